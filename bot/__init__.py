@@ -1,0 +1,1 @@
+"""Reprobot turns a labelled issue into a proved pull request."""

@@ -1,0 +1,144 @@
+"""A repository's .github/reprobot.yml."""
+
+import difflib
+from collections.abc import Sequence
+from typing import Annotated, Any, Literal, TypeVar
+
+import yaml
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+    model_validator,
+)
+from pydantic_core import ErrorDetails
+
+from bot.errors import ConfigError
+from bot.text import decode
+
+PATHS = (".github/reprobot.yml", ".github/reprobot.yaml")
+DEFAULT_LABEL = "agent"
+
+T = TypeVar("T")
+OneOrMore = Annotated[
+    tuple[T, ...],
+    BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value]),
+]
+Text = Annotated[str, Field(min_length=1)]
+Variable = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
+Host = Annotated[str, Field(pattern=r"^(\*\.)?[A-Za-z0-9]([A-Za-z0-9.-]*[A-Za-z0-9])?$")]
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _skip_blank_keys(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        return {k: v for k, v in data.items() if v != "" or k not in cls.model_fields}
+
+
+class Suite(_Section):
+    """One way to run tests. What is left out is detected."""
+
+    runner: Literal["pytest"] | None = None
+    command: Text | None = None
+    path: Text = "."
+    """The folder in which the command runs."""
+    paths: OneOrMore[Text] = ()
+    """Folders, files or globs that hold test code and data, from the repository's root."""
+
+
+class NetworkRules(_Section):
+    allow: OneOrMore[Host] = ()
+
+
+class Budget(_Section):
+    usd: PositiveFloat | None = None
+    minutes: PositiveFloat | None = None
+    turns: PositiveInt | None = None
+
+
+class Config(_Section):
+    label: Text = DEFAULT_LABEL
+    setup: OneOrMore[Text] | None = None
+    build: OneOrMore[Text] | None = None
+    env: dict[Variable, str] = {}
+    test: OneOrMore[Suite] = ()
+    network: NetworkRules = NetworkRules()
+    budget: Budget = Budget()
+    instructions: str = ""
+
+
+def parse_config(data: bytes, path: str = PATHS[0]) -> Config:
+    """Raises ConfigError, which gives each mistake with its line."""
+    try:
+        root = yaml.compose(decode(data), yaml.BaseLoader)
+        return Config.model_validate(_plain(root) or {} if root else {})
+    except yaml.MarkedYAMLError as error:
+        mark = error.problem_mark or error.context_mark
+        problem = ", ".join(filter(None, [error.context, error.problem]))
+        raise ConfigError(f"{path}, line {mark.line + 1 if mark else 1}: {problem}") from None
+    except yaml.YAMLError as error:
+        raise ConfigError(f"{path} is not a text file: {error}") from None
+    except ValidationError as error:
+        mistakes = (f"{path}, line {_line(root, e['loc'])}: {_explain(e)}" for e in error.errors())
+        raise ConfigError("\n".join(mistakes)) from None
+
+
+def _plain(node: yaml.Node, depth: int = 0) -> Any:
+    """Every scalar stays a string, so that `3.10` and `no` mean what they say in `env`."""
+    if depth > 5:
+        raise yaml.MarkedYAMLError(
+            problem="this is nested too deeply", problem_mark=node.start_mark
+        )
+    if isinstance(node, yaml.ScalarNode):
+        return "" if node.style is None and node.value in ("~", "null") else node.value
+    if isinstance(node, yaml.SequenceNode):
+        return [_plain(item, depth + 1) for item in node.value]
+    mapping: dict[str, Any] = {}
+    for key, value in node.value:
+        name = str(_plain(key, depth + 1))
+        if name in mapping:
+            raise yaml.MarkedYAMLError(
+                problem=f"`{name}` is set twice", problem_mark=key.start_mark
+            )
+        mapping[name] = _plain(value, depth + 1)
+    return mapping
+
+
+def _line(node: yaml.Node, location: Sequence[int | str]) -> int:
+    mark = node.start_mark
+    for step in location:
+        if isinstance(node, yaml.SequenceNode) and isinstance(step, int):
+            node = node.value[step]
+            mark = node.start_mark
+        elif isinstance(node, yaml.MappingNode):
+            for key, value in node.value:
+                if key.value == step:
+                    node, mark = value, key.start_mark
+    return int(mark.line) + 1
+
+
+def _explain(error: ErrorDetails) -> str:
+    keys = [step for step in error["loc"] if isinstance(step, str)]
+    name = f"`{'.'.join(keys)}`" if keys else "the file"
+    match error["type"]:
+        case "extra_forbidden":
+            known = [key for section in _Section.__subclasses__() for key in section.model_fields]
+            guess = difflib.get_close_matches(keys[-1].lower(), set(known) - {keys[-1]}, n=1)
+            return f"{name} is not a key here." + (f" Did you mean `{guess[0]}`?" if guess else "")
+        case "model_type" | "dict_type":
+            return f"{name} should be a mapping of `key: value` lines."
+        case "string_type":
+            return f"{name} should be text. Put quotes around a value that contains `: `."
+        case "string_pattern_mismatch":
+            kind = "a host name, such as example.org" if "allow" in keys else "a variable's name"
+            return f"{name}: `{error['input']}` is not {kind}."
+    return f"{name}: {error['msg']}, not `{error['input']}`."

@@ -1,0 +1,120 @@
+"""The rows of a run's journal. Rows are stored as JSON, so a field once added stays readable."""
+
+from datetime import UTC, datetime
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from bot.domain import Frozen, Outcome, Plan, Proof, Reproducer
+
+Stage = Literal["prepare", "plan", "reproduce", "fix", "prove"]
+Block = dict[str, Any]
+"""A content block or tool definition in the Messages API's own form, kept verbatim."""
+
+
+class _Event(Frozen):
+    at: datetime = Field(default_factory=lambda: datetime.now(UTC))
+
+
+class StageBegan(_Event):
+    kind: Literal["stage"] = "stage"
+    stage: Stage
+
+
+class ConversationBegan(_Event):
+    kind: Literal["conversation"] = "conversation"
+    model: str
+    system: str
+    tools: tuple[Block, ...]
+
+
+class Said(_Event):
+    """What the harness said to the model."""
+
+    kind: Literal["said"] = "said"
+    content: tuple[Block, ...]
+
+
+class Usage(Frozen):
+    input: int = 0
+    output: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
+
+
+class Replied(_Event):
+    kind: Literal["replied"] = "replied"
+    content: tuple[Block, ...]
+    """Empty when the reply was paid for but could not be used."""
+    stop_reason: str | None
+    usage: Usage
+    cost_usd: float
+
+
+class CommandRan(_Event):
+    kind: Literal["command"] = "command"
+    by: Literal["model", "harness"]
+    purpose: str = ""
+    """Why the harness ran it: "set-up", "tests on base"."""
+    command: str
+    exit_code: int
+    timed_out: bool = False
+    seconds: float
+    output: str
+
+
+class FileEdited(_Event):
+    kind: Literal["edit"] = "edit"
+    path: str
+    diff: str
+
+
+class Planned(_Event):
+    kind: Literal["plan"] = "plan"
+    plan: Plan
+
+
+class Reproduced(_Event):
+    """The harness saw tests fail without the fix."""
+
+    kind: Literal["reproduced"] = "reproduced"
+    files: tuple[str, ...]
+    tests: tuple[str, ...]
+    test_tree: str
+    reproducers: tuple[Reproducer, ...]
+
+
+class Proved(_Event):
+    """A proof was made, whatever its verdict."""
+
+    kind: Literal["proof"] = "proof"
+    tree: str
+    proof: Proof
+
+
+class WorkSaved(_Event):
+    """The working tree's changes from the base, as a binary git patch."""
+
+    kind: Literal["work"] = "work"
+    patch: bytes
+
+
+class Ended(_Event):
+    kind: Literal["ended"] = "ended"
+    outcome: Outcome
+
+
+Event = Annotated[
+    StageBegan
+    | ConversationBegan
+    | Said
+    | Replied
+    | CommandRan
+    | FileEdited
+    | Planned
+    | Reproduced
+    | Proved
+    | WorkSaved
+    | Ended,
+    Field(discriminator="kind"),
+]

@@ -1,0 +1,27 @@
+"""Keeping credentials out of whatever is stored, logged, sent to a model or shown."""
+
+import re
+from collections.abc import Iterable
+
+MASK = "[redacted]"
+_SHORTEST = 8  # masking anything shorter would mangle ordinary words
+_KNOWN_SHAPES = re.compile(
+    r"gh[opsur]_[A-Za-z0-9._-]{36,}"
+    r"|github_pat_\w{40,}"
+    r"|sk-ant-[\w-]{20,}"
+    r"|e2b_[0-9a-f]{32,}"
+    r"|-----BEGIN [A-Z ]*PRIVATE KEY-----[\w\s+/=\\]{64,}-----END [A-Z ]*PRIVATE KEY-----"
+)
+
+
+class Redactor:
+    """Masks the given secrets, and anything shaped like a key for a service that we use."""
+
+    def __init__(self, secrets: Iterable[str] = ()) -> None:
+        usable = {secret for secret in secrets if len(secret) >= _SHORTEST}
+        self._secrets = sorted(usable, key=len, reverse=True)
+
+    def __call__(self, text: str) -> str:
+        for secret in self._secrets:
+            text = text.replace(secret, MASK)
+        return _KNOWN_SHAPES.sub(MASK, text)

@@ -1,0 +1,74 @@
+"""The journal is the run: the conversation, the command log and the bill are all read from it."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from typing import Self, TypeVar
+
+from pydantic import TypeAdapter
+from sqlalchemy import insert, select
+from sqlalchemy.exc import IntegrityError
+
+from bot.events import Event
+from bot.redaction import Redactor
+from bot.store import tables
+from bot.store.database import Database
+
+E = TypeVar("E")
+_EVENT: TypeAdapter[Event] = TypeAdapter(Event)
+
+
+class JournalConflict(Exception):
+    """Another worker has extended this run, so this one must leave it alone."""
+
+
+class Journal:
+    def __init__(
+        self, database: Database, run_id: str, redact: Redactor, events: Sequence[Event] = ()
+    ) -> None:
+        self.run_id = run_id
+        self.redact = redact
+        """For text on its way in. A model's replies are not redacted, as they are signed."""
+        self._database = database
+        self._events = list(events)
+        self._watchers: list[Callable[[Event], None]] = []
+        self._turn = asyncio.Lock()
+
+    @classmethod
+    async def open(cls, database: Database, run_id: str, redact: Redactor) -> Self:
+        table = tables.journal
+        query = select(table.c.event).where(table.c.run_id == run_id).order_by(table.c.seq)
+        rows = await database.transact(lambda db: db.scalars(query).all())
+        return cls(database, run_id, redact, [_EVENT.validate_json(row) for row in rows])
+
+    @property
+    def events(self) -> Sequence[Event]:
+        return self._events
+
+    def all(self, kind: type[E]) -> list[E]:
+        return [event for event in self._events if isinstance(event, kind)]
+
+    def last(self, kind: type[E]) -> E | None:
+        return next((event for event in reversed(self._events) if isinstance(event, kind)), None)
+
+    def watch(self, watcher: Callable[[Event], None]) -> None:
+        """Call `watcher` with each event from now on, once it is stored."""
+        self._watchers.append(watcher)
+
+    async def append(self, event: Event) -> None:
+        # A cancelled caller must not leave a row in the database that is missing from memory.
+        await asyncio.shield(self._append(event))
+
+    async def _append(self, event: Event) -> None:
+        async with self._turn:
+            row = {
+                "run_id": self.run_id,
+                "seq": len(self._events),
+                "event": event.model_dump_json(),
+            }
+            try:
+                await self._database.transact(lambda db: db.execute(insert(tables.journal), row))
+            except IntegrityError:
+                raise JournalConflict(self.run_id) from None
+            self._events.append(event)
+        for watcher in self._watchers:
+            watcher(event)

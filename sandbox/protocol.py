@@ -1,0 +1,103 @@
+"""What every sandbox promises. tests/sandbox/test_contract.py holds each provider to it."""
+
+from collections.abc import Mapping
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass
+from typing import Protocol
+
+KEEP_BYTES = 64_000
+FILE_BYTES = 64_000_000
+
+
+class SandboxError(Exception):
+    """The sandbox failed, as opposed to a command in it. The message names the cause."""
+
+
+class SandboxUnavailable(SandboxError):
+    """This provider cannot work here. The message gives the remedy."""
+
+
+class SandboxLost(SandboxError):
+    """The sandbox died, or did not answer by its deadline."""
+
+
+@dataclass(frozen=True)
+class Network:
+    """Where a sandbox may connect to, for its whole life. Nothing may connect to it."""
+
+    open: bool = False
+    allow: tuple[str, ...] = ()
+    """Hosts that a closed sandbox may still reach. `*.example.org` covers any depth below."""
+
+
+OPEN = Network(open=True)
+CLOSED = Network()
+
+
+@dataclass(frozen=True)
+class Result:
+    exit_code: int
+    output: str
+    """Both streams, interleaved. Past `keep` bytes: the head, a line about the gap, the tail."""
+    omitted: int
+    """How many bytes fell in that gap."""
+    log: str
+    """The absolute path of a file in the sandbox that holds the output, up to FILE_BYTES."""
+    seconds: float
+    timed_out: bool
+
+
+class Sandbox(Protocol):
+    """One running machine. Paths are absolute or relative to `home`. No call waits for ever."""
+
+    @property
+    def home(self) -> str:
+        """The absolute path of `$HOME`, the folder that a snapshot is sure to keep."""
+
+    async def run(
+        self,
+        command: str,
+        *,
+        timeout: float,
+        cwd: str = ".",
+        env: Mapping[str, str] | None = None,
+        keep: int = KEEP_BYTES,
+    ) -> Result:
+        """Run a script of any length in a fresh bash, with no standard input.
+
+        Returns when bash exits, leaving what it put in the background to run on. On a timeout or
+        a cancellation, every process that the command started is killed.
+        """
+
+    async def read(self, path: str, *, limit: int = FILE_BYTES) -> bytes:
+        """A regular file's first `limit` bytes. Raises OSError as `open` would."""
+
+    async def write(self, path: str, data: bytes) -> None:
+        """Create or overwrite a file, making its parents and keeping its mode. Raises OSError."""
+
+    async def snapshot(self, name: str) -> None:
+        """Save the files under `name` ([a-z0-9-], up to 63), replacing any earlier snapshot."""
+
+
+class Provider(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    async def probe(self) -> None:
+        """Raise SandboxUnavailable unless sandboxes work here."""
+
+    async def toolchain(self) -> str:
+        """A string that changes when the tools that a new sandbox starts with do."""
+
+    def start(
+        self,
+        network: Network,
+        *,
+        snapshot: str | None = None,
+        tags: Mapping[str, str] | None = None,
+    ) -> AbstractAsyncContextManager[Sandbox]:
+        """A private sandbox, empty or copied from a snapshot, killed however the block ends."""
+
+    async def has_snapshot(self, name: str) -> bool: ...
+
+    async def drop_snapshot(self, name: str) -> None: ...

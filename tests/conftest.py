@@ -1,0 +1,33 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+from bot.redaction import Redactor
+from bot.store import Database, Journal
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
+settings.load_profile("seeded")
+
+# Before anything is collected, so that no SDK or child process can find a real key or endpoint.
+for name in list(os.environ):
+    if name.startswith(("ANTHROPIC_", "E2B_", "GITHUB_", "GH_", "REPROBOT_")):
+        del os.environ[name]
+os.environ["NO_PROXY"] = os.environ["no_proxy"] = "127.0.0.1,localhost"
+
+
+@pytest.fixture(scope="session")
+def anyio_backend():
+    return "asyncio"
+
+
+@pytest.fixture
+def database(tmp_path):
+    database = Database(f"sqlite:///{tmp_path}/test.db")
+    yield database
+    database.close()
+
+
+@pytest.fixture
+def journal(database):
+    return Journal(database, "test-run", Redactor())
