@@ -1,0 +1,23 @@
+"""Clean-up that a cancellation must not cut short."""
+
+import asyncio
+from collections.abc import Awaitable
+from typing import TypeVar
+
+T = TypeVar("T")
+
+
+async def finish(work: Awaitable[T]) -> T:
+    """Await `work` to its end, and only then pass on any cancellation that came meanwhile."""
+    task = asyncio.ensure_future(work)
+    cancelled = None
+    while not task.done():
+        try:
+            await asyncio.wait([task])
+        except asyncio.CancelledError as error:
+            cancelled = error
+    if cancelled:
+        if not task.cancelled():
+            task.exception()  # or asyncio logs it as never retrieved
+        raise cancelled
+    return task.result()

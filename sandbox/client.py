@@ -1,0 +1,126 @@
+"""The host's side of sandbox.guest: the Sandbox protocol, over any way of carrying a message."""
+
+import asyncio
+import io
+import itertools
+import posixpath
+import zipfile
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
+from importlib import resources
+from typing import Protocol
+
+from sandbox.cleanup import finish
+from sandbox.guest.wire import Header, pack, unpack
+from sandbox.protocol import FILE_BYTES, KEEP_BYTES, Result, SandboxError, SandboxLost
+
+GRACE_SECONDS = 30.0
+"""How long past a command's own timeout a sandbox may take to answer."""
+FILE_SECONDS = 120.0
+_STOP_SECONDS = 8.0
+_REPLY_OVERHEAD = 4096
+
+
+class Transport(Protocol):
+    async def exchange(self, request: bytes, limit: int, stop: asyncio.Event) -> bytes:
+        """At most `limit` bytes of the reply. Setting `stop` ends the command early."""
+
+
+def guest_archive(entry: str) -> bytes:
+    """A zip archive that Python can run, and that calls `main` in the guest's module `entry`."""
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        archive.writestr("__main__.py", f"from sandbox.guest.{entry} import main\nmain()\n")
+        archive.writestr("sandbox/__init__.py", "")
+        for module in resources.files("sandbox.guest").iterdir():
+            if module.name.endswith(".py"):
+                archive.writestr(f"sandbox/guest/{module.name}", module.read_bytes())
+    return buffer.getvalue()
+
+
+class Client:
+    """Replies come from where a stranger's code runs, so each is bounded and checked."""
+
+    def __init__(
+        self, transport: Transport, *, home: str, logs: str, save: Callable[[str], Awaitable[None]]
+    ) -> None:
+        self.home = home
+        self._transport = transport
+        self._logs = (f"{logs}/{number}.log" for number in itertools.count(1))
+        self._save = save
+
+    async def run(
+        self,
+        command: str,
+        *,
+        timeout: float,
+        cwd: str = ".",
+        env: Mapping[str, str] | None = None,
+        keep: int = KEEP_BYTES,
+    ) -> Result:
+        log = next(self._logs)
+        request = {
+            "call": "run",
+            "cwd": posixpath.join(self.home, cwd),
+            "env": dict(env or {}),
+            "timeout": timeout,
+            "keep": keep,
+            "log": log,
+            "log_bytes": FILE_BYTES,
+        }
+        script = command.encode(errors="replace")
+        reply, output = await self._call(request, script, keep, timeout + GRACE_SECONDS)
+        if "errno" in reply:
+            raise SandboxError(f"The sandbox could not start bash: {reply.get('error')}.")
+        try:
+            return Result(
+                exit_code=int(reply["code"]),
+                output=output.decode(errors="replace"),
+                omitted=int(reply["omitted"]),
+                log=log,
+                seconds=float(reply["seconds"]),
+                timed_out=bool(reply["killed"]),
+            )
+        except (KeyError, TypeError, ValueError, OverflowError) as error:
+            raise SandboxLost("The sandbox gave an answer that makes no sense.") from error
+
+    async def read(self, path: str, *, limit: int = FILE_BYTES) -> bytes:
+        return await self._file_call("read", path, b"", limit)
+
+    async def write(self, path: str, data: bytes) -> None:
+        await self._file_call("write", path, data, 0)
+
+    async def snapshot(self, name: str) -> None:
+        await self._save(name)
+
+    async def _file_call(self, call: str, path: str, data: bytes, limit: int) -> bytes:
+        request = {"call": call, "path": posixpath.join(self.home, path), "limit": limit}
+        reply, body = await self._call(request, data, limit, FILE_SECONDS)
+        if "errno" in reply:
+            raise OSError(reply["errno"], str(reply.get("error")), path)
+        return body
+
+    async def _call(
+        self, request: Header, body: bytes, limit: int, seconds: float
+    ) -> tuple[Header, bytes]:
+        stop = asyncio.Event()
+        message = pack(request, body)
+        call = asyncio.create_task(self._transport.exchange(message, limit + _REPLY_OVERHEAD, stop))
+        try:
+            await asyncio.wait([call], timeout=seconds)
+        except asyncio.CancelledError:
+            stop.set()
+            await finish(_abandon(call, after=_STOP_SECONDS))
+            raise
+        if not call.done():
+            await finish(_abandon(call, after=0))
+            raise SandboxLost(f"The sandbox did not answer within {seconds:g} seconds.")
+        try:
+            return unpack(io.BytesIO(call.result()))
+        except (ValueError, OverflowError, RecursionError) as error:
+            raise SandboxLost("The sandbox died before it had answered.") from error
+
+
+async def _abandon(call: asyncio.Task[bytes], *, after: float) -> None:
+    with suppress(TimeoutError, SandboxError):
+        await asyncio.wait_for(call, after)

@@ -1,0 +1,49 @@
+"""The first process of a sandbox on this machine. It lives as long as the host's socket does.
+
+For each call the host sends a new socket over that one, so calls need no ids and no locks.
+"""
+
+import json
+import os
+import signal
+import socket
+import sys
+from contextlib import suppress
+
+from sandbox.guest import processes, worker
+
+
+def main() -> None:
+    settings = json.loads(sys.argv[1])
+    control = socket.socket(fileno=os.dup(0))
+    os.umask(0o022)
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    _volunteer_for_the_oom_killer()
+    processes.forbid_tracing()
+    processes.adopt_orphans()
+    try:
+        _greet(control, settings["proxy_port"])
+        while descriptors := socket.recv_fds(control, 1, 1)[1]:
+            os.set_inheritable(descriptors[0], False)
+            with suppress(BlockingIOError):  # out of processes: that call fails, the next may not
+                worker.fork(
+                    socket.socket(fileno=descriptors[0]), settings["limits"], without=control
+                )
+    finally:
+        if os.getpid() != 1:  # else the kernel does it
+            processes.kill_descendants(os.getpid())
+
+
+def _volunteer_for_the_oom_killer() -> None:
+    with suppress(OSError), open("/proc/self/oom_score_adj", "w") as score:
+        score.write("1000")
+
+
+def _greet(control: socket.socket, proxy_port: int) -> None:
+    """Hands the host a port in our network namespace, on which it then serves the proxy itself."""
+    if not proxy_port:
+        control.sendall(b".")
+        return
+    with socket.create_server(("127.0.0.1", proxy_port), backlog=1024) as listener:
+        socket.send_fds(control, [b"."], [listener.fileno()])

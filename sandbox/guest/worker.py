@@ -1,0 +1,91 @@
+"""A process for each call: it reads one request from a socket and writes one reply."""
+
+import errno
+import os
+import resource
+import socket
+import stat
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+
+from sandbox.guest.command import Command
+from sandbox.guest.output import Output
+from sandbox.guest.wire import Header, pack, unpack
+
+
+def fork(caller: socket.socket, limits: Mapping[str, int], *, without: socket.socket) -> int:
+    """Start a worker for `caller`. It closes its copy of the socket `without`."""
+    with caller:
+        if pid := os.fork():
+            return pid
+        try:
+            without.close()
+            _silence()
+            _answer(caller, limits)
+        finally:
+            os._exit(0)
+
+
+def _silence() -> None:
+    """Whoever started us waits for these streams to close, and a worker may outlive its call."""
+    null = os.open(os.devnull, os.O_RDWR)
+    for stream in (0, 1, 2):
+        os.dup2(null, stream)
+
+
+def _answer(caller: socket.socket, limits: Mapping[str, int]) -> None:
+    with caller.makefile("rb") as stream:
+        request, body = unpack(stream)
+    try:
+        _apply(limits)
+        if request["call"] == "run":
+            _run(caller, request, body)
+        elif request["call"] == "read":
+            caller.sendall(pack({}, _read(request["path"], request["limit"])))
+        else:
+            _write(request["path"], body)
+            caller.sendall(pack({}))
+    except OSError as error:
+        caller.sendall(pack({"errno": error.errno, "error": error.strerror}))
+    except ValueError as error:
+        caller.sendall(pack({"errno": errno.EINVAL, "error": str(error)}))
+
+
+def _apply(limits: Mapping[str, int]) -> None:
+    for name, value in limits.items():
+        with suppress(ValueError):  # the host's own limit is lower already
+            resource.setrlimit(getattr(resource, name), (value, value))
+
+
+def _run(caller: socket.socket, request: Header, script: bytes) -> None:
+    started = time.monotonic()
+    output = Output(request["log"], request["log_bytes"], request["keep"])
+    command = Command(script, request["cwd"], {**os.environ, **request["env"]}, output)
+    code, killed = command.wait(request["timeout"], caller.fileno())
+    seconds = time.monotonic() - started
+    reply = {"code": code, "killed": killed, "omitted": output.omitted, "seconds": seconds}
+    with caller, suppress(ConnectionError):
+        caller.sendall(pack(reply, output.kept()))
+    command.linger()
+
+
+def _read(path: str, limit: int) -> bytes:
+    with open(path, "rb", opener=_open_regular) as file:
+        return file.read(limit)
+
+
+def _write(path: str, data: bytes) -> None:
+    with suppress(FileExistsError):  # a parent is a file: `open` says so more plainly
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+    with open(path, "wb", opener=_open_regular) as file:
+        file.write(data)
+
+
+def _open_regular(path: str, flags: int) -> int:
+    """A pipe or a device could block, or never end."""
+    descriptor = os.open(path, flags | os.O_NONBLOCK, 0o666)
+    mode = os.fstat(descriptor).st_mode
+    if not (stat.S_ISREG(mode) or stat.S_ISDIR(mode)):
+        raise OSError(errno.EINVAL, "Not a regular file")
+    return descriptor

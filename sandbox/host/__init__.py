@@ -1,0 +1,1 @@
+"""What the two providers that run on this machine have in common."""

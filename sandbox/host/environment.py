@@ -1,0 +1,50 @@
+"""What a sandbox on this machine inherits from the operator: tools and mirrors, never a key."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from sandbox.host.mirrors import Mirrors, read_mirrors
+from sandbox.host.toolchains import search_path
+from sandbox.protocol import Sandbox, SandboxUnavailable
+
+_CHECK = """
+for tool in git tar python3; do command -v $tool >/dev/null || { echo $tool; exit 1; }; done
+python3 -c 'import ensurepip, venv' 2>/dev/null || { echo "python3's venv and pip"; exit 1; }
+"""
+
+
+@dataclass(frozen=True)
+class Inheritance:
+    home: Path
+    path: tuple[Path, ...]
+    mirrors: Mirrors
+    java_home: str | None
+
+    @classmethod
+    def read(cls, environ: Mapping[str, str]) -> Self:
+        home = Path(environ.get("HOME") or Path.home())
+        mirrors = read_mirrors(environ, home)
+        return cls(home.resolve(), search_path(environ), mirrors, environ.get("JAVA_HOME"))
+
+    def environment(self, home: str) -> dict[str, str]:
+        return {
+            **self.mirrors.env,
+            **({"JAVA_HOME": self.java_home} if self.java_home else {}),
+            "HOME": home,
+            "PATH": os.pathsep.join(map(str, self.path)),
+            "LANG": "C.UTF-8",
+            "PIP_DISABLE_PIP_VERSION_CHECK": "1",
+        }
+
+
+async def check_tools(sandbox: Sandbox) -> None:
+    result = await sandbox.run(_CHECK, timeout=60)
+    if result.exit_code:
+        raise SandboxUnavailable(
+            f"The sandbox lacks {result.output.strip() or 'a working shell'}. It uses this "
+            "machine's tools: install them with `sudo apt install git tar python3-venv` (Debian, "
+            "Ubuntu), `sudo dnf install git tar python3` (Fedora) or `brew install git python`."
+        )

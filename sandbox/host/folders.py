@@ -1,0 +1,135 @@
+"""The folders that hold sandboxes and snapshots, shared safely by any number of processes.
+
+A folder lives while a process holds a lock on it or a snapshot's name links to it. That one rule
+clears away finished sandboxes, replaced snapshots, and whatever a killed process left behind.
+"""
+
+import asyncio
+import fcntl
+import os
+import secrets
+import subprocess
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import ExitStack, asynccontextmanager, contextmanager, suppress
+from pathlib import Path
+
+from sandbox.cleanup import finish
+from sandbox.names import checked_name, missing_snapshot
+from sandbox.protocol import SandboxError
+
+_COPY_SECONDS = 1800
+
+
+class Folders:
+    def __init__(self, root: Path) -> None:
+        self.root = root.resolve()
+        self._pool = self.root / "pool"
+        self._names = self.root / "snapshots"
+
+    @asynccontextmanager
+    async def new(self) -> AsyncIterator[Path]:
+        """An empty folder with a random name of fixed length. It goes unless `publish`ed."""
+        folder = self._pool / secrets.token_hex(6)
+        async with self._holding() as held:
+            with self._ledger():
+                folder.mkdir()
+                held.enter_context(_locked(folder, fcntl.LOCK_SH))
+            yield folder
+
+    @asynccontextmanager
+    async def snapshot(self, name: str) -> AsyncIterator[Path]:
+        """A snapshot's folder, which stays whole even if the name is replaced or dropped."""
+        async with self._holding() as held:
+            with self._ledger():
+                if not self.has(name):
+                    raise missing_snapshot(name)
+                folder = (self._names / name).resolve()
+                held.enter_context(_locked(folder, fcntl.LOCK_SH))
+            yield folder
+
+    def has(self, name: str) -> bool:
+        return (self._names / checked_name(name)).is_dir()
+
+    def publish(self, folder: Path, name: str) -> None:
+        link = folder / "link"
+        link.symlink_to(Path("..", folder.relative_to(self.root)))
+        with self._ledger():
+            link.replace(self._names / checked_name(name))
+
+    async def drop(self, name: str) -> None:
+        (self._names / checked_name(name)).unlink(missing_ok=True)
+        await asyncio.to_thread(self._sweep)
+
+    @asynccontextmanager
+    async def _holding(self) -> AsyncIterator[ExitStack]:
+        try:
+            with ExitStack() as held:
+                yield held
+        finally:
+            await finish(asyncio.to_thread(self._sweep))
+
+    @contextmanager
+    def _ledger(self) -> Iterator[None]:
+        """Held for a few system calls at a time, so that nothing is swept as it is claimed."""
+        try:
+            self.root.mkdir(parents=True, exist_ok=True)
+            self._pool.mkdir(mode=0o700, exist_ok=True)
+            self._names.mkdir(mode=0o700, exist_ok=True)
+            with _locked(self._pool, fcntl.LOCK_EX):
+                yield
+        except OSError as error:
+            raise SandboxError(f"Sandboxes cannot be kept in {self.root}: {error}") from error
+
+    def _sweep(self) -> None:
+        with ExitStack() as held:
+            unused = []
+            with self._ledger():
+                named = {link.resolve() for link in self._names.iterdir()}
+                for folder in set(self._pool.iterdir()) - named:
+                    with suppress(BlockingIOError, FileNotFoundError):
+                        held.enter_context(_locked(folder, fcntl.LOCK_EX | fcntl.LOCK_NB))
+                        unused.append(folder)
+            for folder in unused:
+                _remove(folder)
+
+
+async def copy(command: Sequence[str]) -> None:
+    """Run a command that copies a folder."""
+    process = await asyncio.create_subprocess_exec(
+        *command, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE, env={"PATH": os.defpath}
+    )
+    try:
+        _, complaints = await asyncio.wait_for(process.communicate(), _COPY_SECONDS)
+    except TimeoutError:
+        raise SandboxError(f"Copying a snapshot took over {_COPY_SECONDS} seconds.") from None
+    finally:
+        if process.returncode is None:
+            process.kill()
+            await finish(process.wait())
+    if process.returncode:
+        said = complaints[:1000].decode(errors="replace").strip()
+        raise SandboxError(f"A snapshot could not be copied: {said}")
+
+
+@contextmanager
+def _locked(folder: Path, mode: int) -> Iterator[None]:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, mode)
+        yield
+    finally:
+        # Closing is not enough: a child that is being started shares the lock for a moment.
+        fcntl.flock(descriptor, fcntl.LOCK_UN)
+        os.close(descriptor)
+
+
+def _remove(folder: Path) -> None:
+    """Unlike shutil.rmtree, rm copes with any depth. Neither it nor chmod follows a link."""
+
+    def succeeds(*command: str) -> bool:
+        done = subprocess.run([*command, folder], capture_output=True, env={"PATH": os.defpath})
+        return done.returncode == 0
+
+    if not succeeds("rm", "-rf"):
+        succeeds("chmod", "-R", "u+rwX")
+        succeeds("rm", "-rf")

@@ -1,0 +1,122 @@
+"""Starting the guest's supervisor as a child process, and carrying calls to it."""
+
+import asyncio
+import json
+import os
+import socket
+import tempfile
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
+
+from sandbox.cleanup import finish
+from sandbox.protocol import SandboxError, SandboxLost
+
+_START_SECONDS = 30
+_EXIT_SECONDS = 10
+_CHUNK = 1 << 18
+
+
+class StartFailed(SandboxError):
+    """The supervisor never came up. The message holds what its launcher said."""
+
+
+@dataclass(frozen=True)
+class Supervisor:
+    control: socket.socket
+    proxy_listener: socket.socket | None
+
+    async def exchange(self, request: bytes, limit: int, stop: asyncio.Event) -> bytes:
+        ours, theirs = socket.socketpair()
+        with ours:
+            ours.setblocking(False)
+            hang_up = asyncio.create_task(_hang_up(ours, stop))
+            try:
+                with theirs:
+                    await self._hand_over(theirs)
+                await asyncio.get_running_loop().sock_sendall(ours, request)
+                return await _receive(ours, limit)
+            except OSError as error:
+                raise SandboxLost(f"The sandbox has died ({error.strerror}).") from error
+            finally:
+                hang_up.cancel()
+
+    async def _hand_over(self, connection: socket.socket) -> None:
+        while True:
+            with suppress(BlockingIOError):
+                socket.send_fds(self.control, [b"."], [connection.fileno()])
+                return
+            await asyncio.sleep(0.01)
+
+
+@asynccontextmanager
+async def supervise(
+    command: Sequence[str],
+    *,
+    env: Mapping[str, str],
+    pass_fds: Sequence[int] = (),
+    limits: Mapping[str, int] | None = None,
+    proxy_port: int = 0,
+) -> AsyncIterator[Supervisor]:
+    """`command` runs the guest's archive. Every process in the sandbox ends with the block."""
+    settings = json.dumps({"limits": dict(limits or {}), "proxy_port": proxy_port})
+    ours, theirs = socket.socketpair()
+    with ours, tempfile.TemporaryFile() as complaints:
+        with theirs:
+            process = await asyncio.create_subprocess_exec(
+                *command,
+                settings,
+                stdin=theirs.fileno(),
+                stdout=complaints,
+                stderr=complaints,
+                env=env,
+                cwd="/",
+                pass_fds=pass_fds,
+                start_new_session=True,
+            )
+        try:
+            ours.setblocking(False)
+            if not (supervisor := await _greeting(ours)):
+                said = os.pread(complaints.fileno(), 2000, 0).decode(errors="replace").strip()
+                raise StartFailed(f"The sandbox did not start: {said or 'it gave no reason'}")
+            yield supervisor
+        finally:
+            ours.close()
+            await finish(_await_exit(process))
+
+
+async def _greeting(control: socket.socket) -> Supervisor | None:
+    loop = asyncio.get_running_loop()
+    readable = asyncio.Event()
+    loop.add_reader(control, readable.set)
+    try:
+        await asyncio.wait_for(readable.wait(), _START_SECONDS)
+    except TimeoutError:
+        return None
+    finally:
+        loop.remove_reader(control)
+    greeting, descriptors, _, _ = socket.recv_fds(control, 1, 1)
+    listener = socket.socket(fileno=descriptors[0]) if descriptors else None
+    return Supervisor(control, listener) if greeting else None
+
+
+async def _await_exit(process: asyncio.subprocess.Process) -> None:
+    try:
+        await asyncio.wait_for(process.wait(), _EXIT_SECONDS)
+    except TimeoutError:
+        process.kill()
+        await process.wait()
+
+
+async def _hang_up(connection: socket.socket, stop: asyncio.Event) -> None:
+    await stop.wait()
+    with suppress(OSError):
+        connection.shutdown(socket.SHUT_WR)
+
+
+async def _receive(connection: socket.socket, limit: int) -> bytes:
+    loop = asyncio.get_running_loop()
+    reply = bytearray()
+    while len(reply) < limit and (chunk := await loop.sock_recv(connection, _CHUNK)):
+        reply += chunk
+    return bytes(reply[:limit])

@@ -1,0 +1,99 @@
+"""The operator's PATH, made to work for a command that has another home folder."""
+
+import functools
+import hashlib
+import os
+import re
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+TOOLS = ("python3", "node", "cargo", "go", "java", "mvn", "ruby", "uv", "pnpm", "cc", "cmake")
+
+
+def base_python() -> Path:
+    """The interpreter behind Reprobot's own virtualenv."""
+    version = f"python{sys.version_info.major}.{sys.version_info.minor}"
+    installed = Path(sys.base_prefix, "bin", version)
+    return (installed if installed.exists() else Path(sys.executable)).resolve()
+
+
+def search_path(environ: Mapping[str, str]) -> tuple[Path, ...]:
+    """PATH without virtualenvs, and with shims replaced by the folders that they lead to."""
+    return _search_path(frozenset(environ.items()))
+
+
+def fingerprint(path: tuple[Path, ...]) -> str:
+    """Changes when one of the main tools is added, removed, switched or upgraded."""
+    digest = hashlib.sha256()
+    for tool in TOOLS:
+        if found := shutil.which(tool, path=os.pathsep.join(map(str, path))):
+            program = Path(found).resolve()
+            status = program.stat()
+            digest.update(repr((program, status.st_size, status.st_mtime_ns)).encode())
+    return digest.hexdigest()[:16]
+
+
+def in_virtualenv(folder: Path) -> bool:
+    return os.path.exists(folder.parent / "pyvenv.cfg")
+
+
+@functools.lru_cache(maxsize=8)  # asking a version manager takes a tenth of a second
+def _search_path(variables: frozenset[tuple[str, str]]) -> tuple[Path, ...]:
+    environ = dict(variables)
+    chosen: list[Path] = []
+    spare: list[Path] = []
+    for entry in filter(os.path.isabs, os.get_exec_path(environ)):
+        folder = Path(os.path.realpath(entry))
+        if manager := _version_manager(folder, environ):
+            chosen += _behind_shims(folder, manager, environ)
+        if folder.name == "shims":
+            spare += _other_versions(folder.parent)
+        else:
+            chosen.append(folder)
+    system = [Path(entry).resolve() for entry in ("/usr/bin", "/bin")]
+    folders = dict.fromkeys([*chosen, *system, base_python().parent, *spare])
+    return tuple(each for each in folders if os.path.isdir(each) and not in_virtualenv(each))
+
+
+def _version_manager(folder: Path, environ: Mapping[str, str]) -> str | None:
+    """pyenv and its kin, asdf and mise keep a `shims` folder; rustup and Volta sit among theirs."""
+    if folder.name == "shims":
+        name = folder.parent.name.lstrip(".")
+        places = [str(folder.parent / "bin"), *os.get_exec_path(environ)]
+        return shutil.which(name, path=os.pathsep.join(filter(os.path.isabs, places)))
+    return shutil.which("rustup", path=folder) or shutil.which("volta", path=folder)
+
+
+def _behind_shims(folder: Path, manager: str, environ: Mapping[str, str]) -> Iterator[Path]:
+    tools = ["cargo"] if Path(manager).name == "rustup" else TOOLS
+    for tool in tools:
+        if not os.path.exists(folder / tool):
+            continue
+        with suppress(OSError, subprocess.SubprocessError):
+            # From the root folder, so that no project's version file has a say.
+            answer = subprocess.run(
+                [manager, "which", tool],
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                check=True,
+                cwd="/",
+                env=environ,
+                timeout=20,
+            )
+            program = Path(os.fsdecode(answer.stdout).strip())
+            if program.is_absolute():
+                yield (program.resolve() if in_virtualenv(program.parent) else program).parent
+
+
+def _other_versions(manager_root: Path) -> list[Path]:
+    """Last on PATH and newest first, so that a repository can ask for `python3.12`."""
+
+    def version(folder: Path) -> list[int]:
+        return [int(number) for number in re.findall(r"\d+", folder.parent.name)]
+
+    folders = (folder.resolve() for folder in manager_root.glob("versions/*/bin"))
+    return sorted(folders, key=version, reverse=True)
