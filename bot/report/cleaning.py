@@ -1,0 +1,35 @@
+"""Redacting whole values on their way in, so that no section can cut a secret in two."""
+
+import re
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+from bot.domain import Frozen
+from bot.text import printable
+
+T = TypeVar("T")
+Redact = Callable[[str], str]
+
+_OUR_OWN_FIELDS = frozenset({"kind", "verdict", "by", "role"})
+# These reorder the text around them, or carry text that nobody sees.
+_MISLEADING = re.compile(r"[\x80-\x9f\u202a-\u202e\u2066-\u2069\U000e0000-\U000e007f]")
+_LINE_END = re.compile(r"\r\n?")
+
+
+def cleaned(value: T, redact: Redact) -> T:
+    """A copy of a string, tuple or model in which all text is printable and redacted."""
+    return cast(T, _cleaned(value, redact))
+
+
+def _cleaned(value: Any, redact: Redact) -> Any:
+    match value:
+        case str():
+            # Colour codes go first, since one in the middle of a secret would hide it.
+            shown = _LINE_END.sub("\n", printable(value))
+            return _MISLEADING.sub("\N{REPLACEMENT CHARACTER}", redact(shown))
+        case tuple():
+            return tuple(_cleaned(item, redact) for item in value)
+        case Frozen():
+            fields = {k: _cleaned(v, redact) for k, v in value if k not in _OUR_OWN_FIELDS}
+            return value.model_copy(update=fields)
+    return value

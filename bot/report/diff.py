@@ -1,0 +1,32 @@
+"""Work that has no pull request to hold it."""
+
+import re
+from collections.abc import Sequence
+
+from bot.events import Event, WorkSaved
+from bot.report.cleaning import Redact, cleaned
+from bot.report.figures import count
+from bot.report.markup import blocks, details, fence
+
+_DIFF_LIMIT = 25_000
+_FILE = re.compile(r"^diff --git ", re.MULTILINE)
+# Encoded bytes tell a reader nothing, and a secret among them could not be redacted.
+_BINARY = re.compile(r"^GIT binary patch\n(?:(?!diff --git ).*\n?)*+", re.MULTILINE)
+
+
+def diff_section(events: Sequence[Event], redact: Redact) -> str:
+    saved = next((event for event in reversed(events) if isinstance(event, WorkSaved)), None)
+    if saved is None or not saved.patch.strip():
+        return ""
+    patch = _BINARY.sub("(binary content not shown)\n", saved.patch.decode(errors="replace"))
+    files = len(_FILE.findall(patch))
+    patch = cleaned(patch, redact)
+    note = ""
+    if len(patch) > _DIFF_LIMIT:
+        kept = patch[: patch.rfind("\n", _DIFF_LIMIT // 2, _DIFF_LIMIT) + 1 or _DIFF_LIMIT]
+        note = (
+            f"Cut to fit: these are the first {len(kept):,} of {len(patch):,} characters. "
+            "The whole diff is in the run's journal."
+        )
+        patch = kept
+    return details(f"The diff: {count(files, 'file')} changed", blocks(note, fence(patch, "diff")))

@@ -1,0 +1,159 @@
+"""The proof as a reviewer reads it: what to look at, why to believe it, and how to check it."""
+
+from collections.abc import Sequence
+
+from bot.domain import Commits, Outcome, Proof, Reason
+from bot.report.figures import count
+from bot.report.markup import blocks, bullets, cell, code, fence, within
+from bot.report.sections import explained, reason_code
+from bot.report.wording import GATES
+
+_ROWS = 10
+_NAME_LIMIT = 200
+_REASONS = 6
+_REASON_LIMIT = 1_000
+_COMMAND_LIMIT = 4_000
+_INLINE_COMMAND = 160
+
+_Row = tuple[str, str, str]
+
+
+def evidence(outcome: Outcome) -> str:
+    proof = outcome.proof
+    if proof is None:
+        return "No proof was made of this change." if outcome.kind == "unproved" else ""
+    return blocks(
+        _changed_expectations(proof),
+        _standing(outcome, proof),
+        *_reasons(proof.reasons),
+        _table(proof, outcome.commits),
+        _weaker_proof(proof),
+        _test_edited(outcome),
+        _names("**Flaky**, so not counted either way:", proof.flaky),
+        _names("**Already failing** before this change:", proof.already_failing),
+        _check_it_yourself(proof, outcome.commits),
+    )
+
+
+def _changed_expectations(proof: Proof) -> str:
+    return _names(
+        "**Changed expectations.** These tests were rewritten, and their old versions fail with "
+        "this change. Check that the new behaviour is what you want:",
+        proof.changed_expectations,
+        most=2 * _ROWS,
+    )
+
+
+def _standing(outcome: Outcome, proof: Proof) -> str:
+    if outcome.kind == "checked":
+        return "Only tests or documentation changed, so there is no failing test to turn green."
+    if outcome.kind != "proved" and proof.verdict != "unproved":
+        return "The work so far passed every gate of the proof, but it may be unfinished."
+    return ""
+
+
+def _reasons(reasons: Sequence[Reason]) -> list[str]:
+    shown = [
+        explained(f"**{_gate(reason.code)}**", reason.detail, _REASON_LIMIT)
+        for reason in reasons[:_REASONS]
+    ]
+    if len(reasons) > _REASONS:
+        shown.append(f"… and {count(len(reasons) - _REASONS, 'more reason')}.")
+    return shown
+
+
+def _gate(name: str) -> str:
+    return GATES.get(name) or f"The proof does not hold. {reason_code(name)}"
+
+
+def _table(proof: Proof, commits: Commits | None) -> str:
+    broken = [(_name(test), "✅", "❌") for test in proof.regressions[:_ROWS]]
+    mended = [
+        (_name(test.id), _failure(test.failure, test.by_load_error), "✅")
+        for test in proof.reproducers[:_ROWS]
+    ]
+    added = [(_name(test), "new", "✅") for test in proof.new_passing[:_ROWS]]
+    rows = [
+        *broken,
+        *_more(proof.regressions, "regression", "✅", "❌"),
+        *mended,
+        *_more(proof.reproducers, "reproducer", "❌", "✅"),
+        *added,
+        *_more(proof.new_passing, "new test", "new", "✅"),
+    ]
+    if proof.still_passing:
+        rows.append((count(proof.still_passing, "other test" if rows else "test"), "✅", "✅"))
+    if not rows:
+        return ""
+    lines = [_header(proof, commits), ("---", "---", "---"), *rows]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def _header(proof: Proof, commits: Commits | None) -> _Row:
+    before = "Before the fix" if proof.reproducers else "Before"
+    if commits is None:
+        return "Test", before, "After"
+    start = commits.test if proof.reproducers else commits.base
+    return "Test", f"{before} ({cell(start[:7])})", f"After ({cell(commits.head[:7])})"
+
+
+def _name(test: str) -> str:
+    return within(_NAME_LIMIT, cell, test)
+
+
+def _failure(message: str, by_load_error: bool) -> str:
+    mark = "❌ did not load:" if by_load_error else "❌"
+    first_line = message.strip().partition("\n")[0]
+    return f"{mark} {within(_NAME_LIMIT, cell, first_line)}".rstrip(": ")
+
+
+def _more(tests: Sequence[object], noun: str, before: str, after: str) -> list[_Row]:
+    rest = len(tests) - _ROWS
+    return [(f"… and {count(rest, f'more {noun}')}", before, after)] if rest > 0 else []
+
+
+def _weaker_proof(proof: Proof) -> str:
+    unloaded = sum(test.by_load_error for test in proof.reproducers)
+    if not unloaded:
+        return ""
+    return (
+        f"**A weaker proof** for {count(unloaded, 'test')}: before the fix the test file did not "
+        "load, so its assertions were never seen to fail. Check that they test what the issue asks."
+    )
+
+
+def _test_edited(outcome: Outcome) -> str:
+    if not outcome.test_edited:
+        return ""
+    return (
+        "**The tests were edited** after they first reproduced the problem. "
+        "These results are for the edited tests."
+    )
+
+
+def _names(lead: str, tests: Sequence[str], most: int = _ROWS // 2) -> str:
+    if not tests:
+        return ""
+    return blocks(lead, bullets(tests, lambda test: within(_NAME_LIMIT, code, test), most))
+
+
+def _check_it_yourself(proof: Proof, commits: Commits | None) -> str:
+    if commits is None or not proof.command.strip():
+        return ""
+    if len(proof.command) > _COMMAND_LIMIT:  # half a command would be worse than none
+        return f"Check it yourself: {_runs('run the tests above', proof, commits)}"
+    if "\n" in proof.command or len(proof.command) > _INLINE_COMMAND:
+        lead = f"Check it yourself: {_runs('run this command', proof, commits)}"
+        return blocks(lead, fence(proof.command, "sh"))
+    start = commits.test if proof.reproducers else commits.head
+    command = code(f"git checkout {start[:7]} && {proof.command}")
+    if not proof.reproducers:
+        return f"Check it yourself: {command}"
+    return f"Check it yourself: {command} fails; the same at {code(commits.head[:7])} passes."
+
+
+def _runs(action: str, proof: Proof, commits: Commits) -> str:
+    test, head = code(commits.test[:7]), code(commits.head[:7])
+    if not proof.reproducers:
+        return f"{action} at {head}."
+    return f"{action} at {test} to see the failure, and at {head} to see it gone."

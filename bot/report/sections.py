@@ -1,0 +1,77 @@
+"""The sections that a description and a status comment have in common."""
+
+import re
+from collections.abc import Sequence
+
+from bot.domain import Outcome, Plan, Task
+from bot.events import Event, Planned
+from bot.report.figures import duration, money
+from bot.report.markup import blocks, bullets, code, fence, link, quoted, within
+from bot.report.prose import phrase, prose
+from bot.report.wording import ENDINGS, HEADINGS, WITHOUT_A_REASON
+from bot.text import clip
+
+_STEPS = 25
+_STEP_LIMIT = 300
+_QUOTE_LIMIT = 5_000
+_OWN_NUMBER = re.compile(r"^\s*\d{1,2}[.)]\s+")
+
+
+def heading(outcome: Outcome) -> str:
+    return f"### {HEADINGS[outcome.kind]}"
+
+
+def cause(outcome: Outcome) -> str:
+    """What ended the run, if the proof alone did not decide."""
+    reason = outcome.reason
+    if reason is None:
+        return WITHOUT_A_REASON.get(outcome.kind, "")
+    wording = ENDINGS.get(reason.code)
+    if wording is None:
+        happened = WITHOUT_A_REASON.get(outcome.kind, "The run ended early.")
+        return explained(f"{happened} {reason_code(reason.code)}", reason.detail, _QUOTE_LIMIT)
+    if wording.quotes_model:
+        words = reason.detail.strip() or "(nothing)"
+        quote = within(_QUOTE_LIMIT, lambda kept: quoted(prose(kept, _QUOTE_LIMIT)), words)
+        return blocks(wording.happened, quote)
+    return explained(wording.happened, reason.detail, _QUOTE_LIMIT)
+
+
+def reason_code(name: str) -> str:
+    return f"Reason: {within(60, code, name.strip() or 'unknown')}."
+
+
+def explained(sentence: str, detail: str, limit: int) -> str:
+    """Our sentence and a program's detail: a short one follows it, a long one is set apart."""
+    detail = detail.strip()
+    if "\n" in detail or len(detail) > 300:
+        return blocks(sentence, fence(clip(detail, limit)))
+    return f"{sentence} {phrase(detail, limit)}".rstrip()
+
+
+def last_plan(events: Sequence[Event]) -> Plan | None:
+    return next((event.plan for event in reversed(events) if isinstance(event, Planned)), None)
+
+
+def plan_section(plan: Plan | None) -> str:
+    if plan is None or not plan.steps:
+        return ""
+    items = [
+        f"[{'x' if index < plan.done else ' '}] {phrase(_OWN_NUMBER.sub('', step), _STEP_LIMIT)}"
+        for index, step in enumerate(plan.steps)
+    ]
+    return blocks("### Plan", bullets(items, str, _STEPS))
+
+
+def left_out(task: Task) -> str:
+    if not task.left_out:
+        return ""
+    items = bullets(task.left_out, lambda item: phrase(item, _STEP_LIMIT), most=10)
+    return blocks("Not shown to the model:", items)
+
+
+def footer(outcome: Outcome, log_url: str | None = None) -> str:
+    parts = [duration(outcome.seconds), money(outcome.cost_usd), phrase(outcome.model, 100)]
+    if log_url:
+        parts.append(link("full run log", log_url))
+    return " · ".join(filter(None, parts))

@@ -1,0 +1,118 @@
+"""What each outcome and each reason is called, and what a maintainer can do about it."""
+
+from typing import NamedTuple
+
+from bot.config import PATHS
+from bot.domain import OutcomeKind
+
+_CONFIG = f"`{PATHS[0]}`"
+_OPERATOR = "whoever runs this Reprobot"
+_TELL_MORE = "A comment that points to the cause, or narrows the task, may help."
+
+HEADINGS: dict[OutcomeKind, str] = {
+    "proved": "✅ Proved",
+    "checked": "☑️ Checked",
+    "unproved": "⚠️ Not proved",
+    "not_reproduced": "🔍 Not reproduced",
+    "waiting": "💬 Waiting for an answer",
+    "stopped": "⏹️ Stopped",
+    "failed": "❌ Failed",
+}
+
+
+class Wording(NamedTuple):
+    happened: str
+    remedy: str = ""
+    quotes_model: bool = False
+    """The reason's detail is the model's own Markdown, not a program's message."""
+
+
+def _budget(what: str, key: str) -> Wording:
+    return Wording(
+        f"The run reached its limit on {what} before the model had finished.",
+        f"Narrow the issue, or raise `budget.{key}` in {_CONFIG}, up to the limit set by "
+        f"{_OPERATOR}.",
+    )
+
+
+ENDINGS = {
+    "budget_usd": _budget("cost", "usd"),
+    "budget_minutes": _budget("time", "minutes"),
+    "budget_turns": _budget("turns", "turns"),
+    "stuck": Wording("The model kept repeating a call that failed.", _TELL_MORE),
+    "no_submit": Wording("The model stopped without submitting its work.", _TELL_MORE),
+    "no_test": Wording(
+        "The model says that no test can show this change:",
+        "If a test can show it, say how in a comment.",
+        quotes_model=True,
+    ),
+    "gave_up": Wording("The model gave up. Its reason:", _TELL_MORE, quotes_model=True),
+    "question": Wording("The model has a question:", "Answer it in a comment.", quotes_model=True),
+    "refusal": Wording("The model declined to work on this.", "Rewording the issue may help."),
+    "context_full": Wording(
+        "The conversation grew too long for the model.",
+        "Split the issue into smaller ones, or name the files that matter in a comment.",
+    ),
+    "model_error": Wording(
+        "The model's API gave no usable reply.",
+        f"If it happens again, ask {_OPERATOR} to check its API key, credit and rate limits.",
+    ),
+    "sandbox_error": Wording(
+        "The sandbox that runs the repository's code failed.",
+        f"If it happens again, ask {_OPERATOR} to check its sandbox.",
+    ),
+    "no_recipe": Wording(
+        "Reprobot could not work out how to install this repository and run its tests.",
+        f"Give the commands as `setup` and `test` in {_CONFIG} on the default branch.",
+    ),
+    "setup_failed": Wording(
+        "Installing the repository failed.",
+        f"Give commands that work as `setup` in {_CONFIG} on the default branch.",
+    ),
+    "broken_base": Wording(
+        "No test passes before any change is made, so nothing could be proved.",
+        f"Mend the tests, or correct `setup` and `test` in {_CONFIG}. Tests run with no network, "
+        "except to the hosts in `network.allow`.",
+    ),
+    "bad_config": Wording(
+        "The repository's Reprobot configuration has a mistake.",
+        "Correct it on the default branch.",
+    ),
+    "workflow_files": Wording(
+        "The change touches `.github/workflows/`, where Reprobot may not write, so nothing was "
+        "pushed.",
+        "Apply the diff yourself, or say in a comment that the workflows are to be left alone.",
+    ),
+    "push_refused": Wording(
+        "GitHub refused the push.",
+        "Check that the repository's rules let Reprobot create branches under `agent/`.",
+    ),
+    "github_error": Wording(
+        "A request to GitHub failed.",
+        "If it happens again, check that the App still has its permissions on this repository.",
+    ),
+    "internal_error": Wording(
+        "Reprobot hit a bug of its own.", f"Tell {_OPERATOR}: its log has the details."
+    ),
+}
+
+GATES = {
+    "judge_changed": "The change alters how tests are selected or reported.",
+    "not_red": "No test fails without the fix and passes with it.",
+    "broken_test": "A test file cannot be parsed.",
+    "not_green": "A test that should pass with the fix does not.",
+    "regression": "A test that passed before no longer does.",
+    "no_result": "A test run left no report to read.",
+}
+
+WITHOUT_A_REASON: dict[OutcomeKind, str] = {
+    "not_reproduced": "No test was found that fails because of this problem.",
+    "waiting": "The run needs an answer before it can go on.",
+    "stopped": "The run was stopped before it had finished.",
+    "failed": "The run could not be finished.",
+}
+
+WHAT_WOULD_HELP = (
+    "These would help, in a comment: the exact input or steps, what you expected and what happened "
+    "instead, the whole error message, and the version and platform."
+)

@@ -1,0 +1,62 @@
+"""One ordinary run, for tests to vary."""
+
+from bot.domain import Commits, Outcome, Plan, Post, Proof, Reason, Reproducer, Task
+from bot.events import CommandRan
+from bot.redaction import Redactor
+from bot.report import description, ending
+
+SECRET = "canary-0123456789-secret"
+REDACT = Redactor([SECRET])
+PULL_URL = "https://github.example/acme/sums/pull/13"
+
+TASK = Task(
+    title="Large sums wrap",
+    body=Post(author="stranger", role="outsider", text="It overflows."),
+    number=12,
+)
+PLAN = Plan(steps=("Reproduce the overflow", "Widen `total`"), done=2)
+PROOF = Proof(
+    verdict="proved",
+    reproducers=(
+        Reproducer(id="tests/test_sum.py::test_large", failure="assert 205032704 == 4500000000"),
+    ),
+    still_passing=211,
+    command="pytest tests/test_sum.py::test_large",
+)
+OUTCOME = Outcome(
+    kind="proved",
+    title="Widen the accumulator",
+    summary="`sum_array` accumulated in 32 bits, so large sums wrapped.",
+    plan=PLAN,
+    proof=PROOF,
+    commits=Commits(base="0" * 40, test="a1b2c3d" + "1" * 33, head="e4f5a6b" + "2" * 33),
+    model="scripted-model",
+    cost_usd=0.41,
+    seconds=192,
+)
+
+
+def vary(model, **changes):
+    return type(model)(**dict(model) | changes)
+
+
+def with_proof(kind="proved", **changes):
+    return vary(OUTCOME, kind=kind, proof=vary(PROOF, **changes))
+
+
+def ended(kind, code, detail="", **changes):
+    reason = Reason(code=code, detail=detail)
+    return Outcome(kind=kind, reason=reason, cost_usd=0.41, seconds=192, **changes)
+
+
+def ran(command="pytest", output="", **changes):
+    facts = {"by": "model", "exit_code": 0, "seconds": 1.25} | changes
+    return CommandRan(command=command, output=output, **facts)
+
+
+def describe(outcome=OUTCOME, events=(), task=TASK, **options):
+    return description(task, outcome, events, redact=REDACT, **options)
+
+
+def end(outcome, events=(), task=TASK, label="agent", **options):
+    return ending(task, outcome, events, redact=REDACT, label=label, **options)
