@@ -1,0 +1,113 @@
+"""The server: check a request, take the script's next step, and answer."""
+
+import asyncio
+import threading
+from collections.abc import Iterator
+from concurrent.futures import Future
+from contextlib import AbstractContextManager, contextmanager
+from typing import Self
+
+from starlette.applications import Starlette
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
+
+from standins import server
+from standins.claude import models, parameters, replies
+from standins.claude.errors import ApiError, Json
+from standins.claude.exchange import Exchange, error_response
+from standins.claude.script import Responder, Script, Step
+from standins.claude.service import Service
+
+
+class StandIn:
+    api_key = "sk-ant-stand-in-not-a-real-key"
+
+    def __init__(self, script: Script) -> None:
+        self.url = ""
+        self.requests: list[Json] = []
+        """The body of each valid request, whatever the script then answered."""
+        self.refused: list[ApiError] = []
+        """Each error that the script did not ask for."""
+        self.script = script
+        self._service = Service()
+        self._script_failures: list[BaseException] = []
+        self._closing = threading.Event()
+
+    @property
+    def script(self) -> Script:
+        """Setting it starts the new script from its first step."""
+        return self._script
+
+    @script.setter
+    def script(self, script: Script) -> None:
+        self._script = script
+        self._used = 0
+
+    @contextmanager
+    def running(self, port: int) -> Iterator[Self]:
+        routes = [
+            Route("/v1/messages", self._messages, methods=["POST"]),
+            Route("/v1/models/{name}", self._model),
+            Route("/{path:path}", self._nowhere, methods=["GET", "POST"]),
+        ]
+        app = Starlette(routes=routes, exception_handlers={ApiError: self._refuse})
+        with server.serve(app, port) as self.url:
+            try:
+                yield self
+            finally:
+                self._closing.set()
+        # The client saw only an HTTP error, which the code under test may well have survived.
+        if self._script_failures:
+            raise self._script_failures[0]
+
+    async def _messages(self, http: Request) -> Response:
+        try:
+            data = await http.body()
+        except ClientDisconnect:
+            return Response(status_code=499)
+        parameters.check_headers(http.headers, self.api_key)
+        body = parameters.read_body(data, http.headers)
+        accepted = self._service.accept(body)
+        # Each request repeats the history; sharing its messages keeps the record small.
+        body["messages"] = [message.sent for message in accepted.prompt.messages]
+        self.requests.append(body)
+        step = self._next()
+        chosen = step if isinstance(step, Step) else await asyncio.to_thread(self._ask, step, body)
+        return await Exchange(http, self._service, accepted, self._closing).answer(chosen)
+
+    def _next(self) -> Step | Responder:
+        if callable(self._script):
+            return self._script
+        if self._used == len(self._script):
+            raise ApiError(f"The stand-in's script has run out: it has {self._used} step(s)")
+        self._used += 1
+        return self._script[self._used - 1]
+
+    def _ask(self, responder: Responder, body: Json) -> Step | Future[Step]:
+        try:
+            step = responder(body)
+            if not isinstance(step, Step | Future):
+                raise TypeError(f"A script must return a step, not {step!r}")
+        except BaseException as failure:  # pytest's failures are not Exceptions
+            self._script_failures.append(failure)
+            raise ApiError(f"The stand-in's script raised {failure!r}") from failure
+        return step
+
+    async def _model(self, http: Request) -> Response:
+        parameters.check_headers(http.headers, self.api_key)
+        headers = {"request-id": replies.identifier("req")}
+        return JSONResponse(models.describe(http.path_params["name"]), headers=headers)
+
+    async def _nowhere(self, http: Request) -> Response:
+        raise ApiError(f"Not found: {http.method} {http.url.path}", 404)
+
+    async def _refuse(self, http: Request, error: Exception) -> Response:
+        assert isinstance(error, ApiError)
+        self.refused.append(error)
+        return error_response(error)
+
+
+def serve(script: Script = (), *, port: int = 0) -> AbstractContextManager[StandIn]:
+    """On leaving, raises again the first exception that a callable in the script raised."""
+    return StandIn(script).running(port)

@@ -1,0 +1,138 @@
+"""Playing the model by hand: show what is new in each request, and wait for a typed reply."""
+
+import json
+import os
+import queue
+import re
+import stat
+import threading
+import time
+from collections.abc import Iterator
+from concurrent.futures import Future, InvalidStateError
+from contextlib import suppress
+
+import yaml
+
+from standins.claude.app import StandIn, serve
+from standins.claude.errors import Json
+from standins.claude.script import Call, Step, text_of
+from standins.claude.typed import HELP, Typo, read_reply
+
+_POLL_SECONDS = 0.05
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+class _Withdrawn(Exception):
+    """The client no longer waits for the reply that is being typed."""
+
+
+class Console:
+    def __init__(self) -> None:
+        self._waiting: queue.SimpleQueue[tuple[Json, Future[Step]]] = queue.SimpleQueue()
+        self._lines: queue.SimpleQueue[str | None] = queue.SimpleQueue()
+        self._shown: list[Json] = []
+        self._refusals = 0
+
+    def run(self, port: int) -> None:
+        """Until the input ends."""
+        threading.Thread(target=self._listen, daemon=True).start()
+        with serve(self._enqueue, port=port) as claude, suppress(EOFError):
+            _show(f"ANTHROPIC_BASE_URL={claude.url}\nANTHROPIC_API_KEY={claude.api_key}\n\n{HELP}")
+            while True:
+                request, answer = self._next_request(claude)
+                _show(f"\n===== request {len(self._shown) + 1} =====")
+                _show("\n".join(news(request, self._shown)))
+                self._shown.append(request)
+                try:
+                    step = self._ask(request, answer)
+                    answer.set_result(step)
+                    _show(f"sent: {_summary(step)}")
+                except (_Withdrawn, InvalidStateError):
+                    _show("The client stopped waiting for this reply.")
+
+    def _enqueue(self, request: Json) -> Future[Step]:
+        answer: Future[Step] = Future()
+        self._waiting.put((request, answer))
+        return answer
+
+    def _next_request(self, claude: StandIn) -> tuple[Json, Future[Step]]:
+        while True:
+            for error in claude.refused[self._refusals :]:
+                _show(f"\n===== refused with {error.status}: {error.message}")
+                self._refusals += 1
+            with suppress(queue.Empty):
+                return self._waiting.get(timeout=_POLL_SECONDS)
+
+    def _ask(self, request: Json, answer: Future[Step]) -> Step:
+        def line() -> str:
+            while not answer.cancelled():
+                with suppress(queue.Empty):
+                    if (text := self._lines.get(timeout=_POLL_SECONDS)) is None:
+                        raise EOFError
+                    return text
+            raise _Withdrawn
+
+        schemas = {tool["name"]: tool.get("input_schema", {}) for tool in request.get("tools", ())}
+        while True:
+            _show("reply>")
+            try:
+                return read_reply(line, schemas)
+            except Typo as typo:
+                _show(f"Not sent. {typo}")
+
+    def _listen(self) -> None:
+        # Unbuffered, because a thread that is blocked on sys.stdin's lock crashes Python at exit.
+        with open(0, "rb", buffering=0, closefd=False) as keyboard:
+            # A FIFO reports the end of its input each time a writer leaves; another may come.
+            is_fifo = stat.S_ISFIFO(os.fstat(0).st_mode)
+            while (data := keyboard.readline()) or is_fifo:
+                if data:
+                    self._lines.put(data.decode(errors="replace").rstrip("\r\n"))
+                else:
+                    time.sleep(_POLL_SECONDS)
+        self._lines.put(None)
+
+
+def news(request: Json, earlier: list[Json]) -> Iterator[str]:
+    """What the person has neither seen nor typed."""
+    known = max((len(old["messages"]) for old in earlier if _continues(request, old)), default=0)
+    if not known:
+        yield f"----- system ({request['model']}) -----\n{text_of(request.get('system', ''))}"
+        tools = yaml.safe_dump(request.get("tools", []), sort_keys=False, allow_unicode=True)
+        yield f"----- tools -----\n{tools}"
+    elif known == len(request["messages"]):
+        yield "(the same conversation again, with nothing new)"
+    for message in request["messages"][known:]:
+        if not known or message["role"] != "assistant":
+            yield from _blocks(message)
+
+
+def _continues(request: Json, old: Json) -> bool:
+    same_start = all(request.get(part) == old.get(part) for part in ("system", "tools"))
+    return same_start and request["messages"][: len(old["messages"])] == old["messages"]
+
+
+def _blocks(message: Json) -> Iterator[str]:
+    content = message["content"]
+    for block in [{"type": "text", "text": content}] if isinstance(content, str) else content:
+        match block["type"]:
+            case "tool_result":
+                yield f"----- {'error' if block.get('is_error') else 'result'} -----"
+                yield text_of(block)
+            case "tool_use":
+                yield f"----- call -----\n{block['name']} {json.dumps(block['input'])}"
+            case "text" | "image" | "document":
+                yield f"----- {message['role']} -----\n{text_of(block)}"
+
+
+def _summary(step: Step) -> str:
+    parts = (
+        f"{part.name} {json.dumps(part.arguments)}" if isinstance(part, Call) else json.dumps(part)
+        for part in step.parts
+    )
+    return " ".join(parts) or "an empty reply"
+
+
+def _show(text: str) -> None:
+    """A request's text must not drive the terminal."""
+    print(_CONTROL.sub(lambda match: ascii(match[0])[1:-1], text), flush=True)

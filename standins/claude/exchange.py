@@ -1,0 +1,130 @@
+"""Answering one request over HTTP, with the delays and faults that its step asks for."""
+
+import asyncio
+import json
+import math
+import threading
+import time
+from collections.abc import AsyncIterator, Callable, Iterable
+from concurrent.futures import Future
+
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response, StreamingResponse
+from starlette.types import Receive, Scope, Send
+
+from standins.claude import replies
+from standins.claude.errors import ApiError, Json
+from standins.claude.script import Step
+from standins.claude.service import Accepted, Service
+
+PING_SECONDS = 10.0
+_POLL_SECONDS = 0.01
+
+
+class _Dropped(Exception):
+    """Cuts the connection without ending the body."""
+
+
+class _EventStream(StreamingResponse):
+    media_type = "text/event-stream"
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            await self.stream_response(send)
+        except _Dropped:
+            return  # the server closes a connection whose response was left unfinished
+
+
+class Exchange:
+    def __init__(
+        self, http: Request, service: Service, accepted: Accepted, closing: threading.Event
+    ) -> None:
+        self._http = http
+        self._service = service
+        self._accepted = accepted
+        self._closing = closing
+        self._request = accepted.prompt.request
+        self._headers = {"request-id": replies.identifier("req")}
+
+    async def answer(self, step: Step | Future[Step]) -> Response:
+        if isinstance(step, Future):
+            if self._request.stream:
+                return _EventStream(self._stream_later(step), headers=self._headers)
+            await self._wait(step.done)
+            step = _outcome(step)
+        if not await self._hold(step.wait):
+            return error_response(_gone())
+        if step.error:
+            return error_response(step.error)
+        if step.fault and not self._request.stream:
+            raise ApiError(f"The script's `{step.fault}` fault needs a streaming request")
+        usage = replies.with_counts(step, self._service.read(self._accepted))
+        if self._request.stream:
+            opening = replies.opening(self._request.model, usage)
+            return _EventStream(self._stream(step, usage, opening), headers=self._headers)
+        reply = self._service.write(self._accepted, step, usage)
+        return JSONResponse(reply.message(self._request.model), headers=self._headers)
+
+    async def _stream(self, step: Step, usage: Json, *opening: Json) -> AsyncIterator[bytes]:
+        if step.fault == "no_events":
+            return
+        events = [*opening, *self._service.write(self._accepted, step, usage).events()]
+        if step.fault not in (None, "malformed_json"):
+            while events and events[-1]["type"].endswith(("_stop", "message_delta")):
+                events.pop()
+        if step.fault == "error_event":
+            events.append(ApiError("Overloaded", 529).body(self._headers["request-id"]))
+        data = _encode(events)
+        # A network cuts wherever it likes, even inside a character.
+        yield data[: len(data) // 2]
+        yield data[len(data) // 2 :]
+        if step.fault == "silent":
+            await self._wait(lambda: False)
+        if step.fault == "dropped":
+            raise _Dropped
+
+    async def _stream_later(self, future: Future[Step]) -> AsyncIterator[bytes]:
+        usage = self._service.read(self._accepted)
+        yield _encode([replies.opening(self._request.model, usage)])
+        while await self._wait(future.done, PING_SECONDS) and not future.done():
+            yield _encode([{"type": "ping"}])
+        step = _outcome(future)
+        if step.error:
+            yield _encode([step.error.body(self._headers["request-id"])])
+        else:
+            async for chunk in self._stream(step, usage):
+                yield chunk
+
+    async def _hold(self, wait: float | threading.Event) -> bool:
+        if isinstance(wait, threading.Event):
+            return await self._wait(wait.is_set)
+        return await self._wait(lambda: False, wait)
+
+    async def _wait(self, ready: Callable[[], bool], seconds: float = math.inf) -> bool:
+        """Until `ready()` or the time is up. False if the client or the server left first."""
+        deadline = time.monotonic() + seconds
+        while not ready() and time.monotonic() < deadline:
+            if self._closing.is_set() or await self._http.is_disconnected():
+                return False
+            await asyncio.sleep(_POLL_SECONDS)
+        return True
+
+
+def error_response(error: ApiError) -> Response:
+    request_id = replies.identifier("req")
+    headers = {"request-id": request_id, **error.headers}
+    return JSONResponse(error.body(request_id), error.status, headers)
+
+
+def _outcome(future: Future[Step]) -> Step:
+    """Cancelling a future that is still pending tells its owner that nobody waits any more."""
+    return Step(error=_gone()) if future.cancel() else future.result()
+
+
+def _gone() -> ApiError:
+    return ApiError("The stand-in is shutting down", 503)
+
+
+def _encode(events: Iterable[Json]) -> bytes:
+    lines = (f"event: {e['type']}\ndata: {json.dumps(e, ensure_ascii=False)}\n\n" for e in events)
+    return "".join(lines).encode(errors="backslashreplace")

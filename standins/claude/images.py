@@ -1,0 +1,60 @@
+"""Rules for images."""
+
+import base64
+import io
+import re
+from collections.abc import Sequence
+
+import imagesize  # type: ignore[import-untyped]
+
+from standins.claude.errors import ApiError
+from standins.claude.models import Model
+from standins.claude.shapes import Image, LinkedImage
+
+Size = tuple[int, int]
+
+_SIGNATURES = {
+    "image/jpeg": rb"\xff\xd8\xff",
+    "image/png": rb"\x89PNG\r\n\x1a\n",
+    "image/gif": rb"GIF8[79]a",
+    "image/webp": rb"(?s)RIFF....WEBP",
+}
+_MAX_BASE64 = 10 * 1024 * 1024
+_SCALED_TO = 2576
+_ASSUMED: Size = (1000, 1000)
+"""The stand-in fetches nothing, so it cannot measure a linked image."""
+
+
+def measure(image: Image, path: str) -> Size:
+    source = image.source
+    if isinstance(source, LinkedImage):
+        return _ASSUMED
+    if len(source.data) > _MAX_BASE64:
+        raise ApiError(f"{path}.source: image exceeds 10 MB maximum")
+    try:
+        data = base64.b64decode(source.data, validate=True)
+    except ValueError:
+        raise ApiError(f"{path}.source: invalid base64 data") from None
+    if not re.match(_SIGNATURES[source.media_type], data):
+        raise ApiError(f"{path}.source: image does not match the media type {source.media_type}")
+    width, height = imagesize.get(io.BytesIO(data))
+    if min(width, height) <= 0:
+        raise ApiError(f"{path}.source: could not process image")
+    return int(width), int(height)
+
+
+def tokens(size: Size) -> int:
+    scale = min(1, _SCALED_TO / max(size))
+    return int(size[0] * size[1] * scale**2 / 750) + 1
+
+
+def check_images(sizes: Sequence[Size], model: Model) -> None:
+    most = 600 if model.window > 200_000 else 100
+    if len(sizes) > most:
+        raise ApiError(f"messages: at most {most} images may be sent in one request")
+    longest = 2000 if len(sizes) > 20 else 8000
+    if any(max(size) > longest for size in sizes):
+        raise ApiError(
+            f"messages: an image's dimensions exceed the maximum of {longest} pixels",
+            error_code="image_dimensions_too_large",
+        )

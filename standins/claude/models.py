@@ -1,0 +1,90 @@
+"""The models on offer, and what each accepts."""
+
+from dataclasses import dataclass, replace
+
+from standins.claude.errors import ApiError, Json
+
+EFFORTS = ("low", "medium", "high", "xhigh", "max")
+THINKING = ("adaptive", "between_tools", "disabled", "enabled")
+
+
+@dataclass(frozen=True)
+class Model:
+    """The defaults describe the newest generation."""
+
+    window: int = 1_000_000
+    max_output: int = 128_000
+    efforts: tuple[str, ...] = EFFORTS
+    thinking: tuple[str, ...] = ("adaptive",)
+    thinks_unasked: bool = True
+    binds_thinking: bool = True
+    forced_tools: bool = False
+    prefill: bool = False
+    system_messages: bool = True
+    standard_keywords_only: bool = False
+    smallest_cache: int = 512
+
+
+_FIFTH = Model(thinking=("adaptive", "disabled"), binds_thinking=False, forced_tools=True)
+_FOURTH = replace(_FIFTH, thinks_unasked=False, system_messages=False, smallest_cache=4096)
+_FOUR_SIX = replace(
+    _FOURTH, thinking=("adaptive", "disabled", "enabled"), efforts=("low", "medium", "high", "max")
+)
+_HAIKU_4_5 = replace(
+    _FOURTH,
+    window=200_000,
+    max_output=64_000,
+    efforts=(),
+    thinking=("disabled", "enabled"),
+    prefill=True,
+)
+MODELS = {
+    "claude-opus-5-6": Model(standard_keywords_only=True),
+    "claude-sonnet-5-6": Model(standard_keywords_only=True),
+    "claude-fable-5-2": Model(),
+    "claude-fable-5-1": Model(),
+    "claude-opus-5-5": Model(),
+    "claude-sonnet-5-5": Model(thinking=("adaptive", "between_tools")),
+    "claude-haiku-5-5": Model(thinking=("adaptive", "disabled"), forced_tools=True),
+    "claude-opus-5": _FIFTH,
+    "claude-sonnet-5": replace(_FIFTH, system_messages=False, smallest_cache=1024),
+    "claude-opus-4-8": replace(_FOURTH, system_messages=True, smallest_cache=1024),
+    "claude-opus-4-7": _FOURTH,
+    "claude-opus-4-6": _FOUR_SIX,
+    "claude-sonnet-4-6": replace(_FOUR_SIX, smallest_cache=1024),
+    "claude-haiku-4-5": _HAIKU_4_5,
+    "claude-haiku-4-5-20251001": _HAIKU_4_5,
+}
+
+
+def find(name: str) -> Model:
+    if name not in MODELS:
+        raise ApiError(f"model: {name}", 404)
+    return MODELS[name]
+
+
+def describe(name: str) -> Json:
+    """The answer to GET /v1/models/NAME. What is not simulated is reported as unsupported."""
+    model = find(name)
+    yes, no = {"supported": True}, {"supported": False}
+    efforts = {level: {"supported": level in model.efforts} for level in EFFORTS}
+    thinking = {kind: {"supported": kind in model.thinking} for kind in THINKING}
+    absent = ("async_tools", "batch", "citations", "code_execution", "context_management")
+    return {
+        "type": "model",
+        "id": name,
+        "display_name": name,
+        "created_at": "1970-01-01T00:00:00Z",
+        "lifecycle": "active",
+        "deprecated_at": None,
+        "retires_at": None,
+        "max_input_tokens": model.window,
+        "max_tokens": model.max_output,
+        "capabilities": {
+            **dict.fromkeys(absent, no),
+            **dict.fromkeys(("image_input", "pdf_input", "structured_outputs"), yes),
+            "server_tools": {**no, "code_execution": no, "web_search": no},
+            "effort": {"supported": bool(model.efforts), **efforts},
+            "thinking": {**yes, "types": thinking},
+        },
+    }

@@ -1,0 +1,54 @@
+"""The API apart from HTTP: what it accepts, and what it remembers between requests."""
+
+import time
+from dataclasses import dataclass
+
+from standins.claude import models, parameters, replies, shapes
+from standins.claude.cache import Cache, Markers, find_markers
+from standins.claude.errors import Json
+from standins.claude.history import check_history
+from standins.claude.images import check_images
+from standins.claude.prompt import Prompt, Reader, read_message
+from standins.claude.script import Step
+from standins.claude.signatures import check_signatures
+from standins.claude.tools import check_tools
+
+
+@dataclass(frozen=True)
+class Accepted:
+    prompt: Prompt
+    model: models.Model
+    markers: Markers
+    at: float
+
+
+class Service:
+    def __init__(self) -> None:
+        self._reader = Reader()
+        self._cache = Cache()
+        self._paused: set[bytes] = set()
+
+    def accept(self, body: Json) -> Accepted:
+        """Raises ApiError for the first rule that the request breaks."""
+        request = shapes.parse(shapes.Request, body)
+        model = models.find(request.model)
+        parameters.check_settings(request, model)
+        check_tools(request, model)
+        prompt = self._reader.read(request)
+        check_images(prompt.images, model)
+        check_history(prompt, model, self._paused)
+        check_signatures(prompt, model)
+        return Accepted(prompt, model, find_markers(prompt), time.monotonic())
+
+    def read(self, accepted: Accepted) -> Json:
+        """Take the prompt in, which fills the cache, and return the usage so far."""
+        return self._cache.use(accepted.prompt, accepted.markers, accepted.model, accepted.at)
+
+    def write(self, accepted: Accepted, step: Step, usage: Json) -> replies.Reply:
+        prompt = accepted.prompt
+        thinks = parameters.thinks(prompt.request, accepted.model)
+        reply = replies.compose(step, prompt, usage, thinks=thinks)
+        if step.stop_reason == "pause_turn" and reply.parts:
+            turn = read_message({"role": "assistant", "content": reply.content()})
+            self._paused.add(Prompt(prompt.request, [*prompt.messages, turn]).prefixes[-1])
+        return reply
