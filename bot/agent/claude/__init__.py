@@ -1,0 +1,6 @@
+"""Claude, through the Messages API. Importing this loads the SDK, which takes a second."""
+
+from bot.agent.claude.client import Claude
+from bot.agent.claude.failures import Patience
+
+__all__ = ["Claude", "Patience"]

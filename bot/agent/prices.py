@@ -1,0 +1,76 @@
+"""What each model costs and accepts. The API reports tokens, but never money."""
+
+import re
+from dataclasses import dataclass
+
+from bot.events import Usage
+
+_MILLION = 1_000_000
+_CACHED_SHARE = 0.9
+"""How much of a prompt is expected to be a cache read; a turn adds the rest."""
+
+
+@dataclass(frozen=True)
+class Terms:
+    """Rates are US dollars per million tokens; `cache_write` is for the five-minute cache."""
+
+    input: float
+    output: float
+    cache_read: float
+    cache_write: float
+    max_output: int = 128_000
+    takes_effort: bool = True
+    long_prompt: int | None = None
+    """A prompt of more tokens than this multiplies every rate by `long_factor`."""
+    long_factor: float = 1
+
+    def cost(self, usage: Usage) -> float:
+        flat = (
+            usage.input * self.input
+            + usage.output * self.output
+            + usage.cache_read * self.cache_read
+            + usage.cache_write * self.cache_write
+        )
+        return flat * self._factor(usage.input + usage.cache_read + usage.cache_write) / _MILLION
+
+    def affordable_tokens(self, usd: float, prompt_tokens: int) -> int:
+        cached = int(prompt_tokens * _CACHED_SHARE)
+        left = usd - self.cost(Usage(cache_read=cached, cache_write=prompt_tokens - cached))
+        tokens = left * _MILLION / (self.output * self._factor(prompt_tokens))
+        return int(max(0, min(tokens, self.max_output)))
+
+    def _factor(self, prompt_tokens: int) -> float:
+        is_long = self.long_prompt is not None and prompt_tokens > self.long_prompt
+        return self.long_factor if is_long else 1
+
+
+# As of 2026-12-25. Sonnet 5.6's cache rates are taken to be Sonnet 5.5's.
+KNOWN = {
+    "claude-fable-5-2": Terms(8, 40, 0.20, 10),
+    "claude-fable-5-1": Terms(10, 50, 0.25, 12.50),
+    "claude-opus-5-6": Terms(4, 20, 0.20, 5),
+    "claude-opus-5-5": Terms(4, 20, 0.20, 5),
+    "claude-opus-5": Terms(5, 25, 0.50, 6.25),
+    "claude-opus-4-8": Terms(5, 25, 0.50, 6.25),
+    "claude-opus-4-7": Terms(5, 25, 0.50, 6.25),
+    "claude-opus-4-6": Terms(5, 25, 0.50, 6.25),
+    "claude-sonnet-5-6": Terms(2, 10, 0.10, 2.50),
+    "claude-sonnet-5-5": Terms(2, 10, 0.10, 2.50),
+    "claude-sonnet-5": Terms(2, 10, 0.20, 2.50),
+    "claude-sonnet-4-6": Terms(3, 15, 0.30, 3.75, max_output=64_000),
+    "claude-haiku-5-5": Terms(0.10, 0.50, 0.01, 0.125, long_prompt=100_000, long_factor=5),
+    "claude-haiku-4-5": Terms(1, 5, 0.10, 1.25, max_output=64_000, takes_effort=False),
+}
+
+
+def terms(model: str) -> Terms:
+    """An unknown model gets the worst of every column, so that a budget still holds."""
+    undated = re.sub(r"-\d{8}$", "", model)
+    return KNOWN.get(undated) or Terms(
+        input=max(known.input for known in KNOWN.values()),
+        output=max(known.output for known in KNOWN.values()),
+        cache_read=max(known.cache_read for known in KNOWN.values()),
+        cache_write=max(known.cache_write for known in KNOWN.values()),
+        max_output=min(known.max_output for known in KNOWN.values()),
+        takes_effort=False,
+    )
