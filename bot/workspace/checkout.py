@@ -1,0 +1,98 @@
+"""One tree in one sandbox: commands run in it, and its changes come back."""
+
+import posixpath
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Literal, Self
+
+from bot.events import CommandRan
+from bot.store import Journal
+from bot.text import printable
+from bot.workspace.capture import Capture, Recorder
+from bot.workspace.clone import REPO, Clone
+from bot.workspace.recipe import Recipe, expand
+from sandbox.protocol import Result
+
+STEP_SECONDS = 1_200
+"""The limit on each command of set-up or a build."""
+_UNATTENDED = {"GIT_TERMINAL_PROMPT": "0", "GIT_LFS_SKIP_SMUDGE": "1"}
+
+
+class Checkout:
+    def __init__(
+        self, clone: Clone, recipe: Recipe, journal: Journal, env: Mapping[str, str]
+    ) -> None:
+        self.sandbox = clone.sandbox
+        self.root = f"{clone.sandbox.home}/{REPO}"
+        self._recipe = recipe
+        self._journal = journal
+        self._env = env
+        self._recorder = Recorder(clone)
+
+    @classmethod
+    async def of(cls, clone: Clone, recipe: Recipe, journal: Journal) -> Self:
+        env = expand(recipe.env, home=clone.sandbox.home, path=await clone.switch())
+        return cls(clone, recipe, journal, _UNATTENDED | env)
+
+    async def run(
+        self,
+        command: str,
+        *,
+        timeout: float,
+        by: Literal["model", "harness"] = "harness",
+        purpose: str = "",
+        cwd: str = ".",
+        env: Mapping[str, str] | None = None,
+    ) -> Result:
+        """Run a command in the clone, with the recipe's environment, and record it."""
+        result = await self._execute(command, timeout, cwd, env or {})
+        await self._record(command, result, by, purpose)
+        return result
+
+    async def run_steps(self, commands: Sequence[str], purpose: str) -> tuple[str, Result] | None:
+        """Run a recipe's commands until one fails, and return that one."""
+        for command in commands:
+            result = await self._execute(f"set -e; {command}", STEP_SECONDS, ".", {})
+            await self._record(command, result, "harness", purpose)
+            if result.exit_code or result.timed_out:
+                return command, result
+        return None
+
+    async def build(self) -> Result | None:
+        """Run the recipe's build commands, and return the result of the one that failed, if any."""
+        if not self._recipe.build:
+            return None
+        async with self._recorder.disregarding():
+            failure = await self.run_steps(self._recipe.build, "build")
+        return failure[1] if failure else None
+
+    async def capture(self, new_files: Iterable[str]) -> Capture:
+        """The tree that was checked out, the changes to its files, and the named new ones.
+
+        A named folder brings what is in it but for ignored files and caches. Raises BadChange.
+        """
+        return await self._recorder.capture(new_files)
+
+    async def _execute(
+        self, script: str, timeout: float, cwd: str, env: Mapping[str, str]
+    ) -> Result:
+        folder = posixpath.normpath(posixpath.join(self.root, cwd))
+        result = await self.sandbox.run(
+            script, timeout=timeout, cwd=folder, env={**self._env, **env}
+        )
+        return replace(result, output=self._journal.redact(result.output))
+
+    async def _record(
+        self, command: str, result: Result, by: Literal["model", "harness"], purpose: str
+    ) -> None:
+        await self._journal.append(
+            CommandRan(
+                by=by,
+                purpose=purpose,
+                command=self._journal.redact(printable(command)),
+                exit_code=result.exit_code,
+                timed_out=result.timed_out,
+                seconds=result.seconds,
+                output=self._journal.redact(printable(result.output)),
+            )
+        )

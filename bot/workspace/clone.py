@@ -1,0 +1,168 @@
+"""The repository inside a sandbox. Each method is one of the scripts in `scripts/`."""
+
+import asyncio
+import base64
+import os
+import re
+import shlex
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+from itertools import count
+from pathlib import Path
+
+from bot.errors import ReprobotError
+from bot.workspace.entries import (
+    CHANGE_BYTES,
+    OBJECT_ID,
+    BadChange,
+    Entry,
+    check_size,
+    parse_changes,
+    records,
+)
+from bot.workspace.git import readable
+from bot.workspace.history import Held, History, is_behind, pack
+from bot.workspace.mirror import Mirror, parse_batch
+from sandbox.protocol import Result, Sandbox
+
+REPO = "repo"
+STORE = ".reprobot/store"
+UPLOAD_BYTES = 16_000_000
+_REPORT_BYTES = 16_000_000
+_SECONDS = 600
+
+
+class CloneFailed(ReprobotError):
+    code = "clone_failed"
+
+
+@dataclass(frozen=True)
+class Scan:
+    """How the files differ from the tree that was checked out. It is only what the sandbox says."""
+
+    entries: Mapping[str, Entry | None]
+    renamed_from: Mapping[str, str]
+    untracked: tuple[str, ...]
+    missing: tuple[str, ...]
+    """The named paths at which there is nothing."""
+    fork: str
+    """The latest commit that HEAD shares with base: an older one during a bisect."""
+
+
+@dataclass(frozen=True)
+class Clone:
+    sandbox: Sandbox
+    mirror: Mirror
+    history: History
+    tree: str
+
+    async def switch(self) -> str:
+        """Put the tree's files and the history in place. Returns the sandbox's PATH."""
+        held = await self._held()
+        if held and not await is_behind(self.mirror, held, self.history):
+            held = None
+        with self.mirror.scratch() as folder:
+            if path := await pack(self.mirror, self.history, self.tree, held, Path(folder)):
+                await self._upload(path)
+        result = await self._run(
+            "switch",
+            forget="" if held else "yes",
+            shallow=_lines(sorted(self.history.shallow)),
+            tags=_lines(f"{sha} {ref}" for ref, sha in self.history.tags.items()),
+            excludes=_resource("excludes"),
+        )
+        _check(result, CloneFailed, "The repository could not be checked out in the sandbox")
+        return result.output.splitlines()[-1]
+
+    async def seal(self) -> None:
+        """Get ready for a snapshot."""
+        result = await self._run("seal", held=_lines([self.history.base, *self.history.ids]))
+        _check(result, CloneFailed, "Set-up left the clone unusable")
+
+    async def scan(self, named: Sequence[str] = ()) -> Scan:
+        result = await self._run("scan", named=named)
+        _check(result, BadChange, "The changed files could not be read")
+        if result.omitted:
+            raise BadChange("There are too many new files to list. Delete those not needed.")
+        try:
+            return _parse_scan(base64.b64decode(result.output.rpartition("\n")[2]))
+        except (ValueError, KeyError):
+            raise BadChange("The sandbox's list of changed files was garbled.") from None
+
+    async def export(self, shas: Sequence[str]) -> dict[str, bytes]:
+        """The contents of blobs that a scan listed."""
+        result = await self._run("export", blobs=_lines(shas))
+        _check(result, BadChange, "The changed files could not be read")
+        output = await self.sandbox.read(f"{STORE}/export", limit=CHANGE_BYTES + 1)
+        check_size(len(output))
+        blobs = parse_batch(output)
+        if blobs.keys() != set(shas):
+            raise BadChange("The sandbox sent other contents than it listed.")
+        return blobs
+
+    async def _held(self) -> Held | None:
+        try:
+            text = (await self.sandbox.read(f"{STORE}/held")).decode(errors="replace")
+        except FileNotFoundError:
+            return None
+        ids = OBJECT_ID.findall(text)
+        return Held(ids[0], frozenset(ids)) if ids else None
+
+    async def _upload(self, path: Path) -> None:
+        """In parts, so that a large repository is never in memory all at once."""
+        with await asyncio.to_thread(path.open, "rb") as file:
+            for number in count():
+                if not (part := await asyncio.to_thread(file.read, UPLOAD_BYTES)):
+                    return
+                await self.sandbox.write(f"{STORE}/upload.{number:06}", part)
+
+    async def _run(self, script: str, **given: str | Sequence[str]) -> Result:
+        given |= {"store": STORE, "clone": REPO, "base": self.history.base, "tree": self.tree}
+        variables = _lines(f"{name}={_literal(value)}" for name, value in given.items())
+        text = variables + _resource("prelude.sh") + _resource(f"{script}.sh")
+        return await self.sandbox.run(text, timeout=_SECONDS, keep=_REPORT_BYTES)
+
+
+def _parse_scan(report: bytes) -> Scan:
+    sections: dict[str, list[str]] = {}
+    section: list[str] = []
+    for record in records(report):
+        if record.startswith("/"):
+            section = sections[record] = []
+        else:
+            section.append(record)
+    renames, (fork,) = sections["/renames"], sections["/fork"]
+    return Scan(
+        entries={change.path: change.new for change in parse_changes(sections["/changes"])},
+        renamed_from=dict(zip(renames[1::2], renames[0::2], strict=True)),
+        untracked=tuple(sections["/untracked"]),
+        missing=tuple(sections["/missing"]),
+        fork=fork,
+    )
+
+
+def _check(result: Result, error: type[ReprobotError], problem: str) -> None:
+    if result.timed_out:
+        raise error(f"{problem} within {_SECONDS} s.")
+    if result.exit_code:
+        raise error(f"{problem}: {readable(result.output)}")
+
+
+def _literal(value: str | Sequence[str]) -> str:
+    """Bash for a string or an array. A name that is not UTF-8 is spelt out byte by byte."""
+    if not isinstance(value, str):
+        return f"({' '.join(map(_literal, value))})"
+    return re.sub(
+        "[\udc80-\udcff]", lambda byte: rf"'$'\x{os.fsencode(byte[0]).hex()}''", shlex.quote(value)
+    )
+
+
+def _lines(lines: Iterable[str]) -> str:
+    return "".join(f"{line}\n" for line in lines)
+
+
+@cache
+def _resource(name: str) -> str:
+    return (files("bot.workspace") / "scripts" / name).read_text()

@@ -1,0 +1,137 @@
+"""Running git on the host, so that only the arguments decide the result."""
+
+import asyncio
+import os
+import shlex
+import shutil
+import signal
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from subprocess import PIPE
+from typing import Any
+
+from bot.errors import ReprobotError, UsageError
+from bot.text import clip, printable
+
+DEADLINE = 300.0
+_GRACE = 2.0
+
+# On the command line these outrank a local source's own config, which may name programs to run.
+_SETTINGS = (
+    f"core.hooksPath={os.devnull}",
+    f"core.attributesFile={os.devnull}",
+    "core.alternateRefsCommand=true",
+    "core.fsmonitor=false",
+    "core.protectHFS=true",
+    "credential.helper=",
+    "gc.auto=0",  # a run's trees have no ref, so a collection would take them
+    "maintenance.auto=false",
+    "receive.autogc=false",
+    "receive.denyCurrentBranch=refuse",
+    "safe.directory=*",
+)
+_COMMAND = ("git", *(word for setting in _SETTINGS for word in ("-c", setting)))
+_ENV = {
+    "HOME": os.devnull,  # curl would offer the operator's .netrc
+    "GIT_ALLOW_PROTOCOL": "file:http:https",
+    "GIT_ASKPASS": "",
+    "GIT_ATTR_NOSYSTEM": "1",
+    "GIT_CONFIG_GLOBAL": os.devnull,
+    "GIT_CONFIG_NOSYSTEM": "1",
+    "GIT_NO_LAZY_FETCH": "1",
+    "GIT_NO_REPLACE_OBJECTS": "1",
+    "GIT_TERMINAL_PROMPT": "0",
+}
+_INHERITED = ("GIT_SSL_", "GIT_PROXY_SSL_", "GIT_EXEC_PATH")
+
+
+class GitError(ReprobotError):
+    code = "git_error"
+
+
+@dataclass(frozen=True)
+class Finished:
+    status: int
+    output: bytes
+    errors: str
+
+    @property
+    def text(self) -> str:
+        return os.fsdecode(self.output).removesuffix("\n")
+
+
+@dataclass(frozen=True)
+class Git:
+    folder: Path
+
+    async def __call__(
+        self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None
+    ) -> Finished:
+        """Raises GitError unless git succeeds."""
+        done = await self.attempt(*args, stdin=stdin, env=env)
+        if done.status:
+            raise GitError(f"git {args[0]} failed: {readable(done.errors)}")
+        return done
+
+    async def attempt(
+        self,
+        *args: str,
+        stdin: bytes = b"",
+        env: Mapping[str, str] | None = None,
+        deadline: float = DEADLINE,
+    ) -> Finished:
+        if any("\0" in arg for arg in args):
+            return Finished(128, b"", "a name cannot hold a NUL character")
+        process = self._start(args, {**_ENV, **(env or {})})
+        # A thread of its own: slow fetches must not use up the pool that the journal writes in.
+        thread = ThreadPoolExecutor(1)
+        ended = asyncio.wrap_future(thread.submit(lambda: process.communicate(stdin)))
+        thread.shutdown(wait=False)
+        try:
+            await asyncio.wait([ended], timeout=deadline)
+            if not ended.done():
+                raise GitError(f"git {args[0]} did not finish within {deadline:g} s. Try again.")
+        finally:
+            await _stop(process.pid, ended)
+        output, errors = ended.result()
+        return Finished(process.returncode, output, errors.decode(errors="replace"))
+
+    def _start(self, args: tuple[str, ...], env: Mapping[str, str]) -> Any:
+        if not shutil.which("git"):
+            raise UsageError("git is not on PATH. Install it, version 2.32 or later.")
+        import git  # here, because importing it runs git
+
+        # GitPython can add to the environment but not take from it, so `env` does that.
+        unwanted = (
+            f"-u{name}"
+            for name in os.environ
+            if name.startswith("GIT_") and not name.startswith(_INHERITED) and name not in env
+        )
+        return git.Git().execute(
+            ["env", *unwanted, *_COMMAND, "-C", str(self.folder), *args],
+            as_process=True,
+            istream=PIPE,
+            env=env,
+            start_new_session=True,
+        )
+
+
+async def _stop(group: int, ended: asyncio.Future[Any]) -> None:
+    """Politely first, so that git removes its lock files."""
+    for number in (signal.SIGTERM, signal.SIGKILL):
+        if not ended.done():
+            with suppress(ProcessLookupError):
+                os.killpg(group, number)
+            await asyncio.wait([ended], timeout=_GRACE)
+
+
+def far_end(program: str) -> str:
+    """The option that holds the other half of a local fetch or push to our settings."""
+    return f"--{program}={shlex.join([*_COMMAND, program])}"
+
+
+def readable(errors: str) -> str:
+    return clip(printable(errors).strip(), 2_000)

@@ -1,0 +1,211 @@
+"""The host's bare copy of a repository. Trees and commits are built here, with no checkout."""
+
+import asyncio
+import hashlib
+import os
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Self
+
+from bot.errors import UsageError
+from bot.workspace import remote as transport
+from bot.workspace.entries import (
+    CHANGE_BYTES,
+    BadChange,
+    Change,
+    Entry,
+    check_path,
+    check_size,
+    parse_changes,
+    records,
+)
+from bot.workspace.git import Git, GitError, readable
+from bot.workspace.locks import locked
+from bot.workspace.remote import Remote
+
+_ABSENT = Entry("0", "0" * 40)
+_UNPACKED_SIZE = re.compile(rb"^(?:literal|delta) (\d{1,20})", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Identity:
+    name: str
+    email: str
+
+
+class Mirror:
+    """Runs and processes may share one. A `rev` is a commit or a tree."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path.absolute()
+        self.git = Git(self.path)
+
+    @classmethod
+    async def open(cls, path: Path) -> Self:
+        mirror = cls(path)
+        try:
+            await asyncio.to_thread((path / "locks").mkdir, parents=True, exist_ok=True)
+        except OSError as error:
+            raise UsageError(f"Cannot keep a mirror in {path}: {error.strerror}.") from None
+        async with mirror.lock("init"):
+            if not await asyncio.to_thread((path / "objects").exists):
+                await mirror.git("init", "--quiet", "--bare", "--template=")
+        return mirror
+
+    def lock(self, name: str) -> AbstractAsyncContextManager[None]:
+        """Held by one user of this mirror at a time."""
+        return locked(self.path / "locks" / name)
+
+    def scratch(self) -> TemporaryDirectory[str]:
+        return TemporaryDirectory(prefix="scratch-", dir=self.path)
+
+    async def fetch(self, remote: Remote, rev: str) -> str:
+        """The commit that `rev` names there: a ref at a URL, any revision at a local path."""
+        ref = f"refs/fetched/{hashlib.sha256(os.fsencode(rev)).hexdigest()}"
+        async with self.lock("fetch"):
+            await asyncio.to_thread(self._clear_dead_locks)
+            # A source that was shallow last time may have more history by now.
+            depth = "--unshallow" if await self.shallow_commits() else "--update-shallow"
+            await transport.fetch(self.git, remote, rev, ref, depth)
+            return (await self.git("rev-parse", "--verify", f"{ref}^{{commit}}")).text
+
+    def _clear_dead_locks(self) -> None:
+        """Only a fetch takes git's locks here, so any that the next one finds has no owner."""
+        for path in [*self.path.glob("*.lock"), *self.path.glob("refs/**/*.lock")]:
+            path.unlink(missing_ok=True)
+
+    async def branches(self, remote: Remote, prefix: str) -> dict[str, str]:
+        return await transport.branches(self.git, remote, prefix)
+
+    async def push(self, remote: Remote, commit: str, branch: str) -> None:
+        """Never forces. Raises PushRefused."""
+        found = await self.git("rev-parse", "--verify", "--end-of-options", f"{commit}^{{commit}}")
+        await transport.push(self.git, remote, found.text, branch)
+
+    async def shallow_commits(self) -> frozenset[str]:
+        """Those whose parents the source did not have."""
+        try:
+            return frozenset((await asyncio.to_thread((self.path / "shallow").read_text)).split())
+        except FileNotFoundError:
+            return frozenset()
+
+    async def merge_base(self, a: str, b: str) -> str:
+        done = await self.git.attempt("merge-base", "--end-of-options", a, b)
+        if done.status == 1:
+            raise UsageError(
+                f"{a[:12]} and {b[:12]} have no history in common. "
+                "If the clone is shallow, run `git fetch --unshallow` in it."
+            )
+        if done.status:
+            raise GitError(f"git merge-base failed: {readable(done.errors)}")
+        return done.text
+
+    async def tree(self, rev: str) -> str:
+        done = await self.git.attempt(
+            "rev-parse", "--verify", "--end-of-options", f"{rev}^{{tree}}"
+        )
+        if done.status:
+            raise UsageError(f"Unknown revision `{readable(rev)}`: it has not been fetched.")
+        return done.text
+
+    async def subjects(self, commit: str, n: int) -> list[str]:
+        """The first lines of the latest `n` commits, newest first, without merges."""
+        options = ("-z", "--no-merges", "--format=%s", f"--max-count={n}", "--end-of-options")
+        done = await self.git("log", *options, commit, "--")
+        return done.output.decode(errors="replace").split("\0")[:-1]
+
+    async def files(self, rev: str) -> dict[str, Entry]:
+        done = await self.git("ls-tree", "-r", "-z", "--end-of-options", rev)
+        rows = (record.split("\t", 1) for record in records(done.output))
+        return {path: Entry(details[:6], details[-40:]) for details, path in rows}
+
+    async def read(self, rev: str, path: str) -> bytes | None:
+        """A file's bytes or a symlink's target; None if there is neither at `path`."""
+        done = await self.git.attempt("cat-file", "blob", "--end-of-options", f"{rev}:{path}")
+        if done.status:
+            await self.tree(rev)
+            return None
+        return done.output
+
+    async def blobs(self, shas: Iterable[str]) -> dict[str, bytes]:
+        request = "".join(f"{sha}\n" for sha in shas).encode()
+        if not request:
+            return {}
+        return parse_batch((await self.git("cat-file", "--batch", stdin=request)).output)
+
+    async def changes(self, old: str, new: str) -> tuple[Change, ...]:
+        done = await self.git("diff-tree", "-r", "-z", "--end-of-options", old, new, "--")
+        return parse_changes(records(done.output))
+
+    async def patch(self, old: str, new: str) -> bytes:
+        options = ("-r", "--binary", "--full-index", "--end-of-options")
+        return (await self.git("diff-tree", *options, old, new, "--")).output
+
+    async def store(self, data: bytes) -> str:
+        return (await self.git("hash-object", "-w", "--stdin", stdin=data)).text
+
+    async def store_all(self, contents: Sequence[bytes]) -> None:
+        stream = b"".join(b"blob\ndata %d\n%b\n" % (len(data), data) for data in contents)
+        await self.git("fast-import", "--quiet", stdin=stream)
+
+    async def with_entries(self, rev: str, entries: Mapping[str, Entry | None]) -> str:
+        """A new tree. None deletes."""
+        for path in entries:
+            check_path(path)
+        # Deletions go first, so that a file can take the place of a folder.
+        ordered = sorted(entries.items(), key=lambda item: item[1] is not None)
+        rows = ((path, entry or _ABSENT) for path, entry in ordered)
+        listing = os.fsencode("".join(f"{e.mode} {e.sha}\t{path}\0" for path, e in rows))
+        return await self._edited(rev, ("update-index", "-z", "--index-info"), listing)
+
+    async def with_patch(self, rev: str, patch: bytes) -> str:
+        """A new tree. Raises BadChange, so the patch need not be trusted."""
+        if not patch:
+            return await self.tree(rev)
+        check_size(max(len(patch), sum(map(int, _UNPACKED_SIZE.findall(patch)))))
+        return await self._edited(rev, ("apply", "--cached", "--whitespace=nowarn"), patch)
+
+    async def _edited(self, rev: str, command: tuple[str, ...], stdin: bytes) -> str:
+        with self.scratch() as folder:
+            env = {"GIT_INDEX_FILE": f"{folder}/index"}
+            await self.git("read-tree", "--end-of-options", rev, env=env)
+            # A binary delta does not say how large its result is, so git is told where to stop.
+            capped = env | {"GIT_ALLOC_LIMIT": str(4 * CHANGE_BYTES)}
+            done = await self.git.attempt(*command, stdin=stdin, env=capped)
+            if done.status or "Ignoring path" in done.errors:
+                raise BadChange(f"git refused the change: {readable(done.errors)}")
+            return (await self.git("write-tree", env=env)).text
+
+    async def commit(
+        self, tree: str, parent: str, message: str, author: Identity, when: datetime
+    ) -> str:
+        """The same inputs give the same sha."""
+        who = {
+            "NAME": author.name,
+            "EMAIL": author.email,
+            "DATE": f"@{int(when.timestamp())} +0000",
+        }
+        env = {f"GIT_{role}_{key}": who[key] for role in ("AUTHOR", "COMMITTER") for key in who}
+        text = f"{message.replace(chr(0), '').rstrip()}\n".encode(errors="replace")
+        args = ("commit-tree", "-p", parent, "--end-of-options", tree)
+        return (await self.git(*args, stdin=text, env=env)).text
+
+
+def parse_batch(output: bytes) -> dict[str, bytes]:
+    """The blobs that `git cat-file --batch` printed, each under the id that its bytes have."""
+    header = re.compile(rb"[0-9a-f]{40} blob (\d{1,12})\n")
+    blobs, position = {}, 0
+    while match := header.match(output, position):
+        data = output[match.end() : match.end() + int(match[1])]
+        blobs[blob_id(data)] = data
+        position = match.end() + len(data) + 1
+    return blobs
+
+
+def blob_id(data: bytes) -> str:
+    return hashlib.sha1(b"blob %d\0%b" % (len(data), data), usedforsecurity=False).hexdigest()

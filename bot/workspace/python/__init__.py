@@ -1,0 +1,6 @@
+"""Recipes for Python projects, as a pure function of their files."""
+
+from bot.workspace.python.project import is_manifest
+from bot.workspace.python.recipes import detect
+
+__all__ = ["detect", "is_manifest"]

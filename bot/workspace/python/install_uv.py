@@ -1,0 +1,86 @@
+"""Runs in a sandbox, on any Python 3.8 or later: installs uv and hands it pip's mirror settings.
+
+uv reads none of pip's configuration, and an operator's mirror may be the only way to any package.
+"""
+
+from __future__ import annotations
+
+import ast
+import json
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+UV = "uv>=0.8,<1"
+# From the weakest to the strongest, as pip ranks them.
+_SECTIONS = ("global", "install", ":env:")
+
+
+def pip_settings(listing: str) -> dict[str, str]:
+    """From the output of `pip config list`."""
+    lines = [line.partition("=") for line in listing.splitlines()]
+    return {
+        key[len(section) + 1 :]: ast.literal_eval(value)
+        for section in _SECTIONS
+        for key, _, value in lines
+        if key.startswith(f"{section}.")
+    }
+
+
+def uv_config(pip: dict[str, str]) -> str:
+    """Indexes are given to `uv pip` alone, since for `uv sync` they would outdate a lock file."""
+    links = [link for link in pip.get("find-links", "").split() if _exists(link)]
+    settings = {
+        "index-url": pip.get("index-url"),
+        "extra-index-url": [url for url in pip.get("extra-index-url", "").split() if _exists(url)],
+        "find-links": links,
+        "no-index": pip.get("no-index", "").lower() in ("1", "true", "yes", "on"),
+        "index-strategy": pip.get("extra-index-url") and "unsafe-best-match",  # as pip chooses
+    }
+    lines = [f"allow-insecure-host = {json.dumps(pip.get('trusted-host', '').split())}", "[pip]"]
+    lines += [f"{key} = {json.dumps(value)}" for key, value in settings.items() if value]
+    return "\n".join(lines) + "\n"
+
+
+def _exists(location: str) -> bool:
+    """pip passes over a local folder that is not there, where uv would stop."""
+    path = location[len("file://") :] if location.startswith("file://") else location
+    return "://" in path or Path(path).exists()
+
+
+def launcher(pip: dict[str, str]) -> str:
+    """For the settings that uv takes only from its environment."""
+    variables = {
+        "SSL_CERT_FILE": pip.get("cert"),
+        "SSL_CLIENT_CERT": pip.get("client-cert"),
+        "UV_CONSTRAINT": pip.get("constraint"),
+        "HTTP_PROXY": pip.get("proxy"),
+        "HTTPS_PROXY": pip.get("proxy"),
+    }
+    lines = [
+        f'[ -n "${name}" ] || export {name}={shlex.quote(value)}'
+        for name, value in variables.items()
+        if value
+    ]
+    return "\n".join(["#!/bin/sh", *lines, 'exec "$HOME/tools/uv/bin/uv" "$@"', ""])
+
+
+def main() -> int:
+    pip, home = [sys.executable, "-m", "pip"], Path.home()
+    options = ["--quiet", "--no-cache-dir", "--no-user", "--no-compile", "--only-binary=:all:"]
+    with subprocess.Popen([*pip, "install", *options, f"--target={home}/tools/uv", UV]) as install:
+        listing = subprocess.run([*pip, "config", "list"], capture_output=True, text=True).stdout
+    settings = pip_settings(listing)
+    config, program = home / ".config/uv/uv.toml", home / "tools/bin/uv"
+    for path in (config, program):
+        path.parent.mkdir(parents=True, exist_ok=True)
+    if not config.exists():
+        config.write_text(uv_config(settings))
+    program.write_text(launcher(settings))
+    program.chmod(0o755)
+    return install.returncode
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,40 @@
+"""How a repository is set up, built and tested."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from bot.config import Suite
+from bot.errors import ReprobotError
+
+_REFERENCE = re.compile(r"\$(HOME|PATH)\b|\$\{(HOME|PATH)\}")
+
+
+class NoRecipe(ReprobotError):
+    code = "no_recipe"
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Each command runs at the clone's root, in a shell of its own that stops at an error."""
+
+    setup: tuple[str, ...] = ()
+    """Run once, with the network. Any change to a tracked file is undone afterwards."""
+    build: tuple[str, ...] = ()
+    """Run in every tree, without the network."""
+    env: Mapping[str, str] = field(default_factory=dict)
+    """`$HOME` and `$PATH` stand for the sandbox's own. All else is literal."""
+    suites: tuple[Suite, ...] = ()
+    """Each has its runner and its command."""
+    allow: tuple[str, ...] = ()
+    """The hosts that stay in reach after set-up."""
+    tools: Mapping[str, str] = field(default_factory=dict)
+    """Scripts for set-up to call, by their paths under `$HOME`."""
+
+
+def expand(env: Mapping[str, str], *, home: str, path: str) -> dict[str, str]:
+    values = {"HOME": home, "PATH": path}
+    return {
+        name: _REFERENCE.sub(lambda match: values[match[1] or match[2]], value)
+        for name, value in env.items()
+    }

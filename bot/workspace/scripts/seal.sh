@@ -1,0 +1,10 @@
+# After set-up: ignore whatever it generated, and note which history the snapshot holds.
+#
+# Given: held.
+
+generated=$(
+  ours ls-files -z --others --directory --no-empty-directory --exclude-standard |
+    tr '\n\0' '?\n' | sed 's/[][*\\ ]/\\&/g; s|^|/|'
+)
+printf '%s\n' "$generated" >>"$store/info/exclude"
+printf %s "$held" >"$store/held"

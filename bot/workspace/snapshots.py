@@ -1,0 +1,63 @@
+"""A snapshot's name: a digest of all that set-up depends on, so that commits can share one."""
+
+import hashlib
+import json
+import posixpath
+import re
+from collections.abc import Mapping
+from fnmatch import translate
+
+from bot.text import decode
+from bot.workspace.entries import SUBMODULE, Entry
+from bot.workspace.mirror import Mirror
+from bot.workspace.recipe import Recipe
+
+_LAYOUT = 1
+"""Raise this when the scripts can no longer work with the snapshots that earlier ones made."""
+_DEPENDENCY_NAMES = (
+    *("*.lock", "*-lock.json", "*-lock.yaml", ".*-version", ".tool-versions", ".gitmodules"),
+    *("pyproject.toml", "setup.py", "setup.cfg", "tox.ini", "uv.toml", "pylock*.toml", "Pipfile"),
+    *("*requirements*.txt", "*requirements*.in", "constraints*.txt"),
+    *("package.json", "go.mod", "go.sum", "Cargo.toml", "pom.xml", "Makefile"),
+)
+_MAY_NAME_OTHERS = (".txt", ".in", ".pip", ".sh")
+_WORD = re.compile(r"[\w./+@-]+")
+
+
+async def snapshot_name(
+    mirror: Mirror, base: str, recipe: Recipe, *, repository: str, toolchain: str
+) -> str:
+    files = await mirror.files(base)
+    paths = await _dependency_files(mirror, files, recipe) if recipe.setup else set()
+    dependencies = {path: files[path].sha for path in paths}
+    inputs = [_LAYOUT, repository, toolchain, dependencies]
+    inputs += [recipe.setup, dict(recipe.env), dict(recipe.tools)]
+    digest = hashlib.sha256(json.dumps(inputs, sort_keys=True).encode()).hexdigest()
+    return f"reprobot-{digest[:32]}"
+
+
+async def _dependency_files(mirror: Mirror, files: Mapping[str, Entry], recipe: Recipe) -> set[str]:
+    """Manifests, the files that set-up names, and those that its scripts and lists name in turn."""
+    is_manifest = re.compile("|".join(map(translate, _DEPENDENCY_NAMES))).match
+    found: set[str] = set()
+    new = _mentioned("\n".join(recipe.setup), ".", files) | {
+        path
+        for path, entry in files.items()
+        if entry.mode == SUBMODULE or is_manifest(posixpath.basename(path))
+    }
+    while new:
+        found |= new
+        lists = [path for path in new if files[path].is_file and path.endswith(_MAY_NAME_OTHERS)]
+        blobs = await mirror.blobs(files[path].sha for path in lists)
+        new = {
+            other
+            for path in lists
+            for other in _mentioned(decode(blobs[files[path].sha]), posixpath.dirname(path), files)
+        } - found
+    return found
+
+
+def _mentioned(text: str, folder: str, files: Mapping[str, Entry]) -> set[str]:
+    words = {form for word in _WORD.findall(text) for form in (word, word.removeprefix("-r"))}
+    paths = {posixpath.join(start, word) for word in words for start in (".", folder)}
+    return set(map(posixpath.normpath, paths)) & files.keys()
