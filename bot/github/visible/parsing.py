@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from functools import cache
 from types import SimpleNamespace
-from typing import Any, NamedTuple, SupportsIndex
+from typing import Any, SupportsIndex
 
 from markdown_it import MarkdownIt
 from markdown_it.helpers import parseLinkDestination, parseLinkTitle
@@ -27,12 +27,13 @@ class Blocks:
     """The line from which nothing is known, if the comment was too tangled to finish."""
 
 
-class Destination(NamedTuple):
+@dataclass(frozen=True)
+class Destination:
     """In the shape that markdown-it's rules expect."""
 
     ok: bool
     pos: int
-    str: str = ""
+    str = ""
 
 
 class _Tangled(Exception):
