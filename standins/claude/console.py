@@ -11,8 +11,6 @@ from collections.abc import Iterator
 from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
 
-import yaml
-
 from standins.claude.app import StandIn, serve
 from standins.claude.errors import Json
 from standins.claude.script import Call, Step, text_of
@@ -98,8 +96,9 @@ def news(request: Json, earlier: list[Json]) -> Iterator[str]:
     known = max((len(old["messages"]) for old in earlier if _continues(request, old)), default=0)
     if not known:
         yield f"----- system ({request['model']}) -----\n{text_of(request.get('system', ''))}"
-        tools = yaml.safe_dump(request.get("tools", []), sort_keys=False, allow_unicode=True)
-        yield f"----- tools -----\n{tools}"
+        for tool in request.get("tools", ()):
+            yield f"----- tool {tool['name']} -----\n{tool.get('description', '').strip()}"
+            yield json.dumps(tool.get("input_schema", {}), ensure_ascii=False)
     elif known == len(request["messages"]):
         yield "(the same conversation again, with nothing new)"
     for message in request["messages"][known:]:

@@ -107,7 +107,8 @@ def _check_complexity(nodes: list[Json]) -> None:
     for node in nodes:
         for name, parameter in node.get("properties", {}).items():
             optional += name not in node.get("required", ())
-            unions += "anyOf" in parameter or isinstance(parameter.get("type"), list)
+            if isinstance(parameter, dict):
+                unions += "anyOf" in parameter or isinstance(parameter.get("type"), list)
     if optional > 24:
         raise ApiError(f"Schemas contain too many optional parameters ({optional}; limit: 24)")
     if unions > 16:

@@ -36,8 +36,8 @@ def read_reply(line: Callable[[], str], schemas: Mapping[str, Json]) -> Step:
     if first == "." or _LIKE_ARGUMENTS.match(first):
         raise Typo('Begin with the name of a tool, or with "say " for plain text.')
     guess = difflib.get_close_matches(name.lower(), schemas, n=1)
-    is_call = word != name or name in schemas or _LIKE_ARGUMENTS.match(rest) or (guess and not rest)
-    if not is_call:
+    is_named = word != name or name in schemas or (guess and name.islower())
+    if not (is_named or _LIKE_ARGUMENTS.match(rest)):
         return say(first)
     if rest in ("", "{"):
         rest += "".join(f"\n{more}" for more in iter(line, ".")) + "\n"

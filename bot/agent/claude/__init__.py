@@ -1,4 +1,4 @@
-"""Claude, through the Messages API. Importing this loads the SDK, which takes a second."""
+"""Claude, through the Messages API. Importing this loads the SDK, which is slow."""
 
 from bot.agent.claude.client import Claude
 from bot.agent.claude.failures import Patience

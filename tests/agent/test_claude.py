@@ -1,0 +1,331 @@
+import asyncio
+import json
+import socket
+import threading
+
+import anthropic
+import httpx2
+import pytest
+from starlette.responses import Response
+from structlog.testing import capture_logs
+
+import standins.server
+from bot.agent.claude import Claude, Patience
+from bot.agent.claude.failures import wait
+from bot.agent.model import ContextFull, ModelError
+from bot.agent.prices import KNOWN
+from bot.errors import UsageError
+from bot.events import Replied, Usage
+from standins.claude import FAULTS, call, error, refuse, say, serve
+
+pytestmark = pytest.mark.anyio
+
+MODEL = "claude-sonnet-5-6"
+SYSTEM = "Fix the bug. " * 300
+TOOLS = [{"name": "bash", "input_schema": {"type": "object"}}]
+HELLO = [{"role": "user", "content": "Hello"}]
+BRISK = Patience(attempts=3, first_wait=0.001, longest_wait=0.01)
+
+
+@pytest.fixture(scope="module")
+def server():
+    with serve() as server:
+        yield server
+
+
+@pytest.fixture
+def api(server):
+    server.requests.clear()
+    server.refused.clear()
+    return server
+
+
+@pytest.fixture
+async def connect(api):
+    opened = []
+
+    def connect(key=api.api_key, **changes):
+        settings = {"model": MODEL, "base_url": api.url, "patience": BRISK} | changes
+        opened.append(Claude(key, **settings))
+        return opened[-1]
+
+    yield connect
+    for claude in opened:
+        await claude.close()
+
+
+@pytest.fixture(scope="module")
+async def claude(server):
+    claude = Claude(server.api_key, model=MODEL, base_url=server.url, patience=BRISK)
+    yield claude
+    await claude.close()
+
+
+async def ask(claude, messages=HELLO, system=SYSTEM, max_tokens=64_000):
+    return await claude.reply(system, TOOLS, messages, max_tokens=max_tokens)
+
+
+async def test_stored_replies_replay_and_each_prompt_is_read_from_the_cache(api, claude):
+    arguments = {"z": "é\u2028\x00😀", "a": [None, 1.5, 2**70, {"b": None}]}
+    api.script = lambda _: say("Looking.") + call("bash", **arguments) + call("bash")
+    messages, replies = list(HELLO), []
+    for _ in range(7):
+        replies.append(reply := await ask(claude, messages))
+        row = Replied(content=reply.content, stop_reason="", usage=reply.usage, cost_usd=0)
+        content = Replied.model_validate_json(row.model_dump_json()).content
+        results = [{"type": "tool_result", "tool_use_id": block["id"]} for block in content[-2:]]
+        messages += [
+            {"role": "assistant", "content": content},
+            {"role": "user", "content": results},
+        ]
+
+    assert {r.content[0]["type"] for r in replies} == {"thinking", "redacted_thinking", "text"}
+    assert [block["input"] for block in reply.content[-2:]] == [arguments, {}]
+    sizes = [r.usage.input + r.usage.cache_read + r.usage.cache_write for r in replies]
+    assert [r.usage.cache_read for r in replies[1:]] == sizes[:-1]
+
+
+async def test_a_new_conversation_reads_the_system_prompt_from_the_cache(api, claude):
+    api.script = [say("One"), say("Two")]
+    await ask(claude, [{"role": "user", "content": "First"}], system=SYSTEM + "Shared.")
+    reply = await ask(claude, [{"role": "user", "content": "Second"}], system=SYSTEM + "Shared.")
+    assert reply.usage.cache_read > 900
+    assert reply.usage.cache_write < 10
+
+
+async def test_every_priced_model_accepts_the_request(api, connect):
+    api.script = lambda _: say("Hello")
+    for model in KNOWN:
+        await ask(connect(model=model), max_tokens=10**6)
+    assert all(request["stream"] for request in api.requests)
+    without_effort = [r["model"] for r in api.requests if "output_config" not in r]
+    assert without_effort == ["claude-haiku-4-5"]
+
+
+async def test_system_and_tools_may_be_empty(api, claude):
+    api.script = [say("Hello")]
+    assert (await claude.reply("", [], HELLO, max_tokens=100)).content[-1]["text"] == "Hello"
+
+
+async def test_a_large_call_arrives_whole(api, claude):
+    content = 'é "quoted" \\ \r\n' * 20_000
+    api.script = [call("bash", content=content)]
+    assert (await ask(claude, max_tokens=128_000)).content[-1]["input"] == {"content": content}
+
+
+async def test_a_reply_is_priced_from_its_usage(api, claude):
+    counts = {"input": 1000, "output": 2000, "cache_read": 30_000, "cache_write": 4000}
+    api.script = [say("Hello").using(**counts)]
+    reply = await ask(claude)
+    assert reply.usage == Usage(**counts)
+    assert reply.cost_usd == pytest.approx(0.002 + 0.02 + 0.003 + 0.01)
+    assert claude.affordable_tokens(0.5, 0) == 50_000
+
+
+@pytest.mark.parametrize(
+    "reason", ["end_turn", "stop_sequence", "pause_turn", "schema_enforcement_failed", "novel"]
+)
+async def test_stop_reasons_are_passed_through(api, claude, reason):
+    api.script = [say("Hello").stop(reason)]
+    reply = await ask(claude)
+    assert (reply.stop_reason, reply.refusal, reply.fault) == (reason, None, None)
+
+
+@pytest.mark.parametrize(("category", "named"), [("cyber", "cyber"), (None, "unspecified")])
+async def test_a_refusal_holds_its_category(api, claude, category, named):
+    api.script = [say("I will") + refuse(category)]
+    reply = await ask(claude)
+    assert (reply.stop_reason, reply.refusal) == ("refusal", named)
+
+
+@pytest.mark.parametrize("reason", ["max_tokens", "model_context_window_exceeded"])
+async def test_a_call_that_was_cut_off_is_left_out(api, claude, reason):
+    api.script = [(say("Cleaning.") + call("bash", command="rm -r build/old")).stop(reason)]
+    reply = await ask(claude)
+    assert reply.stop_reason == reason
+    assert [block["type"] for block in reply.content] == ["thinking", "text"]
+
+
+async def test_blank_text_is_left_out_because_it_could_not_be_sent_back(api, claude):
+    api.script = [say("\n\n") + call("bash")]
+    assert [block["type"] for block in (await ask(claude)).content] == ["thinking", "tool_use"]
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+async def test_a_broken_stream_is_billed_but_has_no_content(api, connect, fault):
+    claude = connect(patience=Patience(silence=1 if fault == "silent" else 60))
+    api.script = [call("bash", command="x" * 4000).using(input=500, output=1).broken(fault)]
+    reply = await ask(claude)
+
+    assert (reply.content, reply.stop_reason) == ((), None)
+    assert "request req_" in reply.fault
+    assert len(api.requests) == 1
+    if fault == "no_events":
+        assert reply.cost_usd == 0
+    else:
+        assert reply.usage.input == 500
+        assert reply.cost_usd > 0.001
+    if fault not in ("no_events", "malformed_json"):
+        assert 1000 <= reply.usage.output <= 1500
+
+    api.script = [say("Better")]
+    assert (await ask(claude)).stop_reason == "end_turn"
+
+
+@pytest.mark.parametrize("status", [408, 409, 429, 500, 503, 529])
+async def test_passing_trouble_is_retried(api, claude, status):
+    api.script = [error(status), error(status, headers={}), say("Hello")]
+    assert (await ask(claude)).stop_reason == "end_turn"
+    assert api.requests[0] == api.requests[2]
+
+
+async def test_retries_end_and_never_wait_as_long_as_they_are_told(api, claude):
+    api.script = lambda _: error(429, "Slow down.", headers={"retry-after": "86400"})
+    with pytest.raises(ModelError, match=r"429 .* 3 times in a row: Slow down \(request req_"):
+        await ask(claude)
+    assert len(api.requests) == 3
+
+
+@pytest.mark.parametrize(
+    ("headers", "attempt", "least", "most"),
+    [
+        ({"retry-after": "7"}, 1, 7, 7),
+        ({"retry-after": "7", "retry-after-ms": "1500"}, 1, 1.5, 1.5),
+        ({"retry-after": "9999"}, 1, 60, 60),
+        ({"retry-after": "nan"}, 1, 0.75, 1),
+        ({"retry-after": "-5"}, 3, 3, 4),
+        ({}, 20, 45, 60),
+    ],
+)
+def test_the_wait_follows_the_server_or_doubles(headers, attempt, least, most):
+    response = httpx2.Response(429, headers=headers, request=httpx2.Request("POST", "/"))
+    failure = anthropic.APIStatusError("", response=response, body=None)
+    assert least <= wait(failure, attempt, Patience()) <= most
+
+
+@pytest.mark.parametrize(
+    ("step", "advice"),
+    [
+        (error(429, error_code="enforced_spend_limit_reached"), "raise the spend limit"),
+        (error(429, error_code="contract_spend_limit_reached"), "raise the spend limit"),
+        (error(400, "You have reached your specified API usage limits."), "raise the spend limit"),
+        (error(402), "Add credit"),
+        (error(400), "report this"),
+        (error(401), "ANTHROPIC_API_KEY"),
+        (error(403), "may use this model"),
+        (error(404), "REPROBOT_MODEL"),
+        (error(500, headers={"x-should-retry": "false"}), "try again later"),
+    ],
+)
+async def test_what_waiting_cannot_mend_ends_at_once_with_advice(api, claude, step, advice):
+    api.script = lambda _: step
+    with pytest.raises(ModelError, match=advice) as raised:
+        await ask(claude)
+    assert type(raised.value) is ModelError
+    assert step.error.message.rstrip(".") + " (request req_" in str(raised.value)
+    assert len(api.requests) == 1
+
+
+async def test_a_prompt_beyond_the_window_has_its_own_error(connect):
+    with pytest.raises(ContextFull, match="prompt is too long"):
+        await ask(connect(model="claude-haiku-4-5"), [{"role": "user", "content": "x" * 900_000}])
+
+
+async def test_the_servers_words_are_quoted_briefly_and_without_the_key(api, claude):
+    words = f"\x1b[31mBad key\n{api.api_key} " + "x" * 5000
+    api.script = [error(500, words), error(401, words)]
+    with capture_logs() as logs, pytest.raises(ModelError) as raised:
+        await ask(claude)
+    assert "Bad key [the API key] xxx" in str(raised.value)
+    assert "Bad key [the API key] xxx" in logs[0]["cause"]
+    assert len(str(raised.value)) < 600
+
+
+async def test_a_server_that_is_down_is_named_as_the_cause(connect):
+    with socket.socket() as not_listening:
+        not_listening.bind(("127.0.0.1", 0))
+        claude = connect(base_url=f"http://127.0.0.1:{not_listening.getsockname()[1]}")
+        with pytest.raises(ModelError, match="failed to reach the model 3 times"):
+            await ask(claude)
+
+
+async def test_a_server_that_never_answers_is_given_up_on(api, connect):
+    api.script = lambda _: say("Late").after(threading.Event())
+    with pytest.raises(ModelError, match="2 times in a row: the connection went silent"):
+        await ask(connect(patience=Patience(attempts=2, first_wait=0, silence=0.1)))
+
+
+async def test_an_address_that_is_not_the_api_is_named_as_the_cause(connect):
+    page = Response("<html>Welcome</html>", media_type="text/html")
+    with standins.server.serve(page) as url, pytest.raises(ModelError, match="not with a stream"):
+        await ask(connect(base_url=url))
+
+
+async def test_events_that_make_no_sense_are_a_broken_reply(connect):
+    events = ["{", "[]", json.dumps({"type": "content_block_delta", "index": 3, "delta": {}})]
+
+    async def app(scope, receive, send):
+        if scope["type"] == "http":
+            body = f"event: content_block_delta\ndata: {events.pop()}\n\n"
+            await Response(body, media_type="text/event-stream")(scope, receive, send)
+
+    with standins.server.serve(app) as url:
+        claude = connect(base_url=url)
+        faults = [(await ask(claude)).fault for _ in range(3)]
+    assert faults == ["the stream held an event that makes no sense"] * 3
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        say("Never").after(threading.Event()),
+        say("Halfway").broken("silent"),
+        error(529, headers={"retry-after": "60"}),
+    ],
+    ids=["before the reply", "during the reply", "between attempts"],
+)
+async def test_a_call_can_be_cancelled_and_the_client_used_again(api, connect, step):
+    claude = connect(patience=Patience())
+    api.script = [step, say("Next")]
+    task = asyncio.create_task(ask(claude))
+    while not api.requests:  # noqa: ASYNC110 (filled by another thread)
+        await asyncio.sleep(0.01)
+    await asyncio.sleep(0.05)
+    task.cancel()
+    with pytest.raises(asyncio.CancelledError):
+        await task
+    assert (await ask(claude)).content[-1]["text"] == "Next"
+
+
+@pytest.mark.parametrize("header", ["authorization: Bearer {}", "X-API-Key: {}"])
+async def test_no_credential_comes_from_the_environment(api, connect, monkeypatch, header):
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "another")
+    monkeypatch.setenv("ANTHROPIC_AUTH_TOKEN", "another")
+    monkeypatch.setenv("ANTHROPIC_CUSTOM_HEADERS", header.format("another"))
+    api.script = [say("Hello")]
+    assert (await ask(connect())).stop_reason == "end_turn"
+
+
+async def test_no_address_comes_from_the_environment(api, connect, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_BASE_URL", api.url)
+    assert connect(base_url=None)._client.base_url.host == "api.anthropic.com"
+
+
+@pytest.mark.parametrize("key", ["", " \n", "sk-\nant", "sk-“quoted”"])
+async def test_a_key_that_cannot_be_one_is_a_usage_error(connect, key):
+    with pytest.raises(UsageError, match="ANTHROPIC_API_KEY"):
+        connect(key)
+
+
+@pytest.mark.parametrize(
+    "url", ["localhost:80", "ftp://localhost", "http://", "http://localhost:x"]
+)
+async def test_an_address_that_cannot_be_one_is_a_usage_error(connect, url):
+    with pytest.raises(UsageError, match="ANTHROPIC_BASE_URL"):
+        connect(base_url=url)
+
+
+async def test_text_that_cannot_be_encoded_is_a_clear_error(api, claude):
+    with pytest.raises(ModelError, match="cannot be sent"):
+        await ask(claude, [{"role": "user", "content": "half a pair: \ud83d"}])
+    assert not api.requests
