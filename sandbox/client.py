@@ -26,12 +26,13 @@ class Transport(Protocol):
         """At most `limit` bytes of the reply. Setting `stop` ends the command early."""
 
 
-def guest_archive(entry: str) -> bytes:
+def guest_archive(entry: str, request: bytes = b"") -> bytes:
     """A zip archive that Python can run, and that calls `main` in the guest's module `entry`."""
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
         archive.writestr("__main__.py", f"from sandbox.guest.{entry} import main\nmain()\n")
         archive.writestr("sandbox/__init__.py", "")
+        archive.writestr("sandbox/guest/request", request)
         for module in resources.files("sandbox.guest").iterdir():
             if module.name.endswith(".py"):
                 archive.writestr(f"sandbox/guest/{module.name}", module.read_bytes())

@@ -27,7 +27,10 @@ class Network:
 
     open: bool = False
     allow: tuple[str, ...] = ()
-    """Hosts that a closed sandbox may still reach. `*.example.org` covers any depth below."""
+    """Hosts that a closed sandbox may still reach. `*.example.org` covers any depth below.
+
+    E2B refuses such a wildcard, and reaches a named host on ports 80 and 443 only.
+    """
 
 
 OPEN = Network(open=True)
@@ -66,7 +69,8 @@ class Sandbox(Protocol):
         """Run a script of any length in a fresh bash, with no standard input.
 
         Returns when bash exits, leaving what it put in the background to run on. On a timeout or
-        a cancellation, every process that the command started is killed.
+        a cancellation, every process that the command started is killed. A timeout gives exit
+        code 124, death by a signal 128 plus its number, and a missing `cwd` 1.
         """
 
     async def read(self, path: str, *, limit: int = FILE_BYTES) -> bytes:
@@ -76,7 +80,10 @@ class Sandbox(Protocol):
         """Create or overwrite a file, making its parents and keeping its mode. Raises OSError."""
 
     async def snapshot(self, name: str) -> None:
-        """Save the files under `name` ([a-z0-9-], up to 63), replacing any earlier snapshot."""
+        """Save the files under `name` ([a-z0-9-], up to 63), replacing any earlier snapshot.
+
+        Logs and processes are never saved. To leave them out, this sandbox may lose them too.
+        """
 
 
 class Provider(Protocol):

@@ -1,0 +1,123 @@
+"""The bubblewrap command line."""
+
+import functools
+import os
+import re
+import subprocess
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from sandbox.host.toolchains import base_python
+from sandbox.local import as_root
+from sandbox.local.view import View
+
+NOBODY = 65534
+UID = 1000
+OLDEST = (0, 5)
+"""Versions before 0.12 follow symbolic links while they make mount points (CVE-2026-87766). That
+cannot be turned against us: no mount point is ever made in a folder that a sandbox has written."""
+
+_GIB = 1 << 30
+_ISOLATION = f"""
+    --unshare-all --unshare-user --uid {UID} --gid {UID} --cap-drop ALL --hostname sandbox
+    --die-with-parent --new-session --as-pid-1
+""".split()
+
+
+@dataclass(frozen=True)
+class Limits:
+    processes: int = 2048
+    """Threads count too."""
+    memory: int = 4 * _GIB
+    """Writable memory for each process. Node, Go and Java reserve far more than they use."""
+    file_size: int = 4 * _GIB
+
+    def rlimits(self) -> dict[str, int]:
+        return {
+            "RLIMIT_NPROC": self.processes,
+            "RLIMIT_DATA": self.memory,
+            "RLIMIT_FSIZE": self.file_size,
+            "RLIMIT_CORE": 0,
+        }
+
+
+@dataclass(frozen=True)
+class Launch:
+    command: list[str]
+    descriptors: list[int]
+
+
+@functools.lru_cache(maxsize=8)
+def version(program: str) -> tuple[int, ...]:
+    """Empty if the program will not say."""
+    with suppress(OSError, subprocess.SubprocessError):
+        said = subprocess.run([program, "--version"], capture_output=True, timeout=20, env={})
+        return tuple(map(int, re.findall(rb"\d+", said.stdout)[:3]))
+    return ()
+
+
+def make_writable(folder: Path) -> None:
+    """Make a folder that the sandbox's uid owns."""
+    folder.mkdir()
+    folder.chmod(0o755)
+    if os.geteuid() == 0:
+        os.chown(folder, NOBODY, NOBODY)
+
+
+@contextmanager
+def launch(
+    program: str,
+    view: View,
+    command: Sequence[str],
+    *,
+    writable: Mapping[Path, Path],
+    readable: Mapping[Path, Path] | None = None,
+    options: Sequence[str] = (),
+) -> Iterator[Launch]:
+    """`writable` and `readable` map a place in the sandbox to a folder on the host."""
+    binds = [
+        *(("--bind", source, place) for place, source in writable.items()),
+        *(("--ro-bind", source, place) for place, source in (readable or {}).items()),
+        *(("--ro-bind", path, path) for path in view.bound),
+    ]
+    is_root = os.geteuid() == 0
+    steps = [
+        (place, [option, f"{as_root.STAGE}/{number}" if is_root else str(source)])
+        for number, (option, source, place) in enumerate(binds)
+    ]
+    steps += [(link, ["--symlink", target]) for link, target in view.links.items()]
+    steps += [(folder, ["--tmpfs"]) for folder in view.covered if folder.is_dir()]
+    blanked = {file: b"" for file in view.covered if not file.is_dir()}
+    with ExitStack() as stack:
+        descriptors = []
+        for file, content in (view.written | blanked).items():
+            descriptors.append(stack.enter_context(_memory_file(content)))
+            steps.append((file, ["--ro-bind-data", str(descriptors[-1])]))
+        line = [program, *_ISOLATION, *_system_folders(version(program)), *options]
+        for place, step in sorted(steps, key=lambda each: each[0].parts):
+            line += [*step, str(place)]
+        for folder in (*view.covered - blanked.keys(), "/dev", "/"):
+            line += ["--remount-ro", str(folder)]
+        prefix = _hand_over([source for _, source, _ in binds]) if is_root else []
+        yield Launch([*prefix, *line, "--chdir", "/", "--", *command], descriptors)
+
+
+def _system_folders(installed: tuple[int, ...]) -> list[str]:
+    nested = ["--disable-userns"] if installed >= (0, 8) else []
+    size = ["--size", str(_GIB)] if installed >= (0, 7) else []
+    return [*nested, "--proc", "/proc", "--dev", "/dev", *size, "--tmpfs", "/dev/shm"]
+
+
+def _hand_over(sources: Sequence[Path]) -> list[str]:
+    python = [str(base_python()), "-I", "-S", as_root.__file__]
+    return [*python, str(NOBODY), str(len(sources)), *map(str, sources)]
+
+
+@contextmanager
+def _memory_file(content: bytes) -> Iterator[int]:
+    with open(os.memfd_create("file"), "wb") as file:
+        file.write(content)
+        file.seek(0)
+        yield file.fileno()

@@ -1,0 +1,148 @@
+"""Making the connection that a sandbox asked for, if the rules allow it."""
+
+import asyncio
+import errno
+import socket
+import ssl
+from collections.abc import Mapping
+from contextlib import closing
+from dataclasses import dataclass
+from functools import cached_property
+from ipaddress import ip_address
+
+from sandbox.local.addresses import Address, Rules, Verdict, unwrapped
+from sandbox.local.upstream import Upstream, upstream_for
+
+_CONNECT_SECONDS = 10
+_ATTEMPTS = 4
+
+Streams = tuple[asyncio.StreamReader, asyncio.StreamWriter]
+
+
+class Refused(Exception):
+    """The rules forbid it. The message is for whoever reads the command's output."""
+
+
+class Internet:
+    """Everything that the proxy asks of the real network. Tests substitute their own."""
+
+    async def resolve(self, host: str) -> list[Address]:
+        found = await asyncio.get_running_loop().getaddrinfo(host, None, type=socket.SOCK_STREAM)
+        return list(dict.fromkeys(ip_address(each[4][0]) for each in found))
+
+    async def connect(self, address: Address, port: int) -> Streams:
+        return await asyncio.open_connection(str(address), port)
+
+    def is_own(self, address: Address) -> bool:
+        """Only this machine's addresses can be bound. Nothing is sent."""
+        family = socket.AF_INET if address.version == 4 else socket.AF_INET6
+        try:
+            with socket.socket(family, socket.SOCK_DGRAM) as probe:
+                probe.bind((str(address), 0))
+        except OSError as error:
+            return error.errno not in (errno.EADDRNOTAVAIL, errno.EAFNOSUPPORT)
+        return True
+
+    @cached_property
+    def trust(self) -> ssl.SSLContext:
+        return ssl.create_default_context()
+
+
+@dataclass(frozen=True)
+class Link:
+    streams: Streams
+    upstream: Upstream | None = None
+    """Set when the other end is the operator's proxy, which wants the request in a proxy's form."""
+
+
+class Egress:
+    def __init__(self, rules: Rules, internet: Internet, environ: Mapping[str, str]) -> None:
+        self._rules = rules
+        self._internet = internet
+        self._environ = environ
+        self._certified: set[tuple[str, Address]] = set()
+
+    async def open(self, host: str, port: int, *, tunnel: bool) -> Link:
+        """Resolves once, and connects to the very address that it judged. Raises OSError."""
+        if not self._rules.permits(host):
+            raise Refused(f"The sandbox's network is closed, and {host} is not in network.allow.")
+        upstream = upstream_for(self._environ, "https" if tunnel else "http", host)
+        try:
+            addresses = await self._internet.resolve(host)
+        except OSError:
+            if upstream and self._rules.delegates(host):
+                return await self._through(upstream, host, port, tunnel)
+            raise
+        failure = OSError(f"{host} has no address")
+        for address, verdict in self._judged(host, port, addresses)[:_ATTEMPTS]:
+            try:
+                if verdict is Verdict.IF_CERTIFIED:
+                    await self._certify(host, address)
+                if upstream:
+                    return await self._through(upstream, host, port, tunnel)
+                return Link(await self._connect(address, port))
+            except OSError as error:
+                failure = error
+        raise failure
+
+    def _judged(self, host: str, port: int, found: list[Address]) -> list[tuple[Address, Verdict]]:
+        """One bad address condemns the name: an upstream proxy might pick that one."""
+        verdicts = {
+            address: self._rules.judge(host, port, address, own=self._is_own(address))
+            for address in found
+        }
+        if Verdict.NEVER in verdicts.values():
+            raise Refused(f"{host} is the host machine or a reserved address.")
+        if Verdict.PRIVATE in verdicts.values():
+            raise Refused(f"{host} is on a private network that the operator has not opened.")
+        return list(verdicts.items())
+
+    def _is_own(self, address: Address) -> bool:
+        return any(map(self._internet.is_own, {address, unwrapped(address)}))
+
+    async def _certify(self, host: str, address: Address) -> None:
+        if (host, address) in self._certified:
+            return
+        _, writer = await self._connect(address, 443)
+        with closing(writer):
+            try:
+                await writer.start_tls(
+                    self._internet.trust,
+                    server_hostname=host,
+                    ssl_handshake_timeout=_CONNECT_SECONDS,
+                )
+            except ssl.SSLError:
+                raise Refused(f"{host} has a private address and no trusted certificate.") from None
+        self._certified.add((host, address))
+
+    async def _connect(self, address: Address, port: int) -> Streams:
+        return await asyncio.wait_for(self._internet.connect(address, port), _CONNECT_SECONDS)
+
+    async def _through(self, upstream: Upstream, host: str, port: int, tunnel: bool) -> Link:
+        async with asyncio.timeout(3 * _CONNECT_SECONDS):
+            tls = self._internet.trust if upstream.tls else None
+            streams = await asyncio.open_connection(upstream.host, upstream.port, ssl=tls)
+            if not tunnel:
+                return Link(streams, upstream)
+            try:
+                await _ask_for_tunnel(streams, authority(host, port), upstream)
+            except BaseException:
+                streams[1].close()
+                raise
+            return Link(streams)
+
+
+def authority(host: str, port: int) -> bytes:
+    return (f"[{host}]:{port}" if ":" in host else f"{host}:{port}").encode()
+
+
+async def _ask_for_tunnel(streams: Streams, target: bytes, upstream: Upstream) -> None:
+    reader, writer = streams
+    request = b"CONNECT %s HTTP/1.1\r\nHost: %s\r\n%s\r\n"
+    writer.write(request % (target, target, upstream.authorization))
+    try:
+        answer = await reader.readuntil(b"\r\n\r\n")
+    except (asyncio.IncompleteReadError, asyncio.LimitOverrunError):
+        raise OSError("the operator's proxy gave no answer") from None
+    if (status := answer.partition(b" ")[2][:3]) != b"200":
+        raise OSError(f"the operator's proxy answered {status.decode(errors='replace')}")

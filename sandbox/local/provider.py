@@ -1,0 +1,180 @@
+"""One long-lived bubblewrap for each sandbox, with the guest's supervisor as its first process."""
+
+import asyncio
+import os
+import shutil
+import sys
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from sandbox.client import Client, guest_archive
+from sandbox.host.environment import Inheritance, check_tools
+from sandbox.host.folders import Folders, copy
+from sandbox.host.supervised import StartFailed, Supervisor, supervise
+from sandbox.host.toolchains import base_python, fingerprint
+from sandbox.local import bubblewrap, proxy, remedy
+from sandbox.local.addresses import Rules
+from sandbox.local.bubblewrap import UID, Limits
+from sandbox.local.egress import Egress, Internet
+from sandbox.local.upstream import upstream_for
+from sandbox.local.view import View, build_view, system_view
+from sandbox.protocol import OPEN, Network, Sandbox, SandboxError, SandboxUnavailable
+
+_LOGS = Path("/var/log/sandbox")
+_GUEST = Path("/run/sandbox/guest")
+_INIT = Path("/run/sandbox/init")
+"""Python by another name, so that a command that kills every `python` spares the guest."""
+_PROXY_PORT = 31128
+
+
+@dataclass(frozen=True)
+class _Machine:
+    bwrap: str
+    inherited: Inheritance
+    view: View
+
+    @property
+    def home(self) -> Path:
+        """Nothing may be mounted in it, so it makes way for an operator who is called `user`."""
+        usual = Path("/home/user")
+        return Path("/var/lib/sandbox") if self.view.touches(usual) else usual
+
+
+class LocalProvider:
+    name = "local"
+
+    def __init__(
+        self,
+        root: Path,
+        *,
+        private_hosts: Sequence[str] = (),
+        hidden: Sequence[Path] = (),
+        limits: Limits | None = None,
+        internet: Internet | None = None,
+    ) -> None:
+        self._folders = Folders(root)
+        self._private_hosts = tuple(private_hosts)
+        self._hidden = (root, *hidden)
+        self._limits = limits or Limits()
+        self._internet = internet or Internet()
+        self._environ = dict(os.environ)
+
+    async def probe(self) -> None:
+        try:
+            async with self.start(OPEN) as sandbox:
+                await check_tools(sandbox)
+        except SandboxError as error:
+            raise SandboxUnavailable(str(error)) from error
+
+    async def toolchain(self) -> str:
+        machine = await asyncio.to_thread(self._survey)
+        return f"{fingerprint(machine.inherited.path)} in {machine.home}"
+
+    @asynccontextmanager
+    async def start(
+        self,
+        network: Network,
+        *,
+        snapshot: str | None = None,
+        tags: Mapping[str, str] | None = None,
+    ) -> AsyncIterator[Sandbox]:
+        machine = await asyncio.to_thread(self._survey)
+        async with self._folders.new() as folder, AsyncExitStack() as stack:
+            for part in ("home", "tmp", "logs"):
+                bubblewrap.make_writable(folder / part)
+            if snapshot is not None:
+                async with self._folders.snapshot(snapshot) as saved:
+                    await _copy_home(machine, saved, folder)
+            proxied = network.open or bool(network.allow)
+            supervisor = await self._boot(machine, folder, proxied, stack)
+            if supervisor.proxy_listener:
+                rules = Rules(network, self._private_hosts, machine.inherited.mirrors.hosts)
+                egress = Egress(rules, self._internet, self._environ)
+                await stack.enter_async_context(proxy.serve(supervisor.proxy_listener, egress))
+            save = partial(self._save, machine, folder)
+            yield Client(supervisor, home=str(machine.home), logs=str(_LOGS), save=save)
+
+    async def has_snapshot(self, name: str) -> bool:
+        return self._folders.has(name)
+
+    async def drop_snapshot(self, name: str) -> None:
+        await self._folders.drop(name)
+
+    def _survey(self) -> _Machine:
+        bwrap = shutil.which("bwrap", path=self._environ.get("PATH"))
+        if sys.platform != "linux" or not bwrap or bubblewrap.version(bwrap) < bubblewrap.OLDEST:
+            oldest = ".".join(map(str, bubblewrap.OLDEST))
+            how = remedy.to_install(remedy.System.detect())
+            raise SandboxUnavailable(f"The local sandbox needs bubblewrap {oldest} or later. {how}")
+        for scheme in ("http", "https"):
+            upstream_for(self._environ, scheme, "")  # a bad setting stops us now, not mid-install
+        inherited = Inheritance.read(self._environ)
+        return _Machine(bwrap, inherited, build_view(inherited, self._hidden))
+
+    async def _boot(
+        self, machine: _Machine, folder: Path, proxied: bool, stack: AsyncExitStack
+    ) -> Supervisor:
+        home = machine.home
+        env = machine.inherited.environment(str(home)) | {"USER": "user", "LOGNAME": "user"}
+        writable = {home: folder / "home", Path("/tmp"): folder / "tmp", _LOGS: folder / "logs"}
+        command = [str(_INIT), "-I", "-S", str(_GUEST)]
+        with bubblewrap.launch(
+            machine.bwrap, _furnished(machine), command, writable=writable
+        ) as it:
+            supervising = supervise(
+                it.command,
+                env=env | (_proxy_variables() if proxied else {}),
+                pass_fds=it.descriptors,
+                limits=self._limits.rlimits(),
+                proxy_port=_PROXY_PORT if proxied else 0,
+            )
+            try:
+                return await stack.enter_async_context(supervising)
+            except StartFailed as error:
+                how = remedy.to_start(remedy.System.detect())
+                raise SandboxUnavailable(f"{error}\n{how}") from error
+
+    async def _save(self, machine: _Machine, folder: Path, name: str) -> None:
+        async with self._folders.new() as saved:
+            bubblewrap.make_writable(saved / "home")
+            await _copy_home(machine, folder, saved)
+            self._folders.publish(saved, name)
+
+
+async def _copy_home(machine: _Machine, source: Path, target: Path) -> None:
+    """In a bubblewrap of its own, where a link that is swapped in mid-copy leads nowhere."""
+    with bubblewrap.launch(
+        machine.bwrap,
+        system_view(),
+        ["cp", "-a", "--reflink=auto", "/from/.", "/to"],
+        writable={Path("/to"): target / "home"},
+        readable={Path("/from"): source / "home"},
+        options=["--cap-add", "CAP_DAC_OVERRIDE"],  # for files that their owner may not read
+    ) as launch:
+        await copy(launch.command)
+
+
+def _furnished(machine: _Machine) -> View:
+    """The host's tools, with the guest and the files that say who and where the sandbox is."""
+    etc = {
+        "passwd": f"user:x:{UID}:{UID}::{machine.home}:/bin/bash\nnobody:x:65534:65534::/:\n",
+        "group": f"user:x:{UID}:\nnogroup:x:65534:\n",
+        "hosts": "127.0.0.1 localhost sandbox\n::1 localhost\n",
+        "nsswitch.conf": "passwd: files\ngroup: files\nhosts: files\n",
+    }
+    files = {Path("/etc", name): text.encode() for name, text in etc.items()}
+    links = {_INIT: str(base_python()), Path("/var/tmp"): "../tmp"}
+    if machine.view.touches(Path("/var/tmp")):
+        del links[Path("/var/tmp")]
+    written = machine.view.written | files | {_GUEST: guest_archive("supervisor")}
+    return replace(machine.view, links=machine.view.links | links, written=written)
+
+
+def _proxy_variables() -> dict[str, str]:
+    url = f"http://127.0.0.1:{_PROXY_PORT}"
+    lower = {"http_proxy": url, "https_proxy": url, "no_proxy": "localhost,127.0.0.1,::1"}
+    upper = {name.upper(): value for name, value in lower.items()}
+    return lower | upper | {"NODE_USE_ENV_PROXY": "1"}

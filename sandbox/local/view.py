@@ -1,0 +1,190 @@
+"""Which of the host's files a local sandbox sees. All are read-only, and at their own paths."""
+
+import functools
+import os
+import re
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from sandbox.host.environment import Inheritance
+from sandbox.host.mirrors import without_credentials
+from sandbox.host.toolchains import base_python, in_virtualenv
+
+_USR = Path("/usr")
+_SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64")
+# By name and never whole, since /etc also holds keys and passwords.
+_ETC = """
+    alternatives ca-certificates crypto-policies debian_version fonts java java-* ld.so.* localtime
+    magic maven/logging maven/m2.conf m2.conf mime.types os-release perl pki/ca-trust pki/java
+    pki/tls/cert.pem pki/tls/certs pki/tls/openssl.cnf protocols python3 python3.* services
+    ssl/ca-bundle.pem ssl/cert.pem ssl/certs ssl/openssl.cnf terminfo timezone
+"""
+# A folder that holds one of these is a toolchain, which needs more than its programs.
+_TOOLCHAIN_MARKS = """
+    conda-meta lib/python3*/os.py lib/python2*/os.py lib/pypy3*/os.py include/node lib/node_modules
+    pkg/tool lib/rustlib lib/modules jre/lib boot/plexus-classworlds* lib/gradle-* lib/ruby
+    share/cmake-* lib/clang lib/gcc Cellar
+"""
+_PASSWORD_FILES = ("etc/npmrc", "pip.conf", ".condarc", "condarc", "conda-meta/history")
+_PRIVATE_KEY = re.compile(r"-----BEGIN [A-Z ]*PRIVATE KEY-----.*?-----END [A-Z ]*KEY-----", re.S)
+
+
+@dataclass(frozen=True)
+class View:
+    bound: frozenset[Path]
+    links: dict[Path, str]
+    written: dict[Path, bytes]
+    """Files that are copied in with their credentials taken out, or blanked."""
+    covered: frozenset[Path]
+    """Folders that lie under a bound one and must look empty."""
+
+    def touches(self, folder: Path) -> bool:
+        paths = (*self.bound, *self.links, *self.written)
+        return any(path.is_relative_to(folder) for path in paths)
+
+
+def system_view() -> View:
+    """Just enough to run coreutils."""
+    wanted = [Path(each) for each in (*_SYSTEM, "/etc/ld.so.cache")]
+    bound = _outermost(path.resolve() for path in wanted if path.exists())
+    return View(bound, _links(wanted, bound), {}, frozenset())
+
+
+def build_view(inherited: Inheritance, hidden: Sequence[Path]) -> View:
+    home = inherited.home
+    own = [Path(sys.prefix)] if sys.prefix != sys.base_prefix else []
+    secret = [path.resolve() for path in (*hidden, *own)]
+    named = [
+        *inherited.mirrors.paths,
+        *([Path(inherited.java_home)] if inherited.java_home else []),
+    ]
+    wanted = [
+        path
+        for path in (*_tools(inherited.path, home), *named)
+        if os.path.exists(path)
+        and not _is_personal(real := path.resolve(), home)
+        and not any(real.is_relative_to(folder) for folder in secret)
+    ]
+    files = {path.resolve() for path in named if path in wanted and path.is_file()}
+    real_paths = {path.resolve() for path in wanted} - files
+    # What lies in the home folder is bound for itself, in case the home has to be covered.
+    at_home = {path for path in real_paths if path.is_relative_to(home)}
+    bound = _outermost(real_paths - at_home) | _outermost(at_home)
+    written = {file: _scrubbed(file) for file in files if not _under(file, bound)}
+    written |= {file: b"" for file in _password_files(bound) if not _under(file, secret)}
+    covered = _outermost(path for path in secret if path.exists() and _under(path, bound))
+    if _under(home, bound) and not _under(home, covered):
+        covered |= {home}
+    return View(bound, _links(wanted, bound), written, covered)
+
+
+@functools.lru_cache(maxsize=8)
+def _tools(path: tuple[Path, ...], home: Path) -> frozenset[Path]:
+    wanted = {Path(each) for each in _SYSTEM}
+    wanted.update(entry for pattern in _ETC.split() for entry in Path("/etc").glob(pattern))
+    wanted.update([*_needs(base_python(), home), Path(os.__file__).parent])
+    for folder in path:
+        if _is_toolchain(folder.parent, home):
+            wanted.add(folder.parent)
+        else:
+            for program in _programs(folder, home):
+                wanted.update(_needs(program, home))
+    return frozenset(wanted)
+
+
+def _programs(folder: Path, home: Path) -> Iterator[Path]:
+    """The programs in a folder on PATH that need something bound. Its other files stay out."""
+    personal = folder == home or _is_personal(folder.parent, home)
+    system = _is_system(folder, home)
+    with suppress(OSError):
+        for program in folder.iterdir():
+            real = os.path.realpath(program)
+            if real.startswith("/usr/") and system:
+                continue
+            if in_virtualenv(Path(real).parent) or not os.access(real, os.X_OK):
+                continue
+            # A script that someone keeps in ~/bin may well have a token written into it.
+            is_own_script = personal and _owner(Path(real), home) is None
+            if _magic(real).startswith(b"\x7fELF" if is_own_script else (b"\x7fELF", b"#!")):
+                yield program
+
+
+def _needs(program: Path, home: Path) -> list[Path]:
+    owner = _owner(program.resolve(), home)
+    return [program, owner] if owner else [program]
+
+
+def _owner(program: Path, home: Path) -> Path | None:
+    """The toolchain, or the folder of npm packages, that a program is part of."""
+    packages = [folder for folder in program.parents if folder.name == "node_modules"]
+    if packages:
+        return packages[-1]
+    return program.parent.parent if _is_toolchain(program.parent.parent, home) else None
+
+
+def _is_toolchain(prefix: Path, home: Path) -> bool:
+    if _is_personal(prefix, home) or _is_system(prefix, home):
+        return False
+    with suppress(OSError):
+        return any(any(prefix.glob(mark)) for mark in _TOOLCHAIN_MARKS.split())
+    return False
+
+
+def _is_personal(folder: Path, home: Path) -> bool:
+    """Never bound whole, whatever is installed in it and whichever setting names it."""
+    shared = (Path("/etc"), Path("/run"), Path("/tmp"), Path("/var"))
+    mixed = (home / ".local", home / ".config", home / ".cargo", *shared)
+    return folder != _USR and (home.is_relative_to(folder) or folder in mixed)
+
+
+def _is_system(folder: Path, home: Path) -> bool:
+    """In sight anyway, as a part of /usr that is not covered for being the operator's home."""
+    return folder.is_relative_to(_USR) and not (_USR in home.parents and _under(folder, [home]))
+
+
+def _magic(file: str) -> bytes:
+    with suppress(OSError):
+        if os.path.isfile(file):
+            with open(file, "rb") as program:
+                return program.read(4)
+    return b""
+
+
+def _password_files(bound: Iterable[Path]) -> set[Path]:
+    """Tools keep site-wide settings inside their prefix. The harmless ones come as variables."""
+    prefixes = [*bound, Path("/usr/local")]
+    files = (os.path.join(prefix, name) for prefix in prefixes for name in _PASSWORD_FILES)
+    return {Path(file) for file in files if os.path.isfile(file) and os.path.realpath(file) == file}
+
+
+def _scrubbed(file: Path) -> bytes:
+    with suppress(OSError):
+        text = file.read_bytes().decode("latin-1")
+        return without_credentials(_PRIVATE_KEY.sub("", text)).encode("latin-1")
+    return b""
+
+
+def _links(wanted: Iterable[Path], bound: frozenset[Path]) -> dict[Path, str]:
+    """The symbolic links that lead to the wanted paths, unless a bound folder brings them along."""
+    hops = {hop for path in wanted for hop in _hops(path)}
+    return {hop: os.readlink(hop) for hop in hops if not _under(hop, bound)}
+
+
+def _hops(path: Path) -> Iterator[Path]:
+    for step in (*reversed(path.parents), path):
+        if os.path.islink(step) and os.path.exists(step):
+            link = step.parent.resolve() / step.name
+            yield link
+            yield from _hops(link.parent / os.readlink(link))
+
+
+def _outermost(paths: Iterable[Path]) -> frozenset[Path]:
+    unique = set(paths)
+    return frozenset(path for path in unique if unique.isdisjoint(path.parents))
+
+
+def _under(path: Path, folders: Iterable[Path]) -> bool:
+    return not {path, *path.parents}.isdisjoint(folders)
