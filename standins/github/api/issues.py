@@ -1,0 +1,84 @@
+"""Issues and their events."""
+
+from collections.abc import Iterable
+from typing import TypeVar
+
+from standins.github.api.call import ISSUE_OR_PULL, Call
+from standins.github.api.rendering import with_body
+from standins.github.api.routing import Routes
+from standins.github.payloads import issue as payloads
+from standins.github.refusal import Json
+from standins.github.state.issue import Issue
+
+routes = Routes()
+AnyIssue = TypeVar("AnyIssue", bound=Issue)
+
+
+@routes.on("GET ~/issues", "issues")
+def list_issues(call: Call) -> list[Json]:
+    """Pull requests are listed too."""
+    labels = {name.strip().casefold() for name in call.query.get("labels", "").split(",")} - {""}
+    since = call.since()
+    issues = (
+        issue
+        for issue in call.repo.numbered.values()
+        if labels <= {name.casefold() for name in issue.labels}
+        and issue.updated_at >= since
+        and call.query.get("creator") in (None, issue.author)
+    )
+    return [with_body(call, payloads.issue(issue)) for issue in listing(call, issues)]
+
+
+@routes.on("POST ~/issues", "issues", 201)
+def create_issue(call: Call) -> Json:
+    title, body = call.body.need("title", str), call.body.get("body", str)
+    return payloads.issue(call.repo.open_issue(call.by, title, body, call.body.each("labels", str)))
+
+
+@routes.on("GET ~/issues/{number:int}", ISSUE_OR_PULL)
+def get_issue(call: Call, number: int) -> Json:
+    return with_body(call, payloads.issue(call.issue(number)))
+
+
+@routes.on("PATCH ~/issues/{number:int}", ISSUE_OR_PULL)
+def update_issue(call: Call, number: int) -> Json:
+    issue = call.issue(number)
+    update(call, issue)
+    if "labels" in call.body:
+        replace_labels(call, issue, call.body.each("labels", str))
+    return payloads.issue(issue)
+
+
+@routes.on("GET ~/issues/{number:int}/events", ISSUE_OR_PULL)
+def list_events(call: Call, number: int) -> list[Json]:
+    issue = call.issue(number)
+    return [payloads.event(issue, event) for event in call.page(issue.events)]
+
+
+def listing(call: Call, issues: Iterable[AnyIssue]) -> list[AnyIssue]:
+    """The page that `state`, `sort` and `direction` ask for: by default open ones, newest first."""
+    state, by_update = call.query.get("state", "open"), call.query.get("sort") == "updated"
+    chosen = sorted(
+        (issue for issue in issues if state in ("all", issue.state)),
+        key=lambda issue: (issue.updated_at if by_update else issue.created_at, issue.number),
+        reverse=call.query.get("direction") != "asc",
+    )
+    return call.page(chosen)
+
+
+def update(call: Call, issue: Issue) -> None:
+    state = call.body.choice("state", ("open", "closed"))
+    body = (call.body.get("body", str) or "") if "body" in call.body else None
+    issue.edit(call.by, call.body.get("title", str), body)
+    if state == "closed":
+        issue.close(call.by, call.body.get("state_reason", str) or "completed")
+    elif state == "open":
+        issue.reopen(call.by)
+
+
+def replace_labels(call: Call, issue: Issue, names: list[str]) -> None:
+    wanted = {name.casefold() for name in names}
+    for name in [name for name in issue.labels if name.casefold() not in wanted]:
+        issue.unlabel(name, call.by)
+    for name in names:
+        issue.label(name, call.by)

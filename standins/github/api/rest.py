@@ -1,0 +1,110 @@
+"""What GitHub does around every REST endpoint."""
+
+import hashlib
+import re
+import time
+from collections.abc import Sequence
+from urllib.parse import quote, urlencode
+
+from starlette.responses import JSONResponse, Response
+
+from standins.github.api import auth
+from standins.github.api.call import Call
+from standins.github.api.routing import Route
+from standins.github.faults import primary_limit
+from standins.github.refusal import Refusal, found
+from standins.github.site import GitHub, Request
+from standins.github.state.repo import Repo
+
+REPO_PATH = re.compile(r"/(?:repos/([^/]+/[^/]+)|repositories/(\d+))(/.*)?", re.DOTALL)
+DROPPED_FIELDS = {"2026-03-10": {"assignee", "merge_commit_sha"}}
+
+
+def answer(github: GitHub, routes: Sequence[Route], request: Request, body: bytes) -> Response:
+    if "user-agent" not in request.headers:
+        raise Refusal(403, "Please make sure your request has a User-Agent header")
+    version = request.headers.get("x-github-api-version", github.api_versions[0])
+    if version not in github.api_versions:
+        raise Refusal(400, f"API version {version} is not supported.")
+    repo, path = _split(github, request.path)
+    route, arguments = _match(routes, request.method, path)
+    request.route = f"{route.method} {route.template}"
+    call = Call(github, request, route, auth.identify(github, request, route), repo)
+    if repo or "{repo}" in route.template:
+        _admit(call)
+    if body and request.json is None:
+        raise Refusal(400, "Problems parsing JSON")
+    call.headers |= _spend(call) | {"x-github-api-version-selected": version}
+    with github.acting(github.bot):
+        result = route.handler(call, **arguments)
+    if isinstance(result, Response):
+        return result
+    if result is None:
+        return Response(None, 204, call.headers)
+    return _json(call, _without(DROPPED_FIELDS.get(version, set()), result))
+
+
+def _split(github: GitHub, path: str) -> tuple[Repo | None, str]:
+    """The repository that a path names, and the path as the routes spell it."""
+    match = REPO_PATH.fullmatch(path)
+    if match is None:
+        return None, path
+    by_id = (repo for repo in github.repos if str(repo.id) == match[2])
+    repo = github.find_repo(match[1]) if match[1] else next(by_id, None)
+    return repo, f"/repos/-/-{match[3] or ''}"
+
+
+def _match(routes: Sequence[Route], method: str, path: str) -> tuple[Route, dict[str, int | str]]:
+    for route in routes:
+        if route.method == method and (arguments := route.match(path)) is not None:
+            return route, arguments
+    raise Refusal(404, "Not Found", headers={"x-stand-in": f"no route for {method}"})
+
+
+def _admit(call: Call) -> None:
+    repo, request = call.repo, call.request
+    if call.route.needs != auth.APP:
+        call.require(*call.route.needs.split("|"))
+    match = found(REPO_PATH.fullmatch(request.path))
+    if match[1] and match[1].casefold() != repo.full_name.casefold():
+        target = f"{call.github.url}/repositories/{repo.id}{quote(match[3] or '')}"
+        target += f"?{urlencode(request.query)}" if request.query else ""
+        status = 301 if request.method == "GET" else 307
+        raise Refusal(status, "Moved Permanently", headers={"location": target})
+
+
+def _spend(call: Call) -> dict[str, str]:
+    """Count the request against its installation's hourly limit."""
+    if call.token is None:
+        return {}
+    installation = call.token.installation
+    if time.time() >= installation.rate_reset:
+        installation.rate_used, installation.rate_reset = 0, int(time.time()) + 3600
+    if installation.rate_used >= installation.rate_limit:
+        raise primary_limit(installation.rate_reset)
+    installation.rate_used += 1
+    return {
+        "x-ratelimit-limit": str(installation.rate_limit),
+        "x-ratelimit-used": str(installation.rate_used),
+        "x-ratelimit-remaining": str(installation.rate_limit - installation.rate_used),
+        "x-ratelimit-reset": str(int(installation.rate_reset)),
+    }
+
+
+def _json(call: Call, result: object) -> Response:
+    response = JSONResponse(result, call.status, call.headers)
+    if call.request.method == "GET":
+        etag = response.headers["etag"] = f'W/"{hashlib.sha256(response.body).hexdigest()}"'
+        if call.request.headers.get("if-none-match") == etag:
+            if call.token:
+                call.token.installation.rate_used -= 1
+            return Response(None, 304, {"etag": etag})
+    return response
+
+
+def _without(fields: set[str], result: object) -> object:
+    if isinstance(result, list):
+        return [_without(fields, item) for item in result]
+    if isinstance(result, dict):
+        return {key: value for key, value in result.items() if key not in fields}
+    return result

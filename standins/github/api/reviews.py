@@ -1,0 +1,119 @@
+"""Reviews and the comments on a diff."""
+
+from standins.github.api.call import Call, Fields, malformed
+from standins.github.api.comments import in_order
+from standins.github.api.rendering import with_body
+from standins.github.api.routing import Routes
+from standins.github.payloads import pull as payloads
+from standins.github.refusal import Json, found, invalid
+from standins.github.state.pull import Pull
+from standins.github.state.review import RESOURCE, Inline, Review, ReviewComment
+
+routes = Routes()
+STATES = {"APPROVE": "APPROVED", "REQUEST_CHANGES": "CHANGES_REQUESTED", "COMMENT": "COMMENTED"}
+LINE_FIELDS = ("line", "original_line", "start_line", "original_start_line", "side", "start_side")
+
+
+@routes.on("GET ~/pulls/{number:int}/reviews", "pull_requests")
+def list_reviews(call: Call, number: int) -> list[Json]:
+    return [with_body(call, payloads.review(each)) for each in call.page(_visible(call, number))]
+
+
+@routes.on("POST ~/pulls/{number:int}/reviews", "pull_requests")
+def create_review(call: Call, number: int) -> Json:
+    state = STATES.get(call.body.choice("event", STATES) or "", "PENDING")
+    comments = [_inline(Fields(each)) for each in call.body.each("comments", dict)]
+    body = call.body.get("body", str) or ""
+    return payloads.review(call.pull(number).review(call.by, state, body, comments))
+
+
+@routes.on("GET ~/pulls/{number:int}/reviews/{id:int}", "pull_requests")
+def get_review(call: Call, number: int, id: int) -> Json:
+    return with_body(call, payloads.review(_review(call, number, id)))
+
+
+@routes.on("POST ~/pulls/{number:int}/reviews/{id:int}/events", "pull_requests")
+def submit_review(call: Call, number: int, id: int) -> Json:
+    review, event = _review(call, number, id), call.body.choice("event", STATES)
+    if event is None:
+        raise malformed('"event" wasn\'t supplied.')
+    if review.state == "PENDING":
+        review.body = call.body.get("body", str) or review.body
+    review.submit(STATES[event])
+    return payloads.review(review)
+
+
+@routes.on("GET ~/pulls/{number:int}/reviews/{id:int}/comments", "pull_requests")
+def list_comments_of_review(call: Call, number: int, id: int) -> list[Json]:
+    """This older endpoint gives positions in the diff, but no line numbers."""
+    comments = map(payloads.review_comment, call.page(_review(call, number, id).comments))
+    return [with_body(call, {k: v for k, v in c.items() if k not in LINE_FIELDS}) for c in comments]
+
+
+@routes.on("GET ~/pulls/comments", "pull_requests")
+@routes.on("GET ~/pulls/{number:int}/comments", "pull_requests")
+def list_review_comments(call: Call, number: int | None = None) -> list[Json]:
+    pulls, since = call.repo.pulls if number is None else [call.pull(number)], call.since()
+    comments = (each for p in pulls for each in p.review_comments if each.updated_at >= since)
+    return [with_body(call, _comment(each)) for each in call.page(in_order(call, comments))]
+
+
+@routes.on("POST ~/pulls/{number:int}/comments", "pull_requests", 201)
+def create_review_comment(call: Call, number: int) -> Json:
+    if (first := call.body.get("in_reply_to", int)) is not None:
+        return reply(call, number, first)
+    pull = call.pull(number)
+    if call.body.need("commit_id", str) != pull.head_sha:
+        raise invalid(RESOURCE, "invalid", field="commit_id")
+    return _comment(pull.review(call.by, comments=[_inline(call.body)]).comments[0])
+
+
+@routes.on("POST ~/pulls/{number:int}/comments/{id:int}/replies", "pull_requests", 201)
+def reply(call: Call, number: int, id: int) -> Json:
+    comment = _find([call.pull(number)], id)
+    if comment.in_reply_to:
+        raise invalid(RESOURCE, field="in_reply_to", message="Replies to replies are not supported")
+    return _comment(comment.reply(call.by, call.body.need("body", str)))
+
+
+@routes.on("GET ~/pulls/comments/{id:int}", "pull_requests")
+def get_review_comment(call: Call, id: int) -> Json:
+    return with_body(call, _comment(find_review_comment(call, id)))
+
+
+@routes.on("PATCH ~/pulls/comments/{id:int}", "pull_requests")
+def update_review_comment(call: Call, id: int) -> Json:
+    comment = find_review_comment(call, id)
+    comment.edit(call.by, call.body.need("body", str))
+    return _comment(comment)
+
+
+def find_review_comment(call: Call, id: int) -> ReviewComment:
+    return _find(call.repo.pulls, id)
+
+
+def _find(pulls: list[Pull], id: int) -> ReviewComment:
+    return found(next((c for pull in pulls for c in pull.review_comments if c.id == id), None))
+
+
+def _comment(comment: ReviewComment) -> Json:
+    return payloads.review_comment(comment)
+
+
+def _visible(call: Call, number: int) -> list[Review]:
+    reviews = call.pull(number).reviews
+    return [each for each in reviews if each.state != "PENDING" or each.author == call.by]
+
+
+def _review(call: Call, number: int, id: int) -> Review:
+    return found(next((each for each in _visible(call, number) if each.id == id), None))
+
+
+def _inline(fields: Fields) -> Inline:
+    return Inline(
+        fields.need("path", str),
+        fields.need("line", int),
+        fields.need("body", str),
+        fields.get("start_line", int),
+        fields.choice("side", ("LEFT", "RIGHT")) or "RIGHT",
+    )

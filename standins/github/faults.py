@@ -1,0 +1,127 @@
+"""Scripted trouble for API and git requests.
+
+A fault applies to requests whose method and path match its glob patterns: the next `times` of
+them (None for no end), each with probability `chance`. The first fault that applies is used.
+"""
+
+import math
+import random
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from http import HTTPStatus
+from typing import TypedDict, Unpack
+
+from standins.github.refusal import Refusal
+
+
+class HowOften(TypedDict, total=False):
+    times: int | None
+    chance: float
+
+
+@dataclass
+class Fault:
+    method: str
+    path: str
+    refusal: Callable[[], Refusal] | None = None
+    delay: float = 0
+    after_write: bool = False
+    times: int | None = 1
+    chance: float = 1
+    hits: int = 0
+
+    def matches(self, method: str, path: str) -> bool:
+        spent = self.times is not None and self.hits >= self.times
+        return not spent and fnmatchcase(method, self.method) and fnmatchcase(path, self.path)
+
+
+def primary_limit(reset: float, status: int = 403) -> Refusal:
+    headers = {"x-ratelimit-remaining": "0", "x-ratelimit-reset": str(math.ceil(reset))}
+    return Refusal(status, "API rate limit exceeded for installation.", headers=headers)
+
+
+class Faults:
+    def __init__(self) -> None:
+        self._faults: list[Fault] = []
+        self._random = random.Random(0)
+        self._lock = threading.Lock()
+
+    def fail(
+        self,
+        method: str,
+        path: str,
+        status: int,
+        *,
+        after_write: bool = False,
+        **often: Unpack[HowOften],
+    ) -> Fault:
+        """Answer `status`. With `after_write` the request takes effect all the same."""
+
+        def refusal() -> Refusal:
+            return Refusal(status, HTTPStatus(status).phrase)
+
+        return self._add(Fault(method, path, refusal, after_write=after_write, **often))
+
+    def secondary_limit(
+        self,
+        method: str,
+        path: str,
+        *,
+        status: int = 403,
+        retry_after: int | None = None,
+        **often: Unpack[HowOften],
+    ) -> Fault:
+        message = "You have exceeded a secondary rate limit. Please wait before you try again."
+        headers = {} if retry_after is None else {"retry-after": str(retry_after)}
+        return self._add(
+            Fault(method, path, lambda: Refusal(status, message, (), headers), **often)
+        )
+
+    def primary_limit(
+        self,
+        method: str,
+        path: str,
+        *,
+        status: int = 403,
+        reset_in: float = 1,
+        **often: Unpack[HowOften],
+    ) -> Fault:
+        def refusal() -> Refusal:
+            return primary_limit(time.time() + reset_in, status)
+
+        return self._add(Fault(method, path, refusal, **often))
+
+    def delay(
+        self,
+        method: str,
+        path: str,
+        seconds: float,
+        *,
+        after_write: bool = False,
+        **often: Unpack[HowOften],
+    ) -> Fault:
+        """Answer late. With `after_write` the request takes effect before the wait."""
+        return self._add(Fault(method, path, None, seconds, after_write, **often))
+
+    def seed(self, seed: int) -> None:
+        self._random.seed(seed)
+
+    def clear(self) -> None:
+        with self._lock:
+            self._faults.clear()
+
+    def draw(self, method: str, path: str) -> Fault | None:
+        with self._lock:
+            for fault in self._faults:
+                if fault.matches(method, path) and self._random.random() < fault.chance:
+                    fault.hits += 1
+                    return fault
+            return None
+
+    def _add(self, fault: Fault) -> Fault:
+        with self._lock:
+            self._faults.append(fault)
+        return fault

@@ -1,0 +1,1 @@
+"""State as the JSON of GitHub's REST replies and webhooks."""

@@ -1,0 +1,84 @@
+"""The stand-in as a test sees it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from standins.github.downloads import Downloads
+from standins.github.faults import Faults
+from standins.github.payloads.webhook import webhook
+from standins.github.state.app import Event, Installation, check_subscriptions
+from standins.github.state.repo import Repo
+from standins.github.state.world import World
+from standins.github.webhooks import Webhooks
+
+
+@dataclass
+class Request:
+    """One call to the API or to git. `status` is None until it has been answered."""
+
+    method: str
+    path: str
+    query: dict[str, str]
+    headers: dict[str, str] = field(repr=False)
+    at: float  # time.monotonic()
+    json: Any = None
+    route: str | None = None
+    status: int | None = None
+
+
+@dataclass(eq=False, repr=False)
+class GitHub(World):
+    webhook_url: str | None = None
+    webhook_secret: str = "stand-in-webhook-secret"
+    # The first is what a request without the version header gets.
+    api_versions: tuple[str, ...] = ("2022-11-28", "2026-03-10")
+    requests: list[Request] = field(default_factory=list)
+    faults: Faults = field(default_factory=Faults)
+    downloads: Downloads = field(default_factory=Downloads)
+
+    def __post_init__(self) -> None:
+        check_subscriptions(self.permissions, self.events)
+        self.webhooks = Webhooks(lambda: (self.webhook_url, self.webhook_secret), self.app_id)
+        self.user(self.bot)
+        self.user(self.owner).type = "Organization"
+
+    def create_repo(
+        self,
+        full_name: str,
+        files: Mapping[str, str | bytes],
+        default_branch: str = "main",
+        private: bool = False,
+        *,
+        installed: bool = True,
+    ) -> Repo:
+        """A repository that was there all along, so no webhook tells of it."""
+        owner, name = full_name.split("/")
+        with self.acting(owner):
+            repo = Repo(self, owner, name, default_branch, private)
+            repo.initialise(files)
+            if installed:
+                self._installation_on(owner).repos.append(repo)
+            return repo
+
+    def install(self, repo: Repo, by: str) -> Installation:
+        """Give the App a repository that was created with `installed=False`."""
+        with self.acting(by):
+            installation = self._installation_on(repo.owner)
+            installation.add_repo(repo, by)
+            return installation
+
+    def announce(self, event: Event) -> None:
+        if event.installation.hears(event.name):
+            self.webhooks.send(event.name, webhook(event))
+
+    def close(self) -> None:
+        self.webhooks.close()
+        self.downloads.close()
+
+    def _installation_on(self, account: str) -> Installation:
+        for installation in self.installations:
+            if installation.account == account:
+                return installation
+        self.installations.append(Installation(self, account, dict(self.permissions)))
+        return self.installations[-1]

@@ -1,0 +1,1 @@
+"""What GitHub knows, and what people and the App can do to it."""

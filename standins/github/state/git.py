@@ -1,0 +1,175 @@
+"""A bare repository on disk, through git's plumbing."""
+
+import os
+import subprocess
+import tempfile
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+ZERO = "0" * 40
+Files = Mapping[str, str | bytes | None]  # None deletes
+
+
+class GitError(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Identity:
+    name: str
+    email: str
+    date: datetime
+
+    def __str__(self) -> str:
+        return f"{self.name} <{self.email}> {int(self.date.timestamp())} +0000"
+
+
+@dataclass(frozen=True)
+class Commit:
+    sha: str
+    tree: str
+    parents: tuple[str, ...]
+    author: Identity
+    committer: Identity
+    message: str
+
+
+@dataclass(frozen=True)
+class Entry:
+    path: str
+    mode: str  # "0" removes the path, when writing a tree
+    sha: str
+    size: int | None = None
+
+    @property
+    def type(self) -> str:
+        return {"040000": "tree", "160000": "commit"}.get(self.mode, "blob")
+
+
+@dataclass(frozen=True)
+class Git:
+    path: Path
+
+    def attempt(
+        self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None
+    ) -> subprocess.CompletedProcess[bytes]:
+        isolated = {
+            "PATH": os.environ.get("PATH", os.defpath),
+            "GIT_DIR": str(self.path),
+            "GIT_CONFIG_GLOBAL": os.devnull,
+            "GIT_CONFIG_NOSYSTEM": "1",
+            "GIT_LITERAL_PATHSPECS": "1",
+            **(env or {}),
+        }
+        return subprocess.run(["git", *args], input=stdin, env=isolated, capture_output=True)
+
+    def run(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:
+        done = self.attempt(*args, stdin=stdin, env=env)
+        if done.returncode:
+            raise GitError(f"git {args[0]} failed: {done.stderr.decode(errors='replace').strip()}")
+        return done.stdout
+
+    def text(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> str:
+        return self.run(*args, stdin=stdin, env=env).decode(errors="replace").removesuffix("\n")
+
+    def create(self, default_branch: str) -> None:
+        self.path.mkdir(parents=True)
+        self.run("init", "--bare", "--template=", f"--initial-branch={default_branch}")
+        with (self.path / "config").open("a") as config:
+            config.write("[uploadpack]\nallowAnySHA1InWant = true\nallowFilter = true\n")
+            config.write("[receive]\nhideRefs = refs/pull\nautogc = false\n")
+
+    def resolve(self, revision: str, kind: str = "commit") -> str | None:
+        done = self.attempt("rev-parse", "--verify", "--end-of-options", f"{revision}^{{{kind}}}")
+        return None if done.returncode else done.stdout.decode().strip()
+
+    def refs(self, prefix: str = "refs/") -> dict[str, str]:
+        """The refs under `prefix`, named without it."""
+        lines = self.text("for-each-ref", "--format=%(refname) %(objectname)", prefix).splitlines()
+        return {name.removeprefix(prefix): sha for name, sha in map(str.split, lines)}
+
+    def set_ref(self, ref: str, sha: str) -> None:
+        self.run("update-ref", *(("-d", ref) if sha == ZERO else (ref, sha)))
+
+    def merge_base(self, one: str, other: str) -> str | None:
+        return self.attempt("merge-base", one, other).stdout.decode().strip() or None
+
+    def merged_tree(self, one: str, other: str) -> str | None:
+        """None if the two conflict. Needs git 2.38."""
+        done = self.attempt("merge-tree", "--write-tree", one, other)
+        if done.returncode > 1:
+            raise GitError(f"git merge-tree failed: {done.stderr.decode(errors='replace')}")
+        return None if done.returncode else done.stdout.decode().strip()
+
+    def log(self, *revisions: str) -> list[Commit]:
+        """Oldest first."""
+        layout = "--format=%H%n%T%n%P%n%an%n%ae%n%at%n%cn%n%ce%n%ct%n%B"
+        records = self.text("log", "-z", "--reverse", "--topo-order", layout, *revisions)
+        return [_commit(record) for record in records.split("\0") if record]
+
+    def commit(self, sha: str) -> Commit:
+        return self.log("-1", sha)[0]
+
+    def entries(self, tree: str, *paths: str, recursive: bool = False) -> list[Entry]:
+        options = ("-r", "-t") if recursive else ()
+        records = self.text("ls-tree", "-z", "--long", *options, tree, "--", *paths).split("\0")
+        return [_entry(record) for record in records if record]
+
+    def blob(self, sha: str) -> bytes:
+        return self.run("cat-file", "blob", sha)
+
+    def write_blob(self, content: str | bytes) -> str:
+        data = content.encode() if isinstance(content, str) else content
+        return self.text("hash-object", "-w", "--stdin", stdin=data)
+
+    def write_tree(self, base: str | None, entries: Iterable[Entry]) -> str:
+        listing = "".join(f"{entry.mode} {entry.sha}\t{entry.path}\0" for entry in entries)
+        with tempfile.TemporaryDirectory(dir=self.path) as folder:
+            env = {"GIT_INDEX_FILE": f"{folder}/index"}
+            if base:
+                self.run("read-tree", base, env=env)
+            self.run("update-index", "-z", "--index-info", stdin=listing.encode(), env=env)
+            return self.text("write-tree", env=env)
+
+    def write_files(self, base: str | None, files: Files) -> str:
+        modes = {e.path: e.mode for e in self.entries(base, recursive=True)} if base else {}
+        entries = (
+            Entry(path, "0", ZERO)
+            if content is None
+            else Entry(path, modes.get(path, "100644"), self.write_blob(content))
+            for path, content in files.items()
+        )
+        return self.write_tree(base, entries)
+
+    def write_commit(
+        self,
+        tree: str,
+        parents: Sequence[str],
+        message: str,
+        author: Identity,
+        committer: Identity | None = None,
+        signature: str | None = None,
+    ) -> str:
+        headers = [f"tree {tree}", *(f"parent {parent}" for parent in parents)]
+        headers += [f"author {author}", f"committer {committer or author}"]
+        if signature:
+            headers.append("gpgsig " + signature.replace("\n", "\n "))
+        content = "\n".join([*headers, "", message]).encode()
+        return self.text("hash-object", "-w", "-t", "commit", "--stdin", stdin=content)
+
+
+def _commit(record: str) -> Commit:
+    sha, tree, parents, *people, message = record.split("\n", 9)
+    author, committer = (
+        Identity(name, email, datetime.fromtimestamp(int(time), UTC))
+        for name, email, time in (people[:3], people[3:])
+    )
+    return Commit(sha, tree, tuple(parents.split()), author, committer, message.rstrip("\n"))
+
+
+def _entry(record: str) -> Entry:
+    details, path = record.split("\t", 1)
+    mode, _, sha, size = details.split()
+    return Entry(path, mode, sha, int(size) if size.isdigit() else None)

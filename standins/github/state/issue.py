@@ -1,0 +1,141 @@
+"""Issues, with their comments, labels, reactions and history."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+from standins.github.refusal import (
+    MAX_BODY,
+    MAX_TITLE,
+    Json,
+    Refusal,
+    check_comment,
+    check_length,
+    invalid,
+)
+from standins.github.state.post import Post
+
+if TYPE_CHECKING:
+    from standins.github.state.repo import Repo
+
+
+@dataclass
+class Label:
+    repo: Repo = field(repr=False)
+    id: int
+    name: str
+    color: str = "ededed"
+    description: str | None = None
+
+
+@dataclass(frozen=True)
+class IssueEvent:
+    id: int
+    event: str
+    actor: str
+    created_at: datetime
+    details: Json
+
+
+@dataclass(eq=False, kw_only=True)
+class Comment(Post):
+    issue: Issue = field(repr=False)
+    body: str
+
+    def edit(self, by: str, body: str) -> None:
+        with self.world.acting(by):
+            check_comment("IssueComment", body)
+            if changes := self.rewrite(by, body):
+                self.emit("edited", by, changes=changes)
+
+    def delete(self, by: str) -> None:
+        with self.world.acting(by):
+            self.issue.comments.remove(self)
+            self.emit("deleted", by)
+
+    def emit(self, action: str, by: str, **parts: object) -> None:
+        self.issue.updated_at = self.world.now
+        self.repo.emit("issue_comment", action, by, issue=self.issue, comment=self, **parts)
+
+
+@dataclass(eq=False, kw_only=True)
+class Issue(Post):
+    number: int
+    title: str
+    state: str = "open"
+    state_reason: str | None = None
+    closed_at: datetime | None = None
+    locked: bool = False
+    labels: list[str] = field(default_factory=list)
+    comments: list[Comment] = field(default_factory=list, repr=False)
+    events: list[IssueEvent] = field(default_factory=list, repr=False)
+
+    def comment(self, by: str, text: str) -> Comment:
+        with self.world.acting(by):
+            check_comment("IssueComment", text)
+            comment = Comment(repo=self.repo, issue=self, author=by, body=text)
+            self.comments.append(comment)
+            comment.emit("created", by)
+            return comment
+
+    def label(self, name: str, by: str) -> None:
+        """The repository's spelling wins. A label that is already there causes nothing."""
+        with self.world.acting(by):
+            label = self.repo.ensure_label(name)
+            if label.name not in self.labels:
+                self.labels.append(label.name)
+                self.announce_label("labeled", label, by)
+
+    def unlabel(self, name: str, by: str) -> None:
+        with self.world.acting(by):
+            label = self.repo.labels.get(name.casefold())
+            if label is None or label.name not in self.labels:
+                raise Refusal(404, "Label does not exist")
+            self.labels.remove(label.name)
+            self.announce_label("unlabeled", label, by)
+
+    def edit(self, by: str, title: str | None = None, body: str | None = None) -> None:
+        """None leaves a field as it is; an empty body becomes null."""
+        with self.world.acting(by):
+            check_text(self.title if title is None else title, body)
+            changes = {} if body is None else self.rewrite(by, body or None)
+            if title is not None and title != self.title:
+                changes["title"] = {"from": self.title}
+                self.record("renamed", by, rename={"from": self.title, "to": title})
+                self.title = title
+            if changes:
+                self.emit("edited", by, changes=changes)
+
+    def close(self, by: str, reason: str = "completed") -> None:
+        with self.world.acting(by) as now:
+            if self.state == "open":
+                self.state, self.state_reason, self.closed_at = "closed", reason, now
+                self.record("closed", by)
+                self.emit("closed", by)
+
+    def reopen(self, by: str) -> None:
+        with self.world.acting(by):
+            if self.state == "closed":
+                self.state, self.state_reason, self.closed_at = "open", "reopened", None
+                self.record("reopened", by)
+                self.emit("reopened", by)
+
+    def announce_label(self, action: str, label: Label, by: str) -> None:
+        self.record(action, by, label={"name": label.name, "color": label.color})
+        self.emit(action, by, label=label)
+
+    def record(self, event: str, by: str, **details: object) -> None:
+        self.events.append(IssueEvent(self.world.next_id(), event, by, self.world.now, details))
+
+    def emit(self, action: str, by: str, **parts: object) -> None:
+        self.updated_at = self.world.now
+        self.repo.emit("issues", action, by, issue=self, **parts)
+
+
+def check_text(title: str, body: str | None) -> None:
+    if not title.strip():
+        raise invalid("Issue", "missing_field", field="title")
+    check_length("Issue", "title", title, MAX_TITLE)
+    check_length("Issue", "body", body, MAX_BODY)

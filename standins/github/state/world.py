@@ -1,0 +1,110 @@
+"""What all repositories share: accounts, the App, ids, the clock and one lock."""
+
+from __future__ import annotations
+
+import itertools
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from standins.github.state.app import Event, Installation, Token, key_pair
+
+if TYPE_CHECKING:
+    from standins.github.state.repo import Repo
+
+
+@dataclass
+class User:
+    login: str
+    id: int
+    type: str
+    deleted: bool = False
+
+
+def _this_second() -> datetime:
+    return datetime.now(UTC).replace(microsecond=0)
+
+
+@dataclass(eq=False, repr=False)
+class World(ABC):
+    root: Path
+    permissions: dict[str, str]
+    events: list[str]
+    url: str = ""
+    app_id: int = 4242
+    client_id: str = "Iv23liStandIn"
+    slug: str = "reprobot"
+    owner: str = "acme"
+    token_lifetime: timedelta = timedelta(hours=1)
+    # GitHub's times are whole seconds, and a test acts much faster than a person. So each act of
+    # a person is stamped at least this long after the last. Set it to zero to get ties.
+    pace: timedelta = timedelta(seconds=1)
+    now: datetime = field(default_factory=_this_second)
+    users: dict[str, User] = field(default_factory=dict)
+    repos: list[Repo] = field(default_factory=list)
+    installations: list[Installation] = field(default_factory=list)
+    tokens: list[Token] = field(default_factory=list)
+    lock: threading.RLock = field(default_factory=threading.RLock)
+    _ids: Iterator[int] = field(default_factory=lambda: itertools.count(2**32 + 1))
+    _depth: int = 0
+
+    @property
+    def bot(self) -> str:
+        return f"{self.slug}[bot]"
+
+    @property
+    def private_key(self) -> str:
+        return key_pair().private_pem
+
+    @abstractmethod
+    def announce(self, event: Event) -> None:
+        """Tell the App, if it listens."""
+
+    @contextmanager
+    def acting(self, login: str) -> Iterator[datetime]:
+        """Hold the lock for one act and yield its time, which all that it causes shares."""
+        with self.lock:
+            is_person = self.user(login).type != "Bot"
+            if self._depth == 0:
+                self.now = max(_this_second(), self.now + self.pace * is_person)
+            self._depth += 1
+            try:
+                yield self.now
+            finally:
+                self._depth -= 1
+
+    def next_id(self) -> int:
+        return next(self._ids)
+
+    def user(self, login: str) -> User:
+        """An account exists from the first time that a test names it."""
+        with self.lock:
+            if login.casefold() not in self.users:
+                kind = "Bot" if login.endswith("[bot]") else "User"
+                self.users[login.casefold()] = User(login, self.next_id(), kind)
+            return self.users[login.casefold()]
+
+    def delete_user(self, login: str) -> None:
+        """What they wrote stays, with no author."""
+        self.user(login).deleted = True
+
+    def expire_tokens(self) -> None:
+        with self.lock:
+            for token in self.tokens:
+                token.expires_at = _this_second() - timedelta(seconds=1)
+
+    def find_user(self, login: str) -> User | None:
+        user = self.users.get(login.casefold())
+        return None if user is None or user.deleted else user
+
+    def find_repo(self, full_name: str) -> Repo | None:
+        """By its present name, or else by one that it had."""
+        name = full_name.casefold()
+        present = (repo for repo in self.repos if repo.full_name.casefold() == name)
+        former = (repo for repo in self.repos if name in repo.former_names)
+        return next(itertools.chain(present, former), None)
