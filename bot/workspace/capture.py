@@ -3,7 +3,7 @@
 import asyncio
 import posixpath
 from collections.abc import AsyncIterator, Iterable, Mapping
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -42,7 +42,7 @@ class Recorder:
         self._sizes: dict[str, int] = {}
         """The blobs that have been brought to the mirror."""
         self._files: dict[str, Entry] | None = None
-        self._last: tuple[object, str] | None = None
+        self._trees: dict[object, str] = {}
 
     @asynccontextmanager
     async def disregarding(self) -> AsyncIterator[None]:
@@ -60,18 +60,23 @@ class Recorder:
                         old = earlier.before
                     self._built[path] = SideEffect(old, new)
 
-    async def capture(self, new_files: Iterable[str]) -> Capture:
+    async def capture(self, new_files: Iterable[str], if_present: Iterable[str]) -> Capture:
         root = f"{self._clone.sandbox.home}/{REPO}"
-        named = sorted({_relative(path, root) for path in new_files})
+        required = {_relative(path, root) for path in new_files}
+        named = required.copy()
+        for path in if_present:
+            with suppress(BadChange):
+                named.add(_relative(path, root))
         async with self._turn:
-            scan = await self._clone.scan(named)
-            await self._check_present(scan.missing)
+            scan = await self._clone.scan(sorted(named))
+            await self._check_present(sorted(required.intersection(scan.missing)))
             effects = await self._visited(scan.fork) | self._built
             entries = _wanted(scan, named, effects, self._generated)
-            if not self._last or self._last[0] != (entries, effects):
-                self._last = (entries, effects), await self._tree(entries, effects)
+            state = frozenset(entries.items()), frozenset(effects.items())
+            if state not in self._trees:
+                self._trees[state] = await self._tree(entries, effects)
             known = entries.keys() | effects.keys() | self._generated
-            return Capture(self._last[1], tuple(p for p in scan.untracked if p not in known))
+            return Capture(self._trees[state], tuple(p for p in scan.untracked if p not in known))
 
     async def _tracked(self) -> Mapping[str, Entry]:
         if self._files is None:
@@ -164,7 +169,7 @@ def _relative(path: str, root: str) -> str:
 
 
 def _wanted(
-    scan: Scan, named: list[str], effects: Mapping[str, SideEffect], generated: set[str]
+    scan: Scan, named: set[str], effects: Mapping[str, SideEffect], generated: set[str]
 ) -> Entries:
     """The scan's entries, less the new files that only look like part of the work."""
 

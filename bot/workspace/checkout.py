@@ -66,12 +66,13 @@ class Checkout:
             failure = await self.run_steps(self._recipe.build, "build")
         return failure[1] if failure else None
 
-    async def capture(self, new_files: Iterable[str]) -> Capture:
+    async def capture(self, new_files: Iterable[str], *, if_present: Iterable[str] = ()) -> Capture:
         """The tree that was checked out, the changes to its files, and the named new ones.
 
-        A named folder brings what is in it but for ignored files and caches. Raises BadChange.
+        A named folder brings what is in it but for ignored files and caches. Raises BadChange,
+        as for a missing file, unless that is one of `if_present`.
         """
-        return await self._recorder.capture(new_files)
+        return await self._recorder.capture(new_files, if_present)
 
     async def _execute(
         self, script: str, timeout: float, cwd: str, env: Mapping[str, str]

@@ -74,7 +74,7 @@ def _locked(project: Project) -> str:
     if project.lock == "poetry":
         export = f"poetry export --without-hashes {groups} {extras} --output {_LOCKED}"
     else:
-        selection = f"--quiet --frozen --no-default-groups {groups} {extras}"
+        selection = f"--quiet --frozen --all-packages --no-default-groups {groups} {extras}"
         if project.own_indexes:
             return _words(f"uv sync --no-cache --compile-bytecode --inexact {selection}")
         export = f"uv export {selection} --no-emit-project --output-file {_LOCKED}"

@@ -184,6 +184,11 @@ def _is_installable(
         return False
     if "setup.py" in files or "name" in table(cfg, "metadata"):
         return True
+    if "name" in poetry and "packages" not in poetry:
+        # `poetry init` describes a package even for an application that has none.
+        module = re.sub(r"[-. ]", "_", str(poetry["name"]).lower())
+        starts = tuple(f"{src}{module}{end}" for src in ("", "src/") for end in ("/", ".py"))
+        return any(path.lower().startswith(starts) for path in files)
     if "build-system" in toml:
         return "project" in toml or "name" in poetry
     # With no build system it is an application, unless its code cannot be imported where it is.
