@@ -1,0 +1,40 @@
+"""A Network in E2B's terms. Pure."""
+
+import re
+
+from e2b import SandboxNetworkOpts
+
+from sandbox.protocol import Network, SandboxUnavailable
+
+_EVERYWHERE = "0.0.0.0/0"
+_ANY_PUBLIC_ADDRESS = "8.8.8.8"
+
+
+def firewall(network: Network) -> SandboxNetworkOpts:
+    if network.open:
+        return {"allow_public_traffic": False}
+    if wildcard := next((host for host in network.allow if "*" in host), None):
+        raise SandboxUnavailable(
+            f"On E2B, network.allow cannot hold a wildcard such as {wildcard}: its names could be "
+            "found only by opening DNS, which would let data out. List each host by name."
+        )
+    return {
+        "allow_public_traffic": False,
+        "deny_out": [_EVERYWHERE],
+        "allow_out": [host.lower() for host in network.allow],
+        "dns_servers": [],
+    }
+
+
+def hosts_entries(network: Network) -> str:
+    """Lines for /etc/hosts, which has to stand in for DNS in a closed sandbox.
+
+    E2B's firewall reads the name from the request and resolves it itself, so the address that the
+    sandbox dials only has to lead out of the machine.
+    """
+    names = () if network.open else network.allow
+    return "".join(
+        f"{_ANY_PUBLIC_ADDRESS} {name.lower()}\n"
+        for name in names
+        if not re.fullmatch(r"[\d.]+", name)
+    )

@@ -1,0 +1,71 @@
+"""The state of the stand-in, and what tests may see of it and do to it."""
+
+import asyncio
+import secrets
+import uuid
+from pathlib import Path
+from typing import Any
+
+from fastapi import Request
+from starlette.responses import JSONResponse
+
+from sandbox.local import Internet, LocalProvider
+from standins.e2b.faults import Faults
+from standins.e2b.vm import VM
+
+
+class Refusal(Exception):
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+
+    @staticmethod
+    def respond(_: Request, error: Exception) -> JSONResponse:
+        assert isinstance(error, Refusal)
+        return JSONResponse({"code": error.status, "message": str(error)}, error.status)
+
+
+class Cloud:
+    def __init__(self, root: Path, internet: Internet) -> None:
+        self.url = ""
+        self.api_key = "e2b_" + secrets.token_hex(20)
+        self.created: list[dict[str, Any]] = []
+        """The body of each request that made a sandbox."""
+        self.received: list[bytes] = []
+        """Every command and file that was sent into a sandbox."""
+        self.faults = Faults()
+        self.concurrency = 100
+        self.templates = {"base": str(uuid.uuid4())}
+        """Names and their latest builds. `base` is public, and the rest are the team's own."""
+        self.snapshots: dict[str, str] = {}
+        """Names, and the local snapshots that hold them."""
+        self.vms: dict[str, VM] = {}
+        self.by_idempotency_key: dict[str, VM] = {}
+        self.storage = LocalProvider(root)
+        self._root = root
+        self._internet = internet
+
+    @property
+    def running(self) -> list[str]:
+        """The ids of the sandboxes that are alive, oldest first."""
+        return [vm.id for vm in list(self.vms.values()) if vm.alive]
+
+    def lose(self, *ids: str) -> None:
+        """Make these sandboxes die, or all of them. Safe to call from any thread."""
+        for each in ids or self.running:
+            self.vms[each].kill()
+
+    def boot(self, body: dict[str, Any], snapshot: str | None) -> VM:
+        vm = VM(body, snapshot, self._root, self._internet)
+        self.vms[vm.id] = vm
+        self.created.append(body)
+        return vm
+
+    async def close(self) -> None:
+        self.lose()
+        await asyncio.gather(*(vm.life for vm in self.vms.values()), return_exceptions=True)
+
+
+def cloud_of(request: Request) -> Cloud:
+    cloud: Cloud = request.app.state.cloud
+    return cloud

@@ -1,0 +1,132 @@
+"""The control plane: sandboxes, snapshots and templates."""
+
+import asyncio
+import re
+import secrets
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, Request
+
+from sandbox import SandboxError
+from standins.e2b.cloud import Cloud, Refusal, cloud_of
+from standins.e2b.vm import EVERYWHERE, LONGEST_LIFE, VM, is_domain
+
+_TEAM = "team"
+_ENVD_VERSION = "0.6.13"
+
+Json = dict[str, Any]
+
+
+async def _authenticated(request: Request) -> Cloud:
+    cloud = cloud_of(request)
+    if request.headers.get("X-API-Key") != cloud.api_key:
+        raise Refusal(401, "Invalid API key")
+    return cloud
+
+
+Team = Annotated[Cloud, Depends(_authenticated)]
+router = APIRouter()
+
+
+@router.post("/v2/sandboxes", status_code=201)
+async def create(cloud: Team, request: Request) -> Json:
+    key = request.headers.get("Idempotency-Key", "")
+    if not (vm := cloud.by_idempotency_key.get(key)):
+        body = await request.json()
+        _check(cloud, body)
+        vm = cloud.boot(body, cloud.snapshots.get(_bare(body["templateID"])))
+        if key:
+            cloud.by_idempotency_key[key] = vm
+    try:
+        await vm.sandbox()
+    except SandboxError as error:
+        raise Refusal(400, f"The stand-in cannot run here. {error}") from error
+    return {
+        "sandboxID": vm.id,
+        "templateID": vm.body["templateID"],
+        "clientID": "standin",
+        "envdVersion": _ENVD_VERSION,
+        "envdAccessToken": vm.token,
+    }
+
+
+@router.delete("/sandboxes/{sandbox_id}", status_code=204)
+async def kill(cloud: Team, sandbox_id: str) -> None:
+    vm = _running(cloud, sandbox_id)
+    vm.kill()
+    await asyncio.shield(vm.life)
+
+
+@router.post("/sandboxes/{sandbox_id}/timeout", status_code=204)
+async def set_timeout(cloud: Team, sandbox_id: str, body: Json) -> None:
+    _running(cloud, sandbox_id).set_timeout(body["timeout"])
+
+
+@router.post("/sandboxes/{sandbox_id}/snapshots", status_code=201)
+async def create_snapshot(cloud: Team, sandbox_id: str, body: Json) -> Json:
+    sandbox = await _running(cloud, sandbox_id).sandbox()
+    name = body.get("name") or secrets.token_hex(10)
+    if not re.fullmatch(r"[a-z0-9_-]+", name):
+        raise Refusal(400, f"Invalid name: {name}")
+    if body.get("memory") is False:
+        raise Refusal(400, "Filesystem-only snapshots are not enabled for this team")
+    stored = cloud.snapshots.get(name) or secrets.token_hex(10)
+    await sandbox.snapshot(stored)
+    cloud.snapshots[name] = stored
+    return _snapshot(name)
+
+
+@router.get("/snapshots")
+async def list_snapshots(cloud: Team, name: str | None = None) -> list[Json]:
+    return [_snapshot(each) for each in cloud.snapshots if name is None or each == _bare(name)]
+
+
+@router.get("/templates/{template:path}/tags")
+async def list_tags(cloud: Team, template: str) -> list[Json]:
+    if template == "base":
+        raise Refusal(403, f"You don't have access to this sandbox template ({template})")
+    if template not in cloud.templates:
+        raise Refusal(404, f"Template '{template}' not found")
+    build = cloud.templates[template]
+    return [{"tag": "default", "buildID": build, "createdAt": "2026-01-01T00:00:00Z"}]
+
+
+@router.delete("/templates/{template:path}", status_code=204)
+async def delete_snapshot(cloud: Team, template: str) -> None:
+    if not (stored := cloud.snapshots.pop(_bare(template), None)):
+        raise Refusal(404, f"Template '{template}' not found")
+    await cloud.storage.drop_snapshot(stored)
+
+
+def _check(cloud: Cloud, body: Json) -> None:
+    network = body.get("network", {})
+    denied = network.get("denyOut", [])
+    if _bare(body["templateID"]) not in cloud.templates | cloud.snapshots:
+        raise Refusal(404, f"template '{body['templateID']}' not found")
+    if body.get("timeout", 0) > LONGEST_LIFE:
+        raise Refusal(400, "Timeout cannot be greater than 1 hours")
+    if not all(isinstance(value, str) for value in body.get("metadata", {}).values()):
+        raise Refusal(400, "metadata values must be strings")
+    if any(map(is_domain, denied)):
+        raise Refusal(400, "denyOut takes addresses only")
+    if any(map(is_domain, network.get("allowOut", []))) and EVERYWHERE not in denied:
+        raise Refusal(400, "With domains in allowOut, denyOut must hold all traffic")
+    if "exposeLocalhostPorts" in network:
+        raise Refusal(400, f"envd {_ENVD_VERSION} is too old for exposeLocalhostPorts")
+    if len(cloud.running) >= cloud.concurrency:
+        raise Refusal(429, "You have reached the maximum number of concurrent E2B sandboxes")
+
+
+def _running(cloud: Cloud, sandbox_id: str) -> VM:
+    if sandbox_id not in cloud.running:
+        raise Refusal(404, f"Sandbox {sandbox_id} doesn't exist or you don't have access to it")
+    return cloud.vms[sandbox_id]
+
+
+def _snapshot(name: str) -> Json:
+    full = f"{_TEAM}/{name}:default"
+    return {"snapshotID": full, "names": [full]}
+
+
+def _bare(name: str) -> str:
+    return name.removeprefix(f"{_TEAM}/").removesuffix(":default")

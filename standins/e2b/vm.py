@@ -1,0 +1,111 @@
+"""One of E2B's virtual machines, played by a local sandbox."""
+
+import asyncio
+import re
+import secrets
+import socket
+from collections.abc import Coroutine
+from contextlib import suppress
+from ipaddress import IPv4Address, IPv6Address
+from pathlib import Path
+from typing import Any, TypeVar
+
+from sandbox import OPEN, Network, Sandbox
+from sandbox.local import Internet, LocalProvider
+
+EVERYWHERE = "0.0.0.0/0"
+LONGEST_LIFE = 3600
+
+T = TypeVar("T")
+
+
+def is_domain(rule: str) -> bool:
+    return not re.fullmatch(r"[\d./]+", rule)
+
+
+class VM:
+    def __init__(
+        self, body: dict[str, Any], snapshot: str | None, root: Path, internet: Internet
+    ) -> None:
+        self.id = "i" + secrets.token_hex(10)
+        self.token = secrets.token_hex(32)
+        self.body = body
+        self.hosts = b"127.0.0.1 localhost\n"
+        """/etc/hosts, which is kept here because a local sandbox has no root to write it."""
+        self.alive = True
+        self._loop = asyncio.get_running_loop()
+        self._born = self._loop.time()
+        self._killed = asyncio.Event()
+        self._expiry = self._loop.call_later(body.get("timeout", 300), self.kill)
+        self._tasks: set[asyncio.Task[Any]] = set()
+        self._booted: asyncio.Future[Sandbox] = self._loop.create_future()
+        provider = LocalProvider(root, internet=_Firewall(self, internet))
+        self.life = asyncio.create_task(self._live(provider, snapshot))
+
+    @property
+    def network(self) -> Network:
+        rules = self.body.get("network", {})
+        offline = self.body.get("allow_internet_access") is False
+        if offline or EVERYWHERE in rules.get("denyOut", ()):
+            return Network(allow=tuple(rules.get("allowOut", ())))
+        return OPEN  # an allow list alone restricts nothing
+
+    async def sandbox(self) -> Sandbox:
+        return await asyncio.shield(self._booted)
+
+    def set_timeout(self, seconds: int) -> None:
+        """Sooner or later than before, and silently no later than the plan allows."""
+        self._expiry.cancel()
+        end = min(self._loop.time() + seconds, self._born + LONGEST_LIFE)
+        self._expiry = self._loop.call_at(end, self.kill)
+
+    def kill(self) -> None:
+        self.alive = False
+        self._loop.call_soon_threadsafe(self._killed.set)
+
+    def detach(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+        """Work that goes on even if the client that asked for it goes away."""
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._forget)
+        return task
+
+    def _forget(self, task: asyncio.Task[Any]) -> None:
+        self._tasks.discard(task)
+        with suppress(asyncio.CancelledError):
+            task.exception()  # there may be nobody left to hear it
+
+    async def _live(self, provider: LocalProvider, snapshot: str | None) -> None:
+        try:
+            async with provider.start(self.network, snapshot=snapshot) as sandbox:
+                self._booted.set_result(sandbox)
+                await self._killed.wait()
+        except Exception as error:
+            if self._booted.done():
+                raise
+            self._booted.set_exception(error)
+        finally:
+            self.alive = False
+            self._expiry.cancel()
+
+
+class _Firewall(Internet):
+    """What E2B adds to an allow list: no names without DNS, and only the web's two ports."""
+
+    def __init__(self, vm: VM, beyond: Internet) -> None:
+        self._vm = vm
+        self._beyond = beyond
+
+    async def resolve(self, host: str) -> list[IPv4Address | IPv6Address]:
+        no_dns = not self._vm.network.open and self._vm.body["network"].get("dnsServers") == []
+        if no_dns and is_domain(host) and host.encode() not in self._vm.hosts.split():
+            raise socket.gaierror(socket.EAI_AGAIN, "Temporary failure in name resolution")
+        return await self._beyond.resolve(host)
+
+    async def connect(
+        self, address: IPv4Address | IPv6Address, port: int
+    ) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
+        network = self._vm.network
+        if not (network.open or port in (80, 443) or str(address) in network.allow):
+            raise ConnectionResetError("names are matched on ports 80 and 443 only")
+        return await self._beyond.connect(address, port)

@@ -1,0 +1,112 @@
+"""A pretend internet whose every address leads to a server that the test started."""
+
+import asyncio
+import functools
+import socket
+import subprocess
+import threading
+from contextlib import contextmanager, suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from ipaddress import ip_address
+from pathlib import Path
+
+import pytest
+
+from sandbox.local import Internet
+
+PUBLIC = "93.184.215.14"
+PRIVATE = "10.1.2.3"
+
+
+@functools.cache
+def _bubblewrap_works():
+    with suppress(FileNotFoundError):
+        command = ["bwrap", "--unshare-all", "--ro-bind", "/", "/", "--proc", "/proc", "true"]
+        return subprocess.run(command, capture_output=True).returncode == 0
+    return False
+
+
+needs_bubblewrap = pytest.mark.skipif(not _bubblewrap_works(), reason="bubblewrap cannot run here")
+
+
+class PretendInternet(Internet):
+    """`names` maps a host to its addresses, `ports` a port to the loopback one that plays it."""
+
+    def __init__(self, names, ports, own=()):
+        self.names, self.ports, self.own = names, ports, own
+        self.resolved, self.dialled = [], []
+
+    async def resolve(self, host):
+        self.resolved.append(host)
+        with suppress(ValueError):
+            return [ip_address(host)]
+        if host not in self.names:
+            raise socket.gaierror(socket.EAI_NONAME, "Name or service not known")
+        return [ip_address(each) for each in self.names[host].split()]
+
+    async def connect(self, address, port):
+        self.dialled.append((str(address), port))
+        if port not in self.ports:
+            raise ConnectionRefusedError("Connection refused")
+        return await asyncio.open_connection("127.0.0.1", self.ports[port])
+
+    def is_own(self, address):
+        return str(address) in self.own
+
+
+class _Echo(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.server.hits.append((self.requestline, dict(self.headers)))
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0))) or b"hello"
+        self.send_response(200)
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)
+
+    do_POST = do_GET
+
+    def log_message(self, *_):
+        pass
+
+
+@contextmanager
+def web_server(tls=None):
+    """Answers "hello", or echoes the request's body. `.hits` lists the requests."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), _Echo) as server:
+        server.hits = []
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield server
+        finally:
+            server.shutdown()
+
+
+async def fetch(sandbox, url, *, proxy=True):
+    """The body that a request from inside the sandbox gets, or why it got none."""
+    script = f"""
+import urllib.request as web
+try:
+    print(web.build_opener(web.ProxyHandler({None if proxy else {}})).open({url!r}).read().decode())
+except OSError as error:
+    print("failed:", error)
+"""
+    result = await sandbox.run(f"python3 -S - <<'END'{script}END", timeout=30)
+    return result.output.strip()
+
+
+async def eventually(condition):
+    async with asyncio.timeout(20):
+        while not condition():  # noqa: ASYNC110
+            await asyncio.sleep(0.01)
+
+
+def processes_named(word):
+    """The ids of the host's processes that have `word` among their arguments."""
+    found = []
+    for arguments in Path("/proc").glob("[0-9]*/cmdline"):
+        with suppress(OSError):
+            if word.encode() in arguments.read_bytes().split(b"\0"):
+                found.append(int(arguments.parent.name))
+    return found
