@@ -58,7 +58,7 @@ def _match(routes: Sequence[Route], method: str, path: str) -> tuple[Route, dict
     for route in routes:
         if route.method == method and (arguments := route.match(path)) is not None:
             return route, arguments
-    raise Refusal(404, "Not Found", headers={"x-stand-in": f"no route for {method}"})
+    raise Refusal(404, "Not Found")
 
 
 def _admit(call: Call) -> None:

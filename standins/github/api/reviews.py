@@ -55,7 +55,10 @@ def list_comments_of_review(call: Call, number: int, id: int) -> list[Json]:
 def list_review_comments(call: Call, number: int | None = None) -> list[Json]:
     pulls, since = call.repo.pulls if number is None else [call.pull(number)], call.since()
     comments = (each for p in pulls for each in p.review_comments if each.updated_at >= since)
-    return [with_body(call, _comment(each)) for each in call.page(in_order(call, comments))]
+    return [
+        with_body(call, payloads.review_comment(each))
+        for each in call.page(in_order(call, comments))
+    ]
 
 
 @routes.on("POST ~/pulls/{number:int}/comments", "pull_requests", 201)
@@ -65,7 +68,7 @@ def create_review_comment(call: Call, number: int) -> Json:
     pull = call.pull(number)
     if call.body.need("commit_id", str) != pull.head_sha:
         raise invalid(RESOURCE, "invalid", field="commit_id")
-    return _comment(pull.review(call.by, comments=[_inline(call.body)]).comments[0])
+    return payloads.review_comment(pull.review(call.by, comments=[_inline(call.body)]).comments[0])
 
 
 @routes.on("POST ~/pulls/{number:int}/comments/{id:int}/replies", "pull_requests", 201)
@@ -73,19 +76,19 @@ def reply(call: Call, number: int, id: int) -> Json:
     comment = _find([call.pull(number)], id)
     if comment.in_reply_to:
         raise invalid(RESOURCE, field="in_reply_to", message="Replies to replies are not supported")
-    return _comment(comment.reply(call.by, call.body.need("body", str)))
+    return payloads.review_comment(comment.reply(call.by, call.body.need("body", str)))
 
 
 @routes.on("GET ~/pulls/comments/{id:int}", "pull_requests")
 def get_review_comment(call: Call, id: int) -> Json:
-    return with_body(call, _comment(find_review_comment(call, id)))
+    return with_body(call, payloads.review_comment(find_review_comment(call, id)))
 
 
 @routes.on("PATCH ~/pulls/comments/{id:int}", "pull_requests")
 def update_review_comment(call: Call, id: int) -> Json:
     comment = find_review_comment(call, id)
     comment.edit(call.by, call.body.need("body", str))
-    return _comment(comment)
+    return payloads.review_comment(comment)
 
 
 def find_review_comment(call: Call, id: int) -> ReviewComment:
@@ -94,10 +97,6 @@ def find_review_comment(call: Call, id: int) -> ReviewComment:
 
 def _find(pulls: list[Pull], id: int) -> ReviewComment:
     return found(next((c for pull in pulls for c in pull.review_comments if c.id == id), None))
-
-
-def _comment(comment: ReviewComment) -> Json:
-    return payloads.review_comment(comment)
 
 
 def _visible(call: Call, number: int) -> list[Review]:

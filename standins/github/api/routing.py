@@ -26,7 +26,7 @@ class Route:
 
     @cached_property
     def _pattern(self) -> re.Pattern[str]:
-        template = self.template.replace("{owner}/{repo}", "-/-")
+        template = self.template.replace("{owner}/{repo}", "-/-").replace(".", r"\.")
         return re.compile(PARAMETER.sub(lambda p: f"(?P<{p[1]}>{PATTERNS[p[2]]})", template))
 
     def match(self, path: str) -> dict[str, int | str] | None:

@@ -11,9 +11,14 @@ from starlette.responses import HTMLResponse, JSONResponse, Response
 from starlette.types import Receive, Scope, Send
 
 from standins.github.api import (
+    actions,
     apps,
+    checks,
     comments,
+    commits,
+    git_data,
     git_http,
+    graph,
     issues,
     labels,
     pulls,
@@ -26,7 +31,11 @@ from standins.github.api import (
 from standins.github.refusal import Refusal
 from standins.github.site import GitHub, Request
 
-MODULES = (apps, comments, issues, labels, pulls, reactions, rendering, repos, reviews)
+# The first route that matches wins, so `commits/{ref}` has to come after `checks`.
+MODULES = (
+    *(apps, repos, issues, labels, comments, reactions, rendering),
+    *(pulls, reviews, checks, actions, commits, git_data, graph),
+)
 ROUTES = [route for module in MODULES for route in module.routes]
 
 

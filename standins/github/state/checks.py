@@ -157,7 +157,7 @@ class Checks:
     def start_workflow(self, ref: str, jobs: Sequence[str], name: str = "CI") -> list[CheckRun]:
         """Start an Actions run. It ends when each job returned has been `complete`d."""
         with self.repo.world.acting(f"{ACTIONS}[bot]"):
-            suite = self._new_suite(ACTIONS, self._sha(ref), name)
+            suite = self._new_suite(ACTIONS, self.repo.sha(ref), name)
             suite.emit_workflow("requested")
             for job in map(suite.add, jobs):
                 job.status = "in_progress"
@@ -183,14 +183,14 @@ class Checks:
         with world.acting(by) as now:
             if state not in ("error", "failure", "pending", "success"):
                 raise Refusal(422, "Validation Failed", ["State is not included in the list"])
-            sha = self._sha(ref)
+            sha = self.repo.sha(ref)
             status = Status(world.next_id(), sha, context, state, description, target_url, by, now)
             self.statuses.append(status)
             self.repo.emit("status", None, by, status=status)
             return status
 
     def suite_of(self, app: str, ref: str) -> Suite:
-        sha = self._sha(ref)
+        sha = self.repo.sha(ref)
         existing = (suite for suite in self.suites if (suite.app, suite.sha) == (app, sha))
         return next(existing, None) or self._new_suite(app, sha)
 
@@ -199,9 +199,3 @@ class Checks:
         tips = (name for name, tip in self.repo.branches.items() if tip == sha)
         self.suites.append(Suite(self.repo, app, sha, next(pushed, next(tips, None)), workflow))
         return self.suites[-1]
-
-    def _sha(self, ref: str) -> str:
-        sha = self.repo.git.resolve(ref)
-        if sha is None:
-            raise Refusal(422, f"No commit found for SHA: {ref}")
-        return sha

@@ -3,7 +3,7 @@
 import os
 import subprocess
 import tempfile
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -125,7 +125,8 @@ class Git:
         return self.text("hash-object", "-w", "--stdin", stdin=data)
 
     def write_tree(self, base: str | None, entries: Iterable[Entry]) -> str:
-        listing = "".join(f"{entry.mode} {entry.sha}\t{entry.path}\0" for entry in entries)
+        lines = (line for entry in entries for line in self._index_lines(base, entry))
+        listing = "".join(f"{line}\0" for line in lines)
         with tempfile.TemporaryDirectory(dir=self.path) as folder:
             env = {"GIT_INDEX_FILE": f"{folder}/index"}
             if base:
@@ -158,6 +159,18 @@ class Git:
             headers.append("gpgsig " + signature.replace("\n", "\n "))
         content = "\n".join([*headers, "", message]).encode()
         return self.text("hash-object", "-w", "-t", "commit", "--stdin", stdin=content)
+
+    def _index_lines(self, base: str | None, entry: Entry) -> Iterator[str]:
+        """An index holds no folders, so a whole one is removed or added file by file."""
+        if base and entry.mode in ("0", "040000"):
+            for old in self.entries(base, entry.path, recursive=True):
+                yield f"0 {ZERO}\t{old.path}"
+        if entry.type != "tree":
+            yield f"{entry.mode} {entry.sha}\t{entry.path}"
+            return
+        for new in self.entries(entry.sha, recursive=True):
+            if new.type != "tree":
+                yield f"{new.mode} {new.sha}\t{entry.path}/{new.path}"
 
 
 def _commit(record: str) -> Commit:

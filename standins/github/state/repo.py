@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from standins.github.refusal import check_length
+from standins.github.refusal import Refusal, check_length
 from standins.github.state.app import Event, Installation, allows
 from standins.github.state.checks import Checks
 from standins.github.state.git import ZERO, Files, Git, Identity
@@ -186,6 +186,12 @@ class Repo:
             self.numbered[pull.number] = pull
             pull.emit("opened", author)
             return pull
+
+    def sha(self, ref: str) -> str:
+        sha = self.git.resolve(ref)
+        if sha is None:
+            raise Refusal(422, f"No commit found for SHA: {ref}")
+        return sha
 
     def read(self, path: str, ref: str | None = None) -> bytes:
         return self.git.blob(f"{ref or self.default_branch}:{path}")
