@@ -1,15 +1,15 @@
-"""Bringing the work in a sandbox back to the mirror, as data."""
+"""Telling the work in a sandbox from all else that is there, and making it a tree in the mirror."""
 
 import asyncio
 import posixpath
 from collections.abc import AsyncIterator, Iterable, Mapping
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
-from pathlib import Path
 
 from bot.text import printable
 from bot.workspace.clone import REPO, Clone, Scan
-from bot.workspace.entries import CHANGE_BYTES, SUBMODULE, BadChange, Entry, check_path, check_size
+from bot.workspace.contents import Contents, SideEffect
+from bot.workspace.entries import SUBMODULE, BadChange, Entry, check_path
 from bot.workspace.mirror import blob_id
 
 Entries = Mapping[str, Entry | None]
@@ -22,26 +22,17 @@ class Capture:
     """The new files that were left behind, apart from ignored ones and caches."""
 
 
-@dataclass(frozen=True)
-class SideEffect:
-    """What a build, or a visit to an older commit, did to a file. It is not part of the work."""
-
-    before: Entry | None
-    after: Entry | None
-
-
 class Recorder:
-    """Follows one clone, and remembers enough to make a second look cheap."""
+    """Follows one clone, and remembers enough that a second look is one call to the sandbox."""
 
     def __init__(self, clone: Clone) -> None:
         self._clone = clone
         self._mirror = clone.mirror
+        self._contents = Contents(clone)
         self._turn = asyncio.Lock()
         self._built: dict[str, SideEffect] = {}
         self._generated: set[str] = set()
-        self._sizes: dict[str, int] = {}
-        """The blobs that have been brought to the mirror."""
-        self._files: dict[str, Entry] | None = None
+        self._listings: dict[str, dict[str, Entry]] = {}
         self._trees: dict[object, str] = {}
 
     @asynccontextmanager
@@ -52,13 +43,12 @@ class Recorder:
             yield
             after = await self._clone.scan()
             self._generated |= set(after.untracked) - set(before.untracked)
-            for path, _ in before.entries.items() ^ after.entries.items():
-                if tracked := (await self._tracked()).get(path):
-                    old, new = before.entries.get(path, tracked), after.entries.get(path, tracked)
-                    earlier = self._built.get(path)
-                    if earlier and earlier.after == old:
-                        old = earlier.before
-                    self._built[path] = SideEffect(old, new)
+            for path in {path for path, _ in before.entries.items() ^ after.entries.items()}:
+                if tracked := (await self._files(self._clone.tree)).get(path):
+                    old = before.entries.get(path, tracked)
+                    if earlier := self._built.get(path):
+                        old = await self._contents.without(earlier, old)
+                    self._built[path] = SideEffect(old, after.entries.get(path, tracked))
 
     async def capture(self, new_files: Iterable[str], if_present: Iterable[str]) -> Capture:
         root = f"{self._clone.sandbox.home}/{REPO}"
@@ -68,24 +58,34 @@ class Recorder:
             with suppress(BadChange):
                 named.add(_relative(path, root))
         async with self._turn:
-            scan = await self._clone.scan(sorted(named))
+            scan = await self._scan(named)
             await self._check_present(sorted(required.intersection(scan.missing)))
             effects = await self._visited(scan.fork) | self._built
             entries = _wanted(scan, named, effects, self._generated)
             state = frozenset(entries.items()), frozenset(effects.items())
             if state not in self._trees:
                 self._trees[state] = await self._tree(entries, effects)
-            known = entries.keys() | effects.keys() | self._generated
-            return Capture(self._trees[state], tuple(p for p in scan.untracked if p not in known))
+        known = entries.keys() | effects.keys() | self._generated
+        return Capture(self._trees[state], tuple(p for p in scan.untracked if p not in known))
 
-    async def _tracked(self) -> Mapping[str, Entry]:
-        if self._files is None:
-            self._files = await self._mirror.files(self._clone.tree)
-        return self._files
+    async def _scan(self, named: set[str]) -> Scan:
+        """A file of base's counts as tracked, even if the tree that was checked out deleted it."""
+        scan = await self._clone.scan(sorted(named))
+        of_base = await self._files(self._clone.history.base) if scan.untracked else {}
+        if restored := (of_base.keys() & scan.untracked) - scan.entries.keys():
+            return await self._clone.scan(sorted(named | restored))
+        return scan
+
+    async def _files(self, rev: str) -> Mapping[str, Entry]:
+        if rev not in self._listings:
+            self._listings[rev] = await self._mirror.files(rev)
+        return self._listings[rev]
 
     async def _check_present(self, missing: Iterable[str]) -> None:
+        """Naming a file that the work deletes is no mistake."""
         for path in missing:
-            if path not in await self._tracked():
+            revs = self._clone.tree, self._clone.history.base
+            if not any([path in await self._files(rev) for rev in revs]):
                 raise BadChange(
                     f"`{printable(path)}` does not exist. Create it, or leave it out of the list."
                 )
@@ -101,61 +101,14 @@ class Recorder:
     async def _tree(self, entries: Entries, effects: Mapping[str, SideEffect]) -> str:
         if not entries:
             return self._clone.tree
-        tracked = await self._tracked()
+        tracked = await self._files(self._clone.tree)
         work = dict(entries)
-        merges = {}
-        for path, effect in effects.items():
-            if path in work and work[path] == effect.after:
-                work[path] = effect.before
-            elif path in work:
-                merges[path] = effect
+        for path in work.keys() & effects.keys():
+            work[path] = await self._contents.without(effects[path], work[path])
         work = {path: entry for path, entry in work.items() if entry != tracked.get(path)}
-        await self._bring(work.values())
-        work |= await self._with_stored_line_ends(work)
-        for path in merges.keys() & work.keys():
-            work[path] = await self._without(merges[path], work[path])
+        await self._contents.bring(work.values())
+        work |= await self._contents.with_stored_line_ends(work, tracked)
         return await self._mirror.with_entries(self._clone.tree, work)
-
-    async def _bring(self, entries: Iterable[Entry | None]) -> None:
-        shas = {entry.sha for entry in entries if entry}
-        if missing := sorted(shas - self._sizes.keys()):
-            blobs = await self._clone.export(missing)
-            await self._mirror.store_all(list(blobs.values()))
-            self._sizes |= {sha: len(data) for sha, data in blobs.items()}
-        check_size(sum(self._sizes[sha] for sha in shas))
-
-    async def _with_stored_line_ends(self, work: Entries) -> Entries:
-        """A file stored with CRLF keeps it, though .gitattributes may have git convert it all."""
-        tracked = await self._tracked()
-        if not any(path.endswith(".gitattributes") for path in tracked):
-            return {}
-        edits = {
-            path: (old, new)
-            for path, new in work.items()
-            if new and new.is_file and (old := tracked.get(path)) and old.is_file
-        }
-        blobs = await self._mirror.blobs(entry.sha for pair in edits.values() for entry in pair)
-        kept = {}
-        for path, (old, new) in edits.items():
-            if b"\r\n" in blobs[old.sha] and b"\r\n" not in blobs[new.sha]:
-                data = await self._clone.sandbox.read(f"{REPO}/{path}", limit=CHANGE_BYTES)
-                if data.replace(b"\r\n", b"\n") == blobs[new.sha]:
-                    kept[path] = Entry(new.mode, await self._mirror.store(data))
-        return kept
-
-    async def _without(self, effect: SideEffect, edited: Entry | None) -> Entry | None:
-        """A file that was edited on top of a side effect. Where the two overlap, the edit wins."""
-        versions = [v for v in (effect.before, effect.after, edited) if v and v.is_file]
-        if not edited or len(versions) < 3:
-            return edited
-        await self._bring(versions)
-        blobs = await self._mirror.blobs(version.sha for version in versions)
-        with self._mirror.scratch() as folder:
-            paths = [Path(folder, version.sha) for version in versions]
-            for path in paths:
-                await asyncio.to_thread(path.write_bytes, blobs[path.name])
-            done = await self._mirror.git.attempt("merge-file", "-p", "--theirs", *map(str, paths))
-        return edited if done.status else Entry(edited.mode, await self._mirror.store(done.output))
 
 
 def _relative(path: str, root: str) -> str:

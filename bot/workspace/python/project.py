@@ -124,8 +124,8 @@ def _groups(toml: Mapping[str, Any], lock: Lock | None) -> Lists:
 def _unlocked_tool_requirements(toml: Mapping[str, Any]) -> list[str]:
     """Test dependencies that only uv, PDM or Hatch would read."""
     hatch = table(toml, "tool", "hatch", "envs")
-    named = lists(table(toml, "tool", "pdm", "dev-dependencies"))
-    named["uv"] = strings(table(toml, "tool", "uv").get("dev-dependencies"))
+    named = {"dev": strings(table(toml, "tool", "uv").get("dev-dependencies"))}
+    named |= lists(table(toml, "tool", "pdm", "dev-dependencies"))
     for name in hatch:
         environment = table(hatch, name)
         keys = ("dependencies", "extra-dependencies")

@@ -14,7 +14,7 @@ differing() { ours diff-files -z --name-only --ignore-submodules "$@"; }
 # A renamed file's new name is part of the change even if nobody declared it.
 renames() {
   new_draft
-  draft add --intent-to-add --ignore-errors . 2>/dev/null || true
+  draft add --intent-to-add --ignore-removal --ignore-errors . 2>/dev/null || true
   draft diff -z --name-status --ignore-submodules --find-renames -l5000 --diff-filter=R
 }
 
