@@ -18,6 +18,7 @@ from standins.github.site import GitHub
 from standins.github.state.issue import Comment, Issue
 from standins.github.state.pull import Pull
 from standins.github.state.repo import Repo
+from standins.github.state.review import Inline
 from standins.github.webhooks import Delivery
 
-__all__ = ["Comment", "Delivery", "GitHub", "Issue", "Pull", "Refusal", "Repo", "serve"]
+__all__ = ["Comment", "Delivery", "GitHub", "Inline", "Issue", "Pull", "Refusal", "Repo", "serve"]

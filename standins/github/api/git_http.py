@@ -99,7 +99,7 @@ def _parse(body: bytes) -> PushRequest:
         line, _, capabilities = body[at + 4 : at + length].decode().partition("\0")
         sideband |= "side-band" in capabilities
         if not line.startswith("shallow "):
-            old, new, ref = line.split()
+            old, new, ref = line.removesuffix("\n").split(" ")
             updates[ref] = old, new
         at += length
     return PushRequest(updates, sideband, body[at + 4 :])

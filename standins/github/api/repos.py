@@ -42,9 +42,8 @@ def get_permission(call: Call, login: str) -> Json:
     return {"permission": permission, "role_name": role, "user": user | {"role_name": role}}
 
 
-@routes.on("GET ~/contents", "contents")
-@routes.on("GET ~/contents/{path:path}", "contents")
-def get_contents(call: Call, path: str = "") -> Json | list[Json] | Response:
+@routes.on("GET ~/contents{path:path}", "contents")
+def get_contents(call: Call, path: str) -> Json | list[Json] | Response:
     repo, path = call.repo, path.strip("/")
     ref = call.query.get("ref") or repo.default_branch
     sha = repo.git.resolve(ref)

@@ -1,7 +1,6 @@
 """The path of every request: record it, apply a fault, answer it on a thread."""
 
 import asyncio
-import contextlib
 import json
 import time
 
@@ -53,8 +52,7 @@ class Api:
             return
         query, headers = dict(incoming.query_params), dict(incoming.headers)
         request = Request(incoming.method, scope["path"], query, headers, time.monotonic())
-        with contextlib.suppress(ValueError):
-            request.json = json.loads(body)
+        request.json = _json(body)
         self._github.requests.append(request)
         response = await self._answer_with_faults(request, body)
         request.status = response.status_code
@@ -79,6 +77,15 @@ class Api:
                 return rest.answer(self._github, ROUTES, request, body)
         except Refusal as refusal:
             return _refuse(request, refusal)
+
+
+def _json(body: bytes) -> object:
+    try:
+        value = json.loads(body)
+        json.dumps(value, ensure_ascii=False).encode()  # half a surrogate pair is not text
+    except ValueError:
+        return None
+    return value
 
 
 def _refuse(request: Request, refusal: Refusal) -> Response:

@@ -29,20 +29,21 @@ def webhook(event: Event) -> Json:
         elif event.repo and isinstance(part, Status):
             payload |= _status(event.repo, part)
         else:
-            payload[key] = _render(event.name, key, part)
+            payload[key] = _render(event, key, part)
     return payload
 
 
-def _render(event: str, key: str, part: Any) -> object:
-    on_issue = event == "issue_comment"
+def _render(event: Event, key: str, part: Any) -> object:
+    on_issue = event.name == "issue_comment"
+    needs_author = on_issue or event.action == "closed"
     builders: dict[str, Callable[[Any], object]] = {
         "check_run": _check_run,
         "check_suite": checks.check_suite,
         "comment": issue.comment if on_issue else pull.review_comment,
         "installation": account.installation,
-        "issue": _commented_issue if on_issue else issue.issue,
+        "issue": _issue_with_author if needs_author else issue.issue,
         "label": issue.label,
-        "pull_request": pull.pull if event == "pull_request" else pull.listed,
+        "pull_request": pull.pull if event.name == "pull_request" else pull.listed,
         "review": _review,
         "thread": pull.thread,
         "workflow": checks.workflow,
@@ -53,7 +54,7 @@ def _render(event: str, key: str, part: Any) -> object:
     return builders[key](part) if key in builders else part
 
 
-def _commented_issue(it: Issue) -> Json:
+def _issue_with_author(it: Issue) -> Json:
     return issue.issue(it) | {"user": account.user_or_ghost(it.world, it.author)}
 
 
@@ -66,7 +67,7 @@ def _check_run(it: CheckRun) -> Json:
 
 
 def _push(repo: Repo, it: Push) -> Json:
-    known = ["--not", repo.default_branch if it.before == ZERO else it.before]
+    known = ["--ignore-missing", "--not", repo.default_branch if it.before == ZERO else it.before]
     commits = [
         git.simple_commit(commit)
         | {"distinct": True, "url": f"{repo.html_url}/commit/{commit.sha}"}

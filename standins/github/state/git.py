@@ -87,8 +87,9 @@ class Git:
 
     def refs(self, prefix: str = "refs/") -> dict[str, str]:
         """The refs under `prefix`, named without it."""
-        lines = self.text("for-each-ref", "--format=%(refname) %(objectname)", prefix).splitlines()
-        return {name.removeprefix(prefix): sha for name, sha in map(str.split, lines)}
+        lines = self.text("for-each-ref", "--format=%(refname) %(objectname)", prefix).split("\n")
+        pairs = (line.split(" ") for line in lines if line)
+        return {name.removeprefix(prefix): sha for name, sha in pairs}
 
     def set_ref(self, ref: str, sha: str) -> None:
         self.run("update-ref", *(("-d", ref) if sha == ZERO else (ref, sha)))

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import TYPE_CHECKING
 
 from standins.github.refusal import Refusal, invalid
 from standins.github.state import diff
-from standins.github.state.git import Commit
+from standins.github.state.git import Commit, GitError
 from standins.github.state.issue import Issue
 from standins.github.state.push import Push
 from standins.github.state.review import Inline, Review, ReviewComment
@@ -91,7 +92,8 @@ class Pull(Issue):
 
     def reopen(self, by: str) -> None:
         with self.world.acting(by):
-            if self.merged or self.head not in self.head_repo.branches:
+            intact = self.head in self.head_repo.branches and self.base in self.repo.branches
+            if self.merged or not intact:
                 message = "state cannot be changed. It was merged or its branch has been deleted."
                 raise invalid("PullRequest", field="state", message=message)
             self.refresh()
@@ -155,7 +157,10 @@ class Pull(Issue):
 
     def work_out_mergeable(self) -> None:
         if self.state == "open" and self.mergeable is None:
-            self.mergeable = self.repo.git.merged_tree(self._base_tip(), self.head_sha) is not None
+            with suppress(GitError):  # with a git too old to tell, it stays unknown
+                self.mergeable = (
+                    self.repo.git.merged_tree(self._base_tip(), self.head_sha) is not None
+                )
 
     def emit(self, action: str, by: str, **parts: object) -> None:
         self.updated_at = self.world.now

@@ -1,0 +1,220 @@
+"""Every route and every kind of webhook, held to githubkit's models of GitHub's own schemas."""
+
+import pytest
+from githubkit import AppAuthStrategy, GitHub, webhooks
+from githubkit.cache import MemCacheStrategy
+from githubkit_schemas.latest.models import IssueEvent
+
+from standins.github import Inline
+from standins.github.api import ROUTES
+from tests.standins.test_github import Scene, staged
+
+ACTIONS = {
+    "check_run": "created completed requested_action rerequested",
+    "check_suite": "requested completed",
+    "installation": "created suspend unsuspend deleted",
+    "installation_repositories": "added removed",
+    "issue_comment": "created edited deleted",
+    "issues": "opened edited labeled unlabeled closed reopened",
+    "pull_request": """opened edited labeled unlabeled closed reopened synchronize
+        converted_to_draft ready_for_review""",
+    "pull_request_review": "submitted dismissed",
+    "pull_request_review_comment": "created edited",
+    "pull_request_review_thread": "resolved unresolved",
+    "repository": "renamed",
+    "workflow_run": "requested completed",
+}
+KINDS = {"push", "status"} | {f"{e}.{a}" for e, each in ACTIONS.items() for a in each.split()}
+
+
+class Client:
+    """Calls githubkit's method of that name and has it parse the reply."""
+
+    def __init__(self, kit, *leading):
+        self.kit, self.leading = kit, leading
+
+    def __call__(self, name, /, *args, **options):
+        group, method = name.split(".")
+        reply = getattr(getattr(self.kit.rest, group), method)(*self.leading, *args, **options)
+        return None if reply.status_code == 204 else reply.parsed_data
+
+
+def tour_issues(call, scene):
+    scene.repo.open_issue("leaver", "Broken", None, ["bug"]).comment("leaver", "Still")
+    scene.github.delete_user("leaver")
+    call("issues.create", title="Another", labels=["bug"])
+    call("issues.create_label", name="agent", color="00ff00")
+    call("issues.add_labels", 1, labels=["agent"])
+    call("issues.remove_label", 1, "bug")
+    call("issues.set_labels", 1, labels=["bug"])
+    call("issues.update", 1, title="Renamed", body="Text")
+    call("issues.list_events", 1)
+    call("issues.update", 1, state="closed")
+    call("issues.update", 1, state="open")
+    comment = call("issues.create_comment", 1, body="Hello").id
+    call("issues.update_comment", comment, body="Edited")
+    call("issues.get_comment", comment)
+    call("issues.get_label", "agent")
+    for name in ("get", "list_comments", "list_labels_on_issue"):
+        call(f"issues.{name}", 1)
+    for name in ("list_comments_for_repo", "list_labels_for_repo"):
+        call(f"issues.{name}")
+    tour_reactions(call, "issue", "issue", 1)
+    tour_reactions(call, "issue_comment", "issue_comment", comment)
+    call("issues.delete_comment", comment)
+
+
+def tour_reactions(call, subject, subject_to_delete, key):
+    reaction = call(f"reactions.create_for_{subject}", key, content="eyes")
+    call(f"reactions.list_for_{subject}", key)
+    call(f"reactions.delete_for_{subject_to_delete}", key, reaction.id)
+
+
+def tour_git(call, scene):
+    base = call("git.get_ref", "heads/main").object_.sha
+    blob = call("git.create_blob", content="one\ntwo\n").sha
+    entries = [
+        {"path": "new.txt", "mode": "100644", "sha": blob},
+        {"path": "link", "mode": "120000", "content": "nowhere"},
+    ]
+    tree = call("git.create_tree", base_tree=base, tree=entries).sha
+    commit = call("git.create_commit", message="Add", tree=tree, parents=[base]).sha
+    for branch in ("topic", "spare"):
+        call("git.create_ref", ref=f"refs/heads/{branch}", sha=base)
+    call("git.update_ref", "heads/topic", sha=commit)
+    call("git.delete_ref", "heads/spare")
+    call("git.get_blob", blob)
+    call("git.get_tree", tree, recursive="1")
+    call("git.get_commit", commit)
+    call("git.list_matching_refs", "heads/")
+    for path in ("", "docs", "new.txt", "link"):
+        call("repos.get_content", path, ref="topic")
+    for name in ("get", "list_branches", "list_commits"):
+        call(f"repos.{name}")
+    call("repos.get_branch", "topic")
+    call("repos.get_commit", commit)
+    call("repos.compare_commits", "main...topic")
+    call("repos.get_collaborator_permission_level", "maintainer")
+
+
+def tour_pulls(call, scene):
+    number = call("pulls.create", title="Add", head="topic", base="main", draft=True).number
+    pull = scene.repo.numbered[number]
+    pull.set_draft(False, by="maintainer")
+    pull.label("bug", by="maintainer")
+    pull.unlabel("bug", by="maintainer")
+    pull.comment("maintainer", "Thanks")
+    review = pull.review("maintainer", "APPROVED", comments=[Inline("new.txt", 2, "Why?", 1)])
+    [first] = review.comments
+    first.resolve(by="maintainer")
+    first.resolve(by="maintainer", resolved=False)
+    place = {"commit_id": pull.head_sha, "path": "new.txt", "line": 1}
+    call("pulls.create_review_comment", number, body="Note", **place)
+    scene.repo.commit("topic", {"new.txt": "one\nthree\n"}, by="maintainer")
+    reply = call("pulls.create_reply_for_review_comment", number, first.id, body="Done").id
+    call("pulls.update_review_comment", reply, body="Edited")
+    call("pulls.get_review_comment", reply)
+    tour_reactions(call, "pull_request_review_comment", "pull_request_comment", reply)
+    pending = call("pulls.create_review", number, body="Draft").id
+    call("pulls.submit_review", number, pending, event="COMMENT")
+    call("pulls.get_review", number, review.id)
+    call("pulls.list_comments_for_review", number, review.id)
+    review.dismiss(by="maintainer")
+    call("pulls.update", number, body="Text", state="closed")
+    call("pulls.update", number, state="open")
+    for name in ("get", "list_files", "list_commits", "list_reviews", "list_review_comments"):
+        call(f"pulls.{name}", number)
+    for name in ("pulls.list", "pulls.list_review_comments_for_repo", "issues.list_for_repo"):
+        call(name)
+    tour_checks(call, scene, pull.head_sha)
+    call("pulls.merge", number)
+    # The union that githubkit parses this list with leaves out `closed`, `merged` and the like.
+    for event in call.kit.rest.issues.list_events(*call.leading, number).json():
+        IssueEvent.model_validate(event)
+    scene.pull().set_draft(True, by="maintainer")
+
+
+def tour_checks(call, scene, sha):
+    note = {
+        "path": "a",
+        "start_line": 1,
+        "end_line": 1,
+        "annotation_level": "notice",
+        "message": "m",
+    }
+    output = {"title": "Proved", "summary": "Yes", "annotations": [note]}
+    buttons = [{"label": "Retry", "identifier": "retry", "description": "Again"}]
+    run = call("checks.create", name="Proof", head_sha=sha, status="in_progress", output=output)
+    call("checks.update", run.id, conclusion="success", actions=buttons)
+    scene.repo.checks.runs[0].click("retry", by="maintainer")
+    scene.repo.checks.runs[0].rerequest(by="maintainer")
+    job = scene.repo.checks.run_job(sha, "test", "failure", "1 failed")
+    call("repos.create_commit_status", sha, state="success")
+    call("actions.list_workflow_runs_for_repo")
+    keyed = {
+        run.id: "checks.get checks.list_annotations",
+        run.check_suite.id: "checks.get_suite checks.list_for_suite",
+        job.id: "actions.get_job_for_workflow_run",
+        job.suite.run_id: "actions.get_workflow_run actions.list_jobs_for_workflow_run",
+        sha: """checks.list_for_ref checks.list_suites_for_ref
+            repos.get_combined_status_for_ref repos.list_commit_statuses_for_ref""",
+    }
+    for key, names in keyed.items():
+        for name in names.split():
+            call(name, key)
+    log = call.kit.rest.actions.download_job_logs_for_workflow_run(*call.leading, job.id)
+    assert "1 failed" in log.text
+
+
+def tour_app(as_app, call, scene):
+    github, repo = scene.github, scene.repo
+    installation = as_app("apps.get_repo_installation", repo.owner, repo.name).id
+    as_app("apps.get_installation", installation)
+    as_app("apps.create_installation_access_token", installation, repository_ids=[repo.id])
+    for name in ("get_authenticated", "list_installations", "get_webhook_config_for_app"):
+        as_app(f"apps.{name}")
+    github.webhooks.wait()
+    delivery = as_app("apps.list_webhook_deliveries")[0].id
+    as_app("apps.get_webhook_delivery", delivery)
+    as_app("apps.redeliver_webhook_delivery", delivery)
+    call("users.get_by_username", github.bot)
+    assert call.kit.graphql("{viewer {login}}") == {"viewer": {"login": github.bot}}
+    call("apps.list_repos_accessible_to_installation")
+    call("apps.revoke_installation_access_token")
+    one, two = (github.create_repo(f"late/{name}", {"a": "a"}, installed=False) for name in "ab")
+    assert scene.http.get(one.attach(b"image"), follow_redirects=True).content == b"image"
+    late = github.install(one, by="admin")
+    github.install(two, by="admin").remove_repo(two, by="admin")
+    one.rename("c", by="admin")
+    for act in (late.suspend, late.unsuspend, late.remove):
+        act(by="admin")
+
+
+@pytest.fixture(scope="module")
+def toured(tmp_path_factory):
+    with staged(tmp_path_factory.mktemp("github")) as stage:
+        scene = Scene(*stage)
+        github, repo = scene.github, scene.repo
+        auth = AppAuthStrategy(github.app_id, github.private_key)
+        options = {"base_url": github.url, "http_cache": False, "auto_retry": False}
+        options |= {"trust_env": False, "cache_strategy": MemCacheStrategy()}
+        with (
+            GitHub(auth, **options) as app,
+            GitHub(auth.as_installation(repo.installation.id), **options) as installed,
+        ):
+            for tour in (tour_issues, tour_git, tour_pulls):
+                tour(Client(installed, repo.owner, repo.name), scene)
+            tour_app(Client(app), Client(installed), scene)
+        yield github
+
+
+def test_every_route_gives_a_reply_that_githubkit_parses(toured):
+    visited = {request.route for request in toured.requests if request.status < 400}
+    assert visited == {f"{route.method} {route.template}" for route in ROUTES}
+
+
+def test_every_kind_of_webhook_parses(toured):
+    deliveries = toured.webhooks.wait()
+    parsed = {type(webhooks.parse(each.event, each.body)) for each in deliveries}
+    assert {delivery.kind for delivery in deliveries} == KINDS
+    assert len(parsed) == len(KINDS)
