@@ -20,7 +20,10 @@ _TRAILER = re.compile(
     r"^(BREAKING CHANGE|[ \t]*\w+-[\w-]+|\w+)[ \t]*:(?!//|:)[ \t]*(?=\S)", re.MULTILINE
 )
 _PATCH_START = re.compile(r"^(?=---|diff -)", re.MULTILINE)  # `git am` would apply what follows
-_CI_SWITCH = re.compile(r"\b(skip-checks|request-checks)\s*:", re.IGNORECASE)
+# These are reworded anywhere, a title included, since a squash merge moves titles into a body.
+_GITHUB_TRAILER = re.compile(
+    r"(co-authored-by|on-behalf-of|request-checks|signed-off-by|skip-checks)\s*:+", re.IGNORECASE
+)
 
 
 def title(task: Task, outcome: Outcome, *, redact: Redact | None = None) -> str:
@@ -78,7 +81,7 @@ def _message(subject: str, body: str, reference: str) -> str:
 
 
 def _reworded(value: str) -> str:
-    value = _CI_SWITCH.sub(r"\1", value).replace("<!--", "<! --")
+    value = _GITHUB_TRAILER.sub(r"\1 -", value).replace("<!--", "<! --")
     value = SKIP_CI.sub(r"(\g<words>)", value)
     value = CLOSING.sub(lambda found: f"{found['keyword']} issue{found['gap'] or ' '}", value)
-    return MENTION.sub(lambda found: f"\N{FULLWIDTH COMMERCIAL AT}{found[0][1:]}", value)
+    return MENTION.sub(lambda found: found[0].replace("@", "\N{FULLWIDTH COMMERCIAL AT}"), value)

@@ -6,7 +6,7 @@ from bot.domain import Commits, Outcome, Proof, Reason
 from bot.report.figures import count
 from bot.report.markup import blocks, bullets, cell, code, fence, within
 from bot.report.sections import explained, reason_code
-from bot.report.wording import GATES
+from bot.report.wording import GATES, UNFINISHED
 
 _ROWS = 10
 _NAME_LIMIT = 200
@@ -48,7 +48,7 @@ def _standing(outcome: Outcome, proof: Proof) -> str:
     if outcome.kind == "checked":
         return "Only tests or documentation changed, so there is no failing test to turn green."
     if outcome.kind != "proved" and proof.verdict != "unproved":
-        return "The work so far passed every gate of the proof, but it may be unfinished."
+        return UNFINISHED
     return ""
 
 

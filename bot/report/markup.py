@@ -97,7 +97,7 @@ def within(limit: int, render: Callable[[str], str], value: str) -> str:
         rendered = render(value if keep == len(value) else f"{value[:keep]}…")
         if len(rendered) <= limit or not keep:
             return rendered
-        keep = keep * limit // len(rendered)
+        keep = min(keep * limit // len(rendered), keep * 9 // 10)
 
 
 def link(label: str, url: str) -> str:

@@ -5,7 +5,7 @@ becomes its text and its address, and headings and bold type are left to the ver
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from itertools import groupby
 
@@ -14,6 +14,7 @@ from markdown_it.tree import SyntaxTreeNode
 
 from bot.report.markup import abutted, blocks, code, fence, own_line, quoted, text, within
 
+_CUT = "*Cut to fit. The rest is in the run's journal.*"
 _VERDICT_MARKS = re.compile(
     r"[✅✔☑]\ufe0f?|:(?:white_check_mark|heavy_check_mark|ballot_box_with_check):"
 )
@@ -26,12 +27,23 @@ _Piece = tuple[bool, str]
 
 
 def prose(markdown: str, limit: int) -> str:
-    return within(limit, _document, markdown.strip())
+    return _limited(markdown.strip(), limit, _document)
+
+
+def quotation(markdown: str, limit: int) -> str:
+    return _limited(markdown.strip(), limit, lambda kept: quoted(_document(kept) or "…"))
 
 
 def phrase(value: str, limit: int) -> str:
     """One line in which only `code` is markup, so that paths and test ids keep every character."""
     return within(limit, _phrase, " ".join(value.split()))
+
+
+def _limited(markdown: str, limit: int, render: Callable[[str], str]) -> str:
+    def noted(kept: str) -> str:
+        return blocks(render(kept), "" if kept == markdown else _CUT)
+
+    return within(limit, noted, markdown)
 
 
 @cache

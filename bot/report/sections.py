@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from bot.domain import Outcome, Plan, Task
 from bot.events import Event, Planned
 from bot.report.figures import duration, money
-from bot.report.markup import blocks, bullets, code, fence, link, quoted, within
-from bot.report.prose import phrase, prose
+from bot.report.markup import blocks, bullets, code, fence, link, within
+from bot.report.prose import phrase, quotation
 from bot.report.wording import ENDINGS, HEADINGS, WITHOUT_A_REASON
 from bot.text import clip
 
@@ -31,9 +31,7 @@ def cause(outcome: Outcome) -> str:
         happened = WITHOUT_A_REASON.get(outcome.kind, "The run ended early.")
         return explained(f"{happened} {reason_code(reason.code)}", reason.detail, _QUOTE_LIMIT)
     if wording.quotes_model:
-        words = reason.detail.strip() or "(nothing)"
-        quote = within(_QUOTE_LIMIT, lambda kept: quoted(prose(kept, _QUOTE_LIMIT)), words)
-        return blocks(wording.happened, quote)
+        return blocks(wording.happened, quotation(reason.detail, _QUOTE_LIMIT))
     return explained(wording.happened, reason.detail, _QUOTE_LIMIT)
 
 

@@ -10,7 +10,7 @@ from bot.report.figures import count
 from bot.report.log import IN_THE_JOURNAL, commands_in, fitted, log_section
 from bot.report.markup import LIMIT, blocks, code, link, within
 from bot.report.sections import cause, footer, heading, last_plan, left_out, plan_section
-from bot.report.wording import ENDINGS, GATES, WHAT_WOULD_HELP
+from bot.report.wording import ENDINGS, GATES, TELL_MORE, UNFINISHED, WHAT_WOULD_HELP
 
 _STAGES: dict[Stage, str] = {
     "prepare": "Setting up the repository",
@@ -39,10 +39,13 @@ def ending(
     events: Sequence[Event],
     *,
     redact: Redact,
-    label: str,
+    label: str | None,
     pull_url: str | None = None,
 ) -> str:
-    """What happened, what to do next, and what it cost. With no pull request, the work too."""
+    """What happened, what to do next, and what it cost. With no pull request, the work too.
+
+    A run from the command line has no `label`.
+    """
     task, outcome, label, pull_url = cleaned((task, outcome, label, pull_url), redact)
     top = blocks(
         heading(outcome),
@@ -84,15 +87,18 @@ def _proof_in_brief(outcome: Outcome) -> str:
     if outcome.kind == "proved":
         tests = count(len(proof.reproducers), "test")
         return f"The fix turns {tests} from failing to passing."
+    if outcome.kind != "unproved":
+        return ""
     gates = dict.fromkeys(GATES.get(r.code, "The proof does not hold.") for r in proof.reasons)
-    return " ".join(gates) if outcome.kind == "unproved" else ""
+    return " ".join(gates) if proof.verdict == "unproved" else UNFINISHED
 
 
-def _next_step(outcome: Outcome, label: str, pull_url: str | None) -> str:
+def _next_step(outcome: Outcome, label: str | None, pull_url: str | None) -> str:
     if pull_url and outcome.kind in ("proved", "checked"):
         return ""
     if outcome.kind == "waiting":
-        return f"**Next:** Answer in a comment, then {_retry(label)}."
+        answer = "Add the answer to the issue's text" if label is None else "Answer in a comment"
+        return f"**Next:** {answer}, then {_retry(label)}."
     steps = [
         "Review the draft with care, and finish it or close it." if pull_url else "",
         _remedy(outcome),
@@ -106,11 +112,12 @@ def _remedy(outcome: Outcome) -> str:
     remedy = wording.remedy if wording else ""
     if outcome.kind != "not_reproduced":
         return remedy
-    ran_out = outcome.reason is not None and outcome.reason.code.startswith("budget_")
-    return f"{WHAT_WOULD_HELP} {remedy}" if ran_out else WHAT_WOULD_HELP
+    return WHAT_WOULD_HELP if remedy in ("", TELL_MORE) else f"{WHAT_WOULD_HELP} {remedy}"
 
 
-def _retry(label: str) -> str:
+def _retry(label: str | None) -> str:
+    if label is None:
+        return "run `reprobot fix` again"
     return f"remove the {_name(label)} label and add it again"
 
 

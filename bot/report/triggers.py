@@ -2,11 +2,11 @@
 
 import re
 
-MENTION = re.compile(r"(?<![A-Za-z0-9])@[A-Za-z0-9][A-Za-z0-9_/-]*")
+MENTION = re.compile(r"(?<![A-Za-z0-9])@[A-Za-z0-9][A-Za-z0-9_/@-]*")
 
 CLOSING = re.compile(
     r"""
-    (?<![a-z0-9]) (?P<keyword> close[sd]? | fix(?:e[sd])? | resolve[sd]? )
+    (?<![a-z0-9]) (?P<keyword> close[sd]? | fix(?:e[sd])? | resolve[sd]? ) (?![a-z0-9])
     (?P<gap> [\s:*_`\\(<>-]*+ )  # markup, which may be gone by the time GitHub looks
     (?= gh-\d
       | (?: [\w.\\-]{1,100} (?: /[\w.\\-]{1,100} )? )? \#\d

@@ -7,7 +7,7 @@ from bot.domain import OutcomeKind
 
 _CONFIG = f"`{PATHS[0]}`"
 _OPERATOR = "whoever runs this Reprobot"
-_TELL_MORE = "A comment that points to the cause, or narrows the task, may help."
+TELL_MORE = "It may help to point to the cause in the issue, or to narrow it."
 
 HEADINGS: dict[OutcomeKind, str] = {
     "proved": "✅ Proved",
@@ -39,19 +39,19 @@ ENDINGS = {
     "budget_usd": _budget("cost", "usd"),
     "budget_minutes": _budget("time", "minutes"),
     "budget_turns": _budget("turns", "turns"),
-    "stuck": Wording("The model kept repeating a call that failed.", _TELL_MORE),
-    "no_submit": Wording("The model stopped without submitting its work.", _TELL_MORE),
+    "stuck": Wording("The model kept repeating a call that failed.", TELL_MORE),
+    "no_submit": Wording("The model stopped without submitting its work.", TELL_MORE),
     "no_test": Wording(
         "The model says that no test can show this change:",
-        "If a test can show it, say how in a comment.",
+        "If a test can show it, say how in the issue.",
         quotes_model=True,
     ),
-    "gave_up": Wording("The model gave up. Its reason:", _TELL_MORE, quotes_model=True),
-    "question": Wording("The model has a question:", "Answer it in a comment.", quotes_model=True),
+    "gave_up": Wording("The model gave up. Its reason:", TELL_MORE, quotes_model=True),
+    "question": Wording("The model has a question:", "Answer it in the issue.", quotes_model=True),
     "refusal": Wording("The model declined to work on this.", "Rewording the issue may help."),
     "context_full": Wording(
         "The conversation grew too long for the model.",
-        "Split the issue into smaller ones, or name the files that matter in a comment.",
+        "Split the issue into smaller ones, or name the files that matter.",
     ),
     "model_error": Wording(
         "The model's API gave no usable reply.",
@@ -61,6 +61,14 @@ ENDINGS = {
         "The sandbox that runs the repository's code failed.",
         f"If it happens again, ask {_OPERATOR} to check its sandbox.",
     ),
+    "git_error": Wording(
+        "A git command failed.", f"If it happens again, show the message to {_OPERATOR}."
+    ),
+    "clone_failed": Wording(
+        "The repository could not be copied into the sandbox.",
+        f"If it happens again, ask {_OPERATOR} to check its sandbox.",
+    ),
+    "bad_change": Wording("The model's change could not be made into a commit."),
     "no_recipe": Wording(
         "Reprobot could not work out how to install this repository and run its tests.",
         f"Give the commands as `setup` and `test` in {_CONFIG} on the default branch.",
@@ -81,7 +89,7 @@ ENDINGS = {
     "workflow_files": Wording(
         "The change touches `.github/workflows/`, where Reprobot may not write, so nothing was "
         "pushed.",
-        "Apply the diff yourself, or say in a comment that the workflows are to be left alone.",
+        "Apply the diff yourself, or say in the issue that the workflows are to be left alone.",
     ),
     "push_refused": Wording(
         "GitHub refused the push.",
@@ -112,7 +120,9 @@ WITHOUT_A_REASON: dict[OutcomeKind, str] = {
     "failed": "The run could not be finished.",
 }
 
+UNFINISHED = "The work so far passed every gate of the proof, but it may be unfinished."
+
 WHAT_WOULD_HELP = (
-    "These would help, in a comment: the exact input or steps, what you expected and what happened "
-    "instead, the whole error message, and the version and platform."
+    "It would help to add these to the issue: the exact input or steps, what you expected and what "
+    "happened instead, the whole error message, and the version and platform."
 )

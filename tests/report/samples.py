@@ -1,7 +1,7 @@
 """One ordinary run, for tests to vary."""
 
 from bot.domain import Commits, Outcome, Plan, Post, Proof, Reason, Reproducer, Task
-from bot.events import CommandRan
+from bot.events import CommandRan, Planned, WorkSaved
 from bot.redaction import Redactor
 from bot.report import description, ending
 
@@ -36,8 +36,8 @@ OUTCOME = Outcome(
 )
 
 
-def vary(model, **changes):
-    return type(model)(**dict(model) | changes)
+def vary(original, **changes):
+    return type(original)(**dict(original) | changes)
 
 
 def with_proof(kind="proved", **changes):
@@ -60,3 +60,24 @@ def describe(outcome=OUTCOME, events=(), task=TASK, **options):
 
 def end(outcome, events=(), task=TASK, label="agent", **options):
     return ending(task, outcome, events, redact=REDACT, label=label, **options)
+
+
+def everywhere(value, times=1, code="gave_up"):
+    """An outcome, a journal and a task with `value` wherever someone else's text can be."""
+    values = (value,) * times
+    proof = Proof(
+        verdict="unproved",
+        reasons=(Reason(code=value, detail=value),) * times,
+        reproducers=(Reproducer(id=value, failure=value, by_load_error=True),) * times,
+        regressions=values,
+        flaky=values,
+        already_failing=values,
+        changed_expectations=values,
+        new_passing=values,
+        command=value,
+    )
+    plan = Plan(steps=values, done=1)
+    outcome = ended("unproved", code, value, title=value, summary=value, model=value, plan=plan)
+    events = [ran(value, value, purpose=value), Planned(plan=plan), WorkSaved(patch=value.encode())]
+    task = vary(TASK, title=value, left_out=values)
+    return vary(outcome, proof=proof, commits=OUTCOME.commits), events, task

@@ -17,6 +17,7 @@ _PADDING = re.compile(r"(?<=[#xX])0+(?=[0-9a-fA-F])")
 
 _ZWJ, _ZWNJ = "\u200d", "\u200c"
 _PRESENTATIONS = ("\ufe0e", "\ufe0f")
+_EMOJI_NOT_SYMBOLS = "\u203c\u2049\u2139\u3030\u303d"
 _KEYCAP = "\u20e3"
 _BLACK_FLAG = "\U0001f3f4"
 _FLAG_TAGS = frozenset(
@@ -70,5 +71,6 @@ def _shaping(before: str, run: str, after: str) -> str:
 def _pictorial(character: str) -> bool:
     # The upper range also holds emoji that are newer than this Python's tables.
     return "\U0001f000" <= character <= "\U0001faff" or (
-        character > "\x7f" and unicodedata.category(character).startswith("S")
+        character > "\x7f"
+        and (unicodedata.category(character).startswith("S") or character in _EMOJI_NOT_SYMBOLS)
     )
