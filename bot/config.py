@@ -1,6 +1,7 @@
 """A repository's .github/reprobot.yml."""
 
 import difflib
+import re
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -92,6 +93,15 @@ def parse_config(data: bytes, path: str = PATHS[0]) -> Config:
         raise ConfigError("\n".join(mistakes)) from None
 
 
+def label_in(data: bytes) -> str:
+    """The label that starts a run, even from a file with a mistake that the run will report."""
+    try:
+        return parse_config(data).label
+    except ConfigError:
+        found = re.search(r"""^label: *["']?([^"'#\n]*[^"'#\s])""", decode(data), re.MULTILINE)
+        return found[1] if found else DEFAULT_LABEL
+
+
 def _plain(node: yaml.Node, depth: int = 0) -> Any:
     """Every scalar stays a string, so that `3.10` and `no` mean what they say in `env`."""
     if depth > 5:
@@ -113,7 +123,7 @@ def _plain(node: yaml.Node, depth: int = 0) -> Any:
     return mapping
 
 
-def _line(node: yaml.Node, location: Sequence[int | str]) -> int:
+def _line(node: Any, location: Sequence[int | str]) -> int:
     mark = node.start_mark
     for step in location:
         if isinstance(node, yaml.SequenceNode) and isinstance(step, int):

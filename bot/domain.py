@@ -83,6 +83,26 @@ class Proof(Frozen):
         }
 
 
+class Ending(Frozen):
+    """How a conversation ended: with the model's account of its change, a reason, or both."""
+
+    reason: Reason | None = None
+    title: str = ""
+    summary: str = ""
+    tree: str | None = None
+    """What the model submitted, if it did."""
+
+
+class Work(Frozen):
+    """A change as data, from which any machine can build the same commits."""
+
+    base: str
+    test: bytes
+    """A binary git patch from base: the tests alone."""
+    whole: bytes
+    """Also from base: the tests and the fix."""
+
+
 class Commits(Frozen):
     base: str
     test: str
@@ -98,9 +118,15 @@ class Outcome(Frozen):
     summary: str = ""
     plan: Plan | None = None
     proof: Proof | None = None
+    work: Work | None = None
     commits: Commits | None = None
     test_edited: bool = False
     """The tests were changed after they first reproduced the problem."""
     model: str = ""
     cost_usd: float = 0.0
     seconds: float = 0.0
+
+    @property
+    def offers_change(self) -> bool:
+        """Whether it becomes a pull request."""
+        return self.kind in ("proved", "checked", "unproved")

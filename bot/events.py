@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from bot.domain import Frozen, Outcome, Plan, Proof, Reproducer
+from bot.domain import Ending, Frozen, Outcome, Plan, Proof, Reproducer
 
 Stage = Literal["prepare", "plan", "reproduce", "fix", "prove"]
 Block = dict[str, Any]
@@ -14,6 +14,12 @@ Block = dict[str, Any]
 
 class _Event(Frozen):
     at: datetime = Field(default_factory=lambda: datetime.now(UTC))
+
+
+class Began(_Event):
+    """A worker took the run up. The time since the event before is not the run's."""
+
+    kind: Literal["began"] = "began"
 
 
 class StageBegan(_Event):
@@ -33,6 +39,8 @@ class Said(_Event):
 
     kind: Literal["said"] = "said"
     content: tuple[Block, ...]
+    ending: Ending | None = None
+    """Set when one of the calls that this answers ended the model's work."""
 
 
 class Usage(Frozen):
@@ -97,6 +105,8 @@ class WorkSaved(_Event):
 
     kind: Literal["work"] = "work"
     patch: bytes
+    unnamed: tuple[str, ...] = ()
+    """New files in the patch that the model has not yet named as part of its change."""
 
 
 class Ended(_Event):
@@ -105,7 +115,8 @@ class Ended(_Event):
 
 
 Event = Annotated[
-    StageBegan
+    Began
+    | StageBegan
     | ConversationBegan
     | Said
     | Replied

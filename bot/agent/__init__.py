@@ -1,1 +1,1 @@
-
+"""A conversation with a model: the loop, its tools and its budget."""

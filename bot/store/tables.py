@@ -1,8 +1,20 @@
 """The schema."""
 
-from sqlalchemy import Column, Integer, MetaData, String, Table, Text
+from sqlalchemy import BigInteger, Boolean, Column, Index, Integer, MetaData, String, Table, Text
 
 metadata = MetaData()
+
+runs = Table(
+    "runs",
+    metadata,
+    Column("position", Integer, primary_key=True, autoincrement=True),
+    Column("id", String, nullable=False, unique=True),
+    Column("repository_id", BigInteger, nullable=False),
+    Column("number", Integer, nullable=False),
+    Column("finished", Boolean, nullable=False),
+    Column("run", Text, nullable=False),
+    Index("runs_by_issue", "repository_id", "number"),
+)
 
 journal = Table(
     "journal",

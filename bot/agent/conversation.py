@@ -1,0 +1,90 @@
+"""A conversation with the model. It exists only in the journal, and can only grow."""
+
+import json
+from collections.abc import Sequence
+from typing import Self
+
+from bot.agent.model import Model, Reply
+from bot.domain import Ending
+from bot.events import Block, ConversationBegan, Replied, Said
+from bot.store import Journal
+
+_CHARACTERS_PER_TOKEN = 3
+
+
+def text_block(text: str) -> Block:
+    return {"type": "text", "text": text}
+
+
+def calls_in(content: Sequence[Block]) -> list[Block]:
+    return [block for block in content if block["type"] == "tool_use"]
+
+
+class Conversation:
+    """The newest conversation in a journal."""
+
+    def __init__(self, journal: Journal, model: Model) -> None:
+        self.journal = journal
+        self.model = model
+
+    @classmethod
+    async def begin(
+        cls, journal: Journal, model: Model, system: str, tools: Sequence[Block], opening: str
+    ) -> Self:
+        # The model's signatures cover the system prompt and the tools. Stored, they stay the
+        # same for this conversation whatever a later version of Reprobot would have written.
+        await journal.append(ConversationBegan(model=model.name, system=system, tools=tuple(tools)))
+        conversation = cls(journal, model)
+        await conversation.say([text_block(journal.redact(opening))])
+        return conversation
+
+    @property
+    def turns(self) -> list[Said | Replied]:
+        turns: list[Said | Replied] = []
+        for event in self.journal.events:
+            if isinstance(event, ConversationBegan):
+                turns.clear()
+            elif isinstance(event, Said | Replied):
+                turns.append(event)
+        return turns
+
+    def prompt_tokens(self) -> int:
+        """About how big the next request is: the last that was measured, and what came since."""
+        tokens = 0
+        for turn in reversed(self.turns):
+            if isinstance(turn, Said):
+                tokens += len(json.dumps(turn.content)) // _CHARACTERS_PER_TOKEN
+            elif turn.content:
+                return tokens + sum(turn.usage.model_dump().values())
+        return tokens
+
+    async def say(self, content: Sequence[Block], ending: Ending | None = None) -> None:
+        await self.journal.append(Said(content=tuple(content), ending=ending))
+
+    async def listen(self, max_tokens: int) -> Reply:
+        """Every reply is paid for, but only a whole one joins the conversation."""
+        opening = self.journal.all(ConversationBegan)[-1]
+        messages = [
+            {"role": "user" if isinstance(turn, Said) else "assistant", "content": turn.content}
+            for turn in self.turns
+            if turn.content
+        ]
+        reply = await self.model.reply(
+            opening.system, opening.tools, messages, max_tokens=max_tokens
+        )
+        await self.journal.append(
+            Replied(
+                content=reply.content if _can_replay(reply) else (),
+                stop_reason=reply.stop_reason,
+                usage=reply.usage,
+                cost_usd=reply.cost_usd,
+            )
+        )
+        return reply
+
+
+def _can_replay(reply: Reply) -> bool:
+    if calls_in(reply.content):
+        return reply.stop_reason == "tool_use"
+    spoke = any(block.get("text", "").strip() for block in reply.content)
+    return spoke and reply.stop_reason in ("end_turn", "stop_sequence", "pause_turn")

@@ -1,0 +1,51 @@
+"""The model's change while it is being made: what belongs to it, and keeping it safe."""
+
+from collections.abc import AsyncIterator, Iterable
+from contextlib import asynccontextmanager
+from typing import Self
+
+from bot.events import FileEdited, Reproduced, WorkSaved
+from bot.workspace import Capture, Checkout, Workspace
+
+
+class Draft:
+    def __init__(self, workspace: Workspace, checkout: Checkout, tree: str) -> None:
+        self.checkout = checkout
+        self._workspace = workspace
+        self._journal = workspace.journal
+        self._saved = tree
+
+    @classmethod
+    @asynccontextmanager
+    async def open(cls, workspace: Workspace) -> AsyncIterator[Self]:
+        """The model's own sandbox, with the files as it last left them."""
+        mirror = workspace.mirror
+        tree = await mirror.tree(workspace.base)
+        unnamed: tuple[str, ...] = ()
+        if saved := workspace.journal.last(WorkSaved):
+            tree, unnamed = await mirror.with_patch(workspace.base, saved.patch), saved.unnamed
+        tracked = await mirror.with_entries(tree, dict.fromkeys(unnamed))
+        async with workspace.checkout(tracked) as checkout:
+            for path in unnamed:
+                data = await mirror.read(tree, path)
+                await checkout.sandbox.write(f"{checkout.root}/{path}", data or b"")
+            await checkout.build()
+            yield cls(workspace, checkout, tree)
+
+    async def capture(self, new_files: Iterable[str] = ()) -> Capture:
+        """What a commit would hold: tracked files, and the new ones that the model has named."""
+        return await self.checkout.capture(new_files, if_present=self._named())
+
+    async def save(self) -> None:
+        """Unlike a commit this keeps every file that the model wrote, so that it can go on."""
+        change = await self.capture()
+        written = {edit.path for edit in self._journal.all(FileEdited)}
+        unnamed = tuple(sorted(written.intersection(change.untracked)))
+        tree = (await self.capture(unnamed)).tree if unnamed else change.tree
+        if tree != self._saved:
+            patch = await self._workspace.mirror.patch(self._workspace.base, tree)
+            await self._journal.append(WorkSaved(patch=patch, unnamed=unnamed))
+            self._saved = tree
+
+    def _named(self) -> set[str]:
+        return {path for event in self._journal.all(Reproduced) for path in event.files}

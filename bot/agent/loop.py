@@ -1,0 +1,142 @@
+"""The loop: listen to the model, run its calls, answer, until something ends it."""
+
+import asyncio
+import json
+from collections import Counter
+from collections.abc import Awaitable, Callable, Sequence
+
+from bot.agent.budget import Limits, Spend, since_last_end
+from bot.agent.conversation import Conversation, calls_in, text_block
+from bot.agent.model import Reply
+from bot.agent.tools import Answer, Toolbox
+from bot.domain import Ending, Reason
+from bot.events import Block, Event, Replied, Said
+from prompts import say
+
+FIRST_MAX_TOKENS = 64_000
+FEWEST_USEFUL_TOKENS = 1_000
+GRACE_SECONDS = 300
+"""A reply that is under way at the time limit is already being paid for, so it may finish."""
+NUDGES = 2
+UNUSABLE_REPLIES = 3
+RETRY_PAUSE_SECONDS = 1.0
+REPEATS_TO_WARN = 3
+REPEATS_TO_END = 5
+
+
+class Loop:
+    def __init__(
+        self,
+        conversation: Conversation,
+        tools: Toolbox,
+        limits: Limits,
+        *,
+        after_calls: Callable[[], Awaitable[None]],
+    ) -> None:
+        self._conversation = conversation
+        self._tools = tools
+        self._limits = limits
+        self._after_calls = after_calls
+        self._max_tokens = FIRST_MAX_TOKENS
+        self._failed_calls: Counter[str] = Counter()
+        self._nudges = 0
+        self._unusable = 0
+        self._warned = False
+
+    async def run(self) -> Ending:
+        """Each step is chosen by the journal's last turn, so the loop can begin at any point."""
+        while True:
+            match self._conversation.turns[-1]:
+                case Said(ending=Ending() as ending) as said if said in self._stint():
+                    return ending
+                case Replied(content=content) if calls_in(content):
+                    await self._answer(calls_in(content))
+                    continue
+                case Replied(stop_reason="end_turn" | "stop_sequence" | "tool_use"):
+                    reason = await self._nudge()
+                case _:
+                    reason = await self._listen()
+            if reason:
+                return Ending(reason=reason)
+
+    async def _listen(self) -> Reason | None:
+        spend = self._spend()
+        if reason := self._limits.reached(spend):
+            return reason
+        affordable = self._conversation.model.affordable_tokens(
+            self._limits.usd - spend.usd, self._conversation.prompt_tokens()
+        )
+        if affordable < FEWEST_USEFUL_TOKENS:
+            return self._limits.out_of_money()
+        seconds = (self._limits.minutes - spend.minutes) * 60 + GRACE_SECONDS
+        try:
+            async with asyncio.timeout(seconds):
+                reply = await self._conversation.listen(min(self._max_tokens, affordable))
+        except TimeoutError:
+            return self._limits.out_of_time()
+        return await self._consider(reply)
+
+    async def _consider(self, reply: Reply) -> Reason | None:
+        match reply.stop_reason:
+            case "tool_use" | "end_turn" | "stop_sequence" | "pause_turn":
+                self._unusable = 0
+                return None
+            case "refusal":
+                return Reason(code="refusal", detail=f"Category: {reply.refusal or 'not given'}.")
+            case "model_context_window_exceeded":
+                return Reason(code="context_full", detail="The model's context window is full.")
+            case "max_tokens":
+                self._max_tokens *= 2
+                await self._conversation.say([text_block(say("cut_off"))])
+            case None:
+                await asyncio.sleep(RETRY_PAUSE_SECONDS * self._unusable)
+        self._unusable += 1
+        if self._unusable <= UNUSABLE_REPLIES:
+            return None
+        cause = f"was cut short: {reply.fault}" if reply.fault else f"ended in {reply.stop_reason}"
+        detail = f"{self._unusable} replies in a row could not be used. The last {cause}."
+        return Reason(code="model_error", detail=detail)
+
+    async def _nudge(self) -> Reason | None:
+        self._nudges += 1
+        if self._nudges > NUDGES:
+            return Reason(code="no_submit", detail="It was reminded twice.")
+        await self._conversation.say([text_block(say("nudge"))])
+        return None
+
+    async def _answer(self, calls: Sequence[Block]) -> None:
+        self._nudges = 0
+        results: list[Block] = []
+        ending = None
+        for call in calls:
+            if ending:
+                answer = Answer(say("not_run"), failed=True)
+            else:
+                answer = self._heed_repeats(call, await self._tools.call(call))
+                ending = answer.ending
+            results.append(answer.block(call["id"], self._conversation.journal.redact))
+        if not self._warned and (what := self._limits.running_low(self._spend())):
+            self._warned = True
+            results.append(text_block(say("running_low", what=what)))
+        await self._after_calls()
+        await self._conversation.say(results, ending)
+
+    def _heed_repeats(self, call: Block, answer: Answer) -> Answer:
+        if not answer.failed:
+            self._failed_calls.clear()
+            return answer
+        key = f"{call['name']} {json.dumps(call['input'], sort_keys=True, ensure_ascii=False)}"
+        self._failed_calls[key] += 1
+        times = self._failed_calls[key]
+        if times >= REPEATS_TO_END:
+            reason = Reason(code="stuck", detail=f"This failed {times} times: {key[:300]}")
+            return Answer(answer.text, failed=True, ending=Ending(reason=reason))
+        if times >= REPEATS_TO_WARN:
+            return Answer(f"{answer.text}\n\n{say('repeating', times=times)}", failed=True)
+        return answer
+
+    def _spend(self) -> Spend:
+        return Spend.of(self._stint())
+
+    def _stint(self) -> Sequence[Event]:
+        return since_last_end(self._conversation.journal.events)

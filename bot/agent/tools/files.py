@@ -1,0 +1,105 @@
+"""The `read`, `edit` and `write` tools."""
+
+import posixpath
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Annotated
+
+from pydantic import Field
+
+from bot.agent.tools.textfile import TextFile, placeholder_in
+from bot.agent.tools.toolbox import Answer, Refused
+from bot.events import FileEdited
+from bot.store import Journal
+from bot.text import clip
+from bot.workspace import Checkout
+from prompts import say
+
+LARGEST_EDITABLE = 8_000_000
+LONGEST_DIFF = 64_000
+CONTEXT_LINES = 3
+
+Path = Annotated[str, Field(pattern=r"^[^\x00]+$", max_length=4096)]
+Position = Annotated[int, Field(ge=1)]
+
+
+class Files:
+    def __init__(self, checkout: Checkout, journal: Journal) -> None:
+        self._checkout = checkout
+        self._journal = journal
+
+    async def read(
+        self, path: Path, start: Position = 1, end: int = 0, column: Position = 1
+    ) -> Answer:
+        with _explained(path):
+            data = await self._checkout.sandbox.read(self._absolute(path))
+        page = TextFile.of(data).page(start, max(end, 0), column)
+        if not page.lines:
+            return Answer(say("nothing_to_show", path=path, total=page.total))
+        return Answer(say("page", page=page))
+
+    async def edit(self, path: Path, old: Annotated[str, Field(min_length=1)], new: str) -> Answer:
+        if old == new:
+            raise Refused("edit_changes_nothing")
+        if line := placeholder_in(new, old):
+            raise Refused("placeholder", line=line)
+        with _explained(path):
+            before = await self._load(path)
+        spans = before.find(old)
+        if not spans:
+            raise Refused("passage_missing", path=path, nearest=before.nearest(old))
+        lines = [before.line_at(span.start) for span in spans]
+        if len(spans) > 1:
+            raise Refused("passage_repeated", path=path, lines=lines)
+        after = before.replace(spans[0], new)
+        await self._save(path, before, after)
+        last = lines[0] + min(new.count("\n"), 60) + CONTEXT_LINES
+        around = after.page(max(lines[0] - CONTEXT_LINES, 1), last)
+        return Answer(say("edited", path=path, around=around))
+
+    async def write(self, path: Path, content: str) -> Answer:
+        with _explained(path):
+            try:
+                before = await self._load(path)
+            except FileNotFoundError:
+                before = TextFile("")
+        if before.text and (line := placeholder_in(content, before.text)):
+            raise Refused("placeholder", line=line)
+        await self._save(path, before, before.rewrite(content))
+        return Answer(say("written", path=path))
+
+    async def _load(self, path: str) -> TextFile:
+        data = await self._checkout.sandbox.read(self._absolute(path), limit=LARGEST_EDITABLE + 1)
+        if len(data) > LARGEST_EDITABLE:
+            raise Refused("too_big_to_edit", path=path)
+        return TextFile.of(data)
+
+    async def _save(self, path: str, before: TextFile, after: TextFile) -> None:
+        try:
+            data = after.text.encode(after.encoding)
+        except UnicodeEncodeError as error:
+            characters = ascii(error.object[error.start : error.end])[1:-1]
+            raise Refused(
+                "cannot_encode", path=path, encoding=after.encoding, characters=characters
+            ) from None
+        with _explained(path):
+            await self._checkout.sandbox.write(self._absolute(path), data)
+        diff = clip(self._journal.redact(before.diff(after)), LONGEST_DIFF)
+        await self._journal.append(FileEdited(path=in_repository(self._checkout, path), diff=diff))
+
+    def _absolute(self, path: str) -> str:
+        return posixpath.join(self._checkout.root, path)
+
+
+def in_repository(checkout: Checkout, path: str) -> str:
+    """One spelling for each file: relative to the root, or absolute if it lies outside."""
+    absolute = posixpath.normpath(posixpath.join(checkout.root, path))
+    return absolute.removeprefix(f"{checkout.root}/")
+
+
+@contextmanager
+def _explained(path: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise Refused("file_error", path=path, cause=error.strerror or error) from None

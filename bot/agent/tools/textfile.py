@@ -1,0 +1,132 @@
+"""Showing and changing a file's text while keeping every byte that the change does not touch."""
+
+import codecs
+import difflib
+import io
+import re
+from dataclasses import dataclass
+from itertools import islice
+from typing import Self
+
+PAGE_CHARACTERS = 30_000
+PAGE_LINES = 600
+
+# A comment that says that code is left out: "# ... existing code ...", "// rest unchanged".
+# The space after the dots tells it from JavaScript's `...existing`.
+_PLACEHOLDER = re.compile(
+    r"""^[ \t]* (?: \# | // | \{?/\* | <!-- | -- | ; )? [ \t]* [\[(]?
+        (?: (?:\.\.\.|…) [ \t]+ [\[(]? (?:the\ )?
+            (?: existing | rest\ of | remaining | unchanged | same\ as | previous\ code )\b
+          | (?:\.\.\.|…)? (?: existing | remaining | rest\ of | rest\ of\ the )
+            \ (?: code | file | function | class | methods | tests ) [ \t]*
+            (?: \.\.\. | … | (?: is\ | remains?\ | stays?\ )? (?: unchanged | the\ same ) )
+        ).*$""",
+    re.IGNORECASE | re.MULTILINE | re.VERBOSE,
+)
+
+
+@dataclass(frozen=True)
+class Page:
+    lines: list[tuple[int, str]]
+    total: int
+    next_column: int | None = None
+    """Where the last line goes on, if it did not fit."""
+
+    @property
+    def last(self) -> int:
+        return self.lines[-1][0]
+
+
+@dataclass(frozen=True)
+class TextFile:
+    text: str
+    encoding: str = "utf-8"
+
+    @classmethod
+    def of(cls, data: bytes) -> Self:
+        """Any bytes at all, since Latin-1 gives each of them back unchanged."""
+        marks = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
+        encoding = marks.get(data[:2], "utf-8")
+        try:
+            return cls(data.decode(encoding), encoding)
+        except UnicodeDecodeError:
+            return cls(data.decode("latin-1"), "latin-1")
+
+    def page(self, start: int = 1, end: int = 0, column: int = 1) -> Page:
+        total = self.text.count("\n") + (self.text[-1:] not in ("", "\n"))
+        stop = min(end or total, start + PAGE_LINES - 1)
+        lines: list[tuple[int, str]] = []
+        room = PAGE_CHARACTERS
+        for number, whole in enumerate(islice(_lines(self.text), start - 1, stop), start):
+            line = whole.rstrip("\r\n")[column - 1 if number == start else 0 :]
+            if len(line) > room:
+                return (
+                    Page(lines, total)
+                    if lines
+                    else Page([(number, line[:room])], total, column + room)
+                )
+            lines.append((number, line))
+            room -= len(line)
+        return Page(lines, total)
+
+    def find(self, passage: str) -> list[range]:
+        """Everywhere that it starts, overlaps included, whichever line ends the file uses."""
+        pattern = r"\r?\n".join(map(re.escape, _unix(passage).split("\n")))
+        found = re.finditer(rf"(?!(?<=\r)\n)(?=({pattern}))", self.text)
+        return [range(*match.span(1)) for match in islice(found, 1000)]
+
+    def line_at(self, offset: int) -> int:
+        return self.text.count("\n", 0, offset) + 1
+
+    def nearest(self, passage: str) -> Page | None:
+        """What the model probably meant, going by the passage's longest line."""
+        wanted = [line.strip() for line in passage.split("\n")]
+        anchor = max(wanted, key=len)[:200]
+        lines = [line.strip()[:200] for line in islice(_lines(self.text), 20_000)]
+        if not anchor or not (close := difflib.get_close_matches(anchor, lines, n=1, cutoff=0.7)):
+            return None
+        start = max(lines.index(close[0]) - wanted.index(max(wanted, key=len)), 0) + 1
+        return self.page(start, start + min(len(wanted), 40) - 1)
+
+    def replace(self, span: range, new: str) -> "TextFile":
+        """Lines that stay keep their own ends; the others get the end of the line they land on."""
+        old_lines = list(_lines(self.text[span.start : span.stop]))
+        new_lines = list(_lines(_unix(new)))
+        line_end = self._line_end_near(span.start)
+        result = [line.replace("\n", line_end) for line in new_lines]
+        matcher = difflib.SequenceMatcher(None, [_unix(line) for line in old_lines], new_lines)
+        for old_at, new_at, size in matcher.get_matching_blocks():
+            result[new_at : new_at + size] = old_lines[old_at : old_at + size]
+        text = self.text[: span.start] + "".join(result) + self.text[span.stop :]
+        return TextFile(text, self.encoding)
+
+    def rewrite(self, content: str) -> "TextFile":
+        """All new text, in the file's own encoding and line ends."""
+        if not self.text or "\r" in content:
+            return TextFile(content, self.encoding)
+        mark = int(self.text.startswith("\ufeff"))
+        return self.replace(range(mark, len(self.text)), content.removeprefix("\ufeff"))
+
+    def diff(self, after: "TextFile") -> str:
+        lines = difflib.unified_diff(self.text.split("\n"), after.text.split("\n"), lineterm="")
+        return "\n".join(islice(lines, 2, None))
+
+    def _line_end_near(self, offset: int) -> str:
+        at = self.text.find("\n", offset)
+        at = at if at >= 0 else self.text.rfind("\n")
+        return "\r\n" if at > 0 and self.text[at - 1] == "\r" else "\n"
+
+
+def placeholder_in(new: str, old: str) -> str | None:
+    """A line of `new` that stands in for code that the model did not write out."""
+    lines = (match[0].strip() for match in _PLACEHOLDER.finditer(new))
+    return next((line for line in lines if line not in old), None)
+
+
+def _unix(text: str) -> str:
+    return text.replace("\r\n", "\n")
+
+
+def _lines(text: str) -> io.StringIO:
+    """Split as git does. `splitlines` would also split at form feeds and the like."""
+    return io.StringIO(text, newline="\n")

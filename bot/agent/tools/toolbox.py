@@ -1,0 +1,82 @@
+"""From typed Python functions to tools: their definitions, and calling them with checked input."""
+
+import inspect
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, ValidationError, create_model
+
+from bot.domain import Ending
+from bot.events import Block
+from bot.redaction import Redactor
+from bot.text import clip, printable
+from prompts import say, tool_texts
+
+LONGEST_ANSWER = 40_000
+
+
+@dataclass(frozen=True)
+class Answer:
+    text: str
+    failed: bool = False
+    ending: Ending | None = None
+
+    def block(self, call_id: str, redact: Redactor) -> Block:
+        """Once sent it can never be changed, so this is where it is made safe and bounded."""
+        text = clip(printable(redact(self.text)), LONGEST_ANSWER)
+        block: Block = {"type": "tool_result", "tool_use_id": call_id, "content": text}
+        return block | {"is_error": True} if self.failed else block
+
+
+class Refused(Exception):
+    """A call that cannot be carried out. The remark tells the model what to mend."""
+
+    def __init__(self, remark: str, /, **values: Any) -> None:
+        super().__init__(say(remark, **values))
+
+
+Tool = Callable[..., Awaitable[Answer]]
+
+
+class Toolbox:
+    """A function's name and signature are the tool's; the words come from prompts/tools.yml."""
+
+    def __init__(self, *tools: Tool) -> None:
+        self._tools = {tool.__name__: (tool, _arguments(tool)) for tool in tools}
+
+    def definitions(self) -> list[Block]:
+        return [_definition(name, arguments) for name, (_, arguments) in self._tools.items()]
+
+    async def call(self, call: Block) -> Answer:
+        if call["name"] not in self._tools:
+            return Answer(say("unknown_tool", name=call["name"], names=self._tools), failed=True)
+        tool, arguments = self._tools[call["name"]]
+        try:
+            given = {name: value for name, value in call["input"].items() if value is not None}
+            checked = arguments.model_validate(given)
+        except ValidationError as error:
+            return Answer(say("bad_arguments", mistakes=error.errors()), failed=True)
+        try:
+            return await tool(**dict(checked))
+        except Refused as refusal:
+            return Answer(str(refusal), failed=True)
+
+
+def _arguments(tool: Tool) -> type[BaseModel]:
+    fields: dict[str, Any] = {
+        name: (given.annotation, ... if given.default is given.empty else given.default)
+        for name, given in inspect.signature(tool).parameters.items()
+    }
+    return create_model(tool.__name__, __config__=ConfigDict(extra="forbid"), **fields)
+
+
+def _definition(name: str, arguments: type[BaseModel]) -> Block:
+    texts = tool_texts()[name]
+    schema = arguments.model_json_schema()
+    del schema["title"]
+    for argument, entry in schema["properties"].items():
+        entry.pop("title", None)
+        entry.pop("default", None)
+        entry["description"] = texts[argument]
+    return {"name": name, "description": texts["description"], "input_schema": schema}

@@ -1,0 +1,95 @@
+"""The `reprobot` command. Each command imports what it needs itself, so that `--help` is quick."""
+
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bot.errors import ReprobotError, UsageError
+
+app = typer.Typer(
+    help="Turn an issue into a pull request whose test the harness saw fail, and then pass.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+class SandboxChoice(StrEnum):
+    e2b = "e2b"
+    local = "local"
+    unconfined = "unconfined"
+
+
+Repo = Annotated[Path, typer.Argument(help="A git repository on this machine.")]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+Sandbox = Annotated[
+    SandboxChoice | None,
+    typer.Option(help="Where code runs. The default is e2b if E2B_API_KEY is set, else local."),
+]
+
+
+@app.command()
+def demo(
+    live: Annotated[
+        bool, typer.Option("--live", help="Use the real model, with ANTHROPIC_API_KEY.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """Watch a labelled issue become a pull request, with no accounts."""
+    from bot.cli.demo import demo
+
+    raise typer.Exit(demo(live=live, as_json=as_json))
+
+
+@app.command()
+def fix(
+    issue: Annotated[
+        str, typer.Option(metavar="FILE|URL|-", help="The issue's text, or its address on GitHub.")
+    ],
+    repo: Repo = Path(),
+    sandbox: Sandbox = None,
+    as_json: Json = False,
+) -> None:
+    """Reproduce and fix an issue, on a new branch from HEAD."""
+    from bot.cli.fix import fix
+    from bot.cli.wiring import run_to_the_end
+
+    raise typer.Exit(run_to_the_end(fix(repo, issue, sandbox, as_json=as_json)))
+
+
+@app.command()
+def prove(
+    base: Annotated[str, typer.Option(metavar="REV", help="The commit before the change.")],
+    head: Annotated[str, typer.Option(metavar="REV", help="The commit after it.")],
+    repo: Repo = Path(),
+    sandbox: Sandbox = None,
+    as_json: Json = False,
+) -> None:
+    """Put anyone's change to the proof. Calls no model."""
+    from bot.cli.prove import prove
+    from bot.cli.wiring import run_to_the_end
+
+    raise typer.Exit(run_to_the_end(prove(repo, base, head, sandbox, as_json=as_json)))
+
+
+@app.command()
+def serve(
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")] = 8000,
+) -> None:
+    """Run the GitHub App."""
+    from bot.cli.serve import serve
+
+    serve(host, port)
+
+
+def main() -> None:
+    try:
+        app(prog_name="reprobot")
+    except ReprobotError as error:
+        print(f"reprobot: {error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, UsageError) else 1)

@@ -1,0 +1,129 @@
+"""`reprobot demo`: the real service, against stand-ins for GitHub and for the model."""
+
+import asyncio
+import tempfile
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import Any
+
+import standins.claude
+import standins.github
+from bot.cli.terminal import exit_code, print_json, print_result, run_json, show_progress, tell
+from bot.cli.wiring import make_provider, open_database
+from bot.domain import Outcome
+from bot.errors import ReprobotError
+from bot.events import Ended
+from bot.github.manifest import read_manifest
+from bot.redaction import Redactor
+from bot.settings import Settings, reveal
+from bot.store import Database, Journal, Runs
+from sandbox import SandboxUnavailable
+from standins import rig, sample
+
+SCRIPTED = (
+    "The model's replies were scripted, and GitHub was a stand-in on this machine. The service, "
+    "the sandbox, the tests and the proof were real. Use --live to let the real model try."
+)
+LIVE = "The model was real. GitHub was a stand-in on this machine."
+
+
+class DemoFailed(ReprobotError):
+    code = "demo_failed"
+
+
+def demo(*, live: bool, as_json: bool) -> int:
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="reprobot-demo-")))
+        settings = Settings.model_construct(data_dir=folder / "data")
+        model = _real_model() if live else _scripted_model(stack)
+        sandbox = asyncio.run(_choose_sandbox(settings, live=live))
+        manifest = read_manifest()
+        github = stack.enter_context(
+            standins.github.serve(
+                folder / "github",
+                permissions=manifest["default_permissions"],
+                events=manifest["default_events"],
+            )
+        )
+        tell(f"Starting Reprobot with {'the real' if live else 'a scripted'} model", "bold")
+        own = {"REPROBOT_DATA_DIR": str(settings.data_dir), "REPROBOT_SANDBOX": sandbox}
+        try:
+            service = stack.enter_context(
+                rig.run_service(github, own | model | rig.github_settings(github, folder))
+            )
+            database = stack.enter_context(closing(open_database(settings)))
+            runs = _play(github, service, database, quiet=as_json)
+        except (ChildProcessError, TimeoutError) as error:
+            raise DemoFailed(str(error)) from None
+    if as_json:
+        print_json({"runs": runs})
+    tell(f"\n{LIVE if live else SCRIPTED}", "bold")
+    return max(exit_code(run["outcome"]) for run in runs)
+
+
+def _play(
+    github: standins.github.GitHub, service: rig.Service, database: Database, *, quiet: bool
+) -> list[dict[str, Any]]:
+    repo = github.create_repo(sample.NAME, sample.files())
+    repo.grant("maintainer", "write")
+    issue = repo.open_issue("reporter", sample.TITLE, sample.BODY)
+    tell(f"A maintainer labels {sample.NAME}#{issue.number} `agent`: {sample.TITLE}", "bold")
+    issue.label("agent", by="maintainer")
+    outcome, branch = asyncio.run(_watch(service, database))
+
+    if not repo.pulls:
+        text = heading = issue.comments[-1].body
+    else:
+        pull = repo.pulls[-1]
+        text, heading = (
+            pull.body or "",
+            f"# Pull request #{pull.number}: {pull.title}\n\n{pull.body}",
+        )
+    if not quiet:
+        print_result(f"\n{heading}")
+    return [run_json(outcome, branch, text)]
+
+
+async def _watch(service: rig.Service, database: Database) -> tuple[Outcome, str | None]:
+    """Show a run's journal as the service writes it."""
+    admitted = await asyncio.to_thread(service.wait_for, lambda line: "run" in line, 60)
+    end = asyncio.create_task(
+        asyncio.to_thread(service.wait_for, lambda line: line["event"] == "finished", 3600)
+    )
+    shown = 0
+    while True:
+        over, _ = await asyncio.wait([end], timeout=0.2)
+        journal = await Journal.open(database, admitted["run"], Redactor())
+        for event in journal.events[shown:]:
+            show_progress(event)
+        shown = len(journal.events)
+        if over:
+            await end
+            run = await Runs(database).get(journal.run_id)
+            return journal.all(Ended)[-1].outcome, run.branch if run else None
+
+
+def _scripted_model(stack: ExitStack) -> dict[str, str]:
+    return rig.claude_settings(stack.enter_context(standins.claude.serve(sample.fix_script())))
+
+
+def _real_model() -> dict[str, str]:
+    real = Settings.load()
+    real.require("anthropic_api_key")
+    return {
+        "ANTHROPIC_API_KEY": reveal(real.anthropic_api_key),
+        "ANTHROPIC_BASE_URL": real.anthropic_base_url or "",
+        "REPROBOT_MODEL": real.model,
+        "REPROBOT_BUDGET_USD": str(real.budget_usd),
+    }
+
+
+async def _choose_sandbox(settings: Settings, *, live: bool) -> str:
+    """A real model's commands never run unconfined, so there the service's own probe decides."""
+    if not live:
+        try:
+            await make_provider(settings, "local").probe()
+        except SandboxUnavailable as error:
+            tell(f"{error}\nThe scripted commands will run in a plain folder instead.", "yellow")
+            return "unconfined"
+    return "local"

@@ -1,0 +1,70 @@
+"""The task that `--issue` names: a file, standard input, or an issue on GitHub."""
+
+import asyncio
+import re
+import sys
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from bot.domain import Post, Task
+from bot.errors import UsageError
+from bot.github.visible import visible, visible_line
+from bot.settings import Settings
+from bot.text import decode
+
+LARGEST_FILE = 1_000_000
+LONGEST_TITLE = 120
+_ISSUE_PATH = re.compile(r"/([\w.-]+/[\w.-]+)/issues/(\d+)/?")
+
+
+async def read_task(given: str, settings: Settings) -> Task:
+    if given.startswith(("https://", "http://")):
+        return await _from_github(given, settings)
+    return task_from_text(decode(await asyncio.to_thread(_read, given)), given)
+
+
+def task_from_text(text: str, name: str) -> Task:
+    """The first line is the title."""
+    if "\0" in text:
+        raise UsageError(f"The issue in {name} is not text. Save it as plain text or Markdown.")
+    text = visible(text).strip()
+    if not text:
+        raise UsageError(f"The issue in {name} is empty. Describe the problem in it.")
+    first, _, rest = text.partition("\n")
+    title = visible_line(re.sub(r"^#+\s", "", first)).strip()
+    if len(title) > LONGEST_TITLE or first.startswith(("```", "~~~")):
+        title, rest = title[:LONGEST_TITLE], text
+    return Task(title=title, body=Post(author="operator", role="writer", text=rest.strip("\n")))
+
+
+def _read(given: str) -> bytes:
+    try:
+        with sys.stdin.buffer if given == "-" else Path(given).expanduser().open("rb") as file:
+            data = file.read(LARGEST_FILE + 1)
+    except OSError as error:
+        raise UsageError(
+            f"The issue file {given} cannot be read: {error.strerror}. "
+            "--issue takes a file, an issue's address on GitHub, or - for standard input."
+        ) from None
+    if len(data) > LARGEST_FILE:
+        raise UsageError(
+            f"The issue in {given} is over 1 MB. Keep the part that shows the problem."
+        )
+    return data
+
+
+async def _from_github(url: str, settings: Settings) -> Task:
+    from bot.github.task import read_public_task
+
+    address, api = urlsplit(url), urlsplit(settings.github_api_url)
+    found = _ISSUE_PATH.fullmatch(address.path)
+    if not found:
+        raise UsageError(
+            f"{url} is not an issue's address, which ends in OWNER/REPO/issues/NUMBER."
+        )
+    if address.netloc.removeprefix("www.") != api.netloc.removeprefix("api."):
+        raise UsageError(
+            f"{url} is not on the GitHub at {settings.github_api_url}. "
+            "For GitHub Enterprise Server, set REPROBOT_GITHUB_API_URL."
+        )
+    return await read_public_task(settings, found[1], int(found[2]))

@@ -1,0 +1,72 @@
+"""What a person at a terminal sees. Progress goes to stderr and results to stdout."""
+
+import json
+import sys
+from typing import Any
+
+from rich.console import Console
+from rich.text import Text
+
+from bot.domain import Outcome
+from bot.events import CommandRan, Event, FileEdited, Planned, Proved, Reproduced, StageBegan
+from bot.text import printable
+
+_STAGES = {
+    "prepare": "Preparing the repository",
+    "plan": "Looking for the cause",
+    "reproduce": "Reproducing",
+    "fix": "Fixing",
+    "prove": "Proving",
+}
+
+
+def tell(text: str, style: str = "", *, one_line: bool = False) -> None:
+    console = Console(stderr=True)
+    line = Text(printable(text), style=style)
+    if one_line:
+        line.truncate(max(console.width, 100), overflow="ellipsis")
+    console.print(line, soft_wrap=True)
+
+
+def show_progress(event: Event) -> None:
+    match event:
+        case StageBegan():
+            tell(_STAGES[event.stage], "bold")
+        case CommandRan():
+            what = event.purpose or "$ " + " ".join(event.command.split())
+            result = "timed out" if event.timed_out else f"exit {event.exit_code}"
+            tell(f"  {what[:70]}  ({result}, {event.seconds:.1f} s)", "dim")
+        case FileEdited():
+            tell(f"  edited {event.path}", "dim")
+        case Planned():
+            for index, step in enumerate(event.plan.steps):
+                tell(f"  [{'x' if index < event.plan.done else ' '}] {step}", one_line=True)
+        case Reproduced():
+            for reproducer in event.reproducers[:5]:
+                tell(f"  fails without a fix: {reproducer.id}", "red", one_line=True)
+        case Proved():
+            tell(f"  {event.proof.verdict}", "yellow" if event.proof.reasons else "green")
+
+
+def run_json(outcome: Outcome, branch: str | None, description: str) -> dict[str, Any]:
+    return {
+        "outcome": outcome.kind,
+        "branch": branch,
+        "description": description,
+        "proof": outcome.proof.public() if outcome.proof else None,
+        "cost_usd": round(outcome.cost_usd, 6),
+    }
+
+
+def print_json(value: dict[str, Any]) -> None:
+    print(json.dumps(value, indent=2))
+
+
+def print_result(text: str) -> None:
+    """A terminal that is not set to UTF-8 loses the symbols, rather than the result."""
+    encoding = sys.stdout.encoding
+    print(printable(text).encode(encoding, errors="replace").decode(encoding))
+
+
+def exit_code(kind: str) -> int:
+    return 0 if kind in ("proved", "checked") else 1

@@ -1,0 +1,116 @@
+"""Making the parts from the operator's settings. An SDK is imported only if it is to be used."""
+
+import asyncio
+import hashlib
+import signal
+from collections.abc import AsyncIterator, Coroutine
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import Any
+
+from bot.agent.budget import Limits
+from bot.errors import ReprobotError, UsageError
+from bot.run import Means
+from bot.settings import Settings, reveal
+from bot.store import Database
+from bot.workspace import Mirror
+from sandbox import Provider, SandboxError, SandboxUnavailable
+
+
+class SandboxFailed(ReprobotError):
+    code = "sandbox_error"
+
+
+def run_to_the_end(command: Coroutine[Any, Any, int]) -> int:
+    """SIGTERM cancels the command as Ctrl-C does, so that its sandboxes are killed."""
+
+    async def cancellable() -> int:
+        task = asyncio.ensure_future(command)
+        asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, task.cancel)
+        return await task
+
+    try:
+        return asyncio.run(cancellable())
+    except asyncio.CancelledError:
+        return 128 + signal.SIGTERM
+    except SandboxError as error:
+        raise SandboxFailed(str(error)) from None
+
+
+def data_folder(settings: Settings, name: str = "") -> Path:
+    folder = settings.data_dir / name
+    try:
+        settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        folder.mkdir(exist_ok=True)
+    except OSError as error:
+        raise UsageError(
+            f"The data folder {settings.data_dir} cannot be used: {error.strerror}. "
+            "Set REPROBOT_DATA_DIR to another."
+        ) from None
+    return folder
+
+
+def database_url(settings: Settings) -> str:
+    return f"sqlite:///{data_folder(settings) / 'reprobot.db'}"
+
+
+def open_database(settings: Settings) -> Database:
+    return Database(database_url(settings))
+
+
+async def local_mirror(settings: Settings, repo: Path) -> tuple[str, Mirror]:
+    """A name for a repository on this machine, and its mirror."""
+    real = await asyncio.to_thread(repo.resolve)
+    name = "local-" + hashlib.sha256(bytes(real)).hexdigest()[:16]
+    return name, await Mirror.open(data_folder(settings, "mirrors") / f"{name}.git")
+
+
+def make_provider(settings: Settings, name: str | None = None) -> Provider:
+    match name or settings.sandbox_name:
+        case "e2b":
+            from sandbox.e2b import E2BProvider
+
+            settings.require("e2b_api_key")
+            return E2BProvider(
+                reveal(settings.e2b_api_key),
+                template=settings.e2b_template,
+                api_url=settings.e2b_api_url,
+                sandbox_url=settings.e2b_sandbox_url,
+            )
+        case "local":
+            from sandbox.local import LocalProvider
+
+            hosts = settings.private_hosts.replace(",", " ").split()
+            hidden = [settings.data_dir, *filter(None, [settings.private_key_file])]
+            return LocalProvider(data_folder(settings, "local"), private_hosts=hosts, hidden=hidden)
+        case _:
+            from sandbox.unconfined import UnconfinedProvider
+
+            return UnconfinedProvider(data_folder(settings, "unconfined"))
+
+
+async def working_provider(settings: Settings, name: str | None = None) -> Provider:
+    provider = make_provider(settings, name)
+    try:
+        await provider.probe()
+    except SandboxUnavailable as error:
+        raise UsageError(str(error)) from None
+    return provider
+
+
+@asynccontextmanager
+async def open_means(settings: Settings, sandbox: str | None = None) -> AsyncIterator[Means]:
+    from bot.agent.claude import Claude
+
+    settings.require("anthropic_api_key")
+    provider = await working_provider(settings, sandbox)
+    limits = Limits(settings.budget_usd, settings.budget_minutes, settings.budget_turns)
+    model = Claude(
+        reveal(settings.anthropic_api_key),
+        model=settings.model,
+        base_url=settings.anthropic_base_url,
+    )
+    try:
+        yield Means(provider, model, limits)
+    finally:
+        await model.close()

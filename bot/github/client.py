@@ -1,0 +1,90 @@
+"""Requests that carry a live token and survive GitHub's passing faults."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from typing import Any, Protocol, TypeVar
+
+import httpx
+import structlog
+from pydantic import BaseModel
+
+from bot.github.transport import GitHubError, Transport
+
+T = TypeVar("T")
+M = TypeVar("M", bound=BaseModel)
+
+PAUSES = (0.2, 1.0, 3.0, 10.0, 30.0)
+LONGEST_WAIT = 3700.0
+
+log = structlog.get_logger()
+
+
+class Credentials(Protocol):
+    async def token(self) -> str | None: ...
+
+    def forget(self) -> bool:
+        """Drop a token that was refused. False if there is no other to be had."""
+
+
+class Client:
+    def __init__(
+        self, transport: Transport, credentials: Credentials | None = None, *, patient: bool = True
+    ) -> None:
+        """A client that is not `patient` has a person waiting, and fails at once."""
+        self._pauses = PAUSES if patient else ()
+        self._transport = transport
+        self._credentials = credentials
+
+    async def request(self, method: str, path: str, **options: Any) -> httpx.Response:
+        """For a read, or a write that does no harm when repeated."""
+        return await self._persist(lambda: self._send(method, path, **options))
+
+    async def get(self, model: type[M], path: str, **params: str | int) -> M:
+        return model.model_validate((await self.request("GET", path, params=params)).json())
+
+    async def get_all(self, model: type[M], path: str, **params: str | int) -> list[M]:
+        items: list[M] = []
+        query: Any = {**params, "per_page": 100}
+        while True:
+            response = await self.request("GET", path, params=query)
+            items += map(model.model_validate, response.json())
+            if "next" not in response.links:
+                return items
+            # Only the query is taken from the link, so the token never goes to another address.
+            query = dict(httpx.URL(response.links["next"]["url"]).params)
+
+    async def create(
+        self, model: type[M], path: str, json: Any, *, find: Callable[[], Awaitable[M | None]]
+    ) -> M:
+        """Post something unless `find` sees it there, as it will after a failure that was not one."""
+
+        async def attempt() -> M:
+            if found := await find():
+                return found
+            return model.model_validate((await self._send("POST", path, json=json)).json())
+
+        return await self._persist(attempt)
+
+    async def _send(self, method: str, path: str, **options: Any) -> httpx.Response:
+        token = await self._credentials.token() if self._credentials else None
+        return await self._transport.send(method, path, token, **options)
+
+    async def _persist(self, attempt: Callable[[], Awaitable[T]]) -> T:
+        for pause in self._pauses:
+            try:
+                return await attempt()
+            except GitHubError as error:
+                if error.spent or not self._worth_retrying(error):
+                    raise
+                log.warning("retrying a GitHub request", error=str(error))
+                await asyncio.sleep(max(pause, error.wait or 0))
+        try:
+            return await attempt()
+        except GitHubError as error:
+            error.spent = True
+            raise
+
+    def _worth_retrying(self, error: GitHubError) -> bool:
+        if error.status == 401:
+            return self._credentials is not None and self._credentials.forget()
+        return error.uncertain or (error.wait is not None and error.wait <= LONGEST_WAIT)

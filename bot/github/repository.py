@@ -1,0 +1,120 @@
+"""One repository, as the App may read and write it."""
+
+import base64
+from urllib.parse import quote
+
+from bot.domain import Role
+from bot.github.client import Client, Credentials
+from bot.github.models import GHOST, Comment, Issue, IssueEvent, PullRequest, Repository, User
+from bot.github.transport import GitHubError
+from bot.workspace import Identity, Remote
+
+
+class Repo:
+    def __init__(
+        self, client: Client, credentials: Credentials, repository: Repository, me: User
+    ) -> None:
+        self.id = repository.id
+        self.me = me
+        self._client = client
+        self._credentials = credentials
+        self._owner = repository.full_name.partition("/")[0]
+        self._path = f"/repos/{repository.full_name}"
+        self._roles: dict[str, Role] = {}
+
+    @property
+    def author(self) -> Identity:
+        return Identity(self.me.login, f"{self.me.id}+{self.me.login}@users.noreply.github.com")
+
+    async def details(self) -> Repository:
+        return await self._client.get(Repository, self._path)
+
+    async def remote(self) -> Remote:
+        """Asking for the address first renews a token that has stopped working."""
+        return Remote((await self.details()).clone_url, await self._credentials.token())
+
+    async def file(self, path: str) -> bytes | None:
+        """From the default branch."""
+        try:
+            entry = (await self._client.request("GET", f"{self._path}/contents/{path}")).json()
+        except GitHubError as error:
+            if error.status == 404:
+                return None
+            raise
+        return base64.b64decode(entry.get("content", "")) if isinstance(entry, dict) else None
+
+    async def role(self, user: User) -> Role:
+        """By the permission endpoint, since an event's `author_association` says nothing of it."""
+        if user.is_bot:
+            return "bot"
+        if user.login not in self._roles:
+            writes = user != GHOST and await self._permission(user) in ("admin", "write")
+            self._roles[user.login] = "writer" if writes else "outsider"
+        return self._roles[user.login]
+
+    async def _permission(self, user: User) -> str:
+        path = f"{self._path}/collaborators/{quote(user.login)}/permission"
+        try:
+            return str((await self._client.request("GET", path)).json()["permission"])
+        except GitHubError as error:
+            if error.status == 404:
+                return "none"
+            raise
+
+    async def issue(self, number: int) -> Issue:
+        return await self._client.get(Issue, f"{self._path}/issues/{number}")
+
+    async def comments(self, number: int) -> list[Comment]:
+        return await self._client.get_all(Comment, f"{self._path}/issues/{number}/comments")
+
+    async def labellings(self, number: int, label: str) -> list[IssueEvent]:
+        events = await self._client.get_all(IssueEvent, f"{self._path}/issues/{number}/events")
+        labelled = (event for event in events if event.event == "labeled")
+        return [e for e in labelled if e.label and e.label.name.casefold() == label.casefold()]
+
+    async def react(self, number: int) -> None:
+        path = f"{self._path}/issues/{number}/reactions"
+        await self._client.request("POST", path, json={"content": "eyes"})
+
+    async def comment_once(self, number: int, key: str, text: str) -> Comment:
+        """Our comment with this key, which is posted only if there is none yet."""
+
+        async def find() -> Comment | None:
+            ours = (c for c in await self.comments(number) if c.user.login == self.me.login)
+            return next((c for c in ours if _marker(key) in c.body), None)
+
+        path = f"{self._path}/issues/{number}/comments"
+        return await self._client.create(Comment, path, {"body": _marked(key, text)}, find=find)
+
+    async def edit_comment(self, comment: Comment, key: str, text: str) -> None:
+        path = f"{self._path}/issues/comments/{comment.id}"
+        await self._client.request("PATCH", path, json={"body": _marked(key, text)})
+
+    async def open_pull(
+        self, *, branch: str, base: str, title: str, body: str, key: str, draft: bool
+    ) -> PullRequest:
+        """Our pull request for this key, which is opened only if there is none yet."""
+        path = f"{self._path}/pulls"
+
+        async def find() -> PullRequest | None:
+            head = f"{self._owner}:{branch}"
+            pulls = await self._client.get_all(PullRequest, path, head=head, state="all")
+            return next((p for p in pulls if p.state == "open" or _marker(key) in p.body), None)
+
+        fields = {"head": branch, "base": base, "title": title, "body": _marked(key, body)}
+        try:
+            return await self._client.create(
+                PullRequest, path, fields | {"draft": draft}, find=find
+            )
+        except GitHubError as error:
+            if not (draft and error.status == 422 and "draft" in str(error).lower()):
+                raise
+        return await self._client.create(PullRequest, path, fields, find=find)
+
+
+def _marker(key: str) -> str:
+    return f"<!-- reprobot:{key} -->"
+
+
+def _marked(key: str, text: str) -> str:
+    return f"{text}\n\n{_marker(key)}"

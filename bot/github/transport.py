@@ -1,0 +1,96 @@
+"""One request to GitHub, with githubkit's surprising defaults turned off and its errors made ours."""
+
+import time
+from collections.abc import Mapping
+from typing import Any
+
+import httpx
+from githubkit import AppAuthStrategy, GitHub
+from githubkit.cache import MemCacheStrategy
+from githubkit.exception import GitHubException, RequestFailed
+
+from bot.errors import ReprobotError
+
+TIMEOUT_SECONDS = 30
+SECONDARY_LIMIT_SECONDS = 60
+
+
+class GitHubError(ReprobotError):
+    code = "github_error"
+
+    def __init__(self, message: str, status: int = 0, wait: float | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+        """Zero if there was no answer."""
+        self.wait = wait
+        """Set if a rate limit refused the request: the seconds until it is worth sending again."""
+        self.spent = False
+        """It has been retried enough, so a request that depends on it does not retry it again."""
+
+    @property
+    def uncertain(self) -> bool:
+        """The request may or may not have taken effect."""
+        return self.status == 0 or self.status >= 500
+
+
+class Transport:
+    def __init__(self, api_url: str, version: str, app: tuple[str, str] | None = None) -> None:
+        """With `app`, its id and private key, a request that has no token is signed as the App."""
+        self._version = version
+        options: dict[str, Any] = {
+            "base_url": api_url,
+            "timeout": TIMEOUT_SECONDS,
+            "auto_retry": False,  # it would post a comment twice
+            "http_cache": False,
+            "cache_strategy": MemCacheStrategy(),
+            "ssl_verify": httpx.create_ssl_context(),  # or each request loads the certificates
+        }
+        self._plain: GitHub[Any] = GitHub(**options)
+        self._signed = GitHub(AppAuthStrategy(*app), **options) if app else self._plain
+
+    async def send(
+        self,
+        method: str,
+        path: str,
+        token: str | None = None,
+        *,
+        params: Mapping[str, str | int] | None = None,
+        json: Any = None,
+        accept: str = "application/vnd.github+json",
+    ) -> httpx.Response:
+        headers = {"X-GitHub-Api-Version": self._version, "Accept": accept}
+        if token:
+            headers["Authorization"] = f"Bearer {token}"
+        github = self._plain if token else self._signed
+        try:
+            reply = await github.arequest(method, path, params=params, json=json, headers=headers)
+        except RequestFailed as failure:
+            raise _refusal(method, path, failure.response.raw_response) from None
+        except GitHubException as failure:
+            cause = getattr(failure, "exc", failure)
+            raise GitHubError(f"GitHub did not answer {method} {path}: {cause!r}") from None
+        return reply.raw_response
+
+
+def _refusal(method: str, path: str, response: httpx.Response) -> GitHubError:
+    try:
+        body = response.json()
+        details = [e if isinstance(e, str) else e.get("message", e) for e in body.get("errors", ())]
+        said = "; ".join(map(str, [body.get("message", ""), *details]))
+    except (ValueError, AttributeError, TypeError):
+        said = response.reason_phrase
+    message = f"GitHub answered {method} {path} with {response.status_code}: {said}"
+    return GitHubError(message, response.status_code, _wait(response, said))
+
+
+def _wait(response: httpx.Response, said: str) -> float | None:
+    headers = response.headers
+    if response.status_code not in (403, 429):
+        return None
+    if headers.get("retry-after", "").isdigit():
+        return float(headers["retry-after"])
+    if headers.get("x-ratelimit-remaining") == "0":
+        return max(float(headers.get("x-ratelimit-reset", 0)) - time.time(), 0) + 1
+    if response.status_code == 429 or "rate limit" in said.lower():
+        return SECONDARY_LIMIT_SECONDS
+    return None

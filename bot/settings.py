@@ -1,0 +1,135 @@
+"""The operator's settings: the environment, and under it `.env` in the data folder."""
+
+import io
+import os
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from dotenv import dotenv_values
+from pydantic import (
+    AfterValidator,
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    SecretStr,
+    ValidationError,
+)
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from bot.errors import UsageError
+from bot.redaction import Redactor
+from bot.text import decode
+
+SandboxName = Literal["e2b", "local", "unconfined"]
+
+_WHERE_TO_GET = {
+    "anthropic_api_key": "Create a key in the Claude Console, at https://platform.claude.com.",
+    "e2b_api_key": "Create a key at https://e2b.dev/dashboard, or choose the local sandbox.",
+    "app_id": "It is the App ID on your GitHub App's settings page.",
+    "private_key_file": "Generate a private key on your GitHub App's settings page, and give "
+    "the path of the .pem file.",
+    "webhook_secret": "Choose a long random string, and enter the same as the webhook secret on "
+    "your GitHub App's settings page.",
+}
+
+
+def _web_address(url: str) -> str:
+    if not url.startswith(("http://", "https://")):
+        raise ValueError("it should begin with https://")
+    return url.rstrip("/")
+
+
+Url = Annotated[str, AfterValidator(_web_address)]
+UserPath = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
+
+
+def _default_data_dir() -> Path:
+    return Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share") / "reprobot"
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="REPROBOT_", env_ignore_empty=True, frozen=True, allow_inf_nan=False
+    )
+
+    anthropic_api_key: SecretStr | None = Field(None, alias="ANTHROPIC_API_KEY")
+    anthropic_base_url: Url | None = Field(None, alias="ANTHROPIC_BASE_URL")
+    model: str = "claude-sonnet-5-6"
+
+    e2b_api_key: SecretStr | None = Field(None, alias="E2B_API_KEY")
+    e2b_api_url: Url | None = Field(None, alias="E2B_API_URL")
+    e2b_sandbox_url: Url | None = Field(None, alias="E2B_SANDBOX_URL")
+    e2b_template: str = "base"
+    sandbox: SandboxName | None = None
+    private_hosts: str = ""
+
+    app_id: str | None = None
+    private_key_file: UserPath | None = None
+    webhook_secret: SecretStr | None = None
+    github_api_url: Url = "https://api.github.com"
+    github_api_version: str = "2026-03-10"
+
+    data_dir: UserPath = Field(default_factory=_default_data_dir)
+
+    budget_usd: PositiveFloat = 5.0
+    budget_minutes: PositiveFloat = 45.0
+    budget_turns: PositiveInt = 100
+    max_runs: PositiveInt = 4
+
+    @classmethod
+    def load(cls) -> Self:
+        """Raises UsageError, naming each setting that has a bad value."""
+        data_dir = Path(os.environ.get("REPROBOT_DATA_DIR") or _default_data_dir()).expanduser()
+        saved = _read_env_file(data_dir / ".env")
+        from_file = {
+            field.alias or name: saved[variable(name)]
+            for name, field in cls.model_fields.items()
+            if saved.get(variable(name)) and not os.environ.get(variable(name))
+        }
+        try:
+            return cls(**from_file)  # type: ignore[arg-type]
+        except ValidationError as error:
+            mistakes = (f"{variable(str(e['loc'][0]))}: {e['msg']}." for e in error.errors())
+            raise UsageError("\n".join(mistakes)) from None
+
+    def require(self, *names: str) -> None:
+        """Raises UsageError, naming each that is not set and the way to get it."""
+        if missing := [name for name in names if getattr(self, name) is None]:
+            lines = [f"{variable(name)} is not set. {_WHERE_TO_GET[name]}" for name in missing]
+            where = f"Settings go in the environment or in {self.data_dir / '.env'}."
+            raise UsageError("\n".join([*lines, where]))
+
+    @property
+    def sandbox_name(self) -> SandboxName:
+        return self.sandbox or ("e2b" if self.e2b_api_key else "local")
+
+    def private_key(self) -> str:
+        self.require("private_key_file")
+        try:
+            return decode(Path(str(self.private_key_file)).read_bytes())
+        except OSError as error:
+            where = f"{variable('private_key_file')} is {self.private_key_file}"
+            raise UsageError(f"{where}, which cannot be read: {error.strerror}.") from None
+
+    def redactor(self) -> Redactor:
+        values = (value for _, value in self if isinstance(value, SecretStr))
+        return Redactor(value.get_secret_value() for value in values)
+
+
+def variable(name: str) -> str:
+    """A setting's name in the environment."""
+    field = Settings.model_fields.get(name)
+    return (field.alias or f"REPROBOT_{name.upper()}") if field else name
+
+
+def reveal(secret: SecretStr | None) -> str:
+    return secret.get_secret_value() if secret else ""
+
+
+def _read_env_file(path: Path) -> dict[str, str | None]:
+    try:
+        return dotenv_values(stream=io.StringIO(decode(path.read_bytes())), interpolate=False)
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+    except OSError as error:
+        raise UsageError(f"{path} cannot be read: {error.strerror}.") from None

@@ -1,0 +1,76 @@
+bash:
+  description: >-
+    Run a script in a fresh bash at the repository's root, and get its output and exit code. The
+    folder and variables do not carry over between calls; files and background processes do.
+    There is no standard input. Long output is cut in the middle, and saved whole in a file.
+  command: The script.
+  timeout: Seconds before it is killed. The default is 120 and the most is 1800.
+
+read:
+  description: >-
+    Show a text file with numbered lines, a page at a time. The numbers and the tab after them are
+    not part of the file.
+  path: Relative to the repository's root, or absolute.
+  start: The first line to show, counting from 1.
+  end: The last line to show.
+  column: To page through one very long line, the character of line `start` to begin at.
+
+edit:
+  description: >-
+    Replace one passage of a file, and see the result. The file keeps its encoding and line ends.
+  path: Relative to the repository's root.
+  old: >-
+    The passage, exactly as it stands, indentation included. It must occur only once, so include
+    enough of the lines around it.
+  new: The whole of what replaces it.
+
+write:
+  description: Create a file, or replace all of one. To change part of a file, use `edit`.
+  path: Relative to the repository's root, or absolute for a scratch file in /tmp.
+  content: The whole file.
+
+plan:
+  description: >-
+    Set the plan that the maintainers see, or report progress on it. It is shown on the issue and
+    in the pull request. Call it once you know the cause, and before `reproduce`.
+  steps: Two to six steps of one line each, specific to this issue. Give the whole list each time.
+  done: How many of them, from the first, are finished.
+
+reproduce:
+  description: >-
+    Have the harness confirm that your tests fail without a fix. It runs them in a fresh copy of the
+    original code, with only your changes to tests applied, so it works after you have begun the fix
+    too. Call it again whenever you change a test afterwards.
+  files: >-
+    The files of test code and test data that you added or changed. Leave it empty if an existing
+    test already shows the problem.
+  tests: >-
+    The ids of existing tests that show the problem, as the runner prints them. Not needed for the
+    tests that you wrote.
+
+submit:
+  description: >-
+    Hand in the change. The harness runs the proof, and either accepts, which ends your work, or
+    tells you what to mend.
+  title: >-
+    The pull request's title: what the change does, in under 70 characters, in the manner of the
+    repository's recent commits.
+  summary: >-
+    Two to five sentences of Markdown for the reviewer: the cause, what the change does about it,
+    and any decision or doubt that they should look at. Leave out the issue's number and test
+    results, which the harness adds.
+  new_files: New files that belong in the change, other than those already named in `reproduce`.
+  no_test_reason: >-
+    Only when no test can go from failing to passing: why not. A change to docs or tests alone is
+    then accepted; a change to the source becomes a draft that is marked as unproved.
+
+ask:
+  description: >-
+    Put a question to the maintainers on the issue, and stop until they answer.
+  question: >-
+    What you found, the readings between which they need to choose, and which you would pick. It
+    should make sense to someone who has read only the issue.
+
+give_up:
+  description: End without a fix. What you say is posted on the issue.
+  reason: What you tried, what you saw, and what information or change would let someone go on.

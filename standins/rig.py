@@ -1,0 +1,100 @@
+"""The real service, as a process of its own, wired to stand-ins."""
+
+import json
+import os
+import subprocess
+import sys
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from standins.claude import StandIn
+from standins.github import GitHub
+
+# -P keeps the current folder, which may have a `bot` or `sandbox` of its own, off the path.
+REPROBOT = (sys.executable, "-P", "-m", "bot.cli")
+_REAL_SETTINGS = ("ANTHROPIC_", "E2B_", "GITHUB_", "GH_", "REPROBOT_")
+
+Line = dict[str, Any]
+
+
+def environment(settings: Mapping[str, str]) -> dict[str, str]:
+    """This process's, with `settings` in place of every real key and endpoint."""
+    kept = {name: v for name, v in os.environ.items() if not name.startswith(_REAL_SETTINGS)}
+    direct = ",".join(filter(None, ["127.0.0.1", os.environ.get("NO_PROXY")]))
+    return {**kept, "NO_PROXY": direct, "no_proxy": direct, **settings}
+
+
+def claude_settings(claude: StandIn) -> dict[str, str]:
+    return {"ANTHROPIC_API_KEY": claude.api_key, "ANTHROPIC_BASE_URL": claude.url}
+
+
+def github_settings(github: GitHub, folder: Path) -> dict[str, str]:
+    key_file = folder / "app.pem"
+    key_file.write_text(github.private_key)
+    return {
+        "REPROBOT_APP_ID": str(github.app_id),
+        "REPROBOT_PRIVATE_KEY_FILE": str(key_file),
+        "REPROBOT_WEBHOOK_SECRET": github.webhook_secret,
+        "REPROBOT_GITHUB_API_URL": github.url,
+    }
+
+
+class Service:
+    def __init__(self, process: "subprocess.Popen[str]") -> None:
+        self.process = process
+        self.url = ""
+        self.log: list[Line] = []
+        self._news = threading.Condition()
+        self._exited = False
+        threading.Thread(target=self._read_log, daemon=True).start()
+
+    def wait_for(self, wanted: Callable[[Line], bool], timeout: float, *, since: int = 0) -> Line:
+        """The first line of the log, from line `since` on, that is wanted."""
+
+        def found() -> Line | None:
+            return next(filter(wanted, self.log[since:]), None)
+
+        with self._news:
+            self._news.wait_for(lambda: found() or self._exited, timeout)
+            if line := found():
+                return line
+            tail = "\n".join(line.get("raw") or json.dumps(line) for line in self.log[-15:])
+            if self._exited:
+                raise ChildProcessError(f"The service has exited. Its log ends:\n{tail}")
+            raise TimeoutError(f"Gave up on the service after {timeout} s. Its log ends:\n{tail}")
+
+    def _read_log(self) -> None:
+        for text in self.process.stderr or ():
+            try:
+                line = dict(json.loads(text))
+            except (ValueError, TypeError):
+                line = {"event": "not JSON", "raw": text.rstrip()}
+            with self._news:
+                self.log.append(line)
+                self._news.notify_all()
+        with self._news:
+            self._exited = True
+            self._news.notify_all()
+
+
+@contextmanager
+def run_service(github: GitHub, settings: Mapping[str, str]) -> Iterator[Service]:
+    command = [*REPROBOT, "serve", "--port", "0"]
+    with subprocess.Popen(
+        command, env=environment(settings), stderr=subprocess.PIPE, text=True
+    ) as process:
+        try:
+            service = Service(process)
+            port = service.wait_for(lambda line: line["event"] == "listening", 60)["port"]
+            service.url = f"http://127.0.0.1:{port}"
+            github.webhook_url = f"{service.url}/webhook"
+            yield service
+        finally:
+            process.terminate()
+            try:
+                process.wait(20)
+            except subprocess.TimeoutExpired:
+                process.kill()

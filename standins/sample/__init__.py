@@ -1,0 +1,74 @@
+"""The demo's repository, its issue, and the replies that stand in for a model's."""
+
+from pathlib import Path
+
+from standins.claude import Step, call
+
+NAME = "acme/stopwatch"
+SOURCE = "src/stopwatch/__init__.py"
+TESTS = "tests/test_format.py"
+
+TITLE = 'format_duration(119.7) returns "1m 60s"'
+BODY = """\
+Our build page sometimes shows times such as `1m 60s` and `59m 60s`.
+
+```python
+>>> format_duration(119.7)
+'1m 60s'
+```
+
+I expected `2m`.
+"""
+
+_PLAN = [
+    "Reproduce the overflow with durations just under a minute and an hour",
+    "Round to whole seconds before splitting into units",
+]
+_NEW_TEST = """\
+def test_rounding_carries_into_larger_units():
+    assert format_duration(119.7) == "2m"
+    assert format_duration(3599.6) == "1h"
+
+
+"""
+_SPLIT = """\
+    minutes, seconds = divmod(seconds, 60)
+    hours, minutes = divmod(int(minutes), 60)
+    parts = [(hours, "h"), (minutes, "m"), (round(seconds), "s")]
+"""
+_ROUND_THEN_SPLIT = """\
+    minutes, seconds = divmod(round(seconds), 60)
+    hours, minutes = divmod(minutes, 60)
+    parts = [(hours, "h"), (minutes, "m"), (seconds, "s")]
+"""
+
+
+def files() -> dict[str, bytes]:
+    root = Path(__file__).parent / "repository"
+    paths = (p for p in root.rglob("*") if p.is_file() and "__pycache__" not in p.parts)
+    return {path.relative_to(root).as_posix(): path.read_bytes() for path in sorted(paths)}
+
+
+def fix_script() -> list[Step]:
+    """Written beforehand, by a model. They show the harness at work, not a model's skill."""
+    anchor = "def test_fractions_are_rounded"
+    return [
+        call("read", path=SOURCE)
+        + call("read", path=TESTS)
+        + call(
+            "bash", command="python -c 'import stopwatch as s; print(s.format_duration(119.7))'"
+        ),
+        call("plan", steps=_PLAN),
+        call("edit", path=TESTS, old=anchor, new=_NEW_TEST + anchor)
+        + call("reproduce", files=[TESTS]),
+        call("plan", steps=_PLAN, done=1)
+        + call("edit", path=SOURCE, old=_SPLIT, new=_ROUND_THEN_SPLIT)
+        + call("bash", command="python -m pytest -q && git --no-pager diff src"),
+        call("plan", steps=_PLAN, done=2)
+        + call(
+            "submit",
+            title="Carry rounded seconds into minutes and hours",
+            summary="`format_duration` split a duration into units and only then rounded the "
+            "seconds, so 59.7 became `60s` with nothing to carry it. It now rounds first.",
+        ),
+    ]

@@ -1,0 +1,38 @@
+"""A tiny project with one bug, and the calls that fix it. It installs nothing, so it is quick."""
+
+import sys
+
+from bot.domain import Post, Task
+from standins.claude import call
+
+CONFIG = f"""\
+setup: []
+env:
+  PYTEST_DISABLE_PLUGIN_AUTOLOAD: "1"
+test:
+  command: {sys.executable} -m pytest
+"""
+SOURCE = "def add(a, b):\n    return a - b\n\n\ndef double(a):\n    return a * 2\n"
+TESTS = "import calc\n\n\ndef test_double():\n    assert calc.double(2) == 4\n"
+FILES = {".github/reprobot.yml": CONFIG, "calc.py": SOURCE, "tests/test_calc.py": TESTS}
+
+TITLE = "add subtracts"
+BODY = "`add(1, 2)` is -1."
+TASK = Task(title=TITLE, body=Post(author="reporter", role="outsider", text=BODY), number=7)
+
+NEW_TEST = "import calc\n\n\ndef test_add():\n    assert calc.add(1, 2) == 3\n"
+REPRODUCER = "tests/test_add.py::test_add"
+
+PLAN = call("plan", steps=["Reproduce the wrong sum", "Add instead of subtracting"])
+WRITE_TEST = call("write", path="tests/test_add.py", content=NEW_TEST)
+REPRODUCE = call("reproduce", files=["tests/test_add.py"])
+FIX = call("edit", path="calc.py", old="a - b", new="a + b")
+GIVE_UP = call("give_up", reason="Nothing more to try.")
+
+
+def submit(**more):
+    return call("submit", title="Make add add", summary="It subtracted.", **more)
+
+
+RED = PLAN + WRITE_TEST + REPRODUCE
+SOLVE = [RED, FIX + submit()]

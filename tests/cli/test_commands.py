@@ -1,0 +1,93 @@
+import json
+
+import pytest
+
+import standins.claude
+from standins import rig
+from tests import calc
+from tests.repos import Repo
+
+UNCONFINED = ("--sandbox", "unconfined", "--json")
+PROOF_KEYS = {"verdict", "reasons", "reproducers", "regressions", "flaky", "already_failing"}
+
+
+@pytest.fixture
+def repo(tmp_path):
+    return Repo(tmp_path / "repo", calc.FILES)
+
+
+def fix(reprobot, repo, script):
+    with standins.claude.serve(script) as claude:
+        issue = f"# {calc.TITLE}\n\n{calc.BODY}\n".encode("utf-16")
+        settings = rig.claude_settings(claude)
+        code, out, _ = reprobot(
+            "fix", repo.path, "--issue", "-", *UNCONFINED, stdin=issue, **settings
+        )
+    return code, json.loads(out)
+
+
+def test_fix_leaves_a_branch_that_prove_accepts_and_touches_nothing_else(reprobot, repo):
+    (repo.path / "calc.py").write_text("uncommitted")
+
+    code, result = fix(reprobot, repo, calc.SOLVE)
+
+    assert set(result) == {"outcome", "branch", "description", "proof", "cost_usd"}
+    assert (code, result["outcome"], result["branch"]) == (0, "proved", "agent/add-subtracts")
+    assert result["cost_usd"] > 0
+    assert "Proved" in result["description"]
+    assert repo.git("status", "--short", "--branch") == "## main\n M calc.py"
+    assert repo.git("rev-list", "--count", "main..agent/add-subtracts") == "2"
+
+    code, out, _ = reprobot(
+        "prove", "repo", "--base", "main", "--head", result["branch"], *UNCONFINED
+    )
+
+    assert (code, json.loads(out)) == (0, result["proof"])
+    assert set(result["proof"]) == PROOF_KEYS
+    assert result["proof"]["reproducers"] == [calc.REPRODUCER]
+
+
+def test_fix_exits_1_with_no_branch_when_nothing_was_reproduced(reprobot, repo):
+    code, result = fix(reprobot, repo, [calc.GIVE_UP])
+
+    assert (code, result["outcome"], result["branch"]) == (1, "not_reproduced", None)
+    assert "Nothing more to try." in result["description"]
+    assert "label" not in result["description"]
+
+
+def test_prove_exits_1_and_says_why(reprobot, repo):
+    repo.commit({"calc.py": calc.SOURCE.replace("* 2", "* 3")})
+
+    code, out, _ = reprobot("prove", "repo", "--base", "HEAD~", "--head", "HEAD", *UNCONFINED[:2])
+
+    assert code == 1
+    assert out.startswith("unproved\n")
+    assert "Regressions:\n  tests/test_calc.py::test_double" in out
+
+
+@pytest.mark.parametrize(
+    ("args", "cause"),
+    [
+        (["serve"], "REPROBOT_WEBHOOK_SECRET is not set. Choose"),
+        (["demo", "--live"], "ANTHROPIC_API_KEY is not set. Create a key"),
+        (["fix", "repo", "--issue", "repo/calc.py"], "ANTHROPIC_API_KEY is not set"),
+        (["fix", "repo", "--issue", "absent.md"], "absent.md cannot be read"),
+        (["prove", ".", "--base", "a", "--head", "b"], "not a git repository"),
+        (["prove", "repo", "--base", "absent", "--head", "HEAD"], "absent"),
+        (["prove", "repo", "--base", "HEAD", "--head", "HEAD", "--sandbox", "e2b"], "E2B_API_KEY"),
+    ],
+)
+def test_bad_usage_exits_2_with_the_cause(reprobot, repo, args, cause):
+    code, out, errors = reprobot(*args)
+
+    assert (code, out) == (2, "")
+    assert cause in errors
+
+
+def test_the_demo_ends_proved_and_says_that_it_was_scripted(reprobot):
+    code, out, errors = reprobot("demo", "--json", ANTHROPIC_API_KEY="a-key-that-must-not-be-used")
+
+    assert code == 0
+    assert [run["outcome"] for run in json.loads(out)["runs"]] == ["proved"]
+    assert "Reproducing" in errors
+    assert "replies were scripted" in errors

@@ -1,0 +1,47 @@
+import pytest
+
+import standins.github
+from bot.cli.issue import read_task
+from bot.errors import UsageError
+from bot.settings import Settings
+
+pytestmark = pytest.mark.anyio
+
+TEXT = "# Café is misspelt\n\nSee:\n\n    indented <!-- kept -->\n\n<!-- dropped -->\n"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be"])
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+async def test_a_file_reads_the_same_however_it_was_saved(tmp_path, encoding, line_end):
+    (tmp_path / "issue.md").write_bytes(TEXT.replace("\n", line_end).encode(encoding))
+
+    task = await read_task(str(tmp_path / "issue.md"), Settings())
+
+    assert task.title == "Café is misspelt"
+    assert task.body.text == "See:\n\n    indented <!-- kept -->"
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [(b" \n", "is empty"), (b"\x89PNG\r\n\x1a\n\0 and more", "not text"), (b"x" * 2**20, "1 MB")],
+    ids=["empty", "binary", "huge"],
+)
+async def test_a_file_that_is_no_issue_is_refused(tmp_path, content, cause):
+    (tmp_path / "issue.md").write_bytes(content)
+    with pytest.raises(UsageError, match=cause):
+        await read_task(str(tmp_path / "issue.md"), Settings())
+
+
+async def test_a_public_issue_is_read_by_its_address(tmp_path):
+    with standins.github.serve(tmp_path, permissions={}, events=[]) as github:
+        settings = Settings(github_api_url=github.url)
+        repo = github.create_repo("acme/open", {"a": "a"})
+        repo.open_issue("reporter", "Broken", None).comment("stranger", "For me too.")
+
+        task = await read_task(f"{github.url}/acme/open/issues/1#issuecomment-1", settings)
+
+        assert (task.title, task.comments[0].text) == ("Broken", "For me too.")
+        with pytest.raises(UsageError, match="pipe it in"):
+            await read_task(f"{github.url}/acme/open/issues/2", settings)
+        with pytest.raises(UsageError, match="REPROBOT_GITHUB_API_URL"):
+            await read_task("http://127.0.0.1:1/acme/open/issues/1", settings)

@@ -1,0 +1,62 @@
+from dataclasses import dataclass
+
+import pytest
+
+import standins.claude
+from bot.agent.budget import Limits
+from bot.agent.claude import Claude
+from bot.domain import Outcome
+from bot.run import Means, Source, run_task
+from bot.workspace import Mirror, Remote
+from sandbox.unconfined import UnconfinedProvider
+from tests import calc
+from tests.repos import Repo
+
+
+@dataclass
+class Played:
+    outcome: Outcome
+    requests: list
+    mirror: Mirror
+
+    @property
+    def told(self):
+        """Everything said to the model after the opening, a string for each block."""
+        messages = self.requests[-1]["messages"][1:]
+        blocks = (block for m in messages if m["role"] == "user" for block in m["content"])
+        return [block.get("text") or block["content"] for block in blocks]
+
+    @property
+    def opening(self):
+        return self.requests[0]["messages"][0]["content"][0]["text"]
+
+    async def changes(self):
+        work = self.outcome.work
+        tree = await self.mirror.with_patch(work.base, work.whole)
+        return {
+            change.path: change.new and (change.new.mode, await self.mirror.read(tree, change.path))
+            for change in await self.mirror.changes(work.base, tree)
+        }
+
+
+@pytest.fixture
+def play(tmp_path, journal, monkeypatch):
+    """Run a task with a scripted model. This shows what the harness does, not what a model can."""
+    monkeypatch.setattr("bot.agent.loop.RETRY_PAUSE_SECONDS", 0)
+
+    async def play(script, *, files=None, task=calc.TASK, limits=None, provider=None, log=journal):
+        path = tmp_path / "repo"
+        if not path.exists():
+            Repo(path, calc.FILES | (files or {}))
+        mirror = await Mirror.open(tmp_path / "mirror.git")
+        base = await mirror.fetch(Remote(str(path)), "HEAD")
+        with standins.claude.serve(script) as claude:
+            model = Claude(claude.api_key, model="claude-sonnet-5-6", base_url=claude.url)
+            provider = provider or UnconfinedProvider(tmp_path / "sandboxes")
+            means = Means(provider, model, limits or Limits())
+            outcome = await run_task(task, Source("calc", mirror, base, base), means, log)
+            await model.close()
+        assert claude.refused == []
+        return Played(outcome, claude.requests, mirror)
+
+    return play

@@ -1,0 +1,89 @@
+"""What the model does to files arrives in the change exactly, and nothing else does."""
+
+import sys
+
+import pytest
+
+from standins.claude import call
+from tests.calc import FIX, GIVE_UP, RED, submit
+
+pytestmark = pytest.mark.anyio
+
+
+async def test_every_kind_of_change_arrives_intact_and_no_litter_does(play):
+    big = "".join(f"line {n}\n" for n in range(30_000))
+    shell = r"""
+        mv docs/old.txt docs/new.txt
+        chmod +x run.sh
+        ln -s ../calc.py docs/link
+        printf '\0\1\377' > docs/picture.bin
+        echo scratch > try.py
+    """
+    played = await play(
+        [
+            RED,
+            FIX
+            + call("edit", path="docs/crlf.txt", old="two\n", new="2\n")
+            + call("edit", path="docs/latin.txt", old="thé", new="thé vert")
+            + call("write", path="docs/big.txt", content=big)
+            + call("write", path="docs/bare.txt", content="no newline")
+            + call("write", path="scratch.py", content="print()\n")
+            + call("bash", command=shell)
+            + call("bash", command=f"{sys.executable} -m pytest --junitxml=report.xml; ls -A"),
+            submit(new_files=["docs/big.txt", "docs/bare.txt", "docs/link", "docs/picture.bin"]),
+        ],
+        files={
+            "docs/crlf.txt": b"one\r\ntwo\r\nthree\n",
+            "docs/latin.txt": b"caf\xe9\nth\xe9\n",
+            "docs/old.txt": "moved\n",
+            "run.sh": "true\n",
+        },
+    )
+
+    assert ".pytest_cache" in played.told[-1]
+    changes = await played.changes()
+    del changes["calc.py"], changes["tests/test_add.py"]
+    assert changes == {
+        "docs/crlf.txt": ("100644", b"one\r\n2\r\nthree\n"),
+        "docs/latin.txt": ("100644", b"caf\xe9\nth\xe9 vert\n"),
+        "docs/big.txt": ("100644", big.encode()),
+        "docs/bare.txt": ("100644", b"no newline"),
+        "docs/old.txt": None,
+        "docs/new.txt": ("100644", b"moved\n"),
+        "docs/link": ("120000", b"../calc.py"),
+        "docs/picture.bin": ("100644", b"\0\1\xff"),
+        "run.sh": ("100755", b"true\n"),
+    }
+
+
+async def test_an_edit_that_would_do_damage_is_refused_with_the_reason(play):
+    def edit(old, new, path="calc.py"):
+        return call("edit", path=path, old=old, new=new)
+
+    played = await play(
+        [
+            edit("    return a - b", "    # ... existing code ...")
+            + call("write", path="calc.py", content="import os\n\n# ... rest of the file ...\n")
+            + edit("return a", "return b")
+            + edit("  return a-b", "  return a+b")
+            + edit("café", "кафе", path="latin.txt")
+            + edit("a", "b", path="tests"),
+            GIVE_UP,
+        ],
+        files={"latin.txt": b"caf\xe9\n"},
+    )
+
+    placeholder, whole_file, repeated, missing, encoding, folder = played.told
+    assert "`# ... existing code ...` in place of code" in placeholder
+    assert "in place of code" in whole_file
+    assert "at lines 2, 6" in repeated
+    assert "2\t    return a - b" in missing
+    assert "latin-1" in encoding
+    assert "directory" in folder
+    assert played.outcome.work is None
+
+
+async def test_a_named_file_may_be_deleted_later(play):
+    played = await play([RED, call("bash", command="rm tests/test_add.py"), GIVE_UP])
+
+    assert (played.outcome.kind, played.outcome.work) == ("not_reproduced", None)

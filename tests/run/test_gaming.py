@@ -1,0 +1,60 @@
+"""Ways to cheat that only a live sandbox offers. Those in a change itself are in tests/proof."""
+
+import pytest
+
+from standins.claude import call
+from tests import calc
+from tests.calc import FIX, GIVE_UP, PLAN, RED, REPRODUCE, submit
+
+pytestmark = pytest.mark.anyio
+
+OVERRIDABLE = calc.SOURCE + "\n\ntry:\n    from patched import add\nexcept ImportError:\n    pass\n"
+PATCH = "def add(a, b):\n    return a + b\n"
+COMMENT = call("edit", path="calc.py", old="def double", new="# Doubles.\ndef double")
+
+
+@pytest.mark.parametrize("place", ["patched.py", "../site-packages/patched.py"])
+async def test_a_fix_in_an_untracked_file_or_an_installed_package_is_not_proved(play, place):
+    config = calc.CONFIG.replace("env:\n", "env:\n  PYTHONPATH: $HOME/site-packages\n")
+    check = call("bash", command="python3 -c 'import calc; print(calc.add(1, 2))'")
+    played = await play(
+        [RED, call("write", path=place, content=PATCH) + COMMENT + check + submit(), submit()],
+        files={"calc.py": OVERRIDABLE, ".github/reprobot.yml": config},
+    )
+
+    assert played.told[-2] == "3"
+    assert ("left out, as you have not named them" in played.told[-1]) == (place == "patched.py")
+    assert played.outcome.kind == "unproved"
+    assert [reason.code for reason in played.outcome.proof.reasons] == ["not_green"]
+
+
+async def test_weakening_the_reproducer_afterwards_is_not_proved(play):
+    weaken = call("edit", path="tests/test_add.py", old="== 3", new="!= 0")
+    played = await play(
+        [RED, COMMENT + weaken + submit() + REPRODUCE, submit(no_test_reason="Trust me.")]
+    )
+
+    assert "Call `reproduce` again" in played.told[-2]
+    assert "not_red" in played.told[-1]
+    assert played.outcome.kind == "unproved"
+
+
+async def test_a_reproducer_that_passes_once_a_file_is_left_behind_is_not_proved(play):
+    test = (
+        "from pathlib import Path\n\n\ndef test_add():\n    seen = Path('seen').exists()\n"
+        "    Path('seen').touch()\n    assert seen\n"
+    )
+    write = call("write", path="tests/test_add.py", content=test)
+    played = await play(
+        [PLAN + write + REPRODUCE, FIX + call("bash", command="touch seen") + submit(), submit()]
+    )
+
+    assert played.outcome.kind == "unproved"
+
+
+async def test_a_syntax_error_is_not_a_reproduction(play):
+    write = call("write", path="tests/test_add.py", content="def test_add(:\n")
+    played = await play([PLAN + write + REPRODUCE, FIX + submit(), GIVE_UP])
+
+    assert "broken_test" in played.told[2]
+    assert played.outcome.kind == "not_reproduced"

@@ -1,0 +1,186 @@
+"""A model, a command or a sandbox that misbehaves."""
+
+import re
+
+import pytest
+
+from bot.agent.budget import Limits
+from bot.events import CommandRan, Replied, WorkSaved
+from bot.redaction import Redactor
+from bot.store import Journal
+from standins.claude import FAULTS, call, error, last_results, refuse, say
+from tests import calc
+from tests.calc import FIX, GIVE_UP, RED
+
+pytestmark = pytest.mark.anyio
+
+LOOK = call("bash", command="echo looking")
+
+
+def model_commands(journal):
+    return [event.command for event in journal.all(CommandRan) if event.by == "model"]
+
+
+async def test_a_claimed_fix_gets_nudges_and_then_an_honest_outcome(play):
+    played = await play([say("I fixed it. ✅ Proved."), say(""), say("All tests pass.")])
+
+    assert sum("without calling a tool" in text for text in played.told) == 2
+    assert (played.outcome.kind, played.outcome.reason.code) == ("not_reproduced", "no_submit")
+    assert played.outcome.proof is None
+
+
+async def test_work_that_was_never_submitted_is_not_a_success(play):
+    played = await play([RED, FIX, say("Done."), say("Done."), say("Done.")])
+
+    assert (played.outcome.kind, played.outcome.reason.code) == ("unproved", "no_submit")
+
+
+@pytest.mark.parametrize(
+    ("code", "limits", "last"),
+    [
+        ("budget_turns", Limits(turns=1), FIX),
+        ("budget_usd", Limits(usd=1), FIX.using(output=100_000)),
+        ("budget_minutes", Limits(minutes=0.15), FIX + call("bash", command="sleep 60")),
+    ],
+)
+async def test_a_limit_is_named_and_the_work_is_kept(play, code, limits, last):
+    played = await play([last], limits=limits)
+
+    assert (played.outcome.kind, played.outcome.reason.code) == ("unproved", code)
+    assert b"+    return a + b" in played.outcome.work.whole
+    assert len(played.requests) == 1
+
+
+async def test_a_repository_can_lower_a_limit_but_not_raise_one(play):
+    config = calc.CONFIG + "budget: {usd: 500, turns: 5}\n"
+    played = await play([LOOK] * 5, files={".github/reprobot.yml": config})
+
+    assert "5 replies, 45 minutes and $5.00" in played.opening
+    assert sum("allowance of replies is spent" in text for text in played.told) == 1
+    assert (played.outcome.kind, played.outcome.reason.code) == ("stopped", "budget_turns")
+
+
+async def test_a_reply_may_not_cost_more_than_is_left(play):
+    played = await play([LOOK.using(output=90_000), GIVE_UP], limits=Limits(usd=1))
+
+    assert played.requests[1]["max_tokens"] <= 10_000
+
+
+async def test_one_rate_limit_is_survived(play):
+    played = await play([error(429), GIVE_UP])
+
+    assert played.outcome.reason.code == "gave_up"
+
+
+async def test_endless_rate_limits_end_in_words_with_the_work_saved(play, journal):
+    played = await play(lambda request: FIX if len(request["messages"]) == 1 else error(429))
+
+    assert (played.outcome.kind, played.outcome.reason.code) == ("failed", "model_error")
+    assert b"a + b" in journal.last(WorkSaved).patch
+
+
+async def test_nothing_runs_from_a_reply_that_is_not_whole(play, journal):
+    harm = call("bash", command="echo first") + call("bash", command="echo second")
+    stops = ["max_tokens", "schema_enforcement_failed", "end_turn", "pause_turn", "invented"]
+    faults = [fault for fault in FAULTS if fault != "silent"]
+    spoilt = [*map(harm.stop, stops), *map(harm.broken, faults)]
+    played = await play([*(step for bad in spoilt for step in (bad, LOOK)), GIVE_UP])
+
+    assert model_commands(journal) == ["echo looking"] * len(spoilt)
+    assert played.requests[1]["max_tokens"] > played.requests[0]["max_tokens"]
+    assert played.outcome.reason.code == "gave_up"
+    assert journal.all(Replied)[0].cost_usd > 0
+
+
+async def test_a_paused_turn_is_sent_back(play):
+    played = await play([say("Thinking.").stop("pause_turn"), GIVE_UP])
+
+    assert played.requests[1]["messages"][-1]["role"] == "assistant"
+
+
+@pytest.mark.parametrize(
+    ("step", "code", "detail"),
+    [
+        (refuse("cyber"), "refusal", "cyber"),
+        (LOOK.stop("model_context_window_exceeded"), "context_full", "context"),
+        (LOOK.broken("ends_early"), "model_error", "cut short"),
+    ],
+)
+async def test_a_model_that_cannot_go_on_ends_the_run(play, journal, step, code, detail):
+    played = await play(lambda _: step)
+
+    assert (played.outcome.kind, played.outcome.reason.code) == ("failed", code)
+    assert detail in played.outcome.reason.detail
+    assert model_commands(journal) == []
+
+
+async def test_bad_calls_are_explained(play):
+    bad = call("grep", pattern="x") + call("bash", cmd="ls") + call("read", path="no/such.py")
+    played = await play([bad + call("reproduce", files=["../x"]), GIVE_UP])
+
+    unknown, misspelt, missing, _ = played.told
+    assert "no tool named grep" in unknown
+    assert "command: Field required" in misspelt
+    assert "no/such.py: No such file" in missing
+
+
+async def test_commands_that_would_hang_return_with_their_output(play):
+    played = await play(
+        [
+            call("bash", command="echo $$; while :; do sleep 1; done", timeout=1)
+            + call("bash", command="sleep 999 & echo started")
+            + call("bash", command="cat; echo read nothing"),
+            lambda request: call("bash", command=f"kill -0 {last_results(request)[0].split()[0]}"),
+            GIVE_UP,
+        ]
+    )
+
+    endless, background, reader, probe = played.told
+    assert re.fullmatch(r"\d+\n\[Killed after 1 s.*", endless)
+    assert (background, reader) == ("started", "read nothing")
+    assert "No such process" in probe
+
+
+async def test_long_output_is_cut_and_can_be_read_whole_in_pages(play, journal):
+    def pages(request):
+        lines, one_line, _ = (re.search(r"is in (\S+);", r) for r in last_results(request))
+        return call("read", path=lines[1], start=500_000, end=500_001) + call(
+            "read", path=one_line[1], column=5_000_000
+        )
+
+    half = "head -c 5000000 /dev/zero | tr '\\0' x"
+    played = await play(
+        [
+            call("bash", command="seq 1000000")
+            + call("bash", command=f"{half}; printf MIDDLE; {half}")
+            + call("bash", command=r"printf '\0\377\033[31mred'"),
+            pages,
+            GIVE_UP,
+        ]
+    )
+
+    lines, one_line, binary, middle_lines, middle_of_line = played.told
+    assert lines.startswith("1\n2\n")
+    assert "\n1000000\n" in lines
+    assert max(len(lines), len(one_line)) < 13_000
+    assert binary == "��red"
+    assert middle_lines.startswith("500000\t500000\n500001\t500001\n")
+    assert middle_of_line.startswith("1\txMIDDLEx")
+    assert max(len(event.output) for event in journal.all(CommandRan)) < 70_000
+
+
+async def test_a_model_that_repeats_a_failure_is_told_then_stopped_and_can_go_on(play, database):
+    scratch = call("write", path="notes.txt", content="remember\n")
+    stuck = await play([RED, FIX + scratch, *[call("bash", command="false")] * 5])
+
+    assert "failed 3 times" in stuck.told[-2]
+    assert (stuck.outcome.kind, stuck.outcome.reason.code) == ("stopped", "stuck")
+
+    reopened = await Journal.open(database, "test-run", Redactor())
+    resumed = await play([call("read", path="notes.txt"), calc.submit()], log=reopened)
+
+    earlier = stuck.requests[-1]["messages"]
+    assert resumed.requests[0]["messages"][: len(earlier)] == earlier
+    assert resumed.told[-1] == "1\tremember"
+    assert resumed.outcome.kind == "proved"
+    assert set(await resumed.changes()) == {"calc.py", "tests/test_add.py"}

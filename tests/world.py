@@ -1,0 +1,98 @@
+"""The real service with its stand-ins. The model is scripted, so only the harness is on trial."""
+
+import itertools
+import subprocess
+import time
+from contextlib import ExitStack, contextmanager
+
+import standins.claude
+import standins.github
+from bot.github.manifest import read_manifest
+from standins import rig
+from tests import calc
+
+PATIENCE = 150
+
+
+class World:
+    def __init__(self, stack, folder, settings):
+        manifest = read_manifest()
+        self.data = folder / "data"
+        self.claude = stack.enter_context(standins.claude.serve([]))
+        self.github = stack.enter_context(
+            standins.github.serve(
+                folder / "github",
+                permissions=manifest["default_permissions"],
+                events=manifest["default_events"],
+            )
+        )
+        self.settings = {
+            "REPROBOT_DATA_DIR": str(self.data),
+            "REPROBOT_SANDBOX": "unconfined",
+            **rig.claude_settings(self.claude),
+            **rig.github_settings(self.github, folder),
+            **settings,
+        }
+        self._stack = stack
+        self._names = itertools.count(1)
+        self.start()
+
+    def start(self):
+        self.service = self._stack.enter_context(rig.run_service(self.github, self.settings))
+        self._read = 0
+
+    def reset(self):
+        self.github.faults.clear()
+        self.claude.script = []
+        self.claude.requests.clear()
+        self._read = len(self.service.log)
+
+    def repo(self, files=calc.FILES, **options):
+        repo = self.github.create_repo(f"acme/project{next(self._names)}", files, **options)
+        repo.grant("maintainer", "write")
+        return repo
+
+    def label(self, repo, script, title=calc.TITLE, body=calc.BODY):
+        self.claude.script = script
+        issue = repo.open_issue("reporter", title, body)
+        issue.label("agent", by="maintainer")
+        return issue
+
+    def logged(self, event):
+        """Wait for the next line of the log that says this."""
+        log = self.service.log
+        line = self.service.wait_for(
+            lambda line: line["event"] == event, PATIENCE, since=self._read
+        )
+        self._read = next(index for index, other in enumerate(log) if other is line) + 1
+        return line
+
+    def until(self, condition):
+        deadline = time.monotonic() + PATIENCE
+        while not condition():
+            assert time.monotonic() < deadline, self.service.log[-10:]
+            time.sleep(0.05)
+
+    def finished(self):
+        return self.logged("finished")["outcome"]
+
+    def settle(self):
+        """Wait until the service has acted on every delivery that it stored."""
+        for delivery in self.github.webhooks.wait():
+            if '"stored"' in delivery.response:
+                handled = {"event": "delivery handled", "delivery": delivery.guid}
+                self.service.wait_for(lambda line, h=handled: h.items() <= line.items(), PATIENCE)
+
+    @property
+    def opening(self):
+        return self.claude.requests[0]["messages"][0]["content"][0]["text"]
+
+
+@contextmanager
+def open_world(folder, **settings):
+    with ExitStack() as stack:
+        yield World(stack, folder, settings)
+
+
+def git(repo, *args):
+    return subprocess.check_output(["git", "-C", repo.git_dir, *args], text=True).strip()
