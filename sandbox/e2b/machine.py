@@ -37,7 +37,10 @@ class Machine:
         """Check that the guest can run, and add `hosts` to /etc/hosts."""
         with translated("prepare the sandbox"):
             try:
-                greeting = await sandbox.commands.run(_GREETING, shell=_SHELL)
+                async with asyncio.timeout(FILE_SECONDS):
+                    greeting = await sandbox.commands.run(
+                        _GREETING, shell=_SHELL, request_timeout=0
+                    )
             except e2b.CommandExitException as error:
                 raise SandboxUnavailable("The E2B template needs python3, 3.9 or later.") from error
             if hosts:
@@ -66,8 +69,9 @@ class Machine:
     async def snapshot(self, name: str) -> None:
         """E2B saves memory and the whole disk, so processes and logs have to go first."""
         with translated("save a snapshot"):
-            wait = await self._start(next(self._calls), guest_archive("tidy"), ())
-            await asyncio.wait_for(wait(), FILE_SECONDS)
+            async with asyncio.timeout(FILE_SECONDS):
+                wait = await self._start(next(self._calls), guest_archive("tidy"), ())
+                await wait()
             await self._sandbox.create_snapshot(name, request_timeout=5 * FILE_SECONDS)
 
     async def _start(
@@ -92,6 +96,7 @@ class Machine:
             "exec " + shlex.join(["python3", "-I", "-S", f"{call}.zip", *arguments]),
             background=True,
             timeout=0,
+            request_timeout=0,  # ours is the deadline: the SDK's leaks an error when cancelled
             on_stderr=note,
             retain_output=False,
             shell=_SHELL,

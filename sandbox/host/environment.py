@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Self
 
 from sandbox.host.mirrors import Mirrors, read_mirrors
-from sandbox.host.toolchains import search_path
+from sandbox.host.toolchains import locate, search_path
 from sandbox.protocol import Sandbox, SandboxUnavailable
 
 _CHECK = """
@@ -26,8 +26,9 @@ class Inheritance:
     @classmethod
     def read(cls, environ: Mapping[str, str]) -> Self:
         home = Path(environ.get("HOME") or Path.home())
-        mirrors = read_mirrors(environ, home)
-        return cls(home.resolve(), search_path(environ), mirrors, environ.get("JAVA_HOME"))
+        path = search_path(environ)
+        mirrors = read_mirrors(environ, home, locate("node", path))
+        return cls(home.resolve(), path, mirrors, environ.get("JAVA_HOME"))
 
     def environment(self, home: str) -> dict[str, str]:
         return {

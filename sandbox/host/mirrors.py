@@ -8,10 +8,10 @@ import configparser
 import os
 import re
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import unquote, urlsplit
+from urllib.parse import unquote
 
 from sandbox.protocol import SandboxUnavailable
 
@@ -27,10 +27,13 @@ _ALLOWED = re.compile(
     """,
     re.VERBOSE,
 )
-_URL = re.compile(r"\bhttps?://[^\s,|]+")
-_USER = re.compile(r"(?<=://)[^\s/]*@")
+_HOST = re.compile(r"\bhttps?://([\w.-]+|\[[\da-fA-F:]+\])")
+# The second form is a password with an unescaped slash in it.
+_USER = re.compile(r"(?<=://)([^\s/]*|[^\s/:,|\[]+:(?!\d+[/,|])[^\s,|]*)@")
 _QUERY = re.compile(r"(://[^\s?]*)\?[^\s,|]*")
 _UV_KEYS = {"allow-insecure-host": "UV_INSECURE_HOST"}
+
+_Parser = Callable[[str], Iterator[tuple[str, str]]]
 
 
 @dataclass(frozen=True)
@@ -39,8 +42,8 @@ class Mirrors:
 
     @property
     def hosts(self) -> frozenset[str]:
-        urls = (url for value in self.env.values() for url in _URL.findall(value))
-        return frozenset(host for url in urls if (host := urlsplit(url).hostname))
+        found = (host for value in self.env.values() for host in _HOST.findall(value))
+        return frozenset(host.lower().strip("[]") for host in found)
 
     @property
     def paths(self) -> frozenset[Path]:
@@ -57,36 +60,18 @@ class Mirrors:
         return frozenset(found)
 
 
-def read_mirrors(environ: Mapping[str, str], home: Path) -> Mirrors:
-    config = Path(environ.get("XDG_CONFIG_HOME") or home / ".config")
-    shared = [Path(each) for each in (environ.get("XDG_CONFIG_DIRS") or "/etc/xdg").split(":")]
+def read_mirrors(environ: Mapping[str, str], home: Path, node: Path | None = None) -> Mirrors:
+    """`node` is the Node.js program, in whose prefix npm keeps its global settings."""
     variables = {_npm_spelling(name): value for name, value in environ.items()}
-    pip_files = [
-        *(folder / "pip/pip.conf" for folder in shared),
-        Path("/etc/pip.conf"),
-        home / ".pip/pip.conf",
-        config / "pip/pip.conf",
-    ]
-    uv_files = [Path("/etc/uv/uv.toml"), *(each / "uv/uv.toml" for each in [*shared, config])]
-    npm_files = [
-        Path(variables.get("npm_config_globalconfig") or "/etc/npmrc"),
-        Path(variables.get("npm_config_userconfig") or home / ".npmrc"),
-    ]
-    if chosen := environ.get("PIP_CONFIG_FILE"):
-        pip_files = [] if chosen == os.devnull else [*pip_files, Path(chosen)]
-    if chosen := environ.get("UV_CONFIG_FILE"):
-        uv_files = [Path(chosen)]
-
     settings: dict[str, str] = {}
-    for parse, files in ((_pip, pip_files), (_uv, uv_files), (_npm, npm_files)):
-        for file in files:
-            if os.path.isfile(file) and os.access(file, os.R_OK):
-                try:
-                    settings.update(parse(file.read_text("utf-8-sig")))
-                except (ValueError, TypeError, KeyError, configparser.Error) as error:
-                    # The parser's own message may quote a line that holds a password.
-                    problem = f"{file} cannot be read ({type(error).__name__}). Mend or remove it."
-                    raise SandboxUnavailable(problem) from None
+    for parse, file in _config_files(variables, home, node):
+        if os.path.isfile(file) and os.access(file, os.R_OK):
+            try:
+                settings.update(parse(file.read_text("utf-8-sig")))
+            except (ValueError, TypeError, KeyError, AttributeError, configparser.Error) as error:
+                # The parser's own message may quote a line that holds a password.
+                problem = f"{file} cannot be read ({type(error).__name__}). Mend or remove it."
+                raise SandboxUnavailable(problem) from None
     return Mirrors(
         {
             name: without_credentials(re.sub(r"(^|(?<=\s))~/", lambda _: f"{home}/", value))
@@ -99,6 +84,32 @@ def read_mirrors(environ: Mapping[str, str], home: Path) -> Mirrors:
 def without_credentials(text: str) -> str:
     """`text` with the user, password and query taken out of each URL."""
     return _QUERY.sub(r"\1", _USER.sub("", text))
+
+
+def _config_files(
+    environ: Mapping[str, str], home: Path, node: Path | None
+) -> list[tuple[_Parser, Path]]:
+    """A later file overrides an earlier one."""
+    config = Path(environ.get("XDG_CONFIG_HOME") or home / ".config")
+    shared = [Path(each) for each in (environ.get("XDG_CONFIG_DIRS") or "/etc/xdg").split(":")]
+    pip_files = [
+        *(folder / "pip/pip.conf" for folder in shared),
+        Path("/etc/pip.conf"),
+        home / ".pip/pip.conf",
+        config / "pip/pip.conf",
+    ]
+    uv_files = [Path("/etc/uv/uv.toml"), *(each / "uv/uv.toml" for each in [*shared, config])]
+    npm_files = [
+        Path(environ.get("npm_config_globalconfig") or "/etc/npmrc"),
+        *([node.parent.parent / "etc/npmrc"] if node else []),
+        Path(environ.get("npm_config_userconfig") or home / ".npmrc"),
+    ]
+    if chosen := environ.get("PIP_CONFIG_FILE"):
+        pip_files = [] if chosen == os.devnull else [*pip_files, Path(chosen)]
+    if chosen := environ.get("UV_CONFIG_FILE"):
+        uv_files = [Path(chosen)]
+    kinds = ((_pip, pip_files), (_uv, uv_files), (_npm, npm_files))
+    return [(parse, file) for parse, files in kinds for file in files]
 
 
 def _pip(text: str) -> Iterator[tuple[str, str]]:

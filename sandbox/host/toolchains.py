@@ -26,12 +26,16 @@ def search_path(environ: Mapping[str, str]) -> tuple[Path, ...]:
     return _search_path(frozenset(environ.items()))
 
 
+def locate(tool: str, path: tuple[Path, ...]) -> Path | None:
+    found = shutil.which(tool, path=os.pathsep.join(map(str, path)))
+    return Path(found).resolve() if found else None
+
+
 def fingerprint(path: tuple[Path, ...]) -> str:
     """Changes when one of the main tools is added, removed, switched or upgraded."""
     digest = hashlib.sha256()
     for tool in TOOLS:
-        if found := shutil.which(tool, path=os.pathsep.join(map(str, path))):
-            program = Path(found).resolve()
+        if program := locate(tool, path):
             status = program.stat()
             digest.update(repr((program, status.st_size, status.st_mtime_ns)).encode())
     return digest.hexdigest()[:16]

@@ -61,6 +61,7 @@ class Egress:
         self._internet = internet
         self._environ = environ
         self._certified: set[tuple[str, Address]] = set()
+        self._lookups = asyncio.Semaphore(2)  # each takes a thread that the whole process shares
 
     async def open(self, host: str, port: int, *, tunnel: bool) -> Link:
         """Resolves once, and connects to the very address that it judged. Raises OSError."""
@@ -68,7 +69,8 @@ class Egress:
             raise Refused(f"The sandbox's network is closed, and {host} is not in network.allow.")
         upstream = upstream_for(self._environ, "https" if tunnel else "http", host)
         try:
-            addresses = await self._internet.resolve(host)
+            async with self._lookups:
+                addresses = await self._internet.resolve(host)
         except OSError:
             if upstream and self._rules.delegates(host):
                 return await self._through(upstream, host, port, tunnel)

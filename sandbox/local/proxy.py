@@ -114,7 +114,7 @@ async def _attend(connection: socket.socket, egress: Egress) -> None:
             link = await egress.open(request.host, request.port, tunnel=request.is_tunnel)
         except Refused as error:
             await _turn_away(writer, 403, str(error))
-        except OSError as error:
+        except (OSError, ValueError) as error:
             cause = str(error) or "timed out"
             await _turn_away(writer, 502, f"{request.host} cannot be reached: {cause}")
         else:

@@ -68,7 +68,7 @@ def build_view(inherited: Inheritance, hidden: Sequence[Path]) -> View:
         and not _is_personal(real := path.resolve(), home)
         and not any(real.is_relative_to(folder) for folder in secret)
     ]
-    files = {path.resolve() for path in named if path in wanted and path.is_file()}
+    files = {path.resolve() for path in named if path in wanted and _is_text(path)}
     real_paths = {path.resolve() for path in wanted} - files
     # What lies in the home folder is bound for itself, in case the home has to be covered.
     at_home = {path for path in real_paths if path.is_relative_to(home)}
@@ -145,11 +145,16 @@ def _is_system(folder: Path, home: Path) -> bool:
     return folder.is_relative_to(_USR) and not (_USR in home.parents and _under(folder, [home]))
 
 
+def _is_text(file: Path) -> bool:
+    start = _magic(str(file))
+    return bool(start) and b"\0" not in start
+
+
 def _magic(file: str) -> bytes:
     with suppress(OSError):
         if os.path.isfile(file):
             with open(file, "rb") as program:
-                return program.read(4)
+                return program.read(64)
     return b""
 
 

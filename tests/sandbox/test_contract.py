@@ -160,7 +160,7 @@ async def test_a_cancellation_ends_the_commands_processes(sandbox):
 
 
 async def test_long_output_keeps_its_head_and_tail_and_is_whole_in_the_log(sandbox):
-    result = await sandbox.run("seq -f %.0f 1000000", timeout=60, keep=1000)
+    result = await sandbox.run("seq 1000000", timeout=60, keep=1000)
     whole = "".join(f"{number}\n" for number in range(1, 1000001))
     assert result.omitted == len(whole) - 1000
     gap = f"\n[... {result.omitted} bytes omitted ...]\n"
