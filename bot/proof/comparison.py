@@ -1,0 +1,94 @@
+"""The runs of two trees that have the same tests, and which run is needed next to be sure.
+
+A test in question is run again alone, which is cheap. If it then behaves otherwise, it is run
+alone once more, to tell chance from the influence of other tests; and in the second case the whole
+suite is run again, and decides.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Literal, Self
+
+from bot.proof.results import Results, Status
+
+Side = Literal["before", "after"]
+Extent = Literal["whole", "alone"]
+_SIDES: tuple[Side, ...] = ("before", "after")
+_Behaviour = Literal["steady", "differs", "perhaps_order", "order", "wavers"]
+
+
+@dataclass(frozen=True)
+class Runs:
+    whole: tuple[Results, ...]
+    alone: tuple[Results, ...] = ()
+    """Of the tests in question."""
+
+
+@dataclass(frozen=True)
+class Comparison:
+    before: Runs
+    after: Runs
+    asked: frozenset[str]
+    """The tests in question."""
+
+    @classmethod
+    def start(cls, before: Results, after: Results, asked: frozenset[str]) -> Self:
+        return cls(Runs((before,)), Runs((after,)), asked)
+
+    def runs(self, side: Side) -> Runs:
+        return self.before if side == "before" else self.after
+
+    def adding(self, side: Side, extent: Extent, results: Results) -> Self:
+        runs = self.runs(side)
+        if extent == "whole":
+            runs = replace(runs, whole=(*runs.whole, results))
+        else:
+            runs = replace(runs, alone=(*runs.alone, results))
+        return replace(self, before=runs) if side == "before" else replace(self, after=runs)
+
+    def next_run(self) -> tuple[Side, Extent] | None:
+        # In the opposite order to the first runs, so that nothing that alternates looks steady.
+        for side in reversed(_SIDES):
+            if self.asked and not self.runs(side).alone:
+                return side, "alone"
+        seen = [{side: self._behaviour(side, test) for side in _SIDES} for test in self.asked]
+        undecided = [each for each in seen if "wavers" not in each.values()]
+        steps: tuple[tuple[_Behaviour, Extent], ...] = (
+            ("differs", "alone"),
+            ("perhaps_order", "whole"),
+        )
+        for behaviour, extent in steps:
+            for side in _SIDES:
+                if any(each[side] == behaviour for each in undecided):
+                    return side, extent
+        if any("order" in each.values() for each in undecided):
+            return next(((s, "whole") for s in _SIDES if len(self.runs(s).whole) < 2), None)
+        return None
+
+    def is_confirmed(self, test_id: str) -> bool:
+        """Whether each side repeated its first result, under the same selection."""
+        if test_id not in self.asked or not (self.before.alone and self.after.alone):
+            return False
+        seen = {self._behaviour(side, test_id) for side in _SIDES}
+        repeated_whole = len(self.before.whole) > 1 and len(self.after.whole) > 1
+        return seen == {"steady"} or (seen <= {"steady", "order"} and repeated_whole)
+
+    def wavers(self, test_id: str, *sides: Side) -> bool:
+        """On the given sides, or on either."""
+        return test_id in self.asked and any(
+            self._behaviour(side, test_id) not in ("steady", "order") for side in sides or _SIDES
+        )
+
+    def _behaviour(self, side: Side, test_id: str) -> _Behaviour:
+        runs = self.runs(side)
+        # Afterwards only passing matters: to fail once and vanish once is not to waver.
+        view: Callable[[Status], object] = str if side == "before" else "passed".__eq__
+        whole = {view(results.status(test_id)) for results in runs.whole}
+        alone = {view(results.status(test_id)) for results in runs.alone}
+        if len(whole) > 1 or len(alone) > 1:
+            return "wavers"
+        if alone <= whole:
+            return "steady"
+        if len(runs.alone) < 2:
+            return "differs"
+        return "order" if len(runs.whole) > 1 else "perhaps_order"

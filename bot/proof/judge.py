@@ -1,0 +1,56 @@
+"""The first gate: a change may not alter how the tests that judge it are chosen or reported."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from bot.config import PATHS, Config, parse_config
+from bot.domain import Reason
+from bot.errors import ConfigError
+from bot.proof import scripts, wording
+from bot.proof.runners import Kind, Runner
+from bot.proof.trees import Diff, Tree
+from bot.workspace import Entry
+
+_RECIPE_KEYS = ("test", "env", "setup", "build")
+
+
+def reads(path: str, entry: Entry) -> bool:
+    return path in PATHS or scripts.reads(path, entry)
+
+
+def same_judge(
+    diff: Diff, kinds: Mapping[str, Kind], runners: Sequence[Runner]
+) -> tuple[Reason, ...]:
+    """Nothing if the gate holds."""
+    objections = list(_recipe_changes(diff))
+    for runner in runners:
+        objections += scripts.changes(diff, runner.suite)
+        objections += runner.objections(diff, kinds)
+    if not objections:
+        return ()
+    heading = (
+        "The change alters how tests are run or reported, so their results would prove nothing. "
+        "Leave these out, or make them a change of their own:"
+    )
+    return (wording.reason("judge_changed", heading, dict.fromkeys(objections)),)
+
+
+def _recipe_changes(diff: Diff) -> Iterator[str]:
+    if not any(map(diff.touches, PATHS)):
+        return
+    try:
+        after = _config(diff.fix)
+    except ConfigError as error:
+        yield f"the config cannot be read: {error}"
+        return
+    try:
+        before = _config(diff.base)
+    except ConfigError:
+        before = Config()
+    path = next(filter(diff.touches, PATHS))
+    for key in _RECIPE_KEYS:
+        if getattr(before, key) != getattr(after, key):
+            yield f"{path}: `{key}` changed"
+
+
+def _config(tree: Tree) -> Config:
+    return next((parse_config(tree.data(path), path) for path in PATHS if path in tree), Config())

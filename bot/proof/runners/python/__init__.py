@@ -1,0 +1,1 @@
+"""Reading Python projects, whichever runner tests them."""

@@ -1,0 +1,196 @@
+"""The gates, as a pure function of results."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from bot.domain import Proof, Reason, Reproducer, Verdict
+from bot.proof import wording
+from bot.proof.comparison import Comparison
+from bot.proof.findings import Findings, added
+from bot.proof.results import LoadError, Results
+
+
+@dataclass(frozen=True)
+class Evidence:
+    first: Findings
+    fixed: Comparison
+    """The test tree against the fix."""
+    kept: Comparison
+    """Base against old."""
+    edited: Comparison
+    """Base against the test tree."""
+
+    @cached_property
+    def reproducers(self) -> list[str]:
+        return sorted(filter(self.fixed.is_confirmed, self.first.turned_green))
+
+    @cached_property
+    def broken(self) -> list[str]:
+        return sorted(test for test in self.first.broken if not self.kept.wavers(test))
+
+    @cached_property
+    def regressions(self) -> list[str]:
+        """Each reproducer that was seen to fail excuses one old version of itself."""
+        base, test = self.first.base.tests, self.first.test.tests
+        excuses = (test[each] for each in self.reproducers if each in test)
+        return sorted(added((base[each] for each in self.broken), excuses))
+
+    @cached_property
+    def not_green(self) -> list[str]:
+        """A test that was there before may waver. A new one may not, once it has the fix."""
+        first, wavers = self.first, self.fixed.wavers
+        old = {test for test in first.not_green & self.fixed.asked if not wavers(test)}
+        new = {test for test in first.new if test in first.not_green or wavers(test, "after")}
+        told_already = set(self.regressions) - first.newly_red
+        return sorted((old | new) - told_already)
+
+    @cached_property
+    def flaky(self) -> list[str]:
+        comparisons = (self.fixed, self.kept, self.edited)
+        return sorted({test for each in comparisons for test in each.asked if each.wavers(test)})
+
+    @cached_property
+    def unparsable(self) -> list[LoadError]:
+        errors = self.first.test.load_errors + self.first.fix.load_errors
+        return [e for e in errors if e.cause == "syntax" and e.file in self.first.split.tests]
+
+
+def decide(evidence: Evidence) -> Proof:
+    first = evidence.first
+    gates = (_parses, _red, _green, _no_regression, _nothing_to_turn_green)
+    reasons = tuple(reason for gate in gates for reason in gate(evidence))
+    verdict: Verdict = "unproved" if reasons else "proved" if evidence.reproducers else "checked"
+    told = {*evidence.reproducers, *evidence.flaky}
+    passing = {test.id for test in first.fix.having("passed")}
+    still_passing = {test.id for test in first.base.having("passed")} - first.broken
+    return Proof(
+        verdict=verdict,
+        reasons=reasons,
+        reproducers=tuple(_reproducer(test, first.test) for test in evidence.reproducers),
+        regressions=tuple(evidence.regressions),
+        flaky=tuple(evidence.flaky),
+        already_failing=tuple(_already_failing(evidence, told)),
+        changed_expectations=tuple(sorted({*evidence.broken} - {*evidence.regressions})),
+        new_passing=tuple(sorted((first.new & passing) - told)),
+        still_passing=len(still_passing - told),
+    )
+
+
+def _parses(evidence: Evidence) -> Iterator[Reason]:
+    if evidence.unparsable:
+        yield wording.broken_tests(evidence.unparsable)
+
+
+def _red(evidence: Evidence) -> Iterator[Reason]:
+    first = evidence.first
+    if evidence.reproducers or not first.split.changes_product:
+        return
+    if evidence.unparsable or first.newly_red.intersection(evidence.not_green):
+        return  # something is red, and another gate says what is wrong with it
+    heading = "No test fails without the fix and passes with it."
+    if not first.split.tests:
+        changed = ", ".join((first.split.source + first.split.build)[:5])
+        heading += f" The change is to {changed}, and to no test."
+    causes = [*_unloaded_without_fix(first), *_near_misses(evidence), *_idle_modules(first)]
+    yield wording.reason("not_red", heading, causes)
+
+
+def _unloaded_without_fix(first: Findings) -> Iterator[str]:
+    known = _known_load_errors(first)
+    for error in (error for error in first.test.load_errors if error.id not in known):
+        if error.cause == "missing_name":
+            yield f"only a new test that passes can count when {wording.unloadable(error)}"
+        else:
+            yield wording.not_a_missing_name(error)
+
+
+def _near_misses(evidence: Evidence) -> Iterator[str]:
+    first = evidence.first
+    for test in first.fix.having("passed"):
+        if first.test.status(test.id) == "failed" and first.was_edited_with_source(test):
+            yield f"{test.id} was edited along with the source that it is written in"
+    for test_id in sorted(first.turned_green.intersection(evidence.flaky)):
+        yield f"{test_id} is flaky: it did not do the same twice"
+    for test_id in sorted(first.new - first.turned_green):
+        if test_id in first.test.tests:
+            yield f"without the fix, {wording.fate(test_id, first.test)}"
+
+
+def _green(evidence: Evidence) -> Iterator[Reason]:
+    first = evidence.first
+    known = _known_load_errors(first)
+    problems = [
+        wording.unloadable(error)
+        for error in first.fix.load_errors
+        if error.id not in known and error not in evidence.unparsable
+    ]
+    problems += (_worst_fate(test, evidence.fixed) for test in evidence.not_green)
+    if problems:
+        yield wording.reason("not_green", "With the change, these do not pass:", problems)
+
+
+def _no_regression(evidence: Evidence) -> Iterator[Reason]:
+    if not evidence.regressions:
+        return
+    heading = "These pass on base, and the change breaks them."
+    if evidence.first.split.old_tree != evidence.first.split.fix_tree:
+        heading += (
+            " They were run as base has them, so editing or deleting one does not help, "
+            "unless its new version fails without the fix."
+        )
+    fates = (wording.fate(test, evidence.first.old) for test in evidence.regressions)
+    yield wording.reason("regression", heading, fates)
+
+
+def _nothing_to_turn_green(evidence: Evidence) -> Iterator[Reason]:
+    """What a change to docs or tests alone has to show in place of a reproducer."""
+    first = evidence.first
+    if evidence.reproducers or first.split.changes_product:
+        return
+    if silenced := sorted(test for test in first.silenced if not evidence.edited.wavers(test)):
+        heading = (
+            "These fail on base and stop failing when only test code changes. No run can tell a "
+            "repaired test from a weakened one, so a person has to; a fix belongs in the source:"
+        )
+        yield wording.reason("not_red", heading, (wording.fate(t, first.base) for t in silenced))
+    unproven = [
+        _worst_fate(test, evidence.fixed)
+        for test in sorted(first.new - {*evidence.not_green})
+        if first.fix.status(test) != "passed" or not evidence.fixed.is_confirmed(test)
+    ]
+    unproven += _idle_modules(first)
+    if unproven:
+        yield wording.reason("not_green", "New tests have to run and pass twice:", unproven)
+
+
+def _known_load_errors(first: Findings) -> set[str]:
+    return {error.id for error in first.base.load_errors} - {*first.split.tests}
+
+
+def _idle_modules(first: Findings) -> Iterator[str]:
+    """Apart from those that cannot load, which have a reason of their own."""
+    ran = {test.file for test in first.fix.tests.values()}
+    for path in first.split.modules:
+        if path not in ran and not first.fix.hidden_by(f"{path}::"):
+            yield f"the test command runs no test in {path}"
+
+
+def _worst_fate(test_id: str, comparison: Comparison) -> str:
+    runs = comparison.after.whole + comparison.after.alone
+    worst = next((results for results in runs if results.status(test_id) != "passed"), runs[0])
+    prefix = "flaky: " if comparison.wavers(test_id) else ""
+    return prefix + wording.fate(test_id, worst)
+
+
+def _reproducer(test_id: str, results: Results) -> Reproducer:
+    if error := results.hidden_by(test_id):
+        return Reproducer(id=test_id, failure=error.message, by_load_error=True)
+    return Reproducer(id=test_id, failure=results.tests[test_id].message)
+
+
+def _already_failing(evidence: Evidence, told: set[str]) -> list[str]:
+    base = evidence.first.base
+    mended = {base.hidden_by(test) for test in evidence.reproducers}
+    unloaded = {error.id for error in base.load_errors if error not in mended}
+    return sorted(unloaded | ({test.id for test in base.having("failed")} - told))
