@@ -4,10 +4,8 @@ import asyncio
 import io
 import itertools
 import posixpath
-import zipfile
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
-from importlib import resources
 from typing import Protocol
 
 from sandbox.cleanup import finish
@@ -24,19 +22,6 @@ _REPLY_OVERHEAD = 4096
 class Transport(Protocol):
     async def exchange(self, request: bytes, limit: int, stop: asyncio.Event) -> bytes:
         """At most `limit` bytes of the reply. Setting `stop` ends the command early."""
-
-
-def guest_archive(entry: str, request: bytes = b"") -> bytes:
-    """A zip archive that Python can run, and that calls `main` in the guest's module `entry`."""
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w") as archive:
-        archive.writestr("__main__.py", f"from sandbox.guest.{entry} import main\nmain()\n")
-        archive.writestr("sandbox/__init__.py", "")
-        archive.writestr("sandbox/guest/request", request)
-        for module in resources.files("sandbox.guest").iterdir():
-            if module.name.endswith(".py"):
-                archive.writestr(f"sandbox/guest/{module.name}", module.read_bytes())
-    return buffer.getvalue()
 
 
 class Client:

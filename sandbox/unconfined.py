@@ -12,8 +12,9 @@ from contextlib import asynccontextmanager
 from functools import partial
 from pathlib import Path
 
+from sandbox.archive import guest_archive
 from sandbox.cleanup import finish
-from sandbox.client import Client, guest_archive
+from sandbox.client import Client
 from sandbox.host.environment import Inheritance, check_tools
 from sandbox.host.folders import Folders, copy
 from sandbox.host.supervised import supervise

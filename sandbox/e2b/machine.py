@@ -13,7 +13,8 @@ from typing import Self
 
 import e2b
 
-from sandbox.client import FILE_SECONDS, guest_archive
+from sandbox.archive import guest_archive
+from sandbox.client import FILE_SECONDS
 from sandbox.e2b.errors import GONE, translated
 from sandbox.protocol import SandboxError, SandboxUnavailable
 

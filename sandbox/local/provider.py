@@ -10,7 +10,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from sandbox.client import Client, guest_archive
+from sandbox.archive import guest_archive
+from sandbox.client import Client
 from sandbox.host.environment import Inheritance, check_tools
 from sandbox.host.folders import Folders, copy
 from sandbox.host.supervised import StartFailed, Supervisor, supervise

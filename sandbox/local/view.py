@@ -75,7 +75,7 @@ def build_view(inherited: Inheritance, hidden: Sequence[Path]) -> View:
     bound = _outermost(real_paths - at_home) | _outermost(at_home)
     written = {file: _scrubbed(file) for file in files if not _under(file, bound)}
     written |= {file: b"" for file in _password_files(bound) if not _under(file, secret)}
-    covered = _outermost(path for path in secret if path.exists() and _under(path, bound))
+    covered = _outermost(path for path in secret if _under(path, bound) and _make_exist(path))
     if _under(home, bound) and not _under(home, covered):
         covered |= {home}
     return View(bound, _links(wanted, bound), written, covered)
@@ -156,6 +156,13 @@ def _magic(file: str) -> bytes:
             with open(file, "rb") as program:
                 return program.read(64)
     return b""
+
+
+def _make_exist(path: Path) -> bool:
+    """Only what exists can be covered, and a folder made later would come into a live sandbox."""
+    with suppress(OSError):
+        path.mkdir(parents=True)
+    return os.path.exists(path)
 
 
 def _password_files(bound: Iterable[Path]) -> set[Path]:

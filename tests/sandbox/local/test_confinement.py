@@ -61,7 +61,7 @@ def operator(tmp_path_factory):
 @pytest.fixture(scope="module")
 def provider(operator):
     mine = [operator / each for each in (".local/bin", ".toolenv/shims", "project/bin")]
-    path = [Path(sys.prefix, "bin"), *mine, Path(shutil.which("bwrap")).parent]
+    path = [*mine, Path(sys.prefix, "bin"), Path(shutil.which("bwrap")).parent]
     with web_server() as mirror, pytest.MonkeyPatch.context() as patch:
         for name in [name for name in os.environ if name.startswith(("PIP_", "XDG_"))]:
             patch.delenv(name)
@@ -119,6 +119,7 @@ async def test_no_secret_of_the_operators_is_in_sight(provider, sandbox, operato
         )
     assert "a wheel" in everything
     assert SECRET not in everything
+    assert await output(sandbox, f"ls {operator}/.toolenv/versions/1.0/sandboxes") == ""
 
 
 async def test_reprobots_own_virtualenv_and_code_are_out_of_sight(sandbox):

@@ -1,0 +1,24 @@
+"""sandbox.guest, packed for the journey into a sandbox."""
+
+import functools
+import io
+import zipfile
+from importlib import resources
+
+
+def guest_archive(entry: str, request: bytes = b"") -> bytes:
+    """A zip archive that Python can run, and that calls `main` in the guest's module `entry`."""
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        archive.writestr("__main__.py", f"from sandbox.guest.{entry} import main\nmain()\n")
+        archive.writestr("sandbox/__init__.py", "")
+        archive.writestr("sandbox/guest/request", request)
+        for name, content in _modules().items():
+            archive.writestr(f"sandbox/guest/{name}", content)
+    return buffer.getvalue()
+
+
+@functools.cache
+def _modules() -> dict[str, bytes]:
+    sources = resources.files("sandbox.guest").iterdir()
+    return {each.name: each.read_bytes() for each in sources if each.name.endswith(".py")}
