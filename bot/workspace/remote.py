@@ -9,6 +9,7 @@ from pathlib import Path
 from bot.errors import ReprobotError, UsageError
 from bot.redaction import MASK
 from bot.text import printable
+from bot.workspace.entries import OBJECT_ID
 from bot.workspace.git import Finished, Git, GitError, far_end, readable
 
 TRANSFER_SECONDS = 1_800.0
@@ -49,6 +50,11 @@ async def fetch(git: Git, remote: Remote, rev: str, into: str, *options: str) ->
     done = await _talk(git, remote, ("fetch", *options), refspecs)
     if done.status and any(phrase in done.errors for phrase in _NO_SUCH_REF):
         raise _unknown(remote, rev) if await branches(git, remote, "") else _empty(remote)
+    if done.status and "from promisor remote" in done.errors:
+        raise UsageError(
+            f"{remote.url} is a partial clone, which lacks its older files. "
+            "Clone it again without `--filter`; `--depth` is fine."
+        )
     _check(done, f"fetch from {remote.url}")
 
 
@@ -130,8 +136,10 @@ async def _resolve(remote: Remote, rev: str) -> str:
     found = await _inside(remote, *verify, rev)
     if not found.status:
         found = await _inside(remote, *verify, f"{found.text}^{{commit}}")
-    if not found.status and not found.text.startswith("^"):
+    if not found.status and OBJECT_ID.fullmatch(found.text):
         return found.text
+    if (await _inside(remote, "--show-object-format")).text == "sha256":
+        raise UsageError(f"{remote.url} uses SHA-256 ids. Only SHA-1 repositories are supported.")
     raise _unknown(remote, rev) if (await _inside(remote, "--all")).text else _empty(remote)
 
 

@@ -68,6 +68,17 @@ async def test_bad_sources_are_named(mirror, remote, tmp_path):
             await mirror.fetch(source, rev)
 
 
+async def test_kinds_of_clone_that_cannot_serve_are_named(mirror, repo, tmp_path):
+    repo.commit({"a.txt": "changed\n"})
+    repo.git("config", "uploadpack.allowFilter", "true")
+    repo.git("clone", "--quiet", "--bare", "--filter=blob:none", repo.path.as_uri(), "../partial")
+    repo.git("init", "--quiet", "--object-format=sha256", "../long")
+    repo.git("-C", "../long", "commit", "--allow-empty", "--message", "Start")
+    for name, message in [("partial", "without `--filter`"), ("long", "SHA-256")]:
+        with pytest.raises(UsageError, match=message):
+            await mirror.fetch(Remote(str(tmp_path / name)), "HEAD")
+
+
 async def test_unrelated_commits_have_no_merge_base(mirror, repo, remote, base):
     repo.git("switch", "--quiet", "--orphan", "other")
     repo.commit({"c.txt": "three\n"})

@@ -41,8 +41,8 @@ async def test_the_clone_has_history_and_tags(prepare, repo):
         assert await shell(checkout, "git describe") == f"v1.0-2-g{base[:7]}"
         assert await shell(checkout, "git tag | wc -l") == "2"
         assert (await shell(checkout, "git blame -l app.py")).startswith(culprit)
-        found = await shell(checkout, "git bisect start HEAD v1.0; git bisect run grep 1 app.py")
-        assert f"{culprit} is the first bad commit" in found
+        await shell(checkout, "git bisect start HEAD v1.0; git bisect run grep 1 app.py")
+        assert await shell(checkout, "git rev-parse bisect/bad") == culprit
 
 
 async def test_long_history_is_cut_but_reaches_the_latest_tag(prepare, repo, monkeypatch):

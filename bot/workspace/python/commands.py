@@ -5,14 +5,15 @@ from collections.abc import Iterable
 
 from bot.workspace.python.project import Project
 
+# Bytecode that a test run wrote could outlive an edit in the same second. Set-up compiles instead.
+NO_BYTECODE = {"PYTHONDONTWRITEBYTECODE": "1"}
 ENV = {
     "PATH": "$HOME/venv/bin:$HOME/tools/bin:$PATH",
     "VIRTUAL_ENV": "$HOME/venv",
     # So that a config's own `uv sync` and `uv run` use that virtualenv, and need no network later.
     "UV_PROJECT_ENVIRONMENT": "$HOME/venv",
     "UV_NO_SYNC": "1",
-    # Bytecode made now could outlive an edit in the same second. Set-up compiles instead.
-    "PYTHONDONTWRITEBYTECODE": "1",
+    **NO_BYTECODE,
 }
 UV_SCRIPT = "tools/install_uv.py"
 

@@ -27,7 +27,8 @@ def detect(files: Files, config: Config) -> Recipe | None:
     command = "python3 -m pytest" if bare else "python -m pytest"
     suites = tuple(_complete(suite, files, command) for suite in config.test or [_default(files)])
     if bare:
-        return Recipe((), config.build or (), config.env, suites, config.network.allow)
+        env = commands.NO_BYTECODE | config.env
+        return Recipe((), config.build or (), env, suites, config.network.allow)
     folders = dict.fromkeys(_project_folder(files, suite.path) for suite in suites)
     projects = [read_project(files, folder) for folder in folders]
     given = [*(config.setup or ()), *(config.build or ()), *(s.command or "" for s in suites)]
