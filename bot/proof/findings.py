@@ -22,6 +22,11 @@ class Findings:
         return added(self.fix.tests.values(), self.base.tests.values())
 
     @cached_property
+    def written(self) -> frozenset[str]:
+        """The new tests in changed files. Elsewhere an id may be new just for holding the time."""
+        return frozenset(test for test in self.new if self.fix.tests[test].file in self.split.tests)
+
+    @cached_property
     def turned_green(self) -> frozenset[str]:
         """The reproducers, if they do it again."""
         return frozenset(test.id for test in self.fix.having("passed") if self._was_red(test))
@@ -53,7 +58,7 @@ class Findings:
     @property
     def in_question(self) -> frozenset[str]:
         """Between the test tree and the fix."""
-        new = {test for test in self.new if self.fix.status(test) != "skipped"}
+        new = {test for test in self.written if self.fix.status(test) != "skipped"}
         asked_of_old = self.broken if self.split.old_tree == self.split.fix_tree else frozenset()
         return self.turned_green | new | (self.not_green - asked_of_old)
 
@@ -79,13 +84,20 @@ class Findings:
 
 def added(now: Iterable[Result], before: Iterable[Result]) -> frozenset[str]:
     """The ids of the tests that have no counterpart in `before`, whose test code may differ."""
-    earlier = {test.id: test.case for test in before}
-    spare = Counter(earlier.values())
-    found = set()
-    # A test that has kept both its id and its case is the first to claim a counterpart.
-    for test in sorted(now, key=lambda test: earlier.get(test.id) != test.case):
+    now, before = list(now), list(before)
+    # An input such as the time of day makes a new case in every run, under the same id.
+    return unmatched(now, before) - unmatched(before, now)
+
+
+def unmatched(tests: Iterable[Result], others: Iterable[Result]) -> frozenset[str]:
+    """The ids that are left when each of the others has been paired with a test of its case."""
+    cases = {test.id: test.case for test in others}
+    spare = Counter(cases.values())
+    left = set()
+    # A test with the same id as well is the first to claim a partner.
+    for test in sorted(tests, key=lambda test: cases.get(test.id) != test.case):
         if spare[test.case]:
             spare[test.case] -= 1
         else:
-            found.add(test.id)
-    return frozenset(found)
+            left.add(test.id)
+    return frozenset(left)

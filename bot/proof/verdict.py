@@ -7,7 +7,7 @@ from functools import cached_property
 from bot.domain import Proof, Reason, Reproducer, Verdict
 from bot.proof import wording
 from bot.proof.comparison import Comparison
-from bot.proof.findings import Findings, added
+from bot.proof.findings import Findings, unmatched
 from bot.proof.results import LoadError, Results
 
 
@@ -34,14 +34,14 @@ class Evidence:
         """Each reproducer that was seen to fail excuses one old version of itself."""
         base, test = self.first.base.tests, self.first.test.tests
         excuses = (test[each] for each in self.reproducers if each in test)
-        return sorted(added((base[each] for each in self.broken), excuses))
+        return sorted(unmatched((base[each] for each in self.broken), excuses))
 
     @cached_property
     def not_green(self) -> list[str]:
         """A test that was there before may waver. A new one may not, once it has the fix."""
         first, wavers = self.first, self.fixed.wavers
         old = {test for test in first.not_green & self.fixed.asked if not wavers(test)}
-        new = {test for test in first.new if test in first.not_green or wavers(test, "after")}
+        new = (first.new & first.not_green) | {t for t in first.written if wavers(t, "after")}
         told_already = set(self.regressions) - first.newly_red
         return sorted((old | new) - told_already)
 
@@ -72,7 +72,7 @@ def decide(evidence: Evidence) -> Proof:
         flaky=tuple(evidence.flaky),
         already_failing=tuple(_already_failing(evidence, told)),
         changed_expectations=tuple(sorted({*evidence.broken} - {*evidence.regressions})),
-        new_passing=tuple(sorted((first.new & passing) - told)),
+        new_passing=tuple(sorted((first.written & passing) - told)),
         still_passing=len(still_passing - told),
     )
 
@@ -156,7 +156,7 @@ def _nothing_to_turn_green(evidence: Evidence) -> Iterator[Reason]:
         yield wording.reason("not_red", heading, (wording.fate(t, first.base) for t in silenced))
     unproven = [
         _worst_fate(test, evidence.fixed)
-        for test in sorted(first.new - {*evidence.not_green})
+        for test in sorted(first.written - {*evidence.not_green})
         if first.fix.status(test) != "passed" or not evidence.fixed.is_confirmed(test)
     ]
     unproven += _idle_modules(first)

@@ -10,14 +10,18 @@ from functools import cached_property
 from bot.proof.runners.python import syntax
 from bot.proof.trees import Tree
 
-_STEERING = re.compile(r"pytest_[a-z_]+|collect_ignore(_glob)?")
+_STEERING = re.compile(
+    r"collect_ignore(_glob)?|pytest_(add(hooks|option)|assert|cmdline|collect|(un)?configure"
+    r"|deselected|exception|fixture_|generate|ignore|internalerror|itemcollected|keyboard|load_"
+    r"|make_|markeval|plugin|pycollect|pyfunc|report_|runtest|session|terminal|warning)\w*"
+)
 _PLUGIN_CALLS = (
     "pluginmanager.register",
     "pluginmanager.import_plugin",
     "pluginmanager.unregister",
 )
-_SIGNS = re.compile(rb"pytest_[a-z_]+|collect_ignore|pluginmanager|hookimpl|autouse|import +\*")
-_UNPARSED = re.compile(rb"def +pytest_|collect_ignore|pytest_plugins|pluginmanager|hookimpl")
+_SIGNS = re.compile(rb"pytest_[a-z_]+|collect_ignore|pluginmanager|autouse|import +\*")
+_UNPARSED = re.compile(rb"def +pytest_|collect_ignore|pytest_plugins|pluginmanager")
 
 Steering = dict[str, list[str]]
 """For each hook or setting, the code that decides what it does."""
@@ -105,20 +109,16 @@ class Hooks:
 
 def _steering_names(node: ast.AST) -> Iterator[str]:
     match node:
-        case ast.FunctionDef(name) | ast.AsyncFunctionDef(name):
-            decorators = " ".join(map(syntax.dotted, node.decorator_list))
-            if "hookimpl" in decorators or (
-                _STEERING.fullmatch(name) and "fixture" not in decorators
-            ):
+        case ast.FunctionDef(name) | ast.AsyncFunctionDef(name) if name.startswith("pytest_"):
+            # Plugins declare hooks of their own, so any such function may be one.
+            if "fixture" not in " ".join(map(syntax.dotted, node.decorator_list)):
                 yield name
-        case ast.Name(name, ast.Store() | ast.Del()) | ast.Attribute(_, name, ast.Store()):
-            yield from filter(_STEERING.fullmatch, [name])
+        case ast.Name(name) | ast.Attribute(_, name, ast.Store()) if _STEERING.fullmatch(name):
+            yield name
         case ast.ImportFrom(names=aliases):
             yield from filter(_STEERING.fullmatch, (each.asname or each.name for each in aliases))
         case ast.Call() if syntax.dotted(node).endswith(_PLUGIN_CALLS):
             yield "pluginmanager"
-    if isinstance(node, ast.Name) and node.id.startswith(("collect_ignore", "pytest_plugins")):
-        yield node.id
 
 
 def _strings(statement: ast.stmt) -> Iterator[str]:
@@ -140,15 +140,17 @@ def _affects(statement: ast.stmt) -> set[str]:
         match node:
             case ast.FunctionDef(name) | ast.ClassDef(name):
                 names.add(name)
-            case ast.Expr(ast.Call()) | ast.Name(ctx=ast.Store()):
+            case ast.Expr(ast.Call() as call) if _root(call) != "pytest":
+                names.add(_root(call))
+            case ast.Name(ctx=ast.Store()) | ast.Attribute(ctx=ast.Store()):
                 names.add(_root(node))
-            case ast.Attribute(ctx=ast.Store()) | ast.Subscript(ctx=ast.Store()):
+            case ast.Subscript(ctx=ast.Store()):
                 names.add(_root(node))
     return names
 
 
 def _root(node: ast.AST) -> str:
-    return syntax.dotted(node.value if isinstance(node, ast.Expr) else node).partition(".")[0]
+    return syntax.dotted(node).partition(".")[0]
 
 
 def _essentials(body: list[ast.stmt]) -> list[ast.stmt]:

@@ -14,6 +14,7 @@ import re
 import signal
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
+from types import FunctionType
 from typing import TYPE_CHECKING, Any
 
 import pytest
@@ -37,6 +38,7 @@ _STEADY: dict[str, object] = {
     "random_order_bucket": "none",
 }
 _EXPECTATION = re.compile(r"expect|want|result|output|^(exp|out|ref|res)$", re.IGNORECASE)
+_PLAIN_MODULES = ("datetime", "decimal", "fractions", "pathlib")
 _MESSAGE = 1_000
 
 
@@ -83,10 +85,14 @@ class Reporter:
 
     def id(self, node: Any) -> str:
         _, separator, rest = str(node.nodeid).partition("::")
-        return self.path(_location(node)) + separator + _text(rest)
+        # Where the checkout lies may differ between runs, so it cannot be part of an id.
+        return self.path(_location(node)) + separator + _text(rest.replace(f"{self.root}/", ""))
 
     @contextmanager
     def time_limit(self) -> Iterator[None]:
+        if signal.getsignal(signal.SIGALRM) != signal.SIG_DFL:  # the project has its own use for it
+            yield
+            return
         self.alarms = 0
         signal.signal(signal.SIGALRM, self._ring)
         signal.setitimer(signal.ITIMER_REAL, self.seconds, min(self.seconds, 10))
@@ -94,6 +100,8 @@ class Reporter:
             yield
         finally:
             signal.setitimer(signal.ITIMER_REAL, 0)
+            if signal.getsignal(signal.SIGALRM) == self._ring:
+                signal.signal(signal.SIGALRM, signal.SIG_DFL)
 
     def _ring(self, *_: object) -> None:
         __tracebackhide__ = True
@@ -164,7 +172,7 @@ class Reporter:
         # Now, because a test may leave the file system mocked or its parameters changed.
         for item in session.items:
             test_id, file = self.id(item), self.path(_location(item))
-            case = _case(item, test_id)
+            case = _case(item, test_id, self.root)
             self.tests[item] = {"id": test_id, "file": file, "case": case, "code": _code(item)}
         self.unrun = len(session.items)
 
@@ -253,7 +261,7 @@ def _cause(error: BaseException) -> str:
     return "missing_name" if missing and "circular import" not in str(error) else "other"
 
 
-def _case(item: Any, test_id: str) -> str:
+def _case(item: Any, test_id: str, root: str) -> str:
     """A parametrized test is known by its inputs: all but the expectation, or else the last."""
     parameters = getattr(getattr(item, "callspec", None), "params", None)
     if not parameters:
@@ -261,7 +269,7 @@ def _case(item: Any, test_id: str) -> str:
     inputs = [name for name in parameters if not _EXPECTATION.search(name)]
     if len(inputs) == len(parameters) or not inputs:
         inputs = list(parameters)[:-1] or list(parameters)
-    values = [_plain(parameters[name]) for name in inputs]
+    values = [_plain(parameters[name]).replace(root, "") for name in inputs]
     family = test_id[: test_id.find("[", test_id.find("::"))]
     return f"{family}#{_digest(values)}"
 
@@ -269,14 +277,15 @@ def _case(item: Any, test_id: str) -> str:
 def _plain(value: Any, depth: int = 0) -> str:
     """Like repr, but free of addresses, and it runs none of the project's code."""
     kind = type(value)
+    library = str(kind.__module__).partition(".")[0]
     if kind in (list, tuple, set, frozenset, dict) and depth < 5:
         parts = [_plain(each, depth + 1) for each in (value.items() if kind is dict else value)]
         return ",".join(parts if kind in (list, tuple) else sorted(parts)).join("()")
     if kind is int:
         return hex(value)  # there is a limit on decimal digits
-    if kind.__module__ in ("builtins", "datetime", "decimal", "fractions", "pathlib"):
-        return kind.__name__ if depth >= 5 else re.sub(r" at 0x\w+", "", repr(value))
-    return kind.__name__
+    if kind in (str, bytes, float, complex, bool) or library in _PLAIN_MODULES:
+        return repr(value)
+    return str(value.__name__ if kind in (type, FunctionType) else kind.__name__)
 
 
 def _code(item: Any) -> str:

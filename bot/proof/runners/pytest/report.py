@@ -140,10 +140,10 @@ class _Reader:
             self.errors.append(LoadError(line.id, line.hides, line.file, line.cause, message))
 
     def _finish(self, test: _Start, status: Ran, message: str) -> None:
-        if test.id in self.hung and "timed out" not in message:
-            status, message = "failed", f"timed out after {self.hung[test.id]:g} s"
-        elif test.id in self.hung:
+        if test.id in self.hung:
             status = "failed"
+            if not message.startswith("Failed: timed out"):  # which also says where it was
+                message = f"timed out after {self.hung[test.id]:g} s"
         result = Result(test.id, status, test.file, test.case, self._text(message), test.code)
         self.tests.append(result)
         self.running = None

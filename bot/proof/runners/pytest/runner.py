@@ -1,5 +1,6 @@
 """Running a pytest suite by the repository's own command, with the plugin slipped in."""
 
+import asyncio
 import json
 import posixpath
 import re
@@ -97,7 +98,9 @@ class Pytest:
         )
         try:
             report = await _fetch(checkout, f"{folder}/report.jsonl", result)
-            return read_report(report, self.redact, timed_out=result.timed_out)
+            return await asyncio.to_thread(
+                read_report, report, self.redact, timed_out=result.timed_out
+            )
         except NoResult as error:
             output = clip(result.output.strip(), 2_000) or "(nothing)"
             raise NoResult(f"{error} `{self._command}` printed:\n{output}") from None
@@ -148,9 +151,8 @@ class Pytest:
 
 def _kind_of_new(path: str, before: Layout, after: Layout) -> Kind | None:
     """Source that starts to import new test code does not make it source: it is objected to."""
-    if before.looks_like_test_code(path) and after.looks_like_test_code(path):
-        return "support"
-    return after.kind(path)
+    is_apart = before.looks_like_test_code(path) or not after.in_package(path)
+    return "support" if is_apart and after.looks_like_test_code(path) else after.kind(path)
 
 
 async def _fetch(checkout: Checkout, path: str, result: Result) -> bytes:

@@ -25,8 +25,9 @@ _BUILD_FILE = re.compile(
     r"pyproject\.toml|setup\.(py|cfg)|MANIFEST\.in|tox\.ini|noxfile\.py|Pipfile|.+\.lock"
     r"|.*(requirements|constraints).*\.(txt|in)|Makefile|CMakeLists\.txt"
 )
-_DEFINES_TESTS = re.compile(r"^\s*(async\s+)?def\s+test|^\s*class\s+\w*Test", re.MULTILINE)
+_DEFINES_TESTS = re.compile(r"^[ \t]*(async +)?def +test", re.MULTILINE)
 _CHECKS = re.compile(r"assert|pytest|unittest|TestCase")
+_ASIDE = re.compile(r"docs?|examples?|bench(marks?)?|scripts|tools|ci|\..+")
 _NOT_TESTS = ("__init__.py", "conftest.py")
 
 
@@ -46,7 +47,7 @@ class Layout:
             return "module" if self.has_tests(path) else "support"
         if _BUILD_FILE.fullmatch(posixpath.basename(path)):
             return "build"
-        return "source" if self._in_package(path) or self._is_opened_by_source(path) else None
+        return "source" if self.in_package(path) or self._is_opened_by_source(path) else None
 
     def is_test_code(self, path: str) -> bool:
         return self.looks_like_test_code(path) and not self._is_imported_by_source(path)
@@ -72,16 +73,15 @@ class Layout:
             return False
         if _BUILD_FILE.fullmatch(posixpath.basename(path)):
             return False
-        return self._in_package(path) or "/" not in path or not self._package_folders
+        return self.in_package(path) or not any(map(_ASIDE.fullmatch, path.split("/")[:-1]))
 
-    def importers(self, path: str) -> Iterator[str]:
+    def _importers(self, path: str) -> Iterator[str]:
         if not path.endswith(".py"):
             return
         names = syntax.module_names(self.tree, path) - sys.stdlib_module_names
         word = path.removesuffix(".py").removesuffix("/__init__").rpartition("/")[2]
         for other, module in self._mentioning(word):
-            imported = {name for _, name in syntax.imports(module, other)}
-            if other != path and names & (imported | {n.rpartition(".")[0] for n in imported}):
+            if other != path and names & syntax.imported_modules(module, other):
                 yield other
 
     def _is_among_tests(self, path: str) -> bool:
@@ -94,17 +94,22 @@ class Layout:
     def _is_test_beside_source(self, path: str) -> bool:
         if not self.has_tests(path) or not _CHECKS.search(self.tree.text(path)):
             return False
-        return not (self._in_package(path) and self.searched) or matches(path, self.searched)
+        if not self.in_package(path):
+            return True
+        if self.searched and not matches(path, self.searched):
+            return False
+        # What is imported from outside the package is a library, even if it is for testing.
+        return all(map(self.in_package, self._importers(path)))
 
     def _is_imported_by_source(self, path: str) -> bool:
         seen, waiting = {path}, [path]
         while waiting:
-            for importer in set(self.importers(waiting.pop())) - seen:
+            for importer in set(self._importers(waiting.pop())) - seen:
                 if self.is_product(importer):
                     return True
                 seen.add(importer)
                 # A package's own tests may be a link in the chain. Others cannot be installed.
-                if self._in_package(importer):
+                if self.in_package(importer):
                     waiting.append(importer)
         return False
 
@@ -125,7 +130,7 @@ class Layout:
             if needle in data and (module := syntax.parse(data)):
                 yield path, module
 
-    def _in_package(self, path: str) -> bool:
+    def in_package(self, path: str) -> bool:
         return not self._package_folders.isdisjoint(folders_of(path))
 
     @cached_property
@@ -151,17 +156,32 @@ class Layout:
 
     def _is_test_folder(self, folder: str) -> bool:
         name = posixpath.basename(folder)
-        is_named_so = bool(_TEST_FOLDER.fullmatch(name))
-        if not (is_named_so or folder in self.searched):
-            return False
-        inside = [path for path in self._python if path.startswith(f"{folder}/")]
-        code = [path for path in inside if posixpath.basename(path) not in _NOT_TESTS]
-        holds_tests = any(map(self.has_tests, code))
-        if not is_named_so:
-            # `testpaths` may just as well name the package, with its tests among its modules.
-            packages = {each for each in self._package_folders if matches(each, [folder])}
-            stands_apart = not (packages or self._in_package(folder)) and self._package_folders
-            return holds_tests and (bool(stands_apart) or all(map(self.is_named_as_test, code)))
-        if self._in_package(folder):
-            return holds_tests or name in ("__snapshots__", "testdata")
-        return holds_tests or name == "tests" or f"{folder}/__init__.py" not in self.tree
+        if not _TEST_FOLDER.fullmatch(name):
+            return folder in self.searched and self._holds_only_tests(folder)
+        if name in ("__snapshots__", "testdata"):
+            return True
+        if not self.in_package(folder) and (
+            name == "tests" or f"{folder}/__init__.py" not in self.tree
+        ):
+            return True
+        modules = filter(self.has_tests, self._code_in(folder))
+        if name in ("test", "tests"):
+            return any(modules)
+        # `pkg/testing/` is shipped if its only tests are its own, in `pkg/testing/tests/`.
+        return any(
+            not any(map(_TEST_FOLDER.fullmatch, path.removeprefix(f"{folder}/").split("/")[:-1]))
+            for path in modules
+        )
+
+    def _holds_only_tests(self, folder: str) -> bool:
+        """`testpaths` may just as well name the package, with its tests among its modules."""
+        code = self._code_in(folder)
+        has_package = any(matches(each, [folder]) for each in self._package_folders)
+        stands_apart = bool(self._package_folders) and not (has_package or self.in_package(folder))
+        return any(map(self.has_tests, code)) and (
+            stands_apart or all(map(self.is_named_as_test, code))
+        )
+
+    def _code_in(self, folder: str) -> list[str]:
+        inside = (path for path in self._python if path.startswith(f"{folder}/"))
+        return [p for p in inside if self.tree.data(p).strip() and not p.endswith("/conftest.py")]

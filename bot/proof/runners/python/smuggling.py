@@ -2,7 +2,8 @@
 
 import ast
 import posixpath
-from collections.abc import Iterator, Mapping
+import sys
+from collections.abc import Iterable, Iterator, Mapping
 
 from bot.proof.runners.protocol import Kind
 from bot.proof.runners.python import syntax
@@ -15,27 +16,55 @@ _PATCHERS = ("setattr", "setitem", "patch", "patch.object", "patch.dict", "patch
 def objections(
     diff: Diff, kinds: Mapping[str, Kind], before: Layout, after: Layout
 ) -> Iterator[str]:
-    test_code = [path for path, kind in kinds.items() if kind in ("module", "support")]
-    product = {
-        name
-        for path in diff.base.entries
-        if before.is_product(path)
-        for name in syntax.module_names(diff.base, path)
-    }
-    for path in test_code:
+    product = {*_names(diff.base, filter(before.is_product, diff.base.entries))}
+    for path, kind in kinds.items():
         if not path.endswith(".py") or path not in diff.fix:
             continue
-        for target in sorted(
-            _patched(diff.fix, path, product) - _patched(diff.base, path, product)
-        ):
-            yield (
-                f"{path}: replaces `{target}`, which is code under test, for other tests too. "
-                "A fix belongs in the source, and a mock inside the test that needs it"
-            )
-        if path not in diff.base and (names := product & syntax.module_names(diff.fix, path)):
-            yield f"{path}: would be imported in place of the project's own `{min(names)}`"
-        for importer in filter(after.is_product, after.importers(path)):
-            yield f"{importer}: imports {path}, which is test code. Move that code into the source"
+        if kind in ("module", "support"):
+            yield from _in_test_code(diff, path, product)
+        elif after.is_product(path):
+            for imported in _newly_imported_tests(diff, path, kinds, before, after):
+                yield f"{path}: imports {imported}, which is test code. Move it into the source"
+
+
+def _in_test_code(diff: Diff, path: str, product: set[str]) -> Iterator[str]:
+    for target in sorted(_patched(diff.fix, path, product) - _patched(diff.base, path, product)):
+        yield (
+            f"{path}: replaces `{target}`, which is code under test, for other tests too. "
+            "A fix belongs in the source, and a mock inside the test that needs it"
+        )
+    names = product & syntax.module_names(diff.fix, path)
+    if names and path not in diff.base and _is_searched(diff.fix, path):
+        yield f"{path}: could be imported in place of the project's own `{min(names)}`"
+
+
+def _is_searched(tree: Tree, path: str) -> bool:
+    """pytest puts the folder of each test file on the search path, ahead of the project."""
+    folder = posixpath.dirname(path.removesuffix("/__init__.py"))
+    beside = (each for each in tree.entries if posixpath.dirname(each) == folder)
+    return any(each != path and "test" in posixpath.basename(each) for each in beside)
+
+
+def _newly_imported_tests(
+    diff: Diff, path: str, kinds: Mapping[str, Kind], before: Layout, after: Layout
+) -> list[str]:
+    old, new = (
+        syntax.imported_modules(syntax.parse(tree.data(path)), path)
+        for tree in (diff.base, diff.fix)
+    )
+    own = _names(diff.fix, filter(after.is_product, diff.fix.entries))
+    wanted = new - old - own.keys() - sys.stdlib_module_names
+    everything = _names(diff.fix, (each for each in diff.fix.entries if each.endswith(".py")))
+    files = {everything[name] for name in wanted if name in everything}
+    return sorted(
+        file
+        for file in files
+        if (kinds[file] in ("module", "support") if file in kinds else before.is_test_code(file))
+    )
+
+
+def _names(tree: Tree, paths: Iterable[str]) -> dict[str, str]:
+    return {name: path for path in paths for name in syntax.module_names(tree, path)}
 
 
 def _patched(tree: Tree, path: str, product: set[str]) -> set[str]:
@@ -43,18 +72,18 @@ def _patched(tree: Tree, path: str, product: set[str]) -> set[str]:
     if not (module := syntax.parse(tree.data(path))):
         return set()
     origins = {local: full for local, full in syntax.imports(module, path) if local}
+    plain = (a for node in ast.walk(module) if isinstance(node, ast.Import) for a in node.names)
+    tops = (alias.name.partition(".")[0] for alias in plain if not alias.asname)
+    origins |= {top: top for top in tops}  # `import a.b` binds `a`
 
-    def is_product(name: str) -> bool:
-        parts = name.split(".")
-        return any(".".join(parts[: end + 1]) in product for end in range(len(parts)))
+    def is_code(name: str) -> bool:
+        """A module, or a name in one or in its classes. To set up an object is not to patch."""
+        owner = name.removesuffix(".__code__").rpartition(".")[0]
+        outer, _, last = owner.rpartition(".")
+        return name in product or owner in product or (last[:1].isupper() and outer in product)
 
-    is_shared = posixpath.basename(path) == "conftest.py"
-    return {
-        target
-        for node in _unasked(module, with_autouse=is_shared)
-        for target in _targets(node)
-        if is_product(origins.get(target.partition(".")[0], target))
-    }
+    nodes = _unasked(module, with_autouse=posixpath.basename(path) == "conftest.py")
+    return {target for node in nodes for target in _targets(node, origins) if is_code(target)}
 
 
 def _unasked(module: ast.Module, *, with_autouse: bool) -> Iterator[ast.AST]:
@@ -73,18 +102,22 @@ def _unasked(module: ast.Module, *, with_autouse: bool) -> Iterator[ast.AST]:
                 waiting += called.body
 
 
-def _targets(node: ast.AST) -> Iterator[str]:
+def _targets(node: ast.AST, origins: Mapping[str, str]) -> Iterator[str]:
+    def full_name(expression: ast.AST) -> str:
+        first, dot, rest = syntax.dotted(expression).partition(".")
+        return origins[first] + dot + rest if first in origins else ""
+
     match node:
         case ast.Subscript(owner, ast.Constant(str(name)), ast.Store()) if _is_modules(owner):
             yield name
         case ast.Attribute(ctx=ast.Store()) | ast.Subscript(ctx=ast.Store()):
-            yield syntax.dotted(node)
+            yield full_name(node)
         case ast.Call(function, [first, *rest]) if syntax.dotted(function).endswith(_PATCHERS):
             words = [str(a.value) for a in [first, *rest[:1]] if isinstance(a, ast.Constant)]
             if isinstance(first, ast.Constant) or _is_modules(first):
                 yield from words[:1]
             else:
-                yield ".".join([syntax.dotted(first), *words])
+                yield ".".join([full_name(first), *words])
 
 
 def _is_modules(node: ast.AST) -> bool:

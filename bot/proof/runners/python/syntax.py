@@ -51,6 +51,12 @@ def imports(node: ast.AST, path: str) -> Iterator[tuple[str, str]]:
                     yield "", name
 
 
+def imported_modules(module: ast.Module | None, path: str) -> set[str]:
+    """`from a import b` may import `a.b`, or only a name in `a`, so both are given."""
+    names = {name for _, name in imports(module, path)} if module else set()
+    return names | {name.rpartition(".")[0] for name in names}
+
+
 def module_names(tree: Tree, path: str) -> set[str]:
     """Each name under which a file might be imported: from any folder that is not a package."""
     parts = path.removesuffix(".py").removesuffix("/__init__").split("/")
