@@ -2,6 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 LOCK := $(BIN)/uv pip compile --quiet --universal --generate-hashes --no-header --python-version 3.11
 
+# Tests start many short processes, which are far slower without bytecode.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test lint lock system
 
 demo: .venv/.runtime

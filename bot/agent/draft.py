@@ -1,11 +1,11 @@
 """The model's change while it is being made: what belongs to it, and keeping it safe."""
 
 from collections.abc import AsyncIterator, Iterable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from typing import Self
 
 from bot.events import FileEdited, Reproduced, WorkSaved
-from bot.workspace import Capture, Checkout, Workspace
+from bot.workspace import BadChange, Capture, Checkout, Workspace
 
 
 class Draft:
@@ -38,6 +38,10 @@ class Draft:
 
     async def save(self) -> None:
         """Unlike a commit this keeps every file that the model wrote, so that it can go on."""
+        with suppress(BadChange):  # too big to keep, which the model hears when it hands it in
+            await self._save()
+
+    async def _save(self) -> None:
         change = await self.capture()
         written = {edit.path for edit in self._journal.all(FileEdited)}
         unnamed = tuple(sorted(written.intersection(change.untracked)))

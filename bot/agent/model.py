@@ -17,6 +17,8 @@ class ModelError(ReprobotError):
 class ContextFull(ModelError):
     """The conversation no longer fits the model's window."""
 
+    code = "context_full"
+
 
 @dataclass(frozen=True)
 class Reply:

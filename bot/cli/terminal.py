@@ -32,6 +32,8 @@ def show_progress(event: Event) -> None:
     match event:
         case StageBegan():
             tell(_STAGES[event.stage], "bold")
+        case CommandRan(purpose="build", exit_code=0):
+            pass
         case CommandRan():
             what = event.purpose or "$ " + " ".join(event.command.split())
             result = "timed out" if event.timed_out else f"exit {event.exit_code}"

@@ -90,8 +90,8 @@ def make_provider(settings: Settings, name: str | None = None) -> Provider:
 
 
 async def working_provider(settings: Settings, name: str | None = None) -> Provider:
-    provider = make_provider(settings, name)
     try:
+        provider = make_provider(settings, name)
         await provider.probe()
     except SandboxUnavailable as error:
         raise UsageError(str(error)) from None

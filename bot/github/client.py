@@ -56,7 +56,7 @@ class Client:
     async def create(
         self, model: type[M], path: str, json: Any, *, find: Callable[[], Awaitable[M | None]]
     ) -> M:
-        """Post something unless `find` sees it there, as it will after a failure that was not one."""
+        """Post something unless `find` sees it there. A write can fail and yet take effect."""
 
         async def attempt() -> M:
             if found := await find():

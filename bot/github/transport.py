@@ -1,4 +1,4 @@
-"""One request to GitHub, with githubkit's surprising defaults turned off and its errors made ours."""
+"""One request to GitHub, without githubkit's surprising defaults, and with our own errors."""
 
 import time
 from collections.abc import Mapping

@@ -59,7 +59,17 @@ class Excerpt:
 
 
 def commands_in(events: Sequence[Event], redact: Redact) -> list[CommandRan]:
-    return [cleaned(event, redact) for event in events if isinstance(event, CommandRan)]
+    """Less the repeats of a build that went well, which runs before every run of the tests."""
+    commands, built = [], set()
+    for ran in events:
+        if not isinstance(ran, CommandRan):
+            continue
+        if ran.by == "harness" and ran.purpose == "build" and not _failed(ran):
+            if ran.command in built:
+                continue
+            built.add(ran.command)
+        commands.append(cleaned(ran, redact))
+    return commands
 
 
 def fitted(commands: Sequence[CommandRan], room: int) -> Excerpt:

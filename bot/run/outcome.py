@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from bot.agent.budget import Spend
-from bot.domain import Ending, Outcome, OutcomeKind, Proof, Reason, Work
+from bot.domain import Ending, Outcome, OutcomeKind, Plan, Proof, Reason, Work
 from bot.errors import ReprobotError
 from bot.events import Event, Planned, Proved, Reproduced
 from bot.redaction import Redactor
@@ -33,12 +33,16 @@ def conclude(ending: Ending, work: Work | None, events: Sequence[Event], model: 
     test_trees = {event.test_tree for event in events if isinstance(event, Reproduced)}
     proof = proofs[-1] if work and wants_proof(ending.reason, events) else None
     spend = Spend.of(events)
+    kind = _kind(ending.reason, proof)
+    plan = plans[-1] if plans else None
+    if plan and kind in ("proved", "checked"):
+        plan = Plan(steps=plan.steps, done=len(plan.steps))  # to submit is to say so
     return Outcome(
-        kind=_kind(ending.reason, proof),
+        kind=kind,
         reason=ending.reason,
         title=ending.title,
         summary=ending.summary,
-        plan=plans[-1] if plans else None,
+        plan=plan,
         proof=proof,
         work=work,
         test_edited=len(test_trees) > 1,

@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 import structlog
-from dbos import DBOS, DBOSPortableJSONSerializer, SetWorkflowID
+from dbos import DBOS, DBOSPortableJSONSerializer, SetEnqueueOptions, SetWorkflowID
 from structlog.contextvars import bound_contextvars
 
 from bot.github.webhooks import IssuesEvent
@@ -35,6 +35,8 @@ class Queue:
         async def delivery(delivery_id: str, event: str) -> None:
             next_run = await DBOS.run_step_async({"name": "admit"}, self._admit, delivery_id, event)
             await start(next_run)
+            # The next delivery for this issue can begin only once this workflow has ended.
+            asyncio.get_running_loop().call_later(0.05, DBOS.wake_queue, DELIVERIES)
 
         @DBOS.workflow(name="run")
         async def run(run_id: str) -> None:
@@ -61,7 +63,10 @@ class Queue:
             }
         )
         DBOS.launch()
-        await DBOS.register_queue_async(DELIVERIES, worker_concurrency=DELIVERIES_AT_ONCE)
+        # An issue's deliveries take turns, or two could each find a comment missing and post it.
+        await DBOS.register_queue_async(
+            DELIVERIES, worker_concurrency=DELIVERIES_AT_ONCE, partition_concurrency=1
+        )
         await DBOS.register_queue_async(RUNS, worker_concurrency=self._max_runs)
         try:
             yield
@@ -71,8 +76,12 @@ class Queue:
     async def accept(self, delivery_id: str, event: IssuesEvent) -> None:
         """Once this returns the delivery is on disk. One that is sent again is stored once."""
         stored = self._context.redact(event.model_dump_json())
+        issue = f"{event.repository.id}/{event.issue.number}"
         async with self._one_write:
-            with SetWorkflowID(f"delivery-{delivery_id}"):
+            with (
+                SetWorkflowID(f"delivery-{delivery_id}"),
+                SetEnqueueOptions(queue_partition_key=issue),
+            ):
                 await DBOS.enqueue_workflow_async(DELIVERIES, self._delivery, delivery_id, stored)
         DBOS.wake_queue(DELIVERIES)
 

@@ -5,9 +5,9 @@ import threading
 from contextlib import ExitStack
 
 import pytest
-import standins.e2b
 from starlette.responses import PlainTextResponse
 
+import standins.e2b
 from standins import sample
 from standins.claude import call, last_results
 from standins.server import serve

@@ -39,7 +39,7 @@ def test_labelling_again_after_a_close_gives_a_new_branch(world):
     assert world.finished() == "proved"
     first, second = repo.pulls
     assert (first.head, second.head) == ("agent/1-add-subtracts", "agent/1-add-subtracts-2")
-    assert "Unproved" in first.body
+    assert "Not proved" in first.body
     assert "Fixes #" not in first.body
 
 

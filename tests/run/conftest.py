@@ -56,7 +56,8 @@ def play(tmp_path, journal, monkeypatch):
             means = Means(provider, model, limits or Limits())
             outcome = await run_task(task, Source("calc", mirror, base, base), means, log)
             await model.close()
-        assert claude.refused == []
-        return Played(outcome, claude.requests, mirror)
+        played = Played(outcome, claude.requests, mirror)
+        assert claude.refused == [], played.told
+        return played
 
     return play

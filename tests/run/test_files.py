@@ -12,6 +12,7 @@ pytestmark = pytest.mark.anyio
 
 async def test_every_kind_of_change_arrives_intact_and_no_litter_does(play):
     big = "".join(f"line {n}\n" for n in range(30_000))
+    write_big = call("write", path="docs/big.txt", content=big)
     shell = r"""
         mv docs/old.txt docs/new.txt
         chmod +x run.sh
@@ -22,10 +23,11 @@ async def test_every_kind_of_change_arrives_intact_and_no_litter_does(play):
     played = await play(
         [
             RED,
+            write_big,  # cut off by the first limit on a reply's length
+            write_big,
             FIX
             + call("edit", path="docs/crlf.txt", old="two\n", new="2\n")
             + call("edit", path="docs/latin.txt", old="thé", new="thé vert")
-            + call("write", path="docs/big.txt", content=big)
             + call("write", path="docs/bare.txt", content="no newline")
             + call("write", path="scratch.py", content="print()\n")
             + call("bash", command=shell)

@@ -9,10 +9,9 @@ from bot.agent.budget import since_last_end
 from bot.agent.draft import Draft
 from bot.agent.tools.toolbox import Answer, Refused
 from bot.domain import Ending, Plan, Proof, Reason
-from bot.errors import ReprobotError
 from bot.events import Planned, Proved, Reproduced, Stage, StageBegan
 from bot.proof import Prover
-from bot.workspace import Capture, Workspace
+from bot.workspace import BadChange, Capture, Workspace
 from prompts import say
 
 PROOF_TRIES = 4
@@ -103,7 +102,7 @@ class Steps:
     async def _capture(self, new_files: Iterable[str]) -> Capture:
         try:
             return await self._draft.capture(new_files)
-        except ReprobotError as error:
+        except BadChange as error:
             raise Refused("cannot_capture", cause=error) from None
 
     async def _begin(self, stage: Stage) -> None:
