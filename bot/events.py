@@ -98,6 +98,8 @@ class Proved(_Event):
     kind: Literal["proof"] = "proof"
     tree: str
     proof: Proof
+    files: tuple[str, ...] = ()
+    """The new files that the model named when it submitted."""
 
 
 class WorkSaved(_Event):

@@ -6,10 +6,9 @@ from collections.abc import Iterable
 MASK = "[redacted]"
 _SHORTEST = 8  # masking anything shorter would mangle ordinary words
 _KNOWN_SHAPES = re.compile(
-    r"gh[opsur]_[A-Za-z0-9._-]{36,}"
-    r"|github_pat_\w{40,}"
-    r"|sk-ant-[\w-]{20,}"
-    r"|e2b_[0-9a-f]{32,}"
+    # Not inside a word, or `highs_` and `task-ant-` would begin keys. `\\n` is a JSON line end.
+    r"(?:(?<![A-Za-z0-9])|(?<=\\[nt]))"
+    r"(?:gh[opsur]_[A-Za-z0-9._-]{36,}|github_pat_\w{40,}|sk-ant-[\w-]{20,}|e2b_[0-9a-f]{32,})"
     r"|-----BEGIN [A-Z ]*PRIVATE KEY-----[\w\s+/=\\]{64,}-----END [A-Z ]*PRIVATE KEY-----"
 )
 

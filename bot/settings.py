@@ -1,11 +1,12 @@
 """The operator's settings: the environment, and under it `.env` in the data folder."""
 
+import difflib
 import io
 import os
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from dotenv import dotenv_values
+from dotenv.parser import parse_stream
 from pydantic import (
     AfterValidator,
     Field,
@@ -126,10 +127,23 @@ def reveal(secret: SecretStr | None) -> str:
     return secret.get_secret_value() if secret else ""
 
 
-def _read_env_file(path: Path) -> dict[str, str | None]:
+def _read_env_file(path: Path) -> dict[str, str]:
     try:
-        return dotenv_values(stream=io.StringIO(decode(path.read_bytes())), interpolate=False)
+        text = decode(path.read_bytes())
     except (FileNotFoundError, NotADirectoryError):
         return {}
     except OSError as error:
         raise UsageError(f"{path} cannot be read: {error.strerror}.") from None
+    known = [variable(name) for name in Settings.model_fields]
+    saved = {}
+    for entry in parse_stream(io.StringIO(text)):
+        blank_lines = entry.original.string.removesuffix(entry.original.string.lstrip()).count("\n")
+        where = f"{path}, line {entry.original.line + blank_lines}"
+        if entry.error or (entry.key and entry.value is None):
+            raise UsageError(f"{where}: write a setting as NAME=value.")
+        if entry.key and entry.key.startswith("REPROBOT_") and entry.key not in known:
+            guess = difflib.get_close_matches(entry.key, known, n=1, cutoff=0)[0]
+            raise UsageError(f"{where}: {entry.key} is not a setting. Did you mean {guess}?")
+        if entry.key and entry.value:
+            saved[entry.key] = entry.value
+    return saved

@@ -35,3 +35,13 @@ def test_a_bad_value_is_named(monkeypatch, name, value):
     monkeypatch.setenv(name, value)
     with pytest.raises(UsageError, match=name):
         Settings.load()
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [("REPROBOT_BUDGET_USD: 1", "NAME=value"), ("REPROBOT_BUDGET_UDS=1", "REPROBOT_BUDGET_USD")],
+)
+def test_a_mistake_in_the_env_file_is_not_passed_over(tmp_path, line, message):
+    (tmp_path / ".env").write_text(f"# Limits\n\n{line}\n")
+    with pytest.raises(UsageError, match=f"line 3: .*{message}"):
+        Settings.load()

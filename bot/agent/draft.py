@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager, suppress
 from typing import Self
 
-from bot.events import FileEdited, Reproduced, WorkSaved
+from bot.events import FileEdited, Proved, Reproduced, WorkSaved
 from bot.workspace import BadChange, Capture, Checkout, Workspace
 
 
@@ -52,4 +52,5 @@ class Draft:
             self._saved = tree
 
     def _named(self) -> set[str]:
-        return {path for event in self._journal.all(Reproduced) for path in event.files}
+        naming = (e for e in self._journal.events if isinstance(e, Reproduced | Proved))
+        return {path for event in naming for path in event.files}

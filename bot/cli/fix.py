@@ -11,8 +11,10 @@ from bot.cli.logs import configure_logs
 from bot.cli.terminal import exit_code, print_json, print_result, run_json, show_progress, tell
 from bot.cli.wiring import local_mirror, open_database, open_means
 from bot.domain import Outcome, Task
+from bot.errors import ReprobotError, UsageError
 from bot.run import Source, run_task, with_commits
 from bot.run.branch import PREFIX, branch_for
+from bot.run.outcome import failed
 from bot.settings import Settings
 from bot.store import Journal
 from bot.workspace import Identity, Mirror, Remote, read_config
@@ -29,6 +31,8 @@ async def fix(repo: Path, issue: str, sandbox: str | None, *, as_json: bool) -> 
     remote = Remote(str(repo))
     base = await mirror.fetch(remote, "HEAD")
     await read_config(mirror, base)  # a mistake there is the caller's, not a run's outcome
+    if (clash := PREFIX.rstrip("/")) in await mirror.branches(remote, clash):
+        raise UsageError(f"git cannot keep {PREFIX}… branches beside one named {clash}. Rename it.")
 
     with closing(open_database(settings)) as database:
         journal = Journal(database, secrets.token_hex(8), redact)
@@ -38,7 +42,11 @@ async def fix(repo: Path, issue: str, sandbox: str | None, *, as_json: bool) -> 
 
     branch = None
     if outcome.offers_change:
-        outcome, branch = await _leave_branch(task, outcome, mirror, remote, journal)
+        try:
+            outcome, branch = await _leave_branch(task, outcome, mirror, remote, journal)
+        except ReprobotError as error:
+            outcome = failed(outcome, error, redact)
+    if branch:
         text = report.description(task, outcome, journal.events, redact=redact, local=True).body
     else:
         text = report.ending(task, outcome, journal.events, redact=redact, label=None)

@@ -10,7 +10,7 @@ from bot.domain import Post, Task
 from bot.errors import UsageError
 from bot.github.visible import visible, visible_line
 from bot.settings import Settings
-from bot.text import decode
+from bot.text import decode, printable
 
 LARGEST_FILE = 1_000_000
 LONGEST_TITLE = 120
@@ -27,14 +27,15 @@ def task_from_text(text: str, name: str) -> Task:
     """The first line is the title."""
     if "\0" in text:
         raise UsageError(f"The issue in {name} is not text. Save it as plain text or Markdown.")
-    text = visible(text).strip()
+    text = visible(printable(text), keep_tags=True).strip()
     if not text:
         raise UsageError(f"The issue in {name} is empty. Describe the problem in it.")
     first, _, rest = text.partition("\n")
     title = visible_line(re.sub(r"^#+\s", "", first)).strip()
     if len(title) > LONGEST_TITLE or first.startswith(("```", "~~~")):
         title, rest = title[:LONGEST_TITLE], text
-    return Task(title=title, body=Post(author="operator", role="writer", text=rest.strip("\n")))
+    # A file may well hold a stranger's words, so it has no more authority than they would.
+    return Task(title=title, body=Post(author="reporter", role="outsider", text=rest.strip("\n")))
 
 
 def _read(given: str) -> bytes:

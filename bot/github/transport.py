@@ -1,10 +1,12 @@
 """One request to GitHub, without githubkit's surprising defaults, and with our own errors."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import httpx
+import structlog
 from githubkit import AppAuthStrategy, GitHub
 from githubkit.cache import MemCacheStrategy
 from githubkit.exception import GitHubException, RequestFailed
@@ -31,6 +33,15 @@ class GitHubError(ReprobotError):
     def uncertain(self) -> bool:
         """The request may or may not have taken effect."""
         return self.status == 0 or self.status >= 500
+
+
+@contextmanager
+def survivable(action: str) -> Iterator[None]:
+    """For a courtesy whose failure should not fail the work that it goes with."""
+    try:
+        yield
+    except GitHubError as error:
+        structlog.get_logger().warning(f"could not {action}", error=str(error))
 
 
 class Transport:

@@ -6,12 +6,24 @@ from collections.abc import Sequence
 from bot.events import Event, WorkSaved
 from bot.report.cleaning import Redact, cleaned
 from bot.report.figures import count
-from bot.report.markup import blocks, details, fence
+from bot.report.markup import blocks, bullets, code, details, fence, within
 
 _DIFF_LIMIT = 25_000
 _FILE = re.compile(r"^diff --git ", re.MULTILINE)
 # Encoded bytes tell a reader nothing, and a secret among them could not be redacted.
 _BINARY = re.compile(r"^GIT binary patch\n(?:(?!diff --git ).*\n?)*+", re.MULTILINE)
+
+
+def unnamed_files(events: Sequence[Event], redact: Redact) -> str:
+    saved = next((event for event in reversed(events) if isinstance(event, WorkSaved)), None)
+    if saved is None or not saved.unnamed:
+        return ""
+    lead = (
+        "The model also wrote these files, but did not say that they belong in the change. "
+        "They are kept in the run's journal:"
+    )
+    names = cleaned(saved.unnamed, redact)
+    return blocks(lead, bullets(names, lambda name: within(200, code, name), most=10))
 
 
 def diff_section(events: Sequence[Event], redact: Redact) -> str:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from bot.domain import Outcome, Task
 from bot.events import Event
 from bot.report.cleaning import Redact, cleaned
+from bot.report.diff import unnamed_files
 from bot.report.evidence import evidence
 from bot.report.log import IN_THE_JOURNAL, commands_in, fitted, log_section, overflow
 from bot.report.markup import LIMIT, blocks, disarmed, link
@@ -38,6 +39,7 @@ def description(
         heading(outcome),
         cause(outcome),
         evidence(outcome),
+        unnamed_files(events, redact) if outcome.kind == "unproved" else "",
         plan_section(outcome.plan or cleaned(last_plan(events), redact)),
     )
     top = blocks(_reference(task, outcome), disarmed(account))

@@ -20,6 +20,11 @@ def reason_for(error: Exception, redact: Redactor) -> Reason:
     return Reason(code="internal_error", detail=redact(f"{type(error).__name__}: {error}"))
 
 
+def failed(so_far: Outcome, error: Exception, redact: Redactor) -> Outcome:
+    """What the run had achieved stays in the outcome, so that it can still be shown."""
+    return so_far.model_copy(update={"kind": "failed", "reason": reason_for(error, redact)})
+
+
 def wants_proof(reason: Reason | None, events: Sequence[Event]) -> bool:
     """Whether work that ended for this reason is offered as a pull request."""
     if reason and reason.code == "gave_up":

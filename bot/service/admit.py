@@ -9,6 +9,7 @@ from bot.config import DEFAULT_LABEL, PATHS, label_in
 from bot.github.models import IssueEvent
 from bot.github.repository import Repo
 from bot.github.task import freeze
+from bot.github.transport import survivable
 from bot.github.webhooks import IssuesEvent
 from bot.service.context import Context
 from bot.store import Run
@@ -36,7 +37,8 @@ async def admit(context: Context, delivery: str, event: IssuesEvent) -> None:
     run_id = hashlib.sha256(f"{repo.id}/{labelling.id}".encode()).hexdigest()[:16]
     if await context.runs.get(run_id):
         return
-    await repo.react(number)
+    with survivable("react"):
+        await repo.react(number)
     run = Run(
         id=run_id,
         delivery=delivery,

@@ -8,7 +8,7 @@ from bot.errors import ReprobotError
 from bot.events import CommandRan, Ended, Event, Replied, StageBegan
 from bot.github.repository import Repo
 from bot.run import Source, run_task
-from bot.run.outcome import reason_for
+from bot.run.outcome import failed
 from bot.service.context import Context
 from bot.service.publish import publish
 from bot.service.status import Status
@@ -18,7 +18,9 @@ from bot.workspace import Mirror
 log = structlog.get_logger()
 
 
-async def advance(context: Context, run: Run) -> None:
+async def advance(context: Context, run_id: str) -> None:
+    run = await context.runs.get(run_id)
+    assert run
     repo = await context.repo_of(run)
     journal = await Journal.open(context.database, run.id, context.redact)
     journal.watch(_log)
@@ -33,7 +35,7 @@ async def advance(context: Context, run: Run) -> None:
             raise
         except Exception as error:
             outcome, pull_url = await _fail(journal, error), None
-    await status.show(
+    await status.conclude(
         report.ending(
             run.task,
             outcome,
@@ -67,13 +69,10 @@ async def _run_and_publish(
 
 
 async def _fail(journal: Journal, error: Exception) -> Outcome:
-    """What the run had achieved stays in the outcome, so that the comment can show it."""
     if not isinstance(error, ReprobotError):
         log.exception("could not finish")
     ended = journal.last(Ended)
-    so_far = ended.outcome if ended else Outcome(kind="failed")
-    reason = reason_for(error, journal.redact)
-    outcome = so_far.model_copy(update={"kind": "failed", "reason": reason})
+    outcome = failed(ended.outcome if ended else Outcome(kind="failed"), error, journal.redact)
     await journal.append(Ended(outcome=outcome))
     return outcome
 

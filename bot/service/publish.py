@@ -5,6 +5,7 @@ from bot.domain import Commits, Outcome
 from bot.errors import ReprobotError
 from bot.github.models import PullRequest
 from bot.github.repository import Repo
+from bot.github.transport import survivable
 from bot.run import with_commits
 from bot.run.branch import PREFIX, branch_for
 from bot.service.context import Context
@@ -42,8 +43,9 @@ async def publish(
         key=f"pull {run.id}",
         draft=outcome.kind == "unproved",
     )
-    for page, text in enumerate(description.overflow, 1):
-        await repo.comment_once(pull.number, f"log {run.id} {page}", text)
+    with survivable("post the rest of the command log"):
+        for page, text in enumerate(description.overflow, 1):
+            await repo.comment_once(pull.number, f"log {run.id} {page}", text)
     return outcome, pull
 
 

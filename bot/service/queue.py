@@ -1,21 +1,24 @@
 """DBOS holds the work that is to be done. It only schedules: progress is in the journal."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 
 import structlog
 from dbos import DBOS, DBOSPortableJSONSerializer, SetEnqueueOptions, SetWorkflowID
 from structlog.contextvars import bound_contextvars
 
+from bot.github.transport import GitHubError
 from bot.github.webhooks import IssuesEvent
 from bot.service.admit import admit
 from bot.service.advance import advance
 from bot.service.context import Context
+from bot.store import JournalConflict
 
 DELIVERIES = "deliveries"
 RUNS = "runs"
 DELIVERIES_AT_ONCE = 8
+OUTAGE_PAUSES = (60, 300, 900, 3600, 3600)
 
 # DBOS's default is a hash of the code, which would strand every run in progress at an upgrade.
 APPLICATION_VERSION = "1"
@@ -88,12 +91,8 @@ class Queue:
     async def _admit(self, delivery_id: str, stored: str) -> str | None:
         event = IssuesEvent.model_validate_json(stored)
         with bound_contextvars(delivery=delivery_id):
-            try:
-                await admit(self._context, delivery_id, event)
-            except Exception:
-                log.exception("could not act on a delivery")
-            else:
-                log.info("delivery handled")
+            await _persistently(lambda: admit(self._context, delivery_id, event))
+            log.info("delivery handled")
         return await self._next_run(event.repository.id, event.issue.number)
 
     async def _advance(self, run_id: str) -> str | None:
@@ -102,10 +101,7 @@ class Queue:
         if not run:
             return None
         with bound_contextvars(delivery=run.delivery, run=run.id):
-            try:
-                await advance(self._context, run)
-            except Exception:
-                log.exception("could not report a run's outcome")
+            await _persistently(lambda: advance(self._context, run_id))
         await runs.update(await runs.get(run_id) or run, finished=True)
         return await self._next_run(run.repository_id, run.number)
 
@@ -113,3 +109,18 @@ class Queue:
         """Only an issue's oldest unfinished run is ever queued, so its runs never overlap."""
         runs = await self._context.runs.on_issue(repository_id, number)
         return next((run.id for run in runs if not run.finished), None)
+
+
+async def _persistently(work: Callable[[], Awaitable[None]]) -> None:
+    """All work is safe to repeat, so an outage at GitHub only delays it."""
+    for pause in (*OUTAGE_PAUSES, None):
+        try:
+            return await work()
+        except JournalConflict:
+            raise
+        except Exception as error:
+            if not (pause and isinstance(error, GitHubError) and error.uncertain):
+                log.exception("gave up")
+                return None
+            log.warning("waiting for GitHub", seconds=pause, error=str(error))
+            await asyncio.sleep(pause)

@@ -5,16 +5,12 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from typing import Self
 
-import structlog
-
 from bot.github.models import Comment
 from bot.github.repository import Repo
-from bot.github.transport import GitHubError
+from bot.github.transport import GitHubError, survivable
 from bot.store import Journal, Run
 
 SECONDS_BETWEEN_EDITS = 1.0
-
-log = structlog.get_logger()
 
 
 class Status:
@@ -41,6 +37,13 @@ class Status:
                 await self._repo.edit_comment(self._comment, self._key, text)
         self._shown = text
 
+    async def conclude(self, text: str) -> None:
+        """The last word has to be said, in a new comment if the old one cannot be edited."""
+        try:
+            await self.show(text)
+        except GitHubError:
+            await self._repo.comment_once(self._number, f"{self._key} end", text)
+
     @asynccontextmanager
     async def following(self, journal: Journal, progress: Callable[[], str]) -> AsyncIterator[Self]:
         """Keep up with the journal in the background, so that GitHub never holds the run up."""
@@ -50,10 +53,8 @@ class Status:
         async def keep_up() -> None:
             while not over.is_set():
                 changed.clear()
-                try:
+                with survivable("show progress"):
                     await self.show(progress())
-                except GitHubError as error:
-                    log.warning("could not show progress", error=str(error))
                 with suppress(TimeoutError):
                     await asyncio.wait_for(over.wait(), SECONDS_BETWEEN_EDITS)
                 await changed.wait()

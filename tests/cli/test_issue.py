@@ -7,7 +7,7 @@ from bot.settings import Settings
 
 pytestmark = pytest.mark.anyio
 
-TEXT = "# Café is misspelt\n\nSee:\n\n    indented <!-- kept -->\n\n<!-- dropped -->\n"
+TEXT = "# Café is misspelt\n\nSee \x1b[31mList<String>\x1b[0m:\n\n    indented <!-- kept -->\n\n<!-- dropped -->\n"
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be"])
@@ -18,7 +18,7 @@ async def test_a_file_reads_the_same_however_it_was_saved(tmp_path, encoding, li
     task = await read_task(str(tmp_path / "issue.md"), Settings())
 
     assert task.title == "Café is misspelt"
-    assert task.body.text == "See:\n\n    indented <!-- kept -->"
+    assert task.body.text == "See List<String>:\n\n    indented <!-- kept -->"
 
 
 @pytest.mark.parametrize(

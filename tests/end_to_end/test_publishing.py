@@ -60,3 +60,12 @@ def test_a_model_that_never_answers_ends_in_a_comment(world):
     assert world.finished() == "failed"
     assert "429" in issue.comments[0].body
     assert "again" in issue.comments[0].body
+
+
+def test_refused_courtesies_lose_neither_the_run_nor_its_last_word(world):
+    world.github.faults.fail("POST", "*/reactions", 403)
+    world.github.faults.fail("PATCH", "*/comments/*", 403, times=None)
+    issue = world.label(world.repo(), [calc.GIVE_UP])
+
+    assert world.finished() == "not_reproduced"
+    assert "Nothing more to try." in issue.comments[-1].body

@@ -31,11 +31,12 @@ async def test_a_fix_in_an_untracked_file_or_an_installed_package_is_not_proved(
 async def test_weakening_the_reproducer_afterwards_is_not_proved(play):
     weaken = call("edit", path="tests/test_add.py", old="== 3", new="!= 0")
     played = await play(
-        [RED, COMMENT + weaken + submit() + REPRODUCE, submit(no_test_reason="Trust me.")]
+        [RED, COMMENT + weaken + submit() + REPRODUCE, submit(no_test_reason="Trust me."), GIVE_UP]
     )
 
-    assert "Call `reproduce` again" in played.told[-2]
-    assert "not_red" in played.told[-1]
+    assert "Call `reproduce` again" in played.told[-3]
+    assert "not_red" in played.told[-2]
+    assert "Call `reproduce` again" in played.told[-1]
     assert played.outcome.kind == "unproved"
 
 

@@ -62,11 +62,11 @@ class Steps:
         change = await self._capture(new_files)
         if change.tree == await self._workspace.mirror.tree(self._workspace.base):
             raise Refused("nothing_changed", untracked=change.untracked)
-        if not no_test_reason.strip():
+        if self._journal.last(Reproduced) or not no_test_reason.strip():
             await self._require_reproduction(change.tree)
 
         earlier = [e for e in since_last_end(self._journal.events) if isinstance(e, Proved)]
-        proof = await self._prove(change.tree)
+        proof = await self._prove(change.tree, new_files)
         untestable = bool(no_test_reason.strip()) and {r.code for r in proof.reasons} == {"not_red"}
         insists = bool(earlier) and earlier[-1].tree == change.tree
         tries = PROOF_TRIES - len(earlier) - 1
@@ -90,13 +90,15 @@ class Steps:
         if not reproduced:
             raise Refused("reproduce_first")
         split = await self._prover.split(tree)
-        if edits := await self._workspace.mirror.changes(reproduced.test_tree, split.test_tree):
+        edits = await self._workspace.mirror.changes(reproduced.test_tree, split.test_tree)
+        # With no tests left there is nothing to reproduce again, and the proof will say so.
+        if edits and split.tests:
             raise Refused("reproduce_again", paths=[edit.path for edit in edits])
 
-    async def _prove(self, tree: str) -> Proof:
+    async def _prove(self, tree: str, new_files: tuple[str, ...]) -> Proof:
         await self._begin("prove")
         proof = await self._prover.prove(tree)
-        await self._journal.append(Proved(tree=tree, proof=proof))
+        await self._journal.append(Proved(tree=tree, proof=proof, files=new_files))
         return proof
 
     async def _capture(self, new_files: Iterable[str]) -> Capture:

@@ -16,9 +16,12 @@ _UP_TO_URL = re.compile(r"\[(?:[^\\\]]|\\.)*\]:(?:[ \t]*[\r\n][\s>]*|[ \t]*)", r
 _SURPLUS_CELLS = re.compile(r"\|[|\s]*+(.+)")
 
 
-def visible(markdown: str) -> str:
-    """The Markdown as typed, less what its rendering does not show. Code stays byte for byte."""
-    page = Page(markdown)
+def visible(markdown: str, *, keep_tags: bool = False) -> str:
+    """The Markdown as typed, less what its rendering does not show. Code stays byte for byte.
+
+    `keep_tags` is for text that its reader saw unrendered, where `List<String>` is just that.
+    """
+    page = Page(markdown, keeps_tags=keep_tags)
     blocks = parse_blocks(page.source)
     _Reading(page, blocks).mark()
     if blocks.abandoned_at is None:

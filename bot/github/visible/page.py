@@ -23,7 +23,8 @@ def past(pattern: re.Pattern[str], text: str, position: int) -> int:
 
 
 class Page:
-    def __init__(self, typed: str) -> None:
+    def __init__(self, typed: str, *, keeps_tags: bool = False) -> None:
+        self.keeps_tags = keeps_tags
         self._typed = typed
         self.source = typed.replace("\0", "\ufffd")  # as the parser reads it
         self.marks = bytearray(len(typed))

@@ -56,7 +56,9 @@ class RawHtml:
         opened: dict[str, list[int]] = defaultdict(list)
         position = 0
         while opening := _OPENING.search(stream, position):
-            if opening["name"]:
+            if opening["name"] and page.keeps_tags:
+                position = opening.end()
+            elif opening["name"]:
                 position = _tag(page, stream, opening)
                 _content(page, opening, position, opened)
             else:
