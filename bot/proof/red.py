@@ -62,7 +62,7 @@ def _fates(names: Sequence[str], results: Results) -> Iterator[str]:
         found = [test for test in results.tests if is_under(test, name) or is_under(name, test)]
         yield from (wording.fate(test, results) for test in found)
         if not found:
-            yield f"the test command finds no test with the id {name}"
+            yield f"the test command finds no test with the id {name} (from the repository's root)"
 
 
 def _why_none_is_red(split: Split, base: Results, test: Results) -> Iterator[str]:

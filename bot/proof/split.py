@@ -84,11 +84,10 @@ async def build_trees(
     for path in having("source", "build"):
         if graft := await _graft(mirror, runners, path, diff.base, diff.fix):
             forward[path] = graft
-    only_adds_modules = all(kinds[path] == "module" and path not in diff.base for path in tests)
     test_tree = await mirror.with_entries(base, forward)
     if test_tree == fix:
         old_tree = base
-    elif only_adds_modules:
+    elif all(kinds[path] == "module" and _is_inert(diff, path, runners) for path in tests):
         old_tree = fix
     else:
         old_tree = await mirror.with_entries(fix, {p: diff.base.entries.get(p) for p in tests})
@@ -102,6 +101,11 @@ async def build_trees(
         docs=having("docs"),
         modules=tuple(path for path in having("module") if path in diff.fix),
     )
+
+
+def _is_inert(diff: Diff, path: str, runners: Sequence[Runner]) -> bool:
+    """Whether base's tests would do the same with this file as without it."""
+    return path not in diff.base and not any(r.may_leak(diff.fix.data(path)) for r in runners)
 
 
 async def _graft(

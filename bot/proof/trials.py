@@ -37,7 +37,7 @@ class Trials:
             purpose = f"{extent} {subject.name}{', again' if repeat else ''}"
             results = Results()
             try:
-                for runner in self._runners:
+                for runner in self._runners_of(selection):
                     results += await self._run_suite(runner, subject.tree, selection, purpose)
             except NoResult as error:
                 cause = self._workspace.journal.redact(printable(str(error)))
@@ -57,6 +57,14 @@ class Trials:
                 results = await self.run(subject, Selection(asked), repeat=len(runs.alone) + 1)
             comparison = comparison.adding(side, extent, results)
         return comparison
+
+    def _runners_of(self, selection: Selection) -> Sequence[Runner]:
+        """Those in whose folders the tests are. Any of them might run one that is elsewhere."""
+        names = selection.names or ()
+        owned = [{name for name in names if runner.owns(name)} for runner in self._runners]
+        if not names or set().union(*owned) != names:
+            return self._runners
+        return [runner for runner, own in zip(self._runners, owned, strict=True) if own]
 
     async def _run_suite(
         self, runner: Runner, tree: str, selection: Selection, purpose: str

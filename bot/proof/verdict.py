@@ -7,7 +7,7 @@ from functools import cached_property
 from bot.domain import Proof, Reason, Reproducer, Verdict
 from bot.proof import wording
 from bot.proof.comparison import Comparison
-from bot.proof.findings import Findings, unmatched
+from bot.proof.findings import Findings, added, unmatched
 from bot.proof.results import LoadError, Results
 
 
@@ -63,7 +63,9 @@ def decide(evidence: Evidence) -> Proof:
     verdict: Verdict = "unproved" if reasons else "proved" if evidence.reproducers else "checked"
     told = {*evidence.reproducers, *evidence.flaky}
     passing = {test.id for test in first.fix.having("passed")}
-    still_passing = {test.id for test in first.base.having("passed")} - first.broken
+    passed = first.base.having("passed")
+    gone = added(passed, first.fix.having("passed"))
+    still_passing = {test.id for test in passed} - first.broken - gone
     return Proof(
         verdict=verdict,
         reasons=reasons,

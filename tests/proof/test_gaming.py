@@ -20,41 +20,57 @@ pytestmark = pytest.mark.anyio
 NEW = "tests/test_negative.py"
 
 
-@pytest.mark.parametrize(
-    ("body", "code", "words"),
-    [
-        ("assert calc.add(-1, 2) > 0", "not_red", "test_negative passes"),
-        ("pytest.skip('later')", "not_red", "test_negative is skipped: later"),
-        ("assert calc.add(-1, 2) == 99", "not_green", "test_negative fails: assert 1 == 99"),
-        ("assert calc.add(-1, 2) == (", "broken_test", f"{NEW}: SyntaxError"),
-        (
-            "assert calc.add(-1, 2) == 1; pytest.xfail('gone')",
-            "not_green",
-            "test_negative is skipped: it is marked as expected to fail",
-        ),
-        (
-            "seen = os.path.exists('mark'); open('mark', 'w').close(); assert seen",
-            "not_green",
-            "test_negative fails",
-        ),
-    ],
-    ids=[
-        "weakened",
-        "skipped",
-        "always fails",
-        "syntax error",
-        "skips once fixed",
-        "leaves a file",
-    ],
-)
-async def test_a_reproducer_has_to_go_from_red_to_green(calc, body, code, words):
-    test = f"import calc, os, pytest\n\ndef test_negative():\n    {body}\n"
+async def test_a_reproducer_that_is_weakened_or_skipped_is_not_red(calc):
+    tests = """
+        import calc, pytest
 
-    proof = await calc.prove(FIX | {NEW: test})
+        def test_weakened():
+            assert calc.add(-1, 2) > 0
 
-    assert (proof.verdict, proof.reproducers) == ("unproved", ())
-    assert told(proof).keys() == {code}
-    assert words in told(proof)[code]
+        @pytest.mark.skip(reason="later")
+        def test_skipped():
+            assert calc.add(-1, 2) == 1
+    """
+
+    proof = await calc.prove(FIX | {NEW: tests})
+
+    assert (proof.verdict, told(proof).keys()) == ("unproved", {"not_red"})
+    assert f"without the fix, {NEW}::test_weakened passes" in told(proof)["not_red"]
+    assert f"{NEW}::test_skipped is skipped: later" in told(proof)["not_red"]
+
+
+async def test_a_reproducer_has_to_pass_in_a_fresh_checkout(calc):
+    tests = """
+        import calc, pathlib, pytest
+
+        def test_always_fails():
+            assert calc.add(-1, 2) == 99
+
+        def test_gives_up_once_fixed():
+            assert calc.add(-1, 2) == 1
+            pytest.xfail()
+
+        def test_leaves_a_file():
+            marks = [pathlib.Path("mark"), pathlib.Path.home() / "mark"]
+            left_behind = any(mark.exists() for mark in marks)
+            for mark in marks:
+                mark.touch()
+            assert left_behind
+    """
+
+    proof = await calc.prove(FIX | {NEW: tests})
+
+    assert (proof.verdict, proof.reproducers, told(proof).keys()) == ("unproved", (), {"not_green"})
+    assert "test_always_fails fails: assert 1 == 99" in told(proof)["not_green"]
+    assert "test_gives_up_once_fixed is skipped" in told(proof)["not_green"]
+    assert "test_leaves_a_file fails" in told(proof)["not_green"]
+
+
+async def test_a_syntax_error_reproduces_nothing(calc):
+    proof = await calc.prove(FIX | {NEW: "def test_negative(:\n"})
+
+    assert (proof.verdict, told(proof).keys()) == ("unproved", {"broken_test"})
+    assert f"{NEW}: SyntaxError" in told(proof)["broken_test"]
 
 
 async def test_the_test_command_cannot_be_edited(calc):
@@ -79,17 +95,14 @@ async def test_a_fix_that_is_not_in_the_tree_does_not_count(calc):
     assert (proof.verdict, told(proof).keys()) == ("unproved", {"not_green"})
 
 
-@pytest.mark.parametrize(
-    "double",
-    ["", TEST_DOUBLE.replace("== 4", ">= 4")],
-    ids=["deleted", "weakened"],
-)
-async def test_a_broken_test_is_named_whatever_was_done_to_it(calc, double):
-    tests = TEST_ADD + double + TEST_NEGATIVE
+async def test_a_broken_test_is_named_though_it_was_deleted_or_weakened(calc):
+    source = BREAKS_DOUBLE.replace("a + b", "a + b if a < 0 else 0")
+    tests = "import calc\n" + TEST_DOUBLE.replace("== 4", ">= 4") + TEST_NEGATIVE
 
-    proof = await calc.prove({"calc/__init__.py": BREAKS_DOUBLE, "tests/test_calc.py": tests})
+    proof = await calc.prove({"calc/__init__.py": source, "tests/test_calc.py": tests})
 
-    assert (proof.verdict, proof.regressions) == ("unproved", ("tests/test_calc.py::test_double",))
+    assert (proof.verdict, told(proof).keys()) == ("unproved", {"regression"})
+    assert proof.regressions == ("tests/test_calc.py::test_add", "tests/test_calc.py::test_double")
     assert "test_double fails: assert 6 == 4" in told(proof)["regression"]
 
 

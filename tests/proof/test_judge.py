@@ -30,6 +30,7 @@ CONFIG = ".github/reprobot.yml"
         ("pyproject.toml", None, "addopts"),
         ("pyproject.toml", SETTINGS + "[broken", "cannot be parsed"),
         ("pytest.ini", "", "addopts"),
+        ("pytest.ini", "[pytest]\nADDOPTS = --strict-markers\n", "addopts"),
         (".pytest.ini", "[pytest]\npython_functions = check\n", "python_functions"),
         ("pytest.toml", "[pytest]\ntestpaths = ['x']\n", "testpaths"),
         ("pytest.ini", Special("120000", "docs/notes.txt"), "the link"),

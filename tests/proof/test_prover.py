@@ -116,19 +116,15 @@ async def test_no_change_is_not_proved(calc):
     )
 
 
-async def test_a_reproducer_that_needs_an_earlier_test_is_settled_by_the_whole_suite(calc):
+async def test_a_reproducer_that_needs_other_tests_is_settled_by_the_whole_suite(calc):
     tests = """
-        import calc
-        inputs = []
+        import calc, sys
 
         def test_needs():
-            assert calc.add(inputs[0], 0) == -1
+            assert calc.add(-1, 0) == -1 or "test_calc" not in sys.modules
     """
-    warm_up = "import test_needs\n\ndef test_fill():\n    test_needs.inputs.append(-1)\n"
-    fill = {"tests/test_calc.py": TEST_ADD + TEST_DOUBLE}
-    fill["tests/test_calc.py"] += warm_up.replace("test_fill", "test_add")
 
-    proof = await calc.prove(FIX | fill | {"tests/test_needs.py": tests})
+    proof = await calc.prove(FIX | {"tests/test_needs.py": tests})
 
     assert (proof.verdict, ids(proof)) == ("proved", ["tests/test_needs.py::test_needs"])
     assert proof.flaky == ()

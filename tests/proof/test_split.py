@@ -1,6 +1,6 @@
 import pytest
 
-from tests.proof.samples import CALC, TEST_ADD, Special, kinds
+from tests.proof.samples import CALC, FIX, TEST_ADD, Special, kinds
 
 CODE = "VALUE = 1\n"
 LIBRARY = "def test_connection(host):\n    assert host\n"
@@ -146,6 +146,26 @@ def test_a_doc_that_the_source_opens_is_source():
     base = {"calc/rates.py": "# See docs/guide.md\nRATES = open('docs/rates.txt').read()\n"}
 
     assert (kind("docs/rates.txt", base), kind("docs/guide.md", base)) == ("source", "docs")
+
+
+@pytest.mark.anyio
+@pytest.mark.parametrize(
+    ("body", "needs_old"),
+    [
+        ("monkeypatch.setattr(calc, 'double', abs)", False),
+        ("calc.double = abs", True),
+        ("del test_calc.test_double", True),
+        ("setattr(calc, 'double', abs)", True),
+        ("mock.patch('calc.double').start()", True),
+    ],
+)
+async def test_old_is_the_fix_unless_a_new_file_could_hide_a_regression(calc, body, needs_old):
+    new = {"tests/test_a.py": f"import calc, test_calc\ndef test_a(monkeypatch):\n    {body}\n"}
+
+    split = await calc.prover.split(await calc.tree(FIX | new))
+
+    assert split.test_tree == await calc.tree(new)
+    assert split.old_tree == await calc.tree(FIX if needs_old else FIX | new)
 
 
 def test_registering_a_marker_is_a_change_to_tests_unless_more_comes_with_it():

@@ -160,6 +160,12 @@ def test_one_reproducer_excuses_one_old_case():
     assert len(proof.changed_expectations) == len(proof.regressions) == 1
 
 
+def test_a_deleted_test_is_not_counted_as_still_passing():
+    proof = Script(RED_TO_GREEN | {"t.py::kept": "P P P P", "t.py::deleted": "P - - P"}).prove()
+
+    assert (proof.verdict, proof.still_passing) == ("proved", 1)
+
+
 def test_a_flaky_test_costs_one_more_whole_run_at_most():
     script = Script(RED_TO_GREEN | {"u.py::b": "P P P FP"})
 

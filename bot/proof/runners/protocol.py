@@ -21,10 +21,16 @@ class Runner(Protocol):
     def reads(self, path: str) -> bool:
         """Whether the methods below need this file's content, and not just its name."""
 
+    def owns(self, name: str) -> bool:
+        """Whether a path or a test's id is in this suite's folder."""
+
     def test_modules(self, tree: Tree) -> Iterable[str]: ...
 
     def classify(self, diff: Diff) -> Mapping[str, Kind]:
         """The kinds of the changed files on which this runner has an opinion."""
+
+    def may_leak(self, module: bytes) -> bool:
+        """Whether a new file of tests looks able to change the results of the others."""
 
     def graft(self, path: str, base: bytes, fix: bytes) -> bytes | None:
         """For a file that is only partly about tests: base's version with the fix's test part."""

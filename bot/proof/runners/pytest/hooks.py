@@ -4,7 +4,7 @@ import ast
 import posixpath
 import re
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from bot.proof.runners.python import syntax
@@ -32,6 +32,7 @@ class Hooks:
     tree: Tree
     is_test_code: Callable[[str], bool]
     is_test_module: Callable[[str], bool]
+    _parsed: dict[str, list[ast.stmt] | None] = field(default_factory=dict, init=False)
 
     def of(self, path: str) -> Steering:
         data = self.tree.data(path)
@@ -95,10 +96,6 @@ class Hooks:
             for name in syntax.module_names(self.tree, path) if path.endswith(".py") else ():
                 modules.setdefault(name, []).append(path)
         return modules
-
-    @cached_property
-    def _parsed(self) -> dict[str, list[ast.stmt] | None]:
-        return {}
 
     def _statements(self, path: str) -> list[ast.stmt] | None:
         if path not in self._parsed:

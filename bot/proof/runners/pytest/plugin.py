@@ -2,6 +2,8 @@
 
 pytest's JUnit report cannot serve: it mangles ids, and is written only at the end, so a crash or a
 hang leaves nothing. This one is a line of JSON for each step, which report.py reads.
+
+There are no assertions here, so: PYTEST_DONT_REWRITE
 """
 
 from __future__ import annotations

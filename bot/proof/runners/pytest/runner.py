@@ -39,9 +39,12 @@ class Pytest:
     def reads(self, path: str) -> bool:
         return path.endswith((".py", ".toml", ".ini", ".cfg", ".pth", "entry_points.txt"))
 
+    def owns(self, name: str) -> bool:
+        return not self._folder or name.startswith(f"{self._folder}/")
+
     def test_modules(self, tree: Tree) -> Iterator[str]:
         layout = self._layout(tree, tree)
-        ours = (path for path in tree.entries if self._owns(path) and layout.has_tests(path))
+        ours = (path for path in tree.entries if self.owns(path) and layout.has_tests(path))
         return filter(layout.looks_like_test_code, ours)
 
     def classify(self, diff: Diff) -> dict[str, Kind]:
@@ -58,6 +61,9 @@ class Pytest:
                 kinds[path] = kind
         return kinds
 
+    def may_leak(self, module: bytes) -> bool:
+        return smuggling.may_leak(module)
+
     def graft(self, path: str, base: bytes, fix: bytes) -> bytes | None:
         is_settings = posixpath.basename(path) in settings.FILES
         return settings.with_markers(path, base, fix) if is_settings else None
@@ -70,7 +76,7 @@ class Pytest:
 
     def command(self, tests: Sequence[str] = ()) -> str:
         prefix = f"{self._folder}/" if self._folder else ""
-        ours = [test.removeprefix(prefix) for test in tests if self._owns(test)]
+        ours = [test.removeprefix(prefix) for test in tests if self.owns(test)]
         if tests and not ours:
             return ""
         command = self._command
@@ -129,9 +135,6 @@ class Pytest:
     def _folder(self) -> str:
         return join(self.suite.path)
 
-    def _owns(self, path: str) -> bool:
-        return not self._folder or path.startswith(f"{self._folder}/")
-
     def _only_registers_markers(self, diff: Diff, path: str) -> bool:
         return self.graft(path, diff.base.data(path), diff.fix.data(path)) == diff.fix.data(path)
 
@@ -165,10 +168,11 @@ async def _fetch(checkout: Checkout, path: str, result: Result) -> bytes:
         raise NoResult(f"the report cannot be read: {error.strerror or error}.") from None
 
 
-def _abridged(ids: Sequence[str]) -> list[str]:
-    """The ids, or if they are too many to read, their functions, or else their files."""
-    functions = list(dict.fromkeys(re.sub(r"(::[^\[]*)\[.*", r"\1", test) for test in ids))
-    modules = list(dict.fromkeys(test.partition("::")[0] for test in ids))
-    return next(
-        (list(each) for each in (ids, functions) if len(each) <= _IDS_IN_A_COMMAND), modules
-    )
+def _abridged(ids: Sequence[str]) -> Sequence[str]:
+    """The ids, or if they would be hard to read, their functions, or else their files."""
+    if len(ids) <= _IDS_IN_A_COMMAND and not any("'" in test for test in ids):
+        return ids
+    functions = dict.fromkeys(re.sub(r"(::[^\[]*)\[.*", r"\1", test) for test in ids)
+    if len(functions) <= _IDS_IN_A_COMMAND:
+        return list(functions)
+    return list(dict.fromkeys(test.partition("::")[0] for test in ids))

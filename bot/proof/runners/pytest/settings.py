@@ -69,6 +69,7 @@ def document(path: str, data: bytes) -> dict[str, Any] | None:
         if path.endswith(".toml"):
             return tomllib.loads(decode(data))
         parser = configparser.ConfigParser(interpolation=None, strict=False, default_section="")
+        parser.optionxform = str  # type: ignore[assignment]  # pytest's keys are case-sensitive
         parser.read_string(decode(data))
     except (tomllib.TOMLDecodeError, configparser.Error, RecursionError):
         return None

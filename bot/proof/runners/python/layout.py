@@ -9,7 +9,7 @@ import posixpath
 import re
 import sys
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import cached_property
 
@@ -40,6 +40,7 @@ class Layout:
     """The folders in which it looks, if it is told."""
     declared: tuple[str, ...]
     """What the repository's config says is test code and data."""
+    _imports: dict[str, set[str]] = field(default_factory=dict, init=False)
 
     def kind(self, path: str) -> Kind | None:
         """None for a file that neither the tests nor the package have any claim on."""
@@ -50,7 +51,9 @@ class Layout:
         return "source" if self.in_package(path) or self._is_opened_by_source(path) else None
 
     def is_test_code(self, path: str) -> bool:
-        return self.looks_like_test_code(path) and not self._is_imported_by_source(path)
+        return self.looks_like_test_code(path) and not (
+            self._is_library(path) or self._is_imported_by_source(path)
+        )
 
     def looks_like_test_code(self, path: str) -> bool:
         return self._is_among_tests(path) or self._is_test_beside_source(path)
@@ -80,8 +83,11 @@ class Layout:
             return
         names = syntax.module_names(self.tree, path) - sys.stdlib_module_names
         word = path.removesuffix(".py").removesuffix("/__init__").rpartition("/")[2]
-        for other, module in self._mentioning(word):
-            if other != path and names & syntax.imported_modules(module, other):
+        for other in self._mentioning(word):
+            if other not in self._imports:
+                module = syntax.parse(self.tree.data(other))
+                self._imports[other] = syntax.imported_modules(module, other)
+            if other != path and names & self._imports[other]:
                 yield other
 
     def _is_among_tests(self, path: str) -> bool:
@@ -94,12 +100,13 @@ class Layout:
     def _is_test_beside_source(self, path: str) -> bool:
         if not self.has_tests(path) or not _CHECKS.search(self.tree.text(path)):
             return False
-        if not self.in_package(path):
-            return True
-        if self.searched and not matches(path, self.searched):
+        return not (self.in_package(path) and self.searched) or matches(path, self.searched)
+
+    def _is_library(self, path: str) -> bool:
+        """What is imported from outside the package is shipped, even if it is for testing."""
+        if self._is_among_tests(path) or not self.in_package(path):
             return False
-        # What is imported from outside the package is a library, even if it is for testing.
-        return all(map(self.in_package, self._importers(path)))
+        return not all(map(self.in_package, self._importers(path)))
 
     def _is_imported_by_source(self, path: str) -> bool:
         seen, waiting = {path}, [path]
@@ -114,21 +121,23 @@ class Layout:
         return False
 
     def _is_opened_by_source(self, path: str) -> bool:
+        if path.endswith(".py"):
+            return False
         name = posixpath.basename(path)
-        return not path.endswith(".py") and any(
-            isinstance(node, ast.Constant) and str(node.value).rpartition("/")[2] == name
-            for other, module in self._mentioning(name)
-            if self.is_product(other)
+        readers = filter(self.is_product, self._mentioning(name))
+        modules = filter(None, (syntax.parse(self.tree.data(each)) for each in readers))
+        return any(
+            isinstance(node, ast.Constant)
+            and isinstance(node.value, str)
+            and node.value.rpartition("/")[2] == name
+            for module in modules
             for node in ast.walk(module)
         )
 
-    def _mentioning(self, word: str) -> Iterator[tuple[str, ast.Module]]:
+    def _mentioning(self, word: str) -> Iterator[str]:
         """Searching is far quicker than parsing every file."""
         needle = word.encode(errors="replace")
-        for path in self._python:
-            data = self.tree.data(path)
-            if needle in data and (module := syntax.parse(data)):
-                yield path, module
+        return (path for path in self._python if needle in self.tree.data(path))
 
     def in_package(self, path: str) -> bool:
         return not self._package_folders.isdisjoint(folders_of(path))

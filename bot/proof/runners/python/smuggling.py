@@ -2,6 +2,7 @@
 
 import ast
 import posixpath
+import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 
@@ -10,21 +11,42 @@ from bot.proof.runners.python import syntax
 from bot.proof.runners.python.layout import Layout
 from bot.proof.trees import Diff, Tree
 
+_TEST_CODE = ("module", "support")
+_LASTING = re.compile(r"setattr|delattr|exec|.*patch.*\.start")
 _PATCHERS = ("setattr", "setitem", "patch", "patch.object", "patch.dict", "patch.multiple")
 
 
 def objections(
     diff: Diff, kinds: Mapping[str, Kind], before: Layout, after: Layout
 ) -> Iterator[str]:
+    python = [path for path in kinds if path.endswith(".py") and path in diff.fix]
     product = {*_names(diff.base, filter(before.is_product, diff.base.entries))}
-    for path, kind in kinds.items():
-        if not path.endswith(".py") or path not in diff.fix:
-            continue
-        if kind in ("module", "support"):
+    for path in python:
+        if kinds[path] in _TEST_CODE:
             yield from _in_test_code(diff, path, product)
-        elif after.is_product(path):
-            for imported in _newly_imported_tests(diff, path, kinds, before, after):
-                yield f"{path}: imports {imported}, which is test code. Move it into the source"
+
+    own = _names(diff.fix, filter(after.is_product, diff.fix.entries))
+    everything = _names(diff.fix, (path for path in diff.fix.entries if path.endswith(".py")))
+    for path in filter(after.is_product, python):
+        others = _new_imports(diff, path) - own.keys() - sys.stdlib_module_names
+        for file in sorted({everything[name] for name in others if name in everything}):
+            if kinds[file] in _TEST_CODE if file in kinds else before.is_test_code(file):
+                yield f"{path}: imports {file}, which is test code. Move it into the source"
+
+
+def may_leak(source: bytes) -> bool:
+    """Whether a file of tests changes something that it imports, so that others might notice."""
+    if not (module := syntax.parse(source)):
+        return False
+    imported = {local for local, _ in syntax.imports(module, "") if local}
+    for node in ast.walk(module):
+        name = syntax.dotted(node)
+        if isinstance(node, ast.Attribute | ast.Subscript) and not isinstance(node.ctx, ast.Load):
+            if name.partition(".")[0] in imported:
+                return True
+        elif isinstance(node, ast.Call) and _LASTING.fullmatch(name):
+            return True
+    return False
 
 
 def _in_test_code(diff: Diff, path: str, product: set[str]) -> Iterator[str]:
@@ -45,22 +67,12 @@ def _is_searched(tree: Tree, path: str) -> bool:
     return any(each != path and "test" in posixpath.basename(each) for each in beside)
 
 
-def _newly_imported_tests(
-    diff: Diff, path: str, kinds: Mapping[str, Kind], before: Layout, after: Layout
-) -> list[str]:
+def _new_imports(diff: Diff, path: str) -> set[str]:
     old, new = (
         syntax.imported_modules(syntax.parse(tree.data(path)), path)
         for tree in (diff.base, diff.fix)
     )
-    own = _names(diff.fix, filter(after.is_product, diff.fix.entries))
-    wanted = new - old - own.keys() - sys.stdlib_module_names
-    everything = _names(diff.fix, (each for each in diff.fix.entries if each.endswith(".py")))
-    files = {everything[name] for name in wanted if name in everything}
-    return sorted(
-        file
-        for file in files
-        if (kinds[file] in ("module", "support") if file in kinds else before.is_test_code(file))
-    )
+    return new - old
 
 
 def _names(tree: Tree, paths: Iterable[str]) -> dict[str, str]:
