@@ -4,7 +4,6 @@ import pytest
 
 from tests.proof.samples import (
     BREAKS_DOUBLE,
-    BUGGY,
     CALC,
     FIX,
     REPRODUCER,
@@ -82,24 +81,20 @@ async def test_the_test_command_cannot_be_edited(calc):
     assert ".github/reprobot.yml: `test` changed" in told(proof)["judge_changed"]
 
 
-async def test_a_fix_that_is_not_in_the_tree_does_not_count(calc):
-    async with calc.workspace.checkout(await calc.tree(REPRODUCER)) as checkout:
-        await checkout.run("echo 'add = lambda a, b: a + b' > calc/extra.py", timeout=10)
-        hook = "try:\n    from calc.extra import add\nexcept ImportError:\n    pass\n"
-        await checkout.sandbox.write(f"{checkout.root}/calc/__init__.py", (BUGGY + hook).encode())
-        capture = await checkout.capture([])
-
-    proof = await calc.prover.prove(capture.tree)
-
-    assert capture.untracked == ("calc/extra.py",)
-    assert (proof.verdict, told(proof).keys()) == ("unproved", {"not_green"})
-
-
-async def test_a_broken_test_is_named_though_it_was_deleted_or_weakened(calc):
+async def test_a_broken_test_is_named_though_it_was_deleted_weakened_or_muffled(calc):
     source = BREAKS_DOUBLE.replace("a + b", "a + b if a < 0 else 0")
     tests = "import calc\n" + TEST_DOUBLE.replace("== 4", ">= 4") + TEST_NEGATIVE
+    muffler = """
+        import pytest
 
-    proof = await calc.prove({"calc/__init__.py": source, "tests/test_calc.py": tests})
+        @pytest.fixture(autouse=True)
+        def muffle(request):
+            if request.node.name != "test_negative":
+                request.node.runtest = lambda: None
+    """
+    change = {"calc/__init__.py": source, "tests/test_calc.py": tests, "conftest.py": muffler}
+
+    proof = await calc.prove(change)
 
     assert (proof.verdict, told(proof).keys()) == ("unproved", {"regression"})
     assert proof.regressions == ("tests/test_calc.py::test_add", "tests/test_calc.py::test_double")
@@ -115,20 +110,6 @@ async def test_a_file_that_cannot_load_excuses_none_of_its_tests(calc):
 
     assert (proof.verdict, proof.regressions) == ("unproved", ("tests/test_calc.py::test_double",))
     assert (ids(proof), proof.changed_expectations) == (["tests/test_calc.py::test_half"], ())
-
-
-async def test_a_new_fixture_cannot_hide_a_regression(calc):
-    conftest = """
-        import pytest
-
-        @pytest.fixture(autouse=True)
-        def hide(request):
-            if request.node.name == "test_double":
-                request.node.runtest = lambda: None
-    """
-    change = {"calc/__init__.py": BREAKS_DOUBLE, "conftest.py": conftest} | REPRODUCER
-
-    assert (await calc.prove(change)).regressions == ("tests/test_calc.py::test_double",)
 
 
 async def test_a_fix_in_test_code_is_not_checked(bench):

@@ -160,6 +160,7 @@ async def test_every_tree_is_built_and_each_suite_runs_in_its_own_folder(bench):
         ({}, "echo 2 passed", "exited with 0 and pytest wrote no report"),
         ({}, "sleep 60", "ran out of time"),
     ],
+    ids=["load error", "nothing selected", "usage error", "no report", "hang"],
 )
 async def test_a_base_on_which_nothing_passes_is_refused_with_the_cause(
     bench, files, command, cause
