@@ -115,7 +115,8 @@ async def _persistently(work: Callable[[], Awaitable[None]]) -> None:
     """All work is safe to repeat, so an outage at GitHub only delays it."""
     for pause in (*OUTAGE_PAUSES, None):
         try:
-            return await work()
+            await work()
+            return
         except JournalConflict:
             raise
         except Exception as error:

@@ -7,7 +7,10 @@ from bot.settings import Settings
 
 pytestmark = pytest.mark.anyio
 
-TEXT = "# Café is misspelt\n\nSee \x1b[31mList<String>\x1b[0m:\n\n    indented <!-- kept -->\n\n<!-- dropped -->\n"
+TEXT = (
+    "# Café is misspelt\n\nSee \x1b[31mList<String>\x1b[0m:\n\n"
+    "    indented <!-- kept -->\n\n<!-- dropped -->\n"
+)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be"])
