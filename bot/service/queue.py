@@ -122,6 +122,6 @@ async def _persistently(work: Callable[[], Awaitable[None]]) -> None:
         except Exception as error:
             if not (pause and isinstance(error, GitHubError) and error.uncertain):
                 log.exception("gave up")
-                return None
+                return
             log.warning("waiting for GitHub", seconds=pause, error=str(error))
             await asyncio.sleep(pause)
