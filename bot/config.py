@@ -66,6 +66,24 @@ class Budget(_Section):
     turns: PositiveInt | None = None
 
 
+class Approve(_Section):
+    """What waits for `/agent approve`."""
+
+    plan: bool = False
+    push: bool = False
+    commands: OneOrMore[Text] = ()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_names(cls, data: Any) -> Any:
+        """`approve: [plan, push]`, in which an item may also be `commands: [...]`."""
+        if not isinstance(data, str | list):
+            return data
+        items = [data] if isinstance(data, str) else data
+        pairs = (item.items() if isinstance(item, dict) else [(str(item), True)] for item in items)
+        return {key: value for each in pairs for key, value in each}
+
+
 class Config(_Section):
     label: Text = DEFAULT_LABEL
     setup: OneOrMore[Text] | None = None
@@ -73,6 +91,9 @@ class Config(_Section):
     env: dict[Variable, str] = {}
     test: OneOrMore[Suite] = ()
     network: NetworkRules = NetworkRules()
+    approve: Approve = Approve()
+    hold_ci: Literal["outsiders", "always", "never"] = "outsiders"
+    signed_commits: bool = False
     budget: Budget = Budget()
     instructions: str = ""
 

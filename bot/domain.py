@@ -6,11 +6,16 @@ from pydantic import BaseModel, ConfigDict
 
 Role = Literal["writer", "outsider", "bot"]
 Verdict = Literal["proved", "checked", "unproved"]
-OutcomeKind = Verdict | Literal["not_reproduced", "waiting", "stopped", "failed"]
+OutcomeKind = Verdict | Literal["answered", "not_reproduced", "waiting", "stopped", "failed"]
 
 
 class Frozen(BaseModel):
     model_config = ConfigDict(frozen=True, ser_json_bytes="base64", val_json_bytes="base64")
+
+
+class Image(Frozen):
+    media_type: str
+    data: bytes
 
 
 class Post(Frozen):
@@ -19,10 +24,63 @@ class Post(Frozen):
     author: str
     role: Role
     text: str
+    url: str = ""
+    images: tuple[Image, ...] = ()
+
+
+class Suggestion(Frozen):
+    """Lines `start` to `end` of a thread's file, as they were at `commit`, are to become `text`."""
+
+    commit: str
+    start: int
+    end: int
+    text: str
+    alone: bool
+    """The comment says nothing else."""
+
+
+class Thread(Frozen):
+    """A discussion that awaits our answer. One in the main conversation has no `path`."""
+
+    id: str
+    posts: tuple[Post, ...]
+    path: str = ""
+    line: int | None = None
+    hunk: str = ""
+    outdated: bool = False
+    suggestion: Suggestion | None = None
+
+
+class FailedCheck(Frozen):
+    name: str
+    log: str
+
+
+class Revision(Frozen):
+    """What is asked of an open pull request. With nothing asked, it is only proved again."""
+
+    threads: tuple[Thread, ...] = ()
+    checks: tuple[FailedCheck, ...] = ()
+    merge: str | None = None
+    """The name of the base branch, if it is to be merged in."""
+    earlier: tuple[str, ...] = ()
+    """The model's own account of each round before."""
+
+    @property
+    def asks_nothing(self) -> bool:
+        return not (self.threads or self.checks or self.merge)
+
+
+class Note(Frozen):
+    """A lasting convention, in the words of the writer who stated it."""
+
+    text: str
+    author: str
+    url: str
 
 
 class Task(Frozen):
-    """An issue as it stood when it was labelled."""
+    """An issue as it stood when it was labelled, and in a later round what is asked now."""
 
     title: str
     body: Post
@@ -31,6 +89,16 @@ class Task(Frozen):
     """The issue that a pull request would close. A task from a file has none."""
     left_out: tuple[str, ...] = ()
     """What the model was not shown and why, one phrase each."""
+    revision: Revision | None = None
+    notes: tuple[Note, ...] = ()
+
+    @property
+    def threads(self) -> tuple[Thread, ...]:
+        return self.revision.threads if self.revision else ()
+
+    @property
+    def posts(self) -> tuple[Post, ...]:
+        return (self.body, *self.comments, *(p for thread in self.threads for p in thread.posts))
 
 
 class Plan(Frozen):
@@ -43,6 +111,10 @@ class Reason(Frozen):
 
     code: str
     detail: str
+
+    @property
+    def asks_approval(self) -> bool:
+        return self.code.startswith("approve_")
 
 
 class Reproducer(Frozen):
@@ -70,6 +142,9 @@ class Proof(Frozen):
     """How many other tests pass both before and after."""
     command: str = ""
     """A shell command with which a person can run the reproducers."""
+    test_tree: str = ""
+    test_files: tuple[str, ...] = ()
+    """The changed files that are tests, which with base make `test_tree`."""
 
     def public(self) -> dict[str, Any]:
         """The `proof` object of the commands' JSON."""
@@ -83,6 +158,11 @@ class Proof(Frozen):
         }
 
 
+class Response(Frozen):
+    thread: str
+    text: str
+
+
 class Ending(Frozen):
     """How a conversation ended: with the model's account of its change, a reason, or both."""
 
@@ -91,22 +171,30 @@ class Ending(Frozen):
     summary: str = ""
     tree: str | None = None
     """What the model submitted, if it did."""
+    responses: tuple[Response, ...] = ()
+    notes: tuple[Note, ...] = ()
+    applied: tuple[str, ...] = ()
+    """The threads whose suggestions the harness applied."""
 
 
 class Work(Frozen):
     """A change as data, from which any machine can build the same commits."""
 
     base: str
+    """The commit that it starts from. Each patch is a binary git patch from there."""
+    suggested: bytes = b""
+    """The reviewers' suggestions alone."""
     test: bytes
-    """A binary git patch from base: the tests alone."""
+    """Those, and the tests."""
     whole: bytes
-    """Also from base: the tests and the fix."""
+    merged: str | None = None
+    """The other parent, if the change is a merge."""
 
 
 class Commits(Frozen):
     base: str
-    test: str
-    """Base with only the tests changed; it is `base` or `head` if the change is all one kind."""
+    test: str | None
+    """The commit that is base with only the tests changed, if there is one."""
     head: str
 
 
@@ -116,6 +204,11 @@ class Outcome(Frozen):
     """What ended the run, unless the model submitted and the proof alone decided."""
     title: str = ""
     summary: str = ""
+    responses: tuple[Response, ...] = ()
+    notes: tuple[Note, ...] = ()
+    applied: tuple[str, ...] = ()
+    template: str = ""
+    """The repository's pull request template, which the summary follows."""
     plan: Plan | None = None
     proof: Proof | None = None
     work: Work | None = None

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from bot.domain import Ending, Frozen, Outcome, Plan, Proof, Reproducer
+from bot.domain import Ending, Frozen, Outcome, Plan, Post, Proof, Reason, Reproducer, Task
 
 Stage = Literal["prepare", "plan", "reproduce", "fix", "prove"]
 Block = dict[str, Any]
@@ -20,6 +20,23 @@ class Began(_Event):
     """A worker took the run up. The time since the event before is not the run's."""
 
     kind: Literal["began"] = "began"
+
+
+class Assigned(_Event):
+    """The first event of a run that the service has taken on."""
+
+    kind: Literal["assigned"] = "assigned"
+    task: Task
+
+
+class Heard(_Event):
+    """A writer spoke to a run, or let it go on. The model is told at its next turn."""
+
+    kind: Literal["heard"] = "heard"
+    key: str
+    posts: tuple[Post, ...] = ()
+    approval: Reason | None = None
+    """What the run was waiting for, if the writer approved it."""
 
 
 class StageBegan(_Event):
@@ -41,6 +58,8 @@ class Said(_Event):
     content: tuple[Block, ...]
     ending: Ending | None = None
     """Set when one of the calls that this answers ended the model's work."""
+    relays: tuple[str, ...] = ()
+    """The keys of the Heard events that this passes on."""
 
 
 class Usage(Frozen):
@@ -96,6 +115,7 @@ class Proved(_Event):
     """A proof was made, whatever its verdict."""
 
     kind: Literal["proof"] = "proof"
+    base: str
     tree: str
     proof: Proof
     files: tuple[str, ...] = ()
@@ -111,6 +131,14 @@ class WorkSaved(_Event):
     """New files in the patch that the model has not yet named as part of its change."""
 
 
+class Pushed(_Event):
+    """This run's work, as far as `patch`, is on the branch."""
+
+    kind: Literal["pushed"] = "pushed"
+    patch: bytes
+    commits: tuple[str, ...]
+
+
 class Ended(_Event):
     kind: Literal["ended"] = "ended"
     outcome: Outcome
@@ -118,6 +146,9 @@ class Ended(_Event):
 
 Event = Annotated[
     Began
+    | Assigned
+    | Heard
+    | Pushed
     | StageBegan
     | ConversationBegan
     | Said

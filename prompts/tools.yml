@@ -53,7 +53,7 @@ submit:
     Hand in the change. The harness runs the proof, and either accepts, which ends your work, or
     tells you what to mend.
   title: >-
-    The pull request's title: what the change does, in under 70 characters, in the manner of the
+    The title of the pull request, or in a revision of the new commit: what the change does, in under 70 characters, in the manner of the
     repository's recent commits.
   summary: >-
     Two to five sentences of Markdown for the reviewer: the cause, what the change does about it,
@@ -63,6 +63,13 @@ submit:
   no_test_reason: >-
     Only when no test can go from failing to passing: why not. A change to docs or tests alone is
     then accepted; a change to the source becomes a draft that is marked as unproved.
+  replies: >-
+    In a revision, your reply to each thread, by the thread's id: a sentence or two, as to a
+    colleague. The harness adds the commit.
+  notes: >-
+    In a revision, any sentence in which a writer states a rule that should hold for later changes
+    too ("We never use mocks here"), copied word for word. Later runs are given these. A request
+    about this change alone is not one.
 
 ask:
   description: >-

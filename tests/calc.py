@@ -4,6 +4,7 @@ import sys
 
 from bot.domain import Post, Task
 from standins.claude import call
+from standins.sample import thread_ids
 
 CONFIG = f"""\
 setup: []
@@ -36,3 +37,18 @@ def submit(**more):
 
 RED = PLAN + WRITE_TEST + REPRODUCE
 SOLVE = [RED, FIX + submit()]
+
+
+def answer(text="Done.", **more):
+    """A revision's `submit`, with the same reply in every thread."""
+    more = {"title": "Revise", "summary": "It subtracted, and was revised."} | more
+    return lambda request: call("submit", replies=dict.fromkeys(thread_ids(request), text), **more)
+
+
+def comment_on(name):
+    """A change to the source that alters no behaviour."""
+    return call("edit", path="calc.py", old=f"def {name}", new=f"# About {name}.\ndef {name}")
+
+
+def tidy(name="add", **more):
+    return [comment_on(name), answer(no_test_reason="Only a comment.", **more)]

@@ -9,6 +9,7 @@ import standins.claude
 import standins.github
 from bot.github.manifest import read_manifest
 from standins import rig
+from standins.claude.script import text_of
 from tests import calc
 
 PATIENCE = 150
@@ -34,6 +35,7 @@ class World:
             **settings,
         }
         self._stack = stack
+        self._settled = set()
         self._names = itertools.count(1)
         self.start()
 
@@ -52,9 +54,9 @@ class World:
         repo.grant("maintainer", "write")
         return repo
 
-    def label(self, repo, script, title=calc.TITLE, body=calc.BODY):
+    def label(self, repo, script, title=calc.TITLE, body=calc.BODY, author="reporter"):
         self.claude.script = script
-        issue = repo.open_issue("reporter", title, body)
+        issue = repo.open_issue(author, title, body)
         issue.label("agent", by="maintainer")
         return issue
 
@@ -67,6 +69,15 @@ class World:
         self._read = next(index for index, other in enumerate(log) if other is line) + 1
         return line
 
+    def open_pull(self, repo=None, script=calc.SOLVE, author="maintainer"):
+        """A proved pull request. A writer's issue, so that CI is not held."""
+        repo = repo or self.repo()
+        self.label(repo, script, author=author)
+        assert self.finished() == "proved"
+        self.settle()
+        self.claude.requests.clear()
+        return repo, repo.pulls[-1]
+
     def until(self, condition):
         deadline = time.monotonic() + PATIENCE
         while not condition():
@@ -76,10 +87,26 @@ class World:
     def finished(self):
         return self.logged("finished")["outcome"]
 
+    def then(self, *script):
+        """The model's next replies."""
+        self.claude.requests.clear()
+        self.claude.script = list(script)
+
+    def nothing_started(self):
+        self.settle()
+        return not any(line["event"] == "admitted" for line in self.service.log[self._read :])
+
+    @property
+    def told(self):
+        """All that the newest request says to the model, after its opening."""
+        messages = self.claude.requests[-1]["messages"][1:]
+        return "\n".join(text_of(m["content"]) for m in messages if m["role"] == "user")
+
     def settle(self):
         """Wait until the service has acted on every delivery that it stored."""
         for delivery in self.github.webhooks.wait():
-            if '"stored"' in delivery.response:
+            if '"stored"' in delivery.response and delivery.guid not in self._settled:
+                self._settled.add(delivery.guid)
                 handled = {"event": "delivery handled", "delivery": delivery.guid}
                 self.service.wait_for(lambda line, h=handled: h.items() <= line.items(), PATIENCE)
 

@@ -1,15 +1,19 @@
 """A conversation with the model. It exists only in the journal, and can only grow."""
 
+import base64
 import json
 from collections.abc import Sequence
 from typing import Self
 
 from bot.agent.model import Model, Reply
-from bot.domain import Ending
+from bot.domain import Ending, Post
 from bot.events import Block, ConversationBegan, Replied, Said
 from bot.store import Journal
+from prompts import say
 
+MOST_IMAGES = 20
 _CHARACTERS_PER_TOKEN = 3
+_TOKENS_PER_IMAGE = 5_000
 
 
 def text_block(text: str) -> Block:
@@ -29,13 +33,19 @@ class Conversation:
 
     @classmethod
     async def begin(
-        cls, journal: Journal, model: Model, system: str, tools: Sequence[Block], opening: str
+        cls,
+        journal: Journal,
+        model: Model,
+        system: str,
+        tools: Sequence[Block],
+        opening: str,
+        posts: Sequence[Post],
     ) -> Self:
         # The model's signatures cover the system prompt and the tools. Stored, they stay the
         # same for this conversation whatever a later version of Reprobot would have written.
         await journal.append(ConversationBegan(model=model.name, system=system, tools=tuple(tools)))
         conversation = cls(journal, model)
-        await conversation.say([text_block(journal.redact(opening))])
+        await conversation.say([text_block(journal.redact(opening)), *conversation.images(posts)])
         return conversation
 
     @property
@@ -53,13 +63,26 @@ class Conversation:
         tokens = 0
         for turn in reversed(self.turns):
             if isinstance(turn, Said):
-                tokens += len(json.dumps(turn.content)) // _CHARACTERS_PER_TOKEN
+                tokens += sum(map(_tokens, turn.content))
             elif turn.content:
                 return tokens + sum(turn.usage.model_dump().values())
         return tokens
 
-    async def say(self, content: Sequence[Block], ending: Ending | None = None) -> None:
-        await self.journal.append(Said(content=tuple(content), ending=ending))
+    def images(self, posts: Sequence[Post]) -> list[Block]:
+        """Those of the posts, for as long as the conversation has room."""
+        shown = sum(block["type"] == "image" for turn in self.turns for block in turn.content)
+        attached = [(post, image) for post in posts for image in post.images]
+        blocks = []
+        for post, image in attached[: max(MOST_IMAGES - shown, 0)]:
+            data = base64.b64encode(image.data).decode()
+            source = {"type": "base64", "media_type": image.media_type, "data": data}
+            blocks += [text_block(say("image", post=post)), {"type": "image", "source": source}]
+        return blocks
+
+    async def say(
+        self, content: Sequence[Block], ending: Ending | None = None, relays: Sequence[str] = ()
+    ) -> None:
+        await self.journal.append(Said(content=tuple(content), ending=ending, relays=tuple(relays)))
 
     async def listen(self, max_tokens: int) -> Reply:
         """Every reply is paid for, but only a whole one joins the conversation."""
@@ -88,3 +111,9 @@ def _can_replay(reply: Reply) -> bool:
         return reply.stop_reason == "tool_use"
     spoke = any(block.get("text", "").strip() for block in reply.content)
     return spoke and reply.stop_reason in ("end_turn", "stop_sequence", "pause_turn")
+
+
+def _tokens(block: Block) -> int:
+    if block["type"] == "image":
+        return _TOKENS_PER_IMAGE
+    return len(json.dumps(block)) // _CHARACTERS_PER_TOKEN

@@ -24,6 +24,8 @@ class Draft:
         unnamed: tuple[str, ...] = ()
         if saved := workspace.journal.last(WorkSaved):
             tree, unnamed = await mirror.with_patch(workspace.base, saved.patch), saved.unnamed
+        if workspace.relocked:
+            tree = await mirror.with_entries(tree, workspace.relocked)
         tracked = await mirror.with_entries(tree, dict.fromkeys(unnamed))
         async with workspace.checkout(tracked) as checkout:
             for path in unnamed:

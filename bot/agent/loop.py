@@ -31,11 +31,13 @@ class Loop:
         tools: Toolbox,
         limits: Limits,
         *,
+        before_reply: Callable[[], Awaitable[None]],
         after_calls: Callable[[], Awaitable[None]],
     ) -> None:
         self._conversation = conversation
         self._tools = tools
         self._limits = limits
+        self._before_reply = before_reply
         self._after_calls = after_calls
         self._max_tokens = FIRST_MAX_TOKENS
         self._failed_calls: Counter[str] = Counter()
@@ -60,6 +62,7 @@ class Loop:
                 return Ending(reason=reason)
 
     async def _listen(self) -> Reason | None:
+        await self._before_reply()
         spend = self._spend()
         if reason := self._limits.reached(spend):
             return reason

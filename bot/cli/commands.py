@@ -52,13 +52,14 @@ def fix(
     ],
     repo: Repo = Path(),
     sandbox: Sandbox = None,
+    yes: Annotated[bool, typer.Option("--yes", help="Approve whatever needs approval.")] = False,
     as_json: Json = False,
 ) -> None:
     """Reproduce and fix an issue, on a new branch from HEAD."""
     from bot.cli.fix import fix
     from bot.cli.wiring import run_to_the_end
 
-    raise typer.Exit(run_to_the_end(fix(repo, issue, sandbox, as_json=as_json)))
+    raise typer.Exit(run_to_the_end(fix(repo, issue, sandbox, yes=yes, as_json=as_json)))
 
 
 @app.command()

@@ -1,6 +1,7 @@
 """`reprobot demo`: the real service, against stand-ins for GitHub and for the model."""
 
 import asyncio
+import re
 import tempfile
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -16,7 +17,7 @@ from bot.events import Ended
 from bot.github.manifest import read_manifest
 from bot.redaction import Redactor
 from bot.settings import Settings, reveal
-from bot.store import Database, Journal, Runs
+from bot.store import Database, Journal, Shelves
 from sandbox import SandboxUnavailable
 from standins import rig, sample
 
@@ -69,42 +70,70 @@ def _play(
     issue = repo.open_issue("reporter", sample.TITLE, sample.BODY)
     tell(f"A maintainer labels {sample.NAME}#{issue.number} `agent`: {sample.TITLE}", "bold")
     issue.label("agent", by="maintainer")
-    outcome, branch = asyncio.run(_watch(service, database))
+    runs = [_finish(service, database, repo, quiet=quiet)]
+    if runs[0]["outcome"] != "proved":
+        return runs
 
-    if not repo.pulls:
-        text = heading = issue.comments[-1].body
-    else:
-        pull = repo.pulls[-1]
-        text, heading = (
-            pull.body or "",
-            f"# Pull request #{pull.number}: {pull.title}\n\n{pull.body}",
-        )
+    pull = repo.pulls[-1]
+    changed = next((file for file in pull.files if file.path == sample.SOURCE), pull.files[0])
+    tell(f"\nThe maintainer reviews {changed.path}: {sample.REVIEW}", "bold")
+    thread = pull.review_comment(
+        "maintainer", changed.path, sample.first_added_line(changed.patch or ""), sample.REVIEW
+    )
+    runs.append(_finish(service, database, repo, quiet=quiet))
+    for reply in thread.replies:
+        tell(f"Reprobot replies in the thread: {_shown(reply.body)}", "bold")
+    return runs
+
+
+def _finish(
+    service: rig.Service, database: Database, repo: standins.github.Repo, *, quiet: bool
+) -> dict[str, Any]:
+    """Follow the next run to its end, and print the pull request as it then stands."""
+    outcome, branch = asyncio.run(_watch(service, database))
+    pull = next(iter(repo.pulls), None)
+    text = (pull or repo.issues[0].comments[-1]).body or ""
     if not quiet:
-        print_result(f"\n{heading}")
-    return [run_json(outcome, branch, text)]
+        heading = f"# Pull request #{pull.number}: {pull.title}\n\n" if pull else ""
+        print_result(f"\n{heading}{_shown(text)}")
+    return run_json(outcome, branch, text)
+
+
+def _shown(markdown: str) -> str:
+    """As GitHub first shows it: with folded parts folded, and without our hidden marker."""
+    folded = re.sub(r"(?s)<details><summary>(.*?)</summary>.*?\n</details>", r"▶ \1", markdown)
+    return folded.rpartition("<!-- reprobot")[0].strip()
 
 
 async def _watch(service: rig.Service, database: Database) -> tuple[Outcome, str | None]:
     """Show a run's journal as the service writes it."""
-    admitted = await asyncio.to_thread(service.wait_for, lambda line: "run" in line, 60)
+    done = {line["run"] for line in service.log if line["event"] == "finished"}
+    began = await asyncio.to_thread(
+        service.wait_for, lambda line: line["event"] == "admitted" and line["run"] not in done, 60
+    )
+    ending = {"event": "finished", "run": began["run"]}.items()
     end = asyncio.create_task(
-        asyncio.to_thread(service.wait_for, lambda line: line["event"] == "finished", 3600)
+        asyncio.to_thread(service.wait_for, lambda line: ending <= line.items(), 3600)
     )
     shown = 0
     while True:
         over, _ = await asyncio.wait([end], timeout=0.2)
-        journal = await Journal.open(database, admitted["run"], Redactor())
+        journal = await Journal.open(database, began["run"], Redactor())
         for event in journal.events[shown:]:
             show_progress(event)
         shown = len(journal.events)
         if over:
             await end
-            run = await Runs(database).get(journal.run_id)
-            return journal.all(Ended)[-1].outcome, run.branch if run else None
+            (run,) = await Shelves(database).runs.find(id=journal.run_id)
+            return journal.all(Ended)[-1].outcome, run.branch
 
 
 def _scripted_model(stack: ExitStack) -> dict[str, str]:
-    return rig.claude_settings(stack.enter_context(standins.claude.serve(sample.fix_script())))
+    return rig.claude_settings(
+        stack.enter_context(
+            standins.claude.serve([*sample.fix_script(), *sample.revision_script()])
+        )
+    )
 
 
 def _real_model() -> dict[str, str]:

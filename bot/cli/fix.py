@@ -1,7 +1,9 @@
 """`reprobot fix`."""
 
+import asyncio
 import logging
 import secrets
+import sys
 from contextlib import closing
 from pathlib import Path
 
@@ -10,19 +12,22 @@ from bot.cli.issue import read_task
 from bot.cli.logs import configure_logs
 from bot.cli.terminal import exit_code, print_json, print_result, run_json, show_progress, tell
 from bot.cli.wiring import local_mirror, open_database, open_means
-from bot.domain import Outcome, Task
+from bot.domain import Outcome, Post, Task
 from bot.errors import ReprobotError, UsageError
-from bot.run import Source, run_task, with_commits
+from bot.events import Heard
+from bot.run import Source, run_task
 from bot.run.branch import PREFIX, branch_for
+from bot.run.commits import Committer, commits_of
 from bot.run.outcome import failed
 from bot.settings import Settings
 from bot.store import Journal
+from bot.text import printable
 from bot.workspace import Identity, Mirror, Remote, read_config
 
 AUTHOR = Identity("Reprobot", "reprobot@localhost")
 
 
-async def fix(repo: Path, issue: str, sandbox: str | None, *, as_json: bool) -> int:
+async def fix(repo: Path, issue: str, sandbox: str | None, *, yes: bool, as_json: bool) -> int:
     settings = Settings.load()
     redact = settings.redactor()
     configure_logs(redact, logging.WARNING)
@@ -38,7 +43,11 @@ async def fix(repo: Path, issue: str, sandbox: str | None, *, as_json: bool) -> 
         journal = Journal(database, secrets.token_hex(8), redact)
         journal.watch(show_progress)
         async with open_means(settings, sandbox) as means:
-            outcome = await run_task(task, Source(name, mirror, base, base), means, journal)
+            source = Source(name, mirror, base, base)
+            outcome = await run_task(task, source, means, journal)
+            while heard := await _answer(outcome, f"answer-{len(journal.events)}", yes=yes):
+                await journal.append(heard)
+                outcome = await run_task(task, source, means, journal)
 
     branch = None
     if outcome.offers_change:
@@ -49,7 +58,7 @@ async def fix(repo: Path, issue: str, sandbox: str | None, *, as_json: bool) -> 
     if branch:
         text = report.description(task, outcome, journal.events, redact=redact, local=True).body
     else:
-        text = report.ending(task, outcome, journal.events, redact=redact, label=None)
+        text = report.ending(task, outcome, journal.events, redact=redact, on_github=False)
     if as_json:
         print_json(run_json(outcome, branch, text))
     else:
@@ -58,11 +67,33 @@ async def fix(repo: Path, issue: str, sandbox: str | None, *, as_json: bool) -> 
     return exit_code(outcome.kind)
 
 
+async def _answer(outcome: Outcome, key: str, *, yes: bool) -> Heard | None:
+    """What the person at the terminal says to a run that is waiting, if there is one."""
+    reason = outcome.reason
+    if outcome.kind != "waiting" or not reason:
+        return None
+    said = "y" if yes and reason.asks_approval else ""
+    if not said and sys.stdin.isatty():
+        tell(reason.detail)
+        how = "Approve? Type y, or what to do instead" if reason.asks_approval else "Your answer"
+        tell(f"{how}. An empty line ends the run.", "bold")
+        said = (await asyncio.to_thread(sys.stdin.readline)).strip()
+    if reason.asks_approval and said.lower() in ("y", "yes"):
+        return Heard(key=key, approval=reason)
+    if said.lower() in ("", "n", "no") and (reason.asks_approval or not said):
+        return None
+    return Heard(key=key, posts=(Post(author="operator", role="writer", text=printable(said)),))
+
+
 async def _leave_branch(
     task: Task, outcome: Outcome, mirror: Mirror, remote: Remote, journal: Journal
 ) -> tuple[Outcome, str]:
+    work, proof = outcome.work, outcome.proof
+    assert work
+    assert proof
     messages = report.commit_messages(task, outcome, redact=journal.redact)
-    outcome, commits = await with_commits(outcome, mirror, messages, AUTHOR, journal.events[0].at)
-    branch = branch_for(task, commits.head, await mirror.branches(remote, PREFIX))
-    await mirror.push(remote, commits.head, branch)
-    return outcome, branch
+    head = await Committer(mirror, AUTHOR, journal.events[0].at, *messages).commit(work, work.base)
+    branch = branch_for(task, await mirror.branches(remote, PREFIX))
+    await mirror.push(remote, head, branch)
+    commits = await commits_of(mirror, proof, work.base, head)
+    return outcome.model_copy(update={"commits": commits}), branch

@@ -10,8 +10,7 @@ from bot.cli.terminal import exit_code, print_json, print_result, show_progress
 from bot.cli.wiring import local_mirror, open_database, working_provider
 from bot.domain import Proof
 from bot.errors import ReprobotError, UsageError
-from bot.events import StageBegan
-from bot.run import Source, prepare
+from bot.run import Source, prove_commit
 from bot.run.outcome import reason_for
 from bot.settings import Settings
 from bot.store import Journal
@@ -29,16 +28,14 @@ async def prove(repo: Path, base: str, head: str, sandbox: str | None, *, as_jso
     trusted = await mirror.fetch(Remote(str(repo)), base)
     tip = await mirror.fetch(Remote(str(repo)), head)
     source = Source(name, mirror, await mirror.merge_base(trusted, tip), trusted)
-    config = await read_config(mirror, trusted)
+    await read_config(mirror, trusted)  # a mistake there is the caller's, not the change's
     provider = await working_provider(settings, sandbox)
 
     with closing(open_database(settings)) as database:
         journal = Journal(database, secrets.token_hex(8), redact)
         journal.watch(show_progress)
         try:
-            _, prover = await prepare(provider, source, config, journal)
-            await journal.append(StageBegan(stage="prove"))
-            proof = await prover.prove(await mirror.tree(tip))
+            proof = await prove_commit(provider, source, journal, tip)
         except UsageError:
             raise
         except (ReprobotError, SandboxError) as error:

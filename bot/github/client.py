@@ -33,6 +33,7 @@ class Client:
         """A client that is not `patient` has a person waiting, and fails at once."""
         self._pauses = PAUSES if patient else ()
         self._transport = transport
+        self.api_url = transport.api_url
         self._credentials = credentials
 
     async def request(self, method: str, path: str, **options: Any) -> httpx.Response:
@@ -42,16 +43,26 @@ class Client:
     async def get(self, model: type[M], path: str, **params: str | int) -> M:
         return model.model_validate((await self.request("GET", path, params=params)).json())
 
-    async def get_all(self, model: type[M], path: str, **params: str | int) -> list[M]:
+    async def get_all(
+        self, model: type[M], path: str, *, under: str = "", **params: str | int
+    ) -> list[M]:
+        """Every page. `under` is the key that holds the list, if the reply is an object."""
         items: list[M] = []
         query: Any = {**params, "per_page": 100}
         while True:
             response = await self.request("GET", path, params=query)
-            items += map(model.model_validate, response.json())
+            items += map(model.model_validate, response.json()[under] if under else response.json())
             if "next" not in response.links:
                 return items
             # Only the query is taken from the link, so the token never goes to another address.
             query = dict(httpx.URL(response.links["next"]["url"]).params)
+
+    async def graphql(self, query: str, **variables: Any) -> Any:
+        body = {"query": query, "variables": variables}
+        reply = (await self.request("POST", self._transport.graphql_url, json=body)).json()
+        if errors := reply.get("errors"):
+            raise GitHubError(f"GitHub refused a GraphQL request: {errors[0].get('message')}", 200)
+        return reply["data"]
 
     async def create(
         self, model: type[M], path: str, json: Any, *, find: Callable[[], Awaitable[M | None]]

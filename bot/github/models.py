@@ -1,7 +1,7 @@
 """GitHub's objects, with only the fields that we use, so that a change to any other is harmless."""
 
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator
 
@@ -44,6 +44,8 @@ class Issue(Frozen):
     state: Literal["open", "closed"] = "open"
     labels: tuple[Label, ...] = ()
     comments: int = 0
+    pull_request: dict[str, Any] | None = None
+    """Present if the issue is really a pull request."""
 
     def has_label(self, name: str) -> bool:
         return any(label.name.casefold() == name.casefold() for label in self.labels)
@@ -66,8 +68,43 @@ class IssueEvent(Frozen):
     created_at: datetime
 
 
+class Review(Frozen):
+    id: int
+    body: Body = ""
+    user: Author = GHOST
+    state: Annotated[str, BeforeValidator(str.upper)]  # webhooks give it in lower case
+    html_url: str = ""
+
+
+class ReviewComment(Comment):
+    pull_request_review_id: int | None = None
+    in_reply_to_id: int | None = None
+    path: str
+    diff_hunk: str = ""
+    side: str | None = None
+    line: int | None = None
+    """None once the code there has changed."""
+    original_commit_id: str
+    original_start_line: int | None = None
+    original_line: int | None = None
+    subject_type: str = "line"
+
+    @property
+    def thread(self) -> int:
+        return self.in_reply_to_id or self.id
+
+
+class Branch(Frozen):
+    ref: str
+    sha: str
+
+
 class PullRequest(Frozen):
     number: int
+    node_id: str
     html_url: str
     state: Literal["open", "closed"]
     body: Body = ""
+    draft: bool = False
+    head: Branch
+    base: Branch

@@ -5,7 +5,7 @@ from urllib.parse import quote
 
 from bot.domain import Role
 from bot.github.client import Client, Credentials
-from bot.github.models import GHOST, Comment, Issue, IssueEvent, PullRequest, Repository, User
+from bot.github.models import GHOST, Comment, Issue, IssueEvent, Repository, User
 from bot.github.transport import GitHubError
 from bot.workspace import Identity, Remote
 
@@ -16,10 +16,10 @@ class Repo:
     ) -> None:
         self.id = repository.id
         self.me = me
-        self._client = client
+        self.client = client
         self._credentials = credentials
-        self._owner = repository.full_name.partition("/")[0]
-        self._path = f"/repos/{repository.full_name}"
+        self.owner, _, self.name = repository.full_name.partition("/")
+        self.path = f"/repos/{repository.full_name}"
         self._roles: dict[str, Role] = {}
 
     @property
@@ -27,7 +27,7 @@ class Repo:
         return Identity(self.me.login, f"{self.me.id}+{self.me.login}@users.noreply.github.com")
 
     async def details(self) -> Repository:
-        return await self._client.get(Repository, self._path)
+        return await self.client.get(Repository, self.path)
 
     async def remote(self) -> Remote:
         """Asking for the address first renews a token that has stopped working."""
@@ -36,7 +36,7 @@ class Repo:
     async def file(self, path: str) -> bytes | None:
         """From the default branch."""
         try:
-            entry = (await self._client.request("GET", f"{self._path}/contents/{path}")).json()
+            entry = (await self.client.request("GET", f"{self.path}/contents/{path}")).json()
         except GitHubError as error:
             if error.status == 404:
                 return None
@@ -53,68 +53,60 @@ class Repo:
         return self._roles[user.login]
 
     async def _permission(self, user: User) -> str:
-        path = f"{self._path}/collaborators/{quote(user.login)}/permission"
+        path = f"{self.path}/collaborators/{quote(user.login)}/permission"
         try:
-            return str((await self._client.request("GET", path)).json()["permission"])
+            return str((await self.client.request("GET", path)).json()["permission"])
         except GitHubError as error:
             if error.status == 404:
                 return "none"
             raise
 
+    async def branch_head(self, name: str) -> str | None:
+        path = f"{self.path}/git/ref/heads/{quote(name, safe='/').replace('.', '%2E')}"
+        try:
+            return str((await self.client.request("GET", path)).json()["object"]["sha"])
+        except GitHubError as error:
+            if error.status == 404:
+                return None
+            raise
+
     async def issue(self, number: int) -> Issue:
-        return await self._client.get(Issue, f"{self._path}/issues/{number}")
+        return await self.client.get(Issue, f"{self.path}/issues/{number}")
 
     async def comments(self, number: int) -> list[Comment]:
-        return await self._client.get_all(Comment, f"{self._path}/issues/{number}/comments")
+        return await self.client.get_all(Comment, f"{self.path}/issues/{number}/comments")
 
     async def labellings(self, number: int, label: str) -> list[IssueEvent]:
-        events = await self._client.get_all(IssueEvent, f"{self._path}/issues/{number}/events")
+        events = await self.client.get_all(IssueEvent, f"{self.path}/issues/{number}/events")
         labelled = (event for event in events if event.event == "labeled")
         return [e for e in labelled if e.label and e.label.name.casefold() == label.casefold()]
 
     async def react(self, number: int) -> None:
-        path = f"{self._path}/issues/{number}/reactions"
-        await self._client.request("POST", path, json={"content": "eyes"})
+        path = f"{self.path}/issues/{number}/reactions"
+        await self.client.request("POST", path, json={"content": "eyes"})
 
     async def comment_once(self, number: int, key: str, text: str) -> Comment:
         """Our comment with this key, which is posted only if there is none yet."""
 
         async def find() -> Comment | None:
             ours = (c for c in await self.comments(number) if c.user.login == self.me.login)
-            return next((c for c in ours if _marker(key) in c.body), None)
+            return next((c for c in ours if marker(key) in c.body), None)
 
-        path = f"{self._path}/issues/{number}/comments"
-        return await self._client.create(Comment, path, {"body": _marked(key, text)}, find=find)
+        path = f"{self.path}/issues/{number}/comments"
+        return await self.client.create(Comment, path, {"body": marked(key, text)}, find=find)
 
     async def edit_comment(self, comment: Comment, key: str, text: str) -> None:
-        path = f"{self._path}/issues/comments/{comment.id}"
-        await self._client.request("PATCH", path, json={"body": _marked(key, text)})
+        path = f"{self.path}/issues/comments/{comment.id}"
+        await self.client.request("PATCH", path, json={"body": marked(key, text)})
 
-    async def open_pull(
-        self, *, branch: str, base: str, title: str, body: str, key: str, draft: bool
-    ) -> PullRequest:
-        """Our pull request for this key, which is opened only if there is none yet."""
-        path = f"{self._path}/pulls"
-
-        async def find() -> PullRequest | None:
-            head = f"{self._owner}:{branch}"
-            pulls = await self._client.get_all(PullRequest, path, head=head, state="all")
-            return next((p for p in pulls if p.state == "open" or _marker(key) in p.body), None)
-
-        fields = {"head": branch, "base": base, "title": title, "body": _marked(key, body)}
-        try:
-            return await self._client.create(
-                PullRequest, path, fields | {"draft": draft}, find=find
-            )
-        except GitHubError as error:
-            if not (draft and error.status == 422 and "draft" in str(error).lower()):
-                raise
-        return await self._client.create(PullRequest, path, fields, find=find)
+    async def react_to_comment(self, comment_id: int) -> None:
+        path = f"{self.path}/issues/comments/{comment_id}/reactions"
+        await self.client.request("POST", path, json={"content": "eyes"})
 
 
-def _marker(key: str) -> str:
+def marker(key: str) -> str:
     return f"<!-- reprobot:{key} -->"
 
 
-def _marked(key: str, text: str) -> str:
-    return f"{text}\n\n{_marker(key)}"
+def marked(key: str, text: str) -> str:
+    return f"{text}\n\n{marker(key)}"

@@ -1,39 +1,80 @@
 """Freezing an issue into a task: the text that the writer who labelled it could have read."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Collection, Sequence
 from datetime import datetime
 
 from bot.domain import Post, Task
 from bot.errors import UsageError
 from bot.github.client import Client
-from bot.github.models import Comment, Issue, User
+from bot.github.images import read_images
+from bot.github.models import Comment, Issue, ReviewComment, User
 from bot.github.repository import Repo
 from bot.github.transport import GitHubError, Transport
 from bot.github.visible import visible, visible_line
 from bot.settings import Settings
 
+_LINK = re.compile(r"#issuecomment-(\d+)")
+
 
 async def freeze(repo: Repo, issue: Issue, when: datetime) -> Task:
     """`issue` comes from the event's payload, so later edits to it are not seen."""
     comments = await repo.comments(issue.number)
+    theirs = [comment for comment in comments if comment.user.login != repo.me.login]
+    roles = {comment.id: await repo.role(comment.user) for comment in theirs}
+    linked = {each for c in theirs if roles[c.id] == "writer" for each in _links(c, theirs)}
     posts: list[Post] = []
     left_out: list[str] = []
-    for comment in comments:
-        if comment.user.login == repo.me.login:
-            continue
-        post = await _post(repo, comment.user, comment.body)
-        why = None if post.role == "writer" else _unseen(comment, comments[: issue.comments], when)
-        if why:
-            left_out.append(f"a comment by {post.author}, {why} after the label")
-        elif post.text.strip():
+    for comment in theirs:
+        vouched = roles[comment.id] == "writer" or comment in linked
+        if why := None if vouched else _unseen(comment, comments[: issue.comments], when):
+            left_out.append(f"a comment by {comment.user.login}, {why} after the label")
+        elif (post := await read_comment(repo, comment)).text.strip() or post.images:
             posts.append(post)
     return Task(
         title=visible_line(issue.title),
-        body=await _post(repo, issue.user, issue.body),
+        body=await read_post(repo, issue.user, issue.body, "", f"issues/{issue.number}"),
         comments=tuple(posts),
         number=issue.number,
         left_out=tuple(left_out),
     )
+
+
+async def with_linked(repo: Repo, number: int, comment: Comment) -> tuple[Post, ...]:
+    """A writer's comment, after any others that they vouch for by linking to them."""
+    linked = _links(comment, await repo.comments(number)) if _LINK.search(comment.body) else []
+    return tuple([await read_comment(repo, each) for each in (*linked, comment)])
+
+
+async def said_before(repo: Repo, number: int, url: str, known: Collection[str]) -> list[Post]:
+    """The comments, apart from `known` ones, that whoever wrote the one at `url` could read."""
+    comments = await repo.comments(number)
+    at = next((index for index, comment in enumerate(comments) if comment.html_url == url), 0)
+    return [
+        await read_comment(repo, comment)
+        for comment in comments[:at]
+        if comment.html_url not in known
+        and not comment.user.is_bot
+        and not edited_since(comment, comments[at].created_at)
+    ]
+
+
+async def read_comment(repo: Repo, comment: Comment) -> Post:
+    kind = "pulls" if isinstance(comment, ReviewComment) else "issues"
+    resource = f"{kind}/comments/{comment.id}"
+    return await read_post(repo, comment.user, comment.body, comment.html_url, resource)
+
+
+async def read_post(repo: Repo, author: User, body: str, url: str, resource: str | None) -> Post:
+    text = visible(body)
+    images = await read_images(repo, resource, text) if resource else ()
+    return Post(
+        author=author.login, role=await repo.role(author), text=text, url=url, images=images
+    )
+
+
+def edited_since(comment: Comment, when: datetime) -> bool:
+    return comment.created_at < comment.updated_at >= when
 
 
 async def read_public_task(settings: Settings, repository: str, number: int) -> Task:
@@ -59,10 +100,9 @@ def _unseen(comment: Comment, earlier: Sequence[Comment], when: datetime) -> str
     # Times are in whole seconds. Within the label's own, the payload's count of comments decides.
     if comment.created_at > when or (comment.created_at == when and comment not in earlier):
         return "written"
-    if comment.created_at < comment.updated_at >= when:
-        return "edited"
-    return None
+    return "edited" if edited_since(comment, when) else None
 
 
-async def _post(repo: Repo, author: User, body: str) -> Post:
-    return Post(author=author.login, role=await repo.role(author), text=visible(body))
+def _links(comment: Comment, others: Sequence[Comment]) -> list[Comment]:
+    ids = set(_LINK.findall(comment.body))
+    return [c for c in others if str(c.id) in ids and not edited_since(c, comment.updated_at)]

@@ -47,6 +47,8 @@ def survivable(action: str) -> Iterator[None]:
 class Transport:
     def __init__(self, api_url: str, version: str, app: tuple[str, str] | None = None) -> None:
         """With `app`, its id and private key, a request that has no token is signed as the App."""
+        self.api_url = api_url
+        self.graphql_url = f"{api_url.removesuffix('/v3')}/graphql"
         self._version = version
         options: dict[str, Any] = {
             "base_url": api_url,
@@ -57,6 +59,7 @@ class Transport:
             "ssl_verify": httpx.create_ssl_context(),  # or each request loads the certificates
         }
         self._plain: GitHub[Any] = GitHub(**options)
+        self._staying: GitHub[Any] = GitHub(**options, follow_redirects=False)
         self._signed = GitHub(AppAuthStrategy(*app), **options) if app else self._plain
 
     async def send(
@@ -68,11 +71,12 @@ class Transport:
         params: Mapping[str, str | int] | None = None,
         json: Any = None,
         accept: str = "application/vnd.github+json",
+        follow: bool = True,
     ) -> httpx.Response:
         headers = {"X-GitHub-Api-Version": self._version, "Accept": accept}
         if token:
             headers["Authorization"] = f"Bearer {token}"
-        github = self._plain if token else self._signed
+        github = self._signed if not token else self._plain if follow else self._staying
         try:
             reply = await github.arequest(method, path, params=params, json=json, headers=headers)
         except RequestFailed as failure:

@@ -1,35 +1,113 @@
-"""The deliveries that we act on."""
+"""The deliveries that we act on. Each is a cue to look at GitHub again, more than news."""
 
-from typing import Any
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, TypeAdapter
 
 from bot.domain import Frozen
-from bot.github.models import Issue, Label, Repository, User
+from bot.github.models import Comment, Issue, Label, Repository, Review, ReviewComment, User
+
+CHECK_NAME = "Reprobot"
 
 
-class Installation(Frozen):
+class _Numbered(Frozen):
+    number: int
+
+
+class _Identified(Frozen):
     id: int
 
 
-class IssuesEvent(Frozen):
-    action: str
-    installation: Installation
+class _Delivery(Frozen):
+    action: str = ""
+    installation: _Identified
     repository: Repository
     sender: User
+
+
+class IssuesEvent(_Delivery):
+    name: Literal["issues"]
     issue: Issue
     label: Label | None = None
 
-    def applied(self, name: str) -> bool:
+    def concerns(self, label: str) -> bool:
         """An issue opened with labels also fires `labeled` for each, but not dependably."""
         if self.action == "opened":
-            return self.issue.has_label(name)
-        return self.label is not None and self.label.name.casefold() == name.casefold()
+            return self.issue.has_label(label)
+        return self.label is not None and self.label.name.casefold() == label.casefold()
 
 
-def parse_event(name: str, payload: dict[str, Any]) -> IssuesEvent | None:
+class CommentEvent(_Delivery):
+    name: Literal["issue_comment"]
+    issue: Issue
+    comment: Comment
+
+
+class ReviewEvent(_Delivery):
+    name: Literal["pull_request_review"]
+    pull_request: _Numbered
+    review: Review
+
+
+class ReviewCommentEvent(_Delivery):
+    name: Literal["pull_request_review_comment"]
+    pull_request: _Numbered
+    comment: ReviewComment
+
+
+class PullEvent(_Delivery):
+    name: Literal["pull_request"]
+    pull_request: _Numbered
+
+
+class CheckEvent(_Delivery):
+    name: Literal["check_run", "status"]
+    sha: str
+
+
+WebhookEvent = Annotated[
+    IssuesEvent | CommentEvent | ReviewEvent | ReviewCommentEvent | PullEvent | CheckEvent,
+    Field(discriminator="name"),
+]
+EVENTS: TypeAdapter[WebhookEvent] = TypeAdapter(WebhookEvent)
+
+
+def parse_event(name: str, payload: dict[str, Any]) -> WebhookEvent | None:
     """None for an event that we do not handle. Raises ValidationError for a malformed one."""
-    if name != "issues" or payload.get("action") not in ("opened", "labeled"):
+    # With no installation it is from a repository's own webhook, and brings no authority to act.
+    if not payload.get("installation") or not _is_handled(name, payload):
         return None
-    if not payload.get("installation"):
-        return None  # from a repository's own webhook, which brings no authority to act
-    event = IssuesEvent.model_validate(payload)
-    return event if event.issue.labels else None
+    if name == "check_run":
+        payload = payload | {"sha": payload["check_run"].get("head_sha")}
+    return EVENTS.validate_python(payload | {"name": name})
+
+
+def _is_handled(name: str, payload: dict[str, Any]) -> bool:
+    match name, payload:
+        case "issues", {"action": "opened", "issue": {"labels": []}}:
+            return False
+        case "issues", {"action": "opened" | "labeled" | "unlabeled" | "closed"}:
+            return True
+        case "pull_request", {"action": "closed" | "synchronize"}:
+            return True
+        case "check_run", {"action": "completed", "check_run": {"name": check}}:
+            return bool(check != CHECK_NAME)
+        case "status", {"state": "success" | "failure" | "error"}:
+            return True
+        case _, {"sender": {"type": "Bot"}}:
+            return False
+        case "issue_comment" | "pull_request_review_comment", {"action": "created"}:
+            return True
+        case "pull_request_review", {"action": "submitted"}:
+            return True
+    return False
+
+
+def subject(event: WebhookEvent) -> str:
+    """What it is about: an issue, a pull request or a commit."""
+    match event:
+        case IssuesEvent() | CommentEvent():
+            return f"{event.repository.id}/{event.issue.number}"
+        case CheckEvent():
+            return f"{event.repository.id}/{event.sha}"
+    return f"{event.repository.id}/{event.pull_request.number}"

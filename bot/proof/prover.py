@@ -85,7 +85,13 @@ class Prover:
             except NoResult as error:
                 reasons = (Reason(code="no_result", detail=str(error)),)
             else:
-                return proof.model_copy(update={"command": self._command_for(proof)})
+                return proof.model_copy(
+                    update={
+                        "command": self._command_for(proof),
+                        "test_tree": split.test_tree,
+                        "test_files": split.tests,
+                    }
+                )
         return Proof(verdict="unproved", reasons=reasons, command=self.command)
 
     async def _examine(self, tree: str) -> tuple[Split, tuple[Reason, ...]]:

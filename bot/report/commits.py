@@ -39,6 +39,10 @@ def commit_messages(
     """For the test commit and the fix commit. Neither closes the issue: the pull request does."""
     redact = redact or Redactor()
     subject = title(task, outcome, redact=redact)
+    if task.revision:
+        # Its summary is of the whole pull request, and its reproducers are every round's.
+        subject = _reworded(f"Merge {task.revision.merge}") if task.revision.merge else subject
+        outcome = Outcome(kind=outcome.kind)
     outcome = cleaned(outcome, redact)
     reference = "" if task.number is None else f"See #{task.number}."
     test = _message(_test_subject(subject), _reproducers(outcome), reference)

@@ -26,11 +26,13 @@ def unnamed_files(events: Sequence[Event], redact: Redact) -> str:
     return blocks(lead, bullets(names, lambda name: within(200, code, name), most=10))
 
 
-def diff_section(events: Sequence[Event], redact: Redact) -> str:
-    saved = next((event for event in reversed(events) if isinstance(event, WorkSaved)), None)
-    if saved is None or not saved.patch.strip():
+def diff_section(events: Sequence[Event], redact: Redact, whole: bytes | None = None) -> str:
+    """`whole` if it is given, else the work as it was last saved."""
+    saved = (event.patch for event in reversed(events) if isinstance(event, WorkSaved))
+    data = whole or next(saved, b"")
+    if not data.strip():
         return ""
-    patch = _BINARY.sub("(binary content not shown)\n", saved.patch.decode(errors="replace"))
+    patch = _BINARY.sub("(binary content not shown)\n", data.decode(errors="replace"))
     files = len(_FILE.findall(patch))
     patch = cleaned(patch, redact)
     note = ""

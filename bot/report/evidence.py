@@ -1,5 +1,6 @@
 """The proof as a reviewer reads it: what to look at, why to believe it, and how to check it."""
 
+import shlex
 from collections.abc import Sequence
 
 from bot.domain import Commits, Outcome, Proof, Reason
@@ -93,7 +94,7 @@ def _header(proof: Proof, commits: Commits | None) -> _Row:
     before = "Before the fix" if proof.reproducers else "Before"
     if commits is None:
         return "Test", before, "After"
-    start = commits.test if proof.reproducers else commits.base
+    start = commits.test if proof.reproducers and commits.test else commits.base
     return "Test", f"{before} ({cell(start[:7])})", f"After ({cell(commits.head[:7])})"
 
 
@@ -140,12 +141,14 @@ def _names(lead: str, tests: Sequence[str], most: int = _ROWS // 2) -> str:
 def _check_it_yourself(proof: Proof, commits: Commits | None) -> str:
     if commits is None or not proof.command.strip():
         return ""
+    if proof.reproducers and not commits.test:
+        return _check_without_a_test_commit(proof, commits)
     if len(proof.command) > _COMMAND_LIMIT:  # half a command would be worse than none
         return f"Check it yourself: {_runs('run the tests above', proof, commits)}"
     if "\n" in proof.command or len(proof.command) > _INLINE_COMMAND:
         lead = f"Check it yourself: {_runs('run this command', proof, commits)}"
         return blocks(lead, fence(proof.command, "sh"))
-    start = commits.test if proof.reproducers else commits.head
+    start = commits.test if proof.reproducers and commits.test else commits.head
     command = code(f"git checkout {start[:7]} && {proof.command}")
     if not proof.reproducers:
         return f"Check it yourself: {command}"
@@ -153,7 +156,20 @@ def _check_it_yourself(proof: Proof, commits: Commits | None) -> str:
 
 
 def _runs(action: str, proof: Proof, commits: Commits) -> str:
-    test, head = code(commits.test[:7]), code(commits.head[:7])
+    test, head = code((commits.test or commits.base)[:7]), code(commits.head[:7])
     if not proof.reproducers:
         return f"{action} at {head}."
     return f"{action} at {test} to see the failure, and at {head} to see it gone."
+
+
+def _check_without_a_test_commit(proof: Proof, commits: Commits) -> str:
+    """After a revision no one commit has all the tests and none of the fix."""
+    base, head = commits.base[:7], commits.head[:7]
+    tests = f"git restore --source {head} -- {shlex.join(proof.test_files)}"
+    script = f"git checkout {base}\n{tests}\n{proof.command}"
+    if len(script) > _COMMAND_LIMIT:
+        return f"Check it yourself: take the tests of {code(head)} to {code(base)}, and run them."
+    return blocks(
+        f"Check it yourself: this fails, and the same tests pass at {code(head)}.",
+        fence(script, "sh"),
+    )

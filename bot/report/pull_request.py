@@ -4,23 +4,27 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bot.domain import Outcome, Task
-from bot.events import Event
+from bot.events import Ended, Event
 from bot.report.cleaning import Redact, cleaned
 from bot.report.diff import unnamed_files
 from bot.report.evidence import evidence
 from bot.report.log import IN_THE_JOURNAL, commands_in, fitted, log_section, overflow
-from bot.report.markup import LIMIT, blocks, disarmed, link
-from bot.report.prose import prose
+from bot.report.markup import LIMIT, blocks, code, disarmed, link
+from bot.report.prose import phrase
 from bot.report.sections import cause, footer, heading, last_plan, plan_section
+from bot.report.template import summary
+from bot.report.wording import CI_HELD, HEADINGS
 
 _SUMMARY_LIMIT = 8_000
+_ROUNDS_SHOWN = 6
+_REVISION_STEPS = 6
 
 
 @dataclass(frozen=True)
 class Description:
     body: str
     overflow: tuple[str, ...] = ()
-    """Comments to post in order, when the log does not fit and has no page of its own."""
+    """Comments to post in order, when the newest log does not fit and has no page of its own."""
 
 
 def description(
@@ -31,27 +35,77 @@ def description(
     redact: Redact,
     log_url: str | None = None,
     local: bool = False,
+    revisions: Sequence[Sequence[Event]] = (),
+    unproved_head: str | None = None,
+    ci_held: bool = False,
+    room: int = LIMIT,
 ) -> Description:
-    """`local` is for a run with no pull request, and so nowhere to put comments."""
+    """`outcome` is the newest; `events` and each of `revisions` are one round's journal.
+
+    `local` is for a run with no pull request, and so nowhere to put comments. `unproved_head` is
+    the branch's head, if it has moved since the proof.
+    """
     outcome, log_url = cleaned((outcome, log_url), redact)
+    rounds = [events, *revisions]
+    ends = [_outcome_of(each, redact) for each in rounds] if revisions else [outcome]
     account = blocks(
-        prose(outcome.summary, _SUMMARY_LIMIT),
-        heading(outcome),
-        cause(outcome),
-        evidence(outcome),
-        unnamed_files(events, redact) if outcome.kind == "unproved" else "",
-        plan_section(outcome.plan or cleaned(last_plan(events), redact)),
+        summary(outcome.summary, outcome.template, _SUMMARY_LIMIT),
+        _overtaken(outcome, unproved_head) if unproved_head else _verdict(outcome),
+        unnamed_files(rounds[-1], redact) if outcome.kind == "unproved" else "",
+        CI_HELD if ci_held else "",
     )
     top = blocks(_reference(task, outcome), disarmed(account))
-    bottom = disarmed(footer(outcome, log_url))
+    shown = [i for i in range(len(rounds)) if i == 0 or i >= len(rounds) - _ROUNDS_SHOWN]
+    leads = [disarmed(_lead(i, ends[i], rounds[i], redact)) for i in shown]
+    bottom = disarmed(footer(_in_all(ends), log_url))
     whereabouts = f"See the {link('full run log', log_url)}." if log_url else IN_THE_JOURNAL
 
-    commands = commands_in(events, redact)
-    excerpt = fitted(commands, LIMIT - len(top) - len(bottom) - len(whereabouts))
+    share = (room - sum(map(len, [top, bottom, *leads]))) // len(shown) - len(whereabouts)
+    sections: list[str] = []
     comments: tuple[str, ...] = ()
-    if excerpt.cuts() and not log_url and not local:
-        comments, whereabouts = overflow(commands)
-    return Description(blocks(top, log_section(excerpt, whereabouts), bottom), comments)
+    for index, lead in zip(shown, leads, strict=True):
+        commands = commands_in(rounds[index], redact)
+        excerpt = fitted(commands, share)
+        if excerpt.cuts() and not log_url and not local and index == shown[-1]:
+            comments, whereabouts = overflow(commands)
+        sections += [lead, log_section(excerpt, whereabouts)]
+    return Description(blocks(top, *sections, bottom), comments)
+
+
+def check_run(outcome: Outcome, *, redact: Redact) -> tuple[str, str]:
+    """Its title and its summary."""
+    return HEADINGS[outcome.kind].partition(" ")[2], _verdict(cleaned(outcome, redact))
+
+
+def _verdict(outcome: Outcome) -> str:
+    return blocks(heading(outcome), cause(outcome), evidence(outcome))
+
+
+def _overtaken(outcome: Outcome, head: str) -> str:
+    proved = code(outcome.commits.head[:7]) if outcome.commits else "an earlier commit"
+    return blocks(
+        "### ⏳ No proof of the latest commit",
+        f"The last proof was made at {proved}, and the branch has since moved to {code(head[:7])}. "
+        "Reprobot proves every push again; `/agent retry` asks it to.",
+    )
+
+
+def _lead(index: int, outcome: Outcome, events: Sequence[Event], redact: Redact) -> str:
+    plan = outcome.plan or cleaned(last_plan(events), redact)
+    if index == 0:
+        return plan_section(plan)
+    title = f"### Revision {index}: {phrase(outcome.title, 150)}".removesuffix(": ")
+    return plan_section(plan, title, _REVISION_STEPS) or title
+
+
+def _outcome_of(events: Sequence[Event], redact: Redact) -> Outcome:
+    ends = (event.outcome for event in reversed(events) if isinstance(event, Ended))
+    return cleaned(next(ends, Outcome(kind="stopped")), redact)
+
+
+def _in_all(ends: Sequence[Outcome]) -> Outcome:
+    totals = {"cost_usd": sum(e.cost_usd for e in ends), "seconds": sum(e.seconds for e in ends)}
+    return ends[0].model_copy(update=totals)
 
 
 def _reference(task: Task, outcome: Outcome) -> str:

@@ -18,6 +18,8 @@ _OWN_NUMBER = re.compile(r"^\s*\d{1,2}[.)]\s+")
 
 
 def heading(outcome: Outcome) -> str:
+    if outcome.reason and outcome.reason.asks_approval:
+        return "### ✋ Waiting for approval"
     return f"### {HEADINGS[outcome.kind]}"
 
 
@@ -30,6 +32,11 @@ def cause(outcome: Outcome) -> str:
     if wording is None:
         happened = WITHOUT_A_REASON.get(outcome.kind, "The run ended early.")
         return explained(f"{happened} {reason_code(reason.code)}", reason.detail, _QUOTE_LIMIT)
+    if reason.asks_approval:
+        language = {"approve_command": "sh", "approve_dependency": "diff"}.get(reason.code, "")
+        return blocks(
+            wording.happened, reason.detail and fence(clip(reason.detail, 20_000), language)
+        )
     if wording.quotes_model:
         return blocks(wording.happened, quotation(reason.detail, _QUOTE_LIMIT))
     return explained(wording.happened, reason.detail, _QUOTE_LIMIT)
@@ -51,14 +58,14 @@ def last_plan(events: Sequence[Event]) -> Plan | None:
     return next((event.plan for event in reversed(events) if isinstance(event, Planned)), None)
 
 
-def plan_section(plan: Plan | None) -> str:
+def plan_section(plan: Plan | None, title: str = "### Plan", most: int = _STEPS) -> str:
     if plan is None or not plan.steps:
         return ""
     items = [
         f"[{'x' if index < plan.done else ' '}] {phrase(_OWN_NUMBER.sub('', step), _STEP_LIMIT)}"
         for index, step in enumerate(plan.steps)
     ]
-    return blocks("### Plan", bullets(items, str, _STEPS))
+    return blocks(title, bullets(items, str, most))
 
 
 def left_out(task: Task) -> str:

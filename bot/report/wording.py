@@ -13,6 +13,7 @@ HEADINGS: dict[OutcomeKind, str] = {
     "proved": "✅ Proved",
     "checked": "☑️ Checked",
     "unproved": "⚠️ Not proved",
+    "answered": "💬 Answered",
     "not_reproduced": "🔍 Not reproduced",
     "waiting": "💬 Waiting for an answer",
     "stopped": "⏹️ Stopped",
@@ -48,6 +49,18 @@ ENDINGS = {
     ),
     "gave_up": Wording("The model gave up. Its reason:", TELL_MORE, quotes_model=True),
     "question": Wording("The model has a question:", "Answer it in the issue.", quotes_model=True),
+    "approve_plan": Wording("The model's plan needs a maintainer's approval:"),
+    "approve_command": Wording("The model wants to run a command that needs approval:"),
+    "approve_dependency": Wording(
+        "The change needs other dependencies. Installing them runs their code with the network "
+        "open, so that needs a maintainer's approval:"
+    ),
+    "approve_push": Wording("The change is ready, and pushing it needs a maintainer's approval."),
+    "stopped": Wording("The run was stopped:"),
+    "conflict": Wording(
+        "Someone changed the branch meanwhile, in a way that conflicts with this work, so nothing "
+        "was pushed."
+    ),
     "refusal": Wording("The model declined to work on this.", "Rewording the issue may help."),
     "context_full": Wording(
         "The conversation grew too long for the model.",
@@ -125,4 +138,9 @@ UNFINISHED = "The work so far passed every gate of the proof, but it may be unfi
 WHAT_WOULD_HELP = (
     "It would help to add these to the issue: the exact input or steps, what you expected and what "
     "happened instead, the whole error message, and the version and platform."
+)
+
+CI_HELD = (
+    "**CI is held**, because it would run this code with the repository's secrets before anyone "
+    "has read it. Once you have, say `/agent ci` or approve the pull request."
 )

@@ -1,25 +1,63 @@
-"""Two commits from a run's work, built on the host without checking anything out."""
+"""Commits from a run's work, built on the host without checking anything out."""
 
+from dataclasses import dataclass
 from datetime import datetime
 
-from bot.domain import Commits, Outcome
+from bot.domain import Commits, Proof, Work
+from bot.errors import ReprobotError
 from bot.workspace import Identity, Mirror
+from bot.workspace.ancestry import commits_between, is_ancestor, replay
+
+SUGGESTIONS_MESSAGE = "Apply suggestions from review\n"
 
 
-async def with_commits(
-    outcome: Outcome, mirror: Mirror, messages: tuple[str, str], author: Identity, when: datetime
-) -> tuple[Outcome, Commits]:
-    """The same arguments give the same commits, so a publication can be begun again."""
-    work = outcome.work
-    assert work, "only an outcome that has work is offered as a pull request"
-    test_message, fix_message = messages
-    test = head = work.base
-    if work.test:
-        tree = await mirror.with_patch(work.base, work.test)
-        message = fix_message if work.test == work.whole else test_message
-        test = head = await mirror.commit(tree, work.base, message, author, when)
-    if work.whole != work.test:
-        tree = await mirror.with_patch(work.base, work.whole)
-        head = await mirror.commit(tree, test, fix_message, author, when)
-    commits = Commits(base=work.base, test=test, head=head)
-    return outcome.model_copy(update={"commits": commits}), commits
+class Conflict(ReprobotError):
+    code = "conflict"
+
+
+@dataclass(frozen=True)
+class Committer:
+    """The same work gives the same commits, so a publication can be begun again."""
+
+    mirror: Mirror
+    author: Identity
+    when: datetime
+    test_message: str
+    fix_message: str
+
+    async def commit(self, work: Work, onto: str, *, pushed: bytes | None = None) -> str:
+        """The new head. `onto` may have moved past the work's base, or have the work already.
+
+        `pushed` is how far the same work had got when it was last pushed. Raises Conflict.
+        """
+        mirror = self.mirror
+        before = await mirror.with_patch(work.base, pushed or b"")
+        start = head_tree = await mirror.tree(onto)
+        whole = await replay(mirror, before, await mirror.with_patch(work.base, work.whole), start)
+        if whole.conflicts:
+            raise Conflict(f"Both changed the same lines of {', '.join(whole.conflicts)}.")
+        if work.merged and not await is_ancestor(mirror, work.merged, onto):
+            return await self._commit(whole.tree, [onto, work.merged], self.fix_message)
+        if whole.tree == start:
+            return onto
+
+        head = onto
+        steps = [(work.suggested, SUGGESTIONS_MESSAGE), (work.test, self.test_message)]
+        for patch, message in steps if pushed is None else ():
+            step = await replay(mirror, before, await mirror.with_patch(work.base, patch), start)
+            is_last_word = step.tree == whole.tree and message == self.test_message
+            if patch and not step.conflicts and step.tree != head_tree and not is_last_word:
+                head, head_tree = await self._commit(step.tree, [head], message), step.tree
+        if head_tree == whole.tree:
+            return head
+        return await self._commit(whole.tree, [head], self.fix_message)
+
+    async def _commit(self, tree: str, parents: list[str], message: str) -> str:
+        return await self.mirror.commit(tree, parents, message, self.author, self.when)
+
+
+async def commits_of(mirror: Mirror, proof: Proof, base: str, head: str) -> Commits:
+    """Where a person can see a proof's trees for themselves."""
+    trees = {commit.tree: commit.sha for commit in await commits_between(mirror, base, head)}
+    trees[await mirror.tree(base)] = base
+    return Commits(base=base, test=trees.get(proof.test_tree), head=head)

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from bot.agent.budget import Spend
-from bot.domain import Ending, Outcome, OutcomeKind, Plan, Proof, Reason, Work
+from bot.domain import Ending, Outcome, OutcomeKind, Plan, Proof, Reason, Task, Work
 from bot.errors import ReprobotError
-from bot.events import Event, Planned, Proved, Reproduced
+from bot.events import ConversationBegan, Event, Planned, Proved, Reproduced
 from bot.redaction import Redactor
 from sandbox import SandboxError
 
@@ -25,44 +25,52 @@ def failed(so_far: Outcome, error: Exception, redact: Redactor) -> Outcome:
     return so_far.model_copy(update={"kind": "failed", "reason": reason_for(error, redact)})
 
 
-def wants_proof(reason: Reason | None, events: Sequence[Event]) -> bool:
-    """Whether work that ended for this reason is offered as a pull request."""
-    if reason and reason.code == "gave_up":
+def wants_proof(task: Task, ending: Ending, events: Sequence[Event]) -> bool:
+    """Whether work that ended so is offered. Half a revision would spoil an open pull request."""
+    if ending.tree or not ending.reason:
+        return True
+    if task.revision:
+        return False
+    if ending.reason.code == "gave_up":
         return any(isinstance(event, Reproduced) for event in events)
-    return reason is None or reason.code in (*_LIMITS, "no_test", "no_submit")
+    return ending.reason.code in (*_LIMITS, "no_submit")
 
 
-def conclude(ending: Ending, work: Work | None, events: Sequence[Event], model: str) -> Outcome:
+def conclude(
+    task: Task, ending: Ending, work: Work | None, events: Sequence[Event], template: str = ""
+) -> Outcome:
     proofs = [event.proof for event in events if isinstance(event, Proved)]
     plans = [event.plan for event in events if isinstance(event, Planned)]
+    models = [event.model for event in events if isinstance(event, ConversationBegan)]
     test_trees = {event.test_tree for event in events if isinstance(event, Reproduced)}
-    proof = proofs[-1] if work and wants_proof(ending.reason, events) else None
-    spend = Spend.of(events)
-    kind = _kind(ending.reason, proof)
+    judged = work or (task.revision and task.revision.asks_nothing)
+    proof = proofs[-1] if judged and wants_proof(task, ending, events) else None
+    kind = _kind(task, ending.reason, proof)
     plan = plans[-1] if plans else None
     if plan and kind in ("proved", "checked"):
         plan = Plan(steps=plan.steps, done=len(plan.steps))  # to submit is to say so
+    spend = Spend.of(events)
     return Outcome(
+        **ending.model_dump(exclude={"tree"}),
         kind=kind,
-        reason=ending.reason,
-        title=ending.title,
-        summary=ending.summary,
+        template=template,
         plan=plan,
         proof=proof,
         work=work,
         test_edited=len(test_trees) > 1,
-        model=model,
+        model=models[-1] if models else "",
         cost_usd=spend.usd,
         seconds=spend.minutes * 60,
     )
 
 
-def _kind(reason: Reason | None, proof: Proof | None) -> OutcomeKind:
+def _kind(task: Task, reason: Reason | None, proof: Proof | None) -> OutcomeKind:
     if proof:
         return "unproved" if reason else proof.verdict
-    code = reason.code if reason else None
-    if code == "question":
+    if not reason:
+        return "answered"
+    if reason.code == "question" or reason.asks_approval:
         return "waiting"
-    if code in ("gave_up", "no_submit"):
-        return "not_reproduced"
-    return "stopped" if code in (*_LIMITS, "stuck") else "failed"
+    if reason.code in ("gave_up", "no_submit"):
+        return "stopped" if task.revision else "not_reproduced"
+    return "stopped" if reason.code in (*_LIMITS, "stuck", "stopped") else "failed"

@@ -1,30 +1,31 @@
 """One run, from preparing the repository to its outcome."""
 
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 import structlog
 
-from bot.agent.briefing import layout, read_guidance
-from bot.agent.budget import Limits, Spend, since_last_end
-from bot.agent.conversation import Conversation
+from bot.agent.budget import Limits
+from bot.agent.conventions import Conventions, read_conventions
+from bot.agent.desk import Desk
 from bot.agent.draft import Draft
-from bot.agent.loop import Loop
+from bot.agent.gates import Gates
 from bot.agent.model import Model
-from bot.agent.tools import Toolbox
-from bot.agent.tools.files import Files
-from bot.agent.tools.shell import Shell
-from bot.agent.tools.steps import Steps
-from bot.config import PATHS, Config
+from bot.config import Config
 from bot.domain import Ending, Outcome, Reason, Task, Work
 from bot.errors import ReprobotError
-from bot.events import Began, Ended, Proved, Said, StageBegan
+from bot.events import Began, Ended, Heard, Proved, StageBegan, WorkSaved
 from bot.proof import Prover
+from bot.run.converse import converse, opening
 from bot.run.outcome import conclude, reason_for, wants_proof
-from bot.run.prepare import Source, prepare
+from bot.run.prepare import Source, prepared
+from bot.run.start import Start, start_of
 from bot.store import Journal, JournalConflict
-from bot.workspace import Checkout, Workspace, read_config
-from prompts import render
+from bot.workspace import Workspace, read_config
 from sandbox import Provider, SandboxError
+
+Listen = Callable[[], Awaitable[None]]
+"""Called before each turn, to add to the journal whatever maintainers have said."""
 
 log = structlog.get_logger()
 
@@ -38,21 +39,29 @@ class Means:
     limits: Limits
 
 
-async def run_task(task: Task, source: Source, means: Means, journal: Journal) -> Outcome:
+async def _silence() -> None:
+    return None
+
+
+async def run_task(
+    task: Task, source: Source, means: Means, journal: Journal, listen: Listen = _silence
+) -> Outcome:
     """Whatever goes wrong becomes an outcome, so that every run ends in words."""
     await journal.append(Began())
-    work = None
+    work, template = None, ""
     try:
         config = await read_config(source.mirror, source.trusted)
-        workspace, prover = await prepare(means.provider, source, config, journal)
-        ending, work = await _Run(task, source, means, config, workspace, prover).attempt()
+        conventions = await read_conventions(source.mirror, source.trusted)
+        template = conventions.template
+        run = _Run(task, source, await start_of(task, source), means, config, conventions, journal)
+        ending, work = await run.attempt(listen)
     except JournalConflict:
         raise
     except Exception as error:
         if not isinstance(error, ReprobotError | SandboxError):
             log.exception("run crashed")
         ending = Ending(reason=reason_for(error, journal.redact))
-    outcome = conclude(ending, work, journal.events, means.model.name)
+    outcome = conclude(task, ending, work, journal.events, template)
     await journal.append(Ended(outcome=outcome))
     return outcome
 
@@ -61,81 +70,89 @@ async def run_task(task: Task, source: Source, means: Means, journal: Journal) -
 class _Run:
     task: Task
     source: Source
+    start: Start
     means: Means
     config: Config
-    workspace: Workspace
-    prover: Prover
+    conventions: Conventions
+    journal: Journal
+
+    async def attempt(self, listen: Listen) -> tuple[Ending, Work | None]:
+        source, start = self.source, self.start
+        async with prepared(
+            self.means.provider, source, self.config, self.journal, approved=await self._approved()
+        ) as (workspace, whole):
+            bench = await workspace.at(start.commit) if source.head else workspace
+            latest = Prover(bench) if source.head else whole
+            if start.needs_model(self.task.revision):
+                ending, tree = await self._with_model(workspace, whole, bench, latest, listen)
+            else:
+                tree = await source.mirror.tree(start.commit)
+                ending = Ending(tree=tree)
+            work = await self._as_work(tree, latest)
+            if (work or self._only_proves) and wants_proof(self.task, ending, self.journal.events):
+                await self._prove_if_new(whole, tree)
+        return ending.model_copy(update={"applied": start.applied}), work
 
     @property
-    def journal(self) -> Journal:
-        return self.workspace.journal
+    def _only_proves(self) -> bool:
+        return bool(self.task.revision and self.task.revision.asks_nothing)
 
-    @property
-    def limits(self) -> Limits:
-        return self.means.limits.lowered_by(self.config.budget)
-
-    async def attempt(self) -> tuple[Ending, Work | None]:
-        async with Draft.open(self.workspace) as draft:
-            ending = await self._converse(draft)
-            tree = ending.tree or (await draft.capture()).tree
-        return ending, await self._collect(tree, ending.reason)
-
-    async def _converse(self, draft: Draft) -> Ending:
-        checkout = draft.checkout
-        shell = Shell(checkout, self._seconds_left)
-        files = Files(checkout, self.journal)
-        steps = Steps(self.workspace, self.prover, draft)
-        tools = Toolbox(
-            *(shell.bash, files.read, files.edit, files.write),
-            *(steps.plan, steps.reproduce, steps.submit, steps.ask, steps.give_up),
-        )
-        if self.journal.last(Said):
-            conversation = Conversation(self.journal, self.means.model)
-        else:
-            await self.journal.append(StageBegan(stage="plan"))
-            conversation = await Conversation.begin(
-                self.journal,
-                self.means.model,
-                render("system"),
-                tools.definitions(),
-                await self._opening(checkout),
+    async def _with_model(
+        self, workspace: Workspace, whole: Prover, bench: Workspace, latest: Prover, listen: Listen
+    ) -> tuple[Ending, str]:
+        limits = self.means.limits.lowered_by(self.config.budget)
+        async with Draft.open(bench) as draft:
+            desk = Desk(
+                task=self.task,
+                workspace=workspace,
+                whole=whole,
+                start=self.start.commit,
+                latest=latest,
+                conflicts=self.start.conflicts,
+                draft=draft,
+                gates=Gates(self.config.approve, self.journal),
+                conventions=self.conventions,
             )
-        return await Loop(conversation, tools, self.limits, after_calls=draft.save).run()
+            first_words = await opening(desk, self.source, self.start, self.config, limits)
+            ending = await converse(desk, self.means.model, limits, first_words, listen)
+            tree = ending.tree or (await draft.capture()).tree
+        # Unfinished work must not carry a dependency past the approval either.
+        offered = wants_proof(self.task, ending, self.journal.events)
+        if offered and not ending.tree and (held := await desk.dependency_to_approve(tree)):
+            ending = Ending(reason=held)
+        return ending, tree
 
-    async def _opening(self, checkout: Checkout) -> str:
-        mirror, recipe = self.source.mirror, self.workspace.recipe
-        guidance = await read_guidance(mirror, self.source.trusted)
-        if self.config.instructions:
-            guidance[PATHS[0]] = self.config.instructions
-        return render(
-            "task",
-            task=self.task,
-            root=checkout.root,
-            layout=layout(await mirror.files(self.source.base)),
-            subjects=await mirror.subjects(self.source.base, 8),
-            guidance=guidance,
-            test_command=self.prover.command,
-            already_failing=self.prover.already_failing,
-            build=recipe.build,
-            hosts=recipe.allow,
-            limits=self.limits,
-        )
+    async def _approved(self) -> str | None:
+        """The tree whose dependencies may be installed. Those on the branch have been approved."""
+        approved = saved = None
+        for event in self.journal.events:
+            match event:
+                case WorkSaved():
+                    saved = event
+                case Heard(approval=Reason(code="approve_dependency")):
+                    approved = saved
+        mirror, start = self.source.mirror, self.start.commit
+        if approved:
+            return await mirror.with_patch(start, approved.patch)
+        return await mirror.tree(start) if self.source.head else None
 
-    async def _collect(self, tree: str, reason: Reason | None) -> Work | None:
-        """The change as data. Unfinished work is put to the proof too, to show where it stands."""
-        mirror, base = self.source.mirror, self.source.base
-        if tree == await mirror.tree(base):
-            return None
+    async def _prove_if_new(self, whole: Prover, tree: str) -> None:
+        """Work that the model did not submit is put to the proof too, to show where it stands."""
         proved = self.journal.last(Proved)
-        if wants_proof(reason, self.journal.events) and not (proved and proved.tree == tree):
+        if not (proved and (proved.base, proved.tree) == (self.source.base, tree)):
             await self.journal.append(StageBegan(stage="prove"))
-            await self.journal.append(Proved(tree=tree, proof=await self.prover.prove(tree)))
-        split = await self.prover.split(tree)
+            proof = await whole.prove(tree)
+            await self.journal.append(Proved(base=self.source.base, tree=tree, proof=proof))
+
+    async def _as_work(self, tree: str, latest: Prover) -> Work | None:
+        mirror, start = self.source.mirror, self.start
+        base = self.source.head or self.source.base
+        if tree == await mirror.tree(base) and not start.merged:
+            return None
         return Work(
             base=base,
-            test=await mirror.patch(base, split.test_tree),
+            suggested=await mirror.patch(base, start.commit) if start.applied else b"",
+            test=await mirror.patch(base, (await latest.split(tree)).test_tree),
             whole=await mirror.patch(base, tree),
+            merged=start.merged,
         )
-
-    def _seconds_left(self) -> float:
-        return (self.limits.minutes - Spend.of(since_last_end(self.journal.events)).minutes) * 60

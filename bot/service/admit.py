@@ -1,27 +1,32 @@
-"""Whether a delivery starts a run."""
+"""Starting a run on an issue, and stopping one."""
 
 import hashlib
+from datetime import datetime
 
 import structlog
 
 from bot import report
 from bot.config import DEFAULT_LABEL, PATHS, label_in
-from bot.github.models import IssueEvent
+from bot.github.models import Issue, IssueEvent
 from bot.github.repository import Repo
 from bot.github.task import freeze
 from bot.github.transport import survivable
 from bot.github.webhooks import IssuesEvent
-from bot.service.context import Context
+from bot.service.delivery import Delivery
 from bot.store import Run
 
 log = structlog.get_logger()
 
 
-async def admit(context: Context, delivery: str, event: IssuesEvent) -> None:
-    repo = await context.app.repo(event.installation.id, event.repository)
-    number = event.issue.number
-    label = await _label(repo)
-    if not event.applied(label):
+def run_id(repository_id: int, cause: str) -> str:
+    """A run is keyed by what caused it, so nothing can cause two."""
+    return hashlib.sha256(f"{repository_id}/{cause}".encode()).hexdigest()[:16]
+
+
+async def on_labelled(delivery: Delivery, event: IssuesEvent) -> None:
+    repo, number = delivery.repo, event.issue.number
+    label = await read_label(repo)
+    if not event.concerns(label):
         return
     if await repo.role(event.sender) != "writer":
         log.info("refused: the sender has no write access", sender=event.sender.login)
@@ -29,43 +34,71 @@ async def admit(context: Context, delivery: str, event: IssuesEvent) -> None:
             text = report.not_allowed(event.sender.login, label)
             await repo.comment_once(number, "not-allowed", text)
         return
-    labelling = await _standing_labelling(repo, event, label)
-    if not labelling:
+    # A delivery can be late or repeated, so what counts is the labelling that GitHub has now.
+    labelling = await _standing_labelling(repo, number, label)
+    if not labelling or labelling.actor.login != event.sender.login:
         log.info("ignored: that labelling no longer stands")
         return
+    await start(delivery, event.issue, f"label-{labelling.id}", labelling.created_at, label)
 
-    run_id = hashlib.sha256(f"{repo.id}/{labelling.id}".encode()).hexdigest()[:16]
-    if await context.runs.get(run_id):
+
+async def start(
+    delivery: Delivery,
+    issue: Issue,
+    cause: str,
+    when: datetime,
+    label: str,
+    into: str | None = None,
+) -> None:
+    repo, context = delivery.repo, delivery.context
+    run = Run(
+        id=run_id(repo.id, cause),
+        delivery=delivery.id,
+        installation=delivery.event.installation.id,
+        repository_id=repo.id,
+        repository=delivery.event.repository.full_name,
+        issue=issue.number,
+        label=label,
+        into=into,
+        answers=(cause,),
+    )
+    if await context.store.runs.find(id=run.id):
         return
     with survivable("react"):
-        await repo.react(number)
-    run = Run(
-        id=run_id,
-        delivery=delivery,
-        installation=event.installation.id,
-        repository_id=repo.id,
-        repository=event.repository.full_name,
-        number=number,
-        label=label,
-        task=await freeze(repo, event.issue, labelling.created_at),
-    )
-    await context.runs.add(run)
-    log.info("admitted", run=run_id, repository=run.repository, issue=number)
+        await repo.react(issue.number)
+    await context.take_on(run, await freeze(repo, issue, when))
+    log.info("admitted", run=run.id, repository=run.repository, issue=issue.number)
 
 
-async def _label(repo: Repo) -> str:
+async def on_unlabelled(delivery: Delivery, event: IssuesEvent) -> None:
+    """If the label is back by now, the run that it has started since is spared."""
+    runs = await delivery.runs(event.issue.number)
+    runs = [run for run in runs if run.purpose == "issue" and event.concerns(run.label)]
+    if not runs:
+        return
+    standing = await _standing_labelling(delivery.repo, event.issue.number, runs[-1].label)
+    spared = (f"label-{standing.id}",) if standing else ()
+    for run in runs:
+        if run.answers != spared:
+            await delivery.stop(run, f"{event.sender.login} removed the label.")
+
+
+async def on_closed(delivery: Delivery, event: IssuesEvent) -> None:
+    runs = await delivery.runs(event.issue.number)
+    if runs and (await delivery.repo.issue(event.issue.number)).state == "closed":
+        for run in runs:
+            await delivery.stop(run, f"{event.sender.login} closed the issue.")
+
+
+async def read_label(repo: Repo) -> str:
     for path in PATHS:
         if (data := await repo.file(path)) is not None:
             return label_in(data)
     return DEFAULT_LABEL
 
 
-async def _standing_labelling(repo: Repo, event: IssuesEvent, label: str) -> IssueEvent | None:
-    """A delivery can be late or repeated, so what counts is the labelling that GitHub has now."""
-    issue = await repo.issue(event.issue.number)
+async def _standing_labelling(repo: Repo, number: int, label: str) -> IssueEvent | None:
+    issue = await repo.issue(number)
     if issue.state != "open" or not issue.has_label(label):
         return None
-    labellings = await repo.labellings(issue.number, label)
-    if labellings and labellings[-1].actor.login == event.sender.login:
-        return labellings[-1]
-    return None
+    return next(reversed(await repo.labellings(number, label)), None)

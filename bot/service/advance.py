@@ -2,77 +2,113 @@
 
 import structlog
 
-from bot import report
-from bot.domain import Outcome
+from bot.domain import Ending, Outcome, Reason
 from bot.errors import ReprobotError
-from bot.events import CommandRan, Ended, Event, Replied, StageBegan
-from bot.github.repository import Repo
+from bot.events import CommandRan, Ended, Event, Heard, Replied, StageBegan, WorkSaved
+from bot.github.pulls import Pulls
 from bot.run import Source, run_task
-from bot.run.outcome import failed
-from bot.service.context import Context
-from bot.service.publish import publish
+from bot.run.outcome import conclude, failed, reason_for
+from bot.service import notes
+from bot.service.context import Context, task_of
+from bot.service.job import Job
+from bot.service.publish import Publication, answer_threads
 from bot.service.status import Status
 from bot.store import Journal, JournalConflict, Run
-from bot.workspace import Mirror
+from bot.workspace import read_config
+
+APPROVE_PUSH = Reason(code="approve_push", detail="")
 
 log = structlog.get_logger()
 
 
-async def advance(context: Context, run_id: str) -> None:
-    run = await context.runs.get(run_id)
-    assert run
-    repo = await context.repo_of(run)
-    journal = await Journal.open(context.database, run.id, context.redact)
+async def advance(context: Context, run: Run) -> None:
+    journal = await context.journal_of(run.id)
     journal.watch(_log)
+    known = tuple((await notes.numbered(context, run.repository_id)).values())
+    task = task_of(journal).model_copy(update={"notes": known})
+    job = Job(
+        context, await context.store.runs.fresh(run), task, await context.repo_of(run), journal
+    )
 
-    def progress() -> str:
-        return report.progress(run.task, journal.events, redact=context.redact)
-
-    async with Status(repo, run).following(journal, progress) as status:
+    async with Status(job).following() as status:
         try:
-            outcome, pull_url = await _run_and_publish(context, run, repo, journal)
+            outcome, pull_url = await _run_and_publish(job)
         except JournalConflict:
             raise
         except Exception as error:
-            outcome, pull_url = await _fail(journal, error), None
-    await status.conclude(
-        report.ending(
-            run.task,
-            outcome,
-            journal.events,
-            redact=context.redact,
-            label=run.label,
-            pull_url=pull_url,
-        )
-    )
+            outcome, pull_url = await _end_with(job, error), None
+    kept = {await notes.keep(context, run.repository_id, n): n for n in outcome.notes}
+    await status.conclude(outcome, pull_url, kept)
+    await job.note(finished=True, outcome=outcome.kind, reason=outcome.reason)
     log.info("finished", outcome=outcome.kind, cost_usd=outcome.cost_usd, pull=pull_url)
 
 
-async def _run_and_publish(
-    context: Context, run: Run, repo: Repo, journal: Journal
-) -> tuple[Outcome, str | None]:
-    branch = (await repo.details()).default_branch
-    mirror = await Mirror.open(context.mirrors / f"github-{repo.id}.git")
-    tip = await mirror.fetch(await repo.remote(), f"refs/heads/{branch}")
-    base = run.base or tip
-    run = await context.runs.update(run, base=base)
-
-    if ended := journal.last(Ended):
-        outcome = ended.outcome
-    else:
-        source = Source(f"github-{repo.id}", mirror, base, trusted=tip)
-        outcome = await run_task(run.task, source, context.means, journal)
+async def _run_and_publish(job: Job) -> tuple[Outcome, str | None]:
+    await job.require_no_stop()
+    source, into = await _fetch(job)
+    outcome = _already_reached(job.journal)
+    if not outcome:
+        means = job.context.means
+        outcome = await job.unless_stopped(
+            run_task(job.task, source, means, job.journal, job.listen)
+        )
+    if outcome.kind == "answered":
+        await answer_threads(job, outcome, None)
     if not outcome.offers_change:
         return outcome, None
-    outcome, pull = await publish(context, run, repo, mirror, journal, outcome, into=branch)
-    return outcome, pull.html_url
+
+    config = await read_config(source.mirror, source.trusted)
+    if config.approve.push and outcome.work and not _push_is_approved(job.journal):
+        held = outcome.model_copy(update={"kind": "waiting", "reason": APPROVE_PUSH})
+        await job.journal.append(Ended(outcome=held))
+        return held, None
+    await job.require_no_stop()
+    return await Publication(job, source, into, config).publish(outcome)
 
 
-async def _fail(journal: Journal, error: Exception) -> Outcome:
+async def _fetch(job: Job) -> tuple[Source, str]:
+    """Once a run has work, it keeps to the commits that it started from."""
+    repo, run = job.repo, job.run
+    mirror, remote = await job.context.mirror_of(repo), await repo.remote()
+    default = (await repo.details()).default_branch
+    into = (await Pulls(repo).get(run.pull)).base.ref if run.pull else run.into or default
+    trusted = await mirror.fetch(remote, f"refs/heads/{default}")
+    base = trusted if into == default else await mirror.fetch(remote, f"refs/heads/{into}")
+    head = None
+    if run.purpose != "issue":
+        head = await mirror.fetch(remote, f"refs/heads/{run.branch}")
+        base = base if run.purpose == "update" else await mirror.merge_base(base, head)
+    if run.base and (job.journal.last(WorkSaved) or _already_reached(job.journal)):
+        base, head = run.base, run.head
+    await job.note(base=base, head=head)
+    return Source(f"github-{repo.id}", mirror, base, trusted, head), into
+
+
+def _already_reached(journal: Journal) -> Outcome | None:
+    """The outcome that only remains to be published, after a restart or an approval."""
+    for event in reversed(journal.events):
+        if isinstance(event, Heard) and event.approval == APPROVE_PUSH:
+            return next(e.outcome for e in reversed(journal.all(Ended)) if e.outcome.offers_change)
+        if isinstance(event, Heard | Ended):
+            return event.outcome if isinstance(event, Ended) else None
+    return None
+
+
+def _push_is_approved(journal: Journal) -> bool:
+    heard = journal.last(Heard)
+    return heard is not None and heard.approval == APPROVE_PUSH
+
+
+async def _end_with(job: Job, error: Exception) -> Outcome:
     if not isinstance(error, ReprobotError):
         log.exception("could not finish")
-    ended = journal.last(Ended)
-    outcome = failed(ended.outcome if ended else Outcome(kind="failed"), error, journal.redact)
+    journal = job.journal
+    reason = reason_for(error, journal.redact)
+    reached = _already_reached(journal)
+    if reached and reached.offers_change and reason.code != "stopped":
+        outcome = failed(reached, error, journal.redact)
+    else:
+        outcome = conclude(job.task, Ending(reason=reason), None, journal.events)
     await journal.append(Ended(outcome=outcome))
     return outcome
 

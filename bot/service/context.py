@@ -1,14 +1,18 @@
 """The parts that the service works with."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
+from bot.domain import Task
+from bot.events import Assigned
 from bot.github.app import App
 from bot.github.models import Repository
 from bot.github.repository import Repo
 from bot.redaction import Redactor
 from bot.run import Means
-from bot.store import Database, Run, Runs
+from bot.store import Database, Journal, Run, Shelves
+from bot.workspace import Mirror
 
 
 @dataclass(frozen=True)
@@ -19,10 +23,27 @@ class Context:
     mirrors: Path
     redact: Redactor
 
-    @property
-    def runs(self) -> Runs:
-        return Runs(self.database)
+    @cached_property
+    def store(self) -> Shelves:
+        return Shelves(self.database)
 
     async def repo_of(self, run: Run) -> Repo:
         repository = Repository(id=run.repository_id, full_name=run.repository)
         return await self.app.repo(run.installation, repository)
+
+    async def journal_of(self, run_id: str) -> Journal:
+        return await Journal.open(self.database, run_id, self.redact)
+
+    async def mirror_of(self, repo: Repo) -> Mirror:
+        return await Mirror.open(self.mirrors / f"github-{repo.id}.git")
+
+    async def take_on(self, run: Run, task: Task) -> None:
+        """The task is stored first, so that there is never a run without one."""
+        journal = await self.journal_of(run.id)
+        if not journal.events:
+            await journal.append(Assigned(task=task))
+        await self.store.runs.add(run)
+
+
+def task_of(journal: Journal) -> Task:
+    return journal.all(Assigned)[0].task

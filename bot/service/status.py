@@ -1,25 +1,29 @@
 """The one comment that shows a run's progress and, at the end, its outcome."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from typing import Self
 
+from bot import report
+from bot.domain import Note, Outcome
 from bot.github.models import Comment
-from bot.github.repository import Repo
 from bot.github.transport import GitHubError, survivable
-from bot.store import Journal, Run
+from bot.service.job import Job
 
 SECONDS_BETWEEN_EDITS = 1.0
 
 
 class Status:
-    def __init__(self, repo: Repo, run: Run) -> None:
-        self._repo = repo
-        self._number = run.number
-        self._key = f"status {run.id}"
+    def __init__(self, job: Job) -> None:
+        self._job = job
+        self._repo = job.repo
+        self._number = job.run.number
+        self._key = f"status {job.run.id} {job.run.stint}"
         self._comment: Comment | None = None
         self._shown = ""
+        # Proving someone's push again is told by the description and the check run.
+        self._quiet = job.run.purpose == "proof"
 
     async def show(self, text: str) -> None:
         if text == self._shown:
@@ -37,24 +41,45 @@ class Status:
                 await self._repo.edit_comment(self._comment, self._key, text)
         self._shown = text
 
-    async def conclude(self, text: str) -> None:
-        """The last word has to be said, in a new comment if the old one cannot be edited."""
-        try:
-            await self.show(text)
-        except GitHubError:
-            await self._repo.comment_once(self._number, f"{self._key} end", text)
+    async def conclude(
+        self, outcome: Outcome, pull_url: str | None, notes: dict[int, Note]
+    ) -> None:
+        job = self._job
+        if self._quiet and outcome.kind != "failed":
+            return
+        text = report.ending(
+            job.task,
+            outcome,
+            job.journal.events,
+            redact=job.journal.redact,
+            on_github=True,
+            pull_url=pull_url,
+            notes=notes,
+        )
+        if outcome.kind != "waiting":
+            with suppress(GitHubError):
+                await self.show(text)
+                return
+        else:
+            with survivable("show progress"):
+                await self.show(report.paused(outcome))
+        # Only a new comment notifies anyone. It also serves when the old one cannot be edited.
+        await self._repo.comment_once(self._number, f"{self._key} end", text)
 
     @asynccontextmanager
-    async def following(self, journal: Journal, progress: Callable[[], str]) -> AsyncIterator[Self]:
+    async def following(self) -> AsyncIterator[Self]:
         """Keep up with the journal in the background, so that GitHub never holds the run up."""
+        journal = self._job.journal
         changed, over = asyncio.Event(), asyncio.Event()
         journal.watch(lambda _: changed.set())
 
         async def keep_up() -> None:
-            while not over.is_set():
+            while not (over.is_set() or self._quiet):
                 changed.clear()
                 with survivable("show progress"):
-                    await self.show(progress())
+                    await self.show(
+                        report.progress(self._job.task, journal.events, redact=journal.redact)
+                    )
                 with suppress(TimeoutError):
                     await asyncio.wait_for(over.wait(), SECONDS_BETWEEN_EDITS)
                 await changed.wait()

@@ -1,7 +1,8 @@
-"""What Reprobot remembers: runs and their journals."""
+"""What Reprobot remembers: runs and their journals, its pull requests, its inbox and its notes."""
 
 from bot.store.database import Database
 from bot.store.journal import Journal, JournalConflict
-from bot.store.runs import Run, Runs
+from bot.store.records import Cue, KeptNote, Pull, Run
+from bot.store.shelf import Shelves
 
-__all__ = ["Database", "Journal", "JournalConflict", "Run", "Runs"]
+__all__ = ["Cue", "Database", "Journal", "JournalConflict", "KeptNote", "Pull", "Run", "Shelves"]

@@ -1,19 +1,51 @@
-"""The schema."""
+"""The schema. A row is a JSON document, beside the few fields by which it is looked up."""
+
+from typing import Any
 
 from sqlalchemy import BigInteger, Boolean, Column, Index, Integer, MetaData, String, Table, Text
 
 metadata = MetaData()
 
-runs = Table(
+
+def _documents(name: str, *columns: Column[Any] | Index) -> Table:
+    return Table(
+        name,
+        metadata,
+        Column("position", Integer, primary_key=True, autoincrement=True),
+        Column("id", String, nullable=False, unique=True),
+        Column("repository_id", BigInteger, nullable=False),
+        *columns,
+        Column("document", Text, nullable=False),
+        sqlite_autoincrement=True,
+    )
+
+
+runs = _documents(
     "runs",
-    metadata,
-    Column("position", Integer, primary_key=True, autoincrement=True),
-    Column("id", String, nullable=False, unique=True),
-    Column("repository_id", BigInteger, nullable=False),
-    Column("number", Integer, nullable=False),
+    Column("issue", Integer, nullable=False),
     Column("finished", Boolean, nullable=False),
-    Column("run", Text, nullable=False),
-    Index("runs_by_issue", "repository_id", "number"),
+    Index("runs_by_issue", "repository_id", "issue"),
+)
+
+pulls = _documents(
+    "pulls",
+    Column("number", Integer, nullable=False),
+    Column("issue", Integer, nullable=False),
+    Column("head", String, nullable=False),
+    Index("pulls_by_repository", "repository_id"),
+)
+
+inbox = _documents(
+    "inbox",
+    Column("issue", Integer, nullable=False),
+    Column("taken", Boolean, nullable=False),
+    Index("inbox_by_issue", "repository_id", "issue"),
+)
+
+notes = _documents(
+    "notes",
+    Column("forgotten", Boolean, nullable=False),
+    Index("notes_by_repository", "repository_id"),
 )
 
 journal = Table(

@@ -35,7 +35,7 @@ def webhook_routes(queue: Queue, secret: str) -> APIRouter:
             try:
                 event = parse_event(name, _payload(body))
             except ValidationError as error:
-                field = ".".join(map(str, error.errors()[0]["loc"]))
+                field = ".".join(map(str, error.errors()[0]["loc"][1:]))
                 raise _refusal(400, f"The {name} event has no valid `{field}`.") from None
             if event is None:
                 return {"status": "ignored"}

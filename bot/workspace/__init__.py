@@ -7,7 +7,7 @@ from bot.workspace.detect import find_recipe, read_config
 from bot.workspace.entries import BadChange, Change, Entry
 from bot.workspace.git import GitError
 from bot.workspace.mirror import Identity, Mirror
-from bot.workspace.recipe import NoRecipe, Recipe
+from bot.workspace.recipe import NoRecipe, Recipe, expand
 from bot.workspace.remote import PushRefused, Remote
 from bot.workspace.workspace import SetupFailed, Workspace
 
@@ -27,6 +27,7 @@ __all__ = [
     "Remote",
     "SetupFailed",
     "Workspace",
+    "expand",
     "find_recipe",
     "read_config",
 ]

@@ -82,10 +82,12 @@ class Mirror:
     async def branches(self, remote: Remote, prefix: str) -> dict[str, str]:
         return await transport.branches(self.git, remote, prefix)
 
-    async def push(self, remote: Remote, commit: str, branch: str) -> None:
-        """Never forces. Raises PushRefused."""
+    async def push(
+        self, remote: Remote, commit: str, branch: str, *, replacing: str | None = None
+    ) -> None:
+        """Rewrites the branch only if told to, and only from that commit. Raises PushRefused."""
         found = await self.git("rev-parse", "--verify", "--end-of-options", f"{commit}^{{commit}}")
-        await transport.push(self.git, remote, found.text, branch)
+        await transport.push(self.git, remote, found.text, branch, replacing)
 
     async def shallow_commits(self) -> frozenset[str]:
         """Those whose parents the source did not have."""
@@ -182,7 +184,7 @@ class Mirror:
             return (await self.git("write-tree", env=env)).text
 
     async def commit(
-        self, tree: str, parent: str, message: str, author: Identity, when: datetime
+        self, tree: str, parent: str | Sequence[str], message: str, author: Identity, when: datetime
     ) -> str:
         """The same inputs give the same sha."""
         who = {
@@ -192,7 +194,8 @@ class Mirror:
         }
         env = {f"GIT_{role}_{key}": who[key] for role in ("AUTHOR", "COMMITTER") for key in who}
         text = f"{message.replace(chr(0), '').rstrip()}\n".encode(errors="replace")
-        args = ("commit-tree", "-p", parent, "--end-of-options", tree)
+        parents = [parent] if isinstance(parent, str) else parent
+        args = ("commit-tree", *(w for p in parents for w in ("-p", p)), "--end-of-options", tree)
         return (await self.git(*args, stdin=text, env=env)).text
 
 

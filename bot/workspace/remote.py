@@ -65,9 +65,10 @@ async def branches(git: Git, remote: Remote, prefix: str) -> dict[str, str]:
     return {name: sha for sha, _, name in lines if name and name.startswith(prefix)}
 
 
-async def push(git: Git, remote: Remote, commit: str, branch: str) -> None:
+async def push(git: Git, remote: Remote, commit: str, branch: str, replacing: str | None) -> None:
     ref = await _checked(git, f"refs/heads/{branch}")
-    done = await _talk(git, remote, ("push", "--porcelain"), (f"{commit}:{ref}",))
+    lease = [f"--force-with-lease={ref}:{replacing}"] if replacing else []
+    done = await _talk(git, remote, ("push", "--porcelain", *lease), (f"{commit}:{ref}",))
     if refusal := re.search(r"^!\t.*\t(\[(?:remote )?rejected\].*)", done.text, re.MULTILINE):
         said = re.findall(r"^remote: *(.*?) *$", done.errors, re.MULTILINE)
         reason = readable("\n".join([refusal[1], *said]))

@@ -1,8 +1,11 @@
 """The demo's repository, its issue, and the replies that stand in for a model's."""
 
+import re
 from pathlib import Path
+from typing import Any
 
 from standins.claude import Step, call
+from standins.claude.script import Responder
 
 NAME = "acme/stopwatch"
 SOURCE = "src/stopwatch/__init__.py"
@@ -19,6 +22,8 @@ Our build page sometimes shows times such as `1m 60s` and `59m 60s`.
 
 I expected `2m`.
 """
+
+REVIEW = "`round` goes to the even number, so 2.5 gives `2s`. Please round halves up."
 
 _PLAN = [
     "Reproduce the overflow with durations just under a minute and an hour",
@@ -72,3 +77,35 @@ def fix_script() -> list[Step]:
             "seconds, so 59.7 became `60s` with nothing to carry it. It now rounds first.",
         ),
     ]
+
+
+def revision_script() -> list[Step | Responder]:
+    anchor = "def test_fractions_are_rounded"
+    test = 'def test_halves_round_up():\n    assert format_duration(2.5) == "3s"\n\n\n'
+    reply = "You are right. Halves now round up, and `test_halves_round_up` holds that."
+    return [
+        call("plan", steps=["Show that 2.5 seconds is rounded down", "Round halves up"])
+        + call("edit", path=TESTS, old=anchor, new=test + anchor)
+        + call("reproduce", files=[TESTS]),
+        lambda request: (
+            call("edit", path=SOURCE, old="round(seconds)", new="int(seconds + 0.5)")
+            + call(
+                "submit",
+                title="Round half a second up",
+                summary="`format_duration` split a duration into units and only then rounded the "
+                "seconds, so 59.7 became `60s`. It now rounds first, with halves going up.",
+                replies=dict.fromkeys(thread_ids(request), reply),
+            )
+        ),
+    ]
+
+
+def thread_ids(request: dict[str, Any]) -> list[str]:
+    """The threads that a revision's opening asks the model to answer."""
+    return re.findall(r"^## Thread `(.+)`$", request["messages"][0]["content"][0]["text"], re.M)
+
+
+def first_added_line(patch: str) -> int:
+    """Somewhere in a file's diff that a review comment can go."""
+    header = re.search(r"^@@ \S+ \+(\d+).*\n((?:[ -].*\n)*)", patch, re.MULTILINE)
+    return int(header[1]) + len(re.findall(r"^ ", header[2], re.MULTILINE)) if header else 1

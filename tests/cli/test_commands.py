@@ -88,6 +88,8 @@ def test_the_demo_ends_proved_and_says_that_it_was_scripted(reprobot):
     code, out, errors = reprobot("demo", "--json", ANTHROPIC_API_KEY="a-key-that-must-not-be-used")
 
     assert code == 0
-    assert [run["outcome"] for run in json.loads(out)["runs"]] == ["proved"]
+    assert [run["outcome"] for run in json.loads(out)["runs"]] == ["proved", "proved"]
+    assert "Revision 1: Round half a second up" in json.loads(out)["runs"][1]["description"]
+    assert "replies in the thread: You are right" in errors
     assert "Reproducing" in errors
     assert "replies were scripted" in errors

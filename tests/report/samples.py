@@ -58,8 +58,8 @@ def describe(outcome=OUTCOME, events=(), task=TASK, **options):
     return description(task, outcome, events, redact=REDACT, **options)
 
 
-def end(outcome, events=(), task=TASK, label="agent", **options):
-    return ending(task, outcome, events, redact=REDACT, label=label, **options)
+def end(outcome, events=(), task=TASK, **options):
+    return ending(task, outcome, events, redact=REDACT, **options)
 
 
 def everywhere(value, times=1, code="gave_up"):

@@ -8,7 +8,7 @@ from bot.report import progress
 from tests.report.rendering import render
 from tests.report.samples import OUTCOME, PULL_URL, REDACT, TASK, end, ended, ran, vary, with_proof
 
-RETRY = "remove the agent label and add it again"
+RETRY = "say /agent retry"
 PATCH = b"diff --git a/sum.py b/sum.py\n--- a/sum.py\n+++ b/sum.py\n@@ -1 +1 @@\n-a\n+b\n"
 LATE = vary(TASK, left_out=("a comment by stranger, written after the label",))
 
@@ -55,7 +55,15 @@ def test_a_draft_says_why_it_is_one():
     assert RETRY in text
 
 
-@pytest.mark.parametrize("kind", [k for part in get_args(OutcomeKind) for k in get_args(part)])
+@pytest.mark.parametrize(
+    "kind",
+    [
+        k
+        for part in get_args(OutcomeKind)
+        for k in get_args(part)
+        if k not in ("answered", "waiting")
+    ],
+)
 def test_every_outcome_says_what_happened_and_what_it_cost(kind):
     page = render(end(vary(OUTCOME, kind=kind)))
     assert page.texts("p")[0].endswith(".")
@@ -81,7 +89,7 @@ def test_every_outcome_says_what_happened_and_what_it_cost(kind):
         ("sandbox_error", "sandbox", "check its sandbox"),
         ("git_error", "git command failed", "show the message"),
         ("clone_failed", "could not be copied", "check its sandbox"),
-        ("bad_change", "made into a commit", "To try again"),
+        ("bad_change", "made into a commit", "To go on"),
         ("no_recipe", "could not work out", "setup and test"),
         ("setup_failed", "Installing", "setup in .github/reprobot.yml"),
         ("broken_base", "No test passes", "network.allow"),
@@ -90,7 +98,7 @@ def test_every_outcome_says_what_happened_and_what_it_cost(kind):
         ("push_refused", "refused the push", "agent/"),
         ("github_error", "request to GitHub", "permissions"),
         ("internal_error", "bug of its own", "its log"),
-        ("moon_phase", "could not be finished. Reason: moon_phase.", "To try again"),
+        ("moon_phase", "could not be finished. Reason: moon_phase.", "To go on"),
     ],
 )
 def test_every_reason_has_its_cause_its_detail_and_its_remedy(code, happened, advice):
@@ -104,16 +112,14 @@ def test_every_reason_has_its_cause_its_detail_and_its_remedy(code, happened, ad
 
 
 def test_waiting_shows_the_question_and_how_to_answer():
-    page = render(
-        end(ended("waiting", "question", "Should `f` round?\n\n- up\n- down"), label="go")
-    )
+    page = render(end(ended("waiting", "question", "Should `f` round?\n\n- up\n- down")))
     assert page.texts("blockquote")[0].split() == ["Should", "f", "round?", "up", "down"]
-    assert "Answer in a comment, then remove the go label and add it again." in page.text()
+    assert "Answer in a comment." in page.text()
 
 
 @pytest.mark.parametrize(("kind", "code"), [("waiting", "question"), ("not_reproduced", "gave_up")])
 def test_a_run_from_the_command_line_is_not_told_of_labels_or_comments(kind, code):
-    text = end(ended(kind, code, "Why."), label=None)
+    text = end(ended(kind, code, "Why."), on_github=False)
     assert "run `reprobot fix` again" in text
     assert "label" not in text
     assert "comment" not in text

@@ -5,11 +5,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bot.domain import Reproducer
-from bot.report import not_allowed, progress
+from bot.domain import Note, Reproducer, Response, Thread
+from bot.report import not_allowed, progress, thread_reply
 from tests.report.rendering import render, render_by_markdown_it
 from tests.report.samples import (
     OUTCOME,
+    PULL_URL,
     REDACT,
     SECRET,
     describe,
@@ -57,10 +58,12 @@ CLOSING = (
 def everything_said(value):
     outcome, events, task = everywhere(value)
     unknown = everywhere(value, code=value)[0]
+    replied = vary(outcome, responses=(Response(thread="1", text=value),))
     return [
         describe(outcome, events, task).body,
-        end(unknown, events, task, label=value),
+        end(unknown, events, task, notes={1: Note(text=value, author=value, url=PULL_URL)}),
         progress(task, events, redact=REDACT),
+        thread_reply(Thread(id="1", posts=()), replied, "abc1234", redact=REDACT),
     ]
 
 
@@ -150,5 +153,5 @@ def test_a_fence_cannot_ask_github_to_draw(language):
 
 def test_a_login_or_label_stays_text():
     page = render(not_allowed("@stranger`<img src=x>", "a\n# b"))
-    assert page.texts("code") == ["@stranger`<img src=x>", "a # b"]
+    assert page.texts("code") == ["@stranger`<img src=x>", "/agent", "a # b"]
     assert "write access" in page.text(outside={"code"})

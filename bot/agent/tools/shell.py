@@ -5,6 +5,7 @@ from typing import Annotated
 
 from pydantic import Field
 
+from bot.agent.gates import Gates
 from bot.agent.tools.toolbox import Answer
 from bot.text import clip
 from bot.workspace import Checkout
@@ -15,11 +16,14 @@ LONGEST_TIMEOUT = 1800.0
 
 
 class Shell:
-    def __init__(self, checkout: Checkout, seconds_left: Callable[[], float]) -> None:
+    def __init__(self, checkout: Checkout, gates: Gates, seconds_left: Callable[[], float]) -> None:
+        self._gates = gates
         self._checkout = checkout
         self._seconds_left = seconds_left
 
     async def bash(self, command: str, timeout: Annotated[float, Field(gt=0)] = 120) -> Answer:
+        if held := self._gates.command(command):
+            return Answer.waiting_for(held)
         timeout = min(timeout, LONGEST_TIMEOUT, max(self._seconds_left(), 1))
         result = await self._checkout.run(command, timeout=timeout, by="model")
         output = clip(result.output, LONGEST_OUTPUT)

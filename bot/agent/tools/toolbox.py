@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 
-from bot.domain import Ending
+from bot.domain import Ending, Reason
 from bot.events import Block
 from bot.redaction import Redactor
 from bot.text import clip, printable
@@ -21,6 +21,10 @@ class Answer:
     text: str
     failed: bool = False
     ending: Ending | None = None
+
+    @classmethod
+    def waiting_for(cls, approval: Reason) -> "Answer":
+        return cls(say("held", code=approval.code), ending=Ending(reason=approval))
 
     def block(self, call_id: str, redact: Redactor) -> Block:
         """Once sent it can never be changed, so this is where it is made safe and bounded."""

@@ -1,6 +1,7 @@
 """Recipes for Python projects, as a pure function of their files."""
 
+from bot.workspace.python.declared import LOCK_FILES, declared
 from bot.workspace.python.project import is_manifest
 from bot.workspace.python.recipes import detect
 
-__all__ = ["detect", "is_manifest"]
+__all__ = ["LOCK_FILES", "declared", "detect", "is_manifest"]

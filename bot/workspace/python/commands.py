@@ -50,7 +50,9 @@ def install(project: Project) -> list[str]:
     """The project itself, and what its tests need."""
     itself = [link(project)] if project.installable else []
     if project.lock:
-        return [_in(project, _locked(project)), *itself]
+        # A manifest that was edited with no network has a lock file that has yet to catch up.
+        relock = f"git diff --quiet HEAD -- pyproject.toml || {project.lock} lock"
+        return [_in(project, relock), _in(project, _locked(project)), *itself]
     arguments = [*_own_dependencies(project), *_each("--group", project.groups)]
     arguments += project.requirements
     return [*itself, _in(project, f"{_INSTALL} {shlex.join(arguments)}")] if arguments else itself

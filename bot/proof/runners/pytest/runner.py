@@ -20,8 +20,7 @@ from bot.proof.runners.python.layout import Layout
 from bot.proof.trees import Diff, Tree
 from bot.redaction import Redactor
 from bot.text import clip
-from bot.workspace import Checkout
-from bot.workspace.recipe import expand
+from bot.workspace import Checkout, expand
 from sandbox.protocol import Result
 
 _FOLDER = ".reprobot/pytest"

@@ -1,0 +1,44 @@
+"""How a repository likes its pull requests written."""
+
+import re
+from dataclasses import dataclass
+
+from bot.text import clip, decode, printable
+from bot.workspace import Mirror
+
+_TEMPLATE = re.compile(r"(\.github/|docs/)?pull_request_template(\.md|\.txt)?", re.IGNORECASE)
+_TYPED = re.compile(r"(fix|feat|perf|refactor|docs|test|chore|build|ci|style|revert)(\(.+\))?!?: ")
+_HEADING = re.compile(r"^#{1,6} +\S.*", re.MULTILINE)
+_COMMENT = re.compile(r"<!--.*?-->", re.DOTALL)
+LONGEST_TEMPLATE = 6_000
+
+
+@dataclass(frozen=True)
+class Conventions:
+    subjects: tuple[str, ...]
+    template: str
+
+    @property
+    def typed_titles(self) -> bool:
+        """Whether titles look like `fix: …`. Bots' commits often do where people's do not."""
+        peoples = [s for s in self.subjects if not re.search(r"\bdeps\b|\bbump\b", s, re.I)]
+        return sum(bool(_TYPED.match(subject)) for subject in peoples) > len(peoples) / 2
+
+    def title(self, title: str, default_type: str) -> str:
+        if not self.typed_titles or _TYPED.match(title):
+            return title
+        first_is_a_word = title.split()[0].istitle()
+        return f"{default_type}: {title[0].lower() if first_is_a_word else title[0]}{title[1:]}"
+
+    def missing_headings(self, summary: str) -> list[str]:
+        lines = {line.strip() for line in summary.splitlines()}
+        headings = _HEADING.findall(_COMMENT.sub("", self.template))
+        return [] if lines.intersection(map(str.strip, headings)) else headings
+
+
+async def read_conventions(mirror: Mirror, rev: str) -> Conventions:
+    files = await mirror.files(rev)
+    path = next((p for p in sorted(files) if _TEMPLATE.fullmatch(p) and files[p].is_file), None)
+    text = decode(await mirror.read(rev, path) or b"") if path else ""
+    subjects = tuple(await mirror.subjects(rev, 12))
+    return Conventions(subjects, clip(printable(text).strip(), LONGEST_TEMPLATE))

@@ -1,0 +1,46 @@
+"""All that the model's tools work with."""
+
+from dataclasses import dataclass
+
+from bot.agent.conventions import Conventions
+from bot.agent.draft import Draft
+from bot.agent.gates import Gates
+from bot.domain import Reason, Task
+from bot.events import Stage, StageBegan
+from bot.proof import Prover
+from bot.store import Journal
+from bot.workspace import Mirror, Workspace
+from bot.workspace.dependencies import uninstalled
+
+
+@dataclass(frozen=True)
+class Desk:
+    task: Task
+    workspace: Workspace
+    """At the merge base."""
+    whole: Prover
+    """Judges the whole change, from the merge base."""
+    start: str
+    """The commit that the model works on top of: in a revision, the pull request's head."""
+    latest: Prover
+    """Judges what is new since `start`."""
+    conflicts: tuple[str, ...]
+    draft: Draft
+    gates: Gates
+    conventions: Conventions
+
+    @property
+    def journal(self) -> Journal:
+        return self.workspace.journal
+
+    @property
+    def mirror(self) -> Mirror:
+        return self.workspace.mirror
+
+    async def begin(self, stage: Stage) -> None:
+        await self.journal.append(StageBegan(stage=stage))
+
+    async def dependency_to_approve(self, tree: str) -> Reason | None:
+        workspace = self.workspace
+        diff = await uninstalled(self.mirror, workspace.base, workspace.installed, tree)
+        return Reason(code="approve_dependency", detail=diff) if diff else None

@@ -1,0 +1,45 @@
+"""What the model may not do until a maintainer has approved it."""
+
+import re
+from collections.abc import Sequence
+
+from bot.config import Approve
+from bot.domain import Plan, Reason
+from bot.events import Heard
+from bot.store import Journal
+
+
+class Gates:
+    """Each method gives the approval that is still needed, if one is."""
+
+    def __init__(self, approve: Approve, journal: Journal) -> None:
+        self._approve = approve
+        self._journal = journal
+
+    def plan(self, plan: Plan | None) -> Reason | None:
+        if not self._approve.plan:
+            return None
+        return self._unless_given("approve_plan", "\n".join(plan.steps if plan else ()))
+
+    def command(self, command: str) -> Reason | None:
+        if not matches(command, self._approve.commands):
+            return None
+        return self._unless_given("approve_command", command)
+
+    def _unless_given(self, code: str, subject: str) -> Reason | None:
+        needed = Reason(code=code, detail=subject)
+        given = any(heard.approval == needed for heard in self._journal.all(Heard))
+        return None if given else needed
+
+
+def matches(command: str, patterns: Sequence[str]) -> bool:
+    """A pattern is whole words anywhere in the script, and `*` stands for anything."""
+    script = " ".join(command.replace("\\\n", " ").split())
+
+    def found(pattern: str) -> bool:
+        pieces = " ".join(pattern.split()).strip("* ").split("*")
+        start = r"(?<![\w-])" if re.match(r"\w", pattern) else ""
+        end = r"(?![\w-])" if re.search(r"(\w|\w \*)$", pattern) else ""
+        return bool(re.search(start + ".*?".join(map(re.escape, pieces)) + end, script))
+
+    return any(map(found, patterns))

@@ -1,0 +1,127 @@
+"""The `submit` tool: the one way to a pull request, and it leads through the proof."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from bot.agent.budget import since_last_end
+from bot.agent.desk import Desk
+from bot.agent.tools.steps import Line, Text, capture, require_approved_plan
+from bot.agent.tools.toolbox import Answer, Refused
+from bot.domain import Ending, Note, Post, Proof, Reason, Response
+from bot.events import Heard, Proved, Reproduced
+from bot.workspace import Capture
+from prompts import say
+
+PROOF_TRIES = 4
+_CONFLICT_MARKER = re.compile(rb"^(<{7}|>{7}) ", re.MULTILINE)
+_QUOTED = re.compile(r"^ {0,3}>.*$", re.MULTILINE)
+
+
+class Submission:
+    def __init__(self, desk: Desk) -> None:
+        self._desk = desk
+        self._journal = desk.journal
+        self._template_pointed_out = False
+
+    async def submit(
+        self,
+        title: Line,
+        summary: Text,
+        new_files: tuple[str, ...] = (),
+        no_test_reason: str = "",
+        replies: dict[str, Text] | None = None,
+        notes: tuple[Text, ...] = (),
+    ) -> Answer:
+        desk = self._desk
+        change = await capture(desk, new_files)
+        ending = Ending(
+            title=title,
+            summary=summary,
+            tree=change.tree,
+            responses=self._responses(replies or {}),
+            notes=self._notes(notes),
+        )
+        await self._require_no_conflicts(change.tree)
+        if change.tree == await desk.mirror.tree(desk.start):
+            if not desk.task.revision:
+                raise Refused("nothing_changed", untracked=change.untracked)
+            return Answer(say("posted"), ending=ending)
+        require_approved_plan(desk)
+        if held := await desk.dependency_to_approve(change.tree):
+            return Answer.waiting_for(held)
+        if self._journal.last(Reproduced) or not (no_test_reason.strip() or desk.conflicts):
+            await self._require_reproduction(change.tree)
+        self._require_template(summary)
+        return await self._put_to_the_proof(change, new_files, no_test_reason.strip(), ending)
+
+    async def _put_to_the_proof(
+        self, change: Capture, new_files: tuple[str, ...], no_test_reason: str, ending: Ending
+    ) -> Answer:
+        desk = self._desk
+        earlier = [e for e in since_last_end(self._journal.events) if isinstance(e, Proved)]
+        await desk.begin("prove")
+        proof = await desk.whole.prove(change.tree)
+        await self._journal.append(
+            Proved(base=desk.workspace.base, tree=change.tree, proof=proof, files=new_files)
+        )
+        untestable = bool(no_test_reason) and {r.code for r in proof.reasons} == {"not_red"}
+        insists = bool(earlier) and earlier[-1].tree == change.tree
+        tries = PROOF_TRIES - len(earlier) - 1
+        if proof.verdict == "unproved" and not (untestable or insists or tries <= 0):
+            await desk.begin("fix")
+            raise Refused(
+                "not_proved", reasons=proof.reasons, untracked=change.untracked, tries=tries
+            )
+        reason = Reason(code="no_test", detail=no_test_reason) if untestable else None
+        title = desk.conventions.title(ending.title, _type_of(proof))
+        ending = ending.model_copy(update={"reason": reason, "title": title})
+        return Answer(say("accepted", verdict=proof.verdict), ending=ending)
+
+    async def _require_reproduction(self, tree: str) -> None:
+        reproduced = self._journal.last(Reproduced)
+        if not reproduced:
+            raise Refused("reproduce_first")
+        split = await self._desk.latest.split(tree)
+        edits = await self._desk.mirror.changes(reproduced.test_tree, split.test_tree)
+        # With no tests left there is nothing to reproduce again, and the proof will say so.
+        if edits and split.tests:
+            raise Refused("reproduce_again", paths=[edit.path for edit in edits])
+
+    async def _require_no_conflicts(self, tree: str) -> None:
+        for path in self._desk.conflicts:
+            if _CONFLICT_MARKER.search(await self._desk.mirror.read(tree, path) or b""):
+                raise Refused("conflict_left", path=path)
+
+    def _require_template(self, summary: str) -> None:
+        missing = self._desk.conventions.missing_headings(summary)
+        if missing and not self._template_pointed_out:
+            self._template_pointed_out = True
+            raise Refused("follow_template", headings=missing)
+
+    def _responses(self, replies: Mapping[str, str]) -> tuple[Response, ...]:
+        ids = [thread.id for thread in self._desk.task.threads]
+        if ids and set(replies) != set(ids):
+            raise Refused("reply_to_each", ids=ids)
+        return tuple(Response(thread=each, text=replies[each]) for each in ids)
+
+    def _notes(self, quotes: Sequence[str]) -> tuple[Note, ...]:
+        """Only a writer's own words, so that nobody else's can pass through the model into one."""
+        posts = [post for thread in self._desk.task.threads for post in thread.posts]
+        posts += [post for heard in self._journal.all(Heard) for post in heard.posts]
+        notes = []
+        for quote in (" ".join(each.split()) for each in quotes):
+            source = next((post for post in posts if _states(post, quote)), None)
+            if not source:
+                raise Refused("not_a_quote", quote=quote)
+            notes.append(Note(text=quote, author=source.author, url=source.url))
+        return tuple(notes)
+
+
+def _states(post: Post, words: str) -> bool:
+    return post.role == "writer" and words in " ".join(_QUOTED.sub("", post.text).split())
+
+
+def _type_of(proof: Proof) -> str:
+    if proof.verdict != "checked":
+        return "fix"
+    return "test" if proof.test_files else "docs"

@@ -1,0 +1,97 @@
+"""What a comment asks of us. Nothing in a quote, in code or in hidden text is ever a command."""
+
+import re
+from dataclasses import dataclass
+from functools import cache
+
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+
+from bot.github.visible import visible
+
+BARE = ("stop", "retry", "approve", "ci", "status", "help", "update", "notes")
+WITH_ARGUMENT = ("base", "remember", "forget")
+_COMMAND = re.compile(r"^\s*/agent(?![\w/-])[\s:,]*(.*)", re.IGNORECASE)
+_ADDRESSED = re.compile(r"\s*@[\w-]")
+
+
+@dataclass(frozen=True)
+class Command:
+    verb: str
+    """One of the verbs above, `start` for a bare `/agent`, or else `instruction`."""
+    argument: str = ""
+
+
+def read_command(body: str, login: str) -> Command | None:
+    """The first `/agent` line. A mention of us is an instruction, or can stand for `/agent`."""
+    mention = rf"(?<![\w/`])@{re.escape(login.removesuffix('[bot]'))}(?:\[bot\])?(?![\w/-])"
+    paragraphs = _own_paragraphs(visible(body))
+    for typed, spoken in paragraphs:
+        lines = typed.split("\n")
+        for index, (line, heard) in enumerate(zip(lines, spoken.split("\n"), strict=False)):
+            line, heard = (re.sub(rf"(?i)^\s*{mention}", "/agent", each) for each in (line, heard))
+            if _COMMAND.match(heard) and (found := _COMMAND.match(line)):
+                return _parse(found[1].strip(), lines[index + 1 :], alone=len(paragraphs) == 1)
+    if any(re.search(mention, spoken, re.IGNORECASE) for _, spoken in paragraphs):
+        return Command("instruction")
+    return None
+
+
+def is_for_someone_else(body: str, login: str) -> bool:
+    paragraphs = _own_paragraphs(visible(body))
+    return bool(paragraphs and _ADDRESSED.match(paragraphs[0][1]) and not read_command(body, login))
+
+
+def suggestion_in(body: str) -> tuple[str, bool] | None:
+    """The text of a comment's one suggestion block, and whether the comment is only that."""
+    tokens = _parser().parse(body)
+    found = [
+        t for t in tokens if t.type == "fence" and not t.level and t.info.strip() == "suggestion"
+    ]
+    return (found[0].content, len(tokens) == 1) if len(found) == 1 else None
+
+
+def _parse(rest: str, more: list[str], *, alone: bool) -> Command:
+    word, _, argument = " ".join(rest.split()).partition(" ")
+    verb = word.lower().rstrip(".,:!")
+    if not word:
+        return Command("start" if alone and not more else "instruction")
+    if verb in BARE and argument.lower().rstrip(".!") in ("", "please", "now"):
+        return Command(verb)
+    if verb == "remember":
+        return Command(verb, " ".join(" ".join([argument, *more]).split()))
+    # "base the check on …" and "forget the cache" are instructions.
+    if verb == "base" and " " not in argument:
+        return Command(verb, argument.strip("`"))
+    if verb == "forget" and re.fullmatch(r"#?\d{0,9}\.?", argument):
+        return Command(verb, argument.strip("#."))
+    return Command("instruction")
+
+
+@cache
+def _parser() -> MarkdownIt:
+    return MarkdownIt("commonmark")
+
+
+def _own_paragraphs(markdown: str) -> list[tuple[str, str]]:
+    """Those outside quotes, each as typed and with its code blanked out."""
+    paragraphs, depth = [], 0
+    for token in _parser().parse(markdown):
+        depth += (token.type == "blockquote_open") - (token.type == "blockquote_close")
+        if token.type == "inline" and not depth:
+            paragraphs.append((token.content, _spoken(token)))
+    return paragraphs
+
+
+def _spoken(inline: Token) -> str:
+    spoken, in_code = [], False
+    for child in inline.children or ():
+        if child.type == "html_inline":
+            in_code = bool(re.match(r"<(code|pre|kbd|tt|samp|blockquote)\b", child.content, re.I))
+        if child.type in ("softbreak", "hardbreak"):
+            spoken.append("\n")
+        elif child.type == "text" and not in_code:
+            spoken.append(child.content)
+        else:
+            spoken.append("\N{OBJECT REPLACEMENT CHARACTER}" if child.content else "")
+    return "".join(spoken)

@@ -1,0 +1,155 @@
+"""The comments that follow a run to its end, and its replies to reviewers."""
+
+from collections.abc import Mapping, Sequence
+
+from bot.domain import Note, Outcome, OutcomeKind, Task, Thread
+from bot.events import Ended, Event, Replied, Stage, StageBegan
+from bot.report import answers
+from bot.report.cleaning import Redact, cleaned
+from bot.report.diff import diff_section
+from bot.report.evidence import evidence
+from bot.report.figures import count, money
+from bot.report.log import IN_THE_JOURNAL, commands_in, fitted, log_section
+from bot.report.markup import LIMIT, blocks, code, disarmed, link, within
+from bot.report.next_step import next_step
+from bot.report.prose import prose
+from bot.report.sections import cause, footer, heading, last_plan, left_out, plan_section
+from bot.report.wording import GATES, HEADINGS, UNFINISHED
+
+_STAGES: dict[Stage, str] = {
+    "prepare": "Setting up the repository",
+    "plan": "Reading the code and making a plan",
+    "reproduce": "Writing a test that shows the problem",
+    "fix": "Working on the fix",
+    "prove": "Running the tests with and without the fix",
+}
+_NAME_LIMIT = 120
+_REPLY_LIMIT = 8_000
+
+
+def progress(task: Task, events: Sequence[Event], *, redact: Redact) -> str:
+    """It holds no clock or running cost, so it changes only when there is news."""
+    stage = next((event.stage for event in reversed(events) if isinstance(event, StageBegan)), None)
+    return blocks(
+        f"### ⏳ {_STAGES[stage] if stage else 'Starting'}",
+        " → ".join(f"**{name}**" if name == stage else name for name in _STAGES),
+        plan_section(cleaned(last_plan(events), redact)),
+        left_out(cleaned(task, redact)),
+    )
+
+
+def paused(outcome: Outcome) -> str:
+    """For the status comment, when what the run waits for has a comment of its own."""
+    return blocks(heading(outcome), "See below.")
+
+
+def status(task: Task, events: Sequence[Event], *, finished: bool, redact: Redact) -> str:
+    """The answer to `/agent status`."""
+    ended = next((event for event in reversed(events) if isinstance(event, Ended)), None)
+    if finished and ended:
+        outcome = cleaned(ended.outcome, redact)
+        return blocks(heading(outcome), cause(outcome), _proof_in_brief(outcome), footer(outcome))
+    spent = sum(event.cost_usd for event in events if isinstance(event, Replied))
+    return blocks(progress(task, events, redact=redact), f"Spent so far: {money(spent)}")
+
+
+def ending(
+    task: Task,
+    outcome: Outcome,
+    events: Sequence[Event],
+    *,
+    redact: Redact,
+    on_github: bool = True,
+    pull_url: str | None = None,
+    notes: Mapping[int, Note] | None = None,
+) -> str:
+    """What happened, what to do next, and what it cost. With no pull request, the work too."""
+    task, outcome, pull_url = cleaned((task, outcome, pull_url), redact)
+    held_push = outcome.reason is not None and outcome.reason.code == "approve_push"
+    top = blocks(
+        heading(outcome),
+        _round(task, outcome) if task.revision else _pull_request(outcome, pull_url),
+        cause(outcome),
+        _held_proof(outcome) if held_push else _proof_in_brief(outcome),
+        next_step(outcome, on_github, pull_url),
+        left_out(task),
+        answers.notes(notes, redact, "Kept for later runs:") if notes else "",
+    )
+    if pull_url:
+        return blocks(top, footer(outcome))
+    plan = outcome.plan or cleaned(last_plan(events), redact)
+    patch = outcome.work.whole if outcome.work else None
+    top = blocks(top, plan_section(plan), diff_section(events, redact, patch))
+    excerpt = fitted(commands_in(events, redact), LIMIT - len(top) - len(footer(outcome)))
+    return blocks(top, log_section(excerpt, IN_THE_JOURNAL), footer(outcome))
+
+
+def thread_reply(thread: Thread, outcome: Outcome, commit: str | None, *, redact: Redact) -> str:
+    """The commit is left bare, so that GitHub links it."""
+    said = (r.text for r in cleaned(outcome.responses, redact) if r.thread == thread.id)
+    where = (
+        "The suggestion is applied, as of"
+        if thread.id in outcome.applied
+        else "This round's commit:"
+    )
+    return blocks(
+        disarmed(prose(next(said, ""), _REPLY_LIMIT)), (commit and f"{where} {commit}") or ""
+    )
+
+
+def _round(task: Task, outcome: Outcome) -> str:
+    """What a revision did, and its answers to what was not said in a thread of its own."""
+    in_threads = {thread.id for thread in task.threads if thread.path}
+    said = [r.text for r in outcome.responses if r.thread not in in_threads]
+    if outcome.kind == "answered" and not task.threads:
+        said = [outcome.summary]
+    share = _REPLY_LIMIT // max(len(said), 1)
+    if outcome.commits and outcome.work:
+        done = f"Pushed {outcome.commits.head}, and made the whole proof again."
+    elif outcome.kind == "answered":
+        is_merge = task.revision and task.revision.merge
+        done = "The branch is up to date already." if is_merge else "Nothing was changed."
+    else:
+        done = ""
+    return blocks(*(disarmed(prose(text, share)) for text in said), done)
+
+
+def _held_proof(outcome: Outcome) -> str:
+    verdict: OutcomeKind = outcome.proof.verdict if outcome.proof else "unproved"
+    unheld = outcome.model_copy(update={"kind": verdict, "reason": None})
+    return blocks(prose(outcome.summary, 3_000), f"**{HEADINGS[verdict]}**", evidence(unheld))
+
+
+def not_allowed(login: str, label: str) -> str:
+    return (
+        f"Reprobot did not start: only someone with write access to this repository can start a "
+        f"run, and {_name(login)} does not have it. To start one, a maintainer can say "
+        f"`/agent`, or remove the {_name(label)} label and add it again."
+    )
+
+
+def _pull_request(outcome: Outcome, pull_url: str | None) -> str:
+    if not pull_url:
+        return ""
+    if outcome.kind in ("proved", "checked"):
+        return f"{link('The pull request', pull_url)} is ready for review."
+    return f"The work so far is in {link('a draft pull request', pull_url)}."
+
+
+def _proof_in_brief(outcome: Outcome) -> str:
+    proof = outcome.proof
+    if proof is None:
+        return ""
+    if outcome.kind == "checked":
+        return "Only tests or documentation changed, and no test that passed before now fails."
+    if outcome.kind == "proved":
+        tests = count(len(proof.reproducers), "test")
+        return f"The fix turns {tests} from failing to passing."
+    if outcome.kind != "unproved":
+        return ""
+    gates = dict.fromkeys(GATES.get(r.code, "The proof does not hold.") for r in proof.reasons)
+    return " ".join(gates) if proof.verdict == "unproved" else UNFINISHED
+
+
+def _name(value: str) -> str:
+    return within(_NAME_LIMIT, code, value)

@@ -1,0 +1,91 @@
+"""The model at its desk: briefing it, giving it tools, and letting it work."""
+
+from collections.abc import Awaitable, Callable
+
+from bot.agent.briefing import layout, read_guidance
+from bot.agent.budget import Limits, Spend, since_last_end
+from bot.agent.conversation import Conversation
+from bot.agent.desk import Desk
+from bot.agent.loop import Loop
+from bot.agent.model import Model
+from bot.agent.news import relay
+from bot.agent.tools import Toolbox
+from bot.agent.tools.files import Files
+from bot.agent.tools.shell import Shell
+from bot.agent.tools.steps import Steps
+from bot.agent.tools.submit import Submission
+from bot.config import PATHS, Config
+from bot.domain import Ending
+from bot.events import ConversationBegan, Ended, Said
+from bot.run.prepare import Source
+from bot.run.start import Start
+from bot.store import Journal
+from prompts import render
+
+_DEAD_ENDS = ("refusal", "context_full")
+
+
+async def converse(
+    desk: Desk, model: Model, limits: Limits, opening: str, listen: Callable[[], Awaitable[None]]
+) -> Ending:
+    journal, checkout = desk.journal, desk.draft.checkout
+
+    def seconds_left() -> float:
+        return (limits.minutes - Spend.of(since_last_end(journal.events)).minutes) * 60
+
+    shell, files = Shell(checkout, desk.gates, seconds_left), Files(checkout, journal)
+    steps = Steps(desk)
+    tools = Toolbox(
+        *(shell.bash, files.read, files.edit, files.write),
+        *(steps.plan, steps.reproduce, Submission(desk).submit, steps.ask, steps.give_up),
+    )
+    if _can_go_on(journal):
+        conversation = Conversation(journal, model)
+    else:
+        await desk.begin("plan")
+        conversation = await Conversation.begin(
+            journal, model, render("system"), tools.definitions(), opening, desk.task.posts
+        )
+
+    async def catch_up() -> None:
+        await listen()
+        await relay(conversation, shell)
+
+    loop = Loop(conversation, tools, limits, before_reply=catch_up, after_calls=desk.draft.save)
+    return await loop.run()
+
+
+async def opening(desk: Desk, source: Source, start: Start, config: Config, limits: Limits) -> str:
+    recipe = desk.workspace.recipe
+    guidance = await read_guidance(desk.mirror, source.trusted)
+    if config.instructions:
+        guidance[PATHS[0]] = config.instructions
+    return render(
+        "task",
+        task=desk.task,
+        base=source.base,
+        start=start,
+        root=desk.draft.checkout.root,
+        layout=layout(await desk.mirror.files(desk.start)),
+        conventions=desk.conventions,
+        guidance=guidance,
+        test_command=desk.whole.command,
+        already_failing=desk.whole.already_failing,
+        build=recipe.build,
+        hosts=recipe.allow,
+        limits=limits,
+    )
+
+
+def _can_go_on(journal: Journal) -> bool:
+    """Not if there is no conversation yet, or if sending it again could only fail again."""
+    opened = False
+    for event in journal.events:
+        match event:
+            case ConversationBegan():
+                opened = False
+            case Said():
+                opened = True
+            case Ended(outcome=outcome) if outcome.reason and outcome.reason.code in _DEAD_ENDS:
+                opened = False
+    return opened

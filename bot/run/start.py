@@ -1,0 +1,83 @@
+"""What the harness does to a pull request by itself, before any model is called."""
+
+import difflib
+import io
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from bot.domain import Revision, Suggestion, Task, Thread
+from bot.run.prepare import Source
+from bot.workspace import Entry, Mirror
+from bot.workspace.ancestry import is_ancestor, merge, scratch_commit
+
+
+@dataclass(frozen=True)
+class Start:
+    commit: str
+    """What the model works on top of."""
+    applied: tuple[str, ...] = ()
+    """The threads whose suggestions are in it."""
+    merged: str | None = None
+    conflicts: tuple[str, ...] = ()
+
+    def needs_model(self, revision: Revision | None) -> bool:
+        if not revision or revision.checks or self.conflicts:
+            return True
+        return not all(
+            thread.id in self.applied and thread.suggestion and thread.suggestion.alone
+            for thread in revision.threads
+        )
+
+
+async def start_of(task: Task, source: Source) -> Start:
+    mirror, head = source.mirror, source.head
+    if not head or not task.revision:
+        return Start(source.base)
+    if task.revision.merge and not await is_ancestor(mirror, source.base, head):
+        merged = await merge(mirror, head, source.base)
+        commit = await scratch_commit(mirror, merged.tree, [head, source.base], "Merge the base")
+        return Start(commit, merged=source.base, conflicts=merged.conflicts)
+    tree, applied = await _with_suggestions(mirror, head, task.threads)
+    if not applied:
+        return Start(head)
+    return Start(await scratch_commit(mirror, tree, [head], "Apply suggestions"), applied)
+
+
+async def _with_suggestions(
+    mirror: Mirror, head: str, threads: Sequence[Thread]
+) -> tuple[str, tuple[str, ...]]:
+    tree, applied = await mirror.tree(head), []
+    for thread in threads:
+        entry = (await mirror.files(tree)).get(thread.path) if thread.suggestion else None
+        if not (thread.suggestion and entry and entry.is_file):
+            continue
+        known = await is_ancestor(mirror, thread.suggestion.commit, thread.suggestion.commit)
+        then = await mirror.read(thread.suggestion.commit, thread.path) if known else None
+        now = await mirror.read(tree, thread.path)
+        if then and now and (data := apply(thread.suggestion, then, now)) is not None:
+            tree = await mirror.with_entries(
+                tree, {thread.path: Entry(entry.mode, await mirror.store(data))}
+            )
+            applied.append(thread.id)
+    return tree, tuple(applied)
+
+
+def apply(suggestion: Suggestion, then: bytes, now: bytes) -> bytes | None:
+    """None if the lines that the reviewer saw are no longer there, wherever they have moved."""
+    old, lines = _lines(then), _lines(now)
+    first, stop = suggestion.start - 1, suggestion.end
+    blocks = difflib.SequenceMatcher(None, old, lines, autojunk=False).get_matching_blocks()
+    shift = next((b - a for a, b, size in blocks if a <= first < stop <= a + size), None)
+    if shift is None:
+        return None
+    line_end = (
+        b"\r\n" if lines[max(min(first + shift, len(lines) - 2), 0)].endswith(b"\r\n") else b"\n"
+    )
+    new = suggestion.text.encode().replace(b"\n", line_end)
+    if not old[stop - 1].endswith(b"\n"):
+        new = new.removesuffix(line_end)
+    return b"".join([*lines[: first + shift], new, *lines[stop + shift :]])
+
+
+def _lines(data: bytes) -> list[bytes]:
+    return io.BytesIO(data).readlines()

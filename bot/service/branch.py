@@ -1,0 +1,49 @@
+"""One of our branches on GitHub."""
+
+from dataclasses import dataclass
+
+from bot.github.repository import Repo
+from bot.github.signing import push_signed
+from bot.workspace import Mirror
+from bot.workspace.ancestry import commits_between
+
+
+@dataclass(frozen=True)
+class Branch:
+    repo: Repo
+    mirror: Mirror
+    name: str
+    signed: bool
+
+    async def head(self) -> str | None:
+        remote = await self.repo.remote()
+        if self.name not in await self.mirror.branches(remote, self.name):
+            return None
+        return await self.mirror.fetch(remote, f"refs/heads/{self.name}")
+
+    async def push(self, parent: str, head: str, *, was: str | None) -> tuple[str, ...]:
+        """Put the commits after `parent` there, and return them as GitHub has them.
+
+        `was` is where the branch has to stand, so that nobody's commit can be overwritten.
+        Raises PushRefused.
+        """
+        rewrites = was not in (None, parent)
+        if not self.signed:
+            remote = await self.repo.remote()
+            await self.mirror.push(remote, head, self.name, replacing=was if rewrites else None)
+        else:
+            # The API has no lease to force with, so the nearest thing is to look just before.
+            async def is_unmoved() -> bool:
+                return await self.head() == was
+
+            commits = await commits_between(self.mirror, parent, head)
+            head = await push_signed(
+                self.repo,
+                self.mirror,
+                commits,
+                self.name,
+                exists=was is not None,
+                may_force=is_unmoved if rewrites else None,
+            )
+            await self.head()
+        return tuple(commit.sha for commit in await commits_between(self.mirror, parent, head))

@@ -1,0 +1,57 @@
+"""What a cue calls for, when no run is at work on its issue. Pure."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from bot.store import Cue, Run
+
+Action = Literal[
+    "nothing", "later", "resume", "revise", "redo", "review", "repair", "update", "prove", "release"
+]
+
+
+def latest_run(runs: Sequence[Run]) -> Run | None:
+    """The one that a person means. Proving someone's push again is only housekeeping."""
+    return next((run for run in reversed(runs) if run.purpose != "proof"), None)
+
+
+def decide(cue: Cue, last: Run) -> Action:
+    match cue.kind:
+        case "release":
+            return "release"
+        case "review":
+            return "later" if last.awaits_approval else "review"
+        case "checks" | "update" if last.outcome == "waiting":
+            return "later"
+        case "checks":
+            return "repair"
+        case "push":
+            return "prove"
+        case "update":
+            return "update"
+        case "approve":
+            return "resume" if last.awaits_approval else "nothing"
+        case "retry":
+            return _on_retry(last)
+    return _on_words(cue, last)
+
+
+def _on_retry(last: Run) -> Action:
+    if last.reason and last.reason.code == "conflict" and last.purpose != "issue":
+        return "redo"
+    if last.outcome in ("proved", "checked", "answered"):
+        return "prove"
+    return "nothing" if last.awaits_approval else "resume"
+
+
+def _on_words(cue: Cue, last: Run) -> Action:
+    if last.outcome == "waiting" and not last.awaits_approval:
+        # Words from before the question cannot be its answer; they go along with that.
+        return "nothing" if cue.meant_for_run and cue.kind == "comment" else "resume"
+    if cue.kind == "comment":
+        came_too_late = cue.meant_for_run and last.outcome in ("proved", "checked", "answered")
+        return "revise" if came_too_late else "nothing"
+    is_unfinished = last.outcome in ("waiting", "stopped", "failed", "not_reproduced")
+    if last.pull and not (is_unfinished and (last.purpose == "issue" or last.awaits_approval)):
+        return "revise"
+    return "nothing" if cue.meant_for_run and last.outcome == "stopped" else "resume"

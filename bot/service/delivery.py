@@ -1,0 +1,37 @@
+"""One delivery being acted on, and the few things that acting on one can do."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from bot.github.repository import Repo
+from bot.github.webhooks import WebhookEvent
+from bot.service.context import Context
+from bot.store import Cue, Pull, Run
+
+
+@dataclass(frozen=True)
+class Delivery:
+    id: str
+    event: WebhookEvent
+    context: Context
+    repo: Repo
+
+    async def runs(self, issue: int) -> list[Run]:
+        return await self.context.store.runs.find(repository_id=self.repo.id, issue=issue)
+
+    async def cue(self, key: str, kind: str, issue: int, pull: Pull | None, **more: Any) -> None:
+        """Put it in the issue's inbox, once."""
+        fields = {"id": f"{self.repo.id}/{key}", "repository_id": self.repo.id, "kind": kind}
+        where = {"delivery": self.id, "issue": issue, "pull": pull and pull.number}
+        await self.context.store.inbox.add(Cue.model_validate(fields | where | more))
+
+    async def stop(self, run: Run, why: str) -> bool:
+        """A run that is waiting is taken up once more, to say that it has stopped."""
+        runs = self.context.store.runs
+        if not run.finished:
+            await runs.change(run, stop=why)
+        elif run.outcome == "waiting":
+            await runs.change(run, stop=why, finished=False, stint=run.stint + 1)
+        else:
+            return False
+        return True

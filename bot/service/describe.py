@@ -1,0 +1,45 @@
+"""Bringing a pull request's description and check run into line with what we know."""
+
+from bot import report
+from bot.events import Pushed
+from bot.github.checks import Checks
+from bot.github.models import PullRequest
+from bot.github.pulls import Pulls
+from bot.github.repository import Repo, marked
+from bot.github.transport import survivable
+from bot.report.additions import additions
+from bot.service.context import Context, task_of
+from bot.store import Pull
+
+
+async def describe(context: Context, repo: Repo, pull: Pull) -> tuple[PullRequest, tuple[str, ...]]:
+    """Whatever a person has added stays. Also gives the pages of log that did not fit."""
+    runs = await context.store.runs.find(repository_id=repo.id, issue=pull.issue)
+    first, *later = [await context.journal_of(run.id) for run in runs if run.pull == pull.number]
+    now = await Pulls(repo).get(pull.number)
+    pull = await context.store.pulls.fresh(pull)
+    theirs = additions(now.body, pull.descriptions)
+    # The branch, since a pull request's own idea of its head lags behind a push.
+    head = await repo.branch_head(pull.branch) or now.head.sha
+    text = report.description(
+        task_of(first),
+        pull.outcome,
+        first.events,
+        redact=context.redact,
+        revisions=[journal.events for journal in later if journal.last(Pushed)],
+        unproved_head=None if head == pull.head else head,
+        ci_held=pull.ci_held,
+        room=report.LIMIT - theirs.size,
+    )
+    ours = marked(f"pull {pull.run}", text.body)
+    if (body := theirs.around(ours)) != now.body:
+        await context.store.pulls.change(pull, descriptions=(theirs.written_over, ours))
+        await Pulls(repo).describe(pull.number, body)
+    return now, text.overflow
+
+
+async def report_verdict(context: Context, repo: Repo, pull: Pull, key: str) -> None:
+    title, summary = report.check_run(pull.outcome, redact=context.redact)
+    passed = pull.outcome.kind != "unproved"
+    with survivable("report the verdict as a check run"):
+        await Checks(repo).report_once(pull.head, key, passed=passed, title=title, summary=summary)

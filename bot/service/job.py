@@ -1,0 +1,67 @@
+"""A run while a worker has it."""
+
+import asyncio
+from collections.abc import Coroutine
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from bot.domain import Task
+from bot.errors import ReprobotError
+from bot.events import Heard
+from bot.github.repository import Repo
+from bot.service.attend import has_heard, posts_in
+from bot.service.context import Context
+from bot.store import Journal, Pull, Run
+
+T = TypeVar("T")
+SECONDS_BETWEEN_LOOKS = 0.5
+
+
+class Stopped(ReprobotError):
+    code = "stopped"
+
+
+@dataclass
+class Job:
+    context: Context
+    run: Run
+    task: Task
+    repo: Repo
+    journal: Journal
+
+    async def note(self, **changes: Any) -> None:
+        self.run = await self.context.store.runs.change(self.run, **changes)
+
+    async def pull(self) -> Pull | None:
+        if not self.run.pull:
+            return None
+        pulls = self.context.store.pulls
+        return await pulls.newest(repository_id=self.repo.id, number=self.run.pull)
+
+    async def listen(self) -> None:
+        """Move what writers have said to this run from the inbox to the journal."""
+        inbox = self.context.store.inbox
+        for cue in await inbox.find(repository_id=self.repo.id, issue=self.run.issue, taken=False):
+            if cue.kind not in ("comment", "instruction") or cue.pull not in (None, self.run.pull):
+                continue
+            known = {post.url for post in posts_in(self.journal)}
+            posts = tuple(post for post in cue.posts if post.url not in known)
+            if posts and not has_heard(self.journal, cue):
+                await self.journal.append(Heard(key=cue.id, posts=posts))
+            await inbox.change(cue, taken=True)
+
+    async def require_no_stop(self) -> None:
+        if why := (await self.context.store.runs.fresh(self.run)).stop:
+            raise Stopped(why)
+
+    async def unless_stopped(self, work: Coroutine[Any, Any, T]) -> T:
+        """Cancelling the work kills its sandboxes. Raises Stopped once they are gone."""
+        task = asyncio.create_task(work)
+        try:
+            while not task.done():
+                await self.require_no_stop()
+                await asyncio.wait([task], timeout=SECONDS_BETWEEN_LOOKS)
+            return task.result()
+        finally:
+            task.cancel()
+            await asyncio.wait([task])

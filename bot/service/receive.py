@@ -1,0 +1,109 @@
+"""A delivery's first stop: who sent it, and what it is a cue for."""
+
+from bot.github.commands import read_command
+from bot.github.models import Comment
+from bot.github.pulls import Pulls
+from bot.github.task import read_post, with_linked
+from bot.github.webhooks import (
+    CheckEvent,
+    CommentEvent,
+    IssuesEvent,
+    PullEvent,
+    ReviewCommentEvent,
+    ReviewEvent,
+    WebhookEvent,
+)
+from bot.service import admit
+from bot.service.context import Context
+from bot.service.delivery import Delivery
+from bot.service.describe import describe
+from bot.service.obey import Order, obey
+from bot.store import Pull
+
+
+async def receive(context: Context, delivery_id: str, event: WebhookEvent) -> int | None:
+    """Returns the issue whose runs and inbox are now worth a look."""
+    pull = await _our_pull(context, event)
+    issue = pull.issue if pull else _plain_issue(event)
+    if issue is None:
+        return None
+    repo = await context.app.repo(event.installation.id, event.repository)
+    delivery = Delivery(delivery_id, event, context, repo)
+    match event:
+        case IssuesEvent(action="unlabeled"):
+            await admit.on_unlabelled(delivery, event)
+        case IssuesEvent(action="closed"):
+            await admit.on_closed(delivery, event)
+        case IssuesEvent():
+            await admit.on_labelled(delivery, event)
+        case CommentEvent():
+            await _on_comment(delivery, event.comment, issue, pull)
+        case ReviewEvent() | ReviewCommentEvent() if pull:
+            await _on_review(delivery, event, pull)
+        case PullEvent() if pull:
+            await _on_pull(delivery, event, pull)
+        case CheckEvent() if pull:
+            await delivery.cue(f"checks-{delivery_id}", "checks", issue, pull)
+    return issue
+
+
+async def _our_pull(context: Context, event: WebhookEvent) -> Pull | None:
+    """By our own records, so that a fork's branch cannot pass for ours by its name."""
+    pulls, repository = context.store.pulls, event.repository.id
+    match event:
+        case IssuesEvent():
+            return None
+        case CommentEvent():
+            return await pulls.newest(repository_id=repository, number=event.issue.number)
+        case CheckEvent():
+            return await pulls.newest(repository_id=repository, head=event.sha)
+    return await pulls.newest(repository_id=repository, number=event.pull_request.number)
+
+
+def _plain_issue(event: WebhookEvent) -> int | None:
+    if isinstance(event, IssuesEvent | CommentEvent) and event.issue.pull_request is None:
+        return event.issue.number
+    return None
+
+
+async def _on_comment(delivery: Delivery, comment: Comment, issue: int, pull: Pull | None) -> None:
+    repo = delivery.repo
+    command = read_command(comment.body, repo.me.login)
+    runs = await delivery.runs(issue)
+    expected = any(not run.finished or run.outcome == "waiting" for run in runs)
+    if not (command or expected) or await repo.role(comment.user) != "writer":
+        return
+    posts = await with_linked(repo, pull.number if pull else issue, comment)
+    await obey(delivery, Order(f"comment-{comment.id}", command, posts, issue, pull))
+
+
+async def _on_review(
+    delivery: Delivery, event: ReviewEvent | ReviewCommentEvent, pull: Pull
+) -> None:
+    repo = delivery.repo
+    said = event.review if isinstance(event, ReviewEvent) else event.comment
+    if await repo.role(said.user) != "writer":
+        return
+    if isinstance(event, ReviewEvent):
+        key = f"review-{said.id}"
+        if event.review.state == "APPROVED" and pull.ci_held:
+            await delivery.cue(f"{key}-approval", "release", pull.issue, pull)
+    else:
+        key = f"review-comment-{said.id}"
+    command = read_command(said.body, repo.me.login)
+    if command and command.verb not in ("instruction", "start"):
+        post = await read_post(repo, said.user, said.body, said.html_url, resource=None)
+        await obey(delivery, Order(key, command, (post,), pull.issue, pull))
+    await delivery.cue(f"{key}-look", "review", pull.issue, pull)
+
+
+async def _on_pull(delivery: Delivery, event: PullEvent, pull: Pull) -> None:
+    if event.action == "closed":
+        if (await Pulls(delivery.repo).get(pull.number)).state == "closed":
+            for run in await delivery.runs(pull.issue):
+                if run.pull == pull.number:
+                    await delivery.stop(run, f"{event.sender.login} closed the pull request.")
+    elif event.sender.login != delivery.repo.me.login:
+        # At once, since the new proof may have to wait for a revision to end.
+        await describe(delivery.context, delivery.repo, pull)
+        await delivery.cue(f"push-{delivery.id}", "push", pull.issue, pull)

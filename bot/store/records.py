@@ -1,0 +1,98 @@
+"""What the service keeps beside the journals."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from bot.domain import Frozen, Note, Outcome, OutcomeKind, Post, Reason
+
+
+class Record(Frozen):
+    id: str
+    repository_id: int
+    position: int = Field(0, exclude=True)
+    """Its place in its table, once it has been read from there."""
+
+
+class Run(Record):
+    """Its task, and all that it does, are in its journal."""
+
+    delivery: str
+    installation: int
+    repository: str
+    issue: int
+    label: str
+    into: str | None = None
+    """The branch that it is for, if that is not the default one."""
+    pull: int | None = None
+    """The pull request that it revises, or has opened."""
+    purpose: Literal["issue", "review", "checks", "update", "proof"] = "issue"
+    answers: tuple[str, ...] = ()
+    """The comments, reviews or CI results that it is the answer to."""
+
+    base: str | None = None
+    head: str | None = None
+    branch: str | None = None
+
+    stint: int = 0
+    """How many times it has been taken up again after ending."""
+    stop: str | None = None
+    """Why it is to stop. A run at work watches this."""
+    finished: bool = False
+    outcome: OutcomeKind | None = None
+    reason: Reason | None = None
+
+    @property
+    def awaits_approval(self) -> bool:
+        waits = self.finished and self.outcome == "waiting"
+        return waits and self.reason is not None and self.reason.asks_approval
+
+    @property
+    def number(self) -> int:
+        """Where it is spoken of."""
+        return self.issue if self.purpose == "issue" or not self.pull else self.pull
+
+
+class Pull(Record):
+    """One of our pull requests."""
+
+    number: int
+    issue: int
+    run: str
+    branch: str
+    head: str
+    """The commit that `outcome` is true of."""
+    outcome: Outcome
+    own_commits: tuple[str, ...] = ()
+    ci_held: bool = False
+    descriptions: tuple[str, ...] = ()
+    """The last two that we wrote, by which to tell what a person has added."""
+
+
+class Cue(Record):
+    """Something that a writer or CI did, which has yet to be acted on."""
+
+    kind: Literal[
+        "comment",
+        "instruction",
+        "retry",
+        "approve",
+        "update",
+        "release",
+        "review",
+        "checks",
+        "push",
+    ]
+    delivery: str
+    issue: int
+    pull: int | None = None
+    posts: tuple[Post, ...] = ()
+    """What was said: any comments that the writer linked to, then the writer's own."""
+    meant_for_run: bool = False
+    """A run was at work when it came."""
+    taken: bool = False
+
+
+class KeptNote(Record):
+    note: Note
+    forgotten: bool = False

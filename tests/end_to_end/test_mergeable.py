@@ -1,0 +1,86 @@
+"""Keeping a pull request fit to merge."""
+
+from standins.claude import call
+from tests import calc
+from tests.calc import FIX, RED, answer, submit
+from tests.world import git
+
+LOG = "calc.py:1: D103 missing docstring\n##[error]Exit 1\nCleaning up"
+
+
+def test_failed_ci_is_repaired_from_its_log_three_times_at_most(world):
+    repo, pull = world.open_pull()
+    repo.checks.run_job("main", "flaky", "failure")
+    repo.checks.run_job(pull.head, "flaky", "failure", "Always broken.")
+    lint, slow = repo.checks.start_workflow(pull.head, ["lint", "slow"])
+    lint.complete("failure", LOG)
+    assert world.nothing_started()
+
+    world.then(*calc.tidy())
+    slow.complete("success")
+    assert world.finished() == "proved"
+    assert "lint\n\ncalc.py:1: D103 missing docstring\n##[error]Exit 1\n<" in world.opening
+    assert "Always broken." not in world.opening
+
+    for name in ("double", "add"):
+        world.then(*calc.tidy(name))
+        repo.checks.set_status(pull.head, "other/ci", "failure", "Still no docstring.")
+        assert world.finished() == "proved"
+        assert "Still no docstring." in world.opening
+
+    repo.checks.run_job(pull.head, "lint", "failure", LOG)
+    assert world.nothing_started()
+    assert "tried 3 times" in pull.comments[-1].body
+
+
+def test_update_merges_the_base_resolves_conflicts_and_proves_again(world):
+    repo, pull = world.open_pull()
+    clean = repo.commit("main", {"NEWS.md": "News.\n"}, by="maintainer")
+    world.then()
+    pull.comment("maintainer", "/agent update")
+    assert world.finished() == "proved"
+    assert git(repo, "rev-parse", f"{pull.head}^2") == clean
+
+    before = pull.head_sha
+    theirs = calc.SOURCE.replace("a - b", "int(a - b)")
+    clashing = repo.commit("main", {"calc.py": theirs}, by="maintainer")
+    resolved = theirs.replace("a - b", "a + b")
+    world.then(answer(), call("write", path="calc.py", content=resolved), answer())
+    pull.comment("maintainer", "/agent update")
+
+    assert world.finished() == "proved"
+    assert "these files have conflicts: calc.py" in world.opening
+    assert "still has conflict markers" in world.told
+    assert git(repo, "log", "-1", "--format=%P %s", pull.head) == f"{before} {clashing} Merge main"
+    assert repo.read("calc.py", pull.head) == resolved.encode()
+    assert f"git checkout {clashing[:7]}" in pull.body
+
+
+def test_a_push_refused_over_the_bases_new_workflow_is_rebased_and_proved_again(world):
+    repo = world.repo(calc.FILES | {".github/workflows/ci.yml": "on: push\n"})
+    tips = []
+
+    def change_workflow_then_fix(_):
+        tips.append(
+            repo.commit("main", {".github/workflows/ci.yml": "on: [push]\n"}, by="maintainer")
+        )
+        return FIX + submit()
+
+    _, pull = world.open_pull(repo, [RED, change_workflow_then_fix])
+
+    assert git(repo, "rev-parse", f"{pull.head}~2") == tips[0]
+    assert pull.body.count("· tests on base") == 2
+
+
+def test_the_repositorys_template_and_titles_are_followed(world):
+    template = "## Why\n\n<!-- Say why. -->\n\n## Checklist\n\n- [ ] Tests added\n"
+    repo = world.repo(calc.FILES | {".github/PULL_REQUEST_TEMPLATE.md": template})
+    for subject in ("feat: one", "fix(calc): two"):
+        repo.commit("main", {"NEWS.md": subject}, by="maintainer", message=subject)
+    summary = "## Why\n\nIt subtracted.\n\n## ✅ Proved\n\n## Checklist\n\n- [x] Tests added"
+    script = [RED, FIX + submit(), call("submit", title="Make add add", summary=summary)]
+
+    _, pull = world.open_pull(repo, script)
+
+    assert pull.title == "fix: make add add"
+    assert "## Why\n\nIt subtracted.\n\n✓ Proved\n\n## Checklist\n\n- [x] Tests added" in pull.body
