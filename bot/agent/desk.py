@@ -6,7 +6,7 @@ from bot.agent.conventions import Conventions
 from bot.agent.draft import Draft
 from bot.agent.gates import Gates
 from bot.domain import Reason, Task
-from bot.events import Stage, StageBegan
+from bot.events import Planned, Stage, StageBegan
 from bot.proof import Prover
 from bot.store import Journal
 from bot.workspace import Mirror, Workspace
@@ -39,6 +39,10 @@ class Desk:
 
     async def begin(self, stage: Stage) -> None:
         await self.journal.append(StageBegan(stage=stage))
+
+    def plan_to_approve(self) -> Reason | None:
+        planned = self.journal.last(Planned)
+        return self.gates.plan(planned.plan if planned else None)
 
     async def dependency_to_approve(self, tree: str) -> Reason | None:
         workspace = self.workspace

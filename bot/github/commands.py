@@ -42,6 +42,10 @@ def is_for_someone_else(body: str, login: str) -> bool:
     return bool(paragraphs and _ADDRESSED.match(paragraphs[0][1]) and not read_command(body, login))
 
 
+def is_one_paragraph(body: str) -> bool:
+    return sum(token.type in ("inline", "fence") for token in _parser().parse(body)) == 1
+
+
 def suggestion_in(body: str) -> tuple[str, bool] | None:
     """The text of a comment's one suggestion block, and whether the comment is only that."""
     tokens = _parser().parse(body)

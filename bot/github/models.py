@@ -73,6 +73,7 @@ class Review(Frozen):
     body: Body = ""
     user: Author = GHOST
     state: Annotated[str, BeforeValidator(str.upper)]  # webhooks give it in lower case
+    submitted_at: datetime | None = None
     html_url: str = ""
 
 

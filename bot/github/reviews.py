@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from bot.domain import Suggestion, Thread
-from bot.github.commands import is_for_someone_else, read_command, suggestion_in
+from bot.github.commands import is_for_someone_else, is_one_paragraph, read_command, suggestion_in
 from bot.github.models import Review, ReviewComment
 from bot.github.pulls import Pulls
 from bot.github.repository import Repo
@@ -20,7 +20,9 @@ class Requests:
     """The comments and reviews that made them, which are not to count again."""
 
 
-async def read_requests(repo: Repo, number: int, answered: Collection[str]) -> Requests:
+async def read_requests(
+    repo: Repo, number: int, answered: Collection[str], *, only: Collection[str] | None = None
+) -> Requests:
     """Read afresh, so that the first of a review's many events finds the whole of it."""
     pulls = Pulls(repo)
     # A review submitted between these two reads is missing from the first, and so waits whole.
@@ -30,6 +32,7 @@ async def read_requests(repo: Repo, number: int, answered: Collection[str]) -> R
         comment
         for comment in comments
         if f"review-comment-{comment.id}" not in answered
+        and (only is None or f"{INLINE}{comment.thread}" in only)
         and (review := reviews.get(comment.pull_request_review_id or 0))
         and _asks(comment.body, repo.me.login, by_default=review.state in _SPEAKING)
         and await repo.role(comment.user) == "writer"
@@ -41,6 +44,7 @@ async def read_requests(repo: Repo, number: int, answered: Collection[str]) -> R
         review
         for review in reviews.values()
         if f"review-{review.id}" not in answered
+        and only is None
         and review.body.strip()
         and _asks(review.body, repo.me.login, by_default=_is_request(review, with_comments))
         and await repo.role(review.user) == "writer"
@@ -57,8 +61,11 @@ _SPEAKING = ("COMMENTED", "CHANGES_REQUESTED")
 
 
 def _asks(body: str, login: str, *, by_default: bool) -> bool:
-    if command := read_command(body, login):
-        return command.verb in ("instruction", "start")
+    command = read_command(body, login)
+    if command and command.verb in ("instruction", "start"):
+        return True
+    if command and is_one_paragraph(body):
+        return False
     return by_default and not is_for_someone_else(body, login)
 
 

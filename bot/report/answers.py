@@ -80,3 +80,9 @@ def notes(kept: Mapping[int, Note], redact: Redact, lead: str = "This repository
         for number, note in ((number, cleaned(note, redact)) for number, note in kept.items())
     ]
     return blocks(lead, bullets(lines, str, most=100), "`/agent forget <number>` drops one.")
+
+
+def could_not_act(cause: str) -> str:
+    return explained(
+        "Reprobot could not act on that. Mend the cause, then ask again.", cause, 2_000
+    )

@@ -116,10 +116,8 @@ class _Run:
             first_words = await opening(desk, self.source, self.start, self.config, limits)
             ending = await converse(desk, self.means.model, limits, first_words, listen)
             tree = ending.tree or (await draft.capture()).tree
-        # Unfinished work must not carry a dependency past the approval either.
-        offered = wants_proof(self.task, ending, self.journal.events)
-        if offered and not ending.tree and (held := await desk.dependency_to_approve(tree)):
-            ending = Ending(reason=held)
+        if not ending.tree and wants_proof(self.task, ending, self.journal.events):
+            ending = await _unless_unapproved(desk, ending, tree)
         return ending, tree
 
     async def _approved(self) -> str | None:
@@ -133,7 +131,8 @@ class _Run:
                     approved = saved
         mirror, start = self.source.mirror, self.start.commit
         if approved:
-            return await mirror.with_patch(start, approved.patch)
+            tree = await mirror.with_patch(start, approved.patch)
+            return await mirror.with_entries(tree, dict.fromkeys(approved.unnamed))  # never shown
         return await mirror.tree(start) if self.source.head else None
 
     async def _prove_if_new(self, whole: Prover, tree: str) -> None:
@@ -156,3 +155,11 @@ class _Run:
             whole=await mirror.patch(base, tree),
             merged=start.merged,
         )
+
+
+async def _unless_unapproved(desk: Desk, ending: Ending, tree: str) -> Ending:
+    """Work that was never submitted must not slip past the approvals that submitting needs."""
+    if desk.plan_to_approve():
+        return Ending(reason=Reason(code="stopped", detail="It ended with no approved plan."))
+    held = await desk.dependency_to_approve(tree)
+    return Ending(reason=held) if held else ending

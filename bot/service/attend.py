@@ -1,15 +1,19 @@
 """Looking at an issue's inbox, and finding the run that is to go next."""
 
 from bot.domain import Post
+from bot.errors import ReprobotError
 from bot.events import Heard
 from bot.github.pulls import Pulls
 from bot.github.repository import Repo
+from bot.github.reviews import read_requests
 from bot.github.task import said_before
+from bot.github.transport import GitHubError, survivable
+from bot.report import answers
 from bot.service.context import Context, task_of
 from bot.service.decide import Action, decide, latest_run
 from bot.service.hold import release
 from bot.service.revise import Reviser
-from bot.store import Cue, Journal, Run
+from bot.store import Cue, Journal, Pull, Run
 
 
 async def attend(context: Context, repository_id: int, issue: int) -> Run | None:
@@ -23,24 +27,40 @@ async def attend(context: Context, repository_id: int, issue: int) -> Run | None
             last = latest_run([run for run in runs if cue.pull in (None, run.pull)])
             action = decide(cue, last) if last else "nothing"
             if last and action not in ("nothing", "later"):
-                await _act(context, action, cue, last)
-            if action != "later":
+                await _act_or_say_why_not(context, action, cue, last)
+            # A review that answers a question may ask for more, so it is looked at again.
+            if action not in ("later", "answer"):
                 await store.inbox.change(cue, taken=True)
     return None
 
 
-async def _act(context: Context, action: Action, cue: Cue, last: Run) -> None:
+async def _act_or_say_why_not(context: Context, action: Action, cue: Cue, last: Run) -> None:
+    """One cue that cannot be acted on must not hold up those behind it."""
     repo = await context.repo_of(last)
+    try:
+        await _act(context, repo, action, cue, last)
+    except ReprobotError as error:
+        if isinstance(error, GitHubError) and error.uncertain:
+            raise
+        with survivable("say why nothing was done"):
+            text = answers.could_not_act(context.redact(str(error)))
+            await repo.comment_once(cue.pull or cue.issue, f"answer {cue.id}", text)
+
+
+async def _act(context: Context, repo: Repo, action: Action, cue: Cue, last: Run) -> None:
     pull = last.pull and await context.store.pulls.newest(repository_id=repo.id, number=last.pull)
     now = await Pulls(repo).get(pull.number) if pull else None
     if now and now.state == "closed":
         return
     if action == "resume":
         await _resume(context, repo, cue, last)
+    elif pull and action == "answer":
+        await _resume_from_thread(context, repo, pull, last)
     elif pull and now and action == "release":
         await release(context, repo, pull, cue)
     elif pull and now:
-        await Reviser(context, repo, pull, now, cue, last).begin(action)
+        head = await repo.branch_head(pull.branch) or now.head.sha
+        await Reviser(context, repo, pull, head, now.base, cue, last).begin(action)
 
 
 async def _resume(context: Context, repo: Repo, cue: Cue, run: Run) -> None:
@@ -55,6 +75,23 @@ async def _resume(context: Context, repo: Repo, cue: Cue, run: Run) -> None:
     elif journal.events[-1].kind != "heard":
         return
     await context.store.runs.change(run, finished=False, stop=None, stint=run.stint + 1)
+
+
+async def _resume_from_thread(context: Context, repo: Repo, pull: Pull, run: Run) -> None:
+    """A writer's reply in a thread that the run is working on is the answer to its question."""
+    journal = await context.journal_of(run.id)
+    runs = await context.store.runs.find(repository_id=repo.id, issue=run.issue)
+    answered = {key for each in runs for key in each.answers}
+    own = {thread.id for thread in task_of(journal).threads}
+    requests = await read_requests(repo, pull.number, answered, only=own)
+    if not requests.threads:
+        return
+    known = {post.url for post in posts_in(journal)}
+    if posts := [p for thread in requests.threads for p in thread.posts if p.url not in known]:
+        await journal.append(Heard(key=requests.keys[-1], posts=tuple(posts)))
+    await context.store.runs.change(
+        run, finished=False, stint=run.stint + 1, answers=run.answers + requests.keys
+    )
 
 
 def posts_in(journal: Journal) -> list[Post]:

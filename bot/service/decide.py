@@ -6,7 +6,17 @@ from typing import Literal
 from bot.store import Cue, Run
 
 Action = Literal[
-    "nothing", "later", "resume", "revise", "redo", "review", "repair", "update", "prove", "release"
+    "nothing",
+    "later",
+    "resume",
+    "answer",
+    "revise",
+    "redo",
+    "review",
+    "repair",
+    "update",
+    "prove",
+    "release",
 ]
 
 
@@ -20,7 +30,9 @@ def decide(cue: Cue, last: Run) -> Action:
         case "release":
             return "release"
         case "review":
-            return "later" if last.awaits_approval else "review"
+            if last.outcome == "waiting":
+                return "later" if last.awaits_approval else "answer"
+            return "review"
         case "checks" | "update" if last.outcome == "waiting":
             return "later"
         case "checks":
@@ -30,7 +42,8 @@ def decide(cue: Cue, last: Run) -> Action:
         case "update":
             return "update"
         case "approve":
-            return "resume" if last.awaits_approval else "nothing"
+            in_time = last.awaits_approval and last.could_be_answered_at(cue.at)
+            return "resume" if in_time else "nothing"
         case "retry":
             return _on_retry(last)
     return _on_words(cue, last)
@@ -47,7 +60,8 @@ def _on_retry(last: Run) -> Action:
 def _on_words(cue: Cue, last: Run) -> Action:
     if last.outcome == "waiting" and not last.awaits_approval:
         # Words from before the question cannot be its answer; they go along with that.
-        return "nothing" if cue.meant_for_run and cue.kind == "comment" else "resume"
+        answers = cue.kind == "instruction" or last.could_be_answered_at(cue.at)
+        return "resume" if answers else "nothing"
     if cue.kind == "comment":
         came_too_late = cue.meant_for_run and last.outcome in ("proved", "checked", "answered")
         return "revise" if came_too_late else "nothing"

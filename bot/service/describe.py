@@ -14,6 +14,14 @@ from bot.store import Pull
 
 async def describe(context: Context, repo: Repo, pull: Pull) -> tuple[PullRequest, tuple[str, ...]]:
     """Whatever a person has added stays. Also gives the pages of log that did not fit."""
+    # A delivery and a run may both be at it, and must each see what the other wrote.
+    async with (await context.mirror_of(repo)).lock(f"describe-{pull.number}"):
+        return await _describe(context, repo, pull)
+
+
+async def _describe(
+    context: Context, repo: Repo, pull: Pull
+) -> tuple[PullRequest, tuple[str, ...]]:
     runs = await context.store.runs.find(repository_id=repo.id, issue=pull.issue)
     first, *later = [await context.journal_of(run.id) for run in runs if run.pull == pull.number]
     now = await Pulls(repo).get(pull.number)

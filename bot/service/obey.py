@@ -1,6 +1,7 @@
 """A writer's comment or command. What needs no run is done here; the rest goes to the inbox."""
 
 from dataclasses import dataclass
+from datetime import datetime
 
 from bot import report
 from bot.domain import Note, Post
@@ -21,6 +22,7 @@ class Order:
     key: str
     command: Command | None
     posts: tuple[Post, ...]
+    at: datetime | None
     issue: int
     pull: Pull | None
     """The pull request on which it was said, unless it was said on the issue."""
@@ -48,7 +50,7 @@ async def _carry_out(delivery: Delivery, order: Order, runs: list[Run]) -> str |
             return None if any(stopped) else answers.NOTHING_TO_STOP
         case Command("base", branch):
             return await _start(delivery, order, branch)
-        case Command("start") if on_issue and not _is_live(runs):
+        case Command("start") if on_issue and await _is_over(delivery, runs):
             return await _start(delivery, order, None)
         case Command("start" | "status"):
             return await _status(delivery, runs)
@@ -71,7 +73,14 @@ async def _about_notes(delivery: Delivery, command: Command, said: Post) -> str:
 
 
 def _is_live(runs: list[Run]) -> bool:
-    return any(not run.finished for run in runs)
+    return any(not run.finished and run.purpose != "proof" for run in runs)
+
+
+async def _is_over(delivery: Delivery, runs: list[Run]) -> bool:
+    """Whether a new run would get in the way of nothing."""
+    if runs and not runs[-1].pull:
+        return runs[-1].finished and runs[-1].outcome != "waiting"
+    return await _is_afresh(delivery, runs)
 
 
 async def _is_afresh(delivery: Delivery, runs: list[Run]) -> bool:
@@ -90,7 +99,7 @@ async def _start(delivery: Delivery, order: Order, into: str | None) -> str | No
     if into and not await repo.branch_head(into):
         return answers.no_such_branch(into)
     for run in await delivery.runs(order.issue):
-        if run.purpose == "issue" and not run.finished and run.answers != (order.key,):
+        if run.purpose == "issue" and run.answers != (order.key,):
             await delivery.stop(run, f"{event.sender.login} chose another base.")
     label = await admit.read_label(repo)
     await admit.start(delivery, event.issue, order.key, event.comment.created_at, label, into)
@@ -102,12 +111,20 @@ async def _pass_on(delivery: Delivery, order: Order, kind: str, runs: list[Run])
     if kind == "retry" and _is_live(runs):
         return answers.ALREADY_AT_WORK
     # An approval sent ahead of the request would approve what nobody has seen.
-    if kind == "approve" and not (last and last.awaits_approval):
+    if kind == "approve" and not (
+        last and last.awaits_approval and last.could_be_answered_at(order.at)
+    ):
         return answers.NOTHING_TO_APPROVE
     if kind in ("update", "release") and not (last and last.pull):
         return answers.NO_PULL_REQUEST
     await delivery.cue(
-        order.key, kind, order.issue, order.pull, posts=order.posts, meant_for_run=_is_live(runs)
+        order.key,
+        kind,
+        order.issue,
+        order.pull,
+        posts=order.posts,
+        at=order.at,
+        meant_for_run=_is_live(runs),
     )
     if isinstance(delivery.event, CommentEvent) and (order.command or _is_live(runs)):
         with survivable("react"):

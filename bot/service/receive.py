@@ -1,6 +1,6 @@
 """A delivery's first stop: who sent it, and what it is a cue for."""
 
-from bot.github.commands import read_command
+from bot.github.commands import is_for_someone_else, read_command
 from bot.github.models import Comment
 from bot.github.pulls import Pulls
 from bot.github.task import read_post, with_linked
@@ -69,12 +69,15 @@ def _plain_issue(event: WebhookEvent) -> int | None:
 async def _on_comment(delivery: Delivery, comment: Comment, issue: int, pull: Pull | None) -> None:
     repo = delivery.repo
     command = read_command(comment.body, repo.me.login)
-    runs = await delivery.runs(issue)
+    runs = [run for run in await delivery.runs(issue) if run.purpose != "proof"]
     expected = any(not run.finished or run.outcome == "waiting" for run in runs)
+    expected = expected and not is_for_someone_else(comment.body, repo.me.login)
     if not (command or expected) or await repo.role(comment.user) != "writer":
         return
     posts = await with_linked(repo, pull.number if pull else issue, comment)
-    await obey(delivery, Order(f"comment-{comment.id}", command, posts, issue, pull))
+    await obey(
+        delivery, Order(f"comment-{comment.id}", command, posts, comment.created_at, issue, pull)
+    )
 
 
 async def _on_review(
@@ -85,15 +88,15 @@ async def _on_review(
     if await repo.role(said.user) != "writer":
         return
     if isinstance(event, ReviewEvent):
-        key = f"review-{said.id}"
+        key, at = f"review-{said.id}", event.review.submitted_at
         if event.review.state == "APPROVED" and pull.ci_held:
             await delivery.cue(f"{key}-approval", "release", pull.issue, pull)
     else:
-        key = f"review-comment-{said.id}"
+        key, at = f"review-comment-{said.id}", event.comment.created_at
     command = read_command(said.body, repo.me.login)
     if command and command.verb not in ("instruction", "start"):
         post = await read_post(repo, said.user, said.body, said.html_url, resource=None)
-        await obey(delivery, Order(key, command, (post,), pull.issue, pull))
+        await obey(delivery, Order(key, command, (post,), at, pull.issue, pull))
     await delivery.cue(f"{key}-look", "review", pull.issue, pull)
 
 

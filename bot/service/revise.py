@@ -8,7 +8,7 @@ import structlog
 from bot.domain import Outcome, Revision, Thread
 from bot.events import Ended, Heard
 from bot.github.checks import Checks
-from bot.github.models import PullRequest
+from bot.github.models import Branch
 from bot.github.repository import Repo
 from bot.github.reviews import read_requests
 from bot.report import answers
@@ -29,7 +29,8 @@ class Reviser:
     context: Context
     repo: Repo
     pull: Pull
-    now: PullRequest
+    head: str
+    base: Branch
     cue: Cue
     last: Run
 
@@ -48,8 +49,8 @@ class Reviser:
             case "repair":
                 await self._repair(runs)
             case "update":
-                await self._start("update", Revision(merge=self.now.base.ref), runs)
-            case "prove" if self.cue.kind == "push" and self.now.head.sha == self.pull.head:
+                await self._start("update", Revision(merge=self.base.ref), runs)
+            case "prove" if self.cue.kind == "push" and self.head == self.pull.head:
                 await describe(self.context, self.repo, self.pull)
             case "prove":
                 await self._start("proof", Revision(), runs)
@@ -60,16 +61,15 @@ class Reviser:
         if not requests.threads:
             return
         threads = {thread.id: thread for thread in requests.threads}
-        if self.last.outcome == "waiting" and self.last.purpose != "issue":
-            # The reply may be the answer to its question, so the new round takes over its threads.
-            waiting = task_of(await self.context.journal_of(self.last.id)).threads
-            threads = {thread.id: thread for thread in waiting} | threads
-            await self.context.store.runs.change(self.last, outcome="stopped")
+        if self.last.outcome in ("failed", "stopped") and not self.last.stop:
+            # `/agent retry` reaches only the newest round, so this one takes over what is owed.
+            owed = task_of(await self.context.journal_of(self.last.id)).threads
+            threads = {thread.id: thread for thread in owed} | threads
         await self._start("review", Revision(threads=tuple(threads.values())), runs, requests.keys)
 
     async def _repair(self, runs: Sequence[Run]) -> None:
         """Only our own commit, once all its checks are in, and only what base does not share."""
-        head, checks = self.now.head.sha, Checks(self.repo)
+        head, checks = self.head, Checks(self.repo)
         key = f"checks-{head}"
         if head not in self.pull.own_commits or any(key in run.answers for run in runs):
             return
@@ -77,7 +77,7 @@ class Reviser:
         if any(check.pending for check in results) or not any(check.failed for check in results):
             return
         commits = self.pull.outcome.commits
-        bases = {self.now.base.sha, commits.base if commits else self.now.base.sha}
+        bases = {self.base.sha, commits.base if commits else self.base.sha}
         inherited = {
             check.name for base in bases for check in await checks.of(base) if check.failed
         }

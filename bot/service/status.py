@@ -64,7 +64,8 @@ class Status:
             with survivable("show progress"):
                 await self.show(report.paused(outcome))
         # Only a new comment notifies anyone. It also serves when the old one cannot be edited.
-        await self._repo.comment_once(self._number, f"{self._key} end", text)
+        comment = await self._repo.comment_once(self._number, f"{self._key} end", text)
+        await job.note(asked_at=comment.created_at)
 
     @asynccontextmanager
     async def following(self) -> AsyncIterator[Self]:

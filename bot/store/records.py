@@ -1,5 +1,6 @@
 """What the service keeps beside the journals."""
 
+from datetime import datetime
 from typing import Literal
 
 from pydantic import Field
@@ -41,11 +42,17 @@ class Run(Record):
     finished: bool = False
     outcome: OutcomeKind | None = None
     reason: Reason | None = None
+    asked_at: datetime | None = None
+    """When, by GitHub's clock, it said what it is waiting for."""
 
     @property
     def awaits_approval(self) -> bool:
         waits = self.finished and self.outcome == "waiting"
         return waits and self.reason is not None and self.reason.asks_approval
+
+    def could_be_answered_at(self, when: datetime | None) -> bool:
+        """Words from before it asked are no answer, and approve nothing."""
+        return bool(self.outcome == "waiting" and when and self.asked_at and when >= self.asked_at)
 
     @property
     def number(self) -> int:
@@ -88,6 +95,7 @@ class Cue(Record):
     pull: int | None = None
     posts: tuple[Post, ...] = ()
     """What was said: any comments that the writer linked to, then the writer's own."""
+    at: datetime | None = None
     meant_for_run: bool = False
     """A run was at work when it came."""
     taken: bool = False

@@ -136,3 +136,26 @@ def test_ci_can_be_left_unheld(world):
 
     assert world.finished() == "proved"
     assert repo.pushes[-1].starts_ci
+
+
+def test_unfinished_work_is_not_pushed_without_an_approved_plan(world):
+    repo = configured(world, "approve: plan\nbudget: {turns: 1}\n")
+    world.label(repo, [FIX])
+
+    assert (world.finished(), list(repo.branches)) == ("stopped", ["main"])
+
+
+def test_an_approval_that_arrives_late_does_not_approve_the_next_request(world):
+    issue = world.label(configured(world, "approve: plan\n"), [PLAN, call("plan", steps=["More"])])
+    assert world.finished() == "waiting"
+    world.github.webhooks.drop("issue_comment.created")
+    issue.comment("maintainer", "/agent approve")
+    late = world.github.webhooks.deliveries[-1]
+    issue.comment("maintainer", "/agent approve")
+    assert world.finished() == "waiting"
+
+    world.github.webhooks.redeliver(late)
+    world.settle()
+
+    assert "Nothing is waiting" in issue.comments[-1].body
+    assert len(world.claude.requests) == 2

@@ -216,3 +216,26 @@ def test_notes_come_only_from_writers_and_reach_later_runs(world):
     for text in (listed, world.opening):
         assert (rule in text, "Keep `__all__` sorted." in text) == (True, True)
         assert not any(word in text for word in ("upload", "keys", "Use tabs"))
+
+
+def test_no_request_is_lost_to_a_failed_round_a_question_or_a_cue_that_fails(world):
+    repo, pull = world.open_pull(author="reporter")
+    world.github.faults.fail("GET", f"*/{repo.name}", 404)
+    pull.comment("maintainer", "/agent ci")
+    world.settle()
+    assert "could not act" in pull.comments[-1].body
+
+    world.then(calc.GIVE_UP)
+    first = pull.review_comment("maintainer", "calc.py", 2, "Why?\n\n/agent remember Say why.")
+    assert world.finished() == "stopped"
+
+    world.then(call("ask", question="Which name?"), answer())
+    second = pull.review_comment("maintainer", "calc.py", 1, "Rename it.")
+    assert world.finished() == "waiting"
+    pull.comment("maintainer", "@colleague any idea?")
+    assert world.nothing_started()
+    second.reply("maintainer", "Leave the name.")
+
+    assert world.finished() == "answered"
+    assert "Leave the name." in world.told
+    assert [thread.replies[-1].author for thread in (first, second)] == [world.github.bot] * 2

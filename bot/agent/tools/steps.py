@@ -31,7 +31,7 @@ class Steps:
         await self._journal.append(Planned(plan=plan))
         if first:
             await self._desk.begin("reproduce")
-        if held := self._desk.gates.plan(plan):
+        if held := self._desk.plan_to_approve():
             return Answer.waiting_for(held)
         return Answer(say("planned", plan=plan))
 
@@ -64,8 +64,7 @@ class Steps:
 
 
 def require_approved_plan(desk: Desk) -> None:
-    planned = desk.journal.last(Planned)
-    if desk.gates.plan(planned.plan if planned else None):
+    if desk.plan_to_approve():
         raise Refused("plan_not_approved")
 
 
