@@ -5,13 +5,17 @@ LOCK := $(BIN)/uv pip compile --quiet --universal --generate-hashes --no-header 
 # Tests start many short processes, which are far slower without bytecode.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint lock system
+.PHONY: demo test test-runners lint lock system
 
 demo: .venv/.runtime
 	@$(BIN)/reprobot demo
 
 test: lint
-	$(BIN)/pytest -q -n auto --dist worksteal
+	$(BIN)/pytest -q -n auto --dist worksteal -m "not runners"
+
+# Needs Node.js, Go, Cargo, CMake, a C++ compiler, Maven and PostgreSQL; see docs/runners.md.
+test-runners: .venv/.dev
+	$(BIN)/pytest -q -n auto --dist worksteal -m runners
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -32,6 +32,23 @@ OneOrMore = Annotated[
 Text = Annotated[str, Field(min_length=1)]
 Variable = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
 Host = Annotated[str, Field(pattern=r"^(\*\.)?[A-Za-z0-9]([A-Za-z0-9.-]*[A-Za-z0-9])?$")]
+Package = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9.+:=~-]*$")]
+RunnerName = Literal[
+    "pytest",
+    "unittest",
+    "django",
+    "vitest",
+    "jest",
+    "mocha",
+    "node",
+    "go",
+    "cargo",
+    "ctest",
+    "maven",
+    "junit",
+    "tap",
+    "script",
+]
 
 
 class _Section(BaseModel):
@@ -48,12 +65,20 @@ class _Section(BaseModel):
 class Suite(_Section):
     """One way to run tests. What is left out is detected."""
 
-    runner: Literal["pytest"] | None = None
+    runner: RunnerName | None = None
     command: Text | None = None
     path: Text = "."
     """The folder in which the command runs."""
     paths: OneOrMore[Text] = ()
     """Folders, files or globs that hold test code and data, from the repository's root."""
+
+
+class Service(_Section):
+    """Something that the tests need running, such as a database."""
+
+    start: Text
+    ready: Text | None = None
+    """A command that succeeds once it is."""
 
 
 class NetworkRules(_Section):
@@ -89,6 +114,8 @@ class Config(_Section):
     setup: OneOrMore[Text] | None = None
     build: OneOrMore[Text] | None = None
     env: dict[Variable, str] = {}
+    system_packages: OneOrMore[Package] = ()
+    services: OneOrMore[Service] = ()
     test: OneOrMore[Suite] = ()
     network: NetworkRules = NetworkRules()
     approve: Approve = Approve()
@@ -170,6 +197,7 @@ def _explain(error: ErrorDetails) -> str:
         case "string_type":
             return f"{name} should be text. Put quotes around a value that contains `: `."
         case "string_pattern_mismatch":
-            kind = "a host name, such as example.org" if "allow" in keys else "a variable's name"
+            kinds = {"network": "a host name, such as example.org", "env": "a variable's name"}
+            kind = kinds.get(keys[0], "a package's name")
             return f"{name}: `{error['input']}` is not {kind}."
     return f"{name}: {error['msg']}, not `{error['input']}`."

@@ -10,7 +10,7 @@ from bot.proof.runners import Kind, Runner
 from bot.proof.trees import Diff, Tree
 from bot.workspace import Entry
 
-_RECIPE_KEYS = ("test", "env", "setup", "build")
+_RECIPE_KEYS = ("test", "env", "setup", "build", "services", "system_packages")
 
 
 def reads(path: str, entry: Entry) -> bool:

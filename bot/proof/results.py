@@ -14,6 +14,11 @@ _WEIGHT: Mapping[Ran, int] = {"skipped": 0, "passed": 1, "failed": 2}
 class NoResult(Exception):
     """A run of tests that cannot be believed. The message gives the cause."""
 
+    def __init__(self, cause: str, *, timed_out: bool = False) -> None:
+        super().__init__(cause)
+        self.timed_out = timed_out
+        """The suite as a whole ran out of time, so a smaller part of it might not."""
+
 
 @dataclass(frozen=True)
 class Limits:

@@ -3,13 +3,13 @@
 import posixpath
 
 from bot.text import decode
-from bot.workspace import python
+from bot.workspace.detect import ECOSYSTEMS
 from bot.workspace.entries import Change
 from bot.workspace.mirror import Mirror
 
 
 def is_lock_file(path: str) -> bool:
-    return posixpath.basename(path) in python.LOCK_FILES
+    return any(posixpath.basename(path) in each.LOCK_FILES for each in ECOSYSTEMS)
 
 
 async def with_manifests_of(mirror: Mirror, base: str, tree: str) -> str:
@@ -40,10 +40,11 @@ async def _additions(mirror: Mirror, change: Change) -> bool:
     if is_lock_file(change.path):
         return True
     # A new manifest is a fixture or an example: no recipe made for base would install it.
-    if not change.old or not change.old.is_file or not python.is_manifest(change.path):
+    ecosystem = next((each for each in ECOSYSTEMS if each.is_manifest(change.path)), None)
+    if not change.old or not change.old.is_file or not ecosystem:
         return False
     blobs = await mirror.blobs([change.old.sha, change.new.sha])
     old, new = (
-        python.declared(change.path, decode(blobs[e.sha])) for e in (change.old, change.new)
+        ecosystem.declared(change.path, decode(blobs[e.sha])) for e in (change.old, change.new)
     )
     return bool(new - old)

@@ -1,10 +1,22 @@
 """A repository's config and recipe, read from the mirror."""
 
-from bot.config import PATHS, Config, parse_config
+import posixpath
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from bot.config import PATHS, Config, Suite, parse_config
+from bot.errors import ConfigError
 from bot.text import decode
-from bot.workspace import python
+from bot.workspace import cmake, go, javascript, maven, python, rust
+from bot.workspace.ecosystem import Ecosystem, Files
 from bot.workspace.mirror import Mirror
 from bot.workspace.recipe import NoRecipe, Recipe
+from bot.workspace.system_packages import with_system_packages
+
+ECOSYSTEMS: tuple[Ecosystem, ...] = (python, javascript, go, rust, maven, cmake)
+_ANY_LANGUAGE = ("junit", "tap", "script")
+_LOOKS_LIKE_A_TEST = re.compile(r"(^|/)(tests?|specs?|t|__tests__)/|[._-](test|spec)s?\.\w+$")
 
 
 async def read_config(mirror: Mirror, rev: str) -> Config:
@@ -21,14 +33,87 @@ async def find_recipe(mirror: Mirror, rev: str, config: Config) -> Recipe:
     wanted = {
         path: entry.sha
         for path, entry in entries.items()
-        if entry.is_file and python.is_manifest(path)
+        if entry.is_file and any(each.is_manifest(path) for each in ECOSYSTEMS)
     }
     blobs = await mirror.blobs(wanted.values())
     files = dict.fromkeys(entries, "") | {path: decode(blobs[sha]) for path, sha in wanted.items()}
-    if recipe := python.detect(files, config):
-        return recipe
-    raise NoRecipe(
-        "Could not tell how to run this repository's tests: it does not look like a Python "
-        "project, and pytest is the only runner so far. If it does use pytest, give `test` "
-        f"with `runner: pytest` in {PATHS[0]}."
+    return recipe_for(files, config)
+
+
+def recipe_for(files: Files, config: Config) -> Recipe:
+    main = max(ECOSYSTEMS, key=lambda each: each.weight(files))
+    suites: dict[Ecosystem, list[Suite]] = {}
+    generic = [_checked(suite, files) for suite in config.test if suite.runner in _ANY_LANGUAGE]
+    for suite in config.test:
+        if suite.runner not in _ANY_LANGUAGE:
+            suites.setdefault(_ecosystem_of(suite) or main, []).append(suite)
+    # A config that gives its own set-up and its own kind of tests leaves nothing to detect.
+    if not suites and main.weight(files) and not (generic and config.setup is not None):
+        suites[main] = []
+    parts = [
+        each.detect(files, config.model_copy(update={"test": tuple(own)}))
+        for each, own in suites.items()
+    ]
+    recipe = _joined([part for part in parts if part], config)
+    if generic:
+        own = recipe.suites if len(generic) < len(config.test) else ()
+        recipe = replace(recipe, suites=(*own, *generic))
+    if not recipe.suites:
+        recipe = replace(recipe, suites=(_without_a_suite(files, config),))
+    recipe = replace(recipe, services=config.services, allow=config.network.allow)
+    return with_system_packages(recipe, config.system_packages)
+
+
+def _ecosystem_of(suite: Suite) -> Ecosystem | None:
+    for ecosystem in ECOSYSTEMS:
+        for name, pattern in ecosystem.RUNNERS.items():
+            if suite.runner == name or (
+                not suite.runner and re.search(pattern, suite.command or "")
+            ):
+                return ecosystem
+    return None
+
+
+def _checked(suite: Suite, files: Files) -> Suite:
+    path = posixpath.normpath(suite.path)
+    if path != "." and not any(each.startswith(f"{path}/") for each in files):
+        raise ConfigError(f"{PATHS[0]}: `test.path` is `{path}`, which is not a folder here.")
+    if suite.runner != "script" and not suite.command:
+        raise ConfigError(f"{PATHS[0]}: the `{suite.runner}` runner needs a `test.command`.")
+    return suite.model_copy(update={"path": path})
+
+
+def _joined(parts: Sequence[Recipe], config: Config) -> Recipe:
+    """One for several languages. A command that the config gives is in each part, and runs once."""
+    if not parts:
+        return Recipe(config.setup or (), config.build or (), config.env)
+    if len(parts) == 1:
+        return parts[0]
+    env = {name: value for part in parts for name, value in part.env.items()}
+    folders = [
+        f for part in parts for f in part.env.get("PATH", "").split(":") if f and f != "$PATH"
+    ]
+    given = config.setup or ()
+    before = [
+        c
+        for part in parts
+        for c in (part.setup[: part.setup.index(given[0])] if given else part.setup)
+    ]
+    return Recipe(
+        setup=tuple(dict.fromkeys([*before, *(c for part in parts for c in part.setup)])),
+        build=tuple(dict.fromkeys(command for part in parts for command in part.build)),
+        env=env | {"PATH": ":".join([*dict.fromkeys(folders), "$PATH"])},
+        suites=tuple(suite for part in parts for suite in part.suites),
+        tools={path: text for part in parts for path, text in part.tools.items()},
+        needs={name: package for part in parts for name, package in part.needs.items()},
     )
+
+
+def _without_a_suite(files: Files, config: Config) -> Suite:
+    """Where there are no tests, a script that reproduces the problem has to do."""
+    if config.test or any(map(_LOOKS_LIKE_A_TEST.search, files)):
+        raise NoRecipe(
+            "Could not tell how to install this repository and run its tests. "
+            f"Give `setup`, and `test` with its `runner` and `command`, in {PATHS[0]}."
+        )
+    return Suite(runner="script")

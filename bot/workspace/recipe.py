@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from bot.config import Suite
+from bot.config import Service, Suite
 from bot.errors import ReprobotError
 
 _REFERENCE = re.compile(r"\$(HOME|PATH)\b|\$\{(HOME|PATH)\}")
@@ -30,6 +30,12 @@ class Recipe:
     """The hosts that stay in reach after set-up."""
     tools: Mapping[str, str] = field(default_factory=dict)
     """Scripts for set-up to call, by their paths under `$HOME`."""
+    needs: Mapping[str, str] = field(default_factory=dict)
+    """Programs that the sandbox must have already, each with the Debian package that has it."""
+    services: tuple[Service, ...] = ()
+    """Started afresh in every tree, before the build."""
+    packages: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """In a monorepo: each package's folder, and the folders of those that it depends on."""
 
 
 def expand(env: Mapping[str, str], *, home: str, path: str) -> dict[str, str]:

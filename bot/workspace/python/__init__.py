@@ -2,6 +2,6 @@
 
 from bot.workspace.python.declared import LOCK_FILES, declared
 from bot.workspace.python.project import is_manifest
-from bot.workspace.python.recipes import detect
+from bot.workspace.python.recipes import RUNNERS, detect, weight
 
-__all__ = ["LOCK_FILES", "declared", "detect", "is_manifest"]
+__all__ = ["LOCK_FILES", "RUNNERS", "declared", "detect", "is_manifest", "weight"]

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from importlib.resources import files as package_files
 
-from bot.config import PATHS, Config, Suite
+from bot.config import PATHS, Config, RunnerName, Suite
 from bot.errors import ConfigError
 from bot.workspace.python import commands
 from bot.workspace.python.project import Files, Project, is_project, read_project, within
@@ -15,6 +15,13 @@ _TEST_FILE = re.compile(r"(^|/)(test_[^/]*|[^/]*_test|conftest)\.py$")
 _OTHER_MANIFESTS = ("package.json", "go.mod", "Cargo.toml", "CMakeLists.txt", "pom.xml")
 _INSTALLS_ITSELF = re.compile(r"\bpip3? install\b[^\n;&|]*\s['\"]?\./?(\[[^]]*\])?['\"]?(\s|;|$)")
 _EDITABLE = re.compile(r"\s(-e|--editable)\s+['\"]?\.")
+
+
+RUNNERS: dict[RunnerName, str] = {"pytest": r"\bpy\.?test\b"}
+
+
+def weight(files: Files) -> int:
+    return _looks_like_python(files) + sum(map(bool, map(_TEST_FILE.search, files)))
 
 
 def detect(files: Files, config: Config) -> Recipe | None:

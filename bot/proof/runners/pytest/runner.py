@@ -108,7 +108,9 @@ class Pytest:
             )
         except NoResult as error:
             output = clip(result.output.strip(), 2_000) or "(nothing)"
-            raise NoResult(f"{error} `{self._command}` printed:\n{output}") from None
+            raise NoResult(
+                f"{error} `{self._command}` printed:\n{output}", timed_out=result.timed_out
+            ) from None
 
     async def _install_plugin(self, checkout: Checkout, folder: str) -> dict[str, str]:
         """Through the environment, which reaches pytest even from inside a script."""

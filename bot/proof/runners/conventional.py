@@ -1,0 +1,94 @@
+"""What most adapters have in common: telling tests by their paths, and fetching a report."""
+
+import posixpath
+import re
+import shlex
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import ClassVar
+
+from bot.config import Suite
+from bot.proof.paths import join, matches
+from bot.proof.results import NoResult
+from bot.proof.runners.protocol import Kind
+from bot.proof.trees import Diff, Tree
+from bot.redaction import Redactor
+from bot.text import clip, printable
+from bot.workspace import Checkout
+from sandbox.protocol import Result
+
+REPORT_BYTES = 60_000_000
+LONGEST_MESSAGE = 1_500
+
+
+@dataclass(frozen=True)
+class Conventional:
+    """A subclass gives the patterns, which are searched for in paths from the suite's folder."""
+
+    suite: Suite
+    env: Mapping[str, str]
+    redact: Redactor
+
+    MODULES: ClassVar[str]
+    SUPPORT: ClassVar[str] = r"(^|/)(tests?|specs?|__tests__|testdata|test-?data)/"
+    BUILD: ClassVar[str]
+
+    @property
+    def folder(self) -> str:
+        return join(self.suite.path)
+
+    def reads(self, path: str) -> bool:
+        return False
+
+    def owns(self, name: str) -> bool:
+        return not self.folder or name.startswith(f"{self.folder}/")
+
+    def kind(self, path: str) -> Kind | None:
+        inside = path.removeprefix(f"{self.folder}/") if self.owns(path) else ""
+        if re.search(self.MODULES, inside):
+            return "module"
+        if matches(path, self.suite.paths) or re.search(self.SUPPORT, inside):
+            return "support"
+        return "build" if re.search(self.BUILD, posixpath.basename(path)) else None
+
+    def test_modules(self, tree: Tree) -> Iterator[str]:
+        return (path for path in tree.entries if self.kind(path) == "module")
+
+    def classify(self, diff: Diff) -> Mapping[str, Kind]:
+        return {path: kind for path in diff.paths if (kind := self.kind(path))}
+
+    def may_leak(self, module: bytes) -> bool:
+        return True
+
+    def graft(self, path: str, base: bytes, fix: bytes) -> bytes | None:
+        return None
+
+    def objections(self, diff: Diff, kinds: Mapping[str, Kind]) -> Iterable[str]:
+        return ()
+
+    def in_folder(self, command: str) -> str:
+        """For a person at the repository's root."""
+        return f"(cd {shlex.quote(self.folder)} && {command})" if self.folder else command
+
+    def message(self, text: str) -> str:
+        """A failure's, as it may be stored and shown."""
+        return clip(self.redact(printable(text)).strip(), LONGEST_MESSAGE)
+
+
+async def fetch_report(checkout: Checkout, path: str, ran: Result) -> bytes:
+    """Raises NoResult."""
+    try:
+        data = await checkout.sandbox.read(path, limit=REPORT_BYTES + 1)
+    except FileNotFoundError:
+        how = "ran out of time" if ran.timed_out else f"exited with {ran.exit_code}"
+        raise no_result(f"the command {how} and wrote no report.", ran) from None
+    except OSError as error:
+        raise no_result(f"the report cannot be read: {error.strerror or error}.", ran) from None
+    if len(data) > REPORT_BYTES:
+        raise no_result(f"the report is over {REPORT_BYTES // 1_000_000} MB.", ran)
+    return data
+
+
+def no_result(cause: str, ran: Result) -> NoResult:
+    output = clip(ran.output.strip(), 2_000) or "(nothing)"
+    return NoResult(f"{cause} The command printed:\n{output}", timed_out=ran.timed_out)
