@@ -1,5 +1,6 @@
 """A repository on the host and in a sandbox: mirror, recipe, snapshot, and the changes back."""
 
+from bot.workspace.access import Access
 from bot.workspace.capture import Capture
 from bot.workspace.checkout import Checkout
 from bot.workspace.clone import REPO
@@ -13,6 +14,7 @@ from bot.workspace.workspace import SetupFailed, Workspace
 
 __all__ = [
     "REPO",
+    "Access",
     "BadChange",
     "Capture",
     "Change",

@@ -10,6 +10,7 @@ from bot.config import PATHS
 from bot.errors import ReprobotError
 from bot.store import Journal
 from bot.text import clip, printable
+from bot.workspace.access import Access
 from bot.workspace.checkout import STEP_SECONDS, Checkout
 from bot.workspace.clone import Clone
 from bot.workspace.dependencies import is_lock_file
@@ -19,6 +20,9 @@ from bot.workspace.mirror import Mirror
 from bot.workspace.recipe import Recipe
 from bot.workspace.snapshots import snapshot_name
 from sandbox.protocol import OPEN, Network, Provider, Result
+
+CACHE_BYTES = 20_000_000_000
+_NO_ACCESS = Access()
 
 
 class SetupFailed(ReprobotError):
@@ -41,6 +45,7 @@ class Workspace:
     """The lock files that set-up brought up to date with those."""
     from_cache: bool = False
     disposable: bool = False
+    missing: tuple[str, ...] = ()
 
     @classmethod
     async def prepare(
@@ -54,6 +59,8 @@ class Workspace:
         repository: str,
         fresh: bool = False,
         manifests: str | None = None,
+        access: Access = _NO_ACCESS,
+        cache_bytes: int = CACHE_BYTES,
     ) -> Self:
         """Run set-up, unless a snapshot is cached and `fresh` is not asked. Raises SetupFailed.
 
