@@ -23,6 +23,7 @@ from bot.text import decode
 
 PATHS = (".github/reprobot.yml", ".github/reprobot.yaml")
 DEFAULT_LABEL = "agent"
+RECIPE_KEYS = ("system_packages", "setup", "build", "env", "services", "test")
 
 T = TypeVar("T")
 OneOrMore = Annotated[
@@ -71,6 +72,8 @@ class Suite(_Section):
     """The folder in which the command runs."""
     paths: OneOrMore[Text] = ()
     """Folders, files or globs that hold test code and data, from the repository's root."""
+    timeout: PositiveFloat | None = None
+    """In seconds. A suite that takes longer is narrowed to the tests nearest the change."""
 
 
 class Service(_Section):
@@ -123,6 +126,10 @@ class Config(_Section):
     signed_commits: bool = False
     budget: Budget = Budget()
     instructions: str = ""
+
+    @property
+    def has_recipe(self) -> bool:
+        return self.setup is not None or bool(self.test)
 
 
 def parse_config(data: bytes, path: str = PATHS[0]) -> Config:

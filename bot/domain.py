@@ -125,6 +125,16 @@ class Reproducer(Frozen):
     """Its file could not load before the fix, so the test itself was never seen to fail."""
 
 
+class Tally(Frozen):
+    """How often a test that is said to be flaky failed, without the change and with it."""
+
+    id: str
+    failed_before: int
+    runs_before: int
+    failed_after: int = 0
+    runs_after: int = 0
+
+
 class Proof(Frozen):
     """What the harness saw. Only bot.proof makes one."""
 
@@ -142,6 +152,15 @@ class Proof(Frozen):
     """How many other tests pass both before and after."""
     command: str = ""
     """A shell command with which a person can run the reproducers."""
+    by_script: bool = False
+    """There is no test suite, so a script's exit code had to stand for a test's result."""
+    extent: str = ""
+    """A sentence on how much was run, if that was not everything."""
+    tallies: tuple[Tally, ...] = ()
+    flags: tuple[str, ...] = ()
+    """Ways in which the change makes tests easier to pass. They block nothing."""
+    missing: tuple[str, ...] = ()
+    """Submodules and large files that the tests had to do without."""
     test_tree: str = ""
     test_files: tuple[str, ...] = ()
     """The changed files that are tests, which with base make `test_tree`."""
@@ -207,6 +226,8 @@ class Outcome(Frozen):
     responses: tuple[Response, ...] = ()
     notes: tuple[Note, ...] = ()
     applied: tuple[str, ...] = ()
+    recipe: str = ""
+    """A config for reprobot.yml, if a model had to work one out."""
     template: str = ""
     """The repository's pull request template, which the summary follows."""
     plan: Plan | None = None

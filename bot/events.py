@@ -46,6 +46,7 @@ class StageBegan(_Event):
 
 class ConversationBegan(_Event):
     kind: Literal["conversation"] = "conversation"
+    about: Literal["task", "set-up"] = "task"
     model: str
     system: str
     tools: tuple[Block, ...]
@@ -96,6 +97,13 @@ class FileEdited(_Event):
     diff: str
 
 
+class RecipeFound(_Event):
+    """The run uses a recipe that a model worked out, as YAML for reprobot.yml."""
+
+    kind: Literal["recipe"] = "recipe"
+    config: str
+
+
 class Planned(_Event):
     kind: Literal["plan"] = "plan"
     plan: Plan
@@ -109,6 +117,8 @@ class Reproduced(_Event):
     tests: tuple[str, ...]
     test_tree: str
     reproducers: tuple[Reproducer, ...]
+    flaky: tuple[str, ...] = ()
+    """Tests that were seen to fail only now and then."""
 
 
 class Proved(_Event):
@@ -155,6 +165,7 @@ Event = Annotated[
     | Replied
     | CommandRan
     | FileEdited
+    | RecipeFound
     | Planned
     | Reproduced
     | Proved

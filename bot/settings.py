@@ -3,6 +3,8 @@
 import difflib
 import io
 import os
+from collections.abc import Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -19,6 +21,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from bot.errors import UsageError
 from bot.redaction import Redactor
+from bot.repositories import Provisions, read_repositories
 from bot.text import decode
 
 SandboxName = Literal["e2b", "local", "unconfined"]
@@ -72,6 +75,8 @@ class Settings(BaseSettings):
 
     data_dir: UserPath = Field(default_factory=_default_data_dir)
 
+    cache_gb: PositiveFloat = 20.0
+
     budget_usd: PositiveFloat = 5.0
     budget_minutes: PositiveFloat = 45.0
     budget_turns: PositiveInt = 100
@@ -104,6 +109,10 @@ class Settings(BaseSettings):
     def sandbox_name(self) -> SandboxName:
         return self.sandbox or ("e2b" if self.e2b_api_key else "local")
 
+    @property
+    def cache_bytes(self) -> int:
+        return int(self.cache_gb * 10**9)
+
     def private_key(self) -> str:
         self.require("private_key_file")
         try:
@@ -112,8 +121,20 @@ class Settings(BaseSettings):
             where = f"{variable('private_key_file')} is {self.private_key_file}"
             raise UsageError(f"{where}, which cannot be read: {error.strerror}.") from None
 
+    @cached_property
+    def repositories(self) -> Mapping[str, Provisions]:
+        return read_repositories(self.data_dir / "repositories.yml")
+
+    def provisions(self, repository: str) -> Provisions:
+        """For `owner/name` on GitHub, or a clone's absolute path."""
+        key = repository if repository.startswith("/") else repository.lower()
+        return self.repositories.get(key, Provisions())
+
     def redactor(self) -> Redactor:
-        values = (value for _, value in self if isinstance(value, SecretStr))
+        values = [value for _, value in self if isinstance(value, SecretStr)]
+        values += (
+            secret for each in self.repositories.values() for secret in each.secrets.values()
+        )
         return Redactor(value.get_secret_value() for value in values)
 
 

@@ -47,6 +47,10 @@ reproduce:
   tests: >-
     The ids of existing tests that show the problem, as the runner prints them. Not needed for the
     tests that you wrote.
+  flaky: >-
+    A last resort, for a test that fails only now and then: the harness runs those in `tests` up to
+    30 times on each side and shows the counts. Counts are not a proof, so a fix to the source then
+    ends as a draft. First try to force the failure, by fixing the seed, the clock or the order.
 
 submit:
   description: >-
@@ -81,3 +85,9 @@ ask:
 give_up:
   description: End without a fix. What you say is posted on the issue.
   reason: What you tried, what you saw, and what information or change would let someone go on.
+
+recipe:
+  description: >-
+    Have the harness try a recipe from scratch, in a fresh sandbox. It is accepted, which ends your
+    work, only if the harness gets a report in which tests pass.
+  config: The recipe, as the YAML of a reprobot.yml.

@@ -45,3 +45,21 @@ def test_a_mistake_in_the_env_file_is_not_passed_over(tmp_path, line, message):
     (tmp_path / ".env").write_text(f"# Limits\n\n{line}\n")
     with pytest.raises(UsageError, match=f"line 3: .*{message}"):
         Settings.load()
+
+
+def test_a_repository_can_have_its_own_template_and_secrets(tmp_path, monkeypatch):
+    text = "Acme/App:\r\n  e2b_template: big\r\n  secrets:\r\n    PIN: 0123456789\r\n"
+    (tmp_path / "repositories.yml").write_bytes(text.encode("utf-16"))
+    settings = Settings.load()
+
+    assert settings.provisions("acme/APP").revealed() == {"PIN": "0123456789"}
+    assert settings.provisions("acme/other").revealed() == {}
+    assert settings.redactor()("a 0123456789") == "a [redacted]"
+
+
+@pytest.mark.parametrize("text", ["a/b: {secrets: {PIN: 'hunter2", "a/b: {secret: {PIN: hunter2}}"])
+def test_a_mistake_among_the_secrets_is_reported_without_them(tmp_path, text):
+    (tmp_path / "repositories.yml").write_text(text)
+    with pytest.raises(UsageError, match=r"repositories\.yml") as raised:
+        Settings.load().redactor()
+    assert "hunter2" not in str(raised.value)

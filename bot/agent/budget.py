@@ -57,6 +57,9 @@ class Limits:
             return Reason(code="budget_turns", detail=f"The limit is {self.turns} turns.")
         return None
 
+    def seconds_left(self, events: Sequence[Event]) -> float:
+        return (self.minutes - Spend.of(since_last_end(events)).minutes) * 60
+
     def out_of_money(self) -> Reason:
         return Reason(code="budget_usd", detail=f"The limit is ${self.usd:.2f}.")
 

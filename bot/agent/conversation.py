@@ -3,7 +3,7 @@
 import base64
 import json
 from collections.abc import Sequence
-from typing import Self
+from typing import Literal, Self
 
 from bot.agent.model import Model, Reply
 from bot.domain import Ending, Post
@@ -39,11 +39,15 @@ class Conversation:
         system: str,
         tools: Sequence[Block],
         opening: str,
-        posts: Sequence[Post],
+        posts: Sequence[Post] = (),
+        *,
+        about: Literal["task", "set-up"] = "task",
     ) -> Self:
         # The model's signatures cover the system prompt and the tools. Stored, they stay the
         # same for this conversation whatever a later version of Reprobot would have written.
-        await journal.append(ConversationBegan(model=model.name, system=system, tools=tuple(tools)))
+        await journal.append(
+            ConversationBegan(about=about, model=model.name, system=system, tools=tuple(tools))
+        )
         conversation = cls(journal, model)
         await conversation.say([text_block(journal.redact(opening)), *conversation.images(posts)])
         return conversation

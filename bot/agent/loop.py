@@ -24,6 +24,10 @@ REPEATS_TO_WARN = 3
 REPEATS_TO_END = 5
 
 
+async def nothing() -> None:
+    return None
+
+
 class Loop:
     def __init__(
         self,
@@ -31,8 +35,8 @@ class Loop:
         tools: Toolbox,
         limits: Limits,
         *,
-        before_reply: Callable[[], Awaitable[None]],
-        after_calls: Callable[[], Awaitable[None]],
+        before_reply: Callable[[], Awaitable[None]] = nothing,
+        after_calls: Callable[[], Awaitable[None]] = nothing,
     ) -> None:
         self._conversation = conversation
         self._tools = tools

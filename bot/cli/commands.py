@@ -68,13 +68,19 @@ def prove(
     head: Annotated[str, typer.Option(metavar="REV", help="The commit after it.")],
     repo: Repo = Path(),
     sandbox: Sandbox = None,
+    flaky: Annotated[
+        list[str] | None,
+        typer.Option(metavar="TEST", help="A flaky test, to run 30 times on each side."),
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Put anyone's change to the proof. Calls no model."""
     from bot.cli.prove import prove
     from bot.cli.wiring import run_to_the_end
 
-    raise typer.Exit(run_to_the_end(prove(repo, base, head, sandbox, as_json=as_json)))
+    raise typer.Exit(
+        run_to_the_end(prove(repo, base, head, sandbox, flaky=flaky or (), as_json=as_json))
+    )
 
 
 @app.command()

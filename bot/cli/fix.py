@@ -11,18 +11,18 @@ from bot import report
 from bot.cli.issue import read_task
 from bot.cli.logs import configure_logs
 from bot.cli.terminal import exit_code, print_json, print_result, run_json, show_progress, tell
-from bot.cli.wiring import local_mirror, open_database, open_means
+from bot.cli.wiring import local_source, open_database, open_means
 from bot.domain import Outcome, Post, Task
 from bot.errors import ReprobotError, UsageError
 from bot.events import Heard
-from bot.run import Source, run_task
+from bot.run import run_task
 from bot.run.branch import PREFIX, branch_for
 from bot.run.commits import Committer, commits_of
 from bot.run.outcome import failed
 from bot.settings import Settings
 from bot.store import Journal
 from bot.text import printable
-from bot.workspace import Identity, Mirror, Remote, read_config
+from bot.workspace import Identity, Mirror, Remote
 
 AUTHOR = Identity("Reprobot", "reprobot@localhost")
 
@@ -32,18 +32,15 @@ async def fix(repo: Path, issue: str, sandbox: str | None, *, yes: bool, as_json
     redact = settings.redactor()
     configure_logs(redact, logging.WARNING)
     task = await read_task(issue, settings)
-    name, mirror = await local_mirror(settings, repo)
-    remote = Remote(str(repo))
-    base = await mirror.fetch(remote, "HEAD")
-    await read_config(mirror, base)  # a mistake there is the caller's, not a run's outcome
+    source = await local_source(settings, repo, "HEAD")
+    mirror, remote = source.mirror, Remote(str(repo))
     if (clash := PREFIX.rstrip("/")) in await mirror.branches(remote, clash):
         raise UsageError(f"git cannot keep {PREFIX}… branches beside one named {clash}. Rename it.")
 
     with closing(open_database(settings)) as database:
         journal = Journal(database, secrets.token_hex(8), redact)
         journal.watch(show_progress)
-        async with open_means(settings, sandbox) as means:
-            source = Source(name, mirror, base, base)
+        async with open_means(settings, sandbox, source.access.origin) as means:
             outcome = await run_task(task, source, means, journal)
             while heard := await _answer(outcome, f"answer-{len(journal.events)}", yes=yes):
                 await journal.append(heard)

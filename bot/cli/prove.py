@@ -2,40 +2,42 @@
 
 import logging
 import secrets
+from collections.abc import Sequence
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 from bot.cli.logs import configure_logs
 from bot.cli.terminal import exit_code, print_json, print_result, show_progress
-from bot.cli.wiring import local_mirror, open_database, working_provider
+from bot.cli.wiring import local_source, open_database, working_provider
 from bot.domain import Proof
 from bot.errors import ReprobotError, UsageError
-from bot.run import Source, prove_commit
+from bot.run import prove_commit
 from bot.run.outcome import reason_for
 from bot.settings import Settings
 from bot.store import Journal
-from bot.workspace import Remote, read_config
+from bot.workspace import Remote
 from sandbox import SandboxError
 
 _LISTED = 20
 
 
-async def prove(repo: Path, base: str, head: str, sandbox: str | None, *, as_json: bool) -> int:
+async def prove(
+    repo: Path, base: str, head: str, sandbox: str | None, *, flaky: Sequence[str], as_json: bool
+) -> int:
     settings = Settings.load()
     redact = settings.redactor()
     configure_logs(redact, logging.WARNING)
-    name, mirror = await local_mirror(settings, repo)
-    trusted = await mirror.fetch(Remote(str(repo)), base)
-    tip = await mirror.fetch(Remote(str(repo)), head)
-    source = Source(name, mirror, await mirror.merge_base(trusted, tip), trusted)
-    await read_config(mirror, trusted)  # a mistake there is the caller's, not the change's
-    provider = await working_provider(settings, sandbox)
+    source = await local_source(settings, repo, base)
+    tip = await source.mirror.fetch(Remote(str(repo)), head)
+    source = replace(source, base=await source.mirror.merge_base(source.trusted, tip))
+    provider = await working_provider(settings, sandbox, source.access.origin)
 
     with closing(open_database(settings)) as database:
         journal = Journal(database, secrets.token_hex(8), redact)
         journal.watch(show_progress)
         try:
-            proof = await prove_commit(provider, source, journal, tip)
+            proof = await prove_commit(provider, source, journal, tip, repeating=flaky)
         except UsageError:
             raise
         except (ReprobotError, SandboxError) as error:
@@ -62,6 +64,12 @@ def _in_words(proof: Proof) -> str:
         "Regressions": proof.regressions,
         "Flaky": proof.flaky,
         "Already failing": proof.already_failing,
+        "Failures before and after": [
+            f"{t.id}: {t.failed_before} of {t.runs_before}, then {t.failed_after} of {t.runs_after}"
+            for t in proof.tallies
+        ],
+        "Makes tests easier to pass": proof.flags,
+        "Could not be fetched": proof.missing,
     }
     for heading, tests in groups.items():
         if tests:
@@ -70,4 +78,6 @@ def _in_words(proof: Proof) -> str:
             lines.append(f"  and {len(tests) - _LISTED} more")
     if proof.still_passing:
         lines.append(f"\nOther tests that pass before and after: {proof.still_passing}")
-    return "\n".join(lines)
+    if proof.by_script:
+        lines.append("\nThis is a weaker proof: a script's exit code stood for a test's result.")
+    return "\n".join([*lines, *filter(None, [proof.extent])])

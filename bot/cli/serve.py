@@ -2,14 +2,16 @@
 
 import asyncio
 import socket
+from dataclasses import replace
 
 import structlog
 import uvicorn
 
 from bot.cli.logs import configure_logs
-from bot.cli.wiring import data_folder, database_url, open_database, open_means
+from bot.cli.wiring import data_folder, database_url, make_provider, open_database, open_means
 from bot.errors import UsageError
 from bot.github.app import App
+from bot.run import Means
 from bot.service import Context, Queue
 from bot.settings import Settings, reveal
 from bot.web import create_app
@@ -28,7 +30,14 @@ async def _serve(settings: Settings, host: str, port: int) -> None:
     app = App(settings)
     async with open_means(settings) as means:
         mirrors = data_folder(settings, "mirrors")
-        context = Context(app, open_database(settings), means, mirrors, settings.redactor())
+
+        def means_for(repository: str) -> Means:
+            if not settings.provisions(repository).e2b_template:
+                return means
+            return replace(means, provider=make_provider(settings, None, repository))
+
+        database = open_database(settings)
+        context = Context(app, database, settings, means_for, mirrors, settings.redactor())
         queue = Queue(context, database_url(settings), settings.max_runs)
         web = create_app(queue, reveal(settings.webhook_secret))
         server = uvicorn.Server(uvicorn.Config(web, log_config=None, access_log=False))

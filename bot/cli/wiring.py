@@ -10,10 +10,10 @@ from typing import Any
 
 from bot.agent.budget import Limits
 from bot.errors import ReprobotError, UsageError
-from bot.run import Means
+from bot.run import Means, Source
 from bot.settings import Settings, reveal
 from bot.store import Database
-from bot.workspace import Mirror
+from bot.workspace import Access, Mirror, Remote, read_config
 from sandbox import Provider, SandboxError, SandboxUnavailable
 
 
@@ -58,14 +58,18 @@ def open_database(settings: Settings) -> Database:
     return Database(database_url(settings))
 
 
-async def local_mirror(settings: Settings, repo: Path) -> tuple[str, Mirror]:
-    """A name for a repository on this machine, and its mirror."""
+async def local_source(settings: Settings, repo: Path, rev: str) -> Source:
+    """A clone on this machine, at that revision."""
     real = await asyncio.to_thread(repo.resolve)
     name = "local-" + hashlib.sha256(bytes(real)).hexdigest()[:16]
-    return name, await Mirror.open(data_folder(settings, "mirrors") / f"{name}.git")
+    mirror = await Mirror.open(data_folder(settings, "mirrors") / f"{name}.git")
+    base = await mirror.fetch(Remote(str(repo)), rev)
+    await read_config(mirror, base)  # a mistake there is the caller's, and no run's outcome
+    access = Access(secrets=settings.provisions(str(real)).revealed(), origin=str(real))
+    return Source(name, mirror, base, base, access=access, cache_bytes=settings.cache_bytes)
 
 
-def make_provider(settings: Settings, name: str | None = None) -> Provider:
+def make_provider(settings: Settings, name: str | None = None, repository: str = "") -> Provider:
     match name or settings.sandbox_name:
         case "e2b":
             from sandbox.e2b import E2BProvider
@@ -73,7 +77,7 @@ def make_provider(settings: Settings, name: str | None = None) -> Provider:
             settings.require("e2b_api_key")
             return E2BProvider(
                 reveal(settings.e2b_api_key),
-                template=settings.e2b_template,
+                template=settings.provisions(repository).e2b_template or settings.e2b_template,
                 api_url=settings.e2b_api_url,
                 sandbox_url=settings.e2b_sandbox_url,
             )
@@ -89,9 +93,9 @@ def make_provider(settings: Settings, name: str | None = None) -> Provider:
             return UnconfinedProvider(data_folder(settings, "unconfined"))
 
 
-async def working_provider(settings: Settings, name: str | None = None) -> Provider:
+async def working_provider(settings: Settings, name: str | None, repository: str = "") -> Provider:
     try:
-        provider = make_provider(settings, name)
+        provider = make_provider(settings, name, repository)
         await provider.probe()
     except SandboxUnavailable as error:
         raise UsageError(str(error)) from None
@@ -99,11 +103,13 @@ async def working_provider(settings: Settings, name: str | None = None) -> Provi
 
 
 @asynccontextmanager
-async def open_means(settings: Settings, sandbox: str | None = None) -> AsyncIterator[Means]:
+async def open_means(
+    settings: Settings, sandbox: str | None = None, repository: str = ""
+) -> AsyncIterator[Means]:
     from bot.agent.claude import Claude
 
     settings.require("anthropic_api_key")
-    provider = await working_provider(settings, sandbox)
+    provider = await working_provider(settings, sandbox, repository)
     limits = Limits(settings.budget_usd, settings.budget_minutes, settings.budget_turns)
     model = Claude(
         reveal(settings.anthropic_api_key),

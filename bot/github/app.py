@@ -1,8 +1,9 @@
 """Being the App: who we are, and tokens for the repositories where we are installed."""
 
 import asyncio
+import re
 from datetime import UTC, datetime, timedelta
-from urllib.parse import quote
+from urllib.parse import quote, urlsplit
 
 from cryptography.hazmat.primitives.serialization import load_pem_private_key
 
@@ -11,8 +12,9 @@ from bot.errors import UsageError
 from bot.github.client import Client
 from bot.github.models import Repository, User
 from bot.github.repository import Repo
-from bot.github.transport import Transport
+from bot.github.transport import GitHubError, Transport
 from bot.settings import Settings
+from bot.workspace import Remote
 
 RENEW_BEFORE = timedelta(minutes=10)
 
@@ -73,3 +75,37 @@ class App:
             slug = (await self._client.get(_Registration, "/app")).slug
             self._me = await client.get(User, f"/users/{quote(f'{slug}[bot]')}")
         return Repo(client, tokens, repository, self._me)
+
+    async def readable(self, installation: int, asker: Repo, url: str) -> Remote | None:
+        """How to fetch a repository that `asker` names, if it is on this GitHub.
+
+        A private one is opened only for a private one, or a public pull request could show it.
+        """
+        home = await asker.details()
+        found = locate(url, home.clone_url)
+        if not found:
+            return None
+        owner, name = found
+        address = f"{home.clone_url.rsplit('/', 2)[0]}/{owner}/{name}.git"
+        if f"{owner}/{name}".lower() == home.full_name.lower():
+            return await asker.remote()
+        if not home.private or owner.lower() != asker.owner.lower():
+            return Remote(address)
+        scope = {"repositories": [name], "permissions": {"contents": "read"}}
+        try:
+            path = f"/app/installations/{installation}/access_tokens"
+            minted = await self._client.request("POST", path, json=scope)
+        except GitHubError as error:
+            if error.status != 422:
+                raise
+            return Remote(address)
+        return Remote(address, _Token.model_validate(minted.json()).token)
+
+
+def locate(url: str, beside: str) -> tuple[str, str] | None:
+    """The owner and name in a clone address, in any of git's spellings, on the host of `beside`."""
+    host = urlsplit(beside)
+    hosts = f"{re.escape(host.netloc)}|{re.escape(host.hostname or '')}"
+    name = r"([\w][\w-]*)/(?!\.+(?:\.git)?/?$)([\w.-]+?)(?:\.git)?/?"
+    found = re.fullmatch(rf"(?:\w+://)?(?:git@)?(?:{hosts})[:/]{name}", url, re.IGNORECASE)
+    return (found[1], found[2]) if found else None

@@ -34,6 +34,7 @@ class Repository(Frozen):
     full_name: str
     default_branch: str = ""
     clone_url: str = ""
+    private: bool = False
 
 
 class Issue(Frozen):

@@ -2,7 +2,7 @@
 
 from bot.proof.prover import BrokenBase, Prover
 from bot.proof.red import Red
-from bot.proof.results import Limits
+from bot.proof.results import Limits, NoResult
 from bot.proof.split import Split
 
-__all__ = ["BrokenBase", "Limits", "Prover", "Red", "Split"]
+__all__ = ["BrokenBase", "Limits", "NoResult", "Prover", "Red", "Split"]

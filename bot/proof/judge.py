@@ -2,15 +2,13 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from bot.config import PATHS, Config, parse_config
+from bot.config import PATHS, RECIPE_KEYS, Config, parse_config
 from bot.domain import Reason
 from bot.errors import ConfigError
 from bot.proof import scripts, wording
 from bot.proof.runners import Kind, Runner
 from bot.proof.trees import Diff, Tree
 from bot.workspace import Entry
-
-_RECIPE_KEYS = ("test", "env", "setup", "build", "services", "system_packages")
 
 
 def reads(path: str, entry: Entry) -> bool:
@@ -47,7 +45,7 @@ def _recipe_changes(diff: Diff) -> Iterator[str]:
     except ConfigError:
         before = Config()
     path = next(filter(diff.touches, PATHS))
-    for key in _RECIPE_KEYS:
+    for key in RECIPE_KEYS:
         if getattr(before, key) != getattr(after, key):
             yield f"{path}: `{key}` changed"
 

@@ -4,17 +4,21 @@ import asyncio
 from collections.abc import Sequence
 
 from bot.config import PATHS
-from bot.domain import Proof, Reason
+from bot.domain import Proof, Reason, Tally
 from bot.errors import ReprobotError
-from bot.proof import judge, wording
+from bot.proof import flaky, judge, wording
+from bot.proof.baseline import Baseline
 from bot.proof.findings import Findings
+from bot.proof.flags import flags
 from bot.proof.red import Red, decide_red
-from bot.proof.results import Limits, NoResult, Results, Selection
+from bot.proof.results import Limits, NoResult, Results, Selection, is_under
 from bot.proof.runners import runners_for
+from bot.proof.scope import Scope, affected_packages
 from bot.proof.split import Split, build_trees, classify
 from bot.proof.trees import Diff, load_diff
 from bot.proof.trials import Subject, Trials
 from bot.proof.verdict import Evidence, decide
+from bot.text import printable
 from bot.workspace import Entry, Workspace
 
 
@@ -30,6 +34,7 @@ class Prover:
         self._mirror = workspace.mirror
         self._runners = runners_for(workspace.recipe, workspace.journal.redact)
         self._trials = Trials(workspace, self._runners, limits or Limits())
+        self._baseline = Baseline(workspace, self._trials)
         self._examined: dict[str, tuple[Split, tuple[Reason, ...]]] = {}
         self.already_failing: tuple[str, ...] = ()
         """What fails or cannot load on base, once `check_base` has run."""
@@ -42,17 +47,20 @@ class Prover:
     async def check_base(self) -> None:
         """Raises BrokenBase if the tests give no result, or there are some and none passes."""
         advice = f"Mend the cause, or set `setup` and `test` in {PATHS[0]}."
-        base = await self._base()
         try:
-            results = await self._trials.run(base)
+            _, results = await self._on_base(None)
         except NoResult as error:
             raise BrokenBase(f"{error}\n\n{advice}") from None
         failed = [test.id for test in results.having("failed")]
         self.already_failing = (*(error.id for error in results.load_errors), *failed)
         if results.having("passed"):
             return
-        if causes := await self._why_none_passes(base, results):
+        if causes := await self._why_none_passes(results):
             raise BrokenBase(f"{wording.listing('No test passes on base.', causes)}\n\n{advice}")
+
+    async def passing_on_base(self) -> int:
+        _, results = await self._on_base(None)
+        return len(results.having("passed"))
 
     async def split(self, tree: str) -> Split:
         split, _ = await self._examine(tree)
@@ -75,24 +83,78 @@ class Prover:
         except NoResult as error:
             return Red(reasons=(Reason(code="no_result", detail=str(error)),))
 
-    async def prove(self, tree: str) -> Proof:
+    async def count_failures(self, tree: str, tests: Sequence[str]) -> tuple[Tally, ...]:
+        """How often tests that are said to be flaky fail without the fix. Raises NoResult."""
+        runs = await flaky.repeat(self._trials, await self._before(tree, tests), tests)
+        return tuple(flaky.tally(name, runs) for name in tests)
+
+    async def prove(self, tree: str, *, repeating: Sequence[str] = ()) -> Proof:
+        """`repeating` are tests that are said to be flaky, to be run many times on each side."""
         split, reasons = await self._examine(tree)
         if split.fix_tree == (await self._base()).tree:
             reasons = (Reason(code="not_red", detail="Nothing has changed from base."),)
-        if not reasons:
-            try:
-                proof = decide(await self._gather(split))
-            except NoResult as error:
-                reasons = (Reason(code="no_result", detail=str(error)),)
-            else:
-                return proof.model_copy(
-                    update={
-                        "command": self._command_for(proof),
-                        "test_tree": split.test_tree,
-                        "test_files": split.tests,
-                    }
-                )
-        return Proof(verdict="unproved", reasons=reasons, command=self.command)
+        proof = Proof(verdict="unproved", reasons=reasons)
+        try:
+            proof = proof if reasons else await self._judge(split, repeating)
+        except NoResult as error:
+            proof = Proof(
+                verdict="unproved", reasons=(Reason(code="no_result", detail=str(error)),)
+            )
+        scripts = [runner for runner in self._runners if runner.suite.runner == "script"]
+        about = {
+            "command": self._command_for(proof),
+            "by_script": any(runner.owns(r.id) for runner in scripts for r in proof.reproducers),
+            "flags": await self._flags(split),
+            "missing": self._workspace.missing,
+            "test_tree": split.test_tree,
+            "test_files": split.tests,
+        }
+        return proof.model_copy(update=about)
+
+    async def _judge(self, split: Split, repeating: Sequence[str]) -> Proof:
+        scope, _ = await self._on_base(split)
+        proof = decide(await self._gather(split, scope.selection))
+        if repeating:
+            sides = (
+                await self._before(split.fix_tree, repeating),
+                Subject(split.fix_tree, "with the change"),
+            )
+            before, after = [await flaky.repeat(self._trials, side, repeating) for side in sides]
+            proof = flaky.with_tallies(proof, [flaky.tally(n, before, after) for n in repeating])
+        return proof.model_copy(update={"extent": scope.extent})
+
+    async def _before(self, tree: str, tests: Sequence[str]) -> Subject:
+        """Base if it has these tests, since a flaky one is often mended in the test itself."""
+        split = await self.split(tree)
+        base = await self._base()
+        known = await self._trials.run(base, Selection(frozenset(tests)))
+        exist = all(any(is_under(test, name) for test in known.tests) for name in tests)
+        return base if exist else Subject(split.test_tree, "without the fix")
+
+    async def _on_base(self, split: Split | None) -> tuple[Scope, Results]:
+        """What is to be run for this change, and how that does on base."""
+        changed = (*split.tests, *split.source, *split.build) if split else ()
+        suites = [runner.suite.path for runner in self._runners]
+        scope = affected_packages(changed, self._workspace.recipe.packages, suites)
+        is_slow = await self._baseline.whole() is None
+        modules = {*await self._modules(), *(split.modules if split else ())} if is_slow else ()
+        return await self._baseline.within(scope, changed, modules)
+
+    async def _modules(self) -> list[str]:
+        base = (await self._base()).tree
+        tree = (await self._diff(base, base)).base
+        return [path for runner in self._runners for path in runner.test_modules(tree)]
+
+    async def _flags(self, split: Split) -> tuple[str, ...]:
+        changes = await self._mirror.changes((await self._base()).tree, split.test_tree)
+        entries = (entry for c in changes for entry in (c.old, c.new) if entry and entry.is_file)
+        blobs = await self._mirror.blobs(entry.sha for entry in entries)
+
+        def text(entry: Entry | None) -> str:
+            return blobs.get(entry.sha, b"").decode(errors="replace") if entry else ""
+
+        found = (each for c in changes for each in flags(c.path, text(c.old), text(c.new)))
+        return tuple(self._workspace.journal.redact(printable(each)) for each in found)
 
     async def _examine(self, tree: str) -> tuple[Split, tuple[Reason, ...]]:
         """All that can be said without running anything: the split, and the first gate."""
@@ -108,7 +170,7 @@ class Prover:
         return self._examined[fix]
 
     async def _reproduce(self, split: Split, named: Sequence[str]) -> Red:
-        base = await self._trials.run(await self._base())
+        scope, base = await self._on_base(split)
         test = Subject(split.test_tree, "without the fix")
         if names := frozenset(named or split.modules):
             results = await self._trials.run(test, Selection(names | {*split.modules}))
@@ -117,31 +179,31 @@ class Prover:
             if named or not has_data or not any(r.code == "not_red" for r in red.reasons):
                 return red
         # Changed data or fixtures can turn a test red in any file.
-        return decide_red(split, named, base, await self._trials.run(test))
+        return decide_red(split, named, base, await self._trials.run(test, scope.selection))
 
-    async def _gather(self, split: Split) -> Evidence:
+    async def _gather(self, split: Split, scope: Selection) -> Evidence:
         base = await self._base()
         fix = Subject(split.fix_tree, "with the change")
         test = fix if split.test_tree == fix.tree else Subject(split.test_tree, "without the fix")
         old = Subject(split.old_tree, "from base, with the change")
         old = fix if old.tree == fix.tree else old
-        first = Findings(split, *[await self._trials.run(each) for each in (base, test, fix, old)])
+        first = Findings(
+            split, *[await self._trials.run(each, scope) for each in (base, test, fix, old)]
+        )
         return Evidence(
             first,
-            fixed=await self._trials.compare(test, fix, first.in_question),
-            kept=await self._trials.compare(base, old, first.broken),
-            edited=await self._trials.compare(base, test, first.silenced),
+            fixed=await self._trials.compare(test, fix, first.in_question, scope),
+            kept=await self._trials.compare(base, old, first.broken, scope),
+            edited=await self._trials.compare(base, test, first.silenced, scope),
         )
 
-    async def _why_none_passes(self, base: Subject, results: Results) -> list[str]:
+    async def _why_none_passes(self, results: Results) -> list[str]:
         """Nothing, if that is because the repository has no tests yet."""
         causes = [wording.unloadable(error) for error in results.load_errors]
         causes += (wording.fate(test, results) for test in results.tests)
         if causes:
             return causes
-        tree = (await self._diff(base.tree, base.tree)).base
-        modules = (path for runner in self._runners for path in runner.test_modules(tree))
-        return [f"`{self.command}` runs no test in {path}" for path in modules]
+        return [f"`{self.command}` runs no test in {path}" for path in await self._modules()]
 
     def _command_for(self, proof: Proof) -> str:
         ids = [reproducer.id for reproducer in proof.reproducers] or proof.new_passing
@@ -149,7 +211,7 @@ class Prover:
         return "; ".join(filter(None, commands)) or self.command
 
     async def _base(self) -> Subject:
-        return Subject(await self._mirror.tree(self._workspace.base), "on base")
+        return await self._baseline.subject()
 
     async def _diff(self, base: str, fix: str) -> Diff:
         def reads(path: str, entry: Entry) -> bool:

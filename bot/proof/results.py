@@ -25,7 +25,7 @@ class Limits:
     """In seconds."""
 
     test: float = 120
-    suite: float = 1_200
+    suite: float = 600
 
 
 @dataclass(frozen=True)

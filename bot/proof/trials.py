@@ -1,6 +1,7 @@
 """Running a tree's tests, each time in a fresh checkout, and remembering what came of it."""
 
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 
 from bot.proof import wording
@@ -8,7 +9,7 @@ from bot.proof.comparison import Comparison
 from bot.proof.results import EVERYTHING, Limits, NoResult, Results, Selection
 from bot.proof.runners import Runner
 from bot.text import clip, printable
-from bot.workspace import Workspace
+from bot.workspace import Checkout, Workspace
 
 _DEATHS = 5
 
@@ -35,58 +36,84 @@ class Trials:
         if key not in self._memory:
             extent = "tests" if selection.names is None else "chosen tests"
             purpose = f"{extent} {subject.name}{', again' if repeat else ''}"
-            results = Results()
             try:
-                for runner in self._runners_of(selection):
-                    results += await self._run_suite(runner, subject.tree, selection, purpose)
+                self._memory[key] = await self._run_suites(subject.tree, selection, purpose)
             except NoResult as error:
                 cause = self._workspace.journal.redact(printable(str(error)))
-                raise NoResult(f"The {extent} {subject.name} gave no result: {cause}") from None
-            self._memory[key] = results
+                message = f"The {extent} {subject.name} gave no result: {cause}"
+                raise NoResult(message, timed_out=error.timed_out) from None
         return self._memory[key]
 
-    async def compare(self, before: Subject, after: Subject, asked: frozenset[str]) -> Comparison:
+    def remember(self, subject: Subject, selection: Selection, results: Results) -> None:
+        self._memory.setdefault((subject.tree, selection, 0), results)
+
+    async def compare(
+        self, before: Subject, after: Subject, asked: frozenset[str], scope: Selection
+    ) -> Comparison:
         """Run the tests in question again, until it is clear how each behaves on each side."""
-        comparison = Comparison.start(await self.run(before), await self.run(after), asked)
+        comparison = Comparison.start(
+            await self.run(before, scope), await self.run(after, scope), asked
+        )
         while step := comparison.next_run():
             side, extent = step
             subject, runs = before if side == "before" else after, comparison.runs(side)
             if extent == "whole":
-                results = await self.run(subject, repeat=len(runs.whole))
+                results = await self.run(subject, scope, repeat=len(runs.whole))
             else:
                 results = await self.run(subject, Selection(asked), repeat=len(runs.alone) + 1)
             comparison = comparison.adding(side, extent, results)
         return comparison
 
-    def _runners_of(self, selection: Selection) -> Sequence[Runner]:
-        """Those in whose folders the tests are. Any of them might run one that is elsewhere."""
-        names = selection.names or ()
-        owned = [{name for name in names if runner.owns(name)} for runner in self._runners]
+    def _shares_of(self, selection: Selection) -> list[tuple[Runner, Selection]]:
+        """The suites in whose folders the tests are. Any might run one that is elsewhere."""
+        names = selection.names or frozenset()
+        owned = [{n for n in names if runner.owns(f"{n}/")} for runner in self._runners]
         if not names or set().union(*owned) != names:
-            return self._runners
-        return [runner for runner, own in zip(self._runners, owned, strict=True) if own]
+            return [(runner, selection) for runner in self._runners]
+        return [
+            (runner, EVERYTHING if runner.suite.path in own else Selection(frozenset(own)))
+            for runner, own in zip(self._runners, owned, strict=True)
+            if own
+        ]
 
-    async def _run_suite(
-        self, runner: Runner, tree: str, selection: Selection, purpose: str
+    async def _run_suites(self, tree: str, selection: Selection, purpose: str) -> Results:
+        """A monorepo's packages share one checkout, so that it is built only once."""
+        shares = self._shares_of(selection)
+        results = Results()
+        for group in [shares] if self._workspace.recipe.packages else [[each] for each in shares]:
+            async with self._built(tree) as checkout:
+                parts = [await self._run_in(checkout, *share, purpose) for share in group]
+            for share, part in zip(group, parts, strict=True):
+                results += await self._finish(tree, *share, purpose, part)
+        return results
+
+    async def _finish(
+        self, tree: str, runner: Runner, selection: Selection, purpose: str, part: Results
     ) -> Results:
         """A test that kills the runner has failed, and must not hide those that come after it."""
-        results, fatal = Results(), []
-        for _ in range(_DEATHS):
-            rest = replace(selection, done=frozenset(results.tests))
-            part = await self._run_once(runner, tree, rest, purpose)
-            results += part
-            if part.died_in is None:
-                return results
+        results, fatal = part, []
+        while part.died_in is not None:
             fatal.append(part.died_in)
-        raise NoResult(wording.listing("one test after another kills the runner:", fatal))
+            if len(fatal) == _DEATHS:
+                raise NoResult(wording.listing("one test after another kills the runner:", fatal))
+            rest = replace(selection, done=frozenset(results.tests))
+            async with self._built(tree) as checkout:
+                part = await self._run_in(
+                    checkout, runner, rest, f"{purpose}, the rest after a crash"
+                )
+            results += part
+        return results
 
-    async def _run_once(
-        self, runner: Runner, tree: str, selection: Selection, purpose: str
+    async def _run_in(
+        self, checkout: Checkout, runner: Runner, selection: Selection, purpose: str
     ) -> Results:
-        if selection.done:
-            purpose += ", the rest after a crash"
+        limits = replace(self._limits, suite=runner.suite.timeout or self._limits.suite)
+        return await runner.run(checkout, selection, limits, purpose)
+
+    @asynccontextmanager
+    async def _built(self, tree: str) -> AsyncIterator[Checkout]:
         async with self._workspace.checkout(tree) as checkout:
             if failure := await checkout.build():
                 how = "timed out" if failure.timed_out else f"exited with {failure.exit_code}"
                 raise NoResult(f"the build {how}.\n{clip(failure.output.strip(), 2_000)}")
-            return await runner.run(checkout, selection, self._limits, purpose)
+            yield checkout

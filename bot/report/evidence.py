@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from bot.domain import Commits, Outcome, Proof, Reason
 from bot.report.figures import count
 from bot.report.markup import blocks, bullets, cell, code, fence, within
+from bot.report.prose import phrase
 from bot.report.sections import explained, reason_code
-from bot.report.wording import GATES, UNFINISHED
+from bot.report.wording import BY_SCRIPT, GATES, UNFINISHED
 
 _ROWS = 10
 _NAME_LIMIT = 200
@@ -28,7 +29,12 @@ def evidence(outcome: Outcome) -> str:
         _standing(outcome, proof),
         *_reasons(proof.reasons),
         _table(proof, outcome.commits),
+        _tallies(proof),
         _weaker_proof(proof),
+        BY_SCRIPT if proof.by_script else "",
+        phrase(proof.extent, 300),
+        _names("**Look at** what makes tests easier to pass:", proof.flags, most=_ROWS),
+        _names("**The tests ran without** these, which could not be fetched:", proof.missing),
         _test_edited(outcome),
         _names("**Flaky**, so not counted either way:", proof.flaky),
         _names("**Already failing** before this change:", proof.already_failing),
@@ -111,6 +117,16 @@ def _failure(message: str, by_load_error: bool) -> str:
 def _more(tests: Sequence[object], noun: str, before: str, after: str) -> list[_Row]:
     rest = len(tests) - _ROWS
     return [(f"… and {count(rest, f'more {noun}')}", before, after)] if rest > 0 else []
+
+
+def _tallies(proof: Proof) -> str:
+    rows = [
+        f"| {_name(t.id)} | {t.failed_before} of {t.runs_before} "
+        f"| {t.failed_after} of {t.runs_after} |"
+        for t in proof.tallies[:_ROWS]
+    ]
+    header = ["| Flaky test | Failed before | Failed after |", "| --- | --- | --- |"]
+    return "\n".join([*header, *rows]) if rows else ""
 
 
 def _weaker_proof(proof: Proof) -> str:

@@ -9,11 +9,12 @@ from bot.report.cleaning import Redact, cleaned
 from bot.report.diff import unnamed_files
 from bot.report.evidence import evidence
 from bot.report.log import IN_THE_JOURNAL, commands_in, fitted, log_section, overflow
-from bot.report.markup import LIMIT, blocks, code, disarmed, link
+from bot.report.markup import LIMIT, blocks, code, details, disarmed, fence, link
 from bot.report.prose import phrase
 from bot.report.sections import cause, footer, heading, last_plan, plan_section
 from bot.report.template import summary
-from bot.report.wording import CI_HELD, HEADINGS
+from bot.report.wording import CI_HELD, HEADINGS, RECIPE_OFFERED
+from bot.text import clip
 
 _SUMMARY_LIMIT = 8_000
 _ROUNDS_SHOWN = 6
@@ -53,6 +54,7 @@ def description(
         _overtaken(outcome, unproved_head) if unproved_head else _verdict(outcome),
         unnamed_files(rounds[-1], redact) if outcome.kind == "unproved" else "",
         CI_HELD if ci_held else "",
+        _recipe(outcome.recipe),
     )
     top = blocks(_reference(task, outcome), disarmed(account))
     shown = [i for i in range(len(rounds)) if i == 0 or i >= len(rounds) - _ROUNDS_SHOWN]
@@ -79,6 +81,11 @@ def check_run(outcome: Outcome, *, redact: Redact) -> tuple[str, str]:
 
 def _verdict(outcome: Outcome) -> str:
     return blocks(heading(outcome), cause(outcome), evidence(outcome))
+
+
+def _recipe(config: str) -> str:
+    offer = blocks(RECIPE_OFFERED, fence(clip(config, 5_000), "yaml"))
+    return details("A recipe to commit", offer) if config else ""
 
 
 def _overtaken(outcome: Outcome, head: str) -> str:

@@ -86,6 +86,7 @@ ENDINGS = {
         "Reprobot could not work out how to install this repository and run its tests.",
         f"Give the commands as `setup` and `test` in {_CONFIG} on the default branch.",
     ),
+    "missing_toolchain": Wording("The sandbox lacks a tool that this repository needs."),
     "setup_failed": Wording(
         "Installing the repository failed.",
         f"Give commands that work as `setup` in {_CONFIG} on the default branch.",
@@ -143,4 +144,14 @@ WHAT_WOULD_HELP = (
 CI_HELD = (
     "**CI is held**, because it would run this code with the repository's secrets before anyone "
     "has read it. Once you have, say `/agent ci` or approve the pull request."
+)
+
+BY_SCRIPT = (
+    "**A weaker proof:** this repository has no test suite, so a script's exit code stands for the "
+    "test, and nothing shows that the rest still works."
+)
+
+RECIPE_OFFERED = (
+    "Reprobot could not detect how to run this repository's tests, so a model worked it out. "
+    f"To make that official, check this and commit it as {_CONFIG}:"
 )

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 
 from bot.agent.briefing import layout, read_guidance
-from bot.agent.budget import Limits, Spend, since_last_end
+from bot.agent.budget import Limits
 from bot.agent.conversation import Conversation
 from bot.agent.desk import Desk
 from bot.agent.loop import Loop
@@ -30,10 +30,8 @@ async def converse(
 ) -> Ending:
     journal, checkout = desk.journal, desk.draft.checkout
 
-    def seconds_left() -> float:
-        return (limits.minutes - Spend.of(since_last_end(journal.events)).minutes) * 60
-
-    shell, files = Shell(checkout, desk.gates, seconds_left), Files(checkout, journal)
+    shell = Shell(checkout, desk.gates, lambda: limits.seconds_left(journal.events))
+    files = Files(checkout, journal)
     steps = Steps(desk)
     tools = Toolbox(
         *(shell.bash, files.read, files.edit, files.write),
@@ -79,13 +77,13 @@ async def opening(desk: Desk, source: Source, start: Start, config: Config, limi
 
 def _can_go_on(journal: Journal) -> bool:
     """Not if there is no conversation yet, or if sending it again could only fail again."""
-    opened = False
+    opened = about_task = False
     for event in journal.events:
         match event:
             case ConversationBegan():
-                opened = False
+                opened, about_task = False, event.about == "task"
             case Said():
-                opened = True
+                opened = about_task
             case Ended(outcome=outcome) if outcome.reason and outcome.reason.code in _DEAD_ENDS:
                 opened = False
     return opened

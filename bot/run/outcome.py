@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from bot.agent.budget import Spend
 from bot.domain import Ending, Outcome, OutcomeKind, Plan, Proof, Reason, Task, Work
 from bot.errors import ReprobotError
-from bot.events import ConversationBegan, Event, Planned, Proved, Reproduced
+from bot.events import ConversationBegan, Event, Planned, Proved, RecipeFound, Reproduced
 from bot.redaction import Redactor
 from sandbox import SandboxError
 
@@ -42,6 +42,7 @@ def conclude(
     proofs = [event.proof for event in events if isinstance(event, Proved)]
     plans = [event.plan for event in events if isinstance(event, Planned)]
     models = [event.model for event in events if isinstance(event, ConversationBegan)]
+    recipes = [event.config for event in events if isinstance(event, RecipeFound)]
     test_trees = {event.test_tree for event in events if isinstance(event, Reproduced)}
     judged = work or (task.revision and task.revision.asks_nothing)
     proof = proofs[-1] if judged and wants_proof(task, ending, events) else None
@@ -53,6 +54,7 @@ def conclude(
     return Outcome(
         **ending.model_dump(exclude={"tree"}),
         kind=kind,
+        recipe=recipes[-1] if recipes else "",
         template=template,
         plan=plan,
         proof=proof,

@@ -10,18 +10,21 @@ from bot.agent.conventions import Conventions, read_conventions
 from bot.agent.desk import Desk
 from bot.agent.draft import Draft
 from bot.agent.gates import Gates
+from bot.agent.loop import nothing
 from bot.agent.model import Model
+from bot.agent.tools.submit import said_to_be_flaky
 from bot.config import Config
 from bot.domain import Ending, Outcome, Reason, Task, Work
 from bot.errors import ReprobotError
-from bot.events import Began, Ended, Heard, Proved, StageBegan, WorkSaved
-from bot.proof import Prover
+from bot.events import Began, ConversationBegan, Ended, Heard, Proved, StageBegan, WorkSaved
+from bot.proof import BrokenBase, Prover
 from bot.run.converse import converse, opening
 from bot.run.outcome import conclude, reason_for, wants_proof
 from bot.run.prepare import Source, prepared
+from bot.run.recipe import RecipeSearch
 from bot.run.start import Start, start_of
 from bot.store import Journal, JournalConflict
-from bot.workspace import Workspace, read_config
+from bot.workspace import NoRecipe, SetupFailed, Workspace, read_config
 from sandbox import Provider, SandboxError
 
 Listen = Callable[[], Awaitable[None]]
@@ -39,12 +42,8 @@ class Means:
     limits: Limits
 
 
-async def _silence() -> None:
-    return None
-
-
 async def run_task(
-    task: Task, source: Source, means: Means, journal: Journal, listen: Listen = _silence
+    task: Task, source: Source, means: Means, journal: Journal, listen: Listen = nothing
 ) -> Outcome:
     """Whatever goes wrong becomes an outcome, so that every run ends in words."""
     await journal.append(Began())
@@ -54,7 +53,7 @@ async def run_task(
         conventions = await read_conventions(source.mirror, source.trusted)
         template = conventions.template
         run = _Run(task, source, await start_of(task, source), means, config, conventions, journal)
-        ending, work = await run.attempt(listen)
+        ending, work = await run.with_any_recipe(listen)
     except JournalConflict:
         raise
     except Exception as error:
@@ -76,7 +75,22 @@ class _Run:
     conventions: Conventions
     journal: Journal
 
-    async def attempt(self, listen: Listen) -> tuple[Ending, Work | None]:
+    async def with_any_recipe(self, listen: Listen) -> tuple[Ending, Work | None]:
+        try:
+            return await self._attempt(listen)
+        except (NoRecipe, SetupFailed, BrokenBase) as failure:
+            # The maintainers' recipe is theirs to mend. Once the task has been seen, the failure
+            # could carry its words to a sandbox with an open network.
+            seen = any(each.about == "task" for each in self.journal.all(ConversationBegan))
+            if self.config.has_recipe or seen or self.task.revision:
+                raise
+            search = RecipeSearch(self.means.provider, self.source, self.config, self.journal)
+            limits = self.means.limits.lowered_by(self.config.budget)
+            if reason := await search.run(self.means.model, limits, failure):
+                return Ending(reason=reason), None
+        return await self._attempt(listen)
+
+    async def _attempt(self, listen: Listen) -> tuple[Ending, Work | None]:
         source, start = self.source, self.start
         async with prepared(
             self.means.provider, source, self.config, self.journal, approved=await self._approved()
@@ -140,7 +154,7 @@ class _Run:
         proved = self.journal.last(Proved)
         if not (proved and (proved.base, proved.tree) == (self.source.base, tree)):
             await self.journal.append(StageBegan(stage="prove"))
-            proof = await whole.prove(tree)
+            proof = await whole.prove(tree, repeating=said_to_be_flaky(self.journal))
             await self.journal.append(Proved(base=self.source.base, tree=tree, proof=proof))
 
     async def _as_work(self, tree: str, latest: Prover) -> Work | None:

@@ -1,15 +1,15 @@
 """Getting a repository ready, before any word of the issue is in sight."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
-from bot.config import Config
+from bot.config import Config, parse_config
 from bot.domain import Proof
-from bot.events import Proved, StageBegan
+from bot.events import Proved, RecipeFound, StageBegan
 from bot.proof import BrokenBase, Prover
 from bot.store import Journal
-from bot.workspace import Mirror, Workspace, find_recipe, read_config
+from bot.workspace import Access, Mirror, Workspace, find_recipe, read_config
 from bot.workspace.dependencies import with_manifests_of
 from sandbox import Provider
 
@@ -24,6 +24,8 @@ class Source:
     """The commit from which config and guidance are read: the head of the default branch."""
     head: str | None = None
     """In a revision, the pull request's head. `base` is then its merge base."""
+    access: Access = field(default_factory=Access)
+    cache_bytes: int = 20 * 10**9
 
 
 @asynccontextmanager
@@ -35,10 +37,24 @@ async def prepared(
     *,
     approved: str | None,
     needs_green: bool = True,
+    trying: str | None = None,
 ) -> AsyncIterator[tuple[Workspace, Prover]]:
-    """Base, set up with the dependencies of the tree `approved` but nothing else of it."""
+    """Base, set up with the dependencies of the tree `approved` but nothing else of it.
+
+    A config with no recipe gets the one that a model is `trying`, or has worked out before.
+    """
     await journal.append(StageBegan(stage="prepare"))
-    mirror, base = source.mirror, source.base
+    mirror, base, access = source.mirror, source.base, source.access
+    if not config.has_recipe and (
+        learned := trying or await journal.cache.get(_recipe_key(source))
+    ):
+        given = parse_config(learned.encode(errors="replace"))
+        config = config.model_copy(
+            update={key: getattr(given, key) for key in given.model_fields_set}
+        )
+        access = replace(access, secrets={})  # those are for commands that the maintainers wrote
+        if not trying:
+            await journal.append(RecipeFound(config=learned))
     manifests = await with_manifests_of(mirror, base, approved) if approved else None
     recipe = await find_recipe(mirror, manifests or base, config)
     for fresh in (False, True):
@@ -51,6 +67,8 @@ async def prepared(
             repository=source.repository,
             fresh=fresh,
             manifests=manifests,
+            access=access,
+            cache_bytes=source.cache_bytes,
         )
         async with AsyncExitStack() as stack:
             stack.push_async_callback(workspace.close)
@@ -66,7 +84,22 @@ async def prepared(
             return
 
 
-async def prove_commit(provider: Provider, source: Source, journal: Journal, commit: str) -> Proof:
+async def remember_recipe(source: Source, journal: Journal, config: str) -> None:
+    await journal.cache.put(_recipe_key(source), config)
+
+
+def _recipe_key(source: Source) -> str:
+    return f"recipe {source.repository}"
+
+
+async def prove_commit(
+    provider: Provider,
+    source: Source,
+    journal: Journal,
+    commit: str,
+    *,
+    repeating: Sequence[str] = (),
+) -> Proof:
     """With no model. The commit is a person's or has been approved, so its dependencies count."""
     config = await read_config(source.mirror, source.trusted)
     tree = await source.mirror.tree(commit)
@@ -75,7 +108,7 @@ async def prove_commit(provider: Provider, source: Source, journal: Journal, com
         prover,
     ):
         await journal.append(StageBegan(stage="prove"))
-        proof = await prover.prove(tree)
+        proof = await prover.prove(tree, repeating=repeating)
         if proof.verdict != "proved":  # a change that mends the only test there is still counts
             await prover.check_base()
     await journal.append(Proved(base=source.base, tree=tree, proof=proof))

@@ -1,5 +1,7 @@
 """Taking a run from wherever its journal stands to its last word on GitHub."""
 
+from functools import partial
+
 import structlog
 
 from bot.domain import Ending, Outcome, Reason
@@ -14,7 +16,7 @@ from bot.service.job import Job
 from bot.service.publish import Publication, answer_threads
 from bot.service.status import Status
 from bot.store import Journal, JournalConflict, Run
-from bot.workspace import read_config
+from bot.workspace import Access, read_config
 
 APPROVE_PUSH = Reason(code="approve_push", detail="")
 
@@ -48,7 +50,7 @@ async def _run_and_publish(job: Job) -> tuple[Outcome, str | None]:
     source, into = await _fetch(job)
     outcome = _already_reached(job.journal)
     if not outcome:
-        means = job.context.means
+        means = job.means
         outcome = await job.unless_stopped(
             run_task(job.task, source, means, job.journal, job.listen)
         )
@@ -81,7 +83,14 @@ async def _fetch(job: Job) -> tuple[Source, str]:
     if run.base and (job.journal.last(WorkSaved) or _already_reached(job.journal)):
         base, head = run.base, run.head
     await job.note(base=base, head=head)
-    return Source(f"github-{repo.id}", mirror, base, trusted, head), into
+    settings = job.context.settings
+    access = Access(
+        secrets=settings.provisions(run.repository).revealed(),
+        remote=partial(job.context.app.readable, run.installation, repo),
+        origin=remote.url,
+    )
+    source = Source(f"github-{repo.id}", mirror, base, trusted, head, access, settings.cache_bytes)
+    return source, into
 
 
 def _already_reached(journal: Journal) -> Outcome | None:

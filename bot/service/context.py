@@ -1,5 +1,6 @@
 """The parts that the service works with."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -11,6 +12,7 @@ from bot.github.models import Repository
 from bot.github.repository import Repo
 from bot.redaction import Redactor
 from bot.run import Means
+from bot.settings import Settings
 from bot.store import Database, Journal, Run, Shelves
 from bot.workspace import Mirror
 
@@ -19,7 +21,9 @@ from bot.workspace import Mirror
 class Context:
     app: App
     database: Database
-    means: Means
+    settings: Settings
+    means_for: Callable[[str], Means]
+    """Given a repository's name, since it may have a sandbox template of its own."""
     mirrors: Path
     redact: Redactor
 

@@ -9,6 +9,7 @@ from bot.domain import Task
 from bot.errors import ReprobotError
 from bot.events import Heard
 from bot.github.repository import Repo
+from bot.run import Means
 from bot.service.attend import has_heard, posts_in
 from bot.service.context import Context
 from bot.store import Journal, Pull, Run
@@ -28,6 +29,10 @@ class Job:
     task: Task
     repo: Repo
     journal: Journal
+
+    @property
+    def means(self) -> Means:
+        return self.context.means_for(self.run.repository)
 
     async def note(self, **changes: Any) -> None:
         self.run = await self.context.store.runs.change(self.run, **changes)

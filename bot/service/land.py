@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 from bot import report
+from bot.agent.tools.submit import said_to_be_flaky
 from bot.domain import Outcome, Work
 from bot.errors import ReprobotError
 from bot.events import Proved, Pushed
@@ -74,7 +75,11 @@ class Landing:
             if made
             else await job.unless_stopped(
                 prove_commit(
-                    job.context.means.provider, replace(self.source, base=base), job.journal, head
+                    job.means.provider,
+                    replace(self.source, base=base),
+                    job.journal,
+                    head,
+                    repeating=said_to_be_flaky(job.journal),
                 )
             )
         )

@@ -11,6 +11,7 @@ from sqlalchemy.exc import IntegrityError
 from bot.events import Event
 from bot.redaction import Redactor
 from bot.store import tables
+from bot.store.cache import Cache
 from bot.store.database import Database
 
 E = TypeVar("E")
@@ -28,6 +29,7 @@ class Journal:
         self.run_id = run_id
         self.redact = redact
         """For text on its way in. A model's replies are not redacted, as they are signed."""
+        self.cache = Cache(database)
         self._database = database
         self._events = list(events)
         self._watchers: list[Callable[[Event], None]] = []

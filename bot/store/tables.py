@@ -2,7 +2,18 @@
 
 from typing import Any
 
-from sqlalchemy import BigInteger, Boolean, Column, Index, Integer, MetaData, String, Table, Text
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Float,
+    Index,
+    Integer,
+    MetaData,
+    String,
+    Table,
+    Text,
+)
 
 metadata = MetaData()
 
@@ -46,6 +57,15 @@ notes = _documents(
     "notes",
     Column("forgotten", Boolean, nullable=False),
     Index("notes_by_repository", "repository_id"),
+)
+
+cache = Table(
+    "cache",
+    metadata,
+    Column("key", String, primary_key=True),
+    Column("used_at", Float, nullable=False),
+    Column("size", Integer, nullable=False),
+    Column("value", Text, nullable=False),
 )
 
 journal = Table(

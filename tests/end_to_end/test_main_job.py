@@ -46,7 +46,8 @@ def test_a_bug_a_feature_and_missing_tests_each_become_a_pull_request(confined, 
     assert all("raw" not in line for line in world.service.log)
     in_runs = [line for line in world.service.log if line["event"] in ("command ran", "finished")]
     assert all(line["delivery"] and line["run"] for line in in_runs)
-    assert len({line["run"] for line in in_runs if line.get("purpose") == "set-up"}) == 1
+    for paid_once in ("set-up", "tests on base"):
+        assert len({line["run"] for line in in_runs if line.get("purpose") == paid_once}) == 1
     if e2b:
         assert not e2b.running
 

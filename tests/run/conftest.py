@@ -47,7 +47,8 @@ def play(tmp_path, journal, monkeypatch):
     async def play(script, *, files=None, task=calc.TASK, limits=None, provider=None, log=journal):
         path = tmp_path / "repo"
         if not path.exists():
-            Repo(path, calc.FILES | (files or {}))
+            wanted = calc.FILES | (files or {})
+            Repo(path, {name: text for name, text in wanted.items() if text is not None})
         mirror = await Mirror.open(tmp_path / "mirror.git")
         base = await mirror.fetch(Remote(str(path)), "HEAD")
         with standins.claude.serve(script) as claude:

@@ -1,8 +1,9 @@
 import pytest
 
-from bot.config import Config, Suite
+from bot.config import Config, Suite, parse_config
 from bot.errors import ConfigError
 from bot.workspace import NoRecipe, Remote, find_recipe, read_config
+from bot.workspace.detect import recipe_for
 from tests.repos import Repo
 
 pytestmark = pytest.mark.anyio
@@ -30,8 +31,13 @@ async def test_a_recipe_comes_from_the_manifests_in_the_mirror(mirror, commit):
     assert recipe.suites == (Suite(runner="pytest", command="python -m pytest"),)
 
 
-async def test_another_language_has_no_recipe_yet(mirror, commit):
-    base = await commit({"package.json": "{}", "scripts/release.py": ""})
-    with pytest.raises(NoRecipe, match="runner: pytest") as error:
-        await find_recipe(mirror, base, Config())
-    assert error.value.code == "no_recipe"
+def test_tests_of_an_unknown_kind_have_no_recipe_and_no_tests_at_all_get_a_script():
+    with pytest.raises(NoRecipe, match="`runner` and `command`"):
+        recipe_for({"lib/Sum.pm": "", "t/sum.t": ""}, Config())
+    assert recipe_for({"sum.cpp": ""}, Config()).suites == (Suite(runner="script"),)
+
+
+def test_a_config_with_its_own_set_up_and_report_has_nothing_detected():
+    config = parse_config(b"setup: make deps\ntest: {runner: tap, command: prove -v}")
+    recipe = recipe_for({"setup.py": "", "t/sum.t": ""}, config)
+    assert (recipe.setup, recipe.suites) == (("make deps",), config.test)

@@ -9,6 +9,7 @@ from bot.agent.desk import Desk
 from bot.agent.tools.toolbox import Answer, Refused
 from bot.domain import Ending, Plan, Reason
 from bot.events import Planned, Reproduced
+from bot.proof import NoResult
 from bot.workspace import BadChange, Capture
 from prompts import say
 
@@ -35,7 +36,9 @@ class Steps:
             return Answer.waiting_for(held)
         return Answer(say("planned", plan=plan))
 
-    async def reproduce(self, files: tuple[str, ...], tests: tuple[str, ...] = ()) -> Answer:
+    async def reproduce(
+        self, files: tuple[str, ...], tests: tuple[str, ...] = (), flaky: bool = False
+    ) -> Answer:
         desk = self._desk
         if not self._journal.last(Planned):
             raise Refused("plan_first")
@@ -43,6 +46,8 @@ class Steps:
         change = await capture(desk, files)
         if held := await desk.dependency_to_approve(change.tree):
             return Answer.waiting_for(held)
+        if flaky:
+            return await self._count_failures(change.tree, files, tests)
         red = await desk.latest.reproduce(change.tree, tests)
         if red.reasons:
             raise Refused("not_reproduced", reasons=red.reasons, untracked=change.untracked)
@@ -55,6 +60,26 @@ class Steps:
         await desk.begin("fix")
         not_tests = [path for path in files if path in (*split.source, *split.build, *split.docs)]
         return Answer(say("reproduced", reproducers=red.reproducers, not_tests=not_tests))
+
+    async def _count_failures(
+        self, tree: str, files: tuple[str, ...], tests: tuple[str, ...]
+    ) -> Answer:
+        if not tests:
+            raise Refused("name_the_flaky_test")
+        try:
+            tallies = await self._desk.latest.count_failures(tree, tests)
+        except NoResult as error:
+            raise Refused("error", cause=error) from None
+        if not any(each.failed_before for each in tallies):
+            raise Refused("counted", tallies=tallies, seen=False)
+        split = await self._desk.latest.split(tree)
+        await self._journal.append(
+            Reproduced(
+                files=files, tests=tests, test_tree=split.test_tree, reproducers=(), flaky=tests
+            )
+        )
+        await self._desk.begin("fix")
+        return Answer(say("counted", tallies=tallies, seen=True))
 
     async def ask(self, question: Text) -> Answer:
         return Answer(say("posted"), ending=Ending(reason=Reason(code="question", detail=question)))
@@ -72,4 +97,4 @@ async def capture(desk: Desk, new_files: Iterable[str]) -> Capture:
     try:
         return await desk.draft.capture(new_files)
     except BadChange as error:
-        raise Refused("cannot_capture", cause=error) from None
+        raise Refused("error", cause=error) from None

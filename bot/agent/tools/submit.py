@@ -9,6 +9,7 @@ from bot.agent.tools.steps import Line, Text, capture, require_approved_plan
 from bot.agent.tools.toolbox import Answer, Refused
 from bot.domain import Ending, Note, Post, Proof, Reason, Response
 from bot.events import Heard, Proved, Reproduced
+from bot.store import Journal
 from bot.workspace import Capture
 from prompts import say
 
@@ -60,14 +61,16 @@ class Submission:
         desk = self._desk
         earlier = [e for e in since_last_end(self._journal.events) if isinstance(e, Proved)]
         await desk.begin("prove")
-        proof = await desk.whole.prove(change.tree)
+        proof = await desk.whole.prove(change.tree, repeating=said_to_be_flaky(self._journal))
         await self._journal.append(
             Proved(base=desk.workspace.base, tree=change.tree, proof=proof, files=new_files)
         )
-        untestable = bool(no_test_reason) and {r.code for r in proof.reasons} == {"not_red"}
+        only_not_red = {reason.code for reason in proof.reasons} == {"not_red"}
+        untestable = only_not_red and bool(no_test_reason)
+        counted = only_not_red and bool(proof.tallies)
         insists = bool(earlier) and earlier[-1].tree == change.tree
         tries = PROOF_TRIES - len(earlier) - 1
-        if proof.verdict == "unproved" and not (untestable or insists or tries <= 0):
+        if proof.verdict == "unproved" and not (untestable or counted or insists or tries <= 0):
             await desk.begin("fix")
             raise Refused(
                 "not_proved", reasons=proof.reasons, untracked=change.untracked, tries=tries
@@ -84,7 +87,7 @@ class Submission:
         split = await self._desk.latest.split(tree)
         edits = await self._desk.mirror.changes(reproduced.test_tree, split.test_tree)
         # With no tests left there is nothing to reproduce again, and the proof will say so.
-        if edits and split.tests:
+        if edits and split.tests and not reproduced.flaky:
             raise Refused("reproduce_again", paths=[edit.path for edit in edits])
 
     async def _require_no_conflicts(self, tree: str) -> None:
@@ -115,6 +118,11 @@ class Submission:
                 raise Refused("not_a_quote", quote=quote)
             notes.append(Note(text=quote, author=source.author, url=source.url))
         return tuple(notes)
+
+
+def said_to_be_flaky(journal: Journal) -> tuple[str, ...]:
+    reproduced = journal.last(Reproduced)
+    return reproduced.flaky if reproduced else ()
 
 
 def _states(post: Post, words: str) -> bool:

@@ -1,0 +1,82 @@
+"""Base's results: the same for every issue on a commit, so they are kept between runs."""
+
+from collections.abc import Collection
+
+from pydantic import TypeAdapter
+
+from bot.proof.results import EVERYTHING, NoResult, Results, Selection, is_under
+from bot.proof.scope import Scope, nearest_tests
+from bot.proof.trials import Subject, Trials
+from bot.workspace import Workspace
+
+MOST_NEAREST = 40
+_FORMAT = 1
+"""Raise this when an adapter comes to name or judge tests otherwise."""
+_TOO_SLOW = "too slow"
+_RESULTS = TypeAdapter(Results)
+
+
+class Baseline:
+    def __init__(self, workspace: Workspace, trials: Trials) -> None:
+        self._workspace = workspace
+        self._trials = trials
+        self._whole: Results | None = None
+        self._too_slow = False
+
+    async def subject(self) -> Subject:
+        return Subject(await self._workspace.mirror.tree(self._workspace.base), "on base")
+
+    async def whole(self) -> Results | None:
+        """None if the suite is too slow to run whole. Raises NoResult."""
+        if self._whole is None and not self._too_slow:
+            self._whole = await self._load_or_run()
+            self._too_slow = self._whole is None
+        return self._whole
+
+    async def within(
+        self, scope: Scope, changed: Collection[str], modules: Collection[str]
+    ) -> tuple[Scope, Results]:
+        """`scope`, or as much of the suite near the change as fits its time limit."""
+        base = await self.subject()
+        if (whole := await self.whole()) is not None:
+            self._trials.remember(base, scope.selection, _only(whole, scope.selection))
+            return scope, await self._trials.run(base, scope.selection)
+        most = max(min(MOST_NEAREST, len(modules) // 2), 1)
+        while True:
+            scope = scope if scope.extent else nearest_tests(changed, modules, most)
+            try:
+                return scope, await self._trials.run(base, scope.selection)
+            except NoResult as error:
+                if not error.timed_out or most <= 1:
+                    raise
+                scope, most = Scope(), max(most // 4, 1)
+
+    async def _load_or_run(self) -> Results | None:
+        workspace, base = self._workspace, await self.subject()
+        cache = workspace.journal.cache
+        inputs = (_FORMAT, workspace.snapshot, base.tree, workspace.recipe, workspace.missing)
+        key = f"base {inputs}"
+        kept = await cache.get(key) if workspace.from_cache else None
+        if kept:
+            return None if kept == _TOO_SLOW else _RESULTS.validate_json(kept)
+        try:
+            results = await self._trials.run(base)
+        except NoResult as error:
+            if not error.timed_out:
+                raise
+            await cache.put(key, _TOO_SLOW)
+            return None
+        if results.having("passed") and not workspace.disposable:
+            await cache.put(key, _RESULTS.dump_json(results).decode())
+        return results
+
+
+def _only(results: Results, selection: Selection) -> Results:
+    if selection == EVERYTHING:
+        return results
+
+    def chosen(name: str) -> bool:
+        return any(is_under(name, each) for each in selection.names or ())
+
+    tests = (test for test in results.tests.values() if chosen(test.id))
+    return Results.of(tests, (error for error in results.load_errors if chosen(error.id)))

@@ -1,0 +1,83 @@
+"""Having a model work out a recipe, when detection has failed. It is never shown the task."""
+
+from typing import get_args
+
+from bot.agent.briefing import layout
+from bot.agent.budget import Limits
+from bot.agent.conversation import Conversation
+from bot.agent.gates import Gates
+from bot.agent.loop import Loop
+from bot.agent.model import Model
+from bot.agent.tools import Answer, Toolbox
+from bot.agent.tools.files import Files
+from bot.agent.tools.shell import Shell
+from bot.agent.tools.steps import Text
+from bot.agent.tools.toolbox import Refused
+from bot.config import RECIPE_KEYS, Config, RunnerName, parse_config
+from bot.domain import Ending, Reason
+from bot.errors import ReprobotError
+from bot.run.prepare import Source, prepared, remember_recipe
+from bot.store import Journal
+from bot.workspace.explore import exploring
+from prompts import render, say
+from sandbox import Provider
+
+
+class RecipeSearch:
+    def __init__(
+        self, provider: Provider, source: Source, config: Config, journal: Journal
+    ) -> None:
+        self._provider = provider
+        self._source = source
+        self._config = config
+        self._journal = journal
+
+    async def run(self, model: Model, limits: Limits, failure: ReprobotError) -> Reason | None:
+        """Why no recipe was found. One that was is remembered, for `prepared` to use."""
+        source, journal = self._source, self._journal
+        async with exploring(self._provider, source.mirror, source.base, journal) as checkout:
+            shell = Shell(
+                checkout,
+                Gates(self._config.approve, journal),
+                lambda: limits.seconds_left(journal.events),
+            )
+            tools = Toolbox(shell.bash, Files(checkout, journal).read, self.recipe, self.give_up)
+            runners = [name for name in get_args(RunnerName) if name != "script"]
+            files = layout(await source.mirror.files(source.base))
+            conversation = await Conversation.begin(
+                journal,
+                model,
+                render("setup_system", runners=runners),
+                tools.definitions(),
+                render("setup_task", root=checkout.root, layout=files, failure=str(failure)),
+                about="set-up",
+            )
+            reason = (await Loop(conversation, tools, limits).run()).reason
+        if reason and reason.code in ("gave_up", "no_submit"):
+            detail = f"{failure}\n\nA model could not work out a recipe either: {reason.detail}"
+            return Reason(code=failure.code, detail=detail)
+        return reason
+
+    async def recipe(self, config: Text) -> Answer:
+        try:
+            given = parse_config(config.encode(errors="replace"), "The recipe")
+            if not given.test or not given.model_fields_set <= set(RECIPE_KEYS):
+                raise Refused("recipe_keys", keys=RECIPE_KEYS)
+            async with prepared(
+                self._provider,
+                self._source,
+                self._config,
+                self._journal,
+                approved=None,
+                trying=config,
+            ) as (_, prover):
+                passing = await prover.passing_on_base()
+        except ReprobotError as error:
+            raise Refused("error", cause=error) from None
+        if not passing or any(suite.runner == "script" for suite in given.test):
+            raise Refused("no_test_passed")
+        await remember_recipe(self._source, self._journal, config)
+        return Answer(say("recipe_accepted"), ending=Ending())
+
+    async def give_up(self, reason: Text) -> Answer:
+        return Answer(say("posted"), ending=Ending(reason=Reason(code="gave_up", detail=reason)))

@@ -1,0 +1,58 @@
+import pytest
+
+from bot import report
+from bot.redaction import Redactor
+from bot.store import Journal
+from standins.claude import call
+from tests import calc
+
+pytestmark = pytest.mark.anyio
+
+# Nothing here looks like a project that can be detected.
+UNKNOWN = {
+    ".github/reprobot.yml": "label: agent\n",
+    "calc.py": None,
+    "tests/test_calc.py": None,
+    "sum.sh": "echo $(($1 - $2))\n",
+    "t/sum.t": 'echo 1..1; [ "$(sh sum.sh 1 0)" = 1 ] && echo ok 1 zero || echo not ok 1 zero\n',
+}
+RECIPE = "test: {runner: tap, command: sh t/sum.t, paths: [t]}"
+MORE = (
+    'echo 1..2; echo ok 1 zero; [ "$(sh sum.sh 1 2)" = 3 ] && echo ok 2 two || echo not ok 2 two\n'
+)
+
+
+async def test_a_model_that_never_sees_the_issue_finds_a_recipe_which_is_offered_and_kept(
+    play, journal, database
+):
+    played = await play(
+        [
+            call("recipe", config="label: mine\n" + RECIPE)
+            + call("recipe", config="test: {runner: tap, command: echo all good}"),
+            call("recipe", config=RECIPE),
+            calc.PLAN
+            + call("write", path="t/sum.t", content=MORE)
+            + call("reproduce", files=["t/sum.t"]),
+            call("edit", path="sum.sh", old="-", new="+") + calc.submit(),
+        ],
+        files=UNKNOWN,
+    )
+
+    set_up = repr(played.requests[:2])
+    assert "only these keys" in set_up
+    assert "gave no result" in set_up
+    assert calc.TITLE not in set_up
+    assert calc.BODY not in set_up
+    assert played.outcome.kind == "proved"
+    text = report.description(calc.TASK, played.outcome, journal.events, redact=journal.redact)
+    assert f"```yaml\n{RECIPE}\n```" in text.body
+
+    again = await play([calc.GIVE_UP], log=Journal(database, "second", Redactor()))
+    assert calc.TITLE in again.opening
+
+
+async def test_when_the_model_finds_none_either_both_causes_are_given(play):
+    played = await play([call("give_up", reason="It needs a mainframe.")], files=UNKNOWN)
+
+    assert (played.outcome.kind, played.outcome.reason.code) == ("failed", "no_recipe")
+    assert "It needs a mainframe." in played.outcome.reason.detail
