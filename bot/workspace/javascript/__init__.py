@@ -1,24 +1,8 @@
-"""Recipes for npm, pnpm and yarn."""
+"""Recipes for npm, pnpm and yarn, as a pure function of a project's files."""
 
-from bot.config import Config, RunnerName
-from bot.workspace.ecosystem import Files
-from bot.workspace.recipe import Recipe
+from bot.workspace.javascript.packages import declared, is_manifest
+from bot.workspace.javascript.recipes import detect, weight
+from bot.workspace.javascript.scripts import RUNNERS
+from bot.workspace.javascript.toolchain import LOCK_FILES
 
-RUNNERS: dict[RunnerName, str] = {}
-LOCK_FILES: tuple[str, ...] = ()
-
-
-def is_manifest(path: str) -> bool:
-    return False
-
-
-def weight(files: Files) -> int:
-    return 0
-
-
-def detect(files: Files, config: Config) -> Recipe | None:
-    return None
-
-
-def declared(path: str, text: str) -> set[str]:
-    return set()
+__all__ = ["LOCK_FILES", "RUNNERS", "declared", "detect", "is_manifest", "weight"]

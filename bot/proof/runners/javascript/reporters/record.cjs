@@ -1,0 +1,86 @@
+// The report that every reporter here writes: a line of JSON for each event, as it happens.
+"use strict";
+const fs = require("fs");
+const path = require("path");
+const { Worker } = require("worker_threads");
+
+const orders = JSON.parse(fs.readFileSync(path.join(__dirname, "orders.json"), "utf8"));
+// Taken now, since tests replace these with mocks.
+const { writeSync } = fs;
+const { stringify } = JSON;
+const root = fs.realpathSync(orders.root);
+const start = process.cwd();
+const LONGEST_MESSAGE = 8000;
+const SECONDS_TO_EXIT = 5;
+
+// On a thread of its own, since a test that spins leaves the main one no turn.
+const WATCHDOG = `
+  const { parentPort, workerData } = require("worker_threads");
+  let timer;
+  parentPort.on("message", ({ seconds, running }) => {
+    clearTimeout(timer);
+    timer = setTimeout(() => {
+      const line = JSON.stringify({ event: "stalled", running });
+      require("fs").appendFileSync(workerData, line + "\\n");
+      process.kill(process.pid, "SIGKILL");
+    }, seconds * 1000);
+  });`;
+
+let report, watchdog;
+const ids = new Set();
+const repeats = new Map();
+
+function write(event) {
+  report = report || fs.openSync(orders.report, "a");
+  writeSync(report, stringify(event) + "\n");
+}
+
+function watch(running, seconds) {
+  if (!watchdog) {
+    watchdog = new Worker(WATCHDOG, { eval: true, execArgv: [], env: {}, workerData: orders.report });
+    watchdog.unref();
+  }
+  watchdog.postMessage({ seconds, running });
+}
+
+function relative(file) {
+  return path.relative(root, path.resolve(start, file));
+}
+
+// Names that differ only in what cannot be shown have to stay apart.
+function spelledOut(name) {
+  const escape = (character) => `\\u{${character.codePointAt(0).toString(16)}}`;
+  return name.replace(/[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}]/gu, escape);
+}
+
+function describe(error) {
+  if (!error || typeof error !== "object") return String(error || "").slice(0, LONGEST_MESSAGE);
+  const [stack, message] = [String(error.stack || ""), String(error.message || "")];
+  const text = stack.includes(message) ? stack : `${error.name || "Error"}: ${message}\n${stack}`;
+  return text.slice(0, LONGEST_MESSAGE);
+}
+
+module.exports = {
+  orders,
+  relative,
+  /** Call it once for each test, in the file's order: a repeated name gets a number. */
+  identify(file, titles) {
+    const name = `${relative(file)}::${spelledOut(titles.join(" > "))}`;
+    let [id, count] = [name, repeats.get(name) || 1];
+    while (ids.has(id)) id = `${name}[${++count}]`;
+    ids.add(id);
+    repeats.set(name, count);
+    return { id, case: name, file: relative(file) };
+  },
+  /** Something has happened, and these tests or files are to blame if nothing more does. */
+  alive: (running) => watch(running, running.length ? orders.seconds : orders.suiteSeconds),
+  started: (test) => write({ event: "started", ...test }),
+  finished: (test, status, error) =>
+    write({ event: "finished", ...test, status, message: describe(error) }),
+  unloadable: (file, error) =>
+    write({ event: "unloadable", file: relative(file), message: describe(error) }),
+  ended() {
+    write({ event: "ended" });
+    watch([], SECONDS_TO_EXIT); // a test may have left a server listening
+  },
+};

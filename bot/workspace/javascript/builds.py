@@ -1,0 +1,77 @@
+"""What has to be generated in each tree before its tests can import it."""
+
+import posixpath
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+
+from bot.workspace.ecosystem import Files
+from bot.workspace.javascript.packages import Package, depends_on, needed_by
+from bot.workspace.javascript.scripts import steps
+from bot.workspace.javascript.toolchain import Installer
+
+_TEST_CODE = ("*.test.*", "*.spec.*", "test.*", "test", "tests", "spec", "*__tests__/*")
+_USUAL_OUTPUT = ("dist", "build", "lib", "out")
+
+
+def builds(
+    files: Files, tested: Sequence[Package], members: Sequence[Package], installer: Installer
+) -> Iterator[str]:
+    """Each package's own script, in dependency order, so that no task runner's cache has a say."""
+    needed = needed_by(tested, members)
+    imported = {other.folder for package in needed for other in depends_on(package, members)}
+    if any(package not in members for package in tested):
+        # A suite at the workspace's root runs the members' tests, which import one another.
+        needed = needed_by([*members, *tested], members)
+        imported |= {other.folder for each in members for other in depends_on(each, members)}
+    for package in needed:
+        commands = list(_before_tests(package, installer)) if package in tested else []
+        script = next((s for s in ("build", "compile") if s in package.scripts), None)
+        build = f"{installer.name} run {script}"
+        if script and package.folder in imported:
+            commands = [build, *commands]
+        elif script and not commands and package in tested:
+            commands = [f"if {_tests_import_output(files, package)}; then {build}; fi"]
+        yield from (in_folder(package, command) for command in dict.fromkeys(commands))
+
+
+def in_folder(package: Package, command: str) -> str:
+    if package.folder == ".":
+        return command
+    return f"cd {shlex.quote(f'./{package.folder}')}; {command}"
+
+
+def _before_tests(package: Package, installer: Installer) -> Iterator[str]:
+    """What the `test` script generates before it comes to the runner."""
+    found = steps(package.scripts, "test")
+    last = max((place for place, step in enumerate(found) if step.runner), default=0)
+    of_runners = {name for step in found if step.runner for name in step.scripts}
+    for step in found[:last]:
+        if step.build_script and step.build_script not in of_runners:
+            yield f"{installer.name} run {shlex.quote(step.build_script)}"
+        elif step.generates:
+            yield step.command(installer.launcher)
+
+
+def _tests_import_output(files: Files, package: Package) -> str:
+    """Asked in each tree, since a new test may be the first to do it."""
+    inside = (path.removeprefix(f"{package.folder}/") for path in files if package.holds(path))
+    tracked = {_first_name(path) for path in inside}
+    entries = {_first_name(path) for path in package.entry_points} - tracked
+    outputs = "|".join(map(_literal, sorted((entries | {*_USUAL_OUTPUT}) - tracked)))
+    targets = [rf"(\.\.?/)+({outputs})[./\"']"] if outputs else []
+    if entries:
+        targets.append(r"(\.\./)*\.\./?[\"']")
+        targets += [rf"{_literal(package.name)}[/\"']"] if package.name else []
+    if not targets:
+        return "false"
+    pattern = rf"(from|import|require)[ (]*[\"']({'|'.join(targets)})".replace('\\"', '"')
+    return f"git grep --untracked -qE {shlex.quote(pattern)} -- {shlex.join(_TEST_CODE)}"
+
+
+def _first_name(path: str) -> str:
+    return posixpath.splitext(path.partition("/")[0])[0]
+
+
+def _literal(text: str) -> str:
+    return re.sub(r"[][\\.*+?(){}|^$]", r"\\\g<0>", text)
