@@ -3,7 +3,7 @@ import json
 import pytest
 
 from bot.proof.results import NoResult
-from bot.proof.runners.pytest.report import REPORT_BYTES, read_report
+from bot.proof.runners.python.report import REPORT_BYTES, read_report
 from bot.redaction import Redactor
 
 BEGIN = {"event": "begin"}

@@ -8,14 +8,13 @@ from collections.abc import Iterator, Sequence
 from bot.proof.paths import folders_of, join
 from bot.proof.runners.pytest import settings
 from bot.proof.runners.pytest.hooks import Hooks
-from bot.proof.runners.python import syntax
+from bot.proof.runners.python import startup, syntax
 from bot.proof.runners.python.layout import Layout
 from bot.proof.trees import Diff, Tree
 
 PLUGIN = "reprobot_pytest"
 MANIFESTS = ("pyproject.toml", "setup.cfg", "setup.py", "entry_points.txt")
-_RUNNER_MODULES = {"pytest", "_pytest", "pluggy", "iniconfig", "xdist", "py", PLUGIN}
-_AT_START_UP = ("sitecustomize", "usercustomize")
+_RUNNER_MODULES = frozenset({"pytest", "_pytest", "pluggy", "iniconfig", "xdist", "py", PLUGIN})
 _NAMED_FILE = re.compile(r"""(?:^|\s)(?:-c[ =]*|--config-file[ =]+|@)["']?([^\s"']+)""")
 
 
@@ -29,7 +28,7 @@ def objections(
         is_manifest = posixpath.basename(path) in MANIFESTS
         if is_manifest and _plugins(diff.base, path) != _plugins(diff.fix, path):
             yield f"{path}: the `pytest11` entry points changed"
-        if problem := _loads_itself(diff, path):
+        if problem := startup.loads_itself(diff, path, _RUNNER_MODULES):
             yield f"{path}: {problem}"
 
 
@@ -111,23 +110,3 @@ def _plugins_in_setup(data: bytes) -> object:
     if has_variables or len(values) != data.count(b"pytest11"):
         return data
     return [ast.dump(value) for value in values]
-
-
-def _loads_itself(diff: Diff, path: str) -> str | None:
-    if path.endswith(".pth") and b"\0" not in diff.fix.data(path):  # PyTorch uses the suffix too
-        return "Python runs a .pth file at start-up"
-    if path.endswith(".pyc") and path in diff.fix:
-        return "compiled code could be run in place of the source"
-    if not path.endswith((".py", ".so", ".pyd")):
-        return None
-    parts = path.split("/")
-    for depth, part in enumerate(parts):
-        name = part.partition(".")[0]
-        if depth and join(*parts[:depth], "__init__.py") in diff.base:
-            continue
-        if name in _AT_START_UP:
-            return f"Python runs `{name}` at start-up"
-        is_package = join(*parts[: depth + 1], "__init__.py") in diff.fix
-        if name in _RUNNER_MODULES and (is_package or depth == len(parts) - 1):
-            return f"could be imported in place of the real `{name}`"
-    return None

@@ -93,6 +93,8 @@ class Layout:
     def _is_among_tests(self, path: str) -> bool:
         return (
             posixpath.basename(path) == "conftest.py"
+            # Django starts every app with one, which has no tests yet.
+            or (posixpath.basename(path) == "tests.py" and self.is_named_as_test(path))
             or matches(path, self.declared)
             or not self._test_folders.isdisjoint(folders_of(path))
         )

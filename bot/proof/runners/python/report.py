@@ -1,4 +1,4 @@
-"""Reading what plugin.py wrote. The code under test could have written it too."""
+"""Reading what a plugin wrote with recorder.py. The code under test could have written it too."""
 
 from dataclasses import dataclass, field
 from typing import Annotated, Literal
@@ -64,32 +64,37 @@ _Line = _Begin | _Unloadable | _Skipped | _Start | _Hung | _Finish | _End
 _LINE: TypeAdapter[_Line] = TypeAdapter(Annotated[_Line, Field(discriminator="event")])
 
 
-def read_report(data: bytes, redact: Redactor, *, timed_out: bool = False) -> Results:
+def read_report(
+    data: bytes, redact: Redactor, *, timed_out: bool = False, runner: str = "pytest"
+) -> Results:
     """Raises NoResult unless the report is whole, or ends in the middle of a test."""
     if len(data) > REPORT_BYTES:
         raise NoResult(f"the report is larger than {REPORT_BYTES // 1_000_000} MB.")
     *lines, rest = data.split(b"\n")
-    reader = _Reader(redact)
+    reader = _Reader(redact, runner)
     for number, line in enumerate(lines, 1):
         try:
             in_order = reader.take(_LINE.validate_json(line))
         except ValidationError:
             in_order = False
         if not in_order:
-            raise NoResult(f"line {number:,} of the report is not what pytest would have written.")
+            raise NoResult(
+                f"line {number:,} of the report is not what {runner} would have written."
+            )
     if timed_out:
         raise NoResult(reader.explain_timeout())
     if rest or not lines or (reader.in_session and not reader.running):
-        raise NoResult("the report is cut short, so pytest did not finish.")
+        raise NoResult(f"the report is cut short, so {runner} did not finish.")
     reader.bury()
     return Results.of(reader.tests, reader.errors, reader.died_in)
 
 
 @dataclass
 class _Reader:
-    """A script may call pytest several times, so a report may hold several sessions."""
+    """A script may call the runner several times, so a report may hold several sessions."""
 
     redact: Redactor
+    runner: str
     tests: list[Result] = field(default_factory=list)
     errors: list[LoadError] = field(default_factory=list)
     in_session: bool = False
@@ -122,7 +127,9 @@ class _Reader:
         """A test that started and never finished has failed."""
         if test := self.running:
             self.died_in = test.id
-            self._finish(test, "failed", "pytest crashed or was made to exit during this test")
+            self._finish(
+                test, "failed", f"{self.runner} crashed or was made to exit during this test"
+            )
 
     def explain_timeout(self) -> str:
         where = f" during {self.running.id}" if self.running else ""
@@ -153,9 +160,9 @@ class _Reader:
         if self.running:
             self.bury()
         elif line.gave_up:
-            raise NoResult("pytest stopped before it ran any test.")
+            raise NoResult(f"{self.runner} stopped before it ran any test.")
         elif line.unrun:
-            raise NoResult(f"pytest stopped with {line.unrun:,} of its tests not run.")
+            raise NoResult(f"{self.runner} stopped with {line.unrun:,} of its tests not run.")
 
     def _text(self, message: str) -> str:
         return clip(self.redact(printable(message)), _MESSAGE) if message else ""
