@@ -54,6 +54,8 @@ class Project:
 
 def is_manifest(path: str) -> bool:
     name = posixpath.basename(path)
+    if name == "Makefile" or path.startswith(".github/workflows/"):  # they name the test runner
+        return True
     return name in MANIFESTS or ("requirements" in path and name.endswith(".txt"))
 
 

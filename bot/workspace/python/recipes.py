@@ -5,19 +5,16 @@ import re
 from collections.abc import Sequence
 from importlib.resources import files as package_files
 
-from bot.config import PATHS, Config, RunnerName, Suite
+from bot.config import PATHS, Config, Suite
 from bot.errors import ConfigError
-from bot.workspace.python import commands
+from bot.workspace.python import commands, suites
 from bot.workspace.python.project import Files, Project, is_project, read_project, within
 from bot.workspace.recipe import Recipe, expand
 
-_TEST_FILE = re.compile(r"(^|/)(test_[^/]*|[^/]*_test|conftest)\.py$")
+_TEST_FILE = re.compile(r"(^|/)(test_[^/]*|[^/]*_test|tests|conftest)\.py$")
 _OTHER_MANIFESTS = ("package.json", "go.mod", "Cargo.toml", "CMakeLists.txt", "pom.xml")
 _INSTALLS_ITSELF = re.compile(r"\bpip3? install\b[^\n;&|]*\s['\"]?\./?(\[[^]]*\])?['\"]?(\s|;|$)")
 _EDITABLE = re.compile(r"\s(-e|--editable)\s+['\"]?\.")
-
-
-RUNNERS: dict[RunnerName, str] = {"pytest": r"\bpy\.?test\b"}
 
 
 def weight(files: Files) -> int:
@@ -26,31 +23,32 @@ def weight(files: Files) -> int:
 
 def detect(files: Files, config: Config) -> Recipe | None:
     """None if neither the files nor the config speak of Python."""
-    asks = any(suite.runner or "pytest" in (suite.command or "") for suite in config.test)
+    asks = any(suite.runner or suites.named_in(suite.command) for suite in config.test)
     if not asks and not _looks_like_python(files):
         return None
     # With nothing installed there is no virtualenv, and many systems have no plain `python`.
     bare = config.setup == ()
-    command = "python3 -m pytest" if bare else "python -m pytest"
-    suites = tuple(_complete(suite, files, command) for suite in config.test or [_default(files)])
+    python = "python3" if bare else "python"
+    tests = tuple(_complete(suite, files, python) for suite in config.test or [_default(files)])
     if bare:
         env = commands.NO_BYTECODE | config.env
-        return Recipe((), config.build or (), env, suites, config.network.allow)
-    folders = dict.fromkeys(_project_folder(files, suite.path) for suite in suites)
+        return Recipe((), config.build or (), env, tests, config.network.allow)
+    folders = dict.fromkeys(_project_folder(files, suite.path) for suite in tests)
     projects = [read_project(files, folder) for folder in folders]
-    given = [*(config.setup or ()), *(config.build or ()), *(s.command or "" for s in suites)]
+    given = [*(config.setup or ()), *(config.build or ()), *(s.command or "" for s in tests)]
     tools = {tool for tool in ("uv", "poetry") if re.search(rf"\b{tool}\s", "\n".join(given))}
+    pytest = any(suite.runner == "pytest" for suite in tests)
     if config.setup is None:
-        setup, rebuilt = _detected_setup(projects, tools), projects
+        setup, rebuilt = _detected_setup(projects, tools, pytest=pytest), projects
     else:
         rebuilt = [project for project in projects if _needs_link(project, config.setup)]
-        setup = _given_setup(config.setup, rebuilt, tools)
+        setup = _given_setup(config.setup, rebuilt, tools, pytest=pytest)
     build = tuple(commands.rebuild(project) for project in rebuilt if project.installable)
     return Recipe(
         setup=tuple(setup),
         build=build if config.build is None else config.build,
         env=commands.ENV | expand(config.env, home="$HOME", path=commands.ENV["PATH"]),
-        suites=suites,
+        suites=tests,
         allow=config.network.allow,
         tools={commands.UV_SCRIPT: (package_files(__package__) / "install_uv.py").read_text()},
     )
@@ -72,14 +70,14 @@ def _default(files: Files) -> Suite:
     return Suite()
 
 
-def _complete(suite: Suite, files: Files, command: str) -> Suite:
+def _complete(suite: Suite, files: Files, python: str) -> Suite:
     path = posixpath.normpath(suite.path)
     if path != "." and not within(files, path):
         raise ConfigError(
             f"{PATHS[0]}: `test.path` is `{suite.path}`, which is not a folder of the repository."
         )
-    update = {"runner": "pytest", "command": suite.command or command, "path": path}
-    return suite.model_copy(update=update)
+    project = within(files, _project_folder(files, path))
+    return suites.complete(suite.model_copy(update={"path": path}), files, project, python)
 
 
 def _project_folder(files: Files, folder: str) -> str:
@@ -91,7 +89,7 @@ def _project_folder(files: Files, folder: str) -> str:
     return folder
 
 
-def _detected_setup(projects: Sequence[Project], tools: set[str]) -> list[str]:
+def _detected_setup(projects: Sequence[Project], tools: set[str], *, pytest: bool) -> list[str]:
     poetry = "poetry" in tools or any(project.lock == "poetry" for project in projects)
     return [
         commands.INSTALL_UV,
@@ -99,12 +97,14 @@ def _detected_setup(projects: Sequence[Project], tools: set[str]) -> list[str]:
         commands.make_venv(projects[0]),
         *(command for project in projects for command in commands.install(project)),
         *([commands.REMOVE_POETRY] if poetry and "poetry" not in tools else []),
-        commands.ensure_pytest(with_uv=True),
+        *([commands.ensure_pytest(with_uv=True)] if pytest else []),
         commands.PRECOMPILE,
     ]
 
 
-def _given_setup(given: Sequence[str], linked: Sequence[Project], tools: set[str]) -> list[str]:
+def _given_setup(
+    given: Sequence[str], linked: Sequence[Project], tools: set[str], *, pytest: bool
+) -> list[str]:
     """The config's commands, in a virtualenv and with the tools that they call."""
     with_uv = bool(tools or linked)
     return [
@@ -113,7 +113,7 @@ def _given_setup(given: Sequence[str], linked: Sequence[Project], tools: set[str
         *([commands.INSTALL_POETRY] if "poetry" in tools else []),
         *given,
         *map(commands.link, linked),
-        commands.ensure_pytest(with_uv=with_uv),
+        *([commands.ensure_pytest(with_uv=with_uv)] if pytest else []),
         commands.PRECOMPILE,
     ]
 
