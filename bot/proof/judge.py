@@ -20,8 +20,9 @@ def same_judge(
 ) -> tuple[Reason, ...]:
     """Nothing if the gate holds."""
     objections = list(_recipe_changes(diff))
+    support = {path for path, kind in kinds.items() if kind == "support"}
     for runner in runners:
-        objections += scripts.changes(diff, runner.suite)
+        objections += scripts.changes(diff, runner.suite, support)
         objections += runner.objections(diff, kinds)
     if not objections:
         return ()

@@ -3,7 +3,7 @@
 import posixpath
 import re
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import pairwise
 
 from bot.config import Suite
@@ -46,15 +46,22 @@ def reads(path: str, entry: Entry) -> bool:
     )
 
 
-def changes(diff: Diff, suite: Suite) -> Iterator[str]:
+def changes(diff: Diff, suite: Suite, support: Collection[str] = ()) -> Iterator[str]:
+    """`support` are the changed files of test code."""
     programs = _reachable(diff.base, suite.command or "", join(suite.path))
     for folder, program in sorted(programs):
         for path in filter(diff.touches, _files(folder, program)):
-            yield f"{path}: the test command runs this file"
+            if not (suite.runner == "tap" and path in support and _prints_tap(diff.base, path)):
+                yield f"{path}: the test command runs this file"
         manifest = join(folder, "pyproject.toml")
         keys = _TASK_TABLES.get(program)
         if keys and _table(diff.base, manifest, keys) != _table(diff.fix, manifest, keys):
             yield f"{manifest}: the test command runs what `tool.{'.'.join(keys)}` says"
+
+
+def _prints_tap(tree: Tree, path: str) -> bool:
+    """Such a program is a file of tests, and not something that runs them."""
+    return path.endswith((".t", ".bats")) or "not ok" in tree.text(path)
 
 
 def _reachable(tree: Tree, command: str, folder: str) -> set[tuple[str, str]]:
