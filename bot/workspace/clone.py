@@ -2,6 +2,7 @@
 
 import asyncio
 import base64
+import json
 import os
 import re
 import shlex
@@ -13,11 +14,13 @@ from itertools import count
 from pathlib import Path
 
 from bot.errors import ReprobotError
+from bot.workspace.attachments import Attachment, LargeFile, Submodule, bundle, outdated
 from bot.workspace.entries import (
     CHANGE_BYTES,
     OBJECT_ID,
     BadChange,
     Entry,
+    check_path,
     check_size,
     parse_changes,
     records,
@@ -57,10 +60,12 @@ class Clone:
     mirror: Mirror
     history: History
     tree: str
+    attachments: Sequence[Attachment] = ()
 
     async def switch(self) -> str:
         """Put the tree's files and the history in place. Returns the sandbox's PATH."""
-        held = await self._held()
+        held, attached = await self._contents()
+        stale = outdated(attached, self.attachments)
         if held and not await is_behind(self.mirror, held, self.history):
             held = None
         with self.mirror.scratch() as folder:
@@ -71,14 +76,20 @@ class Clone:
             forget="" if held else "yes",
             shallow=_lines(sorted(self.history.shallow)),
             tags=_lines(f"{sha} {ref}" for ref, sha in self.history.tags.items()),
-            excludes=_resource("excludes"),
+            excludes=resource("excludes"),
+            stale_attachments=sorted(stale),
         )
         _check(result, CloneFailed, "The repository could not be checked out in the sandbox")
+        kept = attached.keys() - stale
+        if self.attachments:
+            await self._attach([each for each in self.attachments if each.path not in kept])
         return result.output.splitlines()[-1]
 
     async def seal(self) -> None:
         """Get ready for a snapshot."""
-        result = await self._run("seal", held=_lines([self.history.base, *self.history.ids]))
+        ids = " ".join([self.history.base, *self.history.ids])
+        attached = json.dumps({each.path: each.id for each in self.attachments})
+        result = await self._run("seal", held=_lines([ids, attached]))
         _check(result, CloneFailed, "Set-up left the clone unusable")
 
     async def scan(self, named: Sequence[str] = ()) -> Scan:
@@ -102,13 +113,28 @@ class Clone:
             raise BadChange("The sandbox sent other contents than it listed.")
         return blobs
 
-    async def _held(self) -> Held | None:
+    async def _contents(self) -> tuple[Held | None, dict[str, str]]:
+        """What `seal` noted: the snapshot's history, and the path and id of each attachment."""
         try:
             text = (await self.sandbox.read(f"{STORE}/held")).decode(errors="replace")
         except FileNotFoundError:
-            return None
-        ids = OBJECT_ID.findall(text)
-        return Held(ids[0], frozenset(ids)) if ids else None
+            return None, {}
+        history, _, attached = text.partition("\n")
+        ids = OBJECT_ID.findall(history)
+        return Held(ids[0], frozenset(ids)) if ids else None, _parse_attached(attached)
+
+    async def _attach(self, new: Sequence[Attachment]) -> None:
+        if new:
+            with self.mirror.scratch() as folder:
+                await self._upload(await bundle(new, Path(folder)))
+        large = [each for each in self.attachments if isinstance(each, LargeFile)]
+        result = await self._run(
+            "attach",
+            submodules=[w for e in new if isinstance(e, Submodule) for w in (e.path, e.id)],
+            files=[w for e in new if isinstance(e, LargeFile) for w in (e.path, e.id, e.owner)],
+            hidden=[each.path for each in large if not each.owner],
+        )
+        _check(result, CloneFailed, "Submodules and LFS files could not be put in the sandbox")
 
     async def _upload(self, path: Path) -> None:
         """In parts, so that a large repository is never in memory all at once."""
@@ -121,8 +147,18 @@ class Clone:
     async def _run(self, script: str, **given: str | Sequence[str]) -> Result:
         given |= {"store": STORE, "clone": REPO, "base": self.history.base, "tree": self.tree}
         variables = _lines(f"{name}={_literal(value)}" for name, value in given.items())
-        text = variables + _resource("prelude.sh") + _resource(f"{script}.sh")
+        text = variables + resource("prelude.sh") + resource(f"{script}.sh")
         return await self.sandbox.run(text, timeout=_SECONDS, keep=_REPORT_BYTES)
+
+
+def _parse_attached(text: str) -> dict[str, str]:
+    try:
+        attached = dict(json.loads(text))
+        for path in attached:
+            check_path(path)
+    except (ValueError, TypeError, AttributeError, BadChange):
+        return {}
+    return attached
 
 
 def _parse_scan(report: bytes) -> Scan:
@@ -164,5 +200,5 @@ def _lines(lines: Iterable[str]) -> str:
 
 
 @cache
-def _resource(name: str) -> str:
+def resource(name: str) -> str:
     return (files("bot.workspace") / "scripts" / name).read_text()

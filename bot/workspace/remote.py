@@ -58,6 +58,13 @@ async def fetch(git: Git, remote: Remote, rev: str, into: str, *options: str) ->
     _check(done, f"fetch from {remote.url}")
 
 
+async def fetch_commit(git: Git, remote: Remote, commit: str, into: str) -> None:
+    """Bring one commit into the ref `into`, with neither its history nor any tags."""
+    options = ("--quiet", "--depth=1", "--no-tags", "--no-write-fetch-head")
+    done = await _talk(git, remote, ("fetch", *options), (f"+{commit}:{into}",))
+    _check(done, f"fetch from {remote.url}")
+
+
 async def branches(git: Git, remote: Remote, prefix: str) -> dict[str, str]:
     done = await _talk(git, remote, ("ls-remote", "--heads"))
     _check(done, f"list the branches of {remote.url}")

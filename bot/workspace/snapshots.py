@@ -4,7 +4,7 @@ import hashlib
 import json
 import posixpath
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from fnmatch import translate
 
 from bot.text import decode
@@ -12,7 +12,7 @@ from bot.workspace.entries import SUBMODULE, Entry
 from bot.workspace.mirror import Mirror
 from bot.workspace.recipe import Recipe
 
-_LAYOUT = 1
+_LAYOUT = 2
 """Raise this when the scripts can no longer work with the snapshots that earlier ones made."""
 _DEPENDENCY_NAMES = (
     *("*.lock", "*-lock.json", "*-lock.yaml", ".*-version", ".tool-versions", ".gitmodules"),
@@ -25,12 +25,19 @@ _WORD = re.compile(r"[\w./+@-]+")
 
 
 async def snapshot_name(
-    mirror: Mirror, base: str, recipe: Recipe, *, repository: str, toolchain: str
+    mirror: Mirror,
+    base: str,
+    recipe: Recipe,
+    *,
+    repository: str,
+    toolchain: str,
+    missing: Sequence[str] = (),
 ) -> str:
+    """With `missing` in it, what was set up without a submodule is not used once that is had."""
     files = await mirror.files(base)
     paths = await _dependency_files(mirror, files, recipe) if recipe.setup else set()
     dependencies = {path: files[path].sha for path in paths}
-    inputs = [_LAYOUT, repository, toolchain, dependencies]
+    inputs = [_LAYOUT, repository, toolchain, dependencies, missing]
     inputs += [recipe.setup, dict(recipe.env), dict(recipe.tools)]
     digest = hashlib.sha256(json.dumps(inputs, sort_keys=True).encode()).hexdigest()
     return f"reprobot-{digest[:32]}"

@@ -10,6 +10,7 @@ from bot.config import PATHS
 from bot.errors import ReprobotError
 from bot.store import Journal
 from bot.text import clip, printable
+from bot.workspace import secrecy
 from bot.workspace.access import Access
 from bot.workspace.checkout import STEP_SECONDS, Checkout
 from bot.workspace.clone import Clone
@@ -18,8 +19,11 @@ from bot.workspace.entries import Entry
 from bot.workspace.history import History, recent_history
 from bot.workspace.mirror import Mirror
 from bot.workspace.recipe import Recipe
+from bot.workspace.snapshot_cache import Claim, SnapshotCache
 from bot.workspace.snapshots import snapshot_name
-from sandbox.protocol import OPEN, Network, Provider, Result
+from bot.workspace.supply import Supply
+from bot.workspace.toolchain import check_needs
+from sandbox.protocol import CLOSED, OPEN, Network, Provider, Result
 
 CACHE_BYTES = 20_000_000_000
 _NO_ACCESS = Access()
@@ -41,11 +45,13 @@ class Workspace:
     history: History = field(repr=False)
     installed: str
     """The tree that was set up: base's, unless it was given other manifests."""
+    _supply: Supply = field(repr=False)
+    _cache: SnapshotCache = field(repr=False)
+    _claim: Claim = field(repr=False)
     relocked: Mapping[str, Entry | None] = field(default_factory=dict)
     """The lock files that set-up brought up to date with those."""
     from_cache: bool = False
     disposable: bool = False
-    missing: tuple[str, ...] = ()
 
     @classmethod
     async def prepare(
@@ -65,51 +71,93 @@ class Workspace:
         """Run set-up, unless a snapshot is cached and `fresh` is not asked. Raises SetupFailed.
 
         `manifests` is base with approved changes to its dependencies. No other run gets to use
-        what is set up from it, and `close` discards that.
+        what is set up from it, and `close` discards that. Until `close`, the snapshot is not
+        dropped to keep the cache under `cache_bytes`.
         """
+        if access.secrets:
+            secrecy.check_literal(access.secrets)
+            journal.redact = secrecy.Masking(journal.redact, access.secrets.values())
         history = await recent_history(mirror, base)
         plain = await mirror.tree(base)
         tree = manifests or plain
+        supply = Supply(mirror, access)
+        await supply.for_tree(plain)
         if tree != plain:
             name = f"reprobot-once-{secrets.token_hex(12)}"
         else:
             tools = await provider.toolchain()
-            name = await snapshot_name(mirror, base, recipe, repository=repository, toolchain=tools)
-        workspace = cls(provider, mirror, base, recipe, journal, repository, name, history, tree)
-        if tree != plain:
-            return await replace(workspace, disposable=True)._set_up()
-        async with mirror.lock(name):
-            if not fresh and await provider.has_snapshot(name):
-                return replace(workspace, from_cache=True)
-            return await workspace._set_up()
+            name = await snapshot_name(
+                mirror, base, recipe, repository=repository, toolchain=tools, missing=supply.missing
+            )
+        cache = SnapshotCache(provider, mirror.path.parent, cache_bytes)
+        workspace = cls(
+            *(provider, mirror, base, recipe, journal, repository, name, history, tree),
+            *(supply, cache, await cache.claim(name)),
+            disposable=tree != plain,
+        )
+        try:
+            workspace = await workspace._ready(access.secrets, fresh=fresh)
+            await cache.trim()
+        except BaseException:
+            await workspace.close()
+            raise
+        return workspace
+
+    @property
+    def missing(self) -> tuple[str, ...]:
+        """The submodules and LFS files that base, or any tree checked out since, went without."""
+        return self._supply.missing
 
     async def at(self, commit: str) -> Self:
         """The same installation, with another commit as its base."""
         return replace(self, base=commit, history=await recent_history(self.mirror, commit))
 
     async def close(self) -> None:
+        self._claim.touch()
+        self._claim.release()
         if self.disposable:
-            await self.provider.drop_snapshot(self.snapshot)
+            await self._cache.drop(self.snapshot)
+        await self._cache.trim()
 
     @asynccontextmanager
     async def checkout(self, tree: str | None = None) -> AsyncIterator[Checkout]:
         """A fresh, closed sandbox in which HEAD is base and the files are `tree`'s."""
         tree = await self.mirror.tree(tree or self.base)
+        attachments = await self._supply.for_tree(tree)
         network = Network(allow=self.recipe.allow)
         async with self.provider.start(network, snapshot=self.snapshot, tags=self._tags) as sandbox:
-            clone = Clone(sandbox, self.mirror, self.history, tree)
+            clone = Clone(sandbox, self.mirror, self.history, tree, attachments)
             yield await Checkout.of(clone, self.recipe, self.journal)
 
-    async def _set_up(self) -> Self:
+    async def _ready(self, given: Mapping[str, str], *, fresh: bool) -> Self:
+        if self.disposable:
+            return await self._set_up(given)
+        async with self.mirror.lock(self.snapshot):
+            if fresh or not await self.provider.has_snapshot(self.snapshot):
+                return await self._set_up(given)
+            if not self._claim.is_measured:  # another machine made it
+                start = self.provider.start(CLOSED, snapshot=self.snapshot, tags=self._tags)
+                async with start as sandbox:
+                    await self._claim.measure(sandbox)
+            return replace(self, from_cache=True)
+
+    async def _set_up(self, given: Mapping[str, str]) -> Self:
+        attachments = await self._supply.for_tree(self.installed)
+        recipe = replace(self.recipe, env={**self.recipe.env, **given})
         async with self.provider.start(OPEN, tags=self._tags) as sandbox:
-            clone = Clone(sandbox, self.mirror, self.history, self.installed)
-            checkout = await Checkout.of(clone, self.recipe, self.journal)
-            for path, text in self.recipe.tools.items():
+            clone = Clone(sandbox, self.mirror, self.history, self.installed, attachments)
+            checkout = await Checkout.of(clone, recipe, self.journal)
+            await check_needs(checkout, recipe.needs, self.provider.name)
+            for path, text in recipe.tools.items():
                 await sandbox.write(path, text.encode())
-            if failure := await checkout.run_steps(self.recipe.setup, "set-up"):
-                raise SetupFailed(self.journal.redact(_explain(*failure)))
+            # E2B saves the whole disk. The others save only $HOME.
+            whole_disk = self.provider.name == "e2b"
+            async with secrecy.guarding(sandbox, given, self.journal.redact, whole_disk=whole_disk):
+                if failure := await checkout.run_steps(recipe.setup, "set-up"):
+                    raise SetupFailed(self.journal.redact(_explain(*failure)))
             after = (await checkout.capture(())).tree if self.disposable else self.installed
             await clone.seal()
+            await self._claim.measure(sandbox)
             await sandbox.snapshot(self.snapshot)
         changes = await self.mirror.changes(self.installed, after) if self.disposable else ()
         relocked = {change.path: change.new for change in changes if is_lock_file(change.path)}

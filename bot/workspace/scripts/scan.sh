@@ -51,7 +51,7 @@ report() {
   if [ -s "$store/scan.gone" ] || [ -s "$store/scan.take" ]; then
     new_draft
     draft update-index -z --force-remove --stdin <"$store/scan.gone"
-    draft update-index -z --add --stdin <"$store/scan.take"
+    draft update-index -z --add --ignore-skip-worktree-entries --stdin <"$store/scan.take"
     draft diff-index -z --cached "$tree"
   fi
 

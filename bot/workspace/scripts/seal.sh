@@ -1,4 +1,4 @@
-# After set-up: ignore whatever it generated, and note which history the snapshot holds.
+# After set-up: ignore whatever it generated, and note what the snapshot holds.
 #
 # Given: held.
 

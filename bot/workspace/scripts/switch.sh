@@ -1,13 +1,19 @@
 # Make the files those of $tree, touching only the ones that differ, and give the clone a new .git
 # whose HEAD is $base. Files that git does not track stay. Prints PATH.
 #
-# Given: base, tree, shallow, tags, excludes, and forget (set if the store knows base's future).
+# Given: base, tree, shallow, tags, excludes, stale_attachments (the snapshot's submodules and LFS
+# files that this tree does not have), and forget (set if the store knows base's future).
 
 if [ ! -e "$store/HEAD" ]; then
   git init --quiet --bare --template= "$store"
   mkdir -p "$store/info"
   printf %s "$excludes" >"$store/info/exclude"
 fi
+
+for path in ${stale_attachments[@]+"${stale_attachments[@]}"}; do
+  ours update-index --no-skip-worktree -- "$path" 2>/dev/null || true
+  rm -rf "./$path"
+done
 
 # In a copy of a snapshot every file looks changed until git has read it again.
 ours update-index -q --refresh >/dev/null || true

@@ -32,8 +32,8 @@ def answer(github: GitHub, request: Request, body: bytes) -> Response:
     name, action = found(PATH.fullmatch(request.path)).groups()
     pushing = PUSH in (action, request.query.get("service"))
     with github.lock:
-        token = _token(github, request)
-        repo = _admit(github.find_repo(name), token, pushing)
+        token = presented_token(github, request)
+        repo = admit(github.find_repo(name), token, pushing)
     if request.headers.get("content-encoding") == "gzip":
         body = gzip.decompress(body)
     if action != PUSH or token is None:
@@ -47,7 +47,7 @@ def answer(github: GitHub, request: Request, body: bytes) -> Response:
         return response
 
 
-def _token(github: GitHub, request: Request) -> Token | None:
+def presented_token(github: GitHub, request: Request) -> Token | None:
     scheme, _, credential = request.headers.get("authorization", "").partition(" ")
     if not scheme:
         return None
@@ -62,7 +62,7 @@ def _token(github: GitHub, request: Request) -> Token | None:
     return token
 
 
-def _admit(repo: Repo | None, token: Token | None, pushing: bool) -> Repo:
+def admit(repo: Repo | None, token: Token | None, pushing: bool) -> Repo:
     if repo and not repo.private and not pushing:
         return repo
     if token is None:

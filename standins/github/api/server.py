@@ -20,6 +20,7 @@ from standins.github.api import (
     graph,
     issues,
     labels,
+    lfs,
     pulls,
     reactions,
     rendering,
@@ -74,6 +75,8 @@ class Api:
             if git_http.PATH.fullmatch(request.path):
                 return git_http.answer(self._github, request, body)
             with self._github.lock:
+                if lfs.PATH.fullmatch(request.path):
+                    return lfs.answer(self._github, request)
                 return rest.answer(self._github, ROUTES, request, body)
         except Refusal as refusal:
             return _refuse(request, refusal)

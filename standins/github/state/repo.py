@@ -41,6 +41,7 @@ class Repo:
     pushes: list[Push] = field(default_factory=list)
     verified: set[str] = field(default_factory=set)  # the commits that GitHub signed
     attachments: dict[str, bytes] = field(default_factory=dict)
+    lfs: dict[str, bytes] = field(default_factory=dict)  # LFS objects, by id
     former_names: set[str] = field(default_factory=set)
     _noticed: dict[str, str] = field(default_factory=dict)
 

@@ -1,0 +1,112 @@
+"""Keeping the cached snapshots under a size, for any provider and any number of processes.
+
+The index is a folder with a file for each snapshot. The file holds the size, its time is that of
+the last use, and every run that is using the snapshot holds a shared lock on it.
+"""
+
+import asyncio
+import fcntl
+import os
+import re
+import weakref
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from sandbox.protocol import Provider, Sandbox, SandboxError
+
+_POLL = 0.05
+_DU_SECONDS = 600
+
+
+class Claim:
+    """A lock on a snapshot's entry. The system frees it if the process dies."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._descriptor = os.open(path, os.O_CREAT | os.O_RDWR, 0o600)
+        self._close = weakref.finalize(self, os.close, self._descriptor)
+
+    def take(self, mode: int) -> bool:
+        """False if another holds the entry, or has removed it since it was opened."""
+        with suppress(BlockingIOError):
+            fcntl.flock(self._descriptor, mode | fcntl.LOCK_NB)
+            if os.fstat(self._descriptor).st_nlink:
+                return True
+        self.release()
+        return False
+
+    @property
+    def is_measured(self) -> bool:
+        return _size(self._path) > 0
+
+    async def measure(self, sandbox: Sandbox) -> None:
+        result = await sandbox.run('du -sk "$HOME/" 2>/dev/null', timeout=_DU_SECONDS)
+        if match := re.match(r"\d{1,15}", result.output):
+            await asyncio.to_thread(self._path.write_text, str(int(match[0]) * 1024))
+
+    def touch(self) -> None:
+        if self._close.alive:
+            os.utime(self._descriptor)
+
+    def release(self) -> None:
+        if self._close.alive:
+            # Closing is not enough: a child that is being started shares the lock for a moment.
+            fcntl.flock(self._descriptor, fcntl.LOCK_UN)
+            self._close()
+
+
+@dataclass(frozen=True)
+class SnapshotCache:
+    provider: Provider
+    beside: Path
+    """The folder that holds the mirrors."""
+    limit: int
+
+    @property
+    def _index(self) -> Path:
+        return self.beside / "snapshot-index" / self.provider.name
+
+    async def claim(self, name: str) -> Claim:
+        """Until it is released, the snapshot of that name will not be dropped."""
+        await asyncio.to_thread(self._index.mkdir, parents=True, exist_ok=True)
+        while not (claim := Claim(self._index / name)).take(fcntl.LOCK_SH):  # noqa: ASYNC110
+            await asyncio.sleep(_POLL)
+        claim.touch()
+        return claim
+
+    async def trim(self) -> None:
+        """Drop the least recently used until the rest fit, passing over those in use."""
+        sizes = await asyncio.to_thread(self._oldest_first)
+        excess = sum(sizes.values()) - self.limit
+        for name, size in sizes.items():
+            if excess > 0 and await self.drop(name):
+                excess -= size
+
+    async def drop(self, name: str) -> bool:
+        """False if it is in use or the provider fails. A later `trim` tries again."""
+        claim = Claim(self._index / name)
+        if not claim.take(fcntl.LOCK_EX):
+            return False
+        try:
+            await self.provider.drop_snapshot(name)
+            await asyncio.to_thread((self._index / name).unlink)
+        except SandboxError:
+            return False
+        finally:
+            claim.release()
+        return True
+
+    def _oldest_first(self) -> dict[str, int]:
+        entries = []
+        for path in self._index.glob("reprobot-*"):
+            with suppress(FileNotFoundError):
+                entries.append((path.stat().st_mtime_ns, path.name, _size(path)))
+        return {name: size for _, name, size in sorted(entries)}
+
+
+def _size(entry: Path) -> int:
+    try:
+        return int(entry.read_bytes())
+    except (FileNotFoundError, ValueError):
+        return 0

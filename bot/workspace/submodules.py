@@ -1,0 +1,80 @@
+"""Reading .gitmodules, and fetching a submodule's recorded commit on the host."""
+
+import asyncio
+import hashlib
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from bot.errors import ReprobotError
+from bot.workspace.access import Access
+from bot.workspace.entries import Entry, records
+from bot.workspace.mirror import Mirror
+from bot.workspace.remote import Remote, fetch_commit
+from bot.workspace.sources import Source
+
+
+class Unavailable(Exception):
+    """The message is a few words on why."""
+
+
+@dataclass(frozen=True)
+class Declared:
+    name: str
+    url: str
+    is_wanted: bool
+    """False with `update = none`, for which git too leaves the folder empty."""
+
+
+async def declared(mirror: Mirror, files: Mapping[str, Entry]) -> dict[str, Declared]:
+    """By path. A .gitmodules that git cannot read declares nothing."""
+    if not (entry := files.get(".gitmodules")):
+        return {}
+    done = await mirror.git.attempt("config", "-z", "--no-includes", "--blob", entry.sha, "--list")
+    sections: dict[str, dict[str, str]] = {}
+    for record in records(done.output):
+        key, _, value = record.partition("\n")
+        section, _, setting = key.rpartition(".")
+        if section.startswith("submodule."):
+            sections.setdefault(section.removeprefix("submodule."), {})[setting] = value
+    return {
+        each["path"].rstrip("/"): Declared(name, each.get("url", ""), each.get("update") != "none")
+        for name, each in sections.items()
+        if "path" in each
+    }
+
+
+async def fetch(store: Path, source: Source, commit: str, access: Access) -> Mirror:
+    """A mirror under `store` that has the commit, without its history. Raises Unavailable."""
+    path = store / hashlib.sha256(os.fsencode(source.url)).hexdigest()[:32]
+    folder = source.git_dir
+    is_cloned = folder is not None and await asyncio.to_thread((folder / "HEAD").is_file)
+    if is_cloned and await _brought(path, Remote(str(folder)), commit):
+        return Mirror(path)
+    # Asked even if the commit is here already, since access may have been taken away.
+    if not (remote := await source.remote(access)):
+        raise Unavailable("no access")
+    if not await _brought(path, remote, commit):
+        raise Unavailable(f"commit {commit[:7]} could not be fetched")
+    return Mirror(path)
+
+
+async def _brought(path: Path, remote: Remote, commit: str) -> bool:
+    mirror, ref = await Mirror.open(path), f"refs/recorded/{commit}"
+    async with mirror.lock("fetch"):
+        if (await mirror.git.attempt("show-ref", "--verify", ref)).status:
+            # Left by a fetch that was killed, it would stop all later ones.
+            await asyncio.to_thread((path / "shallow.lock").unlink, missing_ok=True)
+            try:
+                await fetch_commit(mirror.git, remote, commit, ref)
+            except ReprobotError:
+                return False
+    return not (await mirror.git.attempt("cat-file", "commit", commit)).status
+
+
+async def pack(mirror: Mirror, commit: str, folder: Path) -> Path:
+    """Write a pack of the commit and its files."""
+    objects = await mirror.git("rev-list", "--objects", "--no-walk", commit, "--")
+    name = await mirror.git("pack-objects", "--quiet", str(folder / "pack"), stdin=objects.output)
+    return folder / f"pack-{name.text}.pack"

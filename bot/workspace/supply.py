@@ -1,0 +1,129 @@
+"""Gathering each tree's attachments on the host, and noting those that cannot be had."""
+
+import asyncio
+from collections.abc import Collection, Mapping
+
+from bot.text import clip, printable
+from bot.workspace import submodules
+from bot.workspace.access import Access
+from bot.workspace.attachments import Attachment, LargeFile, Submodule
+from bot.workspace.entries import SUBMODULE, BadChange, Entry, check_path
+from bot.workspace.lfs import Objects, Pointer, find_pointers
+from bot.workspace.mirror import Mirror
+from bot.workspace.sources import Source
+
+SUBMODULES = 200
+LFS_FILE_BYTES = 250_000_000
+LFS_BYTES = 1_000_000_000
+_NAMED = 3
+
+
+class Supply:
+    """One for each workspace. Whatever is asked for again, had or not, costs no second fetch."""
+
+    def __init__(self, mirror: Mirror, access: Access) -> None:
+        self._mirror = mirror
+        self._access = access
+        self._objects = Objects(mirror.path / "lfs")
+        self._turn = asyncio.Lock()
+        self._trees: dict[str, tuple[Attachment, ...]] = {}
+        self._submodules: dict[tuple[str, str], list[Attachment]] = {}
+        self._admitted: set[Pointer] = set()
+        self._lacking: set[Pointer] = set()
+        self._missing: dict[str, dict[str, None]] = {}
+
+    @property
+    def missing(self) -> tuple[str, ...]:
+        return tuple(_phrase(form, paths) for form, paths in self._missing.items())
+
+    async def for_tree(self, tree: str) -> tuple[Attachment, ...]:
+        """A submodule comes before all that is in it."""
+        async with self._turn:
+            if tree not in self._trees:
+                source = await Source.of(self._access.origin)
+                self._trees[tree] = tuple(await self._gather(self._mirror, tree, source, ""))
+            return self._trees[tree]
+
+    async def _gather(
+        self, mirror: Mirror, rev: str, source: Source, owner: str
+    ) -> list[Attachment]:
+        files = {path: e for path, e in (await mirror.files(rev)).items() if _is_inside(path)}
+        pointers = await find_pointers(mirror, rev, files)
+        return [
+            *await self._large_files(pointers, source, owner),
+            *await self._nested(mirror, files, source, owner),
+        ]
+
+    async def _nested(
+        self, mirror: Mirror, files: Mapping[str, Entry], source: Source, owner: str
+    ) -> list[Attachment]:
+        declared = await submodules.declared(mirror, files)
+        found = []
+        for path, commit in ((p, e.sha) for p, e in files.items() if e.mode == SUBMODULE):
+            # Not by URL. A model cannot change the commit, so its .gitmodules is never followed.
+            key = owner + path, commit
+            if key not in self._submodules:
+                self._submodules[key] = []
+                try:
+                    self._submodules[key] = await self._submodule(*key, declared.get(path), source)
+                except submodules.Unavailable as cause:
+                    self._note(f"submodule{{}} ({cause})", owner + path)
+            found += self._submodules[key]
+        return found
+
+    async def _submodule(
+        self, path: str, commit: str, declared: submodules.Declared | None, parent: Source
+    ) -> list[Attachment]:
+        if not declared:
+            raise submodules.Unavailable("not in .gitmodules")
+        if not declared.is_wanted:
+            return []
+        if len(self._submodules) > SUBMODULES:
+            raise submodules.Unavailable(f"over the limit of {SUBMODULES}")
+        source = parent.submodule(declared.name, declared.url)
+        store = self._mirror.path / "submodules"
+        mirror = await submodules.fetch(store, source, commit, self._access)
+        inside = await self._gather(mirror, commit, source, f"{path}/")
+        return [Submodule(path, commit, mirror), *inside]
+
+    async def _large_files(
+        self, pointers: Mapping[str, Pointer], source: Source, owner: str
+    ) -> list[Attachment]:
+        new = self._admit(set(pointers.values()) - self._admitted)
+        self._lacking |= await self._objects.fetch(new, source, self._access)
+        found: list[Attachment] = []
+        for path, pointer in pointers.items():
+            if pointer not in self._admitted:
+                self._note("LFS file{} (over the size limit)", owner + path)
+            elif pointer in self._lacking:
+                self._note("LFS file{} (could not be fetched)", owner + path)
+            else:
+                content = self._objects.path(pointer)
+                found.append(LargeFile(owner + path, pointer.oid, content, owner))
+        return found
+
+    def _admit(self, pointers: set[Pointer]) -> set[Pointer]:
+        """As many as fit, from the smallest up."""
+        room = LFS_BYTES - sum(pointer.size for pointer in self._admitted)
+        for pointer in sorted(pointers, key=lambda pointer: (pointer.size, pointer.oid)):
+            if pointer.size <= min(room, LFS_FILE_BYTES):
+                self._admitted.add(pointer)
+                room -= pointer.size
+        return pointers & self._admitted
+
+    def _note(self, form: str, path: str) -> None:
+        self._missing.setdefault(form, {})[path] = None
+
+
+def _is_inside(path: str) -> bool:
+    try:
+        check_path(path)
+    except BadChange:
+        return False
+    return True
+
+
+def _phrase(form: str, paths: Collection[str]) -> str:
+    names = ", ".join(clip(printable(path), 200) for path in list(paths)[:_NAMED])
+    more = f" and {len(paths) - _NAMED} more" if len(paths) > _NAMED else ""
+    return form.format(f"{'s' * (len(paths) > 1)} {names}{more}")
