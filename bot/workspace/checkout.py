@@ -3,11 +3,13 @@
 import posixpath
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Literal, Self
 
 from bot.events import CommandRan
 from bot.store import Journal
 from bot.text import printable
+from bot.workspace import services
 from bot.workspace.capture import Capture, Recorder
 from bot.workspace.clone import REPO, Clone
 from bot.workspace.recipe import Recipe, expand
@@ -28,6 +30,7 @@ class Checkout:
         self._journal = journal
         self._env = env
         self._recorder = Recorder(clone)
+        self._unstarted = list(recipe.services)
 
     @classmethod
     async def of(cls, clone: Clone, recipe: Recipe, journal: Journal) -> Self:
@@ -59,10 +62,12 @@ class Checkout:
         return None
 
     async def build(self) -> Result | None:
-        """Run the recipe's build commands, and return the result of the one that failed, if any."""
-        if not self._recipe.build:
+        """Start the recipe's services and run its build. Returns what failed, if anything."""
+        if not (self._recipe.build or self._unstarted):
             return None
         async with self._recorder.disregarding():
+            if down := await self._start_services():
+                return down
             failure = await self.run_steps(self._recipe.build, "build")
         return failure[1] if failure else None
 
@@ -73,6 +78,16 @@ class Checkout:
         as for a missing file, unless that is one of `if_present`.
         """
         return await self._recorder.capture(new_files, if_present)
+
+    async def _start_services(self) -> Result | None:
+        while self._unstarted:
+            service = self._unstarted.pop(0)
+            result = await services.start(service, partial(self._execute, cwd=".", env={}))
+            result = replace(result, output=self._journal.redact(result.output))
+            await self._record(service.start, result, "harness", "service")
+            if result.exit_code:
+                return result
+        return None
 
     async def _execute(
         self, script: str, timeout: float, cwd: str, env: Mapping[str, str]

@@ -9,14 +9,17 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from sandbox.host.apt import apt_files
 from sandbox.host.environment import Inheritance
 from sandbox.host.mirrors import without_credentials
 from sandbox.host.toolchains import base_python, in_virtualenv
 
 _USR = Path("/usr")
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64")
+_INSTALLED_PACKAGES = "/var/lib/dpkg/status"
 # By name and never whole, since /etc also holds keys and passwords.
 _ETC = """
+    apt/keyrings/*.asc apt/keyrings/*.gpg apt/trusted.gpg apt/trusted.gpg.d
     alternatives ca-certificates crypto-policies debian_version fonts java java-* ld.so.* localtime
     magic maven/logging maven/m2.conf m2.conf mime.types os-release perl pki/ca-trust pki/java
     pki/tls/cert.pem pki/tls/certs pki/tls/openssl.cnf protocols python3 python3.* services
@@ -75,6 +78,7 @@ def build_view(inherited: Inheritance, hidden: Sequence[Path]) -> View:
     bound = _outermost(real_paths - at_home) | _outermost(at_home)
     written = {file: _scrubbed(file) for file in files if not _under(file, bound)}
     written |= {file: b"" for file in _password_files(bound) if not _under(file, secret)}
+    written |= apt_files()
     covered = _outermost(path for path in secret if _under(path, bound) and _make_exist(path))
     if _under(home, bound) and not _under(home, covered):
         covered |= {home}
@@ -83,7 +87,7 @@ def build_view(inherited: Inheritance, hidden: Sequence[Path]) -> View:
 
 @functools.lru_cache(maxsize=8)
 def _tools(path: tuple[Path, ...], home: Path) -> frozenset[Path]:
-    wanted = {Path(each) for each in _SYSTEM}
+    wanted = {Path(each) for each in (*_SYSTEM, _INSTALLED_PACKAGES)}
     wanted.update(entry for pattern in _ETC.split() for entry in Path("/etc").glob(pattern))
     wanted.update([*_needs(base_python(), home), Path(os.__file__).parent])
     for folder in path:
