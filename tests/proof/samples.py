@@ -53,7 +53,7 @@ def _mode(content):
 
 
 def _examine(base, change, suite):
-    runners = runners_for(Recipe(suites=(Suite(runner="pytest", **suite),)), Redactor())
+    runners = runners_for(Recipe(suites=(Suite(**{"runner": "pytest"} | suite),)), Redactor())
 
     def tree(files):
         present = {path: content for path, content in files.items() if content is not None}
