@@ -79,6 +79,12 @@ class Comparison:
             self._behaviour(side, test_id) not in ("steady", "order") for side in sides or _SIDES
         )
 
+    def is_fleeting(self, test_id: str) -> bool:
+        """Whether it passed in every run that had it, as a test whose id holds the time does."""
+        sides = (self.before, self.after)
+        seen = {each.status(test_id) for runs in sides for each in runs.whole + runs.alone}
+        return seen == {"passed", "absent"}
+
     def _behaviour(self, side: Side, test_id: str) -> _Behaviour:
         runs = self.runs(side)
         # Afterwards only passing matters: to fail once and vanish once is not to waver.

@@ -41,7 +41,8 @@ class Evidence:
         """A test that was there before may waver. A new one may not, once it has the fix."""
         first, wavers = self.first, self.fixed.wavers
         old = {test for test in first.not_green & self.fixed.asked if not wavers(test)}
-        new = (first.new & first.not_green) | {t for t in first.written if wavers(t, "after")}
+        lasting = (test for test in first.written if not self.fixed.is_fleeting(test))
+        new = (first.new & first.not_green) | {test for test in lasting if wavers(test, "after")}
         told_already = set(self.regressions) - first.newly_red
         return sorted((old | new) - told_already)
 

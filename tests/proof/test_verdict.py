@@ -130,6 +130,9 @@ def test_what_makes_a_reproducer(runs, codes):
         ("- P P -", set(), "new_passing"),
         ("- P PFP -", {"not_green"}, "flaky"),
         ("- P FP -", {"not_green"}, "flaky"),
+        ("- - P- -", set(), "flaky"),
+        ("- - P-F -", {"not_green"}, "flaky"),
+        ("- F P- -", {"not_green"}, "flaky"),
     ],
 )
 def test_what_another_test_does_to_a_proof(runs, codes, listed_in):
