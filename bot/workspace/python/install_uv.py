@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import ast
 import json
+import re
 import shlex
 import subprocess
 import sys
@@ -15,6 +16,14 @@ from pathlib import Path
 UV = "uv>=0.8,<1"
 # From the weakest to the strongest, as pip ranks them.
 _SECTIONS = ("global", "install", ":env:")
+# An address with a login is one of set-up's secrets, so it stays in the environment.
+_LOGIN = re.compile(r"(?<=://)[^/\s]*@")
+_PASS_LOGINS = """if [ "$1" = pip ]; then
+  case $PIP_INDEX_URL in *@*) export UV_INDEX_URL="${UV_INDEX_URL:-$PIP_INDEX_URL}" ;; esac
+  case $PIP_EXTRA_INDEX_URL in *@*)
+    export UV_EXTRA_INDEX_URL="${UV_EXTRA_INDEX_URL:-$PIP_EXTRA_INDEX_URL}" ;;
+  esac
+fi"""
 
 
 def pip_settings(listing: str) -> dict[str, str]:
@@ -30,6 +39,7 @@ def pip_settings(listing: str) -> dict[str, str]:
 
 def uv_config(pip: dict[str, str]) -> str:
     """Indexes are given to `uv pip` alone, since for `uv sync` they would outdate a lock file."""
+    pip = {key: _LOGIN.sub("", value) for key, value in pip.items()}
     links = [link for link in pip.get("find-links", "").split() if _exists(link)]
     settings = {
         "index-url": pip.get("index-url"),
@@ -63,7 +73,7 @@ def launcher(pip: dict[str, str]) -> str:
         for name, value in variables.items()
         if value
     ]
-    return "\n".join(["#!/bin/sh", *lines, 'exec "$HOME/tools/uv/bin/uv" "$@"', ""])
+    return "\n".join(["#!/bin/sh", *lines, _PASS_LOGINS, 'exec "$HOME/tools/uv/bin/uv" "$@"', ""])
 
 
 def main() -> int:
