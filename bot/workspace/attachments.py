@@ -17,6 +17,10 @@ class Submodule:
     """The commit."""
     mirror: Mirror
 
+    @property
+    def stamp(self) -> str:
+        return self.id
+
 
 @dataclass(frozen=True)
 class LargeFile:
@@ -25,15 +29,21 @@ class LargeFile:
     content: Path
     owner: str
     """The submodule that it is in, with a closing slash, or nothing."""
+    mode: str
+
+    @property
+    def stamp(self) -> str:
+        """For a new mode too, git writes the pointer over the content."""
+        return f"{self.id} {self.mode}"
 
 
 Attachment = Submodule | LargeFile
 
 
 def outdated(held: Mapping[str, str], wanted: Sequence[Attachment]) -> set[str]:
-    """Of the paths and ids that a snapshot holds, those that have to go, with all below them."""
-    ids = {each.path: each.id for each in wanted}
-    changed = {path for path in held if held[path] != ids.get(path)}
+    """Of the paths and stamps that a snapshot holds, those that have to go, with all below them."""
+    stamps = {each.path: each.stamp for each in wanted}
+    changed = {path for path in held if held[path] != stamps.get(path)}
     folders = tuple(f"{path}/" for path in changed)
     return changed | {path for path in held if path.startswith(folders)}
 

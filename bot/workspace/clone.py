@@ -88,7 +88,7 @@ class Clone:
     async def seal(self) -> None:
         """Get ready for a snapshot."""
         ids = " ".join([self.history.base, *self.history.ids])
-        attached = json.dumps({each.path: each.id for each in self.attachments})
+        attached = json.dumps({each.path: each.stamp for each in self.attachments})
         result = await self._run("seal", held=_lines([ids, attached]))
         _check(result, CloneFailed, "Set-up left the clone unusable")
 
@@ -114,7 +114,7 @@ class Clone:
         return blobs
 
     async def _contents(self) -> tuple[Held | None, dict[str, str]]:
-        """What `seal` noted: the snapshot's history, and the path and id of each attachment."""
+        """What `seal` noted: the snapshot's history, and each attachment's path and stamp."""
         try:
             text = (await self.sandbox.read(f"{STORE}/held")).decode(errors="replace")
         except FileNotFoundError:

@@ -8,8 +8,9 @@ from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
 from contextlib import asynccontextmanager
 from urllib.parse import quote, quote_plus, unquote
 
+from bot.config import PATHS
 from bot.errors import ReprobotError, UsageError
-from bot.redaction import Redactor
+from bot.redaction import MASK, Redactor
 from bot.text import clip, printable
 from bot.workspace.clone import resource
 from bot.workspace.recipe import expand
@@ -18,6 +19,8 @@ from sandbox.protocol import Result, Sandbox
 _SHORTEST = 8  # anything shorter would be found in every installation
 _SECONDS = 1_200
 _FOUND = 3
+_GAP = re.compile(r"(\n\[\.\.\. \d+ bytes omitted \.\.\.\]\n)")
+_FRAGMENT = 3
 _LOGIN = re.compile(r"://(?P<user>[^\s/:@]*)(?::(?P<password>[^\s/]*))?@")
 
 
@@ -29,22 +32,41 @@ class Masking(Redactor):
     """Another redactor that also knows every form of these secrets."""
 
     def __init__(self, inner: Redactor, secrets: Iterable[str]) -> None:
-        super().__init__(form for secret in secrets for form in forms(secret))
+        self._forms = {form for secret in secrets for form in forms(secret)}
+        super().__init__(self._forms)
         self._inner = inner
 
     def __call__(self, text: str) -> str:
-        return self._inner(super().__call__(text))
+        parts = _GAP.split(super().__call__(text))
+        # A sandbox cuts the middle out of a long output, and may do so through a secret.
+        for gap in range(1, len(parts), 2):
+            if size := _overlap(parts[gap - 1], self._forms):
+                parts[gap - 1] = parts[gap - 1][:-size] + MASK
+            if size := _overlap(parts[gap + 1][::-1], (form[::-1] for form in self._forms)):
+                parts[gap + 1] = MASK + parts[gap + 1][size:]
+        return self._inner("".join(parts))
+
+
+def _overlap(text: str, wholes: Iterable[str]) -> int:
+    """The length of the longest beginning of one of `wholes` with which `text` ends."""
+    starts = (whole[:size] for whole in wholes for size in range(_FRAGMENT, len(whole)))
+    return max((len(start) for start in starts if text.endswith(start)), default=0)
 
 
 def forms(secret: str) -> set[str]:
-    """How tools write a secret down. The password in a URL is a secret by itself."""
-    logins = [match["password"] or match["user"] for match in _LOGIN.finditer(secret)]
+    """How tools write a secret down."""
     found: set[str] = set()
-    for text in {secret.strip(), *logins, *map(unquote, logins)}:
+    for text in _parts(secret):
         if len(text) >= _SHORTEST:
             quoted = {quote(text), quote(text, safe=""), quote_plus(text)}
             found |= {text, json.dumps(text)[1:-1], *quoted, *_in_base64(text.encode())}
     return found
+
+
+def _parts(secret: str) -> set[str]:
+    """The password in a URL is a secret by itself."""
+    logins = [match["password"] or match["user"] for match in _LOGIN.finditer(secret)]
+    return {secret.strip(), *logins, *map(unquote, logins)}
 
 
 def _in_base64(data: bytes) -> Iterator[str]:
@@ -55,8 +77,14 @@ def _in_base64(data: bytes) -> Iterator[str]:
             yield encode(bytes(offset) + data).decode()[blurred : (offset + len(data)) * 4 // 3]
 
 
-def check_literal(secrets: Mapping[str, str]) -> None:
+def check_usable(secrets: Mapping[str, str]) -> None:
     for name, value in expand(secrets, home="", path="").items():
+        if min(map(len, _parts(secrets[name]))) < _SHORTEST:
+            raise UsageError(
+                f"The secret {name}, or the password in it, has fewer than {_SHORTEST} characters, "
+                "so it could be neither masked nor searched for. Use a longer one. What is not "
+                f"secret, such as a user's name, belongs under `env` in {PATHS[0]}."
+            )
         if value != secrets[name]:
             raise UsageError(
                 f"The secret {name} holds `$HOME` or `$PATH`, which set-up would expand. "
@@ -76,7 +104,8 @@ async def guarding(
     began = await sandbox.run("date +%s", timeout=_SECONDS)
     yield
     logs = began.log.removeprefix(f"{sandbox.home}/").partition("/")[0]
-    given = {"wanted": wanted, "logs": logs, "since": int(began.output) - 1 if whole_disk else None}
+    elsewhere = {"top": "/", "since": int(began.output) - 1} if whole_disk else None
+    given = {"wanted": wanted, "logs": logs, "elsewhere": elsewhere}
     command = f"python3 -I -S -c {shlex.quote(resource('search.py'))}"
     # In the environment, which goes with the process. A script or a file might be kept.
     _judge(await sandbox.run(command, timeout=_SECONDS, env={"SEARCH": json.dumps(given)}), redact)

@@ -8,6 +8,7 @@ import asyncio
 import fcntl
 import os
 import re
+import secrets
 import weakref
 from contextlib import suppress
 from dataclasses import dataclass
@@ -67,6 +68,10 @@ class SnapshotCache:
     def _index(self) -> Path:
         return self.beside / "snapshot-index" / self.provider.name
 
+    async def owner(self) -> str:
+        """Part of each name. Machines share E2B's snapshots but cannot see each other's locks."""
+        return await asyncio.to_thread(self._identity) if self.provider.name == "e2b" else ""
+
     async def claim(self, name: str) -> Claim:
         """Until it is released, the snapshot of that name will not be dropped."""
         await asyncio.to_thread(self._index.mkdir, parents=True, exist_ok=True)
@@ -96,6 +101,12 @@ class SnapshotCache:
         finally:
             claim.release()
         return True
+
+    def _identity(self) -> str:
+        self._index.mkdir(parents=True, exist_ok=True)
+        with suppress(FileExistsError):  # a link, since that is made and filled in one step
+            (self._index / "owner").symlink_to(secrets.token_hex(8))
+        return os.readlink(self._index / "owner")
 
     def _oldest_first(self) -> dict[str, int]:
         entries = []

@@ -12,7 +12,7 @@ from bot.workspace.entries import SUBMODULE, Entry
 from bot.workspace.mirror import Mirror
 from bot.workspace.recipe import Recipe
 
-_LAYOUT = 2
+_LAYOUT = 3
 """Raise this when the scripts can no longer work with the snapshots that earlier ones made."""
 _DEPENDENCY_NAMES = (
     *("*.lock", "*-lock.json", "*-lock.yaml", ".*-version", ".tool-versions", ".gitmodules"),
@@ -31,13 +31,13 @@ async def snapshot_name(
     *,
     repository: str,
     toolchain: str,
-    missing: Sequence[str] = (),
+    circumstances: Sequence[str] = (),
 ) -> str:
-    """With `missing` in it, what was set up without a submodule is not used once that is had."""
+    """`circumstances` is whatever else must be the same, such as what set-up had to go without."""
     files = await mirror.files(base)
     paths = await _dependency_files(mirror, files, recipe) if recipe.setup else set()
     dependencies = {path: files[path].sha for path in paths}
-    inputs = [_LAYOUT, repository, toolchain, dependencies, missing]
+    inputs = [_LAYOUT, repository, toolchain, dependencies, circumstances]
     inputs += [recipe.setup, dict(recipe.env), dict(recipe.tools)]
     digest = hashlib.sha256(json.dumps(inputs, sort_keys=True).encode()).hexdigest()
     return f"reprobot-{digest[:32]}"

@@ -3,7 +3,8 @@
 import asyncio
 import hashlib
 import os
-from collections.abc import Mapping
+import shlex
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from bot.workspace.entries import Entry, records
 from bot.workspace.mirror import Mirror
 from bot.workspace.remote import Remote, fetch_commit
 from bot.workspace.sources import Source
+from sandbox.protocol import Sandbox
 
 
 class Unavailable(Exception):
@@ -54,7 +56,7 @@ async def fetch(store: Path, source: Source, commit: str, access: Access) -> Mir
         return Mirror(path)
     # Asked even if the commit is here already, since access may have been taken away.
     if not (remote := await source.remote(access)):
-        raise Unavailable("no access")
+        raise Unavailable("no access" if access.remote else "not initialised in the clone")
     if not await _brought(path, remote, commit):
         raise Unavailable(f"commit {commit[:7]} could not be fetched")
     return Mirror(path)
@@ -71,6 +73,16 @@ async def _brought(path: Path, remote: Remote, commit: str) -> bool:
             except ReprobotError:
                 return False
     return not (await mirror.git.attempt("cat-file", "commit", commit)).status
+
+
+async def filled(sandbox: Sandbox, clone: str, paths: Sequence[str]) -> list[str]:
+    """Those of these submodules that are checked out in the sandbox."""
+    if not paths:
+        return []
+    test = '[ -e "./$path/.git" ] && echo yes || echo no'
+    script = f"for path in {shlex.join(paths)}; do {test}; done"
+    answers = (await sandbox.run(script, timeout=60, cwd=clone)).output.split()
+    return [path for path, answer in zip(paths, answers, strict=False) if answer == "yes"]
 
 
 async def pack(mirror: Mirror, commit: str, folder: Path) -> Path:

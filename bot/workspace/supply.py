@@ -1,7 +1,7 @@
 """Gathering each tree's attachments on the host, and noting those that cannot be had."""
 
 import asyncio
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from bot.text import clip, printable
 from bot.workspace import submodules
@@ -25,6 +25,7 @@ class Supply:
         self._mirror = mirror
         self._access = access
         self._objects = Objects(mirror.path / "lfs")
+        self._source: Source | None = None
         self._turn = asyncio.Lock()
         self._trees: dict[str, tuple[Attachment, ...]] = {}
         self._submodules: dict[tuple[str, str], list[Attachment]] = {}
@@ -34,23 +35,35 @@ class Supply:
 
     @property
     def missing(self) -> tuple[str, ...]:
-        return tuple(_phrase(form, paths) for form, paths in self._missing.items())
+        return tuple(_phrase(form, paths) for form, paths in self._missing.items() if paths)
+
+    @property
+    def absent_submodules(self) -> list[str]:
+        groups = (paths for form, paths in self._missing.items() if form.startswith("submodule"))
+        return [path for paths in groups for path in paths]
+
+    def found(self, paths: Iterable[str]) -> None:
+        """These are there after all, since set-up fetched them itself."""
+        for path in paths:
+            for group in self._missing.values():
+                group.pop(path, None)
 
     async def for_tree(self, tree: str) -> tuple[Attachment, ...]:
         """A submodule comes before all that is in it."""
         async with self._turn:
             if tree not in self._trees:
-                source = await Source.of(self._access.origin)
-                self._trees[tree] = tuple(await self._gather(self._mirror, tree, source, ""))
+                self._source = self._source or await Source.of(self._access.origin)
+                self._trees[tree] = tuple(await self._gather(self._mirror, tree, self._source, ""))
             return self._trees[tree]
 
     async def _gather(
         self, mirror: Mirror, rev: str, source: Source, owner: str
     ) -> list[Attachment]:
-        files = {path: e for path, e in (await mirror.files(rev)).items() if _is_inside(path)}
-        pointers = await find_pointers(mirror, rev, files)
+        files = await mirror.files(rev)
+        listed = await find_pointers(mirror, rev, files)
+        pointers = {path: pointer for path, pointer in listed.items() if _is_inside(path)}
         return [
-            *await self._large_files(pointers, source, owner),
+            *await self._large_files(pointers, files, source, owner),
             *await self._nested(mirror, files, source, owner),
         ]
 
@@ -59,7 +72,8 @@ class Supply:
     ) -> list[Attachment]:
         declared = await submodules.declared(mirror, files)
         found = []
-        for path, commit in ((p, e.sha) for p, e in files.items() if e.mode == SUBMODULE):
+        commits = {p: e.sha for p, e in files.items() if e.mode == SUBMODULE and _is_inside(p)}
+        for path, commit in commits.items():
             # Not by URL. A model cannot change the commit, so its .gitmodules is never followed.
             key = owner + path, commit
             if key not in self._submodules:
@@ -87,7 +101,11 @@ class Supply:
         return [Submodule(path, commit, mirror), *inside]
 
     async def _large_files(
-        self, pointers: Mapping[str, Pointer], source: Source, owner: str
+        self,
+        pointers: Mapping[str, Pointer],
+        files: Mapping[str, Entry],
+        source: Source,
+        owner: str,
     ) -> list[Attachment]:
         new = self._admit(set(pointers.values()) - self._admitted)
         self._lacking |= await self._objects.fetch(new, source, self._access)
@@ -99,7 +117,7 @@ class Supply:
                 self._note("LFS file{} (could not be fetched)", owner + path)
             else:
                 content = self._objects.path(pointer)
-                found.append(LargeFile(owner + path, pointer.oid, content, owner))
+                found.append(LargeFile(owner + path, pointer.oid, content, owner, files[path].mode))
         return found
 
     def _admit(self, pointers: set[Pointer]) -> set[Pointer]:

@@ -10,10 +10,10 @@ from bot.config import PATHS
 from bot.errors import ReprobotError
 from bot.store import Journal
 from bot.text import clip, printable
-from bot.workspace import secrecy
+from bot.workspace import secrecy, submodules
 from bot.workspace.access import Access
 from bot.workspace.checkout import STEP_SECONDS, Checkout
-from bot.workspace.clone import Clone
+from bot.workspace.clone import REPO, Clone
 from bot.workspace.dependencies import is_lock_file
 from bot.workspace.entries import Entry
 from bot.workspace.history import History, recent_history
@@ -23,7 +23,7 @@ from bot.workspace.snapshot_cache import Claim, SnapshotCache
 from bot.workspace.snapshots import snapshot_name
 from bot.workspace.supply import Supply
 from bot.workspace.toolchain import check_needs
-from sandbox.protocol import CLOSED, OPEN, Network, Provider, Result
+from sandbox.protocol import CLOSED, OPEN, Network, Provider, Result, Sandbox
 
 CACHE_BYTES = 20_000_000_000
 _NO_ACCESS = Access()
@@ -75,21 +75,25 @@ class Workspace:
         dropped to keep the cache under `cache_bytes`.
         """
         if access.secrets:
-            secrecy.check_literal(access.secrets)
+            secrecy.check_usable(access.secrets)
             journal.redact = secrecy.Masking(journal.redact, access.secrets.values())
         history = await recent_history(mirror, base)
         plain = await mirror.tree(base)
         tree = manifests or plain
         supply = Supply(mirror, access)
         await supply.for_tree(plain)
+        cache = SnapshotCache(provider, mirror.path.parent, cache_bytes)
         if tree != plain:
             name = f"reprobot-once-{secrets.token_hex(12)}"
         else:
-            tools = await provider.toolchain()
             name = await snapshot_name(
-                mirror, base, recipe, repository=repository, toolchain=tools, missing=supply.missing
+                mirror,
+                base,
+                recipe,
+                repository=repository,
+                toolchain=await provider.toolchain(),
+                circumstances=[await cache.owner(), *sorted(access.secrets), *supply.missing],
             )
-        cache = SnapshotCache(provider, mirror.path.parent, cache_bytes)
         workspace = cls(
             *(provider, mirror, base, recipe, journal, repository, name, history, tree),
             *(supply, cache, await cache.claim(name)),
@@ -135,11 +139,15 @@ class Workspace:
         async with self.mirror.lock(self.snapshot):
             if fresh or not await self.provider.has_snapshot(self.snapshot):
                 return await self._set_up(given)
-            if not self._claim.is_measured:  # another machine made it
+            if self._supply.absent_submodules or not self._claim.is_measured:
                 start = self.provider.start(CLOSED, snapshot=self.snapshot, tags=self._tags)
                 async with start as sandbox:
-                    await self._claim.measure(sandbox)
+                    await self._take_stock(sandbox)
             return replace(self, from_cache=True)
+
+    async def _take_stock(self, sandbox: Sandbox) -> None:
+        await self._claim.measure(sandbox)
+        self._supply.found(await submodules.filled(sandbox, REPO, self._supply.absent_submodules))
 
     async def _set_up(self, given: Mapping[str, str]) -> Self:
         attachments = await self._supply.for_tree(self.installed)
@@ -157,7 +165,7 @@ class Workspace:
                     raise SetupFailed(self.journal.redact(_explain(*failure)))
             after = (await checkout.capture(())).tree if self.disposable else self.installed
             await clone.seal()
-            await self._claim.measure(sandbox)
+            await self._take_stock(sandbox)
             await sandbox.snapshot(self.snapshot)
         changes = await self.mirror.changes(self.installed, after) if self.disposable else ()
         relocked = {change.path: change.new for change in changes if is_lock_file(change.path)}

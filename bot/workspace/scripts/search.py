@@ -1,7 +1,7 @@
 """Runs in a sandbox, on Python 3.9 or later. Exits with 3 at the first file that holds a secret.
 
 $SEARCH has `wanted` (each text, and its secret's name), `logs` (a folder in $HOME that no snapshot
-keeps) and `since` (if set, files elsewhere that were changed from that time on are searched too).
+keeps) and `elsewhere` (if set, the files under its `top` that changed `since` are searched too).
 """
 
 from __future__ import annotations
@@ -56,10 +56,10 @@ def main() -> None:
     for path in walk(home, {os.path.join(home, given["logs"])}, strict=True):
         with suppress(FileNotFoundError):
             examine(path, wanted, home)
-    if given["since"] is not None:
-        for path in walk("/", {home, *NOT_ON_DISK}, strict=False):
+    if elsewhere := given["elsewhere"]:
+        for path in walk(elsewhere["top"], {home, *NOT_ON_DISK}, strict=False):
             with suppress(OSError):
-                if os.lstat(path).st_ctime >= given["since"]:
+                if os.lstat(path).st_ctime >= elsewhere["since"]:
                     examine(path, wanted, home)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -136,6 +137,13 @@ class Repo:
         name = str(uuid.uuid4())
         self.attachments[name] = content
         return f"{self.world.url}/user-attachments/assets/{name}"
+
+    def store_large(self, content: bytes) -> str:
+        """Upload to LFS, and return the pointer to commit."""
+        oid = hashlib.sha256(content).hexdigest()
+        self.lfs[oid] = content
+        spec = "https://git-lfs.github.com/spec/v1"
+        return f"version {spec}\noid sha256:{oid}\nsize {len(content)}\n"
 
     def ensure_label(self, name: str) -> Label:
         check_length("Label", "name", name, 50)
