@@ -64,7 +64,8 @@ class Findings:
 
     def was_edited_with_source(self, test: Result) -> bool:
         """A doctest, say, whose expected output is part of the fix."""
-        if test.file not in (*self.split.source, *self.split.build, *self.split.docs):
+        product = (*self.split.source, *self.split.build, *self.split.docs)
+        if test.is_separable or test.file not in product:
             return False
         before = self.test.tests.get(test.id)
         return not (before and test.code and test.code == before.code)

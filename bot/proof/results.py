@@ -49,12 +49,14 @@ class Result:
     message: str = ""
     code: str = ""
     """A digest of a test that lives in a source file, by which to tell that it was edited."""
+    is_separable: bool = False
+    """It lives in a source file, but the split gives the test tree this very version of it."""
 
 
 @dataclass(frozen=True)
 class LoadError:
     id: str
-    hides: str
+    hides: str | tuple[str, ...]
     """The start of every id that could not run because of it: a file's, a package's, or any."""
     file: str
     """Where the fault is."""

@@ -1,9 +1,11 @@
 """Dividing a change into tests, source, build files and docs."""
 
+import asyncio
 import posixpath
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Protocol, runtime_checkable
 
 from bot.proof.paths import folders_of
 from bot.proof.runners import Kind, Runner
@@ -21,6 +23,21 @@ _NOTICES = re.compile(
 )
 
 
+@runtime_checkable
+class Inline(Protocol):
+    """A runner whose tests may share a file with the source."""
+
+    def holds_tests(self, data: bytes) -> bool: ...
+
+    def with_tests_of(
+        self, host: Tree, donor: Tree, paths: Collection[str], *, is_forward: bool
+    ) -> Mapping[str, bytes]:
+        """Those of `paths` that change when the host gets the donor's tests in place of its own.
+
+        Forward is from the fix to base.
+        """
+
+
 @dataclass(frozen=True)
 class Split:
     test_tree: str
@@ -29,6 +46,7 @@ class Split:
     old_tree: str
     """The fix with base's tests. It is the fix itself if all that changed is new test files."""
     tests: tuple[str, ...] = ()
+    """A file in which both the source and its tests changed is here and in `source`."""
     source: tuple[str, ...] = ()
     build: tuple[str, ...] = ()
     docs: tuple[str, ...] = ()
@@ -84,23 +102,50 @@ async def build_trees(
     for path in having("source", "build"):
         if graft := await _graft(mirror, runners, path, diff.base, diff.fix):
             forward[path] = graft
-    test_tree = await mirror.with_entries(base, forward)
+    # A workspace has a runner for each package, and any one of them can do this for all.
+    inline = next((runner for runner in runners if isinstance(runner, Inline)), None)
+    product = having("source", "build")
+    inserted = await _transplant(mirror, inline, diff.base, diff.fix, product, is_forward=True)
+    restored = await _transplant(mirror, inline, diff.fix, diff.base, product, is_forward=False)
+    test_tree = await mirror.with_entries(base, {**forward, **inserted})
     if test_tree == fix:
         old_tree = base
-    elif all(kinds[path] == "module" and _is_inert(diff, path, runners) for path in tests):
+    elif not restored and all(kinds[p] == "module" and _is_inert(diff, p, runners) for p in tests):
         old_tree = fix
     else:
-        old_tree = await mirror.with_entries(fix, {p: diff.base.entries.get(p) for p in tests})
+        back = {path: diff.base.entries.get(path) for path in tests}
+        old_tree = await mirror.with_entries(fix, {**back, **restored})
+    mixed = [path for path in having("source") if path in inserted]
+    modules = [path for path in having("module") if path in diff.fix]
+    modules += (path for path in mixed if inline and inline.holds_tests(diff.fix.data(path)))
     return Split(
         test_tree=test_tree,
         fix_tree=fix,
         old_tree=old_tree,
-        tests=tests,
+        tests=tuple(sorted([*tests, *mixed])),
         source=having("source"),
         build=having("build"),
         docs=having("docs"),
-        modules=tuple(path for path in having("module") if path in diff.fix),
+        modules=tuple(sorted(modules)),
     )
+
+
+async def _transplant(
+    mirror: Mirror,
+    runner: Inline | None,
+    host: Tree,
+    donor: Tree,
+    paths: Collection[str],
+    *,
+    is_forward: bool,
+) -> dict[str, Entry]:
+    if not runner:
+        return {}
+    files = await asyncio.to_thread(runner.with_tests_of, host, donor, paths, is_forward=is_forward)
+    return {
+        path: Entry((host if path in host else donor).entries[path].mode, await mirror.store(data))
+        for path, data in files.items()
+    }
 
 
 def _is_inert(diff: Diff, path: str, runners: Sequence[Runner]) -> bool:

@@ -1,24 +1,10 @@
 """Recipes for Go modules."""
 
-from bot.config import Config, RunnerName
-from bot.workspace.ecosystem import Files
-from bot.workspace.recipe import Recipe
+from bot.config import RunnerName
+from bot.workspace.go.modules import declared, is_manifest
+from bot.workspace.go.recipes import detect, weight
 
-RUNNERS: dict[RunnerName, str] = {}
-LOCK_FILES: tuple[str, ...] = ()
+__all__ = ["LOCK_FILES", "RUNNERS", "declared", "detect", "is_manifest", "weight"]
 
-
-def is_manifest(path: str) -> bool:
-    return False
-
-
-def weight(files: Files) -> int:
-    return 0
-
-
-def detect(files: Files, config: Config) -> Recipe | None:
-    return None
-
-
-def declared(path: str, text: str) -> set[str]:
-    return set()
+RUNNERS: dict[RunnerName, str] = {"go": r"\bgo (-C \S+ )?test\b"}
+LOCK_FILES: tuple[str, ...] = ("go.sum", "go.work.sum")

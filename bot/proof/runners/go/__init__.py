@@ -1,0 +1,5 @@
+"""`go test`."""
+
+from bot.proof.runners.go.runner import GoTest
+
+__all__ = ["GoTest"]

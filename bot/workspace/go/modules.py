@@ -1,0 +1,64 @@
+"""Reading go.mod and go.work."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+
+from bot.workspace.ecosystem import Files
+
+_IGNORED = re.compile(r"(^|/)(testdata/|vendor/|node_modules/|[._])")
+_INSTALLS = ("go", "toolchain", "require", "replace", "exclude", "use", "tool")
+
+
+def is_manifest(path: str) -> bool:
+    return path == ".go-version" or posixpath.basename(path) in ("go.mod", "go.work")
+
+
+def declared(path: str, text: str) -> set[str]:
+    return {" ".join(words) for words in directives(text) if words[0] in _INSTALLS}
+
+
+def directives(text: str) -> Iterator[list[str]]:
+    """Each as its words, with a block's verb before every line of the block."""
+    block: list[str] = []
+    for line in text.splitlines():
+        words = [word.strip('"`') for word in re.findall(r"[()]|[^\s()]+", line.split("//")[0])]
+        if words[1:] == ["("]:
+            block = words[:1]
+        elif words == [")"]:
+            block = []
+        elif words:
+            yield [*block, *(word for word in words if word not in ("(", ")"))]
+
+
+def arguments(text: str, verb: str) -> list[str]:
+    return [words[1] for words in directives(text) if words[0] == verb and words[1:]]
+
+
+def folders(files: Files) -> list[str]:
+    """Of the modules that Go's own tools would see, outermost first. The root is `.`."""
+    manifests = (path for path in files if posixpath.basename(path) == "go.mod")
+    found = [posixpath.dirname(path) or "." for path in manifests if not _IGNORED.search(path)]
+    if "go.work" in files:
+        used = set(map(posixpath.normpath, arguments(files["go.work"], "use")))
+        found = [folder for folder in found if folder in used]
+    return sorted(found, key=lambda folder: (folder != ".", folder))
+
+
+def test_files(files: Files) -> list[str]:
+    return [path for path in files if path.endswith("_test.go") and not _IGNORED.search(path)]
+
+
+def needs(files: Files, folder: str, others: list[str]) -> tuple[str, ...]:
+    """Under a go.work, a module may import any other without saying so."""
+    required = arguments(files[_manifest(folder)], "require")
+    return tuple(
+        other
+        for other in others
+        if other != folder
+        and ("go.work" in files or {*required} & {*arguments(files[_manifest(other)], "module")})
+    )
+
+
+def _manifest(folder: str) -> str:
+    return posixpath.normpath(f"{folder}/go.mod")
