@@ -56,7 +56,8 @@ class Script(Conventional):
             ours = [self._inside(file) for file in files if self.kind(file) == "module"]
             commands = " && ".join(f"bash {shlex.quote(script)}" for script in ours)
             return self.in_folder(commands) if ours else ""
-        built = " The project is built in $REPROBOT_BUILD." if "REPROBOT_BUILD" in self.env else ""
+        build = self.env.get("REPROBOT_BUILD")
+        built = f" The project is built in {build}/." if build else ""
         loop = f'for each in {_FOLDER}/*.sh; do bash "$each" || echo "FAILED: $each"; done'
         return (
             f"# No test suite: write {join(self.folder, _FOLDER)}/NAME.sh, with any files that it "

@@ -1,24 +1,10 @@
 """Recipes for CMake."""
 
-from bot.config import Config, RunnerName
-from bot.workspace.ecosystem import Files
-from bot.workspace.recipe import Recipe
+from bot.config import RunnerName
+from bot.workspace.cmake.language import is_listfile as is_manifest
+from bot.workspace.cmake.recipes import declared, detect, weight
 
-RUNNERS: dict[RunnerName, str] = {}
+__all__ = ["LOCK_FILES", "RUNNERS", "declared", "detect", "is_manifest", "weight"]
+
+RUNNERS: dict[RunnerName, str] = {"ctest": r"(^|[\s;&(])ctest(\s|$)"}
 LOCK_FILES: tuple[str, ...] = ()
-
-
-def is_manifest(path: str) -> bool:
-    return False
-
-
-def weight(files: Files) -> int:
-    return 0
-
-
-def detect(files: Files, config: Config) -> Recipe | None:
-    return None
-
-
-def declared(path: str, text: str) -> set[str]:
-    return set()

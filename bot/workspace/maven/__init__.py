@@ -1,24 +1,10 @@
 """Recipes for Maven."""
 
-from bot.config import Config, RunnerName
-from bot.workspace.ecosystem import Files
-from bot.workspace.recipe import Recipe
+from bot.config import RunnerName
+from bot.workspace.maven.pom import is_pom as is_manifest
+from bot.workspace.maven.recipes import declared, detect, weight
 
-RUNNERS: dict[RunnerName, str] = {}
+__all__ = ["LOCK_FILES", "RUNNERS", "declared", "detect", "is_manifest", "weight"]
+
+RUNNERS: dict[RunnerName, str] = {"maven": r"\bmvnw?\b"}
 LOCK_FILES: tuple[str, ...] = ()
-
-
-def is_manifest(path: str) -> bool:
-    return False
-
-
-def weight(files: Files) -> int:
-    return 0
-
-
-def detect(files: Files, config: Config) -> Recipe | None:
-    return None
-
-
-def declared(path: str, text: str) -> set[str]:
-    return set()
