@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from bot.workspace import Recipe
+from bot.workspace import Entry, Recipe
 from bot.workspace.snapshot_cache import SnapshotCache
 from sandbox import SandboxError
 from tests.repos import Repo
@@ -83,3 +83,14 @@ async def test_machines_that_share_a_provider_have_snapshots_of_their_own(tmp_pa
     caches = [SnapshotCache(SimpleNamespace(name="e2b"), tmp_path / name, MB) for name in "aab"]
     first, again, other = [await cache.owner() for cache in caches]
     assert first == again != other
+
+
+async def test_a_snapshot_with_a_runs_own_manifests_goes_with_the_run(prepare, mirror, tmp_path):
+    repo = Repo(tmp_path / "repo", {"requirements.txt": "one\n"})
+    shared = await prepare(repo)
+    added = {"requirements.txt": Entry("100644", await mirror.store(b"one\ntwo\n"))}
+    own = await prepare(repo, manifests=await mirror.with_entries(shared.base, added))
+    assert await own.provider.has_snapshot(own.snapshot)
+    await own.close()
+    assert not await own.provider.has_snapshot(own.snapshot)
+    assert await own.provider.has_snapshot(shared.snapshot)

@@ -113,6 +113,7 @@ async def test_what_cannot_be_had_is_named_and_set_up_again_once_it_can(create, 
     assert (workspace.missing, workspace.from_cache) == ((named[0], named[2]), False)
 
 
+@pytest.mark.runners
 async def test_each_tree_gets_its_own_attachments(create, hosted, mirror):
     app, library = create("app"), create("library", {"old": "old\n"})
     link(app, lib=head(library))
@@ -131,6 +132,7 @@ async def test_each_tree_gets_its_own_attachments(create, hosted, mirror):
         assert (await checkout.capture(["same.bin"])).tree == tree
 
 
+@pytest.mark.runners
 async def test_lfs_files_are_fetched_in_batches_and_only_once(create, hosted, github):
     app = create("app")
     upload(app, {f"it's {number}.bin": b"%d\n" % number for number in range(101)})
@@ -159,6 +161,7 @@ async def test_an_lfs_file_that_is_lost_corrupt_or_too_large_is_named(create, ho
         assert await shell(checkout, "cat bad.bin good.bin") == f"{pointers['bad.bin']}good"
 
 
+@pytest.mark.runners
 async def test_a_local_clone_gives_what_it_has_and_set_up_may_fetch_more(prepare, tmp_path):
     library, oid = Repo(tmp_path / "library", {"a": "a\n"}), hashlib.sha256(b"big\n").hexdigest()
     pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{oid}\nsize 4\n"
