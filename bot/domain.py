@@ -164,6 +164,8 @@ class Proof(Frozen):
     test_tree: str = ""
     test_files: tuple[str, ...] = ()
     """The changed files that are tests, which with base make `test_tree`."""
+    tests_share_files: bool = False
+    """Some of those hold a part of the fix as well, so they cannot be taken whole."""
 
     def public(self) -> dict[str, Any]:
         """The `proof` object of the commands' JSON."""

@@ -108,6 +108,7 @@ class Prover:
             "missing": self._workspace.missing,
             "test_tree": split.test_tree,
             "test_files": split.tests,
+            "tests_share_files": not set(split.tests).isdisjoint(split.source),
         }
         return proof.model_copy(update=about)
 

@@ -183,7 +183,7 @@ def _check_without_a_test_commit(proof: Proof, commits: Commits) -> str:
     base, head = commits.base[:7], commits.head[:7]
     tests = f"git restore --source {head} -- {shlex.join(proof.test_files)}"
     script = f"git checkout {base}\n{tests}\n{proof.command}"
-    if len(script) > _COMMAND_LIMIT:
+    if proof.tests_share_files or len(script) > _COMMAND_LIMIT:
         return f"Check it yourself: take the tests of {code(head)} to {code(base)}, and run them."
     return blocks(
         f"Check it yourself: this fails, and the same tests pass at {code(head)}.",

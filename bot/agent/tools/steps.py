@@ -58,7 +58,8 @@ class Steps:
             )
         )
         await desk.begin("fix")
-        not_tests = [path for path in files if path in (*split.source, *split.build, *split.docs)]
+        product = {*split.source, *split.build, *split.docs} - {*split.tests}
+        not_tests = [path for path in files if path in product]
         return Answer(say("reproduced", reproducers=red.reproducers, not_tests=not_tests))
 
     async def _count_failures(
