@@ -91,6 +91,9 @@ class _Reader:
         elif file := _FILE.fullmatch(line):
             self.close()
             self._file = "" if file[2] else file[1]
+        elif line == "Test Summary Report":
+            self.close()
+            self._file = ""
 
     def close(self) -> None:
         top = self._levels[0]
