@@ -15,7 +15,7 @@ _PLAN = re.compile(r"1\.\.(\d{1,9})\s*(#.*)?")
 _POINT = re.compile(r"(not )?ok(?: +(\d{1,9}))?(?: +(?:- )?(.*))?")
 _DIRECTIVE = re.compile(r"(?:^|\s)#\s*(skip|todo\b|time=)", re.I)
 _FILE = re.compile(r"(?:\[[\d:]+\] )?(\S+) \.{2,}( skipped: .*)?")
-_FILE_PASSED = re.compile(r"ok( +\d+ m?s\b.*)?")
+_FILE_ENDED = re.compile(r"ok( +\d+ m?s\b.*)?|(Failed \d+/\d+|All \d+) subtests.*")
 
 
 def read_tap(text: str) -> list[Case]:
@@ -85,15 +85,13 @@ class _Reader:
             raise NoResult(f"the tests gave up: {text}")
         elif plan := _PLAN.fullmatch(text):
             self._plan(depth, int(plan[1]))
-        elif point := _POINT.fullmatch(text):
-            if not (self._file and self._levels[0].is_complete and _FILE_PASSED.fullmatch(line)):
-                self._point(depth, point)
-        elif file := _FILE.fullmatch(line):
-            self.close()
-            self._file = "" if file[2] else file[1]
-        elif line == "Test Summary Report":
+        elif self._file and self._levels[0].is_complete and _FILE_ENDED.fullmatch(line):
             self.close()
             self._file = ""
+        elif point := _POINT.fullmatch(text):
+            self._point(depth, point)
+        elif file := _FILE.fullmatch(line):
+            self._start_file("" if file[2] else file[1])
 
     def close(self) -> None:
         top = self._levels[0]
@@ -102,6 +100,12 @@ class _Reader:
             self.streams.append((self._file, top.points, self._notes))
         self._levels.clear()
         self._notes, self._last = [], None
+
+    def _start_file(self, name: str) -> None:
+        """`prove` buffers its own output, so a file's diagnostics may come before its name."""
+        early = [] if self._file else self._notes
+        self.close()
+        self._file, self._notes = name, early
 
     def _reads_yaml(self, text: str, indent: int) -> bool:
         """A failure's details, in which anything may be quoted."""

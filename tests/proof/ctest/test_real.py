@@ -121,6 +121,7 @@ add_test(NAME crashes COMMAND sh -c "kill -SEGV $$")
 add_test(NAME coloured COMMAND sh -c "printf '\\033[31mred\\033[0m'; exit 1")
 add_test(NAME off COMMAND false)
 set_tests_properties(off PROPERTIES DISABLED ON)
+add_test(NAME twice COMMAND true)
 add_subdirectory(tests)
 """
 
@@ -128,7 +129,7 @@ add_subdirectory(tests)
 async def test_hangs_crashes_colours_and_awkward_names_each_get_their_own_result(tmp_path, journal):
     files = PROJECT | {
         "CMakeLists.txt": PROJECT["CMakeLists.txt"] + AWKWARD,
-        "tests/CMakeLists.txt": "add_test(NAME small COMMAND false)\n",
+        "tests/CMakeLists.txt": "add_test(NAME twice COMMAND false)\n",
     }
     bench, limits = await detected(tmp_path, journal, files), Limits(test=3)
     hangs = "CMakeLists.txt::hangs (a+b) [x]"
@@ -140,12 +141,14 @@ async def test_hangs_crashes_colours_and_awkward_names_each_get_their_own_result
         "CMakeLists.txt::crashes": "failed",
         "CMakeLists.txt::coloured": "failed",
         "CMakeLists.txt::off": "skipped",
-        "tests/CMakeLists.txt::small": "failed",
+        # CTest places every test of a name where the last one is.
+        "tests/CMakeLists.txt::twice": "passed",
+        "tests/CMakeLists.txt::twice[2]": "failed",
     }
     assert results.tests[hangs].message == "Timeout"
     assert results.tests["CMakeLists.txt::coloured"].message == "red\nFailed"
 
-    some = Selection(frozenset({hangs, "tests/CMakeLists.txt::small"}))
+    some = Selection(frozenset({hangs, "tests/CMakeLists.txt::twice[2]"}))
     assert statuses(await results_of(bench, None, some, limits)) == dict.fromkeys(
         some.names, "failed"
     )

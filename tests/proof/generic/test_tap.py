@@ -51,7 +51,7 @@ def test_a_subtest_is_named_after_its_parent_and_a_failures_details_are_not_resu
 def test_what_prove_prints_gives_each_test_its_file():
     text = (
         "t/a.t .. \n1..1\nok 1 - same\nok\nt/b.t .. skipped: no database\n"
-        "t/c.t .. \nnot ok 1 - same\n#   got: 3\n1..1\nFailed 1/1 subtests \n"
+        "#   got: 3\nt/c.t .. \nnot ok 1 - same\n1..1\nFailed 1/1 subtests \n"
         "Test Summary Report\n---\nt/c.t (Wstat: 256)\n  Failed test:  1\nResult: FAIL\n"
     )
     assert [(c.file, c.name, c.status, c.message.strip()) for c in read_tap(text)] == [
