@@ -8,21 +8,29 @@ function status(test) {
 
 module.exports = class Reporter {
   constructor() {
-    this.running = new Set();
+    this.running = new Map();
+  }
+
+  reach(path, titles) {
+    this.running.set(path, record.name(path, titles));
+    record.alive([...this.running.values()]);
   }
 
   onTestStart({ path }) {
-    this.running.add(record.relative(path));
-    record.alive([...this.running]);
+    this.reach(path, []);
   }
 
-  onTestCaseResult() {
-    record.alive([...this.running]);
+  onTestCaseStart({ path }, test) {
+    this.reach(path, [...test.ancestorTitles, test.title]);
+  }
+
+  onTestCaseResult({ path }) {
+    if (this.running.has(path)) this.reach(path, []);
   }
 
   onTestResult({ path }, result) {
-    this.running.delete(record.relative(path));
-    record.alive([...this.running]);
+    this.running.delete(path);
+    record.alive([...this.running.values()]);
     const project = result.displayName ? [result.displayName.name || result.displayName] : [];
     if (result.testExecError && !result.testResults.length) {
       record.unloadable(path, result.failureMessage || result.testExecError);

@@ -1,42 +1,64 @@
 // node:test runs each file in a process of its own, and reports a file itself only when it has no
 // test to blame or to show.
+import { readFileSync } from "node:fs";
 import { resolve } from "node:path";
+import { fileURLToPath } from "node:url";
 import record from "./record.cjs";
 
-function isFile(data) {
-  return data.nesting === 0 && resolve(data.name) === resolve(data.file ?? data.name);
+function pathOf({ file = "." }) {
+  return file.startsWith("file:") ? fileURLToPath(file) : resolve(file);
 }
 
-function status(type, data) {
-  if (data.skip !== undefined || data.todo !== undefined) return "skipped";
-  return type === "test:pass" ? "passed" : "failed";
+function isFile(data) {
+  return data.nesting === 0 && resolve(data.name) === pathOf({ file: data.file ?? data.name });
+}
+
+// Any other file that passes with no test to show has left early, with the code for success.
+function isPlainScript(file) {
+  return !/["']node:test["']/.test(readFileSync(file, "utf8"));
+}
+
+function finishFile(type, { name }, errors) {
+  if (type === "test:fail") {
+    record.unloadable(name, errors.get(resolve(name)) ?? "Its process ended with an error.");
+  } else if (isPlainScript(name)) {
+    record.finished(record.identify(name, ["(the file)"]), "passed");
+  }
+}
+
+function finishTest(type, data, titles) {
+  const isSkipped = data.skip !== undefined || data.todo !== undefined;
+  const status = isSkipped ? "skipped" : type === "test:pass" ? "passed" : "failed";
+  const test = record.identify(pathOf(data), [...titles.slice(0, data.nesting), data.name]);
+  const error = data.details?.error;
+  record.finished(test, status, error?.cause ?? error);
+}
+
+// For each file under way, the titles of the test that it has come to.
+function follow(running, type, data) {
+  const titles = running.get(pathOf(data));
+  const isStart = type === "test:dequeue";
+  if (!isFile(data)) titles?.splice(data.nesting, Infinity, ...(isStart ? [data.name] : []));
+  else if (isStart) running.set(resolve(data.name), []);
+  else running.delete(resolve(data.name));
 }
 
 export default async function* report(events) {
   const titles = [];
   const errors = new Map();
-  const running = new Set();
+  const running = new Map();
   for await (const { type, data } of events) {
-    const file = data?.file && record.relative(data.file.replace(/^file:\/\//, ""));
     if (type === "test:stderr") {
-      errors.set(file, `${errors.get(file) ?? ""}${data.message}`.slice(-8000));
-    } else if (type === "test:dequeue" && isFile(data)) {
-      running.add(file);
-    } else if (type === "test:complete" && isFile(data)) {
-      running.delete(file);
+      errors.set(pathOf(data), `${errors.get(pathOf(data)) ?? ""}${data.message}`.slice(-8000));
     } else if (type === "test:start") {
       titles.splice(data.nesting, Infinity, data.name);
-    } else if (type === "test:fail" && isFile(data)) {
-      record.unloadable(data.name, errors.get(file) ?? "Its process ended with an error.");
-    } else if (type === "test:pass" && isFile(data)) {
-      record.finished(record.identify(data.name, ["(the file)"]), "passed");
-    } else if ((type === "test:pass" || type === "test:fail") && data.details?.type !== "suite") {
-      const path = (data.file ?? ".").replace(/^file:\/\//, "");
-      const test = record.identify(path, [...titles.slice(0, data.nesting), data.name]);
-      const error = data.details?.error;
-      record.finished(test, status(type, data), error?.cause ?? error);
+    } else if (type === "test:dequeue" || type === "test:complete") {
+      follow(running, type, data);
+      record.alive([...running].map((each) => record.name(...each)));
+    } else if (type === "test:pass" || type === "test:fail") {
+      if (isFile(data)) finishFile(type, data, errors);
+      else if (data.details?.type !== "suite") finishTest(type, data, titles);
     }
-    if (!["test:stdout", "test:stderr"].includes(type)) record.alive([...running]);
   }
   record.ended();
   yield "";

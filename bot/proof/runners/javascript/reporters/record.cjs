@@ -53,6 +53,10 @@ function spelledOut(name) {
   return name.replace(/[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}]/gu, escape);
 }
 
+function name(file, titles) {
+  return relative(file) + (titles.length ? `::${spelledOut(titles.join(" > "))}` : "");
+}
+
 function describe(error) {
   if (!error || typeof error !== "object") return String(error || "").slice(0, LONGEST_MESSAGE);
   const [stack, message] = [String(error.stack || ""), String(error.message || "")];
@@ -63,14 +67,15 @@ function describe(error) {
 module.exports = {
   orders,
   relative,
+  name,
   /** Call it once for each test, in the file's order: a repeated name gets a number. */
   identify(file, titles) {
-    const name = `${relative(file)}::${spelledOut(titles.join(" > "))}`;
-    let [id, count] = [name, repeats.get(name) || 1];
-    while (ids.has(id)) id = `${name}[${++count}]`;
+    const plain = name(file, titles);
+    let [id, count] = [plain, repeats.get(plain) || 1];
+    while (ids.has(id)) id = `${plain}[${++count}]`;
     ids.add(id);
-    repeats.set(name, count);
-    return { id, case: name, file: relative(file) };
+    repeats.set(plain, count);
+    return { id, case: plain, file: relative(file) };
   },
   /** Something has happened, and these tests or files are to blame if nothing more does. */
   alive: (running) => watch(running, running.length ? orders.seconds : orders.suiteSeconds),
