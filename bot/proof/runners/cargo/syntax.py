@@ -70,7 +70,16 @@ def product(data: bytes) -> bytes:
     for item in scope.tests():
         parts.append(data[place : item.lead])
         place = item.end
-    return b"".join([*parts, data[place:]]).strip()
+    return spliced([*parts, data[place:]]).strip()
+
+
+def spliced(parts: Sequence[bytes]) -> bytes:
+    """Joined so that a comment at the end of one does not swallow the start of the next."""
+    joined = bytearray()
+    for part in filter(None, parts):
+        is_in_comment = b"//" in joined[joined.rfind(b"\n") + 1 :]
+        joined += b"\n" + part if is_in_comment and part[:1] not in b"\r\n" else part
+    return bytes(joined)
 
 
 def code(data: bytes) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping
 
 from bot.proof.runners.cargo.modules import declared
-from bot.proof.runners.cargo.syntax import Item, Scope, parse, test_part
+from bot.proof.runners.cargo.syntax import Item, Scope, parse, spliced, test_part
 from bot.proof.trees import Tree
 
 _Edit = tuple[int, int, bytes]
@@ -49,11 +49,9 @@ class _Grafting:
         parts, place = [], 0
         edits = self._edits(scope, theirs or parse(self._donor))
         for start, end, text in sorted(edits, key=lambda edit: edit[:2]):
-            # What comes next may be on the same line, and the text may end in a comment.
-            is_open = text and data[end : end + 1] not in (b"\r", b"\n") and b"//" in text[-200:]
-            parts += [data[place:start], text, b"\n" if is_open else b""]
+            parts += [data[place:start], text]
             place = end
-        return b"".join([*parts, data[place:]])
+        return spliced([*parts, data[place:]])
 
     def _edits(self, ours: Scope, theirs: Scope) -> Iterator[_Edit]:
         """Test code keeps its place among the other items, since a macro must precede its use."""

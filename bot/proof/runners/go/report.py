@@ -20,7 +20,7 @@ _MISSING_NAME = re.compile(r"undefined: |.* undefined \(type |unknown field ")
 _MISSING_PACKAGE = re.compile(r"(?:provides package|providing package|^package) ([^\s;:]+)")
 _FOLLOWS = re.compile(r"too many errors|.*(declared (and|but)|imported (as \w+ )?and) not used")
 _SYNTAX = re.compile(r"syntax error|expected |missing ','|illegal |.* not terminated")
-_STACK = re.compile(r"^goroutine \d+ .*?(?=\n\n|\Z)|^--- (FAIL|SKIP): [^\n]*\n", re.M | re.S)
+_STACK = re.compile(r"^goroutine \d+ .*?(?=\n\n|\Z)|^ *--- (FAIL|SKIP): [^\n]*\n", re.M | re.S)
 
 
 class _Package(BaseModel):

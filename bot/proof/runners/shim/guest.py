@@ -87,9 +87,10 @@ def watch(
             for line in lines:
                 if on_line(line + b"\n"):
                     deadline = time.monotonic() + seconds
-    if pending:
-        on_line(pending + b"\n")
-    return _finish(process, deadline)
+        if pending:
+            on_line(pending + b"\n")
+        # With the pipe still open, or a test that prints for ever would die of that instead.
+        return _finish(process, deadline)
 
 
 def _finish(process: subprocess.Popen[bytes], deadline: float) -> int | None:
