@@ -34,6 +34,8 @@ ENV = {
 DROP_CACHES = "cd && rm -rf .npm .cache/pnpm .cache/yarn .local/share/pnpm/store .yarn/berry"
 
 _GET = 'npm install --global --prefix "$HOME/tools/node" --no-audit --no-fund'
+# Since version 2, yarn ignores the usual variables, and a sandbox may have no other way out.
+_YARN_PROXIES = 'export YARN_HTTP_PROXY="${http_proxy-}" YARN_HTTPS_PROXY="${https_proxy-}"'
 _VERSION = r"\d+(?:\.\d+){0,2}"
 _PNPM_FOR_LOCK = {"5": "7", "6": "8"}
 _LTS = {"fermium": "14", "gallium": "16", "hydrogen": "18", "iron": "20", "jod": "22"}
@@ -66,6 +68,8 @@ class Installer:
         """If the lock file lags behind a manifest, the second try keeps what it can of it."""
         frozen, loose = self._installs
         command = f"{frozen} || {loose}" if self.is_locked else loose
+        if self._is_modern_yarn:
+            command = f"{_YARN_PROXIES}; {command}"
         if self.name != "yarn" or self.has_registry:
             return command
         # yarn would pass over the operator's mirror, which is given in npm's terms.

@@ -61,6 +61,13 @@ async def test_a_choice_of_tests_may_name_a_file_that_is_not_there(project, dial
     assert (list(results.tests), results.load_errors) == (["test/[id] (1).test.js::one"], ())
 
 
+async def test_a_test_does_not_see_the_arguments_that_are_added(project, dialect):
+    body = "it('argv', () => assert.doesNotMatch(`${process.argv.slice(2)}`, /reprobot|requ/));"
+    chosen = Selection(frozenset({"test/argv.test.js"}))
+    results = await results_of(project, {"test/argv.test.js": dialect.tests(body)}, chosen)
+    assert results.status("test/argv.test.js::argv") == "passed"
+
+
 async def test_a_test_that_spins_is_stopped_and_named(project, dialect):
     change = {
         "test/spin.test.js": dialect.tests(

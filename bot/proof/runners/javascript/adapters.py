@@ -63,6 +63,7 @@ class _JavaScript(Conventional):
         files = self._files(sorted(selection.names or ()))
         orders = {
             "root": checkout.root,
+            "folder": folder,
             "report": f"{folder}/report.jsonl",
             "seconds": limits.test,
             "suiteSeconds": limits.suite + 60,

@@ -1,6 +1,10 @@
 "use strict";
 const record = require("./record.cjs");
 
+// Tests that run in Jest's own process see its arguments, and some parse them. Ours come last.
+const ours = process.argv.findIndex((argument) => argument.includes(record.orders.folder));
+if (ours > 0) process.argv.splice(ours);
+
 function status(test) {
   if (test.status === "failed") return "failed";
   return test.status === "passed" && !test.failing ? "passed" : "skipped";

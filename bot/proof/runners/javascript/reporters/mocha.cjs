@@ -10,6 +10,10 @@ const { clone } = Mocha.Test.prototype;
 const NAME = Symbol("name");
 const finished = new Set();
 
+// Tests see Mocha's arguments, and some parse them.
+const ours = process.argv.findIndex((argument) => argument.includes(record.orders.folder));
+if (ours > 0) process.argv.splice(ours - 1, 2);
+
 // A file that is not chosen is still loaded, for the root hooks and globals that it may set up.
 function isChosen(file) {
   const { files } = record.orders;
