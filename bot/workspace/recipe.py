@@ -36,6 +36,8 @@ class Recipe:
     """Started afresh in every tree, before the build."""
     packages: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """In a monorepo: each package's folder, and the folders of those that it depends on."""
+    untested: tuple[str, ...] = ()
+    """Folders and languages that have tests which no suite runs."""
 
 
 def expand(env: Mapping[str, str], *, home: str, path: str) -> dict[str, str]:
