@@ -4,10 +4,11 @@ from collections.abc import Collection
 
 from pydantic import TypeAdapter
 
-from bot.proof.results import EVERYTHING, NoResult, Results, Selection, is_under
+from bot.proof.results import EVERYTHING, NoResult, Results, Selection
 from bot.proof.scope import Scope, nearest_tests
 from bot.proof.trials import Subject, Trials
 from bot.workspace import Workspace
+from bot.workspace.folders import nearest
 
 MOST_NEAREST = 40
 _FORMAT = 1
@@ -39,7 +40,8 @@ class Baseline:
         """`scope`, or as much of the suite near the change as fits its time limit."""
         base = await self.subject()
         if (whole := await self.whole()) is not None:
-            self._trials.remember(base, scope.selection, _only(whole, scope.selection))
+            suites = [suite.path for suite in self._workspace.recipe.suites]
+            self._trials.remember(base, scope.selection, only(whole, scope.selection, suites))
             return scope, await self._trials.run(base, scope.selection)
         most = max(min(MOST_NEAREST, len(modules) // 2), 1)
         while True:
@@ -71,12 +73,13 @@ class Baseline:
         return results
 
 
-def _only(results: Results, selection: Selection) -> Results:
-    if selection == EVERYTHING:
+def only(results: Results, packages: Selection, suites: Collection[str]) -> Results:
+    """Those of the chosen suites. One may be at the root, with the others inside it."""
+    if packages == EVERYTHING:
         return results
 
     def chosen(name: str) -> bool:
-        return any(is_under(name, each) for each in selection.names or ())
+        return nearest(name.partition("::")[0], suites) in (packages.names or ())
 
     tests = (test for test in results.tests.values() if chosen(test.id))
     return Results.of(tests, (error for error in results.load_errors if chosen(error.id)))

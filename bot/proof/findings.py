@@ -40,7 +40,9 @@ class Findings:
         """Those that fail on the fix and did not before, and the newly red that do not pass."""
         still_failing = filter(self._failed_on_base, self.old.having("failed"))
         still_red = {test for test in self.newly_red if self.fix.status(test) != "passed"}
-        return added(self.fix.having("failed"), still_failing) | still_red
+        # Base may have failed by bad luck, and its results may be another day's.
+        spoilt = {t.id for t in self.fix.having("failed") if self.test.status(t.id) == "passed"}
+        return added(self.fix.having("failed"), still_failing) | still_red | spoilt
 
     @cached_property
     def broken(self) -> frozenset[str]:

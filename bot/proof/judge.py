@@ -1,14 +1,18 @@
 """The first gate: a change may not alter how the tests that judge it are chosen or reported."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from bot.config import PATHS, RECIPE_KEYS, Config, parse_config
 from bot.domain import Reason
 from bot.errors import ConfigError
 from bot.proof import scripts, wording
+from bot.proof.results import Results
 from bot.proof.runners import Kind, Runner
 from bot.proof.trees import Diff, Tree
 from bot.workspace import Entry
+
+_NAMED_AS_TESTS = re.compile(r"(?i)(test|spec|check)[^/]*$")
 
 
 def reads(path: str, entry: Entry) -> bool:
@@ -53,3 +57,11 @@ def _recipe_changes(diff: Diff) -> Iterator[str]:
 
 def _config(tree: Tree) -> Config:
     return next((parse_config(tree.data(path), path) for path in PATHS if path in tree), Config())
+
+
+def misplaced_tests(source: Collection[str], base: Results) -> Reason | None:
+    """A file of tests that passed for source could be weakened, and its old version never run."""
+    plain = {test.file for test in base.tests.values() if not (test.code or test.is_separable)}
+    files = sorted(path for path in plain.intersection(source) if _NAMED_AS_TESTS.search(path))
+    heading = f"These hold tests but count as source. List them in `test.paths` in {PATHS[0]}."
+    return wording.reason("judge_changed", heading, files) if files else None

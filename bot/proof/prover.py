@@ -113,7 +113,9 @@ class Prover:
         return proof.model_copy(update=about)
 
     async def _judge(self, split: Split, repeating: Sequence[str]) -> Proof:
-        scope, _ = await self._on_base(split)
+        scope, base = await self._on_base(split)
+        if misplaced := judge.misplaced_tests(split.source, base):
+            return Proof(verdict="unproved", reasons=(misplaced,))
         proof = decide(await self._gather(split, scope.selection))
         if repeating:
             sides = (
@@ -122,7 +124,11 @@ class Prover:
             )
             before, after = [await flaky.repeat(self._trials, side, repeating) for side in sides]
             proof = flaky.with_tallies(proof, [flaky.tally(n, before, after) for n in repeating])
-        return proof.model_copy(update={"extent": scope.extent})
+        untested = ", ".join(self._workspace.recipe.untested[:5])
+        unrun = (
+            untested and f"No suite runs the tests for {untested}; add one to `test` to have them."
+        )
+        return proof.model_copy(update={"extent": f"{scope.extent} {unrun}".strip()})
 
     async def _before(self, tree: str, tests: Sequence[str]) -> Subject:
         """Base if it has these tests, since a flaky one is often mended in the test itself."""

@@ -33,7 +33,7 @@ def affected_packages(
         return Scope()
     extent = (
         f"The tests of {len(chosen)} of {len(set(suites))} packages were run: those that changed, "
-        "and those that depend on them."
+        "and those that declare a dependency on them."
     )
     return Scope(Selection(frozenset(chosen)), extent)
 

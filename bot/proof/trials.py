@@ -115,5 +115,7 @@ class Trials:
         async with self._workspace.checkout(tree) as checkout:
             if failure := await checkout.build():
                 how = "timed out" if failure.timed_out else f"exited with {failure.exit_code}"
-                raise NoResult(f"the build {how}.\n{clip(failure.output.strip(), 2_000)}")
+                raise NoResult(
+                    f"the build, or a service, {how}.\n{clip(failure.output.strip(), 2_000)}"
+                )
             yield checkout

@@ -1,8 +1,7 @@
 """A repository's config and recipe, read from the mirror."""
 
-import posixpath
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from bot.config import PATHS, Config, Suite, parse_config
@@ -10,11 +9,19 @@ from bot.errors import ConfigError
 from bot.text import decode
 from bot.workspace import cmake, go, javascript, maven, python, rust
 from bot.workspace.ecosystem import Ecosystem, Files
+from bot.workspace.folders import checked
 from bot.workspace.mirror import Mirror
 from bot.workspace.recipe import NoRecipe, Recipe
 from bot.workspace.system_packages import with_system_packages
 
-ECOSYSTEMS: tuple[Ecosystem, ...] = (python, javascript, go, rust, maven, cmake)
+ECOSYSTEMS: Mapping[Ecosystem, str] = {
+    python: "Python",
+    javascript: "JavaScript",
+    go: "Go",
+    rust: "Rust",
+    maven: "Maven",
+    cmake: "CMake",
+}
 _ANY_LANGUAGE = ("junit", "tap", "script")
 _LOOKS_LIKE_A_TEST = re.compile(r"(^|/)(tests?|specs?|t|__tests__)/|[._-](test|spec)s?\.\w+$")
 
@@ -60,6 +67,11 @@ def recipe_for(files: Files, config: Config) -> Recipe:
         recipe = replace(recipe, suites=(*own, *generic))
     if not recipe.suites:
         recipe = replace(recipe, suites=(_without_a_suite(files, config),))
+    if not config.test:
+        others = [
+            name for each, name in ECOSYSTEMS.items() if each is not main and each.weight(files) > 1
+        ]
+        recipe = replace(recipe, untested=(*recipe.untested, *others))
     recipe = replace(recipe, services=config.services, allow=config.network.allow)
     return with_system_packages(recipe, config.system_packages)
 
@@ -75,9 +87,7 @@ def _ecosystem_of(suite: Suite) -> Ecosystem | None:
 
 
 def _checked(suite: Suite, files: Files) -> Suite:
-    path = posixpath.normpath(suite.path)
-    if path != "." and not any(each.startswith(f"{path}/") for each in files):
-        raise ConfigError(f"{PATHS[0]}: `test.path` is `{path}`, which is not a folder here.")
+    path = checked(files, suite.path)
     if suite.runner != "script" and not suite.command:
         raise ConfigError(f"{PATHS[0]}: the `{suite.runner}` runner needs a `test.command`.")
     return suite.model_copy(update={"path": path})

@@ -56,7 +56,7 @@ def _overlap(text: str, wholes: Iterable[str]) -> int:
 def forms(secret: str) -> set[str]:
     """How tools write a secret down."""
     found: set[str] = set()
-    for text in _parts(secret):
+    for text in _parts(secret) | _tokens(secret):
         if len(text) >= _SHORTEST:
             quoted = {quote(text), quote(text, safe=""), quote_plus(text)}
             found |= {text, json.dumps(text)[1:-1], *quoted, *_in_base64(text.encode())}
@@ -67,6 +67,14 @@ def _parts(secret: str) -> set[str]:
     """The password in a URL is a secret by itself."""
     logins = [match["password"] or match["user"] for match in _LOGIN.finditer(secret)]
     return {secret.strip(), *logins, *map(unquote, logins)}
+
+
+def _tokens(secret: str) -> set[str]:
+    """Other words in it that are surely no name: a token as a user, in a path, after `Bearer`."""
+    words = re.findall(r"[\w+=~-]{16,}", re.sub(r"(://|@)[\w.-]+(?=[/\s]|:\d+/|$)", " ", secret))
+    words += re.findall(r"=([\w+~-]{16,})", secret)
+    after_scheme = re.findall(r"(?i)\b(?:bearer|basic|token) +(\S+)", secret)
+    return {*after_scheme, *(word for word in words if re.search(r"\d|[a-z][A-Z]", word))}
 
 
 def _in_base64(data: bytes) -> Iterator[str]:

@@ -148,7 +148,10 @@ async def test_every_tree_is_built_and_each_suite_runs_in_its_own_folder(bench):
     assert (proof.already_failing, proof.still_passing) == ((), 1)
     assert proof.command == f"(cd a && {PYTEST} tests/test_a.py::test_value)"
     broken = await calc.prove({"a/value.in": None})
-    assert "with the change gave no result: the build exited with 1" in told(broken)["no_result"]
+    assert (
+        "with the change gave no result: the build, or a service, exited with 1"
+        in told(broken)["no_result"]
+    )
 
 
 @pytest.mark.parametrize(

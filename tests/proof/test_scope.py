@@ -6,6 +6,9 @@ import pytest
 
 from bot.config import Suite
 from bot.proof import Prover
+from bot.proof.baseline import only
+from bot.proof.judge import misplaced_tests
+from bot.proof.results import Result, Results, Selection
 from bot.proof.scope import Scope, affected_packages, nearest_tests
 from tests.proof.samples import CALC, FIX, PYTEST, REPRODUCER
 
@@ -50,3 +53,15 @@ async def test_a_second_run_on_the_same_snapshot_does_not_run_base_again(bench):
 
     await Prover(calc.workspace).check_base()  # a new set-up may have installed other versions
     assert calc.purposes.count("tests on base") == 2
+
+
+def test_a_package_at_the_root_keeps_its_own_results_and_no_others():
+    ids = ["src/lib.rs::t", "a/src/lib.rs::t", "b/src/lib.rs::t"]
+    results = Results.of(Result(each, "passed", "", each) for each in ids)
+    assert list(only(results, Selection(frozenset({".", "a"})), [".", "a", "b"]).tests) == ids[:2]
+
+
+def test_a_changed_file_of_tests_that_passed_for_source_is_refused():
+    results = Results.of([Result("src/a.tests.js::t", "passed", "src/a.tests.js", "t")])
+    assert "src/a.tests.js" in misplaced_tests(["src/a.tests.js"], results).detail
+    assert misplaced_tests(["src/a.js"], results) is None

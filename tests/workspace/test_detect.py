@@ -41,3 +41,14 @@ def test_a_config_with_its_own_set_up_and_report_has_nothing_detected():
     config = parse_config(b"setup: make deps\ntest: {runner: tap, command: prove -v}")
     recipe = recipe_for({"setup.py": "", "t/sum.t": ""}, config)
     assert (recipe.setup, recipe.suites) == (("make deps",), config.test)
+
+
+def test_a_second_language_whose_tests_are_not_run_is_named():
+    files = {
+        "go.mod": "module a\n",
+        "a_test.go": "",
+        "setup.py": "",
+        "test_a.py": "",
+        "test_b.py": "",
+    }
+    assert recipe_for(files, Config()).untested == ("Go",)

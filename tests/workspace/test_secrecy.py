@@ -78,6 +78,18 @@ def test_the_password_is_masked_by_itself_and_in_a_header(user):
     assert len(after) <= 4
 
 
+@pytest.mark.parametrize(
+    "secret",
+    ["https://{}:x-oauth-basic@example.org/", "https://example.org/{}/simple", "Bearer {}"],
+)
+def test_a_token_is_masked_wherever_in_a_secret_it_is(secret):
+    token = "9f8e7d6c5b4a39281706"
+    assert (
+        Masking(Redactor(), [secret.format(token)])(f"example.org {token}")
+        == "example.org [redacted]"
+    )
+
+
 def test_a_secret_that_was_cut_with_a_long_output_is_masked():
     gap = "\n[... 12 bytes omitted ...]\n"
     mask = Masking(Redactor(), [PASSWORD])
