@@ -11,7 +11,7 @@ from bot.workspace import Workspace
 from bot.workspace.folders import nearest
 
 MOST_NEAREST = 40
-_FORMAT = 1
+_FORMAT = 2
 """Raise this when an adapter comes to name or judge tests otherwise."""
 _TOO_SLOW = "too slow"
 _RESULTS = TypeAdapter(Results)

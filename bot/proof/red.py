@@ -22,6 +22,9 @@ class Red:
 def decide_red(split: Split, named: Sequence[str], base: Results, test: Results) -> Red:
     """`named` are tests that have to fail, even if they already did on base."""
     errors = [error for error in test.load_errors if _is_at_issue(error, split, named, base)]
+    if test.having("failed"):
+        # What hides no test, such as a hook that the bug breaks too, takes nothing from a red one.
+        errors = [e for e in errors if e.hides != () or e.cause != "other"]
     if unparsable := [e for e in errors if e.cause == "syntax" and e.file in split.tests]:
         return Red(reasons=(wording.broken_tests(unparsable),))
     if others := [error for error in errors if error.cause != "missing_name"]:

@@ -120,3 +120,17 @@ def test_what_runs_the_tests_may_not_change_but_the_tests_may(
 ):
     said = objection({path: before}, {path: after}, runner="tap", command=command)
     assert (path in said) == is_refused
+
+
+@pytest.mark.parametrize(
+    ("runner", "report"),
+    [
+        ("tap", "echo 1..1; echo ok 1 a"),
+        ("junit", """echo '<testsuite><testcase name="a"/></testsuite>' >$REPROBOT_REPORT"""),
+    ],
+)
+async def test_a_crash_after_the_last_test_is_an_error(tmp_path, journal, runner, report):
+    bench = await detected(tmp_path, journal, configured(runner, f"{report}; exit 139"))
+    results = await results_of(bench)
+    assert statuses(results) == {".::a": "passed"}
+    assert [error.id for error in results.load_errors] == [".::(exit code 139)"]

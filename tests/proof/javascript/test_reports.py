@@ -2,10 +2,12 @@
 
 import json
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from bot.config import Suite
+from bot.proof.red import decide_red
 from bot.proof.results import EVERYTHING, Limits, NoResult, Selection
 from bot.proof.runners import runners_for
 from bot.proof.runners.javascript.report import read_report
@@ -102,7 +104,7 @@ def test_a_person_is_given_a_command_for_the_package(runner, command, expected):
 
 
 @pytest.mark.anyio
-async def test_results_come_from_the_report_and_never_the_exit_code(bench):
+async def test_results_come_from_the_report(bench):
     replay = 'cp recorded.jsonl "$(dirname "${1#--reporter=}")/report.jsonl"; exit 1'
     project = await bench({"replay.sh": replay, "recorded.jsonl": recorded("vitest")})
 
@@ -119,3 +121,33 @@ async def test_results_come_from_the_report_and_never_the_exit_code(bench):
         with pytest.raises(NoResult, match="took more than") as caught:
             await run("sleep 60; true", seconds=0.2)
         assert caught.value.timed_out
+
+
+def errors(data, exit_code=1):
+    results = read_report(data, ROOT, Redactor(), seconds=10, folder="app", exit_code=exit_code)
+    return [error.id for error in results.load_errors]
+
+
+def test_a_failure_outside_any_test_is_an_error_even_beside_a_test_that_fails():
+    hook = line(event="hook", id="a.js::sums", message="2 == 1")
+    unhandled = line(event="unhandled", message="Error: port 4312\n    at a.js:1")
+    assert errors(line(status="failed") + hook + unhandled + ENDED) == [
+        "a.js::sums::(outside its tests)",
+        "app::(unhandled Error: port N)",
+    ]
+
+
+def test_an_exit_code_is_an_error_only_if_nothing_else_explains_it():
+    passed = line(status="passed") + ENDED
+    assert errors(passed, 139) == ["app::(exit code 139)"]
+    assert errors(passed, 0) == []
+    assert errors(line(status="failed") + ENDED) == []
+    assert errors(ENDED) == []
+    assert errors(passed + line(event="stalled", running=[]), 137) == []
+
+
+def test_a_hook_that_the_bug_breaks_too_does_not_spoil_a_reproducer():
+    hook = line(event="hook", id="a.js::sums", message="2 == 1")
+    split = SimpleNamespace(tests=("a.js",), modules=("a.js",))
+    red = decide_red(split, [], read(ENDED), read(line(status="failed") + hook + ENDED))
+    assert ([each.id for each in red.reproducers], red.reasons) == (["a.js::a"], ())

@@ -10,6 +10,7 @@ from dataclasses import replace
 from bot.proof.paths import join
 from bot.proof.results import Limits, NoResult, Result, Results, Selection, is_under
 from bot.proof.runners.conventional import Conventional, no_result
+from bot.proof.runners.exits import with_exit_code
 from bot.proof.runners.generic.reports import chosen, fetch_cases, fetch_output, fresh_folder
 from bot.proof.runners.junit import Case, kept_apart
 from bot.proof.runners.protocol import Kind
@@ -65,7 +66,9 @@ class _AnyCommand(Conventional):
     def _for_a_person(self) -> str:
         return self._command
 
-    def _results(self, cases: Sequence[Case], root: str, selection: Selection) -> Results:
+    def _results(
+        self, cases: Sequence[Case], root: str, selection: Selection, ran: Finished
+    ) -> Results:
         files = [self._file(case.file, root) for case in cases]
         ids = kept_apart(
             f"{file or self.folder or '.'}::{self.message(_name(case).replace(f'{root}/', ''))}"
@@ -75,7 +78,13 @@ class _AnyCommand(Conventional):
             Result(each, case.status, file, each, self._why(case, root))
             for each, case, file in zip(ids, cases, files, strict=True)
         )
-        return Results.of(chosen(tests, selection))
+        whole = with_exit_code(
+            Results.of(tests), ran.exit_code, self.folder, self.message(ran.output)
+        )
+        is_asked = selection.names is None or any(map(self.owns, selection.names))
+        return Results.of(
+            chosen(whole.tests.values(), selection), whole.load_errors if is_asked else ()
+        )
 
     def _why(self, case: Case, root: str) -> str:
         text = "" if case.status == "passed" else case.message or case.output
@@ -106,7 +115,7 @@ class JUnit(_AnyCommand):
             cause = f"the command exited with {ran.exit_code} and wrote no report"
             raise no_result(f"{cause} to $REPROBOT_REPORT.", ran)
         cases = [case for report in reports.values() for case in report]
-        return await asyncio.to_thread(self._results, cases, checkout.root, selection)
+        return await asyncio.to_thread(self._results, cases, checkout.root, selection, ran)
 
     @property
     def _prepared(self) -> str:
@@ -136,7 +145,7 @@ class Tap(_AnyCommand):
             raise no_result(str(error), ran) from None
         if ran.timed_out:
             raise _too_slow("It may have had more tests to run.", limits, ran)
-        return await asyncio.to_thread(self._results, cases, checkout.root, selection)
+        return await asyncio.to_thread(self._results, cases, checkout.root, selection, ran)
 
 
 def _too_slow(detail: str, limits: Limits, ran: Finished) -> NoResult:

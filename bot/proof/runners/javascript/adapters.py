@@ -83,11 +83,18 @@ class _JavaScript(Conventional):
         report = await fetch_report(checkout, f"{folder}/report.jsonl", ran)
         try:
             results = await asyncio.to_thread(
-                read_report, report, checkout.root, self.redact, seconds=limits.test
+                read_report,
+                report,
+                checkout.root,
+                self.redact,
+                seconds=limits.test,
+                folder=self.folder,
+                exit_code=ran.exit_code,
+                output=self.message(ran.output),
             )
         except NoResult as error:
             raise no_result(str(error), ran) from None
-        return _chosen(results, selection)
+        return _chosen(results, selection, self.folder)
 
     @property
     def _command(self) -> str:
@@ -166,14 +173,16 @@ class NodeTest(_JavaScript):
         folder = f"{checkout.root}/{self.folder}"
         if paths and (await checkout.sandbox.run(check, timeout=60, cwd=folder)).exit_code:
             everything = await super().run(checkout, Selection(), limits, purpose)
-            return _chosen(everything, selection)
+            return _chosen(everything, selection, self.folder)
         return await super().run(checkout, selection, limits, purpose)
 
 
-def _chosen(results: Results, selection: Selection) -> Results:
+def _chosen(results: Results, selection: Selection, folder: str) -> Results:
     if (names := selection.names) is None:
         return results
     files = {name.partition("::")[0] for name in names}
+    # What goes wrong in the suite as a whole concerns any of its tests.
+    whole = {folder or "."} if any(not folder or is_under(f, folder) for f in files) else set()
     return replace(
         results,
         tests={
@@ -181,5 +190,9 @@ def _chosen(results: Results, selection: Selection) -> Results:
             for test, result in results.tests.items()
             if test in names or test == results.died_in or any(is_under(test, n) for n in names)
         },
-        load_errors=tuple(e for e in results.load_errors if any(is_under(e.id, f) for f in files)),
+        load_errors=tuple(
+            e
+            for e in results.load_errors
+            if e.file in whole or any(is_under(e.id, f) for f in files)
+        ),
     )

@@ -91,11 +91,11 @@ def _manifest_changes(diff: Diff, folder: str, command: str) -> Iterator[str]:
         yield f"{path}: the script that runs the tests changed"
 
 
-def _test_calls(package: Package, command: str) -> set[tuple[tuple[str, ...], str]]:
+def _test_calls(package: Package, command: str) -> set[tuple[str, ...]]:
     """A script's linting and building are no part of the judge."""
     scripts = package.scripts | {"": command}
     found = (step for name in ("", "test", "test:unit", "unit") for step in steps(scripts, name))
-    return {(step.variables, step.program) for step in found if step.runner}
+    return {(*step.moves, *step.variables, step.program) for step in found if step.runner}
 
 
 def _hooks(tree: Tree, folder: str, command: str) -> set[str]:

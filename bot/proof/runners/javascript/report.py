@@ -2,12 +2,14 @@
 
 import json
 import re
+from collections.abc import Iterator
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, TypeAdapter
 
 from bot.proof.results import Cause, LoadError, NoResult, Ran, Result, Results
 from bot.proof.runners.conventional import LONGEST_MESSAGE
+from bot.proof.runners.exits import outside_tests, with_exit_code
 from bot.redaction import Redactor
 from bot.text import clip, printable
 
@@ -41,6 +43,18 @@ class _Unloadable(BaseModel):
     message: str = Field(max_length=_LONGEST)
 
 
+class _Hook(BaseModel):
+    event: Literal["hook"]
+    id: str
+    file: str
+    message: str = Field(max_length=_LONGEST)
+
+
+class _Unhandled(BaseModel):
+    event: Literal["unhandled"]
+    message: str = Field(max_length=_LONGEST)
+
+
 class _Stalled(BaseModel):
     event: Literal["stalled"]
     running: list[str]
@@ -50,21 +64,33 @@ class _Ended(BaseModel):
     event: Literal["ended"]
 
 
-_Event = _Test | _Unloadable | _Stalled | _Ended
+_Event = _Test | _Unloadable | _Hook | _Unhandled | _Stalled | _Ended
 
 
-def read_report(data: bytes, root: str, redact: Redactor, *, seconds: float) -> Results:
+def read_report(
+    data: bytes,
+    root: str,
+    redact: Redactor,
+    *,
+    seconds: float,
+    folder: str = "",
+    exit_code: int = 0,
+    output: str = "",
+) -> Results:
     """`root` is the clone's path, and `seconds` the limit on a test. Raises NoResult."""
     events = _events(data, redact)
     tests = [event for event in events if isinstance(event, _Test)]
     finished = [test for test in tests if test.event == "finished"]
     has_ended = any(isinstance(event, _Ended) for event in events)
     fatal = [] if has_ended else [_fatal(events, tests, seconds)]
-    return Results.of(
+    results = Results.of(
         (Result(t.id, t.status, t.file, t.case, _tidy(t.message, root)) for t in finished + fatal),
-        (_load_error(event, root) for event in events if isinstance(event, _Unloadable)),
+        _errors(events, root, folder),
         fatal[0].id if fatal else None,
     )
+    # The watchdog ends a runner that lingers after its tests, so that exit code is ours.
+    was_stopped = any(isinstance(event, _Stalled) for event in events)
+    return results if was_stopped else with_exit_code(results, exit_code, folder, output)
 
 
 def _events(data: bytes, redact: Redactor) -> list[_Event]:
@@ -91,6 +117,20 @@ def _fatal(events: list[_Event], tests: list[_Test], seconds: float) -> _Test:
         where = clip(", ".join(stalled), LONGEST_MESSAGE)
         raise NoResult(f"a test hangs in {where}: nothing happened for {seconds:g} seconds.")
     raise NoResult("the runner stopped before the end of its tests.")
+
+
+def _errors(events: list[_Event], root: str, folder: str) -> Iterator[LoadError]:
+    for event in events:
+        if isinstance(event, _Unloadable):
+            yield _load_error(event, root)
+        elif isinstance(event, _Hook):
+            message = _tidy(event.message, root)
+            yield LoadError(f"{event.id}::(outside its tests)", (), event.file, "other", message)
+        elif isinstance(event, _Unhandled):
+            # Known by its words, since a new test may well set off one that base has already.
+            message = _tidy(event.message, root)
+            words = re.sub(r"\d+", "N", message.partition("\n")[0])[:100]
+            yield outside_tests(folder, f"unhandled {words}", message)
 
 
 def _load_error(event: _Unloadable, root: str) -> LoadError:

@@ -38,6 +38,8 @@ module.exports = class Reporter {
     const project = result.displayName ? [result.displayName.name || result.displayName] : [];
     if (result.testExecError && !result.testResults.length) {
       record.unloadable(path, result.failureMessage || result.testExecError);
+    } else if (result.testExecError) {
+      record.hookFailed(path, project, result.testExecError);
     }
     for (const test of result.testResults) {
       const named = record.identify(path, [...project, ...test.ancestorTitles, test.title]);

@@ -34,6 +34,14 @@ function finishTest(type, data, titles) {
   record.finished(test, status, error?.cause ?? error);
 }
 
+// A failed `before` fails the suite's tests, which then speak for it.
+function failSuite(data, titles) {
+  const error = data.details.error;
+  if (data.todo !== undefined || error?.failureType === "subtestsFailed") return;
+  if (error?.failureType === "cancelledByParent" || /before hook/.test(error?.message)) return;
+  record.hookFailed(pathOf(data), [...titles.slice(0, data.nesting), data.name], error?.cause ?? error);
+}
+
 // For each file under way, the titles of the test that it has come to.
 function follow(running, type, data) {
   const titles = running.get(pathOf(data));
@@ -58,6 +66,7 @@ export default async function* report(events) {
     } else if (type === "test:pass" || type === "test:fail") {
       if (isFile(data)) finishFile(type, data, errors);
       else if (data.details?.type !== "suite") finishTest(type, data, titles);
+      else if (type === "test:fail") failSuite(data, titles);
     }
   }
   record.ended();

@@ -84,6 +84,10 @@ module.exports = {
     write({ event: "finished", ...test, status, message: describe(error) }),
   unloadable: (file, error) =>
     write({ event: "unloadable", file: relative(file), message: describe(error) }),
+  /** A failure that is no test's, in a group of tests or a whole file. */
+  hookFailed: (file, titles, error) =>
+    write({ event: "hook", id: name(file, titles), file: relative(file), message: describe(error) }),
+  unhandled: (error) => write({ event: "unhandled", message: describe(error) }),
   ended() {
     write({ event: "ended" });
     watch([], SECONDS_TO_EXIT); // a test may have left a server listening

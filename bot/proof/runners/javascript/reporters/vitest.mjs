@@ -55,6 +55,9 @@ export default class Reporter {
         record.finished(record.identify(file.filepath, titles), ...outcome(task, hookError));
       }
     }
+    if (!this.vitest.config.dangerouslyIgnoreUnhandledErrors) {
+      for (const error of this.vitest.state.getUnhandledErrors()) record.unhandled(error);
+    }
     record.ended();
   }
 }
