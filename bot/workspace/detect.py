@@ -64,7 +64,7 @@ def recipe_for(files: Files, config: Config) -> Recipe:
     recipe = _joined([part for part in parts if part], config)
     if generic:
         own = recipe.suites if len(generic) < len(config.test) else ()
-        recipe = replace(recipe, suites=(*own, *generic))
+        recipe = replace(recipe, suites=(*own, *generic), untested=())
     if not recipe.suites:
         recipe = replace(recipe, suites=(_without_a_suite(files, config),))
     if not config.test:

@@ -6,6 +6,7 @@ import shlex
 from collections.abc import Iterator, Sequence
 
 from bot.workspace.ecosystem import Files
+from bot.workspace.folders import run_in
 from bot.workspace.javascript.packages import Package, depends_on, needed_by
 from bot.workspace.javascript.scripts import steps
 from bot.workspace.javascript.toolchain import Installer
@@ -32,13 +33,7 @@ def builds(
             commands = [build, *commands]
         elif script and not commands and package in tested:
             commands = [f"if {_tests_import_output(files, package)}; then {build}; fi"]
-        yield from (in_folder(package, command) for command in dict.fromkeys(commands))
-
-
-def in_folder(package: Package, command: str) -> str:
-    if package.folder == ".":
-        return command
-    return f"cd {shlex.quote(f'./{package.folder}')}; {command}"
+        yield from (run_in(package.folder, command) for command in dict.fromkeys(commands))
 
 
 def _before_tests(package: Package, installer: Installer) -> Iterator[str]:

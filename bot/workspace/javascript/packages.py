@@ -91,6 +91,10 @@ def read_package(files: Files, folder: str) -> Package:
     return Package(folder, manifest)
 
 
+def test_files(files: Files) -> list[str]:
+    return [path for path in files if TEST_FILE.search(path) and "node_modules/" not in path]
+
+
 def folders_with_packages(files: Files) -> list[str]:
     manifests = (p for p in files if posixpath.basename(p) == MANIFEST and is_manifest(p))
     return sorted(posixpath.dirname(path) or "." for path in manifests)

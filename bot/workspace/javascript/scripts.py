@@ -1,11 +1,14 @@
 """Finding the test runner in a `test` script, which often builds and lints as well."""
 
+import posixpath
 import re
+import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from bot.config import RunnerName
+from bot.workspace.javascript.options import wanted
 
 RUNNERS: dict[RunnerName, str] = {
     "vitest": r"(?<![^\s/])vitest(\.m?js)?(?!\S)",
@@ -23,10 +26,6 @@ _RUNS_ONE = re.compile(
 _RUNS_MANY = ("run-s", "run-p", "npm-run-all", "npm-run-all2", "concurrently")
 _LAUNCHER = re.compile(r"^((npx|pnpm exec|pnpm|yarn run|yarn exec|yarn|cross-env|env)( -\S+)* )+")
 _COVERAGE = re.compile(r"^(nyc|c8|istanbul cover) (.*? )??(?=(\S*/)?(_?mocha|node|tsx|jest) )")
-_UNWANTED = re.compile(
-    r" (--(watch(All)?|coverage|experimental-test-coverage)([.=]\S+)?|--ui|-u|--update(Snapshot)?"
-    r"|--bail([= ]\d+)?|--test-reporter(-destination)?[= ]\S+|\d?>&?\s*\S+)(?!\S)"
-)
 _GENERATES = re.compile(r"build|compile|bundle|generate|codegen|transpile")
 _GENERATOR = re.compile(
     r"(tsc(?!.*--noEmit)|babel|rollup|tsup|tsdown|unbuild|esbuild|swc|webpack|\S+ (build|generate))"
@@ -43,6 +42,13 @@ class Step:
     variables: tuple[str, ...]
     program: str
     """With its arguments."""
+    moves: tuple[str, ...] = ()
+    """Each `cd` on the way from the package's folder, as the script has it."""
+
+    @property
+    def folder(self) -> str:
+        """Where it runs, from the package's folder."""
+        return posixpath.normpath(posixpath.join(".", *(shlex.split(m)[-1] for m in self.moves)))
 
     @property
     def runner(self) -> RunnerName | None:
@@ -61,10 +67,13 @@ class Step:
 
     def command(self, launcher: str) -> str:
         """To be run outside a script, once, and with no coverage, which has thresholds to miss."""
-        program = _UNWANTED.sub("", _COVERAGE.sub("", self.program))
+        program = _COVERAGE.sub("", self.program)
+        if runner := self.runner:
+            program = " ".join(wanted(_WORD.findall(program), runner))
         program = re.sub(r"^vitest( (run|watch|dev)(?!\S))?(?!.* --run\b)", "vitest run", program)
         is_installed = not re.match(r"node |\S*/", program)
-        return " ".join([*self.variables, *([launcher] if is_installed else []), program])
+        call = " ".join([*self.variables, *([launcher] if is_installed else []), program])
+        return " && ".join([*self.moves, call])
 
 
 def runner_in(command: str) -> RunnerName | None:
@@ -83,17 +92,19 @@ def _follow(scripts: Mapping[str, str], name: str, caller: Step) -> Iterator[Ste
     inside = (*caller.scripts, name)
     yield from _follow(scripts, f"pre{name}", Step(inside, caller.variables, ""))
     exported = caller.variables
-    for words in _commands(scripts[name] + caller.program):
+    for words, moves in _placed(_commands(scripts[name] + caller.program)):
         variables, program = _split_variables(words)
         if words[0] == "export":
             exported += variables
             continue
         variables = exported + variables
-        called = list(_called(scripts, program, name))
+        step = Step(inside, variables, _LAUNCHER.sub("", program), moves)
+        # In another folder, a script's name is another package's.
+        called = list(_called(scripts, program, name)) if step.folder == "." else []
         for other, arguments in called:
             yield from _follow(scripts, other, Step(inside, variables, arguments))
         if not called:
-            yield Step(inside, variables, _LAUNCHER.sub("", program))
+            yield step
 
 
 def _commands(script: str) -> Iterator[list[str]]:
@@ -104,6 +115,24 @@ def _commands(script: str) -> Iterator[list[str]]:
         elif words:
             yield words
             words = []
+
+
+def _placed(commands: Iterator[list[str]]) -> Iterator[tuple[list[str], tuple[str, ...]]]:
+    """Each command but `cd`, with the moves that lead to it. A subshell's end with it."""
+    moves: tuple[str, ...] = ()
+    outer = []
+    for words in commands:
+        text = " ".join(words)
+        if text.startswith("("):
+            outer.append(moves)
+            text = text[1:]
+        closes = outer and text.endswith(")") and text.count(")") > text.count("(")
+        bare = _WORD.findall(text[:-1] if closes else text)
+        if bare[:1] == ["cd"]:
+            moves = moves[:-1] if bare[1:2] == ["-"] else (*moves, " ".join(bare[:2]))
+        elif bare:
+            yield bare, moves
+        moves = outer.pop() if closes else moves
 
 
 def _split_variables(words: Sequence[str]) -> tuple[tuple[str, ...], str]:

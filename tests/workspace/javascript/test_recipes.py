@@ -181,3 +181,42 @@ def test_only_what_decides_an_install_is_declared():
     assert lines(version="2.0.0", description="Sums") == set()
     assert lines(dependencies={"a": "2"}) - lines(dependencies={"a": "1"}) == {"a@2"}
     assert lines(overrides={"a": "2"}) - lines(overrides={"a": "1"})
+
+
+def below(folder, files):
+    return {f"{folder}/{path}": text for path, text in files.items()}
+
+
+def test_a_script_that_moves_to_a_folder_has_its_suite_there():
+    scripts = {"test": "npm run build && cd server && jest", "build": "tsc"}
+    files = project(scripts=scripts) | below("server", project(scripts={}))
+    assert suites(files) == [("server", "jest", "npx --no-install jest")]
+    assert recipe(files).build == ("npm run build",)
+    assert recipe(files).setup[1].startswith("cd ./server; npm install")
+
+
+def test_a_move_to_a_folder_that_is_built_stays_in_the_command():
+    files = project(scripts={"test": "tsc && cd dist && mocha"})
+    assert suites(files) == [(".", "mocha", "cd dist && npx --no-install mocha")]
+
+
+@pytest.mark.parametrize("scripts", [{"prepare": "husky"}, {"test": "cd app && npm test"}])
+def test_a_root_with_only_tooling_gives_way_to_the_packages_below(scripts):
+    files = {"package.json": json.dumps({"scripts": scripts})}
+    files |= below("app", project()) | below("fixtures/one", project())
+    assert suites(files) == [("app", "jest", "npx --no-install jest")]
+    assert recipe(files).setup[0].startswith("cd ./app; npm install")
+    assert recipe(files).untested == ()
+
+
+def test_an_example_does_not_stand_in_for_a_root_with_another_runner():
+    with pytest.raises(NoRecipe):
+        recipe(project(scripts={"test": "ava"}) | below("example", project()))
+
+
+@pytest.mark.parametrize("root", [{}, project(scripts={"test": "vitest"})])
+def test_a_member_with_another_runner_is_said_to_be_untested(root):
+    files = {path: text for path, text in (WORKSPACE | root).items() if "/old/" not in path}
+    assert recipe(files).untested == ()
+    files |= below("packages/cli", project(name="cli", scripts={"test": "c8 ava"}))
+    assert recipe(files).untested == ("packages/cli",)

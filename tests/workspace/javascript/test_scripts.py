@@ -44,3 +44,31 @@ def test_scripts_that_call_each_other_come_to_an_end():
 @pytest.mark.parametrize("script", ["echo install jest first", "ava", "turbo run vitest", "", "'"])
 def test_a_mention_of_a_runner_is_not_a_call(script):
     assert calls({"test": script}) == []
+
+
+@pytest.mark.parametrize(
+    ("script", "command"),
+    [
+        ("mocha -u tdd --bail", "mocha -u tdd"),
+        ("mocha --ui tdd -g 'a --watch b' > log 2>&1", "mocha --ui tdd -g 'a --watch b'"),
+        ("jest --coverage false -w 2 --bail 1 src", "jest -w 2 src"),
+        ("jest --coverage src", "jest src"),
+        ("vitest --coverage.reporter text --coverage.enabled src --ui", "vitest run src"),
+    ],
+)
+def test_an_option_goes_with_its_value_and_only_for_its_own_runner(script, command):
+    assert [call for _, call in calls({"test": script})] == [f"npx {command}"]
+
+
+@pytest.mark.parametrize(
+    ("script", "folder"),
+    [
+        ("cd 'web app' && jest", "web app"),
+        ("cd a; cd ../b; jest", "b"),
+        ("cd a && tsc && cd - && jest", "."),
+        ("(cd a && tsc) && jest", "."),
+        ("(cd a && jest)", "a"),
+    ],
+)
+def test_a_call_is_in_the_folder_that_the_script_has_moved_to(script, folder):
+    assert [step.folder for step in steps({"test": script}, "test") if step.runner] == [folder]
