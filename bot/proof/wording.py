@@ -34,7 +34,8 @@ def fate(test_id: str, results: Results) -> str:
 
 
 def unloadable(error: LoadError) -> str:
-    return f"{error.id} cannot be loaded: {error.message}"
+    fate = "fails outside any test" if error.hides == () else "cannot be loaded"
+    return f"{error.id} {fate}: {error.message}"
 
 
 def broken_tests(errors: Iterable[LoadError]) -> Reason:
