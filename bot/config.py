@@ -84,6 +84,18 @@ class Service(_Section):
     """A command that succeeds once it is."""
 
 
+class OwnCheck(_Section):
+    """A linter, type checker or formatter of the repository's."""
+
+    command: Text
+    name: Text | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_command(cls, data: Any) -> Any:
+        return {"command": data} if isinstance(data, str) else data
+
+
 class NetworkRules(_Section):
     allow: OneOrMore[Host] = ()
 
@@ -120,6 +132,9 @@ class Config(_Section):
     system_packages: OneOrMore[Package] = ()
     services: OneOrMore[Service] = ()
     test: OneOrMore[Suite] = ()
+    checks: OneOrMore[OwnCheck] | None = None
+    protected: OneOrMore[Text] = ()
+    review: bool = True
     network: NetworkRules = NetworkRules()
     approve: Approve = Approve()
     hold_ci: Literal["outsiders", "always", "never"] = "outsiders"

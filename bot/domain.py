@@ -1,12 +1,16 @@
 """The nouns of a run: a task goes in, an outcome comes out."""
 
-from typing import Any, Literal
+from collections.abc import Iterable
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict
 
 Role = Literal["writer", "outsider", "bot"]
 Verdict = Literal["proved", "checked", "unproved"]
 OutcomeKind = Verdict | Literal["answered", "not_reproduced", "waiting", "stopped", "failed"]
+
+REVIEW = "review"
+"""The name of the one check that takes a model."""
 
 
 class Frozen(BaseModel):
@@ -135,8 +139,32 @@ class Tally(Frozen):
     runs_after: int = 0
 
 
+class Finding(Frozen):
+    """Something that the change introduced. Line 0 stands for the whole file."""
+
+    check: str
+    path: str
+    line: int
+    message: str
+
+
+class Check(Frozen):
+    """One look at a change, other than its tests. It never alters a verdict."""
+
+    name: str
+    findings: tuple[Finding, ...] = ()
+    not_run: str = ""
+    """Why it was not run, or not on everything."""
+
+    @classmethod
+    def of(cls, name: str, found: Iterable[tuple[str, int, str]], not_run: str = "") -> Self:
+        """From each finding's path, line and message."""
+        findings = (Finding(check=name, path=p, line=n, message=m) for p, n, m in found)
+        return cls(name=name, findings=tuple(dict.fromkeys(findings)), not_run=not_run)
+
+
 class Proof(Frozen):
-    """What the harness saw. Only bot.proof makes one."""
+    """What the harness saw. Only bot.proof gives a verdict."""
 
     verdict: Verdict
     reasons: tuple[Reason, ...] = ()
@@ -166,6 +194,14 @@ class Proof(Frozen):
     """The changed files that are tests, which with base make `test_tree`."""
     tests_share_files: bool = False
     """Some of those hold a part of the fix as well, so they cannot be taken whole."""
+    checks: tuple[Check, ...] = ()
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        return tuple(finding for check in self.checks for finding in check.findings)
+
+    def with_checks(self, *checks: Check) -> Self:
+        return self.model_copy(update={"checks": (*self.checks, *checks)})
 
     def public(self) -> dict[str, Any]:
         """The `proof` object of the commands' JSON."""
@@ -176,6 +212,7 @@ class Proof(Frozen):
             "regressions": list(self.regressions),
             "flaky": list(self.flaky),
             "already_failing": list(self.already_failing),
+            "findings": [finding.model_dump() for finding in self.findings],
         }
 
 

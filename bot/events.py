@@ -5,9 +5,23 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from bot.domain import Ending, Frozen, Outcome, Plan, Post, Proof, Reason, Reproducer, Task
+from bot.domain import (
+    Check,
+    Ending,
+    Finding,
+    Frozen,
+    Outcome,
+    Plan,
+    Post,
+    Proof,
+    Reason,
+    Reproducer,
+    Task,
+)
 
-Stage = Literal["prepare", "plan", "reproduce", "fix", "prove"]
+Stage = Literal["prepare", "plan", "reproduce", "fix", "prove", "review"]
+Topic = Literal["task", "set-up", "review"]
+"""What a conversation is about. A review takes place in the middle of the one about the task."""
 Block = dict[str, Any]
 """A content block or tool definition in the Messages API's own form, kept verbatim."""
 
@@ -46,7 +60,9 @@ class StageBegan(_Event):
 
 class ConversationBegan(_Event):
     kind: Literal["conversation"] = "conversation"
-    about: Literal["task", "set-up"] = "task"
+    about: Topic = "task"
+    subject: str = ""
+    """For a review, which change."""
     model: str
     system: str
     tools: tuple[Block, ...]
@@ -56,6 +72,7 @@ class Said(_Event):
     """What the harness said to the model."""
 
     kind: Literal["said"] = "said"
+    about: Topic = "task"
     content: tuple[Block, ...]
     ending: Ending | None = None
     """Set when one of the calls that this answers ended the model's work."""
@@ -72,6 +89,7 @@ class Usage(Frozen):
 
 class Replied(_Event):
     kind: Literal["replied"] = "replied"
+    about: Topic = "task"
     content: tuple[Block, ...]
     """Empty when the reply was paid for but could not be used."""
     stop_reason: str | None
@@ -132,6 +150,22 @@ class Proved(_Event):
     """The new files that the model named when it submitted."""
 
 
+class Reviewed(_Event):
+    kind: Literal["reviewed"] = "reviewed"
+    subject: str
+    check: Check
+
+
+class SentBack(_Event):
+    """A change that could have been accepted went back to the model, to be improved."""
+
+    kind: Literal["sent_back"] = "sent_back"
+    by: Literal["checks", "review"]
+    findings: tuple[Finding, ...]
+    ending: Ending
+    """What to offer if the model never submits again."""
+
+
 class WorkSaved(_Event):
     """The working tree's changes from the base, as a binary git patch."""
 
@@ -169,6 +203,8 @@ Event = Annotated[
     | Planned
     | Reproduced
     | Proved
+    | Reviewed
+    | SentBack
     | WorkSaved
     | Ended,
     Field(discriminator="kind"),

@@ -16,11 +16,17 @@ _KNOWN_SHAPES = re.compile(
 class Redactor:
     """Masks the given secrets, and anything shaped like a key for a service that we use."""
 
-    def __init__(self, secrets: Iterable[str] = ()) -> None:
+    def __init__(self, secrets: Iterable[str] = (), inner: "Redactor | None" = None) -> None:
         usable = {secret for secret in secrets if len(secret) >= _SHORTEST}
         self._secrets = sorted(usable, key=len, reverse=True)
+        self._inner = inner
 
     def __call__(self, text: str) -> str:
         for secret in self._secrets:
             text = text.replace(secret, MASK)
-        return _KNOWN_SHAPES.sub(MASK, text)
+        return self._inner(text) if self._inner else _KNOWN_SHAPES.sub(MASK, text)
+
+    def find(self, text: str) -> list[str]:
+        """What would be masked."""
+        others = self._inner.find(text) if self._inner else _KNOWN_SHAPES.findall(text)
+        return [*(secret for secret in self._secrets if secret in text), *others]

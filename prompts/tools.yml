@@ -91,3 +91,14 @@ recipe:
     Have the harness try a recipe from scratch, in a fresh sandbox. It is accepted, which ends your
     work, only if the harness gets a report in which tests pass.
   config: The recipe, as the YAML of a reprobot.yml.
+
+grep:
+  description: Find every line of the repository, with the change made, that holds this exact text.
+  text: Plain text on one line, such as a function's name. It is not a pattern.
+
+report:
+  description: Hand in the review, which ends your work.
+  findings: >-
+    The gravest first, and an empty list if you would merge the change as it is. Each has a `path`
+    from the repository's root, a `line` in the new file, and a `message` of one to three
+    sentences: what is wrong, and an input or a line that shows it.

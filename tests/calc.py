@@ -8,6 +8,7 @@ from standins.sample import thread_ids
 
 CONFIG = f"""\
 setup: []
+review: false
 env:
   PYTEST_DISABLE_PLUGIN_AUTOLOAD: "1"
 test:

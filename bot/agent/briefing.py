@@ -4,6 +4,7 @@ import posixpath
 from collections import Counter
 from collections.abc import Collection
 
+from bot.config import PATHS
 from bot.text import clip, decode, printable
 from bot.workspace import Mirror
 
@@ -22,7 +23,7 @@ LAYOUT_LINES = 150
 _SYMLINK = "120000"
 
 
-async def read_guidance(mirror: Mirror, rev: str) -> dict[str, str]:
+async def read_guidance(mirror: Mirror, rev: str, instructions: str) -> dict[str, str]:
     """By path. CLAUDE.md is often a link to AGENTS.md or a copy of it, and is then left out."""
     entries = await mirror.files(rev)
     spellings = {path.lower(): path for path in entries}
@@ -35,7 +36,7 @@ async def read_guidance(mirror: Mirror, rev: str) -> dict[str, str]:
         text = clip(printable(text).strip(), LONGEST_GUIDANCE)
         if text and text not in guidance.values():
             guidance[path] = text
-    return guidance
+    return guidance | ({PATHS[0]: instructions} if instructions else {})
 
 
 def layout(paths: Collection[str]) -> str:

@@ -3,11 +3,11 @@
 import base64
 import json
 from collections.abc import Sequence
-from typing import Literal, Self
+from typing import Self
 
 from bot.agent.model import Model, Reply
 from bot.domain import Ending, Post
-from bot.events import Block, ConversationBegan, Replied, Said
+from bot.events import Block, ConversationBegan, Replied, Said, Topic
 from bot.store import Journal
 from prompts import say
 
@@ -25,11 +25,12 @@ def calls_in(content: Sequence[Block]) -> list[Block]:
 
 
 class Conversation:
-    """The newest conversation in a journal."""
+    """A journal's newest conversation on that topic."""
 
-    def __init__(self, journal: Journal, model: Model) -> None:
+    def __init__(self, journal: Journal, model: Model, about: Topic = "task") -> None:
         self.journal = journal
         self.model = model
+        self._about = about
 
     @classmethod
     async def begin(
@@ -41,24 +42,32 @@ class Conversation:
         opening: str,
         posts: Sequence[Post] = (),
         *,
-        about: Literal["task", "set-up"] = "task",
+        about: Topic = "task",
+        subject: str = "",
     ) -> Self:
         # The model's signatures cover the system prompt and the tools. Stored, they stay the
         # same for this conversation whatever a later version of Reprobot would have written.
         await journal.append(
-            ConversationBegan(about=about, model=model.name, system=system, tools=tuple(tools))
+            ConversationBegan(
+                about=about, subject=subject, model=model.name, system=system, tools=tuple(tools)
+            )
         )
-        conversation = cls(journal, model)
+        conversation = cls(journal, model, about)
         await conversation.say([text_block(journal.redact(opening)), *conversation.images(posts)])
         return conversation
+
+    @property
+    def opening(self) -> ConversationBegan | None:
+        begun = reversed(self.journal.all(ConversationBegan))
+        return next((each for each in begun if each.about == self._about), None)
 
     @property
     def turns(self) -> list[Said | Replied]:
         turns: list[Said | Replied] = []
         for event in self.journal.events:
-            if isinstance(event, ConversationBegan):
+            if isinstance(event, ConversationBegan) and event.about == self._about:
                 turns.clear()
-            elif isinstance(event, Said | Replied):
+            elif isinstance(event, Said | Replied) and event.about == self._about:
                 turns.append(event)
         return turns
 
@@ -86,11 +95,14 @@ class Conversation:
     async def say(
         self, content: Sequence[Block], ending: Ending | None = None, relays: Sequence[str] = ()
     ) -> None:
-        await self.journal.append(Said(content=tuple(content), ending=ending, relays=tuple(relays)))
+        await self.journal.append(
+            Said(about=self._about, content=tuple(content), ending=ending, relays=tuple(relays))
+        )
 
     async def listen(self, max_tokens: int) -> Reply:
         """Every reply is paid for, but only a whole one joins the conversation."""
-        opening = self.journal.all(ConversationBegan)[-1]
+        opening = self.opening
+        assert opening
         messages = [
             {"role": "user" if isinstance(turn, Said) else "assistant", "content": turn.content}
             for turn in self.turns
@@ -101,6 +113,7 @@ class Conversation:
         )
         await self.journal.append(
             Replied(
+                about=self._about,
                 content=reply.content if _can_replay(reply) else (),
                 stop_reason=reply.stop_reason,
                 usage=reply.usage,

@@ -1,10 +1,12 @@
 """All that the model's tools work with."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from bot.agent.conventions import Conventions
 from bot.agent.draft import Draft
 from bot.agent.gates import Gates
+from bot.checks import Inspector
 from bot.domain import Reason, Task
 from bot.events import Planned, Stage, StageBegan
 from bot.proof import Prover
@@ -28,6 +30,11 @@ class Desk:
     draft: Draft
     gates: Gates
     conventions: Conventions
+    guidance: Mapping[str, str]
+    """The maintainers' words on how to work here, by path."""
+    inspector: Inspector
+    pushed: str | None
+    """In a revision, the commit that is on the branch."""
 
     @property
     def journal(self) -> Journal:

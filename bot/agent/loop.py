@@ -37,6 +37,7 @@ class Loop:
         *,
         before_reply: Callable[[], Awaitable[None]] = nothing,
         after_calls: Callable[[], Awaitable[None]] = nothing,
+        warns: bool = True,
     ) -> None:
         self._conversation = conversation
         self._tools = tools
@@ -47,7 +48,7 @@ class Loop:
         self._failed_calls: Counter[str] = Counter()
         self._nudges = 0
         self._unusable = 0
-        self._warned = False
+        self._warned = not warns
 
     async def run(self) -> Ending:
         """Each step is chosen by the journal's last turn, so the loop can begin at any point."""

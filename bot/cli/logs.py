@@ -45,3 +45,5 @@ def configure_logs(redact: Redactor, level: int = logging.INFO) -> None:
     # DBOS prints in a format of its own unless its logger has a handler already.
     logging.getLogger("dbos").handlers = [handler]
     logging.getLogger("dbos").propagate = False
+    # Bandit's loader complains of each optional report format that is not installed.
+    logging.getLogger("stevedore").setLevel(logging.CRITICAL)

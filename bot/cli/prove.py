@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from bot.cli.logs import configure_logs
-from bot.cli.terminal import exit_code, print_json, print_result, show_progress
+from bot.cli.terminal import exit_code, in_a_line, print_json, print_result, show_progress
 from bot.cli.wiring import local_source, open_database, working_provider
 from bot.domain import Proof
 from bot.errors import ReprobotError, UsageError
@@ -70,6 +70,8 @@ def _in_words(proof: Proof) -> str:
         ],
         "Makes tests easier to pass": proof.flags,
         "Could not be fetched": proof.missing,
+        "Look at": [in_a_line(finding) for finding in proof.findings],
+        "Not run": [f"{check.name}: {check.not_run}" for check in proof.checks if check.not_run],
     }
     for heading, tests in groups.items():
         if tests:

@@ -7,8 +7,18 @@ from typing import Any
 from rich.console import Console
 from rich.text import Text
 
-from bot.domain import Outcome
-from bot.events import CommandRan, Event, FileEdited, Planned, Proved, Reproduced, StageBegan
+from bot.checks.secrets import masked
+from bot.domain import Finding, Outcome
+from bot.events import (
+    CommandRan,
+    Event,
+    FileEdited,
+    Planned,
+    Proved,
+    Reproduced,
+    SentBack,
+    StageBegan,
+)
 from bot.text import printable
 
 _STAGES = {
@@ -17,6 +27,7 @@ _STAGES = {
     "reproduce": "Reproducing",
     "fix": "Fixing",
     "prove": "Proving",
+    "review": "Checking and reviewing",
 }
 
 
@@ -35,19 +46,33 @@ def show_progress(event: Event) -> None:
         case CommandRan(purpose="build", exit_code=0):
             pass
         case CommandRan():
-            what = event.purpose or "$ " + " ".join(event.command.split())
+            what = event.purpose or "$ " + " ".join(masked(event.command).split())
             result = "timed out" if event.timed_out else f"exit {event.exit_code}"
             tell(f"  {what[:70]}  ({result}, {event.seconds:.1f} s)", "dim")
         case FileEdited():
             tell(f"  edited {event.path}", "dim")
-        case Planned():
-            for index, step in enumerate(event.plan.steps):
-                tell(f"  [{'x' if index < event.plan.done else ' '}] {step}", one_line=True)
-        case Reproduced():
-            for reproducer in event.reproducers[:5]:
-                tell(f"  fails without a fix: {reproducer.id}", "red", one_line=True)
         case Proved():
             tell(f"  {event.proof.verdict}", "yellow" if event.proof.reasons else "green")
+    for line, style in _items(event):
+        tell(f"  {line}", style, one_line=True)
+
+
+def _items(event: Event) -> list[tuple[str, str]]:
+    match event:
+        case Planned(plan=plan):
+            return [
+                (f"[{'x' if i < plan.done else ' '}] {s}", "") for i, s in enumerate(plan.steps)
+            ]
+        case Reproduced():
+            return [(f"fails without a fix: {each.id}", "red") for each in event.reproducers[:5]]
+        case SentBack():
+            return [(f"sent back: {in_a_line(each)}", "yellow") for each in event.findings[:5]]
+    return []
+
+
+def in_a_line(finding: Finding) -> str:
+    place = f"{finding.path}:{finding.line}" if finding.line else finding.path
+    return f"{place} ({finding.check}): {' '.join(finding.message.split())}".strip()
 
 
 def run_json(outcome: Outcome, branch: str | None, description: str) -> dict[str, Any]:

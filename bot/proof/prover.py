@@ -112,6 +112,24 @@ class Prover:
         }
         return proof.model_copy(update=about)
 
+    async def does_as_well(self, tree: str, split: Split, likely_to_fail: Sequence[str]) -> bool:
+        """Whether every test that passes with the fix passes on `tree` too."""
+        scope, _ = await self._on_base(split)
+        fix = await self._trials.run(Subject(split.fix_tree, "with the change"), scope.selection)
+        other = Subject(tree, "with one hunk undone")
+        stages = [
+            (Selection(frozenset(likely_to_fail)), likely_to_fail),
+            (scope.selection, [test.id for test in fix.having("passed")]),
+        ]
+        try:
+            for selection, wanted in stages:
+                results = await self._trials.run(other, selection)
+                if any(results.status(test) != "passed" for test in wanted):
+                    return False
+        except NoResult:
+            return False
+        return True
+
     async def _judge(self, split: Split, repeating: Sequence[str]) -> Proof:
         scope, base = await self._on_base(split)
         if misplaced := judge.misplaced_tests(split.source, base):

@@ -1,10 +1,13 @@
 """Redacting whole values on their way in, so that no section can cut a secret in two."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar, cast
 
+from bot.checks import secrets
 from bot.domain import Frozen
+from bot.events import Event
+from bot.redaction import Redactor
 from bot.text import printable
 
 T = TypeVar("T")
@@ -19,6 +22,13 @@ _LINE_END = re.compile(r"\r\n?")
 def cleaned(value: T, redact: Redact) -> T:
     """A copy of a string, tuple or model in which all text is printable and redacted."""
     return cast(T, _cleaned(value, redact))
+
+
+def wary(redact: Redact, *journals: Sequence[Event]) -> Redact:
+    """Also of any secret that the work has held, which its commands and diffs may repeat."""
+    written = [value for events in journals for value in secrets.ever_written(events)]
+    hide = secrets.hiding(Redactor(), written)
+    return (lambda text: hide(redact(text))) if written else redact
 
 
 def _cleaned(value: Any, redact: Redact) -> Any:

@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 from bot.domain import Note, Outcome, OutcomeKind, Task, Thread
 from bot.events import Ended, Event, Replied, Stage, StageBegan
 from bot.report import answers
-from bot.report.cleaning import Redact, cleaned
+from bot.report.checks import checks_section
+from bot.report.cleaning import Redact, cleaned, wary
 from bot.report.diff import diff_section
 from bot.report.evidence import evidence
 from bot.report.figures import count, money
@@ -22,6 +23,7 @@ _STAGES: dict[Stage, str] = {
     "reproduce": "Writing a test that shows the problem",
     "fix": "Working on the fix",
     "prove": "Running the tests with and without the fix",
+    "review": "Checking and reviewing the change",
 }
 _NAME_LIMIT = 120
 _REPLY_LIMIT = 8_000
@@ -64,6 +66,7 @@ def ending(
     notes: Mapping[int, Note] | None = None,
 ) -> str:
     """What happened, what to do next, and what it cost. With no pull request, the work too."""
+    redact = wary(redact, events)
     task, outcome, pull_url = cleaned((task, outcome, pull_url), redact)
     held_push = outcome.reason is not None and outcome.reason.code == "approve_push"
     top = blocks(
@@ -117,7 +120,8 @@ def _round(task: Task, outcome: Outcome) -> str:
 def _held_proof(outcome: Outcome) -> str:
     verdict: OutcomeKind = outcome.proof.verdict if outcome.proof else "unproved"
     unheld = outcome.model_copy(update={"kind": verdict, "reason": None})
-    return blocks(prose(outcome.summary, 3_000), f"**{HEADINGS[verdict]}**", evidence(unheld))
+    summary = prose(outcome.summary, 3_000)
+    return blocks(summary, f"**{HEADINGS[verdict]}**", evidence(unheld), checks_section(unheld))
 
 
 def not_allowed(login: str, label: str) -> str:

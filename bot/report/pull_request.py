@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from bot.domain import Outcome, Task
 from bot.events import Ended, Event
-from bot.report.cleaning import Redact, cleaned
+from bot.report.checks import checks_section
+from bot.report.cleaning import Redact, cleaned, wary
 from bot.report.diff import unnamed_files
 from bot.report.evidence import evidence
 from bot.report.log import IN_THE_JOURNAL, commands_in, fitted, log_section, overflow
@@ -35,6 +36,7 @@ def description(
     *,
     redact: Redact,
     log_url: str | None = None,
+    repository_url: str | None = None,
     local: bool = False,
     revisions: Sequence[Sequence[Event]] = (),
     unproved_head: str | None = None,
@@ -46,12 +48,14 @@ def description(
     `local` is for a run with no pull request, and so nowhere to put comments. `unproved_head` is
     the branch's head, if it has moved since the proof.
     """
-    outcome, log_url = cleaned((outcome, log_url), redact)
     rounds = [events, *revisions]
+    redact = wary(redact, *rounds)
+    outcome, log_url = cleaned((outcome, log_url), redact)
     ends = [_outcome_of(each, redact) for each in rounds] if revisions else [outcome]
     account = blocks(
         summary(outcome.summary, outcome.template, _SUMMARY_LIMIT),
         _overtaken(outcome, unproved_head) if unproved_head else _verdict(outcome),
+        "" if unproved_head else checks_section(outcome, repository_url),
         unnamed_files(rounds[-1], redact) if outcome.kind == "unproved" else "",
         CI_HELD if ci_held else "",
         _recipe(outcome.recipe),
@@ -76,7 +80,9 @@ def description(
 
 def check_run(outcome: Outcome, *, redact: Redact) -> tuple[str, str]:
     """Its title and its summary."""
-    return HEADINGS[outcome.kind].partition(" ")[2], _verdict(cleaned(outcome, redact))
+    outcome = cleaned(outcome, redact)
+    summary = blocks(_verdict(outcome), checks_section(outcome))
+    return HEADINGS[outcome.kind].partition(" ")[2], summary
 
 
 def _verdict(outcome: Outcome) -> str:

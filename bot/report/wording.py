@@ -105,6 +105,14 @@ ENDINGS = {
         "pushed.",
         "Apply the diff yourself, or say in the issue that the workflows are to be left alone.",
     ),
+    "secrets": Wording(
+        "The change holds what looks like a secret, so nothing was pushed:",
+        "If it is a real one, revoke it.",
+    ),
+    "protected": Wording(
+        f"The change touches what {_CONFIG} protects, so nothing was pushed:",
+        "Apply the diff yourself, or say in the issue how to do without that.",
+    ),
     "push_refused": Wording(
         "GitHub refused the push.",
         "Check that the repository's rules let Reprobot create branches under `agent/`.",

@@ -2,20 +2,21 @@
 
 from collections.abc import Awaitable, Callable
 
-from bot.agent.briefing import layout, read_guidance
-from bot.agent.budget import Limits
+from bot.agent.briefing import layout
+from bot.agent.budget import LIMITS, Limits
 from bot.agent.conversation import Conversation
 from bot.agent.desk import Desk
 from bot.agent.loop import Loop
-from bot.agent.model import Model
+from bot.agent.model import Model, ModelError
 from bot.agent.news import relay
+from bot.agent.review import Reviewer
 from bot.agent.tools import Toolbox
 from bot.agent.tools.files import Files
+from bot.agent.tools.polish import last_sent_back
 from bot.agent.tools.shell import Shell
 from bot.agent.tools.steps import Steps
 from bot.agent.tools.submit import Submission
-from bot.config import PATHS, Config
-from bot.domain import Ending
+from bot.domain import Ending, Reason
 from bot.events import ConversationBegan, Ended, Said
 from bot.run.prepare import Source
 from bot.run.start import Start
@@ -23,19 +24,26 @@ from bot.store import Journal
 from prompts import render
 
 _DEAD_ENDS = ("refusal", "context_full")
+_BROKEN_OFF = (*_DEAD_ENDS, *LIMITS, "no_submit", "stuck", "model_error")
 
 
 async def converse(
-    desk: Desk, model: Model, limits: Limits, opening: str, listen: Callable[[], Awaitable[None]]
+    desk: Desk,
+    model: Model,
+    limits: Limits,
+    opening: str,
+    listen: Callable[[], Awaitable[None]],
+    reviewer: Reviewer | None,
 ) -> Ending:
     journal, checkout = desk.journal, desk.draft.checkout
 
     shell = Shell(checkout, desk.gates, lambda: limits.seconds_left(journal.events))
     files = Files(checkout, journal)
     steps = Steps(desk)
+    submission = Submission(desk, reviewer)
     tools = Toolbox(
         *(shell.bash, files.read, files.edit, files.write),
-        *(steps.plan, steps.reproduce, Submission(desk).submit, steps.ask, steps.give_up),
+        *(steps.plan, steps.reproduce, submission.submit, steps.ask, steps.give_up),
     )
     if _can_go_on(journal):
         conversation = Conversation(journal, model)
@@ -50,14 +58,20 @@ async def converse(
         await relay(conversation, shell)
 
     loop = Loop(conversation, tools, limits, before_reply=catch_up, after_calls=desk.draft.save)
-    return await loop.run()
+    try:
+        ending = await loop.run()
+    except ModelError as error:
+        if not last_sent_back(journal):
+            raise
+        ending = Ending(reason=Reason(code=error.code, detail=str(error)))
+    # A change that was good enough is not lost because the attempt to improve it broke off.
+    if ending.reason and ending.reason.code in _BROKEN_OFF and (sent := last_sent_back(journal)):
+        return sent.ending
+    return ending
 
 
-async def opening(desk: Desk, source: Source, start: Start, config: Config, limits: Limits) -> str:
+async def opening(desk: Desk, source: Source, start: Start, limits: Limits) -> str:
     recipe = desk.workspace.recipe
-    guidance = await read_guidance(desk.mirror, source.trusted)
-    if config.instructions:
-        guidance[PATHS[0]] = config.instructions
     return render(
         "task",
         task=desk.task,
@@ -66,10 +80,12 @@ async def opening(desk: Desk, source: Source, start: Start, config: Config, limi
         root=desk.draft.checkout.root,
         layout=layout(await desk.mirror.files(desk.start)),
         conventions=desk.conventions,
-        guidance=guidance,
+        guidance=desk.guidance,
         test_command=desk.whole.command,
         already_failing=desk.whole.already_failing,
         build=recipe.build,
+        checks=desk.inspector.tools,
+        protected=desk.inspector.protected,
         hosts=recipe.allow,
         limits=limits,
     )
@@ -77,13 +93,13 @@ async def opening(desk: Desk, source: Source, start: Start, config: Config, limi
 
 def _can_go_on(journal: Journal) -> bool:
     """Not if there is no conversation yet, or if sending it again could only fail again."""
-    opened = about_task = False
+    opened = False
     for event in journal.events:
         match event:
-            case ConversationBegan():
-                opened, about_task = False, event.about == "task"
-            case Said():
-                opened = about_task
+            case ConversationBegan(about="task"):
+                opened = False
+            case Said(about="task"):
+                opened = True
             case Ended(outcome=outcome) if outcome.reason and outcome.reason.code in _DEAD_ENDS:
                 opened = False
     return opened

@@ -2,14 +2,12 @@
 
 from collections.abc import Sequence
 
-from bot.agent.budget import Spend
-from bot.domain import Ending, Outcome, OutcomeKind, Plan, Proof, Reason, Task, Work
+from bot.agent.budget import LIMITS, Spend
+from bot.domain import Ending, Finding, Outcome, OutcomeKind, Plan, Proof, Reason, Task, Work
 from bot.errors import ReprobotError
 from bot.events import ConversationBegan, Event, Planned, Proved, RecipeFound, Reproduced
 from bot.redaction import Redactor
 from sandbox import SandboxError
-
-_LIMITS = ("budget_usd", "budget_minutes", "budget_turns")
 
 
 def reason_for(error: Exception, redact: Redactor) -> Reason:
@@ -18,6 +16,15 @@ def reason_for(error: Exception, redact: Redactor) -> Reason:
     if isinstance(error, SandboxError):
         return Reason(code="sandbox_error", detail=redact(str(error)))
     return Reason(code="internal_error", detail=redact(f"{type(error).__name__}: {error}"))
+
+
+def refusal_of(forbidden: Sequence[Finding]) -> Reason:
+    """Why work may not be pushed."""
+    check = forbidden[0].check
+    places = (
+        f"{f.path}, line {f.line}" if f.line else f.path for f in forbidden if f.check == check
+    )
+    return Reason(code=check, detail="; ".join(places))
 
 
 def failed(so_far: Outcome, error: Exception, redact: Redactor) -> Outcome:
@@ -33,7 +40,7 @@ def wants_proof(task: Task, ending: Ending, events: Sequence[Event]) -> bool:
         return False
     if ending.reason.code == "gave_up":
         return any(isinstance(event, Reproduced) for event in events)
-    return ending.reason.code in (*_LIMITS, "no_submit")
+    return ending.reason.code in (*LIMITS, "no_submit")
 
 
 def conclude(
@@ -75,4 +82,4 @@ def _kind(task: Task, reason: Reason | None, proof: Proof | None) -> OutcomeKind
         return "waiting"
     if reason.code in ("gave_up", "no_submit"):
         return "stopped" if task.revision else "not_reproduced"
-    return "stopped" if reason.code in (*_LIMITS, "stuck", "stopped") else "failed"
+    return "stopped" if reason.code in (*LIMITS, "stuck", "stopped") else "failed"

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import structlog
 
+from bot.agent.briefing import read_guidance
 from bot.agent.budget import Limits
 from bot.agent.conventions import Conventions, read_conventions
 from bot.agent.desk import Desk
@@ -12,6 +13,7 @@ from bot.agent.draft import Draft
 from bot.agent.gates import Gates
 from bot.agent.loop import nothing
 from bot.agent.model import Model
+from bot.agent.review import Reviewer
 from bot.agent.tools.submit import said_to_be_flaky
 from bot.config import Config
 from bot.domain import Ending, Outcome, Reason, Task, Work
@@ -19,8 +21,8 @@ from bot.errors import ReprobotError
 from bot.events import Began, ConversationBegan, Ended, Heard, Proved, StageBegan, WorkSaved
 from bot.proof import BrokenBase, Prover
 from bot.run.converse import converse, opening
-from bot.run.outcome import conclude, reason_for, wants_proof
-from bot.run.prepare import Source, prepared
+from bot.run.outcome import conclude, reason_for, refusal_of, wants_proof
+from bot.run.prepare import Prepared, Source, prepared
 from bot.run.recipe import RecipeSearch
 from bot.run.start import Start, start_of
 from bot.store import Journal, JournalConflict
@@ -94,17 +96,19 @@ class _Run:
         source, start = self.source, self.start
         async with prepared(
             self.means.provider, source, self.config, self.journal, approved=await self._approved()
-        ) as (workspace, whole):
-            bench = await workspace.at(start.commit) if source.head else workspace
-            latest = Prover(bench) if source.head else whole
+        ) as ready:
+            bench = await ready.workspace.at(start.commit) if source.head else ready.workspace
+            latest = Prover(bench) if source.head else ready.prover
             if start.needs_model(self.task.revision):
-                ending, tree = await self._with_model(workspace, whole, bench, latest, listen)
+                ending, tree = await self._with_model(ready, bench, latest, listen)
             else:
                 tree = await source.mirror.tree(start.commit)
                 ending = Ending(tree=tree)
             work = await self._as_work(tree, latest)
             if (work or self._only_proves) and wants_proof(self.task, ending, self.journal.events):
-                await self._prove_if_new(whole, tree)
+                if forbidden := await ready.inspector.forbidden(tree, source.head or source.base):
+                    return Ending(reason=refusal_of(forbidden)), None
+                await self._prove_if_new(ready, tree)
         return ending.model_copy(update={"applied": start.applied}), work
 
     @property
@@ -112,23 +116,29 @@ class _Run:
         return bool(self.task.revision and self.task.revision.asks_nothing)
 
     async def _with_model(
-        self, workspace: Workspace, whole: Prover, bench: Workspace, latest: Prover, listen: Listen
+        self, ready: Prepared, bench: Workspace, latest: Prover, listen: Listen
     ) -> tuple[Ending, str]:
+        source, model = self.source, self.means.model
         limits = self.means.limits.lowered_by(self.config.budget)
+        guidance = await read_guidance(source.mirror, source.trusted, self.config.instructions)
         async with Draft.open(bench) as draft:
             desk = Desk(
                 task=self.task,
-                workspace=workspace,
-                whole=whole,
+                workspace=ready.workspace,
+                whole=ready.prover,
                 start=self.start.commit,
                 latest=latest,
                 conflicts=self.start.conflicts,
                 draft=draft,
                 gates=Gates(self.config.approve, self.journal),
                 conventions=self.conventions,
+                guidance=guidance,
+                inspector=ready.inspector,
+                pushed=source.head,
             )
-            first_words = await opening(desk, self.source, self.start, self.config, limits)
-            ending = await converse(desk, self.means.model, limits, first_words, listen)
+            reviewer = Reviewer(desk, model, limits) if self.config.review else None
+            first_words = await opening(desk, source, self.start, limits)
+            ending = await converse(desk, model, limits, first_words, listen, reviewer)
             tree = ending.tree or (await draft.capture()).tree
         if not ending.tree and wants_proof(self.task, ending, self.journal.events):
             ending = await _unless_unapproved(desk, ending, tree)
@@ -149,13 +159,18 @@ class _Run:
             return await mirror.with_entries(tree, dict.fromkeys(approved.unnamed))  # never shown
         return await mirror.tree(start) if self.source.head else None
 
-    async def _prove_if_new(self, whole: Prover, tree: str) -> None:
+    async def _prove_if_new(self, ready: Prepared, tree: str) -> None:
         """Work that the model did not submit is put to the proof too, to show where it stands."""
-        proved = self.journal.last(Proved)
-        if not (proved and (proved.base, proved.tree) == (self.source.base, tree)):
-            await self.journal.append(StageBegan(stage="prove"))
-            proof = await whole.prove(tree, repeating=said_to_be_flaky(self.journal))
-            await self.journal.append(Proved(base=self.source.base, tree=tree, proof=proof))
+        base, proofs = self.source.base, self.journal.all(Proved)
+        made = [each for each in proofs if (each.base, each.tree) == (base, tree)]
+        if made and made[-1].proof.checks:
+            if made[-1] is not proofs[-1]:
+                await self.journal.append(Proved(base=base, tree=tree, proof=made[-1].proof))
+            return
+        await self.journal.append(StageBegan(stage="prove"))
+        proof = await ready.prover.prove(tree, repeating=said_to_be_flaky(self.journal))
+        proof = await ready.inspector.inspect(tree, proof)
+        await self.journal.append(Proved(base=base, tree=tree, proof=proof))
 
     async def _as_work(self, tree: str, latest: Prover) -> Work | None:
         mirror, start = self.source.mirror, self.start

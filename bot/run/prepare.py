@@ -4,6 +4,8 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field, replace
 
+from bot.checks import Inspector, Toolkit
+from bot.checks.audit import with_audit
 from bot.config import Config, parse_config
 from bot.domain import Proof
 from bot.events import Proved, RecipeFound, StageBegan
@@ -28,6 +30,13 @@ class Source:
     cache_bytes: int = 20 * 10**9
 
 
+@dataclass(frozen=True)
+class Prepared:
+    workspace: Workspace
+    prover: Prover
+    inspector: Inspector
+
+
 @asynccontextmanager
 async def prepared(
     provider: Provider,
@@ -38,7 +47,7 @@ async def prepared(
     approved: str | None,
     needs_green: bool = True,
     trying: str | None = None,
-) -> AsyncIterator[tuple[Workspace, Prover]]:
+) -> AsyncIterator[Prepared]:
     """Base, set up with the dependencies of the tree `approved` but nothing else of it.
 
     A config with no recipe gets the one that a model is `trying`, or has worked out before.
@@ -56,7 +65,10 @@ async def prepared(
         if not trying:
             await journal.append(RecipeFound(config=learned))
     manifests = await with_manifests_of(mirror, base, approved) if approved else None
-    recipe = await find_recipe(mirror, manifests or base, config)
+    toolkit = await Toolkit.read(mirror, base, config)
+    recipe = toolkit.added_to(await find_recipe(mirror, manifests or base, config))
+    if manifests and config.setup != ():
+        recipe = await with_audit(recipe, mirror, base, manifests)
     for fresh in (False, True):
         workspace = await Workspace.prepare(
             provider,
@@ -80,7 +92,9 @@ async def prepared(
                     continue  # a snapshot from another commit may lack what this one needs
                 if needs_green:
                     raise
-            yield workspace, prover
+            yield Prepared(
+                workspace, prover, Inspector(workspace, prover, toolkit, config.protected)
+            )
             return
 
 
@@ -103,13 +117,14 @@ async def prove_commit(
     """With no model. The commit is a person's or has been approved, so its dependencies count."""
     config = await read_config(source.mirror, source.trusted)
     tree = await source.mirror.tree(commit)
-    async with prepared(provider, source, config, journal, approved=tree, needs_green=False) as (
-        _,
-        prover,
-    ):
+    ready = prepared(provider, source, config, journal, approved=tree, needs_green=False)
+    async with ready as bench:
+        await bench.inspector.forbidden(tree)  # so that no test's output shows a secret
         await journal.append(StageBegan(stage="prove"))
-        proof = await prover.prove(tree, repeating=repeating)
+        proof = await bench.prover.prove(tree, repeating=repeating)
         if proof.verdict != "proved":  # a change that mends the only test there is still counts
-            await prover.check_base()
+            await bench.prover.check_base()
+        await journal.append(StageBegan(stage="review"))
+        proof = await bench.inspector.inspect(tree, proof)
     await journal.append(Proved(base=source.base, tree=tree, proof=proof))
     return proof

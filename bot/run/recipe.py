@@ -70,8 +70,8 @@ class RecipeSearch:
                 self._journal,
                 approved=None,
                 trying=config,
-            ) as (_, prover):
-                passing = await prover.passing_on_base()
+            ) as ready:
+                passing = await ready.prover.passing_on_base()
         except ReprobotError as error:
             raise Refused("error", cause=error) from None
         if not passing or any(suite.runner == "script" for suite in given.test):

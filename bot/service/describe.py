@@ -34,6 +34,7 @@ async def _describe(
         pull.outcome,
         first.events,
         redact=context.redact,
+        repository_url=now.html_url.rpartition("/pull/")[0],
         revisions=[journal.events for journal in later if journal.last(Pushed)],
         unproved_head=None if head == pull.head else head,
         ci_held=pull.ci_held,

@@ -46,9 +46,13 @@ class Checkout:
         purpose: str = "",
         cwd: str = ".",
         env: Mapping[str, str] | None = None,
+        after: str = "",
     ) -> Result:
-        """Run a command in the clone, with the recipe's environment, and record it."""
-        result = await self._execute(command, timeout, cwd, env or {})
+        """Run a command in the clone, with the recipe's environment, and record it.
+
+        `after` is a script to run first in the same shell, which would only clutter the record.
+        """
+        result = await self._execute(after + command, timeout, cwd, env or {})
         await self._record(command, result, by, purpose)
         return result
 

@@ -39,12 +39,17 @@ async def _additions(mirror: Mirror, change: Change) -> bool:
         return False
     if is_lock_file(change.path):
         return True
+    return bool(await newly_declared(mirror, change))
+
+
+async def newly_declared(mirror: Mirror, change: Change) -> set[str]:
+    """What a manifest asks for that it did not before."""
     # A new manifest is a fixture or an example: no recipe made for base would install it.
     ecosystem = next((each for each in ECOSYSTEMS if each.is_manifest(change.path)), None)
-    if not change.old or not change.old.is_file or not ecosystem:
-        return False
+    if not (ecosystem and change.old and change.old.is_file and change.new and change.new.is_file):
+        return set()
     blobs = await mirror.blobs([change.old.sha, change.new.sha])
     old, new = (
         ecosystem.declared(change.path, decode(blobs[e.sha])) for e in (change.old, change.new)
     )
-    return bool(new - old)
+    return new - old

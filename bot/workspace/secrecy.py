@@ -33,8 +33,7 @@ class Masking(Redactor):
 
     def __init__(self, inner: Redactor, secrets: Iterable[str]) -> None:
         self._forms = {form for secret in secrets for form in forms(secret)}
-        super().__init__(self._forms)
-        self._inner = inner
+        super().__init__(self._forms, inner)
 
     def __call__(self, text: str) -> str:
         parts = _GAP.split(super().__call__(text))
@@ -44,7 +43,7 @@ class Masking(Redactor):
                 parts[gap - 1] = parts[gap - 1][:-size] + MASK
             if size := _overlap(parts[gap + 1][::-1], (form[::-1] for form in self._forms)):
                 parts[gap + 1] = MASK + parts[gap + 1][size:]
-        return self._inner("".join(parts))
+        return "".join(parts)
 
 
 def _overlap(text: str, wholes: Iterable[str]) -> int:

@@ -76,6 +76,7 @@ def fix_script() -> list[Step]:
             summary="`format_duration` split a duration into units and only then rounded the "
             "seconds, so 59.7 became `60s` with nothing to carry it. It now rounds first.",
         ),
+        call("report", findings=[]),
     ]
 
 
@@ -97,6 +98,7 @@ def revision_script() -> list[Step | Responder]:
                 replies=dict.fromkeys(thread_ids(request), reply),
             )
         ),
+        call("report", findings=[]),
     ]
 
 

@@ -33,10 +33,7 @@ class Files:
     ) -> Answer:
         with _explained(path):
             data = await self._checkout.sandbox.read(self._absolute(path))
-        page = TextFile.of(data).page(start, max(end, 0), column)
-        if not page.lines:
-            return Answer(say("nothing_to_show", path=path, total=page.total))
-        return Answer(say("page", page=page))
+        return show(path, data, start, end, column)
 
     async def edit(self, path: Path, old: Annotated[str, Field(min_length=1)], new: str) -> Answer:
         if old == new:
@@ -89,6 +86,13 @@ class Files:
 
     def _absolute(self, path: str) -> str:
         return posixpath.join(self._checkout.root, path)
+
+
+def show(path: str, data: bytes, start: int, end: int, column: int) -> Answer:
+    page = TextFile.of(data).page(start, max(end, 0), column)
+    if not page.lines:
+        return Answer(say("nothing_to_show", path=path, total=page.total))
+    return Answer(say("page", page=page))
 
 
 def in_repository(checkout: Checkout, path: str) -> str:

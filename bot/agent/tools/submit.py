@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 
 from bot.agent.budget import since_last_end
 from bot.agent.desk import Desk
+from bot.agent.review import Reviewer
+from bot.agent.tools.polish import scrutinise
 from bot.agent.tools.steps import Line, Text, capture, require_approved_plan
 from bot.agent.tools.toolbox import Answer, Refused
 from bot.domain import Ending, Note, Post, Proof, Reason, Response
@@ -19,8 +21,9 @@ _QUOTED = re.compile(r"^ {0,3}>.*$", re.MULTILINE)
 
 
 class Submission:
-    def __init__(self, desk: Desk) -> None:
+    def __init__(self, desk: Desk, reviewer: Reviewer | None) -> None:
         self._desk = desk
+        self._reviewer = reviewer
         self._journal = desk.journal
         self._template_pointed_out = False
 
@@ -48,6 +51,8 @@ class Submission:
                 raise Refused("nothing_changed", untracked=change.untracked)
             return Answer(say("posted"), ending=ending)
         require_approved_plan(desk)
+        if forbidden := await desk.inspector.forbidden(change.tree, desk.pushed):
+            raise Refused("forbidden", findings=forbidden)
         if held := await desk.dependency_to_approve(change.tree):
             return Answer.waiting_for(held)
         if self._journal.last(Reproduced) or not (no_test_reason.strip() or desk.conflicts):
@@ -59,26 +64,38 @@ class Submission:
         self, change: Capture, new_files: tuple[str, ...], no_test_reason: str, ending: Ending
     ) -> Answer:
         desk = self._desk
-        earlier = [e for e in since_last_end(self._journal.events) if isinstance(e, Proved)]
         await desk.begin("prove")
         proof = await desk.whole.prove(change.tree, repeating=said_to_be_flaky(self._journal))
-        await self._journal.append(
-            Proved(base=desk.workspace.base, tree=change.tree, proof=proof, files=new_files)
-        )
         only_not_red = {reason.code for reason in proof.reasons} == {"not_red"}
         untestable = only_not_red and bool(no_test_reason)
         counted = only_not_red and bool(proof.tallies)
-        insists = bool(earlier) and earlier[-1].tree == change.tree
-        tries = PROOF_TRIES - len(earlier) - 1
-        if proof.verdict == "unproved" and not (untestable or counted or insists or tries <= 0):
-            await desk.begin("fix")
-            raise Refused(
+        tries = self._tries_left(change.tree)
+        refusal = sent_back = None
+        if proof.verdict == "unproved" and tries and not (untestable or counted):
+            refusal = Refused(
                 "not_proved", reasons=proof.reasons, untracked=change.untracked, tries=tries
             )
-        reason = Reason(code="no_test", detail=no_test_reason) if untestable else None
-        title = desk.conventions.title(ending.title, _type_of(proof))
-        ending = ending.model_copy(update={"reason": reason, "title": title})
+        else:
+            reason = Reason(code="no_test", detail=no_test_reason) if untestable else None
+            title = desk.conventions.title(ending.title, _type_of(proof))
+            ending = ending.model_copy(update={"reason": reason, "title": title})
+            proof, sent_back = await scrutinise(desk, self._reviewer, proof, ending)
+        await self._journal.append(
+            Proved(base=desk.workspace.base, tree=change.tree, proof=proof, files=new_files)
+        )
+        if sent_back:
+            await self._journal.append(sent_back)
+            refusal = Refused("sent_back", sent=sent_back, verdict=proof.verdict)
+        if refusal:
+            await desk.begin("fix")
+            raise refusal
         return Answer(say("accepted", verdict=proof.verdict), ending=ending)
+
+    def _tries_left(self, tree: str) -> int:
+        """0 for a model that insists, by submitting again what was not proved."""
+        proofs = (e for e in since_last_end(self._journal.events) if isinstance(e, Proved))
+        refused = [each.tree for each in proofs if each.proof.verdict == "unproved"]
+        return 0 if refused[-1:] == [tree] else max(PROOF_TRIES - len(refused) - 1, 0)
 
     async def _require_reproduction(self, tree: str) -> None:
         reproduced = self._journal.last(Reproduced)

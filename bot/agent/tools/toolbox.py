@@ -79,8 +79,11 @@ def _definition(name: str, arguments: type[BaseModel]) -> Block:
     texts = tool_texts()[name]
     schema = arguments.model_json_schema()
     del schema["title"]
+    shapes = schema.pop("$defs", {})  # not every endpoint follows references
     for argument, entry in schema["properties"].items():
         entry.pop("title", None)
         entry.pop("default", None)
+        if reference := entry.get("items", {}).get("$ref"):
+            entry["items"] = shapes[reference.rpartition("/")[2]]
         entry["description"] = texts[argument]
     return {"name": name, "description": texts["description"], "input_schema": schema}

@@ -1,0 +1,129 @@
+"""The second review: a fresh conversation that sees the issue and the change, and can only read."""
+
+import posixpath
+import re
+from dataclasses import replace
+from typing import Annotated
+
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+
+from bot.agent.budget import LIMITS, Limits, Spend, since_last_end
+from bot.agent.conversation import Conversation
+from bot.agent.desk import Desk
+from bot.agent.loop import Loop
+from bot.agent.model import Model, ModelError
+from bot.agent.tools import Answer, Toolbox
+from bot.agent.tools.browse import Browser
+from bot.agent.tools.toolbox import Refused
+from bot.domain import REVIEW, Check, Ending, Proof, Reason
+from bot.events import Heard, Reviewed
+from bot.text import clip, decode, printable
+from bot.workspace import Mirror
+from prompts import render, say
+
+TURNS = 12
+LONGEST_DIFF = 120_000
+_HUNK = re.compile(r"@@ -\S+ \+(\d+)")
+
+
+class Objection(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    path: str
+    line: Annotated[int, Field(ge=1)]
+    message: Annotated[str, StringConstraints(strip_whitespace=True, min_length=10, max_length=800)]
+
+
+class Reviewer:
+    """It is not shown the author's conversation or summary, so that it cannot be talked round."""
+
+    def __init__(self, desk: Desk, model: Model, limits: Limits) -> None:
+        self._desk = desk
+        self._journal = desk.journal
+        self._model = model
+        self._limits = limits
+
+    async def review(self, tree: str, proof: Proof) -> Check:
+        """One change is reviewed once, and a review that was interrupted goes on."""
+        subject = f"{self._desk.workspace.base} {tree}"
+        if not self._result(subject):
+            try:
+                reason = (await self._converse(subject, tree, proof)).reason
+            except ModelError as error:
+                reason = Reason(code=error.code, detail=str(error))
+            if reason:
+                return Check(name=REVIEW, not_run=self._journal.redact(_why_not(reason)))
+        return self._result(subject) or Check(name=REVIEW, not_run="it gave no report")
+
+    def _result(self, subject: str) -> Check | None:
+        return next((e.check for e in self._journal.all(Reviewed) if e.subject == subject), None)
+
+    async def _converse(self, subject: str, tree: str, proof: Proof) -> Ending:
+        desk, journal = self._desk, self._journal
+
+        async def report(findings: Annotated[list[Objection], Field(max_length=8)]) -> Answer:
+            found = [await self._placed(tree, each) for each in findings]
+            await journal.append(Reviewed(subject=subject, check=Check.of(REVIEW, found)))
+            return Answer(say("recorded"), ending=Ending())
+
+        browser = Browser(desk.mirror, tree)
+        tools = Toolbox(browser.read, browser.grep, report)
+        conversation = Conversation(journal, self._model, "review")
+        begun = conversation.opening
+        if not (begun and begun.subject == subject and conversation.turns):
+            conversation = await Conversation.begin(
+                *(journal, self._model, render("review_system"), tools.definitions()),
+                await self._opening(tree, proof),
+                desk.task.posts,
+                about="review",
+                subject=subject,
+            )
+        turns = Spend.of(since_last_end(journal.events)).turns + TURNS
+        limits = replace(self._limits, turns=min(self._limits.turns, turns))
+        return await Loop(conversation, tools, limits, warns=False).run()
+
+    async def _opening(self, tree: str, proof: Proof) -> str:
+        desk = self._desk
+        return printable(
+            render(
+                "review_task",
+                task=desk.task,
+                later=[post for heard in self._journal.all(Heard) for post in heard.posts],
+                guidance=desk.guidance,
+                diff=clip(await _diff(desk.mirror, desk.workspace.base, tree), LONGEST_DIFF),
+                proof=proof,
+                turns=TURNS,
+            )
+        )
+
+    async def _placed(self, tree: str, objection: Objection) -> tuple[str, int, str]:
+        path = posixpath.normpath(objection.path)
+        data = await self._desk.mirror.read(tree, path)
+        if data is None or objection.line > data.count(b"\n") + 1:
+            raise Refused("no_such_line", path=objection.path, line=objection.line)
+        return path, objection.line, self._journal.redact(printable(objection.message))
+
+
+async def _diff(mirror: Mirror, base: str, tree: str) -> str:
+    """With the new file's line numbers, which a model would otherwise have to count."""
+    patch = await mirror.git("diff-tree", "-r", "--patch", "--unified=15", base, tree)
+    rows, number = [], 0
+    for row in decode(patch.output).split("\n"):
+        if row.startswith("diff "):
+            number = 0
+        if hunk := _HUNK.match(row):
+            number = int(hunk[1])
+        elif number and row.startswith(("+", " ")):
+            row, number = f"{number:>5} {row}", number + 1
+        elif number:
+            row = f"      {row}"
+        rows.append(row)
+    return "\n".join(rows).rstrip()
+
+
+def _why_not(reason: Reason) -> str:
+    if reason.code in LIMITS:
+        return "it reached its limit, or the run's, before it had finished"
+    if reason.code in ("no_submit", "stuck"):
+        return "the model gave no usable report"
+    return f"the model failed: {reason.detail}"

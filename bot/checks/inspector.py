@@ -1,0 +1,106 @@
+"""Every check that needs no model, on one change."""
+
+import asyncio
+from collections.abc import Sequence
+
+from bot.checks import secrets
+from bot.checks.audit import audit
+from bot.checks.edits import Edit, edits_between
+from bot.checks.linting import Linting
+from bot.checks.necessity import unneeded_hunks
+from bot.checks.security import bandit
+from bot.checks.strays import strays
+from bot.checks.toolkit import Toolkit
+from bot.config import PATHS
+from bot.domain import Check, Finding, Proof
+from bot.proof import Prover, Split
+from bot.proof.paths import matches
+from bot.text import printable
+from bot.workspace import Workspace
+from bot.workspace.dependencies import newly_declared
+
+PROTECTED = "protected"
+DEPENDENCIES = "dependencies"
+
+
+class Inspector:
+    def __init__(
+        self, workspace: Workspace, prover: Prover, toolkit: Toolkit, protected: Sequence[str]
+    ) -> None:
+        self._workspace = workspace
+        self._mirror = workspace.mirror
+        self._prover = prover
+        self._toolkit = toolkit
+        self.protected = protected
+        self.tools = [tool.name for tool in toolkit.tools]
+        self._inspected: dict[tuple[str, str], Sequence[Check]] = {}
+
+    async def forbidden(self, tree: str, pushed: str | None = None) -> list[Finding]:
+        """What must not be pushed. Not what the commit `pushed` has put on the branch already."""
+        found = [f for check in await self._guards(tree) for f in check.findings]
+        if not (found and pushed):
+            return found
+        new = {(f.check, f.path) for c in await self._guards(tree, pushed) for f in c.findings}
+        return [finding for finding in found if (finding.check, finding.path) in new]
+
+    async def inspect(self, tree: str, proof: Proof) -> Proof:
+        """The proof of `tree`, with the checks."""
+        key = (tree, proof.verdict)
+        if key not in self._inspected:
+            guards = await self._guards(tree)
+            self._inspected[key] = [*map(self._shown, [*guards, *await self._checks(tree, proof)])]
+        return proof.with_checks(*self._inspected[key])
+
+    async def _guards(self, tree: str, since: str | None = None) -> list[Check]:
+        base, journal = since or self._workspace.base, self._workspace.journal
+        edits = await edits_between(self._mirror, base, tree)
+        hits = await secrets.scan(self._mirror, base, edits, journal.redact)
+        if hits:
+            journal.redact = secrets.hiding(journal.redact, (hit.value for hit in hits))
+        message = f"This path is listed under `protected` in {PATHS[0]}."
+        touched = [(edit.path, 0, message) for edit in edits if matches(edit.path, self.protected)]
+        protected = [Check.of(PROTECTED, touched)] if self.protected else []
+        return [secrets.as_check(hits), *protected]
+
+    async def _checks(self, tree: str, proof: Proof) -> list[Check]:
+        split = await self._prover.split(tree)
+        edits = await edits_between(self._mirror, self._workspace.base, tree)
+        checks = [
+            *await Linting(self._workspace, self._toolkit).run(tree, edits),
+            await asyncio.to_thread(bandit, [e for e in edits if e.path in split.source]),
+            await audit(self._workspace),
+            await self._dependencies(tree),
+            await asyncio.to_thread(_scope, edits),
+        ]
+        if split.source:
+            checks.append(await unneeded_hunks(self._mirror, self._prover, split, proof))
+        return [*filter(None, checks), *self._gaps(split, list(filter(None, checks)))]
+
+    def _gaps(self, split: Split, checks: Sequence[Check]) -> list[Check]:
+        """Silence about these would read as a clean result."""
+        names = {check.name for check in checks}
+        gaps = []
+        if split.source and not names & {*self.tools} - {"semgrep"}:
+            gaps.append(Check(name="lint", not_run="the repository has none for these files"))
+        if split.source and not names & {"bandit", "semgrep"}:
+            gaps.append(Check(name="security", not_run="there is no scanner for these files"))
+        return gaps
+
+    async def _dependencies(self, tree: str) -> Check | None:
+        found = [
+            (change.path, 0, f"New or changed: {', '.join(sorted(new))[:400]}")
+            for change in await self._mirror.changes(self._workspace.base, tree)
+            if (new := await newly_declared(self._mirror, change))
+        ]
+        return Check.of(DEPENDENCIES, found) if found else None
+
+    def _shown(self, check: Check) -> Check:
+        def safe(text: str) -> str:
+            return self._workspace.journal.redact(printable(text))
+
+        found = ((printable(f.path), f.line, safe(f.message)) for f in check.findings)
+        return Check.of(check.name, found, safe(check.not_run))
+
+
+def _scope(edits: Sequence[Edit]) -> Check:
+    return Check.of("scope", (found for edit in edits for found in strays(edit)))

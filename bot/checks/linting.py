@@ -1,0 +1,124 @@
+"""Running a repository's tools on a change, and on base when they have something to say."""
+
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from bot.checks.edits import Edit
+from bot.checks.novelty import Complaint, introduced
+from bot.checks.output import complaints
+from bot.checks.toolkit import Toolkit
+from bot.checks.tools import Tool
+from bot.domain import Check
+from bot.text import decode, printable
+from bot.workspace import Checkout, Workspace
+from sandbox import Result
+
+SECONDS = 300
+_OUTPUT_BYTES = 20_000_000
+_NOT_FOUND = 127
+_PREAMBLE = 'export NO_COLOR=1 PATH="$PWD/node_modules/.bin:$PATH"; '
+
+
+@dataclass(frozen=True)
+class _Said:
+    complaints: Sequence[Complaint] = ()
+    failure: str = ""
+    """How it failed, if it did so without naming a line."""
+
+
+class Linting:
+    def __init__(self, workspace: Workspace, toolkit: Toolkit) -> None:
+        self._workspace = workspace
+        self._toolkit = toolkit
+
+    async def run(self, tree: str, edits: Sequence[Edit]) -> list[Check]:
+        tools = [tool for tool in self._toolkit.tools if _concerning(tool, edits)]
+        after = await self._on(tree, tools, edits, "with the change")
+        again = [t for t in tools if not t.formats and (after[t].complaints or after[t].failure)]
+        # Deleted files too, since code may have moved from one.
+        undone = [Edit(edit.path, edit.after, edit.before) for edit in edits]
+        before = await self._on(self._workspace.base, again, undone, "on base")
+        return [_compare(tool, before.get(tool, _Said()), after[tool]) for tool in tools]
+
+    async def _on(
+        self, tree: str, tools: Sequence[Tool], edits: Sequence[Edit], side: str
+    ) -> dict[Tool, _Said]:
+        if not tools:
+            return {}
+        async with self._workspace.checkout(tree) as checkout:
+            if await checkout.build():
+                return dict.fromkeys(tools, _Said(failure="the build failed"))
+            return {tool: await self._hear(checkout, tree, tool, edits, side) for tool in tools}
+
+    async def _hear(
+        self, checkout: Checkout, tree: str, tool: Tool, edits: Sequence[Edit], side: str
+    ) -> _Said:
+        edits = [edit for edit in _concerning(tool, edits) if edit.after is not None]
+        if not edits and "{files}" in tool.command:
+            return _Said()
+        command = tool.command.replace("{files}", shlex.join(f"./{edit.path}" for edit in edits))
+        ran = await checkout.run(
+            command,
+            timeout=SECONDS,
+            purpose=f"{tool.name} {side}",
+            after=_PREAMBLE + self._toolkit.unpacking(tool),
+        )
+        if ran.timed_out or ran.exit_code not in (tool.exit_codes or [ran.exit_code]):
+            return _Said(failure=_failure(ran))
+        if tool.formats:
+            return _Said([each for edit in edits for each in await _misformatted(checkout, edit)])
+        found = await self._complaints(checkout, tree, ran)
+        return _Said(found, _failure(ran) if ran.exit_code and not found else "")
+
+    async def _complaints(self, checkout: Checkout, tree: str, ran: Result) -> list[Complaint]:
+        mirror, output = self._workspace.mirror, ran.output
+        if ran.omitted:
+            whole = await checkout.sandbox.read(ran.log, limit=_OUTPUT_BYTES)
+            output = self._workspace.journal.redact(decode(whole))
+        entries = {path: e.sha for path, e in (await mirror.files(tree)).items() if e.is_file}
+        found = list(complaints(output, checkout.root, entries))
+        blobs = await mirror.blobs({entries[each.path] for each in found})
+        lines = {sha: decode(data).split("\n") for sha, data in blobs.items()}
+        return [
+            replace(c, code="".join(lines[entries[c.path]][c.line - 1 : c.line])) for c in found
+        ]
+
+
+def _concerning(tool: Tool, edits: Sequence[Edit]) -> list[Edit]:
+    return [edit for edit in edits if re.search(tool.files, edit.path)]
+
+
+def _compare(tool: Tool, before: _Said, after: _Said) -> Check:
+    is_own_command = tool.exit_codes is None and after.failure.startswith("it exited")
+    if is_own_command and not before.failure and not before.complaints:
+        return Check.of(tool.name, [("", 0, f"It passes on base, but here {after.failure}")])
+    if after.failure or before.failure:
+        return Check(name=tool.name, not_run=after.failure or f"on base, {before.failure}")
+    new = introduced(before.complaints, after.complaints)
+    return Check.of(tool.name, ((each.path, each.line, each.message) for each in new))
+
+
+def _failure(ran: Result) -> str:
+    if ran.timed_out:
+        return f"it took over {SECONDS // 60} minutes"
+    if ran.exit_code == _NOT_FOUND:
+        return "it is not installed"
+    return f"it exited with {ran.exit_code}: {' '.join(printable(ran.output).split())[-300:]}"
+
+
+async def _misformatted(checkout: Checkout, edit: Edit) -> list[Complaint]:
+    path = f"{checkout.root}/{edit.path}"
+    formatted = Edit(edit.path, edit.after, await checkout.sandbox.read(path))
+    await checkout.sandbox.write(path, edit.after or b"")  # for the tools that follow
+    return list(_on_changed_lines(edit, formatted))
+
+
+def _on_changed_lines(edit: Edit, formatted: Edit) -> Iterator[Complaint]:
+    changed = {line for hunk in edit.hunks for line in hunk.new or [hunk.new.start]}
+    for hunk in formatted.hunks:
+        if touched := changed.intersection(hunk.old or [hunk.old.start - 1, hunk.old.start]):
+            wanted = printable(decode(formatted.added(hunk))).rstrip()[:400]
+            message = f"The formatter would write:\n{wanted}" if wanted else "Mend the blank lines."
+            yield Complaint(edit.path, min(touched) + 1, message)

@@ -1,0 +1,52 @@
+"""Undoing each hunk of a fix in turn, to see which no test needs."""
+
+import asyncio
+from collections.abc import Sequence
+from contextlib import suppress
+
+from bot.checks.edits import Edit, Hunk, edits_between
+from bot.checks.strays import could_matter
+from bot.domain import Check, Proof
+from bot.proof import Prover, Split
+from bot.workspace import Entry, Mirror
+
+NAME = "hunks"
+SECONDS = 180
+
+
+async def unneeded_hunks(mirror: Mirror, prover: Prover, split: Split, proof: Proof) -> Check:
+    if proof.verdict != "proved":
+        return Check(name=NAME, not_run="there is no proved fix to take apart")
+    # From the test tree, so that tests inside a source file are not taken for part of the fix.
+    edits = await edits_between(mirror, split.test_tree, split.fix_tree)
+    hunks = await asyncio.to_thread(_worth_trying, [e for e in edits if e.path in split.source])
+    others = [e for e in edits if e.path not in split.docs and not (e.is_text and e.hunks)]
+    if len(hunks) == 1 and not (split.build or others):
+        return Check(name=NAME)  # the proof has shown that the tests fail without it
+    entries = await mirror.files(split.fix_tree)
+    tried, unneeded = 0, []
+    with suppress(TimeoutError):
+        async with asyncio.timeout(SECONDS):
+            for edit, hunk in hunks:
+                undone = None
+                if edit.before is not None:
+                    sha = await mirror.store(edit.without(hunk))
+                    undone = Entry(entries[edit.path].mode, sha)
+                tree = await mirror.with_entries(split.fix_tree, {edit.path: undone})
+                if await prover.does_as_well(tree, split, [r.id for r in proof.reproducers]):
+                    unneeded.append((edit.path, hunk.line, _unneeded(hunk)))
+                tried += 1
+    cut = f"only {tried} of {len(hunks)} hunks could be tried in {SECONDS} s"
+    return Check.of(NAME, unneeded, cut if tried < len(hunks) else "")
+
+
+def _worth_trying(edits: Sequence[Edit]) -> list[tuple[Edit, Hunk]]:
+    kept = (edit for edit in edits if edit.after is not None)
+    return [(edit, hunk) for edit in kept for hunk in edit.hunks if could_matter(edit, hunk)]
+
+
+def _unneeded(hunk: Hunk) -> str:
+    what = "the removal here" if not hunk.new else "this line"
+    if len(hunk.new) > 1:
+        what = f"the {len(hunk.new)} lines from here"
+    return f"No test needs {what}: with that hunk undone, every test still passes."

@@ -1,0 +1,49 @@
+"""Which of a tool's complaints are new. Pure."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+_POSITION = re.compile(r"(?<![A-Za-z\d])\d+")  # but not the digits of a rule's name, as in E501
+
+
+@dataclass(frozen=True)
+class Complaint:
+    path: str
+    line: int
+    message: str
+    code: str = ""
+    """The text of that line."""
+
+    @property
+    def gist(self) -> str:
+        return _POSITION.sub("#", self.message)
+
+
+_SAME: Sequence[Callable[[Complaint], tuple[str, ...]]] = (
+    lambda c: (c.gist, c.code.strip(), c.path),  # the line is where it was, or has moved
+    lambda c: (c.gist, c.code.strip()),  # to another file
+    lambda c: (c.gist, c.path),  # it was edited, and has the same fault as before
+)
+
+
+def introduced(before: Sequence[Complaint], after: Sequence[Complaint]) -> list[Complaint]:
+    """Each old complaint accounts for one new one at most. Line numbers play no part."""
+    old, new = list(before), list(after)
+    for key in _SAME:
+        old, new = _unmatched(old, new, key), _unmatched(new, old, key)
+    return new
+
+
+def _unmatched(
+    these: Sequence[Complaint],
+    those: Sequence[Complaint],
+    key: Callable[[Complaint], tuple[str, ...]],
+) -> list[Complaint]:
+    spare, left = Counter(map(key, those)), []
+    for each in these:
+        spare[key(each)] -= 1
+        if spare[key(each)] < 0:
+            left.append(each)
+    return left

@@ -1,0 +1,79 @@
+"""The version of a Python tool that a repository asks for, and its plugins. Pure."""
+
+import re
+import tomllib
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from typing import Any
+
+import yaml
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.utils import canonicalize_name
+
+from bot.checks.tools import HOOKS, Tool
+
+LISTS = (
+    r"pyproject\.toml|setup\.cfg|tox\.ini|(uv|poetry|pdm)\.lock"
+    r"|(requirements/[^/]*|[^/]*requirements[^/]*)\.txt"
+)
+_REQUIREMENT = re.compile(
+    r"""(?:^\s*|["'])([A-Za-z][\w.-]*(?:\[[\w,-]*\])?(?: *[<>=~!]=? *[\d][\w.*]*,?)*)"""
+    r"""\s*(?=$|["';#\\])""",
+    re.MULTILINE,
+)
+
+
+def requirements(tool: Tool, files: Mapping[str, str]) -> list[str]:
+    """A hook's version is what contributors are held to. Then a lock file's, then a list's."""
+    chosen = {tool.package: tool.package}
+    hooked = list(_hooked(tool.package, files))
+    listed = list(_listed(files))
+    for each in listed:
+        name = canonicalize_name(each.name)
+        wanted = name == tool.package or re.fullmatch(tool.plugins, name)
+        if wanted and (each.specifier or name not in chosen):
+            chosen[name] = f"{name}{each.specifier}"
+    chosen |= {name: pin for name, pin in _locked(files).items() if name in chosen}
+    chosen |= {canonicalize_name(each.name): str(each) for each in hooked}
+    return list(chosen.values())
+
+
+def _hooked(package: str, files: Mapping[str, str]) -> Iterator[Requirement]:
+    for text in (text for path, text in files.items() if re.fullmatch(HOOKS, path)):
+        with suppress(yaml.YAMLError, LookupError, TypeError, AttributeError):
+            for repo in yaml.load(text, yaml.BaseLoader)["repos"]:
+                hooks = [h for h in repo["hooks"] if re.fullmatch(f"{package}(-.+)?", h["id"])]
+                if hooks and (version := _version(repo.get("rev", ""), text)):
+                    yield from _parsed(f"{package}=={version}")
+                for extra in (d for hook in hooks for d in hook.get("additional_dependencies", ())):
+                    yield from _parsed(extra)
+
+
+def _version(rev: str, text: str) -> str:
+    """`autoupdate --freeze` writes a commit, and the version in a comment beside it."""
+    frozen = (
+        re.search(rf"{re.escape(rev)}['\"]? +# *(?:frozen: *)?(v?\d\S*)", text) if rev else None
+    )
+    found = re.fullmatch(r"v?(\d+\.[\w.]+)", frozen[1] if frozen else rev)
+    return found[1] if found else ""
+
+
+def _locked(files: Mapping[str, str]) -> dict[str, str]:
+    packages: list[Any] = []
+    for text in (text for path, text in files.items() if path.endswith(".lock")):
+        with suppress(tomllib.TOMLDecodeError):
+            packages += tomllib.loads(text).get("package", [])
+    pins = (f"{p.get('name')}=={p.get('version')}" for p in packages if isinstance(p, dict))
+    return {canonicalize_name(each.name): str(each) for pin in pins for each in _parsed(pin)}
+
+
+def _listed(files: Mapping[str, str]) -> Iterator[Requirement]:
+    for path, text in sorted(files.items()):
+        if re.fullmatch(LISTS, path) and not path.endswith(".lock"):
+            for found in _REQUIREMENT.findall(text):
+                yield from _parsed(found)
+
+
+def _parsed(text: str) -> Iterator[Requirement]:
+    with suppress(InvalidRequirement):
+        yield Requirement(text)

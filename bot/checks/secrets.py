@@ -1,0 +1,121 @@
+"""Finding credentials in a change. A hit blocks the push, so only sure signs count."""
+
+import asyncio
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from importlib import import_module
+
+from bot.checks.edits import Edit
+from bot.domain import Check
+from bot.events import Event, WorkSaved
+from bot.redaction import Redactor
+from bot.workspace import Mirror
+
+NAME = "secrets"
+
+# Those of detect-secrets' detectors whose patterns ordinary code and checksums do not match.
+_BY_SHAPE = (
+    "aws.AWSKeyDetector",
+    "azure_storage_key.AzureStorageKeyDetector",
+    "discord.DiscordBotTokenDetector",
+    "github_token.GitHubTokenDetector",
+    "gitlab_token.GitLabTokenDetector",
+    "mailchimp.MailchimpDetector",
+    "openai.OpenAIDetector",
+    "pypi_token.PypiTokenDetector",
+    "sendgrid.SendGridDetector",
+    "slack.SlackDetector",
+    "square_oauth.SquareOAuthDetector",
+    "stripe.StripeDetector",
+)
+_LONG_WORD = re.compile(r"[\w+/=-]{20,}", re.ASCII)
+_MADE_UP = re.compile(r"example|dummy|fake|placeholder|abcdefg|1234567|(\w)\1{5}", re.IGNORECASE)
+_RANDOM_BITS = 4.0
+_LONGEST_LINE = 1_000
+
+
+@dataclass(frozen=True)
+class Hit:
+    path: str
+    line: int
+    kind: str
+    value: str = field(repr=False)
+
+
+async def scan(mirror: Mirror, base: str, edits: Iterable[Edit], known: Redactor) -> list[Hit]:
+    """What base holds already, in whichever file, is not this change's doing."""
+    hits = await asyncio.to_thread(lambda: [hit for edit in edits for hit in _hits(edit, known)])
+    old = {value for value in {hit.value for hit in hits} if await _holds(mirror, base, value)}
+    return [hit for hit in hits if hit.value not in old]
+
+
+def as_check(hits: Iterable[Hit]) -> Check:
+    lines = {(hit.path, hit.line): hit.kind for hit in hits}
+    return Check.of(NAME, ((*at, f"This looks like a secret ({k}).") for at, k in lines.items()))
+
+
+def hiding(redact: Redactor, values: Iterable[str]) -> Redactor:
+    """A key of several lines may be shown in part, or in a diff, so each line is hidden."""
+    return Redactor((line.strip() for value in values for line in value.splitlines()), redact)
+
+
+def masked(text: str) -> str:
+    return hiding(Redactor(), (value for _, value in _found_in(text, Redactor())))(text)
+
+
+def ever_written(events: Sequence[Event]) -> set[str]:
+    """The secrets that a run's work has held, even if the model has since taken them out."""
+    patches = (event.patch for event in events if isinstance(event, WorkSaved))
+    added = {line: None for p in patches for line in p.split(b"\n") if line.startswith(b"+")}
+    text = b"\n".join(line[1:] for line in added).decode(errors="replace")
+    return {value for _, value in _found_in(text, Redactor())}
+
+
+def _hits(edit: Edit, known: Redactor) -> Iterator[Hit]:
+    text = (edit.after or b"").decode(errors="replace")
+    before = (edit.before or b"").decode(errors="replace")
+    for kind, value in _found_in(text, known):
+        if value not in before:
+            yield Hit(edit.path, text.count("\n", 0, text.find(value)) + 1, kind, value)
+
+
+def _found_in(text: str, known: Redactor) -> Iterator[tuple[str, str]]:
+    for value in known.find(text):
+        if not _MADE_UP.search(value) or "PRIVATE KEY" in value:
+            yield "key or token", value
+    for line in dict.fromkeys(filter(_LONG_WORD.search, text.split("\n"))):
+        for start in range(0, len(line), _LONGEST_LINE // 2):  # the patterns are slow on long ones
+            found = _in_line(line[start : start + _LONGEST_LINE])
+            yield from ((kind, value) for kind, value in found if not _MADE_UP.search(value))
+
+
+def _in_line(line: str) -> Iterator[tuple[str, str]]:
+    from detect_secrets.plugins.basic_auth import BasicAuthDetector
+    from detect_secrets.plugins.high_entropy_strings import Base64HighEntropyString
+    from detect_secrets.plugins.keyword import KeywordDetector
+
+    for kind, pattern in _shapes():
+        yield from ((kind, match[0]) for match in pattern.finditer(line))
+    entropy = Base64HighEntropyString().calculate_shannon_entropy
+    mixed = (word for word in _LONG_WORD.findall(line) if len(re.findall(r"\d+\D", word)) > 1)
+    if any(entropy(word) >= _RANDOM_BITS for word in mixed):
+        named = (*KeywordDetector().analyze_string(line), *BasicAuthDetector().analyze_string(line))
+        for value in filter(_LONG_WORD.fullmatch, named):
+            if entropy(value) >= _RANDOM_BITS:
+                yield "password", value
+
+
+@cache
+def _shapes() -> list[tuple[str, re.Pattern[str]]]:
+    """Only their patterns, since a detector itself may send what it finds to be verified."""
+    names = (name.split(".") for name in _BY_SHAPE)
+    kinds = [getattr(import_module(f"detect_secrets.plugins.{m}"), name) for m, name in names]
+    return [(kind.secret_type, pattern) for kind in kinds for pattern in kind.denylist]
+
+
+async def _holds(mirror: Mirror, rev: str, value: str) -> bool:
+    longest = max(value.splitlines(), key=len).encode()  # on standard input, where `ps` is blind
+    search = ("grep", "--quiet", "--fixed-strings", "-f", "-", rev)
+    return (await mirror.git.attempt(*search, stdin=longest)).status == 0

@@ -1,0 +1,84 @@
+"""What a change holds besides the fix, as far as its text shows. Pure."""
+
+import ast
+import re
+import warnings
+from collections.abc import Iterator
+
+from bot.checks.edits import Edit, Hunk
+
+_SNAPSHOT = re.compile(r"(^|/)(__snapshots__|snapshots)/|\.(snap|ambr|golden)$|\.approved\.")
+_PROSE = re.compile(r"\.(md|markdown|rst|adoc|txt)$")
+_LAYOUT = re.compile(rb",(?=\s*[)\]}])|;(?=\s*$)|\s+", re.MULTILINE)
+_WORD = re.compile(rb"""("(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|`[^`]*`|/\S[^\n]*/)""")
+_C_COMMENT = re.compile(rb"^\s*(//|/\*|\*(\s|/|$)).*", re.MULTILINE)
+_C_LIKE = re.compile(r"\.([cm]?[jt]sx?|go|rs|java|kt|c|cc|cpp|cxx|h|hpp)$")
+
+
+def strays(edit: Edit) -> Iterator[tuple[str, int, str]]:
+    if edit.before is None or edit.after is None:
+        return
+    if _SNAPSHOT.search(edit.path):
+        if rewritten := [hunk for hunk in edit.hunks if hunk.old]:
+            message = "Recorded output was regenerated. Check that the new output is right."
+            yield edit.path, rewritten[0].line, message
+    elif reformatted := [hunk for hunk in edit.hunks if _only_reformats(edit, hunk)]:
+        places = (
+            "" if len(reformatted) == 1 else f", here and in {len(reformatted) - 1} more places"
+        )
+        yield edit.path, reformatted[0].line, f"Only the formatting has changed{places}."
+
+
+def could_matter(edit: Edit, hunk: Hunk) -> bool:
+    """Not if it is only comments, documentation, types or layout, which no test could need."""
+    if edit.path.endswith(".py"):
+        return _differs_in_python(edit.after or b"", edit.without(hunk), ignoring_notes=True)
+    if not _C_LIKE.search(edit.path):
+        return not edit.path.endswith(".pyi")
+    old, new = (_C_COMMENT.sub(b"", side) for side in (edit.removed(hunk), edit.added(hunk)))
+    return _squeezed(old) != _squeezed(new) and not edit.path.endswith(".d.ts")
+
+
+def _only_reformats(edit: Edit, hunk: Hunk) -> bool:
+    old, new = edit.removed(hunk), edit.added(hunk)
+    if not old.strip() or _squeezed(old) != _squeezed(new) or _PROSE.search(edit.path):
+        return False
+    if edit.path.endswith(".py"):
+        return not _differs_in_python(edit.after or b"", edit.without(hunk), ignoring_notes=False)
+    # Beside a real edit it is what the formatter demands: a block indented, a column realigned.
+    others = (other for other in edit.hunks if other != hunk)
+    near = range(hunk.new.start - 3, hunk.new.stop + 4)
+    return bool(_C_LIKE.search(edit.path)) and not any(
+        (other.new.start in near or other.new.stop in near)
+        and _squeezed(edit.removed(other)) != _squeezed(edit.added(other))
+        for other in others
+    )
+
+
+def _squeezed(code: bytes) -> bytes:
+    """Without what a formatter may change. Space inside a string is not that."""
+    parts = _WORD.split(code)
+    parts[::2] = [_LAYOUT.sub(b"", part) for part in parts[::2]]
+    return b"".join(parts).replace(b"'", b'"')
+
+
+def _differs_in_python(one: bytes, other: bytes, *, ignoring_notes: bool) -> bool:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            trees = [ast.parse(one), ast.parse(other)]
+        first, second = (ast.dump(_bare(tree) if ignoring_notes else tree) for tree in trees)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return True
+    return first != second
+
+
+def _bare(tree: ast.Module) -> ast.Module:
+    """Without docstrings and the annotations of functions."""
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef):
+            node.body = node.body[ast.get_docstring(node) is not None :]
+        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+            node.returns = None
+        if isinstance(node, ast.arg):
+            node.annotation = None
+    return tree

@@ -1,0 +1,103 @@
+"""The tools that one repository is checked with, and getting them into its snapshot."""
+
+import re
+import shlex
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+from typing import Self
+
+from bot.checks import pins
+from bot.checks.tools import SEMGREP, SEMGREP_RULES, TOOLS, Tool
+from bot.config import Config, OwnCheck
+from bot.text import decode
+from bot.workspace import Mirror, Recipe
+
+_PYTHON = '"$(command -v python || command -v python3)"'
+
+
+@dataclass(frozen=True)
+class Toolkit:
+    tools: tuple[Tool, ...]
+    packages: Mapping[str, list[str]]
+    """What set-up installs for them: each package, with its plugins, as requirements."""
+
+    @classmethod
+    async def read(cls, mirror: Mirror, rev: str, config: Config) -> Self:
+        entries = await mirror.files(rev)
+        telling = re.compile("|".join([pins.LISTS, *(p for t in TOOLS for p, _ in t.signs)]))
+        wanted = {p: e.sha for p, e in entries.items() if e.is_file and telling.fullmatch(p)}
+        blobs = await mirror.blobs(wanted.values())
+        return cls.of({path: decode(blobs[sha]) for path, sha in wanted.items()}, entries, config)
+
+    @classmethod
+    def of(cls, files: Mapping[str, str], paths: Collection[str], config: Config) -> Self:
+        if config.checks is None:
+            tools = needed = [_adapted(tool, files) for tool in TOOLS if _is_used(tool, files)]
+        else:
+            tools = [_configured(check) for check in config.checks]
+            words = {word for tool in tools for word in re.findall(r"[\w-]+", tool.command)}
+            needed = [tool for tool in (*TOOLS, SEMGREP) if tool.package in words]
+        semgrep = _semgrep(paths)
+        installed = [] if config.setup == () else [*needed, *semgrep]
+        packages = {t.package: pins.requirements(t, files) for t in installed if t.package}
+        return cls((*tools, *semgrep), packages)
+
+    def added_to(self, recipe: Recipe) -> Recipe:
+        installs = (install(name, wanted) for name, wanted in self.packages.items())
+        return replace(recipe, setup=(*recipe.setup, *installs))
+
+    def unpacking(self, tool: Tool) -> str:
+        """What has to come before the tool's command."""
+        named = [name for name in self.packages if name in re.findall(r"[\w-]+", tool.command)]
+        return "".join(f"{unpack(name)}; " for name in named)
+
+
+def install(name: str, requirements: list[str]) -> str:
+    """Apart from the project's own packages, and as one file, since every tree copies it.
+
+    A failure must not fail set-up. It shows later, as a check that was not run.
+    """
+    wanted = f'--target "$HOME/checks/{name}" {shlex.join(requirements)}'
+    return (
+        f"cd; {{ if command -v uv >/dev/null; then uv pip install --no-cache --python {_PYTHON} "
+        f"{wanted}; else {_PYTHON} -m pip install --no-cache-dir {wanted}; fi && "
+        f"tar -C checks -cf checks/{name}.tar {name}; }} || true; rm -rf checks/{name}"
+    )
+
+
+def unpack(name: str) -> str:
+    folder = f"$HOME/checks/{name}"
+    return (
+        f'[ -d "{folder}" ] || tar -C "$HOME/checks" -xf "{folder}.tar"; '
+        f'export PATH="{folder}/bin:$PATH" PYTHONPATH="{folder}${{PYTHONPATH:+:$PYTHONPATH}}"'
+    )
+
+
+def _is_used(tool: Tool, files: Mapping[str, str]) -> bool:
+    return any(
+        re.fullmatch(path_sign, path) and re.search(text_sign, text, re.MULTILINE)
+        for path_sign, text_sign in tool.signs
+        for path, text in files.items()
+    )
+
+
+def _adapted(tool: Tool, files: Mapping[str, str]) -> Tool:
+    """A type checker that is told what to check is left to it, as tests are seldom typed."""
+    if tool.name not in ("mypy", "pyright"):
+        return tool
+    header = rf"^\[(?:tool\.)?{tool.name}]\s*$((?:\n(?!\[).*)*)"
+    settings = "\n".join(s for text in files.values() for s in re.findall(header, text, re.M))
+    if re.search(r"^(files|packages|modules|include) *=", settings, re.MULTILINE):
+        return replace(tool, command=tool.command.removesuffix(" {files}"))
+    return replace(tool, files=rf"^(?!(.*/)?(tests?/|test_|conftest\.py)).*{tool.files}")
+
+
+def _configured(check: OwnCheck) -> Tool:
+    words = check.command.replace("{files}", "").split()
+    return Tool(check.name or " ".join(words)[:60], check.command, exit_codes=None)
+
+
+def _semgrep(paths: Collection[str]) -> list[Tool]:
+    tops = {path.partition("/")[0] for path in paths}
+    rules = " ".join(f"--config={name}" for name in SEMGREP_RULES if name in tops)
+    return [replace(SEMGREP, command=f"{SEMGREP.command} {rules} {{files}}")] if rules else []

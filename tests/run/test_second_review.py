@@ -1,0 +1,74 @@
+"""The second review and the rounds of mending. Both models are scripted."""
+
+import pytest
+
+from bot import report
+from bot.agent.budget import Limits
+from standins.claude import call, error, say
+from tests import calc
+from tests.calc import SOLVE, submit
+
+pytestmark = pytest.mark.anyio
+
+REVIEWED = {".github/reprobot.yml": calc.CONFIG.replace("review: false", "")}
+
+
+def objection(message="This is not right.", line=2):
+    return call("report", findings=[{"path": "calc.py", "line": line, "message": message}])
+
+
+def described(played, journal):
+    return report.description(calc.TASK, played.outcome, journal.events, redact=journal.redact).body
+
+
+@pytest.mark.parametrize(
+    ("replies", "cause"),
+    [
+        ([error(400)], "the model failed"),
+        (
+            [objection(line=900), call("write", path="a", content=""), *[say("LGTM")] * 3],
+            "no usable",
+        ),
+    ],
+)
+async def test_a_review_that_fails_or_is_nonsense_is_not_run(play, journal, replies, cause):
+    played = await play([*SOLVE, *replies], files=REVIEWED)
+
+    assert played.outcome.kind == "proved"
+    assert cause in described(played, journal).partition("; second review (")[2]
+
+
+async def test_there_are_two_rounds_at_most(play):
+    script = [*SOLVE, objection("The first objection.")]
+    for name in ("add", "double"):
+        script += [calc.comment_on(name) + submit(), objection(f"An objection to {name}.")]
+    played = await play(script, files=REVIEWED)
+
+    assert played.outcome.kind == "proved"
+    assert [f.message for f in played.outcome.proof.findings] == ["An objection to double."]
+
+
+async def test_mending_that_runs_out_of_budget_leaves_the_proved_change(play):
+    spoil = call("edit", path="calc.py", old="a + b", new="a +")
+    played = await play([*SOLVE, objection(), spoil], files=REVIEWED, limits=Limits(turns=4))
+
+    assert played.outcome.kind == "proved"
+    assert b"a + b" in (await played.changes())["calc.py"][1]
+    assert [finding.check for finding in played.outcome.proof.findings] == ["review"]
+
+
+async def test_a_happy_reviewer_cannot_raise_a_verdict(play):
+    script = [calc.FIX + submit(no_test_reason="Too hard."), call("report", findings=[])]
+    played = await play(script, files=REVIEWED)
+
+    assert (played.outcome.kind, played.outcome.proof.verdict) == ("unproved", "unproved")
+    assert played.outcome.proof.checks[-1].name == "review"
+
+
+async def test_a_check_that_cannot_run_is_never_shown_as_clean(play, journal):
+    checks = "checks: [no-such-linter, 'false', {name: old, command: 'grep -q \"a - b\" calc.py'}]"
+    played = await play([*SOLVE, submit()], files={".github/reprobot.yml": calc.CONFIG + checks})
+
+    text = described(played, journal)
+    assert "Not run: no-such-linter (it is not installed); false (it exited with 1" in text
+    assert "- (old): It passes on base, but here it exited with 1" in text
