@@ -1,0 +1,89 @@
+"""Which of an audit's advisories a change is answerable for. Pure."""
+
+import posixpath
+from collections.abc import Collection, Iterator, Mapping
+
+from bot.checks.audit.commands import ECOSYSTEMS
+from bot.checks.audit.packages import Pin, graph_of, is_met, line_of, named, pins, reached, spelling
+from bot.checks.audit.reports import Package, Report
+
+Texts = Mapping[str, str]
+
+
+class DependencyChange:
+    """`before` and `after` are the manifests and lock files of what one install covers."""
+
+    def __init__(
+        self, ecosystem: str, before: Texts, after: Texts, installed: Collection[Package]
+    ) -> None:
+        self._ecosystem = ecosystem
+        self._kind = ECOSYSTEMS[ecosystem]
+        self._before, self._after = before, after
+        self._graph = graph_of(ecosystem, installed)
+        self._had = set(self._pins(before))
+        self._locked = {p: path for p, path in self._pins(after).items() if p not in self._had}
+        new = {
+            entry: path
+            for path in sorted(after.keys() & before.keys())
+            for entry in self._declared(after, path) - self._declared(before, path)
+        }
+        met = [entry for entry in new if ecosystem != "python" or is_met(entry, installed)]
+        self._asked = {name: new[entry] for entry in met for name in named(ecosystem, entry)}
+        self._unmet = {name for entry in new.keys() - met for name in named(ecosystem, entry)[:1]}
+        entries = (entry for path in before for entry in self._declared(before, path))
+        old = {name for entry in entries for name in named(ecosystem, entry)}
+        # A lock file says exactly what was there. Without one, it is what base's manifests reach.
+        kept = set() if self._had else reached(self._graph, old, avoiding=self._asked)
+        self._brought = {
+            name: root
+            for root in sorted(self._asked)
+            for name in reached(self._graph, [root], kept)
+        } | {name: name for name in self._asked}
+
+    def findings(self, report: Report) -> Iterator[tuple[str, int, str]]:
+        for each in report.advisories:
+            name = spelling(self._ecosystem, each.name)
+            if blamed := self._blamed(name, each.version):
+                path, root = blamed
+                package = f"{name} {each.version}".strip()
+                through = f", which {root} brings," if root != name else ""
+                line = line_of(root, self._after[path], self._before.get(path, ""))
+                yield path, line, f"{package}{through} has a known vulnerability: {each.text}"
+
+    def unaudited(self, report: Report) -> list[str]:
+        """pip-audit sees only what is installed. The others read the lock file."""
+        locked = {name for name, _ in self._locked}
+        wanted = {name for name in self._asked if "[" not in name}
+        if self._ecosystem == "python":
+            skipped = {spelling("python", name) for name in report.skipped}
+            absent = (wanted | locked) - self._graph.keys()
+            return sorted(self._unmet | absent | skipped & (self._brought.keys() | locked))
+        return sorted(wanted - self._graph.keys() - locked - {name for name, _ in self._had})
+
+    @property
+    def is_traceable(self) -> bool:
+        """Not if, say, only an override or an index changed, and there is no lock file."""
+        return bool(self._asked or self._unmet or self._had or self._locked)
+
+    def _blamed(self, name: str, version: str) -> tuple[str, str] | None:
+        """The file that asks for it, and under what name."""
+        locks = [path for pin, path in self._locked.items() if _fits(pin, name, version)]
+        if not locks and any(_fits(pin, name, version) for pin in self._had):
+            return None
+        if root := self._brought.get(name):
+            return self._asked[root], root.partition("[")[0]
+        return (locks[0], name) if locks else None
+
+    def _is_lock(self, path: str) -> bool:
+        return posixpath.basename(path) in self._kind.LOCK_FILES
+
+    def _pins(self, texts: Texts) -> dict[Pin, str]:
+        locks = filter(self._is_lock, texts)
+        return {pin: path for path in locks for pin in pins(self._ecosystem, path, texts[path])}
+
+    def _declared(self, texts: Texts, path: str) -> set[str]:
+        return set() if self._is_lock(path) else self._kind.declared(path, texts[path])
+
+
+def _fits(pin: Pin, name: str, version: str) -> bool:
+    return pin[0] == name and version in ("", pin[1])

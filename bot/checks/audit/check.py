@@ -1,0 +1,82 @@
+"""The reports that set-up saved, as one check."""
+
+import posixpath
+
+from pydantic import ValidationError
+
+from bot.checks.audit.change import DependencyChange
+from bot.checks.audit.commands import ECOSYSTEMS, Auditor, auditors, belongs
+from bot.checks.audit.reports import NoReport, Saved, read_report
+from bot.domain import Check
+from bot.text import decode
+from bot.workspace import Mirror, Workspace
+from bot.workspace.folders import nearest
+from sandbox import Sandbox
+
+_NAME = "audit"
+_REPORT_BYTES = 50_000_000
+
+
+async def audit(workspace: Workspace) -> Check | None:
+    """None if no dependency has changed."""
+    if not workspace.disposable:
+        return None
+    changes = await workspace.mirror.changes(workspace.base, workspace.installed)
+    paths = [change.path for change in changes]
+    chosen = auditors(workspace.recipe, paths)
+    checks = []
+    if chosen:
+        async with workspace.checkout() as checkout:
+            checks = [await _check(workspace, checkout.sandbox, each) for each in chosen]
+    causes = [check.not_run for check in checks if check.not_run]
+    covered = {path for each, own in chosen.items() for path in own if _reads(each, path)}
+    if others := [path for path in paths if path not in covered]:
+        causes.append(f"no audit is known for how set-up installs {_some(others)}")
+    findings = tuple(finding for check in checks for finding in check.findings)
+    return Check(name=_NAME, findings=findings, not_run="; ".join(causes))
+
+
+async def _check(workspace: Workspace, sandbox: Sandbox, auditor: Auditor) -> Check:
+    try:
+        saved = await _saved(sandbox, auditor)
+        report = read_report(auditor.installer, saved)
+    except NoReport as cause:
+        return Check(name=_NAME, not_run=f"{auditor.name}: {cause}")
+    before = await _texts(workspace.mirror, workspace.base, auditor)
+    after = await _texts(workspace.mirror, workspace.installed, auditor)
+    change = DependencyChange(auditor.ecosystem, before, after, saved.installed)
+    gap = ""
+    if not change.is_traceable:
+        gap = "with no lock file, it cannot be told which packages changed"
+    elif names := change.unaudited(report):
+        gap = f"not installed, or not in the public index: {_some(names)}"
+    return Check.of(_NAME, change.findings(report), gap and f"{auditor.name}: {gap}")
+
+
+async def _saved(sandbox: Sandbox, auditor: Auditor) -> Saved:
+    try:
+        data = await sandbox.read(f"{sandbox.home}/{auditor.report}", limit=_REPORT_BYTES)
+        return Saved.model_validate_json(data)
+    except OSError:
+        raise NoReport("it could not be installed or started in set-up") from None
+    except ValidationError:
+        raise NoReport("unreadable report") from None
+
+
+async def _texts(mirror: Mirror, rev: str, auditor: Auditor) -> dict[str, str]:
+    entries = await mirror.files(rev)
+    wanted = {path: e.sha for path, e in entries.items() if e.is_file and _reads(auditor, path)}
+    blobs = await mirror.blobs(wanted.values())
+    return {path: decode(blobs[sha]) for path, sha in wanted.items()}
+
+
+def _reads(auditor: Auditor, path: str) -> bool:
+    """A lock file further down is another project's. Python's all share one virtualenv."""
+    folder, name = posixpath.split(path)
+    if name in ECOSYSTEMS[auditor.ecosystem].LOCK_FILES and auditor.ecosystem != "python":
+        return (folder or ".") == auditor.folder
+    return belongs(path, auditor.ecosystem) and bool(nearest(path, [auditor.folder]))
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(names[:5]) + (f" and {len(names) - 5} more" if names[5:] else "")

@@ -1,0 +1,128 @@
+"""Reading what each audit prints. Pure."""
+
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import BaseModel
+
+from bot.errors import ReprobotError
+
+
+class NoReport(ReprobotError):
+    code = "no_audit_report"
+
+
+class Package(BaseModel):
+    name: str
+    version: str
+    needs: list[str] = []
+    place: str = ""
+
+
+class Saved(BaseModel):
+    """What guest.py writes."""
+
+    installed: list[Package]
+    failure: str = ""
+    exit_code: int = 0
+    output: str = ""
+    errors: str = ""
+
+
+@dataclass(frozen=True)
+class Advisory:
+    name: str
+    version: str
+    """Empty for a package that is locked but not installed."""
+    text: str
+
+
+@dataclass(frozen=True)
+class Report:
+    advisories: list[Advisory]
+    skipped: list[str]
+
+
+def read_report(installer: str, saved: Saved) -> Report:
+    """Raises NoReport."""
+    if saved.failure:
+        raise NoReport(saved.failure)
+    try:
+        report = _report(installer, saved)
+        if saved.exit_code and not report.advisories:
+            raise ValueError
+    except (ValueError, LookupError, TypeError, AttributeError):
+        said = " ".join(_complaint(saved).split())[-300:]
+        ending = f"it exited with {saved.exit_code}" if saved.exit_code else "unreadable report"
+        raise NoReport(f"{ending}: {said or 'it printed nothing'}") from None
+    return report
+
+
+def _complaint(saved: Saved) -> str:
+    if "Traceback (most recent call last)" in saved.errors:
+        return saved.errors.strip().splitlines()[-1]
+    return f"{saved.output} {saved.errors}"
+
+
+def _report(installer: str, saved: Saved) -> Report:
+    if installer == "yarn":
+        return Report(list(_yarn(saved.output)), [])
+    document = json.loads(saved.output)
+    if installer == "pip":
+        skipped = [str(each["name"]) for each in document["dependencies"] if "vulns" not in each]
+        return Report(list(_pip(document)), skipped)
+    if installer == "cargo":
+        return Report(list(_cargo(document)), [])
+    if "advisories" in document:  # pnpm, and npm before version 7
+        return Report([a for each in document["advisories"].values() for a in _classic(each)], [])
+    return Report(list(_npm(document, {p.place: p.version for p in saved.installed})), [])
+
+
+def _advisory(name: str, version: str, label: object, title: str, fixes: list[str]) -> Advisory:
+    fixed = f" Fixed in {', '.join(fixes)}." if fixes else ""
+    summary = " ".join(title.split())[:200].rstrip(".")
+    return Advisory(str(name), str(version), f"{summary} ({label}).{fixed}"[:500])
+
+
+def _pip(document: Any) -> Iterator[Advisory]:
+    for package in document["dependencies"]:
+        for each in package.get("vulns", ()):
+            about = each["id"], each.get("description", ""), each["fix_versions"]
+            yield _advisory(package["name"], package["version"], *about)
+
+
+def _cargo(document: Any) -> Iterator[Advisory]:
+    for each in document["vulnerabilities"]["list"]:
+        about = each["advisory"]["id"], each["advisory"]["title"], each["versions"]["patched"]
+        yield _advisory(each["package"]["name"], each["package"]["version"], *about)
+
+
+def _npm(document: Any, versions: Mapping[str, str]) -> Iterator[Advisory]:
+    """A `via` that is only a name is a package which this one needs, and has its own entry."""
+    for package in document["vulnerabilities"].values():
+        for each in (via for via in package["via"] if isinstance(via, dict)):
+            label = f"{each['url']}, affects {each['range']}"
+            for node in package["nodes"]:
+                yield _advisory(each["name"], versions.get(node, ""), label, each["title"], [])
+
+
+def _classic(each: Any) -> Iterator[Advisory]:
+    label = f"{each['url']}, affects {each['vulnerable_versions']}"
+    for finding in each["findings"]:
+        yield _advisory(each["module_name"], finding["version"], label, each["title"], [])
+
+
+def _yarn(output: str) -> Iterator[Advisory]:
+    """Version 4 prints nothing for a clean project, so that only its exit code tells."""
+    for row in map(json.loads, filter(str.strip, output.splitlines())):
+        if "children" in row:
+            each = row["children"]
+            label = f"{each['URL']}, affects {each['Vulnerable Versions']}"
+            for version in each["Tree Versions"]:
+                yield _advisory(row["value"], version, label, each["Issue"], [])
+        elif "advisories" in row:
+            yield from (found for each in row["advisories"].values() for found in _classic(each))
+        elif row["type"] == "auditAdvisory":
+            yield from _classic(row["data"]["advisory"])

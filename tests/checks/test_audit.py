@@ -1,0 +1,146 @@
+"""Choosing an audit, reading it and laying blame. test_real_audits.py runs the tools themselves."""
+
+import json
+from dataclasses import replace
+
+import pytest
+
+from bot.checks.audit import audit, with_audit
+from bot.checks.audit.change import DependencyChange
+from bot.checks.audit.commands import auditors
+from bot.checks.audit.packages import pins
+from bot.checks.audit.reports import Advisory, NoReport, Package, Report, Saved, read_report
+from bot.checks.toolkit import install
+from bot.config import parse_config
+from bot.workspace import Mirror, Recipe, Remote, Workspace
+from bot.workspace.detect import recipe_for
+from sandbox.unconfined import UnconfinedProvider
+from tests.repos import Repo
+
+PYTHON = {"requirements.txt": "old\n", "test_a.py": ""}
+NODE = {"package.json": '{"scripts": {"test": "node --test"}}', "a.test.js": ""}
+LOCK = '[[package]]\nname = "{}"\nversion = "{}"\n'
+
+
+@pytest.mark.parametrize(
+    ("files", "config", "path", "wanted"),
+    [
+        (PYTHON, "", "requirements.txt", [("pip-audit", ".")]),
+        (PYTHON, "setup: [poetry install]", "poetry.lock", [("pip-audit", ".")]),
+        (PYTHON, "setup: [make deps]", "requirements.txt", []),
+        (PYTHON, "", "package.json", []),
+        (NODE, "", "package.json", [("npm audit", ".")]),
+        (NODE, "", "examples/package.json", []),
+        (NODE | {"yarn.lock": ""}, "", "yarn.lock", [("yarn audit", ".")]),
+        (NODE, "setup: ['cd web && pnpm i']", "web/package.json", [("pnpm audit", "web")]),
+        (NODE, "setup: [npm install -g bun, bun install]", "package.json", []),
+        ({"go.mod": "module a\n"}, "", "go.mod", []),
+    ],
+)
+def test_only_what_a_known_installer_installs_is_audited(files, config, path, wanted):
+    recipe = recipe_for(files, parse_config(config.encode()))
+    recipe = replace(recipe, setup=(*recipe.setup, install("ruff", ["ruff"])))
+    assert [(each.name, each.folder) for each in auditors(recipe, [path])] == wanted
+
+
+def blame(before, after, installed, skipped=()):
+    """Every installed package has an advisory."""
+    packages = [Package(name=n, version="1", needs=needs) for n, needs in installed.items()]
+    report = Report([Advisory(name, "1", "") for name in installed], list(skipped))
+    change = DependencyChange("python", before, after, packages)
+    found = {text.split()[0]: (path, line) for path, line, text in change.findings(report)}
+    return found, change.unaudited(report)
+
+
+def test_without_a_lock_file_what_only_the_new_requirement_brings_is_new():
+    needs = ["shared", "inner>=1", "socks; extra == 'net'", "pytest; extra == 'test'"]
+    installed = {"old": ["shared"], "My_New": needs}
+    installed |= {name: [] for name in ("shared", "inner", "socks", "pytest")}
+    after = {"requirements.txt": "old  # not my-new\nmy.new[net]>=1\n"}
+
+    found, unaudited = blame({"requirements.txt": "old  # not my-new\n"}, after, installed)
+
+    assert found == dict.fromkeys(("my-new", "inner", "socks"), ("requirements.txt", 2))
+    assert unaudited == []
+
+
+def test_with_a_lock_file_a_package_is_new_if_its_version_is():
+    before = {"uv.lock": LOCK.format("old", 1) + LOCK.format("moved", 0)}
+    after = {"uv.lock": LOCK.format("old", 1) + LOCK.format("moved", 1)}
+    found = blame(before, after, {"old": [], "moved": [], "pip": []})
+    assert found == ({"moved": ("uv.lock", 5)}, [])
+
+
+def test_a_requirement_that_was_not_looked_up_is_not_called_clean():
+    after = {"requirements.txt": "absent\nother==2\nprivate\n"}
+    _, unaudited = blame({"requirements.txt": ""}, after, {"other": [], "private": []}, ["private"])
+    assert unaudited == ["absent", "other", "private"]
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        ("package-lock.json", '{"dependencies": {"@s/a": {"version": "1.2.3"}}}'),
+        ("pnpm-lock.yaml", "packages:\n  /@s/a/1.2.3_react@18.0.0:\n    dev: false\n"),
+        ("pnpm-lock.yaml", "snapshots:\n  '@s/a@1.2.3(react@18.0.0)': {}\n"),
+        ("yarn.lock", '"@s/a@^1", "@s/a@^1.2":\r\n  version "1.2.3"\r\n'),
+        ("yarn.lock", '"b@npm:@s/a@^1":\n  version: 1.2.3\n'),
+    ],
+)
+def test_each_form_of_lock_file_is_read(path, text):
+    assert pins("javascript", path, text) == {("@s/a", "1.2.3")}
+
+
+def test_yarn_1_is_read():
+    """Written from its source, since it can ask no registry but its own."""
+    advisory = {"module_name": "a", "title": "A\nhole", "url": "u", "vulnerable_versions": "<2"}
+    advisory["findings"] = [{"version": "1.0.0"}]
+    rows = [{"type": "auditAdvisory", "data": {"advisory": advisory}}, {"type": "auditSummary"}]
+    saved = Saved(installed=[], exit_code=8, output="\n".join(map(json.dumps, rows)))
+    assert read_report("yarn", saved).advisories == [
+        Advisory("a", "1.0.0", "A hole (u, affects <2).")
+    ]
+
+
+@pytest.mark.parametrize("installer", ["pip", "npm", "pnpm", "yarn", "cargo"])
+@pytest.mark.parametrize(("output", "code"), [("", 1), ("<html>", 0), ("{}", 0), ("[1]", 0)])
+def test_nonsense_is_no_report(installer, output, code):
+    with pytest.raises(NoReport):
+        read_report(installer, Saved(installed=[], exit_code=code, output=output))
+
+
+@pytest.mark.anyio
+@pytest.mark.parametrize(
+    ("program", "cause"),
+    [
+        ("#!/nowhere", "it is not installed"),
+        (
+            "#!/bin/sh\necho No http://me:word@127.0.0.1/token/x >&2; exit 3",
+            "it exited with 3: No http://127.0.0.1",
+        ),
+    ],
+)
+async def test_a_broken_audit_fails_no_set_up_and_is_not_run(tmp_path, journal, program, cause):
+    repo = Repo(tmp_path / "project", {"Cargo.toml": "", "go.mod": ""})
+    mirror = await Mirror.open(tmp_path / "mirror")
+    base = await mirror.fetch(Remote(str(repo.path)), "HEAD")
+    repo.commit({"Cargo.toml": "[dependencies]\na = '1'\n", "go.mod": "require a v1.0.0\n"})
+    tree = await mirror.tree(await mirror.fetch(Remote(str(repo.path)), "HEAD"))
+    recipe = Recipe(
+        setup=("chmod +x ~/bin/*", "cargo fetch"),
+        env={"PATH": "$HOME/bin:/usr/bin:/bin"},
+        tools={"bin/cargo": "#!/bin/sh", "bin/cargo-audit": program},
+    )
+    assert await with_audit(recipe, mirror, base, await mirror.tree(base)) == recipe
+    recipe = await with_audit(recipe, mirror, base, tree)
+    provider = UnconfinedProvider(tmp_path / "sandboxes")
+    workspace = await Workspace.prepare(
+        provider, mirror, base, recipe, journal, repository="a", manifests=tree
+    )
+
+    check = await audit(workspace)
+
+    assert (
+        check.not_run == f"cargo-audit: {cause}; no audit is known for how set-up installs go.mod"
+    )
+    assert await audit(replace(workspace, disposable=False)) is None
