@@ -213,6 +213,7 @@ class Proof(Frozen):
             "flaky": list(self.flaky),
             "already_failing": list(self.already_failing),
             "findings": [finding.model_dump() for finding in self.findings],
+            "not_run": [{"check": c.name, "reason": c.not_run} for c in self.checks if c.not_run],
         }
 
 

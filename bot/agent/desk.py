@@ -33,8 +33,8 @@ class Desk:
     guidance: Mapping[str, str]
     """The maintainers' words on how to work here, by path."""
     inspector: Inspector
-    pushed: str | None
-    """In a revision, the commit that is on the branch."""
+    settled: str
+    """The commit that holds what is not this run's doing."""
 
     @property
     def journal(self) -> Journal:

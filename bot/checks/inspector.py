@@ -15,7 +15,7 @@ from bot.config import PATHS
 from bot.domain import Check, Finding, Proof
 from bot.proof import Prover, Split
 from bot.proof.paths import matches
-from bot.text import printable
+from bot.text import clip, printable
 from bot.workspace import Workspace
 from bot.workspace.dependencies import newly_declared
 
@@ -31,17 +31,14 @@ class Inspector:
         self._mirror = workspace.mirror
         self._prover = prover
         self._toolkit = toolkit
-        self.protected = protected
+        self.protected = [pattern.lstrip("/") for pattern in protected]
         self.tools = [tool.name for tool in toolkit.tools]
         self._inspected: dict[tuple[str, str], Sequence[Check]] = {}
 
-    async def forbidden(self, tree: str, pushed: str | None = None) -> list[Finding]:
-        """What must not be pushed. Not what the commit `pushed` has put on the branch already."""
-        found = [f for check in await self._guards(tree) for f in check.findings]
-        if not (found and pushed):
-            return found
-        new = {(f.check, f.path) for c in await self._guards(tree, pushed) for f in c.findings}
-        return [finding for finding in found if (finding.check, finding.path) in new]
+    async def forbidden(self, tree: str, since: str | None = None) -> list[Finding]:
+        """What must not be pushed, of the changes from that commit or else from base."""
+        checks = map(self._shown, await self._guards(tree, since))
+        return [finding for check in checks for finding in check.findings]
 
     async def inspect(self, tree: str, proof: Proof) -> Proof:
         """The proof of `tree`, with the checks."""
@@ -96,9 +93,9 @@ class Inspector:
 
     def _shown(self, check: Check) -> Check:
         def safe(text: str) -> str:
-            return self._workspace.journal.redact(printable(text))
+            return clip(self._workspace.journal.redact(printable(text)), 600)
 
-        found = ((printable(f.path), f.line, safe(f.message)) for f in check.findings)
+        found = ((safe(f.path), f.line, safe(f.message)) for f in check.findings)
         return Check.of(check.name, found, safe(check.not_run))
 
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from bot.checks.edits import Edit
 from bot.checks.novelty import Complaint, introduced
 from bot.checks.output import complaints
+from bot.checks.secrets import masked
 from bot.checks.toolkit import Toolkit
 from bot.checks.tools import Tool
 from bot.domain import Check
@@ -18,6 +19,7 @@ from sandbox import Result
 SECONDS = 300
 _OUTPUT_BYTES = 20_000_000
 _NOT_FOUND = 127
+_ORDINARY_EXITS = range(126)
 _PREAMBLE = 'export NO_COLOR=1 PATH="$PWD/node_modules/.bin:$PATH"; '
 
 
@@ -65,7 +67,7 @@ class Linting:
             purpose=f"{tool.name} {side}",
             after=_PREAMBLE + self._toolkit.unpacking(tool),
         )
-        if ran.timed_out or ran.exit_code not in (tool.exit_codes or [ran.exit_code]):
+        if ran.timed_out or ran.exit_code not in (tool.exit_codes or _ORDINARY_EXITS):
             return _Said(failure=_failure(ran))
         if tool.formats:
             return _Said([each for edit in edits for each in await _misformatted(checkout, edit)])
@@ -103,9 +105,13 @@ def _compare(tool: Tool, before: _Said, after: _Said) -> Check:
 def _failure(ran: Result) -> str:
     if ran.timed_out:
         return f"it took over {SECONDS // 60} minutes"
+    if ran.exit_code > _NOT_FOUND:
+        return f"it was killed by signal {ran.exit_code - 128}"
     if ran.exit_code == _NOT_FOUND:
         return "it is not installed"
-    return f"it exited with {ran.exit_code}: {' '.join(printable(ran.output).split())[-300:]}"
+    return (
+        f"it exited with {ran.exit_code}: {' '.join(masked(printable(ran.output)).split())[-300:]}"
+    )
 
 
 async def _misformatted(checkout: Checkout, edit: Edit) -> list[Complaint]:
@@ -119,6 +125,6 @@ def _on_changed_lines(edit: Edit, formatted: Edit) -> Iterator[Complaint]:
     changed = {line for hunk in edit.hunks for line in hunk.new or [hunk.new.start]}
     for hunk in formatted.hunks:
         if touched := changed.intersection(hunk.old or [hunk.old.start - 1, hunk.old.start]):
-            wanted = printable(decode(formatted.added(hunk))).rstrip()[:400]
+            wanted = printable(decode(formatted.added(hunk))).rstrip()
             message = f"The formatter would write:\n{wanted}" if wanted else "Mend the blank lines."
             yield Complaint(edit.path, min(touched) + 1, message)

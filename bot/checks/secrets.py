@@ -1,6 +1,7 @@
 """Finding credentials in a change. A hit blocks the push, so only sure signs count."""
 
 import asyncio
+import codecs
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -31,6 +32,14 @@ _BY_SHAPE = (
     "stripe.StripeDetector",
 )
 _LONG_WORD = re.compile(r"[\w+/=-]{20,}", re.ASCII)
+_SYLLABLES = re.compile(r"[A-Z]?[a-z]{3,}|_")
+_NAMED = re.compile(
+    r"""(?:(?:secret|passw(?:or)?d|token|(?:api|access)_?key)\w{0,20}["']?\s*[:=]+\s*["']?"""
+    r"""|://[^\s:/@]+:)([\w+/=-]{20,})""",
+    re.IGNORECASE | re.ASCII,
+)
+_PRIVATE_KEY = re.compile(r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(.{0,12000}?)-----END", re.S)
+_KEY_LINE = re.compile(r"(?<!\\)[A-Za-z0-9+/=]{20,}")
 _MADE_UP = re.compile(r"example|dummy|fake|placeholder|abcdefg|1234567|(\w)\1{5}", re.IGNORECASE)
 _RANDOM_BITS = 4.0
 _LONGEST_LINE = 1_000
@@ -74,37 +83,46 @@ def ever_written(events: Sequence[Event]) -> set[str]:
 
 
 def _hits(edit: Edit, known: Redactor) -> Iterator[Hit]:
-    text = (edit.after or b"").decode(errors="replace")
-    before = (edit.before or b"").decode(errors="replace")
+    before, text = _text(edit.before or b""), _text(edit.after or b"")
     for kind, value in _found_in(text, known):
         if value not in before:
-            yield Hit(edit.path, text.count("\n", 0, text.find(value)) + 1, kind, value)
+            start = text.find(value.partition("\n")[0])
+            yield Hit(edit.path, text.count("\n", 0, start) + 1, kind, value)
+
+
+def _text(data: bytes) -> str:
+    is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return data.decode("utf-16" if is_wide else "utf-8", errors="replace")
 
 
 def _found_in(text: str, known: Redactor) -> Iterator[tuple[str, str]]:
-    for value in known.find(text):
-        if not _MADE_UP.search(value) or "PRIVATE KEY" in value:
-            yield "key or token", value
-    for line in dict.fromkeys(filter(_LONG_WORD.search, text.split("\n"))):
-        for start in range(0, len(line), _LONGEST_LINE // 2):  # the patterns are slow on long ones
-            found = _in_line(line[start : start + _LONGEST_LINE])
-            yield from ((kind, value) for kind, value in found if not _MADE_UP.search(value))
+    for body in _PRIVATE_KEY.findall(text):
+        if lines := list(filter(_is_gibberish, _KEY_LINE.findall(body))):
+            yield "private key", "\n".join(lines)
+    found = [("key or token", value) for value in known.find(text) if "-----" not in value]
+    for line in dict.fromkeys(text.split("\n")):
+        if any(map(_is_gibberish, _LONG_WORD.findall(line))):
+            for start in range(0, len(line), _LONGEST_LINE // 2):  # patterns are slow on long ones
+                found += _in_line(line[start : start + _LONGEST_LINE])
+    yield from (
+        (k, value) for k, value in found if _is_gibberish(value) and not _MADE_UP.search(value)
+    )
+
+
+def _is_gibberish(word: str) -> bool:
+    """As opposed to a long name, which is mostly syllables."""
+    return len(_SYLLABLES.sub("", word)) > len(word) / 4
 
 
 def _in_line(line: str) -> Iterator[tuple[str, str]]:
-    from detect_secrets.plugins.basic_auth import BasicAuthDetector
     from detect_secrets.plugins.high_entropy_strings import Base64HighEntropyString
-    from detect_secrets.plugins.keyword import KeywordDetector
 
     for kind, pattern in _shapes():
         yield from ((kind, match[0]) for match in pattern.finditer(line))
-    entropy = Base64HighEntropyString().calculate_shannon_entropy
-    mixed = (word for word in _LONG_WORD.findall(line) if len(re.findall(r"\d+\D", word)) > 1)
-    if any(entropy(word) >= _RANDOM_BITS for word in mixed):
-        named = (*KeywordDetector().analyze_string(line), *BasicAuthDetector().analyze_string(line))
-        for value in filter(_LONG_WORD.fullmatch, named):
-            if entropy(value) >= _RANDOM_BITS:
-                yield "password", value
+    for value in _NAMED.findall(line):
+        is_random = Base64HighEntropyString().calculate_shannon_entropy(value) >= _RANDOM_BITS
+        if is_random and len(re.findall(r"\d+\D", value)) > 1:
+            yield "password", value
 
 
 @cache
@@ -116,6 +134,6 @@ def _shapes() -> list[tuple[str, re.Pattern[str]]]:
 
 
 async def _holds(mirror: Mirror, rev: str, value: str) -> bool:
-    longest = max(value.splitlines(), key=len).encode()  # on standard input, where `ps` is blind
-    search = ("grep", "--quiet", "--fixed-strings", "-f", "-", rev)
-    return (await mirror.git.attempt(*search, stdin=longest)).status == 0
+    """The value goes on standard input, where `ps` cannot see it."""
+    search = ("grep", "--quiet", "--fixed-strings", "--all-match", "-f", "-", rev)
+    return (await mirror.git.attempt(*search, stdin=value.encode())).status == 0

@@ -39,6 +39,18 @@ def could_matter(edit: Edit, hunk: Hunk) -> bool:
     return _squeezed(old) != _squeezed(new) and not edit.path.endswith(".d.ts")
 
 
+def only_follows_up(edit: Edit, hunk: Hunk) -> bool:
+    """Whether it swaps code that another hunk has moved for the name which that gave it."""
+
+    def words(code: bytes) -> set[bytes]:
+        return set(re.findall(rb"\w+", code))
+
+    elsewhere = words(b" ".join(edit.added(other) for other in edit.hunks if other != hunk))
+    old, new = words(edit.removed(hunk)), words(edit.added(hunk))
+    is_swap = bool(old - new and new - old) and (old ^ new) <= elsewhere
+    return is_swap and len(old - new) > 2
+
+
 def _only_reformats(edit: Edit, hunk: Hunk) -> bool:
     old, new = edit.removed(hunk), edit.added(hunk)
     if not old.strip() or _squeezed(old) != _squeezed(new) or _PROSE.search(edit.path):
@@ -73,12 +85,14 @@ def _differs_in_python(one: bytes, other: bytes, *, ignoring_notes: bool) -> boo
 
 
 def _bare(tree: ast.Module) -> ast.Module:
-    """Without docstrings and the annotations of functions."""
+    """Without docstrings, the annotations of functions, and a last `return None`."""
     for node in ast.walk(tree):
         if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef):
             node.body = node.body[ast.get_docstring(node) is not None :]
         if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
             node.returns = None
+            if node.body and isinstance(last := node.body[-1], ast.Return):
+                node.body = node.body[:-1] if ast.unparse(last) == "return None" else node.body
         if isinstance(node, ast.arg):
             node.annotation = None
     return tree

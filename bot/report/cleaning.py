@@ -36,7 +36,7 @@ def _cleaned(value: Any, redact: Redact) -> Any:
         case str():
             # Colour codes go first, since one in the middle of a secret would hide it.
             shown = _LINE_END.sub("\n", printable(value))
-            return _MISLEADING.sub("\N{REPLACEMENT CHARACTER}", redact(shown))
+            return _MISLEADING.sub("\N{REPLACEMENT CHARACTER}", secrets.masked(redact(shown)))
         case tuple():
             return tuple(_cleaned(item, redact) for item in value)
         case Frozen():

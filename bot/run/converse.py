@@ -65,9 +65,10 @@ async def converse(
             raise
         ending = Ending(reason=Reason(code=error.code, detail=str(error)))
     # A change that was good enough is not lost because the attempt to improve it broke off.
-    if ending.reason and ending.reason.code in _BROKEN_OFF and (sent := last_sent_back(journal)):
-        return sent.ending
-    return ending
+    code, sent = ending.reason and ending.reason.code, last_sent_back(journal)
+    if sent and code == "gave_up":
+        return sent.ending.model_copy(update={"reason": ending.reason})
+    return sent.ending if sent and code in _BROKEN_OFF else ending
 
 
 async def opening(desk: Desk, source: Source, start: Start, limits: Limits) -> str:

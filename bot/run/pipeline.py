@@ -15,6 +15,7 @@ from bot.agent.loop import nothing
 from bot.agent.model import Model
 from bot.agent.review import Reviewer
 from bot.agent.tools.submit import said_to_be_flaky
+from bot.checks import Inspector
 from bot.config import Config
 from bot.domain import Ending, Outcome, Reason, Task, Work
 from bot.errors import ReprobotError
@@ -104,12 +105,16 @@ class _Run:
             else:
                 tree = await source.mirror.tree(start.commit)
                 ending = Ending(tree=tree)
-            work = await self._as_work(tree, latest)
+            work = await self._as_work(tree, latest, ready.inspector)
             if (work or self._only_proves) and wants_proof(self.task, ending, self.journal.events):
-                if forbidden := await ready.inspector.forbidden(tree, source.head or source.base):
+                if forbidden := await ready.inspector.forbidden(tree, self._settled):
                     return Ending(reason=refusal_of(forbidden)), None
                 await self._prove_if_new(ready, tree)
         return ending.model_copy(update={"applied": start.applied}), work
+
+    @property
+    def _settled(self) -> str:
+        return self.start.commit if self.start.merged else self.source.head or self.source.base
 
     @property
     def _only_proves(self) -> bool:
@@ -134,7 +139,7 @@ class _Run:
                 conventions=self.conventions,
                 guidance=guidance,
                 inspector=ready.inspector,
-                pushed=source.head,
+                settled=self._settled,
             )
             reviewer = Reviewer(desk, model, limits) if self.config.review else None
             first_words = await opening(desk, source, self.start, limits)
@@ -172,15 +177,18 @@ class _Run:
         proof = await ready.inspector.inspect(tree, proof)
         await self.journal.append(Proved(base=base, tree=tree, proof=proof))
 
-    async def _as_work(self, tree: str, latest: Prover) -> Work | None:
+    async def _as_work(self, tree: str, latest: Prover, inspector: Inspector) -> Work | None:
         mirror, start = self.source.mirror, self.start
         base = self.source.head or self.source.base
         if tree == await mirror.tree(base) and not start.merged:
             return None
+        # A secret that was suggested, and then taken out, must not get a commit of its own.
+        apart = start.applied and not await inspector.forbidden(start.commit, base)
+        test = (await latest.split(tree)).test_tree
         return Work(
             base=base,
-            suggested=await mirror.patch(base, start.commit) if start.applied else b"",
-            test=await mirror.patch(base, (await latest.split(tree)).test_tree),
+            suggested=await mirror.patch(base, start.commit) if apart else b"",
+            test=b"" if await inspector.forbidden(test, base) else await mirror.patch(base, test),
             whole=await mirror.patch(base, tree),
             merged=start.merged,
         )

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from bot import report
 from bot.agent.tools.submit import said_to_be_flaky
-from bot.domain import Outcome, Work
+from bot.domain import REVIEW, Outcome, Work
 from bot.errors import ReprobotError
 from bot.events import Proved, Pushed
 from bot.run import Source, prove_commit
@@ -83,6 +83,8 @@ class Landing:
                 )
             )
         )
+        if outcome.proof and not any(check.name == REVIEW for check in proof.checks):
+            proof = proof.with_checks(*(c for c in outcome.proof.checks if c.name == REVIEW))
         kind = "unproved" if outcome.reason else proof.verdict
         commits = await commits_of(mirror, proof, base, head)
         return outcome.model_copy(update={"kind": kind, "proof": proof, "commits": commits})

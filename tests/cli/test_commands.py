@@ -8,7 +8,16 @@ from tests import calc
 from tests.repos import Repo
 
 UNCONFINED = ("--sandbox", "unconfined", "--json")
-PROOF_KEYS = {"verdict", "reasons", "reproducers", "regressions", "flaky", "already_failing"}
+PROOF_KEYS = {
+    "findings",
+    "not_run",
+    "verdict",
+    "reasons",
+    "reproducers",
+    "regressions",
+    "flaky",
+    "already_failing",
+}
 
 
 @pytest.fixture

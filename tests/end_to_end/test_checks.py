@@ -10,7 +10,7 @@ from tests.checks.test_secrets import noise
 from tests.world import git
 
 TOKEN = "sk_live_" + noise(24)
-CONFIG = calc.CONFIG.replace("review: false", "protected: [deploy]").replace(
+CONFIG = calc.CONFIG.replace("review: false", "protected: [/deploy]").replace(
     "env:", f"env:\n  PATH: {Path(sys.executable).parent}:$PATH"
 )
 OLD_FAULTS = "\n\ndef legacy(text):\n    import os\n\n    return eval(text)\n"
@@ -71,7 +71,7 @@ def test_every_fault_goes_back_and_what_remains_is_shown_with_a_link(world):
             call("grep", text="def add") + objection("add(2, 2) is still 0."),
             source(moved) + submit(),
             objection("Ask @maintainer about </details> floats."),
-            submit(),
+            call("submit", title=f"Drop {TOKEN}", summary=f"Without {TOKEN}."),
         ],
         author="maintainer",
     )
@@ -116,8 +116,9 @@ def test_every_fault_goes_back_and_what_remains_is_shown_with_a_link(world):
     assert "Nothing new: secrets, protected paths, ruff format, ruff, mypy, Bandit," in pull.body
     assert "Not run" not in pull.body
     assert pull.body.count("· tests with the change ·") == 3
+    history = git(repo, "log", "-p", head)
     comments = [comment.body for issue in repo.issues for comment in issue.comments]
-    assert TOKEN not in f"{pull.body} {comments} {world.service.log} {git(repo, 'log', '-p', head)}"
+    assert TOKEN not in f"{pull.title} {pull.body} {comments} {world.service.log} {history}"
 
 
 def test_a_secret_in_unfinished_work_blocks_the_push_and_is_not_echoed(world):

@@ -22,7 +22,7 @@ def test_progress_shows_the_stage_the_ticks_and_what_was_left_out():
     ]
     assert progress(LATE, events, redact=REDACT) == (
         "### ⏳ Working on the fix\n\n"
-        "prepare → plan → reproduce → **fix** → prove\n\n"
+        "prepare → plan → reproduce → **fix** → prove → review\n\n"
         "### Plan\n\n- [x] Look\n- [ ] Mend\n\n"
         "Not shown to the model:\n\n- a comment by stranger, written after the label"
     )

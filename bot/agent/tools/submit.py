@@ -51,7 +51,7 @@ class Submission:
                 raise Refused("nothing_changed", untracked=change.untracked)
             return Answer(say("posted"), ending=ending)
         require_approved_plan(desk)
-        if forbidden := await desk.inspector.forbidden(change.tree, desk.pushed):
+        if forbidden := await desk.inspector.forbidden(change.tree, desk.settled):
             raise Refused("forbidden", findings=forbidden)
         if held := await desk.dependency_to_approve(change.tree):
             return Answer.waiting_for(held)
