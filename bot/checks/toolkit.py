@@ -82,9 +82,18 @@ def _is_used(tool: Tool, files: Mapping[str, str]) -> bool:
 
 
 def _adapted(tool: Tool, files: Mapping[str, str]) -> Tool:
+    if tool.name in ("mypy", "pyright"):
+        return _aimed(tool, files)
+    # A tsconfig.json that only refers to others has no files of its own, and always passes.
+    if tool.name == "tsc" and re.search(r'"references"\s*:\s*\[\s*[^]\s]', files["tsconfig.json"]):
+        return replace(tool, command=tool.command.replace("--noEmit", "--build"))
+    if tool.name == "biome" and not re.search(r"biome (check|ci|format)", files["package.json"]):
+        return replace(tool, command=tool.command.replace("biome check", "biome lint"))
+    return tool
+
+
+def _aimed(tool: Tool, files: Mapping[str, str]) -> Tool:
     """A type checker that is told what to check is left to it, as tests are seldom typed."""
-    if tool.name not in ("mypy", "pyright"):
-        return tool
     header = rf"^\[(?:tool\.)?{tool.name}]\s*$((?:\n(?!\[).*)*)"
     settings = "\n".join(s for text in files.values() for s in re.findall(header, text, re.M))
     if re.search(r"^(files|packages|modules|include) *=", settings, re.MULTILINE):

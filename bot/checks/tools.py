@@ -76,7 +76,8 @@ TOOLS = (
     ),
     Tool(
         "pylint",
-        "pylint --exit-zero --msg-template='{path}:{line}: {symbol}: {msg}' {files}",
+        "pylint --exit-zero --output-format=text "
+        "--msg-template='{path}:{line}: {symbol}: {msg}' {files}",
         _PYTHON,
         _python("pylint", (r"\.?pylintrc", "")),
         exit_codes=(0,),
@@ -93,7 +94,7 @@ TOOLS = (
     ),
     Tool(
         "pyright",
-        "pyright {files}",
+        "PYRIGHT_PYTHON_IGNORE_WARNINGS=1 pyright {files}",  # or it asks PyPI for a newer one
         _PYTHON,
         _python("pyright", (r"pyrightconfig\.json", "")),
         package="pyright",
@@ -111,7 +112,12 @@ TOOLS = (
     ),
     Tool("gofmt", "gofmt -w {files}", r"\.go$", ((r"go\.mod", ""),), True, (0,)),
     Tool("go vet", "go vet ./...", r"\.go$", ((r"go\.mod", ""),)),
-    Tool("golangci-lint", "golangci-lint run", r"\.go$", ((r"\.golangci\.\w+", ""),)),
+    Tool(
+        "golangci-lint",
+        "golangci-lint run --max-same-issues=0 --max-issues-per-linter=0",
+        r"\.go$",
+        ((r"\.golangci\.\w+", ""),),
+    ),
     Tool(
         "rustfmt",
         "cargo fmt --all",

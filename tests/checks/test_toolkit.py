@@ -45,3 +45,17 @@ def test_configured_checks_replace_the_detected_ones():
     assert [tool.name for tool in own.tools] == ["mypy src", "docs"]
     assert own.packages == {"mypy": ["mypy"]}
     assert toolkit(files, "checks: []").tools == ()
+
+
+@pytest.mark.parametrize(
+    ("files", "start"),
+    [
+        ({"tsconfig.json": '{"references": []}'}, "tsc --noEmit"),
+        ({"tsconfig.json": '{"references": [{"path": "a"}]}'}, "tsc --build"),
+        ({"package.json": '{"scripts": {"lint": "biome lint"}}'}, "biome lint"),
+        ({"package.json": '{"scripts": {"lint": "biome ci ."}}'}, "biome check"),
+    ],
+)
+def test_a_tool_is_run_as_the_repository_runs_it(files, start):
+    [tool] = toolkit(files).tools
+    assert tool.command.startswith(start)
