@@ -116,6 +116,7 @@ async def test_pip_audit_follows_a_given_set_up(set_up, python_project, service,
 
     if is_down:
         assert check.not_run.startswith("pip-audit: it exited with 1: ")
+        assert "403" in check.not_run
     else:
         assert said(check) == [("requirements.txt", 4, "inner 1.0.0, which outer brings,")]
         assert check.not_run == ""

@@ -1,16 +1,13 @@
 """The reports that set-up saved, as one check."""
 
-import posixpath
-
 from pydantic import ValidationError
 
 from bot.checks.audit.change import DependencyChange
-from bot.checks.audit.commands import ECOSYSTEMS, Auditor, auditors, belongs
+from bot.checks.audit.commands import Auditor, auditors
 from bot.checks.audit.reports import NoReport, Saved, read_report
 from bot.domain import Check
 from bot.text import decode
 from bot.workspace import Mirror, Workspace
-from bot.workspace.folders import nearest
 from sandbox import Sandbox
 
 _NAME = "audit"
@@ -29,7 +26,7 @@ async def audit(workspace: Workspace) -> Check | None:
         async with workspace.checkout() as checkout:
             checks = [await _check(workspace, checkout.sandbox, each) for each in chosen]
     causes = [check.not_run for check in checks if check.not_run]
-    covered = {path for each, own in chosen.items() for path in own if _reads(each, path)}
+    covered = {path for own in chosen.values() for path in own}
     if others := [path for path in paths if path not in covered]:
         causes.append(f"no audit is known for how set-up installs {_some(others)}")
     findings = tuple(finding for check in checks for finding in check.findings)
@@ -65,17 +62,9 @@ async def _saved(sandbox: Sandbox, auditor: Auditor) -> Saved:
 
 async def _texts(mirror: Mirror, rev: str, auditor: Auditor) -> dict[str, str]:
     entries = await mirror.files(rev)
-    wanted = {path: e.sha for path, e in entries.items() if e.is_file and _reads(auditor, path)}
+    wanted = {path: e.sha for path, e in entries.items() if e.is_file and auditor.covers(path)}
     blobs = await mirror.blobs(wanted.values())
     return {path: decode(blobs[sha]) for path, sha in wanted.items()}
-
-
-def _reads(auditor: Auditor, path: str) -> bool:
-    """A lock file further down is another project's. Python's all share one virtualenv."""
-    folder, name = posixpath.split(path)
-    if name in ECOSYSTEMS[auditor.ecosystem].LOCK_FILES and auditor.ecosystem != "python":
-        return (folder or ".") == auditor.folder
-    return belongs(path, auditor.ecosystem) and bool(nearest(path, [auditor.folder]))
 
 
 def _some(names: list[str]) -> str:

@@ -43,6 +43,16 @@ class Auditor:
     folder: str = "."
     before: str = ""
     """What led up to the install: the same folder and registry have to be used."""
+    members: tuple[str, ...] = ()
+    """The folders of a workspace's packages."""
+
+    def covers(self, path: str) -> bool:
+        """A manifest elsewhere is another project's, but Python's all share one virtualenv."""
+        kind, (folder, name) = ECOSYSTEMS[self.ecosystem], posixpath.split(path)
+        is_lock = name in kind.LOCK_FILES
+        folders = [self.folder] if is_lock else [self.folder, *self.members]
+        is_near = self.ecosystem == "python" or (folder or ".") in folders
+        return is_near and (is_lock or kind.is_manifest(path))
 
     @property
     def name(self) -> str:
@@ -69,18 +79,10 @@ def auditors(recipe: Recipe, changed: Iterable[str]) -> dict[Auditor, list[str]]
     known = list(_installers(recipe))
     chosen: dict[Auditor, list[str]] = {}
     for path in changed:
-        able = {each.folder: each for each in known if belongs(path, each.ecosystem)}
-        folder = nearest(path, able)
-        # A manifest further down that is no member of a workspace is another project's.
-        is_own = (posixpath.dirname(path) or ".") in (folder, *recipe.packages)
-        if folder and (is_own or able[folder].ecosystem == "python"):
+        able = {each.folder: each for each in known if each.covers(path)}
+        if folder := nearest(path, able):
             chosen.setdefault(able[folder], []).append(path)
     return chosen
-
-
-def belongs(path: str, ecosystem: str) -> bool:
-    kind = ECOSYSTEMS[ecosystem]
-    return kind.is_manifest(path) or posixpath.basename(path) in kind.LOCK_FILES
 
 
 def _installers(recipe: Recipe) -> Iterator[Auditor]:
@@ -92,7 +94,8 @@ def _installers(recipe: Recipe) -> Iterator[Auditor]:
         steps = re.findall(r"\bcd +['\"]?([^;&\n'\"]*)", match["before"])
         folder = posixpath.normpath(posixpath.join(".", *map(str.strip, steps)))
         ecosystem = "rust" if match["installer"] == "cargo" else "javascript"
-        yield Auditor(match["installer"], ecosystem, folder, match["before"])
+        members = tuple(each for each in recipe.packages if nearest(each, [folder]))
+        yield Auditor(match["installer"], ecosystem, folder, match["before"], members)
 
 
 def _commands(auditor: Auditor) -> list[str]:

@@ -1,6 +1,7 @@
 """Reading what each audit prints. Pure."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -62,7 +63,7 @@ def read_report(installer: str, saved: Saved) -> Report:
 
 def _complaint(saved: Saved) -> str:
     if "Traceback (most recent call last)" in saved.errors:
-        return saved.errors.strip().splitlines()[-1]
+        return " ".join(re.findall(r"(?m)^[\w.]+(?:Error|Timeout)\b.*", saved.errors)[-2:])
     return f"{saved.output} {saved.errors}"
 
 
