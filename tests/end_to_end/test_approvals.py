@@ -56,7 +56,7 @@ def test_a_new_dependency_waits_and_is_set_up_with_only_the_manifest(world, tmp_
     config = (
         f"setup:\n  - {install}\n  - cat requirements.txt calc.py >> {seen}\n"
         f"env: {{PYTEST_DISABLE_PLUGIN_AUTOLOAD: '1', PYTHONPATH: $HOME}}\n"
-        f"test: {{command: {sys.executable} -m pytest}}\n"
+        f"test: {{command: {sys.executable} -m pytest}}\nreview: false\n"
     )
     repo = world.repo(calc.FILES | {".github/reprobot.yml": config, "requirements.txt": "old\n"})
     use = call(
