@@ -68,7 +68,7 @@ TOOLS = (
     ),
     Tool(
         "flake8",
-        "flake8 --format=default {files}",
+        "flake8 --format=default .",  # its `exclude` does not apply to files that are named
         _PYTHON,
         _python("flake8", (r"\.flake8", ""), (_INI, r"^\[flake8]")),
         package="flake8",
