@@ -77,7 +77,7 @@ class Said(_Event):
     ending: Ending | None = None
     """Set when one of the calls that this answers ended the model's work."""
     relays: tuple[str, ...] = ()
-    """The keys of the Heard events that this passes on."""
+    """Keys for what this passes on, such as a Heard event, so that nothing is said twice."""
 
 
 class Usage(Frozen):
@@ -95,6 +95,13 @@ class Replied(_Event):
     stop_reason: str | None
     usage: Usage
     cost_usd: float
+
+
+class HandedOver(_Event):
+    """The conversation about the task is full. The next one begins with the model's note."""
+
+    kind: Literal["handover"] = "handover"
+    note: str
 
 
 class CommandRan(_Event):
@@ -197,6 +204,7 @@ Event = Annotated[
     | ConversationBegan
     | Said
     | Replied
+    | HandedOver
     | CommandRan
     | FileEdited
     | RecipeFound

@@ -80,6 +80,7 @@ class Settings(BaseSettings):
     budget_usd: PositiveFloat = 5.0
     budget_minutes: PositiveFloat = 45.0
     budget_turns: PositiveInt = 100
+    context_tokens: Annotated[int, Field(ge=10_000)] = 150_000
     max_runs: PositiveInt = 4
 
     @classmethod

@@ -1,42 +1,11 @@
-"""The first thing that the model is told: the repository, its guidance, and the task."""
+"""The first thing that the model is told of the repository."""
 
-import posixpath
 from collections import Counter
 from collections.abc import Collection
 
-from bot.config import PATHS
-from bot.text import clip, decode, printable
-from bot.workspace import Mirror
+from bot.text import printable
 
-GUIDANCE_FILES = (
-    "AGENTS.md",
-    "CLAUDE.md",
-    ".claude/CLAUDE.md",
-    *(
-        f"{folder}CONTRIBUTING{suffix}"
-        for folder in ("", ".github/", "docs/")
-        for suffix in (".md", ".rst")
-    ),
-)
-LONGEST_GUIDANCE = 20_000
 LAYOUT_LINES = 150
-_SYMLINK = "120000"
-
-
-async def read_guidance(mirror: Mirror, rev: str, instructions: str) -> dict[str, str]:
-    """By path. CLAUDE.md is often a link to AGENTS.md or a copy of it, and is then left out."""
-    entries = await mirror.files(rev)
-    spellings = {path.lower(): path for path in entries}
-    guidance: dict[str, str] = {}
-    for path in filter(None, (spellings.get(name.lower()) for name in GUIDANCE_FILES)):
-        text = decode(await mirror.read(rev, path) or b"")
-        if entries[path].mode == _SYMLINK:
-            target = posixpath.normpath(posixpath.join(posixpath.dirname(path), text))
-            text = decode(await mirror.read(rev, target) or b"") if target in entries else ""
-        text = clip(printable(text).strip(), LONGEST_GUIDANCE)
-        if text and text not in guidance.values():
-            guidance[path] = text
-    return guidance | ({PATHS[0]: instructions} if instructions else {})
 
 
 def layout(paths: Collection[str]) -> str:

@@ -41,12 +41,15 @@ class Limits:
     usd: float = 5.0
     minutes: float = 45.0
     turns: int = 100
+    context: int = 150_000
+    """Tokens in one conversation."""
 
     def lowered_by(self, budget: Budget) -> "Limits":
         return Limits(
             min(self.usd, budget.usd or self.usd),
             min(self.minutes, budget.minutes or self.minutes),
             min(self.turns, budget.turns or self.turns),
+            self.context,
         )
 
     def reached(self, spend: Spend) -> Reason | None:

@@ -71,6 +71,9 @@ class Conversation:
                 turns.append(event)
         return turns
 
+    def was_told(self, key: str) -> bool:
+        return any(isinstance(turn, Said) and key in turn.relays for turn in self.turns)
+
     def prompt_tokens(self) -> int:
         """About how big the next request is: the last that was measured, and what came since."""
         tokens = 0

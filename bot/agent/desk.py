@@ -1,11 +1,11 @@
 """All that the model's tools work with."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 from bot.agent.conventions import Conventions
 from bot.agent.draft import Draft
 from bot.agent.gates import Gates
+from bot.agent.guidance import Guidance
 from bot.checks import Inspector
 from bot.domain import Reason, Task
 from bot.events import Planned, Stage, StageBegan
@@ -30,8 +30,7 @@ class Desk:
     draft: Draft
     gates: Gates
     conventions: Conventions
-    guidance: Mapping[str, str]
-    """The maintainers' words on how to work here, by path."""
+    guidance: Guidance
     inspector: Inspector
     settled: str
     """The commit that holds what is not this run's doing."""

@@ -22,10 +22,16 @@ UNUSABLE_REPLIES = 3
 RETRY_PAUSE_SECONDS = 1.0
 REPEATS_TO_WARN = 3
 REPEATS_TO_END = 5
+ONLY_READ = ("read", "search", "symbols")
+HANDED_OVER = Reason(code="handed_over", detail="")
 
 
 async def nothing() -> None:
     return None
+
+
+async def never() -> bool:
+    return False
 
 
 class Loop:
@@ -36,14 +42,16 @@ class Loop:
         limits: Limits,
         *,
         before_reply: Callable[[], Awaitable[None]] = nothing,
-        after_calls: Callable[[], Awaitable[None]] = nothing,
+        after_changes: Callable[[], Awaitable[None]] = nothing,
+        is_over: Callable[[], Awaitable[bool]] = never,
         warns: bool = True,
     ) -> None:
         self._conversation = conversation
         self._tools = tools
         self._limits = limits
         self._before_reply = before_reply
-        self._after_calls = after_calls
+        self._after_changes = after_changes
+        self._is_over = is_over
         self._max_tokens = FIRST_MAX_TOKENS
         self._failed_calls: Counter[str] = Counter()
         self._nudges = 0
@@ -59,6 +67,8 @@ class Loop:
                 case Replied(content=content) if calls_in(content):
                     await self._answer(calls_in(content))
                     continue
+                case _ if await self._is_over():
+                    return Ending(reason=HANDED_OVER)
                 case Replied(stop_reason="end_turn" | "stop_sequence" | "tool_use"):
                     reason = await self._nudge()
                 case _:
@@ -126,7 +136,8 @@ class Loop:
         if not self._warned and (what := self._limits.running_low(self._spend())):
             self._warned = True
             results.append(text_block(say("running_low", what=what)))
-        await self._after_calls()
+        if any(call["name"] not in ONLY_READ for call in calls):
+            await self._after_changes()
         await self._conversation.say(results, ending)
 
     def _heed_repeats(self, call: Block, answer: Answer) -> Answer:

@@ -84,12 +84,13 @@ class Reviewer:
 
     async def _opening(self, tree: str, proof: Proof) -> str:
         desk = self._desk
+        changes = await desk.mirror.changes(desk.workspace.base, tree)
         return printable(
             render(
                 "review_task",
                 task=desk.task,
                 later=[post for heard in self._journal.all(Heard) for post in heard.posts],
-                guidance=desk.guidance,
+                guidance={**desk.guidance.general, **desk.guidance.over(c.path for c in changes)},
                 diff=clip(await _diff(desk.mirror, desk.workspace.base, tree), LONGEST_DIFF),
                 proof=proof,
                 turns=TURNS,

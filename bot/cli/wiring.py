@@ -110,7 +110,9 @@ async def open_means(
 
     settings.require("anthropic_api_key")
     provider = await working_provider(settings, sandbox, repository)
-    limits = Limits(settings.budget_usd, settings.budget_minutes, settings.budget_turns)
+    limits = Limits(
+        settings.budget_usd, settings.budget_minutes, settings.budget_turns, settings.context_tokens
+    )
     model = Claude(
         reveal(settings.anthropic_api_key),
         model=settings.model,

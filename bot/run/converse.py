@@ -2,11 +2,12 @@
 
 from collections.abc import Awaitable, Callable
 
+from bot.agent import handover
 from bot.agent.briefing import layout
-from bot.agent.budget import LIMITS, Limits
+from bot.agent.budget import LIMITS, Limits, Spend, since_last_end
 from bot.agent.conversation import Conversation
 from bot.agent.desk import Desk
-from bot.agent.loop import Loop
+from bot.agent.loop import HANDED_OVER, Loop
 from bot.agent.model import Model, ModelError
 from bot.agent.news import relay
 from bot.agent.review import Reviewer
@@ -17,7 +18,7 @@ from bot.agent.tools.shell import Shell
 from bot.agent.tools.steps import Steps
 from bot.agent.tools.submit import Submission
 from bot.domain import Ending, Reason
-from bot.events import ConversationBegan, Ended, Said
+from bot.events import ConversationBegan, Ended, HandedOver, Planned, Said
 from bot.run.prepare import Source
 from bot.run.start import Start
 from bot.store import Journal
@@ -31,7 +32,7 @@ async def converse(
     desk: Desk,
     model: Model,
     limits: Limits,
-    opening: str,
+    opening: Callable[[], Awaitable[str]],
     listen: Callable[[], Awaitable[None]],
     reviewer: Reviewer | None,
 ) -> Ending:
@@ -45,21 +46,36 @@ async def converse(
         *(shell.bash, files.read, files.edit, files.write),
         *(steps.plan, steps.reproduce, submission.submit, steps.ask, steps.give_up),
     )
-    if _can_go_on(journal):
-        conversation = Conversation(journal, model)
-    else:
-        await desk.begin("plan")
-        conversation = await Conversation.begin(
-            journal, model, render("system"), tools.definitions(), opening, desk.task.posts
-        )
+    conversation = Conversation(journal, model)
 
     async def catch_up() -> None:
         await listen()
         await relay(conversation, shell)
+        await desk.guidance.tell(conversation, checkout.root)
+        await handover.ask_if_full(conversation, limits.context)
 
-    loop = Loop(conversation, tools, limits, before_reply=catch_up, after_calls=desk.draft.save)
+    async def has_handed_over() -> bool:
+        if (note := handover.note_in(conversation.turns)) is not None:
+            await journal.append(HandedOver(note=journal.redact(note)))
+        return note is not None
+
+    loop = Loop(
+        conversation,
+        tools,
+        limits,
+        before_reply=catch_up,
+        after_changes=desk.draft.save,
+        is_over=has_handed_over,
+    )
     try:
-        ending = await loop.run()
+        ending = Ending(reason=HANDED_OVER)
+        while ending.reason == HANDED_OVER:
+            if not _can_go_on(journal):
+                if not journal.last(Planned):
+                    await desk.begin("plan")
+                first = (render("system"), tools.definitions(), await opening(), desk.task.posts)
+                await Conversation.begin(journal, model, *first)
+            ending = await loop.run()
     except ModelError as error:
         if not last_sent_back(journal):
             raise
@@ -81,7 +97,8 @@ async def opening(desk: Desk, source: Source, start: Start, limits: Limits) -> s
         root=desk.draft.checkout.root,
         layout=layout(await desk.mirror.files(desk.start)),
         conventions=desk.conventions,
-        guidance=desk.guidance,
+        guidance=desk.guidance.general,
+        progress=await handover.Progress.of(desk, limits.context),
         test_command=desk.whole.command,
         already_failing=desk.whole.already_failing,
         build=recipe.build,
@@ -89,6 +106,7 @@ async def opening(desk: Desk, source: Source, start: Start, limits: Limits) -> s
         protected=desk.inspector.protected,
         hosts=recipe.allow,
         limits=limits,
+        spent=Spend.of(since_last_end(desk.journal.events)),
     )
 
 
@@ -97,7 +115,7 @@ def _can_go_on(journal: Journal) -> bool:
     opened = False
     for event in journal.events:
         match event:
-            case ConversationBegan(about="task"):
+            case ConversationBegan(about="task") | HandedOver():
                 opened = False
             case Said(about="task"):
                 opened = True

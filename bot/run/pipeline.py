@@ -2,15 +2,16 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from functools import partial
 
 import structlog
 
-from bot.agent.briefing import read_guidance
 from bot.agent.budget import Limits
 from bot.agent.conventions import Conventions, read_conventions
 from bot.agent.desk import Desk
 from bot.agent.draft import Draft
 from bot.agent.gates import Gates
+from bot.agent.guidance import Guidance
 from bot.agent.loop import nothing
 from bot.agent.model import Model
 from bot.agent.review import Reviewer
@@ -125,7 +126,7 @@ class _Run:
     ) -> tuple[Ending, str]:
         source, model = self.source, self.means.model
         limits = self.means.limits.lowered_by(self.config.budget)
-        guidance = await read_guidance(source.mirror, source.trusted, self.config.instructions)
+        guidance = await Guidance.read(source.mirror, source.trusted, self.config.instructions)
         async with Draft.open(bench) as draft:
             desk = Desk(
                 task=self.task,
@@ -142,7 +143,7 @@ class _Run:
                 settled=self._settled,
             )
             reviewer = Reviewer(desk, model, limits) if self.config.review else None
-            first_words = await opening(desk, source, self.start, limits)
+            first_words = partial(opening, desk, source, self.start, limits)
             ending = await converse(desk, model, limits, first_words, listen, reviewer)
             tree = ending.tree or (await draft.capture()).tree
         if not ending.tree and wants_proof(self.task, ending, self.journal.events):

@@ -8,7 +8,8 @@ from bot.workspace.mirror import Mirror
 
 RECENT = 1_000
 BACK_TO_TAG = 10_000
-"""How far to go for the latest tag, from which tools work out a version number."""
+"""How far to go for the latest tags: tools work out a version from one, and a bisect needs one."""
+TAGS = 3
 
 
 @dataclass(frozen=True)
@@ -35,15 +36,25 @@ class Held:
 
 async def recent_history(mirror: Mirror, base: str) -> History:
     parents = await _parents(mirror, RECENT, base)
-    if _edge(parents):
-        tag = await mirror.git.attempt("describe", "--tags", "--abbrev=0", base)
-        if not tag.status:
-            parents |= await _parents(mirror, BACK_TO_TAG, base, f"^refs/tags/{tag.text}")
+    if _edge(parents) and (tag := await _earlier_tag(mirror, base)):
+        parents |= await _parents(mirror, BACK_TO_TAG, base, f"^refs/tags/{tag}")
     # The cut is made one step further out. Made at a merge, it would hide both of its sides.
     edge = _edge(parents)
     commits = edge.union(parents)
     shallow = edge | (commits & await mirror.shallow_commits())
     return History(base, commits, shallow, await _tags(mirror, commits))
+
+
+async def _earlier_tag(mirror: Mirror, base: str) -> str:
+    """The one that is TAGS releases back, or the first there is."""
+    tag = ""
+    for _ in range(TAGS):
+        start = f"refs/tags/{tag}^" if tag else base
+        found = await mirror.git.attempt("describe", "--tags", "--abbrev=0", start)
+        if found.status:
+            break
+        tag = found.text
+    return tag
 
 
 async def _parents(mirror: Mirror, limit: int, *revs: str) -> dict[str, list[str]]:

@@ -1,0 +1,99 @@
+"""What the maintainers have written on how to work in their repository, or in one folder of it."""
+
+import posixpath
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Self
+
+from bot.agent.conversation import Conversation, calls_in, text_block
+from bot.config import PATHS
+from bot.events import Block, Replied
+from bot.text import clip, decode, printable
+from bot.workspace import Entry, Mirror
+from prompts import say
+
+AT_THE_ROOT = (
+    "AGENTS.md",
+    "CLAUDE.md",
+    ".claude/CLAUDE.md",
+    *(
+        f"{folder}CONTRIBUTING{suffix}"
+        for folder in ("", ".github/", "docs/")
+        for suffix in (".md", ".rst")
+    ),
+)
+LONGEST = 20_000
+_NESTED = re.compile(r"(?!\.claude/).+/(AGENTS|CLAUDE)\.md")
+_MOST_NESTED = 200
+_SYMLINK = "120000"
+
+
+@dataclass(frozen=True)
+class Guidance:
+    """Each is a text by its path."""
+
+    general: Mapping[str, str]
+    nested: Mapping[str, str]
+
+    @classmethod
+    async def read(cls, mirror: Mirror, rev: str, instructions: str) -> Self:
+        entries = await mirror.files(rev)
+        spellings = {path.lower(): path for path in entries}
+        general = filter(None, (spellings.get(name.lower()) for name in AT_THE_ROOT))
+        nested = sorted(filter(_NESTED.fullmatch, entries), key=lambda p: (p.count("/"), p))
+        own = {PATHS[0]: instructions} if instructions else {}
+        return cls(
+            await _texts(mirror, rev, entries, general, lambda _: "") | own,
+            await _texts(mirror, rev, entries, nested[:_MOST_NESTED], posixpath.dirname),
+        )
+
+    def over(self, paths: Iterable[str]) -> dict[str, str]:
+        """The nested files that apply to any of these paths, outermost first."""
+        inside = [f"{path}/" for path in paths]
+        return {
+            name: text
+            for name, text in self.nested.items()
+            if any(path.startswith(f"{posixpath.dirname(name)}/") for path in inside)
+        }
+
+    async def tell(self, conversation: Conversation, root: str) -> None:
+        """Pass on those that the model's last calls have made relevant, once each."""
+        replies = (t for t in reversed(conversation.turns) if isinstance(t, Replied) and t.content)
+        if not self.nested or not (reply := next(replies, None)):
+            return
+        paths = (path for call in calls_in(reply.content) for path in _paths_in(call, root))
+        for name, text in self.over(paths).items():
+            if not conversation.was_told(f"guidance {name}"):
+                words = say("nested", path=name, folder=posixpath.dirname(name), text=text)
+                block = text_block(printable(conversation.journal.redact(words)))
+                await conversation.say([block], relays=[f"guidance {name}"])
+
+
+async def _texts(
+    mirror: Mirror,
+    rev: str,
+    entries: Mapping[str, Entry],
+    paths: Iterable[str],
+    scope: Callable[[str], str],
+) -> dict[str, str]:
+    """CLAUDE.md is often a link to AGENTS.md or a copy of it, and is then left out."""
+    first: dict[tuple[str, str], str] = {}
+    for path in paths:
+        text = decode(await mirror.read(rev, path) or b"")
+        if entries[path].mode == _SYMLINK:
+            target = posixpath.normpath(posixpath.join(posixpath.dirname(path), text))
+            text = decode(await mirror.read(rev, target) or b"") if target in entries else ""
+        if text := clip(printable(text).strip(), LONGEST):
+            first.setdefault((scope(path), text), path)
+    return {path: text for (_, text), path in first.items()}
+
+
+def _paths_in(call: Block, root: str) -> list[str]:
+    """A command may name a path with any of its words."""
+    given = call["input"]
+    words = [
+        str(given.get("path", "")),
+        *re.split(r"[\s'\";|&<>()=]+", str(given.get("command", ""))),
+    ]
+    return [posixpath.normpath(word).removeprefix(f"{root}/") for word in words if word]
