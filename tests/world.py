@@ -47,6 +47,7 @@ class World:
         self.github.faults.clear()
         self.claude.script = []
         self.claude.requests.clear()
+        self.claude.refused.clear()
         self._read = len(self.service.log)
 
     def repo(self, files=calc.FILES, **options):

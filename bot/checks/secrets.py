@@ -35,7 +35,7 @@ _LONG_WORD = re.compile(r"[\w+/=-]{20,}", re.ASCII)
 _SYLLABLES = re.compile(r"[A-Z]?[a-z]{3,}|_")
 _NAMED = re.compile(
     r"""(?:(?:secret|passw(?:or)?d|token|(?:api|access)_?key)\w{0,20}["']?\s*[:=]+\s*["']?"""
-    r"""|://[^\s:/@]+:)([\w+/=-]{20,})""",
+    r"""|://[^\s:/@]+:(?=[\w+=-]+@))([\w+/=-]{20,})""",
     re.IGNORECASE | re.ASCII,
 )
 _PRIVATE_KEY = re.compile(r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(.{0,12000}?)-----END", re.S)

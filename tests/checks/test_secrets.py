@@ -50,6 +50,7 @@ def test_a_secret_is_found_and_masked(template, secret):
         f"commit = '{hashlib.sha1(b'a').hexdigest()}'",
         "if line.startswith('-----BEGIN RSA PRIVATE KEY-----'):",
         "MaterializedViewRefreshJob.config.max_concurrent_refresh_workers",
+        "http://127.0.0.1:41957/acme/project31/pull/2",
         'secret_name = "projects/123/secrets/database_password"',
     ],
 )

@@ -114,7 +114,7 @@ def test_an_approving_review_releases_ci_and_signed_commits_stay_signed(world):
     repo.require_signatures = True
     more = call("bash", command="chmod +x calc.py; ln -s calc.py link; git rm -q old.md")
     repo.commit("main", {"old.md": "Old.\n"}, by="maintainer")
-    _, pull = world.open_pull(repo, [RED, FIX + more + submit(new_files=["link"])])
+    _, pull = world.open_pull(repo, [RED, FIX + more + submit(new_files=["link"]), submit()])
     assert not repo.pushes[-1].starts_ci
     held = pull.head_sha
 

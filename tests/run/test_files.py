@@ -33,6 +33,7 @@ async def test_every_kind_of_change_arrives_intact_and_no_litter_does(play):
             + call("bash", command=shell)
             + call("bash", command=f"{sys.executable} -m pytest --junitxml=report.xml; ls -A"),
             submit(new_files=["docs/big.txt", "docs/bare.txt", "docs/link", "docs/picture.bin"]),
+            submit(),  # in spite of the hunks that no test needs
         ],
         files={
             "docs/crlf.txt": b"one\r\ntwo\r\nthree\n",

@@ -20,7 +20,7 @@ async def test_a_bug_that_goes_from_red_to_green_is_proved(play, journal):
     assert b"test_add" in outcome.work.test
     assert b"a + b" not in outcome.work.test
     assert [e.stage for e in journal.all(StageBegan)] == [
-        *("prepare", "plan", "reproduce", "fix", "prove")
+        *("prepare", "plan", "reproduce", "fix", "prove", "review")
     ]
     first, second = journal.all(Replied)
     assert outcome.cost_usd == pytest.approx(first.cost_usd + second.cost_usd)

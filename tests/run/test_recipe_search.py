@@ -10,7 +10,7 @@ pytestmark = pytest.mark.anyio
 
 # Nothing here looks like a project that can be detected.
 UNKNOWN = {
-    ".github/reprobot.yml": "label: agent\n",
+    ".github/reprobot.yml": "review: false\n",
     "calc.py": None,
     "tests/test_calc.py": None,
     "sum.sh": "echo $(($1 - $2))\n",
