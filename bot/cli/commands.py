@@ -83,6 +83,31 @@ def prove(
     )
 
 
+@app.command("eval")
+def evaluate(
+    tasks: Annotated[Path, typer.Argument(help="Tasks in SWE-bench's format, one on each line.")],
+    samples: Annotated[int, typer.Option("--samples", "-n", min=1, help="Runs of each task.")] = 1,
+    jobs: Annotated[
+        int | None, typer.Option(min=1, help="Runs at once. The default is REPROBOT_MAX_RUNS.")
+    ] = None,
+    max_usd: Annotated[float | None, typer.Option(help="A cap on the cost of all runs.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(help="The folder of results. The default is TASKS-results.")
+    ] = None,
+    clones: Annotated[
+        Path | None, typer.Option(help="A folder of clones, to use in place of GitHub.")
+    ] = None,
+    sandbox: Sandbox = None,
+    as_json: Json = False,
+) -> None:
+    """Measure the agent on a file of tasks. Run it again to go on."""
+    from bot.cli.evaluate import Options, evaluate
+    from bot.cli.wiring import run_to_the_end
+
+    options = Options(tasks, out, samples, jobs, max_usd, clones, sandbox, as_json)
+    raise typer.Exit(run_to_the_end(evaluate(options)))
+
+
 @app.command()
 def serve(
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",

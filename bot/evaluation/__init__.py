@@ -1,0 +1,1 @@
+"""Measuring the agent on tasks in SWE-bench's format."""

@@ -1,0 +1,77 @@
+"""A whole evaluation: whatever samples are not yet in the ledger, and then the predictions."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from bot.agent.budget import Spend
+from bot.domain import Reason
+from bot.evaluation.ledger import Ledger, Record
+from bot.evaluation.sample import Sample
+from bot.evaluation.schedule import Job, run_jobs
+from bot.evaluation.summary import Unfinished
+from bot.evaluation.unattended import final_outcome, is_outage, last_outcome
+
+Key = tuple[str, int]
+Watcher = Callable[[Key, Record | Reason], None]
+
+
+class Campaign:
+    def __init__(self, samples: Sequence[Sample], ledger: Ledger) -> None:
+        self._samples = samples
+        self._ledger = ledger
+        self._open = {
+            sample.key: sample
+            for sample in samples
+            if not ((old := ledger.records.get(sample.key)) and sample.is_settled_by(old))
+        }
+        self._spent = {(r.instance_id, r.sample): r.cost_usd for r in self.records}
+        self._setbacks: dict[Key, Reason] = {}
+
+    @property
+    def records(self) -> list[Record]:
+        settled = (sample.key for sample in self._samples if sample.key not in self._open)
+        return [self._ledger.records[key] for key in settled]
+
+    @property
+    def spent(self) -> float:
+        return sum(self._spent.values())
+
+    async def run(self, *, at_once: int, max_usd: float, watch: Watcher) -> list[Unfinished]:
+        ranked = [await self._job(sample, watch) for sample in self._open.values()]
+        jobs = [job for _, job in sorted(ranked, key=lambda pair: pair[0])]
+        held = await run_jobs(jobs, at_once=at_once, usd=max_usd - self.spent)
+        return [
+            Unfinished(instance_id=key[0], sample=key[1], reason=reason, cost_usd=self._spent[key])
+            for key in self._open
+            if (reason := self._setbacks.get(key, held))
+        ]
+
+    def write_predictions(self) -> list[Path]:
+        records = [r for s in self._samples if (r := self._ledger.records.get(s.key))]
+        return [
+            self._ledger.write_predictions(number, (r for r in records if r.sample == number))
+            for number in sorted({sample.number for sample in self._samples})
+        ]
+
+    async def _job(self, sample: Sample, watch: Watcher) -> tuple[int, Job]:
+        """With its rank. What is paid for goes first, and what may well fail again goes last."""
+        key, limits = sample.key, sample.entrant.means.limits
+        events = (await sample.journal()).events
+        before = self._spent[key] = Spend.of(events).usd
+        is_over = final_outcome(events, limits) is not None
+        may_spend = 0 if is_over else max(limits.usd - before, 0)
+        rank = 0 if is_over else 3 if is_outage(last_outcome(events)) else 1 if events else 2
+        job = Job(lambda: self._finish(sample, watch), may_spend, lambda: self._spent[key] - before)
+        return rank, job
+
+    async def _finish(self, sample: Sample, watch: Watcher) -> Reason | None:
+        journal = await sample.journal()
+        result = await sample.finish(journal)
+        self._spent[sample.key] = Spend.of(journal.events).usd
+        if isinstance(result, Record):
+            self._ledger.add(result)
+            del self._open[sample.key]
+        else:
+            self._setbacks[sample.key] = result
+        watch(sample.key, result)
+        return self._setbacks.get(sample.key)

@@ -1,0 +1,41 @@
+"""Where a task's repository is."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from bot.errors import UsageError
+from bot.text import printable
+from bot.workspace import Remote
+
+_ON_GITHUB = re.compile(r"(\w[\w-]*)/(?!\.\.?$)([\w.-]+)", re.ASCII)
+
+
+@dataclass(frozen=True)
+class Origin:
+    name: str
+    """As in repositories.yml: `owner/name`, or a clone's absolute path."""
+    remote: Remote
+
+
+def find_origin(repo: str, *, beside: Path, clones: Path | None, api_url: str) -> Origin:
+    """A relative path starts from `beside`. With `clones`, nothing is fetched from GitHub."""
+    named = _ON_GITHUB.fullmatch(repo)
+    places = [beside / Path(repo).expanduser()] if repo.isprintable() else []
+    if named and clones:
+        forms = (f"{named[1]}__{named[2]}", repo, named[2])
+        places = [clones / f"{form}{end}" for form in forms for end in ("", ".git")] + places
+    for place in places:
+        if (place / ".git").exists() or (place / "objects").is_dir():
+            return Origin(str(place.resolve()), Remote(str(place.resolve())))
+    if not named:
+        raise UsageError(
+            f"The repo `{printable(repo)}` is neither owner/name on GitHub nor the path of a "
+            f"clone. A relative path starts from {beside}."
+        )
+    if clones:
+        raise UsageError(
+            f"{clones} has no clone of {repo}. Clone it as {places[0]}, or leave out --clones."
+        )
+    site = api_url.removesuffix("/api/v3").replace("://api.", "://", 1)
+    return Origin(repo, Remote(f"{site}/{repo}.git"))

@@ -1,0 +1,138 @@
+"""One sample of one task: its run, its patch and its grade."""
+
+import asyncio
+import secrets
+from dataclasses import dataclass
+from pathlib import Path
+
+from bot.agent.budget import Spend
+from bot.domain import Reason, Task, Work
+from bot.errors import ReprobotError, UsageError
+from bot.evaluation.grading import Grader
+from bot.evaluation.ledger import Record
+from bot.evaluation.origins import Origin
+from bot.evaluation.tasks import Instance, digest
+from bot.evaluation.unattended import is_outage, run_unattended
+from bot.redaction import Redactor
+from bot.run import Means, Source
+from bot.run.outcome import reason_for
+from bot.store import Database, Journal
+from bot.text import printable
+from bot.workspace import Access, Mirror
+from sandbox import SandboxError
+
+
+@dataclass(frozen=True)
+class Entrant:
+    """A task, with what its samples share."""
+
+    instance: Instance
+    task: Task
+    origin: Origin
+    access: Access
+    means: Means
+    grader: Grader
+
+
+@dataclass(frozen=True)
+class Storage:
+    database: Database
+    redact: Redactor
+    mirrors: Path
+    cache_bytes: int
+
+
+@dataclass(frozen=True)
+class Sample:
+    entrant: Entrant
+    number: int
+    storage: Storage
+
+    @property
+    def key(self) -> tuple[str, int]:
+        return self.entrant.instance.id, self.number
+
+    async def journal(self) -> Journal:
+        name = digest(*self.key, self._problem, self.entrant.means.model.name)
+        return await Journal.open(self.storage.database, f"eval-{name}", self.storage.redact)
+
+    def is_settled_by(self, record: Record) -> bool:
+        """False if it is to be graded again. Raises UsageError if the record is another's."""
+        model = self.entrant.means.model.name
+        if (record.model, record.problem) != (model, self._problem):
+            what = f"{record.model}, not {model}"
+            what = what if record.model != model else "another base_commit or problem_statement"
+            raise UsageError(
+                f"The results so far have {printable(record.instance_id)} with {what}. "
+                "Name a new folder with --out."
+            )
+        is_ungraded = record.grade and record.grade.status == "ungraded"
+        return record.answers == self._answers and not is_ungraded
+
+    async def finish(self, journal: Journal) -> Record | Reason:
+        """Or why it could not be finished for now."""
+        try:
+            return await self._finish(journal)
+        except (ReprobotError, SandboxError) as error:
+            return reason_for(error, self.storage.redact)
+
+    async def _finish(self, journal: Journal) -> Record | Reason:
+        entrant, source = self.entrant, await self._source()
+        outcome = await run_unattended(entrant.task, source, entrant.means, journal)
+        if outcome.reason and is_outage(outcome):
+            return outcome.reason
+        work = outcome.work if outcome.offers_change else None
+        patch = await as_text(work, source.mirror) if work else ""
+        grade = None
+        if entrant.instance.answers.has_tests:
+            name = f"{journal.run_id}-grade-{secrets.token_hex(4)}"
+            log = Journal(self.storage.database, name, self.storage.redact)
+            grade = await entrant.grader.grade(patch, entrant.means.provider, source, log)
+        return Record(
+            instance_id=entrant.instance.id,
+            sample=self.number,
+            model=entrant.means.model.name,
+            problem=self._problem,
+            answers=self._answers,
+            outcome=outcome.kind,
+            reason=outcome.reason,
+            cost_usd=outcome.cost_usd,
+            turns=Spend.of(journal.events).turns,
+            seconds=outcome.seconds,
+            grade=grade,
+            patch=patch,
+        )
+
+    async def _source(self) -> Source:
+        entrant, storage = self.entrant, self.storage
+        name = f"eval-{digest(entrant.origin.remote.url)}"
+        mirror = await Mirror.open(storage.mirrors / f"{name}.git")
+        base = await mirror.fetch(entrant.origin.remote, entrant.instance.problem.base_commit)
+        # Each base has its own snapshots. What was built at a later commit could hold the fix.
+        own = f"{name}-{base}"
+        return Source(
+            own, mirror, base, base, access=entrant.access, cache_bytes=storage.cache_bytes
+        )
+
+    @property
+    def _problem(self) -> str:
+        problem = self.entrant.instance.problem
+        return digest(problem.base_commit, problem.problem_statement)
+
+    @property
+    def _answers(self) -> str:
+        return digest(self.entrant.instance.answers.model_dump())
+
+
+async def as_text(work: Work, mirror: Mirror) -> str:
+    """A prediction is JSON, so a change to a file that is not UTF-8 becomes a binary patch."""
+    try:
+        return work.whole.decode()
+    except UnicodeDecodeError:
+        tree = await mirror.with_patch(work.base, work.whole)
+    with mirror.scratch() as folder:
+        attributes = Path(folder) / "attributes"
+        await asyncio.to_thread(attributes.write_text, "* binary\n")
+        setting = f"core.attributesFile={attributes}"
+        done = await mirror.git("-c", setting, "diff-tree", "-r", "--binary", work.base, tree)
+    return done.output.decode()

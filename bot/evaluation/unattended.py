@@ -1,0 +1,68 @@
+"""One run with nobody to ask, taken up wherever its journal ends."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from bot.agent.budget import Limits, Spend, since_last_end
+from bot.domain import Outcome, Post, Task
+from bot.events import Ended, Event, Heard
+from bot.run import Means, Source, run_task
+from bot.store import Journal
+from prompts import render
+
+MOST_REBUFFS = 3
+_OUTAGES = ("model_error", "sandbox_error", "git_error")
+_NEXT_TO_NOTHING = 1e-9
+
+
+async def run_unattended(task: Task, source: Source, means: Means, journal: Journal) -> Outcome:
+    """A run that has finished is not run again."""
+    while not (outcome := final_outcome(journal.events, means.limits)):
+        if heard := answer(journal.events, means.limits):
+            await journal.append(heard)
+        left = replace(means, limits=limits_left(journal.events, means.limits))
+        if is_outage(outcome := await run_task(task, source, left, journal)):
+            break
+    return outcome
+
+
+def is_outage(outcome: Outcome | None) -> bool:
+    """Such an end says nothing about the agent, so the run is to go on another time."""
+    reason = outcome.reason if outcome and outcome.kind == "failed" else None
+    return reason is not None and reason.code in _OUTAGES
+
+
+def last_outcome(events: Sequence[Event]) -> Outcome | None:
+    return events[-1].outcome if events and isinstance(events[-1], Ended) else None
+
+
+def final_outcome(events: Sequence[Event], limits: Limits) -> Outcome | None:
+    outcome = last_outcome(events)
+    return None if is_outage(outcome) or answer(events, limits) else outcome
+
+
+def answer(events: Sequence[Event], limits: Limits) -> Heard | None:
+    """What is said to a run that is waiting, unless it is to end there."""
+    outcome = last_outcome(events)
+    reason = outcome.reason if outcome and outcome.kind == "waiting" else None
+    if not reason or limits.reached(Spend.of(events)):
+        return None
+    key = f"answer-{len(events)}"
+    # A dependency is installed from the network, and could be a later release with the fix in it.
+    if reason.asks_approval and reason.code != "approve_dependency":
+        return Heard(key=key, approval=reason)
+    if sum(isinstance(event, Heard) and not event.approval for event in events) >= MOST_REBUFFS:
+        return None
+    text = render("unattended", wants_dependency=reason.asks_approval)
+    return Heard(key=key, posts=(Post(author="operator", role="writer", text=text),))
+
+
+def limits_left(events: Sequence[Event], limits: Limits) -> Limits:
+    """A run's limits start anew after each end. A sample must not gain by asking questions."""
+    spent = Spend.of(events[: len(events) - len(since_last_end(events))])
+    return replace(
+        limits,
+        usd=max(limits.usd - spent.usd, _NEXT_TO_NOTHING),
+        minutes=max(limits.minutes - spent.minutes, _NEXT_TO_NOTHING),
+        turns=max(limits.turns - spent.turns, 1),
+    )
