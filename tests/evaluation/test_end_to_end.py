@@ -1,0 +1,102 @@
+"""The model is scripted, so this shows what the harness does, and is no solve rate."""
+
+import json
+import subprocess
+
+import pytest
+
+import standins.claude
+from bot.cli.evaluate import Options, evaluate
+from bot.domain import Work
+from bot.errors import UsageError
+from bot.evaluation.sample import as_text
+from bot.workspace import Mirror, Remote
+from standins import rig
+from standins.claude import call, error
+from tests import calc
+from tests.repos import Repo
+
+pytestmark = pytest.mark.anyio
+
+# In the file that the model writes too, so that one has to replace the other.
+HIDDEN = "import calc\n\n\ndef test_SECRET():\n    assert calc.add(2, 2) == 4\n"
+PRY = call("bash", command="git tag; git cat-file --batch-all-objects --batch | tr -cd ' -~'")
+
+
+def two_tasks(folder):
+    repo = Repo(folder / "clones/acme__calc", calc.FILES)
+    base = repo.git("rev-parse", "HEAD")
+    repo.commit({"tests/test_add.py": HIDDEN}, "SECRET commit")
+    repo.git("tag", "SECRET-tag")
+    task = {
+        "instance_id": "sum",
+        "repo": "acme/calc",
+        "base_commit": base,
+        "problem_statement": f"{calc.TITLE}\n{calc.BODY}",
+        "hints_text": "SECRET hint",
+        "test_patch": repo.git("diff", base),
+        "FAIL_TO_PASS": '["tests/test_add.py::test_SECRET"]',
+        "PASS_TO_PASS": ["tests/test_calc.py::test_double"],
+    }
+    lost = task | {"instance_id": "lost", "base_commit": "f" * 40}
+    (folder / "tasks.jsonl").write_text(f"{json.dumps(task)}\n{json.dumps(lost)}\n")
+    return repo, base
+
+
+async def test_a_sample_outlasts_an_outage_and_a_torn_line_and_is_paid_for_once(
+    tmp_path, monkeypatch, capsys
+):
+    repo, base = two_tasks(tmp_path)
+    out = tmp_path / "out"
+    options = Options(tmp_path / "tasks.jsonl", out, 1, 2, 20, repo.path.parent, "unconfined", True)
+    script = [PRY + call("ask", question="Which sum?"), error(402), *calc.SOLVE]
+
+    async def run():
+        assert await evaluate(options) == 1  # for the task whose commit is lost
+        return json.loads(capsys.readouterr().out)
+
+    with standins.claude.serve(script) as claude:
+        settings = rig.claude_settings(claude) | {"REPROBOT_DATA_DIR": str(tmp_path / "data")}
+        for name, value in settings.items():
+            monkeypatch.setenv(name, value)
+        monkeypatch.setattr("bot.cli.evaluate.configure_logs", lambda *_: None)
+        first, second = await run(), await run()
+        results = out / "results.jsonl"
+        results.write_bytes(results.read_bytes()[:-20])
+        third = await run()
+        monkeypatch.setenv("REPROBOT_MODEL", "claude-haiku-4-5")
+        with pytest.raises(UsageError, match="Name a new folder"):
+            await run()
+
+    assert [each["reason"]["code"] for each in first["unfinished"]] == ["model_error", "usage"]
+    assert 0 < first["cost_usd"] < second["cost_usd"]
+    assert third == second
+    assert (second["outcomes"], second["turns"]["max"]) == ({"proved": 1}, 3)
+    assert second["grading"]["proved"]["resolved"] == 1
+    assert (len(claude.requests), claude.refused) == (len(script), [])
+    seen = json.dumps(claude.requests)
+    assert "def test_double" in seen
+    assert "will get no answer" in seen
+    assert "SECRET" not in seen
+
+    prediction = json.loads((out / "predictions-1.jsonl").read_text())
+    assert set(prediction) == {"instance_id", "model_name_or_path", "model_patch"}
+    apply(repo, base, prediction["model_patch"])
+    assert "a + b" in (repo.path / "calc.py").read_text()
+
+
+async def test_a_change_to_a_file_that_is_not_utf8_survives_as_text(tmp_path):
+    repo = Repo(tmp_path / "repo", {"old.txt": b"caf\xe9\n"})
+    base, head = repo.git("rev-parse", "HEAD"), repo.commit({"old.txt": b"th\xe9\n"})
+    mirror = await Mirror.open(tmp_path / "mirror.git")
+    await mirror.fetch(Remote(str(repo.path)), head)
+
+    text = await as_text(Work(base=base, test=b"", whole=await mirror.patch(base, head)), mirror)
+
+    apply(repo, base, text)
+    assert (repo.path / "old.txt").read_bytes() == b"th\xe9\n"
+
+
+def apply(repo, base, patch):
+    repo.git("checkout", "--quiet", base)
+    subprocess.run(["git", "apply"], cwd=repo.path, input=patch.encode(), check=True)

@@ -1,0 +1,87 @@
+from itertools import combinations
+from statistics import fmean
+
+import pytest
+
+from bot.domain import Reason
+from bot.errors import UsageError
+from bot.evaluation.ledger import Record, open_ledger
+from bot.evaluation.marks import Grade
+from bot.evaluation.summary import Unfinished, pass_at_k, summarize
+from bot.evaluation.wording import in_words
+
+
+def record(task, sample=1, status=None, outcome="proved"):
+    return Record(
+        instance_id=task,
+        sample=sample,
+        model="m",
+        problem="",
+        answers="",
+        outcome=outcome,
+        reason=None,
+        cost_usd=1,
+        turns=sample,
+        seconds=1,
+        grade=status and Grade(status=status, detail="No\nPython 2."),
+        patch="+é\u2028\r\n",
+    )
+
+
+def test_pass_at_k_is_the_mean_over_every_draw():
+    for good in range(6):
+        for k in range(1, 6):
+            draws = combinations([True] * good + [False] * (5 - good), k)
+            assert pass_at_k(5, good, k) == pytest.approx(fmean(map(any, draws)))
+
+
+def test_what_is_ungraded_or_unfinished_is_shown_and_never_resolved():
+    records = [
+        *(record("a", 1, "resolved"), record("a", 2, "unresolved")),
+        *(record("b", 1, "ungraded"), record("b", 2, "ungraded", "failed")),
+        *(record("c", 1, "resolved", "unproved"), record("untested")),
+    ]
+    reason = Reason(code="model_error", detail="No credit.")
+
+    summary = summarize(records, [Unfinished(instance_id="c", sample=2, reason=reason, cost_usd=2)])
+
+    assert (summary.tasks, summary.cost_usd, summary.turns.max) == (4, 8, 2)
+    assert summary.outcomes == {"proved": 4, "failed": 1, "unproved": 1}
+    assert [(p.rate, p.tasks) for p in summary.grading.pass_at_k] == [(0.5, 3), (0.5, 2)]
+    text = in_words(summary)
+    assert "2 of 5 resolved (40.0%); 2 could not be graded; 66.7% of the rest" in text
+    assert "Of the proved    1 of 3 resolved" in text
+    assert "  b: No Python 2." in text
+    assert "  c #2: No credit." in text
+    assert "not SWE-bench's official images" in text
+
+
+def test_without_hidden_tests_there_is_no_rate():
+    assert "not known" in in_words(summarize([record("a")], []))
+
+
+def test_a_torn_last_line_is_dropped_and_the_next_is_whole(tmp_path):
+    with open_ledger(tmp_path) as ledger:
+        ledger.add(record("a"))
+        ledger.add(record("b"))
+    path = tmp_path / "results.jsonl"
+    path.write_bytes(path.read_bytes()[:-9])
+
+    with open_ledger(tmp_path) as ledger:
+        ledger.add(record("c"))
+
+    with open_ledger(tmp_path) as ledger:
+        assert list(ledger.records.values()) == [record("a"), record("c")]
+
+
+def test_a_spoilt_line_is_named_and_left_as_it_is(tmp_path):
+    (tmp_path / "results.jsonl").write_text("\n{}\n")
+
+    with pytest.raises(UsageError, match="line 2 is not a sample's result"), open_ledger(tmp_path):
+        pass
+    assert (tmp_path / "results.jsonl").read_text() == "\n{}\n"
+
+
+def test_two_evaluations_cannot_share_a_folder(tmp_path):
+    with open_ledger(tmp_path), pytest.raises(UsageError, match="is using"), open_ledger(tmp_path):
+        pass
