@@ -65,6 +65,13 @@ async def fetch_commit(git: Git, remote: Remote, commit: str, into: str) -> None
     _check(done, f"fetch from {remote.url}")
 
 
+async def find(remote: Remote, rev: str) -> tuple[Path, str]:
+    """A local source's git folder, and the commit that `rev` names in it."""
+    commit = await _resolve(remote, rev)
+    found = await _inside(remote, "--path-format=absolute", "--git-common-dir")
+    return Path(found.text), commit
+
+
 async def branches(git: Git, remote: Remote, prefix: str) -> dict[str, str]:
     done = await _talk(git, remote, ("ls-remote", "--heads"))
     _check(done, f"list the branches of {remote.url}")

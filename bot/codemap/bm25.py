@@ -1,0 +1,41 @@
+"""BM25 over counts that already exist.
+
+A library would build its own index of every word of every file, anew for each changed tree.
+"""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
+from math import log
+from typing import Generic, TypeVar
+
+K1 = 1.5
+Doc = TypeVar("Doc", bound=Hashable)
+
+
+def rarity(holders: int, total: int) -> float:
+    return log(1 + (total - holders + 0.5) / (holders + 0.5))
+
+
+@dataclass(frozen=True)
+class Postings(Generic[Doc]):
+    counts: Mapping[str, Mapping[Doc, int]]
+    """For each word that may be asked for, how often each document holds it."""
+    lengths: Mapping[Doc, int]
+
+    def rarity(self, word: str) -> float:
+        return rarity(len(self.counts.get(word, ())), len(self.lengths))
+
+    def scores(self, query: Mapping[str, float], b: float = 0.75) -> dict[Doc, float]:
+        """`query` gives each word a weight. At `b` = 0 a document's length does not matter."""
+        mean = sum(self.lengths.values()) / max(len(self.lengths), 1) or 1
+        damping = {doc: K1 * (1 - b + b * length / mean) for doc, length in self.lengths.items()}
+        scores: dict[Doc, float] = {}
+        for word, weight in query.items():
+            worth = weight * self.rarity(word)
+            for doc, times in self.counts.get(word, {}).items():
+                scores[doc] = scores.get(doc, 0) + worth * times / (times + damping[doc])
+        return scores
+
+
+def best(scores: Mapping[str, float], top: int | None = None) -> list[tuple[str, float]]:
+    return sorted(scores.items(), key=lambda item: (-item[1], item[0]))[:top]

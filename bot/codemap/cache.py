@@ -1,0 +1,68 @@
+"""What was worked out from a git object, kept on disk under the object's id.
+
+It is only ever a saving: a cache that is busy, full or damaged behaves as an empty one.
+"""
+
+import sqlite3
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+LARGEST = 400_000_000
+_WAIT_SECONDS = 10
+_KEYS_AT_ONCE = 500
+_DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
+@dataclass(frozen=True)
+class Cache:
+    """Threads and processes may share one. Its methods block.
+
+    A `kind` names what is kept and carries a version, to be raised when its meaning changes.
+    """
+
+    path: Path
+    largest: int = LARGEST
+
+    def get(self, kind: str, keys: Sequence[str]) -> dict[str, bytes]:
+        found: dict[str, bytes] = {}
+        with suppress(sqlite3.Error), self._open() as database:
+            for start in range(0, len(keys), _KEYS_AT_ONCE):
+                some = keys[start : start + _KEYS_AT_ONCE]
+                marks = ",".join("?" * len(some))
+                query = f"SELECT key, value FROM kept WHERE kind = ? AND key IN ({marks})"
+                found.update(database.execute(query, (kind, *some)))
+        return found
+
+    def put(self, kind: str, values: Mapping[str, bytes]) -> None:
+        if not values:
+            return
+        with suppress(sqlite3.Error), self._open() as database, database:
+            rows = ((kind, key, value) for key, value in values.items())
+            database.executemany("INSERT OR IGNORE INTO kept VALUES (?, ?, ?)", rows)
+            self._trim(database)
+
+    def _trim(self, database: sqlite3.Connection) -> None:
+        """The oldest rows go first. Those that are still wanted are made again."""
+        in_use = """SELECT (page_count - freelist_count) * page_size
+                    FROM pragma_page_count, pragma_freelist_count, pragma_page_size"""
+        oldest = """DELETE FROM kept WHERE rowid IN (SELECT rowid FROM kept ORDER BY rowid
+                    LIMIT (SELECT count(*) / 4 + 1 FROM kept))"""
+        while database.execute(in_use).fetchone()[0] > self.largest:
+            if not database.execute(oldest).rowcount:
+                break
+
+    @contextmanager
+    def _open(self) -> Iterator[sqlite3.Connection]:
+        try:
+            with closing(sqlite3.connect(self.path, timeout=_WAIT_SECONDS)) as database:
+                database.execute(
+                    "CREATE TABLE IF NOT EXISTS kept (kind, key, value, PRIMARY KEY (kind, key))"
+                )
+                yield database
+        except sqlite3.DatabaseError as error:
+            if getattr(error, "sqlite_errorcode", 0) & 0xFF in _DAMAGED:
+                with suppress(OSError):
+                    self.path.unlink()
+            raise

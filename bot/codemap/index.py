@@ -1,0 +1,142 @@
+"""The words of every hand-written file in a tree. Only blobs not seen before are read."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import Self
+
+from bot.codemap import kinds
+from bot.codemap.bm25 import Postings, best
+from bot.codemap.cache import Cache
+from bot.codemap.terms import KIND, Terms, pack, term
+from bot.codemap.words import count_words, words
+from bot.workspace import Mirror
+
+PATH_WEIGHT = 3
+_BATCH_BYTES = 8_000_000
+_SKIPPED = b""
+
+
+class Index:
+    def __init__(
+        self,
+        mirror: Mirror,
+        blobs: Mapping[str, str],
+        packed: Mapping[str, bytes],
+        absent: Sequence[str] = (),
+    ) -> None:
+        self.mirror = mirror
+        self.cache = _cache(mirror)
+        self.blobs = {path: sha for path, sha in blobs.items() if packed.get(sha)}
+        self.terms = {path: Terms(packed[sha]) for path, sha in self.blobs.items()}
+        self.absent = absent
+        """Files whose contents a partial clone lacks."""
+
+    @classmethod
+    async def of(cls, mirror: Mirror, rev: str) -> Self:
+        """`rev` is a commit or a tree."""
+        blobs = await _worth_reading(mirror, rev)
+        packed = await asyncio.to_thread(_cache(mirror).get, KIND, list(blobs.values()))
+        unseen = {path: sha for path, sha in blobs.items() if sha not in packed}
+        sizes = await _sizes(mirror, unseen.values())
+        small = {
+            s: sizes[s] for p, s in unseen.items() if 0 <= sizes.get(s, -1) <= kinds.largest(p)
+        }
+        for batch in _batches(small):
+            packed |= await asyncio.to_thread(_pack, _cache(mirror), await mirror.blobs(batch))
+        absent = [path for path, sha in unseen.items() if sha not in sizes]
+        return await asyncio.to_thread(cls, mirror, blobs, packed, absent)
+
+    @property
+    def paths(self) -> Collection[str]:
+        return self.blobs.keys()
+
+    async def read(self, paths: Iterable[str]) -> dict[str, bytes]:
+        """Leaves out any that is not indexed."""
+        wanted = {path: self.blobs[path] for path in paths if path in self.blobs}
+        contents = await self.mirror.blobs(set(wanted.values()))
+        return {path: contents[sha] for path, sha in wanted.items() if sha in contents}
+
+    def containing(self, identifier: str) -> list[str]:
+        """Every file that holds it as a whole word, and maybe some more."""
+        wanted = set(map(term, words(identifier)))
+        return [p for p, terms in self.terms.items() if len(terms.counts(wanted)) == len(wanted)]
+
+    def search(self, query: str, top: int) -> list[tuple[str, float]]:
+        """By BM25 on contents and paths, best first."""
+        wanted = Counter(words(query))
+        counts = self.counts(wanted)
+        for word, holders in self.in_paths.counts.items():
+            for path in holders if word in counts else ():
+                counts[word][path] = counts[word].get(path, 0) + PATH_WEIGHT
+        lengths = {path: terms.length for path, terms in self.terms.items()}
+        return best(Postings(counts, lengths).scores(wanted), top)
+
+    def counts(self, wanted: Iterable[str]) -> dict[str, dict[str, int]]:
+        """For each word, how often each file holds it."""
+        numbers = {word: term(word) for word in wanted}
+        found: dict[int, dict[str, int]] = {number: {} for number in numbers.values()}
+        asked = set(found)
+        for path, terms in self.terms.items():
+            for number, times in terms.counts(asked).items():
+                found[number][path] = times
+        return {word: found[number] for word, number in numbers.items()}
+
+    @cached_property
+    def in_paths(self) -> Postings[str]:
+        counts: dict[str, dict[str, int]] = {}
+        lengths = {}
+        for path in self.blobs:
+            held = count_words(path.rpartition(".")[0] or path)
+            lengths[path] = len(held)
+            for word in held:
+                counts.setdefault(word, {})[path] = 1
+        return Postings(counts, lengths)
+
+
+def _cache(mirror: Mirror) -> Cache:
+    return Cache(mirror.path / "codemap.sqlite")
+
+
+async def _worth_reading(mirror: Mirror, rev: str) -> dict[str, str]:
+    files = {path: entry.sha for path, entry in (await mirror.files(rev)).items() if entry.is_file}
+    attributes = await mirror.read(rev, ".gitattributes") if ".gitattributes" in files else None
+
+    def kept() -> dict[str, str]:
+        skipped = kinds.skipping(
+            (attributes or b"")[: kinds.LARGEST_OTHER].decode(errors="replace")
+        )
+        return {path: sha for path, sha in files.items() if not skipped(path)}
+
+    return await asyncio.to_thread(kept)
+
+
+async def _sizes(mirror: Mirror, shas: Iterable[str]) -> dict[str, int]:
+    """Of those that the mirror has."""
+    if not (request := "".join(f"{sha}\n" for sha in shas).encode()):
+        return {}
+    done = await mirror.git("cat-file", "--batch-check", "--buffer", stdin=request)
+    rows = map(str.split, done.text.splitlines())
+    return {row[0]: int(row[2]) for row in rows if row[1] == "blob"}
+
+
+def _batches(sizes: Mapping[str, int]) -> Iterator[list[str]]:
+    batch: list[str] = []
+    total = 0
+    for sha, size in sizes.items():
+        batch.append(sha)
+        if (total := total + size) >= _BATCH_BYTES:
+            yield batch
+            batch, total = [], 0
+    if batch:
+        yield batch
+
+
+def _pack(cache: Cache, contents: Mapping[str, bytes]) -> dict[str, bytes]:
+    packed = {
+        sha: pack(data.decode(errors="replace")) if kinds.is_handwritten(data) else _SKIPPED
+        for sha, data in contents.items()
+    }
+    cache.put(KIND, packed)
+    return packed

@@ -1,0 +1,37 @@
+"""Reading a clone on this machine in place: nothing is copied from it or written to it."""
+
+import asyncio
+import hashlib
+import os
+from pathlib import Path
+
+from bot.workspace import Mirror, Remote
+from bot.workspace.remote import find
+
+
+async def view(repo: Path, rev: str, folder: Path) -> tuple[Mirror, str]:
+    """A mirror in `folder` that borrows the clone's objects, and the commit that `rev` names.
+
+    The mirror has settings of its own, so the clone's cannot make git run a program or fetch.
+    """
+    source, commit = await find(Remote(str(repo)), rev)
+    name = hashlib.sha256(bytes(source)).hexdigest()[:16]
+    mirror = await Mirror.open(folder / f"view-{name}.git")
+    async with mirror.lock("borrow"):
+        await asyncio.to_thread(_borrow, source, mirror.path)
+    return mirror, commit
+
+
+def _borrow(source: Path, mirror: Path) -> None:
+    escaped = "".join(f"\\{byte:03o}" for byte in os.fsencode(source / "objects"))
+    _replace(mirror / "objects/info/alternates", f'"{escaped}"\n'.encode())
+    try:
+        _replace(mirror / "shallow", (source / "shallow").read_bytes())
+    except FileNotFoundError:
+        (mirror / "shallow").unlink(missing_ok=True)
+
+
+def _replace(path: Path, data: bytes) -> None:
+    draft = path.with_suffix(".new")
+    draft.write_bytes(data)
+    draft.replace(path)

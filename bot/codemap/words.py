@@ -1,0 +1,55 @@
+"""Text as the words that it is searched by: `parseHTTPHeaders` holds `parse`, `http`, `header`."""
+
+import re
+from collections import Counter
+from functools import lru_cache
+
+LONGEST = 64
+_IDENTIFIER = re.compile(r"\w+")
+_PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[^\WA-Z\d_]+")
+_SEPARATORS = bytes(c if chr(c).isalnum() or chr(c) == "_" else 32 for c in range(256))
+_COMMON = """
+    a about after all also am an and any are as at be because been but by can could did do does
+    for from had has have he here how i if in into is it its just like me my no not of on or our
+    she should so some such than that the their them then there these they this to too us very was
+    we were what when where which while who why will with would you your
+"""
+_STOP = frozenset(_COMMON.split())
+
+
+def words(text: str) -> list[str]:
+    """The stem of each part of each identifier, and the whole of one that has several parts."""
+    return [word for identifier in identifiers(text) for word in _split(identifier)]
+
+
+def count_words(text: str) -> dict[str, int]:
+    """As `Counter(words(text))`, but several times faster on code, which repeats itself."""
+    counts: dict[str, int] = {}
+    for identifier, times in Counter(identifiers(text)).items():
+        for word in _split(identifier):
+            counts[word] = counts.get(word, 0) + times
+    return counts
+
+
+def identifiers(text: str) -> list[str]:
+    if text.isascii():
+        return text.encode().translate(_SEPARATORS).decode().split()
+    return _IDENTIFIER.findall(text)
+
+
+@lru_cache(maxsize=1 << 16)
+def _split(identifier: str) -> tuple[str, ...]:
+    if len(identifier) > LONGEST or identifier[0].isdigit():
+        return ()
+    parts = [part.lower() for part in _PART.findall(identifier)]
+    stems = [_stem(part) for part in parts if len(part) > 1 and part not in _STOP]
+    whole = identifier.strip("_").lower()
+    return (*stems, whole) if whole and parts != [whole] else tuple(stems)
+
+
+@lru_cache(maxsize=1 << 15)
+def _stem(word: str) -> str:
+    from Stemmer import Stemmer
+
+    # A stemmer cannot be shared between threads, and a new one costs about as much as one word.
+    return str(Stemmer("english", 0).stemWord(word))
