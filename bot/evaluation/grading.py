@@ -1,10 +1,11 @@
 """Running a task's hidden tests, each time in a fresh sandbox that no model has touched."""
 
 import asyncio
+from collections.abc import Collection, Iterable
 
 from bot.errors import ReprobotError
 from bot.evaluation.marks import Grade, Marks, why_unfit
-from bot.evaluation.spelling import files_to_run
+from bot.evaluation.spelling import files_to_run, unplaced
 from bot.evaluation.tasks import Answers
 from bot.proof.results import EVERYTHING, Limits, NoResult, Selection
 from bot.proof.runners import runners_for
@@ -13,6 +14,7 @@ from bot.run import Source
 from bot.run.prepare import prepared
 from bot.store import Journal
 from bot.workspace import BadChange, Workspace, read_config
+from bot.workspace.entries import records
 from sandbox import Provider
 
 _PYTHON = (None, "pytest", "unittest", "django")
@@ -80,12 +82,24 @@ class _Exam:
         hidden = {change.path: change.new for change in await mirror.changes(base, with_tests)}
         tree = await mirror.with_entries(await mirror.with_patch(base, patch.encode()), hidden)
 
-        entries = await mirror.files(with_tests)
-        files = files_to_run(answers.fail_to_pass + answers.pass_to_pass, hidden, entries)
         by_file = all(suite.runner in _PYTHON for suite in self._workspace.recipe.suites)
-        selection = Selection(files) if files and by_file else EVERYTHING
+        sources = await self._files_of_tests(with_tests, hidden) if by_file else {}
+        selection = Selection(frozenset(sources)) if sources else EVERYTHING
         results = await self._trials.run(Subject(tree, name), selection)
-
-        blobs = await mirror.blobs(entries[path].sha for path in files)
-        sources = {path: blobs.get(entries[path].sha, b"") for path in files}
         return await asyncio.to_thread(Marks.of, answers, results, sources)
+
+    async def _files_of_tests(self, tree: str, touched: Iterable[str]) -> dict[str, bytes]:
+        mirror = self._workspace.mirror
+        names = self._answers.fail_to_pass + self._answers.pass_to_pass
+        entries = await mirror.files(tree)
+
+        async def read(paths: Collection[str]) -> dict[str, bytes]:
+            blobs = await mirror.blobs(entries[path].sha for path in paths)
+            return {path: blobs.get(entries[path].sha, b"") for path in paths}
+
+        sources = await read(files_to_run(names, touched, entries))
+        if sought := unplaced(names, sources.values()):
+            search = ("grep", "-l", "-z", "-w", "-F", "-f", "-", tree, "--", "*.py")
+            found = await mirror.git.attempt(*search, stdin="\n".join(sought).encode())
+            sources |= await read([each.partition(":")[2] for each in records(found.output)])
+        return sources

@@ -67,4 +67,4 @@ def _all_pass(tests: Sequence[Result], *, or_skip: bool) -> bool:
 
 def _some(names: Sequence[str]) -> str:
     rest = len(names) - _LISTED
-    return ", ".join(names[:_LISTED]) + (f" and {rest} more" if rest > 0 else "")
+    return ", ".join(f"`{n}`" for n in names[:_LISTED]) + (f" and {rest} more" if rest > 0 else "")

@@ -32,6 +32,12 @@ def files_to_run(
     return frozenset(path for path in chosen if path.endswith(".py"))
 
 
+def unplaced(names: Iterable[str], sources: Collection[bytes]) -> list[str]:
+    """The bare names and docstrings that are in none of `sources`, and so have to be sought."""
+    loose = (name for name in names if "::" not in name and not _DJANGO.fullmatch(name))
+    return [name for name in loose if not any(name.encode() in each for each in sources)]
+
+
 class Spellings:
     def __init__(self, results: Results, sources: Mapping[str, bytes]) -> None:
         """`sources` are the files of tests, for their docstrings."""
@@ -43,8 +49,9 @@ class Spellings:
         for path, source in sources.items():
             for line, owner, method in _docstrings(source):
                 own = results.tests.get(f"{path}::{owner}::{method}")
-                heirs = (test for test in self._known.get(method, ()) if test.file == path)
-                self._known[line] += [own] if own else list(heirs)
+                heirs = self._known.get(method, [])
+                near = [test for test in heirs if test.file == path]
+                self._known[line] += [own] if own else near or heirs
 
     def tests_named(self, name: str) -> list[Result]:
         """More than one, if the name does not tell them apart."""

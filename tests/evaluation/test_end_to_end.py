@@ -9,8 +9,12 @@ import standins.claude
 from bot.cli.evaluate import Options, evaluate
 from bot.domain import Work
 from bot.errors import UsageError
+from bot.evaluation.grading import Grader
 from bot.evaluation.sample import as_text
+from bot.evaluation.tasks import read_tasks
+from bot.run import Source
 from bot.workspace import Mirror, Remote
+from sandbox.unconfined import UnconfinedProvider
 from standins import rig
 from standins.claude import call, error
 from tests import calc
@@ -36,7 +40,7 @@ def two_tasks(folder):
         "hints_text": "SECRET hint",
         "test_patch": repo.git("diff", base),
         "FAIL_TO_PASS": '["tests/test_add.py::test_SECRET"]',
-        "PASS_TO_PASS": ["tests/test_calc.py::test_double"],
+        "PASS_TO_PASS": ["test_double"],  # as sympy's are, and in a file that nothing else names
     }
     lost = task | {"instance_id": "lost", "base_commit": "f" * 40}
     (folder / "tasks.jsonl").write_text(f"{json.dumps(task)}\n{json.dumps(lost)}\n")
@@ -83,6 +87,21 @@ async def test_a_sample_outlasts_an_outage_and_a_torn_line_and_is_paid_for_once(
     assert set(prediction) == {"instance_id", "model_name_or_path", "model_patch"}
     apply(repo, base, prediction["model_patch"])
     assert "a + b" in (repo.path / "calc.py").read_text()
+
+
+async def test_a_change_that_fits_only_its_own_test_is_unresolved(tmp_path, journal):
+    repo, base = two_tasks(tmp_path)
+    grader = Grader(read_tasks(tmp_path / "tasks.jsonl")[0].answers)
+    repo.git("checkout", "--quiet", base)
+    repo.commit({"calc.py": calc.SOURCE.replace("a - b", "3"), "tests/test_add.py": calc.NEW_TEST})
+    mirror = await Mirror.open(tmp_path / "mirror.git")
+    source = Source("calc", mirror, await mirror.fetch(Remote(str(repo.path)), base), base)
+    provider = UnconfinedProvider(tmp_path / "sandboxes")
+
+    grade = await grader.grade(repo.git("diff", base) + "\n", provider, source, journal)
+
+    assert grade.status == "unresolved"
+    assert grade.detail == "Not passed in FAIL_TO_PASS: `tests/test_add.py::test_SECRET`."
 
 
 async def test_a_change_to_a_file_that_is_not_utf8_survives_as_text(tmp_path):

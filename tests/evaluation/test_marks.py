@@ -74,8 +74,8 @@ def test_a_task_is_unfit_when_its_tests_cannot_tell_a_fix_from_none():
     assert why_unfit(case(None, None), green) == ""
     assert "passes here without any fix" in why_unfit(green, green)
     assert "own patch does not resolve it" in why_unfit(red, case("passed", "failed"))
-    assert "not found or skipped here: a" in why_unfit(case(None, "passed"), None)
-    assert "before any change: b" in why_unfit(case("failed", "failed"), None)
+    assert "not found or skipped here: `a`" in why_unfit(case(None, "passed"), None)
+    assert "before any change: `b`" in why_unfit(case("failed", "failed"), None)
 
 
 def test_only_the_files_that_are_touched_or_named_are_run():
