@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 from tree_sitter import Node
 
-from bot.codemap.syntax.grammars import LARGEST, grammar_of, matches, source, tree
+from bot.codemap.syntax.grammars import grammar_of, matches, source, tree
 
 LONGEST_HEADING = 140
 _PARTS = ("name", "owner")
@@ -44,12 +44,9 @@ class Parsed:
     """One for each thing imported: `from a import b, c` gives `a.b` and `a.c`."""
 
 
-def parse(path: str, data: bytes) -> Parsed:
-    """Empty for a language without a grammar, and for a huge file."""
-    grammar = grammar_of(path, data)
-    if not grammar or len(data) > LARGEST:
-        return Parsed()
+def outline(path: str, data: bytes) -> Parsed:
     data = source(data)
+    grammar = grammar_of(path, data)
     found = list(matches(grammar, tree(grammar, data)))
     imports = sorted((each for each in found if "import" in each), key=_place)
     specs = (spec for each in imports for spec in _specs(each))
