@@ -11,6 +11,7 @@ from pathlib import Path
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 from rich.text import Text
+from sqlalchemy import URL
 
 from bot.cli.issue import task_from_text
 from bot.cli.logs import configure_logs
@@ -56,7 +57,8 @@ async def evaluate(options: Options) -> int:
         entrants = await _entrants(options, settings, stack)
         ledger = stack.enter_context(open_ledger(out))
         await _check_out_of_sight(entrants, [options.tasks, out])
-        database = stack.enter_context(closing(Database(f"sqlite:///{out / 'journals.db'}")))
+        url = URL.create("sqlite", database=str(out / "journals.db")).render_as_string()
+        database = stack.enter_context(closing(Database(url)))
         storage = Storage(database, redact, data_folder(settings, "mirrors"), settings.cache_bytes)
         # Every task's first sample comes first, so that a cap leaves whole predictions files.
         samples = [Sample(e, n + 1, storage) for n in range(options.samples) for e in entrants]
