@@ -28,6 +28,12 @@ SandboxName = Literal["e2b", "local", "unconfined"]
 
 _WHERE_TO_GET = {
     "anthropic_api_key": "Create a key in the Claude Console, at https://platform.claude.com.",
+    "aws_access_key_id": "It goes with AWS_SECRET_ACCESS_KEY: set both or neither.",
+    "aws_secret_access_key": "It goes with AWS_ACCESS_KEY_ID: set both or neither.",
+    "cloud_ml_region": "Give `global`, or a Vertex AI region such as us-east5.",
+    "anthropic_vertex_project_id": "It is the id of your Google Cloud project.",
+    "anthropic_foundry_resource": "It is the NAME in https://NAME.services.ai.azure.com.",
+    "anthropic_foundry_api_key": "Copy it from your deployment's page in the Foundry portal.",
     "e2b_api_key": "Create a key at https://e2b.dev/dashboard, or choose the local sandbox.",
     "app_id": "It is the App ID on your GitHub App's settings page.",
     "private_key_file": "Generate a private key on your GitHub App's settings page, and give "
@@ -59,6 +65,28 @@ class Settings(BaseSettings):
     anthropic_api_key: SecretStr | None = Field(None, alias="ANTHROPIC_API_KEY")
     anthropic_base_url: Url | None = Field(None, alias="ANTHROPIC_BASE_URL")
     model: str = "claude-sonnet-5-6"
+    model_provider: Literal["anthropic", "bedrock", "vertex", "foundry"] = "anthropic"
+
+    aws_region: str | None = Field(None, alias="AWS_REGION")
+    aws_default_region: str | None = Field(None, alias="AWS_DEFAULT_REGION")
+    aws_profile: str | None = Field(None, alias="AWS_PROFILE")
+    aws_access_key_id: SecretStr | None = Field(None, alias="AWS_ACCESS_KEY_ID")
+    aws_secret_access_key: SecretStr | None = Field(None, alias="AWS_SECRET_ACCESS_KEY")
+    aws_session_token: SecretStr | None = Field(None, alias="AWS_SESSION_TOKEN")
+    aws_bearer_token_bedrock: SecretStr | None = Field(None, alias="AWS_BEARER_TOKEN_BEDROCK")
+    anthropic_bedrock_base_url: Url | None = Field(None, alias="ANTHROPIC_BEDROCK_BASE_URL")
+
+    cloud_ml_region: str | None = Field(None, alias="CLOUD_ML_REGION")
+    anthropic_vertex_project_id: str | None = Field(None, alias="ANTHROPIC_VERTEX_PROJECT_ID")
+    anthropic_vertex_base_url: Url | None = Field(None, alias="ANTHROPIC_VERTEX_BASE_URL")
+    google_application_credentials: UserPath | None = Field(
+        None, alias="GOOGLE_APPLICATION_CREDENTIALS"
+    )
+    vertex_access_token: SecretStr | None = None
+
+    anthropic_foundry_resource: str | None = Field(None, alias="ANTHROPIC_FOUNDRY_RESOURCE")
+    anthropic_foundry_api_key: SecretStr | None = Field(None, alias="ANTHROPIC_FOUNDRY_API_KEY")
+    anthropic_foundry_base_url: Url | None = Field(None, alias="ANTHROPIC_FOUNDRY_BASE_URL")
 
     e2b_api_key: SecretStr | None = Field(None, alias="E2B_API_KEY")
     e2b_api_url: Url | None = Field(None, alias="E2B_API_URL")
@@ -107,6 +135,16 @@ class Settings(BaseSettings):
             raise UsageError("\n".join([*lines, where]))
 
     @property
+    def model_needs(self) -> list[str]:
+        """What to `require`. AWS can also take its region and credentials from a profile."""
+        resource = [] if self.anthropic_foundry_base_url else ["anthropic_foundry_resource"]
+        return {
+            "anthropic": ["anthropic_api_key"],
+            "vertex": ["cloud_ml_region", "anthropic_vertex_project_id"],
+            "foundry": [*resource, "anthropic_foundry_api_key"],
+        }.get(self.model_provider, [])
+
+    @property
     def sandbox_name(self) -> SandboxName:
         return self.sandbox or ("e2b" if self.e2b_api_key else "local")
 
@@ -137,6 +175,13 @@ class Settings(BaseSettings):
             secret for each in self.repositories.values() for secret in each.secrets.values()
         )
         return Redactor(value.get_secret_value() for value in values)
+
+
+MODEL_SETTINGS = tuple(
+    name
+    for name in Settings.model_fields
+    if name.startswith(("model", "anthropic_", "aws_", "cloud_ml_", "google_", "vertex_"))
+)
 
 
 def variable(name: str) -> str:

@@ -1,11 +1,14 @@
 """What each model costs and accepts. The API reports tokens, but never money."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bot.events import Usage
 
+AS_OF = "2026-12-25"
 _MILLION = 1_000_000
+_REGIONAL_FACTOR = 1.1
+"""What Bedrock and Vertex charge for an endpoint that is not global."""
 _CACHED_SHARE = 0.9
 """How much of a prompt is expected to be a cache read; a turn adds the rest."""
 
@@ -23,6 +26,7 @@ class Terms:
     long_prompt: int | None = None
     """A prompt of more tokens than this multiplies every rate by `long_factor`."""
     long_factor: float = 1
+    is_guess: bool = False
 
     def cost(self, usage: Usage) -> float:
         flat = (
@@ -33,18 +37,30 @@ class Terms:
         )
         return flat * self._factor(usage.input + usage.cache_read + usage.cache_write) / _MILLION
 
-    def affordable_tokens(self, usd: float, prompt_tokens: int) -> int:
-        cached = int(prompt_tokens * _CACHED_SHARE)
-        left = usd - self.cost(Usage(cache_read=cached, cache_write=prompt_tokens - cached))
+    def affordable_tokens(self, usd: float, prompt_tokens: int, *, cached: bool = True) -> int:
+        read = int(prompt_tokens * _CACHED_SHARE)
+        prompt = Usage(cache_read=read, cache_write=prompt_tokens - read)
+        left = usd - self.cost(prompt if cached else Usage(input=prompt_tokens))
+        if not self.output:
+            return self.max_output if left >= 0 else 0
         tokens = left * _MILLION / (self.output * self._factor(prompt_tokens))
         return int(max(0, min(tokens, self.max_output)))
+
+    def times(self, factor: float) -> "Terms":
+        return replace(
+            self,
+            input=self.input * factor,
+            output=self.output * factor,
+            cache_read=self.cache_read * factor,
+            cache_write=self.cache_write * factor,
+        )
 
     def _factor(self, prompt_tokens: int) -> float:
         is_long = self.long_prompt is not None and prompt_tokens > self.long_prompt
         return self.long_factor if is_long else 1
 
 
-# As of 2026-12-25. Sonnet 5.6's cache rates are taken to be Sonnet 5.5's.
+# Sonnet 5.6's cache rates are taken to be Sonnet 5.5's.
 KNOWN = {
     "claude-fable-5-2": Terms(8, 40, 0.20, 10),
     "claude-fable-5-1": Terms(10, 50, 0.25, 12.50),
@@ -63,14 +79,25 @@ KNOWN = {
 }
 
 
-def terms(model: str) -> Terms:
+def terms(model: str, *, regional: bool = False) -> Terms:
+    listed = KNOWN.get(plain_name(model)) or _dearest()
+    return listed.times(_REGIONAL_FACTOR) if regional else listed
+
+
+def plain_name(model: str) -> str:
+    """Without the date, and without what a cloud or a gateway puts around the name."""
+    name = re.sub(r"^(.*/)?(([a-z-]+\.)?anthropic\.)?(?=claude-)", "", model.lower())
+    return re.sub(r"([-@]\d{8}|@default)?(-v\d+(:\d+)?)?$", "", name)
+
+
+def _dearest() -> Terms:
     """An unknown model gets the worst of every column, so that a budget still holds."""
-    undated = re.sub(r"-\d{8}$", "", model)
-    return KNOWN.get(undated) or Terms(
+    return Terms(
         input=max(known.input for known in KNOWN.values()),
         output=max(known.output for known in KNOWN.values()),
         cache_read=max(known.cache_read for known in KNOWN.values()),
         cache_write=max(known.cache_write for known in KNOWN.values()),
         max_output=min(known.max_output for known in KNOWN.values()),
         takes_effort=False,
+        is_guess=True,
     )

@@ -7,6 +7,8 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
 
+from pydantic import SecretStr
+
 import standins.claude
 import standins.github
 from bot.cli.terminal import exit_code, print_json, print_result, run_json, show_progress, tell
@@ -16,7 +18,7 @@ from bot.errors import ReprobotError
 from bot.events import Ended
 from bot.github.manifest import read_manifest
 from bot.redaction import Redactor
-from bot.settings import Settings, reveal
+from bot.settings import MODEL_SETTINGS, Settings, reveal, variable
 from bot.store import Database, Journal, Shelves
 from sandbox import SandboxUnavailable
 from standins import rig, sample
@@ -138,12 +140,11 @@ def _scripted_model(stack: ExitStack) -> dict[str, str]:
 
 def _real_model() -> dict[str, str]:
     real = Settings.load()
-    real.require("anthropic_api_key")
+    real.require(*real.model_needs)
     return {
-        "ANTHROPIC_API_KEY": reveal(real.anthropic_api_key),
-        "ANTHROPIC_BASE_URL": real.anthropic_base_url or "",
-        "REPROBOT_MODEL": real.model,
-        "REPROBOT_BUDGET_USD": str(real.budget_usd),
+        variable(name): reveal(value) if isinstance(value, SecretStr) else str(value)
+        for name in (*MODEL_SETTINGS, "budget_usd")
+        if (value := getattr(real, name))
     }
 
 

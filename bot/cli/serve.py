@@ -21,7 +21,7 @@ log = structlog.get_logger()
 
 def serve(host: str, port: int) -> None:
     settings = Settings.load()
-    settings.require("app_id", "private_key_file", "webhook_secret", "anthropic_api_key")
+    settings.require("app_id", "private_key_file", "webhook_secret", *settings.model_needs)
     configure_logs(settings.redactor())
     asyncio.run(_serve(settings, host, port))
 

@@ -85,7 +85,8 @@ def make_provider(settings: Settings, name: str | None = None, repository: str =
             from sandbox.local import LocalProvider
 
             hosts = settings.private_hosts.replace(",", " ").split()
-            hidden = [settings.data_dir, *filter(None, [settings.private_key_file])]
+            keys = [settings.private_key_file, settings.google_application_credentials]
+            hidden = [settings.data_dir, *filter(None, keys)]
             return LocalProvider(data_folder(settings, "local"), private_hosts=hosts, hidden=hidden)
         case _:
             from sandbox.unconfined import UnconfinedProvider
@@ -106,18 +107,14 @@ async def working_provider(settings: Settings, name: str | None, repository: str
 async def open_means(
     settings: Settings, sandbox: str | None = None, repository: str = ""
 ) -> AsyncIterator[Means]:
-    from bot.agent.claude import Claude
+    from bot.agent.claude import connect
 
-    settings.require("anthropic_api_key")
+    settings.require(*settings.model_needs)
     provider = await working_provider(settings, sandbox, repository)
     limits = Limits(
         settings.budget_usd, settings.budget_minutes, settings.budget_turns, settings.context_tokens
     )
-    model = Claude(
-        reveal(settings.anthropic_api_key),
-        model=settings.model,
-        base_url=settings.anthropic_base_url,
-    )
+    model = connect(settings)
     try:
         yield Means(provider, model, limits)
     finally:

@@ -10,7 +10,7 @@ from starlette.responses import Response
 from structlog.testing import capture_logs
 
 import standins.server
-from bot.agent.claude import Claude, Patience
+from bot.agent.claude import Claude, Patience, direct
 from bot.agent.claude.failures import wait
 from bot.agent.model import ContextFull, ModelError
 from bot.agent.prices import KNOWN
@@ -44,9 +44,8 @@ def api(server):
 async def connect(api):
     opened = []
 
-    def connect(key=api.api_key, **changes):
-        settings = {"model": MODEL, "base_url": api.url, "patience": BRISK} | changes
-        opened.append(Claude(key, **settings))
+    def connect(key=api.api_key, base_url=api.url, model=MODEL, patience=BRISK):
+        opened.append(Claude(direct(key, base_url), model=model, patience=patience))
         return opened[-1]
 
     yield connect
@@ -56,7 +55,7 @@ async def connect(api):
 
 @pytest.fixture(scope="module")
 async def claude(server):
-    claude = Claude(server.api_key, model=MODEL, base_url=server.url, patience=BRISK)
+    claude = Claude(direct(server.api_key, server.url), model=MODEL, patience=BRISK)
     yield claude
     await claude.close()
 
@@ -308,7 +307,7 @@ async def test_no_credential_comes_from_the_environment(api, connect, monkeypatc
 
 async def test_no_address_comes_from_the_environment(api, connect, monkeypatch):
     monkeypatch.setenv("ANTHROPIC_BASE_URL", api.url)
-    assert connect(base_url=None)._client.base_url.host == "api.anthropic.com"
+    assert connect(base_url=None)._endpoint.client.base_url.host == "api.anthropic.com"
 
 
 @pytest.mark.parametrize("key", ["", " \n", "sk-\nant", "sk-“quoted”"])

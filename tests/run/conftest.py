@@ -4,7 +4,7 @@ import pytest
 
 import standins.claude
 from bot.agent.budget import Limits
-from bot.agent.claude import Claude
+from bot.agent.claude import Claude, direct
 from bot.domain import Outcome
 from bot.run import Means, Source, run_task
 from bot.workspace import Mirror, Remote
@@ -52,7 +52,7 @@ def play(tmp_path, journal, monkeypatch):
         mirror = await Mirror.open(tmp_path / "mirror.git")
         base = await mirror.fetch(Remote(str(path)), "HEAD")
         with standins.claude.serve(script) as claude:
-            model = Claude(claude.api_key, model="claude-sonnet-5-6", base_url=claude.url)
+            model = Claude(direct(claude.api_key, claude.url), model="claude-sonnet-5-6")
             provider = provider or UnconfinedProvider(tmp_path / "sandboxes")
             means = Means(provider, model, limits or Limits())
             outcome = await run_task(task, Source("calc", mirror, base, base), means, log)

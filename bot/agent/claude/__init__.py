@@ -1,6 +1,8 @@
 """Claude, through the Messages API. Importing this loads the SDK, which is slow."""
 
 from bot.agent.claude.client import Claude
+from bot.agent.claude.connecting import connect
+from bot.agent.claude.endpoint import direct
 from bot.agent.claude.failures import Patience
 
-__all__ = ["Claude", "Patience"]
+__all__ = ["Claude", "Patience", "connect", "direct"]

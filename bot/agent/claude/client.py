@@ -1,9 +1,9 @@
 """One request and its streamed reply."""
 
 import asyncio
+import re
 from collections.abc import Sequence
 from typing import Any
-from urllib.parse import urlsplit
 
 import anthropic
 import pydantic_core
@@ -11,15 +11,15 @@ import structlog
 
 from bot.agent import prices
 from bot.agent.claude import failures
+from bot.agent.claude.dialect import Dialect
 from bot.agent.claude.draft import Draft
+from bot.agent.claude.endpoint import Endpoint
 from bot.agent.claude.failures import Patience
 from bot.agent.model import ModelError, Reply
-from bot.errors import UsageError
 from bot.events import Block
 
-API_URL = "https://api.anthropic.com"
-EFFORT = "high"
-_CACHE_MARKER = {"type": "ephemeral"}
+_OLD_VERSION = "2023-06-01"
+_BEFORE_4_7 = re.compile(r"claude-(3|[a-z]+-4(-[0-6])?$)")
 
 log = structlog.get_logger()
 
@@ -27,139 +27,137 @@ log = structlog.get_logger()
 class Claude:
     def __init__(
         self,
-        api_key: str,
+        endpoint: Endpoint,
         *,
         model: str,
-        base_url: str | None = None,
+        terms: prices.Terms | None = None,
         patience: Patience | None = None,
     ) -> None:
-        self.name = model
-        self._terms = prices.terms(model)
+        # The name is published, and an ARN holds the number of the AWS account.
+        self.name = model.rpartition("/")[2] if model.startswith("arn:") else model
+        self._model = model
+        self._endpoint = endpoint
+        self._terms = terms or prices.terms(model, regional=endpoint.regional)
         self._patience = patience or Patience()
-        self._key = _checked_key(api_key)
-        self._client = anthropic.AsyncAnthropic(
-            api_key=self._key,
-            base_url=_checked_url(base_url or API_URL),
-            timeout=anthropic.Timeout(self._patience.silence, connect=10),
-            # The SDK would retry a spend limit, and sleep for as long as it is told to.
-            max_retries=0,
-            open_telemetry=False,
+        self._dialect = Dialect(
+            effort=self._terms.takes_effort,
+            cache="automatic" if endpoint.automatic_cache else "marked",
+            old_version=bool(endpoint.old_version and _BEFORE_4_7.match(prices.plain_name(model))),
         )
+        self._reports_cache = True
 
     async def reply(
         self, system: str, tools: Sequence[Block], messages: Sequence[Block], *, max_tokens: int
     ) -> Reply:
-        body = self._encode(system, tools, messages, max_tokens)
-        async with await self._open(body) as stream:
-            return await self._read(stream)
-
-    def affordable_tokens(self, usd: float, prompt_tokens: int) -> int:
-        return self._terms.affordable_tokens(usd, prompt_tokens)
-
-    async def close(self) -> None:
-        await self._client.close()
-
-    def _encode(
-        self, system: str, tools: Sequence[Block], messages: Sequence[Block], max_tokens: int
-    ) -> bytes:
-        """`messages.stream()` would copy the whole history in Python before encoding it."""
-        body: dict[str, Any] = {
-            "model": self.name,
-            "max_tokens": min(max_tokens, self._terms.max_output),
-            "stream": True,
-            "cache_control": _CACHE_MARKER,
-            "messages": list(messages),
-        }
-        if system.strip():
-            body["system"] = [{"type": "text", "text": system, "cache_control": _CACHE_MARKER}]
-        if tools:
-            body["tools"] = list(tools)
-        if self._terms.takes_effort:
-            body["output_config"] = {"effort": EFFORT}
-        try:
-            return pydantic_core.to_json(body)
-        except pydantic_core.PydanticSerializationError as error:
-            raise ModelError(
-                f"The conversation holds something that cannot be sent ({error}). "
-                "This is a fault in Reprobot: please report it."
-            ) from error
-
-    async def _open(self, body: bytes) -> anthropic.AsyncStream[Any]:
+        limits = {"model": self._model, "max_tokens": min(max_tokens, self._terms.max_output)}
         attempt = 1
         while True:
+            dialect = self._dialect
             try:
-                return await self._post(body)
+                stream = await self._post(limits | dialect.body(system, tools, messages), dialect)
             except (anthropic.APIStatusError, anthropic.APIConnectionError) as error:
-                if attempt >= self._patience.attempts or not failures.may_pass(error):
-                    raise failures.explain(
-                        error, model=self.name, attempts=attempt, key=self._key
-                    ) from error
-                seconds = failures.wait(error, attempt, self._patience)
-                log.warning(
-                    "model_retry", cause=failures.quote(error, self._key), wait=round(seconds, 1)
-                )
-            await asyncio.sleep(seconds)
-            attempt += 1
+                if simpler := dialect.without(failures.complaint(error)):
+                    log.warning("model_feature_dropped", cause=failures.quote(error))
+                    # A request that was under way meanwhile must not bring a feature back.
+                    self._dialect = simpler if self._dialect == dialect else self._dialect
+                    continue
+                await self._wait_after(error, attempt)
+                attempt += 1
+            else:
+                async with stream:
+                    return await self._read(stream)
 
-    async def _post(self, body: bytes) -> anthropic.AsyncStream[Any]:
-        # Stated here as well, or ANTHROPIC_CUSTOM_HEADERS could put another key in its place.
-        credentials: dict[str, str | anthropic.Omit] = {
-            "Authorization": f"Bearer {self._key}",
-            "X-Api-Key": anthropic.omit,
-        }
-        return await self._client.post(
-            "/v1/messages",
-            content=body,
-            options={"headers": credentials},
-            cast_to=object,
-            stream=True,
-            stream_cls=anthropic.AsyncStream[object],
-        )
+    def affordable_tokens(self, usd: float, prompt_tokens: int) -> int:
+        cached = self._reports_cache and self._dialect.cache != "off"
+        return self._terms.affordable_tokens(usd, prompt_tokens, cached=cached)
+
+    async def close(self) -> None:
+        await self._endpoint.client.close()
+
+    async def _wait_after(self, error: anthropic.APIError, attempt: int) -> None:
+        if attempt >= self._patience.attempts or not failures.may_pass(error):
+            raise failures.explain(
+                error, self._endpoint.advice, model=self.name, attempts=attempt
+            ) from error
+        seconds = failures.wait(error, attempt, self._patience)
+        log.warning("model_retry", cause=failures.quote(error), wait=round(seconds, 1))
+        await asyncio.sleep(seconds)
+
+    async def _post(self, body: Block, dialect: Dialect) -> anthropic.AsyncStream[Any]:
+        endpoint = self._endpoint
+        headers = dict(endpoint.headers)
+        # `messages.stream()` would copy the whole history in Python before encoding it.
+        payload: dict[str, Any] = {"content": _encode(body, endpoint.max_body)}
+        if endpoint.old_version:
+            # These clients move the model into the path, and so cannot take bytes.
+            version = {"anthropic_version": endpoint.old_version} if dialect.old_version else {}
+            payload = {"body": body | version}
+        elif dialect.old_version:
+            headers["anthropic-version"] = _OLD_VERSION
+        timeout = anthropic.Timeout(self._patience.silence, connect=10)
+        try:
+            return await endpoint.client.post(
+                "/v1/messages",
+                **payload,
+                options={"headers": headers, "timeout": timeout},
+                cast_to=object,
+                stream=True,
+                stream_cls=anthropic.AsyncStream[object],
+            )
+        except endpoint.sign_in_errors as error:
+            # Its words may quote the operator's files or programs, so only the log has them.
+            log.warning("model_sign_in_failed", cause=str(error))
+            raise ModelError(
+                f"Reprobot could not get credentials for {self.name} ({type(error).__name__}). "
+                f"{endpoint.advice.credentials}"
+            ) from None
 
     async def _read(self, stream: anthropic.AsyncStream[Any]) -> Reply:
         draft = Draft()
-        fault = "the stream ended early"
-        try:
-            async for event in stream:
-                draft.take(event)
-        except anthropic.APIError as error:
-            fault = failures.quote(error, self._key)
-        except (ValueError, LookupError, TypeError, AttributeError):
-            fault = "the stream held an event that makes no sense"
-        if not draft.began and "event-stream" not in stream.response.headers.get(
-            "content-type", ""
-        ):
+        fault = await self._fill(draft, stream)
+        kind = stream.response.headers.get("content-type", "")
+        if not draft.began and not re.search("event-?stream", kind):
             raise ModelError(
                 "The model's address answered, but not with a stream of Messages API events. "
-                "Check ANTHROPIC_BASE_URL."
+                f"Check {self._endpoint.advice.address}."
             )
-        usage = draft.usage()
+        usage = draft.usage(sent=int(stream.response.request.headers["content-length"]))
         cost = self._terms.cost(usage)
         if draft.stop_reason is not None:
+            self._reports_cache = draft.reports_cache
             try:
                 return Reply(draft.content(), draft.stop_reason, usage, cost, draft.refusal)
             except ValueError:
                 fault = "a tool call's arguments were not a JSON object"
-        fault += failures.reference(stream.response.headers.get("request-id"))
+        fault += failures.reference(stream.response.headers)
         log.warning("model_reply_broke", cause=fault)
         return Reply((), None, usage, cost, fault=fault)
 
+    async def _fill(self, draft: Draft, stream: anthropic.AsyncStream[Any]) -> str:
+        """Returns what to say if the draft turns out unfinished."""
+        senseless = (ValueError, LookupError, TypeError, AttributeError)
+        try:
+            async for event in stream:
+                draft.take(event)
+        except anthropic.APIError as error:
+            # Bedrock can answer 200 and only then refuse the prompt.
+            if not draft.began and failures.is_too_long(error):
+                advice = self._endpoint.advice
+                raise failures.explain(error, advice, model=self.name, attempts=1) from error
+            return failures.quote(error)
+        except senseless + self._endpoint.framing_errors:
+            return "the stream held an event that makes no sense"
+        return "the stream ended early"
 
-def _checked_key(api_key: str) -> str:
-    key = api_key.strip()
-    if not (key and key.isascii() and key.isprintable()):
-        raise UsageError(
-            "ANTHROPIC_API_KEY is empty or holds a character that no key has. "
-            "Copy a key from the Claude Console."
-        )
-    return key
 
-
-def _checked_url(url: str) -> str:
+def _encode(body: Block, max_body: int) -> bytes:
     try:
-        parts = urlsplit(url)
-        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
-            return url
-    except ValueError:
-        pass
-    raise UsageError(f"ANTHROPIC_BASE_URL is not a URL such as {API_URL}. Correct or unset it.")
+        data = pydantic_core.to_json(body)
+    except pydantic_core.PydanticSerializationError as error:
+        raise ModelError(
+            f"The conversation holds something that cannot be sent ({error}). "
+            "This is a fault in Reprobot: please report it."
+        ) from error
+    if len(data) > max_body:
+        raise failures.too_large(len(data), max_body)
+    return data

@@ -47,14 +47,22 @@ class Draft:
         counts = holder.get("usage") or {}
         self._tokens |= {name: count for name, count in counts.items() if isinstance(count, int)}
 
-    def usage(self) -> Usage:
+    @property
+    def reports_cache(self) -> bool:
+        return any(name.startswith("cache_") for name in self._tokens)
+
+    def usage(self, *, sent: int) -> Usage:
+        """What a server leaves uncounted is estimated, the prompt from the `sent` bytes."""
+        prompt = self._tokens.get("input_tokens", 0)
         output = self._tokens.get("output_tokens", 0)
-        if self.stop_reason is None:
+        if self.began and not (prompt or self.reports_cache):
+            prompt = math.ceil(sent / _CHARACTERS_PER_TOKEN)
+        if self.stop_reason is None or not (output or self.reports_cache):
             streamed = [parts for _, pieces in self._blocks.values() for parts in pieces.values()]
             characters = sum(len(piece) for parts in streamed for piece in parts)
             output = max(output, math.ceil(characters / _CHARACTERS_PER_TOKEN))
         return Usage(
-            input=self._tokens.get("input_tokens", 0),
+            input=prompt,
             output=output,
             cache_read=self._tokens.get("cache_read_input_tokens", 0),
             cache_write=self._tokens.get("cache_creation_input_tokens", 0),

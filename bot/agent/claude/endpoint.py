@@ -1,0 +1,73 @@
+"""Where requests go, and how that place differs from Anthropic's own API."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from urllib.parse import urlsplit
+
+import anthropic
+
+from bot.errors import UsageError
+
+API_URL = "https://api.anthropic.com"
+
+Client = anthropic.AsyncAnthropic | anthropic.AsyncAnthropicBedrock | anthropic.AsyncAnthropicVertex
+
+
+@dataclass(frozen=True)
+class Advice:
+    """The words that tell an operator what to mend."""
+
+    address: str = "ANTHROPIC_BASE_URL"
+    credentials: str = "Set ANTHROPIC_API_KEY to a valid key from the Claude Console."
+    access: str = "Check in the Claude Console that this key may use this model."
+    account: str = "the Claude Console"
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    client: Client
+    advice: Advice = Advice()
+    headers: Mapping[str, str | anthropic.Omit] = field(default_factory=dict, repr=False)
+    max_body: int = 32 * 1024 * 1024
+    automatic_cache: bool = True
+    old_version: str | None = None
+    """Set where the API's version goes in the body: the name there of the 2023 version."""
+    regional: bool = False
+    sign_in_errors: tuple[type[Exception], ...] = ()
+    framing_errors: tuple[type[Exception], ...] = ()
+    """These two come from a cloud's own library, and the SDK lets them through."""
+
+
+def direct(api_key: str, base_url: str | None = None) -> Endpoint:
+    """Anthropic's API, or a server that imitates it."""
+    key = checked_key(api_key, "ANTHROPIC_API_KEY")
+    url = checked_url(base_url, "ANTHROPIC_BASE_URL") or API_URL
+    # The SDK would retry a spend limit, and sleep for as long as it is told to.
+    client = anthropic.AsyncAnthropic(
+        api_key=key, base_url=url, max_retries=0, open_telemetry=False
+    )
+    # Stated here as well, or ANTHROPIC_CUSTOM_HEADERS could put another key in its place.
+    # The SDK sends only a bearer token, and many imitations read only the older header.
+    older = anthropic.omit if url == API_URL else key
+    return Endpoint(client, headers={"Authorization": f"Bearer {key}", "X-Api-Key": older})
+
+
+def checked_key(secret: str, variable: str) -> str:
+    key = secret.strip()
+    if not (key and key.isascii() and key.isprintable()):
+        raise UsageError(
+            f"{variable} is empty or holds a character that no key has. Copy it again."
+        )
+    return key
+
+
+def checked_url(url: str | None, variable: str) -> str | None:
+    if not url:
+        return None
+    try:
+        parts = urlsplit(url)
+        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
+            return url
+    except ValueError:
+        pass
+    raise UsageError(f"{variable} is not a URL such as {API_URL}. Correct or unset it.")

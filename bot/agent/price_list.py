@@ -1,0 +1,114 @@
+"""The operator's own prices, in prices.yml in the data folder."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Annotated
+
+import yaml
+from pydantic import AfterValidator, BaseModel, ConfigDict, PositiveInt, ValidationError
+
+from bot.agent import prices
+from bot.errors import UsageError
+from bot.text import decode
+
+_LEAST_RATE = 0.001
+_WRITE_FACTOR = 1.25
+
+
+def _per_million(rate: float) -> float:
+    # A price per token, as some tables give it, would make the model all but free.
+    if rate and rate < _LEAST_RATE:
+        raise ValueError(f"give US dollars per million tokens: 0, or at least {_LEAST_RATE}")
+    return rate
+
+
+def _in_the_table(model: str) -> str:
+    if prices.terms(model).is_guess:
+        raise ValueError(f"choose one of {', '.join(prices.KNOWN)}")
+    return model
+
+
+Rate = Annotated[float, AfterValidator(_per_million)]
+
+
+class Entry(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    like: Annotated[str, AfterValidator(_in_the_table)] | None = None
+    input: Rate | None = None
+    output: Rate | None = None
+    cache_read: Rate | None = None
+    cache_write: Rate | None = None
+    max_output: PositiveInt | None = None
+    takes_effort: bool | None = None
+
+
+@dataclass(frozen=True)
+class PriceList:
+    entries: Mapping[str, Entry]
+
+    def terms(self, model: str, *, regional: bool = False) -> prices.Terms:
+        """The table's, with whatever the operator wrote for this id or else for its model."""
+        entry = self.entries.get(model.lower()) or self.entries.get(prices.plain_name(model))
+        if entry is None:
+            return prices.terms(model, regional=regional)
+        terms = prices.terms(entry.like or model, regional=regional)
+        if terms.is_guess and entry.input is not None:
+            write = entry.input * _WRITE_FACTOR
+            terms = replace(terms, cache_read=entry.input, cache_write=write, is_guess=False)
+        return replace(terms, **entry.model_dump(exclude={"like"}, exclude_none=True))
+
+
+class _Mistake(Exception):
+    def __init__(self, node: yaml.Node, problem: str) -> None:
+        super().__init__(f"line {node.start_mark.line + 1}: {problem}")
+
+
+def read_price_list(path: Path) -> PriceList:
+    try:
+        root = yaml.compose(decode(path.read_bytes()), yaml.BaseLoader)
+        pairs = _pairs(root, "a model's name, and its prices indented below") if root else ()
+        return PriceList({name: _entry(name, key, node) for name, key, node in pairs})
+    except (FileNotFoundError, NotADirectoryError):
+        return PriceList({})
+    except OSError as error:
+        raise UsageError(f"{path} cannot be read: {error.strerror}.") from None
+    except yaml.YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        problem = getattr(error, "problem", None) or getattr(error, "reason", "")
+        where = f", line {mark.line + 1}" if mark else ""
+        raise UsageError(f"{path}{where}: not valid YAML: {problem}.") from None
+    except _Mistake as mistake:
+        raise UsageError(f"{path}, {mistake}.") from None
+
+
+def _entry(model: str, key: yaml.Node, node: yaml.Node) -> Entry:
+    nodes = {name: value for name, _, value in _pairs(node, "prices such as `input: 3`")}
+    try:
+        entry = Entry.model_validate({name: value.value for name, value in nodes.items()})
+    except ValidationError as error:
+        mistake = error.errors()[0]
+        name, problem = str(mistake["loc"][0]), mistake["msg"].removeprefix("Value error, ")
+        if name not in Entry.model_fields:
+            problem = f"the keys are {', '.join(Entry.model_fields)}"
+        value = nodes[name].value
+        written = f"`{name}: {value}`" if isinstance(value, str) else f"`{name}`"
+        raise _Mistake(nodes[name], f"{written} of {model}: {problem}") from None
+    if prices.terms(entry.like or model).is_guess and None in (entry.input, entry.output):
+        raise _Mistake(key, f"{model} is not in the table, so give `input` and `output`, or `like`")
+    return entry
+
+
+def _pairs(node: yaml.Node, expected: str) -> Iterator[tuple[str, yaml.Node, yaml.Node]]:
+    """Unlike the loader, this notices a key that comes twice."""
+    if not isinstance(node, yaml.MappingNode):
+        raise _Mistake(node, f"expected {expected}")
+    seen = set()
+    for key, value in node.value:
+        if not isinstance(key, yaml.ScalarNode):
+            raise _Mistake(key, f"expected {expected}")
+        if (name := key.value.strip().lower()) in seen:
+            raise _Mistake(key, f"{name} is given twice: keep one")
+        seen.add(name)
+        yield name, key, value
