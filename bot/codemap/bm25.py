@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from math import log
 from typing import Generic, TypeVar
 
-K1 = 1.5
 Doc = TypeVar("Doc", bound=Hashable)
 
 
@@ -25,10 +24,12 @@ class Postings(Generic[Doc]):
     def rarity(self, word: str) -> float:
         return rarity(len(self.counts.get(word, ())), len(self.lengths))
 
-    def scores(self, query: Mapping[str, float], b: float = 0.75) -> dict[Doc, float]:
-        """`query` gives each word a weight. At `b` = 0 a document's length does not matter."""
+    def scores(
+        self, query: Mapping[str, float], *, k1: float = 1.5, b: float = 0.75
+    ) -> dict[Doc, float]:
+        """`query` weights each word. `k1` is how much repeats matter, and `b` length."""
         mean = sum(self.lengths.values()) / max(len(self.lengths), 1) or 1
-        damping = {doc: K1 * (1 - b + b * length / mean) for doc, length in self.lengths.items()}
+        damping = {doc: k1 * (1 - b + b * length / mean) for doc, length in self.lengths.items()}
         scores: dict[Doc, float] = {}
         for word, weight in query.items():
             worth = weight * self.rarity(word)

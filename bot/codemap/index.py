@@ -29,6 +29,7 @@ class Index:
         self.mirror = mirror
         self.cache = _cache(mirror)
         self.blobs = {path: sha for path, sha in blobs.items() if packed.get(sha)}
+        self.paths: Collection[str] = self.blobs.keys()
         self.terms = {path: Terms(packed[sha]) for path, sha in self.blobs.items()}
         self.absent = absent
         """Files whose contents a partial clone lacks."""
@@ -47,10 +48,6 @@ class Index:
             packed |= await asyncio.to_thread(_pack, _cache(mirror), await mirror.blobs(batch))
         absent = [path for path, sha in unseen.items() if sha not in sizes]
         return await asyncio.to_thread(cls, mirror, blobs, packed, absent)
-
-    @property
-    def paths(self) -> Collection[str]:
-        return self.blobs.keys()
 
     async def read(self, paths: Iterable[str]) -> dict[str, bytes]:
         """Leaves out any that is not indexed."""

@@ -5,6 +5,7 @@ from collections.abc import Callable, Container
 
 LARGEST_CODE = 1_000_000
 LARGEST_OTHER = 150_000
+HEADS_FOLDER = ("__init__", "index", "mod")
 _CODE = re.compile(
     r"\.(?:py[ix]?|pxd|[cm]?[jt]sx?|vue|svelte|go|rs|java|kts?|scala|groovy|[ch](?:c|h|pp|xx)?|inl"
     r"|cs|fs|swift|mm?|rb|php|p[lm]|lua|r|jl|exs?|erl|hs|ml|clj|dart|zig|nim|sh|bash|sql|f90)$",
@@ -27,6 +28,7 @@ _TEST_NAME = re.compile(
     r"(?:^|/)(?:(?:unit)?test[_-][^/]*|[^/]*[_.-](?:tests?|spec|unittest)\.\w+|tests\.\w+"
     r"|conftest\.py|test\.[cm]?[jt]sx?|[^/]*[a-z]Tests?\.(?:java|kt|cs|scala|php|swift))$"
 )
+_TEST_MARK = re.compile(r"^(?:unit)?test[_-]|[_-](?:tests?|spec|unittest)$|(?<=[a-z])Tests?$")
 _TEST_FOLDER = re.compile(r"(?:^|/)(tests?|testing|__tests__|testdata|spec|e2e)(?=/)")
 _ASIDE = re.compile(
     r"^(?:docs?|examples?|samples?|demos?|(?:\w+_)?bench(?:es|marks?)?|tutorials?|\.\w+)/"
@@ -49,6 +51,13 @@ def is_test(path: str, paths: Container[str]) -> bool:
         if folder[1] == "tests" or not shipped:
             return True
     return is_code(path) and bool(_TEST_NAME.search(path))
+
+
+def subject(path: str) -> str:
+    """The same for `cart.py`, `cart/index.ts`, `test_cart.py` and `CartTest.java`."""
+    folder, _, name = path.rpartition("/")
+    stem = _TEST_MARK.sub("", name.partition(".")[0])
+    return (folder.rpartition("/")[2] if stem in HEADS_FOLDER else stem).strip("_").lower()
 
 
 def largest(path: str) -> int:

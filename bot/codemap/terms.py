@@ -32,10 +32,14 @@ def naming(word: str) -> str:
     return f"~{word}"
 
 
+def declared(text: str) -> list[str]:
+    return _DECLARATION.findall(f"\n{text}")
+
+
 def pack(text: str) -> bytes:
     counts = count_words(text)
     length = sum(counts.values())
-    names = _DECLARATION.findall(f"\n{text}")
+    names = declared(text)
     counts |= {naming(word): times for word, times in count_words(" ".join(names)).items()}
     counts |= dict.fromkeys(map(declaring, names), 1)
     by_term = dict(zip(map(crc32, map(str.encode, counts)), counts.values(), strict=True))

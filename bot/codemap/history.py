@@ -1,0 +1,90 @@
+"""What a commit's recent ancestors said, and which files each one changed."""
+
+import asyncio
+import os
+import zlib
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from math import log1p
+
+from bot.codemap.bm25 import Postings
+from bot.codemap.index import Index
+from bot.codemap.words import words
+
+COMMITS = 2_000
+_KIND = "history-1"
+# A commit that changes more files than this is housekeeping, and says little about any of them.
+_SWEEPING = 15
+_MESSAGE_CHARACTERS = 400
+_HALF_LIFE = 200
+
+
+@dataclass(frozen=True)
+class Commit:
+    message: str
+    paths: Sequence[str]
+
+
+async def recent(index: Index, commit: str) -> list[Commit]:
+    """Newest first. As much as a shallow or partial clone has."""
+    mirror = index.mirror
+    found = await mirror.git("rev-parse", "--verify", "--end-of-options", f"{commit}^{{commit}}")
+    key = f"{found.text} {zlib.crc32(repr(sorted(await mirror.shallow_commits())).encode())}"
+    if kept := (await asyncio.to_thread(index.cache.get, _KIND, [key])).get(key):
+        return _commits(zlib.decompress(kept))
+    options = ("-z", "--no-merges", "--no-renames", "--name-only", "--format=%x00%x00%B")
+    done = await mirror.git.attempt("log", *options, f"--max-count={COMMITS}", found.text, "--")
+    if not done.status:
+        await asyncio.to_thread(lambda: index.cache.put(_KIND, {key: zlib.compress(done.output)}))
+    return _commits(done.output)
+
+
+def _commits(log: bytes) -> list[Commit]:
+    commits = []
+    for entry in os.fsdecode(log).split("\0\0\0"):
+        message, _, names = entry.partition("\0\n")
+        paths = [name for name in names.split("\0") if name]
+        if 0 < len(paths) <= _SWEEPING:
+            commits.append(Commit(message[:_MESSAGE_CHARACTERS], paths))
+    return commits
+
+
+def churn(commits: Sequence[Commit]) -> dict[str, float]:
+    """How much each file has changed of late."""
+    changes = _spread(commits, {n: 0.5 ** (n / _HALF_LIFE) for n in range(len(commits))})
+    return {path: log1p(times) for path, times in changes.items()}
+
+
+def alike(commits: Sequence[Commit], query: Mapping[str, float]) -> dict[str, float]:
+    """The files that were changed by commits whose messages read like the query."""
+    counts: dict[str, Counter[int]] = {word: Counter() for word in query}
+    lengths = {}
+    for number, commit in enumerate(commits):
+        said = words(commit.message)
+        lengths[number] = len(said)
+        for word in filter(counts.__contains__, said):
+            counts[word][number] += 1
+    scores = Postings(counts, lengths).scores(query)
+    # The power lets one close match outweigh many loose ones.
+    total = _spread(commits, {number: score**4 for number, score in scores.items()})
+    return {path: value**0.25 for path, value in total.items()}
+
+
+def together(commits: Sequence[Commit], leaders: Mapping[str, float]) -> dict[str, float]:
+    """For each file, the share of the leaders' changes that it was part of."""
+    scores: dict[str, float] = {}
+    for leader, weight in leaders.items():
+        changes = [commit.paths for commit in commits if leader in commit.paths]
+        for path in (path for paths in changes for path in paths if path != leader):
+            scores[path] = scores.get(path, 0) + weight / (len(changes) + 2)
+    return scores
+
+
+def _spread(commits: Sequence[Commit], worth: Mapping[int, float]) -> dict[str, float]:
+    scores: dict[str, float] = {}
+    for number, value in worth.items():
+        paths = commits[number].paths
+        for path in paths:
+            scores[path] = scores.get(path, 0) + value / len(paths) ** 0.5
+    return scores

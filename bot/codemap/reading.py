@@ -1,0 +1,74 @@
+"""The signals that need a file's text, and so are had only for the leading candidates."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
+from math import log1p
+
+from bot.codemap.clues import Clues
+from bot.codemap.survey import Scores, Signals, Survey, relative
+from bot.codemap.syntax import parse, resolve_import
+from bot.codemap.words import words
+
+_HEAD_BYTES = 6_000
+_PARSED_BYTES = 300_000
+# The index spots a declaration by its keyword, which these languages' functions may lack.
+_KEYWORDLESS = (".c", ".cc", ".cpp", ".h", ".hpp", ".java", "js", ".jsx", "ts", ".tsx")
+
+
+def read(survey: Survey, contents: Mapping[str, bytes], leaders: Scores) -> Signals:
+    """`contents` is best first, and `leaders` gives the very best their shares of 1."""
+    clues, rarity = survey.clues, survey.contents.rarity
+    texts = {path: words(data.decode(errors="replace")) for path, data in contents.items()}
+
+    def passages(query: Mapping[str, float], size: int) -> Scores:
+        worth = {word: weight * rarity(word) for word, weight in query.items()}
+        scores = {
+            path: max(_passages(text, worth, size), default=0) for path, text in texts.items()
+        }
+        return relative(scores, survey.code)
+
+    return {
+        "passage": passages(clues.words, 80),
+        "passage_title": passages(clues.title, 150),
+        "phrases": _phrases(clues, texts),
+        "imported": _imported(survey, contents, leaders),
+    } | survey.declarations(_definers(clues, contents))
+
+
+def _passages(text: Sequence[str], worth: Mapping[str, float], size: int) -> Iterator[float]:
+    """A long file may hold all of an issue's words by chance, but seldom close together."""
+    for start in range(0, len(text), size // 2):
+        passage = text[start : start + size]
+        counts = ((word, passage.count(word)) for word in worth.keys() & passage)
+        yield sum(worth[word] * times / (times + 1.2) for word, times in sorted(counts))
+
+
+def _phrases(clues: Clues, texts: Mapping[str, Sequence[str]]) -> Scores:
+    """Pairs of words in the same order, as from a quoted message or line of code."""
+    said = set(pairwise(words(clues.text)))
+    shared = {path: sorted(said.intersection(pairwise(text))) for path, text in texts.items()}
+    holders = Counter(pair for pairs in shared.values() for pair in pairs)
+    return {path: log1p(sum(1 / holders[p] for p in pairs)) / 3 for path, pairs in shared.items()}
+
+
+def _imported(survey: Survey, contents: Mapping[str, bytes], leaders: Scores) -> Scores:
+    """An issue names the function that was called, and the cause is often in one that it uses."""
+    scores: Scores = {}
+    for leader, share in leaders.items():
+        specs = parse(leader, contents.get(leader, b"")[:_HEAD_BYTES]).imports
+        found = {p for spec in specs for p in resolve_import(leader, spec, survey.index.paths)}
+        scores |= {path: scores.get(path, 0) + share for path in found}
+    return scores
+
+
+def _definers(clues: Clues, contents: Mapping[str, bytes]) -> dict[str, set[str]]:
+    definers: dict[str, set[str]] = {}
+    allowance = _PARSED_BYTES
+    for path, data in contents.items():
+        if path.endswith(_KEYWORDLESS) and len(data) <= allowance:
+            allowance -= len(data)
+            for definition in parse(path, data).definitions:
+                if definition.name in clues.names and not definition.local:
+                    definers.setdefault(definition.name, set()).add(path)
+    return definers
