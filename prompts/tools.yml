@@ -6,6 +6,24 @@ bash:
   command: The script.
   timeout: Seconds before it is killed. The default is 120 and the most is 1800.
 
+search:
+  description: >-
+    Find the passages of the repository that best match some words, with their line numbers. Use it
+    when you do not know what the code is called, or to find where a message comes from. It matches
+    parts and forms of words, so "parsing header" finds `parseHeaders`. It gives only the best few,
+    sees the files as they are now, and skips generated and vendored ones.
+  query: A few words that the code would hold, or a message's text. It is not a pattern.
+
+symbols:
+  description: >-
+    Look up a file or a name, as the files are now. For a `path`: its definitions with their lines,
+    and which files import it, which is far shorter than reading it. For a `name`: where it is
+    defined, and each line that mentions it, with the function that the line is in. Names are
+    matched as words, so namesakes are included.
+  path: >-
+    A file, relative to the repository's root. Together with `name`, the file or folder to look in.
+  name: An identifier, such as `push`, or with its owner, such as `Stack.push`.
+
 read:
   description: >-
     Show a text file with numbered lines, a page at a time. The numbers and the tab after them are

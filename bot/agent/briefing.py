@@ -1,20 +1,23 @@
-"""The first thing that the model is told of the repository."""
+"""The first thing that the model is told of the code: where the issue probably lies."""
 
-from collections import Counter
-from collections.abc import Collection
+import structlog
 
-from bot.text import printable
+from bot.codemap import Index, rank
+from bot.codemap.lookup import overview
+from bot.domain import Task
+from bot.workspace import Mirror
 
-LAYOUT_LINES = 150
+log = structlog.get_logger()
 
 
-def layout(paths: Collection[str]) -> str:
-    """Every file of a small repository; of a larger one, folders down to the depth that fits."""
-    lines = sorted(paths)
-    for depth in (3, 2, 1):
-        if len(lines) <= LAYOUT_LINES:
-            break
-        folders = Counter("/".join(path.split("/")[:-1][:depth]) for path in paths)
-        lines = [f"{name}/ ({count} files)" for name, count in sorted(folders.items()) if name]
-        lines += sorted(path for path in paths if "/" not in path)
-    return printable("\n".join(lines[:LAYOUT_LINES]))
+async def code_map(mirror: Mirror, commit: str, task: Task) -> str:
+    """Empty if it cannot be drawn. The model can find its own way, so the run goes on."""
+    comments = (post.text for post in task.comments if post.role != "bot")
+    text = "\n\n".join([task.body.text, *comments])
+    try:
+        index = await Index.of(mirror, commit)
+        ranking = await rank(index, task.title, text, commit=commit)
+        return await overview(index, ranking, task.title, text)
+    except Exception:
+        log.exception("the code map could not be drawn")
+        return ""

@@ -7,6 +7,8 @@ from typing import Self
 from bot.events import FileEdited, Proved, Reproduced, WorkSaved
 from bot.workspace import BadChange, Capture, Checkout, Workspace
 
+MOST_UNTRACKED = 200
+
 
 class Draft:
     def __init__(self, workspace: Workspace, checkout: Checkout, tree: str) -> None:
@@ -38,20 +40,30 @@ class Draft:
         """What a commit would hold: tracked files, and the new ones that the model has named."""
         return await self.checkout.capture(new_files, if_present=self._named())
 
+    async def tree(self) -> str:
+        """The files as the model sees them, with the new ones however it made them."""
+        change = await self.capture()
+        if 0 < len(change.untracked) <= MOST_UNTRACKED:
+            with suppress(BadChange):  # a command's output may be too big, or gone by now
+                return (await self.capture(change.untracked)).tree
+        return (await self._with_written(change))[0]
+
     async def save(self) -> None:
         """Unlike a commit this keeps every file that the model wrote, so that it can go on."""
         with suppress(BadChange):  # too big to keep, which the model hears when it hands it in
             await self._save()
 
     async def _save(self) -> None:
-        change = await self.capture()
-        written = {edit.path for edit in self._journal.all(FileEdited)}
-        unnamed = tuple(sorted(written.intersection(change.untracked)))
-        tree = (await self.capture(unnamed)).tree if unnamed else change.tree
+        tree, unnamed = await self._with_written(await self.capture())
         if tree != self._saved:
             patch = await self._workspace.mirror.patch(self._workspace.base, tree)
             await self._journal.append(WorkSaved(patch=patch, unnamed=unnamed))
             self._saved = tree
+
+    async def _with_written(self, change: Capture) -> tuple[str, tuple[str, ...]]:
+        written = {edit.path for edit in self._journal.all(FileEdited)}
+        unnamed = tuple(sorted(written.intersection(change.untracked)))
+        return (await self.capture(unnamed)).tree if unnamed else change.tree, unnamed
 
     def _named(self) -> set[str]:
         naming = (e for e in self._journal.events if isinstance(e, Reproduced | Proved))

@@ -3,6 +3,7 @@
 import posixpath
 import re
 from dataclasses import replace
+from functools import partial
 from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
@@ -14,6 +15,7 @@ from bot.agent.loop import Loop
 from bot.agent.model import Model, ModelError
 from bot.agent.tools import Answer, Toolbox
 from bot.agent.tools.browse import Browser
+from bot.agent.tools.lookup import Lookup
 from bot.agent.tools.toolbox import Refused
 from bot.domain import REVIEW, Check, Ending, Proof, Reason
 from bot.events import Heard, Reviewed
@@ -67,7 +69,8 @@ class Reviewer:
             return Answer(say("recorded"), ending=Ending())
 
         browser = Browser(desk.mirror, tree)
-        tools = Toolbox(browser.read, browser.grep, report)
+        lookup = Lookup(desk.mirror, partial(desk.mirror.tree, tree))
+        tools = Toolbox(browser.read, browser.grep, lookup.search, lookup.symbols, report)
         conversation = Conversation(journal, self._model, "review")
         begun = conversation.opening
         if not (begun and begun.subject == subject and conversation.turns):

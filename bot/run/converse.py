@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 
 from bot.agent import handover
-from bot.agent.briefing import layout
+from bot.agent.briefing import code_map
 from bot.agent.budget import LIMITS, Limits, Spend, since_last_end
 from bot.agent.conversation import Conversation
 from bot.agent.desk import Desk
@@ -13,10 +13,12 @@ from bot.agent.news import relay
 from bot.agent.review import Reviewer
 from bot.agent.tools import Toolbox
 from bot.agent.tools.files import Files
+from bot.agent.tools.lookup import Lookup
 from bot.agent.tools.polish import last_sent_back
 from bot.agent.tools.shell import Shell
 from bot.agent.tools.steps import Steps
 from bot.agent.tools.submit import Submission
+from bot.codemap.lookup import layout
 from bot.domain import Ending, Reason
 from bot.events import ConversationBegan, Ended, HandedOver, Planned, Said
 from bot.run.prepare import Source
@@ -40,10 +42,11 @@ async def converse(
 
     shell = Shell(checkout, desk.gates, lambda: limits.seconds_left(journal.events))
     files = Files(checkout, journal)
+    lookup = Lookup(desk.mirror, desk.draft.tree, checkout.root)
     steps = Steps(desk)
     submission = Submission(desk, reviewer)
     tools = Toolbox(
-        *(shell.bash, files.read, files.edit, files.write),
+        *(shell.bash, lookup.search, lookup.symbols, files.read, files.edit, files.write),
         *(steps.plan, steps.reproduce, submission.submit, steps.ask, steps.give_up),
     )
     conversation = Conversation(journal, model)
@@ -96,6 +99,7 @@ async def opening(desk: Desk, source: Source, start: Start, limits: Limits) -> s
         start=start,
         root=desk.draft.checkout.root,
         layout=layout(await desk.mirror.files(desk.start)),
+        code_map=await code_map(desk.mirror, desk.start, desk.task),
         conventions=desk.conventions,
         guidance=desk.guidance.general,
         progress=await handover.Progress.of(desk, limits.context),

@@ -2,7 +2,6 @@
 
 from typing import get_args
 
-from bot.agent.briefing import layout
 from bot.agent.budget import Limits
 from bot.agent.conversation import Conversation
 from bot.agent.gates import Gates
@@ -13,6 +12,7 @@ from bot.agent.tools.files import Files
 from bot.agent.tools.shell import Shell
 from bot.agent.tools.steps import Text
 from bot.agent.tools.toolbox import Refused
+from bot.codemap.lookup import layout
 from bot.config import RECIPE_KEYS, Config, RunnerName, parse_config
 from bot.domain import Ending, Reason
 from bot.errors import ReprobotError

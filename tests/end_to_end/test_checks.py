@@ -101,7 +101,8 @@ def test_every_fault_goes_back_and_what_remains_is_shown_with_a_link(world):
     assert "calc.py:3 (review): add(2, 2) is still 0." in reviewed
 
     review = world.claude.requests[4]
-    assert [tool["name"] for tool in review["tools"]] == ["read", "grep", "report"]
+    tools = [tool["name"] for tool in review["tools"]]
+    assert tools == ["read", "grep", "search", "symbols", "report"]
     assert len(review["messages"]) == 1
     assert f"    3 +    return {special}" in review["messages"][0]["content"][0]["text"]
 

@@ -1,5 +1,6 @@
 """The `read`, `edit` and `write` tools."""
 
+import asyncio
 import posixpath
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,6 +10,7 @@ from pydantic import Field
 
 from bot.agent.tools.textfile import TextFile, placeholder_in
 from bot.agent.tools.toolbox import Answer, Refused
+from bot.codemap.syntax import new_fault
 from bot.events import FileEdited
 from bot.store import Journal
 from bot.text import clip
@@ -52,7 +54,7 @@ class Files:
         await self._save(path, before, after)
         last = lines[0] + min(new.count("\n"), 60) + CONTEXT_LINES
         around = after.page(max(lines[0] - CONTEXT_LINES, 1), last)
-        return Answer(say("edited", path=path, around=around))
+        return await _checked(say("edited", path=path, around=around), path, before, after)
 
     async def write(self, path: Path, content: str) -> Answer:
         with _explained(path):
@@ -62,8 +64,9 @@ class Files:
                 before = TextFile("")
         if before.text and (line := placeholder_in(content, before.text)):
             raise Refused("placeholder", line=line)
-        await self._save(path, before, before.rewrite(content))
-        return Answer(say("written", path=path))
+        after = before.rewrite(content)
+        await self._save(path, before, after)
+        return await _checked(say("written", path=path), path, before, after)
 
     async def _load(self, path: str) -> TextFile:
         data = await self._checkout.sandbox.read(self._absolute(path), limit=LARGEST_EDITABLE + 1)
@@ -86,6 +89,15 @@ class Files:
 
     def _absolute(self, path: str) -> str:
         return posixpath.join(self._checkout.root, path)
+
+
+async def _checked(result: str, path: str, before: TextFile, after: TextFile) -> Answer:
+    """The change stands all the same: it may be the first of two, or the parser may be wrong."""
+    fault = await asyncio.to_thread(new_fault, path, before.text, after.text)
+    if not fault:
+        return Answer(result)
+    line = "".join(text for _, text in after.page(fault.line, fault.line).lines)
+    return Answer(f"{result}\n\n{say('syntax_broken', fault=fault, line=line)}")
 
 
 def show(path: str, data: bytes, start: int, end: int, column: int) -> Answer:

@@ -17,7 +17,7 @@ from bot.codemap.syntax.grammars import grammar_of, matches, source, tree
 LONGEST_HEADING = 140
 _PARTS = ("name", "owner")
 _HOLD_METHODS = ("class", "impl", "interface", "struct", "trait")
-_HOLD_LOCALS = ("function", "method")
+_HOLD_LOCALS = ("function", "method", "test")
 _LAST_NAME = re.compile(r"(?:(\w+)(?:<.*>)?(?:::|\.))?(~?[\w$#]+|operator\W+)(?:<.*>|\[.*\])?$")
 
 
@@ -48,7 +48,9 @@ def outline(path: str, data: bytes) -> Parsed:
     data = source(data)
     grammar = grammar_of(path, data)
     found = list(matches(grammar, tree(grammar, data)))
-    imports = sorted((each for each in found if "import" in each), key=_place)
+    imports = sorted(
+        (each for each in found if "import" in each), key=lambda m: m["import"].start_byte
+    )
     specs = (spec for each in imports for spec in _specs(each))
     # A function that is assigned to a variable matches as both, and the first is kept.
     named = sorted((m for m in found if "name" in m), key=lambda m: (_place(m), "variable" in m))
@@ -96,7 +98,7 @@ def _definition(
         parent=owner or (outer.name if outer else ""),
         heading=_heading(node, named, data),
         depth=outer.depth + 1 if outer else 0,
-        local=bool(outer and (outer.local or outer.kind in _HOLD_LOCALS)),
+        local=bool(outer and kind != "test" and (outer.local or outer.kind in _HOLD_LOCALS)),
     )
 
 

@@ -1,0 +1,107 @@
+"""One file: its outline, what it imports, and who imports it."""
+
+import asyncio
+import posixpath
+from collections.abc import Collection, Mapping
+
+from bot.codemap import kinds
+from bot.codemap.index import Index
+from bot.codemap.lookup.sourcefile import SourceFile, listed, span, whole_word
+from bot.codemap.syntax import Definition, has_grammar, resolve_import
+
+LONGEST_OUTLINE = 12_000
+MOST_LISTED = 30
+FILES_READ = 3_000
+FILES_PARSED = 150
+_STANDS_FOR_FOLDER = ("__init__", "index", "mod", "lib", "main")
+
+
+async def about_file(index: Index, path: str, data: bytes) -> str:
+    """The file need not be one of those indexed."""
+    name = _imported_as(path)
+    suspects = await asyncio.to_thread(_suspects, index, path, name)
+    contents = await index.read(suspects[:FILES_READ])
+    paths = frozenset([*index.paths, path])
+    file = SourceFile(path, data)
+    return await asyncio.to_thread(_describe, file, contents, paths, len(suspects) > FILES_READ)
+
+
+def _describe(
+    file: SourceFile, contents: Mapping[str, bytes], paths: Collection[str], partial: bool
+) -> str:
+    rows = [f"{file.path} ({len(file.lines)} lines)", *_outline(file)]
+    if not has_grammar(file.path):
+        return "\n".join([*rows, "[No parser for this language: the outline is a guess.]"])
+    if imported := _imported_by(file, paths):
+        rows += ["", f"Imports: {listed(imported, MOST_LISTED)}"]
+    others = [SourceFile(path, data) for path, data in contents.items()]
+    likely = [other for other in others if _may_import(other, file.path)]
+    importers = [o.path for o in likely[:FILES_PARSED] if file.path in _imported_by(o, paths)]
+    tests = [path for path in importers if kinds.is_test(path, paths)]
+    code = [path for path in importers if path not in tests]
+    rows += ["", f"Imported by: {listed(code, MOST_LISTED) or 'no source file that was found'}"]
+    if tests:
+        rows.append(f"Imported by tests: {listed(tests, MOST_LISTED)}")
+    if partial or len(likely) > FILES_PARSED:
+        rows.append(f"[Only the nearest {FILES_PARSED} possible importers were examined.]")
+    return "\n".join(rows)
+
+
+def _outline(file: SourceFile) -> list[str]:
+    """With as much detail as fits: signatures, then only names, then only the outer names."""
+    everything = [each for each in file.parsed.definitions if not each.local]
+    main = [each for each in everything if each.kind != "field"]
+
+    def row(each: Definition, text: str) -> str:
+        return f"{'  ' * min(each.depth, 8)}{span(each)} {text}"
+
+    for rows, remark in (
+        ([row(d, d.heading) for d in everything], []),
+        ([row(d, d.heading) for d in main], ["[Fields are left out.]"]),
+        ([row(d, d.name) for d in main], ["[Only names fit. Give `name` for a signature.]"]),
+        ([row(d, d.name) for d in main if d.depth < 2], ["[Only the outer names fit.]"]),
+        ([row(d, d.name) for d in main if not d.depth], ["[Only the outer names fit.]"]),
+    ):
+        if len("\n".join(rows)) <= LONGEST_OUTLINE:
+            return rows + remark if rows else ["No definitions were found."]
+    kept = "\n".join(rows)[:LONGEST_OUTLINE].split("\n")[:-1]
+    return [*kept, f"[{len(rows) - len(kept)} more do not fit.]"]
+
+
+def _imported_by(file: SourceFile, paths: Collection[str]) -> list[str]:
+    found = (resolve_import(file.path, spec, paths) for spec in file.parsed.imports)
+    return sorted({path for each in found for path in each})
+
+
+def _stem(path: str) -> str:
+    return posixpath.basename(path).partition(".")[0]
+
+
+def _imported_as(path: str) -> str:
+    """The word that an import of it has to hold, unless it is as short as `..`."""
+    if path.endswith(".go") or _stem(path) in _STANDS_FOR_FOLDER:
+        return posixpath.basename(posixpath.dirname(path).removesuffix("/src"))
+    return _stem(path)
+
+
+def _suspects(index: Index, path: str, name: str) -> list[str]:
+    """Nearest first."""
+    folder = posixpath.dirname(path)
+    found = {*index.containing(name), *(p for p in index.paths if p.startswith(folder))}
+    return sorted(
+        (other for other in found if other != path and has_grammar(other)),
+        key=lambda other: (-len(posixpath.commonpath([path, other])), other),
+    )
+
+
+def _may_import(other: SourceFile, path: str) -> bool:
+    """A cheap test, since parsing every file that has the word would take too long."""
+    folder, name = posixpath.dirname(path), _imported_as(path)
+    needs_no_name = _stem(path) in _STANDS_FOR_FOLDER or path.endswith(".rs")
+    if needs_no_name and other.path.startswith(folder):
+        return True
+    if name not in other.text:
+        return False
+    pattern = whole_word(name)
+    naming = (number for number, line in enumerate(other.lines, 1) if pattern.search(line))
+    return any(map(other.seems_to_import, naming))
