@@ -111,6 +111,8 @@ class Settings(BaseSettings):
     context_tokens: Annotated[int, Field(ge=10_000)] = 150_000
     max_runs: PositiveInt = 4
 
+    embeddings: str | None = None
+
     @classmethod
     def load(cls) -> Self:
         """Raises UsageError, naming each setting that has a bad value."""

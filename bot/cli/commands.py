@@ -83,6 +83,24 @@ def prove(
     )
 
 
+@app.command()
+def locate(
+    issue: Annotated[
+        str, typer.Option(metavar="FILE|URL|-", help="The issue's text, or its address on GitHub.")
+    ],
+    repo: Repo = Path(),
+    rev: Annotated[
+        str, typer.Option("--rev", metavar="REV", help="The commit to search.")
+    ] = "HEAD",
+    top: Annotated[int, typer.Option(metavar="K", min=1, help="How many files to list.")] = 10,
+    as_json: Json = False,
+) -> None:
+    """Rank the files that an issue is likeliest to be about. Needs no key."""
+    from bot.cli.locate import locate
+
+    locate(repo, issue, rev, top, as_json=as_json)
+
+
 @app.command("eval")
 def evaluate(
     tasks: Annotated[Path, typer.Argument(help="Tasks in SWE-bench's format, one on each line.")],

@@ -13,10 +13,11 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedCo
 from rich.text import Text
 from sqlalchemy import URL
 
+from bot.cli.folders import data_folder
 from bot.cli.issue import task_from_text
 from bot.cli.logs import configure_logs
 from bot.cli.terminal import print_json, print_result, tell
-from bot.cli.wiring import data_folder, open_means
+from bot.cli.wiring import open_means
 from bot.domain import Reason
 from bot.errors import UsageError
 from bot.evaluation.campaign import Campaign, Key, Watcher

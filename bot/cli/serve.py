@@ -7,8 +7,9 @@ from dataclasses import replace
 import structlog
 import uvicorn
 
+from bot.cli.folders import data_folder
 from bot.cli.logs import configure_logs
-from bot.cli.wiring import data_folder, database_url, make_provider, open_database, open_means
+from bot.cli.wiring import database_url, make_provider, open_database, open_means
 from bot.errors import UsageError
 from bot.github.app import App
 from bot.run import Means

@@ -7,7 +7,6 @@ from typing import Any
 from rich.console import Console
 from rich.text import Text
 
-from bot.checks.secrets import masked
 from bot.domain import Finding, Outcome
 from bot.events import (
     CommandRan,
@@ -40,6 +39,8 @@ def tell(text: str, style: str = "", *, one_line: bool = False) -> None:
 
 
 def show_progress(event: Event) -> None:
+    from bot.checks.secrets import masked  # slow to load, and `locate` shows no progress
+
     match event:
         case StageBegan():
             tell(_STAGES[event.stage], "bold")

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from bot.agent.budget import Limits
+from bot.cli.folders import data_folder
 from bot.errors import ReprobotError, UsageError
 from bot.run import Means, Source
 from bot.settings import Settings, reveal
@@ -35,19 +36,6 @@ def run_to_the_end(command: Coroutine[Any, Any, int]) -> int:
         return 128 + signal.SIGTERM
     except SandboxError as error:
         raise SandboxFailed(str(error)) from None
-
-
-def data_folder(settings: Settings, name: str = "") -> Path:
-    folder = settings.data_dir / name
-    try:
-        settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-        folder.mkdir(exist_ok=True)
-    except OSError as error:
-        raise UsageError(
-            f"The data folder {settings.data_dir} cannot be used: {error.strerror}. "
-            "Set REPROBOT_DATA_DIR to another."
-        ) from None
-    return folder
 
 
 def database_url(settings: Settings) -> str:

@@ -8,6 +8,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
+
+from bot.workspace import Mirror
 
 LARGEST = 400_000_000
 _WAIT_SECONDS = 10
@@ -24,6 +27,10 @@ class Cache:
 
     path: Path
     largest: int = LARGEST
+
+    @classmethod
+    def of(cls, mirror: Mirror) -> Self:
+        return cls(mirror.path / "codemap.sqlite")
 
     def get(self, kind: str, keys: Sequence[str]) -> dict[str, bytes]:
         found: dict[str, bytes] = {}

@@ -6,18 +6,17 @@ import zlib
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from math import log1p
 
 from bot.codemap.bm25 import Postings
-from bot.codemap.index import Index
+from bot.codemap.cache import Cache
 from bot.codemap.words import words
+from bot.workspace import Mirror
 
 COMMITS = 2_000
 _KIND = "history-1"
 # A commit that changes more files than this is housekeeping, and says little about any of them.
 _SWEEPING = 15
 _MESSAGE_CHARACTERS = 400
-_HALF_LIFE = 200
 
 
 @dataclass(frozen=True)
@@ -26,17 +25,17 @@ class Commit:
     paths: Sequence[str]
 
 
-async def recent(index: Index, commit: str) -> list[Commit]:
+async def recent(mirror: Mirror, commit: str) -> list[Commit]:
     """Newest first. As much as a shallow or partial clone has."""
-    mirror = index.mirror
+    cache = Cache.of(mirror)
     found = await mirror.git("rev-parse", "--verify", "--end-of-options", f"{commit}^{{commit}}")
     key = f"{found.text} {zlib.crc32(repr(sorted(await mirror.shallow_commits())).encode())}"
-    if kept := (await asyncio.to_thread(index.cache.get, _KIND, [key])).get(key):
+    if kept := (await asyncio.to_thread(cache.get, _KIND, [key])).get(key):
         return _commits(zlib.decompress(kept))
     options = ("-z", "--no-merges", "--no-renames", "--name-only", "--format=%x00%x00%B")
     done = await mirror.git.attempt("log", *options, f"--max-count={COMMITS}", found.text, "--")
     if not done.status:
-        await asyncio.to_thread(lambda: index.cache.put(_KIND, {key: zlib.compress(done.output)}))
+        await asyncio.to_thread(lambda: cache.put(_KIND, {key: zlib.compress(done.output)}))
     return _commits(done.output)
 
 
@@ -48,12 +47,6 @@ def _commits(log: bytes) -> list[Commit]:
         if 0 < len(paths) <= _SWEEPING:
             commits.append(Commit(message[:_MESSAGE_CHARACTERS], paths))
     return commits
-
-
-def churn(commits: Sequence[Commit]) -> dict[str, float]:
-    """How much each file has changed of late."""
-    changes = _spread(commits, {n: 0.5 ** (n / _HALF_LIFE) for n in range(len(commits))})
-    return {path: log1p(times) for path, times in changes.items()}
 
 
 def alike(commits: Sequence[Commit], query: Mapping[str, float]) -> dict[str, float]:

@@ -27,7 +27,6 @@ class Index:
         absent: Sequence[str] = (),
     ) -> None:
         self.mirror = mirror
-        self.cache = _cache(mirror)
         self.blobs = {path: sha for path, sha in blobs.items() if packed.get(sha)}
         self.paths: Collection[str] = self.blobs.keys()
         self.terms = {path: Terms(packed[sha]) for path, sha in self.blobs.items()}
@@ -37,15 +36,16 @@ class Index:
     @classmethod
     async def of(cls, mirror: Mirror, rev: str) -> Self:
         """`rev` is a commit or a tree."""
+        cache = Cache.of(mirror)
         blobs = await _worth_reading(mirror, rev)
-        packed = await asyncio.to_thread(_cache(mirror).get, KIND, list(blobs.values()))
+        packed = await asyncio.to_thread(cache.get, KIND, list(blobs.values()))
         unseen = {path: sha for path, sha in blobs.items() if sha not in packed}
         sizes = await _sizes(mirror, unseen.values())
         small = {
             s: sizes[s] for p, s in unseen.items() if 0 <= sizes.get(s, -1) <= kinds.largest(p)
         }
         for batch in _batches(small):
-            packed |= await asyncio.to_thread(_pack, _cache(mirror), await mirror.blobs(batch))
+            packed |= await asyncio.to_thread(_pack, cache, await mirror.blobs(batch))
         absent = [path for path, sha in unseen.items() if sha not in sizes]
         return await asyncio.to_thread(cls, mirror, blobs, packed, absent)
 
@@ -90,10 +90,6 @@ class Index:
             for word in held:
                 counts.setdefault(word, {})[path] = 1
         return Postings(counts, lengths)
-
-
-def _cache(mirror: Mirror) -> Cache:
-    return Cache(mirror.path / "codemap.sqlite")
 
 
 async def _worth_reading(mirror: Mirror, rev: str) -> dict[str, str]:

@@ -37,11 +37,13 @@ class Embeddings:
         try:
             words, weights = (_file(name, file) for file in _FILES)
             tokenizer = Tokenizer.from_file(words)
-            session = onnxruntime.InferenceSession(weights, providers=["CPUExecutionProvider"])
+            options = onnxruntime.SessionOptions()
+            options.intra_op_num_threads = 1  # the other cores are running tests
+            session = onnxruntime.InferenceSession(weights, options, ["CPUExecutionProvider"])
         except Exception as error:  # these libraries share no narrower class
             raise UsageError(
                 f"REPROBOT_EMBEDDINGS is {name}, which cannot be loaded: "
-                f"{str(error).strip().splitlines()[0]}\nGive a model on the Hugging Face Hub, "
+                f"{str(error).strip()[:300]}\nGive a model on the Hugging Face Hub, "
                 f"or a folder, that has {' and '.join(_FILES)}."
             ) from None
         tokenizer.no_padding()

@@ -11,7 +11,7 @@ from bot.codemap.clues import Clues
 from bot.codemap.gist import closeness
 from bot.codemap.index import Index
 from bot.codemap.meaning import Meaning
-from bot.codemap.reading import read
+from bot.codemap.reading import by_syntax, by_wording
 from bot.codemap.survey import Scores, Signals, Survey, relative
 
 CANDIDATES = 20
@@ -19,11 +19,11 @@ LEADERS = 5
 ASIDE = 0.5
 # From `bench/localization.py --tune`.
 WEIGHTS = {
-    "words": 0.7,
-    "title": 0.8,
-    "path": 1.1,
-    "names": 0.8,
-    "declares": 1.2,
+    "words": 0.9,
+    "title": 0.7,
+    "path": 1.0,
+    "names": 0.7,
+    "declares": 1.3,
     "declares_title": 0.4,
     "quoted": 0.9,
     "frame": 0.8,
@@ -31,11 +31,10 @@ WEIGHTS = {
     "module": 0.3,
     "alike_commits": 0.8,
     "changed_with_tests": 0.8,
-    "churn": 0.2,
-    "passage": 0.8,
-    "passage_title": 0.8,
-    "phrases": 0.8,
-    "imported": 0.4,
+    "passage": 1.0,
+    "passage_title": 0.7,
+    "phrases": 0.7,
+    "imported": 0.2,
     "meaning": 1.0,
 }
 _TEST_WEIGHTS = {"words": 1.0, "quoted": 1.0, "frame": 0.5, "namesake": 1.0, "changed_with": 0.7}
@@ -56,7 +55,7 @@ async def rank(
     survey, signals = await gather(index, title, text, commit, meaning)
 
     def conclude() -> Ranking:
-        files = _weighed(signals, WEIGHTS, _pointed_to(survey, signals), survey.code)
+        files = _weighed(signals, WEIGHTS, survey.files, survey.code)
         return Ranking(files, _nearest_tests(survey, _shares(files)))
 
     return await asyncio.to_thread(conclude)
@@ -65,7 +64,7 @@ async def rank(
 async def gather(
     index: Index, title: str, text: str, commit: str | None, meaning: Meaning | None
 ) -> tuple[Survey, Signals]:
-    commits = await history.recent(index, commit) if commit else []
+    commits = await history.recent(index.mirror, commit) if commit else []
 
     def look_at_all() -> tuple[Survey, Signals, list[tuple[str, float]]]:
         survey = Survey(index, Clues.of(title, text), commits)
@@ -73,9 +72,14 @@ async def gather(
         return survey, signals, _weighed(signals, WEIGHTS, survey.files, survey.code)
 
     survey, signals, ranked = await asyncio.to_thread(look_at_all)
-    contents = await index.read(path for path, _ in ranked[:CANDIDATES])
-    leaders = _shares([each for each in ranked if each[1] > WEIGHTS["churn"]])
-    signals |= await asyncio.to_thread(read, survey, contents, leaders)
+    # Where words find too few, meaning may still find something among the rest.
+    candidates = dict.fromkeys([*dict(ranked), *sorted(survey.code if meaning else ())])
+    contents = await index.read(list(candidates)[:CANDIDATES])
+    syntax, wording = await asyncio.gather(  # the parser has a process of its own
+        asyncio.to_thread(by_syntax, survey, contents, _shares(ranked)),
+        asyncio.to_thread(by_wording, survey, contents),
+    )
+    signals |= syntax | wording
     if meaning:
         signals["meaning"] = await asyncio.to_thread(closeness, meaning, survey.clues, contents)
     return survey, signals
@@ -90,12 +94,7 @@ def _weighed(
             # That an issue spells out a document's path is no accident of shared language.
             in_full = path in code or name == "quoted"
             totals[path] += weights[name] * scores[path] * (1 if in_full else ASIDE)
-    return best(totals)
-
-
-def _pointed_to(survey: Survey, signals: Signals) -> set[str]:
-    telling = (scores for name, scores in signals.items() if name != "churn")
-    return {path for scores in telling for path, score in scores.items() if score} & survey.files
+    return best({path: total for path, total in totals.items() if total})
 
 
 def _shares(ranked: list[tuple[str, float]]) -> Scores:
@@ -114,4 +113,4 @@ def _nearest_tests(survey: Survey, leaders: Scores) -> list[tuple[str, float]]:
         "changed_with": relative(history.together(survey.commits, leaders), survey.tests),
     }
     code = set(filter(kinds.is_code, survey.tests))
-    return [each for each in _weighed(signals, _TEST_WEIGHTS, survey.tests, code) if each[1]]
+    return _weighed(signals, _TEST_WEIGHTS, survey.tests, code)

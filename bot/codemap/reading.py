@@ -16,8 +16,7 @@ _PARSED_BYTES = 300_000
 _KEYWORDLESS = (".c", ".cc", ".cpp", ".h", ".hpp", ".java", "js", ".jsx", "ts", ".tsx")
 
 
-def read(survey: Survey, contents: Mapping[str, bytes], leaders: Scores) -> Signals:
-    """`contents` is best first, and `leaders` gives the very best their shares of 1."""
+def by_wording(survey: Survey, contents: Mapping[str, bytes]) -> Signals:
     clues, rarity = survey.clues, survey.contents.rarity
     texts = {path: words(data.decode(errors="replace")) for path, data in contents.items()}
 
@@ -32,8 +31,13 @@ def read(survey: Survey, contents: Mapping[str, bytes], leaders: Scores) -> Sign
         "passage": passages(clues.words, 80),
         "passage_title": passages(clues.title, 150),
         "phrases": _phrases(clues, texts),
-        "imported": _imported(survey, contents, leaders),
-    } | survey.declarations(_definers(clues, contents))
+    }
+
+
+def by_syntax(survey: Survey, contents: Mapping[str, bytes], leaders: Scores) -> Signals:
+    """`contents` is best first, and `leaders` gives the very best their shares of 1."""
+    definers = _definers(survey.clues, contents)
+    return {"imported": _imported(survey, contents, leaders), **survey.declarations(definers)}
 
 
 def _passages(text: Sequence[str], worth: Mapping[str, float], size: int) -> Iterator[float]:

@@ -43,7 +43,6 @@ class Survey:
             "names": self._declared_words().scores(clues.words, b=0.5),
             "alike_commits": history.alike(commits, clues.words),
             "changed_with_tests": history.together(commits, best_tests),
-            "churn": history.churn(commits),
         }
         scaled = {name: relative(scores, self.code) for name, scores in unscaled.items()}
         return scaled | self.mentions | self.declarations({})

@@ -1,0 +1,41 @@
+"""`reprobot locate`."""
+
+import asyncio
+from pathlib import Path
+
+from bot.cli.folders import data_folder
+from bot.cli.issue import read_task
+from bot.cli.terminal import print_json, print_result, tell
+from bot.codemap import Index, Ranking, history, rank
+from bot.codemap.lookup import overview
+from bot.codemap.meaning import Embeddings
+from bot.codemap.view import view
+from bot.settings import Settings
+
+
+def locate(repo: Path, issue: str, rev: str, top: int, *, as_json: bool) -> None:
+    asyncio.run(_locate(Settings.load(), repo, issue, rev, top, as_json=as_json))
+
+
+async def _locate(
+    settings: Settings, repo: Path, issue: str, rev: str, top: int, *, as_json: bool
+) -> None:
+    task = await read_task(issue, settings)
+    mirror, commit = await view(repo, rev, data_folder(settings, "mirrors"))
+    meaning = Embeddings.load(settings.embeddings) if settings.embeddings else None
+    # git can fill the cache of history while the files are indexed.
+    index, _ = await asyncio.gather(Index.of(mirror, commit), history.recent(mirror, commit))
+    if index.absent:
+        tell(f"Left out, because this partial clone lacks them: {len(index.absent)} files.")
+    text = "\n\n".join(post.text for post in task.posts)
+    whole = await rank(index, task.title, text, commit=commit, meaning=meaning)
+    ranking = Ranking(whole.files[:top], whole.tests[:top])
+    if as_json:
+        print_json({"commit": commit, "files": _rows(ranking.files), "tests": _rows(ranking.tests)})
+    else:
+        found = await overview(index, ranking, task.title, text)
+        print_result(found or "No file has anything in common with this issue.")
+
+
+def _rows(ranked: list[tuple[str, float]]) -> list[dict[str, str | float]]:
+    return [{"path": path, "score": round(score, 4)} for path, score in ranked]
