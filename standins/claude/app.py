@@ -5,6 +5,7 @@ import threading
 from collections.abc import Iterator
 from concurrent.futures import Future
 from contextlib import AbstractContextManager, contextmanager
+from functools import partial
 from typing import Self
 
 from starlette.applications import Starlette
@@ -14,14 +15,17 @@ from starlette.routing import Route
 
 from standins import server
 from standins.claude import models, parameters, replies
+from standins.claude.bedrock import Bedrock
 from standins.claude.errors import ApiError, Json
-from standins.claude.exchange import Exchange, error_response
+from standins.claude.exchange import Exchange
+from standins.claude.fronts import API_KEY, Foundry, Front, Imitation
 from standins.claude.script import Responder, Script, Step
 from standins.claude.service import Service
+from standins.claude.vertex import Vertex
 
 
 class StandIn:
-    api_key = "sk-ant-stand-in-not-a-real-key"
+    api_key = API_KEY
 
     def __init__(self, script: Script) -> None:
         self.url = ""
@@ -46,8 +50,9 @@ class StandIn:
 
     @contextmanager
     def running(self, port: int) -> Iterator[Self]:
+        fronts = (Front(), Bedrock(), Vertex(), Foundry(), Imitation())
         routes = [
-            Route("/v1/messages", self._messages, methods=["POST"]),
+            *(Route(f.route, partial(self._messages, f), methods=["POST"]) for f in fronts),
             Route("/v1/models/{name}", self._model),
             Route("/{path:path}", self._nowhere, methods=["GET", "POST"]),
         ]
@@ -61,20 +66,20 @@ class StandIn:
         if self._script_failures:
             raise self._script_failures[0]
 
-    async def _messages(self, http: Request) -> Response:
+    async def _messages(self, front: Front, http: Request) -> Response:
+        http.state.front = front
         try:
             data = await http.body()
         except ClientDisconnect:
             return Response(status_code=499)
-        parameters.check_headers(http.headers, self.api_key)
-        body = parameters.read_body(data, http.headers)
+        body = front.admit(http, data)
         accepted = self._service.accept(body)
         # Each request repeats the history; sharing its messages keeps the record small.
         body["messages"] = [message.sent for message in accepted.prompt.messages]
         self.requests.append(body)
         step = self._next()
         chosen = step if isinstance(step, Step) else await asyncio.to_thread(self._ask, step, body)
-        return await Exchange(http, self._service, accepted, self._closing).answer(chosen)
+        return await Exchange(http, front, self._service, accepted, self._closing).answer(chosen)
 
     def _next(self) -> Step | Responder:
         if callable(self._script):
@@ -105,7 +110,7 @@ class StandIn:
     async def _refuse(self, http: Request, error: Exception) -> Response:
         assert isinstance(error, ApiError)
         self.refused.append(error)
-        return error_response(error)
+        return getattr(http.state, "front", Front()).refuse(error)
 
 
 def serve(script: Script = (), *, port: int = 0) -> AbstractContextManager[StandIn]:

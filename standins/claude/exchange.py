@@ -1,11 +1,10 @@
 """Answering one request over HTTP, with the delays and faults that its step asks for."""
 
 import asyncio
-import json
 import math
 import threading
 import time
-from collections.abc import AsyncIterator, Callable, Iterable
+from collections.abc import AsyncIterator, Callable
 from concurrent.futures import Future
 
 from starlette.requests import Request
@@ -14,6 +13,7 @@ from starlette.types import Receive, Scope, Send
 
 from standins.claude import replies
 from standins.claude.errors import ApiError, Json
+from standins.claude.fronts import Front
 from standins.claude.script import Step
 from standins.claude.service import Accepted, Service
 
@@ -26,8 +26,6 @@ class _Dropped(Exception):
 
 
 class _EventStream(StreamingResponse):
-    media_type = "text/event-stream"
-
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:
             await self.stream_response(send)
@@ -37,33 +35,43 @@ class _EventStream(StreamingResponse):
 
 class Exchange:
     def __init__(
-        self, http: Request, service: Service, accepted: Accepted, closing: threading.Event
+        self,
+        http: Request,
+        front: Front,
+        service: Service,
+        accepted: Accepted,
+        closing: threading.Event,
     ) -> None:
         self._http = http
+        self._front = front
         self._service = service
         self._accepted = accepted
         self._closing = closing
         self._request = accepted.prompt.request
-        self._headers = {"request-id": replies.identifier("req")}
+        self._id = replies.identifier("req")
+        self._headers = {front.id_header: self._id}
 
     async def answer(self, step: Step | Future[Step]) -> Response:
         if isinstance(step, Future):
             if self._request.stream:
-                return _EventStream(self._stream_later(step), headers=self._headers)
+                return self._respond(self._stream_later(step))
             await self._wait(step.done)
             step = _outcome(step)
         if not await self._hold(step.wait):
-            return error_response(_gone())
+            return self._front.refuse(_gone())
         if step.error:
-            return error_response(step.error)
+            return self._front.refuse(step.error)
         if step.fault and not self._request.stream:
             raise ApiError(f"The script's `{step.fault}` fault needs a streaming request")
         usage = replies.with_counts(step, self._service.read(self._accepted))
         if self._request.stream:
             opening = replies.opening(self._request.model, usage)
-            return _EventStream(self._stream(step, usage, opening), headers=self._headers)
+            return self._respond(self._stream(step, usage, opening))
         reply = self._service.write(self._accepted, step, usage)
         return JSONResponse(reply.message(self._request.model), headers=self._headers)
+
+    def _respond(self, chunks: AsyncIterator[bytes]) -> Response:
+        return _EventStream(chunks, headers=self._headers, media_type=self._front.media_type)
 
     async def _stream(self, step: Step, usage: Json, *opening: Json) -> AsyncIterator[bytes]:
         if step.fault == "no_events":
@@ -73,8 +81,8 @@ class Exchange:
             while events and events[-1]["type"].endswith(("_stop", "message_delta")):
                 events.pop()
         if step.fault == "error_event":
-            events.append(ApiError("Overloaded", 529).body(self._headers["request-id"]))
-        data = _encode(events)
+            events.append(ApiError("Overloaded", 529).body(self._id))
+        data = self._front.encode(events)
         # A network cuts wherever it likes, even inside a character.
         yield data[: len(data) // 2]
         yield data[len(data) // 2 :]
@@ -85,12 +93,12 @@ class Exchange:
 
     async def _stream_later(self, future: Future[Step]) -> AsyncIterator[bytes]:
         usage = self._service.read(self._accepted)
-        yield _encode([replies.opening(self._request.model, usage)])
+        yield self._front.encode([replies.opening(self._request.model, usage)])
         while await self._wait(future.done, PING_SECONDS) and not future.done():
-            yield _encode([{"type": "ping"}])
+            yield self._front.encode([{"type": "ping"}])
         step = _outcome(future)
         if step.error:
-            yield _encode([step.error.body(self._headers["request-id"])])
+            yield self._front.encode([step.error.body(self._id)])
         else:
             async for chunk in self._stream(step, usage):
                 yield chunk
@@ -110,12 +118,6 @@ class Exchange:
         return True
 
 
-def error_response(error: ApiError) -> Response:
-    request_id = replies.identifier("req")
-    headers = {"request-id": request_id, **error.headers}
-    return JSONResponse(error.body(request_id), error.status, headers)
-
-
 def _outcome(future: Future[Step]) -> Step:
     """Cancelling a future that is still pending tells its owner that nobody waits any more."""
     return Step(error=_gone()) if future.cancel() else future.result()
@@ -123,8 +125,3 @@ def _outcome(future: Future[Step]) -> Step:
 
 def _gone() -> ApiError:
     return ApiError("The stand-in is shutting down", 503)
-
-
-def _encode(events: Iterable[Json]) -> bytes:
-    lines = (f"event: {e['type']}\ndata: {json.dumps(e, ensure_ascii=False)}\n\n" for e in events)
-    return "".join(lines).encode(errors="backslashreplace")

@@ -58,3 +58,15 @@ def check_images(sizes: Sequence[Size], model: Model) -> None:
             f"messages: an image's dimensions exceed the maximum of {longest} pixels",
             error_code="image_dimensions_too_large",
         )
+
+
+def check_cloud_images(part: object) -> None:
+    """Bedrock and Vertex fetch no image, and take them only half as large."""
+    match part:
+        case {"type": "image", "source": {"type": "url"}}:
+            raise ApiError("messages: URL sources are not supported")
+        case {"type": "image", "source": {"data": str(data)}} if len(data) > _MAX_BASE64 // 2:
+            raise ApiError("messages: image exceeds 5 MB maximum")
+        case {"messages": list(parts)} | {"content": list(parts)}:
+            for each in parts:
+                check_cloud_images(each)

@@ -25,8 +25,19 @@ def test_a_long_prompt_makes_the_whole_haiku_request_five_times_dearer():
     assert haiku.cost(past_it) == pytest.approx(5 * haiku.cost(at_limit), rel=1e-5)
 
 
-def test_a_dated_name_is_the_same_model():
-    assert terms("claude-haiku-4-5-20251001") == terms("claude-haiku-4-5")
+@pytest.mark.parametrize(
+    "name",
+    [
+        "claude-haiku-4-5-20251001",
+        "claude-haiku-4-5@20251001",
+        "anthropic/claude-haiku-4-5",
+        "anthropic.claude-haiku-4-5-v1",
+        "us-gov.anthropic.claude-haiku-4-5-20251001-v1:0",
+        "arn:aws:bedrock:eu-west-1:1:inference-profile/eu.anthropic.claude-haiku-4-5-20251001-v1:0",
+    ],
+)
+def test_a_dated_name_or_a_clouds_id_is_the_same_model(name):
+    assert terms(name) == terms("claude-haiku-4-5")
 
 
 @pytest.mark.parametrize("name", ["", "llama", "claude-sonnet-5-7", "claude-haiku-5-5-turbo"])

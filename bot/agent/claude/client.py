@@ -51,19 +51,21 @@ class Claude:
     ) -> Reply:
         limits = {"model": self._model, "max_tokens": min(max_tokens, self._terms.max_output)}
         attempt = 1
+        dialect = usual = self._dialect
         while True:
-            dialect = self._dialect
             try:
                 stream = await self._post(limits | dialect.body(system, tools, messages), dialect)
             except (anthropic.APIStatusError, anthropic.APIConnectionError) as error:
                 if simpler := dialect.without(failures.complaint(error)):
                     log.warning("model_feature_dropped", cause=failures.quote(error))
-                    # A request that was under way meanwhile must not bring a feature back.
-                    self._dialect = simpler if self._dialect == dialect else self._dialect
+                    dialect = simpler
                     continue
                 await self._wait_after(error, attempt)
                 attempt += 1
             else:
+                # Only now, or one run's bad request could turn caching off for every other.
+                if dialect != usual:
+                    self._dialect = dialect
                 async with stream:
                     return await self._read(stream)
 

@@ -146,7 +146,7 @@ def _need_extra(extra: str, module: str) -> None:
     except ImportError:
         raise UsageError(
             f"REPROBOT_MODEL_PROVIDER is {extra}, which needs the extra reprobot[{extra}]. "
-            f"In Reprobot's folder, run `.venv/bin/pip install -e '.[{extra}]'`."
+            f"Run `pip install '.[{extra}]'` in Reprobot's clone."
         ) from None
 
 

@@ -1,0 +1,83 @@
+"""What stands between a client and the model: its credentials, its paths and its forms."""
+
+import json
+from collections.abc import Iterable, Mapping
+
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+
+from standins.claude import parameters, replies
+from standins.claude.errors import ApiError, Json
+
+API_KEY = "sk-ant-stand-in-not-a-real-key"
+
+
+class Front:
+    """Anthropic's own API."""
+
+    route = "/v1/messages"
+    media_type = "text/event-stream"
+    id_header = "request-id"
+
+    def admit(self, http: Request, data: bytes) -> Json:
+        """The request as Anthropic's API would have had it. Raises ApiError."""
+        parameters.check_headers(http.headers, API_KEY)
+        return parameters.read_body(data, http.headers)
+
+    def encode(self, events: Iterable[Json]) -> bytes:
+        lines = (
+            f"event: {e['type']}\ndata: {json.dumps(e, ensure_ascii=False)}\n\n" for e in events
+        )
+        return "".join(lines).encode(errors="backslashreplace")
+
+    def refuse(self, error: ApiError) -> Response:
+        request_id = replies.identifier("req")
+        headers = {self.id_header: request_id, **error.headers}
+        return JSONResponse(error.body(request_id), error.status, headers)
+
+
+class Foundry(Front):
+    route = "/foundry/anthropic/v1/messages"
+    key = "foundry-stand-in-not-a-real-key"
+
+    def admit(self, http: Request, data: bytes) -> Json:
+        # A bearer token would be taken for one from Entra ID, which the stand-in never issues.
+        keys = {http.headers.get(name) for name in ("api-key", "x-api-key")} - {None}
+        if keys != {self.key} or "authorization" in http.headers:
+            raise ApiError("Access denied due to invalid subscription key", 401)
+        parameters.check_headers({**http.headers, "x-api-key": self.key}, self.key)
+        return parameters.read_body(data, http.headers)
+
+
+class Imitation(Front):
+    """A server that follows an old edition of the API, and knows nothing of caching."""
+
+    route = "/imitation/v1/messages"
+
+    def admit(self, http: Request, data: bytes) -> Json:
+        if http.headers.get("x-api-key") != API_KEY:
+            raise ApiError("x-api-key is missing or invalid", 401)
+        if http.headers.get("anthropic-version") != "2023-06-01":
+            raise ApiError("anthropic-version: only 2023-06-01 is supported")
+        body = parameters.read_body(data, http.headers)
+        forbid(body, "cache_control", "output_config")
+        if b'"cache_control"' in data:
+            raise ApiError("content.cache_control: Extra inputs are not permitted", 422)
+        return body
+
+    def encode(self, events: Iterable[Json]) -> bytes:
+        return super().encode(map(_without_cache_counts, events))
+
+
+def forbid(body: Mapping[str, object], *names: str) -> None:
+    for name in names:
+        if name in body:
+            raise ApiError(f"{name}: Extra inputs are not permitted")
+
+
+def _without_cache_counts(part: Json) -> Json:
+    return {
+        name: _without_cache_counts(value) if name in ("message", "usage") else value
+        for name, value in part.items()
+        if not name.startswith("cache_")
+    }
