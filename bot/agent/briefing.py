@@ -4,19 +4,19 @@ import structlog
 
 from bot.codemap import Index, rank
 from bot.codemap.lookup import overview
+from bot.codemap.meaning import Meaning
 from bot.domain import Task
 from bot.workspace import Mirror
 
 log = structlog.get_logger()
 
 
-async def code_map(mirror: Mirror, commit: str, task: Task) -> str:
+async def code_map(mirror: Mirror, commit: str, task: Task, meaning: Meaning | None = None) -> str:
     """Empty if it cannot be drawn. The model can find its own way, so the run goes on."""
-    comments = (post.text for post in task.comments if post.role != "bot")
-    text = "\n\n".join([task.body.text, *comments])
+    text = "\n\n".join(post.text for post in task.posts)
     try:
         index = await Index.of(mirror, commit)
-        ranking = await rank(index, task.title, text, commit=commit)
+        ranking = await rank(index, task.title, text, commit=commit, meaning=meaning)
         return await overview(index, ranking, task.title, text)
     except Exception:
         log.exception("the code map could not be drawn")

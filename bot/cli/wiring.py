@@ -10,6 +10,7 @@ from typing import Any
 
 from bot.agent.budget import Limits
 from bot.cli.folders import data_folder
+from bot.codemap.meaning import Embeddings
 from bot.errors import ReprobotError, UsageError
 from bot.run import Means, Source
 from bot.settings import Settings, reveal
@@ -102,8 +103,10 @@ async def open_means(
     limits = Limits(
         settings.budget_usd, settings.budget_minutes, settings.budget_turns, settings.context_tokens
     )
+    name = settings.embeddings
+    meaning = await asyncio.to_thread(Embeddings.load, name) if name else None
     model = connect(settings)
     try:
-        yield Means(provider, model, limits)
+        yield Means(provider, model, limits, meaning)
     finally:
         await model.close()

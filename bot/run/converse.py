@@ -19,6 +19,7 @@ from bot.agent.tools.shell import Shell
 from bot.agent.tools.steps import Steps
 from bot.agent.tools.submit import Submission
 from bot.codemap.lookup import layout
+from bot.codemap.meaning import Meaning
 from bot.domain import Ending, Reason
 from bot.events import ConversationBegan, Ended, HandedOver, Planned, Said
 from bot.run.prepare import Source
@@ -90,7 +91,9 @@ async def converse(
     return sent.ending if sent and code in _BROKEN_OFF else ending
 
 
-async def opening(desk: Desk, source: Source, start: Start, limits: Limits) -> str:
+async def opening(
+    desk: Desk, source: Source, start: Start, limits: Limits, meaning: Meaning | None
+) -> str:
     recipe = desk.workspace.recipe
     return render(
         "task",
@@ -99,7 +102,7 @@ async def opening(desk: Desk, source: Source, start: Start, limits: Limits) -> s
         start=start,
         root=desk.draft.checkout.root,
         layout=layout(await desk.mirror.files(desk.start)),
-        code_map=await code_map(desk.mirror, desk.start, desk.task),
+        code_map=await code_map(desk.mirror, desk.start, desk.task, meaning),
         conventions=desk.conventions,
         guidance=desk.guidance.general,
         progress=await handover.Progress.of(desk, limits.context),

@@ -17,6 +17,7 @@ from bot.agent.model import Model
 from bot.agent.review import Reviewer
 from bot.agent.tools.submit import said_to_be_flaky
 from bot.checks import Inspector
+from bot.codemap.meaning import Meaning
 from bot.config import Config
 from bot.domain import Ending, Outcome, Reason, Task, Work
 from bot.errors import ReprobotError
@@ -44,6 +45,7 @@ class Means:
     provider: Provider
     model: Model
     limits: Limits
+    meaning: Meaning | None = None
 
 
 async def run_task(
@@ -143,7 +145,7 @@ class _Run:
                 settled=self._settled,
             )
             reviewer = Reviewer(desk, model, limits) if self.config.review else None
-            first_words = partial(opening, desk, source, self.start, limits)
+            first_words = partial(opening, desk, source, self.start, limits, self.means.meaning)
             ending = await converse(desk, model, limits, first_words, listen, reviewer)
             tree = ending.tree or (await draft.capture()).tree
         if not ending.tree and wants_proof(self.task, ending, self.journal.events):

@@ -117,6 +117,19 @@ async def test_answers_stay_short_and_say_what_they_leave_out(fetched):
     assert "And in: " in name
 
 
+async def test_the_map_is_ranked_with_the_operators_embeddings(fetched):
+    asked = []
+
+    class Meaning:
+        def similarities(self, query, passages):
+            asked.append(query)
+            return [0.0] * len(passages)
+
+    body = Post(author="a", role="outsider", text="The total is wrong.")
+    assert await code_map(*await fetched(), Task(title="Cart", body=body, number=1), Meaning())
+    assert "total is wrong" in asked[0]
+
+
 async def test_the_map_outlines_what_the_issue_is_about_and_names_its_tests(fetched):
     body = Post(author="a", role="outsider", text="A refund fails: negative prices are refused.")
     drawn = await code_map(*await fetched(), Task(title="Negative price", body=body, number=1))

@@ -83,7 +83,7 @@ def _definitions(found: list[tuple[SourceFile, Definition]]) -> list[str]:
         return ["No definition was found."]
     found = sorted(found, key=lambda pair: pair[1].kind in ("declaration", "field", "impl"))
     rows = [
-        f"{file.path}:{span(each)} {each.heading}" + f"  [in {each.parent}]" * bool(each.parent)
+        f"{file.path}:{span(each)} {each.heading}" + f"  [in {each.parent}]" * bool(each.depth)
         for file, each in found[:MOST_DEFINITIONS]
     ]
     if len(found) > MOST_DEFINITIONS:

@@ -84,7 +84,7 @@ def _most_relevant(file: SourceFile, issue: _Issue) -> list[Definition]:
     """By the issue's words in each one's name and own lines, the rarer in this file the better."""
     bodies: dict[Definition, list[str]] = defaultdict(list)
     for number, line in enumerate(file.lines, 1):
-        if owner := file.owners.get(number):
+        if (owner := file.owners.get(number)) and owner.kind != "module":
             bodies[owner].append(line)
     held = {each: issue.weights.keys() & words("\n".join(body)) for each, body in bodies.items()}
     holders = Counter(word for each in held.values() for word in each)

@@ -96,7 +96,7 @@ def _definition(
         line=line,
         end=max(line, last + 1 if column else last),
         parent=owner or (outer.name if outer else ""),
-        heading=_heading(node, named, data),
+        heading=_heading(kind, node, named, data),
         depth=outer.depth + 1 if outer else 0,
         local=bool(outer and kind != "test" and (outer.local or outer.kind in _HOLD_LOCALS)),
     )
@@ -117,7 +117,7 @@ def _split(node: Node) -> tuple[str, str]:
     return "" if found[1] in (None, "exports", "module", "this") else found[1], found[2]
 
 
-def _heading(node: Node, named: Node, data: bytes) -> str:
+def _heading(kind: str, node: Node, named: Node, data: bytes) -> str:
     start = named.start_byte - named.start_point[1]
     if named.start_byte - start > LONGEST_HEADING:
         start = named.start_byte
@@ -128,6 +128,8 @@ def _heading(node: Node, named: Node, data: bytes) -> str:
         while before and before.is_extra:
             before = before.prev_sibling
         end = min(end, max((before or named).end_byte, named.end_byte))
+    elif kind == "declaration":
+        end = min(end, node.end_byte)
     elif (line_end := data.find(b"\n", start, end)) >= 0:
         end = line_end
     text = " ".join(data[start:end].decode(errors="replace").split())
