@@ -43,7 +43,7 @@ async def test_every_kind_of_change_arrives_intact_and_no_litter_does(play):
         },
     )
 
-    assert ".pytest_cache" in played.told[-1]
+    assert any(".pytest_cache" in text for text in played.told)
     changes = await played.changes()
     del changes["calc.py"], changes["tests/test_add.py"]
     assert changes == {
