@@ -41,7 +41,7 @@ async def recent(mirror: Mirror, commit: str) -> list[Commit]:
 
 def _commits(log: bytes) -> list[Commit]:
     commits = []
-    for entry in os.fsdecode(log).split("\0\0\0"):
+    for entry in os.fsdecode(log).lstrip("\0").split("\0\0\0"):
         message, _, names = entry.partition("\0\n")
         paths = [name for name in names.split("\0") if name]
         if 0 < len(paths) <= _SWEEPING:

@@ -28,7 +28,7 @@ class Embeddings:
         try:
             import huggingface_hub  # noqa: F401
             import onnxruntime
-            from tokenizers import Tokenizer
+            from tokenizers import Tokenizer, Truncation
         except ImportError as error:
             raise UsageError(
                 f"REPROBOT_EMBEDDINGS is set, but {error.name} is not installed. "
@@ -46,9 +46,8 @@ class Embeddings:
                 f"{str(error).strip()[:300]}\nGive a model on the Hugging Face Hub, "
                 f"or a folder, that has {' and '.join(_FILES)}."
             ) from None
-        tokenizer.no_padding()
-        tokenizer.enable_truncation(_TOKENS)
-        return cls(tokenizer, session)
+        tokenizer.padding, tokenizer.truncation = None, Truncation(_TOKENS)
+        return cls(tokenizer.compile(), session)
 
     def similarities(self, query: str, passages: Sequence[str]) -> list[float]:
         wanted = self._embed(query)

@@ -104,7 +104,7 @@ def _shares(ranked: list[tuple[str, float]]) -> Scores:
 
 
 def _nearest_tests(survey: Survey, leaders: Scores) -> list[tuple[str, float]]:
-    subjects = {kinds.subject(path): share for path, share in reversed(leaders.items())}
+    subjects = {kinds.subject(p): leaders[p] for p in reversed(leaders) if p in survey.code}
     signals = {
         "words": survey.test_words,
         "quoted": survey.mentions["quoted"],
