@@ -11,12 +11,14 @@ import argparse
 import asyncio
 import json
 import sys
-from collections import defaultdict
+from collections import Counter, defaultdict
+from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import bm25s
 import numpy
+from bm25s.tokenization import Tokenized
 
 from bot.cli.issue import task_from_text
 from bot.codemap import Index, kinds, rank
@@ -39,22 +41,39 @@ def clone_of(repo: str, clones: Path) -> Path:
     raise UsageError(f"{clones} has no clone of {repo}.")
 
 
-def by_bm25(paths: list[str], corpus: list[list[str]], query: list[str]) -> list[str]:
+def by_bm25(files: dict[str, Counter[str]], query: list[str]) -> list[str]:
+    # A word that is not in the query only adds to its file's length, so one filler serves for all.
+    numbers = {word: number for number, word in enumerate(dict.fromkeys(["", *query]))}
+    corpus = []
+    for counts in files.values():
+        held = [numbers[word] for word in numbers.keys() & counts for _ in range(counts[word])]
+        corpus.append(held + [0] * (counts.total() - len(held)))
     retriever = bm25s.BM25()
-    retriever.index(corpus, show_progress=False)
-    return [paths[n] for n in numpy.argsort(-retriever.get_scores(query), kind="stable")]
+    retriever.index(Tokenized(corpus, numbers), show_progress=False)
+    scores = dict(zip(files, retriever.get_scores(query), strict=True))
+    return sorted(files, key=scores.get, reverse=True)
+
+
+def plain_words(text: str) -> list[str]:
+    return bm25s.tokenize(text, return_ids=False, show_progress=False)[0]
+
+
+@lru_cache(maxsize=4_000)
+def counted(data: bytes) -> tuple[Counter[str], Counter[str]]:
+    text = data.decode(errors="replace")
+    return Counter(plain_words(text)), Counter(words(text))
 
 
 async def baselines(index: Index, title: str, text: str) -> dict[str, list[str]]:
     """Both see code only. The tuned one has our word splitting, and ranks tests and docs last."""
-    contents = await index.read(filter(kinds.is_code, index.paths))
-    paths, texts = list(contents), [data.decode(errors="replace") for data in contents.values()]
-    *corpus, query = bm25s.tokenize([*texts, text], return_ids=False, show_progress=False)
-    plain = by_bm25(paths, corpus, query)
-    corpus = [3 * words(path) + words(each) for path, each in zip(paths, texts, strict=True)]
-    tuned = by_bm25(paths, corpus, 2 * words(title) + words(text))
+    plain, split = {}, {}
+    for path, data in (await index.read(filter(kinds.is_code, index.paths))).items():
+        plain[path], counts = counted(data)
+        split[path] = counts.copy()
+        split[path].update(3 * words(path))
+    tuned = by_bm25(split, 2 * words(title) + words(text))
     tuned.sort(key=lambda path: kinds.is_test(path, index.paths) or kinds.is_aside(path))
-    return {"plain BM25": plain, "tuned BM25": tuned}
+    return {"plain BM25": by_bm25(plain, plain_words(text)), "tuned BM25": tuned}
 
 
 async def instances(rows: list[dict], clones: Path, cache: Path):

@@ -5,6 +5,8 @@ from collections.abc import Callable, Container
 
 LARGEST_CODE = 1_000_000
 LARGEST_OTHER = 150_000
+_MOST_RULES = 200
+_MOST_STARS = 3  # each multiplies the time that a match can take
 HEADS_FOLDER = ("__init__", "index", "mod")
 _CODE = re.compile(
     r"\.(?:py[ix]?|pxd|[cm]?[jt]sx?|vue|svelte|go|rs|java|kts?|scala|groovy|[ch](?:c|h|pp|xx)?|inl"
@@ -92,5 +94,6 @@ def _linguist_rules(attributes: str) -> list[tuple[Callable[[str], bool], bool]]
     flags = glob.GLOBSTAR | glob.DOTGLOB
     return [
         (glob.compile(p.lstrip("/") if "/" in p else f"**/{p}", flags=flags).match, not (no or off))
-        for p, no, off in found
+        for p, no, off in found[:_MOST_RULES]
+        if p.replace("**", "*").count("*") <= _MOST_STARS
     ]

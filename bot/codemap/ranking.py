@@ -35,7 +35,7 @@ WEIGHTS = {
     "passage_title": 0.7,
     "phrases": 0.7,
     "imported": 0.2,
-    "meaning": 1.0,
+    "meaning": 0.9,
 }
 _TEST_WEIGHTS = {"words": 1.0, "quoted": 1.0, "frame": 0.5, "namesake": 1.0, "changed_with": 0.7}
 
