@@ -102,6 +102,8 @@ class HandedOver(_Event):
 
     kind: Literal["handover"] = "handover"
     note: str
+    is_written: bool = True
+    """False if the model called tools instead, whose results then stand in for a note."""
 
 
 class CommandRan(_Event):

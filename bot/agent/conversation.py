@@ -9,11 +9,13 @@ from bot.agent.model import Model, Reply
 from bot.domain import Ending, Post
 from bot.events import Block, ConversationBegan, Replied, Said, Topic
 from bot.store import Journal
+from bot.text import clip
 from prompts import say
 
 MOST_IMAGES = 20
 _CHARACTERS_PER_TOKEN = 3
 _TOKENS_PER_IMAGE = 5_000
+_SHORTEST_RESULT = 600
 
 
 def text_block(text: str) -> Block:
@@ -83,6 +85,18 @@ class Conversation:
             elif turn.content:
                 return tokens + sum(turn.usage.model_dump().values())
         return tokens
+
+    def fitted(self, results: list[Block], tokens: int) -> list[Block]:
+        """Cut evenly, if the conversation would otherwise be longer than that."""
+        room, needed = tokens - self.prompt_tokens(), sum(map(_tokens, results))
+        if needed <= room:
+            return results
+        share = max(room, 0) / needed
+        return [
+            block | {"content": clip(text, max(int(len(text) * share), _SHORTEST_RESULT))}
+            for block in results
+            for text in [block["content"]]
+        ]
 
     def images(self, posts: Sequence[Post]) -> list[Block]:
         """Those of the posts, for as long as the conversation has room."""

@@ -1,14 +1,16 @@
 """Going on in a fresh conversation when one is nearly full, since history may not be edited."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
 
 from bot.agent.conversation import Conversation, text_block
 from bot.agent.desk import Desk
-from bot.domain import Plan, Post
-from bot.events import HandedOver, Heard, Planned, Replied, Reproduced, Said
+from bot.domain import Ending, Plan, Post, Reason
+from bot.events import Event, HandedOver, Heard, Planned, Replied, Reproduced, Said
+from bot.redaction import Redactor
 from bot.text import clip, decode, printable
+from bot.workspace import BadChange
 from prompts import say
 
 NEARLY_FULL = 0.8
@@ -24,7 +26,7 @@ async def ask_if_full(conversation: Conversation, tokens: int) -> None:
         await conversation.say([text_block(say("hand_over"))], relays=[_ASKED])
 
 
-def note_in(turns: Sequence[Said | Replied]) -> str | None:
+def note_in(turns: Sequence[Said | Replied], redact: Redactor) -> HandedOver | None:
     """None until the model has been asked and has replied, whether with a note or with calls."""
     asked = (i for i, turn in enumerate(turns) if isinstance(turn, Said) and _ASKED in turn.relays)
     since = turns[next(asked, len(turns)) + 1 :]
@@ -34,7 +36,8 @@ def note_in(turns: Sequence[Said | Replied]) -> str | None:
     note = "\n".join(block.get("text", "") for block in replies[-1].content).strip()
     blocks = (block for turn in since if isinstance(turn, Said) for block in turn.content)
     results = [clip(block["content"], 2_000) for block in blocks if block["type"] == "tool_result"]
-    return say("note", note=note, results=results[-3:]).strip()
+    text = say("note", note=note, results=results[-3:]).strip()
+    return HandedOver(note=redact(text), is_written=not results)
 
 
 @dataclass(frozen=True)
@@ -53,16 +56,37 @@ class Progress:
         journal = desk.journal
         if not any(reply.about == "task" for reply in journal.all(Replied)):
             return None
-        handed, planned = journal.last(HandedOver), journal.last(Planned)
+        planned, notes = journal.last(Planned), journal.all(HandedOver)
+        # A model that went on calling tools left no note, and the one before is then the best.
+        since = max((i for i, each in enumerate(notes) if each.is_written), default=0)
+        note = "\n\n".join(each.note for each in notes[since:][:1] + notes[since + 1 :][-1:])
         told = {key for said in journal.all(Said) for key in said.relays}
-        change = await desk.draft.capture()
-        patch = await desk.mirror.git("diff-tree", "-r", "--patch", desk.start, change.tree)
+        diff, untracked = await _changes(desk)
         # A token is about three characters, so the diff and the note get a tenth of the room each.
         return cls(
-            note=printable(clip(handed.note, tokens // 3)) if handed else "",
+            note=printable(clip(note, tokens // 3)),
             plan=planned.plan if planned else None,
             reproduced=journal.last(Reproduced),
-            posts=[p for heard in journal.all(Heard) if heard.key in told for p in heard.posts],
-            diff=printable(clip(decode(patch.output), tokens // 3)).rstrip(),
-            untracked=[printable(path) for path in change.untracked[:30]],
+            posts=list(_exchanges(journal.events, told)),
+            diff=printable(clip(diff, tokens // 3)).rstrip(),
+            untracked=[printable(path) for path in untracked[:30]],
         )
+
+
+async def _changes(desk: Desk) -> tuple[str, Sequence[str]]:
+    try:
+        change = await desk.draft.capture()
+    except BadChange as error:
+        return str(error), ()
+    patch = await desk.mirror.git("diff-tree", "-r", "--patch", desk.start, change.tree)
+    return decode(patch.output), change.untracked
+
+
+def _exchanges(events: Sequence[Event], told: Collection[str]) -> Iterator[Post]:
+    """What maintainers have said, after the questions that it answers."""
+    for event in events:
+        match event:
+            case Said(ending=Ending(reason=Reason(code="question", detail=question))):
+                yield Post(author="you", role="bot", text=question)
+            case Heard() if event.key in told:
+                yield from event.posts

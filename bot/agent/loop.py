@@ -22,6 +22,8 @@ UNUSABLE_REPLIES = 3
 RETRY_PAUSE_SECONDS = 1.0
 REPEATS_TO_WARN = 3
 REPEATS_TO_END = 5
+FULLEST = 0.9
+"""Of the context. The rest is for a hand-over note."""
 ONLY_READ = ("read", "search", "symbols")
 HANDED_OVER = Reason(code="handed_over", detail="")
 
@@ -133,6 +135,7 @@ class Loop:
                 answer = self._heed_repeats(call, await self._tools.call(call))
                 ending = answer.ending
             results.append(answer.block(call["id"], self._conversation.journal.redact))
+        results = self._conversation.fitted(results, int(self._limits.context * FULLEST))
         if not self._warned and (what := self._limits.running_low(self._spend())):
             self._warned = True
             results.append(text_block(say("running_low", what=what)))

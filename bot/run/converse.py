@@ -59,8 +59,8 @@ async def converse(
         await handover.ask_if_full(conversation, limits.context)
 
     async def has_handed_over() -> bool:
-        if (note := handover.note_in(conversation.turns)) is not None:
-            await journal.append(HandedOver(note=journal.redact(note)))
+        if note := handover.note_in(conversation.turns, journal.redact):
+            await journal.append(note)
         return note is not None
 
     loop = Loop(

@@ -83,3 +83,18 @@ async def test_a_regression_is_bisected_with_the_reproducer(play, tmp_path):
 
     assert "Tidy up" in played.told[0].partition("is the first")[2]
     assert played.outcome.kind == "proved"
+
+
+async def test_long_results_are_cut_to_the_limit_and_a_note_outlives_a_hand_over_without_one(
+    play, journal
+):
+    reads = call("read", path="long.txt") + call("read", path="long.txt", start=2)
+    filling = [calc.PLAN, calc.PLAN, reads + reads + reads]
+    script = [*filling, say("Look at the minus sign."), *filling, calc.PLAN, calc.GIVE_UP]
+    files = {"long.txt": "A line of no interest at all, however often it comes.\n" * 600}
+    played = await play(script, files=files, limits=Limits(context=CONTEXT))
+
+    usages = [reply.usage for reply in journal.all(Replied)]
+    assert max(u.input + u.cache_read + u.cache_write for u in usages) < CONTEXT
+    assert len(journal.all(HandedOver)) == 2
+    assert "minus sign" in played.requests[-1]["messages"][0]["content"][0]["text"]

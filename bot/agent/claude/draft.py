@@ -55,9 +55,11 @@ class Draft:
         """What a server leaves uncounted is estimated, the prompt from the `sent` bytes."""
         prompt = self._tokens.get("input_tokens", 0)
         output = self._tokens.get("output_tokens", 0)
-        if self.began and not (prompt or self.reports_cache):
+        cached = any(count for name, count in self._tokens.items() if name.startswith("cache_"))
+        prompt_was_counted = self.reports_cache and bool(prompt or cached)
+        if self.began and not (prompt or cached):
             prompt = math.ceil(sent / _CHARACTERS_PER_TOKEN)
-        if self.stop_reason is None or not (output or self.reports_cache):
+        if self.stop_reason is None or not (output or prompt_was_counted):
             streamed = [parts for _, pieces in self._blocks.values() for parts in pieces.values()]
             characters = sum(len(piece) for parts in streamed for piece in parts)
             output = max(output, math.ceil(characters / _CHARACTERS_PER_TOKEN))
