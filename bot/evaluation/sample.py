@@ -10,9 +10,10 @@ from bot.domain import Reason, Task, Work
 from bot.errors import ReprobotError, UsageError
 from bot.evaluation.grading import Grader
 from bot.evaluation.ledger import Record
+from bot.evaluation.marks import Grade
 from bot.evaluation.origins import Origin
 from bot.evaluation.tasks import Instance, digest
-from bot.evaluation.unattended import is_outage, run_unattended
+from bot.evaluation.unattended import is_outage, never_began, run_unattended
 from bot.redaction import Redactor
 from bot.run import Means, Source
 from bot.run.outcome import reason_for
@@ -84,7 +85,9 @@ class Sample:
         work = outcome.work if outcome.offers_change else None
         patch = await as_text(work, source.mirror) if work else ""
         grade = None
-        if entrant.instance.answers.has_tests:
+        if entrant.instance.answers.has_tests and (cause := never_began(journal.events)):
+            grade = Grade(status="ungraded", detail=cause.detail)
+        elif entrant.instance.answers.has_tests:
             name = f"{journal.run_id}-grade-{secrets.token_hex(4)}"
             log = Journal(self.storage.database, name, self.storage.redact)
             grade = await entrant.grader.grade(patch, entrant.means.provider, source, log)

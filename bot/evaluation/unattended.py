@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from bot.agent.budget import Limits, Spend, since_last_end
-from bot.domain import Outcome, Post, Task
-from bot.events import Ended, Event, Heard
+from bot.domain import Outcome, Post, Reason, Task
+from bot.events import Ended, Event, Heard, Replied
 from bot.run import Means, Source, run_task
 from bot.store import Journal
 from prompts import render
@@ -66,3 +66,10 @@ def limits_left(events: Sequence[Event], limits: Limits) -> Limits:
         minutes=max(limits.minutes - spent.minutes, _NEXT_TO_NOTHING),
         turns=max(limits.turns - spent.turns, 1),
     )
+
+
+def never_began(events: Sequence[Event]) -> Reason | None:
+    """Why the run failed before the model saw the task, which says nothing of the model."""
+    outcome = last_outcome(events)
+    began = any(isinstance(event, Replied) and event.about == "task" for event in events)
+    return outcome.reason if outcome and outcome.kind == "failed" and not began else None

@@ -2,7 +2,7 @@ import pytest
 
 from bot.agent.budget import Limits
 from bot.domain import Outcome, Reason
-from bot.evaluation.unattended import MOST_REBUFFS, answer, final_outcome, limits_left
+from bot.evaluation.unattended import MOST_REBUFFS, answer, final_outcome, limits_left, never_began
 from bot.events import Ended, Replied, Usage
 
 LIMITS = Limits(usd=5, turns=10)
@@ -41,3 +41,9 @@ def test_asking_does_not_renew_the_limits():
 @pytest.mark.parametrize(("code", "is_final"), [("model_error", False), ("setup_failed", True)])
 def test_an_outage_is_not_a_result(code, is_final):
     assert bool(final_outcome([ended("failed", code)], LIMITS)) == is_final
+
+
+def test_a_failure_before_the_model_saw_the_task_is_not_held_against_it():
+    failure = ended("failed", "setup_failed")
+    assert never_began([failure]).code == "setup_failed"
+    assert never_began([REPLY, failure]) is None
