@@ -2,7 +2,7 @@
 
     python bench/indexing.py [CLONE ...]
 
-It makes repositories of 2,000 and 20,000 files, each file different and of about 15 kB, and also
+It makes repositories of 2,000 and 20,000 files, each file different and of about 13 kB, and also
 measures any clone that is given. Each warm answer is to a new issue. Exits 1 if a target is missed.
 """
 

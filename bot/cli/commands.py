@@ -1,5 +1,7 @@
 """The `reprobot` command. Each command imports what it needs itself, so that `--help` is quick."""
 
+import atexit
+import gc
 import sys
 from enum import StrEnum
 from pathlib import Path
@@ -96,6 +98,9 @@ def locate(
     as_json: Json = False,
 ) -> None:
     """Rank the files that an issue is likeliest to be about. Needs no key."""
+    # So short a command would spend a good part of its time looking for garbage.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     from bot.cli.locate import locate
 
     locate(repo, issue, rev, top, as_json=as_json)

@@ -1,13 +1,13 @@
 """`reprobot locate`."""
 
 import asyncio
+import json
+import sys
 from pathlib import Path
 
 from bot.cli.folders import data_folder
 from bot.cli.issue import read_task
-from bot.cli.terminal import print_json, print_result, tell
 from bot.codemap import Index, Ranking, history, rank
-from bot.codemap.lookup import overview
 from bot.codemap.meaning import Embeddings
 from bot.codemap.view import view
 from bot.settings import Settings
@@ -26,13 +26,17 @@ async def _locate(
     # git can fill the cache of history while the files are indexed.
     index, _ = await asyncio.gather(Index.of(mirror, commit), history.recent(mirror, commit))
     if index.absent:
-        tell(f"Left out, because this partial clone lacks them: {len(index.absent)} files.")
+        print(f"Files left out because this clone lacks them: {len(index.absent)}", file=sys.stderr)
     text = "\n\n".join(post.text for post in task.posts)
     whole = await rank(index, task.title, text, commit=commit, meaning=meaning)
     ranking = Ranking(whole.files[:top], whole.tests[:top])
     if as_json:
-        print_json({"commit": commit, "files": _rows(ranking.files), "tests": _rows(ranking.tests)})
+        answer = {"commit": commit, "files": _rows(ranking.files), "tests": _rows(ranking.tests)}
+        print(json.dumps(answer, indent=2))
     else:
+        from bot.cli.terminal import print_result  # slow to load
+        from bot.codemap.lookup import overview
+
         found = await overview(index, ranking, task.title, text)
         print_result(found or "No file has anything in common with this issue.")
 

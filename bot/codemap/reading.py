@@ -43,9 +43,8 @@ def by_syntax(survey: Survey, contents: Mapping[str, bytes], leaders: Scores) ->
 def _passages(text: Sequence[str], worth: Mapping[str, float], size: int) -> Iterator[float]:
     """A long file may hold all of an issue's words by chance, but seldom close together."""
     for start in range(0, len(text), size // 2):
-        passage = text[start : start + size]
-        counts = ((word, passage.count(word)) for word in worth.keys() & passage)
-        yield sum(worth[word] * times / (times + 1.2) for word, times in sorted(counts))
+        counts = Counter(filter(worth.__contains__, text[start : start + size]))
+        yield sum([worth[word] * times / (times + 1.2) for word, times in counts.items()])
 
 
 def _phrases(clues: Clues, texts: Mapping[str, Sequence[str]]) -> Scores:

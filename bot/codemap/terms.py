@@ -3,7 +3,6 @@
 import re
 from array import array
 from bisect import bisect_left
-from collections.abc import Set
 from zlib import crc32
 
 from bot.codemap.words import count_words
@@ -57,10 +56,10 @@ class Terms:
         self.declarations: int = numbers[1]
         self._terms, self._counts = numbers[2:middle], numbers[middle:]
 
-    def counts(self, wanted: Set[int]) -> dict[int, int]:
+    def counts(self, wanted: set[int]) -> dict[int, int]:
         """Of those that the file holds."""
         terms = self._terms
-        if 8 * len(wanted) > len(terms):
-            return {t: self._counts[bisect_left(terms, t)] for t in terms if t in wanted}
+        if 12 * len(wanted) > len(terms):
+            return {t: self._counts[bisect_left(terms, t)] for t in wanted.intersection(terms)}
         places = ((t, bisect_left(terms, t)) for t in wanted)
         return {t: self._counts[i] for t, i in places if i < len(terms) and terms[i] == t}

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from functools import lru_cache
+from itertools import chain
 
 LONGEST = 64
 _IDENTIFIER = re.compile(r"\w+")
@@ -19,7 +20,7 @@ _STOP = frozenset(_COMMON.split())
 
 def words(text: str) -> list[str]:
     """The stem of each part of each identifier, and the whole of one that has several parts."""
-    return [word for identifier in identifiers(text) for word in _split(identifier)]
+    return list(chain.from_iterable(map(_split, identifiers(text))))
 
 
 def count_words(text: str) -> dict[str, int]:

@@ -1,3 +1,4 @@
+import gc
 import json
 
 import pytest
@@ -16,7 +17,9 @@ def locate(repo, tmp_path):
         command = ["locate", str(path), "--issue", "-", *args]
         return CliRunner().invoke(app, command, issue, env, catch_exceptions=False).stdout
 
-    return run
+    threshold = gc.get_threshold()
+    yield run
+    gc.set_threshold(*threshold)
 
 
 def test_json_lists_the_best_files_of_a_revision(repo, locate):
