@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from bot.codemap.words import identifiers, words
+from bot.codemap.words import identifiers, spaced, words
 
 LONGEST = 24_000
 _URL = re.compile(r"https?://\S+")
@@ -43,7 +43,7 @@ class Clues:
             body = f"{body[: LONGEST // 2]}\n{body[-LONGEST // 2 :]}"
         title = title[:500]
         text = f"{title}\n{body}"
-        paths, frames = _paths(text)
+        paths, frames = _paths(f"{text}\n{spaced(text)}" if spaced(text) != text else text)
         plain = _URL.sub(" ", text)
         in_title, everywhere = _weighted(title), _weighted(plain)
         return cls(

@@ -86,8 +86,10 @@ def skipping(attributes: str) -> Callable[[str], bool]:
 
 
 def _linguist_rules(attributes: str) -> list[tuple[Callable[[str], bool], bool]]:
-    rule = r"^([^\s#]\S{0,200})[ \t].*?(-?)linguist-(?:generated|vendored)(=false)?"
-    if not (found := re.findall(rule, attributes, re.MULTILINE)):
+    rule = r"^([^\s#]\S{0,200})[ \t].*?(?<![!-])(-?)linguist-(?:generated|vendored)(=false)?"
+    # A rule for everything is about GitHub's statistics, and does not say what is worth reading.
+    found = [each for each in re.findall(rule, attributes, re.MULTILINE) if each[0].strip("*/")]
+    if not found:
         return []
     from wcmatch import glob
 

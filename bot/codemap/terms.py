@@ -7,7 +7,7 @@ from zlib import crc32
 
 from bot.codemap.words import count_words
 
-KIND = "terms-1"
+KIND = "terms-2"
 # Parsing every file would take several times longer than all the rest of indexing.
 _DECLARATION = re.compile(
     r"\n[ \t]*(?:(?:export|default|pub(?:\(\w+\))?|public|private|protected|static|final|abstract"

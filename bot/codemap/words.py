@@ -8,6 +8,7 @@ from itertools import chain
 LONGEST = 64
 _IDENTIFIER = re.compile(r"\w+")
 _PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[^\WA-Z\d_]+")
+_UNSPACED = re.compile(r"[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]+")
 _SEPARATORS = bytes(c if chr(c).isalnum() or chr(c) == "_" else 32 for c in range(256))
 _COMMON = """
     a about after all also am an and any are as at be because been but by can could did do does
@@ -35,7 +36,16 @@ def count_words(text: str) -> dict[str, int]:
 def identifiers(text: str) -> list[str]:
     if text.isascii():
         return text.encode().translate(_SEPARATORS).decode().split()
-    return _IDENTIFIER.findall(text)
+    return _IDENTIFIER.findall(spaced(text))
+
+
+def spaced(text: str) -> str:
+    """Chinese, Japanese and Korean have no spaces, so each pair of characters stands for a word."""
+
+    def pairs(run: re.Match[str]) -> str:
+        return f" {' '.join(run[0][i : i + 2] for i in range(max(len(run[0]) - 1, 1)))} "
+
+    return _UNSPACED.sub(pairs, text)
 
 
 @lru_cache(maxsize=1 << 16)

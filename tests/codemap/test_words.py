@@ -73,3 +73,7 @@ def test_another_projects_file_of_the_same_name_is_not_ours():
     paths = ["app/core.py", "app/io/__init__.py"]
     found = mentions(clues, paths, paths)
     assert (found["frame"], found["module"]) == ({}, {"app/io/__init__.py": 1})
+
+
+def test_code_and_words_are_found_in_text_without_spaces():
+    assert {"parse_x", "登录"} <= set(words("调用parse_x时用户登录失败"))
