@@ -6,7 +6,7 @@ import os
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Literal, Self
 
 from dotenv.parser import parse_stream
 from pydantic import (
@@ -21,8 +21,10 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from bot.errors import UsageError
 from bot.redaction import Redactor
-from bot.repositories import Provisions, read_repositories
 from bot.text import decode
+
+if TYPE_CHECKING:
+    from bot.repositories import Provisions
 
 SandboxName = Literal["e2b", "local", "unconfined"]
 
@@ -163,11 +165,15 @@ class Settings(BaseSettings):
             raise UsageError(f"{where}, which cannot be read: {error.strerror}.") from None
 
     @cached_property
-    def repositories(self) -> Mapping[str, Provisions]:
+    def repositories(self) -> Mapping[str, "Provisions"]:
+        from bot.repositories import read_repositories  # YAML is slow to load
+
         return read_repositories(self.data_dir / "repositories.yml")
 
-    def provisions(self, repository: str) -> Provisions:
+    def provisions(self, repository: str) -> "Provisions":
         """For `owner/name` on GitHub, or a clone's absolute path."""
+        from bot.repositories import Provisions
+
         key = repository if repository.startswith("/") else repository.lower()
         return self.repositories.get(key, Provisions())
 

@@ -143,6 +143,9 @@ def serve(
 
 
 def main() -> None:
+    # Imports make many objects and little garbage, and at the exit there is no point in looking.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="reprobot")
     except ReprobotError as error:

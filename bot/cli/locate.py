@@ -9,6 +9,7 @@ from bot.cli.folders import data_folder
 from bot.cli.issue import read_task
 from bot.codemap import Index, Ranking, history, rank
 from bot.codemap.meaning import Embeddings
+from bot.codemap.syntax import parse
 from bot.codemap.view import view
 from bot.settings import Settings
 
@@ -23,8 +24,12 @@ async def _locate(
     task = await read_task(issue, settings)
     mirror, commit = await view(repo, rev, data_folder(settings, "mirrors"))
     meaning = Embeddings.load(settings.embeddings) if settings.embeddings else None
-    # git can fill the cache of history while the files are indexed.
-    index, _ = await asyncio.gather(Index.of(mirror, commit), history.recent(mirror, commit))
+    # While the files are indexed, git can fill the cache of history, and the parser can start.
+    index, *_ = await asyncio.gather(
+        Index.of(mirror, commit),
+        history.recent(mirror, commit),
+        asyncio.to_thread(parse, "_.py", b"_"),
+    )
     if index.absent:
         print(f"Files left out because this clone lacks them: {len(index.absent)}", file=sys.stderr)
     text = "\n\n".join(post.text for post in task.posts)

@@ -1,6 +1,7 @@
 """What a commit's recent ancestors said, and which files each one changed."""
 
 import asyncio
+import json
 import os
 import zlib
 from collections import Counter
@@ -13,7 +14,7 @@ from bot.codemap.words import words
 from bot.workspace import Mirror
 
 COMMITS = 2_000
-_KIND = "history-1"
+_KIND = "history-2"
 # A commit that changes more files than this is housekeeping, and says little about any of them.
 _SWEEPING = 15
 _MESSAGE_CHARACTERS = 400
@@ -21,7 +22,8 @@ _MESSAGE_CHARACTERS = 400
 
 @dataclass(frozen=True)
 class Commit:
-    message: str
+    words: Sequence[str]
+    """Those of its message."""
     paths: Sequence[str]
 
 
@@ -31,12 +33,14 @@ async def recent(mirror: Mirror, commit: str) -> list[Commit]:
     found = await mirror.git("rev-parse", "--verify", "--end-of-options", f"{commit}^{{commit}}")
     key = f"{found.text} {zlib.crc32(repr(sorted(await mirror.shallow_commits())).encode())}"
     if kept := (await asyncio.to_thread(cache.get, _KIND, [key])).get(key):
-        return _commits(zlib.decompress(kept))
+        return [Commit(*each) for each in json.loads(zlib.decompress(kept))]
     options = ("-z", "--no-merges", "--no-renames", "--name-only", "--format=%x00%x00%B")
     done = await mirror.git.attempt("log", *options, f"--max-count={COMMITS}", found.text, "--")
+    commits = await asyncio.to_thread(_commits, done.output)
     if not done.status:
-        await asyncio.to_thread(lambda: cache.put(_KIND, {key: zlib.compress(done.output)}))
-    return _commits(done.output)
+        rows = json.dumps([(each.words, each.paths) for each in commits]).encode()
+        await asyncio.to_thread(lambda: cache.put(_KIND, {key: zlib.compress(rows, 1)}))
+    return commits
 
 
 def _commits(log: bytes) -> list[Commit]:
@@ -45,7 +49,7 @@ def _commits(log: bytes) -> list[Commit]:
         message, _, names = entry.partition("\0\n")
         paths = [name for name in names.split("\0") if name]
         if 0 < len(paths) <= _SWEEPING:
-            commits.append(Commit(message[:_MESSAGE_CHARACTERS], paths))
+            commits.append(Commit(words(message[:_MESSAGE_CHARACTERS]), paths))
     return commits
 
 
@@ -54,9 +58,8 @@ def alike(commits: Sequence[Commit], query: Mapping[str, float]) -> dict[str, fl
     counts: dict[str, Counter[int]] = {word: Counter() for word in query}
     lengths = {}
     for number, commit in enumerate(commits):
-        said = words(commit.message)
-        lengths[number] = len(said)
-        for word in filter(counts.__contains__, said):
+        lengths[number] = len(commit.words)
+        for word in filter(counts.__contains__, commit.words):
             counts[word][number] += 1
     scores = Postings(counts, lengths).scores(query)
     # The power lets one close match outweigh many loose ones.

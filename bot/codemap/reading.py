@@ -42,8 +42,12 @@ def by_syntax(survey: Survey, contents: Mapping[str, bytes], leaders: Scores) ->
 
 def _passages(text: Sequence[str], worth: Mapping[str, float], size: int) -> Iterator[float]:
     """A long file may hold all of an issue's words by chance, but seldom close together."""
-    for start in range(0, len(text), size // 2):
-        counts = Counter(filter(worth.__contains__, text[start : start + size]))
+    half = size // 2
+    halves = [[w for w in text[i : i + half] if w in worth] for i in range(0, len(text), half)]
+    for first, second in pairwise([*halves, []]):
+        counts: dict[str, int] = {}
+        for word in first + second:
+            counts[word] = counts.get(word, 0) + 1
         yield sum([worth[word] * times / (times + 1.2) for word, times in counts.items()])
 
 

@@ -58,8 +58,9 @@ class Terms:
 
     def counts(self, wanted: set[int]) -> dict[int, int]:
         """Of those that the file holds."""
+        if 12 * len(wanted) > len(self._terms):
+            held = self._terms.tolist()  # several times faster to walk than the view
+            return {t: self._counts[bisect_left(held, t)] for t in wanted.intersection(held)}
         terms = self._terms
-        if 12 * len(wanted) > len(terms):
-            return {t: self._counts[bisect_left(terms, t)] for t in wanted.intersection(terms)}
         places = ((t, bisect_left(terms, t)) for t in wanted)
         return {t: self._counts[i] for t, i in places if i < len(terms) and terms[i] == t}

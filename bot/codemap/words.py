@@ -1,7 +1,9 @@
 """Text as the words that it is searched by: `parseHTTPHeaders` holds `parse`, `http`, `header`."""
 
 import re
+import threading
 from collections import Counter
+from collections.abc import Callable
 from functools import lru_cache
 from itertools import chain
 
@@ -60,7 +62,13 @@ def _split(identifier: str) -> tuple[str, ...]:
 
 @lru_cache(maxsize=1 << 15)
 def _stem(word: str) -> str:
+    return _stemmer(threading.get_ident())(word)
+
+
+@lru_cache
+def _stemmer(thread: int) -> Callable[[str], str]:
+    """One cannot be shared between threads."""
     from Stemmer import Stemmer
 
-    # A stemmer cannot be shared between threads, and a new one costs about as much as one word.
-    return str(Stemmer("english", 0).stemWord(word))
+    stem: Callable[[str], str] = Stemmer("english", 0).stemWord
+    return stem

@@ -63,7 +63,7 @@ async def test_a_clone_is_read_in_place_however_little_of_it_there_is(repo, inde
     index, commit = await indexed(path=clone)
 
     assert (list(index.paths), index.absent) == (["a.py", "b.py"], ["c.py"])
-    assert [each.message for each in await history.recent(index.mirror, commit)] == ["Second\n"]
+    assert [each.words for each in await history.recent(index.mirror, commit)] == [["second"]]
     assert sorted(clone.rglob("*")) == before
     assert [p.name for p in index.mirror.path.glob("objects/*/*")] == ["alternates"]
 
