@@ -11,6 +11,7 @@ demo: .venv/.runtime
 	@$(BIN)/reprobot demo
 
 test: lint
+	@sh scripts/system-packages.sh $(PYTHON) tests
 	$(BIN)/pytest -q -n auto --dist worksteal -m "not runners"
 
 # Needs Node.js, Go, Cargo, CMake, a C++ compiler, Maven and PostgreSQL; see docs/runners.md.

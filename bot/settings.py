@@ -3,6 +3,7 @@
 import difflib
 import io
 import os
+import re
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
@@ -12,6 +13,7 @@ from dotenv.parser import parse_stream
 from pydantic import (
     AfterValidator,
     Field,
+    NonNegativeInt,
     PositiveFloat,
     PositiveInt,
     SecretStr,
@@ -49,6 +51,13 @@ def _web_address(url: str) -> str:
     if not url.startswith(("http://", "https://")):
         raise ValueError("it should begin with https://")
     return url.rstrip("/")
+
+
+def _database_address(url: SecretStr) -> SecretStr:
+    text = re.sub(r"^postgres(ql)?(\+\w+)?://", "postgresql://", url.get_secret_value())
+    if not text.startswith(("postgresql://", "sqlite:////")):
+        raise ValueError("it should look like postgresql://user:password@host/name")
+    return SecretStr(text)
 
 
 Url = Annotated[str, AfterValidator(_web_address)]
@@ -104,6 +113,7 @@ class Settings(BaseSettings):
     github_api_version: str = "2026-03-10"
 
     data_dir: UserPath = Field(default_factory=_default_data_dir)
+    database_url: Annotated[SecretStr, AfterValidator(_database_address)] | None = None
 
     cache_gb: PositiveFloat = 20.0
 
@@ -111,7 +121,16 @@ class Settings(BaseSettings):
     budget_minutes: PositiveFloat = 45.0
     budget_turns: PositiveInt = 100
     context_tokens: Annotated[int, Field(ge=10_000)] = 150_000
-    max_runs: PositiveInt = 4
+    daily_usd: PositiveFloat = 100.0
+    daily_usd_per_repository: PositiveFloat = 50.0
+    allowed_accounts: str = ""
+
+    max_runs: NonNegativeInt = 4
+    max_runs_overall: PositiveInt = 50
+    max_runs_per_installation: PositiveInt = 10
+    worker_timeout: Annotated[float, Field(ge=2)] = 30.0
+    catch_up_seconds: PositiveFloat = 300.0
+    retention_days: Annotated[float, Field(ge=7)] = 90.0
 
     embeddings: str | None = None
 

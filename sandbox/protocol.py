@@ -105,6 +105,9 @@ class Provider(Protocol):
     ) -> AbstractAsyncContextManager[Sandbox]:
         """A private sandbox, empty or copied from a snapshot, killed however the block ends."""
 
+    async def kill_all(self, tags: Mapping[str, str]) -> None:
+        """Kill the sandboxes with these tags that have outlived the process which started them."""
+
     async def has_snapshot(self, name: str) -> bool: ...
 
     async def drop_snapshot(self, name: str) -> None: ...

@@ -67,6 +67,9 @@ class UnconfinedProvider:
                 save = partial(self._save, folder)
                 yield Client(supervisor, home=str(home), logs=f"{folder}/logs", save=save)
 
+    async def kill_all(self, tags: Mapping[str, str]) -> None:
+        """None outlives its process, and the next to end clears away their folders."""
+
     async def has_snapshot(self, name: str) -> bool:
         return self._folders.has(name)
 

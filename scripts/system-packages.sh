@@ -14,6 +14,9 @@ has_venv() { "$python" -c 'import ensurepip' 2>/dev/null; }
 missing=""
 has_venv || missing="$("$python" -c 'import sys; print("python%d.%d-venv" % sys.version_info[:2])')"
 [ "$(uname)" != Linux ] || has bwrap || missing="$missing bubblewrap"
+if [ "${2:-}" = tests ] && ! has initdb && ! ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1; then
+    missing="$missing postgresql"
+fi
 [ -n "$missing" ] || exit 0
 
 if has apt-get; then

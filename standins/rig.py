@@ -82,16 +82,27 @@ class Service:
 
 @contextmanager
 def run_service(github: GitHub, settings: Mapping[str, str]) -> Iterator[Service]:
-    command = [*REPROBOT, "serve", "--port", "0"]
+    with _running(["serve", "--port", "0"], settings) as service:
+        port = service.wait_for(lambda line: line["event"] == "listening", 60)["port"]
+        service.url = f"http://127.0.0.1:{port}"
+        github.webhook_url = f"{service.url}/webhook"
+        yield service
+
+
+@contextmanager
+def run_worker(settings: Mapping[str, str]) -> Iterator[Service]:
+    with _running(["worker"], settings) as service:
+        service.wait_for(lambda line: line["event"] == "working", 60)
+        yield service
+
+
+@contextmanager
+def _running(arguments: list[str], settings: Mapping[str, str]) -> Iterator[Service]:
     with subprocess.Popen(
-        command, env=environment(settings), stderr=subprocess.PIPE, text=True
+        [*REPROBOT, *arguments], env=environment(settings), stderr=subprocess.PIPE, text=True
     ) as process:
         try:
-            service = Service(process)
-            port = service.wait_for(lambda line: line["event"] == "listening", 60)["port"]
-            service.url = f"http://127.0.0.1:{port}"
-            github.webhook_url = f"{service.url}/webhook"
-            yield service
+            yield Service(process)
         finally:
             process.terminate()
             try:

@@ -3,6 +3,7 @@ import os
 import pytest
 from hypothesis import settings
 
+import standins.postgres
 from bot.redaction import Redactor
 from bot.store import Database, Journal
 
@@ -31,3 +32,9 @@ def database(tmp_path):
 @pytest.fixture
 def journal(database):
     return Journal(database, "test-run", Redactor())
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with standins.postgres.serve() as server:
+        yield server

@@ -11,7 +11,7 @@ from bot.domain import Reason
 from bot.events import Began, Ended, Event, Replied
 
 LOW = 0.8
-LIMITS = ("budget_usd", "budget_minutes", "budget_turns")
+LIMITS = ("budget_usd", "budget_minutes", "budget_turns", "budget_daily")
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from typing import Self
 
 from bot.agent.model import Model, Reply
 from bot.domain import Ending, Post
-from bot.events import Block, ConversationBegan, Replied, Said, Topic
+from bot.events import Began, Block, ConversationBegan, Event, Replied, Said, Topic
 from bot.store import Journal
 from bot.text import clip
 from prompts import say
@@ -24,6 +24,18 @@ def text_block(text: str) -> Block:
 
 def calls_in(content: Sequence[Block]) -> list[Block]:
     return [block for block in content if block["type"] == "tool_use"]
+
+
+def acknowledged(events: Sequence[Event]) -> list[Event]:
+    """Those of turns that were finished. A turn that a crash cut short is carried out again."""
+    kept: list[Event] = []
+    pending: list[Event] = []
+    for event in events:
+        pending = [event] if isinstance(event, Began) else [*pending, event]
+        if isinstance(event, Said) and event.about == "task":
+            kept += pending
+            pending = []
+    return kept
 
 
 class Conversation:

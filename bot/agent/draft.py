@@ -4,7 +4,8 @@ from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager, suppress
 from typing import Self
 
-from bot.events import FileEdited, Proved, Reproduced, WorkSaved
+from bot.agent.conversation import acknowledged
+from bot.events import FileEdited, Proved, Reproduced, SentBack, WorkSaved
 from bot.workspace import BadChange, Capture, Checkout, Workspace
 
 MOST_UNTRACKED = 200
@@ -24,8 +25,12 @@ class Draft:
         mirror = workspace.mirror
         tree = await mirror.tree(workspace.base)
         unnamed: tuple[str, ...] = ()
-        if saved := workspace.journal.last(WorkSaved):
+        events = acknowledged(workspace.journal.events)
+        saves = [event for event in events if isinstance(event, WorkSaved)]
+        # On another machine, a submission that may yet be offered has to be rebuilt as well.
+        for saved in saves if workspace.journal.last(SentBack) else saves[-1:]:
             tree, unnamed = await mirror.with_patch(workspace.base, saved.patch), saved.unnamed
+            await mirror.with_entries(tree, dict.fromkeys(unnamed))
         if workspace.relocked:
             tree = await mirror.with_entries(tree, workspace.relocked)
         tracked = await mirror.with_entries(tree, dict.fromkeys(unnamed))

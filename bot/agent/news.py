@@ -2,13 +2,15 @@
 
 from bot.agent.conversation import Conversation, text_block
 from bot.agent.tools.shell import Shell
-from bot.events import Ended, Heard, Said
+from bot.events import Began, Ended, Heard, Said
 from bot.text import printable
-from prompts import render
+from prompts import render, say
 
 
 async def relay(conversation: Conversation, shell: Shell) -> None:
     journal = conversation.journal
+    if (key := _interruption(conversation)) and not conversation.was_told(key):
+        await conversation.say([text_block(say("new_sandbox"))], relays=[key])
     told = {key for said in journal.all(Said) for key in said.relays}
     for heard in journal.all(Heard):
         if heard.key in told:
@@ -21,3 +23,14 @@ async def relay(conversation: Conversation, shell: Shell) -> None:
         text = printable(journal.redact(render("news", heard=heard, pause=pause, output=output)))
         content = [text_block(text), *conversation.images(heard.posts)]
         await conversation.say(content, relays=[heard.key])
+
+
+def _interruption(conversation: Conversation) -> str | None:
+    """Names the last time that the sandbox was replaced, unless a pause explains that."""
+    events, opening = conversation.journal.events, conversation.opening
+    for index in range(len(events) - 1, 0, -1):
+        if events[index] is opening:
+            break
+        if isinstance(events[index], Began):
+            return None if isinstance(events[index - 1], Heard) else f"sandbox {index}"
+    return None

@@ -142,6 +142,66 @@ def serve(
     serve(host, port)
 
 
+@app.command()
+def worker() -> None:
+    """Share the App's work, with no web server. See REPROBOT_DATABASE_URL."""
+    from bot.cli.serve import work
+
+    work()
+
+
+runs = typer.Typer(help="List, show, stop and retry the App's runs.", rich_markup_mode=None)
+app.add_typer(runs, name="runs")
+RunId = Annotated[str, typer.Argument(metavar="ID", help="A run's id, or the start of it.")]
+
+
+@runs.callback(invoke_without_command=True)
+def _list_by_default(context: typer.Context, as_json: Json = False) -> None:
+    if not context.invoked_subcommand:
+        list_runs(as_json=as_json)
+
+
+@runs.command("list")
+def list_runs(
+    repo: Annotated[str, typer.Option(metavar="OWNER/NAME", help="Only this repository.")] = "",
+    state: Annotated[str, typer.Option(help="Only this outcome, or `unfinished`.")] = "",
+    limit: Annotated[int, typer.Option(min=1, help="How many.")] = 30,
+    as_json: Json = False,
+) -> None:
+    """The newest first."""
+    from bot.cli.runs import list_runs
+    from bot.cli.wiring import run_to_the_end
+
+    raise typer.Exit(run_to_the_end(list_runs(repo, state, limit, as_json=as_json)))
+
+
+@runs.command()
+def show(run: RunId, as_json: Json = False) -> None:
+    """What a run did."""
+    from bot.cli.runs import show
+    from bot.cli.wiring import run_to_the_end
+
+    raise typer.Exit(run_to_the_end(show(run, as_json=as_json)))
+
+
+@runs.command()
+def stop(run: RunId) -> None:
+    """Stop a run that is queued, at work or waiting."""
+    from bot.cli.runs import stop
+    from bot.cli.wiring import run_to_the_end
+
+    raise typer.Exit(run_to_the_end(stop(run)))
+
+
+@runs.command()
+def retry(run: RunId) -> None:
+    """Let a run that fell short go on from its work so far."""
+    from bot.cli.runs import retry
+    from bot.cli.wiring import run_to_the_end
+
+    raise typer.Exit(run_to_the_end(retry(run)))
+
+
 def main() -> None:
     # Imports make many objects and little garbage, and at the exit there is no point in looking.
     gc.set_threshold(50_000)

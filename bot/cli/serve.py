@@ -1,7 +1,10 @@
-"""`reprobot serve`."""
+"""`reprobot serve` and `reprobot worker`."""
 
 import asyncio
+import signal
 import socket
+from collections.abc import AsyncIterator, Awaitable, Iterator
+from contextlib import asynccontextmanager, contextmanager
 from dataclasses import replace
 
 import structlog
@@ -13,7 +16,8 @@ from bot.cli.wiring import database_url, make_provider, open_database, open_mean
 from bot.errors import UsageError
 from bot.github.app import App
 from bot.run import Means
-from bot.service import Context, Queue
+from bot.service.context import Context
+from bot.service.worker import Worker
 from bot.settings import Settings, reveal
 from bot.web import create_app
 
@@ -21,31 +25,75 @@ log = structlog.get_logger()
 
 
 def serve(host: str, port: int) -> None:
+    settings = _settings("webhook_secret")
+    with _listen(host, port) as listener:
+        asyncio.run(_serve(settings, listener))
+
+
+def work() -> None:
+    asyncio.run(_work(_settings()))
+
+
+def _settings(*needed: str) -> Settings:
     settings = Settings.load()
-    settings.require("app_id", "private_key_file", "webhook_secret", *settings.model_needs)
+    settings.require("app_id", "private_key_file", *needed, *settings.model_needs)
     configure_logs(settings.redactor())
-    asyncio.run(_serve(settings, host, port))
+    return settings
 
 
-async def _serve(settings: Settings, host: str, port: int) -> None:
-    app = App(settings)
+class _Server(uvicorn.Server):
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        """Uvicorn would raise the signal again, before the runs had been handed over."""
+        yield
+
+
+async def _serve(settings: Settings, listener: socket.socket) -> None:
+    async with _worker(settings) as (worker, until_stopped):
+        web = create_app(worker, reveal(settings.webhook_secret))
+        options = {"log_config": None, "access_log": False, "timeout_graceful_shutdown": 5}
+        server = _Server(uvicorn.Config(web, **options))  # type: ignore[arg-type]
+        serving = asyncio.create_task(server.serve([listener]))
+        host, port, *_ = listener.getsockname()
+        log.info("listening", host=host, port=port, sandbox=settings.sandbox_name)
+        try:
+            await until_stopped
+        finally:
+            server.should_exit = True
+            await serving
+
+
+async def _work(settings: Settings) -> None:
+    async with _worker(settings) as (_, until_stopped):
+        log.info("working", sandbox=settings.sandbox_name)
+        await until_stopped
+
+
+@asynccontextmanager
+async def _worker(settings: Settings) -> AsyncIterator[tuple[Worker, Awaitable[None]]]:
+    app, stop = App(settings), asyncio.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(number, stop.set)
     async with open_means(settings) as means:
-        mirrors = data_folder(settings, "mirrors")
 
         def means_for(repository: str) -> Means:
             if not settings.provisions(repository).e2b_template:
                 return means
             return replace(means, provider=make_provider(settings, None, repository))
 
-        database = open_database(settings)
+        mirrors, database = data_folder(settings, "mirrors"), open_database(settings)
         context = Context(app, database, settings, means_for, mirrors, settings.redactor())
-        queue = Queue(context, database_url(settings), settings.max_runs)
-        web = create_app(queue, reveal(settings.webhook_secret))
-        server = uvicorn.Server(uvicorn.Config(web, log_config=None, access_log=False))
-        with _listen(host, port) as listener:
-            port = listener.getsockname()[1]
-            log.info("listening", host=host, port=port, sandbox=means.provider.name)
-            await server.serve([listener])
+        worker = Worker(context, database_url(settings))
+        async with worker.working() as heart:
+            yield worker, _either(heart, stop)
+    log.info("stopped")
+
+
+async def _either(heart: asyncio.Task[None], stop: asyncio.Event) -> None:
+    ends = [heart, asyncio.create_task(stop.wait())]
+    await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)
+    if heart.done():
+        heart.result()
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -8,6 +8,8 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any
 
+from sqlalchemy import URL
+
 from bot.agent.budget import Limits
 from bot.cli.folders import data_folder
 from bot.codemap.meaning import Embeddings
@@ -40,7 +42,8 @@ def run_to_the_end(command: Coroutine[Any, Any, int]) -> int:
 
 
 def database_url(settings: Settings) -> str:
-    return f"sqlite:///{data_folder(settings) / 'reprobot.db'}"
+    file = URL.create("sqlite", database=str(data_folder(settings) / "reprobot.db"))
+    return reveal(settings.database_url) or file.render_as_string()
 
 
 def open_database(settings: Settings) -> Database:

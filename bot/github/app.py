@@ -3,6 +3,7 @@
 import asyncio
 import re
 from datetime import UTC, datetime, timedelta
+from typing import Any
 from urllib.parse import quote, urlsplit
 
 from cryptography.hazmat.primitives.serialization import load_pem_private_key
@@ -26,6 +27,7 @@ class _Token(Frozen):
 
 class _Registration(Frozen):
     slug: str
+    owner: dict[str, Any]
 
 
 class _Tokens:
@@ -66,6 +68,14 @@ class App:
         self._client = Client(self._transport)
         self._tokens: dict[tuple[int, int], _Tokens] = {}
         self._me: User | None = None
+        self._owner = ""
+
+    async def owner(self) -> str:
+        """The account that registered the App. An enterprise has a slug in place of a login."""
+        if not self._owner:
+            owner = (await self._client.get(_Registration, "/app")).owner
+            self._owner = owner.get("login") or owner.get("slug", "")
+        return self._owner
 
     async def repo(self, installation: int, repository: Repository) -> Repo:
         key = (installation, repository.id)

@@ -108,5 +108,6 @@ class PullRequest(Frozen):
     state: Literal["open", "closed"]
     body: Body = ""
     draft: bool = False
+    merged: bool = False
     head: Branch
     base: Branch

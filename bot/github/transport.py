@@ -34,6 +34,10 @@ class GitHubError(ReprobotError):
         """The request may or may not have taken effect."""
         return self.status == 0 or self.status >= 500
 
+    @property
+    def may_pass(self) -> bool:
+        return self.uncertain or self.wait is not None
+
 
 @contextmanager
 def survivable(action: str) -> Iterator[None]:

@@ -29,6 +29,9 @@ People with write access can say these, each at the start of a line:
 
 A review comment on one of Reprobot's pull requests needs no command."""
 
+QUEUED = (
+    "### ⏳ Queued\n\nOther runs are ahead of this one. It starts by itself when there is room."
+)
 NO_RUN = "Reprobot has not worked on this issue. `/agent` starts a run."
 NO_PULL_REQUEST = "There is no pull request of Reprobot's to do that to."
 NOTHING_TO_STOP = "No run is at work or waiting here, so there is nothing to stop."

@@ -40,6 +40,9 @@ ENDINGS = {
     "budget_usd": _budget("cost", "usd"),
     "budget_minutes": _budget("time", "minutes"),
     "budget_turns": _budget("turns", "turns"),
+    "budget_daily": Wording(
+        "The budget for the day is spent.", f"Wait until then, or ask {_OPERATOR} to raise it."
+    ),
     "stuck": Wording("The model kept repeating a call that failed.", TELL_MORE),
     "no_submit": Wording("The model stopped without submitting its work.", TELL_MORE),
     "no_test": Wording(

@@ -30,10 +30,12 @@ from bot.run.recipe import RecipeSearch
 from bot.run.start import Start, start_of
 from bot.store import Journal, JournalConflict
 from bot.workspace import NoRecipe, SetupFailed, Workspace, read_config
-from sandbox import Provider, SandboxError
+from sandbox import Provider, SandboxError, SandboxLost
 
 Listen = Callable[[], Awaitable[None]]
 """Called before each turn, to add to the journal whatever maintainers have said."""
+
+LOST_SANDBOXES = 5
 
 log = structlog.get_logger()
 
@@ -59,7 +61,7 @@ async def run_task(
         conventions = await read_conventions(source.mirror, source.trusted)
         template = conventions.template
         run = _Run(task, source, await start_of(task, source), means, config, conventions, journal)
-        ending, work = await run.with_any_recipe(listen)
+        ending, work = await run.despite_lost_sandboxes(listen)
     except JournalConflict:
         raise
     except Exception as error:
@@ -81,7 +83,17 @@ class _Run:
     conventions: Conventions
     journal: Journal
 
-    async def with_any_recipe(self, listen: Listen) -> tuple[Ending, Work | None]:
+    async def despite_lost_sandboxes(self, listen: Listen) -> tuple[Ending, Work | None]:
+        """All that was done is in the journal, so beginning again is going on."""
+        for _ in range(LOST_SANDBOXES):
+            try:
+                return await self._with_any_recipe(listen)
+            except SandboxLost as error:
+                log.warning("sandbox lost", error=str(error))
+                await self.journal.append(Began())
+        return await self._with_any_recipe(listen)
+
+    async def _with_any_recipe(self, listen: Listen) -> tuple[Ending, Work | None]:
         try:
             return await self._attempt(listen)
         except (NoRecipe, SetupFailed, BrokenBase) as failure:

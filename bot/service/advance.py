@@ -1,18 +1,21 @@
 """Taking a run from wherever its journal stands to its last word on GitHub."""
 
+from datetime import UTC, datetime
 from functools import partial
 
 import structlog
 
 from bot.domain import Ending, Outcome, Reason
 from bot.errors import ReprobotError
-from bot.events import CommandRan, Ended, Event, Heard, Replied, StageBegan, WorkSaved
+from bot.events import Began, CommandRan, Ended, Event, Heard, Replied, StageBegan, WorkSaved
 from bot.github.pulls import Pulls
 from bot.run import Source, run_task
 from bot.run.outcome import conclude, failed, reason_for
 from bot.service import notes
 from bot.service.context import Context, task_of
 from bot.service.job import Job
+from bot.service.metrics import figures_of
+from bot.service.patience import is_passing
 from bot.service.publish import Publication, answer_threads
 from bot.service.status import Status
 from bot.store import Journal, JournalConflict, Run
@@ -23,7 +26,8 @@ APPROVE_PUSH = Reason(code="approve_push", detail="")
 log = structlog.get_logger()
 
 
-async def advance(context: Context, run: Run) -> None:
+async def advance(context: Context, run: Run, *, last_try: bool) -> None:
+    """Raises what may pass with time, unless this is the last try."""
     journal = await context.journal_of(run.id)
     journal.watch(_log)
     known = tuple((await notes.numbered(context, run.repository_id)).values())
@@ -35,21 +39,32 @@ async def advance(context: Context, run: Run) -> None:
     async with Status(job).following() as status:
         try:
             outcome, pull_url = await _run_and_publish(job)
-        except JournalConflict:
-            raise
         except Exception as error:
+            if isinstance(error, JournalConflict) or (is_passing(error) and not last_try):
+                raise
             outcome, pull_url = await _end_with(job, error), None
     kept = {await notes.keep(context, run.repository_id, n): n for n in outcome.notes}
     await status.conclude(outcome, pull_url, kept)
-    await job.note(finished=True, outcome=outcome.kind, reason=outcome.reason)
+    await job.note(
+        finished=True,
+        finished_at=datetime.now(UTC),
+        outcome=outcome.kind,
+        reason=outcome.reason,
+        cost_usd=outcome.cost_usd,
+    )
+    await context.ledger.add(figures_of(outcome, journal.events))
     log.info("finished", outcome=outcome.kind, cost_usd=outcome.cost_usd, pull=pull_url)
 
 
 async def _run_and_publish(job: Job) -> tuple[Outcome, str | None]:
+    if job.journal.last(Began):  # a worker may have died with it
+        await job.means.provider.kill_all({"run": job.run.id})
     await job.require_no_stop()
     source, into = await _fetch(job)
     outcome = _already_reached(job.journal)
     if not outcome:
+        if job.run.purpose != "proof":
+            await job.allowance.require()
         means = job.means
         outcome = await job.unless_stopped(
             run_task(job.task, source, means, job.journal, job.listen)

@@ -40,7 +40,7 @@ async def _act_or_say_why_not(context: Context, action: Action, cue: Cue, last: 
     try:
         await _act(context, repo, action, cue, last)
     except ReprobotError as error:
-        if isinstance(error, GitHubError) and error.uncertain:
+        if isinstance(error, GitHubError) and error.may_pass:
             raise
         with survivable("say why nothing was done"):
             text = answers.could_not_act(context.redact(str(error)))

@@ -1,6 +1,7 @@
 """The parts that the service works with."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -13,7 +14,7 @@ from bot.github.repository import Repo
 from bot.redaction import Redactor
 from bot.run import Means
 from bot.settings import Settings
-from bot.store import Database, Journal, Run, Shelves
+from bot.store import Database, Journal, JournalConflict, Ledger, Run, Shelves
 from bot.workspace import Mirror
 
 
@@ -31,6 +32,18 @@ class Context:
     def store(self) -> Shelves:
         return Shelves(self.database)
 
+    @cached_property
+    def ledger(self) -> Ledger:
+        return Ledger(self.database)
+
+    async def serves(self, repository: str) -> bool:
+        """Whether its owner is one for whom the operator is willing to pay."""
+        listed = self.settings.allowed_accounts.replace(",", " ").split() or [
+            await self.app.owner()
+        ]
+        allowed = {account.lstrip("@").casefold() for account in listed}
+        return bool(allowed & {"*", repository.partition("/")[0].casefold()})
+
     async def repo_of(self, run: Run) -> Repo:
         repository = Repository(id=run.repository_id, full_name=run.repository)
         return await self.app.repo(run.installation, repository)
@@ -45,8 +58,9 @@ class Context:
         """The task is stored first, so that there is never a run without one."""
         journal = await self.journal_of(run.id)
         if not journal.events:
-            await journal.append(Assigned(task=task))
-        await self.store.runs.add(run)
+            with suppress(JournalConflict):  # catching up may admit it at the same moment
+                await journal.append(Assigned(task=task))
+        await self.store.runs.add(run.model_copy(update={"title": task.title}))
 
 
 def task_of(journal: Journal) -> Task:

@@ -26,12 +26,4 @@ class Delivery:
         await self.context.store.inbox.add(Cue.model_validate(fields | where | more))
 
     async def stop(self, run: Run, why: str) -> bool:
-        """A run that is waiting is taken up once more, to say that it has stopped."""
-        runs = self.context.store.runs
-        if not run.finished:
-            await runs.change(run, stop=why)
-        elif run.outcome == "waiting":
-            await runs.change(run, stop=why, finished=False, stint=run.stint + 1)
-        else:
-            return False
-        return True
+        return await self.context.store.stop(run, why)

@@ -15,7 +15,7 @@ from bot.store import Pull
 async def describe(context: Context, repo: Repo, pull: Pull) -> tuple[PullRequest, tuple[str, ...]]:
     """Whatever a person has added stays. Also gives the pages of log that did not fit."""
     # A delivery and a run may both be at it, and must each see what the other wrote.
-    async with (await context.mirror_of(repo)).lock(f"describe-{pull.number}"):
+    async with context.database.lock(f"describe {pull.id}"):
         return await _describe(context, repo, pull)
 
 

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Coroutine
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from bot.domain import Task
@@ -12,10 +12,11 @@ from bot.github.repository import Repo
 from bot.run import Means
 from bot.service.attend import has_heard, posts_in
 from bot.service.context import Context
+from bot.service.spend import Allowance, Rationed
 from bot.store import Journal, Pull, Run
 
 T = TypeVar("T")
-SECONDS_BETWEEN_LOOKS = 0.5
+SECONDS_BETWEEN_LOOKS = 1.0
 
 
 class Stopped(ReprobotError):
@@ -32,7 +33,12 @@ class Job:
 
     @property
     def means(self) -> Means:
-        return self.context.means_for(self.run.repository)
+        means = self.context.means_for(self.run.repository)
+        return replace(means, model=Rationed(means.model, self.allowance))
+
+    @property
+    def allowance(self) -> Allowance:
+        return Allowance(self.context.ledger, self.context.settings, self.run.repository_id)
 
     async def note(self, **changes: Any) -> None:
         self.run = await self.context.store.runs.change(self.run, **changes)

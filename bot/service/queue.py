@@ -1,21 +1,21 @@
 """DBOS holds the work that is to be done. It only schedules: progress is in the journal."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection
 from contextlib import asynccontextmanager
-from typing import TypeVar
+from datetime import UTC, datetime
+from typing import Any, TypeVar
 
 import structlog
 from dbos import DBOS, DBOSPortableJSONSerializer, SetEnqueueOptions, SetWorkflowID
 from structlog.contextvars import bound_contextvars
 
-from bot.github.transport import GitHubError
 from bot.github.webhooks import EVENTS, WebhookEvent, subject
 from bot.service.advance import advance
 from bot.service.attend import attend
 from bot.service.context import Context
+from bot.service.patience import persistently
 from bot.service.receive import receive
-from bot.store import JournalConflict
 
 T = TypeVar("T")
 
@@ -23,7 +23,7 @@ DELIVERIES = "deliveries"
 RUNS = "runs"
 INBOXES = "inboxes"
 AT_ONCE = 8
-OUTAGE_PAUSES = (60, 300, 900, 3600, 3600)
+WIND_DOWN_SECONDS = 10
 
 # DBOS's default is a hash of the code, which would strand every run in progress at an upgrade.
 APPLICATION_VERSION = "1"
@@ -32,11 +32,13 @@ log = structlog.get_logger()
 
 
 class Queue:
-    def __init__(self, context: Context, database_url: str, max_runs: int) -> None:
+    def __init__(self, context: Context, database_url: str) -> None:
         self._context = context
         self._database_url = database_url
-        self._max_runs = max_runs
-        self._one_write = asyncio.Semaphore(1)  # SQLite is far slower when writers compete
+        # SQLite is far slower when writers compete.
+        self._writers = asyncio.Semaphore(4 if context.database.is_shared else 1)
+        self._at_work: set[asyncio.Future[object]] = set()
+        self._leaving = False
 
         # The names are stored with every workflow, so they must never change.
         @DBOS.workflow(name="delivery")
@@ -49,10 +51,12 @@ class Queue:
 
         @DBOS.workflow(name="inbox")
         async def inbox(issue: str, delivery_id: str) -> None:
-            stint = await DBOS.run_step_async({"name": "attend"}, self._attend, issue, delivery_id)
-            if stint:
-                with SetWorkflowID(f"run-{stint}"):
-                    await DBOS.enqueue_workflow_async(RUNS, run, stint.partition("-")[0])
+            found = await DBOS.run_step_async({"name": "attend"}, self._attend, issue, delivery_id)
+            if found:
+                run_id, stint, installation, position = found
+                turn = SetEnqueueOptions(queue_partition_key=str(installation), priority=position)
+                with SetWorkflowID(f"run-{run_id}-{stint}"), turn:
+                    await DBOS.enqueue_workflow_async(RUNS, run, run_id)
                 DBOS.wake_queue(RUNS)
             _wake_after_this(INBOXES)
 
@@ -71,35 +75,82 @@ class Queue:
                 DBOS.wake_queue(INBOXES)
 
         self._delivery = delivery
+        self.look_at = look_at
+        """Have an issue's inbox attended to, and its oldest unfinished run scheduled."""
 
     @asynccontextmanager
-    async def running(self) -> AsyncIterator[None]:
-        """Work on the queues, beginning with whatever an earlier process left unfinished."""
+    async def running(self, worker: str) -> AsyncIterator[None]:
+        """Work on the queues. What is under way at the end is left for another worker to adopt."""
+        settings = self._context.settings
         DBOS(
             config={
                 "name": "reprobot",
                 "system_database_url": self._database_url,
                 "application_version": APPLICATION_VERSION,
+                "executor_id": worker,
+                "sys_db_pool_size": 8,
                 "serializer": DBOSPortableJSONSerializer(),  # the default is pickle
                 "log_level": "WARNING",
             }
         )
-        DBOS.launch()
-        # Work on one issue takes turns, or two could each find a comment missing and post it.
-        for name in (DELIVERIES, INBOXES):
-            await DBOS.register_queue_async(
-                name, worker_concurrency=AT_ONCE, partition_concurrency=1
-            )
-        await DBOS.register_queue_async(RUNS, worker_concurrency=self._max_runs)
+        if not settings.max_runs:
+            DBOS.listen_queues([DELIVERIES, INBOXES])
+        async with self._context.database.lock("launch"):
+            DBOS.launch()
+            # Work on one issue takes turns, or two could each find a comment missing and post it.
+            for name in (DELIVERIES, INBOXES):
+                await DBOS.register_queue_async(
+                    name, worker_concurrency=AT_ONCE, partition_concurrency=1
+                )
+            if settings.max_runs:
+                overall = settings.max_runs_overall
+                await DBOS.register_queue_async(
+                    RUNS,
+                    global_concurrency=overall,
+                    worker_concurrency=min(settings.max_runs, overall),
+                    partition_concurrency=min(settings.max_runs_per_installation, overall),
+                )
         try:
             yield
         finally:
+            self._leaving = True
+            for task in self._at_work:
+                task.cancel()
+            if self._at_work:  # so that their sandboxes are killed
+                await asyncio.wait(self._at_work, timeout=WIND_DOWN_SECONDS)
             DBOS.destroy(destroy_registry=True)
+
+    async def adopt(self, workers: Collection[str]) -> None:
+        """Put what they had begun back in the queues."""
+        if adopted := await DBOS.recover_workflows_async(list(workers)):
+            log.info("adopted", workers=list(workers), workflows=len(adopted))
+            for name in (DELIVERIES, INBOXES, RUNS):
+                DBOS.wake_queue(name)
+
+    async def count(self, status: str) -> dict[str, int]:
+        """How many are ENQUEUED, or PENDING, in each queue."""
+        found = await DBOS.list_workflows_async(status=status, load_input=False, load_output=False)
+        names = [each.queue_name for each in found]
+        return {name: names.count(name) for name in (DELIVERIES, INBOXES, RUNS)}
+
+    async def not_stored(self, deliveries: Collection[str]) -> set[str]:
+        """Those of the deliveries' ids that have never been accepted."""
+        ids = [f"delivery-{each}" for each in deliveries]
+        options = {"load_input": False, "load_output": False}
+        found = await DBOS.list_workflows_async(workflow_ids=ids, **options) if ids else []  # type: ignore[arg-type]
+        return set(deliveries) - {each.workflow_id.removeprefix("delivery-") for each in found}
+
+    async def forget(self, before: datetime) -> None:
+        """Delete the record of finished work, and with it the deliveries' payloads."""
+        while old := await DBOS.list_workflows_async(
+            completed_before=before.isoformat(), limit=500, load_input=False, load_output=False
+        ):
+            await DBOS.delete_workflows_async([each.workflow_id for each in old])
 
     async def accept(self, delivery_id: str, event: WebhookEvent) -> None:
         """Once this returns the delivery is on disk. One that is sent again is stored once."""
         stored = self._context.redact(event.model_dump_json())
-        async with self._one_write:
+        async with self._writers:
             with (
                 SetWorkflowID(f"delivery-{delivery_id}"),
                 SetEnqueueOptions(queue_partition_key=subject(event)),
@@ -110,47 +161,48 @@ class Queue:
     async def _receive(self, delivery_id: str, stored: str) -> str | None:
         event = EVENTS.validate_json(stored)
         with bound_contextvars(delivery=delivery_id):
-            issue = await _persistently(lambda: receive(self._context, delivery_id, event))
+            issue = await self._do(lambda _: receive(self._context, delivery_id, event))
             if issue is None:
                 log.info("delivery handled")
                 return None
         return f"{event.repository.id}/{issue}"
 
-    async def _attend(self, issue: str, delivery_id: str) -> str | None:
+    async def _attend(self, issue: str, delivery_id: str) -> tuple[str, int, int, int] | None:
         repository_id, number = map(int, issue.split("/"))
         with bound_contextvars(delivery=delivery_id):
-            run = await _persistently(lambda: attend(self._context, repository_id, number))
+            run = await self._do(lambda _: attend(self._context, repository_id, number))
             log.info("delivery handled")
-        return f"{run.id}-{run.stint}" if run else None
+        return (run.id, run.stint, run.installation, run.position) if run else None
 
     async def _advance(self, run_id: str) -> tuple[str, str]:
         runs = self._context.store.runs
         (run,) = await runs.find(id=run_id)
         with bound_contextvars(delivery=run.delivery, run=run.id):
             if not run.finished:
-                await _persistently(lambda: advance(self._context, run))
+                await self._do(lambda last: advance(self._context, run, last_try=last))
         now = await runs.fresh(run)
         if not now.finished and now.stint == run.stint:  # or it would block its issue for ever
-            await runs.change(run, finished=True, outcome="failed")
+            await runs.change(run, finished=True, finished_at=datetime.now(UTC), outcome="failed")
+            await self._context.ledger.add({("runs", "failed"): 1, ("errors", "gave_up"): 1})
         return f"{run.repository_id}/{run.issue}", run.delivery
+
+    async def _do(self, work: Callable[[bool], Awaitable[T]]) -> T | None:
+        """If this process is leaving it never returns, so that DBOS records no result."""
+        if not self._leaving:
+            task: asyncio.Future[Any] = asyncio.create_task(persistently(work))
+            self._at_work.add(task)
+            task.add_done_callback(self._at_work.discard)
+            try:
+                await asyncio.wait([task])
+            finally:
+                task.cancel()
+            if not task.cancelled():
+                result: T | None = task.result()
+                return result
+        await asyncio.Event().wait()
+        return None
 
 
 def _wake_after_this(queue: str) -> None:
     """What waits for this workflow's place can begin only once it has ended."""
     asyncio.get_running_loop().call_later(0.05, DBOS.wake_queue, queue)
-
-
-async def _persistently(work: Callable[[], Awaitable[T]]) -> T | None:
-    """All work is safe to repeat, so an outage at GitHub only delays it."""
-    for pause in (*OUTAGE_PAUSES, None):
-        try:
-            return await work()
-        except JournalConflict:
-            raise
-        except Exception as error:
-            if not (pause and isinstance(error, GitHubError) and error.uncertain):
-                log.exception("gave up")
-                break
-            log.warning("waiting for GitHub", seconds=pause, error=str(error))
-            await asyncio.sleep(pause)
-    return None

@@ -1,5 +1,7 @@
 """A delivery's first stop: who sent it, and what it is a cue for."""
 
+import structlog
+
 from bot.github.commands import is_for_someone_else, read_command
 from bot.github.models import Comment
 from bot.github.pulls import Pulls
@@ -20,9 +22,17 @@ from bot.service.describe import describe
 from bot.service.obey import Order, obey
 from bot.store import Pull
 
+log = structlog.get_logger()
+
 
 async def receive(context: Context, delivery_id: str, event: WebhookEvent) -> int | None:
     """Returns the issue whose runs and inbox are now worth a look."""
+    if not await context.serves(event.repository.full_name):
+        log.warning(
+            "ignored: its owner is not in REPROBOT_ALLOWED_ACCOUNTS",
+            repository=event.repository.full_name,
+        )
+        return None
     pull = await _our_pull(context, event)
     issue = pull.issue if pull else _plain_issue(event)
     if issue is None:
@@ -102,7 +112,9 @@ async def _on_review(
 
 async def _on_pull(delivery: Delivery, event: PullEvent, pull: Pull) -> None:
     if event.action == "closed":
-        if (await Pulls(delivery.repo).get(pull.number)).state == "closed":
+        now = await Pulls(delivery.repo).get(pull.number)
+        await delivery.context.store.pulls.change(pull, state="merged" if now.merged else now.state)
+        if now.state == "closed":
             for run in await delivery.runs(pull.issue):
                 if run.pull == pull.number:
                     await delivery.stop(run, f"{event.sender.login} closed the pull request.")

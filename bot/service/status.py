@@ -9,9 +9,28 @@ from bot import report
 from bot.domain import Note, Outcome
 from bot.github.models import Comment
 from bot.github.transport import GitHubError, survivable
+from bot.report import answers
+from bot.service.context import Context
 from bot.service.job import Job
+from bot.store import Run
 
 SECONDS_BETWEEN_EDITS = 1.0
+
+
+def _key(run: Run) -> str:
+    return f"status {run.id} {run.stint}"
+
+
+async def say_queued(context: Context, run: Run) -> None:
+    """Unless it has begun by now. The run goes on to edit this same comment."""
+    async with context.database.lock(_key(run)):
+        now = await context.store.runs.fresh(run)
+        if now.noticed < run.stint:
+            if run.purpose != "proof" and not now.stop:
+                with survivable("say that it is queued"):
+                    repo = await context.repo_of(run)
+                    await repo.comment_once(run.number, _key(run), answers.QUEUED)
+            await context.store.runs.change(run, noticed=run.stint)
 
 
 class Status:
@@ -19,7 +38,7 @@ class Status:
         self._job = job
         self._repo = job.repo
         self._number = job.run.number
-        self._key = f"status {job.run.id} {job.run.stint}"
+        self._key = _key(job.run)
         self._comment: Comment | None = None
         self._shown = ""
         # Proving someone's push again is told by the description and the check run.
@@ -57,9 +76,12 @@ class Status:
             notes=notes,
         )
         if outcome.kind != "waiting":
-            with suppress(GitHubError):
+            try:
                 await self.show(text)
                 return
+            except GitHubError as error:
+                if error.may_pass:
+                    raise
         else:
             with survivable("show progress"):
                 await self.show(report.paused(outcome))
@@ -71,6 +93,8 @@ class Status:
     async def following(self) -> AsyncIterator[Self]:
         """Keep up with the journal in the background, so that GitHub never holds the run up."""
         journal = self._job.journal
+        async with self._job.context.database.lock(self._key):
+            await self._job.note(noticed=self._job.run.stint)
         changed, over = asyncio.Event(), asyncio.Event()
         journal.watch(lambda _: changed.set())
 

@@ -2,7 +2,20 @@
 
 from bot.store.database import Database
 from bot.store.journal import Journal, JournalConflict
+from bot.store.ledger import Ledger
 from bot.store.records import Cue, KeptNote, Pull, Run
+from bot.store.roster import Roster
 from bot.store.shelf import Shelves
 
-__all__ = ["Cue", "Database", "Journal", "JournalConflict", "KeptNote", "Pull", "Run", "Shelves"]
+__all__ = [
+    "Cue",
+    "Database",
+    "Journal",
+    "JournalConflict",
+    "KeptNote",
+    "Ledger",
+    "Pull",
+    "Roster",
+    "Run",
+    "Shelves",
+]

@@ -1,31 +1,129 @@
-"""The connection to the database."""
+"""The connection to the database: SQLite for one machine, PostgreSQL for several."""
 
 import asyncio
-from collections.abc import Callable
-from typing import TypeVar
+import hashlib
+import sqlite3
+import time
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+from typing import Any, TypeVar
 
-from sqlalchemy import Connection, create_engine
+import structlog
+from sqlalchemy import Connection, Engine, create_engine, event, func, make_url, select
+from sqlalchemy.exc import DBAPIError, InterfaceError, OperationalError
 
-from bot.store.tables import metadata
+from bot.errors import UsageError
+from bot.locks import locked
+from bot.store.schema import upgrade
 
 T = TypeVar("T")
+
+OUTAGE_SECONDS = 300
+"""How long a transaction waits for a database that has gone away."""
+_LOCK_FILES = 256
+
+log = structlog.get_logger()
 
 
 class Database:
     def __init__(self, url: str) -> None:
-        self._engine = create_engine(url, connect_args={"timeout": 30})
-        with self._engine.connect() as connection:
-            connection.exec_driver_sql("PRAGMA journal_mode=WAL")
-        metadata.create_all(self._engine)
+        """Brings the schema up to date. Raises UsageError."""
+        self.is_shared = not url.startswith("sqlite")
+        self._engine = _postgresql(url) if self.is_shared else _sqlite(url)
+        try:
+            upgrade(self._engine)
+        except DBAPIError as error:
+            where = self._engine.url.render_as_string(hide_password=True)
+            raise UsageError(f"The database {where} cannot be used: {error.orig}") from None
 
-    async def transact(self, work: Callable[[Connection], T]) -> T:
-        """Run `work` in one transaction, off the event loop."""
+    async def transact(self, work: Callable[[Connection], T], *, patient: bool = True) -> T:
+        """Run `work` in one transaction, off the event loop.
+
+        It is run again if the server restarts, perhaps after its commit took effect.
+        """
 
         def in_transaction() -> T:
             with self._engine.begin() as connection:
                 return work(connection)
 
-        return await asyncio.to_thread(in_transaction)
+        deadline = time.monotonic() + OUTAGE_SECONDS * (patient and self.is_shared)
+        while True:
+            try:
+                return await asyncio.to_thread(in_transaction)
+            except (OperationalError, InterfaceError) as error:
+                if time.monotonic() >= deadline:
+                    raise
+                log.warning("waiting for the database", error=str(error.orig).partition("\n")[0])
+                await asyncio.sleep(1)
+
+    @asynccontextmanager
+    async def lock(self, name: str) -> AsyncIterator[None]:
+        """Held by one task in all the processes that share this database. Do not nest them."""
+        key = int.from_bytes(hashlib.sha256(name.encode()).digest()[:7])
+        if not self.is_shared:
+            folder = Path(str(self._engine.url.database)).parent / "locks"
+            folder.mkdir(exist_ok=True)
+            async with locked(folder / f"{name.partition(' ')[0]}-{key % _LOCK_FILES}"):
+                yield
+            return
+        while not (holder := await self._take(key)):  # noqa: ASYNC110
+            await asyncio.sleep(0.1)
+        try:
+            yield
+        finally:
+            await asyncio.to_thread(_unlock, holder)
+
+    async def _take(self, key: int) -> Connection | None:
+        """A caller that is cancelled meanwhile must not leave the lock held."""
+        attempt = asyncio.ensure_future(asyncio.to_thread(self._try_lock, key))
+        try:
+            return await asyncio.shield(attempt)
+        except asyncio.CancelledError:
+            if holder := await attempt:
+                await asyncio.to_thread(_unlock, holder)
+            raise
+
+    def _try_lock(self, key: int) -> Connection | None:
+        """Outside any transaction, since an open one would hold up the building of an index."""
+        with suppress(OperationalError):
+            connection = self._engine.connect().execution_options(isolation_level="AUTOCOMMIT")
+            if connection.scalar(select(func.pg_try_advisory_lock(key))):
+                return connection
+            connection.close()
+        return None
 
     def close(self) -> None:
         self._engine.dispose()
+
+
+def _unlock(holder: Connection) -> None:
+    with suppress(DBAPIError), holder:  # a lost connection has lost its lock too
+        holder.execute(select(func.pg_advisory_unlock_all()))
+
+
+def _postgresql(url: str) -> Engine:
+    address = make_url(url).set(drivername="postgresql+psycopg")
+    return create_engine(
+        address,
+        pool_size=5,
+        max_overflow=15,
+        pool_timeout=300,
+        connect_args={"connect_timeout": 10},
+    )
+
+
+def _sqlite(url: str) -> Engine:
+    engine = create_engine(url, connect_args={"timeout": 30}, pool_timeout=300)
+
+    @event.listens_for(engine, "connect")
+    def tune(connection: sqlite3.Connection, _: Any) -> None:
+        for _attempt in range(100):  # changing the mode does not wait for another process
+            with suppress(sqlite3.OperationalError):
+                connection.execute("PRAGMA journal_mode=WAL")
+                break
+            time.sleep(0.05)
+        # Safe against a killed process. A power cut may lose the last rows, and corrupts nothing.
+        connection.execute("PRAGMA synchronous=NORMAL")
+
+    return engine

@@ -8,7 +8,7 @@ from pydantic import TypeAdapter
 from sqlalchemy import insert, select
 from sqlalchemy.exc import IntegrityError
 
-from bot.events import Event
+from bot.events import Event, Replied
 from bot.redaction import Redactor
 from bot.store import tables
 from bot.store.cache import Cache
@@ -62,15 +62,17 @@ class Journal:
 
     async def _append(self, event: Event) -> None:
         async with self._turn:
-            row = {
-                "run_id": self.run_id,
-                "seq": len(self._events),
-                "event": event.model_dump_json(),
-            }
+            table, text = tables.journal, event.model_dump_json()
+            place = {"run_id": self.run_id, "seq": len(self._events)}
+            usd = event.cost_usd if isinstance(event, Replied) else 0
+            row = place | {"at": event.at.timestamp(), "usd": usd, "event": text}
             try:
-                await self._database.transact(lambda db: db.execute(insert(tables.journal), row))
+                await self._database.transact(lambda db: db.execute(insert(table), row))
             except IntegrityError:
-                raise JournalConflict(self.run_id) from None
+                # It is our own if the database restarted between the commit and its answer.
+                there = select(table.c.event).filter_by(**place)
+                if await self._database.transact(lambda db: db.scalar(there)) != text:
+                    raise JournalConflict(self.run_id) from None
             self._events.append(event)
         for watcher in self._watchers:
             watcher(event)

@@ -1,6 +1,6 @@
 """What the service keeps beside the journals."""
 
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Literal
 
 from pydantic import Field
@@ -23,6 +23,8 @@ class Run(Record):
     repository: str
     issue: int
     label: str
+    title: str = ""
+    created_at: datetime = Field(default_factory=lambda: datetime.now(UTC))
     into: str | None = None
     """The branch that it is for, if that is not the default one."""
     pull: int | None = None
@@ -37,13 +39,21 @@ class Run(Record):
 
     stint: int = 0
     """How many times it has been taken up again after ending."""
+    noticed: int = -1
+    """The last stint that has begun, or been said to be queued."""
     stop: str | None = None
     """Why it is to stop. A run at work watches this."""
     finished: bool = False
+    finished_at: datetime | None = None
+    cost_usd: float = 0.0
     outcome: OutcomeKind | None = None
     reason: Reason | None = None
     asked_at: datetime | None = None
     """When, by GitHub's clock, it said what it is waiting for."""
+
+    @property
+    def state(self) -> str:
+        return (self.outcome or "failed") if self.finished else "unfinished"
 
     @property
     def awaits_approval(self) -> bool:
@@ -70,6 +80,7 @@ class Pull(Record):
     head: str
     """The commit that `outcome` is true of."""
     outcome: Outcome
+    state: Literal["open", "closed", "merged"] = "open"
     own_commits: tuple[str, ...] = ()
     ci_held: bool = False
     descriptions: tuple[str, ...] = ()

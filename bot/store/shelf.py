@@ -1,8 +1,9 @@
 """Keeping records of one kind in one table."""
 
+from collections.abc import Collection
 from typing import Any, Generic, TypeVar
 
-from sqlalchemy import Connection, Table, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Select, Table, delete, insert, select, update
 from sqlalchemy.exc import IntegrityError
 
 from bot.store import tables
@@ -28,10 +29,22 @@ class Shelf(Generic[R]):
             return False
         return True
 
-    async def find(self, **columns: Any) -> list[R]:
+    async def find(self, *conditions: ColumnElement[bool], **columns: Any) -> list[R]:
         """Oldest first."""
-        table = self._table
-        query = select(table.c.position, table.c.document).filter_by(**columns).order_by("position")
+        return await self._read(
+            self._select.where(*conditions).filter_by(**columns).order_by("position")
+        )
+
+    async def latest(self, most: int, **columns: Any) -> list[R]:
+        """Newest first."""
+        newest = self._table.c.position.desc()
+        return await self._read(self._select.filter_by(**columns).order_by(newest).limit(most))
+
+    @property
+    def _select(self) -> Select[Any, Any]:
+        return select(self._table.c.position, self._table.c.document)
+
+    async def _read(self, query: Select[Any, Any]) -> list[R]:
         rows = await self._database.transact(lambda db: db.execute(query).all())
         return [
             self._kind.model_validate_json(document).model_copy(update={"position": position})
@@ -39,7 +52,7 @@ class Shelf(Generic[R]):
         ]
 
     async def newest(self, **columns: Any) -> R | None:
-        return next(reversed(await self.find(**columns)), None)
+        return next(iter(await self.latest(1, **columns)), None)
 
     async def fresh(self, record: R) -> R:
         return await self.newest(id=record.id) or record
@@ -63,7 +76,35 @@ class Shelf(Generic[R]):
 
 class Shelves:
     def __init__(self, database: Database) -> None:
+        self._database = database
         self.runs = Shelf(database, tables.runs, Run)
         self.pulls = Shelf(database, tables.pulls, Pull)
         self.inbox = Shelf(database, tables.inbox, Cue)
         self.notes = Shelf(database, tables.notes, KeptNote)
+
+    async def stop(self, run: Run, why: str) -> bool:
+        """A run that is waiting is taken up once more, to say that it has stopped."""
+        if not run.finished:
+            await self.runs.change(run, stop=why)
+        elif run.outcome == "waiting":
+            await self.runs.change(run, stop=why, finished=False, stint=run.stint + 1)
+        else:
+            return False
+        return True
+
+    async def unnoticed_runs(self) -> list[Run]:
+        return await self.runs.find(tables.runs.c.noticed < tables.runs.c.stint, finished=False)
+
+    async def forget_issue(self, repository_id: int, issue: int, runs: Collection[str]) -> None:
+        """Everything about it, unless it has gained a run that is not among `runs`."""
+        here = {"repository_id": repository_id, "issue": issue}
+        ids = select(tables.runs.c.id).filter_by(**here)
+        live = ids.where(tables.runs.c.id.not_in(runs) | ~tables.runs.c.finished)
+
+        def forget(db: Connection) -> None:
+            if not db.scalar(live):
+                db.execute(delete(tables.journal).where(tables.journal.c.run_id.in_(runs)))
+                for table in (tables.inbox, tables.pulls, tables.runs):
+                    db.execute(delete(table).filter_by(**here))
+
+        await self._database.transact(forget)

@@ -1,4 +1,7 @@
-"""The schema. A row is a JSON document, beside the few fields by which it is looked up."""
+"""The schema. A row is a JSON document, beside the few fields by which it is looked up.
+
+A change here needs a script in migrations/versions.
+"""
 
 from typing import Any
 
@@ -35,7 +38,10 @@ runs = _documents(
     "runs",
     Column("issue", Integer, nullable=False),
     Column("finished", Boolean, nullable=False),
+    Column("stint", Integer, nullable=False),
+    Column("noticed", Integer, nullable=False),
     Index("runs_by_issue", "repository_id", "issue"),
+    Index("runs_by_state", "finished"),
 )
 
 pulls = _documents(
@@ -73,6 +79,24 @@ journal = Table(
     metadata,
     Column("run_id", String, primary_key=True),
     Column("seq", Integer, primary_key=True),
+    Column("at", Float, nullable=False),
+    Column("usd", Float, nullable=False),
     # Text rather than JSONB, which would reorder keys and so break the model's signatures.
     Column("event", Text, nullable=False),
+    Index("journal_by_time", "at", "usd", "run_id"),
+)
+
+workers = Table(
+    "workers",
+    metadata,
+    Column("id", String, primary_key=True),
+    Column("seen_at", Float, nullable=False),
+)
+
+figures = Table(
+    "figures",
+    metadata,
+    Column("name", String, primary_key=True),
+    Column("label", String, primary_key=True),
+    Column("value", Float, nullable=False),
 )

@@ -14,7 +14,7 @@ from starlette.requests import ClientDisconnect
 from structlog.contextvars import bound_contextvars
 
 from bot.github.webhooks import parse_event
-from bot.service import Queue
+from bot.service.queue import Queue
 
 LARGEST_BODY = 25 * 1024 * 1024
 LARGEST_IN_MEMORY = 1024 * 1024

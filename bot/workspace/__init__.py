@@ -8,7 +8,7 @@ from bot.workspace.entries import BadChange, Change, Entry
 from bot.workspace.git import GitError
 from bot.workspace.mirror import Identity, Mirror
 from bot.workspace.recipe import NoRecipe, Recipe, expand
-from bot.workspace.remote import PushRefused, Remote
+from bot.workspace.remote import PushRefused, Remote, RemoteDown
 
 # These load the database and HTTP libraries, which is slow for a command that only reads a mirror.
 _ON_DEMAND = {
@@ -50,6 +50,7 @@ __all__ = [
     "PushRefused",
     "Recipe",
     "Remote",
+    "RemoteDown",
     "SetupFailed",
     "Workspace",
     "expand",

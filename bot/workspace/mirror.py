@@ -4,15 +4,18 @@ import asyncio
 import hashlib
 import os
 import re
+import shutil
+import time
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import AbstractAsyncContextManager
+from contextlib import AbstractAsyncContextManager, suppress
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Self
 
 from bot.errors import UsageError
+from bot.locks import locked
 from bot.workspace import remote as transport
 from bot.workspace.entries import (
     CHANGE_BYTES,
@@ -25,7 +28,6 @@ from bot.workspace.entries import (
     records,
 )
 from bot.workspace.git import Git, GitError, readable
-from bot.workspace.locks import locked
 from bot.workspace.remote import Remote
 
 _ABSENT = Entry("0", "0" * 40)
@@ -53,6 +55,7 @@ class Mirror:
         except OSError as error:
             raise UsageError(f"Cannot keep a mirror in {path}: {error.strerror}.") from None
         async with mirror.lock("init"):
+            await asyncio.to_thread((path / "locks" / "init").touch)  # its time is the last use
             if not await asyncio.to_thread((path / "objects").exists):
                 await mirror.git("init", "--quiet", "--bare", "--template=")
         return mirror
@@ -197,6 +200,17 @@ class Mirror:
         parents = [parent] if isinstance(parent, str) else parent
         args = ("commit-tree", *(w for p in parents for w in ("-p", p)), "--end-of-options", tree)
         return (await self.git(*args, stdin=text, env=env)).text
+
+
+def remove_unused(folder: Path, unused: timedelta) -> None:
+    """The mirrors there that nobody has opened for so long."""
+    for mark in folder.glob("*.git/locks/init"):
+        with suppress(OSError):
+            if time.time() - mark.stat().st_mtime > unused.total_seconds():
+                # Moved first, so that nobody finds half of one.
+                mark.parents[1].rename(folder / f"removed-{time.time_ns()}")
+    for removed in folder.glob("removed-*"):
+        shutil.rmtree(removed, ignore_errors=True)
 
 
 def parse_batch(output: bytes) -> dict[str, bytes]:

@@ -18,6 +18,16 @@ _URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://(?P<login>[^/]*@)?")
 _NO_SUCH_REF = ("couldn't find remote ref", "not our ref")
 
 
+_OUTAGE = re.compile(
+    r"(error: |HTTP )(5\d\d|429)|Failed to connect|Could not resolve|timed out|early EOF"
+    r"|Connection reset|Empty reply"
+)
+
+
+class RemoteDown(GitError):
+    """A fault that is likely to pass."""
+
+
 class PushRefused(ReprobotError):
     """The other side heard the push and said no."""
 
@@ -133,7 +143,8 @@ def _check(done: Finished, action: str) -> None:
     if done.status and "could not read Username" in done.errors:
         raise GitError(f"Could not {action}: it needs a token, or did not accept the one given.")
     if done.status:
-        raise GitError(f"Could not {action}: {readable(done.errors)}")
+        kind = RemoteDown if _OUTAGE.search(done.errors) else GitError
+        raise kind(f"Could not {action}: {readable(done.errors)}")
 
 
 async def _checked(git: Git, ref: str) -> str:

@@ -9,9 +9,11 @@ import fcntl
 import os
 import re
 import secrets
+import time
 import weakref
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import timedelta
 from pathlib import Path
 
 from sandbox.protocol import Provider, Sandbox, SandboxError
@@ -80,12 +82,12 @@ class SnapshotCache:
         claim.touch()
         return claim
 
-    async def trim(self) -> None:
-        """Drop the least recently used until the rest fit, passing over those in use."""
+    async def trim(self, unused: timedelta | None = None) -> None:
+        """Drop the least recently used until the rest fit, and any unused for so long."""
         sizes = await asyncio.to_thread(self._oldest_first)
         excess = sum(sizes.values()) - self.limit
         for name, size in sizes.items():
-            if excess > 0 and await self.drop(name):
+            if (excess > 0 or self._is_older(name, unused)) and await self.drop(name):
                 excess -= size
 
     async def drop(self, name: str) -> bool:
@@ -101,6 +103,12 @@ class SnapshotCache:
         finally:
             claim.release()
         return True
+
+    def _is_older(self, name: str, age: timedelta | None) -> bool:
+        with suppress(FileNotFoundError):
+            unused = time.time() - (self._index / name).stat().st_mtime
+            return age is not None and unused > age.total_seconds()
+        return False
 
     def _identity(self) -> str:
         self._index.mkdir(parents=True, exist_ok=True)

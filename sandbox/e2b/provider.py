@@ -7,7 +7,14 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequenc
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from typing import TypeVar
 
-from e2b import ApiParams, AsyncSandbox, AsyncTemplate, SandboxNetworkOpts, TemplateException
+from e2b import (
+    ApiParams,
+    AsyncSandbox,
+    AsyncTemplate,
+    SandboxNetworkOpts,
+    SandboxQuery,
+    TemplateException,
+)
 
 from sandbox.cleanup import finish
 from sandbox.client import Client
@@ -94,6 +101,14 @@ class E2BProvider:
                 logs=f"{machine.folder}/logs",
                 save=lambda name: machine.snapshot(_alias(name)),
             )
+
+    async def kill_all(self, tags: Mapping[str, str]) -> None:
+        query = SandboxQuery(metadata={**tags, "app": "reprobot"})
+        with suppress(SandboxError), translated("kill what was left"):  # they expire in any case
+            listing = AsyncSandbox.list(query=query, **self._api)
+            while listing.has_next:
+                for found in await _retried(listing.next_items, 2):
+                    await AsyncSandbox.kill(found.sandbox_id, **self._api)
 
     async def has_snapshot(self, name: str) -> bool:
         return await self._find(name) is not None

@@ -98,6 +98,9 @@ class LocalProvider:
             save = partial(self._save, machine, folder)
             yield Client(supervisor, home=str(machine.home), logs=str(_LOGS), save=save)
 
+    async def kill_all(self, tags: Mapping[str, str]) -> None:
+        """None outlives its process, and the next to end clears away their folders."""
+
     async def has_snapshot(self, name: str) -> bool:
         return self._folders.has(name)
 

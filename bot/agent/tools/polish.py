@@ -3,11 +3,12 @@
 from typing import Literal
 
 from bot.agent.budget import since_last_end
+from bot.agent.conversation import acknowledged
 from bot.agent.desk import Desk
 from bot.agent.review import Reviewer
 from bot.checks.inspector import DEPENDENCIES
 from bot.domain import Ending, Finding, Proof
-from bot.events import Said, SentBack
+from bot.events import SentBack
 from bot.store import Journal
 
 ROUNDS = 2
@@ -46,12 +47,4 @@ def _news(
 
 
 def _told(journal: Journal) -> list[SentBack]:
-    """Only those that reached the model: the worker may have died before it could say so."""
-    told: list[SentBack] = []
-    pending: list[SentBack] = []
-    for event in since_last_end(journal.events):
-        if isinstance(event, SentBack):
-            pending = [event]
-        elif isinstance(event, Said) and event.about == "task":
-            told, pending = told + pending, []
-    return told
+    return [e for e in acknowledged(since_last_end(journal.events)) if isinstance(e, SentBack)]

@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 
 from bot.agent.budget import since_last_end
+from bot.agent.conversation import acknowledged
 from bot.agent.desk import Desk
 from bot.agent.review import Reviewer
 from bot.agent.tools.polish import scrutinise
@@ -12,7 +14,7 @@ from bot.agent.tools.toolbox import Answer, Refused
 from bot.domain import Ending, Note, Post, Proof, Reason, Response
 from bot.events import Heard, Proved, Reproduced
 from bot.store import Journal
-from bot.workspace import Capture
+from bot.workspace import Capture, GitError
 from prompts import say
 
 PROOF_TRIES = 4
@@ -93,7 +95,8 @@ class Submission:
 
     def _tries_left(self, tree: str) -> int:
         """0 for a model that insists, by submitting again what was not proved."""
-        proofs = (e for e in since_last_end(self._journal.events) if isinstance(e, Proved))
+        events = acknowledged(since_last_end(self._journal.events))
+        proofs = (event for event in events if isinstance(event, Proved))
         refused = [each.tree for each in proofs if each.proof.verdict == "unproved"]
         return 0 if refused[-1:] == [tree] else max(PROOF_TRIES - len(refused) - 1, 0)
 
@@ -102,10 +105,13 @@ class Submission:
         if not reproduced:
             raise Refused("reproduce_first")
         split = await self._desk.latest.split(tree)
-        edits = await self._desk.mirror.changes(reproduced.test_tree, split.test_tree)
         # With no tests left there is nothing to reproduce again, and the proof will say so.
-        if edits and split.tests and not reproduced.flaky:
-            raise Refused("reproduce_again", paths=[edit.path for edit in edits])
+        if split.test_tree != reproduced.test_tree and split.tests and not reproduced.flaky:
+            paths: Sequence[str] = split.tests
+            with suppress(GitError):  # that tree may have been made on another machine
+                edits = await self._desk.mirror.changes(reproduced.test_tree, split.test_tree)
+                paths = [edit.path for edit in edits]
+            raise Refused("reproduce_again", paths=paths)
 
     async def _require_no_conflicts(self, tree: str) -> None:
         for path in self._desk.conflicts:

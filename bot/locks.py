@@ -15,14 +15,14 @@ async def locked(path: Path) -> AsyncIterator[None]:
     descriptor = os.open(path, os.O_CREAT | os.O_RDWR, 0o600)
     try:
         # Polled, since a thread that is blocked in flock cannot be cancelled.
-        while not _take(descriptor):  # noqa: ASYNC110
+        while not take(descriptor):  # noqa: ASYNC110
             await asyncio.sleep(_POLL)
         yield
     finally:
         os.close(descriptor)
 
 
-def _take(descriptor: int) -> bool:
+def take(descriptor: int) -> bool:
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:

@@ -1,0 +1,160 @@
+"""One process's place among the workers: its heartbeat, adopting the dead, and shared chores."""
+
+import asyncio
+import os
+import secrets
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
+
+import structlog
+
+from bot.errors import ReprobotError
+from bot.locks import locked, take
+from bot.service.catch_up import catch_up
+from bot.service.context import Context
+from bot.service.metrics import Reading
+from bot.service.queue import Queue
+from bot.service.status import say_queued
+from bot.service.sweep import sweep_machine, sweep_shared
+from bot.store import Roster
+
+TICK_SECONDS = 2.0
+SWEEP_SECONDS = 3600.0
+
+log = structlog.get_logger()
+
+
+class GivenUp(ReprobotError):
+    code = "given_up"
+
+
+class Worker:
+    def __init__(self, context: Context, database_url: str) -> None:
+        # By its start, so that the longest-lived sorts first and does the shared chores.
+        self.id = f"{time.time_ns() // 10**6}-{secrets.token_hex(4)}"
+        self.queue = Queue(context, database_url)
+        self._context = context
+        self._roster = Roster(context.database)
+        self._neighbours = context.settings.data_dir / "workers"
+        self._timeout = context.settings.worker_timeout
+        self._heard_since: float | None = None
+        self._waiting: set[tuple[str, int]] = set()
+
+    @asynccontextmanager
+    async def working(self) -> AsyncIterator[asyncio.Task[None]]:
+        """Gives a task that ends, with GivenUp, only if this process has to stop."""
+        self._neighbours.mkdir(exist_ok=True)
+        async with locked(self._neighbours / self.id):
+            await self._roster.join(self.id)
+            heart = asyncio.create_task(self._beat())
+            try:
+                async with self.queue.running(self.id), self._chores():
+                    yield heart
+            finally:
+                heart.cancel()
+                with suppress(Exception):  # failing that, its silence will say the same
+                    await self._roster.dead(None, known=[self.id])
+
+    async def is_ready(self) -> bool:
+        try:
+            return self.id in await asyncio.wait_for(self._roster.alive(), 5)
+        except Exception:
+            return False
+
+    async def reading(self) -> Reading:
+        queued, running = [await self.queue.count(status) for status in ("ENQUEUED", "PENDING")]
+        workers = len(await self._roster.alive())
+        return Reading(await self._context.ledger.figures(), queued, running, workers)
+
+    async def _beat(self) -> None:
+        while True:
+            try:
+                is_alive = await self._roster.beat(self.id)
+                self._heard_since = self._heard_since or time.monotonic()
+            except Exception as error:
+                log.warning("missed a heartbeat", error=repr(error))
+                is_alive, self._heard_since = True, None
+            if not is_alive:
+                raise GivenUp(
+                    f"This process was silent for over {self._timeout:g} s, so others have "
+                    "adopted its runs. It has stopped, and should be started again."
+                )
+            await asyncio.sleep(self._timeout / 6)
+
+    @asynccontextmanager
+    async def _chores(self) -> AsyncIterator[None]:
+        context, queue = self._context, self.queue
+        await self._adopt()
+        tasks = [
+            _every(TICK_SECONDS, self._adopt),
+            _every(SWEEP_SECONDS, lambda: sweep_machine(context)),
+            _every(TICK_SECONDS, self._notice_waiting_runs, self._is_first),
+            _every(context.settings.catch_up_seconds, self._catch_up, self._is_first),
+            _every(SWEEP_SECONDS, lambda: sweep_shared(context, queue), self._is_first),
+        ]
+        try:
+            yield
+        finally:
+            for task in tasks:
+                task.cancel()
+
+    async def _adopt(self) -> None:
+        # After an outage of the database everyone has been silent, and needs time to be heard.
+        since = self._heard_since
+        may_judge = since is not None and time.monotonic() - since > self._timeout / 2
+        local = self._dead_neighbours()
+        if dead := await self._roster.dead(self._timeout if may_judge else None, local):
+            await self.queue.adopt(dead)
+            await self._roster.remove(dead)
+        for name in local:
+            (self._neighbours / name).unlink(missing_ok=True)
+
+    def _dead_neighbours(self) -> list[str]:
+        """On this machine there is no need to wait: a process's lock goes when it does."""
+        dead = []
+        for path in self._neighbours.iterdir():
+            with suppress(FileNotFoundError), path.open() as file:
+                if time.time() - os.fstat(file.fileno()).st_mtime > 1 and take(file.fileno()):
+                    dead.append(path.name)
+        return dead
+
+    async def _is_first(self) -> bool:
+        return (await self._roster.alive())[:1] == [self.id]
+
+    async def _notice_waiting_runs(self) -> None:
+        """One that has not begun since the last look is queued, or was taken up by `runs retry`."""
+        runs = await self._context.store.unnoticed_runs()
+        earlier, self._waiting = self._waiting, {(run.id, run.stint) for run in runs}
+        for run in runs:
+            if (run.id, run.stint) in earlier:
+                await self.queue.look_at(f"{run.repository_id}/{run.issue}", run.delivery)
+                await say_queued(self._context, run)
+
+    async def _catch_up(self) -> None:
+        await catch_up(self._context, self.queue)
+
+
+async def _always() -> bool:
+    return True
+
+
+def _every(
+    seconds: float,
+    chore: Callable[[], Awaitable[None]],
+    is_mine: Callable[[], Awaitable[bool]] = _always,
+) -> asyncio.Task[None]:
+    async def repeat() -> None:
+        while True:
+            pause = seconds
+            try:
+                if await is_mine():
+                    await chore()
+                else:
+                    pause = TICK_SECONDS
+            except Exception as error:
+                log.warning("a chore failed", chore=chore.__name__, error=repr(error))
+                pause = min(seconds, 60)
+            await asyncio.sleep(pause)
+
+    return asyncio.create_task(repeat())

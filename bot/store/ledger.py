@@ -1,0 +1,60 @@
+"""Sums over all runs: what has been spent, and the counts that outlive the runs themselves."""
+
+from collections.abc import Mapping
+from datetime import datetime
+
+from sqlalchemy import Connection, delete, func, select
+from sqlalchemy.dialects import postgresql, sqlite
+
+from bot.store import tables
+from bot.store.database import Database
+
+Figures = Mapping[tuple[str, str], float]
+"""By name and label."""
+
+
+class Ledger:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    async def spent_since(self, since: datetime) -> dict[int, float]:
+        """By the service's runs, finished or not, for each repository."""
+        journal, runs = tables.journal, tables.runs
+        query = (
+            select(runs.c.repository_id, func.sum(journal.c.usd))
+            .join_from(journal, runs, runs.c.id == journal.c.run_id)
+            .where(journal.c.at >= since.timestamp(), journal.c.usd > 0)
+            .group_by(runs.c.repository_id)
+        )
+        rows = await self._database.transact(lambda db: db.execute(query).all())
+        return {row[0]: row[1] for row in rows}
+
+    async def add(self, figures: Figures) -> None:
+        table = tables.figures
+        insert = (postgresql if self._database.is_shared else sqlite).insert(table)
+        upsert = insert.on_conflict_do_update(
+            index_elements=["name", "label"], set_={"value": table.c.value + insert.excluded.value}
+        )
+        # In one order, so that two workers cannot each hold a row that the other waits for.
+        rows = [{"name": n, "label": b, "value": v} for (n, b), v in sorted(figures.items())]
+        await self._database.transact(lambda db: db.execute(upsert, rows))
+
+    async def figures(self) -> Figures:
+        everything = select(tables.figures)
+        rows = await self._database.transact(lambda db: db.execute(everything).all(), patient=False)
+        return {(name, label): value for name, label, value in rows}
+
+    async def forget_loose_journals(self, before: datetime) -> None:
+        """Those of `fix` and `prove`, which have no record as a run."""
+        journal = tables.journal
+        loose = (
+            select(journal.c.run_id)
+            .where(journal.c.run_id.not_in(select(tables.runs.c.id)))
+            .group_by(journal.c.run_id)
+            .having(func.max(journal.c.at) < before.timestamp())
+        )
+
+        def forget(db: Connection) -> None:
+            db.execute(delete(journal).where(journal.c.run_id.in_(loose)))
+
+        await self._database.transact(forget)

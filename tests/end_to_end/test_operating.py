@@ -1,0 +1,109 @@
+"""Several processes, their deaths, and what an operator can set and see."""
+
+import json
+import subprocess
+import threading
+from contextlib import ExitStack
+
+import httpx
+from prometheus_client.parser import text_string_to_metric_families
+
+from standins import rig
+from standins.claude import call
+from tests import calc
+from tests.calc import FIX, RED, submit
+from tests.world import open_world
+
+
+def reprobot(world, *arguments):
+    command = [*rig.REPROBOT, *arguments]
+    return subprocess.run(
+        command, env=rig.environment(world.settings), capture_output=True, text=True
+    )
+
+
+def test_a_run_moves_between_machines_through_a_sigterm_and_a_kill(postgres, tmp_path):
+    shared = {
+        "REPROBOT_DATABASE_URL": postgres.new_database(),
+        "REPROBOT_WORKER_TIMEOUT": "6",
+        "REPROBOT_MAX_RUNS": "0",
+    }
+    with open_world(tmp_path, **shared) as world, ExitStack() as stack:
+
+        def machine(name):
+            own = {"REPROBOT_MAX_RUNS": "1", "REPROBOT_DATA_DIR": str(tmp_path / name)}
+            return stack.enter_context(rig.run_worker(world.settings | own))
+
+        never, died = threading.Event(), tmp_path / "died"
+        stack.callback(never.set)
+        # Run twice, the edit would fail, unless the files are first put back as they were.
+        hang_once = call("bash", command=f"[ -e {died} ] || {{ touch {died}; sleep 200; }}")
+        repo = world.repo()
+        issue = world.label(repo, [RED, FIX.after(never), FIX + hang_once, submit()])
+        world.until(lambda: issue.comments)
+        assert "Queued" in issue.comments[0].body
+
+        first = machine("first")
+        world.until(lambda: len(world.claude.requests) == 2)
+        first.process.terminate()
+        assert first.process.wait(20) == 0
+
+        second = machine("second")
+        world.until(died.exists)
+        second.process.kill()
+
+        ended = machine("third").wait_for(lambda line: line["event"] == "finished", 120)
+        assert ended["outcome"] == "proved"
+        assert (len(world.claude.requests), len(repo.pulls), len(issue.comments)) == (4, 1, 1)
+        assert "Your sandbox was lost" in world.told
+        assert "Nothing was changed" not in world.told
+
+        text = httpx.get(f"{world.service.url}/metrics").text
+        samples = [s for family in text_string_to_metric_families(text) for s in family.samples]
+        values = {(s.name, *s.labels.values()): s.value for s in samples}
+        assert values["reprobot_runs_total", "proved"] == 1
+        assert values["reprobot_queue_depth", "runs"] == 0
+        assert values["reprobot_stage_seconds_sum", "prove"] > 0
+        assert values["reprobot_tokens_total", "output"] > 0
+        assert httpx.get(f"{world.service.url}/readyz").status_code == 200
+
+
+def test_a_stranger_who_installs_the_app_spends_nothing(world):
+    repo = world.github.create_repo("stranger/project", calc.FILES)
+    repo.grant("maintainer", "write")
+    issue = world.label(repo, [])
+
+    assert world.nothing_started()
+    assert (issue.comments, world.claude.requests) == ([], [])
+
+
+def test_a_repositorys_day_of_spending_ends_and_the_operator_sees_it(world):
+    repo = world.repo()
+    issue = world.label(repo, [calc.PLAN.using(output=5_100_000)])  # $51
+    assert world.finished() == "stopped"
+
+    other = world.label(repo, [])
+    ended = world.logged("finished")
+    assert "50.00 for this repository" in other.comments[0].body
+    assert len(world.claude.requests) == 1
+
+    listed = json.loads(reprobot(world, "runs", "list", "--repo", repo.full_name, "--json").stdout)
+    assert [(r["issue"], r["state"]) for r in listed["runs"]] == [
+        (other.number, "stopped"),
+        (issue.number, "stopped"),
+    ]
+    assert "budget for the day" in reprobot(world, "runs", "show", ended["run"][:8]).stdout
+
+
+def test_the_operator_stops_a_run_and_lets_it_go_on(world):
+    slow = threading.Event()
+    issue = world.label(world.repo(), [calc.PLAN.after(slow), calc.GIVE_UP])
+    run = world.logged("admitted")["run"]
+    world.until(lambda: world.claude.requests)
+
+    assert reprobot(world, "runs", "stop", run).returncode == 0
+    assert world.finished() == "stopped"
+    slow.set()
+    assert reprobot(world, "runs", "retry", run).returncode == 0
+    assert world.finished() == "not_reproduced"
+    assert "The operator stopped it." in issue.comments[0].body

@@ -1,0 +1,132 @@
+"""What has to hold on SQLite and on a real PostgreSQL alike."""
+
+import asyncio
+import subprocess
+import sys
+from contextlib import closing
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from sqlalchemy import text
+
+from bot.errors import UsageError
+from bot.events import Began, Replied, Usage
+from bot.redaction import Redactor
+from bot.store import (
+    Database,
+    Journal,
+    JournalConflict,
+    Ledger,
+    Roster,
+    Run,
+    Shelves,
+    schema,
+    tables,
+)
+from bot.store.cache import Cache
+
+pytestmark = pytest.mark.anyio
+
+RUN = Run(
+    id="a", repository_id=2**40, delivery="", installation=1, repository="a/b", issue=1, label=""
+)
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def url(request, tmp_path):
+    if request.param == "sqlite":
+        return f"sqlite:///{tmp_path}/test.db"
+    return request.getfixturevalue("postgres").new_database()
+
+
+@pytest.fixture
+def database(url):
+    with closing(Database(url)) as database:
+        yield database
+
+
+async def test_processes_that_start_at_once_end_with_the_schema_of_the_tables(url):
+    start = "import sys; from bot.store import Database; print(); input(); Database(sys.argv[1])"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    starts = [
+        await asyncio.create_subprocess_exec(sys.executable, "-c", start, url, **pipes)
+        for _ in "ab"
+    ]
+    await asyncio.gather(*(each.stdout.readline() for each in starts))
+    await asyncio.gather(*(each.communicate(b"\n") for each in starts))
+    assert [each.returncode for each in starts] == [0, 0]
+
+    def look(db):
+        context = MigrationContext.configure(db)
+        return context.get_current_revision(), compare_metadata(context, tables.metadata)
+
+    with closing(Database(url)) as database:
+        assert await database.transact(look) == (schema.REVISION, [])
+
+
+async def test_a_newer_versions_database_is_refused(database, url):
+    await database.transact(
+        lambda db: db.execute(text("UPDATE alembic_version SET version_num='x'"))
+    )
+    with pytest.raises(UsageError, match="newer Reprobot"):
+        Database(url)
+
+
+def test_a_server_that_is_not_there_is_named_without_its_password(postgres):
+    url = postgres.new_database().replace("reprobot@", "nobody:hunter2@")
+    with pytest.raises(UsageError, match=r"nobody:\*\*\*@127.*does not exist"):
+        Database(url)
+
+
+async def test_spending_is_summed_and_only_one_worker_extends_a_run(database):
+    await Shelves(database).runs.add(RUN)
+    one, other = (Journal(database, RUN.id, Redactor()) for _ in "ab")
+    now = datetime.now(UTC)
+    for at, usd in [(now - timedelta(days=1), 4), (now, 1), (now, 0.5)]:
+        await one.append(
+            Replied(at=at, content=({"text": "\0"},), stop_reason="", usage=Usage(), cost_usd=usd)
+        )
+    with pytest.raises(JournalConflict):
+        await other.append(Began())
+
+    ledger = Ledger(database)
+    assert await ledger.spent_since(now - timedelta(hours=1)) == {RUN.repository_id: 1.5}
+    for _ in "ab":
+        await ledger.add({("runs", "proved"): 1})
+    assert await ledger.figures() == {("runs", "proved"): 2}
+    await Cache(database).put("key", "value")
+    assert await Cache(database).get("key") == "value"
+
+
+async def test_a_lock_is_held_by_one_at_a_time(database):
+    seen = []
+
+    async def hold():
+        async with database.lock("same"):
+            seen.append("in")
+            await asyncio.sleep(0.05)
+            seen.append("out")
+
+    await asyncio.gather(hold(), hold())
+    assert seen == ["in", "out", "in", "out"]
+
+
+async def test_a_worker_that_was_given_up_learns_of_it(database):
+    roster = Roster(database)
+    for name in "ab":
+        await roster.join(name)
+    assert await roster.dead(60) == []
+    assert await roster.dead(60, known=["a"]) == ["a"]
+    assert (await roster.beat("a"), await roster.beat("b")) == (False, True)
+    assert sorted(await roster.dead(-1)) == ["a", "b"]
+
+
+async def test_a_journal_outlasts_a_crash_of_the_server(postgres):
+    with closing(Database(postgres.new_database())) as database:
+        journal = Journal(database, "run", Redactor())
+        await journal.append(Began())
+        postgres.crash()
+        await asyncio.gather(journal.append(Began()), asyncio.to_thread(postgres.start))
+        assert len((await Journal.open(database, "run", Redactor())).events) == 2
