@@ -3,8 +3,9 @@
 import asyncio
 import logging
 import uuid
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
+from functools import partial
 from typing import TypeVar
 
 from e2b import (
@@ -104,11 +105,14 @@ class E2BProvider:
 
     async def kill_all(self, tags: Mapping[str, str]) -> None:
         query = SandboxQuery(metadata={**tags, "app": "reprobot"})
-        with suppress(SandboxError), translated("kill what was left"):  # they expire in any case
-            listing = AsyncSandbox.list(query=query, **self._api)
+        listing, left = AsyncSandbox.list(query=query, **self._api), []
+        with _left_to_expire("list the sandboxes that were left"):
             while listing.has_next:
-                for found in await _retried(listing.next_items, 2):
-                    await AsyncSandbox.kill(found.sandbox_id, **self._api)
+                left += await _retried(listing.next_items, _KILL_ATTEMPTS - 1)
+        for each in left:
+            with _left_to_expire(f"kill sandbox {each.sandbox_id}"):
+                kill = partial(AsyncSandbox.kill, each.sandbox_id, **self._api)
+                await _retried(kill, _KILL_ATTEMPTS - 1)
 
     async def has_snapshot(self, name: str) -> bool:
         return await self._find(name) is not None
@@ -176,9 +180,15 @@ async def _keep_alive(sandbox: AsyncSandbox) -> None:
 
 
 async def _kill(sandbox: AsyncSandbox) -> None:
-    """A failure here must not cost the caller its result: the sandbox expires by itself."""
+    with _left_to_expire(f"kill sandbox {sandbox.sandbox_id}"):
+        await _retried(lambda: sandbox.kill(request_timeout=10), _KILL_ATTEMPTS - 1)
+
+
+@contextmanager
+def _left_to_expire(doing: str) -> Iterator[None]:
+    """A failure here must not cost the caller its result: a sandbox expires by itself."""
     try:
-        with translated(f"kill sandbox {sandbox.sandbox_id}"):
-            await _retried(lambda: sandbox.kill(request_timeout=10), _KILL_ATTEMPTS - 1)
+        with translated(doing):
+            yield
     except SandboxError as error:
         logging.getLogger(__name__).warning("%s It expires in %d s.", error, LIFETIME_SECONDS)

@@ -35,6 +35,7 @@ class Cloud:
         """Every command and file that was sent into a sandbox."""
         self.faults = Faults()
         self.concurrency = 100
+        self.page_size = 100
         self.templates = {"base": str(uuid.uuid4())}
         """Names and their latest builds. `base` is public, and the rest are the team's own."""
         self.snapshots: dict[str, str] = {}

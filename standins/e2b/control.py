@@ -4,8 +4,9 @@ import asyncio
 import re
 import secrets
 from typing import Annotated, Any
+from urllib.parse import parse_qsl, unquote
 
-from fastapi import APIRouter, Depends, Request
+from fastapi import APIRouter, Depends, Query, Request, Response
 
 from sandbox import SandboxError
 from standins.e2b.cloud import Cloud, Refusal, cloud_of
@@ -48,6 +49,30 @@ async def create(cloud: Team, request: Request) -> Json:
         "envdVersion": _ENVD_VERSION,
         "envdAccessToken": vm.token,
     }
+
+
+@router.get("/v2/sandboxes")
+async def list_sandboxes(
+    cloud: Team,
+    response: Response,
+    metadata: str = "",
+    limit: int = 100,
+    after: Annotated[str, Query(alias="nextToken")] = "",
+) -> list[Json]:
+    """Newest first. The SDK quotes each key and value, and then encodes the pairs as a query."""
+    if not 1 <= limit <= 100:
+        raise Refusal(400, "limit must be between 1 and 100")
+    older = list(reversed(cloud.vms.values()))
+    if after:
+        if after not in cloud.vms:
+            raise Refusal(400, "Invalid next token")
+        older = older[older.index(cloud.vms[after]) + 1 :]
+    wanted = {(unquote(key), unquote(value)) for key, value in parse_qsl(metadata)}
+    found = [vm for vm in older if vm.alive and wanted <= vm.body.get("metadata", {}).items()]
+    page = found[: min(limit, cloud.page_size)]
+    if len(page) < len(found):
+        response.headers["X-Next-Token"] = page[-1].id
+    return [_listed(vm) for vm in page]
 
 
 @router.delete("/sandboxes/{sandbox_id}", status_code=204)
@@ -121,6 +146,24 @@ def _running(cloud: Cloud, sandbox_id: str) -> VM:
     if sandbox_id not in cloud.running:
         raise Refusal(404, f"Sandbox {sandbox_id} doesn't exist or you don't have access to it")
     return cloud.vms[sandbox_id]
+
+
+def _listed(vm: VM) -> Json:
+    return {
+        "sandboxID": vm.id,
+        "templateID": vm.body["templateID"],
+        "clientID": "standin",
+        "startedAt": vm.started_at.isoformat(),
+        "endAt": vm.ends_at.isoformat(),
+        "cpuCount": 2,
+        "memoryMB": 512,
+        "diskSizeMB": 10_240,
+        "state": "running",
+        "pausedRetentionSeconds": None,
+        "expiresAt": None,
+        "envdVersion": _ENVD_VERSION,
+        "metadata": vm.body.get("metadata", {}),
+    }
 
 
 def _snapshot(name: str) -> Json:

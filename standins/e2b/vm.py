@@ -6,6 +6,7 @@ import secrets
 import socket
 from collections.abc import Coroutine
 from contextlib import suppress
+from datetime import UTC, datetime, timedelta
 from ipaddress import IPv4Address, IPv6Address
 from pathlib import Path
 from typing import Any, TypeVar
@@ -33,6 +34,7 @@ class VM:
         self.hosts = b"127.0.0.1 localhost\n"
         """/etc/hosts, which is kept here because a local sandbox has no root to write it."""
         self.alive = True
+        self.started_at = datetime.now(UTC)
         self._loop = asyncio.get_running_loop()
         self._born = self._loop.time()
         self._killed = asyncio.Event()
@@ -49,6 +51,10 @@ class VM:
         if offline or EVERYWHERE in rules.get("denyOut", ()):
             return Network(allow=tuple(rules.get("allowOut", ())))
         return OPEN  # an allow list alone restricts nothing
+
+    @property
+    def ends_at(self) -> datetime:
+        return self.started_at + timedelta(seconds=self._expiry.when() - self._born)
 
     async def sandbox(self) -> Sandbox:
         return await asyncio.shield(self._booted)

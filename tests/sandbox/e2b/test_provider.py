@@ -160,3 +160,22 @@ async def test_the_toolchain_changes_when_the_template_is_rebuilt(cloud):
         cloud.templates["ours"] = str(uuid.uuid4())
         seen.add(await connect(cloud, template="ours").toolchain())
     assert len(seen) == 2
+
+
+async def test_what_a_dead_worker_left_is_killed_page_by_page_and_nothing_else(cloud, monkeypatch):
+    def leave(**metadata):
+        body = {"templateID": "base", "metadata": metadata}
+        headers = {"X-API-Key": cloud.api_key}
+        made = httpx.post(f"{cloud.url}/v2/sandboxes", json=body, headers=headers, trust_env=False)
+        return made.json()["sandboxID"]
+
+    run = "7 & 8=%2F"
+    spared = [leave(app="reprobot", run="7"), leave(app="another", run=run)]
+    *_, stubborn = [leave(app="reprobot", run=run, repository="a") for _ in range(3)]
+    monkeypatch.setattr(cloud, "page_size", 2)
+    cloud.faults.fail("GET /v2/sandboxes", 500)
+    cloud.faults.fail(f"DELETE /sandboxes/{stubborn}", 500, times=100)
+
+    await connect(cloud).kill_all({"run": run})
+    assert cloud.running == [*spared, stubborn]
+    cloud.lose()
