@@ -111,6 +111,7 @@ class Settings(BaseSettings):
     webhook_secret: SecretStr | None = None
     github_api_url: Url = "https://api.github.com"
     github_api_version: str = "2026-03-10"
+    write_interval: Annotated[float, Field(ge=0)] = 1.0
 
     data_dir: UserPath = Field(default_factory=_default_data_dir)
     database_url: Annotated[SecretStr, AfterValidator(_database_address)] | None = None

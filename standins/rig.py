@@ -39,6 +39,7 @@ def github_settings(github: GitHub, folder: Path) -> dict[str, str]:
         "REPROBOT_PRIVATE_KEY_FILE": str(key_file),
         "REPROBOT_WEBHOOK_SECRET": github.webhook_secret,
         "REPROBOT_GITHUB_API_URL": github.url,
+        "REPROBOT_WRITE_INTERVAL": "0",
     }
 
 

@@ -11,13 +11,15 @@ from cryptography.hazmat.primitives.serialization import load_pem_private_key
 from bot.domain import Frozen
 from bot.errors import UsageError
 from bot.github.client import Client
-from bot.github.models import Repository, User
+from bot.github.deliveries import Deliveries
+from bot.github.models import Installation, Repository, User
 from bot.github.repository import Repo
 from bot.github.transport import GitHubError, Transport
 from bot.settings import Settings
 from bot.workspace import Remote
 
 RENEW_BEFORE = timedelta(minutes=10)
+READ_ONLY: dict[str, Any] = {"permissions": {"contents": "read", "issues": "read"}}
 
 
 class _Token(Frozen):
@@ -31,12 +33,12 @@ class _Registration(Frozen):
 
 
 class _Tokens:
-    """Each token opens one repository only."""
+    """Each token opens one repository only, or else can only read."""
 
-    def __init__(self, app: Client, installation: int, repository: int) -> None:
+    def __init__(self, app: Client, installation: int, repository: int | None) -> None:
         self._app = app
         self._path = f"/app/installations/{installation}/access_tokens"
-        self._scope = {"repository_ids": [repository]}
+        self._scope = {"repository_ids": [repository]} if repository else READ_ONLY
         self._current: _Token | None = None
         self._minting = asyncio.Lock()
 
@@ -66,7 +68,8 @@ class App:
             settings.github_api_url, settings.github_api_version, (str(settings.app_id), key)
         )
         self._client = Client(self._transport)
-        self._tokens: dict[tuple[int, int], _Tokens] = {}
+        self._tokens: dict[tuple[int, int | None], _Tokens] = {}
+        self.deliveries = Deliveries(self._client)
         self._me: User | None = None
         self._owner = ""
 
@@ -77,14 +80,25 @@ class App:
             self._owner = owner.get("login") or owner.get("slug", "")
         return self._owner
 
-    async def repo(self, installation: int, repository: Repository) -> Repo:
-        key = (installation, repository.id)
-        tokens = self._tokens.setdefault(key, _Tokens(self._client, *key))
-        client = Client(self._transport, tokens)
+    async def installations(self) -> list[Installation]:
+        return await self._client.get_all(Installation, "/app/installations")
+
+    async def repositories(self, installation: int) -> list[Repository]:
+        client, _ = self._client_for(installation, None)
+        return await client.get_all(Repository, "/installation/repositories", under="repositories")
+
+    async def repo(self, installation: int, repository: Repository, *, write: bool = True) -> Repo:
+        """All that are only read share one token."""
+        client, tokens = self._client_for(installation, repository.id if write else None)
         if self._me is None:
             slug = (await self._client.get(_Registration, "/app")).slug
             self._me = await client.get(User, f"/users/{quote(f'{slug}[bot]')}")
         return Repo(client, tokens, repository, self._me)
+
+    def _client_for(self, installation: int, repository: int | None) -> tuple[Client, _Tokens]:
+        key = (installation, repository)
+        tokens = self._tokens.setdefault(key, _Tokens(self._client, *key))
+        return Client(self._transport, tokens), tokens
 
     async def readable(self, installation: int, asker: Repo, url: str) -> Remote | None:
         """How to fetch a repository that `asker` names, if it is on this GitHub.

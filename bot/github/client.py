@@ -1,13 +1,14 @@
 """Requests that carry a live token and survive GitHub's passing faults."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import Any, Protocol, TypeVar
 
 import httpx
 import structlog
 from pydantic import BaseModel
 
+from bot.github.models import storable
 from bot.github.transport import GitHubError, Transport
 
 T = TypeVar("T")
@@ -41,19 +42,26 @@ class Client:
         return await self._persist(lambda: self._send(method, path, **options))
 
     async def get(self, model: type[M], path: str, **params: str | int) -> M:
-        return model.model_validate((await self.request("GET", path, params=params)).json())
+        response = await self.request("GET", path, params=params)
+        return model.model_validate(response.json(object_hook=storable))
 
     async def get_all(
         self, model: type[M], path: str, *, under: str = "", **params: str | int
     ) -> list[M]:
-        """Every page. `under` is the key that holds the list, if the reply is an object."""
-        items: list[M] = []
+        return [item async for item in self.each(model, path, under=under, **params)]
+
+    async def each(
+        self, model: type[M], path: str, *, under: str = "", **params: str | int
+    ) -> AsyncIterator[M]:
+        """Page by page. `under` is the key that holds the list, if the reply is an object."""
         query: Any = {**params, "per_page": 100}
         while True:
             response = await self.request("GET", path, params=query)
-            items += map(model.model_validate, response.json()[under] if under else response.json())
+            page = response.json(object_hook=storable)
+            for item in page[under] if under else page:
+                yield model.model_validate(item)
             if "next" not in response.links:
-                return items
+                return
             # Only the query is taken from the link, so the token never goes to another address.
             query = dict(httpx.URL(response.links["next"]["url"]).params)
 

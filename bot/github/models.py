@@ -1,11 +1,22 @@
 """GitHub's objects, with only the fields that we use, so that a change to any other is harmless."""
 
+import re
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator
 
 from bot.domain import Frozen
+
+_LONE_SURROGATE = re.compile(r"[\ud800-\udfff]")
+
+
+def storable(fields: dict[str, Any]) -> dict[str, Any]:
+    """An `object_hook`. JSON can spell half of an emoji, which UTF-8 cannot."""
+    return {
+        name: _LONE_SURROGATE.sub("\ufffd", value) if isinstance(value, str) else value
+        for name, value in fields.items()
+    }
 
 
 class User(Frozen):
@@ -35,6 +46,17 @@ class Repository(Frozen):
     default_branch: str = ""
     clone_url: str = ""
     private: bool = False
+    archived: bool = False
+    open_issues_count: int | None = None
+    size: int = 0
+    """In units of 1,024 bytes, with its history."""
+
+
+class Installation(Frozen):
+    id: int
+    account: dict[str, Any] | None = None
+    created_at: datetime
+    suspended_at: datetime | None = None
 
 
 class Issue(Frozen):
@@ -45,6 +67,7 @@ class Issue(Frozen):
     state: Literal["open", "closed"] = "open"
     labels: tuple[Label, ...] = ()
     comments: int = 0
+    updated_at: datetime | None = None
     pull_request: dict[str, Any] | None = None
     """Present if the issue is really a pull request."""
 
@@ -67,6 +90,10 @@ class IssueEvent(Frozen):
     actor: Author = GHOST
     label: Label | None = None
     created_at: datetime
+
+    def applies(self, label: str) -> bool:
+        name = self.label.name if self.label else ""
+        return self.event == "labeled" and name.casefold() == label.casefold()
 
 
 class Review(Frozen):

@@ -1,6 +1,7 @@
 """One repository, as the App may read and write it."""
 
 import base64
+from datetime import UTC, datetime
 from urllib.parse import quote
 
 from bot.domain import Role
@@ -76,10 +77,16 @@ class Repo:
     async def comments(self, number: int) -> list[Comment]:
         return await self.client.get_all(Comment, f"{self.path}/issues/{number}/comments")
 
+    async def open_issues(self, changed_since: datetime) -> list[Issue]:
+        since = f"{changed_since.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
+        listed = await self.client.get_all(Issue, f"{self.path}/issues", since=since)
+        return [issue for issue in listed if issue.pull_request is None]
+
+    async def events(self, number: int) -> list[IssueEvent]:
+        return await self.client.get_all(IssueEvent, f"{self.path}/issues/{number}/events")
+
     async def labellings(self, number: int, label: str) -> list[IssueEvent]:
-        events = await self.client.get_all(IssueEvent, f"{self.path}/issues/{number}/events")
-        labelled = (event for event in events if event.event == "labeled")
-        return [e for e in labelled if e.label and e.label.name.casefold() == label.casefold()]
+        return [event for event in await self.events(number) if event.applies(label)]
 
     async def react(self, number: int) -> None:
         path = f"{self.path}/issues/{number}/reactions"

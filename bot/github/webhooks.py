@@ -8,6 +8,15 @@ from bot.domain import Frozen
 from bot.github.models import Comment, Issue, Label, Repository, Review, ReviewComment, User
 
 CHECK_NAME = "Reprobot"
+HANDLED: dict[str, tuple[str | None, ...]] = {
+    "issues": ("opened", "labeled", "unlabeled", "closed"),
+    "issue_comment": ("created",),
+    "pull_request": ("closed", "synchronize"),
+    "pull_request_review": ("submitted",),
+    "pull_request_review_comment": ("created",),
+    "check_run": ("completed",),
+    "status": (None,),
+}
 
 
 class _Numbered(Frozen):
@@ -29,6 +38,8 @@ class IssuesEvent(_Delivery):
     name: Literal["issues"]
     issue: Issue
     label: Label | None = None
+    found_labelling: int | None = None
+    """Set if no delivery came. `issue` is then as it was found, not as it was labelled."""
 
     def concerns(self, label: str) -> bool:
         """An issue opened with labels also fires `labeled` for each, but not dependably."""
@@ -83,24 +94,20 @@ def parse_event(name: str, payload: dict[str, Any]) -> WebhookEvent | None:
 
 
 def _is_handled(name: str, payload: dict[str, Any]) -> bool:
+    if payload.get("action") not in HANDLED.get(name, ()):
+        return False
     match name, payload:
         case "issues", {"action": "opened", "issue": {"labels": []}}:
             return False
-        case "issues", {"action": "opened" | "labeled" | "unlabeled" | "closed"}:
+        case "issues" | "pull_request", _:
             return True
-        case "pull_request", {"action": "closed" | "synchronize"}:
-            return True
-        case "check_run", {"action": "completed", "check_run": {"name": check}}:
+        case "check_run", {"check_run": {"name": check}}:
             return bool(check != CHECK_NAME)
         case "status", {"state": "success" | "failure" | "error"}:
             return True
-        case _, {"sender": {"type": "Bot"}}:
+        case ("check_run" | "status", _) | (_, {"sender": {"type": "Bot"}}):
             return False
-        case "issue_comment" | "pull_request_review_comment", {"action": "created"}:
-            return True
-        case "pull_request_review", {"action": "submitted"}:
-            return True
-    return False
+    return True
 
 
 def subject(event: WebhookEvent) -> str:

@@ -54,6 +54,15 @@ def ci_not_released(cause: str) -> str:
     return explained("CI is still held. Say `/agent ci` to try again.", cause, 2_000)
 
 
+def edited_since_label(label: str) -> str:
+    return (
+        "Reprobot did not start: GitHub never told it of the label, and since then someone "
+        "without write access has edited the title or the text. Once a maintainer has read it "
+        f"again, they can say `/agent`, or remove the {within(250, code, label)} label and add it "
+        "again."
+    )
+
+
 def no_such_branch(name: str) -> str:
     return f"This repository has no branch named {within(250, code, name)}, so no run has started."
 

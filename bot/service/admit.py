@@ -7,11 +7,14 @@ import structlog
 
 from bot import report
 from bot.config import DEFAULT_LABEL, PATHS, label_in
+from bot.github.edits import outsider_edited
 from bot.github.models import Issue, IssueEvent
 from bot.github.repository import Repo
 from bot.github.task import freeze
 from bot.github.transport import survivable
 from bot.github.webhooks import IssuesEvent
+from bot.report import answers
+from bot.service.context import Context
 from bot.service.delivery import Delivery
 from bot.store import Run
 
@@ -21,6 +24,14 @@ log = structlog.get_logger()
 def run_id(repository_id: int, cause: str) -> str:
     """A run is keyed by what caused it, so nothing can cause two."""
     return hashlib.sha256(f"{repository_id}/{cause}".encode()).hexdigest()[:16]
+
+
+def cause_of(labelling: IssueEvent) -> str:
+    return f"label-{labelling.id}"
+
+
+async def has_run(context: Context, repo: Repo, labelling: IssueEvent) -> bool:
+    return bool(await context.store.runs.find(id=run_id(repo.id, cause_of(labelling))))
 
 
 async def on_labelled(delivery: Delivery, event: IssuesEvent) -> None:
@@ -39,7 +50,22 @@ async def on_labelled(delivery: Delivery, event: IssuesEvent) -> None:
     if not labelling or labelling.actor.login != event.sender.login:
         log.info("ignored: that labelling no longer stands")
         return
-    await start(delivery, event.issue, f"label-{labelling.id}", labelling.created_at, label)
+    if event.found_labelling is None or await _text_serves(delivery, event, labelling, label):
+        await start(delivery, event.issue, cause_of(labelling), labelling.created_at, label)
+
+
+async def _text_serves(
+    delivery: Delivery, event: IssuesEvent, labelling: IssueEvent, label: str
+) -> bool:
+    """With the payload lost, later text serves only if no outsider has had a hand in it."""
+    repo, number, cause = delivery.repo, event.issue.number, cause_of(labelling)
+    if labelling.id != event.found_labelling or await has_run(delivery.context, repo, labelling):
+        return False
+    if await outsider_edited(repo, number, labelling.created_at):
+        log.info("refused: an outsider has edited the issue since it was labelled")
+        await repo.comment_once(number, f"edited {cause}", answers.edited_since_label(label))
+        return False
+    return True
 
 
 async def start(
@@ -77,7 +103,7 @@ async def on_unlabelled(delivery: Delivery, event: IssuesEvent) -> None:
     if not runs:
         return
     standing = await _standing_labelling(delivery.repo, event.issue.number, runs[-1].label)
-    spared = (f"label-{standing.id}",) if standing else ()
+    spared = (cause_of(standing),) if standing else ()
     for run in runs:
         if run.answers != spared:
             await delivery.stop(run, f"{event.sender.login} removed the label.")
