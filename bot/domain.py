@@ -93,6 +93,8 @@ class Task(Frozen):
     """The issue that a pull request would close. A task from a file has none."""
     left_out: tuple[str, ...] = ()
     """What the model was not shown and why, one phrase each."""
+    too_large: str = ""
+    """Which limit the issue is past. Its text has then not been read."""
     revision: Revision | None = None
     notes: tuple[Note, ...] = ()
 

@@ -19,6 +19,7 @@ from bot.run import run_task
 from bot.run.branch import PREFIX, branch_for
 from bot.run.commits import Committer, commits_of
 from bot.run.outcome import failed
+from bot.run.prepare import check_size
 from bot.settings import Settings
 from bot.store import Journal
 from bot.text import printable
@@ -33,6 +34,7 @@ async def fix(repo: Path, issue: str, sandbox: str | None, *, yes: bool, as_json
     configure_logs(redact, logging.WARNING)
     task = await read_task(issue, settings)
     source = await local_source(settings, repo, "HEAD")
+    await check_size(source.mirror, source.base)
     mirror, remote = source.mirror, Remote(str(repo))
     if (clash := PREFIX.rstrip("/")) in await mirror.branches(remote, clash):
         raise UsageError(f"git cannot keep {PREFIX}… branches beside one named {clash}. Rename it.")

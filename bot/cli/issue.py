@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from bot import limits
 from bot.domain import Post, Task
 from bot.errors import UsageError
 from bot.github.visible import visible, visible_line
@@ -20,7 +21,9 @@ _ISSUE_PATH = re.compile(r"/([\w.-]+/[\w.-]+)/issues/(\d+)/?")
 async def read_task(given: str, settings: Settings) -> Task:
     if given.startswith(("https://", "http://")):
         return await _from_github(given, settings)
-    return task_from_text(decode(await asyncio.to_thread(_read, given)), given)
+    text = decode(await asyncio.to_thread(_read, given))
+    limits.check_text([text])
+    return task_from_text(text, given)
 
 
 def task_from_text(text: str, name: str) -> Task:

@@ -15,6 +15,7 @@ from bot.github.repository import Repo
 from bot.github.transport import survivable
 
 MOST_IMAGES = 10
+MOST_FETCHED = 20
 LARGEST_DOWNLOAD = 10 * 1024 * 1024
 LARGEST_SENT = 1_000_000
 LONGEST_SIDE = 2_000
@@ -25,22 +26,43 @@ _ASSET = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 log = structlog.get_logger()
 
 
-async def read_images(repo: Repo, resource: str, text: str) -> tuple[Image, ...]:
+class Album:
+    """The images of the posts that are read together, the earliest first."""
+
+    def __init__(self, repo: Repo) -> None:
+        self._repo = repo
+        self._found = self._tried = self._taken = 0
+
+    async def read(self, resource: str, text: str) -> tuple[Image, ...]:
+        links = await _links(self._repo, resource, text)
+        wanted = links[: min(MOST_IMAGES, MOST_FETCHED - self._tried)]
+        images = tuple(filter(None, [await _fetch(link) for link in wanted]))
+        self._found += len(links)
+        self._tried += len(wanted)
+        self._taken += len(images)
+        return images
+
+    @property
+    def left_out(self) -> tuple[str, ...]:
+        missed = self._found - self._taken
+        phrase = f"{missed} of {self._found} images, as too many, too large or unreadable"
+        return (phrase,) if missed else ()
+
+
+async def _links(repo: Repo, resource: str, text: str) -> list[str]:
     """Only those that `text` shows, so that one added by a later edit is not taken."""
     if "![" not in text and "<img" not in text.lower():
-        return ()
+        return []
     sources = _Sources()
     with survivable("look for images"):
         accept = "application/vnd.github.full+json"
         response = await repo.client.request("GET", f"{repo.path}/{resource}", accept=accept)
         sources.feed(response.json().get("body_html") or "")
-    links = [
+    return [
         link
         for link, original in sources.found.items()
         if is_githubs(link, repo.client.api_url) and _is_in(original, text)
     ]
-    images = [await _fetch(link) for link in links[:MOST_IMAGES]]
-    return tuple(filter(None, images))
 
 
 def is_githubs(link: str, api_url: str) -> bool:

@@ -58,6 +58,11 @@ class Installation(Frozen):
     created_at: datetime
     suspended_at: datetime | None = None
 
+    @property
+    def login(self) -> str:
+        """Empty for an enterprise, which owns no repositories."""
+        return str((self.account or {}).get("login", ""))
+
 
 class Issue(Frozen):
     number: int

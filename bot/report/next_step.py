@@ -7,6 +7,8 @@ from bot.report.wording import ENDINGS, TELL_MORE, WHAT_WOULD_HELP
 def next_step(outcome: Outcome, on_github: bool, pull_url: str | None) -> str:
     if outcome.kind == "answered" or (pull_url and outcome.kind in ("proved", "checked")):
         return ""
+    if outcome.reason and outcome.reason.code == "too_large":
+        return ""  # the reason says what to do, and trying again would not help
     if outcome.kind == "waiting":
         return f"**Next:** {_how_to_answer(outcome, on_github)}"
     steps = [

@@ -84,6 +84,7 @@ ENDINGS = {
         "The repository could not be copied into the sandbox.",
         f"If it happens again, ask {_OPERATOR} to check its sandbox.",
     ),
+    "too_large": Wording("This is past one of Reprobot's limits on size:"),
     "bad_change": Wording("The model's change could not be made into a commit."),
     "no_recipe": Wording(
         "Reprobot could not work out how to install this repository and run its tests.",

@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field, replace
 
+from bot import limits
 from bot.checks import Inspector, Toolkit
 from bot.checks.audit import with_audit
 from bot.config import Config, parse_config
@@ -54,6 +55,7 @@ async def prepared(
     """
     await journal.append(StageBegan(stage="prepare"))
     mirror, base, access = source.mirror, source.base, source.access
+    await check_size(mirror, base)
     if not config.has_recipe and (
         learned := trying or await journal.cache.get(_recipe_key(source))
     ):
@@ -96,6 +98,11 @@ async def prepared(
                 workspace, prover, Inspector(workspace, prover, toolkit, config.protected)
             )
             return
+
+
+async def check_size(mirror: Mirror, commit: str) -> None:
+    listed = await mirror.git("ls-tree", "-r", "--format=%(objectsize)", "--end-of-options", commit)
+    limits.check_tree([int(size) for size in listed.text.split() if size.isdigit()])
 
 
 async def remember_recipe(source: Source, journal: Journal, config: str) -> None:

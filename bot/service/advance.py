@@ -9,6 +9,7 @@ from bot.domain import Ending, Outcome, Reason
 from bot.errors import ReprobotError
 from bot.events import Began, CommandRan, Ended, Event, Heard, Replied, StageBegan, WorkSaved
 from bot.github.pulls import Pulls
+from bot.limits import TooLarge, check_repository
 from bot.run import Source, run_task
 from bot.run.outcome import conclude, failed, reason_for
 from bot.service import notes
@@ -60,6 +61,8 @@ async def _run_and_publish(job: Job) -> tuple[Outcome, str | None]:
     if job.journal.last(Began):  # a worker may have died with it
         await job.means.provider.kill_all({"run": job.run.id})
     await job.require_no_stop()
+    if job.task.too_large:
+        raise TooLarge(job.task.too_large)
     source, into = await _fetch(job)
     outcome = _already_reached(job.journal)
     if not outcome:
@@ -87,7 +90,9 @@ async def _fetch(job: Job) -> tuple[Source, str]:
     """Once a run has work, it keeps to the commits that it started from."""
     repo, run = job.repo, job.run
     mirror, remote = await job.context.mirror_of(repo), await repo.remote()
-    default = (await repo.details()).default_branch
+    details = await repo.details()
+    check_repository(details.size * 1024)
+    default = details.default_branch
     into = (await Pulls(repo).get(run.pull)).base.ref if run.pull else run.into or default
     trusted = await mirror.fetch(remote, f"refs/heads/{default}")
     base = trusted if into == default else await mirror.fetch(remote, f"refs/heads/{into}")

@@ -8,7 +8,7 @@ from standins.github.state.repo import Repo
 RESOURCES = """archive assignees branches collaborators comments commits compare contents
 contributors deployments downloads events forks hooks issues keys labels languages merges
 milestones notifications pulls releases stargazers statuses subscribers subscription tags teams"""
-COUNTS = "forks forks_count network_count size stargazers_count subscribers_count watchers"
+COUNTS = "forks forks_count network_count stargazers_count subscribers_count watchers"
 OFF = "archived disabled has_discussions has_pages has_projects has_wiki"
 
 
@@ -44,6 +44,7 @@ def repository(repo: Repo) -> Json:
         "html_url": repo.html_url,
         "owner": user_or_ghost(repo.world, repo.owner),
         "default_branch": repo.default_branch,
+        "size": repo.kilobytes,
         "visibility": "private" if repo.private else "public",
         "fork": repo.parent is not None,
         "has_issues": True,

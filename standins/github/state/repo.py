@@ -31,6 +31,7 @@ class Repo:
     private: bool
     parent: Repo | None = None
 
+    kilobytes: int = 0  # the size that the API reports, which GitHub works out only now and then
     allow_drafts: bool = True
     require_signatures: bool = False
     protected: set[str] = field(default_factory=set)  # branches that the App may not push to

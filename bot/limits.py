@@ -1,0 +1,59 @@
+"""How large an issue and a repository may be. docs/limits.md lists these with all the others."""
+
+from collections.abc import Sequence
+
+from bot.errors import UsageError
+
+MOST_COMMENTS = 500
+LONGEST_TASK = 400_000
+"""In characters. A model with a window of 200,000 tokens can read that, and still has room."""
+MOST_FILES = 500_000
+LARGEST_TREE = 4_000_000_000
+LARGEST_REPOSITORY = 10_000_000_000
+
+_SUM_UP = "Open a new issue that sums up the problem."
+_BY_HAND = "Reprobot cannot work on a repository this large."
+
+
+class TooLarge(UsageError):
+    code = "too_large"
+
+
+def check_comments(count: int) -> None:
+    if count > MOST_COMMENTS:
+        raise TooLarge(f"The issue has {count:,} comments; the limit is {MOST_COMMENTS}. {_SUM_UP}")
+
+
+def check_text(texts: Sequence[str]) -> None:
+    if (length := sum(map(len, texts))) > LONGEST_TASK:
+        raise TooLarge(
+            f"The issue has {length:,} characters, counting any comments; "
+            f"the limit is {LONGEST_TASK:,}. {_SUM_UP}"
+        )
+
+
+def check_repository(size: int) -> None:
+    """With its history, as it would be fetched."""
+    if size > LARGEST_REPOSITORY:
+        raise TooLarge(
+            f"The repository takes {_gb(size)} with its history; "
+            f"the limit is {_gb(LARGEST_REPOSITORY)}. {_BY_HAND}"
+        )
+
+
+def check_tree(sizes: Sequence[int]) -> None:
+    """The size of each file in one commit."""
+    if len(sizes) > MOST_FILES:
+        raise TooLarge(
+            f"The repository has {len(sizes):,} files; the limit is {MOST_FILES:,}. {_BY_HAND}"
+        )
+    if (size := sum(sizes)) > LARGEST_TREE:
+        raise TooLarge(
+            f"The repository's files take {_gb(size)}; the limit is {_gb(LARGEST_TREE)}. "
+            "Move the largest out of it, or into Git LFS."
+        )
+
+
+def _gb(size: int) -> str:
+    """Rounded up, so that what is past a limit never reads as equal to it."""
+    return f"{-(-size // 10**8) / 10:g} GB"
