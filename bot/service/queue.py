@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from datetime import UTC, datetime
 from typing import Any, TypeVar
 
@@ -24,6 +24,7 @@ RUNS = "runs"
 INBOXES = "inboxes"
 AT_ONCE = 8
 WIND_DOWN_SECONDS = 10
+GIVE_WAY_SECONDS = 5
 
 # DBOS's default is a hash of the code, which would strand every run in progress at an upgrade.
 APPLICATION_VERSION = "1"
@@ -37,6 +38,9 @@ class Queue:
         self._database_url = database_url
         # SQLite is far slower when writers compete.
         self._writers = asyncio.Semaphore(4 if context.database.is_shared else 1)
+        self._arriving = 0
+        self._calm = asyncio.Event()
+        self._calm.set()
         self._at_work: set[asyncio.Future[object]] = set()
         self._leaving = False
 
@@ -127,6 +131,12 @@ class Queue:
             for name in (DELIVERIES, INBOXES, RUNS):
                 DBOS.wake_queue(name)
 
+    async def holders(self) -> set[str]:
+        """The workers, alive or not, that have begun something and not finished it."""
+        options = {"load_input": False, "load_output": False}
+        found = await DBOS.list_workflows_async(status="PENDING", **options)  # type: ignore[arg-type]
+        return {each.executor_id for each in found if each.executor_id}
+
     async def count(self, status: str) -> dict[str, int]:
         """How many are ENQUEUED, or PENDING, in each queue."""
         found = await DBOS.list_workflows_async(status=status, load_input=False, load_output=False)
@@ -150,15 +160,30 @@ class Queue:
     async def accept(self, delivery_id: str, event: WebhookEvent) -> None:
         """Once this returns the delivery is on disk. One that is sent again is stored once."""
         stored = self._context.redact(event.model_dump_json())
-        async with self._writers:
+        async with self._turn_to_store():
             with (
                 SetWorkflowID(f"delivery-{delivery_id}"),
                 SetEnqueueOptions(queue_partition_key=subject(event)),
             ):
                 await DBOS.enqueue_workflow_async(DELIVERIES, self._delivery, delivery_id, stored)
-        DBOS.wake_queue(DELIVERIES)
+
+    @asynccontextmanager
+    async def _turn_to_store(self) -> AsyncIterator[None]:
+        """GitHub waits for a delivery to be stored, so in a burst that goes before handling it."""
+        self._arriving += 1
+        self._calm.clear()
+        try:
+            async with self._writers:
+                yield
+        finally:
+            self._arriving -= 1
+            if not self._arriving:
+                self._calm.set()
+                DBOS.wake_queue(DELIVERIES)
 
     async def _receive(self, delivery_id: str, stored: str) -> str | None:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._calm.wait(), GIVE_WAY_SECONDS)
         event = EVENTS.validate_json(stored)
         with bound_contextvars(delivery=delivery_id):
             issue = await self._do(lambda _: receive(self._context, delivery_id, event))
@@ -184,6 +209,8 @@ class Queue:
         if not now.finished and now.stint == run.stint:  # or it would block its issue for ever
             await runs.change(run, finished=True, finished_at=datetime.now(UTC), outcome="failed")
             await self._context.ledger.add({("runs", "failed"): 1, ("errors", "gave_up"): 1})
+        if now.stint == run.stint:  # a dead worker's last sandbox may start after its adoption
+            await self._context.means_for(run.repository).provider.kill_all({"run": run.id})
         return f"{run.repository_id}/{run.issue}", run.delivery
 
     async def _do(self, work: Callable[[bool], Awaitable[T]]) -> T | None:

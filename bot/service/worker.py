@@ -104,8 +104,12 @@ class Worker:
         since = self._heard_since
         may_judge = since is not None and time.monotonic() - since > self._timeout / 2
         local = self._dead_neighbours()
-        if dead := await self._roster.dead(self._timeout if may_judge else None, local):
-            await self.queue.adopt(dead)
+        dead = await self._roster.dead(self._timeout if may_judge else None, local)
+        # One that only seemed dead can take more work after it has been struck off. The holders
+        # are read first, so that one that has only just joined is not mistaken for such.
+        if gone := await self.queue.holders() - set(await self._roster.alive()):
+            await self.queue.adopt(gone)
+        if dead:
             await self._roster.remove(dead)
         for name in local:
             (self._neighbours / name).unlink(missing_ok=True)

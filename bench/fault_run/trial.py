@@ -1,0 +1,230 @@
+"""Labelling issues while things go wrong, until every one has its answer."""
+
+import random
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import standins.claude
+import standins.e2b
+import standins.github
+from bench.fault_run import project
+from bench.fault_run.fleet import Fleet
+from bot.github.manifest import read_manifest
+from standins import rig
+from standins.github import Issue
+from standins.postgres import Postgres
+
+RUNS_PER_WORKER = 3
+CATCH_UP_SECONDS = 5
+STALLED_SECONDS = 120
+AIM_SECONDS = 3
+MOMENTS = ("any time", "a model call", "/pulls", "/comments", "/git-receive-pack")
+
+
+@dataclass(frozen=True)
+class Size:
+    runs: int
+    workers: int
+    installations: int
+    kills: int
+    lost_sandboxes: int
+    restarts: int
+    worker_timeout: float = 10
+
+
+def is_answered(issue: Issue) -> bool:
+    """It has a comment that is neither the progress of a run nor its place in the queue."""
+    return any(not comment.body.startswith("### ⏳") for comment in issue.comments)
+
+
+class Trial:
+    def __init__(
+        self,
+        stack: ExitStack,
+        folder: Path,
+        size: Size,
+        seed: int,
+        postgres: Postgres | None,
+        sandbox: str,
+    ) -> None:
+        self.size, self._seed, self._postgres = size, seed, postgres
+        self._chance, self._balancer = random.Random(seed), random.Random(seed)
+        self.model = project.Model(seed)
+        self.issues: list[Issue] = []
+        self.done: Counter[str] = Counter()
+        manifest = read_manifest()
+        self.github = stack.enter_context(
+            standins.github.serve(
+                folder / "github",
+                permissions=manifest["default_permissions"],
+                events=manifest["default_events"],
+            )
+        )
+        self.repos = [
+            self.github.create_repo(f"account{number}/sums", project.FILES)
+            for number in range(size.installations)
+        ]
+        for repo in self.repos:
+            repo.grant("maintainer", "write")
+        self.claude = stack.enter_context(standins.claude.serve(self.model))
+        settings = {
+            **rig.claude_settings(self.claude),
+            **rig.github_settings(self.github, folder),
+            "REPROBOT_SANDBOX": sandbox,
+            "REPROBOT_ALLOWED_ACCOUNTS": ",".join(repo.owner for repo in self.repos),
+            "REPROBOT_MAX_RUNS": str(RUNS_PER_WORKER),
+            "REPROBOT_WORKER_TIMEOUT": str(size.worker_timeout),
+            "REPROBOT_CATCH_UP_SECONDS": str(CATCH_UP_SECONDS),
+        }
+        self.cloud = None
+        if sandbox == "e2b":
+            self.cloud = stack.enter_context(standins.e2b.serve(folder / "e2b"))
+            settings |= dict.fromkeys(("E2B_API_URL", "E2B_SANDBOX_URL"), self.cloud.url)
+            settings["E2B_API_KEY"] = self.cloud.api_key
+        if postgres:
+            settings["REPROBOT_DATABASE_URL"] = postgres.new_database()
+        self.fleet = Fleet(folder, size.workers, settings)
+        stack.callback(self.fleet.close)
+        self.database_url = settings.get(
+            "REPROBOT_DATABASE_URL", f"sqlite:///{self.fleet.machines[0].data}/reprobot.db"
+        )
+
+    def play(self) -> None:
+        """Gives up, leaving the rest to be counted as lost, if nothing moves for too long."""
+        self.fleet.wait_until_up()
+        troubles = self._upset_github()
+        for progress, fault in self._schedule():
+            if not self._until(lambda p=progress: self._progress() > p):
+                break
+            fault()
+        if self._until(lambda: self._answered() == self.size.runs):
+            # A duplicate may yet come, from a queue or from catching up.
+            self._until(self.fleet.is_idle, pause=0.5)
+            time.sleep(CATCH_UP_SECONDS)
+            self._until(self.fleet.is_idle, pause=0.5)
+        self.done += {name: fault.hits for name, fault in troubles.items()}
+        self.done += {"model 429 or 5xx": self.model.refusals, "exits": self.fleet.exits}
+        sent = [each for each in self.github.webhooks.deliveries if not each.redelivery]
+        self.done["webhooks duplicated"] = len(sent) - len({each.guid for each in sent})
+        self.done["webhooks undelivered"] = sum(not each.status for each in sent)
+
+    def label(self) -> None:
+        case = len(self.issues)
+        repo = self.repos[case % len(self.repos)]
+        self.issues.append(repo.open_issue("maintainer", project.title(case), project.BODY))
+        self.issues[-1].label("agent", by="maintainer")
+
+    def _upset_github(self) -> dict[str, standins.github.faults.Fault]:
+        faults, webhooks = self.github.faults, self.github.webhooks
+        faults.seed(self._seed)
+        webhooks.seed(self._seed)
+        webhooks.drop("issues.labeled")  # so that the smallest trial has one too
+        webhooks.drop(times=None, chance=0.1)
+        webhooks.duplicate(times=None, chance=0.3)
+        webhooks.reorder(times=None, chance=0.3)
+        always = {"times": None}
+        troubles = {
+            "GitHub 502 after a write": faults.fail(
+                "P*", "/repos/*", 502, after_write=True, chance=0.15, **always
+            ),
+            "GitHub 502 after a push": faults.fail(
+                "POST", "*/git-receive-pack", 502, after_write=True, chance=0.1, **always
+            ),
+            "GitHub 500": faults.fail("*", "*", 500, chance=0.01, **always),
+            "GitHub 503": faults.fail("*", "*", 503, chance=0.01, **always),
+            "GitHub 429": faults.secondary_limit(
+                "*", "/repos/*", status=429, retry_after=1, chance=0.01, **always
+            ),
+        }
+        # Time for a kill to fall between a write and its answer.
+        faults.delay("POST", "/repos/*", 0.2, after_write=True, **always)
+        return troubles
+
+    def _schedule(self) -> list[tuple[int, Callable[[], None]]]:
+        """By how far the work has come, so that a slower machine does not get more faults."""
+        size = self.size
+        faults = [self._kill] * size.kills + [self._lose_a_sandbox] * size.lost_sandboxes
+        faults += [self._restart_the_database] * size.restarts
+        self._chance.shuffle(faults)
+        points = sorted(self._chance.randrange(size.runs * project.TURNS) for _ in faults)
+        return list(zip(points, faults, strict=True))
+
+    def _kill(self) -> None:
+        moment, delay = self._chance.choice(MOMENTS), self._chance.random()
+        with_disk = self._chance.random() < 0.5 and bool(self._postgres)
+        calls, requests = len(self.model.calls), len(self.github.requests)
+
+        def has_come() -> bool:
+            if moment == "a model call":
+                return len(self.model.calls) > calls
+            posts = (r for r in self.github.requests[requests:] if r.method == "POST")
+            return any(request.path.endswith(moment) for request in posts)
+
+        self._until(has_come, seconds=delay if moment == "any time" else AIM_SECONDS)
+        time.sleep(delay / 5)
+        busy = [machine for machine in self.fleet.machines if machine.in_flight]
+        self.fleet.kill(self._balancer.choice(busy or self.fleet.machines), with_disk=with_disk)
+        self.done["kills"] += 1
+
+    def _lose_a_sandbox(self) -> None:
+        def lose() -> bool:
+            if not self.cloud:
+                return self.fleet.lose_a_sandbox(self._balancer)
+            ours = [vm for vm in self.cloud.running if "run" in self.cloud.vms[vm].body["metadata"]]
+            if ours:
+                self.cloud.lose(self._balancer.choice(ours))
+            return bool(ours)
+
+        time.sleep(self._chance.random())
+        self.done["lost sandboxes"] += self._until(lose, seconds=30, pause=0.1)
+
+    def _restart_the_database(self) -> None:
+        assert self._postgres
+        time.sleep(self._chance.random())
+        self._postgres.crash()
+        self._until(lambda: False, seconds=2 * self._chance.random())
+        self._postgres.start()
+        self.done["database restarts"] += 1
+
+    def _progress(self) -> int:
+        calls = len({(call.case, call.turn) for call in self.model.calls})
+        return max(calls, self._answered() * project.TURNS)  # a run may fail without a call
+
+    def _answered(self) -> int:
+        return sum(map(is_answered, self.issues))
+
+    def _until(
+        self, is_over: Callable[[], bool], *, seconds: float | None = None, pause: float = 0.05
+    ) -> bool:
+        """Keeps the processes up and the queue full. With no `seconds`, until the work stalls."""
+        since, answered = time.monotonic(), self._answered()
+        while time.monotonic() - since < (STALLED_SECONDS if seconds is None else seconds):
+            self.fleet.restart_exited()
+            if address := self.fleet.address(self._balancer):
+                self.github.webhook_url = f"{address}/webhook"
+            now = self._answered()
+            if now > answered and seconds is None:
+                since, answered = time.monotonic(), now
+            while len(self.issues) < min(
+                now + 2 * RUNS_PER_WORKER * self.size.workers, self.size.runs
+            ):
+                self.label()
+            if is_over():
+                return True
+            time.sleep(pause)
+        return False
+
+
+@contextmanager
+def played(
+    folder: Path, size: Size, seed: int, postgres: Postgres | None, sandbox: str
+) -> Iterator[Trial]:
+    """The processes are still running, so that nothing has been tidied by their exit."""
+    with ExitStack() as stack:
+        trial = Trial(stack, folder, size, seed, postgres, sandbox)
+        trial.play()
+        yield trial

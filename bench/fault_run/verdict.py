@@ -1,0 +1,90 @@
+"""What a trial left behind on GitHub, in the database and in the model's record of calls."""
+
+import asyncio
+import re
+from collections import Counter
+from contextlib import closing
+from dataclasses import dataclass, field
+
+from bench.fault_run.project import case_in
+from bench.fault_run.trial import Trial, is_answered
+from bot.events import Replied
+from bot.redaction import Redactor
+from bot.store import Database, Journal, Run, Shelves
+from standins.github import Issue, Pull
+
+LOST = "lost runs"
+DUPLICATE_PULLS = "duplicate runs or pull requests"
+DUPLICATE_COMMENTS = "duplicate comments"
+SANDBOXES_LEFT = "sandboxes left"
+UNANSWERED = "runs without a closing comment"
+TOO_MANY_REPEATS = "repeated model calls beyond one per kill of that run"
+PAID_TWICE = "repeats of a call whose reply was in the journal"
+CHECKS = (
+    *(LOST, DUPLICATE_PULLS, DUPLICATE_COMMENTS, SANDBOXES_LEFT),
+    *(UNANSWERED, TOO_MANY_REPEATS, PAID_TWICE),
+)
+
+
+@dataclass
+class Verdict:
+    misses: list[tuple[str, str]] = field(default_factory=list)
+    """Each check that failed, and where."""
+    repeats: int = 0
+    interrupted: int = 0
+    """The sum, over the deaths of processes, of the runs that each had in flight."""
+
+    def note(self, check: str, where: str, times: int = 1) -> None:
+        self.misses += [(check, where)] * times
+
+    @property
+    def counts(self) -> Counter[str]:
+        return Counter(check for check, _ in self.misses)
+
+
+def judge(trial: Trial) -> Verdict:
+    deaths = Counter(run for machine in trial.fleet.dead for run in machine.in_flight)
+    verdict = Verdict(interrupted=deaths.total())
+    stored = asyncio.run(_read(trial.database_url))
+    verdict.note(LOST, "never labelled, as the rest stalled", trial.size.runs - len(trial.issues))
+    for case, issue in enumerate(trial.issues):
+        runs = [run for run in stored if case_in(run.title) == case]
+        pulls = [pull for pull in issue.repo.pulls if case_in(pull.title) == case]
+        where = f"case {case}: {[(run.id, run.state, run.reason) for run in runs]}"
+        _judge_github(verdict, where, issue, runs, pulls)
+
+        calls = [call for call in trial.model.calls if call.case == case]
+        repeats = len(calls) - len({call.turn for call in calls})
+        verdict.repeats += repeats
+        verdict.note(TOO_MANY_REPEATS, where, repeats - sum(deaths[run.id] for run in runs))
+        replies = sorted(at for run in runs for at in stored[run])
+        late = sum(call.turn < len(replies) and call.at > replies[call.turn] for call in calls)
+        verdict.note(PAID_TWICE, where, late)
+    fleet = trial.fleet
+    for left in trial.cloud.running if trial.cloud else [*fleet.sandboxes(), *fleet.folders_left()]:
+        verdict.note(SANDBOXES_LEFT, str(left))
+    return verdict
+
+
+def _judge_github(
+    verdict: Verdict, where: str, issue: Issue, runs: list[Run], pulls: list[Pull]
+) -> None:
+    if not (pulls and any(run.state == "proved" for run in runs)):
+        verdict.note(LOST, where)
+    verdict.note(DUPLICATE_PULLS, where, max(len(runs), len(pulls)) - 1)
+    on_pulls = [comment.body for pull in pulls for comment in pull.comments]
+    verdict.note(DUPLICATE_COMMENTS, where, len(issue.comments) - 1)
+    verdict.note(DUPLICATE_COMMENTS, where, len(on_pulls) - len(set(on_pulls)))
+    said = "\n".join(comment.body for comment in issue.comments)
+    if not is_answered(issue) or (pulls and not re.search(rf"/pull/{pulls[0].number}\b", said)):
+        verdict.note(UNANSWERED, where)
+
+
+async def _read(url: str) -> dict[Run, list[float]]:
+    """Every run, with the times of the replies in its journal."""
+    found = {}
+    with closing(Database(url)) as database:
+        for run in await Shelves(database).runs.find():
+            journal = await Journal.open(database, run.id, Redactor(()))
+            found[run] = [reply.at.timestamp() for reply in journal.all(Replied) if reply.content]
+    return found

@@ -1,0 +1,84 @@
+"""Runs under seeded faults: none may be lost, done twice or left without an answer.
+
+Real `reprobot serve` processes, each with its own data folder, fix a two-file shell project with a
+scripted model, so only the harness is on trial. Meanwhile they get kill -9 (on PostgreSQL half lose
+their disk too), sandboxes are killed, PostgreSQL is crashed, webhooks are dropped, duplicated and
+reordered, and GitHub and the model answer 429 and 5xx, GitHub also after a write took effect.
+The seed fixes the faults' order and odds, but not the instruction at which one lands.
+
+A run is lost unless it ends proved, with a pull request. A model call is repeated if the same turn
+of the same issue was accepted before; each run may have one for each death of a process that had
+it in flight, and none once that turn's reply is in its journal.
+"""
+
+import argparse
+import json
+import sys
+import tempfile
+import time
+from contextlib import nullcontext
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+
+from bench.fault_run.trial import Size, played
+from bench.fault_run.verdict import CHECKS, judge
+from standins import postgres
+
+
+def measure(runs: int, shared: bool, options: argparse.Namespace) -> bool:
+    faults = max(runs // options.runs_per_kill, 1)
+    size = Size(
+        runs,
+        workers=options.workers if shared else 1,
+        installations=min(options.installations, runs),
+        kills=faults,
+        lost_sandboxes=faults,
+        restarts=max(runs // 60, 1) if shared else 0,
+    )
+    where = f"{size.workers} PostgreSQL workers" if shared else "SQLite"
+    began = time.monotonic()
+    with (
+        tempfile.TemporaryDirectory(prefix="reprobot-faults-") as folder,
+        postgres.serve() if shared else nullcontext() as server,
+        played(Path(folder).resolve(), size, options.seed, server, options.sandbox) as trial,
+    ):
+        verdict = judge(trial)
+        if options.logs:
+            options.logs.mkdir(parents=True, exist_ok=True)
+            for number, machine in enumerate([*trial.fleet.dead, *trial.fleet.machines]):
+                file = options.logs / f"{'postgresql' if shared else 'sqlite'}-{number}.jsonl"
+                file.write_text("".join(f"{json.dumps(line)}\n" for line in machine.log))
+    name = f"{runs} runs on {where}"
+    for check in CHECKS:
+        print(f"| {name}: {check} | 0 | {verdict.counts[check]} |")
+    print(
+        f"| {name}: repeated model calls | ≤ {verdict.interrupted}, the runs in flight at "
+        f"{len(trial.fleet.dead)} deaths | {verdict.repeats} |",
+        flush=True,
+    )
+    done = ", ".join(f"{fault}: {times}" for fault, times in trial.done.items())
+    print(f"{name}, seed {options.seed}, {time.monotonic() - began:.0f} s. {done}", file=sys.stderr)
+    for check, place in verdict.misses:
+        print(f"{check}: {place}", file=sys.stderr)
+    return not verdict.misses
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("--postgresql", type=int, default=200, metavar="RUNS")
+    parser.add_argument("--sqlite", type=int, default=50, metavar="RUNS")
+    parser.add_argument("--workers", type=int, default=3)
+    parser.add_argument("--installations", type=int, default=10)
+    parser.add_argument("--runs-per-kill", type=int, default=10)
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--sandbox", choices=["unconfined", "e2b"], default="unconfined")
+    parser.add_argument("--logs", type=Path, help="a folder in which to keep the processes' logs")
+    options = parser.parse_args()
+    trials = [(options.postgresql, True), (options.sqlite, False)]
+    held = [measure(runs, shared, options) for runs, shared in trials if runs]
+    return 0 if all(held) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
