@@ -1,8 +1,8 @@
 """Being the App: who we are, and tokens for the repositories where we are installed."""
 
-import asyncio
 import re
-from datetime import UTC, datetime, timedelta
+from collections import defaultdict
+from functools import partial
 from typing import Any
 from urllib.parse import quote, urlsplit
 
@@ -13,45 +13,19 @@ from bot.errors import UsageError
 from bot.github.client import Client
 from bot.github.deliveries import Deliveries
 from bot.github.models import Installation, Repository, User
+from bot.github.pace import Pace
 from bot.github.repository import Repo
-from bot.github.transport import GitHubError, Transport
+from bot.github.tokens import Token, Tokens, mint
+from bot.github.transport import GitHubError, NoAccess, Transport
 from bot.settings import Settings
 from bot.workspace import Remote
 
-RENEW_BEFORE = timedelta(minutes=10)
 READ_ONLY: dict[str, Any] = {"permissions": {"contents": "read", "issues": "read"}}
-
-
-class _Token(Frozen):
-    token: str
-    expires_at: datetime
 
 
 class _Registration(Frozen):
     slug: str
     owner: dict[str, Any]
-
-
-class _Tokens:
-    """Each token opens one repository only, or else can only read."""
-
-    def __init__(self, app: Client, installation: int, repository: int | None) -> None:
-        self._app = app
-        self._path = f"/app/installations/{installation}/access_tokens"
-        self._scope = {"repository_ids": [repository]} if repository else READ_ONLY
-        self._current: _Token | None = None
-        self._minting = asyncio.Lock()
-
-    async def token(self) -> str:
-        async with self._minting:
-            if not self._current or self._current.expires_at < datetime.now(UTC) + RENEW_BEFORE:
-                response = await self._app.request("POST", self._path, json=self._scope)
-                self._current = _Token.model_validate(response.json())
-            return self._current.token
-
-    def forget(self) -> bool:
-        self._current = None
-        return True
 
 
 class App:
@@ -68,7 +42,9 @@ class App:
             settings.github_api_url, settings.github_api_version, (str(settings.app_id), key)
         )
         self._client = Client(self._transport)
-        self._tokens: dict[tuple[int, int | None], _Tokens] = {}
+        self._tokens: dict[tuple[int, int | None], Tokens] = {}
+        self.paces: dict[int, Pace] = defaultdict(lambda: Pace(settings.write_interval))
+        self._allowed = settings.allowed_accounts.replace(",", " ").split()
         self.deliveries = Deliveries(self._client)
         self._me: User | None = None
         self._owner = ""
@@ -80,6 +56,11 @@ class App:
             self._owner = owner.get("login") or owner.get("slug", "")
         return self._owner
 
+    async def serves(self, account: str) -> bool:
+        """Whether it is one for which the operator is willing to pay."""
+        listed = self._allowed or [await self.owner()]
+        return bool({each.lstrip("@").casefold() for each in listed} & {"*", account.casefold()})
+
     async def installations(self) -> list[Installation]:
         return await self._client.get_all(Installation, "/app/installations")
 
@@ -89,16 +70,44 @@ class App:
 
     async def repo(self, installation: int, repository: Repository, *, write: bool = True) -> Repo:
         """All that are only read share one token."""
-        client, tokens = self._client_for(installation, repository.id if write else None)
+        client, tokens = self._client_for(installation, repository if write else None)
         if self._me is None:
             slug = (await self._client.get(_Registration, "/app")).slug
             self._me = await client.get(User, f"/users/{quote(f'{slug}[bot]')}")
         return Repo(client, tokens, repository, self._me)
 
-    def _client_for(self, installation: int, repository: int | None) -> tuple[Client, _Tokens]:
-        key = (installation, repository)
-        tokens = self._tokens.setdefault(key, _Tokens(self._client, *key))
-        return Client(self._transport, tokens), tokens
+    async def require_access(self, installation: int, repository: Repository) -> None:
+        """Raises NoAccess."""
+        await self._mint(installation, repository)
+
+    def _client_for(self, installation: int, only: Repository | None) -> tuple[Client, Tokens]:
+        key = (installation, only.id if only else None)
+        tokens = self._tokens.setdefault(key, Tokens(partial(self._mint, installation, only)))
+        return Client(self._transport, tokens, self.paces[installation]), tokens
+
+    async def _mint(self, installation: int, only: Repository | None) -> Token:
+        """Each token opens one repository only, or else can only read."""
+        if only is None:
+            return await mint(self._client, installation, READ_ONLY)
+        scope = {"repository_ids": [only.id]}
+        try:
+            return await mint(self._client, installation, scope)
+        except NoAccess:
+            now = await self._installation_of(only)
+            if now is None or now == installation:
+                raise
+            return await mint(self._client, now, scope)
+
+    async def _installation_of(self, repository: Repository) -> int | None:
+        """It changes when the repository is transferred, or the App is installed anew."""
+        try:
+            path = f"/repos/{repository.full_name}/installation"
+            found = await self._client.get(Installation, path)
+        except GitHubError as error:
+            if error.may_pass:
+                raise
+            return None
+        return found.id if await self.serves(found.login) else None
 
     async def readable(self, installation: int, asker: Repo, url: str) -> Remote | None:
         """How to fetch a repository that `asker` names, if it is on this GitHub.
@@ -117,13 +126,12 @@ class App:
             return Remote(address)
         scope = {"repositories": [name], "permissions": {"contents": "read"}}
         try:
-            path = f"/app/installations/{installation}/access_tokens"
-            minted = await self._client.request("POST", path, json=scope)
+            minted = await mint(self._client, installation, scope)
         except GitHubError as error:
             if error.status != 422:
                 raise
             return Remote(address)
-        return Remote(address, _Token.model_validate(minted.json()).token)
+        return Remote(address, minted.token)
 
 
 def locate(url: str, beside: str) -> tuple[str, str] | None:

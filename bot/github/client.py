@@ -9,7 +9,8 @@ import structlog
 from pydantic import BaseModel
 
 from bot.github.models import storable
-from bot.github.transport import GitHubError, Transport
+from bot.github.pace import Pace
+from bot.github.transport import GitHubError, Transport, limit_wait
 
 T = TypeVar("T")
 M = TypeVar("M", bound=BaseModel)
@@ -29,17 +30,23 @@ class Credentials(Protocol):
 
 class Client:
     def __init__(
-        self, transport: Transport, credentials: Credentials | None = None, *, patient: bool = True
+        self,
+        transport: Transport,
+        credentials: Credentials | None = None,
+        pace: Pace | None = None,
+        *,
+        patient: bool = True,
     ) -> None:
         """A client that is not `patient` has a person waiting, and fails at once."""
         self._pauses = PAUSES if patient else ()
         self._transport = transport
         self.api_url = transport.api_url
         self._credentials = credentials
+        self.pace = pace or Pace()
 
     async def request(self, method: str, path: str, **options: Any) -> httpx.Response:
         """For a read, or a write that does no harm when repeated."""
-        return await self._persist(lambda: self._send(method, path, **options))
+        return await self._persist(lambda: self._send(method, path, method != "GET", **options))
 
     async def get(self, model: type[M], path: str, **params: str | int) -> M:
         response = await self.request("GET", path, params=params)
@@ -66,11 +73,19 @@ class Client:
             query = dict(httpx.URL(response.links["next"]["url"]).params)
 
     async def graphql(self, query: str, **variables: Any) -> Any:
-        body = {"query": query, "variables": variables}
-        reply = (await self.request("POST", self._transport.graphql_url, json=body)).json()
-        if errors := reply.get("errors"):
-            raise GitHubError(f"GitHub refused a GraphQL request: {errors[0].get('message')}", 200)
-        return reply["data"]
+        url, body = self._transport.graphql_url, {"query": query, "variables": variables}
+
+        async def attempt() -> Any:
+            response = await self._send("POST", url, query.startswith("mutation"), json=body)
+            if errors := response.json().get("errors"):
+                said = str(errors[0].get("message"))
+                # GraphQL has an hourly limit of its own, so this one holds back nothing else.
+                is_limit = str(errors[0].get("type")).startswith("RATE_LIMIT")
+                wait = limit_wait(response, said) if is_limit else None
+                raise GitHubError(f"GitHub refused a GraphQL request: {said}", 200, wait)
+            return response.json()["data"]
+
+        return await self._persist(attempt)
 
     async def create(
         self, model: type[M], path: str, json: Any, *, find: Callable[[], Awaitable[M | None]]
@@ -80,13 +95,19 @@ class Client:
         async def attempt() -> M:
             if found := await find():
                 return found
-            return model.model_validate((await self._send("POST", path, json=json)).json())
+            return model.model_validate((await self._send("POST", path, True, json=json)).json())
 
         return await self._persist(attempt)
 
-    async def _send(self, method: str, path: str, **options: Any) -> httpx.Response:
+    async def _send(self, method: str, path: str, writes: bool, **options: Any) -> httpx.Response:
+        await self.pace.wait(to_write=writes)
         token = await self._credentials.token() if self._credentials else None
-        return await self._transport.send(method, path, token, **options)
+        try:
+            return await self._transport.send(method, path, token, **options)
+        except GitHubError as error:
+            if error.wait is not None:
+                self.pace.hold(min(error.wait, LONGEST_WAIT))
+            raise
 
     async def _persist(self, attempt: Callable[[], Awaitable[T]]) -> T:
         for pause in self._pauses:

@@ -20,15 +20,35 @@ class Repo:
         self.client = client
         self._credentials = credentials
         self.owner, _, self.name = repository.full_name.partition("/")
-        self.path = f"/repos/{repository.full_name}"
         self._roles: dict[str, Role] = {}
+
+    @property
+    def path(self) -> str:
+        return f"/repos/{self.owner}/{self.name}"
 
     @property
     def author(self) -> Identity:
         return Identity(self.me.login, f"{self.me.id}+{self.me.login}@users.noreply.github.com")
 
     async def details(self) -> Repository:
-        return await self.client.get(Repository, self.path)
+        """Also follows it to a new name or owner."""
+        try:
+            found = await self.client.get(Repository, self.path)
+        except GitHubError as error:
+            if error.status != 404:
+                raise
+            found = None
+        if not found or found.id != self.id or f"/repos/{found.full_name}" != self.path:
+            self._credentials.forget()  # a token does not move with it to another installation
+            # Where GitHub's redirects lead. They end once another repository takes the old name.
+            found = await self.client.get(Repository, f"/repositories/{self.id}")
+            self.owner, _, self.name = found.full_name.partition("/")
+        return found
+
+    async def reconnect(self) -> None:
+        """After a refusal that may mean that it has moved. Raises NoAccess."""
+        self._credentials.forget()
+        await self.details()
 
     async def remote(self) -> Remote:
         """Asking for the address first renews a token that has stopped working."""

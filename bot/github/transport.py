@@ -39,6 +39,10 @@ class GitHubError(ReprobotError):
         return self.uncertain or self.wait is not None
 
 
+class NoAccess(GitHubError):
+    """The App is suspended or no longer installed, and waiting would not mend that."""
+
+
 @contextmanager
 def survivable(action: str) -> Iterator[None]:
     """For a courtesy whose failure should not fail the work that it goes with."""
@@ -99,13 +103,16 @@ def _refusal(method: str, path: str, response: httpx.Response) -> GitHubError:
     except (ValueError, AttributeError, TypeError):
         said = response.reason_phrase
     message = f"GitHub answered {method} {path} with {response.status_code}: {said}"
-    return GitHubError(message, response.status_code, _wait(response, said))
-
-
-def _wait(response: httpx.Response, said: str) -> float | None:
-    headers = response.headers
     if response.status_code not in (403, 429):
-        return None
+        return GitHubError(message, response.status_code)
+    if "installation" in said.lower() and "suspended" in said.lower():
+        return NoAccess(message, response.status_code)
+    return GitHubError(message, response.status_code, limit_wait(response, said))
+
+
+def limit_wait(response: httpx.Response, said: str) -> float | None:
+    """The seconds to wait, if this refusal came from a rate limit."""
+    headers = response.headers
     if headers.get("retry-after", "").isdigit():
         return float(headers["retry-after"])
     if headers.get("x-ratelimit-remaining") == "0":

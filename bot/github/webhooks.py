@@ -16,6 +16,8 @@ HANDLED: dict[str, tuple[str | None, ...]] = {
     "pull_request_review_comment": ("created",),
     "check_run": ("completed",),
     "status": (None,),
+    "installation": ("suspend", "deleted"),
+    "installation_repositories": ("removed",),
 }
 
 
@@ -76,8 +78,18 @@ class CheckEvent(_Delivery):
     sha: str
 
 
+class AccessEvent(_Delivery):
+    """The App has lost access to something. It is about no one repository."""
+
+    name: Literal["installation", "installation_repositories"]
+    repository: Repository = Repository(id=0, full_name="")
+
+
+RepositoryEvent = (
+    IssuesEvent | CommentEvent | ReviewEvent | ReviewCommentEvent | PullEvent | CheckEvent
+)
 WebhookEvent = Annotated[
-    IssuesEvent | CommentEvent | ReviewEvent | ReviewCommentEvent | PullEvent | CheckEvent,
+    RepositoryEvent | AccessEvent,
     Field(discriminator="name"),
 ]
 EVENTS: TypeAdapter[WebhookEvent] = TypeAdapter(WebhookEvent)
@@ -99,7 +111,7 @@ def _is_handled(name: str, payload: dict[str, Any]) -> bool:
     match name, payload:
         case "issues", {"action": "opened", "issue": {"labels": []}}:
             return False
-        case "issues" | "pull_request", _:
+        case "issues" | "pull_request" | "installation" | "installation_repositories", _:
             return True
         case "check_run", {"check_run": {"name": check}}:
             return bool(check != CHECK_NAME)
@@ -111,8 +123,10 @@ def _is_handled(name: str, payload: dict[str, Any]) -> bool:
 
 
 def subject(event: WebhookEvent) -> str:
-    """What it is about: an issue, a pull request or a commit."""
+    """What it is about: an issue, a pull request, a commit or an installation."""
     match event:
+        case AccessEvent():
+            return f"installation/{event.installation.id}"
         case IssuesEvent() | CommentEvent():
             return f"{event.repository.id}/{event.issue.number}"
         case CheckEvent():

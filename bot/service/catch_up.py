@@ -3,6 +3,8 @@
 What is found joins the queue like any delivery, so it takes turns with the real one, if that comes.
 """
 
+import asyncio
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
@@ -13,6 +15,7 @@ from bot.github.models import Installation, Issue, IssueEvent, Repository
 from bot.github.repository import Repo
 from bot.github.transport import survivable
 from bot.github.webhooks import IssuesEvent
+from bot.service.access import stop_runs_without_access
 from bot.service.admit import cause_of, has_run, read_label
 from bot.service.context import Context
 from bot.service.queue import Queue
@@ -23,6 +26,8 @@ OVERLAP = timedelta(minutes=15)
 """GitHub's lists lag, and its clock is not ours."""
 REPOSITORIES_A_ROUND = 50
 """For each installation, so that looking takes a small part of its hourly requests."""
+SECONDS_AN_INSTALLATION = 120
+"""One that is waiting out a rate limit must not hold up the rest."""
 
 log = structlog.get_logger()
 
@@ -46,13 +51,14 @@ async def catch_up(context: Context, queue: Queue) -> None:
         await cache.put("catch-up began", first := now.isoformat())
     earliest = max(datetime.fromisoformat(first), now - FURTHEST_BACK)
     this = _Round(context, queue, cache, now, earliest)
-    try:
+    with survivable("catch up with deliveries"):
         await this.replay_deliveries()
-    finally:  # one list being down is no reason to leave the others unread
-        for installation in await context.app.installations():
-            account = (installation.account or {}).get("login", "")
-            if not installation.suspended_at and await context.serves(account):
-                with survivable(f"catch up with {account}"):
+    await stop_runs_without_access(context)
+    for installation in await context.app.installations():
+        is_open = not (installation.suspended_at or context.app.paces[installation.id].is_held)
+        if is_open and await context.app.serves(installation.login):
+            with survivable(f"catch up with {installation.login}"), suppress(TimeoutError):
+                async with asyncio.timeout(SECONDS_AN_INSTALLATION):
                     await this.find_labellings(installation)
 
 
@@ -84,12 +90,14 @@ class _Round:
         busy = [each for each in listed if each.open_issues_count != 0 and not each.archived]
         busy.sort(key=lambda each: looks[str(each.id)].turn)
         turn = max((look.turn for look in looks.values()), default=0) + 1
-        for repository in busy[:REPOSITORIES_A_ROUND]:
-            key = str(repository.id)
-            looks[key] = looks[key].model_copy(update={"turn": turn})  # even if it fails
-            with survivable(f"catch up with {repository.full_name}"):
-                looks[key] = await self._look_in(installation, repository, looks[key])
-        await self._remember(str(installation.id), looks)
+        try:
+            for repository in busy[:REPOSITORIES_A_ROUND]:
+                key = str(repository.id)
+                looks[key] = looks[key].model_copy(update={"turn": turn})  # even if it fails
+                with survivable(f"catch up with {repository.full_name}"):
+                    looks[key] = await self._look_in(installation, repository, looks[key])
+        finally:
+            await self._remember(str(installation.id), looks)
 
     async def _look_in(self, installation: Installation, where: Repository, last: Look) -> Look:
         repo = await self.context.app.repo(installation.id, where, write=False)

@@ -38,15 +38,13 @@ class Context:
 
     async def serves(self, repository: str) -> bool:
         """Whether its owner is one for whom the operator is willing to pay."""
-        listed = self.settings.allowed_accounts.replace(",", " ").split() or [
-            await self.app.owner()
-        ]
-        allowed = {account.lstrip("@").casefold() for account in listed}
-        return bool(allowed & {"*", repository.partition("/")[0].casefold()})
+        return await self.app.serves(repository.partition("/")[0])
+
+    def where(self, run: Run) -> Repository:
+        return Repository(id=run.repository_id, full_name=run.repository)
 
     async def repo_of(self, run: Run) -> Repo:
-        repository = Repository(id=run.repository_id, full_name=run.repository)
-        return await self.app.repo(run.installation, repository)
+        return await self.app.repo(run.installation, self.where(run))
 
     async def journal_of(self, run_id: str) -> Journal:
         return await Journal.open(self.database, run_id, self.redact)

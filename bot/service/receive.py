@@ -7,15 +7,18 @@ from bot.github.models import Comment
 from bot.github.pulls import Pulls
 from bot.github.task import read_post, with_linked
 from bot.github.webhooks import (
+    AccessEvent,
     CheckEvent,
     CommentEvent,
     IssuesEvent,
     PullEvent,
+    RepositoryEvent,
     ReviewCommentEvent,
     ReviewEvent,
     WebhookEvent,
 )
 from bot.service import admit
+from bot.service.access import stop_runs_without_access
 from bot.service.context import Context
 from bot.service.delivery import Delivery
 from bot.service.describe import describe
@@ -27,6 +30,9 @@ log = structlog.get_logger()
 
 async def receive(context: Context, delivery_id: str, event: WebhookEvent) -> int | None:
     """Returns the issue whose runs and inbox are now worth a look."""
+    if isinstance(event, AccessEvent):
+        await stop_runs_without_access(context, event.installation.id)
+        return None
     if not await context.serves(event.repository.full_name):
         log.warning(
             "ignored: its owner is not in REPROBOT_ALLOWED_ACCOUNTS",
@@ -38,7 +44,12 @@ async def receive(context: Context, delivery_id: str, event: WebhookEvent) -> in
     if issue is None:
         return None
     repo = await context.app.repo(event.installation.id, event.repository)
-    delivery = Delivery(delivery_id, event, context, repo)
+    await _act(Delivery(delivery_id, event, context, repo), issue, pull)
+    return issue
+
+
+async def _act(delivery: Delivery, issue: int, pull: Pull | None) -> None:
+    event = delivery.event
     match event:
         case IssuesEvent(action="unlabeled"):
             await admit.on_unlabelled(delivery, event)
@@ -53,11 +64,10 @@ async def receive(context: Context, delivery_id: str, event: WebhookEvent) -> in
         case PullEvent() if pull:
             await _on_pull(delivery, event, pull)
         case CheckEvent() if pull:
-            await delivery.cue(f"checks-{delivery_id}", "checks", issue, pull)
-    return issue
+            await delivery.cue(f"checks-{delivery.id}", "checks", issue, pull)
 
 
-async def _our_pull(context: Context, event: WebhookEvent) -> Pull | None:
+async def _our_pull(context: Context, event: RepositoryEvent) -> Pull | None:
     """By our own records, so that a fork's branch cannot pass for ours by its name."""
     pulls, repository = context.store.pulls, event.repository.id
     match event:

@@ -5,16 +5,22 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from typing import Self
 
+import structlog
+
 from bot import report
 from bot.domain import Note, Outcome
 from bot.github.models import Comment
-from bot.github.transport import GitHubError, survivable
+from bot.github.transport import GitHubError, NoAccess, survivable
 from bot.report import answers
+from bot.service.access import stop_for_no_access
 from bot.service.context import Context
 from bot.service.job import Job
 from bot.store import Run
 
 SECONDS_BETWEEN_EDITS = 1.0
+WRITES_BETWEEN_EDITS = 10
+
+log = structlog.get_logger()
 
 
 def _key(run: Run) -> str:
@@ -75,6 +81,21 @@ class Status:
             pull_url=pull_url,
             notes=notes,
         )
+        try:
+            await self._say_last(outcome, text)
+        except NoAccess as error:  # `reprobot runs` still shows it
+            log.warning("could not say how the run ended", error=str(error))
+
+    async def _say_last(self, outcome: Outcome, text: str) -> None:
+        try:
+            await self._say_ending(outcome, text)
+        except GitHubError as error:
+            if error.status not in (403, 404) or error.may_pass:
+                raise
+            await self._repo.reconnect()
+            await self._say_ending(outcome, text)
+
+    async def _say_ending(self, outcome: Outcome, text: str) -> None:
         if outcome.kind != "waiting":
             try:
                 await self.show(text)
@@ -87,7 +108,20 @@ class Status:
                 await self.show(report.paused(outcome))
         # Only a new comment notifies anyone. It also serves when the old one cannot be edited.
         comment = await self._repo.comment_once(self._number, f"{self._key} end", text)
-        await job.note(asked_at=comment.created_at)
+        await self._job.note(asked_at=comment.created_at)
+
+    async def _show_progress(self) -> bool:
+        """False if that has to wait. Whatever happens meanwhile then goes in the same edit."""
+        job = self._job
+        text = report.progress(job.task, job.journal.events, redact=job.journal.redact)
+        if self._comment and text != self._shown and not self._repo.client.pace.take_spare_write():
+            return False
+        with survivable("show progress"):
+            try:
+                await self.show(text)
+            except NoAccess as error:
+                await stop_for_no_access(job.context, job.run, error)
+        return True
 
     @asynccontextmanager
     async def following(self) -> AsyncIterator[Self]:
@@ -97,16 +131,15 @@ class Status:
             await self._job.note(noticed=self._job.run.stint)
         changed, over = asyncio.Event(), asyncio.Event()
         journal.watch(lambda _: changed.set())
+        pause = max(SECONDS_BETWEEN_EDITS, WRITES_BETWEEN_EDITS * self._repo.client.pace.interval)
 
         async def keep_up() -> None:
             while not (over.is_set() or self._quiet):
                 changed.clear()
-                with survivable("show progress"):
-                    await self.show(
-                        report.progress(self._job.task, journal.events, redact=journal.redact)
-                    )
+                if not await self._show_progress():
+                    changed.set()
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(over.wait(), SECONDS_BETWEEN_EDITS)
+                    await asyncio.wait_for(over.wait(), pause)
                 await changed.wait()
 
         editor = asyncio.create_task(keep_up())

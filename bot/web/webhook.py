@@ -3,7 +3,6 @@
 import hashlib
 import hmac
 import json
-import re
 from tempfile import SpooledTemporaryFile
 from typing import Any
 
@@ -13,12 +12,12 @@ from pydantic import ValidationError
 from starlette.requests import ClientDisconnect
 from structlog.contextvars import bound_contextvars
 
+from bot.github.models import storable
 from bot.github.webhooks import parse_event
 from bot.service.queue import Queue
 
 LARGEST_BODY = 25 * 1024 * 1024
 LARGEST_IN_MEMORY = 1024 * 1024
-_LONE_SURROGATE = re.compile(r"[\ud800-\udfff]")
 
 log = structlog.get_logger()
 
@@ -73,20 +72,12 @@ async def _verified_body(request: Request, secret: str) -> bytes:
 
 def _payload(body: bytes) -> dict[str, Any]:
     try:
-        payload = json.loads(body, object_hook=_storable)
+        payload = json.loads(body, object_hook=storable)
     except (ValueError, RecursionError) as error:
         raise _refusal(400, f"The body is not JSON: {error}.") from None
     if not isinstance(payload, dict):
         raise _refusal(400, "The body is not a JSON object.")
     return payload
-
-
-def _storable(fields: dict[str, Any]) -> dict[str, Any]:
-    """JSON can spell half of an emoji, which UTF-8 cannot."""
-    return {
-        name: _LONE_SURROGATE.sub("\ufffd", value) if isinstance(value, str) else value
-        for name, value in fields.items()
-    }
 
 
 def _refusal(status: int, cause: str) -> HTTPException:

@@ -68,6 +68,16 @@ class GitHub(World):
             installation.add_repo(repo, by)
             return installation
 
+    def transfer(self, repo: Repo, to: str, by: str, *, installed: bool = True) -> None:
+        """Its old installation, and so its old tokens, stay behind."""
+        with self.acting(by):
+            self.user(to)
+            repo.installation.remove_repo(repo, by)
+            repo.former_names.add(repo.full_name.casefold())
+            repo.owner = to
+            if installed:
+                self._installation_on(to).add_repo(repo, by)
+
     def announce(self, event: Event) -> None:
         if event.installation.hears(event.name):
             self.webhooks.send(event.name, webhook(event))

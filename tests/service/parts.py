@@ -12,7 +12,7 @@ from bot.settings import Settings
 
 
 @contextmanager
-def open_site(database, folder, write_interval=0):
+def open_site(database, folder, **settings):
     manifest = read_manifest()
     rights = {"permissions": manifest["default_permissions"], "events": manifest["default_events"]}
     with standins.github.serve(folder / "github", **rights) as github:
@@ -22,7 +22,7 @@ def open_site(database, folder, write_interval=0):
             private_key_file=folder / "key",
             github_api_url=github.url,
             data_dir=folder,
-            write_interval=write_interval,
+            **{"write_interval": 0, **settings},
         )
         context = Context(App(settings), database, settings, None, folder / "mirrors", Redactor())
         repo = github.create_repo("acme/widgets", {"a": "a"})

@@ -1,0 +1,47 @@
+"""An installation's tokens, which last an hour."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from bot.domain import Frozen
+from bot.github.client import Client
+from bot.github.transport import GitHubError, NoAccess
+
+RENEW_BEFORE = timedelta(minutes=10)
+
+
+class Token(Frozen):
+    token: str
+    expires_at: datetime
+
+
+async def mint(app: Client, installation: int, scope: dict[str, Any]) -> Token:
+    """Raises NoAccess if the installation is gone or suspended, or does not cover `scope`."""
+    try:
+        path = f"/app/installations/{installation}/access_tokens"
+        return Token.model_validate((await app.request("POST", path, json=scope)).json())
+    except GitHubError as error:
+        if error.status in (404, 422):
+            raise NoAccess(f"The App is no longer installed there. {error}", error.status) from None
+        raise
+
+
+class Tokens:
+    """The current one for some purpose."""
+
+    def __init__(self, renew: Callable[[], Awaitable[Token]]) -> None:
+        self._renew = renew
+        self._current: Token | None = None
+        self._minting = asyncio.Lock()
+
+    async def token(self) -> str:
+        async with self._minting:
+            if not self._current or self._current.expires_at < datetime.now(UTC) + RENEW_BEFORE:
+                self._current = await self._renew()
+            return self._current.token
+
+    def forget(self) -> bool:
+        self._current = None
+        return True

@@ -1,0 +1,29 @@
+"""Stopping the runs whose work could no longer be published."""
+
+import structlog
+
+from bot.github.transport import NoAccess, survivable
+from bot.service.context import Context
+from bot.store import Run
+
+log = structlog.get_logger()
+
+
+async def stop_runs_without_access(context: Context, installation: int | None = None) -> None:
+    """GitHub is asked afresh, since access may be back by the time that we hear of its loss."""
+    repositories: dict[tuple[int, int], list[Run]] = {}
+    for run in await context.store.runs.find(finished=False):
+        if installation in (None, run.installation) and not run.stop:
+            repositories.setdefault((run.installation, run.repository_id), []).append(run)
+    for runs in repositories.values():
+        with survivable("check the App's access"):
+            try:
+                await context.app.require_access(runs[0].installation, context.where(runs[0]))
+            except NoAccess as error:
+                for run in runs:
+                    await stop_for_no_access(context, run, error)
+
+
+async def stop_for_no_access(context: Context, run: Run, error: NoAccess) -> None:
+    log.warning("stopping: the App has lost access", run=run.id, error=str(error))
+    await context.store.stop(run, "The App was suspended, or lost access to the repository.")
