@@ -1,22 +1,31 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# One more worker than there are cores, since many tests wait for a process of their own.
+PYTEST = $(BIN)/pytest -q --dist worksteal -n $$(($$(getconf _NPROCESSORS_ONLN) + 1))
 LOCK := $(BIN)/uv pip compile --quiet --universal --generate-hashes --no-header --python-version 3.11
 
 # Tests start many short processes, which are far slower without bytecode.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-runners lint lock system
+.PHONY: demo test test-quick test-slow test-runners lint lock system
 
 demo: .venv/.runtime
 	@$(BIN)/reprobot demo
 
-test: lint
+# Side by side, since mypy keeps only one core busy.
+test: .venv/.dev
+	@$(MAKE) --no-print-directory -j2 lint test-quick
+
+test-quick: .venv/.dev
 	@sh scripts/system-packages.sh $(PYTHON) tests
-	$(BIN)/pytest -q -n auto --dist worksteal -m "not runners"
+	$(PYTEST) -m "not runners and not slow"
+
+test-slow: .venv/.dev
+	$(PYTEST) -m slow
 
 # Needs Node.js, Go, Cargo, CMake, a C++ compiler, Maven and PostgreSQL; see docs/runners.md.
 test-runners: .venv/.dev
-	$(BIN)/pytest -q -n auto --dist worksteal -m runners
+	$(PYTEST) -m runners
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -56,6 +56,7 @@ def test_fix_leaves_a_branch_that_prove_accepts_and_touches_nothing_else(reprobo
     assert result["proof"]["reproducers"] == [calc.REPRODUCER]
 
 
+@pytest.mark.slow
 def test_fix_exits_1_with_no_branch_when_nothing_was_reproduced(reprobot, repo):
     code, result = fix(reprobot, repo, [calc.GIVE_UP])
 

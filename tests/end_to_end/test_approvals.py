@@ -2,6 +2,8 @@
 
 import sys
 
+import pytest
+
 from standins.claude import call
 from tests import calc
 from tests.calc import FIX, PLAN, RED, REPRODUCE, SOLVE, WRITE_TEST, submit, tidy
@@ -47,6 +49,7 @@ def test_the_plan_a_command_and_the_push_each_wait_for_approval(world, tmp_path)
     assert len(repo.pulls) == 1
 
 
+@pytest.mark.slow
 def test_a_new_dependency_waits_and_is_set_up_with_only_the_manifest(world, tmp_path):
     """Set-up here installs each requirement as a module, and records what it could see."""
     seen = tmp_path / "set-ups"
@@ -109,6 +112,7 @@ def test_ci_is_held_for_an_outsiders_issue_until_a_writer_releases_it(world):
     assert world.nothing_started()
 
 
+@pytest.mark.slow
 def test_an_approving_review_releases_ci_and_signed_commits_stay_signed(world):
     repo = configured(world, "hold_ci: always\nsigned_commits: true\n")
     repo.require_signatures = True
@@ -130,6 +134,7 @@ def test_an_approving_review_releases_ci_and_signed_commits_stay_signed(world):
     )
 
 
+@pytest.mark.slow
 def test_ci_can_be_left_unheld(world):
     repo = configured(world, "hold_ci: never\n")
     world.label(repo, SOLVE)

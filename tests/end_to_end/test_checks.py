@@ -3,6 +3,8 @@
 import sys
 from pathlib import Path
 
+import pytest
+
 from standins.claude import call
 from tests import calc
 from tests.calc import FIX, RED, submit
@@ -122,6 +124,7 @@ def test_every_fault_goes_back_and_what_remains_is_shown_with_a_link(world):
     assert TOKEN not in f"{pull.title} {pull.body} {comments} {world.service.log} {history}"
 
 
+@pytest.mark.slow
 def test_a_secret_in_unfinished_work_blocks_the_push_and_is_not_echoed(world):
     repo = world.repo()
     leak = call("bash", command=f"echo '# {TOKEN}' >> calc.py; cat calc.py")

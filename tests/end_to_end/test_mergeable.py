@@ -1,5 +1,7 @@
 """Keeping a pull request fit to merge."""
 
+import pytest
+
 from standins.claude import call
 from tests import calc
 from tests.calc import FIX, RED, answer, submit
@@ -8,6 +10,7 @@ from tests.world import git
 LOG = "calc.py:1: D103 missing docstring\n##[error]Exit 1\nCleaning up"
 
 
+@pytest.mark.slow
 def test_failed_ci_is_repaired_from_its_log_three_times_at_most(world):
     repo, pull = world.open_pull()
     repo.checks.run_job("main", "flaky", "failure")
@@ -56,6 +59,7 @@ def test_update_merges_the_base_resolves_conflicts_and_proves_again(world):
     assert f"git checkout {clashing[:7]}" in pull.body
 
 
+@pytest.mark.slow
 def test_a_push_refused_over_the_bases_new_workflow_is_rebased_and_proved_again(world):
     repo = world.repo(calc.FILES | {".github/workflows/ci.yml": "on: push\n"})
     tips = []

@@ -1,5 +1,7 @@
 """From an outcome to GitHub, when GitHub is awkward."""
 
+import pytest
+
 from standins.claude import call, error
 from tests import calc
 from tests.calc import FIX, RED, SOLVE, submit
@@ -24,6 +26,7 @@ def test_odd_names_long_logs_expired_tokens_and_502s_still_give_one_pull_request
     assert sum("line-4-1000\n" in comment.body for comment in pull.comments) == 1
 
 
+@pytest.mark.slow
 def test_labelling_again_after_a_close_gives_a_new_branch(world):
     repo = world.repo()
     repo.allow_drafts = False

@@ -86,6 +86,7 @@ async def test_an_edit_that_would_do_damage_is_refused_with_the_reason(play):
     assert played.outcome.work is None
 
 
+@pytest.mark.slow
 async def test_a_named_file_may_be_deleted_later(play):
     played = await play([RED, call("bash", command="rm tests/test_add.py"), GIVE_UP])
 

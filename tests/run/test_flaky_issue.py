@@ -9,6 +9,7 @@ pytestmark = pytest.mark.anyio
 TEST = "tests/test_calc.py::test_double"
 
 
+@pytest.mark.slow
 async def test_a_flaky_test_is_counted_on_each_side_and_ends_as_a_draft(
     play, journal, tmp_path, monkeypatch
 ):

@@ -14,6 +14,7 @@ COMMENT = call("edit", path="calc.py", old="def double", new="# Doubles.\ndef do
 
 
 @pytest.mark.parametrize("place", ["patched.py", "../site-packages/patched.py"])
+@pytest.mark.slow
 async def test_a_fix_in_an_untracked_file_or_an_installed_package_is_not_proved(play, place):
     config = calc.CONFIG.replace("env:\n", "env:\n  PYTHONPATH: $HOME/site-packages\n")
     check = call("bash", command="python3 -c 'import calc; print(calc.add(1, 2))'")
@@ -40,6 +41,7 @@ async def test_weakening_the_reproducer_afterwards_is_not_proved(play):
     assert played.outcome.kind == "unproved"
 
 
+@pytest.mark.slow
 async def test_a_reproducer_that_passes_once_a_file_is_left_behind_is_not_proved(play):
     test = (
         "from pathlib import Path\n\n\ndef test_add():\n    seen = Path('seen').exists()\n"

@@ -69,6 +69,7 @@ async def test_nested_guidance_is_given_once_when_the_model_first_works_below_it
     assert rules == ["Rule of a.", "Rule of a/b.", "Rule of c."]
 
 
+@pytest.mark.slow
 async def test_a_regression_is_bisected_with_the_reproducer(play, tmp_path):
     repo = Repo(tmp_path / "repo", calc.FILES | {"calc.py": calc.SOURCE.replace("-", "+")})
     repo.git("tag", "v1.0")

@@ -169,6 +169,7 @@ async def test_long_output_is_cut_and_can_be_read_whole_in_pages(play, journal):
     assert max(len(event.output) for event in journal.all(CommandRan)) < 70_000
 
 
+@pytest.mark.slow
 async def test_a_model_that_repeats_a_failure_is_told_then_stopped_and_can_go_on(play, database):
     scratch = call("write", path="notes.txt", content="remember\n")
     stuck = await play([RED, FIX + scratch, *[call("bash", command="false")] * 5])

@@ -46,6 +46,7 @@ async def test_a_test_edited_after_reproducing_has_to_be_reproduced_again(play):
     assert (played.outcome.kind, played.outcome.test_edited) == ("proved", True)
 
 
+@pytest.mark.slow
 async def test_a_slip_in_the_test_itself_is_pointed_out(play):
     slip = call("write", path="tests/test_add.py", content="def test_add():\n    assert calc\n")
     played = await play([PLAN + slip + REPRODUCE, GIVE_UP])

@@ -38,6 +38,7 @@ async def test_a_review_that_fails_or_is_nonsense_is_not_run(play, journal, repl
     assert cause in described(played, journal).partition("; second review (")[2]
 
 
+@pytest.mark.slow
 async def test_there_are_two_rounds_at_most(play):
     script = [*SOLVE, objection("The first objection.")]
     for name in ("add", "double"):
@@ -57,6 +58,7 @@ async def test_mending_that_runs_out_of_budget_leaves_the_proved_change(play):
     assert [finding.check for finding in played.outcome.proof.findings] == ["review"]
 
 
+@pytest.mark.slow
 async def test_a_happy_reviewer_cannot_raise_a_verdict(play):
     script = [calc.FIX + submit(no_test_reason="Too hard."), call("report", findings=[])]
     played = await play(script, files=REVIEWED)

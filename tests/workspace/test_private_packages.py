@@ -105,6 +105,7 @@ def prove(tmp_path):
         yield prove
 
 
+@pytest.mark.slow
 def test_a_fix_that_needs_a_private_package_is_proved(prove, tmp_path):
     proof = prove({".github/reprobot.yml": json.dumps(CONFIG)}, "UV_INDEX_URL")
     assert (proof["verdict"], proof["reproducers"]) == ("proved", ["tests/test_tax.py::test_tax"])

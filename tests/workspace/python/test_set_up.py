@@ -137,6 +137,7 @@ async def test_a_lock_file_is_honoured(repo, observe, wheels):
     assert "saw 1 old 1" in await observe(repo, {})
 
 
+@pytest.mark.slow
 async def test_a_given_set_up_lands_in_a_virtualenv_that_has_pytest(tmp_path, observe):
     test = "import library\n\ndef test_it():\n    print(library.__file__)\n"
     repo = Repo(tmp_path / "plain", {"test_it.py": test})
