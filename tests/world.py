@@ -30,6 +30,8 @@ class World:
         self.settings = {
             "REPROBOT_DATA_DIR": str(self.data),
             "REPROBOT_SANDBOX": "unconfined",
+            # Or what one test left undelivered could start a run in the middle of another.
+            "REPROBOT_CATCH_UP_SECONDS": "86400",
             **rig.claude_settings(self.claude),
             **rig.github_settings(self.github, folder),
             **settings,
