@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
 from datetime import UTC, datetime
 from typing import Any, TypeVar
@@ -123,6 +124,8 @@ class Queue:
             if self._at_work:  # so that their sandboxes are killed
                 await asyncio.wait(self._at_work, timeout=WIND_DOWN_SECONDS)
             DBOS.destroy(destroy_registry=True)
+            # DBOS made its own the loop's, and has now shut it down.
+            asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor())
 
     async def adopt(self, workers: Collection[str]) -> None:
         """Put what they had begun back in the queues."""
