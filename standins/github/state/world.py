@@ -81,6 +81,9 @@ class World(ABC):
     def next_id(self) -> int:
         return next(self._ids)
 
+    def number_from(self, first: int) -> None:
+        self._ids = itertools.count(first)
+
     def user(self, login: str) -> User:
         """An account exists from the first time that a test names it."""
         with self.lock:
