@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from itertools import pairwise
 from typing import Self
 
@@ -23,10 +23,11 @@ class Spend:
     @classmethod
     def of(cls, events: Sequence[Event]) -> Self:
         replies = [event for event in events if isinstance(event, Replied)]
-        worked = (b.at - a.at for a, b in pairwise(events) if not isinstance(b, Began))
-        seconds = sum(gap.total_seconds() for gap in worked)
-        if events and not isinstance(events[-1], Ended):
-            seconds += (datetime.now(UTC) - events[-1].at).total_seconds()
+        seconds = 0.0
+        if events:
+            end = events[-1].at if isinstance(events[-1], Ended) else datetime.now(UTC)
+            pauses = [b.at - a.at for a, b in pairwise(events) if isinstance(b, Began)]
+            seconds = (end - events[0].at - sum(pauses, timedelta())).total_seconds()
         return cls(sum(reply.cost_usd for reply in replies), seconds / 60, len(replies))
 
 

@@ -45,6 +45,9 @@ class Conversation:
         self.journal = journal
         self.model = model
         self._about = about
+        self._opening: ConversationBegan | None = None
+        self._turns: list[Said | Replied] = []
+        self._events_read = 0
 
     @classmethod
     async def begin(
@@ -72,18 +75,22 @@ class Conversation:
 
     @property
     def opening(self) -> ConversationBegan | None:
-        begun = reversed(self.journal.all(ConversationBegan))
-        return next((each for each in begun if each.about == self._about), None)
+        self._read_on()
+        return self._opening
 
     @property
     def turns(self) -> list[Said | Replied]:
-        turns: list[Said | Replied] = []
-        for event in self.journal.events:
+        self._read_on()
+        return self._turns.copy()
+
+    def _read_on(self) -> None:
+        """A journal only grows, so each event is looked at once."""
+        for event in self.journal.events[self._events_read :]:
             if isinstance(event, ConversationBegan) and event.about == self._about:
-                turns.clear()
+                self._opening, self._turns = event, []
             elif isinstance(event, Said | Replied) and event.about == self._about:
-                turns.append(event)
-        return turns
+                self._turns.append(event)
+            self._events_read += 1
 
     def was_told(self, key: str) -> bool:
         return any(isinstance(turn, Said) and key in turn.relays for turn in self.turns)

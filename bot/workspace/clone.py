@@ -98,7 +98,7 @@ class Clone:
         if result.omitted:
             raise BadChange("There are too many new files to list. Delete those not needed.")
         try:
-            return _parse_scan(base64.b64decode(result.output.rpartition("\n")[2]))
+            return _parse_scan(base64.b64decode(result.output.rpartition(":")[2]))
         except (ValueError, KeyError):
             raise BadChange("The sandbox's list of changed files was garbled.") from None
 

@@ -19,6 +19,7 @@ from bot.locks import locked
 from bot.workspace import remote as transport
 from bot.workspace.entries import (
     CHANGE_BYTES,
+    OBJECT_ID,
     BadChange,
     Change,
     Entry,
@@ -46,6 +47,8 @@ class Mirror:
     def __init__(self, path: Path) -> None:
         self.path = path.absolute()
         self.git = Git(self.path)
+        self._trees: dict[str, str] = {}
+        self._last_listing = "", b""
 
     @classmethod
     async def open(cls, path: Path) -> Self:
@@ -111,11 +114,15 @@ class Mirror:
         return done.text
 
     async def tree(self, rev: str) -> str:
+        if rev in self._trees:
+            return self._trees[rev]
         done = await self.git.attempt(
             "rev-parse", "--verify", "--end-of-options", f"{rev}^{{tree}}"
         )
         if done.status:
             raise UsageError(f"Unknown revision `{readable(rev)}`: it has not been fetched.")
+        if OBJECT_ID.fullmatch(rev):  # a name may move
+            self._trees[rev] = self._trees[done.text] = done.text
         return done.text
 
     async def subjects(self, commit: str, n: int) -> list[str]:
@@ -125,8 +132,12 @@ class Mirror:
         return done.output.decode(errors="replace").split("\0")[:-1]
 
     async def files(self, rev: str) -> dict[str, Entry]:
-        done = await self.git("ls-tree", "-r", "-z", "--end-of-options", rev)
-        rows = (record.split("\t", 1) for record in records(done.output))
+        listed, listing = self._last_listing
+        if not listed or self._trees.get(listed, listed) != self._trees.get(rev, rev):
+            listing = (await self.git("ls-tree", "-r", "-z", "--end-of-options", rev)).output
+            if OBJECT_ID.fullmatch(rev):
+                self._last_listing = rev, listing
+        rows = (record.split("\t", 1) for record in records(listing))
         return {path: Entry(details[:6], details[-40:]) for details, path in rows}
 
     async def read(self, rev: str, path: str) -> bytes | None:
@@ -184,7 +195,9 @@ class Mirror:
             done = await self.git.attempt(*command, stdin=stdin, env=capped)
             if done.status or "Ignoring path" in done.errors:
                 raise BadChange(f"git refused the change: {readable(done.errors)}")
-            return (await self.git("write-tree", env=env)).text
+            tree = (await self.git("write-tree", env=env)).text
+        self._trees[tree] = tree
+        return tree
 
     async def commit(
         self, tree: str, parent: str | Sequence[str], message: str, author: Identity, when: datetime

@@ -5,13 +5,13 @@
 
 set -euo pipefail
 shopt -s nullglob
-unset $(compgen -e GIT_ || true)
+unset ${!GIT_@}
 export LC_ALL=C GIT_CONFIG_GLOBAL=/dev/null GIT_CONFIG_NOSYSTEM=1 GIT_ATTR_NOSYSTEM=1
 export GIT_LITERAL_PATHSPECS=1 GIT_DEFAULT_HASH=sha1 GIT_DEFAULT_REF_FORMAT=files
 
 store=$HOME/$store
 clone=$HOME/$clone
-mkdir -p "$clone"
+[ -d "$clone" ] || mkdir -p "$clone"
 cd "$clone"
 
 ours() {

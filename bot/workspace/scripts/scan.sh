@@ -1,15 +1,16 @@
-# Report how the files differ from $tree, storing the new contents for a later `cat-file`.
-# The report is the last line: base64 of NUL-ended records, under headings that begin with "/".
+# Report how the files differ from $tree, storing the new contents for a later `cat-file`. After
+# the last colon comes the report: base64 of NUL-ended records, under headings that begin with "/".
+#
+# It follows each of the model's commands, so it starts no process that it can do without.
 #
 # Given: base, tree, and named (the new files and folders to include).
 
 cd "$store"
-rm -f index.lock scan.*
+if [ -e index.lock ] || [ -e scan.index.lock ]; then rm -f index.lock scan.index.lock; fi
 cd "$clone"
 draft() { GIT_INDEX_FILE=$store/scan.index ours "$@"; }
 # With its time, by which git knows the files that changed too soon after it to be trusted.
 new_draft() { cp -p "$store/index" "$store/scan.index"; }
-differing() { ours diff-files -z --name-only --ignore-submodules "$@"; }
 
 # A renamed file's new name is part of the change even if nobody declared it.
 renames() {
@@ -30,10 +31,29 @@ sort_named() {
   done
 }
 
+sort_differing() {
+  if ours update-index --ignore-submodules --refresh >/dev/null; then return; fi
+  ours diff-files -z --name-status --ignore-submodules >"$store/scan.differing"
+  while IFS= read -r -d '' status && IFS= read -r -d '' path; do
+    if [ "$status" = D ]; then printf '%s\0' "$path"; else printf '%s\0' "$path" >&3; fi
+  done <"$store/scan.differing"
+}
+
+is_at_base() {
+  read -r head <.git/HEAD && [ "$head" = "ref: refs/heads/main" ] &&
+    read -r head <.git/refs/heads/main && [ "$head" = "$base" ]
+}
+
+fork() {
+  if [ -f .git/HEAD ] && [ -f .git/refs/heads/main ] && is_at_base 2>/dev/null; then
+    printf %s "$base"
+  else
+    printf %s "$(git --git-dir=.git merge-base HEAD "$base" 2>/dev/null || true)"
+  fi
+}
+
 report() {
-  ours update-index -q --ignore-submodules --refresh >/dev/null || true
-  differing --diff-filter=D >"$store/scan.gone"
-  differing --diff-filter=d >"$store/scan.take"
+  sort_differing >"$store/scan.gone" 3>"$store/scan.take"
 
   printf '/missing\0'
   sort_named 3>>"$store/scan.take"
@@ -50,7 +70,9 @@ report() {
   printf '/changes\0'
   if [ -s "$store/scan.gone" ] || [ -s "$store/scan.take" ]; then
     new_draft
-    draft update-index -z --force-remove --stdin <"$store/scan.gone"
+    if [ -s "$store/scan.gone" ]; then
+      draft update-index -z --force-remove --stdin <"$store/scan.gone"
+    fi
     draft update-index -z --add --ignore-skip-worktree-entries --stdin <"$store/scan.take"
     draft diff-index -z --cached "$tree"
   fi
@@ -58,9 +80,11 @@ report() {
   printf '/untracked\0'
   ours ls-files -z --others --exclude-standard
 
-  printf '/fork\0%s\0' "$(git --git-dir=.git merge-base HEAD "$base" 2>/dev/null || true)"
+  printf '/fork\0'
+  fork
+  printf '\0'
 }
 
 report >"$store/scan.report"
-echo
-base64 <"$store/scan.report" | tr -d '\n'
+printf '\n:'
+exec base64 <"$store/scan.report"
