@@ -1,7 +1,7 @@
 """The one comment that shows a run's progress and, at the end, its outcome."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from typing import Self
 
@@ -82,18 +82,19 @@ class Status:
             notes=notes,
         )
         try:
-            await self._say_last(outcome, text)
+            await self._wherever_it_is(lambda: self._say_ending(outcome, text))
         except NoAccess as error:  # `reprobot runs` still shows it
             log.warning("could not say how the run ended", error=str(error))
 
-    async def _say_last(self, outcome: Outcome, text: str) -> None:
+    async def _wherever_it_is(self, write: Callable[[], Awaitable[None]]) -> None:
+        """The repository may have moved out of our token's reach. Raises NoAccess."""
         try:
-            await self._say_ending(outcome, text)
+            await write()
         except GitHubError as error:
             if error.status not in (403, 404) or error.may_pass:
                 raise
             await self._repo.reconnect()
-            await self._say_ending(outcome, text)
+            await write()
 
     async def _say_ending(self, outcome: Outcome, text: str) -> None:
         if outcome.kind != "waiting":
@@ -118,7 +119,7 @@ class Status:
             return False
         with survivable("show progress"):
             try:
-                await self.show(text)
+                await self._wherever_it_is(lambda: self.show(text))
             except NoAccess as error:
                 await stop_for_no_access(job.context, job.run, error)
         return True

@@ -67,6 +67,7 @@ async def test_a_failed_delivery_starts_one_run_with_the_text_that_was_labelled(
     assert (len(issue.reactions), len(issue.comments)) == (1, 1)
     assert again == [
         "GET /app/hook/deliveries",
+        "POST /app/installations/{id:int}/access_tokens",  # may the unfinished run go on?
         "GET /app/installations",
         "GET /installation/repositories",
         "GET /repos/{owner}/{repo}/issues",

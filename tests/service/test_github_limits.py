@@ -168,6 +168,15 @@ async def test_a_run_that_loses_access_is_stopped_and_not_tried_again(site, lose
     assert not is_passing(refusal.value)
 
 
+async def test_with_no_delivery_the_next_edit_stops_a_run_that_has_lost_access(site):
+    site.repo.private = True
+    job = await job_on(site)
+    site.repo.installation.remove_repo(site.repo, "acme")
+    async with Status(job).following():
+        await asyncio.sleep(0)
+    assert "lost access" in (await site.context.store.runs.fresh(job.run)).stop
+
+
 async def test_late_news_of_a_suspension_that_is_over_stops_nothing(site):
     job = await job_on(site)
     site.repo.installation.suspend("acme")
