@@ -15,9 +15,19 @@ def render(name: str, /, **values: Any) -> str:
 
 
 def say(name: str, /, **values: Any) -> str:
-    """A tool's result or a remark between turns, from the macro of that name in remarks.j2."""
-    macro = getattr(_environment().get_template("remarks.j2").module, name)
-    return str(macro(**values)).strip("\n")
+    """A tool's result or a remark between turns, from the macro of that name in remarks/."""
+    return str(_remarks()[name](**values)).strip("\n")
+
+
+@cache
+def _remarks() -> dict[str, Any]:
+    modules = (
+        _environment().get_template(name).module
+        for name in _environment().list_templates(
+            filter_func=lambda name: name.startswith("remarks/")
+        )
+    )
+    return {name: macro for module in modules for name, macro in vars(module).items()}
 
 
 @cache

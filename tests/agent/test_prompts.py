@@ -11,7 +11,7 @@ import prompts
 def test_every_remark_that_the_code_makes_exists_and_every_one_is_made():
     source = "".join(path.read_text() for path in Path(bot.__file__).parent.rglob("*.py"))
     made = set(re.findall(r"\b(?:say|Refused)\(\s*[\"'](\w+)", source))
-    remarks = (Path(prompts.__file__).parent / "remarks.j2").read_text()
+    remarks = "".join(p.read_text() for p in Path(prompts.__file__).parent.glob("remarks/*"))
     assert made == set(re.findall(r"\{% macro ([a-z]\w*)\(", remarks))
 
 
