@@ -20,7 +20,7 @@ from standins.postgres import Postgres
 
 RUNS_PER_WORKER = 3
 CATCH_UP_SECONDS = 5
-STALLED_SECONDS = 120
+STALLED_SECONDS = 180
 AIM_SECONDS = 3
 MOMENTS = ("any time", "a model call", "/pulls", "/comments", "/git-receive-pack")
 
@@ -112,7 +112,7 @@ class Trial:
         self.done["webhooks duplicated"] = len(sent) - len({each.guid for each in sent})
         self.done["webhooks undelivered"] = sum(not each.status for each in sent)
 
-    def label(self) -> None:
+    def _label(self) -> None:
         case = len(self.issues)
         repo = self.repos[case % len(self.repos)]
         self.issues.append(repo.open_issue("maintainer", project.title(case), project.BODY))
@@ -201,18 +201,16 @@ class Trial:
         self, is_over: Callable[[], bool], *, seconds: float | None = None, pause: float = 0.05
     ) -> bool:
         """Keeps the processes up and the queue full. With no `seconds`, until the work stalls."""
-        since, answered = time.monotonic(), self._answered()
+        since, moved = time.monotonic(), 0
         while time.monotonic() - since < (STALLED_SECONDS if seconds is None else seconds):
             self.fleet.restart_exited()
             if address := self.fleet.address(self._balancer):
                 self.github.webhook_url = f"{address}/webhook"
-            now = self._answered()
-            if now > answered and seconds is None:
-                since, answered = time.monotonic(), now
-            while len(self.issues) < min(
-                now + 2 * RUNS_PER_WORKER * self.size.workers, self.size.runs
-            ):
-                self.label()
+            answered, at_once = self._answered(), RUNS_PER_WORKER * self.size.workers
+            if seconds is None and (now := answered + self._progress()) > moved:
+                since, moved = time.monotonic(), now
+            while len(self.issues) < min(answered + 2 * at_once, self.size.runs):
+                self._label()
             if is_over():
                 return True
             time.sleep(pause)

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import signal
 import socket
 import tempfile
 from collections.abc import AsyncIterator, Mapping, Sequence
@@ -77,6 +78,9 @@ async def supervise(
         try:
             ours.setblocking(False)
             if not (supervisor := await _greeting(ours)):
+                with suppress(TimeoutError):
+                    if await asyncio.wait_for(process.wait(), 1) == -signal.SIGKILL:
+                        raise SandboxLost("The sandbox was killed as it started.")
                 said = os.pread(complaints.fileno(), 2000, 0).decode(errors="replace").strip()
                 raise StartFailed(f"The sandbox did not start: {said or 'it gave no reason'}")
             yield supervisor

@@ -1,0 +1,42 @@
+import asyncio
+from contextlib import closing
+from dataclasses import replace
+from types import SimpleNamespace
+
+import pytest
+
+from bot.service import queue
+from bot.service.worker import Worker
+from bot.store import Database, Roster, Run
+from tests.service.parts import open_site
+
+pytestmark = pytest.mark.anyio
+
+
+async def test_an_ended_runs_sandboxes_are_swept_though_its_worker_was_struck_off(
+    tmp_path, monkeypatch
+):
+    url = f"sqlite:///{tmp_path}/reprobot.db"
+    ended, swept = asyncio.Event(), asyncio.Queue()
+
+    async def end_and_die(context, run, last_try):
+        await context.store.runs.change(run, finished=True, outcome="proved")
+        ended.set()
+        await asyncio.Event().wait()
+
+    monkeypatch.setattr(queue, "advance", end_and_die)
+    means = SimpleNamespace(provider=SimpleNamespace(kill_all=swept.put))
+    with closing(Database(url)) as database, open_site(database, tmp_path) as site:
+        context = replace(site.context, means_for=lambda _: means)
+        where = {"repository_id": 1, "repository": "acme/widgets", "installation": 1, "issue": 1}
+        await context.store.runs.add(Run(id="7", delivery="d", label="agent", **where))
+
+        unlisted = queue.Queue(context, url)
+        async with unlisted.running("not on the roster"):
+            await unlisted.look_at("1/1", "d")
+            await asyncio.wait_for(ended.wait(), 60)
+        assert swept.empty()
+
+        async with Worker(context, url).working():
+            assert await asyncio.wait_for(swept.get(), 60) == {"run": "7"}
+        assert await Roster(database).alive() == []  # so nobody waits out its silence
