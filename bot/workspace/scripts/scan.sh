@@ -53,7 +53,10 @@ fork() {
 }
 
 report() {
+  printf '/untracked\0'
+  ours ls-files -z --others --exclude-standard &
   sort_differing >"$store/scan.gone" 3>"$store/scan.take"
+  wait $!
 
   printf '/missing\0'
   sort_named 3>>"$store/scan.take"
@@ -76,9 +79,6 @@ report() {
     draft update-index -z --add --ignore-skip-worktree-entries --stdin <"$store/scan.take"
     draft diff-index -z --cached "$tree"
   fi
-
-  printf '/untracked\0'
-  ours ls-files -z --others --exclude-standard
 
   printf '/fork\0'
   fork
