@@ -80,7 +80,8 @@ def start_runs(world: World, repositories: int, each: int) -> list:
     for count in range(1, len(issues) + 1):
         world.until(lambda count=count: len(world.claude.requests) >= count or ended(world))
     if ended(world):
-        raise SystemExit(f"A run ended too soon: {world.service.log[-10:]}")
+        said = (c.body for issue in issues for c in issue.comments if "**Next:**" in c.body)
+        raise SystemExit(f"A run ended too soon:\n{next(said, world.service.log[-10:])}")
     return issues
 
 
