@@ -44,6 +44,10 @@ async def test_a_public_issue_is_read_by_its_address(tmp_path):
         task = await read_task(f"{github.url}/acme/open/issues/1#issuecomment-1", settings)
 
         assert (task.title, task.comments[0].text) == ("Broken", "For me too.")
+        for _ in range(7):
+            repo.issues[0].comment("stranger", "log line\n" * 7_000)
+        with pytest.raises(UsageError, match="the limit is 400,000"):
+            await read_task(f"{github.url}/acme/open/issues/1", settings)
         with pytest.raises(UsageError, match="pipe it in"):
             await read_task(f"{github.url}/acme/open/issues/2", settings)
         with pytest.raises(UsageError, match="REPROBOT_GITHUB_API_URL"):
