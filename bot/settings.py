@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal, Self
+from urllib.parse import urlsplit
 
 from dotenv.parser import parse_stream
 from pydantic import (
@@ -57,6 +58,8 @@ def _database_address(url: SecretStr) -> SecretStr:
     text = re.sub(r"^postgres(ql)?(\+\w+)?://", "postgresql://", url.get_secret_value())
     if not text.startswith(("postgresql://", "sqlite:////")):
         raise ValueError("it should look like postgresql://user:password@host/name")
+    if urlsplit(text).netloc.count("@") > 1:
+        raise ValueError("write an @ in the password as %40")
     return SecretStr(text)
 
 

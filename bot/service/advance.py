@@ -9,6 +9,7 @@ from bot.domain import Ending, Outcome, Reason
 from bot.errors import ReprobotError
 from bot.events import Began, CommandRan, Ended, Event, Heard, Replied, StageBegan, WorkSaved
 from bot.github.pulls import Pulls
+from bot.github.transport import GitHubError
 from bot.limits import TooLarge, check_repository
 from bot.run import Source, run_task
 from bot.run.outcome import conclude, failed, reason_for
@@ -45,7 +46,12 @@ async def advance(context: Context, run: Run, *, last_try: bool) -> None:
                 raise
             outcome, pull_url = await _end_with(job, error), None
     kept = {await notes.keep(context, run.repository_id, n): n for n in outcome.notes}
-    await status.conclude(outcome, pull_url, kept)
+    try:
+        await status.conclude(outcome, pull_url, kept)
+    except GitHubError as error:  # the issue may have been deleted, which does not undo the run
+        if error.may_pass and not last_try:
+            raise
+        log.warning("could not say how the run ended", error=str(error))
     await job.note(
         finished=True,
         finished_at=datetime.now(UTC),

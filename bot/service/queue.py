@@ -1,6 +1,7 @@
 """DBOS holds the work that is to be done. It only schedules: progress is in the journal."""
 
 import asyncio
+from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
@@ -23,7 +24,9 @@ T = TypeVar("T")
 DELIVERIES = "deliveries"
 RUNS = "runs"
 INBOXES = "inboxes"
-AT_ONCE = 8
+AT_ONCE = 32
+"""Deliveries. An installation that is waiting out a rate limit holds one place for each issue."""
+AT_ONCE_FOR_ONE = 8
 WIND_DOWN_SECONDS = 10
 GIVE_WAY_SECONDS = 5
 
@@ -44,6 +47,9 @@ class Queue:
         self._calm.set()
         self._at_work: set[asyncio.Future[object]] = set()
         self._leaving = False
+        self._shares: dict[int, asyncio.Semaphore] = defaultdict(
+            lambda: asyncio.Semaphore(AT_ONCE_FOR_ONE)
+        )
 
         # The names are stored with every workflow, so they must never change.
         @DBOS.workflow(name="delivery")
@@ -140,6 +146,19 @@ class Queue:
         found = await DBOS.list_workflows_async(status="PENDING", **options)  # type: ignore[arg-type]
         return {each.executor_id for each in found if each.executor_id}
 
+    async def revive(self) -> None:
+        """Schedule again any run whose workflow has failed, as in a long outage of the database."""
+        statuses = ["ERROR", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"]
+        for failed in await DBOS.list_workflows_async(
+            name="run", status=statuses, load_input=False, load_output=False
+        ):
+            await DBOS.delete_workflows_async([failed.workflow_id])
+            runs = self._context.store.runs
+            for run in await runs.find(id=failed.workflow_id.split("-")[1], finished=False):
+                if failed.status != "ERROR":
+                    await runs.change(run, stop="Its workers kept dying.")
+                await self.look_at(f"{run.repository_id}/{run.issue}", run.delivery)
+
     async def count(self, status: str) -> dict[str, int]:
         """How many are ENQUEUED, or PENDING, in each queue."""
         found = await DBOS.list_workflows_async(status=status, load_input=False, load_output=False)
@@ -189,7 +208,8 @@ class Queue:
             await asyncio.wait_for(self._calm.wait(), GIVE_WAY_SECONDS)
         event = EVENTS.validate_json(stored)
         with bound_contextvars(delivery=delivery_id):
-            issue = await self._do(lambda _: receive(self._context, delivery_id, event))
+            async with self._shares[event.installation.id]:
+                issue = await self._do(lambda _: receive(self._context, delivery_id, event))
             if issue is None:
                 log.info("delivery handled")
                 return None

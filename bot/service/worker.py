@@ -20,6 +20,7 @@ from bot.service.sweep import sweep_machine, sweep_shared
 from bot.store import Roster
 
 TICK_SECONDS = 2.0
+REVIVE_SECONDS = 60.0
 SWEEP_SECONDS = 3600.0
 
 log = structlog.get_logger()
@@ -39,6 +40,7 @@ class Worker:
         self._neighbours = context.settings.data_dir / "workers"
         self._timeout = context.settings.worker_timeout
         self._heard_since: float | None = None
+        self._beat_at = 0.0
         self._waiting: set[tuple[str, int]] = set()
 
     @asynccontextmanager
@@ -71,7 +73,8 @@ class Worker:
         while True:
             try:
                 is_alive = await self._roster.beat(self.id)
-                self._heard_since = self._heard_since or time.monotonic()
+                self._heard_since = (self._is_in_touch() and self._heard_since) or time.monotonic()
+                self._beat_at = time.time()
             except Exception as error:
                 log.warning("missed a heartbeat", error=repr(error))
                 is_alive, self._heard_since = True, None
@@ -90,6 +93,7 @@ class Worker:
             _every(TICK_SECONDS, self._adopt),
             _every(SWEEP_SECONDS, lambda: sweep_machine(context)),
             _every(TICK_SECONDS, self._notice_waiting_runs, self._is_first),
+            _every(REVIVE_SECONDS, queue.revive, self._is_first),
             _every(context.settings.catch_up_seconds, self._catch_up, self._is_first),
             _every(SWEEP_SECONDS, lambda: sweep_shared(context, queue), self._is_first),
         ]
@@ -102,7 +106,7 @@ class Worker:
     async def _adopt(self) -> None:
         # After an outage of the database everyone has been silent, and needs time to be heard.
         since = self._heard_since
-        may_judge = since is not None and time.monotonic() - since > self._timeout / 2
+        may_judge = self._is_in_touch() and since and time.monotonic() - since > self._timeout / 2
         local = self._dead_neighbours()
         dead = await self._roster.dead(self._timeout if may_judge else None, local)
         # One that only seemed dead can take more work after it has been struck off. The holders
@@ -113,6 +117,10 @@ class Worker:
             await self._roster.remove(dead)
         for name in local:
             (self._neighbours / name).unlink(missing_ok=True)
+
+    def _is_in_touch(self) -> bool:
+        """Not just after this machine has slept, which only the wall clock shows."""
+        return abs(time.time() - self._beat_at) < self._timeout / 2
 
     def _dead_neighbours(self) -> list[str]:
         """On this machine there is no need to wait: a process's lock goes when it does."""
@@ -133,7 +141,8 @@ class Worker:
         for run in runs:
             if (run.id, run.stint) in earlier:
                 await self.queue.look_at(f"{run.repository_id}/{run.issue}", run.delivery)
-                await say_queued(self._context, run)
+                with suppress(TimeoutError):  # its installation may be under a rate limit
+                    await asyncio.wait_for(say_queued(self._context, run), 5)
 
     async def _catch_up(self) -> None:
         await catch_up(self._context, self.queue)

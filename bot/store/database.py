@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import structlog
-from sqlalchemy import Connection, Engine, create_engine, event, func, make_url, select
+from sqlalchemy import Connection, Engine, NullPool, create_engine, event, func, make_url, select
 from sqlalchemy.exc import DBAPIError, InterfaceError, OperationalError
 
 from bot.errors import UsageError
@@ -22,6 +22,7 @@ T = TypeVar("T")
 OUTAGE_SECONDS = 300
 """How long a transaction waits for a database that has gone away."""
 _LOCK_FILES = 256
+_POOL = {"pool_size": 5, "max_overflow": 10, "pool_timeout": 300}
 
 log = structlog.get_logger()
 
@@ -30,11 +31,13 @@ class Database:
     def __init__(self, url: str) -> None:
         """Brings the schema up to date. Raises UsageError."""
         self.is_shared = not url.startswith("sqlite")
-        self._engine = _postgresql(url) if self.is_shared else _sqlite(url)
+        self._engine = _postgresql(url, **_POOL) if self.is_shared else _sqlite(url)
+        # Not from the pool: a lock's holder needs a second connection for its work.
+        self._lockers = self._engine if not self.is_shared else _postgresql(url, poolclass=NullPool)
         try:
             upgrade(self._engine)
         except DBAPIError as error:
-            where = self._engine.url.render_as_string(hide_password=True)
+            where = self._engine.url.set(query={}).render_as_string(hide_password=True)
             raise UsageError(f"The database {where} cannot be used: {error.orig}") from None
 
     async def transact(self, work: Callable[[Connection], T], *, patient: bool = True) -> T:
@@ -87,7 +90,7 @@ class Database:
     def _try_lock(self, key: int) -> Connection | None:
         """Outside any transaction, since an open one would hold up the building of an index."""
         with suppress(OperationalError):
-            connection = self._engine.connect().execution_options(isolation_level="AUTOCOMMIT")
+            connection = self._lockers.connect().execution_options(isolation_level="AUTOCOMMIT")
             if connection.scalar(select(func.pg_try_advisory_lock(key))):
                 return connection
             connection.close()
@@ -102,15 +105,9 @@ def _unlock(holder: Connection) -> None:
         holder.execute(select(func.pg_advisory_unlock_all()))
 
 
-def _postgresql(url: str) -> Engine:
+def _postgresql(url: str, **pool: Any) -> Engine:
     address = make_url(url).set(drivername="postgresql+psycopg")
-    return create_engine(
-        address,
-        pool_size=5,
-        max_overflow=15,
-        pool_timeout=300,
-        connect_args={"connect_timeout": 10},
-    )
+    return create_engine(address, connect_args={"connect_timeout": 10}, **pool)
 
 
 def _sqlite(url: str) -> Engine:

@@ -40,3 +40,22 @@ async def test_an_ended_runs_sandboxes_are_swept_though_its_worker_was_struck_of
         async with Worker(context, url).working():
             assert await asyncio.wait_for(swept.get(), 60) == {"run": "7"}
         assert await Roster(database).alive() == []  # so nobody waits out its silence
+
+
+async def test_a_run_whose_workflow_failed_is_scheduled_again(tmp_path, monkeypatch):
+    url = f"sqlite:///{tmp_path}/reprobot.db"
+    tries = asyncio.Queue()
+
+    async def fail(self, run_id):
+        tries.put_nowait(run_id)
+        raise OSError("the database is gone")
+
+    monkeypatch.setattr(queue.Queue, "_advance", fail)
+    monkeypatch.setattr("bot.service.worker.REVIVE_SECONDS", 0.1)
+    with closing(Database(url)) as database, open_site(database, tmp_path) as site:
+        where = {"repository_id": 1, "repository": "acme/widgets", "installation": 1, "issue": 1}
+        await site.context.store.runs.add(Run(id="7", delivery="d", label="", noticed=0, **where))
+        worker = Worker(site.context, url)
+        async with worker.working():
+            await worker.queue.look_at("1/1", "d")
+            assert [await asyncio.wait_for(tries.get(), 60) for _ in "ab"] == ["7", "7"]
