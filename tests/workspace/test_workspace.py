@@ -47,6 +47,7 @@ async def test_the_clone_has_history_and_tags(prepare, repo):
 
 async def test_long_history_is_cut_but_reaches_the_latest_tag(prepare, repo, monkeypatch):
     monkeypatch.setattr("bot.workspace.history.RECENT", 2)
+    monkeypatch.setattr("bot.workspace.history.TAGS", 1)
     first = repo.git("rev-parse", "HEAD")
     repo.git("tag", "v0")
     for number in range(7):
