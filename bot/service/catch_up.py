@@ -45,11 +45,18 @@ class Looks(Frozen):
     by_list: dict[str, Look]
 
 
+async def first_start(context: Context) -> datetime:
+    """Nothing from before it is looked for, so it has to be set before deliveries are taken."""
+    cache = Cache(context.database)
+    if not (first := await cache.get("catch-up began")):
+        first = datetime.now(UTC).replace(microsecond=0).isoformat()
+        await cache.put("catch-up began", first)
+    return datetime.fromisoformat(first)
+
+
 async def catch_up(context: Context, queue: Queue) -> None:
     cache, now = Cache(context.database), datetime.now(UTC).replace(microsecond=0)
-    if not (first := await cache.get("catch-up began")):
-        await cache.put("catch-up began", first := now.isoformat())
-    earliest = max(datetime.fromisoformat(first), now - FURTHEST_BACK)
+    earliest = max(await first_start(context), now - FURTHEST_BACK)
     this = _Round(context, queue, cache, now, earliest)
     with survivable("catch up with deliveries"):
         await this.replay_deliveries()

@@ -11,7 +11,7 @@ import structlog
 
 from bot.errors import ReprobotError
 from bot.locks import locked, take
-from bot.service.catch_up import catch_up
+from bot.service.catch_up import catch_up, first_start
 from bot.service.context import Context
 from bot.service.metrics import Reading
 from bot.service.queue import Queue
@@ -47,6 +47,7 @@ class Worker:
     async def working(self) -> AsyncIterator[asyncio.Task[None]]:
         """Gives a task that ends, with GivenUp, only if this process has to stop."""
         self._neighbours.mkdir(exist_ok=True)
+        await first_start(self._context)
         async with locked(self._neighbours / self.id):
             await self._roster.join(self.id)
             heart = asyncio.create_task(self._beat())

@@ -1,0 +1,33 @@
+"""The fault run of bench/faults.py, at its smallest. The model is scripted."""
+
+import time
+
+from bench.fault_run import project, verdict
+from bench.fault_run.trial import Size, played
+
+SIZE = Size(runs=2, workers=1, installations=2, kills=1, lost_sandboxes=1, restarts=1)
+
+
+def test_faults_lose_nothing_and_repeat_nothing_and_each_check_can_fail(postgres, tmp_path):
+    with played(tmp_path, SIZE, 1, postgres, "unconfined") as trial:
+        assert verdict.judge(trial).misses == []
+        for fault in ("kills", "lost sandboxes", "database restarts", "webhooks undelivered"):
+            assert trial.done[fault], fault
+        assert trial.claude.refused == []
+
+        trial.fleet.close()
+        spoil(trial)
+        assert set(verdict.judge(trial).counts) == set(verdict.CHECKS)
+
+
+def spoil(trial):
+    """Do what a broken service would have done."""
+    first, second = trial.issues
+    bot = trial.github.bot
+    first.comment(bot, first.comments[0].body)
+    first.repo.commit("again", {"sum.sh": "echo 3\n"}, by=bot)
+    first.repo.open_pull(bot, "again", first.repo.pulls[0].title)
+    second.comments[0].edit(bot, "### ⏳ Proving")
+    second.repo.pulls[0].edit(bot, title=project.title(9))
+    (trial.fleet.machines[0].data / "unconfined/pool/left").mkdir()
+    trial.model.calls += [project.Call(0, 0, time.time())] * (len(trial.fleet.dead) + 1)
