@@ -7,7 +7,7 @@ LOCK := $(BIN)/uv pip compile --quiet --universal --generate-hashes --no-header 
 # Tests start many short processes, which are far slower without bytecode.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-quick test-slow test-runners lint lock system
+.PHONY: demo test test-quick test-slow test-runners bench lint lock system
 
 demo: .venv/.runtime
 	@$(BIN)/reprobot demo
@@ -26,6 +26,12 @@ test-slow: .venv/.dev
 # Needs Node.js, Go, Cargo, CMake, a C++ compiler, Maven and PostgreSQL; see docs/runners.md.
 test-runners: .venv/.dev
 	$(PYTEST) -m runners
+
+# One after another, and all of them even if one misses a target.
+bench: .venv/.dev
+	@missed=0; for name in load turns overhead faults; do \
+		$(BIN)/python bench/$$name.py || missed=1; \
+	done; exit $$missed
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
