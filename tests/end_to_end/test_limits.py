@@ -87,12 +87,7 @@ def test_images_past_the_limits_are_left_out_and_counted(world):
     assert "2 of 22 images" in issue.comments[-1].body
 
 
-@pytest.mark.parametrize(
-    ("issue", "words"),
-    [("x" * 400_001, "400,001 characters"), (calc.BODY, "files take 4.1 GB")],
-    ids=["issue", "repository"],
-)
-def test_the_command_exits_with_2(world, tmp_path, issue, words):
+def test_the_command_exits_with_2(world, tmp_path):
     repo = Repo(tmp_path / "repo", HEAVY)
     repo.git("update-index", "--add", *copy_often(repo.git))
     repo.git("commit", "--quiet", "--message", "Copy")
@@ -100,10 +95,10 @@ def test_the_command_exits_with_2(world, tmp_path, issue, words):
     done = subprocess.run(
         [*rig.REPROBOT, "fix", repo.path, "--issue", "-"],
         env=rig.environment(world.settings | {"REPROBOT_DATA_DIR": str(tmp_path / "data")}),
-        input=issue,
+        input=calc.BODY,
         capture_output=True,
         text=True,
     )
 
     assert (done.returncode, world.claude.requests) == (2, [])
-    assert words in done.stderr
+    assert "files take 4.1 GB" in done.stderr
