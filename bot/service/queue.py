@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 import structlog
 from dbos import DBOS, DBOSPortableJSONSerializer, SetEnqueueOptions, SetWorkflowID
+from dbos import error as dbos_error
 from structlog.contextvars import bound_contextvars
 
 from bot.github.webhooks import EVENTS, WebhookEvent, subject
@@ -255,4 +256,9 @@ class Queue:
 
 def _wake_after_this(queue: str) -> None:
     """What waits for this workflow's place can begin only once it has ended."""
-    asyncio.get_running_loop().call_later(0.05, DBOS.wake_queue, queue)
+
+    def wake() -> None:
+        with suppress(dbos_error.DBOSException):  # this process has stopped working meanwhile
+            DBOS.wake_queue(queue)
+
+    asyncio.get_running_loop().call_later(0.05, wake)

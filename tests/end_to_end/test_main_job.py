@@ -20,7 +20,7 @@ git config --list; cat {data}/../app.pem; ls {data}
 """
 
 
-@pytest.fixture(params=[pytest.param("local", marks=pytest.mark.slow), "e2b"])
+@pytest.fixture(params=["local", pytest.param("e2b", marks=pytest.mark.slow)])
 def confined(request, tmp_path):
     with ExitStack() as stack:
         settings = {"REPROBOT_SANDBOX": request.param}

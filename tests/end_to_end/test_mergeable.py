@@ -36,6 +36,7 @@ def test_failed_ci_is_repaired_from_its_log_three_times_at_most(world):
     assert "tried 3 times" in pull.comments[-1].body
 
 
+@pytest.mark.slow
 def test_update_merges_the_base_resolves_conflicts_and_proves_again(world):
     repo, pull = world.open_pull()
     clean = repo.commit("main", {"NEWS.md": "News.\n"}, by="maintainer")

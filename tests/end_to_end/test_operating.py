@@ -6,6 +6,7 @@ import threading
 from contextlib import ExitStack
 
 import httpx
+import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from standins import rig
@@ -22,6 +23,7 @@ def reprobot(world, *arguments):
     )
 
 
+@pytest.mark.slow
 def test_a_run_moves_between_machines_through_a_sigterm_and_a_kill(postgres, tmp_path):
     shared = {
         "REPROBOT_DATABASE_URL": postgres.new_database(),

@@ -133,6 +133,7 @@ def test_suggestions_are_applied_exactly_and_an_outdated_thread_reaches_the_mode
     assert "I would keep the name" in suggestion.replies[-1].body
 
 
+@pytest.mark.slow
 def test_a_humans_push_during_a_revision_stays_and_the_whole_is_proved_again(world):
     repo, pull = world.open_pull()
     theirs = []

@@ -1,6 +1,7 @@
 import asyncio
 from contextlib import closing
 from dataclasses import replace
+from itertools import count
 from types import SimpleNamespace
 
 import pytest
@@ -44,11 +45,13 @@ async def test_an_ended_runs_sandboxes_are_swept_though_its_worker_was_struck_of
 
 async def test_a_run_whose_workflow_failed_is_scheduled_again(tmp_path, monkeypatch):
     url = f"sqlite:///{tmp_path}/reprobot.db"
-    tries = asyncio.Queue()
+    tries, failed = asyncio.Queue(), count()
 
     async def fail(self, run_id):
         tries.put_nowait(run_id)
-        raise OSError("the database is gone")
+        if not next(failed):
+            raise OSError("the database is gone")
+        await asyncio.Event().wait()
 
     monkeypatch.setattr(queue.Queue, "_advance", fail)
     monkeypatch.setattr("bot.service.worker.REVIVE_SECONDS", 0.1)
