@@ -227,7 +227,7 @@ def test_notes_come_only_from_writers_and_reach_later_runs(world):
 @pytest.mark.slow
 def test_no_request_is_lost_to_a_failed_round_a_question_or_a_cue_that_fails(world):
     repo, pull = world.open_pull(author="reporter")
-    world.github.faults.fail("GET", f"*/{repo.name}", 404)
+    world.github.faults.fail("GET", f"*/{repo.name}", 400)
     pull.comment("maintainer", "/agent ci")
     world.settle()
     assert "could not act" in pull.comments[-1].body
