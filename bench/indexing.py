@@ -135,29 +135,17 @@ def own_words(clone: Path) -> list[str]:
     ]
 
 
-def start_up() -> float:
-    """Python and the libraries, which a running service has loaded already."""
-
-    def once() -> float:
-        began = time.perf_counter()
-        subprocess.run([sys.executable, "-c", "import bot.cli.locate, git"], check=True)
-        return time.perf_counter() - began
-
-    return median(once() for _ in range(WARM_RUNS))
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("clones", nargs="*", type=Path)
     print("| Repository | Cold (CPU) | Warm (CPU) | Memory |\n|---|---|---|---|")
     for clone in parser.parse_args().clones:
         measure(str(clone), clone, own_words(clone))
-    (cold, warm), loading = made_up(FILES), start_up()
+    cold, warm = made_up(FILES)
     large, large_warm = made_up(10 * FILES)
-    print(f"Of each, {loading:.2f} s is start-up.")
     targets = {
         "cold in 6 s": cold.seconds <= 6,
-        "warm in 1 s, after start-up": warm - loading <= 1,
+        "warm in 1 s": warm <= 1,
         "ten times the files in twelve times the time": large.seconds <= 12 * cold.seconds
         and large_warm <= 12 * warm,
         "under 1 GB": large.megabytes < 1_000,

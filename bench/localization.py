@@ -21,7 +21,7 @@ import numpy
 from bm25s.tokenization import Tokenized
 
 from bot.cli.issue import task_from_text
-from bot.codemap import Index, kinds, rank
+from bot.codemap import Index, history, kinds, rank
 from bot.codemap.meaning import Embeddings
 from bot.codemap.ranking import CANDIDATES, WEIGHTS, gather
 from bot.codemap.view import view
@@ -81,16 +81,17 @@ async def instances(rows: list[dict], clones: Path, cache: Path):
         print(f"{number}/{len(rows)} {row['repo']} {row['base_commit'][:10]}", file=sys.stderr)
         mirror, commit = await view(clone_of(row["repo"], clones), row["base_commit"], cache)
         task = task_from_text(row["problem_statement"], row["repo"])
-        yield row, await Index.of(mirror, commit), task.title, task.body.text, commit
+        index, commits = await Index.of(mirror, commit), await history.recent(mirror, commit)
+        yield row, index, task.title, task.body.text, commits
 
 
 async def measure(cases, meaning: Embeddings | None) -> None:
     hits = defaultdict(list)
     methods = {"locate": None} | ({"locate + embeddings": meaning} if meaning else {})
-    async for row, index, title, text, commit in cases:
+    async for row, index, title, text, commits in cases:
         orders = await baselines(index, title, row["problem_statement"])
         for method, model in methods.items():
-            ranking = await rank(index, title, text, commit=commit, meaning=model)
+            ranking = await rank(index, title, text, commits, model)
             orders[method] = [path for path, _ in ranking.files]
         for method, order in orders.items():
             found = [not set(row["gold_files"]).isdisjoint(order[:top]) for top in TOPS]
@@ -106,8 +107,8 @@ async def tune(cases, meaning: Embeddings | None) -> None:
     """Print the weights that give the gold files the best chance among the candidates."""
     names = [name for name in WEIGHTS if meaning or name != "meaning"]
     examples = []
-    async for row, index, title, text, commit in cases:
-        survey, signals = await gather(index, title, text, commit, meaning)
+    async for row, index, title, text, commits in cases:
+        survey, signals = await gather(index, title, text, commits, meaning)
         paths = [path for path in signals["passage"] if path in survey.code][:CANDIDATES]
         gold = numpy.array([path in row["gold_files"] for path in paths])
         if gold.any():

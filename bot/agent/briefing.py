@@ -2,7 +2,7 @@
 
 import structlog
 
-from bot.codemap import Index, rank
+from bot.codemap import Index, history, rank
 from bot.codemap.lookup import overview
 from bot.codemap.meaning import Meaning
 from bot.domain import Task
@@ -16,7 +16,7 @@ async def code_map(mirror: Mirror, commit: str, task: Task, meaning: Meaning | N
     text = "\n\n".join(post.text for post in task.posts)
     try:
         index = await Index.of(mirror, commit)
-        ranking = await rank(index, task.title, text, commit=commit, meaning=meaning)
+        ranking = await rank(index, task.title, text, await history.recent(mirror, commit), meaning)
         return await overview(index, ranking, task.title, text)
     except Exception:
         log.exception("the code map could not be drawn")

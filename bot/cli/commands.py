@@ -98,9 +98,7 @@ def locate(
     as_json: Json = False,
 ) -> None:
     """Rank the files that an issue is likeliest to be about. Needs no key."""
-    # So short a command would spend a good part of its time looking for garbage.
-    gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
+    gc.disable()  # so short a command would spend a good part of its time looking for garbage
     from bot.cli.locate import locate
 
     locate(repo, issue, rev, top, as_json=as_json)

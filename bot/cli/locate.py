@@ -24,8 +24,8 @@ async def _locate(
     task = await read_task(issue, settings)
     mirror, commit = await view(repo, rev, data_folder(settings, "mirrors"))
     meaning = Embeddings.load(settings.embeddings) if settings.embeddings else None
-    # While the files are indexed, git can fill the cache of history, and the parser can start.
-    index, *_ = await asyncio.gather(
+    # While the files are indexed, git can read the history, and the parser can start.
+    index, commits, _ = await asyncio.gather(
         Index.of(mirror, commit),
         history.recent(mirror, commit),
         asyncio.to_thread(parse, "_.py", b"_"),
@@ -33,7 +33,7 @@ async def _locate(
     if index.absent:
         print(f"Files left out because this clone lacks them: {len(index.absent)}", file=sys.stderr)
     text = "\n\n".join(post.text for post in task.posts)
-    whole = await rank(index, task.title, text, commit=commit, meaning=meaning)
+    whole = await rank(index, task.title, text, commits, meaning)
     ranking = Ranking(whole.files[:top], whole.tests[:top])
     if as_json:
         answer = {"commit": commit, "files": _rows(ranking.files), "tests": _rows(ranking.tests)}

@@ -1,7 +1,7 @@
 """From an issue's text to the files that are likeliest to need a change, and the nearest tests."""
 
 import asyncio
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from math import exp
 
@@ -49,10 +49,13 @@ class Ranking:
 
 
 async def rank(
-    index: Index, title: str, text: str, *, commit: str | None, meaning: Meaning | None = None
+    index: Index,
+    title: str,
+    text: str,
+    commits: Sequence[history.Commit],
+    meaning: Meaning | None = None,
 ) -> Ranking:
-    """History is read from `commit` backwards, if there is one."""
-    survey, signals = await gather(index, title, text, commit, meaning)
+    survey, signals = await gather(index, title, text, commits, meaning)
 
     def conclude() -> Ranking:
         files = _weighed(signals, WEIGHTS, survey.files, survey.code)
@@ -62,10 +65,8 @@ async def rank(
 
 
 async def gather(
-    index: Index, title: str, text: str, commit: str | None, meaning: Meaning | None
+    index: Index, title: str, text: str, commits: Sequence[history.Commit], meaning: Meaning | None
 ) -> tuple[Survey, Signals]:
-    commits = await history.recent(index.mirror, commit) if commit else []
-
     def look_at_all() -> tuple[Survey, Signals, list[tuple[str, float]]]:
         survey = Survey(index, Clues.of(title, text), commits)
         signals = survey.signals()

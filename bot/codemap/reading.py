@@ -43,7 +43,8 @@ def by_syntax(survey: Survey, contents: Mapping[str, bytes], leaders: Scores) ->
 def _passages(text: Sequence[str], worth: Mapping[str, float], size: int) -> Iterator[float]:
     """A long file may hold all of an issue's words by chance, but seldom close together."""
     half = size // 2
-    halves = [[w for w in text[i : i + half] if w in worth] for i in range(0, len(text), half)]
+    counted = worth.__contains__
+    halves = [[*filter(counted, text[i : i + half])] for i in range(0, len(text), half)]
     for first, second in pairwise([*halves, []]):
         counts: dict[str, int] = {}
         for word in first + second:

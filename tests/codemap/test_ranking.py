@@ -4,16 +4,17 @@ import sys
 
 import pytest
 
-from bot.codemap import Ranking, rank
+from bot.codemap import history, rank
 from bot.codemap.meaning import Embeddings
 from bot.errors import UsageError
 
 pytestmark = pytest.mark.anyio
 
 
-async def ranked(found, title, text="", **options):
+async def ranked(found, title, text="", *, past=True, meaning=None):
     index, commit = found
-    ranking = await rank(index, title, text, **{"commit": commit, **options})
+    commits = await history.recent(index.mirror, commit) if past else []
+    ranking = await rank(index, title, text, commits, meaning)
     return [path for path, _ in ranking.files], [path for path, _ in ranking.tests]
 
 
@@ -46,7 +47,7 @@ async def test_history_counts_up_to_the_commit_and_no_further(repo, indexed):
     repo.commit({"b.py": "x = 3", "tests/test_z.py": "x = 4"}, "Round the prices")
     found = await indexed()
     assert await ranked(found, "Prices are rounded") == (["b.py"], ["tests/test_z.py"])
-    assert await rank(found[0], "Prices are rounded", "", commit=first) == Ranking([], [])
+    assert await ranked((found[0], first), "Prices are rounded") == ([], [])
 
 
 async def test_tests_are_ranked_apart_and_documents_after_code(indexed):
@@ -57,7 +58,7 @@ async def test_tests_are_ranked_apart_and_documents_after_code(indexed):
         "tests/test_cart.py": "x = 2",
     }
     found = await indexed(files)
-    assert await ranked(found, "Discount", commit=None) == (
+    assert await ranked(found, "Discount", past=False) == (
         ["cart.py", "a.md"],
         ["tests/test_cart.py"],
     )
