@@ -43,6 +43,7 @@ class Client:
         cwd: str = ".",
         env: Mapping[str, str] | None = None,
         keep: int = KEEP_BYTES,
+        watch: str = "",
     ) -> Result:
         log = next(self._logs)
         request = {
@@ -53,6 +54,7 @@ class Client:
             "keep": keep,
             "log": log,
             "log_bytes": FILE_BYTES,
+            "watch": watch and posixpath.join(self.home, watch),
         }
         script = command.encode(errors="replace")
         reply, output = await self._call(request, script, keep, timeout + GRACE_SECONDS)
@@ -66,6 +68,7 @@ class Client:
                 log=log,
                 seconds=float(reply["seconds"]),
                 timed_out=bool(reply["killed"]),
+                stamp=str(reply["stamp"]),
             )
         except (KeyError, TypeError, ValueError, OverflowError) as error:
             raise SandboxLost("The sandbox gave an answer that makes no sense.") from error

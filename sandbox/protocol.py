@@ -48,6 +48,8 @@ class Result:
     """The absolute path of a file in the sandbox that holds the output, up to FILE_BYTES."""
     seconds: float
     timed_out: bool
+    stamp: str = ""
+    """Equal for two commands only if no watched file changed between their ends. May be empty."""
 
 
 class Sandbox(Protocol):
@@ -65,12 +67,15 @@ class Sandbox(Protocol):
         cwd: str = ".",
         env: Mapping[str, str] | None = None,
         keep: int = KEEP_BYTES,
+        watch: str = "",
     ) -> Result:
         """Run a script of any length in a fresh bash, with no standard input.
 
         Returns when bash exits, leaving what it put in the background to run on. On a timeout or
         a cancellation, every process that the command started is killed. A timeout gives exit
         code 124, death by a signal 128 plus its number, and a missing `cwd` 1.
+
+        `watch` is a file that lists paths from `cwd`, each ended by NUL, for `Result.stamp`.
         """
 
     async def read(self, path: str, *, limit: int = FILE_BYTES) -> bytes:

@@ -17,6 +17,7 @@ class Draft:
         self._workspace = workspace
         self._journal = workspace.journal
         self._saved = tree
+        self._looked_at: object = None
 
     @classmethod
     @asynccontextmanager
@@ -55,8 +56,12 @@ class Draft:
 
     async def save(self) -> None:
         """Unlike a commit this keeps every file that the model wrote, so that it can go on."""
+        state = self.checkout.stamp, len(self._journal.all(FileEdited)), self._named()
+        if self.checkout.stamp and state == self._looked_at:
+            return
         with suppress(BadChange):  # too big to keep, which the model hears when it hands it in
             await self._save()
+        self._looked_at = state
 
     async def _save(self) -> None:
         tree, unnamed = await self._with_written(await self.capture())

@@ -1,18 +1,20 @@
 """Telling the work in a sandbox from all else that is there, and making it a tree in the mirror."""
 
 import asyncio
+import os
 import posixpath
 from collections.abc import AsyncIterator, Iterable, Mapping
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 
 from bot.text import printable
-from bot.workspace.clone import REPO, Clone, Scan
+from bot.workspace.clone import REPO, STORE, Clone, Scan
 from bot.workspace.contents import Contents, SideEffect
 from bot.workspace.entries import SUBMODULE, BadChange, Entry, check_path
 from bot.workspace.mirror import blob_id
 
 Entries = Mapping[str, Entry | None]
+_WATCHED = f"{STORE}/watched"
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,19 @@ class Recorder:
         self._generated: set[str] = set()
         self._listings: dict[str, dict[str, Entry]] = {}
         self._trees: dict[object, str] = {}
+        self._met: set[str] = set()
+        self._watched: set[str] | None = None
+
+    async def watch_list(self) -> str:
+        """A file in the sandbox that lists every path which a capture has depended on."""
+        if self._watched != (met := self._met.copy()):
+            paths = sorted(met.union(await self._files(self._clone.tree)))
+            try:
+                await self._clone.sandbox.write(_WATCHED, os.fsencode("\0".join([*paths, ""])))
+            except OSError:
+                return ""
+            self._watched = met
+        return _WATCHED
 
     @asynccontextmanager
     async def disregarding(self) -> AsyncIterator[None]:
@@ -59,6 +74,7 @@ class Recorder:
                 named.add(_relative(path, root))
         async with self._turn:
             scan = await self._scan(named)
+            self._met.update(named, scan.entries)
             await self._check_present(sorted(required.intersection(scan.missing)))
             effects = await self._visited(scan.fork) | self._built
             entries = _wanted(scan, named, effects, self._generated)

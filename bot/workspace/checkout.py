@@ -26,6 +26,8 @@ class Checkout:
     ) -> None:
         self.sandbox = clone.sandbox
         self.root = f"{clone.sandbox.home}/{REPO}"
+        self.stamp = ""
+        """Stays the same for as long as the model's commands change no file of the work."""
         self._recipe = recipe
         self._journal = journal
         self._env = env
@@ -52,7 +54,9 @@ class Checkout:
 
         `after` is a script to run first in the same shell, which would only clutter the record.
         """
-        result = await self._execute(after + command, timeout, cwd, env or {})
+        watch = await self._recorder.watch_list() if (by, cwd) == ("model", ".") else ""
+        result = await self._execute(after + command, timeout, cwd, env or {}, watch)
+        self.stamp = result.stamp
         await self._record(command, result, by, purpose)
         return result
 
@@ -94,11 +98,11 @@ class Checkout:
         return None
 
     async def _execute(
-        self, script: str, timeout: float, cwd: str, env: Mapping[str, str]
+        self, script: str, timeout: float, cwd: str, env: Mapping[str, str], watch: str = ""
     ) -> Result:
         folder = posixpath.normpath(posixpath.join(self.root, cwd))
         result = await self.sandbox.run(
-            script, timeout=timeout, cwd=folder, env={**self._env, **env}
+            script, timeout=timeout, cwd=folder, env={**self._env, **env}, watch=watch
         )
         return replace(result, output=self._journal.redact(result.output))
 

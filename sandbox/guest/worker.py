@@ -11,6 +11,7 @@ from contextlib import suppress
 
 from sandbox.guest.command import Command
 from sandbox.guest.output import Output
+from sandbox.guest.stamp import stamp
 from sandbox.guest.wire import Header, pack, unpack
 
 
@@ -66,8 +67,15 @@ def _run(caller: socket.socket, request: Header, script: bytes) -> None:
     seconds = time.monotonic() - started
     reply = {"code": code, "killed": killed, "omitted": output.omitted, "seconds": seconds}
     with caller, suppress(ConnectionError):
-        caller.sendall(pack(reply, output.kept()))
+        caller.sendall(pack({**reply, "stamp": _stamp(request)}, output.kept()))
     command.linger()
+
+
+def _stamp(request: Header) -> str:
+    try:
+        return stamp(request["cwd"], _read(request["watch"], request["log_bytes"]))
+    except OSError:  # as when nothing is watched
+        return ""
 
 
 def _read(path: str, limit: int) -> bytes:

@@ -8,6 +8,7 @@ from bot.agent.budget import Limits
 from bot.events import CommandRan, Replied, WorkSaved
 from bot.redaction import Redactor
 from bot.store import Journal
+from bot.workspace.clone import Clone
 from standins.claude import FAULTS, call, error, last_results, refuse, say
 from tests import calc
 from tests.calc import FIX, GIVE_UP, RED
@@ -77,6 +78,33 @@ async def test_endless_rate_limits_end_in_words_with_the_work_saved(play, journa
 
     assert (played.outcome.kind, played.outcome.reason.code) == ("failed", "model_error")
     assert b"a + b" in journal.last(WorkSaved).patch
+
+
+async def test_work_is_saved_after_each_turn_that_changes_it_and_looked_for_after_no_other(
+    play, journal, monkeypatch
+):
+    scan, scans = Clone.scan, []
+    monkeypatch.setattr(Clone, "scan", lambda *given: scans.append(1) or scan(*given))
+    counts = []
+
+    def count(_):
+        counts.append(len(scans))
+        return LOOK
+
+    changes = [
+        call("bash", command="echo '# one' >> calc.py"),
+        call("write", path="notes.txt", content="two\n") + LOOK,
+        call("bash", command="echo three >> notes.txt"),
+        LOOK + call("edit", path="calc.py", old="# one", new="# four"),
+        call("bash", command="chmod +x calc.py"),
+        call("bash", command="rm tests/test_calc.py"),
+    ]
+    await play([*(step for each in changes for step in (LOOK, LOOK, each)), *[count] * 5, GIVE_UP])
+
+    marks = [b"+# one", b"+two", b"+three", b"+# four", b"new mode 100755", b"deleted file"]
+    saves = journal.all(WorkSaved)
+    assert all(mark in saved.patch for mark, saved in zip(marks, saves, strict=True))
+    assert counts[2] == counts[-1]
 
 
 async def test_nothing_runs_from_a_reply_that_is_not_whole(play, journal):

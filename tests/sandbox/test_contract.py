@@ -96,6 +96,16 @@ async def test_each_command_gets_a_fresh_shell_in_its_folder_with_its_variables(
     assert said == f"{sandbox.home}/it's here|{sandbox.home}||{value}"
 
 
+async def test_the_stamp_changes_only_with_a_watched_file(sandbox):
+    await sandbox.write("watched", b"a\0b\0")
+    commands = ["echo 1 >a", "cat a; echo 1 >c", "sleep 0.02; echo 2 >a", "touch b", "rm a"]
+    stamps = [(await sandbox.run(each, timeout=30, watch="watched")).stamp for each in commands]
+
+    assert stamps[0] == stamps[1]
+    assert len(set(stamps)) == 4
+    assert (await sandbox.run("rm watched", timeout=30, watch="watched")).stamp == ""
+
+
 async def test_a_missing_folder_fails_the_command_and_runs_nothing(sandbox):
     result = await sandbox.run("echo ran", timeout=60, cwd="nowhere")
     assert result.exit_code == 1
