@@ -29,7 +29,12 @@ def test_the_sandbox_is_e2b_only_when_there_is_a_key(monkeypatch):
 
 @pytest.mark.parametrize(
     ("name", "value"),
-    [("REPROBOT_SANDBOX", "docker"), ("REPROBOT_BUDGET_USD", "$5"), ("ANTHROPIC_BASE_URL", "x")],
+    [
+        ("REPROBOT_SANDBOX", "docker"),
+        ("REPROBOT_BUDGET_USD", "$5"),
+        ("ANTHROPIC_BASE_URL", "x"),
+        ("REPROBOT_DATABASE_URL", "postgresql://user:p@ss@host/name"),
+    ],
 )
 def test_a_bad_value_is_named(monkeypatch, name, value):
     monkeypatch.setenv(name, value)

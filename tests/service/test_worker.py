@@ -1,14 +1,16 @@
 import asyncio
+import time
 from contextlib import closing
 from dataclasses import replace
 from itertools import count
 from types import SimpleNamespace
 
 import pytest
+from sqlalchemy import update
 
 from bot.service import queue
 from bot.service.worker import Worker
-from bot.store import Database, Roster, Run
+from bot.store import Database, Roster, Run, tables
 from tests.service.parts import open_site
 
 pytestmark = pytest.mark.anyio
@@ -62,3 +64,18 @@ async def test_a_run_whose_workflow_failed_is_scheduled_again(tmp_path, monkeypa
         async with worker.working():
             await worker.queue.look_at("1/1", "d")
             assert [await asyncio.wait_for(tries.get(), 60) for _ in "ab"] == ["7", "7"]
+
+
+@pytest.mark.parametrize(("slept", "alive"), [(0, ["me"]), (3600, ["me", "other"])])
+async def test_a_worker_that_has_just_woken_judges_nobody(tmp_path, slept, alive):
+    url = f"sqlite:///{tmp_path}/reprobot.db"
+    with closing(Database(url)) as database, open_site(database, tmp_path) as site:
+        worker, roster = Worker(site.context, url), Roster(database)
+        (tmp_path / "workers").mkdir()
+        await roster.join("other")
+        await database.transact(lambda db: db.execute(update(tables.workers).values(seen_at=1)))
+        await roster.join("me")
+        worker._heard_since, worker._beat_at = time.monotonic() - 600, time.time() - slept
+        async with worker.queue.running("me"):
+            await worker._adopt()
+        assert await roster.alive() == alive

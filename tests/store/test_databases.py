@@ -3,7 +3,7 @@
 import asyncio
 import subprocess
 import sys
-from contextlib import closing
+from contextlib import AsyncExitStack, closing
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -111,6 +111,14 @@ async def test_a_lock_is_held_by_one_at_a_time(database):
 
     await asyncio.gather(hold(), hold())
     assert seen == ["in", "out", "in", "out"]
+
+
+async def test_more_locks_than_the_pool_has_connections_leave_room_for_work(postgres):
+    with closing(Database(postgres.new_database())) as database:
+        async with asyncio.timeout(60), AsyncExitStack() as stack:
+            for number in range(20):
+                await stack.enter_async_context(database.lock(f"lock {number}"))
+            assert await Shelves(database).runs.add(RUN)
 
 
 async def test_a_worker_that_was_given_up_learns_of_it(database):
