@@ -54,6 +54,13 @@ def _web_address(url: str) -> str:
     return url.rstrip("/")
 
 
+def _base_address(url: str) -> str:
+    parts = urlsplit(url)
+    if not parts.hostname or re.search(r"[\s@?#]", url):
+        raise ValueError("it should look like https://reprobot.example.org")
+    return url
+
+
 def _database_address(url: SecretStr) -> SecretStr:
     text = re.sub(r"^postgres(ql)?(\+\w+)?://", "postgresql://", url.get_secret_value())
     if not text.startswith(("postgresql://", "sqlite:////")):
@@ -112,6 +119,8 @@ class Settings(BaseSettings):
     app_id: str | None = None
     private_key_file: UserPath | None = None
     webhook_secret: SecretStr | None = None
+    public_url: Annotated[Url, AfterValidator(_base_address)] | None = None
+    operator_token: Annotated[SecretStr, Field(min_length=16)] | None = None
     github_api_url: Url = "https://api.github.com"
     github_api_version: str = "2026-03-10"
     write_interval: Annotated[float, Field(ge=0)] = 1.0

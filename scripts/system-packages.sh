@@ -17,10 +17,13 @@ has_venv || missing="$("$python" -c 'import sys; print("python%d.%d-venv" % sys.
 if [ "${2:-}" = tests ] && ! has initdb && ! ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1; then
     missing="$missing postgresql"
 fi
+if [ "${2:-}" = tests ] && ! has chromium && ! has chromium-browser && ! has google-chrome; then
+    missing="$missing chromium"
+fi
 [ -n "$missing" ] || exit 0
 
 if has apt-get; then
-    install="apt-get update -qq && apt-get install -qq -y $missing"
+    install="apt-get update -qq && apt-get install -qq -y --no-install-recommends $missing"
 elif has dnf; then
     install="dnf install -q -y $missing"
 elif has pacman; then

@@ -33,6 +33,8 @@ def test_the_sandbox_is_e2b_only_when_there_is_a_key(monkeypatch):
         ("REPROBOT_SANDBOX", "docker"),
         ("REPROBOT_BUDGET_USD", "$5"),
         ("ANTHROPIC_BASE_URL", "x"),
+        ("REPROBOT_PUBLIC_URL", "https://user:password@example.org"),
+        ("REPROBOT_OPERATOR_TOKEN", "short"),
         ("REPROBOT_DATABASE_URL", "postgresql://user:p@ss@host/name"),
     ],
 )

@@ -1,0 +1,32 @@
+"""The system's Chromium, which can look up no name and so reaches only loopback."""
+
+import shutil
+from contextlib import contextmanager
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+NAMES = ("chromium", "chromium-browser", "google-chrome")
+
+
+@contextmanager
+def open_browser():
+    program = next(filter(None, map(shutil.which, NAMES)), None)
+    assert program, f"These tests need one of these on the PATH: {', '.join(NAMES)}."
+    closed = ["--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=closed)
+
+
+@pytest.fixture
+def page():
+    """Not shared, since Playwright's event loop would be in the way of other tests' own."""
+    with open_browser() as browser:
+        page = browser.new_page()
+        page.set_default_timeout(90_000)
+        complaints = []
+        page.on("pageerror", lambda error: complaints.append(str(error)))
+        page.on("dialog", lambda dialog: (complaints.append(dialog.message), dialog.dismiss()))
+        page.on("console", lambda m: "Security Policy" in m.text and complaints.append(m.text))
+        yield page
+    assert complaints == []
