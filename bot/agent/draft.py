@@ -1,22 +1,25 @@
 """The model's change while it is being made: what belongs to it, and keeping it safe."""
 
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import asynccontextmanager, suppress
 from typing import Self
 
 from bot.agent.conversation import acknowledged
-from bot.events import FileEdited, Proved, Reproduced, SentBack, WorkSaved
+from bot.events import Event, FileEdited, Proved, Reproduced, SentBack, WorkSaved
 from bot.workspace import BadChange, Capture, Checkout, Workspace
 
 MOST_UNTRACKED = 200
 
+_Saved = tuple[str, tuple[str, ...]]
+"""A tree, and the files in it that the model wrote but has not named."""
+
 
 class Draft:
-    def __init__(self, workspace: Workspace, checkout: Checkout, tree: str) -> None:
+    def __init__(self, workspace: Workspace, checkout: Checkout, saved: _Saved) -> None:
         self.checkout = checkout
         self._workspace = workspace
         self._journal = workspace.journal
-        self._saved = tree
+        self._saved = saved
         self._looked_at: object = None
 
     @classmethod
@@ -24,14 +27,12 @@ class Draft:
     async def open(cls, workspace: Workspace) -> AsyncIterator[Self]:
         """The model's own sandbox, with the files as it last left them."""
         mirror = workspace.mirror
-        tree = await mirror.tree(workspace.base)
-        unnamed: tuple[str, ...] = ()
         events = acknowledged(workspace.journal.events)
-        saves = [event for event in events if isinstance(event, WorkSaved)]
-        # On another machine, a submission that may yet be offered has to be rebuilt as well.
-        for saved in saves if workspace.journal.last(SentBack) else saves[-1:]:
-            tree, unnamed = await mirror.with_patch(workspace.base, saved.patch), saved.unnamed
+        if sent := [place for place, event in enumerate(events) if isinstance(event, SentBack)]:
+            # It may yet be offered, and this may be another machine.
+            tree, unnamed = await _last_saved(workspace, events[: sent[-1]])
             await mirror.with_entries(tree, dict.fromkeys(unnamed))
+        saved = tree, unnamed = await _last_saved(workspace, events)
         if workspace.relocked:
             tree = await mirror.with_entries(tree, workspace.relocked)
         tracked = await mirror.with_entries(tree, dict.fromkeys(unnamed))
@@ -40,7 +41,7 @@ class Draft:
                 data = await mirror.read(tree, path)
                 await checkout.sandbox.write(f"{checkout.root}/{path}", data or b"")
             await checkout.build()
-            yield cls(workspace, checkout, tree)
+            yield cls(workspace, checkout, saved)
 
     async def capture(self, new_files: Iterable[str] = ()) -> Capture:
         """What a commit would hold: tracked files, and the new ones that the model has named."""
@@ -65,12 +66,12 @@ class Draft:
 
     async def _save(self) -> None:
         tree, unnamed = await self._with_written(await self.capture())
-        if tree != self._saved:
+        if (tree, unnamed) != self._saved:
             patch = await self._workspace.mirror.patch(self._workspace.base, tree)
             await self._journal.append(WorkSaved(patch=patch, unnamed=unnamed))
-            self._saved = tree
+            self._saved = tree, unnamed
 
-    async def _with_written(self, change: Capture) -> tuple[str, tuple[str, ...]]:
+    async def _with_written(self, change: Capture) -> _Saved:
         written = {edit.path for edit in self._journal.all(FileEdited)}
         unnamed = tuple(sorted(written.intersection(change.untracked)))
         return (await self.capture(unnamed)).tree if unnamed else change.tree, unnamed
@@ -78,3 +79,10 @@ class Draft:
     def _named(self) -> set[str]:
         naming = (e for e in self._journal.events if isinstance(e, Reproduced | Proved))
         return {path for event in naming for path in event.files}
+
+
+async def _last_saved(workspace: Workspace, events: Sequence[Event]) -> _Saved:
+    """Its tree is built in the mirror."""
+    saves = (event for event in reversed(events) if isinstance(event, WorkSaved))
+    saved = next(saves, WorkSaved(patch=b""))
+    return await workspace.mirror.with_patch(workspace.base, saved.patch), saved.unnamed

@@ -1,9 +1,13 @@
 """The second review and the rounds of mending. Both models are scripted."""
 
+import shutil
+
 import pytest
 
 from bot import report
 from bot.agent.budget import Limits
+from bot.events import Replied
+from bot.store import Journal
 from standins.claude import call, error, say
 from tests import calc
 from tests.calc import SOLVE, submit
@@ -56,6 +60,24 @@ async def test_mending_that_runs_out_of_budget_leaves_the_proved_change(play):
     assert played.outcome.kind == "proved"
     assert b"a + b" in (await played.changes())["calc.py"][1]
     assert [finding.check for finding in played.outcome.proof.findings] == ["review"]
+
+
+@pytest.mark.slow
+async def test_a_change_that_was_sent_back_can_be_offered_from_another_machine(
+    play, journal, database
+):
+    named, scratch = (call("write", path=path, content="text\n") for path in ("NEWS.md", "scratch"))
+    spoil = call("edit", path="calc.py", old="a + b", new="a +")
+    hand_in = submit(new_files=["NEWS.md"]) + spoil
+    script = [calc.RED + calc.FIX + named + scratch, hand_in, objection(), calc.GIVE_UP]
+    first = await play(script, files=REVIEWED)
+    so_far = journal.events[: journal.events.index(journal.last(Replied))]
+    shutil.rmtree(first.mirror.path)
+
+    moved = await play([calc.GIVE_UP], log=Journal(database, "moved", journal.redact, so_far))
+
+    assert moved.outcome.work == first.outcome.work
+    assert (await moved.changes()).keys() == {"calc.py", "tests/test_add.py", "NEWS.md"}
 
 
 @pytest.mark.slow

@@ -86,6 +86,7 @@ class Submission:
             Proved(base=desk.workspace.base, tree=change.tree, proof=proof, files=new_files)
         )
         if sent_back:
+            await desk.draft.save()  # now, since this reply's next call may edit it
             await self._journal.append(sent_back)
             refusal = Refused("sent_back", sent=sent_back, verdict=proof.verdict)
         if refusal:
