@@ -15,6 +15,7 @@ from bot.config import PATHS
 from bot.domain import Check, Finding, Proof
 from bot.proof import Prover, Split
 from bot.proof.paths import matches
+from bot.redaction import Redactor
 from bot.text import clip, printable
 from bot.workspace import Workspace
 from bot.workspace.dependencies import newly_declared
@@ -34,11 +35,17 @@ class Inspector:
         self.protected = [pattern.lstrip("/") for pattern in protected]
         self.tools = [tool.name for tool in toolkit.tools]
         self._inspected: dict[tuple[str, str], Sequence[Check]] = {}
+        self._guarded: dict[tuple[str, str, Redactor], list[Check]] = {}
+        self._last_edits: dict[tuple[str, str], list[Edit]] = {}
 
     async def forbidden(self, tree: str, since: str | None = None) -> list[Finding]:
         """What must not be pushed, of the changes from that commit or else from base."""
         checks = map(self._shown, await self._guards(tree, since))
         return [finding for check in checks for finding in check.findings]
+
+    async def mask_secrets(self, tree: str) -> None:
+        """Have the journal hide those that the change holds, before a test can print one."""
+        await self._guards(tree)
 
     async def inspect(self, tree: str, proof: Proof) -> Proof:
         """The proof of `tree`, with the checks."""
@@ -49,8 +56,14 @@ class Inspector:
         return proof.with_checks(*self._inspected[key])
 
     async def _guards(self, tree: str, since: str | None = None) -> list[Check]:
-        base, journal = since or self._workspace.base, self._workspace.journal
-        edits = await edits_between(self._mirror, base, tree)
+        base = since or self._workspace.base
+        key = base, tree, self._workspace.journal.redact  # one that knows more may find more
+        if key not in self._guarded:
+            self._guarded[key] = await self._scan(base, tree)
+        return self._guarded[key]
+
+    async def _scan(self, base: str, tree: str) -> list[Check]:
+        journal, edits = self._workspace.journal, await self._edits(base, tree)
         hits = await secrets.scan(self._mirror, base, edits, journal.redact)
         if hits:
             journal.redact = secrets.hiding(journal.redact, (hit.value for hit in hits))
@@ -59,9 +72,15 @@ class Inspector:
         protected = [Check.of(PROTECTED, touched)] if self.protected else []
         return [secrets.as_check(hits), *protected]
 
+    async def _edits(self, base: str, tree: str) -> list[Edit]:
+        """Only one change's are kept, since they hold whole files."""
+        if (base, tree) not in self._last_edits:
+            self._last_edits = {(base, tree): await edits_between(self._mirror, base, tree)}
+        return self._last_edits[base, tree]
+
     async def _checks(self, tree: str, proof: Proof) -> list[Check]:
         split = await self._prover.split(tree)
-        edits = await edits_between(self._mirror, self._workspace.base, tree)
+        edits = await self._edits(self._workspace.base, tree)
         checks = [
             *await Linting(self._workspace, self._toolkit).run(tree, edits),
             await asyncio.to_thread(bandit, [e for e in edits if e.path in split.source]),
@@ -71,7 +90,8 @@ class Inspector:
         ]
         if split.source:
             checks.append(await unneeded_hunks(self._mirror, self._prover, split, proof))
-        return [*filter(None, checks), *self._gaps(split, list(filter(None, checks)))]
+        made = list(filter(None, checks))
+        return [*made, *self._gaps(split, made)]
 
     def _gaps(self, split: Split, checks: Sequence[Check]) -> list[Check]:
         """Silence about these would read as a clean result."""

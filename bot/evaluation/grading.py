@@ -34,8 +34,8 @@ class Grader:
             return Grade(status="ungraded", detail=self._unfit)
         try:
             config = await read_config(source.mirror, source.trusted)
-            bench = prepared(provider, source, config, log, approved=None, needs_green=False)
-            async with bench as ready:
+            preparing = prepared(provider, source, config, log, approved=None, needs_green=False)
+            async with preparing as ready:
                 return await self._grade(_Exam(self._answers, ready.workspace), patch)
         except ReprobotError as error:
             return Grade(status="ungraded", detail=log.redact(str(error)))

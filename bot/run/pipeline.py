@@ -113,10 +113,10 @@ class _Run:
         async with prepared(
             self.means.provider, source, self.config, self.journal, approved=await self._approved()
         ) as ready:
-            bench = await ready.workspace.at(start.commit) if source.head else ready.workspace
-            latest = Prover(bench) if source.head else ready.prover
+            at_start = await ready.workspace.at(start.commit) if source.head else ready.workspace
+            latest = Prover(at_start) if source.head else ready.prover
             if start.needs_model(self.task.revision):
-                ending, tree = await self._with_model(ready, bench, latest, listen)
+                ending, tree = await self._with_model(ready, at_start, latest, listen)
             else:
                 tree = await source.mirror.tree(start.commit)
                 ending = Ending(tree=tree)
@@ -136,12 +136,12 @@ class _Run:
         return bool(self.task.revision and self.task.revision.asks_nothing)
 
     async def _with_model(
-        self, ready: Prepared, bench: Workspace, latest: Prover, listen: Listen
+        self, ready: Prepared, at_start: Workspace, latest: Prover, listen: Listen
     ) -> tuple[Ending, str]:
         source, model = self.source, self.means.model
         limits = self.means.limits.lowered_by(self.config.budget)
         guidance = await Guidance.read(source.mirror, source.trusted, self.config.instructions)
-        async with Draft.open(bench) as draft:
+        async with Draft.open(at_start) as draft:
             desk = Desk(
                 task=self.task,
                 workspace=ready.workspace,

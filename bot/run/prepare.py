@@ -14,6 +14,7 @@ from bot.proof import BrokenBase, Prover
 from bot.store import Journal
 from bot.workspace import Access, Mirror, Workspace, find_recipe, read_config
 from bot.workspace.dependencies import with_manifests_of
+from bot.workspace.workspace import CACHE_BYTES
 from sandbox import Provider
 
 
@@ -28,7 +29,7 @@ class Source:
     head: str | None = None
     """In a revision, the pull request's head. `base` is then its merge base."""
     access: Access = field(default_factory=Access)
-    cache_bytes: int = 20 * 10**9
+    cache_bytes: int = CACHE_BYTES
 
 
 @dataclass(frozen=True)
@@ -124,14 +125,14 @@ async def prove_commit(
     """With no model. The commit is a person's or has been approved, so its dependencies count."""
     config = await read_config(source.mirror, source.trusted)
     tree = await source.mirror.tree(commit)
-    ready = prepared(provider, source, config, journal, approved=tree, needs_green=False)
-    async with ready as bench:
-        await bench.inspector.forbidden(tree)  # so that no test's output shows a secret
+    preparing = prepared(provider, source, config, journal, approved=tree, needs_green=False)
+    async with preparing as ready:
+        await ready.inspector.mask_secrets(tree)
         await journal.append(StageBegan(stage="prove"))
-        proof = await bench.prover.prove(tree, repeating=repeating)
+        proof = await ready.prover.prove(tree, repeating=repeating)
         if proof.verdict != "proved":  # a change that mends the only test there is still counts
-            await bench.prover.check_base()
+            await ready.prover.check_base()
         await journal.append(StageBegan(stage="review"))
-        proof = await bench.inspector.inspect(tree, proof)
+        proof = await ready.inspector.inspect(tree, proof)
     await journal.append(Proved(base=source.base, tree=tree, proof=proof))
     return proof
