@@ -148,6 +148,20 @@ def worker() -> None:
     work()
 
 
+@app.command()
+def template(
+    name: Annotated[str, typer.Option(help="Its name in your E2B team.")] = "reprobot",
+    file: Annotated[Path | None, typer.Option(help="A Dockerfile of your own.")] = None,
+    no_cache: Annotated[bool, typer.Option("--no-cache", help="Run every step anew.")] = False,
+    show: Annotated[bool, typer.Option("--print", help="Only print the Dockerfile.")] = False,
+) -> None:
+    """Build the E2B template that has the supported toolchains."""
+    from bot.cli.template import template
+    from bot.cli.wiring import run_to_the_end
+
+    raise typer.Exit(run_to_the_end(template(name, file, cache=not no_cache, show=show)))
+
+
 runs = typer.Typer(help="List, show, stop and retry the App's runs.", rich_markup_mode=None)
 app.add_typer(runs, name="runs")
 RunId = Annotated[str, typer.Argument(metavar="ID", help="A run's id, or the start of it.")]

@@ -1,5 +1,6 @@
 """The SDK's errors as ours. They have no common base, and some are a plain Exception."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -33,6 +34,8 @@ def is_passing(error: Exception) -> bool:
 
 
 def status(error: Exception) -> int:
+    if isinstance(error, e2b.BuildException) and (said := re.match(r"(\d{3}): ", str(error))):
+        return int(said[1])  # it is kept nowhere else
     return getattr(error, "status_code", None) or 0
 
 
@@ -47,6 +50,9 @@ def _meaning(error: Exception) -> tuple[type[SandboxError], str]:
         return SandboxUnavailable, "Check this machine's connection to E2B."
     if isinstance(error, e2b.NotEnoughSpaceException):
         return SandboxError, "The sandbox's disk is full."
+    if isinstance(error, e2b.BuildException):
+        refused = "Check the template's name, and your plan's limits in E2B's dashboard."
+        return SandboxError, refused if status(error) == 400 else "Try again."
     if isinstance(error, e2b.TemplateException) or status(error) == 404:
         return SandboxUnavailable, "Check that the template exists and is up to date."
     return SandboxError, ""

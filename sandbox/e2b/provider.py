@@ -46,13 +46,8 @@ class E2BProvider:
         api_url: str | None = None,
         sandbox_url: str | None = None,
     ) -> None:
-        # The SDK would fall back on the environment, or quote a malformed key in its error.
-        if not (api_key and api_key.isascii() and api_key.isprintable()):
-            raise SandboxUnavailable("E2B_API_KEY is empty or malformed. Copy it from E2B again.")
         self._template = template
-        self._api = ApiParams(
-            api_key=api_key, api_url=api_url, sandbox_url=sandbox_url, debug=False
-        )
+        self._api = api_params(api_key, api_url, sandbox_url)
 
     async def probe(self) -> None:
         try:
@@ -67,16 +62,18 @@ class E2BProvider:
             )
 
     async def toolchain(self) -> str:
-        name, _, wanted = self._template.partition(":")
+        """Names the build that sandboxes start from. A list of tags would name an unfinished one,
+        and a snapshot of the old build would then pass for the new."""
+        name, _, tag = self._template.partition(":")
         with translated("look up the template"):
+            listing = AsyncTemplate.list_builds(name, tags=[tag or "default"], **self._api)
             try:
-                tags = await _retried(lambda: AsyncTemplate.get_tags(name, **self._api))
+                builds = await retried(listing.next_items)
             except TemplateException as error:
                 if status(error) not in (403, 404):
                     raise
-                tags = []  # another team's public template, whose builds we may not list
-        builds = [tag.build_id for tag in tags if tag.tag == (wanted or "default")]
-        return " ".join([self._template, *builds])
+                builds = []  # another team's public template, whose builds we may not list
+        return " ".join([self._template, *(build.build_id for build in builds)])
 
     @asynccontextmanager
     async def start(
@@ -108,11 +105,11 @@ class E2BProvider:
         listing, left = AsyncSandbox.list(query=query, **self._api), []
         with _left_to_expire("list the sandboxes that were left"):
             while listing.has_next:
-                left += await _retried(listing.next_items, _KILL_ATTEMPTS - 1)
+                left += await retried(listing.next_items, _KILL_ATTEMPTS - 1)
         for each in left:
             with _left_to_expire(f"kill sandbox {each.sandbox_id}"):
                 kill = partial(AsyncSandbox.kill, each.sandbox_id, **self._api)
-                await _retried(kill, _KILL_ATTEMPTS - 1)
+                await retried(kill, _KILL_ATTEMPTS - 1)
 
     async def has_snapshot(self, name: str) -> bool:
         return await self._find(name) is not None
@@ -120,13 +117,13 @@ class E2BProvider:
     async def drop_snapshot(self, name: str) -> None:
         if found := await self._find(name):
             with translated("delete a snapshot"):
-                await _retried(lambda: AsyncSandbox.delete_snapshot(found, **self._api))
+                await retried(lambda: AsyncSandbox.delete_snapshot(found, **self._api))
 
     async def _find(self, name: str) -> str | None:
         """The id of our own snapshot. A bare name could also resolve to a public template."""
         with translated("list snapshots"):
             listing = AsyncSandbox.list_snapshots(name=_alias(name), **self._api)
-            found = await _retried(listing.next_items)
+            found = await retried(listing.next_items)
         return found[0].snapshot_id if found else None
 
     async def _create(
@@ -152,7 +149,14 @@ class E2BProvider:
 
         with translated(f"start a sandbox from {template}"):
             # A request that is given up half-way would leave a sandbox that nobody kills.
-            return await _retried(lambda: finish(create()))
+            return await retried(lambda: finish(create()))
+
+
+def api_params(api_key: str, api_url: str | None, sandbox_url: str | None) -> ApiParams:
+    # The SDK would fall back on the environment, or quote a malformed key in its error.
+    if not (api_key and api_key.isascii() and api_key.isprintable()):
+        raise SandboxUnavailable("E2B_API_KEY is empty or malformed. Copy it from E2B again.")
+    return ApiParams(api_key=api_key, api_url=api_url, sandbox_url=sandbox_url, debug=False)
 
 
 def _alias(name: str) -> str:
@@ -160,7 +164,7 @@ def _alias(name: str) -> str:
     return f"reprobot-{checked_name(name)}"
 
 
-async def _retried(request: Callable[[], Awaitable[T]], retries: int | None = None) -> T:
+async def retried(request: Callable[[], Awaitable[T]], retries: int | None = None) -> T:
     for delay in RETRY_SECONDS[:retries]:
         try:
             return await request()
@@ -181,7 +185,7 @@ async def _keep_alive(sandbox: AsyncSandbox) -> None:
 
 async def _kill(sandbox: AsyncSandbox) -> None:
     with _left_to_expire(f"kill sandbox {sandbox.sandbox_id}"):
-        await _retried(lambda: sandbox.kill(request_timeout=10), _KILL_ATTEMPTS - 1)
+        await retried(lambda: sandbox.kill(request_timeout=10), _KILL_ATTEMPTS - 1)
 
 
 @contextmanager

@@ -10,6 +10,7 @@ from fastapi import Request
 from starlette.responses import JSONResponse
 
 from sandbox.local import Internet, LocalProvider
+from standins.e2b.build import Build
 from standins.e2b.faults import Faults
 from standins.e2b.vm import VM
 
@@ -37,7 +38,14 @@ class Cloud:
         self.concurrency = 100
         self.page_size = 100
         self.templates = {"base": str(uuid.uuid4())}
-        """Names and their latest builds. `base` is public, and the rest are the team's own."""
+        """Names, with any tag, and their latest good builds. Only `base` is not the team's own."""
+        self.builds: dict[str, Build] = {}
+        """Every build that was asked for, by id."""
+        self.failing_step = ""
+        """A build fails at the first step that holds this text."""
+        self.uploads: dict[str, bytes] = {}
+        """The archives that COPY steps sent, by hash."""
+        self.memory_limit_mb = 8192
         self.snapshots: dict[str, str] = {}
         """Names, and the local snapshots that hold them."""
         self.vms: dict[str, VM] = {}

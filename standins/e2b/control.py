@@ -1,4 +1,4 @@
-"""The control plane: sandboxes, snapshots and templates."""
+"""The control plane: sandboxes and snapshots."""
 
 import asyncio
 import re
@@ -12,7 +12,7 @@ from sandbox import SandboxError
 from standins.e2b.cloud import Cloud, Refusal, cloud_of
 from standins.e2b.vm import EVERYWHERE, LONGEST_LIFE, VM, is_domain
 
-_TEAM = "team"
+TEAM = "team"
 _ENVD_VERSION = "0.6.13"
 
 Json = dict[str, Any]
@@ -35,7 +35,7 @@ async def create(cloud: Team, request: Request) -> Json:
     if not (vm := cloud.by_idempotency_key.get(key)):
         body = await request.json()
         _check(cloud, body)
-        vm = cloud.boot(body, cloud.snapshots.get(_bare(body["templateID"])))
+        vm = cloud.boot(body, cloud.snapshots.get(bare(body["templateID"])))
         if key:
             cloud.by_idempotency_key[key] = vm
     try:
@@ -103,22 +103,12 @@ async def create_snapshot(cloud: Team, sandbox_id: str, body: Json) -> Json:
 
 @router.get("/snapshots")
 async def list_snapshots(cloud: Team, name: str | None = None) -> list[Json]:
-    return [_snapshot(each) for each in cloud.snapshots if name is None or each == _bare(name)]
-
-
-@router.get("/templates/{template:path}/tags")
-async def list_tags(cloud: Team, template: str) -> list[Json]:
-    if template == "base":
-        raise Refusal(403, f"You don't have access to this sandbox template ({template})")
-    if template not in cloud.templates:
-        raise Refusal(404, f"Template '{template}' not found")
-    build = cloud.templates[template]
-    return [{"tag": "default", "buildID": build, "createdAt": "2026-01-01T00:00:00Z"}]
+    return [_snapshot(each) for each in cloud.snapshots if name is None or each == bare(name)]
 
 
 @router.delete("/templates/{template:path}", status_code=204)
 async def delete_snapshot(cloud: Team, template: str) -> None:
-    if not (stored := cloud.snapshots.pop(_bare(template), None)):
+    if not (stored := cloud.snapshots.pop(bare(template), None)):
         raise Refusal(404, f"Template '{template}' not found")
     await cloud.storage.drop_snapshot(stored)
 
@@ -126,7 +116,7 @@ async def delete_snapshot(cloud: Team, template: str) -> None:
 def _check(cloud: Cloud, body: Json) -> None:
     network = body.get("network", {})
     denied = network.get("denyOut", [])
-    if _bare(body["templateID"]) not in cloud.templates | cloud.snapshots:
+    if bare(body["templateID"]) not in cloud.templates | cloud.snapshots:
         raise Refusal(404, f"template '{body['templateID']}' not found")
     if body.get("timeout", 0) > LONGEST_LIFE:
         raise Refusal(400, "Timeout cannot be greater than 1 hours")
@@ -167,9 +157,9 @@ def _listed(vm: VM) -> Json:
 
 
 def _snapshot(name: str) -> Json:
-    full = f"{_TEAM}/{name}:default"
+    full = f"{TEAM}/{name}:default"
     return {"snapshotID": full, "names": [full]}
 
 
-def _bare(name: str) -> str:
-    return name.removeprefix(f"{_TEAM}/").removesuffix(":default")
+def bare(name: str) -> str:
+    return name.removeprefix(f"{TEAM}/").removesuffix(":default")
