@@ -39,8 +39,13 @@ def new_fault(path: str, before: str, after: str) -> Fault | None:
 def _ask(function: Callable[..., _T], path: str, *texts: str | bytes) -> _T | None:
     if not has_grammar(path) or max(map(len, texts)) > LARGEST:
         return None
+    return run_apart(function, path, *texts)
+
+
+def run_apart(function: Callable[..., _T], *texts: str | bytes) -> _T | None:
+    """Blocks. None if it crashes or stalls. The child has to import `function`'s module."""
     seconds = LEAST_SECONDS + sum(map(len, texts)) / _BYTES_PER_SECOND
-    answer: _T | None = _child(os.getpid()).ask((seconds, function, (path, *texts)))
+    answer: _T | None = _child(os.getpid()).ask((seconds, function, texts))
     return answer
 
 

@@ -12,7 +12,7 @@ def main() -> None:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     here = Path(__file__).parent
     sys.path[:] = [str(here.parents[2]), *sys.argv[1:]]
-    # The real package would load the database layer, which takes ten times as long as all this.
+    # The real package would load the index and the mirror, which takes longer than all this.
     package = sys.modules["bot.codemap"] = ModuleType("bot.codemap")
     package.__path__ = [str(here.parent)]
     requests, answers = sys.stdin.buffer, sys.stdout.buffer

@@ -93,6 +93,13 @@ def test_changing_how_tests_run_is_a_change_of_judge(path, content, named):
     assert named in said
 
 
+def test_source_that_stalls_the_parser_cannot_hide_a_weakened_test(monkeypatch):
+    monkeypatch.setattr("bot.codemap.syntax.apart.LEAST_SECONDS", 0.1)
+    stalling = FIXED + inline(ZERO) + 'r#"' * 20_000
+
+    assert "the parser gave up" in objection(CALC, {"src/lib.rs": stalling}, runner="cargo")
+
+
 @pytest.mark.parametrize(
     "change",
     [

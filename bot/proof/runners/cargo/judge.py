@@ -104,8 +104,11 @@ def objections(diff: Diff, kinds: Mapping[str, Kind]) -> Iterator[str]:
         elif posixpath.basename(path) == MANIFEST and base and fix:
             settings = manifests.changed_settings(manifests.load(base), manifests.load(fix))
             yield from (f"{path}: `{key}` changed" for key in settings)
-        elif path.endswith(".rs") and kinds[path] == "source" and _senses(fix) > _senses(base):
-            yield f"{path}: the source does something else when it is being tested"
+        elif path.endswith(".rs") and kinds[path] == "source":
+            if not (syntax.can_parse(base) and syntax.can_parse(fix)):
+                yield f"{path}: the parser gave up on it, so its tests cannot be told from the rest"
+            elif _senses(fix) > _senses(base):
+                yield f"{path}: the source does something else when it is being tested"
 
 
 def _senses(data: bytes) -> int:

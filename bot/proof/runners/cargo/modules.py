@@ -5,8 +5,9 @@ import re
 from collections.abc import Callable, Container, Iterator, Mapping
 from dataclasses import dataclass
 
+from bot.codemap.syntax.rust import Item, Scope
 from bot.proof.paths import join
-from bot.proof.runners.cargo.syntax import Item, Scope, parse
+from bot.proof.runners.cargo.syntax import parse
 from bot.proof.trees import Tree
 
 _DECLARES = re.compile(rb"\bmod\s+[\w#]+\s*;")

@@ -2,8 +2,9 @@
 
 from collections.abc import Collection, Iterator, Mapping
 
+from bot.codemap.syntax.rust import Item, Scope
 from bot.proof.runners.cargo.modules import declared
-from bot.proof.runners.cargo.syntax import Item, Scope, parse, spliced, test_part
+from bot.proof.runners.cargo.syntax import parse, spliced, test_part
 from bot.proof.trees import Tree
 
 _Edit = tuple[int, int, bytes]
