@@ -43,6 +43,7 @@ lock: .venv/.uv
 	$(LOCK) pyproject.toml -o requirements/runtime.txt
 	$(LOCK) --group dev -c requirements/runtime.txt -o requirements/dev.txt
 	echo uv | $(LOCK) - -o requirements/uv.txt
+	echo hatchling | $(LOCK) - -o requirements/build.txt
 
 system:
 	@sh scripts/system-packages.sh $(PYTHON)
