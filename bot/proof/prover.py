@@ -58,6 +58,10 @@ class Prover:
         if causes := await self._why_none_passes(results):
             raise BrokenBase(f"{wording.listing('No test passes on base.', causes)}\n\n{advice}")
 
+    async def results_on_base(self) -> tuple[Scope, Results]:
+        """Of the whole suite, or of as much as fits its time limit."""
+        return await self._on_base(None)
+
     async def passing_on_base(self) -> int:
         _, results = await self._on_base(None)
         return len(results.having("passed"))

@@ -45,8 +45,10 @@ class E2BProvider:
         template: str = "base",
         api_url: str | None = None,
         sandbox_url: str | None = None,
+        patient: bool = True,
     ) -> None:
         self._template = template
+        self._start_retries = None if patient else 2
         self._api = api_params(api_key, api_url, sandbox_url)
 
     async def probe(self) -> None:

@@ -69,6 +69,11 @@ class Claude:
                 async with stream:
                     return await self._read(stream)
 
+    @property
+    def dialect(self) -> Dialect:
+        """The features in use, which are fewer once the endpoint has refused one."""
+        return self._dialect
+
     def affordable_tokens(self, usd: float, prompt_tokens: int) -> int:
         cached = self._reports_cache and self._dialect.cache != "off"
         return self._terms.affordable_tokens(usd, prompt_tokens, cached=cached)
