@@ -1,7 +1,6 @@
 """The version of a Python tool that a repository asks for, and its plugins. Pure."""
 
 import re
-import tomllib
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
@@ -11,6 +10,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
 from bot.checks.tools import HOOKS, Tool
+from bot.workspace.tables import load_toml
 
 LISTS = (
     r"pyproject\.toml|setup\.cfg|tox\.ini|(uv|poetry|pdm)\.lock"
@@ -61,8 +61,7 @@ def _version(rev: str, text: str) -> str:
 def _locked(files: Mapping[str, str]) -> dict[str, str]:
     packages: list[Any] = []
     for text in (text for path, text in files.items() if path.endswith(".lock")):
-        with suppress(tomllib.TOMLDecodeError):
-            packages += tomllib.loads(text).get("package", [])
+        packages += load_toml(text).get("package", [])
     pins = (f"{p.get('name')}=={p.get('version')}" for p in packages if isinstance(p, dict))
     return {canonicalize_name(each.name): str(each) for pin in pins for each in _parsed(pin)}
 

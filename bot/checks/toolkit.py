@@ -9,7 +9,6 @@ from typing import Self
 from bot.checks import pins
 from bot.checks.tools import SEMGREP, SEMGREP_RULES, TOOLS, Tool
 from bot.config import Config, OwnCheck
-from bot.text import decode
 from bot.workspace import Mirror, Recipe
 
 _PYTHON = '"$(command -v python || command -v python3)"'
@@ -25,9 +24,8 @@ class Toolkit:
     async def read(cls, mirror: Mirror, rev: str, config: Config) -> Self:
         entries = await mirror.files(rev)
         telling = re.compile("|".join([pins.LISTS, *(p for t in TOOLS for p, _ in t.signs)]))
-        wanted = {p: e.sha for p, e in entries.items() if e.is_file and telling.fullmatch(p)}
-        blobs = await mirror.blobs(wanted.values())
-        return cls.of({path: decode(blobs[sha]) for path, sha in wanted.items()}, entries, config)
+        files = await mirror.texts(entries, filter(telling.fullmatch, entries))
+        return cls.of(files, entries, config)
 
     @classmethod
     def of(cls, files: Mapping[str, str], paths: Collection[str], config: Config) -> Self:

@@ -40,7 +40,7 @@ class Index:
         blobs = await _worth_reading(mirror, rev)
         packed = await asyncio.to_thread(cache.get, KIND, list(blobs.values()))
         unseen = {path: sha for path, sha in blobs.items() if sha not in packed}
-        sizes = await _sizes(mirror, unseen.values())
+        sizes = await mirror.sizes(unseen.values())
         small = {
             s: sizes[s] for p, s in unseen.items() if 0 <= sizes.get(s, -1) <= kinds.largest(p)
         }
@@ -103,15 +103,6 @@ async def _worth_reading(mirror: Mirror, rev: str) -> dict[str, str]:
         return {path: sha for path, sha in files.items() if not skipped(path)}
 
     return await asyncio.to_thread(kept)
-
-
-async def _sizes(mirror: Mirror, shas: Iterable[str]) -> dict[str, int]:
-    """Of those that the mirror has."""
-    if not (request := "".join(f"{sha}\n" for sha in shas).encode()):
-        return {}
-    done = await mirror.git("cat-file", "--batch-check", "--buffer", stdin=request)
-    rows = map(str.split, done.text.splitlines())
-    return {row[0]: int(row[2]) for row in rows if row[1] == "blob"}
 
 
 def _batches(sizes: Mapping[str, int]) -> Iterator[list[str]]:

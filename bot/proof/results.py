@@ -35,6 +35,10 @@ class Selection:
     done: frozenset[str] = frozenset()
     """Tests to leave out, because they ran before the runner died."""
 
+    def covers(self, test_id: str) -> bool:
+        names = self.names
+        return names is None or test_id in names or any(is_under(test_id, each) for each in names)
+
 
 EVERYTHING = Selection()
 

@@ -2,7 +2,6 @@
 
 import posixpath
 import re
-import tomllib
 from collections.abc import Collection, Iterator
 from itertools import pairwise
 
@@ -10,6 +9,7 @@ from bot.config import Suite
 from bot.proof.paths import join
 from bot.proof.trees import Diff, Tree
 from bot.workspace import Entry
+from bot.workspace.tables import load_toml, lookup
 
 _TASK_FILES = {
     "make": ("GNUmakefile", "makefile", "Makefile"),
@@ -110,10 +110,4 @@ def _files(folder: str, program: str) -> list[str]:
 
 
 def _table(tree: Tree, path: str, keys: tuple[str, ...]) -> object:
-    try:
-        found = tomllib.loads(tree.text(path)).get("tool")
-    except tomllib.TOMLDecodeError:
-        return None
-    for key in keys:
-        found = found.get(key) if isinstance(found, dict) else None
-    return found
+    return lookup(load_toml(tree.text(path)), "tool", *keys)

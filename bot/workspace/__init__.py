@@ -14,7 +14,6 @@ from bot.workspace.remote import PushRefused, Remote, RemoteDown
 _ON_DEMAND = {
     "Capture": "capture",
     "Checkout": "checkout",
-    "REPO": "clone",
     "SetupFailed": "workspace",
     "Workspace": "workspace",
     "find_recipe": "detect",
@@ -24,7 +23,6 @@ _ON_DEMAND = {
 if TYPE_CHECKING:
     from bot.workspace.capture import Capture
     from bot.workspace.checkout import Checkout
-    from bot.workspace.clone import REPO
     from bot.workspace.detect import find_recipe, read_config
     from bot.workspace.workspace import SetupFailed, Workspace
 else:
@@ -36,7 +34,6 @@ else:
 
 
 __all__ = [
-    "REPO",
     "Access",
     "BadChange",
     "Capture",

@@ -6,7 +6,6 @@ from dataclasses import replace
 
 from bot.config import PATHS, Config, Suite, parse_config
 from bot.errors import ConfigError
-from bot.text import decode
 from bot.workspace import cmake, go, javascript, maven, python, rust
 from bot.workspace.ecosystem import Ecosystem, Files
 from bot.workspace.folders import checked
@@ -37,13 +36,8 @@ async def read_config(mirror: Mirror, rev: str) -> Config:
 async def find_recipe(mirror: Mirror, rev: str, config: Config) -> Recipe:
     """The config's recipe, with what it leaves out detected. Raises NoRecipe."""
     entries = await mirror.files(rev)
-    wanted = {
-        path: entry.sha
-        for path, entry in entries.items()
-        if entry.is_file and any(each.is_manifest(path) for each in ECOSYSTEMS)
-    }
-    blobs = await mirror.blobs(wanted.values())
-    files = dict.fromkeys(entries, "") | {path: decode(blobs[sha]) for path, sha in wanted.items()}
+    manifests = (path for path in entries if any(each.is_manifest(path) for each in ECOSYSTEMS))
+    files = dict.fromkeys(entries, "") | await mirror.texts(entries, manifests)
     return recipe_for(files, config)
 
 

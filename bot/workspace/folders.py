@@ -13,7 +13,9 @@ def checked(files: Files, path: str) -> str:
     """A suite's `path`. Raises ConfigError."""
     folder = posixpath.normpath(path)
     if folder != "." and not any(each.startswith(f"{folder}/") for each in files):
-        raise ConfigError(f"{PATHS[0]}: `test.path` is `{path}`, which is not a folder here.")
+        raise ConfigError(
+            f"{PATHS[0]}: `test.path` is `{path}`, which is not a folder of the repository."
+        )
     return folder
 
 

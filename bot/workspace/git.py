@@ -103,7 +103,7 @@ class Git:
 
     def _start(self, args: tuple[str, ...], env: Mapping[str, str]) -> Any:
         if not shutil.which("git"):
-            raise UsageError("git is not on PATH. Install it, version 2.32 or later.")
+            raise UsageError("git is not on PATH. Install it, version 2.38 or later.")
         import git  # here, because importing it runs git
 
         # GitPython can add to the environment but not take from it, so `env` does that.

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from bot.workspace.ancestry import is_ancestor
 from bot.workspace.mirror import Mirror
 
 RECENT = 1_000
@@ -78,10 +79,7 @@ async def _tags(mirror: Mirror, commits: frozenset[str]) -> dict[str, str]:
 
 async def is_behind(mirror: Mirror, held: Held, history: History) -> bool:
     """Whether all that the snapshot holds is in base's past, and so may be kept."""
-    if held.base in history.commits:
-        return True
-    done = await mirror.git.attempt("merge-base", "--is-ancestor", held.base, history.base)
-    return not done.status
+    return held.base in history.commits or await is_ancestor(mirror, held.base, history.base)
 
 
 async def pack(

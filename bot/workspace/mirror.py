@@ -16,6 +16,7 @@ from typing import Self
 
 from bot.errors import UsageError
 from bot.locks import locked
+from bot.text import decode
 from bot.workspace import remote as transport
 from bot.workspace.entries import (
     CHANGE_BYTES,
@@ -153,6 +154,20 @@ class Mirror:
         if not request:
             return {}
         return parse_batch((await self.git("cat-file", "--batch", stdin=request)).output)
+
+    async def texts(self, entries: Mapping[str, Entry], paths: Iterable[str]) -> dict[str, str]:
+        """Of those of `paths` that are regular files."""
+        shas = {path: entries[path].sha for path in paths if entries[path].is_file}
+        blobs = await self.blobs(shas.values())
+        return {path: decode(blobs[sha]) for path, sha in shas.items()}
+
+    async def sizes(self, shas: Iterable[str]) -> dict[str, int]:
+        """Of those blobs that the mirror has."""
+        if not (request := "".join(f"{sha}\n" for sha in shas).encode()):
+            return {}
+        done = await self.git("cat-file", "--batch-check", "--buffer", stdin=request)
+        rows = map(str.split, done.text.splitlines())
+        return {row[0]: int(row[2]) for row in rows if row[1] == "blob"}
 
     async def changes(self, old: str, new: str) -> tuple[Change, ...]:
         done = await self.git("diff-tree", "-r", "-z", "--end-of-options", old, new, "--")

@@ -7,7 +7,6 @@ import re
 from collections.abc import Mapping, Sequence
 from fnmatch import translate
 
-from bot.text import decode
 from bot.workspace.entries import SUBMODULE, Entry
 from bot.workspace.mirror import Mirror
 from bot.workspace.recipe import Recipe
@@ -54,12 +53,11 @@ async def _dependency_files(mirror: Mirror, files: Mapping[str, Entry], recipe: 
     }
     while new:
         found |= new
-        lists = [path for path in new if files[path].is_file and path.endswith(_MAY_NAME_OTHERS)]
-        blobs = await mirror.blobs(files[path].sha for path in lists)
+        lists = await mirror.texts(files, (path for path in new if path.endswith(_MAY_NAME_OTHERS)))
         new = {
             other
-            for path in lists
-            for other in _mentioned(decode(blobs[files[path].sha]), posixpath.dirname(path), files)
+            for path, text in lists.items()
+            for other in _mentioned(text, posixpath.dirname(path), files)
         } - found
     return found
 

@@ -6,8 +6,8 @@ That needs no root, and $HOME is all that a snapshot is sure to keep, so every s
 import shlex
 from collections.abc import Sequence
 from dataclasses import replace
-from importlib.resources import files
 
+from bot.workspace.clone import resource
 from bot.workspace.recipe import Recipe, expand
 
 _SCRIPT_PATH = "tools/system_packages.sh"
@@ -29,11 +29,10 @@ def with_system_packages(recipe: Recipe, packages: Sequence[str]) -> Recipe:
     env |= expand({"PATH": env.get("PATH", "$PATH")}, home="$HOME", path=_PATH)
     for name, folders in _SEARCH_PATHS.items():
         env[name] = ":".join(filter(None, [env.get(name), folders]))
-    script = files(__package__).joinpath("system_packages.sh").read_text()
     return replace(
         recipe,
         setup=(f'bash "$HOME/{_SCRIPT_PATH}" {shlex.join(packages)}', *recipe.setup),
         env=env,
-        tools={**recipe.tools, _SCRIPT_PATH: script},
+        tools={**recipe.tools, _SCRIPT_PATH: resource("system_packages.sh")},
         needs={name: package for name, package in recipe.needs.items() if package not in packages},
     )

@@ -3,7 +3,8 @@ import json
 import pytest
 
 from bot.proof.results import NoResult
-from bot.proof.runners.python.report import REPORT_BYTES, read_report
+from bot.proof.runners.conventional import REPORT_BYTES
+from bot.proof.runners.python.report import read_report
 from bot.redaction import Redactor
 
 BEGIN = {"event": "begin"}

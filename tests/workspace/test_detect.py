@@ -43,6 +43,11 @@ def test_a_config_with_its_own_set_up_and_report_has_nothing_detected():
     assert (recipe.setup, recipe.suites) == (("make deps",), config.test)
 
 
+def test_the_hosts_that_the_config_allows_reach_the_recipe():
+    config = Config(network={"allow": "example.invalid"})
+    assert recipe_for({"setup.py": ""}, config).allow == ("example.invalid",)
+
+
 def test_a_second_language_whose_tests_are_not_run_is_named():
     files = {
         "go.mod": "module a\n",

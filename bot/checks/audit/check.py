@@ -6,7 +6,6 @@ from bot.checks.audit.change import DependencyChange
 from bot.checks.audit.commands import Auditor, auditors
 from bot.checks.audit.reports import NoReport, Saved, read_report
 from bot.domain import Check
-from bot.text import decode
 from bot.workspace import Mirror, Workspace
 from sandbox import Sandbox
 
@@ -62,9 +61,7 @@ async def _saved(sandbox: Sandbox, auditor: Auditor) -> Saved:
 
 async def _texts(mirror: Mirror, rev: str, auditor: Auditor) -> dict[str, str]:
     entries = await mirror.files(rev)
-    wanted = {path: e.sha for path, e in entries.items() if e.is_file and auditor.covers(path)}
-    blobs = await mirror.blobs(wanted.values())
-    return {path: decode(blobs[sha]) for path, sha in wanted.items()}
+    return await mirror.texts(entries, filter(auditor.covers, entries))
 
 
 def _some(names: list[str]) -> str:

@@ -36,10 +36,10 @@ def layout(paths: Collection[str]) -> str:
 async def overview(index: Index, ranking: Ranking, title: str, text: str) -> str:
     outlined = ranking.files[: len(DEFINITIONS)] + ranking.tests[: len(TEST_DEFINITIONS)]
     contents = await index.read(path for path, _ in outlined)
-    return await asyncio.to_thread(describe, ranking, contents, title, text)
+    return await asyncio.to_thread(_describe, ranking, contents, title, text)
 
 
-def describe(ranking: Ranking, contents: Mapping[str, bytes], title: str, text: str) -> str:
+def _describe(ranking: Ranking, contents: Mapping[str, bytes], title: str, text: str) -> str:
     """Empty if nothing was ranked. A file that is not in `contents` is only named."""
     issue = _Issue(title, text[:_LONGEST_ISSUE])
 

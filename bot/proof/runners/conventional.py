@@ -22,26 +22,47 @@ LONGEST_MESSAGE = 1_500
 
 
 @dataclass(frozen=True)
-class Conventional:
-    """A subclass gives the patterns, which are searched for in paths from the suite's folder."""
+class Adapter:
+    """One suite, in its folder."""
 
     suite: Suite
     env: Mapping[str, str]
     redact: Redactor
 
-    MODULES: ClassVar[str]
-    SUPPORT: ClassVar[str] = r"(^|/)(tests?|specs?|__tests__|testdata|test-?data)/"
-    BUILD: ClassVar[str]
+    DEFAULT_COMMAND: ClassVar[str] = ""
 
     @property
     def folder(self) -> str:
         return join(self.suite.path)
 
-    def reads(self, path: str) -> bool:
-        return False
+    @property
+    def _command(self) -> str:
+        return (self.suite.command or self.DEFAULT_COMMAND).strip()
 
     def owns(self, name: str) -> bool:
         return not self.folder or name.startswith(f"{self.folder}/")
+
+    def graft(self, path: str, base: bytes, fix: bytes) -> bytes | None:
+        return None
+
+    def in_folder(self, command: str) -> str:
+        """For a person at the repository's root."""
+        return f"(cd {shlex.quote(self.folder)} && {command})" if self.folder else command
+
+    def message(self, text: str) -> str:
+        """A failure's, as it may be stored and shown."""
+        return clip(self.redact(printable(text)).strip(), LONGEST_MESSAGE)
+
+
+class Conventional(Adapter):
+    """A subclass gives the patterns, which are searched for in paths from the suite's folder."""
+
+    MODULES: ClassVar[str]
+    SUPPORT: ClassVar[str] = r"(^|/)(tests?|specs?|__tests__|testdata|test-?data)/"
+    BUILD: ClassVar[str]
+
+    def reads(self, path: str) -> bool:
+        return False
 
     def kind(self, path: str) -> Kind | None:
         inside = path.removeprefix(f"{self.folder}/") if self.owns(path) else ""
@@ -60,19 +81,8 @@ class Conventional:
     def may_leak(self, module: bytes) -> bool:
         return True
 
-    def graft(self, path: str, base: bytes, fix: bytes) -> bytes | None:
-        return None
-
     def objections(self, diff: Diff, kinds: Mapping[str, Kind]) -> Iterable[str]:
         return ()
-
-    def in_folder(self, command: str) -> str:
-        """For a person at the repository's root."""
-        return f"(cd {shlex.quote(self.folder)} && {command})" if self.folder else command
-
-    def message(self, text: str) -> str:
-        """A failure's, as it may be stored and shown."""
-        return clip(self.redact(printable(text)).strip(), LONGEST_MESSAGE)
 
 
 async def fetch_report(checkout: Checkout, path: str, ran: Result) -> bytes:

@@ -15,7 +15,6 @@ from bot.proof.results import (
     Result,
     Results,
     Selection,
-    is_under,
 )
 from bot.proof.runners.conventional import Conventional
 from bot.proof.runners.generic.reports import fresh_folder
@@ -91,9 +90,7 @@ class Script(Conventional):
         if listing.omitted:
             raise NoResult(f"{_FOLDER}/ has too many scripts to list.")
         paths = sorted(join(self.folder, each) for each in listing.output.split("//")[:-1])
-        if selection.names is None:
-            return paths
-        return [path for path in paths if any(is_under(_id(path), n) for n in selection.names)]
+        return [path for path in paths if selection.covers(_id(path))]
 
     async def _run_one(
         self, checkout: Checkout, path: str, seconds: float, purpose: str

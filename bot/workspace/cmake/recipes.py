@@ -10,6 +10,7 @@ from functools import cached_property
 from bot.config import Config, Suite
 from bot.workspace.cmake.language import Command, commands, is_listfile
 from bot.workspace.ecosystem import Files
+from bot.workspace.folders import run_in
 from bot.workspace.recipe import Recipe
 
 _TEST_SOURCE = re.compile(r"(?i)(^|/)[^/]*tests?(/.*|[^/]*)\.(c|cc|cpp|cxx)$")
@@ -28,7 +29,10 @@ def declared(path: str, text: str) -> set[str]:
 
 
 def detect(files: Files, config: Config) -> Recipe | None:
-    wanted = [(suite, _Project(files, suite.path)) for suite in config.test or (Suite(),)]
+    wanted = [
+        (suite, _Project(files, posixpath.normpath(suite.path)))
+        for suite in config.test or (Suite(),)
+    ]
     # A command of the maintainers' own decides where and how the project is built.
     ours = [project for suite, project in wanted if not suite.command]
     if not all(_has_project(files, project.folder) for project in ours):
@@ -94,24 +98,20 @@ class _Project:
 
     @property
     def setup(self) -> tuple[str, ...]:
-        return self._there(self.configure), self._there(f"MAKEFLAGS=-k {self.compile} || true")
+        steps = self.configure, f"MAKEFLAGS=-k {self.compile} || true"
+        return tuple(run_in(self.folder, step) for step in steps)
 
     def refresh(self, *, offline: bool) -> str:
         """CMake's cache would keep an option's old default."""
         flag = " -DFETCHCONTENT_FULLY_DISCONNECTED=ON" if offline else ""
-        return self._there(f"rm -f {self.build}/CMakeCache.txt; {self.configure}{flag}")
+        return run_in(self.folder, f"rm -f {self.build}/CMakeCache.txt; {self.configure}{flag}")
 
     def completed(self, suite: Suite) -> Suite:
         command = suite.command or (
             f"{self.configure} && {self.compile} && "
             f"ctest --test-dir {shlex.quote(self._test_dir())} --output-on-failure"
         )
-        path = posixpath.normpath(suite.path)
-        return suite.model_copy(update={"runner": "ctest", "command": command, "path": path})
-
-    def _there(self, command: str) -> str:
-        is_root = posixpath.normpath(self.folder) == "."
-        return command if is_root else f"cd {shlex.quote(self.folder)}; {command}"
+        return suite.model_copy(update={"runner": "ctest", "command": command, "path": self.folder})
 
     def _test_dir(self) -> str:
         """CTest finds nothing above the folder in which testing was enabled."""

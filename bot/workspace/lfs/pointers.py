@@ -28,7 +28,8 @@ async def find_pointers(mirror: Mirror, rev: str, files: Mapping[str, Entry]) ->
     if not any(b"filter=lfs" in text for text in (await mirror.blobs(rules)).values()):
         return {}
     paths = await _filtered(mirror, rev, [path for path, entry in files.items() if entry.is_file])
-    blobs = await _small_blobs(mirror, {files[path].sha for path in paths})
+    sizes = await mirror.sizes(files[path].sha for path in paths)
+    blobs = await mirror.blobs(sha for sha, size in sizes.items() if size < _POINTER_BYTES)
     return {
         path: Pointer(match[1].decode(), int(match[2]))
         for path in paths
@@ -44,10 +45,3 @@ async def _filtered(mirror: Mirror, rev: str, paths: list[str]) -> list[str]:
         options = ("--cached", "-z", "--stdin", "filter")
         rows = records((await mirror.git("check-attr", *options, stdin=listing, env=env)).output)
     return [path for path, value in zip(rows[0::3], rows[2::3], strict=True) if value == "lfs"]
-
-
-async def _small_blobs(mirror: Mirror, shas: set[str]) -> dict[str, bytes]:
-    request = "".join(f"{sha}\n" for sha in shas).encode()
-    done = await mirror.git("cat-file", "--batch-check", stdin=request)
-    rows = map(str.split, done.text.splitlines())
-    return await mirror.blobs(sha for sha, _, size in rows if int(size) < _POINTER_BYTES)

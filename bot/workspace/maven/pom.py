@@ -27,12 +27,6 @@ def value(element: Element, path: str) -> str:
     return (element.findtext(path) or "").strip()
 
 
-def properties(project: Element) -> list[tuple[str, str]]:
-    """Those of its profiles too."""
-    found = (*project.findall("properties/*"), *project.findall("profiles/*/properties/*"))
-    return [(each.tag, (each.text or "").strip()) for each in found]
-
-
 def expanded(text: str, project: Element) -> str:
     """With the properties that this file sets for itself filled in."""
     known = {each.tag: (each.text or "").strip() for each in project.findall("properties/*")}

@@ -6,6 +6,7 @@ import shlex
 
 from bot.config import Config, Suite
 from bot.workspace.ecosystem import Files
+from bot.workspace.folders import run_in
 from bot.workspace.maven import pom
 from bot.workspace.recipe import Recipe
 
@@ -79,4 +80,4 @@ def _maven(files: Files, folder: str) -> str:
 
 def _download(suite: Suite) -> str:
     command = f"{suite.command} --no-transfer-progress {shlex.join((*OPTIONS, _NO_METHOD))}"
-    return command if suite.path == "." else f"cd {shlex.quote(suite.path)}; {command}"
+    return run_in(suite.path, command)

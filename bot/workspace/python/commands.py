@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Iterable
 
+from bot.workspace.folders import run_in
 from bot.workspace.python.project import Project
 
 # Bytecode that a test run wrote could outlive an edit in the same second. Set-up compiles instead.
@@ -38,7 +39,7 @@ _LOCKED = '"$HOME/locked.txt"'
 
 def make_venv(project: Project) -> str:
     """With the Python that the project asks for if uv can find or fetch it, else what is there."""
-    return _in(project, 'uv venv "$VIRTUAL_ENV" || (cd && uv venv "$VIRTUAL_ENV")')
+    return run_in(project.folder, 'uv venv "$VIRTUAL_ENV" || (cd && uv venv "$VIRTUAL_ENV")')
 
 
 def ensure_pytest(*, with_uv: bool) -> str:
@@ -52,22 +53,26 @@ def install(project: Project) -> list[str]:
     if project.lock:
         # A manifest that was edited with no network has a lock file that has yet to catch up.
         relock = f"git diff --quiet HEAD -- pyproject.toml || {project.lock} lock"
-        return [_in(project, relock), _in(project, _locked(project)), *itself]
+        return [run_in(project.folder, relock), run_in(project.folder, _locked(project)), *itself]
     arguments = [*_own_dependencies(project), *_each("--group", project.groups)]
     arguments += project.requirements
-    return [*itself, _in(project, f"{_INSTALL} {shlex.join(arguments)}")] if arguments else itself
+    return (
+        [*itself, run_in(project.folder, f"{_INSTALL} {shlex.join(arguments)}")]
+        if arguments
+        else itself
+    )
 
 
 def link(project: Project) -> str:
     """An editable install. It alone uses uv's cache, which so keeps the build requirements."""
-    return _in(project, "uv pip install --no-deps --editable .")
+    return run_in(project.folder, "uv pip install --no-deps --editable .")
 
 
 def rebuild(project: Project) -> str:
     command = "uv pip install --offline --no-deps --reinstall --editable ."
     if not project.generates:
         command = f"git diff --quiet HEAD -- pyproject.toml setup.cfg || {command}"
-    return _in(project, command)
+    return run_in(project.folder, command)
 
 
 def _locked(project: Project) -> str:
@@ -98,9 +103,3 @@ def _each(option: str, values: Iterable[str]) -> list[str]:
 
 def _words(command: str) -> str:
     return " ".join(command.split())
-
-
-def _in(project: Project, command: str) -> str:
-    if project.folder == ".":
-        return command
-    return f"cd {shlex.quote(f'./{project.folder}')}; {command}"

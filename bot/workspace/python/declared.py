@@ -5,8 +5,9 @@ import json
 import posixpath
 from collections.abc import Iterator
 
-from bot.workspace.python.manifests import parse_ini, parse_toml, strings, table
+from bot.workspace.python.manifests import parse_ini, parse_toml, strings
 from bot.workspace.recipe import NoRecipe
+from bot.workspace.tables import lookup, table
 
 LOCK_FILES = ("uv.lock", "poetry.lock")
 _TOML_LISTS = (
@@ -28,7 +29,7 @@ def declared(path: str, text: str) -> set[str]:
                 toml = parse_toml(text, path)
             except NoRecipe:
                 return set()
-            found = (table(toml, *keys[:-1]).get(keys[-1]) for keys in _TOML_LISTS)
+            found = (lookup(toml, *keys) for keys in _TOML_LISTS)
             return {line for value in found for line in _leaves(value)}
         case "setup.cfg":
             cfg = parse_ini(text)

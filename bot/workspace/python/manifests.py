@@ -33,13 +33,6 @@ def parse_ini(text: str) -> dict[str, dict[str, str]]:
     return {name: dict(parser[name]) for name in parser.sections()}
 
 
-def table(document: Mapping[str, Any], *keys: str) -> Mapping[str, Any]:
-    for key in keys:
-        found = document.get(key)
-        document = found if isinstance(found, dict) else {}
-    return document
-
-
 def strings(value: object) -> tuple[str, ...]:
     """The lines of an INI value, the strings in a TOML array, or the keys of a TOML table."""
     if isinstance(value, str):

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from bot.workspace.ecosystem import Files
 from bot.workspace.python.manifests import (
     Lists,
     is_requirement,
@@ -14,12 +15,9 @@ from bot.workspace.python.manifests import (
     parse_toml,
     setup_py_lists,
     strings,
-    table,
     tox_lists,
 )
-
-Files = Mapping[str, str]
-"""Every path in a tree, with the text of those for which `is_manifest` holds."""
+from bot.workspace.tables import table
 
 MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg", "tox.ini", "tox.toml")
 _FOR_TESTS = re.compile(r"test|tests|testing|pytest", re.IGNORECASE)

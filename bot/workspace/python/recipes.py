@@ -5,10 +5,11 @@ import re
 from collections.abc import Sequence
 from importlib.resources import files as package_files
 
-from bot.config import PATHS, Config, Suite
-from bot.errors import ConfigError
+from bot.config import Config, Suite
+from bot.workspace.ecosystem import Files
+from bot.workspace.folders import checked
 from bot.workspace.python import commands, suites
-from bot.workspace.python.project import Files, Project, is_project, read_project, within
+from bot.workspace.python.project import Project, is_project, read_project, within
 from bot.workspace.recipe import Recipe, expand
 
 _TEST_FILE = re.compile(r"(^|/)(test_[^/]*|[^/]*_test|tests|conftest)\.py$")
@@ -32,7 +33,7 @@ def detect(files: Files, config: Config) -> Recipe | None:
     tests = tuple(_complete(suite, files, python) for suite in config.test or [_default(files)])
     if bare:
         env = commands.NO_BYTECODE | config.env
-        return Recipe((), config.build or (), env, tests, config.network.allow)
+        return Recipe((), config.build or (), env, tests)
     folders = dict.fromkeys(_project_folder(files, suite.path) for suite in tests)
     projects = [read_project(files, folder) for folder in folders]
     given = [*(config.setup or ()), *(config.build or ()), *(s.command or "" for s in tests)]
@@ -49,7 +50,6 @@ def detect(files: Files, config: Config) -> Recipe | None:
         build=build if config.build is None else config.build,
         env=commands.ENV | expand(config.env, home="$HOME", path=commands.ENV["PATH"]),
         suites=tests,
-        allow=config.network.allow,
         tools={commands.UV_SCRIPT: (package_files(__package__) / "install_uv.py").read_text()},
     )
 
@@ -71,11 +71,7 @@ def _default(files: Files) -> Suite:
 
 
 def _complete(suite: Suite, files: Files, python: str) -> Suite:
-    path = posixpath.normpath(suite.path)
-    if path != "." and not within(files, path):
-        raise ConfigError(
-            f"{PATHS[0]}: `test.path` is `{suite.path}`, which is not a folder of the repository."
-        )
+    path = checked(files, suite.path)
     project = within(files, _project_folder(files, path))
     return suites.complete(suite.model_copy(update={"path": path}), files, project, python)
 

@@ -6,7 +6,8 @@ import shlex
 from collections import Counter
 
 from bot.config import RunnerName, Suite
-from bot.workspace.python.project import Files, is_manifest, within
+from bot.workspace.ecosystem import Files
+from bot.workspace.python.project import is_manifest, within
 
 RUNNERS: dict[RunnerName, str] = {
     "pytest": r"\bpy\.?test\b",

@@ -3,19 +3,17 @@
 import json
 import posixpath
 import re
-import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
 from wcmatch import glob
 
 from bot.workspace.ecosystem import Files
 from bot.workspace.folders import nearest
+from bot.workspace.tables import Table, load_toml, table
 
 TOOLCHAIN_FILES = ("rust-toolchain", "rust-toolchain.toml")
 _IGNORED = re.compile(r"(^|/)(vendor|node_modules|target|test[-_]?data|fixtures|third[-_]party)/")
-
-Table = Mapping[str, Any]
 
 
 def is_manifest(path: str) -> bool:
@@ -23,27 +21,13 @@ def is_manifest(path: str) -> bool:
 
 
 def declared(path: str, text: str) -> set[str]:
-    manifest = load(text)
+    manifest = load_toml(text)
     found = [*_dependencies(manifest), *_dependencies(table(manifest, "workspace"))]
     found += (
         pair for source in table(manifest, "patch").values() for pair in table(source).items()
     )
     found += (("member", member) for member in _strings(table(manifest, "workspace"), "members"))
     return {f"{name} {json.dumps(spec, sort_keys=True, default=str)}" for name, spec in found}
-
-
-def load(text: str) -> Table:
-    """Nothing if it is not TOML, which Cargo will then say in its own words."""
-    try:
-        return tomllib.loads(text)
-    except (tomllib.TOMLDecodeError, RecursionError):
-        return {}
-
-
-def table(found: Any, *keys: str) -> Table:
-    for key in keys:
-        found = found.get(key) if isinstance(found, dict) else None
-    return found if isinstance(found, dict) else {}
 
 
 def _strings(found: Table, key: str) -> list[str]:
@@ -60,7 +44,7 @@ def _dependencies(manifest: Table) -> Iterator[tuple[str, Any]]:
 class Crates:
     def __init__(self, files: Files) -> None:
         self.manifests = {
-            posixpath.dirname(path) or ".": load(text)
+            posixpath.dirname(path) or ".": load_toml(text)
             for path, text in sorted(files.items())
             if posixpath.basename(path) == "Cargo.toml" and not _IGNORED.search(path)
         }
@@ -104,9 +88,8 @@ class Crates:
         found = []
         for name, spec in _dependencies(self.manifests[folder]):
             places = ((folder, spec), (root, shared.get(name)), (root, patched.get(name)))
-            found += [f"{start}/{table(s)['path']}" for start, s in places if "path" in table(s)][
-                :1
-            ]
+            paths = [f"{start}/{table(s)['path']}" for start, s in places if "path" in table(s)]
+            found += paths[:1]
         return tuple(
             f for f in dict.fromkeys(map(posixpath.normpath, found)) if f in self.manifests
         )

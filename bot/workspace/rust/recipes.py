@@ -9,7 +9,8 @@ from bot.workspace.ecosystem import Files
 from bot.workspace.folders import checked, nearest, run_in
 from bot.workspace.recipe import Recipe, expand
 from bot.workspace.rust import toolchain
-from bot.workspace.rust.crates import Crates, table
+from bot.workspace.rust.crates import Crates
+from bot.workspace.tables import table
 
 _PATH = f"{toolchain.LINK}/bin:$PATH"
 # Every tree gets a copy of `target`, most of which would be these two.

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 
 from bot.config import PATHS
 from bot.workspace.ecosystem import Files
-from bot.workspace.rust.crates import TOOLCHAIN_FILES, load, table
+from bot.workspace.rust.crates import TOOLCHAIN_FILES
+from bot.workspace.tables import load_toml, table
 
 LINK = "$HOME/.pinned-rust"
 
@@ -17,7 +18,7 @@ def install(files: Files, folder: str) -> Iterator[str]:
     paths = [posixpath.normpath(f"{f}/{name}") for f in (folder, ".") for name in TOOLCHAIN_FILES]
     if not (path := next((each for each in paths if each in files), None)):
         return
-    settings = table(load(files[path]), "toolchain")
+    settings = table(load_toml(files[path]), "toolchain")
     channel = str(settings.get("channel", "")) if settings else files[path].strip()
     if channel == "stable" or not re.fullmatch(r"\w[\w.-]*", channel):
         return

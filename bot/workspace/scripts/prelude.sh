@@ -1,4 +1,4 @@
-# Begins each of the other scripts, which run in a sandbox.
+# Begins each script that clone.py runs in a sandbox.
 #
 # The harness has a git folder of its own, the store, over the same files as the clone. So nothing
 # that is done to the clone's HEAD, index or config can change what the harness sees.

@@ -23,7 +23,7 @@ def test_a_whole_wrapper_stands_in_for_maven():
 def test_set_up_downloads_for_the_command_that_the_config_gives():
     config = parse_config(b"env: {MAVEN_OPTS: -Xmx1g}\ntest: {command: mvn -Pci test, path: core}")
     recipe = recipe_for(MODULES, config)
-    assert recipe.setup[0].startswith("cd core; mvn -Pci test ")
+    assert recipe.setup[0].startswith("cd ./core; mvn -Pci test ")
     assert recipe.env["MAVEN_OPTS"] == "-Duser.home=$HOME -Xmx1g"
 
 

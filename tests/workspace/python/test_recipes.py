@@ -31,9 +31,9 @@ def test_poetry_reads_its_own_lock_and_stays_only_if_the_config_calls_it():
 
 def test_an_empty_set_up_installs_nothing():
     suite = Suite(runner="pytest", command="python3 -m pytest")
-    config = Config(setup=[], env={"A": "1"}, network={"allow": "example.invalid"})
+    config = Config(setup=[], env={"A": "1"})
     env = {"A": "1", "PYTHONDONTWRITEBYTECODE": "1"}
-    assert detect(COMPILED, config) == Recipe((), (), env, (suite,), ("example.invalid",))
+    assert detect(COMPILED, config) == Recipe((), (), env, (suite,))
 
 
 def test_what_the_config_gives_is_kept_and_the_rest_is_detected():

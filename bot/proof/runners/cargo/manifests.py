@@ -1,9 +1,10 @@
 """The parts of a Cargo.toml that belong to the tests, and those that say how tests are run."""
 
 import re
-import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
+
+from bot.workspace.tables import Table, load_toml, table
 
 _HEADER = re.compile(
     rb"^(?=[ \t]*\[\[?[^\n=\[\]]*(?:'[^'\n]*'[^\n=\[\]]*)?\]\]?[ \t]*(?:#|\r?$))", re.M
@@ -14,20 +15,11 @@ _TARGET_SETTINGS = ("test", "doctest", "harness", "required-features")
 _PROFILE_SETTINGS = ("debug-assertions", "overflow-checks", "panic", "opt-level")
 
 
-def load(data: bytes) -> dict[str, Any]:
-    try:
-        return tomllib.loads(data.decode("utf-8-sig", errors="replace"))
-    except (tomllib.TOMLDecodeError, RecursionError):
-        return {}
+def load(data: bytes) -> Table:
+    return load_toml(data.decode("utf-8-sig", errors="replace"))
 
 
-def table(found: Any, *keys: str) -> Mapping[str, Any]:
-    for key in keys:
-        found = found.get(key) if isinstance(found, dict) else None
-    return found if isinstance(found, dict) else {}
-
-
-def targets(manifest: Mapping[str, Any], kind: str) -> list[Mapping[str, Any]]:
+def targets(manifest: Table, kind: str) -> list[Table]:
     found = manifest.get(kind)
     return [table(each) for each in (found if isinstance(found, list) else [found]) if table(each)]
 
@@ -57,7 +49,7 @@ def differs_only_in_tests(base: bytes, fix: bytes) -> bool:
     return load(base) != load(fix) and with_tests_of(base, fix) == fix
 
 
-def _only_adds(before: Mapping[str, Any], after: Mapping[str, Any]) -> bool:
+def _only_adds(before: Table, after: Table) -> bool:
     """An optional one is left out, since it needs the feature that names it."""
     old, new = dict(_dependencies(before)), dict(_dependencies(after))
     added = [value for name, value in new.items() if name not in old]
@@ -67,12 +59,12 @@ def _only_adds(before: Mapping[str, Any], after: Mapping[str, Any]) -> bool:
     )
 
 
-def _dependencies(section: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
+def _dependencies(section: Table) -> Iterator[tuple[str, Any]]:
     for key, value in section.items():
         yield from table(value).items() if key == "dependencies" else _dependencies(table(value))
 
 
-def changed_settings(before: Mapping[str, Any], after: Mapping[str, Any]) -> list[str]:
+def changed_settings(before: Table, after: Table) -> list[str]:
     """A new target may have any settings, since it has no tests on base to hide."""
     old, new = dict(_settings(before)), dict(_settings(after))
     names = {str(each.get("name")) for each in targets(after, "test")}
@@ -81,11 +73,11 @@ def changed_settings(before: Mapping[str, Any], after: Mapping[str, Any]) -> lis
     return sorted(key for key in changed if not key.startswith(new_tests))
 
 
-def _test_names(manifest: Mapping[str, Any]) -> set[str]:
+def _test_names(manifest: Table) -> set[str]:
     return {str(each.get("name")) for each in targets(manifest, "test")}
 
 
-def _settings(manifest: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
+def _settings(manifest: Table) -> Iterator[tuple[str, Any]]:
     yield "package.autotests", table(manifest, "package").get("autotests")
     yield "workspace.default-members", table(manifest, "workspace").get("default-members")
     for target in targets(manifest, "lib"):

@@ -59,7 +59,7 @@ class CargoTest(Shimmed):
         ours = [test for test in tests if self.owns(test)]
         if tests and not ours:
             return ""
-        command = (self.suite.command or "").strip()
+        command = self._command
         names = [re.sub(r"\[\d+\]$", "", test.partition("::")[2]) for test in ours]
         if names and all(names) and DOCTEST not in "".join(names) and _PLAIN.fullmatch(command):
             command += f" --no-fail-fast -- --exact {shlex.join(dict.fromkeys(names))}"

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from bot.proof.paths import join
-from bot.proof.results import Limits, LoadError, Result, Results, Selection, is_under
+from bot.proof.results import Limits, LoadError, Result, Results, Selection
 from bot.proof.runners.conventional import Conventional
 from bot.proof.runners.ctest import judge
 from bot.proof.runners.ctest.compiling import Failure
@@ -37,6 +37,7 @@ class _Test:
 
 
 class CTest(Conventional):
+    DEFAULT_COMMAND = "ctest"
     MODULES = rf"(^|/){_NAMED_AS_A_TEST}\.(c|cc|cpp|cxx)$"
     SUPPORT = (
         rf"{Conventional.SUPPORT}|(^|/)([Uu]nit_?[Tt]ests?|Tests?|[Tt]esting)/"
@@ -91,17 +92,13 @@ class CTest(Conventional):
         wanted = {
             test
             for test, each in zip(tests, listed, strict=True)
-            if each not in unbuilt and _is_selected(test, selection)
+            if each not in unbuilt and any(map(selection.covers, (test.id, *test.sources)))
         }
         options = [] if len(wanted) == len(tests) else _only(test.name for test in wanted)
         cases = await steps.run(options, limits, purpose) if wanted else []
         listfiles = {target.listfile for target in stale} | {test.listfile for test in unbuilt}
         errors = self._errors(failures, targets, _start_of_ids(listfiles - {""}))
         return Results.of(self._results(tests, wanted, cases, checkout.root), errors)
-
-    @property
-    def _command(self) -> str:
-        return (self.suite.command or "ctest").strip()
 
     def _versions(self, path: str, host: Tree, donor: Tree) -> Versions | None:
         if not (is_listfile(path) and self.owns(path)):
@@ -163,12 +160,6 @@ class CTest(Conventional):
             file = self.message(failure.file or own[0])
             cause = failure.cause if self._is_test_code(file) else "other"
             yield LoadError(file, hides, file, cause, self.message(failure.message))
-
-
-def _is_selected(test: _Test, selection: Selection) -> bool:
-    return selection.names is None or any(
-        is_under(each, name) for name in selection.names for each in (test.id, *test.sources)
-    )
 
 
 def _start_of_ids(listfiles: Collection[str]) -> str:

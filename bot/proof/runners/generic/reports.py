@@ -1,12 +1,11 @@
-"""Bringing a command's reports and output out of the sandbox, and keeping what was asked for."""
+"""Bringing a command's reports and output out of the sandbox."""
 
 import asyncio
 import io
 import shlex
 import tarfile
-from collections.abc import Iterable
 
-from bot.proof.results import NoResult, Result, Selection, is_under
+from bot.proof.results import NoResult
 from bot.proof.runners.conventional import fetch_report, no_result
 from bot.proof.runners.junit import Case, read_cases
 from bot.text import printable
@@ -49,12 +48,6 @@ async def fetch_cases(
         return await asyncio.to_thread(_unpacked, data)
     except NoResult as error:
         raise no_result(str(error), ran) from None
-
-
-def chosen(tests: Iterable[Result], selection: Selection) -> list[Result]:
-    if selection.names is None:
-        return list(tests)
-    return [test for test in tests if any(is_under(test.id, name) for name in selection.names)]
 
 
 def _unpacked(bundle: bytes) -> dict[str, list[Case]]:

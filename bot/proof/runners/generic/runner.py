@@ -11,7 +11,7 @@ from bot.proof.paths import join
 from bot.proof.results import Limits, NoResult, Result, Results, Selection, is_under
 from bot.proof.runners.conventional import Conventional, no_result
 from bot.proof.runners.exits import with_exit_code
-from bot.proof.runners.generic.reports import chosen, fetch_cases, fetch_output, fresh_folder
+from bot.proof.runners.generic.reports import fetch_cases, fetch_output, fresh_folder
 from bot.proof.runners.junit import Case, kept_apart
 from bot.proof.runners.protocol import Kind
 from bot.proof.runners.tap import read_tap
@@ -59,10 +59,6 @@ class _AnyCommand(Conventional):
         return self.in_folder(self._for_a_person)
 
     @property
-    def _command(self) -> str:
-        return (self.suite.command or "").strip()
-
-    @property
     def _for_a_person(self) -> str:
         return self._command
 
@@ -82,9 +78,8 @@ class _AnyCommand(Conventional):
             Results.of(tests), ran.exit_code, self.folder, self.message(ran.output)
         )
         is_asked = selection.names is None or any(map(self.owns, selection.names))
-        return Results.of(
-            chosen(whole.tests.values(), selection), whole.load_errors if is_asked else ()
-        )
+        chosen = (test for test in whole.tests.values() if selection.covers(test.id))
+        return Results.of(chosen, whole.load_errors if is_asked else ())
 
     def _why(self, case: Case, root: str) -> str:
         text = "" if case.status == "passed" else case.message or case.output

@@ -38,7 +38,7 @@ class GoTest(Shimmed):
         ours = [test.removeprefix(f"{self.folder}/") for test in tests if self.owns(test)]
         if tests and not ours:
             return ""
-        command = (self.suite.command or "").strip()
+        command = self._command
         if ours and _PLAIN.fullmatch(command) and all("::" in test for test in ours):
             files, names = zip(*(test.split("::", 1) for test in ours), strict=True)
             pattern = "|".join(dict.fromkeys(name.partition("/")[0] for name in names))

@@ -96,10 +96,6 @@ class _JavaScript(Conventional):
             raise no_result(str(error), ran) from None
         return _chosen(results, selection, self.folder)
 
-    @property
-    def _command(self) -> str:
-        return (self.suite.command or "").strip()
-
     def _with(self, *arguments: str) -> str:
         separator = ["--"] if arguments and _THROUGH_NPM.search(self._command) else []
         return f"{self._command} {shlex.join([*separator, *arguments])}".strip()
@@ -188,7 +184,7 @@ def _chosen(results: Results, selection: Selection, folder: str) -> Results:
         tests={
             test: result
             for test, result in results.tests.items()
-            if test in names or test == results.died_in or any(is_under(test, n) for n in names)
+            if selection.covers(test) or test == results.died_in
         },
         load_errors=tuple(
             e

@@ -11,7 +11,7 @@ from contextlib import suppress
 from bot.proof.paths import join
 from bot.proof.results import Limits, LoadError, Result, Results, Selection
 from bot.proof.runners.conventional import Conventional, fetch_report, no_result
-from bot.proof.runners.generic.reports import chosen, fetch_cases, fetch_output, fresh_folder
+from bot.proof.runners.generic.reports import fetch_cases, fetch_output, fresh_folder
 from bot.proof.runners.junit import Case, kept_apart
 from bot.proof.runners.maven import judge
 from bot.proof.runners.maven.classes import (
@@ -45,6 +45,7 @@ _FRAMEWORK_FRAME = re.compile(r"(?m)^\s+at (java\.base/|org\.(junit|testng|apach
 
 
 class Maven(Conventional):
+    DEFAULT_COMMAND = "mvn test"
     MODULES = rf"(^|/)src/test/(.*/)?(Test[^/]*|[^/]*(Tests?|TestCase)){SOURCE}$"
     SUPPORT = r"^(?!(.*/)?src/main/)(.*/)?(tests?|src/it)/"
     BUILD = r"^pom\.xml$"
@@ -105,7 +106,7 @@ class Maven(Conventional):
             raise no_result(f"Maven exited with {ran.exit_code} and wrote no report.", ran)
         tests, errors = await asyncio.to_thread(self.read, reports, classes)
         return Results.of(
-            [*chosen(tests, selection), *deaths],
+            [*(test for test in tests if selection.covers(test.id)), *deaths],
             [*self._compile_errors(output), *errors],
             died_in=deaths[0].id if deaths else None,
         )
@@ -130,10 +131,6 @@ class Maven(Conventional):
             Result(each, case.status, file, each, self._why(case))
             for each, (_, file, case) in zip(ids, named, strict=True)
         ], errors
-
-    @property
-    def _command(self) -> str:
-        return (self.suite.command or "mvn test").strip()
 
     def _why(self, case: Case) -> str:
         return self.message(_FRAMEWORK_FRAME.sub("", case.message))

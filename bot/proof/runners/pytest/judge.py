@@ -11,6 +11,7 @@ from bot.proof.runners.pytest.hooks import Hooks
 from bot.proof.runners.python import startup, syntax
 from bot.proof.runners.python.layout import Layout
 from bot.proof.trees import Diff, Tree
+from bot.workspace.tables import lookup
 
 PLUGIN = "reprobot_pytest"
 MANIFESTS = ("pyproject.toml", "setup.cfg", "setup.py", "entry_points.txt")
@@ -92,7 +93,7 @@ def _plugins(tree: Tree, path: str) -> object:
         ("options.entry_points",),
         (),
     ]
-    found = [settings.lookup(tables, *place, "pytest11") for place in places]
+    found = [lookup(tables, *place, "pytest11") for place in places]
     return found if any(found) else data
 
 

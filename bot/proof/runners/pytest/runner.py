@@ -9,13 +9,12 @@ from importlib.resources import files
 from bot.proof.paths import join
 from bot.proof.runners.pytest import judge, settings
 from bot.proof.runners.python.layout import Layout
-from bot.proof.runners.python.runner import PythonRunner
+from bot.proof.runners.python.runner import IDS_IN_A_COMMAND, PythonRunner
 from bot.proof.trees import Diff, Tree
 from bot.workspace import Checkout, expand
 
 _DEFAULT_PATTERNS = ("test_*.py", "*_test.py")
 _DIRECT = re.compile(r"[^;&|<>\n]*\b(pytest|py\.test)( [^;&|<>\n]*)?")
-_IDS_IN_A_COMMAND = 5
 
 
 class Pytest(PythonRunner):
@@ -28,7 +27,7 @@ class Pytest(PythonRunner):
 
     def _objections(self, diff: Diff, before: Layout, after: Layout) -> Iterator[str]:
         command = f"{self._command} {self.env.get('PYTEST_ADDOPTS', '')}"
-        return judge.objections(diff, before, after, self._folder, command)
+        return judge.objections(diff, before, after, self.folder, command)
 
     def _command_for(self, tests: Sequence[str]) -> str:
         if not _DIRECT.fullmatch(self._command):
@@ -49,7 +48,7 @@ class Pytest(PythonRunner):
         return {"PYTEST_PLUGINS": ",".join(filter(None, [judge.PLUGIN, own.get("PYTEST_PLUGINS")]))}
 
     def _layout(self, tree: Tree, base: Tree) -> Layout:
-        root, found = settings.in_effect(base, self._folder)
+        root, found = settings.in_effect(base, self.folder)
         searched = tuple(join(root, path) for path in found.get("testpaths", ()))
         return Layout(
             tree,
@@ -61,9 +60,9 @@ class Pytest(PythonRunner):
 
 def _abridged(ids: Sequence[str]) -> Sequence[str]:
     """The ids, or if they would be hard to read, their functions, or else their files."""
-    if len(ids) <= _IDS_IN_A_COMMAND and not any("'" in test for test in ids):
+    if len(ids) <= IDS_IN_A_COMMAND and not any("'" in test for test in ids):
         return ids
     functions = dict.fromkeys(re.sub(r"(::[^\[]*)\[.*", r"\1", test) for test in ids)
-    if len(functions) <= _IDS_IN_A_COMMAND:
+    if len(functions) <= IDS_IN_A_COMMAND:
         return list(functions)
     return list(dict.fromkeys(test.partition("::")[0] for test in ids))

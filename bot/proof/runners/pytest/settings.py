@@ -10,6 +10,7 @@ from typing import Any
 from bot.proof.paths import folders_of, join
 from bot.proof.trees import Tree
 from bot.text import decode
+from bot.workspace.tables import lookup
 
 Settings = Mapping[str, tuple[str, ...]]
 """Each value as its words, so that the same settings are equal in any format."""
@@ -74,12 +75,6 @@ def document(path: str, data: bytes) -> dict[str, Any] | None:
     except (tomllib.TOMLDecodeError, configparser.Error, RecursionError):
         return None
     return {name: dict(parser[name]) for name in parser.sections()}
-
-
-def lookup(table: object, *keys: str) -> Any:
-    for key in keys:
-        table = table.get(key) if isinstance(table, dict) else None
-    return table
 
 
 def _parse(path: str, data: bytes) -> Settings | None:

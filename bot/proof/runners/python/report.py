@@ -6,11 +6,9 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from bot.proof.results import Cause, LoadError, NoResult, Ran, Result, Results
+from bot.proof.runners.conventional import LONGEST_MESSAGE, REPORT_BYTES
 from bot.redaction import Redactor
 from bot.text import clip, printable
-
-REPORT_BYTES = 60_000_000
-_MESSAGE = 1_500
 
 
 class _Begin(BaseModel):
@@ -165,4 +163,4 @@ class _Reader:
             raise NoResult(f"{self.runner} stopped with {line.unrun:,} of its tests not run.")
 
     def _text(self, message: str) -> str:
-        return clip(self.redact(printable(message)), _MESSAGE) if message else ""
+        return clip(self.redact(printable(message)), LONGEST_MESSAGE) if message else ""

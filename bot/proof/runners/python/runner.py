@@ -3,42 +3,32 @@
 import asyncio
 import json
 import re
-import shlex
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from importlib.resources import files
 from typing import ClassVar
 
-from bot.config import Suite
 from bot.proof.paths import join
 from bot.proof.results import Limits, NoResult, Results, Selection
+from bot.proof.runners.conventional import REPORT_BYTES, Adapter
 from bot.proof.runners.protocol import Kind
 from bot.proof.runners.python import smuggling
 from bot.proof.runners.python.layout import Layout
-from bot.proof.runners.python.report import REPORT_BYTES, read_report
+from bot.proof.runners.python.report import read_report
 from bot.proof.runners.python.startup import RECORDER
 from bot.proof.trees import Diff, Tree
-from bot.redaction import Redactor
 from bot.text import clip
 from bot.workspace import Checkout, expand
 from sandbox.protocol import Result
 
+IDS_IN_A_COMMAND = 5
 
-@dataclass(frozen=True)
-class PythonRunner(ABC):
-    suite: Suite
-    env: Mapping[str, str]
-    redact: Redactor
 
+class PythonRunner(Adapter, ABC):
     NAME: ClassVar[str]
-    DEFAULT_COMMAND: ClassVar[str]
 
     def reads(self, path: str) -> bool:
         return path.endswith((".py", ".toml", ".ini", ".cfg", ".pth", "entry_points.txt"))
-
-    def owns(self, name: str) -> bool:
-        return not self._folder or name.startswith(f"{self._folder}/")
 
     def test_modules(self, tree: Tree) -> Iterator[str]:
         layout = self._layout(tree, tree)
@@ -62,21 +52,17 @@ class PythonRunner(ABC):
     def may_leak(self, module: bytes) -> bool:
         return smuggling.may_leak(module)
 
-    def graft(self, path: str, base: bytes, fix: bytes) -> bytes | None:
-        return None
-
     def objections(self, diff: Diff, kinds: Mapping[str, Kind]) -> Iterator[str]:
         before, after = self._layouts(diff)
         yield from self._objections(diff, before, after)
         yield from smuggling.objections(diff, kinds, before, after)
 
     def command(self, tests: Sequence[str] = ()) -> str:
-        prefix = f"{self._folder}/" if self._folder else ""
+        prefix = f"{self.folder}/" if self.folder else ""
         ours = [test.removeprefix(prefix) for test in tests if self.owns(test)]
         if tests and not ours:
             return ""
-        command = self._command_for(ours) if ours else self._command
-        return f"(cd {shlex.quote(self._folder)} && {command})" if self._folder else command
+        return self.in_folder(self._command_for(ours) if ours else self._command)
 
     async def run(
         self, checkout: Checkout, selection: Selection, limits: Limits, purpose: str
@@ -85,7 +71,7 @@ class PythonRunner(ABC):
         folder = f"{sandbox.home}/.reprobot/{self.NAME.lower()}"
         orders = {
             "root": checkout.root,
-            "folder": join(checkout.root, self._folder),
+            "folder": join(checkout.root, self.folder),
             "report": f"{folder}/report.jsonl",
             "seconds": limits.test,
             "names": None if selection.names is None else sorted(selection.names),
@@ -131,14 +117,6 @@ class PythonRunner(ABC):
     @abstractmethod
     async def _install_plugin(self, checkout: Checkout, folder: str) -> Mapping[str, str]:
         """Put it in a folder that will be on the search path. Returns the variables it needs."""
-
-    @property
-    def _command(self) -> str:
-        return (self.suite.command or self.DEFAULT_COMMAND).strip()
-
-    @property
-    def _folder(self) -> str:
-        return join(self.suite.path)
 
     def _only_registers_tests(self, diff: Diff, path: str) -> bool:
         return self.graft(path, diff.base.data(path), diff.fix.data(path)) == diff.fix.data(path)

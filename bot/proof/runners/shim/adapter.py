@@ -124,10 +124,6 @@ def chosen(results: Results, selection: Selection) -> Results:
 
     return replace(
         results,
-        tests={
-            test: result
-            for test, result in results.tests.items()
-            if test in names or any(is_under(test, name) for name in names)
-        },
+        tests={test: result for test, result in results.tests.items() if selection.covers(test)},
         load_errors=tuple(e for e in results.load_errors if hides_one(e.id, e.hides)),
     )

@@ -8,14 +8,13 @@ from importlib.resources import files
 
 from bot.proof.runners.protocol import Kind
 from bot.proof.runners.python.layout import Layout
-from bot.proof.runners.python.runner import PythonRunner
+from bot.proof.runners.python.runner import IDS_IN_A_COMMAND, PythonRunner
 from bot.proof.runners.unittest import judge
 from bot.proof.trees import Diff, Tree
 from bot.workspace import Checkout
 
 _DIRECT = re.compile(r"[^;&|<>\n]*(-m unittest|manage\.py test|django(-admin)? test)[^;&|<>\n]*")
 _PATTERN = re.compile(r"""\s(?:-p|--pattern)[ =]*["']?([^\s"']+\.py)""")
-_IDS_IN_A_COMMAND = 5
 
 
 class Unittest(PythonRunner):
@@ -31,7 +30,7 @@ class Unittest(PythonRunner):
         if not _DIRECT.fullmatch(self._command) or any(len(name) != 2 for name in names):
             return self._command
         patterns = {f"*.{owner}.{method.partition('[')[0]}": None for owner, method in names}
-        if len(patterns) > _IDS_IN_A_COMMAND:
+        if len(patterns) > IDS_IN_A_COMMAND:
             patterns = {f"*.{owner}.*": None for owner, _ in names}
         return " ".join([self._command, *(f"-k {shlex.quote(each)}" for each in patterns)])
 

@@ -1,0 +1,26 @@
+"""Finding a value in a parsed manifest, any part of which may be missing or of another type."""
+
+import tomllib
+from collections.abc import Mapping
+from typing import Any
+
+Table = Mapping[str, Any]
+
+
+def load_toml(text: str) -> Table:
+    """Nothing if it is not TOML, which the tool that owns it will say in its own words."""
+    try:
+        return tomllib.loads(text)
+    except (tomllib.TOMLDecodeError, RecursionError):
+        return {}
+
+
+def lookup(found: object, *keys: str) -> Any:
+    for key in keys:
+        found = found.get(key) if isinstance(found, dict) else None
+    return found
+
+
+def table(found: object, *keys: str) -> Table:
+    found = lookup(found, *keys)
+    return found if isinstance(found, dict) else {}
