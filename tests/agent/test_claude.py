@@ -16,7 +16,7 @@ from bot.agent.model import ContextFull, ModelError
 from bot.agent.prices import KNOWN
 from bot.errors import UsageError
 from bot.events import Replied, Usage
-from standins.claude import FAULTS, call, error, refuse, say, serve
+from standins.claude import FAULTS, call, error, refuse, say
 
 pytestmark = pytest.mark.anyio
 
@@ -25,19 +25,6 @@ SYSTEM = "Fix the bug. " * 300
 TOOLS = [{"name": "bash", "input_schema": {"type": "object"}}]
 HELLO = [{"role": "user", "content": "Hello"}]
 BRISK = Patience(attempts=3, first_wait=0.001, longest_wait=0.01)
-
-
-@pytest.fixture(scope="module")
-def server():
-    with serve() as server:
-        yield server
-
-
-@pytest.fixture
-def api(server):
-    server.requests.clear()
-    server.refused.clear()
-    return server
 
 
 @pytest.fixture

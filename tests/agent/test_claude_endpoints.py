@@ -20,7 +20,7 @@ from bot.cli.wiring import make_provider
 from bot.errors import UsageError
 from bot.settings import Settings
 from sandbox import Network
-from standins.claude import call, error, say, serve
+from standins.claude import call, error, say
 from standins.claude.bedrock import Bedrock, _frame
 from standins.claude.fronts import API_KEY, Foundry
 from standins.claude.vertex import Vertex
@@ -75,20 +75,6 @@ def no_real_cloud(monkeypatch, tmp_path):
     monkeypatch.setenv("REPROBOT_DATA_DIR", str(tmp_path))
     monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
     monkeypatch.setenv("NO_GCE_CHECK", "true")
-
-
-@pytest.fixture(scope="module")
-def server():
-    with serve() as server:
-        yield server
-
-
-@pytest.fixture
-def api(server):
-    server.requests.clear()
-    server.refused.clear()
-    server.script = lambda _: say("Hello")
-    return server
 
 
 @pytest.fixture

@@ -100,17 +100,6 @@ class Scene:
         return clone
 
 
-@pytest.fixture(scope="module")
-def stage(tmp_path_factory):
-    with staged(tmp_path_factory.mktemp("github")) as stage:
-        yield stage
-
-
-@pytest.fixture
-def api(stage):
-    return Scene(*stage)
-
-
 def test_only_a_fresh_jwt_of_this_app_is_accepted(api):
     github, now = api.github, int(time.time())
     refusals = {

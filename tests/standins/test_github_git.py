@@ -3,20 +3,9 @@ from subprocess import CalledProcessError
 
 import pytest
 
-from tests.standins.test_github import Scene, staged
+from tests.standins.test_github import Scene
 
 WORKFLOW = ".github/workflows/ci.yml"
-
-
-@pytest.fixture(scope="module")
-def stage(tmp_path_factory):
-    with staged(tmp_path_factory.mktemp("github")) as stage:
-        yield stage
-
-
-@pytest.fixture
-def api(stage):
-    return Scene(*stage)
 
 
 def refusal(clone, *args):

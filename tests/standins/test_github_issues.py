@@ -4,19 +4,6 @@ from datetime import timedelta
 
 import pytest
 
-from tests.standins.test_github import Scene, staged
-
-
-@pytest.fixture(scope="module")
-def stage(tmp_path_factory):
-    with staged(tmp_path_factory.mktemp("github")) as stage:
-        yield stage
-
-
-@pytest.fixture
-def api(stage):
-    return Scene(*stage)
-
 
 def test_an_issue_opened_with_labels_fires_one_event_for_each(api):
     api.repo.open_issue("stranger", "Broken", None, ["agent", "bug", "Agent"])

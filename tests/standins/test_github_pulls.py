@@ -1,18 +1,7 @@
 import pytest
 
 from standins.github import Inline, Refusal
-from tests.standins.test_github import LINES, Scene, staged
-
-
-@pytest.fixture(scope="module")
-def stage(tmp_path_factory):
-    with staged(tmp_path_factory.mktemp("github")) as stage:
-        yield stage
-
-
-@pytest.fixture
-def api(stage):
-    return Scene(*stage)
+from tests.standins.test_github import LINES
 
 
 def test_each_pull_request_that_cannot_be_opened_has_its_422(api):
