@@ -52,16 +52,23 @@ def open_database(settings: Settings) -> Database:
 
 async def local_source(settings: Settings, repo: Path, rev: str) -> Source:
     """A clone on this machine, at that revision."""
+    source = await unchecked_source(settings, repo, rev)
+    await read_config(source.mirror, source.base)  # a mistake there is the caller's, not a run's
+    return source
+
+
+async def unchecked_source(settings: Settings, repo: Path, rev: str) -> Source:
     real = await asyncio.to_thread(repo.resolve)
     name = "local-" + hashlib.sha256(bytes(real)).hexdigest()[:16]
     mirror = await Mirror.open(data_folder(settings, "mirrors") / f"{name}.git")
     base = await mirror.fetch(Remote(str(repo)), rev)
-    await read_config(mirror, base)  # a mistake there is the caller's, and no run's outcome
     access = Access(secrets=settings.provisions(str(real)).revealed(), origin=str(real))
     return Source(name, mirror, base, base, access=access, cache_bytes=settings.cache_bytes)
 
 
-def make_provider(settings: Settings, name: str | None = None, repository: str = "") -> Provider:
+def make_provider(
+    settings: Settings, name: str | None = None, repository: str = "", *, patient: bool = True
+) -> Provider:
     match name or settings.sandbox_name:
         case "e2b":
             from sandbox.e2b import E2BProvider
@@ -72,6 +79,7 @@ def make_provider(settings: Settings, name: str | None = None, repository: str =
                 template=settings.provisions(repository).e2b_template or settings.e2b_template,
                 api_url=settings.e2b_api_url,
                 sandbox_url=settings.e2b_sandbox_url,
+                patient=patient,
             )
         case "local":
             from sandbox.local import LocalProvider

@@ -151,7 +151,7 @@ class E2BProvider:
 
         with translated(f"start a sandbox from {template}"):
             # A request that is given up half-way would leave a sandbox that nobody kills.
-            return await retried(lambda: finish(create()))
+            return await retried(lambda: finish(create()), self._start_retries)
 
 
 def api_params(api_key: str, api_url: str | None, sandbox_url: str | None) -> ApiParams:
