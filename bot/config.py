@@ -1,4 +1,7 @@
-"""A repository's .github/reprobot.yml."""
+"""A repository's .github/reprobot.yml.
+
+Editors show the docstrings below: after a change, run scripts/config_schema.py.
+"""
 
 import difflib
 import re
@@ -67,7 +70,9 @@ class Suite(_Section):
     """One way to run tests. What is left out is detected."""
 
     runner: RunnerName | None = None
+    """Which kind of report the tests give."""
     command: Text | None = None
+    """The command that runs them."""
     path: Text = "."
     """The folder in which the command runs."""
     paths: OneOrMore[Text] = ()
@@ -80,15 +85,18 @@ class Service(_Section):
     """Something that the tests need running, such as a database."""
 
     start: Text
+    """A command that starts it, afresh for every tree."""
     ready: Text | None = None
-    """A command that succeeds once it is."""
+    """A command that succeeds once it is ready."""
 
 
 class OwnCheck(_Section):
     """A linter, type checker or formatter of the repository's."""
 
     command: Text
+    """`{files}` stands for the changed files."""
     name: Text | None = None
+    """What the pull request calls it."""
 
     @model_validator(mode="before")
     @classmethod
@@ -98,20 +106,27 @@ class OwnCheck(_Section):
 
 class NetworkRules(_Section):
     allow: OneOrMore[Host] = ()
+    """Hosts that stay in reach after set-up. Whatever the sandbox holds can be sent to them."""
 
 
 class Budget(_Section):
     usd: PositiveFloat | None = None
+    """What one run may spend on the model, in US dollars."""
     minutes: PositiveFloat | None = None
+    """How long it may take, set-up included."""
     turns: PositiveInt | None = None
+    """How many times it may call the model."""
 
 
 class Approve(_Section):
     """What waits for `/agent approve`."""
 
     plan: bool = False
+    """The plan waits for approval."""
     push: bool = False
+    """The push waits for approval."""
     commands: OneOrMore[Text] = ()
+    """Commands that match one of these patterns wait for approval."""
 
     @model_validator(mode="before")
     @classmethod
@@ -125,22 +140,40 @@ class Approve(_Section):
 
 
 class Config(_Section):
+    """How Reprobot works on this repository. What is left out is detected."""
+
     label: Text = DEFAULT_LABEL
+    """The label that starts a run, in any case."""
     setup: OneOrMore[Text] | None = None
+    """Commands that install what the tests need. They run once, with the network open."""
     build: OneOrMore[Text] | None = None
+    """Commands to run before the tests in every tree, with no network."""
     env: dict[Variable, str] = {}
+    """Variables for every command. `$HOME` and `$PATH` are expanded. Do not put secrets here."""
     system_packages: OneOrMore[Package] = ()
+    """Debian packages to unpack before set-up."""
     services: OneOrMore[Service] = ()
+    """What the tests need running, such as a database."""
     test: OneOrMore[Suite] = ()
+    """One suite of tests, or a list."""
     checks: OneOrMore[OwnCheck] | None = None
+    """The repository's linters and type checker, in place of those detected."""
     protected: OneOrMore[Text] = ()
+    """Folders, files or globs that Reprobot may not change."""
     review: bool = True
+    """Whether a second model reviews the change."""
     network: NetworkRules = NetworkRules()
+    """What a sandbox may reach once set-up is over. By default, nothing."""
     approve: Approve = Approve()
+    """What waits for `/agent approve`. `[plan, push]` is short for setting those two."""
     hold_ci: Literal["outsiders", "always", "never"] = "outsiders"
+    """Whose issues have their pull request's CI held until a maintainer lets it run."""
     signed_commits: bool = False
+    """Make commits through GitHub's API, which signs them."""
     budget: Budget = Budget()
+    """Limits for one run. They can lower the operator's, never raise them."""
     instructions: str = ""
+    """Text for the model, beside AGENTS.md."""
 
     @property
     def has_recipe(self) -> bool:
