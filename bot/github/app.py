@@ -8,12 +8,12 @@ from urllib.parse import quote, urlsplit
 
 from cryptography.hazmat.primitives.serialization import load_pem_private_key
 
-from bot.domain import Frozen
 from bot.errors import UsageError
 from bot.github.client import Client
 from bot.github.deliveries import Deliveries
 from bot.github.models import Installation, Repository, User
 from bot.github.pace import Pace
+from bot.github.registration import Grant, Hook, Registration
 from bot.github.repository import Repo
 from bot.github.tokens import Token, Tokens, mint
 from bot.github.transport import GitHubError, NoAccess, Transport
@@ -23,13 +23,8 @@ from bot.workspace import Remote
 READ_ONLY: dict[str, Any] = {"permissions": {"contents": "read", "issues": "read"}}
 
 
-class _Registration(Frozen):
-    slug: str
-    owner: dict[str, Any]
-
-
 class App:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, *, patient: bool = True) -> None:
         key = settings.private_key()
         try:
             load_pem_private_key(key.encode(), password=None)
@@ -41,7 +36,8 @@ class App:
         self._transport = Transport(
             settings.github_api_url, settings.github_api_version, (str(settings.app_id), key)
         )
-        self._client = Client(self._transport)
+        self._patient = patient
+        self._client = Client(self._transport, patient=patient)
         self._tokens: dict[tuple[int, int | None], Tokens] = {}
         self.paces: dict[int, Pace] = defaultdict(lambda: Pace(settings.write_interval))
         self._allowed = settings.allowed_accounts.replace(",", " ").split()
@@ -49,10 +45,16 @@ class App:
         self._me: User | None = None
         self._owner = ""
 
+    async def registration(self) -> Registration:
+        return await self._client.get(Registration, "/app")
+
+    async def hook(self) -> Hook:
+        return await self._client.get(Hook, "/app/hook/config")
+
     async def owner(self) -> str:
         """The account that registered the App. An enterprise has a slug in place of a login."""
         if not self._owner:
-            owner = (await self._client.get(_Registration, "/app")).owner
+            owner = (await self.registration()).owner
             self._owner = owner.get("login") or owner.get("slug", "")
         return self._owner
 
@@ -64,15 +66,25 @@ class App:
     async def installations(self) -> list[Installation]:
         return await self._client.get_all(Installation, "/app/installations")
 
-    async def repositories(self, installation: int) -> list[Repository]:
+    async def grants(self) -> list[Grant]:
+        return await self._client.get_all(Grant, "/app/installations")
+
+    async def repositories(self, installation: int, most: int | None = None) -> list[Repository]:
         client, _ = self._client_for(installation, None)
-        return await client.get_all(Repository, "/installation/repositories", under="repositories")
+        found = []
+        async for each in client.each(
+            Repository, "/installation/repositories", under="repositories"
+        ):
+            found.append(each)
+            if len(found) == most:
+                break
+        return found
 
     async def repo(self, installation: int, repository: Repository, *, write: bool = True) -> Repo:
         """All that are only read share one token."""
         client, tokens = self._client_for(installation, repository if write else None)
         if self._me is None:
-            slug = (await self._client.get(_Registration, "/app")).slug
+            slug = (await self.registration()).slug
             self._me = await client.get(User, f"/users/{quote(f'{slug}[bot]')}")
         return Repo(client, tokens, repository, self._me)
 
@@ -83,7 +95,8 @@ class App:
     def _client_for(self, installation: int, only: Repository | None) -> tuple[Client, Tokens]:
         key = (installation, only.id if only else None)
         tokens = self._tokens.setdefault(key, Tokens(partial(self._mint, installation, only)))
-        return Client(self._transport, tokens, self.paces[installation]), tokens
+        pace = self.paces[installation]
+        return Client(self._transport, tokens, pace, patient=self._patient), tokens
 
     async def _mint(self, installation: int, only: Repository | None) -> Token:
         """Each token opens one repository only, or else can only read."""

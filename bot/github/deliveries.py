@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 import structlog
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError
 
 from bot.domain import Frozen
 from bot.github.client import Client
@@ -25,6 +25,8 @@ class Attempt(Frozen):
     action: str | None = None
     delivered_at: datetime
     status_code: int
+    status: str | None = None
+    """GitHub's words for how it went."""
 
 
 class _Request(Frozen):
@@ -38,6 +40,11 @@ class _Details(Frozen):
 class Deliveries:
     def __init__(self, client: Client) -> None:
         self._client = client
+
+    async def latest(self, count: int) -> list[Attempt]:
+        """Newest first."""
+        page = await self._client.request("GET", _PATH, params={"per_page": count})
+        return TypeAdapter(list[Attempt]).validate_python(page.json())
 
     async def unanswered(self, since: datetime) -> list[Attempt]:
         """One attempt at each that we may handle and did not answer, oldest first.

@@ -1,0 +1,205 @@
+"""The GitHub App, from its key to a repository. Nothing is written there."""
+
+import asyncio
+import re
+import time
+from collections.abc import Awaitable, Callable
+from email.utils import parsedate_to_datetime
+from typing import TypeVar
+
+from bot.doctor import rights, webhook
+from bot.doctor.checkup import SECONDS, Checkup, Diagnosis, count
+from bot.doctor.plain_http import ask
+from bot.doctor.reading import Reading, most_telling
+from bot.github.app import App
+from bot.github.manifest import read_manifest
+from bot.github.models import Repository
+from bot.github.registration import Grant, Registration
+from bot.github.transport import GitHubError, NoAccess
+from bot.settings import Settings
+
+T = TypeVar("T")
+
+NEEDED = ("app_id", "private_key_file", "webhook_secret")
+NEW_TOKEN_SECONDS = 3.0
+"""GitHub is reported to refuse a token for a moment after making it."""
+_MOST_SKEW = 60
+"""By which the App's JWT is backdated."""
+_MOST_INSTALLATIONS = 10
+_OLD_VERSION = "2022-11-28"
+_ADDRESS = (
+    "Check this machine's network and proxy, and REPROBOT_GITHUB_API_URL, which for Enterprise "
+    "Server is https://HOST/api/v3. For a private certificate authority, set SSL_CERT_FILE."
+)
+_IDENTITY = (
+    "REPROBOT_APP_ID has to be the App ID on the App's settings page, and the key one that is "
+    "listed there. If it is not, generate another."
+)
+_UNFORESEEN = "If GitHub is up and the checks above pass, this is a fault in Reprobot: report it."
+_GIT = (
+    "git has to reach that address with no redirect. It reads https_proxy and GIT_SSL_CAINFO, "
+    "and none of your git config."
+)
+
+
+def is_configured(settings: Settings) -> bool:
+    return any(getattr(settings, name) for name in NEEDED)
+
+
+async def check_app(checkup: Checkup, settings: Settings) -> None:
+    if not is_configured(settings):
+        remedy = (
+            "Run `reprobot setup`, or set REPROBOT_APP_ID, REPROBOT_PRIVATE_KEY_FILE and "
+            "REPROBOT_WEBHOOK_SECRET. `fix` and `prove` need no App."
+        )
+        checkup.note("github.settings", Diagnosis("skipped", "No App is set up.", remedy))
+        return
+    await _AppChecks(checkup, settings).run()
+
+
+class _AppChecks:
+    _app: App
+    _registration: Registration
+
+    def __init__(self, checkup: Checkup, settings: Settings) -> None:
+        self._checkup = checkup
+        self._settings = settings
+        self._manifest = read_manifest()
+        self._active: list[Grant] = []
+        self._reading: Reading | None = None
+        self._is_limited = False
+
+    async def run(self) -> None:
+        checkup = self._checkup
+        await checkup.run("github.settings", self._key(), "Run `reprobot setup`, or do it by hand.")
+        if not hasattr(self, "_app"):
+            return checkup.skip("github.app", after="github.settings")
+        if not await checkup.run("github.connection", self._connection(), _ADDRESS):
+            return checkup.skip("github.app", after="github.connection")
+        await self._try("github.app", self._identity, _ADDRESS)
+        if not hasattr(self, "_registration"):
+            return None
+        checkup.note("github.permissions", rights.permissions(self._registration, self._manifest))
+        checkup.note("github.events", rights.events(self._registration, self._manifest))
+        await self._try("github.webhook", self._webhook)
+        await self._try("github.deliveries", self._deliveries)
+        await self._try("github.installations", self._installations)
+        await self._try("github.token", self._tokens, seconds=3 * SECONDS)
+        if self._reading:
+            await self._try("github.rest", self._reading.rest, seconds=3 * SECONDS)
+            await self._try("github.graphql", self._reading.graphql)
+            await self._try("github.git", self._reading.git, _GIT, 3 * SECONDS)
+        return None
+
+    async def _try(
+        self,
+        name: str,
+        check: Callable[[], Awaitable[Diagnosis]],
+        remedy: str = _UNFORESEEN,
+        seconds: float = SECONDS,
+    ) -> None:
+        async def guarded() -> Diagnosis:
+            if self._is_limited:
+                return Diagnosis("skipped", "GitHub has asked Reprobot to wait.")
+            try:
+                return await check()
+            except GitHubError as error:
+                if error.wait is None:
+                    raise
+                self._is_limited = True
+                return Diagnosis("failed", str(error), f"Try again in {error.wait:.0f} s.")
+
+        await self._checkup.run(name, guarded(), remedy, seconds)
+
+    async def _key(self) -> Diagnosis:
+        settings = self._settings
+        if settings.app_id and settings.private_key_file:
+            self._app = App(settings, patient=False)
+        settings.require(*NEEDED)
+        return Diagnosis("passed", f"{settings.private_key_file} holds a private key.")
+
+    async def _connection(self) -> Diagnosis:
+        url = self._settings.github_api_url
+        answer = await ask(f"{url}/")
+        try:
+            ahead = time.time() - parsedate_to_datetime(answer.headers.get("date", "")).timestamp()
+        except ValueError:
+            return Diagnosis("inconclusive", f"{url} answers, but does not give its time.")
+        if abs(ahead) < _MOST_SKEW / 2:
+            return Diagnosis("passed", f"{url} answers, and its clock agrees with this machine's.")
+        detail = (
+            f"This machine's clock is {abs(ahead):,.0f} s {'ahead of' if ahead > 0 else 'behind'} "
+            f"GitHub's. Past {_MOST_SKEW} s, GitHub may refuse the App's signature."
+        )
+        remedy = "Set the clock, as with `timedatectl set-ntp true`."
+        return Diagnosis("failed" if abs(ahead) > _MOST_SKEW else "warning", detail, remedy)
+
+    async def _identity(self) -> Diagnosis:
+        try:
+            found = await self._app.registration()
+        except GitHubError as error:
+            if error.may_pass:
+                raise
+            return Diagnosis("failed", str(error), _about_refusal(error))
+        if self._settings.app_id not in (str(found.id), found.client_id):
+            detail = f"GitHub takes the key for App {found.id}, not {self._settings.app_id}."
+            return Diagnosis("failed", detail, _IDENTITY)
+        self._registration = found
+        return Diagnosis("passed", f"GitHub accepts the key as {found.slug}, App {found.id}.")
+
+    async def _webhook(self) -> Diagnosis:
+        try:
+            return webhook.address(await self._app.hook(), self._settings.public_url)
+        except GitHubError as error:
+            if error.status != 404:
+                raise
+        remedy = f"{webhook.PAGE} make the webhook active, and give its URL and secret."
+        return Diagnosis("failed", "The App has no webhook.", remedy)
+
+    async def _deliveries(self) -> Diagnosis:
+        return webhook.deliveries(await self._app.deliveries.latest(30))
+
+    async def _installations(self) -> Diagnosis:
+        grants = await self._app.grants()
+        served = [each for each in grants if each.login and await self._app.serves(each.login)]
+        self._active = [each for each in served if not each.suspended_at]
+        return rights.installations(self._registration, grants, served, self._manifest)
+
+    async def _tokens(self) -> Diagnosis:
+        """First the token with which the service looks around, then the one that a run gets."""
+        tried = self._active[:_MOST_INSTALLATIONS]
+        if not tried:
+            return Diagnosis("skipped", "It needs an installation that Reprobot serves.")
+        found: dict[Repository, int] = {}
+        for grant in tried:
+            found |= dict.fromkeys(await self._repositories(grant), grant.id)
+        minted = f"Got a token for {count(len(tried), 'installation')}"
+        if not found:
+            remedy = f"Give it a repository at {tried[0].html_url}"
+            return Diagnosis("warning", f"{minted}, but the App has no repository.", remedy)
+        chosen = most_telling(list(found))
+        repo = await self._app.repo(found[chosen], chosen)
+        await _when_accepted(repo.details)
+        self._reading = Reading(repo)
+        return Diagnosis("passed", f"{minted}, and one for {chosen.full_name} alone.")
+
+    async def _repositories(self, grant: Grant) -> list[Repository]:
+        return await _when_accepted(lambda: self._app.repositories(grant.id, most=100))
+
+
+async def _when_accepted(request: Callable[[], Awaitable[T]]) -> T:
+    try:
+        return await request()
+    except GitHubError as error:
+        if error.status not in (401, 403, 404) or error.may_pass or isinstance(error, NoAccess):
+            raise
+    await asyncio.sleep(NEW_TOKEN_SECONDS)
+    return await request()
+
+
+def _about_refusal(error: GitHubError) -> str:
+    if re.search(r"(?i)api.version", str(error)):
+        return f"Set REPROBOT_GITHUB_API_VERSION={_OLD_VERSION}, which older servers take."
+    if error.status == 403:
+        return "If the account has an IP allow list, add this machine's address to it."
+    return f"{_IDENTITY} {_ADDRESS}" if error.status == 404 else _IDENTITY

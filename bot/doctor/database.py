@@ -1,0 +1,168 @@
+"""The database, looked at as it is: nothing here migrates it, and every write is rolled back."""
+
+import asyncio
+import os
+import secrets
+import tempfile
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import closing
+from pathlib import Path
+
+from sqlalchemy import (
+    URL,
+    Connection,
+    Engine,
+    NullPool,
+    create_engine,
+    func,
+    insert,
+    inspect,
+    make_url,
+    select,
+    text,
+)
+from sqlalchemy.exc import ArgumentError, DBAPIError
+
+from bot.doctor.checkup import Checkup, Diagnosis, count
+from bot.errors import ReprobotError
+from bot.settings import Settings
+from bot.store import Database, tables
+from bot.store.schema import REVISION
+
+_SECONDS = 8
+_REACH = "Check REPROBOT_DATABASE_URL, and that the server is up and lets this machine in."
+_FILE = "Let this user write to it and its folder, on a local disk. If it is damaged, restore it."
+_RIGHTS = "Make Reprobot's user the database's owner, and use a primary, not a replica."
+
+
+async def check_database(checkup: Checkup, settings: Settings, url: Callable[[], str]) -> None:
+    try:
+        engine = _engine(url())
+    except (ReprobotError, ArgumentError, ValueError) as error:
+        # A malformed URL is quoted in the error, perhaps in pieces that would not be masked.
+        cause = str(error) if isinstance(error, ReprobotError) else "Its URL is malformed."
+        checkup.note("database.connection", Diagnosis("failed", cause, _REACH))
+        return
+    is_file = engine.dialect.name == "sqlite"
+    reach, rights = (_FILE, _FILE) if is_file else (_REACH, _RIGHTS)
+    if is_file and not os.path.exists(path := Path(str(engine.url.database))):  # noqa: ASYNC240
+        await checkup.run("database.connection", _apart(lambda: _rehearse(path)), _FILE)
+        return
+    look = _Look(engine, settings)
+    if not await checkup.run("database.connection", look.at(look.connection), reach):
+        return
+    if await checkup.run("database.schema", look.at(look.schema), rights):
+        await checkup.run("database.write", look.at(look.write), rights)
+        await checkup.run("database.workers", look.at(look.workers), rights)
+
+
+def _engine(url: str) -> Engine:
+    address = make_url(url)
+    if address.get_backend_name() == "sqlite":
+        return create_engine(address, poolclass=NullPool, connect_args={"timeout": _SECONDS})
+    address = address.set(drivername="postgresql+psycopg")
+    return create_engine(address, poolclass=NullPool, connect_args={"connect_timeout": _SECONDS})
+
+
+def _rehearse(path: Path) -> Diagnosis:
+    with tempfile.TemporaryDirectory(prefix="doctor-", dir=path.parent) as folder:
+        Database(URL.create("sqlite", database=f"{folder}/trial.db").render_as_string()).close()
+    return Diagnosis("passed", f"{path} is not there yet. A trial database beside it worked.")
+
+
+class _Look:
+    def __init__(self, engine: Engine, settings: Settings) -> None:
+        self._engine = engine
+        self._settings = settings
+        self._is_file = engine.dialect.name == "sqlite"
+        self._revision: str | None = None
+
+    async def at(self, check: Callable[[Connection], Diagnosis]) -> Diagnosis:
+        def connected() -> Diagnosis:
+            try:
+                with closing(self._engine.connect()) as db:  # closing rolls back
+                    return check(db)
+            except DBAPIError as error:
+                raise ReprobotError(f"{self._place}: {error.orig}") from None
+
+        return await _apart(connected)
+
+    @property
+    def _place(self) -> str:
+        url = self._engine.url
+        return (
+            str(url.database)
+            if self._is_file
+            else f"{url.database} on {url.host or 'this machine'}"
+        )
+
+    def connection(self, db: Connection) -> Diagnosis:
+        inspect(db).get_table_names()
+        version = ".".join(map(str, db.dialect.server_version_info or ()))
+        kind = "SQLite" if self._is_file else "PostgreSQL"
+        return Diagnosis("passed", f"Connected to {self._place}: {kind} {version}.")
+
+    def schema(self, db: Connection) -> Diagnosis:
+        if inspect(db).has_table("alembic_version"):
+            self._revision = db.scalar(text("SELECT version_num FROM alembic_version"))
+        if self._revision == REVISION:
+            return Diagnosis("passed", f"It has schema {REVISION}, which is this version's.")
+        if self._revision is None:
+            return Diagnosis("passed", "It has no schema yet. Reprobot makes one when it starts.")
+        if self._revision in _known_revisions():
+            detail = f"It has schema {self._revision}, and this version has {REVISION}."
+            remedy = "Back it up. The next `serve`, `worker`, `fix` or `prove` will upgrade it."
+            return Diagnosis("warning", detail, remedy)
+        detail = f"It has schema {self._revision}, from a newer Reprobot than this one."
+        return Diagnosis("failed", detail, "Upgrade this one, or restore an earlier backup.")
+
+    def write(self, db: Connection) -> Diagnosis:
+        """A row, and then what an upgrade and the queue create."""
+        name = f"doctor_{secrets.token_hex(6)}"
+        if self._is_file:
+            db.exec_driver_sql("BEGIN IMMEDIATE")  # or the driver would commit a CREATE
+        if self._revision == REVISION:
+            db.execute(insert(tables.cache).values(key=name, used_at=0, size=0, value=""))
+        db.exec_driver_sql(f"CREATE TABLE {name} (n INTEGER)")
+        if not self._is_file and not inspect(db).has_schema("dbos"):
+            db.exec_driver_sql(f"CREATE SCHEMA {name}")
+        return Diagnosis("passed", "A write worked, and was rolled back.")
+
+    def workers(self, db: Connection) -> Diagnosis:
+        alive = 0
+        if self._revision:
+            now = time.time() if self._is_file else func.extract("epoch", func.now())
+            heard = tables.workers.c.seen_at > now - self._settings.worker_timeout
+            alive = db.scalar(select(func.count()).where(heard)) or 0
+        if alive:
+            return Diagnosis("passed", f"{count(alive, 'process', 'processes')} at work.")
+        if not self._settings.app_id:
+            return Diagnosis("skipped", "Only the App has workers.")
+        return Diagnosis("warning", "No process is at work on it.", "Start `reprobot serve`.")
+
+
+def _known_revisions() -> set[str]:
+    from alembic.config import Config
+    from alembic.script import ScriptDirectory
+
+    config = Config()
+    config.set_main_option("script_location", "bot.store:migrations")
+    return {script.revision for script in ScriptDirectory.from_config(config).walk_revisions()}
+
+
+async def _apart(work: Callable[[], Diagnosis]) -> Diagnosis:
+    """On a thread that the exit does not wait for, as it would for one of asyncio's."""
+    result: Future[Diagnosis] = Future()
+    result.set_running_or_notify_cancel()
+
+    def run() -> None:
+        try:
+            result.set_result(work())
+        except Exception as error:
+            result.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return await asyncio.wrap_future(result)

@@ -1,0 +1,115 @@
+"""This machine: git, the settings and the data folder."""
+
+import asyncio
+import difflib
+import os
+import re
+import shlex
+import shutil
+import stat
+import tempfile
+from pathlib import Path
+from urllib.parse import unquote
+
+from pydantic import SecretStr
+
+from bot.agent.price_list import read_price_list
+from bot.doctor.checkup import Checkup, Diagnosis
+from bot.errors import UsageError
+from bot.redaction import Redactor
+from bot.settings import Settings, reveal, variable
+from bot.workspace.git import Git
+
+OLDEST_GIT = (2, 38)
+_LEAST_FREE_GB = 2
+_NEWER_GIT = "Install git {}.{} or later.".format(*OLDEST_GIT)
+_OTHER_FOLDER = "Let this user write there, or set REPROBOT_DATA_DIR to another folder."
+
+
+async def check_machine(checkup: Checkup) -> Settings | None:
+    """None if they are bad. To go on with a default in place of one could send a key astray."""
+    await checkup.run("machine.git", _git(), _NEWER_GIT)
+    try:
+        settings = Settings.load()
+    except UsageError as error:
+        remedy = "Correct it and run this again: the other checks depend on the settings."
+        checkup.note("machine.settings", Diagnosis("failed", str(error), remedy))
+        return None
+    checkup.redact = _redactor(settings)
+    checkup.note("machine.settings", _variables())
+    await checkup.run("machine.data_folder", _data_folder(settings.data_dir), _OTHER_FOLDER)
+    await checkup.run("machine.secrets", _modes(settings), _OTHER_FOLDER)
+    await checkup.run("machine.repositories", _repositories(settings), "Correct the file.")
+    await checkup.run("machine.prices", _prices(settings), "Correct the file.")
+    return settings
+
+
+def _redactor(settings: Settings) -> Redactor:
+    own = [reveal(value) for _, value in settings if isinstance(value, SecretStr)]
+    own += re.findall(r"(?:://[^:/]*:|password=)([^@&]+)", reveal(settings.database_url))
+    own += [unquote(secret) for secret in own]
+    try:
+        return Redactor(own, settings.redactor())
+    except UsageError:  # repositories.yml, which has a check of its own
+        return Redactor(own)
+
+
+async def _git() -> Diagnosis:
+    said = (await Git(Path("/"))("version")).text
+    found = re.search(r"(\d+)\.(\d+)", said)
+    if not found or (int(found[1]), int(found[2])) < OLDEST_GIT:
+        return Diagnosis("failed", f"This is {said}.", _NEWER_GIT)
+    return Diagnosis("passed", f"This is {said}.")
+
+
+def _variables() -> Diagnosis:
+    """A misspelt name in `.env` is refused, but one in the environment does nothing."""
+    known = [variable(name) for name in Settings.model_fields]
+    unknown = sorted(n for n in os.environ if n.startswith("REPROBOT_") and n not in known)
+    if not unknown:
+        return Diagnosis("passed", "Every setting that is given is valid.")
+    guesses = (difflib.get_close_matches(name, known, n=1, cutoff=0)[0] for name in unknown)
+    detail = f"The environment has {', '.join(unknown)}, which Reprobot does not read."
+    return Diagnosis("warning", detail, f"Did you mean {', '.join(guesses)}?")
+
+
+async def _data_folder(folder: Path) -> Diagnosis:
+    def try_it() -> float:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with tempfile.TemporaryFile(dir=folder, buffering=0) as file:
+            file.write(b"doctor")
+        return shutil.disk_usage(folder).free / 10**9
+
+    try:
+        free = await asyncio.to_thread(try_it)
+    except OSError as error:
+        return Diagnosis("failed", f"{folder} cannot be used: {error.strerror}.", _OTHER_FOLDER)
+    detail = f"{folder} can be written to, and has {free:,.1f} GB free."
+    if free < _LEAST_FREE_GB:
+        return Diagnosis("warning", detail, "Make room: mirrors and snapshots are kept there.")
+    return Diagnosis("passed", detail)
+
+
+async def _modes(settings: Settings) -> Diagnosis:
+    paths = [settings.data_dir / ".env", settings.data_dir / "repositories.yml"]
+    paths += filter(None, [settings.private_key_file, settings.google_application_credentials])
+    modes = {path: stat.S_IMODE(path.stat().st_mode) for path in paths if os.path.isfile(path)}  # noqa: ASYNC240
+    if not modes:
+        return Diagnosis("skipped", "No secret is kept in a file.")
+    if exposed := [path for path, mode in modes.items() if mode & 0o066]:
+        listed = ", ".join(f"{path} (mode {modes[path]:o})" for path in exposed)
+        remedy = f"Run `chmod 600 {shlex.join(map(str, exposed))}`."
+        return Diagnosis("warning", f"Other users may read or change {listed}.", remedy)
+    return Diagnosis("passed", f"Only the owner can read {', '.join(p.name for p in modes)}.")
+
+
+async def _repositories(settings: Settings) -> Diagnosis:
+    if names := list(settings.repositories):
+        return Diagnosis("passed", f"repositories.yml provides for {', '.join(names)}.")
+    return Diagnosis("skipped", "repositories.yml is absent or empty, as it may be.")
+
+
+async def _prices(settings: Settings) -> Diagnosis:
+    if names := list(read_price_list(settings.data_dir / "prices.yml").entries):
+        return Diagnosis("passed", f"prices.yml prices {', '.join(names)}.")
+    return Diagnosis("skipped", "prices.yml is absent or empty, as it may be.")

@@ -1,0 +1,44 @@
+"""One request with no credential, to an address that may hold anything."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import httpx
+
+from bot.errors import ReprobotError
+
+_SECONDS = 10
+_MOST_BYTES = 10_000
+
+
+class NoAnswer(ReprobotError):
+    pass
+
+
+@dataclass(frozen=True)
+class Answer:
+    status: int
+    headers: Mapping[str, str]
+    text: str
+
+    def __str__(self) -> str:
+        said = self.headers.get("location") or " ".join(self.text.split())[:200]
+        return f"{self.status} ({said})" if said else str(self.status)
+
+
+async def ask(url: str, body: bytes = b"", headers: Mapping[str, str] | None = None) -> Answer:
+    """A POST if there is a body. Redirects are not followed, as GitHub follows none."""
+    method, data = "POST" if body else "GET", b""
+    try:
+        async with (
+            httpx.AsyncClient(timeout=_SECONDS) as client,
+            client.stream(method, url, content=body or None, headers=headers) as response,
+        ):
+            async for chunk in response.aiter_bytes():
+                data += chunk
+                if len(data) > _MOST_BYTES:
+                    break
+    except (httpx.HTTPError, httpx.InvalidURL) as error:
+        cause = (str(error) or type(error).__name__).rstrip(".")
+        raise NoAnswer(f"{url} gave no answer: {cause}.") from None
+    return Answer(response.status_code, response.headers, data.decode(errors="replace"))

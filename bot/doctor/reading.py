@@ -1,0 +1,106 @@
+"""Reading one repository in the three ways that a run does: REST, GraphQL and git."""
+
+import tempfile
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+
+from pydantic import TypeAdapter
+
+from bot.config import PATHS
+from bot.doctor.checkup import Diagnosis, count
+from bot.github.checks import Checks
+from bot.github.edits import outsider_edited
+from bot.github.models import Issue, PullRequest, Repository, User
+from bot.github.pulls import Pulls
+from bot.github.repository import Repo
+from bot.github.transport import GitHubError
+from bot.workspace import Mirror
+from bot.workspace.remote import fetch_commit
+
+_FETCH_UP_TO_KB = 50_000
+_EMPTY, _TURNED_OFF = 409, 410
+_NAME = """
+query($owner: String!, $name: String!) { repository(owner: $owner, name: $name) { nameWithOwner } }
+"""
+
+
+def most_telling(repositories: Sequence[Repository]) -> Repository:
+    """A private one shows that the token counts, and one with issues has more to read."""
+    return min(
+        repositories,
+        key=lambda r: (not r.size, r.archived, not r.private, not r.open_issues_count, r.size),
+    )
+
+
+class Reading:
+    def __init__(self, repo: Repo) -> None:
+        self._repo = repo
+        self._name = f"{repo.owner}/{repo.name}"
+        self._issue: Issue | None = None
+        self._pull: PullRequest | None = None
+
+    async def rest(self) -> Diagnosis:
+        repo = self._repo
+        details = await repo.details()
+        await repo.file(PATHS[0])
+        listed = TypeAdapter(list[Issue]).validate_python(await self._newest("issues"))
+        pulls = TypeAdapter(list[PullRequest]).validate_python(await self._newest("pulls"))
+        self._issue = next((each for each in listed if not each.pull_request), None)
+        self._pull = next(iter(pulls), None)
+        people = (each.user for each in listed if not each.user.is_bot)
+        await repo.role(next(people, User(login=repo.owner)))
+        read = ["files", "lists of issues and pull requests", "collaborators"]
+        if head := await self._head(details.default_branch):
+            await Checks(repo).of(head)
+            read.append("CI results")
+        if self._issue:
+            await repo.events(self._issue.number)
+            read.append(f"events of #{self._issue.number}")
+        if self._pull:
+            await Pulls(repo).reviews(self._pull.number)
+            await Pulls(repo).review_comments(self._pull.number)
+            read.append(f"reviews of #{self._pull.number}")
+        return Diagnosis("passed", f"Read from {self._name}: {', '.join(read)}.")
+
+    async def graphql(self) -> Diagnosis:
+        """A run's own queries, where there is an issue or a pull request to ask about."""
+        repo, read = self._repo, ["its name"]
+        data = await repo.client.graphql(_NAME, owner=repo.owner, name=repo.name)
+        if (name := data["repository"]["nameWithOwner"]) != self._name:
+            raise GitHubError(f"Asked about {self._name}, GraphQL answered about {name}.")
+        if self._issue:
+            await outsider_edited(repo, self._issue.number, datetime.now(UTC))
+            read.append(f"edits of #{self._issue.number}")
+        if self._pull:
+            await Pulls(repo).resolved_threads(self._pull.number)
+            read.append(f"threads of #{self._pull.number}")
+        return Diagnosis("passed", f"Read from {self._name}: {', '.join(read)}.")
+
+    async def git(self) -> Diagnosis:
+        details, remote = await self._repo.details(), await self._repo.remote()
+        with tempfile.TemporaryDirectory(prefix="reprobot-doctor-") as folder:
+            mirror = await Mirror.open(Path(folder))
+            branches = await mirror.branches(remote, "")
+            done = f"Listed {count(len(branches), 'branch', 'branches')} of {remote.url}"
+            if (head := branches.get(details.default_branch)) and details.size < _FETCH_UP_TO_KB:
+                await fetch_commit(mirror.git, remote, head, "refs/doctor")
+                done += f" and fetched {details.default_branch}"
+        return Diagnosis("passed", f"{done}. Pushing is not tried.")
+
+    async def _newest(self, kind: str) -> object:
+        path, query = f"{self._repo.path}/{kind}", {"state": "all", "per_page": 10}
+        try:
+            return (await self._repo.client.request("GET", path, params=query)).json()
+        except GitHubError as error:
+            if error.status == _TURNED_OFF:
+                return []
+            raise
+
+    async def _head(self, branch: str) -> str | None:
+        try:
+            return await self._repo.branch_head(branch)
+        except GitHubError as error:
+            if error.status == _EMPTY:
+                return None
+            raise

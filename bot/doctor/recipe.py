@@ -1,0 +1,65 @@
+"""A recipe as a reprobot.yml that can be committed."""
+
+from dataclasses import replace
+from typing import Any
+
+import yaml
+
+from bot.config import Config, parse_config
+from bot.errors import ReprobotError
+from bot.workspace import Mirror, Recipe, find_recipe
+
+_DETECTED = ("setup", "build", "test")
+
+
+async def as_yaml(mirror: Mirror, rev: str, config: Config, recipe: Recipe) -> str:
+    """The config, with each detected key that means the same when it is written down.
+
+    Some do not: Reprobot wraps a given `setup` in steps of its own. Those become comments.
+    """
+    written: dict[str, Any] = config.model_dump(mode="json", exclude_unset=True)
+    found = {
+        "setup": list(recipe.setup),
+        "build": list(recipe.build),
+        "test": [suite.model_dump(mode="json", exclude_defaults=True) for suite in recipe.suites],
+    }
+    comments = []
+    for key in _DETECTED:
+        if not found[key] or found[key] == written.get(key):
+            continue
+        if await _gives(mirror, rev, written | {key: found[key]}, recipe):
+            written[key] = found[key]
+        else:
+            how = "With its own steps" if key in written else "While this is left out"
+            comments += [f"{how}, Reprobot runs:", *_dump({key: found[key]}).splitlines()]
+    ordered = {key: written[key] for key in Config.model_fields if key in written}
+    return "".join(f"# {line}\n" for line in comments) + (_dump(ordered) if ordered else "")
+
+
+def origin(config: Config, path: str) -> str:
+    given = [key for key in _DETECTED if key in config.model_fields_set]
+    if not given:
+        return "It was detected from the repository's files."
+    rest = "" if len(given) == len(_DETECTED) else ", and the rest was detected"
+    return f"{', '.join(f'`{key}`' for key in given)} came from {path}{rest}."
+
+
+async def _gives(mirror: Mirror, rev: str, keys: dict[str, Any], recipe: Recipe) -> bool:
+    try:
+        other = await find_recipe(mirror, rev, parse_config(_dump(keys).encode()))
+    except ReprobotError:
+        return False
+    # These two change only what is said, not what is run.
+    return replace(other, untested=recipe.untested, needs=recipe.needs) == recipe
+
+
+class _Dumper(yaml.SafeDumper):
+    def represent_scalar(self, tag: str, value: Any, style: str | None = None) -> yaml.ScalarNode:
+        return super().represent_scalar(tag, value, "|" if "\n" in value else style)
+
+    def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
+        super().increase_indent(flow, False)
+
+
+def _dump(keys: dict[str, Any]) -> str:
+    return yaml.dump(keys, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=10_000)

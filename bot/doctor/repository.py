@@ -1,0 +1,181 @@
+"""One repository's config, recipe and suite, prepared as for a run but with no model."""
+
+import secrets
+import tempfile
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+from sqlalchemy import URL
+
+from bot.checks import Toolkit
+from bot.config import PATHS, Config, parse_config
+from bot.doctor import recipe as recipes
+from bot.doctor.checkup import Checkup, Diagnosis, attempt, count
+from bot.events import CommandRan, Event
+from bot.proof import BrokenBase, wording
+from bot.proof.results import Results
+from bot.run import Source
+from bot.run.prepare import Prepared, prepared
+from bot.store import Database, Journal
+from bot.text import decode
+from bot.workspace import Recipe, find_recipe
+from bot.workspace.git import Git
+from sandbox import Provider
+
+_SECONDS = 120
+_SUITE_RUNS = 4
+"""About how often one proof runs the whole suite."""
+_EDIT = f"Edit {PATHS[0]} and run this again; it need not be committed first."
+_NO_RECIPE = f"{_EDIT} Otherwise a run pays a model to look for a recipe."
+
+
+@dataclass(frozen=True)
+class Tally:
+    passed: int
+    failed: int
+    skipped: int
+    unloadable: int
+    seconds: float
+
+
+class RepositoryTrial:
+    _recipe: Recipe
+
+    def __init__(self, checkup: Checkup, folder: Path, source: Source, minutes: float) -> None:
+        self.yaml: str | None = None
+        self.tally: Tally | None = None
+        self._checkup = checkup
+        self._folder = folder
+        self._source = source
+        self._minutes = minutes
+        self._config, self._path = Config(), PATHS[0]
+        self._is_set_up = False
+
+    async def run(self, provider: Provider | None, watch: Callable[[Event], None]) -> None:
+        checkup = self._checkup
+        if not await checkup.run("repository.config", self._read_config(), _EDIT, _SECONDS):
+            return checkup.skip("repository.recipe", after="repository.config")
+        if not await checkup.run("repository.recipe", self._find_recipe(), _NO_RECIPE, _SECONDS):
+            return checkup.skip("repository.setup", after="repository.recipe")
+        await checkup.run("repository.linters", self._linters(), _EDIT, _SECONDS)
+        if not provider:
+            return checkup.skip("repository.setup", after="sandbox.start")
+        self._minutes = min(self._minutes, self._config.budget.minutes or self._minutes)
+        last = await attempt(self._prepare(provider, watch), _EDIT, self._minutes * 60)
+        checkup.note("repository.tests" if self._is_set_up else "repository.setup", last)
+        return None
+
+    async def _read_config(self) -> Diagnosis:
+        mirror, head = self._source.mirror, self._source.base
+        committed = {path: await mirror.read(head, path) for path in PATHS}
+        working = await self._working_files()
+        files = committed if working is None else working
+        path = next((path for path, data in files.items() if data is not None), None)
+        if path:
+            self._config, self._path = parse_config(files[path] or b"", path), path
+        if _first(files) != _first(committed):
+            used = f"the working tree's {path}" if path else "no config, as in the working tree"
+            detail = f"Using {used}, which is not committed. All else is from HEAD, {head[:7]}."
+            return Diagnosis("warning", detail, "Commit it: runs read the default branch.")
+        about = f"{path} is valid" if path else "There is no reprobot.yml, and none is needed"
+        return Diagnosis("passed", f"{about}. HEAD is {head[:7]}.")
+
+    async def _working_files(self) -> dict[str, bytes | None] | None:
+        """None for a bare repository."""
+        top = await Git(self._folder).attempt("rev-parse", "--show-toplevel")
+        if top.status:
+            return None
+        found = {path: Path(top.text, path) for path in PATHS}
+        return {path: file.read_bytes() if file.is_file() else None for path, file in found.items()}
+
+    async def _find_recipe(self) -> Diagnosis:
+        mirror, head = self._source.mirror, self._source.base
+        self._recipe = recipe = await find_recipe(mirror, head, self._config)
+        self.yaml = self._checkup.redact(await recipes.as_yaml(mirror, head, self._config, recipe))
+        origin = recipes.origin(self._config, self._path)
+        if any(suite.runner == "script" for suite in recipe.suites):
+            detail = f"{origin} With no test suite, a script's exit code is the only proof."
+            return Diagnosis("warning", detail, f"If there are tests, give `test` in {PATHS[0]}.")
+        if recipe.untested:
+            detail = f"{origin} No suite runs the tests of {', '.join(recipe.untested)}."
+            return Diagnosis(
+                "warning", detail, f"List a suite for each under `test` in {PATHS[0]}."
+            )
+        return Diagnosis("passed", origin)
+
+    async def _linters(self) -> Diagnosis:
+        toolkit = await Toolkit.read(self._source.mirror, self._source.base, self._config)
+        if names := [tool.name for tool in toolkit.tools]:
+            return Diagnosis("passed", f"A change will be checked with {', '.join(names)}.")
+        return Diagnosis("skipped", "None was found.", f"`checks` in {PATHS[0]} can name some.")
+
+    async def _prepare(self, provider: Provider, watch: Callable[[Event], None]) -> Diagnosis:
+        """The journal is thrown away, so no earlier result stands in for running the suite."""
+        with tempfile.TemporaryDirectory(prefix="reprobot-doctor-") as folder:
+            url = URL.create("sqlite", database=f"{folder}/journal.db").render_as_string()
+            with closing(Database(url)) as database:
+                journal = Journal(database, secrets.token_hex(8), self._checkup.redact)
+                journal.watch(watch)
+                preparing = prepared(provider, self._source, self._config, journal, approved=None)
+                try:
+                    async with preparing as ready:
+                        self._note_set_up(journal, ready.workspace.missing)
+                        return await self._tests(ready, journal)
+                except BrokenBase:
+                    self._note_set_up(journal, ())
+                    raise
+
+    def _note_set_up(self, journal: Journal, missing: tuple[str, ...]) -> None:
+        steps = [each.seconds for each in journal.all(CommandRan) if each.purpose == "set-up"]
+        detail = f"{count(len(steps), 'command')} succeeded in {sum(steps):.1f} s."
+        if not steps:
+            reused = "The snapshot of an earlier set-up, with the same inputs, was used."
+            detail = reused if self._recipe.setup else "There is nothing to install."
+        found = Diagnosis("passed", detail)
+        if missing:
+            remedy = "Fetch them in the clone. The App has to be installed on private ones."
+            found = Diagnosis("warning", f"{detail} It went without {', '.join(missing)}.", remedy)
+        self._is_set_up = self._checkup.note("repository.setup", found)
+
+    async def _tests(self, ready: Prepared, journal: Journal) -> Diagnosis:
+        scope, results = await ready.prover.results_on_base()
+        commands = journal.all(CommandRan)
+        # Set-up is done again if the suite fails in an earlier snapshot.
+        last = max((i for i, each in enumerate(commands) if each.purpose == "set-up"), default=-1)
+        seconds = sum(each.seconds for each in commands[last + 1 :])
+        counts = (len(results.having(status)) for status in ("passed", "failed", "skipped"))
+        passed, failed, skipped = counts
+        self.tally = Tally(passed, failed, skipped, len(results.load_errors), round(seconds, 1))
+        detail = (
+            f"{passed:,} pass, {failed:,} fail and {skipped:,} are skipped, in {seconds:.1f} s."
+        )
+        if scope.extent:
+            remedy = "Raise `test.timeout`, or leave the slowest tests out of `test.command`."
+            return Diagnosis("warning", f"{detail} {scope.extent}", remedy)
+        return self._judge(detail, results, seconds)
+
+    def _judge(self, detail: str, results: Results, seconds: float) -> Diagnosis:
+        faults = [wording.unloadable(error) for error in results.load_errors]
+        faults += (wording.fate(test.id, results) for test in results.having("failed"))
+        if faults:
+            remedy = (
+                "They block nothing, but guard nothing either. Tests have no network: see "
+                "`setup`, `services` and `network.allow`."
+            )
+            return Diagnosis("warning", wording.listing(detail, faults), remedy)
+        if not results.tests:
+            return Diagnosis("warning", "The suite has no tests.", "If it has, mend `test`.")
+        if seconds * _SUITE_RUNS > self._minutes * 60 / 2:
+            remedy = (
+                f"A proof runs it about {_SUITE_RUNS} times, and a run has {self._minutes:g} "
+                "minutes. Leave the slowest tests out, or raise the budget."
+            )
+            return Diagnosis("warning", detail, remedy)
+        return Diagnosis("passed", detail)
+
+
+def _first(files: dict[str, bytes | None]) -> str | None:
+    """As text, since git may have changed the line ends in the working tree."""
+    return next((decode(data) for data in files.values() if data is not None), None)

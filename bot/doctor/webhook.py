@@ -1,0 +1,100 @@
+"""Where GitHub sends deliveries, and how the latest fared. Pure."""
+
+from collections.abc import Sequence
+
+from bot.doctor.checkup import Diagnosis, count
+from bot.github.deliveries import OUR_ANSWER, Attempt
+from bot.github.registration import Hook
+
+PAGE = "On the App's settings page,"
+_REDELIVER = "Then redeliver one, under Advanced on the App's settings page."
+
+
+def address(hook: Hook, public_url: str | None) -> Diagnosis:
+    wanted = f"{public_url or 'https://YOUR-HOST'}/webhook"
+    goes = f"GitHub sends deliveries to {hook.url or 'no address'}"
+    move = f"{PAGE} set the webhook's URL to {wanted}"
+    if not hook.url:
+        return Diagnosis("failed", f"{goes}.", move)
+    if public_url and hook.url.partition("?")[0].casefold() != wanted.casefold():
+        detail = f"{goes}, but REPROBOT_PUBLIC_URL is {public_url}."
+        return Diagnosis("failed", detail, f"{move} or correct the setting.")
+    if hook.content_type != "json":
+        remedy = "Set `content_type` to `json`, with GitHub's `PATCH /app/hook/config`."
+        return Diagnosis("failed", f"{goes} as `{hook.content_type or 'form'}`, not JSON.", remedy)
+    if not hook.secret:
+        remedy = f"{PAGE} enter REPROBOT_WEBHOOK_SECRET as the webhook's secret."
+        return Diagnosis("failed", f"{goes} unsigned, so each is refused.", remedy)
+    if not hook.url.partition("?")[0].endswith("/webhook"):
+        return Diagnosis("warning", f"{goes}, which is right only for a relay.", move)
+    if hook.insecure_ssl in ("1", 1):
+        remedy = f"{PAGE} enable SSL verification."
+        return Diagnosis("warning", f"{goes} without checking its certificate.", remedy)
+    return Diagnosis("passed", f"{goes}, signed and as JSON.")
+
+
+def deliveries(latest: Sequence[Attempt]) -> Diagnosis:
+    """The newest decides, since an older failure may have been mended."""
+    if not latest:
+        remedy = "Start `reprobot serve`, open an issue in a repository, and run this again."
+        return Diagnosis("inconclusive", "GitHub has made no delivery lately.", remedy)
+    failures = [each for each in latest if each.status_code != OUR_ANSWER]
+    if not failures:
+        return Diagnosis("passed", f"The last {_several(latest)} reached Reprobot.")
+    worst = failures[0]
+    detail = (
+        f"{len(failures)} of the last {_several(latest)} did not get Reprobot's {OUR_ANSWER}. The "
+        f"latest of those, `{worst.event}` at {worst.delivered_at:%F %R %Z}, got "
+        f"{worst.status_code or 'no answer'}: {' '.join((worst.status or '').split())[:200]}."
+    )
+    if worst is not latest[0]:
+        remedy = f"If it happens again: {_meaning(worst)}"
+        return Diagnosis("warning", f"{detail} Those since have arrived.", remedy)
+    was_taken = 200 <= worst.status_code < 300
+    return Diagnosis(
+        "warning" if was_taken else "failed", detail, f"{_meaning(worst)} {_REDELIVER}"
+    )
+
+
+def _several(attempts: Sequence[Attempt]) -> str:
+    return count(len(attempts), "delivery", "deliveries")
+
+
+def _meaning(attempt: Attempt) -> str:
+    """GitHub may give a status code of its own to an attempt that got none, so words come first."""
+    said = (attempt.status or "").lower()
+    if "timed out" in said or "timeout" in said:
+        return meaning_of(504)
+    if any(word in said for word in ("certificate", "tls", "ssl")):
+        return "GitHub does not trust the address's certificate. Renew it, and send the full chain."
+    return meaning_of(0 if "connect" in said else attempt.status_code)
+
+
+def meaning_of(status: int) -> str:
+    """Of an answer from the webhook's address, or with 0 of none."""
+    match status:
+        case 0:
+            return (
+                "Nothing could be reached there. Start `reprobot serve`, and check the name, the "
+                "firewall, and the tunnel or proxy in front of it."
+            )
+        case 401:
+            return (
+                "The secrets differ. Make the App's webhook secret and REPROBOT_WEBHOOK_SECRET the "
+                "same, and restart `reprobot serve`."
+            )
+        case 400:
+            return "The body could not be read. The log of `reprobot serve` gives the cause."
+        case 403 | 407 | 413:
+            return "Something in front of Reprobot turned it away. Let POST /webhook through."
+        case 404 | 405:
+            return "The address is wrong, or its tunnel has closed. It has to end in /webhook."
+        case 408 | 504:
+            return "The answer took over GitHub's 10 seconds. Check the load, and the database."
+        case 502 | 503 | 530:
+            return "A proxy or tunnel answered, but not Reprobot behind it. Start `reprobot serve`."
+        case _ if 200 <= status < 300:
+            return "Something other than Reprobot answered. Unless that is a relay, mend the URL."
+        case _ if 300 <= status < 400:
+            return "GitHub follows no redirect. Give the address that it leads to."
+    return "Look in the logs of `reprobot serve`, and of any proxy in front of it."

@@ -1,0 +1,83 @@
+"""The model is scripted, so these show what the doctor makes of each kind of endpoint."""
+
+import pytest
+
+import standins.claude
+from bot.doctor.model import check_model
+from standins import rig
+from standins.claude import call, error, last_results, refuse, say
+
+pytestmark = pytest.mark.anyio
+
+CALL = call("read", path="129.txt")
+OBEDIENT = [CALL, lambda request: say(last_results(request)[0])]
+
+
+@pytest.fixture(scope="module")
+def claude():
+    with standins.claude.serve() as claude:
+        yield claude
+
+
+@pytest.fixture
+def check(checkup, configure, claude):
+    async def run(script, **changes):
+        claude.script = script
+        claude.requests.clear()
+        await check_model(checkup, configure(**rig.claude_settings(claude) | changes))
+
+    return run
+
+
+async def test_the_reply_goes_back_signed_and_is_read_from_the_cache(check, checkup, claude):
+    await check(OBEDIENT)
+
+    assert {row.status for row in checkup.rows} == {"passed"}
+    assert "signed thinking" in checkup["model.replay"].detail
+    assert claude.requests[1]["messages"][1]["content"][0]["signature"]
+    assert "cost $0.00" in checkup["model.price"].detail
+
+
+async def test_features_that_a_gateway_refuses_are_named(check, checkup, claude):
+    await check(OBEDIENT, ANTHROPIC_BASE_URL=f"{claude.url}/imitation")
+
+    refused = "the effort setting, prompt caching, the current API version"
+    assert refused in checkup.said("model.features", "warning")
+    assert checkup.having("warning", "failed") == ["model.features", "model.cache"]
+
+
+@pytest.mark.parametrize(
+    ("script", "name", "status", "words"),
+    [
+        ([error(529)] * 9, "model.call", "failed", "2 times in a row"),
+        ([CALL.broken("dropped")], "model.call", "failed", "broke off"),
+        ([refuse("cyber")], "model.call", "failed", "cyber"),
+        ([say("I have no tools.")], "model.call", "failed", "end_turn"),
+        ([CALL, error(400, "Invalid signature")], "model.replay", "failed", "Invalid signature"),
+        ([CALL, say("No idea.")], "model.replay", "warning", "does not show"),
+    ],
+)
+async def test_a_fault_is_laid_at_the_step_that_met_it(check, checkup, script, name, status, words):
+    await check(script)
+
+    assert words in checkup.said(name, status)
+
+
+async def test_a_wrong_key_is_named_and_not_shown(check, checkup):
+    await check([], ANTHROPIC_API_KEY="not-the-right-key")
+
+    assert "ANTHROPIC_API_KEY" in checkup.said("model.call", "failed")
+    assert "not-the-right-key" not in str(checkup.rows)
+
+
+async def test_an_unknown_model_has_no_price(check, checkup):
+    await check([], REPROBOT_MODEL="claude-next")
+
+    assert "REPROBOT_MODEL" in checkup.said("model.call", "failed")
+    assert "prices.yml" in checkup.said("model.price", "warning")
+
+
+async def test_a_provider_that_is_half_set_up_fails(check, checkup):
+    await check([], REPROBOT_MODEL_PROVIDER="vertex", CLOUD_ML_REGION="")
+
+    assert "CLOUD_ML_REGION" in checkup.said("model.settings", "failed")
