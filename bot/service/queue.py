@@ -69,7 +69,8 @@ class Queue:
                 turn = SetEnqueueOptions(queue_partition_key=str(installation), priority=position)
                 with SetWorkflowID(f"run-{run_id}-{stint}"), turn:
                     await DBOS.enqueue_workflow_async(RUNS, run, run_id)
-                DBOS.wake_queue(RUNS)
+                if context.settings.max_runs:  # or this process does not listen to that queue
+                    DBOS.wake_queue(RUNS)
             _wake_after_this(INBOXES)
 
         @DBOS.workflow(name="run")

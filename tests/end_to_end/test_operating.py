@@ -59,6 +59,7 @@ def test_a_run_moves_between_machines_through_a_sigterm_and_a_kill(postgres, tmp
         assert (len(world.claude.requests), len(repo.pulls), len(issue.comments)) == (4, 1, 1)
         assert "Your sandbox was lost" in world.told
         assert "Nothing was changed" not in world.told
+        assert [line for line in world.service.log if line.get("level") == "error"] == []
 
         text = httpx.get(f"{world.service.url}/metrics").text
         samples = [s for family in text_string_to_metric_families(text) for s in family.samples]
