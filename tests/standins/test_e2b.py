@@ -101,3 +101,20 @@ async def test_a_sandbox_expires_even_while_it_is_busy(cloud):
     with pytest.raises(e2b.exceptions.SandboxNotRunningException):
         await doomed.files.read("any")
     assert await doomed.kill() is False
+
+
+async def test_an_upload_that_is_given_up_is_dropped_quietly(cloud, vm, caplog):
+    async def half():
+        yield b"the first half"
+        await eventually(lambda: cloud.faults.seen[-1] == "POST /files")
+        raise InterruptedError
+
+    headers = {"E2b-Sandbox-Id": vm.sandbox_id, "X-Access-Token": cloud.vms[vm.sandbox_id].token}
+    headers["Content-Type"] = "application/octet-stream"
+    cloud.faults.seen.append("")
+    async with httpx.AsyncClient(trust_env=False) as client:
+        with pytest.raises(InterruptedError):
+            await client.post(f"{cloud.url}/files?path=half", content=half(), headers=headers)
+
+    await vm.commands.run("[ ! -e half ]", shell=SHELL)
+    assert [record for record in caplog.records if record.exc_info] == []
