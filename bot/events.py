@@ -116,6 +116,13 @@ class CommandRan(_Event):
     timed_out: bool = False
     seconds: float
     output: str
+    """With its colour codes, and no other control characters."""
+    blocked: tuple[str, ...] = ()
+    """Where it tried to connect and was refused, if the sandbox can tell."""
+
+    @property
+    def failed(self) -> bool:
+        return self.timed_out or self.exit_code != 0
 
 
 class FileEdited(_Event):
@@ -197,6 +204,13 @@ class Ended(_Event):
     outcome: Outcome
 
 
+class Published(_Event):
+    """The outcome as it stands on the branch: with commits, and perhaps proved again."""
+
+    kind: Literal["published"] = "published"
+    outcome: Outcome
+
+
 Event = Annotated[
     Began
     | Assigned
@@ -216,6 +230,18 @@ Event = Annotated[
     | Reviewed
     | SentBack
     | WorkSaved
-    | Ended,
+    | Ended
+    | Published,
     Field(discriminator="kind"),
 ]
+
+
+def seconds_between(event: Event, following: Event) -> float:
+    """The time that the run was at work, rather than queued, dead or waiting for a person."""
+    if isinstance(following, Began) or resumes(event, following):
+        return 0.0
+    return (following.at - event.at).total_seconds()
+
+
+def resumes(event: Event, following: Event) -> bool:
+    return isinstance(event, Ended | Published) and isinstance(following, Heard)

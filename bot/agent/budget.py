@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from itertools import pairwise
 from typing import Self
 
 from bot.config import Budget
 from bot.domain import Reason
-from bot.events import Began, Ended, Event, Replied
+from bot.events import Ended, Event, Replied, seconds_between
 
 LOW = 0.8
 LIMITS = ("budget_usd", "budget_minutes", "budget_turns", "budget_daily")
@@ -23,11 +23,9 @@ class Spend:
     @classmethod
     def of(cls, events: Sequence[Event]) -> Self:
         replies = [event for event in events if isinstance(event, Replied)]
-        seconds = 0.0
-        if events:
-            end = events[-1].at if isinstance(events[-1], Ended) else datetime.now(UTC)
-            pauses = [b.at - a.at for a, b in pairwise(events) if isinstance(b, Began)]
-            seconds = (end - events[0].at - sum(pauses, timedelta())).total_seconds()
+        seconds = sum(seconds_between(a, b) for a, b in pairwise(events))
+        if events and not isinstance(events[-1], Ended):
+            seconds += (datetime.now(UTC) - events[-1].at).total_seconds()
         return cls(sum(reply.cost_usd for reply in replies), seconds / 60, len(replies))
 
 

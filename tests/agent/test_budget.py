@@ -1,0 +1,23 @@
+from datetime import UTC, datetime, timedelta
+
+from bot.agent.budget import Limits, Spend, since_last_end
+from bot.domain import Outcome
+from bot.events import Began, Ended, Heard, Published, Pushed
+
+
+def test_waiting_for_a_person_or_for_a_worker_is_not_the_runs_time():
+    def ago(minutes):
+        return datetime.now(UTC) - timedelta(minutes=minutes)
+
+    draft = Outcome(kind="unproved")
+    events = [
+        Began(at=ago(1005)),
+        Ended(at=ago(1000), outcome=draft),
+        Pushed(at=ago(1000), patch=b"", commits=()),
+        Published(at=ago(1000), outcome=draft),
+        Heard(at=ago(60), key="retry"),
+        Began(at=ago(2)),
+    ]
+
+    assert round(Spend.of(events).minutes) == 7
+    assert Limits().reached(Spend.of(since_last_end(events))) is None
