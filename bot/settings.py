@@ -74,8 +74,10 @@ Url = Annotated[str, AfterValidator(_web_address)]
 UserPath = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
 
 
-def _default_data_dir() -> Path:
-    return Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share") / "reprobot"
+def data_dir() -> Path:
+    """The one setting that cannot be in `.env`, which it holds."""
+    usual = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share") / "reprobot"
+    return Path(os.environ.get("REPROBOT_DATA_DIR") or usual).expanduser().absolute()
 
 
 class Settings(BaseSettings):
@@ -125,7 +127,7 @@ class Settings(BaseSettings):
     github_api_version: str = "2026-03-10"
     write_interval: Annotated[float, Field(ge=0)] = 1.0
 
-    data_dir: UserPath = Field(default_factory=_default_data_dir)
+    data_dir: UserPath = Field(default_factory=data_dir)
     database_url: Annotated[SecretStr, AfterValidator(_database_address)] | None = None
 
     cache_gb: PositiveFloat = 20.0
@@ -150,8 +152,7 @@ class Settings(BaseSettings):
     @classmethod
     def load(cls) -> Self:
         """Raises UsageError, naming each setting that has a bad value."""
-        data_dir = Path(os.environ.get("REPROBOT_DATA_DIR") or _default_data_dir()).expanduser()
-        saved = _read_env_file(data_dir / ".env")
+        saved = _read_env_file(data_dir() / ".env")
         from_file = {
             field.alias or name: saved[variable(name)]
             for name, field in cls.model_fields.items()
@@ -183,6 +184,12 @@ class Settings(BaseSettings):
     @property
     def sandbox_name(self) -> SandboxName:
         return self.sandbox or ("e2b" if self.e2b_api_key else "local")
+
+    @property
+    def github_url(self) -> str:
+        """Where a browser goes."""
+        site, enterprise, _ = self.github_api_url.partition("/api/v3")
+        return site if enterprise else site.replace("://api.", "://", 1)
 
     @property
     def cache_bytes(self) -> int:

@@ -12,6 +12,7 @@ _MARKS = {
     codecs.BOM_UTF8: "utf-8-sig",
 }
 _TERMINAL_CODES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\))")
+_COLOUR = re.compile(r"(\x1b\[[0-9;]{0,40}m)")
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\ud800-\udfff]")
 
 
@@ -37,6 +38,12 @@ def _encoding(data: bytes) -> str:
 def printable(text: str) -> str:
     """Without terminal codes, and with a visible stand-in for each other control character."""
     return _UNPRINTABLE.sub("\N{REPLACEMENT CHARACTER}", _TERMINAL_CODES.sub("", text))
+
+
+def in_colour(text: str) -> str:
+    """As `printable`, but with the codes that set a colour or a typeface."""
+    parts = _COLOUR.split(text)
+    return "".join(part if index % 2 else printable(part) for index, part in enumerate(parts))
 
 
 def clip(text: str, limit: int) -> str:

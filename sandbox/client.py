@@ -28,12 +28,19 @@ class Client:
     """Replies come from where a stranger's code runs, so each is bounded and checked."""
 
     def __init__(
-        self, transport: Transport, *, home: str, logs: str, save: Callable[[str], Awaitable[None]]
+        self,
+        transport: Transport,
+        *,
+        home: str,
+        logs: str,
+        save: Callable[[str], Awaitable[None]],
+        refusals: Callable[[], tuple[str, ...]] = tuple,
     ) -> None:
         self.home = home
         self._transport = transport
         self._logs = (f"{logs}/{number}.log" for number in itertools.count(1))
         self._save = save
+        self._refusals = refusals
 
     async def run(
         self,
@@ -68,6 +75,7 @@ class Client:
                 log=log,
                 seconds=float(reply["seconds"]),
                 timed_out=bool(reply["killed"]),
+                blocked=self._refusals(),
                 stamp=str(reply["stamp"]),
             )
         except (KeyError, TypeError, ValueError, OverflowError) as error:

@@ -48,6 +48,8 @@ class Result:
     """The absolute path of a file in the sandbox that holds the output, up to FILE_BYTES."""
     seconds: float
     timed_out: bool
+    blocked: tuple[str, ...] = ()
+    """Each HOST:PORT that was refused since the last command, from a sandbox that can tell."""
     stamp: str = ""
     """Equal for two commands only if no watched file changed between their ends. May be empty."""
 

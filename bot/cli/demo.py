@@ -11,15 +11,16 @@ from pydantic import SecretStr
 
 import standins.claude
 import standins.github
-from bot.cli.terminal import exit_code, print_json, print_result, run_json, show_progress, tell
+from bot.cli.pages import save_page
+from bot.cli.progress import show_progress
+from bot.cli.terminal import exit_code, print_json, print_result, run_json, tell
 from bot.cli.wiring import make_provider, open_database
-from bot.domain import Outcome
 from bot.errors import ReprobotError
-from bot.events import Ended
 from bot.github.manifest import read_manifest
 from bot.redaction import Redactor
-from bot.settings import MODEL_SETTINGS, Settings, reveal, variable
-from bot.store import Database, Journal, Shelves
+from bot.service.logs import log_of
+from bot.settings import MODEL_SETTINGS, Settings, data_dir, reveal, variable
+from bot.store import Database, Journal, Run, Shelves
 from sandbox import SandboxUnavailable
 from standins import rig, sample
 
@@ -92,13 +93,17 @@ def _finish(
     service: rig.Service, database: Database, repo: standins.github.Repo, *, quiet: bool
 ) -> dict[str, Any]:
     """Follow the next run to its end, and print the pull request as it then stands."""
-    outcome, branch = asyncio.run(_watch(service, database))
+    run, journal = asyncio.run(_watch(service, database))
     pull = next(iter(repo.pulls), None)
     text = (pull or repo.issues[0].comments[-1]).body or ""
     if not quiet:
         heading = f"# Pull request #{pull.number}: {pull.title}\n\n" if pull else ""
         print_result(f"\n{heading}{_shown(text)}")
-    return run_json(outcome, branch, text)
+    log = log_of(run, journal, github_url=None)  # the stand-in will be gone
+    assert log.raw_outcome
+    # In the real data folder, which outlasts the demo's own.
+    page = save_page(Settings.model_construct(data_dir=data_dir()), log, f"demo-{run.purpose}")
+    return run_json(log.raw_outcome, run.branch, text, page)
 
 
 def _shown(markdown: str) -> str:
@@ -107,7 +112,7 @@ def _shown(markdown: str) -> str:
     return folded.rpartition("<!-- reprobot")[0].strip()
 
 
-async def _watch(service: rig.Service, database: Database) -> tuple[Outcome, str | None]:
+async def _watch(service: rig.Service, database: Database) -> tuple[Run, Journal]:
     """Show a run's journal as the service writes it."""
     done = {line["run"] for line in service.log if line["event"] == "finished"}
     began = await asyncio.to_thread(
@@ -127,7 +132,7 @@ async def _watch(service: rig.Service, database: Database) -> tuple[Outcome, str
         if over:
             await end
             (run,) = await Shelves(database).runs.find(id=journal.run_id)
-            return journal.all(Ended)[-1].outcome, run.branch
+            return run, journal
 
 
 def _scripted_model(stack: ExitStack) -> dict[str, str]:

@@ -10,11 +10,14 @@ from pathlib import Path
 from bot import report
 from bot.cli.issue import read_task
 from bot.cli.logs import configure_logs
-from bot.cli.terminal import exit_code, print_json, print_result, run_json, show_progress, tell
+from bot.cli.pages import save_page
+from bot.cli.progress import show_progress
+from bot.cli.terminal import exit_code, print_json, print_result, run_json, tell
 from bot.cli.wiring import local_source, open_database, open_means
 from bot.domain import Outcome, Post, Task
 from bot.errors import ReprobotError, UsageError
 from bot.events import Heard
+from bot.report.run_log import RunLog
 from bot.run import run_task
 from bot.run.branch import PREFIX, branch_for
 from bot.run.commits import Committer, commits_of
@@ -58,10 +61,12 @@ async def fix(repo: Path, issue: str, sandbox: str | None, *, yes: bool, as_json
         text = report.description(task, outcome, journal.events, redact=redact, local=True).body
     else:
         text = report.ending(task, outcome, journal.events, redact=redact, on_github=False)
-    if as_json:
-        print_json(run_json(outcome, branch, text))
-    else:
+    if not as_json:
         print_result(text)
+    log = RunLog(journal.run_id, task, journal.events, outcome, redact)
+    page = save_page(settings, log, log.id)
+    if as_json:
+        print_json(run_json(outcome, branch, text, page))
     tell(f"{outcome.kind}: the change is on {branch}" if branch else outcome.kind, "bold")
     return exit_code(outcome.kind)
 

@@ -5,11 +5,12 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, closing
 from typing import Any
 
-from bot import report
+from bot.cli.pages import print_page
 from bot.cli.terminal import print_json, print_result, tell
 from bot.cli.wiring import open_database
 from bot.errors import UsageError
-from bot.events import Assigned, Ended, Heard
+from bot.events import Heard
+from bot.service.logs import log_of, log_url
 from bot.settings import Settings
 from bot.store import Journal, Run, Shelves, tables
 
@@ -30,17 +31,15 @@ async def list_runs(repository: str, state: str, limit: int, *, as_json: bool) -
     return 0
 
 
-async def show(run_id: str, *, as_json: bool) -> int:
+async def show(run_id: str, *, whole: bool, as_json: bool) -> int:
     async with _opened(run_id) as (_, run, journal):
-        task, events, redact = journal.all(Assigned)[0].task, journal.events, journal.redact
-    ended = journal.last(Ended)
+        log, url = log_of(run, journal, github_url=None), log_url(Settings.load(), run)
     if as_json:
-        proof = ended.outcome.proof if ended else None
-        print_json(_public(run) | {"proof": proof.public() if proof else None})
-    elif run.finished and ended:
-        print_result(report.ending(task, ended.outcome, events, redact=redact))
+        print_json(log.public() | _public(run) | {"url": url})
     else:
-        print_result(report.status(task, events, finished=False, redact=redact))
+        print_page(log, whole=whole)
+    if url and not as_json:
+        tell(f"\nIts page: {url}")
     return 0
 
 

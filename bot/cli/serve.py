@@ -18,7 +18,7 @@ from bot.github.app import App
 from bot.run import Means
 from bot.service.context import Context
 from bot.service.worker import Worker
-from bot.settings import Settings, reveal
+from bot.settings import Settings
 from bot.web import create_app
 
 log = structlog.get_logger()
@@ -50,7 +50,7 @@ class _Server(uvicorn.Server):
 
 async def _serve(settings: Settings, listener: socket.socket) -> None:
     async with _worker(settings) as (worker, until_stopped):
-        web = create_app(worker, reveal(settings.webhook_secret))
+        web = create_app(worker)
         options = {"log_config": None, "access_log": False, "timeout_graceful_shutdown": 5}
         server = _Server(uvicorn.Config(web, **options))  # type: ignore[arg-type]
         serving = asyncio.create_task(server.serve([listener]))

@@ -8,7 +8,7 @@ from bot.checks import secrets
 from bot.domain import Frozen
 from bot.events import Event
 from bot.redaction import Redactor
-from bot.text import printable
+from bot.text import in_colour, printable
 
 T = TypeVar("T")
 Redact = Callable[[str], str]
@@ -24,6 +24,14 @@ def cleaned(value: T, redact: Redact) -> T:
     return cast(T, _cleaned(value, redact))
 
 
+def colours_of(raw: str, shown: str) -> str:
+    """`raw` with its colours, if it has some and cleaning it to `shown` took nothing else out."""
+    if "\x1b" not in raw:
+        return ""
+    coloured = _LINE_END.sub("\n", in_colour(raw))
+    return coloured if printable(coloured) == shown else ""
+
+
 def wary(redact: Redact, *journals: Sequence[Event]) -> Redact:
     """Also of any secret that the work has held, which its commands and diffs may repeat."""
     written = [value for events in journals for value in secrets.ever_written(events)]
@@ -33,7 +41,7 @@ def wary(redact: Redact, *journals: Sequence[Event]) -> Redact:
 
 def _cleaned(value: Any, redact: Redact) -> Any:
     match value:
-        case str():
+        case str() if value:
             # Colour codes go first, since one in the middle of a secret would hide it.
             shown = _LINE_END.sub("\n", printable(value))
             return _MISLEADING.sub("\N{REPLACEMENT CHARACTER}", secrets.masked(redact(shown)))

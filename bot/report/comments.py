@@ -3,40 +3,35 @@
 from collections.abc import Mapping, Sequence
 
 from bot.domain import Note, Outcome, OutcomeKind, Task, Thread
-from bot.events import Ended, Event, Replied, Stage, StageBegan
+from bot.events import Ended, Event, Replied, StageBegan
 from bot.report import answers
 from bot.report.checks import checks_section
 from bot.report.cleaning import Redact, cleaned, wary
 from bot.report.diff import diff_section
 from bot.report.evidence import evidence
 from bot.report.figures import count, money
-from bot.report.log import IN_THE_JOURNAL, commands_in, fitted, log_section
+from bot.report.log import commands_in, fitted, log_section, whereabouts_of
 from bot.report.markup import LIMIT, blocks, code, disarmed, link, within
 from bot.report.next_step import next_step
 from bot.report.prose import prose
 from bot.report.sections import cause, footer, heading, last_plan, left_out, plan_section
-from bot.report.wording import GATES, HEADINGS, UNFINISHED
+from bot.report.wording import GATES, HEADINGS, STAGES, UNFINISHED
 
-_STAGES: dict[Stage, str] = {
-    "prepare": "Setting up the repository",
-    "plan": "Reading the code and making a plan",
-    "reproduce": "Writing a test that shows the problem",
-    "fix": "Working on the fix",
-    "prove": "Running the tests with and without the fix",
-    "review": "Checking and reviewing the change",
-}
 _NAME_LIMIT = 120
 _REPLY_LIMIT = 8_000
 
 
-def progress(task: Task, events: Sequence[Event], *, redact: Redact) -> str:
+def progress(
+    task: Task, events: Sequence[Event], *, redact: Redact, log_url: str | None = None
+) -> str:
     """It holds no clock or running cost, so it changes only when there is news."""
     stage = next((event.stage for event in reversed(events) if isinstance(event, StageBegan)), None)
     return blocks(
-        f"### ⏳ {_STAGES[stage] if stage else 'Starting'}",
-        " → ".join(f"**{name}**" if name == stage else name for name in _STAGES),
+        f"### ⏳ {STAGES[stage] if stage else 'Starting'}",
+        " → ".join(f"**{name}**" if name == stage else name for name in STAGES),
         plan_section(cleaned(last_plan(events), redact)),
         left_out(cleaned(task, redact)),
+        link("Watch the run", log_url) if log_url else "",
     )
 
 
@@ -45,14 +40,25 @@ def paused(outcome: Outcome) -> str:
     return blocks(heading(outcome), "See below.")
 
 
-def status(task: Task, events: Sequence[Event], *, finished: bool, redact: Redact) -> str:
+def status(
+    task: Task,
+    events: Sequence[Event],
+    *,
+    finished: bool,
+    redact: Redact,
+    log_url: str | None = None,
+) -> str:
     """The answer to `/agent status`."""
     ended = next((event for event in reversed(events) if isinstance(event, Ended)), None)
     if finished and ended:
         outcome = cleaned(ended.outcome, redact)
-        return blocks(heading(outcome), cause(outcome), _proof_in_brief(outcome), footer(outcome))
+        return blocks(
+            heading(outcome), cause(outcome), _proof_in_brief(outcome), footer(outcome, log_url)
+        )
     spent = sum(event.cost_usd for event in events if isinstance(event, Replied))
-    return blocks(progress(task, events, redact=redact), f"Spent so far: {money(spent)}")
+    return blocks(
+        progress(task, events, redact=redact, log_url=log_url), f"Spent so far: {money(spent)}"
+    )
 
 
 def ending(
@@ -63,6 +69,7 @@ def ending(
     redact: Redact,
     on_github: bool = True,
     pull_url: str | None = None,
+    log_url: str | None = None,
     notes: Mapping[int, Note] | None = None,
 ) -> str:
     """What happened, what to do next, and what it cost. With no pull request, the work too."""
@@ -78,13 +85,14 @@ def ending(
         left_out(task),
         answers.notes(notes, redact, "Kept for later runs:") if notes else "",
     )
+    bottom, whereabouts = footer(outcome, log_url), whereabouts_of(log_url)
     if pull_url:
-        return blocks(top, footer(outcome))
+        return blocks(top, bottom)
     plan = outcome.plan or cleaned(last_plan(events), redact)
     patch = outcome.work.whole if outcome.work else None
     top = blocks(top, plan_section(plan), diff_section(events, redact, patch))
-    excerpt = fitted(commands_in(events, redact), LIMIT - len(top) - len(footer(outcome)))
-    return blocks(top, log_section(excerpt, IN_THE_JOURNAL), footer(outcome))
+    excerpt = fitted(commands_in(events, redact), LIMIT - len(top + bottom + whereabouts))
+    return blocks(top, log_section(excerpt, whereabouts), bottom)
 
 
 def thread_reply(thread: Thread, outcome: Outcome, commit: str | None, *, redact: Redact) -> str:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from bot.checks.secrets import masked
 from bot.events import Event, WorkSaved
 from bot.report.cleaning import Redact, cleaned
 from bot.report.figures import count
@@ -26,13 +27,39 @@ def unnamed_files(events: Sequence[Event], redact: Redact) -> str:
     return blocks(lead, bullets(names, lambda name: within(200, code, name), most=10))
 
 
+def by_file(patch: bytes) -> dict[str, str]:
+    """Each file's hunks, or if it has none what git says of it."""
+    found = {}
+    for section in _FILE.split(_readable(patch))[1:]:
+        names, _, rest = section.partition("\n")
+        path = names[len(names) // 2 + 1 :]  # the second of two equal names
+        if path.startswith('"'):
+            spelt = path[1:-1].encode().decode("unicode_escape", "replace")
+            path = spelt.encode("latin-1", "replace").decode(errors="replace")
+        found[path.removeprefix("b/")] = rest[rest.find("\n@@") + 1 :]
+    return found
+
+
+def _readable(patch: bytes) -> str:
+    return _BINARY.sub("(binary content not shown)\n", patch.decode(errors="replace"))
+
+
+def downloadable(patch: bytes, redact: Redact) -> bytes:
+    """Byte for byte, but for secrets and binary files, so that `git apply` still takes it."""
+    files = re.split(r"(?m)^(?=diff --git )", patch.decode(errors="surrogateescape"))
+    kept = [each for each in files if not _BINARY.search(each)]
+    left_out = len(files) - len(kept)
+    note = f"Left out: {count(left_out, 'binary file')}.\n" if left_out else ""
+    return (note + masked(redact("".join(kept)))).encode(errors="surrogateescape")
+
+
 def diff_section(events: Sequence[Event], redact: Redact, whole: bytes | None = None) -> str:
     """`whole` if it is given, else the work as it was last saved."""
     saved = (event.patch for event in reversed(events) if isinstance(event, WorkSaved))
     data = whole or next(saved, b"")
     if not data.strip():
         return ""
-    patch = _BINARY.sub("(binary content not shown)\n", data.decode(errors="replace"))
+    patch = _readable(data)
     files = len(_FILE.findall(patch))
     patch = cleaned(patch, redact)
     note = ""

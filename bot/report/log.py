@@ -8,7 +8,7 @@ from itertools import accumulate, islice
 from bot.events import CommandRan, Event
 from bot.report.cleaning import Redact, cleaned
 from bot.report.figures import count, duration
-from bot.report.markup import LIMIT, blocks, details, disarmed, fence
+from bot.report.markup import LIMIT, blocks, details, disarmed, fence, link
 from bot.report.prose import phrase
 from bot.text import clip
 
@@ -58,13 +58,17 @@ class Excerpt:
         return [index for index in range(len(self.commands)) if index not in gap]
 
 
+def whereabouts_of(log_url: str | None) -> str:
+    return f"See the {link('full run log', log_url)}." if log_url else IN_THE_JOURNAL
+
+
 def commands_in(events: Sequence[Event], redact: Redact) -> list[CommandRan]:
     """Less the repeats of a build that went well, which runs before every run of the tests."""
     commands, built = [], set()
     for ran in events:
         if not isinstance(ran, CommandRan):
             continue
-        if ran.by == "harness" and ran.purpose == "build" and not _failed(ran):
+        if ran.by == "harness" and ran.purpose == "build" and not ran.failed:
             if ran.command in built:
                 continue
             built.add(ran.command)
@@ -87,7 +91,7 @@ def log_section(excerpt: Excerpt, whereabouts: str) -> str:
     if not commands:
         return ""
     summary = f"Command log: {count(len(commands), 'command')}"
-    if failed := sum(map(_failed, commands)):
+    if failed := sum(ran.failed for ran in commands):
         summary += f", {failed:,} failed"
     cuts = excerpt.cuts()
     return details(summary, blocks(cuts and f"{cuts} {whereabouts}", *excerpt.blocks()))
@@ -152,7 +156,7 @@ def _entry(number: int, ran: CommandRan, characters: int) -> Iterator[str]:
     facts = [
         f"**{number}. {who}**",
         phrase(ran.purpose, 200),
-        f"❌ {ended}" if _failed(ran) else ended,
+        f"❌ {ended}" if ran.failed else ended,
         duration(ran.seconds),
     ]
     caption = " · ".join(filter(None, facts))
@@ -176,10 +180,6 @@ def _chunks(value: str) -> Iterator[str]:
 
 def _size(ran: CommandRan) -> int:
     return max(len(ran.command), len(ran.output))
-
-
-def _failed(ran: CommandRan) -> bool:
-    return ran.timed_out or ran.exit_code != 0
 
 
 def _span(gap: range) -> str:

@@ -9,7 +9,7 @@ from bot.report.checks import checks_section
 from bot.report.cleaning import Redact, cleaned, wary
 from bot.report.diff import unnamed_files
 from bot.report.evidence import evidence
-from bot.report.log import IN_THE_JOURNAL, commands_in, fitted, log_section, overflow
+from bot.report.log import commands_in, fitted, log_section, overflow, whereabouts_of
 from bot.report.markup import LIMIT, blocks, code, details, disarmed, fence, link
 from bot.report.prose import phrase
 from bot.report.sections import cause, footer, heading, last_plan, plan_section
@@ -35,7 +35,7 @@ def description(
     events: Sequence[Event],
     *,
     redact: Redact,
-    log_url: str | None = None,
+    log_urls: Sequence[str | None] = (),
     repository_url: str | None = None,
     local: bool = False,
     revisions: Sequence[Sequence[Event]] = (),
@@ -43,14 +43,16 @@ def description(
     ci_held: bool = False,
     room: int = LIMIT,
 ) -> Description:
-    """`outcome` is the newest; `events` and each of `revisions` are one round's journal.
+    """`outcome` is the newest; `events` and each of `revisions` are one round's journal, and
+    `log_urls` are those rounds' pages.
 
     `local` is for a run with no pull request, and so nowhere to put comments. `unproved_head` is
     the branch's head, if it has moved since the proof.
     """
     rounds = [events, *revisions]
     redact = wary(redact, *rounds)
-    outcome, log_url = cleaned((outcome, log_url), redact)
+    outcome = cleaned(outcome, redact)
+    urls = log_urls or [None] * len(rounds)
     ends = [_outcome_of(each, redact) for each in rounds] if revisions else [outcome]
     account = blocks(
         summary(outcome.summary, outcome.template, _SUMMARY_LIMIT),
@@ -62,17 +64,16 @@ def description(
     )
     top = blocks(_reference(task, outcome), disarmed(account))
     shown = [i for i in range(len(rounds)) if i == 0 or i >= len(rounds) - _ROUNDS_SHOWN]
-    leads = [disarmed(_lead(i, ends[i], rounds[i], redact)) for i in shown]
-    bottom = disarmed(footer(_in_all(ends), log_url))
-    whereabouts = f"See the {link('full run log', log_url)}." if log_url else IN_THE_JOURNAL
+    leads = [disarmed(_lead(i, ends[i], rounds[i], redact, urls[i])) for i in shown]
+    bottom = disarmed(footer(_in_all(ends), urls[0]))
 
-    share = (room - sum(map(len, [top, bottom, *leads]))) // len(shown) - len(whereabouts)
+    share = (room - sum(map(len, [top, bottom, *leads]))) // len(shown)
     sections: list[str] = []
     comments: tuple[str, ...] = ()
     for index, lead in zip(shown, leads, strict=True):
-        commands = commands_in(rounds[index], redact)
-        excerpt = fitted(commands, share)
-        if excerpt.cuts() and not log_url and not local and index == shown[-1]:
+        commands, whereabouts = commands_in(rounds[index], redact), whereabouts_of(urls[index])
+        excerpt = fitted(commands, share - len(whereabouts))
+        if excerpt.cuts() and not urls[index] and not local and index == shown[-1]:
             comments, whereabouts = overflow(commands)
         sections += [lead, log_section(excerpt, whereabouts)]
     return Description(blocks(top, *sections, bottom), comments)
@@ -103,12 +104,15 @@ def _overtaken(outcome: Outcome, head: str) -> str:
     )
 
 
-def _lead(index: int, outcome: Outcome, events: Sequence[Event], redact: Redact) -> str:
+def _lead(
+    index: int, outcome: Outcome, events: Sequence[Event], redact: Redact, url: str | None
+) -> str:
     plan = outcome.plan or cleaned(last_plan(events), redact)
     if index == 0:
         return plan_section(plan)
     title = f"### Revision {index}: {phrase(outcome.title, 150)}".removesuffix(": ")
-    return plan_section(plan, title, _REVISION_STEPS) or title
+    section = plan_section(plan, title, _REVISION_STEPS) or title
+    return blocks(section, link("This revision's run log", url) if url else "")
 
 
 def _outcome_of(events: Sequence[Event], redact: Redact) -> Outcome:

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from bot.config import PATHS
 from bot.domain import OutcomeKind
+from bot.events import Stage
 
 _CONFIG = f"`{PATHS[0]}`"
 _OPERATOR = "whoever runs this Reprobot"
@@ -18,6 +19,15 @@ HEADINGS: dict[OutcomeKind, str] = {
     "waiting": "💬 Waiting for an answer",
     "stopped": "⏹️ Stopped",
     "failed": "❌ Failed",
+}
+
+STAGES: dict[Stage, str] = {
+    "prepare": "Setting up the repository",
+    "plan": "Reading the code and making a plan",
+    "reproduce": "Writing a test that shows the problem",
+    "fix": "Working on the fix",
+    "prove": "Running the tests with and without the fix",
+    "review": "Checking and reviewing the change",
 }
 
 

@@ -21,7 +21,7 @@ from bot.agent.tools.submit import Submission
 from bot.codemap.lookup import layout
 from bot.codemap.meaning import Meaning
 from bot.domain import Ending, Reason
-from bot.events import ConversationBegan, Ended, HandedOver, Planned, Said
+from bot.events import ConversationBegan, Ended, HandedOver, Said, Stage, StageBegan
 from bot.run.prepare import Source
 from bot.run.start import Start
 from bot.store import Journal
@@ -71,12 +71,11 @@ async def converse(
         after_changes=desk.draft.save,
         is_over=has_handed_over,
     )
+    await desk.begin(_stage_to_go_on_with(journal))
     try:
         ending = Ending(reason=HANDED_OVER)
         while ending.reason == HANDED_OVER:
             if not _can_go_on(journal):
-                if not journal.last(Planned):
-                    await desk.begin("plan")
                 first = (render("system"), tools.definitions(), await opening(), desk.task.posts)
                 await Conversation.begin(journal, model, *first)
             ending = await loop.run()
@@ -115,6 +114,11 @@ async def opening(
         limits=limits,
         spent=Spend.of(since_last_end(desk.journal.events)),
     )
+
+
+def _stage_to_go_on_with(journal: Journal) -> Stage:
+    stages = (each.stage for each in reversed(journal.all(StageBegan)))
+    return next((stage for stage in stages if stage in ("reproduce", "fix")), "plan")
 
 
 def _can_go_on(journal: Journal) -> bool:

@@ -9,6 +9,7 @@ from bot.github.repository import Repo, marked
 from bot.github.transport import survivable
 from bot.report.additions import additions
 from bot.service.context import Context, task_of
+from bot.service.logs import log_url
 from bot.store import Pull
 
 
@@ -23,7 +24,9 @@ async def _describe(
     context: Context, repo: Repo, pull: Pull
 ) -> tuple[PullRequest, tuple[str, ...]]:
     runs = await context.store.runs.find(repository_id=repo.id, issue=pull.issue)
-    first, *later = [await context.journal_of(run.id) for run in runs if run.pull == pull.number]
+    every = [(run, await context.journal_of(run.id)) for run in runs if run.pull == pull.number]
+    rounds = [every[0], *((run, journal) for run, journal in every[1:] if journal.last(Pushed))]
+    first, *later = (journal for _, journal in rounds)
     now = await Pulls(repo).get(pull.number)
     pull = await context.store.pulls.fresh(pull)
     theirs = additions(now.body, pull.descriptions)
@@ -35,7 +38,8 @@ async def _describe(
         first.events,
         redact=context.redact,
         repository_url=now.html_url.rpartition("/pull/")[0],
-        revisions=[journal.events for journal in later if journal.last(Pushed)],
+        log_urls=[log_url(context.settings, run) for run, _ in rounds],
+        revisions=[journal.events for journal in later],
         unproved_head=None if head == pull.head else head,
         ci_held=pull.ci_held,
         room=report.LIMIT - theirs.size,

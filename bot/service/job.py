@@ -12,6 +12,7 @@ from bot.github.repository import Repo
 from bot.run import Means
 from bot.service.attend import has_heard, posts_in
 from bot.service.context import Context
+from bot.service.logs import log_url
 from bot.service.spend import Allowance, Rationed
 from bot.store import Journal, Pull, Run
 
@@ -39,6 +40,10 @@ class Job:
     @property
     def allowance(self) -> Allowance:
         return Allowance(self.context.ledger, self.context.settings, self.run.repository_id)
+
+    @property
+    def log_url(self) -> str | None:
+        return log_url(self.context.settings, self.run)
 
     async def note(self, **changes: Any) -> None:
         self.run = await self.context.store.runs.change(self.run, **changes)

@@ -14,7 +14,8 @@ from prometheus_client.core import (
 )
 
 from bot.domain import Outcome
-from bot.events import Began, Ended, Event, Heard, Replied, StageBegan
+from bot.events import Event, Replied, resumes
+from bot.report.stages import spans_of
 from bot.store.ledger import Figures
 
 _COUNTERS = {
@@ -27,27 +28,19 @@ _COUNTERS = {
 
 def figures_of(outcome: Outcome, events: Sequence[Event]) -> Figures:
     """What a run adds, leaving out what it did before it last waited."""
-    pauses = [i + 1 for i, (a, b) in enumerate(pairwise(events)) if _resumes(a, b)]
+    pauses = [i + 1 for i, (a, b) in enumerate(pairwise(events)) if resumes(a, b)]
     stint = events[pauses[-1] if pauses else 0 :]
     figures: dict[tuple[str, str], float] = defaultdict(float, {("runs", outcome.kind): 1})
     if outcome.kind == "failed" and outcome.reason:
         figures["errors", outcome.reason.code] = 1
-    stage = "prepare"
-    for event, following in pairwise(stint):
-        if isinstance(event, StageBegan):
-            stage = event.stage
-            figures["stages", stage] += 1
-        if isinstance(event, Replied):
-            figures["cost_usd", outcome.model] += event.cost_usd
-            for kind, tokens in event.usage:
-                figures["tokens", kind] += tokens
-        if not isinstance(following, Began):
-            figures["stage_seconds", stage] += (following.at - event.at).total_seconds()
+    for span in spans_of(stint):
+        figures["stages", span.stage] += 1
+        figures["stage_seconds", span.stage] += span.seconds
+    for reply in (event for event in stint if isinstance(event, Replied)):
+        figures["cost_usd", outcome.model] += reply.cost_usd
+        for kind, tokens in reply.usage:
+            figures["tokens", kind] += tokens
     return figures
-
-
-def _resumes(event: Event, following: Event) -> bool:
-    return isinstance(event, Ended) and isinstance(following, Heard)
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from bot.service import admit, notes
 from bot.service.context import task_of
 from bot.service.decide import latest_run
 from bot.service.delivery import Delivery
+from bot.service.logs import log_url
 from bot.store import Pull, Run
 
 
@@ -138,5 +139,9 @@ async def _status(delivery: Delivery, runs: list[Run]) -> str:
         return answers.NO_RUN
     journal = await delivery.context.journal_of(run.id)
     return report.status(
-        task_of(journal), journal.events, finished=run.finished, redact=delivery.context.redact
+        task_of(journal),
+        journal.events,
+        finished=run.finished,
+        redact=delivery.context.redact,
+        log_url=log_url(delivery.context.settings, run),
     )

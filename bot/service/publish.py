@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from bot import report
 from bot.config import Config
 from bot.domain import Outcome
-from bot.events import Pushed
+from bot.events import Published, Pushed
 from bot.github.pulls import Pulls
 from bot.github.repository import marked
 from bot.github.reviews import INLINE
@@ -49,6 +49,7 @@ class Publication:
             for page, text in enumerate(overflow if outcome.work else (), 1):
                 key = f"log {job.run.id} {job.run.stint} {page}"
                 await job.repo.comment_once(now.number, key, text)
+        await job.journal.append(Published(outcome=outcome.model_copy(update={"work": None})))
         return outcome, now.html_url
 
     async def _branch_name(self) -> str:
@@ -62,7 +63,12 @@ class Publication:
         job, redact = self.job, self.job.journal.redact
         key = f"pull {job.run.id}"
         text = report.description(
-            job.task, outcome, job.journal.events, redact=redact, ci_held=held
+            job.task,
+            outcome,
+            job.journal.events,
+            redact=redact,
+            log_urls=[job.log_url],
+            ci_held=held,
         )
         body = marked(key, text.body)
         opened = await Pulls(job.repo).open_once(

@@ -79,6 +79,7 @@ class Status:
             redact=job.journal.redact,
             on_github=True,
             pull_url=pull_url,
+            log_url=job.log_url,
             notes=notes,
         )
         try:
@@ -114,7 +115,9 @@ class Status:
     async def _show_progress(self) -> bool:
         """False if that has to wait. Whatever happens meanwhile then goes in the same edit."""
         job = self._job
-        text = report.progress(job.task, job.journal.events, redact=job.journal.redact)
+        text = report.progress(
+            job.task, job.journal.events, redact=job.journal.redact, log_url=job.log_url
+        )
         if self._comment and text != self._shown and not self._repo.client.pace.take_spare_write():
             return False
         with survivable("show progress"):

@@ -35,7 +35,7 @@ class Worker:
         # By its start, so that the longest-lived sorts first and does the shared chores.
         self.id = f"{time.time_ns() // 10**6}-{secrets.token_hex(4)}"
         self.queue = Queue(context, database_url)
-        self._context = context
+        self.context = context
         self._roster = Roster(context.database)
         self._neighbours = context.settings.data_dir / "workers"
         self._timeout = context.settings.worker_timeout
@@ -47,7 +47,7 @@ class Worker:
     async def working(self) -> AsyncIterator[asyncio.Task[None]]:
         """Gives a task that ends, with GivenUp, only if this process has to stop."""
         self._neighbours.mkdir(exist_ok=True)
-        await first_start(self._context)
+        await first_start(self.context)
         async with locked(self._neighbours / self.id):
             await self._roster.join(self.id)
             heart = asyncio.create_task(self._beat())
@@ -68,7 +68,7 @@ class Worker:
     async def reading(self) -> Reading:
         queued, running = [await self.queue.count(status) for status in ("ENQUEUED", "PENDING")]
         workers = len(await self._roster.alive())
-        return Reading(await self._context.ledger.figures(), queued, running, workers)
+        return Reading(await self.context.ledger.figures(), queued, running, workers)
 
     async def _beat(self) -> None:
         while True:
@@ -88,7 +88,7 @@ class Worker:
 
     @asynccontextmanager
     async def _chores(self) -> AsyncIterator[None]:
-        context, queue = self._context, self.queue
+        context, queue = self.context, self.queue
         await self._adopt()
         tasks = [
             _every(TICK_SECONDS, self._adopt),
@@ -137,16 +137,16 @@ class Worker:
 
     async def _notice_waiting_runs(self) -> None:
         """One that has not begun since the last look is queued, or was taken up by `runs retry`."""
-        runs = await self._context.store.unnoticed_runs()
+        runs = await self.context.store.unnoticed_runs()
         earlier, self._waiting = self._waiting, {(run.id, run.stint) for run in runs}
         for run in runs:
             if (run.id, run.stint) in earlier:
                 await self.queue.look_at(f"{run.repository_id}/{run.issue}", run.delivery)
                 with suppress(TimeoutError):  # its installation may be under a rate limit
-                    await asyncio.wait_for(say_queued(self._context, run), 5)
+                    await asyncio.wait_for(say_queued(self.context, run), 5)
 
     async def _catch_up(self) -> None:
-        await catch_up(self._context, self.queue)
+        await catch_up(self.context, self.queue)
 
 
 async def _always() -> bool:

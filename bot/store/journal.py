@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Self, TypeVar
 
 from pydantic import TypeAdapter
-from sqlalchemy import insert, select
+from sqlalchemy import func, insert, select
 from sqlalchemy.exc import IntegrityError
 
 from bot.events import Event, Replied
@@ -39,8 +39,13 @@ class Journal:
     async def open(cls, database: Database, run_id: str, redact: Redactor) -> Self:
         table = tables.journal
         query = select(table.c.event).where(table.c.run_id == run_id).order_by(table.c.seq)
-        rows = await database.transact(lambda db: db.scalars(query).all())
-        return cls(database, run_id, redact, [_EVENT.validate_json(row) for row in rows])
+        events = await database.transact(lambda db: [*map(_EVENT.validate_json, db.scalars(query))])
+        return cls(database, run_id, redact, events)
+
+    @staticmethod
+    async def length(database: Database, run_id: str) -> int:
+        query = select(func.count()).where(tables.journal.c.run_id == run_id)
+        return await database.transact(lambda db: db.scalars(query).one())
 
     @property
     def events(self) -> Sequence[Event]:

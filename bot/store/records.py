@@ -1,5 +1,6 @@
 """What the service keeps beside the journals."""
 
+import secrets
 from datetime import UTC, datetime
 from typing import Literal
 
@@ -24,6 +25,8 @@ class Run(Record):
     issue: int
     label: str
     title: str = ""
+    key: str = Field(default_factory=lambda: secrets.token_hex(16))
+    """Ends the address of its page. Its id would not do, as that can be worked out."""
     created_at: datetime = Field(default_factory=lambda: datetime.now(UTC))
     into: str | None = None
     """The branch that it is for, if that is not the default one."""

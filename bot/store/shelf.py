@@ -45,11 +45,13 @@ class Shelf(Generic[R]):
         return select(self._table.c.position, self._table.c.document)
 
     async def _read(self, query: Select[Any, Any]) -> list[R]:
-        rows = await self._database.transact(lambda db: db.execute(query).all())
-        return [
-            self._kind.model_validate_json(document).model_copy(update={"position": position})
-            for position, document in rows
-        ]
+        def read(db: Connection) -> list[R]:
+            return [
+                self._kind.model_validate_json(document).model_copy(update={"position": position})
+                for position, document in db.execute(query)
+            ]
+
+        return await self._database.transact(read)
 
     async def newest(self, **columns: Any) -> R | None:
         return next(iter(await self.latest(1, **columns)), None)
@@ -94,6 +96,11 @@ class Shelves:
 
     async def unnoticed_runs(self) -> list[Run]:
         return await self.runs.find(tables.runs.c.noticed < tables.runs.c.stint, finished=False)
+
+    async def pull_states(self) -> dict[str, str]:
+        """By the run that opened each."""
+        query = select(tables.pulls.c.run, tables.pulls.c.state)
+        return await self._database.transact(lambda db: {r[0]: r[1] for r in db.execute(query)})
 
     async def forget_issue(self, repository_id: int, issue: int, runs: Collection[str]) -> None:
         """Everything about it, unless it has gained a run that is not among `runs`."""

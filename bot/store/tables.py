@@ -49,6 +49,8 @@ pulls = _documents(
     Column("number", Integer, nullable=False),
     Column("issue", Integer, nullable=False),
     Column("head", String, nullable=False),
+    Column("run", String, nullable=False),
+    Column("state", String, nullable=False),
     Index("pulls_by_repository", "repository_id"),
 )
 

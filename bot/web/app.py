@@ -1,16 +1,23 @@
 """The routes."""
 
 from fastapi import APIRouter, FastAPI, Response
+from fastapi.middleware.gzip import GZipMiddleware
 from fastapi.responses import JSONResponse
 from prometheus_client import CONTENT_TYPE_LATEST
 
 from bot.service.worker import Worker
+from bot.settings import reveal
+from bot.web.operator import operator_routes
+from bot.web.runs import run_routes
 from bot.web.webhook import webhook_routes
 
 
-def create_app(worker: Worker, webhook_secret: str) -> FastAPI:
-    app = FastAPI(openapi_url=None)
-    app.include_router(webhook_routes(worker.queue, webhook_secret))
+def create_app(worker: Worker) -> FastAPI:
+    app, context = FastAPI(openapi_url=None), worker.context
+    app.add_middleware(GZipMiddleware, compresslevel=1)
+    app.include_router(webhook_routes(worker.queue, reveal(context.settings.webhook_secret)))
+    app.include_router(operator_routes(context))
+    app.include_router(run_routes(context))
     app.include_router(_health_routes(worker))
     return app
 

@@ -8,7 +8,7 @@ from typing import Literal, Self
 
 from bot.events import CommandRan
 from bot.store import Journal
-from bot.text import printable
+from bot.text import in_colour, printable
 from bot.workspace import services
 from bot.workspace.capture import Capture, Recorder
 from bot.workspace.clone import REPO, Clone
@@ -117,6 +117,13 @@ class Checkout:
                 exit_code=result.exit_code,
                 timed_out=result.timed_out,
                 seconds=result.seconds,
-                output=self._journal.redact(printable(result.output)),
+                output=self._safe(result.output),
+                blocked=tuple(map(self._safe, result.blocked)),
             )
         )
+
+    def _safe(self, output: str) -> str:
+        """It loses its colours if one of them is in the middle of a secret."""
+        plain = self._journal.redact(printable(output))
+        coloured = self._journal.redact(in_colour(output)) if "\x1b" in output else plain
+        return coloured if printable(coloured) == plain else plain

@@ -15,6 +15,7 @@ from sandbox.local.upstream import Upstream, upstream_for
 
 _CONNECT_SECONDS = 10
 _ATTEMPTS = 4
+_MOST_REFUSALS = 50
 
 Streams = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 
@@ -62,9 +63,23 @@ class Egress:
         self._environ = environ
         self._certified: set[tuple[str, Address]] = set()
         self._lookups = asyncio.Semaphore(2)  # each takes a thread that the whole process shares
+        self._refused: dict[str, None] = {}
+
+    def refusals(self) -> tuple[str, ...]:
+        """Each HOST:PORT that has been refused since this was last asked."""
+        refused, self._refused = self._refused, {}
+        return tuple(refused)
 
     async def open(self, host: str, port: int, *, tunnel: bool) -> Link:
         """Resolves once, and connects to the very address that it judged. Raises OSError."""
+        try:
+            return await self._open(host, port, tunnel)
+        except Refused:
+            if len(self._refused) < _MOST_REFUSALS:
+                self._refused[authority(host[:300], port).decode()] = None
+            raise
+
+    async def _open(self, host: str, port: int, tunnel: bool) -> Link:
         if not self._rules.permits(host):
             raise Refused(f"The sandbox's network is closed, and {host} is not in network.allow.")
         upstream = upstream_for(self._environ, "https" if tunnel else "http", host)

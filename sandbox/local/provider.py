@@ -91,12 +91,18 @@ class LocalProvider:
                     await _copy_home(machine, saved, folder)
             proxied = network.open or bool(network.allow)
             supervisor = await self._boot(machine, folder, proxied, stack)
+            rules = Rules(network, self._private_hosts, machine.inherited.mirrors.hosts)
+            egress = Egress(rules, self._internet, self._environ)
             if supervisor.proxy_listener:
-                rules = Rules(network, self._private_hosts, machine.inherited.mirrors.hosts)
-                egress = Egress(rules, self._internet, self._environ)
                 await stack.enter_async_context(proxy.serve(supervisor.proxy_listener, egress))
             save = partial(self._save, machine, folder)
-            yield Client(supervisor, home=str(machine.home), logs=str(_LOGS), save=save)
+            yield Client(
+                supervisor,
+                home=str(machine.home),
+                logs=str(_LOGS),
+                save=save,
+                refusals=egress.refusals,
+            )
 
     async def kill_all(self, tags: Mapping[str, str]) -> None:
         """None outlives its process, and the next to end clears away their folders."""

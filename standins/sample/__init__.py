@@ -68,7 +68,7 @@ def fix_script() -> list[Step]:
         + call("reproduce", files=[TESTS]),
         call("plan", steps=_PLAN, done=1)
         + call("edit", path=SOURCE, old=_SPLIT, new=_ROUND_THEN_SPLIT)
-        + call("bash", command="python -m pytest -q && git --no-pager diff src"),
+        + call("bash", command="python -m pytest -q --color=yes && git diff --color src"),
         call("plan", steps=_PLAN, done=2)
         + call(
             "submit",

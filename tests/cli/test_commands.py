@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pytest
 
@@ -40,7 +41,8 @@ def test_fix_leaves_a_branch_that_prove_accepts_and_touches_nothing_else(reprobo
 
     code, result = fix(reprobot, repo, calc.SOLVE)
 
-    assert set(result) == {"outcome", "branch", "description", "proof", "cost_usd"}
+    assert set(result) == {"outcome", "branch", "description", "proof", "cost_usd", "page"}
+    assert calc.REPRODUCER in Path(result["page"]).read_text()
     assert (code, result["outcome"], result["branch"]) == (0, "proved", "agent/add-subtracts")
     assert result["cost_usd"] > 0
     assert "Proved" in result["description"]
@@ -100,6 +102,7 @@ def test_the_demo_ends_proved_and_says_that_it_was_scripted(reprobot):
     assert code == 0
     assert [run["outcome"] for run in json.loads(out)["runs"]] == ["proved", "proved"]
     assert "Revision 1: Round half a second up" in json.loads(out)["runs"][1]["description"]
+    assert "Please round halves up" in Path(json.loads(out)["runs"][1]["page"]).read_text()
     assert "replies in the thread: You are right" in errors
-    assert "Reproducing" in errors
+    assert "Writing a test that shows the problem" in errors
     assert "replies were scripted" in errors

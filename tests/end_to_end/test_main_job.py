@@ -79,7 +79,7 @@ def _fix_the_bug(world, repo):
         "- [x] Round",
     ):
         assert part in pull.body
-    assert "git --no-pager diff src" in pull.body
+    assert "git diff --color src" in pull.body
 
 
 def _add_the_feature(world, repo):

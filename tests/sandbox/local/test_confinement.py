@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from sandbox import CLOSED, OPEN, SandboxUnavailable
+from sandbox import CLOSED, OPEN, Network, SandboxUnavailable
 from sandbox.local import Limits, LocalProvider
 from tests.sandbox.support import (
     PRIVATE,
@@ -95,6 +95,16 @@ async def test_commands_are_not_root_inside_or_on_the_host(sandbox):
     await output(sandbox, f"sleep {mark} & until grep -q sleep /proc/$!/comm; do :; done")
     [pid] = processes_named(mark)
     assert os.stat(f"/proc/{pid}").st_uid != 0
+
+
+async def test_a_command_is_told_with_the_requests_that_were_refused_it(provider):
+    script = "python3 -Sc 'import sys, urllib.request as web; web.urlopen(sys.argv[1])'"
+    both = f"{script} http://elsewhere.example; {script} https://elsewhere.example:8443"
+    async with provider.start(Network(allow=("mirror.example",))) as sandbox:
+        first, second = [await sandbox.run(each, timeout=60) for each in (both, "true")]
+
+    assert first.blocked == ("elsewhere.example:80", "elsewhere.example:8443")
+    assert second.blocked == ()
 
 
 async def test_toolchains_under_a_private_home_work(sandbox, operator):

@@ -29,7 +29,9 @@ def upgrade() -> None:
     _documents("runs", issue=sa.Integer, finished=sa.Boolean, stint=sa.Integer, noticed=sa.Integer)
     op.create_index("runs_by_issue", "runs", ["repository_id", "issue"])
     op.create_index("runs_by_state", "runs", ["finished"])
-    _documents("pulls", number=sa.Integer, issue=sa.Integer, head=sa.String)
+    _documents(
+        "pulls", number=sa.Integer, issue=sa.Integer, head=sa.String, run=sa.String, state=sa.String
+    )
     op.create_index("pulls_by_repository", "pulls", ["repository_id"])
     _documents("inbox", issue=sa.Integer, taken=sa.Boolean)
     op.create_index("inbox_by_issue", "inbox", ["repository_id", "issue"])

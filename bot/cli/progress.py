@@ -1,0 +1,47 @@
+"""A line on the terminal for each thing that a run does, as it does it."""
+
+from bot.checks.secrets import masked
+from bot.cli.terminal import tell
+from bot.events import (
+    CommandRan,
+    Event,
+    FileEdited,
+    Planned,
+    Proved,
+    Reproduced,
+    SentBack,
+    StageBegan,
+)
+from bot.report.plain import in_a_line
+from bot.report.wording import STAGES
+
+
+def show_progress(event: Event) -> None:
+    match event:
+        case StageBegan():
+            tell(STAGES[event.stage], "bold")
+        case CommandRan(purpose="build", exit_code=0):
+            pass
+        case CommandRan():
+            what = event.purpose or "$ " + " ".join(masked(event.command).split())
+            result = "timed out" if event.timed_out else f"exit {event.exit_code}"
+            tell(f"  {what[:70]}  ({result}, {event.seconds:.1f} s)", "dim")
+        case FileEdited():
+            tell(f"  edited {event.path}", "dim")
+        case Proved():
+            tell(f"  {event.proof.verdict}", "yellow" if event.proof.reasons else "green")
+    for line, style in _items(event):
+        tell(f"  {line}", style, one_line=True)
+
+
+def _items(event: Event) -> list[tuple[str, str]]:
+    match event:
+        case Planned(plan=plan):
+            return [
+                (f"[{'x' if i < plan.done else ' '}] {s}", "") for i, s in enumerate(plan.steps)
+            ]
+        case Reproduced():
+            return [(f"fails without a fix: {each.id}", "red") for each in event.reproducers[:5]]
+        case SentBack():
+            return [(f"sent back: {in_a_line(each)}", "yellow") for each in event.findings[:5]]
+    return []

@@ -1,0 +1,24 @@
+"""A run's log, and where its page is."""
+
+from bot.domain import Outcome
+from bot.events import Ended, Published
+from bot.report.run_log import RunLog
+from bot.service.context import task_of
+from bot.settings import Settings
+from bot.store import Journal, Run
+
+
+def log_url(settings: Settings, run: Run) -> str | None:
+    return f"{settings.public_url}/runs/{run.id}/{run.key}" if settings.public_url else None
+
+
+def log_of(run: Run, journal: Journal, github_url: str | None) -> RunLog:
+    outcome = None
+    if run.finished:
+        ends = (e for e in reversed(journal.events) if isinstance(e, Ended | Published))
+        outcome = next((end.outcome for end in ends), None)
+        if not outcome or outcome.kind != run.state:  # its worker could not even say so
+            outcome = Outcome(kind="failed")
+    home = github_url and f"{github_url}/{run.repository}"
+    parts = task_of(journal), journal.events, outcome, journal.redact
+    return RunLog(run.id, *parts, run.repository, home, run.pull)

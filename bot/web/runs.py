@@ -1,0 +1,52 @@
+"""GET /runs/ID/KEY: one run's page, for whoever has the link."""
+
+import asyncio
+import re
+import secrets
+from collections.abc import Callable
+
+from fastapi import APIRouter, Response
+
+from bot.report.page.run import as_json, run_page
+from bot.report.run_log import RunLog
+from bot.service.context import Context
+from bot.service.logs import log_of
+from bot.store import Journal, Run
+from bot.web.responses import download, notice, page_response
+
+AT_ONCE = 2
+"""Links are public, and their readers must not keep the runs and the deliveries waiting."""
+
+
+def run_routes(context: Context) -> APIRouter:
+    router, turn = APIRouter(), asyncio.Semaphore(AT_ONCE)
+
+    async def answer(run: Run, respond: Callable[[RunLog], Response]) -> Response:
+        async with turn:
+            journal = await context.journal_of(run.id)
+            log = log_of(run, journal, context.settings.github_url)
+            return await asyncio.to_thread(respond, log)
+
+    @router.get("/runs/{run_id}/{name}")
+    async def page(run_id: str, name: str, since: int = 0) -> Response:
+        key, dot, form = name.partition(".")
+        run = await _find(context, run_id, key)
+        if not run or dot + form not in ("", ".json", ".patch"):
+            return notice(
+                404, "No such run", "The link is incomplete, or the run has been deleted."
+            )
+        file = f"run-{run.id}.{form}"
+        if form == "json":
+            return await answer(run, lambda log: download(as_json(log), file, "application/json"))
+        if form == "patch":
+            return await answer(run, lambda log: download(log.patch, file, "text/x-diff"))
+        if since and not run.finished and since >= await Journal.length(context.database, run.id):
+            return Response(status_code=204, headers={"Cache-Control": "no-store"})
+        return await answer(run, lambda log: page_response(run_page(log, key, since)))
+
+    return router
+
+
+async def _find(context: Context, run_id: str, key: str) -> Run | None:
+    run = await context.store.runs.newest(id=run_id) if re.fullmatch(r"\w+", run_id) else None
+    return run if run and secrets.compare_digest(key.encode(), run.key.encode()) else None

@@ -1,0 +1,193 @@
+import json
+import subprocess
+from datetime import UTC, date, datetime, timedelta
+
+import pytest
+
+from bot import events as e
+from bot.domain import Check, Ending, Post
+from bot.report.page.plots import Point, plots
+from bot.report.page.run import as_json, run_page, saved_page
+from bot.report.run_log import RunLog
+from tests.report.rendering import Rendered
+from tests.report.samples import OUTCOME, PROOF, REDACT, SECRET, TASK, everywhere, ran, vary
+from tests.repos import Repo
+
+HOSTILE = '</pre></title>"><script>alert(1)</script><img src=x> ![a](https://x.example/a) $ [b](javascript:c)'  # noqa: E501
+
+
+def log_of(*events, outcome=OUTCOME, task=TASK):
+    return RunLog("abc", task, events, outcome, REDACT, "acme/sums")
+
+
+def page_of(*events, **options):
+    return Rendered(run_page(log_of(*events, **options), "key"))
+
+
+def attributes(page, tag, name):
+    return [attrs[name] for each, attrs, _ in page.elements if each == tag and name in attrs]
+
+
+def steps_of(*events):
+    return json.loads(as_json(log_of(*events)))["steps"]
+
+
+def replied(*content, usd=0.0, **more):
+    return e.Replied(content=content, stop_reason="tool_use", usage=e.Usage(), cost_usd=usd, **more)
+
+
+def exchange(name, result, failed=False, **given):
+    call = {"type": "tool_use", "id": f"{name}{result}", "name": name, "input": given}
+    answer = {"type": "tool_result", "tool_use_id": call["id"], "content": result}
+    return replied(call), e.Said(content=(answer | {"is_error": failed},))
+
+
+def every_kind_of_step(value):
+    outcome, events, task = everywhere(value)
+    post = Post(author=value, role="writer", text=value, url=value)
+    check = Check.of(value, [(value, 1, value)])
+    events += [
+        *exchange(value, value, **{value: [value, {value: value}]}),
+        replied({"type": "text", "text": value}, {"type": "thinking", "thinking": value}),
+        ran(f"{value} " * 40, f"\x1b[31m{value}\x1b[0m\n" * 30, blocked=(value,)),
+        e.FileEdited(path=value, diff=f"+{value}\n" * 60),
+        e.Heard(key="", posts=(post,)),
+        e.Proved(base="", tree="", proof=outcome.proof.with_checks(check)),
+        e.SentBack(by="review", findings=check.findings, ending=Ending()),
+    ]
+    outcome = vary(outcome, proof=outcome.proof.with_checks(check))
+    return log_of(*events, outcome=outcome, task=vary(task, body=post))
+
+
+def test_whatever_a_run_holds_stays_text():
+    hostile, harmless = (
+        Rendered(run_page(every_kind_of_step(v), "key")) for v in (HOSTILE, "word")
+    )
+
+    assert hostile.text().count("<script>alert(1)</script>") > 100
+    assert hostile.texts("script") == harmless.texts("script")
+    assert not hostile.texts("img")
+    assert not [href for href in attributes(hostile, "a", "href") if "script" in href]
+
+
+def test_no_secret_is_in_the_page_or_its_downloads():
+    log = every_kind_of_step(f"a {SECRET} b")
+    split = log_of(ran(output=f"\x1b[1m{SECRET[:9]}\x1b[0m{SECRET[9:]}"))
+
+    for shown in (run_page(log, "key").encode(), as_json(log), log.patch, as_json(split)):
+        assert b"[redacted]" in shown
+        assert SECRET[9:].encode() not in shown
+    assert SECRET[9:] not in run_page(split, "key")
+
+
+def test_colours_are_kept_across_lines_and_other_codes_are_not():
+    link = "\x1b]8;;https://x.example\x07"
+    page = page_of(ran(output=f"\x1b[1;31mone\ntwo\x1b[0m {link}and \x1b[38;2;0;200;0mthree\n"))
+
+    painted = [(a["class"], *text) for _, a, text in page.elements if "fg" in a.get("class", "")]
+    assert painted == [("bold fg1", "one"), ("bold fg1", "two"), ("fg2", "three")]
+    assert "x.example" not in page.text()
+
+
+@pytest.mark.parametrize("lines", [["x" * 50_000], [f"line {n}" for n in range(500)]])
+def test_long_output_is_folded_and_none_of_it_is_lost(lines):
+    page = page_of(ran(output="\n".join(lines)))
+
+    _issue, _command, *shown = page.texts("pre")
+    assert "\n".join(shown).split("\n") == lines
+    assert lines[0] in page.texts("details")[-1]
+
+
+def test_what_a_command_changed_is_shown_as_a_diff_too():
+    def patch(name, line):
+        return f"diff --git {name.format('a')} {name.format('b')}\nindex 1\n@@ -1 +1 @@\n+{line}\n"
+
+    edited, quoted = patch("{}/a b.py", "one"), patch('"{}/caf\\303\\251"', "two")
+    steps = steps_of(
+        e.FileEdited(path="a b.py", diff="+one"),
+        e.WorkSaved(patch=edited.encode()),
+        e.WorkSaved(patch=(edited + quoted).encode()),
+    )
+
+    assert [(s["subject"], s["text"]) for s in steps] == [
+        ("a b.py", "+one"),
+        ("café", "@@ -1 +1 @@\n+two"),
+    ]
+
+
+def test_a_call_is_one_step_whether_it_worked_or_was_refused():
+    asked, answered = exchange("bash", "exit 1", failed=True, command="false")
+    steps = steps_of(
+        *(asked, ran("false", exit_code=1), answered),
+        *exchange("read", "1 a = 1", path="a.py"),
+        *exchange("edit", "No match.", failed=True, path="a.py", old="b\nc", new=""),
+    )
+
+    assert [(s["kind"], s["subject"], s["failed"]) for s in steps] == [
+        ("command", "false", True),
+        ("tool", "a.py", False),
+        ("tool", "a.py", True),
+    ]
+
+
+def test_time_and_cost_are_summed_by_stage_without_the_time_that_it_was_dead():
+    def at(seconds):
+        return datetime(2030, 1, 1, tzinfo=UTC) + timedelta(seconds=seconds)
+
+    log = log_of(
+        e.StageBegan(stage="prepare", at=at(0)),
+        e.StageBegan(stage="fix", at=at(5)),
+        replied(usd=0.25, at=at(7)),
+        e.Began(at=at(900)),
+        e.StageBegan(stage="prove", at=at(901)),
+        e.StageBegan(stage="fix", at=at(911)),
+        replied(usd=0.5, at=at(915)),
+    )
+
+    assert [tuple(stage.values()) for stage in log.public()["stages"]] == [
+        ("prepare", 5, 0),
+        ("fix", 7, 0.75),
+        ("prove", 10, 0),
+    ]
+
+
+def test_the_page_lists_every_test_where_the_description_lists_a_few():
+    proof = vary(PROOF, already_failing=tuple(f"test_{n}" for n in range(300)))
+
+    assert "test_299" in page_of(e.Proved(base="", tree="", proof=proof)).text()
+
+
+def test_the_patch_of_unpushed_work_applies_byte_for_byte_without_its_binary_files(tmp_path):
+    repo = Repo(tmp_path / "repo", {"a.txt": "one\r\n"})
+    (repo.path / "a.txt").write_bytes(b"one\r\ncaf\xe9 \x1b\r\n")
+    (repo.path / "b.bin").write_bytes(b"\0" + SECRET.encode())
+    repo.git("add", ".")
+    whole = subprocess.check_output(["git", "diff", "--cached", "--binary"], cwd=repo.path)
+    repo.git("reset", "--hard")
+
+    patch = log_of(e.WorkSaved(patch=whole), outcome=None).patch
+    subprocess.run(["git", "apply", "--whitespace=nowarn"], input=patch, cwd=repo.path, check=True)
+
+    assert (repo.path / "a.txt").read_bytes() == b"one\r\ncaf\xe9 \x1b\r\n"
+    assert patch.startswith(b"Left out: 1 binary file.")
+    assert log_of(e.Pushed(patch=whole, commits=())).patch == whole
+
+
+def test_a_saved_page_needs_nothing_else():
+    page = Rendered(saved_page(log_of(e.WorkSaved(patch=b"+a"), outcome=None)))
+
+    assert {href[:5] for href in attributes(page, "a", "href")} == {"#time", "#stag", "data:"}
+    assert not attributes(page, "div", "data-since")
+
+
+def test_the_merge_rate_counts_only_decided_pull_requests_and_long_periods_go_by_week():
+    first = date(2030, 1, 1)
+    pulls = ["merged", "merged", "merged", "closed", "open", None]
+    points = [Point(first + timedelta(3 * n), "proved", 0.5, pull) for n, pull in enumerate(pulls)]
+
+    outcomes, merges, spend = plots(points, first, first + timedelta(89))
+
+    assert [plot.headline for plot in (outcomes, merges, spend)] == ["6 runs", "75%", "$3.00"]
+    assert len(merges.bars) == 13
+    assert [bar.reading for bar in merges.bars[:3]] == ["3 of 3 merged", "0 of 1 merged", ""]
+    assert [bar.pieces[0].height for bar in spend.bars[:3]] == [100, 66.67, 33.33]
