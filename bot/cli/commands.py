@@ -162,6 +162,22 @@ def template(
     raise typer.Exit(run_to_the_end(template(name, file, cache=not no_cache, show=show)))
 
 
+@app.command()
+def doctor(
+    repo: Annotated[
+        Path | None,
+        typer.Option(metavar="PATH", help="Instead, run this clone's recipe and tests."),
+    ] = None,
+    sandbox: Sandbox = None,
+    as_json: Json = False,
+) -> None:
+    """Try each connection, and say how to mend what fails."""
+    from bot.cli.doctor import doctor
+    from bot.cli.wiring import run_to_the_end
+
+    raise typer.Exit(run_to_the_end(doctor(repo, sandbox, as_json=as_json)))
+
+
 runs = typer.Typer(help="List, show, stop and retry the App's runs.", rich_markup_mode=None)
 app.add_typer(runs, name="runs")
 RunId = Annotated[str, typer.Argument(metavar="ID", help="A run's id, or the start of it.")]
@@ -188,12 +204,16 @@ def list_runs(
 
 
 @runs.command()
-def show(run: RunId, as_json: Json = False) -> None:
-    """What a run did."""
+def show(
+    run: RunId,
+    whole: Annotated[bool, typer.Option("--all", help="Fold and shorten nothing.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Print a run's page: its outcome, its proof and every step."""
     from bot.cli.runs import show
     from bot.cli.wiring import run_to_the_end
 
-    raise typer.Exit(run_to_the_end(show(run, as_json=as_json)))
+    raise typer.Exit(run_to_the_end(show(run, whole=whole, as_json=as_json)))
 
 
 @runs.command()

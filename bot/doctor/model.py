@@ -63,7 +63,7 @@ class _Trial:
         from bot.agent.claude import Patience, connect  # the SDK is slow to load
 
         settings = self._settings
-        self.claude = connect(settings, Patience(attempts=2, longest_wait=2, silence=SECONDS / 2))
+        self.claude = connect(settings, Patience(attempts=2, longest_wait=2, silence=SECONDS / 3))
         self._usual = self.claude.dialect
         return Diagnosis("passed", f"{self.claude.name}, from `{settings.model_provider}`.")
 

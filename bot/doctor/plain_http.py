@@ -38,6 +38,8 @@ async def ask(url: str, body: bytes = b"", headers: Mapping[str, str] | None = N
                 data += chunk
                 if len(data) > _MOST_BYTES:
                     break
+    except httpx.TimeoutException:
+        raise NoAnswer(f"{url} gave no answer within {_SECONDS} s.") from None
     except (httpx.HTTPError, httpx.InvalidURL) as error:
         cause = (str(error) or type(error).__name__).rstrip(".")
         raise NoAnswer(f"{url} gave no answer: {cause}.") from None

@@ -1,0 +1,94 @@
+"""`reprobot doctor`."""
+
+import logging
+import textwrap
+from collections import Counter
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from rich.console import Console
+from rich.text import Text
+
+from bot.cli.logs import configure_logs
+from bot.cli.progress import show_progress
+from bot.cli.terminal import print_json, print_result
+from bot.cli.wiring import database_url, make_provider, unchecked_source
+from bot.config import PATHS
+from bot.doctor.checkup import Checkup, Row
+from bot.doctor.machine import check_machine
+from bot.doctor.sandbox import check_promises, check_start
+from bot.settings import Settings
+
+_STYLES = {"passed": "green", "failed": "bold red", "skipped": "dim"}
+_STATUS_WIDTH, _NAME_WIDTH = 13, 22
+
+
+async def doctor(repo: Path | None, sandbox: str | None, *, as_json: bool) -> int:
+    checkup = Checkup(partial(_show, Console(stderr=as_json, highlight=False)))
+    more: dict[str, Any] = {"recipe": None, "tests": None} if repo else {}
+    if settings := await check_machine(checkup):
+        configure_logs(checkup.redact, logging.ERROR)
+        if not repo:
+            await _check_connections(checkup, settings, sandbox)
+        elif _can_go_on(checkup):
+            more = await _check_repository(checkup, settings, sandbox, repo)
+
+    if as_json:
+        print_json({"checks": [asdict(row) for row in checkup.rows], **more})
+    else:
+        if recipe := more.get("recipe"):
+            print_result(f"\nThe recipe, as {PATHS[0]}:\n\n{checkup.as_text(recipe)}")
+        counts = Counter(row.status for row in checkup.rows)
+        print_result("\n" + ", ".join(f"{n} {status}" for status, n in counts.most_common()))
+    return int(checkup.has_failed)
+
+
+def _can_go_on(checkup: Checkup) -> bool:
+    """Whether a mirror can be made."""
+    needed = ("machine.git", "machine.data_folder", "machine.repositories")
+    failed = [row.name for row in checkup.rows if row.name in needed and row.status == "failed"]
+    if failed:
+        checkup.skip("repository.config", after=failed[0])
+    return not failed
+
+
+async def _check_connections(checkup: Checkup, settings: Settings, sandbox: str | None) -> None:
+    from bot.doctor.app import check_app
+    from bot.doctor.database import check_database
+    from bot.doctor.model import check_model
+    from bot.doctor.service import check_service
+
+    await check_app(checkup, settings)
+    await check_service(checkup, settings)
+    await check_model(checkup, settings)
+    make = partial(make_provider, settings, sandbox, patient=False)
+    if provider := await check_start(checkup, settings, make):
+        await check_promises(checkup, settings, provider)
+    await check_database(checkup, settings, partial(database_url, settings))
+
+
+async def _check_repository(
+    checkup: Checkup, settings: Settings, sandbox: str | None, repo: Path
+) -> dict[str, Any]:
+    from bot.doctor.repository import RepositoryTrial
+
+    source = await unchecked_source(settings, repo, "HEAD")
+    make = partial(make_provider, settings, sandbox, source.access.origin, patient=False)
+    trial = RepositoryTrial(checkup, repo, source, settings.budget_minutes)
+    await trial.run(await check_start(checkup, settings, make), show_progress)
+    return {"recipe": trial.yaml, "tests": asdict(trial.tally) if trial.tally else None}
+
+
+def _show(console: Console, row: Row) -> None:
+    """Further lines are indented, so that nothing that a service said can pass for a row."""
+    indent = _STATUS_WIDTH + _NAME_WIDTH
+    said = "\n".join(filter(None, [row.detail, row.remedy and f"-> {row.remedy}"]))
+    lines = said.encode(console.encoding, "replace").decode(console.encoding).splitlines()
+    if console.is_terminal and (width := console.width - indent) >= 40:
+        wrap = partial(textwrap.wrap, width=width, break_long_words=False, break_on_hyphens=False)
+        lines = [part for line in lines for part in wrap(line)]
+    status = Text(row.status.ljust(_STATUS_WIDTH), _STYLES.get(row.status, "yellow"))
+    rest = row.name.ljust(_NAME_WIDTH) + f"\n{' ' * indent}".join(lines)
+    console.print(Text.assemble(status, rest), soft_wrap=True)
