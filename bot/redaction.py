@@ -5,6 +5,8 @@ from collections.abc import Iterable
 
 MASK = "[redacted]"
 _SHORTEST = 8  # masking anything shorter would mangle ordinary words
+# Several times quicker to look for than the shapes, each of which holds one.
+_SIGNS = ("gho_", "ghp_", "ghs_", "ghu_", "ghr_", "github_pat_", "sk-ant-", "e2b_", "PRIVATE KEY")
 _KNOWN_SHAPES = re.compile(
     # Not inside a word, or `highs_` and `task-ant-` would begin keys. `\\n` is a JSON line end.
     r"(?:(?<![A-Za-z0-9])|(?<=\\[nt]))"
@@ -24,9 +26,17 @@ class Redactor:
     def __call__(self, text: str) -> str:
         for secret in self._secrets:
             text = text.replace(secret, MASK)
-        return self._inner(text) if self._inner else _KNOWN_SHAPES.sub(MASK, text)
+        if self._inner:
+            return self._inner(text)
+        return _KNOWN_SHAPES.sub(MASK, text) if _has_a_sign(text) else text
 
     def find(self, text: str) -> list[str]:
         """What would be masked."""
-        others = self._inner.find(text) if self._inner else _KNOWN_SHAPES.findall(text)
-        return [*(secret for secret in self._secrets if secret in text), *others]
+        found = [secret for secret in self._secrets if secret in text]
+        if self._inner:
+            return found + self._inner.find(text)
+        return found + _KNOWN_SHAPES.findall(text) if _has_a_sign(text) else found
+
+
+def _has_a_sign(text: str) -> bool:
+    return any(map(text.__contains__, _SIGNS))

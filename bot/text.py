@@ -12,7 +12,7 @@ _MARKS = {
     codecs.BOM_UTF8: "utf-8-sig",
 }
 _TERMINAL_CODES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\))")
-_COLOUR = re.compile(r"(\x1b\[[0-9;]{0,40}m)")
+COLOUR = re.compile(r"(\x1b\[[0-9;]{0,40}m)")
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\ud800-\udfff]")
 
 
@@ -42,7 +42,7 @@ def printable(text: str) -> str:
 
 def in_colour(text: str) -> str:
     """As `printable`, but with the codes that set a colour or a typeface."""
-    parts = _COLOUR.split(text)
+    parts = COLOUR.split(text)
     return "".join(part if index % 2 else printable(part) for index, part in enumerate(parts))
 
 

@@ -10,6 +10,7 @@ from bot.cli.folders import data_folder
 from bot.cli.terminal import tell
 from bot.errors import UsageError
 from bot.report.figures import duration, money
+from bot.report.markup import blocks, quoted
 from bot.report.page.run import saved_page
 from bot.report.run_log import RunLog
 from bot.report.steps import Step
@@ -37,8 +38,8 @@ def print_page(log: RunLog, *, whole: bool) -> None:
     facts = [log.repository, f"#{log.task.number}", duration(log.seconds), money(log.cost_usd)]
     console.print(Text(log.task.title, "bold"), Text(" · ".join(facts), "dim"), sep="\n")
     console.print(Text(f"\n{log.headline}\n", "bold"))
-    for markdown in filter(None, (log.account, log.summary)):
-        console.print(Markdown(markdown, hyperlinks=False), "")
+    said = log.summary and blocks("### The model's account", quoted(log.summary))
+    console.print(Markdown(blocks(log.account, said), hyperlinks=False), "")
     for span in log.spans:
         cost = f", {money(span.cost_usd)}" if span.cost_usd else ""
         console.rule(Text(f"{span.stage} ({duration(span.seconds)}{cost})", "bold"), align="left")

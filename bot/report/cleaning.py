@@ -8,7 +8,7 @@ from bot.checks import secrets
 from bot.domain import Frozen
 from bot.events import Event
 from bot.redaction import Redactor
-from bot.text import in_colour, printable
+from bot.text import COLOUR, printable
 
 T = TypeVar("T")
 Redact = Callable[[str], str]
@@ -28,8 +28,8 @@ def colours_of(raw: str, shown: str) -> str:
     """`raw` with its colours, if it has some and cleaning it to `shown` took nothing else out."""
     if "\x1b" not in raw:
         return ""
-    coloured = _LINE_END.sub("\n", in_colour(raw))
-    return coloured if printable(coloured) == shown else ""
+    coloured = _LINE_END.sub("\n", raw)
+    return coloured if COLOUR.sub("", coloured) == shown else ""
 
 
 def wary(redact: Redact, *journals: Sequence[Event]) -> Redact:

@@ -9,6 +9,7 @@ from bot.domain import Check, Ending, Post
 from bot.report.page.plots import Point, plots
 from bot.report.page.run import as_json, run_page, saved_page
 from bot.report.run_log import RunLog
+from bot.text import in_colour
 from tests.report.rendering import Rendered
 from tests.report.samples import OUTCOME, PROOF, REDACT, SECRET, TASK, everywhere, ran, vary
 from tests.repos import Repo
@@ -82,10 +83,11 @@ def test_no_secret_is_in_the_page_or_its_downloads():
 
 def test_colours_are_kept_across_lines_and_other_codes_are_not():
     link = "\x1b]8;;https://x.example\x07"
-    page = page_of(ran(output=f"\x1b[1;31mone\ntwo\x1b[0m {link}and \x1b[38;2;0;200;0mthree\n"))
+    output = f"\x1b[1;31mone\ntwo\x1b[m {link}and \x1b[38;2;0;200;0mthree\x1b[38;5m\n"
+    page = page_of(ran(output=in_colour(output)))
 
     painted = [(a["class"], *text) for _, a, text in page.elements if "fg" in a.get("class", "")]
-    assert painted == [("bold fg1", "one"), ("bold fg1", "two"), ("fg2", "three")]
+    assert painted == [("bold fg1", "one\ntwo"), ("fg2", "three")]
     assert "x.example" not in page.text()
 
 

@@ -1,4 +1,4 @@
-"""The only HTML that is not made by a template. All text in it is escaped here."""
+"""Output, diffs and Markdown as HTML. No template escapes these, so all text is escaped here."""
 
 from collections.abc import Callable, Sequence
 from functools import cache
@@ -8,11 +8,8 @@ from typing import Any, NamedTuple
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 from markupsafe import Markup, escape
-from rich.ansi import AnsiDecoder
-from rich.color import Color, ColorSystem
-from rich.style import Style
-from rich.text import Text
 
+from bot.report.page.colours import Brush
 from bot.report.steps import Step
 
 _SHORT_CHARACTERS = 2_000
@@ -49,11 +46,7 @@ def folded(step: Step) -> Folded:
 def _halves(step: Step, lines: list[str], cut: int) -> tuple[Markup, Markup]:
     paint: Callable[[Sequence[str]], str] = _diff if step.kind == "edit" else _plain
     if step.coloured:
-        lines, decoder = step.coloured.split("\n"), AnsiDecoder()
-
-        def paint(lines: Sequence[str]) -> str:
-            return "\n".join(_spans(decoder.decode_line(line)) for line in lines)
-
+        lines, paint = step.coloured.split("\n"), Brush().paint
     return Markup(paint(lines[:cut])), Markup(paint(lines[cut:]))
 
 
@@ -64,29 +57,6 @@ def _plain(lines: Sequence[str]) -> str:
 def _diff(lines: Sequence[str]) -> str:
     runs = groupby(lines, key=lambda line: _DIFF_CLASSES.get(line[:1], "same"))
     return "".join(f'<span class="{name}">{_plain([*run])}\n</span>' for name, run in runs)
-
-
-def _spans(line: Text) -> str:
-    parts, end, plain = [], 0, line.plain
-    for start, stop, style in line.spans:
-        painted = f'<span class="{_classes(style)}">{escape(plain[start:stop])}</span>'
-        parts += [str(escape(plain[end:start])), painted]
-        end = stop
-    return "".join([*parts, escape(plain[end:])])
-
-
-def _classes(style: Style | str) -> str:
-    """The policy allows no inline style, so a colour becomes the nearest of a terminal's eight."""
-    assert isinstance(style, Style)
-    names = [name for name in ("bold", "dim", "italic", "underline") if getattr(style, name)]
-    for prefix, colour in (("fg", style.color), ("bg", style.bgcolor)):
-        if colour and not colour.is_default:
-            names.append(f"{prefix}{_nearest(colour)}")
-    return " ".join(names)
-
-
-def _nearest(colour: Color) -> int:
-    return (colour.downgrade(ColorSystem.STANDARD).number or 0) % 8
 
 
 def markdown(text: str) -> Markup:
