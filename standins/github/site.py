@@ -1,13 +1,16 @@
 """The stand-in as a test sees it."""
 
+import secrets
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from standins.github.downloads import Downloads
 from standins.github.faults import Faults
-from standins.github.payloads.webhook import webhook
+from standins.github.payloads.webhook import ping, webhook
+from standins.github.refusal import Json
 from standins.github.state.app import Event, Installation, check_subscriptions
+from standins.github.state.registration import Registry
 from standins.github.state.repo import Repo
 from standins.github.state.world import World
 from standins.github.webhooks import Webhooks
@@ -31,6 +34,10 @@ class Request:
 class GitHub(World):
     webhook_url: str | None = None
     webhook_secret: str = "stand-in-webhook-secret"
+    # Where on loopback each public address leads.
+    tunnels: dict[str, str] = field(default_factory=dict)
+    signed_in: str = "maintainer"  # whose browser it is
+    registry: Registry = field(default_factory=Registry)
     # The first is what a request without the version header gets.
     api_versions: tuple[str, ...] = ("2022-11-28", "2026-03-10")
     requests: list[Request] = field(default_factory=list)
@@ -39,9 +46,25 @@ class GitHub(World):
 
     def __post_init__(self) -> None:
         check_subscriptions(self.permissions, self.events)
-        self.webhooks = Webhooks(lambda: (self.webhook_url, self.webhook_secret), self.app_id)
+        self.webhooks = Webhooks(self._webhook_target, self.app_id)
         self.user(self.bot)
         self.user(self.owner).type = "Organization"
+
+    def register(self, manifest: Json, owner: str, name: str) -> str:
+        """A new App takes the place of the one there was. Gives the code for its keys."""
+        with self.acting(self.signed_in):
+            self.slug, self.owner = self.registry.claim(name), owner
+            self.user(self.bot)
+            self.generation += 1
+            self.app_id = self.webhooks.app_id = self.app_id + 1
+            self.permissions = {"metadata": "read", **manifest.get("default_permissions", {})}
+            self.events = list(manifest.get("default_events", ()))
+            self.installations.clear()
+            self.webhook_secret = secrets.token_hex(20) if self.registry.gives_secret else ""
+            self.webhook_url = manifest.get("hook_attributes", {}).get("url")
+            if self.webhook_url:
+                self.webhooks.send("ping", ping(self, self.webhook_url, self.signed_in))
+            return self.registry.issue_code()
 
     def create_repo(
         self,
@@ -85,6 +108,13 @@ class GitHub(World):
     def close(self) -> None:
         self.webhooks.close()
         self.downloads.close()
+
+    def _webhook_target(self) -> tuple[str | None, str]:
+        url = self.webhook_url
+        for public, inside in self.tunnels.items():
+            if url and url.startswith(f"{public}/"):
+                url = inside + url.removeprefix(public)
+        return url, self.webhook_secret
 
     def _installation_on(self, account: str) -> Installation:
         for installation in self.installations:

@@ -63,7 +63,7 @@ class Webhooks:
     def __init__(self, target: Callable[[], tuple[str | None, str]], app_id: int) -> None:
         self.deliveries: list[Delivery] = []
         self._target = target
-        self._app_id = app_id
+        self.app_id = app_id
         self._ids = itertools.count(2**61 + 1)  # too big for a float or a 32-bit column
         self._queue: list[Delivery] = []
         self._sending = self._holding = self._closed = False
@@ -174,7 +174,7 @@ class Webhooks:
             "User-Agent": "GitHub-Hookshot/stand-in",
             "X-GitHub-Delivery": delivery.guid,
             "X-GitHub-Event": delivery.event,
-            "X-GitHub-Hook-Installation-Target-ID": str(self._app_id),
+            "X-GitHub-Hook-Installation-Target-ID": str(self.app_id),
             "X-GitHub-Hook-Installation-Target-Type": "integration",
             "X-Hub-Signature": "sha1=" + hmac.digest(secret.encode(), body, "sha1").hex(),
             "X-Hub-Signature-256": "sha256=" + hmac.digest(secret.encode(), body, "sha256").hex(),
@@ -188,6 +188,8 @@ def _post(url: str | None, body: bytes, headers: dict[str, str]) -> tuple[int, s
     if url is None:
         return UNREACHABLE, "No webhook_url is set."
     target = urlsplit(url)
+    if target.hostname not in ("127.0.0.1", "::1", "localhost"):
+        return UNREACHABLE, "The stand-in reaches only loopback. Add this address to `tunnels`."
     try:
         with closing(HTTPConnection(target.netloc, timeout=PATIENCE)) as connection:
             connection.request("POST", target.path or "/", body, headers)

@@ -24,7 +24,9 @@ ACTIONS = {
     "repository": "renamed",
     "workflow_run": "requested completed",
 }
-KINDS = {"push", "status"} | {f"{e}.{a}" for e, each in ACTIONS.items() for a in each.split()}
+KINDS = {"ping", "push", "status"} | {
+    f"{e}.{a}" for e, each in ACTIONS.items() for a in each.split()
+}
 
 
 class Client:
@@ -205,6 +207,11 @@ def toured(tmp_path_factory):
             for tour in (tour_issues, tour_git, tour_pulls):
                 tour(Client(installed, repo.owner, repo.name), scene)
             tour_app(Client(app), Client(installed), scene)
+            hook = {"url": "https://reprobot.example.org/webhook"}
+            Client(app)("apps.update_webhook_config_for_app", **hook)
+        with GitHub(**options) as anyone:
+            code = github.register({"hook_attributes": hook}, "acme", "Another")
+            Client(anyone)("apps.create_from_manifest", code)
         yield github
 
 

@@ -1,13 +1,14 @@
 """The App itself, its installations, their tokens, and its webhook deliveries."""
 
-from standins.github.api.auth import APP, TOKEN
-from standins.github.api.call import Call
+from standins.github.api.auth import APP, CODE, TOKEN
+from standins.github.api.call import Call, malformed
 from standins.github.api.routing import Routes
 from standins.github.payloads import account
 from standins.github.payloads.repo import repository
 from standins.github.payloads.scalars import stamp
 from standins.github.refusal import Json, Refusal, found
 from standins.github.state.app import Installation
+from standins.github.state.registration import check_hook_url
 from standins.github.state.repo import Repo
 from standins.github.webhooks import UNREACHABLE, Delivery
 
@@ -18,6 +19,14 @@ routes = Routes()
 def get_app(call: Call) -> Json:
     count = len(call.github.installations)
     return account.app(call.github, call.github.slug) | {"installations_count": count}
+
+
+@routes.on("POST /app-manifests/{code}/conversions", CODE, 201)
+def convert_manifest(call: Call, code: str) -> Json:
+    github = call.github
+    github.registry.redeem(code)
+    keys = {"pem": github.private_key, "webhook_secret": github.webhook_secret or None}
+    return account.app(github, github.slug) | keys | {"client_secret": "stand-in-client-secret"}
 
 
 @routes.on("GET /app/installations", APP)
@@ -64,6 +73,19 @@ def list_repositories(call: Call) -> Json:
 def get_hook(call: Call) -> Json:
     url = call.github.webhook_url or ""
     return {"url": url, "content_type": "json", "secret": "********", "insecure_ssl": "0"}
+
+
+@routes.on("PATCH /app/hook/config", APP)
+def update_hook(call: Call) -> Json:
+    if "url" in call.body:
+        try:
+            check_hook_url(call.body.need("url", str))
+        except ValueError as error:
+            raise malformed(str(error)) from None
+        call.github.webhook_url = call.body.need("url", str)
+    if "secret" in call.body:
+        call.github.webhook_secret = call.body.need("secret", str)
+    return get_hook(call)
 
 
 @routes.on("GET /app/hook/deliveries", APP)

@@ -7,12 +7,13 @@ import jwt
 from standins.github.api.routing import Route
 from standins.github.refusal import Refusal
 from standins.github.site import GitHub, Request
-from standins.github.state.app import Token, allows, key_pair
+from standins.github.state.app import Token, allows
 from standins.github.state.repo import Repo
 
 APP = "the App's JWT"
 TOKEN = "any installation token"
 ANYONE = "a token or nothing"
+CODE = "the code in its path"
 MAX_JWT_LIFETIME = 600
 
 
@@ -23,7 +24,7 @@ def identify(github: GitHub, request: Request, route: Route) -> Token | None:
         _check_jwt(github, credential if scheme.lower() == "bearer" else "")
         return None
     if not scheme:
-        if request.method != "GET" or route.needs == TOKEN:
+        if (request.method != "GET" and route.needs != CODE) or route.needs == TOKEN:
             raise Refusal(401, "Requires authentication")
         return None
     token = find_token(github, credential)
@@ -54,7 +55,7 @@ def _check_jwt(github: GitHub, credential: str) -> None:
     try:
         claims = jwt.decode(
             credential,
-            key_pair().public,
+            github.keys.public,
             algorithms=["RS256"],
             options={"verify_exp": False, "verify_iat": False},
         )

@@ -116,7 +116,8 @@ class Call:
         path = self.request.path
         if self._repo and path.startswith("/repos/"):  # GitHub's links name a repository by id
             path = "/".join([f"/repositories/{self._repo.id}", *path.split("/")[4:]])
-        link = f'<{self.github.url}{quote(path)}?{urlencode(self.query | query)}>; rel="{relation}"'
+        target = f"{self.github.api_url}{quote(path)}?{urlencode(self.query | query)}"
+        link = f'<{target}>; rel="{relation}"'
         self.headers["link"] = ", ".join(filter(None, [self.headers.get("link"), link]))
 
 

@@ -65,9 +65,11 @@ def _admit(call: Call) -> None:
     repo, request = call.repo, call.request
     if call.route.needs != auth.APP:
         call.require(*call.route.needs.split("|"))
+    if repo.archived and request.method != "GET":
+        raise Refusal(403, "Repository was archived so is read-only.")
     match = found(REPO_PATH.fullmatch(request.path))
     if match[1] and match[1].casefold() != repo.full_name.casefold():
-        target = f"{call.github.url}/repositories/{repo.id}{quote(match[3] or '')}"
+        target = f"{call.github.api_url}/repositories/{repo.id}{quote(match[3] or '')}"
         target += f"?{urlencode(request.query)}" if request.query else ""
         status = 301 if request.method == "GET" else 307
         raise Refusal(status, "Moved Permanently", headers={"location": target})

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 import time
 
 from starlette.requests import ClientDisconnect
@@ -21,6 +22,7 @@ from standins.github.api import (
     issues,
     labels,
     lfs,
+    pages,
     pulls,
     reactions,
     rendering,
@@ -28,7 +30,7 @@ from standins.github.api import (
     rest,
     reviews,
 )
-from standins.github.refusal import Refusal
+from standins.github.refusal import Refusal, found
 from standins.github.site import GitHub, Request
 
 # The first route that matches wins, so `commits/{ref}` has to come after `checks`.
@@ -37,6 +39,7 @@ MODULES = (
     *(pulls, reviews, checks, actions, commits, git_data, graph),
 )
 ROUTES = [route for module in MODULES for route in module.routes]
+ENTERPRISE_API = re.compile(r"/api(?:(?=/graphql$)|/v3(?!/graphql$))(/.*)", re.DOTALL)
 
 
 class Api:
@@ -77,6 +80,10 @@ class Api:
             with self._github.lock:
                 if lfs.PATH.fullmatch(request.path):
                     return lfs.answer(self._github, request)
+                if pages.serves(request.path):
+                    return pages.answer(self._github, request, body)
+                if self._github.enterprise:
+                    request.path = found(ENTERPRISE_API.fullmatch(request.path))[1]
                 return rest.answer(self._github, ROUTES, request, body)
         except Refusal as refusal:
             return _refuse(request, refusal)

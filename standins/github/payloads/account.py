@@ -55,7 +55,7 @@ def app(world: World, slug: str) -> Json:
         "description": None,
         "owner": user(world, world.owner if ours else world.user("github").login),
         "external_url": world.url,
-        "html_url": f"{world.url}/apps/{slug}",
+        "html_url": world.app_url if ours else f"{world.url}/apps/{slug}",
         "permissions": dict(world.permissions) if ours else {"checks": "write"},
         "events": list(world.events) if ours else [],
     }

@@ -9,7 +9,7 @@ RESOURCES = """archive assignees branches collaborators comments commits compare
 contributors deployments downloads events forks hooks issues keys labels languages merges
 milestones notifications pulls releases stargazers statuses subscribers subscription tags teams"""
 COUNTS = "forks forks_count network_count stargazers_count subscribers_count watchers"
-OFF = "archived disabled has_discussions has_pages has_projects has_wiki"
+OFF = "disabled has_discussions has_pages has_projects has_wiki"
 
 
 def api_url(repo: Repo) -> str:
@@ -47,7 +47,8 @@ def repository(repo: Repo) -> Json:
         "size": repo.kilobytes,
         "visibility": "private" if repo.private else "public",
         "fork": repo.parent is not None,
-        "has_issues": True,
+        "has_issues": repo.has_issues,
+        "archived": repo.archived,
         "topics": [],
     }
 

@@ -14,6 +14,7 @@ from standins.github.state.issue import Issue
 from standins.github.state.push import Push
 from standins.github.state.repo import Repo
 from standins.github.state.review import Review
+from standins.github.state.world import World
 
 
 def webhook(event: Event) -> Json:
@@ -31,6 +32,15 @@ def webhook(event: Event) -> Json:
         else:
             payload[key] = _render(event, key, part)
     return payload
+
+
+def ping(world: World, url: str, sender: str) -> Json:
+    config = {"content_type": "json", "insecure_ssl": "0", "url": url}
+    hook: Json = {"type": "App", "id": world.next_id(), "name": "web", "active": True}
+    hook |= {"events": list(world.events), "config": config, "app_id": world.app_id}
+    hook |= account.LONG_AGO
+    who = account.user(world, sender)
+    return {"zen": "Keep it logically awesome.", "hook_id": hook["id"], "hook": hook, "sender": who}
 
 
 def _render(event: Event, key: str, part: Any) -> object:

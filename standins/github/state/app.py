@@ -43,8 +43,8 @@ class KeyPair:
 
 
 @cache
-def key_pair() -> KeyPair:
-    """One for the whole process, since making it takes longer than most tests."""
+def key_pair(generation: int = 0) -> KeyPair:
+    """Shared by the whole process, since making one takes longer than most tests."""
     key = rsa.generate_private_key(public_exponent=65537, key_size=2048)
     pem = key.private_bytes(
         serialization.Encoding.PEM,

@@ -32,6 +32,8 @@ class Repo:
     parent: Repo | None = None
 
     kilobytes: int = 0  # the size that the API reports, which GitHub works out only now and then
+    archived: bool = False
+    has_issues: bool = True
     allow_drafts: bool = True
     require_signatures: bool = False
     protected: set[str] = field(default_factory=set)  # branches that the App may not push to

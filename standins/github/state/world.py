@@ -12,7 +12,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from standins.github.state.app import Event, Installation, Token, key_pair
+from standins.github.state.app import Event, Installation, KeyPair, Token, key_pair
 
 if TYPE_CHECKING:
     from standins.github.state.repo import Repo
@@ -40,6 +40,8 @@ class World(ABC):
     client_id: str = "Iv23liStandIn"
     slug: str = "reprobot"
     owner: str = "acme"
+    generation: int = 0  # how many Apps have been registered from a manifest
+    enterprise: bool = False  # an Enterprise Server has its API and its Apps under other paths
     token_lifetime: timedelta = timedelta(hours=1)
     # GitHub's times are whole seconds, and a test acts much faster than a person. So each act of
     # a person is stamped at least this long after the last. Set it to zero to get ties.
@@ -58,8 +60,20 @@ class World(ABC):
         return f"{self.slug}[bot]"
 
     @property
+    def api_url(self) -> str:
+        return f"{self.url}/api/v3" if self.enterprise else self.url
+
+    @property
+    def app_url(self) -> str:
+        return f"{self.url}/{'github-apps' if self.enterprise else 'apps'}/{self.slug}"
+
+    @property
+    def keys(self) -> KeyPair:
+        return key_pair(self.generation)
+
+    @property
     def private_key(self) -> str:
-        return key_pair().private_pem
+        return self.keys.private_pem
 
     @abstractmethod
     def announce(self, event: Event) -> None:
