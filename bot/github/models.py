@@ -47,6 +47,7 @@ class Repository(Frozen):
     clone_url: str = ""
     private: bool = False
     archived: bool = False
+    has_issues: bool = True
     open_issues_count: int | None = None
     size: int = 0
     """In units of 1,024 bytes, with its history."""

@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 from bot.domain import Role
 from bot.github.client import Client, Credentials
-from bot.github.models import GHOST, Comment, Issue, IssueEvent, Repository, User
+from bot.github.models import GHOST, Comment, Issue, IssueEvent, Label, Repository, User
 from bot.github.transport import GitHubError
 from bot.workspace import Identity, Remote
 
@@ -107,6 +107,19 @@ class Repo:
 
     async def labellings(self, number: int, label: str) -> list[IssueEvent]:
         return [event for event in await self.events(number) if event.applies(label)]
+
+    async def has_label(self, name: str) -> bool:
+        labels = await self.client.get_all(Label, f"{self.path}/labels")
+        return any(label.name.casefold() == name.casefold() for label in labels)
+
+    async def create_label(self, name: str, colour: str, description: str) -> None:
+        """One that is there already is left as it is."""
+        label = {"name": name, "color": colour, "description": description}
+        try:
+            await self.client.request("POST", f"{self.path}/labels", json=label)
+        except GitHubError as error:
+            if error.status != 422 or not await self.has_label(name):
+                raise
 
     async def react(self, number: int) -> None:
         path = f"{self.path}/issues/{number}/reactions"

@@ -16,8 +16,8 @@ HANDLED: dict[str, tuple[str | None, ...]] = {
     "pull_request_review_comment": ("created",),
     "check_run": ("completed",),
     "status": (None,),
-    "installation": ("suspend", "deleted"),
-    "installation_repositories": ("removed",),
+    "installation": ("created", "suspend", "deleted"),
+    "installation_repositories": ("added", "removed"),
 }
 
 
@@ -79,10 +79,14 @@ class CheckEvent(_Delivery):
 
 
 class AccessEvent(_Delivery):
-    """The App has lost access to something. It is about no one repository."""
+    """The App has gained or lost access to something. It is about no one repository."""
 
     name: Literal["installation", "installation_repositories"]
     repository: Repository = Repository(id=0, full_name="")
+
+    @property
+    def is_gain(self) -> bool:
+        return self.action in ("created", "added")
 
 
 RepositoryEvent = (
@@ -125,6 +129,8 @@ def _is_handled(name: str, payload: dict[str, Any]) -> bool:
 def subject(event: WebhookEvent) -> str:
     """What it is about: an issue, a pull request, a commit or an installation."""
     match event:
+        case AccessEvent(is_gain=True):  # apart, so that stopping runs never waits for labels
+            return f"labels/{event.installation.id}"
         case AccessEvent():
             return f"installation/{event.installation.id}"
         case IssuesEvent() | CommentEvent():

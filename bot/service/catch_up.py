@@ -18,6 +18,7 @@ from bot.github.webhooks import IssuesEvent
 from bot.service.access import stop_runs_without_access
 from bot.service.admit import cause_of, has_run, read_label
 from bot.service.context import Context
+from bot.service.labels import create_labels, is_open
 from bot.service.queue import Queue
 from bot.store.cache import Cache
 
@@ -61,12 +62,15 @@ async def catch_up(context: Context, queue: Queue) -> None:
     with survivable("catch up with deliveries"):
         await this.replay_deliveries()
     await stop_runs_without_access(context)
+    listed: dict[int, list[Repository]] = {}
     for installation in await context.app.installations():
-        is_open = not (installation.suspended_at or context.app.paces[installation.id].is_held)
-        if is_open and await context.app.serves(installation.login):
+        if await is_open(context, installation):
             with survivable(f"catch up with {installation.login}"), suppress(TimeoutError):
                 async with asyncio.timeout(SECONDS_AN_INSTALLATION):
-                    await this.find_labellings(installation)
+                    listed[installation.id] = await context.app.repositories(installation.id)
+                    await this.find_labellings(installation, listed[installation.id])
+    for installation_id, repositories in listed.items():  # last, since no run waits for a label
+        await create_labels(context, installation_id, repositories)
 
 
 @dataclass(frozen=True)
@@ -89,9 +93,8 @@ class _Round:
                 log.info("caught up with a delivery", delivery=attempt.guid, name=attempt.event)
         await self._remember("deliveries", {"": Look(at=self.now, seen=guids)})
 
-    async def find_labellings(self, installation: Installation) -> None:
+    async def find_labellings(self, installation: Installation, listed: list[Repository]) -> None:
         """In the repositories that have waited longest for a look."""
-        listed = await self.context.app.repositories(installation.id)
         known = await self._recall(str(installation.id))
         looks = {str(r.id): known.get(str(r.id)) or Look(at=self.earliest) for r in listed}
         busy = [each for each in listed if each.open_issues_count != 0 and not each.archived]

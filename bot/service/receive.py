@@ -17,7 +17,7 @@ from bot.github.webhooks import (
     ReviewEvent,
     WebhookEvent,
 )
-from bot.service import admit
+from bot.service import admit, labels
 from bot.service.access import stop_runs_without_access
 from bot.service.context import Context
 from bot.service.delivery import Delivery
@@ -31,7 +31,8 @@ log = structlog.get_logger()
 async def receive(context: Context, delivery_id: str, event: WebhookEvent) -> int | None:
     """Returns the issue whose runs and inbox are now worth a look."""
     if isinstance(event, AccessEvent):
-        await stop_runs_without_access(context, event.installation.id)
+        act = labels.on_installed if event.is_gain else stop_runs_without_access
+        await act(context, event.installation.id)
         return None
     if not await context.serves(event.repository.full_name):
         log.warning(
