@@ -130,6 +130,24 @@ def evaluate(
 
 
 @app.command()
+def setup(
+    url: Annotated[str | None, typer.Option(help="The public URL that leads here.")] = None,
+    org: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Who owns the App; '' for your own account.")
+    ] = None,
+    github: Annotated[
+        str | None, typer.Option(metavar="URL", help="github.com, or your Enterprise Server.")
+    ] = None,
+    host: Annotated[str, typer.Option(help="The address that serve will listen on.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=1, max=65535, help="Its port.")] = 8000,
+) -> None:
+    """Register the GitHub App and save its keys. Run it again to add what you skipped."""
+    from bot.cli.setup.command import Options, setup
+
+    raise typer.Exit(setup(Options(url, org, github, host, port)))
+
+
+@app.command()
 def serve(
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")] = 8000,

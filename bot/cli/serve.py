@@ -11,9 +11,9 @@ import structlog
 import uvicorn
 
 from bot.cli.folders import data_folder
+from bot.cli.listening import listen
 from bot.cli.logs import configure_logs
 from bot.cli.wiring import database_url, make_provider, open_database, open_means
-from bot.errors import UsageError
 from bot.github.app import App
 from bot.run import Means
 from bot.service.context import Context
@@ -26,7 +26,7 @@ log = structlog.get_logger()
 
 def serve(host: str, port: int) -> None:
     settings = _settings("webhook_secret")
-    with _listen(host, port) as listener:
+    with listen(host, port) as listener:
         asyncio.run(_serve(settings, listener))
 
 
@@ -94,15 +94,3 @@ async def _either(heart: asyncio.Task[None], stop: asyncio.Event) -> None:
     await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)
     if heart.done():
         heart.result()
-
-
-def _listen(host: str, port: int) -> socket.socket:
-    family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    try:
-        listener = socket.create_server((host, port), family=family, backlog=2048)
-    except OSError as error:
-        raise UsageError(
-            f"Cannot listen on {host}:{port}: {error.strerror}. Choose another --host or --port."
-        ) from None
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener

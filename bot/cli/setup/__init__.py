@@ -1,0 +1,1 @@
+"""`reprobot setup`: from a clone to an App that is ready to install."""

@@ -1,0 +1,106 @@
+"""The steps in order. Each saves as it ends, and a second set-up does only what is missing."""
+
+import asyncio
+import os
+import secrets
+import shlex
+import signal
+import sys
+import webbrowser
+from dataclasses import dataclass
+
+from bot.cli.folders import data_folder
+from bot.cli.setup import github_app, keys
+from bot.cli.setup.asking import heading
+from bot.cli.setup.saving import save_settings
+from bot.cli.setup.server import serving
+from bot.cli.terminal import tell
+from bot.errors import ReprobotError
+from bot.github.app import App
+from bot.github.registering import install_url
+from bot.github.registration import Registration
+from bot.settings import Settings, variable
+
+
+@dataclass(frozen=True)
+class Options:
+    url: str | None
+    org: str | None
+    github: str | None
+    host: str
+    port: int
+
+
+def setup(options: Options) -> int:
+    try:
+        return _set_up(options)
+    except KeyboardInterrupt:
+        tell("\nStopped. Whatever was saved is kept, and `reprobot setup` goes on from there.")
+        return 128 + signal.SIGINT
+
+
+def _set_up(options: Options) -> int:
+    settings = Settings.load()
+    # Writing now shows that the keys can be saved, before GitHub gives them its one time.
+    token = {} if settings.operator_token else {"operator_token": secrets.token_urlsafe(32)}
+    save_settings(data_folder(settings), **token)
+    if settings.app_id:
+        _keep_app(settings, options)
+        return _after_the_app(options, None)
+    with serving(options.host, options.port) as server:
+        app = github_app.register(server, settings, options.github, options.org, options.url)
+        return _after_the_app(options, app)
+
+
+def _keep_app(settings: Settings, options: Options) -> None:
+    name = variable("app_id")
+    source = "the environment" if os.environ.get(name) else settings.data_dir / ".env"
+    heading("The App")
+    tell(f"App {settings.app_id} is kept. To register another, remove {name} from {source}.")
+    if options.url is not None and options.url.rstrip("/") != settings.public_url:
+        with serving(options.host, options.port) as server:
+            github_app.move(server, settings, options.url)
+    elif not settings.public_url:
+        tell("No public URL is saved, so runs get no links. Give it with --url.", "yellow")
+
+
+def _after_the_app(options: Options, new: Registration | None) -> int:
+    keys.ask_for_model_key(Settings.load())
+    keys.ask_for_sandbox_key(Settings.load())
+    built = keys.offer_template(Settings.load())
+    settings = Settings.load()
+    app = new or _look_up(settings)
+    _say_what_is_next(settings, options, app)
+    if new and _has_browser():
+        webbrowser.open(install_url(new))
+    return 0 if built and app else 1
+
+
+def _look_up(settings: Settings) -> Registration | None:
+    try:
+        settings.require("private_key_file", "webhook_secret")
+        return asyncio.run(App(settings, patient=False).registration())
+    except ReprobotError as error:
+        tell(f"\nThe App that is saved does not work. {error}", "red")
+        return None
+
+
+def _say_what_is_next(settings: Settings, options: Options, app: Registration | None) -> None:
+    serve = ["reprobot", "serve"]
+    serve += ["--host", options.host] if options.host != "127.0.0.1" else []
+    serve += ["--port", str(options.port)] if options.port != 8000 else []
+    heading("Next")
+    tell(f"The settings are in {settings.data_dir / '.env'}.")
+    if settings.public_url:
+        tell(f"{variable('operator_token')} opens {settings.public_url}/runs/, the list of runs.")
+    if app:
+        tell(f"\nInstall the App, if you have not yet:\n  {install_url(app)}")
+    tell(f"\nCheck every connection:\n  reprobot doctor\n\nStart it:\n  {shlex.join(serve)}")
+    tell("\nIt then creates the label `agent`. Put that on an issue.")
+
+
+def _has_browser() -> bool:
+    """With no desktop, one that runs in the terminal would be opened."""
+    has_display = os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
+    is_here = sys.stderr.isatty() and "SSH_CONNECTION" not in os.environ
+    return is_here and bool(has_display or sys.platform == "darwin")

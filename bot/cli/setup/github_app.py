@@ -1,0 +1,132 @@
+"""Registering the App and saving its keys, or keeping the one that there is."""
+
+import asyncio
+import secrets
+import threading
+
+from bot.cli.setup import addresses
+from bot.cli.setup.asking import given_or_asked, heading
+from bot.cli.setup.public_url import settle_public_url
+from bot.cli.setup.saving import save_settings, write_private
+from bot.cli.setup.server import Server
+from bot.cli.terminal import tell
+from bot.errors import ReprobotError
+from bot.github.app import App
+from bot.github.registering import NewApp, Proposal, api_url, configure_hook, convert, webhook_url
+from bot.github.transport import GitHubError, Transport
+from bot.settings import Settings, reveal
+from bot.web.setup import CodeRefused
+
+_OWNER = "The App is private: it can be installed only on the account that owns it."
+_LINKS = """\
+Open one of these in a browser, and show them to nobody else.
+
+On this machine, or through `ssh -L {port}:127.0.0.1:{port} THIS-MACHINE`:
+  {local}
+From anywhere:
+  {public}
+
+Waiting for GitHub to send the browser back. Ctrl-C stops."""
+
+
+def register(
+    server: Server, settings: Settings, github: str | None, org: str | None, url: str | None
+) -> NewApp:
+    heading("GitHub")
+    question = "Its address, if you use GitHub Enterprise"
+    site = given_or_asked("--github", github, question, addresses.github_site, settings.github_url)
+    tell(_OWNER)
+    question = "Organisation, or Enter for your own account"
+    organisation = given_or_asked("--org", org, question, addresses.organisation)
+    public = settle_public_url(server, site, url, settings.public_url or "")
+    proposal = Proposal(site, organisation, public)
+    registrar = _Registrar(settings, proposal)
+    server.pages.offer(proposal, registrar.finish)
+    heading("The App")
+    local = server.pages.link(server.url, public=False)
+    tell(
+        _LINKS.format(port=server.port, local=local, public=server.pages.link(public, public=True))
+    )
+    return registrar.wait()
+
+
+class _Registrar:
+    def __init__(self, settings: Settings, proposal: Proposal) -> None:
+        self._settings, self._proposal = settings, proposal
+        is_known = proposal.site == settings.github_url
+        self._api = settings.github_api_url if is_known else api_url(proposal.site)
+        self._converted: dict[str, tuple[NewApp, str]] = {}
+        self._saved: list[NewApp] = []
+        self._done = threading.Event()
+
+    def wait(self) -> NewApp:
+        try:
+            self._done.wait()
+        except KeyboardInterrupt:
+            where = self._proposal.apps_url
+            tell(f"\nIf GitHub has made the App but its keys are not saved, delete it at {where}")
+            raise
+        return self._saved[0]
+
+    async def finish(self, code: str) -> NewApp:
+        """Keys that could not be saved are held for another try, as the code works only once."""
+        try:
+            if code not in self._converted:
+                self._converted[code] = await self._convert(code)
+            app, version = self._converted[code]
+            secret = reveal(app.webhook_secret) or secrets.token_hex(32)
+            self._save(app, version, secret)
+        except ReprobotError as error:
+            tell(
+                f"{error}\nThe keys are not saved. The page in the browser says what to do.", "red"
+            )
+            raise
+        if not app.webhook_secret:
+            await self._set_secret(app, version, secret)
+        self._saved.append(app)
+        self._done.set()
+        return app
+
+    async def _convert(self, code: str) -> tuple[NewApp, str]:
+        try:
+            return await convert(self._api, self._settings.github_api_version, code)
+        except GitHubError as error:
+            if error.status == 404:
+                cause = "GitHub's code for the keys has expired or been used. It lasts an hour."
+                raise CodeRefused(cause) from None
+            raise ReprobotError(str(error).replace(code, "CODE")) from None
+
+    def _save(self, app: NewApp, version: str, secret: str) -> None:
+        folder = self._settings.data_dir
+        key_file = folder / f"app-{app.id}-{secrets.token_hex(3)}.pem"  # never an earlier App's
+        values = {"app_id": str(app.id), "private_key_file": str(key_file)}
+        values |= {"webhook_secret": secret, "public_url": self._proposal.public_url}
+        values["github_api_url"] = self._api
+        if version != self._settings.github_api_version:
+            values["github_api_version"] = version
+        write_private(key_file, reveal(app.pem).encode())
+        save_settings(folder, **values)
+        tell(f"Registered {app.slug}, App {app.id}. Its keys are in {folder}.", "green")
+
+    async def _set_secret(self, app: NewApp, version: str, secret: str) -> None:
+        as_app = Transport(self._api, version, (str(app.id), reveal(app.pem)))
+        try:
+            await configure_hook(as_app, secret=secret)
+        except GitHubError as error:
+            tell(
+                f"The App has no webhook secret, and setting one failed. {error}\nCopy "
+                f"REPROBOT_WEBHOOK_SECRET from {self._settings.data_dir / '.env'} to its page, "
+                f"{self._proposal.apps_url}/{app.slug}",
+                "yellow",
+            )
+
+
+def move(server: Server, settings: Settings, url: str) -> None:
+    """Give the App that there is another public URL, as when a tunnel has been restarted."""
+    App(settings)  # refuses a file that holds no key
+    public = settle_public_url(server, settings.github_url, url, "")
+    identity = (str(settings.app_id), settings.private_key())
+    as_app = Transport(settings.github_api_url, settings.github_api_version, identity)
+    asyncio.run(configure_hook(as_app, url=webhook_url(public)))
+    save_settings(settings.data_dir, public_url=public)
+    tell(f"GitHub now sends the App's events to {webhook_url(public)}.", "green")

@@ -1,0 +1,87 @@
+"""The model's key, the sandbox's, and its template. Any may be left for another time."""
+
+import os
+import re
+
+from bot.cli.setup.asking import ask, choose, heading
+from bot.cli.setup.saving import save_settings
+from bot.cli.terminal import tell
+from bot.errors import ReprobotError, UsageError
+from bot.settings import Settings, variable
+
+
+def ask_for_model_key(settings: Settings) -> None:
+    heading("The model")
+    if settings.model_provider == "anthropic":
+        where = "Create a key at https://platform.claude.com. Without one, `serve` will not start."
+        _ask_for_key(settings, "anthropic_api_key", where)
+        return
+    tell(f"Claude is reached through {settings.model_provider}, so no Anthropic key is needed.")
+    try:
+        settings.require(*settings.model_needs)
+    except UsageError as error:
+        tell(str(error), "yellow")
+
+
+def ask_for_sandbox_key(settings: Settings) -> None:
+    heading("The sandbox")
+    if settings.sandbox not in (None, "e2b"):
+        tell(f"{variable('sandbox')} is {settings.sandbox}, so no E2B key is needed.")
+        return
+    where = "Create a key at https://e2b.dev/dashboard."
+    if not settings.sandbox:
+        where += " Without one, code runs on this machine, in bubblewrap."
+    _ask_for_key(settings, "e2b_api_key", where)
+
+
+def offer_template(settings: Settings) -> bool:
+    """False if a build failed."""
+    has_one = "e2b_template" in settings.model_fields_set
+    if settings.sandbox_name != "e2b" or not settings.e2b_api_key or has_one:
+        return True
+    tell("E2B's own template has too little memory and few toolchains. Ours takes a few minutes.")
+    try:
+        if choose("Build it in your E2B account now?", "yes", "no") == "yes":
+            _build_template(settings)
+    except EOFError:
+        pass
+    except ReprobotError as error:
+        tell(f"{error}\nEverything else is saved. Run `reprobot setup` to try again.", "red")
+        return False
+    return True
+
+
+def _build_template(settings: Settings) -> None:
+    from bot.cli.template import build_template
+    from bot.cli.wiring import run_to_the_end
+
+    async def build() -> int:
+        save_settings(settings.data_dir, e2b_template=await build_template(settings))
+        return 0
+
+    if terminated := run_to_the_end(build()):
+        raise SystemExit(terminated)
+    tell(f"The template is ready, and saved as {variable('e2b_template')}.", "green")
+
+
+def _ask_for_key(settings: Settings, name: str, where: str) -> None:
+    if os.environ.get(variable(name)):
+        tell(f"{variable(name)} is set in the environment. It is not saved, so keep it there.")
+        return
+    if getattr(settings, name):
+        tell(f"{variable(name)} is already saved.")
+        return
+    tell(where)
+    try:
+        key = ask(f"{variable(name)} (hidden; Enter skips)", _key, hidden=True)
+    except EOFError:
+        key = ""
+    if key:
+        save_settings(settings.data_dir, **{name: key})
+    tell("Saved." if key else "Skipped. Run `reprobot setup` again to add it.")
+
+
+def _key(text: str) -> str:
+    if not re.fullmatch(r"[!-~]*", text) or re.search(r"""['"]|_KEY=""", text):
+        raise ValueError("Paste only the key, with no spaces, quotes or name.")
+    return text

@@ -1,0 +1,85 @@
+"""Writing settings and keys so that only their owner can read them, and nothing is lost."""
+
+import io
+import os
+import re
+import secrets
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+from dotenv.parser import parse_stream
+
+from bot.cli.terminal import tell
+from bot.errors import UsageError
+from bot.settings import variable
+from bot.text import decode
+
+
+def save_settings(folder: Path, **settings: str) -> None:
+    """Also warns of any that the environment overrides."""
+    path = folder / ".env"
+    values = {variable(name): value for name, value in settings.items()}
+    with _explained(path):
+        before = path.read_bytes() if path.exists() else b""
+    text = decode(before)
+    if text.encode() != before:
+        copy = folder / f".env.before-{secrets.token_hex(3)}"
+        write_private(copy, before)
+        tell(f"{path} is rewritten as plain UTF-8. It is kept as it was in {copy.name}.")
+    write_private(path, with_settings(text, values).encode())
+    for name, value in values.items():
+        if os.environ.get(name) and os.environ[name] != value:
+            tell(f"{name} is set in the environment, which overrides {path}. Unset it.", "yellow")
+
+
+def with_settings(text: str, values: Mapping[str, str]) -> str:
+    """A value that is replaced stays, as a comment."""
+    entries = list(parse_stream(io.StringIO(text)))
+    present = {entry.key: entry.value for entry in entries}
+    new = {name: value for name, value in values.items() if present.get(name) != value}
+    kept = "".join(
+        re.sub(r"(?m)^(?=.)", "# ", entry.original.string)
+        if entry.key in new
+        else entry.original.string
+        for entry in entries
+    )
+    if new and kept and not kept.endswith("\n"):
+        kept += "\n"
+    return kept + "".join(f"{name}={_quoted(value)}\n" for name, value in new.items())
+
+
+def _quoted(value: str) -> str:
+    if re.fullmatch(r"[\w@%+=:,./-]+", value):
+        return value
+    return "'" + re.sub(r"(['\\])", r"\\\1", value) + "'"
+
+
+def write_private(path: Path, data: bytes) -> None:
+    """All of it or none. A link is followed."""
+    with _explained(path):
+        target = path.resolve()
+        owner = (target if target.exists() else target.parent).stat()
+        descriptor, draft = tempfile.mkstemp(dir=target.parent, prefix=".draft-")
+        try:
+            with open(descriptor, "wb") as file:
+                file.write(data)
+                file.flush()
+                os.fsync(descriptor)
+                if os.geteuid() == 0:  # or after `sudo` the service could not read its own keys
+                    os.fchown(descriptor, owner.st_uid, owner.st_gid)
+            os.replace(draft, target)
+        finally:
+            Path(draft).unlink(missing_ok=True)
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise UsageError(
+            f"{path} cannot be written: {error.strerror}. Set-up keeps its keys in that folder, "
+            "which REPROBOT_DATA_DIR chooses."
+        ) from None
