@@ -3,7 +3,10 @@
 import asyncio
 import re
 import tempfile
+from collections.abc import Callable
 from contextlib import ExitStack, closing
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -56,7 +59,7 @@ def demo(*, live: bool, as_json: bool) -> int:
                 rig.run_service(github, own | model | rig.github_settings(github, folder))
             )
             database = stack.enter_context(closing(open_database(settings)))
-            runs = _play(github, service, database, quiet=as_json)
+            runs = _play(github, partial(_finish, service, database, live=live, quiet=as_json))
         except (ChildProcessError, TimeoutError) as error:
             raise DemoFailed(str(error)) from None
     if as_json:
@@ -66,14 +69,14 @@ def demo(*, live: bool, as_json: bool) -> int:
 
 
 def _play(
-    github: standins.github.GitHub, service: rig.Service, database: Database, *, quiet: bool
+    github: standins.github.GitHub, finish: Callable[[standins.github.Repo], dict[str, Any]]
 ) -> list[dict[str, Any]]:
     repo = github.create_repo(sample.NAME, sample.files())
     repo.grant("maintainer", "write")
     issue = repo.open_issue("reporter", sample.TITLE, sample.BODY)
     tell(f"A maintainer labels {sample.NAME}#{issue.number} `agent`: {sample.TITLE}", "bold")
     issue.label("agent", by="maintainer")
-    runs = [_finish(service, database, repo, quiet=quiet)]
+    runs = [finish(repo)]
     if runs[0]["outcome"] != "proved":
         return runs
 
@@ -83,14 +86,14 @@ def _play(
     thread = pull.review_comment(
         "maintainer", changed.path, sample.first_added_line(changed.patch or ""), sample.REVIEW
     )
-    runs.append(_finish(service, database, repo, quiet=quiet))
+    runs.append(finish(repo))
     for reply in thread.replies:
         tell(f"Reprobot replies in the thread: {_shown(reply.body)}", "bold")
     return runs
 
 
 def _finish(
-    service: rig.Service, database: Database, repo: standins.github.Repo, *, quiet: bool
+    service: rig.Service, database: Database, repo: standins.github.Repo, *, live: bool, quiet: bool
 ) -> dict[str, Any]:
     """Follow the next run to its end, and print the pull request as it then stands."""
     run, journal = asyncio.run(_watch(service, database))
@@ -99,7 +102,7 @@ def _finish(
     if not quiet:
         heading = f"# Pull request #{pull.number}: {pull.title}\n\n" if pull else ""
         print_result(f"\n{heading}{_shown(text)}")
-    log = log_of(run, journal, github_url=None)  # the stand-in will be gone
+    log = replace(log_of(run, journal, github_url=None), caveat=LIVE if live else SCRIPTED)
     assert log.raw_outcome
     # In the real data folder, which outlasts the demo's own.
     page = save_page(Settings.model_construct(data_dir=data_dir()), log, f"demo-{run.purpose}")

@@ -40,7 +40,7 @@ def print_json(value: dict[str, Any]) -> None:
 def print_result(text: str) -> None:
     """A terminal that is not set to UTF-8 loses the symbols, rather than the result."""
     encoding = sys.stdout.encoding
-    print(printable(text).encode(encoding, errors="replace").decode(encoding))
+    print(printable(text).encode(encoding, errors="replace").decode(encoding), flush=True)
 
 
 def exit_code(kind: str) -> int:

@@ -41,6 +41,8 @@ class RunLog:
     home: str | None = None
     """The repository's address on GitHub."""
     pull: int | None = None
+    caveat: str = ""
+    """What in the run was not real."""
 
     @cached_property
     def redact(self) -> Redact:

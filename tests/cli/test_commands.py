@@ -102,7 +102,9 @@ def test_the_demo_ends_proved_and_says_that_it_was_scripted(reprobot):
     assert code == 0
     assert [run["outcome"] for run in json.loads(out)["runs"]] == ["proved", "proved"]
     assert "Revision 1: Round half a second up" in json.loads(out)["runs"][1]["description"]
-    assert "Please round halves up" in Path(json.loads(out)["runs"][1]["page"]).read_text()
+    page = Path(json.loads(out)["runs"][1]["page"]).read_text()
+    assert "Please round halves up" in page
+    assert "replies were scripted" in page
     assert "replies in the thread: You are right" in errors
     assert "Writing a test that shows the problem" in errors
     assert "replies were scripted" in errors
