@@ -19,7 +19,7 @@ from sandbox.host.environment import Inheritance, check_tools
 from sandbox.host.folders import Folders, copy
 from sandbox.host.supervised import supervise
 from sandbox.host.toolchains import base_python, fingerprint
-from sandbox.protocol import CLOSED, Network, Sandbox, SandboxError, SandboxUnavailable
+from sandbox.protocol import CLOSED, Network, Sandbox
 
 _PROXY_VARIABLES = ("http_proxy", "https_proxy", "no_proxy")
 _COPY = ("cp", "-a", "--reflink=auto") if sys.platform == "linux" else ("cp", "-a")
@@ -33,11 +33,7 @@ class UnconfinedProvider:
         self._environ = dict(os.environ)
 
     async def probe(self) -> None:
-        try:
-            async with self.start(CLOSED) as sandbox:
-                await check_tools(sandbox)
-        except SandboxError as error:
-            raise SandboxUnavailable(str(error)) from error
+        await check_tools(self.start(CLOSED))
 
     async def toolchain(self) -> str:
         inherited = await asyncio.to_thread(Inheritance.read, self._environ)

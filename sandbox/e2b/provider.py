@@ -30,7 +30,7 @@ LIFETIME_SECONDS = 300
 HEARTBEAT_SECONDS = 60.0
 RETRY_SECONDS: Sequence[float] = (1, 2, 4, 8, 15, 30)
 """The SDK's own retries last half a second, and a plan may allow one new sandbox a second."""
-_KILL_ATTEMPTS = 3
+_KILL_RETRIES = 2
 
 T = TypeVar("T")
 
@@ -107,11 +107,11 @@ class E2BProvider:
         listing, left = AsyncSandbox.list(query=query, **self._api), []
         with _left_to_expire("list the sandboxes that were left"):
             while listing.has_next:
-                left += await retried(listing.next_items, _KILL_ATTEMPTS - 1)
+                left += await retried(listing.next_items, _KILL_RETRIES)
         for each in left:
             with _left_to_expire(f"kill sandbox {each.sandbox_id}"):
                 kill = partial(AsyncSandbox.kill, each.sandbox_id, **self._api)
-                await retried(kill, _KILL_ATTEMPTS - 1)
+                await retried(kill, _KILL_RETRIES)
 
     async def has_snapshot(self, name: str) -> bool:
         return await self._find(name) is not None
@@ -187,7 +187,7 @@ async def _keep_alive(sandbox: AsyncSandbox) -> None:
 
 async def _kill(sandbox: AsyncSandbox) -> None:
     with _left_to_expire(f"kill sandbox {sandbox.sandbox_id}"):
-        await retried(lambda: sandbox.kill(request_timeout=10), _KILL_ATTEMPTS - 1)
+        await retried(lambda: sandbox.kill(request_timeout=10), _KILL_RETRIES)
 
 
 @contextmanager

@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Mapping
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 from sandbox.host.mirrors import Mirrors, read_mirrors
 from sandbox.host.toolchains import locate, search_path
-from sandbox.protocol import Sandbox, SandboxUnavailable
+from sandbox.protocol import Sandbox, SandboxError, SandboxUnavailable
 
 _CHECK = """
 for tool in git tar python3; do command -v $tool >/dev/null || { echo $tool; exit 1; }; done
@@ -41,8 +42,13 @@ class Inheritance:
         }
 
 
-async def check_tools(sandbox: Sandbox) -> None:
-    result = await sandbox.run(_CHECK, timeout=60)
+async def check_tools(starting: AbstractAsyncContextManager[Sandbox]) -> None:
+    """Raises SandboxUnavailable unless the sandbox starts and has what every run needs."""
+    try:
+        async with starting as sandbox:
+            result = await sandbox.run(_CHECK, timeout=60)
+    except SandboxError as error:
+        raise SandboxUnavailable(str(error)) from error
     if result.exit_code:
         raise SandboxUnavailable(
             f"The sandbox lacks {result.output.strip() or 'a working shell'}. It uses this "

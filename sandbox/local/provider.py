@@ -22,7 +22,7 @@ from sandbox.local.bubblewrap import UID, Limits
 from sandbox.local.egress import Egress, Internet
 from sandbox.local.upstream import upstream_for
 from sandbox.local.view import View, build_view, system_view
-from sandbox.protocol import OPEN, Network, Sandbox, SandboxError, SandboxUnavailable
+from sandbox.protocol import OPEN, Network, Sandbox, SandboxUnavailable
 
 _LOGS = Path("/var/log/sandbox")
 _GUEST = Path("/run/sandbox/guest")
@@ -64,11 +64,7 @@ class LocalProvider:
         self._environ = dict(os.environ)
 
     async def probe(self) -> None:
-        try:
-            async with self.start(OPEN) as sandbox:
-                await check_tools(sandbox)
-        except SandboxError as error:
-            raise SandboxUnavailable(str(error)) from error
+        await check_tools(self.start(OPEN))
 
     async def toolchain(self) -> str:
         machine = await asyncio.to_thread(self._survey)
