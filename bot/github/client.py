@@ -22,10 +22,10 @@ log = structlog.get_logger()
 
 
 class Credentials(Protocol):
-    async def token(self) -> str | None: ...
+    async def token(self) -> str: ...
 
-    def forget(self) -> bool:
-        """Drop a token that was refused. False if there is no other to be had."""
+    def forget(self) -> None:
+        """Drop a token that was refused."""
 
 
 class Client:
@@ -125,6 +125,7 @@ class Client:
             raise
 
     def _worth_retrying(self, error: GitHubError) -> bool:
-        if error.status == 401:
-            return self._credentials is not None and self._credentials.forget()
+        if error.status == 401 and self._credentials:
+            self._credentials.forget()
+            return True
         return error.uncertain or (error.wait is not None and error.wait <= LONGEST_WAIT)

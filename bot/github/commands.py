@@ -9,8 +9,7 @@ from markdown_it.token import Token
 
 from bot.github.visible import visible
 
-BARE = ("stop", "retry", "approve", "ci", "status", "help", "update", "notes")
-WITH_ARGUMENT = ("base", "remember", "forget")
+_BARE = ("stop", "retry", "approve", "ci", "status", "help", "update", "notes")
 _COMMAND = re.compile(r"^\s*/agent(?![\w/-])[\s:,]*(.*)", re.IGNORECASE)
 _ADDRESSED = re.compile(r"\s*@[\w-]")
 
@@ -18,7 +17,7 @@ _ADDRESSED = re.compile(r"\s*@[\w-]")
 @dataclass(frozen=True)
 class Command:
     verb: str
-    """One of the verbs above, `start` for a bare `/agent`, or else `instruction`."""
+    """The word after `/agent` if we know it, `start` if there is none, or else `instruction`."""
     argument: str = ""
 
 
@@ -60,7 +59,7 @@ def _parse(rest: str, more: list[str], *, alone: bool) -> Command:
     verb = word.lower().rstrip(".,:!")
     if not word:
         return Command("start" if alone and not more else "instruction")
-    if verb in BARE and argument.lower().rstrip(".!") in ("", "please", "now"):
+    if verb in _BARE and argument.lower().rstrip(".!") in ("", "please", "now"):
         return Command(verb)
     if verb == "remember":
         return Command(verb, " ".join(" ".join([argument, *more]).split()))

@@ -42,6 +42,5 @@ class Tokens:
                 self._current = await self._renew()
             return self._current.token
 
-    def forget(self) -> bool:
+    def forget(self) -> None:
         self._current = None
-        return True
