@@ -6,6 +6,7 @@ import secrets
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
+from typing import TypeVarTuple
 
 import structlog
 
@@ -18,6 +19,8 @@ from bot.service.queue import Queue
 from bot.service.status import say_queued
 from bot.service.sweep import sweep_machine, sweep_shared
 from bot.store import Roster
+
+Arguments = TypeVarTuple("Arguments")
 
 TICK_SECONDS = 2.0
 REVIVE_SECONDS = 60.0
@@ -88,15 +91,15 @@ class Worker:
 
     @asynccontextmanager
     async def _chores(self) -> AsyncIterator[None]:
-        context, queue = self.context, self.queue
+        context, queue, first = self.context, self.queue, self._is_first
         await self._adopt()
         tasks = [
             _every(TICK_SECONDS, self._adopt),
-            _every(SWEEP_SECONDS, lambda: sweep_machine(context)),
-            _every(TICK_SECONDS, self._notice_waiting_runs, self._is_first),
-            _every(REVIVE_SECONDS, queue.revive, self._is_first),
-            _every(context.settings.catch_up_seconds, self._catch_up, self._is_first),
-            _every(SWEEP_SECONDS, lambda: sweep_shared(context, queue), self._is_first),
+            _every(SWEEP_SECONDS, sweep_machine, context),
+            _every(TICK_SECONDS, self._notice_waiting_runs, is_mine=first),
+            _every(REVIVE_SECONDS, queue.revive, is_mine=first),
+            _every(context.settings.catch_up_seconds, catch_up, context, queue, is_mine=first),
+            _every(SWEEP_SECONDS, sweep_shared, context, queue, is_mine=first),
         ]
         try:
             yield
@@ -145,9 +148,6 @@ class Worker:
                 with suppress(TimeoutError):  # its installation may be under a rate limit
                     await asyncio.wait_for(say_queued(self.context, run), 5)
 
-    async def _catch_up(self) -> None:
-        await catch_up(self.context, self.queue)
-
 
 async def _always() -> bool:
     return True
@@ -155,7 +155,8 @@ async def _always() -> bool:
 
 def _every(
     seconds: float,
-    chore: Callable[[], Awaitable[None]],
+    chore: Callable[[*Arguments], Awaitable[None]],
+    *arguments: *Arguments,
     is_mine: Callable[[], Awaitable[bool]] = _always,
 ) -> asyncio.Task[None]:
     async def repeat() -> None:
@@ -163,7 +164,7 @@ def _every(
             pause = seconds
             try:
                 if await is_mine():
-                    await chore()
+                    await chore(*arguments)
                 else:
                     pause = TICK_SECONDS
             except Exception as error:

@@ -4,13 +4,16 @@ from contextlib import closing
 from dataclasses import replace
 from itertools import count
 from types import SimpleNamespace
+from unittest.mock import AsyncMock
 
 import pytest
 from sqlalchemy import update
+from structlog.testing import capture_logs
 
 from bot.service import queue
 from bot.service.worker import Worker
 from bot.store import Database, Roster, Run, tables
+from tests.sandbox.support import eventually
 from tests.service.parts import open_site
 
 pytestmark = pytest.mark.anyio
@@ -64,6 +67,18 @@ async def test_a_run_whose_workflow_failed_is_scheduled_again(tmp_path, monkeypa
         async with worker.working():
             await worker.queue.look_at("1/1", "d")
             assert [await asyncio.wait_for(tries.get(), 60) for _ in "ab"] == ["7", "7"]
+
+
+async def test_a_chore_that_fails_is_named_in_the_log(tmp_path, database):
+    def no_sandboxes(_):
+        raise OSError("the disk is gone")
+
+    with open_site(database, tmp_path) as site, capture_logs() as log:
+        worker = Worker(replace(site.context, means_for=no_sandboxes), "")
+        worker._adopt = AsyncMock()
+        async with worker._chores():
+            await eventually(lambda: log)
+    assert (log[0]["event"], log[0]["chore"]) == ("a chore failed", "sweep_machine")
 
 
 @pytest.mark.parametrize(("slept", "alive"), [(0, ["me"]), (3600, ["me", "other"])])
