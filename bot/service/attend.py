@@ -1,6 +1,5 @@
 """Looking at an issue's inbox, and finding the run that is to go next."""
 
-from bot.domain import Post
 from bot.errors import ReprobotError
 from bot.events import Heard
 from bot.github.pulls import Pulls
@@ -11,9 +10,10 @@ from bot.github.transport import GitHubError, survivable
 from bot.report import answers
 from bot.service.context import Context, task_of
 from bot.service.decide import Action, decide, latest_run
+from bot.service.heard import has_heard, known_urls
 from bot.service.hold import release
 from bot.service.revise import Reviser
-from bot.store import Cue, Journal, Pull, Run
+from bot.store import Cue, Pull, Run
 
 
 async def attend(context: Context, repository_id: int, issue: int) -> Run | None:
@@ -67,7 +67,7 @@ async def _resume(context: Context, repo: Repo, cue: Cue, run: Run) -> None:
     """To let a run go on is to vouch for whatever else has been said by then."""
     journal = await context.journal_of(run.id)
     if not has_heard(journal, cue):
-        known = {post.url for post in (*posts_in(journal), *cue.posts)}
+        known = known_urls(journal) | {post.url for post in cue.posts}
         number = cue.pull or cue.issue
         posts = (*await said_before(repo, number, cue.posts[-1].url, known), *cue.posts)
         approval = run.reason if cue.kind == "approve" else None
@@ -86,17 +86,9 @@ async def _resume_from_thread(context: Context, repo: Repo, pull: Pull, run: Run
     requests = await read_requests(repo, pull.number, answered, only=own)
     if not requests.threads:
         return
-    known = {post.url for post in posts_in(journal)}
+    known = known_urls(journal)
     if posts := [p for thread in requests.threads for p in thread.posts if p.url not in known]:
         await journal.append(Heard(key=requests.keys[-1], posts=tuple(posts)))
     await context.store.runs.change(
         run, finished=False, stint=run.stint + 1, answers=run.answers + requests.keys
     )
-
-
-def posts_in(journal: Journal) -> list[Post]:
-    return [*task_of(journal).posts, *(p for heard in journal.all(Heard) for p in heard.posts)]
-
-
-def has_heard(journal: Journal, cue: Cue) -> bool:
-    return any(heard.key == cue.id for heard in journal.all(Heard))

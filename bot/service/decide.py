@@ -18,6 +18,7 @@ Action = Literal[
     "prove",
     "release",
 ]
+_SUCCESSES = ("proved", "checked", "answered")
 
 
 def latest_run(runs: Sequence[Run]) -> Run | None:
@@ -52,7 +53,7 @@ def decide(cue: Cue, last: Run) -> Action:
 def _on_retry(last: Run) -> Action:
     if last.reason and last.reason.code == "conflict" and last.purpose != "issue":
         return "redo"
-    if last.outcome in ("proved", "checked", "answered"):
+    if last.outcome in _SUCCESSES:
         return "prove"
     return "nothing" if last.awaits_approval else "resume"
 
@@ -63,7 +64,7 @@ def _on_words(cue: Cue, last: Run) -> Action:
         answers = cue.kind == "instruction" or last.could_be_answered_at(cue.at)
         return "resume" if answers else "nothing"
     if cue.kind == "comment":
-        came_too_late = cue.meant_for_run and last.outcome in ("proved", "checked", "answered")
+        came_too_late = cue.meant_for_run and last.outcome in _SUCCESSES
         return "revise" if came_too_late else "nothing"
     is_unfinished = last.outcome in ("waiting", "stopped", "failed", "not_reproduced")
     if last.pull and not (is_unfinished and (last.purpose == "issue" or last.awaits_approval)):

@@ -10,8 +10,8 @@ from bot.errors import ReprobotError
 from bot.events import Heard
 from bot.github.repository import Repo
 from bot.run import Means
-from bot.service.attend import has_heard, posts_in
 from bot.service.context import Context
+from bot.service.heard import has_heard, known_urls
 from bot.service.logs import log_url
 from bot.service.spend import Allowance, Rationed
 from bot.store import Journal, Pull, Run
@@ -60,7 +60,7 @@ class Job:
         for cue in await inbox.find(repository_id=self.repo.id, issue=self.run.issue, taken=False):
             if cue.kind not in ("comment", "instruction") or cue.pull not in (None, self.run.pull):
                 continue
-            known = {post.url for post in posts_in(self.journal)}
+            known = known_urls(self.journal)
             posts = tuple(post for post in cue.posts if post.url not in known)
             if posts and not has_heard(self.journal, cue):
                 await self.journal.append(Heard(key=cue.id, posts=posts))

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from typing import Any, TypeVar
 
 import structlog
-from dbos import DBOS, DBOSPortableJSONSerializer, SetEnqueueOptions, SetWorkflowID
+from dbos import DBOS, DBOSPortableJSONSerializer, SetEnqueueOptions, SetWorkflowID, WorkflowStatus
 from dbos import error as dbos_error
 from structlog.contextvars import bound_contextvars
 
@@ -144,16 +144,13 @@ class Queue:
 
     async def holders(self) -> set[str]:
         """The workers, alive or not, that have begun something and not finished it."""
-        options = {"load_input": False, "load_output": False}
-        found = await DBOS.list_workflows_async(status="PENDING", **options)  # type: ignore[arg-type]
+        found = await _workflows(status="PENDING")
         return {each.executor_id for each in found if each.executor_id}
 
     async def revive(self) -> None:
         """Schedule again any run whose workflow has failed, as in a long outage of the database."""
         statuses = ["ERROR", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"]
-        for failed in await DBOS.list_workflows_async(
-            name="run", status=statuses, load_input=False, load_output=False
-        ):
+        for failed in await _workflows(name="run", status=statuses):
             await DBOS.delete_workflows_async([failed.workflow_id])
             runs = self._context.store.runs
             for run in await runs.find(id=failed.workflow_id.split("-")[1], finished=False):
@@ -163,22 +160,18 @@ class Queue:
 
     async def count(self, status: str) -> dict[str, int]:
         """How many are ENQUEUED, or PENDING, in each queue."""
-        found = await DBOS.list_workflows_async(status=status, load_input=False, load_output=False)
-        names = [each.queue_name for each in found]
+        names = [each.queue_name for each in await _workflows(status=status)]
         return {name: names.count(name) for name in (DELIVERIES, INBOXES, RUNS)}
 
     async def not_stored(self, deliveries: Collection[str]) -> set[str]:
         """Those of the deliveries' ids that have never been accepted."""
         ids = [f"delivery-{each}" for each in deliveries]
-        options = {"load_input": False, "load_output": False}
-        found = await DBOS.list_workflows_async(workflow_ids=ids, **options) if ids else []  # type: ignore[arg-type]
+        found = await _workflows(workflow_ids=ids) if ids else []
         return set(deliveries) - {each.workflow_id.removeprefix("delivery-") for each in found}
 
     async def forget(self, before: datetime) -> None:
         """Delete the record of finished work, and with it the deliveries' payloads."""
-        while old := await DBOS.list_workflows_async(
-            completed_before=before.isoformat(), limit=500, load_input=False, load_output=False
-        ):
+        while old := await _workflows(completed_before=before.isoformat(), limit=500):
             await DBOS.delete_workflows_async([each.workflow_id for each in old])
 
     async def accept(self, delivery_id: str, event: WebhookEvent) -> None:
@@ -253,6 +246,10 @@ class Queue:
                 return result
         await asyncio.Event().wait()
         return None
+
+
+async def _workflows(**filters: Any) -> list[WorkflowStatus]:
+    return await DBOS.list_workflows_async(load_input=False, load_output=False, **filters)
 
 
 def _wake_after_this(queue: str) -> None:
