@@ -96,9 +96,9 @@ async def _entrants(options: Options, settings: Settings, stack: AsyncExitStack)
     tasks = [
         task_from_text(each.problem.problem_statement, printable(each.id)) for each in instances
     ]
-    beside, api_url = options.tasks.absolute().parent, settings.github_api_url
+    beside, github_url = options.tasks.absolute().parent, settings.github_url
     origins = {
-        repo: find_origin(repo, beside=beside, clones=options.clones, api_url=api_url)
+        repo: find_origin(repo, beside=beside, clones=options.clones, github_url=github_url)
         for repo in dict.fromkeys(each.problem.repo for each in instances)
     }
     means = {

@@ -60,15 +60,15 @@ def _read(given: str) -> bytes:
 async def _from_github(url: str, settings: Settings) -> Task:
     from bot.github.task import read_public_task
 
-    address, api = urlsplit(url), urlsplit(settings.github_api_url)
+    address = urlsplit(url)
     found = _ISSUE_PATH.fullmatch(address.path)
     if not found:
         raise UsageError(
             f"{url} is not an issue's address, which ends in OWNER/REPO/issues/NUMBER."
         )
-    if address.netloc.removeprefix("www.") != api.netloc.removeprefix("api."):
+    if address.netloc.removeprefix("www.") != urlsplit(settings.github_url).netloc:
         raise UsageError(
-            f"{url} is not on the GitHub at {settings.github_api_url}. "
+            f"{url} is not on the GitHub at {settings.github_url}. "
             "For GitHub Enterprise Server, set REPROBOT_GITHUB_API_URL."
         )
     return await read_public_task(settings, found[1], int(found[2]))

@@ -18,7 +18,7 @@ class Origin:
     remote: Remote
 
 
-def find_origin(repo: str, *, beside: Path, clones: Path | None, api_url: str) -> Origin:
+def find_origin(repo: str, *, beside: Path, clones: Path | None, github_url: str) -> Origin:
     """A relative path starts from `beside`. With `clones`, nothing is fetched from GitHub."""
     named = _ON_GITHUB.fullmatch(repo)
     places = [beside / Path(repo).expanduser()] if repo.isprintable() else []
@@ -37,5 +37,4 @@ def find_origin(repo: str, *, beside: Path, clones: Path | None, api_url: str) -
         raise UsageError(
             f"{clones} has no clone of {repo}. Clone it as {places[0]}, or leave out --clones."
         )
-    site = api_url.removesuffix("/api/v3").replace("://api.", "://", 1)
-    return Origin(repo, Remote(f"{site}/{repo}.git"))
+    return Origin(repo, Remote(f"{github_url}/{repo}.git"))

@@ -5,6 +5,7 @@ import pytest
 from bot.errors import UsageError
 from bot.evaluation.origins import find_origin
 from bot.evaluation.tasks import read_tasks
+from bot.settings import Settings
 
 ROW = {"instance_id": "a", "repo": "o/n", "base_commit": "AB" * 20, "problem_statement": "é\u2028!"}
 LINE = json.dumps(ROW, ensure_ascii=False)
@@ -56,12 +57,17 @@ def test_a_mistake_is_named_with_its_place(read, text, complaint):
 
 
 def origin(repo, folder, clones=None, api="https://api.github.com"):
-    return find_origin(repo, beside=folder, clones=clones, api_url=api).remote.url
+    site = Settings(github_api_url=api).github_url
+    return find_origin(repo, beside=folder, clones=clones, github_url=site).remote.url
 
 
 def test_a_name_is_on_the_operators_github(tmp_path):
     assert origin("o/n", tmp_path) == "https://github.com/o/n.git"
     assert origin("o/n", tmp_path, api="https://g.example/api/v3") == "https://g.example/o/n.git"
+    assert (
+        origin("o/n", tmp_path, api="https://api.g.example/api/v3")
+        == "https://api.g.example/o/n.git"
+    )
 
 
 def test_a_path_starts_beside_the_tasks(tmp_path):
