@@ -10,11 +10,10 @@ from typing import Self
 
 from starlette.applications import Starlette
 from starlette.requests import ClientDisconnect, Request
-from starlette.responses import JSONResponse, Response
+from starlette.responses import Response
 from starlette.routing import Route
 
 from standins import server
-from standins.claude import models, parameters, replies
 from standins.claude.bedrock import Bedrock
 from standins.claude.errors import ApiError, Json
 from standins.claude.exchange import Exchange
@@ -53,7 +52,6 @@ class StandIn:
         fronts = (Front(), Bedrock(), Vertex(), Foundry(), Imitation())
         routes = [
             *(Route(f.route, partial(self._messages, f), methods=["POST"]) for f in fronts),
-            Route("/v1/models/{name}", self._model),
             Route("/{path:path}", self._nowhere, methods=["GET", "POST"]),
         ]
         app = Starlette(routes=routes, exception_handlers={ApiError: self._refuse})
@@ -98,11 +96,6 @@ class StandIn:
             self._script_failures.append(failure)
             raise ApiError(f"The stand-in's script raised {failure!r}") from failure
         return step
-
-    async def _model(self, http: Request) -> Response:
-        parameters.check_headers(http.headers, self.api_key)
-        headers = {"request-id": replies.identifier("req")}
-        return JSONResponse(models.describe(http.path_params["name"]), headers=headers)
 
     async def _nowhere(self, http: Request) -> Response:
         raise ApiError(f"Not found: {http.method} {http.url.path}", 404)

@@ -2,10 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from standins.claude.errors import ApiError, Json
-
-EFFORTS = ("low", "medium", "high", "xhigh", "max")
-THINKING = ("adaptive", "between_tools", "disabled", "enabled")
+from standins.claude.errors import ApiError
 
 
 @dataclass(frozen=True)
@@ -14,7 +11,7 @@ class Model:
 
     window: int = 1_000_000
     max_output: int = 128_000
-    efforts: tuple[str, ...] = EFFORTS
+    efforts: tuple[str, ...] = ("low", "medium", "high", "xhigh", "max")
     thinking: tuple[str, ...] = ("adaptive",)
     thinks_unasked: bool = True
     binds_thinking: bool = True
@@ -61,30 +58,3 @@ def find(name: str) -> Model:
     if name not in MODELS:
         raise ApiError(f"model: {name}", 404)
     return MODELS[name]
-
-
-def describe(name: str) -> Json:
-    """The answer to GET /v1/models/NAME. What is not simulated is reported as unsupported."""
-    model = find(name)
-    yes, no = {"supported": True}, {"supported": False}
-    efforts = {level: {"supported": level in model.efforts} for level in EFFORTS}
-    thinking = {kind: {"supported": kind in model.thinking} for kind in THINKING}
-    absent = ("async_tools", "batch", "citations", "code_execution", "context_management")
-    return {
-        "type": "model",
-        "id": name,
-        "display_name": name,
-        "created_at": "1970-01-01T00:00:00Z",
-        "lifecycle": "active",
-        "deprecated_at": None,
-        "retires_at": None,
-        "max_input_tokens": model.window,
-        "max_tokens": model.max_output,
-        "capabilities": {
-            **dict.fromkeys(absent, no),
-            **dict.fromkeys(("image_input", "pdf_input", "structured_outputs"), yes),
-            "server_tools": {**no, "code_execution": no, "web_search": no},
-            "effort": {"supported": bool(model.efforts), **efforts},
-            "thinking": {**yes, "types": thinking},
-        },
-    }

@@ -3,19 +3,18 @@
 import asyncio
 import re
 import secrets
-from typing import Annotated, Any
+from typing import Annotated
 from urllib.parse import parse_qsl, unquote
 
 from fastapi import APIRouter, Depends, Query, Request, Response
 
 from sandbox import SandboxError
+from standins.e2b.build import Json
 from standins.e2b.cloud import Cloud, Refusal, cloud_of
 from standins.e2b.vm import EVERYWHERE, LONGEST_LIFE, VM, is_domain
 
 TEAM = "team"
 _ENVD_VERSION = "0.6.13"
-
-Json = dict[str, Any]
 
 
 async def _authenticated(request: Request) -> Cloud:

@@ -195,19 +195,13 @@ def test_only_a_paused_turn_may_be_sent_back_to_be_continued(claude, sdk):
     assert create(sdk, messages=[HELLO, paused]).content[-1].text == "Continued"
 
 
-def test_a_model_can_be_looked_up(claude):
+def test_replies_pass_the_sdks_strict_validation(claude):
     strict = anthropic.Anthropic(
         api_key=claude.api_key, base_url=claude.url, _strict_response_validation=True
     )
     with strict:
-        haiku = strict.models.retrieve("claude-haiku-4-5")
-        with pytest.raises(anthropic.NotFoundError):
-            strict.models.retrieve("invented")
-        with pytest.raises(anthropic.AuthenticationError):
-            strict.with_options(api_key="wrong").models.retrieve("claude-haiku-4-5")
         claude.script = [WRITE, WRITE]
         assert create(strict).content[-1].input == stream(strict).content[-1].input
-    assert (haiku.max_input_tokens, haiku.capabilities.effort.supported) == (200_000, False)
 
 
 class TestSignatures:
