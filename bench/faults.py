@@ -19,8 +19,6 @@ import time
 from contextlib import nullcontext
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
-
 from bench.fault_run.trial import Size, played
 from bench.fault_run.verdict import CHECKS, judge
 from standins import postgres

@@ -168,9 +168,7 @@ def memory() -> Iterator[Row]:
             "REPROBOT_SANDBOX": "e2b",
             "REPROBOT_MAX_RUNS": str(RUNS),
             "REPROBOT_MAX_RUNS_PER_INSTALLATION": str(RUNS),
-            "E2B_API_KEY": cloud.api_key,
-            "E2B_API_URL": cloud.url,
-            "E2B_SANDBOX_URL": cloud.url,
+            **rig.e2b_settings(cloud),
         }
         cloud.concurrency = 4 * RUNS
         world = stack.enter_context(slow_world(**settings))

@@ -22,7 +22,6 @@ from typing import Any
 import project
 
 import standins.claude
-import standins.github
 from bot.events import CommandRan
 from bot.github.manifest import read_manifest
 from bot.redaction import Redactor
@@ -80,16 +79,13 @@ def solve(repo: Any, claude: standins.claude.StandIn, service: rig.Service) -> t
 
 
 def served(folder: Path, files: dict[str, str]) -> tuple[float, list[CommandRan]]:
-    manifest = read_manifest()
-    rights = {"permissions": manifest["default_permissions"], "events": manifest["default_events"]}
     with (
         standins.claude.serve() as claude,
-        standins.github.serve(folder / "github", **rights) as github,
+        rig.serve_github(folder, read_manifest()) as github,
     ):
         settings = {
             "REPROBOT_DATA_DIR": str(folder / "data"),
             "REPROBOT_SANDBOX": "local",
-            "REPROBOT_WRITE_INTERVAL": "0",
             **rig.claude_settings(claude),
             **rig.github_settings(github, folder),
         }

@@ -6,12 +6,16 @@ import subprocess
 import sys
 import threading
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+import standins.github
 from standins.claude import StandIn
 from standins.github import GitHub
+
+if TYPE_CHECKING:
+    from standins.e2b import Cloud
 
 # -P keeps the current folder, which may have a `bot` or `sandbox` of its own, off the path.
 REPROBOT = (sys.executable, "-P", "-m", "bot.cli")
@@ -29,6 +33,16 @@ def environment(settings: Mapping[str, str]) -> dict[str, str]:
 
 def claude_settings(claude: StandIn) -> dict[str, str]:
     return {"ANTHROPIC_API_KEY": claude.api_key, "ANTHROPIC_BASE_URL": claude.url}
+
+
+def e2b_settings(cloud: "Cloud") -> dict[str, str]:
+    return {"E2B_API_KEY": cloud.api_key, "E2B_API_URL": cloud.url, "E2B_SANDBOX_URL": cloud.url}
+
+
+def serve_github(folder: Path, manifest: Mapping[str, Any]) -> AbstractContextManager[GitHub]:
+    """One on which the App may do only what its manifest asks for."""
+    permissions, events = manifest["default_permissions"], manifest["default_events"]
+    return standins.github.serve(folder / "github", permissions=permissions, events=events)
 
 
 def github_settings(github: GitHub, folder: Path) -> dict[str, str]:

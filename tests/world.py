@@ -6,7 +6,6 @@ import time
 from contextlib import ExitStack, contextmanager
 
 import standins.claude
-import standins.github
 from bot.github.manifest import read_manifest
 from standins import rig
 from standins.claude.script import text_of
@@ -17,16 +16,9 @@ PATIENCE = 150
 
 class World:
     def __init__(self, stack, folder, settings):
-        manifest = read_manifest()
         self.data = folder / "data"
         self.claude = stack.enter_context(standins.claude.serve([]))
-        self.github = stack.enter_context(
-            standins.github.serve(
-                folder / "github",
-                permissions=manifest["default_permissions"],
-                events=manifest["default_events"],
-            )
-        )
+        self.github = stack.enter_context(rig.serve_github(folder, read_manifest()))
         self.settings = {
             "REPROBOT_DATA_DIR": str(self.data),
             "REPROBOT_SANDBOX": "unconfined",

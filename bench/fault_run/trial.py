@@ -56,14 +56,7 @@ class Trial:
         self.model = project.Model(seed)
         self.issues: list[Issue] = []
         self.done: Counter[str] = Counter()
-        manifest = read_manifest()
-        self.github = stack.enter_context(
-            standins.github.serve(
-                folder / "github",
-                permissions=manifest["default_permissions"],
-                events=manifest["default_events"],
-            )
-        )
+        self.github = stack.enter_context(rig.serve_github(folder, read_manifest()))
         self.repos = [
             self.github.create_repo(f"account{number}/sums", project.FILES)
             for number in range(size.installations)
@@ -83,8 +76,7 @@ class Trial:
         self.cloud = None
         if sandbox == "e2b":
             self.cloud = stack.enter_context(standins.e2b.serve(folder / "e2b"))
-            settings |= dict.fromkeys(("E2B_API_URL", "E2B_SANDBOX_URL"), self.cloud.url)
-            settings["E2B_API_KEY"] = self.cloud.api_key
+            settings |= rig.e2b_settings(self.cloud)
         if postgres:
             settings["REPROBOT_DATABASE_URL"] = postgres.new_database()
         self.fleet = Fleet(folder, size.workers, settings)

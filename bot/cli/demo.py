@@ -44,14 +44,7 @@ def demo(*, live: bool, as_json: bool) -> int:
         settings = Settings.model_construct(data_dir=folder / "data")
         model = _real_model() if live else _scripted_model(stack)
         sandbox = asyncio.run(_choose_sandbox(settings, live=live))
-        manifest = read_manifest()
-        github = stack.enter_context(
-            standins.github.serve(
-                folder / "github",
-                permissions=manifest["default_permissions"],
-                events=manifest["default_events"],
-            )
-        )
+        github = stack.enter_context(rig.serve_github(folder, read_manifest()))
         tell(f"Starting Reprobot with {'the real' if live else 'a scripted'} model", "bold")
         own = {"REPROBOT_DATA_DIR": str(settings.data_dir), "REPROBOT_SANDBOX": sandbox}
         try:

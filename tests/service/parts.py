@@ -3,19 +3,17 @@
 from contextlib import contextmanager
 from types import SimpleNamespace
 
-import standins.github
 from bot.github.app import App
 from bot.github.manifest import read_manifest
 from bot.redaction import Redactor
 from bot.service.context import Context
 from bot.settings import Settings
+from standins import rig
 
 
 @contextmanager
 def open_site(database, folder, **settings):
-    manifest = read_manifest()
-    rights = {"permissions": manifest["default_permissions"], "events": manifest["default_events"]}
-    with standins.github.serve(folder / "github", **rights) as github:
+    with rig.serve_github(folder, read_manifest()) as github:
         (folder / "key").write_text(github.private_key)
         settings = Settings(
             app_id=str(github.app_id),
