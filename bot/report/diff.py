@@ -12,7 +12,7 @@ from bot.report.markup import blocks, bullets, code, details, fence, within
 _DIFF_LIMIT = 25_000
 _FILE = re.compile(r"^diff --git ", re.MULTILINE)
 # Encoded bytes tell a reader nothing, and a secret among them could not be redacted.
-_BINARY = re.compile(r"^GIT binary patch\n(?:(?!diff --git ).*\n?)*+", re.MULTILINE)
+_BINARY = re.compile(r"^GIT binary patch\n.*?(?=^diff --git |\Z)", re.MULTILINE | re.DOTALL)
 
 
 def unnamed_files(events: Sequence[Event], redact: Redact) -> str:
