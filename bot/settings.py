@@ -40,7 +40,7 @@ _WHERE_TO_GET = {
     "anthropic_foundry_resource": "It is the NAME in https://NAME.services.ai.azure.com.",
     "anthropic_foundry_api_key": "Copy it from your deployment's page in the Foundry portal.",
     "e2b_api_key": "Create a key at https://e2b.dev/dashboard, or choose the local sandbox.",
-    "app_id": "It is the App ID on your GitHub App's settings page.",
+    "app_id": "Run `reprobot setup` to register an App, or copy the App ID of one that you have.",
     "private_key_file": "Generate a private key on your GitHub App's settings page, and give "
     "the path of the .pem file.",
     "webhook_secret": "Choose a long random string, and enter the same as the webhook secret on "

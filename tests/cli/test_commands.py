@@ -1,4 +1,5 @@
 import json
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -94,6 +95,10 @@ def test_bad_usage_exits_2_with_the_cause(reprobot, repo, args, cause):
 
     assert (code, out) == (2, "")
     assert cause in errors
+
+
+def test_the_version_is_the_packages(reprobot):
+    assert reprobot("--version") == (0, f"reprobot {version('reprobot')}\n", "")
 
 
 def test_the_demo_ends_proved_and_says_that_it_was_scripted(reprobot):
