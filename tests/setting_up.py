@@ -33,7 +33,10 @@ class Tunnel:
         if not str(request.url).startswith(f"{PUBLIC}/"):
             return Response("Somebody else's site")
         async with httpx.AsyncClient(trust_env=False, verify=False) as client:
-            reply = await client.get(str(request.url).replace(PUBLIC, self.inside))
+            try:
+                reply = await client.get(str(request.url).replace(PUBLIC, self.inside))
+            except httpx.ConnectError:
+                return Response(status_code=502)
         return Response(reply.content, reply.status_code, reply.headers)
 
 

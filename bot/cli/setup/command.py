@@ -95,8 +95,9 @@ def _say_what_is_next(settings: Settings, options: Options, app: Registration | 
         tell(f"{variable('operator_token')} opens {settings.public_url}/runs/, the list of runs.")
     if app:
         tell(f"\nInstall the App, if you have not yet:\n  {install_url(app)}")
-    tell(f"\nCheck every connection:\n  reprobot doctor\n\nStart it:\n  {shlex.join(serve)}")
-    tell("\nIt then creates the label `agent`. Put that on an issue.")
+    tell(f"\nStart Reprobot, which creates the label `agent`:\n  {shlex.join(serve)}")
+    tell("\nIn another terminal, check every connection:\n  reprobot doctor")
+    tell("\nThen put the label on an issue.")
 
 
 def _has_browser() -> bool:
