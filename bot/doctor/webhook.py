@@ -35,6 +35,7 @@ def address(hook: Hook, public_url: str | None) -> Diagnosis:
 
 def deliveries(latest: Sequence[Attempt]) -> Diagnosis:
     """The newest decides, since an older failure may have been mended."""
+    latest = [each for each in latest if not _is_from_set_up(each)]
     if not latest:
         remedy = "Start `reprobot serve`, open an issue in a repository, and run this again."
         return Diagnosis("inconclusive", "GitHub has made no delivery lately.", remedy)
@@ -54,6 +55,14 @@ def deliveries(latest: Sequence[Attempt]) -> Diagnosis:
     return Diagnosis(
         "warning" if was_taken else "failed", detail, f"{_meaning(worst)} {_REDELIVER}"
     )
+
+
+def _is_from_set_up(attempt: Attempt) -> bool:
+    """Set-up answers the first ping, and the App is installed before `serve` is there to hear."""
+    if attempt.event == "ping":
+        return attempt.status_code == 200
+    is_unheard = attempt.status_code == 0 or attempt.status_code >= 502
+    return is_unheard and (attempt.event, attempt.action) == ("installation", "created")
 
 
 def _several(attempts: Sequence[Attempt]) -> str:

@@ -139,15 +139,16 @@ async def test_a_senseless_server_fails(check, checkup, answering, respond, word
     assert words in checkup.said("github.app", "failed")
 
 
-def attempt(code, said=""):
-    now = datetime.now(UTC)
-    return Attempt(id=1, guid="g", event="ping", delivered_at=now, status_code=code, status=said)
+def attempt(code, said="", event="issues"):
+    what = {"id": 1, "guid": "g", "event": event, "action": "created"}
+    return Attempt(**what, delivered_at=datetime.now(UTC), status_code=code, status=said)
 
 
 @pytest.mark.parametrize(
     ("latest", "status", "words"),
     [
         ([], "inconclusive", "open an issue"),
+        ([attempt(503, event="installation"), attempt(200, event="ping")], "inconclusive", "Start"),
         ([attempt(401), attempt(202)], "failed", "secrets differ"),
         ([attempt(202), attempt(401)], "warning", "secrets differ"),
         ([attempt(404)], "failed", "end in /webhook"),
