@@ -38,9 +38,15 @@ class Recorder:
         self._trees: dict[object, str] = {}
         self._met: set[str] = set()
         self._watched: set[str] | None = None
+        self._is_open_ended = False
 
     async def watch_list(self) -> str:
-        """A file in the sandbox that lists every path which a capture has depended on."""
+        """A file in the sandbox that lists every path which a capture has depended on.
+
+        Empty if a path that is not yet known could matter.
+        """
+        if self._is_open_ended:
+            return ""
         if self._watched != (met := self._met.copy()):
             paths = sorted(met.union(await self._files(self._clone.tree)))
             try:
@@ -74,7 +80,7 @@ class Recorder:
                 named.add(_relative(path, root))
         async with self._turn:
             scan = await self._scan(named)
-            self._met.update(named, scan.entries)
+            await self._note_for_watching(scan, named)
             await self._check_present(sorted(required.intersection(scan.missing)))
             effects = await self._visited(scan.fork) | self._built
             entries = _wanted(scan, named, effects, self._generated)
@@ -83,6 +89,13 @@ class Recorder:
                 self._trees[state] = await self._tree(entries, effects)
         known = entries.keys() | effects.keys() | self._generated
         return Capture(self._trees[state], tuple(p for p in scan.untracked if p not in known))
+
+    async def _note_for_watching(self, scan: Scan, named: set[str]) -> None:
+        """A deleted file may come back under any name, and a named folder may gain any file."""
+        self._met.update(named, scan.entries)
+        others = named.difference(scan.entries, scan.missing)
+        folders = others and others.difference(await self._files(self._clone.tree))
+        self._is_open_ended = bool(folders) or None in scan.entries.values()
 
     async def _scan(self, named: set[str]) -> Scan:
         """A file of base's counts as tracked, even if the tree that was checked out deleted it."""

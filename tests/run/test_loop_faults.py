@@ -97,14 +97,23 @@ async def test_work_is_saved_after_each_turn_that_changes_it_and_looked_for_afte
         call("bash", command="echo three >> notes.txt"),
         LOOK + call("edit", path="calc.py", old="# one", new="# four"),
         call("bash", command="chmod +x calc.py"),
-        call("bash", command="rm tests/test_calc.py"),
+        call("bash", command="mv tests/test_calc.py ../away"),
+        call("bash", command="mv ../away tests/test_moved.py"),
     ]
-    await play([*(step for each in changes for step in (LOOK, LOOK, each)), *[count] * 5, GIVE_UP])
+    await play([*[count] * 4, *(step for each in changes for step in (LOOK, LOOK, each)), GIVE_UP])
 
-    marks = [b"+# one", b"+two", b"+three", b"+# four", b"new mode 100755", b"deleted file"]
+    marks = [
+        b"+# one",
+        b"+two",
+        b"+three",
+        b"+# four",
+        b"new mode 100755",
+        b"deleted file",
+        b"moved",
+    ]
     saves = journal.all(WorkSaved)
     assert all(mark in saved.patch for mark, saved in zip(marks, saves, strict=True))
-    assert counts[2] == counts[-1]
+    assert counts[1] == counts[-1] > counts[0]
 
 
 async def test_nothing_runs_from_a_reply_that_is_not_whole(play, journal):
