@@ -1,5 +1,6 @@
 """The rows of a run's journal. Rows are stored as JSON, so a field once added stays readable."""
 
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal
 
@@ -236,12 +237,13 @@ Event = Annotated[
 ]
 
 
+def last_outcome(events: Sequence[Event]) -> Outcome | None:
+    return next((e.outcome for e in reversed(events) if isinstance(e, Ended | Published)), None)
+
+
 def seconds_between(event: Event, following: Event) -> float:
     """The time that the run was at work, rather than queued, dead or waiting for a person."""
-    if isinstance(following, Began) or resumes(event, following):
+    waited = isinstance(event, Ended | Published) and isinstance(following, Heard | Ended)
+    if waited or isinstance(event, Assigned) or isinstance(following, Began):
         return 0.0
     return (following.at - event.at).total_seconds()
-
-
-def resumes(event: Event, following: Event) -> bool:
-    return isinstance(event, Ended | Published) and isinstance(following, Heard)

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import sys
 from enum import StrEnum
 from pathlib import Path
@@ -273,6 +274,9 @@ def main() -> None:
     # Imports make many objects and little garbage, and at the exit there is no point in looking.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A terminal that is not set to UTF-8 loses the symbols, rather than the result.
+        sys.stdout.reconfigure(errors="replace")
     try:
         app(prog_name="reprobot")
     except ReprobotError as error:

@@ -85,7 +85,7 @@ def _show(console: Console, row: Row) -> None:
     """Further lines are indented, so that nothing that a service said can pass for a row."""
     indent = _STATUS_WIDTH + _NAME_WIDTH
     said = "\n".join(filter(None, [row.detail, row.remedy and f"-> {row.remedy}"]))
-    lines = said.encode(console.encoding, "replace").decode(console.encoding).splitlines()
+    lines = said.splitlines()
     if console.is_terminal and (width := console.width - indent) >= 40:
         wrap = partial(textwrap.wrap, width=width, break_long_words=False, break_on_hyphens=False)
         lines = [part for line in lines for part in wrap(line)]

@@ -10,16 +10,20 @@ from bot.cli.terminal import print_json, print_result, tell
 from bot.cli.wiring import open_database
 from bot.errors import UsageError
 from bot.events import Heard
+from bot.report.cleaning import cleaned
 from bot.service.logs import log_of, log_url
 from bot.settings import Settings
 from bot.store import Journal, Run, Shelves, tables
 
 
 async def list_runs(repository: str, state: str, limit: int, *, as_json: bool) -> int:
-    with closing(open_database(Settings.load())) as database:
+    settings = Settings.load()
+    with closing(open_database(settings)) as database:
         runs = await Shelves(database).runs.latest(100_000 if repository or state else limit)
     runs = [run for run in runs if repository.lower() in ("", run.repository.lower())]
     runs = [run for run in runs if state in ("", run.state)][:limit]
+    redact = settings.redactor()
+    runs = [run.model_copy(update={"title": cleaned(run.title, redact)}) for run in runs]
     if as_json:
         print_json({"runs": [_public(run) for run in runs]})
     elif not runs:
@@ -35,7 +39,7 @@ async def show(run_id: str, *, whole: bool, as_json: bool) -> int:
     async with _opened(run_id) as (_, run, journal):
         log, url = log_of(run, journal, github_url=None), log_url(Settings.load(), run)
     if as_json:
-        print_json(log.public() | _public(run) | {"url": url})
+        print_json(_public(run) | log.public() | {"url": url})
     else:
         print_page(log, whole=whole)
     if url and not as_json:

@@ -1,7 +1,6 @@
 """What a person at a terminal sees. Progress goes to stderr and results to stdout."""
 
 import json
-import sys
 from pathlib import Path
 from typing import Any
 
@@ -38,9 +37,7 @@ def print_json(value: dict[str, Any]) -> None:
 
 
 def print_result(text: str) -> None:
-    """A terminal that is not set to UTF-8 loses the symbols, rather than the result."""
-    encoding = sys.stdout.encoding
-    print(printable(text).encode(encoding, errors="replace").decode(encoding), flush=True)
+    print(printable(text), flush=True)
 
 
 def exit_code(kind: str) -> int:

@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
-from bot.domain import Note, Outcome, OutcomeKind, Task, Thread
-from bot.events import Ended, Event, Replied, StageBegan
+from bot.domain import Note, Outcome, Task, Thread
+from bot.events import Event, Replied, StageBegan, last_outcome
 from bot.report import answers
 from bot.report.checks import checks_section
 from bot.report.cleaning import Redact, cleaned, wary
@@ -14,7 +14,7 @@ from bot.report.log import commands_in, fitted, log_section, whereabouts_of
 from bot.report.markup import LIMIT, blocks, code, disarmed, link, within
 from bot.report.next_step import next_step
 from bot.report.prose import prose
-from bot.report.sections import cause, footer, heading, last_plan, left_out, plan_section
+from bot.report.sections import cause, footer, heading, last_plan, left_out, plan_section, unheld
 from bot.report.wording import GATES, HEADINGS, STAGES, UNFINISHED
 
 _NAME_LIMIT = 120
@@ -49,9 +49,7 @@ def status(
     log_url: str | None = None,
 ) -> str:
     """The answer to `/agent status`."""
-    ended = next((event for event in reversed(events) if isinstance(event, Ended)), None)
-    if finished and ended:
-        outcome = cleaned(ended.outcome, redact)
+    if finished and (outcome := cleaned(last_outcome(events), redact)):
         return blocks(
             heading(outcome), cause(outcome), _proof_in_brief(outcome), footer(outcome, log_url)
         )
@@ -75,12 +73,12 @@ def ending(
     """What happened, what to do next, and what it cost. With no pull request, the work too."""
     redact = wary(redact, events)
     task, outcome, pull_url = cleaned((task, outcome, pull_url), redact)
-    held_push = outcome.reason is not None and outcome.reason.code == "approve_push"
+    held = unheld(outcome)
     top = blocks(
         heading(outcome),
         _round(task, outcome) if task.revision else _pull_request(outcome, pull_url),
         cause(outcome),
-        _held_proof(outcome) if held_push else _proof_in_brief(outcome),
+        _held_proof(held) if held else _proof_in_brief(outcome),
         next_step(outcome, on_github, pull_url),
         left_out(task),
         answers.notes(notes, redact, "Kept for later runs:") if notes else "",
@@ -126,10 +124,10 @@ def _round(task: Task, outcome: Outcome) -> str:
 
 
 def _held_proof(outcome: Outcome) -> str:
-    verdict: OutcomeKind = outcome.proof.verdict if outcome.proof else "unproved"
-    unheld = outcome.model_copy(update={"kind": verdict, "reason": None})
-    summary = prose(outcome.summary, 3_000)
-    return blocks(summary, f"**{HEADINGS[verdict]}**", evidence(unheld), checks_section(unheld))
+    verdict = f"**{HEADINGS[outcome.kind]}**"
+    return blocks(
+        prose(outcome.summary, 3_000), verdict, evidence(outcome), checks_section(outcome)
+    )
 
 
 def not_allowed(login: str, label: str) -> str:

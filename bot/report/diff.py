@@ -1,10 +1,11 @@
 """Work that has no pull request to hold it."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 
 from bot.checks.secrets import masked
-from bot.events import Event, WorkSaved
+from bot.events import Event, FileEdited, WorkSaved
 from bot.report.cleaning import Redact, cleaned
 from bot.report.figures import count
 from bot.report.markup import blocks, bullets, code, details, fence, within
@@ -38,6 +39,34 @@ def by_file(patch: bytes) -> dict[str, str]:
             path = spelt.encode("latin-1", "replace").decode(errors="replace")
         found[path.removeprefix("b/")] = rest[rest.find("\n@@") + 1 :]
     return found
+
+
+def unexplained(events: Sequence[Event], place: int, patch: bytes) -> dict[str, str]:
+    """The diffs in the patch saved at `place` that the edits since the last one do not explain."""
+    edits: dict[str, str] = {}
+    before = {}
+    for earlier in (events[n] for n in reversed(range(place))):
+        if isinstance(earlier, WorkSaved):
+            before = by_file(earlier.patch)
+            break
+        if isinstance(earlier, FileEdited):
+            edits[earlier.path] = f"{edits.get(earlier.path, '')}\n{earlier.diff}"
+    now = by_file(patch)
+
+    def is_explained(path: str) -> bool:
+        old, new = before.get(path, ""), now.get(path, "")
+        return _net(f"{old}\n{edits[path]}") == _net(new) if path in edits else old == new
+
+    return {path: now.get(path, "") for path in before | now if not is_explained(path)}
+
+
+def _net(diffs: str) -> Counter[str]:
+    """How many more of each line there are after them."""
+    lines: Counter[str] = Counter()
+    for line in diffs.split("\n"):
+        lines[line[1:].strip()] += {"+": 1, "-": -1}.get(line[:1], 0)
+    del lines[""]  # the tools and git differ on what follows a file's last line end
+    return lines
 
 
 def _readable(patch: bytes) -> str:

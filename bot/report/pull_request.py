@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bot.domain import Outcome, Task
-from bot.events import Ended, Event
+from bot.events import Event, last_outcome
 from bot.report.checks import checks_section
 from bot.report.cleaning import Redact, cleaned, wary
 from bot.report.diff import unnamed_files
@@ -36,6 +36,7 @@ def description(
     *,
     redact: Redact,
     log_urls: Sequence[str | None] = (),
+    proof_url: str | None = None,
     repository_url: str | None = None,
     local: bool = False,
     revisions: Sequence[Sequence[Event]] = (),
@@ -44,7 +45,7 @@ def description(
     room: int = LIMIT,
 ) -> Description:
     """`outcome` is the newest; `events` and each of `revisions` are one round's journal, and
-    `log_urls` are those rounds' pages.
+    `log_urls` are those rounds' pages. `proof_url` is that of a later run which only proved.
 
     `local` is for a run with no pull request, and so nowhere to put comments. `unproved_head` is
     the branch's head, if it has moved since the proof.
@@ -57,6 +58,7 @@ def description(
     account = blocks(
         summary(outcome.summary, outcome.template, _SUMMARY_LIMIT),
         _overtaken(outcome, unproved_head) if unproved_head else _verdict(outcome),
+        link("The log of this proof", proof_url) if proof_url else "",
         "" if unproved_head else checks_section(outcome, repository_url),
         unnamed_files(rounds[-1], redact) if outcome.kind == "unproved" else "",
         CI_HELD if ci_held else "",
@@ -116,8 +118,7 @@ def _lead(
 
 
 def _outcome_of(events: Sequence[Event], redact: Redact) -> Outcome:
-    ends = (event.outcome for event in reversed(events) if isinstance(event, Ended))
-    return cleaned(next(ends, Outcome(kind="stopped")), redact)
+    return cleaned(last_outcome(events) or Outcome(kind="stopped"), redact)
 
 
 def _in_all(ends: Sequence[Outcome]) -> Outcome:

@@ -13,7 +13,7 @@ from bot.report.diff import by_file, downloadable
 from bot.report.evidence import evidence
 from bot.report.markup import blocks
 from bot.report.prose import prose
-from bot.report.sections import cause, heading, last_plan
+from bot.report.sections import cause, headline, last_plan, unheld
 from bot.report.stages import Span, spans_of
 from bot.report.steps import Entry, Reader, Step
 from bot.report.wording import STAGES
@@ -74,7 +74,7 @@ class RunLog:
     @property
     def headline(self) -> str:
         if self.outcome:
-            return heading(self.outcome).removeprefix("### ")
+            return headline(self.outcome)
         return f"⏳ {STAGES[self.spans[-1].stage] if len(self.events) > 1 else 'Queued'}"
 
     @property
@@ -82,7 +82,8 @@ class RunLog:
         """The proof, in the Markdown that the pull request has."""
         if not (outcome := self.outcome):
             return ""
-        return blocks(cause(outcome), evidence(outcome), checks_section(outcome, self.home))
+        proof = evidence(unheld(outcome) or outcome)
+        return blocks(cause(outcome), proof, checks_section(outcome, self.home))
 
     @property
     def summary(self) -> str:

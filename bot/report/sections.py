@@ -17,10 +17,21 @@ _QUOTE_LIMIT = 5_000
 _OWN_NUMBER = re.compile(r"^\s*\d{1,2}[.)]\s+")
 
 
+def headline(outcome: Outcome) -> str:
+    asks = outcome.reason and outcome.reason.asks_approval
+    return "✋ Waiting for approval" if asks else HEADINGS[outcome.kind]
+
+
 def heading(outcome: Outcome) -> str:
-    if outcome.reason and outcome.reason.asks_approval:
-        return "### ✋ Waiting for approval"
-    return f"### {HEADINGS[outcome.kind]}"
+    return f"### {headline(outcome)}"
+
+
+def unheld(outcome: Outcome) -> Outcome | None:
+    """If its push waits for approval, the outcome that it will then have."""
+    if not outcome.reason or outcome.reason.code != "approve_push":
+        return None
+    verdict = outcome.proof.verdict if outcome.proof else "unproved"
+    return outcome.model_copy(update={"kind": verdict, "reason": None})
 
 
 def cause(outcome: Outcome) -> str:

@@ -10,10 +10,11 @@ from bot import events as journal
 from bot.domain import Finding, Post
 from bot.events import Block, Event
 from bot.report.cleaning import Redact, cleaned, colours_of
-from bot.report.diff import by_file
+from bot.report.diff import unexplained
 from bot.report.figures import count
 from bot.report.plain import in_a_line, proof_in_words
-from bot.report.wording import HEADINGS
+from bot.report.sections import headline
+from bot.text import printable
 
 Kind = Literal[
     "command",
@@ -95,7 +96,7 @@ class Reader:
                 if event.approval:
                     yield Step("person", "A maintainer approved", text=event.approval.detail)
             case journal.WorkSaved():
-                yield from self._changes_by_commands(event, place)
+                yield from _changes_by_commands(self._events, place, event.patch)
             case _:
                 yield from filter(None, [_deed(event) or _judgement(event)])
 
@@ -105,7 +106,7 @@ class Reader:
         if not (call := self._calls.get(block.get("tool_use_id"))):
             return None
         name, given, failed = call["name"], call["input"], bool(block.get("is_error"))
-        if name in _WITH_AN_EVENT and (not failed or str(given.get("command")) in self._ran):
+        if name in _WITH_AN_EVENT and (not failed or self._was_run(str(given.get("command")))):
             return None
         values = {key: _in_words(value) for key, value in given.items()}
         short = {k: v for k, v in values.items() if len(v) <= _LONGEST_SUBJECT and "\n" not in v}
@@ -115,19 +116,8 @@ class Reader:
         subject = " · ".join(filter(None, short.values()))
         return Step("tool", title, subject, text, failed=failed, routine=True)
 
-    def _changes_by_commands(self, saved: journal.WorkSaved, place: int) -> Iterator[Step]:
-        """Only the tools that edit record a diff, so for these it is the one from the start."""
-        edited, before = set(), b""
-        for earlier in (self._events[n] for n in reversed(range(place))):
-            if isinstance(earlier, journal.WorkSaved):
-                before = earlier.patch
-                break
-            if isinstance(earlier, journal.FileEdited):
-                edited.add(earlier.path)
-        known = by_file(before)
-        for path, diff in by_file(saved.patch).items():
-            if path not in edited and diff != known.get(path):
-                yield Step("edit", "Changed by a command; all changes so far to", path, diff)
+    def _was_run(self, command: str) -> bool:
+        return command in self._ran or self._redact(printable(command)) in self._ran
 
     def _safe(self, step: Step) -> Step:
         title, subject, text, blocked = cleaned(
@@ -138,6 +128,15 @@ class Reader:
         coloured = "\n".join(coloured.split("\n")[: text.count("\n") + 1]) if text else ""
         changes = {"title": title, "subject": subject, "text": text, "coloured": coloured}
         return replace(step, blocked=blocked, **changes)  # type: ignore[arg-type]
+
+
+def _changes_by_commands(events: Sequence[Event], place: int, patch: bytes) -> Iterator[Step]:
+    """Only the tools that edit record a diff, so for a command it is the one from the start."""
+    for path, diff in unexplained(events, place, patch).items():
+        if diff:
+            yield Step("edit", "Changed by a command; all changes so far to", path, diff)
+        else:
+            yield Step("edit", "A command undid the changes to", path)
 
 
 def _reply(event: journal.Replied) -> Iterator[Step]:
@@ -197,7 +196,7 @@ def _judgement(event: Event) -> Step | None:
             title = f"Sent back to the model by the {event.by}"
             return Step("review", title, text=_lines(event.findings), failed=True)
         case journal.Ended(outcome=outcome):
-            title = f"Ended: {HEADINGS[outcome.kind].partition(' ')[2].lower()}"
+            title = headline(outcome)
             text = f"{outcome.reason.code}: {outcome.reason.detail}" if outcome.reason else ""
             return Step("note", title, text=text, failed=outcome.kind == "failed")
     return None

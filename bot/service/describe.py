@@ -1,7 +1,7 @@
 """Bringing a pull request's description and check run into line with what we know."""
 
 from bot import report
-from bot.events import Pushed
+from bot.events import Ended, Pushed
 from bot.github.checks import Checks
 from bot.github.models import PullRequest
 from bot.github.pulls import Pulls
@@ -26,6 +26,8 @@ async def _describe(
     runs = await context.store.runs.find(repository_id=repo.id, issue=pull.issue)
     every = [(run, await context.journal_of(run.id)) for run in runs if run.pull == pull.number]
     rounds = [every[0], *((run, journal) for run, journal in every[1:] if journal.last(Pushed))]
+    since = every[every.index(rounds[-1]) + 1 :]
+    proofs = [run for run, journal in since if run.purpose == "proof" and journal.all(Ended)]
     first, *later = (journal for _, journal in rounds)
     now = await Pulls(repo).get(pull.number)
     pull = await context.store.pulls.fresh(pull)
@@ -37,6 +39,7 @@ async def _describe(
         pull.outcome,
         first.events,
         redact=context.redact,
+        proof_url=log_url(context.settings, proofs[-1]) if proofs else None,
         repository_url=now.html_url.rpartition("/pull/")[0],
         log_urls=[log_url(context.settings, run) for run, _ in rounds],
         revisions=[journal.events for journal in later],

@@ -1,7 +1,7 @@
 """A run's log, and where its page is."""
 
 from bot.domain import Outcome
-from bot.events import Ended, Published
+from bot.events import last_outcome
 from bot.report.run_log import RunLog
 from bot.service.context import task_of
 from bot.settings import Settings
@@ -15,8 +15,7 @@ def log_url(settings: Settings, run: Run) -> str | None:
 def log_of(run: Run, journal: Journal, github_url: str | None) -> RunLog:
     outcome = None
     if run.finished:
-        ends = (e for e in reversed(journal.events) if isinstance(e, Ended | Published))
-        outcome = next((end.outcome for end in ends), None)
+        outcome = last_outcome(journal.events)
         if not outcome or outcome.kind != run.state:  # its worker could not even say so
             outcome = Outcome(kind="failed")
     home = github_url and f"{github_url}/{run.repository}"

@@ -14,7 +14,7 @@ from prometheus_client.core import (
 )
 
 from bot.domain import Outcome
-from bot.events import Event, Replied, resumes
+from bot.events import Ended, Event, Heard, Published, Replied
 from bot.report.stages import spans_of
 from bot.store.ledger import Figures
 
@@ -28,7 +28,7 @@ _COUNTERS = {
 
 def figures_of(outcome: Outcome, events: Sequence[Event]) -> Figures:
     """What a run adds, leaving out what it did before it last waited."""
-    pauses = [i + 1 for i, (a, b) in enumerate(pairwise(events)) if resumes(a, b)]
+    pauses = [i + 1 for i, (a, b) in enumerate(pairwise(events)) if _resumes(a, b)]
     stint = events[pauses[-1] if pauses else 0 :]
     figures: dict[tuple[str, str], float] = defaultdict(float, {("runs", outcome.kind): 1})
     if outcome.kind == "failed" and outcome.reason:
@@ -41,6 +41,10 @@ def figures_of(outcome: Outcome, events: Sequence[Event]) -> Figures:
         for kind, tokens in reply.usage:
             figures["tokens", kind] += tokens
     return figures
+
+
+def _resumes(event: Event, following: Event) -> bool:
+    return isinstance(event, Ended | Published) and isinstance(following, Heard)
 
 
 @dataclass(frozen=True)

@@ -28,7 +28,7 @@ def run_routes(context: Context) -> APIRouter:
             return await asyncio.to_thread(respond, log)
 
     @router.get("/runs/{run_id}/{name}")
-    async def page(run_id: str, name: str, since: int = 0) -> Response:
+    async def page(run_id: str, name: str, since: int = 0, state: str = "") -> Response:
         key, dot, form = name.partition(".")
         run = await _find(context, run_id, key)
         if not run or dot + form not in ("", ".json", ".patch"):
@@ -40,7 +40,7 @@ def run_routes(context: Context) -> APIRouter:
             return await answer(run, lambda log: download(as_json(log), file, "application/json"))
         if form == "patch":
             return await answer(run, lambda log: download(log.patch, file, "text/x-diff"))
-        if since and not run.finished and since >= await Journal.length(context.database, run.id):
+        if state == run.state and since >= await Journal.length(context.database, run.id):
             return Response(status_code=204, headers={"Cache-Control": "no-store"})
         return await answer(run, lambda log: page_response(run_page(log, key, since)))
 

@@ -32,8 +32,9 @@ def links(world, text):
 def test_a_run_is_watched_searched_and_downloaded_and_its_link_opens_no_other(world, page):
     expect.set_options(timeout=90_000)
     go_on, repo = threading.Event(), world.repo()
+    ask = call("ask", question="Shall I go on?")
     first = call("bash", command=LOUD) + call("write", path=f"{TAG}.txt", content=SCRIPT)
-    script = [first, calc.RED.after(go_on), calc.FIX + calc.submit()]
+    script = [first, ask.after(go_on), calc.RED, calc.FIX + calc.submit()]
     issue = world.label(repo, script, f"add {SCRIPT}", f"```\n{SCRIPT}\n```", "maintainer")
     world.until(lambda: issue.comments)
     (link,) = links(world, issue.comments[0].body)
@@ -41,10 +42,13 @@ def test_a_run_is_watched_searched_and_downloaded_and_its_link_opens_no_other(wo
     page.goto(link)
     expect(page.locator(".step.edit")).to_have_count(1)
     expect(page.locator(".verdict h2")).to_contain_text("making a plan")
-    page.evaluate("window.neverReloaded = true")
+    page.locator("h1").select_text()
     go_on.set()
+    assert world.finished() == "waiting"
+    expect(page.locator(".verdict")).to_contain_text("Shall I go on?")
+    issue.comment("maintainer", "Yes.")
     expect(page.locator(".verdict h2")).to_have_text("✅ Proved")
-    assert page.evaluate("window.neverReloaded")
+    assert page.evaluate("getSelection().toString()") == f"add {SCRIPT}"
     expect(page.locator(".verdict table")).to_contain_text(calc.REPRODUCER)
     watched = step_ids(page)
     page.reload()
@@ -58,6 +62,9 @@ def test_a_run_is_watched_searched_and_downloaded_and_its_link_opens_no_other(wo
     search_unfolds_and_filters(page)
     downloads_hold_the_run(page)
     other = revision_has_its_own_link(world, repo.pulls[0], link)
+    repo.commit(repo.pulls[0].head, {"NOTES.md": "Mine.\n"}, by="maintainer")
+    world.finished()
+    assert len(set(links(world, repo.pulls[0].body))) == 3  # the proof was made again
     other_runs_are_refused(world, page, link, other)
     the_operator_sees_all(world, page)
 
@@ -135,8 +142,8 @@ def the_operator_sees_all(world, page):
         page.get_by_label("token").fill(token)
         page.keyboard.press("Enter")
         expect(page.get_by_role("alert")).to_have_count(int(token == "wrong"))
-    expect(page.locator(".runs tbody tr")).to_have_count(2)
-    expect(page.locator(".plot").first).to_contain_text("2 runs")
+    expect(page.locator(".runs tbody tr")).to_have_count(3)
+    expect(page.locator(".plot").first).to_contain_text("3 runs")
 
     page.get_by_label("Outcome", exact=False).first.select_option("proved")
     page.get_by_label("Title, number or id").fill("no such title")

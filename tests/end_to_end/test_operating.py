@@ -16,10 +16,10 @@ from tests.calc import FIX, RED, submit
 from tests.world import open_world
 
 
-def reprobot(world, *arguments):
+def reprobot(world, *arguments, **more):
     command = [*rig.REPROBOT, *arguments]
     return subprocess.run(
-        command, env=rig.environment(world.settings), capture_output=True, text=True
+        command, env=rig.environment(world.settings | more), capture_output=True, text=True
     )
 
 
@@ -95,7 +95,8 @@ def test_a_repositorys_day_of_spending_ends_and_the_operator_sees_it(world):
         (other.number, "stopped"),
         (issue.number, "stopped"),
     ]
-    assert "budget for the day" in reprobot(world, "runs", "show", ended["run"][:8]).stdout
+    shown = reprobot(world, "runs", "show", ended["run"][:8], PYTHONIOENCODING="ascii")
+    assert (shown.returncode, "budget for the day" in shown.stdout) == (0, True)
 
 
 def test_the_operator_stops_a_run_and_lets_it_go_on(world):

@@ -5,7 +5,8 @@ from datetime import UTC, date, datetime, timedelta
 import pytest
 
 from bot import events as e
-from bot.domain import Check, Ending, Post
+from bot.domain import Check, Ending, Outcome, Post, Reason
+from bot.report import status
 from bot.report.page.plots import Point, plots
 from bot.report.page.run import as_json, run_page, saved_page
 from bot.report.run_log import RunLog
@@ -109,24 +110,29 @@ def test_what_a_command_changed_is_shown_as_a_diff_too():
         e.FileEdited(path="a b.py", diff="+one"),
         e.WorkSaved(patch=edited.encode()),
         e.WorkSaved(patch=(edited + quoted).encode()),
+        e.FileEdited(path="a b.py", diff="-one\n+three"),
+        e.WorkSaved(patch=patch("{}/a b.py", "four").encode()),
     )
 
     assert [(s["subject"], s["text"]) for s in steps] == [
         ("a b.py", "+one"),
         ("café", "@@ -1 +1 @@\n+two"),
+        ("a b.py", "-one\n+three"),
+        ("a b.py", "@@ -1 +1 @@\n+four"),
+        ("café", ""),
     ]
 
 
 def test_a_call_is_one_step_whether_it_worked_or_was_refused():
-    asked, answered = exchange("bash", "exit 1", failed=True, command="false")
+    asked, answered = exchange("bash", "exit 1", failed=True, command=f"! {SECRET}")
     steps = steps_of(
-        *(asked, ran("false", exit_code=1), answered),
+        *(asked, ran("! [redacted]", exit_code=1), answered),
         *exchange("read", "1 a = 1", path="a.py"),
         *exchange("edit", "No match.", failed=True, path="a.py", old="b\nc", new=""),
     )
 
     assert [(s["kind"], s["subject"], s["failed"]) for s in steps] == [
-        ("command", "false", True),
+        ("command", "! [redacted]", True),
         ("tool", "a.py", False),
         ("tool", "a.py", True),
     ]
@@ -144,6 +150,8 @@ def test_time_and_cost_are_summed_by_stage_without_the_time_that_it_was_dead():
         e.StageBegan(stage="prove", at=at(901)),
         e.StageBegan(stage="fix", at=at(911)),
         replied(usd=0.5, at=at(915)),
+        e.Ended(outcome=Outcome(kind="waiting"), at=at(915)),
+        e.Ended(outcome=Outcome(kind="stopped"), at=at(9000)),
     )
 
     assert [tuple(stage.values()) for stage in log.public()["stages"]] == [
@@ -151,6 +159,16 @@ def test_time_and_cost_are_summed_by_stage_without_the_time_that_it_was_dead():
         ("fix", 7, 0.75),
         ("prove", 10, 0),
     ]
+
+
+def test_a_held_push_reads_as_ready_and_once_published_no_longer_as_waiting():
+    held = vary(OUTCOME, kind="waiting", reason=Reason(code="approve_push", detail=""))
+    events = [e.Ended(outcome=held), e.Heard(key=""), e.Published(outcome=OUTCOME)]
+
+    page = page_of(events[0], outcome=held)
+    assert "Waiting for approval" in page.texts("h2")[0]
+    assert "unfinished" not in page.texts("section")[0]
+    assert status(TASK, events, finished=True, redact=REDACT).startswith("### ✅ Proved")
 
 
 def test_the_page_lists_every_test_where_the_description_lists_a_few():

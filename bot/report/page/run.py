@@ -10,7 +10,8 @@ from bot.report.run_log import RunLog
 def run_page(log: RunLog, name: str, since: int = 0) -> str:
     """`name` ends its address. A page that is open already asks only for the steps `since`."""
     files = {"json": f"{name}.json", "patch": log.patch and f"{name}.patch"}
-    return render("run.html", log=log, files=files, since=since, is_live=not log.outcome)
+    is_live = log.state in ("unfinished", "waiting")
+    return render("run.html", log=log, files=files, since=since, is_live=is_live)
 
 
 def saved_page(log: RunLog) -> str:

@@ -4,7 +4,7 @@ const [timeline, query, failures, found, news] =
 const MOST_HIGHLIGHTS = 500;
 const unfolded = new Set();
 
-function filter() {
+function filter(arrivals) {
   const wanted = query.value.trim().toLowerCase();
   const holds = (element) => element.textContent.toLowerCase().includes(wanted);
   const steps = [...timeline.querySelectorAll(".step")];
@@ -18,9 +18,12 @@ function filter() {
   const shown = steps.filter((step) => !step.hidden);
   found.textContent = isFiltered ? `${shown.length} of ${steps.length} steps` : "";
 
-  for (const fold of unfolded) fold.open = false;
-  unfolded.clear();
-  for (const fold of wanted ? shown.flatMap((step) => [...step.querySelectorAll("details")]) : []) {
+  if (!arrivals) {
+    for (const fold of unfolded) fold.open = false;
+    unfolded.clear();
+  }
+  const searched = wanted ? (arrivals ?? shown) : [];
+  for (const fold of searched.flatMap((step) => [...step.querySelectorAll("details")])) {
     if (!fold.open && holds(fold)) {
       fold.open = true;
       unfolded.add(fold);
@@ -44,13 +47,21 @@ function* matches(steps, wanted) {
   }
 }
 
+// Only the parts that differ are replaced, so that the reader's focus and selection stay.
+function renew(old, fresh) {
+  if (old.isEqualNode(fresh)) return;
+  const pairs = [...fresh.childNodes].map((child, index) => [old.childNodes[index], child]);
+  const isAlike = old.nodeName === fresh.nodeName && old.childNodes.length === pairs.length;
+  if (!isAlike || !pairs.length) return old.replaceWith(fresh);
+  for (const name of old.getAttributeNames()) if (!fresh.hasAttribute(name)) old.removeAttribute(name);
+  for (const { name, value } of fresh.attributes) old.setAttribute(name, value);
+  for (const pair of pairs) renew(...pair);
+}
+
 function merge(update) {
+  const arrivals = [...update.querySelectorAll(".stage .step")];
   const atTheEnd = scrollY > 0 && innerHeight + scrollY >= document.body.scrollHeight - 40;
-  const summary = document.getElementById("summary");
-  const focused = summary.contains(document.activeElement) && document.activeElement.href;
-  summary.replaceWith(update.getElementById("summary"));
-  [...document.querySelectorAll("#summary a")]
-    .find((link) => link.href === focused)?.focus({ preventScroll: true });
+  renew(document.getElementById("summary"), update.getElementById("summary"));
   const headline = document.querySelector(".verdict h2").textContent;
   if (news.textContent !== headline) news.textContent = headline;
 
@@ -63,15 +74,17 @@ function merge(update) {
       timeline.append(stage);
     }
   }
-  if (query.value || failures.checked) filter();
+  if (query.value || failures.checked) filter(arrivals);
   if (atTheEnd) scrollTo(0, document.body.scrollHeight);
 }
 
 async function follow() {
-  for (let since; (since = document.getElementById("summary").dataset.since); ) {
+  for (;;) {
+    const { since, state } = document.getElementById("summary").dataset;
+    if (!since) return;
     await new Promise((wake) => setTimeout(wake, document.hidden ? 10000 : 1000));
     try {
-      const reply = await fetch(`?since=${since}`);
+      const reply = await fetch(`?since=${since}&state=${state}`);
       if (reply.status === 404) return;
       if (reply.status === 200) merge(new DOMParser().parseFromString(await reply.text(), "text/html"));
     } catch {
@@ -93,9 +106,9 @@ function showTarget() {
 let typing;
 query.addEventListener("input", () => {
   clearTimeout(typing);
-  typing = setTimeout(filter, 120);
+  typing = setTimeout(() => filter(), 120);
 });
-failures.addEventListener("change", filter);
+failures.addEventListener("change", () => filter());
 addEventListener("hashchange", showTarget);
 addEventListener("keydown", (event) => {
   if (event.key === "/" && event.target !== query && !event.ctrlKey && !event.metaKey) {
