@@ -129,7 +129,7 @@ class ReviewComment(Comment):
         return self.in_reply_to_id or self.id
 
 
-class Branch(Frozen):
+class Ref(Frozen):
     ref: str
     sha: str
 
@@ -142,5 +142,5 @@ class PullRequest(Frozen):
     body: Body = ""
     draft: bool = False
     merged: bool = False
-    head: Branch
-    base: Branch
+    head: Ref
+    base: Ref

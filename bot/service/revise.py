@@ -8,7 +8,7 @@ import structlog
 from bot.domain import Outcome, Revision, Thread
 from bot.events import Ended, Heard
 from bot.github.checks import Checks
-from bot.github.models import Branch
+from bot.github.models import Ref
 from bot.github.repository import Repo
 from bot.github.reviews import read_requests
 from bot.report import answers
@@ -30,7 +30,7 @@ class Reviser:
     repo: Repo
     pull: Pull
     head: str
-    base: Branch
+    base: Ref
     cue: Cue
     last: Run
 

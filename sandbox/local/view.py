@@ -9,10 +9,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from sandbox.host.apt import apt_files
 from sandbox.host.environment import Inheritance
 from sandbox.host.mirrors import without_credentials
 from sandbox.host.toolchains import base_python, in_virtualenv
+from sandbox.local.apt import apt_files
 
 _USR = Path("/usr")
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64")

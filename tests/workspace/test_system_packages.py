@@ -13,8 +13,8 @@ from bot.config import Config
 from bot.workspace import Recipe, SetupFailed
 from bot.workspace.detect import recipe_for
 from bot.workspace.system_packages import with_system_packages
-from sandbox.host.apt import apt_files
 from sandbox.local import LocalProvider, view
+from sandbox.local.apt import apt_files
 from tests.repos import Repo
 from tests.sandbox.support import PUBLIC, PretendInternet
 from tests.workspace.providers import shell

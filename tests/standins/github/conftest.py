@@ -1,6 +1,6 @@
 import pytest
 
-from tests.standins.test_github import Scene, staged
+from tests.standins.github.test_api import Scene, staged
 
 
 @pytest.fixture(scope="module")

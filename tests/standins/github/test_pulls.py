@@ -1,7 +1,7 @@
 import pytest
 
 from standins.github import Inline, Refusal
-from tests.standins.test_github import LINES
+from tests.standins.github.test_api import LINES
 
 
 def test_each_pull_request_that_cannot_be_opened_has_its_422(api):

@@ -1,6 +1,6 @@
 import pytest
 
-from sandbox.host.apt import apt_files
+from sandbox.local.apt import apt_files
 
 SECRET = "canary77e1"
 PLAIN = "http://mirror.example:3142/debian-security"

@@ -3,7 +3,7 @@ from subprocess import CalledProcessError
 
 import pytest
 
-from tests.standins.test_github import Scene
+from tests.standins.github.test_api import Scene
 
 WORKFLOW = ".github/workflows/ci.yml"
 

@@ -9,7 +9,7 @@ from starlette.routing import Route
 
 from standins import server
 from standins.github import serve
-from tests.standins.test_github import Scene
+from tests.standins.github.test_api import Scene
 
 
 class Receiver:

@@ -7,7 +7,7 @@ from githubkit_schemas.latest.models import IssueEvent
 
 from standins.github import Inline
 from standins.github.api import ROUTES
-from tests.standins.test_github import Scene, staged
+from tests.standins.github.test_api import Scene, staged
 
 ACTIONS = {
     "check_run": "created completed requested_action rerequested",

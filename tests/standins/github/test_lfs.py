@@ -1,7 +1,7 @@
 import pytest
 
 from standins.github.api.lfs import MEDIA_TYPE
-from tests.standins.test_github import Scene, staged
+from tests.standins.github.test_api import Scene, staged
 
 
 @pytest.fixture
