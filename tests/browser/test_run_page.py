@@ -47,13 +47,14 @@ def test_a_run_is_watched_searched_and_downloaded_and_its_link_opens_no_other(wo
     assert world.finished() == "waiting"
     expect(page.locator(".verdict")).to_contain_text("Shall I go on?")
     issue.comment("maintainer", "Yes.")
+    assert world.finished() == "proved"
     expect(page.locator(".verdict h2")).to_have_text("✅ Proved")
     assert page.evaluate("getSelection().toString()") == f"add {SCRIPT}"
     expect(page.locator(".verdict table")).to_contain_text(calc.REPRODUCER)
     watched = step_ids(page)
     page.reload()
     assert step_ids(page) == watched
-    assert links(world, repo.pulls[0].body) == links(world, issue.comments[0].body) == [link]
+    assert links(world, repo.pulls[0].body) == links(world, issue.comments[-1].body) == [link]
 
     pull = page.get_by_role("link", name="Pull request").get_attribute("href")
     assert pull == f"{world.github.url}/{repo.full_name}/pull/{repo.pulls[0].number}"
@@ -114,7 +115,6 @@ def downloads_hold_the_run(page):
 
 
 def revision_has_its_own_link(world, pull, link):
-    world.finished()
     world.then(*calc.tidy())
     pull.review_comment("maintainer", "calc.py", 2, "Say what it does.")
     world.finished()

@@ -50,12 +50,12 @@ function* matches(steps, wanted) {
 // Only the parts that differ are replaced, so that the reader's focus and selection stay.
 function renew(old, fresh) {
   if (old.isEqualNode(fresh)) return;
-  const pairs = [...fresh.childNodes].map((child, index) => [old.childNodes[index], child]);
-  const isAlike = old.nodeName === fresh.nodeName && old.childNodes.length === pairs.length;
-  if (!isAlike || !pairs.length) return old.replaceWith(fresh);
+  if (old.nodeName !== fresh.nodeName || !fresh.hasChildNodes()) return old.replaceWith(fresh);
   for (const name of old.getAttributeNames()) if (!fresh.hasAttribute(name)) old.removeAttribute(name);
   for (const { name, value } of fresh.attributes) old.setAttribute(name, value);
-  for (const pair of pairs) renew(...pair);
+  const [had, has] = [[...old.childNodes], [...fresh.childNodes]];
+  has.forEach((child, index) => (had[index] ? renew(had[index], child) : old.append(child)));
+  for (const gone of had.slice(has.length)) gone.remove();
 }
 
 function merge(update) {
