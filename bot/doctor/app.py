@@ -8,7 +8,7 @@ from email.utils import parsedate_to_datetime
 from typing import TypeVar
 
 from bot.doctor import rights, webhook
-from bot.doctor.checkup import SECONDS, Checkup, Diagnosis, count
+from bot.doctor.checkup import SECONDS, Checkup, Diagnosis
 from bot.doctor.plain_http import ask
 from bot.doctor.reading import Reading, most_telling
 from bot.github.app import App
@@ -16,6 +16,7 @@ from bot.github.manifest import read_manifest
 from bot.github.models import Repository
 from bot.github.registration import Grant, Registration
 from bot.github.transport import GitHubError, NoAccess
+from bot.report.figures import count
 from bot.settings import Settings
 
 T = TypeVar("T")

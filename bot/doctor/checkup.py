@@ -93,7 +93,3 @@ def explain(error: Exception) -> str:
         case json.JSONDecodeError() | UnicodeDecodeError():
             return "The answer is not JSON."
     return f"{type(error).__name__}: {error}".removesuffix(": ")
-
-
-def count(number: int, noun: str, plural: str = "") -> str:
-    return f"{number:,} {noun if number == 1 else plural or f'{noun}s'}"

@@ -26,8 +26,9 @@ from sqlalchemy import (
 )
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
-from bot.doctor.checkup import Checkup, Diagnosis, count
+from bot.doctor.checkup import Checkup, Diagnosis
 from bot.errors import ReprobotError
+from bot.report.figures import count
 from bot.settings import Settings
 from bot.store import Database, tables
 from bot.store.schema import REVISION

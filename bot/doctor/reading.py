@@ -8,13 +8,14 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from bot.config import PATHS
-from bot.doctor.checkup import Diagnosis, count
+from bot.doctor.checkup import Diagnosis
 from bot.github.checks import Checks
 from bot.github.edits import outsider_edited
 from bot.github.models import Issue, PullRequest, Repository, User
 from bot.github.pulls import Pulls
 from bot.github.repository import Repo
 from bot.github.transport import GitHubError
+from bot.report.figures import count
 from bot.workspace import Mirror
 from bot.workspace.remote import fetch_commit
 

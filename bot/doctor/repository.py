@@ -12,10 +12,11 @@ from sqlalchemy import URL
 from bot.checks import Toolkit
 from bot.config import PATHS, Config, parse_config
 from bot.doctor import recipe as recipes
-from bot.doctor.checkup import Checkup, Diagnosis, attempt, count
+from bot.doctor.checkup import Checkup, Diagnosis, attempt
 from bot.events import CommandRan, Event
 from bot.proof import BrokenBase, wording
 from bot.proof.results import Results
+from bot.report.figures import count
 from bot.run import Source
 from bot.run.prepare import Prepared, prepared
 from bot.store import Database, Journal

@@ -3,8 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from bot.doctor.checkup import Diagnosis, Status, count
+from bot.doctor.checkup import Diagnosis, Status
 from bot.github.registration import Grant, Registration
+from bot.report.figures import count
 
 Manifest = Mapping[str, Any]
 

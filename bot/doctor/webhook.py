@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
-from bot.doctor.checkup import Diagnosis, count
+from bot.doctor.checkup import Diagnosis
 from bot.github.deliveries import OUR_ANSWER, Attempt
 from bot.github.registration import Hook
+from bot.report.figures import count
 
 PAGE = "On the App's settings page,"
 _REDELIVER = "Then redeliver one, under Advanced on the App's settings page."
