@@ -19,10 +19,16 @@ PAUSES = (1, 2, 5, 15, 60, 300, 900, 3600, 3600)
 log = structlog.get_logger()
 
 
+class Interrupted(Exception):
+    """The work was cancelled, though nobody had asked for it to stop."""
+
+
 def is_passing(error: Exception) -> bool:
     if isinstance(error, GitHubError):
         return error.may_pass
-    return isinstance(error, RemoteDown | SandboxLost | OperationalError | JournalConflict)
+    return isinstance(
+        error, RemoteDown | SandboxLost | OperationalError | JournalConflict | Interrupted
+    )
 
 
 async def persistently(work: Callable[[bool], Awaitable[T]]) -> T | None:

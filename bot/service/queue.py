@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any, TypeVar
 
 import structlog
@@ -17,7 +18,7 @@ from bot.github.webhooks import EVENTS, WebhookEvent, subject
 from bot.service.advance import advance
 from bot.service.attend import attend
 from bot.service.context import Context
-from bot.service.patience import persistently
+from bot.service.patience import Interrupted, persistently
 from bot.service.receive import receive
 
 T = TypeVar("T")
@@ -148,15 +149,21 @@ class Queue:
         return {each.executor_id for each in found if each.executor_id}
 
     async def revive(self) -> None:
-        """Schedule again any run whose workflow has failed, as in a long outage of the database."""
+        """Schedule any run that has no workflow left, as after a long outage of the database."""
+        runs = self._context.store.runs
         statuses = ["ERROR", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"]
         for failed in await _workflows(name="run", status=statuses):
-            await DBOS.delete_workflows_async([failed.workflow_id])
-            runs = self._context.store.runs
-            for run in await runs.find(id=failed.workflow_id.split("-")[1], finished=False):
-                if failed.status != "ERROR":
+            if failed.status != "ERROR":
+                for run in await runs.find(id=failed.workflow_id.split("-")[1], finished=False):
                     await runs.change(run, stop="Its workers kept dying.")
-                await self.look_at(f"{run.repository_id}/{run.issue}", run.delivery)
+            await DBOS.delete_workflows_async([failed.workflow_id])
+        unfinished = await runs.find(finished=False)
+        oldest = {f"{run.repository_id}/{run.issue}": run for run in reversed(unfinished)}
+        live = await _workflows(name="run", status=["ENQUEUED", "PENDING"])
+        scheduled = {each.workflow_id for each in live}
+        for issue, run in oldest.items():
+            if f"run-{run.id}-{run.stint}" not in scheduled:
+                await self.look_at(issue, run.delivery)
 
     async def count(self, status: str) -> dict[str, int]:
         """How many are ENQUEUED, or PENDING, in each queue."""
@@ -232,20 +239,27 @@ class Queue:
         return f"{run.repository_id}/{run.issue}", run.delivery
 
     async def _do(self, work: Callable[[bool], Awaitable[T]]) -> T | None:
+        return await persistently(partial(self._try, work))
+
+    async def _try(self, work: Callable[[bool], Awaitable[T]], is_last: bool) -> T:
         """If this process is leaving it never returns, so that DBOS records no result."""
-        if not self._leaving:
-            task: asyncio.Future[Any] = asyncio.create_task(persistently(work))
-            self._at_work.add(task)
-            task.add_done_callback(self._at_work.discard)
-            try:
-                await asyncio.wait([task])
-            finally:
-                task.cancel()
-            if not task.cancelled():
-                result: T | None = task.result()
-                return result
-        await asyncio.Event().wait()
-        return None
+        await self._stay_if_leaving()
+        task: asyncio.Future[Any] = asyncio.ensure_future(work(is_last))
+        self._at_work.add(task)
+        task.add_done_callback(self._at_work.discard)
+        try:
+            await asyncio.wait([task])
+        finally:
+            task.cancel()
+        await self._stay_if_leaving()
+        if task.cancelled():
+            raise Interrupted
+        result: T = task.result()
+        return result
+
+    async def _stay_if_leaving(self) -> None:
+        if self._leaving:
+            await asyncio.Event().wait()
 
 
 async def _workflows(**filters: Any) -> list[WorkflowStatus]:

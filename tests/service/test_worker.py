@@ -18,6 +18,8 @@ from tests.service.parts import open_site
 
 pytestmark = pytest.mark.anyio
 
+WHERE = {"repository_id": 1, "repository": "acme/widgets", "installation": 1, "issue": 1}
+
 
 async def test_an_ended_runs_sandboxes_are_swept_though_its_worker_was_struck_off(
     tmp_path, monkeypatch
@@ -34,8 +36,7 @@ async def test_an_ended_runs_sandboxes_are_swept_though_its_worker_was_struck_of
     means = SimpleNamespace(provider=SimpleNamespace(kill_all=swept.put))
     with closing(Database(url)) as database, open_site(database, tmp_path) as site:
         context = replace(site.context, means_for=lambda _: means)
-        where = {"repository_id": 1, "repository": "acme/widgets", "installation": 1, "issue": 1}
-        await context.store.runs.add(Run(id="7", delivery="d", label="agent", **where))
+        await context.store.runs.add(Run(id="7", delivery="d", label="agent", **WHERE))
 
         unlisted = queue.Queue(context, url)
         async with unlisted.running("not on the roster"):
@@ -61,12 +62,46 @@ async def test_a_run_whose_workflow_failed_is_scheduled_again(tmp_path, monkeypa
     monkeypatch.setattr(queue.Queue, "_advance", fail)
     monkeypatch.setattr("bot.service.worker.REVIVE_SECONDS", 0.1)
     with closing(Database(url)) as database, open_site(database, tmp_path) as site:
-        where = {"repository_id": 1, "repository": "acme/widgets", "installation": 1, "issue": 1}
-        await site.context.store.runs.add(Run(id="7", delivery="d", label="", noticed=0, **where))
+        await site.context.store.runs.add(Run(id="7", delivery="d", label="", noticed=0, **WHERE))
         worker = Worker(site.context, url)
         async with worker.working():
             await worker.queue.look_at("1/1", "d")
             assert [await asyncio.wait_for(tries.get(), 60) for _ in "ab"] == ["7", "7"]
+
+
+async def test_a_run_that_nothing_has_scheduled_is_found(tmp_path, monkeypatch):
+    url = f"sqlite:///{tmp_path}/reprobot.db"
+    begun = asyncio.Queue()
+
+    async def begin(self, run_id):
+        begun.put_nowait(run_id)
+        await asyncio.Event().wait()
+
+    monkeypatch.setattr(queue.Queue, "_advance", begin)
+    with closing(Database(url)) as database, open_site(database, tmp_path) as site:
+        await site.context.store.runs.add(Run(id="7", delivery="d", label="", noticed=0, **WHERE))
+        async with Worker(site.context, url).working():
+            assert await asyncio.wait_for(begun.get(), 20) == "7"
+
+
+async def test_work_that_is_cancelled_from_within_is_tried_again(tmp_path, monkeypatch):
+    url = f"sqlite:///{tmp_path}/reprobot.db"
+    tries, cancelled = asyncio.Queue(), count()
+
+    async def leak_a_cancellation(context, run, last_try):
+        tries.put_nowait(run.id)
+        if not next(cancelled):
+            asyncio.current_task().cancel()
+        await asyncio.Event().wait()
+
+    monkeypatch.setattr(queue, "advance", leak_a_cancellation)
+    monkeypatch.setattr("bot.service.patience.PAUSES", (0.01,))
+    with closing(Database(url)) as database, open_site(database, tmp_path) as site:
+        await site.context.store.runs.add(Run(id="7", delivery="d", label="", **WHERE))
+        work = queue.Queue(site.context, url)
+        async with work.running("me"):
+            await work.look_at("1/1", "d")
+            assert [await asyncio.wait_for(tries.get(), 20) for _ in "ab"] == ["7", "7"]
 
 
 async def test_a_chore_that_fails_is_named_in_the_log(tmp_path, database):
