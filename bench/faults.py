@@ -19,6 +19,7 @@ import time
 from contextlib import nullcontext
 from pathlib import Path
 
+from bench.fault_run.fleet import Fleet
 from bench.fault_run.trial import Size, played
 from bench.fault_run.verdict import CHECKS, judge
 from standins import postgres
@@ -42,11 +43,9 @@ def measure(runs: int, shared: bool, options: argparse.Namespace) -> bool:
         played(Path(folder).resolve(), size, options.seed, server, options.sandbox) as trial,
     ):
         verdict = judge(trial)
-        if options.logs:
-            options.logs.mkdir(parents=True, exist_ok=True)
-            for number, machine in enumerate([*trial.fleet.dead, *trial.fleet.machines]):
-                file = options.logs / f"{'postgresql' if shared else 'sqlite'}-{number}.jsonl"
-                file.write_text("".join(f"{json.dumps(line)}\n" for line in machine.log))
+        if options.logs or verdict.misses:  # the same seed may never bring a miss back
+            logs = options.logs or Path(tempfile.mkdtemp(prefix="reprobot-fault-logs-"))
+            keep_logs(trial.fleet, logs, "postgresql" if shared else "sqlite")
     name = f"{runs} runs on {where}"
     for check in CHECKS:
         print(f"| {name}: {check} | 0 | {verdict.counts[check]} |")
@@ -62,6 +61,14 @@ def measure(runs: int, shared: bool, options: argparse.Namespace) -> bool:
     return not verdict.misses
 
 
+def keep_logs(fleet: Fleet, folder: Path, name: str) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    for number, machine in enumerate([*fleet.dead, *fleet.machines]):
+        lines = (f"{json.dumps(line)}\n" for line in machine.log)
+        (folder / f"{name}-{number}.jsonl").write_text("".join(lines))
+    print(f"The processes' logs are in {folder}", file=sys.stderr)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--postgresql", type=int, default=200, metavar="RUNS")
@@ -71,7 +78,7 @@ def main() -> int:
     parser.add_argument("--runs-per-kill", type=int, default=10)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--sandbox", choices=["unconfined", "e2b"], default="unconfined")
-    parser.add_argument("--logs", type=Path, help="a folder in which to keep the processes' logs")
+    parser.add_argument("--logs", type=Path, help="where to keep logs, even if nothing is missed")
     options = parser.parse_args()
     trials = [(options.postgresql, True), (options.sqlite, False)]
     held = [measure(runs, shared, options) for runs, shared in trials if runs]
