@@ -111,7 +111,8 @@ TOOLS = (
         exit_codes=(0, 1, 2),
     ),
     Tool("gofmt", "gofmt -w {files}", r"\.go$", ((r"go\.mod", ""),), True, (0,)),
-    Tool("go vet", "go vet ./...", r"\.go$", ((r"go\.mod", ""),)),
+    # Go 1.19, which Debian 12 ships, exits with 2 when it has findings.
+    Tool("go vet", "go vet ./...", r"\.go$", ((r"go\.mod", ""),), exit_codes=(0, 1, 2)),
     Tool(
         "golangci-lint",
         "golangci-lint run --max-same-issues=0 --max-issues-per-linter=0",
