@@ -47,7 +47,7 @@ class Queue:
         self._arriving = 0
         self._calm = asyncio.Event()
         self._calm.set()
-        self._at_work: set[asyncio.Future[object]] = set()
+        self._at_work: set[asyncio.Future[Any]] = set()
         self._leaving = False
         self._shares: dict[int, asyncio.Semaphore] = defaultdict(
             lambda: asyncio.Semaphore(AT_ONCE_FOR_ONE)
@@ -68,7 +68,7 @@ class Queue:
             if found:
                 run_id, stint, installation, position = found
                 turn = SetEnqueueOptions(queue_partition_key=str(installation), priority=position)
-                with SetWorkflowID(f"run-{run_id}-{stint}"), turn:
+                with SetWorkflowID(_workflow_id(run_id, stint)), turn:
                     await DBOS.enqueue_workflow_async(RUNS, run, run_id)
                 if context.settings.max_runs:  # or this process does not listen to that queue
                     DBOS.wake_queue(RUNS)
@@ -158,11 +158,11 @@ class Queue:
                     await runs.change(run, stop="Its workers kept dying.")
             await DBOS.delete_workflows_async([failed.workflow_id])
         unfinished = await runs.find(finished=False)
-        oldest = {f"{run.repository_id}/{run.issue}": run for run in reversed(unfinished)}
+        oldest = {issue_key(run.repository_id, run.issue): run for run in reversed(unfinished)}
         live = await _workflows(name="run", status=["ENQUEUED", "PENDING"])
         scheduled = {each.workflow_id for each in live}
         for issue, run in oldest.items():
-            if f"run-{run.id}-{run.stint}" not in scheduled:
+            if _workflow_id(run.id, run.stint) not in scheduled:
                 await self.look_at(issue, run.delivery)
 
     async def count(self, status: str) -> dict[str, int]:
@@ -215,7 +215,7 @@ class Queue:
             if issue is None:
                 log.info("delivery handled")
                 return None
-        return f"{event.repository.id}/{issue}"
+        return issue_key(event.repository.id, issue)
 
     async def _attend(self, issue: str, delivery_id: str) -> tuple[str, int, int, int] | None:
         repository_id, number = map(int, issue.split("/"))
@@ -236,7 +236,7 @@ class Queue:
             await self._context.ledger.add({("runs", "failed"): 1, ("errors", "gave_up"): 1})
         if now.stint == run.stint:  # a dead worker's last sandbox may start after its adoption
             await self._context.means_for(run.repository).provider.kill_all({"run": run.id})
-        return f"{run.repository_id}/{run.issue}", run.delivery
+        return issue_key(run.repository_id, run.issue), run.delivery
 
     async def _do(self, work: Callable[[bool], Awaitable[T]]) -> T | None:
         return await persistently(partial(self._try, work))
@@ -244,7 +244,7 @@ class Queue:
     async def _try(self, work: Callable[[bool], Awaitable[T]], is_last: bool) -> T:
         """If this process is leaving it never returns, so that DBOS records no result."""
         await self._stay_if_leaving()
-        task: asyncio.Future[Any] = asyncio.ensure_future(work(is_last))
+        task = asyncio.ensure_future(work(is_last))
         self._at_work.add(task)
         task.add_done_callback(self._at_work.discard)
         try:
@@ -254,12 +254,19 @@ class Queue:
         await self._stay_if_leaving()
         if task.cancelled():
             raise Interrupted
-        result: T = task.result()
-        return result
+        return task.result()
 
     async def _stay_if_leaving(self) -> None:
         if self._leaving:
             await asyncio.Event().wait()
+
+
+def issue_key(repository_id: int, number: int) -> str:
+    return f"{repository_id}/{number}"
+
+
+def _workflow_id(run_id: str, stint: int) -> str:
+    return f"run-{run_id}-{stint}"
 
 
 async def _workflows(**filters: Any) -> list[WorkflowStatus]:

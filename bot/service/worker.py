@@ -15,7 +15,7 @@ from bot.locks import locked, take
 from bot.service.catch_up import catch_up, first_start
 from bot.service.context import Context
 from bot.service.metrics import Reading
-from bot.service.queue import Queue
+from bot.service.queue import Queue, issue_key
 from bot.service.status import say_queued
 from bot.service.sweep import sweep_machine, sweep_shared
 from bot.store import Roster
@@ -144,7 +144,7 @@ class Worker:
         earlier, self._waiting = self._waiting, {(run.id, run.stint) for run in runs}
         for run in runs:
             if (run.id, run.stint) in earlier:
-                await self.queue.look_at(f"{run.repository_id}/{run.issue}", run.delivery)
+                await self.queue.look_at(issue_key(run.repository_id, run.issue), run.delivery)
                 with suppress(TimeoutError):  # its installation may be under a rate limit
                     await asyncio.wait_for(say_queued(self.context, run), 5)
 
