@@ -21,6 +21,7 @@ test-quick: .venv/.dev
 	$(PYTEST) -m "not runners and not slow"
 
 test-slow: .venv/.dev
+	@sh scripts/system-packages.sh $(PYTHON) tests
 	$(PYTEST) -m slow
 
 # Needs Node.js, Go, Cargo, CMake, a C++ compiler, Maven and PostgreSQL; see docs/runners.md.

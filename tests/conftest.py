@@ -12,7 +12,7 @@ settings.load_profile("seeded")
 
 # Before anything is collected, so that no SDK or child process can find a real key or endpoint.
 for name in list(os.environ):
-    if name.startswith(("ANTHROPIC_", "E2B_", "GITHUB_", "GH_", "REPROBOT_")):
+    if name.startswith(("ANTHROPIC_", "OPENAI_", "E2B_", "GITHUB_", "GH_", "REPROBOT_")):
         del os.environ[name]
 os.environ["NO_PROXY"] = os.environ["no_proxy"] = "127.0.0.1,localhost"
 

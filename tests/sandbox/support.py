@@ -2,6 +2,7 @@
 
 import asyncio
 import functools
+import os
 import socket
 import subprocess
 import threading
@@ -26,7 +27,10 @@ def _bubblewrap_works():
     return False
 
 
-needs_bubblewrap = pytest.mark.skipif(not _bubblewrap_works(), reason="bubblewrap cannot run here")
+# In CI these tests fail instead, since a skip would hide that confinement went untested.
+needs_bubblewrap = pytest.mark.skipif(
+    os.environ.get("CI") != "true" and not _bubblewrap_works(), reason="bubblewrap cannot run here"
+)
 
 
 class PretendInternet(Internet):
