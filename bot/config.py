@@ -37,6 +37,7 @@ Text = Annotated[str, Field(min_length=1)]
 Variable = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
 Host = Annotated[str, Field(pattern=r"^(\*\.)?[A-Za-z0-9]([A-Za-z0-9.-]*[A-Za-z0-9])?$")]
 Package = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9.+:=~-]*$")]
+BranchPrefix = Annotated[str, Field(pattern=r"^[A-Za-z0-9_]+([./-][A-Za-z0-9_]+)*[/-]?$")]
 RunnerName = Literal[
     "pytest",
     "unittest",
@@ -168,6 +169,8 @@ class Config(_Section):
     """What waits for `/agent approve`. `[plan, push]` is short for setting those two."""
     hold_ci: Literal["outsiders", "always", "never"] = "outsiders"
     """Whose issues have their pull request's CI held until a maintainer lets it run."""
+    branch_prefix: BranchPrefix = "agent/"
+    """What the names of Reprobot's branches begin with."""
     signed_commits: bool = False
     """Make commits through GitHub's API, which signs them."""
     budget: Budget = Budget()
@@ -252,7 +255,11 @@ def _explain(error: ErrorDetails) -> str:
         case "string_type":
             return f"{name} should be text. Put quotes around a value that contains `: `."
         case "string_pattern_mismatch":
-            kinds = {"network": "a host name, such as example.org", "env": "a variable's name"}
+            kinds = {
+                "network": "a host name, such as example.org",
+                "env": "a variable's name",
+                "branch_prefix": "the start of a branch's name, such as bots/",
+            }
             kind = kinds.get(keys[0], "a package's name")
             return f"{name}: `{error['input']}` is not {kind}."
     return f"{name}: {error['msg']}, not `{error['input']}`."

@@ -5,6 +5,8 @@ class ReprobotError(Exception):
     """`code` says which kind it is; it picks the wording when the failure ends a run."""
 
     code = "error"
+    is_transient = False
+    """Whether the same work may succeed later, so that the service waits and tries again."""
 
 
 class UsageError(ReprobotError):

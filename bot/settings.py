@@ -28,6 +28,7 @@ from bot.text import decode
 
 if TYPE_CHECKING:
     from bot.repositories import Provisions
+    from sandbox.retry import RetryPolicy
 
 SandboxName = Literal["e2b", "local", "unconfined"]
 
@@ -87,7 +88,9 @@ class Settings(BaseSettings):
 
     anthropic_api_key: SecretStr | None = Field(None, alias="ANTHROPIC_API_KEY")
     anthropic_base_url: Url | None = Field(None, alias="ANTHROPIC_BASE_URL")
+    anthropic_workspace_id: str | None = Field(None, alias="ANTHROPIC_WORKSPACE_ID")
     model: str = "claude-sonnet-5-6"
+    effort: Literal["low", "medium", "high", "xhigh", "max"] = "high"
     model_provider: Literal["anthropic", "bedrock", "vertex", "foundry"] = "anthropic"
 
     aws_region: str | None = Field(None, alias="AWS_REGION")
@@ -144,6 +147,7 @@ class Settings(BaseSettings):
     max_runs_overall: PositiveInt = 50
     max_runs_per_installation: PositiveInt = 10
     worker_timeout: Annotated[float, Field(ge=2)] = 30.0
+    retry_minutes: Annotated[float, Field(ge=0)] = 10.0
     catch_up_seconds: PositiveFloat = 300.0
     retention_days: Annotated[float, Field(ge=7)] = 90.0
 
@@ -194,6 +198,13 @@ class Settings(BaseSettings):
     @property
     def cache_bytes(self) -> int:
         return int(self.cache_gb * 10**9)
+
+    @property
+    def retry(self) -> "RetryPolicy":
+        """Return the policy for one request to GitHub, the model or E2B."""
+        from sandbox.retry import RetryPolicy  # its logger is slow to load
+
+        return RetryPolicy(self.retry_minutes)
 
     def private_key(self) -> str:
         self.require("private_key_file")
