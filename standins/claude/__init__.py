@@ -3,6 +3,7 @@
     with serve([call("bash", command="ls"), error(529), say("Done.")]) as claude:
         client = anthropic.Anthropic(base_url=claude.url, api_key=claude.api_key)
 
+`claude.overloads` fails streams at random or in bursts, apart from the script.
 Under /bedrock, /vertex/v1, /foundry/anthropic and /imitation it answers as those would.
 `python -m standins.claude` takes its replies from the keyboard instead. The rules follow
 Anthropic's documentation and SDK; they have not been compared with the live API.

@@ -2,7 +2,8 @@
 
 import asyncio
 import threading
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import AbstractContextManager, contextmanager
 from functools import partial
@@ -18,6 +19,7 @@ from standins.claude.bedrock import Bedrock
 from standins.claude.errors import ApiError, Json
 from standins.claude.exchange import Exchange
 from standins.claude.fronts import API_KEY, Foundry, Front, Imitation
+from standins.claude.overloads import Overloads
 from standins.claude.script import Responder, Script, Step
 from standins.claude.service import Service
 from standins.claude.vertex import Vertex
@@ -29,13 +31,20 @@ class StandIn:
     def __init__(self, script: Script) -> None:
         self.url = ""
         self.requests: list[Json] = []
-        """The body of each valid request, whatever the script then answered."""
+        """The body of each valid request that reached the script, whatever it then answered."""
         self.refused: list[ApiError] = []
         """Each error that the script did not ask for."""
         self.script = script
-        self._service = Service()
+        self.clock: Callable[[], float] = time.monotonic
+        """The time by which cache entries expire and bursts end. A test may replace it."""
+        self.overloads = Overloads(self._now)
+        """The streams that it fails take no step from the script, and are not in `requests`."""
+        self._service = Service(self._now)
         self._script_failures: list[BaseException] = []
         self._closing = threading.Event()
+
+    def _now(self) -> float:
+        return self.clock()
 
     @property
     def script(self) -> Script:
@@ -72,12 +81,15 @@ class StandIn:
             return Response(status_code=499)
         body = front.admit(http, data)
         accepted = self._service.accept(body)
+        exchange = Exchange(http, front, self._service, accepted, self._closing)
+        if accepted.prompt.request.stream and (moment := self.overloads.draw()):
+            return exchange.overload(moment)
         # Each request repeats the history; sharing its messages keeps the record small.
         body["messages"] = [message.sent for message in accepted.prompt.messages]
         self.requests.append(body)
         step = self._next()
         chosen = step if isinstance(step, Step) else await asyncio.to_thread(self._ask, step, body)
-        return await Exchange(http, front, self._service, accepted, self._closing).answer(chosen)
+        return await exchange.answer(chosen)
 
     def _next(self) -> Step | Responder:
         if callable(self._script):

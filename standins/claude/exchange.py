@@ -14,7 +14,8 @@ from starlette.types import Receive, Scope, Send
 from standins.claude import replies
 from standins.claude.errors import ApiError, Json
 from standins.claude.fronts import Front
-from standins.claude.script import Step
+from standins.claude.overloads import Moment
+from standins.claude.script import Step, say
 from standins.claude.service import Accepted, Service
 
 PING_SECONDS = 10.0
@@ -69,6 +70,14 @@ class Exchange:
             return self._respond(self._stream(step, usage, opening))
         reply = self._service.write(self._accepted, step, usage)
         return JSONResponse(reply.message(self._request.model), headers=self._headers)
+
+    def overload(self, moment: Moment) -> Response:
+        """Answer 200, and fail inside the stream."""
+        if moment == "at_once":
+            return self._respond(self._stream(Step(fault="error_event"), {}))
+        step = say("I will look at" if moment == "in_the_reply" else "").broken("error_event")
+        usage = self._service.read(self._accepted)
+        return self._respond(self._stream(step, usage, replies.opening(self._request.model, usage)))
 
     def _respond(self, chunks: AsyncIterator[bytes]) -> Response:
         return _EventStream(chunks, headers=self._headers, media_type=self._front.media_type)

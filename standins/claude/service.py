@@ -1,6 +1,7 @@
 """The API apart from HTTP: what it accepts, and what it remembers between requests."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from standins.claude import models, parameters, replies, shapes
@@ -23,7 +24,8 @@ class Accepted:
 
 
 class Service:
-    def __init__(self) -> None:
+    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
+        self._clock = clock
         self._reader = Reader()
         self._cache = Cache()
         self._paused: set[bytes] = set()
@@ -38,7 +40,7 @@ class Service:
         check_images(prompt.images, model)
         check_history(prompt, model, self._paused)
         check_signatures(prompt, model)
-        return Accepted(prompt, model, find_markers(prompt), time.monotonic())
+        return Accepted(prompt, model, find_markers(prompt), self._clock())
 
     def read(self, accepted: Accepted) -> Json:
         """Take the prompt in, which fills the cache, and return the usage so far."""

@@ -328,3 +328,47 @@ class TestCaching:
     def test_an_entry_expires_unless_a_read_renews_it(self, use, ttl, seconds):
         times = [0, seconds - 1, 2 * seconds - 2, 3 * seconds]
         assert [use(1, at, ttl=ttl)[0] for at in times] == [0, 1100, 1100, 0]
+
+
+class TestOverloads:
+    def outcomes(self, sdk, times):
+        """Return the text of each reply, or None for a stream that was overloaded."""
+        found = []
+        for _ in range(times):
+            try:
+                found.append(stream(sdk).content[-1].text)
+            except anthropic.APIStatusError as failure:
+                assert (failure.status_code, failure.type) == (200, "overloaded_error")  # noqa: PT017
+                found.append(None)
+        return found
+
+    def test_a_seed_fails_the_same_streams_and_no_step_is_skipped(self):
+        runs = []
+        with serve() as claude, connect(claude) as sdk:
+            for _ in range(2):
+                claude.script = [say(str(number)) for number in range(20)]
+                claude.overloads.at_random(0.5, seed=3)
+                runs.append(self.outcomes(sdk, 20))
+
+        replies = [text for text in runs[0] if text]
+        assert runs[0] == runs[1]
+        assert replies == [str(number) for number in range(len(replies))]
+        assert 10 < claude.overloads.count == 40 - len(claude.requests) < 30
+
+    def test_a_burst_fails_every_stream_until_it_ends(self):
+        with serve([say("Back")]) as claude, connect(claude) as sdk:
+            claude.clock = lambda: 100
+            claude.overloads.burst(5)
+            assert self.outcomes(sdk, 8) == [None] * 8
+            claude.clock = lambda: 105
+            assert self.outcomes(sdk, 1) == ["Back"]
+
+
+def test_the_cache_expires_by_the_stand_ins_clock():
+    reads = []
+    with serve(lambda _: say("Hi")) as claude, connect(claude) as sdk:
+        for now in (0, 299, 600):
+            claude.clock = lambda now=now: now
+            reply = create(sdk, system="s" * 4000, cache_control=MARK)
+            reads.append(reply.usage.cache_read_input_tokens > 0)
+    assert reads == [False, True, False]
