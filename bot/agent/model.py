@@ -6,6 +6,7 @@ from typing import Protocol
 
 from bot.errors import ReprobotError
 from bot.events import Block, Usage
+from sandbox.retry import RetryPolicy
 
 
 class ModelError(ReprobotError):
@@ -36,11 +37,18 @@ class Reply:
 
 class Model(Protocol):
     name: str
+    retry: RetryPolicy
+    """How long to go on asking while the model is unavailable."""
+    fallback: "Model | None"
+    """The model that takes over if this one refuses."""
 
     async def reply(
         self, system: str, tools: Sequence[Block], messages: Sequence[Block], *, max_tokens: int
     ) -> Reply:
         """The next turn of the conversation. Raises ModelError."""
 
-    def affordable_tokens(self, usd: float, prompt_tokens: int) -> int:
-        """The longest reply that `usd` pays for after a prompt of that size; 0 if none."""
+    def affordable_tokens(self, usd: float, prompt_tokens: int, *, warm: bool = True) -> int:
+        """Return the longest reply that `usd` pays for after a prompt of that size; 0 if none.
+
+        `warm` says whether the cache still holds the request before this one.
+        """

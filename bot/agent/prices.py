@@ -37,8 +37,11 @@ class Terms:
         )
         return flat * self._factor(usage.input + usage.cache_read + usage.cache_write) / _MILLION
 
-    def affordable_tokens(self, usd: float, prompt_tokens: int, *, cached: bool = True) -> int:
-        read = int(prompt_tokens * _CACHED_SHARE)
+    def affordable_tokens(
+        self, usd: float, prompt_tokens: int, *, cached: bool = True, warm: bool = True
+    ) -> int:
+        """Return the longest reply that `usd` pays for. A cache that is not `warm` is rewritten."""
+        read = int(prompt_tokens * _CACHED_SHARE) if warm else 0
         prompt = Usage(cache_read=read, cache_write=prompt_tokens - read)
         left = usd - self.cost(prompt if cached else Usage(input=prompt_tokens))
         if not self.output:

@@ -15,8 +15,9 @@ from bot.agent.claude.dialect import Dialect
 from bot.agent.claude.draft import Draft
 from bot.agent.claude.endpoint import Endpoint
 from bot.agent.claude.failures import Patience
-from bot.agent.model import ModelError, Reply
+from bot.agent.model import Model, ModelError, Reply
 from bot.events import Block
+from sandbox.retry import RetryPolicy
 
 _OLD_VERSION = "2023-06-01"
 _BEFORE_4_7 = re.compile(r"claude-(3|[a-z]+-4(-[0-6])?$)")
@@ -35,6 +36,8 @@ class Claude:
     ) -> None:
         # The name is published, and an ARN holds the number of the AWS account.
         self.name = model.rpartition("/")[2] if model.startswith("arn:") else model
+        self.retry = RetryPolicy()
+        self.fallback: Model | None = None
         self._model = model
         self._endpoint = endpoint
         self._terms = terms or prices.terms(model, regional=endpoint.regional)
@@ -74,9 +77,9 @@ class Claude:
         """The features in use, which are fewer once the endpoint has refused one."""
         return self._dialect
 
-    def affordable_tokens(self, usd: float, prompt_tokens: int) -> int:
+    def affordable_tokens(self, usd: float, prompt_tokens: int, *, warm: bool = True) -> int:
         cached = self._reports_cache and self._dialect.cache != "off"
-        return self._terms.affordable_tokens(usd, prompt_tokens, cached=cached)
+        return self._terms.affordable_tokens(usd, prompt_tokens, cached=cached, warm=warm)
 
     async def close(self) -> None:
         await self._endpoint.client.close()
