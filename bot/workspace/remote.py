@@ -4,6 +4,7 @@ import asyncio
 import base64
 import re
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from pathlib import Path
 
 from bot.errors import ReprobotError, UsageError
@@ -11,6 +12,7 @@ from bot.redaction import MASK
 from bot.text import printable
 from bot.workspace.entries import OBJECT_ID
 from bot.workspace.git import Finished, Git, GitError, far_end, readable
+from sandbox.retry import NO_RETRY, RetryPolicy
 
 TRANSFER_SECONDS = 1_800.0
 SILENCE_SECONDS = 120
@@ -25,7 +27,9 @@ _OUTAGE = re.compile(
 
 
 class RemoteDown(GitError):
-    """A fault that is likely to pass."""
+    """A transient fault of the network or the server."""
+
+    is_transient = True
 
 
 class PushRefused(ReprobotError):
@@ -39,6 +43,9 @@ class Remote:
     url: str
     """An HTTP or HTTPS URL, or a local path."""
     token: str | None = field(default=None, repr=False)
+    retry: RetryPolicy = field(default=NO_RETRY, compare=False)
+    minted_at: datetime | None = field(default=None, compare=False)
+    """When the token was made, if it is one of GitHub's installation tokens."""
 
     def __post_init__(self) -> None:
         if (match := _URL.match(self.url)) and match["login"]:
