@@ -1,7 +1,7 @@
 """Keeping credentials out of whatever is stored, logged, sent to a model or shown."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 MASK = "[redacted]"
 _SHORTEST = 8  # masking anything shorter would mangle ordinary words
@@ -13,30 +13,61 @@ _KNOWN_SHAPES = re.compile(
     r"(?:gh[opsur]_[A-Za-z0-9._-]{36,}|github_pat_\w{40,}|sk-ant-[\w-]{20,}|e2b_[0-9a-f]{32,})"
     r"|-----BEGIN [A-Z ]*PRIVATE KEY-----[\w\s+/=\\]{64,}-----END [A-Z ]*PRIVATE KEY-----"
 )
+_GAP = re.compile(r"(\n\[\.\.\. \d+ bytes omitted \.\.\.\]\n)")
+_FRAGMENT = 3
 
 
 class Redactor:
-    """Masks the given secrets, and anything shaped like a key for a service that we use."""
+    """Masks its secrets, `inner`'s, and anything shaped like a key for a service that we use.
+
+    A run has one for its whole life, whose `inner` is the one that all runs share.
+    """
 
     def __init__(self, secrets: Iterable[str] = (), inner: "Redactor | None" = None) -> None:
-        usable = {secret for secret in secrets if len(secret) >= _SHORTEST}
-        self._secrets = sorted(usable, key=len, reverse=True)
+        self._own: frozenset[str] = frozenset()
         self._inner = inner
+        self.add(secrets)
+
+    def add(self, secrets: Iterable[str]) -> None:
+        """Mask these too from now on, for all who hold this redactor. `inner` is unchanged."""
+        # Replaced, not updated, since a thread may be reading it.
+        self._own |= {secret for secret in secrets if len(secret) >= _SHORTEST}
+
+    @property
+    def secrets(self) -> frozenset[str]:
+        return self._own | self._inner.secrets if self._inner else self._own
 
     def __call__(self, text: str) -> str:
-        for secret in self._secrets:
+        secrets = self.secrets
+        # Longest first, since one may be a part of another.
+        for secret in sorted(filter(text.__contains__, secrets), key=len, reverse=True):
             text = text.replace(secret, MASK)
-        if self._inner:
-            return self._inner(text)
+        if " bytes omitted " in text:
+            text = _masked_at_gaps(text, secrets)
         return _KNOWN_SHAPES.sub(MASK, text) if _has_a_sign(text) else text
 
     def find(self, text: str) -> list[str]:
-        """What would be masked."""
-        found = [secret for secret in self._secrets if secret in text]
-        if self._inner:
-            return found + self._inner.find(text)
+        """Return the secrets and keys that would be masked."""
+        found = sorted(filter(text.__contains__, self.secrets), key=len, reverse=True)
         return found + _KNOWN_SHAPES.findall(text) if _has_a_sign(text) else found
 
 
 def _has_a_sign(text: str) -> bool:
     return any(map(text.__contains__, _SIGNS))
+
+
+def _masked_at_gaps(text: str, secrets: Collection[str]) -> str:
+    """Mask what is left of a secret where a sandbox cut the middle out of a long output."""
+    parts = _GAP.split(text)
+    for gap in range(1, len(parts), 2):
+        if size := _overlap(parts[gap - 1], secrets):
+            parts[gap - 1] = parts[gap - 1][:-size] + MASK
+        if size := _overlap(parts[gap + 1][::-1], (secret[::-1] for secret in secrets)):
+            parts[gap + 1] = MASK + parts[gap + 1][size:]
+    return "".join(parts)
+
+
+def _overlap(text: str, wholes: Iterable[str]) -> int:
+    """Return the length of the longest beginning of one of `wholes` with which `text` ends."""
+    starts = (whole[:size] for whole in wholes for size in range(_FRAGMENT, len(whole)))
+    return max((len(start) for start in starts if text.endswith(start)), default=0)
