@@ -1,4 +1,5 @@
 import os
+import subprocess
 
 import pytest
 from hypothesis import settings
@@ -6,6 +7,7 @@ from hypothesis import settings
 import standins.postgres
 from bot.redaction import Redactor
 from bot.store import Database, Journal
+from standins import rig
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
@@ -38,3 +40,20 @@ def journal(database):
 def postgres():
     with standins.postgres.serve() as server:
         yield server
+
+
+@pytest.fixture
+def reprobot(tmp_path):
+    def run(*args, stdin=b"", **settings):
+        settings = {"REPROBOT_DATA_DIR": str(tmp_path / "data"), **settings}
+        done = subprocess.run(
+            [*rig.REPROBOT, *map(str, args)],
+            env=rig.environment(settings),
+            cwd=tmp_path,
+            input=stdin,
+            capture_output=True,
+        )
+        assert b"Traceback" not in done.stderr, done.stderr.decode()
+        return done.returncode, done.stdout.decode(), done.stderr.decode()
+
+    return run

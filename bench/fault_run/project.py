@@ -56,10 +56,10 @@ class Model:
         case = case_in(text_of(messages[0]["content"]))
         turn = sum(message["role"] == "assistant" for message in messages)
         self.calls.append(Call(case, turn, time.time()))
-        return _step(case, turn).after(THINKING_SECONDS)
+        return step(case, turn).after(THINKING_SECONDS)
 
 
-def _step(case: int, turn: int) -> Step:
+def step(case: int, turn: int) -> Step:
     if turn == 0:
         return (
             call("plan", steps=["Reproduce the wrong sum", "Add instead of subtracting"])
