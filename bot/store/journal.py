@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
-from typing import Self, TypeVar
+from typing import Final, Self, TypeVar
 
 from pydantic import TypeAdapter
 from sqlalchemy import func, insert, select
@@ -27,8 +27,8 @@ class Journal:
         self, database: Database, run_id: str, redact: Redactor, events: Sequence[Event] = ()
     ) -> None:
         self.run_id = run_id
-        self.redact = redact
-        """For text on its way in. A model's replies are not redacted, as they are signed."""
+        self.redact: Final = Redactor(inner=redact)
+        """This run's own, for text on its way in. A model's replies are signed, and left alone."""
         self.cache = Cache(database)
         self._database = database
         self._events = list(events)
