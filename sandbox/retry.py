@@ -3,18 +3,13 @@
 It is in this package because both the providers and `bot` use it, and `sandbox` imports neither.
 """
 
+import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import TypeVar
 
 import structlog
-from tenacity import (
-    AsyncRetrying,
-    RetryCallState,
-    retry_if_exception,
-    stop_after_delay,
-    wait_random_exponential,
-)
+from tenacity import AsyncRetrying, RetryCallState, retry_if_exception, wait_random_exponential
 
 T = TypeVar("T")
 
@@ -24,7 +19,7 @@ class RetryPolicy:
     """Exponential back-off with jitter, until a deadline."""
 
     minutes: float = 10.0
-    """How long after the first attempt to stop trying. Zero allows one attempt only."""
+    """How long after the first failure to stop trying. Zero allows one attempt only."""
     first_wait: float = 0.25
     longest_wait: float = 30.0
     """In seconds, as is `first_wait`. It bounds how late the end of an outage is noticed."""
@@ -44,6 +39,14 @@ class RetryPolicy:
         """
         back_off = wait_random_exponential(self.first_wait, self.longest_wait, min=self.first_wait)
 
+        deadline: float | None = None
+
+        def stop(_: RetryCallState) -> bool:
+            nonlocal deadline
+            now = time.monotonic()
+            deadline = deadline or now + self.minutes * 60
+            return now >= deadline
+
         def wait(state: RetryCallState) -> float:
             return max(back_off(state), asked_wait(_error_of(state)) or 0)
 
@@ -56,7 +59,7 @@ class RetryPolicy:
 
         retrying = AsyncRetrying(
             retry=retry_if_exception(lambda e: isinstance(e, Exception) and is_transient(e)),
-            stop=stop_after_delay(self.minutes * 60),
+            stop=stop,
             wait=wait,
             before_sleep=log,
             reraise=True,

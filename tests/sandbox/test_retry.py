@@ -35,6 +35,18 @@ async def test_the_last_error_is_raised_at_the_deadline():
         await call(RetryPolicy(0.0005, 0.001), AsyncMock(side_effect=OSError("still down")))
 
 
+async def test_the_deadline_counts_from_the_first_failure():
+    errors = [OSError()]
+
+    async def long_work():
+        if errors:
+            await asyncio.sleep(0.05)
+            raise errors.pop()
+        return "done"
+
+    assert await call(RetryPolicy(0.0005, 0.001), long_work) == "done"
+
+
 async def test_a_wait_that_was_asked_for_may_pass_the_longest():
     with capture_logs() as logs:
         await call(QUICK, AsyncMock(side_effect=[OSError(), 1]), asked_wait=lambda _: 0.05)
