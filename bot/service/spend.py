@@ -43,6 +43,8 @@ class Rationed:
         self.name = model.name
         self._model = model
         self._allowance = allowance
+        self.retry = model.retry
+        self.fallback: Model | None = model.fallback and Rationed(model.fallback, allowance)
 
     async def reply(
         self, system: str, tools: Sequence[Block], messages: Sequence[Block], *, max_tokens: int
@@ -50,5 +52,5 @@ class Rationed:
         await self._allowance.require()
         return await self._model.reply(system, tools, messages, max_tokens=max_tokens)
 
-    def affordable_tokens(self, usd: float, prompt_tokens: int) -> int:
-        return self._model.affordable_tokens(usd, prompt_tokens)
+    def affordable_tokens(self, usd: float, prompt_tokens: int, *, warm: bool = True) -> int:
+        return self._model.affordable_tokens(usd, prompt_tokens, warm=warm)

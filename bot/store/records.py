@@ -112,6 +112,8 @@ class Cue(Record):
     at: datetime | None = None
     meant_for_run: bool = False
     """A run was at work when it came."""
+    not_before: datetime | None = None
+    """It is left in the inbox until then."""
     taken: bool = False
 
 
