@@ -1,6 +1,5 @@
 """The GitHub App, from its key to a repository. Nothing is written there."""
 
-import asyncio
 import re
 import time
 from collections.abc import Awaitable, Callable
@@ -15,15 +14,15 @@ from bot.github.app import App
 from bot.github.manifest import read_manifest
 from bot.github.models import Repository
 from bot.github.registration import Grant, Registration
-from bot.github.transport import GitHubError, NoAccess
+from bot.github.tokens import NEW_TOKEN_SECONDS
+from bot.github.transport import GitHubError
 from bot.report.figures import count
 from bot.settings import Settings
+from sandbox.retry import RetryPolicy
 
 T = TypeVar("T")
 
 NEEDED = ("app_id", "private_key_file", "webhook_secret")
-NEW_TOKEN_SECONDS = 3.0
-"""GitHub is reported to refuse a token for a moment after making it."""
 _MOST_SKEW = 60
 """By which the App's JWT is backdated."""
 _MOST_INSTALLATIONS = 10
@@ -139,7 +138,7 @@ class _AppChecks:
         try:
             found = await self._app.registration()
         except GitHubError as error:
-            if error.may_pass:
+            if error.is_transient:
                 raise
             return Diagnosis("failed", str(error), _about_refusal(error))
         if self._settings.app_id not in (str(found.id), found.client_id):
@@ -189,13 +188,15 @@ class _AppChecks:
 
 
 async def _when_accepted(request: Callable[[], Awaitable[T]]) -> T:
-    try:
-        return await request()
-    except GitHubError as error:
-        if error.status not in (401, 403, 404) or error.may_pass or isinstance(error, NoAccess):
-            raise
-    await asyncio.sleep(NEW_TOKEN_SECONDS)
-    return await request()
+    """Retry while a new token is refused, as the service does, but after no other fault."""
+
+    def is_lag(error: Exception) -> bool:
+        if not isinstance(error, GitHubError):
+            return False
+        return error.is_transient and not error.uncertain and error.wait is None
+
+    retry = RetryPolicy(minutes=NEW_TOKEN_SECONDS / 60, longest_wait=2)
+    return await retry.call(request, what="use a new token", is_transient=is_lag)
 
 
 def _about_refusal(error: GitHubError) -> str:

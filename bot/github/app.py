@@ -19,12 +19,14 @@ from bot.github.tokens import Token, Tokens, mint
 from bot.github.transport import GitHubError, NoAccess, Transport
 from bot.settings import Settings
 from bot.workspace import Remote
+from sandbox.retry import NO_RETRY
 
 READ_ONLY: dict[str, Any] = {"permissions": {"contents": "read", "issues": "read"}}
 
 
 class App:
     def __init__(self, settings: Settings, *, patient: bool = True) -> None:
+        """One that is not `patient` has a person waiting, and retries nothing."""
         key = settings.private_key()
         try:
             load_pem_private_key(key.encode(), password=None)
@@ -36,8 +38,8 @@ class App:
         self._transport = Transport(
             settings.github_api_url, settings.github_api_version, (str(settings.app_id), key)
         )
-        self._patient = patient
-        self._client = Client(self._transport, patient=patient)
+        self._retry = settings.retry if patient else NO_RETRY
+        self._client = Client(self._transport, retry=self._retry)
         self._tokens: dict[tuple[int, int | None], Tokens] = {}
         self.paces: dict[int, Pace] = defaultdict(lambda: Pace(settings.write_interval))
         self._allowed = settings.allowed_accounts.replace(",", " ").split()
@@ -96,7 +98,7 @@ class App:
         key = (installation, only.id if only else None)
         tokens = self._tokens.setdefault(key, Tokens(partial(self._mint, installation, only)))
         pace = self.paces[installation]
-        return Client(self._transport, tokens, pace, patient=self._patient), tokens
+        return Client(self._transport, tokens, pace, retry=self._retry), tokens
 
     async def _mint(self, installation: int, only: Repository | None) -> Token:
         """Each token opens one repository only, or else can only read."""
@@ -117,7 +119,7 @@ class App:
             path = f"/repos/{repository.full_name}/installation"
             found = await self._client.get(Installation, path)
         except GitHubError as error:
-            if error.may_pass:
+            if error.is_transient:
                 raise
             return None
         return found.id if await self.serves(found.login) else None
@@ -136,15 +138,15 @@ class App:
         if f"{owner}/{name}".lower() == home.full_name.lower():
             return await asker.remote()
         if not home.private or owner.lower() != asker.owner.lower():
-            return Remote(address)
+            return Remote(address, retry=self._retry)
         scope = {"repositories": [name], "permissions": {"contents": "read"}}
         try:
             minted = await mint(self._client, installation, scope)
         except GitHubError as error:
             if error.status != 422:
                 raise
-            return Remote(address)
-        return Remote(address, minted.token)
+            return Remote(address, retry=self._retry)
+        return Remote(address, minted.token, self._retry, minted.minted_at)
 
 
 def locate(url: str, beside: str) -> tuple[str, str] | None:

@@ -1,31 +1,61 @@
-"""Requests that carry a live token and survive GitHub's passing faults."""
+"""Requests that carry a live token, and are retried after GitHub's transient faults."""
 
-import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable
+import re
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import replace
+from datetime import datetime
 from typing import Any, Protocol, TypeVar
 
 import httpx
-import structlog
 from pydantic import BaseModel
 
 from bot.github.models import storable
 from bot.github.pace import Pace
-from bot.github.transport import GitHubError, Transport, limit_wait
+from bot.github.transport import GitHubError, Transport, limit_wait, survivable
+from sandbox.retry import NO_RETRY, RetryPolicy
 
 T = TypeVar("T")
 M = TypeVar("M", bound=BaseModel)
 
-PAUSES = (0.2, 1.0, 3.0, 10.0, 30.0)
+COURTESY_SECONDS = 5.0
 LONGEST_WAIT = 3700.0
+"""For a rate limit, which GitHub resets every hour."""
+_REPOSITORY = re.compile(r"/repos/[^/]+/[^/]+|/repositories/\d+")
+_NOT_ACCESSIBLE = "not accessible by integration"
 
-log = structlog.get_logger()
+_is_courtesy = ContextVar("is_courtesy", default=False)
+_is_retried = ContextVar("is_retried", default=False)
+"""Set within an attempt, so that the requests which it depends on are not retried twice over."""
 
 
 class Credentials(Protocol):
+    reached: set[str]
+    """The paths of the repositories that the current token has been seen to open."""
+
+    @property
+    def minted_at(self) -> datetime | None: ...
+
+    @property
+    def is_new(self) -> bool:
+        """Whether GitHub may still refuse the current token for being too new."""
+
     async def token(self) -> str: ...
 
     def forget(self) -> None:
         """Drop a token that was refused."""
+
+
+@contextmanager
+def courtesy(action: str) -> Iterator[None]:
+    """Like `survivable`, but retry only for a few seconds, and wait out no long rate limit."""
+    previous = _is_courtesy.set(True)
+    try:
+        with survivable(action):
+            yield
+    finally:
+        _is_courtesy.reset(previous)
 
 
 class Client:
@@ -35,10 +65,9 @@ class Client:
         credentials: Credentials | None = None,
         pace: Pace | None = None,
         *,
-        patient: bool = True,
+        retry: RetryPolicy = NO_RETRY,
     ) -> None:
-        """A client that is not `patient` has a person waiting, and fails at once."""
-        self._pauses = PAUSES if patient else ()
+        self.retry = retry
         self._transport = transport
         self.api_url = transport.api_url
         self._credentials = credentials
@@ -78,12 +107,8 @@ class Client:
         async def attempt() -> Any:
             response = await self._send("POST", url, query.startswith("mutation"), json=body)
             if errors := response.json().get("errors"):
-                said = str(errors[0].get("message"))
-                # GraphQL has an hourly limit of its own, so this one holds back nothing else.
-                is_limit = str(errors[0].get("type")).startswith("RATE_LIMIT")
-                wait = limit_wait(response, said) if is_limit else None
-                raise GitHubError(f"GitHub refused a GraphQL request: {said}", 200, wait)
-            return response.json()["data"]
+                raise self._graphql_error(response, errors[0])
+            return response.json(object_hook=storable)["data"]
 
         return await self._persist(attempt)
 
@@ -99,33 +124,74 @@ class Client:
 
         return await self._persist(attempt)
 
-    async def _send(self, method: str, path: str, writes: bool, **options: Any) -> httpx.Response:
+    def _graphql_error(self, response: httpx.Response, first: dict[str, Any]) -> GitHubError:
+        said, kind = str(first.get("message")), str(first.get("type"))
+        # GraphQL has an hourly limit of its own, so this one holds back nothing else.
+        wait = limit_wait(response, said) if kind.startswith("RATE_LIMIT") else None
+        error = GitHubError(f"GitHub refused a GraphQL request: {said}", 200, wait)
+        may_be_lag = _NOT_ACCESSIBLE in said or "resolve to a Repository" in said
+        if may_be_lag and self._credentials and self._credentials.is_new:
+            error.is_transient = True
+        error.is_transient |= said.startswith("Something went wrong")  # its 5xx and its timeout
+        return error
+
+    async def _send(
+        self, method: str, path: str, writes: bool, *, again: bool = False, **options: Any
+    ) -> httpx.Response:
+        """Make one attempt. A refusal that may be only a new token's lag is marked transient."""
+        if _is_courtesy.get() and (held := self.pace.seconds_held) > COURTESY_SECONDS:
+            raise GitHubError(f"A rate limit holds back {method} {path}.", 429, held)
         await self.pace.wait(to_write=writes)
-        token = await self._credentials.token() if self._credentials else None
+        credentials = self._credentials
+        token = await credentials.token() if credentials else None
+        repository = found[0] if (found := _REPOSITORY.match(path)) else ""
+        is_new = bool(credentials and credentials.is_new)
+        reached = credentials.reached if credentials else set()
+        may_be_hidden = is_new and repository and repository not in reached and not again
         try:
-            return await self._transport.send(method, path, token, **options)
+            response = await self._transport.send(method, path, token, **options)
         except GitHubError as error:
             if error.wait is not None:
                 self.pace.hold(min(error.wait, LONGEST_WAIT))
+            elif error.status == 401 and credentials:
+                error.is_transient = True
+                if not credentials.is_new:  # or its successor would lag just the same
+                    credentials.forget()
+            elif error.status == 403 and is_new:
+                error.is_transient = _NOT_ACCESSIBLE in str(error)
+            elif error.status == 404 and may_be_hidden and path == repository:
+                error.is_transient = True
+            elif error.status == 404 and may_be_hidden:
+                # Often a true answer, so it is checked and not waited out.
+                await self._send("GET", repository, False)
+                return await self._send(method, path, writes, again=True, **options)
             raise
+        reached.add(repository)
+        return response
 
     async def _persist(self, attempt: Callable[[], Awaitable[T]]) -> T:
-        for pause in self._pauses:
-            try:
-                return await attempt()
-            except GitHubError as error:
-                if error.spent or not self._worth_retrying(error):
-                    raise
-                log.warning("retrying a GitHub request", error=str(error))
-                await asyncio.sleep(max(pause, error.wait or 0))
-        try:
+        if _is_retried.get():
             return await attempt()
-        except GitHubError as error:
-            error.spent = True
-            raise
+        retry, longest_wait = self.retry, LONGEST_WAIT
+        if _is_courtesy.get():
+            minutes = min(retry.minutes, COURTESY_SECONDS / 60)
+            retry, longest_wait = replace(retry, minutes=minutes, longest_wait=2), COURTESY_SECONDS
 
-    def _worth_retrying(self, error: GitHubError) -> bool:
-        if error.status == 401 and self._credentials:
-            self._credentials.forget()
-            return True
-        return error.uncertain or (error.wait is not None and error.wait <= LONGEST_WAIT)
+        def is_worth_retrying(error: Exception) -> bool:
+            is_transient = isinstance(error, GitHubError) and error.is_transient
+            return is_transient and (_asked_wait(error) or 0) <= longest_wait
+
+        previous = _is_retried.set(True)
+        try:
+            return await retry.call(
+                attempt,
+                what="a GitHub request",
+                is_transient=is_worth_retrying,
+                asked_wait=_asked_wait,
+            )
+        finally:
+            _is_retried.reset(previous)
+
+
+def _asked_wait(error: Exception) -> float | None:
+    return error.wait if isinstance(error, GitHubError) else None

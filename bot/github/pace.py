@@ -21,6 +21,10 @@ class Pace:
     def is_held(self) -> bool:
         return time.monotonic() < self._held_until
 
+    @property
+    def seconds_held(self) -> float:
+        return max(self._held_until - time.monotonic(), 0)
+
     def hold(self, seconds: float) -> None:
         """To go on asking after a rate limit has refused one request risks a ban."""
         self._held_until = max(self._held_until, time.monotonic() + seconds)

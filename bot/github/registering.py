@@ -85,4 +85,4 @@ async def convert(api: str, version: str, code: str) -> tuple[NewApp, str]:
 
 
 async def configure_hook(as_app: Transport, **config: str) -> None:
-    await Client(as_app, patient=False).request("PATCH", "/app/hook/config", json=config)
+    await Client(as_app).request("PATCH", "/app/hook/config", json=config)

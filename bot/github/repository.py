@@ -52,7 +52,8 @@ class Repo:
 
     async def remote(self) -> Remote:
         """Asking for the address first renews a token that has stopped working."""
-        return Remote((await self.details()).clone_url, await self._credentials.token())
+        url, token = (await self.details()).clone_url, await self._credentials.token()
+        return Remote(url, token, self.client.retry, self._credentials.minted_at)
 
     async def file(self, path: str) -> bytes | None:
         """From the default branch."""

@@ -96,7 +96,7 @@ def edited_since(comment: Comment, when: datetime) -> bool:
 
 async def read_public_task(settings: Settings, repository: str, number: int) -> Task:
     """With no credentials, so nobody can be shown to have write access."""
-    client = Client(Transport(settings.github_api_url, settings.github_api_version), patient=False)
+    client = Client(Transport(settings.github_api_url, settings.github_api_version))
     path = f"/repos/{repository}/issues/{number}"
     try:
         issue = await client.get(Issue, path)

@@ -26,8 +26,7 @@ class GitHubError(ReprobotError):
         """Zero if there was no answer."""
         self.wait = wait
         """Set if a rate limit refused the request: the seconds until it is worth sending again."""
-        self.spent = False
-        """It has been retried enough, so a request that depends on it does not retry it again."""
+        self.is_transient = self.uncertain or status == 408 or wait is not None
 
     @property
     def uncertain(self) -> bool:
@@ -36,16 +35,20 @@ class GitHubError(ReprobotError):
 
     @property
     def may_pass(self) -> bool:
-        return self.uncertain or self.wait is not None
+        return self.is_transient
 
 
 class NoAccess(GitHubError):
-    """The App is suspended or no longer installed, and waiting would not mend that."""
+    """The App is suspended or no longer installed, and waiting would not fix that."""
+
+
+class Locked(GitHubError):
+    """The conversation is locked, so the App cannot comment there."""
 
 
 @contextmanager
 def survivable(action: str) -> Iterator[None]:
-    """For a courtesy whose failure should not fail the work that it goes with."""
+    """Log GitHub's errors in this block and go on. Its requests are retried as any others."""
     try:
         yield
     except GitHubError as error:
@@ -92,13 +95,18 @@ class Transport:
         except GitHubException as failure:
             cause = getattr(failure, "exc", failure)
             raise GitHubError(f"GitHub did not answer {method} {path}: {cause!r}") from None
-        return reply.raw_response
+        response = reply.raw_response
+        if response.request.method != method:  # after a 301, httpx has sent a GET in its place
+            raise GitHubError(f"GitHub answered {method} {path} with 301: Moved Permanently", 301)
+        return response
 
 
 def _refusal(method: str, path: str, response: httpx.Response) -> GitHubError:
     try:
         body = response.json()
-        details = [e if isinstance(e, str) else e.get("message", e) for e in body.get("errors", ())]
+        errors = body.get("errors") or []
+        listed = errors if isinstance(errors, list) else [errors]
+        details = [e.get("message", e) if isinstance(e, dict) else e for e in listed]
         said = "; ".join(map(str, [body.get("message", ""), *details]))
     except (ValueError, AttributeError, TypeError):
         said = response.reason_phrase
@@ -107,6 +115,8 @@ def _refusal(method: str, path: str, response: httpx.Response) -> GitHubError:
         return GitHubError(message, response.status_code)
     if "installation" in said.lower() and "suspended" in said.lower():
         return NoAccess(message, response.status_code)
+    if "is locked" in said.lower():
+        return Locked(message, response.status_code)
     return GitHubError(message, response.status_code, limit_wait(response, said))
 
 

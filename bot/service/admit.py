@@ -7,11 +7,11 @@ import structlog
 
 from bot import report
 from bot.config import DEFAULT_LABEL, PATHS, label_in
+from bot.github.client import courtesy
 from bot.github.edits import outsider_edited
 from bot.github.models import Issue, IssueEvent
 from bot.github.repository import Repo
 from bot.github.task import freeze
-from bot.github.transport import survivable
 from bot.github.webhooks import IssuesEvent
 from bot.report import answers
 from bot.service.context import Context
@@ -90,7 +90,7 @@ async def start(
     )
     if await context.store.runs.find(id=run.id):
         return
-    with survivable("react"):
+    with courtesy("react"):
         await repo.react(issue.number)
     await context.take_on(run, await freeze(repo, issue, when))
     log.info("admitted", run=run.id, repository=run.repository, issue=issue.number)

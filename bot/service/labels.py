@@ -58,7 +58,7 @@ async def create_labels(context: Context, installation: int, listed: Sequence[Re
                     log.warning(
                         "no label was created", repository=where.full_name, error=str(error)
                     )
-                    tries = left.get(where.id, TRIES) - (not error.may_pass)
+                    tries = left.get(where.id, TRIES) - (not error.is_transient)
                 await _note(context, installation, where, tries)
 
 

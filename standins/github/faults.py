@@ -8,13 +8,14 @@ import math
 import random
 import threading
 import time
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from http import HTTPStatus
 from typing import TypedDict, Unpack
 
 from standins.github.refusal import Refusal
+from standins.github.stale import StaleReads
 
 
 class HowOften(TypedDict, total=False):
@@ -32,10 +33,37 @@ class Fault:
     times: int | None = 1
     chance: float = 1
     hits: int = 0
+    until: float = math.inf  # by time.monotonic()
+
+    def end(self) -> None:
+        self.until = 0
 
     def matches(self, method: str, path: str) -> bool:
         spent = self.times is not None and self.hits >= self.times
+        spent = spent or time.monotonic() >= self.until
         return not spent and fnmatchcase(method, self.method) and fnmatchcase(path, self.path)
+
+
+@dataclass
+class TokenLag:
+    seconds: float
+    statuses: Sequence[int]
+    chance: float
+    random: random.Random
+    hits: int = 0  # requests that were refused
+    _tokens: dict[str, tuple[int, float]] = field(default_factory=dict)
+
+    def draw(self, token: str, possible: Collection[int]) -> int | None:
+        """Return the status with which to refuse this use of a token, if any."""
+        now = time.monotonic()
+        if token not in self._tokens:
+            seconds = self.seconds if self.random.random() < self.chance else 0
+            self._tokens[token] = self.random.choice(self.statuses), now + seconds
+        status, until = self._tokens[token]
+        if now >= until or status not in possible:
+            return None
+        self.hits += 1
+        return status
 
 
 def primary_limit(reset: float, status: int = 403) -> Refusal:
@@ -48,6 +76,34 @@ class Faults:
         self._faults: list[Fault] = []
         self._random = random.Random(0)
         self._lock = threading.Lock()
+        self.lag: TokenLag | None = None
+        self.stale: StaleReads | None = None
+
+    def outage(self, seconds: float = math.inf) -> Fault:
+        """Answer 503 to everything, git too, for so long or until `end`. Webhooks still go out."""
+        fault = Fault("*", "*", lambda: Refusal(503, "Service Unavailable"), times=None)
+        fault.until = time.monotonic() + seconds
+        with self._lock:
+            self._faults.insert(0, fault)
+        return fault
+
+    def token_lag(
+        self, seconds: float, statuses: Sequence[int] = (401, 403, 404), *, chance: float = 1
+    ) -> TokenLag:
+        """Refuse each token, with one of `statuses`, for so long after its first use from now on.
+
+        It applies to REST, GraphQL, git and LFS alike. `chance` is drawn once for each token.
+        """
+        self.lag = TokenLag(seconds, statuses, chance, self._random)
+        return self.lag
+
+    def stale_reads(self, seconds: float, *, chance: float = 1) -> StaleReads:
+        """Keep what a webhook tells of out of REST's reads for so long. `chance` is per event.
+
+        It applies to labels, closing, comments, reviews, check runs and statuses.
+        """
+        self.stale = StaleReads(seconds, chance, self._random)
+        return self.stale
 
     def fail(
         self,
@@ -112,6 +168,7 @@ class Faults:
     def clear(self) -> None:
         with self._lock:
             self._faults.clear()
+            self.lag = self.stale = None
 
     def draw(self, method: str, path: str) -> Fault | None:
         with self._lock:

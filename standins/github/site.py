@@ -8,6 +8,7 @@ from typing import Any
 from standins.github.downloads import Downloads
 from standins.github.faults import Faults
 from standins.github.payloads.webhook import ping, webhook
+from standins.github.push_faults import PushFaults
 from standins.github.refusal import Json
 from standins.github.state.app import Event, Installation, check_subscriptions
 from standins.github.state.registration import Registry
@@ -42,6 +43,7 @@ class GitHub(World):
     api_versions: tuple[str, ...] = ("2022-11-28", "2026-03-10")
     requests: list[Request] = field(default_factory=list)
     faults: Faults = field(default_factory=Faults)
+    push_faults: PushFaults = field(default_factory=PushFaults)
     downloads: Downloads = field(default_factory=Downloads)
 
     def __post_init__(self) -> None:
@@ -102,6 +104,8 @@ class GitHub(World):
                 self._installation_on(to).add_repo(repo, by)
 
     def announce(self, event: Event) -> None:
+        if stale := self.faults.stale:
+            stale.notice(event)
         if event.installation.hears(event.name):
             self.webhooks.send(event.name, webhook(event))
 

@@ -16,8 +16,7 @@ pytestmark = pytest.mark.anyio
 
 
 @pytest.fixture
-def github(tmp_path, monkeypatch, dead_url):
-    monkeypatch.setattr(app, "NEW_TOKEN_SECONDS", 0)
+def github(tmp_path, dead_url):
     manifest = read_manifest()
     rights = {"permissions": manifest["default_permissions"], "events": manifest["default_events"]}
     with standins.github.serve(tmp_path / "github", **rights) as github:
@@ -178,3 +177,9 @@ def test_a_failed_delivery_is_explained(latest, status, words):
 def test_the_webhook_has_to_be_signed_json(change, status):
     good = {"url": "https://bot.example/webhook", "content_type": "json", "secret": "***"}
     assert webhook.address(Hook(**good | change), None).status == status
+
+
+async def test_an_older_server_gets_the_api_version_as_its_remedy(check, checkup, github):
+    github.api_versions = ("2022-11-28",)
+    await check()
+    assert "REPROBOT_GITHUB_API_VERSION=2022-11-28" in checkup["github.app"].remedy

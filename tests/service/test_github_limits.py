@@ -29,7 +29,8 @@ STOPPED = Outcome(kind="stopped", reason=Reason(code="stopped", detail="Asked to
 
 
 @pytest.fixture
-def site(database, tmp_path, request):
+def site(database, tmp_path, request, monkeypatch):
+    monkeypatch.setattr("bot.github.tokens.NEW_TOKEN_SECONDS", 0)
     settings = {"allowed_accounts": "acme,other", **getattr(request, "param", {})}
     with open_site(database, tmp_path, **settings) as site:
         site.issue = site.repo.open_issue("maintainer", "It breaks", "Like so")

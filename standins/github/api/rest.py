@@ -4,6 +4,7 @@ import hashlib
 import re
 import time
 from collections.abc import Sequence
+from contextlib import nullcontext
 from urllib.parse import quote, urlencode
 
 from starlette.responses import JSONResponse, Response
@@ -25,7 +26,7 @@ def answer(github: GitHub, routes: Sequence[Route], request: Request, body: byte
         raise Refusal(403, "Please make sure your request has a User-Agent header")
     version = request.headers.get("x-github-api-version", github.api_versions[0])
     if version not in github.api_versions:
-        raise Refusal(400, f"API version {version} is not supported.")
+        raise _unsupported(version, github.api_versions)
     repo, path = _split(github, request.path)
     route, arguments = _match(routes, request.method, path)
     request.route = f"{route.method} {route.template}"
@@ -35,13 +36,26 @@ def answer(github: GitHub, routes: Sequence[Route], request: Request, body: byte
     if body and request.json is None:
         raise Refusal(400, "Problems parsing JSON")
     call.headers |= _spend(call) | {"x-github-api-version-selected": version}
-    with github.acting(github.bot):
+    stale = github.faults.stale if request.method == "GET" else None
+    with github.acting(github.bot), stale.applied() if stale else nullcontext():
         result = route.handler(call, **arguments)
     if isinstance(result, Response):
         return result
     if result is None:
         return Response(None, 204, call.headers)
     return _json(call, _without(DROPPED_FIELDS.get(version, set()), result))
+
+
+def _unsupported(version: str, supported: Sequence[str]) -> Refusal:
+    """Here alone, `errors` is a string and not a list."""
+    newest, *older = (f'"{each}"' for each in sorted(supported, reverse=True))
+    listed = " and ".join([f"{newest} (most recent)", *older])
+    refusal = Refusal(400, "Bad Request")
+    refusal.body["errors"] = (
+        f'The version you specified in the "X-GitHub-API-Version" request header, "{version}", is '
+        f"not a supported version. The following versions are currently supported: {listed}."
+    )
+    return refusal
 
 
 def _split(github: GitHub, path: str) -> tuple[Repo | None, str]:

@@ -29,6 +29,7 @@ from standins.github.api import (
     repos,
     rest,
     reviews,
+    token_lag,
 )
 from standins.github.refusal import Refusal, found
 from standins.github.site import GitHub, Request
@@ -75,6 +76,9 @@ class Api:
 
     def _answer(self, request: Request, body: bytes) -> Response:
         try:
+            with self._github.lock:
+                if refused := token_lag.answer(self._github, request):
+                    return refused
             if git_http.PATH.fullmatch(request.path):
                 return git_http.answer(self._github, request, body)
             with self._github.lock:
