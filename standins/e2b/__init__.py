@@ -2,8 +2,9 @@
 
 Commands really run, in local sandboxes, so it needs bubblewrap. It is written from E2B's published
 source and SDK, and has never been compared with the live service. It does not have pause, fork,
-root commands or live output, and its snapshots hold the home folder only. A template's steps are
-checked and logged but not run, so every sandbox has this machine's tools.
+root commands or live output, and its snapshots hold the home folder only, with a record of what
+memory would hold. A template's steps are checked and logged but not run, so every sandbox has this
+machine's tools.
 """
 
 from collections.abc import AsyncIterator, Iterator

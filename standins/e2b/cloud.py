@@ -1,6 +1,7 @@
 """The state of the stand-in, and what tests may see of it and do to it."""
 
 import asyncio
+import re
 import secrets
 import uuid
 from pathlib import Path
@@ -48,6 +49,10 @@ class Cloud:
         self.memory_limit_mb = 8192
         self.snapshots: dict[str, str] = {}
         """Names, and the local snapshots that hold them."""
+        self.saved_memory: dict[str, list[bytes]] = {}
+        """What each snapshot holds of its sandbox's memory: nothing, if it is filesystem-only."""
+        self.filesystem_refusal = 0
+        """400 if the team may not take filesystem-only snapshots, 409 if the node is too old."""
         self.vms: dict[str, VM] = {}
         self.by_idempotency_key: dict[str, VM] = {}
         self.storage = LocalProvider(root)
@@ -58,6 +63,12 @@ class Cloud:
     def running(self) -> list[str]:
         """The ids of the sandboxes that are alive, oldest first."""
         return [vm.id for vm in list(self.vms.values()) if vm.alive]
+
+    @property
+    def repeated(self) -> list[str]:
+        """Return the calls of Reprobot's courier that ran to their end more than once."""
+        counts = (each for vm in list(self.vms.values()) for each in list(vm.succeeded.items()))
+        return [line for line, times in counts if times > 1 and re.search(r"/\d+\.zip", line)]
 
     def lose(self, *ids: str) -> None:
         """Make these sandboxes die, or all of them. Safe to call from any thread."""

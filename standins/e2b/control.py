@@ -15,6 +15,10 @@ from standins.e2b.vm import EVERYWHERE, LONGEST_LIFE, VM, is_domain
 
 TEAM = "team"
 _ENVD_VERSION = "0.6.13"
+_NO_FILESYSTEM_MODE = {
+    400: "Filesystem-only snapshots are not enabled for this team",
+    409: "The sandbox's node does not support filesystem-only snapshots",
+}
 
 
 async def _authenticated(request: Request) -> Cloud:
@@ -35,6 +39,7 @@ async def create(cloud: Team, request: Request) -> Json:
         body = await request.json()
         _check(cloud, body)
         vm = cloud.boot(body, cloud.snapshots.get(bare(body["templateID"])))
+        vm.memory += cloud.saved_memory.get(bare(body["templateID"]), [])
         if key:
             cloud.by_idempotency_key[key] = vm
     try:
@@ -74,6 +79,11 @@ async def list_sandboxes(
     return [_listed(vm) for vm in page]
 
 
+@router.get("/sandboxes/{sandbox_id}")
+async def describe(cloud: Team, sandbox_id: str) -> Json:
+    return _listed(_running(cloud, sandbox_id))
+
+
 @router.delete("/sandboxes/{sandbox_id}", status_code=204)
 async def kill(cloud: Team, sandbox_id: str) -> None:
     vm = _running(cloud, sandbox_id)
@@ -88,15 +98,18 @@ async def set_timeout(cloud: Team, sandbox_id: str, body: Json) -> None:
 
 @router.post("/sandboxes/{sandbox_id}/snapshots", status_code=201)
 async def create_snapshot(cloud: Team, sandbox_id: str, body: Json) -> Json:
-    sandbox = await _running(cloud, sandbox_id).sandbox()
+    vm = _running(cloud, sandbox_id)
+    sandbox = await vm.sandbox()
     name = body.get("name") or secrets.token_hex(10)
     if not re.fullmatch(r"[a-z0-9_-]+", name):
         raise Refusal(400, f"Invalid name: {name}")
-    if body.get("memory") is False:
-        raise Refusal(400, "Filesystem-only snapshots are not enabled for this team")
+    keeps_memory = body.get("memory", True)
+    if not keeps_memory and (status := cloud.filesystem_refusal):
+        raise Refusal(status, _NO_FILESYSTEM_MODE[status])
     stored = cloud.snapshots.get(name) or secrets.token_hex(10)
     await sandbox.snapshot(stored)
     cloud.snapshots[name] = stored
+    cloud.saved_memory[name] = list(vm.memory) if keeps_memory else []
     return _snapshot(name)
 
 
@@ -109,6 +122,7 @@ async def list_snapshots(cloud: Team, name: str | None = None) -> list[Json]:
 async def delete_snapshot(cloud: Team, template: str) -> None:
     if not (stored := cloud.snapshots.pop(bare(template), None)):
         raise Refusal(404, f"Template '{template}' not found")
+    cloud.saved_memory.pop(bare(template), None)
     await cloud.storage.drop_snapshot(stored)
 
 

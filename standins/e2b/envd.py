@@ -15,7 +15,6 @@ from standins.e2b.cloud import Refusal, cloud_of
 from standins.e2b.process import ProcessError, events
 from standins.e2b.vm import VM
 
-_HOSTS = "/etc/hosts"
 _GONE = "The sandbox was not found"
 _LARGEST_FILE = 1 << 30
 _STATUS = {errno.ENOENT: 404, errno.EISDIR: 400, errno.ENOSPC: 507}
@@ -42,12 +41,12 @@ async def health(vm: Addressed) -> None:
 
 @router.get("/files")
 async def download(vm: Addressed, path: str) -> Response:
-    if path == _HOSTS:
-        return Response(vm.hosts)
+    if path in vm.etc:
+        return Response(vm.etc[path])
     try:
         return Response(await (await vm.sandbox()).read(path, limit=_LARGEST_FILE))
     except (OSError, SandboxError) as error:
-        raise _refusal(error) from error
+        raise _refusal(vm, error) from error
 
 
 @router.post("/files")
@@ -56,15 +55,16 @@ async def upload(
 ) -> list[dict[str, str]]:
     content = _uploaded(request.headers["Content-Type"], await request.body())
     cloud_of(request).received.append(content)
+    vm.memory.append(content)
     sandbox = await vm.sandbox()
     path = posixpath.join(sandbox.home, path)
-    if path == _HOSTS and username == "root":
-        vm.hosts = content
+    if path in vm.etc and username == "root":
+        vm.etc[path] = content
     else:
         try:
             await sandbox.write(path, content)
         except (OSError, SandboxError) as error:
-            raise _refusal(error) from error
+            raise _refusal(vm, error) from error
     return [{"name": posixpath.basename(path), "path": path, "type": "file"}]
 
 
@@ -72,6 +72,7 @@ async def upload(
 async def start(vm: Addressed, request: Request) -> StreamingResponse:
     message = (await request.body())[5:]
     cloud_of(request).received.append(message)
+    vm.memory.append(message)
     timeout = int(request.headers.get("Connect-Timeout-Ms", 0)) / 1000 or None
 
     async def frames() -> AsyncIterator[bytes]:
@@ -82,6 +83,7 @@ async def start(vm: Addressed, request: Request) -> StreamingResponse:
         except ProcessError as error:
             ending = {"error": {"code": error.code, "message": str(error)}}
         except SandboxError:
+            vm.kill()
             return  # the machine died, and its stream just stops
         yield _frame(_END_OF_STREAM, ending)
 
@@ -101,7 +103,8 @@ def _uploaded(content_type: str, body: bytes) -> bytes:
     return body.partition(b"\r\n\r\n")[2].rpartition(f"\r\n--{boundary}--".encode())[0]
 
 
-def _refusal(error: OSError | SandboxError) -> Refusal:
+def _refusal(vm: VM, error: OSError | SandboxError) -> Refusal:
     if isinstance(error, SandboxError):
+        vm.kill()
         return Refusal(502, _GONE)
     return Refusal(_STATUS.get(error.errno or 0, 500), str(error))

@@ -11,6 +11,7 @@ import shlex
 from collections.abc import AsyncIterator
 from typing import Any
 
+from sandbox import Result
 from standins.e2b.vm import LONGEST_LIFE, VM
 
 _LONGEST_ARGUMENT = 128 * 1024
@@ -50,9 +51,15 @@ async def events(
     pid = secrets.randbelow(1 << 31)
     files = f"/dev/shm/.envd-{pid}"
     script = (_RUN + _COLLECT).format(files, shlex.join(command))
-    running = vm.detach(
-        sandbox.run(script, timeout=LONGEST_LIFE, cwd=cwd, env=env, keep=_LARGEST_OUTPUT)
-    )
+
+    async def run() -> Result:
+        ran = await sandbox.run(
+            script, timeout=LONGEST_LIFE, cwd=cwd, env=env, keep=_LARGEST_OUTPUT
+        )
+        vm.succeeded[command[-1]] += ran.exit_code == 0
+        return ran
+
+    running = vm.detach(run())
     yield {"start": {"pid": pid}}
 
     ended, _ = await asyncio.wait([running], timeout=timeout)

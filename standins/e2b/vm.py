@@ -4,6 +4,7 @@ import asyncio
 import re
 import secrets
 import socket
+from collections import Counter
 from collections.abc import Coroutine
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
@@ -16,6 +17,10 @@ from sandbox.local import Internet, LocalProvider
 
 EVERYWHERE = "0.0.0.0/0"
 LONGEST_LIFE = 3600
+HOSTS = "/etc/hosts"
+RESOLV_CONF = "/etc/resolv.conf"
+SILENT_DNS_SECONDS = 20.0
+"""The firewall drops a query without an answer, so the resolver waits. Loopback refuses at once."""
 
 T = TypeVar("T")
 
@@ -31,8 +36,12 @@ class VM:
         self.id = "i" + secrets.token_hex(10)
         self.token = secrets.token_hex(32)
         self.body = body
-        self.hosts = b"127.0.0.1 localhost\n"
-        """/etc/hosts, which is kept here because a local sandbox has no root to write it."""
+        self.etc = {HOSTS: b"127.0.0.1 localhost\n", RESOLV_CONF: b"nameserver 8.8.8.8\n"}
+        """Root's files, which are kept here because a local sandbox has no root to write them."""
+        self.memory: list[bytes] = []
+        """All that has passed through envd. Its kernel does not clear the pages that it frees."""
+        self.succeeded: Counter[str] = Counter()
+        """How often each command line has exited with 0."""
         self.alive = True
         self.started_at = datetime.now(UTC)
         self._loop = asyncio.get_running_loop()
@@ -104,7 +113,9 @@ class _Firewall(Internet):
 
     async def resolve(self, host: str) -> list[IPv4Address | IPv6Address]:
         no_dns = not self._vm.network.open and self._vm.body["network"].get("dnsServers") == []
-        if no_dns and is_domain(host) and host.encode() not in self._vm.hosts.split():
+        if no_dns and is_domain(host) and host.encode() not in self._vm.etc[HOSTS].split():
+            if b"nameserver 127." not in self._vm.etc[RESOLV_CONF]:
+                await asyncio.sleep(SILENT_DNS_SECONDS)
             raise socket.gaierror(socket.EAI_AGAIN, "Temporary failure in name resolution")
         return await self._beyond.resolve(host)
 

@@ -65,6 +65,7 @@ async def test_files_arrive_in_either_encoding(vm):
 
 
 async def test_without_dns_an_allowed_name_needs_etc_hosts_and_a_web_port(vm):
+    await vm.files.write("/etc/resolv.conf", "nameserver 127.0.0.1", user="root")
     with pytest.raises(e2b.CommandExitException, match="name resolution"):
         await vm.commands.run(FETCH.format(""))
     with pytest.raises(e2b.SandboxException):
