@@ -20,8 +20,14 @@ _REPLY_OVERHEAD = 4096
 
 
 class Transport(Protocol):
-    async def exchange(self, request: bytes, limit: int, stop: asyncio.Event) -> bytes:
-        """At most `limit` bytes of the reply. Setting `stop` ends the command early."""
+    async def exchange(
+        self, request: bytes, limit: int, stop: asyncio.Event, seconds: float
+    ) -> bytes:
+        """Return at most `limit` bytes of the reply. Setting `stop` ends the command early.
+
+        Raises TimeoutError if the guest takes over `seconds`. The transport keeps that time, since
+        only it can leave out what an outage costs.
+        """
 
 
 class Client:
@@ -33,7 +39,7 @@ class Client:
         *,
         home: str,
         logs: str,
-        save: Callable[[str], Awaitable[None]],
+        save: Callable[[str, bool], Awaitable[None]],
         refusals: Callable[[], tuple[str, ...]] = tuple,
     ) -> None:
         self.home = home
@@ -87,8 +93,8 @@ class Client:
     async def write(self, path: str, data: bytes) -> None:
         await self._file_call("write", path, data, 0)
 
-    async def snapshot(self, name: str) -> None:
-        await self._save(name)
+    async def snapshot(self, name: str, *, saw_secrets: bool = False) -> None:
+        await self._save(name, saw_secrets)
 
     async def _file_call(self, call: str, path: str, data: bytes, limit: int) -> bytes:
         request = {"call": call, "path": posixpath.join(self.home, path), "limit": limit}
@@ -101,23 +107,22 @@ class Client:
         self, request: Header, body: bytes, limit: int, seconds: float
     ) -> tuple[Header, bytes]:
         stop = asyncio.Event()
-        message = pack(request, body)
-        call = asyncio.create_task(self._transport.exchange(message, limit + _REPLY_OVERHEAD, stop))
+        message, limit = pack(request, body), limit + _REPLY_OVERHEAD
+        call = asyncio.create_task(self._transport.exchange(message, limit, stop, seconds))
         try:
-            await asyncio.wait([call], timeout=seconds)
+            await asyncio.wait([call])
         except asyncio.CancelledError:
             stop.set()
-            await finish(_abandon(call, after=_STOP_SECONDS))
+            await finish(_abandon(call))
             raise
-        if not call.done():
-            await finish(_abandon(call, after=0))
-            raise SandboxLost(f"The sandbox did not answer within {seconds:g} seconds.")
         try:
             return unpack(io.BytesIO(call.result()))
+        except TimeoutError:
+            raise SandboxLost(f"The sandbox did not answer within {seconds:g} seconds.") from None
         except (ValueError, OverflowError, RecursionError) as error:
             raise SandboxLost("The sandbox died before it had answered.") from error
 
 
-async def _abandon(call: asyncio.Task[bytes], *, after: float) -> None:
+async def _abandon(call: asyncio.Task[bytes]) -> None:
     with suppress(TimeoutError, SandboxError):
-        await asyncio.wait_for(call, after)
+        await asyncio.wait_for(call, _STOP_SECONDS)

@@ -12,13 +12,24 @@ FILE_BYTES = 64_000_000
 class SandboxError(Exception):
     """The sandbox failed, as opposed to a command in it. The message names the cause."""
 
+    is_transient = False
+    """Whether the same work may succeed later, in a new sandbox."""
+
 
 class SandboxUnavailable(SandboxError):
     """This provider cannot work here. The message gives the remedy."""
 
 
+class ProviderDown(SandboxUnavailable):
+    """The provider stayed out of reach, busy or full for as long as it was retried."""
+
+    is_transient = True
+
+
 class SandboxLost(SandboxError):
-    """The sandbox died, or did not answer by its deadline."""
+    """The sandbox died or did not answer by its deadline, or its snapshot is gone."""
+
+    is_transient = True
 
 
 @dataclass(frozen=True)
@@ -86,10 +97,11 @@ class Sandbox(Protocol):
     async def write(self, path: str, data: bytes) -> None:
         """Create or overwrite a file, making its parents and keeping its mode. Raises OSError."""
 
-    async def snapshot(self, name: str) -> None:
+    async def snapshot(self, name: str, *, saw_secrets: bool = False) -> None:
         """Save the files under `name` ([a-z0-9-], up to 63), replacing any earlier snapshot.
 
         Logs and processes are never saved. To leave them out, this sandbox may lose them too.
+        With `saw_secrets`, it raises rather than save any of the machine's memory.
         """
 
 

@@ -80,7 +80,7 @@ class UnconfinedProvider:
             if name.lower() in _PROXY_VARIABLES
         }
 
-    async def _save(self, folder: Path, name: str) -> None:
+    async def _save(self, folder: Path, name: str, _saw_secrets: bool) -> None:
         async with self._folders.new() as saved:
             await copy([*_COPY, str(folder / "home"), str(saved / "home")])
             await finish(asyncio.to_thread(_note_mentions, saved, folder.name))

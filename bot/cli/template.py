@@ -42,7 +42,14 @@ async def build_template(
     try:
         key = reveal(settings.e2b_api_key)
         api = api_params(key, settings.e2b_api_url, settings.e2b_sandbox_url)
-        await build(steps, name, api, lambda line: tell(f"  {line}", "dim"), cache=cache)
+        await build(
+            steps,
+            name,
+            api,
+            lambda line: tell(f"  {line}", "dim"),
+            cache=cache,
+            retry=settings.retry,
+        )
         tell("Trying a sandbox from it", "bold")
         await make_provider(settings.model_copy(update={"e2b_template": name}), "e2b").probe()
     except SandboxError as error:

@@ -72,6 +72,7 @@ def make_provider(
     match name or settings.sandbox_name:
         case "e2b":
             from sandbox.e2b import E2BProvider
+            from sandbox.e2b.provider import briefly
 
             settings.require("e2b_api_key")
             return E2BProvider(
@@ -79,7 +80,7 @@ def make_provider(
                 template=settings.provisions(repository).e2b_template or settings.e2b_template,
                 api_url=settings.e2b_api_url,
                 sandbox_url=settings.e2b_sandbox_url,
-                patient=patient,
+                retry=settings.retry if patient else briefly(settings.retry),
             )
         case "local":
             from sandbox.local import LocalProvider

@@ -166,7 +166,7 @@ class Workspace:
             after = (await checkout.capture(())).tree if self.disposable else self.installed
             await clone.seal()
             await self._take_stock(sandbox)
-            await sandbox.snapshot(self.snapshot)
+            await sandbox.snapshot(self.snapshot, saw_secrets=bool(given))
         changes = await self.mirror.changes(self.installed, after) if self.disposable else ()
         relocked = {change.path: change.new for change in changes if is_lock_file(change.path)}
         if not relocked:

@@ -2,6 +2,9 @@
 
 E2B's own commands would not keep the protocol's promises: their timeout spares children, they wait
 for background processes, and their output is unbounded and lost with a dropped connection.
+
+A call is an upload, a start and a download. Each may fail before or after it has had its effect,
+so each is made safe to repeat.
 """
 
 import asyncio
@@ -9,75 +12,145 @@ import itertools
 import shlex
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
-from typing import Self
+from functools import partial
+from typing import Self, TypeVar
 
 import e2b
+from e2b.exceptions import SandboxNotRunningException
 
 from sandbox.archive import guest_archive
 from sandbox.client import FILE_SECONDS
-from sandbox.e2b.errors import GONE, translated
-from sandbox.protocol import SandboxError, SandboxUnavailable
+from sandbox.e2b.errors import is_transient, status, translated
+from sandbox.e2b.network import NO_DNS, hosts_entries
+from sandbox.protocol import Network, SandboxError, SandboxLost, SandboxUnavailable
+from sandbox.retry import RetryPolicy
 
 POLL_SECONDS = 1.0
+START_SECONDS = 30.0
 _SHELL = ("/bin/bash", "-c")  # not a login shell, whose profile a repository's set-up could edit
-_GREETING = (
-    """python3 -I -S -c 'import sys; sys.exit(sys.version_info < (3, 9))' && echo "$HOME" """
-)
+_PYTHON = "python3 -I -S"
+_GREETING = f"""{_PYTHON} -c 'import sys; sys.exit(sys.version_info < (3, 9))' && echo "$HOME" """
+_ALREADY_STARTED = 75
+
+T = TypeVar("T")
 
 
 class Machine:
-    def __init__(self, sandbox: e2b.AsyncSandbox, home: str) -> None:
+    def __init__(self, sandbox: e2b.AsyncSandbox, retry: RetryPolicy) -> None:
         self._sandbox = sandbox
-        self.home = home
-        self.folder = f"{home}/.sandbox"
-        self._calls = (f"{self.folder}/{number}" for number in itertools.count(1))
+        self._retry = retry
+        self.home = ""
+        self._numbers = itertools.count(1)
         self._spent: list[str] = []
 
+    @property
+    def folder(self) -> str:
+        return f"{self.home}/.sandbox"
+
     @classmethod
-    async def greet(cls, sandbox: e2b.AsyncSandbox, hosts: str) -> Self:
-        """Check that the guest can run, and add `hosts` to /etc/hosts."""
-        with translated("prepare the sandbox"):
+    async def greet(cls, sandbox: e2b.AsyncSandbox, network: Network, retry: RetryPolicy) -> Self:
+        """Check that the guest can run, and tell a closed sandbox how to do without DNS."""
+        machine = cls(sandbox, retry)
+        run = partial(sandbox.commands.run, _GREETING, shell=_SHELL, request_timeout=0)
+        with translated("prepare the sandbox", outage=SandboxLost):
             try:
-                async with asyncio.timeout(FILE_SECONDS):
-                    greeting = await sandbox.commands.run(
-                        _GREETING, shell=_SHELL, request_timeout=0
-                    )
+                machine.home = (await machine._ask(run)).stdout.strip()
             except e2b.CommandExitException as error:
                 raise SandboxUnavailable("The E2B template needs python3, 3.9 or later.") from error
-            if hosts:
-                known = await sandbox.files.read("/etc/hosts")
-                await sandbox.files.write("/etc/hosts", f"{known}\n{hosts}", user="root")
-        return cls(sandbox, greeting.stdout.strip())
+            if not network.open:
+                await machine._write("/etc/resolv.conf", NO_DNS, user="root")
+            if hosts := hosts_entries(network):
+                known = await machine._ask(lambda: sandbox.files.read("/etc/hosts"))
+                await machine._write("/etc/hosts", f"{known}\n{hosts}", user="root")
+        return machine
 
-    async def exchange(self, request: bytes, limit: int, stop: asyncio.Event) -> bytes:
-        call = next(self._calls)
-        spent, self._spent = self._spent, []
-        stopping = asyncio.create_task(self._pass_on(stop, call))
-        try:
-            with translated("reach the sandbox"):
-                wait = await self._start(call, guest_archive("courier", request), spent)
-                try:
-                    await wait()
-                except (SandboxError, *GONE):
+    async def exchange(
+        self, request: bytes, limit: int, stop: asyncio.Event, seconds: float
+    ) -> bytes:
+        with translated("reach the sandbox", outage=SandboxLost):
+            call = await self._ask(partial(self._upload, guest_archive("courier", request)))
+            spent, self._spent = self._spent, []
+            stopping = asyncio.create_task(self._pass_on(stop, call))
+            try:
+                reply = await self._carry_out(call, spent, limit, seconds)
+            finally:
+                stopping.cancel()
+                self._spent.append(call)
+        if reply is None:
+            raise TimeoutError
+        return reply
+
+    async def snapshot(
+        self, name: str, exists: Callable[[], Awaitable[bool]], *, saw_secrets: bool
+    ) -> None:
+        """Save the disk, with no process or log left, and without the memory if E2B allows."""
+        archive = f"{self.folder}/tidy.zip"
+
+        async def tidy() -> None:
+            wait = await self._start(f"exec {_PYTHON} {shlex.quote(archive)}")
+            await wait()
+
+        with translated("save a snapshot", outage=SandboxLost):
+            await self._write(archive, guest_archive("tidy"))
+            await self._ask(tidy)
+            try:
+                await self._save(name, "filesystem", exists)
+            except e2b.SandboxException as error:
+                if status(error) not in (400, 409):
                     raise
-                except Exception:  # the connection dropped, but the command runs on
-                    return await self._poll(f"{call}.reply", limit)
-                return await self._download(f"{call}.reply", limit)
-        finally:
-            stopping.cancel()
+                if saw_secrets:
+                    raise _memory_refused(error) from error
+                await self._save(name, "full", exists)
+
+    async def _save(
+        self, name: str, mode: e2b.SnapshotMode, exists: Callable[[], Awaitable[bool]]
+    ) -> None:
+        """Take the snapshot. E2B cuts a request off at 70 s, but may still finish a large one."""
+        is_new = not await exists()
+
+        async def attempt() -> None:
+            try:
+                await self._sandbox.create_snapshot(
+                    name, mode=mode, request_timeout=FILE_SECONDS, retries=0
+                )
+            except Exception as error:
+                if not (is_transient(error) and is_new and await exists()):
+                    raise
+
+        await self._retry.call(attempt, what="save an E2B snapshot", is_transient=is_transient)
+
+    async def _upload(self, archive: bytes) -> str:
+        """Upload a call under a new name, so that an attempt which lands late is never run."""
+        call = f"{self.folder}/{next(self._numbers)}"
+        try:
+            await self._sandbox.files.write(f"{call}.zip", archive, request_timeout=FILE_SECONDS)
+        except BaseException:
             self._spent.append(call)
+            raise
+        return call
 
-    async def snapshot(self, name: str) -> None:
-        """E2B saves memory and the whole disk, so processes and logs have to go first."""
-        with translated("save a snapshot"):
-            async with asyncio.timeout(FILE_SECONDS):
-                wait = await self._start(next(self._calls), guest_archive("tidy"), ())
+    async def _carry_out(
+        self, call: str, spent: Sequence[str], limit: int, seconds: float
+    ) -> bytes | None:
+        """Start the call and return its reply, or None if there is none after `seconds`."""
+        wait = await self._ask(partial(self._start, _run_once(call, spent)), START_SECONDS)
+        clock = asyncio.get_running_loop().time
+        deadline = clock() + seconds
+        try:
+            async with asyncio.timeout_at(deadline):
                 await wait()
-            await self._sandbox.create_snapshot(name, request_timeout=5 * FILE_SECONDS)
+        except Exception as error:
+            if not is_transient(error):  # else the stream has dropped, but the command runs on
+                raise
+        while True:
+            is_late = clock() >= deadline
+            with suppress(e2b.FileNotFoundException):
+                return await self._ask(partial(self._download, f"{call}.reply", limit))
+            if is_late:
+                return None
+            await asyncio.sleep(POLL_SECONDS)
 
-    async def _start(
-        self, call: str, archive: bytes, arguments: Sequence[str]
-    ) -> Callable[[], Awaitable[None]]:
+    async def _start(self, command: str) -> Callable[[], Awaitable[None]]:
         """Start the guest. The function that is returned waits for its end."""
         complaint = ""
 
@@ -89,12 +162,13 @@ class Machine:
             try:
                 await handle.wait()
             except e2b.CommandExitException as error:
+                if error.exit_code == _ALREADY_STARTED:
+                    return
                 cause = complaint.strip() or f"exit code {error.exit_code}"
                 raise SandboxError(f"Reprobot's runner failed in the sandbox: {cause}") from error
 
-        await self._sandbox.files.write(f"{call}.zip", archive, request_timeout=FILE_SECONDS)
         handle = await self._sandbox.commands.run(
-            "exec " + shlex.join(["python3", "-I", "-S", f"{call}.zip", *arguments]),
+            command,
             background=True,
             timeout=0,
             request_timeout=0,  # ours is the deadline: the SDK's leaks an error when cancelled
@@ -107,13 +181,10 @@ class Machine:
     async def _pass_on(self, stop: asyncio.Event, call: str) -> None:
         await stop.wait()
         with suppress(SandboxError), translated("stop a command"):
-            await self._sandbox.files.write(f"{call}.stop", "stop")
+            await self._write(f"{call}.stop", "stop")
 
-    async def _poll(self, path: str, limit: int) -> bytes:
-        while True:
-            with suppress(e2b.FileNotFoundException):
-                return await self._download(path, limit)
-            await asyncio.sleep(POLL_SECONDS)
+    async def _write(self, path: str, data: str | bytes, user: str | None = None) -> None:
+        await self._ask(lambda: self._sandbox.files.write(path, data, user=user))
 
     async def _download(self, path: str, limit: int) -> bytes:
         content = bytearray()
@@ -123,3 +194,42 @@ class Machine:
                 if len(content) >= limit:
                     break
         return bytes(content[:limit])
+
+    async def _ask(self, request: Callable[[], Awaitable[T]], seconds: float = FILE_SECONDS) -> T:
+        """Make a request to the sandbox, with retries. Each attempt has `seconds`."""
+
+        async def attempt() -> T:
+            try:
+                async with asyncio.timeout(seconds):
+                    return await request()
+            except SandboxNotRunningException:
+                # That is only the proxy's word. This raises if the sandbox is really gone.
+                await self._sandbox.get_info()
+                raise
+
+        return await self._retry.call(
+            attempt, what="reach an E2B sandbox", is_transient=is_transient
+        )
+
+
+def _run_once(call: str, spent: Sequence[str]) -> str:
+    """Return the command that starts a call. Only its first run can rename the archive."""
+    uploaded, claimed = shlex.quote(f"{call}.zip"), shlex.quote(f"{call}.run")
+    return (
+        f"mv {uploaded} {claimed} && exec {_PYTHON} {claimed} {shlex.join(spent)}\n"
+        f"test -e {uploaded} && exit 1 || exit {_ALREADY_STARTED}"
+    )
+
+
+def _memory_refused(error: e2b.SandboxException) -> SandboxError:
+    """Return the error for a snapshot that E2B would take only with the memory in it."""
+    said = (
+        "E2B would not save a snapshot without the sandbox's memory, which may still hold "
+        f"set-up's secrets ({error})."
+    )
+    if status(error) == 409:  # this node is too old, and the next sandbox may get another
+        return SandboxLost(f"{said} Try again.")
+    return SandboxUnavailable(
+        f"{said} Ask E2B to enable filesystem-only snapshots for your team, or remove this "
+        "repository's `secrets` from repositories.yml."
+    )

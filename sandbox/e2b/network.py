@@ -8,6 +8,11 @@ from sandbox.protocol import Network, SandboxUnavailable
 
 _EVERYWHERE = "0.0.0.0/0"
 _ANY_PUBLIC_ADDRESS = "8.8.8.8"
+NO_DNS = "nameserver 127.0.0.1\n"
+"""/etc/resolv.conf for a closed sandbox, in which a look-up then fails at once.
+
+E2B's firewall drops a query without an answer, which would cost each look-up 20 seconds.
+"""
 
 
 def firewall(network: Network) -> SandboxNetworkOpts:

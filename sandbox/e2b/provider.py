@@ -3,8 +3,15 @@
 import asyncio
 import logging
 import uuid
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
+from contextlib import (
+    AbstractAsyncContextManager,
+    AsyncExitStack,
+    asynccontextmanager,
+    contextmanager,
+    suppress,
+)
+from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
@@ -19,18 +26,26 @@ from e2b import (
 
 from sandbox.cleanup import finish
 from sandbox.client import Client
-from sandbox.e2b.errors import is_passing, status, translated
+from sandbox.e2b.errors import is_transient, status, translated
 from sandbox.e2b.machine import Machine
-from sandbox.e2b.network import firewall, hosts_entries
+from sandbox.e2b.network import firewall
 from sandbox.names import checked_name, missing_snapshot
-from sandbox.protocol import CLOSED, Network, Sandbox, SandboxError, SandboxUnavailable
+from sandbox.protocol import (
+    CLOSED,
+    Network,
+    ProviderDown,
+    Sandbox,
+    SandboxError,
+    SandboxUnavailable,
+)
+from sandbox.retry import RetryPolicy
 
 LIFETIME_SECONDS = 300
 """How long a sandbox outlives its last heartbeat, and so a host that was killed."""
 HEARTBEAT_SECONDS = 60.0
-RETRY_SECONDS: Sequence[float] = (1, 2, 4, 8, 15, 30)
-"""The SDK's own retries last half a second, and a plan may allow one new sandbox a second."""
-_KILL_RETRIES = 2
+BRIEF_MINUTES = 0.2
+"""How long to retry what holds up a start or a shutdown: a probe, or clearing up."""
+_DEFAULT_RETRY = RetryPolicy()
 
 T = TypeVar("T")
 
@@ -45,18 +60,21 @@ class E2BProvider:
         template: str = "base",
         api_url: str | None = None,
         sandbox_url: str | None = None,
-        patient: bool = True,
+        retry: RetryPolicy = _DEFAULT_RETRY,
     ) -> None:
         self._template = template
-        self._start_retries = None if patient else 2
+        self._retry = retry
         self._api = api_params(api_key, api_url, sandbox_url)
 
     async def probe(self) -> None:
+        """Raises ProviderDown if E2B cannot tell just now."""
+        tags, retry = {"purpose": "probe"}, briefly(self._retry)
         try:
-            async with self.start(CLOSED, tags={"purpose": "probe"}) as sandbox:
+            async with self._start(CLOSED, None, tags, retry) as sandbox:
                 result = await sandbox.run("hash git tar && python3 -c 'import venv'", timeout=60)
         except SandboxError as error:
-            raise SandboxUnavailable(str(error)) from error
+            kind = ProviderDown if error.is_transient else SandboxUnavailable
+            raise kind(str(error)) from error
         if result.exit_code:
             raise SandboxUnavailable(
                 f"The E2B template {self._template} needs git, tar and Python's venv: "
@@ -70,62 +88,75 @@ class E2BProvider:
         with translated("look up the template"):
             listing = AsyncTemplate.list_builds(name, tags=[tag or "default"], **self._api)
             try:
-                builds = await retried(listing.next_items)
+                builds = await retried(listing.next_items, self._retry)
             except TemplateException as error:
                 if status(error) not in (403, 404):
                     raise
                 builds = []  # another team's public template, whose builds we may not list
         return " ".join([self._template, *(build.build_id for build in builds)])
 
-    @asynccontextmanager
-    async def start(
+    def start(
         self,
         network: Network,
         *,
         snapshot: str | None = None,
         tags: Mapping[str, str] | None = None,
+    ) -> AbstractAsyncContextManager[Sandbox]:
+        return self._start(network, snapshot, tags or {}, self._retry)
+
+    @asynccontextmanager
+    async def _start(
+        self, network: Network, snapshot: str | None, tags: Mapping[str, str], retry: RetryPolicy
     ) -> AsyncIterator[Sandbox]:
         rules = firewall(network)
         template = self._template
         if snapshot is not None:
-            if (found := await self._find(snapshot)) is None:
+            if (found := await self._find(snapshot, retry)) is None:
                 raise missing_snapshot(snapshot)
             template = found
         async with AsyncExitStack() as stack:
-            sandbox = await self._create(template, rules, tags or {}, stack)
-            stack.callback(asyncio.create_task(_keep_alive(sandbox)).cancel)
-            machine = await Machine.greet(sandbox, hosts_entries(network))
-            yield Client(
-                machine,
-                home=machine.home,
-                logs=f"{machine.folder}/logs",
-                save=lambda name: machine.snapshot(_alias(name)),
-            )
+            with translated(f"start a sandbox from {template}"):
+                try:
+                    sandbox = await self._create(template, rules, tags, retry, stack)
+                except Exception as error:
+                    if snapshot is not None and status(error) == 404:
+                        raise missing_snapshot(snapshot) from error
+                    raise
+            stack.callback(asyncio.create_task(_keep_alive(sandbox, retry)).cancel)
+            machine = await Machine.greet(sandbox, network, retry)
+
+            async def save(name: str, saw_secrets: bool) -> None:
+                exists = partial(self.has_snapshot, name)
+                await machine.snapshot(_alias(name), exists, saw_secrets=saw_secrets)
+
+            yield Client(machine, home=machine.home, logs=f"{machine.folder}/logs", save=save)
 
     async def kill_all(self, tags: Mapping[str, str]) -> None:
         query = SandboxQuery(metadata={**tags, "app": "reprobot"})
         listing, left = AsyncSandbox.list(query=query, **self._api), []
         with _left_to_expire("list the sandboxes that were left"):
             while listing.has_next:
-                left += await retried(listing.next_items, _KILL_RETRIES)
+                left += await retried(listing.next_items, briefly(self._retry))
         for each in left:
             with _left_to_expire(f"kill sandbox {each.sandbox_id}"):
                 kill = partial(AsyncSandbox.kill, each.sandbox_id, **self._api)
-                await retried(kill, _KILL_RETRIES)
+                await retried(kill, briefly(self._retry))
 
     async def has_snapshot(self, name: str) -> bool:
-        return await self._find(name) is not None
+        return await self._find(name, self._retry) is not None
 
     async def drop_snapshot(self, name: str) -> None:
-        if found := await self._find(name):
+        retry = briefly(self._retry)
+        if found := await self._find(name, retry):
             with translated("delete a snapshot"):
-                await retried(lambda: AsyncSandbox.delete_snapshot(found, **self._api))
+                delete = partial(AsyncSandbox.delete_snapshot, found, **self._api)
+                await retried(delete, retry)
 
-    async def _find(self, name: str) -> str | None:
+    async def _find(self, name: str, retry: RetryPolicy) -> str | None:
         """The id of our own snapshot. A bare name could also resolve to a public template."""
         with translated("list snapshots"):
             listing = AsyncSandbox.list_snapshots(name=_alias(name), **self._api)
-            found = await retried(listing.next_items)
+            found = await retried(listing.next_items, retry)
         return found[0].snapshot_id if found else None
 
     async def _create(
@@ -133,25 +164,41 @@ class E2BProvider:
         template: str,
         rules: SandboxNetworkOpts,
         tags: Mapping[str, str],
+        retry: RetryPolicy,
         stack: AsyncExitStack,
     ) -> AsyncSandbox:
+        """Create a sandbox, and have `stack` kill it and any that a failed request has made."""
         key = str(uuid.uuid4())  # so that a retry after a lost answer makes no second sandbox
+        in_doubt = False
 
         async def create() -> AsyncSandbox:
-            sandbox = await AsyncSandbox.create(
-                template,
-                timeout=LIFETIME_SECONDS,
-                metadata={**tags, "app": "reprobot"},
-                network=rules,
-                idempotency_key=key,
-                **self._api,
-            )
-            stack.push_async_callback(lambda: finish(_kill(sandbox)))
+            nonlocal in_doubt
+            try:
+                sandbox = await AsyncSandbox.create(
+                    template,
+                    timeout=LIFETIME_SECONDS,
+                    metadata={**tags, "app": "reprobot", "start": key},
+                    network=rules,
+                    idempotency_key=key,
+                    **self._api,
+                )
+            except Exception as error:
+                in_doubt |= is_transient(error)
+                raise
+            stack.push_async_callback(lambda: finish(_kill(sandbox, retry)))
             return sandbox
 
-        with translated(f"start a sandbox from {template}"):
-            # A request that is given up half-way would leave a sandbox that nobody kills.
-            return await retried(lambda: finish(create()), self._start_retries)
+        async def kill_strays() -> None:
+            if in_doubt:
+                await finish(self.kill_all({"start": key}))
+
+        stack.push_async_callback(kill_strays)
+        # A request that is given up half-way would leave a sandbox that nobody kills.
+        return await retry.call(
+            lambda: finish(create()),
+            what="start an E2B sandbox",
+            is_transient=lambda error: is_transient(error) or status(error) == 409,
+        )
 
 
 def api_params(api_key: str, api_url: str | None, sandbox_url: str | None) -> ApiParams:
@@ -166,28 +213,28 @@ def _alias(name: str) -> str:
     return f"reprobot-{checked_name(name)}"
 
 
-async def retried(request: Callable[[], Awaitable[T]], retries: int | None = None) -> T:
-    for delay in RETRY_SECONDS[:retries]:
-        try:
-            return await request()
-        except Exception as error:
-            if not is_passing(error):
-                raise
-        await asyncio.sleep(delay)
-    return await request()
+def briefly(retry: RetryPolicy) -> RetryPolicy:
+    return replace(
+        retry, minutes=min(retry.minutes, BRIEF_MINUTES), longest_wait=min(retry.longest_wait, 2)
+    )
 
 
-async def _keep_alive(sandbox: AsyncSandbox) -> None:
+async def retried(request: Callable[[], Awaitable[T]], retry: RetryPolicy) -> T:
+    """Make a request that is safe to repeat. The SDK's own retries last half a second."""
+    return await retry.call(request, what="ask E2B", is_transient=is_transient)
+
+
+async def _keep_alive(sandbox: AsyncSandbox, retry: RetryPolicy) -> None:
     while True:
         await asyncio.sleep(HEARTBEAT_SECONDS)
-        # Several beats may be missed. If the sandbox is gone, the next call on it will say so.
+        # If the sandbox is gone, the next call on it will say so.
         with suppress(SandboxError), translated("keep the sandbox alive"):
-            await sandbox.set_timeout(LIFETIME_SECONDS, request_timeout=20)
+            await retried(lambda: sandbox.set_timeout(LIFETIME_SECONDS, request_timeout=20), retry)
 
 
-async def _kill(sandbox: AsyncSandbox) -> None:
+async def _kill(sandbox: AsyncSandbox, retry: RetryPolicy) -> None:
     with _left_to_expire(f"kill sandbox {sandbox.sandbox_id}"):
-        await retried(lambda: sandbox.kill(request_timeout=10), _KILL_RETRIES)
+        await retried(lambda: sandbox.kill(request_timeout=10), briefly(retry))
 
 
 @contextmanager

@@ -19,6 +19,7 @@ from e2b import (
 from sandbox.e2b.errors import translated
 from sandbox.e2b.provider import retried
 from sandbox.protocol import SandboxError
+from sandbox.retry import RetryPolicy
 
 CPUS = 2
 MEMORY_MB = 4096
@@ -38,7 +39,13 @@ def parse(dockerfile: str, folder: Path) -> TemplateClass:
 
 
 async def build(
-    steps: TemplateClass, name: str, api: ApiParams, show: Callable[[str], None], *, cache: bool
+    steps: TemplateClass,
+    name: str,
+    api: ApiParams,
+    show: Callable[[str], None],
+    *,
+    cache: bool,
+    retry: RetryPolicy,
 ) -> None:
     """The SDK's own wait would give up minutes of building at the first request that fails."""
     request = partial(
@@ -51,21 +58,24 @@ async def build(
         **api,
     )
     with translated(f"start building the template {name}"):
-        started = await retried(request)
+        started = await retried(request, retry)
     with translated(f"report on the build of {name}, which may still finish"):
-        failure = await _follow(started, api, show)
+        failure = await _follow(started, api, show, retry)
     if failure is not None:
         raise SandboxError(
             f"E2B could not build the template {name}: {failure.rstrip('.')}. The step's output is "
-            "above. Mend the step, or try again if a download failed. Earlier builds are unharmed."
+            "above. Fix the step, or try again if a download failed. Earlier builds are unharmed."
         )
 
 
-async def _follow(started: BuildInfo, api: ApiParams, show: Callable[[str], None]) -> str | None:
+async def _follow(
+    started: BuildInfo, api: ApiParams, show: Callable[[str], None], retry: RetryPolicy
+) -> str | None:
     """Show the log to its end. Gives the reason if the build failed."""
     shown = 0
     while True:
-        report = await retried(partial(AsyncTemplate.get_build_status, started, shown, **api))
+        ask = partial(AsyncTemplate.get_build_status, started, shown, **api)
+        report = await retried(ask, retry)
         shown += len(report.log_entries)
         for entry in report.log_entries:
             if entry.level != "debug":

@@ -1,6 +1,6 @@
 """One call in a sandbox that is reached only by uploading files and starting commands.
 
-`python3 CALL.zip [SPENT...]` answers the request in that archive, and leaves the reply in
+`python3 CALL.run [SPENT...]` answers the request in that archive, and leaves the reply in
 CALL.reply, where a dropped connection cannot lose it. The file CALL.stop cancels it. SPENT are
 earlier calls whose files the host has finished with.
 """
@@ -14,12 +14,14 @@ from contextlib import suppress
 
 from sandbox.guest import worker
 
+_FILES = ("zip", "reply", "stop")
+
 
 def main() -> None:
     archive, *spent = sys.argv
-    call = archive.removesuffix(".zip")
+    call = archive.removesuffix(".run")
     request = pkgutil.get_data("sandbox.guest", "request") or b""
-    for path in [archive, *(f"{each}.{kind}" for each in spent for kind in ("reply", "stop"))]:
+    for path in [archive, *(f"{each}.{kind}" for each in spent for kind in _FILES)]:
         with suppress(OSError):
             os.unlink(path)
     ours, theirs = socket.socketpair()

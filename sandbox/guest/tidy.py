@@ -1,7 +1,9 @@
-"""Before a whole machine is saved: end what earlier calls left running, and remove their files."""
+"""Before a whole machine is saved: end what earlier calls left running, and remove their files.
+
+It may be started twice, even at once, so it keeps its own archive and spares its own kind.
+"""
 
 import os
-import shutil
 import signal
 import sys
 from contextlib import suppress
@@ -10,16 +12,20 @@ from sandbox.guest import processes
 
 
 def main() -> None:
-    folder = os.path.dirname(sys.argv[0])
+    archive = sys.argv[0]
+    folder = os.path.dirname(archive)
     for pid in map(int, filter(str.isdigit, os.listdir("/proc"))):
         with suppress(OSError):
-            if pid != os.getpid() and _is_worker(pid, folder):
+            if _is_worker(pid, folder):
                 processes.kill_descendants(pid)
                 os.kill(pid, signal.SIGKILL)
-    shutil.rmtree(folder)
+    paths = {os.path.join(folder, name) for name in os.listdir(folder)}
+    os.execvp("rm", ["rm", "-rf", "--", *paths - {archive}])
 
 
 def _is_worker(pid: int, folder: str) -> bool:
     with open(f"/proc/{pid}/cmdline", "rb") as file:
         arguments = os.fsdecode(file.read()).split("\0")
-    return arguments[1:3] == ["-I", "-S"] and os.path.dirname(arguments[3]) == folder
+    if arguments[1:3] != ["-I", "-S"]:
+        return False
+    return os.path.dirname(arguments[3]) == folder and arguments[3].endswith(".run")

@@ -27,7 +27,13 @@ class Supervisor:
     control: socket.socket
     proxy_listener: socket.socket | None
 
-    async def exchange(self, request: bytes, limit: int, stop: asyncio.Event) -> bytes:
+    async def exchange(
+        self, request: bytes, limit: int, stop: asyncio.Event, seconds: float
+    ) -> bytes:
+        async with asyncio.timeout(seconds):
+            return await self._exchange(request, limit, stop)
+
+    async def _exchange(self, request: bytes, limit: int, stop: asyncio.Event) -> bytes:
         ours, theirs = socket.socketpair()
         with ours:
             ours.setblocking(False)

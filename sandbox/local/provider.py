@@ -143,7 +143,7 @@ class LocalProvider:
                 how = remedy.to_start(remedy.System.detect())
                 raise SandboxUnavailable(f"{error}\n{how}") from error
 
-    async def _save(self, machine: _Machine, folder: Path, name: str) -> None:
+    async def _save(self, machine: _Machine, folder: Path, name: str, _saw_secrets: bool) -> None:
         async with self._folders.new() as saved:
             bubblewrap.make_writable(saved / "home")
             await _copy_home(machine, folder, saved)

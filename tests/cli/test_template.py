@@ -13,6 +13,7 @@ from bot.errors import ReprobotError, UsageError
 from bot.settings import Settings
 from sandbox.e2b import provider
 from sandbox.e2b import template as building
+from tests.sandbox.e2b.support import QUICK
 from tests.sandbox.support import needs_bubblewrap
 
 pytestmark = pytest.mark.anyio
@@ -26,7 +27,6 @@ def served(tmp_path_factory):
 
 @pytest.fixture
 def cloud(served, monkeypatch, tmp_path):
-    monkeypatch.setattr(provider, "RETRY_SECONDS", (0.01,))
     monkeypatch.setattr(building, "POLL_SECONDS", 0.01)
     monkeypatch.setattr(served, "builds", {})
     monkeypatch.setattr(served, "templates", {})
@@ -88,7 +88,7 @@ async def test_snapshots_get_a_new_key_only_once_a_rebuild_is_ready(cloud):
     ours = make_provider(Settings.load().model_copy(update={"e2b_template": "ours"}))
     api = provider.api_params(cloud.api_key, cloud.url, cloud.url)
     steps = AsyncTemplate().from_image("debian")
-    await building.build(steps, "ours", api, print, cache=True)
+    await building.build(steps, "ours", api, print, cache=True, retry=QUICK)
     old = await ours.toolchain()
 
     started = await AsyncTemplate.build_in_background(steps, "ours", **api)

@@ -9,8 +9,8 @@ import standins.e2b
 from bot.doctor.network import NetworkTrial, Target, configured_urls, judge
 from bot.doctor.sandbox import check_promises, check_start
 from sandbox.e2b import E2BProvider
-from sandbox.e2b import provider as e2b
 from sandbox.local import LocalProvider
+from sandbox.retry import NO_RETRY
 from sandbox.unconfined import UnconfinedProvider
 from tests.sandbox.support import PUBLIC, PretendInternet, needs_bubblewrap, web_server
 
@@ -88,14 +88,11 @@ def test_no_host_is_tried_that_the_settings_do_not_lead_to(configure):
 
 
 @needs_bubblewrap
-async def test_e2b_is_left_with_no_sandbox_and_no_snapshot(
-    checkup, configure, tmp_path, monkeypatch
-):
-    monkeypatch.setattr(e2b, "RETRY_SECONDS", (0,) * 6)
+async def test_e2b_is_left_with_no_sandbox_and_no_snapshot(checkup, configure, tmp_path):
     with standins.e2b.serve(tmp_path / "e2b") as cloud:
         settings = configure(E2B_API_URL=cloud.url, E2B_SANDBOX_URL=cloud.url)
         urls = {"api_url": cloud.url, "sandbox_url": cloud.url}
-        provider = E2BProvider(cloud.api_key, **urls, patient=False)
+        provider = E2BProvider(cloud.api_key, **urls, retry=NO_RETRY)
         await check_promises(checkup, settings, provider)
 
         assert {"sandbox.files", "sandbox.timeout", "sandbox.snapshot"} <= {
@@ -107,4 +104,4 @@ async def test_e2b_is_left_with_no_sandbox_and_no_snapshot(
         cloud.faults.fail("POST /v2/sandboxes", 500, times=99)
         assert await check_start(checkup, settings, lambda: provider) is None
         assert "500" in checkup.said("sandbox.start", "failed")
-        assert len(cloud.faults.seen) == 3
+        assert cloud.faults.seen.count("POST /v2/sandboxes") == 1

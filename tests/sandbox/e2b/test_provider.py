@@ -6,55 +6,33 @@ import uuid
 import httpx
 import pytest
 
-import standins.e2b
 from sandbox import CLOSED, OPEN, Network, SandboxError, SandboxLost, SandboxUnavailable, client
-from sandbox.e2b import E2BProvider, machine
 from sandbox.e2b import provider as settings
 from sandbox.e2b.errors import translated
+from sandbox.retry import NO_RETRY
+from tests.sandbox.e2b.support import CREATE, connect, start_and_stop
 from tests.sandbox.support import eventually, needs_bubblewrap
 
 pytestmark = [pytest.mark.anyio, needs_bubblewrap]
-
-CREATE = "POST /v2/sandboxes"
-
-
-@pytest.fixture(scope="module")
-def served(tmp_path_factory):
-    with standins.e2b.serve(tmp_path_factory.mktemp("e2b")) as cloud:
-        yield cloud
-
-
-@pytest.fixture
-def cloud(served, monkeypatch):
-    monkeypatch.setattr(settings, "RETRY_SECONDS", (0.01,))
-    monkeypatch.setattr(machine, "POLL_SECONDS", 0.01)
-    served.created.clear()
-    yield served
-    served.faults.clear()
-    left = served.running
-    served.lose()
-    assert left == []
-
-
-def connect(cloud, key=None, **options):
-    return E2BProvider(key or cloud.api_key, api_url=cloud.url, sandbox_url=cloud.url, **options)
-
-
-async def start_and_stop(provider, network=CLOSED, **options):
-    async with provider.start(network, **options):
-        pass
 
 
 async def test_sandboxes_are_tagged_private_and_closed_down_to_dns(cloud):
     await start_and_stop(connect(cloud), OPEN, tags={"run": "7"})
     await start_and_stop(connect(cloud), CLOSED)
     opened, closed = cloud.created
-    assert opened["metadata"] == {"app": "reprobot", "run": "7"}
+    assert opened["metadata"].items() >= {"app": "reprobot", "run": "7"}.items()
     assert opened["network"] == {"allowPublicTraffic": False}
     assert closed["network"]["allowPublicTraffic"] is False
     assert (closed["network"]["denyOut"], closed["network"]["dnsServers"]) == (["0.0.0.0/0"], [])
     assert not closed["network"].get("allowOut")
     assert not any(cloud.api_key.encode() in sent for sent in cloud.received)
+
+
+async def test_a_closed_sandbox_asks_no_name_server_that_would_stay_silent(cloud):
+    provider = connect(cloud)
+    async with provider.start(OPEN), provider.start(CLOSED):
+        opened, closed = (cloud.vms[each].etc["/etc/resolv.conf"] for each in cloud.running)
+    assert (opened, closed) == (b"nameserver 8.8.8.8\n", b"nameserver 127.0.0.1\n")
 
 
 async def test_a_wildcard_is_refused_rather_than_opening_dns(cloud):
@@ -92,7 +70,7 @@ async def test_a_start_that_is_cancelled_half_way_is_still_killed(cloud):
 
 async def test_a_kill_that_keeps_failing_is_logged_and_costs_no_result(cloud, caplog):
     cloud.faults.fail("DELETE", 500, times=9)
-    await start_and_stop(connect(cloud))
+    await start_and_stop(connect(cloud, retry=NO_RETRY))
     assert f"could not kill sandbox {cloud.running[0]}" in caplog.text
     cloud.lose()
 
@@ -106,9 +84,9 @@ async def test_calls_survive_a_dropped_stream_and_end_when_they_hang(cloud, monk
         with pytest.raises(SandboxError, match="disk is full"):
             await sandbox.write("file", b"")
         monkeypatch.setattr(client, "GRACE_SECONDS", 0.1)
-        cloud.faults.hang()
+        cloud.faults.cut()
         with pytest.raises(SandboxLost, match="did not answer"):
-            await sandbox.run("true", timeout=0.1)
+            await sandbox.run("kill -STOP $PPID", timeout=0.5)
 
 
 async def test_a_sandbox_that_dies_is_lost_to_every_call(cloud):
@@ -129,17 +107,16 @@ async def test_what_is_running_is_ended_before_the_machines_memory_is_saved(clou
     assert list(cloud.snapshots) == ["reprobot-base"]
 
 
-async def test_each_refusal_names_its_remedy(cloud, monkeypatch):
+async def test_each_refusal_names_its_remedy(cloud):
     with pytest.raises(SandboxUnavailable, match="Check E2B_API_KEY"):
         await start_and_stop(connect(cloud, key="e2b_wrong"))
     with pytest.raises(SandboxUnavailable, match=r"from absent.*template exists"):
         await start_and_stop(connect(cloud, template="absent"))
     with pytest.raises(SandboxUnavailable, match="malformed"):
         connect(cloud, key="e2b_key\n")
-    monkeypatch.setattr(settings, "RETRY_SECONDS", ())
     cloud.faults.fail("GET /snapshots", 503, times=9)
     with pytest.raises(SandboxUnavailable, match="busy"):
-        await connect(cloud).has_snapshot("any")
+        await connect(cloud, retry=NO_RETRY).has_snapshot("any")
 
 
 @pytest.mark.parametrize(
@@ -173,9 +150,8 @@ async def test_what_a_dead_worker_left_is_killed_page_by_page_and_nothing_else(c
     spared = [leave(app="reprobot", run="7"), leave(app="another", run=run)]
     *_, stubborn = [leave(app="reprobot", run=run, repository="a") for _ in range(3)]
     monkeypatch.setattr(cloud, "page_size", 2)
-    cloud.faults.fail("GET /v2/sandboxes", 500)
     cloud.faults.fail(f"DELETE /sandboxes/{stubborn}", 500, times=100)
 
-    await connect(cloud).kill_all({"run": run})
+    await connect(cloud, retry=NO_RETRY).kill_all({"run": run})
     assert cloud.running == [*spared, stubborn]
     cloud.lose()

@@ -1,0 +1,24 @@
+import pytest
+
+import standins.e2b
+from sandbox.e2b import machine
+from tests.sandbox.support import PUBLIC, PretendInternet
+
+
+@pytest.fixture(scope="module")
+def served(tmp_path_factory):
+    internet = PretendInternet({"allowed.example": PUBLIC}, {})
+    with standins.e2b.serve(tmp_path_factory.mktemp("e2b"), internet=internet) as cloud:
+        yield cloud
+
+
+@pytest.fixture
+def cloud(served, monkeypatch):
+    monkeypatch.setattr(machine, "POLL_SECONDS", 0.01)
+    for record in (served.created, served.snapshots, served.faults.seen, served.faults.injected):
+        record.clear()
+    yield served
+    served.faults.clear()
+    left = served.running
+    served.lose()
+    assert left == []
