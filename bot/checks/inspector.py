@@ -15,7 +15,6 @@ from bot.config import PATHS
 from bot.domain import Check, Finding, Proof
 from bot.proof import Prover, Split
 from bot.proof.paths import matches
-from bot.redaction import Redactor
 from bot.text import clip, printable
 from bot.workspace import Workspace
 from bot.workspace.dependencies import newly_declared
@@ -35,7 +34,7 @@ class Inspector:
         self.protected = [pattern.lstrip("/") for pattern in protected]
         self.tools = [tool.name for tool in toolkit.tools]
         self._inspected: dict[tuple[str, str], Sequence[Check]] = {}
-        self._guarded: dict[tuple[str, str, Redactor], list[Check]] = {}
+        self._guarded: dict[tuple[str, str, frozenset[str]], list[Check]] = {}
         self._last_edits: dict[tuple[str, str], list[Edit]] = {}
 
     async def forbidden(self, tree: str, since: str | None = None) -> list[Finding]:
@@ -57,7 +56,7 @@ class Inspector:
 
     async def _guards(self, tree: str, since: str | None = None) -> list[Check]:
         base = since or self._workspace.base
-        key = base, tree, self._workspace.journal.redact  # one that knows more may find more
+        key = base, tree, self._workspace.journal.redact.secrets  # more secrets, more hits
         if key not in self._guarded:
             self._guarded[key] = await self._scan(base, tree)
         return self._guarded[key]
@@ -65,8 +64,7 @@ class Inspector:
     async def _scan(self, base: str, tree: str) -> list[Check]:
         journal, edits = self._workspace.journal, await self._edits(base, tree)
         hits = await secrets.scan(self._mirror, base, edits, journal.redact)
-        if hits:
-            journal.redact = secrets.hiding(journal.redact, (hit.value for hit in hits))
+        journal.redact.add(secrets.lines_of(hit.value for hit in hits))
         message = f"This path is listed under `protected` in {PATHS[0]}."
         touched = [(edit.path, 0, message) for edit in edits if matches(edit.path, self.protected)]
         protected = [Check.of(PROTECTED, touched)] if self.protected else []

@@ -66,8 +66,13 @@ def as_check(hits: Iterable[Hit]) -> Check:
 
 
 def hiding(redact: Redactor, values: Iterable[str]) -> Redactor:
-    """A key of several lines may be shown in part, or in a diff, so each line is hidden."""
-    return Redactor((line.strip() for value in values for line in value.splitlines()), redact)
+    """Return a new redactor that also masks these values."""
+    return Redactor(lines_of(values), redact)
+
+
+def lines_of(values: Iterable[str]) -> Iterator[str]:
+    """Split values into the lines to mask: a key may be shown in part, or in a diff."""
+    return (line.strip() for value in values for line in value.splitlines())
 
 
 def masked(text: str) -> str:

@@ -43,7 +43,7 @@ async def prove(
         except UsageError:
             raise
         except (ReprobotError, SandboxError) as error:
-            proof = Proof(verdict="unproved", reasons=(reason_for(error, redact),))
+            proof = Proof(verdict="unproved", reasons=(reason_for(error, journal.redact),))
 
     if as_json:
         print_json(proof.public())

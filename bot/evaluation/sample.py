@@ -75,7 +75,7 @@ class Sample:
         try:
             return await self._finish(journal)
         except (ReprobotError, SandboxError) as error:
-            return reason_for(error, self.storage.redact)
+            return reason_for(error, journal.redact)
 
     async def _finish(self, journal: Journal) -> Record | Reason:
         entrant, source = self.entrant, await self._source()
@@ -89,7 +89,7 @@ class Sample:
             grade = Grade(status="ungraded", detail=cause.detail)
         elif entrant.instance.answers.has_tests:
             name = f"{journal.run_id}-grade-{secrets.token_hex(4)}"
-            log = Journal(self.storage.database, name, self.storage.redact)
+            log = Journal(self.storage.database, name, journal.redact)
             grade = await entrant.grader.grade(patch, entrant.means.provider, source, log)
         return Record(
             instance_id=entrant.instance.id,
