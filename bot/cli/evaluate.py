@@ -68,7 +68,7 @@ async def evaluate(options: Options) -> int:
             with _progress(
                 campaign, len(samples), min(cap, len(samples) * settings.budget_usd)
             ) as watch:
-                at_once = options.jobs or settings.max_runs
+                at_once = options.jobs or settings.max_runs or 1  # 0 is meant for `serve`
                 unfinished = await campaign.run(at_once=at_once, max_usd=cap, watch=watch)
         finally:
             predictions = campaign.write_predictions()

@@ -18,6 +18,7 @@ from sandbox.unconfined import UnconfinedProvider
 from standins import rig
 from standins.claude import call, error
 from tests import calc
+from tests.released import names
 from tests.repos import Repo
 
 pytestmark = pytest.mark.anyio
@@ -75,6 +76,8 @@ async def test_a_sample_outlasts_an_outage_and_a_torn_line_and_is_paid_for_once(
     assert [each["reason"]["code"] for each in first["unfinished"]] == ["model_error", "usage"]
     assert 0 < first["cost_usd"] < second["cost_usd"]
     assert third == second
+    result = json.loads(results.read_text().splitlines()[-1])
+    assert names.missing("eval", names.keys("eval", second) | names.keys("results", result)) == {}
     assert (second["outcomes"], second["turns"]["max"]) == ({"proved": 1}, 3)
     assert second["grading"]["proved"]["resolved"] == 1
     assert (len(claude.requests), claude.refused) == (len(script), [])
@@ -119,3 +122,20 @@ async def test_a_change_to_a_file_that_is_not_utf8_survives_as_text(tmp_path):
 def apply(repo, base, patch):
     repo.git("checkout", "--quiet", base)
     subprocess.run(["git", "apply"], cwd=repo.path, input=patch.encode(), check=True)
+
+
+async def test_samples_start_where_this_machine_serves_no_runs(tmp_path, monkeypatch, capsys):
+    repo, _ = two_tasks(tmp_path)
+    tasks = tmp_path / "tasks.jsonl"
+    tasks.write_text(tasks.read_text().splitlines()[1])  # the lost commit, which costs no run
+    options = Options(tasks, tmp_path / "out", 1, None, None, repo.path.parent, "unconfined", True)
+
+    with standins.claude.serve([]) as claude:
+        own = {"REPROBOT_DATA_DIR": str(tmp_path / "data"), "REPROBOT_MAX_RUNS": "0"}
+        for name, value in (rig.claude_settings(claude) | own).items():
+            monkeypatch.setenv(name, value)
+        monkeypatch.setattr("bot.cli.evaluate.configure_logs", lambda *_: None)
+        await evaluate(options)
+
+    [unfinished] = json.loads(capsys.readouterr().out)["unfinished"]
+    assert "f" * 7 in unfinished["reason"]["detail"]
