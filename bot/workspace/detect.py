@@ -1,5 +1,6 @@
 """A repository's config and recipe, read from the mirror."""
 
+import asyncio
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -36,9 +37,9 @@ async def read_config(mirror: Mirror, rev: str) -> Config:
 async def find_recipe(mirror: Mirror, rev: str, config: Config) -> Recipe:
     """The config's recipe, with what it leaves out detected. Raises NoRecipe."""
     entries = await mirror.files(rev)
-    manifests = (path for path in entries if any(each.is_manifest(path) for each in ECOSYSTEMS))
+    manifests = await asyncio.to_thread(list, filter(_is_manifest, entries))
     files = dict.fromkeys(entries, "") | await mirror.texts(entries, manifests)
-    return recipe_for(files, config)
+    return await asyncio.to_thread(recipe_for, files, config)
 
 
 def recipe_for(files: Files, config: Config) -> Recipe:
@@ -68,6 +69,10 @@ def recipe_for(files: Files, config: Config) -> Recipe:
         recipe = replace(recipe, untested=(*recipe.untested, *others))
     recipe = replace(recipe, services=config.services, allow=config.network.allow)
     return with_system_packages(recipe, config.system_packages)
+
+
+def _is_manifest(path: str) -> bool:
+    return any(each.is_manifest(path) for each in ECOSYSTEMS)
 
 
 def _ecosystem_of(suite: Suite) -> Ecosystem | None:

@@ -2,7 +2,7 @@
 
 import posixpath
 import shlex
-from collections.abc import Iterable
+from collections.abc import Container, Iterator
 
 from bot.config import PATHS
 from bot.errors import ConfigError
@@ -19,10 +19,17 @@ def checked(files: Files, path: str) -> str:
     return folder
 
 
-def nearest(path: str, folders: Iterable[str]) -> str | None:
-    """The innermost that is or holds `path`."""
-    above = (each for each in folders if each == "." or f"{path}/".startswith(f"{each}/"))
-    return max(above, key=lambda each: (each != ".", len(each)), default=None)
+def upwards(path: str) -> Iterator[str]:
+    """Yield the path, then each folder that holds it, ending with the root."""
+    while path not in ("", "."):
+        yield path
+        path = path.rpartition("/")[0]
+    yield "."
+
+
+def nearest(path: str, folders: Container[str]) -> str | None:
+    """Return the innermost of the folders that is or holds `path`."""
+    return next((each for each in upwards(path) if each in folders), None)
 
 
 def run_in(folder: str, command: str) -> str:

@@ -1,3 +1,5 @@
+import threading
+
 import pytest
 
 from bot.config import Config, Suite, parse_config
@@ -57,3 +59,45 @@ def test_a_second_language_whose_tests_are_not_run_is_named():
         "test_b.py": "",
     }
     assert recipe_for(files, Config()).untested == ("Go",)
+
+
+async def test_a_recipe_is_worked_out_off_the_event_loop(mirror, commit, monkeypatch):
+    monkeypatch.setattr("bot.workspace.detect.recipe_for", lambda *_: threading.current_thread())
+    thread = await find_recipe(mirror, await commit({"app.py": ""}), Config())
+    assert thread is not threading.current_thread()
+
+
+class CountedFiles(dict):
+    """Counts each path that is listed or read, as a measure of work that needs no clock."""
+
+    uses = 0
+
+    def __iter__(self):
+        self.uses += len(self)
+        return super().__iter__()
+
+    def __getitem__(self, path):
+        self.uses += 1
+        return super().__getitem__(path)
+
+
+JEST = '{"name": "p#", "scripts": {"test": "jest", "build": "tsc"}}'
+
+
+@pytest.mark.parametrize(
+    ("root", "package"),
+    [
+        ({"package.json": '{"workspaces": ["*"]}'}, {"package.json": JEST, "a.test.js": ""}),
+        ({}, {"package.json": JEST, "a.test.js": ""}),
+        ({}, {"go.mod": "module p#\nrequire p0 v1\n", "a_test.go": ""}),
+    ],
+)
+def test_twice_the_packages_take_about_twice_the_work(root, package):
+    def work(count):
+        files = CountedFiles(root)
+        for n in range(count):
+            files |= {f"p{n}/{name}": text.replace("#", str(n)) for name, text in package.items()}
+        assert len(recipe_for(files, Config()).suites) == count
+        return files.uses
+
+    assert work(40) < 2.2 * work(20)

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from bot.workspace.ecosystem import Files
 
@@ -49,15 +49,24 @@ def test_files(files: Files) -> list[str]:
     return [path for path in files if path.endswith("_test.go") and not _IGNORED.search(path)]
 
 
-def needs(files: Files, folder: str, others: list[str]) -> tuple[str, ...]:
-    """Under a go.work, a module may import any other without saying so."""
-    required = arguments(files[_manifest(folder)], "require")
-    return tuple(
-        other
-        for other in others
-        if other != folder
-        and ("go.work" in files or {*required} & {*arguments(files[_manifest(other)], "module")})
-    )
+def needs(files: Files, folders: Sequence[str]) -> dict[str, tuple[str, ...]]:
+    """Map each module's folder to those of the modules that it depends on.
+
+    Under a go.work, a module may import any other without saying so.
+    """
+    if "go.work" in files:
+        return {folder: (*folders[:i], *folders[i + 1 :]) for i, folder in enumerate(folders)}
+    places: dict[str, set[int]] = {}
+    for place, folder in enumerate(folders):
+        for name in arguments(files[_manifest(folder)], "module"):
+            places.setdefault(name, set()).add(place)
+
+    def of(folder: str) -> tuple[str, ...]:
+        required = arguments(files[_manifest(folder)], "require")
+        found = sorted({place for name in required for place in places.get(name, ())})
+        return tuple(folders[place] for place in found if folders[place] != folder)
+
+    return {folder: of(folder) for folder in folders}
 
 
 def _manifest(folder: str) -> str:

@@ -24,7 +24,8 @@ def detect(files: Files, config: Config) -> Recipe | None:
     folders = modules.folders(files)
     if not (config.test or folders):
         return None
-    tested = {nearest(path, folders) for path in modules.test_files(files)}
+    known = set(folders)
+    tested = {nearest(path, known) for path in modules.test_files(files)}
     default = [folder for folder in folders if folder in tested] or folders[:1]
     suites = [
         suite.model_copy(
@@ -33,15 +34,16 @@ def detect(files: Files, config: Config) -> Recipe | None:
         for suite in config.test or [Suite()]
         for path in _paths(files, suite, default)
     ]
-    used = [f for f in folders if any(_uses(suite, f, folders) for suite in suites)]
     return Recipe(
-        setup=tuple(_setup(files, used)) if config.setup is None else config.setup,
+        setup=tuple(_setup(files, _used(suites, folders)))
+        if config.setup is None
+        else config.setup,
         build=config.build or (),
         # Without `-modcacherw`, the downloads could not be deleted along with a sandbox.
         env={"GOFLAGS": "-modcacherw", "GOTOOLCHAIN": _toolchain(files)} | config.env,
         suites=tuple(suites),
         needs={} if config.setup else {"go": "golang-go"},
-        packages={f: modules.needs(files, f, folders) for f in folders} if folders[1:] else {},
+        packages=modules.needs(files, folders) if folders[1:] else {},
     )
 
 
@@ -50,10 +52,12 @@ def _paths(files: Files, suite: Suite, default: list[str]) -> list[str]:
     return [path] if suite.command or path != "." else default or [path]
 
 
-def _uses(suite: Suite, folder: str, folders: Sequence[str]) -> bool:
-    """A command of the repository's own may go into any module below it."""
-    is_below = suite.command != _COMMAND and nearest(folder, [suite.path])
-    return bool(is_below) or nearest(suite.path, folders) == folder
+def _used(suites: Sequence[Suite], folders: Sequence[str]) -> list[str]:
+    """Return the modules that the suites run in. A repository's own command may enter any below."""
+    known = set(folders)
+    own = {nearest(suite.path, known) for suite in suites}
+    custom = {suite.path for suite in suites if suite.command != _COMMAND}
+    return [folder for folder in folders if folder in own or nearest(folder, custom)]
 
 
 def _setup(files: Files, folders: Sequence[str]) -> Iterator[str]:

@@ -5,9 +5,8 @@ import re
 import shlex
 from collections.abc import Iterator, Sequence
 
-from bot.workspace.ecosystem import Files
 from bot.workspace.folders import run_in
-from bot.workspace.javascript.packages import Package, depends_on, needed_by
+from bot.workspace.javascript.packages import Index, Package, depends_on, needed_by
 from bot.workspace.javascript.scripts import steps
 from bot.workspace.javascript.toolchain import Installer
 
@@ -16,23 +15,23 @@ _USUAL_OUTPUT = ("dist", "build", "lib", "out")
 
 
 def builds(
-    files: Files, tested: Sequence[Package], members: Sequence[Package], installer: Installer
+    index: Index, tested: Sequence[Package], members: Sequence[Package], installer: Installer
 ) -> Iterator[str]:
     """Each package's own script, in dependency order, so that no task runner's cache has a say."""
     needed = needed_by(tested, members)
-    imported = {other.folder for package in needed for other in depends_on(package, members)}
-    if any(package not in members for package in tested):
+    folders = {package.folder for package in tested}
+    if folders - {member.folder for member in members}:
         # A suite at the workspace's root runs the members' tests, which import one another.
         needed = needed_by([*members, *tested], members)
-        imported |= {other.folder for each in members for other in depends_on(each, members)}
+    imported = {other.folder for each in depends_on(needed, members).values() for other in each}
     for package in needed:
-        commands = list(_before_tests(package, installer)) if package in tested else []
+        commands = list(_before_tests(package, installer)) if package.folder in folders else []
         script = next((s for s in ("build", "compile") if s in package.scripts), None)
         build = f"{installer.name} run {script}"
         if script and package.folder in imported:
             commands = [build, *commands]
-        elif script and not commands and package in tested:
-            commands = [f"if {_tests_import_output(files, package)}; then {build}; fi"]
+        elif script and not commands and package.folder in folders:
+            commands = [f"if {_tests_import_output(index, package)}; then {build}; fi"]
         yield from (run_in(package.folder, command) for command in dict.fromkeys(commands))
 
 
@@ -48,10 +47,9 @@ def _before_tests(package: Package, installer: Installer) -> Iterator[str]:
             yield step.command(installer.launcher)
 
 
-def _tests_import_output(files: Files, package: Package) -> str:
+def _tests_import_output(index: Index, package: Package) -> str:
     """Asked in each tree, since a new test may be the first to do it."""
-    inside = (path.removeprefix(f"{package.folder}/") for path in files if package.holds(path))
-    tracked = {_first_name(path) for path in inside}
+    tracked = set(map(_first_name, index.names_in.get(package.folder, ())))
     entries = {_first_name(path) for path in package.entry_points} - tracked
     outputs = "|".join(map(_literal, sorted((entries | {*_USUAL_OUTPUT}) - tracked)))
     targets = [rf"(\.\.?/)+({outputs})[./\"']"] if outputs else []

@@ -11,6 +11,7 @@ import yaml
 from wcmatch import glob
 
 from bot.workspace.ecosystem import Files
+from bot.workspace.folders import upwards
 from bot.workspace.recipe import NoRecipe
 
 MANIFEST = "package.json"
@@ -100,35 +101,60 @@ def folders_with_packages(files: Files) -> list[str]:
     return sorted(posixpath.dirname(path) or "." for path in manifests)
 
 
-def members(files: Files, root: Package) -> list[Package]:
-    """A workspace's packages, each after those that it depends on."""
-    patterns = _workspace_patterns(files, root)
-    flags = glob.GLOBSTAR | glob.NEGATE | glob.BRACE
-    found = [
-        read_package(files, folder)
-        for folder in folders_with_packages(files)
-        if folder != root.folder
-        and root.holds(folder)
-        and glob.globmatch(
-            posixpath.relpath(f"/{folder}", f"/{root.folder}"), patterns, flags=flags
-        )
-    ]
-    return needed_by(found, found)
+class Index:
+    """A repository's packages, tests and folders, each worked out once for all its suites."""
+
+    def __init__(self, files: Files) -> None:
+        self.files = files
+        self.packages = dict.fromkeys(folders_with_packages(files))
+        self.tests = test_files(files)
+        self.tested_folders = {folder for test in self.tests for folder in upwards(test)}
+        self.names_in: dict[str, set[str]] = {}
+        """The files and folders directly in each folder."""
+        for path in {each for file in files for each in upwards(file)} - {"."}:
+            folder, _, name = path.rpartition("/")
+            self.names_in.setdefault(folder or ".", set()).add(name)
+        self._members: dict[str, dict[str, Package]] = {}
+
+    def members(self, root: str) -> Mapping[str, Package]:
+        """Return a workspace's packages by folder, each after those that it depends on."""
+        if root not in self._members:
+            found = list(self._listed(read_package(self.files, root)))
+            self._members[root] = {each.folder: each for each in needed_by(found, found)}
+        return self._members[root]
+
+    def _listed(self, root: Package) -> Iterator[Package]:
+        if not (patterns := _workspace_patterns(self.files, root)):
+            return
+        matcher = glob.compile(patterns, flags=glob.GLOBSTAR | glob.NEGATE | glob.BRACE)
+        for folder in filter(root.holds, self.packages):
+            inside = posixpath.relpath(f"/{folder}", f"/{root.folder}")
+            if folder != root.folder and matcher.match(inside):
+                yield read_package(self.files, folder)
 
 
-def depends_on(package: Package, others: Sequence[Package]) -> list[Package]:
-    names = package.dependencies
-    return [other for other in others if other.name in names and other is not package]
+def depends_on(wanted: Sequence[Package], others: Sequence[Package]) -> dict[str, list[Package]]:
+    """Map the folder of each wanted package to those of `others` that it depends on, in order."""
+    places: dict[str, list[int]] = {}
+    for place, other in enumerate(others):
+        places.setdefault(other.name, []).append(place)
+
+    def of(package: Package) -> list[Package]:
+        found = sorted(place for name in package.dependencies for place in places.get(name, ()))
+        return [others[place] for place in found if others[place] is not package]
+
+    return {package.folder: of(package) for package in wanted}
 
 
 def needed_by(wanted: Sequence[Package], packages: Sequence[Package]) -> list[Package]:
-    """Those, and all that they depend on, dependencies first. Workspaces may have cycles."""
+    """Return those and all that they depend on, dependencies first. Workspaces may have cycles."""
+    needs = depends_on([*packages, *wanted], packages)
     seen: set[str] = set()
 
     def visit(package: Package) -> Iterator[Package]:
         if package.folder not in seen:
             seen.add(package.folder)
-            for other in depends_on(package, packages):
+            for other in needs[package.folder]:
                 yield from visit(other)
             yield package
 

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 
 from bot.config import Config, Suite
 from bot.workspace.ecosystem import Files
-from bot.workspace.folders import checked, nearest, run_in
+from bot.workspace.folders import checked, nearest, run_in, upwards
 from bot.workspace.javascript import packages, toolchain
 from bot.workspace.javascript.builds import builds
-from bot.workspace.javascript.packages import MANIFEST, Package, read_package, test_files
+from bot.workspace.javascript.packages import MANIFEST, Index, read_package, test_files
 from bot.workspace.javascript.suites import (
     Project,
     complete,
@@ -29,78 +29,77 @@ def detect(files: Files, config: Config) -> Recipe | None:
     """With no suites if the runner is not one that Reprobot knows."""
     if not config.test and not weight(files):
         return None
+    index = Index(files)
     folders = [checked(files, suite.path) for suite in config.test]
-    folders = folders or _default_folders(files, config)
-    projects = _projects(files, folders, config)
+    folders = folders or _default_folders(index, config)
+    projects = _projects(index, folders, config)
     callers: dict[Suite, str] = {}
     for given, folder in zip(config.test or [Suite()] * len(folders), folders, strict=True):
-        callers |= complete(files, projects[_root_folder(files, folder)], given, folder)
+        callers |= complete(index, projects[_root_folder(index, folder)], given, folder)
     suites = list(callers)
     # A script may `cd` into a package that has an install of its own.
-    projects |= _projects(files, [suite.path for suite in suites], config)
+    projects |= _projects(index, [suite.path for suite in suites], config)
     tested = {*callers.values(), *(suite.path for suite in suites)}
-    build = (command for each in projects.values() for command in _build(files, each, tested))
+    build = (command for each in projects.values() for command in _build(index, each, tested))
     return Recipe(
         setup=tuple(_setup(files, list(projects.values()), config)),
         build=tuple(build) if config.build is None else config.build,
         env=toolchain.ENV | expand(config.env, home="$HOME", path=toolchain.ENV["PATH"]),
         suites=tuple(suites),
-        untested=untested(files, suites) if suites and not config.test else (),
+        untested=untested(index, suites) if suites and not config.test else (),
         needs={"node": "nodejs"} | ({} if config.setup == () else {"npm": "npm"}),
         packages={
-            member.folder: tuple(
-                other.folder for other in packages.depends_on(member, each.members)
-            )
+            folder: tuple(other.folder for other in others)
             for each in projects.values()
-            for member in each.members
+            for folder, others in packages.depends_on(each.members, each.members).items()
         },
     )
 
 
-def _default_folders(files: Files, config: Config) -> list[str]:
+def _default_folders(index: Index, config: Config) -> list[str]:
     """The root if it is a package, after those below it if all it has is tooling."""
+    files = index.files
     if MANIFEST not in files and "pnpm-workspace.yaml" not in files:
-        return _outermost(files)
-    root = _read_project(files, ".", config)
-    if complete(files, root, Suite(), ".") or has_other_runner(files, "."):
+        return _outermost(index)
+    root = _read_project(index, ".", config)
+    if complete(index, root, Suite(), ".") or has_other_runner(files, "."):
         return ["."]
-    return [*(each for each in _outermost(files) if _root_folder(files, each) != "."), "."]
+    return [*(each for each in _outermost(index) if _root_folder(index, each) != "."), "."]
 
 
-def _outermost(files: Files) -> list[str]:
+def _outermost(index: Index) -> list[str]:
     """Of the packages below the root that have tests."""
-    tests = test_files(files)
-    found: list[str] = []
-    for folder in packages.folders_with_packages(files):
+    found: dict[str, None] = {}
+    for folder in index.packages:
         is_candidate = folder != "." and not is_fixture(folder) and not nearest(folder, found)
-        if is_candidate and any(map(Package(folder, {}).holds, tests)):
-            found.append(folder)
-    return found
+        if is_candidate and folder in index.tested_folders:
+            found[folder] = None
+    return list(found)
 
 
-def _projects(files: Files, folders: Sequence[str], config: Config) -> dict[str, Project]:
-    roots = dict.fromkeys(_root_folder(files, folder) for folder in folders)
-    return {root: _read_project(files, root, config) for root in roots}
+def _projects(index: Index, folders: Sequence[str], config: Config) -> dict[str, Project]:
+    roots = dict.fromkeys(_root_folder(index, folder) for folder in folders)
+    return {root: _read_project(index, root, config) for root in roots}
 
 
-def _root_folder(files: Files, folder: str) -> str:
+def _root_folder(index: Index, folder: str) -> str:
     """That of the nearest package at or above a folder, or of the workspace that it belongs to."""
-    above = [f for f in packages.folders_with_packages(files) if Package(f, {}).holds(folder)]
+    above = sorted(each for each in upwards(folder) if each in index.packages)
     inner = nearest(folder, above) or "."
     for outer in dict.fromkeys([".", *above]):
-        if any(m.folder == inner for m in packages.members(files, read_package(files, outer))):
+        if inner in index.members(outer):
             return outer
     return inner
 
 
-def _read_project(files: Files, folder: str, config: Config) -> Project:
-    root = read_package(files, folder)
+def _read_project(index: Index, folder: str, config: Config) -> Project:
+    root = read_package(index.files, folder)
     pinned = str(root.manifest.get("packageManager", "npm"))
     if config.setup is not None and not pinned.startswith(("npm", "pnpm", "yarn")):
         installer = Installer("npm", "", is_locked=False)
     else:
-        installer = toolchain.find_installer(files, root)
-    return Project(root, packages.members(files, root), installer)
+        installer = toolchain.find_installer(index.files, root)
+    return Project(root, list(index.members(folder).values()), installer)
 
 
 def _setup(files: Files, projects: Sequence[Project], config: Config) -> Iterator[str]:
@@ -116,7 +115,7 @@ def _setup(files: Files, projects: Sequence[Project], config: Config) -> Iterato
     yield toolchain.DROP_CACHES
 
 
-def _build(files: Files, project: Project, folders: set[str]) -> Iterator[str]:
+def _build(index: Index, project: Project, folders: set[str]) -> Iterator[str]:
     folders = folders or {project.root.folder}
     tested = [each for each in (*project.members, project.root) if each.folder in folders]
-    return builds(files, tested, project.members, project.installer)
+    return builds(index, tested, project.members, project.installer)

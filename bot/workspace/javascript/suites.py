@@ -9,11 +9,10 @@ from bot.workspace.ecosystem import Files
 from bot.workspace.folders import nearest
 from bot.workspace.javascript.packages import (
     MANIFEST,
+    Index,
     Package,
-    folders_with_packages,
     parse,
     read_package,
-    test_files,
 )
 from bot.workspace.javascript.scripts import Step, runner_in, steps
 from bot.workspace.javascript.toolchain import Installer
@@ -38,28 +37,28 @@ class Project:
     installer: Installer
 
 
-def complete(files: Files, project: Project, given: Suite, folder: str) -> dict[Suite, str]:
+def complete(index: Index, project: Project, given: Suite, folder: str) -> dict[Suite, str]:
     """Each suite, with the folder of the package that calls it."""
-    package = read_package(files, folder)
+    package = read_package(index.files, folder)
     if given.command:
         called = (step.runner for step in steps(package.scripts | {"": given.command}, ""))
         runner = given.runner or runner_in(given.command) or next(filter(None, called), None)
         suite = given.model_copy(update={"runner": runner, "path": folder})
         return {suite: folder} if runner else {}
     return {
-        _suite(files, given, caller, step, project.installer.launcher): caller.folder
-        for caller, step in _calls(files, project, package, given.runner)
+        _suite(index, given, caller, step, project.installer.launcher): caller.folder
+        for caller, step in _calls(index, project, package, given.runner)
     }
 
 
-def untested(files: Files, suites: Sequence[Suite]) -> tuple[str, ...]:
+def untested(index: Index, suites: Sequence[Suite]) -> tuple[str, ...]:
     """The packages with tests that are in no suite's folder, or are for another runner."""
-    paths = [suite.path for suite in suites]
-    packages = [folder for folder in folders_with_packages(files) if not is_fixture(folder)]
-    tests = [(test, nearest(test, packages)) for test in test_files(files) if not is_fixture(test)]
+    paths = {suite.path for suite in suites}
+    packages = {folder for folder in index.packages if not is_fixture(folder)}
+    tests = [(test, nearest(test, packages)) for test in index.tests if not is_fixture(test)]
     outside = {folder for test, folder in tests if folder and not nearest(test, paths)}
     others = {folder for _, folder in tests if folder and folder not in paths}
-    return tuple(sorted(outside | {each for each in others if has_other_runner(files, each)}))
+    return tuple(sorted(outside | {f for f in others if has_other_runner(index.files, f)}))
 
 
 def is_fixture(path: str) -> bool:
@@ -72,10 +71,10 @@ def has_other_runner(files: Files, folder: str) -> bool:
     return any(_OTHER_RUNNER.search(step.program) for step in found if not step.runner)
 
 
-def _suite(files: Files, given: Suite, package: Package, step: Step, launcher: str) -> Suite:
+def _suite(index: Index, given: Suite, package: Package, step: Step, launcher: str) -> Suite:
     """A `cd` stays in the command if its folder is not tracked, as one that is built is not."""
     path = package.path(step.folder)
-    if path == "." or any(each.startswith(f"{path}/") for each in files):
+    if path == "." or path in index.names_in:
         step = replace(step, moves=())
     else:
         path = package.folder
@@ -84,15 +83,15 @@ def _suite(files: Files, given: Suite, package: Package, step: Step, launcher: s
 
 
 def _calls(
-    files: Files, project: Project, package: Package, runner: RunnerName | None
+    index: Index, project: Project, package: Package, runner: RunnerName | None
 ) -> list[tuple[Package, Step]]:
     """One for each member that has tests, unless the root's own script covers more of them."""
-    tests = test_files(files)
+    tests = index.tests
     members = project.members if package.folder == project.root.folder else ()
-    tested = [member for member in members if any(map(member.holds, tests))]
+    tested = [member for member in members if member.folder in index.tested_folders]
     own = _scripted(package, runner)
-    scripted = [member for member in tested if _scripted(member, runner)]
-    if own and not (scripted and all(any(m.holds(test) for m in scripted) for test in tests)):
+    scripted = {member.folder for member in tested if _scripted(member, runner)}
+    if own and not (scripted and all(nearest(test, scripted) for test in tests)):
         return [(package, step) for step in own] if tests or runner else []
     calls = [(m, step) for m in tested for step in _scripted(m, runner) or _guessed(m, runner)]
     if calls or not (tests or runner):

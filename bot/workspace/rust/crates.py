@@ -4,6 +4,7 @@ import json
 import posixpath
 import re
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 from wcmatch import glob
@@ -50,15 +51,22 @@ class Crates:
         }
 
     def outermost(self) -> list[str]:
-        folders = set(self.manifests)
-        return [folder for folder in self.manifests if not nearest(folder, folders - {folder})]
+        return [
+            folder
+            for folder in self.manifests
+            if folder == "." or not nearest(posixpath.dirname(folder), self.manifests)
+        ]
 
     def root_of(self, path: str) -> str | None:
         """The workspace, or lone package, to which a folder belongs."""
         own = nearest(path, self.manifests)
-        return next(
-            (root for root in self.manifests if root != own and own in self.members(root)), own
-        )
+        return own and self._roots.get(own, own)
+
+    @cached_property
+    def _roots(self) -> dict[str, str]:
+        """The first workspace that has each package as a member."""
+        roots = reversed(self.manifests)
+        return {member: root for root in roots for member in self.members(root) if member != root}
 
     def members(self, root: str, key: str = "members") -> list[str]:
         """The packages that the workspace lists, its own, and those that they depend on by path."""
@@ -70,7 +78,8 @@ class Crates:
             [posixpath.normpath(f"{root}/{each}") for each in _strings(workspace, name)]
             for name in (key, "exclude")
         )
-        found = [f for f in self.manifests if f in listed or glob.globmatch(f, listed)]
+        matched = {*listed, *glob.globfilter(self.manifests, listed)}
+        found = [f for f in self.manifests if f in matched]
         found = [f for f in found if f in listed or not nearest(f, excluded)]
         if key != "members":
             return found
