@@ -29,6 +29,8 @@ def list_pulls(call: Call) -> list[Json]:
 
 @routes.on("POST ~/pulls", "pull_requests", 201)
 def create_pull(call: Call) -> Json:
+    if not call.repo.has_pull_requests:
+        raise Refusal(404, "Not Found")  # a guess: GitHub does not document this reply
     fields = call.body
     owner, _, head = fields.need("head", str).rpartition(":")
     pull = call.repo.open_pull(

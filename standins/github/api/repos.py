@@ -12,6 +12,7 @@ from standins.github.payloads.repo import repository
 from standins.github.refusal import Json, Refusal, found
 from standins.github.state.git import Entry
 from standins.github.state.repo import ROLES
+from standins.github.state.ruleset import Ruleset
 
 routes = Routes()
 MAX_INLINE_BYTES = 1024 * 1024
@@ -25,6 +26,38 @@ def get_user(call: Call, login: str) -> Json:
 @routes.on("GET ~", "metadata")
 def get_repository(call: Call) -> Json:
     return repository(call.repo)
+
+
+@routes.on("GET ~/rules/branches/{branch:path}", "metadata")
+def get_branch_rules(call: Call, branch: str) -> list[Json]:
+    """The branch need not exist, and rules that the App may bypass are listed too."""
+    source = {"ruleset_source_type": "Repository", "ruleset_source": call.repo.full_name}
+    return call.page(
+        {"type": kind, "ruleset_id": ruleset.id, **source}
+        | ({"parameters": parameters} if parameters else {})
+        for ruleset in _rulesets(call)
+        if ruleset.covers(branch)
+        for kind, parameters in ruleset.rules.items()
+    )
+
+
+@routes.on("GET ~/rulesets/{number:int}", "metadata")
+def get_ruleset(call: Call, number: int) -> Json:
+    ruleset = found(next((each for each in _rulesets(call) if each.id == number), None))
+    return {
+        "id": ruleset.id,
+        "name": f"Ruleset {ruleset.id}",
+        "source": call.repo.full_name,
+        "enforcement": "active",
+        "current_user_can_bypass": ruleset.bypass,
+    }
+
+
+def _rulesets(call: Call) -> list[Ruleset]:
+    if not call.repo.plan_has_rulesets:
+        upgrade = "Upgrade to GitHub Pro or make this repository public to enable this feature."
+        raise Refusal(403, upgrade)
+    return call.repo.rulesets
 
 
 @routes.on("GET ~/collaborators/{login}/permission", "metadata")

@@ -48,6 +48,7 @@ def repository(repo: Repo) -> Json:
         "visibility": "private" if repo.private else "public",
         "fork": repo.parent is not None,
         "has_issues": repo.has_issues,
+        "has_pull_requests": repo.has_pull_requests,
         "archived": repo.archived,
         "topics": [],
     }

@@ -2,22 +2,29 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from standins.github.state import ci
 from standins.github.state.app import allows
-from standins.github.state.git import ZERO, Commit, Git
+from standins.github.state.ci import WORKFLOWS
+from standins.github.state.git import ZERO, Commit
+from standins.github.state.ruleset import pattern_violation
 
 if TYPE_CHECKING:
     from standins.github.state.repo import Repo
 
-WORKFLOWS = ".github/workflows"
 MAX_REF_BYTES = 255
-SKIP_CI = re.compile(
-    r"\[(skip ci|ci skip|no ci|skip actions|actions skip)\]|\n\nskip-checks: ?true\Z", re.IGNORECASE
-)
+_NO_UPDATES = {
+    "update": "Cannot update this protected ref.",
+    "pull_request": "Changes must be made through a pull request.",
+}
+_PATTERNS = {
+    "commit_message_pattern": ("Commit message", "%B"),
+    "commit_author_email_pattern": ("Commit author email", "%ae"),
+    "committer_email_pattern": ("Committer email", "%ce"),
+}
 
 
 @dataclass(frozen=True)
@@ -28,16 +35,23 @@ class Push:
     by: str
     forced: bool
     head: Commit | None  # None when the branch was deleted
+    repo: Repo = field(repr=False)
 
     @classmethod
-    def of(cls, git: Git, branch: str, before: str, after: str, by: str) -> Push:
-        forced = ZERO not in (before, after) and git.merge_base(before, after) != before
-        return cls(branch, before, after, by, forced, None if after == ZERO else git.commit(after))
+    def of(cls, repo: Repo, branch: str, before: str, after: str, by: str) -> Push:
+        head = None if after == ZERO else repo.git.commit(after)
+        return cls(branch, before, after, by, _is_forced(repo, before, after), head, repo)
+
+    @property
+    def started(self) -> set[str]:
+        """The CI services, and the events of workflows, that would run for it."""
+        if self.head is None:
+            return set()
+        return ci.started_by(self.repo.git, self.head, self.repo.ci, is_new=self.before == ZERO)
 
     @property
     def starts_ci(self) -> bool:
-        """Whether `push` and `pull_request` workflows would run for it."""
-        return self.head is not None and not SKIP_CI.search(self.head.message)
+        return bool(self.started)
 
 
 @dataclass(frozen=True)
@@ -66,7 +80,36 @@ def objection(
         )
     if repo.require_signatures and not repo.verified.issuperset(_new_commits(repo, new)):
         return _rule_violation(ref, "Commits must have verified signatures.")
-    return None
+    broken = next(filter(None, _broken_rules(repo, ref.removeprefix("refs/heads/"), old, new)), "")
+    return _rule_violation(ref, broken) if broken else None
+
+
+def _broken_rules(repo: Repo, branch: str, old: str, new: str) -> Iterator[str | None]:
+    rulesets = [ruleset for ruleset in repo.rulesets if ruleset.binds_app(branch)]
+    for kind, parameters in (rule for ruleset in rulesets for rule in ruleset.rules.items()):
+        commits = _new_commits(repo, new)
+        match kind:
+            case "creation" if old == ZERO:
+                yield "Cannot create ref due to creations being restricted."
+            case "update" | "pull_request" if old != ZERO:
+                yield _NO_UPDATES[kind]
+            case "non_fast_forward" if _is_forced(repo, old, new):
+                yield "Cannot force-push to this branch"
+            case "required_signatures" if not repo.verified.issuperset(commits):
+                yield "Commits must have verified signatures."
+            case "required_linear_history" if any(repo.git.commit(c).parents[1:] for c in commits):
+                yield "This branch must not contain merge commits."
+            case "branch_name_pattern" if parameters and old == ZERO:
+                yield pattern_violation("Branch name", branch, parameters)
+            case _ if parameters and kind in _PATTERNS:
+                subject, part = _PATTERNS[kind]
+                for commit in commits:
+                    value = repo.git.text("log", "-1", f"--format={part}", commit)
+                    yield pattern_violation(subject, value, parameters)
+
+
+def _is_forced(repo: Repo, old: str, new: str) -> bool:
+    return ZERO not in (old, new) and repo.git.merge_base(old, new) != old
 
 
 def _rule_violation(ref: str, rule: str) -> Objection:

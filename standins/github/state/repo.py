@@ -8,13 +8,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from standins.github.refusal import Refusal, check_length
+from standins.github.refusal import Json, Refusal, check_length
 from standins.github.state.app import Event, Installation, allows
 from standins.github.state.checks import Checks
 from standins.github.state.git import ZERO, Files, Git, Identity
 from standins.github.state.issue import Issue, Label, check_text
 from standins.github.state.pull import Pull
 from standins.github.state.push import Push
+from standins.github.state.ruleset import Ruleset
 from standins.github.state.world import World
 
 # Each role, highest first, and the older name that the permission endpoint gives for it.
@@ -35,7 +36,11 @@ class Repo:
     archived: bool = False
     has_issues: bool = True
     allow_drafts: bool = True
-    require_signatures: bool = False
+    has_pull_requests: bool = True
+    require_signatures: bool = False  # by classic branch protection, which the App cannot read
+    rulesets: list[Ruleset] = field(default_factory=list)
+    plan_has_rulesets: bool = True  # a free plan has none for a private repository
+    ci: set[str] = field(default_factory=set)  # services that are connected with no file
     protected: set[str] = field(default_factory=set)  # branches that the App may not push to
     push_refusals: list[str] = field(default_factory=list)  # reasons, for the App's next pushes
 
@@ -121,6 +126,10 @@ class Repo:
         """The role that was granted. Anyone can read a public repository without one."""
         owns = login.casefold() == self.owner.casefold()
         return "admin" if owns else self.roles.get(login.casefold()) or None
+
+    def add_ruleset(self, branches: str = "*", bypass: str = "never", **rules: Json | None) -> None:
+        """Each keyword is a rule's type, with its parameters."""
+        self.rulesets.append(Ruleset(self.world.next_id(), rules, branches, bypass))
 
     def rename(self, name: str, by: str) -> None:
         with self.world.acting(by):
@@ -235,7 +244,7 @@ class Repo:
             for branch in sorted(old.keys() | new.keys()):
                 before, after = old.get(branch, ZERO), new.get(branch, ZERO)
                 if before != after:
-                    self._pushed(Push.of(self.git, branch, before, after, by))
+                    self._pushed(Push.of(self, branch, before, after, by))
 
     def identity(self, login: str) -> Identity:
         email = f"{self.world.user(login).id}+{login}@users.noreply.github.com"

@@ -94,6 +94,10 @@ def tour_git(call, scene):
     for name in ("get", "list_branches", "list_commits"):
         call(f"repos.{name}")
     call("repos.get_branch", "topic")
+    name = {"operator": "starts_with", "pattern": "release/"}
+    scene.repo.add_ruleset("release/*", creation=None, branch_name_pattern=name)
+    rule, _ = call("repos.get_branch_rules", "release/1")
+    call("repos.get_repo_ruleset", rule.ruleset_id)
     call("repos.get_commit", commit)
     call("repos.compare_commits", "main...topic")
     call("repos.get_collaborator_permission_level", "maintainer")
