@@ -185,7 +185,7 @@ class Proof(Frozen):
     by_script: bool = False
     """There is no test suite, so a script's exit code had to stand for a test's result."""
     extent: str = ""
-    """A sentence on how much was run, if that was not everything."""
+    """Which tests were not run, and which changed code no suite covers."""
     tallies: tuple[Tally, ...] = ()
     flags: tuple[str, ...] = ()
     """Ways in which the change makes tests easier to pass. They block nothing."""
@@ -207,6 +207,7 @@ class Proof(Frozen):
 
     def public(self) -> dict[str, Any]:
         """The `proof` object of the commands' JSON."""
+        gaps = [("tests", self.extent), *((check.name, check.not_run) for check in self.checks)]
         return {
             "verdict": self.verdict,
             "reasons": [reason.model_dump() for reason in self.reasons],
@@ -215,7 +216,7 @@ class Proof(Frozen):
             "flaky": list(self.flaky),
             "already_failing": list(self.already_failing),
             "findings": [finding.model_dump() for finding in self.findings],
-            "not_run": [{"check": c.name, "reason": c.not_run} for c in self.checks if c.not_run],
+            "not_run": [{"check": name, "reason": reason} for name, reason in gaps if reason],
         }
 
 
@@ -276,6 +277,8 @@ class Outcome(Frozen):
     proof: Proof | None = None
     work: Work | None = None
     commits: Commits | None = None
+    unheld_ci: tuple[str, ...] = ()
+    """The CI that runs although the commits have a skip marker."""
     test_edited: bool = False
     """The tests were changed after they first reproduced the problem."""
     model: str = ""

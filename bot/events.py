@@ -92,10 +92,12 @@ class Replied(_Event):
     kind: Literal["replied"] = "replied"
     about: Topic = "task"
     content: tuple[Block, ...]
-    """Empty when the reply was paid for but could not be used."""
+    """Empty for a failed request, a cache refresh, or a reply that could not be used."""
     stop_reason: str | None
     usage: Usage
     cost_usd: float
+    model: str = ""
+    """The model that was asked. Empty in older journals."""
 
 
 class HandedOver(_Event):

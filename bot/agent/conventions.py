@@ -7,7 +7,9 @@ from bot.text import clip, decode, printable
 from bot.workspace import Mirror
 
 _TEMPLATE = re.compile(r"(\.github/|docs/)?pull_request_template(\.md|\.txt)?", re.IGNORECASE)
-_TYPED = re.compile(r"(fix|feat|perf|refactor|docs|test|chore|build|ci|style|revert)(\(.+\))?!?: ")
+TYPED_TITLE = re.compile(
+    r"(?:fix|feat|perf|refactor|docs|test|chore|build|ci|style|revert)(?P<scope>\(.+?\))?!?: "
+)
 _HEADING = re.compile(r"^#{1,6} +\S.*", re.MULTILINE)
 _COMMENT = re.compile(r"<!--.*?-->", re.DOTALL)
 LONGEST_TEMPLATE = 6_000
@@ -22,10 +24,10 @@ class Conventions:
     def typed_titles(self) -> bool:
         """Whether titles look like `fix: …`. Bots' commits often do where people's do not."""
         peoples = [s for s in self.subjects if not re.search(r"\bdeps\b|\bbump\b", s, re.I)]
-        return sum(bool(_TYPED.match(subject)) for subject in peoples) > len(peoples) / 2
+        return sum(bool(TYPED_TITLE.match(subject)) for subject in peoples) > len(peoples) / 2
 
     def title(self, title: str, default_type: str) -> str:
-        if not self.typed_titles or _TYPED.match(title):
+        if not self.typed_titles or TYPED_TITLE.match(title):
             return title
         first_is_a_word = title.split()[0].istitle()
         return f"{default_type}: {title[0].lower() if first_is_a_word else title[0]}{title[1:]}"

@@ -3,19 +3,18 @@
 import re
 import textwrap
 
+from bot.agent.conventions import TYPED_TITLE
 from bot.domain import Outcome, Task
 from bot.redaction import Redactor
 from bot.report.cleaning import Redact, cleaned
 from bot.report.triggers import CLOSING, MENTION, SKIP_CI
 
 _TITLE_LIMIT = 120
+"""Leaves room for a skip marker within the 250 characters that CircleCI reads."""
 _BODY_LIMIT = 4_000
 _LISTED_TESTS = 10
 _WIDTH = 72
 
-_CONVENTIONAL = re.compile(
-    r"(?:fix|feat|perf|refactor|docs|test|chore|build)(?P<scope>\([\w ./-]+\))?!?: (?P<rest>.+)"
-)
 _TRAILER = re.compile(
     r"^(BREAKING CHANGE|[ \t]*\w+-[\w-]+|\w+)[ \t]*:(?!//|:)[ \t]*(?=\S)", re.MULTILINE
 )
@@ -41,7 +40,8 @@ def commit_messages(
     subject = title(task, outcome, redact=redact)
     if task.revision:
         # Its summary is of the whole pull request, and its reproducers are every round's.
-        subject = _reworded(f"Merge {task.revision.merge}") if task.revision.merge else subject
+        if task.revision.merge:
+            subject = _shortened(_reworded(f"Merge {task.revision.merge}"), _TITLE_LIMIT)
         outcome = Outcome(kind=outcome.kind)
     outcome = cleaned(outcome, redact)
     reference = "" if task.number is None else f"See #{task.number}."
@@ -59,8 +59,8 @@ def _shortened(value: str, limit: int) -> str:
 
 
 def _test_subject(subject: str) -> str:
-    if conventional := _CONVENTIONAL.fullmatch(subject):
-        return f"test{conventional['scope'] or ''}: {conventional['rest']}"
+    if typed := TYPED_TITLE.match(subject):
+        return f"test{typed['scope'] or ''}: {subject[typed.end() :]}"
     return f"Test: {subject}"
 
 

@@ -7,8 +7,9 @@ from bot.report.wording import ENDINGS, TELL_MORE, WHAT_WOULD_HELP
 def next_step(outcome: Outcome, on_github: bool, pull_url: str | None) -> str:
     if outcome.kind == "answered" or (pull_url and outcome.kind in ("proved", "checked")):
         return ""
-    if outcome.reason and outcome.reason.code == "too_large":
-        return ""  # the reason says what to do, and trying again would not help
+    wording = ENDINGS.get(outcome.reason.code) if outcome.reason else None
+    if wording and not wording.can_retry:
+        return f"**Next:** {wording.remedy}" if wording.remedy else ""
     if outcome.kind == "waiting":
         return f"**Next:** {_how_to_answer(outcome, on_github)}"
     steps = [

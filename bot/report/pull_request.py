@@ -14,7 +14,7 @@ from bot.report.markup import LIMIT, blocks, code, details, disarmed, fence, lin
 from bot.report.prose import phrase
 from bot.report.sections import cause, footer, heading, last_plan, plan_section
 from bot.report.template import summary
-from bot.report.wording import CI_HELD, HEADINGS, RECIPE_OFFERED
+from bot.report.wording import CI_HELD, CI_PARTLY_HELD, HEADINGS, RECIPE_OFFERED
 from bot.text import clip
 
 _SUMMARY_LIMIT = 8_000
@@ -61,7 +61,7 @@ def description(
         link("The log of this proof", proof_url) if proof_url else "",
         "" if unproved_head else checks_section(outcome, repository_url),
         unnamed_files(rounds[-1], redact) if outcome.kind == "unproved" else "",
-        CI_HELD if ci_held else "",
+        _ci_notice(outcome) if ci_held else "",
         _recipe(outcome.recipe),
     )
     top = blocks(_reference(task, outcome), disarmed(account))
@@ -90,6 +90,11 @@ def check_run(outcome: Outcome, *, redact: Redact) -> tuple[str, str]:
 
 def _verdict(outcome: Outcome) -> str:
     return blocks(heading(outcome), cause(outcome), evidence(outcome))
+
+
+def _ci_notice(outcome: Outcome) -> str:
+    names = ", ".join(outcome.unheld_ci)
+    return CI_PARTLY_HELD.format(names=phrase(names, 1_000)) if names else CI_HELD
 
 
 def _recipe(config: str) -> str:

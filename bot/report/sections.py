@@ -43,7 +43,7 @@ def cause(outcome: Outcome) -> str:
     if wording is None:
         happened = WITHOUT_A_REASON.get(outcome.kind, "The run ended early.")
         return explained(f"{happened} {reason_code(reason.code)}", reason.detail, _QUOTE_LIMIT)
-    if reason.asks_approval:
+    if reason.asks_approval and reason.code != "approve_push":  # whose detail is a sentence
         language = {"approve_command": "sh", "approve_dependency": "diff"}.get(reason.code, "")
         return blocks(
             wording.happened, reason.detail and fence(clip(reason.detail, 20_000), language)

@@ -8,6 +8,7 @@ from bot.events import Stage
 
 _CONFIG = f"`{PATHS[0]}`"
 _OPERATOR = "whoever runs this Reprobot"
+_START_AFRESH = "To start afresh, remove the label from the issue and add it again."
 TELL_MORE = "It may help to point to the cause in the issue, or to narrow it."
 
 HEADINGS: dict[OutcomeKind, str] = {
@@ -36,6 +37,8 @@ class Wording(NamedTuple):
     remedy: str = ""
     quotes_model: bool = False
     """The reason's detail is the model's own Markdown, not a program's message."""
+    can_retry: bool = True
+    """Whether `/agent retry` could end differently."""
 
 
 def _budget(what: str, key: str) -> Wording:
@@ -94,7 +97,7 @@ ENDINGS = {
         "The repository could not be copied into the sandbox.",
         f"If it happens again, ask {_OPERATOR} to check its sandbox.",
     ),
-    "too_large": Wording("This is past one of Reprobot's limits on size:"),
+    "too_large": Wording("This is past one of Reprobot's limits on size:", can_retry=False),
     "bad_change": Wording("The model's change could not be made into a commit."),
     "no_recipe": Wording(
         "Reprobot could not work out how to install this repository and run its tests.",
@@ -105,9 +108,13 @@ ENDINGS = {
         "Installing the repository failed.",
         f"Give commands that work as `setup` in {_CONFIG} on the default branch.",
     ),
+    "secret_in_snapshot": Wording(
+        "Set-up may have left one of this repository's secrets where the model could read it.",
+        f"Correct `setup` in {_CONFIG} on the default branch.",
+    ),
     "broken_base": Wording(
         "No test passes before any change is made, so nothing could be proved.",
-        f"Mend the tests, or correct `setup` and `test` in {_CONFIG}. Tests run with no network, "
+        f"Fix the tests, or correct `setup` and `test` in {_CONFIG}. Tests run with no network, "
         "except to the hosts in `network.allow`.",
     ),
     "bad_config": Wording(
@@ -129,11 +136,39 @@ ENDINGS = {
     ),
     "push_refused": Wording(
         "GitHub refused the push.",
-        "Check that the repository's rules let Reprobot create branches under `agent/`.",
+        "Check that the repository's rules let Reprobot push to its branches, which are under "
+        "`agent/` unless `branch_prefix` is set.",
+    ),
+    "repository_rules": Wording(
+        "The repository's settings would keep Reprobot from publishing a change:",
+        "Change the setting, or put the App on the ruleset's bypass list. For a rule about "
+        f"names, set `branch_prefix` in {_CONFIG}.",
+    ),
+    "branch_name": Wording("Reprobot cannot create its branch."),
+    "branch_deleted": Wording(
+        "A branch that this run needs has been deleted.",
+        "Restore it, or start a new run from the issue with `/agent base <branch>`.",
+    ),
+    "base_rewritten": Wording(
+        "The base branch's history was rewritten, and Reprobot does not bring back commits that "
+        "were removed from it.",
+        f"Close the pull request, if there is one. {_START_AFRESH}",
+        can_retry=False,
     ),
     "github_error": Wording(
         "A request to GitHub failed.",
         "If it happens again, check that the App still has its permissions on this repository.",
+    ),
+    "usage": Wording(
+        "The run cannot go on as things are set up.",
+        f"If the cause is not in this repository, show the message to {_OPERATOR}.",
+    ),
+    "worker_crashed": Wording(
+        "This run's worker died three times while running it.",
+        f"Ask {_OPERATOR} to look at its log and its memory.",
+    ),
+    "damaged_journal": Wording(
+        "This run's stored record cannot be read.", _START_AFRESH, can_retry=False
     ),
     "internal_error": Wording(
         "Reprobot hit a bug of its own.", f"Tell {_OPERATOR}: its log has the details."
@@ -146,6 +181,7 @@ GATES = {
     "broken_test": "A test file cannot be parsed.",
     "not_green": "A test that should pass with the fix does not.",
     "regression": "A test that passed before no longer does.",
+    "not_covered": "The change is to code whose own tests were not run.",
     "no_result": "A test run left no report to read.",
 }
 
@@ -163,9 +199,27 @@ WHAT_WOULD_HELP = (
     "happened instead, the whole error message, and the version and platform."
 )
 
+_RELEASE = (
+    "Once you have read the change, say `/agent ci` or approve the pull request. Do so before you "
+    "merge: a squash or a rebase would carry the skip marker to the base branch, and skip CI and "
+    "deployments there."
+)
 CI_HELD = (
-    "**CI is held**, because it would run this code with the repository's secrets before anyone "
-    "has read it. Once you have, say `/agent ci` or approve the pull request."
+    "**CI is held** by a skip marker in the last commit's title, because it would run this code "
+    f"with the repository's secrets before anyone has read it. {_RELEASE}"
+)
+CI_PARTLY_HELD = (
+    "**Only some CI is held** by the skip marker in the last commit's title. It does not stop "
+    f"{{names}}. {_RELEASE}"
+)
+CI_CANNOT_BE_HELD = (
+    "Approving lets CI run this code with the repository's secrets, since no skip marker stops "
+    "{names}."
+)
+MERGED_WHILE_HELD = (
+    "This pull request was merged while CI was held. After a squash or a rebase, the base branch's "
+    "newest commit may have the skip marker, and then no CI or deployment ran for it. If so, start "
+    "them by hand, or push another commit."
 )
 
 BY_SCRIPT = (
