@@ -7,20 +7,30 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from bot.config import PATHS
+from bot.config import PATHS, Config, parse_config
 from bot.doctor.checkup import Diagnosis
+from bot.domain import Post, Task
+from bot.errors import ConfigError
 from bot.github.checks import Checks
 from bot.github.edits import outsider_edited
 from bot.github.models import Issue, PullRequest, Repository, User
 from bot.github.pulls import Pulls
 from bot.github.repository import Repo
+from bot.github.rules import closed_to_pull_requests, read_rules
 from bot.github.transport import GitHubError
 from bot.report.figures import count
+from bot.report.wording import ENDINGS
+from bot.run.branch import BranchNameTaken, branch_for, folders_of
 from bot.workspace import Mirror
 from bot.workspace.remote import fetch_commit
 
 _FETCH_UP_TO_KB = 50_000
 _EMPTY, _TURNED_OFF = 409, 410
+_SAMPLE = Task(title="Example", body=Post(author="", role="writer", text=""), number=1)
+_HINDRANCES = {
+    "commit_message_pattern": "A push is refused if the model's title does not match a pattern.",
+    "non_fast_forward": "Force pushes are blocked, so releasing CI leaves a skip marker behind.",
+}
 _NAME = """
 query($owner: String!, $name: String!) { repository(owner: $owner, name: $name) { nameWithOwner } }
 """
@@ -88,6 +98,38 @@ class Reading:
                 await fetch_commit(mirror.git, remote, head, "refs/doctor")
                 done += f" and fetched {details.default_branch}"
         return Diagnosis("passed", f"{done}. Pushing is not tried.")
+
+    async def rules(self) -> Diagnosis:
+        """Check what a run checks before it spends, for a branch named as a run's would be."""
+        repo, remedy = self._repo, ENDINGS["repository_rules"].remedy
+        try:
+            config = await self._config()
+            folders = [name for name in folders_of(config.branch_prefix) if await self._head(name)]
+            branch = branch_for(_SAMPLE, folders, config.branch_prefix)
+        except (ConfigError, BranchNameTaken) as error:
+            return Diagnosis(
+                "failed",
+                f"{self._name}: {error}",
+                "Correct that: until then, every run there fails.",
+            )
+        rules = await read_rules(repo, branch, (await repo.details()).default_branch)
+        signed, email = config.signed_commits or rules.needs_signatures, repo.author.email
+        obstacles = await closed_to_pull_requests(repo)
+        if obstacles := obstacles + rules.obstacles(email, signed=signed, exists=False):
+            return Diagnosis("failed", f"{self._name}: {' '.join(obstacles)}", remedy)
+        later = rules.obstacles(email, signed=signed, exists=True, merges=True)
+        if later := later + [text for kind, text in _HINDRANCES.items() if rules.has(kind)]:
+            return Diagnosis("warning", f"{self._name}: {' '.join(later)}", remedy)
+        if rules.unread:
+            return Diagnosis("inconclusive", f"Runs go ahead without the rules. {rules.unread}")
+        signing = " Commits will be signed." if signed else ""
+        return Diagnosis("passed", f"No ruleset of {self._name} forbids {branch}.{signing}")
+
+    async def _config(self) -> Config:
+        for path in PATHS:
+            if (data := await self._repo.file(path)) is not None:
+                return parse_config(data, path)
+        return Config()
 
     async def _newest(self, kind: str) -> object:
         path, query = f"{self._repo.path}/{kind}", {"state": "all", "per_page": 10}

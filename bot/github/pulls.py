@@ -51,6 +51,10 @@ class Pulls:
     async def describe(self, number: int, body: str) -> None:
         await self._client.request("PATCH", f"{self._path}/{number}", json={"body": body})
 
+    async def commit_message(self, sha: str) -> str:
+        response = await self._client.request("GET", f"{self._repo.path}/git/commits/{sha}")
+        return str(response.json()["message"])
+
     async def set_draft(self, pull: PullRequest, draft: bool) -> None:
         if pull.draft != draft:
             mutation = "convertPullRequestToDraft" if draft else "markPullRequestReadyForReview"

@@ -12,6 +12,8 @@ from bot.workspace import Change, Mirror, PushRefused
 from bot.workspace.ancestry import Commit
 
 ENTRIES_AT_ONCE = 100
+NOT_ACCESSIBLE = "Resource not accessible by integration"
+"""All that the API says when a ref seems to change a workflow."""
 
 
 async def push_signed(

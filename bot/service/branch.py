@@ -1,10 +1,10 @@
 """One of our branches on GitHub."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bot.github.repository import Repo
 from bot.github.signing import push_signed
-from bot.workspace import Mirror
+from bot.workspace import Mirror, PushRefused
 from bot.workspace.ancestry import commits_between
 
 
@@ -27,23 +27,33 @@ class Branch:
         `was` is where the branch has to stand, so that nobody's commit can be overwritten.
         Raises PushRefused.
         """
-        rewrites = was not in (None, parent)
-        if not self.signed:
-            remote = await self.repo.remote()
-            await self.mirror.push(remote, head, self.name, replacing=was if rewrites else None)
-        else:
-            # The API has no lease to force with, so the nearest thing is to look just before.
-            async def is_unmoved() -> bool:
-                return await self.head() == was
-
-            commits = await commits_between(self.mirror, parent, head)
-            head = await push_signed(
-                self.repo,
-                self.mirror,
-                commits,
-                self.name,
-                exists=was is not None,
-                may_force=is_unmoved if rewrites else None,
-            )
-            await self.head()
+        try:
+            head = await self._push(parent, head, was)
+        except PushRefused as refusal:
+            # Classic branch protection can ask for signatures, and the App cannot read it.
+            if self.signed or "verified signatures" not in str(refusal):
+                raise
+            return await replace(self, signed=True).push(parent, head, was=was)
         return tuple(commit.sha for commit in await commits_between(self.mirror, parent, head))
+
+    async def _push(self, parent: str, head: str, was: str | None) -> str:
+        if not self.signed:
+            # Even a fast-forward needs the lease, or it would restore what was just removed.
+            await self.mirror.push(await self.repo.remote(), head, self.name, replacing=was)
+            return head
+
+        # The API has no lease to force with, so the nearest thing is to look just before.
+        async def is_unmoved() -> bool:
+            return await self.head() == was
+
+        commits = await commits_between(self.mirror, parent, head)
+        head = await push_signed(
+            self.repo,
+            self.mirror,
+            commits,
+            self.name,
+            exists=was is not None,
+            may_force=is_unmoved if was not in (None, parent) else None,
+        )
+        await self.head()
+        return head

@@ -8,8 +8,10 @@ from bot.github.pulls import Pulls
 from bot.github.repository import Repo, marked
 from bot.github.transport import survivable
 from bot.report.additions import additions
+from bot.service.base import rounds_of
 from bot.service.context import Context, task_of
 from bot.service.logs import log_url
+from bot.service.skip_marker import is_marked
 from bot.store import Pull
 
 
@@ -23,8 +25,7 @@ async def describe(context: Context, repo: Repo, pull: Pull) -> tuple[PullReques
 async def _describe(
     context: Context, repo: Repo, pull: Pull
 ) -> tuple[PullRequest, tuple[str, ...]]:
-    runs = await context.store.runs.find(repository_id=repo.id, issue=pull.issue)
-    every = [(run, await context.journal_of(run.id)) for run in runs if run.pull == pull.number]
+    every = await rounds_of(context, repo, pull.issue, pull.number)
     rounds = [every[0], *((run, journal) for run, journal in every[1:] if journal.last(Pushed))]
     since = every[every.index(rounds[-1]) + 1 :]
     proofs = [run for run, journal in since if run.purpose == "proof" and journal.all(Ended)]
@@ -44,7 +45,7 @@ async def _describe(
         log_urls=[log_url(context.settings, run) for run, _ in rounds],
         revisions=[journal.events for journal in later],
         unproved_head=None if head == pull.head else head,
-        ci_held=pull.ci_held,
+        ci_held=pull.ci_held and is_marked(await Pulls(repo).commit_message(head)),
         room=report.LIMIT - theirs.size,
     )
     ours = marked(f"pull {pull.run}", text.body)

@@ -1,30 +1,67 @@
 """Holding CI, which would otherwise run unread code with the repository's secrets."""
 
+from collections.abc import Iterable, Sequence
+from itertools import dropwhile
+
 from bot.config import Config
-from bot.domain import Task
+from bot.events import Assigned, Event, Heard, Published, Pushed
+from bot.github.pulls import Pulls
 from bot.github.repository import Repo
+from bot.github.rules import read_rules
 from bot.report import answers
+from bot.report.wording import MERGED_WHILE_HELD
 from bot.run.commits import commits_of
+from bot.service.base import Base, BaseRewritten, BranchDeleted, fetch_branch, fork_point, rounds_of
 from bot.service.branch import Branch
 from bot.service.context import Context
 from bot.service.describe import describe, report_verdict
+from bot.service.skip_marker import is_marked, with_marker, without_marker
 from bot.store import Cue, Pull
 from bot.workspace import Identity, Mirror, PushRefused, read_config
-from bot.workspace.ancestry import commits_between
+from bot.workspace.ancestry import Commit, commits_between
 
-SKIP = "\n\n[skip ci]"
+START_CI = "ci: start the checks\n"
 
 
-def holds_ci(config: Config, task: Task) -> bool:
-    return config.hold_ci == "always" or (
-        config.hold_ci == "outsiders" and task.body.role != "writer"
-    )
+def holds_ci(config: Config, pull: Pull | None, journals: Iterable[Sequence[Event]]) -> bool:
+    """Whether the next push is to be held. `journals` are those of every round, oldest first."""
+    if pull and pull.ci_held:
+        return True
+    if config.hold_ci == "never":
+        return False
+    return (config.hold_ci == "always" and not pull) or _has_new_outside_input(journals)
+
+
+def _has_new_outside_input(journals: Iterable[Sequence[Event]]) -> bool:
+    """Whether an outsider's or a bot's words have reached the model since the last published push.
+
+    Earlier ones no longer count: a writer has released or approved what came of them.
+    """
+    seen: set[tuple[str, str]] = set()
+    settled: set[tuple[str, str]] = set()
+    for events in journals:
+        has_pushed = False
+        for event in events:
+            if isinstance(event, Assigned | Heard):
+                posts = event.task.posts if isinstance(event, Assigned) else event.posts
+                seen |= {(post.author, post.text) for post in posts if post.role != "writer"}
+            elif isinstance(event, Published) and has_pushed:
+                settled, has_pushed = set(seen), False
+            has_pushed |= isinstance(event, Pushed)
+    return seen != settled
 
 
 async def with_skip(mirror: Mirror, parent: str, head: str, author: Identity) -> str:
     last = (await commits_between(mirror, parent, head))[-1]
-    message = last.message.rstrip() + SKIP
-    return await mirror.commit(last.tree, last.parents, message, author, last.when)
+    return await mirror.commit(
+        last.tree, last.parents, with_marker(last.message), author, last.when
+    )
+
+
+async def warn_of_held_merge(repo: Repo, pull: Pull) -> None:
+    """Say on a merged pull request that its skip marker may have reached the base branch."""
+    if pull.ci_held:
+        await repo.comment_once(pull.number, "merged-while-held", MERGED_WHILE_HELD)
 
 
 async def release(context: Context, repo: Repo, pull: Pull, cue: Cue) -> None:
@@ -33,12 +70,9 @@ async def release(context: Context, repo: Repo, pull: Pull, cue: Cue) -> None:
         if cue.posts:
             await repo.comment_once(pull.number, f"answer {cue.id}", answers.CI_IS_NOT_HELD)
         return
-    mirror, remote = await context.mirror_of(repo), await repo.remote()
-    trusted = await mirror.fetch(remote, f"refs/heads/{(await repo.details()).default_branch}")
-    branch = Branch(repo, mirror, pull.branch, (await read_config(mirror, trusted)).signed_commits)
     try:
-        pull, buried = await _rewrite(context, branch, pull)
-    except PushRefused as error:
+        pull, buried = await _start_ci(context, repo, pull)
+    except (PushRefused, BaseRewritten, BranchDeleted) as error:
         text = answers.ci_not_released(context.redact(str(error)))
     else:
         pull = await context.store.pulls.change(pull, ci_held=False)
@@ -48,31 +82,55 @@ async def release(context: Context, repo: Repo, pull: Pull, cue: Cue) -> None:
     await repo.comment_once(pull.number, f"answer {cue.id}", text)
 
 
-async def _rewrite(context: Context, branch: Branch, pull: Pull) -> tuple[Pull, bool]:
-    """Also whether a marker is left beneath someone else's commit, which is never rewritten."""
-    mirror, commits, proof = branch.mirror, pull.outcome.commits, pull.outcome.proof
-    was = await branch.head()
-    assert commits
-    assert proof
-    history = await commits_between(mirror, commits.base, was or commits.base)
-    theirs = [i for i, commit in enumerate(history) if commit.sha not in pull.own_commits]
-    marked = [i for i, commit in enumerate(history) if commit.message.rstrip().endswith(SKIP)]
-    free = [i for i in marked if not theirs or i > theirs[-1]]
-    if free:
-        parent = head = history[free[0]].parents[0]
-        for commit in history[free[0] :]:
-            message = commit.message.rstrip().removesuffix(SKIP)
-            parents = (head, *commit.parents[1:])
-            head = await mirror.commit(
-                commit.tree, parents, message, branch.repo.author, commit.when
-            )
-        pushed = await branch.push(parent, head, was=was)
-        changes: dict[str, object] = {"own_commits": pull.own_commits + pushed}
-        if was == pull.head:
-            moved = await commits_of(mirror, proof, commits.base, pushed[-1])
-            changes |= {
-                "head": moved.head,
-                "outcome": pull.outcome.model_copy(update={"commits": moved}),
-            }
-        pull = await context.store.pulls.change(pull, **changes)
-    return pull, free != marked
+async def _start_ci(context: Context, repo: Repo, pull: Pull) -> tuple[Pull, bool]:
+    """Give the branch a head without a marker. Also return whether one is left beneath it."""
+    mirror, into = await context.mirror_of(repo), (await Pulls(repo).get(pull.number)).base.ref
+    default = (await repo.details()).default_branch
+    config = await read_config(mirror, await fetch_branch(mirror, await repo.remote(), default))
+    signed = config.signed_commits or (await read_rules(repo, pull.branch, into)).needs_signatures
+    branch = Branch(repo, mirror, pull.branch, signed)
+    base = Base(repo, mirror, into, await rounds_of(context, repo, pull.issue, pull.number))
+    was, tip = await branch.head(), await base.tip()
+    if not was:
+        raise BranchDeleted(pull.branch)
+    await base.require_none_removed(tip, pull.branch, was)
+    start = await fork_point(mirror, into, tip, was)
+
+    history = await commits_between(mirror, start, was)
+    pushed = await _rewrite(branch, history, pull.own_commits)
+    if not pushed and history and is_marked(history[-1].message):
+        last = history[-1]
+        empty = await mirror.commit(last.tree, was, START_CI, repo.author, last.when)
+        pushed = await branch.push(was, empty, was=was)
+    head = pushed[-1] if pushed else was
+
+    changes: dict[str, object] = {"own_commits": pull.own_commits + pushed}
+    if was == pull.head and (proof := pull.outcome.proof) and (commits := pull.outcome.commits):
+        moved = await commits_of(mirror, proof, commits.base, head)
+        changes |= {"head": head, "outcome": pull.outcome.model_copy(update={"commits": moved})}
+    buried = any(is_marked(commit.message) for commit in await commits_between(mirror, start, head))
+    return await context.store.pulls.change(pull, **changes), buried
+
+
+async def _rewrite(
+    branch: Branch, history: Sequence[Commit], own: Sequence[str]
+) -> tuple[str, ...]:
+    """Push our marked commits without their markers, and return the new ones.
+
+    There are none if someone has built on them, or if the branch may not be force-pushed.
+    """
+    theirs = [i for i, commit in enumerate(history) if commit.sha not in own]
+    ours = history[theirs[-1] + 1 :] if theirs else history
+    rewritten = list(dropwhile(lambda commit: not is_marked(commit.message), ours))
+    if not rewritten:
+        return ()
+    parent = head = rewritten[0].parents[0]
+    for commit in rewritten:
+        message, parents = without_marker(commit.message), (head, *commit.parents[1:])
+        head = await branch.mirror.commit(
+            commit.tree, parents, message, branch.repo.author, commit.when
+        )
+    try:
+        return await branch.push(parent, head, was=history[-1].sha)
+    except PushRefused:
+        return ()

@@ -4,16 +4,21 @@ from dataclasses import dataclass, replace
 
 from bot import report
 from bot.agent.tools.submit import said_to_be_flaky
-from bot.domain import REVIEW, Outcome, Work
+from bot.checks import secrets
+from bot.checks.inspector import PROTECTED
+from bot.domain import REVIEW, Finding, Outcome, Proof, Work
 from bot.errors import ReprobotError
 from bot.events import Proved, Pushed
+from bot.github.signing import NOT_ACCESSIBLE
 from bot.run import Source, prove_commit
-from bot.run.commits import Committer, commits_of
+from bot.run.commits import Committer, Conflict, commits_of
+from bot.run.outcome import refusal_of
+from bot.service.base import Base, BaseRewritten, BranchDeleted, fork_point
 from bot.service.branch import Branch
 from bot.service.hold import with_skip
 from bot.service.job import Job
 from bot.workspace import PushRefused
-from bot.workspace.ancestry import commits_between
+from bot.workspace.ancestry import commits_between, is_ancestor, merge
 
 WORKFLOWS = ".github/workflows/"
 TRIES = 4
@@ -23,11 +28,20 @@ class WorkflowsChanged(ReprobotError):
     code = "workflow_files"
 
 
+class Forbidden(ReprobotError):
+    """The change holds a secret, or touches a protected path."""
+
+    def __init__(self, findings: list[Finding]) -> None:
+        reason = refusal_of(findings)
+        super().__init__(reason.detail)
+        self.code = reason.code
+
+
 @dataclass(frozen=True)
 class Landing:
     job: Job
     source: Source
-    into: str
+    base: Base
     branch: Branch
     hold_ci: bool
 
@@ -35,40 +49,110 @@ class Landing:
         """The outcome, with the commits and the proof of what is now on the branch."""
         work, start = outcome.work, self.source.base
         if not work:
-            return await self._proved(outcome, self.source.head or start)
+            return await self._proved(outcome, self.source.head or start, await self.base.tip())
         await self._refuse_workflows(work)
         for tries_left in reversed(range(TRIES)):
             was = await self.branch.head()
+            if not was and self.job.run.pull:
+                raise BranchDeleted(self.branch.name)
             try:
-                return await self._try(outcome, work, was or start, was)
+                if landed := await self._try(outcome, work, was or start, was):
+                    return landed
             except PushRefused as refusal:
-                # GitHub also refuses a branch whose workflows are merely older than the base's.
-                is_stale = not was and "workflow" in str(refusal)
-                if not tries_left or not (is_stale or await self.branch.head() != was):
+                is_stale = not was and _may_be_over_workflows(refusal)
+                if is_stale and (tip := await self.base.tip()) != start:
+                    start = tip
+                elif await self.branch.head() == was:
                     raise
-                start = await self._tip() if is_stale else start
-        raise AssertionError("the last try returns or raises")
+                if not tries_left:
+                    raise
+        raise BaseRewritten(f"`{self.base.name}` was rewritten again each time the work was moved.")
 
-    async def _try(self, outcome: Outcome, work: Work, onto: str, was: str | None) -> Outcome:
-        job, mirror = self.job, self.source.mirror
-        messages = report.commit_messages(job.task, outcome, redact=job.journal.redact)
-        committer = Committer(mirror, job.repo.author, job.journal.events[0].at, *messages)
-        earlier = job.journal.last(Pushed)
-        head = await committer.commit(work, onto, pushed=earlier.patch if earlier else None)
-        outcome = await self._proved(outcome, head)
-        if head != onto:
+    async def _try(
+        self, outcome: Outcome, work: Work, onto: str, was: str | None
+    ) -> Outcome | None:
+        """Push the work, or return None if the base was rewritten while it was being proved."""
+        job, mirror, base = self.job, self.source.mirror, self.base
+        tip = await base.tip()
+        if was:
+            await base.require_none_removed(tip, self.branch.name, was, work.merged or was)
+        if was or await is_ancestor(mirror, onto, tip):
+            outcome, head = await self._commit_and_prove(outcome, work, onto, was, tip)
+        else:
+            onto = tip
+            outcome, head = await self._move(outcome, work, tip)
+
+        if head == onto:
+            pushed = await self._pushed_before_a_crash(work, head)
+        else:
+            if await base.removed(await base.tip(), head):  # a proof can take a long time
+                return None
             head = await with_skip(mirror, onto, head, job.repo.author) if self.hold_ci else head
             pushed = await self.branch.push(onto, head, was=was)
-        else:
-            pushed = await self._pushed_before_a_crash(work, head)
+            head = pushed[-1]
         if pushed:
             await job.journal.append(Pushed(patch=work.whole, commits=pushed))
-        return await self._proved(outcome, pushed[-1] if head != onto else head)
+        tip = await base.tip()
+        await base.require_none_removed(tip, self.branch.name, head)
+        return await self._proved(outcome, head, tip)
 
-    async def _proved(self, outcome: Outcome, head: str) -> Outcome:
+    async def _move(self, outcome: Outcome, work: Work, tip: str) -> tuple[Outcome, str]:
+        """Commit the work on the tip of a rewritten base, and prove it there."""
+        try:
+            return await self._commit_and_prove(outcome, work, tip, None, tip)
+        except (Conflict, Forbidden) as error:
+            why = (
+                str(error)
+                if isinstance(error, Conflict)
+                else f"It fails the check for {error.code}: {error}."
+            )
+            raise BaseRewritten(
+                f"The work could not be moved onto the new `{self.base.name}`, so nothing was "
+                f"pushed. {why}"
+            ) from None
+
+    async def _commit_and_prove(
+        self, outcome: Outcome, work: Work, onto: str, was: str | None, tip: str
+    ) -> tuple[Outcome, str]:
+        job = self.job
+        messages = report.commit_messages(job.task, outcome, redact=job.journal.redact)
+        when = job.journal.events[0].at
+        committer = Committer(self.source.mirror, job.repo.author, when, *messages)
+        earlier = job.journal.last(Pushed) if was else None
+        head = await committer.commit(work, onto, pushed=earlier.patch if earlier else None)
+        if head == onto and not was:
+            raise Conflict(f"`{self.base.name}` has this change already.")
+        outcome = await self._proved(outcome, head, tip)
+        assert outcome.proof
+        if forbidden := await self._forbidden(outcome.proof, was, work.merged, head):
+            raise Forbidden(forbidden)
+        return outcome, head
+
+    async def _forbidden(
+        self, proof: Proof, was: str | None, merged: str | None, head: str
+    ) -> list[Finding]:
+        """Return the findings that block a push, less those that the branch has without it."""
+        mirror = self.source.mirror
+        found = [
+            finding for finding in proof.findings if finding.check in (secrets.NAME, PROTECTED)
+        ]
+        if not found or not was:
+            return found
+        before = (await merge(mirror, was, merged)).tree if merged else was
+        changed = {change.path for change in await mirror.changes(before, head)}
+
+        async def is_new(finding: Finding) -> bool:
+            old = await mirror.read(before, finding.path) or b""
+            new = await mirror.read(head, finding.path) or b""
+            lines = new.split(b"\n")[finding.line - 1 : finding.line]
+            return not lines or lines[0] not in old.split(b"\n")
+
+        return [each for each in found if each.path in changed and await is_new(each)]
+
+    async def _proved(self, outcome: Outcome, head: str, tip: str) -> Outcome:
         """A proof holds for two trees only, so if either has moved it is made again."""
         job, mirror = self.job, self.source.mirror
-        base, tree = await mirror.merge_base(await self._tip(), head), await mirror.tree(head)
+        base, tree = await fork_point(mirror, self.base.name, tip, head), await mirror.tree(head)
         made = [e.proof for e in job.journal.all(Proved) if (e.base, e.tree) == (base, tree)]
         proof = (
             made[-1]
@@ -95,11 +179,6 @@ class Landing:
         commits = await commits_between(self.source.mirror, work.base, head)
         return tuple(commit.sha for commit in commits if commit.author == self.job.repo.me.login)
 
-    async def _tip(self) -> str:
-        return await self.source.mirror.fetch(
-            await self.job.repo.remote(), f"refs/heads/{self.into}"
-        )
-
     async def _refuse_workflows(self, work: Work) -> None:
         mirror = self.source.mirror
         tree = await mirror.with_patch(work.base, work.whole)
@@ -108,3 +187,8 @@ class Landing:
             paths &= {change.path for change in await mirror.changes(work.merged, tree)}
         if workflows := sorted(path for path in paths if path.startswith(WORKFLOWS)):
             raise WorkflowsChanged(f"The change touches {', '.join(workflows)}.")
+
+
+def _may_be_over_workflows(refusal: PushRefused) -> bool:
+    """GitHub refuses a new branch whose workflows are merely older than the base's."""
+    return "workflow" in str(refusal) or NOT_ACCESSIBLE in str(refusal)
