@@ -124,6 +124,10 @@ class Client:
 
         return await self._persist(attempt)
 
+    async def retrying(self, attempt: Callable[[], Awaitable[T]]) -> T:
+        """Retry `attempt` as a whole. Each request within it is sent only once."""
+        return await self._persist(attempt)
+
     def _graphql_error(self, response: httpx.Response, first: dict[str, Any]) -> GitHubError:
         said, kind = str(first.get("message")), str(first.get("type"))
         # GraphQL has an hourly limit of its own, so this one holds back nothing else.

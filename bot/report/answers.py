@@ -43,10 +43,10 @@ BASE_IS_FOR_ISSUES = (
     "GitHub, then say `/agent update`."
 )
 CI_IS_NOT_HELD = "CI is not being held on this pull request."
-CI_RELEASED = "CI is released, for this commit and for later ones."
+CI_RELEASED = "CI is released, until the model reads more from someone without write access."
 CI_RELEASED_BUT_MARKED = (
-    f"{CI_RELEASED} An earlier commit of Reprobot's still has its skip marker, since someone has "
-    "built on it. If you squash, take the marker out of the message."
+    f"{CI_RELEASED} An earlier commit still has its skip marker, since Reprobot may not rewrite "
+    "it. If you squash, take the marker out of the message."
 )
 
 
@@ -95,6 +95,4 @@ def notes(kept: Mapping[int, Note], redact: Redact, lead: str = "This repository
 
 
 def could_not_act(cause: str) -> str:
-    return explained(
-        "Reprobot could not act on that. Mend the cause, then ask again.", cause, 2_000
-    )
+    return explained("Reprobot could not act on that. Fix the cause, then ask again.", cause, 2_000)
