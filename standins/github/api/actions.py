@@ -51,7 +51,8 @@ def get_log(call: Call, id: int) -> Response:
         raise Refusal(403, "Must have admin rights to Repository.")
     job = _job(call, id)
     time = f"{found(job.completed_at):%Y-%m-%dT%H:%M:%S}.0000000Z"
-    text = "".join(f"{time} {line}\n" for line in job.log.splitlines()).encode("utf-8-sig")
+    lines = found(job.log).splitlines()
+    text = "".join(f"{time} {line}\n" for line in lines).encode("utf-8-sig")
     link = call.github.downloads.sign(f"jobs/{id}/job-logs.txt", text, "text/plain", LINK_SECONDS)
     return RedirectResponse(link, 302)
 

@@ -80,6 +80,12 @@ class Call:
         """The endpoints for issues serve pull requests too, each under its own permission."""
         issue = found(self.repo.numbered.get(number))
         self.require("pull_requests" if isinstance(issue, Pull) else "issues")
+        if issue.deleted:
+            raise Refusal(410, "This issue was deleted")
+        if moved := issue.moved_to:
+            rest = self.request.path.partition(f"/issues/{number}")[2]
+            target = f"{self.github.api_url}/repos/{moved.repo.full_name}/issues/{moved.number}"
+            raise Refusal(301, "Moved Permanently", headers={"location": target + rest})
         return issue
 
     def pull(self, number: int) -> Pull:

@@ -23,6 +23,7 @@ def list_issues(call: Call) -> list[Json]:
         issue
         for issue in call.repo.numbered.values()
         if labels <= {name.casefold() for name in issue.labels}
+        and not (issue.deleted or issue.moved_to)
         and issue.updated_at >= since
         and call.query.get("creator") in (None, issue.author)
     )

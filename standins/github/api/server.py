@@ -14,6 +14,7 @@ from standins.github.api import (
     actions,
     apps,
     checks,
+    collaborators,
     comments,
     commits,
     git_data,
@@ -36,7 +37,7 @@ from standins.github.site import GitHub, Request
 
 # The first route that matches wins, so `commits/{ref}` has to come after `checks`.
 MODULES = (
-    *(apps, repos, issues, labels, comments, reactions, rendering),
+    *(apps, repos, collaborators, issues, labels, comments, reactions, rendering),
     *(pulls, reviews, checks, actions, commits, git_data, graph),
 )
 ROUTES = [route for module in MODULES for route in module.routes]

@@ -59,6 +59,8 @@ def _render(event: Event, key: str, part: Any) -> object:
         "workflow": checks.workflow,
         "workflow_run": checks.workflow_run,
     }
+    if key == "changes" and isinstance(part, Issue):
+        return {"new_issue": issue.issue(part), "new_repository": repository(part.repo)}
     if key.startswith("repositories"):
         return [brief(repo) for repo in part]
     return builders[key](part) if key in builders else part

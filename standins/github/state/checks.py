@@ -42,13 +42,13 @@ class CheckRun:
     output: Json = field(default_factory=dict)
     annotations: list[Json] = field(default_factory=list)
     actions: list[Json] = field(default_factory=list)
-    log: str = field(default="", repr=False)
+    log: str | None = field(default="", repr=False)  # None if GitHub has lost it
 
     @property
     def sha(self) -> str:
         return self.suite.sha
 
-    def complete(self, conclusion: str, log: str = "") -> None:
+    def complete(self, conclusion: str, log: str | None = "") -> None:
         if conclusion not in CONCLUSIONS:
             raise ValueError(f"{conclusion!r} is no conclusion. Choose from {CONCLUSIONS}.")
         suite = self.suite

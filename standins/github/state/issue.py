@@ -68,6 +68,8 @@ class Issue(Post):
     state_reason: str | None = None
     closed_at: datetime | None = None
     locked: bool = False
+    deleted: bool = False
+    moved_to: Issue | None = field(default=None, repr=False)
     labels: list[str] = field(default_factory=list)
     comments: list[Comment] = field(default_factory=list, repr=False)
     events: list[IssueEvent] = field(default_factory=list, repr=False)
@@ -121,6 +123,24 @@ class Issue(Post):
                 self.state, self.state_reason, self.closed_at = "open", "reopened", None
                 self.record("reopened", by)
                 self.emit("reopened", by)
+
+    def lock(self, by: str, locked: bool = True) -> None:
+        with self.world.acting(by):
+            if locked != self.locked:
+                self.locked = locked
+                self.emit("locked" if locked else "unlocked", by)
+
+    def delete(self, by: str) -> None:
+        with self.world.acting(by):
+            self.deleted = True
+            self.emit("deleted", by)
+
+    def transfer(self, to: Repo, by: str) -> Issue:
+        """Move it to another repository. Here only its title and text go with it."""
+        with self.world.acting(by):
+            self.moved_to = to.open_issue(self.author, self.title, self.body)
+            self.emit("transferred", by, changes=self.moved_to)
+            return self.moved_to
 
     def announce_label(self, action: str, label: Label, by: str) -> None:
         self.record(action, by, label={"name": label.name, "color": label.color})

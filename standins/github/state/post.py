@@ -35,6 +35,7 @@ class Post:
     repo: Repo = field(repr=False)
     author: str
     body: str | None
+    hidden_as: str | None = None
     reactions: list[Reaction] = field(default_factory=list, repr=False)
     # Empty until the first edit; from then on it starts with the original text.
     revisions: list[Revision] = field(default_factory=list, repr=False)
@@ -43,6 +44,10 @@ class Post:
         self.world = self.repo.world
         self.id = self.world.next_id()
         self.created_at = self.updated_at = self.world.now
+
+    def hide(self, reason: str = "spam") -> None:
+        """Minimise a comment or a review. No webhook tells of it."""
+        self.hidden_as = reason
 
     def react(self, by: str, content: str) -> Reaction:
         """Reacting twice gives the first reaction again. No webhook tells of reactions."""

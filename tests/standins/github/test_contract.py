@@ -15,9 +15,9 @@ ACTIONS = {
     "installation": "created suspend unsuspend deleted",
     "installation_repositories": "added removed",
     "issue_comment": "created edited deleted",
-    "issues": "opened edited labeled unlabeled closed reopened",
+    "issues": "opened edited labeled unlabeled closed reopened locked unlocked deleted transferred",
     "pull_request": """opened edited labeled unlabeled closed reopened synchronize
-        converted_to_draft ready_for_review""",
+        converted_to_draft ready_for_review locked unlocked""",
     "pull_request_review": "submitted dismissed",
     "pull_request_review_comment": "created edited",
     "pull_request_review_thread": "resolved unresolved",
@@ -55,7 +55,8 @@ def tour_issues(call, scene):
     call("issues.update", 1, state="open")
     comment = call("issues.create_comment", 1, body="Hello").id
     call("issues.update_comment", comment, body="Edited")
-    call("issues.get_comment", comment)
+    scene.repo.numbered[1].comments[-1].hide()
+    assert call("issues.get_comment", comment).minimized.reason == "spam"
     call("issues.get_label", "agent")
     for name in ("get", "list_comments", "list_labels_on_issue"):
         call(f"issues.{name}", 1)
@@ -64,6 +65,11 @@ def tour_issues(call, scene):
     tour_reactions(call, "issue", "issue", 1)
     tour_reactions(call, "issue_comment", "issue_comment", comment)
     call("issues.delete_comment", comment)
+    moved, deleted = (scene.repo.open_issue("stranger", "Astray", "Text") for _ in range(2))
+    deleted.lock("maintainer")
+    deleted.lock("maintainer", False)
+    deleted.delete("maintainer")
+    moved.transfer(scene.github.create_repo("acme/elsewhere", {}), "maintainer")
 
 
 def tour_reactions(call, subject, subject_to_delete, key):
@@ -101,6 +107,7 @@ def tour_git(call, scene):
     call("repos.get_commit", commit)
     call("repos.compare_commits", "main...topic")
     call("repos.get_collaborator_permission_level", "maintainer")
+    assert call("repos.list_collaborators", permission="push")
 
 
 def tour_pulls(call, scene):
@@ -110,6 +117,8 @@ def tour_pulls(call, scene):
     pull.label("bug", by="maintainer")
     pull.unlabel("bug", by="maintainer")
     pull.comment("maintainer", "Thanks")
+    pull.lock("maintainer")
+    pull.lock("maintainer", False)
     review = pull.review("maintainer", "APPROVED", comments=[Inline("new.txt", 2, "Why?", 1)])
     [first] = review.comments
     first.resolve(by="maintainer")

@@ -15,7 +15,7 @@ from graphql import (
 from standins.github.api.auth import TOKEN, require
 from standins.github.api.call import Call
 from standins.github.api.graph import nodes
-from standins.github.api.graph.connection import Info, Problem
+from standins.github.api.graph.connection import MAX_PAGE, Info, Problem
 from standins.github.api.routing import Routes
 from standins.github.payloads.scalars import node_id
 from standins.github.refusal import Json, Refusal, found
@@ -44,6 +44,7 @@ def run_query(call: Call) -> Json:
     root = {
         "viewer": {"login": call.by},
         "node": _node,
+        "nodes": _nodes,
         "repository": _repository,
         "convertPullRequestToDraft": partial(_set_draft, True),
         "markPullRequestReadyForReview": partial(_set_draft, False),
@@ -94,6 +95,13 @@ def _node(info: Info, id: str) -> Json:
     if isinstance(post, ReviewComment) and id.startswith("PRRT_"):
         return nodes.thread(post)
     return nodes.node(post)
+
+
+def _nodes(info: Info, ids: list[str]) -> list[Json]:
+    if len(ids) > MAX_PAGE:
+        message = f"You may not provide more than {MAX_PAGE} node ids; you provided {len(ids)}."
+        raise Problem("ARGUMENT_LIMIT", message)
+    return [_node(info, id) for id in ids]
 
 
 def _set_draft(draft: bool, info: Info, input: Json) -> Json:

@@ -42,6 +42,7 @@ def node(post: Post) -> Json:
         "author": _actor(post.world, post.author),
         "authorAssociation": association(post.repo, post.author),
         "body": post.body or "",
+        "isMinimized": post.hidden_as is not None,
         "createdAt": stamp(post.created_at),
         "updatedAt": stamp(post.updated_at),
         "editor": _actor(post.world, edit.editor) if edit else None,
