@@ -10,7 +10,7 @@ import socket
 import sys
 from contextlib import suppress
 
-from sandbox.guest import processes, worker
+from sandbox.guest import memory, processes, worker
 
 
 def main() -> None:
@@ -19,7 +19,9 @@ def main() -> None:
     os.umask(0o022)
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
-    _volunteer_for_the_oom_killer()
+    memory.volunteer(os.getpid())
+    if os.getpid() == 1 and (limit := settings["limits"].get("RLIMIT_DATA")):
+        memory.watch(limit)
     processes.forbid_tracing()
     processes.adopt_orphans()
     try:
@@ -33,11 +35,6 @@ def main() -> None:
     finally:
         if os.getpid() != 1:  # else the kernel does it
             processes.kill_descendants(os.getpid())
-
-
-def _volunteer_for_the_oom_killer() -> None:
-    with suppress(OSError), open("/proc/self/oom_score_adj", "w") as score:
-        score.write("1000")
 
 
 def _greet(control: socket.socket, proxy_port: int) -> None:

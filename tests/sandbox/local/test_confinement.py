@@ -149,6 +149,23 @@ async def test_memory_and_file_size_are_limited_for_good(sandbox):
     assert (await output(sandbox, raise_limits + fill)).endswith(str(MIB))
 
 
+async def test_shared_memory_counts_against_the_limit(sandbox):
+    script = """
+import mmap, time
+shared = mmap.mmap(-1, 300 << 20)
+for page in range(0, len(shared), mmap.PAGESIZE):
+    shared[page] = 1
+time.sleep(999)
+"""
+    assert (await sandbox.run(f"python3 -Sc '{script}'", timeout=20)).exit_code == 137
+
+
+async def test_a_command_stays_the_kernels_first_choice_when_memory_runs_out(sandbox):
+    score = "/proc/$$/oom_score_adj"
+    lower = f"echo 0 >{score}; until [ $(<{score}) = 1000 ]; do sleep 0.05; done"
+    assert (await sandbox.run(lower, timeout=20)).exit_code == 0
+
+
 async def test_processes_are_limited(sandbox):
     script = """
 import _thread, time

@@ -1,0 +1,39 @@
+"""The rules about memory that the kernel will not keep for a sandbox without a cgroup.
+
+RLIMIT_DATA leaves out shared mappings, and a process may lower its own `oom_score_adj` again.
+"""
+
+import os
+import re
+import signal
+from contextlib import suppress
+
+_SECONDS = 0.5
+_FIRST_CHOICE = "1000"
+_RESIDENT_KB = re.compile(rb"(?m)^Rss(?:Anon|Shmem):\s*(\d+)")
+
+
+def volunteer(pid: int) -> None:
+    """Make the process the kernel's first choice when the machine runs out of memory."""
+    path = f"/proc/{pid}/oom_score_adj"
+    with suppress(OSError):
+        with open(path) as score:
+            if score.read().strip() == _FIRST_CHOICE:
+                return
+        with open(path, "w") as score:
+            score.write(_FIRST_CHOICE)
+
+
+def watch(limit: int) -> None:
+    """Check every process in /proc twice a second. Only for the first process of a namespace."""
+
+    def check(*_: object) -> None:
+        for pid in map(int, filter(str.isdigit, os.listdir("/proc"))):
+            volunteer(pid)
+            with suppress(OSError), open(f"/proc/{pid}/status", "rb") as status:
+                if 1024 * sum(map(int, _RESIDENT_KB.findall(status.read()))) > limit:
+                    os.kill(pid, signal.SIGKILL)
+        signal.setitimer(signal.ITIMER_REAL, _SECONDS)  # a child does not inherit it
+
+    signal.signal(signal.SIGALRM, check)
+    check()
