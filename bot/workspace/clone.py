@@ -66,14 +66,20 @@ class Clone:
         """Put the tree's files and the history in place. Returns the sandbox's PATH."""
         held, attached = await self._contents()
         stale = outdated(attached, self.attachments)
-        if held and not await is_behind(self.mirror, held, self.history):
-            held = None
+        knows_more = held and not await is_behind(self.mirror, held, self.history)
+        if (
+            held
+            and knows_more
+            and (await self.mirror.git.attempt("cat-file", "-e", held.base)).status
+        ):
+            held = None  # the mirror cannot tell what that commit has
         with self.mirror.scratch() as folder:
             if path := await pack(self.mirror, self.history, self.tree, held, Path(folder)):
                 await self._upload(path)
         result = await self._run(
             "switch",
             forget="" if held else "yes",
+            prune="yes" if held and knows_more else "",
             shallow=_lines(sorted(self.history.shallow)),
             tags=_lines(f"{sha} {ref}" for ref, sha in self.history.tags.items()),
             excludes=resource("excludes"),

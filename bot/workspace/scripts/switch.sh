@@ -2,7 +2,8 @@
 # whose HEAD is $base. Files that git does not track stay. Prints PATH.
 #
 # Given: base, tree, shallow, tags, excludes, stale_attachments (the snapshot's submodules and LFS
-# files that this tree does not have), and forget (set if the store knows base's future).
+# files that this tree does not have), forget (set if nothing in the store is to be used), and
+# prune (set if the store also holds what is not in base's past).
 
 if [ ! -e "$store/HEAD" ]; then
   git init --quiet --bare --template= "$store"
@@ -26,6 +27,16 @@ parts=("$store"/upload.*)
 if [ ${#parts[@]} -gt 0 ]; then
   cat "${parts[@]}" | ours index-pack --stdin >/dev/null
   rm "${parts[@]}"
+fi
+if [ -n "$prune" ]; then
+  mkdir -p "$store/kept/pack"
+  {
+    printf %s "$shallow" | sed 's/^/--shallow /'
+    printf '%s\n' "$base" "$tree"
+    printf %s "$tags" | cut -d ' ' -f 1
+  } | ours pack-objects --quiet --revs --window=0 --delta-base-offset "$store/kept/pack/pack" >/dev/null
+  rm -rf "$store/objects"
+  mv "$store/kept" "$store/objects"
 fi
 
 # Python trusts bytecode whose source has the same size and the same time, to the second.
