@@ -14,6 +14,9 @@ RUN apt-get update -qq \
         default-jdk-headless maven \
     && apt-get clean
 
+# E2B boots systemd, which would mount /tmp in half of the memory. Installers unpack there.
+RUN mkdir -p /etc/systemd/system && ln -sf /dev/null /etc/systemd/system/tmp.mount
+
 # Add your own steps here, where they run as root.
 
 USER user

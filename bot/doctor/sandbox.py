@@ -82,6 +82,7 @@ async def _toolchains(provider: Provider) -> Diagnosis:
         memory = await sandbox.run(
             "awk '/^MemTotal/ {print int($2/1024)}' /proc/meminfo", timeout=30
         )
+        tmp = await sandbox.run("stat -f -c %T /tmp", timeout=30)
     lacking = {kind: [p for p in needs if p not in found] for kind, needs in _TOOLCHAINS.items()}
     has = ", ".join(kind for kind, absent in lacking.items() if not absent)
     lacks = ", ".join(f"{kind} ({' '.join(absent)})" for kind, absent in lacking.items() if absent)
@@ -94,6 +95,10 @@ async def _toolchains(provider: Provider) -> Diagnosis:
         return Diagnosis(
             "warning", f"{detail} Its {size} MB of memory is too little for many.", more
         )
+    if provider.name == "e2b" and tmp.output.strip() == "tmpfs":
+        remedy = "Rebuild the template. `reprobot template --print` has the line that fixes this."
+        danger = "Its /tmp is in memory, where a large install will not fit."
+        return Diagnosis("warning", f"{detail} {danger}", remedy)
     return Diagnosis("passed", detail, f"{add}, or use `system_packages`." if lacks else "")
 
 

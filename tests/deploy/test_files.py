@@ -105,6 +105,11 @@ def test_the_templates_build_tries_every_program_that_a_recipe_needs(ecosystem, 
     assert set(needs) <= set(tried)
 
 
+def test_the_template_keeps_systemd_from_mounting_tmp_in_memory():
+    as_root = read("e2b.Dockerfile").partition("\nUSER ")[0]
+    assert "ln -sf /dev/null /etc/systemd/system/tmp.mount" in as_root
+
+
 def validate(program, *arguments, folder, **env):
     if not (found := shutil.which(program)):
         pytest.skip(f"{program} is not installed")

@@ -7,7 +7,7 @@ import pytest
 
 import standins.e2b
 from bot.doctor.network import NetworkTrial, Target, configured_urls, judge
-from bot.doctor.sandbox import check_promises, check_start
+from bot.doctor.sandbox import _toolchains, check_promises, check_start
 from sandbox.e2b import E2BProvider
 from sandbox.local import LocalProvider
 from sandbox.retry import NO_RETRY
@@ -29,6 +29,21 @@ async def test_the_local_sandbox_is_seen_to_close_unless_the_machine_is_offline(
         internet.names.clear()
         assert (await trial.allows()).status == "warning"
         assert (await trial.closes(targets)).status == "inconclusive"
+
+
+@pytest.mark.parametrize(("kind", "warns"), [("tmpfs", True), ("ext2/ext3", False)])
+async def test_a_template_whose_tmp_is_in_memory_gets_a_warning(tmp_path, kind, warns):
+    class Template(UnconfinedProvider):
+        name = "e2b"
+
+        @asynccontextmanager
+        async def start(self, network, **options):
+            async with super().start(network, **options) as sandbox:
+                run, machine = sandbox.run, f"stat() {{ echo {kind}; }}; awk() {{ echo 4000; }}; "
+                sandbox.run = lambda command, **options: run(machine + command, **options)
+                yield sandbox
+
+    assert ((await _toolchains(Template(tmp_path))).status == "warning") == warns
 
 
 class Broken(UnconfinedProvider):
