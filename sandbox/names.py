@@ -2,7 +2,7 @@
 
 import re
 
-from sandbox.protocol import SandboxError
+from sandbox.protocol import SandboxError, SandboxLost
 
 
 def checked_name(name: str) -> str:
@@ -11,5 +11,6 @@ def checked_name(name: str) -> str:
     return name
 
 
-def missing_snapshot(name: str) -> SandboxError:
-    return SandboxError(f"There is no snapshot named {name!r}. Run set-up again to make it.")
+def missing_snapshot(name: str) -> SandboxLost:
+    """Return the error for a deleted snapshot. A run then begins again, and so rebuilds it."""
+    return SandboxLost(f"There is no snapshot named {name!r}. Try again, which rebuilds it.")

@@ -44,6 +44,7 @@ async def fix(repo: Path, issue: str, sandbox: str | None, *, yes: bool, as_json
 
     with closing(open_database(settings)) as database:
         journal = Journal(database, secrets.token_hex(8), redact)
+        redact = journal.redact  # it learns the run's own secrets
         journal.watch(show_progress)
         async with open_means(settings, sandbox, source.access.origin) as means:
             outcome = await run_task(task, source, means, journal)

@@ -8,6 +8,7 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any
 
+import structlog
 from sqlalchemy import URL
 
 from bot.agent.budget import Limits
@@ -18,7 +19,7 @@ from bot.run import Means, Source
 from bot.settings import Settings, reveal
 from bot.store import Database
 from bot.workspace import Access, Mirror, Remote, read_config
-from sandbox import Provider, SandboxError, SandboxUnavailable
+from sandbox import Provider, ProviderDown, SandboxError, SandboxUnavailable
 
 
 class SandboxFailed(ReprobotError):
@@ -77,7 +78,7 @@ def make_provider(
             settings.require("e2b_api_key")
             return E2BProvider(
                 reveal(settings.e2b_api_key),
-                template=settings.provisions(repository).e2b_template or settings.e2b_template,
+                template=_e2b_template(settings, repository),
                 api_url=settings.e2b_api_url,
                 sandbox_url=settings.e2b_sandbox_url,
                 retry=settings.retry if patient else briefly(settings.retry),
@@ -95,12 +96,25 @@ def make_provider(
             return UnconfinedProvider(data_folder(settings, "unconfined"))
 
 
+def _e2b_template(settings: Settings, repository: str) -> str:
+    return settings.provisions(repository).e2b_template or settings.e2b_template
+
+
 async def working_provider(settings: Settings, name: str | None, repository: str = "") -> Provider:
+    """Return the provider once it has been tried. An outage is only logged, as it will end."""
+    log = structlog.get_logger()
     try:
         provider = make_provider(settings, name, repository)
         await provider.probe()
+    except ProviderDown as error:
+        log.warning("The sandbox provider is down. Runs will wait for it.", error=str(error))
     except SandboxUnavailable as error:
         raise UsageError(str(error)) from None
+    if provider.name == "e2b" and _e2b_template(settings, repository) == "base":
+        log.warning(
+            "E2B's `base` template has 512 MiB of memory, too little for many repositories. "
+            "Run `reprobot template`, and set REPROBOT_E2B_TEMPLATE."
+        )
     return provider
 
 

@@ -1,16 +1,16 @@
-"""Set-up's secrets: the forms that they take, masking those, and searching a sandbox for them."""
+"""Set-up's secrets: the forms that they take, and searching a sandbox for them."""
 
 import base64
 import json
 import re
 import shlex
-from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
+from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import asynccontextmanager
 from urllib.parse import quote, quote_plus, unquote
 
 from bot.config import PATHS
 from bot.errors import ReprobotError, UsageError
-from bot.redaction import MASK, Redactor
+from bot.redaction import Redactor
 from bot.text import clip, printable
 from bot.workspace.clone import resource
 from bot.workspace.recipe import expand
@@ -19,37 +19,11 @@ from sandbox.protocol import Result, Sandbox
 _SHORTEST = 8  # anything shorter would be found in every installation
 _SECONDS = 1_200
 _FOUND = 3
-_GAP = re.compile(r"(\n\[\.\.\. \d+ bytes omitted \.\.\.\]\n)")
-_FRAGMENT = 3
 _LOGIN = re.compile(r"://(?P<user>[^\s/:@]*)(?::(?P<password>[^\s/]*))?@")
 
 
 class SecretKept(ReprobotError):
     code = "secret_in_snapshot"
-
-
-class Masking(Redactor):
-    """Another redactor that also knows every form of these secrets."""
-
-    def __init__(self, inner: Redactor, secrets: Iterable[str]) -> None:
-        self._forms = {form for secret in secrets for form in forms(secret)}
-        super().__init__(self._forms, inner)
-
-    def __call__(self, text: str) -> str:
-        parts = _GAP.split(super().__call__(text))
-        # A sandbox cuts the middle out of a long output, and may do so through a secret.
-        for gap in range(1, len(parts), 2):
-            if size := _overlap(parts[gap - 1], self._forms):
-                parts[gap - 1] = parts[gap - 1][:-size] + MASK
-            if size := _overlap(parts[gap + 1][::-1], (form[::-1] for form in self._forms)):
-                parts[gap + 1] = MASK + parts[gap + 1][size:]
-        return "".join(parts)
-
-
-def _overlap(text: str, wholes: Iterable[str]) -> int:
-    """The length of the longest beginning of one of `wholes` with which `text` ends."""
-    starts = (whole[:size] for whole in wholes for size in range(_FRAGMENT, len(whole)))
-    return max((len(start) for start in starts if text.endswith(start)), default=0)
 
 
 def forms(secret: str) -> set[str]:

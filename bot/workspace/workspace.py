@@ -1,5 +1,6 @@
 """A repository at one commit, set up once and then copied for each tree that has to run."""
 
+import re
 import secrets
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
@@ -27,10 +28,19 @@ from sandbox.protocol import CLOSED, OPEN, Network, Provider, Result, Sandbox
 
 CACHE_BYTES = 20_000_000_000
 _NO_ACCESS = Access()
+_KILLED = 137
+_NO_MEMORY = re.compile(
+    r"out of memory|Cannot allocate memory|MemoryError|Killed signal|signal: killed|SIGKILL"
+)
+"""What installers and compilers say when they, or a process of theirs, ran out of memory."""
 
 
 class SetupFailed(ReprobotError):
     code = "setup_failed"
+
+
+class SetupOutOfMemory(SetupFailed):
+    """The sandbox is too small, which no other recipe would change."""
 
 
 @dataclass(frozen=True)
@@ -76,7 +86,9 @@ class Workspace:
         """
         if access.secrets:
             secrecy.check_usable(access.secrets)
-            journal.redact = secrecy.Masking(journal.redact, access.secrets.values())
+            journal.redact.add(
+                form for each in access.secrets.values() for form in secrecy.forms(each)
+            )
         history = await recent_history(mirror, base)
         plain = await mirror.tree(base)
         tree = manifests or plain
@@ -86,13 +98,16 @@ class Workspace:
         if tree != plain:
             name = f"reprobot-once-{secrets.token_hex(12)}"
         else:
+            circumstances = [await cache.owner(), *sorted(access.secrets), *supply.missing]
+            if access.secrets and provider.name == "e2b":
+                circumstances.append("without memory")  # one that has it may hold the secrets
             name = await snapshot_name(
                 mirror,
                 base,
                 recipe,
                 repository=repository,
                 toolchain=await provider.toolchain(),
-                circumstances=[await cache.owner(), *sorted(access.secrets), *supply.missing],
+                circumstances=circumstances,
             )
         workspace = cls(
             *(provider, mirror, base, recipe, journal, repository, name, history, tree),
@@ -162,7 +177,7 @@ class Workspace:
             whole_disk = self.provider.name == "e2b"
             async with secrecy.guarding(sandbox, given, self.journal.redact, whole_disk=whole_disk):
                 if failure := await checkout.run_steps(recipe.setup, "set-up"):
-                    raise SetupFailed(self.journal.redact(_explain(*failure)))
+                    raise self._failure(*failure)
             after = (await checkout.capture(())).tree if self.disposable else self.installed
             await clone.seal()
             await self._take_stock(sandbox)
@@ -174,17 +189,21 @@ class Workspace:
         installed = await self.mirror.with_entries(self.installed, relocked)
         return replace(self, installed=installed, relocked=relocked)
 
+    def _failure(self, command: str, result: Result) -> SetupFailed:
+        kind, ending = SetupFailed, f"exited with {result.exit_code}"
+        advice = f"Fix the cause, or give the right commands as `setup` in {PATHS[0]}."
+        if result.timed_out:
+            ending = f"did not finish within {STEP_SECONDS // 60} minutes"
+        elif result.exit_code == _KILLED or _NO_MEMORY.search(result.output[-2_000:]):
+            kind, ending = SetupOutOfMemory, f"{ending}, most likely as it ran out of memory"
+            more = "run Reprobot on a machine with more"
+            if self.provider.name == "e2b":
+                more = "use a larger E2B template: `reprobot template` builds one with 4 GiB"
+            advice = f"Give lighter commands as `setup` in {PATHS[0]}, or have the operator {more}."
+        said = clip(result.output.strip(), 3_000)
+        text = f"Set-up failed: `{clip(command, 500)}` {ending}. {advice}\n\n{said}"
+        return kind(self.journal.redact(printable(text).strip()))
+
     @property
     def _tags(self) -> dict[str, str]:
         return {"run": self.journal.run_id, "repository": self.repository}
-
-
-def _explain(command: str, result: Result) -> str:
-    ending = f"exited with {result.exit_code}"
-    if result.timed_out:
-        ending = f"did not finish within {STEP_SECONDS // 60} minutes"
-    return printable(
-        f"Set-up failed: `{clip(command, 500)}` {ending}. "
-        f"Mend the cause, or give the right commands as `setup` in {PATHS[0]}.\n\n"
-        f"{clip(result.output.strip(), 3_000)}"
-    ).strip()

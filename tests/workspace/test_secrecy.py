@@ -4,16 +4,23 @@ import os
 import subprocess
 import sys
 import time
+from functools import partial
 
 import pytest
 
+import standins.e2b
 from bot.errors import UsageError
 from bot.events import CommandRan
 from bot.redaction import Redactor
-from bot.workspace import Access, Recipe, SetupFailed
+from bot.workspace import Access, Recipe, Remote, SetupFailed, Workspace
 from bot.workspace.clone import resource
-from bot.workspace.secrecy import Masking, SecretKept
+from bot.workspace.secrecy import SecretKept, forms
+from bot.workspace.snapshot_cache import SnapshotCache
+from bot.workspace.snapshots import snapshot_name
+from sandbox import SandboxUnavailable
 from tests.repos import Repo
+from tests.sandbox.e2b.support import connect
+from tests.sandbox.support import needs_bubblewrap
 from tests.workspace.providers import shell
 
 pytestmark = pytest.mark.anyio
@@ -33,6 +40,38 @@ async def test_a_secret_is_for_set_up_alone(prepare, repo, journal):
     async with (await prepare(repo, recipe, access=ACCESS)).checkout() as checkout:
         assert await shell(checkout, 'cat ~/length; echo "${INDEX-unset}"') == f"{len(URL)}\nunset"
     assert journal.all(CommandRan)[0].output == "from [redacted]\n"
+
+
+@needs_bubblewrap
+async def test_on_e2b_no_snapshot_with_a_secret_in_its_memory_is_made_or_used(
+    mirror, repo, journal, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("bot.workspace.secrecy.resource", lambda _: "")  # it would search all of /
+    base, recipe = await mirror.fetch(Remote(str(repo.path)), "HEAD"), Recipe(setup=("true",))
+    with standins.e2b.serve(tmp_path / "e2b") as cloud:
+        provider = connect(cloud)
+        prepare = partial(
+            Workspace.prepare,
+            provider,
+            mirror,
+            base,
+            recipe,
+            journal,
+            repository="a",
+            access=ACCESS,
+        )
+        cloud.filesystem_refusal = 400
+        with pytest.raises(SandboxUnavailable, match="enable filesystem-only snapshots"):
+            await prepare()
+        cloud.filesystem_refusal = 0
+        workspace = await prepare()
+        assert list(cloud.saved_memory.values()) == [[]]
+
+    owner = await SnapshotCache(provider, mirror.path.parent, 0).owner()
+    taken_with_memory = await snapshot_name(
+        mirror, base, recipe, repository="a", toolchain="base", circumstances=[owner, "INDEX"]
+    )
+    assert workspace.snapshot != taken_with_memory
 
 
 async def test_only_a_new_name_among_the_secrets_needs_a_new_set_up(prepare, repo):
@@ -70,7 +109,7 @@ async def test_a_secret_that_cannot_be_guarded_is_refused(prepare, repo, provide
 
 @pytest.mark.parametrize("user", ["a", "ab", "abc"])
 def test_the_password_is_masked_by_itself_and_in_a_header(user):
-    mask = Masking(Redactor(["operator-key"]), [URL])
+    mask = Redactor(forms(URL), Redactor(["operator-key"]))
     assert mask(f"{PASSWORD} canary%2Fpass%40word operator-key") == " ".join(["[redacted]"] * 3)
     header = base64.b64encode(f"{user}:{PASSWORD}".encode()).decode()
     before, after = mask(header).split("[redacted]")
@@ -84,17 +123,7 @@ def test_the_password_is_masked_by_itself_and_in_a_header(user):
 )
 def test_a_token_is_masked_wherever_in_a_secret_it_is(secret):
     token = "9f8e7d6c5b4a39281706"
-    assert (
-        Masking(Redactor(), [secret.format(token)])(f"example.org {token}")
-        == "example.org [redacted]"
-    )
-
-
-def test_a_secret_that_was_cut_with_a_long_output_is_masked():
-    gap = "\n[... 12 bytes omitted ...]\n"
-    mask = Masking(Redactor(), [PASSWORD])
-    assert mask(f"a {PASSWORD[:-2]}{gap}{PASSWORD[2:]} b") == f"a [redacted]{gap}[redacted] b"
-    assert mask(f"plain{gap}text") == f"plain{gap}text"
+    assert Redactor(forms(secret.format(token)))(f"example.org {token}") == "example.org [redacted]"
 
 
 @pytest.fixture

@@ -6,6 +6,7 @@ import pytest
 
 from bot.events import CommandRan
 from bot.workspace import Entry, Recipe, Remote, SetupFailed
+from bot.workspace import workspace as workspaces
 from bot.workspace.snapshots import snapshot_name
 from sandbox import OPEN, Network
 from tests.repos import Repo
@@ -111,6 +112,48 @@ async def test_a_snapshot_from_an_earlier_commit_is_sent_only_what_is_new(
         assert provider.uploaded < 2_000
         assert await shell(checkout, "git fsck --no-dangling; git describe") == f"v1-1-g{base[:7]}"
         assert await shell(checkout, "cat app.py; git status --short") == "value = 2\n A new.py"
+
+
+@pytest.mark.parametrize("diverged", [False, True])
+async def test_a_snapshot_from_a_later_commit_is_not_sent_the_history_again(
+    prepare, repo, provider, monkeypatch, diverged
+):
+    monkeypatch.setattr("bot.workspace.history.RECENT", 3)
+    for number in range(5):
+        repo.commit({"app.py": f"value = {number}0\n"})
+    base = repo.commit({"large": random.Random(1).randbytes(100_000)})
+    repo.git("tag", "-a", "v1", "-m", "One")
+    repo.commit({"app.py": "value = 'THE-ANSWER'\n"})
+    await prepare(repo)
+    if diverged:
+        repo.git("checkout", "--quiet", base)
+        base = repo.commit({"other.py": "x = 1\n"})
+
+    workspace = await prepare(repo, rev=base)
+    provider.uploaded = 0
+    async with workspace.checkout(await changed(workspace, {"new.py": "x\n"})) as checkout:
+        assert provider.uploaded < 5_000
+        assert await shell(checkout, "git fsck --no-dangling; git status --short") == "A new.py"
+        assert (await shell(checkout, "git describe")).startswith("v1")
+        assert "THE-ANSWER" not in await shell(
+            checkout, "git cat-file --batch-all-objects --batch | grep -a value"
+        )
+
+
+@pytest.mark.parametrize(
+    ("command", "for_memory"),
+    [
+        ("kill -KILL $$", True),
+        ("echo 'c++: fatal error: Killed signal terminated program cc1plus'; exit 1", True),
+        ("echo 'Allocation failed - JavaScript heap out of memory'; exit 134", True),
+        ("echo 'No matching distribution found for memory-profiler'; exit 1", False),
+    ],
+)
+async def test_a_set_up_that_ran_out_of_memory_says_so(prepare, repo, command, for_memory):
+    with pytest.raises(SetupFailed) as error:
+        await prepare(repo, Recipe(setup=(command,)))
+    assert isinstance(error.value, workspaces.SetupOutOfMemory) == for_memory
+    assert ("ran out of memory" in str(error.value)) == for_memory
 
 
 async def test_only_set_up_has_the_network(prepare, repo, provider):

@@ -4,7 +4,7 @@ import pytest
 
 from sandbox import CLOSED, OPEN, SandboxLost, SandboxUnavailable
 from standins.e2b.faults import Fault
-from tests.sandbox.e2b.support import connect
+from tests.sandbox.e2b.support import CREATE, connect, start_and_stop
 from tests.sandbox.support import needs_bubblewrap
 
 pytestmark = [pytest.mark.anyio, needs_bubblewrap]
@@ -32,6 +32,14 @@ async def test_memory_is_saved_only_if_e2b_insists_and_no_secret_was_seen(
             await sandbox.snapshot("private", saw_secrets=True)
         await sandbox.snapshot("public")
     assert list(cloud.snapshots) == ["reprobot-public"]
+
+
+async def test_a_snapshot_that_goes_just_before_it_is_copied_counts_as_lost(cloud):
+    async with connect(cloud).start(OPEN) as sandbox:
+        await sandbox.snapshot("ready")
+    cloud.faults.fail(CREATE, 404)
+    with pytest.raises(SandboxLost, match="no snapshot named 'ready'"):
+        await start_and_stop(connect(cloud), snapshot="ready")
 
 
 async def test_saving_outlasts_a_busy_node(cloud):
