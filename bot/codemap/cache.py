@@ -9,13 +9,15 @@ from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
+from zlib import crc32
 
 from bot.workspace import Mirror
 
 LARGEST = 400_000_000
 _WAIT_SECONDS = 10
 _KEYS_AT_ONCE = 500
-_DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+_FAILURES = (sqlite3.Error, UnicodeDecodeError)  # an error's text may quote damaged bytes
+_TRANSIENT = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_FULL, sqlite3.SQLITE_CANTOPEN)
 
 
 @dataclass(frozen=True)
@@ -34,20 +36,23 @@ class Cache:
 
     def get(self, kind: str, keys: Sequence[str]) -> dict[str, bytes]:
         found: dict[str, bytes] = {}
-        with suppress(sqlite3.Error), self._open() as database:
+        with suppress(*_FAILURES), self._open() as database:
             for start in range(0, len(keys), _KEYS_AT_ONCE):
                 some = keys[start : start + _KEYS_AT_ONCE]
                 marks = ",".join("?" * len(some))
-                query = f"SELECT key, value FROM kept WHERE kind = ? AND key IN ({marks})"
-                found.update(database.execute(query, (kind, *some)))
+                query = f"""SELECT key, CAST(value AS BLOB) FROM kept
+                            WHERE kind = ? AND key IN ({marks}) AND value NOT NULL"""
+                for key, stored in database.execute(query, (kind, *some)):
+                    if stored[:4] == _checksum(key, value := stored[4:]):
+                        found[key] = value
         return found
 
     def put(self, kind: str, values: Mapping[str, bytes]) -> None:
         if not values:
             return
-        with suppress(sqlite3.Error), self._open() as database, database:
-            rows = ((kind, key, value) for key, value in values.items())
-            database.executemany("INSERT OR IGNORE INTO kept VALUES (?, ?, ?)", rows)
+        with suppress(*_FAILURES), self._open() as database, database:
+            rows = ((kind, key, _checksum(key, value) + value) for key, value in values.items())
+            database.executemany("INSERT OR REPLACE INTO kept VALUES (?, ?, ?)", rows)
             self._trim(database)
 
     def _trim(self, database: sqlite3.Connection) -> None:
@@ -68,8 +73,13 @@ class Cache:
                     "CREATE TABLE IF NOT EXISTS kept (kind, key, value, PRIMARY KEY (kind, key))"
                 )
                 yield database
-        except sqlite3.DatabaseError as error:
-            if getattr(error, "sqlite_errorcode", 0) & 0xFF in _DAMAGED:
+        except _FAILURES as error:
+            if getattr(error, "sqlite_errorcode", 0) & 0xFF not in _TRANSIENT:
                 with suppress(OSError):
                     self.path.unlink()
             raise
+
+
+def _checksum(key: str, value: bytes) -> bytes:
+    """SQLite checks its own structure, but not what a row holds."""
+    return crc32(value, crc32(key.encode())).to_bytes(4)

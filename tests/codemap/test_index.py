@@ -1,5 +1,8 @@
 import asyncio
+import random
 import shutil
+import sqlite3
+from contextlib import closing
 
 import pytest
 
@@ -86,6 +89,29 @@ def test_a_damaged_or_unusable_cache_is_an_empty_one(tmp_path):
     shutil.rmtree(tmp_path / "in")
     cache.put("kind", {"a": b"1"})
     assert cache.get("kind", ["a"]) == {}
+
+
+@pytest.mark.parametrize("damage", ["substr(value, 1, 6)", "zeroblob(12)", "NULL", "7", "'text'"])
+def test_a_damaged_row_is_a_miss_until_it_is_stored_again(tmp_path, damage):
+    cache, values = Cache(tmp_path / "cache"), {"a": b"12345678", "b": b""}
+    cache.put("kind", values)
+    with closing(sqlite3.connect(cache.path)) as database, database:
+        database.execute(f"UPDATE kept SET value = {damage} WHERE key = 'a'")
+    assert cache.get("kind", ["a", "b"]) == {"b": b""}
+    cache.put("kind", values)
+    assert cache.get("kind", ["a", "b"]) == values
+
+
+def test_no_damaged_byte_in_the_file_gives_a_wrong_value_or_lasts(tmp_path):
+    cache, values = Cache(tmp_path / "cache"), {"a": b"12345678", "b": b"90"}
+    cache.put("kind", values)
+    whole = cache.path.read_bytes()
+    for place in random.Random(0).sample([i for i, byte in enumerate(whole) if byte], 60):
+        cache.path.write_bytes(whole[:place] + b"\xff" + whole[place + 1 :])
+        assert cache.get("kind", ["a", "b"]).items() <= values.items()
+        for _ in range(2):  # the first may be the one that finds the damage
+            cache.put("kind", values)
+        assert cache.get("kind", ["a", "b"]) == values, place
 
 
 async def test_writers_that_race_lose_nothing(tmp_path):
