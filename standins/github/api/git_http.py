@@ -9,6 +9,7 @@ from urllib.parse import urlencode
 from starlette.responses import Response
 
 from standins.github.api.auth import find_token
+from standins.github.push_faults import PushError
 from standins.github.refusal import Refusal, found
 from standins.github.site import GitHub, Request
 from standins.github.state.app import Token, allows
@@ -18,6 +19,7 @@ from standins.github.state.repo import Repo
 PATH = re.compile(r"/([^/]+/[^/]+?)(?:\.git)?/(info/refs|git-upload-pack|git-receive-pack)")
 CHALLENGE = {"www-authenticate": 'Basic realm="GitHub"'}
 PUSH = "git-receive-pack"
+RESULT = f"application/x-{PUSH}-result"
 FLUSH = b"0000"
 
 
@@ -40,11 +42,15 @@ def answer(github: GitHub, request: Request, body: bytes) -> Response:
         return _backend(repo, request, action, body)
     with github.acting(github.bot):
         repo.notice_pushes(repo.owner)  # so that the App is not credited with anyone else's
-        if refusal := _refusal(repo, token, _parse(body)):
-            return Response(refusal, media_type=f"application/x-{PUSH}-result")
-        response = _backend(repo, request, action, body)
-        repo.notice_pushes(github.bot)
-        return response
+        push = _parse(body)
+        if refusal := _refusal(repo, token, push):
+            return Response(refusal, media_type=RESULT)
+        fault = github.push_faults.draw() if push.updates else None
+        error, takes_effect = fault or (None, True)
+        if takes_effect:
+            response = _backend(repo, request, action, body)
+            repo.notice_pushes(github.bot)
+        return Response(_report(push, error), media_type=RESULT) if error else response
 
 
 def presented_token(github: GitHub, request: Request) -> Token | None:
@@ -118,8 +124,9 @@ def _refusal(repo: Repo, token: Token, push: PushRequest) -> bytes | None:
     return None
 
 
-def _report(push: PushRequest, refused: Objection) -> bytes:
-    lines = ["unpack ok\n", *(f"ng {ref} {refused.reason}\n" for ref in push.updates)]
+def _report(push: PushRequest, refused: Objection | PushError) -> bytes:
+    refs = push.updates if refused.reason else ()
+    lines = ["unpack ok\n", *(f"ng {ref} {refused.reason}\n" for ref in refs)]
     report = b"".join(_packet(line.encode()) for line in lines) + FLUSH
     if not push.sideband:
         return report
