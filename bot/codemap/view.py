@@ -6,6 +6,7 @@ import os
 from pathlib import Path
 
 from bot.workspace import Mirror, Remote
+from bot.workspace.git import writing_in
 from bot.workspace.remote import find
 
 
@@ -18,7 +19,8 @@ async def view(repo: Path, rev: str, folder: Path) -> tuple[Mirror, str]:
     name = hashlib.sha256(bytes(source)).hexdigest()[:16]
     mirror = await Mirror.open(folder / f"view-{name}.git")
     async with mirror.lock("borrow"):
-        await asyncio.to_thread(_borrow, source, mirror.path)
+        with writing_in(mirror.path):
+            await asyncio.to_thread(_borrow, source, mirror.path)
     return mirror, commit
 
 

@@ -9,6 +9,7 @@ from bot.workspace.git import GitError
 from bot.workspace.mirror import Identity, Mirror
 from bot.workspace.recipe import NoRecipe, Recipe, expand
 from bot.workspace.remote import PushRefused, Remote, RemoteDown
+from bot.workspace.repair import MirrorDamaged
 
 # These load the database and HTTP libraries, which is slow for a command that only reads a mirror.
 _ON_DEMAND = {
@@ -43,6 +44,7 @@ __all__ = [
     "GitError",
     "Identity",
     "Mirror",
+    "MirrorDamaged",
     "NoRecipe",
     "PushRefused",
     "Recipe",

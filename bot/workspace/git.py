@@ -1,13 +1,15 @@
 """Running git on the host, so that only the arguments decide the result."""
 
 import asyncio
+import errno
 import os
+import re
 import shlex
 import shutil
 import signal
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from subprocess import PIPE
@@ -48,10 +50,24 @@ _ENV = {
     "GIT_TERMINAL_PROMPT": "0",
 }
 _INHERITED = ("GIT_SSL_", "GIT_PROXY_SSL_", "GIT_EXEC_PATH")
+_NO_SPACE = re.compile(
+    r"(: No space left on device|: Dis[ck] quota exceeded|\. Out of diskspace)\s*$", re.MULTILINE
+)
 
 
 class GitError(ReprobotError):
     code = "git_error"
+
+
+class GitTimeout(GitError):
+    """git was stopped at its deadline."""
+
+
+class DiskFull(GitError):
+    is_transient = True
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__(f"The disk that holds {folder} is full. Free some space, and try again.")
 
 
 @dataclass(frozen=True)
@@ -67,7 +83,11 @@ class Finished:
 
 @dataclass(frozen=True)
 class Git:
+    """Runs git in the repository that holds `folder`, and in no other even if that is damaged."""
+
     folder: Path
+    is_bare: bool = False
+    """Whether `folder` is itself the repository, whatever is or is not in it."""
 
     async def __call__(
         self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None
@@ -85,6 +105,7 @@ class Git:
         env: Mapping[str, str] | None = None,
         deadline: float = DEADLINE,
     ) -> Finished:
+        """Return what git said, whether or not it succeeded. Raises GitTimeout and DiskFull."""
         if any("\0" in arg for arg in args):
             return Finished(128, b"", "a name cannot hold a NUL character")
         process = self._start(args, {**_ENV, **(env or {})})
@@ -95,11 +116,14 @@ class Git:
         try:
             await asyncio.wait([ended], timeout=deadline)
             if not ended.done():
-                raise GitError(f"git {args[0]} did not finish within {deadline:g} s. Try again.")
+                raise GitTimeout(f"git {args[0]} did not finish within {deadline:g} s. Try again.")
         finally:
             await _stop(process.pid, ended)
         output, errors = ended.result()
-        return Finished(process.returncode, output, errors.decode(errors="replace"))
+        done = Finished(process.returncode, output, errors.decode(errors="replace"))
+        if done.status and _NO_SPACE.search(done.errors):
+            raise DiskFull(self.folder)
+        return done
 
     def _start(self, args: tuple[str, ...], env: Mapping[str, str]) -> Any:
         if not shutil.which("git"):
@@ -113,12 +137,54 @@ class Git:
             if name.startswith("GIT_") and not name.startswith(_INHERITED) and name not in env
         )
         return git.Git().execute(
-            ["env", *unwanted, *_COMMAND, "-C", str(self.folder), *args],
+            ["env", *unwanted, *_COMMAND, *self._repository(), *args],
             as_process=True,
             istream=PIPE,
             env=env,
             start_new_session=True,
         )
+
+    def _repository(self) -> tuple[str, ...]:
+        """Return the options that name the repository.
+
+        git's own search passes over a damaged one, and goes on to whichever lies above it.
+        """
+        start = Path(os.path.realpath(self.folder))
+        for folder in () if self.is_bare or not os.path.isdir(start) else (start, *start.parents):
+            if os.path.lexists(folder / ".git"):
+                return "-C", str(folder), "--git-dir=.git"
+            if _looks_bare(folder):
+                return "-C", str(folder), "--bare"
+            if os.path.ismount(folder):
+                break
+        return "-C", str(start), "--bare"
+
+
+def _looks_bare(folder: Path) -> bool:
+    """Return whether it has the parts of a bare repository, or all but one."""
+    files = sum(os.path.isfile(folder / name) for name in ("HEAD", "config"))
+    return files + sum(os.path.isdir(folder / name) for name in ("objects", "refs")) >= 3
+
+
+@contextmanager
+def needing_space(folder: Path) -> Iterator[None]:
+    """Raise DiskFull in place of the system's error for it."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise DiskFull(folder) from None
+        raise
+
+
+@contextmanager
+def writing_in(folder: Path) -> Iterator[None]:
+    """Turn the system's errors in a mirror's folder into ones that name the cause."""
+    try:
+        with needing_space(folder):
+            yield
+    except OSError as error:
+        raise UsageError(f"Cannot keep a mirror in {folder}: {error.strerror}.") from None
 
 
 async def _stop(group: int, ended: asyncio.Future[Any]) -> None:

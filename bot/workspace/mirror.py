@@ -6,18 +6,30 @@ import os
 import re
 import shutil
 import time
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import AbstractAsyncContextManager, suppress
+from collections.abc import (
+    AsyncIterator,
+    Awaitable,
+    Callable,
+    Iterable,
+    Iterator,
+    Mapping,
+    Sequence,
+)
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Self
+from typing import Self, TypeVar
 
-from bot.errors import UsageError
-from bot.locks import locked
+import structlog
+
+from bot.errors import ReprobotError, UsageError
+from bot.locks import leased
 from bot.text import decode
 from bot.workspace import remote as transport
+from bot.workspace import repair
 from bot.workspace.entries import (
     CHANGE_BYTES,
     OBJECT_ID,
@@ -29,11 +41,15 @@ from bot.workspace.entries import (
     parse_changes,
     records,
 )
-from bot.workspace.git import Git, GitError, readable
-from bot.workspace.remote import Remote
+from bot.workspace.git import DiskFull, Git, GitError, needing_space, readable, writing_in
+from bot.workspace.remote import PushRefused, Remote, RemoteDown
+
+T = TypeVar("T")
 
 _ABSENT = Entry("0", "0" * 40)
 _UNPACKED_SIZE = re.compile(rb"^(?:literal|delta) (\d{1,20})", re.MULTILINE)
+
+log = structlog.get_logger()
 
 
 @dataclass(frozen=True)
@@ -43,65 +59,165 @@ class Identity:
 
 
 class Mirror:
-    """Runs and processes may share one. A `rev` is a commit or a tree."""
+    """Runs and processes may share one. A `rev` is a commit or a tree.
+
+    A command that meets damage repairs it, fetches again what this object has fetched, and goes
+    on. It raises MirrorDamaged if that does not bring everything back.
+    """
 
     def __init__(self, path: Path) -> None:
         self.path = path.absolute()
-        self.git = Git(self.path)
+        self.git: Git = repair.RepairingGit(self.path, is_bare=True, rebuild=self._rebuild)
+        self._plain_git = Git(self.path, is_bare=True)
+        self._fetched: dict[str, Callable[[], Awaitable[object]]] = {}
+        """How to fetch each of these commits again."""
+        self._made: set[str] = set()
         self._trees: dict[str, str] = {}
         self._last_listing = "", b""
 
     @classmethod
     async def open(cls, path: Path) -> Self:
         mirror = cls(path)
-        try:
-            await asyncio.to_thread((path / "locks").mkdir, parents=True, exist_ok=True)
-        except OSError as error:
-            raise UsageError(f"Cannot keep a mirror in {path}: {error.strerror}.") from None
-        async with mirror.lock("init"):
+        with writing_in(path):
+            await asyncio.to_thread(repair.restore_layout, mirror.path)
             await asyncio.to_thread((path / "locks" / "init").touch)  # its time is the last use
-            if not await asyncio.to_thread((path / "objects").exists):
-                await mirror.git("init", "--quiet", "--bare", "--template=")
         return mirror
 
-    def lock(self, name: str) -> AbstractAsyncContextManager[None]:
-        """Held by one user of this mirror at a time."""
-        return locked(self.path / "locks" / name)
+    @asynccontextmanager
+    async def lock(self, name: str) -> AsyncIterator[None]:
+        """Hold a lock among this mirror's users. One who is frozen loses it."""
+        async with AsyncExitStack() as stack:
+            with writing_in(self.path):
+                await asyncio.to_thread((self.path / "locks").mkdir, parents=True, exist_ok=True)
+                await stack.enter_async_context(leased(self.path / "locks" / name))
+            yield
 
-    def scratch(self) -> TemporaryDirectory[str]:
-        return TemporaryDirectory(prefix="scratch-", dir=self.path)
+    @contextmanager
+    def scratch(self) -> Iterator[str]:
+        with writing_in(self.path):
+            self.path.mkdir(parents=True, exist_ok=True)
+            folder = TemporaryDirectory(prefix="scratch-", dir=self.path)
+        with needing_space(self.path), folder as name:
+            yield name
 
     async def fetch(self, remote: Remote, rev: str) -> str:
         """The commit that `rev` names there: a ref at a URL, any revision at a local path."""
+        commit = await self._fetching(remote, partial(self._fetch, remote, rev))
+        self._fetched[commit] = partial(self._fetch, remote, commit)
+        return commit
+
+    async def ensure(self, remote: Remote, *commits: str | None) -> None:
+        """Fetch those of these commits that the mirror lacks, as it may after a rebuild."""
+        for commit in filter(None, commits):
+            if not await repair.has_all(self._plain_git, [commit]):
+                await self.fetch(remote, commit)
+            self._fetched[commit] = partial(self._fetch, remote, commit)
+
+    async def fetch_commit(self, remote: Remote, commit: str) -> None:
+        """Fetch a commit without its history, unless that has been done before."""
+        fetch = partial(self._fetch_commit, remote, commit)
+        await self._fetching(remote, fetch)
+        self._fetched[commit] = fetch
+
+    async def _fetch(self, remote: Remote, rev: str) -> str:
         ref = f"refs/fetched/{hashlib.sha256(os.fsencode(rev)).hexdigest()}"
-        async with self.lock("fetch"):
-            await asyncio.to_thread(self._clear_dead_locks)
+        async with self._turn_to_fetch() as git:
             # A source that was shallow last time may have more history by now.
             depth = "--unshallow" if await self.shallow_commits() else "--update-shallow"
-            await transport.fetch(self.git, remote, rev, ref, depth)
-            return (await self.git("rev-parse", "--verify", f"{ref}^{{commit}}")).text
+            await transport.fetch(git, remote, rev, ref, depth)
+            return (await git("rev-parse", "--verify", f"{ref}^{{commit}}")).text
 
-    def _clear_dead_locks(self) -> None:
-        """Only a fetch takes git's locks here, so any that the next one finds has no owner."""
-        for path in [*self.path.glob("*.lock"), *self.path.glob("refs/**/*.lock")]:
-            path.unlink(missing_ok=True)
+    async def _fetch_commit(self, remote: Remote, commit: str) -> None:
+        ref = f"refs/recorded/{commit}"
+        async with self._turn_to_fetch() as git:
+            if (await git.attempt("show-ref", "--verify", ref)).status:
+                await transport.fetch_commit(git, remote, commit, ref)
+
+    @asynccontextmanager
+    async def _turn_to_fetch(self) -> AsyncIterator[Git]:
+        """Take the lock on the refs. Its git makes no repairs, since those need the same lock."""
+        async with self.lock("fetch"):
+            with writing_in(self.path):
+                await asyncio.to_thread(repair.remove_leftovers, self.path)
+            try:
+                yield self._plain_git
+            except DiskFull:
+                await asyncio.to_thread(repair.remove_drafts, self.path)
+                raise
+
+    async def _fetching(self, remote: Remote, fetch: Callable[[], Awaitable[T]]) -> T:
+        """Call `fetch` through outages and damage. The lock is free between attempts."""
+
+        async def attempt() -> T:
+            try:
+                return await fetch()
+            except GitError as error:
+                if not repair.suggests_damage(str(error)):
+                    raise
+            await self._rebuild()
+            return await fetch()
+
+        return await remote.retrying("fetch from", attempt)
+
+    async def _rebuild(self) -> bool:
+        """Repair any damage, and return whether something may still be missing."""
+        needed = [*self._fetched, *self._made]
+        async with self._turn_to_fetch() as git:
+            was_damaged = await repair.repair(git)
+        if not was_damaged and await repair.has_all(git, needed):
+            return False
+        for fetch in list(self._fetched.values()):
+            try:
+                await fetch()
+            except ReprobotError as error:
+                if error.is_transient:
+                    raise
+                log.warning("could not fetch again", mirror=str(self.path), error=str(error))
+        return was_damaged or not await repair.has_all(git, needed)
+
+    def made(self, object_id: str) -> str:
+        """Note an object that was written here, so that its loss is known for damage."""
+        self._made.add(object_id)
+        return object_id
 
     async def branches(self, remote: Remote, prefix: str) -> dict[str, str]:
-        return await transport.branches(self.git, remote, prefix)
+        attempt = partial(transport.branches, self.git, remote, prefix)
+        return await remote.retrying("list the branches of", attempt)
 
     async def push(
         self, remote: Remote, commit: str, branch: str, *, replacing: str | None = None
     ) -> None:
         """Rewrites the branch only if told to, and only from that commit. Raises PushRefused."""
         found = await self.git("rev-parse", "--verify", "--end-of-options", f"{commit}^{{commit}}")
-        await transport.push(self.git, remote, found.text, branch, replacing)
+        may_have_arrived = False
+
+        async def has_arrived() -> bool:
+            """Return whether the branch is at the commit, or someone has built on it since."""
+            tip = (await transport.branches(self.git, remote, branch)).get(branch)
+            if tip in (found.text, replacing, None):
+                return tip == found.text
+            tip = await self._fetch(remote, f"refs/heads/{branch}")
+            done = await self.git.attempt("merge-base", "--is-ancestor", found.text, tip)
+            return not done.status
+
+        async def attempt() -> None:
+            nonlocal may_have_arrived
+            try:
+                await transport.push(self.git, remote, found.text, branch, replacing)
+            except (RemoteDown, PushRefused) as error:
+                may_have_arrived |= isinstance(error, RemoteDown)
+                if not (may_have_arrived and await has_arrived()):
+                    raise
+
+        await remote.retrying("push to", attempt)
 
     async def shallow_commits(self) -> frozenset[str]:
         """Those whose parents the source did not have."""
         try:
-            return frozenset((await asyncio.to_thread((self.path / "shallow").read_text)).split())
+            listed = await asyncio.to_thread((self.path / "shallow").read_bytes)
         except FileNotFoundError:
             return frozenset()
+        return frozenset(listed.decode(errors="replace").split())
 
     async def merge_base(self, a: str, b: str) -> str:
         done = await self.git.attempt("merge-base", "--end-of-options", a, b)
@@ -133,21 +249,25 @@ class Mirror:
         return done.output.decode(errors="replace").split("\0")[:-1]
 
     async def files(self, rev: str) -> dict[str, Entry]:
+        rows = (record.split("\t", 1) for record in records(await self._listing(rev)))
+        return {path: Entry(details[:6], details[-40:]) for details, path in rows}
+
+    async def _listing(self, rev: str) -> bytes:
         listed, listing = self._last_listing
         if not listed or self._trees.get(listed, listed) != self._trees.get(rev, rev):
             listing = (await self.git("ls-tree", "-r", "-z", "--end-of-options", rev)).output
             if OBJECT_ID.fullmatch(rev):
                 self._last_listing = rev, listing
-        rows = (record.split("\t", 1) for record in records(listing))
-        return {path: Entry(details[:6], details[-40:]) for details, path in rows}
+        return listing
 
     async def read(self, rev: str, path: str) -> bytes | None:
         """A file's bytes or a symlink's target; None if there is neither at `path`."""
-        done = await self.git.attempt("cat-file", "blob", "--end-of-options", f"{rev}:{path}")
-        if done.status:
-            await self.tree(rev)
-            return None
-        return done.output
+        command = "cat-file", "blob", "--end-of-options", f"{rev}:{path}"
+        done = await self._plain_git.attempt(*command)
+        # git says the same of a path that is not there and of one whose tree has been lost.
+        if done.status and os.fsencode(f"\t{path}\0") in await self._listing(await self.tree(rev)):
+            done = await self.git.attempt(*command)
+        return None if done.status else done.output
 
     async def blobs(self, shas: Iterable[str]) -> dict[str, bytes]:
         request = "".join(f"{sha}\n" for sha in shas).encode()
@@ -178,11 +298,12 @@ class Mirror:
         return (await self.git("diff-tree", *options, old, new, "--")).output
 
     async def store(self, data: bytes) -> str:
-        return (await self.git("hash-object", "-w", "--stdin", stdin=data)).text
+        return self.made((await self.git("hash-object", "-w", "--stdin", stdin=data)).text)
 
     async def store_all(self, contents: Sequence[bytes]) -> None:
         stream = b"".join(b"blob\ndata %d\n%b\n" % (len(data), data) for data in contents)
         await self.git("fast-import", "--quiet", stdin=stream)
+        self._made.update(map(blob_id, contents))
 
     async def with_entries(self, rev: str, entries: Mapping[str, Entry | None]) -> str:
         """A new tree. None deletes."""
@@ -212,7 +333,7 @@ class Mirror:
                 raise BadChange(f"git refused the change: {readable(done.errors)}")
             tree = (await self.git("write-tree", env=env)).text
         self._trees[tree] = tree
-        return tree
+        return self.made(tree)
 
     async def commit(
         self, tree: str, parent: str | Sequence[str], message: str, author: Identity, when: datetime
@@ -227,7 +348,7 @@ class Mirror:
         text = f"{message.replace(chr(0), '').rstrip()}\n".encode(errors="replace")
         parents = [parent] if isinstance(parent, str) else parent
         args = ("commit-tree", *(w for p in parents for w in ("-p", p)), "--end-of-options", tree)
-        return (await self.git(*args, stdin=text, env=env)).text
+        return self.made((await self.git(*args, stdin=text, env=env)).text)
 
 
 def remove_unused(folder: Path, unused: timedelta) -> None:

@@ -1,33 +1,60 @@
-"""Another repository, at a URL or on this machine, and how git reaches it."""
+"""Another repository, at a URL or on this machine, and how git reaches it.
+
+Each function makes one attempt. `Mirror` does the retrying.
+"""
 
 import asyncio
 import base64
 import re
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field, replace
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from typing import TypeVar
 
 from bot.errors import ReprobotError, UsageError
 from bot.redaction import MASK
 from bot.text import printable
 from bot.workspace.entries import OBJECT_ID
-from bot.workspace.git import Finished, Git, GitError, far_end, readable
+from bot.workspace.git import Finished, Git, GitError, GitTimeout, far_end, readable
 from sandbox.retry import NO_RETRY, RetryPolicy
+
+T = TypeVar("T")
 
 TRANSFER_SECONDS = 1_800.0
 SILENCE_SECONDS = 120
+TOKEN_LAG = timedelta(seconds=10)
+"""How long GitHub may take to tell all its servers of a new token."""
+_TOKEN_LIFE = timedelta(minutes=59)
 _URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://(?P<login>[^/]*@)?")
 _NO_SUCH_REF = ("couldn't find remote ref", "not our ref")
-
-
 _OUTAGE = re.compile(
-    r"(error: |HTTP )(5\d\d|429)|Failed to connect|Could not resolve|timed out|early EOF"
-    r"|Connection reset|Empty reply"
+    r"(error: |HTTP )(5\d\d|408|429)|Failed to connect|Couldn't connect|Could not resolve"
+    r"|timed out|too slow|Connection reset|Empty reply|(Recv|Send) failure|transfer closed"
+    r"|RPC failed; curl|HTTP/2 stream|non-properly terminated|SSL_ERROR_SYSCALL|unexpected eof"
+    r"|early EOF|unexpected disconnect|bytes of \w+( header)? (are still expected|were received)"
+    r"|remote: Internal Server Error|CONNECT tunnel failed, response 5"
+)
+_DENIED = re.compile(
+    r"(error: |HTTP )40[134]|could not read Username|Authentication failed"
+    r"|repository '.*' not found"
+)
+_CLIENT_ERROR = re.compile(r"HTTP 4(?!08|29)\d\d")  # git goes on to speak of a lost connection
+_WORKFLOW_TIMEOUT = "Unable to determine if workflow can be created or updated"
+_SERVER_FAULT = re.compile(
+    r"\[remote failure\]|\[remote rejected\] \((failure|failed|Internal Server Error"
+    rf"|Service Unavailable|Bad Gateway|Gateway Time-?out|{_WORKFLOW_TIMEOUT}.*)\)"
 )
 
 
 class RemoteDown(GitError):
     """A transient fault of the network or the server."""
+
+    is_transient = True
+
+
+class TokenExpired(GitError):
+    """A retry needs a new token, so it is left to whoever made the Remote."""
 
     is_transient = True
 
@@ -58,12 +85,32 @@ class Remote:
     def is_local(self) -> bool:
         return not _URL.match(self.url)
 
+    @property
+    def token_age(self) -> timedelta | None:
+        return datetime.now(UTC) - self.minted_at if self.minted_at else None
+
+    async def retrying(self, what: str, attempt: Callable[[], Awaitable[T]]) -> T:
+        """Call `attempt`, and again by the policy while it raises RemoteDown."""
+        return await self.retry.call(
+            attempt,
+            what=f"{what} {self.url}",
+            is_transient=lambda error: isinstance(error, RemoteDown),
+        )
+
+
+def denial(token_age: timedelta | None) -> type[GitError]:
+    """Return the error for a 401, 403 or 404, given the token's age when it was sent."""
+    if token_age is not None and token_age < TOKEN_LAG:
+        return RemoteDown
+    return TokenExpired if token_age is not None and token_age > _TOKEN_LIFE else GitError
+
 
 async def fetch(git: Git, remote: Remote, rev: str, into: str, *options: str) -> None:
     """Bring `rev` into the ref `into`, and make our tags the same as the remote's."""
     wanted = await _resolve(remote, rev) if remote.is_local else await _checked(git, rev)
     options = ("--quiet", "--prune", "--no-write-fetch-head", "--no-recurse-submodules", *options)
     refspecs = (f"+{wanted}:{into}", "+refs/tags/*:refs/tags/*")
+    age = remote.token_age
     done = await _talk(git, remote, ("fetch", *options), refspecs)
     if done.status and any(phrase in done.errors for phrase in _NO_SUCH_REF):
         raise _unknown(remote, rev) if await branches(git, remote, "") else _empty(remote)
@@ -72,14 +119,15 @@ async def fetch(git: Git, remote: Remote, rev: str, into: str, *options: str) ->
             f"{remote.url} is a partial clone, which lacks its older files. "
             "Clone it again without `--filter`; `--depth` is fine."
         )
-    _check(done, f"fetch from {remote.url}")
+    _check(done, f"fetch from {remote.url}", age)
 
 
 async def fetch_commit(git: Git, remote: Remote, commit: str, into: str) -> None:
     """Bring one commit into the ref `into`, with neither its history nor any tags."""
     options = ("--quiet", "--depth=1", "--no-tags", "--no-write-fetch-head")
+    age = remote.token_age
     done = await _talk(git, remote, ("fetch", *options), (f"+{commit}:{into}",))
-    _check(done, f"fetch from {remote.url}")
+    _check(done, f"fetch from {remote.url}", age)
 
 
 async def find(remote: Remote, rev: str) -> tuple[Path, str]:
@@ -90,8 +138,9 @@ async def find(remote: Remote, rev: str) -> tuple[Path, str]:
 
 
 async def branches(git: Git, remote: Remote, prefix: str) -> dict[str, str]:
+    age = remote.token_age
     done = await _talk(git, remote, ("ls-remote", "--heads"))
-    _check(done, f"list the branches of {remote.url}")
+    _check(done, f"list the branches of {remote.url}", age)
     lines = (line.partition("\trefs/heads/") for line in done.text.split("\n"))
     return {name: sha for sha, _, name in lines if name and name.startswith(prefix)}
 
@@ -99,12 +148,17 @@ async def branches(git: Git, remote: Remote, prefix: str) -> dict[str, str]:
 async def push(git: Git, remote: Remote, commit: str, branch: str, replacing: str | None) -> None:
     ref = await _checked(git, f"refs/heads/{branch}")
     lease = [f"--force-with-lease={ref}:{replacing}"] if replacing else []
+    age = remote.token_age
     done = await _talk(git, remote, ("push", "--porcelain", *lease), (f"{commit}:{ref}",))
-    if refusal := re.search(r"^!\t.*\t(\[(?:remote )?rejected\].*)", done.text, re.MULTILINE):
+    if refusal := re.search(r"^!\t.*\t(\[[a-z ]+\].*)", done.text, re.MULTILINE):
         said = re.findall(r"^remote: *(.*?) *$", done.errors, re.MULTILINE)
         reason = readable("\n".join([refusal[1], *said]))
+        if _WORKFLOW_TIMEOUT in reason:
+            reason += "\nIn a repository with very many branches and tags this can last."
+        if _SERVER_FAULT.match(refusal[1]):
+            raise RemoteDown(f"The server failed on the push to `{branch}`: {reason}")
         raise PushRefused(f"The push to `{branch}` was refused: {reason}")
-    _check(done, f"push to {remote.url}")
+    _check(done, f"push to {remote.url}", age)
 
 
 async def _talk(
@@ -115,9 +169,12 @@ async def _talk(
         found = await _inside(remote, "--path-format=absolute", "--git-common-dir")
         address = found.text
         command = (*command, far_end("receive-pack" if command[0] == "push" else "upload-pack"))
-    done = await git.attempt(
-        *command, "--", address, *refspecs, env=_environment(remote), deadline=TRANSFER_SECONDS
-    )
+    try:
+        done = await git.attempt(
+            *command, "--", address, *refspecs, env=_environment(remote), deadline=TRANSFER_SECONDS
+        )
+    except GitTimeout as error:
+        raise RemoteDown(str(error)) from None
     return _without_token(done, remote.token) if remote.token else done
 
 
@@ -146,12 +203,16 @@ def _without_token(done: Finished, token: str) -> Finished:
     return done
 
 
-def _check(done: Finished, action: str) -> None:
-    if done.status and "could not read Username" in done.errors:
-        raise GitError(f"Could not {action}: it needs a token, or did not accept the one given.")
-    if done.status:
-        kind = RemoteDown if _OUTAGE.search(done.errors) else GitError
-        raise kind(f"Could not {action}: {readable(done.errors)}")
+def _check(done: Finished, action: str, token_age: timedelta | None) -> None:
+    if not done.status:
+        return
+    cause = readable(done.errors)
+    if "could not read Username" in cause:
+        cause = "it needs a token, or did not accept the one given."
+    if _DENIED.search(done.errors):
+        raise denial(token_age)(f"Could not {action}: {cause}")
+    is_outage = _OUTAGE.search(done.errors) and not _CLIENT_ERROR.search(done.errors)
+    raise (RemoteDown if is_outage else GitError)(f"Could not {action}: {cause}")
 
 
 async def _checked(git: Git, ref: str) -> str:

@@ -43,7 +43,9 @@ class Source:
             return None
         try:
             return await access.remote(self.url)
-        except ReprobotError:
+        except ReprobotError as error:
+            if error.is_transient:
+                raise
             return None
 
 

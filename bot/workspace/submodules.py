@@ -12,7 +12,7 @@ from bot.errors import ReprobotError
 from bot.workspace.access import Access
 from bot.workspace.entries import Entry, records
 from bot.workspace.mirror import Mirror
-from bot.workspace.remote import Remote, fetch_commit
+from bot.workspace.remote import Remote
 from bot.workspace.sources import Source
 from sandbox.protocol import Sandbox
 
@@ -52,27 +52,25 @@ async def fetch(store: Path, source: Source, commit: str, access: Access) -> Mir
     path = store / hashlib.sha256(os.fsencode(source.url)).hexdigest()[:32]
     folder = source.git_dir
     is_cloned = folder is not None and await asyncio.to_thread((folder / "HEAD").is_file)
-    if is_cloned and await _brought(path, Remote(str(folder)), commit):
-        return Mirror(path)
+    if is_cloned and (mirror := await _brought(path, Remote(str(folder)), commit)):
+        return mirror
     # Asked even if the commit is here already, since access may have been taken away.
     if not (remote := await source.remote(access)):
         raise Unavailable("no access" if access.remote else "not initialised in the clone")
-    if not await _brought(path, remote, commit):
+    if not (mirror := await _brought(path, remote, commit)):
         raise Unavailable(f"commit {commit[:7]} could not be fetched")
-    return Mirror(path)
+    return mirror
 
 
-async def _brought(path: Path, remote: Remote, commit: str) -> bool:
-    mirror, ref = await Mirror.open(path), f"refs/recorded/{commit}"
-    async with mirror.lock("fetch"):
-        if (await mirror.git.attempt("show-ref", "--verify", ref)).status:
-            # Left by a fetch that was killed, it would stop all later ones.
-            await asyncio.to_thread((path / "shallow.lock").unlink, missing_ok=True)
-            try:
-                await fetch_commit(mirror.git, remote, commit, ref)
-            except ReprobotError:
-                return False
-    return not (await mirror.git.attempt("cat-file", "commit", commit)).status
+async def _brought(path: Path, remote: Remote, commit: str) -> Mirror | None:
+    mirror = await Mirror.open(path)
+    try:
+        await mirror.fetch_commit(remote, commit)
+    except ReprobotError as error:
+        if error.is_transient:
+            raise
+        return None
+    return None if (await mirror.git.attempt("cat-file", "commit", commit)).status else mirror
 
 
 async def filled(sandbox: Sandbox, clone: str, paths: Sequence[str]) -> list[str]:

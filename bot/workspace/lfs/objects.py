@@ -9,6 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from bot.workspace.access import Access
+from bot.workspace.git import writing_in
 from bot.workspace.lfs.batch import download
 from bot.workspace.lfs.pointers import Pointer
 from bot.workspace.sources import Source
@@ -27,22 +28,31 @@ class Objects:
         self, pointers: Collection[Pointer], source: Source, access: Access
     ) -> set[Pointer]:
         """Get these from the operator's clone or else the server, and return those not had."""
+        await asyncio.to_thread(self._remove_damaged, pointers)
         if source.git_dir:
             for pointer in await self._lacking(pointers):
                 oid = pointer.oid
                 theirs = source.git_dir / "lfs" / "objects" / oid[:2] / oid[2:4] / oid
-                with suppress(OSError):
+                with writing_in(self.folder):
                     await self._keep(pointer, _chunks(theirs))
         lacking = await self._lacking(pointers)
         if lacking and (remote := await source.remote(access)) and not remote.is_local:
-            await download(remote, lacking, self._keep)
+            with writing_in(self.folder):
+                await download(remote, lacking, self._keep)
         return await self._lacking(lacking)
+
+    def _remove_damaged(self, pointers: Collection[Pointer]) -> None:
+        for pointer in pointers:
+            path = self.path(pointer)
+            with writing_in(self.folder), suppress(FileNotFoundError), path.open("rb") as file:
+                if hashlib.file_digest(file, "sha256").hexdigest() != pointer.oid:
+                    path.unlink()
 
     async def _lacking(self, pointers: Collection[Pointer]) -> set[Pointer]:
         return await asyncio.to_thread(lambda: {p for p in pointers if not self.path(p).exists()})
 
     async def _keep(self, pointer: Pointer, chunks: AsyncIterator[bytes]) -> None:
-        await asyncio.to_thread(self.folder.mkdir, exist_ok=True)
+        await asyncio.to_thread(self.folder.mkdir, parents=True, exist_ok=True)
         digest, size = hashlib.sha256(), 0
         with TemporaryDirectory(dir=self.folder) as scratch:
             draft = Path(scratch, "draft")
@@ -57,6 +67,7 @@ class Objects:
 
 
 async def _chunks(path: Path) -> AsyncIterator[bytes]:
-    with await asyncio.to_thread(path.open, "rb") as file:
+    """Yield as much of the file as can be read."""
+    with suppress(OSError), await asyncio.to_thread(path.open, "rb") as file:
         while chunk := await asyncio.to_thread(file.read, _CHUNK):
             yield chunk
