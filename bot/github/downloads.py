@@ -1,6 +1,6 @@
 """Fetching what GitHub keeps behind signed links. No credential goes with these requests."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from functools import cache
 from ssl import SSLContext
@@ -8,6 +8,7 @@ from ssl import SSLContext
 import httpx
 
 TIMEOUT_SECONDS = 30
+MOST_REDIRECTS = 3
 
 
 @cache
@@ -16,11 +17,15 @@ def _certificates() -> SSLContext:
 
 
 @asynccontextmanager
-async def download(url: str) -> AsyncIterator[AsyncIterator[bytes]]:
-    """Raises httpx.HTTPError, also for a redirect, which could lead anywhere."""
-    async with (
-        httpx.AsyncClient(verify=_certificates(), timeout=TIMEOUT_SECONDS) as client,
-        client.stream("GET", url) as response,
-    ):
-        response.raise_for_status()
-        yield response.aiter_bytes()
+async def download(
+    url: str, may_follow: Callable[[str], bool] = lambda _: False
+) -> AsyncIterator[AsyncIterator[bytes]]:
+    """Stream a link. Raises httpx.HTTPError, also for a redirect that `may_follow` refuses."""
+    async with httpx.AsyncClient(verify=_certificates(), timeout=TIMEOUT_SECONDS) as client:
+        for redirects_left in range(MOST_REDIRECTS, -1, -1):
+            async with client.stream("GET", url) as response:
+                onward = response.next_request
+                if not (redirects_left and onward and may_follow(url := str(onward.url))):
+                    response.raise_for_status()
+                    yield response.aiter_bytes()
+                    return

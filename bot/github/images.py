@@ -3,6 +3,8 @@
 import asyncio
 import io
 import re
+from collections.abc import Callable
+from functools import partial
 from html.parser import HTMLParser
 from urllib.parse import urlsplit
 
@@ -12,7 +14,7 @@ import structlog
 from bot.domain import Image
 from bot.github.downloads import download
 from bot.github.repository import Repo
-from bot.github.transport import survivable
+from bot.github.transport import survivable, web_host
 
 MOST_IMAGES = 10
 MOST_FETCHED = 20
@@ -35,8 +37,9 @@ class Album:
 
     async def read(self, resource: str, text: str) -> tuple[Image, ...]:
         links = await _links(self._repo, resource, text)
-        wanted = links[: min(MOST_IMAGES, MOST_FETCHED - self._tried)]
-        images = tuple(filter(None, [await _fetch(link) for link in wanted]))
+        is_allowed = partial(is_githubs, api_url=self._repo.client.api_url)
+        wanted = list(filter(is_allowed, links))[: min(MOST_IMAGES, MOST_FETCHED - self._tried)]
+        images = tuple(filter(None, [await _fetch(link, is_allowed) for link in wanted]))
         self._found += len(links)
         self._tried += len(wanted)
         self._taken += len(images)
@@ -58,22 +61,21 @@ async def _links(repo: Repo, resource: str, text: str) -> list[str]:
         accept = "application/vnd.github.full+json"
         response = await repo.client.request("GET", f"{repo.path}/{resource}", accept=accept)
         sources.feed(response.json().get("body_html") or "")
-    return [
-        link
-        for link, original in sources.found.items()
-        if is_githubs(link, repo.client.api_url) and _is_in(original, text)
-    ]
+    return [link for link, original in sources.found.items() if _is_in(original, text)]
 
 
 def is_githubs(link: str, api_url: str) -> bool:
     """GitHub serves even other sites' images through its own proxy, so nothing else is fetched."""
     try:
         url, api = urlsplit(link), urlsplit(api_url)
+        is_same_port = url.port == api.port
     except ValueError:
         return False
     if url.scheme != api.scheme or not url.hostname:
         return False
-    return url.hostname == api.hostname or url.hostname.endswith(".githubusercontent.com")
+    if url.hostname == api.hostname or url.hostname.endswith(".githubusercontent.com"):
+        return True
+    return is_same_port and f".{url.hostname}".endswith(f".{web_host(api_url)}")
 
 
 def fit_for_model(data: bytes) -> Image | None:
@@ -117,10 +119,10 @@ def _is_in(original: str, text: str) -> bool:
     return (asset[0] if asset else original) in text
 
 
-async def _fetch(link: str) -> Image | None:
+async def _fetch(link: str, may_follow: Callable[[str], bool]) -> Image | None:
     data = bytearray()
     try:
-        async with download(link) as chunks:
+        async with download(link, may_follow) as chunks:
             async for chunk in chunks:
                 data += chunk
                 if len(data) > LARGEST_DOWNLOAD:

@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
+from urllib.parse import urlsplit
 
 import httpx
 import structlog
@@ -53,6 +54,15 @@ def survivable(action: str) -> Iterator[None]:
         yield
     except GitHubError as error:
         structlog.get_logger().warning(f"could not {action}", error=str(error))
+
+
+def web_host(api_url: str) -> str:
+    """Return the host name of the site that an API belongs to."""
+    url = urlsplit(api_url)
+    host = url.hostname or ""
+    if url.path.rstrip("/").endswith("/api/v3"):  # an Enterprise Server
+        return host
+    return host.removeprefix("api.") if host.endswith(".ghe.com") else "github.com"
 
 
 class Transport:

@@ -1,13 +1,19 @@
 """The service's parts in this process, with a stand-in GitHub and no queue."""
 
 from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
 from types import SimpleNamespace
 
+from bot.domain import Outcome
 from bot.github.app import App
 from bot.github.manifest import read_manifest
+from bot.github.webhooks import EVENTS, parse_event
 from bot.redaction import Redactor
-from bot.service.context import Context
+from bot.service.attend import attend
+from bot.service.context import Context, task_of
+from bot.service.receive import receive
 from bot.settings import Settings
+from bot.store import Pull
 from standins import rig
 
 
@@ -26,3 +32,58 @@ def open_site(database, folder, **settings):
         repo = github.create_repo("acme/widgets", {"a": "a"})
         repo.grant("maintainer", "write")
         yield SimpleNamespace(github=github, context=context, repo=repo)
+
+
+async def deliver(site):
+    """Act on each webhook that has not been acted on yet, as the queue would."""
+    seen = vars(site).setdefault("delivered", set())
+    for delivery in site.github.webhooks.wait():
+        if delivery.guid not in seen:
+            seen.add(delivery.guid)
+            if event := parse_event(delivery.event, delivery.payload):
+                stored = EVENTS.validate_json(event.model_dump_json())
+                await receive(site.context, delivery.guid, stored)
+
+
+async def admitted(site, issue=None):
+    """Label an issue, and return it and its run, which no worker takes up."""
+    issue = issue or site.repo.open_issue("stranger", "It breaks", "Like so")
+    issue.label("agent", by="maintainer")
+    await deliver(site)
+    return issue, await site.context.store.runs.newest(issue=issue.number)
+
+
+async def with_pull(site, issue=None):
+    """Return a pull request of the App's, stored as if a run had proved it."""
+    issue, run = await admitted(site, issue)
+    bot, store = site.github.bot, site.context.store
+    head = site.repo.commit("agent/1", {"a": "b\n"}, by=bot)
+    pull = site.repo.open_pull(bot, "agent/1", "Fix it")
+    await store.runs.change(run, finished=True, outcome="proved", pull=pull.number)
+    where = {"repository_id": site.repo.id, "number": pull.number, "issue": issue.number}
+    branch = {"branch": "agent/1", "head": head, "own_commits": (head,)}
+    await store.pulls.add(
+        Pull(id="pull", run=run.id, outcome=Outcome(kind="proved"), **where, **branch)
+    )
+    await deliver(site)
+    return pull
+
+
+async def next_task(site, issue=1):
+    """Deliver the webhooks, look at the inbox, and return the task of the run that is to go."""
+    await deliver(site)
+    run = await attend(site.context, site.repo.id, issue)
+    return run and task_of(await site.context.journal_of(run.id))
+
+
+async def make_cues_due(site):
+    inbox = site.context.store.inbox
+    for cue in await inbox.find(taken=False):
+        if cue.not_before:
+            await inbox.change(cue, not_before=datetime.now(UTC) - timedelta(seconds=1))
+
+
+def said(site, issue):
+    """Return the App's comments there, inline ones included."""
+    comments = [*issue.comments, *getattr(issue, "review_comments", ())]
+    return [comment.body for comment in comments if comment.author == site.github.bot]
