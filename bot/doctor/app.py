@@ -88,6 +88,7 @@ class _AppChecks:
         if self._reading:
             await self._try("github.rest", self._reading.rest, seconds=3 * SECONDS)
             await self._try("github.graphql", self._reading.graphql)
+            await self._try("github.rules", self._reading.rules)
             await self._try("github.git", self._reading.git, _GIT, 3 * SECONDS)
         return None
 

@@ -1,6 +1,7 @@
 """Being the App: who we are, and tokens for the repositories where we are installed."""
 
 import re
+import time
 from collections import defaultdict
 from functools import partial
 from typing import Any
@@ -22,6 +23,8 @@ from bot.workspace import Remote
 from sandbox.retry import NO_RETRY
 
 READ_ONLY: dict[str, Any] = {"permissions": {"contents": "read", "issues": "read"}}
+STRANGER_SECONDS = 300
+"""For so long an account that was found not to be the App's owner is not asked about again."""
 
 
 class App:
@@ -46,6 +49,7 @@ class App:
         self.deliveries = Deliveries(self._client)
         self._me: User | None = None
         self._owner = ""
+        self._strangers: dict[str, float] = {}
 
     async def registration(self) -> Registration:
         return await self._client.get(Registration, "/app")
@@ -55,18 +59,30 @@ class App:
 
     async def owner(self) -> str:
         """The account that registered the App. An enterprise has a slug in place of a login."""
-        if not self._owner:
-            owner = (await self.registration()).owner
-            self._owner = owner.get("login") or owner.get("slug", "")
+        owner = (await self.registration()).owner
+        self._owner = str(owner.get("login") or owner.get("slug", ""))
         return self._owner
 
     async def serves(self, account: str) -> bool:
         """Whether it is one for which the operator is willing to pay."""
-        listed = self._allowed or [await self.owner()]
-        return bool({each.lstrip("@").casefold() for each in listed} & {"*", account.casefold()})
+        name = account.casefold()
+        if self._allowed:
+            return bool({each.lstrip("@").casefold() for each in self._allowed} & {"*", name})
+        if name and name == self._owner.casefold():
+            return True
+        if not name or time.monotonic() < self._strangers.get(name, 0):
+            return False
+        if name == (await self.owner()).casefold():  # asked again, as it may have been renamed
+            return True
+        self._strangers[name] = time.monotonic() + STRANGER_SECONDS
+        return False
 
     async def installations(self) -> list[Installation]:
-        return await self._client.get_all(Installation, "/app/installations")
+        """List them, and notice by them if the App has been renamed."""
+        found = await self._client.get_all(Installation, "/app/installations")
+        if self._me and any(self._me.login != f"{i.app_slug}[bot]" for i in found if i.app_slug):
+            self._me = None
+        return found
 
     async def grants(self) -> list[Grant]:
         return await self._client.get_all(Grant, "/app/installations")

@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 
 import httpx
 
@@ -10,12 +11,15 @@ from bot.domain import FailedCheck, Frozen
 from bot.github.downloads import download
 from bot.github.models import Body
 from bot.github.repository import Repo
-from bot.github.transport import survivable
-from bot.github.webhooks import CHECK_NAME
+from bot.github.transport import GitHubError, survivable
+from bot.github.webhooks import CHECK_NAME, FAILED_CONCLUSIONS, FAILED_STATES
 from bot.text import clip, printable
+from sandbox.retry import RetryPolicy
 
 LONGEST_LOG = 12_000
 LARGEST_DOWNLOAD = 50_000_000
+LOG_RETRY = RetryPolicy(minutes=0.5, first_wait=0.5, longest_wait=5)
+"""For a log that GitHub does not have, or that its storage does not give."""
 _KEPT_BYTES = 1_000_000
 _LONGEST_SUMMARY = 16_000  # GitHub's limit is 65,535 bytes
 _STAMP = re.compile(r"^\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z ", re.MULTILINE)
@@ -41,6 +45,13 @@ class _CheckRun(Frozen):
     app: _App | None = None
 
 
+class _Annotation(Frozen):
+    path: str
+    start_line: int | None = None
+    annotation_level: Body = ""
+    message: Body = ""
+
+
 class _Status(Frozen):
     context: str
     state: str
@@ -55,6 +66,8 @@ class Check:
     says: str
     job: int | None = None
     """Set for GitHub Actions, whose logs can be read."""
+    run: int | None = None
+    """Set for a check run, which may have annotations."""
 
 
 class Checks:
@@ -69,18 +82,33 @@ class Checks:
         return [
             *(_from_run(run) for run in await self._runs(commit) if run.name != CHECK_NAME),
             *(
-                Check(
-                    s.context, s.state == "pending", s.state in ("failure", "error"), s.description
-                )
+                Check(s.context, s.state == "pending", s.state in FAILED_STATES, s.description)
                 for s in statuses
             ),
         ]
 
     async def explain(self, check: Check) -> FailedCheck:
+        """Return its log, or else its own words and annotations. That may be nothing."""
         log = ""
-        with survivable("read a job's log"), suppress(httpx.HTTPError):
-            log = await self._log(check.job) if check.job else ""
-        return FailedCheck(name=check.name, log=clip(printable(log or check.says), LONGEST_LOG))
+        if check.job:
+            with survivable("read a job's log"), suppress(httpx.HTTPError):
+                read = partial(self._log, check.job)
+                log = await LOG_RETRY.call(read, what="read a job's log", is_transient=_is_missing)
+        if not log.strip():
+            log = f"{check.says}\n\n{await self._annotations(check)}".strip()
+        return FailedCheck(name=check.name, log=clip(printable(log), LONGEST_LOG))
+
+    async def _annotations(self, check: Check) -> str:
+        found: list[_Annotation] = []
+        if check.run:
+            with survivable("read a check's annotations"):
+                path = f"{self._repo.path}/check-runs/{check.run}/annotations"
+                found = await self._client.get_all(_Annotation, path)
+        found.sort(key=lambda each: each.annotation_level != "failure")
+        return "\n".join(
+            f"{each.path}:{each.start_line}: {each.annotation_level}: {each.message}"
+            for each in found
+        )
 
     async def report_once(
         self, commit: str, key: str, *, passed: bool, title: str, summary: str
@@ -116,6 +144,11 @@ class Checks:
         return failing_part(tail.decode(errors="replace"))
 
 
+def _is_missing(error: Exception) -> bool:
+    is_unknown = isinstance(error, GitHubError) and error.status == 404
+    return is_unknown or isinstance(error, httpx.HTTPError)
+
+
 def failing_part(log: str) -> str:
     """What leads up to the last error. A job's clean-up, which follows it, tells nothing."""
     log = _STAMP.sub("", log)
@@ -128,7 +161,8 @@ def _from_run(run: _CheckRun) -> Check:
     return Check(
         name=run.name,
         pending=run.status != "completed",
-        failed=run.conclusion in ("failure", "timed_out"),
+        failed=run.conclusion in FAILED_CONCLUSIONS,
         says="\n\n".join(filter(None, dict(run.output).values())),
         job=run.id if run.app and run.app.slug == "github-actions" else None,
+        run=run.id,
     )

@@ -27,6 +27,12 @@ class Attempt(Frozen):
     status_code: int
     status: str | None = None
     """GitHub's words for how it went."""
+    installation_id: int | None = None
+    repository_id: int | None = None
+
+    @property
+    def is_from_ci(self) -> bool:
+        return self.event in ("check_run", "status")
 
 
 class _Request(Frozen):

@@ -58,6 +58,7 @@ class Installation(Frozen):
     account: dict[str, Any] | None = None
     created_at: datetime
     suspended_at: datetime | None = None
+    app_slug: str = ""
 
     @property
     def login(self) -> str:
@@ -72,6 +73,7 @@ class Issue(Frozen):
     user: Author = GHOST
     state: Literal["open", "closed"] = "open"
     labels: tuple[Label, ...] = ()
+    locked: bool = False
     comments: int = 0
     updated_at: datetime | None = None
     pull_request: dict[str, Any] | None = None
@@ -88,6 +90,9 @@ class Comment(Frozen):
     created_at: datetime
     updated_at: datetime
     html_url: str = ""
+    node_id: str = ""
+    minimized: Annotated[bool, BeforeValidator(lambda why: why not in (None, False))] = False
+    """Not every reply has it: see `hidden_urls`."""
 
 
 class IssueEvent(Frozen):
@@ -98,8 +103,13 @@ class IssueEvent(Frozen):
     created_at: datetime
 
     def applies(self, label: str) -> bool:
-        name = self.label.name if self.label else ""
-        return self.event == "labeled" and name.casefold() == label.casefold()
+        return self.event == "labeled" and self._is_about(label)
+
+    def removes(self, label: str) -> bool:
+        return self.event == "unlabeled" and self._is_about(label)
+
+    def _is_about(self, label: str) -> bool:
+        return self.label is not None and self.label.name.casefold() == label.casefold()
 
 
 class Review(Frozen):
@@ -109,6 +119,7 @@ class Review(Frozen):
     state: Annotated[str, BeforeValidator(str.upper)]  # webhooks give it in lower case
     submitted_at: datetime | None = None
     html_url: str = ""
+    node_id: str = ""
 
 
 class ReviewComment(Comment):
@@ -142,5 +153,6 @@ class PullRequest(Frozen):
     body: Body = ""
     draft: bool = False
     merged: bool = False
+    updated_at: datetime | None = None
     head: Ref
     base: Ref

@@ -1,14 +1,22 @@
 """One repository, as the App may read and write it."""
 
 import base64
+from collections.abc import Iterable
 from datetime import UTC, datetime
+from typing import Any
 from urllib.parse import quote
 
 from bot.domain import Role
 from bot.github.client import Client, Credentials
-from bot.github.models import GHOST, Comment, Issue, IssueEvent, Label, Repository, User
-from bot.github.transport import GitHubError
+from bot.github.models import GHOST, Comment, Issue, IssueEvent, Label, Repository, User, storable
+from bot.github.transport import GitHubError, web_host
 from bot.workspace import Identity, Remote
+
+MOST_ROLES_ASKED_SINGLY = 20
+
+
+class _Collaborator(User):
+    permissions: dict[str, bool] = {}  # noqa: RUF012
 
 
 class Repo:
@@ -28,7 +36,8 @@ class Repo:
 
     @property
     def author(self) -> Identity:
-        return Identity(self.me.login, f"{self.me.id}+{self.me.login}@users.noreply.github.com")
+        domain = f"users.noreply.{web_host(self.client.api_url)}"
+        return Identity(self.me.login, f"{self.me.id}+{self.me.login}@{domain}")
 
     async def details(self) -> Repository:
         """Also follows it to a new name or owner."""
@@ -60,7 +69,7 @@ class Repo:
         try:
             entry = (await self.client.request("GET", f"{self.path}/contents/{path}")).json()
         except GitHubError as error:
-            if error.status == 404:
+            if error.status == 404 and not error.is_transient:
                 return None
             raise
         return base64.b64decode(entry.get("content", "")) if isinstance(entry, dict) else None
@@ -74,12 +83,28 @@ class Repo:
             self._roles[user.login] = "writer" if writes else "outsider"
         return self._roles[user.login]
 
+    async def learn_roles(self, users: Iterable[User]) -> None:
+        """Prepare for `role` to be asked of many people, by listing the writers once."""
+        unknown = {user.login for user in users if not user.is_bot} - self._roles.keys()
+        if len(unknown) <= MOST_ROLES_ASKED_SINGLY:
+            return
+        path = f"{self.path}/collaborators"
+        try:
+            listed = await self.client.get_all(_Collaborator, path, permission="push")
+        except GitHubError as error:
+            if error.is_transient or error.status not in (403, 404):
+                raise
+            return  # each is then asked about singly
+        writers = {each.login for each in listed if each.permissions.get("push")}
+        for login in unknown:
+            self._roles[login] = "writer" if login in writers else "outsider"
+
     async def _permission(self, user: User) -> str:
         path = f"{self.path}/collaborators/{quote(user.login)}/permission"
         try:
             return str((await self.client.request("GET", path)).json()["permission"])
         except GitHubError as error:
-            if error.status == 404:
+            if error.status == 404 and not error.is_transient:
                 return "none"
             raise
 
@@ -88,26 +113,43 @@ class Repo:
         try:
             return str((await self.client.request("GET", path)).json()["object"]["sha"])
         except GitHubError as error:
-            if error.status == 404:
+            if error.status == 404 and not error.is_transient:
                 return None
             raise
 
     async def issue(self, number: int) -> Issue:
         return await self.client.get(Issue, f"{self.path}/issues/{number}")
 
-    async def comments(self, number: int) -> list[Comment]:
-        return await self.client.get_all(Comment, f"{self.path}/issues/{number}/comments")
+    async def find_issue(self, number: int) -> Issue | None:
+        """Return the issue, or None if it has been deleted or transferred."""
+        if found := await self._issue_if_here(number):
+            return found
+        await self.reconnect()  # it may be the repository that has moved
+        return await self._issue_if_here(number)
+
+    async def _issue_if_here(self, number: int) -> Issue | None:
+        try:
+            response = await self.client.request("GET", f"{self.path}/issues/{number}")
+        except GitHubError as error:
+            if error.status in (404, 410) and not error.is_transient:
+                return None
+            raise
+        if response.history:  # redirected, as a transferred issue is
+            return None
+        return Issue.model_validate(response.json(object_hook=storable))
+
+    async def comments(self, number: int, since: datetime | None = None) -> list[Comment]:
+        query: dict[str, Any] = {"since": _stamp(since)} if since else {}
+        return await self.client.get_all(Comment, f"{self.path}/issues/{number}/comments", **query)
 
     async def open_issues(self, changed_since: datetime) -> list[Issue]:
-        since = f"{changed_since.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
-        listed = await self.client.get_all(Issue, f"{self.path}/issues", since=since)
+        listed = await self.client.get_all(
+            Issue, f"{self.path}/issues", since=_stamp(changed_since)
+        )
         return [issue for issue in listed if issue.pull_request is None]
 
     async def events(self, number: int) -> list[IssueEvent]:
         return await self.client.get_all(IssueEvent, f"{self.path}/issues/{number}/events")
-
-    async def labellings(self, number: int, label: str) -> list[IssueEvent]:
-        return [event for event in await self.events(number) if event.applies(label)]
 
     async def has_label(self, name: str) -> bool:
         labels = await self.client.get_all(Label, f"{self.path}/labels")
@@ -120,6 +162,19 @@ class Repo:
             await self.client.request("POST", f"{self.path}/labels", json=label)
         except GitHubError as error:
             if error.status != 422 or not await self.has_label(name):
+                raise
+
+    async def add_label(self, number: int, name: str) -> None:
+        path = f"{self.path}/issues/{number}/labels"
+        await self.client.request("POST", path, json={"labels": [name]})
+
+    async def remove_label(self, number: int, name: str) -> None:
+        """Remove the label from an issue, if it is there."""
+        path = f"{self.path}/issues/{number}/labels/{quote(name, safe='')}"
+        try:
+            await self.client.request("DELETE", path)
+        except GitHubError as error:
+            if error.status != 404 or error.is_transient:
                 raise
 
     async def react(self, number: int) -> None:
@@ -143,6 +198,10 @@ class Repo:
     async def react_to_comment(self, comment_id: int) -> None:
         path = f"{self.path}/issues/comments/{comment_id}/reactions"
         await self.client.request("POST", path, json={"content": "eyes"})
+
+
+def _stamp(moment: datetime) -> str:
+    return f"{moment.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
 
 
 def marker(key: str) -> str:

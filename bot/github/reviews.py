@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from bot.domain import Suggestion, Thread
 from bot.github.commands import is_for_someone_else, is_one_paragraph, read_command, suggestion_in
+from bot.github.hidden import hidden_urls, left_out_as_hidden
 from bot.github.models import Review, ReviewComment
 from bot.github.pulls import Pulls
 from bot.github.repository import Repo
@@ -18,6 +19,7 @@ class Requests:
     threads: tuple[Thread, ...]
     keys: tuple[str, ...]
     """The comments and reviews that made them, which are not to count again."""
+    left_out: tuple[str, ...] = ()
 
 
 async def read_requests(
@@ -49,11 +51,27 @@ async def read_requests(
         and _asks(review.body, repo.me.login, by_default=_is_request(review, with_comments))
         and await repo.role(review.user) == "writer"
     ]
+    hidden = await hidden_urls(repo, [*reviews.values(), *comments]) if asking or bodies else set()
+    asked_in = {comment.thread for comment in asking}
+    wanted: list[Review | ReviewComment] = [*bodies, *(c for c in comments if c.thread in asked_in)]
+    left_out = [left_out_as_hidden(each.user.login) for each in wanted if each.html_url in hidden]
+    bodies = [review for review in bodies if review.html_url not in hidden]
+    asking = [comment for comment in asking if comment.html_url not in hidden]
     latest = {comment.thread: comment for comment in asking}
     threads = [await _from_review(repo, number, review) for review in bodies]
-    threads += [await _from_comments(repo, comments, last) for last in latest.values()]
+    threads += [await _from_comments(repo, comments, last, hidden) for last in latest.values()]
     keys = [f"review-{r.id}" for r in bodies] + [f"review-comment-{c.id}" for c in asking]
-    return Requests(tuple(threads), tuple(keys))
+    return Requests(tuple(threads), tuple(keys), tuple(left_out))
+
+
+async def is_listed(repo: Repo, number: int, said: Review | ReviewComment) -> bool:
+    """Return whether `read_requests` would find it, which just after its webhook it may not."""
+    pulls, review = Pulls(repo), said.id
+    if isinstance(said, ReviewComment):
+        if said.id not in {comment.id for comment in await pulls.review_comments(number)}:
+            return False
+        review = said.pull_request_review_id or 0
+    return review in {each.id for each in await pulls.reviews(number)}
 
 
 _SPEAKING = ("COMMENTED", "CHANGES_REQUESTED")
@@ -82,15 +100,18 @@ async def _from_review(repo: Repo, number: int, review: Review) -> Thread:
 
 
 async def _from_comments(
-    repo: Repo, comments: Sequence[ReviewComment], last: ReviewComment
+    repo: Repo, comments: Sequence[ReviewComment], last: ReviewComment, hidden: Collection[str]
 ) -> Thread:
-    """The whole thread, less what outsiders have written since the writer's request."""
+    """Return the thread, less what is hidden and what outsiders wrote after the request."""
     thread = [comment for comment in comments if comment.thread == last.thread]
     posts = [
         await read_comment(repo, comment)
         for comment in thread
-        if (comment.id <= last.id and not edited_since(comment, last.created_at))
-        or await repo.role(comment.user) == "writer"
+        if comment.html_url not in hidden
+        and (
+            (comment.id <= last.id and not edited_since(comment, last.created_at))
+            or await repo.role(comment.user) == "writer"
+        )
     ]
     first = thread[0]
     return Thread(

@@ -8,9 +8,11 @@ from bot import limits
 from bot.domain import Post, Task
 from bot.errors import UsageError
 from bot.github.client import Client
+from bot.github.hidden import hidden_urls, left_out_as_hidden
 from bot.github.images import Album
 from bot.github.models import Comment, Issue, ReviewComment, User
 from bot.github.repository import Repo
+from bot.github.stale import read_until
 from bot.github.transport import GitHubError, Transport
 from bot.github.visible import visible, visible_line
 from bot.settings import Settings
@@ -31,15 +33,18 @@ async def freeze(repo: Repo, issue: Issue, when: datetime) -> Task:
 
 async def _freeze(repo: Repo, issue: Issue, when: datetime) -> Task:
     limits.check_comments(issue.comments)
-    comments = await repo.comments(issue.number)
-    theirs = [comment for comment in comments if comment.user.login != repo.me.login]
+    comments = await read_until(
+        lambda: repo.comments(issue.number), lambda listed: len(listed) >= issue.comments
+    )
+    theirs, hidden = await _split_hidden(repo, _not_ours(repo, comments))
     limits.check_text([issue.title, issue.body, *(comment.body for comment in theirs)])
+    await repo.learn_roles(comment.user for comment in theirs)
     album = Album(repo)
     body = await read_post(repo, issue.user, issue.body, "", f"issues/{issue.number}", album)
     roles = {comment.id: await repo.role(comment.user) for comment in theirs}
     linked = {each for c in theirs if roles[c.id] == "writer" for each in _links(c, theirs)}
     posts: list[Post] = []
-    left_out: list[str] = []
+    left_out = [left_out_as_hidden(comment.user.login) for comment in hidden]
     for comment in theirs:
         vouched = roles[comment.id] == "writer" or comment in linked
         if why := None if vouched else _unseen(comment, comments[: issue.comments], when):
@@ -56,22 +61,34 @@ async def _freeze(repo: Repo, issue: Issue, when: datetime) -> Task:
 
 
 async def with_linked(repo: Repo, number: int, comment: Comment) -> tuple[Post, ...]:
-    """A writer's comment, after any others that they vouch for by linking to them."""
-    linked = _links(comment, await repo.comments(number)) if _LINK.search(comment.body) else []
-    return tuple([await read_comment(repo, each) for each in (*linked, comment)])
+    """Return a writer's new comment, after any others that they vouch for by linking to them.
+
+    It waits until GitHub lists the comment. If that has been hidden by then, it returns nothing.
+    """
+    since = None if _LINK.search(comment.body) else comment.created_at
+    comments = await read_until(
+        lambda: repo.comments(number, since), lambda listed: comment.id in {c.id for c in listed}
+    )
+    linked = [each for each in _links(comment, comments) if each.id != comment.id]
+    hidden = await hidden_urls(repo, [*linked, *(c for c in comments if c.id == comment.id)])
+    shown = [each for each in (*linked, comment) if each.html_url not in hidden]
+    return () if comment not in shown else tuple([await read_comment(repo, c) for c in shown])
 
 
 async def said_before(repo: Repo, number: int, url: str, known: Collection[str]) -> list[Post]:
     """The comments, apart from `known` ones, that whoever wrote the one at `url` could read."""
     comments = await repo.comments(number)
     at = next((index for index, comment in enumerate(comments) if comment.html_url == url), 0)
-    return [
-        await read_comment(repo, comment)
+    new = [
+        comment
         for comment in comments[:at]
         if comment.html_url not in known
         and not comment.user.is_bot
         and not edited_since(comment, comments[at].created_at)
     ]
+    shown, _ = await _split_hidden(repo, new)
+    await repo.learn_roles(comment.user for comment in shown)
+    return [await read_comment(repo, comment) for comment in shown]
 
 
 async def read_comment(repo: Repo, comment: Comment, album: Album | None = None) -> Post:
@@ -107,12 +124,28 @@ async def read_public_task(settings: Settings, repository: str, number: int) -> 
             f"{error}\nOnly a public issue can be read by its address. For any other, pipe it in: "
             f"gh issue view {number} --repo {repository} | reprobot fix --issue -"
         ) from None
+    left_out = tuple(left_out_as_hidden(c.user.login) for c in comments if c.minimized)
+    comments = [comment for comment in comments if not comment.minimized]
     limits.check_text([issue.title, issue.body, *(comment.body for comment in comments)])
     body, *posts = (
         Post(author=user.login, role="outsider", text=visible(text))
         for user, text in [(issue.user, issue.body), *((c.user, c.body) for c in comments)]
     )
-    return Task(title=visible_line(issue.title), body=body, comments=tuple(posts), number=number)
+    title = visible_line(issue.title)
+    return Task(title=title, body=body, comments=tuple(posts), number=number, left_out=left_out)
+
+
+def _not_ours(repo: Repo, comments: Sequence[Comment]) -> list[Comment]:
+    return [comment for comment in comments if comment.user.login != repo.me.login]
+
+
+async def _split_hidden(
+    repo: Repo, comments: Sequence[Comment]
+) -> tuple[list[Comment], list[Comment]]:
+    """Return those that are shown, and those that are hidden."""
+    hidden = await hidden_urls(repo, comments)
+    shown = [comment for comment in comments if comment.html_url not in hidden]
+    return shown, [comment for comment in comments if comment.html_url in hidden]
 
 
 def _unseen(comment: Comment, earlier: Sequence[Comment], when: datetime) -> str | None:

@@ -1,17 +1,20 @@
 """The deliveries that we act on. Each is a cue to look at GitHub again, more than news."""
 
+from datetime import datetime
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, TypeAdapter
+from pydantic import BeforeValidator, Field, TypeAdapter
 
 from bot.domain import Frozen
 from bot.github.models import Comment, Issue, Label, Repository, Review, ReviewComment, User
 
 CHECK_NAME = "Reprobot"
+FAILED_CONCLUSIONS = ("failure", "timed_out")
+FAILED_STATES = ("failure", "error")
 HANDLED: dict[str, tuple[str | None, ...]] = {
-    "issues": ("opened", "labeled", "unlabeled", "closed"),
+    "issues": ("opened", "labeled", "unlabeled", "closed", "transferred", "deleted", "unlocked"),
     "issue_comment": ("created",),
-    "pull_request": ("closed", "synchronize"),
+    "pull_request": ("closed", "synchronize", "labeled", "unlocked"),
     "pull_request_review": ("submitted",),
     "pull_request_review_comment": ("created",),
     "check_run": ("completed",),
@@ -23,6 +26,11 @@ HANDLED: dict[str, tuple[str | None, ...]] = {
 
 class _Numbered(Frozen):
     number: int
+
+
+class _Pull(_Numbered):
+    merged: Annotated[bool, BeforeValidator(bool)] = False  # it can be null
+    updated_at: datetime | None = None
 
 
 class _Identified(Frozen):
@@ -70,12 +78,14 @@ class ReviewCommentEvent(_Delivery):
 
 class PullEvent(_Delivery):
     name: Literal["pull_request"]
-    pull_request: _Numbered
+    pull_request: _Pull
+    label: Label | None = None
 
 
 class CheckEvent(_Delivery):
     name: Literal["check_run", "status"]
     sha: str
+    failed: bool = False
 
 
 class AccessEvent(_Delivery):
@@ -105,7 +115,11 @@ def parse_event(name: str, payload: dict[str, Any]) -> WebhookEvent | None:
     if not payload.get("installation") or not _is_handled(name, payload):
         return None
     if name == "check_run":
-        payload = payload | {"sha": payload["check_run"].get("head_sha")}
+        run = payload["check_run"]
+        failed = run.get("conclusion") in FAILED_CONCLUSIONS
+        payload = payload | {"sha": run.get("head_sha"), "failed": failed}
+    elif name == "status":
+        payload = payload | {"failed": payload["state"] in FAILED_STATES}
     return EVENTS.validate_python(payload | {"name": name})
 
 
@@ -114,6 +128,8 @@ def _is_handled(name: str, payload: dict[str, Any]) -> bool:
         return False
     match name, payload:
         case "issues", {"action": "opened", "issue": {"labels": []}}:
+            return False
+        case "pull_request", {"action": "labeled", "sender": {"type": "Bot"}}:
             return False
         case "issues" | "pull_request" | "installation" | "installation_repositories", _:
             return True

@@ -42,6 +42,27 @@ BASE_IS_FOR_ISSUES = (
     "`/agent base` starts a run from an issue. To move this pull request, change its base on "
     "GitHub, then say `/agent update`."
 )
+NOT_OUR_PULL_REQUEST = (
+    "Reprobot did nothing: it works only on issues, and on pull requests that it opened and still "
+    "has a record of. To have it make a change, open an issue and say `/agent` there."
+)
+LABEL_IS_FOR_ISSUES = (
+    "The label starts a run only on an issue. Here, a review or `/agent <instruction>` asks for a "
+    "revision."
+)
+REQUEST_IS_GONE = (
+    "Reprobot did nothing: that comment's thread is resolved, or the comment has been hidden, "
+    "edited or deleted. Ask again in a new comment."
+)
+LOCKED_BUT_WORKING = "This conversation is locked, but Reprobot can comment, so it goes ahead."
+WAS_LOCKED = (
+    "Reprobot could not comment while this conversation was locked, so it did not start or answer "
+    "anything. `/agent status` says where things stand, and `/agent retry` goes on."
+)
+NOTHING_TO_REPAIR_FROM = (
+    "CI fails, but GitHub has no log or message for the failure, so Reprobot has not tried to "
+    "repair it. Run the check again, or say what is wrong with `/agent <instruction>`."
+)
 CI_IS_NOT_HELD = "CI is not being held on this pull request."
 CI_RELEASED = "CI is released, until the model reads more from someone without write access."
 CI_RELEASED_BUT_MARKED = (

@@ -1,6 +1,7 @@
 """Starting a run on an issue, and stopping one."""
 
 import hashlib
+from dataclasses import dataclass
 from datetime import datetime
 
 import structlog
@@ -11,11 +12,13 @@ from bot.github.client import courtesy
 from bot.github.edits import outsider_edited
 from bot.github.models import Issue, IssueEvent
 from bot.github.repository import Repo
+from bot.github.stale import is_later, read_until
 from bot.github.task import freeze
 from bot.github.webhooks import IssuesEvent
 from bot.report import answers
 from bot.service.context import Context
 from bot.service.delivery import Delivery
+from bot.service.locked import why_locked
 from bot.store import Run
 
 log = structlog.get_logger()
@@ -45,8 +48,15 @@ async def on_labelled(delivery: Delivery, event: IssuesEvent) -> None:
             text = report.not_allowed(event.sender.login, label)
             await repo.comment_once(number, "not-allowed", text)
         return
+    if event.issue.state == "closed":
+        await repo.comment_once(number, f"answer {delivery.id}", answers.ISSUE_IS_CLOSED)
+        return
     # A delivery can be late or repeated, so what counts is the labelling that GitHub has now.
-    labelling = await _standing_labelling(repo, number, label)
+    now = await read_until(
+        lambda: _read_labelling(repo, number, label),
+        lambda now: now.is_by(event.sender.login) or now.is_after(event),
+    )
+    labelling = now.standing
     if not labelling or labelling.actor.login != event.sender.login:
         log.info("ignored: that labelling no longer stands")
         return
@@ -90,8 +100,11 @@ async def start(
     )
     if await context.store.runs.find(id=run.id):
         return
-    with courtesy("react"):
-        await repo.react(issue.number)
+    if issue.locked:
+        run = run.model_copy(update={"stop": await why_locked(repo, run)})
+    if not run.stop:
+        with courtesy("react"):
+            await repo.react(issue.number)
     await context.take_on(run, await freeze(repo, issue, when))
     log.info("admitted", run=run.id, repository=run.repository, issue=issue.number)
 
@@ -102,18 +115,34 @@ async def on_unlabelled(delivery: Delivery, event: IssuesEvent) -> None:
     runs = [run for run in runs if run.purpose == "issue" and event.concerns(run.label)]
     if not runs:
         return
-    standing = await _standing_labelling(delivery.repo, event.issue.number, runs[-1].label)
-    spared = (cause_of(standing),) if standing else ()
+    now = await read_until(
+        lambda: _read_labelling(delivery.repo, event.issue.number, runs[-1].label),
+        lambda now: not now.issue.has_label(now.label) or now.is_after(event),
+    )
+    is_stale = is_later(event.issue.updated_at, now.issue.updated_at)
+    spared = (cause_of(now.standing),) if now.standing and not is_stale else ()
     for run in runs:
         if run.answers != spared:
             await delivery.stop(run, f"{event.sender.login} removed the label.")
 
 
 async def on_closed(delivery: Delivery, event: IssuesEvent) -> None:
-    runs = await delivery.runs(event.issue.number)
-    if runs and (await delivery.repo.issue(event.issue.number)).state == "closed":
-        for run in runs:
-            await delivery.stop(run, f"{event.sender.login} closed the issue.")
+    """Stop the issue's runs, unless it has been reopened since."""
+    told = event.issue
+    if not await delivery.runs(told.number):
+        return
+    now = await read_until(
+        lambda: delivery.repo.issue(told.number),
+        lambda now: now.state == "closed" or is_later(now.updated_at, told.updated_at),
+    )
+    if now.state == "closed" or is_later(told.updated_at, now.updated_at):
+        await stop_runs(delivery, event)
+
+
+async def stop_runs(delivery: Delivery, event: IssuesEvent) -> None:
+    """Stop the runs of an issue that was closed, transferred or deleted."""
+    for run in await delivery.runs(event.issue.number):
+        await delivery.stop(run, f"{event.sender.login} {event.action} the issue.")
 
 
 async def read_label(repo: Repo) -> str:
@@ -123,8 +152,31 @@ async def read_label(repo: Repo) -> str:
     return DEFAULT_LABEL
 
 
-async def _standing_labelling(repo: Repo, number: int, label: str) -> IssueEvent | None:
+@dataclass(frozen=True)
+class _Labelling:
+    """An issue, and the last event that added or removed a label. Either read may be stale."""
+
+    issue: Issue
+    label: str
+    last: IssueEvent | None
+
+    @property
+    def standing(self) -> IssueEvent | None:
+        is_on = self.issue.state == "open" and self.issue.has_label(self.label)
+        return self.last if is_on and self.last and self.last.applies(self.label) else None
+
+    def is_by(self, login: str) -> bool:
+        return self.standing is not None and self.standing.actor.login == login
+
+    def is_after(self, event: IssuesEvent) -> bool:
+        """Return whether the two reads agree, and are of a later time than the event."""
+        was_added = self.last is not None and self.last.applies(self.label)
+        agree = was_added == self.issue.has_label(self.label)
+        return agree and is_later(self.issue.updated_at, event.issue.updated_at)
+
+
+async def _read_labelling(repo: Repo, number: int, label: str) -> _Labelling:
     issue = await repo.issue(number)
-    if issue.state != "open" or not issue.has_label(label):
-        return None
-    return next(reversed(await repo.labellings(number, label)), None)
+    events = await repo.events(number) if issue.has_label(label) else []
+    changes = [event for event in events if event.applies(label) or event.removes(label)]
+    return _Labelling(issue, label, changes[-1] if changes else None)

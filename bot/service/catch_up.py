@@ -11,10 +11,11 @@ from datetime import UTC, datetime, timedelta
 import structlog
 
 from bot.domain import Frozen
-from bot.github.models import Installation, Issue, IssueEvent, Repository
+from bot.github.deliveries import Attempt
+from bot.github.models import GHOST, Installation, Issue, IssueEvent, Repository
 from bot.github.repository import Repo
 from bot.github.transport import survivable
-from bot.github.webhooks import IssuesEvent
+from bot.github.webhooks import CheckEvent, IssuesEvent
 from bot.service.access import stop_runs_without_access
 from bot.service.admit import cause_of, has_run, read_label
 from bot.service.context import Context
@@ -87,11 +88,35 @@ class _Round:
         attempts = await deliveries.unanswered(self._since(last))
         guids = frozenset(attempt.guid for attempt in attempts)
         missing = await self.queue.not_stored(guids - last.seen)
-        for attempt in attempts:
-            if attempt.guid in missing and (event := await deliveries.event(attempt)):
+        missed = [attempt for attempt in attempts if attempt.guid in missing]
+        for attempt in missed:
+            if not attempt.is_from_ci and (event := await deliveries.event(attempt)):
                 await self.queue.accept(attempt.guid, event)
                 log.info("caught up with a delivery", delivery=attempt.guid, name=attempt.event)
+        for attempt in {each.repository_id: each for each in missed if each.is_from_ci}.values():
+            await self._look_at_checks(attempt)
         await self._remember("deliveries", {"": Look(at=self.now, seen=guids)})
+
+    async def _look_at_checks(self, missed: Attempt) -> None:
+        """Have CI looked at on each of our open pull requests in the delivery's repository.
+
+        Fetching CI's deliveries would take a request for each, and most are about other commits.
+        """
+        store, where = self.context.store, {"repository_id": missed.repository_id}
+        for pull in await store.pulls.find(**where, state="open"):
+            if run := await store.runs.newest(**where, issue=pull.issue):
+                event = CheckEvent.model_validate(
+                    {
+                        "name": missed.event,
+                        "installation": {"id": missed.installation_id or run.installation},
+                        "repository": self.context.where(run),
+                        "sender": GHOST,
+                        "sha": pull.head,
+                        "failed": True,  # any of them may have
+                    }
+                )
+                await self.queue.accept(f"{missed.guid}-{pull.number}", event)
+                log.info("caught up with CI", delivery=missed.guid, pull=pull.number)
 
     async def find_labellings(self, installation: Installation, listed: list[Repository]) -> None:
         """In the repositories that have waited longest for a look."""

@@ -1,11 +1,17 @@
 """A delivery's first stop: who sent it, and what it is a cue for."""
 
+from datetime import UTC, datetime, timedelta
+
 import structlog
 
+from bot.domain import Post
 from bot.github.commands import is_for_someone_else, read_command
-from bot.github.models import Comment
+from bot.github.models import Comment, ReviewComment
 from bot.github.pulls import Pulls
+from bot.github.reviews import is_listed
+from bot.github.stale import is_later, read_until
 from bot.github.task import read_post, with_linked
+from bot.github.transport import Locked
 from bot.github.webhooks import (
     AccessEvent,
     CheckEvent,
@@ -17,13 +23,17 @@ from bot.github.webhooks import (
     ReviewEvent,
     WebhookEvent,
 )
-from bot.service import admit, labels
+from bot.report import answers
+from bot.service import admit, labels, locked
 from bot.service.access import stop_runs_without_access
 from bot.service.context import Context
 from bot.service.delivery import Delivery
 from bot.service.describe import describe
+from bot.service.hold import warn_of_held_merge
 from bot.service.obey import Order, obey
 from bot.store import Pull
+
+UNLISTED_REVIEW_WAIT = timedelta(minutes=2)
 
 log = structlog.get_logger()
 
@@ -42,10 +52,19 @@ async def receive(context: Context, delivery_id: str, event: WebhookEvent) -> in
         return None
     pull = await _our_pull(context, event)
     issue = pull.issue if pull else _plain_issue(event)
-    if issue is None:
+    if isinstance(event, CheckEvent) and not pull:
         return None
     repo = await context.app.repo(event.installation.id, event.repository)
-    await _act(Delivery(delivery_id, event, context, repo), issue, pull)
+    delivery = Delivery(delivery_id, event, context, repo)
+    try:
+        if event.action == "unlocked":
+            await locked.on_unlocked(repo, _number(event), delivery_id)
+        elif issue:
+            await _act(delivery, issue, pull)
+        else:
+            await _on_other_pull(delivery, event)
+    except Locked:
+        await locked.mark_locked(repo, _number(event))
     return issue
 
 
@@ -56,6 +75,8 @@ async def _act(delivery: Delivery, issue: int, pull: Pull | None) -> None:
             await admit.on_unlabelled(delivery, event)
         case IssuesEvent(action="closed"):
             await admit.on_closed(delivery, event)
+        case IssuesEvent(action="transferred" | "deleted"):  # neither can be undone
+            await admit.stop_runs(delivery, event)
         case IssuesEvent():
             await admit.on_labelled(delivery, event)
         case CommentEvent():
@@ -65,7 +86,39 @@ async def _act(delivery: Delivery, issue: int, pull: Pull | None) -> None:
         case PullEvent() if pull:
             await _on_pull(delivery, event, pull)
         case CheckEvent() if pull:
-            await delivery.cue(f"checks-{delivery.id}", "checks", issue, pull)
+            await _on_check(delivery, event, pull)
+
+
+async def _on_other_pull(delivery: Delivery, event: RepositoryEvent) -> None:
+    """Tell a writer who asks for something on someone else's pull request that it is not done."""
+    repo, answer = delivery.repo, answers.NOT_OUR_PULL_REQUEST
+    match event:
+        case PullEvent(action="labeled"):
+            await _on_pull_labelled(delivery, event, answer)
+        case CommentEvent() | ReviewEvent() | ReviewCommentEvent():
+            said = event.review if isinstance(event, ReviewEvent) else event.comment
+            if not read_command(said.body, repo.me.login) or await repo.role(said.user) != "writer":
+                return
+            key = f"answer {event.name}-{said.id}"
+            if isinstance(said, ReviewComment):
+                await Pulls(repo).reply_once(_number(event), said.thread, key, answer)
+            else:
+                await repo.comment_once(_number(event), key, answer)
+
+
+async def _on_pull_labelled(delivery: Delivery, event: PullEvent, answer: str) -> None:
+    repo, name = delivery.repo, event.label.name if event.label else ""
+    is_ours = name.casefold() == (await admit.read_label(repo)).casefold()
+    if is_ours and await repo.role(event.sender) == "writer":
+        await repo.comment_once(event.pull_request.number, f"answer {delivery.id}", answer)
+
+
+def _number(event: RepositoryEvent) -> int:
+    """Return the number of the issue or pull request on which the event happened."""
+    assert not isinstance(event, CheckEvent)
+    if isinstance(event, IssuesEvent | CommentEvent):
+        return event.issue.number
+    return event.pull_request.number
 
 
 async def _our_pull(context: Context, event: RepositoryEvent) -> Pull | None:
@@ -96,6 +149,9 @@ async def _on_comment(delivery: Delivery, comment: Comment, issue: int, pull: Pu
     if not (command or expected) or await repo.role(comment.user) != "writer":
         return
     posts = await with_linked(repo, pull.number if pull else issue, comment)
+    if not posts:
+        log.info("ignored: the comment has been hidden")
+        return
     await obey(
         delivery, Order(f"comment-{comment.id}", command, posts, comment.created_at, issue, pull)
     )
@@ -115,21 +171,46 @@ async def _on_review(
     else:
         key, at = f"review-comment-{said.id}", event.comment.created_at
     command = read_command(said.body, repo.me.login)
-    if command and command.verb not in ("instruction", "start"):
-        post = await read_post(repo, said.user, said.body, said.html_url, resource=None)
-        await obey(delivery, Order(key, command, (post,), at, pull.issue, pull))
-    await delivery.cue(f"{key}-look", "review", pull.issue, pull)
+    posts: tuple[Post, ...] = ()
+    if command:
+        posts = (await read_post(repo, said.user, said.body, said.html_url, resource=None),)
+        if command.verb not in ("instruction", "start"):
+            await obey(delivery, Order(key, command, posts, at, pull.issue, pull))
+            posts = ()
+    listed = await read_until(lambda: is_listed(repo, pull.number, said), bool)
+    later = None if listed else datetime.now(UTC) + UNLISTED_REVIEW_WAIT
+    # A cue with posts is a command, and is answered even if it comes to nothing.
+    await delivery.cue(f"{key}-look", "review", pull.issue, pull, posts=posts, not_before=later)
+
+
+async def _on_check(delivery: Delivery, event: CheckEvent, pull: Pull) -> None:
+    await delivery.cue(f"checks-{delivery.id}", "checks", pull.issue, pull)
 
 
 async def _on_pull(delivery: Delivery, event: PullEvent, pull: Pull) -> None:
     if event.action == "closed":
-        now = await Pulls(delivery.repo).get(pull.number)
-        await delivery.context.store.pulls.change(pull, state="merged" if now.merged else now.state)
-        if now.state == "closed":
-            for run in await delivery.runs(pull.issue):
-                if run.pull == pull.number:
-                    await delivery.stop(run, f"{event.sender.login} closed the pull request.")
+        await _on_pull_closed(delivery, event, pull)
+    elif event.action == "labeled":
+        await _on_pull_labelled(delivery, event, answers.LABEL_IS_FOR_ISSUES)
     elif event.sender.login != delivery.repo.me.login:
         # At once, since the new proof may have to wait for a revision to end.
         await describe(delivery.context, delivery.repo, pull)
         await delivery.cue(f"push-{delivery.id}", "push", pull.issue, pull)
+
+
+async def _on_pull_closed(delivery: Delivery, event: PullEvent, pull: Pull) -> None:
+    """Record it and stop its runs, unless it has been reopened since."""
+    told = event.pull_request
+    now = await read_until(
+        lambda: Pulls(delivery.repo).get(pull.number),
+        lambda now: now.state == "closed" or is_later(now.updated_at, told.updated_at),
+    )
+    is_closed = now.state == "closed" or is_later(told.updated_at, now.updated_at)
+    state = "merged" if now.merged or told.merged else "closed" if is_closed else "open"
+    await delivery.context.store.pulls.change(pull, state=state)
+    if state != "open":
+        for run in await delivery.runs(pull.issue):
+            if run.pull == pull.number:
+                await delivery.stop(run, f"{event.sender.login} closed the pull request.")
+    if state == "merged":
+        await warn_of_held_merge(delivery.repo, pull)

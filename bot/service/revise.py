@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 
 import structlog
 
 from bot.domain import Outcome, Revision, Thread
 from bot.events import Ended, Heard
 from bot.github.checks import Checks
+from bot.github.hidden import without_hidden
 from bot.github.models import Ref
 from bot.github.repository import Repo
 from bot.github.reviews import read_requests
@@ -20,8 +22,15 @@ from bot.store import Cue, Pull, Run
 
 MOST_REPAIRS = 3
 MOST_CHECKS_SHOWN = 5
+PENDING_CHECKS_WAIT = timedelta(minutes=5)
+"""After a failure. Some checks stay pending until a person acts."""
 
 log = structlog.get_logger()
+
+
+def overdue_key(delivery_id: str, commit: str) -> str:
+    """Return the key of the cue that repairs a commit whatever is still pending."""
+    return f"overdue-{delivery_id}-{commit}"
 
 
 @dataclass(frozen=True)
@@ -58,6 +67,10 @@ class Reviser:
     async def _answer_reviews(self, runs: Sequence[Run]) -> None:
         answered = {key for run in runs for key in run.answers}
         requests = await read_requests(self.repo, self.pull.number, answered)
+        asked = self.cue.id.partition("/")[2].removesuffix("-look")
+        if self.cue.posts and asked not in {*answered, *requests.keys}:
+            text = answers.REQUEST_IS_GONE
+            await self.repo.comment_once(self.pull.number, f"answer {self.cue.id}", text)
         if not requests.threads:
             return
         threads = {thread.id: thread for thread in requests.threads}
@@ -65,16 +78,19 @@ class Reviser:
             # `/agent retry` reaches only the newest round, so this one takes over what is owed.
             owed = task_of(await self.context.journal_of(self.last.id)).threads
             threads = {thread.id: thread for thread in owed} | threads
-        await self._start("review", Revision(threads=tuple(threads.values())), runs, requests.keys)
+        revision = Revision(threads=tuple(threads.values()))
+        await self._start("review", revision, runs, requests.keys, requests.left_out)
 
     async def _repair(self, runs: Sequence[Run]) -> None:
-        """Only our own commit, once all its checks are in, and only what base does not share."""
+        """Repair our own commit once its checks are in or overdue, but not what base shares."""
         head, checks = self.head, Checks(self.repo)
         key = f"checks-{head}"
         if head not in self.pull.own_commits or any(key in run.answers for run in runs):
             return
         results = await checks.of(head)
-        if any(check.pending for check in results) or not any(check.failed for check in results):
+        is_overdue = self.cue.id.endswith(overdue_key(self.cue.delivery, head))
+        is_early = not is_overdue and any(check.pending for check in results)
+        if is_early or not any(check.failed for check in results):
             return
         commits = self.pull.outcome.commits
         bases = {self.base.sha, commits.base if commits else self.base.sha}
@@ -89,10 +105,18 @@ class Reviser:
             await self.repo.comment_once(self.pull.number, "no-more-repairs", text)
             return
         explained = tuple([await checks.explain(check) for check in failed[:MOST_CHECKS_SHOWN]])
+        if not any(check.log for check in explained):
+            await self.repo.comment_once(self.pull.number, key, answers.NOTHING_TO_REPAIR_FROM)
+            return
         await self._start("checks", Revision(checks=explained), runs, (key,))
 
     async def _start(
-        self, purpose: str, revision: Revision, runs: Sequence[Run], keys: tuple[str, ...] = ()
+        self,
+        purpose: str,
+        revision: Revision,
+        runs: Sequence[Run],
+        keys: tuple[str, ...] = (),
+        left_out: tuple[str, ...] = (),
     ) -> None:
         journals = [await self.context.journal_of(run.id) for run in runs]
         outcomes = [ended.outcome for journal in journals if (ended := journal.last(Ended))]
@@ -102,10 +126,12 @@ class Reviser:
         task = first.model_copy(
             update={
                 "comments": first.comments + said_since,
-                "left_out": (),
+                "left_out": left_out,
                 "revision": revision.model_copy(update={"earlier": earlier}),
             }
         )
+        if purpose != "proof":
+            task = await without_hidden(self.repo, task, self.pull.number)
         same = {"installation", "repository_id", "repository", "issue", "label", "pull"}
         run = Run.model_validate(
             self.last.model_dump(include=same)

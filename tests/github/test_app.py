@@ -2,8 +2,11 @@ import pytest
 
 import standins.github
 from bot.github.app import App, locate
+from bot.github.client import Client
 from bot.github.manifest import read_manifest
-from bot.github.models import Repository
+from bot.github.models import Repository, User
+from bot.github.repository import Repo
+from bot.github.transport import Transport
 from bot.settings import Settings
 from bot.workspace import GitError, Mirror
 
@@ -49,3 +52,17 @@ async def test_a_private_submodule_is_opened_only_for_a_private_repository(tmp_p
         assert await fetch_for("acme/closed", True) == library.branches["main"]
         with pytest.raises(GitError):
             await fetch_for("acme/open", False)
+
+
+@pytest.mark.parametrize(
+    ("api", "host"),
+    [
+        ("https://api.github.com", "github.com"),
+        ("https://api.acme.ghe.com", "acme.ghe.com"),
+        ("https://git.example.org:8443/api/v3", "git.example.org"),
+    ],
+)
+def test_commits_have_the_address_that_this_github_links_to_the_app(api, host):
+    client, me = Client(Transport(api, "2022-11-28")), User(login="reprobot[bot]", id=7)
+    repo = Repo(client, None, Repository(id=1, full_name="acme/app"), me)
+    assert repo.author.email == f"7+reprobot[bot]@users.noreply.{host}"

@@ -3,10 +3,11 @@ from datetime import timedelta
 import pytest
 
 from bot.service import catch_up as module
+from bot.service.attend import attend
 from bot.service.catch_up import catch_up
 from bot.service.context import task_of
 from bot.service.receive import receive
-from tests.service.parts import open_site
+from tests.service.parts import open_site, with_pull
 
 pytestmark = pytest.mark.anyio
 
@@ -144,3 +145,19 @@ async def test_repositories_take_turns_and_one_that_fails_holds_up_no_other(site
     assert [task.title for task in await tasks(site)] == ["second"]
     await look(site)
     assert [task.title for task in await tasks(site)] == ["second", "third"]
+
+
+async def test_missed_ci_results_are_not_fetched_but_our_pull_requests_are_looked_at(site):
+    await look(site)
+    pull = await with_pull(site)
+    await look(site)
+    site.repo.checks.run_job(pull.head, "test", "failure", "1 failed")
+    for number in range(5):
+        site.repo.checks.run_job("main", f"job {number}", "success")
+        site.repo.checks.set_status("main", f"other {number}", "success")
+
+    routes = await look(site)
+
+    assert not [route for route in routes if route.startswith("GET /app/hook/deliveries/")]
+    run = await attend(site.context, site.repo.id, 1)
+    assert (run.purpose, run.pull) == ("checks", pull.number)

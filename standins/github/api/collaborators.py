@@ -22,7 +22,7 @@ def list_collaborators(call: Call) -> list[Json]:
         raise Refusal(401, "Requires authentication")
     if not call.token.reaches(call.repo):
         raise Refusal(403, "Resource not accessible by integration")
-    listed = []
+    listed: list[Json] = []
     for login in dict.fromkeys([call.repo.owner.casefold(), *call.repo.roles]):
         role, user = call.repo.role(login), account.user(call.github, login)
         if role and user and user["type"] != "Organization":

@@ -42,6 +42,7 @@ class World(ABC):
     owner: str = "acme"
     generation: int = 0  # how many Apps have been registered from a manifest
     enterprise: bool = False  # an Enterprise Server has its API and its Apps under other paths
+    apps_pass_locks: bool = False  # every report has it that they do not
     tells_minimized: bool = True  # in REST's comments, which older servers do not
     token_lifetime: timedelta = timedelta(hours=1)
     # GitHub's times are whole seconds, and a test acts much faster than a person. So each act of
