@@ -1,38 +1,40 @@
 """Turning bytes from people and programs into text of a known size."""
 
-import codecs
 import re
+import sys
 
-# The 32-bit marks come first, because one of them begins with a 16-bit one.
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-    codecs.BOM_UTF8: "utf-8-sig",
-}
+_WIDE = ("utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be")
+# With a second single-byte code page, short Western files are misread: `año` as Cyrillic.
+_LEGACY = ("cp1252", "cp932")
 _TERMINAL_CODES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\))")
 COLOUR = re.compile(r"(\x1b\[[0-9;]{0,40}m)")
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\ud800-\udfff]")
 
 
 def decode(data: bytes) -> str:
-    """A file that a person typed, whichever encoding and line ends their editor chose."""
-    try:
-        text = data.decode(_encoding(data))
-    except UnicodeDecodeError:
-        text = data.decode("cp1252", errors="replace")
+    """Return a file's text, whichever encoding and line ends its editor chose."""
+    text = data.decode(encoding_of(data), errors="replace")
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _encoding(data: bytes) -> str:
-    for mark, encoding in _MARKS.items():
-        if data.startswith(mark):
-            return encoding
-    even, odd = data[0::2].count(0), data[1::2].count(0)
-    if max(even, odd) > len(data) / 8:
-        return "utf-16-be" if even > odd else "utf-16-le"
-    return "utf-8"
+def encoding_of(data: bytes) -> str:
+    """Return the name of the likeliest codec. It is UTF-8 for data that is not text."""
+    import chardet  # slow to load
+
+    choices = ("ascii", "utf-8", "utf-8-sig", *_WIDE, *_LEGACY)
+    found = chardet.detect(
+        data, max_bytes=sys.maxsize, include_encodings=choices, compat_names=False
+    )
+    return found["encoding"] or "utf-8"
+
+
+def encoding_warnings(data: bytes, name: str) -> list[str]:
+    """Return a warning if the file is in a legacy encoding, since which one is only a guess."""
+    if data.isascii() or (encoding := encoding_of(data)) not in _LEGACY:
+        return []
+    return [
+        f"{name} is not UTF-8, and was read as {encoding}, which may be wrong. Save it as UTF-8."
+    ]
 
 
 def printable(text: str) -> str:

@@ -19,6 +19,16 @@ def edited(data, old, new):
         (b"a\r\nb", "\nb", "\nx\ny", b"a\r\nx\r\ny"),
         (b"\xef\xbb\xbfa\n", "a", "b", b"\xef\xbb\xbfb\n"),
         ("\ufeffa\r\né".encode("utf-16-le"), "a", "b", "\ufeffb\r\né".encode("utf-16-le")),
+        ("\ufeffa\né".encode("utf-16-be"), "a", "b", "\ufeffb\né".encode("utf-16-be")),
+        ("\ufeffab\né".encode("utf-32-le"), "ab", "c", "\ufeffc\né".encode("utf-32-le")),
+        ("# It prints “a”\n".encode("cp1252"), "“a”", "“b”", "# It prints “b”\n".encode("cp1252")),
+        (
+            "# テストが失敗する".encode("cp932"),
+            "失敗",
+            "成功",
+            "# テストが成功する".encode("cp932"),
+        ),
+        (b"\x1b[0m plain", "plain", "é", "\x1b[0m é".encode()),
         (b"\x82\xa0\x0c\na\n", "a\n", "", b"\x82\xa0\x0c\n"),
     ],
 )

@@ -1,12 +1,14 @@
 """Showing and changing a file's text while keeping every byte that the change does not touch."""
 
-import codecs
 import difflib
 import io
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from typing import Self
+
+from bot.text import encoding_of
 
 PAGE_CHARACTERS = 30_000
 PAGE_LINES = 600
@@ -44,13 +46,14 @@ class TextFile:
 
     @classmethod
     def of(cls, data: bytes) -> Self:
-        """Any bytes at all, since Latin-1 gives each of them back unchanged."""
-        marks = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
-        encoding = marks.get(data[:2], "utf-8")
-        try:
-            return cls(data.decode(encoding), encoding)
-        except UnicodeDecodeError:
-            return cls(data.decode("latin-1"), "latin-1")
+        """Read any bytes, in an encoding that writes every one of them back unchanged."""
+        likeliest = encoding_of(data)
+        # Python's own UTF-16 and UTF-32 write little-endian, whichever order they read.
+        for encoding in ("utf-8", likeliest, f"{likeliest}-be"):
+            with suppress(UnicodeError, LookupError):
+                if (text := data.decode(encoding)).encode(encoding) == data:
+                    return cls(text, encoding)
+        return cls(data.decode("latin-1"), "latin-1")
 
     def page(self, start: int = 1, end: int = 0, column: int = 1) -> Page:
         total = self.text.count("\n") + (self.text[-1:] not in ("", "\n"))
