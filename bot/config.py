@@ -5,35 +5,41 @@ Editors show the docstrings below: after a change, run scripts/config_schema.py.
 
 import difflib
 import re
-from collections.abc import Sequence
 from typing import Annotated, Any, Literal, TypeVar
 
-import yaml
 from pydantic import (
+    AfterValidator,
     BaseModel,
     BeforeValidator,
     ConfigDict,
     Field,
     PositiveFloat,
     PositiveInt,
+    PrivateAttr,
     ValidationError,
     model_validator,
 )
 from pydantic_core import ErrorDetails
 
 from bot.errors import ConfigError
+from bot.patterns import unquoted
 from bot.text import decode
+from bot.yamlfile import YamlError, YamlFile
 
 PATHS = (".github/reprobot.yml", ".github/reprobot.yaml")
 DEFAULT_LABEL = "agent"
 RECIPE_KEYS = ("system_packages", "setup", "build", "env", "services", "test")
 
+
+def _as_list(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
 T = TypeVar("T")
-OneOrMore = Annotated[
-    tuple[T, ...],
-    BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value]),
-]
+OneOrMore = Annotated[tuple[T, ...], BeforeValidator(_as_list)]
 Text = Annotated[str, Field(min_length=1)]
+Label = Annotated[Text, AfterValidator(lambda label: unquoted(label) or label)]
+ProtectedPath = Annotated[Text, AfterValidator(lambda p: "*" if p in (".", "./", "/") else p)]
 Variable = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
 Host = Annotated[str, Field(pattern=r"^(\*\.)?[A-Za-z0-9]([A-Za-z0-9.-]*[A-Za-z0-9])?$")]
 Package = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9.+:=~-]*$")]
@@ -137,13 +143,19 @@ class Approve(_Section):
             return data
         items = [data] if isinstance(data, str) else data
         pairs = (item.items() if isinstance(item, dict) else [(str(item), True)] for item in items)
-        return {key: value for each in pairs for key, value in each}
+        merged: dict[str, Any] = {}
+        for key, value in (pair for each in pairs for pair in each):
+            if key == "commands" and isinstance(merged.get(key), str | list) and merged[key]:
+                merged[key] = [*_as_list(merged[key]), *_as_list(value or [])]
+            else:
+                merged[key] = value
+        return merged
 
 
 class Config(_Section):
     """How Reprobot works on this repository. What is left out is detected."""
 
-    label: Text = DEFAULT_LABEL
+    label: Label = DEFAULT_LABEL
     """The label that starts a run, in any case."""
     setup: OneOrMore[Text] | None = None
     """Commands that install what the tests need. They run once, with the network open."""
@@ -159,7 +171,7 @@ class Config(_Section):
     """One suite of tests, or a list."""
     checks: OneOrMore[OwnCheck] | None = None
     """The repository's linters and type checker, in place of those detected."""
-    protected: OneOrMore[Text] = ()
+    protected: OneOrMore[ProtectedPath] = ()
     """Folders, files or globs that Reprobot may not change."""
     review: bool = True
     """Whether a second model reviews the change."""
@@ -178,25 +190,40 @@ class Config(_Section):
     instructions: str = ""
     """Text for the model, beside AGENTS.md."""
 
+    _warnings: tuple[str, ...] = PrivateAttr(())
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """Return what in the file parses, but probably does not say what was meant."""
+        return self._warnings
+
     @property
     def has_recipe(self) -> bool:
         return self.setup is not None or bool(self.test)
 
 
+_SECTIONS: dict[str, type[_Section]] = {
+    "test": Suite,
+    "services": Service,
+    "checks": OwnCheck,
+    "network": NetworkRules,
+    "budget": Budget,
+    "approve": Approve,
+}
+
+
 def parse_config(data: bytes, path: str = PATHS[0]) -> Config:
-    """Raises ConfigError, which gives each mistake with its line."""
+    """Return the file's config. Raises ConfigError, which gives each mistake with its line."""
     try:
-        root = yaml.compose(decode(data), yaml.BaseLoader)
-        return Config.model_validate(_plain(root) or {} if root else {})
-    except yaml.MarkedYAMLError as error:
-        mark = error.problem_mark or error.context_mark
-        problem = ", ".join(filter(None, [error.context, error.problem]))
-        raise ConfigError(f"{path}, line {mark.line + 1 if mark else 1}: {problem}") from None
-    except yaml.YAMLError as error:
-        raise ConfigError(f"{path} is not a text file: {error}") from None
+        file = YamlFile(data, path)
+        config = Config.model_validate(file.value)
+    except YamlError as error:
+        raise ConfigError(str(error)) from None
     except ValidationError as error:
-        mistakes = (f"{path}, line {_line(root, e['loc'])}: {_explain(e)}" for e in error.errors())
-        raise ConfigError("\n".join(mistakes)) from None
+        mistakes = (file.at(each["loc"], _explain(each)) for each in error.errors())
+        raise ConfigError(file.explain(*mistakes)) from None
+    config._warnings = tuple(file.warnings)
+    return config
 
 
 def label_in(data: bytes) -> str:
@@ -204,56 +231,30 @@ def label_in(data: bytes) -> str:
     try:
         return parse_config(data).label
     except ConfigError:
-        found = re.search(r"""^label: *["']?([^"'#\n]*[^"'#\s])""", decode(data), re.MULTILINE)
-        return found[1] if found else DEFAULT_LABEL
-
-
-def _plain(node: yaml.Node, depth: int = 0) -> Any:
-    """Every scalar stays a string, so that `3.10` and `no` mean what they say in `env`."""
-    if depth > 5:
-        raise yaml.MarkedYAMLError(
-            problem="this is nested too deeply", problem_mark=node.start_mark
+        found = re.search(
+            r"""^label:[^\S\n]*["']?([^"'#\n]*[^"'#\s])""", decode(data), re.MULTILINE
         )
-    if isinstance(node, yaml.ScalarNode):
-        return "" if node.style is None and node.value in ("~", "null") else node.value
-    if isinstance(node, yaml.SequenceNode):
-        return [_plain(item, depth + 1) for item in node.value]
-    mapping: dict[str, Any] = {}
-    for key, value in node.value:
-        name = str(_plain(key, depth + 1))
-        if name in mapping:
-            raise yaml.MarkedYAMLError(
-                problem=f"`{name}` is set twice", problem_mark=key.start_mark
-            )
-        mapping[name] = _plain(value, depth + 1)
-    return mapping
-
-
-def _line(node: Any, location: Sequence[int | str]) -> int:
-    mark = node.start_mark
-    for step in location:
-        if isinstance(node, yaml.SequenceNode) and isinstance(step, int):
-            node = node.value[step]
-            mark = node.start_mark
-        elif isinstance(node, yaml.MappingNode):
-            for key, value in node.value:
-                if key.value == step:
-                    node, mark = value, key.start_mark
-    return int(mark.line) + 1
+        return unquoted(found[1]) if found else DEFAULT_LABEL
 
 
 def _explain(error: ErrorDetails) -> str:
     keys = [step for step in error["loc"] if isinstance(step, str)]
     name = f"`{'.'.join(keys)}`" if keys else "the file"
     match error["type"]:
+        case "extra_forbidden" if keys[0] == "approve":
+            return f"`approve` takes `plan`, `push` and `commands`, not `{keys[-1]}`."
         case "extra_forbidden":
-            known = [key for section in _Section.__subclasses__() for key in section.model_fields]
-            guess = difflib.get_close_matches(keys[-1].lower(), set(known) - {keys[-1]}, n=1)
-            return f"{name} is not a key here." + (f" Did you mean `{guess[0]}`?" if guess else "")
+            return f"{name} is not a key here. {_advice_on_key(keys)}"
         case "model_type" | "dict_type":
             return f"{name} should be a mapping of `key: value` lines."
+        case _ if isinstance(error["input"], list):
+            return f"{name} takes one value, not a list. Put quotes around text in brackets."
         case "string_type":
-            return f"{name} should be text. Put quotes around a value that contains `: `."
+            return f"{name} should be text. Put quotes around a value that has `: ` or braces."
+        case "missing":
+            return f"{name} is missing."
+        case _ if isinstance(error["input"], dict):
+            return f"{name} takes one value, not `key: value` lines."
         case "string_pattern_mismatch":
             kinds = {
                 "network": "a host name, such as example.org",
@@ -263,3 +264,16 @@ def _explain(error: ErrorDetails) -> str:
             kind = kinds.get(keys[0], "a package's name")
             return f"{name}: `{error['input']}` is not {kind}."
     return f"{name}: {error['msg']}, not `{error['input']}`."
+
+
+def _advice_on_key(keys: list[str]) -> str:
+    """Say where an unknown key belongs, or else which key of its section was meant."""
+    *above, key = keys
+    known = _SECTIONS.get(above[0], Config).model_fields if above else Config.model_fields
+    if guess := difflib.get_close_matches(key.lower(), known, n=1, cutoff=0.8):
+        return f"Did you mean `{guess[0]}`?"
+    if key in Config.model_fields:
+        return "It goes at the top level, with no indentation."
+    if home := next((name for name, each in _SECTIONS.items() if key in each.model_fields), None):
+        return f"It goes under `{home}`, indented."
+    return f"The keys are {', '.join(known)}."

@@ -1,20 +1,29 @@
 """What the operator gives particular repositories, in repositories.yml in the data folder."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Annotated
 
-import yaml
-from pydantic import BaseModel, ConfigDict, SecretStr, TypeAdapter, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, SecretStr, TypeAdapter, ValidationError
+from pydantic_core import ErrorDetails
 
 from bot.config import Variable
 from bot.errors import UsageError
-from bot.text import decode
+from bot.private_key import is_private_key
+from bot.redaction import MASK
+from bot.warning import warn
+from bot.yamlfile import YamlError, YamlFile
+
+_NAME = re.compile(r"[\w.-]+/[\w.-]+(?<!\.git)|/.*[^/]")
+
+_Template = Annotated[str, AfterValidator(lambda name: MASK if is_private_key(name) else name)]
 
 
 class Provisions(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    e2b_template: str | None = None
+    e2b_template: _Template | None = None
     secrets: dict[Variable, SecretStr] = {}
     """Variables for set-up alone."""
 
@@ -23,20 +32,47 @@ class Provisions(BaseModel):
 
 
 def read_repositories(path: Path) -> Mapping[str, Provisions]:
-    """By `owner/name` in lower case, or by a clone's path. No message quotes the file."""
+    """Return the entries, by `owner/name` in lower case or by a clone's path.
+
+    No message quotes the file: after a slip, even a key can hold a secret.
+    """
     try:
-        document = yaml.load(decode(path.read_bytes()), yaml.BaseLoader) or {}
-        found = TypeAdapter(dict[str, Provisions]).validate_python(document)
+        file = YamlFile(path.read_bytes(), str(path), has_secrets=True, last_key_wins=True)
+        found = TypeAdapter(dict[str, Provisions]).validate_python(file.value)
     except (FileNotFoundError, NotADirectoryError):
         return {}
     except OSError as error:
         raise UsageError(f"{path} cannot be read: {error.strerror}.") from None
-    except yaml.YAMLError as error:
-        mark = getattr(error, "problem_mark", None)
-        raise UsageError(f"{path}, line {mark.line + 1 if mark else 1}: not valid YAML.") from None
+    except YamlError as error:
+        raise UsageError(str(error)) from None
     except ValidationError as error:
-        mistake = error.errors()[0]
-        raise UsageError(
-            f"{path}: {' > '.join(map(str, mistake['loc']))}: {mistake['msg']}."
-        ) from None
-    return {name if name.startswith("/") else name.lower(): given for name, given in found.items()}
+        mistakes = (file.at(each["loc"], _expected(each)) for each in error.errors())
+        raise UsageError(file.explain(*dict.fromkeys(mistakes))) from None
+    warn([*file.warnings, *_name_warnings(file)])
+    return {_key(name): given for name, given in found.items()}
+
+
+def _key(name: str) -> str:
+    return name if name.startswith("/") else name.lower()
+
+
+def _name_warnings(file: YamlFile) -> Iterator[str]:
+    seen = set()
+    for name in file.value:
+        if not _NAME.fullmatch(name):
+            problem = "this matches no repository. Write owner/name, or a clone's absolute path"
+            yield file.at([name], f"{problem}, with no `.git` or `/` at the end.")
+        if _key(name) in seen:
+            yield file.at([name], "this repository is set twice. The last is used.")
+        seen.add(_key(name))
+
+
+def _expected(error: ErrorDetails) -> str:
+    match error["loc"]:
+        case ():
+            return "expected `owner/name:`, with its settings indented below."
+        case (_, "e2b_template"):
+            return "`e2b_template` takes one name."
+        case (_, "secrets", *_):
+            return "`secrets` takes indented `NAME: value` lines. Put quotes around an odd value."
+    return "expected `e2b_template:` or `secrets:`, indented below the repository's name."

@@ -1,30 +1,33 @@
 """The operator's settings: the environment, and under it `.env` in the data folder."""
 
-import difflib
-import io
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal, Self
-from urllib.parse import urlsplit
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+from urllib.parse import SplitResult, urlsplit
 
-from dotenv.parser import parse_stream
 from pydantic import (
     AfterValidator,
     Field,
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
+    PrivateAttr,
     SecretStr,
     ValidationError,
+    ValidationInfo,
+    field_validator,
 )
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from bot.envfile import environment_warnings, read_env_file
 from bot.errors import UsageError
-from bot.redaction import Redactor
-from bot.text import decode
+from bot.patterns import CURLY_QUOTES
+from bot.private_key import WHERE_IT_GOES, UnusableKey, is_private_key, read_rsa_key
+from bot.redaction import MASK, Redactor
+from bot.warning import warn
 
 if TYPE_CHECKING:
     from bot.repositories import Provisions
@@ -47,6 +50,20 @@ _WHERE_TO_GET = {
     "webhook_secret": "Choose a long random string, and enter the same as the webhook secret on "
     "your GitHub App's settings page.",
 }
+# Any text will do for these, and they are only ever compared.
+_FREELY_CHOSEN = ("webhook_secret", "operator_token")
+_ENCODED_DATA = re.compile(r"[A-Za-z\d+/=\r\n]{600}")
+_LIST_ITEMS = {
+    "allowed_accounts": (r"\*|@*[\w.-]+", "the name of a user or an organisation"),
+    "private_hosts": (r"(\*\.)?[\w.-]+|[\da-fA-F:]+", "a host name"),
+}
+
+
+def _split_address(url: str) -> SplitResult:
+    try:
+        return urlsplit(url)
+    except ValueError:  # its message quotes the password
+        raise ValueError("percent-encode any sign in the password, such as [ as %5B") from None
 
 
 def _web_address(url: str) -> str:
@@ -56,7 +73,7 @@ def _web_address(url: str) -> str:
 
 
 def _base_address(url: str) -> str:
-    parts = urlsplit(url)
+    parts = _split_address(url)
     if not parts.hostname or re.search(r"[\s@?#]", url):
         raise ValueError("it should look like https://reprobot.example.org")
     return url
@@ -66,19 +83,32 @@ def _database_address(url: SecretStr) -> SecretStr:
     text = re.sub(r"^postgres(ql)?(\+\w+)?://", "postgresql://", url.get_secret_value())
     if not text.startswith(("postgresql://", "sqlite:////")):
         raise ValueError("it should look like postgresql://user:password@host/name")
-    if urlsplit(text).netloc.count("@") > 1:
+    if _split_address(text).netloc.count("@") > 1:
         raise ValueError("write an @ in the password as %40")
     return SecretStr(text)
 
 
+def _user_path(path: Path) -> Path:
+    try:
+        return path.expanduser().absolute()
+    except RuntimeError:
+        raise ValueError("no user has that home folder. For your own, begin with ~/") from None
+
+
 Url = Annotated[str, AfterValidator(_web_address)]
-UserPath = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
+UserPath = Annotated[Path, AfterValidator(_user_path)]
 
 
 def data_dir() -> Path:
     """The one setting that cannot be in `.env`, which it holds."""
     usual = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share") / "reprobot"
-    return Path(os.environ.get("REPROBOT_DATA_DIR") or usual).expanduser().absolute()
+    given = os.environ.get("REPROBOT_DATA_DIR", "")
+    if _is_pasted_key("data_dir", given):
+        raise UsageError(_pasted_key_message("data_dir"))
+    try:
+        return _user_path(Path(given or usual))
+    except ValueError as error:
+        raise UsageError(f"REPROBOT_DATA_DIR: {error}.") from None
 
 
 class Settings(BaseSettings):
@@ -90,6 +120,7 @@ class Settings(BaseSettings):
     anthropic_base_url: Url | None = Field(None, alias="ANTHROPIC_BASE_URL")
     anthropic_workspace_id: str | None = Field(None, alias="ANTHROPIC_WORKSPACE_ID")
     model: str = "claude-sonnet-5-6"
+    fallback_model: str | None = None
     effort: Literal["low", "medium", "high", "xhigh", "max"] = "high"
     model_provider: Literal["anthropic", "bedrock", "vertex", "foundry"] = "anthropic"
 
@@ -153,20 +184,43 @@ class Settings(BaseSettings):
 
     embeddings: str | None = None
 
+    _warnings: tuple[str, ...] = PrivateAttr(())
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _drop_pasted_key(cls, value: Any, info: ValidationInfo) -> Any:
+        """Replace a pasted private key, so that no later message or request can hold it."""
+        is_key = isinstance(value, str) and _is_pasted_key(str(info.field_name), value)
+        return MASK if is_key else value
+
     @classmethod
     def load(cls) -> Self:
-        """Raises UsageError, naming each setting that has a bad value."""
-        saved = _read_env_file(data_dir() / ".env")
-        from_file = {
-            field.alias or name: saved[variable(name)]
-            for name, field in cls.model_fields.items()
-            if saved.get(variable(name)) and not os.environ.get(variable(name))
-        }
+        """Read the settings, and warn of likely mistakes. Raises UsageError for a bad value."""
+        path, known = data_dir() / ".env", {variable(name): name for name in cls.model_fields}
+        file = read_env_file(path, known)
+        inherited = {name.upper(): value for name, value in os.environ.items() if value}
+        saved = {name: value for name, value in file.values.items() if not os.environ.get(name)}
+        warnings = [*file.warnings, *environment_warnings(os.environ, known)]
+        name = variable("data_dir")
+        if name not in saved and Path(file.values.get(name, path.parent)) != path.parent:
+            where = f"{path}, line {file.lines[name]}"
+            warnings.append(f"{where}: {name} is ignored, since the environment sets it.")
+        for name, value in (inherited | saved).items():
+            warnings += _value_warnings(known[name], value) if name in known else ()
+        warn(warnings)
+        given = {cls.model_fields[known[n]].alias or known[n]: value for n, value in saved.items()}
         try:
-            return cls(**from_file)  # type: ignore[arg-type]
+            settings = cls(**given)  # type: ignore[arg-type]
         except ValidationError as error:
             mistakes = (f"{variable(str(e['loc'][0]))}: {e['msg']}." for e in error.errors())
-            raise UsageError("\n".join(mistakes)) from None
+            raise UsageError("\n".join(mistakes).replace("Value error, ", "")) from None
+        settings._warnings = tuple(warnings)
+        return settings
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """Return the warnings that `load` gave."""
+        return self._warnings
 
     def require(self, *names: str) -> None:
         """Raises UsageError, naming each that is not set and the way to get it."""
@@ -207,12 +261,19 @@ class Settings(BaseSettings):
         return RetryPolicy(self.retry_minutes)
 
     def private_key(self) -> str:
+        """Return the App's key as PEM. Raises UsageError if it cannot sign, with the cause."""
         self.require("private_key_file")
+        path = Path(str(self.private_key_file))
+        if path.name == MASK:
+            raise UsageError(_pasted_key_message("private_key_file"))
+        where = f"{variable('private_key_file')} is {path}"
         try:
-            return decode(Path(str(self.private_key_file)).read_bytes())
+            return read_rsa_key(path.read_bytes())
         except OSError as error:
-            where = f"{variable('private_key_file')} is {self.private_key_file}"
             raise UsageError(f"{where}, which cannot be read: {error.strerror}.") from None
+        except UnusableKey as error:
+            remedy = "Give the .pem file from your GitHub App's settings page."
+            raise UsageError(f"{where}, which {error}. {remedy}") from None
 
     @cached_property
     def repositories(self) -> Mapping[str, "Provisions"]:
@@ -252,23 +313,30 @@ def reveal(secret: SecretStr | None) -> str:
     return secret.get_secret_value() if secret else ""
 
 
-def _read_env_file(path: Path) -> dict[str, str]:
-    try:
-        text = decode(path.read_bytes())
-    except (FileNotFoundError, NotADirectoryError):
-        return {}
-    except OSError as error:
-        raise UsageError(f"{path} cannot be read: {error.strerror}.") from None
-    known = [variable(name) for name in Settings.model_fields]
-    saved = {}
-    for entry in parse_stream(io.StringIO(text)):
-        blank_lines = entry.original.string.removesuffix(entry.original.string.lstrip()).count("\n")
-        where = f"{path}, line {entry.original.line + blank_lines}"
-        if entry.error or (entry.key and entry.value is None):
-            raise UsageError(f"{where}: write a setting as NAME=value.")
-        if entry.key and entry.key.startswith("REPROBOT_") and entry.key not in known:
-            guess = difflib.get_close_matches(entry.key, known, n=1, cutoff=0)[0]
-            raise UsageError(f"{where}: {entry.key} is not a setting. Did you mean {guess}?")
-        if entry.key and entry.value:
-            saved[entry.key] = entry.value
-    return saved
+def _is_pasted_key(name: str, value: str) -> bool:
+    """Return whether a setting holds a private key. Only a secret may be long encoded data."""
+    if name in _FREELY_CHOSEN:
+        return False
+    may_be_long = "SecretStr" in str(Settings.model_fields[name].annotation)
+    return is_private_key(value) or (not may_be_long and bool(_ENCODED_DATA.search(value)))
+
+
+def _pasted_key_message(name: str) -> str:
+    takes_a_file = name in ("private_key_file", "google_application_credentials")
+    advice = WHERE_IT_GOES.replace(variable("private_key_file"), "this") if takes_a_file else ""
+    return f"{variable(name)} holds a private key, which is not used. {advice}".strip()
+
+
+def _value_warnings(name: str, value: str) -> Iterator[str]:
+    """Yield what is doubtful about a setting's value, without quoting it."""
+    if _is_pasted_key(name, value):
+        yield _pasted_key_message(name)
+    elif value[0] in CURLY_QUOTES or value[-1] in CURLY_QUOTES:
+        yield f"{variable(name)} has curly quotes, which are part of its value. Use straight ones."
+    elif not value.isprintable() and name not in _LIST_ITEMS:
+        yield f"{variable(name)} has an invisible character or a line end in its value."
+    elif name in _LIST_ITEMS:
+        shape, kind = _LIST_ITEMS[name]
+        for number, item in enumerate(value.replace(",", " ").split(), 1):
+            if not re.fullmatch(shape, item):
+                yield f"{variable(name)}: item {number} is not {kind}. Put commas between items."

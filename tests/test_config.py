@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from bot.config import Config, label_in, parse_config
@@ -58,3 +60,59 @@ def test_a_mistake_is_reported_with_its_line(text, message):
 def test_the_label_is_found_even_beside_a_mistake():
     assert label_in(b'label: "fix me" # ours\nsetup: [\n') == "fix me"
     assert label_in(b"setup: [\n") == "agent"
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("protected:\n  - *.lock\n", "line 2: .*quotes around a value that begins with `\\*`"),
+        ("protected: *lock\n", "line 1: .*quotes around a value that begins with `\\*`"),
+        ("protected: [app/[id]]\n", "line 1: .*quotes around a value that has brackets"),
+        ("protected:\n  - {a,b}/c\n", "line 2: .*quotes around a value that has brackets"),
+        ('protected: "db\\migrations"\n', "line 1: .*single quotes"),
+        ("label:\xa0agent\nreview: no\n", "line 1: .*no-break space"),
+        ("budget:\n\xa0\xa0usd: 1\n", "line 2: .*no-break space"),
+        ("label:agent\nreview: no\n", "line 1: .*space after the colon"),
+        ("env:\n\tA: b\n", "line 2: .*spaces in place of the tab"),
+        ("approve: true\n", "line 1: `approve` takes `plan`, `push` and `commands`, not `true`"),
+        ("label: [a, b]\n", "line 1: `label` takes one value, not a list"),
+        ("usd: 2\n", "line 1: `usd` is not a key here. It goes under `budget`"),
+        ("label: a\n---\nreview: no\n", "line 3: .*second document"),
+        pytest.param("setup: " + "[" * 2000, "line 1: this is nested too deeply", id="deep"),
+    ],
+)
+def test_a_refusal_begins_with_its_cause(text, message):
+    with pytest.raises(ConfigError, match=rf"^\.github/reprobot\.yml, {message}"):
+        parse_config(text.encode())
+
+
+@pytest.mark.parametrize("typed", ["“agent”", "\u2018agent\u2019", '"agent "', "agent\xa0"])
+@pytest.mark.parametrize("rest", ["", "setup: ["])
+def test_a_label_loses_curly_quotes_and_outer_spaces(typed, rest):
+    assert label_in(f"label: {typed}\n{rest}".encode()) == "agent"
+
+
+def test_commands_that_are_listed_twice_all_wait():
+    assert parse_config(b"approve: [commands: a, commands: [b]]").approve.commands == ("a", "b")
+
+
+def test_a_closing_rule_is_not_a_second_document():
+    assert parse_config(b"---\nlabel: a\n---\n").label == "a"
+
+
+@pytest.mark.parametrize(
+    ("data", "warning"),
+    [
+        ("protected:\n  -\xa0migrations\n".encode(), "line 2: .*no-break space"),
+        ("env:\n  TZ: “UTC”\n".encode(), "line 2: .*curly quotes"),
+        (b"protected: !keep\n", "line 1: .*begins with `!`"),
+        ("instructions: Настройки".encode("cp1251"), "not UTF-8, and was read as cp1252"),
+    ],
+)
+def test_what_parses_but_may_be_misread_gets_a_warning(data, warning):
+    (found,) = parse_config(data).warnings
+    assert re.search(warning, found)
+
+
+def test_a_clean_file_has_no_warnings():
+    assert parse_config(f"{TEXT}instructions: Say “a”\xa0or “b”.\n".encode()).warnings == ()

@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-import yaml
 from pydantic import AfterValidator, BaseModel, ConfigDict, PositiveInt, ValidationError
 
 from bot.agent import prices
 from bot.errors import UsageError
-from bot.text import decode
+from bot.warning import warn
+from bot.yamlfile import YamlError, YamlFile
 
 _LEAST_RATE = 0.001
 _WRITE_FACTOR = 1.25
@@ -61,54 +61,53 @@ class PriceList:
 
 
 class _Mistake(Exception):
-    def __init__(self, node: yaml.Node, problem: str) -> None:
-        super().__init__(f"line {node.start_mark.line + 1}: {problem}")
+    def __init__(self, location: tuple[str, ...], problem: str) -> None:
+        super().__init__(f"{problem}.")
+        self.location = location
 
 
 def read_price_list(path: Path) -> PriceList:
     try:
-        root = yaml.compose(decode(path.read_bytes()), yaml.BaseLoader)
-        pairs = _pairs(root, "a model's name, and its prices indented below") if root else ()
-        return PriceList({name: _entry(name, key, node) for name, key, node in pairs})
+        file = YamlFile(path.read_bytes(), str(path))
+        pairs = _pairs(file.value, (), "a model's name, and its prices indented below")
+        entries = {name: _entry(name, key, value) for name, key, value in pairs}
     except (FileNotFoundError, NotADirectoryError):
         return PriceList({})
     except OSError as error:
         raise UsageError(f"{path} cannot be read: {error.strerror}.") from None
-    except yaml.YAMLError as error:
-        mark = getattr(error, "problem_mark", None)
-        problem = getattr(error, "problem", None) or getattr(error, "reason", "")
-        where = f", line {mark.line + 1}" if mark else ""
-        raise UsageError(f"{path}{where}: not valid YAML: {problem}.") from None
+    except YamlError as error:
+        raise UsageError(str(error)) from None
     except _Mistake as mistake:
-        raise UsageError(f"{path}, {mistake}.") from None
+        raise UsageError(file.explain(file.at(mistake.location, str(mistake)))) from None
+    warn(file.warnings)
+    return PriceList(entries)
 
 
-def _entry(model: str, key: yaml.Node, node: yaml.Node) -> Entry:
-    nodes = {name: value for name, _, value in _pairs(node, "prices such as `input: 3`")}
+def _entry(model: str, key: str, given: Any) -> Entry:
+    keys = {name: typed for name, typed, _ in _pairs(given, (key,), "prices such as `input: 3`")}
     try:
-        entry = Entry.model_validate({name: value.value for name, value in nodes.items()})
+        entry = Entry.model_validate({name: given[typed] for name, typed in keys.items()})
     except ValidationError as error:
         mistake = error.errors()[0]
         name, problem = str(mistake["loc"][0]), mistake["msg"].removeprefix("Value error, ")
         if name not in Entry.model_fields:
             problem = f"the keys are {', '.join(Entry.model_fields)}"
-        value = nodes[name].value
+        value = given[keys[name]]
         written = f"`{name}: {value}`" if isinstance(value, str) else f"`{name}`"
-        raise _Mistake(nodes[name], f"{written} of {model}: {problem}") from None
+        raise _Mistake((key, keys[name]), f"{written} of {model}: {problem}") from None
     if prices.terms(entry.like or model).is_guess and None in (entry.input, entry.output):
-        raise _Mistake(key, f"{model} is not in the table, so give `input` and `output`, or `like`")
+        problem = f"{model} is not in the table, so give `input` and `output`, or `like`"
+        raise _Mistake((key,), problem)
     return entry
 
 
-def _pairs(node: yaml.Node, expected: str) -> Iterator[tuple[str, yaml.Node, yaml.Node]]:
-    """Unlike the loader, this notices a key that comes twice."""
-    if not isinstance(node, yaml.MappingNode):
-        raise _Mistake(node, f"expected {expected}")
+def _pairs(given: Any, location: tuple[str, ...], expected: str) -> Iterator[tuple[str, str, Any]]:
+    """Yield each key in lower case, the key as typed, and its value."""
+    if not isinstance(given, dict):
+        raise _Mistake(location, f"expected {expected}")
     seen = set()
-    for key, value in node.value:
-        if not isinstance(key, yaml.ScalarNode):
-            raise _Mistake(key, f"expected {expected}")
-        if (name := key.value.strip().lower()) in seen:
-            raise _Mistake(key, f"{name} is given twice: keep one")
+    for key, value in given.items():
+        if (name := key.strip().lower()) in seen:
+            raise _Mistake((*location, key), f"`{name}` is set twice")
         seen.add(name)
         yield name, key, value

@@ -3,6 +3,7 @@
 import atexit
 import gc
 import io
+import logging
 import sys
 from enum import StrEnum
 from pathlib import Path
@@ -11,6 +12,8 @@ from typing import Annotated
 import typer
 
 from bot.errors import ReprobotError, UsageError
+from bot.redaction import Redactor
+from bot.warning import LOGGER, FirstTimeOnly
 
 app = typer.Typer(
     help="Turn an issue into a pull request whose test the harness saw fail, and then pass.",
@@ -127,7 +130,10 @@ def evaluate(
     tasks: Annotated[Path, typer.Argument(help="Tasks in SWE-bench's format, one on each line.")],
     samples: Annotated[int, typer.Option("--samples", "-n", min=1, help="Runs of each task.")] = 1,
     jobs: Annotated[
-        int | None, typer.Option(min=1, help="Runs at once. The default is REPROBOT_MAX_RUNS.")
+        int | None,
+        typer.Option(
+            min=1, help="Runs at once. The default is REPROBOT_MAX_RUNS, or 1 if that is 0."
+        ),
     ] = None,
     max_usd: Annotated[float | None, typer.Option(help="A cap on the cost of all runs.")] = None,
     out: Annotated[
@@ -207,7 +213,7 @@ def doctor(
     sandbox: Sandbox = None,
     as_json: Json = False,
 ) -> None:
-    """Try each connection, and say how to mend what fails."""
+    """Try each connection, and say how to fix what fails."""
     from bot.cli.doctor import doctor
     from bot.cli.wiring import run_to_the_end
 
@@ -254,7 +260,7 @@ def show(
 
 @runs.command()
 def stop(run: RunId) -> None:
-    """Stop a run that is queued, at work or waiting."""
+    """Stop a run that is queued, running or waiting."""
     from bot.cli.runs import stop
     from bot.cli.wiring import run_to_the_end
 
@@ -277,8 +283,9 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A terminal that is not set to UTF-8 loses the symbols, rather than the result.
         sys.stdout.reconfigure(errors="replace")
+    logging.getLogger(LOGGER).addFilter(FirstTimeOnly())
     try:
         app(prog_name="reprobot")
     except ReprobotError as error:
-        print(f"reprobot: {error}", file=sys.stderr)
+        print(f"reprobot: {Redactor()(str(error))}", file=sys.stderr)
         sys.exit(2 if isinstance(error, UsageError) else 1)

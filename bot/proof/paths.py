@@ -1,8 +1,14 @@
 """Paths inside a repository. They use `/`, and the root is the empty string."""
 
 import posixpath
-from collections.abc import Iterable
-from fnmatch import fnmatchcase
+import re
+from collections.abc import Collection, Iterable, Iterator
+from fnmatch import translate
+from functools import lru_cache
+
+from bot.patterns import alternatives, items
+
+_SEPARATOR = r"[,;\n]"
 
 
 def join(*parts: str) -> str:
@@ -17,6 +23,29 @@ def folders_of(path: str) -> list[str]:
 
 
 def matches(path: str, patterns: Iterable[str]) -> bool:
-    """Whether any of the files, folders or globs covers `path`. `**/` may stand for nothing."""
-    forms = {form for p in patterns for form in (join(p), join(p).replace("**/", ""))}
-    return any(fnmatchcase(each, form) for each in (*folders_of(path), path) for form in forms)
+    """Return whether any of the files, folders or globs covers `path`."""
+    places = (*folders_of(path), path)
+    return any(any(map(_compiled(pattern).match, places)) for pattern in patterns)
+
+
+def unmatched(patterns: Iterable[str], files: Collection[str]) -> list[str]:
+    """Return the patterns, or items of a list in one, that cover none of the files."""
+    listed = (item for each in patterns for item in items(each, _SEPARATOR) or [each])
+    return [each for each in listed if not any(matches(path, [each]) for path in files)]
+
+
+@lru_cache(maxsize=1024)
+def _compiled(pattern: str) -> re.Pattern[str]:
+    return re.compile("|".join(map(translate, set(_globs(pattern)))))
+
+
+def _globs(pattern: str) -> Iterator[str]:
+    """Yield each reading of the pattern, for fnmatch, whose `*` also crosses folders.
+
+    `**/` may stand for nothing, brackets may be part of a name, as in `app/[id]`, and a
+    backslash may escape a bracket or divide folders.
+    """
+    for typed in alternatives(pattern, _SEPARATOR):
+        unescaped = re.sub(r"\\([][])", r"\1", typed).replace("\\", "/").lstrip("/")
+        for glob in (join(typed), join(unescaped), join(unescaped).replace("[", "[[]")):
+            yield from (glob, glob.replace("**/", ""))
