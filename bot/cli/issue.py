@@ -1,8 +1,10 @@
 """The task that `--issue` names: a file, standard input, or an issue on GitHub."""
 
 import asyncio
+import json
 import re
 import sys
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -11,34 +13,59 @@ from bot.domain import Post, Task
 from bot.errors import UsageError
 from bot.github.visible import visible, visible_line
 from bot.settings import Settings
-from bot.text import decode, printable
+from bot.text import decode, encoding_warnings, printable
+from bot.warning import warn
 
 LARGEST_FILE = 1_000_000
 LONGEST_TITLE = 120
 _ISSUE_PATH = re.compile(r"/([\w.-]+/[\w.-]+)/issues/(\d+)/?")
+_GH_VIEW = re.compile(r"title:\t(.*)\n(?:[\w-]+:(?:\t.*)?\n)+--(?:\n|\Z)")
+_FRONT_MATTER = re.compile(r"--- *\n([\w-]+:.*\n(?:.*\n)*?)--- *(?:\n|\Z)")
+_TITLE_KEY = re.compile(r"""^title: *(["']?)(.*?)\1 *\n""", re.IGNORECASE | re.MULTILINE)
 
 
 async def read_task(given: str, settings: Settings) -> Task:
     if given.startswith(("https://", "http://")):
         return await _from_github(given, settings)
-    text = decode(await asyncio.to_thread(_read, given))
+    data = await asyncio.to_thread(_read, given)
+    warn(encoding_warnings(data, f"The issue in {given}"))
+    text = decode(data)
     limits.check_text([text])
     return task_from_text(text, given)
 
 
 def task_from_text(text: str, name: str) -> Task:
-    """The first line is the title."""
-    if "\0" in text:
+    """Return the task, whose title is the first line unless a header gives one."""
+    if "\0" in text or text.startswith("{\\rtf"):
         raise UsageError(f"The issue in {name} is not text. Save it as plain text or Markdown.")
-    text = visible(printable(text), keep_tags=True).strip()
+    text = visible(printable(_title_first(text)), keep_tags=True).strip()
     if not text:
         raise UsageError(f"The issue in {name} is empty. Describe the problem in it.")
     first, _, rest = text.partition("\n")
-    title = visible_line(re.sub(r"^#+\s", "", first)).strip()
+    title = visible_line(re.sub(r"^(#+|[Tt]itle:)\s", "", first)).strip()
+    rest = re.sub(r"\A(={3,}|-{3,}) *(\n|\Z)", "", rest)  # a heading's underline
     if len(title) > LONGEST_TITLE or first.startswith(("```", "~~~")):
         title, rest = title[:LONGEST_TITLE], text
     # A file may well hold a stranger's words, so it has no more authority than they would.
     return Task(title=title, body=Post(author="reporter", role="outsider", text=rest.strip("\n")))
+
+
+def _title_first(text: str) -> str:
+    """Rewrite the output of `gh issue view`, plain or JSON, or a file with front matter."""
+    start = text.lstrip()
+    if header := _GH_VIEW.match(start):
+        return f"{header[1]}\n\n{start[header.end() :]}"
+    if header := _FRONT_MATTER.match(start):
+        found = _TITLE_KEY.search(header[1])
+        title, body = found[2] if found else "", start[header.end() :].strip("\n")
+        is_repeated = body.partition("\n")[0].strip("# ") == title
+        return "\n\n".join(["" if is_repeated else title, body, _TITLE_KEY.sub("", header[1])])
+    with suppress(ValueError, RecursionError):
+        match json.loads(text):
+            case {"title": str(title), "body": str(body), **others}:
+                rest = json.dumps(others, ensure_ascii=False, indent=1) if others else ""
+                return "\n\n".join([title, body.replace("\r\n", "\n"), rest])
+    return text
 
 
 def _read(given: str) -> bytes:

@@ -1,7 +1,7 @@
 import pytest
 
 import standins.github
-from bot.cli.issue import read_task
+from bot.cli.issue import read_task, task_from_text
 from bot.errors import UsageError
 from bot.settings import Settings
 
@@ -57,3 +57,34 @@ async def test_a_public_issue_is_read_by_its_address(tmp_path):
             await read_task(f"{github.url}/acme/open/issues/2", settings)
         with pytest.raises(UsageError, match="REPROBOT_GITHUB_API_URL"):
             await read_task("http://127.0.0.1:1/acme/open/issues/1", settings)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "title:\tSum is wrong\nstate:\tOPEN\nauthor:\ta\nlabels:\t\nnumber:\t1\n--\nIt gives 4.\n",
+        "---\ntitle: 'Sum is wrong'\n---\n\nIt gives 4.\n",
+        "---\ntitle: ''\n---\n# Sum is wrong\nIt gives 4.\n",
+        "---\ntitle: Sum is wrong\n---\n# Sum is wrong\nIt gives 4.\n",
+        '{"body": "It gives 4.<!-- hidden -->", "title": "Sum is wrong"}',
+        "Sum is wrong\n============\n\nIt gives 4.\n",
+        "Title: Sum is wrong\n\nIt gives 4.\n",
+    ],
+)
+def test_the_title_is_found_in_the_forms_that_tools_write(text):
+    task = task_from_text(text, "-")
+    assert (task.title, task.body.text) == ("Sum is wrong", "It gives 4.")
+
+
+def test_the_rest_of_the_front_matter_is_kept():
+    task = task_from_text("---\ntitle: Sum: wrong\nversion: 2.1\n---\nIt gives 4.", "-")
+    assert (task.title, task.body.text) == ("Sum: wrong", "It gives 4.\n\nversion: 2.1")
+
+
+@pytest.mark.parametrize(
+    "data", ["Größe".encode() + b" caf\xe9\n", "Сумма неверна".encode("cp1251")]
+)
+async def test_a_guessed_encoding_is_named(tmp_path, caplog, data):
+    (tmp_path / "issue.md").write_bytes(data)
+    await read_task(str(tmp_path / "issue.md"), Settings())
+    assert "issue.md is not UTF-8, and was read as cp" in caplog.text
