@@ -1,7 +1,6 @@
 """This machine: git, the settings and the data folder."""
 
 import asyncio
-import difflib
 import os
 import re
 import shlex
@@ -17,7 +16,7 @@ from bot.agent.price_list import read_price_list
 from bot.doctor.checkup import Checkup, Diagnosis
 from bot.errors import UsageError
 from bot.redaction import Redactor
-from bot.settings import Settings, reveal, variable
+from bot.settings import Settings, reveal
 from bot.workspace.git import Git
 
 OLDEST_GIT = (2, 38)
@@ -36,7 +35,7 @@ async def check_machine(checkup: Checkup) -> Settings | None:
         checkup.note("machine.settings", Diagnosis("failed", str(error), remedy))
         return None
     checkup.redact = _redactor(settings)
-    checkup.note("machine.settings", _variables())
+    checkup.note("machine.settings", _variables(settings))
     await checkup.run("machine.data_folder", _data_folder(settings.data_dir), _OTHER_FOLDER)
     await checkup.run("machine.secrets", _modes(settings), _OTHER_FOLDER)
     await checkup.run("machine.repositories", _repositories(settings), "Correct the file.")
@@ -62,15 +61,10 @@ async def _git() -> Diagnosis:
     return Diagnosis("passed", f"This is {said}.")
 
 
-def _variables() -> Diagnosis:
-    """A misspelt name in `.env` is refused, but one in the environment does nothing."""
-    known = [variable(name) for name in Settings.model_fields]
-    unknown = sorted(n for n in os.environ if n.startswith("REPROBOT_") and n not in known)
-    if not unknown:
-        return Diagnosis("passed", "Every setting that is given is valid.")
-    guesses = (difflib.get_close_matches(name, known, n=1, cutoff=0)[0] for name in unknown)
-    detail = f"The environment has {', '.join(unknown)}, which Reprobot does not read."
-    return Diagnosis("warning", detail, f"Did you mean {', '.join(guesses)}?")
+def _variables(settings: Settings) -> Diagnosis:
+    if settings.warnings:
+        return Diagnosis("warning", "\n".join(settings.warnings), "Correct or remove each.")
+    return Diagnosis("passed", "Every setting that is given is valid.")
 
 
 async def _data_folder(folder: Path) -> Diagnosis:

@@ -18,6 +18,7 @@ from bot.proof import BrokenBase, wording
 from bot.proof.results import Results
 from bot.report.figures import count
 from bot.run import Source
+from bot.run.config_warnings import config_warnings
 from bot.run.prepare import Prepared, prepared
 from bot.store import Database, Journal
 from bot.text import decode
@@ -76,10 +77,14 @@ class RepositoryTrial:
         path = next((path for path, data in files.items() if data is not None), None)
         if path:
             self._config, self._path = parse_config(files[path] or b"", path), path
+        warnings = await config_warnings(mirror, head, self._config)
         if _first(files) != _first(committed):
             used = f"the working tree's {path}" if path else "no config, as in the working tree"
             detail = f"Using {used}, which is not committed. All else is from HEAD, {head[:7]}."
-            return Diagnosis("warning", detail, "Commit it: runs read the default branch.")
+            remedy = "Commit it: runs read the default branch."
+            return Diagnosis("warning", "\n".join([detail, *warnings]), remedy)
+        if warnings:
+            return Diagnosis("warning", "\n".join(warnings), _EDIT)
         about = f"{path} is valid" if path else "There is no reprobot.yml, and none is needed"
         return Diagnosis("passed", f"{about}. HEAD is {head[:7]}.")
 

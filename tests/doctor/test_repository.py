@@ -75,3 +75,8 @@ async def test_the_step_that_fails_is_named(try_out, checkup, files, name, words
 
     assert checkup.having("failed") == [name]
     assert words in checkup.said(name, "failed")
+
+
+async def test_a_protected_pattern_that_matches_no_file_is_a_warning(try_out, checkup):
+    await try_out(calc.FILES | {PATHS[0]: "protected: [calc.py, migratoins]"}, in_a_sandbox=False)
+    assert "'migratoins' matches no file" in checkup.said("repository.config", "warning")
