@@ -20,7 +20,7 @@ from standins.claude.errors import ApiError, Json
 from standins.claude.exchange import Exchange
 from standins.claude.fronts import API_KEY, Foundry, Front, Imitation
 from standins.claude.overloads import Overloads
-from standins.claude.script import Responder, Script, Step
+from standins.claude.script import Responder, Script, Step, say
 from standins.claude.service import Service
 from standins.claude.vertex import Vertex
 
@@ -34,6 +34,8 @@ class StandIn:
         """The body of each valid request that reached the script, whatever it then answered."""
         self.refused: list[ApiError] = []
         """Each error that the script did not ask for."""
+        self.warmings = 0
+        """How many requests had no room for a reply. They warm the cache, and take no step."""
         self.script = script
         self.clock: Callable[[], float] = time.monotonic
         """The time by which cache entries expire and bursts end. A test may replace it."""
@@ -84,6 +86,9 @@ class StandIn:
         exchange = Exchange(http, front, self._service, accepted, self._closing)
         if accepted.prompt.request.stream and (moment := self.overloads.draw()):
             return exchange.overload(moment)
+        if accepted.prompt.request.max_tokens <= 1:
+            self.warmings += 1
+            return await exchange.answer(say("Cut off"))
         # Each request repeats the history; sharing its messages keeps the record small.
         body["messages"] = [message.sent for message in accepted.prompt.messages]
         self.requests.append(body)

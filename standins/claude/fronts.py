@@ -1,6 +1,7 @@
 """What stands between a client and the model: its credentials, its paths and its forms."""
 
 import json
+import re
 from collections.abc import Iterable, Mapping
 
 from starlette.requests import Request
@@ -10,6 +11,10 @@ from standins.claude import parameters, replies
 from standins.claude.errors import ApiError, Json
 
 API_KEY = "sk-ant-stand-in-not-a-real-key"
+UNSCOPED_KEY = "sk-ant-stand-in-unscoped-not-a-real-key"
+"""A personal or service-account key that was made without a workspace."""
+WORKSPACE = "wrkspc_01StandIn"
+_MOST_REPETITIONS = 2000
 
 
 class Front:
@@ -21,7 +26,9 @@ class Front:
 
     def admit(self, http: Request, data: bytes) -> Json:
         """The request as Anthropic's API would have had it. Raises ApiError."""
-        parameters.check_headers(http.headers, API_KEY)
+        is_unscoped = http.headers.get("authorization") == f"Bearer {UNSCOPED_KEY}"
+        parameters.check_headers(http.headers, UNSCOPED_KEY if is_unscoped else API_KEY)
+        _check_workspace(http.headers.get("anthropic-workspace-id"), is_required=is_unscoped)
         return parameters.read_body(data, http.headers)
 
     def encode(self, events: Iterable[Json]) -> bytes:
@@ -50,7 +57,10 @@ class Foundry(Front):
 
 
 class Imitation(Front):
-    """A server that follows an old edition of the API, and knows nothing of caching."""
+    """A server that follows an old edition of the API, and knows nothing of caching.
+
+    Like llama.cpp, it compiles the tools' schemas to a grammar, which a long bound breaks.
+    """
 
     route = "/imitation/v1/messages"
 
@@ -60,13 +70,29 @@ class Imitation(Front):
         if http.headers.get("anthropic-version") != "2023-06-01":
             raise ApiError("anthropic-version: only 2023-06-01 is supported")
         body = parameters.read_body(data, http.headers)
-        forbid(body, "cache_control", "output_config")
+        forbid(body, "cache_control", "output_config", "thinking")
         if b'"cache_control"' in data:
             raise ApiError("content.cache_control: Extra inputs are not permitted", 422)
+        bounds = re.findall(r'"max(?:Length|Items)": (\d+)', json.dumps(body.get("tools", [])))
+        if any(int(bound) >= _MOST_REPETITIONS for bound in bounds):
+            raise ApiError("Failed to initialize samplers: failed to parse grammar")
         return body
 
     def encode(self, events: Iterable[Json]) -> bytes:
         return super().encode(map(_without_cache_counts, events))
+
+
+def _check_workspace(workspace: str | None, *, is_required: bool) -> None:
+    if workspace is None:
+        if is_required:
+            raise ApiError(
+                "anthropic-workspace-id is required when authenticating with an identity-linked "
+                "API key; send the id of the workspace this request acts in."
+            )
+    elif not workspace.startswith("wrkspc_"):
+        raise ApiError("anthropic-workspace-id header must be a valid workspace ID.")
+    elif workspace != WORKSPACE:
+        raise ApiError(f"Workspace `{workspace}` not found.", 404)
 
 
 def forbid(body: Mapping[str, object], *names: str) -> None:

@@ -89,11 +89,12 @@ def opening(model: str, usage: Json) -> Json:
 
 def with_counts(step: Step, usage: Json) -> Json:
     """The simulated usage, unless the step dictates it."""
+    region = {"inference_geo": step.region}
     if not step.usage:
-        return usage
+        return usage | region
     written = step.usage["cache_creation_input_tokens"]
     split = {"ephemeral_5m_input_tokens": written, "ephemeral_1h_input_tokens": 0}
-    return {**step.usage, "cache_creation": split}
+    return {**step.usage, "cache_creation": split} | region
 
 
 def compose(step: Step, prompt: Prompt, usage: Json, *, thinks: bool) -> Reply:

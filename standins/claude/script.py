@@ -29,6 +29,7 @@ class Step:
     fault: Fault | None = None
     wait: float | threading.Event = 0
     usage: Mapping[str, int] = field(default_factory=dict)
+    region: str = "global"
 
     def __add__(self, other: "Step") -> "Step":
         """Both in one reply."""
@@ -51,6 +52,10 @@ class Step:
     def after(self, wait: float | threading.Event) -> "Step":
         """Send nothing for that many seconds, or until the event is set."""
         return replace(self, wait=wait)
+
+    def run_in(self, region: str) -> "Step":
+        """Report that region, as for a workspace whose inference is kept to "us"."""
+        return replace(self, region=region)
 
     def using(
         self, *, input: int = 0, output: int = 0, cache_read: int = 0, cache_write: int = 0
