@@ -68,12 +68,14 @@ class Submission:
         desk = self._desk
         await desk.begin("prove")
         proof = await desk.whole.prove(change.tree, repeating=said_to_be_flaky(self._journal))
-        only_not_red = {reason.code for reason in proof.reasons} == {"not_red"}
+        codes = {reason.code for reason in proof.reasons}
+        only_not_red = codes - {"not_covered"} == {"not_red"}
+        uncovered = codes == {"not_covered"}  # only a maintainer can add a suite
         untestable = only_not_red and bool(no_test_reason)
         counted = only_not_red and bool(proof.tallies)
         tries = self._tries_left(change.tree)
         refusal = sent_back = None
-        if proof.verdict == "unproved" and tries and not (untestable or counted):
+        if proof.verdict == "unproved" and tries and not (untestable or counted or uncovered):
             refusal = Refused(
                 "not_proved", reasons=proof.reasons, untracked=change.untracked, tries=tries
             )
