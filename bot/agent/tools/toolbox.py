@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, ValidationError, create_model
+from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
+from pydantic_core.core_schema import StringSchema
 
 from bot.domain import Ending, Reason
 from bot.events import Block
@@ -34,7 +36,7 @@ class Answer:
 
 
 class Refused(Exception):
-    """A call that cannot be carried out. The remark tells the model what to mend."""
+    """A call that cannot be carried out. The remark tells the model what to fix."""
 
     def __init__(self, remark: str, /, **values: Any) -> None:
         super().__init__(say(remark, **values))
@@ -71,13 +73,25 @@ def _arguments(tool: Tool) -> type[BaseModel]:
     fields: dict[str, Any] = {
         name: (given.annotation, ... if given.default is given.empty else given.default)
         for name, given in inspect.signature(tool).parameters.items()
+        if name != "self"
     }
     return create_model(tool.__name__, __config__=ConfigDict(extra="forbid"), **fields)
 
 
+class _PlainStrings(GenerateJsonSchema):
+    """Leaves out a string's longest length and pattern, which are checked on each call anyway.
+
+    A server that compiles schemas to a grammar, such as llama.cpp, fails on them.
+    """
+
+    def str_schema(self, schema: StringSchema) -> JsonSchemaValue:
+        full = super().str_schema(schema)
+        return {key: value for key, value in full.items() if key not in ("maxLength", "pattern")}
+
+
 def _definition(name: str, arguments: type[BaseModel]) -> Block:
     texts = tool_texts()[name]
-    schema = arguments.model_json_schema()
+    schema = arguments.model_json_schema(schema_generator=_PlainStrings)
     del schema["title"]
     shapes = schema.pop("$defs", {})  # not every endpoint follows references
     for argument, entry in schema["properties"].items():
