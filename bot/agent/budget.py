@@ -1,14 +1,15 @@
 """What a run may spend, and what it has spent, which is read from its journal."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from itertools import pairwise
 from typing import Self
 
+from bot.agent.model import CACHE_REFRESH
 from bot.config import Budget
 from bot.domain import Reason
-from bot.events import Ended, Event, Replied, seconds_between
+from bot.events import Ended, Event, Replied, Said, seconds_between
 
 LOW = 0.8
 LIMITS = ("budget_usd", "budget_minutes", "budget_turns", "budget_daily")
@@ -23,10 +24,22 @@ class Spend:
     @classmethod
     def of(cls, events: Sequence[Event]) -> Self:
         replies = [event for event in events if isinstance(event, Replied)]
-        seconds = sum(seconds_between(a, b) for a, b in pairwise(events))
-        if events and not isinstance(events[-1], Ended):
+        # The time after a failed request is spent waiting for the model to come back.
+        seconds = sum(seconds_between(a, b) for a, b in pairwise(events) if not has_failed(a))
+        if events and not (isinstance(events[-1], Ended) or has_failed(events[-1])):
             seconds += (datetime.now(UTC) - events[-1].at).total_seconds()
-        return cls(sum(reply.cost_usd for reply in replies), seconds / 60, len(replies))
+        usd = sum(reply.cost_usd for reply in replies)
+        return cls(usd, seconds / 60, sum(map(is_turn, replies)))
+
+
+def has_failed(event: Event) -> bool:
+    """Return whether this records a request for which the model was unavailable."""
+    return isinstance(event, Replied) and event.stop_reason is None
+
+
+def is_turn(event: Said | Replied) -> bool:
+    """Return whether it is part of a conversation. A failed request or a cache refresh is not."""
+    return isinstance(event, Said) or event.stop_reason not in (None, CACHE_REFRESH)
 
 
 def since_last_end(events: Sequence[Event]) -> Sequence[Event]:
@@ -42,13 +55,15 @@ class Limits:
     turns: int = 100
     context: int = 150_000
     """Tokens in one conversation."""
+    resumable: bool = False
+    """Whether the run is resumed after an outage of the model. If not, that is a ModelError."""
 
     def lowered_by(self, budget: Budget) -> "Limits":
-        return Limits(
-            min(self.usd, budget.usd or self.usd),
-            min(self.minutes, budget.minutes or self.minutes),
-            min(self.turns, budget.turns or self.turns),
-            self.context,
+        return replace(
+            self,
+            usd=min(self.usd, budget.usd or self.usd),
+            minutes=min(self.minutes, budget.minutes or self.minutes),
+            turns=min(self.turns, budget.turns or self.turns),
         )
 
     def reached(self, spend: Spend) -> Reason | None:

@@ -1,18 +1,22 @@
 """A conversation with the model. It exists only in the journal, and can only grow."""
 
+import asyncio
 import base64
 import json
 from collections.abc import Sequence
 from typing import Self
 
-from bot.agent.model import Model, Reply
+from bot.agent.budget import is_turn, since_last_end
+from bot.agent.model import CACHE_REFRESH, Model, ModelUnavailable, Reply
 from bot.domain import Ending, Post
-from bot.events import Began, Block, ConversationBegan, Event, Replied, Said, Topic
+from bot.events import Began, Block, ConversationBegan, Event, Replied, Said, Topic, Usage
 from bot.store import Journal
 from bot.text import clip
 from prompts import say
 
 MOST_IMAGES = 20
+CACHE_SECONDS = 300
+"""How long a prompt stays cached, from the start of the last request that used it."""
 _CHARACTERS_PER_TOKEN = 3
 _TOKENS_PER_IMAGE = 5_000
 _SHORTEST_RESULT = 600
@@ -43,11 +47,13 @@ class Conversation:
 
     def __init__(self, journal: Journal, model: Model, about: Topic = "task") -> None:
         self.journal = journal
-        self.model = model
+        self._model = model
         self._about = about
         self._opening: ConversationBegan | None = None
         self._turns: list[Said | Replied] = []
         self._events_read = 0
+        self._last_sent: Sequence[Block] = ()
+        self._cached_until = float("-inf")
 
     @classmethod
     async def begin(
@@ -74,6 +80,16 @@ class Conversation:
         return conversation
 
     @property
+    def model(self) -> Model:
+        """Return the model to ask next, which after a refusal is the fallback, if there is one."""
+        refused = (
+            isinstance(event, Replied)
+            and (event.about, event.stop_reason) == (self._about, "refusal")
+            for event in since_last_end(self.journal.events)
+        )
+        return self._model.fallback if self._model.fallback and any(refused) else self._model
+
+    @property
     def opening(self) -> ConversationBegan | None:
         self._read_on()
         return self._opening
@@ -88,7 +104,9 @@ class Conversation:
         for event in self.journal.events[self._events_read :]:
             if isinstance(event, ConversationBegan) and event.about == self._about:
                 self._opening, self._turns = event, []
-            elif isinstance(event, Said | Replied) and event.about == self._about:
+            elif (
+                isinstance(event, Said | Replied) and event.about == self._about and is_turn(event)
+            ):
                 self._turns.append(event)
             self._events_read += 1
 
@@ -136,27 +154,60 @@ class Conversation:
         )
 
     async def listen(self, max_tokens: int) -> Reply:
-        """Every reply is paid for, but only a whole one joins the conversation."""
-        opening = self.opening
-        assert opening
-        messages = [
+        """Ask for the next reply. Every reply is paid for, but only a whole one joins the turns."""
+        self._last_sent = [
             {"role": "user" if isinstance(turn, Said) else "assistant", "content": turn.content}
             for turn in self.turns
             if turn.content
         ]
+        try:
+            reply = await self._send(max_tokens)
+        except ModelUnavailable as error:
+            await self._record(None, error.usage, error.cost_usd)
+            raise
+        content = reply.content if _can_replay(reply) else ()
+        await self._record(reply.stop_reason, reply.usage, reply.cost_usd, content)
+        return reply
+
+    def seconds_cached(self) -> float:
+        """Return how much longer the last request is known to be in the cache; 0 if it is not."""
+        return max(self._cached_until - asyncio.get_running_loop().time(), 0)
+
+    async def refresh_cache(self) -> None:
+        """Repeat the last request for one token, which renews its place in the cache."""
+        try:
+            reply = await self._send(max_tokens=1)
+        except ModelUnavailable as error:
+            await self._record(CACHE_REFRESH, error.usage, error.cost_usd)
+            raise
+        await self._record(CACHE_REFRESH, reply.usage, reply.cost_usd)
+
+    async def _send(self, max_tokens: int) -> Reply:
+        opening, began = self.opening, asyncio.get_running_loop().time()
+        assert opening
         reply = await self.model.reply(
-            opening.system, opening.tools, messages, max_tokens=max_tokens
+            opening.system, opening.tools, self._last_sent, max_tokens=max_tokens
         )
+        # After a refusal another model may be asked, and each has its own cache.
+        cached = reply.stop_reason != "refusal" and (
+            reply.usage.cache_read or reply.usage.cache_write
+        )
+        self._cached_until = began + CACHE_SECONDS if cached else began
+        return reply
+
+    async def _record(
+        self, stop_reason: str | None, usage: Usage, usd: float, content: tuple[Block, ...] = ()
+    ) -> None:
         await self.journal.append(
             Replied(
                 about=self._about,
-                content=reply.content if _can_replay(reply) else (),
-                stop_reason=reply.stop_reason,
-                usage=reply.usage,
-                cost_usd=reply.cost_usd,
+                content=content,
+                stop_reason=stop_reason,
+                usage=usage,
+                cost_usd=usd,
+                model=self.model.name,
             )
         )
-        return reply
 
 
 def _can_replay(reply: Reply) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
 
+from bot.agent.budget import is_turn
 from bot.agent.conversation import Conversation, text_block
 from bot.agent.desk import Desk
 from bot.domain import Ending, Plan, Post, Reason
@@ -54,7 +55,7 @@ class Progress:
     @classmethod
     async def of(cls, desk: Desk, tokens: int) -> Self | None:
         journal = desk.journal
-        if not any(reply.about == "task" for reply in journal.all(Replied)):
+        if not any(reply.about == "task" and is_turn(reply) for reply in journal.all(Replied)):
             return None
         planned, notes = journal.last(Planned), journal.all(HandedOver)
         # A model that went on calling tools left no note, and the one before is then the best.

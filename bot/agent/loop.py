@@ -6,8 +6,9 @@ from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
 
 from bot.agent.budget import Limits, Spend, since_last_end
+from bot.agent.caching import keep_cached
 from bot.agent.conversation import Conversation, calls_in, text_block
-from bot.agent.model import Reply
+from bot.agent.model import ModelError, ModelUnavailable, Reply
 from bot.agent.tools import Answer, Toolbox
 from bot.domain import Ending, Reason
 from bot.events import Block, Event, Replied, Said
@@ -19,7 +20,6 @@ GRACE_SECONDS = 300
 """A reply that is under way at the time limit is already being paid for, so it may finish."""
 NUDGES = 2
 UNUSABLE_REPLIES = 3
-RETRY_PAUSE_SECONDS = 1.0
 REPEATS_TO_WARN = 3
 REPEATS_TO_END = 5
 FULLEST = 0.9
@@ -79,12 +79,29 @@ class Loop:
                 return Ending(reason=reason)
 
     async def _listen(self) -> Reason | None:
+        """Get the next reply. The retries are here, so that the budgets hold before each one."""
+        try:
+            return await self._conversation.model.retry.call(
+                self._listen_once,
+                what="the model",
+                is_transient=lambda error: isinstance(error, ModelUnavailable),
+                asked_wait=lambda error: getattr(error, "asked_wait", None),
+            )
+        except ModelUnavailable as error:
+            if self._limits.resumable:
+                raise
+            raise ModelError(str(error)) from error
+
+    async def _listen_once(self) -> Reason | None:
         await self._before_reply()
         spend = self._spend()
         if reason := self._limits.reached(spend):
             return reason
-        affordable = self._conversation.model.affordable_tokens(
-            self._limits.usd - spend.usd, self._conversation.prompt_tokens()
+        model = self._conversation.model
+        affordable = model.affordable_tokens(
+            self._limits.usd - spend.usd,
+            self._conversation.prompt_tokens(),
+            warm=self._conversation.seconds_cached() > 0,
         )
         if affordable < FEWEST_USEFUL_TOKENS:
             return self._limits.out_of_money()
@@ -94,7 +111,8 @@ class Loop:
                 reply = await self._conversation.listen(min(self._max_tokens, affordable))
         except TimeoutError:
             return self._limits.out_of_time()
-        return await self._consider(reply)
+        has_fallen_back = self._conversation.model is not model
+        return None if has_fallen_back else await self._consider(reply)
 
     async def _consider(self, reply: Reply) -> Reason | None:
         match reply.stop_reason:
@@ -102,18 +120,20 @@ class Loop:
                 self._unusable = 0
                 return None
             case "refusal":
-                return Reason(code="refusal", detail=f"Category: {reply.refusal or 'not given'}.")
+                detail = (
+                    f"Category: {reply.refusal or 'not given'}. Harmless work can be refused by "
+                    "mistake; the operator can name another model in REPROBOT_FALLBACK_MODEL."
+                )
+                return Reason(code="refusal", detail=detail)
             case "model_context_window_exceeded":
                 return Reason(code="context_full", detail="The model's context window is full.")
             case "max_tokens":
                 self._max_tokens *= 2
                 await self._conversation.say([text_block(say("cut_off"))])
-            case None:
-                await asyncio.sleep(RETRY_PAUSE_SECONDS * self._unusable)
         self._unusable += 1
         if self._unusable <= UNUSABLE_REPLIES:
             return None
-        cause = f"was cut short: {reply.fault}" if reply.fault else f"ended in {reply.stop_reason}"
+        cause = f"was invalid: {reply.fault}" if reply.fault else f"ended in {reply.stop_reason}"
         detail = f"{self._unusable} replies in a row could not be used. The last {cause}."
         return Reason(code="model_error", detail=detail)
 
@@ -128,13 +148,14 @@ class Loop:
         self._nudges = 0
         results: list[Block] = []
         ending = None
-        for call in calls:
-            if ending:
-                answer = Answer(say("not_run"), failed=True)
-            else:
-                answer = self._heed_repeats(call, await self._tools.call(call))
-                ending = answer.ending
-            results.append(answer.block(call["id"], self._conversation.journal.redact))
+        async with keep_cached(self._conversation, lambda: not self._limits.reached(self._spend())):
+            for call in calls:
+                if ending:
+                    answer = Answer(say("not_run"), failed=True)
+                else:
+                    answer = self._heed_repeats(call, await self._tools.call(call))
+                    ending = answer.ending
+                results.append(answer.block(call["id"], self._conversation.journal.redact))
         results = self._conversation.fitted(results, int(self._limits.context * FULLEST))
         if not self._warned and (what := self._limits.running_low(self._spend())):
             self._warned = True

@@ -9,6 +9,8 @@ AS_OF = "2026-12-25"
 _MILLION = 1_000_000
 _REGIONAL_FACTOR = 1.1
 """What Bedrock and Vertex charge for an endpoint that is not global."""
+US_ONLY_FACTOR = 1.1
+"""What Anthropic charges for inference that stays in the United States."""
 _CACHED_SHARE = 0.9
 """How much of a prompt is expected to be a cache read; a turn adds the rest."""
 
@@ -23,6 +25,8 @@ class Terms:
     cache_write: float
     max_output: int = 128_000
     takes_effort: bool = True
+    thinks_if_asked: bool = False
+    """Whether it has adaptive thinking that is off unless a request asks for it."""
     long_prompt: int | None = None
     """A prompt of more tokens than this multiplies every rate by `long_factor`."""
     long_factor: float = 1
@@ -67,23 +71,28 @@ class Terms:
 KNOWN = {
     "claude-fable-5-2": Terms(8, 40, 0.20, 10),
     "claude-fable-5-1": Terms(10, 50, 0.25, 12.50),
+    "claude-fable-5": Terms(10, 50, 1, 12.50),
+    "claude-mythos-5-1": Terms(10, 50, 0.25, 12.50),
+    "claude-mythos-5": Terms(10, 50, 1, 12.50),
     "claude-opus-5-6": Terms(4, 20, 0.20, 5),
     "claude-opus-5-5": Terms(4, 20, 0.20, 5),
     "claude-opus-5": Terms(5, 25, 0.50, 6.25),
-    "claude-opus-4-8": Terms(5, 25, 0.50, 6.25),
-    "claude-opus-4-7": Terms(5, 25, 0.50, 6.25),
-    "claude-opus-4-6": Terms(5, 25, 0.50, 6.25),
+    "claude-opus-4-8": Terms(5, 25, 0.50, 6.25, thinks_if_asked=True),
+    "claude-opus-4-7": Terms(5, 25, 0.50, 6.25, thinks_if_asked=True),
+    "claude-opus-4-6": Terms(5, 25, 0.50, 6.25, thinks_if_asked=True),
+    "claude-opus-4-5": Terms(5, 25, 0.50, 6.25, max_output=64_000),
+    "claude-opus-4-1": Terms(15, 75, 1.50, 18.75, max_output=32_000, takes_effort=False),
     "claude-sonnet-5-6": Terms(2, 10, 0.10, 2.50),
     "claude-sonnet-5-5": Terms(2, 10, 0.10, 2.50),
     "claude-sonnet-5": Terms(2, 10, 0.20, 2.50),
-    "claude-sonnet-4-6": Terms(3, 15, 0.30, 3.75, max_output=64_000),
+    "claude-sonnet-4-6": Terms(3, 15, 0.30, 3.75, max_output=64_000, thinks_if_asked=True),
     "claude-haiku-5-5": Terms(0.10, 0.50, 0.01, 0.125, long_prompt=100_000, long_factor=5),
     "claude-haiku-4-5": Terms(1, 5, 0.10, 1.25, max_output=64_000, takes_effort=False),
 }
 
 
 def terms(model: str, *, regional: bool = False) -> Terms:
-    listed = KNOWN.get(plain_name(model)) or _dearest()
+    listed = KNOWN.get(plain_name(model)) or _most_expensive()
     return listed.times(_REGIONAL_FACTOR) if regional else listed
 
 
@@ -93,14 +102,14 @@ def plain_name(model: str) -> str:
     return re.sub(r"([-@]\d{8}|@default)?(-v\d+(:\d+)?)?$", "", name)
 
 
-def _dearest() -> Terms:
-    """An unknown model gets the worst of every column, so that a budget still holds."""
+def _most_expensive() -> Terms:
+    """Return the highest rate of every column, so that a budget holds for an unknown model."""
     return Terms(
         input=max(known.input for known in KNOWN.values()),
         output=max(known.output for known in KNOWN.values()),
         cache_read=max(known.cache_read for known in KNOWN.values()),
         cache_write=max(known.cache_write for known in KNOWN.values()),
-        max_output=min(known.max_output for known in KNOWN.values()),
+        max_output=64_000,
         takes_effort=False,
         is_guess=True,
     )

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from bot.agent import prices
 from bot.agent.conversation import calls_in, text_block
 from bot.agent.loop import FIRST_MAX_TOKENS
-from bot.agent.model import ModelError, Reply
+from bot.agent.model import Model, ModelError, ModelUnavailable, Reply
 from bot.agent.price_list import read_price_list
 from bot.agent.tools import Answer, Toolbox
 from bot.doctor.checkup import Checkup, Diagnosis
@@ -14,15 +14,18 @@ from bot.events import Block
 from bot.redaction import Redactor
 from bot.settings import Settings
 from prompts import render
+from sandbox.retry import RetryPolicy
 
 if TYPE_CHECKING:
     from bot.agent.claude import Claude
 
-SECONDS = 90.0
+SECONDS = 600.0
+"""For one reply. It is over the silence that a run allows, so a slow server passes if it would."""
+RETRY = RetryPolicy(minutes=0.05)
+"""Brief, since a person is waiting, but enough for a single overloaded request."""
 _SEE = "docs/models.md gives the settings for each provider."
-_ANOTHER = (
-    "Try again. If it is the same, set REPROBOT_MODEL to another model, or mend the endpoint."
-)
+_SLOW = f"If the server is just slow, use a faster server or model. {_SEE}"
+_ANOTHER = "Try again. If it is the same, set REPROBOT_MODEL to another model, or fix the endpoint."
 
 
 async def check_model(checkup: Checkup, settings: Settings) -> None:
@@ -35,11 +38,14 @@ async def check_model(checkup: Checkup, settings: Settings) -> None:
         checkup.skip("model.call", after="model.settings")
         return
     try:
-        if not await checkup.run("model.call", trial.call(), _SEE, SECONDS):
+        if not await checkup.run("model.call", trial.call(), _SLOW, SECONDS):
             checkup.skip("model.replay", after="model.call")
-        elif await checkup.run("model.replay", trial.replay(), _SEE, SECONDS):
+        elif await checkup.run("model.replay", trial.replay(), _SLOW, SECONDS):
             checkup.note("model.features", trial.features())
             checkup.note("model.cache", trial.cache())
+        if fallback := trial.claude.fallback:
+            remedy = "Set REPROBOT_FALLBACK_MODEL to another model of this provider, or unset it."
+            await checkup.run("model.fallback", trial.fall_back(fallback), remedy, SECONDS)
         await checkup.run("model.price", trial.price(), _SEE)
     finally:
         await trial.claude.close()
@@ -53,17 +59,15 @@ class _Trial:
         self._settings = settings
         self._redact = redact
         self._word = f"plum{secrets.token_hex(3)}"
-        self._tools = Toolbox(self.read)
+        self._tools = _tools_of_a_run()
+        self._cost = 0.0
         self._messages: list[Block] = []
 
-    async def read(self, path: str) -> Answer:
-        return Answer(self._word)
-
     async def connect(self) -> Diagnosis:
-        from bot.agent.claude import Patience, connect  # the SDK is slow to load
+        from bot.agent.claude import connect  # the SDK is slow to load
 
         settings = self._settings
-        self.claude = connect(settings, Patience(attempts=2, longest_wait=2, silence=SECONDS / 3))
+        self.claude = connect(settings)
         self._usual = self.claude.dialect
         return Diagnosis("passed", f"{self.claude.name}, from `{settings.model_provider}`.")
 
@@ -76,8 +80,10 @@ class _Trial:
 
     async def replay(self) -> Diagnosis:
         first = self.replies[0].content
-        answers = [(call["id"], await self._tools.call(call)) for call in calls_in(first)]
-        reply = await self._ask([answer.block(id, self._redact) for id, answer in answers])
+        answer = Answer(self._word)  # whatever it called, since no tool is run
+        reply = await self._ask(
+            [answer.block(call["id"], self._redact) for call in calls_in(first)]
+        )
         if not any(self._word in block.get("text", "") for block in reply.content):
             detail = "It took the tool's result, but its answer does not show that it read it."
             return Diagnosis("warning", detail, _ANOTHER)
@@ -89,6 +95,7 @@ class _Trial:
         usual, now = self._usual, self.claude.dialect
         refused = {
             "the effort setting": usual.effort != now.effort,
+            "thinking": usual.thinking != now.thinking,
             "prompt caching" if now.cache == "off" else "automatic caching": usual.cache
             != now.cache,
             "the current API version": usual.old_version != now.old_version,
@@ -108,28 +115,53 @@ class _Trial:
         detail = "Nothing was cached. Some models cache only prompts that are longer than this one."
         return Diagnosis("inconclusive", detail, remedy)
 
+    async def fall_back(self, fallback: Model) -> Diagnosis:
+        await self._reply(fallback, [{"role": "user", "content": [text_block("Say hello.")]}])
+        return Diagnosis("passed", f"{fallback.name} answers, and takes over after a refusal.")
+
     async def price(self) -> Diagnosis:
-        settings, cost = self._settings, sum(reply.cost_usd for reply in self.replies)
+        settings, cost = self._settings, self._cost
         if read_price_list(settings.data_dir / "prices.yml").terms(settings.model).is_guess:
             detail = (
-                f"The price of {self.claude.name} is unknown, so it is billed at the dearest rates "
-                f"as of {prices.AS_OF}, and budgets run out early. At those this cost ${cost:.4f}."
+                f"The price of {self.claude.name} is unknown, so it is billed at the most "
+                f"expensive rates as of {prices.AS_OF}, and budgets run out early. At those this "
+                f"cost ${cost:.4f}."
             )
             return Diagnosis("warning", detail, f"Add it to {settings.data_dir / 'prices.yml'}.")
         return Diagnosis("passed", f"Its price is known. These checks cost ${cost:.4f}.")
 
     async def _ask(self, content: list[Block]) -> Reply:
         self._messages.append({"role": "user", "content": content})
-        reply = await self.claude.reply(
-            render("doctor_system"),
-            self._tools.definitions(),
-            self._messages,
-            max_tokens=FIRST_MAX_TOKENS,  # an endpoint may refuse as many as a run asks for
-        )
+        reply = await self._reply(self.claude, self._messages)
         self.replies.append(reply)
-        if reply.fault:
-            raise ModelError(f"The reply broke off: {reply.fault}. A proxy may be cutting streams.")
-        if reply.refusal:
-            raise ModelError(f"The model refused a harmless request ({reply.refusal}).")
         self._messages.append({"role": "assistant", "content": reply.content})
         return reply
+
+    async def _reply(self, model: Model, messages: list[Block]) -> Reply:
+        # An endpoint may refuse as many tokens as a run asks for.
+        system = render("doctor_system")
+        reply = await RETRY.call(
+            lambda: model.reply(system, self._tools, messages, max_tokens=FIRST_MAX_TOKENS),
+            what="the model",
+            is_transient=lambda error: isinstance(error, ModelUnavailable),
+        )
+        self._cost += reply.cost_usd
+        if reply.fault:
+            raise ModelError(f"The reply could not be used: {reply.fault}.")
+        if reply.refusal:
+            raise ModelError(f"The model refused a harmless request ({reply.refusal}).")
+        return reply
+
+
+def _tools_of_a_run() -> list[Block]:
+    """Return the definitions that a run sends, since a server may fail on one of their schemas."""
+    from bot.agent.tools.files import Files  # these are slow to load
+    from bot.agent.tools.lookup import Lookup
+    from bot.agent.tools.shell import Shell
+    from bot.agent.tools.steps import Steps
+    from bot.agent.tools.submit import Submission
+
+    return Toolbox(
+        *(Shell.bash, Lookup.search, Lookup.symbols, Files.read, Files.edit, Files.write),
+        *(Steps.plan, Steps.reproduce, Submission.submit, Steps.ask, Steps.give_up),
+    ).definitions()

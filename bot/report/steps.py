@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
 from bot import events as journal
+from bot.agent.model import CACHE_REFRESH
 from bot.domain import Finding, Post
 from bot.events import Block, Event
 from bot.report.cleaning import Redact, cleaned, colours_of
@@ -141,9 +142,12 @@ def _changes_by_commands(events: Sequence[Event], place: int, patch: bytes) -> I
 
 def _reply(event: journal.Replied) -> Iterator[Step]:
     speaker = "Reviewer" if event.about == "review" else "Model"
-    if not event.content:
-        why = event.stop_reason or "it broke off"
-        yield Step("note", f"A reply could not be used: {why}", failed=True)
+    if event.stop_reason == CACHE_REFRESH:
+        yield Step("note", "Refreshed the model's prompt cache", routine=True)
+    elif event.stop_reason is None:
+        yield Step("note", "The model was unavailable, or its reply broke off", routine=True)
+    elif not event.content:
+        yield Step("note", f"A reply could not be used: {event.stop_reason}", failed=True)
     for block in event.content:
         if block.get("thinking", "").strip():
             yield Step("thinking", f"{speaker}'s thinking", text=block["thinking"], routine=True)

@@ -73,6 +73,8 @@ class RecipeSearch:
             ) as ready:
                 passing = await ready.prover.passing_on_base()
         except ReprobotError as error:
+            if error.is_transient:  # no fault of the recipe's
+                raise
             raise Refused("error", cause=error) from None
         if not passing or any(suite.runner == "script" for suite in given.test):
             raise Refused("no_test_passed")

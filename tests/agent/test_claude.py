@@ -3,20 +3,19 @@ import json
 import socket
 import threading
 
-import anthropic
-import httpx2
 import pytest
 from starlette.responses import Response
-from structlog.testing import capture_logs
 
 import standins.server
-from bot.agent.claude import Claude, Patience, direct
-from bot.agent.claude.failures import wait
-from bot.agent.model import ContextFull, ModelError
+from bot.agent.claude import Claude, direct
+from bot.agent.claude.draft import Draft
+from bot.agent.claude.failures import asked_wait
+from bot.agent.model import INVALID, ContextFull, ModelError, ModelUnavailable
 from bot.agent.prices import KNOWN
 from bot.errors import UsageError
 from bot.events import Replied, Usage
-from standins.claude import FAULTS, call, error, refuse, say
+from standins.claude import call, error, refuse, say
+from standins.claude.fronts import Front
 
 pytestmark = pytest.mark.anyio
 
@@ -24,15 +23,14 @@ MODEL = "claude-sonnet-5-6"
 SYSTEM = "Fix the bug. " * 300
 TOOLS = [{"name": "bash", "input_schema": {"type": "object"}}]
 HELLO = [{"role": "user", "content": "Hello"}]
-BRISK = Patience(attempts=3, first_wait=0.001, longest_wait=0.01)
 
 
 @pytest.fixture
 async def connect(api):
     opened = []
 
-    def connect(key=api.api_key, base_url=api.url, model=MODEL, patience=BRISK):
-        opened.append(Claude(direct(key, base_url), model=model, patience=patience))
+    def connect(key=api.api_key, base_url=api.url, model=MODEL, **options):
+        opened.append(Claude(direct(key, base_url), model=model, **options))
         return opened[-1]
 
     yield connect
@@ -42,7 +40,7 @@ async def connect(api):
 
 @pytest.fixture(scope="module")
 async def claude(server):
-    claude = Claude(direct(server.api_key, server.url), model=MODEL, patience=BRISK)
+    claude = Claude(direct(server.api_key, server.url), model=MODEL)
     yield claude
     await claude.close()
 
@@ -81,11 +79,26 @@ async def test_a_new_conversation_reads_the_system_prompt_from_the_cache(api, cl
 
 async def test_every_priced_model_accepts_the_request(api, connect):
     api.script = lambda _: say("Hello")
-    for model in KNOWN:
+    for model in KNOWN.keys() - {"claude-opus-4-1"}:  # which only the clouds still serve
         await ask(connect(model=model), max_tokens=10**6)
     assert all(request["stream"] for request in api.requests)
     without_effort = [r["model"] for r in api.requests if "output_config" not in r]
     assert without_effort == ["claude-haiku-4-5"]
+
+
+async def test_a_model_that_thinks_only_if_asked_is_asked(api, connect):
+    for model in ("opus-4-8", "opus-4-7", "opus-4-6", "sonnet-4-6"):
+        assert (await ask(connect(model=f"claude-{model}"))).content[0]["type"] == "thinking"
+    await ask(connect())
+    assert "thinking" not in api.requests[-1]
+
+
+async def test_inference_that_is_kept_to_the_us_costs_a_tenth_more(api, connect):
+    claude, step = connect(), say("Hello").using(input=1_000_000)
+    api.script = [step.run_in("us"), step]
+    assert (await ask(claude)).cost_usd == pytest.approx(2.2)
+    assert claude.affordable_tokens(1.1, 0) == pytest.approx(100_000, abs=1)
+    assert (await ask(claude)).cost_usd == pytest.approx(2)
 
 
 async def test_system_and_tools_may_be_empty(api, claude):
@@ -137,56 +150,84 @@ async def test_blank_text_is_left_out_because_it_could_not_be_sent_back(api, cla
     assert [block["type"] for block in (await ask(claude)).content] == ["thinking", "tool_use"]
 
 
-@pytest.mark.parametrize("fault", FAULTS)
-async def test_a_broken_stream_is_billed_but_has_no_content(api, connect, fault):
-    claude = connect(patience=Patience(silence=1 if fault == "silent" else 60))
+@pytest.mark.parametrize("fault", ["error_event", "dropped", "ends_early", "no_events", "silent"])
+async def test_a_broken_stream_is_transient_and_has_its_cost(api, connect, fault):
+    claude = connect(silence=2 if fault == "silent" else 60)
     api.script = [call("bash", command="x" * 4000).using(input=500, output=1).broken(fault)]
-    reply = await ask(claude)
+    with pytest.raises(ModelUnavailable, match=r"broke off.*request req_") as raised:
+        await ask(claude)
 
-    assert (reply.content, reply.stop_reason) == ((), None)
-    assert "request req_" in reply.fault
-    assert len(api.requests) == 1
+    broken = raised.value
+    assert broken.is_transient
     if fault == "no_events":
-        assert reply.cost_usd == 0
+        assert broken.cost_usd == 0
     else:
-        assert reply.usage.input == 500
-        assert reply.cost_usd > 0.001
-    if fault not in ("no_events", "malformed_json"):
-        assert 1000 <= reply.usage.output <= 1500
+        assert broken.usage.input == 500
+        assert broken.usage.output >= 1000
+        assert broken.cost_usd == KNOWN[MODEL].cost(broken.usage)
 
     api.script = [say("Better")]
-    assert (await ask(claude)).stop_reason == "end_turn"
+    assert (await ask(connect())).stop_reason == "end_turn"
 
 
-@pytest.mark.parametrize("status", [408, 409, 429, 500, 503, 529])
-async def test_passing_trouble_is_retried(api, claude, status):
-    api.script = [error(status), error(status, headers={}), say("Hello")]
-    assert (await ask(claude)).stop_reason == "end_turn"
-    assert api.requests[0] == api.requests[2]
+async def test_a_call_that_is_not_json_is_billed_and_is_not_an_outage(api, claude):
+    api.script = [call("bash", command="ls").using(input=500).broken("malformed_json")]
+    reply = await ask(claude)
+    assert (reply.content, reply.stop_reason, reply.usage.input) == ((), INVALID, 500)
 
 
-async def test_retries_end_and_never_wait_as_long_as_they_are_told(api, claude):
-    api.script = lambda _: error(429, "Slow down.", headers={"retry-after": "86400"})
-    with pytest.raises(ModelError, match=r"429 .* 3 times in a row: Slow down \(request req_"):
-        await ask(claude)
-    assert len(api.requests) == 3
+@pytest.mark.parametrize("kind", ["api_error", "rate_limit_error", "throttlingException", "new"])
+async def test_only_an_error_event_that_blames_the_request_is_not_transient(connect, kind):
+    def event(kind):
+        return Front().encode([{"type": "error", "error": {"type": kind, "message": "No"}}])
+
+    async def app(scope, receive, send):
+        if scope["type"] == "http":
+            await Response(bodies.pop(0), media_type="text/event-stream")(scope, receive, send)
+
+    bodies = [event(kind), event("invalid_request_error")]
+    with standins.server.serve(app) as url:
+        claude = connect(base_url=url)
+        with pytest.raises(ModelUnavailable):
+            await ask(claude)
+        assert (await ask(claude)).stop_reason == INVALID
 
 
 @pytest.mark.parametrize(
-    ("headers", "attempt", "least", "most"),
+    ("seconds", "finished", "tokens"), [(90, False, 9000), (90, True, 9000), (9000, False, 64_000)]
+)
+def test_hidden_thinking_in_a_broken_reply_is_billed_by_its_time(seconds, finished, tokens):
+    now = 0
+    draft = Draft(clock=lambda: now)
+    draft.take({"type": "message_start", "message": {"usage": {"output_tokens": 1}}})
+    draft.take({"type": "content_block_start", "index": 0, "content_block": {"type": "thinking"}})
+    now += seconds
+    if finished:
+        draft.take({"type": "content_block_stop", "index": 0})
+        now += 300
+    assert draft.usage(sent=0, max_tokens=64_000).output == tokens
+
+
+@pytest.mark.parametrize("status", [408, 409, 429, 500, 503, 529])
+async def test_a_status_that_may_clear_is_transient_and_keeps_the_wait(api, claude, status):
+    api.script = [error(status, "Slow down.", headers={"retry-after": "7"})]
+    with pytest.raises(ModelUnavailable, match=rf"{status} .*Slow down \(request req_") as raised:
+        await ask(claude)
+    assert (raised.value.asked_wait, raised.value.cost_usd) == (7, 0)
+
+
+@pytest.mark.parametrize(
+    ("headers", "seconds"),
     [
-        ({"retry-after": "7"}, 1, 7, 7),
-        ({"retry-after": "7", "retry-after-ms": "1500"}, 1, 1.5, 1.5),
-        ({"retry-after": "9999"}, 1, 60, 60),
-        ({"retry-after": "nan"}, 1, 0.75, 1),
-        ({"retry-after": "-5"}, 3, 3, 4),
-        ({}, 20, 45, 60),
+        ({"retry-after": "7", "retry-after-ms": "1500"}, 1.5),
+        ({"retry-after": "86400"}, 60),
+        ({"retry-after": "nan"}, None),
+        ({"retry-after": "-5"}, None),
+        ({}, None),
     ],
 )
-def test_the_wait_follows_the_server_or_doubles(headers, attempt, least, most):
-    response = httpx2.Response(429, headers=headers, request=httpx2.Request("POST", "/"))
-    failure = anthropic.APIStatusError("", response=response, body=None)
-    assert least <= wait(failure, attempt, Patience()) <= most
+def test_the_wait_follows_the_server_for_up_to_a_minute(headers, seconds):
+    assert asked_wait(headers) == seconds
 
 
 @pytest.mark.parametrize(
@@ -203,7 +244,7 @@ def test_the_wait_follows_the_server_or_doubles(headers, attempt, least, most):
         (error(500, headers={"x-should-retry": "false"}), "try again later"),
     ],
 )
-async def test_what_waiting_cannot_mend_ends_at_once_with_advice(api, claude, step, advice):
+async def test_what_waiting_cannot_fix_ends_at_once_with_advice(api, claude, step, advice):
     api.script = lambda _: step
     with pytest.raises(ModelError, match=advice) as raised:
         await ask(claude)
@@ -219,11 +260,10 @@ async def test_a_prompt_beyond_the_window_has_its_own_error(connect):
 
 async def test_the_servers_words_are_quoted_briefly_and_without_the_key(api, claude):
     words = f"\x1b[31mBad key\n{api.api_key} " + "x" * 5000
-    api.script = [error(500, words), error(401, words)]
-    with capture_logs() as logs, pytest.raises(ModelError) as raised:
+    api.script = [error(401, words)]
+    with pytest.raises(ModelError) as raised:
         await ask(claude)
     assert "Bad key [the API key] xxx" in str(raised.value)
-    assert "Bad key [the API key] xxx" in logs[0]["cause"]
     assert len(str(raised.value)) < 600
 
 
@@ -231,14 +271,15 @@ async def test_a_server_that_is_down_is_named_as_the_cause(connect):
     with socket.socket() as not_listening:
         not_listening.bind(("127.0.0.1", 0))
         claude = connect(base_url=f"http://127.0.0.1:{not_listening.getsockname()[1]}")
-        with pytest.raises(ModelError, match="failed to reach the model 3 times"):
+        with pytest.raises(ModelUnavailable, match=r"failed to reach the model.*network"):
             await ask(claude)
 
 
 async def test_a_server_that_never_answers_is_given_up_on(api, connect):
     api.script = lambda _: say("Late").after(threading.Event())
-    with pytest.raises(ModelError, match="2 times in a row: the connection went silent"):
-        await ask(connect(patience=Patience(attempts=2, first_wait=0, silence=0.1)))
+    with pytest.raises(ModelUnavailable, match=r"sent nothing for 0\.5 s.*too slow") as raised:
+        await ask(connect(silence=0.5))
+    assert "network" not in str(raised.value)
 
 
 async def test_an_address_that_is_not_the_api_is_named_as_the_cause(connect):
@@ -263,15 +304,11 @@ async def test_events_that_make_no_sense_are_a_broken_reply(connect):
 
 @pytest.mark.parametrize(
     "step",
-    [
-        say("Never").after(threading.Event()),
-        say("Halfway").broken("silent"),
-        error(529, headers={"retry-after": "60"}),
-    ],
-    ids=["before the reply", "during the reply", "between attempts"],
+    [say("Never").after(threading.Event()), say("Halfway").broken("silent")],
+    ids=["before the reply", "during the reply"],
 )
 async def test_a_call_can_be_cancelled_and_the_client_used_again(api, connect, step):
-    claude = connect(patience=Patience())
+    claude = connect()
     api.script = [step, say("Next")]
     task = asyncio.create_task(ask(claude))
     while not api.requests:  # noqa: ASYNC110 (filled by another thread)

@@ -6,6 +6,7 @@ import json
 import os
 import sys
 from contextlib import AsyncExitStack
+from unittest.mock import AsyncMock
 
 import pytest
 from cryptography.hazmat.primitives import serialization
@@ -14,15 +15,15 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
 import standins.server
-from bot.agent.claude import Patience, connect
-from bot.agent.model import ContextFull, ModelError
+from bot.agent.claude import connect
+from bot.agent.model import ContextFull, ModelError, ModelUnavailable
 from bot.cli.wiring import make_provider
 from bot.errors import UsageError
 from bot.settings import Settings
 from sandbox import Network
 from standins.claude import call, error, say
 from standins.claude.bedrock import Bedrock, _frame
-from standins.claude.fronts import API_KEY, Foundry
+from standins.claude.fronts import API_KEY, UNSCOPED_KEY, WORKSPACE, Foundry
 from standins.claude.vertex import Vertex
 
 pytestmark = pytest.mark.anyio
@@ -56,6 +57,7 @@ PLACES = {
         "ANTHROPIC_FOUNDRY_BASE_URL": "URL/foundry/anthropic",
         "ANTHROPIC_FOUNDRY_API_KEY": Foundry.key,
     },
+    "unscoped": {"ANTHROPIC_BASE_URL": "URL/", "ANTHROPIC_API_KEY": UNSCOPED_KEY},
     "imitation": {"ANTHROPIC_BASE_URL": "URL/imitation", "ANTHROPIC_API_KEY": API_KEY},
 }
 SECRETS = {
@@ -85,7 +87,7 @@ async def at(api, tmp_path):
         def at(place, **changes):
             lines = (f"{name}={value}\n" for name, value in (PLACES[place] | changes).items())
             (tmp_path / ".env").write_text("".join(lines).replace("=URL/", f"={api.url}/"))
-            claude = connect(Settings.load(), Patience(attempts=2, first_wait=0))
+            claude = connect(Settings.load())
             stack.push_async_callback(claude.close)
             return claude
 
@@ -170,18 +172,36 @@ async def test_a_wrong_setting_gets_that_clouds_advice(at, place, name, words):
 
 
 @pytest.mark.parametrize("place", ["bedrock", "vertex"])
-async def test_throttling_is_retried(api, at, place):
-    api.script = [error(429), say("Hello")]
-    assert (await ask(at(place))).stop_reason == "end_turn"
+async def test_throttling_is_transient(api, at, place):
+    api.script = [error(429)]
+    with pytest.raises(ModelUnavailable, match="429"):
+        await ask(at(place))
 
 
-async def test_a_broken_stream_of_frames_is_billed_but_has_no_content(api, at):
+async def test_a_key_that_has_no_workspace_works_once_one_is_named(at):
+    for wrong in ("", "wrkspc_01Another"):
+        with pytest.raises(ModelError, match="Set ANTHROPIC_WORKSPACE_ID"):
+            await ask(at("unscoped", ANTHROPIC_WORKSPACE_ID=wrong))
+    claude = at("unscoped", ANTHROPIC_WORKSPACE_ID=f'" {WORKSPACE} "')
+    assert (await ask(claude)).stop_reason == "end_turn"
+
+
+async def test_thinking_is_dropped_if_it_is_refused_but_not_for_a_bad_block(api, at):
+    claude = at("imitation", REPROBOT_MODEL="claude-opus-4-8")
+    assert (await ask(claude)).content[0]["type"] == "text"
+
+    api.script = [error(400, "messages.1.content.0: Invalid `signature` in `thinking` block")]
+    with pytest.raises(ModelError, match="Invalid `signature`"):
+        await ask(at("foundry", REPROBOT_MODEL="claude-opus-4-8"))
+
+
+async def test_a_broken_stream_of_frames_is_transient_and_has_its_cost(api, at):
     claude = at("bedrock")
     for fault, words in [("error_event", "Overloaded"), ("ends_early", "early"), ("dropped", "")]:
         api.script = [call("bash", command="x" * 400).using(input=500).broken(fault)]
-        reply = await ask(claude)
-        assert (reply.content, reply.stop_reason, reply.usage.input) == ((), None, 500)
-        assert f"{words} (request " in reply.fault
+        with pytest.raises(ModelUnavailable, match=rf"{words} \(request ") as raised:
+            await ask(claude)
+        assert raised.value.usage.input == 500
 
 
 async def test_what_bedrock_says_after_200_is_understood(at):
@@ -245,6 +265,21 @@ async def test_a_google_key_file_is_exchanged_for_a_token(at, tmp_path):
     assert scopes == ["https://www.googleapis.com/auth/cloud-platform"] * 2
 
 
+async def test_a_token_service_that_is_down_is_transient(at, monkeypatch):
+    from botocore.exceptions import EndpointConnectionError
+    from google.auth.exceptions import RefreshError, TransportError
+
+    for place, failure in [
+        ("vertex", TransportError("reset")),
+        ("vertex", RefreshError("503", retryable=True)),
+        ("signed", EndpointConnectionError(endpoint_url="sts")),
+    ]:
+        claude = at(place)
+        monkeypatch.setattr(claude._endpoint.client, "post", AsyncMock(side_effect=failure))
+        with pytest.raises(ModelUnavailable, match="could not get credentials"):
+            await ask(claude)
+
+
 async def test_what_an_imitation_refuses_is_dropped_once_and_for_all(api, at):
     claude = at("imitation")
     with_cache = claude.affordable_tokens(0.5, 100_000)
@@ -261,7 +296,7 @@ async def test_what_an_imitation_refuses_is_dropped_once_and_for_all(api, at):
     assert with_cache > 40_000
 
 
-async def test_a_refusal_that_dropping_does_not_mend_costs_later_calls_nothing(api, at):
+async def test_a_refusal_that_dropping_does_not_fix_costs_later_calls_nothing(api, at):
     api.script = lambda _: error(400, "output_config, cache_control and anthropic-version")
     claude = at("foundry")
     with pytest.raises(ModelError, match="answered 400"):
@@ -304,6 +339,7 @@ async def test_a_server_that_counts_no_tokens_is_not_free(at):
             {"REPROBOT_VERTEX_ACCESS_TOKEN": "", "GOOGLE_APPLICATION_CREDENTIALS": "~/.env"},
             "not a usable key file",
         ),
+        ("unscoped", {"ANTHROPIC_WORKSPACE_ID": "Default"}, "begins with wrkspc_"),
         ("foundry", {"ANTHROPIC_FOUNDRY_BASE_URL": ""}, "ANTHROPIC_FOUNDRY_RESOURCE is not set"),
         ("foundry", {"ANTHROPIC_FOUNDRY_API_KEY": ""}, "ANTHROPIC_FOUNDRY_API_KEY is not set"),
     ],

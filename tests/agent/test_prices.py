@@ -17,7 +17,7 @@ def test_each_kind_of_token_has_its_own_rate(kind, usd):
     assert terms("claude-sonnet-5-6").cost(Usage(**{kind: MILLION})) == pytest.approx(usd)
 
 
-def test_a_long_prompt_makes_the_whole_haiku_request_five_times_dearer():
+def test_a_long_prompt_makes_the_whole_haiku_request_cost_five_times_as_much():
     haiku = terms("claude-haiku-5-5")
     at_limit = Usage(input=10_000, cache_read=80_000, cache_write=10_000, output=50_000)
     past_it = at_limit.model_copy(update={"cache_read": 80_001})
@@ -42,9 +42,21 @@ def test_a_dated_name_or_a_clouds_id_is_the_same_model(name):
 
 @pytest.mark.parametrize("name", ["", "llama", "claude-sonnet-5-7", "claude-haiku-5-5-turbo"])
 @pytest.mark.parametrize("kind", list(Usage.model_fields))
-def test_no_known_model_is_dearer_than_an_unknown_one(name, kind):
+def test_no_known_model_costs_more_than_an_unknown_one(name, kind):
     usage = Usage(**{kind: 200_000})
     assert terms(name).cost(usage) == max(known.cost(usage) for known in KNOWN.values())
+
+
+@pytest.mark.parametrize(
+    ("model", "kind", "usd"),
+    [
+        ("claude-fable-5", "cache_read", 1),
+        ("us.anthropic.claude-opus-4-1-20250805-v1:0", "output", 75),
+        ("claude-opus-4@20250514", "input", 15),
+    ],
+)
+def test_an_older_and_more_expensive_model_is_billed_in_full(model, kind, usd):
+    assert terms(model).cost(Usage(**{kind: MILLION})) == pytest.approx(usd)
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,14 @@
 """The model is scripted, so these show what the doctor makes of each kind of endpoint."""
 
+import asyncio
+import re
+import time
+
 import pytest
 
 import standins.claude
 from bot.doctor.model import check_model
+from sandbox.retry import NO_RETRY, RetryPolicy
 from standins import rig
 from standins.claude import call, error, last_results, refuse, say
 
@@ -20,7 +25,9 @@ def claude():
 
 
 @pytest.fixture
-def check(checkup, configure, claude):
+def check(checkup, configure, claude, monkeypatch):
+    monkeypatch.setattr("bot.doctor.model.RETRY", NO_RETRY)
+
     async def run(script, **changes):
         claude.script = script
         claude.requests.clear()
@@ -35,7 +42,7 @@ async def test_the_reply_goes_back_signed_and_is_read_from_the_cache(check, chec
     assert {row.status for row in checkup.rows} == {"passed"}
     assert "signed thinking" in checkup["model.replay"].detail
     assert claude.requests[1]["messages"][1]["content"][0]["signature"]
-    assert "cost $0.00" in checkup["model.price"].detail
+    assert re.search(r"cost \$0\.0[01]\d*[1-9]", checkup["model.price"].detail)
 
 
 async def test_features_that_a_gateway_refuses_are_named(check, checkup, claude):
@@ -49,7 +56,7 @@ async def test_features_that_a_gateway_refuses_are_named(check, checkup, claude)
 @pytest.mark.parametrize(
     ("script", "name", "status", "words"),
     [
-        ([error(529)] * 9, "model.call", "failed", "2 times in a row"),
+        ([error(529)], "model.call", "failed", "answered 529"),
         ([CALL.broken("dropped")], "model.call", "failed", "broke off"),
         ([refuse("cyber")], "model.call", "failed", "cyber"),
         ([say("I have no tools.")], "model.call", "failed", "end_turn"),
@@ -61,6 +68,27 @@ async def test_a_fault_is_laid_at_the_step_that_met_it(check, checkup, script, n
     await check(script)
 
     assert words in checkup.said(name, status)
+
+
+async def test_one_overloaded_request_is_no_fault(check, checkup, monkeypatch):
+    monkeypatch.setattr("bot.doctor.model.RETRY", RetryPolicy(first_wait=0.001))
+    await check([CALL.broken("error_event"), *OBEDIENT])
+
+    assert {row.status for row in checkup.rows} == {"passed"}
+
+
+async def test_a_slow_server_has_as_long_as_in_a_run(check, checkup, monkeypatch):
+    loop, skipped = asyncio.get_running_loop(), []
+    monkeypatch.setattr(loop, "time", lambda: time.monotonic() + sum(skipped))
+
+    def slowly(_):
+        skipped.append(200)
+        asyncio.run_coroutine_threadsafe(asyncio.sleep(0.05), loop).result()  # timers may fire
+        return CALL
+
+    await check([slowly, OBEDIENT[1]])
+
+    assert {row.status for row in checkup.rows} == {"passed"}
 
 
 async def test_a_wrong_key_is_named_and_not_shown(check, checkup):

@@ -8,9 +8,12 @@ from bot.agent.claude import Claude, direct
 from bot.domain import Outcome
 from bot.run import Means, Source, run_task
 from bot.workspace import Mirror, Remote
+from sandbox.retry import RetryPolicy
 from sandbox.unconfined import UnconfinedProvider
 from tests import calc
 from tests.repos import Repo
+
+BRISK = RetryPolicy(first_wait=0.001, longest_wait=0.001)
 
 
 @dataclass
@@ -40,11 +43,12 @@ class Played:
 
 
 @pytest.fixture
-def play(tmp_path, journal, monkeypatch):
+def play(tmp_path, journal):
     """Run a task with a scripted model. This shows what the harness does, not what a model can."""
-    monkeypatch.setattr("bot.agent.loop.RETRY_PAUSE_SECONDS", 0)
 
-    async def play(script, *, files=None, task=calc.TASK, limits=None, provider=None, log=journal):
+    async def play(
+        script, *, files=None, task=calc.TASK, limits=None, provider=None, log=journal, retry=BRISK
+    ):
         path = tmp_path / "repo"
         if not path.exists():
             wanted = calc.FILES | (files or {})
@@ -52,7 +56,9 @@ def play(tmp_path, journal, monkeypatch):
         mirror = await Mirror.open(tmp_path / "mirror.git")
         base = await mirror.fetch(Remote(str(path)), "HEAD")
         with standins.claude.serve(script) as claude:
-            model = Claude(direct(claude.api_key, claude.url), model="claude-sonnet-5-6")
+            model = Claude(
+                direct(claude.api_key, claude.url), model="claude-sonnet-5-6", retry=retry
+            )
             provider = provider or UnconfinedProvider(tmp_path / "sandboxes")
             means = Means(provider, model, limits or Limits())
             outcome = await run_task(task, Source("calc", mirror, base, base), means, log)

@@ -5,10 +5,12 @@ import re
 import pytest
 
 from bot.agent.budget import Limits
+from bot.doctor.model import _tools_of_a_run
 from bot.events import CommandRan, Replied, WorkSaved
 from bot.redaction import Redactor
 from bot.store import Journal
 from bot.workspace.clone import Clone
+from sandbox.retry import NO_RETRY
 from standins.claude import FAULTS, call, error, last_results, refuse, say
 from tests import calc
 from tests.calc import FIX, GIVE_UP, RED
@@ -62,7 +64,7 @@ async def test_a_repository_can_lower_a_limit_but_not_raise_one(play):
 
 
 async def test_a_reply_may_not_cost_more_than_is_left(play):
-    played = await play([LOOK.using(output=90_000), GIVE_UP], limits=Limits(usd=1))
+    played = await play([LOOK.using(output=90_000, cache_write=600), GIVE_UP], limits=Limits(usd=1))
 
     assert played.requests[1]["max_tokens"] <= 10_000
 
@@ -74,7 +76,7 @@ async def test_one_rate_limit_is_survived(play):
 
 
 async def test_endless_rate_limits_end_in_words_with_the_work_saved(play, journal):
-    played = await play(lambda request: FIX if len(request["messages"]) == 1 else error(429))
+    played = await play([FIX, error(429)], retry=NO_RETRY)
 
     assert (played.outcome.kind, played.outcome.reason.code) == ("failed", "model_error")
     assert b"a + b" in journal.last(WorkSaved).patch
@@ -140,7 +142,7 @@ async def test_a_paused_turn_is_sent_back(play):
     [
         (refuse("cyber"), "refusal", "cyber"),
         (LOOK.stop("model_context_window_exceeded"), "context_full", "context"),
-        (LOOK.broken("ends_early"), "model_error", "cut short"),
+        (LOOK.broken("malformed_json"), "model_error", "not a JSON object"),
     ],
 )
 async def test_a_model_that_cannot_go_on_ends_the_run(play, journal, step, code, detail):
@@ -222,3 +224,10 @@ async def test_a_model_that_repeats_a_failure_is_told_then_stopped_and_can_go_on
     assert resumed.told[-1] == "1\tremember"
     assert resumed.outcome.kind == "proved"
     assert set(await resumed.changes()) == {"calc.py", "tests/test_add.py"}
+
+
+async def test_the_doctor_tries_the_tools_of_a_run_and_none_has_a_bound_on_a_string(play):
+    (request,) = (await play([GIVE_UP])).requests
+
+    assert request["tools"] == _tools_of_a_run()
+    assert not re.search("'(maxLength|pattern)'", repr(request["tools"]))

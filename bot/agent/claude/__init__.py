@@ -3,6 +3,5 @@
 from bot.agent.claude.client import Claude
 from bot.agent.claude.connecting import connect
 from bot.agent.claude.endpoint import direct
-from bot.agent.claude.failures import Patience
 
-__all__ = ["Claude", "Patience", "connect", "direct"]
+__all__ = ["Claude", "connect", "direct"]

@@ -1,6 +1,5 @@
 """One request and its streamed reply."""
 
-import asyncio
 import re
 from collections.abc import Sequence
 from typing import Any
@@ -11,14 +10,15 @@ import structlog
 
 from bot.agent import prices
 from bot.agent.claude import failures
-from bot.agent.claude.dialect import Dialect
+from bot.agent.claude.dialect import EFFORT, Dialect
 from bot.agent.claude.draft import Draft
 from bot.agent.claude.endpoint import Endpoint
-from bot.agent.claude.failures import Patience
-from bot.agent.model import Model, ModelError, Reply
+from bot.agent.model import INVALID, Model, ModelError, ModelUnavailable, Reply
 from bot.events import Block
 from sandbox.retry import RetryPolicy
 
+SILENCE_SECONDS = 300.0
+"""How long the server may send nothing, as the SDK allows a stream."""
 _OLD_VERSION = "2023-06-01"
 _BEFORE_4_7 = re.compile(r"claude-(3|[a-z]+-4(-[0-6])?$)")
 
@@ -32,45 +32,48 @@ class Claude:
         *,
         model: str,
         terms: prices.Terms | None = None,
-        patience: Patience | None = None,
+        effort: str = EFFORT,
+        retry: RetryPolicy | None = None,
+        fallback: Model | None = None,
+        silence: float = SILENCE_SECONDS,
     ) -> None:
         # The name is published, and an ARN holds the number of the AWS account.
         self.name = model.rpartition("/")[2] if model.startswith("arn:") else model
-        self.retry = RetryPolicy()
-        self.fallback: Model | None = None
+        self.retry = retry or RetryPolicy()
+        self.fallback = fallback
         self._model = model
         self._endpoint = endpoint
         self._terms = terms or prices.terms(model, regional=endpoint.regional)
-        self._patience = patience or Patience()
+        self._silence = silence
         self._dialect = Dialect(
-            effort=self._terms.takes_effort,
+            effort=effort if self._terms.takes_effort else None,
+            thinking=self._terms.thinks_if_asked,
             cache="automatic" if endpoint.automatic_cache else "marked",
             old_version=bool(endpoint.old_version and _BEFORE_4_7.match(prices.plain_name(model))),
         )
         self._reports_cache = True
+        self._is_us_only = False
 
     async def reply(
         self, system: str, tools: Sequence[Block], messages: Sequence[Block], *, max_tokens: int
     ) -> Reply:
-        limits = {"model": self._model, "max_tokens": min(max_tokens, self._terms.max_output)}
-        attempt = 1
+        max_tokens = min(max_tokens, self._terms.max_output)
+        limits = {"model": self._model, "max_tokens": max_tokens}
         dialect = usual = self._dialect
         while True:
             try:
                 stream = await self._post(limits | dialect.body(system, tools, messages), dialect)
             except (anthropic.APIStatusError, anthropic.APIConnectionError) as error:
-                if simpler := dialect.without(failures.complaint(error)):
-                    log.warning("model_feature_dropped", cause=failures.quote(error))
-                    dialect = simpler
-                    continue
-                await self._wait_after(error, attempt)
-                attempt += 1
+                if not (simpler := dialect.without(failures.complaint(error))):
+                    raise self._explain(error) from error
+                log.warning("model_feature_dropped", cause=failures.quote(error))
+                dialect = simpler
             else:
                 # Only now, or one run's bad request could turn caching off for every other.
                 if dialect != usual:
                     self._dialect = dialect
                 async with stream:
-                    return await self._read(stream)
+                    return await self._read(stream, max_tokens)
 
     @property
     def dialect(self) -> Dialect:
@@ -79,19 +82,19 @@ class Claude:
 
     def affordable_tokens(self, usd: float, prompt_tokens: int, *, warm: bool = True) -> int:
         cached = self._reports_cache and self._dialect.cache != "off"
-        return self._terms.affordable_tokens(usd, prompt_tokens, cached=cached, warm=warm)
+        return self._rates().affordable_tokens(usd, prompt_tokens, cached=cached, warm=warm)
 
     async def close(self) -> None:
+        """Close the connections, which a fallback shares."""
         await self._endpoint.client.close()
 
-    async def _wait_after(self, error: anthropic.APIError, attempt: int) -> None:
-        if attempt >= self._patience.attempts or not failures.may_pass(error):
-            raise failures.explain(
-                error, self._endpoint.advice, model=self.name, attempts=attempt
-            ) from error
-        seconds = failures.wait(error, attempt, self._patience)
-        log.warning("model_retry", cause=failures.quote(error), wait=round(seconds, 1))
-        await asyncio.sleep(seconds)
+    def _rates(self) -> prices.Terms:
+        """Return the rates in force. A workspace can be set to US-only inference, at a premium."""
+        return self._terms.times(prices.US_ONLY_FACTOR) if self._is_us_only else self._terms
+
+    def _explain(self, error: anthropic.APIError) -> ModelError | ModelUnavailable:
+        advice = self._endpoint.advice
+        return failures.explain(error, advice, model=self.name, silence=self._silence)
 
     async def _post(self, body: Block, dialect: Dialect) -> anthropic.AsyncStream[Any]:
         endpoint = self._endpoint
@@ -104,7 +107,7 @@ class Claude:
             payload = {"body": body | version}
         elif dialect.old_version:
             headers["anthropic-version"] = _OLD_VERSION
-        timeout = anthropic.Timeout(self._patience.silence, connect=10)
+        timeout = anthropic.Timeout(self._silence, connect=10)
         try:
             return await endpoint.client.post(
                 "/v1/messages",
@@ -117,47 +120,59 @@ class Claude:
         except endpoint.sign_in_errors as error:
             # Its words may quote the operator's files or programs, so only the log has them.
             log.warning("model_sign_in_failed", cause=str(error))
-            raise ModelError(
+            kind = ModelUnavailable if endpoint.is_sign_in_transient(error) else ModelError
+            raise kind(
                 f"Reprobot could not get credentials for {self.name} ({type(error).__name__}). "
                 f"{endpoint.advice.credentials}"
             ) from None
 
-    async def _read(self, stream: anthropic.AsyncStream[Any]) -> Reply:
+    async def _read(self, stream: anthropic.AsyncStream[Any], max_tokens: int) -> Reply:
         draft = Draft()
-        fault = await self._fill(draft, stream)
+        fault, is_transient = await self._fill(draft, stream)
         kind = stream.response.headers.get("content-type", "")
         if not draft.began and not re.search("event-?stream", kind):
             raise ModelError(
                 "The model's address answered, but not with a stream of Messages API events. "
                 f"Check {self._endpoint.advice.address}."
             )
-        usage = draft.usage(sent=int(stream.response.request.headers["content-length"]))
-        cost = self._terms.cost(usage)
+        sent = int(stream.response.request.headers["content-length"])
+        usage = draft.usage(sent=sent, max_tokens=max_tokens)
+        if draft.region:
+            self._is_us_only = draft.region == "us" and not self._endpoint.regional
+        cost = self._rates().cost(usage)
         if draft.stop_reason is not None:
             self._reports_cache = draft.reports_cache
             try:
                 return Reply(draft.content(), draft.stop_reason, usage, cost, draft.refusal)
             except ValueError:
-                fault = "a tool call's arguments were not a JSON object"
+                fault, is_transient = "a tool call's arguments were not a JSON object", False
         fault += failures.reference(stream.response.headers)
+        if is_transient:
+            raise ModelUnavailable(
+                f"The reply of {self.name} broke off: {fault}. Try again later. If every reply "
+                "does, look for a proxy that cuts streams.",
+                usage=usage,
+                cost_usd=cost,
+            )
         log.warning("model_reply_broke", cause=fault)
-        return Reply((), None, usage, cost, fault=fault)
+        return Reply((), INVALID, usage, cost, fault=fault)
 
-    async def _fill(self, draft: Draft, stream: anthropic.AsyncStream[Any]) -> str:
-        """Returns what to say if the draft turns out unfinished."""
+    async def _fill(self, draft: Draft, stream: anthropic.AsyncStream[Any]) -> tuple[str, bool]:
+        """Read the events. Return why the draft may be unfinished, and if that is transient."""
         senseless = (ValueError, LookupError, TypeError, AttributeError)
         try:
             async for event in stream:
                 draft.take(event)
         except anthropic.APIError as error:
-            # Bedrock can answer 200 and only then refuse the prompt.
-            if not draft.began and failures.is_too_long(error):
-                advice = self._endpoint.advice
-                raise failures.explain(error, advice, model=self.name, attempts=1) from error
-            return failures.quote(error)
+            # Bedrock can answer 200 and only then refuse the prompt. A slow server can send its
+            # headers at once and then nothing.
+            is_silent = isinstance(error, anthropic.APITimeoutError)
+            if not draft.began and (failures.is_too_long(error) or is_silent):
+                raise self._explain(error) from error
+            return failures.quote(error), failures.is_transient(error)
         except senseless + self._endpoint.framing_errors:
-            return "the stream held an event that makes no sense"
-        return "the stream ended early"
+            return "the stream held an event that makes no sense", False
+        return "the stream ended early", True
 
 
 def _encode(body: Block, max_body: int) -> bytes:

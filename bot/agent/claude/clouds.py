@@ -43,7 +43,8 @@ _FOUNDRY = Advice(
 def bedrock(settings: Settings) -> Endpoint:
     _need_extra("bedrock", "boto3")
     from botocore.eventstream import ParserError
-    from botocore.exceptions import BotoCoreError, ClientError
+    from botocore.exceptions import BotoCoreError, ClientError, HTTPClientError
+    from botocore.exceptions import ConnectionError as Unreachable
 
     if settings.model.startswith("claude-"):
         raise UsageError(
@@ -71,12 +72,13 @@ def bedrock(settings: Settings) -> Endpoint:
         regional=not settings.model.rpartition("/")[2].startswith("global."),
         sign_in_errors=(BotoCoreError, ClientError, RuntimeError),
         framing_errors=(ParserError,),
+        is_sign_in_transient=lambda error: isinstance(error, Unreachable | HTTPClientError),
     )
 
 
 def vertex(settings: Settings) -> Endpoint:
     _need_extra("vertex", "google.auth.transport.requests")
-    from google.auth.exceptions import GoogleAuthError
+    from google.auth.exceptions import GoogleAuthError, TransportError
 
     _unset_empty_variables()
     region = _name(settings, "cloud_ml_region")
@@ -98,6 +100,9 @@ def vertex(settings: Settings) -> Endpoint:
         old_version="vertex-2023-10-16",
         regional=region != "global",
         sign_in_errors=(GoogleAuthError, RuntimeError),
+        is_sign_in_transient=lambda error: (
+            isinstance(error, TransportError) or getattr(error, "retryable", False)
+        ),
     )
 
 

@@ -6,32 +6,43 @@ from bot.agent import prices
 from bot.agent.claude import clouds
 from bot.agent.claude.client import Claude
 from bot.agent.claude.endpoint import Endpoint, direct
-from bot.agent.claude.failures import Patience
 from bot.agent.price_list import read_price_list
 from bot.settings import Settings, reveal
 
 log = structlog.get_logger()
 
 
-def connect(settings: Settings, patience: Patience | None = None) -> Claude:
-    """Raises UsageError for a setting or a price that cannot be used."""
+def connect(settings: Settings) -> Claude:
+    """Return the operator's model. Raises UsageError for a setting or a price that is wrong."""
     settings.require(*settings.model_needs)
     price_list = read_price_list(settings.data_dir / "prices.yml")
     endpoint = _endpoint(settings)
-    terms = price_list.terms(settings.model, regional=endpoint.regional)
-    if terms.is_guess:
-        log.warning(
-            "model_price_unknown",
-            model=settings.model,
-            advice=f"It is billed at the dearest rates as of {prices.AS_OF}. Add it to prices.yml.",
+
+    def claude(model: str, fallback: Claude | None = None) -> Claude:
+        terms = price_list.terms(model, regional=endpoint.regional)
+        if terms.is_guess:
+            advice = (
+                f"It is billed at the most expensive rates as of {prices.AS_OF}. "
+                "Add it to prices.yml."
+            )
+            log.warning("model_price_unknown", model=model, advice=advice)
+        return Claude(
+            endpoint,
+            model=model,
+            terms=terms,
+            effort=settings.effort,
+            retry=settings.retry,
+            fallback=fallback,
         )
-    return Claude(endpoint, model=settings.model, terms=terms, patience=patience)
+
+    return claude(settings.model)
 
 
 def _endpoint(settings: Settings) -> Endpoint:
     match settings.model_provider:
         case "anthropic":
-            return direct(reveal(settings.anthropic_api_key), settings.anthropic_base_url)
+            key = reveal(settings.anthropic_api_key)
+            return direct(key, settings.anthropic_base_url, settings.anthropic_workspace_id)
         case "bedrock":
             return clouds.bedrock(settings)
         case "vertex":

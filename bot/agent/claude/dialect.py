@@ -13,10 +13,12 @@ _MARKER = {"type": "ephemeral"}
 
 @dataclass(frozen=True)
 class Dialect:
-    effort: bool
+    effort: str | None
     cache: Literal["automatic", "marked", "off"]
     """Whether the API finds the end of the prompt itself, or the last block has to be marked."""
     old_version: bool = False
+    thinking: bool = False
+    """Whether to ask for thinking. The newer models think without being asked."""
 
     def body(self, system: str, tools: Sequence[Block], messages: Sequence[Block]) -> Block:
         body: dict[str, Any] = {"stream": True, "messages": list(messages)}
@@ -30,13 +32,18 @@ class Dialect:
         if tools:
             body["tools"] = list(tools)
         if self.effort:
-            body["output_config"] = {"effort": EFFORT}
+            body["output_config"] = {"effort": self.effort}
+        if self.thinking:
+            body["thinking"] = {"type": "adaptive"}
         return body
 
     def without(self, complaint: str) -> Self | None:
         """Less the feature that a refusal names; None if it names none that is still in use."""
         if self.effort and re.search(r"output_config|\beffort\b", complaint):
-            return replace(self, effort=False)
+            return replace(self, effort=None)
+        # One that begins "messages." is about a thinking block in the history.
+        if self.thinking and re.search(r"^(?!messages\.).*\bthinking\b", complaint):
+            return replace(self, thinking=False)
         if self.cache != "off" and re.search(r"cache_control|(?i:prompt caching)", complaint):
             return replace(self, cache="marked" if self.cache == "automatic" else "off")
         if not self.old_version and re.search(r"(?i)anthropic[-_]version|API version", complaint):

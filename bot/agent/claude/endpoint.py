@@ -1,6 +1,7 @@
 """Where requests go, and how that place differs from Anthropic's own API."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
@@ -15,7 +16,7 @@ Client = anthropic.AsyncAnthropic | anthropic.AsyncAnthropicBedrock | anthropic.
 
 @dataclass(frozen=True)
 class Advice:
-    """The words that tell an operator what to mend."""
+    """The words that tell an operator what to fix."""
 
     address: str = "ANTHROPIC_BASE_URL"
     credentials: str = "Set ANTHROPIC_API_KEY to a valid key from the Claude Console."
@@ -36,9 +37,10 @@ class Endpoint:
     sign_in_errors: tuple[type[Exception], ...] = ()
     framing_errors: tuple[type[Exception], ...] = ()
     """These two come from a cloud's own library, and the SDK lets them through."""
+    is_sign_in_transient: Callable[[Exception], bool] = lambda _: False
 
 
-def direct(api_key: str, base_url: str | None = None) -> Endpoint:
+def direct(api_key: str, base_url: str | None = None, workspace: str | None = None) -> Endpoint:
     """Anthropic's API, or a server that imitates it."""
     key = checked_key(api_key, "ANTHROPIC_API_KEY")
     url = checked_url(base_url, "ANTHROPIC_BASE_URL") or API_URL
@@ -49,7 +51,15 @@ def direct(api_key: str, base_url: str | None = None) -> Endpoint:
     # Stated here as well, or ANTHROPIC_CUSTOM_HEADERS could put another key in its place.
     # The SDK sends only a bearer token, and many imitations read only the older header.
     older = anthropic.omit if url == API_URL else key
-    return Endpoint(client, headers={"Authorization": f"Bearer {key}", "X-Api-Key": older})
+    headers = {"Authorization": f"Bearer {key}", "X-Api-Key": older}
+    if workspace := (workspace or "").strip():
+        if not re.fullmatch(r"wrkspc_[A-Za-z0-9]+", workspace):
+            raise UsageError(
+                "ANTHROPIC_WORKSPACE_ID is not a workspace's id, which begins with wrkspc_. "
+                "Copy it from Settings, Workspaces in the Claude Console."
+            )
+        headers["anthropic-workspace-id"] = workspace
+    return Endpoint(client, headers=headers)
 
 
 def checked_key(secret: str, variable: str) -> str:

@@ -1,63 +1,69 @@
-"""Which failed requests to repeat, how soon, and what to tell a person about the rest."""
+"""Which failed requests are worth repeating, and what to tell a person about each."""
 
-import random
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 import anthropic
 
 from bot.agent.claude.endpoint import Advice
-from bot.agent.model import ContextFull, ModelError
+from bot.agent.model import ContextFull, ModelError, ModelUnavailable
 from bot.text import printable
 
-_PASSING = (408, 409, 424, 429)
+_TRANSIENT = (408, 409, 424, 429)
+_PERMANENT_EVENTS = (
+    *("invalid_request_error", "authentication_error", "billing_error", "permission_error"),
+    *("not_found_error", "request_too_large", "validationException"),
+)
+"""The types of a stream's `error` event that waiting does not fix. The last is Bedrock's."""
+_LONGEST_ASKED_WAIT = 60
 _TOO_LONG = re.compile(r"(?i)(prompt|input) is too long|maximum context length|context size")
 _CREDENTIALS = ("authorization", "x-api-key", "api-key", "x-amz-security-token")
 
 
-@dataclass(frozen=True)
-class Patience:
-    """How long to keep trying. Times are in seconds."""
-
-    attempts: int = 7
-    first_wait: float = 1
-    longest_wait: float = 60
-    silence: float = 300
-
-
-def may_pass(error: anthropic.APIError) -> bool:
-    """Whether waiting could help."""
+def is_transient(error: anthropic.APIError) -> bool:
+    """Return whether waiting could help."""
     if not isinstance(error, anthropic.APIStatusError):
         return True
     if _is_out_of_money(error) or error.response.headers.get("x-should-retry") == "false":
         return False
-    return error.status_code in _PASSING or error.status_code >= 500
+    if error.status_code == 200:
+        return error.type not in _PERMANENT_EVENTS
+    return error.status_code in _TRANSIENT or error.status_code >= 500
 
 
-def wait(error: anthropic.APIError, attempt: int, patience: Patience) -> float:
-    headers = error.response.headers if isinstance(error, anthropic.APIStatusError) else None
+def asked_wait(headers: Mapping[str, str]) -> float | None:
+    """Return the seconds that the server asked us to wait, up to a minute."""
     for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
-        asked = headers.get(name, "") if headers else ""
+        asked = headers.get(name, "")
         if asked.replace(".", "", 1).isdecimal():
-            return min(float(asked) * unit, patience.longest_wait)
-    # Jitter, so that runs which were turned away together do not come back together.
-    doubled = patience.first_wait * 2.0 ** (attempt - 1)
-    return min(doubled, patience.longest_wait) * random.uniform(0.75, 1)
+            return min(float(asked) * unit, _LONGEST_ASKED_WAIT)
+    return None
 
 
-def explain(error: anthropic.APIError, advice: Advice, *, model: str, attempts: int) -> ModelError:
-    tries = f" {attempts} times in a row" if attempts > 1 else ""
+def explain(
+    error: anthropic.APIError, advice: Advice, *, model: str, silence: float
+) -> ModelError | ModelUnavailable:
+    """Return the error to raise for a request that got no reply."""
+    # The SDK has one class for every timeout, and only this one says that a connection was made.
+    if type(error.__cause__).__name__ == "ReadTimeout":
+        return ModelUnavailable(
+            f"The server took the request for {model}, but sent nothing for {silence:g} s. It is "
+            "overloaded, or too slow for this model: try again, or use a faster server or model."
+        )
     if not isinstance(error, anthropic.APIStatusError):
-        return ModelError(
-            f"Reprobot failed to reach the model{tries}: {quote(error)}. "
+        return ModelUnavailable(
+            f"Reprobot failed to reach the model: {quote(error)}. "
             f"Check the network, any proxy and {advice.address}, then try again."
         )
-    kind = ContextFull if is_too_long(error) else ModelError
-    return kind(
-        f"The API answered {error.status_code} for {model}{tries}: {quote(error)}"
+    message = (
+        f"The API answered {error.status_code} for {model}: {quote(error)}"
         f"{reference(error.response.headers)}. {_next_step(error, advice)}"
     )
+    if is_too_long(error):
+        return ContextFull(message)
+    if is_transient(error):
+        return ModelUnavailable(message, asked_wait=asked_wait(error.response.headers))
+    return ModelError(message)
 
 
 def too_large(size: int, limit: int) -> ContextFull:
@@ -126,6 +132,11 @@ def _next_step(error: anthropic.APIStatusError, advice: Advice) -> str:
         return "Split the task, or set REPROBOT_MODEL to a model with a larger window."
     if _is_out_of_money(error):
         return f"Add credit or raise the spend limit in {advice.account}, then try again."
+    if error.status_code in (400, 404) and re.search(r"workspace-id|^Workspace\b", _said(error)):
+        return (
+            "Set ANTHROPIC_WORKSPACE_ID to the id of a workspace that this key may use (wrkspc_…, "
+            "under Settings, Workspaces in the Claude Console), or use a key scoped to a workspace."
+        )
     # Bedrock says 400 of a model that it lacks.
     no_such_model = re.search("model identifier|inference profile", complaint(error))
     match 404 if no_such_model else error.status_code:
@@ -137,6 +148,6 @@ def _next_step(error: anthropic.APIStatusError, advice: Advice) -> str:
             return f"Check REPROBOT_MODEL, and {advice.address} if it is set."
         case 429:
             return "Try again later, with fewer runs at once or a higher rate limit."
-        case status if status in _PASSING or status >= 500:
+        case status if status in _TRANSIENT or status >= 500:
             return "The trouble is on the API's side: try again later."
     return "If that names an account setting, change it; otherwise please report this to Reprobot."

@@ -13,7 +13,10 @@ from bot.settings import Settings, variable
 def ask_for_model_key(settings: Settings) -> None:
     heading("The model")
     if settings.model_provider == "anthropic":
-        where = "Create a key at https://platform.claude.com. Without one, `serve` will not start."
+        where = (
+            "Create a key at https://platform.claude.com, scoped to a workspace. Any other kind "
+            "also needs ANTHROPIC_WORKSPACE_ID. Without a key, `serve` will not start."
+        )
         _ask_for_key(settings, "anthropic_api_key", where)
         return
     tell(f"Claude is reached through {settings.model_provider}, so no Anthropic key is needed.")

@@ -1,0 +1,65 @@
+"""An outage of the model that outlasts the retries, in each conversation. The model is scripted."""
+
+from contextlib import suppress
+
+import pytest
+
+from bot.agent.budget import Limits
+from bot.agent.model import ModelUnavailable
+from bot.events import Ended
+from bot.store import Journal
+from sandbox.retry import NO_RETRY
+from standins.claude import call, say
+from tests.calc import GIVE_UP, SOLVE, TITLE
+from tests.run.test_recipe_search import UNKNOWN
+from tests.run.test_second_review import REVIEWED, objection
+
+pytestmark = pytest.mark.anyio
+
+OVERLOAD = say("Let me").broken("error_event")
+
+
+@pytest.fixture
+def interrupt(play, journal, database):
+    async def interrupt(script, files):
+        """Play the script up to an outage, and return the journal from which to resume."""
+        limits = Limits(resumable=True)
+        with suppress(ModelUnavailable):
+            played = await play([*script, OVERLOAD], files=files, limits=limits, retry=NO_RETRY)
+            assert (played.outcome.kind, played.outcome.reason.code) == ("failed", "model_error")
+        events = [event for event in journal.events if not isinstance(event, Ended)]
+        return Journal(database, "resumed", journal.redact, events)
+
+    return interrupt
+
+
+@pytest.mark.slow
+async def test_a_review_goes_on_after_it(play, interrupt):
+    log = await interrupt([*SOLVE, call("read", path="calc.py")], REVIEWED)
+    played = await play([call("report", findings=[])], log=log)
+
+    assert "a + b" in played.told[-1]
+    assert played.outcome.kind == "proved"
+    assert not played.outcome.proof.checks[-1].not_run
+
+
+@pytest.mark.slow
+async def test_a_change_that_was_sent_back_is_still_worked_on_after_it(play, interrupt):
+    log = await interrupt([*SOLVE, objection("Negative numbers break it.")], REVIEWED)
+    played = await play([GIVE_UP], log=log)
+
+    assert "Negative numbers break it." in "".join(played.told)
+
+
+async def test_a_recipe_is_still_looked_for_after_it(play, interrupt):
+    played = await play([GIVE_UP], log=await interrupt([], UNKNOWN))
+
+    assert played.outcome.reason.code == "no_recipe"
+    assert TITLE not in played.opening
+
+
+async def test_a_run_that_nobody_will_resume_keeps_its_proved_change(play):
+    played = await play([*SOLVE, OVERLOAD], files=REVIEWED, retry=NO_RETRY)
+
+    assert played.outcome.kind == "proved"
+    assert "Overloaded" in played.outcome.proof.checks[-1].not_run
