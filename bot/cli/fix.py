@@ -15,18 +15,18 @@ from bot.cli.progress import show_progress
 from bot.cli.terminal import exit_code, print_json, print_result, run_json, tell
 from bot.cli.wiring import local_source, open_database, open_means
 from bot.domain import Outcome, Post, Task
-from bot.errors import ReprobotError, UsageError
+from bot.errors import ReprobotError
 from bot.events import Heard
 from bot.report.run_log import RunLog
 from bot.run import run_task
-from bot.run.branch import PREFIX, branch_for
+from bot.run.branch import branch_for
 from bot.run.commits import Committer, commits_of
 from bot.run.outcome import failed
 from bot.run.prepare import check_size
 from bot.settings import Settings
 from bot.store import Journal
 from bot.text import printable
-from bot.workspace import Identity, Mirror, Remote
+from bot.workspace import Identity, Mirror, Remote, read_config
 
 AUTHOR = Identity("Reprobot", "reprobot@localhost")
 
@@ -39,8 +39,8 @@ async def fix(repo: Path, issue: str, sandbox: str | None, *, yes: bool, as_json
     source = await local_source(settings, repo, "HEAD")
     await check_size(source.mirror, source.base)
     mirror, remote = source.mirror, Remote(str(repo))
-    if (clash := PREFIX.rstrip("/")) in await mirror.branches(remote, clash):
-        raise UsageError(f"git cannot keep {PREFIX}… branches beside one named {clash}. Rename it.")
+    prefix = (await read_config(mirror, source.trusted)).branch_prefix
+    branch_for(task, await mirror.branches(remote, ""), prefix)  # raises before anything is spent
 
     with closing(open_database(settings)) as database:
         journal = Journal(database, secrets.token_hex(8), redact)
@@ -55,7 +55,7 @@ async def fix(repo: Path, issue: str, sandbox: str | None, *, yes: bool, as_json
     branch = None
     if outcome.offers_change:
         try:
-            outcome, branch = await _leave_branch(task, outcome, mirror, remote, journal)
+            outcome, branch = await _leave_branch(task, outcome, mirror, remote, journal, prefix)
         except ReprobotError as error:
             outcome = failed(outcome, error, redact)
     if branch:
@@ -91,14 +91,14 @@ async def _answer(outcome: Outcome, key: str, *, yes: bool) -> Heard | None:
 
 
 async def _leave_branch(
-    task: Task, outcome: Outcome, mirror: Mirror, remote: Remote, journal: Journal
+    task: Task, outcome: Outcome, mirror: Mirror, remote: Remote, journal: Journal, prefix: str
 ) -> tuple[Outcome, str]:
     work, proof = outcome.work, outcome.proof
     assert work
     assert proof
     messages = report.commit_messages(task, outcome, redact=journal.redact)
     head = await Committer(mirror, AUTHOR, journal.events[0].at, *messages).commit(work, work.base)
-    branch = branch_for(task, await mirror.branches(remote, PREFIX))
+    branch = branch_for(task, await mirror.branches(remote, ""), prefix)
     await mirror.push(remote, head, branch)
     commits = await commits_of(mirror, proof, work.base, head)
     return outcome.model_copy(update={"commits": commits}), branch
