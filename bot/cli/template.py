@@ -1,8 +1,10 @@
 """`reprobot template`."""
 
+import logging
 import sys
 from pathlib import Path
 
+from bot.cli.logs import configure_logs
 from bot.cli.terminal import tell
 from bot.cli.wiring import SandboxFailed, make_provider
 from bot.errors import UsageError
@@ -31,6 +33,7 @@ async def build_template(
     from sandbox.e2b.template import build, parse
 
     settings.require("e2b_api_key")
+    configure_logs(settings.redactor(), logging.ERROR)  # or each retry is printed among the results
     file = file or shipped_dockerfile()
     try:
         steps = parse(_read(file), file.parent)

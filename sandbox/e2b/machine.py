@@ -51,10 +51,14 @@ class Machine:
     async def greet(cls, sandbox: e2b.AsyncSandbox, network: Network, retry: RetryPolicy) -> Self:
         """Check that the guest can run, and tell a closed sandbox how to do without DNS."""
         machine = cls(sandbox, retry)
-        run = partial(sandbox.commands.run, _GREETING, shell=_SHELL, request_timeout=0)
+
+        async def find_home() -> str:
+            greeting = await sandbox.commands.run(_GREETING, shell=_SHELL, request_timeout=0)
+            return greeting.stdout.strip()
+
         with translated("prepare the sandbox", outage=SandboxLost):
             try:
-                machine.home = (await machine._ask(run)).stdout.strip()
+                machine.home = await machine._ask(find_home)
             except e2b.CommandExitException as error:
                 raise SandboxUnavailable("The E2B template needs python3, 3.9 or later.") from error
             if not network.open:

@@ -50,6 +50,7 @@ async def test_the_template_is_built_with_4_gib_and_tried(cloud, capsys, monkeyp
     assert cloud.templates == {"reprobot": build.id}
     assert (cloud.created[-1]["templateID"], cloud.running) == ("reprobot", [])
     out, err = capsys.readouterr()
+    assert out.startswith("The template reprobot is ready.")
     assert "REPROBOT_E2B_TEMPLATE=reprobot" in out
     told = [line.strip() for line in err.splitlines()[1:-1]]
     assert told == [entry["message"] for entry in build.log if entry["level"] != "debug"]

@@ -48,7 +48,7 @@ async def test_all_work_is_done_once_though_three_requests_in_ten_fail(cloud, se
     assert cloud.faults.injected.total() > 5
 
 
-async def test_a_start_that_arrives_late_does_not_run_the_command_again(cloud, monkeypatch):
+async def test_a_start_that_hangs_is_tried_again(cloud, monkeypatch):
     async with connect(cloud).start(CLOSED) as sandbox:
         monkeypatch.setattr(machine, "START_SECONDS", 1)
         cloud.faults.hang()
