@@ -186,6 +186,17 @@ async def test_a_key_that_has_no_workspace_works_once_one_is_named(at):
     assert (await ask(claude)).stop_reason == "end_turn"
 
 
+async def test_the_operators_effort_retries_and_fallback_are_used(api, at):
+    settings = {"REPROBOT_EFFORT": "medium", "REPROBOT_RETRY_MINUTES": "3"}
+    claude = at("vertex", REPROBOT_FALLBACK_MODEL="claude-opus-4-8", **settings)
+    api.script = lambda _: say("Hello").using(input=1_000_000)
+    costs = [(await ask(model)).cost_usd for model in (claude, claude.fallback)]
+
+    assert costs == pytest.approx([2, 5])
+    assert [request["output_config"] for request in api.requests] == [{"effort": "medium"}] * 2
+    assert claude.retry.minutes == claude.fallback.retry.minutes == 3
+
+
 async def test_thinking_is_dropped_if_it_is_refused_but_not_for_a_bad_block(api, at):
     claude = at("imitation", REPROBOT_MODEL="claude-opus-4-8")
     assert (await ask(claude)).content[0]["type"] == "text"

@@ -13,6 +13,7 @@ from bot.agent.model import ModelError, ModelUnavailable
 from bot.agent.tools import Answer, Toolbox
 from bot.domain import Ending
 from bot.events import Began, Replied
+from bot.report.steps import Reader
 from sandbox.retry import NO_RETRY, RetryPolicy
 from standins.claude import call, error, refuse, serve
 
@@ -159,6 +160,10 @@ async def test_the_cache_outlasts_a_slow_tool_and_each_refresh_is_billed(scene):
     assert [each.usage.cache_read for each in refreshes] == [first.usage.cache_write] * 3
     assert scene.spend.usd - first.cost_usd - last.cost_usd == pytest.approx(0.03, rel=0.1)
     assert len(scene.api.requests[-1]["messages"]) == 3
+    steps = Reader(refreshes, str).entries(range(3))
+    assert [("Refreshed" in entry.step.title, entry.step.failed) for entry in steps] == [
+        (True, False)
+    ] * 3
 
 
 async def test_a_refresh_that_fails_is_recorded_and_ends_nothing(scene):

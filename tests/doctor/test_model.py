@@ -91,6 +91,13 @@ async def test_a_slow_server_has_as_long_as_in_a_run(check, checkup, monkeypatch
     assert {row.status for row in checkup.rows} == {"passed"}
 
 
+@pytest.mark.parametrize(("name", "status"), [("claude-opus-5", "passed"), ("opus", "failed")])
+async def test_the_fallback_model_is_tried_too(check, checkup, name, status):
+    await check([*OBEDIENT, say("Hello")], REPROBOT_FALLBACK_MODEL=name)
+
+    assert name in checkup.said("model.fallback", status)
+
+
 async def test_a_wrong_key_is_named_and_not_shown(check, checkup):
     await check([], ANTHROPIC_API_KEY="not-the-right-key")
 

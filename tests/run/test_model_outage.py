@@ -1,22 +1,28 @@
 """An outage of the model that outlasts the retries, in each conversation. The model is scripted."""
 
 from contextlib import suppress
+from unittest.mock import Mock
 
 import pytest
 
 from bot.agent.budget import Limits
 from bot.agent.model import ModelUnavailable
+from bot.errors import ReprobotError
 from bot.events import Ended
 from bot.store import Journal
 from sandbox.retry import NO_RETRY
 from standins.claude import call, say
 from tests.calc import GIVE_UP, SOLVE, TITLE
-from tests.run.test_recipe_search import UNKNOWN
+from tests.run.test_recipe_search import RECIPE, UNKNOWN
 from tests.run.test_second_review import REVIEWED, objection
 
 pytestmark = pytest.mark.anyio
 
 OVERLOAD = say("Let me").broken("error_event")
+
+
+class Outage(ReprobotError):
+    is_transient = True
 
 
 @pytest.fixture
@@ -63,3 +69,10 @@ async def test_a_run_that_nobody_will_resume_keeps_its_proved_change(play):
 
     assert played.outcome.kind == "proved"
     assert "Overloaded" in played.outcome.proof.checks[-1].not_run
+
+
+async def test_an_outage_while_a_recipe_is_tried_is_not_blamed_on_the_recipe(play, monkeypatch):
+    monkeypatch.setattr("bot.run.recipe.prepared", Mock(side_effect=Outage("Try later.")))
+    with suppress(Outage):
+        played = await play([call("recipe", config=RECIPE), GIVE_UP], files=UNKNOWN)
+        assert len(played.requests) == 1

@@ -35,7 +35,8 @@ def connect(settings: Settings) -> Claude:
             fallback=fallback,
         )
 
-    return claude(settings.model)
+    other = settings.fallback_model
+    return claude(settings.model, claude(other) if other else None)
 
 
 def _endpoint(settings: Settings) -> Endpoint:
