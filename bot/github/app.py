@@ -7,9 +7,6 @@ from functools import partial
 from typing import Any
 from urllib.parse import quote, urlsplit
 
-from cryptography.hazmat.primitives.serialization import load_pem_private_key
-
-from bot.errors import UsageError
 from bot.github.client import Client
 from bot.github.deliveries import Deliveries
 from bot.github.models import Installation, Repository, User
@@ -31,13 +28,6 @@ class App:
     def __init__(self, settings: Settings, *, patient: bool = True) -> None:
         """One that is not `patient` has a person waiting, and retries nothing."""
         key = settings.private_key()
-        try:
-            load_pem_private_key(key.encode(), password=None)
-        except (ValueError, TypeError):
-            raise UsageError(
-                f"REPROBOT_PRIVATE_KEY_FILE is {settings.private_key_file}, which holds no private "
-                "key. Give the .pem file from your GitHub App's settings page."
-            ) from None
         self._transport = Transport(
             settings.github_api_url, settings.github_api_version, (str(settings.app_id), key)
         )
