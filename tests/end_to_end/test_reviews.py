@@ -43,7 +43,7 @@ def test_a_request_goes_test_first_on_top_and_the_description_keeps_a_humans_wor
     assert "add my key" not in world.opening
     assert "saw 1 fail:\n- tests/test_add.py::test_strings" in world.told
     subjects = git(repo, "log", "--reverse", "--format=%s", f"{first_head}..{pull.head}")
-    assert subjects == "Test: Accept strings\nAccept strings"
+    assert subjects == "Test: Accept strings\nAccept strings [skip ci]"  # it read a stranger
     reply = explains.replies[-1]
     assert (reply.author, explains.resolved_by) == (world.github.bot, None)
     assert "It converts them now." in reply.body
