@@ -13,8 +13,12 @@ _DEEPEST = 5
 _TOO_DEEP = "this is nested too deeply"
 _ODD_SPACE = "[\xa0\u2000-\u200b\u202f\u3000\ufeff]"
 # Only where YAML needs a space: in the indentation, after a dash, and around a key's colon.
-_MISPLACED_SPACE = re.compile(rf"[ -]*([^\s:#]+ *:?)?{_ODD_SPACE}")
-_NO_SPACE_AFTER_KEY = re.compile(r"[ -]*[a-z_]+:[^\s/:]+\s*$")
+_MISPLACED_SPACE = rf"[ -]*(([^\s:#]+:)?{_ODD_SPACE}|[a-z_]+{_ODD_SPACE}+:)"
+# These can be right inside a block of text, so they are named only beside a mistake.
+_SLIPS = {
+    r"```": "this is Markdown's code fence. Remove the line.",
+    r"[ -]*[a-z_]+:[^\s/:]+\s*$": "if this is a key, put a space after the colon.",
+}
 # What PyYAML says, and the usual reason for it.
 _ADVICE = {
     r"alias": "Put quotes around a value that begins with `*`",
@@ -67,7 +71,7 @@ class YamlFile:
 
     def explain(self, *mistakes: str) -> str:
         """List the mistakes, after any slip of typing that may have caused them."""
-        slips = self._at_each(_NO_SPACE_AFTER_KEY, "if this is a key, put a space after the colon.")
+        slips = (each for sign, said in _SLIPS.items() for each in self._at_each(sign, said))
         return "\n".join([*self._odd_spaces, *slips, *mistakes])
 
     def _compose(self) -> Any:
@@ -124,9 +128,10 @@ class YamlFile:
     def _error(self, line: int, problem: str) -> YamlError:
         return YamlError(self.explain(self._at_line(line, f"{problem}.")))
 
-    def _at_each(self, pattern: re.Pattern[str], message: str) -> list[str]:
+    def _at_each(self, pattern: str, message: str) -> list[str]:
         lines = enumerate(self._text.split("\n"))
-        return [self._at_line(number, message) for number, line in lines if pattern.match(line)][:3]
+        found = [index for index, line in lines if re.match(pattern, line)]
+        return [self._at_line(index, message) for index in found[:3]]
 
     def _at_line(self, index: int, message: str) -> str:
         return f"{self._name}, line {index + 1}: {message}"

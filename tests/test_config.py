@@ -74,6 +74,7 @@ def test_the_label_is_found_even_beside_a_mistake():
         ("budget:\n\xa0\xa0usd: 1\n", "line 2: .*no-break space"),
         ("label:agent\nreview: no\n", "line 1: .*space after the colon"),
         ("env:\n\tA: b\n", "line 2: .*spaces in place of the tab"),
+        ("```yaml\nlabel: a\n```\n", "line 1: this is Markdown's code fence"),
         ("approve: true\n", "line 1: `approve` takes `plan`, `push` and `commands`, not `true`"),
         ("label: [a, b]\n", "line 1: `label` takes one value, not a list"),
         ("usd: 2\n", "line 1: `usd` is not a key here. It goes under `budget`"),

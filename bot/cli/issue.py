@@ -36,8 +36,12 @@ async def read_task(given: str, settings: Settings) -> Task:
 
 def task_from_text(text: str, name: str) -> Task:
     """Return the task, whose title is the first line unless a header gives one."""
-    if "\0" in text or text.startswith("{\\rtf"):
-        raise UsageError(f"The issue in {name} is not text. Save it as plain text or Markdown.")
+    remedy = "Save it as plain text or Markdown."
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise UsageError(f"The issue in {name} is not text: line {line} has a NUL byte. {remedy}")
+    if text.startswith("{\\rtf"):
+        raise UsageError(f"The issue in {name} is rich text (RTF). {remedy}")
     text = visible(printable(_title_first(text)), keep_tags=True).strip()
     if not text:
         raise UsageError(f"The issue in {name} is empty. Describe the problem in it.")

@@ -29,10 +29,12 @@ async def test_a_file_reads_the_same_however_it_was_saved(tmp_path, encoding, li
     [
         (b" \n", "is empty"),
         (b"\x89PNG\r\n\x1a\n\0 and more", "not text"),
+        (b"Sum is wrong\n\nIt prints a\0b, and then it stops.", "line 3 has a NUL"),
+        (b"{\\rtf1\\ansi Sum is wrong}", "rich text"),
         (b"x" * 400_001, "400,001 characters"),
         (b"x" * 2**20, "1 MB"),
     ],
-    ids=["empty", "binary", "long", "huge"],
+    ids=["empty", "binary", "NUL", "RTF", "long", "huge"],
 )
 async def test_a_file_that_is_no_issue_is_refused(tmp_path, content, cause):
     (tmp_path / "issue.md").write_bytes(content)
