@@ -2,11 +2,13 @@
 
 import asyncio
 import json
+import logging
 import sys
 from pathlib import Path
 
 from bot.cli.folders import data_folder
 from bot.cli.issue import read_task
+from bot.cli.logs import configure_logs
 from bot.codemap import Index, Ranking, history, rank
 from bot.codemap.meaning import Embeddings
 from bot.codemap.syntax import parse
@@ -21,6 +23,7 @@ def locate(repo: Path, issue: str, rev: str, top: int, *, as_json: bool) -> None
 async def _locate(
     settings: Settings, repo: Path, issue: str, rev: str, top: int, *, as_json: bool
 ) -> None:
+    configure_logs(settings.redactor(), logging.WARNING)  # or they would go among the results
     task = await read_task(issue, settings)
     mirror, commit = await view(repo, rev, data_folder(settings, "mirrors"))
     meaning = Embeddings.load(settings.embeddings) if settings.embeddings else None

@@ -172,6 +172,15 @@ async def test_a_submodules_mirror_is_rebuilt_too(repo, tmp_path):
         assert await mirror.subjects(commit, 5) == ["Change"]
 
 
+async def test_a_snapshots_garbled_record_is_made_again(prepare, tmp_path):
+    repo = Repo(tmp_path / "repo", FILES)
+    await (await prepare(repo)).close()
+    (record,) = tmp_path.glob("snapshot-index/*/reprobot-*")
+    HARMS["garbled"](record)
+    await (await prepare(repo)).close()
+    assert int(record.read_text()) > 0
+
+
 async def test_a_damaged_mirror_inside_a_clone_leaves_the_clone_alone(remote, tmp_path):
     clone = Repo(tmp_path / "clone", {"mine.txt": "mine\n"})
     clone.git("tag", "mine")
