@@ -119,6 +119,8 @@ async def fetch(git: Git, remote: Remote, rev: str, into: str, *options: str) ->
             f"{remote.url} is a partial clone, which lacks its older files. "
             "Clone it again without `--filter`; `--depth` is fine."
         )
+    if done.status and remote.is_local and "corruption on the remote side" in done.errors:
+        raise UsageError(f"{remote.url} is damaged. Clone it again.\n{readable(done.errors)}")
     _check(done, f"fetch from {remote.url}", age)
 
 

@@ -201,6 +201,14 @@ async def test_a_damaged_source_is_not_taken_for_the_clone_around_it(mirror, bas
     assert outer.git("branch", "--list", "agent/*") == ""
 
 
+async def test_a_source_that_lacks_an_object_is_no_outage(mirror, tmp_path):
+    repo = Repo(tmp_path / "repo", FILES)
+    sha = repo.git("rev-parse", "HEAD:a.txt")
+    (repo.path / ".git/objects" / sha[:2] / sha[2:]).unlink()
+    with pytest.raises(UsageError, match=f"(?s)repo is damaged.*{sha}"):
+        await mirror.fetch(Remote(str(repo.path)), "HEAD")
+
+
 async def test_a_linked_work_tree_is_a_source(mirror, tmp_path):
     repo = Repo(tmp_path / "repo", FILES)
     repo.git("worktree", "add", "--quiet", "linked")
