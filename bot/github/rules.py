@@ -88,7 +88,7 @@ async def read_rules(repo: Repo, branch: str, base: str) -> Rules:
     try:
         own, of_base = await _listed(repo, branch), await _listed(repo, base)
     except GitHubError as error:
-        if error.may_pass:
+        if error.is_transient:
             raise
         structlog.get_logger().info("could not read the repository's rules", error=str(error))
         return Rules(branch, (), needs_signatures=False, unread=str(error))
@@ -118,7 +118,7 @@ async def _binds_app(repo: Repo, ruleset: int) -> bool:
     try:
         found = await repo.client.get(_Ruleset, f"{repo.path}/rulesets/{ruleset}")
     except GitHubError as error:
-        if error.may_pass:
+        if error.is_transient:
             raise
         return False
     return found.current_user_can_bypass in ("never", "pull_requests_only")

@@ -1,7 +1,9 @@
 """Pushing through the git data API, which is the only way to have GitHub sign a commit."""
 
 import base64
+import re
 from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
 from itertools import islice
 from typing import Any
 from urllib.parse import quote
@@ -9,11 +11,19 @@ from urllib.parse import quote
 from bot.github.repository import Repo
 from bot.github.transport import GitHubError
 from bot.workspace import Change, Mirror, PushRefused
-from bot.workspace.ancestry import Commit
+from bot.workspace.ancestry import Commit, is_ancestor
 
 ENTRIES_AT_ONCE = 100
 NOT_ACCESSIBLE = "Resource not accessible by integration"
 """All that the API says when a ref seems to change a workflow."""
+
+
+_TRANSIENT = re.compile(
+    # An object that was just made has not reached every server, or the check of workflows was slow.
+    r"(Object|SHA) does not exist|is not a valid (blob|tree)|Unable to determine if workflow"
+    r"|with 409: (?!.*rule violations)",
+    re.DOTALL,
+)
 
 
 async def push_signed(
@@ -22,10 +32,13 @@ async def push_signed(
     commits: Sequence[Commit],
     branch: str,
     *,
-    exists: bool,
-    may_force: Callable[[], Awaitable[bool]] | None,
+    was: str | None,
+    read_head: Callable[[], Awaitable[str | None]],
 ) -> str:
-    """Make the same commits there, oldest first, and return the new head. Raises PushRefused."""
+    """Make the same commits there, oldest first, and return the new head. Raises PushRefused.
+
+    `was` is where the branch has to stand, and `read_head` fetches it.
+    """
     signed: dict[str, str] = {}
     for commit in commits:
         fields = {
@@ -35,18 +48,27 @@ async def push_signed(
         }
         signed[commit.sha] = await _create(repo, "commits", fields)
     head = signed[commits[-1].sha]
-    try:
-        if exists:
-            path = f"{repo.path}/git/refs/heads/{quote(branch)}"
-            force = may_force is not None and await may_force()
-            await repo.client.request("PATCH", path, json={"sha": head, "force": force})
+
+    async def move_branch() -> None:
+        # The API has no lease, so each attempt looks first. An earlier one may have taken effect.
+        now = await read_head()
+        if now != was:
+            if now and await is_ancestor(mirror, head, now):
+                return
+            raise PushRefused(f"Someone else has changed `{branch}`.")
+        if was:
+            update = {"sha": head, "force": was != commits[0].parents[0]}
+            await _send(repo, "PATCH", f"refs/heads/{quote(branch)}", update)
         else:
-            fields = {"ref": f"refs/heads/{branch}", "sha": head}
-            await repo.client.request("POST", f"{repo.path}/git/refs", json=fields)
+            await _send(repo, "POST", "refs", {"ref": f"refs/heads/{branch}", "sha": head})
+
+    try:
+        await repo.client.retrying(move_branch)
     except GitHubError as error:
-        if error.status not in (403, 422):
+        if error.is_transient or error.status not in (403, 409, 422):
             raise
         raise PushRefused(str(error)) from None
+    await read_head()
     return head
 
 
@@ -76,5 +98,12 @@ async def _upload_entry(repo: Repo, mirror: Mirror, change: Change) -> dict[str,
 
 async def _create(repo: Repo, kind: str, fields: dict[str, Any]) -> str:
     """An object that nothing refers to is harmless, so this may be repeated."""
-    response = await repo.client.request("POST", f"{repo.path}/git/{kind}", json=fields)
-    return str(response.json()["sha"])
+    return str((await repo.client.retrying(partial(_send, repo, "POST", kind, fields)))["sha"])
+
+
+async def _send(repo: Repo, method: str, path: str, fields: dict[str, Any]) -> Any:
+    try:
+        return (await repo.client.request(method, f"{repo.path}/git/{path}", json=fields)).json()
+    except GitHubError as error:
+        error.is_transient |= bool(_TRANSIENT.search(str(error)))
+        raise

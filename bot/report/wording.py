@@ -163,6 +163,11 @@ ENDINGS = {
         "The run cannot go on as things are set up.",
         f"If the cause is not in this repository, show the message to {_OPERATOR}.",
     ),
+    "database_error": Wording("Reprobot could not reach its database.", f"Tell {_OPERATOR}."),
+    "disk_full": Wording(
+        "The disk of the machine that runs Reprobot stayed full.",
+        f"Ask {_OPERATOR} to free some space.",
+    ),
     "worker_crashed": Wording(
         "This run's worker died three times while running it.",
         f"Ask {_OPERATOR} to look at its log and its memory.",

@@ -37,23 +37,10 @@ class Branch:
         return tuple(commit.sha for commit in await commits_between(self.mirror, parent, head))
 
     async def _push(self, parent: str, head: str, was: str | None) -> str:
-        if not self.signed:
-            # Even a fast-forward needs the lease, or it would restore what was just removed.
-            await self.mirror.push(await self.repo.remote(), head, self.name, replacing=was)
-            return head
-
-        # The API has no lease to force with, so the nearest thing is to look just before.
-        async def is_unmoved() -> bool:
-            return await self.head() == was
-
-        commits = await commits_between(self.mirror, parent, head)
-        head = await push_signed(
-            self.repo,
-            self.mirror,
-            commits,
-            self.name,
-            exists=was is not None,
-            may_force=is_unmoved if was not in (None, parent) else None,
-        )
-        await self.head()
+        repo, mirror = self.repo, self.mirror
+        if self.signed:
+            commits = await commits_between(mirror, parent, head)
+            return await push_signed(repo, mirror, commits, self.name, was=was, read_head=self.head)
+        # Even a fast-forward needs the lease, or it would restore what was just removed.
+        await mirror.push(await repo.remote(), head, self.name, replacing=was)
         return head

@@ -1,18 +1,34 @@
 """Bringing a pull request's description and check run into line with what we know."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import structlog
+
 from bot import report
 from bot.events import Ended, Pushed
 from bot.github.checks import Checks
 from bot.github.models import PullRequest
 from bot.github.pulls import Pulls
 from bot.github.repository import Repo, marked
-from bot.github.transport import survivable
+from bot.github.transport import GitHubError
 from bot.report.additions import additions
 from bot.service.base import rounds_of
 from bot.service.context import Context, task_of
 from bot.service.logs import log_url
 from bot.service.skip_marker import is_marked
 from bot.store import Pull
+
+
+@contextmanager
+def unless_refused(action: str) -> Iterator[None]:
+    """Log a final refusal and go on. A transient fault is raised, so that the work is resumed."""
+    try:
+        yield
+    except GitHubError as error:
+        if error.is_transient:
+            raise
+        structlog.get_logger().warning(f"could not {action}", error=str(error))
 
 
 async def describe(context: Context, repo: Repo, pull: Pull) -> tuple[PullRequest, tuple[str, ...]]:
@@ -58,5 +74,5 @@ async def _describe(
 async def report_verdict(context: Context, repo: Repo, pull: Pull, key: str) -> None:
     title, summary = report.check_run(pull.outcome, redact=context.redact)
     passed = pull.outcome.kind != "unproved"
-    with survivable("report the verdict as a check run"):
+    with unless_refused("report the verdict as a check run"):
         await Checks(repo).report_once(pull.head, key, passed=passed, title=title, summary=summary)

@@ -11,13 +11,12 @@ from bot.github.pulls import Pulls
 from bot.github.repository import marked
 from bot.github.reviews import INLINE
 from bot.github.rules import Rules, closed_to_pull_requests, read_rules
-from bot.github.transport import survivable
 from bot.report.wording import CI_CANNOT_BE_HELD
 from bot.run import Source
 from bot.run.branch import branch_for
 from bot.service.base import Base, BaseRewritten, rounds_of
 from bot.service.branch import Branch
-from bot.service.describe import describe, report_verdict
+from bot.service.describe import describe, report_verdict, unless_refused
 from bot.service.hold import holds_ci
 from bot.service.job import Job
 from bot.service.land import Landing
@@ -95,12 +94,12 @@ class Publication:
         pull = await self._record(pull, outcome, held)
         now, overflow = await describe(context, job.repo, pull)
         if was_draft != (outcome.kind == "unproved"):  # otherwise a person's own choice stands
-            with survivable("change the draft state"):
+            with unless_refused("change the draft state"):
                 await Pulls(job.repo).set_draft(now, not was_draft)
         await report_verdict(context, job.repo, pull, f"{job.run.id} {job.run.stint}")
         pushed = job.journal.last(Pushed)
         await answer_threads(job, outcome, pushed.commits[-1] if pushed else None)
-        with survivable("post the rest of the command log"):
+        with unless_refused("post the rest of the command log"):
             for page, text in enumerate(overflow if outcome.work else (), 1):
                 key = f"log {job.run.id} {job.run.stint} {page}"
                 await job.repo.comment_once(now.number, key, text)
@@ -207,5 +206,5 @@ async def answer_threads(job: Job, outcome: Outcome, commit: str | None) -> None
         if thread.id.startswith(INLINE) and job.run.pull:
             text = report.thread_reply(thread, outcome, commit, redact=job.journal.redact)
             first = int(thread.id.removeprefix(INLINE))
-            with survivable("reply in a thread"):  # it may have been deleted
+            with unless_refused("reply in a thread"):  # it may have been deleted
                 await Pulls(job.repo).reply_once(job.run.pull, first, f"reply {job.run.id}", text)

@@ -71,6 +71,6 @@ async def _check_names(repo: Repo, commit: str) -> list[str]:
     try:
         return [check.name for check in await Checks(repo).of(commit)]
     except GitHubError as error:
-        if error.may_pass:
+        if error.is_transient:
             raise
         return []

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from bot.domain import Revision
 from bot.report import commit_messages, title
 from tests.report.samples import OUTCOME, REDACT, SECRET, TASK, everywhere, vary
 
@@ -35,6 +36,17 @@ def test_a_conventional_title_gives_a_conventional_test_commit():
     assert test.startswith("test(sum): widen\n\n")
     assert fix.startswith("fix(sum)!: widen\n\n")
     assert "#" not in test + fix
+
+
+@pytest.mark.parametrize("kind", ["ci", "style", "revert"])
+def test_every_type_of_title_is_known(kind):
+    test, _ = commit_messages(TASK, vary(OUTCOME, title=f"{kind}(a,b): call f(x): once"))
+    assert test.startswith("test(a,b): call f(x): once\n")
+
+
+def test_a_merge_of_a_long_branch_leaves_room_for_a_skip_marker():
+    _, message = commit_messages(vary(TASK, revision=Revision(merge="b" * 240)), OUTCOME)
+    assert len(message.partition("\n")[0]) == 120
 
 
 @pytest.mark.parametrize(

@@ -70,7 +70,7 @@ def create_commit(call: Call) -> Json:
     repo, body = call.repo, call.body
     tree, parents = body.need("tree", str), body.each("parents", str)
     message, signature = body.need("message", str), body.get("signature", str)
-    if not _lookup(call, tree, "tree"):
+    if _lags(call) or not _lookup(call, tree, "tree"):
         raise Refusal(422, "Tree SHA does not exist")
     if not all(_lookup(call, parent, "commit") for parent in parents):
         raise Refusal(422, "Parent SHA does not exist or is not a commit object")
@@ -132,6 +132,12 @@ def _lookup(call: Call, sha: str, kind: str) -> str | None:
     return sha if call.repo.git.resolve(sha, kind) == sha else None
 
 
+def _lags(call: Call) -> bool:
+    lags = call.repo.object_lag > 0
+    call.repo.object_lag -= lags
+    return lags
+
+
 def _entry(call: Call, item: Fields) -> Entry:
     git, path, mode = call.repo.git, item.need("path", str), item.choice("mode", MODES)
     if mode is None or ("sha" in item) == ("content" in item):
@@ -170,7 +176,7 @@ def _current(call: Call, name: str) -> str:
 
 def _target(call: Call) -> str:
     sha = _lookup(call, call.body.need("sha", str), "commit")
-    if sha is None:
+    if sha is None or _lags(call):
         raise Refusal(422, "Object does not exist")
     return sha
 

@@ -42,6 +42,7 @@ class Repo:
     plan_has_rulesets: bool = True  # a free plan has none for a private repository
     ci: set[str] = field(default_factory=set)  # services that are connected with no file
     protected: set[str] = field(default_factory=set)  # branches that the App may not push to
+    object_lag: int = 0  # how many look-ups of an object will miss it, as on a lagging replica
     push_refusals: list[str] = field(default_factory=list)  # reasons, for the App's next pushes
 
     roles: dict[str, str] = field(default_factory=dict)

@@ -96,6 +96,22 @@ def test_a_skip_marker_holds_ci_until_the_commit_is_rewritten(api, tmp_path):
     assert [(p.starts_ci, p.forced) for p in api.repo.pushes] == [(False, False), (True, True)]
 
 
+@pytest.mark.parametrize(
+    ("message", "skipped"),
+    [
+        ("Fix [skip ci]", {"push", "CircleCI", "AppVeyor"}),
+        ("Fix\n\n[skip ci]", {"push", "CircleCI"}),
+        (f"Fix\n\n{'x' * 250}\n\n[skip ci]", {"push"}),
+    ],
+    ids=["title", "early in the body", "late in the body"],
+)
+def test_each_ci_reads_a_skip_marker_in_its_own_way(api, message, skipped):
+    files = dict.fromkeys([".circleci/config.yml", "appveyor.yml", "azure-pipelines.yml"], "")
+    api.repo.commit("topic", files | {WORKFLOW: "on: [push, create]"}, "maintainer", message)
+    every = {"push", "create", "CircleCI", "AppVeyor", "Azure Pipelines"}
+    assert api.repo.pushes[-1].started == every - skipped
+
+
 def test_the_data_api_builds_the_tree_that_git_would(api, tmp_path):
     clone = api.clone(tmp_path)
     (tmp_path / "link").symlink_to("app.txt")
