@@ -1,15 +1,17 @@
 """Telling when a change needs something installed. Set-up has the network, so that is guarded."""
 
-import posixpath
+import re
+from collections import Counter
 
 from bot.text import decode
 from bot.workspace.detect import ECOSYSTEMS
 from bot.workspace.entries import Change
 from bot.workspace.mirror import Mirror
+from bot.workspace.package_managers import dependency_file, is_lock_file
 
+__all__ = ["is_lock_file", "newly_declared", "uninstalled", "with_manifests_of"]
 
-def is_lock_file(path: str) -> bool:
-    return any(posixpath.basename(path) in each.LOCK_FILES for each in ECOSYSTEMS)
+_NEVER_INSTALLED = re.compile(r"(^|/)_*(tests?|specs?|fixtures?|test-?data|examples?)_*/")
 
 
 async def with_manifests_of(mirror: Mirror, base: str, tree: str) -> str:
@@ -43,13 +45,24 @@ async def _additions(mirror: Mirror, change: Change) -> bool:
 
 
 async def newly_declared(mirror: Mirror, change: Change) -> set[str]:
-    """What a manifest asks for that it did not before."""
-    # A new manifest is a fixture or an example: no recipe made for base would install it.
-    ecosystem = next((each for each in ECOSYSTEMS if each.is_manifest(change.path)), None)
-    if not (ecosystem and change.old and change.old.is_file and change.new and change.new.is_file):
+    """Return what a manifest or a package manager's settings ask for that they did not before."""
+    found = dependency_file(change.path)
+    if not (found and change.new and change.new.is_file) or is_lock_file(change.path):
         return set()
-    blobs = await mirror.blobs([change.old.sha, change.new.sha])
-    old, new = (
-        ecosystem.declared(change.path, decode(blobs[e.sha])) for e in (change.old, change.new)
-    )
-    return new - old
+    manager, role = found
+    before = change.old if change.old and change.old.is_file else None
+    # No recipe made for base would install a new manifest, but new settings apply at once.
+    if not before and (role == "manifest" or _NEVER_INSTALLED.search(change.path)):
+        return set()
+    blobs = await mirror.blobs(entry.sha for entry in (before, change.new) if entry)
+    old, new = (decode(blobs[entry.sha]) if entry else "" for entry in (before, change.new))
+    parser = next((each for each in ECOSYSTEMS if each.PACKAGE_MANAGER is manager), None)
+    if parser and role == "manifest":
+        return parser.declared(change.path, new) - parser.declared(change.path, old)
+    return set(_lines(new) - _lines(old))
+
+
+def _lines(text: str) -> Counter[str]:
+    """Count the lines that are not comments. In a file that we cannot parse, any may install."""
+    lines = map(str.strip, text.splitlines())
+    return Counter(line for line in lines if line and not re.match(r"#|//(\s|$)", line))

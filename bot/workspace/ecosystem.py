@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Protocol
 
 from bot.config import Config, RunnerName
+from bot.workspace.package_managers import PackageManager
 from bot.workspace.recipe import Recipe
 
 Files = Mapping[str, str]
@@ -18,9 +19,10 @@ class Ecosystem(Protocol):
         """Its test runners, each with a regular expression that finds it in a command."""
 
     @property
-    def LOCK_FILES(self) -> tuple[str, ...]: ...
+    def PACKAGE_MANAGER(self) -> PackageManager: ...
 
-    def is_manifest(self, path: str) -> bool: ...
+    def is_manifest(self, path: str) -> bool:
+        """Whether `detect` needs this file's text."""
 
     def weight(self, files: Files) -> int:
         """0 if this is not such a project; otherwise 1, and 1 more for each file of tests."""

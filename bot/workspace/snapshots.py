@@ -5,20 +5,16 @@ import json
 import posixpath
 import re
 from collections.abc import Mapping, Sequence
-from fnmatch import translate
 
 from bot.workspace.entries import SUBMODULE, Entry
 from bot.workspace.mirror import Mirror
+from bot.workspace.package_managers import CMAKE, dependency_file
 from bot.workspace.recipe import Recipe
 
 _LAYOUT = 3
 """Raise this when the scripts can no longer work with the snapshots that earlier ones made."""
-_DEPENDENCY_NAMES = (
-    *("*.lock", "*-lock.json", "*-lock.yaml", ".*-version", ".tool-versions", ".gitmodules"),
-    *("pyproject.toml", "setup.py", "setup.cfg", "tox.ini", "uv.toml", "pylock*.toml", "Pipfile"),
-    *("*requirements*.txt", "*requirements*.in", "constraints*.txt"),
-    *("package.json", "go.mod", "go.sum", "Cargo.toml", "pom.xml", "Makefile"),
-)
+_OTHER_INPUTS = re.compile(r".*(\.lock|-lock\.(json|yaml))|\..*-version|\.gitmodules|Makefile")
+"""What set-up may read though no known package manager owns it."""
 _MAY_NAME_OTHERS = (".txt", ".in", ".pip", ".sh")
 _WORD = re.compile(r"[\w./+@-]+")
 
@@ -44,12 +40,9 @@ async def snapshot_name(
 
 async def _dependency_files(mirror: Mirror, files: Mapping[str, Entry], recipe: Recipe) -> set[str]:
     """Manifests, the files that set-up names, and those that its scripts and lists name in turn."""
-    is_manifest = re.compile("|".join(map(translate, _DEPENDENCY_NAMES))).match
     found: set[str] = set()
     new = _mentioned("\n".join(recipe.setup), ".", files) | {
-        path
-        for path, entry in files.items()
-        if entry.mode == SUBMODULE or is_manifest(posixpath.basename(path))
+        path for path, entry in files.items() if entry.mode == SUBMODULE or _is_input(path)
     }
     while new:
         found |= new
@@ -60,6 +53,12 @@ async def _dependency_files(mirror: Mirror, files: Mapping[str, Entry], recipe: 
             for other in _mentioned(text, posixpath.dirname(path), files)
         } - found
     return found
+
+
+def _is_input(path: str) -> bool:
+    if found := dependency_file(path):
+        return found[0] is not CMAKE  # its recipe lists the downloads, and each tree configures
+    return bool(_OTHER_INPUTS.fullmatch(posixpath.basename(path)))
 
 
 def _mentioned(text: str, folder: str, files: Mapping[str, Entry]) -> set[str]:

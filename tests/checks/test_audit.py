@@ -27,6 +27,8 @@ LOCK = '[[package]]\nname = "{}"\nversion = "{}"\n'
     [
         (PYTHON, "", "requirements.txt", [("pip-audit", ".")]),
         (PYTHON, "setup: [poetry install]", "poetry.lock", [("pip-audit", ".")]),
+        (PYTHON, "setup: [pipenv sync]", "Pipfile.lock", [("pip-audit", ".")]),
+        (PYTHON, "setup: [pdm sync]", "pdm.lock", [("pip-audit", ".")]),
         (PYTHON, "setup: [make deps]", "requirements.txt", []),
         (PYTHON, "", "package.json", []),
         (NODE, "", "package.json", [("npm audit", ".")]),
@@ -50,6 +52,18 @@ def blame(before, after, installed, skipped=()):
     change = DependencyChange("python", before, after, packages)
     found = {text.split()[0]: (path, line) for path, line, text in change.findings(report)}
     return found, change.unaudited(report)
+
+
+def test_pipenvs_files_say_what_is_new():
+    def files(*names):
+        locked = {"_meta": {"hash": {}}, "default": {name: {"version": "==1"} for name in names}}
+        return {"Pipfile": f'[packages]\n{names[-1]} = "*"\n', "Pipfile.lock": json.dumps(locked)}
+
+    installed = {"old": [], "inner": [], "new": []}
+    found, unaudited = blame(files("old"), files("old", "inner", "new"), installed)
+
+    assert (found["new"], found["inner"][0]) == (("Pipfile", 2), "Pipfile.lock")
+    assert ("old" in found, unaudited) == (False, [])
 
 
 def test_without_a_lock_file_what_only_the_new_requirement_brings_is_new():

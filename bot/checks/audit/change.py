@@ -1,11 +1,11 @@
 """Which of an audit's advisories a change is answerable for. Pure."""
 
-import posixpath
 from collections.abc import Collection, Iterator, Mapping
 
 from bot.checks.audit.commands import ECOSYSTEMS
 from bot.checks.audit.packages import Pin, graph_of, is_met, line_of, named, pins, reached, spelling
 from bot.checks.audit.reports import Package, Report
+from bot.workspace.package_managers import is_lock_file
 
 Texts = Mapping[str, str]
 
@@ -74,15 +74,12 @@ class DependencyChange:
             return self._asked[root], root.partition("[")[0]
         return (locks[0], name) if locks else None
 
-    def _is_lock(self, path: str) -> bool:
-        return posixpath.basename(path) in self._kind.LOCK_FILES
-
     def _pins(self, texts: Texts) -> dict[Pin, str]:
-        locks = filter(self._is_lock, texts)
+        locks = filter(is_lock_file, texts)
         return {pin: path for path in locks for pin in pins(self._ecosystem, path, texts[path])}
 
     def _declared(self, texts: Texts, path: str) -> set[str]:
-        return set() if self._is_lock(path) else self._kind.declared(path, texts[path])
+        return set() if is_lock_file(path) else self._kind.declared(path, texts[path])
 
 
 def _fits(pin: Pin, name: str, version: str) -> bool:

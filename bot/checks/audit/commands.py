@@ -12,6 +12,7 @@ from bot.checks.toolkit import install, unpack
 from bot.workspace import Mirror, Recipe, javascript, python, rust
 from bot.workspace.ecosystem import Ecosystem
 from bot.workspace.folders import nearest
+from bot.workspace.package_managers import dependency_file, is_lock_file
 from bot.workspace.python.commands import ensure_pytest
 
 ECOSYSTEMS: dict[str, Ecosystem] = {"python": python, "javascript": javascript, "rust": rust}
@@ -48,11 +49,11 @@ class Auditor:
 
     def covers(self, path: str) -> bool:
         """A manifest elsewhere is another project's, but Python's all share one virtualenv."""
-        kind, (folder, name) = ECOSYSTEMS[self.ecosystem], posixpath.split(path)
-        is_lock = name in kind.LOCK_FILES
-        folders = [self.folder] if is_lock else [self.folder, *self.members]
-        is_near = self.ecosystem == "python" or (folder or ".") in folders
-        return is_near and (is_lock or kind.is_manifest(path))
+        found = dependency_file(path)
+        if not found or found[0] is not ECOSYSTEMS[self.ecosystem].PACKAGE_MANAGER:
+            return False
+        folders = [self.folder] if is_lock_file(path) else [self.folder, *self.members]
+        return self.ecosystem == "python" or (posixpath.dirname(path) or ".") in folders
 
     @property
     def name(self) -> str:

@@ -63,10 +63,20 @@ def pins(ecosystem: str, path: str, text: str) -> set[Pin]:
     if path.endswith(".json"):
         with suppress(ValueError, AttributeError):
             found = list(_npm_pins(json.loads(text)))
+    elif path.endswith("Pipfile.lock"):
+        with suppress(ValueError, AttributeError):
+            found = list(_pipenv_pins(json.loads(text)))
     else:
         pattern = _PINS.get(posixpath.basename(path), _TOML_PIN)
         found = re.findall(pattern, text.replace("\r\n", "\n"))
     return {(spelling(ecosystem, name), version) for name, version in found}
+
+
+def _pipenv_pins(lock: Any) -> Iterator[Pin]:
+    for group in lock.keys() - {"_meta"}:
+        for name, each in lock[group].items():
+            if "version" in each:
+                yield name, each["version"].removeprefix("==")
 
 
 def _npm_pins(lock: Any) -> Iterator[Pin]:

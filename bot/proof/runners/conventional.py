@@ -15,6 +15,7 @@ from bot.proof.trees import Diff, Tree
 from bot.redaction import Redactor
 from bot.text import clip, printable
 from bot.workspace import Checkout
+from bot.workspace.package_managers import dependency_file
 from sandbox.protocol import Result
 
 REPORT_BYTES = 60_000_000
@@ -59,7 +60,8 @@ class Conventional(Adapter):
 
     MODULES: ClassVar[str]
     SUPPORT: ClassVar[str] = r"(^|/)(tests?|specs?|__tests__|testdata|test-?data)/"
-    BUILD: ClassVar[str]
+    BUILD: ClassVar[str] = r"(?!)"
+    """The names of build files, beyond those of the package managers."""
 
     def reads(self, path: str) -> bool:
         return False
@@ -70,7 +72,8 @@ class Conventional(Adapter):
             return "module"
         if matches(path, self.suite.paths) or re.search(self.SUPPORT, inside):
             return "support"
-        return "build" if re.search(self.BUILD, posixpath.basename(path)) else None
+        is_build = dependency_file(path) or re.search(self.BUILD, posixpath.basename(path))
+        return "build" if is_build else None
 
     def test_modules(self, tree: Tree) -> Iterator[str]:
         return (path for path in tree.entries if self.kind(path) == "module")

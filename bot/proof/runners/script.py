@@ -42,7 +42,7 @@ export -f command_not_found_handle
 class Script(Conventional):
     MODULES = rf"^{_FOLDER}/[^/.][^/]*\.sh$"
     SUPPORT = rf"^{_FOLDER}/"
-    BUILD = r"^(GNUmakefile|[Mm]akefile|CMakeLists\.txt|meson\.build|.*\.cmake)$"
+    BUILD = r"^(GNUmakefile|[Mm]akefile|meson\.build)$"
 
     def objections(self, diff: Diff, kinds: Mapping[str, Kind]) -> Iterator[str]:
         for path in diff.paths:

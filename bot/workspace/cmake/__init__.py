@@ -3,8 +3,8 @@
 from bot.config import RunnerName
 from bot.workspace.cmake.language import is_listfile as is_manifest
 from bot.workspace.cmake.recipes import declared, detect, weight
+from bot.workspace.package_managers import CMAKE as PACKAGE_MANAGER
 
-__all__ = ["LOCK_FILES", "RUNNERS", "declared", "detect", "is_manifest", "weight"]
+__all__ = ["PACKAGE_MANAGER", "RUNNERS", "declared", "detect", "is_manifest", "weight"]
 
 RUNNERS: dict[RunnerName, str] = {"ctest": r"(^|[\s;&(])ctest(\s|$)"}
-LOCK_FILES: tuple[str, ...] = ()

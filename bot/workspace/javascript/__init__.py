@@ -3,6 +3,6 @@
 from bot.workspace.javascript.packages import declared, is_manifest
 from bot.workspace.javascript.recipes import detect, weight
 from bot.workspace.javascript.scripts import RUNNERS
-from bot.workspace.javascript.toolchain import LOCK_FILES
+from bot.workspace.package_managers import JAVASCRIPT as PACKAGE_MANAGER
 
-__all__ = ["LOCK_FILES", "RUNNERS", "declared", "detect", "is_manifest", "weight"]
+__all__ = ["PACKAGE_MANAGER", "RUNNERS", "declared", "detect", "is_manifest", "weight"]

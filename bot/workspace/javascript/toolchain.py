@@ -13,7 +13,6 @@ _INSTALLER_OF = {
     "package-lock.json": "npm",
     "npm-shrinkwrap.json": "npm",
 }
-LOCK_FILES = tuple(_INSTALLER_OF)
 ENV = {
     "PATH": "$HOME/tools/node/bin:$PATH",
     # Runners then neither watch files nor write the snapshots that they were to compare.

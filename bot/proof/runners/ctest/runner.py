@@ -43,7 +43,7 @@ class CTest(Conventional):
         rf"{Conventional.SUPPORT}|(^|/)([Uu]nit_?[Tt]ests?|Tests?|[Tt]esting)/"
         rf"|(^|/)({_NAMED_AS_A_TEST}|tests?)\.(h|hh|hpp|c|cc|cpp|cxx|sh)$"
     )
-    BUILD = r"^(CMakeLists\.txt|.*\.cmake(\.in)?|CMakePresets\.json|conanfile\..*|vcpkg\.json)$"
+    BUILD = r"^(.*\.cmake\.in|CMakePresets\.json)$"
 
     def reads(self, path: str) -> bool:
         return is_listfile(path) or posixpath.basename(path) in judge.PRESETS

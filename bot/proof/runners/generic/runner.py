@@ -35,7 +35,7 @@ class _AnyCommand(Conventional):
         rf"{Conventional.SUPPORT}|(^|/)t/|(^|/)test_[^/]*$|\.(t|bats)$"
         r"|([._-](test|spec)s?|[a-z\d]Tests?)\.\w+$"
     )
-    BUILD = r"^(Makefile|Gemfile|composer\.json|package\.json|cpanfile|.*\.(lock|gradle|csproj))$"
+    BUILD = r"^Makefile$"
 
     def reads(self, path: str) -> bool:
         return path == join(self.folder, "package.json")

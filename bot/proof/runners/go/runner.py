@@ -20,7 +20,6 @@ class GoTest(Shimmed):
     TOOL = "go"
     MODULES = r"^(?!(.*/)?(testdata/|vendor/|[._])).*_test\.go$"
     SUPPORT = rf"^(?!(.*/)?vendor/).*?({judge.SUPPORT})"
-    BUILD = r"^go\.(mod|sum|work|work\.sum)$"
 
     def reads(self, path: str) -> bool:
         return path.endswith((".go", "go.mod")) and "/vendor/" not in f"/{path}"

@@ -26,10 +26,7 @@ _THROUGH_NPM = re.compile(r"\bnpm (test|t|run|run-script)\b(?!.* --(\s|$))[^;&|]
 class _JavaScript(Conventional):
     MODULES = rf"^{_NOT_TESTS}(.*[./_-])?(test|spec)(-d)?{_CODE}"
     SUPPORT = r"(^|/)(tests?|specs?|__(tests|mocks|snapshots|fixtures)__|test-?data)/|\.snap$"
-    BUILD = (
-        r"^(package(-lock)?\.json|npm-shrinkwrap\.json|pnpm-(lock|workspace)\.yaml|yarn\.lock"
-        r"|[jt]sconfig.*\.json|\.babelrc.*|(babel|rollup|tsup|vite|webpack)\.config\.\w+)$"
-    )
+    BUILD = r"^([jt]sconfig.*\.json|\.babelrc.*|(babel|rollup|tsup|vite|webpack)\.config\.\w+)$"
     REPORTER: ClassVar[str]
 
     def instrumented(self, reporter: str, files: Sequence[str]) -> str:

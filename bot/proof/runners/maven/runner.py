@@ -48,7 +48,6 @@ class Maven(Conventional):
     DEFAULT_COMMAND = "mvn test"
     MODULES = rf"(^|/)src/test/(.*/)?(Test[^/]*|[^/]*(Tests?|TestCase)){SOURCE}$"
     SUPPORT = r"^(?!(.*/)?src/main/)(.*/)?(tests?|src/it)/"
-    BUILD = r"^pom\.xml$"
 
     def reads(self, path: str) -> bool:
         return is_pom(path) or self.kind(path) == "module"

@@ -17,14 +17,12 @@ from bot.proof.paths import folders_of, matches
 from bot.proof.runners.protocol import Kind
 from bot.proof.runners.python import syntax
 from bot.proof.trees import Tree
+from bot.workspace.package_managers import dependency_file
 
 _TEST_FOLDER = re.compile(
     r"(.+[_-]|unit)?tests?|tests?[_-].+|testing|testdata|testsuite|fixtures|__snapshots__", re.I
 )
-_BUILD_FILE = re.compile(
-    r"pyproject\.toml|setup\.(py|cfg)|MANIFEST\.in|tox\.ini|noxfile\.py|Pipfile|.+\.lock"
-    r"|.*(requirements|constraints).*\.(txt|in)|Makefile|CMakeLists\.txt"
-)
+_BUILD_FILES = ("MANIFEST.in", "noxfile.py", "Makefile")
 _DEFINES_TESTS = re.compile(r"^[ \t]*(async +)?def +test", re.MULTILINE)
 _CHECKS = re.compile(r"assert|pytest|unittest|TestCase")
 _ASIDE = re.compile(r"docs?|examples?|bench(marks?)?|scripts|tools|ci|\..+")
@@ -46,7 +44,7 @@ class Layout:
         """None for a file that neither the tests nor the package have any claim on."""
         if self.is_test_code(path):
             return "module" if self.has_tests(path) else "support"
-        if _BUILD_FILE.fullmatch(posixpath.basename(path)):
+        if _is_build_file(path):
             return "build"
         return "source" if self.in_package(path) or self._is_opened_by_source(path) else None
 
@@ -74,7 +72,7 @@ class Layout:
         """Python that the project's users would run, unlike its tests, docs and build scripts."""
         if not path.endswith(".py") or self.looks_like_test_code(path):
             return False
-        if _BUILD_FILE.fullmatch(posixpath.basename(path)):
+        if _is_build_file(path):
             return False
         return self.in_package(path) or not any(map(_ASIDE.fullmatch, path.split("/")[:-1]))
 
@@ -196,3 +194,7 @@ class Layout:
     def _code_in(self, folder: str) -> list[str]:
         inside = (path for path in self._python if path.startswith(f"{folder}/"))
         return [p for p in inside if self.tree.data(p).strip() and not p.endswith("/conftest.py")]
+
+
+def _is_build_file(path: str) -> bool:
+    return posixpath.basename(path) in _BUILD_FILES or bool(dependency_file(path))
