@@ -6,16 +6,17 @@ from collections.abc import Sequence
 from bot.config import PATHS
 from bot.domain import Proof, Reason, Tally
 from bot.errors import ReprobotError
-from bot.proof import flaky, judge, wording
+from bot.proof import flaky, judge, loading, wording
 from bot.proof.baseline import Baseline
+from bot.proof.coverage import Coverage
 from bot.proof.findings import Findings
 from bot.proof.flags import flags
 from bot.proof.red import Red, decide_red
-from bot.proof.results import Limits, NoResult, Results, Selection, is_under
+from bot.proof.results import EVERYTHING, Limits, NoResult, Results, Selection, is_under
 from bot.proof.runners import runners_for
 from bot.proof.scope import Scope, affected_packages
 from bot.proof.split import Split, build_trees, classify
-from bot.proof.trees import Diff, load_diff
+from bot.proof.trees import Diff, Tree, load_diff, load_tree
 from bot.proof.trials import Subject, Trials
 from bot.proof.verdict import Evidence, decide
 from bot.text import printable
@@ -36,6 +37,7 @@ class Prover:
         self._trials = Trials(workspace, self._runners, limits or Limits())
         self._baseline = Baseline(workspace, self._trials)
         self._examined: dict[str, tuple[Split, tuple[Reason, ...]]] = {}
+        self._code: Tree | None = None
         self.already_failing: tuple[str, ...] = ()
         """What fails or cannot load on base, once `check_base` has run."""
 
@@ -146,11 +148,14 @@ class Prover:
             )
             before, after = [await flaky.repeat(self._trials, side, repeating) for side in sides]
             proof = flaky.with_tallies(proof, [flaky.tally(n, before, after) for n in repeating])
-        untested = ", ".join(self._workspace.recipe.untested[:5])
-        unrun = (
-            untested and f"No suite runs the tests for {untested}; add one to `test` to have them."
-        )
-        return proof.model_copy(update={"extent": f"{scope.extent} {unrun}".strip()})
+        is_whole = scope.selection == EVERYTHING
+        coverage = Coverage(await self._base_code(), self._workspace.recipe, split, base, is_whole)
+        reason, gaps = await asyncio.to_thread(lambda: (coverage.reason(), [*coverage.gaps()]))
+        if reason:
+            reasons = (*proof.reasons, reason)
+            proof = proof.model_copy(update={"verdict": "unproved", "reasons": reasons})
+        extent = self._workspace.journal.redact(printable(" ".join([scope.extent, *gaps])))
+        return proof.model_copy(update={"extent": extent.strip()})
 
     async def _before(self, tree: str, tests: Sequence[str]) -> Subject:
         """Base if it has these tests, since a flaky one is often mended in the test itself."""
@@ -191,7 +196,7 @@ class Prover:
         if fix not in self._examined:
             base = (await self._base()).tree
             diff = await self._diff(base, fix)
-            kinds = await asyncio.to_thread(classify, diff, self._runners)
+            kinds = await asyncio.to_thread(classify, diff, self._runners, await self._base_code())
             self._examined[fix] = (
                 await build_trees(self._mirror, base, fix, diff, kinds, self._runners),
                 await asyncio.to_thread(judge.same_judge, diff, kinds, self._runners),
@@ -241,6 +246,13 @@ class Prover:
 
     async def _base(self) -> Subject:
         return await self._baseline.subject()
+
+    async def _base_code(self) -> Tree:
+        """Return base with the content of its code, in every language."""
+        if not self._code:
+            base = (await self._base()).tree
+            self._code = await load_tree(self._mirror, base, loading.is_read)
+        return self._code
 
     async def _diff(self, base: str, fix: str) -> Diff:
         def reads(path: str, entry: Entry) -> bool:

@@ -5,17 +5,24 @@ import posixpath
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Protocol, runtime_checkable
 
-from bot.proof.paths import folders_of
+from bot.proof.loading import Product
+from bot.proof.paths import folders_of, matches
 from bot.proof.runners import Kind, Runner
 from bot.proof.trees import Diff, Tree
 from bot.workspace import Entry, Mirror
+from bot.workspace.languages import looks_like_a_test
+from bot.workspace.package_managers import dependency_file
 
 _PRECEDENCE: Sequence[Kind] = ("module", "support", "source", "build")
 _PROSE = {".md", ".markdown", ".rst", ".adoc"}
 _BESIDE_PROSE = {".txt", ".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp", ".pdf"}
 _DOC_FOLDERS = re.compile(r"docs?|documentation|man|(changelog|changes|news)(\.d|fragments)?", re.I)
+_CONTENT_FOLDERS = re.compile(
+    r"(^|/)[\w-]*(templates?|resources|static|assets|public|views|content|prompts|locales?)/", re.I
+)
 _NOTICES = re.compile(
     r"(readme|change(s|log)|history|news|authors|contribut(ing|ors)|licen[cs]e|copying|notice)"
     r"(\.(md|markdown|rst|adoc|txt))?",
@@ -58,32 +65,57 @@ class Split:
         return bool(self.source or self.build)
 
 
-def classify(diff: Diff, runners: Sequence[Runner]) -> dict[str, Kind]:
-    """Each changed path's kind. Whatever is not known to be anything else is source."""
+def classify(diff: Diff, runners: Sequence[Runner], code: Tree | None = None) -> dict[str, Kind]:
+    """Return each changed path's kind. Whatever is not known to be anything else is source.
+
+    `code` is base with the content of all its code, if `diff` has only what the runners read.
+    """
     opinions = [runner.classify(diff) for runner in runners]
+    product = cache(lambda: Product(code or diff.base))
+    declared = [pattern for runner in runners for pattern in runner.suite.paths]
     kinds: dict[str, Kind] = {}
     for path in diff.paths:
         said = {opinion[path] for opinion in opinions if path in opinion}
         kind = next((kind for kind in _PRECEDENCE if kind in said), None)
-        if kind in (None, "source") and _is_doc(diff, path, is_claimed=kind is not None):
-            kind = "docs"
+        if kind is None and dependency_file(path):
+            kind = "build"
+        elif kind in (None, "source") and _is_doc(diff, path, is_claimed=kind is not None):
+            kind = "source" if product().may_load(path) else "docs"
+        elif kind == "support" and _may_be_shipped(diff, path, declared):
+            kind = "source" if product().names_exactly(path) else "support"
         kinds[path] = kind or "source"
     return kinds
 
 
+def _may_be_shipped(diff: Diff, path: str, declared: Sequence[str]) -> bool:
+    """Whether only its name makes a file test data. An edit to just the tests in a file is not."""
+    is_guess = looks_like_a_test(path) or "fixtures" in path
+    return path in diff.base and is_guess and not matches(path, declared)
+
+
 def _is_doc(diff: Diff, path: str, *, is_claimed: bool) -> bool:
+    """Whether a file's name and place are those of documentation."""
     entries = (tree.entries[path] for tree in (diff.base, diff.fix) if path in tree)
     if any(entry.mode != "100644" for entry in entries):
         return False
-    if _NOTICES.fullmatch(posixpath.basename(path)):
+    folder, name = posixpath.split(path)
+    is_notice, suffix = _NOTICES.fullmatch(name), posixpath.splitext(name)[1].lower()
+    if is_notice and _is_top(diff, folder):
         return True
-    if is_claimed:
-        return False
-    suffix = posixpath.splitext(path)[1].lower()
-    if any(_DOC_FOLDERS.fullmatch(posixpath.basename(folder)) for folder in folders_of(path)):
-        return suffix in _PROSE | _BESIDE_PROSE
+    parents = (posixpath.split(each) for each in folders_of(path))
+    if not is_claimed and any(_DOC_FOLDERS.fullmatch(n) and _is_top(diff, p) for p, n in parents):
+        return bool(is_notice) or suffix in _PROSE | _BESIDE_PROSE
+    if is_notice:  # any folder may explain itself, but other names are as likely to be content
+        return name.startswith(("README", "LICEN", "COPYING")) and not _CONTENT_FOLDERS.search(path)
     # Elsewhere, Markdown is as likely to be a template or a prompt.
-    return suffix in _PROSE and posixpath.dirname(path) in ("", ".github")
+    return not is_claimed and suffix in _PROSE and folder in ("", ".github")
+
+
+def _is_top(diff: Diff, folder: str) -> bool:
+    """Whether a folder is the top of the repository or of a package, where docs are kept."""
+    if folder in ("", ".github"):
+        return True
+    return not _CONTENT_FOLDERS.search(f"{folder}/") and folder in diff.package_folders
 
 
 async def build_trees(

@@ -1,11 +1,14 @@
 """Trees held in memory, so that everything said about their files is a pure function."""
 
+import asyncio
+import posixpath
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
 from bot.text import decode
 from bot.workspace import Entry, Mirror
+from bot.workspace.package_managers import dependency_file
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,12 @@ class Diff:
         everything = self.base.entries.keys() | self.fix.entries.keys()
         return tuple(sorted(filter(self.touches, everything)))
 
+    @cached_property
+    def package_folders(self) -> set[str]:
+        """The folders that hold a package manager's file, in either tree."""
+        paths = self.base.entries.keys() | self.fix.entries.keys()
+        return set(map(posixpath.dirname, filter(dependency_file, paths)))
+
     def touches(self, path: str) -> bool:
         return self.base.entries.get(path) != self.fix.entries.get(path)
 
@@ -53,3 +62,9 @@ async def load_diff(
     }
     blobs = await mirror.blobs(wanted)
     return Diff(*(Tree(listing, blobs) for listing in listings))
+
+
+async def load_tree(mirror: Mirror, rev: str, reads: Callable[[str, Entry], bool]) -> Tree:
+    entries = await mirror.files(rev)
+    wanted = (entry.sha for path, entry in entries.items() if entry.is_file and reads(path, entry))
+    return Tree(entries, await mirror.blobs(await asyncio.to_thread(set, wanted)))

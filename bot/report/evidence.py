@@ -32,7 +32,7 @@ def evidence(outcome: Outcome) -> str:
         _tallies(proof),
         _weaker_proof(proof),
         BY_SCRIPT if proof.by_script else "",
-        phrase(proof.extent, 600),
+        phrase(proof.extent, 1_500),
         _names("**Look at** what makes tests easier to pass:", proof.flags, most=_ROWS),
         _names("**The tests ran without** these, which could not be fetched:", proof.missing),
         _test_edited(outcome),

@@ -7,12 +7,12 @@ from dataclasses import dataclass, field, replace
 from bot import limits
 from bot.checks import Inspector, Toolkit
 from bot.checks.audit import with_audit
-from bot.config import Config, parse_config
+from bot.config import PATHS, Config, parse_config
 from bot.domain import Proof
 from bot.events import Proved, RecipeFound, StageBegan
 from bot.proof import BrokenBase, Prover
 from bot.store import Journal
-from bot.workspace import Access, Mirror, Workspace, find_recipe, read_config
+from bot.workspace import Access, Mirror, NoRecipe, Workspace, find_recipe, read_config
 from bot.workspace.dependencies import with_manifests_of
 from bot.workspace.workspace import CACHE_BYTES
 from sandbox import Provider
@@ -70,6 +70,12 @@ async def prepared(
     manifests = await with_manifests_of(mirror, base, approved) if approved else None
     toolkit = await Toolkit.read(mirror, base, config)
     recipe = toolkit.added_to(await find_recipe(mirror, manifests or base, config))
+    # A model can work out how to run the real tests, unless a pull request is already open.
+    if recipe.without_a_suite and needs_green and not (config.has_recipe or source.head):
+        raise NoRecipe(
+            f"This repository's tests are in {recipe.without_a_suite}, and no runner was found for "
+            f"them. Give `setup`, and `test` with its `runner` and `command`, in {PATHS[0]}."
+        )
     if manifests and config.setup != ():
         recipe = await with_audit(recipe, mirror, base, manifests)
     for fresh in (False, True):

@@ -10,8 +10,10 @@ from bot.errors import ConfigError
 from bot.workspace import cmake, go, javascript, maven, python, rust
 from bot.workspace.ecosystem import Ecosystem, Files
 from bot.workspace.folders import checked
+from bot.workspace.languages import LANGUAGES
 from bot.workspace.mirror import Mirror
 from bot.workspace.recipe import NoRecipe, Recipe
+from bot.workspace.survey import Survey
 from bot.workspace.system_packages import with_system_packages
 
 ECOSYSTEMS: Mapping[Ecosystem, str] = {
@@ -62,13 +64,23 @@ def recipe_for(files: Files, config: Config) -> Recipe:
         recipe = replace(recipe, suites=(*own, *generic), untested=())
     if not recipe.suites:
         recipe = replace(recipe, suites=(_without_a_suite(files, config),))
-    if not config.test:
-        others = [
-            name for each, name in ECOSYSTEMS.items() if each is not main and each.weight(files) > 1
-        ]
-        recipe = replace(recipe, untested=(*recipe.untested, *others))
+    if all(suite.runner not in _ANY_LANGUAGE for suite in config.test):
+        recipe = _with_unrun_tests(recipe, Survey(files), config)
     recipe = replace(recipe, services=config.services, allow=config.network.allow)
     return with_system_packages(recipe, config.system_packages)
+
+
+def _with_unrun_tests(recipe: Recipe, survey: Survey, config: Config) -> Recipe:
+    """Name the languages whose tests no suite runs."""
+    runners = {suite.runner for suite in recipe.suites}
+    own = {name for name, each in LANGUAGES.items() if runners & {*each.runners}}
+    unrun = [each for each in survey.unrun(lambda _, name: name in own) if each.are_essential]
+    others = () if config.test else dict.fromkeys(each.language for each in unrun)
+    return replace(
+        recipe,
+        untested=(*recipe.untested, *others),
+        without_a_suite=survey.main_language_among(unrun, own),
+    )
 
 
 def _is_manifest(path: str) -> bool:

@@ -38,6 +38,8 @@ class Recipe:
     """In a monorepo: each package's folder, and the folders of those that it depends on."""
     untested: tuple[str, ...] = ()
     """Folders and languages that have tests which no suite runs."""
+    without_a_suite: str = field(default="", compare=False)
+    """The main language, if it has all of the repository's tests and no suite runs them."""
 
 
 def expand(env: Mapping[str, str], *, home: str, path: str) -> dict[str, str]:

@@ -52,16 +52,19 @@ def _mode(content):
     return content.mode if isinstance(content, Special) else "100644"
 
 
-def _examine(base, change, suite):
-    runners = runners_for(Recipe(suites=(Suite(**{"runner": "pytest"} | suite),)), Redactor())
-
+def diff_of(base, change):
     def tree(files):
         present = {path: content for path, content in files.items() if content is not None}
         shas = {path: hashlib.sha1(_bytes(each)).hexdigest() for path, each in present.items()}
         entries = {path: Entry(_mode(each), shas[path]) for path, each in present.items()}
         return Tree(entries, {shas[path]: _bytes(each) for path, each in present.items()})
 
-    diff = Diff(tree(base), tree(base | change))
+    return Diff(tree(base), tree(base | change))
+
+
+def _examine(base, change, suite):
+    runners = runners_for(Recipe(suites=(Suite(**{"runner": "pytest"} | suite),)), Redactor())
+    diff = diff_of(base, change)
     return diff, classify(diff, runners), runners
 
 

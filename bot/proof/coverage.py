@@ -1,0 +1,211 @@
+"""Which tests no suite runs, and which of the changed source that leaves untested. Pure."""
+
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from bot.config import PATHS, Suite
+from bot.domain import Reason
+from bot.proof import wording
+from bot.proof.paths import join, matches
+from bot.proof.results import Results
+from bot.proof.split import Split
+from bot.proof.trees import Tree
+from bot.workspace import Recipe
+from bot.workspace.folders import nearest, upwards
+from bot.workspace.languages import LANGUAGES, TEST_NAME, is_aside, language_of
+from bot.workspace.package_managers import dependency_file
+from bot.workspace.survey import Survey, UnrunTests
+
+_ANY_COMMAND = ("junit", "tap")
+_NAMED = 4
+_INTERPRETERS = {"sh": "Shell", "bash": "Shell", "zsh": "Shell", "node": "JavaScript"}
+_INTERPRETERS |= {name.lower(): name for name in ("Python", "Ruby", "Perl", "PHP", "Lua")}
+_SHEBANG = re.compile(rb"#!\S*/(?:env +(?:-S +)?)?([a-z]+)")
+_RUST_TEST = re.compile(rb"#\[(\w+::)?test\b")
+_BUILDS_AN_EXTENSION = re.compile(
+    rb"ext[_-]modules|cffi_modules|cythonize|maturin|scikit.build|mesonpy|setuptools.rust"
+    rb"|gypfile|node-gyp|napi"
+)
+_TEMPLATE = re.compile(r"(^|/)templates?/")
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """Everything is judged on base, so that deleting a test hides nothing."""
+
+    base: Tree
+    """With the content of its code and manifests."""
+    recipe: Recipe
+    split: Split
+    results: Results
+    """Base's."""
+    is_whole: bool
+    """Those results are of every test that the suites have."""
+
+    def reason(self) -> Reason | None:
+        """Return the gate's objection, if changed source has tests of its own that were not run."""
+        items = [
+            f"{_some(paths)}: no suite runs {_label(tests)}"
+            for tests in self._unrun
+            if (paths := self._left_to(tests))
+        ]
+        heading = (
+            "The change is to code whose own tests were not run, so it may break them. "
+            f"A maintainer can add a suite for them under `test` in {PATHS[0]}."
+        )
+        return wording.reason("not_covered", heading, items) if items else None
+
+    def gaps(self) -> Iterator[str]:
+        """Yield a sentence on the source that no suite is for, and one on the tests not run."""
+        if strays := [path for path in self.split.source if self._has_no_suite(path)]:
+            yield (
+                f"No suite is for {_some(strays)}, so that part of the change is tested only as "
+                "far as other tests reach it."
+            )
+        names = [_label(each) for each in sorted(self._unrun, key=lambda t: not t.are_essential)]
+        known = {path for each in self._unrun for path in each.files}
+        added = (path for path in self.split.tests if path not in known and TEST_NAME.search(path))
+        names += (path for path in added if path not in self.base and self._has_no_suite(path))
+        if names:
+            yield f"No suite runs {_some(names)}; add one to `test` to have them."
+
+    def _left_to(self, tests: UnrunTests) -> list[str]:
+        """Return the changed files that these tests, and no others, are there to check."""
+        if not tests.are_essential:
+            return []
+        changed = [p for p in (*self.split.source, *self.split.build) if nearest(p, [tests.folder])]
+        if tests.language == self.recipe.without_a_suite:
+            return [path for path in changed if not self._is_meant_for(path)]
+        if any(suite.runner == "script" for suite in self.recipe.suites):
+            return []  # the verdict already says that little is tested
+        ours = [
+            path
+            for path in changed
+            if path in self.split.source and self._language(path) == tests.language
+            if not (_TEMPLATE.search(path) or self._is_extension(path, tests.language))
+        ]
+        # Scripts stand alone, and tests in shell are mostly of something else.
+        loose = {
+            path
+            for path in ours
+            if tests.language == "Shell" or is_aside(path.removeprefix(f"{tests.folder}/"))
+        }
+        unreached = loose - self._reached_by(tests) if loose else set()
+        return [path for path in ours if path not in unreached]
+
+    def _reached_by(self, tests: UnrunTests) -> set[str]:
+        """Return the files of their language that the tests name, directly or through others."""
+        rest = {path for path in self.base.entries if self._language(path) == tests.language}
+        reached, new = set[str](), set(tests.files)
+        while new:
+            reached |= new
+            text = "\n".join(f"{_stem(path)}\n{self.base.text(path)}" for path in new)
+            words = {*re.findall(r"[\w-]+", text), *re.findall(r"[^\W_]+", text)}
+            new = {path for path in rest - reached if _stem(path) in words}
+        return reached
+
+    def _is_extension(self, path: str, language: str) -> bool:
+        """Whether native code is built into a package of another language, whose tests are run."""
+        if language not in ("C", "Rust"):
+            return False
+        folders = set(upwards(posixpath.dirname(path)))
+        return any(
+            found[0].language != language
+            and self._is_run(manifest, found[0].language)
+            and _BUILDS_AN_EXTENSION.search(self.base.data(manifest))
+            for manifest in self.base.entries
+            if (posixpath.dirname(manifest) or ".") in folders
+            if (found := dependency_file(manifest))
+        )
+
+    def _has_no_suite(self, path: str) -> bool:
+        is_scripted = any(suite.runner == "script" for suite in self.recipe.suites)
+        return bool(self._language(path)) and not (is_scripted or self._is_meant_for(path))
+
+    def _is_meant_for(self, path: str) -> bool:
+        """Whether a suite for the file's language runs in its folder, or below in its project."""
+        if not (language := self._language(path)):
+            return False
+        project = self._survey.project_of(path, language) or "."
+        inside = (s.path for s in self.recipe.suites if nearest(join(s.path), [project]))
+        return any(self._is_run(each, language) for each in (path, *map(join, inside)))
+
+    def _is_run(self, path: str, language: str) -> bool:
+        if language == "JavaScript" and nearest(path, self.recipe.untested):
+            return False
+        return any(self._runs(suite, path, language) for suite in self.recipe.suites)
+
+    def _runs(self, suite: Suite, path: str, language: str) -> bool:
+        folder = join(suite.path) or "."
+        if suite.runner in _ANY_COMMAND:
+            languages = self._languages_of_commands[suite]
+            is_its_kind = not languages or language in languages
+            return matches(path, suite.paths) or (is_its_kind and bool(nearest(path, [folder])))
+        runners = LANGUAGES[language].runners if language in LANGUAGES else ()
+        if suite.runner not in runners or not nearest(path, [folder]):
+            return False
+        # A runner may pass over a project below its folder. Its report says whether it did.
+        project = self._survey.project_of(path, language)
+        is_below = project and project != folder and nearest(project, [folder])
+        return not (is_below and self._folders_run and project not in self._folders_run)
+
+    @cached_property
+    def _languages_of_commands(self) -> dict[Suite, set[str]]:
+        """The languages that each suite's report or command shows it to be for, if any."""
+        files = {test.file for test in self.results.tests.values()}
+
+        def of(suite: Suite) -> set[str]:
+            words = set(re.findall(r"[\w-]+", suite.command or ""))
+            named = {name for name, each in LANGUAGES.items() if words & {*each.tools.split()}}
+            reported = (language_of(f) for f in files if nearest(f, [join(suite.path) or "."]))
+            found = named | set(filter(None, reported))
+            return set() if found == {"Shell"} else found  # tests in shell can test anything
+
+        return {suite: of(suite) for suite in self.recipe.suites if suite.runner in _ANY_COMMAND}
+
+    @cached_property
+    def _folders_run(self) -> set[str]:
+        """Every folder that holds a test that ran. Empty if the results cannot say."""
+        files = {each.file for each in (*self.results.tests.values(), *self.results.load_errors)}
+        is_known = self.is_whole and all(file in self.base for file in files)
+        return {folder for file in files for folder in upwards(file)} if is_known else set()
+
+    @cached_property
+    def _unrun(self) -> list[UnrunTests]:
+        # CTest runs whatever is registered with it, in any language.
+        is_ctest = any(suite.runner == "ctest" for suite in self.recipe.suites)
+        lists = (p for p in self.base.entries if is_ctest and p.endswith("CMakeLists.txt"))
+        registered = {word for p in lists for word in re.findall(r"[\w.-]+", self.base.text(p))}
+        return self._survey.unrun(
+            lambda path, language: (
+                posixpath.basename(path) in registered or self._is_run(path, language)
+            )
+        )
+
+    @cached_property
+    def _survey(self) -> Survey:
+        rust = (path for path in self.base.entries if path.endswith(".rs"))
+        inline = {path for path in rust if _RUST_TEST.search(self.base.data(path))}
+        return Survey(self.base.entries, inline)
+
+    def _language(self, path: str) -> str | None:
+        if "." not in posixpath.basename(path) and (line := _SHEBANG.match(self.base.data(path))):
+            return _INTERPRETERS.get(line[1].decode())
+        return language_of(path)
+
+
+def _stem(path: str) -> str:
+    return posixpath.splitext(posixpath.basename(path))[0]
+
+
+def _label(tests: UnrunTests) -> str:
+    more = f" and {len(tests.files) - 1:,} more" if tests.files[1:] else ""
+    return f"the {tests.language} tests ({tests.files[0]}{more})"
+
+
+def _some(names: Sequence[str]) -> str:
+    more = f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else ""
+    return ", ".join(names[:_NAMED]) + more
