@@ -169,7 +169,8 @@ class Coverage:
     @cached_property
     def _folders_run(self) -> set[str]:
         """Every folder that holds a test that ran. Empty if the results cannot say."""
-        files = {each.file for each in (*self.results.tests.values(), *self.results.load_errors)}
+        files = {test.file for test in self.results.tests.values()}
+        files |= {error.file for error in self.results.load_errors}
         is_known = self.is_whole and all(file in self.base for file in files)
         return {folder for file in files for folder in upwards(file)} if is_known else set()
 
