@@ -14,7 +14,7 @@ from bot.checks.toolkit import Toolkit
 from bot.config import PATHS
 from bot.domain import Check, Finding, Proof
 from bot.proof import Prover, Split
-from bot.proof.paths import matches
+from bot.proof.paths import matches, unmatched
 from bot.text import clip, printable
 from bot.workspace import Workspace
 from bot.workspace.dependencies import newly_declared
@@ -67,8 +67,12 @@ class Inspector:
         journal.redact.add(secrets.lines_of(hit.value for hit in hits))
         message = f"This path is listed under `protected` in {PATHS[0]}."
         touched = [(edit.path, 0, message) for edit in edits if matches(edit.path, self.protected)]
-        protected = [Check.of(PROTECTED, touched)] if self.protected else []
-        return [secrets.as_check(hits), *protected]
+        if not self.protected:
+            return [secrets.as_check(hits)]
+        files = [*await self._mirror.files(base), *(edit.path for edit in edits)]
+        idle = await asyncio.to_thread(unmatched, self.protected, files)
+        not_run = f"no file matches {', '.join(idle)}" if idle else ""
+        return [secrets.as_check(hits), Check.of(PROTECTED, touched, not_run)]
 
     async def _edits(self, base: str, tree: str) -> list[Edit]:
         """Only one change's are kept, since they hold whole files."""

@@ -1,7 +1,6 @@
 """Finding credentials in a change. A hit blocks the push, so only sure signs count."""
 
 import asyncio
-import codecs
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -12,6 +11,7 @@ from bot.checks.edits import Edit
 from bot.domain import Check
 from bot.events import Event, WorkSaved
 from bot.redaction import Redactor
+from bot.text import encoding_of
 from bot.workspace import Mirror
 
 NAME = "secrets"
@@ -96,8 +96,7 @@ def _hits(edit: Edit, known: Redactor) -> Iterator[Hit]:
 
 
 def _text(data: bytes) -> str:
-    is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return data.decode("utf-16" if is_wide else "utf-8", errors="replace")
+    return data.decode(encoding_of(data), errors="replace")
 
 
 def _found_in(text: str, known: Redactor) -> Iterator[tuple[str, str]]:

@@ -11,7 +11,9 @@ from bot.config import PATHS, Config, parse_config
 from bot.domain import Proof
 from bot.events import Proved, RecipeFound, StageBegan
 from bot.proof import BrokenBase, Prover
+from bot.run.config_warnings import config_warnings
 from bot.store import Journal
+from bot.warning import warn
 from bot.workspace import Access, Mirror, NoRecipe, Workspace, find_recipe, read_config
 from bot.workspace.dependencies import with_manifests_of
 from bot.workspace.workspace import CACHE_BYTES
@@ -57,6 +59,7 @@ async def prepared(
     await journal.append(StageBegan(stage="prepare"))
     mirror, base, access = source.mirror, source.base, source.access
     await check_size(mirror, base)
+    warn(await config_warnings(mirror, base, config))
     if not config.has_recipe and (
         learned := trying or await journal.cache.get(_recipe_key(source))
     ):

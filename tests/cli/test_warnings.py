@@ -1,7 +1,11 @@
 """What the commands themselves print about doubtful settings."""
 
+import json
+
 import pytest
 
+from tests import calc
+from tests.repos import Repo
 from tests.test_private_key import PEM
 
 
@@ -26,3 +30,18 @@ def test_serve_does_not_print_a_key_that_was_pasted_as_its_path(reprobot):
     assert code == 2
     assert "reprobot: REPROBOT_PRIVATE_KEY_FILE holds a private key" in err
     assert not any(line in out + err for line in PEM.splitlines()[1:-1])
+
+
+@pytest.mark.slow
+def test_prove_names_a_protected_pattern_that_matches_no_file(reprobot, tmp_path):
+    config = f"{calc.CONFIG}\nprotected: migratoins, calc.py\n"
+    repo = Repo(tmp_path / "repo", calc.FILES | {".github/reprobot.yml": config})
+    repo.commit({"calc.py": calc.SOURCE.replace("* 2", "* 3")})
+
+    change = "--base HEAD~ --head HEAD --sandbox unconfined --json"
+    _, out, err = reprobot("prove", "repo", *change.split())
+
+    assert err.count("'migratoins' matches no file") == 1
+    proof = json.loads(out)
+    assert {"check": "protected", "reason": "no file matches migratoins"} in proof["not_run"]
+    assert ("protected", "calc.py") in [(each["check"], each["path"]) for each in proof["findings"]]
