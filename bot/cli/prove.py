@@ -5,6 +5,7 @@ import secrets
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from bot.cli.logs import configure_logs
@@ -18,7 +19,7 @@ from bot.run import prove_commit
 from bot.run.outcome import reason_for
 from bot.settings import Settings
 from bot.store import Journal
-from bot.workspace import Remote
+from bot.workspace import MirrorDamaged, Remote
 from sandbox import SandboxError
 
 _LISTED = 20
@@ -38,8 +39,12 @@ async def prove(
     with closing(open_database(settings)) as database:
         journal = Journal(database, secrets.token_hex(8), redact)
         journal.watch(show_progress)
+        attempt = partial(prove_commit, provider, source, journal, tip, repeating=flaky)
         try:
-            proof = await prove_commit(provider, source, journal, tip, repeating=flaky)
+            try:
+                proof = await attempt()
+            except MirrorDamaged:  # it has been rebuilt by now
+                proof = await attempt()
         except UsageError:
             raise
         except (ReprobotError, SandboxError) as error:
