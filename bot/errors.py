@@ -1,5 +1,7 @@
 """Failures that are meant for a person: each message names the cause and the next step."""
 
+import errno
+
 
 class ReprobotError(Exception):
     """`code` says which kind it is; it picks the wording when the failure ends a run."""
@@ -19,3 +21,12 @@ class ConfigError(UsageError):
     """A mistake in a repository's reprobot.yml."""
 
     code = "bad_config"
+
+
+def is_transient(error: Exception) -> bool:
+    """Return whether the work that raised this may succeed later. A sandbox's errors say so too."""
+    return getattr(error, "is_transient", False) or is_disk_full(error)
+
+
+def is_disk_full(error: Exception) -> bool:
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)

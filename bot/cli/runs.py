@@ -62,6 +62,12 @@ async def retry(run_id: str) -> int:
             raise UsageError(f"Run {run.id} is {run.state}, so there is nothing to try again.")
         if later[-1].id != run.id:
             raise UsageError(f"That issue has had another run since: {later[-1].id}.")
+        pulls = await store.pulls.find(repository_id=run.repository_id, number=run.pull)
+        if pulls and pulls[0].state != "open":
+            raise UsageError(
+                f"Its pull request, #{run.pull}, is {pulls[0].state}. To try again, say `/agent` "
+                "on the issue."
+            )
         await journal.append(Heard(key=f"operator-{secrets.token_hex(4)}"))
         await store.runs.change(run, finished=False, stop=None, stint=run.stint + 1)
     tell(f"Run {run.id} will go on from the work so far.")

@@ -14,18 +14,19 @@ from pydantic import BaseModel
 from bot.github.models import storable
 from bot.github.pace import Pace
 from bot.github.transport import GitHubError, Transport, limit_wait, survivable
+from bot.lease import require_lease
 from sandbox.retry import NO_RETRY, RetryPolicy
 
 T = TypeVar("T")
 M = TypeVar("M", bound=BaseModel)
 
-COURTESY_SECONDS = 5.0
+BRIEF_SECONDS = 5.0
 LONGEST_WAIT = 3700.0
 """For a rate limit, which GitHub resets every hour."""
 _REPOSITORY = re.compile(r"/repos/[^/]+/[^/]+|/repositories/\d+")
 _NOT_ACCESSIBLE = "not accessible by integration"
 
-_is_courtesy = ContextVar("is_courtesy", default=False)
+_is_brief = ContextVar("is_brief", default=False)
 _is_retried = ContextVar("is_retried", default=False)
 """Set within an attempt, so that the requests which it depends on are not retried twice over."""
 
@@ -48,14 +49,20 @@ class Credentials(Protocol):
 
 
 @contextmanager
-def courtesy(action: str) -> Iterator[None]:
-    """Like `survivable`, but retry only for a few seconds, and wait out no long rate limit."""
-    previous = _is_courtesy.set(True)
+def briefly() -> Iterator[None]:
+    """Retry this block's requests only for a few seconds, and wait out no long rate limit."""
+    previous = _is_brief.set(True)
     try:
-        with survivable(action):
-            yield
+        yield
     finally:
-        _is_courtesy.reset(previous)
+        _is_brief.reset(previous)
+
+
+@contextmanager
+def courtesy(action: str) -> Iterator[None]:
+    """Try this block's requests briefly, and go on if they fail."""
+    with briefly(), survivable(action):
+        yield
 
 
 class Client:
@@ -143,7 +150,7 @@ class Client:
         self, method: str, path: str, writes: bool, *, again: bool = False, **options: Any
     ) -> httpx.Response:
         """Make one attempt. A refusal that may be only a new token's lag is marked transient."""
-        if _is_courtesy.get() and (held := self.pace.seconds_held) > COURTESY_SECONDS:
+        if _is_brief.get() and (held := self.pace.seconds_held) > BRIEF_SECONDS:
             raise GitHubError(f"A rate limit holds back {method} {path}.", 429, held)
         await self.pace.wait(to_write=writes)
         credentials = self._credentials
@@ -152,6 +159,7 @@ class Client:
         is_new = bool(credentials and credentials.is_new)
         reached = credentials.reached if credentials else set()
         may_be_hidden = is_new and repository and repository not in reached and not again
+        await require_lease()
         try:
             response = await self._transport.send(method, path, token, **options)
         except GitHubError as error:
@@ -177,9 +185,9 @@ class Client:
         if _is_retried.get():
             return await attempt()
         retry, longest_wait = self.retry, LONGEST_WAIT
-        if _is_courtesy.get():
-            minutes = min(retry.minutes, COURTESY_SECONDS / 60)
-            retry, longest_wait = replace(retry, minutes=minutes, longest_wait=2), COURTESY_SECONDS
+        if _is_brief.get():
+            minutes = min(retry.minutes, BRIEF_SECONDS / 60)
+            retry, longest_wait = replace(retry, minutes=minutes, longest_wait=2), BRIEF_SECONDS
 
         def is_worth_retrying(error: Exception) -> bool:
             is_transient = isinstance(error, GitHubError) and error.is_transient

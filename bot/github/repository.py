@@ -1,9 +1,9 @@
 """One repository, as the App may read and write it."""
 
 import base64
-from collections.abc import Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import quote
 
 from bot.domain import Role
@@ -13,6 +13,8 @@ from bot.github.transport import GitHubError, web_host
 from bot.workspace import Identity, Remote
 
 MOST_ROLES_ASKED_SINGLY = 20
+
+T = TypeVar("T")
 
 
 class _Collaborator(User):
@@ -53,6 +55,19 @@ class Repo:
             found = await self.client.get(Repository, f"/repositories/{self.id}")
             self.owner, _, self.name = found.full_name.partition("/")
         return found
+
+    async def following_moves(self, request: Callable[[], Awaitable[T]]) -> T:
+        """Make a request, and again if its refusal may mean that the repository has moved.
+
+        Raises NoAccess.
+        """
+        try:
+            return await request()
+        except GitHubError as error:
+            if error.status not in (403, 404) or error.is_transient:
+                raise
+        await self.reconnect()
+        return await request()
 
     async def reconnect(self) -> None:
         """After a refusal that may mean that it has moved. Raises NoAccess."""

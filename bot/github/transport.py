@@ -34,10 +34,6 @@ class GitHubError(ReprobotError):
         """The request may or may not have taken effect."""
         return self.status == 0 or self.status >= 500
 
-    @property
-    def may_pass(self) -> bool:
-        return self.is_transient
-
 
 class NoAccess(GitHubError):
     """The App is suspended or no longer installed, and waiting would not fix that."""

@@ -1,5 +1,6 @@
 """The deliveries that we act on. Each is a cue to look at GitHub again, more than news."""
 
+from collections.abc import Callable
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
@@ -11,6 +12,7 @@ from bot.github.models import Comment, Issue, Label, Repository, Review, ReviewC
 CHECK_NAME = "Reprobot"
 FAILED_CONCLUSIONS = ("failure", "timed_out")
 FAILED_STATES = ("failure", "error")
+_WRITTEN = ("title", "body", "diff_hunk")
 HANDLED: dict[str, tuple[str | None, ...]] = {
     "issues": ("opened", "labeled", "unlabeled", "closed", "transferred", "deleted", "unlocked"),
     "issue_comment": ("created",),
@@ -140,6 +142,16 @@ def _is_handled(name: str, payload: dict[str, Any]) -> bool:
         case ("check_run" | "status", _) | (_, {"sender": {"type": "Bot"}}):
             return False
     return True
+
+
+def masked(event: WebhookEvent, redact: Callable[[str], str]) -> WebhookEvent:
+    """Return the event with secrets masked in what people wrote. Names and ids stay as they are."""
+    parts = {
+        name: part.model_copy(update={key: redact(text) for key, text in part if key in _WRITTEN})
+        for name, part in event
+        if isinstance(part, Frozen)
+    }
+    return event.model_copy(update=parts)
 
 
 def subject(event: WebhookEvent) -> str:

@@ -38,6 +38,20 @@ NOTHING_TO_STOP = "No run is at work or waiting here, so there is nothing to sto
 NOTHING_TO_APPROVE = "Nothing is waiting for approval. `/agent status` says where things stand."
 ALREADY_AT_WORK = "A run is still at work here. `/agent stop` stops it."
 ISSUE_IS_CLOSED = "This issue is closed. Reopen it, then ask again."
+PULL_REQUEST_IS_CLOSED = (
+    "Reprobot did nothing: its pull request is closed. Reopen it, or say `/agent` on the issue to "
+    "start a new run."
+)
+APPROVAL_COMES_FIRST = (
+    "The run is waiting for approval, so there is nothing to retry. Say `/agent approve`, or "
+    "`/agent` and what should be done instead."
+)
+STOPPED_BEFORE_HEARING = "The run stopped before it read that. `/agent retry` goes on with it."
+AFTER_THE_APPROVAL = "The run is waiting for approval. Reprobot will do that afterwards."
+AFTER_THE_ANSWER = (
+    "The run is waiting for an answer to its question. Reprobot will do that afterwards."
+)
+PROOF_STOPPED = "Reprobot has stopped proving the latest push. `/agent retry` starts again."
 BASE_IS_FOR_ISSUES = (
     "`/agent base` starts a run from an issue. To move this pull request, change its base on "
     "GitHub, then say `/agent update`."

@@ -67,10 +67,14 @@ def ending(
     redact: Redact,
     on_github: bool = True,
     pull_url: str | None = None,
+    opened: int | None = None,
     log_url: str | None = None,
     notes: Mapping[int, Note] | None = None,
 ) -> str:
-    """What happened, what to do next, and what it cost. With no pull request, the work too."""
+    """What happened, what to do next, and what it cost. With no pull request, the work too.
+
+    `pull_url` is where the outcome was published, and `opened` any pull request that the run has.
+    """
     redact = wary(redact, events)
     task, outcome, pull_url = cleaned((task, outcome, pull_url), redact)
     held = unheld(outcome)
@@ -78,6 +82,7 @@ def ending(
         heading(outcome),
         _round(task, outcome) if task.revision else _pull_request(outcome, pull_url),
         cause(outcome),
+        f"Its pull request, #{opened}, may be out of date." if opened and not pull_url else "",
         _held_proof(held) if held else _proof_in_brief(outcome),
         next_step(outcome, on_github, pull_url),
         left_out(task),
@@ -91,6 +96,12 @@ def ending(
     top = blocks(top, plan_section(plan), diff_section(events, redact, patch))
     excerpt = fitted(commands_in(events, redact), LIMIT - len(top + bottom + whereabouts))
     return blocks(top, log_section(excerpt, whereabouts), bottom)
+
+
+def bare_ending(outcome: Outcome, *, redact: Redact) -> str:
+    """Say why a run ended and what to do next, with nothing from its journal."""
+    outcome = cleaned(outcome, redact)
+    return blocks(heading(outcome), cause(outcome), next_step(outcome, True, None))
 
 
 def thread_reply(thread: Thread, outcome: Outcome, commit: str | None, *, redact: Redact) -> str:

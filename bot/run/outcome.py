@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from bot.agent.budget import LIMITS, Spend
 from bot.domain import Ending, Finding, Outcome, OutcomeKind, Plan, Proof, Reason, Task, Work
-from bot.errors import ReprobotError
-from bot.events import ConversationBegan, Event, Planned, Proved, RecipeFound, Reproduced
+from bot.errors import ReprobotError, is_disk_full
+from bot.events import ConversationBegan, Event, Planned, Proved, RecipeFound, Replied, Reproduced
 from bot.redaction import Redactor
 from sandbox import SandboxError
 
@@ -13,6 +13,8 @@ from sandbox import SandboxError
 def reason_for(error: Exception, redact: Redactor) -> Reason:
     if isinstance(error, ReprobotError):
         return Reason(code=error.code, detail=redact(str(error)))
+    if is_disk_full(error):
+        return Reason(code="disk_full", detail=redact(str(error)))
     if isinstance(error, SandboxError):
         return Reason(code="sandbox_error", detail=redact(str(error)))
     return Reason(code="internal_error", detail=redact(f"{type(error).__name__}: {error}"))
@@ -48,7 +50,7 @@ def conclude(
 ) -> Outcome:
     proofs = [event.proof for event in events if isinstance(event, Proved)]
     plans = [event.plan for event in events if isinstance(event, Planned)]
-    models = [event.model for event in events if isinstance(event, ConversationBegan)]
+    models = [e.model for e in events if isinstance(e, ConversationBegan | Replied) and e.model]
     recipes = [event.config for event in events if isinstance(event, RecipeFound)]
     test_trees = {event.test_tree for event in events if isinstance(event, Reproduced)}
     judged = work or (task.revision and task.revision.asks_nothing)

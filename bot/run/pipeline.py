@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import TypeVar
 
 import structlog
 
@@ -20,7 +21,7 @@ from bot.checks import Inspector
 from bot.codemap.meaning import Meaning
 from bot.config import Config
 from bot.domain import Ending, Outcome, Reason, Task, Work
-from bot.errors import ReprobotError
+from bot.errors import ReprobotError, is_transient
 from bot.events import Began, ConversationBegan, Ended, Heard, Proved, StageBegan, WorkSaved
 from bot.proof import BrokenBase, Prover
 from bot.run.converse import converse, opening
@@ -29,13 +30,16 @@ from bot.run.prepare import Prepared, Source, prepared
 from bot.run.recipe import RecipeSearch
 from bot.run.start import Start, start_of
 from bot.store import Journal, JournalConflict
-from bot.workspace import NoRecipe, SetupFailed, Workspace, read_config
+from bot.workspace import MirrorDamaged, NoRecipe, SetupFailed, Workspace, read_config
+from bot.workspace.workspace import SetupOutOfMemory
 from sandbox import Provider, SandboxError, SandboxLost
 
 Listen = Callable[[], Awaitable[None]]
 """Called before each turn, to add to the journal whatever maintainers have said."""
 
-LOST_SANDBOXES = 5
+T = TypeVar("T")
+
+RESTARTS = 5
 
 log = structlog.get_logger()
 
@@ -53,24 +57,48 @@ class Means:
 async def run_task(
     task: Task, source: Source, means: Means, journal: Journal, listen: Listen = nothing
 ) -> Outcome:
-    """Whatever goes wrong becomes an outcome, so that every run ends in words."""
+    """Run the task to its outcome, which is also what any error becomes.
+
+    A transient fault is raised instead if the limits say that the run will be resumed.
+    """
     await journal.append(Began())
     work, template = None, ""
     try:
         config = await read_config(source.mirror, source.trusted)
         conventions = await read_conventions(source.mirror, source.trusted)
         template = conventions.template
-        run = _Run(task, source, await start_of(task, source), means, config, conventions, journal)
-        ending, work = await run.despite_lost_sandboxes(listen)
+
+        async def attempt() -> tuple[Ending, Work | None]:
+            run = _Run(
+                task, source, await start_of(task, source), means, config, conventions, journal
+            )
+            return await run.with_any_recipe(listen)
+
+        ending, work = await _with_restarts(attempt, journal)
     except JournalConflict:
         raise
     except Exception as error:
+        # So many lost sandboxes are likely to be the run's own doing.
+        if means.limits.resumable and is_transient(error) and not isinstance(error, SandboxLost):
+            raise
         if not isinstance(error, ReprobotError | SandboxError):
             log.exception("run crashed")
         ending = Ending(reason=reason_for(error, journal.redact))
     outcome = conclude(task, ending, work, journal.events, template)
     await journal.append(Ended(outcome=outcome))
     return outcome
+
+
+async def _with_restarts(attempt: Callable[[], Awaitable[T]], journal: Journal) -> T:
+    """Begin again after losing a sandbox or part of the mirror. The journal has all the work."""
+    for _ in range(RESTARTS):
+        try:
+            return await attempt()
+        except (SandboxLost, MirrorDamaged) as error:
+            event = "sandbox lost" if isinstance(error, SandboxLost) else "mirror damaged"
+            log.warning(event, error=str(error))
+            await journal.append(Began())
+    return await attempt()
 
 
 @dataclass(frozen=True)
@@ -83,19 +111,11 @@ class _Run:
     conventions: Conventions
     journal: Journal
 
-    async def despite_lost_sandboxes(self, listen: Listen) -> tuple[Ending, Work | None]:
-        """All that was done is in the journal, so beginning again is going on."""
-        for _ in range(LOST_SANDBOXES):
-            try:
-                return await self._with_any_recipe(listen)
-            except SandboxLost as error:
-                log.warning("sandbox lost", error=str(error))
-                await self.journal.append(Began())
-        return await self._with_any_recipe(listen)
-
-    async def _with_any_recipe(self, listen: Listen) -> tuple[Ending, Work | None]:
+    async def with_any_recipe(self, listen: Listen) -> tuple[Ending, Work | None]:
         try:
             return await self._attempt(listen)
+        except SetupOutOfMemory:  # another recipe would have no more memory
+            raise
         except (NoRecipe, SetupFailed, BrokenBase) as failure:
             # The maintainers' recipe is theirs to mend. Once the task has been seen, the failure
             # could carry its words to a sandbox with an open network.

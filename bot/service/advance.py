@@ -1,113 +1,160 @@
 """Taking a run from wherever its journal stands to its last word on GitHub."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 from functools import partial
 
 import structlog
 
+from bot import report
 from bot.domain import Ending, Outcome, Reason
-from bot.errors import ReprobotError
+from bot.errors import ReprobotError, UsageError, is_transient
 from bot.events import Began, CommandRan, Ended, Event, Heard, Replied, StageBegan, WorkSaved
+from bot.github.hidden import without_hidden
 from bot.github.pulls import Pulls
-from bot.github.transport import GitHubError
 from bot.limits import TooLarge, check_repository
 from bot.run import Source, run_task
 from bot.run.outcome import conclude, failed, reason_for
 from bot.service import notes
+from bot.service.base import BaseRewritten, fetch_branch, fork_point
 from bot.service.context import Context, task_of
-from bot.service.job import Job
+from bot.service.crashes import require_few_crashes
+from bot.service.job import Job, Stopped
+from bot.service.locked import why_locked
 from bot.service.metrics import figures_of
-from bot.service.patience import is_passing
-from bot.service.publish import Publication, answer_threads
-from bot.service.status import Status
-from bot.store import Journal, JournalConflict, Run
+from bot.service.publish import APPROVE_PUSH, Publication, answer_threads
+from bot.service.status import Status, say_ending
+from bot.service.withdrawn import why_withdrawn
+from bot.store import DamagedJournal, Journal, JournalConflict, Run
 from bot.workspace import Access, read_config
-
-APPROVE_PUSH = Reason(code="approve_push", detail="")
+from sandbox import SandboxError
 
 log = structlog.get_logger()
 
 
 async def advance(context: Context, run: Run, *, last_try: bool) -> None:
-    """Raises what may pass with time, unless this is the last try."""
+    """Run it, publish it and say how it ended. Raises a transient fault, unless `last_try`."""
     journal = await context.journal_of(run.id)
     journal.watch(_log)
     known = tuple((await notes.numbered(context, run.repository_id)).values())
     task = task_of(journal).model_copy(update={"notes": known})
-    job = Job(
-        context, await context.store.runs.fresh(run), task, await context.repo_of(run), journal
-    )
+    run = await context.store.runs.fresh(run)
+    job = Job(context, run, task, await context.repo_of(run), journal, resumable=not last_try)
 
-    async with Status(job).following() as status:
+    async with Status(job).following():
         try:
             outcome, pull_url = await _run_and_publish(job)
         except Exception as error:
-            if isinstance(error, JournalConflict) or (is_passing(error) and not last_try):
+            if isinstance(error, JournalConflict) or (is_transient(error) and not last_try):
                 raise
             outcome, pull_url = await _end_with(job, error), None
-    kept = {await notes.keep(context, run.repository_id, n): n for n in outcome.notes}
-    try:
-        await status.conclude(outcome, pull_url, kept)
-    except GitHubError as error:  # the issue may have been deleted, which does not undo the run
-        if error.may_pass and not last_try:
-            raise
-        log.warning("could not say how the run ended", error=str(error))
-    await job.note(
+    text = report.ending(
+        job.task,
+        outcome,
+        journal.events,
+        redact=journal.redact,
+        pull_url=pull_url,
+        opened=job.run.pull if job.run.purpose == "issue" else None,
+        log_url=job.log_url,
+        notes={await notes.keep(context, run.repository_id, n): n for n in outcome.notes},
+    )
+    await _finish(context, job.run, outcome, text, journal.events)
+    log.info("finished", outcome=outcome.kind, cost_usd=outcome.cost_usd, pull=pull_url)
+
+
+async def abandon(context: Context, run: Run, error: Exception) -> None:
+    """End a run that `advance` could not even end. It needs neither GitHub nor the journal."""
+    run = await context.store.runs.change(run, noticed=run.stint)
+    reason = reason_for(error, context.redact)
+    outcome = Outcome(kind="failed", reason=reason, cost_usd=run.cost_usd)
+    with suppress(DamagedJournal):
+        journal = await context.journal_of(run.id)
+        outcome = conclude(task_of(journal), Ending(reason=reason), None, journal.events)
+        await journal.append(Ended(outcome=outcome))
+    text = report.bare_ending(outcome, redact=context.redact)
+    await _finish(context, run, outcome, text, ())
+    log.info("finished", outcome=outcome.kind, cost_usd=outcome.cost_usd, pull=None)
+
+
+async def _finish(
+    context: Context, run: Run, outcome: Outcome, text: str, events: Sequence[Event]
+) -> None:
+    """Mark the run as finished, but only once its last word is in the outbox."""
+    await say_ending(context, run, outcome, text)
+    await context.store.runs.change(
+        run,
         finished=True,
         finished_at=datetime.now(UTC),
         outcome=outcome.kind,
         reason=outcome.reason,
         cost_usd=outcome.cost_usd,
+        worker=None,
+        crashes=0,
     )
-    await context.ledger.add(figures_of(outcome, journal.events))
-    log.info("finished", outcome=outcome.kind, cost_usd=outcome.cost_usd, pull=pull_url)
+    await context.ledger.add(figures_of(outcome, events))
 
 
 async def _run_and_publish(job: Job) -> tuple[Outcome, str | None]:
-    if job.journal.last(Began):  # a worker may have died with it
-        await job.means.provider.kill_all({"run": job.run.id})
     await job.require_no_stop()
+    require_few_crashes(job.run)
     if job.task.too_large:
         raise TooLarge(job.task.too_large)
-    source, into = await _fetch(job)
-    outcome = _already_reached(job.journal)
-    if not outcome:
-        if job.run.purpose != "proof":
-            await job.allowance.require()
-        means = job.means
-        outcome = await job.unless_stopped(
-            run_task(job.task, source, means, job.journal, job.listen)
-        )
+    publication = await job.unless_stopped(_fetch(job))
+    outcome = _already_reached(job.journal) or await job.unless_stopped(_run(job, publication))
     if outcome.kind == "answered":
         await answer_threads(job, outcome, None)
     if not outcome.offers_change:
         return outcome, None
 
-    config = await read_config(source.mirror, source.trusted)
-    if config.approve.push and outcome.work and not _push_is_approved(job.journal):
-        held = outcome.model_copy(update={"kind": "waiting", "reason": APPROVE_PUSH})
+    if reason := await publication.approval_needed(outcome):
+        held = outcome.model_copy(update={"kind": "waiting", "reason": reason})
         await job.journal.append(Ended(outcome=held))
         return held, None
+    await _require_still_wanted(job)
+    return await publication.publish(outcome)
+
+
+async def _run(job: Job, publication: Publication) -> Outcome:
+    """Run the task, after checking all that would make it a waste of money."""
+    if job.journal.last(Began):  # a worker may have died with it
+        await job.means.provider.kill_all({"run": job.run.id})
+    await _require_still_wanted(job)
+    if why := await why_locked(job.repo, job.run):
+        raise Stopped(why)
+    await publication.require_possible()
+    if job.run.purpose != "proof":
+        await job.allowance.require()
+        job.task = await without_hidden(job.repo, job.task, job.run.pull)
+    return await run_task(job.task, publication.source, job.means, job.journal, job.listen)
+
+
+async def _require_still_wanted(job: Job) -> None:
     await job.require_no_stop()
-    return await Publication(job, source, into, config).publish(outcome)
+    if why := await why_withdrawn(job.context, job.repo, job.run):
+        raise Stopped(why)
 
 
-async def _fetch(job: Job) -> tuple[Source, str]:
-    """Once a run has work, it keeps to the commits that it started from."""
+async def _fetch(job: Job) -> Publication:
+    """Fetch the run's branches. Once it has work, it keeps to the commits that it started from."""
     repo, run = job.repo, job.run
     mirror, remote = await job.context.mirror_of(repo), await repo.remote()
     details = await repo.details()
     check_repository(details.size * 1024)
     default = details.default_branch
     into = (await Pulls(repo).get(run.pull)).base.ref if run.pull else run.into or default
-    trusted = await mirror.fetch(remote, f"refs/heads/{default}")
-    base = trusted if into == default else await mirror.fetch(remote, f"refs/heads/{into}")
+    trusted = await fetch_branch(mirror, remote, default)
+    base = trusted if into == default else await fetch_branch(mirror, remote, into)
     head = None
-    if run.purpose != "issue":
-        head = await mirror.fetch(remote, f"refs/heads/{run.branch}")
-        base = base if run.purpose == "update" else await mirror.merge_base(base, head)
+    if run.purpose != "issue" and run.branch:
+        head = await fetch_branch(mirror, remote, run.branch)
+        base = base if run.purpose == "update" else await fork_point(mirror, into, base, head)
     if run.base and (job.journal.last(WorkSaved) or _already_reached(job.journal)):
         base, head = run.base, run.head
+        try:
+            await mirror.ensure(remote, base, head)
+        except UsageError:
+            raise BaseRewritten("A commit that the run began at no longer exists.") from None
     await job.note(base=base, head=head)
     settings = job.context.settings
     access = Access(
@@ -116,26 +163,25 @@ async def _fetch(job: Job) -> tuple[Source, str]:
         origin=remote.url,
     )
     source = Source(f"github-{repo.id}", mirror, base, trusted, head, access, settings.cache_bytes)
-    return source, into
+    return Publication(job, source, into, await read_config(mirror, trusted))
 
 
 def _already_reached(journal: Journal) -> Outcome | None:
     """The outcome that only remains to be published, after a restart or an approval."""
     for event in reversed(journal.events):
-        if isinstance(event, Heard) and event.approval == APPROVE_PUSH:
-            return next(e.outcome for e in reversed(journal.all(Ended)) if e.outcome.offers_change)
-        if isinstance(event, Heard | Ended):
-            return event.outcome if isinstance(event, Ended) else None
+        match event:
+            case Heard(approval=Reason(code=code)) if code == APPROVE_PUSH:
+                ends = reversed(journal.all(Ended))
+                return next(each.outcome for each in ends if each.outcome.offers_change)
+            case Heard():
+                return None
+            case Ended():
+                return event.outcome
     return None
 
 
-def _push_is_approved(journal: Journal) -> bool:
-    heard = journal.last(Heard)
-    return heard is not None and heard.approval == APPROVE_PUSH
-
-
 async def _end_with(job: Job, error: Exception) -> Outcome:
-    if not isinstance(error, ReprobotError):
+    if not isinstance(error, ReprobotError | SandboxError):
         log.exception("could not finish")
     journal = job.journal
     reason = reason_for(error, journal.redact)

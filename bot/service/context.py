@@ -14,7 +14,7 @@ from bot.github.repository import Repo
 from bot.redaction import Redactor
 from bot.run import Means
 from bot.settings import Settings
-from bot.store import Database, Journal, JournalConflict, Ledger, Run, Shelves
+from bot.store import DamagedJournal, Database, Journal, JournalConflict, Ledger, Run, Shelves
 from bot.workspace import Mirror
 
 
@@ -62,4 +62,6 @@ class Context:
 
 
 def task_of(journal: Journal) -> Task:
-    return journal.all(Assigned)[0].task
+    if not (assigned := journal.all(Assigned)):
+        raise DamagedJournal(journal.run_id)
+    return assigned[0].task

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal
 
+from bot.report import answers
 from bot.store import Cue, Run
 
 Action = Literal[
@@ -50,6 +51,17 @@ def decide(cue: Cue, last: Run) -> Action:
     return _on_words(cue, last)
 
 
+def explain(cue: Cue, last: Run) -> str:
+    """Say why a command leads to nothing, or to nothing yet."""
+    if cue.kind == "approve":
+        return answers.NOTHING_TO_APPROVE
+    if cue.kind == "retry":
+        return answers.APPROVAL_COMES_FIRST
+    if cue.kind == "instruction":
+        return answers.STOPPED_BEFORE_HEARING
+    return answers.AFTER_THE_APPROVAL if last.awaits_approval else answers.AFTER_THE_ANSWER
+
+
 def _on_retry(last: Run) -> Action:
     if last.reason and last.reason.code == "conflict" and last.purpose != "issue":
         return "redo"
@@ -61,8 +73,8 @@ def _on_retry(last: Run) -> Action:
 def _on_words(cue: Cue, last: Run) -> Action:
     if last.outcome == "waiting" and not last.awaits_approval:
         # Words from before the question cannot be its answer; they go along with that.
-        answers = cue.kind == "instruction" or last.could_be_answered_at(cue.at)
-        return "resume" if answers else "nothing"
+        is_answer = cue.kind == "instruction" or last.could_be_answered_at(cue.at)
+        return "resume" if is_answer else "nothing"
     if cue.kind == "comment":
         came_too_late = cue.meant_for_run and last.outcome in _SUCCESSES
         return "revise" if came_too_late else "nothing"

@@ -5,6 +5,7 @@ from typing import Any
 
 from bot.github.repository import Repo
 from bot.github.webhooks import WebhookEvent
+from bot.service import outbox
 from bot.service.context import Context
 from bot.store import Cue, Pull, Run
 
@@ -24,6 +25,11 @@ class Delivery:
         fields = {"id": f"{self.repo.id}/{key}", "repository_id": self.repo.id, "kind": kind}
         where = {"delivery": self.id, "issue": issue, "pull": pull and pull.number}
         await self.context.store.inbox.add(Cue.model_validate(fields | where | more))
+
+    async def answer(self, number: int, key: str, text: str) -> None:
+        """Post a comment through the outbox."""
+        place = self.event.installation.id, self.event.repository, number
+        await outbox.send(self.context, outbox.compose(*place, f"answer {key}", text))
 
     async def stop(self, run: Run, why: str) -> bool:
         return await self.context.store.stop(run, why)

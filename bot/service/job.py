@@ -31,11 +31,14 @@ class Job:
     task: Task
     repo: Repo
     journal: Journal
+    resumable: bool = False
+    """Whether it will be tried again after a transient fault."""
 
     @property
     def means(self) -> Means:
         means = self.context.means_for(self.run.repository)
-        return replace(means, model=Rationed(means.model, self.allowance))
+        limits = replace(means.limits, resumable=self.resumable)
+        return replace(means, model=Rationed(means.model, self.allowance), limits=limits)
 
     @property
     def allowance(self) -> Allowance:

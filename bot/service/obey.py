@@ -5,9 +5,9 @@ from datetime import datetime
 
 from bot import report
 from bot.domain import Note, Post
+from bot.github.client import courtesy
 from bot.github.commands import Command
 from bot.github.pulls import Pulls
-from bot.github.transport import survivable
 from bot.github.webhooks import CommentEvent
 from bot.report import answers
 from bot.service import admit, notes
@@ -34,7 +34,7 @@ async def obey(delivery: Delivery, order: Order) -> None:
     runs = [run for run in runs if not order.pull or run.pull == order.pull.number]
     if answer := await _carry_out(delivery, order, runs):
         number = order.pull.number if order.pull else order.issue
-        await delivery.repo.comment_once(number, f"answer {order.key}", answer)
+        await delivery.answer(number, order.key, answer)
 
 
 async def _carry_out(delivery: Delivery, order: Order, runs: list[Run]) -> str | None:
@@ -47,8 +47,10 @@ async def _carry_out(delivery: Delivery, order: Order, runs: list[Run]) -> str |
             return await _about_notes(delivery, command, order.posts[-1])
         case Command("stop"):
             why = f"{order.posts[-1].author} asked it to stop."
-            stopped = [await delivery.stop(run, why) for run in runs]
-            return None if any(stopped) else answers.NOTHING_TO_STOP
+            stopped = {run.purpose for run in runs if await delivery.stop(run, why)}
+            if stopped == {"proof"}:  # which has no comment of its own to say so
+                return answers.PROOF_STOPPED
+            return None if stopped else answers.NOTHING_TO_STOP
         case Command("base", branch):
             return await _start(delivery, order, branch)
         case Command("start") if on_issue and await _is_over(delivery, runs):
@@ -128,7 +130,7 @@ async def _pass_on(delivery: Delivery, order: Order, kind: str, runs: list[Run])
         meant_for_run=_is_live(runs),
     )
     if isinstance(delivery.event, CommentEvent) and (order.command or _is_live(runs)):
-        with survivable("react"):
+        with courtesy("react"):
             await delivery.repo.react_to_comment(delivery.event.comment.id)
     return None
 

@@ -14,7 +14,7 @@ from bot.github.rules import Rules, closed_to_pull_requests, read_rules
 from bot.report.wording import CI_CANNOT_BE_HELD
 from bot.run import Source
 from bot.run.branch import branch_for
-from bot.service.base import Base, BaseRewritten, rounds_of
+from bot.service.base import Base, rounds_of
 from bot.service.branch import Branch
 from bot.service.describe import describe, report_verdict, unless_refused
 from bot.service.hold import holds_ci
@@ -22,7 +22,6 @@ from bot.service.job import Job
 from bot.service.land import Landing
 from bot.service.unheld_ci import find_unheld_ci
 from bot.store import Journal, Pull, Run
-from bot.workspace.ancestry import is_ancestor
 
 APPROVE_PUSH = "approve_push"
 
@@ -40,9 +39,7 @@ class Publication:
 
     async def require_possible(self) -> None:
         """Raise now, before any money is spent, if the run's work could not be published."""
-        job, source = self.job, self.source
-        if not await is_ancestor(source.mirror, source.base, source.base):
-            raise BaseRewritten(f"The run began at {source.base[:12]}, which no longer exists.")
+        job = self.job
         if job.run.purpose == "proof":
             return
         name = await self._branch_name()

@@ -2,26 +2,30 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import AsyncIterator, Awaitable, Callable, Collection
+from collections.abc import AsyncIterator, Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import asynccontextmanager, suppress
-from datetime import UTC, datetime
+from contextlib import asynccontextmanager, contextmanager, suppress
+from datetime import datetime
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import structlog
 from dbos import DBOS, DBOSPortableJSONSerializer, SetEnqueueOptions, SetWorkflowID, WorkflowStatus
 from dbos import error as dbos_error
+from sqlalchemy.exc import InterfaceError, OperationalError
 from structlog.contextvars import bound_contextvars
 
-from bot.github.webhooks import EVENTS, WebhookEvent, subject
-from bot.service.advance import advance
+from bot.github.webhooks import EVENTS, WebhookEvent, masked, subject
+from bot.lease import Lease
+from bot.locks import LEASE_SECONDS
+from bot.service.advance import abandon, advance
 from bot.service.attend import attend
 from bot.service.context import Context
-from bot.service.patience import Interrupted, persistently
+from bot.service.crashes import Claims
 from bot.service.receive import receive
-
-T = TypeVar("T")
+from bot.service.supervisor import Supervisor
+from bot.store import DatabaseDown, Journal, Run
+from sandbox import SandboxError
 
 DELIVERIES = "deliveries"
 RUNS = "runs"
@@ -29,7 +33,6 @@ INBOXES = "inboxes"
 AT_ONCE = 32
 """Deliveries. An installation that is waiting out a rate limit holds one place for each issue."""
 AT_ONCE_FOR_ONE = 8
-WIND_DOWN_SECONDS = 10
 GIVE_WAY_SECONDS = 5
 
 # DBOS's default is a hash of the code, which would strand every run in progress at an upgrade.
@@ -39,7 +42,7 @@ log = structlog.get_logger()
 
 
 class Queue:
-    def __init__(self, context: Context, database_url: str) -> None:
+    def __init__(self, context: Context, database_url: str, lease: Lease | None = None) -> None:
         self._context = context
         self._database_url = database_url
         # SQLite is far slower when writers compete.
@@ -47,8 +50,12 @@ class Queue:
         self._arriving = 0
         self._calm = asyncio.Event()
         self._calm.set()
-        self._at_work: set[asyncio.Future[Any]] = set()
-        self._leaving = False
+        self._supervisor = Supervisor(context, lease)
+        self._claims = Claims(context)
+        self._worker = ""
+        self._executing: list[str | None] = []
+        """The ids of the workflows whose code is running in this process."""
+        self._idle: set[str] = set()
         self._shares: dict[int, asyncio.Semaphore] = defaultdict(
             lambda: asyncio.Semaphore(AT_ONCE_FOR_ONE)
         )
@@ -56,37 +63,32 @@ class Queue:
         # The names are stored with every workflow, so they must never change.
         @DBOS.workflow(name="delivery")
         async def delivery(delivery_id: str, event: str) -> None:
-            issue = await DBOS.run_step_async(
-                {"name": "receive"}, self._receive, delivery_id, event
-            )
-            await look_at(issue, delivery_id)
-            _wake_after_this(DELIVERIES)
+            with self._executing_in(DELIVERIES):
+                step = DBOS.run_step_async({"name": "receive"}, self._receive, delivery_id, event)
+                await look_at(await step, delivery_id)
 
         @DBOS.workflow(name="inbox")
         async def inbox(issue: str, delivery_id: str) -> None:
-            found = await DBOS.run_step_async({"name": "attend"}, self._attend, issue, delivery_id)
-            if found:
-                run_id, stint, installation, position = found
-                turn = SetEnqueueOptions(queue_partition_key=str(installation), priority=position)
-                with SetWorkflowID(_workflow_id(run_id, stint)), turn:
-                    await DBOS.enqueue_workflow_async(RUNS, run, run_id)
-                if context.settings.max_runs:  # or this process does not listen to that queue
-                    DBOS.wake_queue(RUNS)
-            _wake_after_this(INBOXES)
+            with self._executing_in(INBOXES):
+                step = DBOS.run_step_async({"name": "attend"}, self._attend, issue, delivery_id)
+                if found := await step:
+                    run_id, stint, installation, place = found
+                    turn = SetEnqueueOptions(queue_partition_key=str(installation), priority=place)
+                    with SetWorkflowID(_workflow_id(run_id, stint)), turn:
+                        await DBOS.enqueue_workflow_async(RUNS, run, run_id)
+                    _wake(RUNS)
 
         @DBOS.workflow(name="run")
         async def run(run_id: str) -> None:
-            issue, delivery_id = await DBOS.run_step_async(
-                {"name": "advance"}, self._advance, run_id
-            )
-            await look_at(issue, delivery_id)
-            _wake_after_this(RUNS)
+            with self._executing_in(RUNS):
+                step = DBOS.run_step_async({"name": "advance"}, self._advance, run_id)
+                await look_at(*await step)
 
         async def look_at(issue: str | None, delivery_id: str) -> None:
             if issue:
                 with SetEnqueueOptions(queue_partition_key=issue):
                     await DBOS.enqueue_workflow_async(INBOXES, inbox, issue, delivery_id)
-                DBOS.wake_queue(INBOXES)
+                _wake(INBOXES)
 
         self._delivery = delivery
         self.look_at = look_at
@@ -95,7 +97,7 @@ class Queue:
     @asynccontextmanager
     async def running(self, worker: str) -> AsyncIterator[None]:
         """Work on the queues. What is under way at the end is left for another worker to adopt."""
-        settings = self._context.settings
+        settings, self._worker = self._context.settings, worker
         DBOS(
             config={
                 "name": "reprobot",
@@ -103,6 +105,7 @@ class Queue:
                 "application_version": APPLICATION_VERSION,
                 "executor_id": worker,
                 "sys_db_pool_size": 8,
+                "sys_db_idle_transaction_timeout_sec": LEASE_SECONDS,
                 "serializer": DBOSPortableJSONSerializer(),  # the default is pickle
                 "log_level": "WARNING",
             }
@@ -127,11 +130,7 @@ class Queue:
         try:
             yield
         finally:
-            self._leaving = True
-            for task in self._at_work:
-                task.cancel()
-            if self._at_work:  # so that their sandboxes are killed
-                await asyncio.wait(self._at_work, timeout=WIND_DOWN_SECONDS)
+            await self._supervisor.leave()
             DBOS.destroy(destroy_registry=True)
             # DBOS made its own the loop's, and has now shut it down.
             asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor())
@@ -140,22 +139,35 @@ class Queue:
         """Put what they had begun back in the queues."""
         if adopted := await DBOS.recover_workflows_async(list(workers)):
             log.info("adopted", workers=list(workers), workflows=len(adopted))
-            for name in (DELIVERIES, INBOXES, RUNS):
-                DBOS.wake_queue(name)
+            _wake(DELIVERIES, INBOXES, RUNS)
 
     async def holders(self) -> set[str]:
         """The workers, alive or not, that have begun something and not finished it."""
         found = await _workflows(status="PENDING")
         return {each.executor_id for each in found if each.executor_id}
 
+    async def restart_stuck(self) -> None:
+        """Requeue this worker's workflows that count as running, though their code has ended.
+
+        DBOS leaves one so if it cannot store its result, and it would keep its place for ever.
+        """
+        pending = await _workflows(status="PENDING", executor_id=self._worker)
+        idle = {each.workflow_id for each in pending} - set(self._executing)
+        stuck, self._idle = idle & self._idle, idle - self._idle  # one may be about to start
+        if stuck:
+            log.warning("restarting stuck workflows", workflows=sorted(stuck))
+            await DBOS.resume_workflows_async(list(stuck))
+
     async def revive(self) -> None:
-        """Schedule any run that has no workflow left, as after a long outage of the database."""
+        """Restart the workflows that the database made fail, and schedule runs that have none."""
         runs = self._context.store.runs
-        statuses = ["ERROR", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"]
-        for failed in await _workflows(name="run", status=statuses):
-            if failed.status != "ERROR":
-                for run in await runs.find(id=failed.workflow_id.split("-")[1], finished=False):
-                    await runs.change(run, stop="Its workers kept dying.")
+        for failed in await _workflows(status="ERROR"):
+            log.warning("restarting a failed workflow", workflow=failed.workflow_id)
+            await DBOS.rewind_workflow_async(failed.workflow_id)
+        # Crashes are counted by the run. This count also has each orderly restart.
+        for failed in await _workflows(name="run", status="MAX_RECOVERY_ATTEMPTS_EXCEEDED"):
+            for run in await runs.find(id=failed.workflow_id.split("-")[1], finished=False):
+                await runs.change(run, stop="Its workers kept being restarted.")
             await DBOS.delete_workflows_async([failed.workflow_id])
         unfinished = await runs.find(finished=False)
         oldest = {issue_key(run.repository_id, run.issue): run for run in reversed(unfinished)}
@@ -182,14 +194,17 @@ class Queue:
             await DBOS.delete_workflows_async([each.workflow_id for each in old])
 
     async def accept(self, delivery_id: str, event: WebhookEvent) -> None:
-        """Once this returns the delivery is on disk. One that is sent again is stored once."""
-        stored = self._context.redact(event.model_dump_json())
-        async with self._turn_to_store():
-            with (
-                SetWorkflowID(f"delivery-{delivery_id}"),
-                SetEnqueueOptions(queue_partition_key=subject(event)),
-            ):
-                await DBOS.enqueue_workflow_async(DELIVERIES, self._delivery, delivery_id, stored)
+        """Store a delivery, once however often it is sent. Raises DatabaseDown."""
+        stored = masked(event, self._context.redact).model_dump_json()
+        turn = SetEnqueueOptions(queue_partition_key=subject(event))
+        try:
+            async with self._turn_to_store():
+                with SetWorkflowID(f"delivery-{delivery_id}"), turn:
+                    await DBOS.enqueue_workflow_async(
+                        DELIVERIES, self._delivery, delivery_id, stored
+                    )
+        except (OperationalError, InterfaceError) as error:
+            raise DatabaseDown(error) from error
 
     @asynccontextmanager
     async def _turn_to_store(self) -> AsyncIterator[None]:
@@ -203,62 +218,79 @@ class Queue:
             self._arriving -= 1
             if not self._arriving:
                 self._calm.set()
-                DBOS.wake_queue(DELIVERIES)
+                _wake(DELIVERIES)
+
+    @contextmanager
+    def _executing_in(self, queue: str) -> Iterator[None]:
+        self._executing.append(workflow := DBOS.workflow_id)
+        try:
+            yield
+        finally:
+            self._executing.remove(workflow)
+        # What waits for this workflow's place can begin only once it has ended.
+        asyncio.get_running_loop().call_later(0.05, _wake, queue)
 
     async def _receive(self, delivery_id: str, stored: str) -> str | None:
         with suppress(TimeoutError):
             await asyncio.wait_for(self._calm.wait(), GIVE_WAY_SECONDS)
-        event = EVENTS.validate_json(stored)
         with bound_contextvars(delivery=delivery_id):
-            async with self._shares[event.installation.id]:
-                issue = await self._do(lambda _: receive(self._context, delivery_id, event))
-            if issue is None:
-                log.info("delivery handled")
-                return None
-        return issue_key(event.repository.id, issue)
+            with _logging_failure():
+                event = EVENTS.validate_json(stored)
+                async with self._shares[event.installation.id]:
+                    issue = await self._supervisor.run(
+                        lambda last: receive(self._context, delivery_id, event, last_try=last),
+                        needs_github=True,
+                    )
+                if issue:
+                    return issue_key(event.repository.id, issue)
+            log.info("delivery handled")
+        return None
 
     async def _attend(self, issue: str, delivery_id: str) -> tuple[str, int, int, int] | None:
-        repository_id, number = map(int, issue.split("/"))
+        (repository_id, number), run = map(int, issue.split("/")), None
         with bound_contextvars(delivery=delivery_id):
-            run = await self._do(lambda _: attend(self._context, repository_id, number))
+            with _logging_failure():
+                run = await self._supervisor.run(
+                    lambda last: attend(self._context, repository_id, number, last_try=last),
+                    needs_github=True,
+                )
             log.info("delivery handled")
         return (run.id, run.stint, run.installation, run.position) if run else None
 
     async def _advance(self, run_id: str) -> tuple[str, str]:
-        runs = self._context.store.runs
-        (run,) = await runs.find(id=run_id)
+        context, supervisor = self._context, self._supervisor
+        (run,) = await context.store.runs.find(id=run_id)
+        progress = partial(Journal.length, context.database, run_id)
         with bound_contextvars(delivery=run.delivery, run=run.id):
-            if not run.finished:
-                await self._do(lambda last: advance(self._context, run, last_try=last))
-        now = await runs.fresh(run)
-        if not now.finished and now.stint == run.stint:  # or it would block its issue for ever
-            await runs.change(run, finished=True, finished_at=datetime.now(UTC), outcome="failed")
-            await self._context.ledger.add({("runs", "failed"): 1, ("errors", "gave_up"): 1})
-        if now.stint == run.stint:  # a dead worker's last sandbox may start after its adoption
-            await self._context.means_for(run.repository).provider.kill_all({"run": run.id})
+            try:
+                await supervisor.run(partial(self._try_to_advance, run), progress=progress)
+            except Exception as error:
+                log.exception("gave up")
+                await supervisor.run(partial(self._abandon, run, error))
+            await supervisor.run(partial(self._kill_sandboxes, run))
         return issue_key(run.repository_id, run.issue), run.delivery
 
-    async def _do(self, work: Callable[[bool], Awaitable[T]]) -> T | None:
-        return await persistently(partial(self._try, work))
+    async def _try_to_advance(self, run: Run, is_last: bool) -> None:
+        if await self._is_unfinished(run):
+            async with self._claims.claim(run, self._worker):
+                await advance(self._context, run, last_try=is_last)
 
-    async def _try(self, work: Callable[[bool], Awaitable[T]], is_last: bool) -> T:
-        """If this process is leaving it never returns, so that DBOS records no result."""
-        await self._stay_if_leaving()
-        task = asyncio.ensure_future(work(is_last))
-        self._at_work.add(task)
-        task.add_done_callback(self._at_work.discard)
-        try:
-            await asyncio.wait([task])
-        finally:
-            task.cancel()
-        await self._stay_if_leaving()
-        if task.cancelled():
-            raise Interrupted
-        return task.result()
+    async def _abandon(self, run: Run, error: Exception, _: bool) -> None:
+        if await self._is_unfinished(run):
+            await abandon(self._context, run, error)
 
-    async def _stay_if_leaving(self) -> None:
-        if self._leaving:
-            await asyncio.Event().wait()
+    async def _is_unfinished(self, run: Run) -> bool:
+        """Return whether this stint has yet to end. A later one has a workflow of its own."""
+        now = await self._context.store.runs.fresh(run)
+        return not now.finished and now.stint == run.stint
+
+    async def _kill_sandboxes(self, run: Run, _: bool) -> None:
+        """Kill any that are left, as a dead worker's last one may start after its adoption."""
+        if (await self._context.store.runs.fresh(run)).stint == run.stint:
+            try:
+                await self._context.means_for(run.repository).provider.kill_all({"run": run.id})
+            except SandboxError as error:
+                log.warning("could not look for sandboxes left over", error=str(error))
 
 
 def issue_key(repository_id: int, number: int) -> str:
@@ -273,11 +305,19 @@ async def _workflows(**filters: Any) -> list[WorkflowStatus]:
     return await DBOS.list_workflows_async(load_input=False, load_output=False, **filters)
 
 
-def _wake_after_this(queue: str) -> None:
-    """What waits for this workflow's place can begin only once it has ended."""
-
-    def wake() -> None:
-        with suppress(dbos_error.DBOSException):  # this process has stopped working meanwhile
+def _wake(*queues: str) -> None:
+    for queue in queues:
+        # This process may not listen to that queue, or may have stopped working meanwhile.
+        with suppress(dbos_error.DBOSException):
             DBOS.wake_queue(queue)
 
-    asyncio.get_running_loop().call_later(0.05, wake)
+
+@contextmanager
+def _logging_failure() -> Iterator[None]:
+    """Log an error that no restart would cure, so that the workflow ends and frees its place."""
+    try:
+        yield
+    except Exception as error:
+        if isinstance(error, DatabaseDown):
+            raise
+        log.exception("gave up")

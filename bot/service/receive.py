@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 import structlog
 
 from bot.domain import Post
+from bot.errors import ReprobotError, is_transient
 from bot.github.commands import is_for_someone_else, read_command
 from bot.github.models import Comment, ReviewComment
 from bot.github.pulls import Pulls
@@ -24,6 +25,7 @@ from bot.github.webhooks import (
     WebhookEvent,
 )
 from bot.report import answers
+from bot.run.outcome import reason_for
 from bot.service import admit, labels, locked
 from bot.service.access import stop_runs_without_access
 from bot.service.context import Context
@@ -31,6 +33,7 @@ from bot.service.delivery import Delivery
 from bot.service.describe import describe
 from bot.service.hold import warn_of_held_merge
 from bot.service.obey import Order, obey
+from bot.service.revise import PENDING_CHECKS_WAIT, overdue_key
 from bot.store import Pull
 
 UNLISTED_REVIEW_WAIT = timedelta(minutes=2)
@@ -38,8 +41,10 @@ UNLISTED_REVIEW_WAIT = timedelta(minutes=2)
 log = structlog.get_logger()
 
 
-async def receive(context: Context, delivery_id: str, event: WebhookEvent) -> int | None:
-    """Returns the issue whose runs and inbox are now worth a look."""
+async def receive(
+    context: Context, delivery_id: str, event: WebhookEvent, *, last_try: bool = False
+) -> int | None:
+    """Act on a delivery, and return the issue whose runs and inbox are now worth a look."""
     if isinstance(event, AccessEvent):
         act = labels.on_installed if event.is_gain else stop_runs_without_access
         await act(context, event.installation.id)
@@ -65,7 +70,28 @@ async def receive(context: Context, delivery_id: str, event: WebhookEvent) -> in
             await _on_other_pull(delivery, event)
     except Locked:
         await locked.mark_locked(repo, _number(event))
+    except Exception as error:
+        if (is_transient(error) and not last_try) or not await _is_a_request(delivery):
+            raise
+        log.warning("could not act", exc_info=not isinstance(error, ReprobotError))
+        text = answers.could_not_act(reason_for(error, context.redact).detail)
+        await delivery.answer(_number(event), delivery_id, text)
     return issue
+
+
+async def _is_a_request(delivery: Delivery) -> bool:
+    """Return whether the delivery is a writer's command, or their use of the label."""
+    event, repo = delivery.event, delivery.repo
+    match event:
+        case (
+            CommentEvent(comment=said) | ReviewCommentEvent(comment=said) | ReviewEvent(review=said)
+        ):
+            asks = read_command(said.body, repo.me.login) is not None
+        case IssuesEvent(action="labeled" | "opened"):
+            asks = event.concerns(await admit.read_label(repo))
+        case _:
+            asks = False
+    return asks and await repo.role(event.sender) == "writer"
 
 
 async def _act(delivery: Delivery, issue: int, pull: Pull | None) -> None:
@@ -185,6 +211,9 @@ async def _on_review(
 
 async def _on_check(delivery: Delivery, event: CheckEvent, pull: Pull) -> None:
     await delivery.cue(f"checks-{delivery.id}", "checks", pull.issue, pull)
+    if event.failed:
+        key, due = overdue_key(delivery.id, event.sha), datetime.now(UTC) + PENDING_CHECKS_WAIT
+        await delivery.cue(key, "checks", pull.issue, pull, not_before=due)
 
 
 async def _on_pull(delivery: Delivery, event: PullEvent, pull: Pull) -> None:

@@ -1,17 +1,16 @@
 """The one comment that shows a run's progress and, at the end, its outcome."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
-from typing import Self
-
-import structlog
+from functools import partial
 
 from bot import report
-from bot.domain import Note, Outcome
+from bot.domain import Outcome
 from bot.github.models import Comment
 from bot.github.transport import GitHubError, NoAccess, survivable
 from bot.report import answers
+from bot.service import outbox
 from bot.service.access import stop_for_no_access
 from bot.service.context import Context
 from bot.service.job import Job
@@ -19,8 +18,6 @@ from bot.store import Run
 
 SECONDS_BETWEEN_EDITS = 1.0
 WRITES_BETWEEN_EDITS = 10
-
-log = structlog.get_logger()
 
 
 def _key(run: Run) -> str:
@@ -32,11 +29,32 @@ async def say_queued(context: Context, run: Run) -> None:
     async with context.database.lock(_key(run)):
         now = await context.store.runs.fresh(run)
         if now.noticed < run.stint:
-            if run.purpose != "proof" and not now.stop:
+            if not _is_quiet(run) and not now.stop:
                 with survivable("say that it is queued"):
                     repo = await context.repo_of(run)
                     await repo.comment_once(run.number, _key(run), answers.QUEUED)
             await context.store.runs.change(run, noticed=run.stint)
+
+
+async def say_ending(context: Context, run: Run, outcome: Outcome, text: str) -> None:
+    """Put the outcome in the status comment. What the run waits for gets a comment of its own."""
+    if _is_quiet(run) and outcome.kind != "failed":
+        return
+    key = _key(run)
+    message = partial(outbox.compose, run.installation, context.where(run), run.number)
+    if outcome.kind != "waiting":
+        await outbox.send(context, message(key, text, replaces=True, fallback_key=f"{key} end"))
+        return
+    # Until the question is there, nothing that is said can be its answer.
+    await context.store.runs.change(run, asked_at=None)
+    await outbox.send(context, message(key, report.paused(outcome), replaces=True))
+    # Only a new comment notifies anyone.
+    await outbox.send(context, message(f"{key} end", text, asked_by=run.id))
+
+
+def _is_quiet(run: Run) -> bool:
+    """Proving someone's push again is told by the description and the check run."""
+    return run.purpose == "proof"
 
 
 class Status:
@@ -47,8 +65,6 @@ class Status:
         self._key = _key(job.run)
         self._comment: Comment | None = None
         self._shown = ""
-        # Proving someone's push again is told by the description and the check run.
-        self._quiet = job.run.purpose == "proof"
 
     async def show(self, text: str) -> None:
         if text == self._shown:
@@ -66,52 +82,6 @@ class Status:
                 await self._repo.edit_comment(self._comment, self._key, text)
         self._shown = text
 
-    async def conclude(
-        self, outcome: Outcome, pull_url: str | None, notes: dict[int, Note]
-    ) -> None:
-        job = self._job
-        if self._quiet and outcome.kind != "failed":
-            return
-        text = report.ending(
-            job.task,
-            outcome,
-            job.journal.events,
-            redact=job.journal.redact,
-            on_github=True,
-            pull_url=pull_url,
-            log_url=job.log_url,
-            notes=notes,
-        )
-        try:
-            await self._wherever_it_is(lambda: self._say_ending(outcome, text))
-        except NoAccess as error:  # `reprobot runs` still shows it
-            log.warning("could not say how the run ended", error=str(error))
-
-    async def _wherever_it_is(self, write: Callable[[], Awaitable[None]]) -> None:
-        """The repository may have moved out of our token's reach. Raises NoAccess."""
-        try:
-            await write()
-        except GitHubError as error:
-            if error.status not in (403, 404) or error.may_pass:
-                raise
-            await self._repo.reconnect()
-            await write()
-
-    async def _say_ending(self, outcome: Outcome, text: str) -> None:
-        if outcome.kind != "waiting":
-            try:
-                await self.show(text)
-                return
-            except GitHubError as error:
-                if error.may_pass:
-                    raise
-        else:
-            with survivable("show progress"):
-                await self.show(report.paused(outcome))
-        # Only a new comment notifies anyone. It also serves when the old one cannot be edited.
-        comment = await self._repo.comment_once(self._number, f"{self._key} end", text)
-        await self._job.note(asked_at=comment.created_at)
-
     async def _show_progress(self) -> bool:
         """False if that has to wait. Whatever happens meanwhile then goes in the same edit."""
         job = self._job
@@ -122,13 +92,13 @@ class Status:
             return False
         with survivable("show progress"):
             try:
-                await self._wherever_it_is(lambda: self.show(text))
+                await self._repo.following_moves(lambda: self.show(text))
             except NoAccess as error:
                 await stop_for_no_access(job.context, job.run, error)
         return True
 
     @asynccontextmanager
-    async def following(self) -> AsyncIterator[Self]:
+    async def following(self) -> AsyncIterator[None]:
         """Keep up with the journal in the background, so that GitHub never holds the run up."""
         journal = self._job.journal
         async with self._job.context.database.lock(self._key):
@@ -138,7 +108,7 @@ class Status:
         pause = max(SECONDS_BETWEEN_EDITS, WRITES_BETWEEN_EDITS * self._repo.client.pace.interval)
 
         async def keep_up() -> None:
-            while not (over.is_set() or self._quiet):
+            while not (over.is_set() or _is_quiet(self._job.run)):
                 changed.clear()
                 if not await self._show_progress():
                     changed.set()
@@ -148,7 +118,7 @@ class Status:
 
         editor = asyncio.create_task(keep_up())
         try:
-            yield self
+            yield
             # An edit under way has to land now, or it could overwrite the outcome.
             over.set()
             changed.set()

@@ -32,11 +32,15 @@ async def why_withdrawn(context: Context, repo: Repo, run: Run) -> str | None:
     events = await repo.events(run.issue)
     is_by_label = any(cause_of(event) in run.answers for event in events)
     is_unlabelled = is_by_label and not issue.has_label(run.label)
+    is_closed = issue.state == "closed"
     told_at = await _last_told_at(context, run)
     for event in reversed(events):
         if told_at and not is_later(event.created_at, told_at):
             break
-        if issue.state == "closed" and event.event == "closed":
+        # The issue may be a stale read, from before the event that undid this.
+        is_closed &= event.event != "reopened"
+        is_unlabelled &= not event.applies(run.label)
+        if is_closed and event.event == "closed":
             return f"{event.actor.login} closed the issue."
         if is_unlabelled and event.removes(run.label):
             return f"{event.actor.login} removed the label."

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import secrets
+import shutil
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
@@ -11,20 +12,23 @@ from typing import TypeVarTuple
 import structlog
 
 from bot.errors import ReprobotError
+from bot.lease import Lease, under
 from bot.locks import locked, take
+from bot.service import outbox
 from bot.service.catch_up import catch_up, first_start
 from bot.service.context import Context
 from bot.service.metrics import Reading
 from bot.service.queue import Queue, issue_key
 from bot.service.status import say_queued
 from bot.service.sweep import sweep_machine, sweep_shared
-from bot.store import Roster
+from bot.store import DatabaseDown, Roster
 
 Arguments = TypeVarTuple("Arguments")
 
 TICK_SECONDS = 2.0
-REVIVE_SECONDS = 60.0
+REVIVE_SECONDS = 15.0
 SWEEP_SECONDS = 3600.0
+LEAST_FREE_BYTES = 1 << 20
 
 log = structlog.get_logger()
 
@@ -37,7 +41,9 @@ class Worker:
     def __init__(self, context: Context, database_url: str) -> None:
         # By its start, so that the longest-lived sorts first and does the shared chores.
         self.id = f"{time.time_ns() // 10**6}-{secrets.token_hex(4)}"
-        self.queue = Queue(context, database_url)
+        # Shorter than the others' wait, to leave time for a write that has just been allowed.
+        self._lease = Lease(context.settings.worker_timeout * 2 / 3)
+        self.queue = Queue(context, database_url, self._lease)
         self.context = context
         self._roster = Roster(context.database)
         self._neighbours = context.settings.data_dir / "workers"
@@ -62,11 +68,16 @@ class Worker:
                 with suppress(Exception):  # failing that, its silence will say the same
                     await self._roster.dead(None, known=[self.id])
 
-    async def is_ready(self) -> bool:
+    async def why_not_ready(self) -> str | None:
+        """Return what keeps this process from storing a delivery or doing work, if anything."""
+        if shutil.disk_usage(self.context.settings.data_dir).free < LEAST_FREE_BYTES:
+            return "the disk is full"
         try:
-            return self.id in await asyncio.wait_for(self._roster.alive(), 5)
-        except Exception:
-            return False
+            is_listed = self.id in await asyncio.wait_for(self._roster.alive(), 5)
+        except (DatabaseDown, TimeoutError):
+            return "the database is out of reach"
+        is_heard = is_listed and self._heard_since and self._lease.is_valid
+        return None if is_heard else "its heartbeat is not being stored"
 
     async def reading(self) -> Reading:
         queued, running = [await self.queue.count(status) for status in ("ENQUEUED", "PENDING")]
@@ -75,32 +86,41 @@ class Worker:
 
     async def _beat(self) -> None:
         while True:
+            sent_at = time.time()
             try:
                 is_alive = await self._roster.beat(self.id)
-                self._heard_since = (self._is_in_touch() and self._heard_since) or time.monotonic()
-                self._beat_at = time.time()
             except Exception as error:
                 log.warning("missed a heartbeat", error=repr(error))
-                is_alive, self._heard_since = True, None
+                self._heard_since = None
+                await asyncio.sleep(min(self._timeout / 6, 1))
+                continue
             if not is_alive:
+                self._lease.lose()
                 raise GivenUp(
                     f"This process was silent for over {self._timeout:g} s, so others have "
                     "adopted its runs. It has stopped, and should be started again."
                 )
+            self._heard_since = (self._is_in_touch() and self._heard_since) or time.monotonic()
+            self._beat_at = time.time()
+            self._lease.renew(sent_at)
             await asyncio.sleep(self._timeout / 6)
 
     @asynccontextmanager
     async def _chores(self) -> AsyncIterator[None]:
         context, queue, first = self.context, self.queue, self._is_first
         await self._adopt()
-        tasks = [
-            _every(TICK_SECONDS, self._adopt),
-            _every(SWEEP_SECONDS, sweep_machine, context),
-            _every(TICK_SECONDS, self._notice_waiting_runs, is_mine=first),
-            _every(REVIVE_SECONDS, queue.revive, is_mine=first),
-            _every(context.settings.catch_up_seconds, catch_up, context, queue, is_mine=first),
-            _every(SWEEP_SECONDS, sweep_shared, context, queue, is_mine=first),
-        ]
+        with under(self._lease):
+            tasks = [
+                _every(TICK_SECONDS, self._adopt),
+                _every(REVIVE_SECONDS, queue.restart_stuck),
+                _every(SWEEP_SECONDS, sweep_machine, context),
+                _every(TICK_SECONDS, self._notice_waiting_runs, is_mine=first),
+                _every(TICK_SECONDS, self._notice_due_cues, is_mine=first),
+                _every(TICK_SECONDS, outbox.send_due, context, is_mine=first),
+                _every(REVIVE_SECONDS, queue.revive, is_mine=first),
+                _every(context.settings.catch_up_seconds, catch_up, context, queue, is_mine=first),
+                _every(SWEEP_SECONDS, sweep_shared, context, queue, is_mine=first),
+            ]
         try:
             yield
         finally:
@@ -147,6 +167,13 @@ class Worker:
                 await self.queue.look_at(issue_key(run.repository_id, run.issue), run.delivery)
                 with suppress(TimeoutError):  # its installation may be under a rate limit
                     await asyncio.wait_for(say_queued(self.context, run), 5)
+
+    async def _notice_due_cues(self) -> None:
+        inbox = self.context.store.inbox
+        for cue in await inbox.find(taken=False):
+            if cue.not_before and cue.is_due:
+                await self.queue.look_at(issue_key(cue.repository_id, cue.issue), cue.delivery)
+                await inbox.change(cue, not_before=None)
 
 
 async def _always() -> bool:

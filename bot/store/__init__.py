@@ -1,19 +1,22 @@
-"""What Reprobot remembers: runs and their journals, its pull requests, its inbox and its notes."""
+"""What Reprobot remembers: runs and their journals, its pull requests, inbox, outbox and notes."""
 
-from bot.store.database import Database
-from bot.store.journal import Journal, JournalConflict
+from bot.store.database import Database, DatabaseDown
+from bot.store.journal import DamagedJournal, Journal, JournalConflict
 from bot.store.ledger import Ledger
-from bot.store.records import Cue, KeptNote, Pull, Run
+from bot.store.records import Cue, KeptNote, Message, Pull, Run
 from bot.store.roster import Roster
 from bot.store.shelf import Shelves
 
 __all__ = [
     "Cue",
+    "DamagedJournal",
     "Database",
+    "DatabaseDown",
     "Journal",
     "JournalConflict",
     "KeptNote",
     "Ledger",
+    "Message",
     "Pull",
     "Roster",
     "Run",

@@ -9,22 +9,38 @@ from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
-import structlog
 from sqlalchemy import Connection, Engine, NullPool, create_engine, event, func, make_url, select
-from sqlalchemy.exc import DBAPIError, InterfaceError, OperationalError
+from sqlalchemy.exc import (
+    DBAPIError,
+    InterfaceError,
+    OperationalError,
+    ProgrammingError,
+    SQLAlchemyError,
+)
 
-from bot.errors import UsageError
-from bot.locks import locked
+from bot.errors import ReprobotError, UsageError
+from bot.lease import require_lease
+from bot.locks import LEASE_SECONDS, leased
 from bot.store.schema import upgrade
+from sandbox.retry import RetryPolicy
 
 T = TypeVar("T")
 
-OUTAGE_SECONDS = 300
-"""How long a transaction waits for a database that has gone away."""
+RETRY = RetryPolicy(minutes=5, longest_wait=2)
+"""How long a transaction waits for a server that has gone away."""
 _LOCK_FILES = 256
 _POOL = {"pool_size": 5, "max_overflow": 10, "pool_timeout": 300}
 
-log = structlog.get_logger()
+
+class DatabaseDown(ReprobotError):
+    code = "database_error"
+    is_transient = True
+
+    def __init__(self, error: DBAPIError) -> None:
+        said = str(error.orig).partition("\n")[0]
+        super().__init__(f"The database cannot be used: {said}")
+        if "disk is full" in said or "No space left" in said:
+            self.code = "disk_full"
 
 
 class Database:
@@ -43,39 +59,47 @@ class Database:
     async def transact(self, work: Callable[[Connection], T], *, patient: bool = True) -> T:
         """Run `work` in one transaction, off the event loop.
 
-        It is run again if the server restarts, perhaps after its commit took effect.
+        It is run again if the server restarts, perhaps after its commit took effect. Raises
+        DatabaseDown.
         """
 
         def in_transaction() -> T:
             with self._engine.begin() as connection:
                 return work(connection)
 
-        deadline = time.monotonic() + OUTAGE_SECONDS * (patient and self.is_shared)
-        while True:
+        async def attempt() -> T:
+            await require_lease()
             try:
                 return await asyncio.to_thread(in_transaction)
             except (OperationalError, InterfaceError) as error:
-                if time.monotonic() >= deadline:
-                    raise
-                log.warning("waiting for the database", error=str(error.orig).partition("\n")[0])
-                await asyncio.sleep(1)
+                raise DatabaseDown(error) from error
+
+        if not (patient and self.is_shared):
+            return await attempt()
+        return await RETRY.call(attempt, what="the database", is_transient=_is_down)
 
     @asynccontextmanager
     async def lock(self, name: str) -> AsyncIterator[None]:
-        """Held by one task in all the processes that share this database. Do not nest them."""
+        """Hold a lock among all the processes that share this database. Do not nest them.
+
+        A process that is frozen loses its locks after LEASE_SECONDS.
+        """
         key = int.from_bytes(hashlib.sha256(name.encode()).digest()[:7])
         if not self.is_shared:
             folder = Path(str(self._engine.url.database)).parent / "locks"
             folder.mkdir(exist_ok=True)
-            async with locked(folder / f"{name.partition(' ')[0]}-{key % _LOCK_FILES}"):
+            async with leased(folder / f"{name.partition(' ')[0]}-{key % _LOCK_FILES}"):
                 yield
             return
         while not (holder := await self._take(key)):  # noqa: ASYNC110
             await asyncio.sleep(0.1)
+        released = asyncio.Event()
+        holding = asyncio.create_task(_hold(holder, released))
         try:
             yield
         finally:
-            await asyncio.to_thread(_unlock, holder)
+            released.set()
+            await asyncio.shield(holding)
 
     async def _take(self, key: int) -> Connection | None:
         """A caller that is cancelled meanwhile must not leave the lock held."""
@@ -92,6 +116,8 @@ class Database:
         with suppress(OperationalError):
             connection = self._lockers.connect().execution_options(isolation_level="AUTOCOMMIT")
             if connection.scalar(select(func.pg_try_advisory_lock(key))):
+                with suppress(ProgrammingError):  # the setting is new in PostgreSQL 14
+                    connection.exec_driver_sql(f"SET idle_session_timeout = '{LEASE_SECONDS:g}s'")
                 return connection
             connection.close()
         return None
@@ -100,18 +126,45 @@ class Database:
         self._engine.dispose()
 
 
+def _is_down(error: Exception) -> bool:
+    return isinstance(error, DatabaseDown)
+
+
+async def _hold(holder: Connection, released: asyncio.Event) -> None:
+    """Keep a lock's connection from going idle, and unlock it once it is released."""
+    try:
+        while not released.is_set():
+            with suppress(TimeoutError):
+                await asyncio.wait_for(released.wait(), LEASE_SECONDS / 10)
+            if not released.is_set():
+                with suppress(SQLAlchemyError):
+                    await asyncio.to_thread(holder.scalar, select(1))
+    finally:
+        await asyncio.to_thread(_unlock, holder)
+
+
 def _unlock(holder: Connection) -> None:
-    with suppress(DBAPIError), holder:  # a lost connection has lost its lock too
+    with suppress(SQLAlchemyError), holder:  # a lost connection has lost its lock too
         holder.execute(select(func.pg_advisory_unlock_all()))
 
 
 def _postgresql(url: str, **pool: Any) -> Engine:
     address = make_url(url).set(drivername="postgresql+psycopg")
-    return create_engine(address, connect_args={"connect_timeout": 10}, **pool)
+    engine = create_engine(address, connect_args={"connect_timeout": 10}, **pool)
+
+    @event.listens_for(engine, "connect")
+    def limit_idle_transactions(connection: Any, _: Any) -> None:
+        """Make the server end a frozen process's transaction, and so free its rows."""
+        connection.execute(f"SET idle_in_transaction_session_timeout = '{LEASE_SECONDS:g}s'")
+        connection.commit()
+
+    return engine
 
 
 def _sqlite(url: str) -> Engine:
     engine = create_engine(url, connect_args={"timeout": 30}, pool_timeout=300)
+    with suppress(OSError):  # SQLite says what is wrong. It gives its other files the same mode
+        Path(str(engine.url.database)).touch(0o600, exist_ok=False)
 
     @event.listens_for(engine, "connect")
     def tune(connection: sqlite3.Connection, _: Any) -> None:

@@ -4,10 +4,11 @@ import asyncio
 from collections.abc import Callable, Sequence
 from typing import Final, Self, TypeVar
 
-from pydantic import TypeAdapter
-from sqlalchemy import func, insert, select
+from pydantic import TypeAdapter, ValidationError
+from sqlalchemy import LargeBinary, cast, func, insert, select
 from sqlalchemy.exc import IntegrityError
 
+from bot.errors import ReprobotError
 from bot.events import Event, Replied
 from bot.redaction import Redactor
 from bot.store import tables
@@ -20,6 +21,18 @@ _EVENT: TypeAdapter[Event] = TypeAdapter(Event)
 
 class JournalConflict(Exception):
     """Another worker has extended this run, so this one must leave it alone."""
+
+    is_transient = True
+
+
+class DamagedJournal(ReprobotError):
+    code = "damaged_journal"
+
+    def __init__(self, run_id: str) -> None:
+        super().__init__(
+            f"The stored record of run {run_id} is damaged. Remove the issue's label and add it "
+            "again to start a new run."
+        )
 
 
 class Journal:
@@ -37,9 +50,17 @@ class Journal:
 
     @classmethod
     async def open(cls, database: Database, run_id: str, redact: Redactor) -> Self:
+        """Read a run's journal. Raises DamagedJournal."""
         table = tables.journal
-        query = select(table.c.event).where(table.c.run_id == run_id).order_by(table.c.seq)
-        events = await database.transact(lambda db: [*map(_EVENT.validate_json, db.scalars(query))])
+        # As bytes, since SQLite's driver reports bad text as it does an outage.
+        column = table.c.event if database.is_shared else cast(table.c.event, LargeBinary)
+        query = select(column).where(table.c.run_id == run_id).order_by(table.c.seq)
+        try:
+            events = await database.transact(
+                lambda db: [*map(_EVENT.validate_json, db.scalars(query))]
+            )
+        except ValidationError as error:
+            raise DamagedJournal(run_id) from error
         return cls(database, run_id, redact, events)
 
     @staticmethod

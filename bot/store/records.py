@@ -46,6 +46,11 @@ class Run(Record):
     """The last stint that has begun, or been said to be queued."""
     stop: str | None = None
     """Why it is to stop. A run at work watches this."""
+    worker: str | None = None
+    """The worker that is running it. One that dies leaves its id here."""
+    crashes: int = 0
+    """How many workers in a row have died with it, with no new reply from the model."""
+    replies_at_crash: int = 0
     finished: bool = False
     finished_at: datetime | None = None
     cost_usd: float = 0.0
@@ -115,6 +120,34 @@ class Cue(Record):
     not_before: datetime | None = None
     """It is left in the inbox until then."""
     taken: bool = False
+
+    @property
+    def is_due(self) -> bool:
+        return not self.not_before or self.not_before <= datetime.now(UTC)
+
+    @property
+    def is_command(self) -> bool:
+        """Whether a writer asked for it with `/agent`, and so is owed an answer."""
+        return self.kind != "comment" and bool(self.posts)
+
+
+class Message(Record):
+    """A comment that is owed to GitHub. It is deleted once it is there."""
+
+    installation: int
+    repository: str
+    number: int
+    key: str
+    """Goes in its hidden marker, so that it is never posted twice."""
+    text: str
+    replaces: bool = False
+    """Whether a comment that has this key already is to be edited."""
+    fallback_key: str | None = None
+    """For a new comment, if GitHub refuses that edit."""
+    asked_by: str | None = None
+    """The run whose question this is."""
+    created_at: datetime = Field(default_factory=lambda: datetime.now(UTC))
+    not_before: datetime | None = None
 
 
 class KeptNote(Record):

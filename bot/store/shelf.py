@@ -8,7 +8,7 @@ from sqlalchemy.exc import IntegrityError
 
 from bot.store import tables
 from bot.store.database import Database
-from bot.store.records import Cue, KeptNote, Pull, Record, Run
+from bot.store.records import Cue, KeptNote, Message, Pull, Record, Run
 
 R = TypeVar("R", bound=Record)
 
@@ -28,6 +28,10 @@ class Shelf(Generic[R]):
         except IntegrityError:
             return False
         return True
+
+    async def remove(self, record: R) -> None:
+        this = delete(self._table).filter_by(id=record.id)
+        await self._database.transact(lambda db: db.execute(this))
 
     async def find(self, *conditions: ColumnElement[bool], **columns: Any) -> list[R]:
         """Oldest first."""
@@ -82,6 +86,7 @@ class Shelves:
         self.runs = Shelf(database, tables.runs, Run)
         self.pulls = Shelf(database, tables.pulls, Pull)
         self.inbox = Shelf(database, tables.inbox, Cue)
+        self.outbox = Shelf(database, tables.outbox, Message)
         self.notes = Shelf(database, tables.notes, KeptNote)
 
     async def stop(self, run: Run, why: str) -> bool:

@@ -52,6 +52,7 @@ pulls = _documents(
     Column("run", String, nullable=False),
     Column("state", String, nullable=False),
     Index("pulls_by_repository", "repository_id"),
+    Index("pulls_by_issue", "repository_id", "issue"),
 )
 
 inbox = _documents(
@@ -59,7 +60,10 @@ inbox = _documents(
     Column("issue", Integer, nullable=False),
     Column("taken", Boolean, nullable=False),
     Index("inbox_by_issue", "repository_id", "issue"),
+    Index("inbox_by_state", "taken"),
 )
+
+outbox = _documents("outbox")
 
 notes = _documents(
     "notes",

@@ -25,15 +25,14 @@ def create_app(worker: Worker) -> FastAPI:
 def _health_routes(worker: Worker) -> APIRouter:
     router = APIRouter()
 
-    @router.get("/healthz")
+    @router.api_route("/healthz", methods=["GET", "HEAD"])
     async def healthz() -> dict[str, str]:
         return {"status": "ok"}
 
-    @router.get("/readyz")
+    @router.api_route("/readyz", methods=["GET", "HEAD"])
     async def readyz() -> JSONResponse:
-        if await worker.is_ready():
-            return JSONResponse({"status": "ok"})
-        return JSONResponse({"status": "the database is out of reach"}, 503)
+        problem = await worker.why_not_ready()
+        return JSONResponse({"status": problem or "ok"}, 503 if problem else 200)
 
     @router.get("/metrics")
     async def metrics() -> Response:

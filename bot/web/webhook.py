@@ -15,6 +15,7 @@ from structlog.contextvars import bound_contextvars
 from bot.github.models import storable
 from bot.github.webhooks import parse_event
 from bot.service.queue import Queue
+from bot.store import DatabaseDown
 
 LARGEST_BODY = 25 * 1024 * 1024
 LARGEST_IN_MEMORY = 1024 * 1024
@@ -38,7 +39,11 @@ def webhook_routes(queue: Queue, secret: str) -> APIRouter:
                 raise _refusal(400, f"The {name} event has no valid `{field}`.") from None
             if event is None:
                 return {"status": "ignored"}
-            await queue.accept(delivery or hashlib.sha256(body).hexdigest(), event)
+            try:
+                await queue.accept(delivery or hashlib.sha256(body).hexdigest(), event)
+            except DatabaseDown as error:
+                log.warning("could not store a delivery", error=str(error))
+                raise HTTPException(503, "The delivery could not be stored.") from None
             log.info("delivery stored", name=name, action=event.action)
             return {"status": "stored"}
 

@@ -1,7 +1,6 @@
 """Running git on the host, so that only the arguments decide the result."""
 
 import asyncio
-import errno
 import os
 import re
 import shlex
@@ -15,7 +14,7 @@ from pathlib import Path
 from subprocess import PIPE
 from typing import Any
 
-from bot.errors import ReprobotError, UsageError
+from bot.errors import ReprobotError, UsageError, is_disk_full
 from bot.text import clip, printable
 
 DEADLINE = 300.0
@@ -172,7 +171,7 @@ def needing_space(folder: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+        if is_disk_full(error):
             raise DiskFull(folder) from None
         raise
 

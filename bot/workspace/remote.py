@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from bot.errors import ReprobotError, UsageError
+from bot.lease import require_lease
 from bot.redaction import MASK
 from bot.text import printable
 from bot.workspace.entries import OBJECT_ID
@@ -91,8 +92,13 @@ class Remote:
 
     async def retrying(self, what: str, attempt: Callable[[], Awaitable[T]]) -> T:
         """Call `attempt`, and again by the policy while it raises RemoteDown."""
+
+        async def with_lease() -> T:
+            await require_lease()
+            return await attempt()
+
         return await self.retry.call(
-            attempt,
+            with_lease,
             what=f"{what} {self.url}",
             is_transient=lambda error: isinstance(error, RemoteDown),
         )

@@ -93,7 +93,7 @@ async def test_a_key_that_github_refuses_is_not_tried_again(site):
 
 @pytest.mark.parametrize("fault", ["outage", "rate limit", "held by another's rate limit"])
 async def test_a_courtesy_is_given_up_long_before_other_requests(site, fault, monkeypatch):
-    monkeypatch.setattr(clients, "COURTESY_SECONDS", 0.1)
+    monkeypatch.setattr(clients, "BRIEF_SECONDS", 0.1)
     repo = await connect(site)
     repo._credentials.forget()
     if fault == "outage":

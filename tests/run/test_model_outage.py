@@ -1,6 +1,5 @@
 """An outage of the model that outlasts the retries, in each conversation. The model is scripted."""
 
-from contextlib import suppress
 from unittest.mock import Mock
 
 import pytest
@@ -30,11 +29,10 @@ def interrupt(play, journal, database):
     async def interrupt(script, files):
         """Play the script up to an outage, and return the journal from which to resume."""
         limits = Limits(resumable=True)
-        with suppress(ModelUnavailable):
-            played = await play([*script, OVERLOAD], files=files, limits=limits, retry=NO_RETRY)
-            assert (played.outcome.kind, played.outcome.reason.code) == ("failed", "model_error")
-        events = [event for event in journal.events if not isinstance(event, Ended)]
-        return Journal(database, "resumed", journal.redact, events)
+        with pytest.raises(ModelUnavailable):
+            await play([*script, OVERLOAD], files=files, limits=limits, retry=NO_RETRY)
+        assert not journal.all(Ended)
+        return await Journal.open(database, journal.run_id, journal.redact)
 
     return interrupt
 
@@ -73,6 +71,5 @@ async def test_a_run_that_nobody_will_resume_keeps_its_proved_change(play):
 
 async def test_an_outage_while_a_recipe_is_tried_is_not_blamed_on_the_recipe(play, monkeypatch):
     monkeypatch.setattr("bot.run.recipe.prepared", Mock(side_effect=Outage("Try later.")))
-    with suppress(Outage):
-        played = await play([call("recipe", config=RECIPE), GIVE_UP], files=UNKNOWN)
-        assert len(played.requests) == 1
+    with pytest.raises(Outage):
+        await play([call("recipe", config=RECIPE)], files=UNKNOWN, limits=Limits(resumable=True))

@@ -16,9 +16,8 @@ from bot.github.transport import NoAccess
 from bot.github.webhooks import parse_event
 from bot.service import status as showing
 from bot.service.job import Job
-from bot.service.patience import is_passing
 from bot.service.receive import receive
-from bot.service.status import Status
+from bot.service.status import Status, say_ending
 from bot.store import Run
 from bot.workspace import Mirror
 from tests.service.parts import open_site
@@ -62,6 +61,10 @@ async def job_on(site):
     context = site.context
     await context.take_on(run, task)
     return Job(context, run, task, await context.repo_of(run), await context.journal_of(run.id))
+
+
+async def end(job):
+    await say_ending(job.context, job.run, STOPPED, "Asked to.")
 
 
 async def until(condition):
@@ -134,12 +137,12 @@ async def test_progress_is_left_out_when_edits_run_short_but_the_ending_is_not(s
     monkeypatch.setattr(pacing, "SPARE_WRITES_AT_ONCE", 1)
     monkeypatch.setattr(showing, "SECONDS_BETWEEN_EDITS", 0)
     job = await job_on(site)
-    async with Status(job).following() as status:
+    async with Status(job).following():
         await until(lambda: site.issue.comments)
         for stage in itertools.islice(itertools.cycle(["prepare", "plan", "fix"]), 9):
             await job.journal.append(StageBegan(stage=stage))
             await asyncio.sleep(0.05)
-    await status.conclude(STOPPED, None, {})
+    await end(job)
 
     assert len([request for request in site.github.requests if request.method == "PATCH"]) == 2
     assert ["Asked to." in comment.body for comment in site.issue.comments] == [True]
@@ -163,10 +166,10 @@ async def test_a_run_that_loses_access_is_stopped_and_not_tried_again(site, lose
             await receive(site.context, delivery.guid, event)
 
     assert "lost access" in (await site.context.store.runs.fresh(job.run)).stop
-    await Status(job).conclude(STOPPED, None, {})
+    await end(job)
     with pytest.raises(NoAccess) as refusal:
         await job.repo.remote()
-    assert not is_passing(refusal.value)
+    assert not refusal.value.is_transient
 
 
 async def test_with_no_delivery_the_next_edit_stops_a_run_that_has_lost_access(site):
@@ -206,7 +209,7 @@ async def test_a_repository_that_has_moved_is_fetched_and_gets_one_pull_request(
     head = await mirror.fetch(await job.repo.remote(), "refs/heads/agent/1")
     fields = {"branch": "agent/1", "base": "main", "title": "Fix", "body": "", "key": "k"}
     opened = await Pulls(job.repo).open_once(draft=False, **fields)
-    await Status(job).conclude(STOPPED, None, {})
+    await end(job)
 
     assert [(pull.number, pull.head_sha) for pull in site.repo.pulls] == [(opened.number, head)]
     assert len(site.issue.comments) == 1

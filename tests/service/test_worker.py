@@ -95,7 +95,6 @@ async def test_work_that_is_cancelled_from_within_is_tried_again(tmp_path, monke
         await asyncio.Event().wait()
 
     monkeypatch.setattr(queue, "advance", leak_a_cancellation)
-    monkeypatch.setattr("bot.service.patience.PAUSES", (0.01,))
     with closing(Database(url)) as database, open_site(database, tmp_path) as site:
         await site.context.store.runs.add(Run(id="7", delivery="d", label="", **WHERE))
         work = queue.Queue(site.context, url)

@@ -1,0 +1,65 @@
+"""A worker's right to write, which lasts only while the other workers count it as alive.
+
+A process that wakes from a freeze still has its tasks, but others may have adopted its runs. So
+each transaction, request to GitHub and push first calls `require_lease`.
+"""
+
+import asyncio
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+_POLL_SECONDS = 0.05
+
+
+class LeaseLost(Exception):
+    """The other workers have adopted this one's work."""
+
+    is_transient = True
+
+
+class Lease:
+    """It goes by the wall clock, since no other runs while a machine sleeps."""
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds = seconds
+        self._renewed_at = 0.0
+        self._is_lost = False
+
+    @property
+    def is_valid(self) -> bool:
+        return not self._is_lost and abs(time.time() - self._renewed_at) < self._seconds
+
+    def renew(self, at: float) -> None:
+        """Record a heartbeat that was stored. `at` is when it was sent."""
+        self._renewed_at = at
+
+    def lose(self) -> None:
+        self._is_lost = True
+
+    async def require(self) -> None:
+        """Wait, if it has run out, for the next heartbeat to decide. Raises LeaseLost."""
+        while not self.is_valid:
+            if self._is_lost:
+                raise LeaseLost
+            await asyncio.sleep(_POLL_SECONDS)
+
+
+_current: ContextVar[Lease | None] = ContextVar("lease", default=None)
+
+
+@contextmanager
+def under(lease: Lease | None) -> Iterator[None]:
+    """Make this block, and the tasks that it starts, depend on the lease."""
+    previous = _current.set(lease)
+    try:
+        yield
+    finally:
+        _current.reset(previous)
+
+
+async def require_lease() -> None:
+    """Return once it is safe to write. Outside a worker that is at once. Raises LeaseLost."""
+    if lease := _current.get():
+        await lease.require()
