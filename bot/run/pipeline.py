@@ -69,9 +69,8 @@ async def run_task(
         template = conventions.template
 
         async def attempt() -> tuple[Ending, Work | None]:
-            run = _Run(
-                task, source, await start_of(task, source), means, config, conventions, journal
-            )
+            start = await start_of(task, source)
+            run = _Run(task, source, start, means, config, conventions, journal)
             return await run.with_any_recipe(listen)
 
         ending, work = await _with_restarts(attempt, journal)

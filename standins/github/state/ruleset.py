@@ -33,6 +33,6 @@ def pattern_violation(subject: str, value: str, parameters: Json) -> str | None:
     literal = re.escape(pattern)
     regex = {"starts_with": f"^{literal}", "ends_with": f"{literal}$", "contains": literal}
     negate = parameters.get("negate", False)
-    if bool(re.search(regex.get(operator, pattern), value)) != negate:
+    if bool(re.search(regex.get(operator) or pattern, value)) != negate:
         return None
     return f"{subject} must {'not ' * negate}{_WORDS[operator]}: {pattern}"
