@@ -1,18 +1,29 @@
 """Runs under seeded faults: none may be lost, done twice or left without an answer.
 
 Real `reprobot serve` processes, each with its own data folder, fix a two-file shell project with a
-scripted model, so only the harness is on trial. Meanwhile they get kill -9 (on PostgreSQL half lose
-their disk too), sandboxes are killed, PostgreSQL is crashed, webhooks are dropped, duplicated and
-reordered, and GitHub and the model answer 429 and 5xx, GitHub also after a write took effect.
-The seed fixes the faults' order and odds, but not the instruction at which one lands.
+scripted model, so only the harness is on trial. All the while:
 
-A run is lost unless it ends proved, with a pull request. A model call is repeated if the same turn
-of the same issue was accepted before; each run may have one for each death of a process that had
-it in flight, and none once that turn's reply is in its journal.
+- webhooks are dropped, duplicated and reordered;
+- GitHub answers 429 and 5xx, also after a write took effect, fails pushes, refuses each token for
+  its first second, and hides 30% of events from reads for a second;
+- the model answers 429 and 5xx, and 5% of its streams end in an overload;
+- 2% of all requests to the E2B stand-in fail, in every way that it knows.
+
+Now and then a process gets kill -9 (on PostgreSQL half lose their disk too) or SIGSTOP for longer
+than the worker timeout, a sandbox is killed, PostgreSQL is crashed, or the data folders' disk is
+full for 15 s, which needs root to mount one. Once, GitHub is down until runs have given up on it.
+The retries' deadlines are cut to seconds for that. The seed fixes the faults' order and odds, but
+not the instruction at which one lands.
+
+A run is lost unless it ends proved, with a pull request, or fails in that outage and says so once
+GitHub is back. A model call is repeated if the same turn of the same issue was accepted before;
+each run may have one for each death of a process that had it in flight, and none once that turn's
+reply is in its journal.
 """
 
 import argparse
 import json
+import os
 import sys
 import tempfile
 import time
@@ -34,6 +45,9 @@ def measure(runs: int, shared: bool, options: argparse.Namespace) -> bool:
         kills=faults,
         lost_sandboxes=faults,
         restarts=max(runs // 60, 1) if shared else 0,
+        freezes=max(runs // 50, 1),
+        full_disks=0 if options.no_full_disk else max(runs // (50 if shared else 12), 1),
+        outages=1,
     )
     where = f"{size.workers} PostgreSQL workers" if shared else "SQLite"
     began = time.monotonic()
@@ -54,6 +68,7 @@ def measure(runs: int, shared: bool, options: argparse.Namespace) -> bool:
         f"{len(trial.fleet.dead)} deaths | {verdict.repeats} |",
         flush=True,
     )
+    print(f"| {name}: failed in the outage, in words | | {verdict.failed_in_outage} |")
     done = ", ".join(f"{fault}: {times}" for fault, times in trial.done.items())
     print(f"{name}, seed {options.seed}, {time.monotonic() - began:.0f} s. {done}", file=sys.stderr)
     for check, place in verdict.misses:
@@ -77,9 +92,12 @@ def main() -> int:
     parser.add_argument("--installations", type=int, default=10)
     parser.add_argument("--runs-per-kill", type=int, default=10)
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--sandbox", choices=["unconfined", "e2b"], default="unconfined")
+    parser.add_argument("--sandbox", choices=["unconfined", "e2b"], default="e2b")
+    parser.add_argument("--no-full-disk", action="store_true", help="for a user other than root")
     parser.add_argument("--logs", type=Path, help="where to keep logs, even if nothing is missed")
     options = parser.parse_args()
+    if os.geteuid() and not options.no_full_disk:
+        parser.error("Mounting a disk to fill needs root. Run as root, or with --no-full-disk.")
     trials = [(options.postgresql, True), (options.sqlite, False)]
     held = [measure(runs, shared, options) for runs, shared in trials if runs]
     return 0 if all(held) else 1

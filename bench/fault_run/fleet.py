@@ -5,8 +5,8 @@ import os
 import random
 import signal
 import subprocess
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import httpx
@@ -17,6 +17,7 @@ from standins import rig
 class Machine(rig.Service):
     def __init__(self, settings: Mapping[str, str], data: Path) -> None:
         self.data = data
+        self.is_frozen = False
         env = rig.environment({**settings, "REPROBOT_DATA_DIR": str(data)})
         command = [*rig.REPROBOT, "serve", "--port", "0"]
         super().__init__(subprocess.Popen(command, env=env, stderr=subprocess.PIPE, text=True))
@@ -24,7 +25,17 @@ class Machine(rig.Service):
     @property
     def address(self) -> str | None:
         port = next((line["port"] for line in self.log if line["event"] == "listening"), None)
-        return f"http://127.0.0.1:{port}" if port else None
+        return f"http://127.0.0.1:{port}" if port and not self.is_frozen else None
+
+    @contextmanager
+    def frozen(self) -> Iterator[None]:
+        self.is_frozen = True
+        self.process.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self.process.send_signal(signal.SIGCONT)
+            self.is_frozen = False
 
     @property
     def in_flight(self) -> set[str]:
@@ -66,6 +77,10 @@ class Fleet:
             if machine.process.poll() is not None:
                 self.exits += 1
                 self.kill(machine, with_disk=False)
+
+    def logged(self, event: str) -> list[rig.Line]:
+        lines = (line for machine in [*self.dead, *self.machines] for line in machine.log)
+        return [line for line in lines if line["event"] == event]
 
     def is_idle(self) -> bool:
         """All are up, and nothing is in any queue."""

@@ -7,13 +7,15 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import standins.claude
 import standins.e2b
 import standins.github
-from bench.fault_run import project
-from bench.fault_run.fleet import Fleet
+from bench.fault_run import disk, project
+from bench.fault_run.fleet import Fleet, Machine
 from bot.github.manifest import read_manifest
+from bot.service.retry import TIMES_AS_LONG
 from standins import rig
 from standins.github import Issue
 from standins.postgres import Postgres
@@ -22,6 +24,9 @@ RUNS_PER_WORKER = 3
 CATCH_UP_SECONDS = 5
 STALLED_SECONDS = 180
 AIM_SECONDS = 3
+FULL_SECONDS = 15
+E2B_FAULTS = 0.02
+OVERLOADS = 0.05
 MOMENTS = ("any time", "a model call", "/pulls", "/comments", "/git-receive-pack")
 
 
@@ -33,7 +38,12 @@ class Size:
     kills: int
     lost_sandboxes: int
     restarts: int
+    freezes: int = 0
+    full_disks: int = 0
+    outages: int = 0
     worker_timeout: float = 10
+    retry_minutes: float = 0.15
+    """So short that an outage can outlast the retries, at every level."""
 
 
 def is_answered(issue: Issue) -> bool:
@@ -55,6 +65,10 @@ class Trial:
         self._chance, self._balancer = random.Random(seed), random.Random(seed)
         self.model = project.Model(seed)
         self.issues: list[Issue] = []
+        self.commands: list[Issue] = []
+        """Each has a command that was given during an outage, and no run."""
+        self.is_idle = False
+        self.outages: list[tuple[float, float]] = []
         self.done: Counter[str] = Counter()
         self.github = stack.enter_context(rig.serve_github(folder, read_manifest()))
         self.repos = [
@@ -72,6 +86,7 @@ class Trial:
             "REPROBOT_MAX_RUNS": str(RUNS_PER_WORKER),
             "REPROBOT_WORKER_TIMEOUT": str(size.worker_timeout),
             "REPROBOT_CATCH_UP_SECONDS": str(CATCH_UP_SECONDS),
+            "REPROBOT_RETRY_MINUTES": str(size.retry_minutes),
         }
         self.cloud = None
         if sandbox == "e2b":
@@ -79,7 +94,10 @@ class Trial:
             settings |= rig.e2b_settings(self.cloud)
         if postgres:
             settings["REPROBOT_DATABASE_URL"] = postgres.new_database()
-        self.fleet = Fleet(folder, size.workers, settings)
+        self._disk = folder / "disk"
+        if size.full_disks:
+            stack.enter_context(disk.mounted(self._disk))
+        self.fleet = Fleet(self._disk, size.workers, settings)
         stack.callback(self.fleet.close)
         self.database_url = settings.get(
             "REPROBOT_DATABASE_URL", f"sqlite:///{self.fleet.machines[0].data}/reprobot.db"
@@ -89,6 +107,9 @@ class Trial:
         """Gives up, leaving the rest to be counted as lost, if nothing moves for too long."""
         self.fleet.wait_until_up()
         troubles = self._upset_github()
+        self.claude.overloads.at_random(OVERLOADS, seed=self._seed)
+        if self.cloud:
+            self.cloud.faults.at_random(E2B_FAULTS, seed=self._seed)
         for progress, fault in self._schedule():
             if not self._until(lambda p=progress: self._progress() > p):
                 break
@@ -98,6 +119,9 @@ class Trial:
             self._until(self.fleet.is_idle, pause=0.5)
             time.sleep(CATCH_UP_SECONDS)
             self._until(self.fleet.is_idle, pause=0.5)
+        self.is_idle = self._until(self.fleet.is_idle, seconds=10, pause=0.5)
+        self.done["overloads in a stream"] = self.claude.overloads.count
+        self.done["E2B faults"] = self.cloud.faults.injected.total() if self.cloud else 0
         self.done += {name: fault.hits for name, fault in troubles.items()}
         self.done += {"model 429 or 5xx": self.model.refusals, "exits": self.fleet.exits}
         sent = [each for each in self.github.webhooks.deliveries if not each.redelivery]
@@ -110,7 +134,7 @@ class Trial:
         self.issues.append(repo.open_issue("maintainer", project.title(case), project.BODY))
         self.issues[-1].label("agent", by="maintainer")
 
-    def _upset_github(self) -> dict[str, standins.github.faults.Fault]:
+    def _upset_github(self) -> dict[str, Any]:
         faults, webhooks = self.github.faults, self.github.webhooks
         faults.seed(self._seed)
         webhooks.seed(self._seed)
@@ -131,6 +155,9 @@ class Trial:
             "GitHub 429": faults.secondary_limit(
                 "*", "/repos/*", status=429, retry_after=1, chance=0.01, **always
             ),
+            "GitHub's errors in a push": self.github.push_faults.fail(chance=0.1, **always),
+            "refusals of a new token": faults.token_lag(1),
+            "stale reads": faults.stale_reads(1, chance=0.3),
         }
         # Time for a kill to fall between a write and its answer.
         faults.delay("POST", "/repos/*", 0.2, after_write=True, **always)
@@ -140,7 +167,8 @@ class Trial:
         """By how far the work has come, so that a slower machine does not get more faults."""
         size = self.size
         faults = [self._kill] * size.kills + [self._lose_a_sandbox] * size.lost_sandboxes
-        faults += [self._restart_the_database] * size.restarts
+        faults += [self._restart_the_database] * size.restarts + [self._freeze] * size.freezes
+        faults += [self._fill_the_disk] * size.full_disks + [self._take_github_down] * size.outages
         self._chance.shuffle(faults)
         points = sorted(self._chance.randrange(size.runs * project.TURNS) for _ in faults)
         return list(zip(points, faults, strict=True))
@@ -158,9 +186,52 @@ class Trial:
 
         self._until(has_come, seconds=delay if moment == "any time" else AIM_SECONDS)
         time.sleep(delay / 5)
-        busy = [machine for machine in self.fleet.machines if machine.in_flight]
-        self.fleet.kill(self._balancer.choice(busy or self.fleet.machines), with_disk=with_disk)
+        self.fleet.kill(self._busy_machine(), with_disk=with_disk)
         self.done["kills"] += 1
+
+    def _busy_machine(self) -> Machine:
+        busy = [machine for machine in self.fleet.machines if machine.in_flight]
+        return self._balancer.choice(busy or self.fleet.machines)
+
+    def _freeze(self) -> None:
+        """Stop a process past the timeout, and until any others have finished its runs."""
+        time.sleep(self._chance.random())
+        machine = self._busy_machine()
+
+        def are_finished() -> bool:
+            return machine.in_flight <= {line["run"] for line in self.fleet.logged("finished")}
+
+        with machine.frozen():
+            self._wait(2 * self.size.worker_timeout)
+            if self.size.workers > 1:
+                self._until(are_finished, seconds=90, pause=0.5)
+        self.done["freezes"] += 1
+
+    def _fill_the_disk(self) -> None:
+        time.sleep(self._chance.random())
+        ends = time.monotonic() + FULL_SECONDS
+        while time.monotonic() < ends:
+            disk.fill(self._disk)
+            self._wait(0.05)
+        disk.free(self._disk)
+        self.done["full disks"] += 1
+
+    def _take_github_down(self) -> None:
+        """Keep it down until runs have given up on it, and give a command meanwhile."""
+        began, ended = time.time(), len(self.fleet.logged("finished"))
+        outage = self.github.faults.outage()
+        self.commands.append(self.repos[0].open_issue("maintainer", "A question", ""))
+        self.commands[-1].comment("maintainer", "/agent status")
+        retries = (TIMES_AS_LONG + 3) * self.size.retry_minutes * 60
+        self._wait(retries)
+        self._until(lambda: len(self.fleet.logged("finished")) > ended, seconds=retries, pause=0.5)
+        self._wait(retries / 5)
+        outage.end()
+        self.outages.append((began, time.time()))
+        self.done["GitHub outages"] += 1
+
+    def _wait(self, seconds: float) -> None:
+        self._until(lambda: False, seconds=seconds)
 
     def _lose_a_sandbox(self) -> None:
         def lose() -> bool:
@@ -178,7 +249,7 @@ class Trial:
         assert self._postgres
         time.sleep(self._chance.random())
         self._postgres.crash()
-        self._until(lambda: False, seconds=2 * self._chance.random())
+        self._wait(2 * self._chance.random())
         self._postgres.start()
         self.done["database restarts"] += 1
 

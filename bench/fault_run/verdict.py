@@ -9,11 +9,16 @@ from dataclasses import dataclass, field
 from bench.fault_run.project import case_in
 from bench.fault_run.trial import Trial, is_answered
 from bot.events import Replied
+from bot.github.client import BRIEF_SECONDS
 from bot.redaction import Redactor
+from bot.report.answers import NO_RUN
 from bot.store import Database, Journal, Run, Shelves
 from standins.github import Issue, Pull
 
 LOST = "lost runs"
+FAILED = "runs that failed outside the outage"
+STUCK = "stuck runs, queues or comments"
+COMMANDS = "commands without exactly one answer"
 DUPLICATE_PULLS = "duplicate runs or pull requests"
 DUPLICATE_COMMENTS = "duplicate comments"
 SANDBOXES_LEFT = "sandboxes left"
@@ -21,7 +26,7 @@ UNANSWERED = "runs without a closing comment"
 TOO_MANY_REPEATS = "repeated model calls beyond one per kill of that run"
 PAID_TWICE = "repeats of a call whose reply was in the journal"
 CHECKS = (
-    *(LOST, DUPLICATE_PULLS, DUPLICATE_COMMENTS, SANDBOXES_LEFT),
+    *(LOST, FAILED, STUCK, COMMANDS, DUPLICATE_PULLS, DUPLICATE_COMMENTS, SANDBOXES_LEFT),
     *(UNANSWERED, TOO_MANY_REPEATS, PAID_TWICE),
 )
 
@@ -31,6 +36,7 @@ class Verdict:
     misses: list[tuple[str, str]] = field(default_factory=list)
     """Each check that failed, and where."""
     repeats: int = 0
+    failed_in_outage: int = 0
     interrupted: int = 0
     """The sum, over the deaths of processes, of the runs that each had in flight."""
 
@@ -45,12 +51,23 @@ class Verdict:
 def judge(trial: Trial) -> Verdict:
     deaths = Counter(run for machine in trial.fleet.dead for run in machine.in_flight)
     verdict = Verdict(interrupted=deaths.total())
-    stored = asyncio.run(_read(trial.database_url))
+    stored, owed = asyncio.run(_read(trial.database_url))
+    verdict.note(STUCK, "a queue is not empty", not trial.is_idle)
+    verdict.note(STUCK, "in the outbox", owed)
+    for issue in trial.commands:
+        said = [comment.body for comment in issue.comments if comment.author == trial.github.bot]
+        verdict.note(COMMANDS, str(said), [NO_RUN in each for each in said] != [True])
     verdict.note(LOST, "never labelled, as the rest stalled", trial.size.runs - len(trial.issues))
     for case, issue in enumerate(trial.issues):
         runs = [run for run in stored if case_in(run.title) == case]
         pulls = [pull for pull in issue.repo.pulls if case_in(pull.title) == case]
         where = f"case {case}: {[(run.id, run.state, run.reason) for run in runs]}"
+        excused = any(_failed_in_an_outage(run, trial) for run in runs)
+        verdict.failed_in_outage += excused
+        verdict.note(STUCK, where, sum(not run.finished for run in runs))
+        if not excused:
+            verdict.note(FAILED, where, sum(run.state == "failed" for run in runs))
+            verdict.note(LOST, where, not (pulls and any(run.state == "proved" for run in runs)))
         _judge_github(verdict, where, issue, runs, pulls)
 
         calls = [call for call in trial.model.calls if call.case == case]
@@ -66,25 +83,33 @@ def judge(trial: Trial) -> Verdict:
     return verdict
 
 
+def _failed_in_an_outage(run: Run, trial: Trial) -> bool:
+    if not (run.state == "failed" and run.reason and run.finished_at):
+        return False
+    at = run.finished_at.timestamp()
+    # Its last word is tried for a few seconds before it is left to the outbox.
+    is_within = any(began < at < ended + 2 * BRIEF_SECONDS for began, ended in trial.outages)
+    return is_within and "503" in run.reason.detail
+
+
 def _judge_github(
     verdict: Verdict, where: str, issue: Issue, runs: list[Run], pulls: list[Pull]
 ) -> None:
-    if not (pulls and any(run.state == "proved" for run in runs)):
-        verdict.note(LOST, where)
     verdict.note(DUPLICATE_PULLS, where, max(len(runs), len(pulls)) - 1)
     on_pulls = [comment.body for pull in pulls for comment in pull.comments]
     verdict.note(DUPLICATE_COMMENTS, where, len(issue.comments) - 1)
     verdict.note(DUPLICATE_COMMENTS, where, len(on_pulls) - len(set(on_pulls)))
     said = "\n".join(comment.body for comment in issue.comments)
-    if not is_answered(issue) or (pulls and not re.search(rf"/pull/{pulls[0].number}\b", said)):
+    is_linked = not pulls or re.search(rf"(/pull/|#){pulls[0].number}\b", said)
+    if not (is_answered(issue) and is_linked):
         verdict.note(UNANSWERED, where)
 
 
-async def _read(url: str) -> dict[Run, list[float]]:
-    """Every run, with the times of the replies in its journal."""
+async def _read(url: str) -> tuple[dict[Run, list[float]], int]:
+    """Return every run with the times of its journal's replies, and the size of the outbox."""
     found = {}
     with closing(Database(url)) as database:
         for run in await Shelves(database).runs.find():
             journal = await Journal.open(database, run.id, Redactor(()))
             found[run] = [reply.at.timestamp() for reply in journal.all(Replied) if reply.content]
-    return found
+        return found, len(await Shelves(database).outbox.find())

@@ -22,24 +22,26 @@ from bot.errors import ReprobotError, UsageError
 from bot.lease import require_lease
 from bot.locks import LEASE_SECONDS, leased
 from bot.store.schema import upgrade
-from sandbox.retry import RetryPolicy
+from sandbox.retry import NO_RETRY, RetryPolicy
 
 T = TypeVar("T")
 
 RETRY = RetryPolicy(minutes=5, longest_wait=2)
-"""How long a transaction waits for a server that has gone away."""
+"""How long a transaction waits for a server that has gone away, or for room on the disk."""
+_SQLITE_TRANSIENT = ("SQLITE_FULL", "SQLITE_BUSY", "SQLITE_IOERR")
 _LOCK_FILES = 256
 _POOL = {"pool_size": 5, "max_overflow": 10, "pool_timeout": 300}
 
 
 class DatabaseDown(ReprobotError):
     code = "database_error"
-    is_transient = True
 
     def __init__(self, error: DBAPIError) -> None:
         said = str(error.orig).partition("\n")[0]
         super().__init__(f"The database cannot be used: {said}")
-        if "disk is full" in said or "No space left" in said:
+        sqlite_code = getattr(error.orig, "sqlite_errorname", None)
+        self.is_transient = not sqlite_code or sqlite_code.startswith(_SQLITE_TRANSIENT)
+        if sqlite_code == "SQLITE_FULL" or "No space left" in said:
             self.code = "disk_full"
 
 
@@ -74,9 +76,8 @@ class Database:
             except (OperationalError, InterfaceError) as error:
                 raise DatabaseDown(error) from error
 
-        if not (patient and self.is_shared):
-            return await attempt()
-        return await RETRY.call(attempt, what="the database", is_transient=_is_down)
+        retry = RETRY if patient else NO_RETRY
+        return await retry.call(attempt, what="the database", is_transient=_is_down)
 
     @asynccontextmanager
     async def lock(self, name: str) -> AsyncIterator[None]:
@@ -127,7 +128,7 @@ class Database:
 
 
 def _is_down(error: Exception) -> bool:
-    return isinstance(error, DatabaseDown)
+    return isinstance(error, DatabaseDown) and error.is_transient
 
 
 async def _hold(holder: Connection, released: asyncio.Event) -> None:

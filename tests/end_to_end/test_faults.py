@@ -1,13 +1,21 @@
 """The fault run of bench/faults.py, at its smallest. The model is scripted."""
 
+import asyncio
 import time
+from contextlib import closing
+
+import pytest
 
 from bench.fault_run import project, verdict
 from bench.fault_run.trial import Size, played
+from bot.store import Database, Shelves
 
-SIZE = Size(runs=2, workers=1, installations=2, kills=1, lost_sandboxes=1, restarts=1)
+SIZE = Size(
+    runs=2, workers=1, installations=2, kills=1, lost_sandboxes=1, restarts=1, retry_minutes=10
+)
 
 
+@pytest.mark.slow
 def test_faults_lose_nothing_and_repeat_nothing_and_each_check_can_fail(postgres, tmp_path):
     with played(tmp_path, SIZE, 1, postgres, "unconfined") as trial:
         assert verdict.judge(trial).misses == []
@@ -31,3 +39,12 @@ def spoil(trial):
     second.repo.pulls[0].edit(bot, title=project.title(9))
     (trial.fleet.machines[0].data / "unconfined/pool/left").mkdir()
     trial.model.calls += [project.Call(0, 0, time.time())] * (len(trial.fleet.dead) + 1)
+    trial.is_idle = False
+    trial.commands.append(first.repo.open_issue("maintainer", "Never answered", ""))
+    asyncio.run(fail_a_run(trial.database_url))
+
+
+async def fail_a_run(url):
+    with closing(Database(url)) as database:
+        runs = Shelves(database).runs
+        await runs.change(await runs.newest(), outcome="failed")

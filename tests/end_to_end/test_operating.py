@@ -111,3 +111,20 @@ def test_the_operator_stops_a_run_and_lets_it_go_on(world):
     assert reprobot(world, "runs", "retry", run).returncode == 0
     assert world.finished() == "not_reproduced"
     assert "The operator stopped it." in issue.comments[0].body
+
+
+def test_the_operator_cannot_retry_a_run_whose_pull_request_is_closed(world):
+    repo = world.repo()
+    world.label(repo, [RED, calc.GIVE_UP])
+    ended = world.logged("finished")
+    repo.pulls[0].close("maintainer")
+    world.settle()
+
+    refused = reprobot(world, "runs", "retry", ended["run"])
+    assert (ended["outcome"], refused.returncode) == ("unproved", 2)
+    assert "is closed" in refused.stderr
+
+
+@pytest.mark.parametrize("route", ["healthz", "readyz"])
+def test_the_health_routes_answer_head_requests(world, route):
+    assert httpx.head(f"{world.service.url}/{route}", trust_env=False).status_code == 200

@@ -3,6 +3,8 @@
 import pytest
 
 from bot.github.transport import GitHubError
+from bot.github.webhooks import masked, parse_event
+from bot.redaction import Redactor
 from bot.service.locked import LABEL, why_locked
 from tests.service.parts import admitted, deliver, next_task, open_site, said, with_pull
 
@@ -153,3 +155,17 @@ async def test_the_apps_own_new_name_is_noticed(site):
     site.github.user(site.github.bot)
     await site.context.app.installations()
     assert (await site.context.repo_of(run)).me.login == "fixer[bot]"
+
+
+async def test_a_secret_is_masked_in_what_people_wrote_but_not_in_names_or_ids(site):
+    name = site.repo.full_name
+    site.repo.open_issue("maintainer", f"In {name}", "").comment("maintainer", f"It is {name}.")
+    delivery = site.github.webhooks.wait()[-1]
+    event = parse_event(delivery.event, delivery.payload)
+
+    stored = masked(event, lambda text: Redactor([name])(text).replace("1", "[redacted]"))
+    assert (stored.issue.title, stored.comment.body) == ("In [redacted]", "It is [redacted].")
+    assert (stored.repository, stored.comment.html_url) == (
+        event.repository,
+        event.comment.html_url,
+    )

@@ -1,4 +1,5 @@
 import asyncio
+import sqlite3
 import time
 from contextlib import closing
 from dataclasses import replace
@@ -7,14 +8,19 @@ from types import SimpleNamespace
 from unittest.mock import AsyncMock
 
 import pytest
+from dbos import DBOS
+from dbos._sys_db import SystemDatabase
 from sqlalchemy import update
+from sqlalchemy.exc import OperationalError
 from structlog.testing import capture_logs
 
+from bot.github.webhooks import parse_event
 from bot.service import queue
+from bot.service.supervisor import Supervisor
 from bot.service.worker import Worker
 from bot.store import Database, Roster, Run, tables
 from tests.sandbox.support import eventually
-from tests.service.parts import open_site
+from tests.service.parts import open_site, said
 
 pytestmark = pytest.mark.anyio
 
@@ -101,6 +107,88 @@ async def test_work_that_is_cancelled_from_within_is_tried_again(tmp_path, monke
         async with work.running("me"):
             await work.look_at("1/1", "d")
             assert [await asyncio.wait_for(tries.get(), 20) for _ in "ab"] == ["7", "7"]
+
+
+@pytest.mark.parametrize("method", ["record_operation_result", "update_workflow_outcome"])
+async def test_a_delivery_that_met_a_full_disk_holds_up_no_other(tmp_path, monkeypatch, method):
+    url = f"sqlite:///{tmp_path}/reprobot.db"
+    store, is_full = getattr(SystemDatabase, method), [True]
+
+    def unless_full(*args, **kwargs):
+        if is_full and is_full.pop():
+            raise OperationalError("", {}, sqlite3.OperationalError("database or disk is full"))
+        return store(*args, **kwargs)
+
+    monkeypatch.setattr(SystemDatabase, method, unless_full)
+    monkeypatch.setattr("bot.service.worker.REVIVE_SECONDS", 0.1)
+    with closing(Database(url)) as database, open_site(database, tmp_path, max_runs=0) as site:
+        issue = site.repo.open_issue("maintainer", "It breaks", "")
+        for command in ("/agent help", "/agent status"):
+            issue.comment("maintainer", command)
+        worker = Worker(site.context, url)
+        async with worker.working():
+            for each in site.github.webhooks.wait():
+                if each.event == "issue_comment":
+                    await worker.queue.accept(each.guid, parse_event(each.event, each.payload))
+            async with asyncio.timeout(60):
+                while len(await DBOS.list_workflows_async(name="delivery", status="SUCCESS")) < 2:
+                    await asyncio.sleep(0.05)
+        assert (is_full, len(said(site, issue))) == ([], 2)
+
+
+async def test_work_that_hangs_is_restarted_but_not_while_it_makes_progress(tmp_path, database):
+    tries, steps = count(1), iter(range(30))
+
+    async def hang_once(_):
+        if next(tries) == 1:
+            await asyncio.Event().wait()
+        return "done"
+
+    async def progress():
+        return next(steps, -1)
+
+    with open_site(database, tmp_path) as site:
+        supervisor = Supervisor(site.context, None)
+        supervisor.stall_seconds = 0.05
+        assert await supervisor.run(hang_once, progress=progress) == "done"
+    assert (next(tries), list(steps)) == (3, [])
+
+
+async def test_a_process_that_does_no_runs_can_adopt_them(tmp_path, monkeypatch):
+    url = f"sqlite:///{tmp_path}/reprobot.db"
+    begun = asyncio.Event()
+
+    async def begin(context, run, last_try):
+        begun.set()
+        await asyncio.Event().wait()
+
+    monkeypatch.setattr(queue, "advance", begin)
+    with closing(Database(url)) as database, open_site(database, tmp_path) as site:
+        await site.context.store.runs.add(Run(id="7", delivery="d", label="", **WHERE))
+        first = queue.Queue(site.context, url)
+        async with first.running("gone"):
+            await first.look_at("1/1", "d")
+            await asyncio.wait_for(begun.wait(), 60)
+
+        settings = site.context.settings.model_copy(update={"max_runs": 0})
+        worker = Worker(replace(site.context, settings=settings), url)
+        async with worker.working():
+            assert (await worker.queue.count("ENQUEUED"))["runs"] == 1
+
+
+async def test_it_is_not_ready_while_its_heartbeat_fails_or_its_disk_is_full(tmp_path, monkeypatch):
+    url = f"sqlite:///{tmp_path}/reprobot.db"
+    with closing(Database(url)) as database, open_site(database, tmp_path) as site:
+        worker = Worker(site.context, url)
+        async with worker.working():
+            assert await worker.why_not_ready() is None
+            with monkeypatch.context() as patch:
+                patch.setattr("bot.service.worker.LEAST_FREE_BYTES", 1 << 60)
+                assert await worker.why_not_ready() == "the disk is full"
+            worker._roster.beat = AsyncMock(side_effect=OSError("disk I/O error"))
+            worker._timeout = 0.6
+            await eventually(lambda: worker._roster.beat.called)
+            assert await worker.why_not_ready() == "its heartbeat is not being stored"
 
 
 async def test_a_chore_that_fails_is_named_in_the_log(tmp_path, database):

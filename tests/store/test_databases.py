@@ -9,12 +9,13 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from sqlalchemy import text
+from sqlalchemy import insert, text, update
 
 from bot.errors import UsageError
 from bot.events import Began, Replied, Usage
 from bot.redaction import Redactor
 from bot.store import (
+    DamagedJournal,
     Database,
     Journal,
     JournalConflict,
@@ -138,3 +139,55 @@ async def test_a_journal_outlasts_a_crash_of_the_server(postgres):
         postgres.crash()
         await asyncio.gather(journal.append(Began()), asyncio.to_thread(postgres.start))
         assert len((await Journal.open(database, "run", Redactor())).events) == 2
+
+
+@pytest.mark.parametrize("damage", ["'{\"kind'", '\'{"kind": "unknown"}\''])
+async def test_a_journal_that_cannot_be_read_is_named(database, damage):
+    await Journal(database, "run", Redactor()).append(Began())
+    await database.transact(
+        lambda db: db.execute(update(tables.journal).values(event=text(damage)))
+    )
+    with pytest.raises(DamagedJournal, match="run run is damaged"):
+        await Journal.open(database, "run", Redactor())
+
+
+async def test_a_frozen_process_loses_its_lock(url, monkeypatch):
+    freeze = """if True:
+        import asyncio, os, signal, sys
+        import bot.store.database as module
+        module.LEASE_SECONDS = 0.5
+        async def freeze():
+            async with module.Database(sys.argv[1]).lock("same"):
+                print(flush=True)
+                os.kill(os.getpid(), signal.SIGSTOP)
+        asyncio.run(freeze())
+    """
+    monkeypatch.setattr("bot.locks.LEASE_SECONDS", 0.5)
+    holder = await asyncio.create_subprocess_exec(
+        sys.executable, "-c", freeze, url, stdout=subprocess.PIPE
+    )
+    try:
+        assert await holder.stdout.readline()
+        with closing(Database(url)) as database:
+            async with asyncio.timeout(60), database.lock("same"):
+                assert holder.returncode is None
+    finally:
+        holder.kill()
+        await holder.wait()
+
+
+async def test_a_write_to_a_full_disk_waits_for_room(tmp_path):
+    with closing(Database(f"sqlite:///{tmp_path}/test.db")) as database:
+        limits = [10**6, 1]
+
+        def write(db):
+            db.exec_driver_sql(f"PRAGMA max_page_count={limits.pop()}")
+            db.execute(insert(tables.workers).values(id="x" * 100_000, seen_at=1))
+
+        await database.transact(write)
+        assert (limits, len(await Roster(database).alive())) == ([], 1)
+
+
+def test_only_its_owner_can_read_a_new_sqlite_database(tmp_path):
+    with closing(Database(f"sqlite:///{tmp_path}/test.db")):
+        assert {file.stat().st_mode & 0o777 for file in tmp_path.glob("test.db*")} == {0o600}

@@ -1,0 +1,66 @@
+"""Counting the workers that die with a run."""
+
+import asyncio
+
+import pytest
+
+from bot.events import Replied, Usage
+from bot.service.crashes import Claims, WorkerCrashed, require_few_crashes
+from tests.service.parts import admitted, open_site
+
+pytestmark = pytest.mark.anyio
+
+
+@pytest.fixture
+def site(database, tmp_path):
+    with open_site(database, tmp_path) as site:
+        yield site
+
+
+async def adopt_from_the_dead(site, run):
+    runs = site.context.store.runs
+    await runs.change(run, worker="dead")
+    async with Claims(site.context).claim(run, "me"):
+        return await runs.fresh(run)
+
+
+async def test_the_third_death_fails_the_run(site):
+    _, run = await admitted(site)
+    for _ in range(2):
+        require_few_crashes(await adopt_from_the_dead(site, run))
+    with pytest.raises(WorkerCrashed):
+        require_few_crashes(await adopt_from_the_dead(site, run))
+
+
+async def test_a_run_that_gets_further_starts_its_count_again(site):
+    _, run = await admitted(site)
+    for _ in range(2):
+        await adopt_from_the_dead(site, run)
+    journal = await site.context.journal_of(run.id)
+    await journal.append(Replied(content=(), stop_reason="end_turn", usage=Usage(), cost_usd=0.1))
+
+    assert (await adopt_from_the_dead(site, run)).crashes == 1
+
+
+async def test_an_orderly_stop_is_no_crash(site):
+    _, run = await admitted(site)
+    claims, runs = Claims(site.context), site.context.store.runs
+    with pytest.raises(asyncio.CancelledError):
+        async with claims.claim(run, "first"):
+            raise asyncio.CancelledError
+    async with claims.claim(run, "second"):
+        now = await runs.fresh(run)
+
+    assert (now.worker, now.crashes) == ("second", 0)
+
+
+async def test_runs_on_their_last_chance_go_one_at_a_time(site):
+    claims, runs = Claims(site.context), site.context.store.runs
+    both = [await runs.change((await admitted(site))[1], crashes=2) for _ in "ab"]
+
+    async def claimed_meanwhile(run):
+        async with claims.claim(run, "me"):
+            await asyncio.sleep(0.1)
+            return [each.id for each in await runs.find() if each.worker]
+
+    assert await asyncio.gather(*map(claimed_meanwhile, both)) == [[run.id] for run in both]

@@ -1,0 +1,43 @@
+import asyncio
+import time
+
+import pytest
+
+from bot.lease import Lease, LeaseLost, under
+from bot.store import Shelves
+from bot.workspace import Mirror
+from tests.service.parts import admitted, open_site
+
+pytestmark = pytest.mark.anyio
+
+
+async def test_work_waits_while_the_lease_has_run_out(database):
+    lease = Lease(60)
+    lease.renew(time.time() - 61)
+    with under(lease):
+        reading = asyncio.create_task(Shelves(database).runs.find())
+    assert not (await asyncio.wait([reading], timeout=0.2))[0]
+
+    lease.renew(time.time())
+    assert await reading == []
+
+
+async def test_nothing_is_written_once_it_is_lost(database, tmp_path):
+    lease = Lease(60)
+    lease.lose()
+    with open_site(database, tmp_path) as site:
+        _, run = await admitted(site)
+        repo, mirror = await site.context.repo_of(run), await Mirror.open(tmp_path / "mirror")
+        remote = await repo.remote()
+        head = await mirror.fetch(remote, "refs/heads/main")
+        before = len(site.github.requests)
+        for write in (
+            site.context.store.runs.change(run, finished=True),
+            repo.react(run.issue),
+            mirror.push(remote, head, "agent/1", replacing=None),
+        ):
+            with under(lease), pytest.raises(LeaseLost):
+                await write
+
+        assert len(site.github.requests) == before
+        assert not (await site.context.store.runs.fresh(run)).finished
