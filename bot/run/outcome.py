@@ -50,7 +50,6 @@ def conclude(
 ) -> Outcome:
     proofs = [event.proof for event in events if isinstance(event, Proved)]
     plans = [event.plan for event in events if isinstance(event, Planned)]
-    models = [e.model for e in events if isinstance(e, ConversationBegan | Replied) and e.model]
     recipes = [event.config for event in events if isinstance(event, RecipeFound)]
     test_trees = {event.test_tree for event in events if isinstance(event, Reproduced)}
     judged = work or (task.revision and task.revision.asks_nothing)
@@ -69,10 +68,17 @@ def conclude(
         proof=proof,
         work=work,
         test_edited=len(test_trees) > 1,
-        model=models[-1] if models else "",
+        model=_credited_model(events),
         cost_usd=spend.usd,
         seconds=spend.minutes * 60,
     )
+
+
+def _credited_model(events: Sequence[Event]) -> str:
+    """Return the model that last worked on the task. After a fallback, the reviewer is another."""
+    asked = [e for e in events if isinstance(e, ConversationBegan | Replied) and e.model]
+    on_task = [event for event in asked if event.about == "task"]
+    return (on_task or asked)[-1].model if asked else ""
 
 
 def _kind(task: Task, reason: Reason | None, proof: Proof | None) -> OutcomeKind:

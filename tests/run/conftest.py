@@ -47,7 +47,15 @@ def play(tmp_path, journal):
     """Run a task with a scripted model. This shows what the harness does, not what a model can."""
 
     async def play(
-        script, *, files=None, task=calc.TASK, limits=None, provider=None, log=journal, retry=BRISK
+        script,
+        *,
+        files=None,
+        task=calc.TASK,
+        limits=None,
+        provider=None,
+        log=journal,
+        retry=BRISK,
+        fallback=None,
     ):
         path = tmp_path / "repo"
         if not path.exists():
@@ -56,9 +64,9 @@ def play(tmp_path, journal):
         mirror = await Mirror.open(tmp_path / "mirror.git")
         base = await mirror.fetch(Remote(str(path)), "HEAD")
         with standins.claude.serve(script) as claude:
-            model = Claude(
-                direct(claude.api_key, claude.url), model="claude-sonnet-5-6", retry=retry
-            )
+            endpoint = direct(claude.api_key, claude.url)
+            model = Claude(endpoint, model="claude-sonnet-5-6", retry=retry)
+            model.fallback = fallback and Claude(endpoint, model=fallback, retry=retry)
             provider = provider or UnconfinedProvider(tmp_path / "sandboxes")
             means = Means(provider, model, limits or Limits())
             outcome = await run_task(task, Source("calc", mirror, base, base), means, log)

@@ -1,8 +1,12 @@
+from unittest.mock import AsyncMock
+
 import pytest
 
 from bot import report
+from bot.config import Suite
 from bot.redaction import Redactor
 from bot.store import Journal
+from bot.workspace import Recipe
 from standins.claude import call
 from tests import calc
 
@@ -56,3 +60,15 @@ async def test_when_the_model_finds_none_either_both_causes_are_given(play):
 
     assert (played.outcome.kind, played.outcome.reason.code) == ("failed", "no_recipe")
     assert "It needs a mainframe." in played.outcome.reason.detail
+
+
+@pytest.mark.parametrize(("setup", "requests"), [("exit 137", 0), ("exit 1", 1)])
+async def test_no_model_is_paid_to_look_for_a_recipe_when_set_up_ran_out_of_memory(
+    play, monkeypatch, setup, requests
+):
+    detected = Recipe(setup=(setup,), suites=(Suite(runner="script"),))
+    monkeypatch.setattr("bot.run.prepare.find_recipe", AsyncMock(return_value=detected))
+    played = await play([calc.GIVE_UP], files=UNKNOWN)
+
+    assert (played.outcome.reason.code, len(played.requests)) == ("setup_failed", requests)
+    assert ("out of memory" in played.outcome.reason.detail) == (not requests)

@@ -8,7 +8,7 @@ from bot import report
 from bot.agent.budget import Limits
 from bot.events import Replied
 from bot.store import Journal
-from standins.claude import call, error, say
+from standins.claude import call, error, refuse, say
 from tests import calc
 from tests.calc import SOLVE, submit
 
@@ -96,3 +96,11 @@ async def test_a_check_that_cannot_run_is_never_shown_as_clean(play, journal):
     text = described(played, journal)
     assert "Not run: no-such-linter (it is not installed); false (it exited with 1" in text
     assert "- (old): It passes on base, but here it exited with 1" in text
+
+
+async def test_the_fallback_that_wrote_the_change_is_credited_and_not_its_reviewer(play):
+    script = [refuse("cyber"), *SOLVE, call("report", findings=[])]
+    played = await play(script, files=REVIEWED, fallback="claude-opus-4-8")
+
+    assert played.requests[-1]["model"] == "claude-sonnet-5-6"
+    assert (played.outcome.kind, played.outcome.model) == ("proved", "claude-opus-4-8")
