@@ -7,6 +7,7 @@ import pytest
 import standins.claude
 from standins import rig
 from tests import calc
+from tests.released import names
 from tests.repos import Repo
 
 UNCONFINED = ("--sandbox", "unconfined", "--json")
@@ -105,6 +106,7 @@ def test_the_demo_ends_proved_and_says_that_it_was_scripted(reprobot):
     code, out, errors = reprobot("demo", "--json", ANTHROPIC_API_KEY="a-key-that-must-not-be-used")
 
     assert code == 0
+    assert names.missing("demo", names.keys("demo", json.loads(out))) == {}
     assert [run["outcome"] for run in json.loads(out)["runs"]] == ["proved", "proved"]
     assert "Revision 1: Round half a second up" in json.loads(out)["runs"][1]["description"]
     page = Path(json.loads(out)["runs"][1]["page"]).read_text()
