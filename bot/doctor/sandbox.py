@@ -121,7 +121,7 @@ async def _files(provider: Provider) -> Diagnosis:
 async def _timeout(provider: Provider) -> Diagnosis:
     async with provider.start(CLOSED, tags=TAGS) as sandbox:
         ran = await sandbox.run(_SURVIVOR, timeout=1)
-        after = await sandbox.run("rm beats && sleep 0.3 && ! test -e beats", timeout=30)
+        after = await sandbox.run("rm -f beats && sleep 0.3 && ! test -e beats", timeout=30)
     if not ran.timed_out:
         raise SandboxError(f"A command that should have timed out exited with {ran.exit_code}.")
     if after.exit_code:
