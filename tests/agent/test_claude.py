@@ -16,6 +16,7 @@ from bot.errors import UsageError
 from bot.events import Replied, Usage
 from standins.claude import call, error, refuse, say
 from standins.claude.fronts import Front
+from tests.timing import with_enough_time
 
 pytestmark = pytest.mark.anyio
 
@@ -152,19 +153,22 @@ async def test_blank_text_is_left_out_because_it_could_not_be_sent_back(api, cla
 
 @pytest.mark.parametrize("fault", ["error_event", "dropped", "ends_early", "no_events", "silent"])
 async def test_a_broken_stream_is_transient_and_has_its_cost(api, connect, fault):
-    claude = connect(silence=2 if fault == "silent" else 60)
-    api.script = [call("bash", command="x" * 4000).using(input=500, output=1).broken(fault)]
-    with pytest.raises(ModelUnavailable, match=r"broke off.*request req_") as raised:
-        await ask(claude)
+    async def check(seconds):
+        claude = connect(silence=seconds if fault == "silent" else 60)
+        api.script = [call("bash", command="x" * 4000).using(input=500, output=1).broken(fault)]
+        with pytest.raises(ModelUnavailable, match=r"broke off.*request req_") as raised:
+            await ask(claude)
 
-    broken = raised.value
-    assert broken.is_transient
-    if fault == "no_events":
-        assert broken.cost_usd == 0
-    else:
-        assert broken.usage.input == 500
-        assert broken.usage.output >= 1000
-        assert broken.cost_usd == KNOWN[MODEL].cost(broken.usage)
+        broken = raised.value
+        assert broken.is_transient
+        if fault == "no_events":
+            assert broken.cost_usd == 0
+        else:
+            assert broken.usage.input == 500
+            assert broken.usage.output >= 1000
+            assert broken.cost_usd == KNOWN[MODEL].cost(broken.usage)
+
+    await with_enough_time(check, 1)
 
     api.script = [say("Better")]
     assert (await ask(connect())).stop_reason == "end_turn"

@@ -5,6 +5,7 @@ import pytest
 
 from bot.domain import Reason
 from bot.evaluation.schedule import Job, run_jobs
+from tests.sandbox.support import eventually
 
 pytestmark = pytest.mark.anyio
 
@@ -56,7 +57,10 @@ async def test_only_a_model_that_keeps_failing_halts_the_rest(bench):
 
 
 async def test_no_job_outlives_an_interruption(bench):
-    with pytest.raises(TimeoutError):
-        await asyncio.wait_for(run_jobs([bench.job(seconds=60)] * 3, at_once=2, usd=99), 0.01)
+    jobs = asyncio.create_task(run_jobs([bench.job(seconds=999)] * 3, at_once=2, usd=99))
+    await eventually(lambda: bench.running == 2)
+    jobs.cancel()
+    with pytest.raises(asyncio.CancelledError):
+        await jobs
 
     assert (bench.most, bench.running, bench.ended) == (2, 0, 0)

@@ -26,7 +26,7 @@ async def _bench(folder, journal, files, *, suites=None, limits=None, build=(), 
 @pytest.fixture
 def bench(tmp_path, journal):
     """A repository of the test's own, with real pytest and nothing installed."""
-    return lambda files, **options: _bench(tmp_path, journal, files, **options)
+    return lambda files, folder=tmp_path, **options: _bench(folder, journal, files, **options)
 
 
 @pytest.fixture(scope="session")

@@ -13,6 +13,7 @@ from bot.proof.runners import runners_for
 from bot.proof.trials import Subject, Trials
 from bot.workspace import Recipe
 from tests.proof.samples import PYTEST
+from tests.timing import with_enough_time
 
 pytestmark = pytest.mark.anyio
 
@@ -162,10 +163,16 @@ async def test_a_test_that_hangs_or_kills_the_runner_fails_and_hides_no_other(ru
         def test_last(): ...
     """
 
-    results = await run({"test_a.py": source}, limits=Limits(test=0.7))
+    async def check(seconds):
+        results = await run({"test_a.py": source}, limits=Limits(test=seconds))
 
-    assert [test.status for test in results.tests.values()] == ["failed"] * 4 + ["passed"]
-    assert "timed out after 0.7 s\nat test_a.py:5" in results.tests["test_a.py::test_loops"].message
+        assert [test.status for test in results.tests.values()] == ["failed"] * 4 + ["passed"]
+        assert (
+            f"timed out after {seconds:g} s\nat test_a.py:5"
+            in results.tests["test_a.py::test_loops"].message
+        )
+
+    await with_enough_time(check, 0.7)
 
 
 async def test_a_report_that_was_replaced_is_no_result(run):

@@ -11,6 +11,7 @@ from bot.proof.judge import misplaced_tests
 from bot.proof.results import Result, Results, Selection
 from bot.proof.scope import Scope, affected_packages, nearest_tests
 from tests.proof.samples import CALC, FIX, PYTEST, REPRODUCER
+from tests.timing import with_enough_time
 
 pytestmark = pytest.mark.anyio
 
@@ -34,14 +35,18 @@ def test_the_nearest_tests_are_the_changed_ones_and_those_named_like_the_source(
     assert scope.selection.names == set(modules) - {"t/web/test_forms.py"}
 
 
-async def test_a_suite_too_slow_for_its_limit_is_narrowed_and_says_so(bench):
-    slow = {"tests/test_zoo.py": "import time\n\n\ndef test_zoo():\n    time.sleep(100)\n"}
-    calc = await bench(CALC | slow, suites=[Suite(runner="pytest", command=PYTEST, timeout=6)])
+async def test_a_suite_too_slow_for_its_limit_is_narrowed_and_says_so(bench, tmp_path):
+    slow = {"tests/test_zoo.py": "import time\n\n\ndef test_zoo():\n    time.sleep(999)\n"}
 
-    proof = await calc.prove(FIX | REPRODUCER)
+    async def check(seconds):
+        suite = Suite(runner="pytest", command=PYTEST, timeout=seconds)
+        calc = await bench(CALC | slow, folder=tmp_path / str(seconds), suites=[suite])
+        proof = await calc.prove(FIX | REPRODUCER)
 
-    assert (proof.verdict, proof.still_passing) == ("proved", 2)
-    assert "only the 2 of 3 files" in proof.extent
+        assert (proof.verdict, proof.still_passing) == ("proved", 2)
+        assert "only the 2 of 3 files" in proof.extent
+
+    await with_enough_time(check, 4)
 
 
 async def test_a_second_run_on_the_same_snapshot_does_not_run_base_again(bench):

@@ -14,6 +14,7 @@ from sandbox.retry import NO_RETRY
 from standins.claude import FAULTS, call, error, last_results, refuse, say
 from tests import calc
 from tests.calc import FIX, GIVE_UP, RED
+from tests.timing import with_enough_time
 
 pytestmark = pytest.mark.anyio
 
@@ -43,7 +44,6 @@ async def test_work_that_was_never_submitted_is_not_a_success(play):
     [
         ("budget_turns", Limits(turns=1), FIX),
         ("budget_usd", Limits(usd=1), FIX.using(output=100_000)),
-        ("budget_minutes", Limits(minutes=0.15), FIX + call("bash", command="sleep 60")),
     ],
 )
 async def test_a_limit_is_named_and_the_work_is_kept(play, code, limits, last):
@@ -52,6 +52,21 @@ async def test_a_limit_is_named_and_the_work_is_kept(play, code, limits, last):
     assert (played.outcome.kind, played.outcome.reason.code) == ("unproved", code)
     assert b"+    return a + b" in played.outcome.work.whole
     assert len(played.requests) == 1
+
+
+async def test_the_time_limit_ends_a_command_and_the_work_is_kept(play, database):
+    async def check(seconds):
+        played = await play(
+            [FIX + call("bash", command="sleep 999", timeout=999)],
+            limits=Limits(minutes=seconds / 60),
+            log=Journal(database, f"within-{seconds}", Redactor()),
+        )
+
+        assert (played.outcome.kind, played.outcome.reason.code) == ("unproved", "budget_minutes")
+        assert b"+    return a + b" in played.outcome.work.whole
+        assert len(played.requests) == 1
+
+    await with_enough_time(check, 8)
 
 
 async def test_a_repository_can_lower_a_limit_but_not_raise_one(play):
@@ -163,21 +178,27 @@ async def test_bad_calls_are_explained(play):
     assert "no/such.py: No such file" in missing
 
 
-async def test_commands_that_would_hang_return_with_their_output(play):
-    played = await play(
-        [
-            call("bash", command="echo $$; while :; do sleep 1; done", timeout=1)
-            + call("bash", command="sleep 999 & echo started")
-            + call("bash", command="cat; echo read nothing"),
-            lambda request: call("bash", command=f"kill -0 {last_results(request)[0].split()[0]}"),
-            GIVE_UP,
-        ]
-    )
+async def test_commands_that_would_hang_return_with_their_output(play, database):
+    async def check(seconds):
+        played = await play(
+            [
+                call("bash", command="echo $$; while :; do sleep 1; done", timeout=seconds)
+                + call("bash", command="sleep 999 & echo started")
+                + call("bash", command="cat; echo read nothing"),
+                lambda request: call(
+                    "bash", command=f"kill -0 {last_results(request)[0].split()[0]}"
+                ),
+                GIVE_UP,
+            ],
+            log=Journal(database, f"within-{seconds}", Redactor()),
+        )
 
-    endless, background, reader, probe = played.told
-    assert re.fullmatch(r"\d+\n\[Killed after 1 s.*", endless)
-    assert (background, reader) == ("started", "read nothing")
-    assert "No such process" in probe
+        endless, background, reader, probe = played.told
+        assert re.fullmatch(rf"\d+\n\[Killed after {seconds} s.*", endless)
+        assert (background, reader) == ("started", "read nothing")
+        assert "No such process" in probe
+
+    await with_enough_time(check, 1)
 
 
 async def test_long_output_is_cut_and_can_be_read_whole_in_pages(play, journal):

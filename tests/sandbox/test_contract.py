@@ -239,9 +239,9 @@ async def test_commands_run_side_by_side(sandbox):
 
 
 async def test_a_call_that_never_returns_meets_a_deadline(sandbox, monkeypatch):
-    monkeypatch.setattr(client, "GRACE_SECONDS", 0.1)
+    monkeypatch.setattr(client, "GRACE_SECONDS", 0.4 - 60)  # the command is not timed out first
     with pytest.raises(SandboxLost, match="did not answer"):
-        await sandbox.run("kill -STOP $PPID", timeout=0.3)
+        await sandbox.run("kill -STOP $PPID", timeout=60)
 
 
 async def test_nothing_outlives_a_sandbox_or_reaches_the_next(provider):

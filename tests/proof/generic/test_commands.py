@@ -9,6 +9,7 @@ import pytest
 from bot.proof.results import Limits, NoResult
 from tests.proof.detected import CONFIG, detected, results_of, statuses
 from tests.proof.samples import ids, kinds, objection
+from tests.timing import with_enough_time
 
 pytestmark = pytest.mark.anyio
 
@@ -67,9 +68,13 @@ async def test_tap_in_colour_is_read_and_a_hang_is_placed(tmp_path, journal):
     assert statuses(results) == {".::a": "failed"}
 
     hangs = {"run": "echo 1..2; echo ok 1 first; sleep 60"}
-    with pytest.raises(NoResult, match=r"out of time.*last to finish was `first`") as error:
-        await results_of(bench, hangs, limits=Limits(suite=1))
-    assert not error.value.timed_out
+
+    async def check(seconds):
+        with pytest.raises(NoResult, match=r"out of time.*last to finish was `first`") as error:
+            await results_of(bench, hangs, limits=Limits(suite=seconds))
+        assert not error.value.timed_out
+
+    await with_enough_time(check, 1)
 
 
 @pytest.mark.runners

@@ -9,6 +9,7 @@ from bot.report.wording import BY_SCRIPT
 from tests import calc
 from tests.proof.detected import detected, results_of, statuses
 from tests.proof.samples import Special, ids, objection
+from tests.timing import with_enough_time
 
 pytestmark = pytest.mark.anyio
 
@@ -79,18 +80,21 @@ async def test_a_script_that_is_itself_broken_is_neither_red_nor_green(tmp_path,
     }
     change = {f"reproduce/{name}.sh": text for name, text in scripts.items()}
 
-    results = await results_of(bench, change, limits=Limits(test=1))
+    async def check(seconds):
+        results = await results_of(bench, change, limits=Limits(test=seconds))
 
-    assert statuses(results) == {
-        "reproduce/hangs.sh::hangs": "failed",
-        "reproduce/skips.sh::skips": "skipped",
-    }
-    assert results.tests["reproduce/hangs.sh::hangs"].message == "Timed out after 1 s."
-    assert {error.file: error.cause for error in results.load_errors} == {
-        "reproduce/typo.sh": "syntax",
-        "reproduce/red.sh": "other",
-        "reproduce/green.sh": "other",
-    }
+        assert statuses(results) == {
+            "reproduce/hangs.sh::hangs": "failed",
+            "reproduce/skips.sh::skips": "skipped",
+        }
+        assert results.tests["reproduce/hangs.sh::hangs"].message == f"Timed out after {seconds} s."
+        assert {error.file: error.cause for error in results.load_errors} == {
+            "reproduce/typo.sh": "syntax",
+            "reproduce/red.sh": "other",
+            "reproduce/green.sh": "other",
+        }
+
+    await with_enough_time(check, 1)
 
 
 def test_a_script_may_not_be_a_link_to_the_source():

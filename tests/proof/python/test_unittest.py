@@ -15,6 +15,7 @@ from bot.redaction import Redactor
 from bot.workspace import Recipe
 from tests.proof.samples import BUGGY, FIXED, ids
 from tests.repos import Repo
+from tests.timing import with_enough_time
 
 pytestmark = pytest.mark.anyio
 
@@ -169,11 +170,14 @@ async def test_a_test_that_hangs_or_kills_the_runner_fails_and_hides_no_other(ru
             def test_4_last(self): ...
     """
 
-    results = await run({"test_a.py": source}, limits=Limits(test=0.7))
+    async def check(seconds):
+        results = await run({"test_a.py": source}, limits=Limits(test=seconds))
 
-    assert [test.status for test in results.tests.values()] == ["failed"] * 3 + ["passed"]
-    message = results.tests["test_a.py::A::test_1_sleeps"].message
-    assert "timed out after 0.7 s\nat test_a.py:5" in message
+        assert [test.status for test in results.tests.values()] == ["failed"] * 3 + ["passed"]
+        message = results.tests["test_a.py::A::test_1_sleeps"].message
+        assert f"timed out after {seconds:g} s\nat test_a.py:5" in message
+
+    await with_enough_time(check, 0.7)
 
 
 async def test_a_command_that_hides_the_plugin_gives_no_result(run):

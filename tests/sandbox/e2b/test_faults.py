@@ -10,6 +10,7 @@ from sandbox.retry import NO_RETRY, RetryPolicy
 from standins.e2b.faults import TRANSIENT, Fault
 from tests.sandbox.e2b.support import CREATE, connect, start_and_stop
 from tests.sandbox.support import eventually, needs_bubblewrap
+from tests.timing import with_enough_time
 
 pytestmark = [pytest.mark.anyio, needs_bubblewrap]
 
@@ -58,13 +59,16 @@ async def test_a_start_that_hangs_is_tried_again(cloud, monkeypatch):
 
 
 async def test_an_outage_does_not_count_against_a_commands_time(cloud, monkeypatch):
-    monkeypatch.setattr("sandbox.client.GRACE_SECONDS", 1)
-    async with connect(cloud).start(CLOSED) as sandbox:
-        cloud.faults.fail("POST /files", 503, times=10**6)
-        running = asyncio.create_task(sandbox.run("echo ran", timeout=2))
-        assert not (await asyncio.wait([running], timeout=3.1))[0]
-        cloud.faults.clear()
-        assert (await running).output == "ran\n"
+    async def check(seconds):
+        monkeypatch.setattr("sandbox.client.GRACE_SECONDS", seconds)
+        async with connect(cloud).start(CLOSED) as sandbox:
+            cloud.faults.fail("POST /files", 503, times=10**6)
+            running = asyncio.create_task(sandbox.run("echo ran", timeout=seconds))
+            assert not (await asyncio.wait([running], timeout=2.1 * seconds))[0]
+            cloud.faults.clear()
+            assert (await running).output == "ran\n"
+
+    await with_enough_time(check, 1)
 
 
 async def test_a_cancelled_command_is_stopped_despite_a_fault(cloud):

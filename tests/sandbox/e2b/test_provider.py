@@ -83,10 +83,10 @@ async def test_calls_survive_a_dropped_stream_and_end_when_they_hang(cloud, monk
         cloud.faults.fail("POST /files", 507)
         with pytest.raises(SandboxError, match="disk is full"):
             await sandbox.write("file", b"")
-        monkeypatch.setattr(client, "GRACE_SECONDS", 0.1)
+        monkeypatch.setattr(client, "GRACE_SECONDS", 0.6 - 60)  # the command is not timed out first
         cloud.faults.cut()
         with pytest.raises(SandboxLost, match="did not answer"):
-            await sandbox.run("kill -STOP $PPID", timeout=0.5)
+            await sandbox.run("kill -STOP $PPID", timeout=60)
 
 
 async def test_a_sandbox_that_dies_is_lost_to_every_call(cloud):
