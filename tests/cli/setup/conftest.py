@@ -29,10 +29,13 @@ class Person:
         with pytest.MonkeyPatch.context() as patch, ThreadPoolExecutor() as pool:
             patch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(typed.encode())))
             patch.setattr(sys, "stderr", self._screen)
+            # A shell starts its background jobs with Ctrl-C ignored.
+            inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
             browsing = pool.submit(self._browse, browse, ended)
             try:
                 return setup(Options(host="127.0.0.1", port=self.scene.port, **given))
             finally:
+                signal.signal(signal.SIGINT, inherited)
                 ended.set()
                 self.said = self._screen.getvalue()
                 browsing.result()
@@ -51,8 +54,10 @@ class Person:
             raise
 
     def press_ctrl_c(self):
-        time.sleep(0.05)  # for set-up to get from printing the link to waiting
-        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        main = threading.main_thread().ident
+        while sys._current_frames()[main].f_code.co_name != "wait":  # it may still be printing
+            time.sleep(0.01)
+        signal.pthread_kill(main, signal.SIGINT)
 
     def form(self, link=None):
         page = self.http.get(link or self.link).text
