@@ -8,9 +8,9 @@ from functools import partial
 import structlog
 
 from bot import report
-from bot.domain import Ending, Outcome, Reason
+from bot.domain import Ending, Outcome, Reason, Task
 from bot.errors import ReprobotError, UsageError, is_transient
-from bot.events import Began, CommandRan, Ended, Event, Heard, Replied, StageBegan, WorkSaved
+from bot.events import Began, CommandRan, Ended, Event, Heard, Replied, Said, StageBegan, WorkSaved
 from bot.github.hidden import without_hidden
 from bot.github.pulls import Pulls
 from bot.limits import TooLarge, check_repository
@@ -25,7 +25,7 @@ from bot.service.locked import why_locked
 from bot.service.metrics import figures_of
 from bot.service.publish import APPROVE_PUSH, Publication, answer_threads
 from bot.service.status import Status, say_ending
-from bot.service.withdrawn import why_withdrawn
+from bot.service.withdrawn import require_still_wanted
 from bot.store import DamagedJournal, Journal, JournalConflict, Run
 from bot.workspace import Access, read_config
 from sandbox import SandboxError
@@ -107,11 +107,11 @@ async def _run_and_publish(job: Job) -> tuple[Outcome, str | None]:
     if not outcome.offers_change:
         return outcome, None
 
+    await require_still_wanted(job)
     if reason := await publication.approval_needed(outcome):
         held = outcome.model_copy(update={"kind": "waiting", "reason": reason})
         await job.journal.append(Ended(outcome=held))
         return held, None
-    await _require_still_wanted(job)
     return await publication.publish(outcome)
 
 
@@ -119,20 +119,21 @@ async def _run(job: Job, publication: Publication) -> Outcome:
     """Run the task, after checking all that would make it a waste of money."""
     if job.journal.last(Began):  # a worker may have died with it
         await job.means.provider.kill_all({"run": job.run.id})
-    await _require_still_wanted(job)
+    await require_still_wanted(job)
     if why := await why_locked(job.repo, job.run):
         raise Stopped(why)
     await publication.require_possible()
     if job.run.purpose != "proof":
         await job.allowance.require()
-        job.task = await without_hidden(job.repo, job.task, job.run.pull)
+        job.task = await _without_hidden(job)
     return await run_task(job.task, publication.source, job.means, job.journal, job.listen)
 
 
-async def _require_still_wanted(job: Job) -> None:
-    await job.require_no_stop()
-    if why := await why_withdrawn(job.context, job.repo, job.run):
-        raise Stopped(why)
+async def _without_hidden(job: Job) -> Task:
+    """Return the task less its hidden comments, but call none left out that the model has read."""
+    task = await without_hidden(job.repo, job.task, job.run.pull)
+    was_read = any(each.about == "task" for each in job.journal.all(Said))
+    return task.model_copy(update={"left_out": job.task.left_out}) if was_read else task
 
 
 async def _fetch(job: Job) -> Publication:

@@ -17,6 +17,7 @@ from bot.service.base import Base, BaseRewritten, BranchDeleted, fork_point
 from bot.service.branch import Branch
 from bot.service.hold import with_skip
 from bot.service.job import Job
+from bot.service.withdrawn import require_still_wanted
 from bot.workspace import PushRefused
 from bot.workspace.ancestry import commits_between, is_ancestor, merge
 
@@ -49,10 +50,10 @@ class Landing:
         """The outcome, with the commits and the proof of what is now on the branch."""
         work, start = outcome.work, self.source.base
         if not work:
-            return await self._proved(outcome, self.source.head or start, await self.base.tip())
+            return await self._proved(outcome, self.source.head or start, await self._tip())
         await self._refuse_workflows(work)
         for tries_left in reversed(range(TRIES)):
-            was = await self.branch.head()
+            was = await self.job.unless_stopped(self.branch.head())
             if not was and self.job.run.pull:
                 raise BranchDeleted(self.branch.name)
             try:
@@ -60,7 +61,7 @@ class Landing:
                     return landed
             except PushRefused as refusal:
                 is_stale = not was and _may_be_over_workflows(refusal)
-                if is_stale and (tip := await self.base.tip()) != start:
+                if is_stale and (tip := await self._tip()) != start:
                     start = tip
                 elif await self.branch.head() == was:
                     raise
@@ -73,7 +74,7 @@ class Landing:
     ) -> Outcome | None:
         """Push the work, or return None if the base was rewritten while it was being proved."""
         job, mirror, base = self.job, self.source.mirror, self.base
-        tip = await base.tip()
+        tip = await self._tip()
         if was:
             await base.require_none_removed(tip, self.branch.name, was, work.merged or was)
         if was or await is_ancestor(mirror, onto, tip):
@@ -85,7 +86,8 @@ class Landing:
         if head == onto:
             pushed = await self._pushed_before_a_crash(work, head)
         else:
-            if await base.removed(await base.tip(), head):  # a proof can take a long time
+            await require_still_wanted(job)  # a proof can take a long time
+            if await base.removed(await self._tip(), head):
                 return None
             head = await with_skip(mirror, onto, head, job.repo.author) if self.hold_ci else head
             pushed = await self.branch.push(onto, head, was=was)
@@ -95,6 +97,10 @@ class Landing:
         tip = await base.tip()
         await base.require_none_removed(tip, self.branch.name, head)
         return await self._proved(outcome, head, tip)
+
+    async def _tip(self) -> str:
+        """Fetch the base before the push, when a stop can still end the run cleanly."""
+        return await self.job.unless_stopped(self.base.tip())
 
     async def _move(self, outcome: Outcome, work: Work, tip: str) -> tuple[Outcome, str]:
         """Commit the work on the tip of a rewritten base, and prove it there."""

@@ -121,7 +121,8 @@ class Publication:
 
     async def _unheld_ci(self) -> tuple[str, ...]:
         job, source = self.job, self.source
-        commits = [source.trusted, await (await self._base()).tip(), *filter(None, [source.head])]
+        tip = await job.unless_stopped((await self._base()).tip())
+        commits = [source.trusted, tip, *filter(None, [source.head])]
         return await find_unheld_ci(job.repo, source.mirror, commits, new_branch=not job.run.pull)
 
     async def _base(self) -> Base:

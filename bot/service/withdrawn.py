@@ -8,10 +8,18 @@ from bot.github.repository import Repo
 from bot.github.stale import is_later
 from bot.service.admit import cause_of
 from bot.service.context import Context
+from bot.service.job import Job, Stopped
 from bot.store import Run
 
 CLOCK_SKEW = timedelta(minutes=1)
 """With any more, GitHub would refuse the App's signature."""
+
+
+async def require_still_wanted(job: Job) -> None:
+    """Raise Stopped if the run has been told to stop, or GitHub shows that it should have been."""
+    await job.require_no_stop()
+    if why := await why_withdrawn(job.context, job.repo, job.run):
+        raise Stopped(why)
 
 
 async def why_withdrawn(context: Context, repo: Repo, run: Run) -> str | None:

@@ -42,6 +42,13 @@ async def test_a_purge_during_the_last_proof_is_seen(scene):
     assert (scene.branches_with(leak), scene.proved) == ([], [leak, clean])
 
 
+async def test_an_issue_that_is_closed_during_the_last_proof_gets_no_push(scene):
+    scene.during_proof = lambda: scene.repo.issues[0].close("maintainer")
+
+    assert await refusal(scene.publish()) == "stopped: maintainer closed the issue."
+    assert list(scene.repo.branches) == ["main"]
+
+
 async def test_a_base_that_has_only_advanced_is_not_proved_again(scene):
     start, run = scene.repo.sha("main"), await scene.begin()
     scene.commit({"later": "1"})
