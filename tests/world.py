@@ -5,8 +5,11 @@ import subprocess
 import time
 from contextlib import ExitStack, contextmanager
 
+from anyio.from_thread import start_blocking_portal
+
 import standins.claude
 from bot.github.manifest import read_manifest
+from bot.locks import leased
 from standins import rig
 from standins.claude.script import text_of
 from tests import calc
@@ -48,6 +51,21 @@ class World:
         repo = self.github.create_repo(f"acme/project{next(self._names)}", files, **options)
         repo.grant("maintainer", "write")
         return repo
+
+    def configured(self, text):
+        """Make a repository with this added to its config."""
+        return self.repo(calc.FILES | {".github/reprobot.yml": calc.CONFIG + text})
+
+    def mirror(self, repo):
+        return self.data / "mirrors" / f"github-{repo.id}.git"
+
+    @contextmanager
+    def blocked_fetches(self, repo):
+        """Hold the mirror's lock, as a live process in a very long fetch does."""
+        lock = self.mirror(repo) / "locks" / "fetch"
+        lock.parent.mkdir(parents=True, exist_ok=True)
+        with start_blocking_portal() as portal, portal.wrap_async_context_manager(leased(lock)):
+            yield
 
     def label(self, repo, script, title=calc.TITLE, body=calc.BODY, author="reporter"):
         self.claude.script = script

@@ -10,12 +10,8 @@ from tests.calc import FIX, PLAN, RED, REPRODUCE, SOLVE, WRITE_TEST, submit, tid
 from tests.world import git
 
 
-def configured(world, text):
-    return world.repo(calc.FILES | {".github/reprobot.yml": calc.CONFIG + text})
-
-
 def test_the_plan_a_command_and_the_push_each_wait_for_approval(world, tmp_path):
-    repo = configured(world, "approve: {plan: true, push: true, commands: ['touch *']}\n")
+    repo = world.configured("approve: {plan: true, push: true, commands: ['touch *']}\n")
     touched = tmp_path / "touched"
 
     def go_on(words, *script):
@@ -114,7 +110,7 @@ def test_ci_is_held_for_an_outsiders_issue_until_a_writer_releases_it(world):
 
 @pytest.mark.slow
 def test_an_approving_review_releases_ci_and_signed_commits_stay_signed(world):
-    repo = configured(world, "hold_ci: always\nsigned_commits: true\n")
+    repo = world.configured("hold_ci: always\nsigned_commits: true\n")
     repo.require_signatures = True
     more = call("bash", command="chmod +x calc.py; ln -s calc.py link; git rm -q old.md")
     repo.commit("main", {"old.md": "Old.\n"}, by="maintainer")
@@ -135,8 +131,40 @@ def test_an_approving_review_releases_ci_and_signed_commits_stay_signed(world):
 
 
 @pytest.mark.slow
+def test_ci_is_held_for_an_outsiders_comment_on_a_writers_issue(world):
+    repo = world.repo(calc.FILES | {".circleci/config.yml": "{}\n", "appveyor.yml": "{}\n"})
+    issue = repo.open_issue("maintainer", calc.TITLE, calc.BODY)
+    issue.comment("stranger", "It happens with floats too.")
+    world.then(*SOLVE)
+    issue.label("agent", by="maintainer")
+
+    assert world.finished() == "proved"
+    assert not repo.pushes[-1].starts_ci
+    assert "CI is held" in repo.pulls[0].body
+
+
+@pytest.mark.slow
+def test_ci_that_no_marker_holds_waits_for_approval_before_the_push(world):
+    unheld = {"azure-pipelines.yml": "{}\n", ".github/workflows/new.yml": "on: create\n"}
+    repo = world.repo(calc.FILES | unheld)
+    issue = world.label(repo, SOLVE)
+
+    assert (world.finished(), list(repo.branches)) == ("waiting", ["main"])
+    asked = issue.comments[-1].body
+    assert "Azure Pipelines, the workflow new.yml (on create)" in asked
+    assert "+    return a + b" in asked
+
+    world.then()
+    issue.comment("maintainer", "/agent approve")
+
+    assert (world.finished(), world.claude.requests) == ("proved", [])
+    assert "is held" not in repo.pulls[0].body
+    assert "skip ci" not in git(repo, "log", repo.pulls[0].head)
+
+
+@pytest.mark.slow
 def test_ci_can_be_left_unheld(world):
-    repo = configured(world, "hold_ci: never\n")
+    repo = world.configured("hold_ci: never\n")
     world.label(repo, SOLVE)
 
     assert world.finished() == "proved"
@@ -144,14 +172,14 @@ def test_ci_can_be_left_unheld(world):
 
 
 def test_unfinished_work_is_not_pushed_without_an_approved_plan(world):
-    repo = configured(world, "approve: plan\nbudget: {turns: 1}\n")
+    repo = world.configured("approve: plan\nbudget: {turns: 1}\n")
     world.label(repo, [FIX])
 
     assert (world.finished(), list(repo.branches)) == ("stopped", ["main"])
 
 
 def test_an_approval_that_arrives_late_does_not_approve_the_next_request(world):
-    issue = world.label(configured(world, "approve: plan\n"), [PLAN, call("plan", steps=["More"])])
+    issue = world.label(world.configured("approve: plan\n"), [PLAN, call("plan", steps=["More"])])
     assert world.finished() == "waiting"
     world.github.webhooks.drop("issue_comment.created")
     issue.comment("maintainer", "/agent approve")

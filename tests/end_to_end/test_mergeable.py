@@ -1,7 +1,12 @@
 """Keeping a pull request fit to merge."""
 
+import asyncio
+from contextlib import closing
+from datetime import timedelta
+
 import pytest
 
+from bot.store import Database, Shelves
 from standins.claude import call
 from tests import calc
 from tests.calc import FIX, RED, answer, submit
@@ -34,6 +39,29 @@ def test_failed_ci_is_repaired_from_its_log_three_times_at_most(world):
     repo.checks.run_job(pull.head, "lint", "failure", LOG)
     assert world.nothing_started()
     assert "tried 3 times" in pull.comments[-1].body
+
+
+async def advance_cues(world, repo, by):
+    """Bring the cues that wait nearer, as if so much time had passed."""
+    with closing(Database(f"sqlite:///{world.data / 'reprobot.db'}")) as database:
+        inbox = Shelves(database).inbox
+        for cue in await inbox.find(repository_id=repo.id, taken=False):
+            await inbox.change(cue, not_before=cue.not_before - by)
+
+
+@pytest.mark.slow
+def test_failed_ci_is_repaired_after_five_minutes_though_a_check_stays_pending(world):
+    repo, pull = world.open_pull()
+    repo.checks.set_status(pull.head, "license/cla", "pending", "Waiting for a signature.")
+    repo.checks.run_job(pull.head, "lint", "failure", LOG)
+    assert world.nothing_started()
+
+    world.then(*calc.tidy())
+    asyncio.run(advance_cues(world, repo, timedelta(minutes=5)))
+
+    assert world.finished() == "proved"
+    assert "D103 missing docstring" in world.opening
+    assert "Waiting for a signature." not in world.opening
 
 
 @pytest.mark.slow

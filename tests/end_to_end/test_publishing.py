@@ -5,6 +5,7 @@ import pytest
 from standins.claude import call, error
 from tests import calc
 from tests.calc import FIX, RED, SOLVE, submit
+from tests.world import open_world
 
 
 def test_odd_names_long_logs_expired_tokens_and_502s_still_give_one_pull_request(world):
@@ -57,10 +58,12 @@ def test_a_change_to_a_workflow_is_refused_before_the_push(world):
     assert list(repo.branches) == ["main"]
 
 
-def test_a_model_that_never_answers_ends_in_a_comment(world):
-    issue = world.label(world.repo(), lambda _: error(429))
+@pytest.mark.slow
+def test_a_model_that_never_answers_ends_in_a_comment(tmp_path):
+    with open_world(tmp_path, REPROBOT_RETRY_MINUTES="0.002") as world:
+        issue = world.label(world.repo(), lambda _: error(429))
 
-    assert world.finished() == "failed"
+        assert world.finished() == "failed"
     assert "429" in issue.comments[0].body
     assert "again" in issue.comments[0].body
 

@@ -101,6 +101,27 @@ def test_a_stop_ends_the_run_and_its_sandbox(world, tmp_path, how):
     assert "+# About add." in status
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("action", ["unlabeled", "closed"])
+def test_a_stop_whose_delivery_is_lost_still_prevents_the_push(world, action):
+    repo, go_on = world.repo(), threading.Event()
+    issue = world.label(repo, [calc.RED.after(go_on), calc.FIX + calc.submit()])
+    world.until(lambda: world.claude.requests)
+
+    world.github.webhooks.drop(f"issues.{action}")
+    if action == "closed":
+        issue.close("maintainer")
+    else:
+        issue.unlabel("agent", by="maintainer")
+    go_on.set()
+
+    assert (world.finished(), list(repo.branches)) == ("stopped", ["main"])
+    assert len(world.claude.requests) == 2
+    words = "closed the issue" if action == "closed" else "removed the label"
+    assert f"maintainer {words}" in issue.comments[0].body
+    assert "+    return a + b" in issue.comments[0].body
+
+
 def test_a_late_unlabelling_spares_the_run_of_the_new_label(world):
     go_on = threading.Event()
     world.github.webhooks.hold()
