@@ -1,5 +1,7 @@
 """A maintainer rewrites or deletes the base branch while a run needs it."""
 
+import shutil
+
 import pytest
 
 from tests import calc
@@ -54,6 +56,23 @@ def test_a_purged_commit_is_not_pushed_back(world, repo, when):
     assert changed == ["calc.py", "tests/test_add.py"]
     assert pull.body.count("· tests on base") == 2
     assert "deploy.env" not in pull.body
+
+
+def test_a_purged_start_that_neither_github_nor_the_mirror_has_ends_the_run(world):
+    repo = world.configured("approve: push\n")
+    clean = repo.sha("main")
+    repo.commit("main", {"customers.csv": "names\n"}, by="maintainer")
+
+    def purge_everywhere():
+        repo.move("refs/heads/main", clean, "maintainer")
+        git(repo, "gc", "--quiet", "--prune=now")
+        shutil.rmtree(world.mirror(repo))
+
+    issue, outcome = run_around(world, repo, "waiting", purge_everywhere)
+
+    assert (outcome, list(repo.branches)) == ("failed", ["main"])
+    assert "A commit that the run began at no longer exists." in issue.comments[-1].body
+    assert "+    return a + b" in issue.comments[-1].body
 
 
 def test_an_unrelated_base_is_named_and_no_retry_is_offered(world, repo, when):

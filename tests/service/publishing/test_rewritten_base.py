@@ -1,12 +1,9 @@
 """A commit that a maintainer has removed from the base never comes back."""
 
-from dataclasses import replace
-
 import pytest
 
 from bot.errors import ReprobotError
 from bot.service.branch import Branch
-from bot.workspace import Mirror
 
 pytestmark = pytest.mark.anyio
 either_way = pytest.mark.parametrize("signed", [False, True], ids=["git", "signed"])
@@ -168,19 +165,6 @@ async def test_a_base_that_is_unrelated_or_deleted_is_named_as_such(scene):
     scene.commit({}, "trunk")
     scene.repo.delete_branch("main", "maintainer")
     assert await refusal(run.publish()) == "branch_deleted: There is no branch named `main`."
-
-
-async def test_a_start_that_a_rebuilt_mirror_lacks_is_refused_before_spending(scene, tmp_path):
-    scene.commit({"customers.csv": "names"})
-    run = await scene.begin()
-    scene.force_push("main~")
-    mirror = await Mirror.open(tmp_path / "rebuilt")
-    await mirror.fetch(await run.job.repo.remote(), "refs/heads/main")
-    source = replace(run.publication.source, mirror=mirror)
-
-    said = await refusal(replace(run.publication, source=source).require_possible())
-
-    assert said.startswith("base_rewritten")
 
 
 @pytest.mark.parametrize(("check", "line"), [("secrets", 2), ("protected", 0)])
