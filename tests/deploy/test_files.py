@@ -15,7 +15,7 @@ import yaml
 
 from bot.cli.commands import app
 from bot.config import Config
-from bot.service.queue import WIND_DOWN_SECONDS
+from bot.service.supervisor import WIND_DOWN_SECONDS
 from bot.settings import Settings, variable
 from bot.workspace.cmake import recipes as cmake
 from bot.workspace.go import recipes as go

@@ -81,7 +81,7 @@ async def test_an_edit_that_would_do_damage_is_refused_with_the_reason(play):
     assert "in place of code" in whole_file
     assert "at lines 2, 6" in repeated
     assert "2\t    return a - b" in missing
-    assert "latin-1" in encoding
+    assert "cp1252, which cannot hold" in encoding
     assert "directory" in folder
     assert played.outcome.work is None
 

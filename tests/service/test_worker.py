@@ -130,9 +130,8 @@ async def test_a_delivery_that_met_a_full_disk_holds_up_no_other(tmp_path, monke
             for each in site.github.webhooks.wait():
                 if each.event == "issue_comment":
                     await worker.queue.accept(each.guid, parse_event(each.event, each.payload))
-            async with asyncio.timeout(60):
-                while len(await DBOS.list_workflows_async(name="delivery", status="SUCCESS")) < 2:
-                    await asyncio.sleep(0.05)
+            for each in await DBOS.list_workflows_async(name="delivery"):
+                await asyncio.wait_for(until_it_succeeds(each.workflow_id), 60)
         assert (is_full, len(said(site, issue))) == ([], 2)
 
 
@@ -197,7 +196,8 @@ async def test_a_chore_that_fails_is_named_in_the_log(tmp_path, database):
 
     with open_site(database, tmp_path) as site, capture_logs() as log:
         worker = Worker(replace(site.context, means_for=no_sandboxes), "")
-        worker._adopt = AsyncMock()
+        worker._adopt = worker.queue.restart_stuck = AsyncMock()
+        worker._lease.renew(time.time())
         async with worker._chores():
             await eventually(lambda: log)
     assert (log[0]["event"], log[0]["chore"]) == ("a chore failed", "sweep_machine")
@@ -216,3 +216,8 @@ async def test_a_worker_that_has_just_woken_judges_nobody(tmp_path, slept, alive
         async with worker.queue.running("me"):
             await worker._adopt()
         assert await roster.alive() == alive
+
+
+async def until_it_succeeds(workflow):
+    while (await DBOS.get_workflow_status_async(workflow)).status != "SUCCESS":  # noqa: ASYNC110
+        await asyncio.sleep(0.05)
