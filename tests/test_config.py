@@ -108,6 +108,7 @@ def test_a_closing_rule_is_not_a_second_document():
         ("env:\n  TZ: “UTC”\n".encode(), "line 2: .*curly quotes"),
         (b"protected: !keep\n", "line 1: .*begins with `!`"),
         ("instructions: Настройки".encode("cp1251"), "not UTF-8, and was read as cp1252"),
+        ("instructions: Größe".encode() + b" it\x92s", "not UTF-8.*Save it as UTF-8"),
     ],
 )
 def test_what_parses_but_may_be_misread_gets_a_warning(data, warning):
