@@ -180,7 +180,7 @@ class Config(_Section):
     approve: Approve = Approve()
     """What waits for `/agent approve`. `[plan, push]` is short for setting those two."""
     hold_ci: Literal["outsiders", "always", "never"] = "outsiders"
-    """Whose issues have their pull request's CI held until a maintainer lets it run."""
+    """Whose words in a task have its pull request's CI held until a maintainer lets it run."""
     branch_prefix: BranchPrefix = "agent/"
     """What the names of Reprobot's branches begin with."""
     signed_commits: bool = False
