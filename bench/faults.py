@@ -69,8 +69,13 @@ def measure(runs: int, shared: bool, options: argparse.Namespace) -> bool:
         flush=True,
     )
     print(f"| {name}: failed in the outage, in words | | {verdict.failed_in_outage} |")
+    untried = [fault for fault, times in trial.done.items() if not times]
+    untried += [] if verdict.failed_in_outage else ["an outage that a run gave up on"]
+    print(f"| {name}: kinds of fault that hit nothing | 0 | {len(untried)} |")
+    verdict.misses += [("hit nothing", fault) for fault in untried]
     done = ", ".join(f"{fault}: {times}" for fault, times in trial.done.items())
     print(f"{name}, seed {options.seed}, {time.monotonic() - began:.0f} s. {done}", file=sys.stderr)
+    print(f"Processes that stopped by themselves: {trial.fleet.exits}", file=sys.stderr)
     for check, place in verdict.misses:
         print(f"{check}: {place}", file=sys.stderr)
     return not verdict.misses

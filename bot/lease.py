@@ -10,12 +10,21 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
+from bot.errors import ReprobotError
+
+LONGEST_WAIT_SECONDS = 300.0
+"""Then the work unwinds, which frees the disk if its own sandbox has filled it."""
 _POLL_SECONDS = 0.05
 
 
 class LeaseLost(Exception):
     """The other workers have adopted this one's work."""
 
+    is_transient = True
+
+
+class LeaseExpired(ReprobotError):
+    code = "database_error"
     is_transient = True
 
 
@@ -39,10 +48,13 @@ class Lease:
         self._is_lost = True
 
     async def require(self) -> None:
-        """Wait, if it has run out, for the next heartbeat to decide. Raises LeaseLost."""
+        """Wait, if it has run out, for the next heartbeat to decide. Raises if it does not."""
+        deadline = time.monotonic() + LONGEST_WAIT_SECONDS
         while not self.is_valid:
             if self._is_lost:
                 raise LeaseLost
+            if time.monotonic() > deadline:
+                raise LeaseExpired("The worker's heartbeats could not be stored.")
             await asyncio.sleep(_POLL_SECONDS)
 
 
@@ -60,6 +72,9 @@ def under(lease: Lease | None) -> Iterator[None]:
 
 
 async def require_lease() -> None:
-    """Return once it is safe to write. Outside a worker that is at once. Raises LeaseLost."""
+    """Return once it is safe to write. Outside a worker that is at once.
+
+    Raises LeaseLost or LeaseExpired.
+    """
     if lease := _current.get():
         await lease.require()

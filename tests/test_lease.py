@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from bot.lease import Lease, LeaseLost, under
+from bot.lease import Lease, LeaseExpired, LeaseLost, under
 from bot.store import Shelves
 from bot.workspace import Mirror
 from tests.service.parts import admitted, open_site
@@ -20,6 +20,13 @@ async def test_work_waits_while_the_lease_has_run_out(database):
 
     lease.renew(time.time())
     assert await reading == []
+
+
+async def test_work_unwinds_if_no_heartbeat_comes(database, monkeypatch):
+    monkeypatch.setattr("bot.lease.LONGEST_WAIT_SECONDS", 0.1)
+    with under(Lease(60)), pytest.raises(LeaseExpired) as raised:
+        await Shelves(database).runs.find()
+    assert raised.value.is_transient
 
 
 async def test_nothing_is_written_once_it_is_lost(database, tmp_path):

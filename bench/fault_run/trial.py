@@ -121,9 +121,10 @@ class Trial:
             self._until(self.fleet.is_idle, pause=0.5)
         self.is_idle = self._until(self.fleet.is_idle, seconds=10, pause=0.5)
         self.done["overloads in a stream"] = self.claude.overloads.count
-        self.done["E2B faults"] = self.cloud.faults.injected.total() if self.cloud else 0
-        self.done += {name: fault.hits for name, fault in troubles.items()}
-        self.done += {"model 429 or 5xx": self.model.refusals, "exits": self.fleet.exits}
+        if self.cloud:
+            self.done["E2B faults"] = self.cloud.faults.injected.total()
+        self.done.update({name: fault.hits for name, fault in troubles.items()})
+        self.done["model 429 or 5xx"] = self.model.refusals
         sent = [each for each in self.github.webhooks.deliveries if not each.redelivery]
         self.done["webhooks duplicated"] = len(sent) - len({each.guid for each in sent})
         self.done["webhooks undelivered"] = sum(not each.status for each in sent)
@@ -196,12 +197,14 @@ class Trial:
     def _freeze(self) -> None:
         """Stop a process past the timeout, and until any others have finished its runs."""
         time.sleep(self._chance.random())
+        self._until(lambda: any(each.in_flight for each in self.fleet.machines), seconds=60)
         machine = self._busy_machine()
 
         def are_finished() -> bool:
             return machine.in_flight <= {line["run"] for line in self.fleet.logged("finished")}
 
         with machine.frozen():
+            self.done["runs frozen"] += len(machine.in_flight)
             self._wait(2 * self.size.worker_timeout)
             if self.size.workers > 1:
                 self._until(are_finished, seconds=90, pause=0.5)

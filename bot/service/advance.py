@@ -82,7 +82,7 @@ async def _finish(
 ) -> None:
     """Mark the run as finished, but only once its last word is in the outbox."""
     await say_ending(context, run, outcome, text)
-    await context.store.runs.change(
+    run = await context.store.runs.change(
         run,
         finished=True,
         finished_at=datetime.now(UTC),
@@ -92,6 +92,8 @@ async def _finish(
         worker=None,
         crashes=0,
     )
+    if run.stop:  # it came too late to keep the run from asking, but must end its wait
+        await context.store.stop(run, run.stop)
     await context.ledger.add(figures_of(outcome, events))
 
 

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, nullcontext
+from contextlib import asynccontextmanager
 
 import structlog
 
@@ -11,6 +11,7 @@ from bot.service.context import Context
 from bot.store import Run
 
 MOST_CRASHES = 3
+_POLL_SECONDS = 0.5
 
 log = structlog.get_logger()
 
@@ -29,8 +30,8 @@ class Claims:
 
     def __init__(self, context: Context) -> None:
         self._context = context
-        # Runs that shared a process have the same count. One at a time, only the guilty one fails.
-        self._last_chance = asyncio.Lock()
+        self._suspect: Run | None = None
+        """The run that is having its last chance here."""
 
     @asynccontextmanager
     async def claim(self, run: Run, worker: str) -> AsyncIterator[None]:
@@ -41,9 +42,26 @@ class Claims:
             crashes = run.crashes + 1 if replies == run.replies_at_crash else 1
             run = await runs.change(run, worker=None, crashes=crashes, replies_at_crash=replies)
             log.warning("its last worker died", crashes=crashes)
-        async with self._last_chance if run.crashes == MOST_CRASHES - 1 else nullcontext():
-            try:
-                await runs.change(run, worker=worker)
-                yield
-            finally:
-                await runs.change(run, worker=None)
+        try:
+            if run.crashes == MOST_CRASHES - 1:
+                await self._take_last_chance(run)
+            await runs.change(run, worker=worker)
+            yield
+        finally:
+            if self._suspect is run:
+                self._suspect = None
+            await runs.change(run, worker=None)
+
+    async def _take_last_chance(self, run: Run) -> None:
+        """Wait until any other suspect has ended or got further.
+
+        Runs that shared a process have the same count. One at a time, only the guilty one fails.
+        """
+        while other := self._suspect:
+            if (await self._context.store.runs.fresh(run)).stop:
+                return
+            is_cleared = await self._context.ledger.replies(other.id) != other.replies_at_crash
+            if is_cleared and self._suspect is other:
+                break
+            await asyncio.sleep(_POLL_SECONDS)
+        self._suspect = run

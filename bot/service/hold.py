@@ -74,12 +74,13 @@ async def release(context: Context, repo: Repo, pull: Pull, cue: Cue) -> None:
         pull, buried = await _start_ci(context, repo, pull)
     except (PushRefused, BaseRewritten, BranchDeleted) as error:
         text = answers.ci_not_released(context.redact(str(error)))
-    else:
-        pull = await context.store.pulls.change(pull, ci_held=False)
-        await describe(context, repo, pull)
-        await report_verdict(context, repo, pull, cue.id)
-        text = answers.CI_RELEASED_BUT_MARKED if buried else answers.CI_RELEASED
+        await repo.comment_once(pull.number, f"answer {cue.id}", text)
+        return
+    await describe(context, repo, pull)
+    await report_verdict(context, repo, pull, cue.id)
+    text = answers.CI_RELEASED_BUT_MARKED if buried else answers.CI_RELEASED
     await repo.comment_once(pull.number, f"answer {cue.id}", text)
+    await context.store.pulls.change(pull, ci_held=False)  # last, so that a retry does the rest
 
 
 async def _start_ci(context: Context, repo: Repo, pull: Pull) -> tuple[Pull, bool]:

@@ -11,12 +11,14 @@ from bot.github.client import briefly
 from bot.github.models import Comment, Repository
 from bot.github.repository import Repo, marked
 from bot.github.transport import GitHubError, Locked, NoAccess
+from bot.lease import LeaseLost
 from bot.service.context import Context
 from bot.service.locked import mark_locked
 from bot.store import Message
 
 LONGEST_PAUSE = timedelta(minutes=1)
-PAUSE_WITHOUT_ACCESS = timedelta(hours=1)
+LONGEST_PAUSE_FOR_A_PERSON = timedelta(hours=1)
+"""To unlock the conversation, or to give the App its access back."""
 KEPT = timedelta(days=30)
 
 log = structlog.get_logger()
@@ -57,14 +59,26 @@ async def send_due(context: Context) -> None:
             group.create_task(_send_in_order(context, messages, few))
 
 
+async def send_now(context: Context, repository_id: int, number: int) -> None:
+    """Try a conversation's stored messages again, whether or not they are due."""
+    for message in await context.store.outbox.find(repository_id=repository_id):
+        if message.number == number and not await _resend(context, message):
+            return
+
+
 async def _send_in_order(context: Context, messages: list[Message], few: asyncio.Semaphore) -> None:
     for listed in messages:
         if listed.not_before and listed.not_before > datetime.now(UTC):
             return
-        async with few, context.database.lock(f"outbox {listed.id}"):
-            message = await context.store.outbox.newest(id=listed.id)
-            if message and not await _attempt(context, message):
+        async with few:
+            if not await _resend(context, listed):
                 return
+
+
+async def _resend(context: Context, listed: Message) -> bool:
+    async with context.database.lock(f"outbox {listed.id}"):
+        message = await context.store.outbox.newest(id=listed.id)
+        return not message or await _attempt(context, message)
 
 
 async def _attempt(context: Context, message: Message) -> bool:
@@ -74,14 +88,17 @@ async def _attempt(context: Context, message: Message) -> bool:
     try:
         with briefly():
             comment = await _post(context, message)
-    except GitHubError as error:
-        age, has_no_access = now - message.created_at, isinstance(error, NoAccess)
-        if (error.is_transient or has_no_access) and age < KEPT:
-            pause = PAUSE_WITHOUT_ACCESS if has_no_access else min(age / 10, LONGEST_PAUSE)
-            log.warning("a comment waits in the outbox", error=str(error), **where)
+    except LeaseLost:
+        raise
+    except Exception as error:  # whatever it is, it must not undo the work that owes the comment
+        age, needs_person = now - message.created_at, isinstance(error, NoAccess | Locked)
+        is_final = isinstance(error, GitHubError) and not (error.is_transient or needs_person)
+        if not is_final and age < KEPT:
+            pause = min(age / 10, LONGEST_PAUSE_FOR_A_PERSON if needs_person else LONGEST_PAUSE)
+            log.warning("a comment waits in the outbox", error=repr(error), **where)
             await store.outbox.change(message, not_before=now + pause)
             return False
-        log.warning("a comment cannot be posted", error=str(error), **where)
+        log.warning("a comment cannot be posted", error=repr(error), **where)
     else:
         for run in await store.runs.find(id=message.asked_by) if message.asked_by else ():
             await store.runs.change(run, asked_at=comment.created_at)
@@ -95,7 +112,8 @@ async def _post(context: Context, message: Message) -> Comment:
     try:
         return await repo.following_moves(lambda: _write(repo, message))
     except Locked:
-        await mark_locked(repo, message.number)
+        if not message.not_before:  # only the first time
+            await mark_locked(repo, message.number)
         raise
 
 

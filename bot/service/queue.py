@@ -16,7 +16,7 @@ from sqlalchemy.exc import InterfaceError, OperationalError
 from structlog.contextvars import bound_contextvars
 
 from bot.github.webhooks import EVENTS, WebhookEvent, masked, subject
-from bot.lease import Lease
+from bot.lease import Lease, LeaseExpired
 from bot.locks import LEASE_SECONDS
 from bot.service.advance import abandon, advance
 from bot.service.attend import attend
@@ -34,6 +34,8 @@ AT_ONCE = 32
 """Deliveries. An installation that is waiting out a rate limit holds one place for each issue."""
 AT_ONCE_FOR_ONE = 8
 GIVE_WAY_SECONDS = 5
+DELIVERY_MINUTES = 3 * 24 * 60
+"""How long one is retried. Without GitHub it could not even tell who is owed an answer."""
 
 # DBOS's default is a hash of the code, which would strand every run in progress at an upgrade.
 APPLICATION_VERSION = "1"
@@ -239,7 +241,7 @@ class Queue:
                 async with self._shares[event.installation.id]:
                     issue = await self._supervisor.run(
                         lambda last: receive(self._context, delivery_id, event, last_try=last),
-                        needs_github=True,
+                        minutes=DELIVERY_MINUTES,
                     )
                 if issue:
                     return issue_key(event.repository.id, issue)
@@ -252,7 +254,7 @@ class Queue:
             with _logging_failure():
                 run = await self._supervisor.run(
                     lambda last: attend(self._context, repository_id, number, last_try=last),
-                    needs_github=True,
+                    minutes=DELIVERY_MINUTES,
                 )
             log.info("delivery handled")
         return (run.id, run.stint, run.installation, run.position) if run else None
@@ -318,6 +320,6 @@ def _logging_failure() -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        if isinstance(error, DatabaseDown):
+        if isinstance(error, DatabaseDown | LeaseExpired):
             raise
         log.exception("gave up")

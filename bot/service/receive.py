@@ -26,7 +26,7 @@ from bot.github.webhooks import (
 )
 from bot.report import answers
 from bot.run.outcome import reason_for
-from bot.service import admit, labels, locked
+from bot.service import admit, labels, locked, outbox
 from bot.service.access import stop_runs_without_access
 from bot.service.context import Context
 from bot.service.delivery import Delivery
@@ -63,6 +63,7 @@ async def receive(
     delivery = Delivery(delivery_id, event, context, repo)
     try:
         if event.action == "unlocked":
+            await outbox.send_now(context, repo.id, _number(event))
             await locked.on_unlocked(repo, _number(event), delivery_id)
         elif issue:
             await _act(delivery, issue, pull)

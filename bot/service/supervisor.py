@@ -45,7 +45,7 @@ class Supervisor:
         )
 
     async def run(
-        self, work: Work[T], *, progress: Progress = _no_progress, needs_github: bool = False
+        self, work: Work[T], *, progress: Progress = _no_progress, minutes: float | None = None
     ) -> T:
         """Return the work's result, or raise the error of its last try.
 
@@ -54,7 +54,7 @@ class Supervisor:
         """
         with under(self._lease):
             attempt = partial(self._attempt, work, progress)
-            return await with_retries(self._context, attempt, needs_github=needs_github)
+            return await with_retries(self._context.settings.retry, attempt, minutes)
 
     async def leave(self) -> None:
         """Cancel all work, and give it a moment to kill its sandboxes."""

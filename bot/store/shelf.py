@@ -90,14 +90,16 @@ class Shelves:
         self.notes = Shelf(database, tables.notes, KeptNote)
 
     async def stop(self, run: Run, why: str) -> bool:
-        """A run that is waiting is taken up once more, to say that it has stopped."""
+        """Ask a run to stop, and return whether it had yet to end.
+
+        A run that is waiting is taken up once more, to say that it has stopped.
+        """
         if not run.finished:
-            await self.runs.change(run, stop=why)
-        elif run.outcome == "waiting":
+            run = await self.runs.change(run, stop=why)  # it may have ended since it was read
+        if run.finished and run.outcome == "waiting":
             await self.runs.change(run, stop=why, finished=False, stint=run.stint + 1)
-        else:
-            return False
-        return True
+            return True
+        return not run.finished
 
     async def unnoticed_runs(self) -> list[Run]:
         return await self.runs.find(tables.runs.c.noticed < tables.runs.c.stint, finished=False)

@@ -29,7 +29,6 @@ def test_an_outage_longer_than_the_retries_ends_in_words_once_github_returns(tmp
         other.comment("maintainer", "/agent status")
         down.set()
         assert world.finished() == "failed"
-        world.service.wait_for(lambda line: line.get("what") == "reach GitHub", PATIENCE)
 
         world.service.process.kill()
         world.service.process.wait()

@@ -10,6 +10,8 @@ from tests.service.parts import admitted, open_site
 
 pytestmark = pytest.mark.anyio
 
+REPLY = Replied(content=(), stop_reason="end_turn", usage=Usage(), cost_usd=0.1)
+
 
 @pytest.fixture
 def site(database, tmp_path):
@@ -37,7 +39,7 @@ async def test_a_run_that_gets_further_starts_its_count_again(site):
     for _ in range(2):
         await adopt_from_the_dead(site, run)
     journal = await site.context.journal_of(run.id)
-    await journal.append(Replied(content=(), stop_reason="end_turn", usage=Usage(), cost_usd=0.1))
+    await journal.append(REPLY)
 
     assert (await adopt_from_the_dead(site, run)).crashes == 1
 
@@ -64,3 +66,16 @@ async def test_runs_on_their_last_chance_go_one_at_a_time(site):
             return [each.id for each in await runs.find() if each.worker]
 
     assert await asyncio.gather(*map(claimed_meanwhile, both)) == [[run.id] for run in both]
+
+
+@pytest.mark.parametrize("news", ["a stop", "a reply"])
+async def test_the_wait_for_a_last_chance_ends_early(site, news):
+    claims, runs = Claims(site.context), site.context.store.runs
+    first, second = [await runs.change((await admitted(site))[1], crashes=2) for _ in "ab"]
+    async with claims.claim(first, "me"):
+        if news == "a stop":
+            await site.context.store.stop(second, "Enough.")
+        else:
+            await (await site.context.journal_of(first.id)).append(REPLY)
+        async with asyncio.timeout(60), claims.claim(second, "me"):
+            assert (await runs.fresh(second)).worker == "me"

@@ -2,16 +2,18 @@
 
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from unittest.mock import AsyncMock
 
 import pytest
 
 from bot.domain import Outcome, Reason
 from bot.github.app import App
+from bot.github.repository import Repo
 from bot.service import outbox
-from bot.service.advance import abandon
+from bot.service.advance import _finish, abandon
 from bot.service.locked import LABEL
 from bot.service.status import say_ending, say_queued
-from tests.service.parts import admitted, open_site, said
+from tests.service.parts import admitted, deliver, open_site, said
 
 pytestmark = pytest.mark.anyio
 
@@ -100,13 +102,38 @@ async def test_an_ending_waits_for_a_suspension_to_end(site):
     assert len(said(site, issue)) == 1
 
 
-async def test_a_locked_issue_gets_a_label_in_place_of_the_comment(site):
+async def test_a_question_on_a_locked_issue_is_asked_once_it_is_unlocked(site):
     issue, run = await admitted(site)
     issue.lock("maintainer")
-    await say_ending(site.context, run, STOPPED, "It ended.")
+    await say_ending(site.context, run, ASKING, "Which?")
+    assert (LABEL in issue.labels, said(site, issue)) == (True, [])
 
-    assert LABEL in issue.labels
-    assert not await site.context.store.outbox.find()
+    issue.unlock("maintainer")
+    await deliver(site)
+    assert "Which?" in said(site, issue)[1]
+    assert (await site.context.store.runs.fresh(run)).asked_at
+
+
+async def test_a_reply_that_cannot_be_read_only_delays_a_comment(site, monkeypatch):
+    issue, run = await admitted(site)
+    with monkeypatch.context() as patch:
+        patch.setattr(Repo, "comments", AsyncMock(side_effect=ValueError("not JSON")))
+        await say_ending(site.context, run, STOPPED, "It ended.")
+
+    assert not await send_all(site)
+    assert len(said(site, issue)) == 1
+
+
+@pytest.mark.parametrize("is_stop_first", [True, False])
+async def test_a_stop_that_crosses_a_question_ends_the_wait(site, is_stop_first):
+    _, run = await admitted(site)
+    store = site.context.store
+    steps = [store.stop(run, "Enough."), _finish(site.context, run, ASKING, "Which?", ())]
+    for step in steps if is_stop_first else reversed(steps):
+        await step
+
+    now = await store.runs.fresh(run)
+    assert (now.finished, now.stint, now.stop) == (False, 1, "Enough.")
 
 
 async def test_a_comment_that_github_never_takes_holds_up_no_other_and_expires(site, monkeypatch):
