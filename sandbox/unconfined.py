@@ -59,7 +59,7 @@ class UnconfinedProvider:
             archive.write_bytes(guest_archive("supervisor"))
             env = inherited.environment(str(home)) | self._proxies() | {"TMPDIR": str(scratch)}
             command = [str(base_python()), "-I", "-S", str(archive)]
-            async with supervise(command, env=env) as supervisor:
+            async with supervise(command, folder, env=env) as supervisor:
                 save = partial(self._save, folder)
                 yield Client(supervisor, home=str(home), logs=f"{folder}/logs", save=save)
 

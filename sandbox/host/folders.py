@@ -8,6 +8,7 @@ import asyncio
 import fcntl
 import os
 import secrets
+import shutil
 import subprocess
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import ExitStack, asynccontextmanager, contextmanager, suppress
@@ -15,8 +16,9 @@ from pathlib import Path
 
 from sandbox.cleanup import finish
 from sandbox.names import checked_name, missing_snapshot
-from sandbox.protocol import SandboxError
+from sandbox.protocol import ProviderDown, SandboxError, SandboxLost
 
+LEAST_FREE_BYTES = 1 << 20
 _COPY_SECONDS = 1800
 
 
@@ -28,13 +30,22 @@ class Folders:
 
     @asynccontextmanager
     async def new(self) -> AsyncIterator[Path]:
-        """An empty folder with a random name of fixed length. It goes unless `publish`ed."""
+        """Give an empty folder with a random name of fixed length. It goes unless `publish`ed.
+
+        Raises ProviderDown if the disk is full, also in place of an error that this has caused.
+        """
         folder = self._pool / secrets.token_hex(6)
         async with self._holding() as held:
-            with self._ledger():
-                folder.mkdir()
-                held.enter_context(_locked(folder, fcntl.LOCK_SH))
-            yield folder
+            try:
+                with self._ledger():
+                    folder.mkdir()
+                    held.enter_context(_locked(folder, fcntl.LOCK_SH))
+                require_room(folder, ProviderDown)
+                yield folder
+            except (OSError, SandboxError) as error:
+                if not isinstance(error, SandboxLost):
+                    require_room(self.root, ProviderDown)
+                raise
 
     @asynccontextmanager
     async def snapshot(self, name: str) -> AsyncIterator[Path]:
@@ -91,6 +102,13 @@ class Folders:
                         unused.append(folder)
             for folder in unused:
                 _remove(folder)
+
+
+def require_room(folder: Path, error: type[SandboxError]) -> None:
+    """Raise that error if the folder's disk is full."""
+    with suppress(OSError):
+        if shutil.disk_usage(folder).free < LEAST_FREE_BYTES:
+            raise error("The disk that holds the sandboxes is full.")
 
 
 async def copy(command: Sequence[str]) -> None:

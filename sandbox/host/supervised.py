@@ -9,8 +9,10 @@ import tempfile
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 from sandbox.cleanup import finish
+from sandbox.host.folders import require_room
 from sandbox.protocol import SandboxError, SandboxLost
 
 _START_SECONDS = 30
@@ -26,12 +28,16 @@ class StartFailed(SandboxError):
 class Supervisor:
     control: socket.socket
     proxy_listener: socket.socket | None
+    folder: Path
 
     async def exchange(
         self, request: bytes, limit: int, stop: asyncio.Event, seconds: float
     ) -> bytes:
         async with asyncio.timeout(seconds):
-            return await self._exchange(request, limit, stop)
+            reply = await self._exchange(request, limit, stop)
+        # A test that failed for want of room must not count.
+        require_room(self.folder, SandboxLost)
+        return reply
 
     async def _exchange(self, request: bytes, limit: int, stop: asyncio.Event) -> bytes:
         ours, theirs = socket.socketpair()
@@ -59,13 +65,14 @@ class Supervisor:
 @asynccontextmanager
 async def supervise(
     command: Sequence[str],
+    folder: Path,
     *,
     env: Mapping[str, str],
     pass_fds: Sequence[int] = (),
     limits: Mapping[str, int] | None = None,
     proxy_port: int = 0,
 ) -> AsyncIterator[Supervisor]:
-    """`command` runs the guest's archive. Every process in the sandbox ends with the block."""
+    """Run the guest's archive, whose files are in `folder`. Its processes end with the block."""
     settings = json.dumps({"limits": dict(limits or {}), "proxy_port": proxy_port})
     ours, theirs = socket.socketpair()
     with ours, tempfile.TemporaryFile() as complaints:
@@ -83,7 +90,7 @@ async def supervise(
             )
         try:
             ours.setblocking(False)
-            if not (supervisor := await _greeting(ours)):
+            if not (supervisor := await _greeting(ours, folder)):
                 with suppress(TimeoutError):
                     if await asyncio.wait_for(process.wait(), 1) == -signal.SIGKILL:
                         raise SandboxLost("The sandbox was killed as it started.")
@@ -95,7 +102,7 @@ async def supervise(
             await finish(_await_exit(process))
 
 
-async def _greeting(control: socket.socket) -> Supervisor | None:
+async def _greeting(control: socket.socket, folder: Path) -> Supervisor | None:
     loop = asyncio.get_running_loop()
     readable = asyncio.Event()
     loop.add_reader(control, readable.set)
@@ -107,7 +114,7 @@ async def _greeting(control: socket.socket) -> Supervisor | None:
         loop.remove_reader(control)
     greeting, descriptors, _, _ = socket.recv_fds(control, 1, 1)
     listener = socket.socket(fileno=descriptors[0]) if descriptors else None
-    return Supervisor(control, listener) if greeting else None
+    return Supervisor(control, listener, folder) if greeting else None
 
 
 async def _await_exit(process: asyncio.subprocess.Process) -> None:

@@ -132,6 +132,7 @@ class LocalProvider:
         ) as it:
             supervising = supervise(
                 it.command,
+                folder,
                 env=env | (_proxy_variables() if proxied else {}),
                 pass_fds=it.descriptors,
                 limits=self._limits.rlimits(),

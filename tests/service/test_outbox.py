@@ -108,7 +108,7 @@ async def test_a_question_on_a_locked_issue_is_asked_once_it_is_unlocked(site):
     await say_ending(site.context, run, ASKING, "Which?")
     assert (LABEL in issue.labels, said(site, issue)) == (True, [])
 
-    issue.unlock("maintainer")
+    issue.lock("maintainer", locked=False)
     await deliver(site)
     assert "Which?" in said(site, issue)[1]
     assert (await site.context.store.runs.fresh(run)).asked_at
