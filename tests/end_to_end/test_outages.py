@@ -56,13 +56,14 @@ def test_a_frozen_worker_that_wakes_writes_nothing(postgres, tmp_path):
             own = {"REPROBOT_MAX_RUNS": "1", "REPROBOT_DATA_DIR": str(tmp_path / name)}
             return stack.enter_context(rig.run_worker(world.settings | own))
 
-        first, never = machine("first"), threading.Event()
+        first, limited, never = machine("first"), threading.Event(), threading.Event()
         stack.callback(never.set)
         stack.callback(first.process.send_signal, signal.SIGCONT)
-        issue = world.label(world.repo(), [RED, FIX.after(never), FIX + submit()])
+        issue = world.label(world.repo(), [RED.after(limited), FIX.after(never), FIX + submit()])
         world.until(lambda: issue.comments)
         # So that an edit of the status comment is waiting to be sent again when it freezes.
         limit = world.github.faults.secondary_limit("PATCH", "*", retry_after=3, times=None)
+        limited.set()
         world.until(lambda: len(world.claude.requests) == 2 and limit.hits)
         hits = limit.hits
         world.until(lambda: limit.hits > hits)
@@ -78,16 +79,14 @@ def test_a_frozen_worker_that_wakes_writes_nothing(postgres, tmp_path):
 
 
 @pytest.mark.slow
-def test_a_run_that_kills_its_worker_three_times_fails_in_words(tmp_path):
+def test_a_run_whose_worker_dies_three_times_fails_in_words(tmp_path):
     with open_world(tmp_path) as world:
-
-        def kill_the_worker(_):
+        never = threading.Event()
+        issue = world.label(world.repo(), [calc.PLAN.after(never)] * 3)
+        for calls in (1, 2, 3):
+            world.until(lambda calls=calls: len(world.claude.requests) == calls)
             world.service.process.kill()
-            return call("give_up", reason="Nobody hears this.")
-
-        issue = world.label(world.repo(), [kill_the_worker] * 3)
-        for _ in range(3):
-            world.service.process.wait(PATIENCE)
+            world.service.process.wait()
             world.start()
         assert world.finished() == "failed"
         assert len(world.claude.requests) == 3

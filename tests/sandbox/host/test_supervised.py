@@ -10,7 +10,7 @@ pytestmark = pytest.mark.anyio
     ("script", "kind", "said"),
     [("kill -9 $$", SandboxLost, "killed"), ("echo no room; exit 1", StartFailed, "no room")],
 )
-async def test_one_that_is_killed_as_it_starts_is_lost_and_not_broken(script, kind, said):
+async def test_one_that_is_killed_as_it_starts_is_lost_and_not_broken(tmp_path, script, kind, said):
     with pytest.raises(kind, match=said):
-        async with supervise(["/bin/sh", "-c", script], env={}):
+        async with supervise(["/bin/sh", "-c", script], tmp_path, env={}):
             pass
