@@ -6,12 +6,14 @@ from contextlib import asynccontextmanager
 
 import structlog
 
+from bot.agent.budget import is_turn
 from bot.errors import ReprobotError
+from bot.events import CommandRan, Replied
 from bot.service.context import Context
 from bot.store import Run
 
 MOST_CRASHES = 3
-_POLL_SECONDS = 0.5
+_POLL_SECONDS = 2
 
 log = structlog.get_logger()
 
@@ -38,9 +40,9 @@ class Claims:
         runs = self._context.store.runs
         run = await runs.fresh(run)
         if run.worker not in (None, worker):
-            replies = await self._context.ledger.replies(run.id)
-            crashes = run.crashes + 1 if replies == run.replies_at_crash else 1
-            run = await runs.change(run, worker=None, crashes=crashes, replies_at_crash=replies)
+            progress = await self._progress(run)
+            crashes = run.crashes + 1 if progress == run.progress_at_crash else 1
+            run = await runs.change(run, worker=None, crashes=crashes, progress_at_crash=progress)
             log.warning("its last worker died", crashes=crashes)
         try:
             if run.crashes == MOST_CRASHES - 1:
@@ -60,8 +62,17 @@ class Claims:
         while other := self._suspect:
             if (await self._context.store.runs.fresh(run)).stop:
                 return
-            is_cleared = await self._context.ledger.replies(other.id) != other.replies_at_crash
+            is_cleared = await self._progress(other) != other.progress_at_crash
             if is_cleared and self._suspect is other:
                 break
             await asyncio.sleep(_POLL_SECONDS)
         self._suspect = run
+
+    async def _progress(self, run: Run) -> int:
+        """Count the model's replies, and the kinds of step that the run has ever reached.
+
+        Steps that a restart only repeats add nothing, so a run that dies at one place stays level.
+        """
+        events = (await self._context.journal_of(run.id)).events
+        replies = sum(isinstance(event, Replied) and is_turn(event) for event in events)
+        return replies + len({e.purpose if isinstance(e, CommandRan) else e.kind for e in events})

@@ -29,13 +29,6 @@ class Ledger:
         rows = await self._database.transact(lambda db: db.execute(query).all())
         return {row[0]: row[1] for row in rows}
 
-    async def replies(self, run_id: str) -> int:
-        """Count a run's paid replies, without reading its journal."""
-        query = select(func.count()).where(
-            tables.journal.c.run_id == run_id, tables.journal.c.usd > 0
-        )
-        return await self._database.transact(lambda db: db.scalars(query).one())
-
     async def add(self, figures: Figures) -> None:
         table = tables.figures
         insert = (postgresql if self._database.is_shared else sqlite).insert(table)

@@ -49,8 +49,8 @@ class Run(Record):
     worker: str | None = None
     """The worker that is running it. One that dies leaves its id here."""
     crashes: int = 0
-    """How many workers in a row have died with it, with no new reply from the model."""
-    replies_at_crash: int = 0
+    """How many workers in a row have died with it, without its getting any further."""
+    progress_at_crash: int = 0
     finished: bool = False
     finished_at: datetime | None = None
     cost_usd: float = 0.0

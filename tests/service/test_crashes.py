@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from bot.events import Replied, Usage
+from bot.events import CommandRan, Replied, Usage
 from bot.service.crashes import Claims, WorkerCrashed, require_few_crashes
 from tests.service.parts import admitted, open_site
 
@@ -26,6 +26,12 @@ async def adopt_from_the_dead(site, run):
         return await runs.fresh(run)
 
 
+async def on_its_last_chance(site):
+    _, run = await admitted(site)
+    await adopt_from_the_dead(site, run)
+    return await adopt_from_the_dead(site, run)
+
+
 async def test_the_third_death_fails_the_run(site):
     _, run = await admitted(site)
     for _ in range(2):
@@ -34,14 +40,23 @@ async def test_the_third_death_fails_the_run(site):
         require_few_crashes(await adopt_from_the_dead(site, run))
 
 
-async def test_a_run_that_gets_further_starts_its_count_again(site):
+def ran(purpose):
+    return CommandRan(
+        by="harness", purpose=purpose, command="true", exit_code=0, output="", seconds=1
+    )
+
+
+@pytest.mark.parametrize(("event", "crashes"), [(REPLY, 1), (ran("tests"), 1), (ran("set-up"), 3)])
+async def test_only_a_run_that_gets_further_starts_its_count_again(site, event, crashes):
     _, run = await admitted(site)
+    journal = await site.context.journal_of(run.id)
+    for each in (ran("set-up"), REPLY):
+        await journal.append(each)
     for _ in range(2):
         await adopt_from_the_dead(site, run)
-    journal = await site.context.journal_of(run.id)
-    await journal.append(REPLY)
+    await journal.append(event)
 
-    assert (await adopt_from_the_dead(site, run)).crashes == 1
+    assert (await adopt_from_the_dead(site, run)).crashes == crashes
 
 
 async def test_an_orderly_stop_is_no_crash(site):
@@ -58,7 +73,7 @@ async def test_an_orderly_stop_is_no_crash(site):
 
 async def test_runs_on_their_last_chance_go_one_at_a_time(site):
     claims, runs = Claims(site.context), site.context.store.runs
-    both = [await runs.change((await admitted(site))[1], crashes=2) for _ in "ab"]
+    both = [await on_its_last_chance(site) for _ in "ab"]
 
     async def claimed_meanwhile(run):
         async with claims.claim(run, "me"):
@@ -71,7 +86,7 @@ async def test_runs_on_their_last_chance_go_one_at_a_time(site):
 @pytest.mark.parametrize("news", ["a stop", "a reply"])
 async def test_the_wait_for_a_last_chance_ends_early(site, news):
     claims, runs = Claims(site.context), site.context.store.runs
-    first, second = [await runs.change((await admitted(site))[1], crashes=2) for _ in "ab"]
+    first, second = [await on_its_last_chance(site) for _ in "ab"]
     async with claims.claim(first, "me"):
         if news == "a stop":
             await site.context.store.stop(second, "Enough.")
