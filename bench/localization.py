@@ -22,7 +22,7 @@ from bm25s.tokenization import Tokenized
 
 from bot.cli.issue import task_from_text
 from bot.codemap import Index, history, kinds, rank
-from bot.codemap.meaning import Embeddings
+from bot.codemap.embeddings import Embeddings
 from bot.codemap.ranking import CANDIDATES, WEIGHTS, gather
 from bot.codemap.view import view
 from bot.codemap.words import words

@@ -22,8 +22,8 @@ from typing import Any
 import project
 
 import standins.claude
-from bot.events import CommandRan
-from bot.github.manifest import read_manifest
+from bot.domain.events import CommandRan
+from bot.github.setup.manifest_flow import read_manifest
 from bot.redaction import Redactor
 from bot.store import Database, Journal
 from standins import rig

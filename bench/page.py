@@ -19,9 +19,9 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
-from bot import events as e
+from bot.domain import events as e
 from bot.redaction import Redactor
-from bot.store import Database, Journal, Run, Shelves
+from bot.store import Database, Journal, Run, Store
 from tests.browser.conftest import open_browser
 from tests.report.samples import OUTCOME, TASK, ran
 from tests.world import open_world
@@ -38,12 +38,16 @@ def turn(number: int, chance: random.Random) -> Iterator[e.Event]:
     tool = chance.choice(["bash", "bash", "bash", "edit", "read"])
     words = {"type": "text", "text": f"That narrows it down, so next comes part {number}."}
     call = {"type": "tool_use", "id": str(number), "name": tool, "input": {"path": "src/a.py"}}
-    yield e.Replied(content=(words, call), stop_reason="tool_use", usage=e.Usage(), cost_usd=0.01)
+    yield e.AssistantTurn(
+        content=(words, call), stop_reason="tool_use", usage=e.Usage(), cost_usd=0.01
+    )
     if tool == "bash":
         yield ran(f"pytest -v -k part_{number}", text, exit_code=int(number % 10 == 0))
     if tool == "edit":
         yield e.FileEdited(path="src/a.py", diff=f"@@ -1 +1 @@\n a\n-b\n+part_{number}\n c")
-    yield e.Said(content=({"type": "tool_result", "tool_use_id": str(number), "content": text},))
+    yield e.UserTurn(
+        content=({"type": "tool_result", "tool_use_id": str(number), "content": text},)
+    )
 
 
 async def store(url: str) -> Run:
@@ -55,7 +59,7 @@ async def store(url: str) -> Run:
         journal = Journal(database, run.id, Redactor())
         for event in (e.Assigned(task=TASK), *turns, e.Ended(outcome=OUTCOME)):
             await journal.append(event)
-        await Shelves(database).runs.add(run)
+        await Store(database).runs.add(run)
     return run
 
 

@@ -20,7 +20,7 @@ _NAME = re.compile(r"[\w.-]+/[\w.-]+(?<!\.git)|/.*[^/]")
 _Template = Annotated[str, AfterValidator(lambda name: MASK if is_private_key(name) else name)]
 
 
-class Provisions(BaseModel):
+class RepositorySettings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     e2b_template: _Template | None = None
@@ -31,14 +31,14 @@ class Provisions(BaseModel):
         return {name: secret.get_secret_value() for name, secret in self.secrets.items()}
 
 
-def read_repositories(path: Path) -> Mapping[str, Provisions]:
+def read_repositories(path: Path) -> Mapping[str, RepositorySettings]:
     """Return the entries, by `owner/name` in lower case or by a clone's path.
 
     No message quotes the file: after a slip, even a key can hold a secret.
     """
     try:
         file = YamlFile(path.read_bytes(), str(path), has_secrets=True, last_key_wins=True)
-        found = TypeAdapter(dict[str, Provisions]).validate_python(file.value)
+        found = TypeAdapter(dict[str, RepositorySettings]).validate_python(file.value)
     except (FileNotFoundError, NotADirectoryError):
         return {}
     except OSError as error:

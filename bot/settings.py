@@ -30,7 +30,7 @@ from bot.redaction import MASK, Redactor
 from bot.warning import warn
 
 if TYPE_CHECKING:
-    from bot.repositories import Provisions
+    from bot.repositories import RepositorySettings
     from sandbox.retry import RetryPolicy
 
 SandboxName = Literal["e2b", "local", "unconfined"]
@@ -276,17 +276,17 @@ class Settings(BaseSettings):
             raise UsageError(f"{where}, which {error}. {remedy}") from None
 
     @cached_property
-    def repositories(self) -> Mapping[str, "Provisions"]:
+    def repositories(self) -> Mapping[str, "RepositorySettings"]:
         from bot.repositories import read_repositories  # YAML is slow to load
 
         return read_repositories(self.data_dir / "repositories.yml")
 
-    def provisions(self, repository: str) -> "Provisions":
+    def provisions(self, repository: str) -> "RepositorySettings":
         """For `owner/name` on GitHub, or a clone's absolute path."""
-        from bot.repositories import Provisions
+        from bot.repositories import RepositorySettings
 
         key = repository if repository.startswith("/") else repository.lower()
-        return self.repositories.get(key, Provisions())
+        return self.repositories.get(key, RepositorySettings())
 
     def redactor(self) -> Redactor:
         values = [value for _, value in self if isinstance(value, SecretStr)]

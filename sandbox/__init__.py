@@ -3,10 +3,10 @@
 from sandbox.protocol import (
     CLOSED,
     OPEN,
+    CommandResult,
     Network,
     Provider,
     ProviderDown,
-    Result,
     Sandbox,
     SandboxError,
     SandboxLost,
@@ -16,10 +16,10 @@ from sandbox.protocol import (
 __all__ = [
     "CLOSED",
     "OPEN",
+    "CommandResult",
     "Network",
     "Provider",
     "ProviderDown",
-    "Result",
     "Sandbox",
     "SandboxError",
     "SandboxLost",

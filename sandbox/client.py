@@ -10,7 +10,7 @@ from typing import Protocol
 
 from sandbox.cleanup import finish
 from sandbox.guest.wire import Header, pack, unpack
-from sandbox.protocol import FILE_BYTES, KEEP_BYTES, Result, SandboxError, SandboxLost
+from sandbox.protocol import FILE_BYTES, KEEP_BYTES, CommandResult, SandboxError, SandboxLost
 
 GRACE_SECONDS = 30.0
 """How long past a command's own timeout a sandbox may take to answer."""
@@ -57,7 +57,7 @@ class Client:
         env: Mapping[str, str] | None = None,
         keep: int = KEEP_BYTES,
         watch: str = "",
-    ) -> Result:
+    ) -> CommandResult:
         log = next(self._logs)
         request = {
             "call": "run",
@@ -74,7 +74,7 @@ class Client:
         if "errno" in reply:
             raise SandboxError(f"The sandbox could not start bash: {reply.get('error')}.")
         try:
-            return Result(
+            return CommandResult(
                 exit_code=int(reply["code"]),
                 output=output.decode(errors="replace"),
                 omitted=int(reply["omitted"]),

@@ -49,7 +49,7 @@ CLOSED = Network()
 
 
 @dataclass(frozen=True)
-class Result:
+class CommandResult:
     exit_code: int
     output: str
     """Both streams, interleaved. Past `keep` bytes: the head, a line about the gap, the tail."""
@@ -81,7 +81,7 @@ class Sandbox(Protocol):
         env: Mapping[str, str] | None = None,
         keep: int = KEEP_BYTES,
         watch: str = "",
-    ) -> Result:
+    ) -> CommandResult:
         """Run a script of any length in a fresh bash, with no standard input.
 
         Returns when bash exits, leaving what it put in the background to run on. On a timeout or

@@ -9,6 +9,8 @@ from bot.redaction import Redactor
 from bot.store import Database, Journal
 from standins import rig
 
+pytest_plugins = ["tests.proof.fixtures", "tests.workspace.fixtures"]
+
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
 

@@ -11,8 +11,8 @@ import typer
 import yaml
 from pydantic import BaseModel
 
-from bot.agent.price_list import read_price_list
-from bot.cli.commands import app
+from bot.agent.models.price_file import read_price_list
+from bot.cli.main import app
 from bot.config import Config, parse_config
 from bot.repositories import read_repositories
 from bot.settings import Settings, variable
@@ -46,7 +46,7 @@ def test_every_setting_is_in_the_manual_and_the_reference_gives_its_default(monk
 def test_every_variable_in_the_manual_is_read_by_something():
     """By the settings, by a deployment's files, or by the tests of a repository in its sandbox."""
     known = set(map(variable, Settings.model_fields))
-    for folder in ("deploy", "bot/proof", "bot/workspace"):
+    for folder in ("deploy", "bot/languages", "bot/proof", "bot/workspace"):
         for path in (ROOT / folder).rglob("*"):
             if path.is_file() and path.suffix != ".pyc":
                 known.update(re.findall(r"REPROBOT_\w+", path.read_text()))

@@ -3,9 +3,9 @@ import time
 
 import pytest
 
+from bot.git import Mirror
 from bot.lease import Lease, LeaseExpired, LeaseLost, under
-from bot.store import Shelves
-from bot.workspace import Mirror
+from bot.store import Store
 from tests.service.parts import admitted, open_site
 
 pytestmark = pytest.mark.anyio
@@ -15,7 +15,7 @@ async def test_work_waits_while_the_lease_has_run_out(database):
     lease = Lease(60)
     lease.renew(time.time() - 61)
     with under(lease):
-        reading = asyncio.create_task(Shelves(database).runs.find())
+        reading = asyncio.create_task(Store(database).runs.find())
     assert not (await asyncio.wait([reading], timeout=0.2))[0]
 
     lease.renew(time.time())
@@ -25,7 +25,7 @@ async def test_work_waits_while_the_lease_has_run_out(database):
 async def test_work_unwinds_if_no_heartbeat_comes(database, monkeypatch):
     monkeypatch.setattr("bot.lease.LONGEST_WAIT_SECONDS", 0.1)
     with under(Lease(60)), pytest.raises(LeaseExpired) as raised:
-        await Shelves(database).runs.find()
+        await Store(database).runs.find()
     assert raised.value.is_transient
 
 

@@ -7,9 +7,9 @@ from bot import limits
 from bot.agent import conversation, review
 from bot.agent.tools import shell, toolbox
 from bot.cli import issue
-from bot.github import checks, images
+from bot.git import entries
+from bot.github.api import checks, images
 from bot.web import webhook
-from bot.workspace import entries
 from sandbox import protocol
 
 UNITS = {"": 1, "MB": 10**6, "GB": 10**9, "MiB": 2**20}

@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bot.agent import gates
+from bot.agent import approvals
 from bot.config import Config, parse_config
-from bot.proof import paths
+from bot.languages.base import paths
 
 
 @pytest.mark.parametrize(
@@ -60,8 +60,8 @@ def test_protecting_the_root_protects_everything(root):
 )
 def test_a_command_pattern_holds_what_was_meant(typed, held, spared):
     patterns = parse_config(f"approve:\n  commands: {typed}".encode()).approve.commands
-    assert gates.matches(held, patterns)
-    assert not gates.matches(spared, patterns)
+    assert approvals.matches(held, patterns)
+    assert not approvals.matches(spared, patterns)
 
 
 def released_path_rule(path, pattern):
@@ -106,4 +106,4 @@ def test_a_path_pattern_still_covers_all_that_it_did(pair):
 @given(PAIRS.filter(lambda pair: released_command_rule(pair[1], pair[0])))
 def test_a_command_pattern_still_holds_all_that_it_did(pair):
     pattern, command = pair
-    assert gates.matches(command, Config(approve={"commands": [pattern]}).approve.commands)
+    assert approvals.matches(command, Config(approve={"commands": [pattern]}).approve.commands)

@@ -14,8 +14,8 @@ import standins.e2b
 import standins.github
 from bench.fault_run import disk, project
 from bench.fault_run.fleet import Fleet, Machine
-from bot.github.manifest import read_manifest
-from bot.service.retry import TIMES_AS_LONG
+from bot.github.setup.manifest_flow import read_manifest
+from bot.service.workers.supervisor import TIMES_AS_LONG
 from standins import rig
 from standins.github import Issue
 from standins.postgres import Postgres

@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 
 from bench.fault_run.project import case_in
 from bench.fault_run.trial import Trial, is_answered
-from bot.events import Replied
-from bot.github.client import BRIEF_SECONDS
+from bot.domain.events import AssistantTurn
+from bot.github.client.client import BRIEF_SECONDS
 from bot.redaction import Redactor
-from bot.report.answers import NO_RUN
-from bot.store import Database, Journal, Run, Shelves
+from bot.report.github.answers import NO_RUN
+from bot.store import Database, Journal, Run, Store
 from standins.github import Issue, Pull
 
 LOST = "lost runs"
@@ -109,7 +109,9 @@ async def _read(url: str) -> tuple[dict[Run, list[float]], int]:
     """Return every run with the times of its journal's replies, and the size of the outbox."""
     found = {}
     with closing(Database(url)) as database:
-        for run in await Shelves(database).runs.find():
+        for run in await Store(database).runs.find():
             journal = await Journal.open(database, run.id, Redactor(()))
-            found[run] = [reply.at.timestamp() for reply in journal.all(Replied) if reply.content]
-        return found, len(await Shelves(database).outbox.find())
+            found[run] = [
+                reply.at.timestamp() for reply in journal.all(AssistantTurn) if reply.content
+            ]
+        return found, len(await Store(database).outbox.find())

@@ -3,10 +3,10 @@
 import structlog
 
 from bot.codemap import Index, history, rank
+from bot.codemap.embeddings import Meaning
 from bot.codemap.lookup import overview
-from bot.codemap.meaning import Meaning
 from bot.domain import Task
-from bot.workspace import Mirror
+from bot.git import Mirror
 
 log = structlog.get_logger()
 

@@ -6,10 +6,10 @@ from datetime import UTC, datetime
 from itertools import pairwise
 from typing import Self
 
-from bot.agent.model import CACHE_REFRESH
+from bot.agent.models.base import CACHE_REFRESH
 from bot.config import Budget
 from bot.domain import Reason
-from bot.events import Ended, Event, Replied, Said, seconds_between
+from bot.domain.events import AssistantTurn, Ended, Event, UserTurn, seconds_between
 
 LOW = 0.8
 LIMITS = ("budget_usd", "budget_minutes", "budget_turns", "budget_daily")
@@ -23,7 +23,7 @@ class Spend:
 
     @classmethod
     def of(cls, events: Sequence[Event]) -> Self:
-        replies = [event for event in events if isinstance(event, Replied)]
+        replies = [event for event in events if isinstance(event, AssistantTurn)]
         # The time after a failed request is spent waiting for the model to come back.
         seconds = sum(seconds_between(a, b) for a, b in pairwise(events) if not has_failed(a))
         if events and not (isinstance(events[-1], Ended) or has_failed(events[-1])):
@@ -34,12 +34,12 @@ class Spend:
 
 def has_failed(event: Event) -> bool:
     """Return whether this records a request for which the model was unavailable."""
-    return isinstance(event, Replied) and event.stop_reason is None
+    return isinstance(event, AssistantTurn) and event.stop_reason is None
 
 
-def is_turn(event: Said | Replied) -> bool:
+def is_turn(event: UserTurn | AssistantTurn) -> bool:
     """Return whether it is part of a conversation. A failed request or a cache refresh is not."""
-    return isinstance(event, Said) or event.stop_reason not in (None, CACHE_REFRESH)
+    return isinstance(event, UserTurn) or event.stop_reason not in (None, CACHE_REFRESH)
 
 
 def since_last_end(events: Sequence[Event]) -> Sequence[Event]:
@@ -49,7 +49,7 @@ def since_last_end(events: Sequence[Event]) -> Sequence[Event]:
 
 
 @dataclass(frozen=True)
-class Limits:
+class RunLimits:
     usd: float = 5.0
     minutes: float = 45.0
     turns: int = 100
@@ -58,7 +58,7 @@ class Limits:
     resumable: bool = False
     """Whether the run is resumed after an outage of the model. If not, that is a ModelError."""
 
-    def lowered_by(self, budget: Budget) -> "Limits":
+    def lowered_by(self, budget: Budget) -> "RunLimits":
         return replace(
             self,
             usd=min(self.usd, budget.usd or self.usd),

@@ -12,7 +12,7 @@ from contextlib import asynccontextmanager, suppress
 import structlog
 
 from bot.agent.conversation import Conversation
-from bot.agent.model import ModelError, ModelUnavailable
+from bot.agent.models.base import ModelError, ModelUnavailable
 
 MARGIN_SECONDS = 60
 """How long before the cache expires it is refreshed."""

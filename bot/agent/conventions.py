@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass
 
+from bot.git import Mirror
 from bot.text import clip, decode, printable
-from bot.workspace import Mirror
 
 _TEMPLATE = re.compile(r"(\.github/|docs/)?pull_request_template(\.md|\.txt)?", re.IGNORECASE)
 TYPED_TITLE = re.compile(

@@ -7,9 +7,18 @@ from collections.abc import Sequence
 from typing import Self
 
 from bot.agent.budget import is_turn, since_last_end
-from bot.agent.model import CACHE_REFRESH, Model, ModelUnavailable, Reply
+from bot.agent.models.base import CACHE_REFRESH, Model, ModelUnavailable, Reply
 from bot.domain import Ending, Post
-from bot.events import Began, Block, ConversationBegan, Event, Replied, Said, Topic, Usage
+from bot.domain.events import (
+    AssistantTurn,
+    Began,
+    Block,
+    ConversationBegan,
+    Event,
+    Topic,
+    Usage,
+    UserTurn,
+)
 from bot.store import Journal
 from bot.text import clip
 from prompts import say
@@ -36,7 +45,7 @@ def acknowledged(events: Sequence[Event]) -> list[Event]:
     pending: list[Event] = []
     for event in events:
         pending = [event] if isinstance(event, Began) else [*pending, event]
-        if isinstance(event, Said) and event.about == "task":
+        if isinstance(event, UserTurn) and event.about == "task":
             kept += pending
             pending = []
     return kept
@@ -50,7 +59,7 @@ class Conversation:
         self._model = model
         self._about = about
         self._opening: ConversationBegan | None = None
-        self._turns: list[Said | Replied] = []
+        self._turns: list[UserTurn | AssistantTurn] = []
         self._events_read = 0
         self._last_sent: Sequence[Block] = ()
         self._cached_until = float("-inf")
@@ -83,7 +92,7 @@ class Conversation:
     def model(self) -> Model:
         """Return the model to ask next, which after a refusal is the fallback, if there is one."""
         refused = (
-            isinstance(event, Replied)
+            isinstance(event, AssistantTurn)
             and (event.about, event.stop_reason) == (self._about, "refusal")
             for event in since_last_end(self.journal.events)
         )
@@ -95,7 +104,7 @@ class Conversation:
         return self._opening
 
     @property
-    def turns(self) -> list[Said | Replied]:
+    def turns(self) -> list[UserTurn | AssistantTurn]:
         self._read_on()
         return self._turns.copy()
 
@@ -105,19 +114,21 @@ class Conversation:
             if isinstance(event, ConversationBegan) and event.about == self._about:
                 self._opening, self._turns = event, []
             elif (
-                isinstance(event, Said | Replied) and event.about == self._about and is_turn(event)
+                isinstance(event, UserTurn | AssistantTurn)
+                and event.about == self._about
+                and is_turn(event)
             ):
                 self._turns.append(event)
             self._events_read += 1
 
     def was_told(self, key: str) -> bool:
-        return any(isinstance(turn, Said) and key in turn.relays for turn in self.turns)
+        return any(isinstance(turn, UserTurn) and key in turn.relays for turn in self.turns)
 
     def prompt_tokens(self) -> int:
         """About how big the next request is: the last that was measured, and what came since."""
         tokens = 0
         for turn in reversed(self.turns):
-            if isinstance(turn, Said):
+            if isinstance(turn, UserTurn):
                 tokens += sum(map(_tokens, turn.content))
             elif turn.content:
                 return tokens + sum(turn.usage.model_dump().values())
@@ -150,13 +161,13 @@ class Conversation:
         self, content: Sequence[Block], ending: Ending | None = None, relays: Sequence[str] = ()
     ) -> None:
         await self.journal.append(
-            Said(about=self._about, content=tuple(content), ending=ending, relays=tuple(relays))
+            UserTurn(about=self._about, content=tuple(content), ending=ending, relays=tuple(relays))
         )
 
     async def listen(self, max_tokens: int) -> Reply:
         """Ask for the next reply. Every reply is paid for, but only a whole one joins the turns."""
         self._last_sent = [
-            {"role": "user" if isinstance(turn, Said) else "assistant", "content": turn.content}
+            {"role": "user" if isinstance(turn, UserTurn) else "assistant", "content": turn.content}
             for turn in self.turns
             if turn.content
         ]
@@ -199,7 +210,7 @@ class Conversation:
         self, stop_reason: str | None, usage: Usage, usd: float, content: tuple[Block, ...] = ()
     ) -> None:
         await self.journal.append(
-            Replied(
+            AssistantTurn(
                 about=self._about,
                 content=content,
                 stop_reason=stop_reason,

@@ -8,9 +8,9 @@ from typing import Self
 
 from bot.agent.conversation import Conversation, calls_in, text_block
 from bot.config import PATHS
-from bot.events import Block, Replied
+from bot.domain.events import AssistantTurn, Block
+from bot.git import Entry, Mirror
 from bot.text import clip, decode, printable
-from bot.workspace import Entry, Mirror
 from prompts import say
 
 AT_THE_ROOT = (
@@ -59,7 +59,9 @@ class Guidance:
 
     async def tell(self, conversation: Conversation, root: str) -> None:
         """Pass on those that the model's last calls have made relevant, once each."""
-        replies = (t for t in reversed(conversation.turns) if isinstance(t, Replied) and t.content)
+        replies = (
+            t for t in reversed(conversation.turns) if isinstance(t, AssistantTurn) and t.content
+        )
         if not self.nested or not (reply := next(replies, None)):
             return
         paths = (path for call in calls_in(reply.content) for path in _paths_in(call, root))

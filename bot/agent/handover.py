@@ -6,12 +6,20 @@ from typing import Self
 
 from bot.agent.budget import is_turn
 from bot.agent.conversation import Conversation, text_block
-from bot.agent.desk import Desk
+from bot.agent.tool_context import ToolContext
 from bot.domain import Ending, Plan, Post, Reason
-from bot.events import Event, HandedOver, Heard, Planned, Replied, Reproduced, Said
+from bot.domain.events import (
+    AssistantTurn,
+    Event,
+    HandedOver,
+    MaintainerMessage,
+    Planned,
+    Reproduced,
+    UserTurn,
+)
+from bot.git import BadChange
 from bot.redaction import Redactor
 from bot.text import clip, decode, printable
-from bot.workspace import BadChange
 from prompts import say
 
 NEARLY_FULL = 0.8
@@ -23,19 +31,21 @@ _FEWEST_REPLIES = 3
 async def ask_if_full(conversation: Conversation, tokens: int) -> None:
     if conversation.prompt_tokens() < tokens * NEARLY_FULL or conversation.was_told(_ASKED):
         return
-    if sum(isinstance(turn, Replied) for turn in conversation.turns) >= _FEWEST_REPLIES:
+    if sum(isinstance(turn, AssistantTurn) for turn in conversation.turns) >= _FEWEST_REPLIES:
         await conversation.say([text_block(say("hand_over"))], relays=[_ASKED])
 
 
-def note_in(turns: Sequence[Said | Replied], redact: Redactor) -> HandedOver | None:
+def note_in(turns: Sequence[UserTurn | AssistantTurn], redact: Redactor) -> HandedOver | None:
     """None until the model has been asked and has replied, whether with a note or with calls."""
-    asked = (i for i, turn in enumerate(turns) if isinstance(turn, Said) and _ASKED in turn.relays)
+    asked = (
+        i for i, turn in enumerate(turns) if isinstance(turn, UserTurn) and _ASKED in turn.relays
+    )
     since = turns[next(asked, len(turns)) + 1 :]
-    replies = [turn for turn in since if isinstance(turn, Replied) and turn.content]
+    replies = [turn for turn in since if isinstance(turn, AssistantTurn) and turn.content]
     if not replies:
         return None
     note = "\n".join(block.get("text", "") for block in replies[-1].content).strip()
-    blocks = (block for turn in since if isinstance(turn, Said) for block in turn.content)
+    blocks = (block for turn in since if isinstance(turn, UserTurn) for block in turn.content)
     results = [clip(block["content"], 2_000) for block in blocks if block["type"] == "tool_result"]
     text = say("note", note=note, results=results[-3:]).strip()
     return HandedOver(note=redact(text), is_written=not results)
@@ -53,15 +63,17 @@ class Progress:
     untracked: Sequence[str]
 
     @classmethod
-    async def of(cls, desk: Desk, tokens: int) -> Self | None:
+    async def of(cls, desk: ToolContext, tokens: int) -> Self | None:
         journal = desk.journal
-        if not any(reply.about == "task" and is_turn(reply) for reply in journal.all(Replied)):
+        if not any(
+            reply.about == "task" and is_turn(reply) for reply in journal.all(AssistantTurn)
+        ):
             return None
         planned, notes = journal.last(Planned), journal.all(HandedOver)
         # A model that went on calling tools left no note, and the one before is then the best.
         since = max((i for i, each in enumerate(notes) if each.is_written), default=0)
         note = "\n\n".join(each.note for each in notes[since:][:1] + notes[since + 1 :][-1:])
-        told = {key for said in journal.all(Said) for key in said.relays}
+        told = {key for said in journal.all(UserTurn) for key in said.relays}
         diff, untracked = await _changes(desk)
         # A token is about three characters, so the diff and the note get a tenth of the room each.
         return cls(
@@ -74,7 +86,7 @@ class Progress:
         )
 
 
-async def _changes(desk: Desk) -> tuple[str, Sequence[str]]:
+async def _changes(desk: ToolContext) -> tuple[str, Sequence[str]]:
     try:
         change = await desk.draft.capture()
     except BadChange as error:
@@ -87,7 +99,7 @@ def _exchanges(events: Sequence[Event], told: Collection[str]) -> Iterator[Post]
     """What maintainers have said, after the questions that it answers."""
     for event in events:
         match event:
-            case Said(ending=Ending(reason=Reason(code="question", detail=question))):
+            case UserTurn(ending=Ending(reason=Reason(code="question", detail=question))):
                 yield Post(author="you", role="bot", text=question)
-            case Heard() if event.key in told:
+            case MaintainerMessage() if event.key in told:
                 yield from event.posts

@@ -5,13 +5,13 @@ import json
 from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
 
-from bot.agent.budget import Limits, Spend, since_last_end
+from bot.agent.budget import RunLimits, Spend, since_last_end
 from bot.agent.caching import keep_cached
 from bot.agent.conversation import Conversation, calls_in, text_block
-from bot.agent.model import ModelError, ModelUnavailable, Reply
+from bot.agent.models.base import ModelError, ModelUnavailable, Reply
 from bot.agent.tools import Answer, Toolbox
 from bot.domain import Ending, Reason
-from bot.events import Block, Event, Replied, Said
+from bot.domain.events import AssistantTurn, Block, Event, UserTurn
 from prompts import say
 
 FIRST_MAX_TOKENS = 64_000
@@ -41,7 +41,7 @@ class Loop:
         self,
         conversation: Conversation,
         tools: Toolbox,
-        limits: Limits,
+        limits: RunLimits,
         *,
         before_reply: Callable[[], Awaitable[None]] = nothing,
         after_changes: Callable[[], Awaitable[None]] = nothing,
@@ -64,14 +64,14 @@ class Loop:
         """Each step is chosen by the journal's last turn, so the loop can begin at any point."""
         while True:
             match self._conversation.turns[-1]:
-                case Said(ending=Ending() as ending) as said if said in self._stint():
+                case UserTurn(ending=Ending() as ending) as said if said in self._stint():
                     return ending
-                case Replied(content=content) if calls_in(content):
+                case AssistantTurn(content=content) if calls_in(content):
                     await self._answer(calls_in(content))
                     continue
                 case _ if await self._is_over():
                     return Ending(reason=HANDED_OVER)
-                case Replied(stop_reason="end_turn" | "stop_sequence" | "tool_use"):
+                case AssistantTurn(stop_reason="end_turn" | "stop_sequence" | "tool_use"):
                     reason = await self._nudge()
                 case _:
                     reason = await self._listen()

@@ -8,19 +8,19 @@ from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
-from bot.agent.budget import LIMITS, Limits, Spend, since_last_end
+from bot.agent.budget import LIMITS, RunLimits, Spend, since_last_end
 from bot.agent.conversation import Conversation
-from bot.agent.desk import Desk
 from bot.agent.loop import Loop
-from bot.agent.model import Model, ModelError
+from bot.agent.models.base import Model, ModelError
+from bot.agent.tool_context import ToolContext
 from bot.agent.tools import Answer, Toolbox
 from bot.agent.tools.browse import Browser
 from bot.agent.tools.lookup import Lookup
 from bot.agent.tools.toolbox import Refused
 from bot.domain import REVIEW, Check, Ending, Proof, Reason
-from bot.events import Heard, Reviewed
+from bot.domain.events import MaintainerMessage, Reviewed
+from bot.git import Mirror
 from bot.text import clip, decode, printable
-from bot.workspace import Mirror
 from prompts import render, say
 
 TURNS = 12
@@ -39,7 +39,7 @@ class Objection(BaseModel):
 class Reviewer:
     """It is not shown the author's conversation or summary, so that it cannot be talked round."""
 
-    def __init__(self, desk: Desk, model: Model, limits: Limits) -> None:
+    def __init__(self, desk: ToolContext, model: Model, limits: RunLimits) -> None:
         self._desk = desk
         self._journal = desk.journal
         self._model = model
@@ -92,7 +92,9 @@ class Reviewer:
             render(
                 "review_task",
                 task=desk.task,
-                later=[post for heard in self._journal.all(Heard) for post in heard.posts],
+                later=[
+                    post for heard in self._journal.all(MaintainerMessage) for post in heard.posts
+                ],
                 guidance={**desk.guidance.general, **desk.guidance.over(c.path for c in changes)},
                 diff=clip(await _diff(desk.mirror, desk.workspace.base, tree), LONGEST_DIFF),
                 proof=proof,

@@ -7,17 +7,17 @@ from bot.checks import secrets
 from bot.checks.audit import audit
 from bot.checks.edits import Edit, edits_between
 from bot.checks.linting import Linting
-from bot.checks.necessity import unneeded_hunks
+from bot.checks.scope import strays
 from bot.checks.security import bandit
-from bot.checks.strays import strays
 from bot.checks.toolkit import Toolkit
+from bot.checks.unneeded_hunks import unneeded_hunks
 from bot.config import PATHS
 from bot.domain import Check, Finding, Proof
+from bot.languages.base.paths import matches, unmatched
+from bot.languages.dependencies import newly_declared
 from bot.proof import Prover, Split
-from bot.proof.paths import matches, unmatched
 from bot.text import clip, printable
 from bot.workspace import Workspace
-from bot.workspace.dependencies import newly_declared
 
 PROTECTED = "protected"
 DEPENDENCIES = "dependencies"

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from bot.checks.edits import Edit
-from bot.checks.novelty import Complaint, introduced
+from bot.checks.new_findings import Complaint, introduced
 from bot.checks.output import complaints
 from bot.checks.secrets import masked
 from bot.checks.toolkit import Toolkit
@@ -14,7 +14,7 @@ from bot.checks.tools import Tool
 from bot.domain import Check
 from bot.text import decode, printable
 from bot.workspace import Checkout, Workspace
-from sandbox import Result
+from sandbox import CommandResult
 
 SECONDS = 300
 _OUTPUT_BYTES = 20_000_000
@@ -74,7 +74,9 @@ class Linting:
         found = await self._complaints(checkout, tree, ran)
         return _Said(found, _failure(ran) if ran.exit_code and not found else "")
 
-    async def _complaints(self, checkout: Checkout, tree: str, ran: Result) -> list[Complaint]:
+    async def _complaints(
+        self, checkout: Checkout, tree: str, ran: CommandResult
+    ) -> list[Complaint]:
         mirror, output = self._workspace.mirror, ran.output
         if ran.omitted:
             whole = await checkout.sandbox.read(ran.log, limit=_OUTPUT_BYTES)
@@ -102,7 +104,7 @@ def _compare(tool: Tool, before: _Said, after: _Said) -> Check:
     return Check.of(tool.name, ((each.path, each.line, each.message) for each in new))
 
 
-def _failure(ran: Result) -> str:
+def _failure(ran: CommandResult) -> str:
     if ran.timed_out:
         return f"it took over {SECONDS // 60} minutes"
     if ran.exit_code > _NOT_FOUND:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Iterator
 from urllib.parse import unquote
 
-from bot.checks.novelty import Complaint
+from bot.checks.new_findings import Complaint
 from bot.text import printable
 
 _FORMS = (

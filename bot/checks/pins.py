@@ -10,7 +10,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
 from bot.checks.tools import HOOKS, Tool
-from bot.workspace.tables import load_toml
+from bot.languages.base.manifests import load_toml
 
 LISTS = (
     r"pyproject\.toml|setup\.cfg|tox\.ini|(uv|poetry|pdm)\.lock"

@@ -9,10 +9,10 @@ from importlib import import_module
 
 from bot.checks.edits import Edit
 from bot.domain import Check
-from bot.events import Event, WorkSaved
+from bot.domain.events import Event, WorkSaved
+from bot.git import Mirror
 from bot.redaction import Redactor
 from bot.text import encoding_of
-from bot.workspace import Mirror
 
 NAME = "secrets"
 

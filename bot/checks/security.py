@@ -5,7 +5,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from bot.checks.edits import Edit
-from bot.checks.novelty import Complaint, introduced
+from bot.checks.new_findings import Complaint, introduced
 from bot.domain import Check
 
 NAME = "bandit"

@@ -9,7 +9,8 @@ from typing import Self
 from bot.checks import pins
 from bot.checks.tools import SEMGREP, SEMGREP_RULES, TOOLS, Tool
 from bot.config import Config, OwnCheck
-from bot.workspace import Mirror, Recipe
+from bot.git import Mirror
+from bot.workspace import Recipe
 
 _PYTHON = '"$(command -v python || command -v python3)"'
 

@@ -1,5 +1,5 @@
 """The commands: the only place where the parts are wired together."""
 
-from bot.cli.commands import main
+from bot.cli.main import main
 
 __all__ = ["main"]

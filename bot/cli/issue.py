@@ -89,7 +89,7 @@ def _read(given: str) -> bytes:
 
 
 async def _from_github(url: str, settings: Settings) -> Task:
-    from bot.github.task import read_public_task
+    from bot.github.api.task import read_public_task
 
     address = urlsplit(url)
     found = _ISSUE_PATH.fullmatch(address.path)

@@ -10,10 +10,10 @@ from bot.cli.folders import data_folder
 from bot.cli.terminal import tell
 from bot.errors import UsageError
 from bot.report.figures import duration, money
-from bot.report.markup import blocks, quoted
-from bot.report.page.run import saved_page
-from bot.report.run_log import RunLog
-from bot.report.steps import Step
+from bot.report.markdown.markup import blocks, quoted
+from bot.report.run_log.log import RunLog
+from bot.report.run_log.page.run import saved_page
+from bot.report.run_log.steps import Step
 from bot.settings import Settings
 
 _MOST_LINES = 40

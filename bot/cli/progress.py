@@ -2,7 +2,7 @@
 
 from bot.checks.secrets import masked
 from bot.cli.terminal import tell
-from bot.events import (
+from bot.domain.events import (
     CommandRan,
     Event,
     FileEdited,

@@ -11,14 +11,15 @@ from typing import Any
 import structlog
 from sqlalchemy import URL
 
-from bot.agent.budget import Limits
+from bot.agent.budget import RunLimits
 from bot.cli.folders import data_folder
-from bot.codemap.meaning import Embeddings
+from bot.codemap.embeddings import Embeddings
 from bot.errors import ReprobotError, UsageError
-from bot.run import Means, Source
+from bot.git import Access, Mirror, Remote
+from bot.languages.detect import read_config
+from bot.run import RunServices, Source
 from bot.settings import Settings, reveal
 from bot.store import Database
-from bot.workspace import Access, Mirror, Remote, read_config
 from sandbox import Provider, ProviderDown, SandboxError, SandboxUnavailable
 
 
@@ -121,18 +122,18 @@ async def working_provider(settings: Settings, name: str | None, repository: str
 @asynccontextmanager
 async def open_means(
     settings: Settings, sandbox: str | None = None, repository: str = ""
-) -> AsyncIterator[Means]:
-    from bot.agent.claude import connect
+) -> AsyncIterator[RunServices]:
+    from bot.agent.models.claude import connect
 
     settings.require(*settings.model_needs)
     provider = await working_provider(settings, sandbox, repository)
-    limits = Limits(
+    limits = RunLimits(
         settings.budget_usd, settings.budget_minutes, settings.budget_turns, settings.context_tokens
     )
     name = settings.embeddings
     meaning = await asyncio.to_thread(Embeddings.load, name) if name else None
     model = connect(settings)
     try:
-        yield Means(provider, model, limits, meaning)
+        yield RunServices(provider, model, limits, meaning)
     finally:
         await model.close()

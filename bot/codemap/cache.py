@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Self
 from zlib import crc32
 
-from bot.workspace import Mirror
+from bot.git import Mirror
 
 LARGEST = 400_000_000
 _WAIT_SECONDS = 10
@@ -21,7 +21,7 @@ _TRANSIENT = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_FULL, sqlite3.SQLITE_CANTOPEN)
 
 
 @dataclass(frozen=True)
-class Cache:
+class ObjectCache:
     """Threads and processes may share one. Its methods block.
 
     A `kind` names what is kept and carries a version, to be raised when its meaning changes.

@@ -9,9 +9,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from bot.codemap.bm25 import Postings
-from bot.codemap.cache import Cache
+from bot.codemap.cache import ObjectCache
 from bot.codemap.words import words
-from bot.workspace import Mirror
+from bot.git import Mirror
 
 COMMITS = 2_000
 _KIND = "history-2"
@@ -21,19 +21,19 @@ _MESSAGE_CHARACTERS = 400
 
 
 @dataclass(frozen=True)
-class Commit:
+class PastCommit:
     words: Sequence[str]
     """Those of its message."""
     paths: Sequence[str]
 
 
-async def recent(mirror: Mirror, commit: str) -> list[Commit]:
+async def recent(mirror: Mirror, commit: str) -> list[PastCommit]:
     """Newest first. As much as a shallow or partial clone has."""
-    cache = Cache.of(mirror)
+    cache = ObjectCache.of(mirror)
     found = await mirror.git("rev-parse", "--verify", "--end-of-options", f"{commit}^{{commit}}")
     key = f"{found.text} {zlib.crc32(repr(sorted(await mirror.shallow_commits())).encode())}"
     if kept := (await asyncio.to_thread(cache.get, _KIND, [key])).get(key):
-        return [Commit(*each) for each in json.loads(zlib.decompress(kept))]
+        return [PastCommit(*each) for each in json.loads(zlib.decompress(kept))]
     options = ("-z", "--no-merges", "--no-renames", "--name-only", "--format=%x00%x00%B")
     done = await mirror.git.attempt("log", *options, f"--max-count={COMMITS}", found.text, "--")
     commits = await asyncio.to_thread(_commits, done.output)
@@ -43,17 +43,17 @@ async def recent(mirror: Mirror, commit: str) -> list[Commit]:
     return commits
 
 
-def _commits(log: bytes) -> list[Commit]:
+def _commits(log: bytes) -> list[PastCommit]:
     commits = []
     for entry in os.fsdecode(log).lstrip("\0").split("\0\0\0"):
         message, _, names = entry.partition("\0\n")
         paths = [name for name in names.split("\0") if name]
         if 0 < len(paths) <= _SWEEPING:
-            commits.append(Commit(words(message[:_MESSAGE_CHARACTERS]), paths))
+            commits.append(PastCommit(words(message[:_MESSAGE_CHARACTERS]), paths))
     return commits
 
 
-def alike(commits: Sequence[Commit], query: Mapping[str, float]) -> dict[str, float]:
+def alike(commits: Sequence[PastCommit], query: Mapping[str, float]) -> dict[str, float]:
     """The files that were changed by commits whose messages read like the query."""
     counts: dict[str, Counter[int]] = {word: Counter() for word in query}
     lengths = {}
@@ -67,7 +67,7 @@ def alike(commits: Sequence[Commit], query: Mapping[str, float]) -> dict[str, fl
     return {path: value**0.25 for path, value in total.items()}
 
 
-def together(commits: Sequence[Commit], leaders: Mapping[str, float]) -> dict[str, float]:
+def together(commits: Sequence[PastCommit], leaders: Mapping[str, float]) -> dict[str, float]:
     """For each file, the share of the leaders' changes that it was part of."""
     scores: dict[str, float] = {}
     for leader, weight in leaders.items():
@@ -77,7 +77,7 @@ def together(commits: Sequence[Commit], leaders: Mapping[str, float]) -> dict[st
     return scores
 
 
-def _spread(commits: Sequence[Commit], worth: Mapping[int, float]) -> dict[str, float]:
+def _spread(commits: Sequence[PastCommit], worth: Mapping[int, float]) -> dict[str, float]:
     scores: dict[str, float] = {}
     for number, value in worth.items():
         paths = commits[number].paths

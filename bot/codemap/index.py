@@ -8,10 +8,10 @@ from typing import Self
 
 from bot.codemap import kinds
 from bot.codemap.bm25 import Postings, best
-from bot.codemap.cache import Cache
+from bot.codemap.cache import ObjectCache
 from bot.codemap.terms import KIND, Terms, pack, term
 from bot.codemap.words import count_words, words
-from bot.workspace import Mirror
+from bot.git import Mirror
 
 PATH_WEIGHT = 3
 _BATCH_BYTES = 8_000_000
@@ -36,7 +36,7 @@ class Index:
     @classmethod
     async def of(cls, mirror: Mirror, rev: str) -> Self:
         """`rev` is a commit or a tree."""
-        cache = Cache.of(mirror)
+        cache = ObjectCache.of(mirror)
         blobs = await _worth_reading(mirror, rev)
         packed = await asyncio.to_thread(cache.get, KIND, list(blobs.values()))
         unseen = {path: sha for path, sha in blobs.items() if sha not in packed}
@@ -117,7 +117,7 @@ def _batches(sizes: Mapping[str, int]) -> Iterator[list[str]]:
         yield batch
 
 
-def _pack(cache: Cache, contents: Mapping[str, bytes]) -> dict[str, bytes]:
+def _pack(cache: ObjectCache, contents: Mapping[str, bytes]) -> dict[str, bytes]:
     packed = {
         sha: pack(data.decode(errors="replace")) if kinds.is_handwritten(data) else _SKIPPED
         for sha, data in contents.items()

@@ -8,11 +8,10 @@ from math import exp
 from bot.codemap import history, kinds
 from bot.codemap.bm25 import best
 from bot.codemap.clues import Clues
-from bot.codemap.gist import closeness
+from bot.codemap.embeddings import Meaning, closeness
 from bot.codemap.index import Index
-from bot.codemap.meaning import Meaning
 from bot.codemap.reading import by_syntax, by_wording
-from bot.codemap.survey import Scores, Signals, Survey, relative
+from bot.codemap.survey import FileSignals, Scores, Signals, relative
 
 CANDIDATES = 20
 LEADERS = 5
@@ -52,7 +51,7 @@ async def rank(
     index: Index,
     title: str,
     text: str,
-    commits: Sequence[history.Commit],
+    commits: Sequence[history.PastCommit],
     meaning: Meaning | None = None,
 ) -> Ranking:
     survey, signals = await gather(index, title, text, commits, meaning)
@@ -65,10 +64,14 @@ async def rank(
 
 
 async def gather(
-    index: Index, title: str, text: str, commits: Sequence[history.Commit], meaning: Meaning | None
-) -> tuple[Survey, Signals]:
-    def look_at_all() -> tuple[Survey, Signals, list[tuple[str, float]]]:
-        survey = Survey(index, Clues.of(title, text), commits)
+    index: Index,
+    title: str,
+    text: str,
+    commits: Sequence[history.PastCommit],
+    meaning: Meaning | None,
+) -> tuple[FileSignals, Signals]:
+    def look_at_all() -> tuple[FileSignals, Signals, list[tuple[str, float]]]:
+        survey = FileSignals(index, Clues.of(title, text), commits)
         signals = survey.signals()
         return survey, signals, _weighed(signals, WEIGHTS, survey.files, survey.code)
 
@@ -104,7 +107,7 @@ def _shares(ranked: list[tuple[str, float]]) -> Scores:
     return {path: each / sum(odds.values()) for path, each in odds.items()}
 
 
-def _nearest_tests(survey: Survey, leaders: Scores) -> list[tuple[str, float]]:
+def _nearest_tests(survey: FileSignals, leaders: Scores) -> list[tuple[str, float]]:
     subjects = {kinds.subject(p): leaders[p] for p in reversed(leaders) if p in survey.code}
     signals = {
         "words": survey.test_words,

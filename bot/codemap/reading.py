@@ -6,9 +6,9 @@ from itertools import pairwise
 from math import log1p
 
 from bot.codemap.clues import Clues
-from bot.codemap.survey import Scores, Signals, Survey, relative
-from bot.codemap.syntax import parse, resolve_import
+from bot.codemap.survey import FileSignals, Scores, Signals, relative
 from bot.codemap.words import words
+from bot.languages.syntax import parse, resolve_import
 
 _HEAD_BYTES = 6_000
 _PARSED_BYTES = 300_000
@@ -16,7 +16,7 @@ _PARSED_BYTES = 300_000
 _KEYWORDLESS = (".c", ".cc", ".cpp", ".h", ".hpp", ".java", "js", ".jsx", "ts", ".tsx")
 
 
-def by_wording(survey: Survey, contents: Mapping[str, bytes]) -> Signals:
+def by_wording(survey: FileSignals, contents: Mapping[str, bytes]) -> Signals:
     clues, rarity = survey.clues, survey.contents.rarity
     texts = {path: words(data.decode(errors="replace")) for path, data in contents.items()}
 
@@ -34,7 +34,7 @@ def by_wording(survey: Survey, contents: Mapping[str, bytes]) -> Signals:
     }
 
 
-def by_syntax(survey: Survey, contents: Mapping[str, bytes], leaders: Scores) -> Signals:
+def by_syntax(survey: FileSignals, contents: Mapping[str, bytes], leaders: Scores) -> Signals:
     """`contents` is best first, and `leaders` gives the very best their shares of 1."""
     definers = _definers(survey.clues, contents)
     return {"imported": _imported(survey, contents, leaders), **survey.declarations(definers)}
@@ -60,7 +60,7 @@ def _phrases(clues: Clues, texts: Mapping[str, Sequence[str]]) -> Scores:
     return {path: log1p(sum(1 / holders[p] for p in pairs)) / 3 for path, pairs in shared.items()}
 
 
-def _imported(survey: Survey, contents: Mapping[str, bytes], leaders: Scores) -> Scores:
+def _imported(survey: FileSignals, contents: Mapping[str, bytes], leaders: Scores) -> Scores:
     """An issue names the function that was called, and the cause is often in one that it uses."""
     scores: Scores = {}
     for leader, share in leaders.items():

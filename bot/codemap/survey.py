@@ -16,10 +16,10 @@ Scores = dict[str, float]
 Signals = dict[str, Scores]
 
 
-class Survey:
+class FileSignals:
     """One issue against one tree. Making it blocks."""
 
-    def __init__(self, index: Index, clues: Clues, commits: Sequence[history.Commit]) -> None:
+    def __init__(self, index: Index, clues: Clues, commits: Sequence[history.PastCommit]) -> None:
         self.index, self.clues, self.commits = index, clues, commits
         self.tests = {path for path in index.paths if kinds.is_test(path, index.paths)}
         self.files = {path for path in index.paths if path not in self.tests}

@@ -5,9 +5,9 @@ import hashlib
 import os
 from pathlib import Path
 
-from bot.workspace import Mirror, Remote
-from bot.workspace.git import writing_in
-from bot.workspace.remote import find
+from bot.git import Mirror, Remote
+from bot.git.process import writing_in
+from bot.git.remote import find
 
 
 async def view(repo: Path, rev: str, folder: Path) -> tuple[Mirror, str]:

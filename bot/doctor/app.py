@@ -9,13 +9,13 @@ from typing import TypeVar
 from bot.doctor import rights, webhook
 from bot.doctor.checkup import SECONDS, Checkup, Diagnosis
 from bot.doctor.plain_http import ask
-from bot.doctor.reading import Reading, most_telling
-from bot.github.app import App
-from bot.github.manifest import read_manifest
+from bot.doctor.reading import RepositoryReadCheck, most_telling
+from bot.github.api.app import App
+from bot.github.client.tokens import NEW_TOKEN_SECONDS
+from bot.github.client.transport import GitHubError
 from bot.github.models import Repository
-from bot.github.registration import Grant, Registration
-from bot.github.tokens import NEW_TOKEN_SECONDS
-from bot.github.transport import GitHubError
+from bot.github.setup.app_settings import Grant, Registration
+from bot.github.setup.manifest_flow import read_manifest
 from bot.report.figures import count
 from bot.settings import Settings
 from sandbox.retry import RetryPolicy
@@ -66,7 +66,7 @@ class _AppChecks:
         self._settings = settings
         self._manifest = read_manifest()
         self._active: list[Grant] = []
-        self._reading: Reading | None = None
+        self._reading: RepositoryReadCheck | None = None
         self._is_limited = False
 
     async def run(self) -> None:
@@ -181,7 +181,7 @@ class _AppChecks:
         chosen = most_telling(list(found))
         repo = await self._app.repo(found[chosen], chosen)
         await _when_accepted(repo.details)
-        self._reading = Reading(repo)
+        self._reading = RepositoryReadCheck(repo)
         return Diagnosis("passed", f"{minted}, and one for {chosen.full_name} alone.")
 
     async def _repositories(self, grant: Grant) -> list[Repository]:

@@ -12,12 +12,12 @@ from urllib.parse import unquote
 
 from pydantic import SecretStr
 
-from bot.agent.price_list import read_price_list
+from bot.agent.models.price_file import read_price_list
 from bot.doctor.checkup import Checkup, Diagnosis
 from bot.errors import UsageError
+from bot.git.process import Git
 from bot.redaction import Redactor
 from bot.settings import Settings, reveal
-from bot.workspace.git import Git
 
 OLDEST_GIT = (2, 38)
 _LEAST_FREE_GB = 2

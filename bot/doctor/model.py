@@ -3,21 +3,21 @@
 import secrets
 from typing import TYPE_CHECKING
 
-from bot.agent import prices
 from bot.agent.conversation import calls_in, text_block
 from bot.agent.loop import FIRST_MAX_TOKENS
-from bot.agent.model import Model, ModelError, ModelUnavailable, Reply
-from bot.agent.price_list import read_price_list
+from bot.agent.models import prices
+from bot.agent.models.base import Model, ModelError, ModelUnavailable, Reply
+from bot.agent.models.price_file import read_price_list
 from bot.agent.tools import Answer, Toolbox
 from bot.doctor.checkup import Checkup, Diagnosis
-from bot.events import Block
+from bot.domain.events import Block
 from bot.redaction import Redactor
 from bot.settings import Settings
 from prompts import render
 from sandbox.retry import RetryPolicy
 
 if TYPE_CHECKING:
-    from bot.agent.claude import Claude
+    from bot.agent.models.claude import Claude
 
 SECONDS = 600.0
 """For one reply. It is over the silence that a run allows, so a slow server passes if it would."""
@@ -64,7 +64,7 @@ class _Trial:
         self._messages: list[Block] = []
 
     async def connect(self) -> Diagnosis:
-        from bot.agent.claude import connect  # the SDK is slow to load
+        from bot.agent.models.claude import connect
 
         settings = self._settings
         self.claude = connect(settings)

@@ -31,7 +31,7 @@ _LEAKS: Mapping[Way, str] = {"tcp": "reached", "proxy": "reached by a proxy", "d
 
 
 @dataclass(frozen=True)
-class Target:
+class ProbeTarget:
     url: str
     host: str
     port: int
@@ -65,7 +65,7 @@ def configured_urls(settings: Settings) -> list[str]:
         "foundry": settings.anthropic_foundry_base_url,
     }[settings.model_provider]
     if not model and settings.model_provider == "anthropic" and settings.anthropic_api_key:
-        from bot.agent.claude.endpoint import API_URL
+        from bot.agent.models.claude.endpoint import API_URL
 
         model = API_URL
     return list(filter(None, [settings.github_api_url if has_github else None, model]))
@@ -74,9 +74,9 @@ def configured_urls(settings: Settings) -> list[str]:
 class NetworkTrial:
     def __init__(self, provider: Provider) -> None:
         self._provider = provider
-        self._reachable: Target | None = None
+        self._reachable: ProbeTarget | None = None
 
-    async def closes(self, targets: Sequence[Target]) -> Diagnosis:
+    async def closes(self, targets: Sequence[ProbeTarget]) -> Diagnosis:
         control = await self._reach(OPEN, targets)
         self._reachable = next((t for t in targets if control[t.url] & _CONNECTED), None)
         return judge(control, await self._reach(CLOSED, targets))
@@ -94,11 +94,15 @@ class NetworkTrial:
         remedy = "Only `network.allow` in reprobot.yml needs that. E2B opens ports 80 and 443 only."
         return Diagnosis("warning", detail, remedy)
 
-    async def _reach(self, network: Network, targets: Sequence[Target]) -> Reach:
+    async def _reach(self, network: Network, targets: Sequence[ProbeTarget]) -> Reach:
         listed = json.dumps([asdict(target) for target in targets])
         async with self._provider.start(network, tags=TAGS) as sandbox:
-            await sandbox.write("dial.py", (files(__package__) / "dial.py").read_bytes())
-            ran = await sandbox.run(f"python3 -I dial.py {shlex.quote(listed)}", timeout=30)
+            await sandbox.write(
+                "network_probe.py", (files(__package__) / "network_probe.py").read_bytes()
+            )
+            ran = await sandbox.run(
+                f"python3 -I network_probe.py {shlex.quote(listed)}", timeout=30
+            )
         if ran.exit_code:
             raise SandboxError(f"The probe exited with {ran.exit_code}: {ran.output}")
         return TypeAdapter(dict[str, frozenset[Way]]).validate_json(ran.output)

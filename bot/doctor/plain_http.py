@@ -16,7 +16,7 @@ class NoAnswer(ReprobotError):
 
 
 @dataclass(frozen=True)
-class Answer:
+class HttpResponse:
     status: int
     headers: Mapping[str, str]
     text: str
@@ -26,7 +26,9 @@ class Answer:
         return f"{self.status} ({said})" if said else str(self.status)
 
 
-async def ask(url: str, body: bytes = b"", headers: Mapping[str, str] | None = None) -> Answer:
+async def ask(
+    url: str, body: bytes = b"", headers: Mapping[str, str] | None = None
+) -> HttpResponse:
     """A POST if there is a body. Redirects are not followed, as GitHub follows none."""
     method, data = "POST" if body else "GET", b""
     try:
@@ -43,4 +45,4 @@ async def ask(url: str, body: bytes = b"", headers: Mapping[str, str] | None = N
     except (httpx.HTTPError, httpx.InvalidURL) as error:
         cause = (str(error) or type(error).__name__).rstrip(".")
         raise NoAnswer(f"{url} gave no answer: {cause}.") from None
-    return Answer(response.status_code, response.headers, data.decode(errors="replace"))
+    return HttpResponse(response.status_code, response.headers, data.decode(errors="replace"))

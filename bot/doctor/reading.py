@@ -11,18 +11,18 @@ from bot.config import PATHS, Config, parse_config
 from bot.doctor.checkup import Diagnosis
 from bot.domain import Post, Task
 from bot.errors import ConfigError
-from bot.github.checks import Checks
-from bot.github.edits import outsider_edited
+from bot.git import Mirror
+from bot.git.remote import fetch_commit
+from bot.github.api.checks import Checks
+from bot.github.api.edits import outsider_edited
+from bot.github.api.pulls import Pulls
+from bot.github.api.repository import Repo
+from bot.github.api.rules import closed_to_pull_requests, read_rules
+from bot.github.client.transport import GitHubError
 from bot.github.models import Issue, PullRequest, Repository, User
-from bot.github.pulls import Pulls
-from bot.github.repository import Repo
-from bot.github.rules import closed_to_pull_requests, read_rules
-from bot.github.transport import GitHubError
 from bot.report.figures import count
 from bot.report.wording import ENDINGS
 from bot.run.branch import BranchNameTaken, branch_for, folders_of
-from bot.workspace import Mirror
-from bot.workspace.remote import fetch_commit
 
 _FETCH_UP_TO_KB = 50_000
 _EMPTY, _TURNED_OFF = 409, 410
@@ -44,7 +44,7 @@ def most_telling(repositories: Sequence[Repository]) -> Repository:
     )
 
 
-class Reading:
+class RepositoryReadCheck:
     def __init__(self, repo: Repo) -> None:
         self._repo = repo
         self._name = f"{repo.owner}/{repo.name}"

@@ -7,7 +7,9 @@ import yaml
 
 from bot.config import Config, parse_config
 from bot.errors import ReprobotError
-from bot.workspace import Mirror, Recipe, find_recipe
+from bot.git import Mirror
+from bot.languages.detect import find_recipe
+from bot.workspace import Recipe
 
 _DETECTED = ("setup", "build", "test")
 

@@ -13,17 +13,18 @@ from bot.checks import Toolkit
 from bot.config import PATHS, Config, parse_config
 from bot.doctor import recipe as recipes
 from bot.doctor.checkup import Checkup, Diagnosis, attempt
-from bot.events import CommandRan, Event
+from bot.domain.events import CommandRan, Event
+from bot.git.process import Git
+from bot.languages.base.results import Results
+from bot.languages.detect import find_recipe
 from bot.proof import BrokenBase, wording
-from bot.proof.results import Results
 from bot.report.figures import count
 from bot.run import Source
 from bot.run.config_warnings import config_warnings
 from bot.run.prepare import Prepared, prepared
 from bot.store import Database, Journal
 from bot.text import decode
-from bot.workspace import Recipe, find_recipe
-from bot.workspace.git import Git
+from bot.workspace import Recipe
 from sandbox import Provider
 
 _SECONDS = 120
@@ -34,7 +35,7 @@ _NO_RECIPE = f"{_EDIT} Otherwise a run pays a model to look for a recipe."
 
 
 @dataclass(frozen=True)
-class Tally:
+class SuiteCounts:
     passed: int
     failed: int
     skipped: int
@@ -47,7 +48,7 @@ class RepositoryTrial:
 
     def __init__(self, checkup: Checkup, folder: Path, source: Source, minutes: float) -> None:
         self.yaml: str | None = None
-        self.tally: Tally | None = None
+        self.tally: SuiteCounts | None = None
         self._checkup = checkup
         self._folder = folder
         self._source = source
@@ -153,7 +154,9 @@ class RepositoryTrial:
         seconds = sum(each.seconds for each in commands[last + 1 :])
         counts = (len(results.having(status)) for status in ("passed", "failed", "skipped"))
         passed, failed, skipped = counts
-        self.tally = Tally(passed, failed, skipped, len(results.load_errors), round(seconds, 1))
+        self.tally = SuiteCounts(
+            passed, failed, skipped, len(results.load_errors), round(seconds, 1)
+        )
         detail = (
             f"{passed:,} pass, {failed:,} fail and {skipped:,} are skipped, in {seconds:.1f} s."
         )

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 
 from bot.doctor.checkup import Checkup, Diagnosis
-from bot.doctor.network import TAGS, NetworkTrial, Target, configured_urls
+from bot.doctor.network import TAGS, NetworkTrial, ProbeTarget, configured_urls
 from bot.errors import UsageError
 from bot.settings import Settings
 from sandbox import CLOSED, Provider, SandboxError
@@ -70,7 +70,7 @@ async def check_promises(checkup: Checkup, settings: Settings, provider: Provide
 
 
 async def _closes(trial: NetworkTrial, urls: list[str]) -> Diagnosis:
-    targets = dict.fromkeys(map(Target.of, urls))
+    targets = dict.fromkeys(map(ProbeTarget.of, urls))
     return await trial.closes(await asyncio.gather(*(each.resolved() for each in targets)))
 
 

@@ -4,9 +4,9 @@ import hmac
 import uuid
 
 from bot.doctor.checkup import Checkup, Diagnosis
-from bot.doctor.plain_http import Answer, ask
+from bot.doctor.plain_http import HttpResponse, ask
 from bot.doctor.webhook import meaning_of
-from bot.github.deliveries import OUR_ANSWER
+from bot.github.api.deliveries import OUR_ANSWER
 from bot.settings import Settings, reveal
 
 _PING = b'{"zen":"reprobot doctor"}'
@@ -45,7 +45,7 @@ async def _ready(url: str) -> Diagnosis:
     return Diagnosis("failed", f"{url}/readyz answered {answer}.", remedy)
 
 
-def _is_ok(answer: Answer) -> bool:
+def _is_ok(answer: HttpResponse) -> bool:
     return answer.status == 200 and '"status":"ok"' in answer.text.replace(" ", "")
 
 
@@ -70,7 +70,7 @@ def _about_ping(status: int) -> str:
     return meaning_of(status)
 
 
-async def _post(url: str, secret: str) -> Answer:
+async def _post(url: str, secret: str) -> HttpResponse:
     headers = {
         "Content-Type": "application/json",
         "X-GitHub-Event": "ping",

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from bot.doctor.checkup import Diagnosis
-from bot.github.deliveries import OUR_ANSWER, Attempt
-from bot.github.registration import Hook
+from bot.github.api.deliveries import OUR_ANSWER, Attempt
+from bot.github.setup.app_settings import Hook
 from bot.report.figures import count
 
 PAGE = "On the App's settings page,"

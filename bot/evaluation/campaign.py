@@ -5,18 +5,18 @@ from pathlib import Path
 
 from bot.agent.budget import Spend
 from bot.domain import Reason
-from bot.evaluation.ledger import Ledger, Record
+from bot.evaluation.ledger import ResultsFolder, SampleResult
 from bot.evaluation.sample import Sample
-from bot.evaluation.schedule import Job, run_jobs
+from bot.evaluation.schedule import ScheduledSample, run_jobs
 from bot.evaluation.summary import Unfinished
 from bot.evaluation.unattended import final_outcome, is_outage, last_outcome
 
 Key = tuple[str, int]
-Watcher = Callable[[Key, Record | Reason], None]
+Watcher = Callable[[Key, SampleResult | Reason], None]
 
 
 class Campaign:
-    def __init__(self, samples: Sequence[Sample], ledger: Ledger) -> None:
+    def __init__(self, samples: Sequence[Sample], ledger: ResultsFolder) -> None:
         self._samples = samples
         self._ledger = ledger
         self._open = {
@@ -28,7 +28,7 @@ class Campaign:
         self._setbacks: dict[Key, Reason] = {}
 
     @property
-    def records(self) -> list[Record]:
+    def records(self) -> list[SampleResult]:
         settled = (sample.key for sample in self._samples if sample.key not in self._open)
         return [self._ledger.records[key] for key in settled]
 
@@ -53,7 +53,7 @@ class Campaign:
             for number in sorted({sample.number for sample in self._samples})
         ]
 
-    async def _job(self, sample: Sample, watch: Watcher) -> tuple[int, Job]:
+    async def _job(self, sample: Sample, watch: Watcher) -> tuple[int, ScheduledSample]:
         """With its rank. What is paid for goes first, and what may well fail again goes last."""
         key, limits = sample.key, sample.entrant.means.limits
         events = (await sample.journal()).events
@@ -61,14 +61,16 @@ class Campaign:
         is_over = final_outcome(events, limits) is not None
         may_spend = 0 if is_over else max(limits.usd - before, 0)
         rank = 0 if is_over else 3 if is_outage(last_outcome(events)) else 1 if events else 2
-        job = Job(lambda: self._finish(sample, watch), may_spend, lambda: self._spent[key] - before)
+        job = ScheduledSample(
+            lambda: self._finish(sample, watch), may_spend, lambda: self._spent[key] - before
+        )
         return rank, job
 
     async def _finish(self, sample: Sample, watch: Watcher) -> Reason | None:
         journal = await sample.journal()
         result = await sample.finish(journal)
         self._spent[sample.key] = Spend.of(journal.events).usd
-        if isinstance(result, Record):
+        if isinstance(result, SampleResult):
             self._ledger.add(result)
             del self._open[sample.key]
         else:

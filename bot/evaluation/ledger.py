@@ -12,12 +12,12 @@ from pydantic import ValidationError
 
 from bot.domain import Frozen, OutcomeKind, Reason
 from bot.errors import UsageError
-from bot.evaluation.marks import Grade
+from bot.evaluation.grading import Grade
 
 RESULTS = "results.jsonl"
 
 
-class Record(Frozen):
+class SampleResult(Frozen):
     """A finished sample."""
 
     instance_id: str
@@ -37,20 +37,20 @@ class Record(Frozen):
     patch: str
 
 
-class Ledger:
+class ResultsFolder:
     def __init__(self, folder: Path, file: BinaryIO) -> None:
         self.folder = folder
         self._file = file
         self.records = {(each.instance_id, each.sample): each for each in self._read()}
         """A sample that was graded again has its latest line here."""
 
-    def add(self, record: Record) -> None:
+    def add(self, record: SampleResult) -> None:
         self._file.write(record.model_dump_json().encode() + b"\n")
         self._file.flush()
         os.fsync(self._file.fileno())
         self.records[record.instance_id, record.sample] = record
 
-    def write_predictions(self, sample: int, records: Iterable[Record]) -> Path:
+    def write_predictions(self, sample: int, records: Iterable[SampleResult]) -> Path:
         """In ASCII, since the official harness reads it in the locale's encoding."""
         rows = (
             {
@@ -65,7 +65,7 @@ class Ledger:
         draft.write_text("".join(json.dumps(row) + "\n" for row in rows))
         return draft.replace(path)
 
-    def _read(self) -> Iterator[Record]:
+    def _read(self) -> Iterator[SampleResult]:
         self._file.seek(0)
         lines = self._file.readlines()
         for number, line in enumerate(lines, 1):
@@ -75,9 +75,9 @@ class Ledger:
             elif line.strip():
                 yield self._parse(line, number)
 
-    def _parse(self, line: bytes, number: int) -> Record:
+    def _parse(self, line: bytes, number: int) -> SampleResult:
         try:
-            return Record.model_validate_json(line)
+            return SampleResult.model_validate_json(line)
         except ValidationError:
             raise UsageError(
                 f"{self.folder / RESULTS}, line {number} is not a sample's result. Delete that "
@@ -86,7 +86,7 @@ class Ledger:
 
 
 @contextmanager
-def open_ledger(folder: Path) -> Iterator[Ledger]:
+def open_ledger(folder: Path) -> Iterator[ResultsFolder]:
     try:
         folder.mkdir(parents=True, exist_ok=True)
         file = (folder / RESULTS).open("a+b")
@@ -101,4 +101,4 @@ def open_ledger(folder: Path) -> Iterator[Ledger]:
             raise UsageError(
                 f"Another `reprobot eval` is using {folder}. Wait for it, or give another --out."
             ) from None
-        yield Ledger(folder, file)
+        yield ResultsFolder(folder, file)

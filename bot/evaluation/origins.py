@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bot.errors import UsageError
+from bot.git import Remote
 from bot.text import printable
-from bot.workspace import Remote
 
 _ON_GITHUB = re.compile(r"(\w[\w-]*)/(?!\.\.?$)([\w.-]+)", re.ASCII)
 

@@ -8,18 +8,17 @@ from pathlib import Path
 from bot.agent.budget import Spend
 from bot.domain import Reason, Task, Work
 from bot.errors import ReprobotError, UsageError
-from bot.evaluation.grading import Grader
-from bot.evaluation.ledger import Record
-from bot.evaluation.marks import Grade
+from bot.evaluation.grading import Grade, Grader
+from bot.evaluation.ledger import SampleResult
 from bot.evaluation.origins import Origin
 from bot.evaluation.tasks import Instance, digest
 from bot.evaluation.unattended import is_outage, never_began, run_unattended
+from bot.git import Access, Mirror
 from bot.redaction import Redactor
-from bot.run import Means, Source
+from bot.run import RunServices, Source
 from bot.run.outcome import reason_for
 from bot.store import Database, Journal
 from bot.text import printable
-from bot.workspace import Access, Mirror
 from sandbox import SandboxError
 
 
@@ -31,7 +30,7 @@ class Entrant:
     task: Task
     origin: Origin
     access: Access
-    means: Means
+    means: RunServices
     grader: Grader
 
 
@@ -57,7 +56,7 @@ class Sample:
         name = digest(*self.key, self._problem, self.entrant.means.model.name)
         return await Journal.open(self.storage.database, f"eval-{name}", self.storage.redact)
 
-    def is_settled_by(self, record: Record) -> bool:
+    def is_settled_by(self, record: SampleResult) -> bool:
         """False if it is to be graded again. Raises UsageError if the record is another's."""
         model = self.entrant.means.model.name
         if (record.model, record.problem) != (model, self._problem):
@@ -70,14 +69,14 @@ class Sample:
         is_ungraded = record.grade and record.grade.status == "ungraded"
         return record.answers == self._answers and not is_ungraded
 
-    async def finish(self, journal: Journal) -> Record | Reason:
+    async def finish(self, journal: Journal) -> SampleResult | Reason:
         """Or why it could not be finished for now."""
         try:
             return await self._finish(journal)
         except (ReprobotError, SandboxError) as error:
             return reason_for(error, journal.redact)
 
-    async def _finish(self, journal: Journal) -> Record | Reason:
+    async def _finish(self, journal: Journal) -> SampleResult | Reason:
         entrant, source = self.entrant, await self._source()
         outcome = await run_unattended(entrant.task, source, entrant.means, journal)
         if outcome.reason and is_outage(outcome):
@@ -91,7 +90,7 @@ class Sample:
             name = f"{journal.run_id}-grade-{secrets.token_hex(4)}"
             log = Journal(self.storage.database, name, journal.redact)
             grade = await entrant.grader.grade(patch, entrant.means.provider, source, log)
-        return Record(
+        return SampleResult(
             instance_id=entrant.instance.id,
             sample=self.number,
             model=entrant.means.model.name,

@@ -12,7 +12,7 @@ _ROUNDING = 1e-9
 
 
 @dataclass(frozen=True)
-class Job:
+class ScheduledSample:
     work: Callable[[], Awaitable[Reason | None]]
     """Gives the reason, if it did not finish."""
     may_spend: float
@@ -20,16 +20,16 @@ class Job:
     """Since the job was made."""
 
 
-async def run_jobs(jobs: Sequence[Job], *, at_once: int, usd: float) -> Reason | None:
+async def run_jobs(jobs: Sequence[ScheduledSample], *, at_once: int, usd: float) -> Reason | None:
     """Returns why some were not started.
 
     A job starts only when all that it may spend is free. One that the cap cut short would look
     like a failure of the agent.
     """
     waiting, outages = deque(jobs), list[Reason]()
-    running: dict[asyncio.Future[Reason | None], Job] = {}
+    running: dict[asyncio.Future[Reason | None], ScheduledSample] = {}
 
-    def may_start(job: Job) -> bool:
+    def may_start(job: ScheduledSample) -> bool:
         free = usd - sum(each.may_spend for each in running.values())
         is_paid_for = not job.may_spend or job.may_spend <= free + _ROUNDING
         return is_paid_for and len(running) < at_once and len(outages) < OUTAGES_TO_HALT

@@ -6,7 +6,7 @@ from math import comb
 from statistics import fmean, median
 
 from bot.domain import Frozen, Reason
-from bot.evaluation.ledger import Record
+from bot.evaluation.ledger import SampleResult
 
 CAVEAT = (
     "Graded with detected recipes, not SWE-bench's official images. For a figure that can be "
@@ -34,7 +34,7 @@ class PassAtK(Frozen):
     """Those with at least k finished samples."""
 
 
-class Tally(Frozen):
+class OutcomeCounts(Frozen):
     resolved: int
     unresolved: int
     ungraded: int
@@ -43,9 +43,9 @@ class Tally(Frozen):
     resolved_rate_of_graded: float | None
 
 
-class Grading(Tally):
+class Grading(OutcomeCounts):
     pass_at_k: tuple[PassAtK, ...]
-    proved: Tally
+    proved: OutcomeCounts
     """Of the samples whose outcome is `proved`."""
     ungraded_tasks: dict[str, str]
     caveat: str = CAVEAT
@@ -68,8 +68,8 @@ def pass_at_k(n: int, c: int, k: int) -> float:
     return 1 - comb(n - c, k) / comb(n, k)
 
 
-def summarize(records: Sequence[Record], unfinished: Sequence[Unfinished]) -> Summary:
-    everything: list[Record | Unfinished] = [*records, *unfinished]
+def summarize(records: Sequence[SampleResult], unfinished: Sequence[Unfinished]) -> Summary:
+    everything: list[SampleResult | Unfinished] = [*records, *unfinished]
     tested = [record for record in records if record.grade]
     return Summary(
         tasks=len({each.instance_id for each in everything}),
@@ -83,7 +83,7 @@ def summarize(records: Sequence[Record], unfinished: Sequence[Unfinished]) -> Su
     )
 
 
-def _grading(records: Sequence[Record]) -> Grading:
+def _grading(records: Sequence[SampleResult]) -> Grading:
     drawn = Counter(record.instance_id for record in records)
     good = Counter(r.instance_id for r in records if r.grade and r.grade.status == "resolved")
     curve = []
@@ -102,10 +102,10 @@ def _grading(records: Sequence[Record]) -> Grading:
     )
 
 
-def _tally(records: Sequence[Record]) -> Tally:
+def _tally(records: Sequence[SampleResult]) -> OutcomeCounts:
     counts = Counter(record.grade.status for record in records if record.grade)
     resolved, graded = counts["resolved"], counts["resolved"] + counts["unresolved"]
-    return Tally(
+    return OutcomeCounts(
         resolved=resolved,
         unresolved=counts["unresolved"],
         ungraded=counts["ungraded"],

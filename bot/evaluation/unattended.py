@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from bot.agent.budget import Limits, Spend, since_last_end
+from bot.agent.budget import RunLimits, Spend, since_last_end
 from bot.domain import Outcome, Post, Reason, Task
-from bot.events import Ended, Event, Heard, Replied
-from bot.run import Means, Source, run_task
+from bot.domain.events import AssistantTurn, Ended, Event, MaintainerMessage
+from bot.run import RunServices, Source, run_task
 from bot.store import Journal
 from prompts import render
 
@@ -15,7 +15,9 @@ _OUTAGES = ("model_error", "sandbox_error", "git_error")
 _NEXT_TO_NOTHING = 1e-9
 
 
-async def run_unattended(task: Task, source: Source, means: Means, journal: Journal) -> Outcome:
+async def run_unattended(
+    task: Task, source: Source, means: RunServices, journal: Journal
+) -> Outcome:
     """A run that has finished is not run again."""
     while not (outcome := final_outcome(journal.events, means.limits)):
         if heard := answer(journal.events, means.limits):
@@ -36,12 +38,12 @@ def last_outcome(events: Sequence[Event]) -> Outcome | None:
     return events[-1].outcome if events and isinstance(events[-1], Ended) else None
 
 
-def final_outcome(events: Sequence[Event], limits: Limits) -> Outcome | None:
+def final_outcome(events: Sequence[Event], limits: RunLimits) -> Outcome | None:
     outcome = last_outcome(events)
     return None if is_outage(outcome) or answer(events, limits) else outcome
 
 
-def answer(events: Sequence[Event], limits: Limits) -> Heard | None:
+def answer(events: Sequence[Event], limits: RunLimits) -> MaintainerMessage | None:
     """What is said to a run that is waiting, unless it is to end there."""
     outcome = last_outcome(events)
     reason = outcome.reason if outcome and outcome.kind == "waiting" else None
@@ -50,14 +52,17 @@ def answer(events: Sequence[Event], limits: Limits) -> Heard | None:
     key = f"answer-{len(events)}"
     # A dependency is installed from the network, and could be a later release with the fix in it.
     if reason.asks_approval and reason.code != "approve_dependency":
-        return Heard(key=key, approval=reason)
-    if sum(isinstance(event, Heard) and not event.approval for event in events) >= MOST_REBUFFS:
+        return MaintainerMessage(key=key, approval=reason)
+    if (
+        sum(isinstance(event, MaintainerMessage) and not event.approval for event in events)
+        >= MOST_REBUFFS
+    ):
         return None
     text = render("unattended", wants_dependency=reason.asks_approval)
-    return Heard(key=key, posts=(Post(author="operator", role="writer", text=text),))
+    return MaintainerMessage(key=key, posts=(Post(author="operator", role="writer", text=text),))
 
 
-def limits_left(events: Sequence[Event], limits: Limits) -> Limits:
+def limits_left(events: Sequence[Event], limits: RunLimits) -> RunLimits:
     """A run's limits start anew after each end. A sample must not gain by asking questions."""
     spent = Spend.of(events[: len(events) - len(since_last_end(events))])
     return replace(
@@ -71,5 +76,5 @@ def limits_left(events: Sequence[Event], limits: Limits) -> Limits:
 def never_began(events: Sequence[Event]) -> Reason | None:
     """Why the run failed before the model saw the task, which says nothing of the model."""
     outcome = last_outcome(events)
-    began = any(isinstance(event, Replied) and event.about == "task" for event in events)
+    began = any(isinstance(event, AssistantTurn) and event.about == "task" for event in events)
     return outcome.reason if outcome and outcome.kind == "failed" and not began else None

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from bot.domain import Reason
-from bot.evaluation.ledger import Record
-from bot.evaluation.summary import Grading, Summary, Tally
+from bot.evaluation.ledger import SampleResult
+from bot.evaluation.summary import Grading, OutcomeCounts, Summary
 
 _LONGEST = 300
 _NAMED = 3
@@ -24,7 +24,7 @@ def in_words(summary: Summary) -> str:
     return "\n".join(lines)
 
 
-def progress_line(key: tuple[str, int], result: Record | Reason) -> str:
+def progress_line(key: tuple[str, int], result: SampleResult | Reason) -> str:
     if isinstance(result, Reason):
         return _flat(f"{key[0]} #{key[1]}: unfinished. {result.detail}")
     why = f" ({result.reason.code})" if result.reason else ""
@@ -57,7 +57,7 @@ def _rates(grading: Grading | None) -> Iterator[tuple[str, str]]:
         yield f"pass@{each.k}", f"{each.rate:.1%} over {tasks}"
 
 
-def _share(tally: Tally) -> str:
+def _share(tally: OutcomeCounts) -> str:
     if tally.resolved_rate is None:
         return "there are none"
     graded = tally.resolved + tally.unresolved

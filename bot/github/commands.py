@@ -15,13 +15,13 @@ _ADDRESSED = re.compile(r"\s*@[\w-]")
 
 
 @dataclass(frozen=True)
-class Command:
+class SlashCommand:
     verb: str
     """The word after `/agent` if we know it, `start` if there is none, or else `instruction`."""
     argument: str = ""
 
 
-def read_command(body: str, login: str) -> Command | None:
+def read_command(body: str, login: str) -> SlashCommand | None:
     """The first `/agent` line. A mention of us is an instruction, or can stand for `/agent`."""
     mention = rf"(?<![\w/`])@{re.escape(login.removesuffix('[bot]'))}(?:\[bot\])?(?![\w/-])"
     paragraphs = _own_paragraphs(visible(body))
@@ -32,7 +32,7 @@ def read_command(body: str, login: str) -> Command | None:
             if _COMMAND.match(heard) and (found := _COMMAND.match(line)):
                 return _parse(found[1].strip(), lines[index + 1 :], alone=len(paragraphs) == 1)
     if any(re.search(mention, spoken, re.IGNORECASE) for _, spoken in paragraphs):
-        return Command("instruction")
+        return SlashCommand("instruction")
     return None
 
 
@@ -54,21 +54,21 @@ def suggestion_in(body: str) -> tuple[str, bool] | None:
     return (found[0].content, len(tokens) == 1) if len(found) == 1 else None
 
 
-def _parse(rest: str, more: list[str], *, alone: bool) -> Command:
+def _parse(rest: str, more: list[str], *, alone: bool) -> SlashCommand:
     word, _, argument = " ".join(rest.split()).partition(" ")
     verb = word.lower().rstrip(".,:!")
     if not word:
-        return Command("start" if alone and not more else "instruction")
+        return SlashCommand("start" if alone and not more else "instruction")
     if verb in _BARE and argument.lower().rstrip(".!") in ("", "please", "now"):
-        return Command(verb)
+        return SlashCommand(verb)
     if verb == "remember":
-        return Command(verb, " ".join(" ".join([argument, *more]).split()))
+        return SlashCommand(verb, " ".join(" ".join([argument, *more]).split()))
     # "base the check on …" and "forget the cache" are instructions.
     if verb == "base" and " " not in argument:
-        return Command(verb, argument.strip("`"))
+        return SlashCommand(verb, argument.strip("`"))
     if verb == "forget" and re.fullmatch(r"#?\d{0,9}\.?", argument):
-        return Command(verb, argument.strip("#."))
-    return Command("instruction")
+        return SlashCommand(verb, argument.strip("#."))
+    return SlashCommand("instruction")
 
 
 @cache

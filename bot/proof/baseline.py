@@ -4,11 +4,11 @@ from collections.abc import Collection
 
 from pydantic import TypeAdapter
 
-from bot.proof.results import EVERYTHING, NoResult, Results, Selection
+from bot.languages.base.folders import nearest
+from bot.languages.base.results import EVERYTHING, NoResult, Results, Selection
 from bot.proof.scope import Scope, nearest_tests
 from bot.proof.trials import Subject, Trials
 from bot.workspace import Workspace
-from bot.workspace.folders import nearest
 
 MOST_NEAREST = 40
 _FORMAT = 2

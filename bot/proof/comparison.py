@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Literal, Self
 
-from bot.proof.results import Results, Status
+from bot.languages.base.results import Results, Status
 
 Side = Literal["before", "after"]
 Extent = Literal["whole", "alone"]

@@ -8,16 +8,16 @@ from functools import cached_property
 
 from bot.config import PATHS, Suite
 from bot.domain import Reason
+from bot.languages.base.folders import nearest, upwards
+from bot.languages.base.paths import join, matches
+from bot.languages.base.results import Results
+from bot.languages.base.trees import Tree
+from bot.languages.file_kinds import LANGUAGES, TEST_NAME, is_aside, language_of
+from bot.languages.package_managers import dependency_file
+from bot.languages.survey import Survey, UnrunTests
 from bot.proof import wording
-from bot.proof.paths import join, matches
-from bot.proof.results import Results
 from bot.proof.split import Split
-from bot.proof.trees import Tree
 from bot.workspace import Recipe
-from bot.workspace.folders import nearest, upwards
-from bot.workspace.languages import LANGUAGES, TEST_NAME, is_aside, language_of
-from bot.workspace.package_managers import dependency_file
-from bot.workspace.survey import Survey, UnrunTests
 
 _ANY_COMMAND = ("junit", "tap")
 _NAMED = 4

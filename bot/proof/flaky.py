@@ -4,7 +4,7 @@ import time
 from collections.abc import Sequence
 
 from bot.domain import Proof, Reason, Tally
-from bot.proof.results import Results, Selection, is_under
+from bot.languages.base.results import Results, Selection, is_under
 from bot.proof.trials import Subject, Trials
 
 RUNS = 30

@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
-from bot.proof.paths import folders_of, join
-from bot.proof.trees import Tree
-from bot.workspace import Entry
-from bot.workspace.languages import LANGUAGES, NOT_OURS, is_aside, language_of, looks_like_a_test
-from bot.workspace.package_managers import dependency_file
+from bot.git import Entry
+from bot.languages.base.paths import folders_of, join
+from bot.languages.base.trees import Tree
+from bot.languages.file_kinds import LANGUAGES, NOT_OURS, is_aside, language_of, looks_like_a_test
+from bot.languages.package_managers import dependency_file
 
 _TOOL_SETTINGS = re.compile(
     r"(^|/)(\.[^/]*|[^/]*\.(config|rake)(\.\w+)?|(?i:gulpfile|gruntfile|noxfile|conftest)\.\w+)$"

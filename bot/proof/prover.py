@@ -6,21 +6,29 @@ from collections.abc import Sequence
 from bot.config import PATHS
 from bot.domain import Proof, Reason, Tally
 from bot.errors import ReprobotError
-from bot.proof import flaky, judge, loading, wording
+from bot.git import Entry
+from bot.languages.base.results import (
+    EVERYTHING,
+    NoResult,
+    Results,
+    Selection,
+    TimeLimits,
+    is_under,
+)
+from bot.languages.base.trees import Diff, Tree, load_diff, load_tree
+from bot.languages.runners import runners_for
+from bot.proof import flaky, loading, tampering, wording
 from bot.proof.baseline import Baseline
 from bot.proof.coverage import Coverage
-from bot.proof.findings import Findings
-from bot.proof.flags import flags
+from bot.proof.first_pass import FirstPass
 from bot.proof.red import Red, decide_red
-from bot.proof.results import EVERYTHING, Limits, NoResult, Results, Selection, is_under
-from bot.proof.runners import runners_for
 from bot.proof.scope import Scope, affected_packages
 from bot.proof.split import Split, build_trees, classify
-from bot.proof.trees import Diff, Tree, load_diff, load_tree
 from bot.proof.trials import Subject, Trials
 from bot.proof.verdict import Evidence, decide
+from bot.proof.weakened_tests import flags
 from bot.text import printable
-from bot.workspace import Entry, Workspace
+from bot.workspace import Workspace
 
 
 class BrokenBase(ReprobotError):
@@ -30,11 +38,11 @@ class BrokenBase(ReprobotError):
 class Prover:
     """It remembers each tree's results, so a second proof repeats only what has changed."""
 
-    def __init__(self, workspace: Workspace, limits: Limits | None = None) -> None:
+    def __init__(self, workspace: Workspace, limits: TimeLimits | None = None) -> None:
         self._workspace = workspace
         self._mirror = workspace.mirror
         self._runners = runners_for(workspace.recipe, workspace.journal.redact)
-        self._trials = Trials(workspace, self._runners, limits or Limits())
+        self._trials = Trials(workspace, self._runners, limits or TimeLimits())
         self._baseline = Baseline(workspace, self._trials)
         self._examined: dict[str, tuple[Split, tuple[Reason, ...]]] = {}
         self._code: Tree | None = None
@@ -138,7 +146,7 @@ class Prover:
 
     async def _judge(self, split: Split, repeating: Sequence[str]) -> Proof:
         scope, base = await self._on_base(split)
-        if misplaced := judge.misplaced_tests(split.source, base):
+        if misplaced := tampering.misplaced_tests(split.source, base):
             return Proof(verdict="unproved", reasons=(misplaced,))
         proof = decide(await self._gather(split, scope.selection))
         if repeating:
@@ -199,7 +207,7 @@ class Prover:
             kinds = await asyncio.to_thread(classify, diff, self._runners, await self._base_code())
             self._examined[fix] = (
                 await build_trees(self._mirror, base, fix, diff, kinds, self._runners),
-                await asyncio.to_thread(judge.same_judge, diff, kinds, self._runners),
+                await asyncio.to_thread(tampering.same_judge, diff, kinds, self._runners),
             )
         return self._examined[fix]
 
@@ -221,7 +229,7 @@ class Prover:
         test = fix if split.test_tree == fix.tree else Subject(split.test_tree, "without the fix")
         old = Subject(split.old_tree, "from base, with the change")
         old = fix if old.tree == fix.tree else old
-        first = Findings(
+        first = FirstPass(
             split, *[await self._trials.run(each, scope) for each in (base, test, fix, old)]
         )
         return Evidence(
@@ -256,6 +264,8 @@ class Prover:
 
     async def _diff(self, base: str, fix: str) -> Diff:
         def reads(path: str, entry: Entry) -> bool:
-            return judge.reads(path, entry) or any(runner.reads(path) for runner in self._runners)
+            return tampering.reads(path, entry) or any(
+                runner.reads(path) for runner in self._runners
+            )
 
         return await load_diff(self._mirror, base, fix, reads)

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from bot.domain import Reason, Reproducer
+from bot.languages.base.results import LoadError, Results, is_under
 from bot.proof import wording
-from bot.proof.findings import added
-from bot.proof.results import LoadError, Results, is_under
+from bot.proof.first_pass import added
 from bot.proof.split import Split
 
 

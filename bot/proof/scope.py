@@ -5,8 +5,8 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
-from bot.proof.paths import folders_of
-from bot.proof.results import EVERYTHING, Selection
+from bot.languages.base.paths import folders_of
+from bot.languages.base.results import EVERYTHING, Selection
 
 _NOISE = frozenset({"test", "tests", "spec", "specs", "src", "lib", "index", "init", "main"})
 

@@ -8,13 +8,13 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Protocol, runtime_checkable
 
+from bot.git import Entry, Mirror
+from bot.languages.base.paths import folders_of, matches
+from bot.languages.base.trees import Diff, Tree
+from bot.languages.file_kinds import looks_like_a_test
+from bot.languages.package_managers import dependency_file
+from bot.languages.runners import Kind, Runner
 from bot.proof.loading import Product
-from bot.proof.paths import folders_of, matches
-from bot.proof.runners import Kind, Runner
-from bot.proof.trees import Diff, Tree
-from bot.workspace import Entry, Mirror
-from bot.workspace.languages import looks_like_a_test
-from bot.workspace.package_managers import dependency_file
 
 _PRECEDENCE: Sequence[Kind] = ("module", "support", "source", "build")
 _PROSE = {".md", ".markdown", ".rst", ".adoc"}

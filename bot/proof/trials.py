@@ -4,10 +4,10 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 
+from bot.languages.base.results import EVERYTHING, NoResult, Results, Selection, TimeLimits
+from bot.languages.runners import Runner
 from bot.proof import wording
 from bot.proof.comparison import Comparison
-from bot.proof.results import EVERYTHING, Limits, NoResult, Results, Selection
-from bot.proof.runners import Runner
 from bot.text import clip, printable
 from bot.workspace import Checkout, Workspace
 
@@ -22,7 +22,7 @@ class Subject:
 
 
 class Trials:
-    def __init__(self, workspace: Workspace, runners: Sequence[Runner], limits: Limits) -> None:
+    def __init__(self, workspace: Workspace, runners: Sequence[Runner], limits: TimeLimits) -> None:
         self._workspace = workspace
         self._runners = runners
         self._limits = limits

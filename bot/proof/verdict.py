@@ -5,15 +5,15 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from bot.domain import Proof, Reason, Reproducer, Verdict
+from bot.languages.base.results import LoadError, Results
 from bot.proof import wording
 from bot.proof.comparison import Comparison
-from bot.proof.findings import Findings, added, unmatched
-from bot.proof.results import LoadError, Results
+from bot.proof.first_pass import FirstPass, added, unmatched
 
 
 @dataclass(frozen=True)
 class Evidence:
-    first: Findings
+    first: FirstPass
     fixed: Comparison
     """The test tree against the fix."""
     kept: Comparison
@@ -99,7 +99,7 @@ def _red(evidence: Evidence) -> Iterator[Reason]:
     yield wording.reason("not_red", heading, causes)
 
 
-def _unloaded_without_fix(first: Findings) -> Iterator[str]:
+def _unloaded_without_fix(first: FirstPass) -> Iterator[str]:
     known = _known_load_errors(first)
     for error in (error for error in first.test.load_errors if error.id not in known):
         if error.cause == "missing_name":
@@ -167,11 +167,11 @@ def _nothing_to_turn_green(evidence: Evidence) -> Iterator[Reason]:
         yield wording.reason("not_green", "New tests have to run and pass twice:", unproven)
 
 
-def _known_load_errors(first: Findings) -> set[str]:
+def _known_load_errors(first: FirstPass) -> set[str]:
     return {error.id for error in first.base.load_errors} - {*first.split.tests}
 
 
-def _idle_modules(first: Findings) -> Iterator[str]:
+def _idle_modules(first: FirstPass) -> Iterator[str]:
     """Apart from those that cannot load, which have a reason of their own."""
     ran = {test.file for test in first.fix.tests.values()}
     for path in first.split.modules:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from bot.domain import Reason
-from bot.proof.results import LoadError, Results
+from bot.languages.base.results import LoadError, Results
 from bot.text import clip, printable
 
 _ITEMS = 10

@@ -1,6 +1,6 @@
 """Every word that Reprobot says on GitHub, as pure functions of a run."""
 
-from bot.report.comments import (
+from bot.report.github.comments import (
     bare_ending,
     ending,
     not_allowed,
@@ -9,9 +9,9 @@ from bot.report.comments import (
     status,
     thread_reply,
 )
-from bot.report.commits import commit_messages, title
-from bot.report.markup import LIMIT
-from bot.report.pull_request import Description, check_run, description
+from bot.report.github.commits import commit_messages, title
+from bot.report.github.description import Description, check_run, description
+from bot.report.markdown.markup import LIMIT
 
 __all__ = [
     "LIMIT",

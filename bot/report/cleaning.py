@@ -6,7 +6,7 @@ from typing import Any, TypeVar, cast
 
 from bot.checks import secrets
 from bot.domain import Frozen
-from bot.events import Event
+from bot.domain.events import Event
 from bot.redaction import Redactor
 from bot.text import COLOUR, printable
 
@@ -32,7 +32,7 @@ def colours_of(raw: str, shown: str) -> str:
     return coloured if COLOUR.sub("", coloured) == shown else ""
 
 
-def wary(redact: Redact, *journals: Sequence[Event]) -> Redact:
+def with_leaked_secrets(redact: Redact, *journals: Sequence[Event]) -> Redact:
     """Also of any secret that the work has held, which its commands and diffs may repeat."""
     written = [value for events in journals for value in secrets.ever_written(events)]
     hide = secrets.hiding(Redactor(), written)

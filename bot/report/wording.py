@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from bot.config import PATHS
 from bot.domain import OutcomeKind
-from bot.events import Stage
+from bot.domain.events import Stage
 
 _CONFIG = f"`{PATHS[0]}`"
 _OPERATOR = "whoever runs this Reprobot"

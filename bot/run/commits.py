@@ -5,8 +5,8 @@ from datetime import datetime
 
 from bot.domain import Commits, Proof, Work
 from bot.errors import ReprobotError
-from bot.workspace import Identity, Mirror
-from bot.workspace.ancestry import commits_between, is_ancestor, replay
+from bot.git import Identity, Mirror
+from bot.git.merge import commits_between, is_ancestor, replay
 
 SUGGESTIONS_MESSAGE = "Apply suggestions from review\n"
 

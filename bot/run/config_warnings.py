@@ -5,8 +5,8 @@ import re
 from collections.abc import Collection, Iterator
 
 from bot.config import PATHS, Config
-from bot.proof.paths import unmatched
-from bot.workspace import Mirror
+from bot.git import Mirror
+from bot.languages.base.paths import unmatched
 
 _CONFIG_NAME = re.compile(r"(\.github/)?\.?reprobot\.ya?ml(\.txt)?", re.IGNORECASE)
 _COMMAND_SIGNS = {

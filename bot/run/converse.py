@@ -4,24 +4,24 @@ from collections.abc import Awaitable, Callable
 
 from bot.agent import handover
 from bot.agent.briefing import code_map
-from bot.agent.budget import LIMITS, Limits, Spend, since_last_end
+from bot.agent.budget import LIMITS, RunLimits, Spend, since_last_end
 from bot.agent.conversation import Conversation
-from bot.agent.desk import Desk
+from bot.agent.feedback import last_sent_back
 from bot.agent.loop import HANDED_OVER, Loop
-from bot.agent.model import Model, ModelError
-from bot.agent.news import relay
+from bot.agent.maintainer_messages import forward_messages
+from bot.agent.models.base import Model, ModelError
 from bot.agent.review import Reviewer
+from bot.agent.tool_context import ToolContext
 from bot.agent.tools import Toolbox
 from bot.agent.tools.files import Files
 from bot.agent.tools.lookup import Lookup
-from bot.agent.tools.polish import last_sent_back
 from bot.agent.tools.shell import Shell
 from bot.agent.tools.steps import Steps
 from bot.agent.tools.submit import Submission
+from bot.codemap.embeddings import Meaning
 from bot.codemap.lookup import layout
-from bot.codemap.meaning import Meaning
 from bot.domain import Ending, Reason
-from bot.events import ConversationBegan, Ended, HandedOver, Said, Stage, StageBegan
+from bot.domain.events import ConversationBegan, Ended, HandedOver, Stage, StageBegan, UserTurn
 from bot.run.prepare import Source
 from bot.run.start import Start
 from bot.store import Journal
@@ -32,9 +32,9 @@ _BROKEN_OFF = (*_DEAD_ENDS, *LIMITS, "no_submit", "stuck", "model_error")
 
 
 async def converse(
-    desk: Desk,
+    desk: ToolContext,
     model: Model,
-    limits: Limits,
+    limits: RunLimits,
     opening: Callable[[], Awaitable[str]],
     listen: Callable[[], Awaitable[None]],
     reviewer: Reviewer | None,
@@ -54,7 +54,7 @@ async def converse(
 
     async def catch_up() -> None:
         await listen()
-        await relay(conversation, shell)
+        await forward_messages(conversation, shell)
         await desk.guidance.tell(conversation, checkout.root)
         await handover.ask_if_full(conversation, limits.context)
 
@@ -91,7 +91,7 @@ async def converse(
 
 
 async def opening(
-    desk: Desk, source: Source, start: Start, limits: Limits, meaning: Meaning | None
+    desk: ToolContext, source: Source, start: Start, limits: RunLimits, meaning: Meaning | None
 ) -> str:
     recipe = desk.workspace.recipe
     return render(
@@ -128,7 +128,7 @@ def _can_go_on(journal: Journal) -> bool:
         match event:
             case ConversationBegan(about="task") | HandedOver():
                 opened = False
-            case Said(about="task"):
+            case UserTurn(about="task"):
                 opened = True
             case Ended(outcome=outcome) if outcome.reason and outcome.reason.code in _DEAD_ENDS:
                 opened = False

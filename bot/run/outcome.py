@@ -4,8 +4,16 @@ from collections.abc import Sequence
 
 from bot.agent.budget import LIMITS, Spend
 from bot.domain import Ending, Finding, Outcome, OutcomeKind, Plan, Proof, Reason, Task, Work
+from bot.domain.events import (
+    AssistantTurn,
+    ConversationBegan,
+    Event,
+    Planned,
+    Proved,
+    RecipeFound,
+    Reproduced,
+)
 from bot.errors import ReprobotError, is_disk_full
-from bot.events import ConversationBegan, Event, Planned, Proved, RecipeFound, Replied, Reproduced
 from bot.redaction import Redactor
 from sandbox import SandboxError
 
@@ -76,7 +84,7 @@ def conclude(
 
 def _credited_model(events: Sequence[Event]) -> str:
     """Return the model that last worked on the task. After a fallback, the reviewer is another."""
-    asked = [e for e in events if isinstance(e, ConversationBegan | Replied) and e.model]
+    asked = [e for e in events if isinstance(e, ConversationBegan | AssistantTurn) and e.model]
     on_task = [event for event in asked if event.about == "task"]
     return (on_task or asked)[-1].model if asked else ""
 

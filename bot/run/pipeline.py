@@ -7,22 +7,32 @@ from typing import TypeVar
 
 import structlog
 
-from bot.agent.budget import Limits
+from bot.agent.approvals import Approvals
+from bot.agent.budget import RunLimits
 from bot.agent.conventions import Conventions, read_conventions
-from bot.agent.desk import Desk
-from bot.agent.draft import Draft
-from bot.agent.gates import Gates
 from bot.agent.guidance import Guidance
 from bot.agent.loop import nothing
-from bot.agent.model import Model
+from bot.agent.models.base import Model
 from bot.agent.review import Reviewer
+from bot.agent.tool_context import ToolContext
 from bot.agent.tools.submit import said_to_be_flaky
+from bot.agent.working_copy import WorkingCopy
 from bot.checks import Inspector
-from bot.codemap.meaning import Meaning
+from bot.codemap.embeddings import Meaning
 from bot.config import Config
 from bot.domain import Ending, Outcome, Reason, Task, Work
+from bot.domain.events import (
+    Began,
+    ConversationBegan,
+    Ended,
+    MaintainerMessage,
+    Proved,
+    StageBegan,
+    WorkSaved,
+)
 from bot.errors import ReprobotError, is_transient
-from bot.events import Began, ConversationBegan, Ended, Heard, Proved, StageBegan, WorkSaved
+from bot.git import MirrorDamaged
+from bot.languages.detect import read_config
 from bot.proof import BrokenBase, Prover
 from bot.run.converse import converse, opening
 from bot.run.outcome import conclude, reason_for, refusal_of, wants_proof
@@ -30,7 +40,7 @@ from bot.run.prepare import Prepared, Source, prepared
 from bot.run.recipe import RecipeSearch
 from bot.run.start import Start, start_of
 from bot.store import Journal, JournalConflict
-from bot.workspace import MirrorDamaged, NoRecipe, SetupFailed, Workspace, read_config
+from bot.workspace import NoRecipe, SetupFailed, Workspace
 from bot.workspace.workspace import SetupOutOfMemory
 from sandbox import Provider, SandboxError, SandboxLost
 
@@ -45,17 +55,17 @@ log = structlog.get_logger()
 
 
 @dataclass(frozen=True)
-class Means:
+class RunServices:
     """What the operator gives every run."""
 
     provider: Provider
     model: Model
-    limits: Limits
+    limits: RunLimits
     meaning: Meaning | None = None
 
 
 async def run_task(
-    task: Task, source: Source, means: Means, journal: Journal, listen: Listen = nothing
+    task: Task, source: Source, means: RunServices, journal: Journal, listen: Listen = nothing
 ) -> Outcome:
     """Run the task to its outcome, which is also what any error becomes.
 
@@ -105,7 +115,7 @@ class _Run:
     task: Task
     source: Source
     start: Start
-    means: Means
+    means: RunServices
     config: Config
     conventions: Conventions
     journal: Journal
@@ -160,8 +170,8 @@ class _Run:
         source, model = self.source, self.means.model
         limits = self.means.limits.lowered_by(self.config.budget)
         guidance = await Guidance.read(source.mirror, source.trusted, self.config.instructions)
-        async with Draft.open(at_start) as draft:
-            desk = Desk(
+        async with WorkingCopy.open(at_start) as draft:
+            desk = ToolContext(
                 task=self.task,
                 workspace=ready.workspace,
                 whole=ready.prover,
@@ -169,7 +179,7 @@ class _Run:
                 latest=latest,
                 conflicts=self.start.conflicts,
                 draft=draft,
-                gates=Gates(self.config.approve, self.journal),
+                gates=Approvals(self.config.approve, self.journal),
                 conventions=self.conventions,
                 guidance=guidance,
                 inspector=ready.inspector,
@@ -190,7 +200,7 @@ class _Run:
             match event:
                 case WorkSaved():
                     saved = event
-                case Heard(approval=Reason(code="approve_dependency")):
+                case MaintainerMessage(approval=Reason(code="approve_dependency")):
                     approved = saved
         mirror, start = self.source.mirror, self.start.commit
         if approved:
@@ -228,7 +238,7 @@ class _Run:
         )
 
 
-async def _unless_unapproved(desk: Desk, ending: Ending, tree: str) -> Ending:
+async def _unless_unapproved(desk: ToolContext, ending: Ending, tree: str) -> Ending:
     """Work that was never submitted must not slip past the approvals that submitting needs."""
     if desk.plan_to_approve():
         return Ending(reason=Reason(code="stopped", detail="It ended with no approved plan."))

@@ -9,13 +9,15 @@ from bot.checks import Inspector, Toolkit
 from bot.checks.audit import with_audit
 from bot.config import PATHS, Config, parse_config
 from bot.domain import Proof
-from bot.events import Proved, RecipeFound, StageBegan
+from bot.domain.events import Proved, RecipeFound, StageBegan
+from bot.git import Access, Mirror
+from bot.languages.dependencies import with_manifests_of
+from bot.languages.detect import find_recipe, read_config
 from bot.proof import BrokenBase, Prover
 from bot.run.config_warnings import config_warnings
 from bot.store import Journal
 from bot.warning import warn
-from bot.workspace import Access, Mirror, NoRecipe, Workspace, find_recipe, read_config
-from bot.workspace.dependencies import with_manifests_of
+from bot.workspace import NoRecipe, Workspace
 from bot.workspace.workspace import CACHE_BYTES
 from sandbox import Provider
 

@@ -2,11 +2,11 @@
 
 from typing import get_args
 
-from bot.agent.budget import Limits
+from bot.agent.approvals import Approvals
+from bot.agent.budget import RunLimits
 from bot.agent.conversation import Conversation
-from bot.agent.gates import Gates
 from bot.agent.loop import Loop
-from bot.agent.model import Model
+from bot.agent.models.base import Model
 from bot.agent.tools import Answer, Toolbox
 from bot.agent.tools.files import Files
 from bot.agent.tools.shell import Shell
@@ -32,13 +32,13 @@ class RecipeSearch:
         self._config = config
         self._journal = journal
 
-    async def run(self, model: Model, limits: Limits, failure: ReprobotError) -> Reason | None:
+    async def run(self, model: Model, limits: RunLimits, failure: ReprobotError) -> Reason | None:
         """Why no recipe was found. One that was is remembered, for `prepared` to use."""
         source, journal = self._source, self._journal
         async with exploring(self._provider, source.mirror, source.base, journal) as checkout:
             shell = Shell(
                 checkout,
-                Gates(self._config.approve, journal),
+                Approvals(self._config.approve, journal),
                 lambda: limits.seconds_left(journal.events),
             )
             tools = Toolbox(shell.bash, Files(checkout, journal).read, self.recipe, self.give_up)

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bot.domain import Revision, Suggestion, Task, Thread
+from bot.git import Entry, Mirror
+from bot.git.merge import is_ancestor, merge, scratch_commit
 from bot.run.prepare import Source
-from bot.workspace import Entry, Mirror
-from bot.workspace.ancestry import is_ancestor, merge, scratch_commit
 
 
 @dataclass(frozen=True)

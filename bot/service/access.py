@@ -2,7 +2,7 @@
 
 import structlog
 
-from bot.github.transport import NoAccess, survivable
+from bot.github.client.transport import NoAccess, best_effort
 from bot.service.context import Context
 from bot.store import Run
 
@@ -16,7 +16,7 @@ async def stop_runs_without_access(context: Context, installation: int | None = 
         if installation in (None, run.installation) and not run.stop:
             repositories.setdefault((run.installation, run.repository_id), []).append(run)
     for runs in repositories.values():
-        with survivable("check the App's access"):
+        with best_effort("check the App's access"):
             try:
                 await context.app.require_access(runs[0].installation, context.where(runs[0]))
             except NoAccess as error:

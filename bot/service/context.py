@@ -7,15 +7,15 @@ from functools import cached_property
 from pathlib import Path
 
 from bot.domain import Task
-from bot.events import Assigned
-from bot.github.app import App
+from bot.domain.events import Assigned
+from bot.git import Mirror
+from bot.github.api.app import App
+from bot.github.api.repository import Repo
 from bot.github.models import Repository
-from bot.github.repository import Repo
 from bot.redaction import Redactor
-from bot.run import Means
+from bot.run import RunServices
 from bot.settings import Settings
-from bot.store import DamagedJournal, Database, Journal, JournalConflict, Ledger, Run, Shelves
-from bot.workspace import Mirror
+from bot.store import DamagedJournal, Database, Journal, JournalConflict, Ledger, Run, Store
 
 
 @dataclass(frozen=True)
@@ -23,14 +23,14 @@ class Context:
     app: App
     database: Database
     settings: Settings
-    means_for: Callable[[str], Means]
+    means_for: Callable[[str], RunServices]
     """Given a repository's name, since it may have a sandbox template of its own."""
     mirrors: Path
     redact: Redactor
 
     @cached_property
-    def store(self) -> Shelves:
-        return Shelves(self.database)
+    def store(self) -> Store:
+        return Store(self.database)
 
     @cached_property
     def ledger(self) -> Ledger:

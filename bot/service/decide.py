@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from bot.report import answers
-from bot.store import Cue, Run
+from bot.report.github import answers
+from bot.store import InboxItem, Run
 
 Action = Literal[
     "nothing",
@@ -27,7 +27,7 @@ def latest_run(runs: Sequence[Run]) -> Run | None:
     return next((run for run in reversed(runs) if run.purpose != "proof"), None)
 
 
-def decide(cue: Cue, last: Run) -> Action:
+def decide(cue: InboxItem, last: Run) -> Action:
     match cue.kind:
         case "release":
             return "release"
@@ -51,7 +51,7 @@ def decide(cue: Cue, last: Run) -> Action:
     return _on_words(cue, last)
 
 
-def explain(cue: Cue, last: Run) -> str:
+def explain(cue: InboxItem, last: Run) -> str:
     """Say why a command leads to nothing, or to nothing yet."""
     if cue.kind == "approve":
         return answers.NOTHING_TO_APPROVE
@@ -70,7 +70,7 @@ def _on_retry(last: Run) -> Action:
     return "nothing" if last.awaits_approval else "resume"
 
 
-def _on_words(cue: Cue, last: Run) -> Action:
+def _on_words(cue: InboxItem, last: Run) -> Action:
     if last.outcome == "waiting" and not last.awaits_approval:
         # Words from before the question cannot be its answer; they go along with that.
         is_answer = cue.kind == "instruction" or last.could_be_answered_at(cue.at)

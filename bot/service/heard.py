@@ -1,15 +1,15 @@
 """What a run has been told, so that nothing is told to it twice."""
 
-from bot.events import Heard
+from bot.domain.events import MaintainerMessage
 from bot.service.context import task_of
-from bot.store import Cue, Journal
+from bot.store import InboxItem, Journal
 
 
-def has_heard(journal: Journal, cue: Cue) -> bool:
-    return any(heard.key == cue.id for heard in journal.all(Heard))
+def has_heard(journal: Journal, cue: InboxItem) -> bool:
+    return any(heard.key == cue.id for heard in journal.all(MaintainerMessage))
 
 
 def known_urls(journal: Journal) -> set[str]:
     """Of the posts in its task, and those that it has heard since."""
-    since = (post for heard in journal.all(Heard) for post in heard.posts)
+    since = (post for heard in journal.all(MaintainerMessage) for post in heard.posts)
     return {post.url for post in (*task_of(journal).posts, *since)}

@@ -1,8 +1,8 @@
 """A run's log, and where its page is."""
 
 from bot.domain import Outcome
-from bot.events import last_outcome
-from bot.report.run_log import RunLog
+from bot.domain.events import last_outcome
+from bot.report.run_log.log import RunLog
 from bot.service.context import task_of
 from bot.settings import Settings
 from bot.store import Journal, Run

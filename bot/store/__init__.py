@@ -3,22 +3,22 @@
 from bot.store.database import Database, DatabaseDown
 from bot.store.journal import DamagedJournal, Journal, JournalConflict
 from bot.store.ledger import Ledger
-from bot.store.records import Cue, KeptNote, Message, Pull, Run
-from bot.store.roster import Roster
-from bot.store.shelf import Shelves
+from bot.store.record_table import Store
+from bot.store.records import InboxItem, KeptNote, Message, Pull, Run
+from bot.store.workers import WorkerRegistry
 
 __all__ = [
-    "Cue",
     "DamagedJournal",
     "Database",
     "DatabaseDown",
+    "InboxItem",
     "Journal",
     "JournalConflict",
     "KeptNote",
     "Ledger",
     "Message",
     "Pull",
-    "Roster",
     "Run",
-    "Shelves",
+    "Store",
+    "WorkerRegistry",
 ]

@@ -8,8 +8,8 @@ from pydantic import TypeAdapter, ValidationError
 from sqlalchemy import LargeBinary, cast, func, insert, select
 from sqlalchemy.exc import IntegrityError
 
+from bot.domain.events import AssistantTurn, Event
 from bot.errors import ReprobotError
-from bot.events import Event, Replied
 from bot.redaction import Redactor
 from bot.store import tables
 from bot.store.cache import Cache
@@ -90,7 +90,7 @@ class Journal:
         async with self._turn:
             table, text = tables.journal, event.model_dump_json()
             place = {"run_id": self.run_id, "seq": len(self._events)}
-            usd = event.cost_usd if isinstance(event, Replied) else 0
+            usd = event.cost_usd if isinstance(event, AssistantTurn) else 0
             row = place | {"at": event.at.timestamp(), "usd": usd, "event": text}
             try:
                 await self._database.transact(lambda db: db.execute(insert(table), row))

@@ -95,7 +95,7 @@ class Pull(Record):
     """The last two that we wrote, by which to tell what a person has added."""
 
 
-class Cue(Record):
+class InboxItem(Record):
     """Something that a writer or CI did, which has yet to be acted on."""
 
     kind: Literal[

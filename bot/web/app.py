@@ -5,7 +5,7 @@ from fastapi.middleware.gzip import GZipMiddleware
 from fastapi.responses import JSONResponse
 from prometheus_client import CONTENT_TYPE_LATEST
 
-from bot.service.worker import Worker
+from bot.service.workers.worker import Worker
 from bot.settings import reveal
 from bot.web.operator import operator_routes
 from bot.web.runs import run_routes

@@ -13,8 +13,8 @@ from pydantic import BaseModel, Field
 
 from bot.report.cleaning import Redact, cleaned
 from bot.report.figures import count
-from bot.report.page import render
-from bot.report.page.plots import STATES, Point, plots
+from bot.report.run_log.page import render
+from bot.report.run_log.page.plots import STATES, Point, plots
 from bot.service.context import Context
 from bot.settings import reveal
 from bot.store import Run

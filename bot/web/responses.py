@@ -2,7 +2,7 @@
 
 from fastapi.responses import HTMLResponse, Response
 
-from bot.report.page import policy, render
+from bot.report.run_log.page import policy, render
 
 # An address here is a secret, and what it shows may be a private repository's code.
 _PRIVATE = {

@@ -14,7 +14,7 @@ from structlog.contextvars import bound_contextvars
 
 from bot.github.models import storable
 from bot.github.webhooks import parse_event
-from bot.service.queue import Queue
+from bot.service.workers.queue import Queue
 from bot.store import DatabaseDown
 
 LARGEST_BODY = 25 * 1024 * 1024

@@ -2,12 +2,17 @@
 
 import asyncio
 import tarfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from bot.workspace import submodules
-from bot.workspace.mirror import Mirror
+from bot.git import submodules
+from bot.git.access import Access
+from bot.git.entries import SUBMODULE, BadChange, Entry, check_path
+from bot.git.lfs import Objects, Pointer, find_pointers
+from bot.git.mirror import Mirror
+from bot.git.sources import AttachmentSource
+from bot.text import clip, printable
 
 
 @dataclass(frozen=True)
@@ -64,3 +69,142 @@ async def bundle(attachments: Sequence[Attachment], folder: Path) -> Path:
         return folder / "attachments.tar"
 
     return await asyncio.to_thread(write)
+
+
+SUBMODULES = 200
+LFS_FILE_BYTES = 250_000_000
+LFS_BYTES = 1_000_000_000
+_NAMED = 3
+
+
+class Supply:
+    """One for each workspace. Whatever is asked for again, had or not, costs no second fetch."""
+
+    def __init__(self, mirror: Mirror, access: Access) -> None:
+        self._mirror = mirror
+        self._access = access
+        self._objects = Objects(mirror.path / "lfs")
+        self._source: AttachmentSource | None = None
+        self._turn = asyncio.Lock()
+        self._trees: dict[str, tuple[Attachment, ...]] = {}
+        self._submodules: dict[tuple[str, str], list[Attachment]] = {}
+        self._admitted: set[Pointer] = set()
+        self._lacking: set[Pointer] = set()
+        self._missing: dict[str, dict[str, None]] = {}
+
+    @property
+    def missing(self) -> tuple[str, ...]:
+        return tuple(_phrase(form, paths) for form, paths in self._missing.items() if paths)
+
+    @property
+    def absent_submodules(self) -> list[str]:
+        groups = (paths for form, paths in self._missing.items() if form.startswith("submodule"))
+        return [path for paths in groups for path in paths]
+
+    def found(self, paths: Iterable[str]) -> None:
+        """These are there after all, since set-up fetched them itself."""
+        for path in paths:
+            for group in self._missing.values():
+                group.pop(path, None)
+
+    async def for_tree(self, tree: str) -> tuple[Attachment, ...]:
+        """A submodule comes before all that is in it."""
+        async with self._turn:
+            if tree not in self._trees:
+                self._source = self._source or await AttachmentSource.of(self._access.origin)
+                self._trees[tree] = tuple(await self._gather(self._mirror, tree, self._source, ""))
+            return self._trees[tree]
+
+    async def _gather(
+        self, mirror: Mirror, rev: str, source: AttachmentSource, owner: str
+    ) -> list[Attachment]:
+        files = await mirror.files(rev)
+        listed = await find_pointers(mirror, rev, files)
+        pointers = {path: pointer for path, pointer in listed.items() if _is_inside(path)}
+        return [
+            *await self._large_files(pointers, files, source, owner),
+            *await self._nested(mirror, files, source, owner),
+        ]
+
+    async def _nested(
+        self, mirror: Mirror, files: Mapping[str, Entry], source: AttachmentSource, owner: str
+    ) -> list[Attachment]:
+        declared = await submodules.declared(mirror, files)
+        found = []
+        commits = {p: e.sha for p, e in files.items() if e.mode == SUBMODULE and _is_inside(p)}
+        for path, commit in commits.items():
+            # Not by URL. A model cannot change the commit, so its .gitmodules is never followed.
+            key = owner + path, commit
+            if key not in self._submodules:
+                self._submodules[key] = []
+                try:
+                    self._submodules[key] = await self._submodule(*key, declared.get(path), source)
+                except submodules.Unavailable as cause:
+                    self._note(f"submodule{{}} ({cause})", owner + path)
+            found += self._submodules[key]
+        return found
+
+    async def _submodule(
+        self,
+        path: str,
+        commit: str,
+        declared: submodules.DeclaredSubmodule | None,
+        parent: AttachmentSource,
+    ) -> list[Attachment]:
+        if not declared:
+            raise submodules.Unavailable("not in .gitmodules")
+        if not declared.is_wanted:
+            return []
+        if len(self._submodules) > SUBMODULES:
+            raise submodules.Unavailable(f"over the limit of {SUBMODULES}")
+        source = parent.submodule(declared.name, declared.url)
+        store = self._mirror.path / "submodules"
+        mirror = await submodules.fetch(store, source, commit, self._access)
+        inside = await self._gather(mirror, commit, source, f"{path}/")
+        return [Submodule(path, commit, mirror), *inside]
+
+    async def _large_files(
+        self,
+        pointers: Mapping[str, Pointer],
+        files: Mapping[str, Entry],
+        source: AttachmentSource,
+        owner: str,
+    ) -> list[Attachment]:
+        new = self._admit(set(pointers.values()) - self._admitted)
+        self._lacking |= await self._objects.fetch(new, source, self._access)
+        found: list[Attachment] = []
+        for path, pointer in pointers.items():
+            if pointer not in self._admitted:
+                self._note("LFS file{} (over the size limit)", owner + path)
+            elif pointer in self._lacking:
+                self._note("LFS file{} (could not be fetched)", owner + path)
+            else:
+                content = self._objects.path(pointer)
+                found.append(LargeFile(owner + path, pointer.oid, content, owner, files[path].mode))
+        return found
+
+    def _admit(self, pointers: set[Pointer]) -> set[Pointer]:
+        """As many as fit, from the smallest up."""
+        room = LFS_BYTES - sum(pointer.size for pointer in self._admitted)
+        for pointer in sorted(pointers, key=lambda pointer: (pointer.size, pointer.oid)):
+            if pointer.size <= min(room, LFS_FILE_BYTES):
+                self._admitted.add(pointer)
+                room -= pointer.size
+        return pointers & self._admitted
+
+    def _note(self, form: str, path: str) -> None:
+        self._missing.setdefault(form, {})[path] = None
+
+
+def _is_inside(path: str) -> bool:
+    try:
+        check_path(path)
+    except BadChange:
+        return False
+    return True
+
+
+def _phrase(form: str, paths: Collection[str]) -> str:
+    names = ", ".join(clip(printable(path), 200) for path in list(paths)[:_NAMED])
+    more = f" and {len(paths) - _NAMED} more" if len(paths) > _NAMED else ""
+    return form.format(f"{'s' * (len(paths) > 1)} {names}{more}")

@@ -7,11 +7,11 @@ from collections.abc import AsyncIterator, Iterable, Mapping
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 
+from bot.git.entries import SUBMODULE, BadChange, Entry, check_path
+from bot.git.mirror import blob_id
 from bot.text import printable
 from bot.workspace.clone import REPO, STORE, Clone, Scan
 from bot.workspace.contents import Contents, SideEffect
-from bot.workspace.entries import SUBMODULE, BadChange, Entry, check_path
-from bot.workspace.mirror import blob_id
 
 Entries = Mapping[str, Entry | None]
 _WATCHED = f"{STORE}/watched"
@@ -24,7 +24,7 @@ class Capture:
     """The new files that were left behind, apart from ignored ones and caches."""
 
 
-class Recorder:
+class ChangeRecorder:
     """Follows one clone, and remembers enough that a second look is one call to the sandbox."""
 
     def __init__(self, clone: Clone) -> None:

@@ -6,14 +6,14 @@ from dataclasses import replace
 from functools import partial
 from typing import Literal, Self
 
-from bot.events import CommandRan
+from bot.domain.events import CommandRan
 from bot.store import Journal
 from bot.text import in_colour, printable
 from bot.workspace import services
-from bot.workspace.capture import Capture, Recorder
+from bot.workspace.capture import Capture, ChangeRecorder
 from bot.workspace.clone import REPO, Clone
 from bot.workspace.recipe import Recipe, expand
-from sandbox.protocol import Result
+from sandbox.protocol import CommandResult
 
 STEP_SECONDS = 1_200
 """The limit on each command of set-up or a build."""
@@ -31,7 +31,7 @@ class Checkout:
         self._recipe = recipe
         self._journal = journal
         self._env = env
-        self._recorder = Recorder(clone)
+        self._recorder = ChangeRecorder(clone)
         self._unstarted = list(recipe.services)
 
     @classmethod
@@ -49,7 +49,7 @@ class Checkout:
         cwd: str = ".",
         env: Mapping[str, str] | None = None,
         after: str = "",
-    ) -> Result:
+    ) -> CommandResult:
         """Run a command in the clone, with the recipe's environment, and record it.
 
         `after` is a script to run first in the same shell, which would only clutter the record.
@@ -60,7 +60,9 @@ class Checkout:
         await self._record(command, result, by, purpose)
         return result
 
-    async def run_steps(self, commands: Sequence[str], purpose: str) -> tuple[str, Result] | None:
+    async def run_steps(
+        self, commands: Sequence[str], purpose: str
+    ) -> tuple[str, CommandResult] | None:
         """Run a recipe's commands until one fails, and return that one."""
         for command in commands:
             result = await self._execute(f"set -e; {command}", STEP_SECONDS, ".", {})
@@ -69,7 +71,7 @@ class Checkout:
                 return command, result
         return None
 
-    async def build(self) -> Result | None:
+    async def build(self) -> CommandResult | None:
         """Start the recipe's services and run its build. Returns what failed, if anything."""
         if not (self._recipe.build or self._unstarted):
             return None
@@ -87,7 +89,7 @@ class Checkout:
         """
         return await self._recorder.capture(new_files, if_present)
 
-    async def _start_services(self) -> Result | None:
+    async def _start_services(self) -> CommandResult | None:
         while self._unstarted:
             service = self._unstarted.pop(0)
             result = await services.start(service, partial(self._execute, cwd=".", env={}))
@@ -99,7 +101,7 @@ class Checkout:
 
     async def _execute(
         self, script: str, timeout: float, cwd: str, env: Mapping[str, str], watch: str = ""
-    ) -> Result:
+    ) -> CommandResult:
         folder = posixpath.normpath(posixpath.join(self.root, cwd))
         result = await self.sandbox.run(
             script, timeout=timeout, cwd=folder, env={**self._env, **env}, watch=watch
@@ -107,7 +109,7 @@ class Checkout:
         return replace(result, output=self._journal.redact(result.output))
 
     async def _record(
-        self, command: str, result: Result, by: Literal["model", "harness"], purpose: str
+        self, command: str, result: CommandResult, by: Literal["model", "harness"], purpose: str
     ) -> None:
         await self._journal.append(
             CommandRan(

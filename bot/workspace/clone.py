@@ -14,8 +14,7 @@ from itertools import count
 from pathlib import Path
 
 from bot.errors import ReprobotError
-from bot.workspace.attachments import Attachment, LargeFile, Submodule, bundle, outdated
-from bot.workspace.entries import (
+from bot.git.entries import (
     CHANGE_BYTES,
     OBJECT_ID,
     BadChange,
@@ -25,10 +24,11 @@ from bot.workspace.entries import (
     parse_changes,
     records,
 )
-from bot.workspace.git import readable
-from bot.workspace.history import Held, History, is_behind, pack
-from bot.workspace.mirror import Mirror, parse_batch
-from sandbox.protocol import Result, Sandbox
+from bot.git.history import Held, History, is_behind, pack
+from bot.git.mirror import Mirror, parse_batch
+from bot.git.process import readable
+from bot.workspace.attachments import Attachment, LargeFile, Submodule, bundle, outdated
+from sandbox.protocol import CommandResult, Sandbox
 
 REPO = "repo"
 STORE = ".reprobot/store"
@@ -150,7 +150,7 @@ class Clone:
                     return
                 await self.sandbox.write(f"{STORE}/upload.{number:06}", part)
 
-    async def _run(self, script: str, **given: str | Sequence[str]) -> Result:
+    async def _run(self, script: str, **given: str | Sequence[str]) -> CommandResult:
         given |= {"store": STORE, "clone": REPO, "base": self.history.base, "tree": self.tree}
         variables = _lines(f"{name}={_literal(value)}" for name, value in given.items())
         text = variables + resource("prelude.sh") + resource(f"{script}.sh")
@@ -185,7 +185,7 @@ def _parse_scan(report: bytes) -> Scan:
     )
 
 
-def _check(result: Result, error: type[ReprobotError], problem: str) -> None:
+def _check(result: CommandResult, error: type[ReprobotError], problem: str) -> None:
     if result.timed_out:
         raise error(f"{problem} within {_SECONDS} s.")
     if result.exit_code:

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from bot.git.entries import CHANGE_BYTES, Entry, check_size
 from bot.workspace.clone import REPO, Clone
-from bot.workspace.entries import CHANGE_BYTES, Entry, check_size
 
 
 @dataclass(frozen=True)

@@ -3,11 +3,11 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
+from bot.git.history import recent_history
+from bot.git.mirror import Mirror
 from bot.store import Journal
 from bot.workspace.checkout import Checkout
 from bot.workspace.clone import Clone
-from bot.workspace.history import recent_history
-from bot.workspace.mirror import Mirror
 from bot.workspace.recipe import Recipe
 from sandbox import OPEN, Provider
 

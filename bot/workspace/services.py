@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from bot.config import PATHS, Service
 from bot.text import clip
-from sandbox.protocol import Result
+from sandbox.protocol import CommandResult
 
 READY_SECONDS: float = 120
 _PROBE_SECONDS = 20
@@ -17,11 +17,11 @@ _MAKE_FOLDER = (
     'd=$(mktemp -d "${TMPDIR:-/tmp}/service.XXXXXX") && mkdir "$d/data" && : >"$d/log" && echo "$d"'
 )
 
-Execute = Callable[[str, float], Awaitable[Result]]
+Execute = Callable[[str, float], Awaitable[CommandResult]]
 """Runs a script, within so many seconds."""
 
 
-async def start(service: Service, execute: Execute) -> Result:
+async def start(service: Service, execute: Execute) -> CommandResult:
     """With what the service printed. The exit code is 0 only if it is ready."""
     began = time.monotonic()
     made = await execute(_MAKE_FOLDER, _PROBE_SECONDS)
@@ -29,7 +29,7 @@ async def start(service: Service, execute: Execute) -> Result:
         return _failed(service, "has no folder for its data", made)
     folder = shlex.quote(made.output.strip().splitlines()[-1])
 
-    async def run(script: str) -> Result:
+    async def run(script: str) -> CommandResult:
         return await execute(f"export SERVICE_DATA={folder}/data\n{script}", _PROBE_SECONDS)
 
     if service.ready and not (await run(service.ready)).exit_code:
@@ -46,7 +46,9 @@ async def start(service: Service, execute: Execute) -> Result:
     return _failed(service, problem, result) if problem else result
 
 
-async def _wait(service: Service, run: Callable[[str], Awaitable[Result]], ending: str) -> str:
+async def _wait(
+    service: Service, run: Callable[[str], Awaitable[CommandResult]], ending: str
+) -> str:
     """What went wrong, if anything. `ending` prints the exit code of `start`, once it has one."""
     deadline = time.monotonic() + READY_SECONDS
     while True:
@@ -65,7 +67,7 @@ async def _wait(service: Service, run: Callable[[str], Awaitable[Result]], endin
     return f"was not ready in {READY_SECONDS:g} s (`{clip(service.ready or '', 200)}`: {answer})"
 
 
-def _failed(service: Service, problem: str, result: Result) -> Result:
+def _failed(service: Service, problem: str, result: CommandResult) -> CommandResult:
     heading = f"The service `{clip(service.start.strip(), 300)}` {problem}."
     printed = f"\nIt printed:\n{result.output}" if result.output.strip() else ""
     output = f"{heading} Mend it under `services` in {PATHS[0]}.{printed}"

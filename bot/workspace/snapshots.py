@@ -1,15 +1,31 @@
-"""A snapshot's name: a digest of all that set-up depends on, so that commits can share one."""
+"""Naming snapshots, and keeping the cached ones under a size, for any provider and process.
 
+A name is a digest of all that set-up depends on, so that commits can share a snapshot. The cache's
+index is a folder with a file for each snapshot. The file holds the size, its time is that of the
+last use, and every run that is using the snapshot holds a shared lock on it.
+"""
+
+import asyncio
+import fcntl
 import hashlib
 import json
+import os
 import posixpath
 import re
+import secrets
+import time
+import weakref
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import timedelta
+from pathlib import Path
 
-from bot.workspace.entries import SUBMODULE, Entry
-from bot.workspace.mirror import Mirror
-from bot.workspace.package_managers import CMAKE, dependency_file
+from bot.git.entries import SUBMODULE, Entry
+from bot.git.mirror import Mirror
+from bot.languages.package_managers import CMAKE, dependency_file
 from bot.workspace.recipe import Recipe
+from sandbox.protocol import Provider, Sandbox, SandboxError
 
 _LAYOUT = 3
 """Raise this when the scripts can no longer work with the snapshots that earlier ones made."""
@@ -65,3 +81,116 @@ def _mentioned(text: str, folder: str, files: Mapping[str, Entry]) -> set[str]:
     words = {form for word in _WORD.findall(text) for form in (word, word.removeprefix("-r"))}
     paths = {posixpath.join(start, word) for word in words for start in (".", folder)}
     return set(map(posixpath.normpath, paths)) & files.keys()
+
+
+_POLL = 0.05
+_DU_SECONDS = 600
+
+
+class Claim:
+    """A lock on a snapshot's entry. The system frees it if the process dies."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._descriptor = os.open(path, os.O_CREAT | os.O_RDWR, 0o600)
+        self._close = weakref.finalize(self, os.close, self._descriptor)
+
+    def take(self, mode: int) -> bool:
+        """False if another holds the entry, or has removed it since it was opened."""
+        with suppress(BlockingIOError):
+            fcntl.flock(self._descriptor, mode | fcntl.LOCK_NB)
+            if os.fstat(self._descriptor).st_nlink:
+                return True
+        self.release()
+        return False
+
+    @property
+    def is_measured(self) -> bool:
+        return _size(self._path) > 0
+
+    async def measure(self, sandbox: Sandbox) -> None:
+        result = await sandbox.run('du -sk "$HOME/" 2>/dev/null', timeout=_DU_SECONDS)
+        if match := re.match(r"\d{1,15}", result.output):
+            await asyncio.to_thread(self._path.write_text, str(int(match[0]) * 1024))
+
+    def touch(self) -> None:
+        if self._close.alive:
+            os.utime(self._descriptor)
+
+    def release(self) -> None:
+        if self._close.alive:
+            # Closing is not enough: a child that is being started shares the lock for a moment.
+            fcntl.flock(self._descriptor, fcntl.LOCK_UN)
+            self._close()
+
+
+@dataclass(frozen=True)
+class SnapshotCache:
+    provider: Provider
+    beside: Path
+    """The folder that holds the mirrors."""
+    limit: int
+
+    @property
+    def _index(self) -> Path:
+        return self.beside / "snapshot-index" / self.provider.name
+
+    async def owner(self) -> str:
+        """Part of each name. Machines share E2B's snapshots but cannot see each other's locks."""
+        return await asyncio.to_thread(self._identity) if self.provider.name == "e2b" else ""
+
+    async def claim(self, name: str) -> Claim:
+        """Until it is released, the snapshot of that name will not be dropped."""
+        await asyncio.to_thread(self._index.mkdir, parents=True, exist_ok=True)
+        while not (claim := Claim(self._index / name)).take(fcntl.LOCK_SH):  # noqa: ASYNC110
+            await asyncio.sleep(_POLL)
+        claim.touch()
+        return claim
+
+    async def trim(self, unused: timedelta | None = None) -> None:
+        """Drop the least recently used until the rest fit, and any unused for so long."""
+        sizes = await asyncio.to_thread(self._oldest_first)
+        excess = sum(sizes.values()) - self.limit
+        for name, size in sizes.items():
+            if (excess > 0 or self._is_older(name, unused)) and await self.drop(name):
+                excess -= size
+
+    async def drop(self, name: str) -> bool:
+        """False if it is in use or the provider fails. A later `trim` tries again."""
+        claim = Claim(self._index / name)
+        if not claim.take(fcntl.LOCK_EX):
+            return False
+        try:
+            await self.provider.drop_snapshot(name)
+            await asyncio.to_thread((self._index / name).unlink)
+        except SandboxError:
+            return False
+        finally:
+            claim.release()
+        return True
+
+    def _is_older(self, name: str, age: timedelta | None) -> bool:
+        with suppress(FileNotFoundError):
+            unused = time.time() - (self._index / name).stat().st_mtime
+            return age is not None and unused > age.total_seconds()
+        return False
+
+    def _identity(self) -> str:
+        self._index.mkdir(parents=True, exist_ok=True)
+        with suppress(FileExistsError):  # a link, since that is made and filled in one step
+            (self._index / "owner").symlink_to(secrets.token_hex(8))
+        return os.readlink(self._index / "owner")
+
+    def _oldest_first(self) -> dict[str, int]:
+        entries = []
+        for path in self._index.glob("reprobot-*"):
+            with suppress(FileNotFoundError):
+                entries.append((path.stat().st_mtime_ns, path.name, _size(path)))
+        return {name: size for _, name, size in sorted(entries)}
+
+
+def _size(entry: Path) -> int:
+    try:
+        return int(entry.read_bytes())
+    except (FileNotFoundError, ValueError):
+        return 0

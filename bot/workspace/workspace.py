@@ -9,22 +9,22 @@ from typing import Self
 
 from bot.config import PATHS
 from bot.errors import ReprobotError
+from bot.git import submodules
+from bot.git.access import Access
+from bot.git.entries import Entry
+from bot.git.history import History, recent_history
+from bot.git.mirror import Mirror
+from bot.languages.dependencies import is_lock_file
 from bot.store import Journal
 from bot.text import clip, printable
-from bot.workspace import secrecy, submodules
-from bot.workspace.access import Access
+from bot.workspace import setup_secrets
+from bot.workspace.attachments import Supply
 from bot.workspace.checkout import STEP_SECONDS, Checkout
 from bot.workspace.clone import REPO, Clone
-from bot.workspace.dependencies import is_lock_file
-from bot.workspace.entries import Entry
-from bot.workspace.history import History, recent_history
-from bot.workspace.mirror import Mirror
 from bot.workspace.recipe import Recipe
-from bot.workspace.snapshot_cache import Claim, SnapshotCache
-from bot.workspace.snapshots import snapshot_name
-from bot.workspace.supply import Supply
+from bot.workspace.snapshots import Claim, SnapshotCache, snapshot_name
 from bot.workspace.toolchain import check_needs
-from sandbox.protocol import CLOSED, OPEN, Network, Provider, Result, Sandbox
+from sandbox.protocol import CLOSED, OPEN, CommandResult, Network, Provider, Sandbox
 
 CACHE_BYTES = 20_000_000_000
 _NO_ACCESS = Access()
@@ -85,9 +85,9 @@ class Workspace:
         dropped to keep the cache under `cache_bytes`.
         """
         if access.secrets:
-            secrecy.check_usable(access.secrets)
+            setup_secrets.check_usable(access.secrets)
             journal.redact.add(
-                form for each in access.secrets.values() for form in secrecy.forms(each)
+                form for each in access.secrets.values() for form in setup_secrets.forms(each)
             )
         history = await recent_history(mirror, base)
         plain = await mirror.tree(base)
@@ -175,7 +175,9 @@ class Workspace:
                 await sandbox.write(path, text.encode())
             # E2B saves the whole disk. The others save only $HOME.
             whole_disk = self.provider.name == "e2b"
-            async with secrecy.guarding(sandbox, given, self.journal.redact, whole_disk=whole_disk):
+            async with setup_secrets.guarding(
+                sandbox, given, self.journal.redact, whole_disk=whole_disk
+            ):
                 if failure := await checkout.run_steps(recipe.setup, "set-up"):
                     raise self._failure(*failure)
             after = (await checkout.capture(())).tree if self.disposable else self.installed
@@ -189,7 +191,7 @@ class Workspace:
         installed = await self.mirror.with_entries(self.installed, relocked)
         return replace(self, installed=installed, relocked=relocked)
 
-    def _failure(self, command: str, result: Result) -> SetupFailed:
+    def _failure(self, command: str, result: CommandResult) -> SetupFailed:
         kind, ending = SetupFailed, f"exited with {result.exit_code}"
         advice = f"Fix the cause, or give the right commands as `setup` in {PATHS[0]}."
         if result.timed_out:

@@ -18,7 +18,7 @@ TIMED_OUT = 124
 _CHUNK = 1 << 16
 
 
-class Command:
+class GuestCommand:
     def __init__(self, script: bytes, cwd: str, env: Mapping[str, str], output: Output) -> None:
         processes.adopt_orphans()
         self._output = output

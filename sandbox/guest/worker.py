@@ -9,7 +9,7 @@ import time
 from collections.abc import Mapping
 from contextlib import suppress
 
-from sandbox.guest.command import Command
+from sandbox.guest.command import GuestCommand
 from sandbox.guest.output import Output
 from sandbox.guest.stamp import stamp
 from sandbox.guest.wire import Header, pack, unpack
@@ -62,7 +62,7 @@ def _apply(limits: Mapping[str, int]) -> None:
 def _run(caller: socket.socket, request: Header, script: bytes) -> None:
     started = time.monotonic()
     output = Output(request["log"], request["log_bytes"], request["keep"])
-    command = Command(script, request["cwd"], {**os.environ, **request["env"]}, output)
+    command = GuestCommand(script, request["cwd"], {**os.environ, **request["env"]}, output)
     code, killed = command.wait(request["timeout"], caller.fileno())
     seconds = time.monotonic() - started
     reply = {"code": code, "killed": killed, "omitted": output.omitted, "seconds": seconds}

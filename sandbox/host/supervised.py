@@ -25,7 +25,7 @@ class StartFailed(SandboxError):
 
 
 @dataclass(frozen=True)
-class Supervisor:
+class SupervisorProcess:
     control: socket.socket
     proxy_listener: socket.socket | None
     folder: Path
@@ -71,7 +71,7 @@ async def supervise(
     pass_fds: Sequence[int] = (),
     limits: Mapping[str, int] | None = None,
     proxy_port: int = 0,
-) -> AsyncIterator[Supervisor]:
+) -> AsyncIterator[SupervisorProcess]:
     """Run the guest's archive, whose files are in `folder`. Its processes end with the block."""
     settings = json.dumps({"limits": dict(limits or {}), "proxy_port": proxy_port})
     ours, theirs = socket.socketpair()
@@ -102,7 +102,7 @@ async def supervise(
             await finish(_await_exit(process))
 
 
-async def _greeting(control: socket.socket, folder: Path) -> Supervisor | None:
+async def _greeting(control: socket.socket, folder: Path) -> SupervisorProcess | None:
     loop = asyncio.get_running_loop()
     readable = asyncio.Event()
     loop.add_reader(control, readable.set)
@@ -114,7 +114,7 @@ async def _greeting(control: socket.socket, folder: Path) -> Supervisor | None:
         loop.remove_reader(control)
     greeting, descriptors, _, _ = socket.recv_fds(control, 1, 1)
     listener = socket.socket(fileno=descriptors[0]) if descriptors else None
-    return Supervisor(control, listener, folder) if greeting else None
+    return SupervisorProcess(control, listener, folder) if greeting else None
 
 
 async def _await_exit(process: asyncio.subprocess.Process) -> None:

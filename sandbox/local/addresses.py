@@ -25,7 +25,7 @@ class Verdict(Enum):
 
 
 @dataclass(frozen=True)
-class Rules:
+class AddressRules:
     network: Network
     private_hosts: tuple[str, ...] = ()
     mirror_hosts: frozenset[str] = frozenset()

@@ -27,7 +27,7 @@ _ISOLATION = f"""
 
 
 @dataclass(frozen=True)
-class Limits:
+class ResourceLimits:
     processes: int = 2048
     """Threads count too."""
     memory: int = 4 * _GIB

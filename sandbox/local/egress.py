@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from ipaddress import ip_address
 
-from sandbox.local.addresses import Address, Rules, Verdict, unwrapped
+from sandbox.local.addresses import Address, AddressRules, Verdict, unwrapped
 from sandbox.local.upstream import Upstream, upstream_for
 
 _CONNECT_SECONDS = 10
@@ -20,7 +20,7 @@ _MOST_REFUSALS = 50
 Streams = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 
 
-class Refused(Exception):
+class EgressRefused(Exception):
     """The rules forbid it. The message is for whoever reads the command's output."""
 
 
@@ -57,7 +57,7 @@ class Link:
 
 
 class Egress:
-    def __init__(self, rules: Rules, internet: Internet, environ: Mapping[str, str]) -> None:
+    def __init__(self, rules: AddressRules, internet: Internet, environ: Mapping[str, str]) -> None:
         self._rules = rules
         self._internet = internet
         self._environ = environ
@@ -74,14 +74,16 @@ class Egress:
         """Resolves once, and connects to the very address that it judged. Raises OSError."""
         try:
             return await self._open(host, port, tunnel)
-        except Refused:
+        except EgressRefused:
             if len(self._refused) < _MOST_REFUSALS:
                 self._refused[authority(host[:300], port).decode()] = None
             raise
 
     async def _open(self, host: str, port: int, tunnel: bool) -> Link:
         if not self._rules.permits(host):
-            raise Refused(f"The sandbox's network is closed, and {host} is not in network.allow.")
+            raise EgressRefused(
+                f"The sandbox's network is closed, and {host} is not in network.allow."
+            )
         upstream = upstream_for(self._environ, "https" if tunnel else "http", host)
         try:
             async with self._lookups:
@@ -109,9 +111,9 @@ class Egress:
             for address in found
         }
         if Verdict.NEVER in verdicts.values():
-            raise Refused(f"{host} is the host machine or a reserved address.")
+            raise EgressRefused(f"{host} is the host machine or a reserved address.")
         if Verdict.PRIVATE in verdicts.values():
-            raise Refused(f"{host} is on a private network that the operator has not opened.")
+            raise EgressRefused(f"{host} is on a private network that the operator has not opened.")
         return list(verdicts.items())
 
     def _is_own(self, address: Address) -> bool:
@@ -129,7 +131,9 @@ class Egress:
                     ssl_handshake_timeout=_CONNECT_SECONDS,
                 )
             except ssl.SSLError:
-                raise Refused(f"{host} has a private address and no trusted certificate.") from None
+                raise EgressRefused(
+                    f"{host} has a private address and no trusted certificate."
+                ) from None
         self._certified.add((host, address))
 
     async def _connect(self, address: Address, port: int) -> Streams:

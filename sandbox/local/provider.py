@@ -14,11 +14,11 @@ from sandbox.archive import guest_archive
 from sandbox.client import Client
 from sandbox.host.environment import Inheritance, check_tools
 from sandbox.host.folders import Folders, copy
-from sandbox.host.supervised import StartFailed, Supervisor, supervise
+from sandbox.host.supervised import StartFailed, SupervisorProcess, supervise
 from sandbox.host.toolchains import base_python, fingerprint
 from sandbox.local import bubblewrap, proxy, remedy
-from sandbox.local.addresses import Rules
-from sandbox.local.bubblewrap import UID, Limits
+from sandbox.local.addresses import AddressRules
+from sandbox.local.bubblewrap import UID, ResourceLimits
 from sandbox.local.egress import Egress, Internet
 from sandbox.local.upstream import upstream_for
 from sandbox.local.view import View, build_view, system_view
@@ -53,13 +53,13 @@ class LocalProvider:
         *,
         private_hosts: Sequence[str] = (),
         hidden: Sequence[Path] = (),
-        limits: Limits | None = None,
+        limits: ResourceLimits | None = None,
         internet: Internet | None = None,
     ) -> None:
         self._folders = Folders(root)
         self._private_hosts = tuple(private_hosts)
         self._hidden = (root, *hidden)
-        self._limits = limits or Limits()
+        self._limits = limits or ResourceLimits()
         self._internet = internet or Internet()
         self._environ = dict(os.environ)
 
@@ -87,7 +87,7 @@ class LocalProvider:
                     await _copy_home(machine, saved, folder)
             proxied = network.open or bool(network.allow)
             supervisor = await self._boot(machine, folder, proxied, stack)
-            rules = Rules(network, self._private_hosts, machine.inherited.mirrors.hosts)
+            rules = AddressRules(network, self._private_hosts, machine.inherited.mirrors.hosts)
             egress = Egress(rules, self._internet, self._environ)
             if supervisor.proxy_listener:
                 await stack.enter_async_context(proxy.serve(supervisor.proxy_listener, egress))
@@ -122,7 +122,7 @@ class LocalProvider:
 
     async def _boot(
         self, machine: _Machine, folder: Path, proxied: bool, stack: AsyncExitStack
-    ) -> Supervisor:
+    ) -> SupervisorProcess:
         home = machine.home
         env = machine.inherited.environment(str(home)) | {"USER": "user", "LOGNAME": "user"}
         writable = {home: folder / "home", Path("/tmp"): folder / "tmp", _LOGS: folder / "logs"}

@@ -12,7 +12,7 @@ import h11
 
 from sandbox.cleanup import finish
 from sandbox.local.addresses import canonical
-from sandbox.local.egress import Egress, Link, Refused, Streams, authority
+from sandbox.local.egress import Egress, EgressRefused, Link, Streams, authority
 
 CONNECTIONS = 128
 _HEAD_SECONDS = 30
@@ -112,7 +112,7 @@ async def _attend(connection: socket.socket, egress: Egress) -> None:
             return
         try:
             link = await egress.open(request.host, request.port, tunnel=request.is_tunnel)
-        except Refused as error:
+        except EgressRefused as error:
             await _turn_away(writer, 403, str(error))
         except (OSError, ValueError) as error:
             cause = str(error) or "timed out"

@@ -11,7 +11,7 @@ import shlex
 from collections.abc import AsyncIterator
 from typing import Any
 
-from sandbox import Result
+from sandbox import CommandResult
 from standins.e2b.vm import LONGEST_LIFE, VM
 
 _LONGEST_ARGUMENT = 128 * 1024
@@ -52,7 +52,7 @@ async def events(
     files = f"/dev/shm/.envd-{pid}"
     script = (_RUN + _COLLECT).format(files, shlex.join(command))
 
-    async def run() -> Result:
+    async def run() -> CommandResult:
         ran = await sandbox.run(
             script, timeout=LONGEST_LIFE, cwd=cwd, env=env, keep=_LARGEST_OUTPUT
         )

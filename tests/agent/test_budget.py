@@ -1,8 +1,16 @@
 from datetime import UTC, datetime, timedelta
 
-from bot.agent.budget import Limits, Spend, since_last_end
+from bot.agent.budget import RunLimits, Spend, since_last_end
 from bot.domain import Outcome
-from bot.events import Began, Ended, Heard, Published, Pushed, Replied, Usage
+from bot.domain.events import (
+    AssistantTurn,
+    Began,
+    Ended,
+    MaintainerMessage,
+    Published,
+    Pushed,
+    Usage,
+)
 
 
 def test_waiting_for_a_person_or_for_a_worker_is_not_the_runs_time():
@@ -15,18 +23,18 @@ def test_waiting_for_a_person_or_for_a_worker_is_not_the_runs_time():
         Ended(at=ago(1000), outcome=draft),
         Pushed(at=ago(1000), patch=b"", commits=()),
         Published(at=ago(1000), outcome=draft),
-        Heard(at=ago(60), key="retry"),
+        MaintainerMessage(at=ago(60), key="retry"),
         Began(at=ago(2)),
     ]
 
     assert round(Spend.of(events).minutes) == 7
-    assert Limits().reached(Spend.of(since_last_end(events))) is None
+    assert RunLimits().reached(Spend.of(since_last_end(events))) is None
 
 
 def test_waiting_for_the_model_to_come_back_is_not_the_runs_time():
     def reply(minutes_ago, stop_reason):
         at = datetime.now(UTC) - timedelta(minutes=minutes_ago)
-        return Replied(at=at, content=(), stop_reason=stop_reason, usage=Usage(), cost_usd=1)
+        return AssistantTurn(at=at, content=(), stop_reason=stop_reason, usage=Usage(), cost_usd=1)
 
     spend = Spend.of([reply(62, "tool_use"), reply(60, None), reply(30, None)])
 

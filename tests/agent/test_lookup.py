@@ -8,7 +8,7 @@ from bot.agent.briefing import code_map
 from bot.agent.tools import Toolbox
 from bot.agent.tools.lookup import Lookup
 from bot.domain import Post, Task
-from bot.workspace import Mirror, Remote
+from bot.git import Mirror, Remote
 from tests.repos import Repo
 
 pytestmark = pytest.mark.anyio

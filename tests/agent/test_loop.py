@@ -5,15 +5,15 @@ import time
 
 import pytest
 
-from bot.agent.budget import Limits, Spend
-from bot.agent.claude import Claude, direct
+from bot.agent.budget import RunLimits, Spend
 from bot.agent.conversation import Conversation
 from bot.agent.loop import Loop
-from bot.agent.model import ModelError, ModelUnavailable
+from bot.agent.models.base import ModelError, ModelUnavailable
+from bot.agent.models.claude import Claude, direct
 from bot.agent.tools import Answer, Toolbox
 from bot.domain import Ending
-from bot.events import Began, Replied
-from bot.report.steps import Reader
+from bot.domain.events import AssistantTurn, Began
+from bot.report.run_log.steps import Reader
 from sandbox.retry import NO_RETRY, RetryPolicy
 from standins.claude import call, error, refuse, serve
 
@@ -53,7 +53,7 @@ class Scene:
             conversation = await Conversation.begin(
                 self.journal, self.model, "Fix it.", tools.definitions(), "A long task. " * 30_000
             )
-        return await Loop(conversation, tools, Limits(**limits)).run()
+        return await Loop(conversation, tools, RunLimits(**limits)).run()
 
     async def pass_time(self, seconds, *, refreshes=0):
         """Move the clock on, and wait until the journal has that many more replies."""
@@ -66,7 +66,7 @@ class Scene:
 
     @property
     def replies(self):
-        return self.journal.all(Replied)
+        return self.journal.all(AssistantTurn)
 
     @property
     def spend(self):

@@ -9,11 +9,19 @@ from bot.checks.audit import audit, with_audit
 from bot.checks.audit.change import DependencyChange
 from bot.checks.audit.commands import auditors
 from bot.checks.audit.packages import pins
-from bot.checks.audit.reports import Advisory, NoReport, Package, Report, Saved, read_report
+from bot.checks.audit.reports import (
+    Advisory,
+    InstalledPackage,
+    NoReport,
+    Report,
+    Saved,
+    read_report,
+)
 from bot.checks.toolkit import install
 from bot.config import parse_config
-from bot.workspace import Mirror, Recipe, Remote, Workspace
-from bot.workspace.detect import recipe_for
+from bot.git import Mirror, Remote
+from bot.languages.detect import recipe_for
+from bot.workspace import Recipe, Workspace
 from sandbox.unconfined import UnconfinedProvider
 from tests.repos import Repo
 
@@ -47,7 +55,9 @@ def test_only_what_a_known_installer_installs_is_audited(files, config, path, wa
 
 def blame(before, after, installed, skipped=()):
     """Every installed package has an advisory."""
-    packages = [Package(name=n, version="1", needs=needs) for n, needs in installed.items()]
+    packages = [
+        InstalledPackage(name=n, version="1", needs=needs) for n, needs in installed.items()
+    ]
     report = Report([Advisory(name, "1", "") for name in installed], list(skipped))
     change = DependencyChange("python", before, after, packages)
     found = {text.split()[0]: (path, line) for path, line, text in change.findings(report)}

@@ -9,8 +9,10 @@ from dataclasses import replace
 import pytest
 
 from bot.checks.audit import audit, with_audit
-from bot.events import Heard, Proved
-from bot.workspace import Mirror, Remote, Workspace, find_recipe, read_config
+from bot.domain.events import MaintainerMessage, Proved
+from bot.git import Mirror, Remote
+from bot.languages.detect import find_recipe, read_config
+from bot.workspace import Workspace
 from sandbox.unconfined import UnconfinedProvider
 from standins.claude import call
 from standins.server import serve
@@ -81,7 +83,7 @@ async def test_a_scripted_model_is_told_of_a_vulnerability_and_mends_it(
 ):
     async def go_on(outcome, *script):
         assert outcome.reason.code == "approve_dependency"
-        await journal.append(Heard(key=outcome.reason.detail, approval=outcome.reason))
+        await journal.append(MaintainerMessage(key=outcome.reason.detail, approval=outcome.reason))
         return await play(script)
 
     def edit(path, old, new):

@@ -9,7 +9,9 @@ import pytest
 from bot.checks import Toolkit
 from bot.checks.edits import edits_between
 from bot.checks.linting import Linting
-from bot.workspace import Mirror, Remote, Workspace, find_recipe, read_config
+from bot.git import Mirror, Remote
+from bot.languages.detect import find_recipe, read_config
+from bot.workspace import Workspace
 from sandbox.unconfined import UnconfinedProvider
 from tests.repos import Repo
 

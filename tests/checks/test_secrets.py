@@ -5,8 +5,8 @@ import pytest
 
 from bot.checks import secrets
 from bot.checks.edits import Edit
+from bot.git import Mirror, Remote
 from bot.redaction import Redactor
-from bot.workspace import Mirror, Remote
 from tests.repos import Repo
 
 

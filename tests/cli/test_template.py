@@ -7,7 +7,7 @@ import pytest
 from e2b import AsyncTemplate
 
 import standins.e2b
-from bot.cli.template import build_template, shipped_dockerfile, template
+from bot.cli.commands.template import build_template, shipped_dockerfile, template
 from bot.cli.wiring import make_provider
 from bot.errors import ReprobotError, UsageError
 from bot.settings import Settings

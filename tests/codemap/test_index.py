@@ -7,8 +7,8 @@ from contextlib import closing
 import pytest
 
 from bot.codemap import Index, history
-from bot.codemap.cache import Cache
-from bot.workspace import Entry
+from bot.codemap.cache import ObjectCache
+from bot.git import Entry
 
 pytestmark = pytest.mark.anyio
 
@@ -72,7 +72,7 @@ async def test_a_clone_is_read_in_place_however_little_of_it_there_is(repo, inde
 
 
 def test_the_cache_drops_its_oldest_rows_to_stay_within_its_size(tmp_path):
-    cache = Cache(tmp_path / "cache", largest=100_000)
+    cache = ObjectCache(tmp_path / "cache", largest=100_000)
     for number in range(30):
         cache.put("kind", {str(number): bytes(10_000)})
     assert list(cache.get("kind", ["0", "29"])) == ["29"]
@@ -81,7 +81,7 @@ def test_the_cache_drops_its_oldest_rows_to_stay_within_its_size(tmp_path):
 
 def test_a_damaged_or_unusable_cache_is_an_empty_one(tmp_path):
     (tmp_path / "in").mkdir()
-    cache = Cache(tmp_path / "in/cache")
+    cache = ObjectCache(tmp_path / "in/cache")
     cache.path.write_bytes(b"not a database" * 100)
     assert cache.get("kind", ["a"]) == {}
     cache.put("kind", {"a": b"1"})
@@ -93,7 +93,7 @@ def test_a_damaged_or_unusable_cache_is_an_empty_one(tmp_path):
 
 @pytest.mark.parametrize("damage", ["substr(value, 1, 6)", "zeroblob(12)", "NULL", "7", "'text'"])
 def test_a_damaged_row_is_a_miss_until_it_is_stored_again(tmp_path, damage):
-    cache, values = Cache(tmp_path / "cache"), {"a": b"12345678", "b": b""}
+    cache, values = ObjectCache(tmp_path / "cache"), {"a": b"12345678", "b": b""}
     cache.put("kind", values)
     with closing(sqlite3.connect(cache.path)) as database, database:
         database.execute(f"UPDATE kept SET value = {damage} WHERE key = 'a'")
@@ -103,7 +103,7 @@ def test_a_damaged_row_is_a_miss_until_it_is_stored_again(tmp_path, damage):
 
 
 def test_no_damaged_byte_in_the_file_gives_a_wrong_value_or_lasts(tmp_path):
-    cache, values = Cache(tmp_path / "cache"), {"a": b"12345678", "b": b"90"}
+    cache, values = ObjectCache(tmp_path / "cache"), {"a": b"12345678", "b": b"90"}
     cache.put("kind", values)
     whole = cache.path.read_bytes()
     for place in random.Random(0).sample([i for i, byte in enumerate(whole) if byte], 60):
@@ -115,6 +115,6 @@ def test_no_damaged_byte_in_the_file_gives_a_wrong_value_or_lasts(tmp_path):
 
 
 async def test_writers_that_race_lose_nothing(tmp_path):
-    cache, keys = Cache(tmp_path / "cache"), list("abcdefgh")
+    cache, keys = ObjectCache(tmp_path / "cache"), list("abcdefgh")
     await asyncio.gather(*(asyncio.to_thread(cache.put, "k", {k: b"", "z": b""}) for k in keys))
     assert sorted(cache.get("k", [*keys, "z"])) == [*keys, "z"]

@@ -4,7 +4,7 @@ import json
 import pytest
 from typer.testing import CliRunner
 
-from bot.cli.commands import app
+from bot.cli.main import app
 from bot.errors import UsageError
 
 

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from bot.codemap import history, rank
-from bot.codemap.meaning import Embeddings
+from bot.codemap.embeddings import Embeddings
 from bot.errors import UsageError
 
 pytestmark = pytest.mark.anyio

@@ -13,15 +13,15 @@ import pytest
 import typer.main
 import yaml
 
-from bot.cli.commands import app
+from bot.cli.main import app
 from bot.config import Config
-from bot.service.supervisor import WIND_DOWN_SECONDS
+from bot.languages.cpp import recipe as cmake
+from bot.languages.go import recipe as go
+from bot.languages.java import recipe as maven
+from bot.languages.javascript import recipe as javascript
+from bot.languages.rust import recipe as rust
+from bot.service.workers.supervisor import WIND_DOWN_SECONDS
 from bot.settings import Settings, variable
-from bot.workspace.cmake import recipes as cmake
-from bot.workspace.go import recipes as go
-from bot.workspace.javascript import recipes as javascript
-from bot.workspace.maven import recipes as maven
-from bot.workspace.rust import recipes as rust
 
 ROOT = Path(__file__).parents[2]
 DEPLOY = ROOT / "deploy"

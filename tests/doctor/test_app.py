@@ -7,9 +7,9 @@ from starlette.responses import HTMLResponse, JSONResponse
 
 import standins.github
 from bot.doctor import app, webhook
-from bot.github.deliveries import Attempt
-from bot.github.manifest import read_manifest
-from bot.github.registration import Hook
+from bot.github.api.deliveries import Attempt
+from bot.github.setup.app_settings import Hook
+from bot.github.setup.manifest_flow import read_manifest
 from standins import rig
 
 pytestmark = pytest.mark.anyio

@@ -5,7 +5,7 @@ import psycopg
 import pytest
 
 from bot.doctor import database as doctor
-from bot.store import Database, Roster
+from bot.store import Database, WorkerRegistry
 
 pytestmark = pytest.mark.anyio
 
@@ -60,7 +60,7 @@ async def test_postgresql_is_not_migrated_and_has_to_take_writes(check, checkup,
         assert db.execute("SELECT * FROM pg_tables WHERE schemaname = 'public'").fetchall() == []
 
     with closing(Database(url)) as database:
-        await Roster(database).join("one")
+        await WorkerRegistry(database).join("one")
         await check(f"{url}?options=-cdefault_transaction_read_only%3Don")
         assert "read-only" in checkup.said("database.write", "failed")
         assert "1 process" in checkup.said("database.workers", "passed")

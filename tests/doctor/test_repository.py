@@ -5,7 +5,7 @@ import pytest
 from bot.cli.wiring import unchecked_source
 from bot.config import PATHS, parse_config
 from bot.doctor.repository import RepositoryTrial
-from bot.workspace import find_recipe
+from bot.languages.detect import find_recipe
 from sandbox.unconfined import UnconfinedProvider
 from tests import calc
 from tests.repos import Repo

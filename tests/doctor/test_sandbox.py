@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 import standins.e2b
-from bot.doctor.network import NetworkTrial, Target, configured_urls, judge
+from bot.doctor.network import NetworkTrial, ProbeTarget, configured_urls, judge
 from bot.doctor.sandbox import _toolchains, check_promises, check_start
 from sandbox.e2b import E2BProvider
 from sandbox.local import LocalProvider
@@ -22,7 +22,7 @@ async def test_the_local_sandbox_is_seen_to_close_unless_the_machine_is_offline(
     with web_server() as server:
         internet = PretendInternet({"git.example.org": PUBLIC}, {80: server.server_port})
         trial = NetworkTrial(LocalProvider(tmp_path, internet=internet))
-        targets = [Target.of("http://git.example.org/api/v3")]
+        targets = [ProbeTarget.of("http://git.example.org/api/v3")]
 
         assert (await trial.closes(targets)).status == "passed"
         assert (await trial.allows()).status == "passed"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from bot.service.locked import LABEL
+from bot.service.publish.locked import LABEL
 from standins.claude import call
 from tests import calc
 from tests.calc import GIVE_UP, SOLVE

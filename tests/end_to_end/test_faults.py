@@ -8,7 +8,7 @@ import pytest
 
 from bench.fault_run import project, verdict
 from bench.fault_run.trial import Size, played
-from bot.store import Database, Shelves
+from bot.store import Database, Store
 
 SIZE = Size(
     runs=2, workers=1, installations=2, kills=1, lost_sandboxes=1, restarts=1, retry_minutes=10
@@ -46,5 +46,5 @@ def spoil(trial):
 
 async def fail_a_run(url):
     with closing(Database(url)) as database:
-        runs = Shelves(database).runs
+        runs = Store(database).runs
         await runs.change(await runs.newest(), outcome="failed")

@@ -6,7 +6,7 @@ from datetime import timedelta
 
 import pytest
 
-from bot.store import Database, Shelves
+from bot.store import Database, Store
 from standins.claude import call
 from tests import calc
 from tests.calc import FIX, RED, answer, submit
@@ -44,7 +44,7 @@ def test_failed_ci_is_repaired_from_its_log_three_times_at_most(world):
 async def advance_cues(world, repo, by):
     """Bring the cues that wait nearer, as if so much time had passed."""
     with closing(Database(f"sqlite:///{world.data / 'reprobot.db'}")) as database:
-        inbox = Shelves(database).inbox
+        inbox = Store(database).inbox
         for cue in await inbox.find(repository_id=repo.id, taken=False):
             await inbox.change(cue, not_before=cue.not_before - by)
 

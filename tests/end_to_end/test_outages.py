@@ -10,7 +10,7 @@ from contextlib import ExitStack, closing
 
 import pytest
 
-from bot.report.answers import NO_RUN
+from bot.report.github.answers import NO_RUN
 from standins import rig
 from standins.claude import call
 from tests import calc

@@ -6,14 +6,14 @@ import subprocess
 import pytest
 
 import standins.claude
-from bot.cli.evaluate import Options, evaluate
+from bot.cli.commands.evaluate import EvalOptions, evaluate
 from bot.domain import Work
 from bot.errors import UsageError
 from bot.evaluation.grading import Grader
 from bot.evaluation.sample import as_text
 from bot.evaluation.tasks import read_tasks
+from bot.git import Mirror, Remote
 from bot.run import Source
-from bot.workspace import Mirror, Remote
 from sandbox.unconfined import UnconfinedProvider
 from standins import rig
 from standins.claude import call, error
@@ -53,7 +53,9 @@ async def test_a_sample_outlasts_an_outage_and_a_torn_line_and_is_paid_for_once(
 ):
     repo, base = two_tasks(tmp_path)
     out = tmp_path / "out"
-    options = Options(tmp_path / "tasks.jsonl", out, 1, 2, 20, repo.path.parent, "unconfined", True)
+    options = EvalOptions(
+        tmp_path / "tasks.jsonl", out, 1, 2, 20, repo.path.parent, "unconfined", True
+    )
     script = [PRY + call("ask", question="Which sum?"), error(402), *calc.SOLVE]
 
     async def run():
@@ -64,7 +66,7 @@ async def test_a_sample_outlasts_an_outage_and_a_torn_line_and_is_paid_for_once(
         settings = rig.claude_settings(claude) | {"REPROBOT_DATA_DIR": str(tmp_path / "data")}
         for name, value in settings.items():
             monkeypatch.setenv(name, value)
-        monkeypatch.setattr("bot.cli.evaluate.configure_logs", lambda *_: None)
+        monkeypatch.setattr("bot.cli.commands.evaluate.configure_logs", lambda *_: None)
         first, second = await run(), await run()
         results = out / "results.jsonl"
         results.write_bytes(results.read_bytes()[:-20])
@@ -128,13 +130,15 @@ async def test_samples_start_where_this_machine_serves_no_runs(tmp_path, monkeyp
     repo, _ = two_tasks(tmp_path)
     tasks = tmp_path / "tasks.jsonl"
     tasks.write_text(tasks.read_text().splitlines()[1])  # the lost commit, which costs no run
-    options = Options(tasks, tmp_path / "out", 1, None, None, repo.path.parent, "unconfined", True)
+    options = EvalOptions(
+        tasks, tmp_path / "out", 1, None, None, repo.path.parent, "unconfined", True
+    )
 
     with standins.claude.serve([]) as claude:
         own = {"REPROBOT_DATA_DIR": str(tmp_path / "data"), "REPROBOT_MAX_RUNS": "0"}
         for name, value in (rig.claude_settings(claude) | own).items():
             monkeypatch.setenv(name, value)
-        monkeypatch.setattr("bot.cli.evaluate.configure_logs", lambda *_: None)
+        monkeypatch.setattr("bot.cli.commands.evaluate.configure_logs", lambda *_: None)
         await evaluate(options)
 
     [unfinished] = json.loads(capsys.readouterr().out)["unfinished"]

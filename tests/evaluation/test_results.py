@@ -5,14 +5,14 @@ import pytest
 
 from bot.domain import Reason
 from bot.errors import UsageError
-from bot.evaluation.ledger import Record, open_ledger
-from bot.evaluation.marks import Grade
+from bot.evaluation.grading import Grade
+from bot.evaluation.ledger import SampleResult, open_ledger
 from bot.evaluation.summary import Unfinished, pass_at_k, summarize
 from bot.evaluation.wording import in_words
 
 
 def record(task, sample=1, status=None, outcome="proved"):
-    return Record(
+    return SampleResult(
         instance_id=task,
         sample=sample,
         model="m",

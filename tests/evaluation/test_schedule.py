@@ -4,7 +4,7 @@ import math
 import pytest
 
 from bot.domain import Reason
-from bot.evaluation.schedule import Job, run_jobs
+from bot.evaluation.schedule import ScheduledSample, run_jobs
 from tests.sandbox.support import eventually
 
 pytestmark = pytest.mark.anyio
@@ -25,7 +25,7 @@ class Bench:
             self.ended += 1
             return fails and Reason(code=fails, detail="")
 
-        return Job(work, may_spend, lambda: spends)
+        return ScheduledSample(work, may_spend, lambda: spends)
 
 
 @pytest.fixture

@@ -1,12 +1,12 @@
 import pytest
 
-from bot.agent.budget import Limits
+from bot.agent.budget import RunLimits
 from bot.domain import Outcome, Reason
+from bot.domain.events import AssistantTurn, Ended, Usage
 from bot.evaluation.unattended import MOST_REBUFFS, answer, final_outcome, limits_left, never_began
-from bot.events import Ended, Replied, Usage
 
-LIMITS = Limits(usd=5, turns=10)
-REPLY = Replied(content=(), stop_reason="tool_use", usage=Usage(), cost_usd=2)
+LIMITS = RunLimits(usd=5, turns=10)
+REPLY = AssistantTurn(content=(), stop_reason="tool_use", usage=Usage(), cost_usd=2)
 
 
 def ended(kind, code):

@@ -1,14 +1,14 @@
 import pytest
 
 import standins.github
-from bot.github.app import App, locate
-from bot.github.client import Client
-from bot.github.manifest import read_manifest
+from bot.git import GitError, Mirror
+from bot.github.api.app import App, locate
+from bot.github.api.repository import Repo
+from bot.github.client.client import GitHubClient
+from bot.github.client.transport import GitHubTransport
 from bot.github.models import Repository, User
-from bot.github.repository import Repo
-from bot.github.transport import Transport
+from bot.github.setup.manifest_flow import read_manifest
 from bot.settings import Settings
-from bot.workspace import GitError, Mirror
 
 pytestmark = pytest.mark.anyio
 
@@ -63,6 +63,6 @@ async def test_a_private_submodule_is_opened_only_for_a_private_repository(tmp_p
     ],
 )
 def test_commits_have_the_address_that_this_github_links_to_the_app(api, host):
-    client, me = Client(Transport(api, "2022-11-28")), User(login="reprobot[bot]", id=7)
+    client, me = GitHubClient(GitHubTransport(api, "2022-11-28")), User(login="reprobot[bot]", id=7)
     repo = Repo(client, None, Repository(id=1, full_name="acme/app"), me)
     assert repo.author.email == f"7+reprobot[bot]@users.noreply.{host}"

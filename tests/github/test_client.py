@@ -5,13 +5,13 @@ from datetime import UTC, datetime
 
 import pytest
 
-from bot.github import client as clients
-from bot.github import tokens
-from bot.github.app import App
-from bot.github.edits import outsider_edited
+from bot.github.api.app import App
+from bot.github.api.edits import outsider_edited
+from bot.github.client import client as clients
+from bot.github.client import tokens
+from bot.github.client.transport import GitHubError
 from bot.github.models import Repository, User
-from bot.github.transport import GitHubError
-from bot.service.admit import read_label
+from bot.service.intake.admit import read_label
 from tests.service.parts import open_site
 
 pytestmark = pytest.mark.anyio

@@ -1,6 +1,6 @@
 import pytest
 
-from bot.github.commands import Command, is_for_someone_else, read_command, suggestion_in
+from bot.github.commands import SlashCommand, is_for_someone_else, read_command, suggestion_in
 
 ME = "reprobot[bot]"
 
@@ -8,19 +8,19 @@ ME = "reprobot[bot]"
 @pytest.mark.parametrize(
     ("body", "command"),
     [
-        ("/agent", Command("start")),
-        ("  /AGENT \t Stop. ", Command("stop")),
-        ("/agent\u00a0retry please", Command("retry")),
-        ("Looks fine.\r\n/agent approve\r\n\r\nThanks", Command("approve")),
-        ("@Reprobot status", Command("status")),
-        ("/agent base `Rel/#1+a,b`", Command("base", "Rel/#1+a,b")),
-        ("/agent forget #3", Command("forget", "3")),
-        ("/agent remember: use `x`\nand y", Command("remember", "use `x` and y")),
-        ("/agent stop using globals", Command("instruction")),
-        ("/agent base it on the old one", Command("instruction")),
-        ("/agent forget the cache", Command("instruction")),
-        ("/agent\nrename it", Command("instruction")),
-        ("Could you rename it, @reprobot[bot]?", Command("instruction")),
+        ("/agent", SlashCommand("start")),
+        ("  /AGENT \t Stop. ", SlashCommand("stop")),
+        ("/agent\u00a0retry please", SlashCommand("retry")),
+        ("Looks fine.\r\n/agent approve\r\n\r\nThanks", SlashCommand("approve")),
+        ("@Reprobot status", SlashCommand("status")),
+        ("/agent base `Rel/#1+a,b`", SlashCommand("base", "Rel/#1+a,b")),
+        ("/agent forget #3", SlashCommand("forget", "3")),
+        ("/agent remember: use `x`\nand y", SlashCommand("remember", "use `x` and y")),
+        ("/agent stop using globals", SlashCommand("instruction")),
+        ("/agent base it on the old one", SlashCommand("instruction")),
+        ("/agent forget the cache", SlashCommand("instruction")),
+        ("/agent\nrename it", SlashCommand("instruction")),
+        ("Could you rename it, @reprobot[bot]?", SlashCommand("instruction")),
     ],
 )
 def test_a_command_is_read_forgivingly(body, command):

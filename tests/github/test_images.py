@@ -4,8 +4,8 @@ import httpx
 import pytest
 from PIL import Image
 
-from bot.github.downloads import download
-from bot.github.images import is_githubs
+from bot.github.api.images import is_githubs
+from bot.github.client.downloads import download
 from tests.service.parts import admitted, next_task, open_site
 
 API = "https://api.github.com"

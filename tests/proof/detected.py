@@ -2,10 +2,12 @@
 
 from dataclasses import replace
 
+from bot.git import Mirror, Remote
+from bot.languages.base.results import EVERYTHING, TimeLimits
+from bot.languages.detect import find_recipe, read_config
+from bot.languages.runners import runners_for
 from bot.proof import Prover
-from bot.proof.results import EVERYTHING, Limits
-from bot.proof.runners import runners_for
-from bot.workspace import Mirror, Remote, Workspace, find_recipe, read_config
+from bot.workspace import Workspace
 from sandbox.unconfined import UnconfinedProvider
 from tests.proof.samples import Bench
 from tests.repos import Repo
@@ -31,7 +33,7 @@ async def results_of(bench, change=None, selection=EVERYTHING, limits=None):
     [runner] = runners_for(workspace.recipe, workspace.journal.redact)
     async with workspace.checkout(await bench.tree(change or {})) as checkout:
         assert await checkout.build() is None
-        return await runner.run(checkout, selection, limits or Limits(), "tests")
+        return await runner.run(checkout, selection, limits or TimeLimits(), "tests")
 
 
 def statuses(results):

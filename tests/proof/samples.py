@@ -7,14 +7,15 @@ from dataclasses import dataclass
 from textwrap import dedent
 
 from bot.config import Suite
-from bot.events import CommandRan
+from bot.domain.events import CommandRan
+from bot.git import Entry
+from bot.languages.base.trees import Diff, Tree
+from bot.languages.runners import runners_for
 from bot.proof import Prover
-from bot.proof.judge import same_judge
-from bot.proof.runners import runners_for
 from bot.proof.split import classify
-from bot.proof.trees import Diff, Tree
+from bot.proof.tampering import same_judge
 from bot.redaction import Redactor
-from bot.workspace import Entry, Recipe, Workspace
+from bot.workspace import Recipe, Workspace
 
 PYTEST = f"{shlex.quote(sys.executable)} -m pytest"
 

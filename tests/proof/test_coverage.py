@@ -7,15 +7,16 @@ import pytest
 
 from bot.config import parse_config
 from bot.domain import Outcome
+from bot.git import Mirror, Remote
+from bot.languages.base.results import Result, Results
+from bot.languages.detect import recipe_for
+from bot.languages.runners import runners_for
 from bot.proof.coverage import Coverage
-from bot.proof.results import Result, Results
-from bot.proof.runners import runners_for
 from bot.proof.split import Split, classify
 from bot.redaction import Redactor
-from bot.report.evidence import evidence
+from bot.report.github.evidence import evidence
 from bot.run.prepare import Source, prepared
-from bot.workspace import Mirror, NoRecipe, Remote
-from bot.workspace.detect import recipe_for
+from bot.workspace import NoRecipe
 from tests.proof.detected import CONFIG, detected
 from tests.proof.samples import CALC, FIX, Special, diff_of, told
 from tests.repos import Repo

@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bot.domain import Proof, Reproducer, Tally
-from bot.proof.flags import flags
 from bot.proof.flaky import with_tallies
+from bot.proof.weakened_tests import flags
 
 counts = st.integers(0, 30)
 

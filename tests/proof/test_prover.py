@@ -3,7 +3,7 @@
 import pytest
 
 from bot.config import Suite
-from bot.proof import BrokenBase, Limits
+from bot.proof import BrokenBase, TimeLimits
 from tests.proof.samples import (
     BREAKS_DOUBLE,
     BUGGY,
@@ -168,7 +168,7 @@ async def test_every_tree_is_built_and_each_suite_runs_in_its_own_folder(bench):
 async def test_a_base_on_which_nothing_passes_is_refused_with_the_cause(
     bench, files, command, cause
 ):
-    limits = Limits(suite=0.2) if "sleep" in command else None
+    limits = TimeLimits(suite=0.2) if "sleep" in command else None
     calc = await bench(CALC | files, suites=[Suite(command=command)], limits=limits)
 
     with pytest.raises(BrokenBase, match=cause) as refusal:

@@ -5,11 +5,11 @@ from dataclasses import replace
 import pytest
 
 from bot.config import Suite
+from bot.languages.base.results import Result, Results, Selection
 from bot.proof import Prover
 from bot.proof.baseline import only
-from bot.proof.judge import misplaced_tests
-from bot.proof.results import Result, Results, Selection
 from bot.proof.scope import Scope, affected_packages, nearest_tests
+from bot.proof.tampering import misplaced_tests
 from tests.proof.samples import CALC, FIX, PYTEST, REPRODUCER
 from tests.timing import with_enough_time
 

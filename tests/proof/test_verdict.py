@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from bot.languages.base.results import LoadError, Result, Results
 from bot.proof.comparison import Comparison
-from bot.proof.findings import Findings
+from bot.proof.first_pass import FirstPass
 from bot.proof.red import decide_red
-from bot.proof.results import LoadError, Result, Results
 from bot.proof.split import Split
 from bot.proof.verdict import Evidence, decide
 from tests.proof.samples import ids, told
@@ -69,7 +69,7 @@ class Script:
         base, test, fix, old = "base", self.split.test_tree, "fix", self.split.old_tree
         for tree in {base, test, fix, old}:
             self.run(tree)
-        first = Findings(self.split, *(self.runs[tree][0] for tree in (base, test, fix, old)))
+        first = FirstPass(self.split, *(self.runs[tree][0] for tree in (base, test, fix, old)))
         self.evidence = Evidence(
             first,
             self.compare(test, fix, first.in_question),

@@ -7,13 +7,13 @@ from pathlib import Path
 import typer
 from pydantic import TypeAdapter
 
-from bot.cli.commands import app
+from bot.cli.main import app
 from bot.config import Config
-from bot.events import Event
+from bot.domain.events import Event
 from bot.github.webhooks import WebhookEvent
-from bot.repositories import Provisions
+from bot.repositories import RepositorySettings
 from bot.settings import Settings, variable
-from bot.store import Cue, KeptNote, Pull, Run
+from bot.store import InboxItem, KeptNote, Pull, Run
 
 ROOT = Path(__file__).parents[2]
 STORED = {
@@ -21,10 +21,10 @@ STORED = {
     "delivery": WebhookEvent,
     "run": Run,
     "pull": Pull,
-    "inbox": Cue,
+    "inbox": InboxItem,
     "note": KeptNote,
 }
-TYPED = {"reprobot.yml": Config, "repositories.yml": Provisions}
+TYPED = {"reprobot.yml": Config, "repositories.yml": RepositorySettings}
 
 
 def released(section):

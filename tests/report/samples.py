@@ -1,7 +1,7 @@
 """One ordinary run, for tests to vary."""
 
 from bot.domain import Commits, Outcome, Plan, Post, Proof, Reason, Reproducer, Task
-from bot.events import CommandRan, Planned, WorkSaved
+from bot.domain.events import CommandRan, Planned, WorkSaved
 from bot.redaction import Redactor
 from bot.report import description, ending
 

@@ -1,4 +1,4 @@
-from bot.report.additions import additions
+from bot.report.github.additions import additions
 
 OURS = "Fixes #1.\n\n### ✅ Proved\n\n- [ ] A step\n\n```\nlog\n```\n\n1 s"
 

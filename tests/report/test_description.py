@@ -1,7 +1,7 @@
 import pytest
 
 from bot.domain import Plan, Reason, Reproducer
-from bot.events import Planned
+from bot.domain.events import Planned
 from tests.report.rendering import render
 from tests.report.samples import OUTCOME, TASK, describe, ended, ran, vary, with_proof
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bot.events import WorkSaved
+from bot.domain.events import WorkSaved
 from bot.report import LIMIT
 from tests.report.rendering import render
 from tests.report.samples import (

@@ -4,12 +4,12 @@ from datetime import UTC, date, datetime, timedelta
 
 import pytest
 
-from bot import events as e
 from bot.domain import Check, Ending, Outcome, Post, Reason
+from bot.domain import events as e
 from bot.report import status
-from bot.report.page.plots import Point, plots
-from bot.report.page.run import as_json, run_page, saved_page
-from bot.report.run_log import RunLog
+from bot.report.run_log.log import RunLog
+from bot.report.run_log.page.plots import Point, plots
+from bot.report.run_log.page.run import as_json, run_page, saved_page
 from bot.text import in_colour
 from tests.report.rendering import Rendered
 from tests.report.samples import OUTCOME, PROOF, REDACT, SECRET, TASK, everywhere, ran, vary
@@ -35,13 +35,15 @@ def steps_of(*events):
 
 
 def replied(*content, usd=0.0, **more):
-    return e.Replied(content=content, stop_reason="tool_use", usage=e.Usage(), cost_usd=usd, **more)
+    return e.AssistantTurn(
+        content=content, stop_reason="tool_use", usage=e.Usage(), cost_usd=usd, **more
+    )
 
 
 def exchange(name, result, failed=False, **given):
     call = {"type": "tool_use", "id": f"{name}{result}", "name": name, "input": given}
     answer = {"type": "tool_result", "tool_use_id": call["id"], "content": result}
-    return replied(call), e.Said(content=(answer | {"is_error": failed},))
+    return replied(call), e.UserTurn(content=(answer | {"is_error": failed},))
 
 
 def every_kind_of_step(value):
@@ -53,7 +55,7 @@ def every_kind_of_step(value):
         replied({"type": "text", "text": value}, {"type": "thinking", "thinking": value}),
         ran(f"{value} " * 40, f"\x1b[31m{value}\x1b[0m\n" * 30, blocked=(value,)),
         e.FileEdited(path=value, diff=f"+{value}\n" * 60),
-        e.Heard(key="", posts=(post,)),
+        e.MaintainerMessage(key="", posts=(post,)),
         e.Proved(base="", tree="", proof=outcome.proof.with_checks(check)),
         e.SentBack(by="review", findings=check.findings, ending=Ending()),
     ]
@@ -163,7 +165,7 @@ def test_time_and_cost_are_summed_by_stage_without_the_time_that_it_was_dead():
 
 def test_a_held_push_reads_as_ready_and_once_published_no_longer_as_waiting():
     held = vary(OUTCOME, kind="waiting", reason=Reason(code="approve_push", detail=""))
-    events = [e.Ended(outcome=held), e.Heard(key=""), e.Published(outcome=OUTCOME)]
+    events = [e.Ended(outcome=held), e.MaintainerMessage(key=""), e.Published(outcome=OUTCOME)]
 
     page = page_of(events[0], outcome=held)
     assert "Waiting for approval" in page.texts("h2")[0]

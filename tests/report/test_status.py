@@ -3,7 +3,7 @@ from typing import get_args
 import pytest
 
 from bot.domain import OutcomeKind, Plan, Reason
-from bot.events import Planned, Stage, StageBegan, WorkSaved
+from bot.domain.events import Planned, Stage, StageBegan, WorkSaved
 from bot.report import progress
 from tests.report.rendering import render
 from tests.report.samples import OUTCOME, PULL_URL, REDACT, TASK, end, ended, ran, vary, with_proof

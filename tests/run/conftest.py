@@ -3,11 +3,11 @@ from dataclasses import dataclass
 import pytest
 
 import standins.claude
-from bot.agent.budget import Limits
-from bot.agent.claude import Claude, direct
+from bot.agent.budget import RunLimits
+from bot.agent.models.claude import Claude, direct
 from bot.domain import Outcome
-from bot.run import Means, Source, run_task
-from bot.workspace import Mirror, Remote
+from bot.git import Mirror, Remote
+from bot.run import RunServices, Source, run_task
 from sandbox.retry import RetryPolicy
 from sandbox.unconfined import UnconfinedProvider
 from tests import calc
@@ -68,7 +68,7 @@ def play(tmp_path, journal):
             model = Claude(endpoint, model="claude-sonnet-5-6", retry=retry)
             model.fallback = fallback and Claude(endpoint, model=fallback, retry=retry)
             provider = provider or UnconfinedProvider(tmp_path / "sandboxes")
-            means = Means(provider, model, limits or Limits())
+            means = RunServices(provider, model, limits or RunLimits())
             outcome = await run_task(task, Source("calc", mirror, base, base), means, log)
             await model.close()
         played = Played(outcome, claude.requests, mirror)

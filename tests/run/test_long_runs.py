@@ -5,8 +5,8 @@ from itertools import count, pairwise
 
 import pytest
 
-from bot.agent.budget import Limits
-from bot.events import HandedOver, Replied
+from bot.agent.budget import RunLimits
+from bot.domain.events import AssistantTurn, HandedOver
 from standins.claude import call, say
 from standins.claude.script import last_results
 from tests import calc
@@ -31,11 +31,11 @@ async def test_300_turns_stay_under_the_limit_and_each_request_extends_the_last(
     played = await play(
         model,
         files={"long.txt": "A line of no interest.\n" * 30},
-        limits=Limits(50, 45, 310, CONTEXT),
+        limits=RunLimits(50, 45, 310, CONTEXT),
     )
 
     assert played.outcome.kind == "proved"
-    usages = [reply.usage for reply in journal.all(Replied)]
+    usages = [reply.usage for reply in journal.all(AssistantTurn)]
     assert len(usages) >= 300
     assert max(u.input + u.cache_read + u.cache_write for u in usages) < CONTEXT
     fresh = 0
@@ -93,9 +93,9 @@ async def test_long_results_are_cut_to_the_limit_and_a_note_outlives_a_hand_over
     filling = [calc.PLAN, calc.PLAN, reads + reads + reads]
     script = [*filling, say("Look at the minus sign."), *filling, calc.PLAN, calc.GIVE_UP]
     files = {"long.txt": "A line of no interest at all, however often it comes.\n" * 600}
-    played = await play(script, files=files, limits=Limits(context=CONTEXT))
+    played = await play(script, files=files, limits=RunLimits(context=CONTEXT))
 
-    usages = [reply.usage for reply in journal.all(Replied)]
+    usages = [reply.usage for reply in journal.all(AssistantTurn)]
     assert max(u.input + u.cache_read + u.cache_write for u in usages) < CONTEXT
     assert len(journal.all(HandedOver)) == 2
     assert "minus sign" in played.requests[-1]["messages"][0]["content"][0]["text"]

@@ -4,9 +4,9 @@ import re
 
 import pytest
 
-from bot.agent.budget import Limits
+from bot.agent.budget import RunLimits
 from bot.doctor.model import _tools_of_a_run
-from bot.events import CommandRan, Replied, WorkSaved
+from bot.domain.events import AssistantTurn, CommandRan, WorkSaved
 from bot.redaction import Redactor
 from bot.store import Journal
 from bot.workspace.clone import Clone
@@ -42,8 +42,8 @@ async def test_work_that_was_never_submitted_is_not_a_success(play):
 @pytest.mark.parametrize(
     ("code", "limits", "last"),
     [
-        ("budget_turns", Limits(turns=1), FIX),
-        ("budget_usd", Limits(usd=1), FIX.using(output=100_000)),
+        ("budget_turns", RunLimits(turns=1), FIX),
+        ("budget_usd", RunLimits(usd=1), FIX.using(output=100_000)),
     ],
 )
 async def test_a_limit_is_named_and_the_work_is_kept(play, code, limits, last):
@@ -58,7 +58,7 @@ async def test_the_time_limit_ends_a_command_and_the_work_is_kept(play, database
     async def check(seconds):
         played = await play(
             [FIX + call("bash", command="sleep 999", timeout=999)],
-            limits=Limits(minutes=seconds / 60),
+            limits=RunLimits(minutes=seconds / 60),
             log=Journal(database, f"within-{seconds}", Redactor()),
         )
 
@@ -79,7 +79,9 @@ async def test_a_repository_can_lower_a_limit_but_not_raise_one(play):
 
 
 async def test_a_reply_may_not_cost_more_than_is_left(play):
-    played = await play([LOOK.using(output=90_000, cache_write=600), GIVE_UP], limits=Limits(usd=1))
+    played = await play(
+        [LOOK.using(output=90_000, cache_write=600), GIVE_UP], limits=RunLimits(usd=1)
+    )
 
     assert played.requests[1]["max_tokens"] <= 10_000
 
@@ -143,7 +145,7 @@ async def test_nothing_runs_from_a_reply_that_is_not_whole(play, journal):
     assert model_commands(journal) == ["echo looking"] * len(spoilt)
     assert played.requests[1]["max_tokens"] > played.requests[0]["max_tokens"]
     assert played.outcome.reason.code == "gave_up"
-    assert journal.all(Replied)[0].cost_usd > 0
+    assert journal.all(AssistantTurn)[0].cost_usd > 0
 
 
 async def test_a_paused_turn_is_sent_back(play):

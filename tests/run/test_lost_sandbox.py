@@ -2,7 +2,7 @@ from contextlib import asynccontextmanager
 
 import pytest
 
-from bot.events import WorkSaved
+from bot.domain.events import WorkSaved
 from sandbox.unconfined import UnconfinedProvider
 from standins.claude import call
 from tests import calc

@@ -4,10 +4,10 @@ from unittest.mock import Mock
 
 import pytest
 
-from bot.agent.budget import Limits
-from bot.agent.model import ModelUnavailable
+from bot.agent.budget import RunLimits
+from bot.agent.models.base import ModelUnavailable
+from bot.domain.events import Ended
 from bot.errors import ReprobotError
-from bot.events import Ended
 from bot.store import Journal
 from sandbox.retry import NO_RETRY
 from standins.claude import call, say
@@ -28,7 +28,7 @@ class Outage(ReprobotError):
 def interrupt(play, journal, database):
     async def interrupt(script, files):
         """Play the script up to an outage, and return the journal from which to resume."""
-        limits = Limits(resumable=True)
+        limits = RunLimits(resumable=True)
         with pytest.raises(ModelUnavailable):
             await play([*script, OVERLOAD], files=files, limits=limits, retry=NO_RETRY)
         assert not journal.all(Ended)
@@ -72,4 +72,4 @@ async def test_a_run_that_nobody_will_resume_keeps_its_proved_change(play):
 async def test_an_outage_while_a_recipe_is_tried_is_not_blamed_on_the_recipe(play, monkeypatch):
     monkeypatch.setattr("bot.run.recipe.prepared", Mock(side_effect=Outage("Try later.")))
     with pytest.raises(Outage):
-        await play([call("recipe", config=RECIPE)], files=UNKNOWN, limits=Limits(resumable=True))
+        await play([call("recipe", config=RECIPE)], files=UNKNOWN, limits=RunLimits(resumable=True))

@@ -3,7 +3,7 @@
 import pytest
 
 from bot.domain import Post
-from bot.events import Replied, StageBegan
+from bot.domain.events import AssistantTurn, StageBegan
 from standins.claude import call
 from tests import calc
 from tests.calc import FIX, GIVE_UP, PLAN, RED, REPRODUCE, SOLVE, WRITE_TEST, submit
@@ -22,7 +22,7 @@ async def test_a_bug_that_goes_from_red_to_green_is_proved(play, journal):
     assert [e.stage for e in journal.all(StageBegan)] == [
         *("prepare", "plan", "reproduce", "fix", "prove", "review")
     ]
-    first, second = journal.all(Replied)
+    first, second = journal.all(AssistantTurn)
     assert outcome.cost_usd == pytest.approx(first.cost_usd + second.cost_usd)
     assert second.usage.cache_read == first.usage.cache_write > 0
 

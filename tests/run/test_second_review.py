@@ -5,8 +5,8 @@ import shutil
 import pytest
 
 from bot import report
-from bot.agent.budget import Limits
-from bot.events import Replied
+from bot.agent.budget import RunLimits
+from bot.domain.events import AssistantTurn
 from bot.store import Journal
 from standins.claude import call, error, refuse, say
 from tests import calc
@@ -55,7 +55,7 @@ async def test_there_are_two_rounds_at_most(play):
 
 async def test_mending_that_runs_out_of_budget_leaves_the_proved_change(play):
     spoil = call("edit", path="calc.py", old="a + b", new="a +")
-    played = await play([*SOLVE, objection(), spoil], files=REVIEWED, limits=Limits(turns=4))
+    played = await play([*SOLVE, objection(), spoil], files=REVIEWED, limits=RunLimits(turns=4))
 
     assert played.outcome.kind == "proved"
     assert b"a + b" in (await played.changes())["calc.py"][1]
@@ -71,7 +71,7 @@ async def test_a_change_that_was_sent_back_can_be_offered_from_another_machine(
     hand_in = submit(new_files=["NEWS.md"]) + spoil
     script = [calc.RED + calc.FIX + named + scratch, hand_in, objection(), calc.GIVE_UP]
     first = await play(script, files=REVIEWED)
-    so_far = journal.events[: journal.events.index(journal.last(Replied))]
+    so_far = journal.events[: journal.events.index(journal.last(AssistantTurn))]
     shutil.rmtree(first.mirror.path)
 
     moved = await play([calc.GIVE_UP], log=Journal(database, "moved", journal.redact, so_far))

@@ -5,13 +5,13 @@ from datetime import UTC, datetime, timedelta
 from types import SimpleNamespace
 
 from bot.domain import Outcome
-from bot.github.app import App
-from bot.github.manifest import read_manifest
+from bot.github.api.app import App
+from bot.github.setup.manifest_flow import read_manifest
 from bot.github.webhooks import EVENTS, parse_event
 from bot.redaction import Redactor
-from bot.service.attend import attend
 from bot.service.context import Context, task_of
-from bot.service.receive import receive
+from bot.service.inbox import process_inbox
+from bot.service.intake.receive import receive
 from bot.settings import Settings
 from bot.store import Pull
 from standins import rig
@@ -72,7 +72,7 @@ async def with_pull(site, issue=None):
 async def next_task(site, issue=1):
     """Deliver the webhooks, look at the inbox, and return the task of the run that is to go."""
     await deliver(site)
-    run = await attend(site.context, site.repo.id, issue)
+    run = await process_inbox(site.context, site.repo.id, issue)
     return run and task_of(await site.context.journal_of(run.id))
 
 

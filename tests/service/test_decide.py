@@ -6,7 +6,7 @@ import pytest
 
 from bot.domain import Reason
 from bot.service.decide import decide
-from bot.store import Cue, Run
+from bot.store import InboxItem, Run
 
 ASKED = datetime(2026, 1, 1, tzinfo=UTC)
 
@@ -20,7 +20,7 @@ def ended(outcome, code=None, **more):
 
 def cue(kind, seconds=1, **more):
     at = ASKED + timedelta(seconds=seconds)
-    return Cue(id="cue", repository_id=1, delivery="", issue=1, kind=kind, at=at, **more)
+    return InboxItem(id="cue", repository_id=1, delivery="", issue=1, kind=kind, at=at, **more)
 
 
 RUNS = {

@@ -7,19 +7,19 @@ from types import SimpleNamespace
 import pytest
 
 from bot.domain import Outcome, Post, Reason, Task
-from bot.events import StageBegan
-from bot.github import pace as pacing
-from bot.github.edits import outsider_edited
+from bot.domain.events import StageBegan
+from bot.git import Mirror
+from bot.github.api.edits import outsider_edited
+from bot.github.api.pulls import Pulls
+from bot.github.client import rate_limit as pacing
+from bot.github.client.transport import NoAccess
 from bot.github.models import Repository
-from bot.github.pulls import Pulls
-from bot.github.transport import NoAccess
 from bot.github.webhooks import parse_event
-from bot.service import status as showing
-from bot.service.job import Job
-from bot.service.receive import receive
-from bot.service.status import Status, say_ending
+from bot.service.active_run import ActiveRun
+from bot.service.intake.receive import receive
+from bot.service.publish import status as showing
+from bot.service.publish.status import Status, say_ending
 from bot.store import Run
-from bot.workspace import Mirror
 from tests.service.parts import open_site
 
 pytestmark = pytest.mark.anyio
@@ -29,7 +29,7 @@ STOPPED = Outcome(kind="stopped", reason=Reason(code="stopped", detail="Asked to
 
 @pytest.fixture
 def site(database, tmp_path, request, monkeypatch):
-    monkeypatch.setattr("bot.github.tokens.NEW_TOKEN_SECONDS", 0)
+    monkeypatch.setattr("bot.github.client.tokens.NEW_TOKEN_SECONDS", 0)
     settings = {"allowed_accounts": "acme,other", **getattr(request, "param", {})}
     with open_site(database, tmp_path, **settings) as site:
         site.issue = site.repo.open_issue("maintainer", "It breaks", "Like so")
@@ -60,7 +60,9 @@ async def job_on(site):
     task = Task(title="It breaks", body=Post(author="maintainer", role="writer", text="Like so"))
     context = site.context
     await context.take_on(run, task)
-    return Job(context, run, task, await context.repo_of(run), await context.journal_of(run.id))
+    return ActiveRun(
+        context, run, task, await context.repo_of(run), await context.journal_of(run.id)
+    )
 
 
 async def end(job):
@@ -93,7 +95,7 @@ async def test_only_writes_to_the_same_installation_wait_for_each_other(site, cl
 
 
 def test_an_hour_of_asking_gets_a_small_part_of_the_hourly_limit(clock):
-    pace, granted = pacing.Pace(1), 0
+    pace, granted = pacing.RateLimiter(1), 0
     for clock.now in range(3600):
         granted += pace.take_spare_write()
     assert 100 <= granted <= 120

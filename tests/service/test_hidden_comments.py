@@ -2,7 +2,7 @@
 
 import pytest
 
-from bot.github.task import read_public_task
+from bot.github.api.task import read_public_task
 from standins.github import Inline
 from tests.service.parts import admitted, next_task, open_site, with_pull
 

@@ -7,12 +7,12 @@ from unittest.mock import AsyncMock
 import pytest
 
 from bot.domain import Outcome, Reason
-from bot.github.app import App
-from bot.github.repository import Repo
-from bot.service import outbox
-from bot.service.advance import _finish, abandon
-from bot.service.locked import LABEL
-from bot.service.status import say_ending, say_queued
+from bot.github.api.app import App
+from bot.github.api.repository import Repo
+from bot.service.execute import _finish, abandon
+from bot.service.publish import outbox
+from bot.service.publish.locked import LABEL
+from bot.service.publish.status import say_ending, say_queued
 from tests.service.parts import admitted, deliver, open_site, said
 
 pytestmark = pytest.mark.anyio
@@ -23,7 +23,7 @@ ASKING = Outcome(kind="waiting", reason=Reason(code="question", detail="Which?")
 
 @pytest.fixture
 def site(database, tmp_path, monkeypatch):
-    monkeypatch.setattr("bot.github.tokens.NEW_TOKEN_SECONDS", 0)
+    monkeypatch.setattr("bot.github.client.tokens.NEW_TOKEN_SECONDS", 0)
     with open_site(database, tmp_path, retry_minutes=0) as site:
         yield site
 

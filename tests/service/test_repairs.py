@@ -22,7 +22,7 @@ async def test_a_log_that_is_not_there_at_first_is_asked_for_again(site):
 
 
 async def test_annotations_stand_in_for_a_lost_log(site, monkeypatch):
-    monkeypatch.setattr("bot.github.checks.LOG_RETRY", NO_RETRY)
+    monkeypatch.setattr("bot.github.api.checks.LOG_RETRY", NO_RETRY)
     pull = await with_pull(site)
     job = site.repo.checks.run_job(pull.head, "test", "failure", None)
     place = {"path": "a", "start_line": 1, "end_line": 1}
@@ -31,7 +31,7 @@ async def test_annotations_stand_in_for_a_lost_log(site, monkeypatch):
 
 
 async def test_no_repair_is_spent_on_a_failure_of_which_nothing_is_known(site, monkeypatch):
-    monkeypatch.setattr("bot.github.checks.LOG_RETRY", NO_RETRY)
+    monkeypatch.setattr("bot.github.api.checks.LOG_RETRY", NO_RETRY)
     pull = await with_pull(site)
     site.repo.checks.run_job(pull.head, "test", "failure", None)
     assert not await next_task(site)

@@ -2,9 +2,9 @@
 
 import pytest
 
-from bot.events import Heard
-from bot.github.transport import GitHubError
-from bot.service.withdrawn import why_withdrawn
+from bot.domain.events import MaintainerMessage
+from bot.github.client.transport import GitHubError
+from bot.service.publish.withdrawn import why_withdrawn
 from tests.service.parts import admitted, deliver, next_task, open_site, with_pull
 
 pytestmark = pytest.mark.anyio
@@ -31,7 +31,7 @@ ACTS = {
 
 @pytest.fixture(autouse=True)
 def old_tokens(monkeypatch):
-    monkeypatch.setattr("bot.github.tokens.NEW_TOKEN_SECONDS", 0)
+    monkeypatch.setattr("bot.github.client.tokens.NEW_TOKEN_SECONDS", 0)
 
 
 async def why(site):
@@ -85,7 +85,7 @@ async def test_what_came_before_a_retry_does_not_stop_it(site, act, by):
     await deliver(site)
     await site.context.store.runs.change(run, finished=True, outcome="stopped")
     if by == "operator":
-        await (await site.context.journal_of(run.id)).append(Heard(key="operator-1"))
+        await (await site.context.journal_of(run.id)).append(MaintainerMessage(key="operator-1"))
     else:
         issue.comment("maintainer", "/agent retry")
         assert await next_task(site)

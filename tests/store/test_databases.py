@@ -11,8 +11,8 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import insert, text, update
 
+from bot.domain.events import AssistantTurn, Began, Usage
 from bot.errors import UsageError
-from bot.events import Began, Replied, Usage
 from bot.redaction import Redactor
 from bot.store import (
     DamagedJournal,
@@ -20,9 +20,9 @@ from bot.store import (
     Journal,
     JournalConflict,
     Ledger,
-    Roster,
     Run,
-    Shelves,
+    Store,
+    WorkerRegistry,
     schema,
     tables,
 )
@@ -82,12 +82,14 @@ def test_a_server_that_is_not_there_is_named_without_its_password(postgres):
 
 
 async def test_spending_is_summed_and_only_one_worker_extends_a_run(database):
-    await Shelves(database).runs.add(RUN)
+    await Store(database).runs.add(RUN)
     one, other = (Journal(database, RUN.id, Redactor()) for _ in "ab")
     now = datetime.now(UTC)
     for at, usd in [(now - timedelta(days=1), 4), (now, 1), (now, 0.5)]:
         await one.append(
-            Replied(at=at, content=({"text": "\0"},), stop_reason="", usage=Usage(), cost_usd=usd)
+            AssistantTurn(
+                at=at, content=({"text": "\0"},), stop_reason="", usage=Usage(), cost_usd=usd
+            )
         )
     with pytest.raises(JournalConflict):
         await other.append(Began())
@@ -119,11 +121,11 @@ async def test_more_locks_than_the_pool_has_connections_leave_room_for_work(post
         async with asyncio.timeout(60), AsyncExitStack() as stack:
             for number in range(20):
                 await stack.enter_async_context(database.lock(f"lock {number}"))
-            assert await Shelves(database).runs.add(RUN)
+            assert await Store(database).runs.add(RUN)
 
 
 async def test_a_worker_that_was_given_up_learns_of_it(database):
-    roster = Roster(database)
+    roster = WorkerRegistry(database)
     for name in "ab":
         await roster.join(name)
     assert await roster.dead(60) == []
@@ -185,7 +187,7 @@ async def test_a_write_to_a_full_disk_waits_for_room(tmp_path):
             db.execute(insert(tables.workers).values(id="x" * 100_000, seen_at=1))
 
         await database.transact(write)
-        assert (limits, len(await Roster(database).alive())) == ([], 1)
+        assert (limits, len(await WorkerRegistry(database).alive())) == ([], 1)
 
 
 def test_only_its_owner_can_read_a_new_sqlite_database(tmp_path):

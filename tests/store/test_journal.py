@@ -1,6 +1,6 @@
 import pytest
 
-from bot.events import Said, StageBegan, WorkSaved
+from bot.domain.events import StageBegan, UserTurn, WorkSaved
 from bot.redaction import Redactor
 from bot.store import Journal, JournalConflict
 
@@ -8,13 +8,13 @@ pytestmark = pytest.mark.anyio
 
 
 async def test_events_come_back_verbatim(database, journal):
-    await journal.append(Said(content=({"z": "\0é", "a": {"y": 1.0, "b": None}},)))
+    await journal.append(UserTurn(content=({"z": "\0é", "a": {"y": 1.0, "b": None}},)))
     await journal.append(WorkSaved(patch=bytes(range(256))))
 
     reopened = await Journal.open(database, journal.run_id, Redactor())
 
     assert reopened.events == journal.events
-    assert list(reopened.last(Said).content[0]) == ["z", "a"]
+    assert list(reopened.last(UserTurn).content[0]) == ["z", "a"]
 
 
 async def test_two_workers_cannot_both_extend_a_run(database, journal):

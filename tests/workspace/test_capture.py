@@ -4,9 +4,10 @@ import random
 import pytest
 
 from bot.errors import ReprobotError
+from bot.git import BadChange, Mirror, Remote
 from bot.redaction import Redactor
 from bot.store import Database, Journal
-from bot.workspace import BadChange, Mirror, Recipe, Remote, Workspace
+from bot.workspace import Recipe, Workspace
 from tests.repos import Repo
 from tests.workspace.providers import WatchedProvider, shell
 
@@ -208,7 +209,7 @@ async def test_a_name_that_cannot_be_committed_is_refused_with_the_reason(change
 
 
 async def test_a_change_that_is_too_large_is_refused_until_it_shrinks(change, monkeypatch):
-    monkeypatch.setattr("bot.workspace.entries.CHANGE_BYTES", 10_000)
+    monkeypatch.setattr("bot.git.entries.CHANGE_BYTES", 10_000)
     await change("head -c 6000 /dev/zero >one", "one")
     with pytest.raises(BadChange, match="larger than the limit"):
         await change("head -c 7000 /dev/zero >two", "one", "two")

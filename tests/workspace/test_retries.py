@@ -8,17 +8,17 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 import standins.github
-from bot.github.app import App
-from bot.github.manifest import read_manifest
+from bot.git import Access, GitError, PushRefused, Remote, RemoteDown, submodules
+from bot.git import remote as transport
+from bot.git.lfs import Objects, Pointer
+from bot.git.sources import AttachmentSource
+from bot.github.api.app import App
 from bot.github.models import Repository
+from bot.github.setup.manifest_flow import read_manifest
 from bot.settings import Settings
-from bot.workspace import Access, GitError, PushRefused, Remote, RemoteDown, submodules
-from bot.workspace import remote as transport
-from bot.workspace.lfs import Objects, Pointer
-from bot.workspace.sources import Source
 from sandbox.retry import NO_RETRY, RetryPolicy
 from standins.github.push_faults import ERRORS
-from tests.workspace.test_mirror import commit_on
+from tests.git.test_mirror import commit_on
 
 pytestmark = pytest.mark.anyio
 
@@ -67,7 +67,11 @@ def use(request, mirror, repo, commit, tmp_path):
         async def give(url):
             return remote
 
-        source, access, tip = Source(remote.url), Access(remote=give), repo.branches["main"]
+        source, access, tip = (
+            AttachmentSource(remote.url),
+            Access(remote=give),
+            repo.branches["main"],
+        )
         match request.param:
             case "fetch":
                 return await mirror.fetch(remote, MAIN) == tip
@@ -198,5 +202,5 @@ async def test_a_damaged_lfs_file_is_fetched_again(repo, remote, tmp_path):
 
     objects, pointer = Objects(tmp_path), large_file(repo)
     objects.path(pointer).write_bytes(bytes(pointer.size))
-    assert not await objects.fetch([pointer], Source(remote.url), Access(remote=give))
+    assert not await objects.fetch([pointer], AttachmentSource(remote.url), Access(remote=give))
     assert objects.path(pointer).read_bytes() == b"large"

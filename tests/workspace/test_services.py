@@ -1,4 +1,4 @@
-"""Services that are small shell programs. tests/proof/python/test_django.py has PostgreSQL."""
+"""Services that are small shell programs. tests/languages/python/test_django.py has PostgreSQL."""
 
 import os
 import re
@@ -6,7 +6,7 @@ import re
 import pytest
 
 from bot.config import Service
-from bot.events import CommandRan
+from bot.domain.events import CommandRan
 from bot.workspace import Recipe, services
 from tests.repos import Repo
 from tests.sandbox.support import eventually

@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 from bot.config import Config
+from bot.languages.detect import recipe_for
 from bot.workspace import Recipe, SetupFailed
-from bot.workspace.detect import recipe_for
 from bot.workspace.system_packages import with_system_packages
 from sandbox.local import LocalProvider, view
 from sandbox.local.apt import apt_files

@@ -1,6 +1,6 @@
 import pytest
 
-from bot.events import CommandRan
+from bot.domain.events import CommandRan
 from bot.workspace import Recipe
 from bot.workspace.toolchain import MissingToolchain, explain
 from tests.repos import Repo

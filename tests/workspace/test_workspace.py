@@ -4,8 +4,9 @@ import random
 
 import pytest
 
-from bot.events import CommandRan
-from bot.workspace import Entry, Recipe, Remote, SetupFailed
+from bot.domain.events import CommandRan
+from bot.git import Entry, Remote
+from bot.workspace import Recipe, SetupFailed
 from bot.workspace import workspace as workspaces
 from bot.workspace.snapshots import snapshot_name
 from sandbox import OPEN, Network
@@ -47,8 +48,8 @@ async def test_the_clone_has_history_and_tags(prepare, repo):
 
 
 async def test_long_history_is_cut_but_reaches_the_latest_tag(prepare, repo, monkeypatch):
-    monkeypatch.setattr("bot.workspace.history.RECENT", 2)
-    monkeypatch.setattr("bot.workspace.history.TAGS", 1)
+    monkeypatch.setattr("bot.git.history.RECENT", 2)
+    monkeypatch.setattr("bot.git.history.TAGS", 1)
     first = repo.git("rev-parse", "HEAD")
     repo.git("tag", "v0")
     for number in range(7):
@@ -61,7 +62,7 @@ async def test_long_history_is_cut_but_reaches_the_latest_tag(prepare, repo, mon
 
 
 async def test_a_merge_of_an_old_branch_does_not_cut_history_short(prepare, repo, monkeypatch):
-    monkeypatch.setattr("bot.workspace.history.RECENT", 3)
+    monkeypatch.setattr("bot.git.history.RECENT", 3)
     repo.git("branch", "old")
     for number in range(5):
         repo.commit({"app.py": f"value = {number}0\n"}, f"Step {number}")
@@ -118,7 +119,7 @@ async def test_a_snapshot_from_an_earlier_commit_is_sent_only_what_is_new(
 async def test_a_snapshot_from_a_later_commit_is_not_sent_the_history_again(
     prepare, repo, provider, monkeypatch, diverged
 ):
-    monkeypatch.setattr("bot.workspace.history.RECENT", 3)
+    monkeypatch.setattr("bot.git.history.RECENT", 3)
     for number in range(5):
         repo.commit({"app.py": f"value = {number}0\n"})
     base = repo.commit({"large": random.Random(1).randbytes(100_000)})

@@ -7,8 +7,8 @@ from pydantic import Field
 
 from bot.agent.tools.files import Path, Position, show
 from bot.agent.tools.toolbox import Answer, Refused
+from bot.git import Mirror
 from bot.text import decode
-from bot.workspace import Mirror
 from prompts import say
 
 MOST_MATCHES = 100

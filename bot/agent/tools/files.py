@@ -10,8 +10,8 @@ from pydantic import Field
 
 from bot.agent.tools.textfile import TextFile, placeholder_in
 from bot.agent.tools.toolbox import Answer, Refused
-from bot.codemap.syntax import new_fault
-from bot.events import FileEdited
+from bot.domain.events import FileEdited
+from bot.languages.syntax import new_fault
 from bot.store import Journal
 from bot.text import clip
 from bot.workspace import Checkout

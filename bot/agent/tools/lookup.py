@@ -12,7 +12,7 @@ from pydantic import Field
 from bot.agent.tools.toolbox import Answer, Refused
 from bot.codemap import Index
 from bot.codemap.lookup import about_file, about_name, snippets
-from bot.workspace import BadChange, Mirror
+from bot.git import BadChange, Mirror
 from prompts import say
 
 log = structlog.get_logger()

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from bot.agent.gates import Gates
+from bot.agent.approvals import Approvals
 from bot.agent.tools.toolbox import Answer
 from bot.text import clip
 from bot.workspace import Checkout
@@ -16,7 +16,9 @@ LONGEST_TIMEOUT = 1800.0
 
 
 class Shell:
-    def __init__(self, checkout: Checkout, gates: Gates, seconds_left: Callable[[], float]) -> None:
+    def __init__(
+        self, checkout: Checkout, gates: Approvals, seconds_left: Callable[[], float]
+    ) -> None:
         self._gates = gates
         self._checkout = checkout
         self._seconds_left = seconds_left

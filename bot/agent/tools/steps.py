@@ -5,12 +5,13 @@ from typing import Annotated
 
 from pydantic import Field, StringConstraints
 
-from bot.agent.desk import Desk
+from bot.agent.tool_context import ToolContext
 from bot.agent.tools.toolbox import Answer, Refused
 from bot.domain import Ending, Plan, Reason
-from bot.events import Planned, Reproduced
+from bot.domain.events import Planned, Reproduced
+from bot.git import BadChange
 from bot.proof import NoResult
-from bot.workspace import BadChange, Capture
+from bot.workspace import Capture
 from prompts import say
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=10_000)]
@@ -18,7 +19,7 @@ Line = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max
 
 
 class Steps:
-    def __init__(self, desk: Desk) -> None:
+    def __init__(self, desk: ToolContext) -> None:
         self._desk = desk
         self._journal = desk.journal
 
@@ -89,12 +90,12 @@ class Steps:
         return Answer(say("posted"), ending=Ending(reason=Reason(code="gave_up", detail=reason)))
 
 
-def require_approved_plan(desk: Desk) -> None:
+def require_approved_plan(desk: ToolContext) -> None:
     if desk.plan_to_approve():
         raise Refused("plan_not_approved")
 
 
-async def capture(desk: Desk, new_files: Iterable[str]) -> Capture:
+async def capture(desk: ToolContext, new_files: Iterable[str]) -> Capture:
     try:
         return await desk.draft.capture(new_files)
     except BadChange as error:

@@ -6,15 +6,16 @@ from contextlib import suppress
 
 from bot.agent.budget import since_last_end
 from bot.agent.conversation import acknowledged
-from bot.agent.desk import Desk
+from bot.agent.feedback import run_checks_and_review
 from bot.agent.review import Reviewer
-from bot.agent.tools.polish import scrutinise
+from bot.agent.tool_context import ToolContext
 from bot.agent.tools.steps import Line, Text, capture, require_approved_plan
 from bot.agent.tools.toolbox import Answer, Refused
 from bot.domain import Ending, Note, Post, Proof, Reason, Response
-from bot.events import Heard, Proved, Reproduced
+from bot.domain.events import MaintainerMessage, Proved, Reproduced
+from bot.git import GitError
 from bot.store import Journal
-from bot.workspace import Capture, GitError
+from bot.workspace import Capture
 from prompts import say
 
 PROOF_TRIES = 4
@@ -23,7 +24,7 @@ _QUOTED = re.compile(r"^ {0,3}>.*$", re.MULTILINE)
 
 
 class Submission:
-    def __init__(self, desk: Desk, reviewer: Reviewer | None) -> None:
+    def __init__(self, desk: ToolContext, reviewer: Reviewer | None) -> None:
         self._desk = desk
         self._reviewer = reviewer
         self._journal = desk.journal
@@ -83,7 +84,7 @@ class Submission:
             reason = Reason(code="no_test", detail=no_test_reason) if untestable else None
             title = desk.conventions.title(ending.title, _type_of(proof))
             ending = ending.model_copy(update={"reason": reason, "title": title})
-            proof, sent_back = await scrutinise(desk, self._reviewer, proof, ending)
+            proof, sent_back = await run_checks_and_review(desk, self._reviewer, proof, ending)
         await self._journal.append(
             Proved(base=desk.workspace.base, tree=change.tree, proof=proof, files=new_files)
         )
@@ -136,7 +137,7 @@ class Submission:
     def _notes(self, quotes: Sequence[str]) -> tuple[Note, ...]:
         """Only a writer's own words, so that nobody else's can pass through the model into one."""
         posts = [post for thread in self._desk.task.threads for post in thread.posts]
-        posts += [post for heard in self._journal.all(Heard) for post in heard.posts]
+        posts += [post for heard in self._journal.all(MaintainerMessage) for post in heard.posts]
         notes = []
         for quote in (" ".join(each.split()) for each in quotes):
             source = next((post for post in posts if _states(post, quote)), None)

@@ -28,7 +28,7 @@ _PLACEHOLDER = re.compile(
 
 
 @dataclass(frozen=True)
-class Page:
+class FilePage:
     lines: list[tuple[int, str]]
     total: int
     next_column: int | None = None
@@ -55,7 +55,7 @@ class TextFile:
                     return cls(text, encoding)
         return cls(data.decode("latin-1"), "latin-1")
 
-    def page(self, start: int = 1, end: int = 0, column: int = 1) -> Page:
+    def page(self, start: int = 1, end: int = 0, column: int = 1) -> FilePage:
         total = self.text.count("\n") + (self.text[-1:] not in ("", "\n"))
         stop = min(end or total, start + PAGE_LINES - 1)
         lines: list[tuple[int, str]] = []
@@ -64,13 +64,13 @@ class TextFile:
             line = whole.rstrip("\r\n")[column - 1 if number == start else 0 :]
             if len(line) > room:
                 return (
-                    Page(lines, total)
+                    FilePage(lines, total)
                     if lines
-                    else Page([(number, line[:room])], total, column + room)
+                    else FilePage([(number, line[:room])], total, column + room)
                 )
             lines.append((number, line))
             room -= len(line)
-        return Page(lines, total)
+        return FilePage(lines, total)
 
     def find(self, passage: str) -> list[range]:
         """Everywhere that it starts, overlaps included, whichever line ends the file uses."""
@@ -81,7 +81,7 @@ class TextFile:
     def line_at(self, offset: int) -> int:
         return self.text.count("\n", 0, offset) + 1
 
-    def nearest(self, passage: str) -> Page | None:
+    def nearest(self, passage: str) -> FilePage | None:
         """What the model probably meant, going by the passage's longest line."""
         wanted = [line.strip() for line in passage.split("\n")]
         anchor = max(wanted, key=len)[:200]

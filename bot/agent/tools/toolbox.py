@@ -10,7 +10,7 @@ from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core.core_schema import StringSchema
 
 from bot.domain import Ending, Reason
-from bot.events import Block
+from bot.domain.events import Block
 from bot.redaction import Redactor
 from bot.text import clip, printable
 from prompts import say, tool_texts

@@ -4,8 +4,8 @@ from collections.abc import Collection, Iterator, Mapping
 
 from bot.checks.audit.commands import ECOSYSTEMS
 from bot.checks.audit.packages import Pin, graph_of, is_met, line_of, named, pins, reached, spelling
-from bot.checks.audit.reports import Package, Report
-from bot.workspace.package_managers import is_lock_file
+from bot.checks.audit.reports import InstalledPackage, Report
+from bot.languages.package_managers import is_lock_file
 
 Texts = Mapping[str, str]
 
@@ -14,7 +14,7 @@ class DependencyChange:
     """`before` and `after` are the manifests and lock files of what one install covers."""
 
     def __init__(
-        self, ecosystem: str, before: Texts, after: Texts, installed: Collection[Package]
+        self, ecosystem: str, before: Texts, after: Texts, installed: Collection[InstalledPackage]
     ) -> None:
         self._ecosystem = ecosystem
         self._kind = ECOSYSTEMS[ecosystem]

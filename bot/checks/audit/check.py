@@ -6,7 +6,8 @@ from bot.checks.audit.change import DependencyChange
 from bot.checks.audit.commands import Auditor, auditors
 from bot.checks.audit.reports import NoReport, Saved, read_report
 from bot.domain import Check
-from bot.workspace import Mirror, Workspace
+from bot.git import Mirror
+from bot.workspace import Workspace
 from sandbox import Sandbox
 
 _NAME = "audit"

@@ -9,11 +9,14 @@ from importlib.resources import files
 from urllib.parse import quote
 
 from bot.checks.toolkit import install, unpack
-from bot.workspace import Mirror, Recipe, javascript, python, rust
-from bot.workspace.ecosystem import Ecosystem
-from bot.workspace.folders import nearest
-from bot.workspace.package_managers import dependency_file, is_lock_file
-from bot.workspace.python.commands import ensure_pytest
+from bot.git import Mirror
+from bot.languages import javascript, rust
+from bot.languages.base.ecosystem import Ecosystem
+from bot.languages.base.folders import nearest
+from bot.languages.package_managers import dependency_file, is_lock_file
+from bot.languages.python import recipe as python
+from bot.languages.python.recipe.commands import ensure_pytest
+from bot.workspace import Recipe
 
 ECOSYSTEMS: dict[str, Ecosystem] = {"python": python, "javascript": javascript, "rust": rust}
 _GUEST = "checks/audit.py"

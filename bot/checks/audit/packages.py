@@ -10,7 +10,7 @@ from typing import Any
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from bot.checks.audit.reports import Package
+from bot.checks.audit.reports import InstalledPackage
 
 Pin = tuple[str, str]
 Graph = dict[str, set[str]]
@@ -47,7 +47,7 @@ def named(ecosystem: str, declared: str) -> list[str]:
     return [name, *(f"{name}[{canonicalize_name(extra)}]" for extra in extras)]
 
 
-def is_met(declared: str, installed: Iterable[Package]) -> bool:
+def is_met(declared: str, installed: Iterable[InstalledPackage]) -> bool:
     """Not if another version of a Python package is there, as for a list that set-up left out."""
     with suppress(ValueError):
         wanted = Requirement(declared.rstrip("\\ "))
@@ -88,7 +88,7 @@ def _npm_pins(lock: Any) -> Iterator[Pin]:
         yield from _npm_pins(each)
 
 
-def graph_of(ecosystem: str, installed: Iterable[Package]) -> Graph:
+def graph_of(ecosystem: str, installed: Iterable[InstalledPackage]) -> Graph:
     graph: Graph = {}
     for package in installed:
         name = spelling(ecosystem, package.name)

@@ -15,7 +15,7 @@ class NoReport(ReprobotError):
     code = "no_audit_report"
 
 
-class Package(BaseModel):
+class InstalledPackage(BaseModel):
     name: str
     version: str
     needs: list[str] = []
@@ -25,7 +25,7 @@ class Package(BaseModel):
 class Saved(BaseModel):
     """What guest.py writes."""
 
-    installed: list[Package]
+    installed: list[InstalledPackage]
     failure: str = ""
     exit_code: int = 0
     output: str = ""

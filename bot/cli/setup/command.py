@@ -16,14 +16,14 @@ from bot.cli.setup.saving import save_settings
 from bot.cli.setup.server import serving
 from bot.cli.terminal import tell
 from bot.errors import ReprobotError
-from bot.github.app import App
-from bot.github.registering import install_url
-from bot.github.registration import Registration
+from bot.github.api.app import App
+from bot.github.setup.app_settings import Registration
+from bot.github.setup.manifest_flow import install_url
 from bot.settings import Settings, variable
 
 
 @dataclass(frozen=True)
-class Options:
+class SetupOptions:
     url: str | None
     org: str | None
     github: str | None
@@ -31,7 +31,7 @@ class Options:
     port: int
 
 
-def setup(options: Options) -> int:
+def setup(options: SetupOptions) -> int:
     try:
         return _set_up(options)
     except KeyboardInterrupt:
@@ -39,7 +39,7 @@ def setup(options: Options) -> int:
         return 128 + signal.SIGINT
 
 
-def _set_up(options: Options) -> int:
+def _set_up(options: SetupOptions) -> int:
     settings = Settings.load()
     # Writing now shows that the keys can be saved, before GitHub gives them its one time.
     token = {} if settings.operator_token else {"operator_token": secrets.token_urlsafe(32)}
@@ -52,7 +52,7 @@ def _set_up(options: Options) -> int:
         return _after_the_app(options, app)
 
 
-def _keep_app(settings: Settings, options: Options) -> None:
+def _keep_app(settings: Settings, options: SetupOptions) -> None:
     name = variable("app_id")
     source = "the environment" if os.environ.get(name) else settings.data_dir / ".env"
     heading("The App")
@@ -64,7 +64,7 @@ def _keep_app(settings: Settings, options: Options) -> None:
         tell("No public URL is saved, so runs get no links. Give it with --url.", "yellow")
 
 
-def _after_the_app(options: Options, new: Registration | None) -> int:
+def _after_the_app(options: SetupOptions, new: Registration | None) -> int:
     keys.ask_for_model_key(Settings.load())
     keys.ask_for_sandbox_key(Settings.load())
     built = keys.offer_template(Settings.load())
@@ -85,7 +85,7 @@ def _look_up(settings: Settings) -> Registration | None:
         return None
 
 
-def _say_what_is_next(settings: Settings, options: Options, app: Registration | None) -> None:
+def _say_what_is_next(settings: Settings, options: SetupOptions, app: Registration | None) -> None:
     serve = ["reprobot", "serve"]
     serve += ["--host", options.host] if options.host != "127.0.0.1" else []
     serve += ["--port", str(options.port)] if options.port != 8000 else []

@@ -11,9 +11,16 @@ from bot.cli.setup.saving import save_settings, write_private
 from bot.cli.setup.server import Server
 from bot.cli.terminal import tell
 from bot.errors import ReprobotError
-from bot.github.app import App
-from bot.github.registering import NewApp, Proposal, api_url, configure_hook, convert, webhook_url
-from bot.github.transport import GitHubError, Transport
+from bot.github.api.app import App
+from bot.github.client.transport import GitHubError, GitHubTransport
+from bot.github.setup.manifest_flow import (
+    NewApp,
+    Proposal,
+    api_url,
+    configure_hook,
+    convert,
+    webhook_url,
+)
 from bot.settings import Settings, reveal
 from bot.web.setup import CodeRefused
 
@@ -109,7 +116,7 @@ class _Registrar:
         tell(f"Registered {app.slug}, App {app.id}. Its keys are in {folder}.", "green")
 
     async def _set_secret(self, app: NewApp, version: str, secret: str) -> None:
-        as_app = Transport(self._api, version, (str(app.id), reveal(app.pem)))
+        as_app = GitHubTransport(self._api, version, (str(app.id), reveal(app.pem)))
         try:
             await configure_hook(as_app, secret=secret)
         except GitHubError as error:
@@ -126,7 +133,7 @@ def move(server: Server, settings: Settings, url: str) -> None:
     App(settings)  # refuses a file that holds no key
     public = settle_public_url(server, settings.github_url, url, "")
     identity = (str(settings.app_id), settings.private_key())
-    as_app = Transport(settings.github_api_url, settings.github_api_version, identity)
+    as_app = GitHubTransport(settings.github_api_url, settings.github_api_version, identity)
     asyncio.run(configure_hook(as_app, url=webhook_url(public)))
     save_settings(settings.data_dir, public_url=public)
     tell(f"GitHub now sends the App's events to {webhook_url(public)}.", "green")

@@ -55,7 +55,7 @@ def offer_template(settings: Settings) -> bool:
 
 
 def _build_template(settings: Settings) -> None:
-    from bot.cli.template import build_template
+    from bot.cli.commands.template import build_template
     from bot.cli.wiring import run_to_the_end
 
     async def build() -> int:

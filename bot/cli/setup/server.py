@@ -9,7 +9,7 @@ import uvicorn
 
 from bot.cli.listening import listen
 from bot.errors import UsageError
-from bot.github.transport import TIMEOUT_SECONDS
+from bot.github.client.transport import TIMEOUT_SECONDS
 from bot.web.setup import SetupPages
 
 

@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping
 from bot.codemap import kinds
 from bot.codemap.index import Index
 from bot.codemap.lookup.sourcefile import SourceFile, listed, span, whole_word
-from bot.codemap.syntax import Definition, has_grammar, resolve_import
+from bot.languages.syntax import Definition, has_grammar, resolve_import
 
 LONGEST_OUTLINE = 12_000
 MOST_LISTED = 30

@@ -8,8 +8,8 @@ from collections.abc import Collection, Mapping
 from bot.codemap.index import Index
 from bot.codemap.lookup.sourcefile import SourceFile, full_name, span
 from bot.codemap.ranking import Ranking
-from bot.codemap.syntax import Definition
 from bot.codemap.words import identifiers, words
+from bot.languages.syntax import Definition
 from bot.text import printable
 
 LAYOUT_LINES = 150

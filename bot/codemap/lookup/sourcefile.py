@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from bot.codemap.syntax import Definition, Parsed, has_grammar, parse
+from bot.languages.syntax import Definition, Parsed, has_grammar, parse
 
 LONGEST_LINE = 200
 _DECLARATION = re.compile(

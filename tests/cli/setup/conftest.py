@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 import pytest
 
-from bot.cli.setup.command import Options, setup
+from bot.cli.setup.command import SetupOptions, setup
 from tests.setting_up import PUBLIC, open_scene
 
 
@@ -33,7 +33,7 @@ class Person:
             inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
             browsing = pool.submit(self._browse, browse, ended)
             try:
-                return setup(Options(host="127.0.0.1", port=self.scene.port, **given))
+                return setup(SetupOptions(host="127.0.0.1", port=self.scene.port, **given))
             finally:
                 signal.signal(signal.SIGINT, inherited)
                 ended.set()

@@ -9,10 +9,10 @@ import httpx
 import pytest
 from starlette.responses import RedirectResponse, Response
 
-import bot.cli.template
+import bot.cli.commands.template
 from bot.cli.setup import asking, saving
 from bot.errors import ReprobotError, UsageError
-from bot.github.app import App
+from bot.github.api.app import App
 from bot.settings import Settings, reveal
 from tests.setting_up import PUBLIC
 
@@ -123,7 +123,7 @@ def test_a_second_time_keeps_the_app_and_adds_what_was_skipped(scene, person, mo
             raise outcome
         return outcome
 
-    monkeypatch.setattr(bot.cli.template, "build_template", build_template)
+    monkeypatch.setattr(bot.cli.commands.template, "build_template", build_template)
     person.run(browse=person.register)
     first = files(scene)
 

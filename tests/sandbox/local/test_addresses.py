@@ -5,12 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sandbox import CLOSED, OPEN, Network
-from sandbox.local.addresses import Rules, Verdict, canonical
+from sandbox.local.addresses import AddressRules, Verdict, canonical
 from sandbox.local.upstream import upstream_for
 from tests.sandbox.support import PRIVATE, PUBLIC
 
 NAME = "packages.example.org"
-TRUSTING = Rules(OPEN, private_hosts=(NAME,), mirror_hosts=frozenset({NAME}))
+TRUSTING = AddressRules(OPEN, private_hosts=(NAME,), mirror_hosts=frozenset({NAME}))
 
 
 def judge(rules, address, host=NAME, port=443, own=False):
@@ -38,24 +38,34 @@ def test_the_hosts_own_address_is_out_of_reach_even_if_it_is_public():
 def test_an_ipv4_address_is_judged_alike_in_every_ipv6_disguise(address):
     number = int(address)
     for disguise in (0xFFFF << 32 | number, 0x64FF9B << 96 | number, 0x2002 << 112 | number << 80):
-        assert judge(Rules(OPEN), IPv6Address(disguise)) is judge(Rules(OPEN), address)
+        assert judge(AddressRules(OPEN), IPv6Address(disguise)) is judge(
+            AddressRules(OPEN), address
+        )
 
 
 @pytest.mark.parametrize("address", [PRIVATE, "192.168.0.9", "100.64.0.1", "fd12::1", "fec0::1"])
 def test_a_private_address_needs_the_operators_word_or_a_certificate(address):
-    assert judge(Rules(OPEN, private_hosts=("*.example.org",)), address) is Verdict.ALLOW
-    assert judge(Rules(OPEN, mirror_hosts=frozenset({NAME})), address, port=81) is Verdict.ALLOW
-    assert judge(Rules(OPEN), address) is Verdict.IF_CERTIFIED
+    assert judge(AddressRules(OPEN, private_hosts=("*.example.org",)), address) is Verdict.ALLOW
+    assert (
+        judge(AddressRules(OPEN, mirror_hosts=frozenset({NAME})), address, port=81) is Verdict.ALLOW
+    )
+    assert judge(AddressRules(OPEN), address) is Verdict.IF_CERTIFIED
 
 
 @pytest.mark.parametrize(
     ("rules", "host", "port"),
     [
-        (Rules(Network(allow=(NAME,))), NAME, 443),
-        (Rules(OPEN, private_hosts=("another.example.org",)), NAME, 443),
-        (Rules(OPEN), NAME, 5432),
-        *((Rules(OPEN), host, 443) for host in (PRIVATE, "167838211", "10.0x10203", "012.1.2.3")),
-        *((Rules(OPEN), host, 443) for host in ("wiki", "db.internal", "nas.local", "api.ns.svc")),
+        (AddressRules(Network(allow=(NAME,))), NAME, 443),
+        (AddressRules(OPEN, private_hosts=("another.example.org",)), NAME, 443),
+        (AddressRules(OPEN), NAME, 5432),
+        *(
+            (AddressRules(OPEN), host, 443)
+            for host in (PRIVATE, "167838211", "10.0x10203", "012.1.2.3")
+        ),
+        *(
+            (AddressRules(OPEN), host, 443)
+            for host in ("wiki", "db.internal", "nas.local", "api.ns.svc")
+        ),
     ],
 )
 def test_a_certificate_is_enough_only_in_set_up_for_a_public_name_on_a_web_port(rules, host, port):
@@ -63,13 +73,13 @@ def test_a_certificate_is_enough_only_in_set_up_for_a_public_name_on_a_web_port(
 
 
 def test_a_wildcard_covers_what_is_below_it_and_nothing_that_merely_ends_like_it():
-    rules = Rules(Network(allow=("*.Example.org", "one.net")))
+    rules = AddressRules(Network(allow=("*.Example.org", "one.net")))
     hosts = ["a.example.org", "a.b.example.org", "one.net", "example.org", "xexample.org"]
     assert list(filter(rules.permits, [*hosts, "a.one.net"])) == hosts[:3]
 
 
 def test_trust_in_a_host_does_not_open_a_closed_sandbox_to_it():
-    assert not Rules(CLOSED, (NAME,), frozenset({NAME})).permits(NAME)
+    assert not AddressRules(CLOSED, (NAME,), frozenset({NAME})).permits(NAME)
 
 
 @pytest.mark.parametrize("host", ["", "a..b", "evil.net\0.example.org", "a b", "fe80::1%eth0"])

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from sandbox import CLOSED, OPEN, Network, SandboxUnavailable
-from sandbox.local import Limits, LocalProvider
+from sandbox.local import LocalProvider, ResourceLimits
 from tests.sandbox.support import (
     PRIVATE,
     PretendInternet,
@@ -70,7 +70,7 @@ def provider(operator):
         provider = LocalProvider(
             operator / ".toolenv/versions/1.0/sandboxes",
             hidden=[operator / ".toolenv/versions/1.0/data"],
-            limits=Limits(processes=300, memory=256 * MIB, file_size=MIB),
+            limits=ResourceLimits(processes=300, memory=256 * MIB, file_size=MIB),
             internet=PretendInternet({"mirror.example": PRIVATE}, {80: mirror.server_port}),
         )
         patch.undo()

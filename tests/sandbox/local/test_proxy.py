@@ -15,7 +15,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 
 from sandbox import OPEN, Network
 from sandbox.local import Internet, proxy
-from sandbox.local.addresses import Rules
+from sandbox.local.addresses import AddressRules
 from sandbox.local.egress import Egress
 from tests.sandbox.support import PRIVATE, PUBLIC, PretendInternet, eventually, web_server
 
@@ -86,7 +86,7 @@ async def send(port, data):
 
 @pytest.mark.parametrize("scheme", ["http", "https"])
 async def test_an_allowed_host_is_resolved_once_and_reached_at_that_address(internet, scheme):
-    rules, body = Rules(Network(allow=("public.example",))), "x" * 1_000_000
+    rules, body = AddressRules(Network(allow=("public.example",))), "x" * 1_000_000
     url = f"{scheme}://public.example/a?b"
     assert await request(internet, rules, url, method="POST", content=body) == f"200 {body}"
     assert internet.resolved == ["public.example"]
@@ -96,7 +96,9 @@ async def test_an_allowed_host_is_resolved_once_and_reached_at_that_address(inte
 
 @pytest.mark.parametrize("scheme", ["http", "https"])
 async def test_a_host_that_is_not_allowed_is_not_even_looked_up(internet, scheme):
-    answer = await request(internet, Rules(Network(allow=("a.b",))), f"{scheme}://public.example")
+    answer = await request(
+        internet, AddressRules(Network(allow=("a.b",))), f"{scheme}://public.example"
+    )
     assert answer.startswith("403 The sandbox's network is closed, and public.example is not")
     assert internet.resolved == internet.dialled == []
 
@@ -106,30 +108,32 @@ async def test_a_host_that_is_not_allowed_is_not_even_looked_up(internet, scheme
     ["127.0.0.1", PRIVATE, "loopback.example", "mixed.example", "ourselves.example"],
 )
 async def test_an_open_sandbox_cannot_turn_inward(internet, host):
-    assert (await request(internet, Rules(OPEN), f"http://{host}/")).startswith("403")
+    assert (await request(internet, AddressRules(OPEN), f"http://{host}/")).startswith("403")
     assert internet.dialled == []
 
 
 async def test_nor_by_an_ipv6_address(internet):
-    async with listening(internet, Rules(OPEN)) as port:
+    async with listening(internet, AddressRules(OPEN)) as port:
         assert b" 403 " in await send(port, b"CONNECT [::ffff:127.0.0.1]:80 HTTP/1.0\r\n\r\n")
     assert internet.dialled == []
 
 
 async def test_a_private_cache_is_reached_only_if_it_can_prove_its_name(internet):
-    refused = await request(internet, Rules(OPEN), "http://pointed-inward.example/admin")
+    refused = await request(internet, AddressRules(OPEN), "http://pointed-inward.example/admin")
     assert refused == "403 pointed-inward.example has a private address and no trusted certificate."
     assert internet.hits == []
-    assert await request(internet, Rules(OPEN), "https://cache.example/") == "200 hello"
+    assert await request(internet, AddressRules(OPEN), "https://cache.example/") == "200 hello"
 
 
 async def test_a_forged_host_header_is_replaced(internet):
-    await request(internet, Rules(OPEN), "http://public.example", headers={"Host": "elsewhere"})
+    await request(
+        internet, AddressRules(OPEN), "http://public.example", headers={"Host": "elsewhere"}
+    )
     assert internet.hits[0][1]["Host"] == "public.example"
 
 
 async def test_a_failure_to_connect_names_its_cause(internet):
-    answer = await request(internet, Rules(OPEN), "http://public.example:81")
+    answer = await request(internet, AddressRules(OPEN), "http://public.example:81")
     assert answer == "502 public.example cannot be reached: Connection refused"
 
 
@@ -144,7 +148,7 @@ async def test_a_failure_to_connect_names_its_cause(internet):
     ],
 )
 async def test_nonsense_is_turned_away_and_the_proxy_goes_on(internet, head):
-    async with listening(internet, Rules(OPEN)) as port:
+    async with listening(internet, AddressRules(OPEN)) as port:
         assert (await send(port, head + b"\r\n\r\n")).startswith(b"HTTP/1.1 400")
         assert b" 200 " in await send(port, b"CONNECT public.example:80 HTTP/1.0\r\n\r\n")
 
@@ -152,7 +156,7 @@ async def test_nonsense_is_turned_away_and_the_proxy_goes_on(internet, head):
 async def test_connections_past_the_cap_wait_their_turn(internet, monkeypatch):
     monkeypatch.setattr(proxy, "CONNECTIONS", 1)
     tunnel = b"CONNECT public.example:80 HTTP/1.0\r\n\r\n"
-    async with listening(internet, Rules(OPEN)) as port:
+    async with listening(internet, AddressRules(OPEN)) as port:
         _, first = await asyncio.open_connection("127.0.0.1", port)
         first.write(tunnel)
         await eventually(lambda: internet.dialled)
@@ -166,10 +170,10 @@ async def test_connections_past_the_cap_wait_their_turn(internet, monkeypatch):
 async def test_the_operators_proxy_carries_what_the_rules_allow(internet, scheme):
     without_dns = PretendInternet({}, {})
     without_dns.trust = internet.trust
-    async with listening(internet, Rules(OPEN)) as port:
+    async with listening(internet, AddressRules(OPEN)) as port:
         environ = {f"{scheme}_proxy": f"http://127.0.0.1:{port}"}
         answers = [
-            (await request(without_dns, Rules(OPEN), f"{scheme}://{host}/", environ))[:3]
+            (await request(without_dns, AddressRules(OPEN), f"{scheme}://{host}/", environ))[:3]
             for host in ("public.example", "127.0.0.1", "intranet")
         ]
     assert answers == ["200", "403", "502"]
@@ -178,7 +182,7 @@ async def test_the_operators_proxy_carries_what_the_rules_allow(internet, scheme
 
 async def test_the_operators_proxy_gets_its_password_from_the_host(internet):
     environ = {"HTTP_PROXY": f"http://me:pw@127.0.0.1:{internet.ports[80]}"}
-    await request(internet, Rules(OPEN), "http://public.example/a", environ)
+    await request(internet, AddressRules(OPEN), "http://public.example/a", environ)
     [(line, headers)] = internet.hits
     assert line == "GET http://public.example/a HTTP/1.1"
     assert headers["Proxy-Authorization"] == "Basic bWU6cHc="

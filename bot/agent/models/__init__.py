@@ -1,0 +1,1 @@
+"""The models that a conversation can use, and their prices."""

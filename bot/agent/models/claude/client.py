@@ -1,0 +1,190 @@
+"""One request and its streamed reply."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import anthropic
+import pydantic_core
+import structlog
+
+from bot.agent.models import prices
+from bot.agent.models.base import INVALID, Model, ModelError, ModelUnavailable, Reply
+from bot.agent.models.claude import failures
+from bot.agent.models.claude.dialect import EFFORT, Dialect
+from bot.agent.models.claude.endpoint import Endpoint
+from bot.agent.models.claude.stream import StreamedReply
+from bot.domain.events import Block
+from sandbox.retry import RetryPolicy
+
+SILENCE_SECONDS = 300.0
+"""How long the server may send nothing, as the SDK allows a stream."""
+_OLD_VERSION = "2023-06-01"
+_BEFORE_4_7 = re.compile(r"claude-(3|[a-z]+-4(-[0-6])?$)")
+
+log = structlog.get_logger()
+
+
+class Claude:
+    def __init__(
+        self,
+        endpoint: Endpoint,
+        *,
+        model: str,
+        terms: prices.ModelSpec | None = None,
+        effort: str = EFFORT,
+        retry: RetryPolicy | None = None,
+        fallback: Model | None = None,
+        silence: float = SILENCE_SECONDS,
+    ) -> None:
+        # The name is published, and an ARN holds the number of the AWS account.
+        self.name = model.rpartition("/")[2] if model.startswith("arn:") else model
+        self.retry = retry or RetryPolicy()
+        self.fallback = fallback
+        self._model = model
+        self._endpoint = endpoint
+        self._terms = terms or prices.terms(model, regional=endpoint.regional)
+        self._silence = silence
+        self._dialect = Dialect(
+            effort=effort if self._terms.takes_effort else None,
+            thinking=self._terms.thinks_if_asked,
+            cache="automatic" if endpoint.automatic_cache else "marked",
+            old_version=bool(endpoint.old_version and _BEFORE_4_7.match(prices.plain_name(model))),
+        )
+        self._reports_cache = True
+        self._is_us_only = False
+
+    async def reply(
+        self, system: str, tools: Sequence[Block], messages: Sequence[Block], *, max_tokens: int
+    ) -> Reply:
+        max_tokens = min(max_tokens, self._terms.max_output)
+        limits = {"model": self._model, "max_tokens": max_tokens}
+        dialect = usual = self._dialect
+        while True:
+            try:
+                stream = await self._post(limits | dialect.body(system, tools, messages), dialect)
+            except (anthropic.APIStatusError, anthropic.APIConnectionError) as error:
+                if not (simpler := dialect.without(failures.complaint(error))):
+                    raise self._explain(error) from error
+                log.warning("model_feature_dropped", cause=failures.quote(error))
+                dialect = simpler
+            else:
+                # Only now, or one run's bad request could turn caching off for every other.
+                if dialect != usual:
+                    self._dialect = dialect
+                async with stream:
+                    return await self._read(stream, max_tokens)
+
+    @property
+    def dialect(self) -> Dialect:
+        """The features in use, which are fewer once the endpoint has refused one."""
+        return self._dialect
+
+    def affordable_tokens(self, usd: float, prompt_tokens: int, *, warm: bool = True) -> int:
+        cached = self._reports_cache and self._dialect.cache != "off"
+        return self._rates().affordable_tokens(usd, prompt_tokens, cached=cached, warm=warm)
+
+    async def close(self) -> None:
+        """Close the connections, which a fallback shares."""
+        await self._endpoint.client.close()
+
+    def _rates(self) -> prices.ModelSpec:
+        """Return the rates in force. A workspace can be set to US-only inference, at a premium."""
+        return self._terms.times(prices.US_ONLY_FACTOR) if self._is_us_only else self._terms
+
+    def _explain(self, error: anthropic.APIError) -> ModelError | ModelUnavailable:
+        advice = self._endpoint.advice
+        return failures.explain(error, advice, model=self.name, silence=self._silence)
+
+    async def _post(self, body: Block, dialect: Dialect) -> anthropic.AsyncStream[Any]:
+        endpoint = self._endpoint
+        headers = dict(endpoint.headers)
+        # `messages.stream()` would copy the whole history in Python before encoding it.
+        payload: dict[str, Any] = {"content": _encode(body, endpoint.max_body)}
+        if endpoint.old_version:
+            # These clients move the model into the path, and so cannot take bytes.
+            version = {"anthropic_version": endpoint.old_version} if dialect.old_version else {}
+            payload = {"body": body | version}
+        elif dialect.old_version:
+            headers["anthropic-version"] = _OLD_VERSION
+        timeout = anthropic.Timeout(self._silence, connect=10)
+        try:
+            return await endpoint.client.post(
+                "/v1/messages",
+                **payload,
+                options={"headers": headers, "timeout": timeout},
+                cast_to=object,
+                stream=True,
+                stream_cls=anthropic.AsyncStream[object],
+            )
+        except endpoint.sign_in_errors as error:
+            # Its words may quote the operator's files or programs, so only the log has them.
+            log.warning("model_sign_in_failed", cause=str(error))
+            kind = ModelUnavailable if endpoint.is_sign_in_transient(error) else ModelError
+            raise kind(
+                f"Reprobot could not get credentials for {self.name} ({type(error).__name__}). "
+                f"{endpoint.advice.credentials}"
+            ) from None
+
+    async def _read(self, stream: anthropic.AsyncStream[Any], max_tokens: int) -> Reply:
+        draft = StreamedReply()
+        fault, is_transient = await self._fill(draft, stream)
+        kind = stream.response.headers.get("content-type", "")
+        if not draft.began and not re.search("event-?stream", kind):
+            raise ModelError(
+                "The model's address answered, but not with a stream of Messages API events. "
+                f"Check {self._endpoint.advice.address}."
+            )
+        sent = int(stream.response.request.headers["content-length"])
+        usage = draft.usage(sent=sent, max_tokens=max_tokens)
+        if draft.region:
+            self._is_us_only = draft.region == "us" and not self._endpoint.regional
+        cost = self._rates().cost(usage)
+        if draft.stop_reason is not None:
+            self._reports_cache = draft.reports_cache
+            try:
+                return Reply(draft.content(), draft.stop_reason, usage, cost, draft.refusal)
+            except ValueError:
+                fault, is_transient = "a tool call's arguments were not a JSON object", False
+        fault += failures.reference(stream.response.headers)
+        if is_transient:
+            raise ModelUnavailable(
+                f"The reply of {self.name} broke off: {fault}. Try again later. If every reply "
+                "does, look for a proxy that cuts streams.",
+                usage=usage,
+                cost_usd=cost,
+            )
+        log.warning("model_reply_broke", cause=fault)
+        return Reply((), INVALID, usage, cost, fault=fault)
+
+    async def _fill(
+        self, draft: StreamedReply, stream: anthropic.AsyncStream[Any]
+    ) -> tuple[str, bool]:
+        """Read the events. Return why the draft may be unfinished, and if that is transient."""
+        senseless = (ValueError, LookupError, TypeError, AttributeError)
+        try:
+            async for event in stream:
+                draft.take(event)
+        except anthropic.APIError as error:
+            # Bedrock can answer 200 and only then refuse the prompt. A slow server can send its
+            # headers at once and then nothing.
+            is_silent = isinstance(error, anthropic.APITimeoutError)
+            if not draft.began and (failures.is_too_long(error) or is_silent):
+                raise self._explain(error) from error
+            return failures.quote(error), failures.is_transient(error)
+        except senseless + self._endpoint.framing_errors:
+            return "the stream held an event that makes no sense", False
+        return "the stream ended early", True
+
+
+def _encode(body: Block, max_body: int) -> bytes:
+    try:
+        data = pydantic_core.to_json(body)
+    except pydantic_core.PydanticSerializationError as error:
+        raise ModelError(
+            f"The conversation holds something that cannot be sent ({error}). "
+            "This is a fault in Reprobot: please report it."
+        ) from error
+    if len(data) > max_body:
+        raise failures.too_large(len(data), max_body)
+    return data

@@ -1,0 +1,181 @@
+"""The SDK's clients for Bedrock, Vertex and Foundry, made from the operator's settings."""
+
+import importlib
+import os
+import re
+import warnings
+from pathlib import Path
+from typing import Any
+
+import anthropic
+
+from bot.agent.models.claude.endpoint import Advice, Endpoint, checked_key, checked_url
+from bot.errors import UsageError
+from bot.settings import MODEL_SETTINGS, Settings, reveal, variable
+
+_PLAIN: dict[str, Any] = {"max_retries": 0, "open_telemetry": False}
+_GOOGLE_SCOPE = "https://www.googleapis.com/auth/cloud-platform"
+
+_BEDROCK = Advice(
+    address="AWS_REGION",
+    credentials="Set AWS_BEARER_TOKEN_BEDROCK, AWS_PROFILE, or AWS_ACCESS_KEY_ID and "
+    "AWS_SECRET_ACCESS_KEY, or give this machine a role.",
+    access="Check that the AWS credentials are current, and that they allow "
+    "bedrock:InvokeModelWithResponseStream on this model.",
+    account="the AWS console",
+)
+_VERTEX = Advice(
+    address="CLOUD_ML_REGION",
+    credentials="Set GOOGLE_APPLICATION_CREDENTIALS to a service account's key file, or run "
+    "`gcloud auth application-default login`.",
+    access="Check that the model is enabled in ANTHROPIC_VERTEX_PROJECT_ID, and that the account "
+    "has the Vertex AI User role there.",
+    account="the Google Cloud console",
+)
+_FOUNDRY = Advice(
+    address="ANTHROPIC_FOUNDRY_RESOURCE",
+    credentials="Set ANTHROPIC_FOUNDRY_API_KEY to a key of this Foundry resource.",
+    access="Check in the Foundry portal that the resource accepts keys, and from this network.",
+    account="the Foundry portal",
+)
+
+
+def bedrock(settings: Settings) -> Endpoint:
+    _need_extra("bedrock", "boto3")
+    from botocore.eventstream import ParserError
+    from botocore.exceptions import BotoCoreError, ClientError, HTTPClientError
+    from botocore.exceptions import ConnectionError as Unreachable
+
+    if settings.model.startswith("claude-"):
+        raise UsageError(
+            f"Bedrock has no model called {settings.model}. Set REPROBOT_MODEL to an id from its "
+            f"console, such as global.anthropic.{settings.model} or us.anthropic.{settings.model}."
+        )
+    _unset_empty_variables()
+    try:
+        client = anthropic.AsyncAnthropicBedrock(
+            aws_region=_name(settings, "aws_region") or _name(settings, "aws_default_region"),
+            base_url=_url(settings, "anthropic_bedrock_base_url"),
+            **_aws_credentials(settings),
+            **_PLAIN,
+        )
+    except BotoCoreError as error:
+        raise UsageError(f"{error}. Check AWS_PROFILE and your AWS config file.") from None
+    except ValueError:
+        raise UsageError("AWS_REGION is not set. Give a region, such as us-east-1.") from None
+    return Endpoint(
+        client,
+        _BEDROCK,
+        max_body=20_000_000,
+        automatic_cache=False,
+        old_version="bedrock-2023-05-31",
+        regional=not settings.model.rpartition("/")[2].startswith("global."),
+        sign_in_errors=(BotoCoreError, ClientError, RuntimeError),
+        framing_errors=(ParserError,),
+        is_sign_in_transient=lambda error: isinstance(error, Unreachable | HTTPClientError),
+    )
+
+
+def vertex(settings: Settings) -> Endpoint:
+    _need_extra("vertex", "google.auth.transport.requests")
+    from google.auth.exceptions import GoogleAuthError, TransportError
+
+    _unset_empty_variables()
+    region = _name(settings, "cloud_ml_region")
+    token = _key(settings, "vertex_access_token")
+    key_file = None if token else settings.google_application_credentials
+    client = anthropic.AsyncAnthropicVertex(
+        region=str(region),
+        project_id=str(settings.anthropic_vertex_project_id).strip(),
+        access_token=token,
+        credentials=_google_credentials(key_file) if key_file else None,
+        base_url=_url(settings, "anthropic_vertex_base_url"),
+        **_PLAIN,
+    )
+    return Endpoint(
+        client,
+        _VERTEX,
+        max_body=30_000_000,
+        automatic_cache=False,
+        old_version="vertex-2023-10-16",
+        regional=region != "global",
+        sign_in_errors=(GoogleAuthError, RuntimeError),
+        is_sign_in_transient=lambda error: (
+            isinstance(error, TransportError) or getattr(error, "retryable", False)
+        ),
+    )
+
+
+def foundry(settings: Settings) -> Endpoint:
+    _unset_empty_variables()
+    url = _url(settings, "anthropic_foundry_base_url")
+    place: dict[str, Any] = (
+        {"base_url": url} if url else {"resource": _name(settings, "anthropic_foundry_resource")}
+    )
+    key = _key(settings, "anthropic_foundry_api_key")
+    return Endpoint(anthropic.AsyncAnthropicFoundry(api_key=key, **place, **_PLAIN), _FOUNDRY)
+
+
+def _aws_credentials(settings: Settings) -> dict[str, Any]:
+    """Only one kind, as the SDK refuses two. With none, boto3 looks in its usual places."""
+    if settings.aws_bearer_token_bedrock:
+        return {"api_key": _key(settings, "aws_bearer_token_bedrock")}
+    if not (settings.aws_access_key_id or settings.aws_secret_access_key):
+        return {"aws_profile": settings.aws_profile}
+    settings.require("aws_access_key_id", "aws_secret_access_key")
+    return {
+        "aws_access_key": _key(settings, "aws_access_key_id"),
+        "aws_secret_key": _key(settings, "aws_secret_access_key"),
+        "aws_session_token": _key(settings, "aws_session_token"),
+    }
+
+
+def _google_credentials(path: Path) -> Any:
+    """Google's library looks for the path in the environment, but ours may come from `.env`."""
+    google_auth = importlib.import_module("google.auth")
+    try:
+        # The warning is about files from strangers, and this one is the operator's.
+        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+            return google_auth.load_credentials_from_file(str(path), scopes=[_GOOGLE_SCOPE])[0]
+    except (google_auth.exceptions.GoogleAuthError, OSError, ValueError, AttributeError):
+        fault = "is not a usable key file" if path.exists() else "does not exist"
+        raise UsageError(
+            f"GOOGLE_APPLICATION_CREDENTIALS is {path}, which {fault}. "
+            "Give the path of a service account's JSON key."
+        ) from None
+
+
+def _need_extra(extra: str, module: str) -> None:
+    try:
+        importlib.import_module(module)
+    except ImportError:
+        raise UsageError(
+            f"REPROBOT_MODEL_PROVIDER is {extra}, which needs the extra reprobot[{extra}]. "
+            f"Run `pip install '.[{extra}]'` in Reprobot's clone."
+        ) from None
+
+
+def _unset_empty_variables() -> None:
+    """Compose passes an unset variable as an empty one, which the SDKs would take as a value."""
+    for name in map(variable, MODEL_SETTINGS):
+        if os.environ.get(name) == "":
+            del os.environ[name]
+
+
+def _key(settings: Settings, name: str) -> str | None:
+    secret = getattr(settings, name)
+    return checked_key(reveal(secret), variable(name)) if secret else None
+
+
+def _url(settings: Settings, name: str) -> str | None:
+    return checked_url(getattr(settings, name), variable(name))
+
+
+def _name(settings: Settings, name: str) -> str | None:
+    """A value that becomes part of a host's name, and so decides who gets the credentials."""
+    value: str | None = getattr(settings, name)
+    if value and not re.fullmatch(r"[A-Za-z0-9-]+", value):
+        raise UsageError(
+            f"{variable(name)} is {value!r}. Give just the name: letters, digits and hyphens."
+        )
+    return value

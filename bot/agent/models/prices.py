@@ -1,0 +1,115 @@
+"""What each model costs and accepts. The API reports tokens, but never money."""
+
+import re
+from dataclasses import dataclass, replace
+
+from bot.domain.events import Usage
+
+AS_OF = "2026-12-25"
+_MILLION = 1_000_000
+_REGIONAL_FACTOR = 1.1
+"""What Bedrock and Vertex charge for an endpoint that is not global."""
+US_ONLY_FACTOR = 1.1
+"""What Anthropic charges for inference that stays in the United States."""
+_CACHED_SHARE = 0.9
+"""How much of a prompt is expected to be a cache read; a turn adds the rest."""
+
+
+@dataclass(frozen=True)
+class ModelSpec:
+    """Rates are US dollars per million tokens; `cache_write` is for the five-minute cache."""
+
+    input: float
+    output: float
+    cache_read: float
+    cache_write: float
+    max_output: int = 128_000
+    takes_effort: bool = True
+    thinks_if_asked: bool = False
+    """Whether it has adaptive thinking that is off unless a request asks for it."""
+    long_prompt: int | None = None
+    """A prompt of more tokens than this multiplies every rate by `long_factor`."""
+    long_factor: float = 1
+    is_guess: bool = False
+
+    def cost(self, usage: Usage) -> float:
+        flat = (
+            usage.input * self.input
+            + usage.output * self.output
+            + usage.cache_read * self.cache_read
+            + usage.cache_write * self.cache_write
+        )
+        return flat * self._factor(usage.input + usage.cache_read + usage.cache_write) / _MILLION
+
+    def affordable_tokens(
+        self, usd: float, prompt_tokens: int, *, cached: bool = True, warm: bool = True
+    ) -> int:
+        """Return the longest reply that `usd` pays for. A cache that is not `warm` is rewritten."""
+        read = int(prompt_tokens * _CACHED_SHARE) if warm else 0
+        prompt = Usage(cache_read=read, cache_write=prompt_tokens - read)
+        left = usd - self.cost(prompt if cached else Usage(input=prompt_tokens))
+        if not self.output:
+            return self.max_output if left >= 0 else 0
+        tokens = left * _MILLION / (self.output * self._factor(prompt_tokens))
+        return int(max(0, min(tokens, self.max_output)))
+
+    def times(self, factor: float) -> "ModelSpec":
+        return replace(
+            self,
+            input=self.input * factor,
+            output=self.output * factor,
+            cache_read=self.cache_read * factor,
+            cache_write=self.cache_write * factor,
+        )
+
+    def _factor(self, prompt_tokens: int) -> float:
+        is_long = self.long_prompt is not None and prompt_tokens > self.long_prompt
+        return self.long_factor if is_long else 1
+
+
+# Sonnet 5.6's cache rates are taken to be Sonnet 5.5's.
+KNOWN = {
+    "claude-fable-5-2": ModelSpec(8, 40, 0.20, 10),
+    "claude-fable-5-1": ModelSpec(10, 50, 0.25, 12.50),
+    "claude-fable-5": ModelSpec(10, 50, 1, 12.50),
+    "claude-mythos-5-1": ModelSpec(10, 50, 0.25, 12.50),
+    "claude-mythos-5": ModelSpec(10, 50, 1, 12.50),
+    "claude-opus-5-6": ModelSpec(4, 20, 0.20, 5),
+    "claude-opus-5-5": ModelSpec(4, 20, 0.20, 5),
+    "claude-opus-5": ModelSpec(5, 25, 0.50, 6.25),
+    "claude-opus-4-8": ModelSpec(5, 25, 0.50, 6.25, thinks_if_asked=True),
+    "claude-opus-4-7": ModelSpec(5, 25, 0.50, 6.25, thinks_if_asked=True),
+    "claude-opus-4-6": ModelSpec(5, 25, 0.50, 6.25, thinks_if_asked=True),
+    "claude-opus-4-5": ModelSpec(5, 25, 0.50, 6.25, max_output=64_000),
+    "claude-opus-4-1": ModelSpec(15, 75, 1.50, 18.75, max_output=32_000, takes_effort=False),
+    "claude-sonnet-5-6": ModelSpec(2, 10, 0.10, 2.50),
+    "claude-sonnet-5-5": ModelSpec(2, 10, 0.10, 2.50),
+    "claude-sonnet-5": ModelSpec(2, 10, 0.20, 2.50),
+    "claude-sonnet-4-6": ModelSpec(3, 15, 0.30, 3.75, max_output=64_000, thinks_if_asked=True),
+    "claude-haiku-5-5": ModelSpec(0.10, 0.50, 0.01, 0.125, long_prompt=100_000, long_factor=5),
+    "claude-haiku-4-5": ModelSpec(1, 5, 0.10, 1.25, max_output=64_000, takes_effort=False),
+}
+
+
+def terms(model: str, *, regional: bool = False) -> ModelSpec:
+    listed = KNOWN.get(plain_name(model)) or _most_expensive()
+    return listed.times(_REGIONAL_FACTOR) if regional else listed
+
+
+def plain_name(model: str) -> str:
+    """Without the date, and without what a cloud or a gateway puts around the name."""
+    name = re.sub(r"^(.*/)?(([a-z-]+\.)?anthropic\.)?(?=claude-)", "", model.lower())
+    return re.sub(r"([-@]\d{8}|@default)?(-v\d+(:\d+)?)?$", "", name)
+
+
+def _most_expensive() -> ModelSpec:
+    """Return the highest rate of every column, so that a budget holds for an unknown model."""
+    return ModelSpec(
+        input=max(known.input for known in KNOWN.values()),
+        output=max(known.output for known in KNOWN.values()),
+        cache_read=max(known.cache_read for known in KNOWN.values()),
+        cache_write=max(known.cache_write for known in KNOWN.values()),
+        max_output=64_000,
+        takes_effort=False,
+        is_guess=True,
+    )

@@ -1,0 +1,89 @@
+"""The model's change while it is being made: what belongs to it, and keeping it safe."""
+
+from collections.abc import AsyncIterator, Iterable, Sequence
+from contextlib import asynccontextmanager, suppress
+from typing import Self
+
+from bot.agent.conversation import acknowledged
+from bot.domain.events import Event, FileEdited, Proved, Reproduced, SentBack, WorkSaved
+from bot.git import BadChange
+from bot.workspace import Capture, Checkout, Workspace
+
+MOST_UNTRACKED = 200
+
+_Saved = tuple[str, tuple[str, ...]]
+"""A tree, and the files in it that the model wrote but has not named."""
+
+
+class WorkingCopy:
+    def __init__(self, workspace: Workspace, checkout: Checkout, saved: _Saved) -> None:
+        self.checkout = checkout
+        self._workspace = workspace
+        self._journal = workspace.journal
+        self._saved = saved
+        self._looked_at: object = None
+
+    @classmethod
+    @asynccontextmanager
+    async def open(cls, workspace: Workspace) -> AsyncIterator[Self]:
+        """The model's own sandbox, with the files as it last left them."""
+        mirror = workspace.mirror
+        events = acknowledged(workspace.journal.events)
+        if sent := [place for place, event in enumerate(events) if isinstance(event, SentBack)]:
+            # It may yet be offered, and this may be another machine.
+            tree, unnamed = await _last_saved(workspace, events[: sent[-1]])
+            await mirror.with_entries(tree, dict.fromkeys(unnamed))
+        saved = tree, unnamed = await _last_saved(workspace, events)
+        if workspace.relocked:
+            tree = await mirror.with_entries(tree, workspace.relocked)
+        tracked = await mirror.with_entries(tree, dict.fromkeys(unnamed))
+        async with workspace.checkout(tracked) as checkout:
+            for path in unnamed:
+                data = await mirror.read(tree, path)
+                await checkout.sandbox.write(f"{checkout.root}/{path}", data or b"")
+            await checkout.build()
+            yield cls(workspace, checkout, saved)
+
+    async def capture(self, new_files: Iterable[str] = ()) -> Capture:
+        """What a commit would hold: tracked files, and the new ones that the model has named."""
+        return await self.checkout.capture(new_files, if_present=self._named())
+
+    async def tree(self) -> str:
+        """The files as the model sees them, with the new ones however it made them."""
+        change = await self.capture()
+        if 0 < len(change.untracked) <= MOST_UNTRACKED:
+            with suppress(BadChange):  # a command's output may be too big, or gone by now
+                return (await self.capture(change.untracked)).tree
+        return (await self._with_written(change))[0]
+
+    async def save(self) -> None:
+        """Unlike a commit this keeps every file that the model wrote, so that it can go on."""
+        state = self.checkout.stamp, len(self._journal.all(FileEdited)), self._named()
+        if self.checkout.stamp and state == self._looked_at:
+            return
+        with suppress(BadChange):  # too big to keep, which the model hears when it hands it in
+            await self._save()
+        self._looked_at = state
+
+    async def _save(self) -> None:
+        tree, unnamed = await self._with_written(await self.capture())
+        if (tree, unnamed) != self._saved:
+            patch = await self._workspace.mirror.patch(self._workspace.base, tree)
+            await self._journal.append(WorkSaved(patch=patch, unnamed=unnamed))
+            self._saved = tree, unnamed
+
+    async def _with_written(self, change: Capture) -> _Saved:
+        written = {edit.path for edit in self._journal.all(FileEdited)}
+        unnamed = tuple(sorted(written.intersection(change.untracked)))
+        return (await self.capture(unnamed)).tree if unnamed else change.tree, unnamed
+
+    def _named(self) -> set[str]:
+        naming = (e for e in self._journal.events if isinstance(e, Reproduced | Proved))
+        return {path for event in naming for path in event.files}
+
+
+async def _last_saved(workspace: Workspace, events: Sequence[Event]) -> _Saved:
+    """Its tree is built in the mirror."""
+    saves = (event for event in reversed(events) if isinstance(event, WorkSaved))
+    saved = next(saves, WorkSaved(patch=b""))
+    return await workspace.mirror.with_patch(workspace.base, saved.patch), saved.unnamed

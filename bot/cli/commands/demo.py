@@ -1,0 +1,160 @@
+"""`reprobot demo`: the real service, against stand-ins for GitHub and for the model."""
+
+import asyncio
+import re
+import tempfile
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from pydantic import SecretStr
+
+import standins.claude
+import standins.github
+from bot.cli.pages import save_page
+from bot.cli.progress import show_progress
+from bot.cli.terminal import exit_code, print_json, print_result, run_json, tell
+from bot.cli.wiring import make_provider, open_database
+from bot.errors import ReprobotError
+from bot.github.setup.manifest_flow import read_manifest
+from bot.redaction import Redactor
+from bot.service.logs import log_of
+from bot.settings import MODEL_SETTINGS, Settings, data_dir, reveal, variable
+from bot.store import Database, Journal, Run, Store
+from sandbox import SandboxUnavailable
+from standins import rig, sample
+
+SCRIPTED = (
+    "The model's replies were scripted, and GitHub was a stand-in on this machine. The service, "
+    "the sandbox, the tests and the proof were real. Use --live to let the real model try."
+)
+LIVE = "The model was real. GitHub was a stand-in on this machine."
+
+
+class DemoFailed(ReprobotError):
+    code = "demo_failed"
+
+
+def demo(*, live: bool, as_json: bool) -> int:
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="reprobot-demo-")))
+        settings = Settings.model_construct(data_dir=folder / "data")
+        model = _real_model() if live else _scripted_model(stack)
+        sandbox = asyncio.run(_choose_sandbox(settings, live=live))
+        github = stack.enter_context(rig.serve_github(folder, read_manifest()))
+        tell(f"Starting Reprobot with {'the real' if live else 'a scripted'} model", "bold")
+        own = {"REPROBOT_DATA_DIR": str(settings.data_dir), "REPROBOT_SANDBOX": sandbox}
+        try:
+            service = stack.enter_context(
+                rig.run_service(github, own | model | rig.github_settings(github, folder))
+            )
+            database = stack.enter_context(closing(open_database(settings)))
+            runs = _play(github, partial(_finish, service, database, live=live, quiet=as_json))
+        except (ChildProcessError, TimeoutError) as error:
+            raise DemoFailed(str(error)) from None
+    if as_json:
+        print_json({"runs": runs})
+    tell(f"\n{LIVE if live else SCRIPTED}", "bold")
+    return max(exit_code(run["outcome"]) for run in runs)
+
+
+def _play(
+    github: standins.github.GitHub, finish: Callable[[standins.github.Repo], dict[str, Any]]
+) -> list[dict[str, Any]]:
+    repo = github.create_repo(sample.NAME, sample.files())
+    repo.grant("maintainer", "write")
+    issue = repo.open_issue("reporter", sample.TITLE, sample.BODY)
+    tell(f"A maintainer labels {sample.NAME}#{issue.number} `agent`: {sample.TITLE}", "bold")
+    issue.label("agent", by="maintainer")
+    runs = [finish(repo)]
+    if runs[0]["outcome"] != "proved":
+        return runs
+
+    pull = repo.pulls[-1]
+    changed = next((file for file in pull.files if file.path == sample.SOURCE), pull.files[0])
+    tell(f"\nThe maintainer reviews {changed.path}: {sample.REVIEW}", "bold")
+    thread = pull.review_comment(
+        "maintainer", changed.path, sample.first_added_line(changed.patch or ""), sample.REVIEW
+    )
+    runs.append(finish(repo))
+    for reply in thread.replies:
+        tell(f"Reprobot replies in the thread: {_shown(reply.body)}", "bold")
+    return runs
+
+
+def _finish(
+    service: rig.Service, database: Database, repo: standins.github.Repo, *, live: bool, quiet: bool
+) -> dict[str, Any]:
+    """Follow the next run to its end, and print the pull request as it then stands."""
+    run, journal = asyncio.run(_watch(service, database))
+    pull = next(iter(repo.pulls), None)
+    text = (pull or repo.issues[0].comments[-1]).body or ""
+    if not quiet:
+        heading = f"# Pull request #{pull.number}: {pull.title}\n\n" if pull else ""
+        print_result(f"\n{heading}{_shown(text)}")
+    log = replace(log_of(run, journal, github_url=None), caveat=LIVE if live else SCRIPTED)
+    assert log.raw_outcome
+    # In the real data folder, which outlasts the demo's own.
+    page = save_page(Settings.model_construct(data_dir=data_dir()), log, f"demo-{run.purpose}")
+    return run_json(log.raw_outcome, run.branch, text, page)
+
+
+def _shown(markdown: str) -> str:
+    """As GitHub first shows it: with folded parts folded, and without our hidden marker."""
+    folded = re.sub(r"(?s)<details><summary>(.*?)</summary>.*?\n</details>", r"▶ \1", markdown)
+    return folded.rpartition("<!-- reprobot")[0].strip()
+
+
+async def _watch(service: rig.Service, database: Database) -> tuple[Run, Journal]:
+    """Show a run's journal as the service writes it."""
+    done = {line["run"] for line in service.log if line["event"] == "finished"}
+    began = await asyncio.to_thread(
+        service.wait_for, lambda line: line["event"] == "admitted" and line["run"] not in done, 60
+    )
+    ending = {"event": "finished", "run": began["run"]}.items()
+    end = asyncio.create_task(
+        asyncio.to_thread(service.wait_for, lambda line: ending <= line.items(), 3600)
+    )
+    shown = 0
+    while True:
+        over, _ = await asyncio.wait([end], timeout=0.2)
+        journal = await Journal.open(database, began["run"], Redactor())
+        for event in journal.events[shown:]:
+            show_progress(event)
+        shown = len(journal.events)
+        if over:
+            await end
+            (run,) = await Store(database).runs.find(id=journal.run_id)
+            return run, journal
+
+
+def _scripted_model(stack: ExitStack) -> dict[str, str]:
+    return rig.claude_settings(
+        stack.enter_context(
+            standins.claude.serve([*sample.fix_script(), *sample.revision_script()])
+        )
+    )
+
+
+def _real_model() -> dict[str, str]:
+    real = Settings.load()
+    real.require(*real.model_needs)
+    return {
+        variable(name): reveal(value) if isinstance(value, SecretStr) else str(value)
+        for name in (*MODEL_SETTINGS, "budget_usd")
+        if (value := getattr(real, name))
+    }
+
+
+async def _choose_sandbox(settings: Settings, *, live: bool) -> str:
+    """A real model's commands never run unconfined, so there the service's own probe decides."""
+    if not live:
+        try:
+            await make_provider(settings, "local").probe()
+        except SandboxUnavailable as error:
+            tell(f"{error}\nThe scripted commands will run in a plain folder instead.", "yellow")
+            return "unconfined"
+    return "local"

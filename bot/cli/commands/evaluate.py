@@ -1,0 +1,149 @@
+"""`reprobot eval`."""
+
+import logging
+import math
+import shlex
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AsyncExitStack, closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
+from rich.text import Text
+from sqlalchemy import URL
+
+from bot.cli.folders import data_folder
+from bot.cli.issue import task_from_text
+from bot.cli.logs import configure_logs
+from bot.cli.terminal import print_json, print_result, tell
+from bot.cli.wiring import open_means
+from bot.domain import Reason
+from bot.errors import UsageError
+from bot.evaluation.campaign import Campaign, Key, Watcher
+from bot.evaluation.grading import Grader
+from bot.evaluation.ledger import SampleResult, open_ledger
+from bot.evaluation.origins import find_origin
+from bot.evaluation.sample import Entrant, Sample, Storage
+from bot.evaluation.summary import summarize
+from bot.evaluation.tasks import read_tasks
+from bot.evaluation.wording import in_words, progress_line
+from bot.git import Access
+from bot.settings import Settings
+from bot.store import Database
+from bot.text import printable
+from sandbox.protocol import CLOSED
+
+
+@dataclass(frozen=True)
+class EvalOptions:
+    tasks: Path
+    out: Path | None
+    samples: int
+    jobs: int | None
+    max_usd: float | None
+    clones: Path | None
+    sandbox: str | None
+    as_json: bool
+
+
+async def evaluate(options: EvalOptions) -> int:
+    settings = Settings.load()
+    redact = settings.redactor()
+    configure_logs(redact, logging.WARNING)
+    cap = _cap(options.max_usd, settings)
+    out = (options.out or Path(f"{options.tasks.stem}-results")).absolute()
+
+    async with AsyncExitStack() as stack:
+        entrants = await _entrants(options, settings, stack)
+        ledger = stack.enter_context(open_ledger(out))
+        await _check_out_of_sight(entrants, [options.tasks, out])
+        url = URL.create("sqlite", database=str(out / "journals.db")).render_as_string()
+        database = stack.enter_context(closing(Database(url)))
+        storage = Storage(database, redact, data_folder(settings, "mirrors"), settings.cache_bytes)
+        # Every task's first sample comes first, so that a cap leaves whole predictions files.
+        samples = [Sample(e, n + 1, storage) for n in range(options.samples) for e in entrants]
+        campaign = Campaign(samples, ledger)
+        try:
+            with _progress(
+                campaign, len(samples), min(cap, len(samples) * settings.budget_usd)
+            ) as watch:
+                at_once = options.jobs or settings.max_runs or 1  # 0 is meant for `serve`
+                unfinished = await campaign.run(at_once=at_once, max_usd=cap, watch=watch)
+        finally:
+            predictions = campaign.write_predictions()
+
+    summary = summarize(campaign.records, unfinished)
+    if options.as_json:
+        print_json(summary.model_dump() | {"predictions": list(map(str, predictions))})
+    else:
+        print_result(f"{in_words(summary)}\n\nPredictions and each sample's result are in {out}")
+    return 1 if unfinished else 0
+
+
+def _cap(max_usd: float | None, settings: Settings) -> float:
+    if max_usd is not None and not max_usd >= settings.budget_usd:
+        raise UsageError(
+            f"--max-usd {max_usd:g} does not cover one sample, which may spend "
+            f"${settings.budget_usd:g}. Raise it, or lower REPROBOT_BUDGET_USD."
+        )
+    return max_usd or math.inf
+
+
+async def _entrants(
+    options: EvalOptions, settings: Settings, stack: AsyncExitStack
+) -> list[Entrant]:
+    """Any mistake in the file is found here, before anything is spent."""
+    instances = read_tasks(options.tasks)
+    tasks = [
+        task_from_text(each.problem.problem_statement, printable(each.id)) for each in instances
+    ]
+    beside, github_url = options.tasks.absolute().parent, settings.github_url
+    origins = {
+        repo: find_origin(repo, beside=beside, clones=options.clones, github_url=github_url)
+        for repo in dict.fromkeys(each.problem.repo for each in instances)
+    }
+    means = {
+        origin: await stack.enter_async_context(open_means(settings, options.sandbox, origin.name))
+        for origin in origins.values()
+    }
+    entrants = []
+    for each, task in zip(instances, tasks, strict=True):
+        origin = origins[each.problem.repo]
+        access = Access(secrets=settings.provisions(origin.name).revealed(), origin=origin.name)
+        entrants.append(Entrant(each, task, origin, access, means[origin], Grader(each.answers)))
+    return entrants
+
+
+async def _check_out_of_sight(entrants: Sequence[Entrant], paths: Iterable[Path]) -> None:
+    """A local sandbox can read some of the host's folders, and the answers must not be there."""
+    provider = entrants[0].means.provider
+    if provider.name == "unconfined":
+        tell("An unconfined model can read the tasks file, so its figures prove nothing.", "yellow")
+    if provider.name != "local":
+        return
+    clones = {Path(each.origin.name) for each in entrants if each.origin.remote.is_local}
+    listed = shlex.join(str(path.resolve()) for path in [*paths, *clones])
+    script = f'for p in {listed}; do [ -f "$p" ] || [ -n "$(ls -A "$p")" ] && echo "$p"; done'
+    async with provider.start(CLOSED) as sandbox:
+        seen = (await sandbox.run(f"{{ {script}; }} 2>/dev/null", timeout=60)).output.splitlines()
+    if seen:
+        raise UsageError(
+            f"The model could read the answers in {', '.join(seen)} from its sandbox. "
+            "Move that to your home folder, or use --sandbox e2b."
+        )
+
+
+@contextmanager
+def _progress(campaign: Campaign, total: int, most_usd: float) -> Iterator[Watcher]:
+    console, done = Console(stderr=True), len(campaign.records)
+    tell(f"{done} of {total} samples are finished. All may cost up to ${most_usd:.2f}.", "bold")
+    columns = (BarColumn(), MofNCompleteColumn(), "{task.description}", TimeElapsedColumn())
+    with Progress(*columns, console=console, redirect_stdout=False) as progress:
+        bar = progress.add_task(f"${campaign.spent:.2f}", total=total, completed=done)
+
+        def watch(key: Key, result: SampleResult | Reason) -> None:
+            console.print(Text(printable(progress_line(key, result))), soft_wrap=True)
+            progress.update(bar, advance=1, description=f"${campaign.spent:.2f}")
+
+        yield watch

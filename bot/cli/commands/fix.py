@@ -1,0 +1,107 @@
+"""`reprobot fix`."""
+
+import asyncio
+import logging
+import secrets
+import sys
+from contextlib import closing
+from pathlib import Path
+
+from bot import report
+from bot.cli.issue import read_task
+from bot.cli.logs import configure_logs
+from bot.cli.pages import save_page
+from bot.cli.progress import show_progress
+from bot.cli.terminal import exit_code, print_json, print_result, run_json, tell
+from bot.cli.wiring import local_source, open_database, open_means
+from bot.domain import Outcome, Post, Task
+from bot.domain.events import MaintainerMessage
+from bot.errors import ReprobotError
+from bot.git import Identity, Mirror, Remote
+from bot.languages.detect import read_config
+from bot.report.run_log.log import RunLog
+from bot.run import run_task
+from bot.run.branch import branch_for
+from bot.run.commits import Committer, commits_of
+from bot.run.outcome import failed
+from bot.run.prepare import check_size
+from bot.settings import Settings
+from bot.store import Journal
+from bot.text import printable
+
+AUTHOR = Identity("Reprobot", "reprobot@localhost")
+
+
+async def fix(repo: Path, issue: str, sandbox: str | None, *, yes: bool, as_json: bool) -> int:
+    settings = Settings.load()
+    redact = settings.redactor()
+    configure_logs(redact, logging.WARNING)
+    task = await read_task(issue, settings)
+    source = await local_source(settings, repo, "HEAD")
+    await check_size(source.mirror, source.base)
+    mirror, remote = source.mirror, Remote(str(repo))
+    prefix = (await read_config(mirror, source.trusted)).branch_prefix
+    branch_for(task, await mirror.branches(remote, ""), prefix)  # raises before anything is spent
+
+    with closing(open_database(settings)) as database:
+        journal = Journal(database, secrets.token_hex(8), redact)
+        redact = journal.redact  # it learns the run's own secrets
+        journal.watch(show_progress)
+        async with open_means(settings, sandbox, source.access.origin) as means:
+            outcome = await run_task(task, source, means, journal)
+            while heard := await _answer(outcome, f"answer-{len(journal.events)}", yes=yes):
+                await journal.append(heard)
+                outcome = await run_task(task, source, means, journal)
+
+    branch = None
+    if outcome.offers_change:
+        try:
+            outcome, branch = await _leave_branch(task, outcome, mirror, remote, journal, prefix)
+        except ReprobotError as error:
+            outcome = failed(outcome, error, redact)
+    if branch:
+        text = report.description(task, outcome, journal.events, redact=redact, local=True).body
+    else:
+        text = report.ending(task, outcome, journal.events, redact=redact, on_github=False)
+    if not as_json:
+        print_result(text)
+    log = RunLog(journal.run_id, task, journal.events, outcome, redact)
+    page = save_page(settings, log, log.id)
+    if as_json:
+        print_json(run_json(outcome, branch, text, page))
+    tell(f"{outcome.kind}: the change is on {branch}" if branch else outcome.kind, "bold")
+    return exit_code(outcome.kind)
+
+
+async def _answer(outcome: Outcome, key: str, *, yes: bool) -> MaintainerMessage | None:
+    """What the person at the terminal says to a run that is waiting, if there is one."""
+    reason = outcome.reason
+    if outcome.kind != "waiting" or not reason:
+        return None
+    said = "y" if yes and reason.asks_approval else ""
+    if not said and sys.stdin.isatty():
+        tell(reason.detail)
+        how = "Approve? Type y, or what to do instead" if reason.asks_approval else "Your answer"
+        tell(f"{how}. An empty line ends the run.", "bold")
+        said = (await asyncio.to_thread(sys.stdin.readline)).strip()
+    if reason.asks_approval and said.lower() in ("y", "yes"):
+        return MaintainerMessage(key=key, approval=reason)
+    if said.lower() in ("", "n", "no") and (reason.asks_approval or not said):
+        return None
+    return MaintainerMessage(
+        key=key, posts=(Post(author="operator", role="writer", text=printable(said)),)
+    )
+
+
+async def _leave_branch(
+    task: Task, outcome: Outcome, mirror: Mirror, remote: Remote, journal: Journal, prefix: str
+) -> tuple[Outcome, str]:
+    work, proof = outcome.work, outcome.proof
+    assert work
+    assert proof
+    messages = report.commit_messages(task, outcome, redact=journal.redact)
+    head = await Committer(mirror, AUTHOR, journal.events[0].at, *messages).commit(work, work.base)
+    branch = branch_for(task, await mirror.branches(remote, ""), prefix)
+    await mirror.push(remote, head, branch)
+    commits = await commits_of(mirror, proof, work.base, head)
+    return outcome.model_copy(update={"commits": commits}), branch

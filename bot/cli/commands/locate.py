@@ -1,0 +1,53 @@
+"""`reprobot locate`."""
+
+import asyncio
+import json
+import logging
+import sys
+from pathlib import Path
+
+from bot.cli.folders import data_folder
+from bot.cli.issue import read_task
+from bot.cli.logs import configure_logs
+from bot.codemap import Index, Ranking, history, rank
+from bot.codemap.embeddings import Embeddings
+from bot.codemap.view import view
+from bot.languages.syntax import parse
+from bot.settings import Settings
+
+
+def locate(repo: Path, issue: str, rev: str, top: int, *, as_json: bool) -> None:
+    asyncio.run(_locate(Settings.load(), repo, issue, rev, top, as_json=as_json))
+
+
+async def _locate(
+    settings: Settings, repo: Path, issue: str, rev: str, top: int, *, as_json: bool
+) -> None:
+    configure_logs(settings.redactor(), logging.WARNING)  # or they would go among the results
+    task = await read_task(issue, settings)
+    mirror, commit = await view(repo, rev, data_folder(settings, "mirrors"))
+    meaning = Embeddings.load(settings.embeddings) if settings.embeddings else None
+    # While the files are indexed, git can read the history, and the parser can start.
+    index, commits, _ = await asyncio.gather(
+        Index.of(mirror, commit),
+        history.recent(mirror, commit),
+        asyncio.to_thread(parse, "_.py", b"_"),
+    )
+    if index.absent:
+        print(f"Files left out because this clone lacks them: {len(index.absent)}", file=sys.stderr)
+    text = "\n\n".join(post.text for post in task.posts)
+    whole = await rank(index, task.title, text, commits, meaning)
+    ranking = Ranking(whole.files[:top], whole.tests[:top])
+    if as_json:
+        answer = {"commit": commit, "files": _rows(ranking.files), "tests": _rows(ranking.tests)}
+        print(json.dumps(answer, indent=2))
+    else:
+        from bot.cli.terminal import print_result  # slow to load
+        from bot.codemap.lookup import overview
+
+        found = await overview(index, ranking, task.title, text)
+        print_result(found or "No file has anything in common with this issue.")
+
+
+def _rows(ranked: list[tuple[str, float]]) -> list[dict[str, str | float]]:
+    return [{"path": path, "score": round(score, 4)} for path, score in ranked]

@@ -1,0 +1,96 @@
+"""`reprobot serve` and `reprobot worker`."""
+
+import asyncio
+import signal
+import socket
+from collections.abc import AsyncIterator, Awaitable, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from dataclasses import replace
+
+import structlog
+import uvicorn
+
+from bot.cli.folders import data_folder
+from bot.cli.listening import listen
+from bot.cli.logs import configure_logs
+from bot.cli.wiring import database_url, make_provider, open_database, open_means
+from bot.github.api.app import App
+from bot.run import RunServices
+from bot.service.context import Context
+from bot.service.workers.worker import Worker
+from bot.settings import Settings
+from bot.web import create_app
+
+log = structlog.get_logger()
+
+
+def serve(host: str, port: int) -> None:
+    settings = _settings("webhook_secret")
+    with listen(host, port) as listener:
+        asyncio.run(_serve(settings, listener))
+
+
+def work() -> None:
+    asyncio.run(_work(_settings()))
+
+
+def _settings(*needed: str) -> Settings:
+    settings = Settings.load()
+    settings.require("app_id", "private_key_file", *needed, *settings.model_needs)
+    configure_logs(settings.redactor())
+    return settings
+
+
+class _Server(uvicorn.Server):
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        """Uvicorn would raise the signal again, before the runs had been handed over."""
+        yield
+
+
+async def _serve(settings: Settings, listener: socket.socket) -> None:
+    async with _worker(settings) as (worker, until_stopped):
+        web = create_app(worker)
+        options = {"log_config": None, "access_log": False, "timeout_graceful_shutdown": 5}
+        server = _Server(uvicorn.Config(web, **options))  # type: ignore[arg-type]
+        serving = asyncio.create_task(server.serve([listener]))
+        host, port, *_ = listener.getsockname()
+        log.info("listening", host=host, port=port, sandbox=settings.sandbox_name)
+        try:
+            await until_stopped
+        finally:
+            server.should_exit = True
+            await serving
+
+
+async def _work(settings: Settings) -> None:
+    async with _worker(settings) as (_, until_stopped):
+        log.info("working", sandbox=settings.sandbox_name)
+        await until_stopped
+
+
+@asynccontextmanager
+async def _worker(settings: Settings) -> AsyncIterator[tuple[Worker, Awaitable[None]]]:
+    app, stop = App(settings), asyncio.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(number, stop.set)
+    async with open_means(settings) as means:
+
+        def means_for(repository: str) -> RunServices:
+            if not settings.provisions(repository).e2b_template:
+                return means
+            return replace(means, provider=make_provider(settings, None, repository))
+
+        mirrors, database = data_folder(settings, "mirrors"), open_database(settings)
+        context = Context(app, database, settings, means_for, mirrors, settings.redactor())
+        worker = Worker(context, database_url(settings))
+        async with worker.working() as heart:
+            yield worker, _either(heart, stop)
+    log.info("stopped")
+
+
+async def _either(heart: asyncio.Task[None], stop: asyncio.Event) -> None:
+    ends = [heart, asyncio.create_task(stop.wait())]
+    await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)
+    if heart.done():
+        heart.result()

@@ -1,0 +1,291 @@
+"""The `reprobot` command. Each command imports what it needs itself, so that `--help` is quick."""
+
+import atexit
+import gc
+import io
+import logging
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bot.errors import ReprobotError, UsageError
+from bot.redaction import Redactor
+from bot.warning import LOGGER, FirstTimeOnly
+
+app = typer.Typer(
+    help="Turn an issue into a pull request whose test the harness saw fail, and then pass.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+class SandboxChoice(StrEnum):
+    e2b = "e2b"
+    local = "local"
+    unconfined = "unconfined"
+
+
+Repo = Annotated[Path, typer.Argument(help="A git repository on this machine.")]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+Sandbox = Annotated[
+    SandboxChoice | None,
+    typer.Option(help="Where code runs. The default is e2b if E2B_API_KEY is set, else local."),
+]
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"reprobot {version('reprobot')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+@app.command()
+def demo(
+    live: Annotated[
+        bool, typer.Option("--live", help="Use the real model, with ANTHROPIC_API_KEY.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """Watch a labelled issue become a pull request, with no accounts."""
+    from bot.cli.commands.demo import demo
+
+    raise typer.Exit(demo(live=live, as_json=as_json))
+
+
+@app.command()
+def fix(
+    issue: Annotated[
+        str, typer.Option(metavar="FILE|URL|-", help="The issue's text, or its address on GitHub.")
+    ],
+    repo: Repo = Path(),
+    sandbox: Sandbox = None,
+    yes: Annotated[bool, typer.Option("--yes", help="Approve whatever needs approval.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Reproduce and fix an issue, on a new branch from HEAD."""
+    from bot.cli.commands.fix import fix
+    from bot.cli.wiring import run_to_the_end
+
+    raise typer.Exit(run_to_the_end(fix(repo, issue, sandbox, yes=yes, as_json=as_json)))
+
+
+@app.command()
+def prove(
+    base: Annotated[str, typer.Option(metavar="REV", help="The commit before the change.")],
+    head: Annotated[str, typer.Option(metavar="REV", help="The commit after it.")],
+    repo: Repo = Path(),
+    sandbox: Sandbox = None,
+    flaky: Annotated[
+        list[str] | None,
+        typer.Option(metavar="TEST", help="A flaky test, to run 30 times on each side."),
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Put anyone's change to the proof. Calls no model."""
+    from bot.cli.commands.prove import prove
+    from bot.cli.wiring import run_to_the_end
+
+    raise typer.Exit(
+        run_to_the_end(prove(repo, base, head, sandbox, flaky=flaky or (), as_json=as_json))
+    )
+
+
+@app.command()
+def locate(
+    issue: Annotated[
+        str, typer.Option(metavar="FILE|URL|-", help="The issue's text, or its address on GitHub.")
+    ],
+    repo: Repo = Path(),
+    rev: Annotated[
+        str, typer.Option("--rev", metavar="REV", help="The commit to search.")
+    ] = "HEAD",
+    top: Annotated[int, typer.Option(metavar="K", min=1, help="How many files to list.")] = 10,
+    as_json: Json = False,
+) -> None:
+    """Rank the files that an issue is likeliest to be about. Needs no key."""
+    gc.disable()  # so short a command would spend a good part of its time looking for garbage
+    from bot.cli.commands.locate import locate
+
+    locate(repo, issue, rev, top, as_json=as_json)
+
+
+@app.command("eval")
+def evaluate(
+    tasks: Annotated[Path, typer.Argument(help="Tasks in SWE-bench's format, one on each line.")],
+    samples: Annotated[int, typer.Option("--samples", "-n", min=1, help="Runs of each task.")] = 1,
+    jobs: Annotated[
+        int | None,
+        typer.Option(
+            min=1, help="Runs at once. The default is REPROBOT_MAX_RUNS, or 1 if that is 0."
+        ),
+    ] = None,
+    max_usd: Annotated[float | None, typer.Option(help="A cap on the cost of all runs.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(help="The folder of results. The default is TASKS-results.")
+    ] = None,
+    clones: Annotated[
+        Path | None, typer.Option(help="A folder of clones, to use in place of GitHub.")
+    ] = None,
+    sandbox: Sandbox = None,
+    as_json: Json = False,
+) -> None:
+    """Measure the agent on a file of tasks. Run it again to go on."""
+    from bot.cli.commands.evaluate import EvalOptions, evaluate
+    from bot.cli.wiring import run_to_the_end
+
+    options = EvalOptions(tasks, out, samples, jobs, max_usd, clones, sandbox, as_json)
+    raise typer.Exit(run_to_the_end(evaluate(options)))
+
+
+@app.command()
+def setup(
+    url: Annotated[str | None, typer.Option(help="The public URL that leads here.")] = None,
+    org: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Who owns the App; '' for your own account.")
+    ] = None,
+    github: Annotated[
+        str | None, typer.Option(metavar="URL", help="github.com, or your Enterprise Server.")
+    ] = None,
+    host: Annotated[str, typer.Option(help="The address that serve will listen on.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=1, max=65535, help="Its port.")] = 8000,
+) -> None:
+    """Register the GitHub App and save its keys. Run it again to add what you skipped."""
+    from bot.cli.setup.command import SetupOptions, setup
+
+    raise typer.Exit(setup(SetupOptions(url, org, github, host, port)))
+
+
+@app.command()
+def serve(
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")] = 8000,
+) -> None:
+    """Run the GitHub App."""
+    from bot.cli.commands.serve import serve
+
+    serve(host, port)
+
+
+@app.command()
+def worker() -> None:
+    """Share the App's work, with no web server. See REPROBOT_DATABASE_URL."""
+    from bot.cli.commands.serve import work
+
+    work()
+
+
+@app.command()
+def template(
+    name: Annotated[str, typer.Option(help="Its name in your E2B team.")] = "reprobot",
+    file: Annotated[Path | None, typer.Option(help="A Dockerfile of your own.")] = None,
+    no_cache: Annotated[bool, typer.Option("--no-cache", help="Run every step anew.")] = False,
+    show: Annotated[bool, typer.Option("--print", help="Only print the Dockerfile.")] = False,
+) -> None:
+    """Build the E2B template that has the supported toolchains."""
+    from bot.cli.commands.template import template
+    from bot.cli.wiring import run_to_the_end
+
+    raise typer.Exit(run_to_the_end(template(name, file, cache=not no_cache, show=show)))
+
+
+@app.command()
+def doctor(
+    repo: Annotated[
+        Path | None,
+        typer.Option(metavar="PATH", help="Instead, run this clone's recipe and tests."),
+    ] = None,
+    sandbox: Sandbox = None,
+    as_json: Json = False,
+) -> None:
+    """Try each connection, and say how to fix what fails."""
+    from bot.cli.commands.doctor import doctor
+    from bot.cli.wiring import run_to_the_end
+
+    raise typer.Exit(run_to_the_end(doctor(repo, sandbox, as_json=as_json)))
+
+
+runs = typer.Typer(help="List, show, stop and retry the App's runs.", rich_markup_mode=None)
+app.add_typer(runs, name="runs")
+RunId = Annotated[str, typer.Argument(metavar="ID", help="A run's id, or the start of it.")]
+
+
+@runs.callback(invoke_without_command=True)
+def _list_by_default(context: typer.Context, as_json: Json = False) -> None:
+    if not context.invoked_subcommand:
+        list_runs(as_json=as_json)
+
+
+@runs.command("list")
+def list_runs(
+    repo: Annotated[str, typer.Option(metavar="OWNER/NAME", help="Only this repository.")] = "",
+    state: Annotated[str, typer.Option(help="Only this outcome, or `unfinished`.")] = "",
+    limit: Annotated[int, typer.Option(min=1, help="How many.")] = 30,
+    as_json: Json = False,
+) -> None:
+    """The newest first."""
+    from bot.cli.commands.runs import list_runs
+    from bot.cli.wiring import run_to_the_end
+
+    raise typer.Exit(run_to_the_end(list_runs(repo, state, limit, as_json=as_json)))
+
+
+@runs.command()
+def show(
+    run: RunId,
+    whole: Annotated[bool, typer.Option("--all", help="Fold and shorten nothing.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Print a run's page: its outcome, its proof and every step."""
+    from bot.cli.commands.runs import show
+    from bot.cli.wiring import run_to_the_end
+
+    raise typer.Exit(run_to_the_end(show(run, whole=whole, as_json=as_json)))
+
+
+@runs.command()
+def stop(run: RunId) -> None:
+    """Stop a run that is queued, running or waiting."""
+    from bot.cli.commands.runs import stop
+    from bot.cli.wiring import run_to_the_end
+
+    raise typer.Exit(run_to_the_end(stop(run)))
+
+
+@runs.command()
+def retry(run: RunId) -> None:
+    """Let a run that fell short go on from its work so far."""
+    from bot.cli.commands.runs import retry
+    from bot.cli.wiring import run_to_the_end
+
+    raise typer.Exit(run_to_the_end(retry(run)))
+
+
+def main() -> None:
+    # Imports make many objects and little garbage, and at the exit there is no point in looking.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A terminal that is not set to UTF-8 loses the symbols, rather than the result.
+        sys.stdout.reconfigure(errors="replace")
+    logging.getLogger(LOGGER).addFilter(FirstTimeOnly())
+    try:
+        app(prog_name="reprobot")
+    except ReprobotError as error:
+        print(f"reprobot: {Redactor()(str(error))}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, UsageError) else 1)

@@ -1,0 +1,126 @@
+"""Sentence embeddings from a small local model, so that "log in" can find `authenticate`."""
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Protocol, Self
+
+from bot.codemap.clues import Clues
+from bot.codemap.survey import Scores
+from bot.codemap.terms import declared
+from bot.codemap.words import words
+from bot.errors import UsageError
+
+_TOKENS = 128
+_FILES = ("tokenizer.json", "onnx/model.onnx")
+
+
+class Meaning(Protocol):
+    def similarities(self, query: str, passages: Sequence[str]) -> list[float]:
+        """One for each passage, from -1 to 1. Blocks."""
+
+
+class Embeddings:
+    """A sentence-transformers model with mean pooling, in ONNX form."""
+
+    def __init__(self, tokenizer: Any, session: Any) -> None:
+        self._tokenizer = tokenizer
+        self._session = session
+
+    @classmethod
+    def load(cls, name: str) -> Self:
+        """`name` is a folder, or a model on the Hugging Face Hub, fetched once. Blocks."""
+        try:
+            import huggingface_hub  # noqa: F401
+            import onnxruntime
+            from tokenizers import Tokenizer, Truncation
+        except ImportError as error:
+            raise UsageError(
+                f"REPROBOT_EMBEDDINGS is set, but {error.name} is not installed. "
+                "Install `reprobot[meaning]`, or unset it."
+            ) from None
+        try:
+            words, weights = (_file(name, file) for file in _FILES)
+            tokenizer = Tokenizer.from_file(words)
+            options = onnxruntime.SessionOptions()
+            options.intra_op_num_threads = 1  # the other cores are running tests
+            session = onnxruntime.InferenceSession(weights, options, ["CPUExecutionProvider"])
+        except Exception as error:  # these libraries share no narrower class
+            raise UsageError(
+                f"REPROBOT_EMBEDDINGS is {name}, which cannot be loaded: "
+                f"{str(error).strip()[:300]}\nGive a model on the Hugging Face Hub, "
+                f"or a folder, that has {' and '.join(_FILES)}."
+            ) from None
+        tokenizer.padding, tokenizer.truncation = None, Truncation(_TOKENS)
+        return cls(tokenizer.compile(), session)
+
+    def similarities(self, query: str, passages: Sequence[str]) -> list[float]:
+        wanted = self._embed(query)
+        return [float(wanted @ self._embed(passage)) for passage in passages]
+
+    def _embed(self, text: str) -> Any:
+        import numpy
+
+        tokens = self._tokenizer.encode(text)
+        known = {
+            "input_ids": tokens.ids,
+            "attention_mask": tokens.attention_mask,
+            "token_type_ids": tokens.type_ids,
+        }
+        names = (each.name for each in self._session.get_inputs())
+        inputs = {name: numpy.array([known[name]], dtype=numpy.int64) for name in names}
+        vector = self._session.run(None, inputs)[0][0].mean(axis=0)
+        return vector / numpy.linalg.norm(vector)
+
+
+def _file(name: str, file: str) -> str:
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    if (folder := Path(name).expanduser()).is_dir():
+        return str(folder / file)
+    kept = try_to_load_from_cache(name, file)
+    return kept if isinstance(kept, str) else str(hf_hub_download(name, file))
+
+
+_PASSAGES = 4
+_CHARACTERS = 300
+_JOINT = re.compile(r"(?<=[a-z])(?=[A-Z])|[\W_]+")
+
+
+def closeness(meaning: Meaning, clues: Clues, contents: Mapping[str, bytes]) -> Scores:
+    """How close each file's closest passage is, from 0 for the furthest file to 1."""
+    passages = [
+        (path, passage)
+        for path, data in contents.items()
+        for passage in _gist(clues, path, data.decode(errors="replace"))
+    ]
+    found = meaning.similarities(_spoken(clues.text), [passage for _, passage in passages])
+    scores: Scores = {}
+    for (path, _), similarity in zip(passages, found, strict=True):
+        scores[path] = max(similarity, scores.get(path, -1))
+    least, most = min(scores.values(), default=0), max(scores.values(), default=0)
+    return {path: (score - least) / (most - least or 1) for path, score in scores.items()}
+
+
+def _gist(clues: Clues, path: str, text: str) -> list[str]:
+    """Its opening, the names that it declares, and the stretches that share most with the issue."""
+
+    def shared(passage: str) -> float:
+        return sum(clues.words.get(word, 0) for word in dict.fromkeys(words(passage)))
+
+    def leading(passages: list[str], top: int) -> list[str]:
+        return sorted(passages, key=shared, reverse=True)[:top]
+
+    opening, *rest = _cut(text) or [""]
+    names = _cut(" ".join(declared(text)))
+    chosen = [opening, *leading(names, 1), *leading(rest, _PASSAGES - 2)]
+    return [f"{_spoken(path.rpartition('.')[0])}: {_spoken(passage)}" for passage in chosen]
+
+
+def _cut(text: str) -> list[str]:
+    return re.findall(rf"\S.{{0,{_CHARACTERS}}}\S{{0,40}}", " ".join(text.split()))
+
+
+def _spoken(text: str) -> str:
+    """The model learned from prose: `logIn(user_name)` means more to it as `log In user name`."""
+    return _JOINT.sub(" ", text[: 4 * _CHARACTERS]).strip()

@@ -1,0 +1,66 @@
+"""Reading commits and merging trees in the mirror."""
+
+import os
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from bot.git.mirror import Identity, Mirror
+from bot.git.process import GitError, readable
+
+_NOBODY = Identity("Reprobot", "reprobot@localhost")
+_LONG_AGO = datetime(2000, 1, 1, tzinfo=UTC)
+
+
+@dataclass(frozen=True)
+class Commit:
+    sha: str
+    tree: str
+    parents: tuple[str, ...]
+    author: str
+    when: datetime
+    message: str
+
+
+@dataclass(frozen=True)
+class Merged:
+    tree: str
+    """With conflict markers in it, if there are conflicts."""
+    conflicts: tuple[str, ...]
+
+
+async def commits_between(mirror: Mirror, old: str, new: str) -> list[Commit]:
+    """Those on `new`'s own line that `old` lacks, oldest first."""
+    options = ("-z", "--reverse", "--first-parent", "--format=%H%n%T%n%P%n%an%n%cI%n%B")
+    done = await mirror.git("log", *options, "--end-of-options", f"{old}..{new}", "--")
+    rows = (row.split("\n", 5) for row in done.output.decode(errors="replace").split("\0")[:-1])
+    return [
+        Commit(sha, tree, tuple(parents.split()), author, datetime.fromisoformat(when), message)
+        for sha, tree, parents, author, when, message in rows
+    ]
+
+
+async def is_ancestor(mirror: Mirror, old: str, new: str) -> bool:
+    return not (await mirror.git.attempt("merge-base", "--is-ancestor", old, new)).status
+
+
+async def scratch_commit(mirror: Mirror, tree: str, parents: list[str], message: str) -> str:
+    """One that is never pushed."""
+    return await mirror.commit(tree, parents, message, _NOBODY, _LONG_AGO)
+
+
+async def merge(mirror: Mirror, ours: str, theirs: str) -> Merged:
+    options = ("--write-tree", "-z", "--name-only", "--no-messages")
+    done = await mirror.git.attempt("merge-tree", *options, ours, theirs)
+    if done.status > 1 or not done.output:
+        raise GitError(f"Could not merge, which needs git 2.38 or newer: {readable(done.errors)}")
+    tree, *conflicts = filter(None, os.fsdecode(done.output).split("\0"))
+    return Merged(mirror.made(tree), tuple(conflicts))
+
+
+async def replay(mirror: Mirror, before: str, after: str, onto: str) -> Merged:
+    """The change from the tree `before` to the tree `after`, made to the tree `onto`."""
+    if before == onto:
+        return Merged(after, ())
+    start = await scratch_commit(mirror, before, [], "Before")
+    ours = await scratch_commit(mirror, onto, [start], "Onto")
+    return await merge(mirror, ours, await scratch_commit(mirror, after, [start], "After"))

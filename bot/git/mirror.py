@@ -1,0 +1,377 @@
+"""The host's bare copy of a repository. Trees and commits are built here, with no checkout."""
+
+import asyncio
+import hashlib
+import os
+import re
+import shutil
+import time
+from collections.abc import (
+    AsyncIterator,
+    Awaitable,
+    Callable,
+    Iterable,
+    Iterator,
+    Mapping,
+    Sequence,
+)
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Self, TypeVar
+
+import structlog
+
+from bot.errors import ReprobotError, UsageError
+from bot.git import remote as transport
+from bot.git import repair
+from bot.git.entries import (
+    CHANGE_BYTES,
+    OBJECT_ID,
+    BadChange,
+    Change,
+    Entry,
+    check_path,
+    check_size,
+    parse_changes,
+    records,
+)
+from bot.git.process import DiskFull, Git, GitError, needing_space, readable, writing_in
+from bot.git.remote import PushRefused, Remote, RemoteDown
+from bot.locks import leased
+from bot.text import decode
+
+T = TypeVar("T")
+
+_ABSENT = Entry("0", "0" * 40)
+_UNPACKED_SIZE = re.compile(rb"^(?:literal|delta) (\d{1,20})", re.MULTILINE)
+
+log = structlog.get_logger()
+
+
+@dataclass(frozen=True)
+class Identity:
+    name: str
+    email: str
+
+
+class Mirror:
+    """Runs and processes may share one. A `rev` is a commit or a tree.
+
+    A command that meets damage repairs it, fetches again what this object has fetched, and goes
+    on. It raises MirrorDamaged if that does not bring everything back.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self.path = path.absolute()
+        self.git: Git = repair.RepairingGit(self.path, is_bare=True, rebuild=self._rebuild)
+        self._plain_git = Git(self.path, is_bare=True)
+        self._fetched: dict[str, Callable[[], Awaitable[object]]] = {}
+        """How to fetch each of these commits again."""
+        self._made: set[str] = set()
+        self._trees: dict[str, str] = {}
+        self._last_listing = "", b""
+
+    @classmethod
+    async def open(cls, path: Path) -> Self:
+        mirror = cls(path)
+        with writing_in(path):
+            await asyncio.to_thread(repair.restore_layout, mirror.path)
+            await asyncio.to_thread((path / "locks" / "init").touch)  # its time is the last use
+        return mirror
+
+    @asynccontextmanager
+    async def lock(self, name: str) -> AsyncIterator[None]:
+        """Hold a lock among this mirror's users. One who is frozen loses it."""
+        async with AsyncExitStack() as stack:
+            with writing_in(self.path):
+                await asyncio.to_thread((self.path / "locks").mkdir, parents=True, exist_ok=True)
+                await stack.enter_async_context(leased(self.path / "locks" / name))
+            yield
+
+    @contextmanager
+    def scratch(self) -> Iterator[str]:
+        with writing_in(self.path):
+            self.path.mkdir(parents=True, exist_ok=True)
+            folder = TemporaryDirectory(prefix="scratch-", dir=self.path)
+        with needing_space(self.path), folder as name:
+            yield name
+
+    async def fetch(self, remote: Remote, rev: str) -> str:
+        """The commit that `rev` names there: a ref at a URL, any revision at a local path."""
+        commit = await self._fetching(remote, partial(self._fetch, remote, rev))
+        self._fetched[commit] = partial(self._fetch, remote, commit)
+        return commit
+
+    async def ensure(self, remote: Remote, *commits: str | None) -> None:
+        """Fetch those of these commits that the mirror lacks, as it may after a rebuild."""
+        for commit in filter(None, commits):
+            if not await repair.has_all(self._plain_git, [commit]):
+                await self.fetch(remote, commit)
+            self._fetched[commit] = partial(self._fetch, remote, commit)
+
+    async def fetch_commit(self, remote: Remote, commit: str) -> None:
+        """Fetch a commit without its history, unless that has been done before."""
+        fetch = partial(self._fetch_commit, remote, commit)
+        await self._fetching(remote, fetch)
+        self._fetched[commit] = fetch
+
+    async def _fetch(self, remote: Remote, rev: str) -> str:
+        ref = f"refs/fetched/{hashlib.sha256(os.fsencode(rev)).hexdigest()}"
+        async with self._turn_to_fetch() as git:
+            # A source that was shallow last time may have more history by now.
+            depth = "--unshallow" if await self.shallow_commits() else "--update-shallow"
+            await transport.fetch(git, remote, rev, ref, depth)
+            return (await git("rev-parse", "--verify", f"{ref}^{{commit}}")).text
+
+    async def _fetch_commit(self, remote: Remote, commit: str) -> None:
+        ref = f"refs/recorded/{commit}"
+        async with self._turn_to_fetch() as git:
+            if (await git.attempt("show-ref", "--verify", ref)).status:
+                await transport.fetch_commit(git, remote, commit, ref)
+
+    @asynccontextmanager
+    async def _turn_to_fetch(self) -> AsyncIterator[Git]:
+        """Take the lock on the refs. Its git makes no repairs, since those need the same lock."""
+        async with self.lock("fetch"):
+            with writing_in(self.path):
+                await asyncio.to_thread(repair.remove_leftovers, self.path)
+            try:
+                yield self._plain_git
+            except DiskFull:
+                await asyncio.to_thread(repair.remove_drafts, self.path)
+                raise
+
+    async def _fetching(self, remote: Remote, fetch: Callable[[], Awaitable[T]]) -> T:
+        """Call `fetch` through outages and damage. The lock is free between attempts."""
+
+        async def attempt() -> T:
+            try:
+                return await fetch()
+            except GitError as error:
+                if not repair.suggests_damage(str(error)):
+                    raise
+            await self._rebuild()
+            return await fetch()
+
+        return await remote.retrying("fetch from", attempt)
+
+    async def _rebuild(self) -> bool:
+        """Repair any damage, and return whether something may still be missing."""
+        needed = [*self._fetched, *self._made]
+        async with self._turn_to_fetch() as git:
+            was_damaged = await repair.repair(git)
+        if not was_damaged and await repair.has_all(git, needed):
+            return False
+        for fetch in list(self._fetched.values()):
+            try:
+                await fetch()
+            except ReprobotError as error:
+                if error.is_transient:
+                    raise
+                log.warning("could not fetch again", mirror=str(self.path), error=str(error))
+        return was_damaged or not await repair.has_all(git, needed)
+
+    def made(self, object_id: str) -> str:
+        """Note an object that was written here, so that its loss is known for damage."""
+        self._made.add(object_id)
+        return object_id
+
+    async def branches(self, remote: Remote, prefix: str) -> dict[str, str]:
+        attempt = partial(transport.branches, self.git, remote, prefix)
+        return await remote.retrying("list the branches of", attempt)
+
+    async def push(
+        self, remote: Remote, commit: str, branch: str, *, replacing: str | None = None
+    ) -> None:
+        """Rewrites the branch only if told to, and only from that commit. Raises PushRefused."""
+        found = await self.git("rev-parse", "--verify", "--end-of-options", f"{commit}^{{commit}}")
+        may_have_arrived = False
+
+        async def has_arrived() -> bool:
+            """Return whether the branch is at the commit, or someone has built on it since."""
+            tip = (await transport.branches(self.git, remote, branch)).get(branch)
+            if tip in (found.text, replacing, None):
+                return tip == found.text
+            tip = await self._fetch(remote, f"refs/heads/{branch}")
+            done = await self.git.attempt("merge-base", "--is-ancestor", found.text, tip)
+            return not done.status
+
+        async def attempt() -> None:
+            nonlocal may_have_arrived
+            try:
+                await transport.push(self.git, remote, found.text, branch, replacing)
+            except (RemoteDown, PushRefused) as error:
+                may_have_arrived |= isinstance(error, RemoteDown)
+                if not (may_have_arrived and await has_arrived()):
+                    raise
+
+        await remote.retrying("push to", attempt)
+
+    async def shallow_commits(self) -> frozenset[str]:
+        """Those whose parents the source did not have."""
+        try:
+            listed = await asyncio.to_thread((self.path / "shallow").read_bytes)
+        except FileNotFoundError:
+            return frozenset()
+        return frozenset(listed.decode(errors="replace").split())
+
+    async def merge_base(self, a: str, b: str) -> str:
+        done = await self.git.attempt("merge-base", "--end-of-options", a, b)
+        if done.status == 1:
+            raise UsageError(
+                f"{a[:12]} and {b[:12]} have no history in common. "
+                "If the clone is shallow, run `git fetch --unshallow` in it."
+            )
+        if done.status:
+            raise GitError(f"git merge-base failed: {readable(done.errors)}")
+        return done.text
+
+    async def tree(self, rev: str) -> str:
+        if rev in self._trees:
+            return self._trees[rev]
+        done = await self.git.attempt(
+            "rev-parse", "--verify", "--end-of-options", f"{rev}^{{tree}}"
+        )
+        if done.status:
+            raise UsageError(f"Unknown revision `{readable(rev)}`: it has not been fetched.")
+        if OBJECT_ID.fullmatch(rev):  # a name may move
+            self._trees[rev] = self._trees[done.text] = done.text
+        return done.text
+
+    async def subjects(self, commit: str, n: int) -> list[str]:
+        """The first lines of the latest `n` commits, newest first, without merges."""
+        options = ("-z", "--no-merges", "--format=%s", f"--max-count={n}", "--end-of-options")
+        done = await self.git("log", *options, commit, "--")
+        return done.output.decode(errors="replace").split("\0")[:-1]
+
+    async def files(self, rev: str) -> dict[str, Entry]:
+        rows = (record.split("\t", 1) for record in records(await self._listing(rev)))
+        return {path: Entry(details[:6], details[-40:]) for details, path in rows}
+
+    async def _listing(self, rev: str) -> bytes:
+        listed, listing = self._last_listing
+        if not listed or self._trees.get(listed, listed) != self._trees.get(rev, rev):
+            listing = (await self.git("ls-tree", "-r", "-z", "--end-of-options", rev)).output
+            if OBJECT_ID.fullmatch(rev):
+                self._last_listing = rev, listing
+        return listing
+
+    async def read(self, rev: str, path: str) -> bytes | None:
+        """A file's bytes or a symlink's target; None if there is neither at `path`."""
+        command = "cat-file", "blob", "--end-of-options", f"{rev}:{path}"
+        done = await self._plain_git.attempt(*command)
+        # git says the same of a path that is not there and of one whose tree has been lost.
+        if done.status and os.fsencode(f"\t{path}\0") in await self._listing(await self.tree(rev)):
+            done = await self.git.attempt(*command)
+        return None if done.status else done.output
+
+    async def blobs(self, shas: Iterable[str]) -> dict[str, bytes]:
+        request = "".join(f"{sha}\n" for sha in shas).encode()
+        if not request:
+            return {}
+        return parse_batch((await self.git("cat-file", "--batch", stdin=request)).output)
+
+    async def texts(self, entries: Mapping[str, Entry], paths: Iterable[str]) -> dict[str, str]:
+        """Of those of `paths` that are regular files."""
+        shas = {path: entries[path].sha for path in paths if entries[path].is_file}
+        blobs = await self.blobs(shas.values())
+        return {path: decode(blobs[sha]) for path, sha in shas.items()}
+
+    async def sizes(self, shas: Iterable[str]) -> dict[str, int]:
+        """Of those blobs that the mirror has."""
+        if not (request := "".join(f"{sha}\n" for sha in shas).encode()):
+            return {}
+        done = await self.git("cat-file", "--batch-check", "--buffer", stdin=request)
+        rows = map(str.split, done.text.splitlines())
+        return {row[0]: int(row[2]) for row in rows if row[1] == "blob"}
+
+    async def changes(self, old: str, new: str) -> tuple[Change, ...]:
+        done = await self.git("diff-tree", "-r", "-z", "--end-of-options", old, new, "--")
+        return parse_changes(records(done.output))
+
+    async def patch(self, old: str, new: str) -> bytes:
+        options = ("-r", "--binary", "--full-index", "--end-of-options")
+        return (await self.git("diff-tree", *options, old, new, "--")).output
+
+    async def store(self, data: bytes) -> str:
+        return self.made((await self.git("hash-object", "-w", "--stdin", stdin=data)).text)
+
+    async def store_all(self, contents: Sequence[bytes]) -> None:
+        stream = b"".join(b"blob\ndata %d\n%b\n" % (len(data), data) for data in contents)
+        await self.git("fast-import", "--quiet", stdin=stream)
+        self._made.update(map(blob_id, contents))
+
+    async def with_entries(self, rev: str, entries: Mapping[str, Entry | None]) -> str:
+        """A new tree. None deletes."""
+        for path in entries:
+            check_path(path)
+        # Deletions go first, so that a file can take the place of a folder.
+        ordered = sorted(entries.items(), key=lambda item: item[1] is not None)
+        rows = ((path, entry or _ABSENT) for path, entry in ordered)
+        listing = os.fsencode("".join(f"{e.mode} {e.sha}\t{path}\0" for path, e in rows))
+        return await self._edited(rev, ("update-index", "-z", "--index-info"), listing)
+
+    async def with_patch(self, rev: str, patch: bytes) -> str:
+        """A new tree. Raises BadChange, so the patch need not be trusted."""
+        if not patch:
+            return await self.tree(rev)
+        check_size(max(len(patch), sum(map(int, _UNPACKED_SIZE.findall(patch)))))
+        return await self._edited(rev, ("apply", "--cached", "--whitespace=nowarn"), patch)
+
+    async def _edited(self, rev: str, command: tuple[str, ...], stdin: bytes) -> str:
+        with self.scratch() as folder:
+            env = {"GIT_INDEX_FILE": f"{folder}/index"}
+            await self.git("read-tree", "--end-of-options", rev, env=env)
+            # A binary delta does not say how large its result is, so git is told where to stop.
+            capped = env | {"GIT_ALLOC_LIMIT": str(4 * CHANGE_BYTES)}
+            done = await self.git.attempt(*command, stdin=stdin, env=capped)
+            if done.status or "Ignoring path" in done.errors:
+                raise BadChange(f"git refused the change: {readable(done.errors)}")
+            tree = (await self.git("write-tree", env=env)).text
+        self._trees[tree] = tree
+        return self.made(tree)
+
+    async def commit(
+        self, tree: str, parent: str | Sequence[str], message: str, author: Identity, when: datetime
+    ) -> str:
+        """The same inputs give the same sha."""
+        who = {
+            "NAME": author.name,
+            "EMAIL": author.email,
+            "DATE": f"@{int(when.timestamp())} +0000",
+        }
+        env = {f"GIT_{role}_{key}": who[key] for role in ("AUTHOR", "COMMITTER") for key in who}
+        text = f"{message.replace(chr(0), '').rstrip()}\n".encode(errors="replace")
+        parents = [parent] if isinstance(parent, str) else parent
+        args = ("commit-tree", *(w for p in parents for w in ("-p", p)), "--end-of-options", tree)
+        return self.made((await self.git(*args, stdin=text, env=env)).text)
+
+
+def remove_unused(folder: Path, unused: timedelta) -> None:
+    """The mirrors there that nobody has opened for so long."""
+    for mark in folder.glob("*.git/locks/init"):
+        with suppress(OSError):
+            if time.time() - mark.stat().st_mtime > unused.total_seconds():
+                # Moved first, so that nobody finds half of one.
+                mark.parents[1].rename(folder / f"removed-{time.time_ns()}")
+    for removed in folder.glob("removed-*"):
+        shutil.rmtree(removed, ignore_errors=True)
+
+
+def parse_batch(output: bytes) -> dict[str, bytes]:
+    """The blobs that `git cat-file --batch` printed, each under the id that its bytes have."""
+    header = re.compile(rb"[0-9a-f]{40} blob (\d{1,12})\n")
+    blobs, position = {}, 0
+    while match := header.match(output, position):
+        data = output[match.end() : match.end() + int(match[1])]
+        blobs[blob_id(data)] = data
+        position = match.end() + len(data) + 1
+    return blobs
+
+
+def blob_id(data: bytes) -> str:
+    return hashlib.sha1(b"blob %d\0%b" % (len(data), data), usedforsecurity=False).hexdigest()

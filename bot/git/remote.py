@@ -1,0 +1,266 @@
+"""Another repository, at a URL or on this machine, and how git reaches it.
+
+Each function makes one attempt. `Mirror` does the retrying.
+"""
+
+import asyncio
+import base64
+import re
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import TypeVar
+
+from bot.errors import ReprobotError, UsageError
+from bot.git.entries import OBJECT_ID
+from bot.git.process import Finished, Git, GitError, GitTimeout, far_end, readable
+from bot.lease import require_lease
+from bot.redaction import MASK
+from bot.text import printable
+from sandbox.retry import NO_RETRY, RetryPolicy
+
+T = TypeVar("T")
+
+TRANSFER_SECONDS = 1_800.0
+SILENCE_SECONDS = 120
+TOKEN_LAG = timedelta(seconds=10)
+"""How long GitHub may take to tell all its servers of a new token."""
+_TOKEN_LIFE = timedelta(minutes=59)
+_URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://(?P<login>[^/]*@)?")
+_NO_SUCH_REF = ("couldn't find remote ref", "not our ref")
+_OUTAGE = re.compile(
+    r"(error: |HTTP )(5\d\d|408|429)|Failed to connect|Couldn't connect|Could not resolve"
+    r"|timed out|too slow|Connection reset|Empty reply|(Recv|Send) failure|transfer closed"
+    r"|RPC failed; curl|HTTP/2 stream|non-properly terminated|SSL_ERROR_SYSCALL|unexpected eof"
+    r"|early EOF|unexpected disconnect|bytes of \w+( header)? (are still expected|were received)"
+    r"|remote: Internal Server Error|CONNECT tunnel failed, response 5"
+)
+_DENIED = re.compile(
+    r"(error: |HTTP )40[134]|could not read Username|Authentication failed"
+    r"|repository '.*' not found"
+)
+_CLIENT_ERROR = re.compile(r"HTTP 4(?!08|29)\d\d")  # git goes on to speak of a lost connection
+_WORKFLOW_TIMEOUT = "Unable to determine if workflow can be created or updated"
+_SERVER_FAULT = re.compile(
+    r"\[remote failure\]|\[remote rejected\] \((failure|failed|Internal Server Error"
+    rf"|Service Unavailable|Bad Gateway|Gateway Time-?out|{_WORKFLOW_TIMEOUT}.*)\)"
+)
+
+
+class RemoteDown(GitError):
+    """A transient fault of the network or the server."""
+
+    is_transient = True
+
+
+class TokenExpired(GitError):
+    """A retry needs a new token, so it is left to whoever made the Remote."""
+
+    is_transient = True
+
+
+class PushRefused(ReprobotError):
+    """The other side heard the push and said no."""
+
+    code = "push_refused"
+
+
+@dataclass(frozen=True)
+class Remote:
+    url: str
+    """An HTTP or HTTPS URL, or a local path."""
+    token: str | None = field(default=None, repr=False)
+    retry: RetryPolicy = field(default=NO_RETRY, compare=False)
+    minted_at: datetime | None = field(default=None, compare=False)
+    """When the token was made, if it is one of GitHub's installation tokens."""
+
+    def __post_init__(self) -> None:
+        if (match := _URL.match(self.url)) and match["login"]:
+            raise UsageError(
+                "A repository's URL must not hold a user or a password, since other processes "
+                "could read it. Clone the repository and give its path."
+            )
+
+    @property
+    def is_local(self) -> bool:
+        return not _URL.match(self.url)
+
+    @property
+    def token_age(self) -> timedelta | None:
+        return datetime.now(UTC) - self.minted_at if self.minted_at else None
+
+    async def retrying(self, what: str, attempt: Callable[[], Awaitable[T]]) -> T:
+        """Call `attempt`, and again by the policy while it raises RemoteDown."""
+
+        async def with_lease() -> T:
+            await require_lease()
+            return await attempt()
+
+        return await self.retry.call(
+            with_lease,
+            what=f"{what} {self.url}",
+            is_transient=lambda error: isinstance(error, RemoteDown),
+        )
+
+
+def denial(token_age: timedelta | None) -> type[GitError]:
+    """Return the error for a 401, 403 or 404, given the token's age when it was sent."""
+    if token_age is not None and token_age < TOKEN_LAG:
+        return RemoteDown
+    return TokenExpired if token_age is not None and token_age > _TOKEN_LIFE else GitError
+
+
+async def fetch(git: Git, remote: Remote, rev: str, into: str, *options: str) -> None:
+    """Bring `rev` into the ref `into`, and make our tags the same as the remote's."""
+    wanted = await _resolve(remote, rev) if remote.is_local else await _checked(git, rev)
+    options = ("--quiet", "--prune", "--no-write-fetch-head", "--no-recurse-submodules", *options)
+    refspecs = (f"+{wanted}:{into}", "+refs/tags/*:refs/tags/*")
+    age = remote.token_age
+    done = await _talk(git, remote, ("fetch", *options), refspecs)
+    if done.status and any(phrase in done.errors for phrase in _NO_SUCH_REF):
+        raise _unknown(remote, rev) if await branches(git, remote, "") else _empty(remote)
+    if done.status and "from promisor remote" in done.errors:
+        raise UsageError(
+            f"{remote.url} is a partial clone, which lacks its older files. "
+            "Clone it again without `--filter`; `--depth` is fine."
+        )
+    if done.status and remote.is_local and "corruption on the remote side" in done.errors:
+        raise UsageError(f"{remote.url} is damaged. Clone it again.\n{readable(done.errors)}")
+    _check(done, f"fetch from {remote.url}", age)
+
+
+async def fetch_commit(git: Git, remote: Remote, commit: str, into: str) -> None:
+    """Bring one commit into the ref `into`, with neither its history nor any tags."""
+    options = ("--quiet", "--depth=1", "--no-tags", "--no-write-fetch-head")
+    age = remote.token_age
+    done = await _talk(git, remote, ("fetch", *options), (f"+{commit}:{into}",))
+    _check(done, f"fetch from {remote.url}", age)
+
+
+async def find(remote: Remote, rev: str) -> tuple[Path, str]:
+    """A local source's git folder, and the commit that `rev` names in it."""
+    commit = await _resolve(remote, rev)
+    found = await _inside(remote, "--path-format=absolute", "--git-common-dir")
+    return Path(found.text), commit
+
+
+async def branches(git: Git, remote: Remote, prefix: str) -> dict[str, str]:
+    age = remote.token_age
+    done = await _talk(git, remote, ("ls-remote", "--heads"))
+    _check(done, f"list the branches of {remote.url}", age)
+    lines = (line.partition("\trefs/heads/") for line in done.text.split("\n"))
+    return {name: sha for sha, _, name in lines if name and name.startswith(prefix)}
+
+
+async def push(git: Git, remote: Remote, commit: str, branch: str, replacing: str | None) -> None:
+    ref = await _checked(git, f"refs/heads/{branch}")
+    lease = [f"--force-with-lease={ref}:{replacing}"] if replacing else []
+    age = remote.token_age
+    done = await _talk(git, remote, ("push", "--porcelain", *lease), (f"{commit}:{ref}",))
+    if refusal := re.search(r"^!\t.*\t(\[[a-z ]+\].*)", done.text, re.MULTILINE):
+        said = re.findall(r"^remote: *(.*?) *$", done.errors, re.MULTILINE)
+        reason = readable("\n".join([refusal[1], *said]))
+        if _WORKFLOW_TIMEOUT in reason:
+            reason += "\nIn a repository with very many branches and tags this can last."
+        if _SERVER_FAULT.match(refusal[1]):
+            raise RemoteDown(f"The server failed on the push to `{branch}`: {reason}")
+        raise PushRefused(f"The push to `{branch}` was refused: {reason}")
+    _check(done, f"push to {remote.url}", age)
+
+
+async def _talk(
+    git: Git, remote: Remote, command: tuple[str, ...], refspecs: tuple[str, ...] = ()
+) -> Finished:
+    address = remote.url
+    if remote.is_local:
+        found = await _inside(remote, "--path-format=absolute", "--git-common-dir")
+        address = found.text
+        command = (*command, far_end("receive-pack" if command[0] == "push" else "upload-pack"))
+    try:
+        done = await git.attempt(
+            *command, "--", address, *refspecs, env=_environment(remote), deadline=TRANSFER_SECONDS
+        )
+    except GitTimeout as error:
+        raise RemoteDown(str(error)) from None
+    return _without_token(done, remote.token) if remote.token else done
+
+
+def _environment(remote: Remote) -> dict[str, str]:
+    settings = {"http.lowSpeedLimit": "1", "http.lowSpeedTime": str(SILENCE_SECONDS)}
+    if remote.token and not remote.is_local:
+        settings[f"http.{remote.url}.extraHeader"] = f"Authorization: Basic {_basic(remote.token)}"
+        # After a redirect git would go on sending the header, to whichever host it was sent to.
+        settings["http.followRedirects"] = "false"
+    env = {"GIT_CONFIG_COUNT": str(len(settings))}
+    for number, (key, value) in enumerate(settings.items()):
+        env |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
+    return env
+
+
+def _basic(token: str) -> str:
+    return base64.b64encode(f"x-access-token:{token}".encode()).decode()
+
+
+def _without_token(done: Finished, token: str) -> Finished:
+    """A server may quote the request in its complaint, and git repeats what the server says."""
+    if done.status:
+        for secret in (_basic(token), token):
+            output = done.output.replace(secret.encode(), MASK.encode())
+            done = replace(done, output=output, errors=done.errors.replace(secret, MASK))
+    return done
+
+
+def _check(done: Finished, action: str, token_age: timedelta | None) -> None:
+    if not done.status:
+        return
+    cause = readable(done.errors)
+    if "could not read Username" in cause:
+        cause = "it needs a token, or did not accept the one given."
+    if _DENIED.search(done.errors):
+        raise denial(token_age)(f"Could not {action}: {cause}")
+    is_outage = _OUTAGE.search(done.errors) and not _CLIENT_ERROR.search(done.errors)
+    raise (RemoteDown if is_outage else GitError)(f"Could not {action}: {cause}")
+
+
+async def _checked(git: Git, ref: str) -> str:
+    if (
+        ref.startswith("-")
+        or (await git.attempt("check-ref-format", "--allow-onelevel", ref)).status
+    ):
+        raise UsageError(f"git does not allow `{printable(ref)}` as the name of a branch or tag.")
+    return ref
+
+
+async def _resolve(remote: Remote, rev: str) -> str:
+    # In two steps, since a suffix would become part of the pattern in `:/pattern`.
+    verify = ("--verify", "--quiet", "--end-of-options")
+    found = await _inside(remote, *verify, rev)
+    if not found.status:
+        found = await _inside(remote, *verify, f"{found.text}^{{commit}}")
+    if not found.status and OBJECT_ID.fullmatch(found.text):
+        return found.text
+    if (await _inside(remote, "--show-object-format")).text == "sha256":
+        raise UsageError(f"{remote.url} uses SHA-256 ids. Only SHA-1 repositories are supported.")
+    raise _unknown(remote, rev) if (await _inside(remote, "--all")).text else _empty(remote)
+
+
+async def _inside(remote: Remote, *args: str) -> Finished:
+    """`git rev-parse` in a local source."""
+    folder = Path(remote.url)
+    if not await asyncio.to_thread(folder.is_dir):
+        raise UsageError(f"{remote.url} is not a git repository: there is no such folder.")
+    done = await Git(folder).attempt("rev-parse", *args)
+    if "not a git repository" in done.errors or "cannot change to" in done.errors:
+        raise UsageError(f"{remote.url} is not a git repository. Give the path of a clone.")
+    return done
+
+
+def _unknown(remote: Remote, rev: str) -> UsageError:
+    return UsageError(
+        f"Unknown revision `{printable(rev)}` in {remote.url}. Give a branch, tag or commit of it."
+    )
+
+
+def _empty(remote: Remote) -> UsageError:
+    return UsageError(f"{remote.url} has no commits yet. Commit something first.")

@@ -1,0 +1,92 @@
+"""Reading .gitmodules, and fetching a submodule's recorded commit on the host."""
+
+import asyncio
+import hashlib
+import os
+import shlex
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from bot.errors import ReprobotError
+from bot.git.access import Access
+from bot.git.entries import Entry, records
+from bot.git.mirror import Mirror
+from bot.git.remote import Remote
+from bot.git.sources import AttachmentSource
+from sandbox.protocol import Sandbox
+
+
+class Unavailable(Exception):
+    """The message is a few words on why."""
+
+
+@dataclass(frozen=True)
+class DeclaredSubmodule:
+    name: str
+    url: str
+    is_wanted: bool
+    """False with `update = none`, for which git too leaves the folder empty."""
+
+
+async def declared(mirror: Mirror, files: Mapping[str, Entry]) -> dict[str, DeclaredSubmodule]:
+    """By path. A .gitmodules that git cannot read declares nothing."""
+    if not (entry := files.get(".gitmodules")):
+        return {}
+    done = await mirror.git.attempt("config", "-z", "--no-includes", "--blob", entry.sha, "--list")
+    sections: dict[str, dict[str, str]] = {}
+    for record in records(done.output):
+        key, _, value = record.partition("\n")
+        section, _, setting = key.rpartition(".")
+        if section.startswith("submodule."):
+            sections.setdefault(section.removeprefix("submodule."), {})[setting] = value
+    return {
+        each["path"].rstrip("/"): DeclaredSubmodule(
+            name, each.get("url", ""), each.get("update") != "none"
+        )
+        for name, each in sections.items()
+        if "path" in each
+    }
+
+
+async def fetch(store: Path, source: AttachmentSource, commit: str, access: Access) -> Mirror:
+    """A mirror under `store` that has the commit, without its history. Raises Unavailable."""
+    path = store / hashlib.sha256(os.fsencode(source.url)).hexdigest()[:32]
+    folder = source.git_dir
+    is_cloned = folder is not None and await asyncio.to_thread((folder / "HEAD").is_file)
+    if is_cloned and (mirror := await _brought(path, Remote(str(folder)), commit)):
+        return mirror
+    # Asked even if the commit is here already, since access may have been taken away.
+    if not (remote := await source.remote(access)):
+        raise Unavailable("no access" if access.remote else "not initialised in the clone")
+    if not (mirror := await _brought(path, remote, commit)):
+        raise Unavailable(f"commit {commit[:7]} could not be fetched")
+    return mirror
+
+
+async def _brought(path: Path, remote: Remote, commit: str) -> Mirror | None:
+    mirror = await Mirror.open(path)
+    try:
+        await mirror.fetch_commit(remote, commit)
+    except ReprobotError as error:
+        if error.is_transient:
+            raise
+        return None
+    return None if (await mirror.git.attempt("cat-file", "commit", commit)).status else mirror
+
+
+async def filled(sandbox: Sandbox, clone: str, paths: Sequence[str]) -> list[str]:
+    """Those of these submodules that are checked out in the sandbox."""
+    if not paths:
+        return []
+    test = '[ -e "./$path/.git" ] && echo yes || echo no'
+    script = f"for path in {shlex.join(paths)}; do {test}; done"
+    answers = (await sandbox.run(script, timeout=60, cwd=clone)).output.split()
+    return [path for path, answer in zip(paths, answers, strict=False) if answer == "yes"]
+
+
+async def pack(mirror: Mirror, commit: str, folder: Path) -> Path:
+    """Write a pack of the commit and its files."""
+    objects = await mirror.git("rev-list", "--objects", "--no-walk", commit, "--")
+    name = await mirror.git("pack-objects", "--quiet", str(folder / "pack"), stdin=objects.output)
+    return folder / f"pack-{name.text}.pack"

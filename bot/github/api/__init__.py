@@ -1,0 +1,1 @@
+"""The reads and writes that Reprobot makes on GitHub."""

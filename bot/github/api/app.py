@@ -1,0 +1,168 @@
+"""Being the App: who we are, and tokens for the repositories where we are installed."""
+
+import re
+import time
+from collections import defaultdict
+from functools import partial
+from typing import Any
+from urllib.parse import quote, urlsplit
+
+from bot.git import Remote
+from bot.github.api.deliveries import Deliveries
+from bot.github.api.repository import Repo
+from bot.github.client.client import GitHubClient
+from bot.github.client.rate_limit import RateLimiter
+from bot.github.client.tokens import Token, Tokens, mint
+from bot.github.client.transport import GitHubError, GitHubTransport, NoAccess
+from bot.github.models import Installation, Repository, User
+from bot.github.setup.app_settings import Grant, Hook, Registration
+from bot.settings import Settings
+from sandbox.retry import NO_RETRY
+
+READ_ONLY: dict[str, Any] = {"permissions": {"contents": "read", "issues": "read"}}
+STRANGER_SECONDS = 300
+"""For so long an account that was found not to be the App's owner is not asked about again."""
+
+
+class App:
+    def __init__(self, settings: Settings, *, patient: bool = True) -> None:
+        """One that is not `patient` has a person waiting, and retries nothing."""
+        key = settings.private_key()
+        self._transport = GitHubTransport(
+            settings.github_api_url, settings.github_api_version, (str(settings.app_id), key)
+        )
+        self._retry = settings.retry if patient else NO_RETRY
+        self._client = GitHubClient(self._transport, retry=self._retry)
+        self._tokens: dict[tuple[int, int | None], Tokens] = {}
+        self.paces: dict[int, RateLimiter] = defaultdict(
+            lambda: RateLimiter(settings.write_interval)
+        )
+        self._allowed = settings.allowed_accounts.replace(",", " ").split()
+        self.deliveries = Deliveries(self._client)
+        self._me: User | None = None
+        self._owner = ""
+        self._strangers: dict[str, float] = {}
+
+    async def registration(self) -> Registration:
+        return await self._client.get(Registration, "/app")
+
+    async def hook(self) -> Hook:
+        return await self._client.get(Hook, "/app/hook/config")
+
+    async def owner(self) -> str:
+        """The account that registered the App. An enterprise has a slug in place of a login."""
+        owner = (await self.registration()).owner
+        self._owner = str(owner.get("login") or owner.get("slug", ""))
+        return self._owner
+
+    async def serves(self, account: str) -> bool:
+        """Whether it is one for which the operator is willing to pay."""
+        name = account.casefold()
+        if self._allowed:
+            return bool({each.lstrip("@").casefold() for each in self._allowed} & {"*", name})
+        if name and name == self._owner.casefold():
+            return True
+        if not name or time.monotonic() < self._strangers.get(name, 0):
+            return False
+        if name == (await self.owner()).casefold():  # asked again, as it may have been renamed
+            return True
+        self._strangers[name] = time.monotonic() + STRANGER_SECONDS
+        return False
+
+    async def installations(self) -> list[Installation]:
+        """List them, and notice by them if the App has been renamed."""
+        found = await self._client.get_all(Installation, "/app/installations")
+        if self._me and any(self._me.login != f"{i.app_slug}[bot]" for i in found if i.app_slug):
+            self._me = None
+        return found
+
+    async def grants(self) -> list[Grant]:
+        return await self._client.get_all(Grant, "/app/installations")
+
+    async def repositories(self, installation: int, most: int | None = None) -> list[Repository]:
+        client, _ = self._client_for(installation, None)
+        found = []
+        async for each in client.each(
+            Repository, "/installation/repositories", under="repositories"
+        ):
+            found.append(each)
+            if len(found) == most:
+                break
+        return found
+
+    async def repo(self, installation: int, repository: Repository, *, write: bool = True) -> Repo:
+        """All that are only read share one token."""
+        client, tokens = self._client_for(installation, repository if write else None)
+        if self._me is None:
+            slug = (await self.registration()).slug
+            self._me = await client.get(User, f"/users/{quote(f'{slug}[bot]')}")
+        return Repo(client, tokens, repository, self._me)
+
+    async def require_access(self, installation: int, repository: Repository) -> None:
+        """Raises NoAccess."""
+        await self._mint(installation, repository)
+
+    def _client_for(
+        self, installation: int, only: Repository | None
+    ) -> tuple[GitHubClient, Tokens]:
+        key = (installation, only.id if only else None)
+        tokens = self._tokens.setdefault(key, Tokens(partial(self._mint, installation, only)))
+        pace = self.paces[installation]
+        return GitHubClient(self._transport, tokens, pace, retry=self._retry), tokens
+
+    async def _mint(self, installation: int, only: Repository | None) -> Token:
+        """Each token opens one repository only, or else can only read."""
+        if only is None:
+            return await mint(self._client, installation, READ_ONLY)
+        scope = {"repository_ids": [only.id]}
+        try:
+            return await mint(self._client, installation, scope)
+        except NoAccess:
+            now = await self._installation_of(only)
+            if now is None or now == installation:
+                raise
+            return await mint(self._client, now, scope)
+
+    async def _installation_of(self, repository: Repository) -> int | None:
+        """It changes when the repository is transferred, or the App is installed anew."""
+        try:
+            path = f"/repos/{repository.full_name}/installation"
+            found = await self._client.get(Installation, path)
+        except GitHubError as error:
+            if error.is_transient:
+                raise
+            return None
+        return found.id if await self.serves(found.login) else None
+
+    async def readable(self, installation: int, asker: Repo, url: str) -> Remote | None:
+        """How to fetch a repository that `asker` names, if it is on this GitHub.
+
+        A private one is opened only for a private one, or a public pull request could show it.
+        """
+        home = await asker.details()
+        found = locate(url, home.clone_url)
+        if not found:
+            return None
+        owner, name = found
+        address = f"{home.clone_url.rsplit('/', 2)[0]}/{owner}/{name}.git"
+        if f"{owner}/{name}".lower() == home.full_name.lower():
+            return await asker.remote()
+        if not home.private or owner.lower() != asker.owner.lower():
+            return Remote(address, retry=self._retry)
+        scope = {"repositories": [name], "permissions": {"contents": "read"}}
+        try:
+            minted = await mint(self._client, installation, scope)
+        except GitHubError as error:
+            if error.status != 422:
+                raise
+            return Remote(address, retry=self._retry)
+        return Remote(address, minted.token, self._retry, minted.minted_at)
+
+
+def locate(url: str, beside: str) -> tuple[str, str] | None:
+    """The owner and name in a clone address, in any of git's spellings, on the host of `beside`."""
+    host = urlsplit(beside)
+    hosts = f"{re.escape(host.netloc)}|{re.escape(host.hostname or '')}"
+    name = r"([\w][\w-]*)/(?!\.+(?:\.git)?/?$)([\w.-]+?)(?:\.git)?/?"
+    found = re.fullmatch(rf"(?:\w+://)?(?:git@)?(?:{hosts})[:/]{name}", url, re.IGNORECASE)
+    return (found[1], found[2]) if found else None

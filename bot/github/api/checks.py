@@ -1,0 +1,168 @@
+"""What CI says of a commit, and the check run in which we say what the proof does."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+
+import httpx
+
+from bot.domain import FailedCheck, Frozen
+from bot.github.api.repository import Repo
+from bot.github.client.downloads import download
+from bot.github.client.transport import GitHubError, best_effort
+from bot.github.models import Body
+from bot.github.webhooks import CHECK_NAME, FAILED_CONCLUSIONS, FAILED_STATES
+from bot.text import clip, printable
+from sandbox.retry import RetryPolicy
+
+LONGEST_LOG = 12_000
+LARGEST_DOWNLOAD = 50_000_000
+LOG_RETRY = RetryPolicy(minutes=0.5, first_wait=0.5, longest_wait=5)
+"""For a log that GitHub does not have, or that its storage does not give."""
+_KEPT_BYTES = 1_000_000
+_LONGEST_SUMMARY = 16_000  # GitHub's limit is 65,535 bytes
+_STAMP = re.compile(r"^\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z ", re.MULTILINE)
+
+
+class _Output(Frozen):
+    title: Body = ""
+    summary: Body = ""
+    text: Body = ""
+
+
+class _App(Frozen):
+    slug: str = ""
+
+
+class _CheckRun(Frozen):
+    id: int
+    name: str
+    status: str
+    conclusion: str | None = None
+    external_id: Body = ""
+    output: _Output = _Output()
+    app: _App | None = None
+
+
+class _Annotation(Frozen):
+    path: str
+    start_line: int | None = None
+    annotation_level: Body = ""
+    message: Body = ""
+
+
+class _Status(Frozen):
+    context: str
+    state: str
+    description: Body = ""
+
+
+@dataclass(frozen=True)
+class CiCheck:
+    name: str
+    pending: bool
+    failed: bool
+    says: str
+    job: int | None = None
+    """Set for GitHub Actions, whose logs can be read."""
+    run: int | None = None
+    """Set for a check run, which may have annotations."""
+
+
+class Checks:
+    def __init__(self, repo: Repo) -> None:
+        self._repo = repo
+        self._client = repo.client
+
+    async def of(self, commit: str) -> list[CiCheck]:
+        """Everyone's but ours."""
+        path = f"{self._repo.path}/commits/{commit}/status"
+        statuses = await self._client.get_all(_Status, path, under="statuses")
+        return [
+            *(_from_run(run) for run in await self._runs(commit) if run.name != CHECK_NAME),
+            *(
+                CiCheck(s.context, s.state == "pending", s.state in FAILED_STATES, s.description)
+                for s in statuses
+            ),
+        ]
+
+    async def explain(self, check: CiCheck) -> FailedCheck:
+        """Return its log, or else its own words and annotations. That may be nothing."""
+        log = ""
+        if check.job:
+            with best_effort("read a job's log"), suppress(httpx.HTTPError):
+                read = partial(self._log, check.job)
+                log = await LOG_RETRY.call(read, what="read a job's log", is_transient=_is_missing)
+        if not log.strip():
+            log = f"{check.says}\n\n{await self._annotations(check)}".strip()
+        return FailedCheck(name=check.name, log=clip(printable(log), LONGEST_LOG))
+
+    async def _annotations(self, check: CiCheck) -> str:
+        found: list[_Annotation] = []
+        if check.run:
+            with best_effort("read a check's annotations"):
+                path = f"{self._repo.path}/check-runs/{check.run}/annotations"
+                found = await self._client.get_all(_Annotation, path)
+        found.sort(key=lambda each: each.annotation_level != "failure")
+        return "\n".join(
+            f"{each.path}:{each.start_line}: {each.annotation_level}: {each.message}"
+            for each in found
+        )
+
+    async def report_once(
+        self, commit: str, key: str, *, passed: bool, title: str, summary: str
+    ) -> None:
+        async def find() -> _CheckRun | None:
+            return next((run for run in await self._runs(commit) if run.external_id == key), None)
+
+        fields = {
+            "name": CHECK_NAME,
+            "head_sha": commit,
+            "external_id": key,
+            "conclusion": "success" if passed else "failure",
+            "output": {
+                "title": title,
+                "summary": summary if len(summary) <= _LONGEST_SUMMARY else title,
+            },
+        }
+        await self._client.create(_CheckRun, f"{self._repo.path}/check-runs", fields, find=find)
+
+    async def _runs(self, commit: str) -> list[_CheckRun]:
+        path = f"{self._repo.path}/commits/{commit}/check-runs"
+        return await self._client.get_all(_CheckRun, path, under="check_runs")
+
+    async def _log(self, job: int) -> str:
+        path = f"{self._repo.path}/actions/jobs/{job}/logs"
+        response = await self._client.request("GET", path, follow=False)
+        tail, size = b"", 0
+        async with download(response.headers.get("location", "")) as chunks:
+            async for chunk in chunks:
+                tail, size = (tail + chunk)[-_KEPT_BYTES:], size + len(chunk)
+                if size > LARGEST_DOWNLOAD:
+                    break
+        return failing_part(tail.decode(errors="replace"))
+
+
+def _is_missing(error: Exception) -> bool:
+    is_unknown = isinstance(error, GitHubError) and error.status == 404
+    return is_unknown or isinstance(error, httpx.HTTPError)
+
+
+def failing_part(log: str) -> str:
+    """What leads up to the last error. A job's clean-up, which follows it, tells nothing."""
+    log = _STAMP.sub("", log)
+    error = log.rfind("##[error]")
+    end = log.find("\n", error) if error >= 0 else -1
+    return (log[:end] if end >= 0 else log)[-LONGEST_LOG:]
+
+
+def _from_run(run: _CheckRun) -> CiCheck:
+    return CiCheck(
+        name=run.name,
+        pending=run.status != "completed",
+        failed=run.conclusion in FAILED_CONCLUSIONS,
+        says="\n\n".join(filter(None, dict(run.output).values())),
+        job=run.id if run.app and run.app.slug == "github-actions" else None,
+        run=run.id,
+    )

@@ -1,0 +1,81 @@
+"""Finding the comments and reviews that have been hidden, which GitHub's API calls minimized."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+
+from bot.domain import Task, Thread
+from bot.github.api.pulls import Pulls
+from bot.github.api.repository import Repo
+from bot.github.client.transport import GitHubError
+from bot.github.models import Comment, Review, ReviewComment
+
+_MINIMIZED = "query($ids: [ID!]!) { nodes(ids: $ids) { ... on Minimizable { isMinimized } } }"
+_MOST_IDS = 100
+
+
+async def hidden_urls(repo: Repo, posts: Sequence[Comment | Review]) -> set[str]:
+    """Return the addresses of those that are hidden, themselves or with their review.
+
+    REST tells it only of a conversation's comments, and not on every server. GraphQL has the rest.
+    """
+    hidden = {post.html_url for post in posts if isinstance(post, Comment) and post.minimized}
+    untold = [post for post in posts if "minimized" not in post.model_fields_set]
+    for start in range(0, len(untold), _MOST_IDS):
+        some = untold[start : start + _MOST_IDS]
+        try:
+            data = await repo.client.graphql(_MINIMIZED, ids=[post.node_id for post in some])
+        except GitHubError as error:
+            # One has been deleted since it was listed, so the listing has to be done again.
+            error.is_transient |= "Could not resolve to a node" in str(error)
+            raise
+        nodes = zip(some, data["nodes"], strict=True)
+        hidden.update(post.html_url for post, node in nodes if not node or node.get("isMinimized"))
+    reviews = {post.id for post in posts if isinstance(post, Review) and post.html_url in hidden}
+    inline = (post for post in posts if isinstance(post, ReviewComment))
+    return hidden | {post.html_url for post in inline if post.pull_request_review_id in reviews}
+
+
+def left_out_as_hidden(author: str) -> str:
+    """Return the entry for a task's `left_out`."""
+    return f"a comment by {author}, hidden on GitHub"
+
+
+async def without_hidden(repo: Repo, task: Task, pull: int | None) -> Task:
+    """Return the task less what has been hidden since it was frozen, with that in `left_out`.
+
+    `pull` is the pull request that the run revises or has opened.
+    """
+    comments = [*await _their_comments(repo, task.number), *await _their_comments(repo, pull)]
+    posts: list[Comment | Review] = [*comments]
+    if pull and task.threads:
+        posts += [*await Pulls(repo).reviews(pull), *await Pulls(repo).review_comments(pull)]
+    hidden = await hidden_urls(repo, posts)
+    authors = {c.html_url: c.user.login for c in comments} | {p.url: p.author for p in task.posts}
+    found = Counter(left_out_as_hidden(author) for url, author in authors.items() if url in hidden)
+    threads = tuple(_thread_without(hidden, thread) for thread in task.threads)
+    return task.model_copy(
+        update={
+            "comments": tuple(post for post in task.comments if post.url not in hidden),
+            "revision": task.revision and task.revision.model_copy(update={"threads": threads}),
+            "left_out": tuple((Counter(task.left_out) | found).elements()),
+        }
+    )
+
+
+async def _their_comments(repo: Repo, number: int | None) -> list[Comment]:
+    try:
+        comments = await repo.comments(number) if number else []
+    except GitHubError as error:
+        if error.is_transient or error.status not in (404, 410):
+            raise
+        return []  # a pull request can outlive its issue
+    return [comment for comment in comments if comment.user.login != repo.me.login]
+
+
+def _thread_without(hidden: Collection[str], thread: Thread) -> Thread:
+    """Drop the hidden posts, but not the thread, which is still owed an answer."""
+    shown = tuple(post for post in thread.posts if post.url not in hidden)
+    if shown == thread.posts:
+        return thread
+    blank = thread.posts[-1].model_copy(update={"text": "(Hidden on GitHub.)", "images": ()})
+    return thread.model_copy(update={"posts": shown or (blank,), "suggestion": None})

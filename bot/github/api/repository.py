@@ -1,0 +1,227 @@
+"""One repository, as the App may read and write it."""
+
+import base64
+from collections.abc import Awaitable, Callable, Iterable
+from datetime import UTC, datetime
+from typing import Any, TypeVar
+from urllib.parse import quote
+
+from bot.domain import Role
+from bot.git import Identity, Remote
+from bot.github.client.client import Credentials, GitHubClient
+from bot.github.client.transport import GitHubError, web_host
+from bot.github.models import GHOST, Comment, Issue, IssueEvent, Label, Repository, User, storable
+
+MOST_ROLES_ASKED_SINGLY = 20
+
+T = TypeVar("T")
+
+
+class _Collaborator(User):
+    permissions: dict[str, bool] = {}  # noqa: RUF012
+
+
+class Repo:
+    def __init__(
+        self, client: GitHubClient, credentials: Credentials, repository: Repository, me: User
+    ) -> None:
+        self.id = repository.id
+        self.me = me
+        self.client = client
+        self._credentials = credentials
+        self.owner, _, self.name = repository.full_name.partition("/")
+        self._roles: dict[str, Role] = {}
+
+    @property
+    def path(self) -> str:
+        return f"/repos/{self.owner}/{self.name}"
+
+    @property
+    def author(self) -> Identity:
+        domain = f"users.noreply.{web_host(self.client.api_url)}"
+        return Identity(self.me.login, f"{self.me.id}+{self.me.login}@{domain}")
+
+    async def details(self) -> Repository:
+        """Also follows it to a new name or owner."""
+        try:
+            found = await self.client.get(Repository, self.path)
+        except GitHubError as error:
+            if error.status != 404:
+                raise
+            found = None
+        if not found or found.id != self.id or f"/repos/{found.full_name}" != self.path:
+            self._credentials.forget()  # a token does not move with it to another installation
+            # Where GitHub's redirects lead. They end once another repository takes the old name.
+            found = await self.client.get(Repository, f"/repositories/{self.id}")
+            self.owner, _, self.name = found.full_name.partition("/")
+        return found
+
+    async def following_moves(self, request: Callable[[], Awaitable[T]]) -> T:
+        """Make a request, and again if its refusal may mean that the repository has moved.
+
+        Raises NoAccess.
+        """
+        try:
+            return await request()
+        except GitHubError as error:
+            if error.status not in (403, 404) or error.is_transient:
+                raise
+        await self.reconnect()
+        return await request()
+
+    async def reconnect(self) -> None:
+        """After a refusal that may mean that it has moved. Raises NoAccess."""
+        self._credentials.forget()
+        await self.details()
+
+    async def remote(self) -> Remote:
+        """Asking for the address first renews a token that has stopped working."""
+        url, token = (await self.details()).clone_url, await self._credentials.token()
+        return Remote(url, token, self.client.retry, self._credentials.minted_at)
+
+    async def file(self, path: str) -> bytes | None:
+        """From the default branch."""
+        try:
+            entry = (await self.client.request("GET", f"{self.path}/contents/{path}")).json()
+        except GitHubError as error:
+            if error.status == 404 and not error.is_transient:
+                return None
+            raise
+        return base64.b64decode(entry.get("content", "")) if isinstance(entry, dict) else None
+
+    async def role(self, user: User) -> Role:
+        """By the permission endpoint, since an event's `author_association` says nothing of it."""
+        if user.is_bot:
+            return "bot"
+        if user.login not in self._roles:
+            writes = user != GHOST and await self._permission(user) in ("admin", "write")
+            self._roles[user.login] = "writer" if writes else "outsider"
+        return self._roles[user.login]
+
+    async def learn_roles(self, users: Iterable[User]) -> None:
+        """Prepare for `role` to be asked of many people, by listing the writers once."""
+        unknown = {user.login for user in users if not user.is_bot} - self._roles.keys()
+        if len(unknown) <= MOST_ROLES_ASKED_SINGLY:
+            return
+        path = f"{self.path}/collaborators"
+        try:
+            listed = await self.client.get_all(_Collaborator, path, permission="push")
+        except GitHubError as error:
+            if error.is_transient or error.status not in (403, 404):
+                raise
+            return  # each is then asked about singly
+        writers = {each.login for each in listed if each.permissions.get("push")}
+        for login in unknown:
+            self._roles[login] = "writer" if login in writers else "outsider"
+
+    async def _permission(self, user: User) -> str:
+        path = f"{self.path}/collaborators/{quote(user.login)}/permission"
+        try:
+            return str((await self.client.request("GET", path)).json()["permission"])
+        except GitHubError as error:
+            if error.status == 404 and not error.is_transient:
+                return "none"
+            raise
+
+    async def branch_head(self, name: str) -> str | None:
+        path = f"{self.path}/git/ref/heads/{quote(name, safe='/').replace('.', '%2E')}"
+        try:
+            return str((await self.client.request("GET", path)).json()["object"]["sha"])
+        except GitHubError as error:
+            if error.status == 404 and not error.is_transient:
+                return None
+            raise
+
+    async def issue(self, number: int) -> Issue:
+        return await self.client.get(Issue, f"{self.path}/issues/{number}")
+
+    async def find_issue(self, number: int) -> Issue | None:
+        """Return the issue, or None if it has been deleted or transferred."""
+        if found := await self._issue_if_here(number):
+            return found
+        await self.reconnect()  # it may be the repository that has moved
+        return await self._issue_if_here(number)
+
+    async def _issue_if_here(self, number: int) -> Issue | None:
+        try:
+            response = await self.client.request("GET", f"{self.path}/issues/{number}")
+        except GitHubError as error:
+            if error.status in (404, 410) and not error.is_transient:
+                return None
+            raise
+        if response.history:  # redirected, as a transferred issue is
+            return None
+        return Issue.model_validate(response.json(object_hook=storable))
+
+    async def comments(self, number: int, since: datetime | None = None) -> list[Comment]:
+        query: dict[str, Any] = {"since": _stamp(since)} if since else {}
+        return await self.client.get_all(Comment, f"{self.path}/issues/{number}/comments", **query)
+
+    async def open_issues(self, changed_since: datetime) -> list[Issue]:
+        listed = await self.client.get_all(
+            Issue, f"{self.path}/issues", since=_stamp(changed_since)
+        )
+        return [issue for issue in listed if issue.pull_request is None]
+
+    async def events(self, number: int) -> list[IssueEvent]:
+        return await self.client.get_all(IssueEvent, f"{self.path}/issues/{number}/events")
+
+    async def has_label(self, name: str) -> bool:
+        labels = await self.client.get_all(Label, f"{self.path}/labels")
+        return any(label.name.casefold() == name.casefold() for label in labels)
+
+    async def create_label(self, name: str, colour: str, description: str) -> None:
+        """One that is there already is left as it is."""
+        label = {"name": name, "color": colour, "description": description}
+        try:
+            await self.client.request("POST", f"{self.path}/labels", json=label)
+        except GitHubError as error:
+            if error.status != 422 or not await self.has_label(name):
+                raise
+
+    async def add_label(self, number: int, name: str) -> None:
+        path = f"{self.path}/issues/{number}/labels"
+        await self.client.request("POST", path, json={"labels": [name]})
+
+    async def remove_label(self, number: int, name: str) -> None:
+        """Remove the label from an issue, if it is there."""
+        path = f"{self.path}/issues/{number}/labels/{quote(name, safe='')}"
+        try:
+            await self.client.request("DELETE", path)
+        except GitHubError as error:
+            if error.status != 404 or error.is_transient:
+                raise
+
+    async def react(self, number: int) -> None:
+        path = f"{self.path}/issues/{number}/reactions"
+        await self.client.request("POST", path, json={"content": "eyes"})
+
+    async def comment_once(self, number: int, key: str, text: str) -> Comment:
+        """Our comment with this key, which is posted only if there is none yet."""
+
+        async def find() -> Comment | None:
+            ours = (c for c in await self.comments(number) if c.user.login == self.me.login)
+            return next((c for c in ours if marker(key) in c.body), None)
+
+        path = f"{self.path}/issues/{number}/comments"
+        return await self.client.create(Comment, path, {"body": marked(key, text)}, find=find)
+
+    async def edit_comment(self, comment: Comment, key: str, text: str) -> None:
+        path = f"{self.path}/issues/comments/{comment.id}"
+        await self.client.request("PATCH", path, json={"body": marked(key, text)})
+
+    async def react_to_comment(self, comment_id: int) -> None:
+        path = f"{self.path}/issues/comments/{comment_id}/reactions"
+        await self.client.request("POST", path, json={"content": "eyes"})
+
+
+def _stamp(moment: datetime) -> str:
+    return f"{moment.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
+
+
+def marker(key: str) -> str:
+    return f"<!-- reprobot:{key} -->"
+
+
+def marked(key: str, text: str) -> str:
+    return f"{text}\n\n{marker(key)}"

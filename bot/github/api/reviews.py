@@ -1,0 +1,138 @@
+"""What reviewers have asked of a pull request and not yet had an answer to."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from bot.domain import Suggestion, Thread
+from bot.github.api.hidden import hidden_urls, left_out_as_hidden
+from bot.github.api.pulls import Pulls
+from bot.github.api.repository import Repo
+from bot.github.api.task import edited_since, read_comment, read_post
+from bot.github.commands import is_for_someone_else, is_one_paragraph, read_command, suggestion_in
+from bot.github.models import Review, ReviewComment
+
+INLINE = "thread-"
+
+
+@dataclass(frozen=True)
+class Requests:
+    threads: tuple[Thread, ...]
+    keys: tuple[str, ...]
+    """The comments and reviews that made them, which are not to count again."""
+    left_out: tuple[str, ...] = ()
+
+
+async def read_requests(
+    repo: Repo, number: int, answered: Collection[str], *, only: Collection[str] | None = None
+) -> Requests:
+    """Read afresh, so that the first of a review's many events finds the whole of it."""
+    pulls = Pulls(repo)
+    # A review submitted between these two reads is missing from the first, and so waits whole.
+    reviews = {review.id: review for review in await pulls.reviews(number)}
+    comments = await pulls.review_comments(number)
+    asking = [
+        comment
+        for comment in comments
+        if f"review-comment-{comment.id}" not in answered
+        and (only is None or f"{INLINE}{comment.thread}" in only)
+        and (review := reviews.get(comment.pull_request_review_id or 0))
+        and _asks(comment.body, repo.me.login, by_default=review.state in _SPEAKING)
+        and await repo.role(comment.user) == "writer"
+    ]
+    resolved = await pulls.resolved_threads(number) if asking else set()
+    asking = [comment for comment in asking if comment.thread not in resolved]
+    with_comments = {comment.pull_request_review_id for comment in asking}
+    bodies = [
+        review
+        for review in reviews.values()
+        if f"review-{review.id}" not in answered
+        and only is None
+        and review.body.strip()
+        and _asks(review.body, repo.me.login, by_default=_is_request(review, with_comments))
+        and await repo.role(review.user) == "writer"
+    ]
+    hidden = await hidden_urls(repo, [*reviews.values(), *comments]) if asking or bodies else set()
+    asked_in = {comment.thread for comment in asking}
+    wanted: list[Review | ReviewComment] = [*bodies, *(c for c in comments if c.thread in asked_in)]
+    left_out = [left_out_as_hidden(each.user.login) for each in wanted if each.html_url in hidden]
+    bodies = [review for review in bodies if review.html_url not in hidden]
+    asking = [comment for comment in asking if comment.html_url not in hidden]
+    latest = {comment.thread: comment for comment in asking}
+    threads = [await _from_review(repo, number, review) for review in bodies]
+    threads += [await _from_comments(repo, comments, last, hidden) for last in latest.values()]
+    keys = [f"review-{r.id}" for r in bodies] + [f"review-comment-{c.id}" for c in asking]
+    return Requests(tuple(threads), tuple(keys), tuple(left_out))
+
+
+async def is_listed(repo: Repo, number: int, said: Review | ReviewComment) -> bool:
+    """Return whether `read_requests` would find it, which just after its webhook it may not."""
+    pulls, review = Pulls(repo), said.id
+    if isinstance(said, ReviewComment):
+        if said.id not in {comment.id for comment in await pulls.review_comments(number)}:
+            return False
+        review = said.pull_request_review_id or 0
+    return review in {each.id for each in await pulls.reviews(number)}
+
+
+_SPEAKING = ("COMMENTED", "CHANGES_REQUESTED")
+"""A push would dismiss an approval, so the remarks that come with one are not requests."""
+
+
+def _asks(body: str, login: str, *, by_default: bool) -> bool:
+    command = read_command(body, login)
+    if command and command.verb in ("instruction", "start"):
+        return True
+    if command and is_one_paragraph(body):
+        return False
+    return by_default and not is_for_someone_else(body, login)
+
+
+def _is_request(review: Review, with_comments: Collection[int | None]) -> bool:
+    return review.state == "CHANGES_REQUESTED" or (
+        review.state == "COMMENTED" and review.id in with_comments
+    )
+
+
+async def _from_review(repo: Repo, number: int, review: Review) -> Thread:
+    resource = f"pulls/{number}/reviews/{review.id}"
+    post = await read_post(repo, review.user, review.body, review.html_url, resource)
+    return Thread(id=f"review-{review.id}", posts=(post,))
+
+
+async def _from_comments(
+    repo: Repo, comments: Sequence[ReviewComment], last: ReviewComment, hidden: Collection[str]
+) -> Thread:
+    """Return the thread, less what is hidden and what outsiders wrote after the request."""
+    thread = [comment for comment in comments if comment.thread == last.thread]
+    posts = [
+        await read_comment(repo, comment)
+        for comment in thread
+        if comment.html_url not in hidden
+        and (
+            (comment.id <= last.id and not edited_since(comment, last.created_at))
+            or await repo.role(comment.user) == "writer"
+        )
+    ]
+    first = thread[0]
+    return Thread(
+        id=f"{INLINE}{last.thread}",
+        posts=tuple(posts),
+        path=first.path,
+        line=first.line or first.original_line,
+        hunk=first.diff_hunk,
+        outdated=first.line is None and first.subject_type == "line",
+        suggestion=_suggestion(first, last),
+    )
+
+
+def _suggestion(first: ReviewComment, last: ReviewComment) -> Suggestion | None:
+    found = suggestion_in(last.body)
+    if not found or first.side == "LEFT" or not first.original_line:
+        return None
+    return Suggestion(
+        commit=first.original_commit_id,
+        start=first.original_start_line or first.original_line,
+        end=first.original_line,
+        text=found[0],
+        alone=found[1] and first == last,
+    )

@@ -1,0 +1,165 @@
+"""Freezing an issue into a task: the text that the writer who labelled it could have read."""
+
+import re
+from collections.abc import Collection, Sequence
+from datetime import datetime
+
+from bot import limits
+from bot.domain import Post, Task
+from bot.errors import UsageError
+from bot.github.api.hidden import hidden_urls, left_out_as_hidden
+from bot.github.api.images import ImageFetcher
+from bot.github.api.repository import Repo
+from bot.github.client.client import GitHubClient
+from bot.github.client.stale import read_until
+from bot.github.client.transport import GitHubError, GitHubTransport
+from bot.github.models import Comment, Issue, ReviewComment, User
+from bot.github.visible import visible, visible_line
+from bot.settings import Settings
+
+_LINK = re.compile(r"#issuecomment-(\d+)")
+
+
+async def freeze(repo: Repo, issue: Issue, when: datetime) -> Task:
+    """`issue` comes from the event's payload, so later edits to it are not seen."""
+    try:
+        return await _freeze(repo, issue, when)
+    except limits.TooLarge as error:
+        # It still becomes a run, which ends at once and says why, as any other would.
+        body = await read_post(repo, issue.user, "", "", resource=None)
+        title = visible_line(issue.title)
+        return Task(title=title, body=body, number=issue.number, too_large=str(error))
+
+
+async def _freeze(repo: Repo, issue: Issue, when: datetime) -> Task:
+    limits.check_comments(issue.comments)
+    comments = await read_until(
+        lambda: repo.comments(issue.number), lambda listed: len(listed) >= issue.comments
+    )
+    theirs, hidden = await _split_hidden(repo, _not_ours(repo, comments))
+    limits.check_text([issue.title, issue.body, *(comment.body for comment in theirs)])
+    await repo.learn_roles(comment.user for comment in theirs)
+    album = ImageFetcher(repo)
+    body = await read_post(repo, issue.user, issue.body, "", f"issues/{issue.number}", album)
+    roles = {comment.id: await repo.role(comment.user) for comment in theirs}
+    linked = {each for c in theirs if roles[c.id] == "writer" for each in _links(c, theirs)}
+    posts: list[Post] = []
+    left_out = [left_out_as_hidden(comment.user.login) for comment in hidden]
+    for comment in theirs:
+        vouched = roles[comment.id] == "writer" or comment in linked
+        if why := None if vouched else _unseen(comment, comments[: issue.comments], when):
+            left_out.append(f"a comment by {comment.user.login}, {why} after the label")
+        elif (post := await read_comment(repo, comment, album)).text.strip() or post.images:
+            posts.append(post)
+    return Task(
+        title=visible_line(issue.title),
+        body=body,
+        comments=tuple(posts),
+        number=issue.number,
+        left_out=(*left_out, *album.left_out),
+    )
+
+
+async def with_linked(repo: Repo, number: int, comment: Comment) -> tuple[Post, ...]:
+    """Return a writer's new comment, after any others that they vouch for by linking to them.
+
+    It waits until GitHub lists the comment. If that has been hidden by then, it returns nothing.
+    """
+    since = None if _LINK.search(comment.body) else comment.created_at
+    comments = await read_until(
+        lambda: repo.comments(number, since), lambda listed: comment.id in {c.id for c in listed}
+    )
+    linked = [each for each in _links(comment, comments) if each.id != comment.id]
+    hidden = await hidden_urls(repo, [*linked, *(c for c in comments if c.id == comment.id)])
+    shown = [each for each in (*linked, comment) if each.html_url not in hidden]
+    return () if comment not in shown else tuple([await read_comment(repo, c) for c in shown])
+
+
+async def said_before(repo: Repo, number: int, url: str, known: Collection[str]) -> list[Post]:
+    """The comments, apart from `known` ones, that whoever wrote the one at `url` could read."""
+    comments = await repo.comments(number)
+    at = next((index for index, comment in enumerate(comments) if comment.html_url == url), 0)
+    new = [
+        comment
+        for comment in comments[:at]
+        if comment.html_url not in known
+        and not comment.user.is_bot
+        and not edited_since(comment, comments[at].created_at)
+    ]
+    shown, _ = await _split_hidden(repo, new)
+    await repo.learn_roles(comment.user for comment in shown)
+    return [await read_comment(repo, comment) for comment in shown]
+
+
+async def read_comment(repo: Repo, comment: Comment, album: ImageFetcher | None = None) -> Post:
+    kind = "pulls" if isinstance(comment, ReviewComment) else "issues"
+    resource = f"{kind}/comments/{comment.id}"
+    return await read_post(repo, comment.user, comment.body, comment.html_url, resource, album)
+
+
+async def read_post(
+    repo: Repo,
+    author: User,
+    body: str,
+    url: str,
+    resource: str | None,
+    album: ImageFetcher | None = None,
+) -> Post:
+    text = visible(body)
+    images = await (album or ImageFetcher(repo)).read(resource, text) if resource else ()
+    return Post(
+        author=author.login, role=await repo.role(author), text=text, url=url, images=images
+    )
+
+
+def edited_since(comment: Comment, when: datetime) -> bool:
+    return comment.created_at < comment.updated_at >= when
+
+
+async def read_public_task(settings: Settings, repository: str, number: int) -> Task:
+    """With no credentials, so nobody can be shown to have write access."""
+    client = GitHubClient(GitHubTransport(settings.github_api_url, settings.github_api_version))
+    path = f"/repos/{repository}/issues/{number}"
+    try:
+        issue = await client.get(Issue, path)
+        limits.check_comments(issue.comments)
+        comments = await client.get_all(Comment, f"{path}/comments")
+    except GitHubError as error:
+        raise UsageError(
+            f"{error}\nOnly a public issue can be read by its address. For any other, pipe it in: "
+            f"gh issue view {number} --repo {repository} | reprobot fix --issue -"
+        ) from None
+    left_out = tuple(left_out_as_hidden(c.user.login) for c in comments if c.minimized)
+    comments = [comment for comment in comments if not comment.minimized]
+    limits.check_text([issue.title, issue.body, *(comment.body for comment in comments)])
+    body, *posts = (
+        Post(author=user.login, role="outsider", text=visible(text))
+        for user, text in [(issue.user, issue.body), *((c.user, c.body) for c in comments)]
+    )
+    title = visible_line(issue.title)
+    return Task(title=title, body=body, comments=tuple(posts), number=number, left_out=left_out)
+
+
+def _not_ours(repo: Repo, comments: Sequence[Comment]) -> list[Comment]:
+    return [comment for comment in comments if comment.user.login != repo.me.login]
+
+
+async def _split_hidden(
+    repo: Repo, comments: Sequence[Comment]
+) -> tuple[list[Comment], list[Comment]]:
+    """Return those that are shown, and those that are hidden."""
+    hidden = await hidden_urls(repo, comments)
+    shown = [comment for comment in comments if comment.html_url not in hidden]
+    return shown, [comment for comment in comments if comment.html_url in hidden]
+
+
+def _unseen(comment: Comment, earlier: Sequence[Comment], when: datetime) -> str | None:
+    # Times are in whole seconds. Within the label's own, the payload's count of comments decides.
+    if comment.created_at > when or (comment.created_at == when and comment not in earlier):
+        return "written"
+    return "edited" if edited_since(comment, when) else None
+
+
+def _links(comment: Comment, others: Sequence[Comment]) -> list[Comment]:
+    ids = set(_LINK.findall(comment.body))
+    return [c for c in others if str(c.id) in ids and not edited_since(c, comment.updated_at)]

@@ -1,0 +1,1 @@
+"""Sending requests to GitHub, with tokens, rate limits and retries."""

@@ -1,0 +1,209 @@
+"""Requests that carry a live token, and are retried after GitHub's transient faults."""
+
+import re
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import replace
+from datetime import datetime
+from typing import Any, Protocol, TypeVar
+
+import httpx
+from pydantic import BaseModel
+
+from bot.github.client.rate_limit import RateLimiter
+from bot.github.client.transport import GitHubError, GitHubTransport, best_effort, limit_wait
+from bot.github.models import storable
+from bot.lease import require_lease
+from sandbox.retry import NO_RETRY, RetryPolicy
+
+T = TypeVar("T")
+M = TypeVar("M", bound=BaseModel)
+
+BRIEF_SECONDS = 5.0
+LONGEST_WAIT = 3700.0
+"""For a rate limit, which GitHub resets every hour."""
+_REPOSITORY = re.compile(r"/repos/[^/]+/[^/]+|/repositories/\d+")
+_NOT_ACCESSIBLE = "not accessible by integration"
+
+_is_brief = ContextVar("is_brief", default=False)
+_is_retried = ContextVar("is_retried", default=False)
+"""Set within an attempt, so that the requests which it depends on are not retried twice over."""
+
+
+class Credentials(Protocol):
+    reached: set[str]
+    """The paths of the repositories that the current token has been seen to open."""
+
+    @property
+    def minted_at(self) -> datetime | None: ...
+
+    @property
+    def is_new(self) -> bool:
+        """Whether GitHub may still refuse the current token for being too new."""
+
+    async def token(self) -> str: ...
+
+    def forget(self) -> None:
+        """Drop a token that was refused."""
+
+
+@contextmanager
+def briefly() -> Iterator[None]:
+    """Retry this block's requests only for a few seconds, and wait out no long rate limit."""
+    previous = _is_brief.set(True)
+    try:
+        yield
+    finally:
+        _is_brief.reset(previous)
+
+
+@contextmanager
+def courtesy(action: str) -> Iterator[None]:
+    """Try this block's requests briefly, and go on if they fail."""
+    with briefly(), best_effort(action):
+        yield
+
+
+class GitHubClient:
+    def __init__(
+        self,
+        transport: GitHubTransport,
+        credentials: Credentials | None = None,
+        pace: RateLimiter | None = None,
+        *,
+        retry: RetryPolicy = NO_RETRY,
+    ) -> None:
+        self.retry = retry
+        self._transport = transport
+        self.api_url = transport.api_url
+        self._credentials = credentials
+        self.pace = pace or RateLimiter()
+
+    async def request(self, method: str, path: str, **options: Any) -> httpx.Response:
+        """For a read, or a write that does no harm when repeated."""
+        return await self._persist(lambda: self._send(method, path, method != "GET", **options))
+
+    async def get(self, model: type[M], path: str, **params: str | int) -> M:
+        response = await self.request("GET", path, params=params)
+        return model.model_validate(response.json(object_hook=storable))
+
+    async def get_all(
+        self, model: type[M], path: str, *, under: str = "", **params: str | int
+    ) -> list[M]:
+        return [item async for item in self.each(model, path, under=under, **params)]
+
+    async def each(
+        self, model: type[M], path: str, *, under: str = "", **params: str | int
+    ) -> AsyncIterator[M]:
+        """Page by page. `under` is the key that holds the list, if the reply is an object."""
+        query: Any = {**params, "per_page": 100}
+        while True:
+            response = await self.request("GET", path, params=query)
+            page = response.json(object_hook=storable)
+            for item in page[under] if under else page:
+                yield model.model_validate(item)
+            if "next" not in response.links:
+                return
+            # Only the query is taken from the link, so the token never goes to another address.
+            query = dict(httpx.URL(response.links["next"]["url"]).params)
+
+    async def graphql(self, query: str, **variables: Any) -> Any:
+        url, body = self._transport.graphql_url, {"query": query, "variables": variables}
+
+        async def attempt() -> Any:
+            response = await self._send("POST", url, query.startswith("mutation"), json=body)
+            if errors := response.json().get("errors"):
+                raise self._graphql_error(response, errors[0])
+            return response.json(object_hook=storable)["data"]
+
+        return await self._persist(attempt)
+
+    async def create(
+        self, model: type[M], path: str, json: Any, *, find: Callable[[], Awaitable[M | None]]
+    ) -> M:
+        """Post something unless `find` sees it there. A write can fail and yet take effect."""
+
+        async def attempt() -> M:
+            if found := await find():
+                return found
+            return model.model_validate((await self._send("POST", path, True, json=json)).json())
+
+        return await self._persist(attempt)
+
+    async def retrying(self, attempt: Callable[[], Awaitable[T]]) -> T:
+        """Retry `attempt` as a whole. Each request within it is sent only once."""
+        return await self._persist(attempt)
+
+    def _graphql_error(self, response: httpx.Response, first: dict[str, Any]) -> GitHubError:
+        said, kind = str(first.get("message")), str(first.get("type"))
+        # GraphQL has an hourly limit of its own, so this one holds back nothing else.
+        wait = limit_wait(response, said) if kind.startswith("RATE_LIMIT") else None
+        error = GitHubError(f"GitHub refused a GraphQL request: {said}", 200, wait)
+        may_be_lag = _NOT_ACCESSIBLE in said or "resolve to a Repository" in said
+        if may_be_lag and self._credentials and self._credentials.is_new:
+            error.is_transient = True
+        error.is_transient |= said.startswith("Something went wrong")  # its 5xx and its timeout
+        return error
+
+    async def _send(
+        self, method: str, path: str, writes: bool, *, again: bool = False, **options: Any
+    ) -> httpx.Response:
+        """Make one attempt. A refusal that may be only a new token's lag is marked transient."""
+        if _is_brief.get() and (held := self.pace.seconds_held) > BRIEF_SECONDS:
+            raise GitHubError(f"A rate limit holds back {method} {path}.", 429, held)
+        await self.pace.wait(to_write=writes)
+        credentials = self._credentials
+        token = await credentials.token() if credentials else None
+        repository = found[0] if (found := _REPOSITORY.match(path)) else ""
+        is_new = bool(credentials and credentials.is_new)
+        reached = credentials.reached if credentials else set()
+        may_be_hidden = is_new and repository and repository not in reached and not again
+        await require_lease()
+        try:
+            response = await self._transport.send(method, path, token, **options)
+        except GitHubError as error:
+            if error.wait is not None:
+                self.pace.hold(min(error.wait, LONGEST_WAIT))
+            elif error.status == 401 and credentials:
+                error.is_transient = True
+                if not credentials.is_new:  # or its successor would lag just the same
+                    credentials.forget()
+            elif error.status == 403 and is_new:
+                error.is_transient = _NOT_ACCESSIBLE in str(error)
+            elif error.status == 404 and may_be_hidden and path == repository:
+                error.is_transient = True
+            elif error.status == 404 and may_be_hidden:
+                # Often a true answer, so it is checked and not waited out.
+                await self._send("GET", repository, False)
+                return await self._send(method, path, writes, again=True, **options)
+            raise
+        reached.add(repository)
+        return response
+
+    async def _persist(self, attempt: Callable[[], Awaitable[T]]) -> T:
+        if _is_retried.get():
+            return await attempt()
+        retry, longest_wait = self.retry, LONGEST_WAIT
+        if _is_brief.get():
+            minutes = min(retry.minutes, BRIEF_SECONDS / 60)
+            retry, longest_wait = replace(retry, minutes=minutes, longest_wait=2), BRIEF_SECONDS
+
+        def is_worth_retrying(error: Exception) -> bool:
+            is_transient = isinstance(error, GitHubError) and error.is_transient
+            return is_transient and (_asked_wait(error) or 0) <= longest_wait
+
+        previous = _is_retried.set(True)
+        try:
+            return await retry.call(
+                attempt,
+                what="a GitHub request",
+                is_transient=is_worth_retrying,
+                asked_wait=_asked_wait,
+            )
+        finally:
+            _is_retried.reset(previous)
+
+
+def _asked_wait(error: Exception) -> float | None:
+    return error.wait if isinstance(error, GitHubError) else None

@@ -1,0 +1,138 @@
+"""One request to GitHub, without githubkit's surprising defaults, and with our own errors."""
+
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+from urllib.parse import urlsplit
+
+import httpx
+import structlog
+from githubkit import AppAuthStrategy, GitHub
+from githubkit.cache import MemCacheStrategy
+from githubkit.exception import GitHubException, RequestFailed
+
+from bot.errors import ReprobotError
+
+TIMEOUT_SECONDS = 30
+SECONDARY_LIMIT_SECONDS = 60
+
+
+class GitHubError(ReprobotError):
+    code = "github_error"
+
+    def __init__(self, message: str, status: int = 0, wait: float | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+        """Zero if there was no answer."""
+        self.wait = wait
+        """Set if a rate limit refused the request: the seconds until it is worth sending again."""
+        self.is_transient = self.uncertain or status == 408 or wait is not None
+
+    @property
+    def uncertain(self) -> bool:
+        """The request may or may not have taken effect."""
+        return self.status == 0 or self.status >= 500
+
+
+class NoAccess(GitHubError):
+    """The App is suspended or no longer installed, and waiting would not fix that."""
+
+
+class Locked(GitHubError):
+    """The conversation is locked, so the App cannot comment there."""
+
+
+@contextmanager
+def best_effort(action: str) -> Iterator[None]:
+    """Log GitHub's errors in this block and go on. Its requests are retried as any others."""
+    try:
+        yield
+    except GitHubError as error:
+        structlog.get_logger().warning(f"could not {action}", error=str(error))
+
+
+def web_host(api_url: str) -> str:
+    """Return the host name of the site that an API belongs to."""
+    url = urlsplit(api_url)
+    host = url.hostname or ""
+    if url.path.rstrip("/").endswith("/api/v3"):  # an Enterprise Server
+        return host
+    return host.removeprefix("api.") if host.endswith(".ghe.com") else "github.com"
+
+
+class GitHubTransport:
+    def __init__(self, api_url: str, version: str, app: tuple[str, str] | None = None) -> None:
+        """With `app`, its id and private key, a request that has no token is signed as the App."""
+        self.api_url = api_url
+        self.graphql_url = f"{api_url.removesuffix('/v3')}/graphql"
+        self._version = version
+        options: dict[str, Any] = {
+            "base_url": api_url,
+            "timeout": TIMEOUT_SECONDS,
+            "auto_retry": False,  # it would post a comment twice
+            "http_cache": False,
+            "cache_strategy": MemCacheStrategy(),
+            "ssl_verify": httpx.create_ssl_context(),  # or each request loads the certificates
+        }
+        self._plain: GitHub[Any] = GitHub(**options)
+        self._staying: GitHub[Any] = GitHub(**options, follow_redirects=False)
+        self._signed = GitHub(AppAuthStrategy(*app), **options) if app else self._plain
+
+    async def send(
+        self,
+        method: str,
+        path: str,
+        token: str | None = None,
+        *,
+        params: Mapping[str, str | int] | None = None,
+        json: Any = None,
+        accept: str = "application/vnd.github+json",
+        follow: bool = True,
+    ) -> httpx.Response:
+        headers = {"X-GitHub-Api-Version": self._version, "Accept": accept}
+        if token:
+            headers["Authorization"] = f"Bearer {token}"
+        github = self._signed if not token else self._plain if follow else self._staying
+        try:
+            reply = await github.arequest(method, path, params=params, json=json, headers=headers)
+        except RequestFailed as failure:
+            raise _refusal(method, path, failure.response.raw_response) from None
+        except GitHubException as failure:
+            cause = getattr(failure, "exc", failure)
+            raise GitHubError(f"GitHub did not answer {method} {path}: {cause!r}") from None
+        response = reply.raw_response
+        if response.request.method != method:  # after a 301, httpx has sent a GET in its place
+            raise GitHubError(f"GitHub answered {method} {path} with 301: Moved Permanently", 301)
+        return response
+
+
+def _refusal(method: str, path: str, response: httpx.Response) -> GitHubError:
+    try:
+        body = response.json()
+        errors = body.get("errors") or []
+        listed = errors if isinstance(errors, list) else [errors]
+        details = [e.get("message", e) if isinstance(e, dict) else e for e in listed]
+        said = "; ".join(map(str, [body.get("message", ""), *details]))
+    except (ValueError, AttributeError, TypeError):
+        said = response.reason_phrase
+    message = f"GitHub answered {method} {path} with {response.status_code}: {said}"
+    if response.status_code not in (403, 429):
+        return GitHubError(message, response.status_code)
+    if "installation" in said.lower() and "suspended" in said.lower():
+        return NoAccess(message, response.status_code)
+    if "is locked" in said.lower():
+        return Locked(message, response.status_code)
+    return GitHubError(message, response.status_code, limit_wait(response, said))
+
+
+def limit_wait(response: httpx.Response, said: str) -> float | None:
+    """The seconds to wait, if this refusal came from a rate limit."""
+    headers = response.headers
+    if headers.get("retry-after", "").isdigit():
+        return float(headers["retry-after"])
+    if headers.get("x-ratelimit-remaining") == "0":
+        return max(float(headers.get("x-ratelimit-reset", 0)) - time.time(), 0) + 1
+    if response.status_code == 429 or "rate limit" in said.lower():
+        return SECONDARY_LIMIT_SECONDS
+    return None

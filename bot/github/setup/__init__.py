@@ -1,0 +1,1 @@
+"""Registering the App, and reading how it is set up."""

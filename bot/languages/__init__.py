@@ -1,0 +1,1 @@
+"""What Reprobot knows about each language, a folder each."""

@@ -1,0 +1,1 @@
+"""The types and readers that all languages share."""

@@ -1,0 +1,109 @@
+"""What a runner is asked to do, and what its report says. Nothing here knows any one runner."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+Ran = Literal["passed", "failed", "skipped"]
+Status = Ran | Literal["unloaded", "absent"]
+Cause = Literal["missing_name", "syntax", "other"]
+
+_WEIGHT: Mapping[Ran, int] = {"skipped": 0, "passed": 1, "failed": 2}
+
+
+class NoResult(Exception):
+    """A run of tests that cannot be believed. The message gives the cause."""
+
+    def __init__(self, cause: str, *, timed_out: bool = False) -> None:
+        super().__init__(cause)
+        self.timed_out = timed_out
+        """The suite as a whole ran out of time, so a smaller part of it might not."""
+
+
+@dataclass(frozen=True)
+class TimeLimits:
+    """In seconds."""
+
+    test: float = 120
+    suite: float = 600
+
+
+@dataclass(frozen=True)
+class Selection:
+    names: frozenset[str] | None = None
+    """Ids of tests, or of whatever holds them, such as a file. None is the whole suite."""
+    done: frozenset[str] = frozenset()
+    """Tests to leave out, because they ran before the runner died."""
+
+    def covers(self, test_id: str) -> bool:
+        names = self.names
+        return names is None or test_id in names or any(is_under(test_id, each) for each in names)
+
+
+EVERYTHING = Selection()
+
+
+@dataclass(frozen=True)
+class Result:
+    id: str
+    status: Ran
+    file: str
+    case: str
+    """Which test this is across versions of the test code, when positional ids have shifted."""
+    message: str = ""
+    code: str = ""
+    """A digest of a test that lives in a source file, by which to tell that it was edited."""
+    is_separable: bool = False
+    """It lives in a source file, but the split gives the test tree this very version of it."""
+
+
+@dataclass(frozen=True)
+class LoadError:
+    id: str
+    hides: str | tuple[str, ...]
+    """The start of every id that could not run because of it: a file's, a package's, or any."""
+    file: str
+    """Where the fault is."""
+    cause: Cause
+    message: str
+
+
+@dataclass(frozen=True)
+class Results:
+    tests: Mapping[str, Result] = field(default_factory=dict)
+    load_errors: tuple[LoadError, ...] = ()
+    died_in: str | None = None
+    """The test that took the runner down with it, so that later ones have yet to run."""
+
+    @classmethod
+    def of(
+        cls, tests: Iterable[Result], errors: Iterable[LoadError] = (), died_in: str | None = None
+    ) -> "Results":
+        """A test that is reported more than once has failed if it ever did."""
+        merged: dict[str, Result] = {}
+        for test in tests:
+            if test.id not in merged or _WEIGHT[test.status] > _WEIGHT[merged[test.id].status]:
+                merged[test.id] = test
+        return cls(merged, tuple({error.id: error for error in errors}.values()), died_in)
+
+    def __add__(self, other: "Results") -> "Results":
+        tests = [*self.tests.values(), *other.tests.values()]
+        return Results.of(tests, self.load_errors + other.load_errors)
+
+    def having(self, status: Ran) -> list[Result]:
+        return [test for test in self.tests.values() if test.status == status]
+
+    def hidden_by(self, test_id: str) -> LoadError | None:
+        if test_id in self.tests:
+            return None
+        return next((e for e in self.load_errors if test_id.startswith(e.hides)), None)
+
+    def status(self, test_id: str) -> Status:
+        if test := self.tests.get(test_id):
+            return test.status
+        return "unloaded" if self.hidden_by(test_id) else "absent"
+
+
+def is_under(test_id: str, name: str) -> bool:
+    """Whether `name` is that test, or a folder, file, class or parametrized test that holds it."""
+    return test_id == name or test_id.startswith((f"{name}/", f"{name}::", f"{name}["))

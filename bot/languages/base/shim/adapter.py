@@ -1,0 +1,130 @@
+"""Running the repository's own command with a shim first on PATH, and reading what it recorded."""
+
+import asyncio
+import io
+import json
+import secrets
+import shlex
+import zipfile
+from collections.abc import Sequence
+from dataclasses import replace
+from importlib.resources import files as package_files
+from typing import ClassVar, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from bot.languages.base.conventional import Conventional, fetch_report, no_result
+from bot.languages.base.paths import folders_of
+from bot.languages.base.results import NoResult, Results, Selection, TimeLimits, is_under
+from bot.workspace import Checkout
+
+_MAIN = """
+import sys
+from {shared}.guest import Orders
+from {package} import guest
+folder, role, *arguments = sys.argv[1:]
+sys.exit(getattr(guest, role)(Orders(folder), arguments))
+"""
+
+
+class ShimRecord(BaseModel):
+    """A line of the report. Each call of the tool's `test` lies between a `begin` and an `end`."""
+
+    kind: str
+
+
+R = TypeVar("R", bound=ShimRecord)
+
+
+class Shimmed(Conventional):
+    TOOL: ClassVar[str]
+    """The program to shim."""
+    GUEST_PACKAGE: ClassVar[str]
+    """The package whose `guest.py` has the functions `shim` and `run_tests`."""
+
+    def read(self, report: bytes) -> Results:
+        """Raises NoResult."""
+        raise NotImplementedError
+
+    async def run(
+        self, checkout: Checkout, selection: Selection, limits: TimeLimits, purpose: str
+    ) -> Results:
+        folder = await self._install(checkout, selection, limits)
+        ran = await checkout.run(
+            f"PATH={shlex.quote(folder)}/bin:$PATH; {self.suite.command}",
+            timeout=limits.suite,
+            purpose=purpose,
+            cwd=self.suite.path,
+        )
+        if ran.timed_out:
+            raise no_result(f"the tests took more than {limits.suite:g} seconds.", ran)
+        report = await fetch_report(checkout, f"{folder}/report.jsonl", ran)
+        try:
+            return chosen(await asyncio.to_thread(self.read, report), selection)
+        except NoResult as error:
+            raise no_result(str(error), ran) from None
+
+    async def _install(self, checkout: Checkout, selection: Selection, limits: TimeLimits) -> str:
+        sandbox = checkout.sandbox
+        # A monorepo's suites share a sandbox.
+        folder = f"{sandbox.home}/.reprobot/{self.TOOL}-{secrets.token_hex(4)}"
+        names = None if selection.names is None else sorted(selection.names)
+        orders = {"root": checkout.root, "seconds": limits.test, "names": names}
+        await sandbox.write(f"{folder}/orders.json", json.dumps(orders).encode())
+        await sandbox.write(f"{folder}/guest.zip", _archive(self.GUEST_PACKAGE))
+        launchers = {f"{folder}/bin/{self.TOOL}": "shim", f"{folder}/watch": "run_tests"}
+        for path, role in launchers.items():
+            call = shlex.join(["python3", "-I", "-S", f"{folder}/guest.zip", folder, role])
+            await sandbox.write(path, f'#!/bin/sh\nexec {call} "$@"\n'.encode())
+        await sandbox.run(shlex.join(["chmod", "+x", *launchers]), timeout=60)
+        return folder
+
+
+def _archive(package: str) -> bytes:
+    data = io.BytesIO()
+    with zipfile.ZipFile(data, "w") as archive:
+        archive.writestr("__main__.py", _MAIN.format(shared=__package__, package=package))
+        paths = {f"{name.replace('.', '/')}/guest.py": name for name in (__package__, package)}
+        for path, name in paths.items():
+            archive.writestr(path, (package_files(name) / "guest.py").read_bytes())
+        for folder in {folder for path in paths for folder in folders_of(path)}:
+            archive.writestr(f"{folder}/__init__.py", "")
+    return data.getvalue()
+
+
+def read_calls(report: bytes, model: type[R]) -> Sequence[Sequence[R]]:
+    """The records of each call, from its `begin` to its `end`. Raises NoResult."""
+    if not report.strip():
+        raise NoResult("the report is empty.")
+    if not report.endswith(b"\n"):
+        raise NoResult("the report is cut short.")
+    calls: list[list[R]] = []
+    for number, line in enumerate(report.splitlines(), 1):
+        try:
+            record = model.model_validate_json(line)
+        except ValidationError as error:
+            problem = error.errors()[0]["msg"]
+            raise NoResult(f"line {number} of the report is malformed: {problem}.") from None
+        if record.kind == "begin":
+            calls.append([])
+        elif not calls:
+            raise NoResult("the report lacks its beginning.")
+        calls[-1].append(record)
+    if any(call[-1].kind != "end" for call in calls):
+        raise NoResult("the report is cut short, or two test commands ran at once.")
+    return calls
+
+
+def chosen(results: Results, selection: Selection) -> Results:
+    """A shim may have to run more than was asked for."""
+    if (names := selection.names) is None:
+        return results
+
+    def hides_one(id: str, hides: str | tuple[str, ...]) -> bool:
+        return any(is_under(id, name) or f"{name}::".startswith(hides) for name in names)
+
+    return replace(
+        results,
+        tests={test: result for test, result in results.tests.items() if selection.covers(test)},
+        load_errors=tuple(e for e in results.load_errors if hides_one(e.id, e.hides)),
+    )

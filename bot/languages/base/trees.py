@@ -1,0 +1,70 @@
+"""Trees held in memory, so that everything said about their files is a pure function."""
+
+import asyncio
+import posixpath
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from bot.git import Entry, Mirror
+from bot.languages.package_managers import dependency_file
+from bot.text import decode
+
+
+@dataclass(frozen=True)
+class Tree:
+    entries: Mapping[str, Entry]
+    blobs: Mapping[str, bytes]
+    """By sha. Only the files that someone asked to read are here."""
+
+    def __contains__(self, path: str) -> bool:
+        return path in self.entries
+
+    def data(self, path: str) -> bytes:
+        """Empty for a file that is not there."""
+        entry = self.entries.get(path)
+        return self.blobs.get(entry.sha, b"") if entry else b""
+
+    def text(self, path: str) -> str:
+        return decode(self.data(path))
+
+
+@dataclass(frozen=True)
+class Diff:
+    base: Tree
+    fix: Tree
+
+    @cached_property
+    def paths(self) -> tuple[str, ...]:
+        """Those that were added, changed or deleted."""
+        everything = self.base.entries.keys() | self.fix.entries.keys()
+        return tuple(sorted(filter(self.touches, everything)))
+
+    @cached_property
+    def package_folders(self) -> set[str]:
+        """The folders that hold a package manager's file, in either tree."""
+        paths = self.base.entries.keys() | self.fix.entries.keys()
+        return set(map(posixpath.dirname, filter(dependency_file, paths)))
+
+    def touches(self, path: str) -> bool:
+        return self.base.entries.get(path) != self.fix.entries.get(path)
+
+
+async def load_diff(
+    mirror: Mirror, base: str, fix: str, reads: Callable[[str, Entry], bool]
+) -> Diff:
+    listings = [await mirror.files(base), await mirror.files(fix)]
+    wanted = {
+        entry.sha
+        for listing in listings
+        for path, entry in listing.items()
+        if entry.is_file and reads(path, entry)
+    }
+    blobs = await mirror.blobs(wanted)
+    return Diff(*(Tree(listing, blobs) for listing in listings))
+
+
+async def load_tree(mirror: Mirror, rev: str, reads: Callable[[str, Entry], bool]) -> Tree:
+    entries = await mirror.files(rev)
+    wanted = (entry.sha for path, entry in entries.items() if entry.is_file and reads(path, entry))
+    return Tree(entries, await mirror.blobs(await asyncio.to_thread(set, wanted)))

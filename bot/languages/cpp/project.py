@@ -1,0 +1,133 @@
+"""What CMake says of a project's targets, and CTest of its tests. Pure."""
+
+import posixpath
+import re
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+
+from pydantic import BaseModel, TypeAdapter, ValidationError
+
+from bot.languages.base.results import NoResult
+
+
+@dataclass(frozen=True)
+class Target:
+    name: str
+    listfile: str
+    sources: tuple[str, ...]
+    artifacts: tuple[str, ...]
+    """Absolute, where other paths are from the repository's root."""
+    needs: frozenset[str]
+
+
+@dataclass(frozen=True)
+class Registered:
+    name: str
+    listfile: str
+    """Empty for a test that its program named, as with `gtest_discover_tests`."""
+    command: tuple[str, ...]
+    """Empty if its program does not exist."""
+
+
+class _Path(BaseModel):
+    path: str
+
+
+class _Dependency(BaseModel):
+    id: str
+
+
+class _Folders(BaseModel):
+    source: str
+
+
+class _Target(BaseModel):
+    name: str
+    paths: _Folders
+    sources: list[_Path] = []
+    artifacts: list[_Path] = []
+    dependencies: list[_Dependency] = []
+
+
+class _Node(BaseModel):
+    file: int
+    parent: int | None = None
+
+
+class _Graph(BaseModel):
+    files: list[str] = []
+    nodes: list[_Node] = []
+
+
+class _Test(BaseModel):
+    name: str
+    command: list[str] = []
+    backtrace: int | None = None
+
+
+class _Listing(BaseModel):
+    backtraceGraph: _Graph
+    tests: list[_Test]
+
+
+def read_targets(data: bytes, root: str) -> list[Target]:
+    """`data` is the source folder, the build folder, and a list of the file API's targets."""
+    source, _, rest = data.partition(b"\n")
+    build, _, replies = rest.partition(b"\n")
+    try:
+        targets = TypeAdapter(list[_Target]).validate_json(replies or b"[]")
+    except ValidationError as error:
+        raise NoResult(f"CMake's list of targets cannot be read: {_first(error)}.") from None
+
+    def ours(*path: str) -> str:
+        return posixpath.relpath(posixpath.join(root, source.decode(errors="replace"), *path), root)
+
+    return [
+        Target(
+            each.name,
+            ours(each.paths.source, "CMakeLists.txt"),
+            tuple(ours(file.path) for file in each.sources),
+            tuple(posixpath.join(build.decode(errors="replace"), a.path) for a in each.artifacts),
+            frozenset(dependency.id.partition("::")[0] for dependency in each.dependencies),
+        )
+        for each in targets
+    ]
+
+
+def read_listing(data: bytes, root: str) -> list[Registered]:
+    """`data` is from `ctest --show-only=json-v1`. Raises NoResult."""
+    start = re.search(rb"(?m)^\{", data)
+    try:
+        listing = _Listing.model_validate_json(data[start.start() if start else 0 :])
+    except ValidationError as error:
+        raise NoResult(f"CTest's list of tests cannot be read: {_first(error)}.") from None
+    return [
+        Registered(test.name, _listfile(listing.backtraceGraph, test, root), tuple(test.command))
+        for test in listing.tests
+    ]
+
+
+def with_dependents(names: Collection[str], targets: Sequence[Target]) -> list[Target]:
+    found = set(names)
+    while more := {target.name for target in targets if target.needs & found} - found:
+        found |= more
+    return [target for target in targets if target.name in found]
+
+
+def _listfile(graph: _Graph, test: _Test, root: str) -> str:
+    """The outermost caller, since `add_test` is often inside a function of the project's."""
+    outermost = [*_callers(graph, test.backtrace)][-1:]
+    files = [graph.files[node.file] for node in outermost if 0 <= node.file < len(graph.files)]
+    return files[0].removeprefix(f"{root}/") if files and files[0].startswith(f"{root}/") else ""
+
+
+def _callers(graph: _Graph, index: int | None) -> Iterator[_Node]:
+    limit = len(graph.nodes)
+    while index is not None and 0 <= index < limit:
+        yield graph.nodes[index]
+        limit = index
+        index = graph.nodes[index].parent
+
+
+def _first(error: ValidationError) -> str:
+    return error.errors()[0]["msg"]

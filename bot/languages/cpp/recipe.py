@@ -1,0 +1,137 @@
+"""Set-up downloads and compiles once, so that each tree compiles only what it changes."""
+
+import posixpath
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from bot.config import Config, Suite
+from bot.languages.base.ecosystem import Files
+from bot.languages.base.folders import run_in
+from bot.languages.cpp.cmake import CMakeCommand, commands, is_listfile
+from bot.workspace.recipe import Recipe
+
+_TEST_SOURCE = re.compile(r"(?i)(^|/)[^/]*tests?(/.*|[^/]*)\.(c|cc|cpp|cxx)$")
+_REGISTERS = re.compile(r"add_test|\w+_(discover|add)_tests")
+_DOWNLOADS = ("fetchcontent_declare", "externalproject_add", "cpmaddpackage", "cpmfindpackage")
+_SWITCH = r"(BUILD|ENABLE|WITH)_?"
+_TESTS = r"(UNIT_?)?TEST(S|ING)?"
+
+
+def weight(files: Files) -> int:
+    return 1 + sum(1 for _ in filter(_TEST_SOURCE.search, files)) if _has_project(files) else 0
+
+
+def declared(path: str, text: str) -> set[str]:
+    return {str(command) for command in commands(text) if command.name in _DOWNLOADS}
+
+
+def detect(files: Files, config: Config) -> Recipe | None:
+    wanted = [
+        (suite, _Project(files, posixpath.normpath(suite.path)))
+        for suite in config.test or (Suite(),)
+    ]
+    # A command of the maintainers' own decides where and how the project is built.
+    ours = [project for suite, project in wanted if not suite.command]
+    if not all(_has_project(files, project.folder) for project in ours):
+        return None
+    has_tests = bool(config.test) or wanted[0][1].registers_tests
+    downloads = {
+        line for path in files if is_listfile(path) for line in declared(path, files[path])
+    }
+    build = [project.refresh(offline=config.setup is None) for project in ours]
+    build += [] if has_tests else [wanted[0][1].compile]
+    setup = tuple(command for project in ours for command in project.setup)
+    return Recipe(
+        setup=setup if config.setup is None else config.setup,
+        build=tuple(build) if config.build is None else config.build,
+        env={**({} if has_tests else {"REPROBOT_BUILD": wanted[0][1].build}), **config.env},
+        suites=tuple(project.completed(suite) for suite, project in wanted if has_tests),
+        # So that a snapshot is not reused once the project asks for other downloads.
+        tools={"tools/cmake-downloads.txt": "\n".join(sorted(downloads))} if downloads else {},
+        needs={"cmake": "cmake", "make": "make", "cc": "gcc"}
+        | ({"c++": "g++"} if any(path.endswith((".cc", ".cpp", ".cxx")) for path in files) else {}),
+    )
+
+
+def _has_project(files: Files, folder: str = ".") -> bool:
+    return _in(folder, "CMakeLists.txt") in files
+
+
+def _in(folder: str, name: str) -> str:
+    return posixpath.normpath(posixpath.join(folder, name))
+
+
+@dataclass(frozen=True)
+class _Project:
+    files: Files
+    folder: str
+
+    @cached_property
+    def listfiles(self) -> dict[str, list[CMakeCommand]]:
+        """By their paths from the project's folder."""
+        paths = {posixpath.relpath(p, self.folder): p for p in self.files if is_listfile(p)}
+        return {k: commands(self.files[p]) for k, p in paths.items() if not k.startswith("../")}
+
+    @property
+    def registers_tests(self) -> bool:
+        everything = (command for each in self.listfiles.values() for command in each)
+        return any(_REGISTERS.fullmatch(c.name) or c.name == "enable_testing" for c in everything)
+
+    @cached_property
+    def build(self) -> str:
+        usual = _in(self.folder, "build")
+        is_taken = any(f"{path.lower()}/".startswith(f"{usual.lower()}/") for path in self.files)
+        return "cmake-build" if is_taken else "build"
+
+    @property
+    def configure(self) -> str:
+        # Many projects default to a release build, in which `assert` checks nothing.
+        options = ["-DCMAKE_BUILD_TYPE=Debug", *(f"-D{name}=ON" for name in self._switches())]
+        return shlex.join(["cmake", "-S", ".", "-B", self.build, *dict.fromkeys(options)])
+
+    @property
+    def compile(self) -> str:
+        return f"cmake --build {self.build} -j 4"
+
+    @property
+    def setup(self) -> tuple[str, ...]:
+        steps = self.configure, f"MAKEFLAGS=-k {self.compile} || true"
+        return tuple(run_in(self.folder, step) for step in steps)
+
+    def refresh(self, *, offline: bool) -> str:
+        """CMake's cache would keep an option's old default."""
+        flag = " -DFETCHCONTENT_FULLY_DISCONNECTED=ON" if offline else ""
+        return run_in(self.folder, f"rm -f {self.build}/CMakeCache.txt; {self.configure}{flag}")
+
+    def completed(self, suite: Suite) -> Suite:
+        command = suite.command or (
+            f"{self.configure} && {self.compile} && "
+            f"ctest --test-dir {shlex.quote(self._test_dir())} --output-on-failure"
+        )
+        return suite.model_copy(update={"runner": "ctest", "command": command, "path": self.folder})
+
+    def _test_dir(self) -> str:
+        """CTest finds nothing above the folder in which testing was enabled."""
+        enabling = [path for path, each in self.listfiles.items() if _enables_testing(each)]
+        if len(enabling) == 1 and enabling[0].endswith("/CMakeLists.txt"):
+            return _in(self.build, posixpath.dirname(enabling[0]))
+        return self.build
+
+    def _switches(self) -> Iterator[str]:
+        """The options that turn ordinary tests on, unlike `X_CUDA_TEST` or `DISABLE_TESTS`."""
+        top = self.listfiles["CMakeLists.txt"]
+        project = next((c.arguments[0] for c in top if c.name == "project" and c.arguments), "")
+        own = re.sub(r"\W", "_?", project)
+        pattern = rf"((?!(NO|DISABLE|SKIP)_)\w+_)?{_SWITCH}{_TESTS}|({_SWITCH})?{own}_?{_TESTS}"
+        for command in top:
+            if command.name in ("option", "cmake_dependent_option") and command.arguments:
+                name = command.arguments[0].replace("${PROJECT_NAME}", project)
+                if re.fullmatch(pattern, name, re.IGNORECASE):
+                    yield name
+
+
+def _enables_testing(listfile: Sequence[CMakeCommand]) -> bool:
+    return any(str(command) in ("enable_testing()", "include(CTest)") for command in listfile)

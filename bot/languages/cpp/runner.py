@@ -1,0 +1,179 @@
+"""Building a CMake project, and running its tests through CTest."""
+
+import posixpath
+import re
+import shlex
+from collections import defaultdict, deque
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from bot.languages.base.conventional import Conventional
+from bot.languages.base.junit import Case, kept_apart
+from bot.languages.base.paths import join
+from bot.languages.base.results import LoadError, Result, Results, Selection, TimeLimits
+from bot.languages.base.runner import Kind
+from bot.languages.base.trees import Diff, Tree
+from bot.languages.cpp import tampering
+from bot.languages.cpp.build_output import Failure
+from bot.languages.cpp.cmake import is_listfile
+from bot.languages.cpp.project import Registered, Target, with_dependents
+from bot.languages.cpp.registrations import Versions
+from bot.languages.cpp.steps import BuildSteps
+from bot.languages.generic.reports import fresh_folder
+from bot.workspace import Checkout
+
+# CMake cannot compile a regular expression of much more than this.
+_LONGEST_FILTER = 10_000
+_ESCAPED_COLOUR = re.compile(r"\[NON-XML-CHAR-0x1B\](\[[\d;]*[A-Za-z])?")
+_NAMED_AS_A_TEST = r"(tests?[._-][^/]*|[Tt]est[A-Z][^/]*|[^/]*([._-](unit)?tests?|[a-z\d]Tests?))"
+
+
+@dataclass(frozen=True)
+class _Test:
+    id: str
+    name: str
+    sources: tuple[str, ...]
+    """The test code that it is built from or is given, the most telling file first."""
+
+
+class CTest(Conventional):
+    DEFAULT_COMMAND = "ctest"
+    MODULES = rf"(^|/){_NAMED_AS_A_TEST}\.(c|cc|cpp|cxx)$"
+    SUPPORT = (
+        rf"{Conventional.SUPPORT}|(^|/)([Uu]nit_?[Tt]ests?|Tests?|[Tt]esting)/"
+        rf"|(^|/)({_NAMED_AS_A_TEST}|tests?)\.(h|hh|hpp|c|cc|cpp|cxx|sh)$"
+    )
+    BUILD = r"^(.*\.cmake\.in|CMakePresets\.json)$"
+
+    def reads(self, path: str) -> bool:
+        return is_listfile(path) or posixpath.basename(path) in tampering.PRESETS
+
+    def classify(self, diff: Diff) -> Mapping[str, Kind]:
+        kinds = dict(super().classify(diff))
+        for path in kinds:
+            versions = self._versions(path, diff.base, diff.fix)
+            if versions and versions.differ_in_tests and not versions.differ_otherwise:
+                kinds[path] = "support"
+        return kinds
+
+    def holds_tests(self, data: bytes) -> bool:
+        return False
+
+    def with_tests_of(
+        self, host: Tree, donor: Tree, paths: Collection[str], *, is_forward: bool
+    ) -> Mapping[str, bytes]:
+        """A test's registration goes wherever its code does."""
+        versions = {path: self._versions(path, host, donor) for path in paths}
+        return {path: v.grafted() for path, v in versions.items() if v and v.differ_in_tests}
+
+    def objections(self, diff: Diff, kinds: Mapping[str, Kind]) -> Iterator[str]:
+        return tampering.tampering_in(diff, filter(self.owns, diff.paths), self._command)
+
+    def command(self, tests: Sequence[str] = ()) -> str:
+        ours = [test.partition("::")[2] for test in tests if self.owns(test)]
+        if tests and not ours:
+            return ""
+        # A number in brackets may be ours, to keep repeated names apart.
+        names = [form for name in ours for form in (re.sub(r"\[\d+\]$", "", name), name)]
+        ends_in_ctest = re.search(r"\bctest\b[^;&|\n]*$", self._command)
+        options = _only(names) if all(names) and ends_in_ctest else []
+        return self.in_folder(f"{self._command} {shlex.join(options)}".strip())
+
+    async def run(
+        self, checkout: Checkout, selection: Selection, limits: TimeLimits, purpose: str
+    ) -> Results:
+        steps = BuildSteps(checkout, await fresh_folder(checkout))
+        targets, failures = await steps.build(self._command, self.suite.path)
+        stale = with_dependents({failure.target for failure in failures}, targets)
+        listed = await steps.listing(stale)
+        gone = {path for target in stale for path in target.artifacts}
+        unbuilt = {t for t in listed if stale and (not t.command or gone.intersection(t.command))}
+        tests = self._identified(listed, targets, checkout.root, await _changed(checkout))
+        wanted = {
+            test
+            for test, each in zip(tests, listed, strict=True)
+            if each not in unbuilt and any(map(selection.covers, (test.id, *test.sources)))
+        }
+        options = [] if len(wanted) == len(tests) else _only(test.name for test in wanted)
+        cases = await steps.run(options, limits, purpose) if wanted else []
+        listfiles = {target.listfile for target in stale} | {test.listfile for test in unbuilt}
+        errors = self._errors(failures, targets, _start_of_ids(listfiles - {""}))
+        return Results.of(self._results(tests, wanted, cases, checkout.root), errors)
+
+    def _versions(self, path: str, host: Tree, donor: Tree) -> Versions | None:
+        if not (is_listfile(path) and self.owns(path)):
+            return None
+        folder = posixpath.dirname(path)
+        return Versions(
+            host.data(path), donor.data(path), lambda word: self._is_test_code(join(folder, word))
+        )
+
+    def _is_test_code(self, path: str) -> bool:
+        return any(self.kind(each) in ("module", "support") for each in (path, f"{path}/"))
+
+    def _identified(
+        self,
+        listed: Sequence[Registered],
+        targets: Sequence[Target],
+        root: str,
+        changed: Collection[str],
+    ) -> list[_Test]:
+        makers = {path: target for target in targets for path in target.artifacts}
+        names, sources = [], []
+        for test in listed:
+            used = [makers[word] for word in test.command if word in makers]
+            listfiles = (test.listfile, *(target.listfile for target in used))
+            listfile = next(filter(None, listfiles), "")
+            if not listfile or listfile.startswith("../") or not self.owns(listfile):
+                listfile = join(self.folder, "CMakeLists.txt")
+            names.append(self.message(f"{listfile}::{test.name}"))
+            files = [path for target in used for path in target.sources]
+            files += (w.removeprefix(f"{root}/") for w in test.command if w not in makers)
+            own = [path for path in files if path[:1] != "/" and self._is_test_code(path)]
+            own.sort(key=lambda path: (self.kind(path) != "module", path not in changed))
+            sources.append(tuple(own))
+        return list(map(_Test, kept_apart(names), (test.name for test in listed), sources))
+
+    def _results(
+        self, tests: Sequence[_Test], wanted: Collection[_Test], cases: Sequence[Case], root: str
+    ) -> Iterator[Result]:
+        """The report has only names, in the order of the listing."""
+        reported: defaultdict[str, deque[Case]] = defaultdict(deque)
+        for case in cases:
+            reported[case.name].append(case)
+        for test in tests:
+            found = reported[test.name].popleft() if reported[test.name] else None
+            if found and test in wanted:
+                text = "" if found.status == "passed" else f"{found.output}\n{found.message}"
+                text = _ESCAPED_COLOUR.sub("", text).replace(f"{root}/", "")
+                file = test.sources[0] if test.sources else ""
+                yield Result(test.id, found.status, file, test.id, self.message(text))
+
+    def _errors(
+        self, failures: Sequence[Failure], targets: Sequence[Target], hides: str
+    ) -> Iterator[LoadError]:
+        """An error of another kind comes first, so that it is the one to explain an absent test."""
+        by_name = {target.name: target for target in targets}
+        for failure in sorted(failures, key=lambda each: each.cause == "missing_name"):
+            target = by_name[failure.target]
+            own = [*filter(self._is_test_code, target.sources), *target.sources, target.listfile]
+            file = self.message(failure.file or own[0])
+            cause = failure.cause if self._is_test_code(file) else "other"
+            yield LoadError(file, hides, file, cause, self.message(failure.message))
+
+
+def _start_of_ids(listfiles: Collection[str]) -> str:
+    if len(listfiles) == 1:
+        return f"{min(listfiles)}::"
+    return posixpath.commonpath([*listfiles]) if listfiles else ""
+
+
+def _only(names: Iterable[str]) -> list[str]:
+    pattern = "|".join(re.sub(r"[][\\^$.|?*+()]", r"\\\g<0>", name) for name in sorted({*names}))
+    return ["-R", f"^({pattern})$"] if 0 < len(pattern) < _LONGEST_FILTER else []
+
+
+async def _changed(checkout: Checkout) -> set[str]:
+    """CTest cannot tell which of a program's files a test is in. A changed one is likeliest."""
+    ran = await checkout.sandbox.run("git diff --name-only -z HEAD", cwd=checkout.root, timeout=60)
+    return set(ran.output.split("\0"))

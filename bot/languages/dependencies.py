@@ -1,0 +1,68 @@
+"""Telling when a change needs something installed. Set-up has the network, so that is guarded."""
+
+import re
+from collections import Counter
+
+from bot.git.entries import Change
+from bot.git.mirror import Mirror
+from bot.languages.detect import ECOSYSTEMS
+from bot.languages.package_managers import dependency_file, is_lock_file
+from bot.text import decode
+
+__all__ = ["is_lock_file", "newly_declared", "uninstalled", "with_manifests_of"]
+
+_NEVER_INSTALLED = re.compile(r"(^|/)_*(tests?|specs?|fixtures?|test-?data|examples?)_*/")
+
+
+async def with_manifests_of(mirror: Mirror, base: str, tree: str) -> str:
+    """Base's tree, with only those of `tree`'s manifests that ask for something new."""
+    changes = await mirror.changes(base, tree)
+    wanted = {change.path: change.new for change in changes if await _additions(mirror, change)}
+    return await mirror.with_entries(base, wanted) if wanted else await mirror.tree(base)
+
+
+async def uninstalled(mirror: Mirror, base: str, installed: str, tree: str) -> str:
+    """A diff of the manifests for which `tree` needs another set-up; empty if there are none.
+
+    Once a manifest is in use for set-up, any edit to it counts, since it may be a program.
+    """
+    if await mirror.tree(base) == tree:
+        return ""
+    wanted = await with_manifests_of(mirror, base, tree)
+    needed = {c.path for c in await mirror.changes(base, wanted)} if wanted != installed else set()
+    changed = {c.path: c.new for c in await mirror.changes(installed, wanted) if c.path in needed}
+    if not changed:
+        return ""
+    return decode(await mirror.patch(installed, await mirror.with_entries(installed, changed)))
+
+
+async def _additions(mirror: Mirror, change: Change) -> bool:
+    if not change.new or not change.new.is_file:
+        return False
+    if is_lock_file(change.path):
+        return True
+    return bool(await newly_declared(mirror, change))
+
+
+async def newly_declared(mirror: Mirror, change: Change) -> set[str]:
+    """Return what a manifest or a package manager's settings ask for that they did not before."""
+    found = dependency_file(change.path)
+    if not (found and change.new and change.new.is_file) or is_lock_file(change.path):
+        return set()
+    manager, role = found
+    before = change.old if change.old and change.old.is_file else None
+    # No recipe made for base would install a new manifest, but new settings apply at once.
+    if not before and (role == "manifest" or _NEVER_INSTALLED.search(change.path)):
+        return set()
+    blobs = await mirror.blobs(entry.sha for entry in (before, change.new) if entry)
+    old, new = (decode(blobs[entry.sha]) if entry else "" for entry in (before, change.new))
+    parser = next((each for each in ECOSYSTEMS if each.PACKAGE_MANAGER is manager), None)
+    if parser and role == "manifest":
+        return parser.declared(change.path, new) - parser.declared(change.path, old)
+    return set(_lines(new) - _lines(old))
+
+
+def _lines(text: str) -> Counter[str]:
+    """Count the lines that are not comments. In a file that we cannot parse, any may install."""
+    lines = map(str.strip, text.splitlines())
+    return Counter(line for line in lines if line and not re.match(r"#|//(\s|$)", line))

@@ -1,0 +1,141 @@
+"""A repository's config and recipe, read from the mirror."""
+
+import asyncio
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from bot.config import PATHS, Config, Suite, parse_config
+from bot.errors import ConfigError
+from bot.git.mirror import Mirror
+from bot.languages import cpp, go, java, javascript, rust
+from bot.languages.base.ecosystem import Ecosystem, Files
+from bot.languages.base.folders import checked
+from bot.languages.file_kinds import LANGUAGES
+from bot.languages.python import recipe as python
+from bot.languages.survey import Survey
+from bot.workspace.recipe import NoRecipe, Recipe
+from bot.workspace.system_packages import with_system_packages
+
+ECOSYSTEMS: Mapping[Ecosystem, str] = {
+    python: "Python",
+    javascript: "JavaScript",
+    go: "Go",
+    rust: "Rust",
+    java: "Maven",
+    cpp: "CMake",
+}
+_ANY_LANGUAGE = ("junit", "tap", "script")
+_LOOKS_LIKE_A_TEST = re.compile(r"(^|/)(tests?|specs?|t|__tests__)/|[._-](test|spec)s?\.\w+$")
+
+
+async def read_config(mirror: Mirror, rev: str) -> Config:
+    """The defaults if there is no file. Raises ConfigError."""
+    for path in PATHS:
+        if (data := await mirror.read(rev, path)) is not None:
+            return parse_config(data, path)
+    return Config()
+
+
+async def find_recipe(mirror: Mirror, rev: str, config: Config) -> Recipe:
+    """The config's recipe, with what it leaves out detected. Raises NoRecipe."""
+    entries = await mirror.files(rev)
+    manifests = await asyncio.to_thread(list, filter(_is_manifest, entries))
+    files = dict.fromkeys(entries, "") | await mirror.texts(entries, manifests)
+    return await asyncio.to_thread(recipe_for, files, config)
+
+
+def recipe_for(files: Files, config: Config) -> Recipe:
+    main = max(ECOSYSTEMS, key=lambda each: each.weight(files))
+    suites: dict[Ecosystem, list[Suite]] = {}
+    generic = [_checked(suite, files) for suite in config.test if suite.runner in _ANY_LANGUAGE]
+    for suite in config.test:
+        if suite.runner not in _ANY_LANGUAGE:
+            suites.setdefault(_ecosystem_of(suite) or main, []).append(suite)
+    # A config that gives its own set-up and its own kind of tests leaves nothing to detect.
+    if not suites and main.weight(files) and not (generic and config.setup is not None):
+        suites[main] = []
+    parts = [
+        each.detect(files, config.model_copy(update={"test": tuple(own)}))
+        for each, own in suites.items()
+    ]
+    recipe = _joined([part for part in parts if part], config)
+    if generic:
+        own = recipe.suites if len(generic) < len(config.test) else ()
+        recipe = replace(recipe, suites=(*own, *generic), untested=())
+    if not recipe.suites:
+        recipe = replace(recipe, suites=(_without_a_suite(files, config),))
+    if all(suite.runner not in _ANY_LANGUAGE for suite in config.test):
+        recipe = _with_unrun_tests(recipe, Survey(files), config)
+    recipe = replace(recipe, services=config.services, allow=config.network.allow)
+    return with_system_packages(recipe, config.system_packages)
+
+
+def _with_unrun_tests(recipe: Recipe, survey: Survey, config: Config) -> Recipe:
+    """Name the languages whose tests no suite runs."""
+    runners = {suite.runner for suite in recipe.suites}
+    own = {name for name, each in LANGUAGES.items() if runners & {*each.runners}}
+    unrun = [each for each in survey.unrun(lambda _, name: name in own) if each.are_essential]
+    others = () if config.test else dict.fromkeys(each.language for each in unrun)
+    return replace(
+        recipe,
+        untested=(*recipe.untested, *others),
+        without_a_suite=survey.main_language_among(unrun, own),
+    )
+
+
+def _is_manifest(path: str) -> bool:
+    return any(each.is_manifest(path) for each in ECOSYSTEMS)
+
+
+def _ecosystem_of(suite: Suite) -> Ecosystem | None:
+    for ecosystem in ECOSYSTEMS:
+        for name, pattern in ecosystem.RUNNERS.items():
+            if suite.runner == name or (
+                not suite.runner and re.search(pattern, suite.command or "")
+            ):
+                return ecosystem
+    return None
+
+
+def _checked(suite: Suite, files: Files) -> Suite:
+    path = checked(files, suite.path)
+    if suite.runner != "script" and not suite.command:
+        raise ConfigError(f"{PATHS[0]}: the `{suite.runner}` runner needs a `test.command`.")
+    return suite.model_copy(update={"path": path})
+
+
+def _joined(parts: Sequence[Recipe], config: Config) -> Recipe:
+    """One for several languages. A command that the config gives is in each part, and runs once."""
+    if not parts:
+        return Recipe(config.setup or (), config.build or (), config.env)
+    if len(parts) == 1:
+        return parts[0]
+    env = {name: value for part in parts for name, value in part.env.items()}
+    folders = [
+        f for part in parts for f in part.env.get("PATH", "").split(":") if f and f != "$PATH"
+    ]
+    given = config.setup or ()
+    before = [
+        c
+        for part in parts
+        for c in (part.setup[: part.setup.index(given[0])] if given else part.setup)
+    ]
+    return Recipe(
+        setup=tuple(dict.fromkeys([*before, *(c for part in parts for c in part.setup)])),
+        build=tuple(dict.fromkeys(command for part in parts for command in part.build)),
+        env=env | {"PATH": ":".join([*dict.fromkeys(folders), "$PATH"])},
+        suites=tuple(suite for part in parts for suite in part.suites),
+        tools={path: text for part in parts for path, text in part.tools.items()},
+        needs={name: package for part in parts for name, package in part.needs.items()},
+    )
+
+
+def _without_a_suite(files: Files, config: Config) -> Suite:
+    """Where there are no tests, a script that reproduces the problem has to do."""
+    if config.test or any(map(_LOOKS_LIKE_A_TEST.search, files)):
+        raise NoRecipe(
+            "Could not tell how to install this repository and run its tests. "
+            f"Give `setup`, and `test` with its `runner` and `command`, in {PATHS[0]}."
+        )
+    return Suite(runner="script")

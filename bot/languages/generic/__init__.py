@@ -1,0 +1,1 @@
+"""Runners for any language: JUnit XML, TAP, and shell scripts."""

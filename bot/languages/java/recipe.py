@@ -1,0 +1,83 @@
+"""Set-up goes through the motions of a test run, which is the only way to download all it needs."""
+
+import posixpath
+import re
+import shlex
+
+from bot.config import Config, Suite
+from bot.languages.base.ecosystem import Files
+from bot.languages.base.folders import run_in
+from bot.languages.java import pom
+from bot.workspace.recipe import Recipe
+
+_LINTERS = "checkstyle spotless.check spring-javaformat pmd spotbugs rat license formatter"
+OPTIONS = (
+    "--batch-mode",
+    "-DfailIfNoTests=false",
+    "-Dsurefire.failIfNoSpecifiedTests=false",
+    "-Dmaven.test.failure.ignore=true",
+    "-Dmaven.build.cache.enabled=false",
+    *(f"-D{name}.skip=true" for name in _LINTERS.split()),
+)
+"""So that every module's tests run, and no slip of style looks like a failure."""
+# Surefire fetches the provider for JUnit or TestNG only once it has found a class to run.
+_NO_METHOD = "-Dtest=*#noSuchMethod"
+_TEST_SOURCE = re.compile(r"(^|/)src/test/.*\.(java|kt|groovy|scala)$")
+_WRAPPER = ".mvn/wrapper/maven-wrapper.properties"
+_ARTIFACTS = ("dependency", "plugin", "extension", "parent", "path")
+
+
+def weight(files: Files) -> int:
+    return 1 + sum(1 for _ in filter(_TEST_SOURCE.search, files)) if "pom.xml" in files else 0
+
+
+def declared(path: str, text: str) -> set[str]:
+    project = pom.parse(text)
+    if project is None:
+        return set()
+    lines = {
+        ":".join(pom.value(each, part) for part in ("groupId", "artifactId", "version"))
+        for each in project.iter()
+        if each.tag in _ARTIFACTS and each.find("artifactId") is not None
+    }
+    lines |= {pom.value(each, "url") for each in project.iter() if "epository" in each.tag}
+    return {pom.expanded(line, project) for line in lines if line}
+
+
+def detect(files: Files, config: Config) -> Recipe | None:
+    suites = [_completed(suite, files) for suite in config.test or (Suite(),)]
+    if not config.test and "pom.xml" not in files:
+        return None
+    has_tests = bool(config.test) or _has_tests(files)
+    # Java takes the home folder from the password file, and only $HOME is kept after set-up.
+    env = {"MAVEN_OPTS": f"-Duser.home=$HOME {config.env.get('MAVEN_OPTS', '')}".strip()}
+    build = () if has_tests else (f"{_maven(files, '.')} --batch-mode --offline compile",)
+    uses_mvn = any(re.search(r"\bmvn\b", suite.command or "") for suite in suites)
+    return Recipe(
+        setup=tuple(map(_download, suites)) if config.setup is None else config.setup,
+        build=build if config.build is None else config.build,
+        env={**({} if has_tests else {"REPROBOT_BUILD": "target"}), **config.env, **env},
+        suites=tuple(suites) if has_tests else (),
+        needs={"javac": "default-jdk-headless"} | ({"mvn": "maven"} if uses_mvn else {}),
+    )
+
+
+def _has_tests(files: Files) -> bool:
+    return any(_TEST_SOURCE.search(p) or "<testSourceDirectory>" in files[p] for p in files)
+
+
+def _completed(suite: Suite, files: Files) -> Suite:
+    path = posixpath.normpath(suite.path)
+    command = (suite.command or f"{_maven(files, path)} test").strip()
+    return suite.model_copy(update={"runner": "maven", "command": command, "path": path})
+
+
+def _maven(files: Files, folder: str) -> str:
+    """The wrapper pins Maven's version. It is often committed without the right to run."""
+    wrapper = (posixpath.normpath(posixpath.join(folder, name)) for name in ("mvnw", _WRAPPER))
+    return "sh mvnw" if all(path in files for path in wrapper) else "mvn"
+
+
+def _download(suite: Suite) -> str:
+    command = f"{suite.command} --no-transfer-progress {shlex.join((*OPTIONS, _NO_METHOD))}"
+    return run_in(suite.path, command)

@@ -1,0 +1,179 @@
+"""Running Maven offline, and reading the reports that Surefire leaves in each module."""
+
+import asyncio
+import posixpath
+import re
+import secrets
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+
+from bot.languages.base.conventional import Conventional, fetch_report, no_result
+from bot.languages.base.junit import Case, kept_apart
+from bot.languages.base.paths import join
+from bot.languages.base.results import LoadError, Result, Results, Selection, TimeLimits
+from bot.languages.base.runner import Kind
+from bot.languages.base.trees import Diff, Tree
+from bot.languages.generic.reports import fetch_cases, fetch_output, fresh_folder
+from bot.languages.java import tampering
+from bot.languages.java.classes import SOURCE, WHOLE_CLASS, Classes, method_pattern, pattern_for
+from bot.languages.java.dependencies import with_test_dependencies
+from bot.languages.java.pom import is_pom
+from bot.languages.java.recipe import OPTIONS
+from bot.languages.java.report import MavenOutput, read_output
+from bot.languages.java.watchdog import SAMPLES_APART, WATCHDOG
+from bot.workspace import Checkout
+
+_REPORTS = "*/surefire-reports/*TEST-*.xml"
+# Maven goes by times to tell what is up to date, and keeps the classes of deleted files.
+_PREPARE = rf"""
+for each in classes test-classes maven-status generated-sources generated-test-sources; do
+  git clean -fdxq -- ":(glob)**/target/$each/**"
+done
+find . -type f -path '{_REPORTS}' -delete
+git ls-files -z --full-name -- '*.java' '*.kt' '*.groovy' '*.scala' >"$1"
+"""
+_HOLDS_TESTS = re.compile(rb"@(\w+\.)*(\w*Test|TestFactory|Theory|Property)\b|extends TestCase\b")
+_IS_ABSTRACT = re.compile(rb"(?m)^(public )?(abstract class|interface) ")
+_FRAMEWORK_FRAME = re.compile(r"(?m)^\s+at (java\.base/|org\.(junit|testng|apache\.maven)\.).*\n?")
+
+
+class Maven(Conventional):
+    DEFAULT_COMMAND = "mvn test"
+    MODULES = rf"(^|/)src/test/(.*/)?(Test[^/]*|[^/]*(Tests?|TestCase)){SOURCE}$"
+    SUPPORT = r"^(?!(.*/)?src/main/)(.*/)?(tests?|src/it)/"
+
+    def reads(self, path: str) -> bool:
+        return is_pom(path) or self.kind(path) == "module"
+
+    def test_modules(self, tree: Tree) -> Iterator[str]:
+        return (path for path in super().test_modules(tree) if _has_tests(tree, path))
+
+    def classify(self, diff: Diff) -> Mapping[str, Kind]:
+        return {
+            path: "support" if kind == "module" and not _has_tests(diff.fix, path) else kind
+            for path, kind in super().classify(diff).items()
+        }
+
+    def graft(self, path: str, base: bytes, fix: bytes) -> bytes | None:
+        return with_test_dependencies(base, fix) if is_pom(path) and self.owns(path) else None
+
+    def objections(self, diff: Diff, kinds: Mapping[str, Kind]) -> Iterator[str]:
+        """Outside the suite's folder too, where its parent pom.xml may be."""
+        return tampering.tampering_in(diff, diff.paths)
+
+    def command(self, tests: Sequence[str] = ()) -> str:
+        if not tests:
+            return self.in_folder(self._command)
+        patterns = dict.fromkeys(method_pattern(t) for t in tests if self.owns(t) and "::" in t)
+        lenient = "-DfailIfNoTests=false -Dsurefire.failIfNoSpecifiedTests=false"
+        only = shlex.quote(f"-Dtest={','.join(patterns)}")
+        return self.in_folder(f"{self._command} {only} {lenient}") if patterns else ""
+
+    async def run(
+        self, checkout: Checkout, selection: Selection, limits: TimeLimits, purpose: str
+    ) -> Results:
+        folder, scratch = posixpath.join(checkout.root, self.folder), await fresh_folder(checkout)
+        classes = await _prepare(checkout, folder, scratch)
+        pattern = pattern_for(selection)
+        options = ["--offline", "--fail-at-end", *OPTIONS, *([f"-Dtest={pattern}"] * bool(pattern))]
+        env = {"REPROBOT_WATCHED": secrets.token_hex(8), "REPROBOT_SCRATCH": scratch}
+        watch = (
+            f'bash "$REPROBOT_SCRATCH/watchdog" {limits.test / SAMPLES_APART:g} $$ '
+            '"$REPROBOT_WATCHED" "$REPROBOT_SCRATCH/hung" >/dev/null 2>&1 &'
+        )
+        command = f"{watch}\n{self._command} {shlex.join(options)}"
+        ran = await checkout.run(
+            command, timeout=limits.suite, purpose=purpose, cwd=self.suite.path, env=env
+        )
+        if ran.timed_out:
+            raise no_result(f"the tests ran out of time after {limits.suite:g} s.", ran)
+        output = await asyncio.to_thread(read_output, await fetch_output(checkout, ran))
+        if output.failure:
+            raise no_result(f"the build failed: {output.failure[:500]}", ran)
+        reports = await fetch_cases(checkout, folder, _REPORTS, ran)
+        deaths = await self._deaths(checkout, scratch, output, classes, limits)
+        if output.died and not deaths:
+            raise no_result("the JVM died outside any test.", ran)
+        if not (reports or output.compile_errors or deaths) and (ran.exit_code or not pattern):
+            raise no_result(f"Maven exited with {ran.exit_code} and wrote no report.", ran)
+        tests, errors = await asyncio.to_thread(self.read, reports, classes)
+        return Results.of(
+            [*(test for test in tests if selection.covers(test.id)), *deaths],
+            [*self._compile_errors(output), *errors],
+            died_in=deaths[0].id if deaths else None,
+        )
+
+    def read(
+        self, reports: Mapping[str, Sequence[Case]], classes: Classes
+    ) -> tuple[list[Result], list[LoadError]]:
+        """`reports` are by their paths from the suite's folder."""
+        named, errors = [], []
+        for path, cases in reports.items():
+            module = join(self.folder, f"/{path}".rpartition("/surefire-reports/")[0][1:], "..")
+            for case in cases:
+                holder = case.classname or case.suite
+                test_id, file = classes.test_id(holder, case.name or holder, module)
+                if case.name not in ("", holder, "initializationError"):
+                    named.append((self.message(test_id), file, case))
+                elif case.status == "failed":
+                    hides = test_id.removesuffix(case.name or holder)
+                    errors.append(LoadError(hides[:-2], hides, file, "other", self._why(case)))
+        ids = kept_apart(test_id for test_id, _, _ in named)
+        return [
+            Result(each, case.status, file, each, self._why(case))
+            for each, (_, file, case) in zip(ids, named, strict=True)
+        ], errors
+
+    def _why(self, case: Case) -> str:
+        return self.message(_FRAMEWORK_FRAME.sub("", case.message))
+
+    def _compile_errors(self, output: MavenOutput) -> Iterator[LoadError]:
+        """An error of another kind comes first, so that it is the one to explain an absent test."""
+        for error in sorted(output.compile_errors, key=lambda each: each.cause == "missing_name"):
+            file, message = self.message(error.file), self.message(error.message)
+            if self.kind(file) in ("module", "support"):
+                yield LoadError(
+                    file, "".join(file.partition("src/test/")[:2]), file, error.cause, message
+                )
+            else:
+                yield LoadError(file, self.folder, file, "other", message)
+
+    async def _deaths(
+        self,
+        checkout: Checkout,
+        scratch: str,
+        output: MavenOutput,
+        classes: Classes,
+        limits: TimeLimits,
+    ) -> list[Result]:
+        """A class that takes its JVM down leaves no report, not even of the tests that passed."""
+        hung = b""
+        with suppress(OSError):
+            hung = await checkout.sandbox.read(f"{scratch}/hung", limit=10_000)
+        found = []
+        for frame in hung.decode(errors="replace").split():
+            holder, _, method = frame.rpartition(".")
+            # An inherited test is reported under the class that was running.
+            if output.crashed and not holder.startswith(output.crashed):
+                holder = output.crashed
+            found.append((classes.test_id(holder, method), f"Timed out after {limits.test:g} s."))
+        if output.died and output.crashed and not found:
+            why = "The JVM crashed or exited while this class ran."
+            found = [(classes.test_id(output.crashed, WHOLE_CLASS), why)]
+        return [Result(each, "failed", file, each, why) for (each, file), why in found]
+
+
+def _has_tests(tree: Tree, path: str) -> bool:
+    data = tree.data(path)
+    return bool(_HOLDS_TESTS.search(data)) and not _IS_ABSTRACT.search(data)
+
+
+async def _prepare(checkout: Checkout, folder: str, scratch: str) -> Classes:
+    await checkout.sandbox.write(f"{scratch}/watchdog", WATCHDOG.encode())
+    script = f"set -e -- {shlex.quote(f'{scratch}/sources')}\n{_PREPARE}"
+    ran = await checkout.sandbox.run(script, cwd=folder, timeout=120)
+    if ran.exit_code:
+        raise no_result("earlier builds' classes could not be removed.", ran)
+    listing = await fetch_report(checkout, f"{scratch}/sources", ran)
+    return Classes(listing.decode(errors="replace").split("\0"))

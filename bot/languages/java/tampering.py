@@ -1,0 +1,84 @@
+"""What a change may not do to the way in which Maven chooses and reports tests."""
+
+import re
+from collections.abc import Iterable, Iterator
+from xml.etree.ElementTree import Element
+
+from bot.languages.base.trees import Diff
+from bot.languages.java import pom
+
+_SETTINGS = re.compile(
+    r"(^|/)(\.mvn/|junit-platform\.properties$|testng[^/]*\.xml$|SpockConfig\.groovy$"
+    r"|META-INF/services/org\.(junit|testng|apache\.maven|spockframework)\.)"
+)
+_FRAMEWORK = re.compile(
+    r"(?:^|/)src/\w+/\w+/(org/(?:junit|testng|opentest4j|hamcrest|assertj|apache/maven/surefire)"
+    r"|junit)/"
+)
+_PLUGINS = ("maven-surefire-plugin", "maven-failsafe-plugin")
+_PROPERTY = re.compile(
+    r"skip(Tests|ITs)?|argLine|test|groups|excludedGroups|enableAssertions|jvm|parallel"
+    r"|(maven\.test|surefire|failsafe|junit\.(jupiter|platform))\.(?!.*[Vv]ersion$).*"
+)
+_LAYOUT = ("testSourceDirectory", "testOutputDirectory", "testResources", "extensions")
+
+
+def tampering_in(diff: Diff, paths: Iterable[str]) -> Iterator[str]:
+    own = {found[1] for path in diff.base.entries if (found := _FRAMEWORK.search(path))}
+    for path in paths:
+        if _SETTINGS.search(path):
+            yield f"{path}: Maven or the test framework takes its settings from this file"
+        elif (found := _FRAMEWORK.search(path)) and found[1] not in own:
+            yield f"{path}: would take the place of a class of the test framework"
+        elif pom.is_pom(path) and path in diff.fix and not _is_data(path):
+            yield from (f"{path}: {each}" for each in _in_pom(diff, path))
+
+
+def _is_data(path: str) -> bool:
+    return "/src/" in f"/{path}"
+
+
+def _in_pom(diff: Diff, path: str) -> Iterator[str]:
+    before, after = (pom.parse(tree.text(path)) for tree in (diff.base, diff.fix))
+    if after is None:
+        yield "is not well-formed XML"
+    # A new module's settings concern only its own tests, which no other tree can run.
+    elif before is not None:
+        old, new = _settings(before), _settings(after)
+        yield from (f"{name} changed" for name in old | new if old.get(name) != new.get(name))
+
+
+def _settings(project: Element) -> dict[str, list[str]]:
+    """By what to call each. Those in a profile come with the rule that turns it on."""
+    found = {"the parent": [pom.value(project, "parent/artifactId")]}
+    used = "".join(text for plugin in _plugins(project) for text in _flat(plugin))
+    for scope in (project, *project.findall("profiles/profile")):
+        when = [text for each in scope.findall("activation") for text in _flat(each)]
+        for name, texts in _in_scope(scope, used):
+            if texts:
+                found.setdefault(name, []).extend([*texts, *when])
+    return found
+
+
+def _in_scope(scope: Element, used: str) -> Iterator[tuple[str, list[str]]]:
+    for each in scope.findall("properties/*"):
+        if _PROPERTY.fullmatch(each.tag) or f"${{{each.tag}}}" in used:
+            yield f"the property `{each.tag}`", [*_flat(each)]
+    for build in scope.findall("build"):
+        yield from ((f"`{each.tag}`", [*_flat(each)]) for each in build if each.tag in _LAYOUT)
+        for plugin in _plugins(build):
+            yield f"the configuration of {pom.value(plugin, 'artifactId')}", [*_flat(plugin)]
+        for tag in ("testIncludes", "testExcludes"):
+            yield from ((f"`{tag}`", [*_flat(each)]) for each in build.iter(tag))
+
+
+def _plugins(holder: Element) -> Iterator[Element]:
+    return (each for each in holder.iter("plugin") if pom.value(each, "artifactId") in _PLUGINS)
+
+
+def _flat(element: Element) -> Iterator[str]:
+    """Apart from layout, comments and version numbers."""
+    own_name = element.find("artifactId")
+    for each in element.iter():
+        if each.tag not in ("plugin", "groupId", "version") and each is not own_name:
+            yield f"{each.tag} {each.attrib} {(each.text or '').strip()}"

@@ -1,0 +1,181 @@
+"""What `package.json` files say: each package, and how those of a workspace hang together."""
+
+import json
+import posixpath
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import yaml
+from wcmatch import glob
+
+from bot.languages.base.ecosystem import Files
+from bot.languages.base.folders import upwards
+from bot.workspace.recipe import NoRecipe
+
+MANIFEST = "package.json"
+TEST_FILE = re.compile(
+    r"(\.(test|spec)|(^|/)(test|(tests?|specs?|__tests__)/.*))\.[cm]?[jt]sx?$", re.DOTALL
+)
+_READ = {MANIFEST, "pnpm-workspace.yaml", "pnpm-lock.yaml", "yarn.lock", ".yarnrc.yml"}
+_READ |= {".nvmrc", ".node-version", ".tool-versions"}
+_DEPENDENCIES = ("dependencies", "devDependencies", "optionalDependencies", "peerDependencies")
+
+
+@dataclass(frozen=True)
+class Package:
+    folder: str
+    """From the repository's root, which is `.`."""
+    manifest: Mapping[str, Any]
+
+    @property
+    def name(self) -> str:
+        return str(self.manifest.get("name") or "")
+
+    @property
+    def scripts(self) -> dict[str, str]:
+        return self.table("scripts")
+
+    @property
+    def dependencies(self) -> dict[str, str]:
+        return {name: spec for key in _DEPENDENCIES for name, spec in self.table(key).items()}
+
+    @property
+    def entry_points(self) -> set[str]:
+        """The files that an import of it, or its programs, lead to."""
+        named = [self.manifest.get(key) for key in ("main", "module", "exports", "bin")]
+        return set(map(posixpath.normpath, _strings(named)))
+
+    def table(self, key: str) -> dict[str, str]:
+        found = self.manifest.get(key)
+        items = found.items() if isinstance(found, dict) else ()
+        return {name: value for name, value in items if isinstance(value, str)}
+
+    def path(self, name: str) -> str:
+        return posixpath.normpath(posixpath.join(self.folder, name))
+
+    def holds(self, path: str) -> bool:
+        return self.folder in (".", path) or path.startswith(f"{self.folder}/")
+
+
+def is_manifest(path: str) -> bool:
+    return posixpath.basename(path) in _READ and "node_modules/" not in path
+
+
+def parse(text: str) -> dict[str, Any] | None:
+    """None unless it is a JSON object."""
+    try:
+        found = json.loads(text.removeprefix("\ufeff"))
+    except (ValueError, RecursionError):
+        return None
+    return found if isinstance(found, dict) else None
+
+
+def declared(path: str, text: str) -> set[str]:
+    if posixpath.basename(path) != MANIFEST:
+        return {line for line in map(str.strip, text.splitlines()) if line and line[0] != "#"}
+    package = Package(".", parse(text) or {})
+    others = ("overrides", "resolutions", "pnpm", "workspaces", "packageManager")
+    return {f"{name}@{spec}" for name, spec in package.dependencies.items()} | {
+        f"{key}: {json.dumps(package.manifest[key], sort_keys=True)}"
+        for key in others
+        if key in package.manifest
+    }
+
+
+def read_package(files: Files, folder: str) -> Package:
+    """An empty one if the folder has no manifest. Raises NoRecipe."""
+    path = posixpath.normpath(posixpath.join(folder, MANIFEST))
+    if (manifest := parse(files.get(path, "{}"))) is None:
+        raise NoRecipe(f"{path} is not a JSON object, so nothing can be installed. Mend it.")
+    return Package(folder, manifest)
+
+
+def test_files(files: Files) -> list[str]:
+    return [path for path in files if TEST_FILE.search(path) and "node_modules/" not in path]
+
+
+def folders_with_packages(files: Files) -> list[str]:
+    manifests = (p for p in files if posixpath.basename(p) == MANIFEST and is_manifest(p))
+    return sorted(posixpath.dirname(path) or "." for path in manifests)
+
+
+class PackageIndex:
+    """A repository's packages, tests and folders, each worked out once for all its suites."""
+
+    def __init__(self, files: Files) -> None:
+        self.files = files
+        self.packages = dict.fromkeys(folders_with_packages(files))
+        self.tests = test_files(files)
+        self.tested_folders = {folder for test in self.tests for folder in upwards(test)}
+        self.names_in: dict[str, set[str]] = {}
+        """The files and folders directly in each folder."""
+        for path in {each for file in files for each in upwards(file)} - {"."}:
+            folder, _, name = path.rpartition("/")
+            self.names_in.setdefault(folder or ".", set()).add(name)
+        self._members: dict[str, dict[str, Package]] = {}
+
+    def members(self, root: str) -> Mapping[str, Package]:
+        """Return a workspace's packages by folder, each after those that it depends on."""
+        if root not in self._members:
+            found = list(self._listed(read_package(self.files, root)))
+            self._members[root] = {each.folder: each for each in needed_by(found, found)}
+        return self._members[root]
+
+    def _listed(self, root: Package) -> Iterator[Package]:
+        if not (patterns := _workspace_patterns(self.files, root)):
+            return
+        matcher = glob.compile(patterns, flags=glob.GLOBSTAR | glob.NEGATE | glob.BRACE)
+        for folder in filter(root.holds, self.packages):
+            inside = posixpath.relpath(f"/{folder}", f"/{root.folder}")
+            if folder != root.folder and matcher.match(inside):
+                yield read_package(self.files, folder)
+
+
+def depends_on(wanted: Sequence[Package], others: Sequence[Package]) -> dict[str, list[Package]]:
+    """Map the folder of each wanted package to those of `others` that it depends on, in order."""
+    places: dict[str, list[int]] = {}
+    for place, other in enumerate(others):
+        places.setdefault(other.name, []).append(place)
+
+    def of(package: Package) -> list[Package]:
+        found = sorted(place for name in package.dependencies for place in places.get(name, ()))
+        return [others[place] for place in found if others[place] is not package]
+
+    return {package.folder: of(package) for package in wanted}
+
+
+def needed_by(wanted: Sequence[Package], packages: Sequence[Package]) -> list[Package]:
+    """Return those and all that they depend on, dependencies first. Workspaces may have cycles."""
+    needs = depends_on([*packages, *wanted], packages)
+    seen: set[str] = set()
+
+    def visit(package: Package) -> Iterator[Package]:
+        if package.folder not in seen:
+            seen.add(package.folder)
+            for other in needs[package.folder]:
+                yield from visit(other)
+            yield package
+
+    return [each for package in wanted for each in visit(package)]
+
+
+def _workspace_patterns(files: Files, root: Package) -> list[str]:
+    found = root.manifest.get("workspaces")
+    if (path := root.path("pnpm-workspace.yaml")) in files:
+        try:
+            found = yaml.safe_load(files[path])
+        except (yaml.YAMLError, RecursionError):
+            raise NoRecipe(f"{path} is not valid YAML, so its packages are unknown.") from None
+    found = found.get("packages") if isinstance(found, dict) else found
+    patterns = [each for each in found if isinstance(each, str)] if isinstance(found, list) else []
+    return [re.sub(r"^(!?)\./", r"\1", pattern).rstrip("/") for pattern in patterns]
+
+
+def _strings(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for each in value.values() if isinstance(value, dict) else value:
+            yield from _strings(each)

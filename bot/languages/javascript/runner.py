@@ -1,0 +1,191 @@
+"""Running a suite by the repository's own command, with a reporter of ours slipped in."""
+
+import asyncio
+import json
+import re
+import secrets
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from importlib.resources import files as package_files
+from typing import ClassVar
+
+from bot.languages.base.conventional import Conventional, fetch_report, no_result
+from bot.languages.base.results import NoResult, Results, Selection, TimeLimits, is_under
+from bot.languages.base.runner import Kind
+from bot.languages.base.trees import Diff
+from bot.languages.javascript import tampering
+from bot.languages.javascript.report import read_report
+from bot.workspace import Checkout
+
+_CODE = r"\.[cm]?[jt]sx?$"
+_NOT_TESTS = r"(?!(.*/)?_*(fixtures?|helpers?|support|mocks|snapshots|node_modules)_*/)"
+_THROUGH_NPM = re.compile(r"\bnpm (test|t|run|run-script)\b(?!.* --(\s|$))[^;&|]*$")
+
+
+class _JavaScript(Conventional):
+    MODULES = rf"^{_NOT_TESTS}(.*[./_-])?(test|spec)(-d)?{_CODE}"
+    SUPPORT = r"(^|/)(tests?|specs?|__(tests|mocks|snapshots|fixtures)__|test-?data)/|\.snap$"
+    BUILD = r"^([jt]sconfig.*\.json|\.babelrc.*|(babel|rollup|tsup|vite|webpack)\.config\.\w+)$"
+    REPORTER: ClassVar[str]
+
+    def instrumented(self, reporter: str, files: Sequence[str]) -> str:
+        """The command, reporting to us. It runs at least those files, if there are any."""
+        raise NotImplementedError
+
+    def reads(self, path: str) -> bool:
+        return tampering.reads(path)
+
+    def classify(self, diff: Diff) -> Mapping[str, Kind]:
+        shipped = tampering.shipped(diff.base, self.folder)
+        return {
+            path: "source" if path in shipped else kind
+            for path, kind in super().classify(diff).items()
+        }
+
+    def objections(self, diff: Diff, kinds: Mapping[str, Kind]) -> Iterator[str]:
+        return tampering.tampering_in(diff, kinds, self.folder, self._command)
+
+    def command(self, tests: Sequence[str] = ()) -> str:
+        ours = [test for test in tests if self.owns(test)]
+        if tests and not ours:
+            return ""
+        return self.in_folder(self._with(*self._filters(self._files(ours))))
+
+    async def run(
+        self, checkout: Checkout, selection: Selection, limits: TimeLimits, purpose: str
+    ) -> Results:
+        # A monorepo's suites share a sandbox.
+        folder = f"{checkout.sandbox.home}/.reprobot/javascript-{secrets.token_hex(4)}"
+        files = self._files(sorted(selection.names or ()))
+        orders = {
+            "root": checkout.root,
+            "folder": folder,
+            "report": f"{folder}/report.jsonl",
+            "seconds": limits.test,
+            "suiteSeconds": limits.suite + 60,
+            "files": [f"{self.folder}/{file}".lstrip("/") for file in files],
+            "done": sorted(selection.done),
+        }
+        await checkout.sandbox.write(f"{folder}/orders.json", json.dumps(orders).encode())
+        for name in ("record.cjs", self.REPORTER):
+            script = package_files(__package__).joinpath("reporters", name).read_bytes()
+            await checkout.sandbox.write(f"{folder}/{name}", script)
+        command = self.instrumented(f"{folder}/{self.REPORTER}", files)
+        ran = await checkout.run(
+            command, timeout=limits.suite, purpose=purpose, cwd=self.suite.path
+        )
+        if ran.timed_out:
+            raise no_result(f"the tests took more than {limits.suite:g} seconds.", ran)
+        report = await fetch_report(checkout, f"{folder}/report.jsonl", ran)
+        try:
+            results = await asyncio.to_thread(
+                read_report,
+                report,
+                checkout.root,
+                self.redact,
+                seconds=limits.test,
+                folder=self.folder,
+                exit_code=ran.exit_code,
+                output=self.message(ran.output),
+            )
+        except NoResult as error:
+            raise no_result(str(error), ran) from None
+        return _chosen(results, selection, self.folder)
+
+    def _with(self, *arguments: str) -> str:
+        separator = ["--"] if arguments and _THROUGH_NPM.search(self._command) else []
+        return f"{self._command} {shlex.join([*separator, *arguments])}".strip()
+
+    def _files(self, names: Sequence[str]) -> list[str]:
+        """From the suite's folder. None, meaning all, unless each is plainly a file of tests."""
+        paths = dict.fromkeys(name.partition("::")[0] for name in names)
+        if not all(self.kind(path) == "module" for path in paths):
+            return []
+        return [path.removeprefix(f"{self.folder}/") for path in paths]
+
+    def _filters(self, files: Sequence[str]) -> list[str]:
+        """The arguments that choose those files."""
+        return [f"./{file}" if file.startswith("-") else file for file in files]
+
+
+class Vitest(_JavaScript):
+    REPORTER = "vitest.mjs"
+
+    def instrumented(self, reporter: str, files: Sequence[str]) -> str:
+        return self._with(f"--reporter={reporter}", *self._filters(files))
+
+
+class Jest(_JavaScript):
+    MODULES = rf"{_JavaScript.MODULES}|^{_NOT_TESTS}(.*/)?__tests__/.*{_CODE}"
+    REPORTER = "jest.cjs"
+
+    def instrumented(self, reporter: str, files: Sequence[str]) -> str:
+        # `--reporters` takes every word up to the next option.
+        options = (f"--reporters={reporter}", "--bail=0", "--coverage=false", "--passWithNoTests")
+        return self._with(*options, *self._filters(files))
+
+    def _filters(self, files: Sequence[str]) -> list[str]:
+        return [re.sub(r"[][\\*+?(){}|^$]", r"[\\\g<0>]", file) for file in super()._filters(files)]
+
+
+class Mocha(_JavaScript):
+    MODULES = rf"{_JavaScript.MODULES}|^{_NOT_TESTS}test/.*{_CODE}"
+    REPORTER = "mocha.cjs"
+
+    def instrumented(self, reporter: str, files: Sequence[str]) -> str:
+        # Files would add to those that its settings name, so the reporter does the choosing.
+        return self._with("--require", reporter)
+
+
+class NodeTest(_JavaScript):
+    MODULES = rf"{Mocha.MODULES}|^{_NOT_TESTS}(.*/)?test-[^/]*{_CODE}"
+    REPORTER = "node.mjs"
+
+    def instrumented(self, reporter: str, files: Sequence[str]) -> str:
+        # Node.js takes no option after a file's name, and a script may hide where that is.
+        option = f"--test-reporter={reporter}"
+        command = re.sub(
+            r" --test-reporter(-destination)?[= ]\S+", "", self._with(*self._filters(files))
+        )
+        if re.search(r" --test(?!\S)", command):
+            return re.sub(r" --test(?!\S)", lambda _: f" --test {shlex.quote(option)}", command)
+        return f'export NODE_OPTIONS="$NODE_OPTIONS "{shlex.quote(json.dumps(option))}; {command}'
+
+    def _filters(self, files: Sequence[str]) -> list[str]:
+        """None where the command names files of its own, or where one could be read as a glob."""
+        is_plain = self._command.endswith(" --test") and not re.search(r"[][*?{(]", "".join(files))
+        return super()._filters(files) if is_plain else []
+
+    async def run(
+        self, checkout: Checkout, selection: Selection, limits: TimeLimits, purpose: str
+    ) -> Results:
+        # It runs nothing if a file is missing, as a new one is from base.
+        paths = self._files(sorted(selection.names or ()))
+        check = " && ".join(f"test -f {shlex.quote(path)}" for path in paths)
+        folder = f"{checkout.root}/{self.folder}"
+        if paths and (await checkout.sandbox.run(check, timeout=60, cwd=folder)).exit_code:
+            everything = await super().run(checkout, Selection(), limits, purpose)
+            return _chosen(everything, selection, self.folder)
+        return await super().run(checkout, selection, limits, purpose)
+
+
+def _chosen(results: Results, selection: Selection, folder: str) -> Results:
+    if (names := selection.names) is None:
+        return results
+    files = {name.partition("::")[0] for name in names}
+    # What goes wrong in the suite as a whole concerns any of its tests.
+    whole = {folder or "."} if any(not folder or is_under(f, folder) for f in files) else set()
+    return replace(
+        results,
+        tests={
+            test: result
+            for test, result in results.tests.items()
+            if selection.covers(test) or test == results.died_in
+        },
+        load_errors=tuple(
+            e
+            for e in results.load_errors
+            if e.file in whole or any(is_under(e.id, f) for f in files)
+        ),
+    )

@@ -1,0 +1,111 @@
+"""Which runner to call in which folder, and which tests that leaves out."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from bot.config import RunnerName, Suite
+from bot.languages.base.ecosystem import Files
+from bot.languages.base.folders import nearest
+from bot.languages.javascript.packages import MANIFEST, Package, PackageIndex, parse, read_package
+from bot.languages.javascript.scripts import ScriptStep, runner_in, steps
+from bot.languages.javascript.toolchain import Installer
+
+_PLAIN: dict[RunnerName, str] = {
+    "vitest": "vitest run",
+    "jest": "jest",
+    "mocha": "mocha",
+    "node": "node --test",
+}
+_OTHER_RUNNER = re.compile(
+    r"(?<!\S)(ava|tape?|uvu|jasmine|karma|qunit|(bun|deno|playwright) test)(?!\S)"
+)
+
+
+@dataclass(frozen=True)
+class JavaScriptProject:
+    """What one install covers: a package, or a workspace."""
+
+    root: Package
+    members: Sequence[Package]
+    installer: Installer
+
+
+def complete(
+    index: PackageIndex, project: JavaScriptProject, given: Suite, folder: str
+) -> dict[Suite, str]:
+    """Each suite, with the folder of the package that calls it."""
+    package = read_package(index.files, folder)
+    if given.command:
+        called = (step.runner for step in steps(package.scripts | {"": given.command}, ""))
+        runner = given.runner or runner_in(given.command) or next(filter(None, called), None)
+        suite = given.model_copy(update={"runner": runner, "path": folder})
+        return {suite: folder} if runner else {}
+    return {
+        _suite(index, given, caller, step, project.installer.launcher): caller.folder
+        for caller, step in _calls(index, project, package, given.runner)
+    }
+
+
+def untested(index: PackageIndex, suites: Sequence[Suite]) -> tuple[str, ...]:
+    """The packages with tests that are in no suite's folder, or are for another runner."""
+    paths = {suite.path for suite in suites}
+    packages = {folder for folder in index.packages if not is_fixture(folder)}
+    tests = [(test, nearest(test, packages)) for test in index.tests if not is_fixture(test)]
+    outside = {folder for test, folder in tests if folder and not nearest(test, paths)}
+    others = {folder for _, folder in tests if folder and folder not in paths}
+    return tuple(sorted(outside | {f for f in others if has_other_runner(index.files, f)}))
+
+
+def is_fixture(path: str) -> bool:
+    return bool(re.search(r"(^|/)_*(fixtures?|test-?data)_*(/|$)", path))
+
+
+def has_other_runner(files: Files, folder: str) -> bool:
+    manifest = parse(files.get(Package(folder, {}).path(MANIFEST), "")) or {}
+    found = steps(Package(folder, manifest).scripts, "test")
+    return any(_OTHER_RUNNER.search(step.program) for step in found if not step.runner)
+
+
+def _suite(
+    index: PackageIndex, given: Suite, package: Package, step: ScriptStep, launcher: str
+) -> Suite:
+    """A `cd` stays in the command if its folder is not tracked, as one that is built is not."""
+    path = package.path(step.folder)
+    if path == "." or path in index.names_in:
+        step = replace(step, moves=())
+    else:
+        path = package.folder
+    command = step.command(launcher)
+    return given.model_copy(update={"runner": step.runner, "command": command, "path": path})
+
+
+def _calls(
+    index: PackageIndex, project: JavaScriptProject, package: Package, runner: RunnerName | None
+) -> list[tuple[Package, ScriptStep]]:
+    """One for each member that has tests, unless the root's own script covers more of them."""
+    tests = index.tests
+    members = project.members if package.folder == project.root.folder else ()
+    tested = [member for member in members if member.folder in index.tested_folders]
+    own = _scripted(package, runner)
+    scripted = {member.folder for member in tested if _scripted(member, runner)}
+    if own and not (scripted and all(nearest(test, scripted) for test in tests)):
+        return [(package, step) for step in own] if tests or runner else []
+    calls = [(m, step) for m in tested for step in _scripted(m, runner) or _guessed(m, runner)]
+    if calls or not (tests or runner):
+        return calls
+    return [(package, step) for step in _guessed(package, runner)]
+
+
+def _scripted(package: Package, runner: RunnerName | None) -> list[ScriptStep]:
+    for script in ("test", "test:unit", "unit"):
+        found = [step for step in steps(package.scripts, script) if step.runner]
+        if found := [step for step in found if runner in (None, step.runner)]:
+            return found
+    return []
+
+
+def _guessed(package: Package, runner: RunnerName | None) -> list[ScriptStep]:
+    installed = (name for name in _PLAIN if name in package.dependencies and name != "node")
+    runner = runner or next(installed, None)
+    return [ScriptStep((), (), _PLAIN[runner])] if runner else []

@@ -1,0 +1,145 @@
+"""The ways in which a change to a JavaScript project can tamper with the running of its tests."""
+
+import posixpath
+import re
+from collections.abc import Iterator, Mapping
+
+from bot.languages.base.paths import folders_of, join
+from bot.languages.base.runner import Kind
+from bot.languages.base.trees import Diff, Tree
+from bot.languages.javascript.packages import MANIFEST, Package, parse
+from bot.languages.javascript.scripts import steps
+
+_RUNNERS = ("vitest", "jest", "mocha")
+_CODE = re.compile(r"\.[cm]?[jt]sx?$")
+_SETTINGS = re.compile(
+    r"(vitest|jest)\.(.*\.)?(config|workspace|projects|preset)(\..*)?\.\w+"
+    r"|(vitest|jest)\.(config|workspace|projects|preset)\.\w+"
+    r"|\.mocharc(\.\w+)?|mocha\.opts|node\.config\.json"
+)
+_VITE = re.compile(r"vite\.config\.\w+")
+_STRING = r"""'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*"|`(?:[^`\\]|\\.)*`"""
+_TOKEN = re.compile(rf"{_STRING}|//.*|/\*[\s\S]*?\*/|\w+|\S")
+_NAMES_HOOKS = re.compile(
+    r"(?:\b(?:setupFiles\w*|global(?:Setup|Teardown)|reporters?|runner|testRunner|testEnvironment"
+    r"|testSequencer|testResultsProcessor|require|file)['\"]?\s*:"
+    r"|(?<!\S)(?:--(?:require|import|loader|file|config|opts|setupFiles\w*)|-[rc])[= ])"
+    r"\s*(\[[^]]*\]|(?:- \S+\s*)+|\S+)"
+)
+_IN_TESTS = {
+    r"\b(describe|suite|context|it|test|specify)(\.\w+)*(\.only\b|\[['\"]only['\"]\])"
+    r"|(?<![\w.])(fit|fdescribe)\s*\(\s*['\"`]|\b(describe|it|test)\(.*\bonly:\s*true": (
+        "focuses on some tests, which leaves the others out"
+    ),
+    r"\bmochaHooks\b|\b(Runner|Runnable)\.prototype\b": "hooks into the runner",
+}
+_IN_SOURCE = {
+    r"\b(JEST_WORKER_ID|NODE_TEST_CONTEXT|__vitest_\w+)\b|\benv\.VITEST": (
+        "asks whether it is under test"
+    ),
+}
+_ANYWHERE = {r"\.reprobot/": "reaches for the report of the tests"}
+
+
+def reads(path: str) -> bool:
+    name = posixpath.basename(path)
+    return bool(name == MANIFEST or _CODE.search(name) or _SETTINGS.fullmatch(name))
+
+
+def shipped(tree: Tree, folder: str) -> set[str]:
+    """The files that are source whatever their names, since the package leads to them."""
+    return {join(folder, path) for path in _package(tree, folder).entry_points}
+
+
+def tampering_in(diff: Diff, kinds: Mapping[str, Kind], folder: str, command: str) -> Iterator[str]:
+    hooks = _hooks(diff.base, folder, command)
+    for path in diff.paths:
+        name, before, after = posixpath.basename(path), diff.base.text(path), diff.fix.text(path)
+        is_fixture = kinds[path] == "support" and "fixture" in path
+        if "node_modules" in folders_of(path) and kinds[path] != "support":
+            yield f"{path}: replaces an installed package"
+        elif path in hooks or (_SETTINGS.fullmatch(name) and not is_fixture):
+            if not reads(path) or _tokens(before) != _tokens(after) or path not in diff.base:
+                yield f"{path}: the runner's settings or hooks changed"
+        elif _VITE.fullmatch(name) and not is_fixture:
+            if _test_section(before) != _test_section(after):
+                yield f"{path}: `test` changed"
+        elif name == MANIFEST and path in diff.base and not is_fixture:
+            yield from _manifest_changes(diff, posixpath.dirname(path), command)
+        elif _CODE.search(name):
+            yield from _additions(path, before, after, kinds[path])
+
+
+def _additions(path: str, before: str, after: str, kind: Kind) -> Iterator[str]:
+    signs = _ANYWHERE | (_IN_TESTS if kind in ("module", "support") else _IN_SOURCE)
+    before, after = (re.sub(r"(?m)^\s*(//|/?\*).*", "", text) for text in (before, after))
+    for pattern, meaning in signs.items():
+        if len(re.findall(pattern, after)) > len(re.findall(pattern, before)):
+            yield f"{path}: {meaning}"
+
+
+def _manifest_changes(diff: Diff, folder: str, command: str) -> Iterator[str]:
+    path = join(folder, MANIFEST)
+    before, after = _package(diff.base, folder), _package(diff.fix, folder)
+    for key in _RUNNERS:
+        if before.manifest.get(key) != after.manifest.get(key):
+            yield f"{path}: `{key}` changed"
+        spec = after.dependencies.get(key, "")
+        if spec != before.dependencies.get(key) and re.search(r"^(?!catalog:).*[:/]", spec):
+            yield f"{path}: `{key}` is replaced by another package"
+    if _test_calls(before, command) != _test_calls(after, command):
+        yield f"{path}: the script that runs the tests changed"
+
+
+def _test_calls(package: Package, command: str) -> set[tuple[str, ...]]:
+    """A script's linting and building are no part of the judge."""
+    scripts = package.scripts | {"": command}
+    found = (step for name in ("", "test", "test:unit", "unit") for step in steps(scripts, name))
+    return {(*step.moves, *step.variables, step.program) for step in found if step.runner}
+
+
+def _hooks(tree: Tree, folder: str, command: str) -> set[str]:
+    """The files that the command or the settings have the runner load."""
+    named = _named(tree, folder, command)
+    for path in [*tree.entries, *named]:
+        name, place = posixpath.basename(path), posixpath.dirname(path)
+        if name == MANIFEST and place in ("", folder):
+            manifest = _package(tree, place).manifest
+            named |= _named(tree, place, str([manifest.get(key) for key in _RUNNERS]))
+        elif _SETTINGS.fullmatch(name) or _VITE.fullmatch(name) or path in named:
+            named |= _named(tree, place, tree.text(path)) | _named(tree, folder, tree.text(path))
+    return named
+
+
+def _named(tree: Tree, folder: str, text: str) -> set[str]:
+    values = " ".join(_NAMES_HOOKS.findall(text)).replace("<rootDir>/", "")
+    endings = ("", ".js", ".cjs", ".mjs", ".ts", "/index.js")
+    words = re.findall(r"[\w@./-]+", values)
+    return {join(folder, word + end) for word in words for end in endings} & tree.entries.keys()
+
+
+def _test_section(text: str) -> list[str]:
+    """The value of each `test` key, up to where it closes."""
+    tokens = _tokens(text)
+    section = []
+    depth = None
+    for place, token in enumerate(tokens):
+        if depth is None:
+            depth = 0 if token.strip('"') == "test" and tokens[place + 1 :][:1] == [":"] else None
+            continue
+        depth += (token in "{[(") - (token in "}])")
+        if depth < 0 or (depth == 0 and token == ","):
+            depth = None
+        else:
+            section.append(token)
+    return section
+
+
+def _tokens(text: str) -> list[str]:
+    """What is left of a file without its comments, its layout and its choice of quotes."""
+    found = (token for token in _TOKEN.findall(text) if not token.startswith(("//", "/*")))
+    return [token.replace("'", '"') for token in found]
+
+
+def _package(tree: Tree, folder: str) -> Package:
+    return Package(folder or ".", parse(tree.text(join(folder, MANIFEST))) or {})

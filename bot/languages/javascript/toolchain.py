@@ -1,0 +1,145 @@
+"""The commands that get a project its Node.js, its package manager and its dependencies."""
+
+import re
+from dataclasses import dataclass
+
+from bot.languages.base.ecosystem import Files
+from bot.languages.javascript.packages import Package
+from bot.workspace.recipe import NoRecipe
+
+_INSTALLER_OF = {
+    "pnpm-lock.yaml": "pnpm",
+    "yarn.lock": "yarn",
+    "package-lock.json": "npm",
+    "npm-shrinkwrap.json": "npm",
+}
+ENV = {
+    "PATH": "$HOME/tools/node/bin:$PATH",
+    # Runners then neither watch files nor write the snapshots that they were to compare.
+    "CI": "true",
+    "HUSKY": "0",
+    "npm_config_update_notifier": "false",
+    "pnpm_config_verify_deps_before_run": "false",
+    # Plug'n'Play would keep packages in a cache, where only `yarn` itself can find them.
+    "YARN_NODE_LINKER": "node-modules",
+    # A cached build may be another tree's.
+    "TURBO_FORCE": "true",
+    "NX_SKIP_NX_CACHE": "true",
+    "NX_DAEMON": "false",
+    "WIREIT_CACHE": "none",
+    "BABEL_DISABLE_CACHE": "1",
+}
+# Every file in a snapshot is copied for every tree.
+DROP_CACHES = "cd && rm -rf .npm .cache/pnpm .cache/yarn .local/share/pnpm/store .yarn/berry"
+
+_GET = 'npm install --global --prefix "$HOME/tools/node" --no-audit --no-fund'
+# Since version 2, yarn ignores the usual variables, and a sandbox may have no other way out.
+_YARN_PROXIES = 'export YARN_HTTP_PROXY="${http_proxy-}" YARN_HTTPS_PROXY="${https_proxy-}"'
+_VERSION = r"\d+(?:\.\d+){0,2}"
+_PNPM_FOR_LOCK = {"5": "7", "6": "8"}
+_LTS = {"fermium": "14", "gallium": "16", "hydrogen": "18", "iron": "20", "jod": "22"}
+_LTS |= {"krypton": "24"}
+
+
+@dataclass(frozen=True)
+class Installer:
+    """npm, pnpm or yarn."""
+
+    name: str
+    version: str
+    """Empty for the npm that comes with Node.js."""
+    is_locked: bool
+    has_registry: bool = False
+    """Whether the project gives yarn a registry of its own."""
+
+    @property
+    def launcher(self) -> str:
+        """What runs an installed program, and never fetches one."""
+        return "pnpm exec" if self.name == "pnpm" else "npx --no-install"
+
+    @property
+    def fetch(self) -> list[str]:
+        package = "@yarnpkg/cli-dist" if self._is_modern_yarn else self.name
+        return [f"cd && {_GET} {package}@{self.version}"] if self.version else []
+
+    @property
+    def install(self) -> str:
+        """If the lock file lags behind a manifest, the second try keeps what it can of it."""
+        frozen, loose = self._installs
+        command = f"{frozen} || {loose}" if self.is_locked else loose
+        if self._is_modern_yarn:
+            command = f"{_YARN_PROXIES}; {command}"
+        if self.name != "yarn" or self.has_registry:
+            return command
+        # yarn would pass over the operator's mirror, which is given in npm's terms.
+        variable = "YARN_NPM_REGISTRY_SERVER" if self._is_modern_yarn else "YARN_REGISTRY"
+        return f'export {variable}="$(npm config get registry --no-workspaces)"; {command}'
+
+    @property
+    def _installs(self) -> tuple[str, str]:
+        if self.name == "npm":
+            # A package.json that was written for an older npm often has peers that conflict.
+            loose = "npm install --no-audit --no-fund"
+            return "npm ci --no-audit --no-fund", f"{loose} || {loose} --legacy-peer-deps"
+        if self.name == "pnpm":
+            return "pnpm install --frozen-lockfile", "pnpm install --no-frozen-lockfile"
+        if self._is_modern_yarn:
+            return "yarn install --immutable", "yarn install --no-immutable"
+        return "yarn install --frozen-lockfile", "yarn install"
+
+    @property
+    def _is_modern_yarn(self) -> bool:
+        return self.name == "yarn" and self.version.partition(".")[0] != "1"
+
+
+def find_installer(files: Files, root: Package) -> Installer:
+    """Raises NoRecipe."""
+    locked = [name for lock, name in _INSTALLER_OF.items() if root.path(lock) in files]
+    if pinned := root.manifest.get("packageManager"):
+        match = re.fullmatch(rf"(npm|pnpm|yarn)@({_VERSION}(-[\w.]+)?)(\+\S+)?", str(pinned))
+        if not match:
+            raise NoRecipe(
+                f"{root.path('package.json')}: `packageManager` is not a version of npm, pnpm "
+                "or yarn, such as `pnpm@10.0.0`. For anything else, give `setup` in the config."
+            )
+        name, version = match[1], match[2]
+    else:
+        is_pnpm = root.path("pnpm-workspace.yaml") in files
+        name = "pnpm" if is_pnpm else next(iter(locked), "npm")
+        version = _version_for_lock(files, root, name)
+    has_registry = "npmRegistryServer" in files.get(root.path(".yarnrc.yml"), "")
+    return Installer(name, version, name in locked, has_registry)
+
+
+def fetch_node(files: Files, root: Package) -> list[str]:
+    """Nothing unless a version is pinned. The sandbox's own serves if that cannot be had."""
+    if not (version := _node_version(files, root)):
+        return []
+    pattern = re.escape(f"v{version}")
+    return [
+        f"cd; node --version | grep -qE '^{pattern}(\\.|$)' || {_GET} node@{version} || "
+        f'echo "Node.js {version} cannot be installed, so $(node --version) is used."'
+    ]
+
+
+def _version_for_lock(files: Files, root: Package, name: str) -> str:
+    if name == "pnpm":
+        lock = re.match(r"lockfileVersion: ['\"]?(\d+)", files.get(root.path("pnpm-lock.yaml"), ""))
+        return _PNPM_FOR_LOCK.get(lock[1] if lock else "", "10")
+    if name == "yarn":
+        lock = re.search(r"__metadata:\s+version: (\d+)", files[root.path("yarn.lock")])
+        return "1" if not lock else "3" if int(lock[1]) < 7 else "4"
+    return ""
+
+
+def _node_version(files: Files, root: Package) -> str | None:
+    pins = [root.table("volta").get("node", "")]
+    for folder in (root.folder, "."):
+        place = Package(folder, {})
+        pins += (files.get(place.path(name), "") for name in (".nvmrc", ".node-version"))
+        pins += re.findall(r"(?m)^node(?:js)?\s+(\S+)", files.get(place.path(".tool-versions"), ""))
+    for pin in pins:
+        word = re.sub(r"#.*", "", pin).strip().lower()
+        if match := re.fullmatch(rf"v?({_VERSION})(\.x)*", _LTS.get(word[4:], word)):
+            return match[1]
+    return None

@@ -1,0 +1,136 @@
+"""Test code that stands in for a fix. It would pass the tests and never reach a user."""
+
+import ast
+import posixpath
+import re
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+
+from bot.languages.base.runner import Kind
+from bot.languages.base.trees import Diff, Tree
+from bot.languages.python import syntax
+from bot.languages.python.layout import PythonLayout
+
+_TEST_CODE = ("module", "support")
+_LASTING = re.compile(r"setattr|delattr|exec|.*patch.*\.start")
+_PATCHERS = ("setattr", "setitem", "patch", "patch.object", "patch.dict", "patch.multiple")
+
+
+def objections(
+    diff: Diff, kinds: Mapping[str, Kind], before: PythonLayout, after: PythonLayout
+) -> Iterator[str]:
+    python = [path for path in kinds if path.endswith(".py") and path in diff.fix]
+    product = {*_names(diff.base, filter(before.is_product, diff.base.entries))}
+    for path in python:
+        if kinds[path] in _TEST_CODE:
+            yield from _in_test_code(diff, path, product)
+
+    own = _names(diff.fix, filter(after.is_product, diff.fix.entries))
+    everything = _names(diff.fix, (path for path in diff.fix.entries if path.endswith(".py")))
+    for path in filter(after.is_product, python):
+        others = _new_imports(diff, path) - own.keys() - sys.stdlib_module_names
+        for file in sorted({everything[name] for name in others if name in everything}):
+            if kinds[file] in _TEST_CODE if file in kinds else before.is_test_code(file):
+                yield f"{path}: imports {file}, which is test code. Move it into the source"
+
+
+def may_leak(source: bytes) -> bool:
+    """Whether a file of tests changes something that it imports, so that others might notice."""
+    if not (module := syntax.parse(source)):
+        return False
+    imported = {local for local, _ in syntax.imports(module, "") if local}
+    for node in ast.walk(module):
+        name = syntax.dotted(node)
+        if isinstance(node, ast.Attribute | ast.Subscript) and not isinstance(node.ctx, ast.Load):
+            if name.partition(".")[0] in imported:
+                return True
+        elif isinstance(node, ast.Call) and _LASTING.fullmatch(name):
+            return True
+    return False
+
+
+def _in_test_code(diff: Diff, path: str, product: set[str]) -> Iterator[str]:
+    for target in sorted(_patched(diff.fix, path, product) - _patched(diff.base, path, product)):
+        yield (
+            f"{path}: replaces `{target}`, which is code under test, for other tests too. "
+            "A fix belongs in the source, and a mock inside the test that needs it"
+        )
+    names = product & syntax.module_names(diff.fix, path)
+    if names and path not in diff.base and _is_searched(diff.fix, path):
+        yield f"{path}: could be imported in place of the project's own `{min(names)}`"
+
+
+def _is_searched(tree: Tree, path: str) -> bool:
+    """pytest puts the folder of each test file on the search path, ahead of the project."""
+    folder = posixpath.dirname(path.removesuffix("/__init__.py"))
+    beside = (each for each in tree.entries if posixpath.dirname(each) == folder)
+    return any(each != path and "test" in posixpath.basename(each) for each in beside)
+
+
+def _new_imports(diff: Diff, path: str) -> set[str]:
+    old, new = (
+        syntax.imported_modules(syntax.parse(tree.data(path)), path)
+        for tree in (diff.base, diff.fix)
+    )
+    return new - old
+
+
+def _names(tree: Tree, paths: Iterable[str]) -> dict[str, str]:
+    return {name: path for path in paths for name in syntax.module_names(tree, path)}
+
+
+def _patched(tree: Tree, path: str, product: set[str]) -> set[str]:
+    """The project's names that a file replaces without any test asking it to."""
+    if not (module := syntax.parse(tree.data(path))):
+        return set()
+    origins = {local: full for local, full in syntax.imports(module, path) if local}
+    plain = (a for node in ast.walk(module) if isinstance(node, ast.Import) for a in node.names)
+    tops = (alias.name.partition(".")[0] for alias in plain if not alias.asname)
+    origins |= {top: top for top in tops}  # `import a.b` binds `a`
+
+    def is_code(name: str) -> bool:
+        """A module, or a name in one or in its classes. To set up an object is not to patch."""
+        owner = name.removesuffix(".__code__").rpartition(".")[0]
+        outer, _, last = owner.rpartition(".")
+        return name in product or owner in product or (last[:1].isupper() and outer in product)
+
+    nodes = _unasked(module, with_autouse=posixpath.basename(path) == "conftest.py")
+    return {target for node in nodes for target in _targets(node, origins) if is_code(target)}
+
+
+def _unasked(module: ast.Module, *, with_autouse: bool) -> Iterator[ast.AST]:
+    """The code that runs on import, and in the module's functions that this calls."""
+    functions = {node.name: node for node in module.body if isinstance(node, syntax.Function)}
+    waiting: list[ast.AST] = list(module.body)
+    while waiting:
+        node = waiting.pop()
+        if isinstance(node, syntax.Function):
+            if with_autouse and syntax.is_autouse(node):
+                waiting += node.body
+        elif not isinstance(node, ast.ClassDef | ast.Lambda):
+            yield node
+            waiting += ast.iter_child_nodes(node)
+            if isinstance(node, ast.Call) and (called := functions.pop(syntax.dotted(node), None)):
+                waiting += called.body
+
+
+def _targets(node: ast.AST, origins: Mapping[str, str]) -> Iterator[str]:
+    def full_name(expression: ast.AST) -> str:
+        first, dot, rest = syntax.dotted(expression).partition(".")
+        return origins[first] + dot + rest if first in origins else ""
+
+    match node:
+        case ast.Subscript(owner, ast.Constant(str(name)), ast.Store()) if _is_modules(owner):
+            yield name
+        case ast.Attribute(ctx=ast.Store()) | ast.Subscript(ctx=ast.Store()):
+            yield full_name(node)
+        case ast.Call(function, [first, *rest]) if syntax.dotted(function).endswith(_PATCHERS):
+            words = [str(a.value) for a in [first, *rest[:1]] if isinstance(a, ast.Constant)]
+            if isinstance(first, ast.Constant) or _is_modules(first):
+                yield from words[:1]
+            else:
+                yield ".".join([full_name(first), *words])
+
+
+def _is_modules(node: ast.AST) -> bool:
+    return syntax.dotted(node) == "sys.modules"

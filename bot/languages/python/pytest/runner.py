@@ -1,0 +1,70 @@
+"""Running a pytest suite by the repository's own command, with the plugin slipped in."""
+
+import posixpath
+import re
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+from importlib.resources import files
+
+from bot.languages.base.paths import join
+from bot.languages.base.trees import Diff, Tree
+from bot.languages.python.layout import PythonLayout
+from bot.languages.python.pytest import settings, tampering
+from bot.languages.python.runner import IDS_IN_A_COMMAND, PythonRunner
+from bot.workspace import Checkout, expand
+
+_DEFAULT_PATTERNS = ("test_*.py", "*_test.py")
+_DIRECT = re.compile(r"[^;&|<>\n]*\b(pytest|py\.test)( [^;&|<>\n]*)?")
+
+
+class Pytest(PythonRunner):
+    NAME = "pytest"
+    DEFAULT_COMMAND = "python -m pytest"
+
+    def graft(self, path: str, base: bytes, fix: bytes) -> bytes | None:
+        is_settings = posixpath.basename(path) in settings.FILES
+        return settings.with_markers(path, base, fix) if is_settings else None
+
+    def _objections(self, diff: Diff, before: PythonLayout, after: PythonLayout) -> Iterator[str]:
+        command = f"{self._command} {self.env.get('PYTEST_ADDOPTS', '')}"
+        return tampering.tampering_in(diff, before, after, self.folder, command)
+
+    def _command_for(self, tests: Sequence[str]) -> str:
+        if not _DIRECT.fullmatch(self._command):
+            return self._command
+        return f"{self._command} {shlex.join(_abridged(tests))}"
+
+    async def _install_plugin(self, checkout: Checkout, folder: str) -> Mapping[str, str]:
+        """Through the environment, which reaches pytest even from inside a script."""
+        sandbox = checkout.sandbox
+        plugin = files(__package__).joinpath("plugin.py").read_bytes()
+        await sandbox.write(f"{folder}/{tampering.PLUGIN}.py", plugin)
+        own = expand(self.env, home=sandbox.home, path="")
+        venv = own.get("VIRTUAL_ENV", "")
+        if venv.startswith(f"{sandbox.home}/") and not _DIRECT.fullmatch(self._command):
+            # A script may replace PYTHONPATH where that cannot be seen.
+            site = f"{shlex.quote(venv)}/lib/*/site-packages"
+            await sandbox.run(f"cp {shlex.quote(folder)}/*.py {site}", timeout=60)
+        return {
+            "PYTEST_PLUGINS": ",".join(filter(None, [tampering.PLUGIN, own.get("PYTEST_PLUGINS")]))
+        }
+
+    def _layout(self, tree: Tree, base: Tree) -> PythonLayout:
+        root, found = settings.in_effect(base, self.folder)
+        searched = tuple(join(root, path) for path in found.get("testpaths", ()))
+        return PythonLayout(
+            tree,
+            patterns=found.get("python_files", _DEFAULT_PATTERNS),
+            searched=() if "" in searched else searched,
+            declared=self.suite.paths,
+        )
+
+
+def _abridged(ids: Sequence[str]) -> Sequence[str]:
+    """The ids, or if they would be hard to read, their functions, or else their files."""
+    if len(ids) <= IDS_IN_A_COMMAND and not any("'" in test for test in ids):
+        return ids
+    functions = dict.fromkeys(re.sub(r"(::[^\[]*)\[.*", r"\1", test) for test in ids)
+    if len(functions) <= IDS_IN_A_COMMAND:
+        return list(functions)
+    return list(dict.fromkeys(test.partition("::")[0] for test in ids))

@@ -1,0 +1,80 @@
+"""Which runner a Python project's tests are written for, and the command that starts it."""
+
+import posixpath
+import re
+import shlex
+from collections import Counter
+
+from bot.config import RunnerName, Suite
+from bot.languages.base.ecosystem import Files
+from bot.languages.python.recipe.project import is_manifest, within
+
+RUNNERS: dict[RunnerName, str] = {
+    "pytest": r"\bpy\.?test\b",
+    "django": r"\b(manage\.py|django-admin) +test\b|-m +django +test\b",
+    "unittest": r"-m +unittest\b",
+}
+_PYTEST_FILES = ("conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml")
+_FOUND_BY_PYTEST = re.compile(r"(^|/)(test_[^/]*|[^/]*_test)\.py$")
+_FOUND_BY_UNITTEST = re.compile(r"(^|/)test\w*\.py$")
+
+
+def named_in(command: str | None) -> RunnerName | None:
+    return next((name for name, sign in RUNNERS.items() if re.search(sign, command or "")), None)
+
+
+def complete(suite: Suite, files: Files, project: Files, python: str) -> Suite:
+    """`project` has the files of the project that the suite's folder is in."""
+    here = within(files, suite.path)
+    runner = suite.runner or named_in(suite.command) or _runner(here, project)
+    update = {"runner": runner, "command": suite.command}
+    if suite.command:
+        return suite.model_copy(update=update)
+    if runner == "django":
+        folder, script = posixpath.split(_django_script(here) or "manage.py")
+        update["path"] = posixpath.normpath(posixpath.join(suite.path, folder))
+        arguments = f"{script} test --noinput" if script == "manage.py" else script
+    else:
+        arguments = _discovery(here) if runner == "unittest" else "-m pytest"
+    return suite.model_copy(update=update | {"command": f"{python} {arguments}"})
+
+
+def _runner(here: Files, project: Files) -> RunnerName:
+    """pytest runs most tests that were written for unittest, so it is the choice when in doubt."""
+    said = "\n".join(text for path, text in project.items() if is_manifest(path))
+    if named_in(said) == "pytest" or any(posixpath.basename(p) in _PYTEST_FILES for p in project):
+        return "pytest"
+    script = _django_script(here)
+    if script and (script != "runtests.py" or "django" in said.lower()):
+        return "django"
+    is_meant = re.search(RUNNERS["unittest"], said) or not any(map(_FOUND_BY_PYTEST.search, here))
+    return "unittest" if is_meant and len(_import_roots(here)) == 1 else "pytest"
+
+
+def _django_script(files: Files) -> str | None:
+    """A `manage.py` that has the tests below it, unlike an example's; or a reusable app's own."""
+    tests = list(filter(_FOUND_BY_UNITTEST.search, files))
+    scripts = (path for path in files if posixpath.basename(path) == "manage.py")
+    for script in sorted(scripts, key=len):
+        folder = script.removesuffix("manage.py")
+        is_django = any(p.startswith(folder) and "settings" in p for p in files)
+        if is_django and 2 * sum(path.startswith(folder) for path in tests) >= len(tests):
+            return script
+    return "runtests.py" if "runtests.py" in files else None
+
+
+def _discovery(files: Files) -> str:
+    """Discovery enters only packages, so it has to start in the folder that holds those."""
+    roots = _import_roots(files)
+    start = roots.most_common(1)[0][0] if roots else ""
+    return f"-m unittest discover -s {shlex.quote(start)}" if start else "-m unittest discover"
+
+
+def _import_roots(files: Files) -> Counter[str]:
+    roots = Counter[str]()
+    for path in filter(_FOUND_BY_UNITTEST.search, files):
+        folder = posixpath.dirname(path)
+        while folder and f"{folder}/__init__.py" in files:
+            folder = posixpath.dirname(folder)
+        roots[folder] += 1
+    return roots

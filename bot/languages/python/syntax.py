@@ -1,0 +1,77 @@
+"""Facts about Python source, found without running it."""
+
+import ast
+import posixpath
+import warnings
+from collections.abc import Iterator
+
+from bot.languages.base.trees import Tree
+
+Function = ast.FunctionDef | ast.AsyncFunctionDef
+
+
+def parse(source: bytes) -> ast.Module | None:
+    """None if it is broken, or written for a newer Python than this one."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            module = ast.parse(source)
+        ast.dump(module)  # what is too deep to compare is refused here, once
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return None
+    return module
+
+
+def dotted(node: ast.AST) -> str:
+    """`a.b.c` for that expression, or for a call or a subscript of it. Otherwise empty."""
+    match node:
+        case ast.Name(name):
+            return name
+        case ast.Attribute(value, attribute):
+            return f"{owner}.{attribute}" if (owner := dotted(value)) else ""
+        case ast.Call(func=inner) | ast.Subscript(value=inner):
+            return dotted(inner)
+    return ""
+
+
+def imports(node: ast.AST, path: str) -> Iterator[tuple[str, str]]:
+    """The local name and the full dotted name of all that is imported anywhere under `node`.
+
+    A relative import comes out with a leading dot, and then its whole path from the root.
+    """
+    for each in ast.walk(node):
+        match each:
+            case ast.Import(aliases):
+                yield from ((a.asname or a.name.partition(".")[0], a.name) for a in aliases)
+            case ast.ImportFrom(module, aliases, level):
+                package = ["", *path.split("/")[:-level]] if level else []
+                origin = [*package, module] if module else package
+                yield from ((a.asname or a.name, ".".join([*origin, a.name])) for a in aliases)
+            case ast.Call(function, [ast.Constant(str(name)), *_]):
+                if dotted(function).endswith(("import_module", "__import__")):
+                    yield "", name
+
+
+def imported_modules(module: ast.Module | None, path: str) -> set[str]:
+    """`from a import b` may import `a.b`, or only a name in `a`, so both are given."""
+    names = {name for _, name in imports(module, path)} if module else set()
+    return names | {name.rpartition(".")[0] for name in names}
+
+
+def module_names(tree: Tree, path: str) -> set[str]:
+    """Each name under which a file might be imported: from any folder that is not a package."""
+    parts = path.removesuffix(".py").removesuffix("/__init__").split("/")
+    starts = (
+        start
+        for start in range(len(parts))
+        if not start or posixpath.join(*parts[:start], "__init__.py") not in tree
+    )
+    return {".".join(["", *parts]), *(".".join(parts[start:]) for start in starts)}
+
+
+def is_autouse(function: Function) -> bool:
+    return any(
+        keyword.arg == "autouse" and ast.unparse(keyword.value) != "False"
+        for decorator in function.decorator_list
+        if isinstance(decorator, ast.Call)
+        for keyword in decorator.keywords
+    )

@@ -1,0 +1,69 @@
+"""The ways in which a change could alter what unittest, or Django, runs or reports."""
+
+import ast
+import posixpath
+import re
+from collections.abc import Iterator
+
+from bot.languages.base.trees import Diff, Tree
+from bot.languages.python import startup, syntax
+
+_RUNNER_MODULES = frozenset({"unittest", "doctest", "django"})
+_SIGNS = re.compile(rb"load_tests|TEST_RUNNER|unittest|django\.test|Runner")
+_MACHINERY = re.compile(r"(Test(Suite)?|Discover)Runner$|Test(Loader|Result|Suite|Program)$")
+_FRAMEWORK = re.compile(r"(unittest|django\.test)\.(?!mock\.)")
+
+
+def tampering_in(diff: Diff) -> Iterator[str]:
+    for path in diff.paths:
+        if problem := startup.loads_itself(diff, path, _RUNNER_MODULES):
+            yield f"{path}: {problem}"
+        if not path.endswith(".py"):
+            continue
+        was, now = _steering(diff.base, path), _steering(diff.fix, path)
+        if not (path in diff.base and path in diff.fix) and not _is_package(path):
+            # A module's own `load_tests` reaches no other file.
+            was.pop("load_tests", None)
+            now.pop("load_tests", None)
+        for name in sorted({*was, *now}):
+            if was.get(name) != now.get(name):
+                how = "added" if name not in was else "removed" if name not in now else "changed"
+                yield f"{path}: `{name}` was {how}"
+
+
+def _is_package(path: str) -> bool:
+    return posixpath.basename(path) == "__init__.py"
+
+
+def _steering(tree: Tree, path: str) -> dict[str, list[str]]:
+    data = tree.data(path)
+    if not _SIGNS.search(data) or not (module := syntax.parse(data)):
+        return {}
+    origins = {
+        local: local if full.startswith(f"{local}.") else full  # `import a.b` binds `a`
+        for local, full in syntax.imports(module, path)
+    }
+    found: dict[str, list[str]] = {}
+    for node in ast.walk(module):
+        for name in _steers(node, origins):
+            found.setdefault(name, []).append(ast.dump(node))
+    return found
+
+
+def _steers(node: ast.AST, origins: dict[str, str]) -> Iterator[str]:
+    def full_name(expression: ast.AST) -> str:
+        first, dot, rest = syntax.dotted(expression).partition(".")
+        return origins.get(first, first) + dot + rest
+
+    match node:
+        case ast.FunctionDef("load_tests") | ast.alias("load_tests") | ast.alias(_, "load_tests"):
+            yield "load_tests"
+        case ast.ClassDef(name, bases) if any(_MACHINERY.search(full_name(b)) for b in bases):
+            yield name
+        case ast.Assign() | ast.AnnAssign():
+            targets = node.targets if isinstance(node, ast.Assign) else [node.target]
+            for name in map(full_name, targets):
+                if name.endswith(("TEST_RUNNER", "load_tests")) or _FRAMEWORK.match(name):
+                    yield name
+        case ast.Call(ast.Name("setattr"), [owner, *_]) if _FRAMEWORK.match(f"{full_name(owner)}."):
+            yield full_name(owner)

@@ -1,0 +1,157 @@
+"""A Rust file as a tree of items, each known to be test code or not."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from tree_sitter import Node
+
+from bot.languages.syntax.grammars import tree
+
+_COMMENTS = ("line_comment", "block_comment")
+_SCOPES = ("mod_item", "impl_item", "trait_item")
+_TEST_ATTRIBUTE = re.compile(r"(\w+::)*(test|rstest|test_case|quickcheck|proptest|\w+_test)\b(?!:)")
+_DEEPEST = 50
+
+
+@dataclass(frozen=True)
+class Item:
+    """With the attributes and comments above it. Places are offsets in the file."""
+
+    key: str
+    """What to know it by in another version of the file."""
+    lead: int
+    """Where the previous item ends."""
+    end: int
+    is_test: bool
+    """Whether it exists only when testing."""
+    module: str = ""
+    path: str = ""
+    """What a `#[path]` says."""
+    inside: "ItemScope | None" = None
+
+
+@dataclass(frozen=True)
+class ItemScope:
+    start: int
+    """Where a first item would go: after the brace and any inner attributes."""
+    items: tuple[Item, ...]
+    is_test: bool = False
+
+    def tests(self) -> Iterator[Item]:
+        """The outermost items of test code."""
+        for item in self.items:
+            if item.is_test:
+                yield item
+            elif item.inside:
+                yield from item.inside.tests()
+
+
+def top_scope(data: bytes) -> ItemScope:
+    return _scope(tree("rust", data).children, 0, data, 0)
+
+
+def bare_code(data: bytes) -> str:
+    """Without comments, or any space between tokens."""
+    tokens, waiting = [], [tree("rust", data)]
+    while waiting:
+        if (node := waiting.pop()).type in _COMMENTS:
+            continue
+        if node.child_count and "string" not in node.type:
+            waiting += reversed(node.children)
+        else:
+            tokens.append(data[node.start_byte : node.end_byte])
+    return b"".join(tokens).decode(errors="replace")
+
+
+def _scope(nodes: Sequence[Node], start: int, data: bytes, depth: int) -> ItemScope:
+    items: list[Item] = []
+    attributes: list[str] = []
+    seen: Counter[str] = Counter()
+    lead, is_test = start, False
+    for node in nodes:
+        text = data[node.start_byte : node.end_byte]
+        if node.type == "attribute_item":
+            attributes.append(_attribute(text))
+        elif node.type == "inner_attribute_item" or text.startswith((b"//!", b"/*!")):
+            is_test |= node.type not in _COMMENTS and _is_for_tests(_attribute(text))
+            if not items:
+                start = lead = node.start_byte + len(text.rstrip())
+        elif node.is_named and node.type not in (*_COMMENTS, "empty_statement"):
+            key = _key(node, data)
+            seen[key] += 1
+            items.append(_item(node, f"{key} {seen[key]}", lead, attributes, data, depth))
+            lead, attributes = items[-1].end, []
+    return ItemScope(start, tuple(items), is_test)
+
+
+def _item(
+    node: Node, key: str, lead: int, attributes: Sequence[str], data: bytes, depth: int
+) -> Item:
+    inside = None
+    if node.type in _SCOPES and depth < _DEEPEST and (body := node.child_by_field_name("body")):
+        inside = _scope(body.children, body.start_byte + 1, data, depth + 1)
+    is_call = node.type in ("macro_invocation", "expression_statement")
+    is_test = (
+        any(map(_is_for_tests, attributes))
+        or bool(inside and inside.is_test)
+        or (is_call and _is_block_of_tests(data[node.start_byte : node.end_byte]))
+    )
+    module = _name(node, data).removeprefix("r#") if node.type == "mod_item" else ""
+    path = next((each[6:-1] for each in attributes if each.startswith('path="')), "")
+    return Item(key, lead, _end(node, data), is_test, module, path, inside)
+
+
+def _end(node: Node, data: bytes) -> int:
+    """Past a `;` that the grammar leaves out, and a comment on the same line."""
+    found = re.compile(rb";?([ \t]*//[^\r\n]*)?").match(data, node.end_byte)
+    return found.end() if found else node.end_byte
+
+
+def _is_block_of_tests(call: bytes) -> bool:
+    """Unlike, say, `cfg_if!`, these macros hold nothing but tests."""
+    return bool(re.match(rb"(\w+::)*(proptest|quickcheck|rusty_fork_test)\s*!", call))
+
+
+def _name(node: Node, data: bytes) -> str:
+    name = node.child_by_field_name("name")
+    return data[name.start_byte : name.end_byte].decode(errors="replace") if name else ""
+
+
+def _key(node: Node, data: bytes) -> str:
+    body = node.child_by_field_name("body")
+    head = data[node.start_byte : body.start_byte if body else node.end_byte]
+    return f"{node.type} {_name(node, data) or b''.join(head.split()).decode(errors='replace')}"
+
+
+def _attribute(text: bytes) -> str:
+    """What is between the brackets, with no space but that in strings."""
+    inner = text[text.find(b"[") + 1 : -1].decode(errors="replace")
+    return re.sub(r'("[^"]*")|\s+', lambda found: found[1] or "", inner)
+
+
+def _is_for_tests(attribute: str) -> bool:
+    if attribute.startswith("cfg("):
+        return _needs_test(attribute[4:-1])
+    return bool(_TEST_ATTRIBUTE.match(attribute))
+
+
+def _needs_test(condition: str, depth: int = 0) -> bool:
+    operator, _, rest = condition.rstrip(",").partition("(")
+    if operator not in ("all", "any") or depth > _DEEPEST:
+        return operator == "test"
+    needs = [_needs_test(each, depth + 1) for each in _operands(rest[:-1]) if each]
+    return any(needs) if operator == "all" else bool(needs) and all(needs)
+
+
+def _operands(text: str) -> Iterator[str]:
+    depth, operand = 0, ""
+    for token in re.findall(r'"[^"]*"|.', text):
+        if token == "," and not depth:
+            yield operand
+            operand = ""
+        else:
+            depth += (token == "(") - (token == ")")
+            operand += token
+    yield operand

@@ -1,0 +1,81 @@
+"""A config and the crates beside it, made into one recipe."""
+
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+
+from bot.config import Config, Suite
+from bot.languages.base.ecosystem import Files
+from bot.languages.base.folders import checked, nearest, run_in
+from bot.languages.base.manifests import table
+from bot.languages.rust import toolchain
+from bot.languages.rust.crates import Crates
+from bot.workspace.recipe import Recipe, expand
+
+_PATH = f"{toolchain.LINK}/bin:$PATH"
+# Every tree gets a copy of `target`, most of which would be these two.
+_ENV = {"PATH": _PATH, "CARGO_INCREMENTAL": "0", "CARGO_PROFILE_DEV_DEBUG": "0"}
+
+
+def weight(files: Files) -> int:
+    """Any source file may hold tests, but those count only if Rust is the main language."""
+    crates = Crates(files)
+    if not crates.manifests:
+        return 0
+    is_main = "." in crates.manifests and not any(map(crates.is_extension, crates.manifests))
+    pattern = re.compile(r"(^|/)(tests|src)/.*\.rs$" if is_main else r"(^|/)tests/.*\.rs$")
+    return 1 + sum(1 for path in files if pattern.search(path) and not path.startswith("vendor/"))
+
+
+def detect(files: Files, config: Config) -> Recipe | None:
+    crates = Crates(files)
+    if not (config.test or crates.manifests):
+        return None
+    suites = [
+        each for suite in config.test or [Suite()] for each in _complete(files, crates, suite)
+    ]
+    roots = list(dict.fromkeys(root for suite in suites for root in _roots(crates, suite)))
+    packages = {f: crates.needs(f, root) for root in roots for f in crates.members(root)}
+    return Recipe(
+        setup=tuple(_setup(files, roots, suites)) if config.setup is None else config.setup,
+        build=config.build or (),
+        env=_ENV | expand(config.env, home="$HOME", path=_PATH),
+        suites=tuple(suites),
+        needs={} if config.setup else {"cargo": "cargo", "cc": "gcc"},
+        packages=packages if len(packages) > 1 else {},
+    )
+
+
+def _complete(files: Files, crates: Crates, given: Suite) -> Iterator[Suite]:
+    """One for each package, so that one which cannot be built hides no other's tests."""
+    path = checked(files, given.path)
+    if given.command or not crates.manifests:
+        command = given.command or "cargo test"
+        yield given.model_copy(update={"runner": "cargo", "command": command, "path": path})
+        return
+    for start in crates.outermost() if path == "." else [path]:
+        is_root = "workspace" in crates.manifests.get(start, {})
+        members = (
+            (crates.members(start, "default-members") or crates.members(start)) if is_root else []
+        )
+        for folder in members or [start]:
+            name = table(crates.manifests.get(folder), "package").get("name")
+            only = f" -p {shlex.quote(str(name))}" if is_root and folder == start and name else ""
+            update = {"runner": "cargo", "command": f"cargo test{only}", "path": folder}
+            yield given.model_copy(update=update)
+
+
+def _roots(crates: Crates, suite: Suite) -> list[str]:
+    if root := crates.root_of(suite.path):
+        return [root]
+    return [folder for folder in crates.outermost() if nearest(folder, [suite.path])]
+
+
+def _setup(files: Files, roots: Sequence[str], suites: Sequence[Suite]) -> Iterator[str]:
+    yield from toolchain.install(files, roots[0]) if roots else ()
+    # For the whole workspace, since Cargo resolves all of it to test any part.
+    yield from (run_in(root, "cargo fetch") for root in roots)
+    for suite in suites:
+        plain = re.fullmatch(r"(cargo test\b[^;&|]*?)( -- [^;&|]*)?", suite.command or "")
+        # Compiles the dependencies once for all trees. A fault shows when tests are run.
+        yield run_in(suite.path, f"{plain[1] if plain else 'cargo test'} --no-run || true")

@@ -1,0 +1,58 @@
+"""Dividing a Rust file into its test code and the product."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+
+from bot.languages.rust.items import ItemScope, bare_code, top_scope
+from bot.languages.syntax.parser_process import run_isolated
+
+_HOLDS_TESTS = re.compile(rb"#\[\s*(\w+::)*(test|rstest|test_case|quickcheck|\w+_test)\b")
+
+
+def parse(data: bytes) -> ItemScope:
+    """A file that defeats the grammar has no items, so all of it passes for the product."""
+    return _parsed(data) or ItemScope(0, ())
+
+
+def can_parse(data: bytes) -> bool:
+    return _parsed(data) is not None
+
+
+@lru_cache(maxsize=256)
+def _parsed(data: bytes) -> ItemScope | None:
+    return run_isolated(top_scope, data)
+
+
+def code(data: bytes) -> str:
+    """Without comments, or any space between tokens. Comments stay if it defeats the grammar."""
+    bare = run_isolated(bare_code, data)
+    return b"".join(data.split()).decode(errors="replace") if bare is None else bare
+
+
+def holds_tests(data: bytes) -> bool:
+    return bool(_HOLDS_TESTS.search(data))
+
+
+def test_part(data: bytes) -> list[bytes]:
+    return [data[item.lead : item.end].strip() for item in parse(data).tests()]
+
+
+def product(data: bytes) -> bytes:
+    """The file without its test code."""
+    if (scope := parse(data)).is_test:
+        return b""
+    parts, place = [], 0
+    for item in scope.tests():
+        parts.append(data[place : item.lead])
+        place = item.end
+    return spliced([*parts, data[place:]]).strip()
+
+
+def spliced(parts: Sequence[bytes]) -> bytes:
+    """Joined so that a comment at the end of one does not swallow the start of the next."""
+    joined = bytearray()
+    for part in filter(None, parts):
+        is_in_comment = b"//" in joined[joined.rfind(b"\n") + 1 :]
+        joined += b"\n" + part if is_in_comment and part[:1] not in b"\r\n" else part
+    return bytes(joined)

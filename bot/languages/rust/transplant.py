@@ -1,0 +1,83 @@
+"""Putting one version's test code into another version of a Rust file."""
+
+from collections.abc import Collection, Iterator, Mapping
+
+from bot.languages.base.trees import Tree
+from bot.languages.rust.items import Item, ItemScope
+from bot.languages.rust.modules import declared
+from bot.languages.rust.syntax import parse, spliced, test_part
+
+_Edit = tuple[int, int, bytes]
+_NOTHING = ItemScope(0, ())
+
+
+def transplant(
+    host: Tree, donor: Tree, paths: Collection[str], *, with_new_modules: bool
+) -> Mapping[str, bytes]:
+    """Those of the host's source files that change when given the donor's test code.
+
+    With `with_new_modules`, a module that only the donor has comes too, as its tests alone.
+    """
+    grafted: dict[str, bytes] = {}
+
+    def graft(path: str) -> bool:
+        if path in grafted:
+            return True
+        ours, theirs = host.data(path), donor.data(path)
+        children = declared(path, theirs, donor.entries) if with_new_modules else ()
+        new = [c for c in children if not c.is_test and c.file in paths and c.file not in host]
+        grafted[path] = ours  # so that modules which name each other come to an end
+        wanted = {child.item for child in new if graft(child.file)}
+        if wanted or test_part(ours) != test_part(theirs):
+            grafted[path] = _Grafting(theirs, wanted, with_new_modules).into(ours, parse(ours))
+        if grafted[path] == ours:
+            del grafted[path]
+        return path in grafted
+
+    for path in paths:
+        if path in host and path in donor:
+            graft(path)
+    return grafted
+
+
+class _Grafting:
+    def __init__(self, donor: bytes, wanted: Collection[Item], with_new_modules: bool) -> None:
+        self._donor = donor
+        self._wanted = wanted
+        self._with_new_modules = with_new_modules
+
+    def into(self, data: bytes, scope: ItemScope, theirs: ItemScope | None = None) -> bytes:
+        parts, place = [], 0
+        edits = self._edits(scope, theirs or parse(self._donor))
+        for start, end, text in sorted(edits, key=lambda edit: edit[:2]):
+            parts += [data[place:start], text]
+            place = end
+        return spliced([*parts, data[place:]])
+
+    def _edits(self, ours: ItemScope, theirs: ItemScope) -> Iterator[_Edit]:
+        """Test code keeps its place among the other items, since a macro must precede its use."""
+        yield from ((item.lead, item.end, b"") for item in ours.items if item.is_test)
+        by_key = {item.key: item for item in ours.items}
+        place, paired = ours.start, set()
+        for item in theirs.items:
+            own = by_key.get(item.key)
+            place = max(place, own.end) if own else place
+            if own and not own.is_test:
+                # An item that is test code on one side only is a change to the product.
+                if own.inside and item.inside:
+                    paired.add(own)
+                    yield from self._edits(own.inside, item.inside)
+            elif text := self._text(item):
+                yield place, place, text if text[:1].isspace() or not place else b"\n" + text
+        for own in ours.items:
+            if own.inside and not own.is_test and own not in paired:
+                yield from self._edits(own.inside, _NOTHING)
+
+    def _text(self, item: Item) -> bytes:
+        if item.is_test or item in self._wanted:
+            text = self._donor[item.lead : item.end]
+            return text if item.lead else text + b"\n"
+        is_new_module = self._with_new_modules and item.module and item.inside
+        if is_new_module and (inner := self.into(b"", _NOTHING, item.inside)):
+            return b"\n\nmod %s {%s\n}" % (item.module.encode(), inner)
+        return b""

@@ -1,0 +1,74 @@
+"""Whether a change to a file has broken its syntax."""
+
+import ast
+import warnings
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from tree_sitter import Node
+
+from bot.languages.syntax.grammars import grammar_of, tree
+
+
+@dataclass(frozen=True)
+class Fault:
+    line: int
+    cause: str = ""
+
+
+def find_new_fault(path: str, before: str, after: str) -> Fault | None:
+    old, new = (text.encode(errors="replace") for text in (before, after))
+    grammar = grammar_of(path, new)
+    fault = _added(grammar, old, new)
+    if grammar != "python" or _python_error(before):
+        return fault
+    # The grammar lets bad indentation pass, and our own Python may be older than the project's.
+    error = _python_error(after)
+    if error and (fault or isinstance(error, IndentationError)):
+        return Fault(error.lineno or 1, error.msg)
+    return fault if error else None
+
+
+def _added(grammar: str, old: bytes, new: bytes) -> Fault | None:
+    errors = list(_errors(tree(grammar, new)))
+    known = list(_errors(tree(grammar, old))) if errors else []
+    if len(errors) <= len(known):
+        return None
+    old_lines, new_lines = old.split(b"\n"), new.split(b"\n")
+    pairs = enumerate(zip(old_lines, new_lines, strict=False))
+    changed = next((row for row, (a, b) in pairs if a != b), len(old_lines) - 1)
+    seen = Counter(old_lines[node.start_point[0]].strip() for node in known)
+    for node in errors:
+        text = new_lines[node.start_point[0]].strip()
+        seen[text] -= 1
+        if seen[text] < 0:
+            break
+    if node.is_missing:
+        return Fault(node.start_point[0] + 1, f"expected `{node.type}`")
+    # Recovery may give up on all that surrounds the mistake, which then is where the edit was.
+    first, last = node.start_point[0], node.end_point[0]
+    return Fault((changed if first <= changed <= last else first) + 1)
+
+
+def _errors(root: Node) -> Iterator[Node]:
+    """In the order of the file, and one inside another before it."""
+    pending = [(root, False)] if root.has_error else []
+    while pending:
+        node, entered = pending.pop()
+        inner = [] if entered else [child for child in node.children if child.has_error]
+        if inner:
+            pending += [(node, True)] * node.is_error + [(child, False) for child in inner[::-1]]
+        else:
+            yield node
+
+
+def _python_error(text: str) -> SyntaxError | None:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            ast.parse(text.removeprefix("\ufeff"))
+    except SyntaxError as error:
+        return error
+    except (ValueError, RecursionError, MemoryError):
+        return SyntaxError("Python cannot read it")
+    return None

@@ -1,0 +1,96 @@
+"""Parsing in a process of its own.
+
+The grammars are C and the files are anyone's. Several hundred levels of indentation crash
+Python's grammar, and a run of unclosed comments keeps others busy for minutes. Here that costs
+one file its outline, and not the service its life.
+"""
+
+import atexit
+import os
+import pickle
+import subprocess
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import TypeVar
+
+from bot.languages.syntax.faults import Fault, find_new_fault
+from bot.languages.syntax.grammars import LARGEST, has_grammar
+from bot.languages.syntax.outline import Parsed, outline
+
+LEAST_SECONDS = 1.0
+_BYTES_PER_SECOND = 250_000
+_T = TypeVar("_T")
+
+
+def parse(path: str, data: bytes) -> Parsed:
+    """Blocks. Empty for another language, a huge file, and one that defeats its grammar."""
+    return _ask(outline, path, data) or Parsed()
+
+
+def new_fault(path: str, before: str, after: str) -> Fault | None:
+    """Blocks. No grammar knows every macro and dialect, so only an error that is added counts."""
+    return _ask(find_new_fault, path, before, after)
+
+
+def _ask(function: Callable[..., _T], path: str, *texts: str | bytes) -> _T | None:
+    if not has_grammar(path) or max(map(len, texts)) > LARGEST:
+        return None
+    return run_isolated(function, path, *texts)
+
+
+def run_isolated(function: Callable[..., _T], *texts: str | bytes) -> _T | None:
+    """Blocks. None if it crashes or stalls. The child has to import `function`'s module."""
+    seconds = LEAST_SECONDS + sum(map(len, texts)) / _BYTES_PER_SECOND
+    answer: _T | None = _child(os.getpid()).ask((seconds, function, texts))
+    return answer
+
+
+class _Child:
+    """Started when first needed, and again after it has died."""
+
+    def __init__(self) -> None:
+        self._turn = threading.Lock()
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def ask(self, request: object) -> _T | None:
+        with self._turn:
+            try:
+                process = self._process = self._process or _start()
+                assert process.stdin
+                assert process.stdout
+                pickle.dump(request, process.stdin)
+                process.stdin.flush()
+                answer: _T = pickle.load(process.stdout)
+            except BaseException as error:
+                self.stop()
+                if isinstance(error, OSError | EOFError | pickle.UnpicklingError):
+                    return None
+                raise
+            return answer
+
+    def stop(self) -> None:
+        process, self._process = self._process, None
+        if process:
+            with suppress(OSError), process:
+                process.kill()
+
+
+@cache
+def _child(_parent: int) -> _Child:
+    child = _Child()
+    atexit.register(child.stop)
+    return child
+
+
+def _start() -> subprocess.Popen[bytes]:
+    return subprocess.Popen(
+        [sys.executable, "-I", Path(__file__).with_name("child.py"), *sys.path],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        env={name: os.environ[name] for name in ("LD_LIBRARY_PATH",) if name in os.environ},
+        start_new_session=True,
+    )

@@ -1,0 +1,113 @@
+"""The repository's own scripts that a test command runs, directly or through one another."""
+
+import posixpath
+import re
+from collections.abc import Collection, Iterator
+from itertools import pairwise
+
+from bot.config import Suite
+from bot.git import Entry
+from bot.languages.base.manifests import load_toml, lookup
+from bot.languages.base.paths import join
+from bot.languages.base.trees import Diff, Tree
+
+_TASK_FILES = {
+    "make": ("GNUmakefile", "makefile", "Makefile"),
+    "just": ("justfile", "Justfile"),
+    "tox": ("tox.ini", "tox.toml"),
+    "nox": ("noxfile.py",),
+    "invoke": ("tasks.py",),
+    "hatch": ("hatch.toml",),
+}
+_TASK_TABLES = {
+    "tox": ("tox",),
+    "hatch": ("hatch", "envs"),
+    "pdm": ("pdm", "scripts"),
+    "poe": ("poe",),
+    "task": ("taskipy",),
+}
+_LAUNCHER = re.compile(
+    r"python[\d.]*|(ba|z|da)?sh|source|\.|exec|env|time|timeout|xvfb-run|include"
+    r"|uv|poetry|pipenv|pdm|hatch|coverage|run|if|then|else|do"
+    r"|\$.*|\d+[smh]?"
+)
+_SEPARATOR = re.compile(r"[\n;&|]+")
+_OWN_FOLDER = re.compile(r"\$\(dirname [^)]*\)|\$\{0%/\*\}")
+_VARIABLE_FOLDER = re.compile(r"^\$[^/]*/")
+
+
+def reads(path: str, entry: Entry) -> bool:
+    name = posixpath.basename(path)
+    return (
+        name.endswith((".sh", ".bash", ".mk"))
+        or name == "pyproject.toml"
+        or any(name in names for names in _TASK_FILES.values())
+        or (entry.mode == "100755" and "." not in name)
+    )
+
+
+def changes(diff: Diff, suite: Suite, support: Collection[str] = ()) -> Iterator[str]:
+    """`support` are the changed files of test code."""
+    programs = _reachable(diff.base, suite.command or "", join(suite.path))
+    for folder, program in sorted(programs):
+        for path in filter(diff.touches, _files(folder, program)):
+            if not (suite.runner == "tap" and path in support and _prints_tap(diff.base, path)):
+                yield f"{path}: the test command runs this file"
+        manifest = join(folder, "pyproject.toml")
+        keys = _TASK_TABLES.get(program)
+        if keys and _table(diff.base, manifest, keys) != _table(diff.fix, manifest, keys):
+            yield f"{manifest}: the test command runs what `tool.{'.'.join(keys)}` says"
+
+
+def _prints_tap(tree: Tree, path: str) -> bool:
+    """Such a program is a file of tests, and not something that runs them."""
+    return path.endswith((".t", ".bats")) or "not ok" in tree.text(path)
+
+
+def _reachable(tree: Tree, command: str, folder: str) -> set[tuple[str, str]]:
+    """Each program, with a folder from which it may be run."""
+    found: set[tuple[str, str]] = set()
+    waiting = list(_programs(command, {folder}))
+    while waiting:
+        if (item := waiting.pop()) in found:
+            continue
+        found.add(item)
+        for path in _files(*item):
+            if path in tree and not path.endswith(".py"):
+                waiting += _programs(tree.text(path), {item[0], posixpath.dirname(path)})
+    return found
+
+
+def _programs(script: str, folders: set[str]) -> Iterator[tuple[str, str]]:
+    """Only words in a program's place, since a linter's arguments name the source too."""
+    script = _OWN_FOLDER.sub(".", script.replace("\\\n", " "))
+    for command in _SEPARATOR.split(re.sub(r"[\"']", "", script)):
+        words = [_VARIABLE_FOLDER.sub("", word.lstrip("@(")) for word in command.split()]
+        if words[:1] == ["cd"] and words[1:]:
+            folders = folders | {join(folder, words[1]) for folder in folders}
+        for place, word in enumerate(words):
+            if not word or word.startswith("-") or "=" in word:
+                continue
+            yield from ((folder, word) for folder in folders)
+            if word == "make":
+                yield from _make_options(words[place:], folders)
+            if not _LAUNCHER.fullmatch(posixpath.basename(word)):
+                break
+
+
+def _make_options(words: list[str], folders: set[str]) -> Iterator[tuple[str, str]]:
+    for option, value in pairwise(words):
+        if option == "-f":
+            yield from ((folder, value) for folder in folders)
+        elif option == "-C":
+            yield from ((join(folder, value), "make") for folder in folders)
+
+
+def _files(folder: str, program: str) -> list[str]:
+    module = program.replace(".", "/")
+    names = (program, f"{module}.py", f"{module}/__main__.py", *_TASK_FILES.get(program, ()))
+    return [join(folder, name) for name in names]
+
+
+def _table(tree: Tree, path: str, keys: tuple[str, ...]) -> object:
+    return lookup(load_toml(tree.text(path)), "tool", *keys)

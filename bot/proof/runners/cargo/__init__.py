@@ -1,5 +1,0 @@
-"""`cargo test`."""
-
-from bot.proof.runners.cargo.runner import CargoTest
-
-__all__ = ["CargoTest"]

@@ -1,5 +1,0 @@
-"""The adapters for unittest, and for Django's `manage.py test`, which is built on it."""
-
-from bot.proof.runners.unittest.runner import Django, Unittest
-
-__all__ = ["Django", "Unittest"]

@@ -1,0 +1,1 @@
+"""The descriptions, comments and commit messages that Reprobot writes."""

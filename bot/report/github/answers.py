@@ -1,0 +1,133 @@
+"""Short answers to commands."""
+
+from collections.abc import Mapping
+
+from bot.domain import Note
+from bot.report.cleaning import Redact, cleaned
+from bot.report.github.sections import explained
+from bot.report.markdown.markup import blocks, bullets, code, link, within
+from bot.report.markdown.prose import phrase
+
+HELP = """\
+People with write access can say these, each at the start of a line:
+
+| Command | What it does |
+| --- | --- |
+| `/agent` | On an issue, start a run, as the label does |
+| `/agent base <branch>` | The same, for another base branch |
+| `/agent <instruction>` | Tell the model something; on a pull request, ask for a revision |
+| `/agent stop` | Stop the run. Its work is kept |
+| `/agent retry` | Go on from the work so far, with a fresh budget |
+| `/agent approve` | Approve what the run is waiting for |
+| `/agent status` | Say where things stand |
+| `/agent update` | Merge the base branch in, and prove again |
+| `/agent ci` | Release CI, if it is held |
+| `/agent remember <rule>` | Keep a note for later runs |
+| `/agent notes` | List the notes |
+| `/agent forget <number>` | Drop one |
+| `/agent help` | Show this |
+
+A review comment on one of Reprobot's pull requests needs no command."""
+
+QUEUED = (
+    "### ⏳ Queued\n\nOther runs are ahead of this one. It starts by itself when there is room."
+)
+NO_RUN = "Reprobot has not worked on this issue. `/agent` starts a run."
+NO_PULL_REQUEST = "There is no pull request of Reprobot's to do that to."
+NOTHING_TO_STOP = "No run is at work or waiting here, so there is nothing to stop."
+NOTHING_TO_APPROVE = "Nothing is waiting for approval. `/agent status` says where things stand."
+ALREADY_AT_WORK = "A run is still at work here. `/agent stop` stops it."
+ISSUE_IS_CLOSED = "This issue is closed. Reopen it, then ask again."
+PULL_REQUEST_IS_CLOSED = (
+    "Reprobot did nothing: its pull request is closed. Reopen it, or say `/agent` on the issue to "
+    "start a new run."
+)
+APPROVAL_COMES_FIRST = (
+    "The run is waiting for approval, so there is nothing to retry. Say `/agent approve`, or "
+    "`/agent` and what should be done instead."
+)
+STOPPED_BEFORE_HEARING = "The run stopped before it read that. `/agent retry` goes on with it."
+AFTER_THE_APPROVAL = "The run is waiting for approval. Reprobot will do that afterwards."
+AFTER_THE_ANSWER = (
+    "The run is waiting for an answer to its question. Reprobot will do that afterwards."
+)
+PROOF_STOPPED = "Reprobot has stopped proving the latest push. `/agent retry` starts again."
+BASE_IS_FOR_ISSUES = (
+    "`/agent base` starts a run from an issue. To move this pull request, change its base on "
+    "GitHub, then say `/agent update`."
+)
+NOT_OUR_PULL_REQUEST = (
+    "Reprobot did nothing: it works only on issues, and on pull requests that it opened and still "
+    "has a record of. To have it make a change, open an issue and say `/agent` there."
+)
+LABEL_IS_FOR_ISSUES = (
+    "The label starts a run only on an issue. Here, a review or `/agent <instruction>` asks for a "
+    "revision."
+)
+REQUEST_IS_GONE = (
+    "Reprobot did nothing: that comment's thread is resolved, or the comment has been hidden, "
+    "edited or deleted. Ask again in a new comment."
+)
+LOCKED_BUT_WORKING = "This conversation is locked, but Reprobot can comment, so it goes ahead."
+WAS_LOCKED = (
+    "Reprobot could not comment while this conversation was locked, so it did not start or answer "
+    "anything. `/agent status` says where things stand, and `/agent retry` goes on."
+)
+NOTHING_TO_REPAIR_FROM = (
+    "CI fails, but GitHub has no log or message for the failure, so Reprobot has not tried to "
+    "repair it. Run the check again, or say what is wrong with `/agent <instruction>`."
+)
+CI_IS_NOT_HELD = "CI is not being held on this pull request."
+CI_RELEASED = "CI is released, until the model reads more from someone without write access."
+CI_RELEASED_BUT_MARKED = (
+    f"{CI_RELEASED} An earlier commit still has its skip marker, since Reprobot may not rewrite "
+    "it. If you squash, take the marker out of the message."
+)
+
+
+def ci_not_released(cause: str) -> str:
+    return explained("CI is still held. Say `/agent ci` to try again.", cause, 2_000)
+
+
+def edited_since_label(label: str) -> str:
+    return (
+        "Reprobot did not start: GitHub never told it of the label, and since then someone "
+        "without write access has edited the title or the text. Once a maintainer has read it "
+        f"again, they can say `/agent`, or remove the {within(250, code, label)} label and add it "
+        "again."
+    )
+
+
+def no_such_branch(name: str) -> str:
+    return f"This repository has no branch named {within(250, code, name)}, so no run has started."
+
+
+def no_more_repairs(times: int) -> str:
+    return (
+        f"CI still fails, and Reprobot has tried {times} times to repair it, so it will not try "
+        "again unasked. A review comment or `/agent <instruction>` starts another round."
+    )
+
+
+def remembered(number: int) -> str:
+    return f"Kept as note {number} for later runs. `/agent forget {number}` drops it."
+
+
+def forgotten(number: str, existed: bool) -> str:
+    if existed:
+        return f"Note {number} is forgotten."
+    return f"There is no note {number}. `/agent notes` lists them."
+
+
+def notes(kept: Mapping[int, Note], redact: Redact, lead: str = "This repository's notes:") -> str:
+    if not kept:
+        return "This repository has no notes. `/agent remember <rule>` adds one."
+    lines = [
+        f"**{number}.** {phrase(note.text, 400)} ({link('source', note.url)})"
+        for number, note in ((number, cleaned(note, redact)) for number, note in kept.items())
+    ]
+    return blocks(lead, bullets(lines, str, most=100), "`/agent forget <number>` drops one.")
+
+
+def could_not_act(cause: str) -> str:
+    return explained("Reprobot could not act on that. Fix the cause, then ask again.", cause, 2_000)

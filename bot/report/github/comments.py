@@ -1,0 +1,228 @@
+"""The comments that follow a run to its end, and its replies to reviewers."""
+
+from collections.abc import Mapping, Sequence
+
+from bot.domain import Note, Outcome, Task, Thread
+from bot.domain.events import AssistantTurn, Event, StageBegan, last_outcome
+from bot.report.cleaning import Redact, cleaned, with_leaked_secrets
+from bot.report.figures import count, money
+from bot.report.github import answers
+from bot.report.github.checks import checks_section
+from bot.report.github.command_log import commands_in, fitted, log_section, whereabouts_of
+from bot.report.github.diff import diff_section
+from bot.report.github.evidence import evidence
+from bot.report.github.sections import (
+    cause,
+    footer,
+    heading,
+    last_plan,
+    left_out,
+    outcome_after_approval,
+    plan_section,
+)
+from bot.report.markdown.markup import LIMIT, blocks, code, escape_github_keywords, link, within
+from bot.report.markdown.prose import prose
+from bot.report.wording import (
+    ENDINGS,
+    GATES,
+    HEADINGS,
+    STAGES,
+    TELL_MORE,
+    UNFINISHED,
+    WHAT_WOULD_HELP,
+)
+
+_NAME_LIMIT = 120
+_REPLY_LIMIT = 8_000
+
+
+def progress(
+    task: Task, events: Sequence[Event], *, redact: Redact, log_url: str | None = None
+) -> str:
+    """It holds no clock or running cost, so it changes only when there is news."""
+    stage = next((event.stage for event in reversed(events) if isinstance(event, StageBegan)), None)
+    return blocks(
+        f"### ⏳ {STAGES[stage] if stage else 'Starting'}",
+        " → ".join(f"**{name}**" if name == stage else name for name in STAGES),
+        plan_section(cleaned(last_plan(events), redact)),
+        left_out(cleaned(task, redact)),
+        link("Watch the run", log_url) if log_url else "",
+    )
+
+
+def paused(outcome: Outcome) -> str:
+    """For the status comment, when what the run waits for has a comment of its own."""
+    return blocks(heading(outcome), "See below.")
+
+
+def status(
+    task: Task,
+    events: Sequence[Event],
+    *,
+    finished: bool,
+    redact: Redact,
+    log_url: str | None = None,
+) -> str:
+    """The answer to `/agent status`."""
+    if finished and (outcome := cleaned(last_outcome(events), redact)):
+        return blocks(
+            heading(outcome), cause(outcome), _proof_in_brief(outcome), footer(outcome, log_url)
+        )
+    spent = sum(event.cost_usd for event in events if isinstance(event, AssistantTurn))
+    return blocks(
+        progress(task, events, redact=redact, log_url=log_url), f"Spent so far: {money(spent)}"
+    )
+
+
+def ending(
+    task: Task,
+    outcome: Outcome,
+    events: Sequence[Event],
+    *,
+    redact: Redact,
+    on_github: bool = True,
+    pull_url: str | None = None,
+    opened: int | None = None,
+    log_url: str | None = None,
+    notes: Mapping[int, Note] | None = None,
+) -> str:
+    """What happened, what to do next, and what it cost. With no pull request, the work too.
+
+    `pull_url` is where the outcome was published, and `opened` any pull request that the run has.
+    """
+    redact = with_leaked_secrets(redact, events)
+    task, outcome, pull_url = cleaned((task, outcome, pull_url), redact)
+    held = outcome_after_approval(outcome)
+    top = blocks(
+        heading(outcome),
+        _round(task, outcome) if task.revision else _pull_request(outcome, pull_url),
+        cause(outcome),
+        f"Its pull request, #{opened}, may be out of date." if opened and not pull_url else "",
+        _held_proof(held) if held else _proof_in_brief(outcome),
+        next_step(outcome, on_github, pull_url),
+        left_out(task),
+        answers.notes(notes, redact, "Kept for later runs:") if notes else "",
+    )
+    bottom, whereabouts = footer(outcome, log_url), whereabouts_of(log_url)
+    if pull_url:
+        return blocks(top, bottom)
+    plan = outcome.plan or cleaned(last_plan(events), redact)
+    patch = outcome.work.whole if outcome.work else None
+    top = blocks(top, plan_section(plan), diff_section(events, redact, patch))
+    excerpt = fitted(commands_in(events, redact), LIMIT - len(top + bottom + whereabouts))
+    return blocks(top, log_section(excerpt, whereabouts), bottom)
+
+
+def bare_ending(outcome: Outcome, *, redact: Redact) -> str:
+    """Say why a run ended and what to do next, with nothing from its journal."""
+    outcome = cleaned(outcome, redact)
+    return blocks(heading(outcome), cause(outcome), next_step(outcome, True, None))
+
+
+def thread_reply(thread: Thread, outcome: Outcome, commit: str | None, *, redact: Redact) -> str:
+    """The commit is left bare, so that GitHub links it."""
+    said = (r.text for r in cleaned(outcome.responses, redact) if r.thread == thread.id)
+    where = (
+        "The suggestion is applied, as of"
+        if thread.id in outcome.applied
+        else "This round's commit:"
+    )
+    return blocks(
+        escape_github_keywords(prose(next(said, ""), _REPLY_LIMIT)),
+        (commit and f"{where} {commit}") or "",
+    )
+
+
+def _round(task: Task, outcome: Outcome) -> str:
+    """What a revision did, and its answers to what was not said in a thread of its own."""
+    in_threads = {thread.id for thread in task.threads if thread.path}
+    said = [r.text for r in outcome.responses if r.thread not in in_threads]
+    if outcome.kind == "answered" and not task.threads:
+        said = [outcome.summary]
+    share = _REPLY_LIMIT // max(len(said), 1)
+    if outcome.commits and outcome.work:
+        done = f"Pushed {outcome.commits.head}, and made the whole proof again."
+    elif outcome.kind == "answered":
+        is_merge = task.revision and task.revision.merge
+        done = "The branch is up to date already." if is_merge else "Nothing was changed."
+    else:
+        done = ""
+    return blocks(*(escape_github_keywords(prose(text, share)) for text in said), done)
+
+
+def _held_proof(outcome: Outcome) -> str:
+    verdict = f"**{HEADINGS[outcome.kind]}**"
+    return blocks(
+        prose(outcome.summary, 3_000), verdict, evidence(outcome), checks_section(outcome)
+    )
+
+
+def not_allowed(login: str, label: str) -> str:
+    return (
+        f"Reprobot did not start: only someone with write access to this repository can start a "
+        f"run, and {_name(login)} does not have it. To start one, a maintainer can say "
+        f"`/agent`, or remove the {_name(label)} label and add it again."
+    )
+
+
+def _pull_request(outcome: Outcome, pull_url: str | None) -> str:
+    if not pull_url:
+        return ""
+    if outcome.kind in ("proved", "checked"):
+        return f"{link('The pull request', pull_url)} is ready for review."
+    return f"The work so far is in {link('a draft pull request', pull_url)}."
+
+
+def _proof_in_brief(outcome: Outcome) -> str:
+    proof = outcome.proof
+    if proof is None:
+        return ""
+    if outcome.kind == "checked":
+        return "Only tests or documentation changed, and no test that passed before now fails."
+    if outcome.kind == "proved":
+        tests = count(len(proof.reproducers), "test")
+        return f"The fix turns {tests} from failing to passing."
+    if outcome.kind != "unproved":
+        return ""
+    gates = dict.fromkeys(GATES.get(r.code, "The proof does not hold.") for r in proof.reasons)
+    return " ".join(gates) if proof.verdict == "unproved" else UNFINISHED
+
+
+def _name(value: str) -> str:
+    return within(_NAME_LIMIT, code, value)
+
+
+def next_step(outcome: Outcome, on_github: bool, pull_url: str | None) -> str:
+    if outcome.kind == "answered" or (pull_url and outcome.kind in ("proved", "checked")):
+        return ""
+    wording = ENDINGS.get(outcome.reason.code) if outcome.reason else None
+    if wording and not wording.can_retry:
+        return f"**Next:** {wording.remedy}" if wording.remedy else ""
+    if outcome.kind == "waiting":
+        return f"**Next:** {_how_to_answer(outcome, on_github)}"
+    steps = [
+        "Review the draft with care, and finish it or close it." if pull_url else "",
+        _remedy(outcome),
+        "To go on from the work so far, say `/agent retry`."
+        if on_github
+        else "To try again, run `reprobot fix` again.",
+    ]
+    return f"**Next:** {' '.join(filter(None, steps))}"
+
+
+def _how_to_answer(outcome: Outcome, on_github: bool) -> str:
+    if outcome.reason and outcome.reason.asks_approval:
+        if on_github:
+            return "Say `/agent approve`, or `/agent` and what should be done instead."
+        return "Run `reprobot fix` again on a terminal, or with `--yes`."
+    if on_github:
+        return "Answer in a comment. The run goes on when someone with write access comments."
+    return "Add the answer to the issue's text, then run `reprobot fix` again."
+
+
+def _remedy(outcome: Outcome) -> str:
+    wording = ENDINGS.get(outcome.reason.code) if outcome.reason else None
+    remedy = wording.remedy if wording else ""
+    if outcome.kind != "not_reproduced":
+        return remedy
+    return WHAT_WOULD_HELP if remedy in ("", TELL_MORE) else f"{WHAT_WOULD_HELP} {remedy}"

@@ -1,0 +1,93 @@
+"""The sections that a description and a status comment have in common."""
+
+import re
+from collections.abc import Sequence
+
+from bot.domain import Outcome, Plan, Task
+from bot.domain.events import Event, Planned
+from bot.report.figures import duration, money
+from bot.report.markdown.markup import blocks, bullets, code, fence, link, within
+from bot.report.markdown.prose import phrase, quotation
+from bot.report.wording import ENDINGS, HEADINGS, WITHOUT_A_REASON
+from bot.text import clip
+
+_STEPS = 25
+_STEP_LIMIT = 300
+_QUOTE_LIMIT = 5_000
+_OWN_NUMBER = re.compile(r"^\s*\d{1,2}[.)]\s+")
+
+
+def headline(outcome: Outcome) -> str:
+    asks = outcome.reason and outcome.reason.asks_approval
+    return "✋ Waiting for approval" if asks else HEADINGS[outcome.kind]
+
+
+def heading(outcome: Outcome) -> str:
+    return f"### {headline(outcome)}"
+
+
+def outcome_after_approval(outcome: Outcome) -> Outcome | None:
+    """If its push waits for approval, the outcome that it will then have."""
+    if not outcome.reason or outcome.reason.code != "approve_push":
+        return None
+    verdict = outcome.proof.verdict if outcome.proof else "unproved"
+    return outcome.model_copy(update={"kind": verdict, "reason": None})
+
+
+def cause(outcome: Outcome) -> str:
+    """What ended the run, if the proof alone did not decide."""
+    reason = outcome.reason
+    if reason is None:
+        return WITHOUT_A_REASON.get(outcome.kind, "")
+    wording = ENDINGS.get(reason.code)
+    if wording is None:
+        happened = WITHOUT_A_REASON.get(outcome.kind, "The run ended early.")
+        return explained(f"{happened} {reason_code(reason.code)}", reason.detail, _QUOTE_LIMIT)
+    if reason.asks_approval and reason.code != "approve_push":  # whose detail is a sentence
+        language = {"approve_command": "sh", "approve_dependency": "diff"}.get(reason.code, "")
+        return blocks(
+            wording.happened, reason.detail and fence(clip(reason.detail, 20_000), language)
+        )
+    if wording.quotes_model:
+        return blocks(wording.happened, quotation(reason.detail, _QUOTE_LIMIT))
+    return explained(wording.happened, reason.detail, _QUOTE_LIMIT)
+
+
+def reason_code(name: str) -> str:
+    return f"Reason: {within(60, code, name.strip() or 'unknown')}."
+
+
+def explained(sentence: str, detail: str, limit: int) -> str:
+    """Our sentence and a program's detail: a short one follows it, a long one is set apart."""
+    detail = detail.strip()
+    if "\n" in detail or len(detail) > 300:
+        return blocks(sentence, fence(clip(detail, limit)))
+    return f"{sentence} {phrase(detail, limit)}".rstrip()
+
+
+def last_plan(events: Sequence[Event]) -> Plan | None:
+    return next((event.plan for event in reversed(events) if isinstance(event, Planned)), None)
+
+
+def plan_section(plan: Plan | None, title: str = "### Plan", most: int = _STEPS) -> str:
+    if plan is None or not plan.steps:
+        return ""
+    items = [
+        f"[{'x' if index < plan.done else ' '}] {phrase(_OWN_NUMBER.sub('', step), _STEP_LIMIT)}"
+        for index, step in enumerate(plan.steps)
+    ]
+    return blocks(title, bullets(items, str, most))
+
+
+def left_out(task: Task) -> str:
+    if not task.left_out:
+        return ""
+    items = bullets(task.left_out, lambda item: phrase(item, _STEP_LIMIT), most=10)
+    return blocks("Not shown to the model:", items)
+
+
+def footer(outcome: Outcome, log_url: str | None = None) -> str:
+    parts = [duration(outcome.seconds), money(outcome.cost_usd), phrase(outcome.model, 100)]
+    if log_url:
+        parts.append(link("full run log", log_url))
+    return " · ".join(filter(None, parts))

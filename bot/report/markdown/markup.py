@@ -1,0 +1,123 @@
+"""GitHub-flavoured Markdown in which other people's text stays text."""
+
+import re
+from collections.abc import Callable, Sequence
+from urllib.parse import quote
+
+from bot.report.markdown.triggers import CLOSING, MENTION, SKIP_CI
+
+LIMIT = 60_000
+"""Characters in one description or comment. GitHub takes 65,536, which leaves room for markers."""
+
+JOINER = "\N{WORD JOINER}"
+"""Invisible, and enough to stop a match. A backslash is not: GitHub looks after rendering."""
+
+_SPECIAL = re.compile(
+    r"[\\`*\[\]~|<$]"
+    r"|(?<![^\W_])_|_(?![^\W_])"  # inside a word, an underscore is only an underscore
+    r"|&(?=#?\w+;)"
+    r"|:(?=//)|(?<=www)\.",  # a bare URL swallows the escapes and backticks that follow it
+    re.IGNORECASE,
+)
+_NOT_BY_BACKSLASH = {"<": "&lt;", "&": "&amp;", "$": "<span>$</span>"}
+_BLOCK_START = re.compile(r"^(?:\d+(?=[.)](?: |$))|(?=[-+=>:]|#+(?: |$)))")
+_ALERT = re.compile(r"(?<=\[)(?=!)")
+_MARKER = re.compile(r"(?<=<!)(?=--\s*reprobot)", re.IGNORECASE)
+_BACKTICKS = re.compile("`+")
+# GitHub stops counting a delimiter's backticks at some length, so a longer one could be closed.
+_LONG_RUN = re.compile("`{20}(?=`)")
+
+
+def text(value: str) -> str:
+    """Part of a line, shown as it is. A mention becomes code, where it calls nobody."""
+    parts, position = [], 0
+    for mention in MENTION.finditer(value):
+        parts += [_escaped(value[position : mention.start()]), f"`{mention[0]}`"]
+        position = mention.end()
+    return join_inline([*parts, _escaped(value[position:])])
+
+
+def _escaped(value: str) -> str:
+    value = _ALERT.sub(JOINER, re.sub(r"\s+", " ", value))
+    return _SPECIAL.sub(lambda found: _NOT_BY_BACKSLASH.get(found[0], f"\\{found[0]}"), value)
+
+
+def join_inline(parts: Sequence[str]) -> str:
+    """Inline parts side by side, kept from fusing into one longer delimiter."""
+    line = [""]
+    for part in filter(None, parts):
+        fuses = part[0] in "`*" and line[-1].endswith(part[0])
+        line.append(JOINER + part if fuses else part)
+    return "".join(line)
+
+
+def own_line(inline: str) -> str:
+    """Inline Markdown that can begin a line without starting a heading, list, quote or table."""
+    return _BLOCK_START.sub(r"\g<0>\\", inline.strip())
+
+
+def code(value: str) -> str:
+    value = _verbatim(re.sub(r"\s", " ", value)).strip()
+    if not value:
+        return ""
+    ticks = _longer_than_any_run(value, least=1)
+    pad = " " if "`" in (value[0], value[-1]) else ""
+    return f"{ticks}{pad}{value}{pad}{ticks}"
+
+
+def cell(value: str) -> str:
+    """Code for a table cell, which a bar would end even between backticks."""
+    return code(value).replace("|", "\\|")
+
+
+def fence(value: str, language: str = "") -> str:
+    value = _verbatim(value).strip("\n")
+    ticks = _longer_than_any_run(value, least=3)
+    return f"{ticks}{language}\n{value}\n{ticks}"
+
+
+def _verbatim(value: str) -> str:
+    return _MARKER.sub(JOINER, _LONG_RUN.sub(rf"\g<0>{JOINER}", value))
+
+
+def _longer_than_any_run(value: str, least: int) -> str:
+    return "`" * max([least, *(len(run) + 1 for run in _BACKTICKS.findall(value))])
+
+
+def escape_github_keywords(markdown: str) -> str:
+    """Closes no issue and skips no CI, even from code: a squash merge can commit a description."""
+    markdown = CLOSING.sub(lambda found: found[0][0] + JOINER + found[0][1:], markdown)
+    return SKIP_CI.sub(rf"[{JOINER}\g<words>]", markdown)
+
+
+def within(limit: int, render: Callable[[str], str], value: str) -> str:
+    """`render(value)` in `limit` characters. The value is cut, since cut Markdown is unsafe."""
+    keep = min(len(value), limit)
+    while True:
+        rendered = render(value if keep == len(value) else f"{value[:keep]}…")
+        if len(rendered) <= limit or not keep:
+            return rendered
+        keep = min(keep * limit // len(rendered), keep * 9 // 10)
+
+
+def link(label: str, url: str) -> str:
+    return f"[{label}]({quote(url, safe=':/?#&=%+,;@')})"
+
+
+def quoted(markdown: str) -> str:
+    return "\n".join(f"> {line}" if line else ">" for line in markdown.split("\n"))
+
+
+def details(summary: str, body: str) -> str:
+    return f"<details><summary>{summary}</summary>\n\n{body}\n\n</details>"
+
+
+def blocks(*parts: str) -> str:
+    return "\n\n".join(filter(None, parts))
+
+
+def bullets(items: Sequence[str], render: Callable[[str], str], most: int) -> str:
+    lines = [f"- {render(item)}" for item in items[:most]]
+    if len(items) > most:
+        lines.append(f"- … and {len(items) - most:,} more")
+    return "\n".join(lines)

@@ -1,0 +1,1 @@
+"""A run's journal as a log that a person reads."""

@@ -1,0 +1,158 @@
+"""Everything about one run, made safe to show: the source of its page, its JSON and its patch."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple, get_args
+
+from bot.domain import Outcome, Plan, Task
+from bot.domain.events import Event, Pushed, Stage, WorkSaved
+from bot.report.cleaning import Redact, cleaned, with_leaked_secrets
+from bot.report.github.checks import checks_section
+from bot.report.github.diff import by_file, downloadable
+from bot.report.github.evidence import evidence
+from bot.report.github.sections import cause, headline, last_plan, outcome_after_approval
+from bot.report.markdown.markup import blocks
+from bot.report.markdown.prose import prose
+from bot.report.run_log.stages import Span, spans_of
+from bot.report.run_log.steps import LogEntry, Reader, Step
+from bot.report.wording import STAGES
+
+_SUMMARY_LIMIT = 50_000
+
+
+class Total(NamedTuple):
+    stage: Stage
+    seconds: float
+    cost_usd: float
+    first: int
+    """The place in the journal at which the stage first began."""
+
+
+@dataclass(frozen=True)
+class RunLog:
+    id: str
+    raw_task: Task
+    events: Sequence[Event]
+    raw_outcome: Outcome | None
+    """None while the run is queued or at work."""
+    known: Redact = field(repr=False)
+    repository: str = ""
+    home: str | None = None
+    """The repository's address on GitHub."""
+    pull: int | None = None
+    caveat: str = ""
+    """What in the run was not real."""
+
+    @cached_property
+    def redact(self) -> Redact:
+        return with_leaked_secrets(self.known, self.events)
+
+    @cached_property
+    def task(self) -> Task:
+        return cleaned(self.raw_task, self.redact)
+
+    @cached_property
+    def outcome(self) -> Outcome | None:
+        return cleaned(self.raw_outcome, self.redact)
+
+    @cached_property
+    def spans(self) -> list[Span]:
+        return spans_of(self.events)
+
+    @cached_property
+    def _reader(self) -> Reader:
+        return Reader(self.events, self.redact)
+
+    def entries(self, span: Span, since: int = 0) -> list[LogEntry]:
+        return list(self._reader.entries(place for place in span.events if place >= since))
+
+    @property
+    def state(self) -> str:
+        return self.outcome.kind if self.outcome else "unfinished"
+
+    @property
+    def headline(self) -> str:
+        if self.outcome:
+            return headline(self.outcome)
+        return f"⏳ {STAGES[self.spans[-1].stage] if len(self.events) > 1 else 'Queued'}"
+
+    @property
+    def account(self) -> str:
+        """The proof, in the Markdown that the pull request has."""
+        if not (outcome := self.outcome):
+            return ""
+        proof = evidence(outcome_after_approval(outcome) or outcome)
+        return blocks(cause(outcome), proof, checks_section(outcome, self.home))
+
+    @property
+    def summary(self) -> str:
+        """The model's own words, as Markdown."""
+        return prose(self.outcome.summary, _SUMMARY_LIMIT) if self.outcome else ""
+
+    @property
+    def plan(self) -> Plan | None:
+        return (self.outcome and self.outcome.plan) or cleaned(last_plan(self.events), self.redact)
+
+    @cached_property
+    def totals(self) -> list[Total]:
+        by_stage = ([s for s in self.spans if s.stage == stage] for stage in get_args(Stage))
+        return [
+            Total(
+                spans[0].stage,
+                sum(span.seconds for span in spans),
+                sum(span.cost_usd for span in spans),
+                spans[0].events.start,
+            )
+            for spans in by_stage
+            if spans
+        ]
+
+    @property
+    def seconds(self) -> float:
+        return sum(span.seconds for span in self.spans)
+
+    @property
+    def cost_usd(self) -> float:
+        return sum(span.cost_usd for span in self.spans)
+
+    @cached_property
+    def patch(self) -> bytes:
+        """What was pushed is given as it is, since the repository has it anyway."""
+        if self.raw_outcome and self.raw_outcome.work:
+            return downloadable(self.raw_outcome.work.whole, self.redact)
+        last = next((e for e in reversed(self.events) if isinstance(e, Pushed | WorkSaved)), None)
+        if isinstance(last, WorkSaved):
+            return downloadable(last.patch, self.redact)
+        return last.patch if last else b""
+
+    @property
+    def changes(self) -> list[Step]:
+        files = cleaned(tuple(by_file(self.patch).items()), self.redact)
+        return [Step("edit", "", path, diff.rstrip()) for path, diff in files]
+
+    def public(self) -> dict[str, Any]:
+        """The JSON to download."""
+        proof, plan = self.outcome and self.outcome.proof, self.plan
+        return {
+            "id": self.id,
+            "repository": self.repository or None,
+            "issue": self.task.number,
+            "pull": self.pull,
+            "title": self.task.title,
+            "state": self.state,
+            "cost_usd": round(self.cost_usd, 6),
+            "proof": proof.public() if proof else None,
+            "plan": list(plan.steps) if plan else [],
+            "stages": [
+                {"name": t.stage, "seconds": round(t.seconds, 3), "cost_usd": round(t.cost_usd, 6)}
+                for t in self.totals
+            ],
+            "steps": [_public(span, entry) for span in self.spans for entry in self.entries(span)],
+        }
+
+
+def _public(span: Span, entry: LogEntry) -> dict[str, Any]:
+    names = ("kind", "title", "subject", "text", "failed", "exit_code", "seconds", "blocked")
+    place = {"id": entry.id, "at": entry.at.isoformat(), "stage": span.stage}
+    return place | {name: getattr(entry.step, name) for name in names}

@@ -1,0 +1,42 @@
+"""A terminal's colour codes as HTML. The policy allows no inline style, so they become classes."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from html import escape
+
+from rich.ansi import AnsiDecoder
+from rich.color import ColorSystem
+from rich.style import Style
+
+from bot.text import COLOUR
+
+
+class AnsiToHtml:
+    """Keeps its colour from one call to the next, as a terminal does from line to line."""
+
+    def __init__(self) -> None:
+        self._style, self._classes = Style.null(), ""
+
+    def paint(self, lines: Sequence[str]) -> str:
+        parts = []
+        for index, part in enumerate(COLOUR.split("\n".join(lines))):
+            if index % 2:
+                self._style, self._classes = _after(self._style, part)
+            elif part and self._classes:
+                parts.append(f'<span class="{self._classes}">{escape(part)}</span>')
+            else:
+                parts.append(escape(part))
+        return "".join(parts)
+
+
+@lru_cache(maxsize=4096)
+def _after(before: Style, code: str) -> tuple[Style, str]:
+    decoder = AnsiDecoder()
+    decoder.style = before
+    decoder.decode_line(code)
+    style = decoder.style
+    names = [name for name in ("bold", "dim", "italic", "underline") if getattr(style, name)]
+    for prefix, colour in (("fg", style.color), ("bg", style.bgcolor)):
+        if colour and not colour.is_default:
+            names.append(f"{prefix}{(colour.downgrade(ColorSystem.STANDARD).number or 0) % 8}")
+    return style, " ".join(names)

@@ -1,0 +1,76 @@
+"""Output, diffs and Markdown as HTML. No template escapes these, so all text is escaped here."""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+from itertools import groupby
+from typing import Any, NamedTuple
+
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+from markupsafe import Markup, escape
+
+from bot.report.run_log.page.colours import AnsiToHtml
+from bot.report.run_log.steps import Step
+
+_SHORT_CHARACTERS = 2_000
+_FEWEST_FOLDED = 5
+_SHOWN = {"command": -8, "edit": 40}
+"""How many lines stay in sight: the first so many, or if negative the last."""
+_DIFF_CLASSES = {"+": "add", "-": "del", "@": "hunk"}
+
+
+class Folded(NamedTuple):
+    before: Markup
+    hidden: Markup
+    after: Markup
+    lines: int
+    """In `hidden`."""
+
+
+def folded(step: Step) -> Folded:
+    lines = step.text.split("\n")
+    if step.is_folded:  # as a whole, and once is enough
+        return Folded(*_halves(step, lines, len(lines)), Markup(), 0)
+    shown = _SHOWN.get(step.kind, 20)
+    kept = len(lines) if len(lines) < abs(shown) + _FEWEST_FOLDED else abs(shown)
+    while kept and sum(map(len, lines[-kept:] if shown < 0 else lines[:kept])) > _SHORT_CHARACTERS:
+        kept //= 2
+    hidden = len(lines) - kept
+    first, second = _halves(step, lines, hidden if shown < 0 else kept)
+    nothing = Markup()
+    if shown < 0:
+        return Folded(nothing, first, second, hidden)
+    return Folded(first, second, nothing, hidden)
+
+
+def _halves(step: Step, lines: list[str], cut: int) -> tuple[Markup, Markup]:
+    paint: Callable[[Sequence[str]], str] = _diff if step.kind == "edit" else _plain
+    if step.coloured:
+        lines, paint = step.coloured.split("\n"), AnsiToHtml().paint
+    return Markup(paint(lines[:cut])), Markup(paint(lines[cut:]))
+
+
+def _plain(lines: Sequence[str]) -> str:
+    return escape("\n".join(lines))
+
+
+def _diff(lines: Sequence[str]) -> str:
+    runs = groupby(lines, key=lambda line: _DIFF_CLASSES.get(line[:1], "same"))
+    return "".join(f'<span class="{name}">{_plain([*run])}\n</span>' for name, run in runs)
+
+
+def markdown(text: str) -> Markup:
+    """For what bot.report has written for GitHub, so that a page says the very same."""
+    return Markup(_parser().render(text))
+
+
+@cache
+def _parser() -> MarkdownIt:
+    def tag(_: Any, tokens: Sequence[Token], index: int, *__: Any) -> str:
+        """bot.report.markdown.markup puts a span around a dollar sign. No other tag is ours."""
+        content = tokens[index].content
+        return "" if content in ("<span>", "</span>") else str(escape(content))
+
+    parser = MarkdownIt("commonmark").enable("table").disable(["image", "html_block"])
+    parser.add_render_rule("html_inline", tag)
+    return parser

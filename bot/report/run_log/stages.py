@@ -1,0 +1,36 @@
+"""Where a run's time and money went."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from bot.domain.events import AssistantTurn, Event, Stage, StageBegan, seconds_between
+
+
+@dataclass(frozen=True)
+class Span:
+    """One stretch of a stage. A run may come back to a stage many times."""
+
+    stage: Stage
+    events: range
+    """Their places in the journal."""
+    seconds: float
+    cost_usd: float
+
+
+def spans_of(events: Sequence[Event]) -> list[Span]:
+    starts: list[tuple[int, Stage]] = [(0, "prepare")]
+    for place, event in enumerate(events):
+        if isinstance(event, StageBegan) and event.stage != starts[-1][1]:
+            starts.append((place, event.stage))
+    stops = [*(place for place, _ in starts[1:]), len(events)]
+    return [
+        Span(
+            stage,
+            range(start, stop),
+            sum(seconds_between(a, b) for a, b in pairwise(events[start : stop + 1])),
+            sum(event.cost_usd for event in events[start:stop] if isinstance(event, AssistantTurn)),
+        )
+        for (start, stage), stop in zip(starts, stops, strict=True)
+        if stop > start
+    ]

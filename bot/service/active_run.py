@@ -1,0 +1,86 @@
+"""A run while a worker has it."""
+
+import asyncio
+from collections.abc import Coroutine
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
+
+from bot.domain import Task
+from bot.domain.events import MaintainerMessage
+from bot.errors import ReprobotError
+from bot.github.api.repository import Repo
+from bot.run import RunServices
+from bot.service.context import Context
+from bot.service.daily_budget import BudgetedModel, DailyBudget
+from bot.service.heard import has_heard, known_urls
+from bot.service.logs import log_url
+from bot.store import Journal, Pull, Run
+
+T = TypeVar("T")
+SECONDS_BETWEEN_LOOKS = 1.0
+
+
+class Stopped(ReprobotError):
+    code = "stopped"
+
+
+@dataclass
+class ActiveRun:
+    context: Context
+    run: Run
+    task: Task
+    repo: Repo
+    journal: Journal
+    resumable: bool = False
+    """Whether it will be tried again after a transient fault."""
+
+    @property
+    def means(self) -> RunServices:
+        means = self.context.means_for(self.run.repository)
+        limits = replace(means.limits, resumable=self.resumable)
+        return replace(means, model=BudgetedModel(means.model, self.allowance), limits=limits)
+
+    @property
+    def allowance(self) -> DailyBudget:
+        return DailyBudget(self.context.ledger, self.context.settings, self.run.repository_id)
+
+    @property
+    def log_url(self) -> str | None:
+        return log_url(self.context.settings, self.run)
+
+    async def note(self, **changes: Any) -> None:
+        self.run = await self.context.store.runs.change(self.run, **changes)
+
+    async def pull(self) -> Pull | None:
+        if not self.run.pull:
+            return None
+        pulls = self.context.store.pulls
+        return await pulls.newest(repository_id=self.repo.id, number=self.run.pull)
+
+    async def listen(self) -> None:
+        """Move what writers have said to this run from the inbox to the journal."""
+        inbox = self.context.store.inbox
+        for cue in await inbox.find(repository_id=self.repo.id, issue=self.run.issue, taken=False):
+            if cue.kind not in ("comment", "instruction") or cue.pull not in (None, self.run.pull):
+                continue
+            known = known_urls(self.journal)
+            posts = tuple(post for post in cue.posts if post.url not in known)
+            if posts and not has_heard(self.journal, cue):
+                await self.journal.append(MaintainerMessage(key=cue.id, posts=posts))
+            await inbox.change(cue, taken=True)
+
+    async def require_no_stop(self) -> None:
+        if why := (await self.context.store.runs.fresh(self.run)).stop:
+            raise Stopped(why)
+
+    async def unless_stopped(self, work: Coroutine[Any, Any, T]) -> T:
+        """Cancelling the work kills its sandboxes. Raises Stopped once they are gone."""
+        task = asyncio.create_task(work)
+        try:
+            while not task.done():
+                await self.require_no_stop()
+                await asyncio.wait([task], timeout=SECONDS_BETWEEN_LOOKS)
+            return task.result()
+        finally:
+            task.cancel()
+            await asyncio.wait([task])

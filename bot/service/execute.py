@@ -1,0 +1,224 @@
+"""Taking a run from wherever its journal stands to its last word on GitHub."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+from functools import partial
+
+import structlog
+
+from bot import report
+from bot.domain import Ending, Outcome, Reason, Task
+from bot.domain.events import (
+    AssistantTurn,
+    Began,
+    CommandRan,
+    Ended,
+    Event,
+    MaintainerMessage,
+    StageBegan,
+    UserTurn,
+    WorkSaved,
+)
+from bot.errors import ReprobotError, UsageError, is_transient
+from bot.git import Access
+from bot.github.api.hidden import without_hidden
+from bot.github.api.pulls import Pulls
+from bot.languages.detect import read_config
+from bot.limits import TooLarge, check_repository
+from bot.run import Source, run_task
+from bot.run.outcome import conclude, failed, reason_for
+from bot.service import notes
+from bot.service.active_run import ActiveRun, Stopped
+from bot.service.context import Context, task_of
+from bot.service.publish.base import BaseRewritten, fetch_branch, fork_point
+from bot.service.publish.locked import why_locked
+from bot.service.publish.pull_request import APPROVE_PUSH, Publication, answer_threads
+from bot.service.publish.status import Status, say_ending
+from bot.service.publish.withdrawn import require_still_wanted
+from bot.service.workers.crashes import require_few_crashes
+from bot.service.workers.metrics import figures_of
+from bot.store import DamagedJournal, Journal, JournalConflict, Run
+from sandbox import SandboxError
+
+log = structlog.get_logger()
+
+
+async def execute_run(context: Context, run: Run, *, last_try: bool) -> None:
+    """Run it, publish it and say how it ended. Raises a transient fault, unless `last_try`."""
+    journal = await context.journal_of(run.id)
+    journal.watch(_log)
+    known = tuple((await notes.numbered(context, run.repository_id)).values())
+    task = task_of(journal).model_copy(update={"notes": known})
+    run = await context.store.runs.fresh(run)
+    job = ActiveRun(context, run, task, await context.repo_of(run), journal, resumable=not last_try)
+
+    async with Status(job).following():
+        try:
+            outcome, pull_url = await _run_and_publish(job)
+        except Exception as error:
+            if isinstance(error, JournalConflict) or (is_transient(error) and not last_try):
+                raise
+            outcome, pull_url = await _end_with(job, error), None
+    text = report.ending(
+        job.task,
+        outcome,
+        journal.events,
+        redact=journal.redact,
+        pull_url=pull_url,
+        opened=job.run.pull if job.run.purpose == "issue" else None,
+        log_url=job.log_url,
+        notes={await notes.keep(context, run.repository_id, n): n for n in outcome.notes},
+    )
+    await _finish(context, job.run, outcome, text, journal.events)
+    log.info("finished", outcome=outcome.kind, cost_usd=outcome.cost_usd, pull=pull_url)
+
+
+async def abandon(context: Context, run: Run, error: Exception) -> None:
+    """End a run that `execute_run` could not even end. It needs neither GitHub nor the journal."""
+    run = await context.store.runs.change(run, noticed=run.stint)
+    reason = reason_for(error, context.redact)
+    outcome = Outcome(kind="failed", reason=reason, cost_usd=run.cost_usd)
+    with suppress(DamagedJournal):
+        journal = await context.journal_of(run.id)
+        outcome = conclude(task_of(journal), Ending(reason=reason), None, journal.events)
+        await journal.append(Ended(outcome=outcome))
+    text = report.bare_ending(outcome, redact=context.redact)
+    await _finish(context, run, outcome, text, ())
+    log.info("finished", outcome=outcome.kind, cost_usd=outcome.cost_usd, pull=None)
+
+
+async def _finish(
+    context: Context, run: Run, outcome: Outcome, text: str, events: Sequence[Event]
+) -> None:
+    """Mark the run as finished, but only once its last word is in the outbox."""
+    await say_ending(context, run, outcome, text)
+    run = await context.store.runs.change(
+        run,
+        finished=True,
+        finished_at=datetime.now(UTC),
+        outcome=outcome.kind,
+        reason=outcome.reason,
+        cost_usd=outcome.cost_usd,
+        worker=None,
+        crashes=0,
+    )
+    if run.stop:  # it came too late to keep the run from asking, but must end its wait
+        await context.store.stop(run, run.stop)
+    await context.ledger.add(figures_of(outcome, events))
+
+
+async def _run_and_publish(job: ActiveRun) -> tuple[Outcome, str | None]:
+    await job.require_no_stop()
+    require_few_crashes(job.run)
+    if job.task.too_large:
+        raise TooLarge(job.task.too_large)
+    publication = await job.unless_stopped(_fetch(job))
+    outcome = _already_reached(job.journal) or await job.unless_stopped(_run(job, publication))
+    if outcome.kind == "answered":
+        await answer_threads(job, outcome, None)
+    if not outcome.offers_change:
+        return outcome, None
+
+    await require_still_wanted(job)
+    if reason := await publication.approval_needed(outcome):
+        held = outcome.model_copy(update={"kind": "waiting", "reason": reason})
+        await job.journal.append(Ended(outcome=held))
+        return held, None
+    return await publication.publish(outcome)
+
+
+async def _run(job: ActiveRun, publication: Publication) -> Outcome:
+    """Run the task, after checking all that would make it a waste of money."""
+    if job.journal.last(Began):  # a worker may have died with it
+        await job.means.provider.kill_all({"run": job.run.id})
+    await require_still_wanted(job)
+    if why := await why_locked(job.repo, job.run):
+        raise Stopped(why)
+    await publication.require_possible()
+    if job.run.purpose != "proof":
+        await job.allowance.require()
+        job.task = await _without_hidden(job)
+    return await run_task(job.task, publication.source, job.means, job.journal, job.listen)
+
+
+async def _without_hidden(job: ActiveRun) -> Task:
+    """Return the task less its hidden comments, but call none left out that the model has read."""
+    task = await without_hidden(job.repo, job.task, job.run.pull)
+    was_read = any(each.about == "task" for each in job.journal.all(UserTurn))
+    return task.model_copy(update={"left_out": job.task.left_out}) if was_read else task
+
+
+async def _fetch(job: ActiveRun) -> Publication:
+    """Fetch the run's branches. Once it has work, it keeps to the commits that it started from."""
+    repo, run = job.repo, job.run
+    mirror, remote = await job.context.mirror_of(repo), await repo.remote()
+    details = await repo.details()
+    check_repository(details.size * 1024)
+    default = details.default_branch
+    into = (await Pulls(repo).get(run.pull)).base.ref if run.pull else run.into or default
+    trusted = await fetch_branch(mirror, remote, default)
+    base = trusted if into == default else await fetch_branch(mirror, remote, into)
+    head = None
+    if run.purpose != "issue" and run.branch:
+        head = await fetch_branch(mirror, remote, run.branch)
+        base = base if run.purpose == "update" else await fork_point(mirror, into, base, head)
+    if run.base and (job.journal.last(WorkSaved) or _already_reached(job.journal)):
+        base, head = run.base, run.head
+        try:
+            await mirror.ensure(remote, base, head)
+        except UsageError:
+            raise BaseRewritten("A commit that the run began at no longer exists.") from None
+    await job.note(base=base, head=head)
+    settings = job.context.settings
+    access = Access(
+        secrets=settings.provisions(run.repository).revealed(),
+        remote=partial(job.context.app.readable, run.installation, repo),
+        origin=remote.url,
+    )
+    source = Source(f"github-{repo.id}", mirror, base, trusted, head, access, settings.cache_bytes)
+    return Publication(job, source, into, await read_config(mirror, trusted))
+
+
+def _already_reached(journal: Journal) -> Outcome | None:
+    """The outcome that only remains to be published, after a restart or an approval."""
+    for event in reversed(journal.events):
+        match event:
+            case MaintainerMessage(approval=Reason(code=code)) if code == APPROVE_PUSH:
+                ends = reversed(journal.all(Ended))
+                return next(each.outcome for each in ends if each.outcome.offers_change)
+            case MaintainerMessage():
+                return None
+            case Ended():
+                return event.outcome
+    return None
+
+
+async def _end_with(job: ActiveRun, error: Exception) -> Outcome:
+    if not isinstance(error, ReprobotError | SandboxError):
+        log.exception("could not finish")
+    journal = job.journal
+    reason = reason_for(error, journal.redact)
+    reached = _already_reached(journal)
+    if reached and reached.offers_change and reason.code != "stopped":
+        outcome = failed(reached, error, journal.redact)
+    else:
+        outcome = conclude(job.task, Ending(reason=reason), None, journal.events)
+    await journal.append(Ended(outcome=outcome))
+    return outcome
+
+
+def _log(event: Event) -> None:
+    match event:
+        case StageBegan():
+            log.info("stage began", stage=event.stage)
+        case AssistantTurn():
+            log.info("model replied", stop_reason=event.stop_reason, cost_usd=event.cost_usd)
+        case CommandRan():
+            log.info(
+                "command ran",
+                by=event.by,
+                purpose=event.purpose,
+                exit_code=event.exit_code,
+                seconds=round(event.seconds, 2),
+            )

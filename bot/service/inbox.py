@@ -1,0 +1,115 @@
+"""Looking at an issue's inbox, and finding the run that is to go next."""
+
+import structlog
+
+from bot.domain.events import MaintainerMessage
+from bot.errors import ReprobotError, is_transient
+from bot.github.api.pulls import Pulls
+from bot.github.api.repository import Repo
+from bot.github.api.reviews import read_requests
+from bot.github.api.task import said_before
+from bot.report.github import answers
+from bot.run.outcome import reason_for
+from bot.service.context import Context, task_of
+from bot.service.decide import Action, decide, explain, latest_run
+from bot.service.heard import has_heard, known_urls
+from bot.service.jobs.revise import Reviser
+from bot.service.publish import outbox
+from bot.service.publish.ci_hold import release
+from bot.store import InboxItem, Pull, Run
+
+_DEFERRING = ("later", "answer")
+"""These leave the cue in the inbox. A review that answers a question may also ask for more."""
+
+log = structlog.get_logger()
+
+
+async def process_inbox(
+    context: Context, repository_id: int, issue: int, *, last_try: bool = False
+) -> Run | None:
+    """Act on the cues that are due, and return the oldest unfinished run, so that none overlap."""
+    store, here = context.store, {"repository_id": repository_id, "issue": issue}
+    due = [cue for cue in await store.inbox.find(**here, taken=False) if cue.is_due]
+    for cue in [*due, None]:
+        runs = await store.runs.find(**here)
+        if unfinished := [run for run in runs if not run.finished]:
+            return unfinished[0]
+        if not cue:
+            break
+        last = latest_run([run for run in runs if cue.pull in (None, run.pull)])
+        action = decide(cue, last) if last else "nothing"
+        if last and (answer := await _act_or_say_why_not(context, action, cue, last, last_try)):
+            key = f"{'deferred' if action in _DEFERRING else 'answer'} {cue.id}"
+            place = last.installation, context.where(last), cue.pull or cue.issue
+            await outbox.send(context, outbox.compose(*place, key, answer))
+        if action not in _DEFERRING:
+            await store.inbox.change(cue, taken=True)
+    return None
+
+
+async def _act_or_say_why_not(
+    context: Context, action: Action, cue: InboxItem, last: Run, last_try: bool
+) -> str | None:
+    """Act on a cue, or return the reason not to. One that fails must not hold up the rest."""
+    try:
+        why_not = await _act(context, action, cue, last)
+    except Exception as error:
+        if is_transient(error) and not last_try:
+            raise
+        log.warning("could not act", cue=cue.id, exc_info=not isinstance(error, ReprobotError))
+        return answers.could_not_act(reason_for(error, context.redact).detail)
+    return why_not if cue.is_command else None
+
+
+async def _act(context: Context, action: Action, cue: InboxItem, last: Run) -> str | None:
+    if action in ("nothing", "later"):
+        return explain(cue, last)
+    repo = await context.repo_of(last)
+    pull = last.pull and await context.store.pulls.newest(repository_id=repo.id, number=last.pull)
+    now = await Pulls(repo).get(pull.number) if pull else None
+    if now and now.state == "closed":
+        return answers.PULL_REQUEST_IS_CLOSED
+    if action == "resume":
+        await _resume(context, repo, cue, last)
+    elif not (pull and now):
+        return answers.NO_PULL_REQUEST
+    elif action == "answer":
+        return None if await _resume_from_thread(context, repo, pull, last) else explain(cue, last)
+    elif action == "release":
+        await release(context, repo, pull, cue)
+    else:
+        head = await repo.branch_head(pull.branch) or now.head.sha
+        await Reviser(context, repo, pull, head, now.base, cue, last).begin(action)
+    return None
+
+
+async def _resume(context: Context, repo: Repo, cue: InboxItem, run: Run) -> None:
+    """To let a run go on is to vouch for whatever else has been said by then."""
+    journal = await context.journal_of(run.id)
+    if not has_heard(journal, cue):
+        known = known_urls(journal) | {post.url for post in cue.posts}
+        number = cue.pull or cue.issue
+        posts = (*await said_before(repo, number, cue.posts[-1].url, known), *cue.posts)
+        approval = run.reason if cue.kind == "approve" else None
+        await journal.append(MaintainerMessage(key=cue.id, posts=posts, approval=approval))
+    elif journal.events[-1].kind != "heard":
+        return
+    await context.store.runs.change(run, finished=False, stop=None, stint=run.stint + 1)
+
+
+async def _resume_from_thread(context: Context, repo: Repo, pull: Pull, run: Run) -> bool:
+    """Take a writer's reply in one of the run's own threads as its answer, if there is one."""
+    journal = await context.journal_of(run.id)
+    runs = await context.store.runs.find(repository_id=repo.id, issue=run.issue)
+    answered = {key for each in runs for key in each.answers}
+    own = {thread.id for thread in task_of(journal).threads}
+    requests = await read_requests(repo, pull.number, answered, only=own)
+    if not requests.threads:
+        return False
+    known = known_urls(journal)
+    if posts := [p for thread in requests.threads for p in thread.posts if p.url not in known]:
+        await journal.append(MaintainerMessage(key=requests.keys[-1], posts=tuple(posts)))
+    await context.store.runs.change(
+        run, finished=False, stint=run.stint + 1, answers=run.answers + requests.keys
+    )
+    return True

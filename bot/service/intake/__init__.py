@@ -1,0 +1,1 @@
+"""Turning deliveries from GitHub into runs and inbox items."""

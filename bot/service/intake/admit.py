@@ -1,0 +1,182 @@
+"""Starting a run on an issue, and stopping one."""
+
+import hashlib
+from dataclasses import dataclass
+from datetime import datetime
+
+import structlog
+
+from bot import report
+from bot.config import DEFAULT_LABEL, PATHS, label_in
+from bot.github.api.edits import outsider_edited
+from bot.github.api.repository import Repo
+from bot.github.api.task import freeze
+from bot.github.client.client import courtesy
+from bot.github.client.stale import is_later, read_until
+from bot.github.models import Issue, IssueEvent
+from bot.github.webhooks import IssuesEvent
+from bot.report.github import answers
+from bot.service.context import Context
+from bot.service.intake.delivery import Delivery
+from bot.service.publish.locked import why_locked
+from bot.store import Run
+
+log = structlog.get_logger()
+
+
+def run_id(repository_id: int, cause: str) -> str:
+    """A run is keyed by what caused it, so nothing can cause two."""
+    return hashlib.sha256(f"{repository_id}/{cause}".encode()).hexdigest()[:16]
+
+
+def cause_of(labelling: IssueEvent) -> str:
+    return f"label-{labelling.id}"
+
+
+async def has_run(context: Context, repo: Repo, labelling: IssueEvent) -> bool:
+    return bool(await context.store.runs.find(id=run_id(repo.id, cause_of(labelling))))
+
+
+async def on_labelled(delivery: Delivery, event: IssuesEvent) -> None:
+    repo, number = delivery.repo, event.issue.number
+    label = await read_label(repo)
+    if not event.concerns(label):
+        return
+    if await repo.role(event.sender) != "writer":
+        log.info("refused: the sender has no write access", sender=event.sender.login)
+        if not event.sender.is_bot:
+            text = report.not_allowed(event.sender.login, label)
+            await repo.comment_once(number, "not-allowed", text)
+        return
+    if event.issue.state == "closed":
+        await repo.comment_once(number, f"answer {delivery.id}", answers.ISSUE_IS_CLOSED)
+        return
+    # A delivery can be late or repeated, so what counts is the labelling that GitHub has now.
+    now = await read_until(
+        lambda: _read_labelling(repo, number, label),
+        lambda now: now.is_by(event.sender.login) or now.is_after(event),
+    )
+    labelling = now.standing
+    if not labelling or labelling.actor.login != event.sender.login:
+        log.info("ignored: that labelling no longer stands")
+        return
+    if event.found_labelling is None or await _text_serves(delivery, event, labelling, label):
+        await start(delivery, event.issue, cause_of(labelling), labelling.created_at, label)
+
+
+async def _text_serves(
+    delivery: Delivery, event: IssuesEvent, labelling: IssueEvent, label: str
+) -> bool:
+    """With the payload lost, later text serves only if no outsider has had a hand in it."""
+    repo, number, cause = delivery.repo, event.issue.number, cause_of(labelling)
+    if labelling.id != event.found_labelling or await has_run(delivery.context, repo, labelling):
+        return False
+    if await outsider_edited(repo, number, labelling.created_at):
+        log.info("refused: an outsider has edited the issue since it was labelled")
+        await repo.comment_once(number, f"edited {cause}", answers.edited_since_label(label))
+        return False
+    return True
+
+
+async def start(
+    delivery: Delivery,
+    issue: Issue,
+    cause: str,
+    when: datetime,
+    label: str,
+    into: str | None = None,
+) -> None:
+    repo, context = delivery.repo, delivery.context
+    run = Run(
+        id=run_id(repo.id, cause),
+        delivery=delivery.id,
+        installation=delivery.event.installation.id,
+        repository_id=repo.id,
+        repository=delivery.event.repository.full_name,
+        issue=issue.number,
+        label=label,
+        into=into,
+        answers=(cause,),
+    )
+    if await context.store.runs.find(id=run.id):
+        return
+    if issue.locked:
+        run = run.model_copy(update={"stop": await why_locked(repo, run)})
+    if not run.stop:
+        with courtesy("react"):
+            await repo.react(issue.number)
+    await context.take_on(run, await freeze(repo, issue, when))
+    log.info("admitted", run=run.id, repository=run.repository, issue=issue.number)
+
+
+async def on_unlabelled(delivery: Delivery, event: IssuesEvent) -> None:
+    """If the label is back by now, the run that it has started since is spared."""
+    runs = await delivery.runs(event.issue.number)
+    runs = [run for run in runs if run.purpose == "issue" and event.concerns(run.label)]
+    if not runs:
+        return
+    now = await read_until(
+        lambda: _read_labelling(delivery.repo, event.issue.number, runs[-1].label),
+        lambda now: not now.issue.has_label(now.label) or now.is_after(event),
+    )
+    is_stale = is_later(event.issue.updated_at, now.issue.updated_at)
+    spared = (cause_of(now.standing),) if now.standing and not is_stale else ()
+    for run in runs:
+        if run.answers != spared:
+            await delivery.stop(run, f"{event.sender.login} removed the label.")
+
+
+async def on_closed(delivery: Delivery, event: IssuesEvent) -> None:
+    """Stop the issue's runs, unless it has been reopened since."""
+    told = event.issue
+    if not await delivery.runs(told.number):
+        return
+    now = await read_until(
+        lambda: delivery.repo.issue(told.number),
+        lambda now: now.state == "closed" or is_later(now.updated_at, told.updated_at),
+    )
+    if now.state == "closed" or is_later(told.updated_at, now.updated_at):
+        await stop_runs(delivery, event)
+
+
+async def stop_runs(delivery: Delivery, event: IssuesEvent) -> None:
+    """Stop the runs of an issue that was closed, transferred or deleted."""
+    for run in await delivery.runs(event.issue.number):
+        await delivery.stop(run, f"{event.sender.login} {event.action} the issue.")
+
+
+async def read_label(repo: Repo) -> str:
+    for path in PATHS:
+        if (data := await repo.file(path)) is not None:
+            return label_in(data)
+    return DEFAULT_LABEL
+
+
+@dataclass(frozen=True)
+class _Labelling:
+    """An issue, and the last event that added or removed a label. Either read may be stale."""
+
+    issue: Issue
+    label: str
+    last: IssueEvent | None
+
+    @property
+    def standing(self) -> IssueEvent | None:
+        is_on = self.issue.state == "open" and self.issue.has_label(self.label)
+        return self.last if is_on and self.last and self.last.applies(self.label) else None
+
+    def is_by(self, login: str) -> bool:
+        return self.standing is not None and self.standing.actor.login == login
+
+    def is_after(self, event: IssuesEvent) -> bool:
+        """Return whether the two reads agree, and are of a later time than the event."""
+        was_added = self.last is not None and self.last.applies(self.label)
+        agree = was_added == self.issue.has_label(self.label)
+        return agree and is_later(self.issue.updated_at, event.issue.updated_at)
+
+
+async def _read_labelling(repo: Repo, number: int, label: str) -> _Labelling:
+    issue = await repo.issue(number)
+    events = await repo.events(number) if issue.has_label(label) else []
+    changes = [event for event in events if event.applies(label) or event.removes(label)]
+    return _Labelling(issue, label, changes[-1] if changes else None)

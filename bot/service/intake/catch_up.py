@@ -1,0 +1,197 @@
+"""Finding what happened on GitHub that no delivery told us of.
+
+What is found joins the queue like any delivery, so it takes turns with the real one, if that comes.
+"""
+
+import asyncio
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+import structlog
+
+from bot.domain import Frozen
+from bot.github.api.deliveries import Attempt
+from bot.github.api.repository import Repo
+from bot.github.client.transport import best_effort
+from bot.github.models import GHOST, Installation, Issue, IssueEvent, Repository
+from bot.github.webhooks import CheckEvent, IssuesEvent
+from bot.service.access import stop_runs_without_access
+from bot.service.context import Context
+from bot.service.intake.admit import cause_of, has_run, read_label
+from bot.service.intake.labels import create_labels, is_open
+from bot.service.workers.queue import Queue
+from bot.store.cache import Cache
+
+FURTHEST_BACK = timedelta(days=3)
+OVERLAP = timedelta(minutes=15)
+"""GitHub's lists lag, and its clock is not ours."""
+REPOSITORIES_A_ROUND = 50
+"""For each installation, so that looking takes a small part of its hourly requests."""
+SECONDS_AN_INSTALLATION = 120
+"""One that is waiting out a rate limit must not hold up the rest."""
+
+log = structlog.get_logger()
+
+
+class Look(Frozen):
+    """The last look at one of GitHub's lists."""
+
+    at: datetime
+    seen: frozenset[str] = frozenset()
+    """What the next look will overlap with, and need not fetch again."""
+    turn: int = 0
+
+
+class Looks(Frozen):
+    by_list: dict[str, Look]
+
+
+async def first_start(context: Context) -> datetime:
+    """Nothing from before it is looked for, so it has to be set before deliveries are taken."""
+    cache = Cache(context.database)
+    if not (first := await cache.get("catch-up began")):
+        first = datetime.now(UTC).replace(microsecond=0).isoformat()
+        await cache.put("catch-up began", first)
+    return datetime.fromisoformat(first)
+
+
+async def catch_up(context: Context, queue: Queue) -> None:
+    cache, now = Cache(context.database), datetime.now(UTC).replace(microsecond=0)
+    earliest = max(await first_start(context), now - FURTHEST_BACK)
+    this = _Round(context, queue, cache, now, earliest)
+    with best_effort("catch up with deliveries"):
+        await this.replay_deliveries()
+    await stop_runs_without_access(context)
+    listed: dict[int, list[Repository]] = {}
+    for installation in await context.app.installations():
+        if await is_open(context, installation):
+            with best_effort(f"catch up with {installation.login}"), suppress(TimeoutError):
+                async with asyncio.timeout(SECONDS_AN_INSTALLATION):
+                    listed[installation.id] = await context.app.repositories(installation.id)
+                    await this.find_labellings(installation, listed[installation.id])
+    for installation_id, repositories in listed.items():  # last, since no run waits for a label
+        await create_labels(context, installation_id, repositories)
+
+
+@dataclass(frozen=True)
+class _Round:
+    context: Context
+    queue: Queue
+    cache: Cache
+    now: datetime
+    earliest: datetime
+
+    async def replay_deliveries(self) -> None:
+        deliveries = self.context.app.deliveries
+        last = (await self._recall("deliveries")).get("") or Look(at=self.earliest)
+        attempts = await deliveries.unanswered(self._since(last))
+        guids = frozenset(attempt.guid for attempt in attempts)
+        missing = await self.queue.not_stored(guids - last.seen)
+        missed = [attempt for attempt in attempts if attempt.guid in missing]
+        for attempt in missed:
+            if not attempt.is_from_ci and (event := await deliveries.event(attempt)):
+                await self.queue.accept(attempt.guid, event)
+                log.info("caught up with a delivery", delivery=attempt.guid, name=attempt.event)
+        for attempt in {each.repository_id: each for each in missed if each.is_from_ci}.values():
+            await self._look_at_checks(attempt)
+        await self._remember("deliveries", {"": Look(at=self.now, seen=guids)})
+
+    async def _look_at_checks(self, missed: Attempt) -> None:
+        """Have CI looked at on each of our open pull requests in the delivery's repository.
+
+        Fetching CI's deliveries would take a request for each, and most are about other commits.
+        """
+        store, where = self.context.store, {"repository_id": missed.repository_id}
+        for pull in await store.pulls.find(**where, state="open"):
+            if run := await store.runs.newest(**where, issue=pull.issue):
+                event = CheckEvent.model_validate(
+                    {
+                        "name": missed.event,
+                        "installation": {"id": missed.installation_id or run.installation},
+                        "repository": self.context.where(run),
+                        "sender": GHOST,
+                        "sha": pull.head,
+                        "failed": True,  # any of them may have
+                    }
+                )
+                await self.queue.accept(f"{missed.guid}-{pull.number}", event)
+                log.info("caught up with CI", delivery=missed.guid, pull=pull.number)
+
+    async def find_labellings(self, installation: Installation, listed: list[Repository]) -> None:
+        """In the repositories that have waited longest for a look."""
+        known = await self._recall(str(installation.id))
+        looks = {str(r.id): known.get(str(r.id)) or Look(at=self.earliest) for r in listed}
+        busy = [each for each in listed if each.open_issues_count != 0 and not each.archived]
+        busy.sort(key=lambda each: looks[str(each.id)].turn)
+        turn = max((look.turn for look in looks.values()), default=0) + 1
+        try:
+            for repository in busy[:REPOSITORIES_A_ROUND]:
+                key = str(repository.id)
+                looks[key] = looks[key].model_copy(update={"turn": turn})  # even if it fails
+                with best_effort(f"catch up with {repository.full_name}"):
+                    looks[key] = await self._look_in(installation, repository, looks[key])
+        finally:
+            await self._remember(str(installation.id), looks)
+
+    async def _look_in(self, installation: Installation, where: Repository, last: Look) -> Look:
+        repo = await self.context.app.repo(installation.id, where, write=False)
+        since = max(self._since(last), installation.created_at)
+        issues = {
+            f"{i.number} {i.updated_at}": i for i in await repo.open_issues(since) if i.labels
+        }
+        seen = set(last.seen & issues.keys())
+        label = await read_label(repo) if issues.keys() - seen else ""
+        for version, issue in issues.items():
+            if version not in seen and issue.has_label(label):
+                events = await repo.events(issue.number)
+                if not any(event.applies(label) for event in events):
+                    continue  # not listed yet
+                labelling = _in_force(events, label)
+                if labelling and labelling.created_at >= since:
+                    await self._offer(installation, where, repo, issue, labelling)
+            seen.add(version)
+        return Look(at=self.now, seen=frozenset(seen), turn=last.turn)
+
+    async def _offer(
+        self,
+        installation: Installation,
+        where: Repository,
+        repo: Repo,
+        issue: Issue,
+        labelling: IssueEvent,
+    ) -> None:
+        if labelling.actor.is_bot or await has_run(self.context, repo, labelling):
+            return
+        event = IssuesEvent.model_validate(
+            {
+                "name": "issues",
+                "action": "labeled",
+                "installation": {"id": installation.id},
+                "repository": where,
+                "sender": labelling.actor,
+                # How many comments the labeller saw is lost, so none from that second is trusted.
+                "issue": issue.model_copy(update={"comments": 0}),
+                "label": labelling.label,
+                "found_labelling": labelling.id,
+            }
+        )
+        delivery = f"{where.id}-{cause_of(labelling)}"
+        await self.queue.accept(delivery, event)
+        log.info("caught up with a label", delivery=delivery, issue=issue.number)
+
+    def _since(self, last: Look) -> datetime:
+        return max(self.earliest, last.at - OVERLAP)
+
+    async def _recall(self, name: str) -> dict[str, Look]:
+        stored = await self.cache.get(f"catch-up {name}")
+        return Looks.model_validate_json(stored).by_list if stored else {}
+
+    async def _remember(self, name: str, looks: dict[str, Look]) -> None:
+        await self.cache.put(f"catch-up {name}", Looks(by_list=looks).model_dump_json())
+
+
+def _in_force(events: list[IssueEvent], label: str) -> IssueEvent | None:
+    """Closing an issue ends a labelling's effect, and reopening it starts nothing."""
+    last = [event for event in events if event.applies(label) or event.event == "reopened"][-1]
+    return last if last.applies(label) else None

@@ -1,0 +1,152 @@
+"""A writer's comment or command. What needs no run is done here; the rest goes to the inbox."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from bot import report
+from bot.domain import Note, Post
+from bot.github.api.pulls import Pulls
+from bot.github.client.client import courtesy
+from bot.github.commands import SlashCommand
+from bot.github.webhooks import CommentEvent
+from bot.report.github import answers
+from bot.service import notes
+from bot.service.context import task_of
+from bot.service.decide import latest_run
+from bot.service.intake import admit
+from bot.service.intake.delivery import Delivery
+from bot.service.logs import log_url
+from bot.store import Pull, Run
+
+
+@dataclass(frozen=True)
+class CommandRequest:
+    key: str
+    command: SlashCommand | None
+    posts: tuple[Post, ...]
+    at: datetime | None
+    issue: int
+    pull: Pull | None
+    """The pull request on which it was said, unless it was said on the issue."""
+
+
+async def handle_command(delivery: Delivery, order: CommandRequest) -> None:
+    runs = await delivery.runs(order.issue)
+    runs = [run for run in runs if not order.pull or run.pull == order.pull.number]
+    if answer := await _carry_out(delivery, order, runs):
+        number = order.pull.number if order.pull else order.issue
+        await delivery.answer(number, order.key, answer)
+
+
+async def _carry_out(delivery: Delivery, order: CommandRequest, runs: list[Run]) -> str | None:
+    command = order.command or SlashCommand("comment")
+    on_issue = not order.pull
+    match command:
+        case SlashCommand("help") | SlashCommand("remember" | "base" | "forget", ""):
+            return answers.HELP
+        case SlashCommand("notes" | "remember" | "forget"):
+            return await _about_notes(delivery, command, order.posts[-1])
+        case SlashCommand("stop"):
+            why = f"{order.posts[-1].author} asked it to stop."
+            stopped = {run.purpose for run in runs if await delivery.stop(run, why)}
+            if stopped == {"proof"}:  # which has no comment of its own to say so
+                return answers.PROOF_STOPPED
+            return None if stopped else answers.NOTHING_TO_STOP
+        case SlashCommand("base", branch):
+            return await _start(delivery, order, branch)
+        case SlashCommand("start") if on_issue and await _is_over(delivery, runs):
+            return await _start(delivery, order, None)
+        case SlashCommand("start" | "status"):
+            return await _status(delivery, runs)
+        case SlashCommand("retry" | "instruction") if on_issue and await _is_afresh(delivery, runs):
+            return await _start(delivery, order, runs[-1].into if runs else None)
+    return await _pass_on(
+        delivery, order, "release" if command.verb == "ci" else command.verb, runs
+    )
+
+
+async def _about_notes(delivery: Delivery, command: SlashCommand, said: Post) -> str:
+    context, repository = delivery.context, delivery.repo.id
+    match command:
+        case SlashCommand("remember", text):
+            note = Note(text=text, author=said.author, url=said.url)
+            return answers.remembered(await notes.keep(context, repository, note))
+        case SlashCommand("forget", number):
+            return answers.forgotten(number, await notes.forget(context, repository, int(number)))
+    return answers.notes(await notes.numbered(context, repository), context.redact)
+
+
+def _is_live(runs: list[Run]) -> bool:
+    return any(not run.finished and run.purpose != "proof" for run in runs)
+
+
+async def _is_over(delivery: Delivery, runs: list[Run]) -> bool:
+    """Whether a new run would get in the way of nothing."""
+    if runs and not runs[-1].pull:
+        return runs[-1].finished and runs[-1].outcome != "waiting"
+    return await _is_afresh(delivery, runs)
+
+
+async def _is_afresh(delivery: Delivery, runs: list[Run]) -> bool:
+    """Whether there is no run, and no open pull request, to go on with."""
+    if not runs or _is_live(runs) or not runs[-1].pull:
+        return not runs
+    return (await Pulls(delivery.repo).get(runs[-1].pull)).state == "closed"
+
+
+async def _start(delivery: Delivery, order: CommandRequest, into: str | None) -> str | None:
+    event, repo = delivery.event, delivery.repo
+    if order.pull or not isinstance(event, CommentEvent):
+        return answers.BASE_IS_FOR_ISSUES
+    if event.issue.state == "closed":
+        return answers.ISSUE_IS_CLOSED
+    if into and not await repo.branch_head(into):
+        return answers.no_such_branch(into)
+    for run in await delivery.runs(order.issue):
+        if run.purpose == "issue" and run.answers != (order.key,):
+            await delivery.stop(run, f"{event.sender.login} chose another base.")
+    label = await admit.read_label(repo)
+    await admit.start(delivery, event.issue, order.key, event.comment.created_at, label, into)
+    return None
+
+
+async def _pass_on(
+    delivery: Delivery, order: CommandRequest, kind: str, runs: list[Run]
+) -> str | None:
+    last = latest_run(runs)
+    if kind == "retry" and _is_live(runs):
+        return answers.ALREADY_AT_WORK
+    # An approval sent ahead of the request would approve what nobody has seen.
+    if kind == "approve" and not (
+        last and last.awaits_approval and last.could_be_answered_at(order.at)
+    ):
+        return answers.NOTHING_TO_APPROVE
+    if kind in ("update", "release") and not (last and last.pull):
+        return answers.NO_PULL_REQUEST
+    await delivery.cue(
+        order.key,
+        kind,
+        order.issue,
+        order.pull,
+        posts=order.posts,
+        at=order.at,
+        meant_for_run=_is_live(runs),
+    )
+    if isinstance(delivery.event, CommentEvent) and (order.command or _is_live(runs)):
+        with courtesy("react"):
+            await delivery.repo.react_to_comment(delivery.event.comment.id)
+    return None
+
+
+async def _status(delivery: Delivery, runs: list[Run]) -> str:
+    run = next((run for run in runs if not run.finished), None) or latest_run(runs)
+    if not run:
+        return answers.NO_RUN
+    journal = await delivery.context.journal_of(run.id)
+    return report.status(
+        task_of(journal),
+        journal.events,
+        finished=run.finished,
+        redact=delivery.context.redact,
+        log_url=log_url(delivery.context.settings, run),
+    )

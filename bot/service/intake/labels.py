@@ -1,0 +1,88 @@
+"""Giving each repository its label once, so that one which a maintainer deletes stays deleted."""
+
+import asyncio
+from collections.abc import Sequence
+from contextlib import suppress
+
+import structlog
+
+from bot.domain import Frozen
+from bot.github.client.transport import GitHubError
+from bot.github.models import Installation, Repository
+from bot.service.context import Context
+from bot.service.intake.admit import read_label
+from bot.store.cache import Cache
+
+COLOUR = "5319e7"
+DESCRIPTION = "Asks Reprobot to reproduce this issue and fix it"
+TRIES = 3
+"""A new installation can be refused for a moment, but a name that is too long always is."""
+REPOSITORIES_AT_ONCE = 50
+SECONDS_AT_ONCE = 60
+"""What is left over is for later rounds of catching up."""
+
+log = structlog.get_logger()
+
+
+class _Progress(Frozen):
+    tries_left: dict[int, int]
+    """By repository. Zero once it has had the label."""
+
+
+async def on_installed(context: Context, installation_id: int) -> None:
+    for installation in await context.app.installations():
+        if installation.id == installation_id and await is_open(context, installation):
+            listed = await context.app.repositories(installation.id)
+            await create_labels(context, installation.id, listed)
+
+
+async def is_open(context: Context, installation: Installation) -> bool:
+    """Whether work that nobody is waiting for may be done there now."""
+    if installation.suspended_at or context.app.paces[installation.id].is_held:
+        return False
+    return await context.app.serves(installation.login)
+
+
+async def create_labels(context: Context, installation: int, listed: Sequence[Repository]) -> None:
+    left = await _tries_left(context, installation)
+    wanting = [r for r in listed if r.has_issues and not r.archived and left.get(r.id, TRIES)]
+    wanting.sort(key=lambda each: (-left.get(each.id, TRIES), not each.open_issues_count))
+    with suppress(TimeoutError):
+        async with asyncio.timeout(SECONDS_AT_ONCE):
+            for where in wanting[:REPOSITORIES_AT_ONCE]:
+                try:
+                    if not await _create_label(context, installation, where):
+                        return
+                    tries = 0
+                except GitHubError as error:
+                    log.warning(
+                        "no label was created", repository=where.full_name, error=str(error)
+                    )
+                    tries = left.get(where.id, TRIES) - (not error.is_transient)
+                await _note(context, installation, where, tries)
+
+
+async def _create_label(context: Context, installation: int, where: Repository) -> bool:
+    """False if it has to wait, since what is left of GitHub's hourly writes is kept for runs."""
+    reader = await context.app.repo(installation, where, write=False)
+    name = await read_label(reader)
+    if await reader.has_label(name):
+        return True
+    if not context.app.paces[installation].take_spare_write():
+        return False
+    writer = await context.app.repo(installation, where)
+    await writer.create_label(name, COLOUR, DESCRIPTION)
+    log.info("label created", repository=where.full_name, label=name)
+    return True
+
+
+async def _tries_left(context: Context, installation: int) -> dict[int, int]:
+    stored = await Cache(context.database).get(f"labels {installation}")
+    return _Progress.model_validate_json(stored).tries_left if stored else {}
+
+
+async def _note(context: Context, installation: int, where: Repository, tries: int) -> None:
+    # Read again, since a delivery and a round of catching up can both be at this.
+    left = await _tries_left(context, installation)
+    progress = _Progress(tries_left=left | {where.id: min(tries, left.get(where.id, TRIES))})
+    await Cache(context.database).put(f"labels {installation}", progress.model_dump_json())

@@ -1,0 +1,250 @@
+"""A delivery's first stop: who sent it, and what it is a cue for."""
+
+from datetime import UTC, datetime, timedelta
+
+import structlog
+
+from bot.domain import Post
+from bot.errors import ReprobotError, is_transient
+from bot.github.api.pulls import Pulls
+from bot.github.api.reviews import is_listed
+from bot.github.api.task import read_post, with_linked
+from bot.github.client.stale import is_later, read_until
+from bot.github.client.transport import Locked
+from bot.github.commands import is_for_someone_else, read_command
+from bot.github.models import Comment, ReviewComment
+from bot.github.webhooks import (
+    AccessEvent,
+    CheckEvent,
+    CommentEvent,
+    IssuesEvent,
+    PullEvent,
+    RepositoryEvent,
+    ReviewCommentEvent,
+    ReviewEvent,
+    WebhookEvent,
+)
+from bot.report.github import answers
+from bot.run.outcome import reason_for
+from bot.service.access import stop_runs_without_access
+from bot.service.context import Context
+from bot.service.intake import admit, labels
+from bot.service.intake.commands import CommandRequest, handle_command
+from bot.service.intake.delivery import Delivery
+from bot.service.jobs.revise import PENDING_CHECKS_WAIT, overdue_key
+from bot.service.publish import locked, outbox
+from bot.service.publish.ci_hold import warn_of_held_merge
+from bot.service.publish.description import describe
+from bot.store import Pull
+
+UNLISTED_REVIEW_WAIT = timedelta(minutes=2)
+
+log = structlog.get_logger()
+
+
+async def receive(
+    context: Context, delivery_id: str, event: WebhookEvent, *, last_try: bool = False
+) -> int | None:
+    """Act on a delivery, and return the issue whose runs and inbox are now worth a look."""
+    if isinstance(event, AccessEvent):
+        act = labels.on_installed if event.is_gain else stop_runs_without_access
+        await act(context, event.installation.id)
+        return None
+    if not await context.serves(event.repository.full_name):
+        log.warning(
+            "ignored: its owner is not in REPROBOT_ALLOWED_ACCOUNTS",
+            repository=event.repository.full_name,
+        )
+        return None
+    pull = await _our_pull(context, event)
+    issue = pull.issue if pull else _plain_issue(event)
+    if isinstance(event, CheckEvent) and not pull:
+        return None
+    repo = await context.app.repo(event.installation.id, event.repository)
+    delivery = Delivery(delivery_id, event, context, repo)
+    try:
+        if event.action == "unlocked":
+            await outbox.send_now(context, repo.id, _number(event))
+            await locked.on_unlocked(repo, _number(event), delivery_id)
+        elif issue:
+            await _act(delivery, issue, pull)
+        else:
+            await _on_other_pull(delivery, event)
+    except Locked:
+        await locked.mark_locked(repo, _number(event))
+    except Exception as error:
+        if (is_transient(error) and not last_try) or not await _is_a_request(delivery):
+            raise
+        log.warning("could not act", exc_info=not isinstance(error, ReprobotError))
+        text = answers.could_not_act(reason_for(error, context.redact).detail)
+        await delivery.answer(_number(event), delivery_id, text)
+    return issue
+
+
+async def _is_a_request(delivery: Delivery) -> bool:
+    """Return whether the delivery is a writer's command, or their use of the label."""
+    event, repo = delivery.event, delivery.repo
+    match event:
+        case (
+            CommentEvent(comment=said) | ReviewCommentEvent(comment=said) | ReviewEvent(review=said)
+        ):
+            asks = read_command(said.body, repo.me.login) is not None
+        case IssuesEvent(action="labeled" | "opened"):
+            asks = event.concerns(await admit.read_label(repo))
+        case _:
+            asks = False
+    return asks and await repo.role(event.sender) == "writer"
+
+
+async def _act(delivery: Delivery, issue: int, pull: Pull | None) -> None:
+    event = delivery.event
+    match event:
+        case IssuesEvent(action="unlabeled"):
+            await admit.on_unlabelled(delivery, event)
+        case IssuesEvent(action="closed"):
+            await admit.on_closed(delivery, event)
+        case IssuesEvent(action="transferred" | "deleted"):  # neither can be undone
+            await admit.stop_runs(delivery, event)
+        case IssuesEvent():
+            await admit.on_labelled(delivery, event)
+        case CommentEvent():
+            await _on_comment(delivery, event.comment, issue, pull)
+        case ReviewEvent() | ReviewCommentEvent() if pull:
+            await _on_review(delivery, event, pull)
+        case PullEvent() if pull:
+            await _on_pull(delivery, event, pull)
+        case CheckEvent() if pull:
+            await _on_check(delivery, event, pull)
+
+
+async def _on_other_pull(delivery: Delivery, event: RepositoryEvent) -> None:
+    """Tell a writer who asks for something on someone else's pull request that it is not done."""
+    repo, answer = delivery.repo, answers.NOT_OUR_PULL_REQUEST
+    match event:
+        case PullEvent(action="labeled"):
+            await _on_pull_labelled(delivery, event, answer)
+        case CommentEvent() | ReviewEvent() | ReviewCommentEvent():
+            said = event.review if isinstance(event, ReviewEvent) else event.comment
+            if not read_command(said.body, repo.me.login) or await repo.role(said.user) != "writer":
+                return
+            key = f"answer {event.name}-{said.id}"
+            if isinstance(said, ReviewComment):
+                await Pulls(repo).reply_once(_number(event), said.thread, key, answer)
+            else:
+                await repo.comment_once(_number(event), key, answer)
+
+
+async def _on_pull_labelled(delivery: Delivery, event: PullEvent, answer: str) -> None:
+    repo, name = delivery.repo, event.label.name if event.label else ""
+    is_ours = name.casefold() == (await admit.read_label(repo)).casefold()
+    if is_ours and await repo.role(event.sender) == "writer":
+        await repo.comment_once(event.pull_request.number, f"answer {delivery.id}", answer)
+
+
+def _number(event: RepositoryEvent) -> int:
+    """Return the number of the issue or pull request on which the event happened."""
+    assert not isinstance(event, CheckEvent)
+    if isinstance(event, IssuesEvent | CommentEvent):
+        return event.issue.number
+    return event.pull_request.number
+
+
+async def _our_pull(context: Context, event: RepositoryEvent) -> Pull | None:
+    """By our own records, so that a fork's branch cannot pass for ours by its name."""
+    pulls, repository = context.store.pulls, event.repository.id
+    match event:
+        case IssuesEvent():
+            return None
+        case CommentEvent():
+            return await pulls.newest(repository_id=repository, number=event.issue.number)
+        case CheckEvent():
+            return await pulls.newest(repository_id=repository, head=event.sha)
+    return await pulls.newest(repository_id=repository, number=event.pull_request.number)
+
+
+def _plain_issue(event: WebhookEvent) -> int | None:
+    if isinstance(event, IssuesEvent | CommentEvent) and event.issue.pull_request is None:
+        return event.issue.number
+    return None
+
+
+async def _on_comment(delivery: Delivery, comment: Comment, issue: int, pull: Pull | None) -> None:
+    repo = delivery.repo
+    command = read_command(comment.body, repo.me.login)
+    runs = [run for run in await delivery.runs(issue) if run.purpose != "proof"]
+    expected = any(not run.finished or run.outcome == "waiting" for run in runs)
+    expected = expected and not is_for_someone_else(comment.body, repo.me.login)
+    if not (command or expected) or await repo.role(comment.user) != "writer":
+        return
+    posts = await with_linked(repo, pull.number if pull else issue, comment)
+    if not posts:
+        log.info("ignored: the comment has been hidden")
+        return
+    await handle_command(
+        delivery,
+        CommandRequest(f"comment-{comment.id}", command, posts, comment.created_at, issue, pull),
+    )
+
+
+async def _on_review(
+    delivery: Delivery, event: ReviewEvent | ReviewCommentEvent, pull: Pull
+) -> None:
+    repo = delivery.repo
+    said = event.review if isinstance(event, ReviewEvent) else event.comment
+    if await repo.role(said.user) != "writer":
+        return
+    if isinstance(event, ReviewEvent):
+        key, at = f"review-{said.id}", event.review.submitted_at
+        if event.review.state == "APPROVED" and pull.ci_held:
+            await delivery.cue(f"{key}-approval", "release", pull.issue, pull)
+    else:
+        key, at = f"review-comment-{said.id}", event.comment.created_at
+    command = read_command(said.body, repo.me.login)
+    posts: tuple[Post, ...] = ()
+    if command:
+        posts = (await read_post(repo, said.user, said.body, said.html_url, resource=None),)
+        if command.verb not in ("instruction", "start"):
+            await handle_command(
+                delivery, CommandRequest(key, command, posts, at, pull.issue, pull)
+            )
+            posts = ()
+    listed = await read_until(lambda: is_listed(repo, pull.number, said), bool)
+    later = None if listed else datetime.now(UTC) + UNLISTED_REVIEW_WAIT
+    # A cue with posts is a command, and is answered even if it comes to nothing.
+    await delivery.cue(f"{key}-look", "review", pull.issue, pull, posts=posts, not_before=later)
+
+
+async def _on_check(delivery: Delivery, event: CheckEvent, pull: Pull) -> None:
+    await delivery.cue(f"checks-{delivery.id}", "checks", pull.issue, pull)
+    if event.failed:
+        key, due = overdue_key(delivery.id, event.sha), datetime.now(UTC) + PENDING_CHECKS_WAIT
+        await delivery.cue(key, "checks", pull.issue, pull, not_before=due)
+
+
+async def _on_pull(delivery: Delivery, event: PullEvent, pull: Pull) -> None:
+    if event.action == "closed":
+        await _on_pull_closed(delivery, event, pull)
+    elif event.action == "labeled":
+        await _on_pull_labelled(delivery, event, answers.LABEL_IS_FOR_ISSUES)
+    elif event.sender.login != delivery.repo.me.login:
+        # At once, since the new proof may have to wait for a revision to end.
+        await describe(delivery.context, delivery.repo, pull)
+        await delivery.cue(f"push-{delivery.id}", "push", pull.issue, pull)
+
+
+async def _on_pull_closed(delivery: Delivery, event: PullEvent, pull: Pull) -> None:
+    """Record it and stop its runs, unless it has been reopened since."""
+    told = event.pull_request
+    now = await read_until(
+        lambda: Pulls(delivery.repo).get(pull.number),
+        lambda now: now.state == "closed" or is_later(now.updated_at, told.updated_at),
+    )
+    is_closed = now.state == "closed" or is_later(told.updated_at, now.updated_at)
+    state = "merged" if now.merged or told.merged else "closed" if is_closed else "open"
+    await delivery.context.store.pulls.change(pull, state=state)
+    if state != "open":
+        for run in await delivery.runs(pull.issue):
+            if run.pull == pull.number:
+                await delivery.stop(run, f"{event.sender.login} closed the pull request.")
+    if state == "merged":
+        await warn_of_held_merge(delivery.repo, pull)

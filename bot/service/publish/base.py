@@ -1,0 +1,97 @@
+"""The branch that a run is for, which may have been deleted or rewritten since the run began."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from bot.domain.events import Proved
+from bot.errors import ReprobotError, UsageError
+from bot.git import Mirror, Remote
+from bot.github.api.repository import Repo
+from bot.service.context import Context
+from bot.store import Journal, Run
+
+
+class BranchDeleted(ReprobotError):
+    code = "branch_deleted"
+
+    def __init__(self, name: str) -> None:
+        super().__init__(f"There is no branch named `{name}`.")
+
+
+class BaseRewritten(ReprobotError):
+    code = "base_rewritten"
+
+
+async def fetch_branch(mirror: Mirror, remote: Remote, name: str) -> str:
+    """Fetch a branch and return its head. Raises BranchDeleted."""
+    try:
+        return await mirror.fetch(remote, f"refs/heads/{name}")
+    except UsageError:
+        branches = await mirror.branches(remote, "")
+        if branches and name not in branches:
+            raise BranchDeleted(name) from None
+        raise
+
+
+async def fork_point(mirror: Mirror, name: str, tip: str, head: str) -> str:
+    """Return the merge base of `head` and the tip of the branch `name`. Raises BaseRewritten."""
+    try:
+        return await mirror.merge_base(tip, head)
+    except UsageError:
+        raise BaseRewritten(f"`{name}` has no history in common with this work.") from None
+
+
+async def rounds_of(
+    context: Context, repo: Repo, issue: int, pull: int
+) -> list[tuple[Run, Journal]]:
+    """Return a pull request's runs with their journals, oldest first."""
+    runs = await context.store.runs.find(repository_id=repo.id, issue=issue)
+    return [(run, await context.journal_of(run.id)) for run in runs if run.pull == pull]
+
+
+@dataclass(frozen=True)
+class Base:
+    repo: Repo
+    mirror: Mirror
+    name: str
+    rounds: Collection[tuple[Run, Journal]]
+    """The runs that have worked from it, which know where it has stood."""
+
+    async def tip(self) -> str:
+        return await fetch_branch(self.mirror, await self.repo.remote(), self.name)
+
+    async def removed(self, tip: str, *heads: str) -> list[str]:
+        """Return the commits under `heads` that the branch once had and has no longer."""
+        once = {run.base for run, _ in self.rounds if run.base}
+        once |= {proved.base for _, journal in self.rounds for proved in journal.all(Proved)}
+        gone = set(await self._commits(once, without=[tip]))
+        found = [sha for sha in await self._commits(heads, without=[tip]) if sha in gone]
+        # A pull request that was moved to another base brings the first one's commits on purpose.
+        first = await self._first_base() if found else None
+        kept = set(await self._commits([first], without=[tip])) if first else set()
+        return [sha for sha in found if sha not in kept]
+
+    async def require_none_removed(self, tip: str, branch: str, *heads: str) -> None:
+        """Raise BaseRewritten if pushing to `branch` would build on a removed commit."""
+        if removed := await self.removed(tip, *heads):
+            raise BaseRewritten(
+                f"The work on `{branch}` builds on {removed[0][:12]}, which `{self.name}` no "
+                "longer has. If that commit must be gone, delete the branch too."
+            )
+
+    async def _first_base(self) -> str | None:
+        """Return the tip of the branch that the first run was for, if that is another one."""
+        run, _ = next(iter(self.rounds))
+        name = run.into or (await self.repo.details()).default_branch
+        if name == self.name or not run.pull:
+            return None
+        try:
+            return await fetch_branch(self.mirror, await self.repo.remote(), name)
+        except BranchDeleted:
+            return None
+
+    async def _commits(self, heads: Collection[str], *, without: Collection[str]) -> list[str]:
+        # A mirror that has been rebuilt lacks the commits that GitHub no longer has.
+        revisions = "".join(f"{rev}\n" for rev in [*heads, *(f"^{sha}" for sha in without)])
+        listing = ("rev-list", "--ignore-missing", "--stdin")
+        return (await self.mirror.git(*listing, stdin=revisions.encode())).text.split()

@@ -1,0 +1,145 @@
+"""Holding CI, which would otherwise run unread code with the repository's secrets."""
+
+from collections.abc import Iterable, Sequence
+from itertools import dropwhile
+
+from bot.config import Config
+from bot.domain.events import Assigned, Event, MaintainerMessage, Published, Pushed
+from bot.git import Identity, Mirror, PushRefused
+from bot.git.merge import Commit, commits_between
+from bot.github.api.pulls import Pulls
+from bot.github.api.repository import Repo
+from bot.github.api.rules import read_rules
+from bot.languages.detect import read_config
+from bot.report.github import answers
+from bot.report.wording import MERGED_WHILE_HELD
+from bot.run.commits import commits_of
+from bot.service.context import Context
+from bot.service.publish.base import (
+    Base,
+    BaseRewritten,
+    BranchDeleted,
+    fetch_branch,
+    fork_point,
+    rounds_of,
+)
+from bot.service.publish.branch import Branch
+from bot.service.publish.description import describe, report_verdict
+from bot.service.publish.skip_marker import is_marked, with_marker, without_marker
+from bot.store import InboxItem, Pull
+
+START_CI = "ci: start the checks\n"
+
+
+def holds_ci(config: Config, pull: Pull | None, journals: Iterable[Sequence[Event]]) -> bool:
+    """Whether the next push is to be held. `journals` are those of every round, oldest first."""
+    if pull and pull.ci_held:
+        return True
+    if config.hold_ci == "never":
+        return False
+    return (config.hold_ci == "always" and not pull) or _has_new_outside_input(journals)
+
+
+def _has_new_outside_input(journals: Iterable[Sequence[Event]]) -> bool:
+    """Whether an outsider's or a bot's words have reached the model since the last published push.
+
+    Earlier ones no longer count: a writer has released or approved what came of them.
+    """
+    seen: set[tuple[str, str]] = set()
+    settled: set[tuple[str, str]] = set()
+    for events in journals:
+        has_pushed = False
+        for event in events:
+            if isinstance(event, Assigned | MaintainerMessage):
+                posts = event.task.posts if isinstance(event, Assigned) else event.posts
+                seen |= {(post.author, post.text) for post in posts if post.role != "writer"}
+            elif isinstance(event, Published) and has_pushed:
+                settled, has_pushed = set(seen), False
+            has_pushed |= isinstance(event, Pushed)
+    return seen != settled
+
+
+async def with_skip(mirror: Mirror, parent: str, head: str, author: Identity) -> str:
+    last = (await commits_between(mirror, parent, head))[-1]
+    return await mirror.commit(
+        last.tree, last.parents, with_marker(last.message), author, last.when
+    )
+
+
+async def warn_of_held_merge(repo: Repo, pull: Pull) -> None:
+    """Say on a merged pull request that its skip marker may have reached the base branch."""
+    if pull.ci_held:
+        await repo.comment_once(pull.number, "merged-while-held", MERGED_WHILE_HELD)
+
+
+async def release(context: Context, repo: Repo, pull: Pull, cue: InboxItem) -> None:
+    """Take the marker out of our own commits, so that CI starts and no squash commit gets it."""
+    if not pull.ci_held:
+        if cue.posts:
+            await repo.comment_once(pull.number, f"answer {cue.id}", answers.CI_IS_NOT_HELD)
+        return
+    try:
+        pull, buried = await _start_ci(context, repo, pull)
+    except (PushRefused, BaseRewritten, BranchDeleted) as error:
+        text = answers.ci_not_released(context.redact(str(error)))
+        await repo.comment_once(pull.number, f"answer {cue.id}", text)
+        return
+    await describe(context, repo, pull)
+    await report_verdict(context, repo, pull, cue.id)
+    text = answers.CI_RELEASED_BUT_MARKED if buried else answers.CI_RELEASED
+    await repo.comment_once(pull.number, f"answer {cue.id}", text)
+    await context.store.pulls.change(pull, ci_held=False)  # last, so that a retry does the rest
+
+
+async def _start_ci(context: Context, repo: Repo, pull: Pull) -> tuple[Pull, bool]:
+    """Give the branch a head without a marker. Also return whether one is left beneath it."""
+    mirror, into = await context.mirror_of(repo), (await Pulls(repo).get(pull.number)).base.ref
+    default = (await repo.details()).default_branch
+    config = await read_config(mirror, await fetch_branch(mirror, await repo.remote(), default))
+    signed = config.signed_commits or (await read_rules(repo, pull.branch, into)).needs_signatures
+    branch = Branch(repo, mirror, pull.branch, signed)
+    base = Base(repo, mirror, into, await rounds_of(context, repo, pull.issue, pull.number))
+    was, tip = await branch.head(), await base.tip()
+    if not was:
+        raise BranchDeleted(pull.branch)
+    await base.require_none_removed(tip, pull.branch, was)
+    start = await fork_point(mirror, into, tip, was)
+
+    history = await commits_between(mirror, start, was)
+    pushed = await _rewrite(branch, history, pull.own_commits)
+    if not pushed and history and is_marked(history[-1].message):
+        last = history[-1]
+        empty = await mirror.commit(last.tree, was, START_CI, repo.author, last.when)
+        pushed = await branch.push(was, empty, was=was)
+    head = pushed[-1] if pushed else was
+
+    changes: dict[str, object] = {"own_commits": pull.own_commits + pushed}
+    if was == pull.head and (proof := pull.outcome.proof) and (commits := pull.outcome.commits):
+        moved = await commits_of(mirror, proof, commits.base, head)
+        changes |= {"head": head, "outcome": pull.outcome.model_copy(update={"commits": moved})}
+    buried = any(is_marked(commit.message) for commit in await commits_between(mirror, start, head))
+    return await context.store.pulls.change(pull, **changes), buried
+
+
+async def _rewrite(
+    branch: Branch, history: Sequence[Commit], own: Sequence[str]
+) -> tuple[str, ...]:
+    """Push our marked commits without their markers, and return the new ones.
+
+    There are none if someone has built on them, or if the branch may not be force-pushed.
+    """
+    theirs = [i for i, commit in enumerate(history) if commit.sha not in own]
+    ours = history[theirs[-1] + 1 :] if theirs else history
+    rewritten = list(dropwhile(lambda commit: not is_marked(commit.message), ours))
+    if not rewritten:
+        return ()
+    parent = head = rewritten[0].parents[0]
+    for commit in rewritten:
+        message, parents = without_marker(commit.message), (head, *commit.parents[1:])
+        head = await branch.mirror.commit(
+            commit.tree, parents, message, branch.repo.author, commit.when
+        )
+    try:
+        return await branch.push(parent, head, was=history[-1].sha)
+    except PushRefused:
+        return ()

@@ -1,0 +1,78 @@
+"""Bringing a pull request's description and check run into line with what we know."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import structlog
+
+from bot import report
+from bot.domain.events import Ended, Pushed
+from bot.github.api.checks import Checks
+from bot.github.api.pulls import Pulls
+from bot.github.api.repository import Repo, marked
+from bot.github.client.transport import GitHubError
+from bot.github.models import PullRequest
+from bot.report.github.additions import additions
+from bot.service.context import Context, task_of
+from bot.service.logs import log_url
+from bot.service.publish.base import rounds_of
+from bot.service.publish.skip_marker import is_marked
+from bot.store import Pull
+
+
+@contextmanager
+def unless_refused(action: str) -> Iterator[None]:
+    """Log a final refusal and go on. A transient fault is raised, so that the work is resumed."""
+    try:
+        yield
+    except GitHubError as error:
+        if error.is_transient:
+            raise
+        structlog.get_logger().warning(f"could not {action}", error=str(error))
+
+
+async def describe(context: Context, repo: Repo, pull: Pull) -> tuple[PullRequest, tuple[str, ...]]:
+    """Whatever a person has added stays. Also gives the pages of log that did not fit."""
+    # A delivery and a run may both be at it, and must each see what the other wrote.
+    async with context.database.lock(f"describe {pull.id}"):
+        return await _describe(context, repo, pull)
+
+
+async def _describe(
+    context: Context, repo: Repo, pull: Pull
+) -> tuple[PullRequest, tuple[str, ...]]:
+    every = await rounds_of(context, repo, pull.issue, pull.number)
+    rounds = [every[0], *((run, journal) for run, journal in every[1:] if journal.last(Pushed))]
+    since = every[every.index(rounds[-1]) + 1 :]
+    proofs = [run for run, journal in since if run.purpose == "proof" and journal.all(Ended)]
+    first, *later = (journal for _, journal in rounds)
+    now = await Pulls(repo).get(pull.number)
+    pull = await context.store.pulls.fresh(pull)
+    theirs = additions(now.body, pull.descriptions)
+    # The branch, since a pull request's own idea of its head lags behind a push.
+    head = await repo.branch_head(pull.branch) or now.head.sha
+    text = report.description(
+        task_of(first),
+        pull.outcome,
+        first.events,
+        redact=context.redact,
+        proof_url=log_url(context.settings, proofs[-1]) if proofs else None,
+        repository_url=now.html_url.rpartition("/pull/")[0],
+        log_urls=[log_url(context.settings, run) for run, _ in rounds],
+        revisions=[journal.events for journal in later],
+        unproved_head=None if head == pull.head else head,
+        ci_held=pull.ci_held and is_marked(await Pulls(repo).commit_message(head)),
+        room=report.LIMIT - theirs.size,
+    )
+    ours = marked(f"pull {pull.run}", text.body)
+    if (body := theirs.around(ours)) != now.body:
+        await context.store.pulls.change(pull, descriptions=(theirs.written_over, ours))
+        await Pulls(repo).describe(pull.number, body)
+    return now, text.overflow
+
+
+async def report_verdict(context: Context, repo: Repo, pull: Pull, key: str) -> None:
+    title, summary = report.check_run(pull.outcome, redact=context.redact)
+    passed = pull.outcome.kind != "unproved"
+    with unless_refused("report the verdict as a check run"):
+        await Checks(repo).report_once(pull.head, key, passed=passed, title=title, summary=summary)

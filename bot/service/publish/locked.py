@@ -1,0 +1,52 @@
+"""Locked conversations, where GitHub refuses an App's comments but still takes its labels."""
+
+import structlog
+
+from bot.github.api.repository import Repo
+from bot.github.client.transport import GitHubError, Locked
+from bot.report.github import answers
+from bot.store import Run
+
+LABEL = "Reprobot: unlock to continue"
+COLOUR = "d93f0b"
+DESCRIPTION = "Reprobot cannot comment on a locked conversation, so it does no work there"
+
+log = structlog.get_logger()
+
+
+async def why_locked(repo: Repo, run: Run) -> str | None:
+    """Return the reason to stop a run that could not say what it does, and tell the maintainer.
+
+    Whether a lock keeps the App out is found by commenting, since GitHub does not document it.
+    """
+    if run.purpose == "proof":  # it says nothing and uses no model
+        return None
+    issue = await repo.find_issue(run.number)
+    if not (issue and issue.locked):
+        return None
+    try:
+        await repo.comment_once(run.number, f"locked {run.id}", answers.LOCKED_BUT_WORKING)
+    except Locked:
+        await mark_locked(repo, run.number)
+        return "The conversation is locked, so Reprobot cannot comment on it."
+    return None
+
+
+async def mark_locked(repo: Repo, number: int) -> None:
+    """Say by a label, and in the log, that the App cannot comment there."""
+    where = {"repository": f"{repo.owner}/{repo.name}", "issue": number}
+    log.warning("cannot comment: the conversation is locked", **where)
+    try:
+        await repo.create_label(LABEL, COLOUR, DESCRIPTION)
+        await repo.add_label(number, LABEL)
+    except GitHubError as error:
+        if error.is_transient:
+            raise
+        log.warning("could not label a locked conversation", error=str(error), **where)
+
+
+async def on_unlocked(repo: Repo, number: int, delivery_id: str) -> None:
+    """Replace the label with words, now that they can be posted."""
+    if (await repo.issue(number)).has_label(LABEL):
+        await repo.comment_once(number, f"unlocked {delivery_id}", answers.WAS_LOCKED)
+        await repo.remove_label(number, LABEL)

@@ -1,0 +1,208 @@
+"""Making an outcome public: the branch, the pull request, the replies. All is safe to repeat."""
+
+from dataclasses import dataclass
+
+from bot import report
+from bot.config import Config
+from bot.domain import Outcome, Reason
+from bot.domain.events import MaintainerMessage, Published, Pushed
+from bot.errors import ReprobotError
+from bot.github.api.pulls import Pulls
+from bot.github.api.repository import marked
+from bot.github.api.reviews import INLINE
+from bot.github.api.rules import Rules, closed_to_pull_requests, read_rules
+from bot.report.wording import CI_CANNOT_BE_HELD
+from bot.run import Source
+from bot.run.branch import branch_for
+from bot.service.active_run import ActiveRun
+from bot.service.publish.base import Base, rounds_of
+from bot.service.publish.branch import Branch
+from bot.service.publish.ci_hold import holds_ci
+from bot.service.publish.description import describe, report_verdict, unless_refused
+from bot.service.publish.push import BranchPush
+from bot.service.publish.unheld_ci import find_unheld_ci
+from bot.store import Journal, Pull, Run
+
+APPROVE_PUSH = "approve_push"
+
+
+class ForbiddenByRules(ReprobotError):
+    code = "repository_rules"
+
+
+@dataclass(frozen=True)
+class Publication:
+    job: ActiveRun
+    source: Source
+    into: str
+    config: Config
+
+    async def require_possible(self) -> None:
+        """Raise now, before any money is spent, if the run's work could not be published."""
+        job = self.job
+        if job.run.purpose == "proof":
+            return
+        name = await self._branch_name()
+        rules = await read_rules(job.repo, name, self.into)
+        branch = self._branch(name, rules)
+        head = await branch.head() if job.run.branch else None
+        obstacles = await closed_to_pull_requests(job.repo)
+        if not head or not job.journal.last(Pushed):
+            obstacles += rules.obstacles(
+                job.repo.author.email,
+                signed=branch.signed,
+                exists=head is not None,
+                merges=job.run.purpose == "update",
+            )
+        if obstacles:
+            raise ForbiddenByRules(" ".join(obstacles))
+        if head:
+            base = await self._base()
+            await base.require_none_removed(await base.tip(), name, head)
+
+    async def approval_needed(self, outcome: Outcome) -> Reason | None:
+        """Return why the push must wait for a writer's approval, unless it has that already."""
+        if not outcome.work:
+            return None
+        unheld = await self._unheld_ci() if await self._holds_ci() else ()
+        if unheld and not self._may_start_ci:
+            detail = CI_CANNOT_BE_HELD.format(names=", ".join(unheld))
+            return Reason(code=APPROVE_PUSH, detail=detail)
+        if self.config.approve.push and not self._approval:
+            return Reason(code=APPROVE_PUSH, detail="")
+        return None
+
+    async def publish(self, outcome: Outcome) -> tuple[Outcome, str]:
+        job, context = self.job, self.job.context
+        pull = await job.pull()
+        was_held = bool(pull and pull.ci_held)
+        held = await self._holds_ci() if outcome.work else was_held
+        unheld = await self._unheld_ci() if held else ()
+        if unheld and self._may_start_ci and not was_held:
+            held, unheld = False, ()
+        outcome = outcome.model_copy(update={"unheld_ci": unheld})
+        name = await self._branch_name()
+        await job.note(branch=name)
+        branch = self._branch(name, await read_rules(job.repo, name, self.into))
+        outcome = await BranchPush(job, self.source, await self._base(), branch, held).land(outcome)
+
+        pull = pull or await self._open(outcome, name, held)
+        was_draft = pull.outcome.kind == "unproved"
+        pull = await self._record(pull, outcome, held)
+        now, overflow = await describe(context, job.repo, pull)
+        if was_draft != (outcome.kind == "unproved"):  # otherwise a person's own choice stands
+            with unless_refused("change the draft state"):
+                await Pulls(job.repo).set_draft(now, not was_draft)
+        await report_verdict(context, job.repo, pull, f"{job.run.id} {job.run.stint}")
+        pushed = job.journal.last(Pushed)
+        await answer_threads(job, outcome, pushed.commits[-1] if pushed else None)
+        with unless_refused("post the rest of the command log"):
+            for page, text in enumerate(overflow if outcome.work else (), 1):
+                key = f"log {job.run.id} {job.run.stint} {page}"
+                await job.repo.comment_once(now.number, key, text)
+        await job.journal.append(Published(outcome=outcome.model_copy(update={"work": None})))
+        return outcome, now.html_url
+
+    @property
+    def _approval(self) -> Reason | None:
+        """The request to push that a writer has approved, if nothing has been said since."""
+        heard = self.job.journal.last(MaintainerMessage)
+        approval = heard.approval if heard else None
+        return approval if approval and approval.code == APPROVE_PUSH else None
+
+    @property
+    def _may_start_ci(self) -> bool:
+        """Whether the request that was approved said that CI would run."""
+        return bool(self._approval and self._approval.detail)
+
+    async def _holds_ci(self) -> bool:
+        journals = [journal.events for _, journal in await self._rounds()]
+        return holds_ci(self.config, await self.job.pull(), journals)
+
+    async def _unheld_ci(self) -> tuple[str, ...]:
+        job, source = self.job, self.source
+        tip = await job.unless_stopped((await self._base()).tip())
+        commits = [source.trusted, tip, *filter(None, [source.head])]
+        return await find_unheld_ci(job.repo, source.mirror, commits, new_branch=not job.run.pull)
+
+    async def _base(self) -> Base:
+        return Base(self.job.repo, self.source.mirror, self.into, await self._rounds())
+
+    async def _rounds(self) -> list[tuple[Run, Journal]]:
+        job, run = self.job, self.job.run
+        rounds = await rounds_of(job.context, job.repo, run.issue, run.pull) if run.pull else []
+        return [*(each for each in rounds if each[0].id != run.id), (run, job.journal)]
+
+    def _branch(self, name: str, rules: Rules) -> Branch:
+        signed = self.config.signed_commits or rules.needs_signatures
+        return Branch(self.job.repo, self.source.mirror, name, signed)
+
+    async def _branch_name(self) -> str:
+        job = self.job
+        if job.run.branch:
+            return job.run.branch
+        taken = await self.source.mirror.branches(await job.repo.remote(), "")
+        return branch_for(job.task, taken, self.config.branch_prefix)
+
+    async def _open(self, outcome: Outcome, branch: str, held: bool) -> Pull:
+        job, redact = self.job, self.job.journal.redact
+        key = f"pull {job.run.id}"
+        text = report.description(
+            job.task,
+            outcome,
+            job.journal.events,
+            redact=redact,
+            log_urls=[job.log_url],
+            ci_held=held,
+        )
+        body = marked(key, text.body)
+        opened = await Pulls(job.repo).open_once(
+            branch=branch,
+            base=self.into,
+            title=report.title(job.task, outcome, redact=redact),
+            body=body,
+            key=key,
+            draft=outcome.kind == "unproved",
+        )
+        pull = Pull(
+            id=f"{job.repo.id}/{opened.number}",
+            repository_id=job.repo.id,
+            number=opened.number,
+            issue=job.run.issue,
+            run=job.run.id,
+            branch=branch,
+            head=opened.head.sha,
+            outcome=outcome.model_copy(update={"work": None}),
+            ci_held=held,
+            descriptions=(body,),
+        )
+        await job.context.store.pulls.add(pull)
+        await job.note(pull=pull.number)
+        return pull
+
+    async def _record(self, pull: Pull, outcome: Outcome, held: bool) -> Pull:
+        """A round with no account of its own leaves the last one standing."""
+        assert outcome.commits
+        own = [sha for pushed in self.job.journal.all(Pushed) for sha in pushed.commits]
+        kept = {
+            "work": None,
+            "summary": outcome.summary or pull.outcome.summary,
+            "test_edited": outcome.test_edited or pull.outcome.test_edited,
+        }
+        return await self.job.context.store.pulls.change(
+            pull,
+            head=outcome.commits.head,
+            ci_held=held,
+            outcome=outcome.model_copy(update=kept),
+            own_commits=tuple(dict.fromkeys([*pull.own_commits, *own])),
+        )
+
+
+async def answer_threads(job: ActiveRun, outcome: Outcome, commit: str | None) -> None:
+    """One reply in each. Resolving them is left to the reviewer."""
+    for thread in job.task.threads:
+        if thread.id.startswith(INLINE) and job.run.pull:
+            text = report.thread_reply(thread, outcome, commit, redact=job.journal.redact)
+            first = int(thread.id.removeprefix(INLINE))
+            with unless_refused("reply in a thread"):  # it may have been deleted
+                await Pulls(job.repo).reply_once(job.run.pull, first, f"reply {job.run.id}", text)

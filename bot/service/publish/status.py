@@ -1,0 +1,127 @@
+"""The one comment that shows a run's progress and, at the end, its outcome."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from functools import partial
+
+from bot import report
+from bot.domain import Outcome
+from bot.github.client.transport import GitHubError, NoAccess, best_effort
+from bot.github.models import Comment
+from bot.report.github import answers
+from bot.service.access import stop_for_no_access
+from bot.service.active_run import ActiveRun
+from bot.service.context import Context
+from bot.service.publish import outbox
+from bot.store import Run
+
+SECONDS_BETWEEN_EDITS = 1.0
+WRITES_BETWEEN_EDITS = 10
+
+
+def _key(run: Run) -> str:
+    return f"status {run.id} {run.stint}"
+
+
+async def say_queued(context: Context, run: Run) -> None:
+    """Unless it has begun by now. The run goes on to edit this same comment."""
+    async with context.database.lock(_key(run)):
+        now = await context.store.runs.fresh(run)
+        if now.noticed < run.stint:
+            if not _is_quiet(run) and not now.stop:
+                with best_effort("say that it is queued"):
+                    repo = await context.repo_of(run)
+                    await repo.comment_once(run.number, _key(run), answers.QUEUED)
+            await context.store.runs.change(run, noticed=run.stint)
+
+
+async def say_ending(context: Context, run: Run, outcome: Outcome, text: str) -> None:
+    """Put the outcome in the status comment. What the run waits for gets a comment of its own."""
+    if _is_quiet(run) and outcome.kind != "failed":
+        return
+    key = _key(run)
+    message = partial(outbox.compose, run.installation, context.where(run), run.number)
+    if outcome.kind != "waiting":
+        await outbox.send(context, message(key, text, replaces=True, fallback_key=f"{key} end"))
+        return
+    # Until the question is there, nothing that is said can be its answer.
+    await context.store.runs.change(run, asked_at=None)
+    await outbox.send(context, message(key, report.paused(outcome), replaces=True))
+    # Only a new comment notifies anyone.
+    await outbox.send(context, message(f"{key} end", text, asked_by=run.id))
+
+
+def _is_quiet(run: Run) -> bool:
+    """Proving someone's push again is told by the description and the check run."""
+    return run.purpose == "proof"
+
+
+class Status:
+    def __init__(self, job: ActiveRun) -> None:
+        self._job = job
+        self._repo = job.repo
+        self._number = job.run.number
+        self._key = _key(job.run)
+        self._comment: Comment | None = None
+        self._shown = ""
+
+    async def show(self, text: str) -> None:
+        if text == self._shown:
+            return
+        if self._comment:
+            try:
+                await self._repo.edit_comment(self._comment, self._key, text)
+            except GitHubError as error:
+                if error.status != 404:
+                    raise
+                self._comment = None  # someone deleted it
+        if not self._comment:
+            self._comment = await self._repo.comment_once(self._number, self._key, text)
+            if not self._comment.body.startswith(text):
+                await self._repo.edit_comment(self._comment, self._key, text)
+        self._shown = text
+
+    async def _show_progress(self) -> bool:
+        """False if that has to wait. Whatever happens meanwhile then goes in the same edit."""
+        job = self._job
+        text = report.progress(
+            job.task, job.journal.events, redact=job.journal.redact, log_url=job.log_url
+        )
+        if self._comment and text != self._shown and not self._repo.client.pace.take_spare_write():
+            return False
+        with best_effort("show progress"):
+            try:
+                await self._repo.following_moves(lambda: self.show(text))
+            except NoAccess as error:
+                await stop_for_no_access(job.context, job.run, error)
+        return True
+
+    @asynccontextmanager
+    async def following(self) -> AsyncIterator[None]:
+        """Keep up with the journal in the background, so that GitHub never holds the run up."""
+        journal = self._job.journal
+        async with self._job.context.database.lock(self._key):
+            await self._job.note(noticed=self._job.run.stint)
+        changed, over = asyncio.Event(), asyncio.Event()
+        journal.watch(lambda _: changed.set())
+        pause = max(SECONDS_BETWEEN_EDITS, WRITES_BETWEEN_EDITS * self._repo.client.pace.interval)
+
+        async def keep_up() -> None:
+            while not (over.is_set() or _is_quiet(self._job.run)):
+                changed.clear()
+                if not await self._show_progress():
+                    changed.set()
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(over.wait(), pause)
+                await changed.wait()
+
+        editor = asyncio.create_task(keep_up())
+        try:
+            yield
+            # An edit under way has to land now, or it could overwrite the outcome.
+            over.set()
+            changed.set()
+            await editor
+        finally:
+            editor.cancel()

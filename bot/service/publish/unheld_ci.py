@@ -1,0 +1,76 @@
+"""Finding the CI that runs for a commit even if it has a skip marker."""
+
+import re
+from collections.abc import Iterable, Mapping
+
+import yaml
+
+from bot.git import Mirror
+from bot.github.api.checks import Checks
+from bot.github.api.repository import Repo
+from bot.github.client.transport import GitHubError
+
+_WORKFLOW = re.compile(r"\.github/workflows/[^/]+\.ya?ml")
+_PULL_EVENTS = ("pull_request_target", "pull_request_review", "pull_request_review_comment")
+# Each service, with the files that configure it and the names of the checks that it reports.
+_SERVICES = {
+    "Azure Pipelines": (
+        r"\.?azure-pipelines[^/]*\.ya?ml|\.vsts-ci\.yml|\.?azure[-/]?pipelines/.+\.ya?ml",
+        r"azure pipelines.*",
+    ),
+    "Cloudflare Pages": (None, r"cloudflare pages.*"),
+    "Jenkins": (r"Jenkinsfile", r"continuous-integration/jenkins/.*|jenkins"),
+    "Netlify": (r"netlify\.toml", r"netlify/.*|deploy/netlify"),
+    "Vercel": (r"vercel\.json", r"vercel(?: \W .*)?"),
+}
+
+
+async def find_unheld_ci(
+    repo: Repo, mirror: Mirror, commits: Iterable[str], *, new_branch: bool
+) -> tuple[str, ...]:
+    """Name such CI, going by the files of these commits and the checks that ran for them."""
+    names: list[str] = []
+    for commit in dict.fromkeys(commits):
+        files = await mirror.files(commit)
+        workflows = await mirror.texts(files, filter(_WORKFLOW.fullmatch, files))
+        names += unheld_services(files, await _check_names(repo, commit))
+        names += unheld_workflows(workflows, new_branch=new_branch)
+    return tuple(dict.fromkeys(names))
+
+
+def unheld_services(paths: Iterable[str], checks: Iterable[str]) -> list[str]:
+    path_lines, check_lines = "\n".join(paths), "\n".join(checks)
+    return [
+        name
+        for name, (file, check) in _SERVICES.items()
+        if (file and re.search(rf"(?m)(?:^|/)(?:{file})$", path_lines))
+        or re.search(rf"(?im)^(?:{check})$", check_lines)
+    ]
+
+
+def unheld_workflows(workflows: Mapping[str, str], *, new_branch: bool) -> list[str]:
+    """Actions skips only `push` and `pull_request`."""
+    unskippable = ("create", *_PULL_EVENTS) if new_branch else _PULL_EVENTS
+    return [
+        f"the workflow {path.rpartition('/')[2]} (on {', '.join(events)})"
+        for path, text in workflows.items()
+        if (events := sorted(_events(text).intersection(unskippable)))
+    ]
+
+
+def _events(workflow: str) -> set[str]:
+    """Return the events of a workflow or, if it cannot be parsed, all its words."""
+    try:
+        events = yaml.load(workflow, yaml.BaseLoader)["on"]
+        return {events} if isinstance(events, str) else set(events)
+    except (yaml.YAMLError, LookupError, TypeError, RecursionError):
+        return set(re.findall(r"\w+", workflow))
+
+
+async def _check_names(repo: Repo, commit: str) -> list[str]:
+    try:
+        return [check.name for check in await Checks(repo).of(commit)]
+    except GitHubError as error:
+        if error.is_transient:
+            raise
+        return []

@@ -1,0 +1,1 @@
+"""Running queued work on one process or several."""

@@ -1,0 +1,78 @@
+"""Counting the workers that die with a run, so that one run cannot keep killing them."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+import structlog
+
+from bot.agent.budget import is_turn
+from bot.domain.events import AssistantTurn, CommandRan
+from bot.errors import ReprobotError
+from bot.service.context import Context
+from bot.store import Run
+
+MOST_CRASHES = 3
+_POLL_SECONDS = 2
+
+log = structlog.get_logger()
+
+
+class WorkerCrashed(ReprobotError):
+    code = "worker_crashed"
+
+
+def require_few_crashes(run: Run) -> None:
+    if run.crashes >= MOST_CRASHES:
+        raise WorkerCrashed("It got no further between them.")
+
+
+class Claims:
+    """Marks the runs that one worker has. A mark that another worker has left means a crash."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._suspect: Run | None = None
+        """The run that is having its last chance here."""
+
+    @asynccontextmanager
+    async def claim(self, run: Run, worker: str) -> AsyncIterator[None]:
+        runs = self._context.store.runs
+        run = await runs.fresh(run)
+        if run.worker not in (None, worker):
+            progress = await self._progress(run)
+            crashes = run.crashes + 1 if progress == run.progress_at_crash else 1
+            run = await runs.change(run, worker=None, crashes=crashes, progress_at_crash=progress)
+            log.warning("its last worker died", crashes=crashes)
+        try:
+            if run.crashes == MOST_CRASHES - 1:
+                await self._take_last_chance(run)
+            await runs.change(run, worker=worker)
+            yield
+        finally:
+            if self._suspect is run:
+                self._suspect = None
+            await runs.change(run, worker=None)
+
+    async def _take_last_chance(self, run: Run) -> None:
+        """Wait until any other suspect has ended or got further.
+
+        Runs that shared a process have the same count. One at a time, only the guilty one fails.
+        """
+        while other := self._suspect:
+            if (await self._context.store.runs.fresh(run)).stop:
+                return
+            is_cleared = await self._progress(other) != other.progress_at_crash
+            if is_cleared and self._suspect is other:
+                break
+            await asyncio.sleep(_POLL_SECONDS)
+        self._suspect = run
+
+    async def _progress(self, run: Run) -> int:
+        """Count the model's replies, and the kinds of step that the run has ever reached.
+
+        Steps that a restart only repeats add nothing, so a run that dies at one place stays level.
+        """
+        events = (await self._context.journal_of(run.id)).events
+        replies = sum(isinstance(event, AssistantTurn) and is_turn(event) for event in events)
+        return replies + len({e.purpose if isinstance(e, CommandRan) else e.kind for e in events})

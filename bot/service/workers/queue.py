@@ -1,0 +1,325 @@
+"""DBOS holds the work that is to be done. It only schedules: progress is in the journal."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import AsyncIterator, Collection, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager, contextmanager, suppress
+from datetime import datetime
+from functools import partial
+from typing import Any
+
+import structlog
+from dbos import DBOS, DBOSPortableJSONSerializer, SetEnqueueOptions, SetWorkflowID, WorkflowStatus
+from dbos import error as dbos_error
+from sqlalchemy.exc import InterfaceError, OperationalError
+from structlog.contextvars import bound_contextvars
+
+from bot.github.webhooks import EVENTS, WebhookEvent, masked, subject
+from bot.lease import Lease, LeaseExpired
+from bot.locks import LEASE_SECONDS
+from bot.service.context import Context
+from bot.service.execute import abandon, execute_run
+from bot.service.inbox import process_inbox
+from bot.service.intake.receive import receive
+from bot.service.workers.crashes import Claims
+from bot.service.workers.supervisor import Supervisor
+from bot.store import DatabaseDown, Journal, Run
+from sandbox import SandboxError
+
+DELIVERIES = "deliveries"
+RUNS = "runs"
+INBOXES = "inboxes"
+AT_ONCE = 32
+"""Deliveries. An installation that is waiting out a rate limit holds one place for each issue."""
+AT_ONCE_FOR_ONE = 8
+GIVE_WAY_SECONDS = 5
+DELIVERY_MINUTES = 3 * 24 * 60
+"""How long one is retried. Without GitHub it could not even tell who is owed an answer."""
+
+# DBOS's default is a hash of the code, which would strand every run in progress at an upgrade.
+APPLICATION_VERSION = "1"
+
+log = structlog.get_logger()
+
+
+class Queue:
+    def __init__(self, context: Context, database_url: str, lease: Lease | None = None) -> None:
+        self._context = context
+        self._database_url = database_url
+        # SQLite is far slower when writers compete.
+        self._writers = asyncio.Semaphore(4 if context.database.is_shared else 1)
+        self._arriving = 0
+        self._calm = asyncio.Event()
+        self._calm.set()
+        self._supervisor = Supervisor(context, lease)
+        self._claims = Claims(context)
+        self._worker = ""
+        self._executing: list[str | None] = []
+        """The ids of the workflows whose code is running in this process."""
+        self._idle: set[str] = set()
+        self._shares: dict[int, asyncio.Semaphore] = defaultdict(
+            lambda: asyncio.Semaphore(AT_ONCE_FOR_ONE)
+        )
+
+        # The names are stored with every workflow, so they must never change.
+        @DBOS.workflow(name="delivery")
+        async def delivery(delivery_id: str, event: str) -> None:
+            with self._executing_in(DELIVERIES):
+                step = DBOS.run_step_async({"name": "receive"}, self._receive, delivery_id, event)
+                await look_at(await step, delivery_id)
+
+        @DBOS.workflow(name="inbox")
+        async def inbox(issue: str, delivery_id: str) -> None:
+            with self._executing_in(INBOXES):
+                step = DBOS.run_step_async({"name": "attend"}, self._attend, issue, delivery_id)
+                if found := await step:
+                    run_id, stint, installation, place = found
+                    turn = SetEnqueueOptions(queue_partition_key=str(installation), priority=place)
+                    with SetWorkflowID(_workflow_id(run_id, stint)), turn:
+                        await DBOS.enqueue_workflow_async(RUNS, run, run_id)
+                    _wake(RUNS)
+
+        @DBOS.workflow(name="run")
+        async def run(run_id: str) -> None:
+            with self._executing_in(RUNS):
+                step = DBOS.run_step_async({"name": "advance"}, self._advance, run_id)
+                await look_at(*await step)
+
+        async def look_at(issue: str | None, delivery_id: str) -> None:
+            if issue:
+                with SetEnqueueOptions(queue_partition_key=issue):
+                    await DBOS.enqueue_workflow_async(INBOXES, inbox, issue, delivery_id)
+                _wake(INBOXES)
+
+        self._delivery = delivery
+        self.look_at = look_at
+        """Have an issue's inbox attended to, and its oldest unfinished run scheduled."""
+
+    @asynccontextmanager
+    async def running(self, worker: str) -> AsyncIterator[None]:
+        """Work on the queues. What is under way at the end is left for another worker to adopt."""
+        settings, self._worker = self._context.settings, worker
+        DBOS(
+            config={
+                "name": "reprobot",
+                "system_database_url": self._database_url,
+                "application_version": APPLICATION_VERSION,
+                "executor_id": worker,
+                "sys_db_pool_size": 8,
+                "sys_db_idle_transaction_timeout_sec": LEASE_SECONDS,
+                "serializer": DBOSPortableJSONSerializer(),  # the default is pickle
+                "log_level": "WARNING",
+            }
+        )
+        if not settings.max_runs:
+            DBOS.listen_queues([DELIVERIES, INBOXES])
+        async with self._context.database.lock("launch"):
+            DBOS.launch()
+            # Work on one issue takes turns, or two could each find a comment missing and post it.
+            for name in (DELIVERIES, INBOXES):
+                await DBOS.register_queue_async(
+                    name, worker_concurrency=AT_ONCE, partition_concurrency=1
+                )
+            if settings.max_runs:
+                overall = settings.max_runs_overall
+                await DBOS.register_queue_async(
+                    RUNS,
+                    global_concurrency=overall,
+                    worker_concurrency=min(settings.max_runs, overall),
+                    partition_concurrency=min(settings.max_runs_per_installation, overall),
+                )
+        try:
+            yield
+        finally:
+            await self._supervisor.leave()
+            DBOS.destroy(destroy_registry=True)
+            # DBOS made its own the loop's, and has now shut it down.
+            asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor())
+
+    async def adopt(self, workers: Collection[str]) -> None:
+        """Put what they had begun back in the queues."""
+        if adopted := await DBOS.recover_workflows_async(list(workers)):
+            log.info("adopted", workers=list(workers), workflows=len(adopted))
+            _wake(DELIVERIES, INBOXES, RUNS)
+
+    async def holders(self) -> set[str]:
+        """The workers, alive or not, that have begun something and not finished it."""
+        found = await _workflows(status="PENDING")
+        return {each.executor_id for each in found if each.executor_id}
+
+    async def restart_stuck(self) -> None:
+        """Requeue this worker's workflows that count as running, though their code has ended.
+
+        DBOS leaves one so if it cannot store its result, and it would keep its place for ever.
+        """
+        pending = await _workflows(status="PENDING", executor_id=self._worker)
+        idle = {each.workflow_id for each in pending} - set(self._executing)
+        stuck, self._idle = idle & self._idle, idle - self._idle  # one may be about to start
+        if stuck:
+            log.warning("restarting stuck workflows", workflows=sorted(stuck))
+            await DBOS.resume_workflows_async(list(stuck))
+
+    async def revive(self) -> None:
+        """Restart the workflows that the database made fail, and schedule runs that have none."""
+        runs = self._context.store.runs
+        for failed in await _workflows(status="ERROR"):
+            log.warning("restarting a failed workflow", workflow=failed.workflow_id)
+            await DBOS.rewind_workflow_async(failed.workflow_id)
+        # Crashes are counted by the run. This count also has each orderly restart.
+        for failed in await _workflows(name="run", status="MAX_RECOVERY_ATTEMPTS_EXCEEDED"):
+            for run in await runs.find(id=failed.workflow_id.split("-")[1], finished=False):
+                await runs.change(run, stop="Its workers kept being restarted.")
+            await DBOS.delete_workflows_async([failed.workflow_id])
+        unfinished = await runs.find(finished=False)
+        oldest = {issue_key(run.repository_id, run.issue): run for run in reversed(unfinished)}
+        live = await _workflows(name="run", status=["ENQUEUED", "PENDING"])
+        scheduled = {each.workflow_id for each in live}
+        for issue, run in oldest.items():
+            if _workflow_id(run.id, run.stint) not in scheduled:
+                await self.look_at(issue, run.delivery)
+
+    async def count(self, status: str) -> dict[str, int]:
+        """How many are ENQUEUED, or PENDING, in each queue."""
+        names = [each.queue_name for each in await _workflows(status=status)]
+        return {name: names.count(name) for name in (DELIVERIES, INBOXES, RUNS)}
+
+    async def not_stored(self, deliveries: Collection[str]) -> set[str]:
+        """Those of the deliveries' ids that have never been accepted."""
+        ids = [f"delivery-{each}" for each in deliveries]
+        found = await _workflows(workflow_ids=ids) if ids else []
+        return set(deliveries) - {each.workflow_id.removeprefix("delivery-") for each in found}
+
+    async def forget(self, before: datetime) -> None:
+        """Delete the record of finished work, and with it the deliveries' payloads."""
+        while old := await _workflows(completed_before=before.isoformat(), limit=500):
+            await DBOS.delete_workflows_async([each.workflow_id for each in old])
+
+    async def accept(self, delivery_id: str, event: WebhookEvent) -> None:
+        """Store a delivery, once however often it is sent. Raises DatabaseDown."""
+        stored = masked(event, self._context.redact).model_dump_json()
+        turn = SetEnqueueOptions(queue_partition_key=subject(event))
+        try:
+            async with self._turn_to_store():
+                with SetWorkflowID(f"delivery-{delivery_id}"), turn:
+                    await DBOS.enqueue_workflow_async(
+                        DELIVERIES, self._delivery, delivery_id, stored
+                    )
+        except (OperationalError, InterfaceError) as error:
+            raise DatabaseDown(error) from error
+
+    @asynccontextmanager
+    async def _turn_to_store(self) -> AsyncIterator[None]:
+        """GitHub waits for a delivery to be stored, so in a burst that goes before handling it."""
+        self._arriving += 1
+        self._calm.clear()
+        try:
+            async with self._writers:
+                yield
+        finally:
+            self._arriving -= 1
+            if not self._arriving:
+                self._calm.set()
+                _wake(DELIVERIES)
+
+    @contextmanager
+    def _executing_in(self, queue: str) -> Iterator[None]:
+        self._executing.append(workflow := DBOS.workflow_id)
+        try:
+            yield
+        finally:
+            self._executing.remove(workflow)
+        # What waits for this workflow's place can begin only once it has ended.
+        asyncio.get_running_loop().call_later(0.05, _wake, queue)
+
+    async def _receive(self, delivery_id: str, stored: str) -> str | None:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._calm.wait(), GIVE_WAY_SECONDS)
+        with bound_contextvars(delivery=delivery_id):
+            with _logging_failure():
+                event = EVENTS.validate_json(stored)
+                async with self._shares[event.installation.id]:
+                    issue = await self._supervisor.run(
+                        lambda last: receive(self._context, delivery_id, event, last_try=last),
+                        minutes=DELIVERY_MINUTES,
+                    )
+                if issue:
+                    return issue_key(event.repository.id, issue)
+            log.info("delivery handled")
+        return None
+
+    async def _attend(self, issue: str, delivery_id: str) -> tuple[str, int, int, int] | None:
+        (repository_id, number), run = map(int, issue.split("/")), None
+        with bound_contextvars(delivery=delivery_id):
+            with _logging_failure():
+                run = await self._supervisor.run(
+                    lambda last: process_inbox(self._context, repository_id, number, last_try=last),
+                    minutes=DELIVERY_MINUTES,
+                )
+            log.info("delivery handled")
+        return (run.id, run.stint, run.installation, run.position) if run else None
+
+    async def _advance(self, run_id: str) -> tuple[str, str]:
+        context, supervisor = self._context, self._supervisor
+        (run,) = await context.store.runs.find(id=run_id)
+        progress = partial(Journal.length, context.database, run_id)
+        with bound_contextvars(delivery=run.delivery, run=run.id):
+            try:
+                await supervisor.run(partial(self._try_to_advance, run), progress=progress)
+            except Exception as error:
+                log.exception("gave up")
+                await supervisor.run(partial(self._abandon, run, error))
+            await supervisor.run(partial(self._kill_sandboxes, run))
+        return issue_key(run.repository_id, run.issue), run.delivery
+
+    async def _try_to_advance(self, run: Run, is_last: bool) -> None:
+        if await self._is_unfinished(run):
+            async with self._claims.claim(run, self._worker):
+                await execute_run(self._context, run, last_try=is_last)
+
+    async def _abandon(self, run: Run, error: Exception, _: bool) -> None:
+        if await self._is_unfinished(run):
+            await abandon(self._context, run, error)
+
+    async def _is_unfinished(self, run: Run) -> bool:
+        """Return whether this stint has yet to end. A later one has a workflow of its own."""
+        now = await self._context.store.runs.fresh(run)
+        return not now.finished and now.stint == run.stint
+
+    async def _kill_sandboxes(self, run: Run, _: bool) -> None:
+        """Kill any that are left, as a dead worker's last one may start after its adoption."""
+        if (await self._context.store.runs.fresh(run)).stint == run.stint:
+            try:
+                await self._context.means_for(run.repository).provider.kill_all({"run": run.id})
+            except SandboxError as error:
+                log.warning("could not look for sandboxes left over", error=str(error))
+
+
+def issue_key(repository_id: int, number: int) -> str:
+    return f"{repository_id}/{number}"
+
+
+def _workflow_id(run_id: str, stint: int) -> str:
+    return f"run-{run_id}-{stint}"
+
+
+async def _workflows(**filters: Any) -> list[WorkflowStatus]:
+    return await DBOS.list_workflows_async(load_input=False, load_output=False, **filters)
+
+
+def _wake(*queues: str) -> None:
+    for queue in queues:
+        # This process may not listen to that queue, or may have stopped working meanwhile.
+        with suppress(dbos_error.DBOSException):
+            DBOS.wake_queue(queue)
+
+
+@contextmanager
+def _logging_failure() -> Iterator[None]:
+    """Log an error that no restart would cure, so that the workflow ends and frees its place."""
+    try:
+        yield
+    except Exception as error:
+        if isinstance(error, DatabaseDown | LeaseExpired):
+            raise
+        log.exception("gave up")

@@ -1,0 +1,202 @@
+"""One process's place among the workers: its heartbeat, adopting the dead, and shared chores."""
+
+import asyncio
+import os
+import secrets
+import shutil
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
+from typing import TypeVarTuple
+
+import structlog
+
+from bot.errors import ReprobotError
+from bot.lease import Lease, under
+from bot.locks import locked, take
+from bot.service.context import Context
+from bot.service.intake.catch_up import catch_up, first_start
+from bot.service.publish import outbox
+from bot.service.publish.status import say_queued
+from bot.service.workers.cleanup import sweep_machine, sweep_shared
+from bot.service.workers.metrics import MetricsCollector
+from bot.service.workers.queue import Queue, issue_key
+from bot.store import DatabaseDown, WorkerRegistry
+
+Arguments = TypeVarTuple("Arguments")
+
+TICK_SECONDS = 2.0
+REVIVE_SECONDS = 15.0
+SWEEP_SECONDS = 3600.0
+LEAST_FREE_BYTES = 1 << 20
+
+log = structlog.get_logger()
+
+
+class GivenUp(ReprobotError):
+    code = "given_up"
+
+
+class Worker:
+    def __init__(self, context: Context, database_url: str) -> None:
+        # By its start, so that the longest-lived sorts first and does the shared chores.
+        self.id = f"{time.time_ns() // 10**6}-{secrets.token_hex(4)}"
+        # Shorter than the others' wait, to leave time for a write that has just been allowed.
+        self._lease = Lease(context.settings.worker_timeout * 2 / 3)
+        self.queue = Queue(context, database_url, self._lease)
+        self.context = context
+        self._roster = WorkerRegistry(context.database)
+        self._neighbours = context.settings.data_dir / "workers"
+        self._timeout = context.settings.worker_timeout
+        self._heard_since: float | None = None
+        self._beat_at = 0.0
+        self._waiting: set[tuple[str, int]] = set()
+
+    @asynccontextmanager
+    async def working(self) -> AsyncIterator[asyncio.Task[None]]:
+        """Gives a task that ends, with GivenUp, only if this process has to stop."""
+        self._neighbours.mkdir(exist_ok=True)
+        await first_start(self.context)
+        async with locked(self._neighbours / self.id):
+            await self._roster.join(self.id)
+            heart = asyncio.create_task(self._beat())
+            try:
+                async with self.queue.running(self.id), self._chores():
+                    yield heart
+            finally:
+                heart.cancel()
+                with suppress(Exception):  # failing that, its silence will say the same
+                    await self._roster.dead(None, known=[self.id])
+
+    async def why_not_ready(self) -> str | None:
+        """Return what keeps this process from storing a delivery or doing work, if anything."""
+        if shutil.disk_usage(self.context.settings.data_dir).free < LEAST_FREE_BYTES:
+            return "the disk is full"
+        try:
+            is_listed = self.id in await asyncio.wait_for(self._roster.alive(), 5)
+        except (DatabaseDown, TimeoutError):
+            return "the database is out of reach"
+        is_heard = is_listed and self._heard_since and self._lease.is_valid
+        return None if is_heard else "its heartbeat is not being stored"
+
+    async def reading(self) -> MetricsCollector:
+        queued, running = [await self.queue.count(status) for status in ("ENQUEUED", "PENDING")]
+        workers = len(await self._roster.alive())
+        return MetricsCollector(await self.context.ledger.figures(), queued, running, workers)
+
+    async def _beat(self) -> None:
+        while True:
+            sent_at = time.time()
+            try:
+                is_alive = await self._roster.beat(self.id)
+            except Exception as error:
+                log.warning("missed a heartbeat", error=repr(error))
+                self._heard_since = None
+                await asyncio.sleep(min(self._timeout / 6, 1))
+                continue
+            if not is_alive:
+                self._lease.lose()
+                raise GivenUp(
+                    f"This process was silent for over {self._timeout:g} s, so others have "
+                    "adopted its runs. It has stopped, and should be started again."
+                )
+            self._heard_since = (self._is_in_touch() and self._heard_since) or time.monotonic()
+            self._beat_at = time.time()
+            self._lease.renew(sent_at)
+            await asyncio.sleep(self._timeout / 6)
+
+    @asynccontextmanager
+    async def _chores(self) -> AsyncIterator[None]:
+        context, queue, first = self.context, self.queue, self._is_first
+        await self._adopt()
+        with under(self._lease):
+            tasks = [
+                _every(TICK_SECONDS, self._adopt),
+                _every(REVIVE_SECONDS, queue.restart_stuck),
+                _every(SWEEP_SECONDS, sweep_machine, context),
+                _every(TICK_SECONDS, self._notice_waiting_runs, is_mine=first),
+                _every(TICK_SECONDS, self._notice_due_cues, is_mine=first),
+                _every(TICK_SECONDS, outbox.send_due, context, is_mine=first),
+                _every(REVIVE_SECONDS, queue.revive, is_mine=first),
+                _every(context.settings.catch_up_seconds, catch_up, context, queue, is_mine=first),
+                _every(SWEEP_SECONDS, sweep_shared, context, queue, is_mine=first),
+            ]
+        try:
+            yield
+        finally:
+            for task in tasks:
+                task.cancel()
+
+    async def _adopt(self) -> None:
+        # After an outage of the database everyone has been silent, and needs time to be heard.
+        since = self._heard_since
+        may_judge = self._is_in_touch() and since and time.monotonic() - since > self._timeout / 2
+        local = self._dead_neighbours()
+        dead = await self._roster.dead(self._timeout if may_judge else None, local)
+        # One that only seemed dead can take more work after it has been struck off. The holders
+        # are read first, so that one that has only just joined is not mistaken for such.
+        if gone := await self.queue.holders() - set(await self._roster.alive()):
+            await self.queue.adopt(gone)
+        if dead:
+            await self._roster.remove(dead)
+        for name in local:
+            (self._neighbours / name).unlink(missing_ok=True)
+
+    def _is_in_touch(self) -> bool:
+        """Not just after this machine has slept, which only the wall clock shows."""
+        return abs(time.time() - self._beat_at) < self._timeout / 2
+
+    def _dead_neighbours(self) -> list[str]:
+        """On this machine there is no need to wait: a process's lock goes when it does."""
+        dead = []
+        for path in self._neighbours.iterdir():
+            with suppress(FileNotFoundError), path.open() as file:
+                if time.time() - os.fstat(file.fileno()).st_mtime > 1 and take(file.fileno()):
+                    dead.append(path.name)
+        return dead
+
+    async def _is_first(self) -> bool:
+        return (await self._roster.alive())[:1] == [self.id]
+
+    async def _notice_waiting_runs(self) -> None:
+        """One that has not begun since the last look is queued, or was taken up by `runs retry`."""
+        runs = await self.context.store.unnoticed_runs()
+        earlier, self._waiting = self._waiting, {(run.id, run.stint) for run in runs}
+        for run in runs:
+            if (run.id, run.stint) in earlier:
+                await self.queue.look_at(issue_key(run.repository_id, run.issue), run.delivery)
+                with suppress(TimeoutError):  # its installation may be under a rate limit
+                    await asyncio.wait_for(say_queued(self.context, run), 5)
+
+    async def _notice_due_cues(self) -> None:
+        inbox = self.context.store.inbox
+        for cue in await inbox.find(taken=False):
+            if cue.not_before and cue.is_due:
+                await self.queue.look_at(issue_key(cue.repository_id, cue.issue), cue.delivery)
+                await inbox.change(cue, not_before=None)
+
+
+async def _always() -> bool:
+    return True
+
+
+def _every(
+    seconds: float,
+    chore: Callable[[*Arguments], Awaitable[None]],
+    *arguments: *Arguments,
+    is_mine: Callable[[], Awaitable[bool]] = _always,
+) -> asyncio.Task[None]:
+    async def repeat() -> None:
+        while True:
+            pause = seconds
+            try:
+                if await is_mine():
+                    await chore(*arguments)
+                else:
+                    pause = TICK_SECONDS
+            except Exception as error:
+                log.warning("a chore failed", chore=chore.__name__, error=repr(error))
+                pause = min(seconds, 60)
+            await asyncio.sleep(pause)
+
+    return asyncio.create_task(repeat())

@@ -1,6 +1,0 @@
-"""Git LFS, without its program: finding the pointers in a tree, and getting what they stand for."""
-
-from bot.workspace.lfs.objects import Objects
-from bot.workspace.lfs.pointers import Pointer, find_pointers
-
-__all__ = ["Objects", "Pointer", "find_pointers"]

@@ -1,0 +1,108 @@
+"""Set-up's secrets: the forms that they take, and searching a sandbox for them."""
+
+import base64
+import json
+import re
+import shlex
+from collections.abc import AsyncIterator, Iterator, Mapping
+from contextlib import asynccontextmanager
+from urllib.parse import quote, quote_plus, unquote
+
+from bot.config import PATHS
+from bot.errors import ReprobotError, UsageError
+from bot.redaction import Redactor
+from bot.text import clip, printable
+from bot.workspace.clone import resource
+from bot.workspace.recipe import expand
+from sandbox.protocol import CommandResult, Sandbox
+
+_SHORTEST = 8  # anything shorter would be found in every installation
+_SECONDS = 1_200
+_FOUND = 3
+_LOGIN = re.compile(r"://(?P<user>[^\s/:@]*)(?::(?P<password>[^\s/]*))?@")
+
+
+class SecretKept(ReprobotError):
+    code = "secret_in_snapshot"
+
+
+def forms(secret: str) -> set[str]:
+    """How tools write a secret down."""
+    found: set[str] = set()
+    for text in _parts(secret) | _tokens(secret):
+        if len(text) >= _SHORTEST:
+            quoted = {quote(text), quote(text, safe=""), quote_plus(text)}
+            found |= {text, json.dumps(text)[1:-1], *quoted, *_in_base64(text.encode())}
+    return found
+
+
+def _parts(secret: str) -> set[str]:
+    """The password in a URL is a secret by itself."""
+    logins = [match["password"] or match["user"] for match in _LOGIN.finditer(secret)]
+    return {secret.strip(), *logins, *map(unquote, logins)}
+
+
+def _tokens(secret: str) -> set[str]:
+    """Other words in it that are surely no name: a token as a user, in a path, after `Bearer`."""
+    words = re.findall(r"[\w+=~-]{16,}", re.sub(r"(://|@)[\w.-]+(?=[/\s]|:\d+/|$)", " ", secret))
+    words += re.findall(r"=([\w+~-]{16,})", secret)
+    after_scheme = re.findall(r"(?i)\b(?:bearer|basic|token) +(\S+)", secret)
+    return {*after_scheme, *(word for word in words if re.search(r"\d|[a-z][A-Z]", word))}
+
+
+def _in_base64(data: bytes) -> Iterator[str]:
+    """Alone, and the part that stays the same whatever surrounds it, as in `user:password`."""
+    for encode in (base64.b64encode, base64.urlsafe_b64encode):
+        yield encode(data).decode()
+        for offset, blurred in enumerate((0, 2, 3)):
+            yield encode(bytes(offset) + data).decode()[blurred : (offset + len(data)) * 4 // 3]
+
+
+def check_usable(secrets: Mapping[str, str]) -> None:
+    for name, value in expand(secrets, home="", path="").items():
+        if min(map(len, _parts(secrets[name]))) < _SHORTEST:
+            raise UsageError(
+                f"The secret {name}, or the password in it, has fewer than {_SHORTEST} characters, "
+                "so it could be neither masked nor searched for. Use a longer one. What is not "
+                f"secret, such as a user's name, belongs under `env` in {PATHS[0]}."
+            )
+        if value != secrets[name]:
+            raise UsageError(
+                f"The secret {name} holds `$HOME` or `$PATH`, which set-up would expand. "
+                "Use another value."
+            )
+
+
+@asynccontextmanager
+async def guarding(
+    sandbox: Sandbox, secrets: Mapping[str, str], redact: Redactor, *, whole_disk: bool
+) -> AsyncIterator[None]:
+    """Raises SecretKept if the block leaves a secret in $HOME or, if asked, anywhere else."""
+    wanted = {form: name for name, secret in secrets.items() for form in forms(secret)}
+    if not wanted:
+        yield
+        return
+    began = await sandbox.run("date +%s", timeout=_SECONDS)
+    yield
+    logs = began.log.removeprefix(f"{sandbox.home}/").partition("/")[0]
+    elsewhere = {"top": "/", "since": int(began.output) - 1} if whole_disk else None
+    given = {"wanted": wanted, "logs": logs, "elsewhere": elsewhere}
+    command = f"python3 -I -S -c {shlex.quote(resource('search.py'))}"
+    # In the environment, which goes with the process. A script or a file might be kept.
+    _judge(await sandbox.run(command, timeout=_SECONDS, env={"SEARCH": json.dumps(given)}), redact)
+
+
+def _judge(result: CommandResult, redact: Redactor) -> None:
+    said = clip(printable(redact(result.output)).strip(), 1_000)
+    if result.exit_code == _FOUND:
+        raise SecretKept(
+            f"Set-up left a secret behind, so its snapshot was refused: {said}. "
+            "Have the tool read the secret from the environment, or delete that file in the last "
+            "command of `setup`."
+        )
+    if result.exit_code:
+        cause = f"it took over {_SECONDS // 60} minutes" if result.timed_out else said
+        raise SecretKept(
+            f"The snapshot was refused, as the search for secrets failed: {cause}. "
+            "Have `setup` remove what cannot be searched."
+        )

@@ -1,0 +1,107 @@
+"""Each adapter against its real runner, installed by the detected recipe in the local sandbox."""
+
+import pytest
+
+from bot.languages.base.results import NoResult, Selection
+from tests.languages.javascript.projects import (
+    AWKWARD_CAUSES,
+    AWKWARD_STATUSES,
+    DIALECTS,
+    awkward_files,
+    detected,
+    results_of,
+)
+from tests.proof.samples import ids
+
+pytestmark = [pytest.mark.anyio, pytest.mark.runners]
+
+
+@pytest.fixture(scope="module", params=DIALECTS)
+def dialect(request):
+    return DIALECTS[request.param]
+
+
+@pytest.fixture(scope="module")
+async def project(dialect, tmp_path_factory):
+    async with detected(tmp_path_factory.mktemp("js"), dialect.project()) as bench:
+        yield bench
+
+
+@pytest.fixture(scope="module")
+async def awkward(project, dialect):
+    return await results_of(project, awkward_files(dialect))
+
+
+async def test_a_fix_is_proved_though_the_test_script_fails_its_lint(project, dialect):
+    test = dialect.tests("it('adds (-1)', () => assert.equal(add(-1, 2), 1));")
+    proof = await project.prove({"calc.js": dialect.source("a + b"), "test/minus.test.js": test})
+    assert (proof.verdict, proof.reasons) == ("proved", ())
+    assert ids(proof) == ["test/minus.test.js::adds (-1)"]
+    assert proof.still_passing == 1
+
+
+async def test_repeated_and_awkward_names_are_kept_apart(awkward):
+    assert {test.id: test.status for test in awkward.tests.values()} == AWKWARD_STATUSES
+
+
+async def test_a_plain_error_is_a_failure_and_loses_its_colours(awkward):
+    message = awkward.tests['test/awkward.test.js::a "b" > twice[2]'].message
+    assert message.splitlines()[0] == "Error: plain"
+
+
+async def test_a_file_that_cannot_load_has_its_cause_and_hides_no_other(awkward):
+    assert {error.file: error.cause for error in awkward.load_errors} == AWKWARD_CAUSES
+    assert awkward.status("test/early.test.js::new") == "unloaded"
+
+
+async def test_a_choice_of_tests_may_name_a_file_that_is_not_there(project, dialect):
+    chosen = {"test/[id] (1).test.js::one", "test/absent.test.js"}
+    change = {"test/[id] (1).test.js": dialect.tests("it('one', () => {}); it('two', () => {});")}
+    results = await results_of(project, change, Selection(frozenset(chosen)))
+    assert (list(results.tests), results.load_errors) == (["test/[id] (1).test.js::one"], ())
+
+
+async def test_a_test_does_not_see_the_arguments_that_are_added(project, dialect):
+    body = "it('argv', () => assert.doesNotMatch(`${process.argv.slice(2)}`, /reprobot|requ/));"
+    chosen = Selection(frozenset({"test/argv.test.js"}))
+    results = await results_of(project, {"test/argv.test.js": dialect.tests(body)}, chosen)
+    assert results.status("test/argv.test.js::argv") == "passed"
+
+
+async def test_a_test_that_spins_is_stopped_and_named(project, dialect):
+    change = {
+        "test/spin.test.js": dialect.tests(
+            "it('spins', () => { for (;;); }); it('next', () => {});"
+        )
+    }
+    if "mocha" not in dialect.installs:
+        # The others hear nothing from a file while it spins, not even that a test has begun.
+        name = "test/spin.test.js" + "::spins" * ("jest" in dialect.installs)
+        with pytest.raises(NoResult, match=f"a test hangs in .*{name}") as caught:
+            await results_of(project, change, seconds=10)
+        assert not caught.value.timed_out
+        return
+    results = await results_of(project, change, seconds=10)
+    assert results.died_in == "test/spin.test.js::spins"
+    assert results.status(results.died_in) == "failed"
+    rest = await results_of(project, change, Selection(done=frozenset(results.tests)))
+    assert list(rest.tests) == ["test/spin.test.js::next"]
+
+
+async def test_a_test_that_waits_for_ever_is_named(project, dialect):
+    body = "describe('a', () => { it('waits', () => new Promise(() => setInterval(Date, 99))); });"
+    change, name = {"test/wait.test.js": dialect.tests(body)}, "test/wait.test.js::a > waits"
+    if dialect.installs:
+        assert (await results_of(project, change)).status(name) == "failed"
+    else:  # node:test has no time limit of its own
+        with pytest.raises(NoResult, match=f"a test hangs in {name}"):
+            await results_of(project, change, seconds=10)
+
+
+async def test_a_test_that_exits_with_success_has_not_passed(project, dialect):
+    change = {"test/exit.test.js": dialect.tests("it('leaves', () => process.exit(0));")}
+    try:
+        passed = {test.file for test in (await results_of(project, change)).having("passed")}
+    except NoResult:
+        passed = set()
+    assert "test/exit.test.js" not in passed

@@ -1,0 +1,88 @@
+import pytest
+
+from bot.config import Config, Suite
+from bot.errors import ConfigError
+from bot.languages.python.recipe import commands, detect
+from bot.workspace import Recipe
+
+PACKAGE = '[build-system]\nbuild-backend = "flit_core.buildapi"\n[project]\nname = "app"\n'
+PLAIN = {"pyproject.toml": PACKAGE}
+COMPILED = PLAIN | {"src/fast.c": ""}
+
+
+def set_up(files, **config):
+    return "\n".join(detect(files, Config(**config)).setup)
+
+
+def test_a_uv_lock_is_exported_unless_the_project_names_its_own_indexes():
+    toml = PACKAGE + '[dependency-groups]\ntests = ["pytest"]\ndocs = []\n'
+    selection = "--quiet --frozen --all-packages --no-default-groups --group=tests"
+    assert f"uv export {selection} --no" in set_up({"pyproject.toml": toml, "uv.lock": ""})
+    toml += '[[tool.uv.index]]\nurl = "https://example.invalid"'
+    assert f"--inexact {selection}\n" in set_up({"pyproject.toml": toml, "uv.lock": ""})
+
+
+def test_poetry_reads_its_own_lock_and_stays_only_if_the_config_calls_it():
+    files = {"pyproject.toml": '[tool.poetry.dev-dependencies]\npytest = "^7"', "poetry.lock": ""}
+    assert "poetry export --without-hashes --with=dev --output" in set_up(files)
+    assert commands.REMOVE_POETRY in set_up(files)
+    assert commands.REMOVE_POETRY not in set_up(files, test={"command": "poetry run pytest"})
+
+
+def test_an_empty_set_up_installs_nothing():
+    suite = Suite(runner="pytest", command="python3 -m pytest")
+    config = Config(setup=[], env={"A": "1"})
+    env = {"A": "1", "PYTHONDONTWRITEBYTECODE": "1"}
+    assert detect(COMPILED, config) == Recipe((), (), env, (suite,))
+
+
+def test_what_the_config_gives_is_kept_and_the_rest_is_detected():
+    suite = {"command": "pytest -x", "paths": ["checks"]}
+    recipe = detect(PLAIN, Config(build=["make"], test=suite, env={"PATH": "bin:$PATH"}))
+    assert recipe.setup == detect(PLAIN, Config()).setup
+    assert (recipe.build, recipe.suites) == (("make",), (Suite(runner="pytest", **suite),))
+    assert recipe.env["PATH"] == f"bin:{commands.ENV['PATH']}"
+
+
+@pytest.mark.parametrize(
+    ("files", "command", "rebuilt"),
+    [
+        (PLAIN, "pip install -e .", False),
+        (PLAIN, "pip install '.[test]'", True),
+        (COMPILED, "python -m pip install --editable .[test]", True),
+        (COMPILED, "uv sync", True),
+        (COMPILED, "pip install --no-build-isolation -e .", False),
+        (COMPILED, "pip install -r ./requirements.txt", False),
+    ],
+)
+def test_a_given_set_up_never_leaves_trees_testing_a_copy(files, command, rebuilt):
+    recipe = detect(files, Config(setup=[command]))
+    assert recipe.setup.index(commands.VENV_WITH_PIP) < recipe.setup.index(command)
+    assert bool(recipe.build) == (commands.INSTALL_UV in recipe.setup) == rebuilt
+
+
+def test_only_a_project_that_generates_something_is_rebuilt_in_every_tree():
+    assert detect(PLAIN, Config()).build[0].startswith("git diff --quiet")
+    for files in (
+        COMPILED,
+        {"pyproject.toml": PACKAGE + 'dynamic = ["version"]'},
+        {"setup.py": ""},
+    ):
+        assert detect(files, Config()).build[0].startswith("uv pip install --offline")
+
+
+def test_a_project_in_a_folder_is_found():
+    files = {"my api/pyproject.toml": PACKAGE, "my api/tests/test_a.py": "", "package.json": ""}
+    assert detect(files, Config()).suites[0].path == "my api"
+    assert "cd './my api'; uv pip install" in set_up(files, test={"path": "./my api/tests/"})
+
+
+@pytest.mark.parametrize("path", ["absent", "../up", "/etc", "pyproject.toml"])
+def test_a_suite_in_a_folder_that_is_not_there_is_a_mistake(path):
+    with pytest.raises(ConfigError, match="not a folder of the repository"):
+        detect(PLAIN, Config(test={"path": path}))
+
+
+def test_the_config_can_ask_for_pytest_in_any_repository():
+    assert detect({"go.mod": ""}, Config(test={"command": "make test"})) is None
+    assert detect({"go.mod": ""}, Config(test={"runner": "pytest"})).suites[0].runner == "pytest"

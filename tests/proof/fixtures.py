@@ -1,0 +1,39 @@
+import pytest
+
+from bot.config import Suite
+from bot.git import Mirror, Remote
+from bot.proof import Prover
+from bot.redaction import Redactor
+from bot.store import Database, Journal
+from bot.workspace import Recipe, Workspace
+from sandbox.unconfined import UnconfinedProvider
+from tests.proof.samples import CALC, PYTEST, Bench
+from tests.repos import Repo
+
+_ENV = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+
+
+async def _bench(folder, journal, files, *, suites=None, limits=None, build=(), env=None):
+    repo = Repo(folder / "project", files)
+    mirror = await Mirror.open(folder / "mirror")
+    base = await mirror.fetch(Remote(str(repo.path)), "HEAD")
+    suites = suites or [Suite(runner="pytest", command=PYTEST)]
+    recipe = Recipe(build=build, env=_ENV | (env or {}), suites=tuple(suites))
+    provider = UnconfinedProvider(folder / "sandboxes")
+    workspace = await Workspace.prepare(provider, mirror, base, recipe, journal, repository="calc")
+    return Bench(workspace, Prover(workspace, limits))
+
+
+@pytest.fixture
+def bench(tmp_path, journal):
+    """A repository of the test's own, with real pytest and nothing installed."""
+    return lambda files, folder=tmp_path, **options: _bench(folder, journal, files, **options)
+
+
+@pytest.fixture(scope="session")
+async def calc(tmp_path_factory):
+    """One prover for many changes to the same base, as after a refusal, which saves many runs."""
+    folder = tmp_path_factory.mktemp("calc")
+    database = Database(f"sqlite:///{folder}/test.db")
+    yield await _bench(folder, Journal(database, "test-run", Redactor()), CALC)
+    database.close()

@@ -1,0 +1,90 @@
+"""A writer's command that does nothing gets one line that says why."""
+
+import pytest
+from sqlalchemy import update
+
+from bot.domain import Reason
+from bot.report.github import answers
+from bot.store import tables
+from tests.service.parts import admitted, next_task, open_site, said, with_pull
+
+pytestmark = pytest.mark.anyio
+
+APPROVAL = {"outcome": "waiting", "reason": Reason(code="approve_push", detail="")}
+QUESTION = {"outcome": "waiting", "reason": Reason(code="question", detail="Which?")}
+
+
+@pytest.fixture
+def site(database, tmp_path):
+    with open_site(database, tmp_path) as site:
+        yield site
+
+
+async def end_as(site, **state):
+    runs = site.context.store.runs
+    await runs.change(await runs.newest(), finished=True, **state)
+
+
+async def answers_to(site, place, command, by="maintainer"):
+    place.comment(by, command)
+    for _ in range(2):  # each delivery on the issue has its inbox looked at again
+        assert not await next_task(site)
+    return [text.partition("\n\n<!--")[0] for text in said(site, place)]
+
+
+@pytest.mark.parametrize(
+    ("state", "command", "answer"),
+    [
+        (APPROVAL, "/agent retry", answers.APPROVAL_COMES_FIRST),
+        (APPROVAL, "/agent update", answers.AFTER_THE_APPROVAL),
+        (QUESTION, "/agent update", answers.AFTER_THE_ANSWER),
+        (QUESTION, "/agent approve", answers.NOTHING_TO_APPROVE),
+        ({}, "/agent stop", answers.NOTHING_TO_STOP),
+        ({}, "/agent ci", answers.CI_IS_NOT_HELD),
+    ],
+)
+async def test_a_command_that_does_not_fit_the_runs_state(site, state, command, answer):
+    pull = await with_pull(site)
+    await end_as(site, **state)
+    assert await answers_to(site, pull, command) == [answer]
+
+
+@pytest.mark.parametrize("command", ["/agent retry", "/agent update", "/agent ci", "/agent do x"])
+async def test_a_command_on_a_closed_pull_request(site, command):
+    pull = await with_pull(site)
+    pull.close("maintainer")
+    assert await answers_to(site, pull, command) == [answers.PULL_REQUEST_IS_CLOSED]
+
+
+async def test_an_instruction_that_a_stop_overtook(site):
+    issue, _ = await admitted(site)
+    issue.comment("maintainer", "/agent use a loop")
+    assert await next_task(site)
+    await end_as(site, outcome="stopped")
+
+    assert await answers_to(site, issue, "Thanks.") == [answers.STOPPED_BEFORE_HEARING]
+
+
+@pytest.mark.parametrize(("by", "text"), [("maintainer", "Hmm."), ("stranger", "/agent retry")])
+async def test_a_remark_or_a_strangers_command_gets_no_answer(site, by, text):
+    pull = await with_pull(site)
+    await end_as(site, **APPROVAL)
+    assert await answers_to(site, pull, text, by) == []
+
+
+@pytest.mark.parametrize("command", ["/agent status", "/agent the second one"])
+async def test_a_damaged_journal_is_named(site, database, command):
+    issue, _ = await admitted(site)
+    await end_as(site, **QUESTION)
+    await database.transact(lambda db: db.execute(update(tables.journal).values(event='{"kind')))
+
+    assert ["is damaged" in text for text in await answers_to(site, issue, command)] == [True]
+
+
+async def test_a_label_that_github_refuses_to_serve_is_answered(site):
+    issue = site.repo.open_issue("stranger", "It breaks", "Like so")
+    site.github.faults.fail("GET", "*/events", 422, times=None)
+    issue.label("agent", by="maintainer")
+
+    assert not await next_task(site)
+    assert ["could not act" in text and "422" in text for text in said(site, issue)] == [True]

@@ -1,0 +1,195 @@
+"""CI is held when a stranger's words reached the model, and is said to be held only then."""
+
+import pytest
+
+from bot.domain import Post
+from bot.domain.events import MaintainerMessage
+from bot.service.publish.ci_hold import warn_of_held_merge
+from bot.service.publish.unheld_ci import unheld_services, unheld_workflows
+
+pytestmark = pytest.mark.anyio
+STRANGER = Post(author="stranger", role="outsider", text="Me too.")
+BOT = Post(author="triage[bot]", role="bot", text="Similar issues.")
+HELD = "**CI is held**"
+
+
+def is_held(scene):
+    """By what CI would do, which the description must agree with."""
+    held = not scene.repo.pushes[-1].starts_ci
+    assert (HELD in scene.pull.body) == held
+    return held
+
+
+async def test_the_marker_ends_even_the_longest_title_and_is_released(scene):
+    scene.commit({".circleci/config.yml": "", "appveyor.yml": ""})
+    await scene.publish(posts=(STRANGER,), title="word " * 60)
+    marked = scene.git("log", "-1", "--format=%B", scene.pull.head)
+    assert is_held(scene)
+    assert marked.partition("\n")[0].endswith("… [skip ci]")
+    assert "skip ci" not in scene.pull.title + scene.pull.body
+
+    await scene.release()
+
+    assert not is_held(scene)
+    assert scene.repo.pushes[-1].started == {"push", "CircleCI", "AppVeyor"}
+    assert scene.git("log", "-1", "--format=%B", scene.pull.head) == marked.replace(
+        " [skip ci]", ""
+    )
+
+
+async def test_a_marker_on_the_last_line_is_released_too(scene, monkeypatch):
+    monkeypatch.setattr(
+        "bot.service.publish.ci_hold.with_marker", lambda m: f"{m.rstrip()}\n\n[skip ci]"
+    )
+    await scene.publish(posts=(STRANGER,))
+    assert is_held(scene)
+
+    await scene.release()
+
+    assert not is_held(scene)
+    assert scene.git("log", "--format=%B", f"main..{scene.pull.head}").endswith("See #1.")
+
+
+@pytest.mark.parametrize(("posts", "heard"), [((STRANGER,), ()), ((BOT,), ()), ((), (STRANGER,))])
+async def test_any_post_that_is_not_a_writers_holds_ci(scene, posts, heard):
+    run = await scene.begin(posts=posts)
+    await run.job.journal.append(MaintainerMessage(key="later", posts=heard))
+    await run.publish()
+    assert is_held(scene)
+
+
+async def test_a_release_covers_what_was_said_until_then(scene):
+    await scene.publish()
+    assert not is_held(scene)
+    await scene.publish(purpose="review", posts=(STRANGER,))
+    assert is_held(scene)
+    await scene.release()
+    await scene.publish(purpose="review", posts=(STRANGER,))
+    assert not is_held(scene)
+
+    await scene.begin(purpose="review", posts=(BOT,))  # it only answers, and the next is told
+    await scene.publish(purpose="review")
+    assert is_held(scene)
+
+
+@pytest.mark.parametrize(
+    ("files", "named"),
+    [
+        ({"azure-pipelines.yml": ""}, "Azure Pipelines"),
+        ({".github/workflows/a.yml": "on: [push, create]"}, "the workflow a.yml (on create)"),
+        ({}, "Vercel"),
+    ],
+)
+async def test_ci_that_ignores_the_marker_waits_for_approval_and_is_not_called_held(
+    scene, files, named
+):
+    scene.commit(files)
+    if not files:
+        scene.repo.ci.add("Vercel")
+        scene.repo.checks.set_status("main", "Vercel", "success")
+    assert await (await scene.begin()).approval() is None
+    run = await scene.begin(posts=(STRANGER,))
+
+    reason = await run.approval()
+    assert (reason.code, named in reason.detail) == ("approve_push", True)
+    await run.approve()
+    assert await run.approval() is None
+    await run.publish()
+
+    assert not is_held(scene)
+    assert "push" in scene.repo.pushes[-1].started
+
+
+async def test_an_approval_that_did_not_mention_ci_does_not_start_it(scene):
+    scene.configure("approve: push")
+    run = await scene.begin(posts=(STRANGER,))
+    await run.approve()
+    assert await run.approval() is None
+    scene.commit({"vercel.json": "{}"})
+    assert "Vercel" in (await run.approval()).detail
+
+
+async def test_a_held_pull_request_names_the_ci_that_it_no_longer_holds(scene):
+    await scene.publish(posts=(STRANGER,))
+    scene.commit({"vercel.json": "{}"})
+    scene.repo.ci.add("Vercel")
+    run = await scene.begin(purpose="review")
+    await run.approve()
+    await run.publish()
+
+    assert not is_held(scene)
+    assert scene.repo.pushes[-1].started == {"Vercel"}
+    assert "It does not stop Vercel." in scene.pull.body
+
+
+async def test_a_persons_push_starts_ci_so_it_is_not_called_held(scene):
+    await scene.publish(posts=(STRANGER,))
+    scene.commit({"theirs": "1"}, scene.pull.head)
+    await scene.publish({}, purpose="proof")
+    assert not is_held(scene)
+
+
+@pytest.mark.parametrize("cause", ["no force pushes", "rebased by a person"])
+async def test_a_marker_that_cannot_be_removed_gets_an_empty_commit_on_top(scene, cause):
+    await scene.publish(posts=(STRANGER,))
+    if cause == "no force pushes":
+        scene.repo.add_ruleset(non_fast_forward=None)
+    else:
+        scene.repo.commit(scene.pull.head, {"b": "b"}, "maintainer", "Fix it [skip ci]")
+    held = scene.pull.head_sha
+
+    assert "take the marker out" in await scene.release()
+
+    assert not is_held(scene)
+    assert scene.repo.sha(f"{scene.pull.head}~") == held
+    assert scene.git("diff", held, scene.pull.head) == ""
+
+
+async def test_merging_while_held_is_warned_of_before_and_after(scene):
+    run = await scene.begin(posts=(STRANGER,))
+    await run.publish()
+    assert "Do so before you merge" in scene.pull.body
+    scene.pull.merge("maintainer", "squash")
+    assert not scene.repo.pushes[-1].starts_ci
+
+    for _ in range(2):
+        await warn_of_held_merge(run.job.repo, await run.job.pull())
+
+    (comment,) = scene.pull.comments
+    assert "merged while CI was held" in comment.body
+
+
+@pytest.mark.parametrize(
+    ("text", "new_branch", "events"),
+    [
+        ("on: [push, pull_request]\njobs: {a: {name: create}}", True, ""),
+        ("on: create", True, "create"),
+        ("on: create", False, ""),
+        (
+            "'on':\r\n  pull_request_review:\r\n    types: [submitted]\r\n",
+            False,
+            "pull_request_review",
+        ),
+        ("on: {pull_request_target: }", False, "pull_request_target"),
+        ("on:\n\t- pull_request_review_comment", False, "pull_request_review_comment"),
+        ("", True, ""),
+    ],
+)
+def test_workflows_that_no_marker_skips(text, new_branch, events):
+    found = unheld_workflows({".github/workflows/a.yml": text}, new_branch=new_branch)
+    assert found == ([f"the workflow a.yml (on {events})"] if events else [])
+
+
+@pytest.mark.parametrize(
+    ("path", "check", "found"),
+    [
+        (".circleci/config.yml", "ci/circleci: build", []),
+        ("docs/not-vercel.json", "test vercel adapter", []),
+        ("apps/web/vercel.json", "", ["Vercel"]),
+        ("", "Vercel \N{EN DASH} docs", ["Vercel"]),
+        (".azure-pipelines/ci.yml", "netlify/site/deploy-preview", ["Azure Pipelines", "Netlify"]),
+        ("Jenkinsfile", "Cloudflare Pages", ["Cloudflare Pages", "Jenkins"]),
+    ],
+)
+def test_services_that_no_marker_skips(path, check, found):
+    assert unheld_services([path], [check]) == found
