@@ -5,6 +5,7 @@ from bot.store.journal import DamagedJournal, Journal, JournalConflict
 from bot.store.ledger import Ledger
 from bot.store.record_table import Store
 from bot.store.records import InboxItem, KeptNote, Message, Pull, Run
+from bot.store.values import LastingValues
 from bot.store.workers import WorkerRegistry
 
 __all__ = [
@@ -15,6 +16,7 @@ __all__ = [
     "Journal",
     "JournalConflict",
     "KeptNote",
+    "LastingValues",
     "Ledger",
     "Message",
     "Pull",

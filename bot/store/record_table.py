@@ -9,6 +9,7 @@ from sqlalchemy.exc import IntegrityError
 from bot.store import tables
 from bot.store.database import Database
 from bot.store.records import InboxItem, KeptNote, Message, Pull, Record, Run
+from bot.store.values import LastingValues
 
 R = TypeVar("R", bound=Record)
 
@@ -88,6 +89,7 @@ class Store:
         self.inbox = RecordTable(database, tables.inbox, InboxItem)
         self.outbox = RecordTable(database, tables.outbox, Message)
         self.notes = RecordTable(database, tables.notes, KeptNote)
+        self.values = LastingValues(database)
 
     async def stop(self, run: Run, why: str) -> bool:
         """Ask a run to stop, and return whether it had yet to end.

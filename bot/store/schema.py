@@ -4,7 +4,7 @@ from sqlalchemy import Connection, Engine, inspect, text
 
 from bot.errors import UsageError
 
-REVISION = "2"
+REVISION = "3"
 """The newest in migrations/versions. Knowing it spares most starts the import of Alembic."""
 _LOCK = 0x7265_7072_6F62_6F74
 

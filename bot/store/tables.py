@@ -80,6 +80,14 @@ cache = Table(
     Column("value", Text, nullable=False),
 )
 
+lasting_values = Table(
+    "lasting_values",
+    metadata,
+    Column("key", String, primary_key=True),
+    Column("size", Integer, nullable=False),
+    Column("value", Text, nullable=False),
+)
+
 journal = Table(
     "journal",
     metadata,

@@ -21,7 +21,6 @@ from bot.service.context import Context
 from bot.service.intake.admit import cause_of, has_run, read_label
 from bot.service.intake.labels import create_labels, is_open
 from bot.service.workers.queue import Queue
-from bot.store.cache import Cache
 
 FURTHEST_BACK = timedelta(days=3)
 OVERLAP = timedelta(minutes=15)
@@ -49,17 +48,17 @@ class Looks(Frozen):
 
 async def first_start(context: Context) -> datetime:
     """Nothing from before it is looked for, so it has to be set before deliveries are taken."""
-    cache = Cache(context.database)
-    if not (first := await cache.get("catch-up began")):
+    values = context.store.values
+    if not (first := await values.get("catch-up began")):
         first = datetime.now(UTC).replace(microsecond=0).isoformat()
-        await cache.put("catch-up began", first)
+        await values.put("catch-up began", first)
     return datetime.fromisoformat(first)
 
 
 async def catch_up(context: Context, queue: Queue) -> None:
-    cache, now = Cache(context.database), datetime.now(UTC).replace(microsecond=0)
+    now = datetime.now(UTC).replace(microsecond=0)
     earliest = max(await first_start(context), now - FURTHEST_BACK)
-    this = _Round(context, queue, cache, now, earliest)
+    this = _Round(context, queue, now, earliest)
     with best_effort("catch up with deliveries"):
         await this.replay_deliveries()
     await stop_runs_without_access(context)
@@ -78,7 +77,6 @@ async def catch_up(context: Context, queue: Queue) -> None:
 class _Round:
     context: Context
     queue: Queue
-    cache: Cache
     now: datetime
     earliest: datetime
 
@@ -184,11 +182,13 @@ class _Round:
         return max(self.earliest, last.at - OVERLAP)
 
     async def _recall(self, name: str) -> dict[str, Look]:
-        stored = await self.cache.get(f"catch-up {name}")
+        stored = await self.context.store.values.get(f"catch-up {name}")
         return Looks.model_validate_json(stored).by_list if stored else {}
 
     async def _remember(self, name: str, looks: dict[str, Look]) -> None:
-        await self.cache.put(f"catch-up {name}", Looks(by_list=looks).model_dump_json())
+        await self.context.store.values.put(
+            f"catch-up {name}", Looks(by_list=looks).model_dump_json()
+        )
 
 
 def _in_force(events: list[IssueEvent], label: str) -> IssueEvent | None:

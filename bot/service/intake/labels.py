@@ -11,7 +11,6 @@ from bot.github.client.transport import GitHubError
 from bot.github.models import Installation, Repository
 from bot.service.context import Context
 from bot.service.intake.admit import read_label
-from bot.store.cache import Cache
 
 COLOUR = "5319e7"
 DESCRIPTION = "Asks Reprobot to reproduce this issue and fix it"
@@ -77,7 +76,7 @@ async def _create_label(context: Context, installation: int, where: Repository) 
 
 
 async def _tries_left(context: Context, installation: int) -> dict[int, int]:
-    stored = await Cache(context.database).get(f"labels {installation}")
+    stored = await context.store.values.get(f"labels {installation}")
     return _Progress.model_validate_json(stored).tries_left if stored else {}
 
 
@@ -85,4 +84,4 @@ async def _note(context: Context, installation: int, where: Repository, tries: i
     # Read again, since a delivery and a round of catching up can both be at this.
     left = await _tries_left(context, installation)
     progress = _Progress(tries_left=left | {where.id: min(tries, left.get(where.id, TRIES))})
-    await Cache(context.database).put(f"labels {installation}", progress.model_dump_json())
+    await context.store.values.put(f"labels {installation}", progress.model_dump_json())
