@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
@@ -28,12 +28,11 @@ from bot.patterns import CURLY_QUOTES
 from bot.private_key import WHERE_IT_GOES, UnusableKey, is_private_key, read_rsa_key
 from bot.redaction import MASK, Redactor
 from bot.warning import warn
+from sandbox.registry import ProviderName
 
 if TYPE_CHECKING:
     from bot.repositories import RepositorySettings
     from sandbox.retry import RetryPolicy
-
-SandboxName = Literal["e2b", "local", "unconfined"]
 
 _WHERE_TO_GET = {
     "anthropic_api_key": "Create a key in the Claude Console, at https://platform.claude.com.",
@@ -149,7 +148,7 @@ class Settings(BaseSettings):
     e2b_api_url: Url | None = Field(None, alias="E2B_API_URL")
     e2b_sandbox_url: Url | None = Field(None, alias="E2B_SANDBOX_URL")
     e2b_template: str = "base"
-    sandbox: SandboxName | None = None
+    sandbox: ProviderName | None = None
     private_hosts: str = ""
 
     app_id: str | None = None
@@ -240,8 +239,8 @@ class Settings(BaseSettings):
         }.get(self.model_provider, [])
 
     @property
-    def sandbox_name(self) -> SandboxName:
-        return self.sandbox or ("e2b" if self.e2b_api_key else "local")
+    def sandbox_name(self) -> ProviderName:
+        return self.sandbox or (ProviderName.e2b if self.e2b_api_key else ProviderName.local)
 
     @property
     def github_url(self) -> str:
@@ -287,6 +286,16 @@ class Settings(BaseSettings):
 
         key = repository if repository.startswith("/") else repository.lower()
         return self.repositories.get(key, RepositorySettings())
+
+    def values_for(self, repository: str, names: Iterable[str]) -> dict[str, str]:
+        """Return those of these settings that are set, as text. A repository's own come first."""
+        own = self.provisions(repository) if repository else None
+        found = {name: getattr(own, name, None) or getattr(self, name) for name in names}
+        return {
+            name: reveal(value) if isinstance(value, SecretStr) else str(value)
+            for name, value in found.items()
+            if value is not None
+        }
 
     def redactor(self) -> Redactor:
         values = [value for _, value in self if isinstance(value, SecretStr)]

@@ -1,9 +1,13 @@
 """What every sandbox promises. tests/sandbox/test_contract.py holds each provider to it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
-from typing import Protocol
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar, Protocol, Self
+
+if TYPE_CHECKING:
+    from sandbox.retry import RetryPolicy
 
 KEEP_BYTES = 64_000
 FILE_BYTES = 64_000_000
@@ -105,9 +109,73 @@ class Sandbox(Protocol):
         """
 
 
+@dataclass(frozen=True, kw_only=True)
+class Capabilities:
+    """What differs between providers. None has a default, since a wrong guess could be unsafe."""
+
+    confines: bool
+    """A command can reach only its own files, and the network that it was given."""
+    sees_host_files: bool
+    """Some of this machine's folders can be read from inside."""
+    snapshots_whole_disk: bool
+    """A snapshot keeps more than `$HOME`, so the whole disk must be searched for secrets."""
+    snapshots_memory: bool
+    """A snapshot keeps the machine's memory, unless it is told that there were secrets."""
+    shares_snapshots: bool
+    """Other machines see the same snapshots."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Remedies:
+    """What to tell an operator whose sandbox falls short. The defaults suit this machine."""
+
+    add_toolchains: str = "Install what your repositories need on this machine"
+    add_programs: str = (
+        "Install {them} on the machine that runs Reprobot (`sudo {install}` on Debian)"
+    )
+    add_memory: str = "Give this machine more"
+    after_out_of_memory: str = "run Reprobot on a machine with more"
+    move_tmp_to_disk: str = ""
+    """Empty if it does no harm that /tmp is in memory."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProviderOptions:
+    """What a provider is made from."""
+
+    root: Path
+    """A folder of its own on this machine."""
+    retry: "RetryPolicy"
+    settings: Mapping[str, str]
+    """The value of each setting that the provider names in `reads`, if it is set."""
+    hidden: Sequence[Path] = ()
+    """Files and folders that no sandbox may see."""
+    interactive: bool = False
+    """Whether a person is waiting, so that retries should be brief."""
+
+
 class Provider(Protocol):
-    @property
-    def name(self) -> str: ...
+    """A source of sandboxes. Subclass it, and name the module in sandbox/registry.py."""
+
+    name: ClassVar[str]
+    capabilities: ClassVar[Capabilities]
+    remedies: ClassVar[Remedies] = Remedies()
+    reads: ClassVar[tuple[str, ...]] = ()
+    """The operator's settings that it is given, by their names in `Settings`."""
+    requires: ClassVar[tuple[str, ...]] = ()
+    """Those among them that must be set."""
+
+    @classmethod
+    def from_options(cls, options: ProviderOptions) -> Self:
+        """Make the provider, without starting or contacting anything."""
+
+    def warnings(self) -> list[str]:
+        """Return what the operator should be told at start-up."""
+        return []
+
+    def check_settings(self) -> None:
+        """Raise SandboxUnavailable for settings that `reprobot doctor` should refuse."""
+        return
 
     async def probe(self) -> None:
         """Raise SandboxUnavailable unless sandboxes work here."""

@@ -11,6 +11,7 @@ from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from functools import partial
 from pathlib import Path
+from typing import Self
 
 from sandbox.archive import guest_archive
 from sandbox.cleanup import finish
@@ -19,18 +20,36 @@ from sandbox.host.environment import Inheritance, check_tools
 from sandbox.host.folders import Folders, copy
 from sandbox.host.supervised import supervise
 from sandbox.host.toolchains import base_python, fingerprint
-from sandbox.protocol import CLOSED, Network, Sandbox
+from sandbox.protocol import (
+    CLOSED,
+    Capabilities,
+    Network,
+    Provider,
+    ProviderOptions,
+    Sandbox,
+)
 
 _PROXY_VARIABLES = ("http_proxy", "https_proxy", "no_proxy")
 _COPY = ("cp", "-a", "--reflink=auto") if sys.platform == "linux" else ("cp", "-a")
 
 
-class UnconfinedProvider:
+class UnconfinedProvider(Provider):
     name = "unconfined"
+    capabilities = Capabilities(
+        confines=False,
+        sees_host_files=True,
+        snapshots_whole_disk=False,
+        snapshots_memory=False,
+        shares_snapshots=False,
+    )
 
     def __init__(self, root: Path) -> None:
         self._folders = Folders(root)
         self._environ = dict(os.environ)
+
+    @classmethod
+    def from_options(cls, options: ProviderOptions) -> Self:
+        return cls(options.root)
 
     async def probe(self) -> None:
         await check_tools(self.start(CLOSED))
@@ -90,6 +109,9 @@ class UnconfinedProvider:
         async with self._folders.snapshot(name) as saved:
             await copy([*_COPY, str(saved / "home"), str(folder / "home")])
             await finish(asyncio.to_thread(_relocate, saved, folder))
+
+
+PROVIDER = UnconfinedProvider
 
 
 def _note_mentions(saved: Path, origin: str) -> None:

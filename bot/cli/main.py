@@ -5,7 +5,6 @@ import gc
 import io
 import logging
 import sys
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -14,6 +13,7 @@ import typer
 from bot.errors import ReprobotError, UsageError
 from bot.redaction import Redactor
 from bot.warning import LOGGER, FirstTimeOnly
+from sandbox.registry import ProviderName
 
 app = typer.Typer(
     help="Turn an issue into a pull request whose test the harness saw fail, and then pass.",
@@ -24,16 +24,10 @@ app = typer.Typer(
 )
 
 
-class SandboxChoice(StrEnum):
-    e2b = "e2b"
-    local = "local"
-    unconfined = "unconfined"
-
-
 Repo = Annotated[Path, typer.Argument(help="A git repository on this machine.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Sandbox = Annotated[
-    SandboxChoice | None,
+    ProviderName | None,
     typer.Option(help="Where code runs. The default is e2b if E2B_API_KEY is set, else local."),
 ]
 

@@ -21,6 +21,8 @@ from bot.run import RunServices, Source
 from bot.settings import Settings, reveal
 from bot.store import Database
 from sandbox import Provider, ProviderDown, SandboxError, SandboxUnavailable
+from sandbox.protocol import ProviderOptions
+from sandbox.registry import provider_class
 
 
 class SandboxFailed(ReprobotError):
@@ -69,36 +71,20 @@ async def unchecked_source(settings: Settings, repo: Path, rev: str) -> Source:
 
 
 def make_provider(
-    settings: Settings, name: str | None = None, repository: str = "", *, patient: bool = True
+    settings: Settings, name: str | None = None, repository: str = "", *, interactive: bool = False
 ) -> Provider:
-    match name or settings.sandbox_name:
-        case "e2b":
-            from sandbox.e2b import E2BProvider
-            from sandbox.e2b.provider import briefly
-
-            settings.require("e2b_api_key")
-            return E2BProvider(
-                reveal(settings.e2b_api_key),
-                template=_e2b_template(settings, repository),
-                api_url=settings.e2b_api_url,
-                sandbox_url=settings.e2b_sandbox_url,
-                retry=settings.retry if patient else briefly(settings.retry),
-            )
-        case "local":
-            from sandbox.local import LocalProvider
-
-            hosts = settings.private_hosts.replace(",", " ").split()
-            keys = [settings.private_key_file, settings.google_application_credentials]
-            hidden = [settings.data_dir, *filter(None, keys)]
-            return LocalProvider(data_folder(settings, "local"), private_hosts=hosts, hidden=hidden)
-        case _:
-            from sandbox.unconfined import UnconfinedProvider
-
-            return UnconfinedProvider(data_folder(settings, "unconfined"))
-
-
-def _e2b_template(settings: Settings, repository: str) -> str:
-    return settings.provisions(repository).e2b_template or settings.e2b_template
+    """Make the named provider, or else the one in the settings, without trying it."""
+    kind = provider_class(name or settings.sandbox_name)
+    settings.require(*kind.requires)
+    keys = [settings.private_key_file, settings.google_application_credentials]
+    options = ProviderOptions(
+        root=data_folder(settings, kind.name),
+        retry=settings.retry,
+        settings=settings.values_for(repository, kind.reads),
+        hidden=[settings.data_dir, *filter(None, keys)],
+        interactive=interactive,
+    )
+    return kind.from_options(options)
 
 
 async def working_provider(settings: Settings, name: str | None, repository: str = "") -> Provider:
@@ -111,11 +97,8 @@ async def working_provider(settings: Settings, name: str | None, repository: str
         log.warning("The sandbox provider is down. Runs will wait for it.", error=str(error))
     except SandboxUnavailable as error:
         raise UsageError(str(error)) from None
-    if provider.name == "e2b" and _e2b_template(settings, repository) == "base":
-        log.warning(
-            "E2B's `base` template has 512 MiB of memory, too little for many repositories. "
-            "Run `reprobot template`, and set REPROBOT_E2B_TEMPLATE."
-        )
+    for warning in provider.warnings():
+        log.warning(warning)
     return provider
 
 

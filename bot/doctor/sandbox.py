@@ -8,7 +8,6 @@ from collections.abc import Callable
 
 from bot.doctor.checkup import Checkup, Diagnosis
 from bot.doctor.network import TAGS, NetworkTrial, ProbeTarget, configured_urls
-from bot.errors import UsageError
 from bot.settings import Settings
 from sandbox import CLOSED, Provider, SandboxError
 
@@ -27,23 +26,20 @@ _REPORT = "Try again. If it is the same, choose another sandbox and report this 
 _SURVIVOR = "for _ in {1..600}; do echo >>beats; sleep 0.05; done & sleep 30"
 
 
-async def check_start(
-    checkup: Checkup, settings: Settings, make: Callable[[], Provider]
-) -> Provider | None:
-    """None if it does not work."""
+async def check_start(checkup: Checkup, make: Callable[[], Provider]) -> Provider | None:
+    """Make the provider and try a sandbox. Return the provider, or None if it does not work."""
     provider = None
 
     async def start() -> Diagnosis:
         nonlocal provider
         provider = make()
-        if provider.name == "e2b" and bool(settings.e2b_api_url) != bool(settings.e2b_sandbox_url):
-            raise UsageError("Set both E2B_API_URL and E2B_SANDBOX_URL, or neither.")
+        provider.check_settings()
         began = time.monotonic()
         await provider.probe()
         took = time.monotonic() - began
         await provider.toolchain()
         detail = f"`{provider.name}` started, and found git, tar and Python, in {took:.1f} s."
-        if provider.name == "unconfined":
+        if not provider.capabilities.confines:
             remedy = "For code that you would not run by hand, use `local` or `e2b`."
             danger = "It confines nothing: code can read your keys, and the network stays open."
             return Diagnosis("warning", f"{detail} {danger}", remedy)
@@ -58,8 +54,9 @@ async def check_promises(checkup: Checkup, settings: Settings, provider: Provide
     await checkup.run("sandbox.timeout", _timeout(provider), _REPORT, SECONDS)
     await checkup.run("sandbox.snapshot", _snapshot(provider), _REPORT, 2 * SECONDS)
     trial, urls = NetworkTrial(provider), configured_urls(settings)
-    if provider.name == "unconfined":
-        checkup.note("sandbox.network", Diagnosis("skipped", "`unconfined` has no closed network."))
+    if not provider.capabilities.confines:
+        detail = f"`{provider.name}` has no closed network."
+        checkup.note("sandbox.network", Diagnosis("skipped", detail))
     elif not urls:
         remedy = "Set up the App or a key for the model, or set REPROBOT_GITHUB_API_URL."
         checkup.note(
@@ -87,19 +84,15 @@ async def _toolchains(provider: Provider) -> Diagnosis:
     has = ", ".join(kind for kind, absent in lacking.items() if not absent)
     lacks = ", ".join(f"{kind} ({' '.join(absent)})" for kind, absent in lacking.items() if absent)
     detail = f"It has {has or 'no toolchain'}." + (f" It lacks {lacks}." if lacks else "")
-    add = "Install what your repositories need on this machine"
-    if provider.name == "e2b":
-        add = "Run `reprobot template` and set REPROBOT_E2B_TEMPLATE"
+    remedies = provider.remedies
     if (size := memory.output.strip()).isdecimal() and int(size) < _LEAST_MEMORY_MB:
-        more = f"{add}." if provider.name == "e2b" else "Give this machine more."
-        return Diagnosis(
-            "warning", f"{detail} Its {size} MB of memory is too little for many.", more
-        )
-    if provider.name == "e2b" and tmp.output.strip() == "tmpfs":
-        remedy = "Rebuild the template. `reprobot template --print` has the line that fixes this."
+        danger = f"Its {size} MB of memory is too little for many."
+        return Diagnosis("warning", f"{detail} {danger}", f"{remedies.add_memory}.")
+    if remedies.move_tmp_to_disk and tmp.output.strip() == "tmpfs":
         danger = "Its /tmp is in memory, where a large install will not fit."
-        return Diagnosis("warning", f"{detail} {danger}", remedy)
-    return Diagnosis("passed", detail, f"{add}, or use `system_packages`." if lacks else "")
+        return Diagnosis("warning", f"{detail} {danger}", remedies.move_tmp_to_disk)
+    remedy = f"{remedies.add_toolchains}, or use `system_packages`."
+    return Diagnosis("passed", detail, remedy if lacks else "")
 
 
 async def _files(provider: Provider) -> Diagnosis:

@@ -136,8 +136,9 @@ class SnapshotCache:
         return self.beside / "snapshot-index" / self.provider.name
 
     async def owner(self) -> str:
-        """Part of each name. Machines share E2B's snapshots but cannot see each other's locks."""
-        return await asyncio.to_thread(self._identity) if self.provider.name == "e2b" else ""
+        """Return this machine's part of each name, since machines cannot see each other's locks."""
+        is_shared = self.provider.capabilities.shares_snapshots
+        return await asyncio.to_thread(self._identity) if is_shared else ""
 
     async def claim(self, name: str) -> Claim:
         """Until it is released, the snapshot of that name will not be dropped."""

@@ -99,7 +99,7 @@ class Workspace:
             name = f"reprobot-once-{secrets.token_hex(12)}"
         else:
             circumstances = [await cache.owner(), *sorted(access.secrets), *supply.missing]
-            if access.secrets and provider.name == "e2b":
+            if access.secrets and provider.capabilities.snapshots_memory:
                 circumstances.append("without memory")  # one that has it may hold the secrets
             name = await snapshot_name(
                 mirror,
@@ -170,11 +170,10 @@ class Workspace:
         async with self.provider.start(OPEN, tags=self._tags) as sandbox:
             clone = Clone(sandbox, self.mirror, self.history, self.installed, attachments)
             checkout = await Checkout.of(clone, recipe, self.journal)
-            await check_needs(checkout, recipe.needs, self.provider.name)
+            await check_needs(checkout, recipe.needs, self.provider.remedies)
             for path, text in recipe.tools.items():
                 await sandbox.write(path, text.encode())
-            # E2B saves the whole disk. The others save only $HOME.
-            whole_disk = self.provider.name == "e2b"
+            whole_disk = self.provider.capabilities.snapshots_whole_disk
             async with setup_secrets.guarding(
                 sandbox, given, self.journal.redact, whole_disk=whole_disk
             ):
@@ -198,9 +197,7 @@ class Workspace:
             ending = f"did not finish within {STEP_SECONDS // 60} minutes"
         elif result.exit_code == _KILLED or _NO_MEMORY.search(result.output[-2_000:]):
             kind, ending = SetupOutOfMemory, f"{ending}, most likely as it ran out of memory"
-            more = "run Reprobot on a machine with more"
-            if self.provider.name == "e2b":
-                more = "use a larger E2B template: `reprobot template` builds one with 4 GiB"
+            more = self.provider.remedies.after_out_of_memory
             advice = f"Give lighter commands as `setup` in {PATHS[0]}, or have the operator {more}."
         said = clip(result.output.strip(), 3_000)
         text = f"Set-up failed: `{clip(command, 500)}` {ending}. {advice}\n\n{said}"

@@ -2,4 +2,6 @@
 
 from sandbox.e2b.provider import E2BProvider
 
-__all__ = ["E2BProvider"]
+PROVIDER = E2BProvider
+
+__all__ = ["PROVIDER", "E2BProvider"]

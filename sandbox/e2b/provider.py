@@ -13,7 +13,7 @@ from contextlib import (
 )
 from dataclasses import replace
 from functools import partial
-from typing import TypeVar
+from typing import Self, TypeVar
 
 from e2b import (
     ApiParams,
@@ -32,8 +32,12 @@ from sandbox.e2b.network import firewall
 from sandbox.names import checked_name, missing_snapshot
 from sandbox.protocol import (
     CLOSED,
+    Capabilities,
     Network,
+    Provider,
     ProviderDown,
+    ProviderOptions,
+    Remedies,
     Sandbox,
     SandboxError,
     SandboxUnavailable,
@@ -46,12 +50,31 @@ HEARTBEAT_SECONDS = 60.0
 BRIEF_MINUTES = 0.2
 """How long to retry what holds up a start or a shutdown: a probe, or clearing up."""
 _DEFAULT_RETRY = RetryPolicy()
+_BUILD_OURS = "Run `reprobot template` and set REPROBOT_E2B_TEMPLATE"
 
 T = TypeVar("T")
 
 
-class E2BProvider:
+class E2BProvider(Provider):
     name = "e2b"
+    capabilities = Capabilities(
+        confines=True,
+        sees_host_files=False,
+        snapshots_whole_disk=True,
+        snapshots_memory=True,
+        shares_snapshots=True,
+    )
+    remedies = Remedies(
+        add_toolchains=_BUILD_OURS,
+        add_programs="Use an E2B template that has {them} (`{install}`; see `e2b_template`)",
+        add_memory=_BUILD_OURS,
+        after_out_of_memory="use a larger E2B template: `reprobot template` builds one with 4 GiB",
+        move_tmp_to_disk=(
+            "Rebuild the template. `reprobot template --print` has the line that fixes this."
+        ),
+    )
+    reads = ("e2b_api_key", "e2b_api_url", "e2b_sandbox_url", "e2b_template")
+    requires = ("e2b_api_key",)
 
     def __init__(
         self,
@@ -65,6 +88,27 @@ class E2BProvider:
         self._template = template
         self._retry = retry
         self._api = api_params(api_key, api_url, sandbox_url)
+
+    @classmethod
+    def from_options(cls, options: ProviderOptions) -> Self:
+        return cls(
+            options.settings["e2b_api_key"],
+            template=options.settings["e2b_template"],
+            api_url=options.settings.get("e2b_api_url"),
+            sandbox_url=options.settings.get("e2b_sandbox_url"),
+            retry=briefly(options.retry) if options.interactive else options.retry,
+        )
+
+    def warnings(self) -> list[str]:
+        small = (
+            "E2B's `base` template has 512 MiB of memory, too little for many repositories. "
+            "Run `reprobot template`, and set REPROBOT_E2B_TEMPLATE."
+        )
+        return [small] if self._template == "base" else []
+
+    def check_settings(self) -> None:
+        if bool(self._api["api_url"]) != bool(self._api["sandbox_url"]):
+            raise SandboxUnavailable("Set both E2B_API_URL and E2B_SANDBOX_URL, or neither.")
 
     async def probe(self) -> None:
         """Raises ProviderDown if E2B cannot tell just now."""

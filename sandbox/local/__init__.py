@@ -4,4 +4,6 @@ from sandbox.local.bubblewrap import ResourceLimits
 from sandbox.local.egress import Internet
 from sandbox.local.provider import LocalProvider
 
-__all__ = ["Internet", "LocalProvider", "ResourceLimits"]
+PROVIDER = LocalProvider
+
+__all__ = ["PROVIDER", "Internet", "LocalProvider", "ResourceLimits"]

@@ -9,6 +9,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import Self
 
 from sandbox.archive import guest_archive
 from sandbox.client import Client
@@ -22,7 +23,15 @@ from sandbox.local.bubblewrap import UID, ResourceLimits
 from sandbox.local.egress import Egress, Internet
 from sandbox.local.upstream import upstream_for
 from sandbox.local.view import View, build_view, system_view
-from sandbox.protocol import OPEN, Network, Sandbox, SandboxUnavailable
+from sandbox.protocol import (
+    OPEN,
+    Capabilities,
+    Network,
+    Provider,
+    ProviderOptions,
+    Sandbox,
+    SandboxUnavailable,
+)
 
 _LOGS = Path("/var/log/sandbox")
 _GUEST = Path("/run/sandbox/guest")
@@ -44,8 +53,16 @@ class _Machine:
         return Path("/var/lib/sandbox") if self.view.touches(usual) else usual
 
 
-class LocalProvider:
+class LocalProvider(Provider):
     name = "local"
+    capabilities = Capabilities(
+        confines=True,
+        sees_host_files=True,
+        snapshots_whole_disk=False,
+        snapshots_memory=False,
+        shares_snapshots=False,
+    )
+    reads = ("private_hosts",)
 
     def __init__(
         self,
@@ -62,6 +79,11 @@ class LocalProvider:
         self._limits = limits or ResourceLimits()
         self._internet = internet or Internet()
         self._environ = dict(os.environ)
+
+    @classmethod
+    def from_options(cls, options: ProviderOptions) -> Self:
+        hosts = options.settings.get("private_hosts", "").replace(",", " ").split()
+        return cls(options.root, private_hosts=hosts, hidden=options.hidden)
 
     async def probe(self) -> None:
         await check_tools(self.start(OPEN))

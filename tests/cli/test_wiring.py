@@ -6,9 +6,24 @@ from bot.cli.wiring import make_provider, working_provider
 from bot.errors import UsageError
 from bot.settings import Settings
 from sandbox import CLOSED, SandboxError
+from sandbox.registry import ProviderName
 from tests.sandbox.support import needs_bubblewrap
 
 pytestmark = pytest.mark.anyio
+
+
+@pytest.mark.parametrize("name", ProviderName)
+def test_each_name_gives_its_own_provider(tmp_path, name):
+    provider = make_provider(Settings(data_dir=tmp_path, E2B_API_KEY="dummy"), name)
+
+    assert provider.name == name
+    assert set(provider.requires) <= set(provider.reads) <= set(Settings.model_fields)
+
+
+@pytest.mark.parametrize("name", ["docker", "Local", "protocol"])
+async def test_an_unknown_provider_is_an_error(tmp_path, name):
+    with pytest.raises(UsageError, match=f"no sandbox named '{name}'.*local"):
+        await working_provider(Settings(data_dir=tmp_path), name)
 
 
 @needs_bubblewrap

@@ -34,7 +34,7 @@ async def test_the_local_sandbox_is_seen_to_close_unless_the_machine_is_offline(
 @pytest.mark.parametrize(("kind", "warns"), [("tmpfs", True), ("ext2/ext3", False)])
 async def test_a_template_whose_tmp_is_in_memory_gets_a_warning(tmp_path, kind, warns):
     class Template(UnconfinedProvider):
-        name = "e2b"
+        remedies = E2BProvider.remedies
 
         @asynccontextmanager
         async def start(self, network, **options):
@@ -49,7 +49,7 @@ async def test_a_template_whose_tmp_is_in_memory_gets_a_warning(tmp_path, kind, 
 class Broken(UnconfinedProvider):
     """Claims to confine, and keeps none of its promises."""
 
-    name = "local"
+    capabilities = LocalProvider.capabilities
 
     @asynccontextmanager
     async def start(self, network, **options):
@@ -117,6 +117,6 @@ async def test_e2b_is_left_with_no_sandbox_and_no_snapshot(checkup, configure, t
 
         cloud.faults.seen.clear()
         cloud.faults.fail("POST /v2/sandboxes", 500, times=99)
-        assert await check_start(checkup, settings, lambda: provider) is None
+        assert await check_start(checkup, lambda: provider) is None
         assert "500" in checkup.said("sandbox.start", "failed")
         assert cloud.faults.seen.count("POST /v2/sandboxes") == 1

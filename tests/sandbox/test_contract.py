@@ -11,8 +11,9 @@ import standins.e2b
 from sandbox import CLOSED, OPEN, Network, SandboxError, SandboxLost, client
 from sandbox.e2b import E2BProvider
 from sandbox.local import LocalProvider
-from sandbox.protocol import FILE_BYTES
-from sandbox.unconfined import UnconfinedProvider
+from sandbox.protocol import FILE_BYTES, ProviderOptions
+from sandbox.registry import ProviderName, provider_class
+from sandbox.retry import NO_RETRY
 from tests.sandbox.support import (
     PUBLIC,
     PretendInternet,
@@ -25,7 +26,10 @@ from tests.sandbox.support import (
 
 pytestmark = pytest.mark.anyio
 
-CONFINED = [pytest.param(name, marks=needs_bubblewrap) for name in ("local", "e2b")]
+PROVIDERS = [
+    pytest.param(name, marks=[needs_bubblewrap] if name in ("local", "e2b") else [])
+    for name in map(str, ProviderName)
+]
 CANARY = "canary-5f1d0c"
 
 
@@ -35,20 +39,21 @@ def site():
         yield server
 
 
-@pytest.fixture(scope="module", params=["unconfined", *CONFINED])
+@pytest.fixture(scope="module", params=PROVIDERS)
 def provider(request, tmp_path_factory, site):
     root = tmp_path_factory.mktemp("a root")
     names = {"allowed.example": PUBLIC, "other.example": PUBLIC}
     internet = PretendInternet(names, {80: site.server_port})
     with ExitStack() as stack:
         stack.enter_context(pytest.MonkeyPatch.context()).setenv("SOME_SECRET", CANARY)
-        if request.param == "unconfined":
-            yield UnconfinedProvider(root)
-        elif request.param == "local":
+        if request.param == "local":
             yield LocalProvider(root, internet=internet)
-        else:
+        elif request.param == "e2b":
             e2b = stack.enter_context(standins.e2b.serve(root, internet=internet))
             yield E2BProvider(e2b.api_key, api_url=e2b.url, sandbox_url=e2b.url)
+        else:
+            options = ProviderOptions(root=root, retry=NO_RETRY, settings={})
+            yield provider_class(request.param).from_options(options)
 
 
 @pytest.fixture(scope="module")
@@ -315,7 +320,7 @@ async def test_a_snapshot_can_be_replaced_and_dropped(provider, sandbox):
     ids=["open", "allow", "closed"],
 )
 async def test_the_network_is_as_asked(provider, site, network, reachable):
-    if provider.name == "unconfined":
+    if not provider.capabilities.confines:
         pytest.skip("it makes no promise about the network")
     site.hits.clear()
     async with provider.start(network) as sandbox:

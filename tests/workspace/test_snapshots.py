@@ -1,7 +1,6 @@
 import shutil
 import subprocess
 import sys
-from types import SimpleNamespace
 
 import pytest
 
@@ -9,6 +8,7 @@ from bot.git import Entry
 from bot.workspace import Recipe
 from bot.workspace.snapshots import SnapshotCache
 from sandbox import SandboxError
+from sandbox.e2b import E2BProvider
 from tests.repos import Repo
 
 pytestmark = pytest.mark.anyio
@@ -81,7 +81,7 @@ async def test_a_failure_to_drop_costs_no_run_and_is_tried_again(use, provider, 
 
 
 async def test_machines_that_share_a_provider_have_snapshots_of_their_own(tmp_path):
-    caches = [SnapshotCache(SimpleNamespace(name="e2b"), tmp_path / name, MB) for name in "aab"]
+    caches = [SnapshotCache(E2BProvider("dummy"), tmp_path / name, MB) for name in "aab"]
     first, again, other = [await cache.owner() for cache in caches]
     assert first == again != other
 

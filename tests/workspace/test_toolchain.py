@@ -3,6 +3,7 @@ import pytest
 from bot.domain.events import CommandRan
 from bot.workspace import Recipe
 from bot.workspace.toolchain import MissingToolchain, explain
+from sandbox.e2b import E2BProvider
 from tests.repos import Repo
 
 pytestmark = pytest.mark.anyio
@@ -19,5 +20,5 @@ async def test_a_missing_program_is_named_before_set_up_fails_on_it(prepare, jou
 
 
 def test_on_e2b_the_remedy_is_a_template():
-    said = explain({"cargo": "cargo", "cc": "gcc"}, "e2b")
+    said = explain({"cargo": "cargo", "cc": "gcc"}, E2BProvider.remedies)
     assert "E2B template that has them (`apt install cargo gcc`" in said

@@ -63,8 +63,8 @@ async def _check_connections(checkup: Checkup, settings: Settings, sandbox: str 
     await check_app(checkup, settings)
     await check_service(checkup, settings)
     await check_model(checkup, settings)
-    make = partial(make_provider, settings, sandbox, patient=False)
-    if provider := await check_start(checkup, settings, make):
+    make = partial(make_provider, settings, sandbox, interactive=True)
+    if provider := await check_start(checkup, make):
         await check_promises(checkup, settings, provider)
     await check_database(checkup, settings, partial(database_url, settings))
 
@@ -75,9 +75,9 @@ async def _check_repository(
     from bot.doctor.repository import RepositoryTrial
 
     source = await unchecked_source(settings, repo, "HEAD")
-    make = partial(make_provider, settings, sandbox, source.access.origin, patient=False)
+    make = partial(make_provider, settings, sandbox, source.access.origin, interactive=True)
     trial = RepositoryTrial(checkup, repo, source, settings.budget_minutes)
-    await trial.run(await check_start(checkup, settings, make), show_progress)
+    await trial.run(await check_start(checkup, make), show_progress)
     return {"recipe": trial.yaml, "tests": asdict(trial.tally) if trial.tally else None}
 
 

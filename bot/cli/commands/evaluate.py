@@ -118,9 +118,10 @@ async def _entrants(
 async def _check_out_of_sight(entrants: Sequence[Entrant], paths: Iterable[Path]) -> None:
     """A local sandbox can read some of the host's folders, and the answers must not be there."""
     provider = entrants[0].means.provider
-    if provider.name == "unconfined":
+    if not provider.capabilities.confines:
         tell("An unconfined model can read the tasks file, so its figures prove nothing.", "yellow")
-    if provider.name != "local":
+        return
+    if not provider.capabilities.sees_host_files:
         return
     clones = {Path(each.origin.name) for each in entrants if each.origin.remote.is_local}
     listed = shlex.join(str(path.resolve()) for path in [*paths, *clones])

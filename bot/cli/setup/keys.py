@@ -8,6 +8,7 @@ from bot.cli.setup.saving import save_settings
 from bot.cli.terminal import tell
 from bot.errors import ReprobotError, UsageError
 from bot.settings import Settings, variable
+from sandbox.registry import provider_class
 
 
 def ask_for_model_key(settings: Settings) -> None:
@@ -28,7 +29,7 @@ def ask_for_model_key(settings: Settings) -> None:
 
 def ask_for_sandbox_key(settings: Settings) -> None:
     heading("The sandbox")
-    if settings.sandbox not in (None, "e2b"):
+    if settings.sandbox and "e2b_api_key" not in provider_class(settings.sandbox).requires:
         tell(f"{variable('sandbox')} is {settings.sandbox}, so no E2B key is needed.")
         return
     where = "Create a key at https://e2b.dev/dashboard."
@@ -40,7 +41,9 @@ def ask_for_sandbox_key(settings: Settings) -> None:
 def offer_template(settings: Settings) -> bool:
     """False if a build failed."""
     has_one = "e2b_template" in settings.model_fields_set
-    if settings.sandbox_name != "e2b" or not settings.e2b_api_key or has_one:
+    if has_one or not settings.e2b_api_key:
+        return True
+    if "e2b_template" not in provider_class(settings.sandbox_name).reads:
         return True
     tell("E2B's own template has too little memory and few toolchains. Ours takes a few minutes.")
     try:
