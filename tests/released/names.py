@@ -48,7 +48,8 @@ def fields(models, *, only_required=False):
             names = found.setdefault(where, set())
             for field, inner in shape["properties"].items():
                 if not only_required:
-                    names |= {field, *(f"{field}={value}" for value in _literals(inner))}
+                    values = _literals(inner, schema.get("$defs", {}))
+                    names |= {field, *(f"{field}={value}" for value in values)}
                 elif field in shape.get("required", ()):
                     names.add(field)
     return found
@@ -63,17 +64,22 @@ def _choices(schema):
     return [schema, *(choice for each in inner for choice in _choices(each))]
 
 
-def _literals(schema):
-    constants = [each["const"] for each in _choices(schema) if "const" in each]
-    return constants + [value for each in _choices(schema) for value in each.get("enum", ())]
+def _resolved(schema, definitions):
+    return definitions[schema["$ref"].rpartition("/")[2]] if "$ref" in schema else schema
+
+
+def _literals(schema, definitions):
+    choices = [_resolved(each, definitions) for each in _choices(schema)]
+    constants = [each["const"] for each in choices if "const" in each]
+    return constants + [value for each in choices for value in each.get("enum", ())]
 
 
 def _objects(where, schema, definitions):
     for choice in _choices(schema):
-        shape = definitions[choice["$ref"].rpartition("/")[2]] if "$ref" in choice else choice
+        shape = _resolved(choice, definitions)
         if "properties" in shape:
             tag = shape["properties"].get(schema.get("discriminator", {}).get("propertyName"))
-            here = f"{where}[{_literals(tag)[0]}]" if tag else where
+            here = f"{where}[{_literals(tag, definitions)[0]}]" if tag else where
             yield here, shape
             for field, inner in shape["properties"].items():
                 yield from _objects(f"{here}.{field}", inner, definitions)
