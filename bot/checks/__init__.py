@@ -1,4 +1,4 @@
-"""Whether a change is fit to merge, as far as that can be told with no model."""
+"""The checks on a change that need no model: linters, secrets, security, audits and scope."""
 
 from bot.checks.inspector import Inspector
 from bot.checks.toolkit import Toolkit

@@ -13,20 +13,20 @@ LARGEST_TEXT = 1_000_000
 
 @dataclass(frozen=True)
 class Hunk:
-    """Indexes into the lines before and after."""
+    """A changed region of a file, as ranges of line indexes before and after."""
 
     old: range
     new: range
 
     @property
     def line(self) -> int:
-        """Where a reader of the new file should look."""
+        """The line number in the new file at which to report this hunk."""
         return self.new.start + 1 if self.new else max(self.new.start, 1)
 
 
 @dataclass(frozen=True)
 class Edit:
-    """One file. It is None on the side where it is not a regular file."""
+    """One changed file's contents. A side is None if the file is absent or not regular there."""
 
     path: str
     before: bytes | None
@@ -56,12 +56,13 @@ class Edit:
         return b"".join(self.new[hunk.new.start : hunk.new.stop])
 
     def without(self, hunk: Hunk) -> bytes:
+        """Return the new contents with this hunk reverted."""
         head, tail = self.new[: hunk.new.start], self.new[hunk.new.stop :]
         return b"".join([*head, self.removed(hunk), *tail])
 
 
 def hunks_between(old: Sequence[bytes], new: Sequence[bytes]) -> list[Hunk]:
-    """Two that have only blank lines between them are one, as they are to a reader."""
+    """Diff two lists of lines. Hunks with only blank lines between them are merged."""
     hunks: list[Hunk] = []
     for tag, a, a_end, b, b_end in difflib.SequenceMatcher(None, old, new).get_opcodes():
         if tag == "equal":

@@ -1,4 +1,4 @@
-"""Every check that needs no model, on one change."""
+"""Running every check that needs no model on one change."""
 
 import asyncio
 from collections.abc import Sequence
@@ -34,32 +34,34 @@ class Inspector:
         self.protected = [pattern.lstrip("/") for pattern in protected]
         self.tools = [tool.name for tool in toolkit.tools]
         self._inspected: dict[tuple[str, str], Sequence[Check]] = {}
-        self._guarded: dict[tuple[str, str, frozenset[str]], list[Check]] = {}
+        self._blocking_cache: dict[tuple[str, str, frozenset[str]], list[Check]] = {}
         self._last_edits: dict[tuple[str, str], list[Edit]] = {}
 
     async def forbidden(self, tree: str, since: str | None = None) -> list[Finding]:
-        """What must not be pushed, of the changes from that commit or else from base."""
-        checks = map(self._shown, await self._guards(tree, since))
+        """Return the findings that block a push, in the changes from `since` (by default, base)."""
+        checks = map(self._redacted, await self._blocking_checks(tree, since))
         return [finding for check in checks for finding in check.findings]
 
     async def mask_secrets(self, tree: str) -> None:
-        """Have the journal hide those that the change holds, before a test can print one."""
-        await self._guards(tree)
+        """Make the journal redact the change's secrets, before a test can print one."""
+        await self._blocking_checks(tree)
 
     async def inspect(self, tree: str, proof: Proof) -> Proof:
-        """The proof of `tree`, with the checks."""
+        """Run the checks on `tree`, and return its proof with their results added."""
         key = (tree, proof.verdict)
         if key not in self._inspected:
-            guards = await self._guards(tree)
-            self._inspected[key] = [*map(self._shown, [*guards, *await self._checks(tree, proof)])]
+            guards = await self._blocking_checks(tree)
+            self._inspected[key] = [
+                *map(self._redacted, [*guards, *await self._checks(tree, proof)])
+            ]
         return proof.with_checks(*self._inspected[key])
 
-    async def _guards(self, tree: str, since: str | None = None) -> list[Check]:
+    async def _blocking_checks(self, tree: str, since: str | None = None) -> list[Check]:
         base = since or self._workspace.base
         key = base, tree, self._workspace.journal.redact.secrets  # more secrets, more hits
-        if key not in self._guarded:
-            self._guarded[key] = await self._scan(base, tree)
-        return self._guarded[key]
+        if key not in self._blocking_cache:
+            self._blocking_cache[key] = await self._scan(base, tree)
+        return self._blocking_cache[key]
 
     async def _scan(self, base: str, tree: str) -> list[Check]:
         journal, edits = self._workspace.journal, await self._edits(base, tree)
@@ -75,7 +77,7 @@ class Inspector:
         return [secrets.as_check(hits), Check.of(PROTECTED, touched, not_run)]
 
     async def _edits(self, base: str, tree: str) -> list[Edit]:
-        """Only one change's are kept, since they hold whole files."""
+        """Return the edits between two trees. Only the latest are cached: they hold whole files."""
         if (base, tree) not in self._last_edits:
             self._last_edits = {(base, tree): await edits_between(self._mirror, base, tree)}
         return self._last_edits[base, tree]
@@ -93,10 +95,10 @@ class Inspector:
         if split.source:
             checks.append(await unneeded_hunks(self._mirror, self._prover, split, proof))
         made = list(filter(None, checks))
-        return [*made, *self._gaps(split, made)]
+        return [*made, *self._not_run_checks(split, made)]
 
-    def _gaps(self, split: Split, checks: Sequence[Check]) -> list[Check]:
-        """Silence about these would read as a clean result."""
+    def _not_run_checks(self, split: Split, checks: Sequence[Check]) -> list[Check]:
+        """Report lint and security as not run if no tool applied, since silence looks clean."""
         names = {check.name for check in checks}
         gaps = []
         if split.source and not names & {*self.tools} - {"semgrep"}:
@@ -113,7 +115,7 @@ class Inspector:
         ]
         return Check.of(DEPENDENCIES, found) if found else None
 
-    def _shown(self, check: Check) -> Check:
+    def _redacted(self, check: Check) -> Check:
         def safe(text: str) -> str:
             return clip(self._workspace.journal.redact(printable(text)), 600)
 

@@ -1,4 +1,4 @@
-"""Running a repository's tools on a change, and on base when they have something to say."""
+"""Running a repository's linters on a change, and again on base to tell which findings are new."""
 
 import re
 import shlex
@@ -24,10 +24,10 @@ _PREAMBLE = 'export NO_COLOR=1 PATH="$PWD/node_modules/.bin:$PATH"; '
 
 
 @dataclass(frozen=True)
-class _Said:
+class _ToolResult:
     complaints: Sequence[Complaint] = ()
     failure: str = ""
-    """How it failed, if it did so without naming a line."""
+    """How the tool failed, if it did so without naming a line."""
 
 
 class Linting:
@@ -36,30 +36,30 @@ class Linting:
         self._toolkit = toolkit
 
     async def run(self, tree: str, edits: Sequence[Edit]) -> list[Check]:
-        tools = [tool for tool in self._toolkit.tools if _concerning(tool, edits)]
-        after = await self._on(tree, tools, edits, "with the change")
+        tools = [tool for tool in self._toolkit.tools if _edits_for(tool, edits)]
+        after = await self._run_tools(tree, tools, edits, "with the change")
         again = [t for t in tools if not t.formats and (after[t].complaints or after[t].failure)]
         # Deleted files too, since code may have moved from one.
         undone = [Edit(edit.path, edit.after, edit.before) for edit in edits]
-        before = await self._on(self._workspace.base, again, undone, "on base")
-        return [_compare(tool, before.get(tool, _Said()), after[tool]) for tool in tools]
+        before = await self._run_tools(self._workspace.base, again, undone, "on base")
+        return [_compare(tool, before.get(tool, _ToolResult()), after[tool]) for tool in tools]
 
-    async def _on(
+    async def _run_tools(
         self, tree: str, tools: Sequence[Tool], edits: Sequence[Edit], side: str
-    ) -> dict[Tool, _Said]:
+    ) -> dict[Tool, _ToolResult]:
         if not tools:
             return {}
         async with self._workspace.checkout(tree) as checkout:
             if await checkout.build():
-                return dict.fromkeys(tools, _Said(failure="the build failed"))
-            return {tool: await self._hear(checkout, tree, tool, edits, side) for tool in tools}
+                return dict.fromkeys(tools, _ToolResult(failure="the build failed"))
+            return {tool: await self._run_tool(checkout, tree, tool, edits, side) for tool in tools}
 
-    async def _hear(
+    async def _run_tool(
         self, checkout: Checkout, tree: str, tool: Tool, edits: Sequence[Edit], side: str
-    ) -> _Said:
-        edits = [edit for edit in _concerning(tool, edits) if edit.after is not None]
+    ) -> _ToolResult:
+        edits = [edit for edit in _edits_for(tool, edits) if edit.after is not None]
         if not edits and "{files}" in tool.command:
-            return _Said()
+            return _ToolResult()
         command = tool.command.replace("{files}", shlex.join(f"./{edit.path}" for edit in edits))
         ran = await checkout.run(
             command,
@@ -68,11 +68,13 @@ class Linting:
             after=_PREAMBLE + self._toolkit.unpacking(tool),
         )
         if ran.timed_out or ran.exit_code not in (tool.exit_codes or _ORDINARY_EXITS):
-            return _Said(failure=_failure(ran))
+            return _ToolResult(failure=_failure(ran))
         if tool.formats:
-            return _Said([each for edit in edits for each in await _misformatted(checkout, edit)])
+            return _ToolResult(
+                [each for edit in edits for each in await _misformatted(checkout, edit)]
+            )
         found = await self._complaints(checkout, tree, ran)
-        return _Said(found, _failure(ran) if ran.exit_code and not found else "")
+        return _ToolResult(found, _failure(ran) if ran.exit_code and not found else "")
 
     async def _complaints(
         self, checkout: Checkout, tree: str, ran: CommandResult
@@ -90,11 +92,11 @@ class Linting:
         ]
 
 
-def _concerning(tool: Tool, edits: Sequence[Edit]) -> list[Edit]:
+def _edits_for(tool: Tool, edits: Sequence[Edit]) -> list[Edit]:
     return [edit for edit in edits if re.search(tool.files, edit.path)]
 
 
-def _compare(tool: Tool, before: _Said, after: _Said) -> Check:
+def _compare(tool: Tool, before: _ToolResult, after: _ToolResult) -> Check:
     is_own_command = tool.exit_codes is None and after.failure.startswith("it exited")
     if is_own_command and not before.failure and not before.complaints:
         return Check.of(tool.name, [("", 0, f"It passes on base, but here {after.failure}")])

@@ -1,4 +1,4 @@
-"""Which of a tool's complaints are new. Pure."""
+"""Deciding which of a linter's complaints are new. Pure."""
 
 import re
 from collections import Counter
@@ -14,24 +14,24 @@ class Complaint:
     line: int
     message: str
     code: str = ""
-    """The text of that line."""
+    """The source text of the line."""
 
     @property
     def gist(self) -> str:
         return _POSITION.sub("#", self.message)
 
 
-_SAME: Sequence[Callable[[Complaint], tuple[str, ...]]] = (
-    lambda c: (c.gist, c.code.strip(), c.path),  # the line is where it was, or has moved
-    lambda c: (c.gist, c.code.strip()),  # to another file
-    lambda c: (c.gist, c.path),  # it was edited, and has the same fault as before
+_MATCH_KEYS: Sequence[Callable[[Complaint], tuple[str, ...]]] = (
+    lambda c: (c.gist, c.code.strip(), c.path),  # the same line, anywhere in the same file
+    lambda c: (c.gist, c.code.strip()),  # the same line, moved to another file
+    lambda c: (c.gist, c.path),  # an edited line with the same problem as before
 )
 
 
 def introduced(before: Sequence[Complaint], after: Sequence[Complaint]) -> list[Complaint]:
-    """Each old complaint accounts for one new one at most. Line numbers play no part."""
+    """Return the complaints that are new, ignoring line numbers. An old one cancels at most one."""
     old, new = list(before), list(after)
-    for key in _SAME:
+    for key in _MATCH_KEYS:
         old, new = _unmatched(old, new, key), _unmatched(new, old, key)
     return new
 

@@ -1,4 +1,4 @@
-"""Reading what linters and type checkers print. Pure."""
+"""Parsing the output of linters and type checkers. Pure."""
 
 import posixpath
 import re
@@ -15,11 +15,11 @@ _FORMS = (
 )
 _UNDER_A_PATH = re.compile(r"\s+(?P<line>\d+):\d+\s+(?P<message>(?:error|warning)\s.+)")
 _UNDER_A_MESSAGE = re.compile(r"\s*--> (?P<path>[^:]+):(?P<line>\d+):\d+")
-_ASIDE = re.compile(r"(note|information):")
+_NOTE = re.compile(r"(note|information):")
 
 
 def complaints(output: str, root: str, paths: Collection[str]) -> Iterator[Complaint]:
-    """Only those about a line of one of `paths`."""
+    """Yield the complaints in a tool's output that point at a line of one of `paths`."""
 
     def known(text: str) -> str:
         path = posixpath.normpath(text.strip()).removeprefix(f"{root}/")
@@ -38,6 +38,6 @@ def complaints(output: str, root: str, paths: Collection[str]) -> Iterator[Compl
         elif row.strip():
             heading = known(row)
         previous = row
-        if path and int(line[:9]) and not _ASIDE.match(message):
+        if path and int(line[:9]) and not _NOTE.match(message):
             words = " ".join(message.replace(f"{root}/", "").split())
             yield Complaint(path, int(line[:9]), words[:500])

@@ -1,4 +1,4 @@
-"""The version of a Python tool that a repository asks for, and its plugins. Pure."""
+"""Finding the versions of a Python tool and its plugins that a repository asks for. Pure."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -24,21 +24,25 @@ _REQUIREMENT = re.compile(
 
 
 def requirements(tool: Tool, files: Mapping[str, str]) -> list[str]:
-    """A hook's version is what contributors are held to. Then a lock file's, then a list's."""
+    """Return the pip requirements for a tool and its plugins.
+
+    A pre-commit hook's version wins, since contributors are held to it; then a lock file's, then a
+    manifest's.
+    """
     chosen = {tool.package: tool.package}
-    hooked = list(_hooked(tool.package, files))
-    listed = list(_listed(files))
+    hooked = list(_from_hooks(tool.package, files))
+    listed = list(_from_manifests(files))
     for each in listed:
         name = canonicalize_name(each.name)
         wanted = name == tool.package or re.fullmatch(tool.plugins, name)
         if wanted and (each.specifier or name not in chosen):
             chosen[name] = f"{name}{each.specifier}"
-    chosen |= {name: pin for name, pin in _locked(files).items() if name in chosen}
+    chosen |= {name: pin for name, pin in _from_lock_files(files).items() if name in chosen}
     chosen |= {canonicalize_name(each.name): str(each) for each in hooked}
     return list(chosen.values())
 
 
-def _hooked(package: str, files: Mapping[str, str]) -> Iterator[Requirement]:
+def _from_hooks(package: str, files: Mapping[str, str]) -> Iterator[Requirement]:
     for text in (text for path, text in files.items() if re.fullmatch(HOOKS, path)):
         with suppress(yaml.YAMLError, LookupError, TypeError, AttributeError):
             for repo in yaml.load(text, yaml.BaseLoader)["repos"]:
@@ -50,7 +54,7 @@ def _hooked(package: str, files: Mapping[str, str]) -> Iterator[Requirement]:
 
 
 def _version(rev: str, text: str) -> str:
-    """`autoupdate --freeze` writes a commit, and the version in a comment beside it."""
+    """Return a hook's version. `autoupdate --freeze` moves it from `rev` to a comment."""
     frozen = (
         re.search(rf"{re.escape(rev)}['\"]? +# *(?:frozen: *)?(v?\d\S*)", text) if rev else None
     )
@@ -58,7 +62,7 @@ def _version(rev: str, text: str) -> str:
     return found[1] if found else ""
 
 
-def _locked(files: Mapping[str, str]) -> dict[str, str]:
+def _from_lock_files(files: Mapping[str, str]) -> dict[str, str]:
     packages: list[Any] = []
     for text in (text for path, text in files.items() if path.endswith(".lock")):
         packages += load_toml(text).get("package", [])
@@ -66,7 +70,7 @@ def _locked(files: Mapping[str, str]) -> dict[str, str]:
     return {canonicalize_name(each.name): str(each) for pin in pins for each in _parsed(pin)}
 
 
-def _listed(files: Mapping[str, str]) -> Iterator[Requirement]:
+def _from_manifests(files: Mapping[str, str]) -> Iterator[Requirement]:
     for path, text in sorted(files.items()):
         if re.fullmatch(LISTS, path) and not path.endswith(".lock"):
             for found in _REQUIREMENT.findall(text):

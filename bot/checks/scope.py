@@ -1,4 +1,4 @@
-"""What a change holds besides the fix, as far as its text shows. Pure."""
+"""Finding the parts of a change that are not the fix, from its text alone. Pure."""
 
 import ast
 import re
@@ -10,12 +10,13 @@ from bot.checks.edits import Edit, Hunk
 _SNAPSHOT = re.compile(r"(^|/)(__snapshots__|snapshots)/|\.(snap|ambr|golden)$|\.approved\.")
 _PROSE = re.compile(r"\.(md|markdown|rst|adoc|txt)$")
 _LAYOUT = re.compile(rb",(?=\s*[)\]}])|;(?=\s*$)|\s+", re.MULTILINE)
-_WORD = re.compile(rb"""("(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|`[^`]*`|/\S[^\n]*/)""")
+_LITERAL = re.compile(rb"""("(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|`[^`]*`|/\S[^\n]*/)""")
 _C_COMMENT = re.compile(rb"^\s*(//|/\*|\*(\s|/|$)).*", re.MULTILINE)
 _C_LIKE = re.compile(r"\.([cm]?[jt]sx?|go|rs|java|kt|c|cc|cpp|cxx|h|hpp)$")
 
 
 def strays(edit: Edit) -> Iterator[tuple[str, int, str]]:
+    """Yield a finding if the edit regenerates a snapshot file or has formatting-only hunks."""
     if edit.before is None or edit.after is None:
         return
     if _SNAPSHOT.search(edit.path):
@@ -30,17 +31,17 @@ def strays(edit: Edit) -> Iterator[tuple[str, int, str]]:
 
 
 def could_matter(edit: Edit, hunk: Hunk) -> bool:
-    """Not if it is only comments, documentation, types or layout, which no test could need."""
+    """Check whether a hunk changes more than comments, documentation, types or layout."""
     if edit.path.endswith(".py"):
         return _differs_in_python(edit.after or b"", edit.without(hunk), ignoring_notes=True)
     if not _C_LIKE.search(edit.path):
         return not edit.path.endswith(".pyi")
     old, new = (_C_COMMENT.sub(b"", side) for side in (edit.removed(hunk), edit.added(hunk)))
-    return _squeezed(old) != _squeezed(new) and not edit.path.endswith(".d.ts")
+    return _strip_formatting(old) != _strip_formatting(new) and not edit.path.endswith(".d.ts")
 
 
 def only_follows_up(edit: Edit, hunk: Hunk) -> bool:
-    """Whether it swaps code that another hunk has moved for the name which that gave it."""
+    """Check whether a hunk only replaces code with a name that another hunk extracted it to."""
 
     def words(code: bytes) -> set[bytes]:
         return set(re.findall(rb"\w+", code))
@@ -53,7 +54,11 @@ def only_follows_up(edit: Edit, hunk: Hunk) -> bool:
 
 def _only_reformats(edit: Edit, hunk: Hunk) -> bool:
     old, new = edit.removed(hunk), edit.added(hunk)
-    if not old.strip() or _squeezed(old) != _squeezed(new) or _PROSE.search(edit.path):
+    if (
+        not old.strip()
+        or _strip_formatting(old) != _strip_formatting(new)
+        or _PROSE.search(edit.path)
+    ):
         return False
     if edit.path.endswith(".py"):
         return not _differs_in_python(edit.after or b"", edit.without(hunk), ignoring_notes=False)
@@ -62,14 +67,14 @@ def _only_reformats(edit: Edit, hunk: Hunk) -> bool:
     near = range(hunk.new.start - 3, hunk.new.stop + 4)
     return bool(_C_LIKE.search(edit.path)) and not any(
         (other.new.start in near or other.new.stop in near)
-        and _squeezed(edit.removed(other)) != _squeezed(edit.added(other))
+        and _strip_formatting(edit.removed(other)) != _strip_formatting(edit.added(other))
         for other in others
     )
 
 
-def _squeezed(code: bytes) -> bytes:
-    """Without what a formatter may change. Space inside a string is not that."""
-    parts = _WORD.split(code)
+def _strip_formatting(code: bytes) -> bytes:
+    """Normalise the whitespace and punctuation that a formatter may change. Strings keep spaces."""
+    parts = _LITERAL.split(code)
     parts[::2] = [_LAYOUT.sub(b"", part) for part in parts[::2]]
     return b"".join(parts).replace(b"'", b'"')
 
@@ -78,14 +83,16 @@ def _differs_in_python(one: bytes, other: bytes, *, ignoring_notes: bool) -> boo
     try:
         with warnings.catch_warnings(action="ignore"):
             trees = [ast.parse(one), ast.parse(other)]
-        first, second = (ast.dump(_bare(tree) if ignoring_notes else tree) for tree in trees)
+        first, second = (
+            ast.dump(_strip_docs_and_types(tree) if ignoring_notes else tree) for tree in trees
+        )
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return True
     return first != second
 
 
-def _bare(tree: ast.Module) -> ast.Module:
-    """Without docstrings, the annotations of functions, and a last `return None`."""
+def _strip_docs_and_types(tree: ast.Module) -> ast.Module:
+    """Remove docstrings, function annotations and any final `return None` from the tree."""
     for node in ast.walk(tree):
         if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef):
             node.body = node.body[ast.get_docstring(node) is not None :]

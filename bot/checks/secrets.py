@@ -1,4 +1,4 @@
-"""Finding credentials in a change. A hit blocks the push, so only sure signs count."""
+"""Finding credentials in a change. A hit blocks the push, so only confident matches count."""
 
 import asyncio
 import re
@@ -16,8 +16,8 @@ from bot.text import encoding_of
 
 NAME = "secrets"
 
-# Those of detect-secrets' detectors whose patterns ordinary code and checksums do not match.
-_BY_SHAPE = (
+# The detect-secrets detectors whose patterns ordinary code and checksums do not match.
+_DETECTORS = (
     "aws.AWSKeyDetector",
     "azure_storage_key.AzureStorageKeyDetector",
     "discord.DiscordBotTokenDetector",
@@ -54,9 +54,9 @@ class Hit:
 
 
 async def scan(mirror: Mirror, base: str, edits: Iterable[Edit], known: Redactor) -> list[Hit]:
-    """What base holds already, in whichever file, is not this change's doing."""
+    """Return the secrets that the edits add. One that is in any file of base does not count."""
     hits = await asyncio.to_thread(lambda: [hit for edit in edits for hit in _hits(edit, known)])
-    old = {value for value in {hit.value for hit in hits} if await _holds(mirror, base, value)}
+    old = {value for value in {hit.value for hit in hits} if await _contains(mirror, base, value)}
     return [hit for hit in hits if hit.value not in old]
 
 
@@ -80,7 +80,7 @@ def masked(text: str) -> str:
 
 
 def ever_written(events: Sequence[Event]) -> set[str]:
-    """The secrets that a run's work has held, even if the model has since taken them out."""
+    """Return the secrets in any patch that a run saved, even if the model later removed them."""
     patches = (event.patch for event in events if isinstance(event, WorkSaved))
     added = {line: None for p in patches for line in p.split(b"\n") if line.startswith(b"+")}
     text = b"\n".join(line[1:] for line in added).decode(errors="replace")
@@ -101,27 +101,27 @@ def _text(data: bytes) -> str:
 
 def _found_in(text: str, known: Redactor) -> Iterator[tuple[str, str]]:
     for body in _PRIVATE_KEY.findall(text):
-        if lines := list(filter(_is_gibberish, _KEY_LINE.findall(body))):
+        if lines := list(filter(_looks_random, _KEY_LINE.findall(body))):
             yield "private key", "\n".join(lines)
     found = [("key or token", value) for value in known.find(text) if "-----" not in value]
     for line in dict.fromkeys(text.split("\n")):
-        if any(map(_is_gibberish, _LONG_WORD.findall(line))):
+        if any(map(_looks_random, _LONG_WORD.findall(line))):
             for start in range(0, len(line), _LONGEST_LINE // 2):  # patterns are slow on long ones
                 found += _in_line(line[start : start + _LONGEST_LINE])
     yield from (
-        (k, value) for k, value in found if _is_gibberish(value) and not _MADE_UP.search(value)
+        (k, value) for k, value in found if _looks_random(value) and not _MADE_UP.search(value)
     )
 
 
-def _is_gibberish(word: str) -> bool:
-    """As opposed to a long name, which is mostly syllables."""
+def _looks_random(word: str) -> bool:
+    """Check whether a word looks random, unlike a long identifier, which is mostly syllables."""
     return len(_SYLLABLES.sub("", word)) > len(word) / 4
 
 
 def _in_line(line: str) -> Iterator[tuple[str, str]]:
     from detect_secrets.plugins.high_entropy_strings import Base64HighEntropyString
 
-    for kind, pattern in _shapes():
+    for kind, pattern in _detector_patterns():
         yield from ((kind, match[0]) for match in pattern.finditer(line))
     for value in _NAMED.findall(line):
         is_random = Base64HighEntropyString().calculate_shannon_entropy(value) >= _RANDOM_BITS
@@ -130,14 +130,14 @@ def _in_line(line: str) -> Iterator[tuple[str, str]]:
 
 
 @cache
-def _shapes() -> list[tuple[str, re.Pattern[str]]]:
-    """Only their patterns, since a detector itself may send what it finds to be verified."""
-    names = (name.split(".") for name in _BY_SHAPE)
+def _detector_patterns() -> list[tuple[str, re.Pattern[str]]]:
+    """Return the detectors' patterns. A detector itself may send its finds off to be verified."""
+    names = (name.split(".") for name in _DETECTORS)
     kinds = [getattr(import_module(f"detect_secrets.plugins.{m}"), name) for m, name in names]
     return [(kind.secret_type, pattern) for kind in kinds for pattern in kind.denylist]
 
 
-async def _holds(mirror: Mirror, rev: str, value: str) -> bool:
-    """The value goes on standard input, where `ps` cannot see it."""
+async def _contains(mirror: Mirror, rev: str, value: str) -> bool:
+    """Check whether a revision contains the value, passed on stdin so that `ps` cannot see it."""
     search = ("grep", "--quiet", "--fixed-strings", "--all-match", "-f", "-", rev)
     return (await mirror.git.attempt(*search, stdin=value.encode())).status == 0

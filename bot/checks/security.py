@@ -1,4 +1,4 @@
-"""Bandit, on the changed Python source. It only parses, so it can run on the host."""
+"""Running Bandit on the changed Python source. It only parses, so it can run on the host."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,7 +12,7 @@ NAME = "bandit"
 
 
 def bandit(source: Sequence[Edit]) -> Check | None:
-    """None if there is nothing for it to read."""
+    """Return Bandit's new findings, or None if no Python file was added or edited."""
     edits = [edit for edit in source if edit.path.endswith(".py") and edit.after is not None]
     if not edits:
         return None
@@ -26,7 +26,10 @@ def bandit(source: Sequence[Edit]) -> Check | None:
 
 
 def _complaints(files: Sequence[tuple[str, list[bytes]]]) -> tuple[list[Complaint], list[str]]:
-    """Low severity is left out: that is every `assert` and every import of `subprocess`."""
+    """Run Bandit, and return its complaints and the paths that it could not parse.
+
+    Low severity is left out: that is every `assert` and every import of `subprocess`.
+    """
     from bandit.core.config import BanditConfig
     from bandit.core.manager import BanditManager
 

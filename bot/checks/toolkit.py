@@ -1,4 +1,4 @@
-"""The tools that one repository is checked with, and getting them into its snapshot."""
+"""Choosing the tools that check a repository, and installing them in its snapshot."""
 
 import re
 import shlex
@@ -19,7 +19,7 @@ _PYTHON = '"$(command -v python || command -v python3)"'
 class Toolkit:
     tools: tuple[Tool, ...]
     packages: Mapping[str, list[str]]
-    """What set-up installs for them: each package, with its plugins, as requirements."""
+    """The pip requirements that set-up installs for each tool's package, plugins included."""
 
     @classmethod
     async def read(cls, mirror: Mirror, rev: str, config: Config) -> Self:
@@ -46,15 +46,16 @@ class Toolkit:
         return replace(recipe, setup=(*recipe.setup, *installs))
 
     def unpacking(self, tool: Tool) -> str:
-        """What has to come before the tool's command."""
+        """Return the shell prefix that unpacks the packages which a tool's command needs."""
         named = [name for name in self.packages if name in re.findall(r"[\w-]+", tool.command)]
         return "".join(f"{unpack(name)}; " for name in named)
 
 
 def install(name: str, requirements: list[str]) -> str:
-    """Apart from the project's own packages, and as one file, since every tree copies it.
+    """Return a set-up command that installs a tool apart from the project's own packages.
 
-    A failure must not fail set-up. It shows later, as a check that was not run.
+    It is kept as one tar file, since every tree copies it. A failure must not fail set-up; it shows
+    later as a check that was not run.
     """
     wanted = f'--target "$HOME/checks/{name}" {shlex.join(requirements)}'
     return (
@@ -82,7 +83,7 @@ def _is_used(tool: Tool, files: Mapping[str, str]) -> bool:
 
 def _adapted(tool: Tool, files: Mapping[str, str]) -> Tool:
     if tool.name in ("mypy", "pyright"):
-        return _aimed(tool, files)
+        return _scope_type_checker(tool, files)
     # A tsconfig.json that only refers to others has no files of its own, and always passes.
     if tool.name == "tsc" and re.search(r'"references"\s*:\s*\[\s*[^]\s]', files["tsconfig.json"]):
         return replace(tool, command=tool.command.replace("--noEmit", "--build"))
@@ -91,8 +92,8 @@ def _adapted(tool: Tool, files: Mapping[str, str]) -> Tool:
     return tool
 
 
-def _aimed(tool: Tool, files: Mapping[str, str]) -> Tool:
-    """A type checker that is told what to check is left to it, as tests are seldom typed."""
+def _scope_type_checker(tool: Tool, files: Mapping[str, str]) -> Tool:
+    """Limit a type checker to its configured files, or else skip tests, which are seldom typed."""
     header = rf"^\[(?:tool\.)?{tool.name}]\s*$((?:\n(?!\[).*)*)"
     settings = "\n".join(s for text in files.values() for s in re.findall(header, text, re.M))
     if re.search(r"^(files|packages|modules|include) *=", settings, re.MULTILINE):

@@ -11,19 +11,19 @@ _NODE = "package.json"
 class Tool:
     name: str
     command: str
-    """`{files}` stands for the changed files that match `files`."""
+    """The shell command. `{files}` stands for the changed files that match `files`."""
     files: str = ""
-    """A pattern for the paths that it reads. It is run only if one of those has changed."""
+    """A pattern for the paths that the tool reads. It runs only if one of them has changed."""
     signs: tuple[tuple[str, str], ...] = ()
-    """Patterns for a path from the root and for that file's text. Any pair shows it in use."""
+    """Pairs of patterns, for a path and that file's text. Any match shows the tool is in use."""
     formats: bool = False
-    """It rewrites the files, where the others print what is wrong."""
+    """Whether the tool rewrites files instead of printing problems."""
     exit_codes: tuple[int, ...] | None = (0, 1)
-    """Those that mean that it did its work. None for a command of which nothing is known."""
+    """The exit codes that mean the tool ran properly. None for a repository's own command."""
     package: str = ""
-    """Its name on PyPI, if the repository's own set-up may not install it."""
+    """The tool's name on PyPI, if the repository's own set-up may not install it."""
     plugins: str = ""
-    """A pattern for the repository's other requirements that it needs."""
+    """A pattern for the names of the tool's plugins among the repository's requirements."""
 
 
 HOOKS = r"\.pre-commit-config\.ya?ml"
@@ -37,7 +37,7 @@ def _python(name: str, *signs: tuple[str, str]) -> tuple[tuple[str, str], ...]:
 
 
 def _npm(name: str) -> tuple[tuple[str, str], ...]:
-    """A dependency alone is not enough: a script has to run it."""
+    """Return the signs that a package.json script runs the tool. A dependency is not enough."""
     return ((_NODE, rf'(?s)"scripts"\s*:\s*{{.*?": *"([^"\n]*[ ;&])?{name}[ "]'),)
 
 

@@ -39,7 +39,7 @@ async def unneeded_hunks(mirror: Mirror, prover: Prover, split: Split, proof: Pr
 
 
 def _worth_trying(edits: Sequence[Edit]) -> list[tuple[Edit, Hunk | None]]:
-    """None stands for the whole of a file that is new, deleted, or not text."""
+    """Return the hunks worth reverting. None is a whole file that is new, deleted or not text."""
     pieces: list[tuple[Edit, Hunk | None]] = []
     for edit in edits:
         if edit.before is None or edit.after is None or not edit.hunks:

@@ -1,4 +1,4 @@
-"""What belongs in a tree though git does not hold it there: submodules and LFS files."""
+"""Fetching attachments: the submodules and LFS files that a git tree only points to."""
 
 import asyncio
 import tarfile
@@ -19,7 +19,7 @@ from bot.text import clip, printable
 class Submodule:
     path: str
     id: str
-    """The commit."""
+    """The id of the submodule's commit."""
     mirror: Mirror
 
     @property
@@ -33,12 +33,12 @@ class LargeFile:
     id: str
     content: Path
     owner: str
-    """The submodule that it is in, with a closing slash, or nothing."""
+    """The path of the submodule that holds the file, with a trailing slash, or empty."""
     mode: str
 
     @property
     def stamp(self) -> str:
-        """For a new mode too, git writes the pointer over the content."""
+        """The id and mode. When either changes, git writes the pointer over the content."""
         return f"{self.id} {self.mode}"
 
 
@@ -46,7 +46,7 @@ Attachment = Submodule | LargeFile
 
 
 def outdated(held: Mapping[str, str], wanted: Sequence[Attachment]) -> set[str]:
-    """Of the paths and stamps that a snapshot holds, those that have to go, with all below them."""
+    """Return the snapshot's attachment paths that changed or are gone, and those below them."""
     stamps = {each.path: each.stamp for each in wanted}
     changed = {path for path in held if held[path] != stamps.get(path)}
     folders = tuple(f"{path}/" for path in changed)
@@ -74,18 +74,18 @@ async def bundle(attachments: Sequence[Attachment], folder: Path) -> Path:
 SUBMODULES = 200
 LFS_FILE_BYTES = 250_000_000
 LFS_BYTES = 1_000_000_000
-_NAMED = 3
+_MAX_LISTED = 3
 
 
 class Supply:
-    """One for each workspace. Whatever is asked for again, had or not, costs no second fetch."""
+    """One workspace's attachment fetcher. It caches both successes and failures."""
 
     def __init__(self, mirror: Mirror, access: Access) -> None:
         self._mirror = mirror
         self._access = access
         self._objects = Objects(mirror.path / "lfs")
         self._source: AttachmentSource | None = None
-        self._turn = asyncio.Lock()
+        self._lock = asyncio.Lock()
         self._trees: dict[str, tuple[Attachment, ...]] = {}
         self._submodules: dict[tuple[str, str], list[Attachment]] = {}
         self._admitted: set[Pointer] = set()
@@ -94,7 +94,9 @@ class Supply:
 
     @property
     def missing(self) -> tuple[str, ...]:
-        return tuple(_phrase(form, paths) for form, paths in self._missing.items() if paths)
+        return tuple(
+            _describe_missing(form, paths) for form, paths in self._missing.items() if paths
+        )
 
     @property
     def absent_submodules(self) -> list[str]:
@@ -102,14 +104,14 @@ class Supply:
         return [path for paths in groups for path in paths]
 
     def found(self, paths: Iterable[str]) -> None:
-        """These are there after all, since set-up fetched them itself."""
+        """Stop reporting these paths as missing, since set-up fetched them itself."""
         for path in paths:
             for group in self._missing.values():
                 group.pop(path, None)
 
     async def for_tree(self, tree: str) -> tuple[Attachment, ...]:
-        """A submodule comes before all that is in it."""
-        async with self._turn:
+        """Fetch and return a tree's attachments, each submodule before its contents."""
+        async with self._lock:
             if tree not in self._trees:
                 self._source = self._source or await AttachmentSource.of(self._access.origin)
                 self._trees[tree] = tuple(await self._gather(self._mirror, tree, self._source, ""))
@@ -133,14 +135,14 @@ class Supply:
         found = []
         commits = {p: e.sha for p, e in files.items() if e.mode == SUBMODULE and _is_inside(p)}
         for path, commit in commits.items():
-            # Not by URL. A model cannot change the commit, so its .gitmodules is never followed.
+            # Not keyed by URL: a model cannot change the commit, so its .gitmodules is never used.
             key = owner + path, commit
             if key not in self._submodules:
                 self._submodules[key] = []
                 try:
                     self._submodules[key] = await self._submodule(*key, declared.get(path), source)
                 except submodules.Unavailable as cause:
-                    self._note(f"submodule{{}} ({cause})", owner + path)
+                    self._note_missing(f"submodule{{}} ({cause})", owner + path)
             found += self._submodules[key]
         return found
 
@@ -175,16 +177,16 @@ class Supply:
         found: list[Attachment] = []
         for path, pointer in pointers.items():
             if pointer not in self._admitted:
-                self._note("LFS file{} (over the size limit)", owner + path)
+                self._note_missing("LFS file{} (over the size limit)", owner + path)
             elif pointer in self._lacking:
-                self._note("LFS file{} (could not be fetched)", owner + path)
+                self._note_missing("LFS file{} (could not be fetched)", owner + path)
             else:
                 content = self._objects.path(pointer)
                 found.append(LargeFile(owner + path, pointer.oid, content, owner, files[path].mode))
         return found
 
     def _admit(self, pointers: set[Pointer]) -> set[Pointer]:
-        """As many as fit, from the smallest up."""
+        """Return the LFS pointers that fit the size limits, smallest first, and reserve room."""
         room = LFS_BYTES - sum(pointer.size for pointer in self._admitted)
         for pointer in sorted(pointers, key=lambda pointer: (pointer.size, pointer.oid)):
             if pointer.size <= min(room, LFS_FILE_BYTES):
@@ -192,7 +194,7 @@ class Supply:
                 room -= pointer.size
         return pointers & self._admitted
 
-    def _note(self, form: str, path: str) -> None:
+    def _note_missing(self, form: str, path: str) -> None:
         self._missing.setdefault(form, {})[path] = None
 
 
@@ -204,7 +206,7 @@ def _is_inside(path: str) -> bool:
     return True
 
 
-def _phrase(form: str, paths: Collection[str]) -> str:
-    names = ", ".join(clip(printable(path), 200) for path in list(paths)[:_NAMED])
-    more = f" and {len(paths) - _NAMED} more" if len(paths) > _NAMED else ""
+def _describe_missing(form: str, paths: Collection[str]) -> str:
+    names = ", ".join(clip(printable(path), 200) for path in list(paths)[:_MAX_LISTED])
+    more = f" and {len(paths) - _MAX_LISTED} more" if len(paths) > _MAX_LISTED else ""
     return form.format(f"{'s' * (len(paths) > 1)} {names}{more}")

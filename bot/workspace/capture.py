@@ -1,4 +1,4 @@
-"""Telling the work in a sandbox from all else that is there, and making it a tree in the mirror."""
+"""Capturing the changes in a sandbox as a tree in the mirror, without build output or leftovers."""
 
 import asyncio
 import os
@@ -21,33 +21,33 @@ _WATCHED = f"{STORE}/watched"
 class Capture:
     tree: str
     untracked: tuple[str, ...]
-    """The new files that were left behind, apart from ignored ones and caches."""
+    """The new files that were not captured, apart from ignored ones and caches."""
 
 
 class ChangeRecorder:
-    """Follows one clone, and remembers enough that a second look is one call to the sandbox."""
+    """Captures one clone's changes, with caches that make a repeat capture one sandbox call."""
 
     def __init__(self, clone: Clone) -> None:
         self._clone = clone
         self._mirror = clone.mirror
         self._contents = Contents(clone)
-        self._turn = asyncio.Lock()
+        self._lock = asyncio.Lock()
         self._built: dict[str, SideEffect] = {}
         self._generated: set[str] = set()
         self._listings: dict[str, dict[str, Entry]] = {}
         self._trees: dict[object, str] = {}
-        self._met: set[str] = set()
+        self._seen: set[str] = set()
         self._watched: set[str] | None = None
         self._is_open_ended = False
 
     async def watch_list(self) -> str:
-        """A file in the sandbox that lists every path which a capture has depended on.
+        """Write a sandbox file that lists every path a capture has depended on; return its path.
 
-        Empty if a path that is not yet known could matter.
+        The result is empty if a path that is not yet known could matter, or if the write fails.
         """
         if self._is_open_ended:
             return ""
-        if self._watched != (met := self._met.copy()):
+        if self._watched != (met := self._seen.copy()):
             paths = sorted(met.union(await self._files(self._clone.tree)))
             try:
                 await self._clone.sandbox.write(_WATCHED, os.fsencode("\0".join([*paths, ""])))
@@ -58,8 +58,8 @@ class ChangeRecorder:
 
     @asynccontextmanager
     async def disregarding(self) -> AsyncIterator[None]:
-        """What the block does to the files is left out of later captures."""
-        async with self._turn:
+        """Exclude the file changes made inside this block from later captures."""
+        async with self._lock:
             before = await self._clone.scan()
             yield
             after = await self._clone.scan()
@@ -78,11 +78,11 @@ class ChangeRecorder:
         for path in if_present:
             with suppress(BadChange):
                 named.add(_relative(path, root))
-        async with self._turn:
+        async with self._lock:
             scan = await self._scan(named)
             await self._note_for_watching(scan, named)
             await self._check_present(sorted(required.intersection(scan.missing)))
-            effects = await self._visited(scan.fork) | self._built
+            effects = await self._old_commit_effects(scan.fork) | self._built
             entries = _wanted(scan, named, effects, self._generated)
             state = frozenset(entries.items()), frozenset(effects.items())
             if state not in self._trees:
@@ -91,14 +91,17 @@ class ChangeRecorder:
         return Capture(self._trees[state], tuple(p for p in scan.untracked if p not in known))
 
     async def _note_for_watching(self, scan: Scan, named: set[str]) -> None:
-        """A deleted file may come back under any name, and a named folder may gain any file."""
-        self._met.update(named, scan.entries)
+        """Add the scanned paths to the watch list, and note whether the list can be complete.
+
+        It cannot if a file was deleted, which may return under any name, or a folder was named.
+        """
+        self._seen.update(named, scan.entries)
         others = named.difference(scan.entries, scan.missing)
         folders = others and others.difference(await self._files(self._clone.tree))
         self._is_open_ended = bool(folders) or None in scan.entries.values()
 
     async def _scan(self, named: set[str]) -> Scan:
-        """A file of base's counts as tracked, even if the tree that was checked out deleted it."""
+        """Scan the clone. Base's files count as tracked even if the checked-out tree lacks them."""
         scan = await self._clone.scan(sorted(named))
         of_base = await self._files(self._clone.history.base) if scan.untracked else {}
         if restored := (of_base.keys() & scan.untracked) - scan.entries.keys():
@@ -111,7 +114,7 @@ class ChangeRecorder:
         return self._listings[rev]
 
     async def _check_present(self, missing: Iterable[str]) -> None:
-        """Naming a file that the work deletes is no mistake."""
+        """Raise BadChange for a named file that is missing, unless the change deletes it."""
         for path in missing:
             revs = self._clone.tree, self._clone.history.base
             if not any([path in await self._files(rev) for rev in revs]):
@@ -119,8 +122,8 @@ class ChangeRecorder:
                     f"`{printable(path)}` does not exist. Create it, or leave it out of the list."
                 )
 
-    async def _visited(self, fork: str) -> dict[str, SideEffect]:
-        """With HEAD left at an older commit, the files would seem to undo everything since."""
+    async def _old_commit_effects(self, fork: str) -> dict[str, SideEffect]:
+        """Return the side effects of leaving HEAD at an older commit, which look like a revert."""
         history = self._clone.history
         if fork == history.base or fork not in history.commits:
             return {}
@@ -153,7 +156,7 @@ def _relative(path: str, root: str) -> str:
 def _wanted(
     scan: Scan, named: set[str], effects: Mapping[str, SideEffect], generated: set[str]
 ) -> Entries:
-    """The scan's entries, less the new files that only look like part of the work."""
+    """Return the scan's entries, without submodules, build output and false renames."""
 
     def is_stray(path: str, entry: Entry) -> bool:
         if path in named:

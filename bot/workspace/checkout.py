@@ -1,4 +1,4 @@
-"""One tree in one sandbox: commands run in it, and its changes come back."""
+"""One tree checked out in one sandbox: running commands in it, and capturing its changes."""
 
 import posixpath
 from collections.abc import Iterable, Mapping, Sequence
@@ -82,10 +82,10 @@ class Checkout:
         return failure[1] if failure else None
 
     async def capture(self, new_files: Iterable[str], *, if_present: Iterable[str] = ()) -> Capture:
-        """The tree that was checked out, the changes to its files, and the named new ones.
+        """Capture the checked-out tree with the changes to its files and the named new files.
 
-        A named folder brings what is in it but for ignored files and caches. Raises BadChange,
-        as for a missing file, unless that is one of `if_present`.
+        A named folder includes its contents, except ignored files and caches. Raises BadChange, for
+        example for a missing file that is not in `if_present`.
         """
         return await self._recorder.capture(new_files, if_present)
 
@@ -125,7 +125,7 @@ class Checkout:
         )
 
     def _safe(self, output: str) -> str:
-        """It loses its colours if one of them is in the middle of a secret."""
+        """Redact output for the journal. Colours are dropped if a colour code splits a secret."""
         plain = self._journal.redact(printable(output))
         coloured = self._journal.redact(in_colour(output)) if "\x1b" in output else plain
         return coloured if printable(coloured) == plain else plain

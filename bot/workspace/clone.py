@@ -43,13 +43,13 @@ class CloneFailed(ReprobotError):
 
 @dataclass(frozen=True)
 class Scan:
-    """How the files differ from the tree that was checked out. It is only what the sandbox says."""
+    """How the files differ from the checked-out tree, as the untrusted sandbox reports it."""
 
     entries: Mapping[str, Entry | None]
     renamed_from: Mapping[str, str]
     untracked: tuple[str, ...]
     missing: tuple[str, ...]
-    """The named paths at which there is nothing."""
+    """The named paths that do not exist."""
     fork: str
     """The latest commit that HEAD shares with base: an older one during a bisect."""
 
@@ -92,7 +92,7 @@ class Clone:
         return result.output.splitlines()[-1]
 
     async def seal(self) -> None:
-        """Get ready for a snapshot."""
+        """Prepare for a snapshot: ignore what set-up generated, and record what the clone holds."""
         ids = " ".join([self.history.base, *self.history.ids])
         attached = json.dumps({each.path: each.stamp for each in self.attachments})
         result = await self._run("seal", held=_lines([ids, attached]))
@@ -109,7 +109,7 @@ class Clone:
             raise BadChange("The sandbox's list of changed files was garbled.") from None
 
     async def export(self, shas: Sequence[str]) -> dict[str, bytes]:
-        """The contents of blobs that a scan listed."""
+        """Fetch the contents of blobs that a scan listed."""
         result = await self._run("export", blobs=_lines(shas))
         _check(result, BadChange, "The changed files could not be read")
         output = await self.sandbox.read(f"{STORE}/export", limit=CHANGE_BYTES + 1)
@@ -120,7 +120,7 @@ class Clone:
         return blobs
 
     async def _contents(self) -> tuple[Held | None, dict[str, str]]:
-        """What `seal` noted: the snapshot's history, and each attachment's path and stamp."""
+        """Read what `seal` recorded: the snapshot's history and its attachments' stamps."""
         try:
             text = (await self.sandbox.read(f"{STORE}/held")).decode(errors="replace")
         except FileNotFoundError:
@@ -143,7 +143,7 @@ class Clone:
         _check(result, CloneFailed, "Submodules and LFS files could not be put in the sandbox")
 
     async def _upload(self, path: Path) -> None:
-        """In parts, so that a large repository is never in memory all at once."""
+        """Upload a file in parts, so that a large repository is never in memory all at once."""
         with await asyncio.to_thread(path.open, "rb") as file:
             for number in count():
                 if not (part := await asyncio.to_thread(file.read, UPLOAD_BYTES)):
@@ -193,7 +193,7 @@ def _check(result: CommandResult, error: type[ReprobotError], problem: str) -> N
 
 
 def _literal(value: str | Sequence[str]) -> str:
-    """Bash for a string or an array. A name that is not UTF-8 is spelt out byte by byte."""
+    """Quote a string or an array for Bash. Bytes that are not UTF-8 are escaped one by one."""
     if not isinstance(value, str):
         return f"({' '.join(map(_literal, value))})"
     return re.sub(

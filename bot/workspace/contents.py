@@ -11,7 +11,7 @@ from bot.workspace.clone import REPO, Clone
 
 @dataclass(frozen=True)
 class SideEffect:
-    """What a build, or a visit to an older commit, did to a file. It is not part of the work."""
+    """A change to a file made by a build or by checking out an older commit. It is not captured."""
 
     before: Entry | None
     after: Entry | None
@@ -24,7 +24,7 @@ class Contents:
         self._sizes: dict[str, int] = {}
 
     async def bring(self, entries: Iterable[Entry | None]) -> None:
-        """Have these in the mirror. Raises BadChange if together they are too large."""
+        """Copy these blobs to the mirror. Raises BadChange if together they are too large."""
         shas = {entry.sha for entry in entries if entry}
         if missing := sorted(shas - self._sizes.keys()):
             blobs = await self._clone.export(missing)
@@ -33,7 +33,7 @@ class Contents:
         check_size(sum(self._sizes[sha] for sha in shas))
 
     async def without(self, effect: SideEffect, current: Entry | None) -> Entry | None:
-        """A file as it would be but for a side effect. Where an edit overlaps it, the edit wins."""
+        """Return a file with a side effect reverted. Where an edit overlaps it, the edit wins."""
         if current == effect.after:
             return effect.before
         versions = [
@@ -53,7 +53,7 @@ class Contents:
     async def with_stored_line_ends(
         self, work: Mapping[str, Entry | None], tracked: Mapping[str, Entry]
     ) -> dict[str, Entry]:
-        """A file stored with CRLF keeps it, though .gitattributes would have git convert it all."""
+        """Restore CRLF in edited files that were stored with it, which .gitattributes converts."""
         if not any(path.endswith(".gitattributes") for path in tracked):
             return {}
         edits = {

@@ -1,4 +1,4 @@
-"""A clone with the network open and nothing installed, in which to find out how to set it up."""
+"""A checkout with the network open, for working out how to set a repository up."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -16,7 +16,7 @@ from sandbox import OPEN, Provider
 async def exploring(
     provider: Provider, mirror: Mirror, base: str, journal: Journal
 ) -> AsyncIterator[Checkout]:
-    """No word of an issue may ever reach it."""
+    """Yield a checkout with the network open and nothing installed. Never give it issue text."""
     history, tree = await recent_history(mirror, base), await mirror.tree(base)
     async with provider.start(OPEN, tags={"run": journal.run_id}) as sandbox:
         yield await Checkout.of(Clone(sandbox, mirror, history, tree), Recipe(), journal)

@@ -16,24 +16,27 @@ class NoRecipe(ReprobotError):
 
 @dataclass(frozen=True)
 class Recipe:
-    """Each command runs at the clone's root, in a shell of its own that stops at an error."""
+    """The commands and settings that set up, build and test a repository.
+
+    Each command runs at the clone's root, in a shell of its own that stops at an error.
+    """
 
     setup: tuple[str, ...] = ()
-    """Run once, with the network. Any change to a tracked file is undone afterwards."""
+    """Commands run once, with the network. Changes to tracked files are undone afterwards."""
     build: tuple[str, ...] = ()
-    """Run in every tree, without the network."""
+    """Commands run in every tree, without the network."""
     env: Mapping[str, str] = field(default_factory=dict)
-    """`$HOME` and `$PATH` stand for the sandbox's own. All else is literal."""
+    """Environment variables. Only `$HOME` and `$PATH` are expanded, to the sandbox's own."""
     suites: tuple[Suite, ...] = ()
-    """Each has its runner and its command."""
+    """The test suites, each with its runner and command."""
     allow: tuple[str, ...] = ()
-    """The hosts that stay in reach after set-up."""
+    """The hosts that stay reachable after set-up."""
     tools: Mapping[str, str] = field(default_factory=dict)
     """Scripts for set-up to call, by their paths under `$HOME`."""
     needs: Mapping[str, str] = field(default_factory=dict)
     """Programs that the sandbox must have already, each with the Debian package that has it."""
     services: tuple[Service, ...] = ()
-    """Started afresh in every tree, before the build."""
+    """Services, such as a database, started afresh in every tree before the build."""
     packages: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """In a monorepo: each package's folder, and the folders of those that it depends on."""
     untested: tuple[str, ...] = ()

@@ -18,11 +18,11 @@ _MAKE_FOLDER = (
 )
 
 Execute = Callable[[str, float], Awaitable[CommandResult]]
-"""Runs a script, within so many seconds."""
+"""A function that runs a script with a timeout in seconds."""
 
 
 async def start(service: Service, execute: Execute) -> CommandResult:
-    """With what the service printed. The exit code is 0 only if it is ready."""
+    """Start a service and return its output. The exit code is 0 only if it became ready."""
     began = time.monotonic()
     made = await execute(_MAKE_FOLDER, _PROBE_SECONDS)
     if made.exit_code:
@@ -49,7 +49,10 @@ async def start(service: Service, execute: Execute) -> CommandResult:
 async def _wait(
     service: Service, run: Callable[[str], Awaitable[CommandResult]], ending: str
 ) -> str:
-    """What went wrong, if anything. `ending` prints the exit code of `start`, once it has one."""
+    """Wait until the service is ready, and return the problem, if any.
+
+    `ending` is a command that prints the exit code of `start`, once it has one.
+    """
     deadline = time.monotonic() + READY_SECONDS
     while True:
         probe = await run(service.ready) if service.ready else None

@@ -1,4 +1,4 @@
-"""Set-up's secrets: the forms that they take, and searching a sandbox for them."""
+"""Set-up's secrets: their encoded forms, and searching a sandbox for them."""
 
 import base64
 import json
@@ -27,7 +27,7 @@ class SecretKept(ReprobotError):
 
 
 def forms(secret: str) -> set[str]:
-    """How tools write a secret down."""
+    """Return the forms in which a tool may store a secret: plain, JSON, URL-quoted and base64."""
     found: set[str] = set()
     for text in _parts(secret) | _tokens(secret):
         if len(text) >= _SHORTEST:
@@ -37,13 +37,13 @@ def forms(secret: str) -> set[str]:
 
 
 def _parts(secret: str) -> set[str]:
-    """The password in a URL is a secret by itself."""
+    """Return the secret and any URL password in it, which is a secret by itself."""
     logins = [match["password"] or match["user"] for match in _LOGIN.finditer(secret)]
     return {secret.strip(), *logins, *map(unquote, logins)}
 
 
 def _tokens(secret: str) -> set[str]:
-    """Other words in it that are surely no name: a token as a user, in a path, after `Bearer`."""
+    """Return the token-like words in a secret: a URL's user or path, or what follows `Bearer`."""
     words = re.findall(r"[\w+=~-]{16,}", re.sub(r"(://|@)[\w.-]+(?=[/\s]|:\d+/|$)", " ", secret))
     words += re.findall(r"=([\w+~-]{16,})", secret)
     after_scheme = re.findall(r"(?i)\b(?:bearer|basic|token) +(\S+)", secret)
@@ -51,7 +51,7 @@ def _tokens(secret: str) -> set[str]:
 
 
 def _in_base64(data: bytes) -> Iterator[str]:
-    """Alone, and the part that stays the same whatever surrounds it, as in `user:password`."""
+    """Yield the base64 of the data alone, and as part of a longer text such as `user:password`."""
     for encode in (base64.b64encode, base64.urlsafe_b64encode):
         yield encode(data).decode()
         for offset, blurred in enumerate((0, 2, 3)):
@@ -77,7 +77,7 @@ def check_usable(secrets: Mapping[str, str]) -> None:
 async def guarding(
     sandbox: Sandbox, secrets: Mapping[str, str], redact: Redactor, *, whole_disk: bool
 ) -> AsyncIterator[None]:
-    """Raises SecretKept if the block leaves a secret in $HOME or, if asked, anywhere else."""
+    """Raise SecretKept if the block leaves a secret in $HOME or, with `whole_disk`, anywhere."""
     wanted = {form: name for name, secret in secrets.items() for form in forms(secret)}
     if not wanted:
         yield
@@ -89,10 +89,12 @@ async def guarding(
     given = {"wanted": wanted, "logs": logs, "elsewhere": elsewhere}
     command = f"python3 -I -S -c {shlex.quote(resource('search.py'))}"
     # In the environment, which goes with the process. A script or a file might be kept.
-    _judge(await sandbox.run(command, timeout=_SECONDS, env={"SEARCH": json.dumps(given)}), redact)
+    _check_search(
+        await sandbox.run(command, timeout=_SECONDS, env={"SEARCH": json.dumps(given)}), redact
+    )
 
 
-def _judge(result: CommandResult, redact: Redactor) -> None:
+def _check_search(result: CommandResult, redact: Redactor) -> None:
     said = clip(printable(redact(result.output)).strip(), 1_000)
     if result.exit_code == _FOUND:
         raise SecretKept(

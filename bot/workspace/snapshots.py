@@ -28,9 +28,9 @@ from bot.workspace.recipe import Recipe
 from sandbox.protocol import Provider, Sandbox, SandboxError
 
 _LAYOUT = 3
-"""Raise this when the scripts can no longer work with the snapshots that earlier ones made."""
+"""The snapshot format's version. Raise it when the scripts can no longer use older snapshots."""
 _OTHER_INPUTS = re.compile(r".*(\.lock|-lock\.(json|yaml))|\..*-version|\.gitmodules|Makefile")
-"""What set-up may read though no known package manager owns it."""
+"""Names of files that set-up may read though no known package manager owns them."""
 _MAY_NAME_OTHERS = (".txt", ".in", ".pip", ".sh")
 _WORD = re.compile(r"[\w./+@-]+")
 
@@ -44,7 +44,10 @@ async def snapshot_name(
     toolchain: str,
     circumstances: Sequence[str] = (),
 ) -> str:
-    """`circumstances` is whatever else must be the same, such as what set-up had to go without."""
+    """Return a snapshot's name, which is a digest of everything that set-up depends on.
+
+    `circumstances` is whatever else must match, such as the attachments that were missing.
+    """
     files = await mirror.files(base)
     paths = await _dependency_files(mirror, files, recipe) if recipe.setup else set()
     dependencies = {path: files[path].sha for path in paths}
@@ -55,7 +58,7 @@ async def snapshot_name(
 
 
 async def _dependency_files(mirror: Mirror, files: Mapping[str, Entry], recipe: Recipe) -> set[str]:
-    """Manifests, the files that set-up names, and those that its scripts and lists name in turn."""
+    """Return the manifests, and the files that set-up names directly or through other files."""
     found: set[str] = set()
     new = _mentioned("\n".join(recipe.setup), ".", files) | {
         path for path, entry in files.items() if entry.mode == SUBMODULE or _is_input(path)
@@ -96,7 +99,7 @@ class Claim:
         self._close = weakref.finalize(self, os.close, self._descriptor)
 
     def take(self, mode: int) -> bool:
-        """False if another holds the entry, or has removed it since it was opened."""
+        """Try to lock the entry. False if it is locked, or was removed since it was opened."""
         with suppress(BlockingIOError):
             fcntl.flock(self._descriptor, mode | fcntl.LOCK_NB)
             if os.fstat(self._descriptor).st_nlink:
@@ -141,7 +144,7 @@ class SnapshotCache:
         return await asyncio.to_thread(self._identity) if is_shared else ""
 
     async def claim(self, name: str) -> Claim:
-        """Until it is released, the snapshot of that name will not be dropped."""
+        """Lock the named snapshot, so that it is not dropped until the claim is released."""
         await asyncio.to_thread(self._index.mkdir, parents=True, exist_ok=True)
         while not (claim := Claim(self._index / name)).take(fcntl.LOCK_SH):  # noqa: ASYNC110
             await asyncio.sleep(_POLL)
@@ -149,7 +152,7 @@ class SnapshotCache:
         return claim
 
     async def trim(self, unused: timedelta | None = None) -> None:
-        """Drop the least recently used until the rest fit, and any unused for so long."""
+        """Drop least recently used snapshots until the rest fit, and any idle beyond `unused`."""
         sizes = await asyncio.to_thread(self._oldest_first)
         excess = sum(sizes.values()) - self.limit
         for name, size in sizes.items():

@@ -22,7 +22,7 @@ _SEARCH_PATHS = {
 
 
 def with_system_packages(recipe: Recipe, packages: Sequence[str]) -> Recipe:
-    """They come first in set-up, since its other commands may compile against them."""
+    """Add the packages at the start of set-up, since later commands may compile against them."""
     if not packages:
         return recipe
     env = dict(recipe.env)

@@ -1,4 +1,4 @@
-"""Naming the programs that a recipe needs and the sandbox lacks, before anything fails on them."""
+"""Checking that the sandbox has the programs that a recipe needs, before set-up fails on them."""
 
 import shlex
 from collections.abc import Mapping

@@ -32,7 +32,7 @@ _KILLED = 137
 _NO_MEMORY = re.compile(
     r"out of memory|Cannot allocate memory|MemoryError|Killed signal|signal: killed|SIGKILL"
 )
-"""What installers and compilers say when they, or a process of theirs, ran out of memory."""
+"""The messages of installers and compilers when they or a child process run out of memory."""
 
 
 class SetupFailed(ReprobotError):
@@ -40,7 +40,7 @@ class SetupFailed(ReprobotError):
 
 
 class SetupOutOfMemory(SetupFailed):
-    """The sandbox is too small, which no other recipe would change."""
+    """Set-up failed because the sandbox has too little memory, so another recipe will not help."""
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ class Workspace:
     _cache: SnapshotCache = field(repr=False)
     _claim: Claim = field(repr=False)
     relocked: Mapping[str, Entry | None] = field(default_factory=dict)
-    """The lock files that set-up brought up to date with those."""
+    """The lock files that set-up updated to match the changed manifests."""
     from_cache: bool = False
     disposable: bool = False
 
@@ -100,7 +100,7 @@ class Workspace:
         else:
             circumstances = [await cache.owner(), *sorted(access.secrets), *supply.missing]
             if access.secrets and provider.capabilities.snapshots_memory:
-                circumstances.append("without memory")  # one that has it may hold the secrets
+                circumstances.append("without memory")  # saved memory may hold the secrets
             name = await snapshot_name(
                 mirror,
                 base,
@@ -115,7 +115,7 @@ class Workspace:
             disposable=tree != plain,
         )
         try:
-            workspace = await workspace._ready(access.secrets, fresh=fresh)
+            workspace = await workspace._ensure_snapshot(access.secrets, fresh=fresh)
             await cache.trim()
         except BaseException:
             await workspace.close()
@@ -124,11 +124,11 @@ class Workspace:
 
     @property
     def missing(self) -> tuple[str, ...]:
-        """The submodules and LFS files that base, or any tree checked out since, went without."""
+        """Descriptions of the submodules and LFS files not fetched for base or any later tree."""
         return self._supply.missing
 
     async def at(self, commit: str) -> Self:
-        """The same installation, with another commit as its base."""
+        """Return a workspace with the same snapshot and another commit as its base."""
         return replace(self, base=commit, history=await recent_history(self.mirror, commit))
 
     async def close(self) -> None:
@@ -140,7 +140,7 @@ class Workspace:
 
     @asynccontextmanager
     async def checkout(self, tree: str | None = None) -> AsyncIterator[Checkout]:
-        """A fresh, closed sandbox in which HEAD is base and the files are `tree`'s."""
+        """Yield a fresh sandbox, network closed, where HEAD is base and the files are `tree`'s."""
         tree = await self.mirror.tree(tree or self.base)
         attachments = await self._supply.for_tree(tree)
         network = Network(allow=self.recipe.allow)
@@ -148,7 +148,7 @@ class Workspace:
             clone = Clone(sandbox, self.mirror, self.history, tree, attachments)
             yield await Checkout.of(clone, self.recipe, self.journal)
 
-    async def _ready(self, given: Mapping[str, str], *, fresh: bool) -> Self:
+    async def _ensure_snapshot(self, given: Mapping[str, str], *, fresh: bool) -> Self:
         if self.disposable:
             return await self._set_up(given)
         async with self.mirror.lock(self.snapshot):
@@ -157,10 +157,10 @@ class Workspace:
             if self._supply.absent_submodules or not self._claim.is_measured:
                 start = self.provider.start(CLOSED, snapshot=self.snapshot, tags=self._tags)
                 async with start as sandbox:
-                    await self._take_stock(sandbox)
+                    await self._inspect_snapshot(sandbox)
             return replace(self, from_cache=True)
 
-    async def _take_stock(self, sandbox: Sandbox) -> None:
+    async def _inspect_snapshot(self, sandbox: Sandbox) -> None:
         await self._claim.measure(sandbox)
         self._supply.found(await submodules.filled(sandbox, REPO, self._supply.absent_submodules))
 
@@ -181,7 +181,7 @@ class Workspace:
                     raise self._failure(*failure)
             after = (await checkout.capture(())).tree if self.disposable else self.installed
             await clone.seal()
-            await self._take_stock(sandbox)
+            await self._inspect_snapshot(sandbox)
             await sandbox.snapshot(self.snapshot, saw_secrets=bool(given))
         changes = await self.mirror.changes(self.installed, after) if self.disposable else ()
         relocked = {change.path: change.new for change in changes if is_lock_file(change.path)}

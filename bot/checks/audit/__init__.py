@@ -1,4 +1,4 @@
-"""The ecosystem's audit of a changed dependency: made in set-up, which has the network."""
+"""Vulnerability audits of changed dependencies. They run during set-up, which has the network."""
 
 from bot.checks.audit.check import audit
 from bot.checks.audit.commands import with_audit

@@ -1,4 +1,4 @@
-"""Which of an audit's advisories a change is answerable for. Pure."""
+"""Deciding which of an audit's advisories a change introduced. Pure."""
 
 from collections.abc import Collection, Iterator, Mapping
 
@@ -11,7 +11,10 @@ Texts = Mapping[str, str]
 
 
 class DependencyChange:
-    """`before` and `after` are the manifests and lock files of what one install covers."""
+    """The packages that a change adds or updates, directly or transitively, in one install.
+
+    `before` and `after` map the paths of its manifests and lock files to their text.
+    """
 
     def __init__(
         self, ecosystem: str, before: Texts, after: Texts, installed: Collection[InstalledPackage]
@@ -43,7 +46,7 @@ class DependencyChange:
     def findings(self, report: Report) -> Iterator[tuple[str, int, str]]:
         for each in report.advisories:
             name = spelling(self._ecosystem, each.name)
-            if blamed := self._blamed(name, each.version):
+            if blamed := self._introduced_by(name, each.version):
                 path, root = blamed
                 package = f"{name} {each.version}".strip()
                 through = f", which {root} brings," if root != name else ""
@@ -51,7 +54,10 @@ class DependencyChange:
                 yield path, line, f"{package}{through} has a known vulnerability: {each.text}"
 
     def unaudited(self, report: Report) -> list[str]:
-        """pip-audit sees only what is installed. The others read the lock file."""
+        """Return the changed packages that the audit did not cover.
+
+        pip-audit sees only what is installed. The other tools read the lock file.
+        """
         locked = {name for name, _ in self._locked}
         wanted = {name for name in self._asked if "[" not in name}
         if self._ecosystem == "python":
@@ -65,10 +71,10 @@ class DependencyChange:
         """Not if, say, only an override or an index changed, and there is no lock file."""
         return bool(self._asked or self._unmet or self._had or self._locked)
 
-    def _blamed(self, name: str, version: str) -> tuple[str, str] | None:
-        """The file that asks for it, and under what name."""
-        locks = [path for pin, path in self._locked.items() if _fits(pin, name, version)]
-        if not locks and any(_fits(pin, name, version) for pin in self._had):
+    def _introduced_by(self, name: str, version: str) -> tuple[str, str] | None:
+        """Return the file and the dependency that bring in this package, if the change added it."""
+        locks = [path for pin, path in self._locked.items() if _matches_pin(pin, name, version)]
+        if not locks and any(_matches_pin(pin, name, version) for pin in self._had):
             return None
         if root := self._brought.get(name):
             return self._asked[root], root.partition("[")[0]
@@ -82,5 +88,5 @@ class DependencyChange:
         return set() if is_lock_file(path) else self._kind.declared(path, texts[path])
 
 
-def _fits(pin: Pin, name: str, version: str) -> bool:
+def _matches_pin(pin: Pin, name: str, version: str) -> bool:
     return pin[0] == name and version in ("", pin[1])

@@ -1,4 +1,4 @@
-"""The reports that set-up saved, as one check."""
+"""Turning the audit reports that set-up saved into one check."""
 
 from pydantic import ValidationError
 
@@ -15,7 +15,7 @@ _REPORT_BYTES = 50_000_000
 
 
 async def audit(workspace: Workspace) -> Check | None:
-    """None if no dependency has changed."""
+    """Return the audit check of the changed dependencies, or None if none has changed."""
     if not workspace.disposable:
         return None
     changes = await workspace.mirror.changes(workspace.base, workspace.installed)
@@ -28,14 +28,14 @@ async def audit(workspace: Workspace) -> Check | None:
     causes = [check.not_run for check in checks if check.not_run]
     covered = {path for own in chosen.values() for path in own}
     if others := [path for path in paths if path not in covered]:
-        causes.append(f"no audit is known for how set-up installs {_some(others)}")
+        causes.append(f"no audit is known for how set-up installs {_abbreviated_list(others)}")
     findings = tuple(finding for check in checks for finding in check.findings)
     return Check(name=_NAME, findings=findings, not_run="; ".join(causes))
 
 
 async def _check(workspace: Workspace, sandbox: Sandbox, auditor: Auditor) -> Check:
     try:
-        saved = await _saved(sandbox, auditor)
+        saved = await _read_saved(sandbox, auditor)
         report = read_report(auditor.installer, saved)
     except NoReport as cause:
         return Check(name=_NAME, not_run=f"{auditor.name}: {cause}")
@@ -46,11 +46,11 @@ async def _check(workspace: Workspace, sandbox: Sandbox, auditor: Auditor) -> Ch
     if not change.is_traceable:
         gap = "with no lock file, it cannot be told which packages changed"
     elif names := change.unaudited(report):
-        gap = f"not installed, or not in the public index: {_some(names)}"
+        gap = f"not installed, or not in the public index: {_abbreviated_list(names)}"
     return Check.of(_NAME, change.findings(report), gap and f"{auditor.name}: {gap}")
 
 
-async def _saved(sandbox: Sandbox, auditor: Auditor) -> Saved:
+async def _read_saved(sandbox: Sandbox, auditor: Auditor) -> Saved:
     try:
         data = await sandbox.read(f"{sandbox.home}/{auditor.report}", limit=_REPORT_BYTES)
         return Saved.model_validate_json(data)
@@ -65,5 +65,5 @@ async def _texts(mirror: Mirror, rev: str, auditor: Auditor) -> dict[str, str]:
     return await mirror.texts(entries, filter(auditor.covers, entries))
 
 
-def _some(names: list[str]) -> str:
+def _abbreviated_list(names: list[str]) -> str:
     return ", ".join(names[:5]) + (f" and {len(names) - 5} more" if names[5:] else "")

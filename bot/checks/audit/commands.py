@@ -1,4 +1,4 @@
-"""Which audits a change calls for, and the commands that make them."""
+"""Choosing the audits that a change needs, and building their set-up commands."""
 
 import posixpath
 import re
@@ -32,7 +32,7 @@ _YARN = (
     "*) echo npm audit --all --recursive --no-deprecations;; esac)"
 )
 _COMMANDS = {
-    # Whatever NODE_ENV says, as the change may be to a development dependency.
+    # Include all groups whatever NODE_ENV says: the change may be to a development dependency.
     "npm": "npm audit --json --include=dev --include=optional --include=peer",
     "pnpm": "pnpm audit --json",
     "yarn": f"yarn {_YARN} --json",
@@ -51,7 +51,10 @@ class Auditor:
     """The folders of a workspace's packages."""
 
     def covers(self, path: str) -> bool:
-        """A manifest elsewhere is another project's, but Python's all share one virtualenv."""
+        """Check whether a manifest or lock file belongs to this install.
+
+        One in another folder is another project's, but Python projects all share one virtualenv.
+        """
         found = dependency_file(path)
         if not found or found[0] is not ECOSYSTEMS[self.ecosystem].PACKAGE_MANAGER:
             return False
@@ -64,12 +67,12 @@ class Auditor:
 
     @property
     def report(self) -> str:
-        """Its path under $HOME."""
+        """The report file's path under $HOME."""
         return f"checks/audit-{self.installer}-{quote(self.folder, safe='')}.json"
 
 
 async def with_audit(recipe: Recipe, mirror: Mirror, base: str, manifests: str) -> Recipe:
-    """No command that is added can fail set-up."""
+    """Return the recipe with the audit commands appended. None of them can fail set-up."""
     chosen = auditors(recipe, [change.path for change in await mirror.changes(base, manifests)])
     if not chosen:
         return recipe
@@ -79,7 +82,7 @@ async def with_audit(recipe: Recipe, mirror: Mirror, base: str, manifests: str) 
 
 
 def auditors(recipe: Recipe, changed: Iterable[str]) -> dict[Auditor, list[str]]:
-    """With the changed manifests of each. Only where set-up is seen to install such packages."""
+    """Map each auditor to the changed manifests it covers. Only installs seen in set-up count."""
     known = list(_installers(recipe))
     chosen: dict[Auditor, list[str]] = {}
     for path in changed:
@@ -106,7 +109,7 @@ def _commands(auditor: Auditor) -> list[str]:
     save = f'python3 -I "$HOME/{_GUEST}" "$HOME/{auditor.report}" {auditor.ecosystem}'
     if auditor.installer != "pip":
         command = f"( {auditor.before}{save} . {_COMMANDS[auditor.installer]} ) || true"
-        # Every file in a snapshot is copied for every tree.
+        # Delete the database, since every file in a snapshot is copied for every tree.
         tidy = '; rm -rf "$HOME/.cargo/advisory-db" || true' * (auditor.installer == "cargo")
         return [command + tidy]
     where = shlex.quote('import sysconfig; print(sysconfig.get_path("purelib"))')

@@ -1,4 +1,4 @@
-"""Runs in a sandbox, on Python 3.8 or later: an audit, saved with a list of what is installed.
+"""Sandbox script (Python 3.8 or later) that runs an audit and lists the installed packages.
 
 Arguments: the file to write, the ecosystem, where its packages are, and the audit's command.
 """

@@ -1,4 +1,4 @@
-"""The packages that manifests and lock files name, and those that they bring. Pure."""
+"""Parsing package names from manifests and lock files, and following their dependencies. Pure."""
 
 import json
 import posixpath
@@ -14,7 +14,7 @@ from bot.checks.audit.reports import InstalledPackage
 
 Pin = tuple[str, str]
 Graph = dict[str, set[str]]
-"""What each name needs. A Python extra has a name of its own, as in `requests[socks]`."""
+"""Each package's direct dependencies. A Python extra is a node of its own: `requests[socks]`."""
 
 _REQUIREMENT = re.compile(r"([A-Za-z0-9][\w.-]*) *(?:\[([^]]*)])?(?=$|[\s<>=!~;@(])")
 _IN_A_TABLE = re.compile(r"(?:[\w-]+\.dependencies\.)?(.+?)(?:\.(?:version|git|url|path))? = .*")
@@ -32,7 +32,7 @@ def spelling(ecosystem: str, name: str) -> str:
 
 
 def named(ecosystem: str, declared: str) -> list[str]:
-    """The package that a manifest's entry asks for, then its extras. Nothing for a setting."""
+    """Return the package that a manifest entry names, then its extras; nothing for a setting."""
     if ecosystem == "javascript":
         found = re.match(rf"{_ALIAS}({_NPM_NAME})(@|$)", declared)
         is_local = re.search(r"@(workspace|file|link|portal):", declared)
@@ -48,7 +48,10 @@ def named(ecosystem: str, declared: str) -> list[str]:
 
 
 def is_met(declared: str, installed: Iterable[InstalledPackage]) -> bool:
-    """Not if another version of a Python package is there, as for a list that set-up left out."""
+    """Check whether a Python requirement is installed at a matching version.
+
+    It may not be if set-up skipped its requirements file. One that cannot be parsed counts as met.
+    """
     with suppress(ValueError):
         wanted = Requirement(declared.rstrip("\\ "))
         name = canonicalize_name(wanted.name)
@@ -58,7 +61,7 @@ def is_met(declared: str, installed: Iterable[InstalledPackage]) -> bool:
 
 
 def pins(ecosystem: str, path: str, text: str) -> set[Pin]:
-    """A lock file that cannot be parsed pins nothing."""
+    """Return the (name, version) pairs in a lock file; none if it cannot be parsed."""
     found: Iterable[Pin] = ()
     if path.endswith(".json"):
         with suppress(ValueError, AttributeError):
@@ -110,7 +113,7 @@ def reached(graph: Graph, roots: Iterable[str], avoiding: Collection[str] = ()) 
 
 
 def line_of(name: str, text: str, before: str) -> int:
-    """The first line that names the package, of those that are new if any is. Else 0."""
+    """Return the number of the first line that names the package, preferring new lines, or 0."""
     spelt = "[-_.]+".join(map(re.escape, re.split(r"[-_.]+", name)))
     pattern, old = re.compile(rf"(?i)(?<![\w-]){spelt}(?![\w-])"), set(before.split("\n"))
     rows = enumerate(text.split("\n"), 1)

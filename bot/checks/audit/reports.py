@@ -1,4 +1,4 @@
-"""Reading what each audit prints. Pure."""
+"""Parsing the output of each audit tool. Pure."""
 
 import json
 import re
@@ -23,7 +23,7 @@ class InstalledPackage(BaseModel):
 
 
 class Saved(BaseModel):
-    """What guest.py writes."""
+    """The audit result that guest.py writes."""
 
     installed: list[InstalledPackage]
     failure: str = ""
@@ -36,7 +36,7 @@ class Saved(BaseModel):
 class Advisory:
     name: str
     version: str
-    """Empty for a package that is locked but not installed."""
+    """The affected version; empty for a package that is locked but not installed."""
     text: str
 
 
@@ -47,7 +47,7 @@ class Report:
 
 
 def read_report(installer: str, saved: Saved) -> Report:
-    """Raises NoReport."""
+    """Parse a saved audit. Raises NoReport if the tool failed or its output is unreadable."""
     if saved.failure:
         raise NoReport(saved.failure)
     try:
@@ -55,13 +55,13 @@ def read_report(installer: str, saved: Saved) -> Report:
         if saved.exit_code and not report.advisories:
             raise ValueError
     except (ValueError, LookupError, TypeError, AttributeError):
-        said = " ".join(_complaint(saved).split())[-300:]
+        said = " ".join(_error_text(saved).split())[-300:]
         ending = f"it exited with {saved.exit_code}" if saved.exit_code else "unreadable report"
         raise NoReport(f"{ending}: {said or 'it printed nothing'}") from None
     return report
 
 
-def _complaint(saved: Saved) -> str:
+def _error_text(saved: Saved) -> str:
     if "Traceback (most recent call last)" in saved.errors:
         return " ".join(re.findall(r"(?m)^[\w.]+(?:Error|Timeout)\b.*", saved.errors)[-2:])
     return f"{saved.output} {saved.errors}"
@@ -77,7 +77,9 @@ def _report(installer: str, saved: Saved) -> Report:
     if installer == "cargo":
         return Report(list(_cargo(document)), [])
     if "advisories" in document:  # pnpm, and npm before version 7
-        return Report([a for each in document["advisories"].values() for a in _classic(each)], [])
+        return Report(
+            [a for each in document["advisories"].values() for a in _npm6_advisory(each)], []
+        )
     return Report(list(_npm(document, {p.place: p.version for p in saved.installed})), [])
 
 
@@ -101,7 +103,7 @@ def _cargo(document: Any) -> Iterator[Advisory]:
 
 
 def _npm(document: Any, versions: Mapping[str, str]) -> Iterator[Advisory]:
-    """A `via` that is only a name is a package which this one needs, and has its own entry."""
+    """Parse the report of npm 7 or later. A string in `via` is a dependency with its own entry."""
     for package in document["vulnerabilities"].values():
         for each in (via for via in package["via"] if isinstance(via, dict)):
             label = f"{each['url']}, affects {each['range']}"
@@ -109,14 +111,14 @@ def _npm(document: Any, versions: Mapping[str, str]) -> Iterator[Advisory]:
                 yield _advisory(each["name"], versions.get(node, ""), label, each["title"], [])
 
 
-def _classic(each: Any) -> Iterator[Advisory]:
+def _npm6_advisory(each: Any) -> Iterator[Advisory]:
     label = f"{each['url']}, affects {each['vulnerable_versions']}"
     for finding in each["findings"]:
         yield _advisory(each["module_name"], finding["version"], label, each["title"], [])
 
 
 def _yarn(output: str) -> Iterator[Advisory]:
-    """Version 4 prints nothing for a clean project, so that only its exit code tells."""
+    """Parse Yarn's report. Version 4 prints nothing for a clean project; it only exits with 0."""
     for row in map(json.loads, filter(str.strip, output.splitlines())):
         if "children" in row:
             each = row["children"]
@@ -124,6 +126,8 @@ def _yarn(output: str) -> Iterator[Advisory]:
             for version in each["Tree Versions"]:
                 yield _advisory(row["value"], version, label, each["Issue"], [])
         elif "advisories" in row:
-            yield from (found for each in row["advisories"].values() for found in _classic(each))
+            yield from (
+                found for each in row["advisories"].values() for found in _npm6_advisory(each)
+            )
         elif row["type"] == "auditAdvisory":
-            yield from _classic(row["data"]["advisory"])
+            yield from _npm6_advisory(row["data"]["advisory"])

@@ -9,7 +9,7 @@ cd "$store"
 if [ -e index.lock ] || [ -e scan.index.lock ]; then rm -f index.lock scan.index.lock; fi
 cd "$clone"
 draft() { GIT_INDEX_FILE=$store/scan.index ours "$@"; }
-# With its time, by which git knows the files that changed too soon after it to be trusted.
+# Keep the mtime of the index: git uses it to detect files that changed just after it was written.
 new_draft() { cp -p "$store/index" "$store/scan.index"; }
 
 # A renamed file's new name is part of the change even if nobody declared it.

@@ -1,4 +1,4 @@
-"""Runs in a sandbox, on Python 3.9 or later. Exits with 3 at the first file that holds a secret.
+"""Sandbox script (Python 3.9 or later) that exits with 3 at the first file holding a secret.
 
 $SEARCH has `wanted` (each text, and its secret's name), `logs` (a folder in $HOME that no snapshot
 keeps) and `elsewhere` (if set, the files under its `top` that changed `since` are searched too).
