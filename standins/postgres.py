@@ -1,4 +1,4 @@
-"""A real PostgreSQL server from the system's packages, on loopback, that is thrown away after."""
+"""A real, temporary PostgreSQL server on loopback, from the system's packages."""
 
 import itertools
 import os
@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-_NOBODY = 65534  # it refuses to run as root
+_NOBODY = 65534  # PostgreSQL refuses to run as root
 
 
 class Postgres:
@@ -21,7 +21,7 @@ class Postgres:
             self._port = str(probe.getsockname()[1])
 
     def new_database(self) -> str:
-        """The URL of an empty one."""
+        """Create an empty database and return its URL."""
         name = f"test{next(self._names)}"
         self._run("createdb", "-h", "127.0.0.1", "-p", self._port, "-U", "reprobot", name)
         return f"postgresql://reprobot@127.0.0.1:{self._port}/{name}"
@@ -52,7 +52,7 @@ class Postgres:
 
 
 def _find(program: str) -> str:
-    """Debian keeps the server's programs off PATH."""
+    """Return the path of a PostgreSQL program. Debian keeps the server's programs off PATH."""
     debians = sorted(map(str, Path("/usr/lib/postgresql").glob(f"*/bin/{program}")))
     if found := next(reversed(debians), None) or shutil.which(program):
         return found

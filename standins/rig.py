@@ -1,4 +1,4 @@
-"""The real service, as a process of its own, wired to stand-ins."""
+"""The real service, run as a subprocess and connected to the stand-ins."""
 
 import json
 import os
@@ -25,7 +25,7 @@ Line = dict[str, Any]
 
 
 def environment(settings: Mapping[str, str]) -> dict[str, str]:
-    """This process's, with `settings` in place of every real key and endpoint."""
+    """Return this process's environment, with `settings` in place of real keys and endpoints."""
     kept = {name: v for name, v in os.environ.items() if not name.startswith(_REAL_SETTINGS)}
     direct = ",".join(filter(None, ["127.0.0.1", os.environ.get("NO_PROXY")]))
     return {**kept, "NO_PROXY": direct, "no_proxy": direct, **settings}
@@ -40,7 +40,7 @@ def e2b_settings(cloud: "Cloud") -> dict[str, str]:
 
 
 def serve_github(folder: Path, manifest: Mapping[str, Any]) -> AbstractContextManager[GitHub]:
-    """One on which the App may do only what its manifest asks for."""
+    """Start a GitHub stand-in whose App has only the manifest's permissions and events."""
     permissions, events = manifest["default_permissions"], manifest["default_events"]
     return standins.github.serve(folder / "github", permissions=permissions, events=events)
 
@@ -58,22 +58,24 @@ def github_settings(github: GitHub, folder: Path) -> dict[str, str]:
 
 
 class Service:
+    """A running `reprobot serve` or `reprobot worker` process, and its parsed log."""
+
     def __init__(self, process: "subprocess.Popen[str]") -> None:
         self.process = process
         self.url = ""
         self.log: list[Line] = []
-        self._news = threading.Condition()
+        self._log_changed = threading.Condition()
         self._exited = False
         threading.Thread(target=self._read_log, daemon=True).start()
 
     def wait_for(self, wanted: Callable[[Line], bool], timeout: float, *, since: int = 0) -> Line:
-        """The first line of the log, from line `since` on, that is wanted."""
+        """Wait for and return the first log line, from index `since`, that matches `wanted`."""
 
         def found() -> Line | None:
             return next(filter(wanted, self.log[since:]), None)
 
-        with self._news:
-            self._news.wait_for(lambda: found() or self._exited, timeout)
+        with self._log_changed:
+            self._log_changed.wait_for(lambda: found() or self._exited, timeout)
             if line := found():
                 return line
             tail = "\n".join(line.get("raw") or json.dumps(line) for line in self.log[-15:])
@@ -87,12 +89,12 @@ class Service:
                 line = dict(json.loads(text))
             except (ValueError, TypeError):
                 line = {"event": "not JSON", "raw": text.rstrip()}
-            with self._news:
+            with self._log_changed:
                 self.log.append(line)
-                self._news.notify_all()
-        with self._news:
+                self._log_changed.notify_all()
+        with self._log_changed:
             self._exited = True
-            self._news.notify_all()
+            self._log_changed.notify_all()
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""Serving a stand-in on a free loopback port."""
+"""An HTTP server that runs a stand-in on a loopback port."""
 
 import socket
 import threading

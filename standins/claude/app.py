@@ -1,4 +1,4 @@
-"""The server: check a request, take the script's next step, and answer."""
+"""The Claude stand-in's server: validate a request, take the script's next step, and reply."""
 
 import asyncio
 import threading
@@ -26,6 +26,8 @@ from standins.claude.vertex import Vertex
 
 
 class StandIn:
+    """A scripted Messages API server that records the requests it receives."""
+
     api_key = API_KEY
 
     def __init__(self, script: Script) -> None:
@@ -35,12 +37,12 @@ class StandIn:
         self.refused: list[ApiError] = []
         """Each error that the script did not ask for."""
         self.warmings = 0
-        """How many requests had no room for a reply. They warm the cache, and take no step."""
+        """The number of cache-warming requests (`max_tokens` <= 1), which use no script step."""
         self.script = script
         self.clock: Callable[[], float] = time.monotonic
-        """The time by which cache entries expire and bursts end. A test may replace it."""
+        """The clock for cache expiry and overload bursts. A test may replace it."""
         self.overloads = Overloads(self._now)
-        """The streams that it fails take no step from the script, and are not in `requests`."""
+        """The overload injector. Streams it fails use no script step and are not in `requests`."""
         self._service = Service(self._now)
         self._script_failures: list[BaseException] = []
         self._closing = threading.Event()
@@ -50,7 +52,7 @@ class StandIn:
 
     @property
     def script(self) -> Script:
-        """Setting it starts the new script from its first step."""
+        """The current script. Setting it starts the new script from its first step."""
         return self._script
 
     @script.setter
@@ -63,7 +65,7 @@ class StandIn:
         fronts = (Front(), Bedrock(), Vertex(), Foundry(), Imitation())
         routes = [
             *(Route(f.route, partial(self._messages, f), methods=["POST"]) for f in fronts),
-            Route("/{path:path}", self._nowhere, methods=["GET", "POST"]),
+            Route("/{path:path}", self._not_found, methods=["GET", "POST"]),
         ]
         app = Starlette(routes=routes, exception_handlers={ApiError: self._refuse})
         with server.serve(app, port) as self.url:
@@ -71,7 +73,7 @@ class StandIn:
                 yield self
             finally:
                 self._closing.set()
-        # The client saw only an HTTP error, which the code under test may well have survived.
+        # The client saw only an HTTP error, which the code under test may have handled.
         if self._script_failures:
             raise self._script_failures[0]
 
@@ -92,11 +94,15 @@ class StandIn:
         # Each request repeats the history; sharing its messages keeps the record small.
         body["messages"] = [message.sent for message in accepted.prompt.messages]
         self.requests.append(body)
-        step = self._next()
-        chosen = step if isinstance(step, Step) else await asyncio.to_thread(self._ask, step, body)
+        step = self._next_step()
+        chosen = (
+            step
+            if isinstance(step, Step)
+            else await asyncio.to_thread(self._call_responder, step, body)
+        )
         return await exchange.answer(chosen)
 
-    def _next(self) -> Step | Responder:
+    def _next_step(self) -> Step | Responder:
         if callable(self._script):
             return self._script
         if self._used == len(self._script):
@@ -104,7 +110,7 @@ class StandIn:
         self._used += 1
         return self._script[self._used - 1]
 
-    def _ask(self, responder: Responder, body: Json) -> Step | Future[Step]:
+    def _call_responder(self, responder: Responder, body: Json) -> Step | Future[Step]:
         try:
             step = responder(body)
             if not isinstance(step, Step | Future):
@@ -114,7 +120,7 @@ class StandIn:
             raise ApiError(f"The stand-in's script raised {failure!r}") from failure
         return step
 
-    async def _nowhere(self, http: Request) -> Response:
+    async def _not_found(self, http: Request) -> Response:
         raise ApiError(f"Not found: {http.method} {http.url.path}", 404)
 
     async def _refuse(self, http: Request, error: Exception) -> Response:
@@ -124,5 +130,5 @@ class StandIn:
 
 
 def serve(script: Script = (), *, port: int = 0) -> AbstractContextManager[StandIn]:
-    """On leaving, raises again the first exception that a callable in the script raised."""
+    """Run the stand-in. On exit, re-raise the first exception from a callable in the script."""
     return StandIn(script).running(port)

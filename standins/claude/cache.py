@@ -1,4 +1,4 @@
-"""Prompt caching, closely enough that an unstable prefix shows in the bill."""
+"""Simulated prompt caching, accurate enough that an unstable prefix shows in the cost."""
 
 from standins.claude.errors import ApiError, Json
 from standins.claude.models import Model
@@ -9,7 +9,7 @@ _SECONDS = {"5m": 300, "1h": 3600}
 _LOOK_BACK = 20
 
 Markers = list[tuple[int, str]]
-"""For each marker in order, how many pieces it covers and its lifetime."""
+"""Cache markers in order, each as (number of pieces covered, TTL)."""
 
 
 def find_markers(prompt: Prompt) -> Markers:
@@ -34,10 +34,10 @@ def find_markers(prompt: Prompt) -> Markers:
 class Cache:
     def __init__(self) -> None:
         self._entries: dict[object, tuple[float, int]] = {}
-        """When each prefix was last used, and for how many seconds that keeps it."""
+        """Each cached prefix's time of last use and TTL in seconds."""
 
     def use(self, prompt: Prompt, markers: Markers, model: Model, now: float) -> Json:
-        """Read what is there, write what is marked, and return the prompt's part of the usage."""
+        """Read the cached prefix, cache the marked ones, and return the input token usage."""
         markers = [(end, ttl) for end, ttl in markers if prompt.sizes[end] >= model.smallest_cache]
         covered = read = max((self._read(prompt, end, now) for end, _ in markers), default=0)
         written = dict.fromkeys(_SECONDS, 0)

@@ -1,4 +1,4 @@
-"""Playing the model by hand: show what is new in each request, and wait for a typed reply."""
+"""A console for playing the model: show what is new in each request, and read a typed reply."""
 
 import json
 import os
@@ -20,8 +20,8 @@ _POLL_SECONDS = 0.05
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
-class _Withdrawn(Exception):
-    """The client no longer waits for the reply that is being typed."""
+class _ReplyCancelled(Exception):
+    """The client stopped waiting for the reply that is being typed."""
 
 
 class Console:
@@ -32,8 +32,8 @@ class Console:
         self._refusals = 0
 
     def run(self, port: int) -> None:
-        """Until the input ends."""
-        threading.Thread(target=self._listen, daemon=True).start()
+        """Serve requests and prompt for each reply, until standard input ends."""
+        threading.Thread(target=self._read_stdin, daemon=True).start()
         with serve(self._enqueue, port=port) as claude, suppress(EOFError):
             _show(f"ANTHROPIC_BASE_URL={claude.url}\nANTHROPIC_API_KEY={claude.api_key}\n\n{HELP}")
             while True:
@@ -42,10 +42,10 @@ class Console:
                 _show("\n".join(news(request, self._shown)))
                 self._shown.append(request)
                 try:
-                    step = self._ask(request, answer)
+                    step = self._prompt_for_reply(request, answer)
                     answer.set_result(step)
                     _show(f"sent: {_summary(step)}")
-                except (_Withdrawn, InvalidStateError):
+                except (_ReplyCancelled, InvalidStateError):
                     _show("The client stopped waiting for this reply.")
 
     def _enqueue(self, request: Json) -> Future[Step]:
@@ -61,14 +61,14 @@ class Console:
             with suppress(queue.Empty):
                 return self._waiting.get(timeout=_POLL_SECONDS)
 
-    def _ask(self, request: Json, answer: Future[Step]) -> Step:
+    def _prompt_for_reply(self, request: Json, answer: Future[Step]) -> Step:
         def line() -> str:
             while not answer.cancelled():
                 with suppress(queue.Empty):
                     if (text := self._lines.get(timeout=_POLL_SECONDS)) is None:
                         raise EOFError
                     return text
-            raise _Withdrawn
+            raise _ReplyCancelled
 
         schemas = {tool["name"]: tool.get("input_schema", {}) for tool in request.get("tools", ())}
         while True:
@@ -78,7 +78,7 @@ class Console:
             except Typo as typo:
                 _show(f"Not sent. {typo}")
 
-    def _listen(self) -> None:
+    def _read_stdin(self) -> None:
         # Unbuffered, because a thread that is blocked on sys.stdin's lock crashes Python at exit.
         with open(0, "rb", buffering=0, closefd=False) as keyboard:
             # A FIFO reports the end of its input each time a writer leaves; another may come.
@@ -92,7 +92,7 @@ class Console:
 
 
 def news(request: Json, earlier: list[Json]) -> Iterator[str]:
-    """What the person has neither seen nor typed."""
+    """Yield the parts of the request that the person has neither seen nor typed."""
     known = max((len(old["messages"]) for old in earlier if _continues(request, old)), default=0)
     if not known:
         yield f"----- system ({request['model']}) -----\n{text_of(request.get('system', ''))}"
@@ -133,5 +133,5 @@ def _summary(step: Step) -> str:
 
 
 def _show(text: str) -> None:
-    """A request's text must not drive the terminal."""
+    """Print text with control characters escaped, so that a request cannot drive the terminal."""
     print(_CONTROL.sub(lambda match: ascii(match[0])[1:-1], text), flush=True)

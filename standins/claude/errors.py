@@ -1,4 +1,4 @@
-"""Errors in the API's own form."""
+"""Errors in the Messages API's format."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -33,7 +33,7 @@ class ApiError(Exception):
         self.headers = dict(headers or {})
 
     def under(self, path: str) -> "ApiError":
-        """For an error whose message begins with a path that is relative to `path`."""
+        """Return a copy with `path` prefixed to the relative field path that starts the message."""
         joint = "" if self.message.startswith(":") else "."
         return ApiError(f"{path}{joint}{self.message}", self.status, self.error_code)
 

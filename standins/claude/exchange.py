@@ -1,4 +1,4 @@
-"""Answering one request over HTTP, with the delays and faults that its step asks for."""
+"""The HTTP response to one request, with the delays and faults that its step asks for."""
 
 import asyncio
 import math
@@ -22,15 +22,15 @@ PING_SECONDS = 10.0
 _POLL_SECONDS = 0.01
 
 
-class _Dropped(Exception):
-    """Cuts the connection without ending the body."""
+class _DropConnection(Exception):
+    """Raised to close the connection without finishing the response body."""
 
 
 class _EventStream(StreamingResponse):
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:
             await self.stream_response(send)
-        except _Dropped:
+        except _DropConnection:
             return  # the server closes a connection whose response was left unfinished
 
 
@@ -57,9 +57,9 @@ class Exchange:
             if self._request.stream:
                 return self._respond(self._stream_later(step))
             await self._wait(step.done)
-            step = _outcome(step)
-        if not await self._hold(step.wait):
-            return self._front.refuse(_gone())
+            step = _result_or_cancel(step)
+        if not await self._delay(step.wait):
+            return self._front.refuse(_shutdown_error())
         if step.error:
             return self._front.refuse(step.error)
         if step.fault and not self._request.stream:
@@ -72,7 +72,7 @@ class Exchange:
         return JSONResponse(reply.message(self._request.model), headers=self._headers)
 
     def overload(self, moment: Moment) -> Response:
-        """Answer 200, and fail inside the stream."""
+        """Respond with HTTP 200, then send an overload error inside the stream."""
         if moment == "at_once":
             return self._respond(self._stream(Step(fault="error_event"), {}))
         step = say("I will look at" if moment == "in_the_reply" else "").broken("error_event")
@@ -92,33 +92,33 @@ class Exchange:
         if step.fault == "error_event":
             events.append(ApiError("Overloaded", 529).body(self._id))
         data = self._front.encode(events)
-        # A network cuts wherever it likes, even inside a character.
+        # A network can split the data anywhere, even inside a character.
         yield data[: len(data) // 2]
         yield data[len(data) // 2 :]
         if step.fault == "silent":
             await self._wait(lambda: False)
         if step.fault == "dropped":
-            raise _Dropped
+            raise _DropConnection
 
     async def _stream_later(self, future: Future[Step]) -> AsyncIterator[bytes]:
         usage = self._service.read(self._accepted)
         yield self._front.encode([replies.opening(self._request.model, usage)])
         while await self._wait(future.done, PING_SECONDS) and not future.done():
             yield self._front.encode([{"type": "ping"}])
-        step = _outcome(future)
+        step = _result_or_cancel(future)
         if step.error:
             yield self._front.encode([step.error.body(self._id)])
         else:
             async for chunk in self._stream(step, usage):
                 yield chunk
 
-    async def _hold(self, wait: float | threading.Event) -> bool:
+    async def _delay(self, wait: float | threading.Event) -> bool:
         if isinstance(wait, threading.Event):
             return await self._wait(wait.is_set)
         return await self._wait(lambda: False, wait)
 
     async def _wait(self, ready: Callable[[], bool], seconds: float = math.inf) -> bool:
-        """Until `ready()` or the time is up. False if the client or the server left first."""
+        """Wait for `ready()` or the timeout. Return False if the client or server quits first."""
         deadline = time.monotonic() + seconds
         while not ready() and time.monotonic() < deadline:
             if self._closing.is_set() or await self._http.is_disconnected():
@@ -127,10 +127,10 @@ class Exchange:
         return True
 
 
-def _outcome(future: Future[Step]) -> Step:
-    """Cancelling a future that is still pending tells its owner that nobody waits any more."""
-    return Step(error=_gone()) if future.cancel() else future.result()
+def _result_or_cancel(future: Future[Step]) -> Step:
+    """Return the future's step. Cancel a pending one, to tell its owner that nobody is waiting."""
+    return Step(error=_shutdown_error()) if future.cancel() else future.result()
 
 
-def _gone() -> ApiError:
+def _shutdown_error() -> ApiError:
     return ApiError("The stand-in is shutting down", 503)

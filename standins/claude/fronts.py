@@ -1,4 +1,4 @@
-"""What stands between a client and the model: its credentials, its paths and its forms."""
+"""Provider front ends to the model, each with its own credentials, paths and wire formats."""
 
 import json
 import re
@@ -14,18 +14,18 @@ API_KEY = "sk-ant-stand-in-not-a-real-key"
 UNSCOPED_KEY = "sk-ant-stand-in-unscoped-not-a-real-key"
 """A personal or service-account key that was made without a workspace."""
 WORKSPACE = "wrkspc_01StandIn"
-_MOST_REPETITIONS = 2000
+_REPETITION_LIMIT = 2000
 
 
 class Front:
-    """Anthropic's own API."""
+    """The front end for Anthropic's own API, and the base class for other providers."""
 
     route = "/v1/messages"
     media_type = "text/event-stream"
     id_header = "request-id"
 
     def admit(self, http: Request, data: bytes) -> Json:
-        """The request as Anthropic's API would have had it. Raises ApiError."""
+        """Authenticate the request and return its body in Anthropic's format. Raises ApiError."""
         is_unscoped = http.headers.get("authorization") == f"Bearer {UNSCOPED_KEY}"
         parameters.check_headers(http.headers, UNSCOPED_KEY if is_unscoped else API_KEY)
         _check_workspace(http.headers.get("anthropic-workspace-id"), is_required=is_unscoped)
@@ -57,9 +57,10 @@ class Foundry(Front):
 
 
 class Imitation(Front):
-    """A server that follows an old edition of the API, and knows nothing of caching.
+    """A third-party server that implements an old version of the API, without caching.
 
-    Like llama.cpp, it compiles the tools' schemas to a grammar, which a long bound breaks.
+    Like llama.cpp, it compiles tool schemas to a grammar, which fails on a large `maxLength` or
+    `maxItems`.
     """
 
     route = "/imitation/v1/messages"
@@ -74,7 +75,7 @@ class Imitation(Front):
         if b'"cache_control"' in data:
             raise ApiError("content.cache_control: Extra inputs are not permitted", 422)
         bounds = re.findall(r'"max(?:Length|Items)": (\d+)', json.dumps(body.get("tools", [])))
-        if any(int(bound) >= _MOST_REPETITIONS for bound in bounds):
+        if any(int(bound) >= _REPETITION_LIMIT for bound in bounds):
             raise ApiError("Failed to initialize samplers: failed to parse grammar")
         return body
 

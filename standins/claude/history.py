@@ -9,7 +9,7 @@ from standins.claude.shapes import ToolResult, ToolUse
 
 
 def check_history(prompt: Prompt, model: Model, paused: Container[bytes]) -> None:
-    """`paused` holds the fingerprint of each conversation that ended in `pause_turn`."""
+    """Validate the conversation. `paused` has the fingerprints of those ended by `pause_turn`."""
     _check_system_messages([message.role for message in prompt.messages], model)
     _check_calls(prompt)
     is_prefill = prompt.messages[-1].role == "assistant" and prompt.prefixes[-1] not in paused
@@ -40,7 +40,7 @@ def _check_system_messages(roles: list[str], model: Model) -> None:
 
 
 def _check_calls(prompt: Prompt) -> None:
-    """Consecutive messages of one role count as one turn."""
+    """Check that tool calls and results pair up. Consecutive messages of one role are one turn."""
     used: set[str] = set()
     unanswered: dict[str, int] = {}
     role = ""

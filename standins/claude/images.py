@@ -21,14 +21,14 @@ _SIGNATURES = {
 }
 _MAX_BASE64 = 10 * 1024 * 1024
 _SCALED_TO = 2576
-_ASSUMED: Size = (1000, 1000)
-"""The stand-in fetches nothing, so it cannot measure a linked image."""
+_LINKED_IMAGE_SIZE: Size = (1000, 1000)
+"""The size assumed for a linked image, since the stand-in fetches nothing."""
 
 
 def measure(image: Image, path: str) -> Size:
     source = image.source
     if isinstance(source, LinkedImage):
-        return _ASSUMED
+        return _LINKED_IMAGE_SIZE
     if len(source.data) > _MAX_BASE64:
         raise ApiError(f"{path}.source: image exceeds 10 MB maximum")
     try:
@@ -61,7 +61,7 @@ def check_images(sizes: Sequence[Size], model: Model) -> None:
 
 
 def check_cloud_images(part: object) -> None:
-    """Bedrock and Vertex fetch no image, and take them only half as large."""
+    """Reject linked images and those over half the usual size limit, as Bedrock and Vertex do."""
     match part:
         case {"type": "image", "source": {"type": "url"}}:
             raise ApiError("messages: URL sources are not supported")

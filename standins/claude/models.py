@@ -7,7 +7,7 @@ from standins.claude.errors import ApiError
 
 @dataclass(frozen=True)
 class Model:
-    """The defaults describe the newest generation."""
+    """A model's limits and features. The defaults describe the newest generation."""
 
     window: int = 1_000_000
     max_output: int = 128_000
@@ -22,13 +22,17 @@ class Model:
     smallest_cache: int = 512
 
 
-_FIFTH = Model(thinking=("adaptive", "disabled"), binds_thinking=False, forced_tools=True)
-_FOURTH = replace(_FIFTH, thinks_unasked=False, system_messages=False, smallest_cache=4096)
-_FOUR_SIX = replace(
-    _FOURTH, thinking=("adaptive", "disabled", "enabled"), efforts=("low", "medium", "high", "max")
+_GENERATION_5 = Model(thinking=("adaptive", "disabled"), binds_thinking=False, forced_tools=True)
+_GENERATION_4 = replace(
+    _GENERATION_5, thinks_unasked=False, system_messages=False, smallest_cache=4096
+)
+_GENERATION_4_6 = replace(
+    _GENERATION_4,
+    thinking=("adaptive", "disabled", "enabled"),
+    efforts=("low", "medium", "high", "max"),
 )
 _HAIKU_4_5 = replace(
-    _FOURTH,
+    _GENERATION_4,
     window=200_000,
     max_output=64_000,
     efforts=(),
@@ -46,13 +50,13 @@ MODELS = {
     "claude-opus-5-5": Model(),
     "claude-sonnet-5-5": Model(thinking=("adaptive", "between_tools")),
     "claude-haiku-5-5": Model(thinking=("adaptive", "disabled"), forced_tools=True),
-    "claude-opus-5": _FIFTH,
-    "claude-sonnet-5": replace(_FIFTH, system_messages=False, smallest_cache=1024),
-    "claude-opus-4-8": replace(_FOURTH, system_messages=True, smallest_cache=1024),
-    "claude-opus-4-7": _FOURTH,
-    "claude-opus-4-6": _FOUR_SIX,
+    "claude-opus-5": _GENERATION_5,
+    "claude-sonnet-5": replace(_GENERATION_5, system_messages=False, smallest_cache=1024),
+    "claude-opus-4-8": replace(_GENERATION_4, system_messages=True, smallest_cache=1024),
+    "claude-opus-4-7": _GENERATION_4,
+    "claude-opus-4-6": _GENERATION_4_6,
     "claude-opus-4-5": replace(_HAIKU_4_5, efforts=("low", "medium", "high")),
-    "claude-sonnet-4-6": replace(_FOUR_SIX, smallest_cache=1024),
+    "claude-sonnet-4-6": replace(_GENERATION_4_6, smallest_cache=1024),
     "claude-haiku-4-5": _HAIKU_4_5,
     "claude-haiku-4-5-20251001": _HAIKU_4_5,
 }

@@ -1,4 +1,4 @@
-"""A request as the model would read it: a row of pieces, each with a size and a fingerprint."""
+"""A request as the model reads it: a list of pieces, each with a token count and a fingerprint."""
 
 import hashlib
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from standins.claude.errors import ApiError, Json
 
 CHARACTERS_PER_TOKEN = 4
 THINKING_TOKENS = 16
-"""What each thinking block costs, although its text is not shown."""
+"""The token cost of each thinking block, although its text is not shown."""
 
 _ALLOWED = {
     "user": {"text", "image", "document", "tool_result"},
@@ -28,7 +28,7 @@ class Piece:
     digest: bytes
     tokens: int
     markers: tuple[str, ...]
-    """The lifetime asked for by each cache marker on it or in it."""
+    """The TTL of each cache marker on this piece or nested in it."""
     images: tuple[images.Size, ...]
 
 
@@ -48,7 +48,7 @@ class Prompt:
         self.pieces = [_piece(tool, "tools") for tool in request.tools]
         self.pieces += [_piece(block, "preamble") for block in request.system]
         self.preamble = len(self.pieces)
-        """How many pieces come before the messages."""
+        """The number of pieces (tools and system blocks) before the messages."""
         self.pieces += [each for message in messages for each in message.pieces]
         self.prefixes = list(accumulate((p.digest for p in self.pieces), _extend, initial=b""))
         """`prefixes[n]` is the fingerprint of the first n pieces, and `sizes[n]` their tokens."""
@@ -57,7 +57,7 @@ class Prompt:
 
 
 class Reader:
-    """Parses each distinct message once, since every request repeats the whole history."""
+    """A prompt parser that caches parsed messages, since every request repeats the history."""
 
     def __init__(self) -> None:
         self._seen: dict[bytes, Message] = {}
@@ -106,6 +106,7 @@ def _extend(prefix: bytes, digest: bytes) -> bytes:
 
 
 def count(text: str) -> int:
+    """Estimate the number of tokens in the text."""
     return -(-len(text) // CHARACTERS_PER_TOKEN)
 
 
@@ -116,7 +117,7 @@ def _tokens(part: shapes.Block | shapes.Tool) -> int:
         case shapes.Thinking() | shapes.RedactedThinking():
             return THINKING_TOKENS
         case shapes.Image() | shapes.ToolResult():
-            return 8  # the wrapping; what it holds is counted apart
+            return 8  # the wrapper only; its content is counted separately
     return count(part.model_dump_json(exclude_defaults=True))
 
 

@@ -1,4 +1,4 @@
-"""Turning a step into a message, whole or as a stream of events."""
+"""Conversion of a script step into a message, whole or as a stream of events."""
 
 import json
 import secrets
@@ -13,20 +13,20 @@ from standins.claude.script import Call, Step
 from standins.claude.signatures import sign
 
 _CUT_OFF = ("max_tokens", "model_context_window_exceeded")
-_THOUGHTS = ("thinking", "thinking", None, "thinking", "redacted_thinking")
-"""What a reply opens with, by turn: a client may rely on neither presence nor absence."""
+_THINKING_BY_TURN = ("thinking", "thinking", None, "thinking", "redacted_thinking")
+"""The thinking block that opens a reply, by turn. A client must cope with or without one."""
 
 
 @dataclass(frozen=True)
 class Part:
     start: Json
-    """The block as a stream announces it."""
+    """The block as sent in `content_block_start`."""
     body: str = ""
-    """What the stream then adds: text, a signature, or the JSON of a call's arguments."""
+    """The content sent in deltas: text, a signature, or the JSON of a call's arguments."""
 
     @property
     def is_thought(self) -> bool:
-        return self.start["type"] in _THOUGHTS
+        return self.start["type"] in _THINKING_BY_TURN
 
     @property
     def tokens(self) -> int:
@@ -70,7 +70,7 @@ class Reply:
         return _envelope(model, self.usage) | self.ending | {"content": self.content()}
 
     def events(self) -> Iterator[Json]:
-        """All that follow `message_start`."""
+        """Yield the stream events that follow `message_start`."""
         for index, part in enumerate(self.parts):
             yield {"type": "content_block_start", "index": index, "content_block": part.start}
             if index == 0:
@@ -88,7 +88,7 @@ def opening(model: str, usage: Json) -> Json:
 
 
 def with_counts(step: Step, usage: Json) -> Json:
-    """The simulated usage, unless the step dictates it."""
+    """Return the step's token counts if it has any, else `usage`, with the step's region."""
     region = {"inference_geo": step.region}
     if not step.usage:
         return usage | region
@@ -106,10 +106,10 @@ def compose(step: Step, prompt: Prompt, usage: Json, *, thinks: bool) -> Reply:
     elif parts and (step.fault or reason in _CUT_OFF):
         parts[-1] = parts[-1].cut(max(1, len(parts[-1].body) - 3))
     if parts and thinks:
-        parts = _thought(prompt) + parts
+        parts = _thinking_parts(prompt) + parts
     output = sum(part.tokens for part in parts) + 1
     if output > (limit := prompt.request.max_tokens):
-        parts, output, reason = _within(parts, limit - 1), limit, "max_tokens"
+        parts, output, reason = _truncate(parts, limit - 1), limit, "max_tokens"
     details = {"type": "refusal", "category": step.category, "explanation": None}
     stops = prompt.request.stop_sequences
     ending = {
@@ -145,10 +145,10 @@ def _part(part: str | Call) -> Part:
     return Part(start | {"caller": {"type": "direct"}}, arguments)
 
 
-def _thought(prompt: Prompt) -> list[Part]:
+def _thinking_parts(prompt: Prompt) -> list[Part]:
     turn = sum(message.role == "assistant" for message in prompt.messages)
     signature = sign(prompt.prefixes[-1], "")
-    match _THOUGHTS[turn % len(_THOUGHTS)]:
+    match _THINKING_BY_TURN[turn % len(_THINKING_BY_TURN)]:
         case "thinking":
             return [Part({"type": "thinking", "thinking": "", "signature": ""}, signature)]
         case "redacted_thinking":
@@ -156,7 +156,7 @@ def _thought(prompt: Prompt) -> list[Part]:
     return []
 
 
-def _within(parts: list[Part], tokens: int) -> list[Part]:
+def _truncate(parts: list[Part], tokens: int) -> list[Part]:
     kept = []
     for part in parts:
         if tokens <= 0:

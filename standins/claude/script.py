@@ -1,4 +1,4 @@
-"""The language in which tests and the demo say what the model does next."""
+"""The script steps with which tests and the demo specify the model's replies."""
 
 import threading
 from collections.abc import Callable, Mapping, Sequence
@@ -20,7 +20,7 @@ class Call:
 
 @dataclass(frozen=True)
 class Step:
-    """One answer. Make it with `call`, `say`, `refuse` or `error`; the methods vary it."""
+    """One scripted response, from `call`, `say`, `refuse` or `error`. Methods return variants."""
 
     parts: tuple[str | Call, ...] = ()
     stop_reason: str | None = None
@@ -32,17 +32,17 @@ class Step:
     region: str = "global"
 
     def __add__(self, other: "Step") -> "Step":
-        """Both in one reply."""
+        """Join the parts of two steps into one reply."""
         if self != Step(self.parts) or other.error:
             raise ValueError("Join the parts first, then vary the whole: (a + b).stop(...)")
         return replace(other, parts=self.parts + other.parts)
 
     def stop(self, reason: str) -> "Step":
-        """End for this reason. One that means "cut off" leaves the last part unfinished."""
+        """Set the stop reason. One that means "cut off" truncates the last part."""
         return replace(self, stop_reason=reason)
 
     def broken(self, fault: Fault) -> "Step":
-        """Spoil the stream inside the last part."""
+        """Make the stream fail with `fault` inside the last part."""
         if fault not in FAULTS:
             raise ValueError(f"{fault!r} is not one of {', '.join(FAULTS)}")
         if fault == "malformed_json" and not (self.parts and isinstance(self.parts[-1], Call)):
@@ -50,11 +50,11 @@ class Step:
         return replace(self, fault=fault)
 
     def after(self, wait: float | threading.Event) -> "Step":
-        """Send nothing for that many seconds, or until the event is set."""
+        """Delay the response for `wait` seconds, or until the event is set."""
         return replace(self, wait=wait)
 
     def run_in(self, region: str) -> "Step":
-        """Report that region, as for a workspace whose inference is kept to "us"."""
+        """Report `region` as the inference region, as for a workspace restricted to "us"."""
         return replace(self, region=region)
 
     def using(
@@ -71,7 +71,7 @@ class Step:
 
 
 Responder = Callable[[Json], Step | Future[Step]]
-"""Decides from the request, and may block. While a future is pending, the stream sends pings."""
+"""A function from request to step; it may block. While a future is pending, pings are sent."""
 Script = Sequence[Step | Responder] | Responder
 
 
@@ -80,12 +80,12 @@ def call(tool: str, /, **arguments: Any) -> Step:
 
 
 def say(text: str) -> Step:
-    """`say("")` is a reply with no blocks at all."""
+    """Return a step that replies with text. `say("")` is a reply with no blocks at all."""
     return Step((text,) if text else ())
 
 
 def refuse(category: str | None = None) -> Step:
-    """The model declines, with HTTP 200. `say("I will") + refuse()` does so part-way."""
+    """Return a step where the model declines (HTTP 200). `say("I") + refuse()` does so part-way."""
     return Step(stop_reason="refusal", category=category)
 
 
@@ -96,13 +96,13 @@ def error(
     error_code: str | None = None,
     headers: Mapping[str, str] | None = None,
 ) -> Step:
-    """Unless it is given headers, it asks for a wait of 1 ms, which keeps retries quick."""
+    """Return an HTTP error step. The default headers ask for a 1 ms wait, to keep retries quick."""
     headers = {"retry-after-ms": "1"} if headers is None else headers
     return Step(error=ApiError(message, status, error_code, headers))
 
 
 def last_results(request: Json) -> list[str]:
-    """The text of each block in the newest user message."""
+    """Return the text of each block in the newest user message."""
     content = next(m["content"] for m in reversed(request["messages"]) if m["role"] == "user")
     return [content] if isinstance(content, str) else [text_of(block) for block in content]
 

@@ -1,4 +1,4 @@
-"""The API apart from HTTP: what it accepts, and what it remembers between requests."""
+"""The API without HTTP: request validation, and the state kept between requests."""
 
 import time
 from collections.abc import Callable
@@ -31,7 +31,7 @@ class Service:
         self._paused: set[bytes] = set()
 
     def accept(self, body: Json) -> Accepted:
-        """Raises ApiError for the first rule that the request breaks."""
+        """Parse and validate a request. Raises ApiError for the first rule that it breaks."""
         request = shapes.parse(shapes.Request, body)
         model = models.find(request.model)
         parameters.check_settings(request, model)
@@ -43,10 +43,11 @@ class Service:
         return Accepted(prompt, model, find_markers(prompt), self._clock())
 
     def read(self, accepted: Accepted) -> Json:
-        """Take the prompt in, which fills the cache, and return the usage so far."""
+        """Run the prompt through the cache, and return the input token usage."""
         return self._cache.use(accepted.prompt, accepted.markers, accepted.model, accepted.at)
 
     def write(self, accepted: Accepted, step: Step, usage: Json) -> replies.Reply:
+        """Build the step's reply, and record the conversation if it ends in `pause_turn`."""
         prompt = accepted.prompt
         thinks = parameters.thinks(prompt.request, accepted.model)
         reply = replies.compose(step, prompt, usage, thinks=thinks)

@@ -149,7 +149,7 @@ class Request(Markable):
     model: str
     max_tokens: int = Field(ge=0)
     messages: list[Any] = Field(min_length=1, max_length=100_000)
-    """Each is parsed apart, so that one which was seen before costs next to nothing."""
+    """The unparsed messages. Each is parsed separately, so that the result can be cached."""
     system: Annotated[list[Text], _TEXT_OR_BLOCKS] = []
     tools: list[Tool] = []
     tool_choice: ToolChoice | None = None

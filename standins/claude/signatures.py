@@ -1,6 +1,6 @@
-"""A thinking block's signature covers its own text and everything that came before it.
+"""Thinking-block signatures, which cover the block's text and everything before it.
 
-No secret goes into one, so a stored conversation can be continued against a new stand-in.
+They use no secret, so a stored conversation can be continued against a new stand-in.
 """
 
 import hashlib
@@ -10,15 +10,15 @@ from standins.claude.models import Model
 from standins.claude.prompt import Prompt
 from standins.claude.shapes import RedactedThinking, Thinking
 
-_HALF = 32
+_HALF_LENGTH = 32
 
 
 def sign(prefix: bytes, thinking: str) -> str:
-    return _seal(prefix.hex()[:_HALF], thinking)
+    return _signature(prefix.hex()[:_HALF_LENGTH], thinking)
 
 
-def _seal(binding: str, thinking: str) -> str:
-    return binding + hashlib.sha256(f"{binding}{thinking}".encode()).hexdigest()[:_HALF]
+def _signature(binding: str, thinking: str) -> str:
+    return binding + hashlib.sha256(f"{binding}{thinking}".encode()).hexdigest()[:_HALF_LENGTH]
 
 
 def check_signatures(prompt: Prompt, model: Model) -> None:
@@ -37,10 +37,10 @@ def _problem(block: Thinking | RedactedThinking, prefix: bytes | None) -> str | 
     signature, text = (
         (block.signature, block.thinking) if block.type == "thinking" else (block.data, "")
     )
-    binding = signature[:_HALF]
-    if signature != _seal(binding, text):
+    binding = signature[:_HALF_LENGTH]
+    if signature != _signature(binding, text):
         return f"Invalid `signature` in `{block.type}` block"
-    if prefix is not None and binding != prefix.hex()[:_HALF]:
+    if prefix is not None and binding != prefix.hex()[:_HALF_LENGTH]:
         return (
             f"This `{block.type}` block is bound to a different conversation: `system`, `tools` "
             "or an earlier message has changed since it was made"

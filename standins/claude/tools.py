@@ -58,7 +58,7 @@ def _check_tool(tool: Tool, path: str) -> None:
 
 
 def _nodes(schema: object) -> Iterator[Json]:
-    """A schema and all those inside it."""
+    """Yield a schema and all of its nested schemas."""
     if not isinstance(schema, dict):
         return
     yield schema

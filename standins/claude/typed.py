@@ -1,4 +1,4 @@
-"""Reading a reply that a person typed."""
+"""A parser for the replies that a person types at the console."""
 
 import difflib
 import json
@@ -26,7 +26,7 @@ class Typo(Exception):
 
 
 def read_reply(line: Callable[[], str], schemas: Mapping[str, Json]) -> Step:
-    """Takes all of a reply's lines before judging it, so that none is mistaken for the next."""
+    """Parse one typed reply. Read all its lines first, so that none is taken for the next reply."""
     while not (first := line().strip()):
         pass
     word, _, rest = re.sub(r"^(!?\w+)\{", r"\1 {", first).partition(" ")

@@ -41,7 +41,7 @@ class Vertex(Front):
         return body | {"model": http.path_params["model"].replace("@", "-")}
 
     def refuse(self, error: ApiError) -> Response:
-        """Google's own errors come in a list; the model's pass through."""
+        """Return an error response: Google's own errors in a list, the model's unchanged."""
         if error.status not in _STATUSES:
             return super().refuse(error)
         said = {"code": error.status, "message": error.message, "status": _STATUSES[error.status]}

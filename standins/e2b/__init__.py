@@ -25,7 +25,7 @@ __all__ = ["Cloud", "serve"]
 
 @contextmanager
 def serve(root: Path, *, internet: Internet | None = None) -> Iterator[Cloud]:
-    """Give `.url` to the SDK as both `api_url` and `sandbox_url`. `root` holds the sandboxes."""
+    """Serve E2B, with sandboxes in `root`. Give the SDK `.url` as `api_url` and `sandbox_url`."""
     cloud = Cloud(root, internet or Internet())
 
     @asynccontextmanager

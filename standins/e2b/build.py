@@ -1,4 +1,4 @@
-"""One build of a template. It moves on when it is asked about, so that no test has to wait."""
+"""One build of a template. It advances when polled, so that no test has to wait."""
 
 import uuid
 from dataclasses import dataclass, field
@@ -11,7 +11,7 @@ Json = dict[str, Any]
 @dataclass
 class Build:
     name: str
-    """With its tag, unless that is the default."""
+    """The template's name, with its tag unless that is the default."""
     template_id: str
     request: Json
     id: str = field(default_factory=lambda: str(uuid.uuid4()))
@@ -19,28 +19,28 @@ class Build:
     status: str = "waiting"
     reason: Json | None = None
     log: list[Json] = field(default_factory=list)
-    _looks: int = 0
+    _polls: int = 0
 
     def advance(self, failing_step: str) -> None:
-        """The first look finds nothing logged yet, and the second finds the end."""
-        self._looks += self.status == "building"
-        if self.status != "building" or self._looks < 2:
+        """Advance the build by one poll: the first logs nothing, and the second ends it."""
+        self._polls += self.status == "building"
+        if self.status != "building" or self._polls < 2:
             return
         steps = self.definition["steps"]
-        self._say("debug", "Provisioning the base layer")
-        self._say("info", f"[base] FROM {self.definition['fromImage']}")
+        self._log("debug", "Provisioning the base layer")
+        self._log("info", f"[base] FROM {self.definition['fromImage']}")
         for number, step in enumerate(steps, 1):
             text, label = " ".join(step["args"]), f"[builder {number}/{len(steps)}]"
-            self._say("info", f"{label} {step['type']} {text}")
+            self._log("info", f"{label} {step['type']} {text}")
             if failing_step and failing_step in text:
-                self._say("info", f"{label} [stderr]: injected fault")
+                self._log("info", f"{label} [stderr]: injected fault")
                 message = f"failed to run command '{step['args'][0]}': exit status 100"
-                self._say("error", f"Build failed: {message}")
+                self._log("error", f"Build failed: {message}")
                 self.status, self.reason = "error", {"message": message, "step": str(number)}
                 return
-        self._say("info", "Build finished")
+        self._log("info", "Build finished")
         self.status = "ready"
 
-    def _say(self, level: str, message: str) -> None:
+    def _log(self, level: str, message: str) -> None:
         now = datetime.now(UTC).isoformat()
         self.log.append({"timestamp": now, "level": level, "message": message})

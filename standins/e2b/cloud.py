@@ -1,4 +1,4 @@
-"""The state of the stand-in, and what tests may see of it and do to it."""
+"""The E2B stand-in's state, which tests can inspect and change."""
 
 import asyncio
 import re
@@ -39,20 +39,20 @@ class Cloud:
         self.concurrency = 100
         self.page_size = 100
         self.templates = {"base": str(uuid.uuid4())}
-        """Names, with any tag, and their latest good builds. Only `base` is not the team's own."""
+        """The latest good build's id by template name and tag. The team owns all but `base`."""
         self.builds: dict[str, Build] = {}
         """Every build that was asked for, by id."""
         self.failing_step = ""
-        """A build fails at the first step that holds this text."""
+        """Text that makes a build fail at the first step that contains it."""
         self.uploads: dict[str, bytes] = {}
         """The archives that COPY steps sent, by hash."""
         self.memory_limit_mb = 8192
         self.snapshots: dict[str, str] = {}
-        """Names, and the local snapshots that hold them."""
+        """The local snapshot behind each E2B snapshot name."""
         self.saved_memory: dict[str, list[bytes]] = {}
-        """What each snapshot holds of its sandbox's memory: nothing, if it is filesystem-only."""
+        """The sandbox memory saved in each snapshot; empty for a filesystem-only one."""
         self.filesystem_refusal = 0
-        """400 if the team may not take filesystem-only snapshots, 409 if the node is too old."""
+        """The error for filesystem-only snapshots: 400 (not enabled for team), 409 (old node)."""
         self.vms: dict[str, VM] = {}
         self.by_idempotency_key: dict[str, VM] = {}
         self.storage = LocalProvider(root)
@@ -66,12 +66,12 @@ class Cloud:
 
     @property
     def repeated(self) -> list[str]:
-        """Return the calls of Reprobot's courier that ran to their end more than once."""
+        """The commands of Reprobot's E2B provider that succeeded more than once."""
         counts = (each for vm in list(self.vms.values()) for each in list(vm.succeeded.items()))
         return [line for line, times in counts if times > 1 and re.search(r"/\d+\.zip", line)]
 
     def lose(self, *ids: str) -> None:
-        """Make these sandboxes die, or all of them. Safe to call from any thread."""
+        """Kill the given sandboxes, or all of them. Safe to call from any thread."""
         for each in ids or self.running:
             self.vms[each].kill()
 

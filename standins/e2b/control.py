@@ -63,7 +63,7 @@ async def list_sandboxes(
     limit: int = 100,
     after: Annotated[str, Query(alias="nextToken")] = "",
 ) -> list[Json]:
-    """Newest first. The SDK quotes each key and value, and then encodes the pairs as a query."""
+    """List sandboxes, newest first. The SDK quotes `metadata` items, then query-encodes them."""
     if not 1 <= limit <= 100:
         raise Refusal(400, "limit must be between 1 and 100")
     older = list(reversed(cloud.vms.values()))
@@ -175,4 +175,5 @@ def _snapshot(name: str) -> Json:
 
 
 def bare(name: str) -> str:
+    """Return a template or snapshot name without the team prefix and the default tag."""
     return name.removeprefix(f"{TEAM}/").removesuffix(":default")

@@ -15,22 +15,22 @@ from standins.e2b.cloud import Refusal, cloud_of
 from standins.e2b.process import ProcessError, events
 from standins.e2b.vm import VM
 
-_GONE = "The sandbox was not found"
+_NOT_FOUND = "The sandbox was not found"
 _LARGEST_FILE = 1 << 30
 _STATUS = {errno.ENOENT: 404, errno.EISDIR: 400, errno.ENOSPC: 507}
 _END_OF_STREAM = 2
 
 
-async def _addressed(request: Request) -> VM:
+async def _target_vm(request: Request) -> VM:
     vm = cloud_of(request).vms.get(request.headers.get("E2b-Sandbox-Id", ""))
     if vm is None or not vm.alive:
-        raise Refusal(502, _GONE)
+        raise Refusal(502, _NOT_FOUND)
     if request.headers.get("X-Access-Token") != vm.token:
         raise Refusal(401, "unauthorized access, please provide a valid access token")
     return vm
 
 
-Addressed = Annotated[VM, Depends(_addressed)]
+Addressed = Annotated[VM, Depends(_target_vm)]
 router = APIRouter()
 
 
@@ -96,7 +96,7 @@ def _frame(flags: int, message: dict[str, Any]) -> bytes:
 
 
 def _uploaded(content_type: str, body: bytes) -> bytes:
-    """The body itself, or the one part of a multipart form."""
+    """Return the uploaded file: the body itself, or the only part of a multipart form."""
     _, is_form, boundary = content_type.partition("boundary=")
     if not is_form:
         return body
@@ -106,5 +106,5 @@ def _uploaded(content_type: str, body: bytes) -> bytes:
 def _refusal(vm: VM, error: OSError | SandboxError) -> Refusal:
     if isinstance(error, SandboxError):
         vm.kill()
-        return Refusal(502, _GONE)
+        return Refusal(502, _NOT_FOUND)
     return Refusal(_STATUS.get(error.errno or 0, 500), str(error))

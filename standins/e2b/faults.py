@@ -1,4 +1,4 @@
-"""Making requests go wrong, chosen ones or at random. One is named like "POST /v2/sandboxes"."""
+"""Fault injection for chosen or random requests. Patterns match text like "POST /v2/sandboxes"."""
 
 import asyncio
 import random
@@ -16,12 +16,15 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 @dataclass(frozen=True)
 class Fault:
     kind: Literal["error", "page", "reset", "break", "cut", "hang"]
-    """An `error` is E2B's JSON and a `page` a load balancer's HTML. A `reset` drops the connection
-    before any answer and a `break` in the middle of one. A `cut` ends a stream early, but cleanly.
+    """How the request fails.
+
+    An `error` is E2B's JSON and a `page` a load balancer's HTML. A `reset` drops the connection
+    before any response and a `break` in the middle of one. A `cut` ends a stream early, but
+    cleanly.
     """
     status: int = 0
     after: bool = False
-    """Whether the request has its effect first. It always does with `break` and `cut`."""
+    """Whether the request takes effect before failing. It always does with `break` and `cut`."""
     message: str = "injected fault"
 
     def __str__(self) -> str:
@@ -54,28 +57,28 @@ class Faults:
     seen: list[str] = field(default_factory=list)
     """Every request so far."""
     injected: Counter[str] = field(default_factory=Counter)
-    """How many faults of each kind there have been."""
+    """The number of faults injected, by kind."""
     _planned: list[_Planned] = field(default_factory=list)
     _rate: float = 0.0
     _random: random.Random = field(default_factory=random.Random)
 
     def at_random(self, rate: float, *, seed: int) -> None:
-        """Give this share of all requests one of the TRANSIENT faults, until `clear` is called."""
+        """Inject a TRANSIENT fault into the fraction `rate` of requests, until `clear`."""
         self._rate, self._random = rate, random.Random(seed)
 
     def plan(self, pattern: str, fault: Fault, *, times: int = 1) -> None:
         self._planned.append(_Planned(fault, pattern, times))
 
     def fail(self, pattern: str, status: int, *, times: int = 1, after: bool = False) -> None:
-        """Answer with an error. With `after`, the request has its effect first."""
+        """Fail matching requests with `status`. With `after`, they take effect first."""
         self.plan(pattern, Fault("error", status, after), times=times)
 
     def hang(self, pattern: str = "Process/Start", *, times: int = 1) -> None:
-        """Give no answer until `clear` is called."""
+        """Block matching requests until `clear` is called."""
         self.plan(pattern, Fault("hang"), times=times)
 
     def cut(self, pattern: str = "Process/Start", *, times: int = 1) -> None:
-        """End a streamed answer after its first message."""
+        """End a matching request's streamed response after its first message."""
         self.plan(pattern, Fault("cut"), times=times)
 
     def clear(self) -> None:
@@ -96,7 +99,7 @@ class Faults:
 
 @dataclass(frozen=True)
 class Faulty:
-    """It must be the outermost layer, since it reaches the connection through uvicorn's `send`."""
+    """Fault middleware. It must be outermost, to reach the socket through uvicorn's `send`."""
 
     app: ASGIApp
     faults: Faults

@@ -1,7 +1,7 @@
-"""A command as envd runs it, awkward habits included.
+"""Command execution as envd does it, quirks included.
 
-Its end is reported only once both of its pipes have closed. Its timeout kills the top process and
-spares the children. It runs on when the client goes away.
+A command's exit is reported only once both of its pipes have closed. A timeout kills the top
+process but not its children. The command keeps running when the client disconnects.
 """
 
 import asyncio

@@ -48,7 +48,7 @@ async def upload_link(cloud: Team, template_id: str, digest: str) -> Json:
 
 @router.put("/bucket/{digest}")
 async def upload(request: Request, digest: str) -> None:
-    """A signed link into storage, which takes no key."""
+    """Store an uploaded archive. This stands for a signed storage URL, so it takes no API key."""
     cloud_of(request).uploads[digest] = await request.body()
 
 
@@ -91,7 +91,7 @@ async def build_status(
 
 @router.get("/templates/{template:path}/builds")
 async def list_tagged_builds(cloud: Team, template: str, tags: str) -> list[Json]:
-    """A tag points only at a build that is ready."""
+    """List the builds that the tags point at. A tag points only at a build that is ready."""
     name = bare(template)
     if name == "base":
         raise Refusal(403, f"You don't have access to this sandbox template ({template})")

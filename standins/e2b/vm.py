@@ -1,4 +1,4 @@
-"""One of E2B's virtual machines, played by a local sandbox."""
+"""An E2B virtual machine, simulated by a local sandbox."""
 
 import asyncio
 import re
@@ -20,7 +20,7 @@ LONGEST_LIFE = 3600
 HOSTS = "/etc/hosts"
 RESOLV_CONF = "/etc/resolv.conf"
 SILENT_DNS_SECONDS = 20.0
-"""The firewall drops a query without an answer, so the resolver waits. Loopback refuses at once."""
+"""The resolver's timeout when the firewall drops a DNS query. Loopback refuses at once."""
 
 T = TypeVar("T")
 
@@ -37,21 +37,21 @@ class VM:
         self.token = secrets.token_hex(32)
         self.body = body
         self.etc = {HOSTS: b"127.0.0.1 localhost\n", RESOLV_CONF: b"nameserver 8.8.8.8\n"}
-        """Root's files, which are kept here because a local sandbox has no root to write them."""
+        """The root-owned files, kept here because a local sandbox has no root to write them."""
         self.memory: list[bytes] = []
-        """All that has passed through envd. Its kernel does not clear the pages that it frees."""
+        """All commands and uploads sent to envd. The VM's kernel does not clear freed pages."""
         self.succeeded: Counter[str] = Counter()
-        """How often each command line has exited with 0."""
+        """The number of times that each command line has exited with 0."""
         self.alive = True
         self.started_at = datetime.now(UTC)
         self._loop = asyncio.get_running_loop()
-        self._born = self._loop.time()
+        self._boot_time = self._loop.time()
         self._killed = asyncio.Event()
         self._expiry = self._loop.call_later(body.get("timeout", 300), self.kill)
         self._tasks: set[asyncio.Task[Any]] = set()
         self._booted: asyncio.Future[Sandbox] = self._loop.create_future()
         provider = LocalProvider(root, internet=_Firewall(self, internet))
-        self.life = asyncio.create_task(self._live(provider, snapshot))
+        self.life = asyncio.create_task(self._run_until_killed(provider, snapshot))
 
     @property
     def network(self) -> Network:
@@ -63,15 +63,15 @@ class VM:
 
     @property
     def ends_at(self) -> datetime:
-        return self.started_at + timedelta(seconds=self._expiry.when() - self._born)
+        return self.started_at + timedelta(seconds=self._expiry.when() - self._boot_time)
 
     async def sandbox(self) -> Sandbox:
         return await asyncio.shield(self._booted)
 
     def set_timeout(self, seconds: int) -> None:
-        """Sooner or later than before, and silently no later than the plan allows."""
+        """Reset the VM to expire in `seconds`, silently capped at the plan's maximum lifetime."""
         self._expiry.cancel()
-        end = min(self._loop.time() + seconds, self._born + LONGEST_LIFE)
+        end = min(self._loop.time() + seconds, self._boot_time + LONGEST_LIFE)
         self._expiry = self._loop.call_at(end, self.kill)
 
     def kill(self) -> None:
@@ -79,7 +79,7 @@ class VM:
         self._loop.call_soon_threadsafe(self._killed.set)
 
     def detach(self, work: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
-        """Work that goes on even if the client that asked for it goes away."""
+        """Run `work` as a task that continues even if the client disconnects."""
         task = asyncio.create_task(work)
         self._tasks.add(task)
         task.add_done_callback(self._forget)
@@ -88,9 +88,9 @@ class VM:
     def _forget(self, task: asyncio.Task[Any]) -> None:
         self._tasks.discard(task)
         with suppress(asyncio.CancelledError):
-            task.exception()  # there may be nobody left to hear it
+            task.exception()  # mark it as retrieved, since nothing may await the task
 
-    async def _live(self, provider: LocalProvider, snapshot: str | None) -> None:
+    async def _run_until_killed(self, provider: LocalProvider, snapshot: str | None) -> None:
         try:
             async with provider.start(self.network, snapshot=snapshot) as sandbox:
                 self._booted.set_result(sandbox)
@@ -105,11 +105,11 @@ class VM:
 
 
 class _Firewall(Internet):
-    """What E2B adds to an allow list: no names without DNS, and only the web's two ports."""
+    """E2B's extra limits on an allow list: names need DNS, and match only on ports 80 and 443."""
 
     def __init__(self, vm: VM, beyond: Internet) -> None:
         self._vm = vm
-        self._beyond = beyond
+        self._upstream = beyond
 
     async def resolve(self, host: str) -> list[IPv4Address | IPv6Address]:
         no_dns = not self._vm.network.open and self._vm.body["network"].get("dnsServers") == []
@@ -117,7 +117,7 @@ class _Firewall(Internet):
             if b"nameserver 127." not in self._vm.etc[RESOLV_CONF]:
                 await asyncio.sleep(SILENT_DNS_SECONDS)
             raise socket.gaierror(socket.EAI_AGAIN, "Temporary failure in name resolution")
-        return await self._beyond.resolve(host)
+        return await self._upstream.resolve(host)
 
     async def connect(
         self, address: IPv4Address | IPv6Address, port: int
@@ -125,4 +125,4 @@ class _Firewall(Internet):
         network = self._vm.network
         if not (network.open or port in (80, 443) or str(address) in network.allow):
             raise ConnectionResetError("names are matched on ports 80 and 443 only")
-        return await self._beyond.connect(address, port)
+        return await self._upstream.connect(address, port)

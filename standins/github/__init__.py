@@ -7,9 +7,9 @@
         repo.open_issue("stranger", "It breaks", "Like so").label("agent", by="maintainer")
         github.webhooks.wait()
 
-`state` holds what GitHub knows, with a method for each thing that a person can do. `api` lets the
+`state` holds GitHub's data, with a method for each thing that a person can do. `api` lets the
 App do the same things over HTTP, so both cause the same webhooks. `payloads` turns state into JSON.
-Only the App's rights are checked: a test may have any person do anything.
+Only the App's permissions are checked: a test may have any person do anything.
 """
 
 from standins.github.refusal import Refusal

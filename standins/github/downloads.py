@@ -28,7 +28,7 @@ class Downloads:
 
     @cached_property
     def url(self) -> str:
-        """The origin, which starts on first use because most tests never need it."""
+        """The download server's URL. It starts on first use, since most tests never need it."""
         app = Starlette(routes=[Route("/{path:path}", self._answer)])
         return self._stack.enter_context(server.serve(app))
 

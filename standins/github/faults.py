@@ -1,7 +1,7 @@
-"""Scripted trouble for API and git requests.
+"""Fault injection for API and git requests.
 
-A fault applies to requests whose method and path match its glob patterns: the next `times` of
-them (None for no end), each with probability `chance`. The first fault that applies is used.
+A fault applies to requests whose method and path match its glob patterns: the next `times` of them
+(None for no limit), each with probability `chance`. The first fault that applies is used.
 """
 
 import math
@@ -80,7 +80,7 @@ class Faults:
         self.stale: StaleReads | None = None
 
     def outage(self, seconds: float = math.inf) -> Fault:
-        """Answer 503 to everything, git too, for so long or until `end`. Webhooks still go out."""
+        """Answer 503 to all requests, git too, for `seconds` or until `end`. Webhooks continue."""
         fault = Fault("*", "*", lambda: Refusal(503, "Service Unavailable"), times=None)
         fault.until = time.monotonic() + seconds
         with self._lock:
@@ -90,7 +90,7 @@ class Faults:
     def token_lag(
         self, seconds: float, statuses: Sequence[int] = (401, 403, 404), *, chance: float = 1
     ) -> TokenLag:
-        """Refuse each token, with one of `statuses`, for so long after its first use from now on.
+        """Reject each token, with one of `statuses`, for `seconds` after its next use.
 
         It applies to REST, GraphQL, git and LFS alike. `chance` is drawn once for each token.
         """
@@ -98,9 +98,10 @@ class Faults:
         return self.lag
 
     def stale_reads(self, seconds: float, *, chance: float = 1) -> StaleReads:
-        """Keep what a webhook tells of out of REST's reads for so long. `chance` is per event.
+        """Hide each webhook event's change from REST reads for `seconds`.
 
-        It applies to labels, closing, comments, reviews, check runs and statuses.
+        It applies to labels, closing, comments, reviews, check runs and statuses. `chance` is per
+        event.
         """
         self.stale = StaleReads(seconds, chance, self._random)
         return self.stale
@@ -114,7 +115,7 @@ class Faults:
         after_write: bool = False,
         **often: Unpack[HowOften],
     ) -> Fault:
-        """Answer `status`. With `after_write` the request takes effect all the same."""
+        """Fail matching requests with `status`. With `after_write` they still take effect."""
 
         def refusal() -> Refusal:
             return Refusal(status, HTTPStatus(status).phrase)
@@ -159,7 +160,7 @@ class Faults:
         after_write: bool = False,
         **often: Unpack[HowOften],
     ) -> Fault:
-        """Answer late. With `after_write` the request takes effect before the wait."""
+        """Delay matching responses. With `after_write` the request takes effect first."""
         return self._add(Fault(method, path, None, seconds, after_write, **often))
 
     def seed(self, seed: int) -> None:

@@ -1,4 +1,4 @@
-"""GitHub's own errors on a push, which arrive inside a 200 and mostly look like refusals."""
+"""GitHub's internal errors on a push, which arrive in a 200 and mostly look like rejections."""
 
 import random
 from dataclasses import dataclass
@@ -31,7 +31,7 @@ class PushFault:
 
 
 class PushFaults:
-    """Pushes are answered one at a time, so this needs no lock."""
+    """The faults to inject into pushes. Pushes are handled one at a time, so it needs no lock."""
 
     def __init__(self) -> None:
         self._faults: list[PushFault] = []
@@ -40,9 +40,9 @@ class PushFaults:
     def fail(
         self, *kinds: str, after_write: bool = False, times: int | None = 1, chance: float = 1
     ) -> PushFault:
-        """Fail the next `times` pushes (None for no end) with one of these ERRORS, or with any.
+        """Fail the next `times` pushes (None for no limit) with one of the named ERRORS, or any.
 
-        With `after_write` the push takes effect all the same.
+        With `after_write` the push still takes effect.
         """
         fault = PushFault([ERRORS[kind] for kind in kinds or ERRORS], after_write, times, chance)
         self._faults.append(fault)

@@ -1,4 +1,4 @@
-"""GitHub's ways of saying no."""
+"""GitHub's error responses, and the common checks that raise them."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
@@ -11,7 +11,7 @@ MAX_TITLE = 256
 
 
 class Refusal(Exception):
-    """An error reply to the App. A test that asks for the impossible gets it as an exception."""
+    """An HTTP error response. A test that makes an invalid change gets it as an exception."""
 
     def __init__(
         self,
@@ -32,6 +32,7 @@ class Refusal(Exception):
 
 
 def found(thing: T | None) -> T:
+    """Return `thing`, or raise a 404 if it is None."""
     if thing is None:
         raise Refusal(404, "Not Found")
     return thing

@@ -1,4 +1,4 @@
-"""Starting and stopping the stand-in."""
+"""Start-up and shutdown of the GitHub stand-in."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager

@@ -1,4 +1,4 @@
-"""The stand-in as a test sees it."""
+"""The GitHub stand-in's interface for tests."""
 
 import secrets
 from collections.abc import Mapping
@@ -35,11 +35,11 @@ class Request:
 class GitHub(World):
     webhook_url: str | None = None
     webhook_secret: str = "stand-in-webhook-secret"
-    # Where on loopback each public address leads.
+    # The loopback URL that each public URL forwards to.
     tunnels: dict[str, str] = field(default_factory=dict)
-    signed_in: str = "maintainer"  # whose browser it is
+    signed_in: str = "maintainer"  # the user who is signed in to the web pages
     registry: Registry = field(default_factory=Registry)
-    # The first is what a request without the version header gets.
+    # The first version is the default for a request without the version header.
     api_versions: tuple[str, ...] = ("2022-11-28", "2026-03-10")
     requests: list[Request] = field(default_factory=list)
     faults: Faults = field(default_factory=Faults)
@@ -53,7 +53,7 @@ class GitHub(World):
         self.user(self.owner).type = "Organization"
 
     def register(self, manifest: Json, owner: str, name: str) -> str:
-        """A new App takes the place of the one there was. Gives the code for its keys."""
+        """Replace the App with one made from `manifest`, and return the code for its keys."""
         with self.acting(self.signed_in):
             self.slug, self.owner = self.registry.claim(name), owner
             self.user(self.bot)
@@ -77,7 +77,7 @@ class GitHub(World):
         *,
         installed: bool = True,
     ) -> Repo:
-        """A repository that was there all along, so no webhook tells of it."""
+        """Create a repository as if it had always existed, so no webhook is sent."""
         owner, name = full_name.split("/")
         with self.acting(owner):
             repo = Repo(self, owner, name, default_branch, private)
@@ -87,14 +87,14 @@ class GitHub(World):
             return repo
 
     def install(self, repo: Repo, by: str) -> Installation:
-        """Give the App a repository that was created with `installed=False`."""
+        """Install the App on a repository that was created with `installed=False`."""
         with self.acting(by):
             installation = self._installation_on(repo.owner)
             installation.add_repo(repo, by)
             return installation
 
     def transfer(self, repo: Repo, to: str, by: str, *, installed: bool = True) -> None:
-        """Its old installation, and so its old tokens, stay behind."""
+        """Transfer a repository to a new owner. Its old installation and tokens lose access."""
         with self.acting(by):
             self.user(to)
             repo.installation.remove_repo(repo, by)

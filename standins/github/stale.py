@@ -1,4 +1,4 @@
-"""Reads from a replica that has not yet heard of what a webhook tells."""
+"""Stale reads, as from a replica that lags behind the webhooks."""
 
 import random
 import time
@@ -13,7 +13,7 @@ from standins.github.state.app import Event
 
 @dataclass
 class _Change:
-    """How to show one object as it was before an event."""
+    """The edits that restore one object to its state before an event."""
 
     target: Any
     values: dict[str, object] = field(default_factory=dict)
@@ -42,7 +42,7 @@ class StaleReads:
     _hidden: list[tuple[float, _Change]] = field(default_factory=list)
 
     def notice(self, event: Event) -> None:
-        """Start to hide an event. The App always reads its own writes."""
+        """Start hiding an event from reads. The App always reads its own writes."""
         if event.sender == event.installation.world.bot:
             return
         if (change := _change_of(event)) and self.random.random() < self.chance:
@@ -51,7 +51,7 @@ class StaleReads:
 
     @contextmanager
     def applied(self) -> Iterator[None]:
-        """Put the state back for the length of one read. The caller holds the world's lock."""
+        """Undo the hidden events for the length of one read. The caller holds the world's lock."""
         self._hidden = [each for each in self._hidden if each[0] > time.monotonic()]
         with ExitStack() as stack:
             for _, change in reversed(self._hidden):

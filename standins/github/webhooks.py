@@ -23,7 +23,7 @@ PATIENCE = 10  # seconds
 
 @dataclass(eq=False)
 class Delivery:
-    """One attempt. `status` is None while it waits, and 0 if it never got an answer."""
+    """One webhook delivery attempt. `status` is None while pending, and 0 if it got no response."""
 
     id: int
     guid: str
@@ -42,7 +42,7 @@ class Delivery:
 
     @property
     def kind(self) -> str:
-        """Such as `issues.labeled`, or `push`."""
+        """The event and its action, such as `issues.labeled` or `push`."""
         return f"{self.event}.{self.action}" if self.action else self.event
 
     @property
@@ -58,7 +58,7 @@ class Mishap:
 
 
 class Webhooks:
-    """`kind` arguments are glob patterns for `Delivery.kind`; `times=None` means no end."""
+    """The delivery queue. `kind` is a glob for `Delivery.kind`; `times=None` means no limit."""
 
     def __init__(self, target: Callable[[], tuple[str | None, str]], app_id: int) -> None:
         self.deliveries: list[Delivery] = []
@@ -81,12 +81,12 @@ class Webhooks:
             return list(self._queue)
 
     def hold(self) -> None:
-        """Send nothing more until `release`."""
+        """Pause deliveries until `release`."""
         with self._changed:
             self._holding = True
 
     def release(self, first: Iterable[Delivery] = ()) -> None:
-        """Send `first` in the order given, then the rest: `release(reversed(webhooks.held))`."""
+        """Resume sending, with `first` at the front, as in `release(reversed(webhooks.held))`."""
         with self._changed:
             waiting = [delivery for delivery in first if delivery in self._queue]
             self._queue = list(dict.fromkeys([*waiting, *self._queue]))
@@ -94,14 +94,14 @@ class Webhooks:
             self._changed.notify_all()
 
     def drop(self, kind: str = "*", *, times: int | None = 1, chance: float = 1) -> None:
-        """Coming deliveries fail without reaching the App. They can be redelivered."""
+        """Make upcoming deliveries fail without reaching the App. They can be redelivered."""
         self._drops.append(Mishap(kind, times, chance))
 
     def duplicate(self, kind: str = "*", *, times: int | None = 1, chance: float = 1) -> None:
         self._duplicates.append(Mishap(kind, times, chance))
 
     def reorder(self, kind: str = "*", *, times: int | None = 1, chance: float = 1) -> None:
-        """Coming deliveries overtake all that are still waiting."""
+        """Put upcoming deliveries at the front of the queue."""
         self._reorders.append(Mishap(kind, times, chance))
 
     def seed(self, seed: int) -> None:
@@ -115,21 +115,21 @@ class Webhooks:
             return again
 
     def wait(self, timeout: float = 30) -> list[Delivery]:
-        """Block until all that is not held has been sent, and return every delivery so far."""
+        """Block until the queue is empty or paused, and return every delivery so far."""
         with self._changed:
-            if not self._changed.wait_for(lambda: not (self._sending or self._due()), timeout):
+            if not self._changed.wait_for(lambda: not (self._sending or self._can_send()), timeout):
                 raise TimeoutError(f"Webhooks were still being sent after {timeout} s.")
             return list(self.deliveries)
 
     def send(self, event: str, payload: Json) -> Delivery:
         with self._changed:
             delivery = self._record(str(uuid.uuid4()), event, payload)
-            if self._befalls(self._drops, delivery):
+            if self._draw_fault(self._drops, delivery):
                 delivery.delivered_at, delivery.status = datetime.now(UTC), UNREACHABLE
                 return delivery
-            overtakes = self._befalls(self._reorders, delivery)
+            overtakes = self._draw_fault(self._reorders, delivery)
             self._queue.insert(0 if overtakes else len(self._queue), delivery)
-            if self._befalls(self._duplicates, delivery):
+            if self._draw_fault(self._duplicates, delivery):
                 self._queue.append(self._record(delivery.guid, event, payload))
             self._changed.notify_all()
             return delivery
@@ -144,7 +144,7 @@ class Webhooks:
         self.deliveries.append(Delivery(next(self._ids), guid, event, payload, redelivery))
         return self.deliveries[-1]
 
-    def _befalls(self, mishaps: list[Mishap], delivery: Delivery) -> bool:
+    def _draw_fault(self, mishaps: list[Mishap], delivery: Delivery) -> bool:
         for mishap in mishaps:
             applies = mishap.times != 0 and fnmatchcase(delivery.kind, mishap.kind)
             if applies and self._random.random() < mishap.chance:
@@ -152,7 +152,7 @@ class Webhooks:
                 return True
         return False
 
-    def _due(self) -> bool:
+    def _can_send(self) -> bool:
         return bool(self._queue) and not self._holding
 
     def _run(self) -> None:
@@ -160,7 +160,7 @@ class Webhooks:
             with self._changed:
                 self._sending = False
                 self._changed.notify_all()
-                self._changed.wait_for(lambda: self._closed or self._due())
+                self._changed.wait_for(lambda: self._closed or self._can_send())
                 if self._closed:
                     return
                 delivery, self._sending = self._queue.pop(0), True

@@ -55,7 +55,7 @@ def files() -> dict[str, bytes]:
 
 
 def fix_script() -> list[Step]:
-    """Written beforehand, by a model. They show the harness at work, not a model's skill."""
+    """Return the fix's replies. Model-written in advance, they show the harness, not skill."""
     anchor = "def test_fractions_are_rounded"
     return [
         call("read", path=SOURCE)
@@ -103,11 +103,11 @@ def revision_script() -> list[Step | Responder]:
 
 
 def thread_ids(request: dict[str, Any]) -> list[str]:
-    """The threads that a revision's opening asks the model to answer."""
+    """Return the ids of the review threads that a revision's first message lists for replies."""
     return re.findall(r"^## Thread `(.+)`$", request["messages"][0]["content"][0]["text"], re.M)
 
 
 def first_added_line(patch: str) -> int:
-    """Somewhere in a file's diff that a review comment can go."""
+    """Return the number of the first added line in a file's diff, to put a review comment on."""
     header = re.search(r"^@@ \S+ \+(\d+).*\n((?:[ -].*\n)*)", patch, re.MULTILINE)
     return int(header[1]) + len(re.findall(r"^ ", header[2], re.MULTILINE)) if header else 1

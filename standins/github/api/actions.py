@@ -46,7 +46,7 @@ def get_job(call: Call, id: int) -> Json:
 
 @routes.on("GET ~/actions/jobs/{id:int}/logs", "actions")
 def get_log(call: Call, id: int) -> Response:
-    """As in a real log, there is a byte-order mark, and a time in front of every line."""
+    """Redirect to a job's log, which like a real one has a BOM and a timestamp on every line."""
     if call.token is None:
         raise Refusal(403, "Must have admin rights to Repository.")
     job = _job(call, id)

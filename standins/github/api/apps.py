@@ -90,7 +90,7 @@ def update_hook(call: Call) -> Json:
 
 @routes.on("GET /app/hook/deliveries", APP)
 def list_deliveries(call: Call) -> list[Json]:
-    """Newest first, by cursor. One that got no answer is neither a success nor a failure."""
+    """List deliveries by cursor, newest first. An unanswered one is neither success nor failure."""
     filters = {"success": range(200, 400), "failure": range(400, 600)}
     statuses = filters.get(call.query.get("status", ""), range(600))
     cursor = call.query.get("cursor", "").removeprefix("v1_")

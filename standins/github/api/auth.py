@@ -1,4 +1,4 @@
-"""Who is calling, and whether they may."""
+"""Authentication and permission checks for API callers."""
 
 import time
 
@@ -18,7 +18,7 @@ MAX_JWT_LIFETIME = 600
 
 
 def identify(github: GitHub, request: Request, route: Route) -> Token | None:
-    """The caller's token. None for the App itself, and for an anonymous reader."""
+    """Authenticate the caller and return its token, or None for the App's JWT or no credentials."""
     scheme, _, credential = request.headers.get("authorization", "").partition(" ")
     if route.needs == APP:
         _check_jwt(github, credential if scheme.lower() == "bearer" else "")
@@ -39,7 +39,7 @@ def find_token(github: GitHub, value: str) -> Token | None:
 
 
 def require(token: Token | None, repo: Repo, level: str, *any_of: str) -> None:
-    """A private repository is hidden from outsiders, and a public one is theirs to read."""
+    """Require one of the permissions. Outsiders may read public repositories but not see others."""
     if token and token.reaches(repo):
         if any(allows(token.permissions, name, level) for name in any_of):
             return

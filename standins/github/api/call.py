@@ -1,4 +1,4 @@
-"""One REST call as a handler sees it: its input, its rights and its paging."""
+"""One REST call as a handler sees it: its input, permissions and pagination."""
 
 import math
 from collections.abc import Iterable
@@ -20,7 +20,7 @@ ISSUE_OR_PULL = "issues|pull_requests"
 
 
 class Fields:
-    """A JSON object from the caller, whose mistakes become 422s."""
+    """A JSON object from the caller, with typed accessors that raise 422 for invalid values."""
 
     def __init__(self, values: object) -> None:
         self.values: Json = _typed("data", values, dict)
@@ -77,7 +77,7 @@ class Call:
         auth.require(self.token, self.repo, level, *any_of)
 
     def issue(self, number: int) -> Issue:
-        """The endpoints for issues serve pull requests too, each under its own permission."""
+        """Return the issue or pull request with this number. Each kind has its own permission."""
         issue = found(self.repo.numbered.get(number))
         self.require("pull_requests" if isinstance(issue, Pull) else "issues")
         if issue.deleted:

@@ -57,7 +57,7 @@ class Update:
 
 @routes.on("POST ~/check-runs", "checks", 201)
 def create_run(call: Call) -> Json:
-    """Nothing stops a second run of the same name on the same commit."""
+    """Create a check run, even if the commit already has one of the same name."""
     update, name = Update.read(call.body), call.body.need("name", str)
     run = call.repo.checks.suite_of(call.github.slug, call.body.need("head_sha", str)).add(name)
     update.apply(run)

@@ -1,4 +1,4 @@
-"""The list of those who have been given access to a repository."""
+"""The endpoint that lists a repository's collaborators."""
 
 from standins.github.api.call import Call
 from standins.github.api.routing import Routes

@@ -57,7 +57,7 @@ def find_comment(call: Call, id: int) -> Comment:
 
 
 def in_order(call: Call, posts: Iterable[AnyPost]) -> list[AnyPost]:
-    """Oldest first. `direction` counts only together with `sort`."""
+    """Sort posts as the query asks, by default oldest first. `direction` requires `sort`."""
     sort = call.query.get("sort")
     return sorted(
         posts,

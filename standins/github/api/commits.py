@@ -1,4 +1,4 @@
-"""Branches and commits, and what statuses say about them."""
+"""Branches, commits and commit statuses."""
 
 from standins.github.api.call import Call
 from standins.github.api.routing import Routes
@@ -65,7 +65,7 @@ def list_statuses(call: Call, ref: str) -> list[Json]:
 
 @routes.on("GET ~/commits/{ref:path}/status", "statuses")
 def get_combined_status(call: Call, ref: str) -> Json:
-    """A commit with no statuses at all is `pending`."""
+    """Return a commit's combined status, which is `pending` if it has no statuses at all."""
     sha = call.repo.sha(ref)
     latest = {status.context: status for status in _statuses(call, sha)}.values()
     states = {status.state for status in latest}

@@ -66,11 +66,11 @@ def get_tree(call: Call, ref: str) -> Json:
 
 @routes.on("POST ~/git/commits", "contents", 201)
 def create_commit(call: Call) -> Json:
-    """GitHub signs the commit only if the App names no author, committer or signature."""
+    """Create a commit. GitHub signs it only if the App gives no author, committer or signature."""
     repo, body = call.repo, call.body
     tree, parents = body.need("tree", str), body.each("parents", str)
     message, signature = body.need("message", str), body.get("signature", str)
-    if _lags(call) or not _lookup(call, tree, "tree"):
+    if _consume_object_lag(call) or not _lookup(call, tree, "tree"):
         raise Refusal(422, "Tree SHA does not exist")
     if not all(_lookup(call, parent, "commit") for parent in parents):
         raise Refusal(422, "Parent SHA does not exist or is not a commit object")
@@ -128,11 +128,11 @@ def delete_ref(call: Call, name: str) -> None:
 
 
 def _lookup(call: Call, sha: str, kind: str) -> str | None:
-    """`sha`, if it is the full id of an object of just that kind."""
+    """Return `sha` if it is the full id of an object of exactly that kind, else None."""
     return sha if call.repo.git.resolve(sha, kind) == sha else None
 
 
-def _lags(call: Call) -> bool:
+def _consume_object_lag(call: Call) -> bool:
     lags = call.repo.object_lag > 0
     call.repo.object_lag -= lags
     return lags
@@ -176,7 +176,7 @@ def _current(call: Call, name: str) -> str:
 
 def _target(call: Call) -> str:
     sha = _lookup(call, call.body.need("sha", str), "commit")
-    if sha is None or _lags(call):
+    if sha is None or _consume_object_lag(call):
         raise Refusal(422, "Object does not exist")
     return sha
 
@@ -186,7 +186,7 @@ def _move(call: Call, name: str, old: str, new: str) -> None:
         raise Refusal(422, "refs/pull/* is read-only.")
     refused = objection(call.repo, found(call.token).permissions, f"refs/{name}", old, new)
     if refused and refused.reason.startswith("refusing to allow"):
-        raise Refusal(403, "Resource not accessible by integration")  # it names no workflow
+        raise Refusal(403, "Resource not accessible by integration")  # REST names no workflow
     if refused:
         raise Refusal(422, refused.detail) if refused.detail else Refusal(403, refused.reason)
     try:

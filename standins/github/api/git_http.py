@@ -112,9 +112,9 @@ def _parse(body: bytes) -> PushRequest:
 
 
 def _refusal(repo: Repo, token: Token, push: PushRequest) -> bytes | None:
-    """The report that refuses the whole push, if any of it breaks a rule.
+    """Return a report that rejects the whole push if any ref breaks a rule, else None.
 
-    A hook would not do: GitHub gives its reason in each ref's status, which a hook cannot set.
+    A hook would not work: GitHub gives its reason in each ref's status, which a hook cannot set.
     """
     if push.pack:
         repo.git.attempt("unpack-objects", "-q", stdin=push.pack)

@@ -16,7 +16,7 @@ AnyIssue = TypeVar("AnyIssue", bound=Issue)
 
 @routes.on("GET ~/issues", "issues")
 def list_issues(call: Call) -> list[Json]:
-    """Pull requests are listed too."""
+    """List the repository's issues, pull requests included."""
     labels = {name.strip().casefold() for name in call.query.get("labels", "").split(",")} - {""}
     since = call.since()
     issues = (
@@ -57,7 +57,7 @@ def list_events(call: Call, number: int) -> list[Json]:
 
 
 def listing(call: Call, issues: Iterable[AnyIssue]) -> list[AnyIssue]:
-    """The page that `state`, `sort` and `direction` ask for: by default open ones, newest first."""
+    """Return the page for `state`, `sort` and `direction`: by default open ones, newest first."""
     state, by_update = call.query.get("state", "open"), call.query.get("sort") == "updated"
     chosen = sorted(
         (issue for issue in issues if state in ("all", issue.state)),

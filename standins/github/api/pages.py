@@ -62,7 +62,7 @@ def _confirm(github: GitHub, request: Request, key: str, form: dict[str, str]) -
 
 
 def _install(github: GitHub, request: Request) -> Response:
-    """On all the repositories of the App's owner."""
+    """Show the install page, or on POST install the App on all of its owner's repositories."""
     if f"{github.url}{request.path}" != f"{github.app_url}/installations/new":
         raise Refusal(404, "Not Found")
     if request.method != "POST":

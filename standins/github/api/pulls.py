@@ -16,7 +16,7 @@ routes = Routes()
 
 @routes.on("GET ~/pulls", "pull_requests")
 def list_pulls(call: Call) -> list[Json]:
-    """A `head` without its `owner:` is ignored, as it is on GitHub."""
+    """List pull requests. A `head` filter without its `owner:` is ignored, as on GitHub."""
     owner, colon, branch = call.query.get("head", "").partition(":")
     pulls = (
         pull
@@ -52,13 +52,13 @@ def get_pull(call: Call, number: int) -> Json | Response:
         diff = call.repo.git.run("diff", pull.merge_base, pull.head_sha)
         return Response(diff, media_type="application/vnd.github.diff")
     payload = with_body(call, payloads.pull(pull))
-    pull.work_out_mergeable()  # asking starts the work, so only the next reply has the answer
+    pull.work_out_mergeable()  # computed on request, so only the next response has the value
     return payload
 
 
 @routes.on("PATCH ~/pulls/{number:int}", "pull_requests")
 def update_pull(call: Call, number: int) -> Json:
-    """`draft` is ignored: only GraphQL can change it."""
+    """Update a pull request. `draft` is ignored: only GraphQL can change it."""
     pull = call.pull(number)
     if base := call.body.get("base", str):
         pull.retarget(base, call.by)

@@ -17,7 +17,7 @@ LINK_SECONDS = 300
 
 
 def with_body(call: Call, payload: Json) -> Json:
-    """`payload` with its body in the forms that the Accept header names."""
+    """Return `payload` with its body in the formats that the Accept header names."""
     if not call.accepts("full", "html"):
         return payload
     if payload["body"]:
@@ -44,6 +44,6 @@ def _sign_images(call: Call, html: str) -> str:
 
 @routes.on("GET /user-attachments/assets/{name}", ANYONE)
 def get_attachment(call: Call, name: str) -> Response:
-    """No token of the App's opens a private repository's attachment."""
+    """Redirect to a public repository's attachment. No App token can read a private one's."""
     owners = (repo for repo in call.github.repos if name in repo.attachments and not repo.private)
     return RedirectResponse(_image_link(call.github, found(next(owners, None)), name), 302)

@@ -30,7 +30,7 @@ def get_repository(call: Call) -> Json:
 
 @routes.on("GET ~/rules/branches/{branch:path}", "metadata")
 def get_branch_rules(call: Call, branch: str) -> list[Json]:
-    """The branch need not exist, and rules that the App may bypass are listed too."""
+    """List the rules for a branch, which need not exist, including those the App may bypass."""
     source = {"ruleset_source_type": "Repository", "ruleset_source": call.repo.full_name}
     return call.page(
         {"type": kind, "ruleset_id": ruleset.id, **source}

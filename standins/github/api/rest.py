@@ -1,4 +1,4 @@
-"""What GitHub does around every REST endpoint."""
+"""The handling common to all REST endpoints: versions, routing, access, rate limits and ETags."""
 
 import hashlib
 import re
@@ -32,10 +32,10 @@ def answer(github: GitHub, routes: Sequence[Route], request: Request, body: byte
     request.route = f"{route.method} {route.template}"
     call = Call(github, request, route, auth.identify(github, request, route), repo)
     if repo or "{repo}" in route.template:
-        _admit(call)
+        _check_repo_access(call)
     if body and request.json is None:
         raise Refusal(400, "Problems parsing JSON")
-    call.headers |= _spend(call) | {"x-github-api-version-selected": version}
+    call.headers |= _count_rate_limit(call) | {"x-github-api-version-selected": version}
     stale = github.faults.stale if request.method == "GET" else None
     with github.acting(github.bot), stale.applied() if stale else nullcontext():
         result = route.handler(call, **arguments)
@@ -47,7 +47,7 @@ def answer(github: GitHub, routes: Sequence[Route], request: Request, body: byte
 
 
 def _unsupported(version: str, supported: Sequence[str]) -> Refusal:
-    """Here alone, `errors` is a string and not a list."""
+    """Return the error for an unknown API version. Only here is `errors` a string, not a list."""
     newest, *older = (f'"{each}"' for each in sorted(supported, reverse=True))
     listed = " and ".join([f"{newest} (most recent)", *older])
     refusal = Refusal(400, "Bad Request")
@@ -59,7 +59,7 @@ def _unsupported(version: str, supported: Sequence[str]) -> Refusal:
 
 
 def _split(github: GitHub, path: str) -> tuple[Repo | None, str]:
-    """The repository that a path names, and the path as the routes spell it."""
+    """Return the repository that a path names, and the path in the form that routes match."""
     match = REPO_PATH.fullmatch(path)
     if match is None:
         return None, path
@@ -75,7 +75,7 @@ def _match(routes: Sequence[Route], method: str, path: str) -> tuple[Route, dict
     raise Refusal(404, "Not Found")
 
 
-def _admit(call: Call) -> None:
+def _check_repo_access(call: Call) -> None:
     repo, request = call.repo, call.request
     if call.route.needs != auth.APP:
         call.require(*call.route.needs.split("|"))
@@ -89,7 +89,7 @@ def _admit(call: Call) -> None:
         raise Refusal(status, "Moved Permanently", headers={"location": target})
 
 
-def _spend(call: Call) -> dict[str, str]:
+def _count_rate_limit(call: Call) -> dict[str, str]:
     """Count the request against its installation's hourly limit."""
     if call.token is None:
         return {}

@@ -45,7 +45,7 @@ def submit_review(call: Call, number: int, id: int) -> Json:
 
 @routes.on("GET ~/pulls/{number:int}/reviews/{id:int}/comments", "pull_requests")
 def list_comments_of_review(call: Call, number: int, id: int) -> list[Json]:
-    """This older endpoint gives positions in the diff, but no line numbers."""
+    """List a review's comments. This older endpoint gives diff positions but no line numbers."""
     comments = map(payloads.review_comment, call.page(_review(call, number, id).comments))
     return [with_body(call, {k: v for k, v in c.items() if k not in LINE_FIELDS}) for c in comments]
 

@@ -1,4 +1,4 @@
-"""Declaring endpoints."""
+"""Route declaration and path matching for the REST endpoints."""
 
 import re
 from collections.abc import Callable
@@ -13,8 +13,9 @@ PARAMETER = re.compile(r"\{(\w+):?(\w*)\}")
 
 @dataclass(frozen=True)
 class Route:
-    """`needs` is a permission (or `this|that`), to read for a GET and else to write.
+    """One endpoint: its method, path template, required access, success status and handler.
 
+    `needs` is a permission (or `this|that`), at read level for a GET and otherwise at write level.
     Outside a repository it is one of the kinds of caller in `auth`.
     """
 
@@ -41,7 +42,7 @@ class Route:
 
 class Routes(list[Route]):
     def on(self, request: str, needs: str, status: int = 200) -> Callable[[Handler], Handler]:
-        """`request` is a method and a path, in which `~` stands for a repository."""
+        """Register a handler for `request`: a method and a path, where `~` means a repository."""
         method, template = request.replace("~", "/repos/{owner}/{repo}").split()
 
         def register(handler: Handler) -> Handler:

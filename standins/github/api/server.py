@@ -1,4 +1,4 @@
-"""The path of every request: record it, apply a fault, answer it on a thread."""
+"""The ASGI app, which records each request, applies any fault, and handles it on a thread."""
 
 import asyncio
 import json

@@ -1,4 +1,4 @@
-"""How GitHub refuses a token that has not reached all of its servers yet."""
+"""GitHub's error responses to a new token that has not yet reached all of its servers."""
 
 from base64 import b64decode
 
@@ -13,7 +13,7 @@ NOT_ACCESSIBLE = "Resource not accessible by integration"
 
 
 def answer(github: GitHub, request: Request) -> Response | None:
-    """Refuse the request if its token lags. With 403 and 404, only its repositories lag."""
+    """Reject the request if its token lags. 403 and 404 apply only to repository requests."""
     scheme, _, token = request.headers.get("authorization", "").partition(" ")
     if scheme.lower() == "basic":
         try:

@@ -30,7 +30,7 @@ def user(world: World, login: str | None) -> Json | None:
 
 
 def user_or_ghost(world: World, login: str) -> Json:
-    """For the places where GitHub's schema does not allow a null user."""
+    """Return a user's JSON, or the `ghost` user's, where GitHub's schema does not allow null."""
     return user(world, login) or user_or_ghost(world, world.user("ghost").login)
 
 
@@ -44,7 +44,7 @@ def profile(world: World, login: str) -> Json:
 
 
 def app(world: World, slug: str) -> Json:
-    """Our App, or else GitHub Actions."""
+    """Return the JSON of our App if `slug` names it, or else of GitHub Actions."""
     ours = slug == world.slug
     return {
         **ids("A", world.app_id if ours else ACTIONS_APP_ID),

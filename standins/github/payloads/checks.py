@@ -1,4 +1,4 @@
-"""Check runs and suites, the same things as Actions shows them, and commit statuses."""
+"""JSON for check runs and suites, their Actions forms (jobs and runs), and commit statuses."""
 
 from zlib import crc32
 

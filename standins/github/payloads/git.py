@@ -39,7 +39,7 @@ def git_commit(repo: Repo, it: Commit) -> Json:
 
 
 def commit(repo: Repo, it: Commit) -> Json:
-    """The form that ties a commit to accounts."""
+    """Return a commit's JSON in the form that includes its author's and committer's accounts."""
     inner = git_commit(repo, it)
     url = f"{api_url(repo)}/commits/{it.sha}"
     return {

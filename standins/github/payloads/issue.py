@@ -1,4 +1,4 @@
-"""Issues and what hangs on them."""
+"""JSON for issues and their comments, labels, reactions and events."""
 
 from urllib.parse import quote
 

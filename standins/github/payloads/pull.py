@@ -21,7 +21,7 @@ MERGEABLE_STATES = {None: "unknown", True: "clean", False: "dirty"}
 
 
 def listed(it: Pull) -> Json:
-    """The shorter form, in lists and in review events."""
+    """Return a pull request's shorter JSON, as used in lists and review events."""
     url = pull_url(it)
     related = {
         "issue": issue_url(it),
@@ -38,8 +38,8 @@ def listed(it: Pull) -> Json:
         **{f"{name}_url": target for name, target in related.items()},
         **links(self=url, html=page_url(it), **related),
         "user": user_or_ghost(it.world, it.author),
-        "head": _end(it.head_repo, it.head, it.head_sha),
-        "base": _end(it.repo, it.base, it.base_sha),
+        "head": _head_or_base(it.head_repo, it.head, it.head_sha),
+        "base": _head_or_base(it.repo, it.base, it.base_sha),
         "draft": it.draft,
         "merged_at": stamp(it.merged_at),
         "merge_commit_sha": it.merge_commit_sha,
@@ -67,7 +67,7 @@ def pull(it: Pull) -> Json:
 
 
 def minimal(it: Pull) -> Json:
-    """The form inside checks."""
+    """Return a pull request's minimal JSON, as used inside check runs and suites."""
     repo = {"id": it.repo.id, "name": it.repo.name, "url": api_url(it.repo)}
     return {
         "id": it.id,
@@ -126,7 +126,7 @@ def thread(first: ReviewComment) -> Json:
     return {"node_id": node_id("PRRT", first.id), "comments": comments}
 
 
-def _end(repo: Repo, branch: str, sha: str) -> Json:
+def _head_or_base(repo: Repo, branch: str, sha: str) -> Json:
     return {
         "label": f"{repo.owner}:{branch}",
         "ref": branch,

@@ -55,7 +55,7 @@ def repository(repo: Repo) -> Json:
 
 
 def association(repo: Repo, login: str) -> str:
-    """It says nothing about write access: a collaborator may only be able to read."""
+    """Return the `author_association`. It does not imply write access, even for a collaborator."""
     if login == repo.owner:
         return "OWNER"
     return "COLLABORATOR" if repo.role(login) else "NONE"

@@ -1,4 +1,4 @@
-"""The small forms that every resource uses."""
+"""JSON values that every resource uses: timestamps, ids and links."""
 
 from base64 import urlsafe_b64encode
 from datetime import datetime
@@ -19,7 +19,7 @@ def ids(prefix: str, number: int) -> Json:
 
 
 def urls(base: str, names: str = "", **paths: str) -> Json:
-    """`<name>_url` fields below `base`: `names` are their own paths, the rest are given."""
+    """Return `<name>_url` fields under `base`. Each of `names` is also its own path."""
     paths |= {name: name for name in names.split()}
     return {f"{name}_url": f"{base}/{path}" for name, path in paths.items()}
 

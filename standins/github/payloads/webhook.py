@@ -1,4 +1,4 @@
-"""An event as the body of its webhook, where that differs from the REST API's forms."""
+"""Webhook bodies for events, including where they differ from the REST API's JSON."""
 
 from collections.abc import Callable
 from typing import Any

@@ -1,1 +1,1 @@
-"""What GitHub knows, and what people and the App can do to it."""
+"""GitHub's state, and the operations that people and the App can perform on it."""

@@ -44,7 +44,7 @@ class KeyPair:
 
 @cache
 def key_pair(generation: int = 0) -> KeyPair:
-    """Shared by the whole process, since making one takes longer than most tests."""
+    """Return an RSA key pair, cached since generating one takes longer than most tests."""
     key = rsa.generate_private_key(public_exponent=65537, key_size=2048)
     pem = key.private_bytes(
         serialization.Encoding.PEM,
@@ -68,7 +68,7 @@ def check_subscriptions(permissions: Mapping[str, str], events: Sequence[str]) -
 
 @dataclass(frozen=True)
 class Event:
-    """Something that a webhook could tell of. `parts` are state, not yet JSON."""
+    """An event that may be sent as a webhook. `parts` holds state objects, not yet JSON."""
 
     name: str
     action: str | None
@@ -83,7 +83,7 @@ class Token:
     value: str = field(repr=False)
     installation: Installation
     permissions: dict[str, str]
-    repos: list[Repo] | None  # None for all that the installation has
+    repos: list[Repo] | None  # None for all of the installation's repositories
     expires_at: datetime
     revoked: bool = False
 
@@ -101,7 +101,7 @@ class Token:
 class Installation:
     world: World = field(repr=False)
     account: str
-    permissions: dict[str, str]  # those that the account has accepted
+    permissions: dict[str, str]  # the permissions that the account has accepted
     repos: list[Repo] = field(default_factory=list, repr=False)
     suspended_by: str | None = None
     suspended_at: datetime | None = None
@@ -118,6 +118,7 @@ class Installation:
         return self not in self.world.installations
 
     def hears(self, event: str) -> bool:
+        """Check whether this installation receives webhooks for the event."""
         if event.startswith("installation"):
             return True
         automatic = event.startswith("check_") and allows(self.permissions, "checks", "write")

@@ -1,4 +1,4 @@
-"""What CI says about commits: check runs in suites, Actions jobs, and commit statuses."""
+"""CI results for commits: check runs in suites, Actions jobs, and commit statuses."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from standins.github.state.repo import Repo
 
 ACTIONS = "github-actions"
-# A suite concludes as the first of these that any of its runs has.
+# A suite's conclusion is the first of these that any of its runs has.
 CONCLUSIONS = (
     "action_required",
     "cancelled",
@@ -28,7 +28,7 @@ CONCLUSIONS = (
 
 @dataclass(eq=False)
 class CheckRun:
-    """When its suite is a workflow run this is also the job, with the same id."""
+    """A check run. If its suite is a workflow run, it is also the Actions job with the same id."""
 
     suite: Suite = field(repr=False)
     id: int
@@ -69,7 +69,7 @@ class CheckRun:
             self.emit("requested_action", by, requested_action={"identifier": identifier})
 
     def rerequest(self, by: str) -> None:
-        """Press "Re-run". Only the App that made the run is told."""
+        """Press "Re-run". Only the App that created the run gets a webhook."""
         with self.suite.repo.world.acting(by):
             if self.suite.app == self.suite.repo.world.slug:
                 self.emit("rerequested", by)
@@ -80,7 +80,7 @@ class CheckRun:
 
 @dataclass(eq=False)
 class Suite:
-    """One App's runs on one commit. With a `workflow` it is also that workflow's run."""
+    """One App's check runs on one commit. With a `workflow` it is also that workflow's run."""
 
     repo: Repo = field(repr=False)
     app: str
@@ -100,7 +100,7 @@ class Suite:
 
     @property
     def latest(self) -> list[CheckRun]:
-        """A run hides earlier ones of the same name."""
+        """The newest run of each name."""
         return list({run.name: run for run in self.runs}.values())
 
     @property
@@ -116,7 +116,7 @@ class Suite:
 
     @property
     def pulls(self) -> list[Pull]:
-        """GitHub leaves out pull requests from forks."""
+        """The open pull requests for the suite's branch. GitHub leaves out those from forks."""
         ours = (pull for pull in self.repo.pulls if pull.head_repo is self.repo)
         return [pull for pull in ours if (pull.state, pull.head) == ("open", self.branch)]
 
@@ -165,7 +165,7 @@ class Checks:
             return list(suite.runs)
 
     def run_job(self, ref: str, name: str, conclusion: str, log: str = "") -> CheckRun:
-        """A whole Actions run of one job."""
+        """Start and complete an Actions run with one job, and return the job."""
         [job] = self.start_workflow(ref, [name])
         job.complete(conclusion, log)
         return job

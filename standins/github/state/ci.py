@@ -1,4 +1,4 @@
-"""Which CI services a push starts, each by its own reading of a skip marker."""
+"""Rules for which CI services a push starts. Each service treats skip markers differently."""
 
 import re
 from collections.abc import Collection

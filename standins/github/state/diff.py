@@ -47,12 +47,12 @@ def changes(git: Git, old: str, new: str) -> list[FileChange]:
 
 
 def locate(patch: str, side: str, line: int) -> Place | None:
-    """None if the diff does not show that line of the old (LEFT) or new (RIGHT) file."""
+    """Find a line of the old (LEFT) or new (RIGHT) file in the patch; None if it is not shown."""
     return next((place for *at, place in _places(patch) if at == [side, line]), None)
 
 
 def follow(git: Git, old: str, new: str, path: str, first: int, last: int) -> int | None:
-    """How far lines `first` to `last` have moved between two commits; None if they changed."""
+    """Return how far lines `first` to `last` moved between two commits; None if they changed."""
     shift = 0
     for hunk in HUNK.finditer(git.text("diff-tree", "-r", "-U0", old, new, "--", path)):
         start, removed, added = int(hunk[1]), int(hunk[2] or 1), int(hunk[4] or 1)

@@ -86,7 +86,7 @@ class Git:
         return None if done.returncode else done.stdout.decode().strip()
 
     def refs(self, prefix: str = "refs/") -> dict[str, str]:
-        """The refs under `prefix`, named without it."""
+        """Return the SHA of each ref under `prefix`, keyed by its name without the prefix."""
         lines = self.text("for-each-ref", "--format=%(refname) %(objectname)", prefix).split("\n")
         pairs = (line.split(" ") for line in lines if line)
         return {name.removeprefix(prefix): sha for name, sha in pairs}
@@ -98,14 +98,14 @@ class Git:
         return self.attempt("merge-base", one, other).stdout.decode().strip() or None
 
     def merged_tree(self, one: str, other: str) -> str | None:
-        """None if the two conflict. Needs git 2.38."""
+        """Merge two commits and return the tree, or None if they conflict. Needs git 2.38."""
         done = self.attempt("merge-tree", "--write-tree", one, other)
         if done.returncode > 1:
             raise GitError(f"git merge-tree failed: {done.stderr.decode(errors='replace')}")
         return None if done.returncode else done.stdout.decode().strip()
 
     def log(self, *revisions: str) -> list[Commit]:
-        """Oldest first."""
+        """Return the commits that `revisions` select, oldest first."""
         layout = "--format=%H%n%T%n%P%n%an%n%ae%n%at%n%cn%n%ce%n%ct%n%B"
         records = self.text("log", "-z", "--reverse", "--topo-order", layout, *revisions)
         return [_commit(record) for record in records.split("\0") if record]
@@ -162,7 +162,7 @@ class Git:
         return self.text("hash-object", "-w", "-t", "commit", "--stdin", stdin=content)
 
     def _index_lines(self, base: str | None, entry: Entry) -> Iterator[str]:
-        """An index holds no folders, so a whole one is removed or added file by file."""
+        """Yield an entry's index lines. An index has no folders, so a folder goes file by file."""
         if base and entry.mode in ("0", "040000"):
             for old in self.entries(base, entry.path, recursive=True):
                 yield f"0 {ZERO}\t{old.path}"

@@ -83,7 +83,7 @@ class Issue(Post):
             return comment
 
     def label(self, name: str, by: str) -> None:
-        """The repository's spelling wins. A label that is already there causes nothing."""
+        """Add a label, in the repository's spelling. Do nothing if the issue already has it."""
         with self.world.acting(by):
             label = self.repo.ensure_label(name)
             if label.name not in self.labels:
@@ -99,7 +99,7 @@ class Issue(Post):
             self.announce_label("unlabeled", label, by)
 
     def edit(self, by: str, title: str | None = None, body: str | None = None) -> None:
-        """None leaves a field as it is; an empty body becomes null."""
+        """Edit the title and body. None leaves a field as it is; an empty body becomes null."""
         with self.world.acting(by):
             check_text(self.title if title is None else title, body)
             changes = {} if body is None else self.rewrite(by, body or None)
@@ -136,7 +136,7 @@ class Issue(Post):
             self.emit("deleted", by)
 
     def transfer(self, to: Repo, by: str) -> Issue:
-        """Move it to another repository. Here only its title and text go with it."""
+        """Move the issue to another repository. The stand-in keeps only author, title and body."""
         with self.world.acting(by):
             self.moved_to = to.open_issue(self.author, self.title, self.body)
             self.emit("transferred", by, changes=self.moved_to)

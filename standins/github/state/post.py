@@ -1,4 +1,4 @@
-"""What issues, comments and reviews share: an author, a body with a history, and reactions."""
+"""The base of issues, comments and reviews: an author, a body with edit history, and reactions."""
 
 from __future__ import annotations
 
@@ -46,11 +46,11 @@ class Post:
         self.created_at = self.updated_at = self.world.now
 
     def hide(self, reason: str = "spam") -> None:
-        """Minimise a comment or a review. No webhook tells of it."""
+        """Minimise a comment or a review. No webhook is sent."""
         self.hidden_as = reason
 
     def react(self, by: str, content: str) -> Reaction:
-        """Reacting twice gives the first reaction again. No webhook tells of reactions."""
+        """Add a reaction, or return the identical existing one. No webhook is sent."""
         with self.world.acting(by) as now:
             if content not in REACTIONS:
                 raise invalid("Reaction", "invalid", field="content")

@@ -31,7 +31,7 @@ class Pull(Issue):
     head_sha: str = ""
     base_sha: str = ""
     merge_base: str = ""
-    mergeable: bool | None = None  # None until someone has asked, and again after each push
+    mergeable: bool | None = None  # None until first requested, and again after each push
     merged_by: str | None = None
     merged_at: datetime | None = None
     merge_commit_sha: str | None = None
@@ -56,7 +56,7 @@ class Pull(Issue):
     def review(
         self, by: str, state: str = "COMMENTED", body: str = "", comments: Sequence[Inline] = ()
     ) -> Review:
-        """`state` is COMMENTED, APPROVED, CHANGES_REQUESTED, or PENDING to submit it later."""
+        """Add a review: COMMENTED, APPROVED, CHANGES_REQUESTED, or PENDING to submit it later."""
         with self.world.acting(by):
             review = Review.start(self, by, body, comments)
             if state != "PENDING":
@@ -68,7 +68,7 @@ class Pull(Issue):
     def review_comment(
         self, by: str, path: str, line: int, text: str, start_line: int | None = None
     ) -> ReviewComment:
-        """A single comment on the new side of the diff, which GitHub wraps in an empty review."""
+        """Post one comment on the new side of the diff. GitHub wraps it in an empty review."""
         return self.review(by, comments=[Inline(path, line, text, start_line)]).comments[0]
 
     def set_draft(self, draft: bool, by: str) -> None:
@@ -111,7 +111,7 @@ class Pull(Issue):
             return sha
 
     def check_new(self) -> None:
-        """Raise what GitHub answers to a pull request that cannot be opened."""
+        """Raise GitHub's error if this pull request cannot be opened."""
         head, base = self.head_repo.branches.get(self.head), self.repo.branches.get(self.base)
         if base is None or head is None:
             raise invalid("PullRequest", "invalid", field="base" if base is None else "head")
@@ -130,7 +130,7 @@ class Pull(Issue):
             raise invalid("PullRequest", message=f"No commits between {self.base} and {self.head}")
 
     def refresh(self) -> None:
-        """Catch up with the two branches."""
+        """Recompute the commits, diff and thread positions from the head and base branches."""
         git = self.repo.git
         self.head_sha = self.head_repo.branches[self.head]
         self.base_sha = self.repo.branches[self.base]

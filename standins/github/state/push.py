@@ -1,4 +1,4 @@
-"""Which of the App's pushes GitHub refuses, and which pushes start CI."""
+"""Pushes: the rules by which GitHub rejects the App's, and the CI that each one starts."""
 
 from __future__ import annotations
 
@@ -44,7 +44,7 @@ class Push:
 
     @property
     def started(self) -> set[str]:
-        """The CI services, and the events of workflows, that would run for it."""
+        """The CI services and workflow events that this push would trigger."""
         if self.head is None:
             return set()
         return ci.started_by(self.repo.git, self.head, self.repo.ci, is_new=self.before == ZERO)
@@ -63,7 +63,7 @@ class Objection:
 def objection(
     repo: Repo, permissions: Mapping[str, str], ref: str, old: str, new: str
 ) -> Objection | None:
-    """Why the App may not move `ref`. The new commits must already be in the repository."""
+    """Return why the App may not move `ref`, or None. The new commits must already be stored."""
     if repo.push_refusals:
         return Objection(repo.push_refusals.pop(0))
     if len(ref.encode()) > MAX_REF_BYTES:
@@ -73,7 +73,9 @@ def objection(
         return _rule_violation(ref, "Changes must be made through a pull request.")
     if new == ZERO:
         return None
-    if not allows(permissions, "workflows", "write") and (path := _workflow(repo, old, new)):
+    if not allows(permissions, "workflows", "write") and (
+        path := _changed_workflow(repo, old, new)
+    ):
         return Objection(
             f"refusing to allow a GitHub App to create or update workflow `{path}` "
             "without `workflows` permission"
@@ -121,9 +123,9 @@ def _new_commits(repo: Repo, tip: str) -> list[str]:
     return repo.git.text("rev-list", tip, "--not", "--all").split()
 
 
-def _workflow(repo: Repo, old: str, new: str) -> str | None:
-    """A workflow that the push changes, or seems to."""
-    # With -c a merge answers only for what it has from neither parent.
+def _changed_workflow(repo: Repo, old: str, new: str) -> str | None:
+    """Return the path of a workflow file that the push changes or seems to change, if any."""
+    # With -c, a merge lists only the files that differ from all of its parents.
     options = ("-c", "--full-history", "--format=", "--name-only", "-z")
     touched = repo.git.text("log", *options, new, "--not", "--all", "--", WORKFLOWS)
     paths = touched.replace("\n", "\0").split("\0")
@@ -131,7 +133,7 @@ def _workflow(repo: Repo, old: str, new: str) -> str | None:
 
 
 def _stale_workflow(repo: Repo, new: str) -> str | None:
-    """A new branch seems to change workflows if no branch has them as it does any longer."""
+    """Return a workflow that a new branch seems to change, if no branch has the same workflows."""
     branches = repo.branches
     default = branches.pop(repo.default_branch, None)
     if default is None:

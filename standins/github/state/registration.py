@@ -1,4 +1,4 @@
-"""Registering an App from a manifest: GitHub's rules, and the code that is traded for keys."""
+"""App registration from a manifest: GitHub's rules, and the code that is exchanged for keys."""
 
 import ipaddress
 import json
@@ -44,7 +44,7 @@ class Registry:
         return key
 
     def claim(self, name: str) -> str:
-        """Gives the slug."""
+        """Validate and reserve an App name, and return its slug."""
         slug = re.sub(r"[^a-z0-9]+", "-", name.lower()).strip("-")
         if not slug:
             raise Refusal(422, "Name can't be blank")
@@ -56,7 +56,7 @@ class Registry:
         return slug
 
     def issue_code(self) -> str:
-        """There is one App at a time, so an earlier code stops working."""
+        """Return a new code. There is one App at a time, so any earlier code stops working."""
         code = secrets.token_hex(20)
         self._codes = {code: time.monotonic() + self.code_lifetime}
         return code
@@ -93,7 +93,7 @@ def _check_fields(manifest: object) -> None:
 
 
 def check_hook_url(url: str) -> None:
-    """By its spelling alone: the stand-in looks up no name."""
+    """Raise ValueError unless the URL looks public. The stand-in does no DNS lookup."""
     parts = urlsplit(url)
     if parts.scheme not in ("http", "https") or not parts.hostname:
         raise ValueError("Hook url cannot be blank")

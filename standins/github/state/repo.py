@@ -1,4 +1,4 @@
-"""A repository: who may do what, its branches, its issues and its pull requests."""
+"""A repository: its roles, branches, issues and pull requests."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ class Repo:
     private: bool
     parent: Repo | None = None
 
-    kilobytes: int = 0  # the size that the API reports, which GitHub works out only now and then
+    kilobytes: int = 0  # the size that the API reports, which GitHub updates only occasionally
     archived: bool = False
     has_issues: bool = True
     allow_drafts: bool = True
@@ -40,9 +40,9 @@ class Repo:
     require_signatures: bool = False  # by classic branch protection, which the App cannot read
     rulesets: list[Ruleset] = field(default_factory=list)
     plan_has_rulesets: bool = True  # a free plan has none for a private repository
-    ci: set[str] = field(default_factory=set)  # services that are connected with no file
+    ci: set[str] = field(default_factory=set)  # CI services enabled without a config file
     protected: set[str] = field(default_factory=set)  # branches that the App may not push to
-    object_lag: int = 0  # how many look-ups of an object will miss it, as on a lagging replica
+    object_lag: int = 0  # how many upcoming object lookups fail, as on a lagging replica
     push_refusals: list[str] = field(default_factory=list)  # reasons, for the App's next pushes
 
     roles: dict[str, str] = field(default_factory=dict)
@@ -53,7 +53,7 @@ class Repo:
     attachments: dict[str, bytes] = field(default_factory=dict)
     lfs: dict[str, bytes] = field(default_factory=dict)  # LFS objects, by id
     former_names: set[str] = field(default_factory=set)
-    _noticed: dict[str, str] = field(default_factory=dict)
+    _known_branches: dict[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.id = self.world.next_id()
@@ -103,7 +103,7 @@ class Repo:
         return self.installed
 
     def initialise(self, files: Files) -> None:
-        """Put the repository on disk. With no files and no parent it has no commit."""
+        """Create the repository on disk. With no files and no parent it has no commit."""
         if any(repo.full_name.casefold() == self.full_name.casefold() for repo in self.world.repos):
             raise ValueError(f"{self.full_name} already exists.")
         self.git.create(self.default_branch)
@@ -113,23 +113,23 @@ class Repo:
             tree = self.git.write_files(None, files)
             sha = self.git.write_commit(tree, [], "Initial commit", self.identity(self.owner))
             self.git.set_ref(f"refs/heads/{self.default_branch}", sha)
-        self._noticed = self.branches
+        self._known_branches = self.branches
         self.world.repos.append(self)
 
     def grant(self, login: str, role: str | None) -> None:
-        """None takes the person's access away."""
+        """Give a user a role. None removes their access."""
         if role is not None and role not in ROLES:
             raise ValueError(f"{role!r} is no role. Choose from {list(ROLES)}.")
         self.world.user(login)
         self.roles[login.casefold()] = role or ""
 
     def role(self, login: str) -> str | None:
-        """The role that was granted. Anyone can read a public repository without one."""
+        """Return the user's role, if any. Anyone can read a public repository without one."""
         owns = login.casefold() == self.owner.casefold()
         return "admin" if owns else self.roles.get(login.casefold()) or None
 
     def add_ruleset(self, branches: str = "*", bypass: str = "never", **rules: Json | None) -> None:
-        """Each keyword is a rule's type, with its parameters."""
+        """Add a ruleset. Each extra keyword is a rule's type, with its parameters as the value."""
         self.rulesets.append(Ruleset(self.world.next_id(), rules, branches, bypass))
 
     def rename(self, name: str, by: str) -> None:
@@ -166,7 +166,7 @@ class Repo:
     def open_issue(
         self, author: str, title: str, body: str | None, labels: Sequence[str] = ()
     ) -> Issue:
-        """The labels are put down to the author whatever their role, as a template's are."""
+        """Open an issue. As with a template, its labels count as the author's, whatever role."""
         with self.world.acting(author):
             check_text(title, body)
             number = len(self.numbered) + 1
@@ -238,14 +238,14 @@ class Repo:
             self.notice_pushes(by)
 
     def notice_pushes(self, by: str) -> None:
-        """React to the branches that have moved. Call it after pushing straight to `git_dir`."""
+        """Emit the events for branches that moved. Call it after pushing straight to `git_dir`."""
         with self.world.acting(by):
-            old = self._noticed
-            self._noticed = new = self.branches
+            old = self._known_branches
+            self._known_branches = new = self.branches
             for branch in sorted(old.keys() | new.keys()):
                 before, after = old.get(branch, ZERO), new.get(branch, ZERO)
                 if before != after:
-                    self._pushed(Push.of(self, branch, before, after, by))
+                    self._handle_push(Push.of(self, branch, before, after, by))
 
     def identity(self, login: str) -> Identity:
         email = f"{self.world.user(login).id}+{login}@users.noreply.github.com"
@@ -261,7 +261,7 @@ class Repo:
         if installation := self.installed:
             self.world.announce(Event(name, action, by, installation, self, parts))
 
-    def _pushed(self, push: Push) -> None:
+    def _handle_push(self, push: Push) -> None:
         self.pushes.append(push)
         self.emit("push", None, push.by, push=push)
         for pull in [*self.pulls, *(self.parent.pulls if self.parent else ())]:

@@ -1,4 +1,4 @@
-"""Reviews, and the threads of comments that they hang on a diff."""
+"""Reviews, and their comment threads on a diff."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ RESOURCE = "PullRequestReviewComment"
 
 @dataclass(frozen=True)
 class Inline:
-    """A comment to go with a review. A suggestion is just a body with a `suggestion` block."""
+    """An inline comment for a review. A suggestion is just a body with a `suggestion` block."""
 
     path: str
     line: int
@@ -30,7 +30,7 @@ class Inline:
 
 @dataclass
 class Anchor:
-    """Where a thread was started, and where those lines are now."""
+    """A thread's position in the diff: where it was started, and where those lines are now."""
 
     original: Inline
     original_commit: str
@@ -100,7 +100,7 @@ class ReviewComment(Post):
         return self.anchor.line is None
 
     def reply(self, by: str, text: str) -> ReviewComment:
-        """Add to this comment's thread. GitHub wraps the reply in an empty review."""
+        """Reply in this comment's thread. GitHub wraps the reply in an empty review."""
         with self.world.acting(by):
             review = Review.start(self.pull, by, "", ())
             reply = review.add(text, self.anchor, self.first)
@@ -160,7 +160,7 @@ class Review(Post):
         return self.comments[-1]
 
     def submit(self, state: str) -> None:
-        """One event for the review, which does not hold its comments, and one for each of them."""
+        """Submit the review, emitting one event for it (without comments) and one per comment."""
         with self.world.acting(self.author) as now:
             self._check(state)
             self.state, self.submitted_at, self.pull.updated_at = state, now, now

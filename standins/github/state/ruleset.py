@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 
 from standins.github.refusal import Json
 
-_WORDS = {
+_OPERATOR_PHRASES = {
     "starts_with": "start with a matching pattern",
     "ends_with": "end with a matching pattern",
     "contains": "contain a matching pattern",
@@ -19,7 +19,7 @@ class Ruleset:
     id: int
     rules: dict[str, Json | None]  # each type, with its parameters
     branches: str  # a glob
-    bypass: str  # the App's: `always`, `exempt`, `pull_requests_only` or `never`
+    bypass: str  # the App's bypass mode: `always`, `exempt`, `pull_requests_only` or `never`
 
     def covers(self, branch: str) -> bool:
         return fnmatchcase(branch, self.branches)
@@ -35,4 +35,4 @@ def pattern_violation(subject: str, value: str, parameters: Json) -> str | None:
     negate = parameters.get("negate", False)
     if bool(re.search(regex.get(operator) or pattern, value)) != negate:
         return None
-    return f"{subject} must {'not ' * negate}{_WORDS[operator]}: {pattern}"
+    return f"{subject} must {'not ' * negate}{_OPERATOR_PHRASES[operator]}: {pattern}"

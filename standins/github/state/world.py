@@ -1,4 +1,4 @@
-"""What all repositories share: accounts, the App, ids, the clock and one lock."""
+"""The state that all repositories share: accounts, the App, ids, the clock and one lock."""
 
 from __future__ import annotations
 
@@ -42,11 +42,11 @@ class World(ABC):
     owner: str = "acme"
     generation: int = 0  # how many Apps have been registered from a manifest
     enterprise: bool = False  # an Enterprise Server has its API and its Apps under other paths
-    apps_pass_locks: bool = False  # every report has it that they do not
-    tells_minimized: bool = True  # in REST's comments, which older servers do not
+    apps_pass_locks: bool = False  # whether Apps can comment on locked issues; reportedly not
+    tells_minimized: bool = True  # whether REST comments have `minimized`; not on older servers
     token_lifetime: timedelta = timedelta(hours=1)
-    # GitHub's times are whole seconds, and a test acts much faster than a person. So each act of
-    # a person is stamped at least this long after the last. Set it to zero to get ties.
+    # GitHub's times are whole seconds, and a test acts much faster than a person. So each action
+    # by a person is stamped at least this long after the last. Set it to zero to get ties.
     pace: timedelta = timedelta(seconds=1)
     now: datetime = field(default_factory=_this_second)
     users: dict[str, User] = field(default_factory=dict)
@@ -79,11 +79,11 @@ class World(ABC):
 
     @abstractmethod
     def announce(self, event: Event) -> None:
-        """Tell the App, if it listens."""
+        """Send the event's webhook, if the App subscribes to it."""
 
     @contextmanager
     def acting(self, login: str) -> Iterator[datetime]:
-        """Hold the lock for one act and yield its time, which all that it causes shares."""
+        """Hold the lock for one action, and yield the timestamp that all its effects share."""
         with self.lock:
             is_person = self.user(login).type != "Bot"
             if self._depth == 0:
@@ -101,7 +101,7 @@ class World(ABC):
         self._ids = itertools.count(first)
 
     def user(self, login: str) -> User:
-        """An account exists from the first time that a test names it."""
+        """Return the account with this login, creating it on first use."""
         with self.lock:
             if login.casefold() not in self.users:
                 kind = "Bot" if login.endswith("[bot]") else "User"
@@ -109,7 +109,7 @@ class World(ABC):
             return self.users[login.casefold()]
 
     def delete_user(self, login: str) -> None:
-        """What they wrote stays, with no author."""
+        """Delete an account. Its posts remain, with no author."""
         self.user(login).deleted = True
 
     def expire_tokens(self) -> None:
@@ -122,7 +122,7 @@ class World(ABC):
         return None if user is None or user.deleted else user
 
     def find_repo(self, full_name: str) -> Repo | None:
-        """By its present name, or else by one that it had."""
+        """Find a repository by its current name, or else by a former one."""
         name = full_name.casefold()
         present = (repo for repo in self.repos if repo.full_name.casefold() == name)
         former = (repo for repo in self.repos if name in repo.former_names)

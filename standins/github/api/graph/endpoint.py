@@ -1,4 +1,4 @@
-"""Running a query: the schema, the root fields, and who may use them."""
+"""GraphQL query execution: the schema, the root fields and their permission checks."""
 
 from collections.abc import Iterator
 from functools import cache, partial
@@ -40,7 +40,7 @@ def schema() -> GraphQLSchema:
 
 @routes.on("POST /graphql", TOKEN)
 def run_query(call: Call) -> Json:
-    """Whatever is wrong with a query, the status is 200."""
+    """Run a GraphQL query. The status is 200 even if the query has errors."""
     root = {
         "viewer": {"login": call.by},
         "node": _node,

@@ -1,4 +1,4 @@
-"""State as GraphQL objects. A callable field is worked out only if a query asks for it."""
+"""State as GraphQL objects. A callable field is evaluated only if a query asks for it."""
 
 from collections.abc import Callable
 from datetime import datetime
