@@ -1,4 +1,4 @@
-"""Files as git records them, and what a change from outside may do to them."""
+"""Git tree entries and changes, and validation of untrusted changes."""
 
 import os
 import re
@@ -27,7 +27,7 @@ class Entry:
 
     @property
     def is_file(self) -> bool:
-        """As opposed to a symlink or a submodule."""
+        """Whether the entry is a regular file, not a symlink or a submodule."""
         return self.mode.startswith("100")
 
 
@@ -39,12 +39,12 @@ class Change:
 
 
 def records(output: bytes) -> list[str]:
-    """The output of a git command with `-z`. Bytes that are not UTF-8 survive as surrogates."""
+    """Split the output of a git command run with `-z`. Non-UTF-8 bytes become surrogates."""
     return os.fsdecode(output).split("\0")[:-1]
 
 
 def parse_changes(raw: Sequence[str]) -> tuple[Change, ...]:
-    """From the records of a raw diff without renames. Raises ValueError on anything else."""
+    """Parse the records of a raw diff without renames. Raises ValueError on anything else."""
     changes = []
     for header, path in zip(raw[0::2], raw[1::2], strict=True):
         if not (match := _RAW.fullmatch(header)):

@@ -1,4 +1,4 @@
-"""The part of a repository's past that a sandbox gets: recent, tagged, and ending at base."""
+"""The git history that a sandbox gets: recent commits and their tags, ending at base."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from bot.git.mirror import Mirror
 
 RECENT = 1_000
 BACK_TO_TAG = 10_000
-"""How far to go for the latest tags: tools work out a version from one, and a bisect needs one."""
+"""The most commits to go back for the latest tags, which version tools and bisect need."""
 TAGS = 3
 
 
@@ -20,7 +20,7 @@ class History:
     shallow: frozenset[str]
     """The commits whose parents are left out."""
     tags: Mapping[str, str]
-    """Each ref, and the object that it names."""
+    """The object id of each tag ref."""
 
     @property
     def ids(self) -> frozenset[str]:
@@ -29,7 +29,7 @@ class History:
 
 @dataclass(frozen=True)
 class Held:
-    """What a snapshot has already: the commit that it was set up at, and its history's ids."""
+    """The git objects that a snapshot already has: its base commit and its history's ids."""
 
     base: str
     ids: frozenset[str]
@@ -37,17 +37,17 @@ class Held:
 
 async def recent_history(mirror: Mirror, base: str) -> History:
     parents = await _parents(mirror, RECENT, base)
-    if _edge(parents) and (tag := await _earlier_tag(mirror, base)):
+    if _boundary(parents) and (tag := await _earlier_tag(mirror, base)):
         parents |= await _parents(mirror, BACK_TO_TAG, base, f"^refs/tags/{tag}")
-    # The cut is made one step further out. Made at a merge, it would hide both of its sides.
-    edge = _edge(parents)
+    # Cut one commit further back, since a shallow merge commit would hide both of its parents.
+    edge = _boundary(parents)
     commits = edge.union(parents)
     shallow = edge | (commits & await mirror.shallow_commits())
     return History(base, commits, shallow, await _tags(mirror, commits))
 
 
 async def _earlier_tag(mirror: Mirror, base: str) -> str:
-    """The one that is TAGS releases back, or the first there is."""
+    """Return the tag that is TAGS releases back, or the oldest one if there are fewer."""
     tag = ""
     for _ in range(TAGS):
         start = f"refs/tags/{tag}^" if tag else base
@@ -63,7 +63,8 @@ async def _parents(mirror: Mirror, limit: int, *revs: str) -> dict[str, list[str
     return {commit: parents for commit, *parents in map(str.split, done.text.splitlines())}
 
 
-def _edge(parents: Mapping[str, Sequence[str]]) -> frozenset[str]:
+def _boundary(parents: Mapping[str, Sequence[str]]) -> frozenset[str]:
+    """Return the parents that are not themselves among the listed commits."""
     return frozenset(parent for each in parents.values() for parent in each) - parents.keys()
 
 
@@ -78,17 +79,17 @@ async def _tags(mirror: Mirror, commits: frozenset[str]) -> dict[str, str]:
 
 
 async def is_behind(mirror: Mirror, held: Held, history: History) -> bool:
-    """Whether all that the snapshot holds is in base's past, and so may be kept."""
+    """Check whether the snapshot's base is in the new base's history, so it can be reused."""
     return held.base in history.commits or await is_ancestor(mirror, held.base, history.base)
 
 
 async def pack(
     mirror: Mirror, history: History, tree: str, held: Held | None, folder: Path
 ) -> Path | None:
-    """Write a pack of what the history and the tree need beyond `held`, if they need anything."""
+    """Write a pack of the history's and the tree's objects that `held` lacks, if there are any."""
     missing = history.ids - held.ids if held else history.ids
     commits, tags = sorted(missing & history.commits), sorted(missing - history.commits)
-    # Trees are listed, not commits, so that git has no parents to wander into.
+    # Trees are listed, not commits, so that git does not walk to their parents.
     trees = [tree, *(f"{commit}^{{tree}}" for commit in commits)]
     if held:
         trees.append(f"^{held.base}^{{tree}}")

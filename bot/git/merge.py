@@ -7,8 +7,8 @@ from datetime import UTC, datetime
 from bot.git.mirror import Identity, Mirror
 from bot.git.process import GitError, readable
 
-_NOBODY = Identity("Reprobot", "reprobot@localhost")
-_LONG_AGO = datetime(2000, 1, 1, tzinfo=UTC)
+_SCRATCH_AUTHOR = Identity("Reprobot", "reprobot@localhost")
+_SCRATCH_DATE = datetime(2000, 1, 1, tzinfo=UTC)
 
 
 @dataclass(frozen=True)
@@ -24,12 +24,12 @@ class Commit:
 @dataclass(frozen=True)
 class Merged:
     tree: str
-    """With conflict markers in it, if there are conflicts."""
+    """The merged tree, with conflict markers if there are conflicts."""
     conflicts: tuple[str, ...]
 
 
 async def commits_between(mirror: Mirror, old: str, new: str) -> list[Commit]:
-    """Those on `new`'s own line that `old` lacks, oldest first."""
+    """Return the first-parent commits of `new` that `old` lacks, oldest first."""
     options = ("-z", "--reverse", "--first-parent", "--format=%H%n%T%n%P%n%an%n%cI%n%B")
     done = await mirror.git("log", *options, "--end-of-options", f"{old}..{new}", "--")
     rows = (row.split("\n", 5) for row in done.output.decode(errors="replace").split("\0")[:-1])
@@ -44,8 +44,8 @@ async def is_ancestor(mirror: Mirror, old: str, new: str) -> bool:
 
 
 async def scratch_commit(mirror: Mirror, tree: str, parents: list[str], message: str) -> str:
-    """One that is never pushed."""
-    return await mirror.commit(tree, parents, message, _NOBODY, _LONG_AGO)
+    """Create a temporary commit that is never pushed."""
+    return await mirror.commit(tree, parents, message, _SCRATCH_AUTHOR, _SCRATCH_DATE)
 
 
 async def merge(mirror: Mirror, ours: str, theirs: str) -> Merged:
@@ -58,7 +58,7 @@ async def merge(mirror: Mirror, ours: str, theirs: str) -> Merged:
 
 
 async def replay(mirror: Mirror, before: str, after: str, onto: str) -> Merged:
-    """The change from the tree `before` to the tree `after`, made to the tree `onto`."""
+    """Apply the change between the trees `before` and `after` to the tree `onto`."""
     if before == onto:
         return Merged(after, ())
     start = await scratch_commit(mirror, before, [], "Before")

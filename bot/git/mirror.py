@@ -59,10 +59,10 @@ class Identity:
 
 
 class Mirror:
-    """Runs and processes may share one. A `rev` is a commit or a tree.
+    """A bare repository that runs and processes may share. A `rev` is a commit or a tree.
 
-    A command that meets damage repairs it, fetches again what this object has fetched, and goes
-    on. It raises MirrorDamaged if that does not bring everything back.
+    A command that finds damage repairs it, refetches what this object has fetched, and continues.
+    It raises MirrorDamaged if that does not restore everything.
     """
 
     def __init__(self, path: Path) -> None:
@@ -70,7 +70,7 @@ class Mirror:
         self.git: Git = repair.RepairingGit(self.path, is_bare=True, rebuild=self._rebuild)
         self._plain_git = Git(self.path, is_bare=True)
         self._fetched: dict[str, Callable[[], Awaitable[object]]] = {}
-        """How to fetch each of these commits again."""
+        """A callback to refetch each commit that was fetched."""
         self._made: set[str] = set()
         self._trees: dict[str, str] = {}
         self._last_listing = "", b""
@@ -80,12 +80,12 @@ class Mirror:
         mirror = cls(path)
         with writing_in(path):
             await asyncio.to_thread(repair.restore_layout, mirror.path)
-            await asyncio.to_thread((path / "locks" / "init").touch)  # its time is the last use
+            await asyncio.to_thread((path / "locks" / "init").touch)  # mtime is the last use
         return mirror
 
     @asynccontextmanager
     async def lock(self, name: str) -> AsyncIterator[None]:
-        """Hold a lock among this mirror's users. One who is frozen loses it."""
+        """Hold a named lock shared by this mirror's users. A frozen process loses the lock."""
         async with AsyncExitStack() as stack:
             with writing_in(self.path):
                 await asyncio.to_thread((self.path / "locks").mkdir, parents=True, exist_ok=True)
@@ -101,13 +101,13 @@ class Mirror:
             yield name
 
     async def fetch(self, remote: Remote, rev: str) -> str:
-        """The commit that `rev` names there: a ref at a URL, any revision at a local path."""
-        commit = await self._fetching(remote, partial(self._fetch, remote, rev))
+        """Fetch `rev` and return its commit. `rev` is a ref, or any revision of a local path."""
+        commit = await self._fetch_with_retries(remote, partial(self._fetch, remote, rev))
         self._fetched[commit] = partial(self._fetch, remote, commit)
         return commit
 
     async def ensure(self, remote: Remote, *commits: str | None) -> None:
-        """Fetch those of these commits that the mirror lacks, as it may after a rebuild."""
+        """Fetch any of these commits that the mirror lacks, as can happen after a rebuild."""
         for commit in filter(None, commits):
             if not await repair.has_all(self._plain_git, [commit]):
                 await self.fetch(remote, commit)
@@ -116,12 +116,12 @@ class Mirror:
     async def fetch_commit(self, remote: Remote, commit: str) -> None:
         """Fetch a commit without its history, unless that has been done before."""
         fetch = partial(self._fetch_commit, remote, commit)
-        await self._fetching(remote, fetch)
+        await self._fetch_with_retries(remote, fetch)
         self._fetched[commit] = fetch
 
     async def _fetch(self, remote: Remote, rev: str) -> str:
         ref = f"refs/fetched/{hashlib.sha256(os.fsencode(rev)).hexdigest()}"
-        async with self._turn_to_fetch() as git:
+        async with self._fetch_lock() as git:
             # A source that was shallow last time may have more history by now.
             depth = "--unshallow" if await self.shallow_commits() else "--update-shallow"
             await transport.fetch(git, remote, rev, ref, depth)
@@ -129,13 +129,13 @@ class Mirror:
 
     async def _fetch_commit(self, remote: Remote, commit: str) -> None:
         ref = f"refs/recorded/{commit}"
-        async with self._turn_to_fetch() as git:
+        async with self._fetch_lock() as git:
             if (await git.attempt("show-ref", "--verify", ref)).status:
                 await transport.fetch_commit(git, remote, commit, ref)
 
     @asynccontextmanager
-    async def _turn_to_fetch(self) -> AsyncIterator[Git]:
-        """Take the lock on the refs. Its git makes no repairs, since those need the same lock."""
+    async def _fetch_lock(self) -> AsyncIterator[Git]:
+        """Hold the fetch lock. Yields a Git that never repairs, as repairs need this lock."""
         async with self.lock("fetch"):
             with writing_in(self.path):
                 await asyncio.to_thread(repair.remove_leftovers, self.path)
@@ -145,8 +145,8 @@ class Mirror:
                 await asyncio.to_thread(repair.remove_drafts, self.path)
                 raise
 
-    async def _fetching(self, remote: Remote, fetch: Callable[[], Awaitable[T]]) -> T:
-        """Call `fetch` through outages and damage. The lock is free between attempts."""
+    async def _fetch_with_retries(self, remote: Remote, fetch: Callable[[], Awaitable[T]]) -> T:
+        """Call `fetch`, retrying after outages and repairs. No lock is held between attempts."""
 
         async def attempt() -> T:
             try:
@@ -162,7 +162,7 @@ class Mirror:
     async def _rebuild(self) -> bool:
         """Repair any damage, and return whether something may still be missing."""
         needed = [*self._fetched, *self._made]
-        async with self._turn_to_fetch() as git:
+        async with self._fetch_lock() as git:
             was_damaged = await repair.repair(git)
         if not was_damaged and await repair.has_all(git, needed):
             return False
@@ -176,7 +176,7 @@ class Mirror:
         return was_damaged or not await repair.has_all(git, needed)
 
     def made(self, object_id: str) -> str:
-        """Note an object that was written here, so that its loss is known for damage."""
+        """Record an object that was created here, so that its loss is detected as damage."""
         self._made.add(object_id)
         return object_id
 
@@ -187,7 +187,7 @@ class Mirror:
     async def push(
         self, remote: Remote, commit: str, branch: str, *, replacing: str | None = None
     ) -> None:
-        """Rewrites the branch only if told to, and only from that commit. Raises PushRefused."""
+        """Push a commit to a branch, forcing only from `replacing`. Raises PushRefused."""
         found = await self.git("rev-parse", "--verify", "--end-of-options", f"{commit}^{{commit}}")
         may_have_arrived = False
 
@@ -212,7 +212,7 @@ class Mirror:
         await remote.retrying("push to", attempt)
 
     async def shallow_commits(self) -> frozenset[str]:
-        """Those whose parents the source did not have."""
+        """Return the commits whose parents the source did not have."""
         try:
             listed = await asyncio.to_thread((self.path / "shallow").read_bytes)
         except FileNotFoundError:
@@ -238,12 +238,12 @@ class Mirror:
         )
         if done.status:
             raise UsageError(f"Unknown revision `{readable(rev)}`: it has not been fetched.")
-        if OBJECT_ID.fullmatch(rev):  # a name may move
+        if OBJECT_ID.fullmatch(rev):  # only ids are cached, as a ref may move
             self._trees[rev] = self._trees[done.text] = done.text
         return done.text
 
     async def subjects(self, commit: str, n: int) -> list[str]:
-        """The first lines of the latest `n` commits, newest first, without merges."""
+        """Return the subject lines of the latest `n` non-merge commits, newest first."""
         options = ("-z", "--no-merges", "--format=%s", f"--max-count={n}", "--end-of-options")
         done = await self.git("log", *options, commit, "--")
         return done.output.decode(errors="replace").split("\0")[:-1]
@@ -261,10 +261,10 @@ class Mirror:
         return listing
 
     async def read(self, rev: str, path: str) -> bytes | None:
-        """A file's bytes or a symlink's target; None if there is neither at `path`."""
+        """Return a file's bytes or a symlink's target, or None if `path` is neither."""
         command = "cat-file", "blob", "--end-of-options", f"{rev}:{path}"
         done = await self._plain_git.attempt(*command)
-        # git says the same of a path that is not there and of one whose tree has been lost.
+        # git gives the same error for a missing path and for one whose tree has been lost.
         if done.status and os.fsencode(f"\t{path}\0") in await self._listing(await self.tree(rev)):
             done = await self.git.attempt(*command)
         return None if done.status else done.output
@@ -276,13 +276,13 @@ class Mirror:
         return parse_batch((await self.git("cat-file", "--batch", stdin=request)).output)
 
     async def texts(self, entries: Mapping[str, Entry], paths: Iterable[str]) -> dict[str, str]:
-        """Of those of `paths` that are regular files."""
+        """Return the decoded text of each of `paths` that is a regular file."""
         shas = {path: entries[path].sha for path in paths if entries[path].is_file}
         blobs = await self.blobs(shas.values())
         return {path: decode(blobs[sha]) for path, sha in shas.items()}
 
     async def sizes(self, shas: Iterable[str]) -> dict[str, int]:
-        """Of those blobs that the mirror has."""
+        """Return the size in bytes of each of these blobs that the mirror has."""
         if not (request := "".join(f"{sha}\n" for sha in shas).encode()):
             return {}
         done = await self.git("cat-file", "--batch-check", "--buffer", stdin=request)
@@ -306,23 +306,23 @@ class Mirror:
         self._made.update(map(blob_id, contents))
 
     async def with_entries(self, rev: str, entries: Mapping[str, Entry | None]) -> str:
-        """A new tree. None deletes."""
+        """Create a tree from `rev` with these entries set. None deletes a path."""
         for path in entries:
             check_path(path)
         # Deletions go first, so that a file can take the place of a folder.
         ordered = sorted(entries.items(), key=lambda item: item[1] is not None)
         rows = ((path, entry or _ABSENT) for path, entry in ordered)
         listing = os.fsencode("".join(f"{e.mode} {e.sha}\t{path}\0" for path, e in rows))
-        return await self._edited(rev, ("update-index", "-z", "--index-info"), listing)
+        return await self._edit_tree(rev, ("update-index", "-z", "--index-info"), listing)
 
     async def with_patch(self, rev: str, patch: bytes) -> str:
-        """A new tree. Raises BadChange, so the patch need not be trusted."""
+        """Create a tree from `rev` and a patch, which may be untrusted. Raises BadChange."""
         if not patch:
             return await self.tree(rev)
         check_size(max(len(patch), sum(map(int, _UNPACKED_SIZE.findall(patch)))))
-        return await self._edited(rev, ("apply", "--cached", "--whitespace=nowarn"), patch)
+        return await self._edit_tree(rev, ("apply", "--cached", "--whitespace=nowarn"), patch)
 
-    async def _edited(self, rev: str, command: tuple[str, ...], stdin: bytes) -> str:
+    async def _edit_tree(self, rev: str, command: tuple[str, ...], stdin: bytes) -> str:
         with self.scratch() as folder:
             env = {"GIT_INDEX_FILE": f"{folder}/index"}
             await self.git("read-tree", "--end-of-options", rev, env=env)
@@ -338,7 +338,7 @@ class Mirror:
     async def commit(
         self, tree: str, parent: str | Sequence[str], message: str, author: Identity, when: datetime
     ) -> str:
-        """The same inputs give the same sha."""
+        """Create a commit and return its sha. The same inputs give the same sha."""
         who = {
             "NAME": author.name,
             "EMAIL": author.email,
@@ -352,18 +352,18 @@ class Mirror:
 
 
 def remove_unused(folder: Path, unused: timedelta) -> None:
-    """The mirrors there that nobody has opened for so long."""
+    """Delete the mirrors in `folder` that have not been opened within `unused`."""
     for mark in folder.glob("*.git/locks/init"):
         with suppress(OSError):
             if time.time() - mark.stat().st_mtime > unused.total_seconds():
-                # Moved first, so that nobody finds half of one.
+                # Renamed first, so that nobody opens a half-deleted mirror.
                 mark.parents[1].rename(folder / f"removed-{time.time_ns()}")
     for removed in folder.glob("removed-*"):
         shutil.rmtree(removed, ignore_errors=True)
 
 
 def parse_batch(output: bytes) -> dict[str, bytes]:
-    """The blobs that `git cat-file --batch` printed, each under the id that its bytes have."""
+    """Parse `git cat-file --batch` output into blobs, keyed by ids computed from their bytes."""
     header = re.compile(rb"[0-9a-f]{40} blob (\d{1,12})\n")
     blobs, position = {}, 0
     while match := header.match(output, position):

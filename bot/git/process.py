@@ -1,4 +1,4 @@
-"""Running git on the host, so that only the arguments decide the result."""
+"""Running git on the host, isolated from the host's git configuration and environment."""
 
 import asyncio
 import os
@@ -28,7 +28,7 @@ _SETTINGS = (
     "core.fsmonitor=false",
     "core.protectHFS=true",
     "credential.helper=",
-    "gc.auto=0",  # a run's trees have no ref, so a collection would take them
+    "gc.auto=0",  # a run's trees have no ref, so gc would delete them
     "maintenance.auto=false",
     "receive.autogc=false",
     "receive.denyCurrentBranch=refuse",
@@ -59,7 +59,7 @@ class GitError(ReprobotError):
 
 
 class GitTimeout(GitError):
-    """git was stopped at its deadline."""
+    """A git command timed out and was stopped."""
 
 
 class DiskFull(GitError):
@@ -82,16 +82,16 @@ class Finished:
 
 @dataclass(frozen=True)
 class Git:
-    """Runs git in the repository that holds `folder`, and in no other even if that is damaged."""
+    """A git runner for the repository that holds `folder`, and no other even if it is damaged."""
 
     folder: Path
     is_bare: bool = False
-    """Whether `folder` is itself the repository, whatever is or is not in it."""
+    """Whether `folder` is itself the repository, whatever it contains."""
 
     async def __call__(
         self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None
     ) -> Finished:
-        """Raises GitError unless git succeeds."""
+        """Run a git command and return its result. Raises GitError if it fails."""
         done = await self.attempt(*args, stdin=stdin, env=env)
         if done.status:
             raise GitError(f"git {args[0]} failed: {readable(done.errors)}")
@@ -104,7 +104,7 @@ class Git:
         env: Mapping[str, str] | None = None,
         deadline: float = DEADLINE,
     ) -> Finished:
-        """Return what git said, whether or not it succeeded. Raises GitTimeout and DiskFull."""
+        """Run git and return its result even if it fails. Raises GitTimeout and DiskFull."""
         if any("\0" in arg for arg in args):
             return Finished(128, b"", "a name cannot hold a NUL character")
         process = self._start(args, {**_ENV, **(env or {})})
@@ -146,7 +146,7 @@ class Git:
     def _repository(self) -> tuple[str, ...]:
         """Return the options that name the repository.
 
-        git's own search passes over a damaged one, and goes on to whichever lies above it.
+        git's own search would skip a damaged repository and use one in a parent folder.
         """
         start = Path(os.path.realpath(self.folder))
         for folder in () if self.is_bare or not os.path.isdir(start) else (start, *start.parents):
@@ -160,14 +160,14 @@ class Git:
 
 
 def _looks_bare(folder: Path) -> bool:
-    """Return whether it has the parts of a bare repository, or all but one."""
+    """Return whether the folder has all the parts of a bare repository, or all but one."""
     files = sum(os.path.isfile(folder / name) for name in ("HEAD", "config"))
     return files + sum(os.path.isdir(folder / name) for name in ("objects", "refs")) >= 3
 
 
 @contextmanager
 def needing_space(folder: Path) -> Iterator[None]:
-    """Raise DiskFull in place of the system's error for it."""
+    """Convert a disk-full OSError into DiskFull."""
     try:
         yield
     except OSError as error:
@@ -178,7 +178,7 @@ def needing_space(folder: Path) -> Iterator[None]:
 
 @contextmanager
 def writing_in(folder: Path) -> Iterator[None]:
-    """Turn the system's errors in a mirror's folder into ones that name the cause."""
+    """Convert an OSError in a mirror's folder into an error that names the cause."""
     try:
         with needing_space(folder):
             yield
@@ -187,7 +187,7 @@ def writing_in(folder: Path) -> Iterator[None]:
 
 
 async def _stop(group: int, ended: asyncio.Future[Any]) -> None:
-    """Politely first, so that git removes its lock files."""
+    """Stop a process group, with SIGTERM first so that git removes its lock files."""
     for number in (signal.SIGTERM, signal.SIGKILL):
         if not ended.done():
             with suppress(ProcessLookupError):
@@ -196,7 +196,7 @@ async def _stop(group: int, ended: asyncio.Future[Any]) -> None:
 
 
 def far_end(program: str) -> str:
-    """The option that holds the other half of a local fetch or push to our settings."""
+    """Return the option that applies our settings to the other side of a local fetch or push."""
     return f"--{program}={shlex.join([*_COMMAND, program])}"
 
 

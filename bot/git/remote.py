@@ -1,4 +1,4 @@
-"""Another repository, at a URL or on this machine, and how git reaches it.
+"""Fetching from and pushing to another repository, at a URL or on this machine.
 
 Each function makes one attempt. `Mirror` does the retrying.
 """
@@ -25,7 +25,7 @@ T = TypeVar("T")
 TRANSFER_SECONDS = 1_800.0
 SILENCE_SECONDS = 120
 TOKEN_LAG = timedelta(seconds=10)
-"""How long GitHub may take to tell all its servers of a new token."""
+"""How long a new token may take to reach all of GitHub's servers."""
 _TOKEN_LIFE = timedelta(minutes=59)
 _URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://(?P<login>[^/]*@)?")
 _NO_SUCH_REF = ("couldn't find remote ref", "not our ref")
@@ -40,7 +40,7 @@ _DENIED = re.compile(
     r"(error: |HTTP )40[134]|could not read Username|Authentication failed"
     r"|repository '.*' not found"
 )
-_CLIENT_ERROR = re.compile(r"HTTP 4(?!08|29)\d\d")  # git goes on to speak of a lost connection
+_CLIENT_ERROR = re.compile(r"HTTP 4(?!08|29)\d\d")  # git then also reports a lost connection
 _WORKFLOW_TIMEOUT = "Unable to determine if workflow can be created or updated"
 _SERVER_FAULT = re.compile(
     r"\[remote failure\]|\[remote rejected\] \((failure|failed|Internal Server Error"
@@ -49,19 +49,19 @@ _SERVER_FAULT = re.compile(
 
 
 class RemoteDown(GitError):
-    """A transient fault of the network or the server."""
+    """A transient network or server error."""
 
     is_transient = True
 
 
 class TokenExpired(GitError):
-    """A retry needs a new token, so it is left to whoever made the Remote."""
+    """The token has expired. Retrying needs a new one, so is left to the Remote's creator."""
 
     is_transient = True
 
 
 class PushRefused(ReprobotError):
-    """The other side heard the push and said no."""
+    """The remote received the push and rejected it."""
 
     code = "push_refused"
 
@@ -73,7 +73,7 @@ class Remote:
     token: str | None = field(default=None, repr=False)
     retry: RetryPolicy = field(default=NO_RETRY, compare=False)
     minted_at: datetime | None = field(default=None, compare=False)
-    """When the token was made, if it is one of GitHub's installation tokens."""
+    """When the token was created, if it is a GitHub installation token."""
 
     def __post_init__(self) -> None:
         if (match := _URL.match(self.url)) and match["login"]:
@@ -91,7 +91,7 @@ class Remote:
         return datetime.now(UTC) - self.minted_at if self.minted_at else None
 
     async def retrying(self, what: str, attempt: Callable[[], Awaitable[T]]) -> T:
-        """Call `attempt`, and again by the policy while it raises RemoteDown."""
+        """Call `attempt`, retrying by the retry policy while it raises RemoteDown."""
 
         async def with_lease() -> T:
             await require_lease()
@@ -112,14 +112,18 @@ def denial(token_age: timedelta | None) -> type[GitError]:
 
 
 async def fetch(git: Git, remote: Remote, rev: str, into: str, *options: str) -> None:
-    """Bring `rev` into the ref `into`, and make our tags the same as the remote's."""
-    wanted = await _resolve(remote, rev) if remote.is_local else await _checked(git, rev)
+    """Fetch `rev` into the ref `into`, and sync our tags with the remote's."""
+    wanted = await _resolve(remote, rev) if remote.is_local else await _validated_ref(git, rev)
     options = ("--quiet", "--prune", "--no-write-fetch-head", "--no-recurse-submodules", *options)
     refspecs = (f"+{wanted}:{into}", "+refs/tags/*:refs/tags/*")
     age = remote.token_age
-    done = await _talk(git, remote, ("fetch", *options), refspecs)
+    done = await _run_remote(git, remote, ("fetch", *options), refspecs)
     if done.status and any(phrase in done.errors for phrase in _NO_SUCH_REF):
-        raise _unknown(remote, rev) if await branches(git, remote, "") else _empty(remote)
+        raise (
+            _unknown_revision(remote, rev)
+            if await branches(git, remote, "")
+            else _no_commits(remote)
+        )
     if done.status and "from promisor remote" in done.errors:
         raise UsageError(
             f"{remote.url} is a partial clone, which lacks its older files. "
@@ -127,37 +131,37 @@ async def fetch(git: Git, remote: Remote, rev: str, into: str, *options: str) ->
         )
     if done.status and remote.is_local and "corruption on the remote side" in done.errors:
         raise UsageError(f"{remote.url} is damaged. Clone it again.\n{readable(done.errors)}")
-    _check(done, f"fetch from {remote.url}", age)
+    _raise_if_failed(done, f"fetch from {remote.url}", age)
 
 
 async def fetch_commit(git: Git, remote: Remote, commit: str, into: str) -> None:
-    """Bring one commit into the ref `into`, with neither its history nor any tags."""
+    """Fetch one commit into the ref `into`, without its history or any tags."""
     options = ("--quiet", "--depth=1", "--no-tags", "--no-write-fetch-head")
     age = remote.token_age
-    done = await _talk(git, remote, ("fetch", *options), (f"+{commit}:{into}",))
-    _check(done, f"fetch from {remote.url}", age)
+    done = await _run_remote(git, remote, ("fetch", *options), (f"+{commit}:{into}",))
+    _raise_if_failed(done, f"fetch from {remote.url}", age)
 
 
 async def find(remote: Remote, rev: str) -> tuple[Path, str]:
-    """A local source's git folder, and the commit that `rev` names in it."""
+    """Return a local source's git folder, and the commit that `rev` names in it."""
     commit = await _resolve(remote, rev)
-    found = await _inside(remote, "--path-format=absolute", "--git-common-dir")
+    found = await _rev_parse(remote, "--path-format=absolute", "--git-common-dir")
     return Path(found.text), commit
 
 
 async def branches(git: Git, remote: Remote, prefix: str) -> dict[str, str]:
     age = remote.token_age
-    done = await _talk(git, remote, ("ls-remote", "--heads"))
-    _check(done, f"list the branches of {remote.url}", age)
+    done = await _run_remote(git, remote, ("ls-remote", "--heads"))
+    _raise_if_failed(done, f"list the branches of {remote.url}", age)
     lines = (line.partition("\trefs/heads/") for line in done.text.split("\n"))
     return {name: sha for sha, _, name in lines if name and name.startswith(prefix)}
 
 
 async def push(git: Git, remote: Remote, commit: str, branch: str, replacing: str | None) -> None:
-    ref = await _checked(git, f"refs/heads/{branch}")
+    ref = await _validated_ref(git, f"refs/heads/{branch}")
     lease = [f"--force-with-lease={ref}:{replacing}"] if replacing else []
     age = remote.token_age
-    done = await _talk(git, remote, ("push", "--porcelain", *lease), (f"{commit}:{ref}",))
+    done = await _run_remote(git, remote, ("push", "--porcelain", *lease), (f"{commit}:{ref}",))
     if refusal := re.search(r"^!\t.*\t(\[[a-z ]+\].*)", done.text, re.MULTILINE):
         said = re.findall(r"^remote: *(.*?) *$", done.errors, re.MULTILINE)
         reason = readable("\n".join([refusal[1], *said]))
@@ -166,15 +170,16 @@ async def push(git: Git, remote: Remote, commit: str, branch: str, replacing: st
         if _SERVER_FAULT.match(refusal[1]):
             raise RemoteDown(f"The server failed on the push to `{branch}`: {reason}")
         raise PushRefused(f"The push to `{branch}` was refused: {reason}")
-    _check(done, f"push to {remote.url}", age)
+    _raise_if_failed(done, f"push to {remote.url}", age)
 
 
-async def _talk(
+async def _run_remote(
     git: Git, remote: Remote, command: tuple[str, ...], refspecs: tuple[str, ...] = ()
 ) -> Finished:
+    """Run a git command against the remote. A timeout raises RemoteDown."""
     address = remote.url
     if remote.is_local:
-        found = await _inside(remote, "--path-format=absolute", "--git-common-dir")
+        found = await _rev_parse(remote, "--path-format=absolute", "--git-common-dir")
         address = found.text
         command = (*command, far_end("receive-pack" if command[0] == "push" else "upload-pack"))
     try:
@@ -203,7 +208,7 @@ def _basic(token: str) -> str:
 
 
 def _without_token(done: Finished, token: str) -> Finished:
-    """A server may quote the request in its complaint, and git repeats what the server says."""
+    """Redact the token from a failed command's output, as a server may echo the request."""
     if done.status:
         for secret in (_basic(token), token):
             output = done.output.replace(secret.encode(), MASK.encode())
@@ -211,7 +216,7 @@ def _without_token(done: Finished, token: str) -> Finished:
     return done
 
 
-def _check(done: Finished, action: str, token_age: timedelta | None) -> None:
+def _raise_if_failed(done: Finished, action: str, token_age: timedelta | None) -> None:
     if not done.status:
         return
     cause = readable(done.errors)
@@ -223,7 +228,7 @@ def _check(done: Finished, action: str, token_age: timedelta | None) -> None:
     raise (RemoteDown if is_outage else GitError)(f"Could not {action}: {cause}")
 
 
-async def _checked(git: Git, ref: str) -> str:
+async def _validated_ref(git: Git, ref: str) -> str:
     if (
         ref.startswith("-")
         or (await git.attempt("check-ref-format", "--allow-onelevel", ref)).status
@@ -235,18 +240,22 @@ async def _checked(git: Git, ref: str) -> str:
 async def _resolve(remote: Remote, rev: str) -> str:
     # In two steps, since a suffix would become part of the pattern in `:/pattern`.
     verify = ("--verify", "--quiet", "--end-of-options")
-    found = await _inside(remote, *verify, rev)
+    found = await _rev_parse(remote, *verify, rev)
     if not found.status:
-        found = await _inside(remote, *verify, f"{found.text}^{{commit}}")
+        found = await _rev_parse(remote, *verify, f"{found.text}^{{commit}}")
     if not found.status and OBJECT_ID.fullmatch(found.text):
         return found.text
-    if (await _inside(remote, "--show-object-format")).text == "sha256":
+    if (await _rev_parse(remote, "--show-object-format")).text == "sha256":
         raise UsageError(f"{remote.url} uses SHA-256 ids. Only SHA-1 repositories are supported.")
-    raise _unknown(remote, rev) if (await _inside(remote, "--all")).text else _empty(remote)
+    raise (
+        _unknown_revision(remote, rev)
+        if (await _rev_parse(remote, "--all")).text
+        else _no_commits(remote)
+    )
 
 
-async def _inside(remote: Remote, *args: str) -> Finished:
-    """`git rev-parse` in a local source."""
+async def _rev_parse(remote: Remote, *args: str) -> Finished:
+    """Run `git rev-parse` in a local source."""
     folder = Path(remote.url)
     if not await asyncio.to_thread(folder.is_dir):
         raise UsageError(f"{remote.url} is not a git repository: there is no such folder.")
@@ -256,11 +265,11 @@ async def _inside(remote: Remote, *args: str) -> Finished:
     return done
 
 
-def _unknown(remote: Remote, rev: str) -> UsageError:
+def _unknown_revision(remote: Remote, rev: str) -> UsageError:
     return UsageError(
         f"Unknown revision `{printable(rev)}` in {remote.url}. Give a branch, tag or commit of it."
     )
 
 
-def _empty(remote: Remote) -> UsageError:
+def _no_commits(remote: Remote) -> UsageError:
     return UsageError(f"{remote.url} has no commits yet. Commit something first.")

@@ -1,7 +1,7 @@
-"""Noticing and repairing damage to a mirror.
+"""Detecting and repairing damage to a mirror.
 
-The repair is made in place and removes only what is broken, since other runs have trees and
-commits in the mirror that no fetch can bring back.
+The repair is made in place and removes only what is broken, since other runs have trees and commits
+in the mirror that no fetch can restore.
 """
 
 import asyncio
@@ -26,14 +26,14 @@ _FILES = {
     "config": b"[core]\n\trepositoryformatversion = 0\n\tfilemode = true\n\tbare = true\n",
     "HEAD": b"ref: refs/heads/master\n",
 }
-_DRAFTS = ("objects/*/tmp_*", "fast_import_crash_*")
+_TEMP_FILES = ("objects/*/tmp_*", "fast_import_crash_*")
 _ABANDONED_SECONDS = 3_600
 _NEARLY_FULL_BYTES = 1 << 20
 _CHUNK = 1 << 16
 
 # git has too many wordings for damage to list, so this lists the everyday errors that are not.
-# Any other costs only a check of the mirror.
-_COMPLAINT = re.compile(
+# A false positive costs only a check of the mirror.
+_POSSIBLE_DAMAGE = re.compile(
     r"(?:fatal|error|warning): (?!"
     r"unable to access|RPC failed|could not read Username|Authentication failed|\d{3}\b"
     r"|repository '.*' not found|failed to push some refs|the remote end hung up|redirecting to"
@@ -46,17 +46,17 @@ log = structlog.get_logger()
 
 
 class MirrorDamaged(GitError):
-    """Something that the run had was lost. Starting again from its journal makes it anew."""
+    """The mirror lost objects that the run needs. Resuming from the journal recreates them."""
 
     is_transient = True
 
 
 @dataclass(frozen=True)
 class RepairingGit(Git):
-    """Runs a command a second time, after `rebuild`, if its output suggests damage."""
+    """A Git that calls `rebuild` and retries a command once if its output suggests damage."""
 
     rebuild: Callable[[], Awaitable[bool]] = field(kw_only=True)
-    """Returns whether anything may have been lost."""
+    """A callback that repairs the mirror and returns whether anything may have been lost."""
 
     async def attempt(
         self,
@@ -82,11 +82,11 @@ class RepairingGit(Git):
 
 
 def suggests_damage(errors: str) -> bool:
-    return bool(_COMPLAINT.search(errors))
+    return bool(_POSSIBLE_DAMAGE.search(errors))
 
 
 def _is_suspect(args: tuple[str, ...], done: Finished) -> bool:
-    """Return whether git may have met damage. Some commands do, and still succeed."""
+    """Return whether a command's result suggests damage. Some commands succeed despite it."""
     lacks_object = args[0] == "cat-file" and bool(_MISSING.search(done.output))
     return done.status < 0 or lacks_object or suggests_damage(done.errors)
 
@@ -105,7 +105,7 @@ async def repair(git: Git) -> bool:
             broken.append(pack.with_suffix(".idx"))
         # A ref tells a fetch that all of its history is here, so a fetch would never fill a gap.
         refs = await git.attempt("rev-list", "--objects", "--quiet", "--all")
-        if refs.status and not _borrows(path):
+        if refs.status and not _has_alternates(path):
             await asyncio.to_thread(_remove_refs, path)
             broken.append(path / "refs")
     if broken:
@@ -115,7 +115,7 @@ async def repair(git: Git) -> bool:
 
 
 async def has_all(git: Git, ids: Iterable[str]) -> bool:
-    """Return whether these objects are here with all that they refer to. The refs are trusted."""
+    """Return whether these objects and all that they refer to exist. The refs are trusted."""
     listing = "".join(f"{each}\n" for each in ids).encode()
     options = ("--objects", "--quiet", "--stdin", "--not", "--all")
     return not (await git.attempt("rev-list", *options, stdin=listing)).status
@@ -143,7 +143,10 @@ def restore_layout(path: Path) -> list[Path]:
 
 
 def remove_leftovers(path: Path) -> None:
-    """Remove what a killed git has left. No fetch may be running, as only a fetch takes locks."""
+    """Remove the lock files and old temporary files that a killed git left behind.
+
+    No fetch may be running. Only a fetch takes git's locks.
+    """
     for lock in [*path.glob("*.lock"), *path.glob("refs/**/*.lock")]:
         lock.unlink(missing_ok=True)
     remove_drafts(path, _ABANDONED_SECONDS)
@@ -151,7 +154,7 @@ def remove_leftovers(path: Path) -> None:
 
 def remove_drafts(path: Path, older_than: float = 0) -> None:
     """Remove half-written objects, which git leaves behind even when they have filled the disk."""
-    for draft in [each for pattern in _DRAFTS for each in path.glob(pattern)]:
+    for draft in [each for pattern in _TEMP_FILES for each in path.glob(pattern)]:
         with suppress(OSError):
             if not older_than or time.time() - draft.stat().st_mtime > older_than:
                 draft.unlink()
@@ -198,13 +201,13 @@ def _without_index(path: Path) -> list[Path]:
     return [pack for pack in _packs(path, "pack") if not pack.with_suffix(".idx").exists()]
 
 
-def _borrows(path: Path) -> bool:
-    """Return whether it reads another clone's objects, and so has that clone's `shallow` file."""
+def _has_alternates(path: Path) -> bool:
+    """Return whether the mirror reads another clone's objects, and so has its `shallow` file."""
     return (path / "objects/info/alternates").exists()
 
 
 def _remove_refs(path: Path) -> None:
-    """Remove them all, and the list of shallow commits, which also tells a fetch what is here."""
+    """Remove all refs, and the `shallow` file, which also tells a fetch what is present."""
     for each in [path / "packed-refs", path / "shallow", *(path / "refs").iterdir()]:
         if each.is_dir():
             shutil.rmtree(each)

@@ -20,7 +20,7 @@ _SCP = re.compile(r"(?:[^/@]*@)?(?P<host>[^/:]+):(?!//)/?(?P<path>.*)")
 class AttachmentSource:
     url: str
     git_dir: Path | None = None
-    """That of the operator's own clone, which may have what is wanted already."""
+    """The git folder of the operator's own clone, which may already have the objects."""
 
     @classmethod
     async def of(cls, origin: str) -> Self:
@@ -50,7 +50,7 @@ class AttachmentSource:
 
 
 def canonical(url: str) -> str:
-    """Without a login, and over HTTPS where it was SSH: a token is good for nothing else."""
+    """Normalise a URL: drop the login, and turn SSH into HTTPS, which a token needs."""
     if match := _WEB.fullmatch(url):
         return f"{match['scheme']}://{match['host']}{match['path']}"
     if match := _SSH.fullmatch(url) or _SCP.fullmatch(url):
@@ -59,7 +59,7 @@ def canonical(url: str) -> str:
 
 
 def resolve(url: str, parent: str) -> str:
-    """A submodule's URL. One that is relative stays on its parent's host."""
+    """Resolve a submodule's URL. A relative URL stays on its parent's host."""
     if not url.startswith(("./", "../")):
         return canonical(url)
     if match := _WEB.fullmatch(parent):

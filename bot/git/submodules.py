@@ -18,7 +18,7 @@ from sandbox.protocol import Sandbox
 
 
 class Unavailable(Exception):
-    """The message is a few words on why."""
+    """A submodule could not be fetched. The message is a short reason."""
 
 
 @dataclass(frozen=True)
@@ -26,11 +26,11 @@ class DeclaredSubmodule:
     name: str
     url: str
     is_wanted: bool
-    """False with `update = none`, for which git too leaves the folder empty."""
+    """Whether to check it out. False with `update = none`, which git also skips."""
 
 
 async def declared(mirror: Mirror, files: Mapping[str, Entry]) -> dict[str, DeclaredSubmodule]:
-    """By path. A .gitmodules that git cannot read declares nothing."""
+    """Return the submodules in .gitmodules by path, or none if git cannot parse the file."""
     if not (entry := files.get(".gitmodules")):
         return {}
     done = await mirror.git.attempt("config", "-z", "--no-includes", "--blob", entry.sha, "--list")
@@ -50,21 +50,21 @@ async def declared(mirror: Mirror, files: Mapping[str, Entry]) -> dict[str, Decl
 
 
 async def fetch(store: Path, source: AttachmentSource, commit: str, access: Access) -> Mirror:
-    """A mirror under `store` that has the commit, without its history. Raises Unavailable."""
+    """Fetch the commit, without history, into a mirror under `store`. Raises Unavailable."""
     path = store / hashlib.sha256(os.fsencode(source.url)).hexdigest()[:32]
     folder = source.git_dir
     is_cloned = folder is not None and await asyncio.to_thread((folder / "HEAD").is_file)
-    if is_cloned and (mirror := await _brought(path, Remote(str(folder)), commit)):
+    if is_cloned and (mirror := await _try_fetch(path, Remote(str(folder)), commit)):
         return mirror
     # Asked even if the commit is here already, since access may have been taken away.
     if not (remote := await source.remote(access)):
         raise Unavailable("no access" if access.remote else "not initialised in the clone")
-    if not (mirror := await _brought(path, remote, commit)):
+    if not (mirror := await _try_fetch(path, remote, commit)):
         raise Unavailable(f"commit {commit[:7]} could not be fetched")
     return mirror
 
 
-async def _brought(path: Path, remote: Remote, commit: str) -> Mirror | None:
+async def _try_fetch(path: Path, remote: Remote, commit: str) -> Mirror | None:
     mirror = await Mirror.open(path)
     try:
         await mirror.fetch_commit(remote, commit)
@@ -76,7 +76,7 @@ async def _brought(path: Path, remote: Remote, commit: str) -> Mirror | None:
 
 
 async def filled(sandbox: Sandbox, clone: str, paths: Sequence[str]) -> list[str]:
-    """Those of these submodules that are checked out in the sandbox."""
+    """Return the submodule paths that are checked out in the sandbox."""
     if not paths:
         return []
     test = '[ -e "./$path/.git" ] && echo yes || echo no'

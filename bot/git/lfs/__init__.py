@@ -1,4 +1,4 @@
-"""Git LFS, without its program: finding the pointers in a tree, and getting what they stand for."""
+"""Git LFS without the git-lfs program: finding a tree's pointers and fetching their contents."""
 
 from bot.git.lfs.objects import Objects
 from bot.git.lfs.pointers import Pointer, find_pointers

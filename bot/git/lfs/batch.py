@@ -1,4 +1,4 @@
-"""LFS's batch API: ask the repository's host for links, and follow them without the token."""
+"""The LFS batch API client. Download links are followed without the token."""
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterator, Sequence
@@ -13,9 +13,9 @@ from bot.git.process import GitError
 from bot.git.remote import Remote, RemoteDown, denial
 
 SECONDS = 900.0
-_SILENCE_SECONDS = 60.0
+_IDLE_TIMEOUT_SECONDS = 60.0
 _BATCH = 100  # GitHub's limit
-_AT_ONCE = 8
+_MAX_CONCURRENT = 8
 _MEDIA_TYPE = "application/vnd.git-lfs+json"
 _FAILURES = (httpx.HTTPError, httpx.InvalidURL, ValueError)
 _NETWORK = (httpx.TimeoutException, httpx.NetworkError, httpx.RemoteProtocolError)
@@ -33,17 +33,17 @@ class _Object(BaseModel):
     actions: dict[str, _Action] | None = None
 
 
-class _Answer(BaseModel):
+class _BatchResponse(BaseModel):
     objects: list[_Object]
 
 
 async def download(remote: Remote, pointers: Collection[Pointer], keep: Keep) -> None:
-    """Hand `keep` each one that the server gives in time. Those that it refuses are passed over.
+    """Download the objects and pass each to `keep`, skipping any that is refused or too slow.
 
     Raises RemoteDown if an outage outlasts the retries.
     """
-    waiting, turns = dict.fromkeys(pointers), asyncio.Semaphore(_AT_ONCE)
-    client = httpx.AsyncClient(timeout=_SILENCE_SECONDS)
+    waiting, turns = dict.fromkeys(pointers), asyncio.Semaphore(_MAX_CONCURRENT)
+    client = httpx.AsyncClient(timeout=_IDLE_TIMEOUT_SECONDS)
 
     async def follow(pointer: Pointer, link: _Action) -> None:
         with _only_transient_errors(remote, None):
@@ -53,7 +53,7 @@ async def download(remote: Remote, pointers: Collection[Pointer], keep: Keep) ->
         del waiting[pointer]
 
     async def attempt() -> None:
-        """Ask for new links each time, since they expire."""
+        """Download the remaining objects, with new links each time since links expire."""
         wanted = list(waiting)
         with suppress(TimeoutError), _only_transient_errors(remote, remote.token_age):
             async with asyncio.timeout(SECONDS):
@@ -98,6 +98,6 @@ async def _links(
         headers={"Accept": _MEDIA_TYPE, "Content-Type": _MEDIA_TYPE},
         auth=("x-access-token", remote.token) if remote.token else httpx.USE_CLIENT_DEFAULT,
     )
-    answer = _Answer.model_validate_json(response.raise_for_status().content)
+    answer = _BatchResponse.model_validate_json(response.raise_for_status().content)
     links = {each.oid: (each.actions or {}).get("download") for each in answer.objects}
     return {pointer: link for pointer in pointers if (link := links.get(pointer.oid))}

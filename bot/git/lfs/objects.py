@@ -1,4 +1,4 @@
-"""The host's folder of LFS contents. Nothing enters it that does not match its id."""
+"""The host's cache of LFS objects. Each object is verified against its id before it is stored."""
 
 import asyncio
 import hashlib
@@ -27,19 +27,19 @@ class Objects:
     async def fetch(
         self, pointers: Collection[Pointer], source: AttachmentSource, access: Access
     ) -> set[Pointer]:
-        """Get these from the operator's clone or else the server, and return those not had."""
+        """Fetch objects from the operator's clone or the server, and return any still missing."""
         await asyncio.to_thread(self._remove_damaged, pointers)
         if source.git_dir:
-            for pointer in await self._lacking(pointers):
+            for pointer in await self._missing(pointers):
                 oid = pointer.oid
                 theirs = source.git_dir / "lfs" / "objects" / oid[:2] / oid[2:4] / oid
                 with writing_in(self.folder):
-                    await self._keep(pointer, _chunks(theirs))
-        lacking = await self._lacking(pointers)
+                    await self._store_verified(pointer, _chunks(theirs))
+        lacking = await self._missing(pointers)
         if lacking and (remote := await source.remote(access)) and not remote.is_local:
             with writing_in(self.folder):
-                await download(remote, lacking, self._keep)
-        return await self._lacking(lacking)
+                await download(remote, lacking, self._store_verified)
+        return await self._missing(lacking)
 
     def _remove_damaged(self, pointers: Collection[Pointer]) -> None:
         for pointer in pointers:
@@ -48,10 +48,10 @@ class Objects:
                 if hashlib.file_digest(file, "sha256").hexdigest() != pointer.oid:
                     path.unlink()
 
-    async def _lacking(self, pointers: Collection[Pointer]) -> set[Pointer]:
+    async def _missing(self, pointers: Collection[Pointer]) -> set[Pointer]:
         return await asyncio.to_thread(lambda: {p for p in pointers if not self.path(p).exists()})
 
-    async def _keep(self, pointer: Pointer, chunks: AsyncIterator[bytes]) -> None:
+    async def _store_verified(self, pointer: Pointer, chunks: AsyncIterator[bytes]) -> None:
         await asyncio.to_thread(self.folder.mkdir, parents=True, exist_ok=True)
         digest, size = hashlib.sha256(), 0
         with TemporaryDirectory(dir=self.folder) as scratch:

@@ -1,4 +1,4 @@
-"""The small files that git holds in place of large ones."""
+"""LFS pointers: the small files that git stores in place of large ones."""
 
 import os
 import posixpath
@@ -23,11 +23,11 @@ class Pointer:
 
 
 async def find_pointers(mirror: Mirror, rev: str, files: Mapping[str, Entry]) -> dict[str, Pointer]:
-    """By path. A file that looks like a pointer is one only if .gitattributes says so."""
+    """Return the LFS pointers by path. Only files that .gitattributes marks as LFS count."""
     rules = [e.sha for path, e in files.items() if posixpath.basename(path) == ".gitattributes"]
     if not any(b"filter=lfs" in text for text in (await mirror.blobs(rules)).values()):
         return {}
-    paths = await _filtered(mirror, rev, [path for path, entry in files.items() if entry.is_file])
+    paths = await _lfs_paths(mirror, rev, [path for path, entry in files.items() if entry.is_file])
     sizes = await mirror.sizes(files[path].sha for path in paths)
     blobs = await mirror.blobs(sha for sha, size in sizes.items() if size < _POINTER_BYTES)
     return {
@@ -37,7 +37,7 @@ async def find_pointers(mirror: Mirror, rev: str, files: Mapping[str, Entry]) ->
     }
 
 
-async def _filtered(mirror: Mirror, rev: str, paths: list[str]) -> list[str]:
+async def _lfs_paths(mirror: Mirror, rev: str, paths: list[str]) -> list[str]:
     listing = os.fsencode("".join(f"{path}\0" for path in paths))
     with mirror.scratch() as folder:
         env = {"GIT_INDEX_FILE": f"{folder}/index"}
