@@ -1,1 +1,1 @@
-"""GitHub as Reprobot sees it: small models, reads, and writes that are safe to repeat."""
+"""GitHub access: small models, reads, and writes that are safe to repeat."""

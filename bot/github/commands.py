@@ -1,4 +1,4 @@
-"""What a comment asks of us. Nothing in a quote, in code or in hidden text is ever a command."""
+"""Parsing `/agent` commands in comments. Quotes, code and hidden text never hold a command."""
 
 import re
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from markdown_it.token import Token
 
 from bot.github.visible import visible
 
-_BARE = ("stop", "retry", "approve", "ci", "status", "help", "update", "notes")
+_VERBS_WITHOUT_ARGUMENT = ("stop", "retry", "approve", "ci", "status", "help", "update", "notes")
 _COMMAND = re.compile(r"^\s*/agent(?![\w/-])[\s:,]*(.*)", re.IGNORECASE)
 _ADDRESSED = re.compile(r"\s*@[\w-]")
 
@@ -22,9 +22,9 @@ class SlashCommand:
 
 
 def read_command(body: str, login: str) -> SlashCommand | None:
-    """The first `/agent` line. A mention of us is an instruction, or can stand for `/agent`."""
+    """Parse the first `/agent` line. A mention of us is an instruction or stands for `/agent`."""
     mention = rf"(?<![\w/`])@{re.escape(login.removesuffix('[bot]'))}(?:\[bot\])?(?![\w/-])"
-    paragraphs = _own_paragraphs(visible(body))
+    paragraphs = _unquoted_paragraphs(visible(body))
     for typed, spoken in paragraphs:
         lines = typed.split("\n")
         for index, (line, heard) in enumerate(zip(lines, spoken.split("\n"), strict=False)):
@@ -37,7 +37,7 @@ def read_command(body: str, login: str) -> SlashCommand | None:
 
 
 def is_for_someone_else(body: str, login: str) -> bool:
-    paragraphs = _own_paragraphs(visible(body))
+    paragraphs = _unquoted_paragraphs(visible(body))
     return bool(paragraphs and _ADDRESSED.match(paragraphs[0][1]) and not read_command(body, login))
 
 
@@ -46,7 +46,7 @@ def is_one_paragraph(body: str) -> bool:
 
 
 def suggestion_in(body: str) -> tuple[str, bool] | None:
-    """The text of a comment's one suggestion block, and whether the comment is only that."""
+    """Return a comment's only suggestion block, and whether the comment has nothing else."""
     tokens = _parser().parse(body)
     found = [
         t for t in tokens if t.type == "fence" and not t.level and t.info.strip() == "suggestion"
@@ -59,7 +59,7 @@ def _parse(rest: str, more: list[str], *, alone: bool) -> SlashCommand:
     verb = word.lower().rstrip(".,:!")
     if not word:
         return SlashCommand("start" if alone and not more else "instruction")
-    if verb in _BARE and argument.lower().rstrip(".!") in ("", "please", "now"):
+    if verb in _VERBS_WITHOUT_ARGUMENT and argument.lower().rstrip(".!") in ("", "please", "now"):
         return SlashCommand(verb)
     if verb == "remember":
         return SlashCommand(verb, " ".join(" ".join([argument, *more]).split()))
@@ -76,17 +76,17 @@ def _parser() -> MarkdownIt:
     return MarkdownIt("commonmark")
 
 
-def _own_paragraphs(markdown: str) -> list[tuple[str, str]]:
-    """Those outside quotes, each as typed and with its code blanked out."""
+def _unquoted_paragraphs(markdown: str) -> list[tuple[str, str]]:
+    """Return the paragraphs outside quotes, each as typed and with its code blanked out."""
     paragraphs, depth = [], 0
     for token in _parser().parse(markdown):
         depth += (token.type == "blockquote_open") - (token.type == "blockquote_close")
         if token.type == "inline" and not depth:
-            paragraphs.append((token.content, _spoken(token)))
+            paragraphs.append((token.content, _text_without_code(token)))
     return paragraphs
 
 
-def _spoken(inline: Token) -> str:
+def _text_without_code(inline: Token) -> str:
     spoken, in_code = [], False
     for child in inline.children or ():
         if child.type == "html_inline":

@@ -12,7 +12,7 @@ _LONE_SURROGATE = re.compile(r"[\ud800-\udfff]")
 
 
 def storable(fields: dict[str, Any]) -> dict[str, Any]:
-    """An `object_hook`. JSON can spell half of an emoji, which UTF-8 cannot."""
+    """Replace lone surrogates, which JSON allows and UTF-8 does not. A JSON `object_hook`."""
     return {
         name: _LONE_SURROGATE.sub("\ufffd", value) if isinstance(value, str) else value
         for name, value in fields.items()
@@ -50,7 +50,7 @@ class Repository(Frozen):
     has_issues: bool = True
     open_issues_count: int | None = None
     size: int = 0
-    """In units of 1,024 bytes, with its history."""
+    """The size in KiB, including history."""
 
 
 class Installation(Frozen):
@@ -62,7 +62,7 @@ class Installation(Frozen):
 
     @property
     def login(self) -> str:
-        """Empty for an enterprise, which owns no repositories."""
+        """The account's login. Empty for an enterprise, which owns no repositories."""
         return str((self.account or {}).get("login", ""))
 
 
@@ -77,7 +77,7 @@ class Issue(Frozen):
     comments: int = 0
     updated_at: datetime | None = None
     pull_request: dict[str, Any] | None = None
-    """Present if the issue is really a pull request."""
+    """The pull request's details, present only if the issue is a pull request."""
 
     def has_label(self, name: str) -> bool:
         return any(label.name.casefold() == name.casefold() for label in self.labels)
@@ -92,7 +92,7 @@ class Comment(Frozen):
     html_url: str = ""
     node_id: str = ""
     minimized: Annotated[bool, BeforeValidator(lambda why: why not in (None, False))] = False
-    """Not every reply has it: see `hidden_urls`."""
+    """Whether the comment is hidden. Not every response has this: see `hidden_urls`."""
 
 
 class IssueEvent(Frozen):
@@ -129,7 +129,7 @@ class ReviewComment(Comment):
     diff_hunk: str = ""
     side: str | None = None
     line: int | None = None
-    """None once the code there has changed."""
+    """The line in the current diff, or None once the code there has changed."""
     original_commit_id: str
     original_start_line: int | None = None
     original_line: int | None = None

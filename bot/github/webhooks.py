@@ -1,4 +1,4 @@
-"""The deliveries that we act on. Each is a cue to look at GitHub again, more than news."""
+"""The webhook events that we handle. Each mostly prompts us to read GitHub's state again."""
 
 from collections.abc import Callable
 from datetime import datetime
@@ -12,7 +12,7 @@ from bot.github.models import Comment, Issue, Label, Repository, Review, ReviewC
 CHECK_NAME = "Reprobot"
 FAILED_CONCLUSIONS = ("failure", "timed_out")
 FAILED_STATES = ("failure", "error")
-_WRITTEN = ("title", "body", "diff_hunk")
+_USER_TEXT_FIELDS = ("title", "body", "diff_hunk")
 HANDLED: dict[str, tuple[str | None, ...]] = {
     "issues": ("opened", "labeled", "unlabeled", "closed", "transferred", "deleted", "unlocked"),
     "issue_comment": ("created",),
@@ -51,10 +51,16 @@ class IssuesEvent(_Delivery):
     issue: Issue
     label: Label | None = None
     found_labelling: int | None = None
-    """Set if no delivery came. `issue` is then as it was found, not as it was labelled."""
+    """The id of the `labeled` event, if it was found by polling and not delivered.
+
+    `issue` is then as it was found, not as it was labelled.
+    """
 
     def concerns(self, label: str) -> bool:
-        """An issue opened with labels also fires `labeled` for each, but not dependably."""
+        """Check whether the event is about this label, or opens an issue that has it.
+
+        An issue opened with labels also fires `labeled` for each, but not reliably.
+        """
         if self.action == "opened":
             return self.issue.has_label(label)
         return self.label is not None and self.label.name.casefold() == label.casefold()
@@ -91,7 +97,7 @@ class CheckEvent(_Delivery):
 
 
 class AccessEvent(_Delivery):
-    """The App has gained or lost access to something. It is about no one repository."""
+    """An event for the App gaining or losing access. It is not about one repository."""
 
     name: Literal["installation", "installation_repositories"]
     repository: Repository = Repository(id=0, full_name="")
@@ -112,7 +118,7 @@ EVENTS: TypeAdapter[WebhookEvent] = TypeAdapter(WebhookEvent)
 
 
 def parse_event(name: str, payload: dict[str, Any]) -> WebhookEvent | None:
-    """None for an event that we do not handle. Raises ValidationError for a malformed one."""
+    """Parse a payload, or return None if we ignore it. Raises ValidationError if malformed."""
     # With no installation it is from a repository's own webhook, and brings no authority to act.
     if not payload.get("installation") or not _is_handled(name, payload):
         return None
@@ -147,7 +153,9 @@ def _is_handled(name: str, payload: dict[str, Any]) -> bool:
 def masked(event: WebhookEvent, redact: Callable[[str], str]) -> WebhookEvent:
     """Return the event with secrets masked in what people wrote. Names and ids stay as they are."""
     parts = {
-        name: part.model_copy(update={key: redact(text) for key, text in part if key in _WRITTEN})
+        name: part.model_copy(
+            update={key: redact(text) for key, text in part if key in _USER_TEXT_FIELDS}
+        )
         for name, part in event
         if isinstance(part, Frozen)
     }
@@ -155,9 +163,9 @@ def masked(event: WebhookEvent, redact: Callable[[str], str]) -> WebhookEvent:
 
 
 def subject(event: WebhookEvent) -> str:
-    """What it is about: an issue, a pull request, a commit or an installation."""
+    """Return a key for the event's issue, pull request, commit or installation."""
     match event:
-        case AccessEvent(is_gain=True):  # apart, so that stopping runs never waits for labels
+        case AccessEvent(is_gain=True):  # separate, so stopping runs never waits for labels
             return f"labels/{event.installation.id}"
         case AccessEvent():
             return f"installation/{event.installation.id}"

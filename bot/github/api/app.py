@@ -1,4 +1,4 @@
-"""Being the App: who we are, and tokens for the repositories where we are installed."""
+"""The GitHub App's identity, and tokens for the repositories where it is installed."""
 
 import re
 import time
@@ -21,12 +21,12 @@ from sandbox.retry import NO_RETRY
 
 READ_ONLY: dict[str, Any] = {"permissions": {"contents": "read", "issues": "read"}}
 STRANGER_SECONDS = 300
-"""For so long an account that was found not to be the App's owner is not asked about again."""
+"""How long to cache the finding that an account is not the App's owner."""
 
 
 class App:
     def __init__(self, settings: Settings, *, patient: bool = True) -> None:
-        """One that is not `patient` has a person waiting, and retries nothing."""
+        """Create the App's client. Without `patient` nothing is retried: a person is waiting."""
         key = settings.private_key()
         self._transport = GitHubTransport(
             settings.github_api_url, settings.github_api_version, (str(settings.app_id), key)
@@ -41,7 +41,7 @@ class App:
         self.deliveries = Deliveries(self._client)
         self._me: User | None = None
         self._owner = ""
-        self._strangers: dict[str, float] = {}
+        self._non_owners: dict[str, float] = {}
 
     async def registration(self) -> Registration:
         return await self._client.get(Registration, "/app")
@@ -50,27 +50,27 @@ class App:
         return await self._client.get(Hook, "/app/hook/config")
 
     async def owner(self) -> str:
-        """The account that registered the App. An enterprise has a slug in place of a login."""
+        """Fetch the login of the App's owner, or its slug if the owner is an enterprise."""
         owner = (await self.registration()).owner
         self._owner = str(owner.get("login") or owner.get("slug", ""))
         return self._owner
 
     async def serves(self, account: str) -> bool:
-        """Whether it is one for which the operator is willing to pay."""
+        """Check whether the account may use the App, at the operator's expense."""
         name = account.casefold()
         if self._allowed:
             return bool({each.lstrip("@").casefold() for each in self._allowed} & {"*", name})
         if name and name == self._owner.casefold():
             return True
-        if not name or time.monotonic() < self._strangers.get(name, 0):
+        if not name or time.monotonic() < self._non_owners.get(name, 0):
             return False
         if name == (await self.owner()).casefold():  # asked again, as it may have been renamed
             return True
-        self._strangers[name] = time.monotonic() + STRANGER_SECONDS
+        self._non_owners[name] = time.monotonic() + STRANGER_SECONDS
         return False
 
     async def installations(self) -> list[Installation]:
-        """List them, and notice by them if the App has been renamed."""
+        """List the installations, and drop the cached bot user if the App was renamed."""
         found = await self._client.get_all(Installation, "/app/installations")
         if self._me and any(self._me.login != f"{i.app_slug}[bot]" for i in found if i.app_slug):
             self._me = None
@@ -91,7 +91,7 @@ class App:
         return found
 
     async def repo(self, installation: int, repository: Repository, *, write: bool = True) -> Repo:
-        """All that are only read share one token."""
+        """Return a client for a repository. An installation's read-only ones share a token."""
         client, tokens = self._client_for(installation, repository if write else None)
         if self._me is None:
             slug = (await self.registration()).slug
@@ -99,7 +99,7 @@ class App:
         return Repo(client, tokens, repository, self._me)
 
     async def require_access(self, installation: int, repository: Repository) -> None:
-        """Raises NoAccess."""
+        """Raise NoAccess unless the App can get a token for the repository."""
         await self._mint(installation, repository)
 
     def _client_for(
@@ -111,7 +111,7 @@ class App:
         return GitHubClient(self._transport, tokens, pace, retry=self._retry), tokens
 
     async def _mint(self, installation: int, only: Repository | None) -> Token:
-        """Each token opens one repository only, or else can only read."""
+        """Create a token for one repository, or a read-only one for the whole installation."""
         if only is None:
             return await mint(self._client, installation, READ_ONLY)
         scope = {"repository_ids": [only.id]}
@@ -124,7 +124,7 @@ class App:
             return await mint(self._client, now, scope)
 
     async def _installation_of(self, repository: Repository) -> int | None:
-        """It changes when the repository is transferred, or the App is installed anew."""
+        """Look up the repository's installation, which a transfer or a reinstall changes."""
         try:
             path = f"/repos/{repository.full_name}/installation"
             found = await self._client.get(Installation, path)
@@ -135,9 +135,10 @@ class App:
         return found.id if await self.serves(found.login) else None
 
     async def readable(self, installation: int, asker: Repo, url: str) -> Remote | None:
-        """How to fetch a repository that `asker` names, if it is on this GitHub.
+        """Return a Remote for a repository that `asker` refers to, if it is on this GitHub.
 
-        A private one is opened only for a private one, or a public pull request could show it.
+        Only a private repository may read another private one, or a public pull request could leak
+        it.
         """
         home = await asker.details()
         found = locate(url, home.clone_url)
@@ -160,7 +161,7 @@ class App:
 
 
 def locate(url: str, beside: str) -> tuple[str, str] | None:
-    """The owner and name in a clone address, in any of git's spellings, on the host of `beside`."""
+    """Parse the owner and name from any form of clone URL on the same host as `beside`."""
     host = urlsplit(beside)
     hosts = f"{re.escape(host.netloc)}|{re.escape(host.hostname or '')}"
     name = r"([\w][\w-]*)/(?!\.+(?:\.git)?/?$)([\w.-]+?)(?:\.git)?/?"

@@ -1,4 +1,4 @@
-"""What CI says of a commit, and the check run in which we say what the proof does."""
+"""Reading a commit's CI results, and posting the check run that reports the proof."""
 
 import re
 from contextlib import suppress
@@ -19,10 +19,10 @@ from sandbox.retry import RetryPolicy
 LONGEST_LOG = 12_000
 LARGEST_DOWNLOAD = 50_000_000
 LOG_RETRY = RetryPolicy(minutes=0.5, first_wait=0.5, longest_wait=5)
-"""For a log that GitHub does not have, or that its storage does not give."""
+"""The retry policy for a job log that is missing or fails to download."""
 _KEPT_BYTES = 1_000_000
 _LONGEST_SUMMARY = 16_000  # GitHub's limit is 65,535 bytes
-_STAMP = re.compile(r"^\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z ", re.MULTILINE)
+_TIMESTAMP = re.compile(r"^\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z ", re.MULTILINE)
 
 
 class _Output(Frozen):
@@ -65,9 +65,9 @@ class CiCheck:
     failed: bool
     says: str
     job: int | None = None
-    """Set for GitHub Actions, whose logs can be read."""
+    """The job id, set only for GitHub Actions, whose logs can be read."""
     run: int | None = None
-    """Set for a check run, which may have annotations."""
+    """The check run id, for reading annotations. None for a commit status."""
 
 
 class Checks:
@@ -76,7 +76,7 @@ class Checks:
         self._client = repo.client
 
     async def of(self, commit: str) -> list[CiCheck]:
-        """Everyone's but ours."""
+        """Return a commit's check runs and statuses, except our own check run."""
         path = f"{self._repo.path}/commits/{commit}/status"
         statuses = await self._client.get_all(_Status, path, under="statuses")
         return [
@@ -88,7 +88,7 @@ class Checks:
         ]
 
     async def explain(self, check: CiCheck) -> FailedCheck:
-        """Return its log, or else its own words and annotations. That may be nothing."""
+        """Return the check's log, or else its output and annotations, which may be empty."""
         log = ""
         if check.job:
             with best_effort("read a job's log"), suppress(httpx.HTTPError):
@@ -150,8 +150,8 @@ def _is_missing(error: Exception) -> bool:
 
 
 def failing_part(log: str) -> str:
-    """What leads up to the last error. A job's clean-up, which follows it, tells nothing."""
-    log = _STAMP.sub("", log)
+    """Return the end of the log up to its last error, without the clean-up that follows."""
+    log = _TIMESTAMP.sub("", log)
     error = log.rfind("##[error]")
     end = log.find("\n", error) if error >= 0 else -1
     return (log[:end] if end >= 0 else log)[-LONGEST_LOG:]

@@ -1,4 +1,4 @@
-"""GitHub's record of the deliveries that it has tried to make. It never tries one again unasked."""
+"""GitHub's log of webhook deliveries. GitHub never retries a delivery on its own."""
 
 from datetime import datetime, timedelta
 from typing import Any
@@ -13,9 +13,9 @@ from bot.github.webhooks import HANDLED, WebhookEvent, parse_event
 
 _PATH = "/app/hook/deliveries"
 DISORDER = timedelta(minutes=1)
-"""The list is newest first, but a slow attempt can be out of its place."""
+"""How far out of order a slow attempt may be in the newest-first list."""
 OUR_ANSWER = 202
-"""Any other success may be a relay's, given while we were down."""
+"""Our webhook's status code. Any other success may be a relay's, while we were down."""
 
 
 class Attempt(Frozen):
@@ -26,7 +26,7 @@ class Attempt(Frozen):
     delivered_at: datetime
     status_code: int
     status: str | None = None
-    """GitHub's words for how it went."""
+    """GitHub's description of the result."""
     installation_id: int | None = None
     repository_id: int | None = None
 
@@ -48,14 +48,14 @@ class Deliveries:
         self._client = client
 
     async def latest(self, count: int) -> list[Attempt]:
-        """Newest first."""
+        """Return the latest `count` delivery attempts, newest first."""
         page = await self._client.request("GET", _PATH, params={"per_page": count})
         return TypeAdapter(list[Attempt]).validate_python(page.json())
 
     async def unanswered(self, since: datetime) -> list[Attempt]:
-        """One attempt at each that we may handle and did not answer, oldest first.
+        """Return one attempt for each missed delivery that we may handle, oldest first.
 
-        GitHub's own filter for failures would leave out those that got no answer at all.
+        GitHub's own filter for failures would leave out deliveries that got no response at all.
         """
         attempts = []
         async for attempt in self._client.each(Attempt, _PATH):
@@ -72,7 +72,7 @@ class Deliveries:
         return list(wanted.values())
 
     async def event(self, attempt: Attempt) -> WebhookEvent | None:
-        """None if it is one that we ignore, or can never be read."""
+        """Fetch a delivery's event, or None if we ignore it or it can never be read."""
         try:
             details = await self._client.get(_Details, f"{_PATH}/{attempt.id}")
             return parse_event(attempt.event, details.request.payload or {})

@@ -1,4 +1,4 @@
-"""Who has changed an issue's title or body."""
+"""Checking who has edited an issue's title or body."""
 
 from datetime import datetime
 from typing import Any
@@ -21,11 +21,14 @@ query($owner: String!, $name: String!, $number: Int!) {
 
 
 async def outsider_edited(repo: Repo, number: int, since: datetime) -> bool:
-    """Times are in whole seconds, so an edit in that very second counts."""
+    """Check whether anyone but a writer may have edited the title or body since `since`.
+
+    Times are in whole seconds, so an edit in that same second counts.
+    """
     data = await repo.client.graphql(_EDITS, owner=repo.owner, name=repo.name, number=number)
     edits = data["repository"]["issue"]["userContentEdits"]
     if not edits or edits["pageInfo"]["hasNextPage"]:
-        return True  # nobody can be ruled out
+        return True  # the edit history is incomplete
     editors = [
         _user(edit["editor"])
         for edit in filter(None, edits["nodes"] or ())

@@ -14,9 +14,9 @@ _MOST_IDS = 100
 
 
 async def hidden_urls(repo: Repo, posts: Sequence[Comment | Review]) -> set[str]:
-    """Return the addresses of those that are hidden, themselves or with their review.
+    """Return the URLs of the posts that are hidden, or whose review is hidden.
 
-    REST tells it only of a conversation's comments, and not on every server. GraphQL has the rest.
+    REST reports this only for conversation comments, and not on every server. GraphQL has the rest.
     """
     hidden = {post.html_url for post in posts if isinstance(post, Comment) and post.minimized}
     untold = [post for post in posts if "minimized" not in post.model_fields_set]
@@ -36,16 +36,16 @@ async def hidden_urls(repo: Repo, posts: Sequence[Comment | Review]) -> set[str]
 
 
 def left_out_as_hidden(author: str) -> str:
-    """Return the entry for a task's `left_out`."""
+    """Return the entry in a task's `left_out` for a hidden comment."""
     return f"a comment by {author}, hidden on GitHub"
 
 
 async def without_hidden(repo: Repo, task: Task, pull: int | None) -> Task:
-    """Return the task less what has been hidden since it was frozen, with that in `left_out`.
+    """Return the task with posts hidden since it was frozen moved to `left_out`.
 
     `pull` is the pull request that the run revises or has opened.
     """
-    comments = [*await _their_comments(repo, task.number), *await _their_comments(repo, pull)]
+    comments = [*await _others_comments(repo, task.number), *await _others_comments(repo, pull)]
     posts: list[Comment | Review] = [*comments]
     if pull and task.threads:
         posts += [*await Pulls(repo).reviews(pull), *await Pulls(repo).review_comments(pull)]
@@ -62,7 +62,7 @@ async def without_hidden(repo: Repo, task: Task, pull: int | None) -> Task:
     )
 
 
-async def _their_comments(repo: Repo, number: int | None) -> list[Comment]:
+async def _others_comments(repo: Repo, number: int | None) -> list[Comment]:
     try:
         comments = await repo.comments(number) if number else []
     except GitHubError as error:
@@ -73,7 +73,7 @@ async def _their_comments(repo: Repo, number: int | None) -> list[Comment]:
 
 
 def _thread_without(hidden: Collection[str], thread: Thread) -> Thread:
-    """Drop the hidden posts, but not the thread, which is still owed an answer."""
+    """Drop a thread's hidden posts, but keep the thread, which still needs a reply."""
     shown = tuple(post for post in thread.posts if post.url not in hidden)
     if shown == thread.posts:
         return thread

@@ -1,4 +1,4 @@
-"""The screenshots in a post. A token cannot open a private one; its rendering's signed link can."""
+"""Fetching a post's images, by the rendered HTML's signed links: a token opens no private image."""
 
 import asyncio
 import io
@@ -29,7 +29,7 @@ log = structlog.get_logger()
 
 
 class ImageFetcher:
-    """The images of the posts that are read together, the earliest first."""
+    """A downloader for the images of several posts, with one limit. Earlier ones come first."""
 
     def __init__(self, repo: Repo) -> None:
         self._repo = repo
@@ -53,7 +53,7 @@ class ImageFetcher:
 
 
 async def _links(repo: Repo, resource: str, text: str) -> list[str]:
-    """Only those that `text` shows, so that one added by a later edit is not taken."""
+    """Return the links of the images in `text`, ignoring any that a later edit added."""
     if "![" not in text and "<img" not in text.lower():
         return []
     sources = _Sources()
@@ -65,7 +65,7 @@ async def _links(repo: Repo, resource: str, text: str) -> list[str]:
 
 
 def is_githubs(link: str, api_url: str) -> bool:
-    """GitHub serves even other sites' images through its own proxy, so nothing else is fetched."""
+    """Check whether GitHub hosts the link. It proxies other sites' images, so that is enough."""
     try:
         url, api = urlsplit(link), urlsplit(api_url)
         is_same_port = url.port == api.port
@@ -79,7 +79,10 @@ def is_githubs(link: str, api_url: str) -> bool:
 
 
 def fit_for_model(data: bytes) -> Image | None:
-    """Its type comes from its bytes. One that the API would refuse is shrunk, or left out."""
+    """Convert bytes to an image that the model's API accepts, shrunk if needed, or None.
+
+    The media type is detected from the bytes.
+    """
     from PIL import Image as Picture
 
     try:
@@ -106,7 +109,7 @@ class _Sources(HTMLParser):
     def __init__(self) -> None:
         super().__init__()
         self.found: dict[str, str] = {}
-        """Each image's link, and the address that it stands for."""
+        """The original URL of each image, keyed by its rendered link."""
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         attributes = dict(attrs)

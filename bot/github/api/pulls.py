@@ -1,4 +1,4 @@
-"""Opening, describing and answering on pull requests."""
+"""Opening pull requests, editing their descriptions and replying to their reviews."""
 
 from bot.github.api.repository import Repo, marked, marker
 from bot.github.client.transport import GitHubError
@@ -31,7 +31,7 @@ class Pulls:
     async def open_once(
         self, *, branch: str, base: str, title: str, body: str, key: str, draft: bool
     ) -> PullRequest:
-        """Our pull request for this key, which is opened only if there is none yet."""
+        """Open a pull request, or return the existing one for this branch or key."""
 
         async def find() -> PullRequest | None:
             head = f"{self._repo.owner}:{branch}"
@@ -67,7 +67,7 @@ class Pulls:
         return await self._client.get_all(ReviewComment, f"{self._path}/{number}/comments")
 
     async def resolved_threads(self, number: int) -> set[int]:
-        """Each by the id of its first comment. Only GraphQL knows."""
+        """Return the first comment's id of each resolved thread. Only GraphQL has this."""
         resolved: set[int] = set()
         where = {"owner": self._repo.owner, "name": self._repo.name, "number": number}
         cursor = None

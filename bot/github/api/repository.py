@@ -1,4 +1,4 @@
-"""One repository, as the App may read and write it."""
+"""The App's reads and writes on one repository."""
 
 import base64
 from collections.abc import Awaitable, Callable, Iterable
@@ -42,7 +42,7 @@ class Repo:
         return Identity(self.me.login, f"{self.me.id}+{self.me.login}@{domain}")
 
     async def details(self) -> Repository:
-        """Also follows it to a new name or owner."""
+        """Fetch the repository's details, following a rename or a transfer."""
         try:
             found = await self.client.get(Repository, self.path)
         except GitHubError as error:
@@ -57,7 +57,7 @@ class Repo:
         return found
 
     async def following_moves(self, request: Callable[[], Awaitable[T]]) -> T:
-        """Make a request, and again if its refusal may mean that the repository has moved.
+        """Make a request, retrying once if its error may mean that the repository has moved.
 
         Raises NoAccess.
         """
@@ -70,17 +70,17 @@ class Repo:
         return await request()
 
     async def reconnect(self) -> None:
-        """After a refusal that may mean that it has moved. Raises NoAccess."""
+        """Renew the token and the repository's name, in case it has moved. Raises NoAccess."""
         self._credentials.forget()
         await self.details()
 
     async def remote(self) -> Remote:
-        """Asking for the address first renews a token that has stopped working."""
+        """Return the git Remote. Fetching the URL first renews a token that stopped working."""
         url, token = (await self.details()).clone_url, await self._credentials.token()
         return Remote(url, token, self.client.retry, self._credentials.minted_at)
 
     async def file(self, path: str) -> bytes | None:
-        """From the default branch."""
+        """Return a file's contents on the default branch, or None if there is no such file."""
         try:
             entry = (await self.client.request("GET", f"{self.path}/contents/{path}")).json()
         except GitHubError as error:
@@ -90,7 +90,7 @@ class Repo:
         return base64.b64decode(entry.get("content", "")) if isinstance(entry, dict) else None
 
     async def role(self, user: User) -> Role:
-        """By the permission endpoint, since an event's `author_association` says nothing of it."""
+        """Return the user's role by their permission, which `author_association` does not show."""
         if user.is_bot:
             return "bot"
         if user.login not in self._roles:
@@ -99,7 +99,7 @@ class Repo:
         return self._roles[user.login]
 
     async def learn_roles(self, users: Iterable[User]) -> None:
-        """Prepare for `role` to be asked of many people, by listing the writers once."""
+        """Cache the roles of many users by listing the repository's writers once."""
         unknown = {user.login for user in users if not user.is_bot} - self._roles.keys()
         if len(unknown) <= MOST_ROLES_ASKED_SINGLY:
             return
@@ -154,12 +154,12 @@ class Repo:
         return Issue.model_validate(response.json(object_hook=storable))
 
     async def comments(self, number: int, since: datetime | None = None) -> list[Comment]:
-        query: dict[str, Any] = {"since": _stamp(since)} if since else {}
+        query: dict[str, Any] = {"since": _timestamp(since)} if since else {}
         return await self.client.get_all(Comment, f"{self.path}/issues/{number}/comments", **query)
 
     async def open_issues(self, changed_since: datetime) -> list[Issue]:
         listed = await self.client.get_all(
-            Issue, f"{self.path}/issues", since=_stamp(changed_since)
+            Issue, f"{self.path}/issues", since=_timestamp(changed_since)
         )
         return [issue for issue in listed if issue.pull_request is None]
 
@@ -171,7 +171,7 @@ class Repo:
         return any(label.name.casefold() == name.casefold() for label in labels)
 
     async def create_label(self, name: str, colour: str, description: str) -> None:
-        """One that is there already is left as it is."""
+        """Create a label, leaving an existing one unchanged."""
         label = {"name": name, "color": colour, "description": description}
         try:
             await self.client.request("POST", f"{self.path}/labels", json=label)
@@ -197,7 +197,7 @@ class Repo:
         await self.client.request("POST", path, json={"content": "eyes"})
 
     async def comment_once(self, number: int, key: str, text: str) -> Comment:
-        """Our comment with this key, which is posted only if there is none yet."""
+        """Post a comment, or return our existing comment with this key."""
 
         async def find() -> Comment | None:
             ours = (c for c in await self.comments(number) if c.user.login == self.me.login)
@@ -215,7 +215,7 @@ class Repo:
         await self.client.request("POST", path, json={"content": "eyes"})
 
 
-def _stamp(moment: datetime) -> str:
+def _timestamp(moment: datetime) -> str:
     return f"{moment.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
 
 

@@ -1,4 +1,4 @@
-"""What reviewers have asked of a pull request and not yet had an answer to."""
+"""Reading the unanswered review requests on a pull request."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -18,14 +18,14 @@ INLINE = "thread-"
 class Requests:
     threads: tuple[Thread, ...]
     keys: tuple[str, ...]
-    """The comments and reviews that made them, which are not to count again."""
+    """The keys of the comments and reviews behind the requests, so that each counts once."""
     left_out: tuple[str, ...] = ()
 
 
 async def read_requests(
     repo: Repo, number: int, answered: Collection[str], *, only: Collection[str] | None = None
 ) -> Requests:
-    """Read afresh, so that the first of a review's many events finds the whole of it."""
+    """Fetch the unanswered requests, so that a review's first event finds the whole review."""
     pulls = Pulls(repo)
     # A review submitted between these two reads is missing from the first, and so waits whole.
     reviews = {review.id: review for review in await pulls.reviews(number)}
@@ -36,7 +36,7 @@ async def read_requests(
         if f"review-comment-{comment.id}" not in answered
         and (only is None or f"{INLINE}{comment.thread}" in only)
         and (review := reviews.get(comment.pull_request_review_id or 0))
-        and _asks(comment.body, repo.me.login, by_default=review.state in _SPEAKING)
+        and _asks_for_work(comment.body, repo.me.login, by_default=review.state in _REQUEST_STATES)
         and await repo.role(comment.user) == "writer"
     ]
     resolved = await pulls.resolved_threads(number) if asking else set()
@@ -48,7 +48,9 @@ async def read_requests(
         if f"review-{review.id}" not in answered
         and only is None
         and review.body.strip()
-        and _asks(review.body, repo.me.login, by_default=_is_request(review, with_comments))
+        and _asks_for_work(
+            review.body, repo.me.login, by_default=_is_request(review, with_comments)
+        )
         and await repo.role(review.user) == "writer"
     ]
     hidden = await hidden_urls(repo, [*reviews.values(), *comments]) if asking or bodies else set()
@@ -65,7 +67,7 @@ async def read_requests(
 
 
 async def is_listed(repo: Repo, number: int, said: Review | ReviewComment) -> bool:
-    """Return whether `read_requests` would find it, which just after its webhook it may not."""
+    """Check whether the API lists this review or comment yet. It can lag behind the webhook."""
     pulls, review = Pulls(repo), said.id
     if isinstance(said, ReviewComment):
         if said.id not in {comment.id for comment in await pulls.review_comments(number)}:
@@ -74,11 +76,11 @@ async def is_listed(repo: Repo, number: int, said: Review | ReviewComment) -> bo
     return review in {each.id for each in await pulls.reviews(number)}
 
 
-_SPEAKING = ("COMMENTED", "CHANGES_REQUESTED")
-"""A push would dismiss an approval, so the remarks that come with one are not requests."""
+_REQUEST_STATES = ("COMMENTED", "CHANGES_REQUESTED")
+"""The review states whose comments are requests. Not an approval: a push would dismiss it."""
 
 
-def _asks(body: str, login: str, *, by_default: bool) -> bool:
+def _asks_for_work(body: str, login: str, *, by_default: bool) -> bool:
     command = read_command(body, login)
     if command and command.verb in ("instruction", "start"):
         return True
@@ -102,7 +104,7 @@ async def _from_review(repo: Repo, number: int, review: Review) -> Thread:
 async def _from_comments(
     repo: Repo, comments: Sequence[ReviewComment], last: ReviewComment, hidden: Collection[str]
 ) -> Thread:
-    """Return the thread, less what is hidden and what outsiders wrote after the request."""
+    """Build the thread, without hidden posts or what outsiders wrote after the request."""
     thread = [comment for comment in comments if comment.thread == last.thread]
     posts = [
         await read_comment(repo, comment)

@@ -43,9 +43,9 @@ class Rules:
 
     branch: str
     binding: tuple[Rule, ...]
-    """Those that GitHub says the App cannot bypass. A doubt never stops a run."""
+    """The rules that GitHub says the App cannot bypass. An uncertain rule never stops a run."""
     needs_signatures: bool
-    """To push to the branch, or to merge it into its base."""
+    """Whether commits must be signed to be pushed to the branch or merged into its base."""
     unread: str = ""
     """Why the rules could not be read."""
 
@@ -76,17 +76,17 @@ class Rules:
                 yield forbidding[rule.type]
             elif rule.type in values and rule.parameters:
                 subject, value = values[rule.type]
-                if demand := _unmet_demand(rule.parameters, value):
+                if demand := _unmet_requirement(rule.parameters, value):
                     yield f"{subject} {demand}, and it is `{value}`"
 
 
 async def read_rules(repo: Repo, branch: str, base: str) -> Rules:
     """Read the rules for a branch, which need not exist, and for its base.
 
-    An older Enterprise Server, or a plan without rulesets, refuses to list them. It then has none.
+    An older Enterprise Server, or a plan without rulesets, refuses the request: no rules apply.
     """
     try:
-        own, of_base = await _listed(repo, branch), await _listed(repo, base)
+        own, of_base = await _branch_rules(repo, branch), await _branch_rules(repo, base)
     except GitHubError as error:
         if error.is_transient:
             raise
@@ -110,7 +110,7 @@ async def closed_to_pull_requests(repo: Repo) -> list[str]:
     return [sentence for sentence, applies in settings.items() if applies]
 
 
-async def _listed(repo: Repo, branch: str) -> list[Rule]:
+async def _branch_rules(repo: Repo, branch: str) -> list[Rule]:
     return await repo.client.get_all(Rule, f"{repo.path}/rules/branches/{quote(branch, safe='')}")
 
 
@@ -124,7 +124,7 @@ async def _binds_app(repo: Repo, ruleset: int) -> bool:
     return found.current_user_can_bypass in ("never", "pull_requests_only")
 
 
-def _unmet_demand(parameters: dict[str, Any], value: str) -> str | None:
+def _unmet_requirement(parameters: dict[str, Any], value: str) -> str | None:
     pattern, negate = str(parameters.get("pattern", "")), bool(parameters.get("negate"))
     match parameters.get("operator"):
         case "starts_with":

@@ -15,7 +15,7 @@ from bot.github.client.transport import GitHubError
 
 ENTRIES_AT_ONCE = 100
 NOT_ACCESSIBLE = "Resource not accessible by integration"
-"""All that the API says when a ref seems to change a workflow."""
+"""The API's only error text when a ref update seems to change a workflow."""
 
 
 _TRANSIENT = re.compile(
@@ -35,9 +35,9 @@ async def push_signed(
     was: str | None,
     read_head: Callable[[], Awaitable[str | None]],
 ) -> str:
-    """Make the same commits there, oldest first, and return the new head. Raises PushRefused.
+    """Recreate the commits on GitHub, oldest first, and return the branch's new head.
 
-    `was` is where the branch has to stand, and `read_head` fetches it.
+    `was` is the expected current head, and `read_head` fetches the real one. Raises PushRefused.
     """
     signed: dict[str, str] = {}
     for commit in commits:
@@ -50,7 +50,7 @@ async def push_signed(
     head = signed[commits[-1].sha]
 
     async def move_branch() -> None:
-        # The API has no lease, so each attempt looks first. An earlier one may have taken effect.
+        # The API has no force-with-lease, and an earlier attempt may have worked, so check first.
         now = await read_head()
         if now != was:
             if now and await is_ancestor(mirror, head, now):
@@ -97,7 +97,7 @@ async def _upload_entry(repo: Repo, mirror: Mirror, change: Change) -> dict[str,
 
 
 async def _create(repo: Repo, kind: str, fields: dict[str, Any]) -> str:
-    """An object that nothing refers to is harmless, so this may be repeated."""
+    """Create a git object and return its sha. Retries are safe: a stray object is harmless."""
     return str((await repo.client.retrying(partial(_send, repo, "POST", kind, fields)))["sha"])
 
 

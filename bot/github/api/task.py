@@ -21,7 +21,10 @@ _LINK = re.compile(r"#issuecomment-(\d+)")
 
 
 async def freeze(repo: Repo, issue: Issue, when: datetime) -> Task:
-    """`issue` comes from the event's payload, so later edits to it are not seen."""
+    """Build the task from an issue as it was when labelled at `when`.
+
+    `issue` comes from the event's payload, so later edits to it are not seen.
+    """
     try:
         return await _freeze(repo, issue, when)
     except limits.TooLarge as error:
@@ -42,12 +45,18 @@ async def _freeze(repo: Repo, issue: Issue, when: datetime) -> Task:
     album = ImageFetcher(repo)
     body = await read_post(repo, issue.user, issue.body, "", f"issues/{issue.number}", album)
     roles = {comment.id: await repo.role(comment.user) for comment in theirs}
-    linked = {each for c in theirs if roles[c.id] == "writer" for each in _links(c, theirs)}
+    linked = {
+        each for c in theirs if roles[c.id] == "writer" for each in _linked_comments(c, theirs)
+    }
     posts: list[Post] = []
     left_out = [left_out_as_hidden(comment.user.login) for comment in hidden]
     for comment in theirs:
         vouched = roles[comment.id] == "writer" or comment in linked
-        if why := None if vouched else _unseen(comment, comments[: issue.comments], when):
+        if (
+            why := None
+            if vouched
+            else _change_after_label(comment, comments[: issue.comments], when)
+        ):
             left_out.append(f"a comment by {comment.user.login}, {why} after the label")
         elif (post := await read_comment(repo, comment, album)).text.strip() or post.images:
             posts.append(post)
@@ -63,20 +72,20 @@ async def _freeze(repo: Repo, issue: Issue, when: datetime) -> Task:
 async def with_linked(repo: Repo, number: int, comment: Comment) -> tuple[Post, ...]:
     """Return a writer's new comment, after any others that they vouch for by linking to them.
 
-    It waits until GitHub lists the comment. If that has been hidden by then, it returns nothing.
+    Waits until GitHub lists the comment, and returns nothing if it has been hidden by then.
     """
     since = None if _LINK.search(comment.body) else comment.created_at
     comments = await read_until(
         lambda: repo.comments(number, since), lambda listed: comment.id in {c.id for c in listed}
     )
-    linked = [each for each in _links(comment, comments) if each.id != comment.id]
+    linked = [each for each in _linked_comments(comment, comments) if each.id != comment.id]
     hidden = await hidden_urls(repo, [*linked, *(c for c in comments if c.id == comment.id)])
     shown = [each for each in (*linked, comment) if each.html_url not in hidden]
     return () if comment not in shown else tuple([await read_comment(repo, c) for c in shown])
 
 
 async def said_before(repo: Repo, number: int, url: str, known: Collection[str]) -> list[Post]:
-    """The comments, apart from `known` ones, that whoever wrote the one at `url` could read."""
+    """Return the comments that the author of the one at `url` could read, except `known`."""
     comments = await repo.comments(number)
     at = next((index for index, comment in enumerate(comments) if comment.html_url == url), 0)
     new = [
@@ -117,7 +126,7 @@ def edited_since(comment: Comment, when: datetime) -> bool:
 
 
 async def read_public_task(settings: Settings, repository: str, number: int) -> Task:
-    """With no credentials, so nobody can be shown to have write access."""
+    """Build a task from a public issue, without credentials, so all authors are outsiders."""
     client = GitHubClient(GitHubTransport(settings.github_api_url, settings.github_api_version))
     path = f"/repos/{repository}/issues/{number}"
     try:
@@ -147,19 +156,20 @@ def _not_ours(repo: Repo, comments: Sequence[Comment]) -> list[Comment]:
 async def _split_hidden(
     repo: Repo, comments: Sequence[Comment]
 ) -> tuple[list[Comment], list[Comment]]:
-    """Return those that are shown, and those that are hidden."""
+    """Split the comments into the shown and the hidden."""
     hidden = await hidden_urls(repo, comments)
     shown = [comment for comment in comments if comment.html_url not in hidden]
     return shown, [comment for comment in comments if comment.html_url in hidden]
 
 
-def _unseen(comment: Comment, earlier: Sequence[Comment], when: datetime) -> str | None:
-    # Times are in whole seconds. Within the label's own, the payload's count of comments decides.
+def _change_after_label(comment: Comment, earlier: Sequence[Comment], when: datetime) -> str | None:
+    """Return "written" or "edited" if that happened after the label, or else None."""
+    # Times are in whole seconds. In the label's second, the payload's comment count decides.
     if comment.created_at > when or (comment.created_at == when and comment not in earlier):
         return "written"
     return "edited" if edited_since(comment, when) else None
 
 
-def _links(comment: Comment, others: Sequence[Comment]) -> list[Comment]:
+def _linked_comments(comment: Comment, others: Sequence[Comment]) -> list[Comment]:
     ids = set(_LINK.findall(comment.body))
     return [c for c in others if str(c.id) in ids and not edited_since(c, comment.updated_at)]

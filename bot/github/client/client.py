@@ -1,4 +1,4 @@
-"""Requests that carry a live token, and are retried after GitHub's transient faults."""
+"""The GitHub API client, which authenticates requests and retries transient errors."""
 
 import re
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
@@ -22,18 +22,18 @@ M = TypeVar("M", bound=BaseModel)
 
 BRIEF_SECONDS = 5.0
 LONGEST_WAIT = 3700.0
-"""For a rate limit, which GitHub resets every hour."""
+"""The most seconds to wait for a rate limit, which GitHub resets every hour."""
 _REPOSITORY = re.compile(r"/repos/[^/]+/[^/]+|/repositories/\d+")
 _NOT_ACCESSIBLE = "not accessible by integration"
 
 _is_brief = ContextVar("is_brief", default=False)
-_is_retried = ContextVar("is_retried", default=False)
-"""Set within an attempt, so that the requests which it depends on are not retried twice over."""
+_in_retry_loop = ContextVar("is_retried", default=False)
+"""Whether a retry loop is active, so that nested requests do not start their own."""
 
 
 class Credentials(Protocol):
     reached: set[str]
-    """The paths of the repositories that the current token has been seen to open."""
+    """The API paths of the repositories that the current token has accessed."""
 
     @property
     def minted_at(self) -> datetime | None: ...
@@ -50,7 +50,7 @@ class Credentials(Protocol):
 
 @contextmanager
 def briefly() -> Iterator[None]:
-    """Retry this block's requests only for a few seconds, and wait out no long rate limit."""
+    """Retry this block's requests for only a few seconds, and fail on a long rate limit."""
     previous = _is_brief.set(True)
     try:
         yield
@@ -60,7 +60,7 @@ def briefly() -> Iterator[None]:
 
 @contextmanager
 def courtesy(action: str) -> Iterator[None]:
-    """Try this block's requests briefly, and go on if they fail."""
+    """Retry this block's requests briefly, then log any GitHub error and continue."""
     with briefly(), best_effort(action):
         yield
 
@@ -81,8 +81,10 @@ class GitHubClient:
         self.pace = pace or RateLimiter()
 
     async def request(self, method: str, path: str, **options: Any) -> httpx.Response:
-        """For a read, or a write that does no harm when repeated."""
-        return await self._persist(lambda: self._send(method, path, method != "GET", **options))
+        """Send a request with retries. Only for reads, and writes that are safe to repeat."""
+        return await self._with_retries(
+            lambda: self._send(method, path, method != "GET", **options)
+        )
 
     async def get(self, model: type[M], path: str, **params: str | int) -> M:
         response = await self.request("GET", path, params=params)
@@ -96,7 +98,7 @@ class GitHubClient:
     async def each(
         self, model: type[M], path: str, *, under: str = "", **params: str | int
     ) -> AsyncIterator[M]:
-        """Page by page. `under` is the key that holds the list, if the reply is an object."""
+        """Yield the items of a paginated list. `under` is its key, if the reply is an object."""
         query: Any = {**params, "per_page": 100}
         while True:
             response = await self.request("GET", path, params=query)
@@ -117,39 +119,39 @@ class GitHubClient:
                 raise self._graphql_error(response, errors[0])
             return response.json(object_hook=storable)["data"]
 
-        return await self._persist(attempt)
+        return await self._with_retries(attempt)
 
     async def create(
         self, model: type[M], path: str, json: Any, *, find: Callable[[], Awaitable[M | None]]
     ) -> M:
-        """Post something unless `find` sees it there. A write can fail and yet take effect."""
+        """Create a resource unless `find` returns it. A failed write may still take effect."""
 
         async def attempt() -> M:
             if found := await find():
                 return found
             return model.model_validate((await self._send("POST", path, True, json=json)).json())
 
-        return await self._persist(attempt)
+        return await self._with_retries(attempt)
 
     async def retrying(self, attempt: Callable[[], Awaitable[T]]) -> T:
         """Retry `attempt` as a whole. Each request within it is sent only once."""
-        return await self._persist(attempt)
+        return await self._with_retries(attempt)
 
     def _graphql_error(self, response: httpx.Response, first: dict[str, Any]) -> GitHubError:
         said, kind = str(first.get("message")), str(first.get("type"))
-        # GraphQL has an hourly limit of its own, so this one holds back nothing else.
+        # GraphQL has an hourly limit of its own, so hitting it pauses no other requests.
         wait = limit_wait(response, said) if kind.startswith("RATE_LIMIT") else None
         error = GitHubError(f"GitHub refused a GraphQL request: {said}", 200, wait)
         may_be_lag = _NOT_ACCESSIBLE in said or "resolve to a Repository" in said
         if may_be_lag and self._credentials and self._credentials.is_new:
             error.is_transient = True
-        error.is_transient |= said.startswith("Something went wrong")  # its 5xx and its timeout
+        error.is_transient |= said.startswith("Something went wrong")  # GraphQL's 5xx or timeout
         return error
 
     async def _send(
         self, method: str, path: str, writes: bool, *, again: bool = False, **options: Any
     ) -> httpx.Response:
-        """Make one attempt. A refusal that may be only a new token's lag is marked transient."""
+        """Send a request once. An error that may be due to a new token is marked transient."""
         if _is_brief.get() and (held := self.pace.seconds_held) > BRIEF_SECONDS:
             raise GitHubError(f"A rate limit holds back {method} {path}.", 429, held)
         await self.pace.wait(to_write=writes)
@@ -167,22 +169,22 @@ class GitHubClient:
                 self.pace.hold(min(error.wait, LONGEST_WAIT))
             elif error.status == 401 and credentials:
                 error.is_transient = True
-                if not credentials.is_new:  # or its successor would lag just the same
+                if not credentials.is_new:  # a replacement for a new token would lag too
                     credentials.forget()
             elif error.status == 403 and is_new:
                 error.is_transient = _NOT_ACCESSIBLE in str(error)
             elif error.status == 404 and may_be_hidden and path == repository:
                 error.is_transient = True
             elif error.status == 404 and may_be_hidden:
-                # Often a true answer, so it is checked and not waited out.
+                # The 404 is often real, so check the token's access instead of waiting.
                 await self._send("GET", repository, False)
                 return await self._send(method, path, writes, again=True, **options)
             raise
         reached.add(repository)
         return response
 
-    async def _persist(self, attempt: Callable[[], Awaitable[T]]) -> T:
-        if _is_retried.get():
+    async def _with_retries(self, attempt: Callable[[], Awaitable[T]]) -> T:
+        if _in_retry_loop.get():
             return await attempt()
         retry, longest_wait = self.retry, LONGEST_WAIT
         if _is_brief.get():
@@ -193,7 +195,7 @@ class GitHubClient:
             is_transient = isinstance(error, GitHubError) and error.is_transient
             return is_transient and (_asked_wait(error) or 0) <= longest_wait
 
-        previous = _is_retried.set(True)
+        previous = _in_retry_loop.set(True)
         try:
             return await retry.call(
                 attempt,
@@ -202,7 +204,7 @@ class GitHubClient:
                 asked_wait=_asked_wait,
             )
         finally:
-            _is_retried.reset(previous)
+            _in_retry_loop.reset(previous)
 
 
 def _asked_wait(error: Exception) -> float | None:

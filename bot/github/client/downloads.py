@@ -1,4 +1,4 @@
-"""Fetching what GitHub keeps behind signed links. No credential goes with these requests."""
+"""Downloading from GitHub's signed links. These requests carry no credentials."""
 
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager

@@ -4,13 +4,13 @@ import asyncio
 import time
 
 SPARE_WRITES_AN_HOUR = 100
-"""GitHub allows 500 that create content. The rest are for those that cannot be left out."""
+"""The hourly budget for optional writes. The rest of GitHub's 500 is for required ones."""
 SPARE_WRITES_AT_ONCE = 20
 
 
 class RateLimiter:
     def __init__(self, interval: float = 0) -> None:
-        """`interval` is the seconds between writes. At zero only GitHub's refusals slow them."""
+        """Space writes `interval` seconds apart. At zero, only GitHub's refusals slow them."""
         self.interval = interval
         self._held_until = self._next_write = 0.0
         self._counted_at = time.monotonic()
@@ -26,7 +26,7 @@ class RateLimiter:
         return max(self._held_until - time.monotonic(), 0)
 
     def hold(self, seconds: float) -> None:
-        """To go on asking after a rate limit has refused one request risks a ban."""
+        """Pause all requests for `seconds`. Sending more while rate limited risks a ban."""
         self._held_until = max(self._held_until, time.monotonic() + seconds)
 
     async def wait(self, *, to_write: bool) -> None:
@@ -38,7 +38,7 @@ class RateLimiter:
             self._next_write = time.monotonic() + self.interval
 
     def take_spare_write(self) -> bool:
-        """Whether there is room now for one that could be left out."""
+        """Take one optional write from the budget, and return whether there was room."""
         now = time.monotonic()
         earned = (now - self._counted_at) * SPARE_WRITES_AN_HOUR / 3600
         self._spare, self._counted_at = min(self._spare + earned, SPARE_WRITES_AT_ONCE), now

@@ -1,4 +1,4 @@
-"""Reading again when GitHub does not yet show what its own webhook has told of."""
+"""Retrying stale reads, for when GitHub's API lags behind its webhooks."""
 
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -17,9 +17,9 @@ class _Stale(Exception):
 
 
 async def read_until(read: Callable[[], Awaitable[T]], is_current: Callable[[T], object]) -> T:
-    """Return the first read that is current, or after some seconds the last one.
+    """Repeat a read until it is current, or return the last result after a timeout.
 
-    It cannot wait for ever, since what the webhook told of may have been undone or deleted.
+    The timeout is needed because what the webhook reported may have been undone or deleted.
     """
     reads: list[T] = []
 

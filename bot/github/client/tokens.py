@@ -13,7 +13,7 @@ from bot.github.client.transport import GitHubError, NoAccess
 
 RENEW_BEFORE = timedelta(minutes=10)
 NEW_TOKEN_SECONDS = 10.0
-"""For so long GitHub may refuse a token that has not yet reached all of its servers."""
+"""How long GitHub may refuse a new token that has not yet reached all of its servers."""
 
 
 class Token(Frozen):
@@ -23,7 +23,10 @@ class Token(Frozen):
 
 
 async def mint(app: GitHubClient, installation: int, scope: dict[str, Any]) -> Token:
-    """Raises NoAccess if the installation is gone or suspended, or does not cover `scope`."""
+    """Create an installation token.
+
+    Raises NoAccess if the installation is gone or suspended, or does not cover `scope`.
+    """
     try:
         path = f"/app/installations/{installation}/access_tokens"
         return Token.model_validate((await app.request("POST", path, json=scope)).json())
@@ -34,7 +37,7 @@ async def mint(app: GitHubClient, installation: int, scope: dict[str, Any]) -> T
 
 
 class Tokens:
-    """The current one for some purpose."""
+    """A cache of one installation token, which is renewed before it expires."""
 
     def __init__(self, renew: Callable[[], Awaitable[Token]]) -> None:
         self._renew = renew

@@ -1,4 +1,4 @@
-"""One request to GitHub, without githubkit's surprising defaults, and with our own errors."""
+"""Sending one request to GitHub, without githubkit's retries or cache, raising our own errors."""
 
 import time
 from collections.abc import Iterator, Mapping
@@ -24,14 +24,14 @@ class GitHubError(ReprobotError):
     def __init__(self, message: str, status: int = 0, wait: float | None = None) -> None:
         super().__init__(message)
         self.status = status
-        """Zero if there was no answer."""
+        """The HTTP status, or zero if there was no response."""
         self.wait = wait
-        """Set if a rate limit refused the request: the seconds until it is worth sending again."""
+        """The seconds to wait before retrying, if a rate limit refused the request."""
         self.is_transient = self.uncertain or status == 408 or wait is not None
 
     @property
     def uncertain(self) -> bool:
-        """The request may or may not have taken effect."""
+        """Whether the request may have taken effect despite the error."""
         return self.status == 0 or self.status >= 500
 
 
@@ -45,7 +45,7 @@ class Locked(GitHubError):
 
 @contextmanager
 def best_effort(action: str) -> Iterator[None]:
-    """Log GitHub's errors in this block and go on. Its requests are retried as any others."""
+    """Log a GitHub error from this block and continue. Requests are retried as usual."""
     try:
         yield
     except GitHubError as error:
@@ -63,7 +63,7 @@ def web_host(api_url: str) -> str:
 
 class GitHubTransport:
     def __init__(self, api_url: str, version: str, app: tuple[str, str] | None = None) -> None:
-        """With `app`, its id and private key, a request that has no token is signed as the App."""
+        """Set up the clients. `app`, an id and a private key, signs requests with no token."""
         self.api_url = api_url
         self.graphql_url = f"{api_url.removesuffix('/v3')}/graphql"
         self._version = version
@@ -76,7 +76,7 @@ class GitHubTransport:
             "ssl_verify": httpx.create_ssl_context(),  # or each request loads the certificates
         }
         self._plain: GitHub[Any] = GitHub(**options)
-        self._staying: GitHub[Any] = GitHub(**options, follow_redirects=False)
+        self._no_redirects: GitHub[Any] = GitHub(**options, follow_redirects=False)
         self._signed = GitHub(AppAuthStrategy(*app), **options) if app else self._plain
 
     async def send(
@@ -93,11 +93,11 @@ class GitHubTransport:
         headers = {"X-GitHub-Api-Version": self._version, "Accept": accept}
         if token:
             headers["Authorization"] = f"Bearer {token}"
-        github = self._signed if not token else self._plain if follow else self._staying
+        github = self._signed if not token else self._plain if follow else self._no_redirects
         try:
             reply = await github.arequest(method, path, params=params, json=json, headers=headers)
         except RequestFailed as failure:
-            raise _refusal(method, path, failure.response.raw_response) from None
+            raise _error_from_response(method, path, failure.response.raw_response) from None
         except GitHubException as failure:
             cause = getattr(failure, "exc", failure)
             raise GitHubError(f"GitHub did not answer {method} {path}: {cause!r}") from None
@@ -107,7 +107,7 @@ class GitHubTransport:
         return response
 
 
-def _refusal(method: str, path: str, response: httpx.Response) -> GitHubError:
+def _error_from_response(method: str, path: str, response: httpx.Response) -> GitHubError:
     try:
         body = response.json()
         errors = body.get("errors") or []
@@ -127,7 +127,7 @@ def _refusal(method: str, path: str, response: httpx.Response) -> GitHubError:
 
 
 def limit_wait(response: httpx.Response, said: str) -> float | None:
-    """The seconds to wait, if this refusal came from a rate limit."""
+    """Return the seconds to wait if a rate limit caused this error response, or else None."""
     headers = response.headers
     if headers.get("retry-after", "").isdigit():
         return float(headers["retry-after"])

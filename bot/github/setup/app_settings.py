@@ -17,7 +17,7 @@ class Registration(Frozen):
 
 
 class Grant(Installation):
-    """An installation, with what its account has accepted."""
+    """An installation, with the permissions and events that its account has accepted."""
 
     html_url: str = ""
     permissions: dict[str, str] = {}  # noqa: RUF012
@@ -28,5 +28,5 @@ class Hook(Frozen):
     url: str | None = None
     content_type: str | None = None
     secret: str | None = None
-    """Asterisks, if there is one."""
+    """The webhook secret masked with asterisks, if one is set."""
     insecure_ssl: str | float | None = None

@@ -15,11 +15,11 @@ from bot.github.setup.app_settings import Registration
 
 LONGEST_NAME = 34
 OLDER_API_VERSION = "2022-11-28"
-"""The only one that Enterprise Server knows before 3.21."""
+"""The only API version that Enterprise Server supports before 3.21."""
 
 
 class NewApp(Registration):
-    """GitHub gives these keys once."""
+    """A newly registered App with its keys, which GitHub returns only once."""
 
     pem: SecretStr
     webhook_secret: SecretStr | None = None
@@ -29,7 +29,7 @@ class NewApp(Registration):
 class Proposal:
     site: str
     organisation: str
-    """Empty for the account that is signed in."""
+    """The organisation that will own the App, or empty for the signed-in account."""
     public_url: str
 
     @property
@@ -41,7 +41,7 @@ class Proposal:
         return f"{self.apps_url}/new?{urlencode({'state': state})}"
 
     def manifest(self, redirect_url: str) -> dict[str, Any]:
-        """A name has to be unique on all of GitHub, so the one in app.yml is only its start."""
+        """Build the manifest from app.yml, with a suffix to make the name unique on GitHub."""
         manifest = read_manifest()
         name = f"{manifest['name']} {self.organisation or secrets.token_hex(2)}"
         return manifest | {
@@ -61,7 +61,7 @@ def install_url(app: Registration) -> str:
 
 
 def is_hosted_by_github(site: str) -> bool:
-    """Or else it is an Enterprise Server."""
+    """Check whether GitHub hosts the site, as opposed to an Enterprise Server."""
     host = urlsplit(site).hostname or ""
     return host == "github.com" or host.endswith(".ghe.com")
 
@@ -71,7 +71,7 @@ def api_url(site: str) -> str:
 
 
 async def convert(api: str, version: str, code: str) -> tuple[NewApp, str]:
-    """Trade the code for the App's keys. Also gives the API version that the server took."""
+    """Exchange the code for the App's keys. Also returns the API version that was accepted."""
     path = f"/app-manifests/{quote(code, safe='')}/conversions"
     try:
         reply = await GitHubTransport(api, version).send("POST", path)
@@ -81,7 +81,7 @@ async def convert(api: str, version: str, code: str) -> tuple[NewApp, str]:
         return await convert(api, OLDER_API_VERSION, code)
     try:
         return NewApp.model_validate(reply.json()), version
-    except ValueError:  # whose text would quote the keys
+    except ValueError:  # its message would include the keys
         raise GitHubError(f"{api} did not answer with an App.", reply.status_code) from None
 
 
@@ -90,7 +90,7 @@ async def configure_hook(as_app: GitHubTransport, **config: str) -> None:
 
 
 def read_manifest() -> dict[str, Any]:
-    """It lies at the root of a checkout, and inside the package in a wheel."""
+    """Read app.yml, from the package in a wheel or from the root of a checkout."""
     package = Path(__file__).parents[2]
     path = package / "app.yml" if (package / "app.yml").exists() else package.parent / "app.yml"
     manifest: dict[str, Any] = yaml.safe_load(path.read_bytes())

@@ -1,4 +1,4 @@
-"""What a reader of GitHub sees, so that nobody can tell the model what a maintainer cannot read."""
+"""Removing text that GitHub does not show, so the model reads only what a maintainer can."""
 
 from bot.github.visible.characters import visible_line
 from bot.github.visible.document import visible

@@ -1,4 +1,4 @@
-"""Marking a whole comment, block by block."""
+"""Marking the hidden parts of a whole comment, block by block."""
 
 import re
 
@@ -10,27 +10,27 @@ from bot.github.visible.page import Mark, Page, past
 from bot.github.visible.parsing import Blocks, destination, parse_blocks
 from bot.github.visible.tags import RawHtml
 
-_ABANDONED = "\n[The rest is left out: it is too tangled to tell what a reader would see.]"
+_TRUNCATION_NOTICE = "\n[The rest is left out: it is too tangled to tell what a reader would see.]"
 _LANGUAGE = re.compile(r"[ \t]*\S{1,30}(?!\S)")
 _UP_TO_URL = re.compile(r"\[(?:[^\\\]]|\\.)*\]:(?:[ \t]*[\r\n][\s>]*|[ \t]*)", re.DOTALL)
 _SURPLUS_CELLS = re.compile(r"\|[|\s]*+(.+)")
 
 
 def visible(markdown: str, *, keep_tags: bool = False) -> str:
-    """The Markdown as typed, less what its rendering does not show. Code stays byte for byte.
+    """Return the Markdown without what its rendering hides. Code is kept byte for byte.
 
-    `keep_tags` is for text that its reader saw unrendered, where `List<String>` is just that.
+    `keep_tags` is for text that its reader saw unrendered, where `List<String>` is not a tag.
     """
     page = Page(markdown, keeps_tags=keep_tags)
     blocks = parse_blocks(page.source)
-    _Reading(page, blocks).mark()
+    _DocumentMarker(page, blocks).mark()
     if blocks.abandoned_at is None:
         return page.shown()
     page.hide(page.line_start(blocks.abandoned_at), len(markdown))
-    return page.shown() + _ABANDONED
+    return page.shown() + _TRUNCATION_NOTICE
 
 
-class _Reading:
+class _DocumentMarker:
     def __init__(self, page: Page, blocks: Blocks) -> None:
         self._page = page
         self._blocks = blocks
@@ -79,7 +79,7 @@ class _Reading:
                 self._cursor = page.source.index("]", start) + 2
 
     def _fence(self, token: Token, first_line_end: int, end: int) -> None:
-        """What follows the language's name is not code, and is not shown."""
+        """Mark a fence's code as verbatim, and hide what follows the language's name."""
         page = self._page
         page.mark(first_line_end, end, Mark.VERBATIM)
         if token.info.strip():
@@ -104,7 +104,7 @@ class _Reading:
         html.add(content, offsets, end)
 
     def _hide_surplus_cells(self, row_end: int) -> None:
-        """A table draws no more cells in a row than its header has."""
+        """Hide a row's cells beyond the header's count, which a table does not render."""
         bar = self._page.source.find("|", self._cursor, row_end)
         if bar >= 0 and (surplus := _SURPLUS_CELLS.match(self._page.source, bar, row_end)):
             self._page.hide(*surplus.span(1))
@@ -117,7 +117,7 @@ class _Reading:
             unclaimed.discard(label)
 
     def _hide_unused_definitions(self) -> None:
-        """Of one that is used, only the title goes. A label's first definition is the one used."""
+        """Hide unused link definitions, and the titles of used ones. A label's first wins."""
         source = self._page.source
         unclaimed = {label for _, label in self._shown_uses()}
         for label, start, end in self._definitions:

@@ -1,4 +1,4 @@
-"""Where the code, the HTML and the unseen parts of links are within one paragraph or cell.
+"""Finding the code, the HTML and the hidden parts of links in one paragraph or cell.
 
 markdown-it's rules recognise tags, autolinks and titles. Brackets and backticks are paired here, as
 GitHub pairs them: markdown-it gives no positions, and sees no image after twenty unclosed brackets.
@@ -36,9 +36,9 @@ class _Opener:
 @dataclass
 class Findings:
     spans: list[tuple[int, int, Mark]] = field(default_factory=list)
-    """To be marked in order: a later one may cover an earlier one."""
+    """The ranges to mark, in order: a later one may cover an earlier one."""
     uses: list[tuple[int, str]] = field(default_factory=list)
-    """Where a definition is referred to, and its label. A footnote's begins with a caret."""
+    """The position and label of each reference. A footnote's label starts with a caret."""
 
 
 def scan(content: str, references: dict[str, Any]) -> Findings:
@@ -82,9 +82,10 @@ class _Scan:
         return end
 
     def _code(self, start: int, opened: int) -> int:
-        """After a stray backtick GitHub trusts a stale note of where each length was last seen.
+        """Mark a code span as GitHub pairs its backticks, and return the next position.
 
-        So it misses spans that markdown-it finds, and an HTML comment in one of them is hidden.
+        After a stray backtick GitHub trusts a stale cache of where each length was last seen. So it
+        misses spans that markdown-it finds, and an HTML comment in one of them is hidden.
         """
         length = opened - start
         if self._stray_backticks and self._last_backticks.get(length, 0) <= opened:
@@ -124,7 +125,7 @@ class _Scan:
         return end
 
     def _destination(self, start: int) -> int | None:
-        """The end of `(url "title")`, if that is what comes next."""
+        """Return the end of `(url "title")` if it comes next, and hide the title."""
         text = self._text
         if not text.startswith("(", start):
             return None
@@ -142,7 +143,7 @@ class _Scan:
         return position + 1
 
     def _reference(self, start: int, after: int) -> int | None:
-        """The end of `[words][label]`, `[label][]` or `[label]`, if the label is defined."""
+        """Return the end of `[words][label]`, `[label][]` or `[label]` for a defined label."""
         second = _LABEL.match(self._text, after)
         label = second if second and second[1] else _LABEL.fullmatch(self._text, start, after)
         if not label or normalizeReference(label[1]) not in self._references:

@@ -1,4 +1,4 @@
-"""A comment's source, with a mark on each character for what becomes of it."""
+"""A comment's source, with each character marked as text, verbatim, HTML or hidden."""
 
 import re
 from enum import IntEnum
@@ -17,7 +17,7 @@ class Mark(IntEnum):
 
 
 def past(pattern: re.Pattern[str], text: str, position: int) -> int:
-    """The end of the match at `position`, or `position` itself if there is none."""
+    """Return the end of the match at `position`, or `position` itself if there is none."""
     found = pattern.match(text, position)
     return found.end() if found else position
 
@@ -45,9 +45,9 @@ class Page:
         self.mark(start, end, Mark.HIDDEN)
 
     def locate(self, content: str, cursor: int) -> list[int]:
-        """Where each character of a block's content lies, from `cursor` on.
+        """Return the source offset of each character of a block's content, from `cursor` on.
 
-        The parser keeps only line numbers. But content is the source less its quote marks, list
+        The parser keeps only line numbers. But content is the source without its quote marks, list
         marks and indentation, so the two can be walked side by side.
         """
         offsets = []

@@ -1,4 +1,4 @@
-"""A comment's blocks, found with a bounded amount of work."""
+"""Parsing a comment into Markdown blocks, with a bounded amount of work."""
 
 import re
 from dataclasses import dataclass
@@ -12,8 +12,8 @@ from markdown_it.rules_block import StateBlock, lheading, paragraph, reference, 
 from markdown_it.token import Token
 from mdit_py_plugins.footnote.index import footnote_def
 
-_DEEPEST = 40
-_LOOKS_PER_CHARACTER = 16
+_MAX_DEPTH = 40
+_LOOKUPS_PER_CHARACTER = 16
 _TOKENS_PER_CHARACTER = 3
 _MOST_PARENTHESES = 32
 _IN_URL = re.compile(r"\\[()\\]|[() \t\r\n]")
@@ -24,26 +24,27 @@ class Blocks:
     tokens: list[Token]
     references: dict[str, Any]
     abandoned_at: int | None = None
-    """The line from which nothing is known, if the comment was too tangled to finish."""
+    """The first unparsed line, if the comment was too complex to finish."""
 
 
 @dataclass(frozen=True)
 class Destination:
-    """In the shape that markdown-it's rules expect."""
+    """A parsed link destination, in the shape that markdown-it's rules expect."""
 
     ok: bool
     pos: int
     str = ""
 
 
-class _Tangled(Exception):
+class _TooComplex(Exception):
     pass
 
 
 class _MeteredLines(list[int]):
-    """Every rule looks up where a line ends, so this is the place to count the parser's work.
+    """A list of line ends that limits the parser's work by counting lookups.
 
-    Some mixtures of quoted and unquoted lines take it quadratic time.
+    Every rule looks up where a line ends. Some mixtures of quoted and unquoted lines take the
+    parser quadratic time.
     """
 
     allowance = 0
@@ -51,7 +52,7 @@ class _MeteredLines(list[int]):
     def __getitem__(self, line: SupportsIndex) -> int:  # type: ignore[override]
         self.allowance -= 1
         if self.allowance < 0:
-            raise _Tangled
+            raise _TooComplex
         return super().__getitem__(line)
 
 
@@ -59,18 +60,18 @@ def parse_blocks(source: str) -> Blocks:
     env: dict[str, Any] = {"references": {}}
     state = StateBlock(source.replace("\r\n", "\n").replace("\r", "\n"), parser(), env, [])
     state.eMarks = lines = _MeteredLines(state.eMarks)
-    lines.allowance = _LOOKS_PER_CHARACTER * (len(source) + 1_000)
+    lines.allowance = _LOOKUPS_PER_CHARACTER * (len(source) + 1_000)
     try:
         parser().block.tokenize(state, 0, state.lineMax)
-    except _Tangled:
+    except _TooComplex:
         return _finished_part(state.tokens, env["references"])
     return Blocks(state.tokens, env["references"])
 
 
 @cache
 def parser() -> MarkdownIt:
-    """markdown-it, brought into line with GitHub's parser where text could hide in the gap."""
-    markdown = MarkdownIt("commonmark", {"inline_definitions": True, "maxNesting": 2 * _DEEPEST})
+    """Return a markdown-it parser that matches GitHub's wherever a difference could hide text."""
+    markdown = MarkdownIt("commonmark", {"inline_definitions": True, "maxNesting": 2 * _MAX_DEPTH})
     rules = markdown.block.ruler
     rules.before("code", "limits", _limits)
     rules.at("reference", _definitions)
@@ -87,7 +88,7 @@ def parser() -> MarkdownIt:
 
 
 def destination(text: str, start: int, limit: int) -> Destination:
-    """Where a link's URL ends. GitHub allows control characters and unclosed parentheses in it."""
+    """Find the end of a link's URL. GitHub allows control characters and unclosed parentheses."""
     if text.startswith("<", start):
         bracketed = parseLinkDestination(text, start, limit)
         return Destination(bracketed.ok, bracketed.pos)
@@ -102,7 +103,7 @@ def destination(text: str, start: int, limit: int) -> Destination:
 
 
 def _definitions(state: StateBlock, start: int, end: int, silent: bool) -> bool:
-    """On GitHub definitions begin a paragraph, so an indented line after one is not code."""
+    """Parse link definitions as GitHub does: an indented line after one is not code."""
     if not reference(state, start, end, silent):
         return False
     while _continues_paragraph(state, line := state.line):
@@ -125,14 +126,20 @@ def _continues_paragraph(state: StateBlock, line: int) -> bool:
 
 
 def _limits(state: StateBlock, start: int, end: int, silent: bool) -> bool:
-    """Past its own limit markdown-it skips text unread, and a table can make cells from nothing."""
-    if state.level > _DEEPEST or len(state.tokens) > _TOKENS_PER_CHARACTER * len(state.src) + 1_000:
-        raise _Tangled
+    """Abort parsing if the nesting is too deep or there are too many tokens.
+
+    Past its own limit markdown-it skips text unread, and a table can make cells from nothing.
+    """
+    if (
+        state.level > _MAX_DEPTH
+        or len(state.tokens) > _TOKENS_PER_CHARACTER * len(state.src) + 1_000
+    ):
+        raise _TooComplex
     return False
 
 
 def _finished_part(tokens: list[Token], references: dict[str, Any]) -> Blocks:
-    """All but the last outermost block, which may have been cut short."""
+    """Return all but the last outermost block, which may have been cut short."""
     outermost = [i for i, token in enumerate(tokens) if token.level == 0 and token.map]
     if not outermost:
         return Blocks([], references, abandoned_at=0)

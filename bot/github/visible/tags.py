@@ -1,4 +1,4 @@
-"""What a browser and GitHub's sanitiser make of the raw HTML in a comment."""
+"""Hiding the raw HTML that a browser or GitHub's sanitiser would not show."""
 
 import re
 from collections import defaultdict
@@ -10,7 +10,7 @@ _ALLOWED = re.compile(
     "figure|h[1-6]|hr|i|img|ins|kbd|li|mark|ol|p|picture|pre|q|rp|rt|ruby|s|samp|small|source|"
     "span|strike|strong|sub|summary|sup|table|tbody|td|tfoot|th|thead|time|tr|tt|ul|var|video|wbr"
 )
-_ADDRESSES = {"a": "href", "img": "src", "source": "src", "video": "src"}
+_URL_ATTRIBUTES = {"a": "href", "img": "src", "source": "src", "video": "src"}
 _NEVER_SHOW_CONTENT = frozenset({"rp", "video"})
 # Left unclosed, one of these is most likely a word in a sentence, so only a closed one hides text.
 _MAY_LOSE_CONTENT = frozenset({"audio", "math", "noscript", "object", "svg", "template"})
@@ -37,7 +37,7 @@ _TAG_REST = re.compile(r"[\s/]*>?", re.ASCII)
 
 
 class RawHtml:
-    """Read as one stream, since a comment opened in one block can run on through the next."""
+    """A comment's raw HTML as one stream, since an HTML comment can span several blocks."""
 
     def __init__(self, page: Page) -> None:
         self._page = page
@@ -59,8 +59,8 @@ class RawHtml:
             if opening["name"] and page.keeps_tags:
                 position = opening.end()
             elif opening["name"]:
-                position = _tag(page, stream, opening)
-                _content(page, opening, position, opened)
+                position = _hide_in_tag(page, stream, opening)
+                _hide_content(page, opening, position, opened)
             else:
                 rest = _COMMENT_REST if opening["comment"] else _DECLARATION_REST
                 position = past(rest, stream, opening.end())
@@ -70,10 +70,10 @@ class RawHtml:
                 page.hide(opened[name][0], len(stream))
 
 
-def _tag(page: Page, stream: str, opening: re.Match[str]) -> int:
-    """Hides every attribute but an address, and the whole of a tag that GitHub strips."""
+def _hide_in_tag(page: Page, stream: str, opening: re.Match[str]) -> int:
+    """Hide a tag's attributes except its URL, or all of a tag that GitHub strips."""
     name, position = opening["name"].lower(), opening.end()
-    address = None if opening["slash"] else _ADDRESSES.get(name)
+    address = None if opening["slash"] else _URL_ATTRIBUTES.get(name)
     while attribute := _ATTRIBUTE.match(stream, position):
         position = attribute.end()
         if attribute["name"].lower() == address:
@@ -86,7 +86,7 @@ def _tag(page: Page, stream: str, opening: re.Match[str]) -> int:
     return end
 
 
-def _content(page: Page, tag: re.Match[str], end: int, opened: dict[str, list[int]]) -> None:
+def _hide_content(page: Page, tag: re.Match[str], end: int, opened: dict[str, list[int]]) -> None:
     name = tag["name"].lower()
     if name not in _NEVER_SHOW_CONTENT and name not in _MAY_LOSE_CONTENT:
         return
