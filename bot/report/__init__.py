@@ -1,4 +1,4 @@
-"""Every word that Reprobot says on GitHub, as pure functions of a run."""
+"""All the text that Reprobot posts on GitHub, as pure functions of a run."""
 
 from bot.report.github.comments import (
     bare_ending,

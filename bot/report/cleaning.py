@@ -1,4 +1,4 @@
-"""Redacting whole values on their way in, so that no section can cut a secret in two."""
+"""Redacting whole values before formatting, so that truncation cannot split a secret."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -20,12 +20,12 @@ _LINE_END = re.compile(r"\r\n?")
 
 
 def cleaned(value: T, redact: Redact) -> T:
-    """A copy of a string, tuple or model in which all text is printable and redacted."""
+    """Return a copy of a string, tuple or model with all text made printable and redacted."""
     return cast(T, _cleaned(value, redact))
 
 
 def colours_of(raw: str, shown: str) -> str:
-    """`raw` with its colours, if it has some and cleaning it to `shown` took nothing else out."""
+    """Return `raw` with its colour codes, if they are all that cleaning to `shown` removed."""
     if "\x1b" not in raw:
         return ""
     coloured = _LINE_END.sub("\n", raw)
@@ -33,7 +33,7 @@ def colours_of(raw: str, shown: str) -> str:
 
 
 def with_leaked_secrets(redact: Redact, *journals: Sequence[Event]) -> Redact:
-    """Also of any secret that the work has held, which its commands and diffs may repeat."""
+    """Extend `redact` to any secret that the change ever held, as logs and diffs may repeat it."""
     written = [value for events in journals for value in secrets.ever_written(events)]
     hide = secrets.hiding(Redactor(), written)
     return (lambda text: hide(redact(text))) if written else redact

@@ -1,4 +1,4 @@
-"""Numbers as a person would write them."""
+"""Formatting counts, durations and money."""
 
 
 def count(number: int, noun: str, plural: str = "") -> str:

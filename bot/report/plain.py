@@ -4,7 +4,7 @@ from bot.domain import Finding, Proof
 
 
 def proof_in_words(proof: Proof, most: int = 10_000) -> str:
-    """All but the verdict, with up to `most` lines in each list."""
+    """Describe a proof, without its verdict, with up to `most` lines in each list."""
     lines = [f"\n{reason.code}: {reason.detail}" for reason in proof.reasons]
     groups = {
         "Changed expectations": proof.changed_expectations,

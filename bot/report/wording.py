@@ -1,4 +1,4 @@
-"""What each outcome and each reason is called, and what a maintainer can do about it."""
+"""The wording of each outcome and each reason, and what a maintainer can do about it."""
 
 from typing import NamedTuple
 
@@ -36,7 +36,7 @@ class Wording(NamedTuple):
     happened: str
     remedy: str = ""
     quotes_model: bool = False
-    """The reason's detail is the model's own Markdown, not a program's message."""
+    """Whether the reason's detail is the model's own Markdown, not a program's message."""
     can_retry: bool = True
     """Whether `/agent retry` could end differently."""
 

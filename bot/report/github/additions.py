@@ -1,4 +1,4 @@
-"""Telling what a person has added to a description of ours, so that a new one can keep it."""
+"""Finding what a person added to our pull request description, so that an update keeps it."""
 
 import re
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ class Additions:
     above: str
     below: str
     written_over: str
-    """The description of ours that they were added to."""
+    """The version of our description that the text was added to."""
 
     @property
     def size(self) -> int:
@@ -26,7 +26,10 @@ class Additions:
 
 
 def additions(body: str, written: Sequence[str]) -> Additions:
-    """`written` has two if it is not known whether our last edit took effect."""
+    """Return the text that people added to `body`, compared with the closest of `written`.
+
+    `written` has two versions if it is not known whether our last edit took effect.
+    """
     return min((_added(body, ours) for ours in written), key=lambda found: found.size)
 
 
@@ -47,5 +50,5 @@ def _added(body: str, ours: str) -> Additions:
 
 
 def _comparable(text: str) -> list[str]:
-    """Ticking a box adds nothing."""
+    """Split text into lines with checkboxes cleared, so that a tick is not an addition."""
     return [_BOX.sub(r"\1[ ]", line).rstrip() for line in text.split("\n")]

@@ -1,4 +1,4 @@
-"""Short answers to commands."""
+"""Short replies to `/agent` commands."""
 
 from collections.abc import Mapping
 

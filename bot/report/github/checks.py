@@ -1,4 +1,4 @@
-"""The checks as a reviewer reads them: where to look, what was clean, and what was not run."""
+"""The Checks section: the findings, the checks that were clean, and those that were not run."""
 
 from collections.abc import Sequence
 from urllib.parse import quote
@@ -32,14 +32,14 @@ def checks_section(outcome: Outcome, repository_url: str | None = None) -> str:
     skipped = [f"{_name(c.name)} ({phrase(c.not_run, 300)})" for c in checks if c.not_run]
     return blocks(
         "### Checks",
-        _look_at(outcome.proof.findings, files_url or ""),
+        _findings_list(outcome.proof.findings, files_url or ""),
         f"Nothing new: {', '.join(clean[:30])}." if clean else "",
         f"Not run: {'; '.join(skipped[:12])}." if skipped else "",
     )
 
 
-def _look_at(findings: Sequence[Finding], files_url: str) -> str:
-    # The review's first, since those take a person's judgement.
+def _findings_list(findings: Sequence[Finding], files_url: str) -> str:
+    # The review's findings come first, since they need a person's judgement.
     ordered = sorted(findings, key=lambda finding: finding.check != REVIEW)
     items = [_item(finding, files_url) for finding in ordered]
     return blocks("**Look at:**", bullets(items, str, _SHOWN)) if items else ""

@@ -1,4 +1,4 @@
-"""The command log, and what is given up to make it fit: outputs first, then its middle."""
+"""The command log, truncated to fit: outputs are shortened first, then its middle is dropped."""
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -22,14 +22,14 @@ _FRAME = 500  # for the summary line, the tags and the note on what was cut
 
 @dataclass(frozen=True)
 class Excerpt:
-    """So many commands from the two ends of the log, each with so many characters of output."""
+    """A log cut to `shown` commands from its two ends, each clipped to `characters`."""
 
     commands: Sequence[CommandRan]
     shown: int
     characters: int
 
     def cuts(self) -> str:
-        """A sentence on what is missing, if anything is."""
+        """Return a sentence on what was cut, or an empty string if nothing was."""
         long = sum(_size(self.commands[index]) > self.characters for index in self._indexes())
         gap = self._gap()
         cuts = []
@@ -63,7 +63,7 @@ def whereabouts_of(log_url: str | None) -> str:
 
 
 def commands_in(events: Sequence[Event], redact: Redact) -> list[CommandRan]:
-    """Less the repeats of a build that went well, which runs before every run of the tests."""
+    """Return the redacted commands, without repeats of a successful build before each test run."""
     commands, built = [], set()
     for ran in events:
         if not isinstance(ran, CommandRan):
@@ -77,7 +77,7 @@ def commands_in(events: Sequence[Event], redact: Redact) -> list[CommandRan]:
 
 
 def fitted(commands: Sequence[CommandRan], room: int) -> Excerpt:
-    """As much as `log_section` can show in `room` characters."""
+    """Return the largest excerpt that `log_section` can show in `room` characters."""
 
     def fits(parts: Iterable[str]) -> bool:
         return all(total <= room - _FRAME for total in accumulate(len(p) + 2 for p in parts))
@@ -86,7 +86,7 @@ def fitted(commands: Sequence[CommandRan], room: int) -> Excerpt:
 
 
 def log_section(excerpt: Excerpt, whereabouts: str) -> str:
-    """`whereabouts` is a sentence on where to find whatever was cut."""
+    """Render the collapsed log. `whereabouts` is a sentence on where to find what was cut."""
     commands = excerpt.commands
     if not commands:
         return ""
@@ -98,7 +98,7 @@ def log_section(excerpt: Excerpt, whereabouts: str) -> str:
 
 
 def overflow(commands: Sequence[CommandRan]) -> tuple[tuple[str, ...], str]:
-    """The log as numbered, collapsed comments, and a sentence that points to them."""
+    """Return the log as numbered, collapsed comments, and a sentence that points to them."""
 
     def fits(parts: Iterable[str]) -> bool:
         return next(islice(_pages(parts), MAX_COMMENTS, None), None) is None
@@ -130,13 +130,13 @@ def _largest(
         return Excerpt(commands, total, longest)
     if holds(total, _SHORTEST_OUTPUT):
         sizes = range(_SHORTEST_OUTPUT, min(longest, room) + 1, 100)
-        return Excerpt(commands, total, _last(sizes, lambda size: holds(total, size)))
-    shown = _last(range(total), lambda number: holds(number, _SHORTEST_OUTPUT))
+        return Excerpt(commands, total, _last_satisfying(sizes, lambda size: holds(total, size)))
+    shown = _last_satisfying(range(total), lambda number: holds(number, _SHORTEST_OUTPUT))
     return Excerpt(commands, shown, _SHORTEST_OUTPUT)
 
 
-def _last(choices: range, holds: Callable[[int], bool]) -> int:
-    """The last choice that holds, by bisection; the first is taken to."""
+def _last_satisfying(choices: range, holds: Callable[[int], bool]) -> int:
+    """Bisect for the last choice that satisfies `holds`. The first is assumed to."""
     return choices[bisect_left(choices, True, lo=1, key=lambda choice: not holds(choice)) - 1]
 
 

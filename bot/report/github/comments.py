@@ -1,4 +1,4 @@
-"""The comments that follow a run to its end, and its replies to reviewers."""
+"""A run's status and final comments, and its replies to reviewers."""
 
 from collections.abc import Mapping, Sequence
 
@@ -39,7 +39,7 @@ _REPLY_LIMIT = 8_000
 def progress(
     task: Task, events: Sequence[Event], *, redact: Redact, log_url: str | None = None
 ) -> str:
-    """It holds no clock or running cost, so it changes only when there is news."""
+    """Render the progress comment. It has no clock or cost, so it changes only with progress."""
     stage = next((event.stage for event in reversed(events) if isinstance(event, StageBegan)), None)
     return blocks(
         f"### ⏳ {STAGES[stage] if stage else 'Starting'}",
@@ -51,7 +51,7 @@ def progress(
 
 
 def paused(outcome: Outcome) -> str:
-    """For the status comment, when what the run waits for has a comment of its own."""
+    """Render the status comment of a run whose question or request has its own comment."""
     return blocks(heading(outcome), "See below.")
 
 
@@ -63,7 +63,7 @@ def status(
     redact: Redact,
     log_url: str | None = None,
 ) -> str:
-    """The answer to `/agent status`."""
+    """Render the reply to `/agent status`."""
     if finished and (outcome := cleaned(last_outcome(events), redact)):
         return blocks(
             heading(outcome), cause(outcome), _proof_in_brief(outcome), footer(outcome, log_url)
@@ -86,7 +86,7 @@ def ending(
     log_url: str | None = None,
     notes: Mapping[int, Note] | None = None,
 ) -> str:
-    """What happened, what to do next, and what it cost. With no pull request, the work too.
+    """Render the final comment: the result, next step, cost and any unpublished work.
 
     `pull_url` is where the outcome was published, and `opened` any pull request that the run has.
     """
@@ -95,10 +95,10 @@ def ending(
     held = outcome_after_approval(outcome)
     top = blocks(
         heading(outcome),
-        _round(task, outcome) if task.revision else _pull_request(outcome, pull_url),
+        _revision_summary(task, outcome) if task.revision else _pull_request(outcome, pull_url),
         cause(outcome),
         f"Its pull request, #{opened}, may be out of date." if opened and not pull_url else "",
-        _held_proof(held) if held else _proof_in_brief(outcome),
+        _proof_awaiting_approval(held) if held else _proof_in_brief(outcome),
         next_step(outcome, on_github, pull_url),
         left_out(task),
         answers.notes(notes, redact, "Kept for later runs:") if notes else "",
@@ -114,13 +114,13 @@ def ending(
 
 
 def bare_ending(outcome: Outcome, *, redact: Redact) -> str:
-    """Say why a run ended and what to do next, with nothing from its journal."""
+    """Render why a run ended and what to do next, without using its journal."""
     outcome = cleaned(outcome, redact)
     return blocks(heading(outcome), cause(outcome), next_step(outcome, True, None))
 
 
 def thread_reply(thread: Thread, outcome: Outcome, commit: str | None, *, redact: Redact) -> str:
-    """The commit is left bare, so that GitHub links it."""
+    """Render the reply to a review thread. The commit id is bare, so that GitHub links it."""
     said = (r.text for r in cleaned(outcome.responses, redact) if r.thread == thread.id)
     where = (
         "The suggestion is applied, as of"
@@ -133,8 +133,8 @@ def thread_reply(thread: Thread, outcome: Outcome, commit: str | None, *, redact
     )
 
 
-def _round(task: Task, outcome: Outcome) -> str:
-    """What a revision did, and its answers to what was not said in a thread of its own."""
+def _revision_summary(task: Task, outcome: Outcome) -> str:
+    """Render what a revision did, and its replies to requests outside inline threads."""
     in_threads = {thread.id for thread in task.threads if thread.path}
     said = [r.text for r in outcome.responses if r.thread not in in_threads]
     if outcome.kind == "answered" and not task.threads:
@@ -150,7 +150,7 @@ def _round(task: Task, outcome: Outcome) -> str:
     return blocks(*(escape_github_keywords(prose(text, share)) for text in said), done)
 
 
-def _held_proof(outcome: Outcome) -> str:
+def _proof_awaiting_approval(outcome: Outcome) -> str:
     verdict = f"**{HEADINGS[outcome.kind]}**"
     return blocks(
         prose(outcome.summary, 3_000), verdict, evidence(outcome), checks_section(outcome)

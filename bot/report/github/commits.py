@@ -10,7 +10,7 @@ from bot.report.cleaning import Redact, cleaned
 from bot.report.markdown.triggers import CLOSING, MENTION, SKIP_CI
 
 _TITLE_LIMIT = 120
-"""Leaves room for a skip marker within the 250 characters that CircleCI reads."""
+"""The longest title. It leaves room for a skip marker in the 250 characters CircleCI reads."""
 _BODY_LIMIT = 4_000
 _LISTED_TESTS = 10
 _WIDTH = 72
@@ -26,7 +26,7 @@ _GITHUB_TRAILER = re.compile(
 
 
 def title(task: Task, outcome: Outcome, *, redact: Redact | None = None) -> str:
-    """The model's title, else the issue's. With no `redact`, only the known shapes are masked."""
+    """Return the model's title, else the issue's. By default only secret patterns are masked."""
     redact = redact or Redactor()
     line = _one_line(outcome.title, redact) or _one_line(task.title, redact)
     return _shortened(_reworded(line), _TITLE_LIMIT) or "Untitled change"
@@ -35,11 +35,11 @@ def title(task: Task, outcome: Outcome, *, redact: Redact | None = None) -> str:
 def commit_messages(
     task: Task, outcome: Outcome, *, redact: Redact | None = None
 ) -> tuple[str, str]:
-    """For the test commit and the fix commit. Neither closes the issue: the pull request does."""
+    """Return the test and fix commits' messages. Only the pull request closes the issue."""
     redact = redact or Redactor()
     subject = title(task, outcome, redact=redact)
     if task.revision:
-        # Its summary is of the whole pull request, and its reproducers are every round's.
+        # A revision's summary and reproducers cover the whole pull request, not this commit.
         if task.revision.merge:
             subject = _shortened(_reworded(f"Merge {task.revision.merge}"), _TITLE_LIMIT)
         outcome = Outcome(kind=outcome.kind)

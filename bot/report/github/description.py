@@ -1,4 +1,4 @@
-"""A pull request's description: what changed, why to believe it, and what to look at."""
+"""A pull request's description: what changed, the evidence for it, and what to review."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -52,9 +52,10 @@ def description(
     ci_held: bool = False,
     room: int = LIMIT,
 ) -> Description:
-    """`outcome` is the newest; `events` and each of `revisions` are one round's journal, and
-    `log_urls` are those rounds' pages. `proof_url` is that of a later run which only proved.
+    """Render a pull request's description in `room` characters, with any overflow comments.
 
+    `outcome` is the newest. `events` and each of `revisions` are one round's journal, and
+    `log_urls` are those rounds' pages. `proof_url` is the page of a later run that only proved.
     `local` is for a run with no pull request, and so nowhere to put comments. `unproved_head` is
     the branch's head, if it has moved since the proof.
     """
@@ -65,7 +66,7 @@ def description(
     ends = [_outcome_of(each, redact) for each in rounds] if revisions else [outcome]
     account = blocks(
         summary(outcome.summary, outcome.template, _SUMMARY_LIMIT),
-        _overtaken(outcome, unproved_head) if unproved_head else _verdict(outcome),
+        _stale_proof_notice(outcome, unproved_head) if unproved_head else _verdict(outcome),
         link("The log of this proof", proof_url) if proof_url else "",
         "" if unproved_head else checks_section(outcome, repository_url),
         unnamed_files(rounds[-1], redact) if outcome.kind == "unproved" else "",
@@ -74,8 +75,10 @@ def description(
     )
     top = blocks(_reference(task, outcome), escape_github_keywords(account))
     shown = [i for i in range(len(rounds)) if i == 0 or i >= len(rounds) - _ROUNDS_SHOWN]
-    leads = [escape_github_keywords(_lead(i, ends[i], rounds[i], redact, urls[i])) for i in shown]
-    bottom = escape_github_keywords(footer(_in_all(ends), urls[0]))
+    leads = [
+        escape_github_keywords(_round_intro(i, ends[i], rounds[i], redact, urls[i])) for i in shown
+    ]
+    bottom = escape_github_keywords(footer(_with_totals(ends), urls[0]))
 
     share = (room - sum(map(len, [top, bottom, *leads]))) // len(shown)
     sections: list[str] = []
@@ -90,7 +93,7 @@ def description(
 
 
 def check_run(outcome: Outcome, *, redact: Redact) -> tuple[str, str]:
-    """Its title and its summary."""
+    """Return the title and summary of our check run."""
     outcome = cleaned(outcome, redact)
     summary = blocks(_verdict(outcome), checks_section(outcome))
     return HEADINGS[outcome.kind].partition(" ")[2], summary
@@ -110,7 +113,7 @@ def _recipe(config: str) -> str:
     return details("A recipe to commit", offer) if config else ""
 
 
-def _overtaken(outcome: Outcome, head: str) -> str:
+def _stale_proof_notice(outcome: Outcome, head: str) -> str:
     proved = code(outcome.commits.head[:7]) if outcome.commits else "an earlier commit"
     return blocks(
         "### ⏳ No proof of the latest commit",
@@ -119,7 +122,7 @@ def _overtaken(outcome: Outcome, head: str) -> str:
     )
 
 
-def _lead(
+def _round_intro(
     index: int, outcome: Outcome, events: Sequence[Event], redact: Redact, url: str | None
 ) -> str:
     plan = outcome.plan or cleaned(last_plan(events), redact)
@@ -134,7 +137,7 @@ def _outcome_of(events: Sequence[Event], redact: Redact) -> Outcome:
     return cleaned(last_outcome(events) or Outcome(kind="stopped"), redact)
 
 
-def _in_all(ends: Sequence[Outcome]) -> Outcome:
+def _with_totals(ends: Sequence[Outcome]) -> Outcome:
     totals = {"cost_usd": sum(e.cost_usd for e in ends), "seconds": sum(e.seconds for e in ends)}
     return ends[0].model_copy(update=totals)
 

@@ -1,4 +1,4 @@
-"""Work that has no pull request to hold it."""
+"""Rendering a run's patch, for comments, the run log and downloads."""
 
 import re
 from collections import Counter
@@ -29,7 +29,7 @@ def unnamed_files(events: Sequence[Event], redact: Redact) -> str:
 
 
 def by_file(patch: bytes) -> dict[str, str]:
-    """Each file's hunks, or if it has none what git says of it."""
+    """Split a patch into each file's hunks, or git's header lines if it has no hunks."""
     found = {}
     for section in _FILE.split(_readable(patch))[1:]:
         names, _, rest = section.partition("\n")
@@ -42,7 +42,7 @@ def by_file(patch: bytes) -> dict[str, str]:
 
 
 def unexplained(events: Sequence[Event], place: int, patch: bytes) -> dict[str, str]:
-    """The diffs in the patch saved at `place` that the edits since the last one do not explain."""
+    """Return the diffs in the patch at journal index `place` that no recorded edit explains."""
     edits: dict[str, str] = {}
     before = {}
     for earlier in (events[n] for n in reversed(range(place))):
@@ -55,13 +55,17 @@ def unexplained(events: Sequence[Event], place: int, patch: bytes) -> dict[str, 
 
     def is_explained(path: str) -> bool:
         old, new = before.get(path, ""), now.get(path, "")
-        return _net(f"{old}\n{edits[path]}") == _net(new) if path in edits else old == new
+        return (
+            _net_line_changes(f"{old}\n{edits[path]}") == _net_line_changes(new)
+            if path in edits
+            else old == new
+        )
 
     return {path: now.get(path, "") for path in before | now if not is_explained(path)}
 
 
-def _net(diffs: str) -> Counter[str]:
-    """How many more of each line there are after them."""
+def _net_line_changes(diffs: str) -> Counter[str]:
+    """Return each line's additions minus its deletions across the diffs."""
     lines: Counter[str] = Counter()
     for line in diffs.split("\n"):
         lines[line[1:].strip()] += {"+": 1, "-": -1}.get(line[:1], 0)
@@ -74,7 +78,7 @@ def _readable(patch: bytes) -> str:
 
 
 def downloadable(patch: bytes, redact: Redact) -> bytes:
-    """Byte for byte, but for secrets and binary files, so that `git apply` still takes it."""
+    """Return the patch without secrets or binary files, otherwise exact for `git apply`."""
     files = re.split(r"(?m)^(?=diff --git )", patch.decode(errors="surrogateescape"))
     kept = [each for each in files if not _BINARY.search(each)]
     left_out = len(files) - len(kept)
@@ -83,7 +87,7 @@ def downloadable(patch: bytes, redact: Redact) -> bytes:
 
 
 def diff_section(events: Sequence[Event], redact: Redact, whole: bytes | None = None) -> str:
-    """`whole` if it is given, else the work as it was last saved."""
+    """Render a collapsed diff of `whole` if it is given, or else of the last saved work."""
     saved = (event.patch for event in reversed(events) if isinstance(event, WorkSaved))
     data = whole or next(saved, b"")
     if not data.strip():

@@ -1,4 +1,4 @@
-"""The proof as a reviewer reads it: what to look at, why to believe it, and how to check it."""
+"""The proof section: what to review, the test results, and how to reproduce them."""
 
 import shlex
 from collections.abc import Sequence
@@ -26,10 +26,10 @@ def evidence(outcome: Outcome) -> str:
         return "No proof was made of this change." if outcome.kind == "unproved" else ""
     return blocks(
         _changed_expectations(proof),
-        _standing(outcome, proof),
+        _verdict_note(outcome, proof),
         *_reasons(proof.reasons),
         _table(proof, outcome.commits),
-        _tallies(proof),
+        _flaky_table(proof),
         _weaker_proof(proof),
         BY_SCRIPT if proof.by_script else "",
         phrase(proof.extent, 1_500),
@@ -51,7 +51,7 @@ def _changed_expectations(proof: Proof) -> str:
     )
 
 
-def _standing(outcome: Outcome, proof: Proof) -> str:
+def _verdict_note(outcome: Outcome, proof: Proof) -> str:
     if outcome.kind == "checked":
         return "Only tests or documentation changed, so there is no failing test to turn green."
     if outcome.kind != "proved" and proof.verdict != "unproved":
@@ -119,7 +119,7 @@ def _more(tests: Sequence[object], noun: str, before: str, after: str) -> list[_
     return [(f"… and {count(rest, f'more {noun}')}", before, after)] if rest > 0 else []
 
 
-def _tallies(proof: Proof) -> str:
+def _flaky_table(proof: Proof) -> str:
     rows = [
         f"| {_name(t.id)} | {t.failed_before} of {t.runs_before} "
         f"| {t.failed_after} of {t.runs_after} |"
@@ -160,9 +160,9 @@ def _check_it_yourself(proof: Proof, commits: Commits | None) -> str:
     if proof.reproducers and not commits.test:
         return _check_without_a_test_commit(proof, commits)
     if len(proof.command) > _COMMAND_LIMIT:  # half a command would be worse than none
-        return f"Check it yourself: {_runs('run the tests above', proof, commits)}"
+        return f"Check it yourself: {_where_to_run('run the tests above', proof, commits)}"
     if "\n" in proof.command or len(proof.command) > _INLINE_COMMAND:
-        lead = f"Check it yourself: {_runs('run this command', proof, commits)}"
+        lead = f"Check it yourself: {_where_to_run('run this command', proof, commits)}"
         return blocks(lead, fence(proof.command, "sh"))
     start = commits.test if proof.reproducers and commits.test else commits.head
     command = code(f"git checkout {start[:7]} && {proof.command}")
@@ -171,7 +171,7 @@ def _check_it_yourself(proof: Proof, commits: Commits | None) -> str:
     return f"Check it yourself: {command} fails; the same at {code(commits.head[:7])} passes."
 
 
-def _runs(action: str, proof: Proof, commits: Commits) -> str:
+def _where_to_run(action: str, proof: Proof, commits: Commits) -> str:
     test, head = code((commits.test or commits.base)[:7]), code(commits.head[:7])
     if not proof.reproducers:
         return f"{action} at {head}."
@@ -179,7 +179,7 @@ def _runs(action: str, proof: Proof, commits: Commits) -> str:
 
 
 def _check_without_a_test_commit(proof: Proof, commits: Commits) -> str:
-    """After a revision no one commit has all the tests and none of the fix."""
+    """Explain how to check a revision, where no commit has all the tests without the fix."""
     base, head = commits.base[:7], commits.head[:7]
     tests = f"git restore --source {head} -- {shlex.join(proof.test_files)}"
     script = f"git checkout {base}\n{tests}\n{proof.command}"

@@ -27,7 +27,7 @@ def heading(outcome: Outcome) -> str:
 
 
 def outcome_after_approval(outcome: Outcome) -> Outcome | None:
-    """If its push waits for approval, the outcome that it will then have."""
+    """Return the outcome that approving the push will give, or None if no push is waiting."""
     if not outcome.reason or outcome.reason.code != "approve_push":
         return None
     verdict = outcome.proof.verdict if outcome.proof else "unproved"
@@ -35,7 +35,7 @@ def outcome_after_approval(outcome: Outcome) -> Outcome | None:
 
 
 def cause(outcome: Outcome) -> str:
-    """What ended the run, if the proof alone did not decide."""
+    """Render why the run ended, unless the proof alone decided."""
     reason = outcome.reason
     if reason is None:
         return WITHOUT_A_REASON.get(outcome.kind, "")
@@ -43,7 +43,7 @@ def cause(outcome: Outcome) -> str:
     if wording is None:
         happened = WITHOUT_A_REASON.get(outcome.kind, "The run ended early.")
         return explained(f"{happened} {reason_code(reason.code)}", reason.detail, _QUOTE_LIMIT)
-    if reason.asks_approval and reason.code != "approve_push":  # whose detail is a sentence
+    if reason.asks_approval and reason.code != "approve_push":  # a push's detail is a sentence
         language = {"approve_command": "sh", "approve_dependency": "diff"}.get(reason.code, "")
         return blocks(
             wording.happened, reason.detail and fence(clip(reason.detail, 20_000), language)
@@ -58,7 +58,7 @@ def reason_code(name: str) -> str:
 
 
 def explained(sentence: str, detail: str, limit: int) -> str:
-    """Our sentence and a program's detail: a short one follows it, a long one is set apart."""
+    """Render a sentence and a program's detail: inline if short, in a code block if long."""
     detail = detail.strip()
     if "\n" in detail or len(detail) > 300:
         return blocks(sentence, fence(clip(detail, limit)))

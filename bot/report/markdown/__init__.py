@@ -1,1 +1,1 @@
-"""Writing Markdown in which other people's text stays text."""
+"""Writing Markdown with untrusted text escaped."""

@@ -1,4 +1,4 @@
-"""GitHub-flavoured Markdown in which other people's text stays text."""
+"""Building blocks for GitHub-flavoured Markdown that escape untrusted text."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -7,10 +7,10 @@ from urllib.parse import quote
 from bot.report.markdown.triggers import CLOSING, MENTION, SKIP_CI
 
 LIMIT = 60_000
-"""Characters in one description or comment. GitHub takes 65,536, which leaves room for markers."""
+"""The most characters in a description or comment. GitHub's 65,536 leaves room for markers."""
 
 JOINER = "\N{WORD JOINER}"
-"""Invisible, and enough to stop a match. A backslash is not: GitHub looks after rendering."""
+"""An invisible character that stops a match. A backslash cannot: GitHub matches rendered text."""
 
 _SPECIAL = re.compile(
     r"[\\`*\[\]~|<$]"
@@ -29,7 +29,7 @@ _LONG_RUN = re.compile("`{20}(?=`)")
 
 
 def text(value: str) -> str:
-    """Part of a line, shown as it is. A mention becomes code, where it calls nobody."""
+    """Escape text for use within a line. A mention becomes code, so that it notifies nobody."""
     parts, position = [], 0
     for mention in MENTION.finditer(value):
         parts += [_escaped(value[position : mention.start()]), f"`{mention[0]}`"]
@@ -43,7 +43,7 @@ def _escaped(value: str) -> str:
 
 
 def join_inline(parts: Sequence[str]) -> str:
-    """Inline parts side by side, kept from fusing into one longer delimiter."""
+    """Join inline parts, keeping adjacent delimiters from merging into a longer one."""
     line = [""]
     for part in filter(None, parts):
         fuses = part[0] in "`*" and line[-1].endswith(part[0])
@@ -52,7 +52,7 @@ def join_inline(parts: Sequence[str]) -> str:
 
 
 def own_line(inline: str) -> str:
-    """Inline Markdown that can begin a line without starting a heading, list, quote or table."""
+    """Escape inline Markdown so that it cannot start a heading, list, quote or table."""
     return _BLOCK_START.sub(r"\g<0>\\", inline.strip())
 
 
@@ -66,7 +66,7 @@ def code(value: str) -> str:
 
 
 def cell(value: str) -> str:
-    """Code for a table cell, which a bar would end even between backticks."""
+    """Render code for a table cell, escaping `|`, which ends a cell even between backticks."""
     return code(value).replace("|", "\\|")
 
 
@@ -85,13 +85,13 @@ def _longer_than_any_run(value: str, least: int) -> str:
 
 
 def escape_github_keywords(markdown: str) -> str:
-    """Closes no issue and skips no CI, even from code: a squash merge can commit a description."""
+    """Disable closing and skip-CI keywords, even in code: a squash can commit a description."""
     markdown = CLOSING.sub(lambda found: found[0][0] + JOINER + found[0][1:], markdown)
     return SKIP_CI.sub(rf"[{JOINER}\g<words>]", markdown)
 
 
 def within(limit: int, render: Callable[[str], str], value: str) -> str:
-    """`render(value)` in `limit` characters. The value is cut, since cut Markdown is unsafe."""
+    """Render `value` in `limit` characters. The value is cut, since cut Markdown is unsafe."""
     keep = min(len(value), limit)
     while True:
         rendered = render(value if keep == len(value) else f"{value[:keep]}…")

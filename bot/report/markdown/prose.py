@@ -1,7 +1,7 @@
-"""A model's Markdown, parsed and written afresh from the few constructs that are harmless.
+"""Sanitising a model's Markdown by parsing it and rewriting only the harmless constructs.
 
 Paragraphs, lists, quotes and code survive. HTML and tables are shown as typed, a link or an image
-becomes its text and its address, and headings and bold type are left to the verdict.
+becomes its text and its URL, and headings and bold type are reserved for the verdict.
 """
 
 import re
@@ -29,10 +29,10 @@ _VERDICT_MARKS = re.compile(
 )
 _URL = re.compile(r"(https?://[\w.~:/?#&=%+,;-]*[\w/])", re.ASCII)
 _LANGUAGE = re.compile(r"[\w+#-]{1,20}", re.ASCII)
-_DRAWN_BY_GITHUB = frozenset({"geojson", "math", "mermaid", "stl", "suggestion", "topojson"})
+_RENDERED_BY_GITHUB = frozenset({"geojson", "math", "mermaid", "stl", "suggestion", "topojson"})
 
 _Piece = tuple[bool, str]
-"""Whether it is Markdown already, rather than text still to be escaped; and its content."""
+"""A flag for whether the content is Markdown already or text to escape, and the content."""
 
 
 def prose(markdown: str, limit: int) -> str:
@@ -44,7 +44,7 @@ def quotation(markdown: str, limit: int) -> str:
 
 
 def phrase(value: str, limit: int) -> str:
-    """One line in which only `code` is markup, so that paths and test ids keep every character."""
+    """Render one line with only `code` as markup, so paths and test ids keep every character."""
     return within(limit, _phrase, " ".join(value.split()))
 
 
@@ -93,7 +93,7 @@ def _block(node: SyntaxTreeNode) -> str:
 
 def _language(info: str) -> str:
     name = info.strip().partition(" ")[0].lower()
-    return name if _LANGUAGE.fullmatch(name) and name not in _DRAWN_BY_GITHUB else ""
+    return name if _LANGUAGE.fullmatch(name) and name not in _RENDERED_BY_GITHUB else ""
 
 
 def _item(node: SyntaxTreeNode) -> str:

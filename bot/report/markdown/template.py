@@ -1,4 +1,4 @@
-"""A summary in the form of the repository's template, whose own lines may keep their markup."""
+"""Rendering a summary that follows the repository's pull request template."""
 
 import re
 from itertools import groupby
@@ -12,7 +12,7 @@ _TICK = re.compile(r"^([-*]) \[[xX]\]")
 
 
 def summary(text: str, template: str, limit: int) -> str:
-    """Headings and checklist items come from the maintainers; all between them is the model's."""
+    """Sanitise the model's summary, but keep the template's headings and checklist items."""
     lines = (_unticked(line) for line in _COMMENT.sub("", template).split("\n"))
     own = {line for line in lines if _STRUCTURE.fullmatch(line) and "<" not in line}
     if not own:

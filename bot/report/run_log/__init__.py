@@ -1,1 +1,1 @@
-"""A run's journal as a log that a person reads."""
+"""A run's journal as a human-readable log."""

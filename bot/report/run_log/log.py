@@ -1,4 +1,4 @@
-"""Everything about one run, made safe to show: the source of its page, its JSON and its patch."""
+"""A redacted view of one run: the source of its page, its JSON and its patch."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -26,7 +26,7 @@ class Total(NamedTuple):
     seconds: float
     cost_usd: float
     first: int
-    """The place in the journal at which the stage first began."""
+    """The journal index at which the stage first started."""
 
 
 @dataclass(frozen=True)
@@ -35,14 +35,14 @@ class RunLog:
     raw_task: Task
     events: Sequence[Event]
     raw_outcome: Outcome | None
-    """None while the run is queued or at work."""
+    """The unredacted outcome, or None while the run is queued or running."""
     known: Redact = field(repr=False)
     repository: str = ""
     home: str | None = None
-    """The repository's address on GitHub."""
+    """The repository's URL on GitHub."""
     pull: int | None = None
     caveat: str = ""
-    """What in the run was not real."""
+    """A notice of which parts of the run were not real."""
 
     @cached_property
     def redact(self) -> Redact:
@@ -79,7 +79,7 @@ class RunLog:
 
     @property
     def account(self) -> str:
-        """The proof, in the Markdown that the pull request has."""
+        """The ending's cause, the proof and the checks, in the pull request's Markdown."""
         if not (outcome := self.outcome):
             return ""
         proof = evidence(outcome_after_approval(outcome) or outcome)
@@ -87,7 +87,7 @@ class RunLog:
 
     @property
     def summary(self) -> str:
-        """The model's own words, as Markdown."""
+        """The model's summary, as sanitised Markdown."""
         return prose(self.outcome.summary, _SUMMARY_LIMIT) if self.outcome else ""
 
     @property
@@ -118,7 +118,7 @@ class RunLog:
 
     @cached_property
     def patch(self) -> bytes:
-        """What was pushed is given as it is, since the repository has it anyway."""
+        """The patch to download. A pushed one is not redacted, as the repository has it."""
         if self.raw_outcome and self.raw_outcome.work:
             return downloadable(self.raw_outcome.work.whole, self.redact)
         last = next((e for e in reversed(self.events) if isinstance(e, Pushed | WorkSaved)), None)
@@ -132,7 +132,7 @@ class RunLog:
         return [Step("edit", "", path, diff.rstrip()) for path, diff in files]
 
     def public(self) -> dict[str, Any]:
-        """The JSON to download."""
+        """Return the data for the run's public JSON."""
         proof, plan = self.outcome and self.outcome.proof, self.plan
         return {
             "id": self.id,

@@ -1,4 +1,4 @@
-"""Where a run's time and money went."""
+"""A run's time and cost by stage."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,11 +9,11 @@ from bot.domain.events import AssistantTurn, Event, Stage, StageBegan, seconds_b
 
 @dataclass(frozen=True)
 class Span:
-    """One stretch of a stage. A run may come back to a stage many times."""
+    """One continuous period in a stage. A run may return to a stage many times."""
 
     stage: Stage
     events: range
-    """Their places in the journal."""
+    """The journal indexes of the span's events."""
     seconds: float
     cost_usd: float
 

@@ -1,4 +1,4 @@
-"""A journal as a person reads it: one step for each thing that was done or said."""
+"""Converting a journal to readable steps: one for each action or message."""
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
@@ -32,7 +32,7 @@ Kind = Literal[
 ]
 
 _WITH_AN_EVENT = ("bash", "edit", "write", "plan")
-"""Tools whose success leaves an event that says more than the tool's result does."""
+"""The tools whose success records an event that says more than the tool's result does."""
 _CALLS = {"read": "Read", "search": "Searched for", "symbols": "Looked up", "submit": "Submitted"}
 _ROUTINE = ("set-up", "build", "service")
 _LONGEST_SUBJECT = 120
@@ -49,7 +49,7 @@ class Step:
     """`text` with its terminal colours, if it has any."""
     failed: bool = False
     routine: bool = False
-    """Worth only one line until someone asks, unless it failed."""
+    """Whether the step is collapsed to one line, unless it failed."""
     exit_code: int | None = None
     seconds: float | None = None
     blocked: tuple[str, ...] = ()
@@ -61,7 +61,7 @@ class Step:
 
 class LogEntry(NamedTuple):
     id: str
-    """Never changes, since a journal only grows."""
+    """An id made from the journal index. It is stable, since a journal only grows."""
     at: datetime
     step: Step
 
@@ -84,14 +84,14 @@ class Reader:
             event = self._events[place]
             for number, step in enumerate(self._steps(event, place)):
                 name = f"{place}.{number}" if number else str(place)
-                yield LogEntry(name, event.at, self._safe(step))
+                yield LogEntry(name, event.at, self._redacted(step))
 
     def _steps(self, event: Event, place: int) -> Iterator[Step]:
         match event:
             case journal.AssistantTurn():
                 yield from _reply(event)
             case journal.UserTurn():
-                yield from filter(None, map(self._said, event.content))
+                yield from filter(None, map(self._user_block_step, event.content))
             case journal.MaintainerMessage():
                 yield from map(_post, event.posts)
                 if event.approval:
@@ -99,9 +99,9 @@ class Reader:
             case journal.WorkSaved():
                 yield from _changes_by_commands(self._events, place, event.patch)
             case _:
-                yield from filter(None, [_deed(event) or _judgement(event)])
+                yield from filter(None, [_action_step(event) or _result_step(event)])
 
-    def _said(self, block: Block) -> Step | None:
+    def _user_block_step(self, block: Block) -> Step | None:
         if block["type"] == "text":
             return Step("prompt", "Told the model", text=block["text"], routine=True)
         if not (call := self._calls.get(block.get("tool_use_id"))):
@@ -109,7 +109,7 @@ class Reader:
         name, given, failed = call["name"], call["input"], bool(block.get("is_error"))
         if name in _WITH_AN_EVENT and (not failed or self._was_run(str(given.get("command")))):
             return None
-        values = {key: _in_words(value) for key, value in given.items()}
+        values = {key: _format_value(value) for key, value in given.items()}
         short = {k: v for k, v in values.items() if len(v) <= _LONGEST_SUBJECT and "\n" not in v}
         long = [f"{key}: {value}\n" for key, value in values.items() if key not in short]
         title = f"Refused: {name}" if failed else _CALLS.get(name, f"Called {name}")
@@ -120,7 +120,7 @@ class Reader:
     def _was_run(self, command: str) -> bool:
         return command in self._ran or self._redact(printable(command)) in self._ran
 
-    def _safe(self, step: Step) -> Step:
+    def _redacted(self, step: Step) -> Step:
         title, subject, text, blocked = cleaned(
             (step.title, step.subject, step.text, step.blocked), self._redact
         )
@@ -132,7 +132,7 @@ class Reader:
 
 
 def _changes_by_commands(events: Sequence[Event], place: int, patch: bytes) -> Iterator[Step]:
-    """Only the tools that edit record a diff, so for a command it is the one from the start."""
+    """Yield steps for files changed by commands. Only edits record a diff, so these are totals."""
     for path, diff in unexplained(events, place, patch).items():
         if diff:
             yield Step("edit", "Changed by a command; all changes so far to", path, diff)
@@ -155,7 +155,7 @@ def _reply(event: journal.AssistantTurn) -> Iterator[Step]:
             yield Step("model", speaker, text=block["text"])
 
 
-def _deed(event: Event) -> Step | None:
+def _action_step(event: Event) -> Step | None:
     match event:
         case journal.CommandRan():
             who = event.by.capitalize()
@@ -185,7 +185,7 @@ def _deed(event: Event) -> Step | None:
     return None
 
 
-def _judgement(event: Event) -> Step | None:
+def _result_step(event: Event) -> Step | None:
     match event:
         case journal.Reproduced():
             text = "\n".join(f"{test.id}: {test.failure}" for test in event.reproducers)
@@ -214,9 +214,9 @@ def _lines(findings: Iterable[Finding]) -> str:
     return "\n".join(map(in_a_line, findings))
 
 
-def _in_words(value: Any) -> str:
+def _format_value(value: Any) -> str:
     if isinstance(value, list | tuple):
-        return ", ".join(map(_in_words, value))
+        return ", ".join(map(_format_value, value))
     if isinstance(value, dict):
-        return "; ".join(f"{key}: {_in_words(item)}" for key, item in value.items())
+        return "; ".join(f"{key}: {_format_value(item)}" for key, item in value.items())
     return value if isinstance(value, str) else json.dumps(value)

@@ -1,4 +1,4 @@
-"""A terminal's colour codes as HTML. The policy allows no inline style, so they become classes."""
+"""Converting ANSI colour codes to HTML classes. The security policy allows no inline style."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -12,7 +12,7 @@ from bot.text import COLOUR
 
 
 class AnsiToHtml:
-    """Keeps its colour from one call to the next, as a terminal does from line to line."""
+    """An ANSI to HTML converter that keeps its colour between calls, as a terminal does."""
 
     def __init__(self) -> None:
         self._style, self._classes = Style.null(), ""
@@ -21,7 +21,7 @@ class AnsiToHtml:
         parts = []
         for index, part in enumerate(COLOUR.split("\n".join(lines))):
             if index % 2:
-                self._style, self._classes = _after(self._style, part)
+                self._style, self._classes = _apply_code(self._style, part)
             elif part and self._classes:
                 parts.append(f'<span class="{self._classes}">{escape(part)}</span>')
             else:
@@ -30,7 +30,7 @@ class AnsiToHtml:
 
 
 @lru_cache(maxsize=4096)
-def _after(before: Style, code: str) -> tuple[Style, str]:
+def _apply_code(before: Style, code: str) -> tuple[Style, str]:
     decoder = AnsiDecoder()
     decoder.style = before
     decoder.decode_line(code)

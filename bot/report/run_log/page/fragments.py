@@ -15,7 +15,7 @@ from bot.report.run_log.steps import Step
 _SHORT_CHARACTERS = 2_000
 _FEWEST_FOLDED = 5
 _SHOWN = {"command": -8, "edit": 40}
-"""How many lines stay in sight: the first so many, or if negative the last."""
+"""How many lines stay unfolded for each kind of step: the first, or if negative the last."""
 _DIFF_CLASSES = {"+": "add", "-": "del", "@": "hunk"}
 
 
@@ -24,12 +24,12 @@ class Folded(NamedTuple):
     hidden: Markup
     after: Markup
     lines: int
-    """In `hidden`."""
+    """The number of lines in `hidden`."""
 
 
 def folded(step: Step) -> Folded:
     lines = step.text.split("\n")
-    if step.is_folded:  # as a whole, and once is enough
+    if step.is_folded:  # the whole step is folded, so its text need not be
         return Folded(*_halves(step, lines, len(lines)), Markup(), 0)
     shown = _SHOWN.get(step.kind, 20)
     kept = len(lines) if len(lines) < abs(shown) + _FEWEST_FOLDED else abs(shown)
@@ -60,14 +60,14 @@ def _diff(lines: Sequence[str]) -> str:
 
 
 def markdown(text: str) -> Markup:
-    """For what bot.report has written for GitHub, so that a page says the very same."""
+    """Render the Markdown written for GitHub as HTML, so that a page says the same."""
     return Markup(_parser().render(text))
 
 
 @cache
 def _parser() -> MarkdownIt:
     def tag(_: Any, tokens: Sequence[Token], index: int, *__: Any) -> str:
-        """bot.report.markdown.markup puts a span around a dollar sign. No other tag is ours."""
+        """Drop the span that `markup` puts around a dollar sign, and escape any other tag."""
         content = tokens[index].content
         return "" if content in ("<span>", "</span>") else str(escape(content))
 

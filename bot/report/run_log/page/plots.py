@@ -14,20 +14,20 @@ _MOST_BARS = 31
 
 
 class Point(NamedTuple):
-    """One run."""
+    """One run's data for the charts."""
 
     day: date
     state: str
     cost_usd: float
     pull: str | None
-    """The state of the pull request that it opened."""
+    """The state of the pull request that the run opened."""
 
 
 class Piece(NamedTuple):
     name: str
     top: float
     height: float
-    """Both out of 100."""
+    """The height as a percentage of the chart's, as `top` is."""
 
 
 class Bar(NamedTuple):
@@ -75,14 +75,14 @@ def _outcomes(points: Sequence[Point], periods: Periods) -> Plot:
 
 
 def _merges(points: Sequence[Point], periods: Periods) -> Plot:
-    """Of the pull requests that have been decided, by when their runs began."""
+    """Plot the merge rate of merged and closed pull requests, by when their runs started."""
     bars = []
     for start, some in periods.items():
-        merged, decided = _decided(some)
+        merged, decided = _merge_counts(some)
         parts = {"merged": merged, "rest": decided - merged}
         reading = f"{merged:,} of {decided:,} merged" if decided else ""
         bars.append(Bar(start, reading, _stacked(parts, decided)))
-    merged, decided = _decided(points)
+    merged, decided = _merge_counts(points)
     still_open = sum(point.pull == "open" for point in points)
     caption = f"{merged:,} of {decided:,}; {still_open:,} still open"
     return Plot(
@@ -101,7 +101,7 @@ def _spend(points: Sequence[Point], periods: Periods) -> Plot:
     return Plot("Spend", money(total), caption, money(most), bars)
 
 
-def _decided(points: Sequence[Point]) -> tuple[int, int]:
+def _merge_counts(points: Sequence[Point]) -> tuple[int, int]:
     states = Counter(point.pull for point in points)
     return states["merged"], states["merged"] + states["closed"]
 

@@ -1,4 +1,4 @@
-"""Templates into HTML, and the policy under which nothing but our own style and script counts."""
+"""Rendering templates to HTML, and a content security policy for only our style and script."""
 
 import base64
 import hashlib
@@ -19,7 +19,7 @@ def render(template: str, /, **values: Any) -> str:
 
 @cache
 def policy() -> str:
-    """Those parts of the content security policy that a saved file can carry too."""
+    """Return the parts of the content security policy that also work in a saved file."""
     return (
         f"default-src 'none'; style-src '{_hash('style.css')}'; script-src '{_hash('run.js')}'; "
         "connect-src 'self'; img-src data:; base-uri 'none'"
