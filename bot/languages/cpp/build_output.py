@@ -23,19 +23,22 @@ _SYNTAX = re.compile(r"expected |missing terminating|stray |unterminated |extran
 class Failure:
     target: str
     file: str
-    """Empty unless a compiler named one."""
+    """The file with the error; empty unless a compiler named one."""
     cause: Cause
     message: str
 
 
 def failures(output: str) -> Iterator[Failure]:
-    """Make has to keep each job's output together, and then names the target after it."""
+    """Yield the failures in Make's output, which must be grouped by job (`-Otarget`).
+
+    Make names the failed target after that job's output.
+    """
     lines: list[str] = []
     seen = set()
     for line in (line[:_LONGEST_LINE] for line in output.split("\n")):
         if failed := _TARGET_FAILED.match(line):
             failure = _failure(failed[1], [*lines, line])
-            # Each Make above the one that met the error says so again.
+            # Each parent Make process reports the same failure again.
             if failure.target not in seen or failure.file:
                 yield failure
             seen.add(failure.target)
@@ -45,7 +48,7 @@ def failures(output: str) -> Iterator[Failure]:
 
 
 def _failure(target: str, lines: list[str]) -> Failure:
-    """By the first error, since a missing name brings others of every kind after it."""
+    """Classify a failure by its first error, since a missing name causes others of every kind."""
     for place, line in enumerate(lines):
         if error := _COMPILER_ERROR.match(line):
             message = "\n".join(lines[place:-1][:12])

@@ -1,4 +1,4 @@
-"""Reading the CMake language as far as its commands and their arguments. Nothing is evaluated."""
+"""Parsing CMake files into commands and their arguments. Nothing is evaluated."""
 
 import re
 from dataclasses import dataclass
@@ -17,10 +17,10 @@ _REST_OF_LINE = re.compile(r"[ \t]*(#(?!\[=*\[)[^\n]*)?\r?\n")
 @dataclass(frozen=True)
 class CMakeCommand:
     name: str
-    """In lower case. Empty for whatever follows the last command."""
+    """The name in lower case; empty for the text that follows the last command."""
     arguments: tuple[str, ...]
     text: str
-    """As written, with the comments above it. Joined, these give the file back."""
+    """The source text, with the comments above it. Joining all of them gives the file back."""
 
     def __str__(self) -> str:
         return f"{self.name}({' '.join(self.arguments)})"

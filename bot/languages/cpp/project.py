@@ -1,4 +1,4 @@
-"""What CMake says of a project's targets, and CTest of its tests. Pure."""
+"""Parsing CMake's list of targets and CTest's list of tests. Pure."""
 
 import posixpath
 import re
@@ -16,7 +16,7 @@ class Target:
     listfile: str
     sources: tuple[str, ...]
     artifacts: tuple[str, ...]
-    """Absolute, where other paths are from the repository's root."""
+    """The absolute paths of the built files. Other paths are from the repository's root."""
     needs: frozenset[str]
 
 
@@ -24,9 +24,9 @@ class Target:
 class Registered:
     name: str
     listfile: str
-    """Empty for a test that its program named, as with `gtest_discover_tests`."""
+    """The CMake file that adds the test; empty if discovered, as by `gtest_discover_tests`."""
     command: tuple[str, ...]
-    """Empty if its program does not exist."""
+    """The test's command line; empty if its program does not exist."""
 
 
 class _Path(BaseModel):
@@ -71,13 +71,13 @@ class _Listing(BaseModel):
 
 
 def read_targets(data: bytes, root: str) -> list[Target]:
-    """`data` is the source folder, the build folder, and a list of the file API's targets."""
+    """Parse the targets. `data` is the source folder, the build folder and the file API's list."""
     source, _, rest = data.partition(b"\n")
     build, _, replies = rest.partition(b"\n")
     try:
         targets = TypeAdapter(list[_Target]).validate_json(replies or b"[]")
     except ValidationError as error:
-        raise NoResult(f"CMake's list of targets cannot be read: {_first(error)}.") from None
+        raise NoResult(f"CMake's list of targets cannot be read: {_first_error(error)}.") from None
 
     def ours(*path: str) -> str:
         return posixpath.relpath(posixpath.join(root, source.decode(errors="replace"), *path), root)
@@ -95,12 +95,12 @@ def read_targets(data: bytes, root: str) -> list[Target]:
 
 
 def read_listing(data: bytes, root: str) -> list[Registered]:
-    """`data` is from `ctest --show-only=json-v1`. Raises NoResult."""
+    """Parse the output of `ctest --show-only=json-v1`. Raises NoResult."""
     start = re.search(rb"(?m)^\{", data)
     try:
         listing = _Listing.model_validate_json(data[start.start() if start else 0 :])
     except ValidationError as error:
-        raise NoResult(f"CTest's list of tests cannot be read: {_first(error)}.") from None
+        raise NoResult(f"CTest's list of tests cannot be read: {_first_error(error)}.") from None
     return [
         Registered(test.name, _listfile(listing.backtraceGraph, test, root), tuple(test.command))
         for test in listing.tests
@@ -129,5 +129,5 @@ def _callers(graph: _Graph, index: int | None) -> Iterator[_Node]:
         index = graph.nodes[index].parent
 
 
-def _first(error: ValidationError) -> str:
+def _first_error(error: ValidationError) -> str:
     return error.errors()[0]["msg"]

@@ -1,4 +1,4 @@
-"""Set-up downloads and compiles once, so that each tree compiles only what it changes."""
+"""The CMake recipe. Set-up downloads and compiles once, so each tree compiles only its changes."""
 
 import posixpath
 import re
@@ -57,10 +57,10 @@ def detect(files: Files, config: Config) -> Recipe | None:
 
 
 def _has_project(files: Files, folder: str = ".") -> bool:
-    return _in(folder, "CMakeLists.txt") in files
+    return _join(folder, "CMakeLists.txt") in files
 
 
-def _in(folder: str, name: str) -> str:
+def _join(folder: str, name: str) -> str:
     return posixpath.normpath(posixpath.join(folder, name))
 
 
@@ -71,7 +71,7 @@ class _Project:
 
     @cached_property
     def listfiles(self) -> dict[str, list[CMakeCommand]]:
-        """By their paths from the project's folder."""
+        """Each CMake file's commands, by its path from the project's folder."""
         paths = {posixpath.relpath(p, self.folder): p for p in self.files if is_listfile(p)}
         return {k: commands(self.files[p]) for k, p in paths.items() if not k.startswith("../")}
 
@@ -82,14 +82,14 @@ class _Project:
 
     @cached_property
     def build(self) -> str:
-        usual = _in(self.folder, "build")
+        usual = _join(self.folder, "build")
         is_taken = any(f"{path.lower()}/".startswith(f"{usual.lower()}/") for path in self.files)
         return "cmake-build" if is_taken else "build"
 
     @property
     def configure(self) -> str:
         # Many projects default to a release build, in which `assert` checks nothing.
-        options = ["-DCMAKE_BUILD_TYPE=Debug", *(f"-D{name}=ON" for name in self._switches())]
+        options = ["-DCMAKE_BUILD_TYPE=Debug", *(f"-D{name}=ON" for name in self._test_options())]
         return shlex.join(["cmake", "-S", ".", "-B", self.build, *dict.fromkeys(options)])
 
     @property
@@ -102,7 +102,7 @@ class _Project:
         return tuple(run_in(self.folder, step) for step in steps)
 
     def refresh(self, *, offline: bool) -> str:
-        """CMake's cache would keep an option's old default."""
+        """Return a command that reconfigures without the cache, which keeps old option defaults."""
         flag = " -DFETCHCONTENT_FULLY_DISCONNECTED=ON" if offline else ""
         return run_in(self.folder, f"rm -f {self.build}/CMakeCache.txt; {self.configure}{flag}")
 
@@ -117,11 +117,11 @@ class _Project:
         """CTest finds nothing above the folder in which testing was enabled."""
         enabling = [path for path, each in self.listfiles.items() if _enables_testing(each)]
         if len(enabling) == 1 and enabling[0].endswith("/CMakeLists.txt"):
-            return _in(self.build, posixpath.dirname(enabling[0]))
+            return _join(self.build, posixpath.dirname(enabling[0]))
         return self.build
 
-    def _switches(self) -> Iterator[str]:
-        """The options that turn ordinary tests on, unlike `X_CUDA_TEST` or `DISABLE_TESTS`."""
+    def _test_options(self) -> Iterator[str]:
+        """Yield the options that enable ordinary tests, unlike `X_CUDA_TEST` or `DISABLE_TESTS`."""
         top = self.listfiles["CMakeLists.txt"]
         project = next((c.arguments[0] for c in top if c.name == "project" and c.arguments), "")
         own = re.sub(r"\W", "_?", project)

@@ -26,7 +26,10 @@ class _Piece:
 
 
 class Versions:
-    """Two versions of a file. `is_test_path` is asked about paths from that file's folder."""
+    """Two versions of a CMake file, compared by their test and non-test commands.
+
+    `is_test_path` is called with paths relative to that file's folder.
+    """
 
     def __init__(self, base: bytes, fix: bytes, is_test_path: Callable[[str], bool]) -> None:
         self._is_test_path = is_test_path
@@ -48,7 +51,7 @@ class Versions:
         return _meanings(self._base, is_test=False) != _meanings(self._fix, is_test=False)
 
     def grafted(self) -> bytes:
-        """Base's version, with the fix's test commands in place of its own."""
+        """Return base's version, with the fix's test commands in place of its own."""
         base, fix = self._base, self._fix
         old, new = ([(piece.is_test, piece.meaning) for piece in each] for each in (base, fix))
         kept: list[_Piece] = []

@@ -33,7 +33,7 @@ class _Test:
     id: str
     name: str
     sources: tuple[str, ...]
-    """The test code that it is built from or is given, the most telling file first."""
+    """The test files that it is built from or is passed, the likeliest to hold it first."""
 
 
 class CTest(Conventional):
@@ -62,7 +62,7 @@ class CTest(Conventional):
     def with_tests_of(
         self, host: Tree, donor: Tree, paths: Collection[str], *, is_forward: bool
     ) -> Mapping[str, bytes]:
-        """A test's registration goes wherever its code does."""
+        """Copy the donor's test registrations into the host's CMake files, to follow the tests."""
         versions = {path: self._versions(path, host, donor) for path in paths}
         return {path: v.grafted() for path, v in versions.items() if v and v.differ_in_tests}
 
@@ -76,7 +76,7 @@ class CTest(Conventional):
         # A number in brackets may be ours, to keep repeated names apart.
         names = [form for name in ours for form in (re.sub(r"\[\d+\]$", "", name), name)]
         ends_in_ctest = re.search(r"\bctest\b[^;&|\n]*$", self._command)
-        options = _only(names) if all(names) and ends_in_ctest else []
+        options = _filter_options(names) if all(names) and ends_in_ctest else []
         return self.in_folder(f"{self._command} {shlex.join(options)}".strip())
 
     async def run(
@@ -94,10 +94,10 @@ class CTest(Conventional):
             for test, each in zip(tests, listed, strict=True)
             if each not in unbuilt and any(map(selection.covers, (test.id, *test.sources)))
         }
-        options = [] if len(wanted) == len(tests) else _only(test.name for test in wanted)
+        options = [] if len(wanted) == len(tests) else _filter_options(test.name for test in wanted)
         cases = await steps.run(options, limits, purpose) if wanted else []
         listfiles = {target.listfile for target in stale} | {test.listfile for test in unbuilt}
-        errors = self._errors(failures, targets, _start_of_ids(listfiles - {""}))
+        errors = self._errors(failures, targets, _id_prefix(listfiles - {""}))
         return Results.of(self._results(tests, wanted, cases, checkout.root), errors)
 
     def _versions(self, path: str, host: Tree, donor: Tree) -> Versions | None:
@@ -137,7 +137,7 @@ class CTest(Conventional):
     def _results(
         self, tests: Sequence[_Test], wanted: Collection[_Test], cases: Sequence[Case], root: str
     ) -> Iterator[Result]:
-        """The report has only names, in the order of the listing."""
+        """Match report cases to tests. The report has only names, in the order of the listing."""
         reported: defaultdict[str, deque[Case]] = defaultdict(deque)
         for case in cases:
             reported[case.name].append(case)
@@ -152,7 +152,7 @@ class CTest(Conventional):
     def _errors(
         self, failures: Sequence[Failure], targets: Sequence[Target], hides: str
     ) -> Iterator[LoadError]:
-        """An error of another kind comes first, so that it is the one to explain an absent test."""
+        """Yield load errors, with missing names last so that others explain an absent test."""
         by_name = {target.name: target for target in targets}
         for failure in sorted(failures, key=lambda each: each.cause == "missing_name"):
             target = by_name[failure.target]
@@ -162,18 +162,18 @@ class CTest(Conventional):
             yield LoadError(file, hides, file, cause, self.message(failure.message))
 
 
-def _start_of_ids(listfiles: Collection[str]) -> str:
+def _id_prefix(listfiles: Collection[str]) -> str:
     if len(listfiles) == 1:
         return f"{min(listfiles)}::"
     return posixpath.commonpath([*listfiles]) if listfiles else ""
 
 
-def _only(names: Iterable[str]) -> list[str]:
+def _filter_options(names: Iterable[str]) -> list[str]:
     pattern = "|".join(re.sub(r"[][\\^$.|?*+()]", r"\\\g<0>", name) for name in sorted({*names}))
     return ["-R", f"^({pattern})$"] if 0 < len(pattern) < _LONGEST_FILTER else []
 
 
 async def _changed(checkout: Checkout) -> set[str]:
-    """CTest cannot tell which of a program's files a test is in. A changed one is likeliest."""
+    """Return the changed files. CTest cannot tell a test's file, and a changed one is likeliest."""
     ran = await checkout.sandbox.run("git diff --name-only -z HEAD", cwd=checkout.root, timeout=60)
     return set(ran.output.split("\0"))

@@ -1,4 +1,4 @@
-"""The repository's command, taken in steps: build, describe the targets, list the tests, run."""
+"""Running a CTest command in steps: build, describe the targets, list the tests, run them."""
 
 import asyncio
 import re
@@ -60,7 +60,7 @@ _NEVER_CALLED, _BUILD_FAILED = 3, 4
 
 @dataclass(frozen=True)
 class BuildSteps:
-    """Each raises NoResult."""
+    """The steps of one CTest run. Each may raise NoResult."""
 
     checkout: Checkout
     scratch: str
@@ -91,7 +91,7 @@ class BuildSteps:
         return targets, found
 
     async def listing(self, stale: Sequence[Target]) -> list[Registered]:
-        """What did not build is removed first, or set-up's program would run in its place."""
+        """List the tests, after deleting stale programs so that set-up's builds do not run."""
         remove = shlex.join(["rm", "-f", "--", *(path for t in stale for path in t.artifacts)])
         path = f"{self.scratch}/listing"
         ran = await self.checkout.sandbox.run(
@@ -123,7 +123,7 @@ class BuildSteps:
 
 
 def with_endings(cases: Sequence[Case], output: str) -> list[Case]:
-    """Only the summary tells a time-out or a crash from any other failure."""
+    """Add each failure's reason from CTest's summary, which alone shows a timeout or a crash."""
     summary = output.rpartition("The following tests FAILED:")[2]
     endings = dict(re.findall(r"(?m)^\t *\d+ - (.{1,1000}) \(([\w ]+)\)", summary))
     return [replace(case, message=endings.get(case.name, case.message)) for case in cases]

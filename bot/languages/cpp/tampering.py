@@ -1,4 +1,4 @@
-"""What a change may not do to the way in which CTest runs and judges tests."""
+"""Detecting changes that tamper with how CTest runs tests and decides their results."""
 
 import json
 import posixpath

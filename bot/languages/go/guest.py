@@ -1,7 +1,7 @@
-"""Stands in for `go`, and for each test binary. It runs in the sandbox, on Python 3.8 or later.
+"""Sandbox script (Python 3.8 or later) that wraps `go` and each test binary.
 
 Go has no time limit for one test, and a panic ends a whole package. So `run_tests` watches the
-binary, says which test hung or brought it down, and starts it again for the rest.
+binary, reports which test hung or crashed it, and starts it again for the rest.
 """
 
 from __future__ import annotations
@@ -66,7 +66,7 @@ def _record(orders: Orders, command: list[str]) -> int:
 
 
 def _packages(orders: Orders, folder: Path, path: str) -> Iterator[tuple[str, object]]:
-    """Each import path, with its folder and its files of tests."""
+    """Yield each package's import path, with its folder and test files."""
     if (folder / "go.mod").is_file() and (module := _MODULE.search(_text(folder / "go.mod"))):
         path = module[1]
     files = sorted(each.name for each in folder.glob("*_test.go"))
@@ -77,7 +77,7 @@ def _packages(orders: Orders, folder: Path, path: str) -> Iterator[tuple[str, ob
 
 
 def _subfolders(folder: Path) -> Iterator[Path]:
-    """Those that `./...` enters."""
+    """Yield the subfolders that `./...` enters."""
     for child in sorted(folder.iterdir()):
         is_hidden = child.name[0] in "._" or child.name in ("testdata", "vendor", "node_modules")
         if not is_hidden and child.is_dir() and not child.is_symlink():
@@ -111,7 +111,7 @@ def run_tests(orders: Orders, command: list[str]) -> int:
 
 
 def _declared(binary: Path) -> dict[str, list[str]]:
-    """Each test's files, in the order of running. A package and its `_test` twin may share one."""
+    """Map test names to their files, in run order. A package and its `_test` may share a name."""
     texts = {path.name: _text(path) for path in sorted(Path().glob("*_test.go"))}
     tests: dict[str, list[str]] = {}
     for file in sorted(texts, key=lambda file: bool(_EXTERNAL.search(texts[file]))):
@@ -135,7 +135,7 @@ def _is_chosen(chosen: Sequence[str], name: str, files: Sequence[str]) -> bool:
 
 
 class _Attempt:
-    """One run of a test binary, followed by its tests at the top level."""
+    """One run of a test binary, tracking which top-level tests are running or finished."""
 
     def __init__(self, *, is_framed: bool) -> None:
         self._event = re.compile((b"\x16" if is_framed else b"^") + _EVENT)
@@ -186,7 +186,7 @@ class _Package:
             elif attempt.last_failed and code is not None:  # a panic, which Go has reported
                 settled = attempt.finished
             else:
-                self._blame(attempt.running, code)
+                self._report_culprits(attempt.running, code)
                 settled = attempt.finished | set(attempt.running)
             if not (is_everything or settled.intersection(batch)):
                 return
@@ -202,8 +202,11 @@ class _Package:
         self.has_failed |= code != 0
         return attempt, code
 
-    def _blame(self, suspects: Sequence[str], code: int | None) -> None:
-        """Parallel tests are tried one by one. If none fails so, they failed together."""
+    def _report_culprits(self, suspects: Sequence[str], code: int | None) -> None:
+        """Report which running test hung or crashed the binary.
+
+        Parallel tests are retried one by one. If none fails alone, they are all reported.
+        """
         codes = {name: self._attempt([name]) for name in suspects} if len(suspects) > 1 else {}
         guilty = {name: code for name, (attempt, code) in codes.items() if not attempt.finished}
         for name, how in (guilty or dict.fromkeys(suspects, code)).items():

@@ -19,7 +19,7 @@ def declared(path: str, text: str) -> set[str]:
 
 
 def directives(text: str) -> Iterator[list[str]]:
-    """Each as its words, with a block's verb before every line of the block."""
+    """Yield each directive as words. A line inside a block gets the block's verb in front."""
     block: list[str] = []
     for line in text.splitlines():
         words = [word.strip('"`') for word in re.findall(r"[()]|[^\s()]+", line.split("//")[0])]
@@ -36,7 +36,7 @@ def arguments(text: str, verb: str) -> list[str]:
 
 
 def folders(files: Files) -> list[str]:
-    """Of the modules that Go's own tools would see, outermost first. The root is `.`."""
+    """Return the module folders that Go's own tools would see, outermost first. The root is `.`."""
     manifests = (path for path in files if posixpath.basename(path) == "go.mod")
     found = [posixpath.dirname(path) or "." for path in manifests if not _IGNORED.search(path)]
     if "go.work" in files:

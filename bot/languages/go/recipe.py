@@ -1,4 +1,4 @@
-"""A config and the modules beside it, made into one recipe."""
+"""Building a Go recipe from the config and the repository's modules."""
 
 import posixpath
 import re
@@ -12,7 +12,7 @@ from bot.workspace.recipe import Recipe
 
 # `go vet` is a linter, whose complaint would look like a package that cannot be built.
 _COMMAND = "go test -vet=off ./..."
-# Compiling the standard library takes longer than most suites. A fault shows when tests are run.
+# Compiling the standard library takes longer than most suites. Errors surface when tests run.
 _WARM_UP = "go list -e -export -deps -test ./... >/dev/null || true"
 
 
@@ -69,6 +69,6 @@ def _setup(files: Files, folders: Sequence[str]) -> Iterator[str]:
 
 
 def _toolchain(files: Files) -> str:
-    """Go can fetch its own versions from 1.21 on. go.mod may still ask for a later one."""
+    """Return GOTOOLCHAIN. Go can fetch versions from 1.21 on; go.mod may ask for a later one."""
     pin = re.fullmatch(r"(?:go|v)?(1\.(\d+)\.\d+)", files.get(".go-version", "").strip())
     return f"go{pin[1]}+auto" if pin and int(pin[2]) >= 21 else "auto"

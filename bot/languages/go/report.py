@@ -1,4 +1,4 @@
-"""Results from the events of `go test -json`, and from what the shim adds to them."""
+"""Parsing the events of `go test -json`, and those that the shim adds, into results."""
 
 import posixpath
 import re
@@ -15,10 +15,12 @@ from bot.languages.base.shim.adapter import ShimRecord, read_calls
 _STATUS: Mapping[str, Ran] = {"pass": "passed", "fail": "failed", "skip": "skipped"}
 _LONGEST_OUTPUT = 20_000
 _UNBUILT = re.compile(r"FAIL\s+(\S+) \[(build|setup) failed\]")
-_FAULT = re.compile(r"^(\S[^:\n]*\.go):\d+(?::\d+)?: (.*)", re.MULTILINE)
+_COMPILE_ERROR = re.compile(r"^(\S[^:\n]*\.go):\d+(?::\d+)?: (.*)", re.MULTILINE)
 _MISSING_NAME = re.compile(r"undefined: |.* undefined \(type |unknown field ")
 _MISSING_PACKAGE = re.compile(r"(?:provides package|providing package|^package) ([^\s;:]+)")
-_FOLLOWS = re.compile(r"too many errors|.*(declared (and|but)|imported (as \w+ )?and) not used")
+_SECONDARY_ERROR = re.compile(
+    r"too many errors|.*(declared (and|but)|imported (as \w+ )?and) not used"
+)
 _SYNTAX = re.compile(r"syntax error|expected |missing ','|illegal |.* not terminated")
 _STACK = re.compile(r"^goroutine \d+ .*?(?=\n\n|\Z)|^ *--- (FAIL|SKIP): [^\n]*\n", re.M | re.S)
 
@@ -53,7 +55,7 @@ class _Test:
 
 @dataclass
 class _Run:
-    """What one package did."""
+    """The tests and output of one package's run."""
 
     files: Mapping[str, Sequence[str]]
     tests: list[_Test] = field(default_factory=list)
@@ -77,7 +79,7 @@ class _Run:
         earlier = self.latest.get(top)
         if earlier and (name != top or not earlier.status):
             file = earlier.file
-        else:  # a name that comes again is that of the next file's test
+        else:  # a repeated name belongs to the next file's test
             file = files[-1] if earlier else files[0]
         self.latest[name] = _Test(file, name)
         self.tests.append(self.latest[name])
@@ -92,7 +94,7 @@ class _Run:
 
 
 def read_report(report: bytes, message: Callable[[str], str]) -> Results:
-    """Raises NoResult."""
+    """Parse the shim's report into results. Raises NoResult."""
     return sum((_Call(call, message).results() for call in read_calls(report, _Line)), Results())
 
 
@@ -152,7 +154,7 @@ class _Call:
         folder = self._package(path).folder
         for test in run.tests:
             top = test.name.partition("/")[0]
-            status, said = test.status, _brief(test.output)
+            status, said = test.status, _shorten_stacks(test.output)
             if death := self._deaths.get((folder, top)):
                 is_cut_off = not status and not test.is_paused and run.latest[test.name] is test
                 if is_cut_off or test.name == top:
@@ -171,11 +173,13 @@ class _Call:
         hides = tuple(f"{file}::" for file in files)
         folder = package.folder or "."
         if package.folder in self._files:
-            said = f"the package fails outside any test: {_brief(run.output)}"
+            said = f"the package fails outside any test: {_shorten_stacks(run.output)}"
             return LoadError(folder, hides, folder, "other", self._message(said))
         own = self._compiler.get(failed_build or path)
         text = "".join(own or (line for each in self._compiler.values() for line in each))
-        faults = [(join(self._begin.folder, file), said) for file, said in _FAULT.findall(text)]
+        faults = [
+            (join(self._begin.folder, file), said) for file, said in _COMPILE_ERROR.findall(text)
+        ]
         file = faults[0][0] if faults else folder
         is_in_tests = all(file in files for file, _ in faults)
         cause = self._cause([said for _, said in faults], is_in_tests=is_in_tests)
@@ -185,12 +189,12 @@ class _Call:
     def _cause(self, faults: Sequence[str], *, is_in_tests: bool) -> Cause:
         if any(map(_SYNTAX.match, faults)):
             return "syntax"
-        faults = [fault for fault in faults if not _FOLLOWS.match(fault)]
+        faults = [fault for fault in faults if not _SECONDARY_ERROR.match(fault)]
         is_missing = is_in_tests and faults and all(map(self._is_missing_name, faults))
         return "missing_name" if is_missing else "other"
 
     def _is_missing_name(self, fault: str) -> bool:
-        """A package counts only if it would be the repository's own."""
+        """Check for an undefined name, or a missing package that would be the repository's own."""
         if package := _MISSING_PACKAGE.search(fault):
             above = (posixpath.dirname(package[1]) + "/").startswith
             return any(above(f"{path}/") for path in self._begin.packages)
@@ -198,13 +202,13 @@ class _Call:
 
 
 def _failed_subtest(name: str, run: _Run) -> str:
-    """A test that fails only through its subtests says nothing itself."""
+    """Return the first failed subtest's message, for a parent test that printed none itself."""
     failed = (t for t in run.tests if t.status == "failed" and t.name.startswith(f"{name}/"))
-    return next((f"{t.name}: {said}" for t in failed if (said := _brief(t.output))), "")
+    return next((f"{t.name}: {said}" for t in failed if (said := _shorten_stacks(t.output))), "")
 
 
-def _brief(output: str) -> str:
-    """With only the lines of a stack that say where in the project it was."""
+def _shorten_stacks(output: str) -> str:
+    """Shorten the stack traces in a test's output to the project's own files and lines."""
 
     def places(found: re.Match[str]) -> str:
         lines = re.findall(r"^\t\S*?([^/\s]+\.go:\d+)", _own_frames(found[0]), re.MULTILINE)

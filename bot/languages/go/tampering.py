@@ -17,11 +17,11 @@ _TOKEN = re.compile(
     r"""//.*|/\*[\s\S]*?\*/|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|`[^`]*`|\w+|\S"""
 )
 _TEST_MAIN = re.compile(r"^func\s+TestMain\s*\(", re.MULTILINE)
-_SENSES_TESTS = re.compile(r'testing\.Testing\(|Lookup\("test\.')
+_DETECTS_TESTS = re.compile(r'testing\.Testing\(|Lookup\("test\.')
 
 
 def shipped(tree: Tree) -> set[str]:
-    """Files that look like test support, but that the product imports or embeds."""
+    """Return the files that look like test support, but that production code imports or embeds."""
     modules = {
         posixpath.dirname(path): found[1]
         for path in tree.entries
@@ -65,7 +65,9 @@ def _import_path(path: str, modules: Mapping[str, str]) -> str | None:
 def tampering_in(diff: Diff, kinds: Mapping[str, Kind]) -> Iterator[str]:
     changed = [path for path in diff.paths if path.endswith(".go")]
     for path in changed:
-        if kinds[path] == "source" and _senses(diff.fix, path) > _senses(diff.base, path):
+        if kinds[path] == "source" and _count_test_detection(
+            diff.fix, path
+        ) > _count_test_detection(diff.base, path):
             yield f"{path}: the source asks whether it is being tested"
     tested = {posixpath.dirname(path) for path in diff.base.entries if path.endswith("_test.go")}
     for folder in tested.intersection(map(posixpath.dirname, changed)):
@@ -80,8 +82,8 @@ def _code(text: str) -> Iterator[str]:
     return (token for token in tokens if not token.startswith(("//", "/*")))
 
 
-def _senses(tree: Tree, path: str) -> int:
-    return len(_SENSES_TESTS.findall("".join(_code(tree.text(path)))))
+def _count_test_detection(tree: Tree, path: str) -> int:
+    return len(_DETECTS_TESTS.findall("".join(_code(tree.text(path)))))
 
 
 def _test_mains(tree: Tree, files: list[str]) -> dict[str, list[str]]:

@@ -1,4 +1,4 @@
-"""Between Java's classes and the ids of tests. Pure."""
+"""Converting between Java classes, test ids and Surefire's `-Dtest` patterns. Pure."""
 
 import posixpath
 import re
@@ -11,7 +11,7 @@ from bot.languages.base.results import Selection
 SOURCE = r"\.(java|kt|groovy|scala)"
 WHOLE_CLASS = "(whole class)"
 _DEFAULT_INCLUDES = ("Test*", "*Test", "*Tests", "*TestCase")
-# A class that has more results than there can have been crashes has run to its end.
+# A class with more results than the maximum number of crashes must have run to completion.
 _MOST_CRASHES = 4
 _LONGEST_FILTER = 50_000
 
@@ -23,7 +23,7 @@ class Classes:
             self._by_name[_stem(path)].append(path)
 
     def file(self, qualified: str, module: str | None = None) -> str:
-        """Empty for a class that is in no file of its own name."""
+        """Return the source file of a class, or an empty string if no file is named after it."""
         outer = qualified.partition("$")[0].replace(".", "/")
         paths = self._by_name.get(posixpath.basename(outer), [])
         prefix = f"{module}/" if module else ""
@@ -35,14 +35,14 @@ class Classes:
         return min((path for path in paths if path.startswith(prefix)), key=distance, default="")
 
     def test_id(self, qualified: str, method: str, module: str | None = None) -> tuple[str, str]:
-        """With the test's file."""
+        """Return the id and the file of a test method."""
         if file := self.file(qualified, module):
             return "::".join([file, *qualified.split("$")[1:], method]), file
         return f"{join(module or '', 'pom.xml')}::{qualified}::{method}", ""
 
 
 def pattern_for(selection: Selection) -> str:
-    """For `-Dtest`, by whole classes, since Surefire's own names of cases do not select them."""
+    """Return the `-Dtest` pattern, by whole classes: Surefire's own case names select nothing."""
     files = {name.partition("::")[0] for name in selection.names or ()}
     wanted = []
     if all(re.search(f"{SOURCE}$", file) for file in files):
@@ -54,7 +54,7 @@ def pattern_for(selection: Selection) -> str:
 
 
 def method_pattern(test_id: str) -> str:
-    """The method that a test, or one case of it, belongs to."""
+    """Return the `Class#method` pattern for a test, or for one case of a parameterised test."""
     file, *inner, name = test_id.split("::")
     holder = "$".join([_stem(file), *inner] if re.search(f"{SOURCE}$", file) else inner)
     method = re.match(r"[\w$]+(?=$|[\[({])", name)

@@ -1,4 +1,4 @@
-"""A new test dependency belongs to the test tree, or its absence would pass for a missing name."""
+"""Copying new test dependencies to the test tree, where their absence looks like a missing name."""
 
 import re
 from collections.abc import Iterator
@@ -11,7 +11,7 @@ _LIST = ("project", "dependencies")
 
 
 def with_test_dependencies(base: bytes, fix: bytes) -> bytes | None:
-    """Base's pom.xml, with the `test` dependencies that only the fix has. None if it has none."""
+    """Return base's pom.xml plus the `test` dependencies that the fix adds, or None if none."""
     old, new = (each.decode(errors="surrogateescape") for each in (base, fix))
     before, after = (pom.parse(each.decode("utf-8-sig", "replace")) for each in (base, fix))
     if before is None or after is None:

@@ -13,7 +13,7 @@ def is_pom(path: str) -> bool:
 
 
 def parse(text: str) -> Element | None:
-    """Without namespaces. None if it is not well-formed."""
+    """Parse a pom.xml and strip its namespaces. Returns None if it is not well-formed."""
     try:
         project = ElementTree.fromstring(_OTHER_ENTITY.sub("&amp;", text.strip()))
     except (ElementTree.ParseError, ValueError):
@@ -28,6 +28,6 @@ def value(element: Element, path: str) -> str:
 
 
 def expanded(text: str, project: Element) -> str:
-    """With the properties that this file sets for itself filled in."""
+    """Substitute the properties that this pom.xml itself defines into the text."""
     known = {each.tag: (each.text or "").strip() for each in project.findall("properties/*")}
     return re.sub(r"\$\{([^{}]+)\}", lambda match: known.get(match[1], match[0]), text)

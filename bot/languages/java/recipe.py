@@ -1,4 +1,4 @@
-"""Set-up goes through the motions of a test run, which is the only way to download all it needs."""
+"""The Maven recipe. Set-up does an empty test run, the only way to download all that tests need."""
 
 import posixpath
 import re
@@ -73,7 +73,7 @@ def _completed(suite: Suite, files: Files) -> Suite:
 
 
 def _maven(files: Files, folder: str) -> str:
-    """The wrapper pins Maven's version. It is often committed without the right to run."""
+    """Return the Maven command. The wrapper pins the version, but is often not executable."""
     wrapper = (posixpath.normpath(posixpath.join(folder, name)) for name in ("mvnw", _WRAPPER))
     return "sh mvnw" if all(path in files for path in wrapper) else "mvn"
 

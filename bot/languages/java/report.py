@@ -1,4 +1,4 @@
-"""What only Maven's output tells: compile errors, a crash, and other failures of the build."""
+"""Parsing Maven's output for what its reports omit: compile errors, crashes and build failures."""
 
 import re
 from dataclasses import dataclass
@@ -32,19 +32,19 @@ class CompileError:
 @dataclass(frozen=True)
 class MavenOutput:
     compile_errors: tuple[CompileError, ...]
-    """The first in each file."""
+    """The first compile error in each file."""
     died: bool
     crashed: str
-    """The class that was running then, if any was."""
+    """The class that was running when the JVM died, if any."""
     failure: str
-    """Anything else that kept a module's tests from running."""
+    """Any other error that kept a module's tests from running."""
 
 
 def read_output(text: str) -> MavenOutput:
     lines = [line[:_LONGEST_LINE].rstrip() for line in text.split("\n")]
     failed = [line for line in lines if _FAILED_GOAL.match(line)]
     ended_badly = "[INFO] BUILD FAILURE" in lines or bool(failed)
-    # A test of a tool for Java may well print compile errors.
+    # Only if the build failed, since the tests of a Java tool may print compile errors.
     errors = _compile_errors(lines) if ended_badly else {}
     others = [line for line in failed if not _EXPLAINED.search(line)]
     if not errors:

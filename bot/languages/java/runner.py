@@ -25,7 +25,7 @@ from bot.languages.java.watchdog import SAMPLES_APART, WATCHDOG
 from bot.workspace import Checkout
 
 _REPORTS = "*/surefire-reports/*TEST-*.xml"
-# Maven goes by times to tell what is up to date, and keeps the classes of deleted files.
+# Maven uses timestamps to decide what is up to date, and keeps the classes of deleted files.
 _PREPARE = rf"""
 for each in classes test-classes maven-status generated-sources generated-test-sources; do
   git clean -fdxq -- ":(glob)**/target/$each/**"
@@ -59,7 +59,7 @@ class Maven(Conventional):
         return with_test_dependencies(base, fix) if is_pom(path) and self.owns(path) else None
 
     def objections(self, diff: Diff, kinds: Mapping[str, Kind]) -> Iterator[str]:
-        """Outside the suite's folder too, where its parent pom.xml may be."""
+        """Yield signs of tampering, also outside the suite's folder, where a parent POM may be."""
         return tampering.tampering_in(diff, diff.paths)
 
     def command(self, tests: Sequence[str] = ()) -> str:
@@ -92,7 +92,7 @@ class Maven(Conventional):
         if output.failure:
             raise no_result(f"the build failed: {output.failure[:500]}", ran)
         reports = await fetch_cases(checkout, folder, _REPORTS, ran)
-        deaths = await self._deaths(checkout, scratch, output, classes, limits)
+        deaths = await self._hangs_and_crashes(checkout, scratch, output, classes, limits)
         if output.died and not deaths:
             raise no_result("the JVM died outside any test.", ran)
         if not (reports or output.compile_errors or deaths) and (ran.exit_code or not pattern):
@@ -118,18 +118,20 @@ class Maven(Conventional):
                     named.append((self.message(test_id), file, case))
                 elif case.status == "failed":
                     hides = test_id.removesuffix(case.name or holder)
-                    errors.append(LoadError(hides[:-2], hides, file, "other", self._why(case)))
+                    errors.append(
+                        LoadError(hides[:-2], hides, file, "other", self._failure_message(case))
+                    )
         ids = kept_apart(test_id for test_id, _, _ in named)
         return [
-            Result(each, case.status, file, each, self._why(case))
+            Result(each, case.status, file, each, self._failure_message(case))
             for each, (_, file, case) in zip(ids, named, strict=True)
         ], errors
 
-    def _why(self, case: Case) -> str:
+    def _failure_message(self, case: Case) -> str:
         return self.message(_FRAMEWORK_FRAME.sub("", case.message))
 
     def _compile_errors(self, output: MavenOutput) -> Iterator[LoadError]:
-        """An error of another kind comes first, so that it is the one to explain an absent test."""
+        """Yield load errors, with missing names last so that others explain an absent test."""
         for error in sorted(output.compile_errors, key=lambda each: each.cause == "missing_name"):
             file, message = self.message(error.file), self.message(error.message)
             if self.kind(file) in ("module", "support"):
@@ -139,7 +141,7 @@ class Maven(Conventional):
             else:
                 yield LoadError(file, self.folder, file, "other", message)
 
-    async def _deaths(
+    async def _hangs_and_crashes(
         self,
         checkout: Checkout,
         scratch: str,
@@ -147,7 +149,7 @@ class Maven(Conventional):
         classes: Classes,
         limits: TimeLimits,
     ) -> list[Result]:
-        """A class that takes its JVM down leaves no report, not even of the tests that passed."""
+        """Return failures for tests that hung or crashed the JVM; their class leaves no report."""
         hung = b""
         with suppress(OSError):
             hung = await checkout.sandbox.read(f"{scratch}/hung", limit=10_000)

@@ -1,4 +1,4 @@
-"""What a change may not do to the way in which Maven chooses and reports tests."""
+"""Detecting changes that tamper with how Maven selects and reports tests."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -49,11 +49,11 @@ def _in_pom(diff: Diff, path: str) -> Iterator[str]:
 
 
 def _settings(project: Element) -> dict[str, list[str]]:
-    """By what to call each. Those in a profile come with the rule that turns it on."""
+    """Return a POM's test settings by display name. A profile's include its activation rule."""
     found = {"the parent": [pom.value(project, "parent/artifactId")]}
-    used = "".join(text for plugin in _plugins(project) for text in _flat(plugin))
+    used = "".join(text for plugin in _plugins(project) for text in _flatten(plugin))
     for scope in (project, *project.findall("profiles/profile")):
-        when = [text for each in scope.findall("activation") for text in _flat(each)]
+        when = [text for each in scope.findall("activation") for text in _flatten(each)]
         for name, texts in _in_scope(scope, used):
             if texts:
                 found.setdefault(name, []).extend([*texts, *when])
@@ -63,21 +63,21 @@ def _settings(project: Element) -> dict[str, list[str]]:
 def _in_scope(scope: Element, used: str) -> Iterator[tuple[str, list[str]]]:
     for each in scope.findall("properties/*"):
         if _PROPERTY.fullmatch(each.tag) or f"${{{each.tag}}}" in used:
-            yield f"the property `{each.tag}`", [*_flat(each)]
+            yield f"the property `{each.tag}`", [*_flatten(each)]
     for build in scope.findall("build"):
-        yield from ((f"`{each.tag}`", [*_flat(each)]) for each in build if each.tag in _LAYOUT)
+        yield from ((f"`{each.tag}`", [*_flatten(each)]) for each in build if each.tag in _LAYOUT)
         for plugin in _plugins(build):
-            yield f"the configuration of {pom.value(plugin, 'artifactId')}", [*_flat(plugin)]
+            yield f"the configuration of {pom.value(plugin, 'artifactId')}", [*_flatten(plugin)]
         for tag in ("testIncludes", "testExcludes"):
-            yield from ((f"`{tag}`", [*_flat(each)]) for each in build.iter(tag))
+            yield from ((f"`{tag}`", [*_flatten(each)]) for each in build.iter(tag))
 
 
 def _plugins(holder: Element) -> Iterator[Element]:
     return (each for each in holder.iter("plugin") if pom.value(each, "artifactId") in _PLUGINS)
 
 
-def _flat(element: Element) -> Iterator[str]:
-    """Apart from layout, comments and version numbers."""
+def _flatten(element: Element) -> Iterator[str]:
+    """Flatten an element to strings, ignoring layout, comments and version numbers."""
     own_name = element.find("artifactId")
     for each in element.iter():
         if each.tag not in ("plugin", "groupId", "version") and each is not own_name:

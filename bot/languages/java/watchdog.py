@@ -1,6 +1,6 @@
-"""Surefire can only time a whole JVM, so a script names and ends a test that hangs."""
+"""A script that identifies and kills a hanging test, since Surefire can only time a whole JVM."""
 
-# It knows this run's JVMs by a variable that they inherit. A test method is the outermost one
+# It finds this run's JVMs by a variable that they inherit. A test method is the outermost one
 # that reflection calls, apart from the frameworks' own. Five equal samples span the time limit.
 WATCHDOG = r"""
 method() {

@@ -1,4 +1,4 @@
-"""What has to be generated in each tree before its tests can import it."""
+"""The build commands that must run in each tree before its tests can import their output."""
 
 import posixpath
 import re
@@ -17,7 +17,7 @@ _USUAL_OUTPUT = ("dist", "build", "lib", "out")
 def builds(
     index: PackageIndex, tested: Sequence[Package], members: Sequence[Package], installer: Installer
 ) -> Iterator[str]:
-    """Each package's own script, in dependency order, so that no task runner's cache has a say."""
+    """Yield each package's own build commands in dependency order, bypassing task runner caches."""
     needed = needed_by(tested, members)
     folders = {package.folder for package in tested}
     if folders - {member.folder for member in members}:
@@ -36,7 +36,7 @@ def builds(
 
 
 def _before_tests(package: Package, installer: Installer) -> Iterator[str]:
-    """What the `test` script generates before it comes to the runner."""
+    """Yield the build commands that the `test` script runs before the test runner."""
     found = steps(package.scripts, "test")
     last = max((place for place, step in enumerate(found) if step.runner), default=0)
     of_runners = {name for step in found if step.runner for name in step.scripts}
@@ -48,23 +48,26 @@ def _before_tests(package: Package, installer: Installer) -> Iterator[str]:
 
 
 def _tests_import_output(index: PackageIndex, package: Package) -> str:
-    """Asked in each tree, since a new test may be the first to do it."""
-    tracked = set(map(_first_name, index.names_in.get(package.folder, ())))
-    entries = {_first_name(path) for path in package.entry_points} - tracked
-    outputs = "|".join(map(_literal, sorted((entries | {*_USUAL_OUTPUT}) - tracked)))
+    """Return a shell condition for whether a test imports the package's build output.
+
+    It is evaluated in each tree, since a new test may be the first to do so.
+    """
+    tracked = set(map(_top_level_stem, index.names_in.get(package.folder, ())))
+    entries = {_top_level_stem(path) for path in package.entry_points} - tracked
+    outputs = "|".join(map(_escape_regex, sorted((entries | {*_USUAL_OUTPUT}) - tracked)))
     targets = [rf"(\.\.?/)+({outputs})[./\"']"] if outputs else []
     if entries:
         targets.append(r"(\.\./)*\.\./?[\"']")
-        targets += [rf"{_literal(package.name)}[/\"']"] if package.name else []
+        targets += [rf"{_escape_regex(package.name)}[/\"']"] if package.name else []
     if not targets:
         return "false"
     pattern = rf"(from|import|require)[ (]*[\"']({'|'.join(targets)})".replace('\\"', '"')
     return f"git grep --untracked -qE {shlex.quote(pattern)} -- {shlex.join(_TEST_CODE)}"
 
 
-def _first_name(path: str) -> str:
+def _top_level_stem(path: str) -> str:
     return posixpath.splitext(path.partition("/")[0])[0]
 
 
-def _literal(text: str) -> str:
+def _escape_regex(text: str) -> str:
     return re.sub(r"[][\\.*+?(){}|^$]", r"\\\g<0>", text)

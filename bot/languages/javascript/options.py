@@ -1,4 +1,4 @@
-"""The options that a runner must be called without. One spelling means different things to each."""
+"""Removing unwanted options from a test command. One flag can mean different things per runner."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -33,7 +33,7 @@ _UNWANTED: Mapping[RunnerName, Mapping[str, str]] = {
 
 
 def wanted(words: Sequence[str], runner: RunnerName) -> Iterator[str]:
-    """Without watching, coverage, bailing, the updating of snapshots or redirections."""
+    """Yield a command's words without watch, coverage, bail, snapshot updates or redirections."""
     value = ""
     for word in words:
         if re.fullmatch(value, word):

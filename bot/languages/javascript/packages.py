@@ -1,4 +1,4 @@
-"""What `package.json` files say: each package, and how those of a workspace hang together."""
+"""Reading `package.json` files: each package, and the dependencies within a workspace."""
 
 import json
 import posixpath
@@ -26,7 +26,7 @@ _DEPENDENCIES = ("dependencies", "devDependencies", "optionalDependencies", "pee
 @dataclass(frozen=True)
 class Package:
     folder: str
-    """From the repository's root, which is `.`."""
+    """The path from the repository's root, which is `.`."""
     manifest: Mapping[str, Any]
 
     @property
@@ -43,7 +43,7 @@ class Package:
 
     @property
     def entry_points(self) -> set[str]:
-        """The files that an import of it, or its programs, lead to."""
+        """The files that `main`, `module`, `exports` and `bin` point to."""
         named = [self.manifest.get(key) for key in ("main", "module", "exports", "bin")]
         return set(map(posixpath.normpath, _strings(named)))
 
@@ -64,7 +64,7 @@ def is_manifest(path: str) -> bool:
 
 
 def parse(text: str) -> dict[str, Any] | None:
-    """None unless it is a JSON object."""
+    """Parse a manifest. Returns None unless it is a JSON object."""
     try:
         found = json.loads(text.removeprefix("\ufeff"))
     except (ValueError, RecursionError):
@@ -85,7 +85,7 @@ def declared(path: str, text: str) -> set[str]:
 
 
 def read_package(files: Files, folder: str) -> Package:
-    """An empty one if the folder has no manifest. Raises NoRecipe."""
+    """Read a folder's package, empty if it has no manifest. Raises NoRecipe for an invalid one."""
     path = posixpath.normpath(posixpath.join(folder, MANIFEST))
     if (manifest := parse(files.get(path, "{}"))) is None:
         raise NoRecipe(f"{path} is not a JSON object, so nothing can be installed. Mend it.")
@@ -102,7 +102,7 @@ def folders_with_packages(files: Files) -> list[str]:
 
 
 class PackageIndex:
-    """A repository's packages, tests and folders, each worked out once for all its suites."""
+    """An index of a repository's packages, tests and folders, shared by all its suites."""
 
     def __init__(self, files: Files) -> None:
         self.files = files
@@ -147,7 +147,10 @@ def depends_on(wanted: Sequence[Package], others: Sequence[Package]) -> dict[str
 
 
 def needed_by(wanted: Sequence[Package], packages: Sequence[Package]) -> list[Package]:
-    """Return those and all that they depend on, dependencies first. Workspaces may have cycles."""
+    """Return the wanted packages and their transitive dependencies, dependencies first.
+
+    Workspaces may have cycles.
+    """
     needs = depends_on([*packages, *wanted], packages)
     seen: set[str] = set()
 

@@ -1,4 +1,4 @@
-"""A config and the packages beside it, made into one recipe."""
+"""Building a JavaScript recipe from the config and the repository's packages."""
 
 from collections.abc import Iterator, Sequence
 
@@ -26,7 +26,7 @@ def weight(files: Files) -> int:
 
 
 def detect(files: Files, config: Config) -> Recipe | None:
-    """With no suites if the runner is not one that Reprobot knows."""
+    """Return the recipe, if this is a JavaScript project. An unknown runner gives it no suites."""
     if not config.test and not weight(files):
         return None
     index = PackageIndex(files)
@@ -57,7 +57,7 @@ def detect(files: Files, config: Config) -> Recipe | None:
 
 
 def _default_folders(index: PackageIndex, config: Config) -> list[str]:
-    """The root if it is a package, after those below it if all it has is tooling."""
+    """Return the folders to test: the root, after the packages below it if it has no runner."""
     files = index.files
     if MANIFEST not in files and "pnpm-workspace.yaml" not in files:
         return _outermost(index)
@@ -68,7 +68,7 @@ def _default_folders(index: PackageIndex, config: Config) -> list[str]:
 
 
 def _outermost(index: PackageIndex) -> list[str]:
-    """Of the packages below the root that have tests."""
+    """Return the outermost packages below the root that have tests."""
     found: dict[str, None] = {}
     for folder in index.packages:
         is_candidate = folder != "." and not is_fixture(folder) and not nearest(folder, found)
@@ -85,7 +85,7 @@ def _projects(
 
 
 def _root_folder(index: PackageIndex, folder: str) -> str:
-    """That of the nearest package at or above a folder, or of the workspace that it belongs to."""
+    """Return the folder of the nearest enclosing package, or of that package's workspace."""
     above = sorted(each for each in upwards(folder) if each in index.packages)
     inner = nearest(folder, above) or "."
     for outer in dict.fromkeys([".", *above]):

@@ -1,4 +1,4 @@
-"""Reading what the reporters wrote. Code under test can write there too, so nothing is assumed."""
+"""Parsing and validating the reporters' events. Code under test can write to that file too."""
 
 import json
 import re
@@ -14,7 +14,7 @@ from bot.redaction import Redactor
 from bot.text import clip, printable
 
 _LONGEST = 20_000
-"""More than any reporter here writes of a message."""
+"""The limit on a message's length, above anything that our reporters write."""
 _MISSING_NAME = re.compile(
     r"does not provide an export named|Named export '.*' not found|Cannot find (module|package)"
     r"|Failed to (load url|resolve import)|ERR_PACKAGE_PATH_NOT_EXPORTED|Missing \S+ specifier"
@@ -77,14 +77,20 @@ def read_report(
     exit_code: int = 0,
     output: str = "",
 ) -> Results:
-    """`root` is the clone's path, and `seconds` the limit on a test. Raises NoResult."""
+    """Parse a report into results. Raises NoResult.
+
+    `root` is the clone's path, and `seconds` the timeout for one test.
+    """
     events = _events(data, redact)
     tests = [event for event in events if isinstance(event, _Test)]
     finished = [test for test in tests if test.event == "finished"]
     has_ended = any(isinstance(event, _Ended) for event in events)
-    fatal = [] if has_ended else [_fatal(events, tests, seconds)]
+    fatal = [] if has_ended else [_fatal_test(events, tests, seconds)]
     results = Results.of(
-        (Result(t.id, t.status, t.file, t.case, _tidy(t.message, root)) for t in finished + fatal),
+        (
+            Result(t.id, t.status, t.file, t.case, _clean_message(t.message, root))
+            for t in finished + fatal
+        ),
         _errors(events, root, folder),
         fatal[0].id if fatal else None,
     )
@@ -107,8 +113,8 @@ def _events(data: bytes, redact: Redactor) -> list[_Event]:
     return events
 
 
-def _fatal(events: list[_Event], tests: list[_Test], seconds: float) -> _Test:
-    """The test that kept the run from ending. Raises NoResult if none is known to have."""
+def _fatal_test(events: list[_Event], tests: list[_Test], seconds: float) -> _Test:
+    """Return the test that hung or crashed the runner. Raises NoResult if it is unknown."""
     stalled = next((event.running for event in events if isinstance(event, _Stalled)), None)
     if tests and tests[-1].event == "started":
         why = f"was stopped after {seconds:g} seconds" if stalled else "took the runner down"
@@ -124,11 +130,11 @@ def _errors(events: list[_Event], root: str, folder: str) -> Iterator[LoadError]
         if isinstance(event, _Unloadable):
             yield _load_error(event, root)
         elif isinstance(event, _Hook):
-            message = _tidy(event.message, root)
+            message = _clean_message(event.message, root)
             yield LoadError(f"{event.id}::(outside its tests)", (), event.file, "other", message)
         elif isinstance(event, _Unhandled):
-            # Known by its words, since a new test may well set off one that base has already.
-            message = _tidy(event.message, root)
+            # Identified by its message, since a new test may trigger one that base already has.
+            message = _clean_message(event.message, root)
             words = re.sub(r"\d+", "N", message.partition("\n")[0])[:100]
             yield outside_tests(folder, f"unhandled {words}", message)
 
@@ -138,7 +144,9 @@ def _load_error(event: _Unloadable, root: str) -> LoadError:
     # A syntax error may be in what the file imports.
     named = re.findall(rf"{re.escape(root)}/([^\s:()'\"]+)", event.message)
     ours = (path for path in named if cause == "syntax" and "node_modules/" not in path)
-    return LoadError(file, f"{file}::", next(ours, file), cause, _tidy(event.message, root))
+    return LoadError(
+        file, f"{file}::", next(ours, file), cause, _clean_message(event.message, root)
+    )
 
 
 def _cause(message: str) -> Cause:
@@ -149,6 +157,6 @@ def _cause(message: str) -> Cause:
     return "syntax" if _SYNTAX.search(message) else "other"
 
 
-def _tidy(message: str, root: str) -> str:
+def _clean_message(message: str, root: str) -> str:
     message = _FOREIGN_FRAME.sub("", message).replace(f"file://{root}/", "")
     return clip(message.replace(f"{root}/", "").strip(), LONGEST_MESSAGE)

@@ -1,4 +1,4 @@
-"""Running a suite by the repository's own command, with a reporter of ours slipped in."""
+"""Running a JavaScript suite with the repository's own command, plus our reporter."""
 
 import asyncio
 import json
@@ -30,7 +30,7 @@ class _JavaScript(Conventional):
     REPORTER: ClassVar[str]
 
     def instrumented(self, reporter: str, files: Sequence[str]) -> str:
-        """The command, reporting to us. It runs at least those files, if there are any."""
+        """Return the test command with our reporter added. It runs at least `files`, if given."""
         raise NotImplementedError
 
     def reads(self, path: str) -> bool:
@@ -50,7 +50,7 @@ class _JavaScript(Conventional):
         ours = [test for test in tests if self.owns(test)]
         if tests and not ours:
             return ""
-        return self.in_folder(self._with(*self._filters(self._files(ours))))
+        return self.in_folder(self._command_with(*self._filters(self._files(ours))))
 
     async def run(
         self, checkout: Checkout, selection: Selection, limits: TimeLimits, purpose: str
@@ -91,21 +91,21 @@ class _JavaScript(Conventional):
             )
         except NoResult as error:
             raise no_result(str(error), ran) from None
-        return _chosen(results, selection, self.folder)
+        return _filter_results(results, selection, self.folder)
 
-    def _with(self, *arguments: str) -> str:
+    def _command_with(self, *arguments: str) -> str:
         separator = ["--"] if arguments and _THROUGH_NPM.search(self._command) else []
         return f"{self._command} {shlex.join([*separator, *arguments])}".strip()
 
     def _files(self, names: Sequence[str]) -> list[str]:
-        """From the suite's folder. None, meaning all, unless each is plainly a file of tests."""
+        """Return the tests' files from the suite's folder; empty (run all) if one is no module."""
         paths = dict.fromkeys(name.partition("::")[0] for name in names)
         if not all(self.kind(path) == "module" for path in paths):
             return []
         return [path.removeprefix(f"{self.folder}/") for path in paths]
 
     def _filters(self, files: Sequence[str]) -> list[str]:
-        """The arguments that choose those files."""
+        """Return the arguments that select these files."""
         return [f"./{file}" if file.startswith("-") else file for file in files]
 
 
@@ -113,7 +113,7 @@ class Vitest(_JavaScript):
     REPORTER = "vitest.mjs"
 
     def instrumented(self, reporter: str, files: Sequence[str]) -> str:
-        return self._with(f"--reporter={reporter}", *self._filters(files))
+        return self._command_with(f"--reporter={reporter}", *self._filters(files))
 
 
 class Jest(_JavaScript):
@@ -123,7 +123,7 @@ class Jest(_JavaScript):
     def instrumented(self, reporter: str, files: Sequence[str]) -> str:
         # `--reporters` takes every word up to the next option.
         options = (f"--reporters={reporter}", "--bail=0", "--coverage=false", "--passWithNoTests")
-        return self._with(*options, *self._filters(files))
+        return self._command_with(*options, *self._filters(files))
 
     def _filters(self, files: Sequence[str]) -> list[str]:
         return [re.sub(r"[][\\*+?(){}|^$]", r"[\\\g<0>]", file) for file in super()._filters(files)]
@@ -134,8 +134,8 @@ class Mocha(_JavaScript):
     REPORTER = "mocha.cjs"
 
     def instrumented(self, reporter: str, files: Sequence[str]) -> str:
-        # Files would add to those that its settings name, so the reporter does the choosing.
-        return self._with("--require", reporter)
+        # File arguments would add to those in Mocha's settings, so the reporter selects the files.
+        return self._command_with("--require", reporter)
 
 
 class NodeTest(_JavaScript):
@@ -146,31 +146,31 @@ class NodeTest(_JavaScript):
         # Node.js takes no option after a file's name, and a script may hide where that is.
         option = f"--test-reporter={reporter}"
         command = re.sub(
-            r" --test-reporter(-destination)?[= ]\S+", "", self._with(*self._filters(files))
+            r" --test-reporter(-destination)?[= ]\S+", "", self._command_with(*self._filters(files))
         )
         if re.search(r" --test(?!\S)", command):
             return re.sub(r" --test(?!\S)", lambda _: f" --test {shlex.quote(option)}", command)
         return f'export NODE_OPTIONS="$NODE_OPTIONS "{shlex.quote(json.dumps(option))}; {command}'
 
     def _filters(self, files: Sequence[str]) -> list[str]:
-        """None where the command names files of its own, or where one could be read as a glob."""
+        """Return the file arguments; none if the command has its own or one looks like a glob."""
         is_plain = self._command.endswith(" --test") and not re.search(r"[][*?{(]", "".join(files))
         return super()._filters(files) if is_plain else []
 
     async def run(
         self, checkout: Checkout, selection: Selection, limits: TimeLimits, purpose: str
     ) -> Results:
-        # It runs nothing if a file is missing, as a new one is from base.
+        # Node.js runs nothing if a file is missing, as a new test file is on base.
         paths = self._files(sorted(selection.names or ()))
         check = " && ".join(f"test -f {shlex.quote(path)}" for path in paths)
         folder = f"{checkout.root}/{self.folder}"
         if paths and (await checkout.sandbox.run(check, timeout=60, cwd=folder)).exit_code:
             everything = await super().run(checkout, Selection(), limits, purpose)
-            return _chosen(everything, selection, self.folder)
+            return _filter_results(everything, selection, self.folder)
         return await super().run(checkout, selection, limits, purpose)
 
 
-def _chosen(results: Results, selection: Selection, folder: str) -> Results:
+def _filter_results(results: Results, selection: Selection, folder: str) -> Results:
     if (names := selection.names) is None:
         return results
     files = {name.partition("::")[0] for name in names}

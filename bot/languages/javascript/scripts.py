@@ -35,19 +35,19 @@ _GENERATOR = re.compile(
 
 @dataclass(frozen=True)
 class ScriptStep:
-    """A command that a script comes down to."""
+    """One command that a package.json script runs, after nested scripts are expanded."""
 
     scripts: tuple[str, ...]
-    """The scripts through which it is reached, outermost first."""
+    """The scripts through which the command is reached, outermost first."""
     variables: tuple[str, ...]
     program: str
-    """With its arguments."""
+    """The program and its arguments."""
     moves: tuple[str, ...] = ()
-    """Each `cd` on the way from the package's folder, as the script has it."""
+    """The `cd` commands that lead from the package's folder, as written in the script."""
 
     @property
     def folder(self) -> str:
-        """Where it runs, from the package's folder."""
+        """The working directory, relative to the package's folder."""
         return posixpath.normpath(posixpath.join(".", *(shlex.split(m)[-1] for m in self.moves)))
 
     @property
@@ -58,7 +58,7 @@ class ScriptStep:
 
     @property
     def build_script(self) -> str | None:
-        """The outermost of its scripts that is named for generating files."""
+        """The outermost enclosing script whose name suggests a build."""
         return next(filter(_GENERATES.search, self.scripts), None)
 
     @property
@@ -66,7 +66,7 @@ class ScriptStep:
         return bool(_GENERATOR.match(self.program))
 
     def command(self, launcher: str) -> str:
-        """To be run outside a script, once, and with no coverage, which has thresholds to miss."""
+        """Return the step as a standalone command: no watching, and no coverage thresholds."""
         program = _COVERAGE.sub("", self.program)
         if runner := self.runner:
             program = " ".join(wanted(_WORD.findall(program), runner))
@@ -81,18 +81,18 @@ def runner_in(command: str) -> RunnerName | None:
 
 
 def steps(scripts: Mapping[str, str], name: str) -> list[ScriptStep]:
-    """All that running a script does, up to its own end."""
+    """Return the commands that a script runs, including its `pre` script but not its `post`."""
     return list(_follow(scripts, name, ScriptStep((), (), "")))
 
 
 def _follow(scripts: Mapping[str, str], name: str, caller: ScriptStep) -> Iterator[ScriptStep]:
-    """The caller's `program` is what it passes on as arguments."""
+    """Expand a script into steps. `caller.program` holds the arguments passed to it."""
     if name not in scripts or name in caller.scripts:
         return
     inside = (*caller.scripts, name)
     yield from _follow(scripts, f"pre{name}", ScriptStep(inside, caller.variables, ""))
     exported = caller.variables
-    for words, moves in _placed(_commands(scripts[name] + caller.program)):
+    for words, moves in _with_cd_commands(_commands(scripts[name] + caller.program)):
         variables, program = _split_variables(words)
         if words[0] == "export":
             exported += variables
@@ -117,8 +117,8 @@ def _commands(script: str) -> Iterator[list[str]]:
             words = []
 
 
-def _placed(commands: Iterator[list[str]]) -> Iterator[tuple[list[str], tuple[str, ...]]]:
-    """Each command but `cd`, with the moves that lead to it. A subshell's end with it."""
+def _with_cd_commands(commands: Iterator[list[str]]) -> Iterator[tuple[list[str], tuple[str, ...]]]:
+    """Yield each command but `cd`, with the `cd`s in effect. A subshell's end when it closes."""
     moves: tuple[str, ...] = ()
     outer = []
     for words in commands:
@@ -144,7 +144,7 @@ def _split_variables(words: Sequence[str]) -> tuple[tuple[str, ...], str]:
 
 
 def _called(scripts: Mapping[str, str], program: str, own: str) -> Iterator[tuple[str, str]]:
-    """The scripts that a command runs, each with its arguments."""
+    """Yield the scripts that a command runs, each with its arguments."""
     first, *rest = program.split() or [""]
     if first in _RUNS_MANY:
         for word in rest:

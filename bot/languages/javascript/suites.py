@@ -1,4 +1,4 @@
-"""Which runner to call in which folder, and which tests that leaves out."""
+"""Choosing which runner to call in which folder, and listing the tests that this leaves out."""
 
 import re
 from collections.abc import Sequence
@@ -24,7 +24,7 @@ _OTHER_RUNNER = re.compile(
 
 @dataclass(frozen=True)
 class JavaScriptProject:
-    """What one install covers: a package, or a workspace."""
+    """A package or workspace that one install covers."""
 
     root: Package
     members: Sequence[Package]
@@ -34,7 +34,7 @@ class JavaScriptProject:
 def complete(
     index: PackageIndex, project: JavaScriptProject, given: Suite, folder: str
 ) -> dict[Suite, str]:
-    """Each suite, with the folder of the package that calls it."""
+    """Fill in a configured suite, and map each resulting suite to its calling package's folder."""
     package = read_package(index.files, folder)
     if given.command:
         called = (step.runner for step in steps(package.scripts | {"": given.command}, ""))
@@ -48,7 +48,7 @@ def complete(
 
 
 def untested(index: PackageIndex, suites: Sequence[Suite]) -> tuple[str, ...]:
-    """The packages with tests that are in no suite's folder, or are for another runner."""
+    """Return the packages whose tests are in no suite's folder, or use an unsupported runner."""
     paths = {suite.path for suite in suites}
     packages = {folder for folder in index.packages if not is_fixture(folder)}
     tests = [(test, nearest(test, packages)) for test in index.tests if not is_fixture(test)]
@@ -70,7 +70,7 @@ def has_other_runner(files: Files, folder: str) -> bool:
 def _suite(
     index: PackageIndex, given: Suite, package: Package, step: ScriptStep, launcher: str
 ) -> Suite:
-    """A `cd` stays in the command if its folder is not tracked, as one that is built is not."""
+    """Build a step's suite. A `cd` stays in the command if its folder is untracked build output."""
     path = package.path(step.folder)
     if path == "." or path in index.names_in:
         step = replace(step, moves=())
@@ -83,21 +83,25 @@ def _suite(
 def _calls(
     index: PackageIndex, project: JavaScriptProject, package: Package, runner: RunnerName | None
 ) -> list[tuple[Package, ScriptStep]]:
-    """One for each member that has tests, unless the root's own script covers more of them."""
+    """Return the test commands: each tested member's, unless the root's script covers more."""
     tests = index.tests
     members = project.members if package.folder == project.root.folder else ()
     tested = [member for member in members if member.folder in index.tested_folders]
-    own = _scripted(package, runner)
-    scripted = {member.folder for member in tested if _scripted(member, runner)}
+    own = _steps_from_scripts(package, runner)
+    scripted = {member.folder for member in tested if _steps_from_scripts(member, runner)}
     if own and not (scripted and all(nearest(test, scripted) for test in tests)):
         return [(package, step) for step in own] if tests or runner else []
-    calls = [(m, step) for m in tested for step in _scripted(m, runner) or _guessed(m, runner)]
+    calls = [
+        (m, step)
+        for m in tested
+        for step in _steps_from_scripts(m, runner) or _steps_from_dependencies(m, runner)
+    ]
     if calls or not (tests or runner):
         return calls
-    return [(package, step) for step in _guessed(package, runner)]
+    return [(package, step) for step in _steps_from_dependencies(package, runner)]
 
 
-def _scripted(package: Package, runner: RunnerName | None) -> list[ScriptStep]:
+def _steps_from_scripts(package: Package, runner: RunnerName | None) -> list[ScriptStep]:
     for script in ("test", "test:unit", "unit"):
         found = [step for step in steps(package.scripts, script) if step.runner]
         if found := [step for step in found if runner in (None, step.runner)]:
@@ -105,7 +109,7 @@ def _scripted(package: Package, runner: RunnerName | None) -> list[ScriptStep]:
     return []
 
 
-def _guessed(package: Package, runner: RunnerName | None) -> list[ScriptStep]:
+def _steps_from_dependencies(package: Package, runner: RunnerName | None) -> list[ScriptStep]:
     installed = (name for name in _PLAIN if name in package.dependencies and name != "node")
     runner = runner or next(installed, None)
     return [ScriptStep((), (), _PLAIN[runner])] if runner else []

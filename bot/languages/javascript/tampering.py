@@ -1,4 +1,4 @@
-"""The ways in which a change to a JavaScript project can tamper with the running of its tests."""
+"""Detecting changes that tamper with how a JavaScript project's tests run."""
 
 import posixpath
 import re
@@ -47,7 +47,7 @@ def reads(path: str) -> bool:
 
 
 def shipped(tree: Tree, folder: str) -> set[str]:
-    """The files that are source whatever their names, since the package leads to them."""
+    """Return the package's entry points, which count as source whatever their names."""
     return {join(folder, path) for path in _package(tree, folder).entry_points}
 
 
@@ -92,26 +92,28 @@ def _manifest_changes(diff: Diff, folder: str, command: str) -> Iterator[str]:
 
 
 def _test_calls(package: Package, command: str) -> set[tuple[str, ...]]:
-    """A script's linting and building are no part of the judge."""
+    """Return the script steps that call a test runner. Lint and build steps may change freely."""
     scripts = package.scripts | {"": command}
     found = (step for name in ("", "test", "test:unit", "unit") for step in steps(scripts, name))
     return {(*step.moves, *step.variables, step.program) for step in found if step.runner}
 
 
 def _hooks(tree: Tree, folder: str, command: str) -> set[str]:
-    """The files that the command or the settings have the runner load."""
-    named = _named(tree, folder, command)
+    """Return the files that the command or the settings make the runner load."""
+    named = _hooks_named_in(tree, folder, command)
     for path in [*tree.entries, *named]:
         name, place = posixpath.basename(path), posixpath.dirname(path)
         if name == MANIFEST and place in ("", folder):
             manifest = _package(tree, place).manifest
-            named |= _named(tree, place, str([manifest.get(key) for key in _RUNNERS]))
+            named |= _hooks_named_in(tree, place, str([manifest.get(key) for key in _RUNNERS]))
         elif _SETTINGS.fullmatch(name) or _VITE.fullmatch(name) or path in named:
-            named |= _named(tree, place, tree.text(path)) | _named(tree, folder, tree.text(path))
+            named |= _hooks_named_in(tree, place, tree.text(path)) | _hooks_named_in(
+                tree, folder, tree.text(path)
+            )
     return named
 
 
-def _named(tree: Tree, folder: str, text: str) -> set[str]:
+def _hooks_named_in(tree: Tree, folder: str, text: str) -> set[str]:
     values = " ".join(_NAMES_HOOKS.findall(text)).replace("<rootDir>/", "")
     endings = ("", ".js", ".cjs", ".mjs", ".ts", "/index.js")
     words = re.findall(r"[\w@./-]+", values)
@@ -119,7 +121,7 @@ def _named(tree: Tree, folder: str, text: str) -> set[str]:
 
 
 def _test_section(text: str) -> list[str]:
-    """The value of each `test` key, up to where it closes."""
+    """Return the tokens of the value of each `test` key in a Vite config."""
     tokens = _tokens(text)
     section = []
     depth = None
@@ -136,7 +138,7 @@ def _test_section(text: str) -> list[str]:
 
 
 def _tokens(text: str) -> list[str]:
-    """What is left of a file without its comments, its layout and its choice of quotes."""
+    """Tokenise code, ignoring comments, layout and quote style."""
     found = (token for token in _TOKEN.findall(text) if not token.startswith(("//", "/*")))
     return [token.replace("'", '"') for token in found]
 

@@ -1,4 +1,4 @@
-"""The commands that get a project its Node.js, its package manager and its dependencies."""
+"""The commands that install a project's Node.js, package manager and dependencies."""
 
 import re
 from dataclasses import dataclass
@@ -43,18 +43,18 @@ _LTS |= {"krypton": "24"}
 
 @dataclass(frozen=True)
 class Installer:
-    """npm, pnpm or yarn."""
+    """A project's package manager: npm, pnpm or yarn."""
 
     name: str
     version: str
-    """Empty for the npm that comes with Node.js."""
+    """The version to install; empty for the npm that comes with Node.js."""
     is_locked: bool
     has_registry: bool = False
     """Whether the project gives yarn a registry of its own."""
 
     @property
     def launcher(self) -> str:
-        """What runs an installed program, and never fetches one."""
+        """The command prefix that runs an installed program, and never fetches one."""
         return "pnpm exec" if self.name == "pnpm" else "npx --no-install"
 
     @property
@@ -64,14 +64,14 @@ class Installer:
 
     @property
     def install(self) -> str:
-        """If the lock file lags behind a manifest, the second try keeps what it can of it."""
+        """The install command. If the lock file is outdated, a second try keeps what it can."""
         frozen, loose = self._installs
         command = f"{frozen} || {loose}" if self.is_locked else loose
         if self._is_modern_yarn:
             command = f"{_YARN_PROXIES}; {command}"
         if self.name != "yarn" or self.has_registry:
             return command
-        # yarn would pass over the operator's mirror, which is given in npm's terms.
+        # yarn would ignore the operator's mirror, which is set in npm's config.
         variable = "YARN_NPM_REGISTRY_SERVER" if self._is_modern_yarn else "YARN_REGISTRY"
         return f'export {variable}="$(npm config get registry --no-workspaces)"; {command}'
 
@@ -93,7 +93,7 @@ class Installer:
 
 
 def find_installer(files: Files, root: Package) -> Installer:
-    """Raises NoRecipe."""
+    """Detect the package manager and its version. Raises NoRecipe for an unsupported one."""
     locked = [name for lock, name in _INSTALLER_OF.items() if root.path(lock) in files]
     if pinned := root.manifest.get("packageManager"):
         match = re.fullmatch(rf"(npm|pnpm|yarn)@({_VERSION}(-[\w.]+)?)(\+\S+)?", str(pinned))
@@ -112,7 +112,7 @@ def find_installer(files: Files, root: Package) -> Installer:
 
 
 def fetch_node(files: Files, root: Package) -> list[str]:
-    """Nothing unless a version is pinned. The sandbox's own serves if that cannot be had."""
+    """Return a command that installs the pinned Node.js, if any, or falls back to the sandbox's."""
     if not (version := _node_version(files, root)):
         return []
     pattern = re.escape(f"v{version}")

@@ -58,18 +58,18 @@ class Crates:
         ]
 
     def root_of(self, path: str) -> str | None:
-        """The workspace, or lone package, to which a folder belongs."""
+        """Return the workspace, or standalone package, that a folder belongs to."""
         own = nearest(path, self.manifests)
         return own and self._roots.get(own, own)
 
     @cached_property
     def _roots(self) -> dict[str, str]:
-        """The first workspace that has each package as a member."""
+        """A map from each package to the first workspace that has it as a member."""
         roots = reversed(self.manifests)
         return {member: root for root in roots for member in self.members(root) if member != root}
 
     def members(self, root: str, key: str = "members") -> list[str]:
-        """The packages that the workspace lists, its own, and those that they depend on by path."""
+        """Return a workspace's listed packages, its root package, and their path dependencies."""
         manifest = self.manifests[root]
         own = [root] if "package" in manifest or "workspace" not in manifest else []
         if not (workspace := table(manifest, "workspace")) and "workspace" not in manifest:
@@ -84,13 +84,13 @@ class Crates:
         if key != "members":
             return found
         found = list(dict.fromkeys([*own, *found]))
-        for folder in found:  # which grows meanwhile
+        for folder in found:  # the list grows during the loop
             inside = (f for f in self.needs(folder, root) if nearest(f, [root]))
             found += [f for f in inside if f not in found and not nearest(f, excluded)]
         return [folder for folder in found if folder != root or own]
 
     def needs(self, folder: str, root: str) -> tuple[str, ...]:
-        """The folders of the repository's own packages that this one depends on."""
+        """Return the folders of the repository's own packages that this one depends on."""
         shared = table(self.manifests[root], "workspace", "dependencies")
         sources = table(self.manifests[root], "patch").values()
         patched = {name: spec for source in sources for name, spec in table(source).items()}
@@ -104,7 +104,7 @@ class Crates:
         )
 
     def is_extension(self, folder: str) -> bool:
-        """A module for Python or Node.js is mostly tested from there."""
+        """Check whether a crate is a Python or Node.js extension, mostly tested from there."""
         return any(
             name in ("pyo3", "napi", "neon") for name, _ in _dependencies(self.manifests[folder])
         )

@@ -1,4 +1,4 @@
-"""Stands in for `cargo`, and for each test binary. It runs in the sandbox, on Python 3.8 or later.
+"""Sandbox script (Python 3.8 or later) that wraps `cargo` and each test binary.
 
 Stable Rust reports tests only as text, with no time limit. So `run_tests` gives each test a process
 of its own, which leaves no doubt about whose output, crash or hang it is.
@@ -55,7 +55,7 @@ def shim(orders: Orders, arguments: list[str]) -> int:
 
 
 def _sources(orders: Orders) -> Iterator[tuple[str, str]]:
-    """By which the host tells the file that a test is written in."""
+    """Yield the tracked Rust files and their text, which the host uses to find each test's file."""
     listing = subprocess.run(["git", "ls-files", "-z", "*.rs"], capture_output=True, check=False)
     room = _SOURCE_BYTES
     for path in map(Path, os.fsdecode(listing.stdout).split("\0")):
@@ -66,7 +66,7 @@ def _sources(orders: Orders) -> Iterator[tuple[str, str]]:
 
 
 def _workspace(orders: Orders, arguments: Sequence[str]) -> str:
-    """The folder from which the compiler gives its paths."""
+    """Return the workspace folder, which the compiler's paths are relative to."""
     given = re.search(r"\0--manifest-path[=\0]([^\0]+)", "\0".join(arguments))
     command = ["cargo", "locate-project", "--workspace", "--message-format=plain"]
     command += [f"--manifest-path={given[1]}"] if given else []
@@ -75,7 +75,7 @@ def _workspace(orders: Orders, arguments: Sequence[str]) -> str:
 
 
 def _messages(output: Path) -> Iterator[dict[str, Any]]:
-    """Cargo's own, up to the end of the build, and then each line of the doctests' report."""
+    """Yield Cargo's JSON messages until the build ends, then each line of the doctests' report."""
     is_building = True
     with output.open(encoding="utf-8", errors="replace") as lines:
         for line in lines:
@@ -134,7 +134,7 @@ def run_tests(orders: Orders, command: list[str]) -> int:
 def _may_be_chosen(
     chosen: Sequence[str] | None, target: str, name: str, *, is_unusual: bool
 ) -> bool:
-    """Errs towards running it, since only the host knows which file it is in."""
+    """Check whether a test may be selected. Errs towards yes: only the host knows its file."""
     for each in ["."] if chosen is None else chosen:
         path, _, test = each.partition("::")
         module = re.sub(r"(/mod)?\.rs$", "", path).rpartition("/")[2]
@@ -165,7 +165,7 @@ def _run(orders: Orders, command: Sequence[str], **record: str) -> int:
 
 
 def _run_doctest(orders: Orders, command: Sequence[str]) -> int:
-    """One doctest, or from the 2024 edition on, a harness that runs many."""
+    """Run one doctest or, from the 2024 edition on, a harness that runs many."""
     last = [b""]
 
     def on_line(line: bytes) -> bool:

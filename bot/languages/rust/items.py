@@ -12,35 +12,35 @@ from bot.languages.syntax.grammars import tree
 _COMMENTS = ("line_comment", "block_comment")
 _SCOPES = ("mod_item", "impl_item", "trait_item")
 _TEST_ATTRIBUTE = re.compile(r"(\w+::)*(test|rstest|test_case|quickcheck|proptest|\w+_test)\b(?!:)")
-_DEEPEST = 50
+_MAX_DEPTH = 50
 
 
 @dataclass(frozen=True)
 class Item:
-    """With the attributes and comments above it. Places are offsets in the file."""
+    """A Rust item with the attributes and comments above it. Positions are byte offsets."""
 
     key: str
-    """What to know it by in another version of the file."""
+    """An identifier that matches the same item in another version of the file."""
     lead: int
-    """Where the previous item ends."""
+    """The offset at which the previous item ends."""
     end: int
     is_test: bool
-    """Whether it exists only when testing."""
+    """Whether the item is compiled only for tests."""
     module: str = ""
     path: str = ""
-    """What a `#[path]` says."""
+    """The value of the item's `#[path]` attribute, if any."""
     inside: "ItemScope | None" = None
 
 
 @dataclass(frozen=True)
 class ItemScope:
     start: int
-    """Where a first item would go: after the brace and any inner attributes."""
+    """The offset at which a first item would go: after the brace and any inner attributes."""
     items: tuple[Item, ...]
     is_test: bool = False
 
     def tests(self) -> Iterator[Item]:
-        """The outermost items of test code."""
+        """Yield the outermost items of test code."""
         for item in self.items:
             if item.is_test:
                 yield item
@@ -53,7 +53,7 @@ def top_scope(data: bytes) -> ItemScope:
 
 
 def bare_code(data: bytes) -> str:
-    """Without comments, or any space between tokens."""
+    """Return the code without comments or any space between tokens."""
     tokens, waiting = [], [tree("rust", data)]
     while waiting:
         if (node := waiting.pop()).type in _COMMENTS:
@@ -90,7 +90,7 @@ def _item(
     node: Node, key: str, lead: int, attributes: Sequence[str], data: bytes, depth: int
 ) -> Item:
     inside = None
-    if node.type in _SCOPES and depth < _DEEPEST and (body := node.child_by_field_name("body")):
+    if node.type in _SCOPES and depth < _MAX_DEPTH and (body := node.child_by_field_name("body")):
         inside = _scope(body.children, body.start_byte + 1, data, depth + 1)
     is_call = node.type in ("macro_invocation", "expression_statement")
     is_test = (
@@ -104,13 +104,13 @@ def _item(
 
 
 def _end(node: Node, data: bytes) -> int:
-    """Past a `;` that the grammar leaves out, and a comment on the same line."""
+    """Return an item's end offset, past a `;` that the grammar omits and any trailing comment."""
     found = re.compile(rb";?([ \t]*//[^\r\n]*)?").match(data, node.end_byte)
     return found.end() if found else node.end_byte
 
 
 def _is_block_of_tests(call: bytes) -> bool:
-    """Unlike, say, `cfg_if!`, these macros hold nothing but tests."""
+    """Check whether a macro call holds nothing but tests, unlike, say, `cfg_if!`."""
     return bool(re.match(rb"(\w+::)*(proptest|quickcheck|rusty_fork_test)\s*!", call))
 
 
@@ -126,7 +126,7 @@ def _key(node: Node, data: bytes) -> str:
 
 
 def _attribute(text: bytes) -> str:
-    """What is between the brackets, with no space but that in strings."""
+    """Return the text between an attribute's brackets, without whitespace outside strings."""
     inner = text[text.find(b"[") + 1 : -1].decode(errors="replace")
     return re.sub(r'("[^"]*")|\s+', lambda found: found[1] or "", inner)
 
@@ -139,7 +139,7 @@ def _is_for_tests(attribute: str) -> bool:
 
 def _needs_test(condition: str, depth: int = 0) -> bool:
     operator, _, rest = condition.rstrip(",").partition("(")
-    if operator not in ("all", "any") or depth > _DEEPEST:
+    if operator not in ("all", "any") or depth > _MAX_DEPTH:
         return operator == "test"
     needs = [_needs_test(each, depth + 1) for each in _operands(rest[:-1]) if each]
     return any(needs) if operator == "all" else bool(needs) and all(needs)

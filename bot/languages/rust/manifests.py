@@ -25,9 +25,10 @@ def targets(manifest: Table, kind: str) -> list[Table]:
 
 
 def with_tests_of(host: bytes, donor: bytes, *, with_new_dependencies: bool = False) -> bytes:
-    """The host, with the donor's `[[test]]` and `[dev-dependencies]`.
+    """Return the host manifest with the donor's `[[test]]` and `[dev-dependencies]`.
 
-    A test that uses a crate which only the fix adds would otherwise fail for want of it.
+    `with_new_dependencies` copies added dependencies too, since a test that uses a crate which only
+    the fix adds would otherwise fail to compile.
     """
     ours, theirs = _HEADER.split(host), _HEADER.split(donor)
     kept = [section for section in ours if not _FOR_TESTS.match(section)]
@@ -50,7 +51,10 @@ def differs_only_in_tests(base: bytes, fix: bytes) -> bool:
 
 
 def _only_adds(before: Table, after: Table) -> bool:
-    """An optional one is left out, since it needs the feature that names it."""
+    """Check whether a section only adds dependencies, none of them optional or by path.
+
+    An optional one needs the feature that names it.
+    """
     old, new = dict(_dependencies(before)), dict(_dependencies(after))
     added = [value for name, value in new.items() if name not in old]
     is_kept = all(new.get(name) == value for name, value in old.items())

@@ -15,7 +15,7 @@ _DECLARES = re.compile(rb"\bmod\s+[\w#]+\s*;")
 
 @dataclass(frozen=True)
 class DeclaredModule:
-    """A `mod name;`."""
+    """A `mod name;` declaration and the file that it refers to."""
 
     item: Item
     file: str
@@ -23,7 +23,7 @@ class DeclaredModule:
 
 
 def declared(path: str, data: bytes, files: Container[str]) -> Iterator[DeclaredModule]:
-    """The files that this one brings in."""
+    """Yield the modules that a file declares with `mod name;`."""
     if not _DECLARES.search(data):
         return
     scope = parse(data)
@@ -38,7 +38,10 @@ def declared(path: str, data: bytes, files: Container[str]) -> Iterator[Declared
 
 
 def _file_of(item: Item, parent: str, inner: str, files: Container[str]) -> str | None:
-    """A crate's root, which any file may be, looks in its own folder, and so does a `mod.rs`."""
+    """Find a module's file. The parent's own folder counts too, as any file may be a crate root.
+
+    A `mod.rs` looks in its own folder as well.
+    """
     folders = (parent.removesuffix(".rs"), posixpath.dirname(parent))
     names = [f"{item.module}.rs", f"{item.module}/mod.rs"]
     if item.path:
@@ -48,7 +51,7 @@ def _file_of(item: Item, parent: str, inner: str, files: Container[str]) -> str 
 
 
 def only_for_tests(tree: Tree, is_known: Callable[[str], bool]) -> set[str]:
-    """The Rust files that the product is built without. `is_known` says so of some by path."""
+    """Return the Rust files compiled only for tests. `is_known` recognises some by their path."""
     files = [path for path in tree.entries if path.endswith(".rs")]
     parents: dict[str, list[tuple[str, bool]]] = {}
     for path in files:
@@ -68,7 +71,7 @@ def only_for_tests(tree: Tree, is_known: Callable[[str], bool]) -> set[str]:
 
 
 def locate(root: str, name: str, sources: Mapping[str, bytes]) -> tuple[str, bool]:
-    """The file of a crate's test, and whether it lies in what the split takes for test code."""
+    """Return a test's file, and whether the test is in code that the split treats as test code."""
     *modules, function = (part.removeprefix("r#") for part in name.split("::"))
     file, inner = root, ""
     scope: ItemScope = parse(sources.get(root, b""))

@@ -1,4 +1,4 @@
-"""A config and the crates beside it, made into one recipe."""
+"""Building a Cargo recipe from the config and the repository's crates."""
 
 import re
 import shlex
@@ -13,12 +13,12 @@ from bot.languages.rust.crates import Crates
 from bot.workspace.recipe import Recipe, expand
 
 _PATH = f"{toolchain.LINK}/bin:$PATH"
-# Every tree gets a copy of `target`, most of which would be these two.
+# Every tree gets a copy of `target`, most of which would be incremental and debug data.
 _ENV = {"PATH": _PATH, "CARGO_INCREMENTAL": "0", "CARGO_PROFILE_DEV_DEBUG": "0"}
 
 
 def weight(files: Files) -> int:
-    """Any source file may hold tests, but those count only if Rust is the main language."""
+    """Score Rust by its test files. Files in `src` count only if Rust is the main language."""
     crates = Crates(files)
     if not crates.manifests:
         return 0
@@ -47,7 +47,7 @@ def detect(files: Files, config: Config) -> Recipe | None:
 
 
 def _complete(files: Files, crates: Crates, given: Suite) -> Iterator[Suite]:
-    """One for each package, so that one which cannot be built hides no other's tests."""
+    """Yield a suite for each package, so that one which fails to build hides no other's tests."""
     path = checked(files, given.path)
     if given.command or not crates.manifests:
         command = given.command or "cargo test"
@@ -77,5 +77,5 @@ def _setup(files: Files, roots: Sequence[str], suites: Sequence[Suite]) -> Itera
     yield from (run_in(root, "cargo fetch") for root in roots)
     for suite in suites:
         plain = re.fullmatch(r"(cargo test\b[^;&|]*?)( -- [^;&|]*)?", suite.command or "")
-        # Compiles the dependencies once for all trees. A fault shows when tests are run.
+        # Compiles the dependencies once for all trees. Errors surface when tests run.
         yield run_in(suite.path, f"{plain[1] if plain else 'cargo test'} --no-run || true")

@@ -1,4 +1,4 @@
-"""Results from what each test's process printed, from rustdoc's text, and from the compiler."""
+"""Parsing the output of each test's process, of rustdoc and of the compiler into results."""
 
 import hashlib
 import re
@@ -44,7 +44,7 @@ class _Line(ShimRecord):
 
 
 def read_report(report: bytes, folder: str, message: Callable[[str], str]) -> Results:
-    """Raises NoResult."""
+    """Parse the shim's report into results. Raises NoResult."""
     calls = read_calls(report, _Line)
     return sum((_Call(call, folder, message).results() for call in calls), Results())
 
@@ -58,14 +58,14 @@ class _Call:
         self._sources = {path: text.encode() for path, text in lines[0].sources.items()}
 
     def results(self) -> Results:
-        if not (built := self._having("built")):
+        if not (built := self._lines_of_kind("built")):
             raise NoResult(f"Cargo exited with {self._lines[-1].code} before it built anything.")
         if built[0].code:
             return Results(load_errors=(self._build_error(),))
-        tests = [*map(self._test, self._having("test")), *self._doctests()]
+        tests = [*map(self._test, self._lines_of_kind("test")), *self._doctests()]
         ids = kept_apart(test.id for test in tests)
         tests = [replace(test, id=id, case=id) for test, id in zip(tests, ids, strict=True)]
-        errors = [self._harness_error(line) for line in self._having("harness") if line.code]
+        errors = [self._harness_error(line) for line in self._lines_of_kind("harness") if line.code]
         has_cause = errors or any(test.status == "failed" for test in tests)
         if self._lines[-1].code and not has_cause:
             said = "`cargo test` fails outside any test; see the command log."
@@ -76,7 +76,7 @@ class _Call:
     def _manifest(self) -> str:
         return join(self._folder, "Cargo.toml")
 
-    def _having(self, kind: str) -> list[_Line]:
+    def _lines_of_kind(self, kind: str) -> list[_Line]:
         return [line for line in self._lines if line.kind == kind]
 
     def _test(self, line: _Line) -> Result:
@@ -98,8 +98,8 @@ class _Call:
         return Result(f"{file}::{line.name}", status, file, "", text, code, is_separable)
 
     def _doctests(self) -> Iterator[Result]:
-        """In the order of their lines, so that an item's second example is always its second."""
-        text = printable("".join(line.output for line in self._having("doctests")))
+        """Yield the doctests' results in line order, so that an item's examples keep their ids."""
+        text = printable("".join(line.output for line in self._lines_of_kind("doctests")))
         failures = dict(_FAILURE.findall(text))
         for found in sorted(_DOCTEST.finditer(text), key=lambda f: (f["file"], int(f["line"]))):
             # Older versions of Cargo give the path from the package's folder.
@@ -111,7 +111,7 @@ class _Call:
             yield Result(name, _STATUS[found["status"]], file, "", said, code)
 
     def _example(self, file: str, line: int) -> str:
-        """A digest of the example that starts there, or of the file if none plainly does."""
+        """Return a digest of the doctest at that line, or of the file if none is found there."""
         if file not in self._sources:
             return ""
         lines = self._sources[file].split(b"\n")[line - 1 :]
@@ -123,9 +123,11 @@ class _Call:
         return LoadError(line.target, f"{line.target}::", line.target, "other", said)
 
     def _build_error(self) -> LoadError:
-        """Cargo runs nothing unless everything builds."""
+        """Return one load error for the whole suite: Cargo runs nothing unless all of it builds."""
         hides = f"{self._folder}/" if self._folder else ""
-        errors = [line for line in self._having("error") if line.file] or self._having("error")
+        errors = [
+            line for line in self._lines_of_kind("error") if line.file
+        ] or self._lines_of_kind("error")
         if not errors:
             said = "the build fails, though not in the compiler; see the command log."
             return LoadError(self._manifest, hides, self._manifest, "other", said)

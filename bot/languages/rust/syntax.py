@@ -1,4 +1,4 @@
-"""Dividing a Rust file into its test code and the product."""
+"""Dividing a Rust file into test code and production code."""
 
 import re
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ _HOLDS_TESTS = re.compile(rb"#\[\s*(\w+::)*(test|rstest|test_case|quickcheck|\w+
 
 
 def parse(data: bytes) -> ItemScope:
-    """A file that defeats the grammar has no items, so all of it passes for the product."""
+    """Parse a file into items. If the parser fails it has none, so it is all production code."""
     return _parsed(data) or ItemScope(0, ())
 
 
@@ -25,7 +25,7 @@ def _parsed(data: bytes) -> ItemScope | None:
 
 
 def code(data: bytes) -> str:
-    """Without comments, or any space between tokens. Comments stay if it defeats the grammar."""
+    """Return the code without comments or whitespace. Comments stay if the parser fails."""
     bare = run_isolated(bare_code, data)
     return b"".join(data.split()).decode(errors="replace") if bare is None else bare
 
@@ -39,7 +39,7 @@ def test_part(data: bytes) -> list[bytes]:
 
 
 def product(data: bytes) -> bytes:
-    """The file without its test code."""
+    """Return the file without its test code."""
     if (scope := parse(data)).is_test:
         return b""
     parts, place = [], 0
@@ -50,7 +50,7 @@ def product(data: bytes) -> bytes:
 
 
 def spliced(parts: Sequence[bytes]) -> bytes:
-    """Joined so that a comment at the end of one does not swallow the start of the next."""
+    """Join pieces of code, so that a comment at the end of one does not swallow the next."""
     joined = bytearray()
     for part in filter(None, parts):
         is_in_comment = b"//" in joined[joined.rfind(b"\n") + 1 :]

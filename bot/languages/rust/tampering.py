@@ -15,7 +15,7 @@ CONFIG = re.compile(r"(^|/)\.cargo/config(\.toml)?$")
 _CONFIG_TABLES = ("alias", "build", "env", "include", "profile", "target", "unstable")
 _DATA = re.compile(r"(^|/)(test[-_]?data|proptest-regressions)/|\.(snap|proptest-regressions)$")
 _INCLUDED = re.compile(r'include(?:_str|_bytes)?!\((?:concat!\(env!\("\w+"\),)?"([^"]+)"')
-_SENSES_TESTS = re.compile(
+_DETECTS_TESTS = re.compile(
     r"cfg!\([^;{]*?\btest\b(?!\")|\bcfg\([^\]]*?not\(test\)|#\[cfg\(test\)\]|#!\[test_runner\("
 )
 
@@ -57,7 +57,7 @@ class RustLayout:
 
     @cached_property
     def _included(self) -> set[str]:
-        """What the product compiles in, from beside the file or from its package's folder."""
+        """The files that production code embeds, by a path from its file or its package."""
         return {
             join(folder, name.lstrip("/"))
             for path in self._tree.entries
@@ -107,9 +107,9 @@ def tampering_in(diff: Diff, kinds: Mapping[str, Kind]) -> Iterator[str]:
         elif path.endswith(".rs") and kinds[path] == "source":
             if not (syntax.can_parse(base) and syntax.can_parse(fix)):
                 yield f"{path}: the parser gave up on it, so its tests cannot be told from the rest"
-            elif _senses(fix) > _senses(base):
+            elif _count_test_detection(fix) > _count_test_detection(base):
                 yield f"{path}: the source does something else when it is being tested"
 
 
-def _senses(data: bytes) -> int:
-    return len(_SENSES_TESTS.findall(syntax.code(syntax.product(data))))
+def _count_test_detection(data: bytes) -> int:
+    return len(_DETECTS_TESTS.findall(syntax.code(syntax.product(data))))

@@ -1,4 +1,4 @@
-"""The toolchain that a rust-toolchain file pins."""
+"""Installing the toolchain that a rust-toolchain file pins."""
 
 import posixpath
 import re
@@ -14,7 +14,7 @@ LINK = "$HOME/.pinned-rust"
 
 
 def install(files: Files, folder: str) -> Iterator[str]:
-    """A command that puts it behind LINK, unless the sandbox's own is that version."""
+    """Yield a command that installs the pinned toolchain at LINK, unless the sandbox has it."""
     paths = [posixpath.normpath(f"{f}/{name}") for f in (folder, ".") for name in TOOLCHAIN_FILES]
     if not (path := next((each for each in paths if each in files), None)):
         return

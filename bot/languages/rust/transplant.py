@@ -14,7 +14,7 @@ _NOTHING = ItemScope(0, ())
 def transplant(
     host: Tree, donor: Tree, paths: Collection[str], *, with_new_modules: bool
 ) -> Mapping[str, bytes]:
-    """Those of the host's source files that change when given the donor's test code.
+    """Copy the donor's test code into the host's source files, and return those that change.
 
     With `with_new_modules`, a module that only the donor has comes too, as its tests alone.
     """
@@ -26,7 +26,7 @@ def transplant(
         ours, theirs = host.data(path), donor.data(path)
         children = declared(path, theirs, donor.entries) if with_new_modules else ()
         new = [c for c in children if not c.is_test and c.file in paths and c.file not in host]
-        grafted[path] = ours  # so that modules which name each other come to an end
+        grafted[path] = ours  # stops the recursion for modules that declare each other
         wanted = {child.item for child in new if graft(child.file)}
         if wanted or test_part(ours) != test_part(theirs):
             grafted[path] = _Grafting(theirs, wanted, with_new_modules).into(ours, parse(ours))

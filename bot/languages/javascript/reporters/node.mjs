@@ -13,7 +13,7 @@ function isFile(data) {
   return data.nesting === 0 && resolve(data.name) === pathOf({ file: data.file ?? data.name });
 }
 
-// Any other file that passes with no test to show has left early, with the code for success.
+// Any other file that passes with no test to show has exited early with code 0.
 function isPlainScript(file) {
   return !/["']node:test["']/.test(readFileSync(file, "utf8"));
 }
@@ -34,7 +34,7 @@ function finishTest(type, data, titles) {
   record.finished(test, status, error?.cause ?? error);
 }
 
-// A failed `before` fails the suite's tests, which then speak for it.
+// A failed `before` fails the suite's tests, so it needs no report of its own.
 function failSuite(data, titles) {
   const error = data.details.error;
   if (data.todo !== undefined || error?.failureType === "subtestsFailed") return;
@@ -42,7 +42,7 @@ function failSuite(data, titles) {
   record.hookFailed(pathOf(data), [...titles.slice(0, data.nesting), data.name], error?.cause ?? error);
 }
 
-// For each file under way, the titles of the test that it has come to.
+// Track the titles of the current test in each running file.
 function follow(running, type, data) {
   const titles = running.get(pathOf(data));
   const isStart = type === "test:dequeue";

@@ -13,7 +13,7 @@ const start = process.cwd();
 const LONGEST_MESSAGE = 8000;
 const SECONDS_TO_EXIT = 5;
 
-// On a thread of its own, since a test that spins leaves the main one no turn.
+// On a thread of its own, since a test that spins blocks the main one.
 const WATCHDOG = `
   const { parentPort, workerData } = require("worker_threads");
   let timer;
@@ -47,7 +47,7 @@ function relative(file) {
   return path.relative(root, path.resolve(start, file));
 }
 
-// Names that differ only in what cannot be shown have to stay apart.
+// Escape invisible characters, so that names which differ only in those stay distinct.
 function spelledOut(name) {
   const escape = (character) => `\\u{${character.codePointAt(0).toString(16)}}`;
   return name.replace(/[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}]/gu, escape);
@@ -77,14 +77,14 @@ module.exports = {
     repeats.set(plain, count);
     return { id, case: plain, file: relative(file) };
   },
-  /** Something has happened, and these tests or files are to blame if nothing more does. */
+  /** Reset the watchdog, which blames these tests or files if it times out. */
   alive: (running) => watch(running, running.length ? orders.seconds : orders.suiteSeconds),
   started: (test) => write({ event: "started", ...test }),
   finished: (test, status, error) =>
     write({ event: "finished", ...test, status, message: describe(error) }),
   unloadable: (file, error) =>
     write({ event: "unloadable", file: relative(file), message: describe(error) }),
-  /** A failure that is no test's, in a group of tests or a whole file. */
+  /** Record a failure outside any test, in a group of tests or a whole file. */
   hookFailed: (file, titles, error) =>
     write({ event: "hook", id: name(file, titles), file: relative(file), message: describe(error) }),
   unhandled: (error) => write({ event: "unhandled", message: describe(error) }),
