@@ -27,7 +27,7 @@ class Checkout:
         self.sandbox = clone.sandbox
         self.root = f"{clone.sandbox.home}/{REPO}"
         self.stamp = ""
-        """Stays the same for as long as the model's commands change no file of the work."""
+        """A fingerprint of the working files. It is stable until a model's command changes one."""
         self._recipe = recipe
         self._journal = journal
         self._env = env

@@ -160,7 +160,7 @@ class SnapshotCache:
                 excess -= size
 
     async def drop(self, name: str) -> bool:
-        """False if it is in use or the provider fails. A later `trim` tries again."""
+        """Delete a snapshot. False if it is in use or the provider fails; `trim` retries later."""
         claim = Claim(self._index / name)
         if not claim.take(fcntl.LOCK_EX):
             return False

@@ -68,7 +68,7 @@ class DependencyChange:
 
     @property
     def is_traceable(self) -> bool:
-        """Not if, say, only an override or an index changed, and there is no lock file."""
+        """Whether we can tell which packages changed. Not for a new override with no lock file."""
         return bool(self._asked or self._unmet or self._had or self._locked)
 
     def _introduced_by(self, name: str, version: str) -> tuple[str, str] | None:
