@@ -1,4 +1,4 @@
-"""What the model may not do until a maintainer has approved it."""
+"""Maintainer approval of the model's plan and commands."""
 
 import re
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ _WILDCARD = re.compile(r"(\?|\[[^]\s]+\])")
 
 
 class Approvals:
-    """Each method gives the approval that is still needed, if one is."""
+    """A run's approval checks. Each method returns the approval still needed, or None."""
 
     def __init__(self, approve: Approve, journal: Journal) -> None:
         self._approve = approve

@@ -1,4 +1,4 @@
-"""The first thing that the model is told of the code: where the issue probably lies."""
+"""The code map in the model's first prompt, which shows where the issue probably lies."""
 
 import structlog
 
@@ -12,7 +12,7 @@ log = structlog.get_logger()
 
 
 async def code_map(mirror: Mirror, commit: str, task: Task, meaning: Meaning | None = None) -> str:
-    """Empty if it cannot be drawn. The model can find its own way, so the run goes on."""
+    """Return an overview of the likeliest files, or "" on an error: the run can do without it."""
     text = "\n\n".join(post.text for post in task.posts)
     try:
         index = await Index.of(mirror, commit)

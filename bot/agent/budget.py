@@ -1,4 +1,4 @@
-"""What a run may spend, and what it has spent, which is read from its journal."""
+"""A run's limits, and its spending so far, computed from its journal."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -38,12 +38,12 @@ def has_failed(event: Event) -> bool:
 
 
 def is_turn(event: UserTurn | AssistantTurn) -> bool:
-    """Return whether it is part of a conversation. A failed request or a cache refresh is not."""
+    """Return whether the event is a turn. A failed request or a cache refresh is not."""
     return isinstance(event, UserTurn) or event.stop_reason not in (None, CACHE_REFRESH)
 
 
 def since_last_end(events: Sequence[Event]) -> Sequence[Event]:
-    """A run goes on past an end only when a person asks it to, and then its limits start anew."""
+    """Return the events after the last `Ended`. A run that a person resumes gets fresh limits."""
     ends = [index for index, event in enumerate(events) if isinstance(event, Ended)]
     return events[ends[-1] + 1 :] if ends else events
 
@@ -54,9 +54,9 @@ class RunLimits:
     minutes: float = 45.0
     turns: int = 100
     context: int = 150_000
-    """Tokens in one conversation."""
+    """The most tokens that one conversation may hold."""
     resumable: bool = False
-    """Whether the run is resumed after an outage of the model. If not, that is a ModelError."""
+    """Whether the run is resumed after a model outage. If not, an outage is a ModelError."""
 
     def lowered_by(self, budget: Budget) -> "RunLimits":
         return replace(
@@ -85,6 +85,7 @@ class RunLimits:
         return Reason(code="budget_minutes", detail=f"The limit is {self.minutes:g} minutes.")
 
     def running_low(self, spend: Spend) -> str | None:
+        """Return the name of a budget that is nearly used up, or None."""
         shares = {
             "money": spend.usd / self.usd,
             "time": spend.minutes / self.minutes,

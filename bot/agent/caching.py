@@ -15,7 +15,7 @@ from bot.agent.conversation import Conversation
 from bot.agent.models.base import ModelError, ModelUnavailable
 
 MARGIN_SECONDS = 60
-"""How long before the cache expires it is refreshed."""
+"""How many seconds before its expiry the cache is refreshed."""
 
 log = structlog.get_logger()
 

@@ -1,4 +1,4 @@
-"""How a repository likes its pull requests written."""
+"""A repository's conventions for pull requests: title style and template."""
 
 import re
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ class Conventions:
 
     @property
     def typed_titles(self) -> bool:
-        """Whether titles look like `fix: …`. Bots' commits often do where people's do not."""
+        """Whether most commit subjects look like `fix: …`, ignoring bots' dependency bumps."""
         peoples = [s for s in self.subjects if not re.search(r"\bdeps\b|\bbump\b", s, re.I)]
         return sum(bool(TYPED_TITLE.match(subject)) for subject in peoples) > len(peoples) / 2
 
@@ -33,6 +33,7 @@ class Conventions:
         return f"{default_type}: {title[0].lower() if first_is_a_word else title[0]}{title[1:]}"
 
     def missing_headings(self, summary: str) -> list[str]:
+        """Return the template's headings if the summary uses none of them."""
         lines = {line.strip() for line in summary.splitlines()}
         headings = _HEADING.findall(_COMMENT.sub("", self.template))
         return [] if lines.intersection(map(str.strip, headings)) else headings

@@ -1,4 +1,4 @@
-"""A conversation with the model. It exists only in the journal, and can only grow."""
+"""A conversation with the model, stored only in the journal and append-only."""
 
 import asyncio
 import base64
@@ -40,7 +40,7 @@ def calls_in(content: Sequence[Block]) -> list[Block]:
 
 
 def acknowledged(events: Sequence[Event]) -> list[Event]:
-    """Those of turns that were finished. A turn that a crash cut short is carried out again."""
+    """Return the events of completed turns. A turn that a crash interrupted is run again."""
     kept: list[Event] = []
     pending: list[Event] = []
     for event in events:
@@ -52,7 +52,7 @@ def acknowledged(events: Sequence[Event]) -> list[Event]:
 
 
 class Conversation:
-    """A journal's newest conversation on that topic."""
+    """The newest conversation on one topic in a journal."""
 
     def __init__(self, journal: Journal, model: Model, about: Topic = "task") -> None:
         self.journal = journal
@@ -100,16 +100,16 @@ class Conversation:
 
     @property
     def opening(self) -> ConversationBegan | None:
-        self._read_on()
+        self._read_new_events()
         return self._opening
 
     @property
     def turns(self) -> list[UserTurn | AssistantTurn]:
-        self._read_on()
+        self._read_new_events()
         return self._turns.copy()
 
-    def _read_on(self) -> None:
-        """A journal only grows, so each event is looked at once."""
+    def _read_new_events(self) -> None:
+        """Process the events added since the last call. The journal is append-only."""
         for event in self.journal.events[self._events_read :]:
             if isinstance(event, ConversationBegan) and event.about == self._about:
                 self._opening, self._turns = event, []
@@ -125,7 +125,7 @@ class Conversation:
         return any(isinstance(turn, UserTurn) and key in turn.relays for turn in self.turns)
 
     def prompt_tokens(self) -> int:
-        """About how big the next request is: the last that was measured, and what came since."""
+        """Estimate the next request's tokens: the last measured usage plus the turns since."""
         tokens = 0
         for turn in reversed(self.turns):
             if isinstance(turn, UserTurn):
@@ -135,7 +135,7 @@ class Conversation:
         return tokens
 
     def fitted(self, results: list[Block], tokens: int) -> list[Block]:
-        """Cut evenly, if the conversation would otherwise be longer than that."""
+        """Truncate tool results proportionally, so that the conversation fits in `tokens`."""
         room, needed = tokens - self.prompt_tokens(), sum(map(_tokens, results))
         if needed <= room:
             return results
@@ -147,7 +147,7 @@ class Conversation:
         ]
 
     def images(self, posts: Sequence[Post]) -> list[Block]:
-        """Those of the posts, for as long as the conversation has room."""
+        """Return content blocks for the posts' images, up to MOST_IMAGES per conversation."""
         shown = sum(block["type"] == "image" for turn in self.turns for block in turn.content)
         attached = [(post, image) for post in posts for image in post.images]
         blocks = []
@@ -160,12 +160,13 @@ class Conversation:
     async def say(
         self, content: Sequence[Block], ending: Ending | None = None, relays: Sequence[str] = ()
     ) -> None:
+        """Append a user turn to the journal, without calling the model."""
         await self.journal.append(
             UserTurn(about=self._about, content=tuple(content), ending=ending, relays=tuple(relays))
         )
 
     async def listen(self, max_tokens: int) -> Reply:
-        """Ask for the next reply. Every reply is paid for, but only a whole one joins the turns."""
+        """Request and record the next reply. All are billed; only a complete one is replayed."""
         self._last_sent = [
             {"role": "user" if isinstance(turn, UserTurn) else "assistant", "content": turn.content}
             for turn in self.turns

@@ -1,4 +1,4 @@
-"""What happens to a change between its proof and its acceptance: the checks, then the review."""
+"""The checks and the review, which run between a change's proof and its acceptance."""
 
 from typing import Literal
 
@@ -17,7 +17,7 @@ ROUNDS = 2
 async def run_checks_and_review(
     desk: ToolContext, reviewer: Reviewer | None, proof: Proof, ending: Ending
 ) -> tuple[Proof, SentBack | None]:
-    """The proof with its checks, and what the model is to mend, if anything."""
+    """Return the proof with its checks added, and any findings for the model to fix."""
     assert ending.tree
     await desk.begin("review")
     proof = await desk.inspector.inspect(ending.tree, proof)
@@ -34,19 +34,22 @@ async def run_checks_and_review(
 
 
 def last_sent_back(journal: Journal) -> SentBack | None:
-    return next(reversed(_told(journal)), None)
+    return next(reversed(_all_sent_back(journal)), None)
 
 
 def _new_findings(
     journal: Journal, by: Literal["checks", "review"], findings: list[Finding], ending: Ending
 ) -> SentBack | None:
-    """A finding that the model has seen and left is for a person to judge."""
-    earlier = [sent for sent in _told(journal) if sent.by == by]
+    """Return the findings to send back, or None if none is new or the rounds are used up.
+
+    A finding that the model has seen and not fixed is left for a person to judge.
+    """
+    earlier = [sent for sent in _all_sent_back(journal) if sent.by == by]
     seen = {(f.check, f.path, f.message) for sent in earlier for f in sent.findings}
     if len(earlier) >= ROUNDS or all((f.check, f.path, f.message) in seen for f in findings):
         return None
     return SentBack(by=by, findings=tuple(findings), ending=ending)
 
 
-def _told(journal: Journal) -> list[SentBack]:
+def _all_sent_back(journal: Journal) -> list[SentBack]:
     return [e for e in acknowledged(since_last_end(journal.events)) if isinstance(e, SentBack)]

@@ -1,4 +1,4 @@
-"""What the maintainers have written on how to work in their repository, or in one folder of it."""
+"""Maintainers' instructions, such as AGENTS.md, for a repository or one of its folders."""
 
 import posixpath
 import re
@@ -31,7 +31,7 @@ _SYMLINK = "120000"
 
 @dataclass(frozen=True)
 class Guidance:
-    """Each is a text by its path."""
+    """The texts of the repository-wide and per-folder instruction files, by path."""
 
     general: Mapping[str, str]
     nested: Mapping[str, str]
@@ -44,12 +44,12 @@ class Guidance:
         nested = sorted(filter(_NESTED.fullmatch, entries), key=lambda p: (p.count("/"), p))
         own = {PATHS[0]: instructions} if instructions else {}
         return cls(
-            await _texts(mirror, rev, entries, general, lambda _: "") | own,
-            await _texts(mirror, rev, entries, nested[:_MOST_NESTED], posixpath.dirname),
+            await _read_distinct(mirror, rev, entries, general, lambda _: "") | own,
+            await _read_distinct(mirror, rev, entries, nested[:_MOST_NESTED], posixpath.dirname),
         )
 
     def over(self, paths: Iterable[str]) -> dict[str, str]:
-        """The nested files that apply to any of these paths, outermost first."""
+        """Return the nested files that apply to any of these paths, outermost first."""
         inside = [f"{path}/" for path in paths]
         return {
             name: text
@@ -58,7 +58,7 @@ class Guidance:
         }
 
     async def tell(self, conversation: Conversation, root: str) -> None:
-        """Pass on those that the model's last calls have made relevant, once each."""
+        """Send the model the nested files that apply to its last tool calls, once each."""
         replies = (
             t for t in reversed(conversation.turns) if isinstance(t, AssistantTurn) and t.content
         )
@@ -72,14 +72,14 @@ class Guidance:
                 await conversation.say([block], relays=[f"guidance {name}"])
 
 
-async def _texts(
+async def _read_distinct(
     mirror: Mirror,
     rev: str,
     entries: Mapping[str, Entry],
     paths: Iterable[str],
     scope: Callable[[str], str],
 ) -> dict[str, str]:
-    """CLAUDE.md is often a link to AGENTS.md or a copy of it, and is then left out."""
+    """Read the files, skipping duplicates: CLAUDE.md often links to or copies AGENTS.md."""
     first: dict[tuple[str, str], str] = {}
     for path in paths:
         text = decode(await mirror.read(rev, path) or b"")
@@ -92,7 +92,7 @@ async def _texts(
 
 
 def _paths_in(call: Block, root: str) -> list[str]:
-    """A command may name a path with any of its words."""
+    """Return the paths that a tool call may refer to. Any word of a command may be one."""
     given = call["input"]
     words = [
         str(given.get("path", "")),

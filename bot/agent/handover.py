@@ -1,4 +1,4 @@
-"""Going on in a fresh conversation when one is nearly full, since history may not be edited."""
+"""Continuing in a fresh conversation when one is nearly full, since history may not be edited."""
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
@@ -23,22 +23,24 @@ from bot.text import clip, decode, printable
 from prompts import say
 
 NEARLY_FULL = 0.8
-_ASKED = "hand-over"
-_FEWEST_REPLIES = 3
-"""An opening that is itself too long must not lead to one hand-over after another."""
+_REQUEST_KEY = "hand-over"
+_MIN_REPLIES = 3
+"""Replies needed before a hand-over, so that an overlong opening cannot cause a loop of them."""
 
 
 async def ask_if_full(conversation: Conversation, tokens: int) -> None:
-    if conversation.prompt_tokens() < tokens * NEARLY_FULL or conversation.was_told(_ASKED):
+    if conversation.prompt_tokens() < tokens * NEARLY_FULL or conversation.was_told(_REQUEST_KEY):
         return
-    if sum(isinstance(turn, AssistantTurn) for turn in conversation.turns) >= _FEWEST_REPLIES:
-        await conversation.say([text_block(say("hand_over"))], relays=[_ASKED])
+    if sum(isinstance(turn, AssistantTurn) for turn in conversation.turns) >= _MIN_REPLIES:
+        await conversation.say([text_block(say("hand_over"))], relays=[_REQUEST_KEY])
 
 
 def note_in(turns: Sequence[UserTurn | AssistantTurn], redact: Redactor) -> HandedOver | None:
-    """None until the model has been asked and has replied, whether with a note or with calls."""
+    """Return the hand-over note, or None until the model has replied to the request for one."""
     asked = (
-        i for i, turn in enumerate(turns) if isinstance(turn, UserTurn) and _ASKED in turn.relays
+        i
+        for i, turn in enumerate(turns)
+        if isinstance(turn, UserTurn) and _REQUEST_KEY in turn.relays
     )
     since = turns[next(asked, len(turns)) + 1 :]
     replies = [turn for turn in since if isinstance(turn, AssistantTurn) and turn.content]
@@ -53,7 +55,7 @@ def note_in(turns: Sequence[UserTurn | AssistantTurn], redact: Redactor) -> Hand
 
 @dataclass(frozen=True)
 class Progress:
-    """What a fresh conversation has to know of those before it."""
+    """The work of earlier conversations, summarised for a fresh one."""
 
     note: str
     plan: Plan | None
@@ -96,7 +98,7 @@ async def _changes(desk: ToolContext) -> tuple[str, Sequence[str]]:
 
 
 def _exchanges(events: Sequence[Event], told: Collection[str]) -> Iterator[Post]:
-    """What maintainers have said, after the questions that it answers."""
+    """Yield the model's questions and the maintainers' forwarded messages, in order."""
     for event in events:
         match event:
             case UserTurn(ending=Ending(reason=Reason(code="question", detail=question))):

@@ -1,4 +1,4 @@
-"""The loop: listen to the model, run its calls, answer, until something ends it."""
+"""The agent loop: request a reply, run its tool calls, return their results, and repeat."""
 
 import asyncio
 import json
@@ -17,13 +17,13 @@ from prompts import say
 FIRST_MAX_TOKENS = 64_000
 FEWEST_USEFUL_TOKENS = 1_000
 GRACE_SECONDS = 300
-"""A reply that is under way at the time limit is already being paid for, so it may finish."""
+"""Extra time for a reply in progress at the time limit, since it is already being paid for."""
 NUDGES = 2
 UNUSABLE_REPLIES = 3
 REPEATS_TO_WARN = 3
 REPEATS_TO_END = 5
 FULLEST = 0.9
-"""Of the context. The rest is for a hand-over note."""
+"""The share of the context that tool results may fill. The rest is for a hand-over note."""
 ONLY_READ = ("read", "search", "symbols")
 HANDED_OVER = Reason(code="handed_over", detail="")
 
@@ -61,28 +61,28 @@ class Loop:
         self._warned = not warns
 
     async def run(self) -> Ending:
-        """Each step is chosen by the journal's last turn, so the loop can begin at any point."""
+        """Run until the conversation ends. The last turn picks each step, so it can resume."""
         while True:
             match self._conversation.turns[-1]:
-                case UserTurn(ending=Ending() as ending) as said if said in self._stint():
+                case UserTurn(ending=Ending() as ending) as said if said in self._current_events():
                     return ending
                 case AssistantTurn(content=content) if calls_in(content):
-                    await self._answer(calls_in(content))
+                    await self._run_tool_calls(calls_in(content))
                     continue
                 case _ if await self._is_over():
                     return Ending(reason=HANDED_OVER)
                 case AssistantTurn(stop_reason="end_turn" | "stop_sequence" | "tool_use"):
                     reason = await self._nudge()
                 case _:
-                    reason = await self._listen()
+                    reason = await self._request_reply()
             if reason:
                 return Ending(reason=reason)
 
-    async def _listen(self) -> Reason | None:
+    async def _request_reply(self) -> Reason | None:
         """Get the next reply. The retries are here, so that the budgets hold before each one."""
         try:
             return await self._conversation.model.retry.call(
-                self._listen_once,
+                self._request_reply_once,
                 what="the model",
                 is_transient=lambda error: isinstance(error, ModelUnavailable),
                 asked_wait=lambda error: getattr(error, "asked_wait", None),
@@ -92,7 +92,7 @@ class Loop:
                 raise
             raise ModelError(str(error)) from error
 
-    async def _listen_once(self) -> Reason | None:
+    async def _request_reply_once(self) -> Reason | None:
         await self._before_reply()
         spend = self._spend()
         if reason := self._limits.reached(spend):
@@ -112,9 +112,9 @@ class Loop:
         except TimeoutError:
             return self._limits.out_of_time()
         has_fallen_back = self._conversation.model is not model
-        return None if has_fallen_back else await self._consider(reply)
+        return None if has_fallen_back else await self._check_stop_reason(reply)
 
-    async def _consider(self, reply: Reply) -> Reason | None:
+    async def _check_stop_reason(self, reply: Reply) -> Reason | None:
         match reply.stop_reason:
             case "tool_use" | "end_turn" | "stop_sequence" | "pause_turn":
                 self._unusable = 0
@@ -144,7 +144,7 @@ class Loop:
         await self._conversation.say([text_block(say("nudge"))])
         return None
 
-    async def _answer(self, calls: Sequence[Block]) -> None:
+    async def _run_tool_calls(self, calls: Sequence[Block]) -> None:
         self._nudges = 0
         results: list[Block] = []
         ending = None
@@ -153,7 +153,7 @@ class Loop:
                 if ending:
                     answer = Answer(say("not_run"), failed=True)
                 else:
-                    answer = self._heed_repeats(call, await self._tools.call(call))
+                    answer = self._check_repeated_failure(call, await self._tools.call(call))
                     ending = answer.ending
                 results.append(answer.block(call["id"], self._conversation.journal.redact))
         results = self._conversation.fitted(results, int(self._limits.context * FULLEST))
@@ -164,7 +164,7 @@ class Loop:
             await self._after_changes()
         await self._conversation.say(results, ending)
 
-    def _heed_repeats(self, call: Block, answer: Answer) -> Answer:
+    def _check_repeated_failure(self, call: Block, answer: Answer) -> Answer:
         if not answer.failed:
             self._failed_calls.clear()
             return answer
@@ -179,7 +179,7 @@ class Loop:
         return answer
 
     def _spend(self) -> Spend:
-        return Spend.of(self._stint())
+        return Spend.of(self._current_events())
 
-    def _stint(self) -> Sequence[Event]:
+    def _current_events(self) -> Sequence[Event]:
         return since_last_end(self._conversation.journal.events)

@@ -1,4 +1,4 @@
-"""Passing on to the model what maintainers have said since its last turn."""
+"""Forwarding maintainers' new messages to the model."""
 
 from bot.agent.conversation import Conversation, text_block
 from bot.agent.tools.shell import Shell
@@ -9,7 +9,7 @@ from prompts import render, say
 
 async def forward_messages(conversation: Conversation, shell: Shell) -> None:
     journal = conversation.journal
-    if (key := _interruption(conversation)) and not conversation.was_told(key):
+    if (key := _sandbox_replacement_key(conversation)) and not conversation.was_told(key):
         await conversation.say([text_block(say("new_sandbox"))], relays=[key])
     told = {key for said in journal.all(UserTurn) for key in said.relays}
     for heard in journal.all(MaintainerMessage):
@@ -25,8 +25,8 @@ async def forward_messages(conversation: Conversation, shell: Shell) -> None:
         await conversation.say(content, relays=[heard.key])
 
 
-def _interruption(conversation: Conversation) -> str | None:
-    """Names the last time that the sandbox was replaced, unless a pause explains that."""
+def _sandbox_replacement_key(conversation: Conversation) -> str | None:
+    """Return a key for the last sandbox replacement, if any, unless a pause explains it."""
     events, opening = conversation.journal.events, conversation.opening
     for index in range(len(events) - 1, 0, -1):
         if events[index] is opening:

@@ -37,7 +37,7 @@ class Objection(BaseModel):
 
 
 class Reviewer:
-    """It is not shown the author's conversation or summary, so that it cannot be talked round."""
+    """A model's review of a change. It never sees the author's turns or summary, to avoid bias."""
 
     def __init__(self, desk: ToolContext, model: Model, limits: RunLimits) -> None:
         self._desk = desk
@@ -46,7 +46,7 @@ class Reviewer:
         self._limits = limits
 
     async def review(self, tree: str, proof: Proof) -> Check:
-        """One change is reviewed once, and a review that was interrupted goes on."""
+        """Return the review of a tree, reusing a finished one or resuming an interrupted one."""
         subject = f"{self._desk.workspace.base} {tree}"
         if not self._result(subject):
             try:
@@ -54,7 +54,7 @@ class Reviewer:
             except ModelError as error:
                 reason = Reason(code=error.code, detail=str(error))
             if reason:
-                return Check(name=REVIEW, not_run=self._journal.redact(_why_not(reason)))
+                return Check(name=REVIEW, not_run=self._journal.redact(_not_run_reason(reason)))
         return self._result(subject) or Check(name=REVIEW, not_run="it gave no report")
 
     def _result(self, subject: str) -> Check | None:
@@ -64,7 +64,7 @@ class Reviewer:
         desk, journal = self._desk, self._journal
 
         async def report(findings: Annotated[list[Objection], Field(max_length=8)]) -> Answer:
-            found = [await self._placed(tree, each) for each in findings]
+            found = [await self._validate_objection(tree, each) for each in findings]
             await journal.append(Reviewed(subject=subject, check=Check.of(REVIEW, found)))
             return Answer(say("recorded"), ending=Ending())
 
@@ -102,7 +102,7 @@ class Reviewer:
             )
         )
 
-    async def _placed(self, tree: str, objection: Objection) -> tuple[str, int, str]:
+    async def _validate_objection(self, tree: str, objection: Objection) -> tuple[str, int, str]:
         path = posixpath.normpath(objection.path)
         data = await self._desk.mirror.read(tree, path)
         if data is None or objection.line > data.count(b"\n") + 1:
@@ -111,7 +111,7 @@ class Reviewer:
 
 
 async def _diff(mirror: Mirror, base: str, tree: str) -> str:
-    """With the new file's line numbers, which a model would otherwise have to count."""
+    """Return the diff with the new file's line numbers, so that the model need not count."""
     patch = await mirror.git("diff-tree", "-r", "--patch", "--unified=15", base, tree)
     rows, number = [], 0
     for row in decode(patch.output).split("\n"):
@@ -127,7 +127,7 @@ async def _diff(mirror: Mirror, base: str, tree: str) -> str:
     return "\n".join(rows).rstrip()
 
 
-def _why_not(reason: Reason) -> str:
+def _not_run_reason(reason: Reason) -> str:
     if reason.code in LIMITS:
         return "it reached its limit, or the run's, before it had finished"
     if reason.code in ("no_submit", "stuck"):

@@ -1,4 +1,4 @@
-"""All that the model's tools work with."""
+"""The state that the model's tools share."""
 
 from dataclasses import dataclass
 
@@ -20,13 +20,13 @@ from bot.workspace import Workspace
 class ToolContext:
     task: Task
     workspace: Workspace
-    """At the merge base."""
+    """The workspace at the merge base."""
     whole: Prover
-    """Judges the whole change, from the merge base."""
+    """The prover for the whole change, from the merge base."""
     start: str
     """The commit that the model works on top of: in a revision, the pull request's head."""
     latest: Prover
-    """Judges what is new since `start`."""
+    """The prover for the changes since `start`."""
     conflicts: tuple[str, ...]
     draft: WorkingCopy
     gates: Approvals
@@ -34,7 +34,7 @@ class ToolContext:
     guidance: Guidance
     inspector: Inspector
     settled: str
-    """The commit that holds what is not this run's doing."""
+    """The last commit before this run's changes; the scan for forbidden changes starts here."""
 
     @property
     def journal(self) -> Journal:

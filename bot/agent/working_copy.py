@@ -1,4 +1,4 @@
-"""The model's change while it is being made: what belongs to it, and keeping it safe."""
+"""The model's change in progress: capturing it, saving it to the journal and restoring it."""
 
 from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import asynccontextmanager, suppress
@@ -21,16 +21,16 @@ class WorkingCopy:
         self._workspace = workspace
         self._journal = workspace.journal
         self._saved = saved
-        self._looked_at: object = None
+        self._last_checked: object = None
 
     @classmethod
     @asynccontextmanager
     async def open(cls, workspace: Workspace) -> AsyncIterator[Self]:
-        """The model's own sandbox, with the files as it last left them."""
+        """Open the model's sandbox, with its files restored from the last save."""
         mirror = workspace.mirror
         events = acknowledged(workspace.journal.events)
         if sent := [place for place, event in enumerate(events) if isinstance(event, SentBack)]:
-            # It may yet be offered, and this may be another machine.
+            # Rebuild the sent-back tree: it may still be offered, and this mirror may lack it.
             tree, unnamed = await _last_saved(workspace, events[: sent[-1]])
             await mirror.with_entries(tree, dict.fromkeys(unnamed))
         saved = tree, unnamed = await _last_saved(workspace, events)
@@ -45,11 +45,11 @@ class WorkingCopy:
             yield cls(workspace, checkout, saved)
 
     async def capture(self, new_files: Iterable[str] = ()) -> Capture:
-        """What a commit would hold: tracked files, and the new ones that the model has named."""
+        """Capture what a commit would hold: tracked files, and new ones that the model named."""
         return await self.checkout.capture(new_files, if_present=self._named())
 
     async def tree(self) -> str:
-        """The files as the model sees them, with the new ones however it made them."""
+        """Return the tree as the model sees it, including new files that commands created."""
         change = await self.capture()
         if 0 < len(change.untracked) <= MOST_UNTRACKED:
             with suppress(BadChange):  # a command's output may be too big, or gone by now
@@ -57,13 +57,13 @@ class WorkingCopy:
         return (await self._with_written(change))[0]
 
     async def save(self) -> None:
-        """Unlike a commit this keeps every file that the model wrote, so that it can go on."""
+        """Save the work to the journal for resuming, including new files not yet named."""
         state = self.checkout.stamp, len(self._journal.all(FileEdited)), self._named()
-        if self.checkout.stamp and state == self._looked_at:
+        if self.checkout.stamp and state == self._last_checked:
             return
-        with suppress(BadChange):  # too big to keep, which the model hears when it hands it in
+        with suppress(BadChange):  # too big to save; the model is told when it submits
             await self._save()
-        self._looked_at = state
+        self._last_checked = state
 
     async def _save(self) -> None:
         tree, unnamed = await self._with_written(await self.capture())
@@ -83,7 +83,7 @@ class WorkingCopy:
 
 
 async def _last_saved(workspace: Workspace, events: Sequence[Event]) -> _Saved:
-    """Its tree is built in the mirror."""
+    """Rebuild the last saved tree in the mirror, and return it with its unnamed files."""
     saves = (event for event in reversed(events) if isinstance(event, WorkSaved))
     saved = next(saves, WorkSaved(patch=b""))
     return await workspace.mirror.with_patch(workspace.base, saved.patch), saved.unnamed

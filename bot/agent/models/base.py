@@ -1,4 +1,4 @@
-"""What a conversation needs from a model."""
+"""The protocol that a model implements, with its replies and errors."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,9 +11,9 @@ if TYPE_CHECKING:
     from sandbox.retry import RetryPolicy  # its logger is slow to load
 
 INVALID = "invalid_reply"
-"""In place of a stop reason, for a reply that is wrong in a way that waiting does not fix."""
+"""The stop reason for a malformed reply, which waiting would not fix."""
 CACHE_REFRESH = "cache_refresh"
-"""In place of a stop reason in the journal, for a request that only renewed the prompt cache."""
+"""The stop reason in the journal for a request that only renewed the prompt cache."""
 
 
 class ModelError(ReprobotError):
@@ -54,7 +54,7 @@ class ModelUnavailable(ReprobotError):
 @dataclass(frozen=True)
 class Reply:
     content: tuple[Block, ...]
-    """To be sent back as it is. Blank text and an unfinished tool call are left out."""
+    """The blocks to send back verbatim, without blank text or an unfinished tool call."""
     stop_reason: str
     usage: Usage
     cost_usd: float
@@ -67,7 +67,7 @@ class Reply:
 class Model(Protocol):
     name: str
     retry: "RetryPolicy"
-    """How long to go on asking while the model is unavailable."""
+    """The policy for retrying while the model is unavailable."""
     fallback: "Model | None"
     """The model that takes over if this one refuses."""
 

@@ -23,7 +23,7 @@ def _per_million(rate: float) -> float:
     return rate
 
 
-def _in_the_table(model: str) -> str:
+def _require_known_model(model: str) -> str:
     if prices.terms(model).is_guess:
         raise ValueError(f"choose one of {', '.join(prices.KNOWN)}")
     return model
@@ -35,7 +35,7 @@ Rate = Annotated[float, AfterValidator(_per_million)]
 class PriceEntry(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    like: Annotated[str, AfterValidator(_in_the_table)] | None = None
+    like: Annotated[str, AfterValidator(_require_known_model)] | None = None
     input: Rate | None = None
     output: Rate | None = None
     cache_read: Rate | None = None
@@ -49,7 +49,7 @@ class PriceList:
     entries: Mapping[str, PriceEntry]
 
     def terms(self, model: str, *, regional: bool = False) -> prices.ModelSpec:
-        """The table's, with whatever the operator wrote for this id or else for its model."""
+        """Return the built-in spec, overridden by the operator's entry for this id or model."""
         entry = self.entries.get(model.lower()) or self.entries.get(prices.plain_name(model))
         if entry is None:
             return prices.terms(model, regional=regional)
@@ -60,7 +60,7 @@ class PriceList:
         return replace(terms, **entry.model_dump(exclude={"like"}, exclude_none=True))
 
 
-class _Mistake(Exception):
+class _EntryError(Exception):
     def __init__(self, location: tuple[str, ...], problem: str) -> None:
         super().__init__(f"{problem}.")
         self.location = location
@@ -77,7 +77,7 @@ def read_price_list(path: Path) -> PriceList:
         raise UsageError(f"{path} cannot be read: {error.strerror}.") from None
     except YamlError as error:
         raise UsageError(str(error)) from None
-    except _Mistake as mistake:
+    except _EntryError as mistake:
         raise UsageError(file.explain(file.at(mistake.location, str(mistake)))) from None
     warn(file.warnings)
     return PriceList(entries)
@@ -94,20 +94,20 @@ def _entry(model: str, key: str, given: Any) -> PriceEntry:
             problem = f"the keys are {', '.join(PriceEntry.model_fields)}"
         value = given[keys[name]]
         written = f"`{name}: {value}`" if isinstance(value, str) else f"`{name}`"
-        raise _Mistake((key, keys[name]), f"{written} of {model}: {problem}") from None
+        raise _EntryError((key, keys[name]), f"{written} of {model}: {problem}") from None
     if prices.terms(entry.like or model).is_guess and None in (entry.input, entry.output):
         problem = f"{model} is not in the table, so give `input` and `output`, or `like`"
-        raise _Mistake((key,), problem)
+        raise _EntryError((key,), problem)
     return entry
 
 
 def _pairs(given: Any, location: tuple[str, ...], expected: str) -> Iterator[tuple[str, str, Any]]:
     """Yield each key in lower case, the key as typed, and its value."""
     if not isinstance(given, dict):
-        raise _Mistake(location, f"expected {expected}")
+        raise _EntryError(location, f"expected {expected}")
     seen = set()
     for key, value in given.items():
         if (name := key.strip().lower()) in seen:
-            raise _Mistake((*location, key), f"`{name}` is set twice")
+            raise _EntryError((*location, key), f"`{name}` is set twice")
         seen.add(name)
         yield name, key, value

@@ -1,4 +1,4 @@
-"""What each model costs and accepts. The API reports tokens, but never money."""
+"""Each model's prices and capabilities. The API reports tokens, but never cost."""
 
 import re
 from dataclasses import dataclass, replace
@@ -8,16 +8,19 @@ from bot.domain.events import Usage
 AS_OF = "2026-12-25"
 _MILLION = 1_000_000
 _REGIONAL_FACTOR = 1.1
-"""What Bedrock and Vertex charge for an endpoint that is not global."""
+"""The price multiplier on Bedrock and Vertex for an endpoint that is not global."""
 US_ONLY_FACTOR = 1.1
-"""What Anthropic charges for inference that stays in the United States."""
+"""Anthropic's price multiplier for inference that stays in the United States."""
 _CACHED_SHARE = 0.9
 """How much of a prompt is expected to be a cache read; a turn adds the rest."""
 
 
 @dataclass(frozen=True)
 class ModelSpec:
-    """Rates are US dollars per million tokens; `cache_write` is for the five-minute cache."""
+    """A model's capabilities and rates, in US dollars per million tokens.
+
+    `cache_write` is for the five-minute cache.
+    """
 
     input: float
     output: float
@@ -26,7 +29,7 @@ class ModelSpec:
     max_output: int = 128_000
     takes_effort: bool = True
     thinks_if_asked: bool = False
-    """Whether it has adaptive thinking that is off unless a request asks for it."""
+    """Whether the model has adaptive thinking that is off unless a request asks for it."""
     long_prompt: int | None = None
     """A prompt of more tokens than this multiplies every rate by `long_factor`."""
     long_factor: float = 1
@@ -92,12 +95,13 @@ KNOWN = {
 
 
 def terms(model: str, *, regional: bool = False) -> ModelSpec:
+    """Return a model's spec. An unknown model gets the most expensive rates."""
     listed = KNOWN.get(plain_name(model)) or _most_expensive()
     return listed.times(_REGIONAL_FACTOR) if regional else listed
 
 
 def plain_name(model: str) -> str:
-    """Without the date, and without what a cloud or a gateway puts around the name."""
+    """Return a model's id without its date, or a cloud's or gateway's prefix and suffix."""
     name = re.sub(r"^(.*/)?(([a-z-]+\.)?anthropic\.)?(?=claude-)", "", model.lower())
     return re.sub(r"([-@]\d{8}|@default)?(-v\d+(:\d+)?)?$", "", name)
 

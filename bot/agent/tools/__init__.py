@@ -1,4 +1,4 @@
-"""What the model can do."""
+"""The tools that the model can call."""
 
 from bot.agent.tools.toolbox import Answer, Toolbox
 

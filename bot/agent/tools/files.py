@@ -33,7 +33,7 @@ class Files:
     async def read(
         self, path: Path, start: Position = 1, end: int = 0, column: Position = 1
     ) -> Answer:
-        with _explained(path):
+        with _refusing_os_errors(path):
             data = await self._checkout.sandbox.read(self._absolute(path))
         return show(path, data, start, end, column)
 
@@ -42,7 +42,7 @@ class Files:
             raise Refused("edit_changes_nothing")
         if line := placeholder_in(new, old):
             raise Refused("placeholder", line=line)
-        with _explained(path):
+        with _refusing_os_errors(path):
             before = await self._load(path)
         spans = before.find(old)
         if not spans:
@@ -54,10 +54,12 @@ class Files:
         await self._save(path, before, after)
         last = lines[0] + min(new.count("\n"), 60) + CONTEXT_LINES
         around = after.page(max(lines[0] - CONTEXT_LINES, 1), last)
-        return await _checked(say("edited", path=path, around=around), path, before, after)
+        return await _with_syntax_warning(
+            say("edited", path=path, around=around), path, before, after
+        )
 
     async def write(self, path: Path, content: str) -> Answer:
-        with _explained(path):
+        with _refusing_os_errors(path):
             try:
                 before = await self._load(path)
             except FileNotFoundError:
@@ -66,7 +68,7 @@ class Files:
             raise Refused("placeholder", line=line)
         after = before.rewrite(content)
         await self._save(path, before, after)
-        return await _checked(say("written", path=path), path, before, after)
+        return await _with_syntax_warning(say("written", path=path), path, before, after)
 
     async def _load(self, path: str) -> TextFile:
         data = await self._checkout.sandbox.read(self._absolute(path), limit=LARGEST_EDITABLE + 1)
@@ -82,7 +84,7 @@ class Files:
             raise Refused(
                 "cannot_encode", path=path, encoding=after.encoding, characters=characters
             ) from None
-        with _explained(path):
+        with _refusing_os_errors(path):
             await self._checkout.sandbox.write(self._absolute(path), data)
         diff = clip(self._journal.redact(before.diff(after)), LONGEST_DIFF)
         await self._journal.append(FileEdited(path=in_repository(self._checkout, path), diff=diff))
@@ -91,8 +93,11 @@ class Files:
         return posixpath.join(self._checkout.root, path)
 
 
-async def _checked(result: str, path: str, before: TextFile, after: TextFile) -> Answer:
-    """The change stands all the same: it may be the first of two, or the parser may be wrong."""
+async def _with_syntax_warning(result: str, path: str, before: TextFile, after: TextFile) -> Answer:
+    """Return the result, with a warning if the edit introduced a syntax error.
+
+    The edit is kept: it may be the first of two, or the parser may be wrong.
+    """
     fault = await asyncio.to_thread(new_fault, path, before.text, after.text)
     if not fault:
         return Answer(result)
@@ -108,13 +113,13 @@ def show(path: str, data: bytes, start: int, end: int, column: int) -> Answer:
 
 
 def in_repository(checkout: Checkout, path: str) -> str:
-    """One spelling for each file: relative to the root, or absolute if it lies outside."""
+    """Normalise a path: relative to the root, or absolute if it lies outside."""
     absolute = posixpath.normpath(posixpath.join(checkout.root, path))
     return absolute.removeprefix(f"{checkout.root}/")
 
 
 @contextmanager
-def _explained(path: str) -> Iterator[None]:
+def _refusing_os_errors(path: str) -> Iterator[None]:
     try:
         yield
     except OSError as error:

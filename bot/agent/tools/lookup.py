@@ -22,24 +22,24 @@ Words = Annotated[str, Field(max_length=1000, pattern=r"^[^\x00]*$")]
 
 class Lookup:
     def __init__(self, mirror: Mirror, tree: Callable[[], Awaitable[str]], root: str = "") -> None:
-        """`tree` gives the files as they are now, and `root` is where the model sees them."""
+        """Take `tree`, which returns the current tree, and `root`, its path in the sandbox."""
         self._mirror = mirror
         self._tree = tree
         self._root = root
         self._latest: tuple[str, Index] | None = None
 
     async def search(self, query: Words) -> Answer:
-        async with self._now() as (_, index):
+        async with self._current_index() as (_, index):
             return Answer(await snippets(index, query) or say("nothing_found"))
 
     async def symbols(self, path: Words = "", name: Words = "") -> Answer:
         if not path and not name:
             raise Refused("path_or_name")
-        async with self._now() as (tree, index):
+        async with self._current_index() as (tree, index):
             return await self._symbols(tree, index, path, name)
 
     async def _symbols(self, tree: str, index: Index, path: str, name: str) -> Answer:
-        inside = self._inside(path)
+        inside = self._relative_path(path)
         if name:
             if inside and not any(f"{each}/".startswith(f"{inside}/") for each in index.paths):
                 raise Refused("not_mapped", path=path, similar=_similar(inside, index))
@@ -50,8 +50,11 @@ class Lookup:
         return Answer(await about_file(index, inside, data))
 
     @asynccontextmanager
-    async def _now(self) -> AsyncIterator[tuple[str, Index]]:
-        """A lost sandbox is the run's concern. A fault in the map only costs this one answer."""
+    async def _current_index(self) -> AsyncIterator[tuple[str, Index]]:
+        """Yield the current tree and its index.
+
+        A code map error fails only this tool call. A lost sandbox is left for the run to handle.
+        """
         try:
             tree = await self._tree()
         except BadChange as error:
@@ -66,13 +69,13 @@ class Lookup:
             log.exception("a look-up failed")
             raise Refused("cannot_look_up", cause=error) from None
 
-    def _inside(self, path: str) -> str:
+    def _relative_path(self, path: str) -> str:
         absolute = posixpath.normpath(posixpath.join(self._root or "/", path))
         return "" if absolute == self._root else absolute.removeprefix(f"{self._root}/")
 
 
 def _similar(path: str, index: Index) -> list[str]:
-    """The files of a folder, or else those with much the same name."""
+    """Return the files in the folder `path`, or else the files with a similar name."""
     if inside := [each for each in index.paths if posixpath.dirname(each) == path]:
         return inside
     names = {posixpath.basename(each) for each in index.paths}

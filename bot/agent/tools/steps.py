@@ -1,4 +1,4 @@
-"""The tools that move a run along. Their results are what holds the model to the order."""
+"""The `plan`, `reproduce`, `ask` and `give_up` tools. Their results enforce the order of steps."""
 
 from collections.abc import Iterable
 from typing import Annotated

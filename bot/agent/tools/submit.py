@@ -1,4 +1,4 @@
-"""The `submit` tool: the one way to a pull request, and it leads through the proof."""
+"""The `submit` tool, which proves and checks a change before it can become a pull request."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -61,9 +61,9 @@ class Submission:
         if self._journal.last(Reproduced) or not (no_test_reason.strip() or desk.conflicts):
             await self._require_reproduction(change.tree)
         self._require_template(summary)
-        return await self._put_to_the_proof(change, new_files, no_test_reason.strip(), ending)
+        return await self._prove_and_review(change, new_files, no_test_reason.strip(), ending)
 
-    async def _put_to_the_proof(
+    async def _prove_and_review(
         self, change: Capture, new_files: tuple[str, ...], no_test_reason: str, ending: Ending
     ) -> Answer:
         desk = self._desk
@@ -82,7 +82,7 @@ class Submission:
             )
         else:
             reason = Reason(code="no_test", detail=no_test_reason) if untestable else None
-            title = desk.conventions.title(ending.title, _type_of(proof))
+            title = desk.conventions.title(ending.title, _commit_type(proof))
             ending = ending.model_copy(update={"reason": reason, "title": title})
             proof, sent_back = await run_checks_and_review(desk, self._reviewer, proof, ending)
         await self._journal.append(
@@ -98,7 +98,7 @@ class Submission:
         return Answer(say("accepted", verdict=proof.verdict), ending=ending)
 
     def _tries_left(self, tree: str) -> int:
-        """0 for a model that insists, by submitting again what was not proved."""
+        """Return how many proof attempts remain; 0 if the last unproved tree is resubmitted."""
         events = acknowledged(since_last_end(self._journal.events))
         proofs = (event for event in events if isinstance(event, Proved))
         refused = [each.tree for each in proofs if each.proof.verdict == "unproved"]
@@ -135,12 +135,12 @@ class Submission:
         return tuple(Response(thread=each, text=replies[each]) for each in ids)
 
     def _notes(self, quotes: Sequence[str]) -> tuple[Note, ...]:
-        """Only a writer's own words, so that nobody else's can pass through the model into one."""
+        """Turn quotes into notes. Each must quote a writer, so that no outsider can add one."""
         posts = [post for thread in self._desk.task.threads for post in thread.posts]
         posts += [post for heard in self._journal.all(MaintainerMessage) for post in heard.posts]
         notes = []
         for quote in (" ".join(each.split()) for each in quotes):
-            source = next((post for post in posts if _states(post, quote)), None)
+            source = next((post for post in posts if _writer_said(post, quote)), None)
             if not source:
                 raise Refused("not_a_quote", quote=quote)
             notes.append(Note(text=quote, author=source.author, url=source.url))
@@ -152,11 +152,11 @@ def said_to_be_flaky(journal: Journal) -> tuple[str, ...]:
     return reproduced.flaky if reproduced else ()
 
 
-def _states(post: Post, words: str) -> bool:
+def _writer_said(post: Post, words: str) -> bool:
     return post.role == "writer" and words in " ".join(_QUOTED.sub("", post.text).split())
 
 
-def _type_of(proof: Proof) -> str:
+def _commit_type(proof: Proof) -> str:
     if proof.verdict != "checked":
         return "fix"
     return "test" if proof.test_files else "docs"

@@ -32,7 +32,7 @@ class FilePage:
     lines: list[tuple[int, str]]
     total: int
     next_column: int | None = None
-    """Where the last line goes on, if it did not fit."""
+    """The column at which the last line continues, if it did not fit."""
 
     @property
     def last(self) -> int:
@@ -73,7 +73,7 @@ class TextFile:
         return FilePage(lines, total)
 
     def find(self, passage: str) -> list[range]:
-        """Everywhere that it starts, overlaps included, whichever line ends the file uses."""
+        """Return the passage's spans, overlaps included, whichever line ends the file uses."""
         pattern = r"\r?\n".join(map(re.escape, _unix(passage).split("\n")))
         found = re.finditer(rf"(?!(?<=\r)\n)(?=({pattern}))", self.text)
         return [range(*match.span(1)) for match in islice(found, 1000)]
@@ -82,7 +82,7 @@ class TextFile:
         return self.text.count("\n", 0, offset) + 1
 
     def nearest(self, passage: str) -> FilePage | None:
-        """What the model probably meant, going by the passage's longest line."""
+        """Return the lines most like the passage, matched by its longest line, or None."""
         wanted = [line.strip() for line in passage.split("\n")]
         anchor = max(wanted, key=len)[:200]
         lines = [line.strip()[:200] for line in islice(_lines(self.text), 20_000)]
@@ -92,7 +92,7 @@ class TextFile:
         return self.page(start, start + min(len(wanted), 40) - 1)
 
     def replace(self, span: range, new: str) -> "TextFile":
-        """Lines that stay keep their own ends; the others get the end of the line they land on."""
+        """Replace a span. Unchanged lines keep their line ends; new ones use the nearest."""
         old_lines = list(_lines(self.text[span.start : span.stop]))
         new_lines = list(_lines(_unix(new)))
         line_end = self._line_end_near(span.start)
@@ -104,7 +104,7 @@ class TextFile:
         return TextFile(text, self.encoding)
 
     def rewrite(self, content: str) -> "TextFile":
-        """All new text, in the file's own encoding and line ends."""
+        """Replace all the text, keeping the file's encoding and line ends."""
         if not self.text or "\r" in content:
             return TextFile(content, self.encoding)
         mark = int(self.text.startswith("\ufeff"))
@@ -121,7 +121,7 @@ class TextFile:
 
 
 def placeholder_in(new: str, old: str) -> str | None:
-    """A line of `new` that stands in for code that the model did not write out."""
+    """Return a line added in `new` that is a placeholder for omitted code, or None."""
     lines = (match[0].strip() for match in _PLACEHOLDER.finditer(new))
     return next((line for line in lines if line not in old), None)
 
@@ -131,5 +131,5 @@ def _unix(text: str) -> str:
 
 
 def _lines(text: str) -> io.StringIO:
-    """Split as git does. `splitlines` would also split at form feeds and the like."""
+    """Split text into lines as git does. `splitlines` would also split at form feeds."""
     return io.StringIO(text, newline="\n")

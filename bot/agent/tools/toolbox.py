@@ -1,4 +1,4 @@
-"""From typed Python functions to tools: their definitions, and calling them with checked input."""
+"""Typed Python functions as tools: building their definitions and validating their input."""
 
 import inspect
 from collections.abc import Awaitable, Callable
@@ -29,14 +29,14 @@ class Answer:
         return cls(say("held", code=approval.code), ending=Ending(reason=approval))
 
     def block(self, call_id: str, redact: Redactor) -> Block:
-        """Once sent it can never be changed, so this is where it is made safe and bounded."""
+        """Return the redacted, truncated `tool_result` block. Once sent, it cannot be changed."""
         text = clip(printable(redact(self.text)), LONGEST_ANSWER)
         block: Block = {"type": "tool_result", "tool_use_id": call_id, "content": text}
         return block | {"is_error": True} if self.failed else block
 
 
 class Refused(Exception):
-    """A call that cannot be carried out. The remark tells the model what to fix."""
+    """A tool call that cannot be carried out. The message tells the model what to fix."""
 
     def __init__(self, remark: str, /, **values: Any) -> None:
         super().__init__(say(remark, **values))
@@ -46,7 +46,7 @@ Tool = Callable[..., Awaitable[Answer]]
 
 
 class Toolbox:
-    """A function's name and signature are the tool's; the words come from prompts/tools.yml."""
+    """A set of tools, defined by functions' signatures and described by prompts/tools.yml."""
 
     def __init__(self, *tools: Tool) -> None:
         self._tools = {tool.__name__: (tool, _arguments(tool)) for tool in tools}

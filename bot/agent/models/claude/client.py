@@ -1,4 +1,4 @@
-"""One request and its streamed reply."""
+"""The Claude client, which sends one request and reads its streamed reply."""
 
 import re
 from collections.abc import Sequence
@@ -18,7 +18,7 @@ from bot.domain.events import Block
 from sandbox.retry import RetryPolicy
 
 SILENCE_SECONDS = 300.0
-"""How long the server may send nothing, as the SDK allows a stream."""
+"""The read timeout: how long the server may send nothing. It matches the SDK's for streams."""
 _OLD_VERSION = "2023-06-01"
 _BEFORE_4_7 = re.compile(r"claude-(3|[a-z]+-4(-[0-6])?$)")
 
@@ -69,7 +69,7 @@ class Claude:
                 log.warning("model_feature_dropped", cause=failures.quote(error))
                 dialect = simpler
             else:
-                # Only now, or one run's bad request could turn caching off for every other.
+                # Saved only on success, or one bad request could turn caching off for all runs.
                 if dialect != usual:
                     self._dialect = dialect
                 async with stream:
@@ -118,7 +118,7 @@ class Claude:
                 stream_cls=anthropic.AsyncStream[object],
             )
         except endpoint.sign_in_errors as error:
-            # Its words may quote the operator's files or programs, so only the log has them.
+            # The message may quote the operator's files or programs, so it is only logged.
             log.warning("model_sign_in_failed", cause=str(error))
             kind = ModelUnavailable if endpoint.is_sign_in_transient(error) else ModelError
             raise kind(
@@ -128,7 +128,7 @@ class Claude:
 
     async def _read(self, stream: anthropic.AsyncStream[Any], max_tokens: int) -> Reply:
         draft = StreamedReply()
-        fault, is_transient = await self._fill(draft, stream)
+        fault, is_transient = await self._read_events(draft, stream)
         kind = stream.response.headers.get("content-type", "")
         if not draft.began and not re.search("event-?stream", kind):
             raise ModelError(
@@ -157,10 +157,10 @@ class Claude:
         log.warning("model_reply_broke", cause=fault)
         return Reply((), INVALID, usage, cost, fault=fault)
 
-    async def _fill(
+    async def _read_events(
         self, draft: StreamedReply, stream: anthropic.AsyncStream[Any]
     ) -> tuple[str, bool]:
-        """Read the events. Return why the draft may be unfinished, and if that is transient."""
+        """Read events into `draft`. Return why it may be incomplete, and if that is transient."""
         senseless = (ValueError, LookupError, TypeError, AttributeError)
         try:
             async for event in stream:

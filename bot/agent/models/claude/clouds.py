@@ -13,7 +13,7 @@ from bot.agent.models.claude.endpoint import Advice, Endpoint, checked_key, chec
 from bot.errors import UsageError
 from bot.settings import MODEL_SETTINGS, Settings, reveal, variable
 
-_PLAIN: dict[str, Any] = {"max_retries": 0, "open_telemetry": False}
+_CLIENT_OPTIONS: dict[str, Any] = {"max_retries": 0, "open_telemetry": False}
 _GOOGLE_SCOPE = "https://www.googleapis.com/auth/cloud-platform"
 
 _BEDROCK = Advice(
@@ -54,10 +54,11 @@ def bedrock(settings: Settings) -> Endpoint:
     _unset_empty_variables()
     try:
         client = anthropic.AsyncAnthropicBedrock(
-            aws_region=_name(settings, "aws_region") or _name(settings, "aws_default_region"),
+            aws_region=_host_label(settings, "aws_region")
+            or _host_label(settings, "aws_default_region"),
             base_url=_url(settings, "anthropic_bedrock_base_url"),
             **_aws_credentials(settings),
-            **_PLAIN,
+            **_CLIENT_OPTIONS,
         )
     except BotoCoreError as error:
         raise UsageError(f"{error}. Check AWS_PROFILE and your AWS config file.") from None
@@ -81,7 +82,7 @@ def vertex(settings: Settings) -> Endpoint:
     from google.auth.exceptions import GoogleAuthError, TransportError
 
     _unset_empty_variables()
-    region = _name(settings, "cloud_ml_region")
+    region = _host_label(settings, "cloud_ml_region")
     token = _key(settings, "vertex_access_token")
     key_file = None if token else settings.google_application_credentials
     client = anthropic.AsyncAnthropicVertex(
@@ -90,7 +91,7 @@ def vertex(settings: Settings) -> Endpoint:
         access_token=token,
         credentials=_google_credentials(key_file) if key_file else None,
         base_url=_url(settings, "anthropic_vertex_base_url"),
-        **_PLAIN,
+        **_CLIENT_OPTIONS,
     )
     return Endpoint(
         client,
@@ -110,14 +111,18 @@ def foundry(settings: Settings) -> Endpoint:
     _unset_empty_variables()
     url = _url(settings, "anthropic_foundry_base_url")
     place: dict[str, Any] = (
-        {"base_url": url} if url else {"resource": _name(settings, "anthropic_foundry_resource")}
+        {"base_url": url}
+        if url
+        else {"resource": _host_label(settings, "anthropic_foundry_resource")}
     )
     key = _key(settings, "anthropic_foundry_api_key")
-    return Endpoint(anthropic.AsyncAnthropicFoundry(api_key=key, **place, **_PLAIN), _FOUNDRY)
+    return Endpoint(
+        anthropic.AsyncAnthropicFoundry(api_key=key, **place, **_CLIENT_OPTIONS), _FOUNDRY
+    )
 
 
 def _aws_credentials(settings: Settings) -> dict[str, Any]:
-    """Only one kind, as the SDK refuses two. With none, boto3 looks in its usual places."""
+    """Return one kind of AWS credentials, as the SDK refuses two. With none, boto3 searches."""
     if settings.aws_bearer_token_bedrock:
         return {"api_key": _key(settings, "aws_bearer_token_bedrock")}
     if not (settings.aws_access_key_id or settings.aws_secret_access_key):
@@ -131,7 +136,7 @@ def _aws_credentials(settings: Settings) -> dict[str, Any]:
 
 
 def _google_credentials(path: Path) -> Any:
-    """Google's library looks for the path in the environment, but ours may come from `.env`."""
+    """Load a Google key file. The library would miss a path that is set only in `.env`."""
     google_auth = importlib.import_module("google.auth")
     try:
         # The warning is about files from strangers, and this one is the operator's.
@@ -156,7 +161,7 @@ def _need_extra(extra: str, module: str) -> None:
 
 
 def _unset_empty_variables() -> None:
-    """Compose passes an unset variable as an empty one, which the SDKs would take as a value."""
+    """Unset empty model variables. Compose passes unset ones as empty, which the SDKs would use."""
     for name in map(variable, MODEL_SETTINGS):
         if os.environ.get(name) == "":
             del os.environ[name]
@@ -171,8 +176,8 @@ def _url(settings: Settings, name: str) -> str | None:
     return checked_url(getattr(settings, name), variable(name))
 
 
-def _name(settings: Settings, name: str) -> str | None:
-    """A value that becomes part of a host's name, and so decides who gets the credentials."""
+def _host_label(settings: Settings, name: str) -> str | None:
+    """Validate and return a setting that is part of a host name, to which credentials are sent."""
     value: str | None = getattr(settings, name)
     if value and not re.fullmatch(r"[A-Za-z0-9-]+", value):
         raise UsageError(

@@ -1,4 +1,4 @@
-"""From the operator's settings to a model. Nothing is sent yet."""
+"""Building a model client from the operator's settings, without sending a request."""
 
 import structlog
 

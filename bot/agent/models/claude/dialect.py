@@ -1,4 +1,4 @@
-"""Writing a request with the features that an endpoint takes, and no others."""
+"""Building request bodies with only the features that an endpoint supports."""
 
 import re
 from collections.abc import Sequence
@@ -38,7 +38,7 @@ class Dialect:
         return body
 
     def without(self, complaint: str) -> Self | None:
-        """Less the feature that a refusal names; None if it names none that is still in use."""
+        """Return a copy without the feature that the error names; None if it names none in use."""
         if self.effort and re.search(r"output_config|\beffort\b", complaint):
             return replace(self, effort=None)
         # One that begins "messages." is about a thinking block in the history.
@@ -52,7 +52,7 @@ class Dialect:
 
 
 def _marked(message: Block) -> Block:
-    """A copy: a marker left in the history would count against the limit of four."""
+    """Return a copy with a cache marker. One left in the history counts toward the limit of 4."""
     content = message["content"]
     blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
     last = [block | {"cache_control": _MARKER} for block in blocks[-1:]]

@@ -1,4 +1,4 @@
-"""Where requests go, and how that place differs from Anthropic's own API."""
+"""API endpoints, and how each differs from Anthropic's own."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -16,7 +16,7 @@ Client = anthropic.AsyncAnthropic | anthropic.AsyncAnthropicBedrock | anthropic.
 
 @dataclass(frozen=True)
 class Advice:
-    """The words that tell an operator what to fix."""
+    """The provider-specific phrases in error messages that tell an operator what to fix."""
 
     address: str = "ANTHROPIC_BASE_URL"
     credentials: str = "Set ANTHROPIC_API_KEY to a valid key from the Claude Console."
@@ -32,16 +32,16 @@ class Endpoint:
     max_body: int = 32 * 1024 * 1024
     automatic_cache: bool = True
     old_version: str | None = None
-    """Set where the API's version goes in the body: the name there of the 2023 version."""
+    """The endpoint's name for the 2023 API version, if it takes the version in the body."""
     regional: bool = False
     sign_in_errors: tuple[type[Exception], ...] = ()
     framing_errors: tuple[type[Exception], ...] = ()
-    """These two come from a cloud's own library, and the SDK lets them through."""
+    """A cloud library's stream errors. The SDK lets these and `sign_in_errors` through."""
     is_sign_in_transient: Callable[[Exception], bool] = lambda _: False
 
 
 def direct(api_key: str, base_url: str | None = None, workspace: str | None = None) -> Endpoint:
-    """Anthropic's API, or a server that imitates it."""
+    """Return the endpoint for Anthropic's API, or for a compatible server."""
     key = checked_key(api_key, "ANTHROPIC_API_KEY")
     url = checked_url(base_url, "ANTHROPIC_BASE_URL") or API_URL
     # The SDK would retry a spend limit, and sleep for as long as it is told to.
@@ -49,7 +49,7 @@ def direct(api_key: str, base_url: str | None = None, workspace: str | None = No
         api_key=key, base_url=url, max_retries=0, open_telemetry=False
     )
     # Stated here as well, or ANTHROPIC_CUSTOM_HEADERS could put another key in its place.
-    # The SDK sends only a bearer token, and many imitations read only the older header.
+    # The SDK sends only a bearer token, and many compatible servers read only the older header.
     older = anthropic.omit if url == API_URL else key
     headers = {"Authorization": f"Bearer {key}", "X-Api-Key": older}
     if workspace := (workspace or "").strip():

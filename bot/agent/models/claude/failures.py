@@ -1,4 +1,4 @@
-"""Which failed requests are worth repeating, and what to tell a person about each."""
+"""Classifying API errors as transient or permanent, and wording their messages."""
 
 import re
 from collections.abc import Mapping
@@ -21,7 +21,7 @@ _CREDENTIALS = ("authorization", "x-api-key", "api-key", "x-amz-security-token")
 
 
 def is_transient(error: anthropic.APIError) -> bool:
-    """Return whether waiting could help."""
+    """Return whether a later retry could succeed."""
     if not isinstance(error, anthropic.APIStatusError):
         return True
     if _is_out_of_money(error) or error.response.headers.get("x-should-retry") == "false":
@@ -74,16 +74,16 @@ def too_large(size: int, limit: int) -> ContextFull:
 
 
 def complaint(error: anthropic.APIError) -> str:
-    """What the server found wrong with the request itself; empty for any other failure."""
+    """Return the server's message for an invalid request (400 or 422), or else ""."""
     invalid = isinstance(error, anthropic.APIStatusError) and error.status_code in (400, 422)
-    return _said(error) if invalid else ""
+    return _server_message(error) if invalid else ""
 
 
 def quote(error: anthropic.APIError) -> str:
-    """The other side's words, which may end up in public: one short line with no credential."""
+    """Return the server's message as one short line, with credentials redacted for publishing."""
     if isinstance(error, anthropic.APITimeoutError):
         return "the connection went silent"
-    said = printable(_said(error))
+    said = printable(_server_message(error))
     # Taken from the request, since a cloud's short-lived token is in no setting.
     for name in _CREDENTIALS:
         if secret := error.request.headers.get(name, "").removeprefix("Bearer "):
@@ -100,11 +100,11 @@ def reference(headers: Mapping[str, str]) -> str:
 def is_too_long(error: anthropic.APIError) -> bool:
     return isinstance(error, anthropic.APIStatusError) and (
         error.status_code == 413
-        or (error.status_code in (200, 400) and bool(_TOO_LONG.search(_said(error))))
+        or (error.status_code in (200, 400) and bool(_TOO_LONG.search(_server_message(error))))
     )
 
 
-def _said(error: anthropic.APIError) -> str:
+def _server_message(error: anthropic.APIError) -> str:
     match error.body:
         # Anthropic's and Azure's form, then Google's, then Amazon's.
         case (
@@ -118,7 +118,7 @@ def _said(error: anthropic.APIError) -> str:
 
 
 def _is_out_of_money(error: anthropic.APIStatusError) -> bool:
-    # A limit that the customer set and an empty balance are plain 400s, told only by their words.
+    # A limit that the customer set and an empty balance are 400s, identified only by their text.
     phrases = ("usage limit", "spend limit", "credit balance")
     return (
         error.status_code == 402
@@ -132,12 +132,14 @@ def _next_step(error: anthropic.APIStatusError, advice: Advice) -> str:
         return "Split the task, or set REPROBOT_MODEL to a model with a larger window."
     if _is_out_of_money(error):
         return f"Add credit or raise the spend limit in {advice.account}, then try again."
-    if error.status_code in (400, 404) and re.search(r"workspace-id|^Workspace\b", _said(error)):
+    if error.status_code in (400, 404) and re.search(
+        r"workspace-id|^Workspace\b", _server_message(error)
+    ):
         return (
             "Set ANTHROPIC_WORKSPACE_ID to the id of a workspace that this key may use (wrkspc_…, "
             "under Settings, Workspaces in the Claude Console), or use a key scoped to a workspace."
         )
-    # Bedrock says 400 of a model that it lacks.
+    # Bedrock returns 400 for an unknown model.
     no_such_model = re.search("model identifier|inference profile", complaint(error))
     match 404 if no_such_model else error.status_code:
         case 401:

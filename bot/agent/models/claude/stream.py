@@ -14,9 +14,9 @@ import pydantic_core
 from bot.domain.events import Block, Usage
 
 _CHARACTERS_PER_TOKEN = 3
-"""On the low side, so that the estimate for a broken reply is not too small."""
+"""A low estimate of characters per token, so that a broken reply is not undercounted."""
 _THINKING_TOKENS_PER_SECOND = 100
-"""A guess on the high side. Hidden thinking is billed, but streams nothing that can be counted."""
+"""A high estimate of thinking speed. Hidden thinking is billed, but streams nothing to count."""
 
 
 @dataclass
@@ -95,7 +95,7 @@ class StreamedReply:
         return math.ceil(characters / _CHARACTERS_PER_TOKEN + hidden)
 
     def content(self) -> tuple[Block, ...]:
-        """Raises ValueError if a call that is meant to be run cannot be read."""
+        """Return the content blocks. Raises ValueError if a call to be run cannot be parsed."""
         blocks = []
         for start, pieces in self._blocks.values():
             try:
