@@ -1,4 +1,4 @@
-"""Every word said to a model. A template that lacks a variable fails rather than guesses."""
+"""All text sent to a model, as templates. A missing variable is an error."""
 
 import hashlib
 from functools import cache
@@ -10,12 +10,12 @@ import yaml
 
 
 def render(name: str, /, **values: Any) -> str:
-    """A whole prompt, from the file of that name."""
+    """Render a whole prompt from the template of that name."""
     return _environment().get_template(f"{name}.md.j2").render(values).strip()
 
 
 def say(name: str, /, **values: Any) -> str:
-    """A tool's result or a remark between turns, from the macro of that name in remarks/."""
+    """Render a tool result or a remark between turns, from the macro of that name in remarks/."""
     return str(_remarks()[name](**values)).strip("\n")
 
 
@@ -32,7 +32,7 @@ def _remarks() -> dict[str, Any]:
 
 @cache
 def tool_texts() -> dict[str, dict[str, str]]:
-    """For each tool, its `description` and one for each of its arguments."""
+    """Return each tool's `description`, and the description of each of its arguments."""
     texts: dict[str, dict[str, str]] = yaml.safe_load((files(__name__) / "tools.yml").read_bytes())
     return texts
 
@@ -51,7 +51,7 @@ def _environment() -> jinja2.Environment:
 
 
 def _enclose(text: str, tag: str, **attributes: str) -> str:
-    """The tag ends in a digest of the text, so the text cannot contain its own closing tag."""
+    """Wrap text in a tag that ends in the text's digest, so the text cannot close the tag."""
     tag += "-" + hashlib.sha256(text.encode(errors="replace")).hexdigest()[:8]
     listed = "".join(f' {name}="{value}"' for name, value in attributes.items())
     return f"<{tag}{listed}>\n{text}\n</{tag}>"

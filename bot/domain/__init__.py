@@ -1,4 +1,4 @@
-"""The nouns of a run: a task goes in, an outcome comes out."""
+"""The core data types of a run, from its task to its outcome."""
 
 from collections.abc import Iterable
 from typing import Any, Literal, Self
@@ -10,7 +10,7 @@ Verdict = Literal["proved", "checked", "unproved"]
 OutcomeKind = Verdict | Literal["answered", "not_reproduced", "waiting", "stopped", "failed"]
 
 REVIEW = "review"
-"""The name of the one check that takes a model."""
+"""The name of the only check that calls a model."""
 
 
 class Frozen(BaseModel):
@@ -23,7 +23,7 @@ class Image(Frozen):
 
 
 class Post(Frozen):
-    """Something that a person wrote, less whatever GitHub does not show a reader."""
+    """An issue body or comment, without any text that GitHub hides from readers."""
 
     author: str
     role: Role
@@ -33,14 +33,14 @@ class Post(Frozen):
 
 
 class Suggestion(Frozen):
-    """Lines `start` to `end` of a thread's file, as they were at `commit`, are to become `text`."""
+    """A suggested change: `text` replaces lines `start` to `end` of the file as of `commit`."""
 
     commit: str
     start: int
     end: int
     text: str
     alone: bool
-    """The comment says nothing else."""
+    """Whether the comment holds nothing but the suggestion."""
 
 
 class Thread(Frozen):
@@ -61,14 +61,14 @@ class FailedCheck(Frozen):
 
 
 class Revision(Frozen):
-    """What is asked of an open pull request. With nothing asked, it is only proved again."""
+    """The changes requested on an open pull request. With none, it is only proved again."""
 
     threads: tuple[Thread, ...] = ()
     checks: tuple[FailedCheck, ...] = ()
     merge: str | None = None
     """The name of the base branch, if it is to be merged in."""
     earlier: tuple[str, ...] = ()
-    """The model's own account of each round before."""
+    """The model's summary of each earlier round."""
 
     @property
     def asks_nothing(self) -> bool:
@@ -84,7 +84,7 @@ class Note(Frozen):
 
 
 class Task(Frozen):
-    """An issue as it stood when it was labelled, and in a later round what is asked now."""
+    """An issue as it stood when it was labelled, plus any revision requested in a later round."""
 
     title: str
     body: Post
@@ -94,7 +94,7 @@ class Task(Frozen):
     left_out: tuple[str, ...] = ()
     """What the model was not shown and why, one phrase each."""
     too_large: str = ""
-    """Which limit the issue is past. Its text has then not been read."""
+    """The size limit that the issue exceeds, if any. Its text has then not been read."""
     revision: Revision | None = None
     notes: tuple[Note, ...] = ()
 
@@ -113,7 +113,7 @@ class Plan(Frozen):
 
 
 class Reason(Frozen):
-    """Why something fell short. `detail` may quote a command or a model, so it is only text."""
+    """Why a run or proof did not succeed. `detail` may quote a command or model: plain text."""
 
     code: str
     detail: str
@@ -126,9 +126,9 @@ class Reason(Frozen):
 class Reproducer(Frozen):
     id: str
     failure: str
-    """What the runner said of it before the fix."""
+    """The runner's failure message before the fix."""
     by_load_error: bool = False
-    """Its file could not load before the fix, so the test itself was never seen to fail."""
+    """Whether its file failed to load before the fix, so the test itself was never seen to fail."""
 
 
 class Tally(Frozen):
@@ -142,7 +142,7 @@ class Tally(Frozen):
 
 
 class Finding(Frozen):
-    """Something that the change introduced. Line 0 stands for the whole file."""
+    """A problem that the change introduced. Line 0 stands for the whole file."""
 
     check: str
     path: str
@@ -151,22 +151,22 @@ class Finding(Frozen):
 
 
 class Check(Frozen):
-    """One look at a change, other than its tests. It never alters a verdict."""
+    """The result of one check of a change, other than its tests. It never alters a verdict."""
 
     name: str
     findings: tuple[Finding, ...] = ()
     not_run: str = ""
-    """Why it was not run, or not on everything."""
+    """Why the check was skipped, wholly or in part."""
 
     @classmethod
     def of(cls, name: str, found: Iterable[tuple[str, int, str]], not_run: str = "") -> Self:
-        """From each finding's path, line and message."""
+        """Build a check from (path, line, message) tuples, dropping duplicates."""
         findings = (Finding(check=name, path=p, line=n, message=m) for p, n, m in found)
         return cls(name=name, findings=tuple(dict.fromkeys(findings)), not_run=not_run)
 
 
 class Proof(Frozen):
-    """What the harness saw. Only bot.proof gives a verdict."""
+    """The test results for a change, and their verdict. Only bot.proof gives a verdict."""
 
     verdict: Verdict
     reasons: tuple[Reason, ...] = ()
@@ -183,7 +183,7 @@ class Proof(Frozen):
     command: str = ""
     """A shell command with which a person can run the reproducers."""
     by_script: bool = False
-    """There is no test suite, so a script's exit code had to stand for a test's result."""
+    """Whether a script's exit code stood for a test result, because there is no test suite."""
     extent: str = ""
     """Which tests were not run, and which changed code no suite covers."""
     tallies: tuple[Tally, ...] = ()
@@ -195,7 +195,7 @@ class Proof(Frozen):
     test_files: tuple[str, ...] = ()
     """The changed files that are tests, which with base make `test_tree`."""
     tests_share_files: bool = False
-    """Some of those hold a part of the fix as well, so they cannot be taken whole."""
+    """Whether some of `test_files` also hold part of the fix, and so cannot be taken whole."""
     checks: tuple[Check, ...] = ()
 
     @property
@@ -206,7 +206,7 @@ class Proof(Frozen):
         return self.model_copy(update={"checks": (*self.checks, *checks)})
 
     def public(self) -> dict[str, Any]:
-        """The `proof` object of the commands' JSON."""
+        """Return the `proof` object of the commands' JSON."""
         gaps = [("tests", self.extent), *((check.name, check.not_run) for check in self.checks)]
         return {
             "verdict": self.verdict,
@@ -226,13 +226,13 @@ class Response(Frozen):
 
 
 class Ending(Frozen):
-    """How a conversation ended: with the model's account of its change, a reason, or both."""
+    """How a conversation ended: with the model's summary of its change, a reason, or both."""
 
     reason: Reason | None = None
     title: str = ""
     summary: str = ""
     tree: str | None = None
-    """What the model submitted, if it did."""
+    """The git tree that the model submitted, if any."""
     responses: tuple[Response, ...] = ()
     notes: tuple[Note, ...] = ()
     applied: tuple[str, ...] = ()
@@ -243,11 +243,11 @@ class Work(Frozen):
     """A change as data, from which any machine can build the same commits."""
 
     base: str
-    """The commit that it starts from. Each patch is a binary git patch from there."""
+    """The commit that the change starts from. Each patch is a binary git patch against it."""
     suggested: bytes = b""
-    """The reviewers' suggestions alone."""
+    """The patch with only the reviewers' suggestions."""
     test: bytes
-    """Those, and the tests."""
+    """The patch with the suggestions and the tests."""
     whole: bytes
     merged: str | None = None
     """The other parent, if the change is a merge."""
@@ -280,12 +280,12 @@ class Outcome(Frozen):
     unheld_ci: tuple[str, ...] = ()
     """The CI that runs although the commits have a skip marker."""
     test_edited: bool = False
-    """The tests were changed after they first reproduced the problem."""
+    """Whether the tests were changed after they first reproduced the problem."""
     model: str = ""
     cost_usd: float = 0.0
     seconds: float = 0.0
 
     @property
     def offers_change(self) -> bool:
-        """Whether it becomes a pull request."""
+        """Whether the outcome becomes a pull request."""
         return self.kind in ("proved", "checked", "unproved")

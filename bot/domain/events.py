@@ -32,26 +32,26 @@ class _Event(Frozen):
 
 
 class Began(_Event):
-    """A worker took the run up. The time since the event before is not the run's."""
+    """A worker started or resumed the run. The gap since the previous event is not run time."""
 
     kind: Literal["began"] = "began"
 
 
 class Assigned(_Event):
-    """The first event of a run that the service has taken on."""
+    """The service accepted the task. This is the first event of such a run."""
 
     kind: Literal["assigned"] = "assigned"
     task: Task
 
 
 class MaintainerMessage(_Event):
-    """A writer spoke to a run, or let it go on. The model is told at its next turn."""
+    """A maintainer's message or approval, which is forwarded to the model at its next turn."""
 
     kind: Literal["heard"] = "heard"
     key: str
     posts: tuple[Post, ...] = ()
     approval: Reason | None = None
-    """What the run was waiting for, if the writer approved it."""
+    """The pending request that the maintainer approved, if any."""
 
 
 class StageBegan(_Event):
@@ -63,22 +63,22 @@ class ConversationBegan(_Event):
     kind: Literal["conversation"] = "conversation"
     about: Topic = "task"
     subject: str = ""
-    """For a review, which change."""
+    """The change under review, as its base commit and tree. Empty for other topics."""
     model: str
     system: str
     tools: tuple[Block, ...]
 
 
 class UserTurn(_Event):
-    """What the harness said to the model."""
+    """A message from the harness to the model."""
 
     kind: Literal["said"] = "said"
     about: Topic = "task"
     content: tuple[Block, ...]
     ending: Ending | None = None
-    """Set when one of the calls that this answers ended the model's work."""
+    """How the model's work ended, if one of the tool calls answered here ended it."""
     relays: tuple[str, ...] = ()
-    """Keys for what this passes on, such as a Heard event, so that nothing is said twice."""
+    """The keys of what this turn forwards, such as a MaintainerMessage, to avoid repeats."""
 
 
 class Usage(Frozen):
@@ -92,7 +92,7 @@ class AssistantTurn(_Event):
     kind: Literal["replied"] = "replied"
     about: Topic = "task"
     content: tuple[Block, ...]
-    """Empty for a failed request, a cache refresh, or a reply that could not be used."""
+    """The reply's blocks. Empty for a failed request, a cache refresh or an unusable reply."""
     stop_reason: str | None
     usage: Usage
     cost_usd: float
@@ -106,7 +106,7 @@ class HandedOver(_Event):
     kind: Literal["handover"] = "handover"
     note: str
     is_written: bool = True
-    """False if the model called tools instead, whose results then stand in for a note."""
+    """Whether the model wrote a note. If it called tools instead, their results are used."""
 
 
 class CommandRan(_Event):
@@ -119,9 +119,9 @@ class CommandRan(_Event):
     timed_out: bool = False
     seconds: float
     output: str
-    """With its colour codes, and no other control characters."""
+    """The output, with its colour codes but no other terminal codes."""
     blocked: tuple[str, ...] = ()
-    """Where it tried to connect and was refused, if the sandbox can tell."""
+    """The destinations that the command was blocked from reaching, if the sandbox reports them."""
 
     @property
     def failed(self) -> bool:
@@ -155,7 +155,7 @@ class Reproduced(_Event):
     test_tree: str
     reproducers: tuple[Reproducer, ...]
     flaky: tuple[str, ...] = ()
-    """Tests that were seen to fail only now and then."""
+    """Tests that were seen to fail intermittently."""
 
 
 class Proved(_Event):
@@ -182,7 +182,7 @@ class SentBack(_Event):
     by: Literal["checks", "review"]
     findings: tuple[Finding, ...]
     ending: Ending
-    """What to offer if the model never submits again."""
+    """The ending to use if the model never submits again."""
 
 
 class WorkSaved(_Event):
@@ -195,7 +195,7 @@ class WorkSaved(_Event):
 
 
 class Pushed(_Event):
-    """This run's work, as far as `patch`, is on the branch."""
+    """This run's work, up to `patch`, was pushed to the branch."""
 
     kind: Literal["pushed"] = "pushed"
     patch: bytes
@@ -244,7 +244,7 @@ def last_outcome(events: Sequence[Event]) -> Outcome | None:
 
 
 def seconds_between(event: Event, following: Event) -> float:
-    """The time that the run was at work, rather than queued, dead or waiting for a person."""
+    """Return the running time between two events: 0 if queued, dead or waiting for a person."""
     waited = isinstance(event, Ended | Published) and isinstance(
         following, MaintainerMessage | Ended
     )

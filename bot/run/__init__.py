@@ -1,4 +1,4 @@
-"""From a task to an outcome. Nothing here or below knows of GitHub or of the queue."""
+"""Running a task to its outcome. Nothing here or below depends on GitHub or the queue."""
 
 from bot.run.pipeline import RunServices, run_task
 from bot.run.prepare import Source, prove_commit

@@ -17,7 +17,7 @@ class Conflict(ReprobotError):
 
 @dataclass(frozen=True)
 class Committer:
-    """The same work gives the same commits, so a publication can be begun again."""
+    """A builder of commits. The same work gives the same commits, so publishing can be retried."""
 
     mirror: Mirror
     author: Identity
@@ -26,9 +26,10 @@ class Committer:
     fix_message: str
 
     async def commit(self, work: Work, onto: str, *, pushed: bytes | None = None) -> str:
-        """The new head. `onto` may have moved past the work's base, or have the work already.
+        """Commit the work on top of `onto`, and return the new head. Raises Conflict.
 
-        `pushed` is how far the same work had got when it was last pushed. Raises Conflict.
+        `onto` may have moved past the work's base, or have the work already. `pushed` is the patch
+        of this work that was last pushed.
         """
         mirror = self.mirror
         before = await mirror.with_patch(work.base, pushed or b"")
@@ -57,7 +58,7 @@ class Committer:
 
 
 async def commits_of(mirror: Mirror, proof: Proof, base: str, head: str) -> Commits:
-    """Where a person can see a proof's trees for themselves."""
+    """Return the base, test and head commits, at which a person can repeat the proof."""
     trees = {commit.tree: commit.sha for commit in await commits_between(mirror, base, head)}
     trees[await mirror.tree(base)] = base
     return Commits(base=base, test=trees.get(proof.test_tree), head=head)

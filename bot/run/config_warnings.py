@@ -9,7 +9,7 @@ from bot.git import Mirror
 from bot.languages.base.paths import unmatched
 
 _CONFIG_NAME = re.compile(r"(\.github/)?\.?reprobot\.ya?ml(\.txt)?", re.IGNORECASE)
-_COMMAND_SIGNS = {
+_COMMAND_PATTERN_WARNINGS = {
     r"^\^|\$$|\.[*+]|\\[sbdw.]|\w\|\w": "is not read as a regular expression. Use `*` and `{a,b}`",
     r"^[^{]*\S[,;]\S|^[^{]*; ": "is one pattern. For several, write a list",
     r"[^\x00-\x7f]": "has a character that is not ASCII, such as a curly quote or a long dash",
@@ -24,7 +24,7 @@ async def config_warnings(mirror: Mirror, commit: str, config: Config) -> list[s
 
 
 def warnings_for(config: Config, files: Collection[str]) -> Iterator[str]:
-    """Yield a warning for each slip in the file, and each pattern that may match nothing."""
+    """Yield a warning for each likely typo, and each pattern that may match nothing."""
     yield from config.warnings
     used = next((path for path in PATHS if path in files), None)
     for path in filter(_CONFIG_NAME.fullmatch, files):
@@ -35,6 +35,6 @@ def warnings_for(config: Config, files: Collection[str]) -> Iterator[str]:
     if "*" in config.protected:
         yield "`protected` covers every file, so no change can be made."
     for pattern in config.approve.commands:
-        for sign, problem in _COMMAND_SIGNS.items():
+        for sign, problem in _COMMAND_PATTERN_WARNINGS.items():
             if re.search(sign, pattern):
                 yield f"`approve.commands`: {pattern!r} {problem}."

@@ -1,4 +1,4 @@
-"""The model at its desk: briefing it, giving it tools, and letting it work."""
+"""The conversation about the task: its opening prompt, its tools and its hand-overs."""
 
 from collections.abc import Awaitable, Callable
 
@@ -27,8 +27,8 @@ from bot.run.start import Start
 from bot.store import Journal
 from prompts import render
 
-_DEAD_ENDS = ("refusal", "context_full")
-_BROKEN_OFF = (*_DEAD_ENDS, *LIMITS, "no_submit", "stuck", "model_error")
+_UNRESUMABLE = ("refusal", "context_full")
+_INTERRUPTED = (*_UNRESUMABLE, *LIMITS, "no_submit", "stuck", "model_error")
 
 
 async def converse(
@@ -39,6 +39,7 @@ async def converse(
     listen: Callable[[], Awaitable[None]],
     reviewer: Reviewer | None,
 ) -> Ending:
+    """Run the agent loop on the task, across hand-overs, and return how it ended."""
     journal, checkout = desk.journal, desk.draft.checkout
 
     shell = Shell(checkout, desk.gates, lambda: limits.seconds_left(journal.events))
@@ -71,11 +72,11 @@ async def converse(
         after_changes=desk.draft.save,
         is_over=has_handed_over,
     )
-    await desk.begin(_stage_to_go_on_with(journal))
+    await desk.begin(_stage_to_resume(journal))
     try:
         ending = Ending(reason=HANDED_OVER)
         while ending.reason == HANDED_OVER:
-            if not _can_go_on(journal):
+            if not _can_resume(journal):
                 first = (render("system"), tools.definitions(), await opening(), desk.task.posts)
                 await Conversation.begin(journal, model, *first)
             ending = await loop.run()
@@ -83,16 +84,17 @@ async def converse(
         if not last_sent_back(journal):
             raise
         ending = Ending(reason=Reason(code=error.code, detail=str(error)))
-    # A change that was good enough is not lost because the attempt to improve it broke off.
+    # Keep an acceptable change if the attempt to improve it was interrupted.
     code, sent = ending.reason and ending.reason.code, last_sent_back(journal)
     if sent and code == "gave_up":
         return sent.ending.model_copy(update={"reason": ending.reason})
-    return sent.ending if sent and code in _BROKEN_OFF else ending
+    return sent.ending if sent and code in _INTERRUPTED else ending
 
 
 async def opening(
     desk: ToolContext, source: Source, start: Start, limits: RunLimits, meaning: Meaning | None
 ) -> str:
+    """Render the first message of a conversation about the task."""
     recipe = desk.workspace.recipe
     return render(
         "task",
@@ -116,13 +118,13 @@ async def opening(
     )
 
 
-def _stage_to_go_on_with(journal: Journal) -> Stage:
+def _stage_to_resume(journal: Journal) -> Stage:
     stages = (each.stage for each in reversed(journal.all(StageBegan)))
     return next((stage for stage in stages if stage in ("reproduce", "fix")), "plan")
 
 
-def _can_go_on(journal: Journal) -> bool:
-    """Not if there is no conversation yet, or if sending it again could only fail again."""
+def _can_resume(journal: Journal) -> bool:
+    """Return whether a task conversation is open, and can be sent again without failing."""
     opened = False
     for event in journal.events:
         match event:
@@ -130,6 +132,6 @@ def _can_go_on(journal: Journal) -> bool:
                 opened = False
             case UserTurn(about="task"):
                 opened = True
-            case Ended(outcome=outcome) if outcome.reason and outcome.reason.code in _DEAD_ENDS:
+            case Ended(outcome=outcome) if outcome.reason and outcome.reason.code in _UNRESUMABLE:
                 opened = False
     return opened

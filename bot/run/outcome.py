@@ -1,4 +1,4 @@
-"""Which outcome a run has. Pure: only a proof that the harness made can make it a success."""
+"""Pure functions that decide a run's outcome. Only the harness's proof can make it a success."""
 
 from collections.abc import Sequence
 
@@ -29,7 +29,7 @@ def reason_for(error: Exception, redact: Redactor) -> Reason:
 
 
 def refusal_of(forbidden: Sequence[Finding]) -> Reason:
-    """Why work may not be pushed."""
+    """Return the reason why work with these findings may not be pushed."""
     check = forbidden[0].check
     places = (
         f"{f.path}, line {f.line}" if f.line else f.path for f in forbidden if f.check == check
@@ -38,12 +38,12 @@ def refusal_of(forbidden: Sequence[Finding]) -> Reason:
 
 
 def failed(so_far: Outcome, error: Exception, redact: Redactor) -> Outcome:
-    """What the run had achieved stays in the outcome, so that it can still be shown."""
+    """Mark the outcome as failed, keeping what the run achieved so that it can be shown."""
     return so_far.model_copy(update={"kind": "failed", "reason": reason_for(error, redact)})
 
 
 def wants_proof(task: Task, ending: Ending, events: Sequence[Event]) -> bool:
-    """Whether work that ended so is offered. Half a revision would spoil an open pull request."""
+    """Return whether to prove and offer the work. Half a revision would spoil its pull request."""
     if ending.tree or not ending.reason:
         return True
     if task.revision:
@@ -65,7 +65,7 @@ def conclude(
     kind = _kind(task, ending.reason, proof)
     plan = plans[-1] if plans else None
     if plan and kind in ("proved", "checked"):
-        plan = Plan(steps=plan.steps, done=len(plan.steps))  # to submit is to say so
+        plan = Plan(steps=plan.steps, done=len(plan.steps))  # submitting implies every step is done
     spend = Spend.of(events)
     return Outcome(
         **ending.model_dump(exclude={"tree"}),

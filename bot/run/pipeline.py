@@ -45,7 +45,7 @@ from bot.workspace.workspace import SetupOutOfMemory
 from sandbox import Provider, SandboxError, SandboxLost
 
 Listen = Callable[[], Awaitable[None]]
-"""Called before each turn, to add to the journal whatever maintainers have said."""
+"""A callback, run before each turn, that adds maintainers' new messages to the journal."""
 
 T = TypeVar("T")
 
@@ -56,7 +56,7 @@ log = structlog.get_logger()
 
 @dataclass(frozen=True)
 class RunServices:
-    """What the operator gives every run."""
+    """The sandbox provider, models and limits that the operator configures for every run."""
 
     provider: Provider
     model: Model
@@ -67,9 +67,9 @@ class RunServices:
 async def run_task(
     task: Task, source: Source, means: RunServices, journal: Journal, listen: Listen = nothing
 ) -> Outcome:
-    """Run the task to its outcome, which is also what any error becomes.
+    """Run the task and return its outcome. An error becomes a failed outcome.
 
-    A transient fault is raised instead if the limits say that the run will be resumed.
+    A transient error is raised instead if the limits say that the run will be resumed.
     """
     await journal.append(Began())
     work, template = None, ""
@@ -87,7 +87,7 @@ async def run_task(
     except JournalConflict:
         raise
     except Exception as error:
-        # So many lost sandboxes are likely to be the run's own doing.
+        # A sandbox that is lost this often is probably being killed by the run itself.
         if means.limits.resumable and is_transient(error) and not isinstance(error, SandboxLost):
             raise
         if not isinstance(error, ReprobotError | SandboxError):
@@ -99,7 +99,7 @@ async def run_task(
 
 
 async def _with_restarts(attempt: Callable[[], Awaitable[T]], journal: Journal) -> T:
-    """Begin again after losing a sandbox or part of the mirror. The journal has all the work."""
+    """Retry after a lost sandbox or a damaged mirror. Each retry resumes from the journal."""
     for _ in range(RESTARTS):
         try:
             return await attempt()
@@ -121,13 +121,14 @@ class _Run:
     journal: Journal
 
     async def with_any_recipe(self, listen: Listen) -> tuple[Ending, Work | None]:
+        """Run the task. If set-up fails, have a model find a recipe and try once more."""
         try:
             return await self._attempt(listen)
         except SetupOutOfMemory:  # another recipe would have no more memory
             raise
         except (NoRecipe, SetupFailed, BrokenBase) as failure:
-            # The maintainers' recipe is theirs to mend. Once the task has been seen, the failure
-            # could carry its words to a sandbox with an open network.
+            # The maintainers' recipe is theirs to fix. Once a model has seen the task, the failure
+            # could carry its text to a sandbox with an open network.
             seen = any(each.about == "task" for each in self.journal.all(ConversationBegan))
             if self.config.has_recipe or seen or self.task.revision:
                 raise
@@ -140,7 +141,11 @@ class _Run:
     async def _attempt(self, listen: Listen) -> tuple[Ending, Work | None]:
         source, start = self.source, self.start
         async with prepared(
-            self.means.provider, source, self.config, self.journal, approved=await self._approved()
+            self.means.provider,
+            source,
+            self.config,
+            self.journal,
+            approved=await self._approved_tree(),
         ) as ready:
             at_start = await ready.workspace.at(start.commit) if source.head else ready.workspace
             latest = Prover(at_start) if source.head else ready.prover
@@ -151,13 +156,13 @@ class _Run:
                 ending = Ending(tree=tree)
             work = await self._as_work(tree, latest, ready.inspector)
             if (work or self._only_proves) and wants_proof(self.task, ending, self.journal.events):
-                if forbidden := await ready.inspector.forbidden(tree, self._settled):
+                if forbidden := await ready.inspector.forbidden(tree, self._last_commit_before_run):
                     return Ending(reason=refusal_of(forbidden)), None
                 await self._prove_if_new(ready, tree)
         return ending.model_copy(update={"applied": start.applied}), work
 
     @property
-    def _settled(self) -> str:
+    def _last_commit_before_run(self) -> str:
         return self.start.commit if self.start.merged else self.source.head or self.source.base
 
     @property
@@ -183,18 +188,18 @@ class _Run:
                 conventions=self.conventions,
                 guidance=guidance,
                 inspector=ready.inspector,
-                settled=self._settled,
+                settled=self._last_commit_before_run,
             )
             reviewer = Reviewer(desk, model, limits) if self.config.review else None
             first_words = partial(opening, desk, source, self.start, limits, self.means.meaning)
             ending = await converse(desk, model, limits, first_words, listen, reviewer)
             tree = ending.tree or (await draft.capture()).tree
         if not ending.tree and wants_proof(self.task, ending, self.journal.events):
-            ending = await _unless_unapproved(desk, ending, tree)
+            ending = await _enforce_approvals(desk, ending, tree)
         return ending, tree
 
-    async def _approved(self) -> str | None:
-        """The tree whose dependencies may be installed. Those on the branch have been approved."""
+    async def _approved_tree(self) -> str | None:
+        """Return the tree whose dependencies may be installed. The branch's count as approved."""
         approved = saved = None
         for event in self.journal.events:
             match event:
@@ -209,7 +214,7 @@ class _Run:
         return await mirror.tree(start) if self.source.head else None
 
     async def _prove_if_new(self, ready: Prepared, tree: str) -> None:
-        """Work that the model did not submit is put to the proof too, to show where it stands."""
+        """Prove the tree unless it has a checked proof, so unsubmitted work gets a verdict too."""
         base, proofs = self.source.base, self.journal.all(Proved)
         made = [each for each in proofs if (each.base, each.tree) == (base, tree)]
         if made and made[-1].proof.checks:
@@ -238,8 +243,8 @@ class _Run:
         )
 
 
-async def _unless_unapproved(desk: ToolContext, ending: Ending, tree: str) -> Ending:
-    """Work that was never submitted must not slip past the approvals that submitting needs."""
+async def _enforce_approvals(desk: ToolContext, ending: Ending, tree: str) -> Ending:
+    """Return the ending, or a stop or wait if unsubmitted work lacks an approval that it needs."""
     if desk.plan_to_approve():
         return Ending(reason=Reason(code="stopped", detail="It ended with no approved plan."))
     held = await desk.dependency_to_approve(tree)

@@ -1,4 +1,4 @@
-"""Getting a repository ready, before any word of the issue is in sight."""
+"""Setting up a repository, before any text of the issue is exposed to a sandbox."""
 
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -25,7 +25,7 @@ from sandbox import Provider
 @dataclass(frozen=True)
 class Source:
     repository: str
-    """A name that no other repository has, which keeps their snapshots apart."""
+    """A unique name for the repository, which keeps its snapshots apart from others'."""
     mirror: Mirror
     base: str
     trusted: str
@@ -54,7 +54,7 @@ async def prepared(
     needs_green: bool = True,
     trying: str | None = None,
 ) -> AsyncIterator[Prepared]:
-    """Base, set up with the dependencies of the tree `approved` but nothing else of it.
+    """Set up the base commit, with the dependencies of the tree `approved` but nothing else of it.
 
     A config with no recipe gets the one that a model is `trying`, or has worked out before.
     """
@@ -133,7 +133,10 @@ async def prove_commit(
     *,
     repeating: Sequence[str] = (),
 ) -> Proof:
-    """With no model. The commit is a person's or has been approved, so its dependencies count."""
+    """Prove and check a commit, without a model.
+
+    The commit is a person's or has been approved, so its dependencies are installed.
+    """
     config = await read_config(source.mirror, source.trusted)
     tree = await source.mirror.tree(commit)
     preparing = prepared(provider, source, config, journal, approved=tree, needs_green=False)
@@ -141,7 +144,7 @@ async def prove_commit(
         await ready.inspector.mask_secrets(tree)
         await journal.append(StageBegan(stage="prove"))
         proof = await ready.prover.prove(tree, repeating=repeating)
-        if proof.verdict != "proved":  # a change that mends the only test there is still counts
+        if proof.verdict != "proved":  # a change that fixes the only existing test still counts
             await ready.prover.check_base()
         await journal.append(StageBegan(stage="review"))
         proof = await ready.inspector.inspect(tree, proof)

@@ -33,7 +33,7 @@ class RecipeSearch:
         self._journal = journal
 
     async def run(self, model: Model, limits: RunLimits, failure: ReprobotError) -> Reason | None:
-        """Why no recipe was found. One that was is remembered, for `prepared` to use."""
+        """Have the model find a recipe, and cache it for `prepared`. Return why not, or None."""
         source, journal = self._source, self._journal
         async with exploring(self._provider, source.mirror, source.base, journal) as checkout:
             shell = Shell(
@@ -73,7 +73,7 @@ class RecipeSearch:
             ) as ready:
                 passing = await ready.prover.passing_on_base()
         except ReprobotError as error:
-            if error.is_transient:  # no fault of the recipe's
+            if error.is_transient:  # not caused by the recipe
                 raise
             raise Refused("error", cause=error) from None
         if not passing or any(suite.runner == "script" for suite in given.test):

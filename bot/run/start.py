@@ -1,4 +1,4 @@
-"""What the harness does to a pull request by itself, before any model is called."""
+"""A run's starting commit: merging the base or applying suggestions, before any model call."""
 
 import difflib
 import io
@@ -14,9 +14,9 @@ from bot.run.prepare import Source
 @dataclass(frozen=True)
 class Start:
     commit: str
-    """What the model works on top of."""
+    """The commit that the model works on top of."""
     applied: tuple[str, ...] = ()
-    """The threads whose suggestions are in it."""
+    """The threads whose suggestions are applied in `commit`."""
     merged: str | None = None
     conflicts: tuple[str, ...] = ()
 
@@ -63,7 +63,7 @@ async def _with_suggestions(
 
 
 def apply(suggestion: Suggestion, then: bytes, now: bytes) -> bytes | None:
-    """None if the lines that the reviewer saw are no longer there, wherever they have moved."""
+    """Apply a suggestion to `now`, following moved lines. Return None if they have changed."""
     old, lines = _lines(then), _lines(now)
     first, stop = suggestion.start - 1, suggestion.end
     blocks = difflib.SequenceMatcher(None, old, lines, autojunk=False).get_matching_blocks()
