@@ -12,13 +12,14 @@ Doc = TypeVar("Doc", bound=Hashable)
 
 
 def rarity(holders: int, total: int) -> float:
+    """Return the inverse document frequency of a word found in `holders` of `total` documents."""
     return log(1 + (total - holders + 0.5) / (holders + 0.5))
 
 
 @dataclass(frozen=True)
 class Postings(Generic[Doc]):
     counts: Mapping[str, Mapping[Doc, int]]
-    """For each word that may be asked for, how often each document holds it."""
+    """How often each searchable word occurs in each document."""
     lengths: Mapping[Doc, int]
 
     def rarity(self, word: str) -> float:
@@ -27,7 +28,7 @@ class Postings(Generic[Doc]):
     def scores(
         self, query: Mapping[str, float], *, k1: float = 1.5, b: float = 0.75
     ) -> dict[Doc, float]:
-        """`query` weights each word. `k1` is how much repeats matter, and `b` length."""
+        """Return BM25 scores for a weighted query. `k1` scales repeats, and `b` length."""
         mean = sum(self.lengths.values()) / max(len(self.lengths), 1) or 1
         damping = {doc: k1 * (1 - b + b * length / mean) for doc, length in self.lengths.items()}
         scores: dict[Doc, float] = {}

@@ -1,6 +1,6 @@
-"""What was worked out from a git object, kept on disk under the object's id.
+"""A disk cache of values computed from git objects, keyed by object id.
 
-It is only ever a saving: a cache that is busy, full or damaged behaves as an empty one.
+It is only an optimisation: a cache that is busy, full or damaged behaves as an empty one.
 """
 
 import sqlite3
@@ -22,9 +22,10 @@ _TRANSIENT = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_FULL, sqlite3.SQLITE_CANTOPEN)
 
 @dataclass(frozen=True)
 class ObjectCache:
-    """Threads and processes may share one. Its methods block.
+    """A SQLite cache that threads and processes may share. Its methods block.
 
-    A `kind` names what is kept and carries a version, to be raised when its meaning changes.
+    A `kind` names the cached values and includes a version, to be raised when their format or
+    meaning changes.
     """
 
     path: Path
@@ -56,7 +57,7 @@ class ObjectCache:
             self._trim(database)
 
     def _trim(self, database: sqlite3.Connection) -> None:
-        """The oldest rows go first. Those that are still wanted are made again."""
+        """Evict the oldest rows until the cache fits. Any still needed are recomputed."""
         in_use = """SELECT (page_count - freelist_count) * page_size
                     FROM pragma_page_count, pragma_freelist_count, pragma_page_size"""
         oldest = """DELETE FROM kept WHERE rowid IN (SELECT rowid FROM kept ORDER BY rowid
@@ -81,5 +82,5 @@ class ObjectCache:
 
 
 def _checksum(key: str, value: bytes) -> bytes:
-    """SQLite checks its own structure, but not what a row holds."""
+    """Return a row's CRC. SQLite checks its own structure, but not a row's contents."""
     return crc32(value, crc32(key.encode())).to_bytes(4)

@@ -1,4 +1,4 @@
-"""What an issue's text gives away: its words, and the paths, frames and names that it quotes."""
+"""Search terms extracted from an issue: its words, and the paths, frames and names it quotes."""
 
 import re
 from collections import Counter
@@ -27,15 +27,15 @@ class Clues:
     """The title and the body."""
     title: Mapping[str, float]
     words: Mapping[str, float]
-    """These two give each word a weight."""
+    """The weight of each word in the whole issue. `title` has the same for the title alone."""
     title_names: Mapping[str, float]
     names: Mapping[str, float]
-    """Identifiers, each with how surely it is meant as one."""
+    """Possible identifiers, weighted by how likely each is to be one."""
     paths: Sequence[str]
     frames: Sequence[str]
     """The paths in stack traces, innermost first."""
     modules: Sequence[str]
-    """Dotted names, as paths without an ending."""
+    """Dotted names, as paths without a file extension."""
 
     @classmethod
     def of(cls, title: str, body: str) -> Self:
@@ -59,7 +59,7 @@ class Clues:
 
 
 def _weighted(text: str) -> dict[str, float]:
-    """A word that is said again counts for more, but a long log cannot drown the rest."""
+    """Weight each word by its count, with a cap so that a long log cannot dominate."""
     return {word: 3 * times / (times + 2) for word, times in Counter(words(text)).items()}
 
 

@@ -16,8 +16,10 @@ _FILES = ("tokenizer.json", "onnx/model.onnx")
 
 
 class Meaning(Protocol):
+    """A scorer of semantic similarity between texts."""
+
     def similarities(self, query: str, passages: Sequence[str]) -> list[float]:
-        """One for each passage, from -1 to 1. Blocks."""
+        """Return each passage's similarity to the query, from -1 to 1. Blocks."""
 
 
 class Embeddings:
@@ -29,7 +31,7 @@ class Embeddings:
 
     @classmethod
     def load(cls, name: str) -> Self:
-        """`name` is a folder, or a model on the Hugging Face Hub, fetched once. Blocks."""
+        """Load a model from a folder, or from the Hugging Face Hub on first use. Blocks."""
         try:
             import huggingface_hub  # noqa: F401
             import onnxruntime
@@ -84,17 +86,17 @@ def _file(name: str, file: str) -> str:
 
 _PASSAGES = 4
 _CHARACTERS = 300
-_JOINT = re.compile(r"(?<=[a-z])(?=[A-Z])|[\W_]+")
+_WORD_BOUNDARY = re.compile(r"(?<=[a-z])(?=[A-Z])|[\W_]+")
 
 
 def closeness(meaning: Meaning, clues: Clues, contents: Mapping[str, bytes]) -> Scores:
-    """How close each file's closest passage is, from 0 for the furthest file to 1."""
+    """Score each file by its most similar passage, scaled from 0 (worst file) to 1 (best)."""
     passages = [
         (path, passage)
         for path, data in contents.items()
-        for passage in _gist(clues, path, data.decode(errors="replace"))
+        for passage in _key_passages(clues, path, data.decode(errors="replace"))
     ]
-    found = meaning.similarities(_spoken(clues.text), [passage for _, passage in passages])
+    found = meaning.similarities(_as_prose(clues.text), [passage for _, passage in passages])
     scores: Scores = {}
     for (path, _), similarity in zip(passages, found, strict=True):
         scores[path] = max(similarity, scores.get(path, -1))
@@ -102,8 +104,8 @@ def closeness(meaning: Meaning, clues: Clues, contents: Mapping[str, bytes]) -> 
     return {path: (score - least) / (most - least or 1) for path, score in scores.items()}
 
 
-def _gist(clues: Clues, path: str, text: str) -> list[str]:
-    """Its opening, the names that it declares, and the stretches that share most with the issue."""
+def _key_passages(clues: Clues, path: str, text: str) -> list[str]:
+    """Return passages to embed: the opening, declared names, and best matches for the issue."""
 
     def shared(passage: str) -> float:
         return sum(clues.words.get(word, 0) for word in dict.fromkeys(words(passage)))
@@ -111,16 +113,16 @@ def _gist(clues: Clues, path: str, text: str) -> list[str]:
     def leading(passages: list[str], top: int) -> list[str]:
         return sorted(passages, key=shared, reverse=True)[:top]
 
-    opening, *rest = _cut(text) or [""]
-    names = _cut(" ".join(declared(text)))
+    opening, *rest = _split_passages(text) or [""]
+    names = _split_passages(" ".join(declared(text)))
     chosen = [opening, *leading(names, 1), *leading(rest, _PASSAGES - 2)]
-    return [f"{_spoken(path.rpartition('.')[0])}: {_spoken(passage)}" for passage in chosen]
+    return [f"{_as_prose(path.rpartition('.')[0])}: {_as_prose(passage)}" for passage in chosen]
 
 
-def _cut(text: str) -> list[str]:
+def _split_passages(text: str) -> list[str]:
     return re.findall(rf"\S.{{0,{_CHARACTERS}}}\S{{0,40}}", " ".join(text.split()))
 
 
-def _spoken(text: str) -> str:
-    """The model learned from prose: `logIn(user_name)` means more to it as `log In user name`."""
-    return _JOINT.sub(" ", text[: 4 * _CHARACTERS]).strip()
+def _as_prose(text: str) -> str:
+    """Rewrite code as prose, which the model was trained on: `logIn(a_b)` becomes `log In a b`."""
+    return _WORD_BOUNDARY.sub(" ", text[: 4 * _CHARACTERS]).strip()

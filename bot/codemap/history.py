@@ -1,4 +1,4 @@
-"""What a commit's recent ancestors said, and which files each one changed."""
+"""Ranking signals from recent commits: their messages and the files that they changed."""
 
 import asyncio
 import json
@@ -16,19 +16,19 @@ from bot.git import Mirror
 COMMITS = 2_000
 _KIND = "history-2"
 # A commit that changes more files than this is housekeeping, and says little about any of them.
-_SWEEPING = 15
+_MAX_FILES_PER_COMMIT = 15
 _MESSAGE_CHARACTERS = 400
 
 
 @dataclass(frozen=True)
 class PastCommit:
     words: Sequence[str]
-    """Those of its message."""
+    """The words of the commit message."""
     paths: Sequence[str]
 
 
 async def recent(mirror: Mirror, commit: str) -> list[PastCommit]:
-    """Newest first. As much as a shallow or partial clone has."""
+    """Return recent commits, newest first, as far as a shallow or partial clone has them."""
     cache = ObjectCache.of(mirror)
     found = await mirror.git("rev-parse", "--verify", "--end-of-options", f"{commit}^{{commit}}")
     key = f"{found.text} {zlib.crc32(repr(sorted(await mirror.shallow_commits())).encode())}"
@@ -48,13 +48,13 @@ def _commits(log: bytes) -> list[PastCommit]:
     for entry in os.fsdecode(log).lstrip("\0").split("\0\0\0"):
         message, _, names = entry.partition("\0\n")
         paths = [name for name in names.split("\0") if name]
-        if 0 < len(paths) <= _SWEEPING:
+        if 0 < len(paths) <= _MAX_FILES_PER_COMMIT:
             commits.append(PastCommit(words(message[:_MESSAGE_CHARACTERS]), paths))
     return commits
 
 
 def alike(commits: Sequence[PastCommit], query: Mapping[str, float]) -> dict[str, float]:
-    """The files that were changed by commits whose messages read like the query."""
+    """Score files by how well the messages of the commits that changed them match the query."""
     counts: dict[str, Counter[int]] = {word: Counter() for word in query}
     lengths = {}
     for number, commit in enumerate(commits):
@@ -63,12 +63,12 @@ def alike(commits: Sequence[PastCommit], query: Mapping[str, float]) -> dict[str
             counts[word][number] += 1
     scores = Postings(counts, lengths).scores(query)
     # The power lets one close match outweigh many loose ones.
-    total = _spread(commits, {number: score**4 for number, score in scores.items()})
+    total = _scores_by_file(commits, {number: score**4 for number, score in scores.items()})
     return {path: value**0.25 for path, value in total.items()}
 
 
 def together(commits: Sequence[PastCommit], leaders: Mapping[str, float]) -> dict[str, float]:
-    """For each file, the share of the leaders' changes that it was part of."""
+    """Score files by how often they changed in the same commit as the weighted `leaders`."""
     scores: dict[str, float] = {}
     for leader, weight in leaders.items():
         changes = [commit.paths for commit in commits if leader in commit.paths]
@@ -77,7 +77,7 @@ def together(commits: Sequence[PastCommit], leaders: Mapping[str, float]) -> dic
     return scores
 
 
-def _spread(commits: Sequence[PastCommit], worth: Mapping[int, float]) -> dict[str, float]:
+def _scores_by_file(commits: Sequence[PastCommit], worth: Mapping[int, float]) -> dict[str, float]:
     scores: dict[str, float] = {}
     for number, value in worth.items():
         paths = commits[number].paths

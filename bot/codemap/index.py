@@ -35,9 +35,9 @@ class Index:
 
     @classmethod
     async def of(cls, mirror: Mirror, rev: str) -> Self:
-        """`rev` is a commit or a tree."""
+        """Build the index of a commit or a tree."""
         cache = ObjectCache.of(mirror)
-        blobs = await _worth_reading(mirror, rev)
+        blobs = await _indexable_blobs(mirror, rev)
         packed = await asyncio.to_thread(cache.get, KIND, list(blobs.values()))
         unseen = {path: sha for path, sha in blobs.items() if sha not in packed}
         sizes = await mirror.sizes(unseen.values())
@@ -50,18 +50,18 @@ class Index:
         return await asyncio.to_thread(cls, mirror, blobs, packed, absent)
 
     async def read(self, paths: Iterable[str]) -> dict[str, bytes]:
-        """Leaves out any that is not indexed."""
+        """Return the contents of these files, skipping any that is not indexed."""
         wanted = {path: self.blobs[path] for path in paths if path in self.blobs}
         contents = await self.mirror.blobs(set(wanted.values()))
         return {path: contents[sha] for path, sha in wanted.items() if sha in contents}
 
     def containing(self, identifier: str) -> list[str]:
-        """Every file that holds it as a whole word, and maybe some more."""
+        """Return every file that has the identifier as a whole word, with false positives."""
         wanted = set(map(term, words(identifier)))
         return [p for p, terms in self.terms.items() if len(terms.counts(wanted)) == len(wanted)]
 
     def search(self, query: str, top: int) -> list[tuple[str, float]]:
-        """By BM25 on contents and paths, best first."""
+        """Return the top files by BM25 on contents and paths, best first."""
         wanted = Counter(words(query))
         counts = self.counts(wanted)
         for word, holders in self.in_paths.counts.items():
@@ -71,7 +71,7 @@ class Index:
         return best(Postings(counts, lengths).scores(wanted), top)
 
     def counts(self, wanted: Iterable[str]) -> dict[str, dict[str, int]]:
-        """For each word, how often each file holds it."""
+        """Return how often each word occurs in each file."""
         numbers = {word: term(word) for word in wanted}
         found: dict[int, dict[str, int]] = {number: {} for number in numbers.values()}
         asked = set(found)
@@ -92,7 +92,7 @@ class Index:
         return Postings(counts, lengths)
 
 
-async def _worth_reading(mirror: Mirror, rev: str) -> dict[str, str]:
+async def _indexable_blobs(mirror: Mirror, rev: str) -> dict[str, str]:
     files = {path: entry.sha for path, entry in (await mirror.files(rev)).items() if entry.is_file}
     attributes = await mirror.read(rev, ".gitattributes") if ".gitattributes" in files else None
 

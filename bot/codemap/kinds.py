@@ -1,4 +1,4 @@
-"""What a file is, from its path and its first lines: code, a test, prose, or not worth reading."""
+"""Classifying files by path and first lines: code, test, prose, or not worth indexing."""
 
 import re
 from collections.abc import Callable, Container
@@ -42,7 +42,7 @@ def is_code(path: str) -> bool:
 
 
 def is_aside(path: str) -> bool:
-    """Prose, data and examples: they speak an issue's language, but seldom hold its cause."""
+    """Return whether a file is prose, data or an example. These seldom hold an issue's cause."""
     return not is_code(path) or bool(_ASIDE.match(path))
 
 
@@ -56,7 +56,10 @@ def is_test(path: str, paths: Container[str]) -> bool:
 
 
 def subject(path: str) -> str:
-    """The same for `cart.py`, `cart/index.ts`, `test_cart.py` and `CartTest.java`."""
+    """Return the name shared by a file and its tests.
+
+    It is `cart` for `cart.py`, `cart/index.ts`, `test_cart.py` and `CartTest.java`.
+    """
     folder, _, name = path.rpartition("/")
     stem = _TEST_MARK.sub("", name.partition(".")[0])
     return (folder.rpartition("/")[2] if stem in HEADS_FOLDER else stem).strip("_").lower()
@@ -67,13 +70,13 @@ def largest(path: str) -> int:
 
 
 def is_handwritten(data: bytes) -> bool:
-    """As opposed to binary, generated or minified."""
+    """Return whether the content is not binary, generated or minified."""
     minified = len(data) > 2_000 and len(data) > 500 * (data.count(b"\n") + 1)
     return not (minified or b"\0" in data[:8_000] or _GENERATED.search(data[:600]))
 
 
 def skipping(attributes: str) -> Callable[[str], bool]:
-    """Says whether to skip a path. `.gitattributes` has the last word, as it does on GitHub."""
+    """Return a predicate for paths to skip. `.gitattributes` takes precedence, as on GitHub."""
     rules = list(_linguist_rules(attributes))[::-1]
 
     def skipped(path: str) -> bool:

@@ -1,4 +1,4 @@
-"""From the paths, frames and module names in an issue to the repository's files."""
+"""Matching the paths, stack frames and module names in an issue to the repository's files."""
 
 from collections import defaultdict
 from collections.abc import Collection, Container, Iterable
@@ -11,7 +11,7 @@ from bot.codemap.kinds import HEADS_FOLDER
 def mentions(
     clues: Clues, paths: Collection[str], code: Collection[str]
 ) -> dict[str, dict[str, float]]:
-    """By signal, then by path. A mention that fits several files is shared among them."""
+    """Return scores by signal, then by path. An ambiguous mention is split among its files."""
     by_name = defaultdict(list)
     for path in paths:
         by_name[path.rpartition("/")[2]].append(path)
@@ -19,19 +19,19 @@ def mentions(
     def meant(quoted: str) -> list[str]:
         return _closest(quoted, by_name.get(quoted.rpartition("/")[2], []))
 
-    quoted = _shared(map(meant, clues.paths))
+    quoted = _split_scores(map(meant, clues.paths))
     crowd = max(sum(share for path, share in quoted.items() if path in code), 1) ** 0.5
     frames = [meant(frame) for frame in clues.frames]
     return {
         "quoted": {path: share / crowd for path, share in quoted.items()},
-        "frame": _shared(frames),
+        "frame": _split_scores(frames),
         "innermost": _innermost(frames, code),
-        "module": _shared(_modules(clues.modules, code)),
+        "module": _split_scores(_modules(clues.modules, code)),
     }
 
 
 def _closest(quoted: str, namesakes: Iterable[str]) -> list[str]:
-    """The reporter's folders differ from ours, so paths are compared from their ends."""
+    """Return the files that best match a quoted path, from its end: the reporter's root differs."""
     theirs = [part for part in quoted.split("/") if part.strip(".")][::-1]
     agreement = {}
     for path in namesakes:
@@ -46,7 +46,7 @@ def _closest(quoted: str, namesakes: Iterable[str]) -> list[str]:
     return [path for path, same in agreement.items() if same == most]
 
 
-def _shared(groups: Iterable[list[str]]) -> dict[str, float]:
+def _split_scores(groups: Iterable[list[str]]) -> dict[str, float]:
     shares: dict[str, float] = {}
     for group in groups:
         shares |= {path: max(1 / len(group), shares.get(path, 0)) for path in group}

@@ -1,4 +1,4 @@
-"""From an issue's text to the files that are likeliest to need a change, and the nearest tests."""
+"""Ranking the files that an issue most likely needs changed, and the nearest tests."""
 
 import asyncio
 from collections.abc import Collection, Mapping, Sequence
@@ -57,8 +57,8 @@ async def rank(
     survey, signals = await gather(index, title, text, commits, meaning)
 
     def conclude() -> Ranking:
-        files = _weighed(signals, WEIGHTS, survey.files, survey.code)
-        return Ranking(files, _nearest_tests(survey, _shares(files)))
+        files = _weighted_ranking(signals, WEIGHTS, survey.files, survey.code)
+        return Ranking(files, _nearest_tests(survey, _probabilities(files)))
 
     return await asyncio.to_thread(conclude)
 
@@ -70,17 +70,19 @@ async def gather(
     commits: Sequence[history.PastCommit],
     meaning: Meaning | None,
 ) -> tuple[FileSignals, Signals]:
+    """Compute every ranking signal, reading only the top candidates' contents."""
+
     def look_at_all() -> tuple[FileSignals, Signals, list[tuple[str, float]]]:
         survey = FileSignals(index, Clues.of(title, text), commits)
         signals = survey.signals()
-        return survey, signals, _weighed(signals, WEIGHTS, survey.files, survey.code)
+        return survey, signals, _weighted_ranking(signals, WEIGHTS, survey.files, survey.code)
 
     survey, signals, ranked = await asyncio.to_thread(look_at_all)
-    # Where words find too few, meaning may still find something among the rest.
+    # If keywords match too few files, embeddings may find some among the rest.
     candidates = dict.fromkeys([*dict(ranked), *sorted(survey.code if meaning else ())])
     contents = await index.read(list(candidates)[:CANDIDATES])
     syntax, wording = await asyncio.gather(  # the parser has a process of its own
-        asyncio.to_thread(by_syntax, survey, contents, _shares(ranked)),
+        asyncio.to_thread(by_syntax, survey, contents, _probabilities(ranked)),
         asyncio.to_thread(by_wording, survey, contents),
     )
     signals |= syntax | wording
@@ -89,20 +91,20 @@ async def gather(
     return survey, signals
 
 
-def _weighed(
+def _weighted_ranking(
     signals: Signals, weights: Mapping[str, float], paths: Collection[str], code: Collection[str]
 ) -> list[tuple[str, float]]:
     totals = dict.fromkeys(paths, 0.0)
     for name, scores in signals.items():
         for path in scores.keys() & totals.keys():
-            # That an issue spells out a document's path is no accident of shared language.
+            # A quoted path is a deliberate mention, so it counts in full even for a document.
             in_full = path in code or name == "quoted"
             totals[path] += weights[name] * scores[path] * (1 if in_full else ASIDE)
     return best({path: total for path, total in totals.items() if total})
 
 
-def _shares(ranked: list[tuple[str, float]]) -> Scores:
-    """The weights were fitted so that this is roughly each leader's chance of being the one."""
+def _probabilities(ranked: list[tuple[str, float]]) -> Scores:
+    """Convert the top scores to rough probabilities, for which the weights were fitted."""
     odds = {path: exp(score - ranked[0][1]) for path, score in ranked[:LEADERS]}
     return {path: each / sum(odds.values()) for path, each in odds.items()}
 
@@ -117,4 +119,4 @@ def _nearest_tests(survey: FileSignals, leaders: Scores) -> list[tuple[str, floa
         "changed_with": relative(history.together(survey.commits, leaders), survey.tests),
     }
     code = set(filter(kinds.is_code, survey.tests))
-    return _weighed(signals, _TEST_WEIGHTS, survey.tests, code)
+    return _weighted_ranking(signals, _TEST_WEIGHTS, survey.tests, code)

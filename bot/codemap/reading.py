@@ -1,4 +1,4 @@
-"""The signals that need a file's text, and so are had only for the leading candidates."""
+"""Ranking signals that need a file's text, and so are computed only for the top candidates."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -35,13 +35,16 @@ def by_wording(survey: FileSignals, contents: Mapping[str, bytes]) -> Signals:
 
 
 def by_syntax(survey: FileSignals, contents: Mapping[str, bytes], leaders: Scores) -> Signals:
-    """`contents` is best first, and `leaders` gives the very best their shares of 1."""
+    """Return the import and declaration signals, which need parsing.
+
+    `contents` is best first, and `leaders` has the top files' shares of 1.
+    """
     definers = _definers(survey.clues, contents)
     return {"imported": _imported(survey, contents, leaders), **survey.declarations(definers)}
 
 
 def _passages(text: Sequence[str], worth: Mapping[str, float], size: int) -> Iterator[float]:
-    """A long file may hold all of an issue's words by chance, but seldom close together."""
+    """Yield a score for each window of words. Chance matches in a long file seldom cluster."""
     half = size // 2
     counted = worth.__contains__
     halves = [[*filter(counted, text[i : i + half])] for i in range(0, len(text), half)]
@@ -53,7 +56,7 @@ def _passages(text: Sequence[str], worth: Mapping[str, float], size: int) -> Ite
 
 
 def _phrases(clues: Clues, texts: Mapping[str, Sequence[str]]) -> Scores:
-    """Pairs of words in the same order, as from a quoted message or line of code."""
+    """Score files by word pairs shared with the issue, as from a quoted message or line of code."""
     said = set(pairwise(words(clues.text)))
     shared = {path: sorted(said.intersection(pairwise(text))) for path, text in texts.items()}
     holders = Counter(pair for pairs in shared.values() for pair in pairs)
@@ -61,7 +64,7 @@ def _phrases(clues: Clues, texts: Mapping[str, Sequence[str]]) -> Scores:
 
 
 def _imported(survey: FileSignals, contents: Mapping[str, bytes], leaders: Scores) -> Scores:
-    """An issue names the function that was called, and the cause is often in one that it uses."""
+    """Score the files that the leaders import. The cause is often in code that they call."""
     scores: Scores = {}
     for leader, share in leaders.items():
         specs = parse(leader, contents.get(leader, b"")[:_HEAD_BYTES]).imports

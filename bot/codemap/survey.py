@@ -1,4 +1,4 @@
-"""The signals that can be had for every file without reading any."""
+"""Ranking signals computed for every file from the index, without reading any file."""
 
 from collections.abc import Collection, Container, Mapping, Sequence
 from math import log1p
@@ -12,12 +12,12 @@ from bot.codemap.terms import declaring, naming
 from bot.codemap.words import words
 
 Scores = dict[str, float]
-"""By path, from 0 to about 1."""
+"""A score for each path, from 0 to about 1."""
 Signals = dict[str, Scores]
 
 
 class FileSignals:
-    """One issue against one tree. Making it blocks."""
+    """The index-based signals for one issue and one tree. The constructor blocks."""
 
     def __init__(self, index: Index, clues: Clues, commits: Sequence[history.PastCommit]) -> None:
         self.index, self.clues, self.commits = index, clues, commits
@@ -48,7 +48,7 @@ class FileSignals:
         return scaled | self.mentions | self.declarations({})
 
     def declarations(self, parsed: Mapping[str, set[str]]) -> Signals:
-        """`parsed` has more files that declare each name."""
+        """Score files by the issue's names that they declare. `parsed` adds more declarers."""
         return {
             "declares": self._declares(self.clues.names, parsed),
             "declares_title": self._declares(self.clues.title_names, parsed),
@@ -74,7 +74,7 @@ class FileSignals:
 
 
 def relative(scores: Mapping[str, float], among: Container[str]) -> Scores:
-    """As shares of the best score `among` those paths."""
+    """Scale scores to fractions of the best score `among` those paths, capped at 1."""
     top = max((score for path, score in scores.items() if path in among), default=0)
     top = top or max(scores.values(), default=0) or 1
     return {path: min(score / top, 1) for path, score in scores.items()}

@@ -17,17 +17,17 @@ _DECLARATION = re.compile(
 
 
 def term(word: str) -> int:
-    """Two words seldom share a number, and it does little harm when they do."""
+    """Hash a word to an integer. Collisions are rare and do little harm."""
     return crc32(word.encode())
 
 
 def declaring(name: str) -> str:
-    """The word that a file holds if it declares exactly this name."""
+    """Return the index word that marks a file as declaring exactly this name."""
     return f"={name}"
 
 
 def naming(word: str) -> str:
-    """The word that a file holds once for each of its declared names that has this word in it."""
+    """Return the index word that counts uses of `word` in a file's declared names."""
     return f"~{word}"
 
 
@@ -57,7 +57,7 @@ class Terms:
         self._terms, self._counts = numbers[2:middle], numbers[middle:]
 
     def counts(self, wanted: set[int]) -> dict[int, int]:
-        """Of those that the file holds."""
+        """Return the count of each wanted term that occurs in this file."""
         if 12 * len(wanted) > len(self._terms):
             held = self._terms.tolist()  # several times faster to walk than the view
             return {t: self._counts[bisect_left(held, t)] for t in wanted.intersection(held)}

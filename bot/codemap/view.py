@@ -11,7 +11,7 @@ from bot.git.remote import find
 
 
 async def view(repo: Path, rev: str, folder: Path) -> tuple[Mirror, str]:
-    """A mirror in `folder` that borrows the clone's objects, and the commit that `rev` names.
+    """Return a mirror in `folder` that borrows the clone's objects, and the commit of `rev`.
 
     The mirror has settings of its own, so the clone's cannot make git run a program or fetch.
     """
@@ -20,11 +20,11 @@ async def view(repo: Path, rev: str, folder: Path) -> tuple[Mirror, str]:
     mirror = await Mirror.open(folder / f"view-{name}.git")
     async with mirror.lock("borrow"):
         with writing_in(mirror.path):
-            await asyncio.to_thread(_borrow, source, mirror.path)
+            await asyncio.to_thread(_link_objects, source, mirror.path)
     return mirror, commit
 
 
-def _borrow(source: Path, mirror: Path) -> None:
+def _link_objects(source: Path, mirror: Path) -> None:
     escaped = "".join(f"\\{byte:03o}" for byte in os.fsencode(source / "objects"))
     _replace(mirror / "objects/info/alternates", f'"{escaped}"\n'.encode())
     try:

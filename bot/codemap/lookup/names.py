@@ -1,4 +1,4 @@
-"""One name: where it is defined, and where it is used. This matches words, not types."""
+"""Looking up a name's definitions and uses. This matches words, not types."""
 
 import asyncio
 import re
@@ -20,7 +20,7 @@ _Uses = dict[SourceFile, list[int]]
 
 
 async def about_name(index: Index, name: str, under: str = "") -> str:
-    """`name` may have its owner before it, as in `Stack.push`. Empty if no file has it."""
+    """Describe the definitions and uses of a name such as `push` or `Stack.push`; "" if none."""
     *owners, last = re.split(r"\.|::|->", name.strip().removesuffix("()"))
     owner = owners[-1] if owners else ""
     if not last:
@@ -34,7 +34,7 @@ async def about_name(index: Index, name: str, under: str = "") -> str:
 
 
 def _candidates(index: Index, name: str, owner: str, under: str) -> list[str]:
-    """Those that seem to declare it come first, then source, tests and prose."""
+    """Return files that may use the name: the owner's first, then source, tests and prose."""
     declarers = index.counts(map(declaring, (name, owner)))
     with_owner = set(index.containing(owner)) if owner else set()
 

@@ -1,4 +1,4 @@
-"""One file: its outline, what it imports, and who imports it."""
+"""Looking up a file's outline, its imports and its importers."""
 
 import asyncio
 import posixpath
@@ -17,9 +17,9 @@ _STANDS_FOR_FOLDER = ("__init__", "index", "mod", "lib", "main")
 
 
 async def about_file(index: Index, path: str, data: bytes) -> str:
-    """The file need not be one of those indexed."""
+    """Describe a file's outline, imports and importers. The file need not be indexed."""
     name = _imported_as(path)
-    suspects = await asyncio.to_thread(_suspects, index, path, name)
+    suspects = await asyncio.to_thread(_possible_importers, index, path, name)
     contents = await index.read(suspects[:FILES_READ])
     paths = frozenset([*index.paths, path])
     file = SourceFile(path, data)
@@ -32,11 +32,11 @@ def _describe(
     rows = [f"{file.path} ({len(file.lines)} lines)", *_outline(file)]
     if not has_grammar(file.path):
         return "\n".join([*rows, "[No parser for this language: the outline is a guess.]"])
-    if imported := _imported_by(file, paths):
+    if imported := _imports_of(file, paths):
         rows += ["", f"Imports: {listed(imported, MOST_LISTED)}"]
     others = [SourceFile(path, data) for path, data in contents.items()]
     likely = [other for other in others if _may_import(other, file.path)]
-    importers = [o.path for o in likely[:FILES_PARSED] if file.path in _imported_by(o, paths)]
+    importers = [o.path for o in likely[:FILES_PARSED] if file.path in _imports_of(o, paths)]
     tests = [path for path in importers if kinds.is_test(path, paths)]
     code = [path for path in importers if path not in tests]
     rows += ["", f"Imported by: {listed(code, MOST_LISTED) or 'no source file that was found'}"]
@@ -48,7 +48,7 @@ def _describe(
 
 
 def _outline(file: SourceFile) -> list[str]:
-    """With as much detail as fits: signatures, then only names, then only the outer names."""
+    """Return the most detailed outline that fits: signatures, names, or only outer names."""
     everything = [each for each in file.parsed.definitions if not each.local]
     main = [each for each in everything if each.kind != "field"]
 
@@ -68,7 +68,7 @@ def _outline(file: SourceFile) -> list[str]:
     return [*kept, f"[{len(rows) - len(kept)} more do not fit.]"]
 
 
-def _imported_by(file: SourceFile, paths: Collection[str]) -> list[str]:
+def _imports_of(file: SourceFile, paths: Collection[str]) -> list[str]:
     found = (resolve_import(file.path, spec, paths) for spec in file.parsed.imports)
     return sorted({path for each in found for path in each})
 
@@ -78,14 +78,14 @@ def _stem(path: str) -> str:
 
 
 def _imported_as(path: str) -> str:
-    """The word that an import of it has to hold, unless it is as short as `..`."""
+    """Return the word that an import of this file must contain, unless it is as short as `..`."""
     if path.endswith(".go") or _stem(path) in _STANDS_FOR_FOLDER:
         return posixpath.basename(posixpath.dirname(path).removesuffix("/src"))
     return _stem(path)
 
 
-def _suspects(index: Index, path: str, name: str) -> list[str]:
-    """Nearest first."""
+def _possible_importers(index: Index, path: str, name: str) -> list[str]:
+    """Return the files that might import this one, nearest first."""
     folder = posixpath.dirname(path)
     found = {*index.containing(name), *(p for p in index.paths if p.startswith(folder))}
     return sorted(
@@ -95,7 +95,7 @@ def _suspects(index: Index, path: str, name: str) -> list[str]:
 
 
 def _may_import(other: SourceFile, path: str) -> bool:
-    """A cheap test, since parsing every file that has the word would take too long."""
+    """Check cheaply whether `other` may import `path`. Parsing every candidate is too slow."""
     folder, name = posixpath.dirname(path), _imported_as(path)
     needs_no_name = _stem(path) in _STANDS_FOR_FOLDER or path.endswith(".rs")
     if needs_no_name and other.path.startswith(folder):

@@ -1,4 +1,4 @@
-"""What the model starts with, and `reprobot locate` prints: where an issue probably lies."""
+"""The overview of an issue's likeliest files, for the first prompt and `reprobot locate`."""
 
 import asyncio
 import math
@@ -14,7 +14,7 @@ from bot.text import printable
 
 LAYOUT_LINES = 150
 DEFINITIONS = (8, 6, 5, 4, 4)
-"""How many to show for each of the best files."""
+"""How many definitions to show for each of the best files, in order of rank."""
 TEST_DEFINITIONS = (3, 2, 2)
 MOST_FILES = 20
 MOST_TESTS = 6
@@ -22,7 +22,7 @@ _LONGEST_ISSUE = 20_000
 
 
 def layout(paths: Collection[str]) -> str:
-    """Every file of a small repository; of a larger one, folders down to the depth that fits."""
+    """List every file of a small repository, or a larger one's folders to the depth that fits."""
     lines = sorted(paths)
     for depth in (3, 2, 1):
         if len(lines) <= LAYOUT_LINES:
@@ -40,7 +40,7 @@ async def overview(index: Index, ranking: Ranking, title: str, text: str) -> str
 
 
 def _describe(ranking: Ranking, contents: Mapping[str, bytes], title: str, text: str) -> str:
-    """Empty if nothing was ranked. A file that is not in `contents` is only named."""
+    """Format the ranking; "" if it is empty. A file that is not in `contents` is only named."""
     issue = _Issue(title, text[:_LONGEST_ISSUE])
 
     def entries(ranked: list[tuple[str, float]], counts: tuple[int, ...]) -> list[str]:
@@ -81,7 +81,7 @@ def _entry(file: SourceFile, issue: _Issue, count: int) -> list[str]:
 
 
 def _most_relevant(file: SourceFile, issue: _Issue) -> list[Definition]:
-    """By the issue's words in each one's name and own lines, the rarer in this file the better."""
+    """Rank definitions by the issue's words in their name and body, favouring rarer words."""
     bodies: dict[Definition, list[str]] = defaultdict(list)
     for number, line in enumerate(file.lines, 1):
         if (owner := file.owners.get(number)) and owner.kind != "module":

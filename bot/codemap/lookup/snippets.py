@@ -38,14 +38,14 @@ class _Snippet:
 
 
 async def snippets(index: Index, query: str) -> str:
-    """Empty if no file has any of the words."""
+    """Return the best-matching passages as text, or "" if no file has any of the words."""
     weights, asked = await asyncio.to_thread(_candidates, index, query)
     contents = await index.read(list(weights)[:FILES_READ])
     return await asyncio.to_thread(_describe, contents, weights, asked)
 
 
 def _candidates(index: Index, query: str) -> tuple[dict[str, float], _Query]:
-    """How much each file's passages count for, best first."""
+    """Return a weight for each matching file, best first, and the parsed query."""
     holders = index.counts(words(query))
     worth = {word: rarity(len(each), len(index.paths)) for word, each in holders.items() if each}
     found = index.search(query, 20 * FILES_READ)
@@ -55,7 +55,7 @@ def _candidates(index: Index, query: str) -> tuple[dict[str, float], _Query]:
             standing = 1 if "test" in holders else 0.6
         else:
             standing = 0.55 if kinds.is_aside(path) else 1
-        # BM25 marks a long file down, even if it is the only one that has every word.
+        # BM25 penalises a long file, even if it is the only one that has every word.
         held = sum(value for word, value in worth.items() if path in holders[word])
         weights[path] = standing * (1 + score / found[0][1] + held / (sum(worth.values()) or 1))
     asked = _Query(" ".join(query.lower().split()), frozenset(identifiers(query)), worth)

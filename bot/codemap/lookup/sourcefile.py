@@ -1,4 +1,4 @@
-"""A file as the look-ups see it: numbered lines and definitions, in any language."""
+"""A source file in any language, as numbered lines and definitions."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -33,7 +33,7 @@ class SourceFile:
 
     @cached_property
     def lines(self) -> list[str]:
-        """Split as git and the `read` tool split them."""
+        """The file's lines, split as git and the `read` tool split them."""
         return self.text.removesuffix("\n").split("\n") if self.text else []
 
     @cached_property
@@ -44,7 +44,7 @@ class SourceFile:
 
     @cached_property
     def owners(self) -> dict[int, Definition]:
-        """For each line, the innermost function or type that it is part of or is a comment on."""
+        """The innermost definition that each line belongs to or comments on, by line number."""
         owners: dict[int, Definition] = {}
         for each in self.parsed.definitions:
             if not each.local and each.kind != "field":
