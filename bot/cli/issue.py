@@ -35,7 +35,7 @@ async def read_task(given: str, settings: Settings) -> Task:
 
 
 def task_from_text(text: str, name: str) -> Task:
-    """Return the task, whose title is the first line unless a header gives one."""
+    """Parse an issue's text into a task. The title is the first line unless a header gives one."""
     remedy = "Save it as plain text or Markdown."
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
@@ -55,7 +55,7 @@ def task_from_text(text: str, name: str) -> Task:
 
 
 def _title_first(text: str) -> str:
-    """Rewrite the output of `gh issue view`, plain or JSON, or a file with front matter."""
+    """Move the title to line 1 of `gh issue view` output (plain or JSON) or of front matter."""
     start = text.lstrip()
     if header := _GH_VIEW.match(start):
         return f"{header[1]}\n\n{start[header.end() :]}"

@@ -1,4 +1,4 @@
-"""The socket on which `serve` takes requests, and `setup` before it."""
+"""The listening socket for `serve` and `setup`."""
 
 import socket
 

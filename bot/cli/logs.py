@@ -26,7 +26,7 @@ class _Formatter(structlog.stdlib.ProcessorFormatter):
 
 
 def configure_logs(redact: Redactor, level: int = logging.INFO) -> None:
-    """Libraries' own logs go the same way, from warnings up."""
+    """Send redacted logs to stderr, including libraries' logs from warning level up."""
     shared: list[Processor] = [
         structlog.contextvars.merge_contextvars,
         structlog.processors.add_log_level,

@@ -91,7 +91,7 @@ def prove(
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Put anyone's change to the proof. Calls no model."""
+    """Prove an existing change by running its tests. Calls no model."""
     from bot.cli.commands.prove import prove
     from bot.cli.wiring import run_to_the_end
 
@@ -113,7 +113,7 @@ def locate(
     as_json: Json = False,
 ) -> None:
     """Rank the files that an issue is likeliest to be about. Needs no key."""
-    gc.disable()  # so short a command would spend a good part of its time looking for garbage
+    gc.disable()  # garbage collection would take much of this short command's time
     from bot.cli.commands.locate import locate
 
     locate(repo, issue, rev, top, as_json=as_json)
@@ -139,7 +139,7 @@ def evaluate(
     sandbox: Sandbox = None,
     as_json: Json = False,
 ) -> None:
-    """Measure the agent on a file of tasks. Run it again to go on."""
+    """Measure the agent on a file of tasks. Run it again to resume."""
     from bot.cli.commands.evaluate import EvalOptions, evaluate
     from bot.cli.wiring import run_to_the_end
 
@@ -178,7 +178,7 @@ def serve(
 
 @app.command()
 def worker() -> None:
-    """Share the App's work, with no web server. See REPROBOT_DATABASE_URL."""
+    """Run an extra worker, with no web server. See REPROBOT_DATABASE_URL."""
     from bot.cli.commands.serve import work
 
     work()
@@ -232,7 +232,7 @@ def list_runs(
     limit: Annotated[int, typer.Option(min=1, help="How many.")] = 30,
     as_json: Json = False,
 ) -> None:
-    """The newest first."""
+    """List runs, newest first."""
     from bot.cli.commands.runs import list_runs
     from bot.cli.wiring import run_to_the_end
 
@@ -263,7 +263,7 @@ def stop(run: RunId) -> None:
 
 @runs.command()
 def retry(run: RunId) -> None:
-    """Let a run that fell short go on from its work so far."""
+    """Resume an unsuccessful run from its work so far."""
     from bot.cli.commands.runs import retry
     from bot.cli.wiring import run_to_the_end
 
@@ -271,7 +271,7 @@ def retry(run: RunId) -> None:
 
 
 def main() -> None:
-    # Imports make many objects and little garbage, and at the exit there is no point in looking.
+    # Collect garbage rarely, as imports make many objects and little garbage, and not at exit.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -1,4 +1,4 @@
-"""A run's page away from the web: saved as a file, or printed."""
+"""A run's log page outside the web server: saved as an HTML file, or printed."""
 
 from pathlib import Path
 
@@ -16,12 +16,12 @@ from bot.report.run_log.page.run import saved_page
 from bot.report.run_log.steps import Step
 from bot.settings import Settings
 
-_MOST_LINES = 40
+_MAX_LINES = 40
 _DIFF_STYLES = {r"(?m)^\+.*": "green", r"(?m)^-.*": "red", r"(?m)^@.*": "cyan"}
 
 
 def save_page(settings: Settings, log: RunLog, name: str) -> Path | None:
-    """A page that cannot be saved is no reason to lose the result."""
+    """Save the log as HTML and return its path. A failure only warns, so the result is not lost."""
     try:
         path = data_folder(settings, "pages") / f"{name}.html"
         path.write_text(saved_page(log), encoding="utf-8")
@@ -33,7 +33,7 @@ def save_page(settings: Settings, log: RunLog, name: str) -> Path | None:
 
 
 def print_page(log: RunLog, *, whole: bool) -> None:
-    """What the page folds is left out, unless it is wanted `whole`."""
+    """Print the run's log. Collapsed steps are omitted and long ones shortened, unless `whole`."""
     console = Console(highlight=False)
     facts = [log.repository, f"#{log.task.number}", duration(log.seconds), money(log.cost_usd)]
     console.print(Text(log.task.title, "bold"), Text(" · ".join(facts), "dim"), sep="\n")
@@ -66,8 +66,8 @@ def _body(step: Step, whole: bool) -> list[Text]:
     for pattern, style in _DIFF_STYLES.items() if step.kind == "edit" else ():
         text.highlight_regex(pattern, style)
     lines = [*text.split()]
-    if whole or len(lines) <= _MOST_LINES:
+    if whole or len(lines) <= _MAX_LINES:
         return lines
-    half = _MOST_LINES // 2
-    gap = Text(f"[… {len(lines) - _MOST_LINES:,} lines; --all shows them …]", "dim")
+    half = _MAX_LINES // 2
+    gap = Text(f"[… {len(lines) - _MAX_LINES:,} lines; --all shows them …]", "dim")
     return [*lines[:half], gap, *lines[-half:]]

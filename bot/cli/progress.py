@@ -1,4 +1,4 @@
-"""A line on the terminal for each thing that a run does, as it does it."""
+"""Live progress lines on the terminal for a run's events."""
 
 from bot.checks.secrets import masked
 from bot.cli.terminal import tell

@@ -1,4 +1,4 @@
-"""What a person at a terminal sees. Progress goes to stderr and results to stdout."""
+"""Terminal output. Progress goes to stderr and results to stdout."""
 
 import json
 from pathlib import Path
@@ -12,6 +12,7 @@ from bot.text import printable
 
 
 def tell(text: str, style: str = "", *, one_line: bool = False) -> None:
+    """Print a progress or status message to stderr."""
     console = Console(stderr=True)
     line = Text(printable(text), style=style)
     if one_line:

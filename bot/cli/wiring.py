@@ -1,4 +1,4 @@
-"""Making the parts from the operator's settings. An SDK is imported only if it is to be used."""
+"""Factories that build components from the settings. An SDK is imported only if it is used."""
 
 import asyncio
 import hashlib
@@ -30,7 +30,7 @@ class SandboxFailed(ReprobotError):
 
 
 def run_to_the_end(command: Coroutine[Any, Any, int]) -> int:
-    """SIGTERM cancels the command as Ctrl-C does, so that its sandboxes are killed."""
+    """Run an async command. SIGTERM cancels it as Ctrl-C does, so that its sandboxes are killed."""
 
     async def cancellable() -> int:
         task = asyncio.ensure_future(command)
@@ -55,13 +55,14 @@ def open_database(settings: Settings) -> Database:
 
 
 async def local_source(settings: Settings, repo: Path, rev: str) -> Source:
-    """A clone on this machine, at that revision."""
+    """Mirror a local clone at `rev` and validate its config."""
     source = await unchecked_source(settings, repo, rev)
-    await read_config(source.mirror, source.base)  # a mistake there is the caller's, not a run's
+    await read_config(source.mirror, source.base)  # report a bad config before a run starts
     return source
 
 
 async def unchecked_source(settings: Settings, repo: Path, rev: str) -> Source:
+    """Mirror a local clone at `rev` without validating its config."""
     real = await asyncio.to_thread(repo.resolve)
     name = "local-" + hashlib.sha256(bytes(real)).hexdigest()[:16]
     mirror = await Mirror.open(data_folder(settings, "mirrors") / f"{name}.git")
@@ -73,7 +74,7 @@ async def unchecked_source(settings: Settings, repo: Path, rev: str) -> Source:
 def make_provider(
     settings: Settings, name: str | None = None, repository: str = "", *, interactive: bool = False
 ) -> Provider:
-    """Make the named provider, or else the one in the settings, without trying it."""
+    """Create the named provider, or else the one in the settings, without probing it."""
     kind = provider_class(name or settings.sandbox_name)
     settings.require(*kind.requires)
     keys = [settings.private_key_file, settings.google_application_credentials]
@@ -88,7 +89,7 @@ def make_provider(
 
 
 async def working_provider(settings: Settings, name: str | None, repository: str = "") -> Provider:
-    """Return the provider once it has been tried. An outage is only logged, as it will end."""
+    """Create and probe the provider. An outage is only logged, as it is transient."""
     log = structlog.get_logger()
     try:
         provider = make_provider(settings, name, repository)
@@ -106,6 +107,7 @@ async def working_provider(settings: Settings, name: str | None, repository: str
 async def open_means(
     settings: Settings, sandbox: str | None = None, repository: str = ""
 ) -> AsyncIterator[RunServices]:
+    """Yield the provider, model, limits and embeddings for runs. Close the model on exit."""
     from bot.agent.models.claude import connect
 
     settings.require(*settings.model_needs)

@@ -52,7 +52,9 @@ def demo(*, live: bool, as_json: bool) -> int:
                 rig.run_service(github, own | model | rig.github_settings(github, folder))
             )
             database = stack.enter_context(closing(open_database(settings)))
-            runs = _play(github, partial(_finish, service, database, live=live, quiet=as_json))
+            runs = _play_maintainer(
+                github, partial(_follow_run, service, database, live=live, quiet=as_json)
+            )
         except (ChildProcessError, TimeoutError) as error:
             raise DemoFailed(str(error)) from None
     if as_json:
@@ -61,9 +63,10 @@ def demo(*, live: bool, as_json: bool) -> int:
     return max(exit_code(run["outcome"]) for run in runs)
 
 
-def _play(
+def _play_maintainer(
     github: standins.github.GitHub, finish: Callable[[standins.github.Repo], dict[str, Any]]
 ) -> list[dict[str, Any]]:
+    """Label the sample issue, then review the fix, as a maintainer. Return each run's JSON."""
     repo = github.create_repo(sample.NAME, sample.files())
     repo.grant("maintainer", "write")
     issue = repo.open_issue("reporter", sample.TITLE, sample.BODY)
@@ -81,11 +84,11 @@ def _play(
     )
     runs.append(finish(repo))
     for reply in thread.replies:
-        tell(f"Reprobot replies in the thread: {_shown(reply.body)}", "bold")
+        tell(f"Reprobot replies in the thread: {_as_displayed(reply.body)}", "bold")
     return runs
 
 
-def _finish(
+def _follow_run(
     service: rig.Service, database: Database, repo: standins.github.Repo, *, live: bool, quiet: bool
 ) -> dict[str, Any]:
     """Follow the next run to its end, and print the pull request as it then stands."""
@@ -94,16 +97,16 @@ def _finish(
     text = (pull or repo.issues[0].comments[-1]).body or ""
     if not quiet:
         heading = f"# Pull request #{pull.number}: {pull.title}\n\n" if pull else ""
-        print_result(f"\n{heading}{_shown(text)}")
+        print_result(f"\n{heading}{_as_displayed(text)}")
     log = replace(log_of(run, journal, github_url=None), caveat=LIVE if live else SCRIPTED)
     assert log.raw_outcome
-    # In the real data folder, which outlasts the demo's own.
+    # Save the page in the real data folder, since the demo's own is temporary.
     page = save_page(Settings.model_construct(data_dir=data_dir()), log, f"demo-{run.purpose}")
     return run_json(log.raw_outcome, run.branch, text, page)
 
 
-def _shown(markdown: str) -> str:
-    """As GitHub first shows it: with folded parts folded, and without our hidden marker."""
+def _as_displayed(markdown: str) -> str:
+    """Return Markdown as GitHub first shows it: details collapsed, and our marker hidden."""
     folded = re.sub(r"(?s)<details><summary>(.*?)</summary>.*?\n</details>", r"▶ \1", markdown)
     return folded.rpartition("<!-- reprobot")[0].strip()
 
@@ -140,6 +143,7 @@ def _scripted_model(stack: ExitStack) -> dict[str, str]:
 
 
 def _real_model() -> dict[str, str]:
+    """Return the operator's model settings as environment variables."""
     real = Settings.load()
     real.require(*real.model_needs)
     return {
@@ -150,7 +154,10 @@ def _real_model() -> dict[str, str]:
 
 
 async def _choose_sandbox(settings: Settings, *, live: bool) -> str:
-    """A real model's commands never run unconfined, so there the service's own probe decides."""
+    """Return "local", or "unconfined" if that is unavailable and the model is scripted.
+
+    A real model's commands never run unconfined, so with `live` the service's own probe decides.
+    """
     if not live:
         try:
             await make_provider(settings, "local").probe()

@@ -1,4 +1,4 @@
-"""`reprobot doctor`."""
+"""The `reprobot doctor` command: runs the checks and prints their results."""
 
 import logging
 import textwrap
@@ -26,13 +26,13 @@ _STATUS_WIDTH, _NAME_WIDTH = 13, 22
 
 
 async def doctor(repo: Path | None, sandbox: str | None, *, as_json: bool) -> int:
-    checkup = Checkup(partial(_show, Console(stderr=as_json, highlight=False)))
+    checkup = Checkup(partial(_print_row, Console(stderr=as_json, highlight=False)))
     more: dict[str, Any] = {"recipe": None, "tests": None} if repo else {}
     if settings := await check_machine(checkup):
         configure_logs(checkup.redact, logging.ERROR)
         if not repo:
             await _check_connections(checkup, settings, sandbox)
-        elif _can_go_on(checkup):
+        elif _can_mirror(checkup):
             more = await _check_repository(checkup, settings, sandbox, repo)
 
     if as_json:
@@ -45,8 +45,8 @@ async def doctor(repo: Path | None, sandbox: str | None, *, as_json: bool) -> in
     return int(checkup.has_failed)
 
 
-def _can_go_on(checkup: Checkup) -> bool:
-    """Whether a mirror can be made."""
+def _can_mirror(checkup: Checkup) -> bool:
+    """Check whether a mirror can be made. If not, record `repository.config` as skipped."""
     needed = ("machine.git", "machine.data_folder", "machine.repositories")
     failed = [row.name for row in checkup.rows if row.name in needed and row.status == "failed"]
     if failed:
@@ -81,8 +81,8 @@ async def _check_repository(
     return {"recipe": trial.yaml, "tests": asdict(trial.tally) if trial.tally else None}
 
 
-def _show(console: Console, row: Row) -> None:
-    """Further lines are indented, so that nothing that a service said can pass for a row."""
+def _print_row(console: Console, row: Row) -> None:
+    """Print one row, indenting later lines so that no text from a service can pass for a row."""
     indent = _STATUS_WIDTH + _NAME_WIDTH
     said = "\n".join(filter(None, [row.detail, row.remedy and f"-> {row.remedy}"]))
     lines = said.splitlines()

@@ -1,4 +1,4 @@
-"""`reprobot eval`."""
+"""The `reprobot eval` command: runs the agent on a file of tasks and reports the results."""
 
 import logging
 import math
@@ -51,13 +51,13 @@ async def evaluate(options: EvalOptions) -> int:
     settings = Settings.load()
     redact = settings.redactor()
     configure_logs(redact, logging.WARNING)
-    cap = _cap(options.max_usd, settings)
+    cap = _cost_cap(options.max_usd, settings)
     out = (options.out or Path(f"{options.tasks.stem}-results")).absolute()
 
     async with AsyncExitStack() as stack:
-        entrants = await _entrants(options, settings, stack)
+        entrants = await _load_entrants(options, settings, stack)
         ledger = stack.enter_context(open_ledger(out))
-        await _check_out_of_sight(entrants, [options.tasks, out])
+        await _check_answers_hidden(entrants, [options.tasks, out])
         url = URL.create("sqlite", database=str(out / "journals.db")).render_as_string()
         database = stack.enter_context(closing(Database(url)))
         storage = Storage(database, redact, data_folder(settings, "mirrors"), settings.cache_bytes)
@@ -81,7 +81,7 @@ async def evaluate(options: EvalOptions) -> int:
     return 1 if unfinished else 0
 
 
-def _cap(max_usd: float | None, settings: Settings) -> float:
+def _cost_cap(max_usd: float | None, settings: Settings) -> float:
     if max_usd is not None and not max_usd >= settings.budget_usd:
         raise UsageError(
             f"--max-usd {max_usd:g} does not cover one sample, which may spend "
@@ -90,10 +90,10 @@ def _cap(max_usd: float | None, settings: Settings) -> float:
     return max_usd or math.inf
 
 
-async def _entrants(
+async def _load_entrants(
     options: EvalOptions, settings: Settings, stack: AsyncExitStack
 ) -> list[Entrant]:
-    """Any mistake in the file is found here, before anything is spent."""
+    """Load and validate every task, so that a mistake in the file is found before any spending."""
     instances = read_tasks(options.tasks)
     tasks = [
         task_from_text(each.problem.problem_statement, printable(each.id)) for each in instances
@@ -115,8 +115,8 @@ async def _entrants(
     return entrants
 
 
-async def _check_out_of_sight(entrants: Sequence[Entrant], paths: Iterable[Path]) -> None:
-    """A local sandbox can read some of the host's folders, and the answers must not be there."""
+async def _check_answers_hidden(entrants: Sequence[Entrant], paths: Iterable[Path]) -> None:
+    """Raise UsageError if a sandbox can read the answers, as a local one sees some host folders."""
     provider = entrants[0].means.provider
     if not provider.capabilities.confines:
         tell("An unconfined model can read the tasks file, so its figures prove nothing.", "yellow")

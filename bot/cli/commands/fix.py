@@ -1,4 +1,4 @@
-"""`reprobot fix`."""
+"""The `reprobot fix` command: fixes an issue in a local repository, on a new branch."""
 
 import asyncio
 import logging
@@ -45,18 +45,20 @@ async def fix(repo: Path, issue: str, sandbox: str | None, *, yes: bool, as_json
 
     with closing(open_database(settings)) as database:
         journal = Journal(database, secrets.token_hex(8), redact)
-        redact = journal.redact  # it learns the run's own secrets
+        redact = journal.redact  # also redacts the run's own secrets
         journal.watch(show_progress)
         async with open_means(settings, sandbox, source.access.origin) as means:
             outcome = await run_task(task, source, means, journal)
-            while heard := await _answer(outcome, f"answer-{len(journal.events)}", yes=yes):
+            while heard := await _ask_operator(outcome, f"answer-{len(journal.events)}", yes=yes):
                 await journal.append(heard)
                 outcome = await run_task(task, source, means, journal)
 
     branch = None
     if outcome.offers_change:
         try:
-            outcome, branch = await _leave_branch(task, outcome, mirror, remote, journal, prefix)
+            outcome, branch = await _commit_to_branch(
+                task, outcome, mirror, remote, journal, prefix
+            )
         except ReprobotError as error:
             outcome = failed(outcome, error, redact)
     if branch:
@@ -73,8 +75,8 @@ async def fix(repo: Path, issue: str, sandbox: str | None, *, yes: bool, as_json
     return exit_code(outcome.kind)
 
 
-async def _answer(outcome: Outcome, key: str, *, yes: bool) -> MaintainerMessage | None:
-    """What the person at the terminal says to a run that is waiting, if there is one."""
+async def _ask_operator(outcome: Outcome, key: str, *, yes: bool) -> MaintainerMessage | None:
+    """Get the operator's answer or approval for a waiting run. Return None to end the run."""
     reason = outcome.reason
     if outcome.kind != "waiting" or not reason:
         return None
@@ -93,7 +95,7 @@ async def _answer(outcome: Outcome, key: str, *, yes: bool) -> MaintainerMessage
     )
 
 
-async def _leave_branch(
+async def _commit_to_branch(
     task: Task, outcome: Outcome, mirror: Mirror, remote: Remote, journal: Journal, prefix: str
 ) -> tuple[Outcome, str]:
     work, proof = outcome.work, outcome.proof

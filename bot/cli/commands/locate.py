@@ -1,4 +1,4 @@
-"""`reprobot locate`."""
+"""The `reprobot locate` command: ranks the files that an issue is likely to be about."""
 
 import asyncio
 import json
@@ -23,7 +23,7 @@ def locate(repo: Path, issue: str, rev: str, top: int, *, as_json: bool) -> None
 async def _locate(
     settings: Settings, repo: Path, issue: str, rev: str, top: int, *, as_json: bool
 ) -> None:
-    configure_logs(settings.redactor(), logging.WARNING)  # or they would go among the results
+    configure_logs(settings.redactor(), logging.WARNING)  # keep logs out of the results
     task = await read_task(issue, settings)
     mirror, commit = await view(repo, rev, data_folder(settings, "mirrors"))
     meaning = Embeddings.load(settings.embeddings) if settings.embeddings else None

@@ -1,4 +1,4 @@
-"""`reprobot prove`."""
+"""The `reprobot prove` command: runs the proof on an existing change, with no model."""
 
 import logging
 import secrets
@@ -22,7 +22,7 @@ from bot.settings import Settings
 from bot.store import Journal
 from sandbox import SandboxError
 
-_LISTED = 20
+_MAX_LISTED = 20
 
 
 async def prove(
@@ -43,7 +43,7 @@ async def prove(
         try:
             try:
                 proof = await attempt()
-            except MirrorDamaged:  # it has been rebuilt by now
+            except MirrorDamaged:  # the mirror has been rebuilt, so retry
                 proof = await attempt()
         except UsageError:
             raise
@@ -53,5 +53,5 @@ async def prove(
     if as_json:
         print_json(proof.public())
     else:
-        print_result(f"{proof.verdict}\n{proof_in_words(proof, _LISTED)}".rstrip())
+        print_result(f"{proof.verdict}\n{proof_in_words(proof, _MAX_LISTED)}".rstrip())
     return exit_code(proof.verdict)

@@ -1,4 +1,4 @@
-"""`reprobot runs`: the service's runs, from its database."""
+"""The `reprobot runs` commands: list, show, stop and retry the runs in the service's database."""
 
 import secrets
 from collections.abc import AsyncIterator
@@ -25,7 +25,7 @@ async def list_runs(repository: str, state: str, limit: int, *, as_json: bool) -
     redact = settings.redactor()
     runs = [run.model_copy(update={"title": cleaned(run.title, redact)}) for run in runs]
     if as_json:
-        print_json({"runs": [_public(run) for run in runs]})
+        print_json({"runs": [_public_json(run) for run in runs]})
     elif not runs:
         tell("No runs.")
     for run in () if as_json else runs:
@@ -36,10 +36,10 @@ async def list_runs(repository: str, state: str, limit: int, *, as_json: bool) -
 
 
 async def show(run_id: str, *, whole: bool, as_json: bool) -> int:
-    async with _opened(run_id) as (_, run, journal):
+    async with _open_run(run_id) as (_, run, journal):
         log, url = log_of(run, journal, github_url=None), log_url(Settings.load(), run)
     if as_json:
-        print_json(_public(run) | log.public() | {"url": url})
+        print_json(_public_json(run) | log.public() | {"url": url})
     else:
         print_page(log, whole=whole)
     if url and not as_json:
@@ -48,7 +48,7 @@ async def show(run_id: str, *, whole: bool, as_json: bool) -> int:
 
 
 async def stop(run_id: str) -> int:
-    async with _opened(run_id) as (store, run, _):
+    async with _open_run(run_id) as (store, run, _):
         if not await store.stop(run, "The operator stopped it."):
             raise UsageError(f"Run {run.id} has ended already, as {run.outcome}.")
     tell(f"Run {run.id} will stop within a few seconds of a worker seeing this.")
@@ -56,7 +56,7 @@ async def stop(run_id: str) -> int:
 
 
 async def retry(run_id: str) -> int:
-    async with _opened(run_id) as (store, run, journal):
+    async with _open_run(run_id) as (store, run, journal):
         later = await store.runs.find(repository_id=run.repository_id, issue=run.issue)
         if run.state not in ("stopped", "failed", "not_reproduced", "unproved"):
             raise UsageError(f"Run {run.id} is {run.state}, so there is nothing to try again.")
@@ -75,7 +75,7 @@ async def retry(run_id: str) -> int:
 
 
 @asynccontextmanager
-async def _opened(run_id: str) -> AsyncIterator[tuple[Store, Run, Journal]]:
+async def _open_run(run_id: str) -> AsyncIterator[tuple[Store, Run, Journal]]:
     settings = Settings.load()
     with closing(open_database(settings)) as database:
         store = Store(database)
@@ -86,6 +86,6 @@ async def _opened(run_id: str) -> AsyncIterator[tuple[Store, Run, Journal]]:
         yield store, found[0], await Journal.open(database, found[0].id, settings.redactor())
 
 
-def _public(run: Run) -> dict[str, Any]:
+def _public_json(run: Run) -> dict[str, Any]:
     fields = {"id", "repository", "issue", "pull", "title", "created_at", "cost_usd"}
     return run.model_dump(mode="json", include=fields) | {"state": run.state}

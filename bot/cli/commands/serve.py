@@ -1,4 +1,4 @@
-"""`reprobot serve` and `reprobot worker`."""
+"""The `reprobot serve` and `reprobot worker` commands."""
 
 import asyncio
 import signal
@@ -44,7 +44,7 @@ def _settings(*needed: str) -> Settings:
 class _Server(uvicorn.Server):
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
-        """Uvicorn would raise the signal again, before the runs had been handed over."""
+        """Disable Uvicorn's signal handling, which re-raises before the runs are handed over."""
         yield
 
 
@@ -85,11 +85,11 @@ async def _worker(settings: Settings) -> AsyncIterator[tuple[Worker, Awaitable[N
         context = Context(app, database, settings, means_for, mirrors, settings.redactor())
         worker = Worker(context, database_url(settings))
         async with worker.working() as heart:
-            yield worker, _either(heart, stop)
+            yield worker, _wait_for_stop(heart, stop)
     log.info("stopped")
 
 
-async def _either(heart: asyncio.Task[None], stop: asyncio.Event) -> None:
+async def _wait_for_stop(heart: asyncio.Task[None], stop: asyncio.Event) -> None:
     ends = [heart, asyncio.create_task(stop.wait())]
     await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)
     if heart.done():

@@ -1,4 +1,4 @@
-"""`reprobot template`."""
+"""The `reprobot template` command: builds the E2B sandbox template."""
 
 import logging
 import sys
@@ -28,7 +28,7 @@ async def template(name: str, file: Path | None, *, cache: bool, show: bool) -> 
 async def build_template(
     settings: Settings, name: str = NAME, file: Path | None = None, *, cache: bool = True
 ) -> str:
-    """Build it, see that a sandbox works from it, and give its name. Raises ReprobotError."""
+    """Build the template, try a sandbox from it, and return its name. Raises ReprobotError."""
     from sandbox.e2b.provider import api_params
     from sandbox.e2b.template import build, parse
 
@@ -61,7 +61,7 @@ async def build_template(
 
 
 def shipped_dockerfile() -> Path:
-    """It lies in deploy/ in a checkout, and inside the package in a wheel."""
+    """Return the bundled Dockerfile's path: in deploy/ in a checkout, in the package in a wheel."""
     packed = Path(__file__).parents[2] / "e2b.Dockerfile"
     return packed if packed.exists() else packed.parents[1] / "deploy" / packed.name
 

@@ -1,1 +1,1 @@
-"""`reprobot setup`: from a clone to an App that is ready to install."""
+"""The `reprobot setup` command: registers the GitHub App and saves its keys."""

@@ -1,4 +1,4 @@
-"""What a person types for an address, made into one that GitHub will take. Nothing is looked up."""
+"""Validation and normalisation of typed addresses for GitHub. No DNS look-up is made."""
 
 import ipaddress
 import re
@@ -12,7 +12,7 @@ _PRIVATE_NAMES = (".local", ".internal", ".lan", ".home.arpa", ".localdomain")
 
 
 def github_site(text: str) -> str:
-    """The address of any page there will do."""
+    """Return the base URL of a GitHub site, given the address of any page on it."""
     url = _parse(text, "https://github.example.org")
     host = url.netloc.decode()
     bare = re.sub(r"^(www|api)\.", "", host)
@@ -29,12 +29,15 @@ def organisation(text: str) -> str:
 
 
 def public_url(text: str, site: str) -> str:
-    """An Enterprise Server may well reach a private address, but not this machine's loopback."""
+    """Normalise the public URL, or raise ValueError if it is malformed or GitHub cannot reach it.
+
+    An Enterprise Server may reach a private address, but not this machine's loopback.
+    """
     example = "https://reprobot.example.org"
     url = _parse(text, example)
     if url.userinfo or re.search("[@?#]", text):
         raise ValueError(f"Give the address with no password, ? or #, such as {example}.")
-    reach = _reach(url.host.rstrip("."))
+    reach = _host_scope(url.host.rstrip("."))
     if reach == "loopback" or (reach == "private" and is_hosted_by_github(site)):
         raise ValueError(
             f"GitHub cannot reach {url.host}, and refuses such an address. "
@@ -55,7 +58,8 @@ def _parse(text: str, example: str) -> httpx.URL:
     return url
 
 
-def _reach(host: str) -> str:
+def _host_scope(host: str) -> str:
+    """Classify a host as "loopback", "private" or "public"."""
     try:
         # inet_aton also reads the short spellings, such as 127.1.
         address = ipaddress.ip_address(host if ":" in host else socket.inet_aton(host))

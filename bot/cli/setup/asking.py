@@ -9,11 +9,11 @@ from bot.errors import UsageError
 from bot.text import decode
 
 Check = Callable[[str], str]
-"""Gives the answer in its proper form, or raises ValueError with the reason."""
+"""A validator that returns the normalised answer, or raises ValueError with the reason."""
 
 
 def ask(question: str, check: Check = str, default: str = "", *, hidden: bool = False) -> str:
-    """Until the answer is good. Raises EOFError."""
+    """Prompt until `check` accepts the answer, and return the result. Raises EOFError."""
     prompt = f"{question} [{default}]: " if default else f"{question}: "
     while True:
         try:
@@ -36,7 +36,7 @@ def given_or_asked(
 
 
 def choose(question: str, *choices: str) -> str:
-    """The first is the default, and the start of one will do. Raises EOFError."""
+    """Prompt for one of `choices`, by any unique prefix. Defaults to the first. Raises EOFError."""
 
     def check(answer: str) -> str:
         matching = [choice for choice in choices if choice.startswith(answer.lower())]

@@ -1,4 +1,4 @@
-"""The steps in order. Each saves as it ends, and a second set-up does only what is missing."""
+"""The set-up steps in order. Each saves its result, so a second run does only what is missing."""
 
 import asyncio
 import os
@@ -41,15 +41,15 @@ def setup(options: SetupOptions) -> int:
 
 def _set_up(options: SetupOptions) -> int:
     settings = Settings.load()
-    # Writing now shows that the keys can be saved, before GitHub gives them its one time.
+    # Write now to check that the keys can be saved, since GitHub returns them only once.
     token = {} if settings.operator_token else {"operator_token": secrets.token_urlsafe(32)}
     save_settings(data_folder(settings), **token)
     if settings.app_id:
         _keep_app(settings, options)
-        return _after_the_app(options, None)
+        return _finish_setup(options, None)
     with serving(options.host, options.port) as server:
         app = github_app.register(server, settings, options.github, options.org, options.url)
-        return _after_the_app(options, app)
+        return _finish_setup(options, app)
 
 
 def _keep_app(settings: Settings, options: SetupOptions) -> None:
@@ -64,19 +64,19 @@ def _keep_app(settings: Settings, options: SetupOptions) -> None:
         tell("No public URL is saved, so runs get no links. Give it with --url.", "yellow")
 
 
-def _after_the_app(options: SetupOptions, new: Registration | None) -> int:
+def _finish_setup(options: SetupOptions, new: Registration | None) -> int:
     keys.ask_for_model_key(Settings.load())
     keys.ask_for_sandbox_key(Settings.load())
     built = keys.offer_template(Settings.load())
     settings = Settings.load()
-    app = new or _look_up(settings)
-    _say_what_is_next(settings, options, app)
+    app = new or _fetch_registration(settings)
+    _print_next_steps(settings, options, app)
     if new and _has_browser():
         webbrowser.open(install_url(new))
     return 0 if built and app else 1
 
 
-def _look_up(settings: Settings) -> Registration | None:
+def _fetch_registration(settings: Settings) -> Registration | None:
     try:
         settings.require("private_key_file", "webhook_secret")
         return asyncio.run(App(settings, patient=False).registration())
@@ -85,7 +85,7 @@ def _look_up(settings: Settings) -> Registration | None:
         return None
 
 
-def _say_what_is_next(settings: Settings, options: SetupOptions, app: Registration | None) -> None:
+def _print_next_steps(settings: Settings, options: SetupOptions, app: Registration | None) -> None:
     serve = ["reprobot", "serve"]
     serve += ["--host", options.host] if options.host != "127.0.0.1" else []
     serve += ["--port", str(options.port)] if options.port != 8000 else []
@@ -101,7 +101,7 @@ def _say_what_is_next(settings: Settings, options: SetupOptions, app: Registrati
 
 
 def _has_browser() -> bool:
-    """With no desktop, one that runs in the terminal would be opened."""
+    """Check for a local desktop. Without one, `webbrowser` would open a terminal browser."""
     has_display = os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
     is_here = sys.stderr.isatty() and "SSH_CONNECTION" not in os.environ
     return is_here and bool(has_display or sys.platform == "darwin")

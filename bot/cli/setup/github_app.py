@@ -1,4 +1,4 @@
-"""Registering the App and saving its keys, or keeping the one that there is."""
+"""Registration of a new GitHub App, and changes to an existing App's public URL."""
 
 import asyncio
 import secrets
@@ -76,7 +76,10 @@ class _Registrar:
         return self._saved[0]
 
     async def finish(self, code: str) -> NewApp:
-        """Keys that could not be saved are held for another try, as the code works only once."""
+        """Exchange GitHub's code for the App's keys, and save them.
+
+        Keys that could not be saved stay in memory for a retry, as the code works only once.
+        """
         try:
             if code not in self._converted:
                 self._converted[code] = await self._convert(code)
@@ -105,7 +108,7 @@ class _Registrar:
 
     def _save(self, app: NewApp, version: str, secret: str) -> None:
         folder = self._settings.data_dir
-        key_file = folder / f"app-{app.id}-{secrets.token_hex(3)}.pem"  # never an earlier App's
+        key_file = folder / f"app-{app.id}-{secrets.token_hex(3)}.pem"  # never overwrite a key
         values = {"app_id": str(app.id), "private_key_file": str(key_file)}
         values |= {"webhook_secret": secret, "public_url": self._proposal.public_url}
         values["github_api_url"] = self._api
@@ -129,7 +132,7 @@ class _Registrar:
 
 
 def move(server: Server, settings: Settings, url: str) -> None:
-    """Give the App that there is another public URL, as when a tunnel has been restarted."""
+    """Change the existing App's public URL, as is needed after a tunnel restarts."""
     App(settings)  # refuses a file that holds no key
     public = settle_public_url(server, settings.github_url, url, "")
     identity = (str(settings.app_id), settings.private_key())

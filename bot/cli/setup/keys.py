@@ -1,4 +1,4 @@
-"""The model's key, the sandbox's, and its template. Any may be left for another time."""
+"""Prompts for the model's key, the sandbox's key and the E2B template. Each can be skipped."""
 
 import os
 import re
@@ -39,7 +39,7 @@ def ask_for_sandbox_key(settings: Settings) -> None:
 
 
 def offer_template(settings: Settings) -> bool:
-    """False if a build failed."""
+    """Offer to build the E2B template if one is needed. Return False if the build failed."""
     has_one = "e2b_template" in settings.model_fields_set
     if has_one or not settings.e2b_api_key:
         return True
@@ -79,7 +79,7 @@ def _ask_for_key(settings: Settings, name: str, where: str) -> None:
         return
     tell(where)
     try:
-        key = ask(f"{variable(name)} (hidden; Enter skips)", _key, hidden=True)
+        key = ask(f"{variable(name)} (hidden; Enter skips)", _validate_key, hidden=True)
     except EOFError:
         key = ""
     if key:
@@ -87,7 +87,7 @@ def _ask_for_key(settings: Settings, name: str, where: str) -> None:
     tell("Saved." if key else "Skipped. Run `reprobot setup` again to add it.")
 
 
-def _key(text: str) -> str:
+def _validate_key(text: str) -> str:
     if not re.fullmatch(r"[!-~]*", text) or re.search(r"""['"]|_KEY=""", text):
         raise ValueError("Paste only the key, with no spaces, quotes or name.")
     return text

@@ -1,4 +1,4 @@
-"""Finding the address at which GitHub can reach this machine, and seeing that it does."""
+"""The prompt for the public URL, and the check that it leads to this machine."""
 
 from functools import partial
 
@@ -12,7 +12,7 @@ from bot.errors import UsageError
 
 TIMEOUT_SECONDS = 10
 
-_HOW = """\
+_INSTRUCTIONS = """\
 GitHub sends events to an address that has to lead to {url}, where set-up
 is listening now and `reprobot serve` will later. On a server, give the address of your
 reverse proxy. Otherwise open a tunnel in another terminal, and give the address it prints:
@@ -26,10 +26,10 @@ If the address changes later, run `reprobot setup --url NEW`."""
 def settle_public_url(server: Server, site: str, given: str | None, default: str) -> str:
     heading("The public URL")
     if given is None:
-        tell(_HOW.format(url=server.url, port=server.port))
+        tell(_INSTRUCTIONS.format(url=server.url, port=server.port))
     check = partial(addresses.public_url, site=site)
     url = given_or_asked("--url", given, "Public URL", check, default)
-    while problem := _problem(server, url):
+    while problem := _probe_url(server, url):
         tell(f"{url} does not seem to lead here. {problem}", "yellow")
         try:
             choice = choose("What now?", "retry", "change", "go on")
@@ -46,8 +46,8 @@ def settle_public_url(server: Server, site: str, given: str | None, default: str
     return url
 
 
-def _problem(server: Server, url: str) -> str | None:
-    """Like GitHub, it follows no redirect."""
+def _probe_url(server: Server, url: str) -> str | None:
+    """Return why `url` does not lead to this server, or None. Like GitHub, follow no redirect."""
     answer = server.pages.probe_answer.encode()
     try:
         with httpx.stream("GET", url + server.pages.probe_path, timeout=TIMEOUT_SECONDS) as reply:

@@ -1,4 +1,4 @@
-"""Writing settings and keys so that only their owner can read them, and nothing is lost."""
+"""Atomic writes of settings and keys, to files that only their owner can read."""
 
 import io
 import os
@@ -18,10 +18,10 @@ from bot.text import decode
 
 
 def save_settings(folder: Path, **settings: str) -> None:
-    """Also warns of any that the environment overrides."""
+    """Write the settings to `.env`, and warn of any that the environment overrides."""
     path = folder / ".env"
     values = {variable(name): value for name, value in settings.items()}
-    with _explained(path):
+    with _explain_write_errors(path):
         before = path.read_bytes() if path.exists() else b""
     text = decode(before)
     if text.encode() != before:
@@ -35,7 +35,7 @@ def save_settings(folder: Path, **settings: str) -> None:
 
 
 def with_settings(text: str, values: Mapping[str, str]) -> str:
-    """A value that is replaced stays, as a comment."""
+    """Return the `.env` text with these values set. A replaced line is kept as a comment."""
     entries = list(parse_stream(io.StringIO(text)))
     present = {entry.key: entry.value for entry in entries}
     new = {name: value for name, value in values.items() if present.get(name) != value}
@@ -57,8 +57,8 @@ def _quoted(value: str) -> str:
 
 
 def write_private(path: Path, data: bytes) -> None:
-    """All of it or none. A link is followed."""
-    with _explained(path):
+    """Atomically write a file that only its owner can read. A symbolic link is followed."""
+    with _explain_write_errors(path):
         target = path.resolve()
         owner = (target if target.exists() else target.parent).stat()
         descriptor, draft = tempfile.mkstemp(dir=target.parent, prefix=".draft-")
@@ -75,7 +75,7 @@ def write_private(path: Path, data: bytes) -> None:
 
 
 @contextmanager
-def _explained(path: Path) -> Iterator[None]:
+def _explain_write_errors(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:

@@ -1,4 +1,4 @@
-"""The short-lived server, on a thread of its own so that questions can be asked meanwhile."""
+"""Set-up's temporary web server. It has its own thread, so that prompts can run meanwhile."""
 
 import threading
 from collections.abc import Iterator
@@ -17,13 +17,13 @@ from bot.web.setup import SetupPages
 class Server:
     pages: SetupPages
     url: str
-    """From this machine."""
+    """The server's URL as seen from this machine."""
     port: int
 
 
 @contextmanager
 def serving(host: str, port: int) -> Iterator[Server]:
-    """Leaving waits for requests under way, since one of them may be fetching the keys."""
+    """Serve the set-up pages. Exit waits for open requests, as one may be fetching the keys."""
     try:
         listener = listen(host, port)
     except UsageError as error:
