@@ -79,31 +79,31 @@ class Suite(_Section):
     runner: RunnerName | None = None
     """Which kind of report the tests give."""
     command: Text | None = None
-    """The command that runs them."""
+    """The command that runs the tests."""
     path: Text = "."
     """The folder in which the command runs."""
     paths: OneOrMore[Text] = ()
     """Folders, files or globs that hold test code and data, from the repository's root."""
     timeout: PositiveFloat | None = None
-    """In seconds. A suite that takes longer is narrowed to the tests nearest the change."""
+    """The time limit in seconds. A slower suite is narrowed to the tests nearest the change."""
 
 
 class Service(_Section):
     """Something that the tests need running, such as a database."""
 
     start: Text
-    """A command that starts it, afresh for every tree."""
+    """A command that starts the service, afresh for every tree."""
     ready: Text | None = None
-    """A command that succeeds once it is ready."""
+    """A command that succeeds once the service is ready."""
 
 
 class OwnCheck(_Section):
     """A linter, type checker or formatter of the repository's."""
 
     command: Text
-    """`{files}` stands for the changed files."""
+    """The command to run. `{files}` stands for the changed files."""
     name: Text | None = None
-    """What the pull request calls it."""
+    """The check's name in the pull request."""
 
     @model_validator(mode="before")
     @classmethod
@@ -113,16 +113,16 @@ class OwnCheck(_Section):
 
 class NetworkRules(_Section):
     allow: OneOrMore[Host] = ()
-    """Hosts that stay in reach after set-up. Whatever the sandbox holds can be sent to them."""
+    """Hosts that stay reachable after set-up. Anything in the sandbox can be sent to them."""
 
 
 class Budget(_Section):
     usd: PositiveFloat | None = None
     """What one run may spend on the model, in US dollars."""
     minutes: PositiveFloat | None = None
-    """How long it may take, set-up included."""
+    """How many minutes one run may take, set-up included."""
     turns: PositiveInt | None = None
-    """How many times it may call the model."""
+    """How many times one run may call the model."""
 
 
 class Approve(_Section):
@@ -138,7 +138,7 @@ class Approve(_Section):
     @model_validator(mode="before")
     @classmethod
     def _from_names(cls, data: Any) -> Any:
-        """`approve: [plan, push]`, in which an item may also be `commands: [...]`."""
+        """Expand the shorthand `approve: [plan, push]`. An item may be `commands: [...]`."""
         if not isinstance(data, str | list):
             return data
         items = [data] if isinstance(data, str) else data
@@ -180,9 +180,9 @@ class Config(_Section):
     approve: Approve = Approve()
     """What waits for `/agent approve`. `[plan, push]` is short for setting those two."""
     hold_ci: Literal["outsiders", "always", "never"] = "outsiders"
-    """Whose words in a task have its pull request's CI held until a maintainer lets it run."""
+    """When CI waits for a maintainer. `outsiders`: if a bot or non-writer wrote to the run."""
     branch_prefix: BranchPrefix = "agent/"
-    """What the names of Reprobot's branches begin with."""
+    """The prefix of the names of Reprobot's branches."""
     signed_commits: bool = False
     """Make commits through GitHub's API, which signs them."""
     budget: Budget = Budget()
@@ -194,7 +194,7 @@ class Config(_Section):
 
     @property
     def warnings(self) -> tuple[str, ...]:
-        """Return what in the file parses, but probably does not say what was meant."""
+        """Warnings about parts of the file that parse, but are probably mistakes."""
         return self._warnings
 
     @property
@@ -227,7 +227,7 @@ def parse_config(data: bytes, path: str = PATHS[0]) -> Config:
 
 
 def label_in(data: bytes) -> str:
-    """The label that starts a run, even from a file with a mistake that the run will report."""
+    """Return the label that starts a run, even from an invalid file, which the run will report."""
     try:
         return parse_config(data).label
     except ConfigError:

@@ -46,13 +46,13 @@ def read_env_file(path: Path, known: Collection[str]) -> EnvFile:
             file.warnings.append(f"{where}: {earlier}. {used} is used.")
         if name in known and entry.value:
             file.values[name], file.lines[name] = entry.value, line
-        elif name not in known and (guess := _meant_in_file(name, known)):
+        elif name not in known and (guess := _guess_setting(name, known)):
             file.warnings.append(f"{where}: {_not_a_setting(name, guess)}")
     return file
 
 
 def environment_warnings(names: Iterable[str], known: Collection[str]) -> list[str]:
-    """Return a warning for each near miss. Most variables there belong to other programs."""
+    """Return a warning for each misspelt setting. Most variables belong to other programs."""
     warnings = []
     for name in sorted(n for n in names if n.upper() not in known and _NAME.fullmatch(n)):
         if guess := _closest(name, known, 0 if name.upper().startswith(_PREFIX) else 0.92):
@@ -68,7 +68,7 @@ def _mistake(name: str, value: str | None, text: str, known: Collection[str]) ->
     return _not_a_setting(name, _closest(name, known, 0))
 
 
-def _meant_in_file(name: str, known: Collection[str]) -> str | None:
+def _guess_setting(name: str, known: Collection[str]) -> str | None:
     """Return the setting that the name resembles, also if its prefix is missing or another."""
     if not _NAME.fullmatch(name.strip("$\u200b\ufeff")):
         return None

@@ -4,7 +4,7 @@ import errno
 
 
 class ReprobotError(Exception):
-    """`code` says which kind it is; it picks the wording when the failure ends a run."""
+    """The base of user-facing errors. `code` picks the wording when one ends a run."""
 
     code = "error"
     is_transient = False

@@ -13,12 +13,12 @@ from contextvars import ContextVar
 from bot.errors import ReprobotError
 
 LONGEST_WAIT_SECONDS = 300.0
-"""Then the work unwinds, which frees the disk if its own sandbox has filled it."""
+"""How long to wait for a renewal. Failing then frees a disk that the run's sandbox has filled."""
 _POLL_SECONDS = 0.05
 
 
 class LeaseLost(Exception):
-    """The other workers have adopted this one's work."""
+    """Other workers have adopted this worker's runs."""
 
     is_transient = True
 
@@ -29,7 +29,7 @@ class LeaseExpired(ReprobotError):
 
 
 class Lease:
-    """It goes by the wall clock, since no other runs while a machine sleeps."""
+    """A worker's lease. It uses the wall clock, since no other advances while a machine sleeps."""
 
     def __init__(self, seconds: float) -> None:
         self._seconds = seconds
@@ -48,7 +48,7 @@ class Lease:
         self._is_lost = True
 
     async def require(self) -> None:
-        """Wait, if it has run out, for the next heartbeat to decide. Raises if it does not."""
+        """Wait until the lease is valid. Raises LeaseLost, or LeaseExpired on a timeout."""
         deadline = time.monotonic() + LONGEST_WAIT_SECONDS
         while not self.is_valid:
             if self._is_lost:

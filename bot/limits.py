@@ -6,13 +6,13 @@ from bot.errors import UsageError
 
 MOST_COMMENTS = 500
 LONGEST_TASK = 400_000
-"""In characters. A model with a window of 200,000 tokens can read that, and still has room."""
+"""The most characters in a task. A model with a 200,000-token window then still has room."""
 MOST_FILES = 500_000
 LARGEST_TREE = 4_000_000_000
 LARGEST_REPOSITORY = 10_000_000_000
 
 _SUM_UP = "Open a new issue that sums up the problem."
-_BY_HAND = "Reprobot cannot work on a repository this large."
+_TOO_LARGE = "Reprobot cannot work on a repository this large."
 
 
 class TooLarge(UsageError):
@@ -33,19 +33,19 @@ def check_text(texts: Sequence[str]) -> None:
 
 
 def check_repository(size: int) -> None:
-    """With its history, as it would be fetched."""
+    """Raise TooLarge if the repository's size in bytes, history included, is over the limit."""
     if size > LARGEST_REPOSITORY:
         raise TooLarge(
             f"The repository takes {_gb(size)} with its history; "
-            f"the limit is {_gb(LARGEST_REPOSITORY)}. {_BY_HAND}"
+            f"the limit is {_gb(LARGEST_REPOSITORY)}. {_TOO_LARGE}"
         )
 
 
 def check_tree(sizes: Sequence[int]) -> None:
-    """The size of each file in one commit."""
+    """Raise TooLarge if a commit's files, given by their sizes, are too many or too large."""
     if len(sizes) > MOST_FILES:
         raise TooLarge(
-            f"The repository has {len(sizes):,} files; the limit is {MOST_FILES:,}. {_BY_HAND}"
+            f"The repository has {len(sizes):,} files; the limit is {MOST_FILES:,}. {_TOO_LARGE}"
         )
     if (size := sum(sizes)) > LARGEST_TREE:
         raise TooLarge(
@@ -55,5 +55,5 @@ def check_tree(sizes: Sequence[int]) -> None:
 
 
 def _gb(size: int) -> str:
-    """Rounded up, so that what is past a limit never reads as equal to it."""
+    """Format bytes as GB, rounded up so that a size over a limit never reads as equal to it."""
     return f"{-(-size // 10**8) / 10:g} GB"

@@ -77,6 +77,7 @@ async def _renew(descriptor: int) -> None:
 
 
 def take(descriptor: int) -> bool:
+    """Try to lock the file without blocking, and return whether that succeeded."""
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:

@@ -1,4 +1,4 @@
-"""The patterns that one typed pattern may stand for."""
+"""Expanding a user's pattern into its alternatives: list items and braces."""
 
 import re
 

@@ -7,7 +7,7 @@ from bot.text import decode
 
 WHERE_IT_GOES = "Save the key in a file, and set REPROBOT_PRIVATE_KEY_FILE to that file's path."
 
-_SIGNS = re.compile(
+_KEY_MARKERS = re.compile(
     r"BEGIN[A-Z\d\W_]{1,30}PRIVATE.KEY|PRIVATE.KEY--"
     # "PRIVATE KEY" in base64, at each of its three alignments.
     r"|UFJJVkFURSBLRV|BSSVZBVEUgS0VZ|QUklWQVRFIEtFW"
@@ -20,12 +20,12 @@ _ENCRYPTED = "is protected by a passphrase, which Reprobot cannot ask for"
 
 
 class UnusableKey(Exception):
-    """The message says what is wrong with the file, and follows the word "which"."""
+    """A key file that cannot be used. The message gives the cause, worded to follow "which"."""
 
 
 def is_private_key(text: str) -> bool:
     """Return whether the text holds a private key: PEM, escaped, in base64, or without armour."""
-    return bool(_SIGNS.search(re.sub(r"[\r\n]", "", _ESCAPED_LINE_END.sub("", text))))
+    return bool(_KEY_MARKERS.search(re.sub(r"[\r\n]", "", _ESCAPED_LINE_END.sub("", text))))
 
 
 def read_rsa_key(data: bytes) -> str:

@@ -5,8 +5,18 @@ from collections.abc import Collection, Iterable
 
 MASK = "[redacted]"
 _SHORTEST = 8  # masking anything shorter would mangle ordinary words
-# Several times quicker to look for than the shapes, each of which holds one.
-_SIGNS = ("gho_", "ghp_", "ghs_", "ghu_", "ghr_", "github_pat_", "sk-ant-", "e2b_", "PRIVATE KEY")
+# A fast pre-check: every match of _KNOWN_SHAPES contains one of these.
+_KEY_MARKERS = (
+    "gho_",
+    "ghp_",
+    "ghs_",
+    "ghu_",
+    "ghr_",
+    "github_pat_",
+    "sk-ant-",
+    "e2b_",
+    "PRIVATE KEY",
+)
 _KNOWN_SHAPES = re.compile(
     # Not inside a word, or `highs_` and `task-ant-` would begin keys. `\\n` is a JSON line end.
     r"(?:(?<![A-Za-z0-9])|(?<=\\[nt]))"
@@ -44,16 +54,16 @@ class Redactor:
             text = text.replace(secret, MASK)
         if " bytes omitted " in text:
             text = _masked_at_gaps(text, secrets)
-        return _KNOWN_SHAPES.sub(MASK, text) if _has_a_sign(text) else text
+        return _KNOWN_SHAPES.sub(MASK, text) if _has_key_marker(text) else text
 
     def find(self, text: str) -> list[str]:
         """Return the secrets and keys that would be masked."""
         found = sorted(filter(text.__contains__, self.secrets), key=len, reverse=True)
-        return found + _KNOWN_SHAPES.findall(text) if _has_a_sign(text) else found
+        return found + _KNOWN_SHAPES.findall(text) if _has_key_marker(text) else found
 
 
-def _has_a_sign(text: str) -> bool:
-    return any(map(text.__contains__, _SIGNS))
+def _has_key_marker(text: str) -> bool:
+    return any(map(text.__contains__, _KEY_MARKERS))
 
 
 def _masked_at_gaps(text: str, secrets: Collection[str]) -> str:
@@ -68,6 +78,6 @@ def _masked_at_gaps(text: str, secrets: Collection[str]) -> str:
 
 
 def _overlap(text: str, wholes: Iterable[str]) -> int:
-    """Return the length of the longest beginning of one of `wholes` with which `text` ends."""
+    """Return the length of the longest prefix of one of `wholes` with which `text` ends."""
     starts = (whole[:size] for whole in wholes for size in range(_FRAGMENT, len(whole)))
     return max((len(start) for start in starts if text.endswith(start)), default=0)

@@ -1,4 +1,4 @@
-"""What the operator gives particular repositories, in repositories.yml in the data folder."""
+"""The operator's per-repository settings, in repositories.yml in the data folder."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -25,7 +25,7 @@ class RepositorySettings(BaseModel):
 
     e2b_template: _Template | None = None
     secrets: dict[Variable, SecretStr] = {}
-    """Variables for set-up alone."""
+    """Environment variables that only set-up commands get."""
 
     def revealed(self) -> dict[str, str]:
         return {name: secret.get_secret_value() for name, secret in self.secrets.items()}
@@ -34,7 +34,7 @@ class RepositorySettings(BaseModel):
 def read_repositories(path: Path) -> Mapping[str, RepositorySettings]:
     """Return the entries, by `owner/name` in lower case or by a clone's path.
 
-    No message quotes the file: after a slip, even a key can hold a secret.
+    No message quotes the file: after a typo, even a key can hold a secret.
     """
     try:
         file = YamlFile(path.read_bytes(), str(path), has_secrets=True, last_key_wins=True)

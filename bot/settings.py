@@ -1,4 +1,4 @@
-"""The operator's settings: the environment, and under it `.env` in the data folder."""
+"""The operator's settings, from the environment and then from `.env` in the data folder."""
 
 import os
 import re
@@ -99,7 +99,7 @@ UserPath = Annotated[Path, AfterValidator(_user_path)]
 
 
 def data_dir() -> Path:
-    """The one setting that cannot be in `.env`, which it holds."""
+    """Return the data folder. It cannot be set in `.env`, because that file is inside it."""
     usual = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share") / "reprobot"
     given = os.environ.get("REPROBOT_DATA_DIR", "")
     if _is_pasted_key("data_dir", given):
@@ -222,7 +222,7 @@ class Settings(BaseSettings):
         return self._warnings
 
     def require(self, *names: str) -> None:
-        """Raises UsageError, naming each that is not set and the way to get it."""
+        """Raise UsageError if any of these settings is unset, saying how to get each."""
         if missing := [name for name in names if getattr(self, name) is None]:
             lines = [f"{variable(name)} is not set. {_WHERE_TO_GET[name]}" for name in missing]
             where = f"Settings go in the environment or in {self.data_dir / '.env'}."
@@ -230,7 +230,7 @@ class Settings(BaseSettings):
 
     @property
     def model_needs(self) -> list[str]:
-        """What to `require`. AWS can also take its region and credentials from a profile."""
+        """The settings that the model provider requires. Empty for AWS, which can use a profile."""
         resource = [] if self.anthropic_foundry_base_url else ["anthropic_foundry_resource"]
         return {
             "anthropic": ["anthropic_api_key"],
@@ -244,7 +244,7 @@ class Settings(BaseSettings):
 
     @property
     def github_url(self) -> str:
-        """Where a browser goes."""
+        """The URL of GitHub's website, derived from the API's."""
         site, enterprise, _ = self.github_api_url.partition("/api/v3")
         return site if enterprise else site.replace("://api.", "://", 1)
 
@@ -281,7 +281,7 @@ class Settings(BaseSettings):
         return read_repositories(self.data_dir / "repositories.yml")
 
     def provisions(self, repository: str) -> "RepositorySettings":
-        """For `owner/name` on GitHub, or a clone's absolute path."""
+        """Return the settings for a repository: `owner/name`, or a clone's absolute path."""
         from bot.repositories import RepositorySettings
 
         key = repository if repository.startswith("/") else repository.lower()
@@ -313,7 +313,7 @@ MODEL_SETTINGS = tuple(
 
 
 def variable(name: str) -> str:
-    """A setting's name in the environment."""
+    """Return the name of a setting's environment variable."""
     field = Settings.model_fields.get(name)
     return (field.alias or f"REPROBOT_{name.upper()}") if field else name
 

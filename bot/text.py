@@ -38,18 +38,18 @@ def encoding_warnings(data: bytes, name: str) -> list[str]:
 
 
 def printable(text: str) -> str:
-    """Without terminal codes, and with a visible stand-in for each other control character."""
+    """Strip terminal codes, and replace control characters other than tabs and line ends."""
     return _UNPRINTABLE.sub("\N{REPLACEMENT CHARACTER}", _TERMINAL_CODES.sub("", text))
 
 
 def in_colour(text: str) -> str:
-    """As `printable`, but with the codes that set a colour or a typeface."""
+    """Clean text as `printable` does, but keep the codes that set a colour or a typeface."""
     parts = COLOUR.split(text)
     return "".join(part if index % 2 else printable(part) for index, part in enumerate(parts))
 
 
 def clip(text: str, limit: int) -> str:
-    """At most about `limit` characters: the head, a line about the gap, and the tail."""
+    """Truncate text to about `limit` characters, keeping its head and tail and marking the gap."""
     if len(text) <= limit:
         return text
     head = limit // 3

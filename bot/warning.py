@@ -15,7 +15,7 @@ def warn(messages: Iterable[str]) -> None:
 
 
 class FirstTimeOnly(logging.Filter):
-    """Drops repeats, since a command may read one file several times."""
+    """A log filter that drops repeats, since a command may read one file several times."""
 
     def __init__(self) -> None:
         super().__init__()

@@ -14,8 +14,8 @@ _TOO_DEEP = "this is nested too deeply"
 _ODD_SPACE = "[\xa0\u2000-\u200b\u202f\u3000\ufeff]"
 # Only where YAML needs a space: in the indentation, after a dash, and around a key's colon.
 _MISPLACED_SPACE = rf"[ -]*(([^\s:#]+:)?{_ODD_SPACE}|[a-z_]+{_ODD_SPACE}+:)"
-# These can be right inside a block of text, so they are named only beside a mistake.
-_SLIPS = {
+# These are valid inside a block of text, so they are reported only alongside an error.
+_TYPOS = {
     r"```": "this is Markdown's code fence. Remove the line.",
     r"[ -]*[a-z_]+:[^\s/:]+\s*$": "if this is a key, put a space after the colon.",
 }
@@ -70,8 +70,8 @@ class YamlFile:
         return self._at_line(line, message)
 
     def explain(self, *mistakes: str) -> str:
-        """List the mistakes, after any slip of typing that may have caused them."""
-        slips = (each for sign, said in _SLIPS.items() for each in self._at_each(sign, said))
+        """List the mistakes, after any typo that may have caused them."""
+        slips = (each for sign, said in _TYPOS.items() for each in self._at_each(sign, said))
         return "\n".join([*self._odd_spaces, *slips, *mistakes])
 
     def _compose(self) -> Any:
@@ -103,7 +103,9 @@ class YamlFile:
         if depth > _DEEPEST:
             raise self._error(node.start_mark.line, _TOO_DEEP)
         if (node, depth) not in self._values:
-            self.warnings += (self._at_line(node.start_mark.line, each) for each in _doubts(node))
+            self.warnings += (
+                self._at_line(node.start_mark.line, each) for each in _value_warnings(node)
+            )
             self._values[node, depth] = self._convert(node, depth + 1)
         return self._values[node, depth]
 
@@ -137,7 +139,7 @@ class YamlFile:
         return f"{self._name}, line {index + 1}: {message}"
 
 
-def _doubts(node: yaml.Node) -> Iterator[str]:
+def _value_warnings(node: yaml.Node) -> Iterator[str]:
     """Yield each way in which YAML reads this value differently from a person."""
     if node.tag.startswith("!"):
         yield "YAML drops a word that begins with `!`. Put quotes around the value."
