@@ -1,4 +1,4 @@
-"""Titles and commit messages. They are plain text, so a trigger is reworded, not escaped."""
+"""Titles and commit messages. In plain text, GitHub's keywords are reworded, not escaped."""
 
 import re
 import textwrap

@@ -75,7 +75,7 @@ def _gate(name: str) -> str:
 
 def _table(proof: Proof, commits: Commits | None) -> str:
     broken = [(_name(test), "✅", "❌") for test in proof.regressions[:_ROWS]]
-    mended = [
+    fixed = [
         (_name(test.id), _failure(test.failure, test.by_load_error), "✅")
         for test in proof.reproducers[:_ROWS]
     ]
@@ -83,7 +83,7 @@ def _table(proof: Proof, commits: Commits | None) -> str:
     rows = [
         *broken,
         *_more(proof.regressions, "regression", "✅", "❌"),
-        *mended,
+        *fixed,
         *_more(proof.reproducers, "reproducer", "❌", "✅"),
         *added,
         *_more(proof.new_passing, "new test", "new", "✅"),
