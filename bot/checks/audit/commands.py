@@ -46,7 +46,7 @@ class Auditor:
     ecosystem: str
     folder: str = "."
     before: str = ""
-    """What led up to the install: the same folder and registry have to be used."""
+    """The install's leading `cd` and `export` commands, which set its folder and registry."""
     members: tuple[str, ...] = ()
     """The folders of a workspace's packages."""
 

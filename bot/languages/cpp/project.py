@@ -115,7 +115,7 @@ def with_dependents(names: Collection[str], targets: Sequence[Target]) -> list[T
 
 
 def _listfile(graph: _Graph, test: _Test, root: str) -> str:
-    """The outermost caller, since `add_test` is often inside a function of the project's."""
+    """Return the file of the outermost caller, since `add_test` is often inside a function."""
     outermost = [*_callers(graph, test.backtrace)][-1:]
     files = [graph.files[node.file] for node in outermost if 0 <= node.file < len(graph.files)]
     return files[0].removeprefix(f"{root}/") if files and files[0].startswith(f"{root}/") else ""

@@ -114,7 +114,7 @@ class _Project:
         return suite.model_copy(update={"runner": "ctest", "command": command, "path": self.folder})
 
     def _test_dir(self) -> str:
-        """CTest finds nothing above the folder in which testing was enabled."""
+        """Return CTest's folder. It finds no tests above the folder that enables testing."""
         enabling = [path for path, each in self.listfiles.items() if _enables_testing(each)]
         if len(enabling) == 1 and enabling[0].endswith("/CMakeLists.txt"):
             return _join(self.build, posixpath.dirname(enabling[0]))

@@ -43,7 +43,7 @@ def _whole_lines(text: str, start: int, end: int) -> str:
 
 
 def _spans(text: str, path: tuple[str, ...]) -> Iterator[tuple[int, int]]:
-    """Where the elements at a path are, so that the rest of the file can stay as it is written."""
+    """Yield the offsets of the elements at an XML path, so edits can keep the formatting."""
     names: list[str] = []
     starts: list[int] = []
     for tag in _TAG.finditer(text):

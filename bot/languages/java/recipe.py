@@ -19,7 +19,7 @@ OPTIONS = (
     "-Dmaven.build.cache.enabled=false",
     *(f"-D{name}.skip=true" for name in _LINTERS.split()),
 )
-"""So that every module's tests run, and no slip of style looks like a failure."""
+"""Maven options that run every module's tests, and keep style checks from failing the build."""
 # Surefire fetches the provider for JUnit or TestNG only once it has found a class to run.
 _NO_METHOD = "-Dtest=*#noSuchMethod"
 _TEST_SOURCE = re.compile(r"(^|/)src/test/.*\.(java|kt|groovy|scala)$")

@@ -107,7 +107,7 @@ class Maven(Conventional):
     def read(
         self, reports: Mapping[str, Sequence[Case]], classes: Classes
     ) -> tuple[list[Result], list[LoadError]]:
-        """`reports` are by their paths from the suite's folder."""
+        """Convert Surefire reports, keyed by path from the suite's folder, to results."""
         named, errors = [], []
         for path, cases in reports.items():
             module = join(self.folder, f"/{path}".rpartition("/surefire-reports/")[0][1:], "..")

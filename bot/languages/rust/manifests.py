@@ -69,7 +69,7 @@ def _dependencies(section: Table) -> Iterator[tuple[str, Any]]:
 
 
 def changed_settings(before: Table, after: Table) -> list[str]:
-    """A new target may have any settings, since it has no tests on base to hide."""
+    """Return the changed test settings. A new target is exempt: it has no old tests to hide."""
     old, new = dict(_settings(before)), dict(_settings(after))
     names = {str(each.get("name")) for each in targets(after, "test")}
     new_tests = tuple(f"test.{name}." for name in names - _test_names(before))

@@ -55,7 +55,7 @@ class _Grafting:
         return spliced([*parts, data[place:]])
 
     def _edits(self, ours: ItemScope, theirs: ItemScope) -> Iterator[_Edit]:
-        """Test code keeps its place among the other items, since a macro must precede its use."""
+        """Yield edits that swap in the donor's tests, in order: a macro must precede its use."""
         yield from ((item.lead, item.end, b"") for item in ours.items if item.is_test)
         by_key = {item.key: item for item in ours.items}
         place, paired = ours.start, set()
