@@ -1,4 +1,4 @@
-"""Base's results: the same for every issue on a commit, so they are kept between runs."""
+"""The test results on base, cached between runs: they are the same for every issue on a commit."""
 
 from collections.abc import Collection
 
@@ -12,7 +12,7 @@ from bot.workspace import Workspace
 
 MOST_NEAREST = 40
 _FORMAT = 2
-"""Raise this when an adapter comes to name or judge tests otherwise."""
+"""The cache's format version. Raise it when an adapter changes test ids or statuses."""
 _TOO_SLOW = "too slow"
 _RESULTS = TypeAdapter(Results)
 
@@ -28,7 +28,7 @@ class Baseline:
         return Subject(await self._workspace.mirror.tree(self._workspace.base), "on base")
 
     async def whole(self) -> Results | None:
-        """None if the suite is too slow to run whole. Raises NoResult."""
+        """Return the full suite's results, or None if it times out. Raises NoResult."""
         if self._whole is None and not self._too_slow:
             self._whole = await self._load_or_run()
             self._too_slow = self._whole is None
@@ -37,7 +37,7 @@ class Baseline:
     async def within(
         self, scope: Scope, changed: Collection[str], modules: Collection[str]
     ) -> tuple[Scope, Results]:
-        """`scope`, or as much of the suite near the change as fits its time limit."""
+        """Return `scope` and its results on base, narrowed to nearby tests if it times out."""
         base = await self.subject()
         if (whole := await self.whole()) is not None:
             suites = [suite.path for suite in self._workspace.recipe.suites]
@@ -74,7 +74,7 @@ class Baseline:
 
 
 def only(results: Results, packages: Selection, suites: Collection[str]) -> Results:
-    """Those of the chosen suites. One may be at the root, with the others inside it."""
+    """Filter results to the selected suites. A suite at the root excludes those nested in it."""
     if packages == EVERYTHING:
         return results
 

@@ -37,6 +37,7 @@ _VARIABLE_FOLDER = re.compile(r"^\$[^/]*/")
 
 
 def reads(path: str, entry: Entry) -> bool:
+    """Check whether `changes` needs this file's content."""
     name = posixpath.basename(path)
     return (
         name.endswith((".sh", ".bash", ".mk"))
@@ -47,7 +48,10 @@ def reads(path: str, entry: Entry) -> bool:
 
 
 def changes(diff: Diff, suite: Suite, support: Collection[str] = ()) -> Iterator[str]:
-    """`support` are the changed files of test code."""
+    """Yield an objection for each changed script or task that the test command runs.
+
+    `support` lists the changed files of test support code.
+    """
     programs = _reachable(diff.base, suite.command or "", join(suite.path))
     for folder, program in sorted(programs):
         for path in filter(diff.touches, _files(folder, program)):
@@ -60,12 +64,12 @@ def changes(diff: Diff, suite: Suite, support: Collection[str] = ()) -> Iterator
 
 
 def _prints_tap(tree: Tree, path: str) -> bool:
-    """Such a program is a file of tests, and not something that runs them."""
+    """Check whether a file prints TAP, which makes it a test file and not a runner."""
     return path.endswith((".t", ".bats")) or "not ok" in tree.text(path)
 
 
 def _reachable(tree: Tree, command: str, folder: str) -> set[tuple[str, str]]:
-    """Each program, with a folder from which it may be run."""
+    """Return each (folder, program) that the command may run, following scripts."""
     found: set[tuple[str, str]] = set()
     waiting = list(_programs(command, {folder}))
     while waiting:
@@ -79,7 +83,7 @@ def _reachable(tree: Tree, command: str, folder: str) -> set[tuple[str, str]]:
 
 
 def _programs(script: str, folders: set[str]) -> Iterator[tuple[str, str]]:
-    """Only words in a program's place, since a linter's arguments name the source too."""
+    """Yield each (folder, program) in a script. Skip arguments: a linter's name source files."""
     script = _OWN_FOLDER.sub(".", script.replace("\\\n", " "))
     for command in _SEPARATOR.split(re.sub(r"[\"']", "", script)):
         words = [_VARIABLE_FOLDER.sub("", word.lstrip("@(")) for word in command.split()]

@@ -1,8 +1,8 @@
-"""The runs of two trees that have the same tests, and which run is needed next to be sure.
+"""Comparing test runs of two trees that have the same tests, and choosing the next rerun.
 
-A test in question is run again alone, which is cheap. If it then behaves otherwise, it is run
-alone once more, to tell chance from the influence of other tests; and in the second case the whole
-suite is run again, and decides.
+A test in question is rerun alone, which is cheap. If its result differs, it is run alone once more,
+to tell flakiness from dependence on other tests. In the second case the whole suite is rerun, and
+that result decides.
 """
 
 from collections.abc import Callable
@@ -21,7 +21,7 @@ _Behaviour = Literal["steady", "differs", "perhaps_order", "order", "wavers"]
 class Runs:
     whole: tuple[Results, ...]
     alone: tuple[Results, ...] = ()
-    """Of the tests in question."""
+    """The runs of only the tests in question."""
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,8 @@ class Comparison:
         return replace(self, before=runs) if side == "before" else replace(self, after=runs)
 
     def next_run(self) -> tuple[Side, Extent] | None:
-        # In the opposite order to the first runs, so that nothing that alternates looks steady.
+        """Return the side and extent of the next run, or None if no more are needed."""
+        # In the opposite order to the first runs, so an alternating test does not look steady.
         for side in reversed(_SIDES):
             if self.asked and not self.runs(side).alone:
                 return side, "alone"
@@ -66,7 +67,7 @@ class Comparison:
         return None
 
     def is_confirmed(self, test_id: str) -> bool:
-        """Whether each side repeated its first result, under the same selection."""
+        """Check whether each side repeated its first result, under the same selection."""
         if test_id not in self.asked or not (self.before.alone and self.after.alone):
             return False
         seen = {self._behaviour(side, test_id) for side in _SIDES}
@@ -74,20 +75,20 @@ class Comparison:
         return seen == {"steady"} or (seen <= {"steady", "order"} and repeated_whole)
 
     def wavers(self, test_id: str, *sides: Side) -> bool:
-        """On the given sides, or on either."""
+        """Check whether a test is flaky on any of the given sides (default: both)."""
         return test_id in self.asked and any(
             self._behaviour(side, test_id) not in ("steady", "order") for side in sides or _SIDES
         )
 
     def is_fleeting(self, test_id: str) -> bool:
-        """Whether it passed in every run that had it, as a test whose id holds the time does."""
+        """Check whether a test is in only some runs and passes there, as with a timestamped id."""
         sides = (self.before, self.after)
         seen = {each.status(test_id) for runs in sides for each in runs.whole + runs.alone}
         return seen == {"passed", "absent"}
 
     def _behaviour(self, side: Side, test_id: str) -> _Behaviour:
         runs = self.runs(side)
-        # Afterwards only passing matters: to fail once and vanish once is not to waver.
+        # After the change only passing matters: failing once and being absent once is not flaky.
         view: Callable[[Status], object] = str if side == "before" else "passed".__eq__
         whole = {view(results.status(test_id)) for results in runs.whole}
         alone = {view(results.status(test_id)) for results in runs.alone}

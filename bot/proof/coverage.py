@@ -20,7 +20,7 @@ from bot.proof.split import Split
 from bot.workspace import Recipe
 
 _ANY_COMMAND = ("junit", "tap")
-_NAMED = 4
+_MAX_NAMES = 4
 _INTERPRETERS = {"sh": "Shell", "bash": "Shell", "zsh": "Shell", "node": "JavaScript"}
 _INTERPRETERS |= {name.lower(): name for name in ("Python", "Ruby", "Perl", "PHP", "Lua")}
 _SHEBANG = re.compile(rb"#!\S*/(?:env +(?:-S +)?)?([a-z]+)")
@@ -34,23 +34,23 @@ _TEMPLATE = re.compile(r"(^|/)templates?/")
 
 @dataclass(frozen=True)
 class Coverage:
-    """Everything is judged on base, so that deleting a test hides nothing."""
+    """The check for untested changes. It looks at base, so deleting a test hides nothing."""
 
     base: Tree
-    """With the content of its code and manifests."""
+    """The base tree, with the content of its code and manifests."""
     recipe: Recipe
     split: Split
     results: Results
-    """Base's."""
+    """The test results on base."""
     is_whole: bool
-    """Those results are of every test that the suites have."""
+    """Whether `results` covers every test in the suites."""
 
     def reason(self) -> Reason | None:
         """Return the gate's objection, if changed source has tests of its own that were not run."""
         items = [
-            f"{_some(paths)}: no suite runs {_label(tests)}"
+            f"{_abridge(paths)}: no suite runs {_label(tests)}"
             for tests in self._unrun
-            if (paths := self._left_to(tests))
+            if (paths := self._changes_tested_only_by(tests))
         ]
         heading = (
             "The change is to code whose own tests were not run, so it may break them. "
@@ -59,10 +59,10 @@ class Coverage:
         return wording.reason("not_covered", heading, items) if items else None
 
     def gaps(self) -> Iterator[str]:
-        """Yield a sentence on the source that no suite is for, and one on the tests not run."""
+        """Yield a sentence on changed source that has no suite, and one on tests not run."""
         if strays := [path for path in self.split.source if self._has_no_suite(path)]:
             yield (
-                f"No suite is for {_some(strays)}, so that part of the change is tested only as "
+                f"No suite is for {_abridge(strays)}, so that part of the change is tested only as "
                 "far as other tests reach it."
             )
         names = [_label(each) for each in sorted(self._unrun, key=lambda t: not t.are_essential)]
@@ -70,15 +70,15 @@ class Coverage:
         added = (path for path in self.split.tests if path not in known and TEST_NAME.search(path))
         names += (path for path in added if path not in self.base and self._has_no_suite(path))
         if names:
-            yield f"No suite runs {_some(names)}; add one to `test` to have them."
+            yield f"No suite runs {_abridge(names)}; add one to `test` to have them."
 
-    def _left_to(self, tests: UnrunTests) -> list[str]:
+    def _changes_tested_only_by(self, tests: UnrunTests) -> list[str]:
         """Return the changed files that these tests, and no others, are there to check."""
         if not tests.are_essential:
             return []
         changed = [p for p in (*self.split.source, *self.split.build) if nearest(p, [tests.folder])]
         if tests.language == self.recipe.without_a_suite:
-            return [path for path in changed if not self._is_meant_for(path)]
+            return [path for path in changed if not self._has_suite_for(path)]
         if any(suite.runner == "script" for suite in self.recipe.suites):
             return []  # the verdict already says that little is tested
         ours = [
@@ -87,7 +87,7 @@ class Coverage:
             if path in self.split.source and self._language(path) == tests.language
             if not (_TEMPLATE.search(path) or self._is_extension(path, tests.language))
         ]
-        # Scripts stand alone, and tests in shell are mostly of something else.
+        # Scripts are standalone, and shell tests mostly test something else.
         loose = {
             path
             for path in ours
@@ -97,7 +97,7 @@ class Coverage:
         return [path for path in ours if path not in unreached]
 
     def _reached_by(self, tests: UnrunTests) -> set[str]:
-        """Return the files of their language that the tests name, directly or through others."""
+        """Return the same-language files that the tests name, directly or indirectly."""
         rest = {path for path in self.base.entries if self._language(path) == tests.language}
         reached, new = set[str](), set(tests.files)
         while new:
@@ -108,7 +108,7 @@ class Coverage:
         return reached
 
     def _is_extension(self, path: str, language: str) -> bool:
-        """Whether native code is built into a package of another language, whose tests are run."""
+        """Check whether native code is built into a tested package of another language."""
         if language not in ("C", "Rust"):
             return False
         folders = set(upwards(posixpath.dirname(path)))
@@ -123,10 +123,10 @@ class Coverage:
 
     def _has_no_suite(self, path: str) -> bool:
         is_scripted = any(suite.runner == "script" for suite in self.recipe.suites)
-        return bool(self._language(path)) and not (is_scripted or self._is_meant_for(path))
+        return bool(self._language(path)) and not (is_scripted or self._has_suite_for(path))
 
-    def _is_meant_for(self, path: str) -> bool:
-        """Whether a suite for the file's language runs in its folder, or below in its project."""
+    def _has_suite_for(self, path: str) -> bool:
+        """Check whether a suite for the file's language runs in its folder or its project."""
         if not (language := self._language(path)):
             return False
         project = self._survey.project_of(path, language) or "."
@@ -147,7 +147,7 @@ class Coverage:
         runners = LANGUAGES[language].runners if language in LANGUAGES else ()
         if suite.runner not in runners or not nearest(path, [folder]):
             return False
-        # A runner may pass over a project below its folder. Its report says whether it did.
+        # A runner may skip a project below its folder. Its report says whether it did.
         project = self._survey.project_of(path, language)
         is_below = project and project != folder and nearest(project, [folder])
         return not (is_below and self._folders_run and project not in self._folders_run)
@@ -168,7 +168,7 @@ class Coverage:
 
     @cached_property
     def _folders_run(self) -> set[str]:
-        """Every folder that holds a test that ran. Empty if the results cannot say."""
+        """Every folder that holds a test that ran. Empty if the results do not show this."""
         files = {test.file for test in self.results.tests.values()}
         files |= {error.file for error in self.results.load_errors}
         is_known = self.is_whole and all(file in self.base for file in files)
@@ -207,6 +207,6 @@ def _label(tests: UnrunTests) -> str:
     return f"the {tests.language} tests ({tests.files[0]}{more})"
 
 
-def _some(names: Sequence[str]) -> str:
-    more = f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else ""
-    return ", ".join(names[:_NAMED]) + more
+def _abridge(names: Sequence[str]) -> str:
+    more = f" and {len(names) - _MAX_NAMES:,} more" if len(names) > _MAX_NAMES else ""
+    return ", ".join(names[:_MAX_NAMES]) + more

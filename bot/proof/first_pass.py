@@ -1,4 +1,4 @@
-"""What one run of each tree suggests, and so which tests have to run again."""
+"""The provisional findings from one run of each tree, and the tests that need a rerun."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -11,6 +11,8 @@ from bot.proof.split import Split
 
 @dataclass(frozen=True)
 class FirstPass:
+    """The results of one run on each of four trees: base, and the three in `Split`."""
+
     split: Split
     base: Results
     test: Results
@@ -23,12 +25,12 @@ class FirstPass:
 
     @cached_property
     def written(self) -> frozenset[str]:
-        """The new tests in changed files. Elsewhere an id may be new just for holding the time."""
+        """The new tests in changed files. Elsewhere, a new id may only hold a timestamp."""
         return frozenset(test for test in self.new if self.fix.tests[test].file in self.split.tests)
 
     @cached_property
     def turned_green(self) -> frozenset[str]:
-        """The reproducers, if they do it again."""
+        """The tests that fail without the fix and pass with it: reproducers, once confirmed."""
         return frozenset(test.id for test in self.fix.having("passed") if self._was_red(test))
 
     @cached_property
@@ -37,35 +39,35 @@ class FirstPass:
 
     @cached_property
     def not_green(self) -> frozenset[str]:
-        """Those that fail on the fix and did not before, and the newly red that do not pass."""
+        """The tests that newly fail with the fix, and newly red ones that it does not fix."""
         still_failing = filter(self._failed_on_base, self.old.having("failed"))
         still_red = {test for test in self.newly_red if self.fix.status(test) != "passed"}
-        # Base may have failed by bad luck, and its results may be another day's.
+        # A failure on base may have been flaky, and base's results may come from the cache.
         spoilt = {t.id for t in self.fix.having("failed") if self.test.status(t.id) == "passed"}
         return added(self.fix.having("failed"), still_failing) | still_red | spoilt
 
     @cached_property
     def broken(self) -> frozenset[str]:
-        """The regressions, if they do it again and have no excuse."""
+        """The tests that pass on base but not with the fix: regressions, pending a rerun."""
         passed = (test.id for test in self.base.having("passed"))
         return frozenset(test for test in passed if self.old.status(test) != "passed")
 
     @cached_property
     def silenced(self) -> frozenset[str]:
-        """Those that stop failing through changes to tests, when nothing else has changed."""
+        """The tests that stop failing through edits to tests, when the product is unchanged."""
         if self.split.changes_product or not self.split.tests:
             return frozenset()
         return added(self.base.having("failed"), self.test.having("failed"))
 
     @property
     def in_question(self) -> frozenset[str]:
-        """Between the test tree and the fix."""
+        """The tests to rerun when comparing the test tree with the fix."""
         new = {test for test in self.written if self.fix.status(test) != "skipped"}
         asked_of_old = self.broken if self.split.old_tree == self.split.fix_tree else frozenset()
         return self.turned_green | new | (self.not_green - asked_of_old)
 
     def was_edited_with_source(self, test: Result) -> bool:
-        """A doctest, say, whose expected output is part of the fix."""
+        """Check whether a test inside a source file, such as a doctest, changed with the fix."""
         product = (*self.split.source, *self.split.build, *self.split.docs)
         if test.is_separable or test.file not in product:
             return False
@@ -86,14 +88,14 @@ class FirstPass:
 
 
 def added(now: Iterable[Result], before: Iterable[Result]) -> frozenset[str]:
-    """The ids of the tests that have no counterpart in `before`, whose test code may differ."""
+    """Return the ids of tests with no counterpart in `before`, whose test code may differ."""
     now, before = list(now), list(before)
     # An input such as the time of day makes a new case in every run, under the same id.
     return unmatched(now, before) - unmatched(before, now)
 
 
 def unmatched(tests: Iterable[Result], others: Iterable[Result]) -> frozenset[str]:
-    """The ids that are left when each of the others has been paired with a test of its case."""
+    """Pair each of `others` with a test of the same case, and return the unpaired tests' ids."""
     cases = {test.id: test.case for test in others}
     spare = Counter(cases.values())
     left = set()

@@ -1,4 +1,4 @@
-"""A test that fails only now and then can prove nothing, but its failures can be counted."""
+"""Counting a flaky test's failures over many runs, since such a test cannot prove a fix."""
 
 import time
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ from bot.proof.trials import Subject, Trials
 
 RUNS = 30
 SECONDS_A_SIDE = 300
-_FIRST_REPEAT = 100  # clear of the repeats that the gates ask for
+_FIRST_REPEAT = 100  # above the repeat numbers that the gates use
 
 
 async def repeat(trials: Trials, subject: Subject, names: Sequence[str]) -> list[Results]:
@@ -21,7 +21,7 @@ async def repeat(trials: Trials, subject: Subject, names: Sequence[str]) -> list
 
 
 def tally(name: str, before: Sequence[Results], after: Sequence[Results] = ()) -> Tally:
-    """Afterwards, to be skipped or gone counts as failing."""
+    """Count a test's failures before and after the fix. After, skipped or absent is a failure."""
 
     def statuses(results: Results) -> set[str]:
         return {test.status for test in results.tests.values() if is_under(test.id, name)}
@@ -36,7 +36,7 @@ def tally(name: str, before: Sequence[Results], after: Sequence[Results] = ()) -
 
 
 def with_tallies(proof: Proof, tallies: Sequence[Tally]) -> Proof:
-    """Counts can only take away: a test that was seen to waver is no reproducer after all."""
+    """Add failure counts to a proof. They can only weaken it: a flaky test is no reproducer."""
     wavering = [
         each.id for each in tallies if each.failed_after or each.failed_before < each.runs_before
     ]

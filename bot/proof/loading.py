@@ -17,12 +17,12 @@ _TOOL_SETTINGS = re.compile(
 _COMMENT = re.compile(r"\s*(//(?!go:embed)|/?\*\s|/\*\*|#(?!\s*(include|embed))|--|>>>|\.\.\. )")
 _QUOTED = re.compile(r"""(?=["'`]([^\s"'`]{1,200})["'`])""")
 _VARIABLE = re.compile(r"[$#]?\{[^}]*\}|\$\w+|%[sv]")
-_LEADS_THERE = re.compile(r"^((\.\.?|\*+)?/)+")
+_RELATIVE_PREFIX = re.compile(r"^((\.\.?|\*+)?/)+")
 _HANDLES_FILES = re.compile(r"open|read|load|path|dir|glob|file|embed|resource|include|cat ", re.I)
 
 
 def is_read(path: str, entry: Entry) -> bool:
-    """Whether a file's content is needed to say what the product loads and what tests reach."""
+    """Check whether a file's content is needed to find what the product and tests load."""
     if NOT_OURS.search(path):
         return False
     if found := dependency_file(path):
@@ -32,7 +32,7 @@ def is_read(path: str, entry: Entry) -> bool:
 
 
 class Product:
-    """The code on base that users run, unlike its tests, examples and tools."""
+    """The code on base that users run, excluding tests, examples and tools."""
 
     def __init__(self, tree: Tree) -> None:
         self._code = {
@@ -43,11 +43,11 @@ class Product:
         }
 
     def may_load(self, path: str) -> bool:
-        """Whether the code names the file, a pattern that fits it, or a folder that holds it."""
+        """Check whether the code names the file, a pattern that matches it, or its folder."""
         name, folders = posixpath.basename(path), folders_of(path)
         words = [name, f"*{posixpath.splitext(name)[1] or name}", *path.split("/")[:-1]]
         for reader, line, literal in self._literals(words):
-            pattern = _LEADS_THERE.sub("", _VARIABLE.sub("*", literal)).rstrip("/")
+            pattern = _RELATIVE_PREFIX.sub("", _VARIABLE.sub("*", literal)).rstrip("/")
             if f"/{path}".endswith(f"/{pattern}"):
                 return True
             if not _HANDLES_FILES.search(line):
@@ -61,7 +61,7 @@ class Product:
         return False
 
     def names_exactly(self, path: str) -> bool:
-        """Whether the code has the file's path, from the root or from its own folder."""
+        """Check whether the code has the file's path, from the root or from its own folder."""
         bare = posixpath.splitext(path)[0]
         forms = {path, bare} if language_of(path) else {path}  # an import may omit the suffix
         return any(
@@ -71,7 +71,7 @@ class Product:
         )
 
     def _literals(self, words: list[str]) -> Iterator[tuple[str, str, str]]:
-        """Yield the file, the line and the text of each string on a line that has such a word."""
+        """Yield (file, line, string) for each string on a line that contains one of `words`."""
         needles = [word.encode(errors="replace") for word in words]
         for reader, data in self._code.items():
             if not any(needle in data for needle in needles):

@@ -36,7 +36,7 @@ class BrokenBase(ReprobotError):
 
 
 class Prover:
-    """It remembers each tree's results, so a second proof repeats only what has changed."""
+    """Proves changes against one base. Results are cached by tree, so only new trees run."""
 
     def __init__(self, workspace: Workspace, limits: TimeLimits | None = None) -> None:
         self._workspace = workspace
@@ -47,15 +47,15 @@ class Prover:
         self._examined: dict[str, tuple[Split, tuple[Reason, ...]]] = {}
         self._code: Tree | None = None
         self.already_failing: tuple[str, ...] = ()
-        """What fails or cannot load on base, once `check_base` has run."""
+        """The ids that fail or cannot load on base. Set by `check_base`."""
 
     @property
     def command(self) -> str:
-        """How the tests are run, from the repository's root."""
+        """The command that runs the tests from the repository's root."""
         return "; ".join(runner.command() for runner in self._runners)
 
     async def check_base(self) -> None:
-        """Raises BrokenBase if the tests give no result, or there are some and none passes."""
+        """Run base's tests. Raise BrokenBase if there is no result, or none of them passes."""
         advice = f"Mend the cause, or set `setup` and `test` in {PATHS[0]}."
         try:
             _, results = await self._on_base(None)
@@ -69,7 +69,7 @@ class Prover:
             raise BrokenBase(f"{wording.listing('No test passes on base.', causes)}\n\n{advice}")
 
     async def results_on_base(self) -> tuple[Scope, Results]:
-        """Of the whole suite, or of as much as fits its time limit."""
+        """Return base's results for the whole suite, or as much as fits its timeout."""
         return await self._on_base(None)
 
     async def passing_on_base(self) -> int:
@@ -77,12 +77,12 @@ class Prover:
         return len(results.having("passed"))
 
     async def split(self, tree: str) -> Split:
-        split, _ = await self._examine(tree)
+        split, _ = await self._split_and_check(tree)
         return split
 
     async def reproduce(self, tree: str, tests: Sequence[str] = ()) -> Red:
-        """Whether the tree's changed tests, and the named ones, fail without the rest of it."""
-        split, objections = await self._examine(tree)
+        """Check that the changed and the named tests fail without the rest of the change."""
+        split, objections = await self._split_and_check(tree)
         if objections:
             return Red(reasons=objections)
         if not (split.tests or tests):
@@ -98,13 +98,13 @@ class Prover:
             return Red(reasons=(Reason(code="no_result", detail=str(error)),))
 
     async def count_failures(self, tree: str, tests: Sequence[str]) -> tuple[Tally, ...]:
-        """How often tests that are said to be flaky fail without the fix. Raises NoResult."""
-        runs = await flaky.repeat(self._trials, await self._before(tree, tests), tests)
+        """Count how often the given flaky tests fail without the fix. Raises NoResult."""
+        runs = await flaky.repeat(self._trials, await self._subject_before_fix(tree, tests), tests)
         return tuple(flaky.tally(name, runs) for name in tests)
 
     async def prove(self, tree: str, *, repeating: Sequence[str] = ()) -> Proof:
-        """`repeating` are tests that are said to be flaky, to be run many times on each side."""
-        split, reasons = await self._examine(tree)
+        """Prove the change in `tree`. Tests in `repeating` are flaky: run many times a side."""
+        split, reasons = await self._split_and_check(tree)
         if split.fix_tree == (await self._base()).tree:
             reasons = (Reason(code="not_red", detail="Nothing has changed from base."),)
         proof = Proof(verdict="unproved", reasons=reasons)
@@ -127,7 +127,7 @@ class Prover:
         return proof.model_copy(update=about)
 
     async def does_as_well(self, tree: str, split: Split, likely_to_fail: Sequence[str]) -> bool:
-        """Whether every test that passes with the fix passes on `tree` too."""
+        """Check whether every test that passes with the fix passes on `tree` too."""
         scope, _ = await self._on_base(split)
         fix = await self._trials.run(Subject(split.fix_tree, "with the change"), scope.selection)
         other = Subject(tree, "with one hunk undone")
@@ -148,10 +148,10 @@ class Prover:
         scope, base = await self._on_base(split)
         if misplaced := tampering.misplaced_tests(split.source, base):
             return Proof(verdict="unproved", reasons=(misplaced,))
-        proof = decide(await self._gather(split, scope.selection))
+        proof = decide(await self._gather_evidence(split, scope.selection))
         if repeating:
             sides = (
-                await self._before(split.fix_tree, repeating),
+                await self._subject_before_fix(split.fix_tree, repeating),
                 Subject(split.fix_tree, "with the change"),
             )
             before, after = [await flaky.repeat(self._trials, side, repeating) for side in sides]
@@ -165,8 +165,8 @@ class Prover:
         extent = self._workspace.journal.redact(printable(" ".join([scope.extent, *gaps])))
         return proof.model_copy(update={"extent": extent.strip()})
 
-    async def _before(self, tree: str, tests: Sequence[str]) -> Subject:
-        """Base if it has these tests, since a flaky one is often mended in the test itself."""
+    async def _subject_before_fix(self, tree: str, tests: Sequence[str]) -> Subject:
+        """Return base if it has these tests, else the test tree. A fix may edit a flaky test."""
         split = await self.split(tree)
         base = await self._base()
         known = await self._trials.run(base, Selection(frozenset(tests)))
@@ -174,7 +174,7 @@ class Prover:
         return base if exist else Subject(split.test_tree, "without the fix")
 
     async def _on_base(self, split: Split | None) -> tuple[Scope, Results]:
-        """What is to be run for this change, and how that does on base."""
+        """Return the scope of tests to run for this change, and its results on base."""
         changed = (*split.tests, *split.source, *split.build) if split else ()
         suites = [runner.suite.path for runner in self._runners]
         scope = affected_packages(changed, self._workspace.recipe.packages, suites)
@@ -198,8 +198,8 @@ class Prover:
         found = (each for c in changes for each in flags(c.path, text(c.old), text(c.new)))
         return tuple(self._workspace.journal.redact(printable(each)) for each in found)
 
-    async def _examine(self, tree: str) -> tuple[Split, tuple[Reason, ...]]:
-        """All that can be said without running anything: the split, and the first gate."""
+    async def _split_and_check(self, tree: str) -> tuple[Split, tuple[Reason, ...]]:
+        """Split the change and check it for tampering, without running anything."""
         fix = await self._mirror.tree(tree)
         if fix not in self._examined:
             base = (await self._base()).tree
@@ -223,7 +223,7 @@ class Prover:
         # Changed data or fixtures can turn a test red in any file.
         return decide_red(split, named, base, await self._trials.run(test, scope.selection))
 
-    async def _gather(self, split: Split, scope: Selection) -> Evidence:
+    async def _gather_evidence(self, split: Split, scope: Selection) -> Evidence:
         base = await self._base()
         fix = Subject(split.fix_tree, "with the change")
         test = fix if split.test_tree == fix.tree else Subject(split.test_tree, "without the fix")
@@ -240,7 +240,7 @@ class Prover:
         )
 
     async def _why_none_passes(self, results: Results) -> list[str]:
-        """Nothing, if that is because the repository has no tests yet."""
+        """List the reasons why no test passes. Empty if the repository has no tests yet."""
         causes = [wording.unloadable(error) for error in results.load_errors]
         causes += (wording.fate(test, results) for test in results.tests)
         if causes:

@@ -12,18 +12,21 @@ from bot.proof.split import Split
 
 @dataclass(frozen=True)
 class Red:
-    """Accepted if there are no reasons."""
+    """The result of the reproduction check. It is accepted if `reasons` is empty."""
 
     reproducers: tuple[Reproducer, ...] = ()
-    """A file that cannot load yet stands for its new tests, whose ids are not known until then."""
+    """The failing tests. A file that cannot load yet stands for its tests, as yet without ids."""
     reasons: tuple[Reason, ...] = ()
 
 
 def decide_red(split: Split, named: Sequence[str], base: Results, test: Results) -> Red:
-    """`named` are tests that have to fail, even if they already did on base."""
-    errors = [error for error in test.load_errors if _is_at_issue(error, split, named, base)]
+    """Decide whether the tests reproduce a problem.
+
+    Each test in `named` has to fail, and counts even if it already failed on base.
+    """
+    errors = [error for error in test.load_errors if _is_relevant(error, split, named, base)]
     if test.having("failed"):
-        # What hides no test, such as a hook that the bug breaks too, takes nothing from a red one.
+        # Ignore errors that hide no test, such as a hook that the bug breaks too.
         errors = [e for e in errors if e.hides != () or e.cause != "other"]
     if unparsable := [e for e in errors if e.cause == "syntax" and e.file in split.tests]:
         return Red(reasons=(wording.broken_tests(unparsable),))
@@ -39,7 +42,9 @@ def decide_red(split: Split, named: Sequence[str], base: Results, test: Results)
     ]
     reproducers += (Reproducer(id=e.id, failure=e.message, by_load_error=True) for e in errors)
     if idle := [name for name in named if not _is_red(name, test)]:
-        return _refuse("Each named test has to fail without the fix.", _fates(idle, test))
+        return _refuse(
+            "Each named test has to fail without the fix.", _describe_outcomes(idle, test)
+        )
     if not reproducers:
         return _refuse("No test fails without the fix.", _why_none_is_red(split, base, test))
     return Red(tuple(reproducers))
@@ -49,7 +54,7 @@ def _refuse(heading: str, items: Iterator[str]) -> Red:
     return Red(reasons=(wording.reason("not_red", heading, items),))
 
 
-def _is_at_issue(error: LoadError, split: Split, named: Sequence[str], base: Results) -> bool:
+def _is_relevant(error: LoadError, split: Split, named: Sequence[str], base: Results) -> bool:
     is_new = all(error.id != earlier.id for earlier in base.load_errors)
     is_named = any(f"{name}::".startswith(error.hides) for name in named)
     return is_new or is_named or error.id in split.tests
@@ -60,7 +65,7 @@ def _is_red(name: str, results: Results) -> bool:
     return bool(results.hidden_by(f"{name}::")) or any(is_under(test, name) for test in failed)
 
 
-def _fates(names: Sequence[str], results: Results) -> Iterator[str]:
+def _describe_outcomes(names: Sequence[str], results: Results) -> Iterator[str]:
     for name in names:
         found = [test for test in results.tests if is_under(test, name) or is_under(name, test)]
         yield from (wording.fate(test, results) for test in found)

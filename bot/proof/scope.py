@@ -1,4 +1,4 @@
-"""Which tests to run when it is not to be all of them. Pure."""
+"""Choosing a subset of the tests to run. Pure."""
 
 import posixpath
 import re
@@ -15,13 +15,13 @@ _NOISE = frozenset({"test", "tests", "spec", "specs", "src", "lib", "index", "in
 class Scope:
     selection: Selection = EVERYTHING
     extent: str = ""
-    """What to tell the reviewer."""
+    """A sentence for the reviewer on which tests ran. Empty if all did."""
 
 
 def affected_packages(
     changed: Collection[str], packages: Mapping[str, Sequence[str]], suites: Collection[str]
 ) -> Scope:
-    """The suites of the changed packages and of all that depend on them, however indirectly."""
+    """Select the suites of the changed packages and of all their transitive dependents."""
     owners = {next((f for f in reversed(folders_of(p)) if f in packages), None) for p in changed}
     if not owners or None in owners or not set(suites) <= packages.keys():
         return Scope()  # a file outside every package, or a suite at the root, can concern any
@@ -39,7 +39,7 @@ def affected_packages(
 
 
 def nearest_tests(changed: Collection[str], modules: Collection[str], most: int) -> Scope:
-    """Every changed file of tests, and up to `most` others that are most like the changed files."""
+    """Select the changed test files, and up to `most` others with the most similar paths."""
     words = {word for path in changed for word in _words(posixpath.basename(path))}
     around = {word for path in changed for word in _words(path)}
     folders = {posixpath.dirname(path) for path in changed}

@@ -39,9 +39,9 @@ class Inline(Protocol):
     def with_tests_of(
         self, host: Tree, donor: Tree, paths: Collection[str], *, is_forward: bool
     ) -> Mapping[str, bytes]:
-        """Those of `paths` that change when the host gets the donor's tests in place of its own.
+        """Replace the host's inline tests with the donor's, and return the files that change.
 
-        Forward is from the fix to base.
+        `is_forward` means that the donor is the fix and the host is base.
         """
 
 
@@ -53,12 +53,12 @@ class Split:
     old_tree: str
     """The fix with base's tests. It is the fix itself if all that changed is new test files."""
     tests: tuple[str, ...] = ()
-    """A file in which both the source and its tests changed is here and in `source`."""
+    """The changed test files. A file whose source and tests both changed is in `source` too."""
     source: tuple[str, ...] = ()
     build: tuple[str, ...] = ()
     docs: tuple[str, ...] = ()
     modules: tuple[str, ...] = ()
-    """Those of `tests` that hold tests after the change, unlike fixtures, data and deletions."""
+    """The files in `tests` that hold tests after the change: no fixtures, data or deletions."""
 
     @property
     def changes_product(self) -> bool:
@@ -88,13 +88,13 @@ def classify(diff: Diff, runners: Sequence[Runner], code: Tree | None = None) ->
 
 
 def _may_be_shipped(diff: Diff, path: str, declared: Sequence[str]) -> bool:
-    """Whether only its name makes a file test data. An edit to just the tests in a file is not."""
+    """Check whether a file is test data by its name alone, not by an edit to only its tests."""
     is_guess = looks_like_a_test(path) or "fixtures" in path
     return path in diff.base and is_guess and not matches(path, declared)
 
 
 def _is_doc(diff: Diff, path: str, *, is_claimed: bool) -> bool:
-    """Whether a file's name and place are those of documentation."""
+    """Check whether a file's name and location mark it as documentation."""
     entries = (tree.entries[path] for tree in (diff.base, diff.fix) if path in tree)
     if any(entry.mode != "100644" for entry in entries):
         return False
@@ -105,14 +105,14 @@ def _is_doc(diff: Diff, path: str, *, is_claimed: bool) -> bool:
     parents = (posixpath.split(each) for each in folders_of(path))
     if not is_claimed and any(_DOC_FOLDERS.fullmatch(n) and _is_top(diff, p) for p, n in parents):
         return bool(is_notice) or suffix in _PROSE | _BESIDE_PROSE
-    if is_notice:  # any folder may explain itself, but other names are as likely to be content
+    if is_notice:  # any folder may have a README, but other names are as likely to be content
         return name.startswith(("README", "LICEN", "COPYING")) and not _CONTENT_FOLDERS.search(path)
     # Elsewhere, Markdown is as likely to be a template or a prompt.
     return not is_claimed and suffix in _PROSE and folder in ("", ".github")
 
 
 def _is_top(diff: Diff, folder: str) -> bool:
-    """Whether a folder is the top of the repository or of a package, where docs are kept."""
+    """Check whether a folder is the root of the repository or a package, where docs are kept."""
     if folder in ("", ".github"):
         return True
     return not _CONTENT_FOLDERS.search(f"{folder}/") and folder in diff.package_folders
@@ -181,7 +181,7 @@ async def _transplant(
 
 
 def _is_inert(diff: Diff, path: str, runners: Sequence[Runner]) -> bool:
-    """Whether base's tests would do the same with this file as without it."""
+    """Check whether a test file is new and cannot affect the results of base's tests."""
     return path not in diff.base and not any(r.may_leak(diff.fix.data(path)) for r in runners)
 
 

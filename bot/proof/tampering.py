@@ -16,13 +16,14 @@ _NAMED_AS_TESTS = re.compile(r"(?i)(test|spec|check)[^/]*$")
 
 
 def reads(path: str, entry: Entry) -> bool:
+    """Check whether the tampering check needs this file's content."""
     return path in PATHS or command_scripts.reads(path, entry)
 
 
 def same_judge(
     diff: Diff, kinds: Mapping[str, Kind], runners: Sequence[Runner]
 ) -> tuple[Reason, ...]:
-    """Nothing if the gate holds."""
+    """Return a reason if the change alters how tests are run or reported, else nothing."""
     objections = list(_recipe_changes(diff))
     support = {path for path, kind in kinds.items() if kind == "support"}
     for runner in runners:
@@ -60,7 +61,7 @@ def _config(tree: Tree) -> Config:
 
 
 def misplaced_tests(source: Collection[str], base: Results) -> Reason | None:
-    """A file of tests that passed for source could be weakened, and its old version never run."""
+    """Object to test files classed as source: they could be weakened, the old version unrun."""
     plain = {test.file for test in base.tests.values() if not (test.code or test.is_separable)}
     files = sorted(path for path in plain.intersection(source) if _NAMED_AS_TESTS.search(path))
     heading = f"These hold tests but count as source. List them in `test.paths` in {PATHS[0]}."

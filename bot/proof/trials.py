@@ -1,4 +1,4 @@
-"""Running a tree's tests, each time in a fresh checkout, and remembering what came of it."""
+"""Running a tree's tests, each time in a fresh checkout, and caching the results."""
 
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
@@ -11,14 +11,14 @@ from bot.proof.comparison import Comparison
 from bot.text import clip, printable
 from bot.workspace import Checkout, Workspace
 
-_DEATHS = 5
+_MAX_CRASHES = 5
 
 
 @dataclass(frozen=True)
 class Subject:
     tree: str
     name: str
-    """What the command log and the reasons call it."""
+    """The tree's label in the command log and in reasons, such as "on base"."""
 
 
 class Trials:
@@ -26,26 +26,26 @@ class Trials:
         self._workspace = workspace
         self._runners = runners
         self._limits = limits
-        self._memory: dict[tuple[str, Selection, int], Results] = {}
+        self._cache: dict[tuple[str, Selection, int], Results] = {}
 
     async def run(
         self, subject: Subject, selection: Selection = EVERYTHING, *, repeat: int = 0
     ) -> Results:
-        """Asking again gives the same results, unless with another `repeat`. Raises NoResult."""
+        """Run the selected tests, cached by tree, selection and `repeat`. Raises NoResult."""
         key = (subject.tree, selection, repeat)
-        if key not in self._memory:
+        if key not in self._cache:
             extent = "tests" if selection.names is None else "chosen tests"
             purpose = f"{extent} {subject.name}{', again' if repeat else ''}"
             try:
-                self._memory[key] = await self._run_suites(subject.tree, selection, purpose)
+                self._cache[key] = await self._run_suites(subject.tree, selection, purpose)
             except NoResult as error:
                 cause = self._workspace.journal.redact(printable(str(error)))
                 message = f"The {extent} {subject.name} gave no result: {cause}"
                 raise NoResult(message, timed_out=error.timed_out) from None
-        return self._memory[key]
+        return self._cache[key]
 
     def remember(self, subject: Subject, selection: Selection, results: Results) -> None:
-        self._memory.setdefault((subject.tree, selection, 0), results)
+        self._cache.setdefault((subject.tree, selection, 0), results)
 
     async def compare(
         self, before: Subject, after: Subject, asked: frozenset[str], scope: Selection
@@ -64,8 +64,8 @@ class Trials:
             comparison = comparison.adding(side, extent, results)
         return comparison
 
-    def _shares_of(self, selection: Selection) -> list[tuple[Runner, Selection]]:
-        """The suites in whose folders the tests are. Any might run one that is elsewhere."""
+    def _selections_by_runner(self, selection: Selection) -> list[tuple[Runner, Selection]]:
+        """Divide a selection among suites by folder. If a test is in none, all suites get it."""
         names = selection.names or frozenset()
         owned = [{n for n in names if runner.owns(f"{n}/")} for runner in self._runners]
         if not names or set().union(*owned) != names:
@@ -77,27 +77,27 @@ class Trials:
         ]
 
     async def _run_suites(self, tree: str, selection: Selection, purpose: str) -> Results:
-        """A monorepo's packages share one checkout, so that it is built only once."""
-        shares = self._shares_of(selection)
+        """Run each suite. A monorepo's packages share one checkout, so it is built only once."""
+        shares = self._selections_by_runner(selection)
         results = Results()
         for group in [shares] if self._workspace.recipe.packages else [[each] for each in shares]:
-            async with self._built(tree) as checkout:
+            async with self._built_checkout(tree) as checkout:
                 parts = [await self._run_in(checkout, *share, purpose) for share in group]
             for share, part in zip(group, parts, strict=True):
-                results += await self._finish(tree, *share, purpose, part)
+                results += await self._resume_after_crashes(tree, *share, purpose, part)
         return results
 
-    async def _finish(
+    async def _resume_after_crashes(
         self, tree: str, runner: Runner, selection: Selection, purpose: str, part: Results
     ) -> Results:
-        """A test that kills the runner has failed, and must not hide those that come after it."""
+        """Run the remaining tests after one crashes the runner. That test counts as failed."""
         results, fatal = part, []
         while part.died_in is not None:
             fatal.append(part.died_in)
-            if len(fatal) == _DEATHS:
+            if len(fatal) == _MAX_CRASHES:
                 raise NoResult(wording.listing("one test after another kills the runner:", fatal))
             rest = replace(selection, done=frozenset(results.tests))
-            async with self._built(tree) as checkout:
+            async with self._built_checkout(tree) as checkout:
                 part = await self._run_in(
                     checkout, runner, rest, f"{purpose}, the rest after a crash"
                 )
@@ -111,7 +111,7 @@ class Trials:
         return await runner.run(checkout, selection, limits, purpose)
 
     @asynccontextmanager
-    async def _built(self, tree: str) -> AsyncIterator[Checkout]:
+    async def _built_checkout(self, tree: str) -> AsyncIterator[Checkout]:
         async with self._workspace.checkout(tree) as checkout:
             if failure := await checkout.build():
                 how = "timed out" if failure.timed_out else f"exited with {failure.exit_code}"

@@ -1,4 +1,4 @@
-"""The gates, as a pure function of results."""
+"""The gates that a proof must pass, and its verdict, as a pure function of test results."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -15,11 +15,11 @@ from bot.proof.first_pass import FirstPass, added, unmatched
 class Evidence:
     first: FirstPass
     fixed: Comparison
-    """The test tree against the fix."""
+    """The comparison of the test tree with the fix."""
     kept: Comparison
-    """Base against old."""
+    """The comparison of base with the old tree, which is the fix with base's tests."""
     edited: Comparison
-    """Base against the test tree."""
+    """The comparison of base with the test tree."""
 
     @cached_property
     def reproducers(self) -> list[str]:
@@ -31,14 +31,14 @@ class Evidence:
 
     @cached_property
     def regressions(self) -> list[str]:
-        """Each reproducer that was seen to fail excuses one old version of itself."""
+        """The broken tests, less one old version of each reproducer that was seen to fail."""
         base, test = self.first.base.tests, self.first.test.tests
         excuses = (test[each] for each in self.reproducers if each in test)
         return sorted(unmatched((base[each] for each in self.broken), excuses))
 
     @cached_property
     def not_green(self) -> list[str]:
-        """A test that was there before may waver. A new one may not, once it has the fix."""
+        """The tests that do not pass with the fix. An old test may be flaky; a new one may not."""
         first, wavers = self.first, self.fixed.wavers
         old = {test for test in first.not_green & self.fixed.asked if not wavers(test)}
         lasting = (test for test in first.written if not self.fixed.is_fleeting(test))
@@ -59,7 +59,7 @@ class Evidence:
 
 def decide(evidence: Evidence) -> Proof:
     first = evidence.first
-    gates = (_parses, _red, _green, _no_regression, _nothing_to_turn_green)
+    gates = (_parses, _red, _green, _no_regression, _docs_or_tests_only)
     reasons = tuple(reason for gate in gates for reason in gate(evidence))
     verdict: Verdict = "unproved" if reasons else "proved" if evidence.reproducers else "checked"
     told = {*evidence.reproducers, *evidence.flaky}
@@ -95,7 +95,11 @@ def _red(evidence: Evidence) -> Iterator[Reason]:
     if not first.split.tests:
         changed = ", ".join((first.split.source + first.split.build)[:5])
         heading += f" The change is to {changed}, and to no test."
-    causes = [*_unloaded_without_fix(first), *_near_misses(evidence), *_idle_modules(first)]
+    causes = [
+        *_unloaded_without_fix(first),
+        *_near_misses(evidence),
+        *_modules_without_tests(first),
+    ]
     yield wording.reason("not_red", heading, causes)
 
 
@@ -128,7 +132,7 @@ def _green(evidence: Evidence) -> Iterator[Reason]:
         for error in first.fix.load_errors
         if error.id not in known and error not in evidence.unparsable
     ]
-    problems += (_worst_fate(test, evidence.fixed) for test in evidence.not_green)
+    problems += (_describe_worst_outcome(test, evidence.fixed) for test in evidence.not_green)
     if problems:
         yield wording.reason("not_green", "With the change, these do not pass:", problems)
 
@@ -146,8 +150,8 @@ def _no_regression(evidence: Evidence) -> Iterator[Reason]:
     yield wording.reason("regression", heading, fates)
 
 
-def _nothing_to_turn_green(evidence: Evidence) -> Iterator[Reason]:
-    """What a change to docs or tests alone has to show in place of a reproducer."""
+def _docs_or_tests_only(evidence: Evidence) -> Iterator[Reason]:
+    """Check a change to only docs or tests: it silences no failure, and its new tests pass."""
     first = evidence.first
     if evidence.reproducers or first.split.changes_product:
         return
@@ -158,11 +162,11 @@ def _nothing_to_turn_green(evidence: Evidence) -> Iterator[Reason]:
         )
         yield wording.reason("not_red", heading, (wording.fate(t, first.base) for t in silenced))
     unproven = [
-        _worst_fate(test, evidence.fixed)
+        _describe_worst_outcome(test, evidence.fixed)
         for test in sorted(first.written - {*evidence.not_green})
         if first.fix.status(test) != "passed" or not evidence.fixed.is_confirmed(test)
     ]
-    unproven += _idle_modules(first)
+    unproven += _modules_without_tests(first)
     if unproven:
         yield wording.reason("not_green", "New tests have to run and pass twice:", unproven)
 
@@ -171,15 +175,15 @@ def _known_load_errors(first: FirstPass) -> set[str]:
     return {error.id for error in first.base.load_errors} - {*first.split.tests}
 
 
-def _idle_modules(first: FirstPass) -> Iterator[str]:
-    """Apart from those that cannot load, which have a reason of their own."""
+def _modules_without_tests(first: FirstPass) -> Iterator[str]:
+    """Yield a message for each changed test file that loads but runs no test."""
     ran = {test.file for test in first.fix.tests.values()}
     for path in first.split.modules:
         if path not in ran and not first.fix.hidden_by(f"{path}::"):
             yield f"the test command runs no test in {path}"
 
 
-def _worst_fate(test_id: str, comparison: Comparison) -> str:
+def _describe_worst_outcome(test_id: str, comparison: Comparison) -> str:
     runs = comparison.after.whole + comparison.after.alone
     worst = next((results for results in runs if results.status(test_id) != "passed"), runs[0])
     prefix = "flaky: " if comparison.wavers(test_id) else ""

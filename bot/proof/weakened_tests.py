@@ -1,4 +1,4 @@
-"""Ways of making tests easier to pass, which a reviewer should hear of. Told by text, so rough."""
+"""Flagging added skips, retries and removed assertions for the reviewer, by rough text match."""
 
 import re
 from collections import Counter

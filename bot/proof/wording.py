@@ -23,7 +23,7 @@ def listing(heading: str, items: Iterable[str]) -> str:
 
 
 def fate(test_id: str, results: Results) -> str:
-    """What became of a test in one run."""
+    """Describe a test's outcome in one run."""
     if error := results.hidden_by(test_id):
         return f"{test_id} did not run, because {unloadable(error)}"
     if not (test := results.tests.get(test_id)):
