@@ -1,1 +1,1 @@
-"""What Reprobot knows about each language, a folder each."""
+"""Language support, with one folder for each language."""

@@ -1,4 +1,4 @@
-"""Telling when a change needs something installed. Set-up has the network, so that is guarded."""
+"""Detecting when a change needs something installed. That is guarded, as set-up has the network."""
 
 import re
 from collections import Counter
@@ -15,14 +15,14 @@ _NEVER_INSTALLED = re.compile(r"(^|/)_*(tests?|specs?|fixtures?|test-?data|examp
 
 
 async def with_manifests_of(mirror: Mirror, base: str, tree: str) -> str:
-    """Base's tree, with only those of `tree`'s manifests that ask for something new."""
+    """Return base's tree plus those of `tree`'s manifests that declare something new."""
     changes = await mirror.changes(base, tree)
     wanted = {change.path: change.new for change in changes if await _additions(mirror, change)}
     return await mirror.with_entries(base, wanted) if wanted else await mirror.tree(base)
 
 
 async def uninstalled(mirror: Mirror, base: str, installed: str, tree: str) -> str:
-    """A diff of the manifests for which `tree` needs another set-up; empty if there are none.
+    """Return a diff of the manifests for which `tree` needs another set-up, or "" if none.
 
     Once a manifest is in use for set-up, any edit to it counts, since it may be a program.
     """
@@ -45,7 +45,7 @@ async def _additions(mirror: Mirror, change: Change) -> bool:
 
 
 async def newly_declared(mirror: Mirror, change: Change) -> set[str]:
-    """Return what a manifest or a package manager's settings ask for that they did not before."""
+    """Return what a change adds to a manifest or to a package manager's settings."""
     found = dependency_file(change.path)
     if not (found and change.new and change.new.is_file) or is_lock_file(change.path):
         return set()

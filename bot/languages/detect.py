@@ -1,4 +1,4 @@
-"""A repository's config and recipe, read from the mirror."""
+"""Reading a repository's config from the mirror, and detecting its recipe."""
 
 import asyncio
 import re
@@ -30,7 +30,7 @@ _LOOKS_LIKE_A_TEST = re.compile(r"(^|/)(tests?|specs?|t|__tests__)/|[._-](test|s
 
 
 async def read_config(mirror: Mirror, rev: str) -> Config:
-    """The defaults if there is no file. Raises ConfigError."""
+    """Read the config at `rev`, or the defaults if there is no file. Raises ConfigError."""
     for path in PATHS:
         if (data := await mirror.read(rev, path)) is not None:
             return parse_config(data, path)
@@ -38,7 +38,7 @@ async def read_config(mirror: Mirror, rev: str) -> Config:
 
 
 async def find_recipe(mirror: Mirror, rev: str, config: Config) -> Recipe:
-    """The config's recipe, with what it leaves out detected. Raises NoRecipe."""
+    """Build the recipe from the config, detecting whatever it leaves out. Raises NoRecipe."""
     entries = await mirror.files(rev)
     manifests = await asyncio.to_thread(list, filter(_is_manifest, entries))
     files = dict.fromkeys(entries, "") | await mirror.texts(entries, manifests)
@@ -52,19 +52,19 @@ def recipe_for(files: Files, config: Config) -> Recipe:
     for suite in config.test:
         if suite.runner not in _ANY_LANGUAGE:
             suites.setdefault(_ecosystem_of(suite) or main, []).append(suite)
-    # A config that gives its own set-up and its own kind of tests leaves nothing to detect.
+    # A config that gives its own set-up and a generic runner leaves nothing to detect.
     if not suites and main.weight(files) and not (generic and config.setup is not None):
         suites[main] = []
     parts = [
         each.detect(files, config.model_copy(update={"test": tuple(own)}))
         for each, own in suites.items()
     ]
-    recipe = _joined([part for part in parts if part], config)
+    recipe = _merge_recipes([part for part in parts if part], config)
     if generic:
         own = recipe.suites if len(generic) < len(config.test) else ()
         recipe = replace(recipe, suites=(*own, *generic), untested=())
     if not recipe.suites:
-        recipe = replace(recipe, suites=(_without_a_suite(files, config),))
+        recipe = replace(recipe, suites=(_fallback_suite(files, config),))
     if all(suite.runner not in _ANY_LANGUAGE for suite in config.test):
         recipe = _with_unrun_tests(recipe, Survey(files), config)
     recipe = replace(recipe, services=config.services, allow=config.network.allow)
@@ -72,7 +72,7 @@ def recipe_for(files: Files, config: Config) -> Recipe:
 
 
 def _with_unrun_tests(recipe: Recipe, survey: Survey, config: Config) -> Recipe:
-    """Name the languages whose tests no suite runs."""
+    """Add to the recipe the languages whose tests no suite runs."""
     runners = {suite.runner for suite in recipe.suites}
     own = {name for name, each in LANGUAGES.items() if runners & {*each.runners}}
     unrun = [each for each in survey.unrun(lambda _, name: name in own) if each.are_essential]
@@ -105,8 +105,8 @@ def _checked(suite: Suite, files: Files) -> Suite:
     return suite.model_copy(update={"path": path})
 
 
-def _joined(parts: Sequence[Recipe], config: Config) -> Recipe:
-    """One for several languages. A command that the config gives is in each part, and runs once."""
+def _merge_recipes(parts: Sequence[Recipe], config: Config) -> Recipe:
+    """Merge several languages' recipes. The config's commands are in each, but run only once."""
     if not parts:
         return Recipe(config.setup or (), config.build or (), config.env)
     if len(parts) == 1:
@@ -131,8 +131,8 @@ def _joined(parts: Sequence[Recipe], config: Config) -> Recipe:
     )
 
 
-def _without_a_suite(files: Files, config: Config) -> Suite:
-    """Where there are no tests, a script that reproduces the problem has to do."""
+def _fallback_suite(files: Files, config: Config) -> Suite:
+    """Return the `script` suite for a repository with no tests. Otherwise raise NoRecipe."""
     if config.test or any(map(_LOOKS_LIKE_A_TEST.search, files)):
         raise NoRecipe(
             "Could not tell how to install this repository and run its tests. "

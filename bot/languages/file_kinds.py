@@ -1,4 +1,4 @@
-"""Telling a file's language, and whether it is a test or the product, from its path. Pure.
+"""Detecting a file's language, and whether it is a test or the product, from its path. Pure.
 
 This covers more languages than there are runners, so that tests which nothing runs are noticed.
 """
@@ -12,12 +12,12 @@ from bot.config import RunnerName
 
 
 class Language(NamedTuple):
-    """Languages that are built and tested together, such as Java and Kotlin, count as one."""
+    """A language, or several that are built and tested together, such as Java and Kotlin."""
 
     suffixes: str
     runners: tuple[RunnerName, ...] = ()
     tools: str = ""
-    """The programs that run its tests and no other language's."""
+    """The programs that run tests in this language and in no other."""
 
 
 LANGUAGES: Mapping[str, Language] = {
@@ -63,7 +63,7 @@ NOT_OURS = re.compile(
     r"(^|/)(node_modules|_?vendor(ed)?|third[_-]?party|3rdparty|extern(al)?|site-packages"
     r"|_*(test[_-]?)?fixtures?_*|test[_-]?data)/"
 )
-"""Other projects' code, and samples that tests read."""
+"""A pattern for the folders of vendored code and of test fixtures."""
 SHOWCASE = re.compile(r"(^|/)(docs?|examples?|samples?|demos?|bench(es|marks?)?|\.[^/]+)/")
 TOOLING = re.compile(r"(^|/)(scripts?|tools?|ci|hack|contrib)/")
 _JVM_PACKAGES = re.compile(r"(?<=/)(java|kotlin|scala|groovy)/.*")
@@ -76,7 +76,7 @@ def language_of(path: str) -> str | None:
 
 
 def is_aside(path: str) -> bool:
-    """Whether a file is among the docs, examples or developers' scripts."""
+    """Check whether a file is among the docs, examples or developers' scripts."""
     folders = _JVM_PACKAGES.sub("", path)  # com/example/ is no example
     return bool(SHOWCASE.search(folders) or TOOLING.search(folders))
 

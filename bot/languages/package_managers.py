@@ -1,6 +1,6 @@
 """The files that decide what gets installed, for each package manager.
 
-This one table names snapshots, asks for approval, chooses audits and tells build files.
+This one table drives snapshot keys, approvals, audits and the detection of build files.
 """
 
 import re
@@ -14,14 +14,14 @@ Role = Literal["lock", "manifest", "settings"]
 
 @dataclass(frozen=True)
 class PackageManager:
-    """Each pattern matches the end of a path, and its `*` stays inside one name."""
+    """A package manager's files. Each pattern matches a path's end; `*` does not match `/`."""
 
     language: str
     manifests: tuple[str, ...] = ()
-    """They make their folder a project."""
+    """The files that mark their folder as a project."""
     locks: tuple[str, ...] = ()
     settings: tuple[str, ...] = ()
-    """Further lists of packages, registries, and versions of tools. Every line counts."""
+    """Other files that list packages, registries or tool versions. Every line counts."""
 
 
 PYTHON = PackageManager(
@@ -82,7 +82,7 @@ PACKAGE_MANAGERS = (
     PackageManager(
         "C#",
         locks=("packages.lock.json", "paket.lock"),
-        # A test project is one of its own, so these do not mark where a project's tests are.
+        # Tests are a separate project in .NET, so these files are not listed as manifests.
         settings=(
             *("*.csproj", "*.fsproj", "*.vbproj", "Directory.*.props", "packages.config"),
             *("nuget.config", "NuGet.config", "NuGet.Config", "paket.dependencies"),
@@ -98,7 +98,7 @@ PACKAGE_MANAGERS = (
     PackageManager("Julia", ("Project.toml",), ("Manifest.toml",)),
     PackageManager("R", ("DESCRIPTION",), ("renv.lock",)),
     PackageManager("Zig", ("build.zig.zon",)),
-    # Those that serve any language.
+    # Tools that serve any language.
     PackageManager(
         "",
         locks=("flake.lock", "MODULE.bazel.lock"),
@@ -108,7 +108,7 @@ PACKAGE_MANAGERS = (
 
 
 def dependency_file(path: str) -> tuple[PackageManager, Role] | None:
-    """Return whose file this is and what kind, or None if it decides no install."""
+    """Return a file's package manager and role, or None if it does not affect installs."""
     parts = path.split("/")
     if not _any_name().fullmatch(parts[-1]) or "node_modules" in parts:
         return None
@@ -125,7 +125,7 @@ def _rows() -> list[tuple[re.Pattern[str], PackageManager, Role]]:
         return {"lock": each.locks, "manifest": each.manifests, "settings": each.settings}
 
     return [
-        (re.compile(rf"(^|/)({_either(patterns)})\Z"), each, role)
+        (re.compile(rf"(^|/)({_globs_to_regex(patterns)})\Z"), each, role)
         for each in PACKAGE_MANAGERS
         for role, patterns in roles(each).items()
         if patterns
@@ -134,10 +134,10 @@ def _rows() -> list[tuple[re.Pattern[str], PackageManager, Role]]:
 
 @cache
 def _any_name() -> re.Pattern[str]:
-    """Match the last name of any pattern. Most paths are ruled out by this one test."""
+    """Return a regex for the file name of any pattern, which quickly rules out most paths."""
     patterns = (p for m in PACKAGE_MANAGERS for p in (*m.manifests, *m.locks, *m.settings))
-    return re.compile(_either(pattern.rpartition("/")[2] for pattern in patterns))
+    return re.compile(_globs_to_regex(pattern.rpartition("/")[2] for pattern in patterns))
 
 
-def _either(patterns: Iterable[str]) -> str:
+def _globs_to_regex(patterns: Iterable[str]) -> str:
     return "|".join(re.escape(pattern).replace(r"\*", "[^/]*") for pattern in patterns)

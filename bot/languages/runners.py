@@ -1,4 +1,4 @@
-"""One adapter for each test runner."""
+"""The registry of adapters, one for each test runner."""
 
 from collections.abc import Mapping
 from importlib import import_module

@@ -32,12 +32,12 @@ class UnrunTests:
     folder: str
     files: tuple[str, ...]
     are_essential: bool
-    """They are not an example's, and no test of this project in this language is run."""
+    """Whether these are not an example's tests, and the project runs none in this language."""
 
 
 class Survey:
     def __init__(self, paths: Iterable[str], inline: Collection[str] = ()) -> None:
-        """`inline` are source files that are known to hold tests too."""
+        """Index the paths. `inline` lists source files that are known to hold tests too."""
         self.code: dict[str, str] = {}
         """The language of each file of the repository's own code, tests included."""
         self._projects: dict[str, set[str]] = {}
@@ -52,7 +52,7 @@ class Survey:
 
     def project_of(self, path: str, language: str) -> str | None:
         """Return the nearest folder with a manifest of the language, outside any test folder."""
-        return nearest(_home(path), self._projects.get(language, ()))
+        return nearest(_owning_folder(path), self._projects.get(language, ()))
 
     def unrun(self, is_run: Callable[[str, str], bool]) -> list[UnrunTests]:
         """Group by project the tests for which `is_run(path, language)` is false."""
@@ -66,7 +66,7 @@ class Survey:
         for path in self._tests:
             own = _test_folder(path)
             if path not in run and self._is_test(path, owners.get(own), is_claimed=own in claimed):
-                language, home = self.code[path], _home(path)
+                language, home = self.code[path], _owning_folder(path)
                 projects = [f for f in upwards(home) if f in self._projects.get(language, ())]
                 # The outermost, since one module's tests may be all that test another.
                 untested = [f for f in projects or [home] if (language, f) not in tested]
@@ -86,10 +86,10 @@ class Survey:
         return main if self._sources[main] >= max(sum(self._sources[n] for n in own), 1) else ""
 
     def _is_test(self, path: str, owners: set[str] | None, *, is_claimed: bool) -> bool:
-        """Tell a test from a sample or a helper.
+        """Check whether a file is a test, rather than a sample or a helper.
 
-        `owners` are the languages that have tests in its test folder, and `is_claimed` means that
-        a suite runs some of those.
+        `owners` are the languages that have tests in its test folder, and `is_claimed` means that a
+        suite runs some of those tests.
         """
         folder, language = _test_folder(path), self.code[path]
         if language not in LANGUAGES and not self._sources[language]:
@@ -112,7 +112,7 @@ def _test_folder(path: str) -> str:
     return path[: found.end() - 1] if (found := TEST_FOLDER.search(path)) else ""
 
 
-def _home(path: str) -> str:
+def _owning_folder(path: str) -> str:
     return _folder(_test_folder(path) or path)
 
 

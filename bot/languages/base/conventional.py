@@ -1,4 +1,4 @@
-"""What most adapters have in common: telling tests by their paths, and fetching a report."""
+"""What most adapters share: recognizing tests by their paths, and fetching a report."""
 
 import posixpath
 import re
@@ -24,7 +24,7 @@ LONGEST_MESSAGE = 1_500
 
 @dataclass(frozen=True)
 class Adapter:
-    """One suite, in its folder."""
+    """The base class of runner adapters, for one suite in its folder."""
 
     suite: Suite
     env: Mapping[str, str]
@@ -47,21 +47,21 @@ class Adapter:
         return None
 
     def in_folder(self, command: str) -> str:
-        """For a person at the repository's root."""
+        """Wrap a command so that a person can run it from the repository's root."""
         return f"(cd {shlex.quote(self.folder)} && {command})" if self.folder else command
 
     def message(self, text: str) -> str:
-        """A failure's, as it may be stored and shown."""
+        """Redact and clip a failure message, so that it can be stored and shown."""
         return clip(self.redact(printable(text)).strip(), LONGEST_MESSAGE)
 
 
 class Conventional(Adapter):
-    """A subclass gives the patterns, which are searched for in paths from the suite's folder."""
+    """An adapter that classifies files by a subclass's regexes, on paths from its folder."""
 
     MODULES: ClassVar[str]
     SUPPORT: ClassVar[str] = r"(^|/)(tests?|specs?|__tests__|testdata|test-?data)/"
     BUILD: ClassVar[str] = r"(?!)"
-    """The names of build files, beyond those of the package managers."""
+    """A regex for the names of build files, beyond those of the package managers."""
 
     def reads(self, path: str) -> bool:
         return False
@@ -89,7 +89,7 @@ class Conventional(Adapter):
 
 
 async def fetch_report(checkout: Checkout, path: str, ran: CommandResult) -> bytes:
-    """Raises NoResult."""
+    """Read a report from the sandbox. Raise NoResult if it is missing, unreadable or too big."""
     try:
         data = await checkout.sandbox.read(path, limit=REPORT_BYTES + 1)
     except FileNotFoundError:

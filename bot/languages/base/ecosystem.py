@@ -1,4 +1,4 @@
-"""What Reprobot has to know about a language's tools, to work out a recipe from its manifests."""
+"""The interface that each language implements to derive a recipe from its manifests."""
 
 from collections.abc import Mapping
 from typing import Protocol
@@ -12,26 +12,26 @@ Files = Mapping[str, str]
 
 
 class Ecosystem(Protocol):
-    """A module of pure functions."""
+    """A module of pure functions that detects one language's recipe."""
 
     @property
     def RUNNERS(self) -> Mapping[RunnerName, str]:
-        """Its test runners, each with a regular expression that finds it in a command."""
+        """The language's test runners, each with a regex that finds it in a command."""
 
     @property
     def PACKAGE_MANAGER(self) -> PackageManager: ...
 
     def is_manifest(self, path: str) -> bool:
-        """Whether `detect` needs this file's text."""
+        """Check whether `detect` needs this file's text."""
 
     def weight(self, files: Files) -> int:
-        """0 if this is not such a project; otherwise 1, and 1 more for each file of tests."""
+        """Score the files for this language: 0 if no such project, else 1 plus its test files."""
 
     def detect(self, files: Files, config: Config) -> Recipe | None:
-        """The config's `setup`, `build`, `env` and `test`, with what they leave out filled in.
+        """Build a recipe from the config's `setup`, `build`, `env` and `test`, filling gaps.
 
         Any suite in the config that names a runner names one of this ecosystem's.
         """
 
     def declared(self, path: str, text: str) -> set[str]:
-        """A line for each thing in a manifest that decides what gets installed."""
+        """Return a line for each entry in a manifest that decides what gets installed."""

@@ -10,7 +10,7 @@ from bot.languages.base.ecosystem import Files
 
 
 def checked(files: Files, path: str) -> str:
-    """A suite's `path`. Raises ConfigError."""
+    """Normalize a suite's `path`. Raise ConfigError if it is not a folder of the repository."""
     folder = posixpath.normpath(path)
     if folder != "." and not any(each.startswith(f"{folder}/") for each in files):
         raise ConfigError(

@@ -1,4 +1,4 @@
-"""Reading JUnit XML. The code under test wrote it, so it may be anything."""
+"""Parsing JUnit XML. The code under test wrote it, so it is untrusted."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -9,7 +9,7 @@ from bot.languages.base.conventional import REPORT_BYTES
 from bot.languages.base.results import NoResult, Ran
 
 _MOST_CASES = 500_000
-_DEEPEST = 100
+_MAX_DEPTH = 100
 _LONGEST_NAME = 1_000
 _LONGEST_DETAIL = 20_000
 _ROOTS = ("testsuites", "testsuite")
@@ -28,19 +28,19 @@ _CUT_SHORT = (
 @dataclass(frozen=True)
 class Case:
     suite: str
-    """The names of the suites around it, outermost first, joined by ` > `."""
+    """The names of the enclosing suites, outermost first, joined by ` > `."""
     classname: str
     name: str
     file: str
     status: Ran
     message: str
-    """Why it failed or was skipped, not yet redacted."""
+    """The reason for the failure or skip, not yet redacted."""
     output: str = ""
-    """What it printed, unless it passed."""
+    """The test's output. Empty if it passed."""
 
 
 def read_cases(data: bytes) -> list[Case]:
-    """By the elements, since runners get the totals wrong. Raises NoResult."""
+    """Parse a report's test cases, ignoring its totals, which can be wrong. Raises NoResult."""
     if len(data) > REPORT_BYTES:
         raise NoResult(f"the report is over {REPORT_BYTES // 1_000_000} MB.")
     if not data.strip():
@@ -63,7 +63,7 @@ def read_cases(data: bytes) -> list[Case]:
 
 
 def kept_apart(ids: Iterable[str]) -> Iterator[str]:
-    """The second `a` becomes `a[2]`, which selecting `a` also selects."""
+    """Make ids unique: the second `a` becomes `a[2]`, which selecting `a` also selects."""
     counts: Counter[str] = Counter()
     taken = set()
     for each in ids:
@@ -76,7 +76,7 @@ def kept_apart(ids: Iterable[str]) -> Iterator[str]:
 
 
 def _refuse_doctype(*_: object) -> None:
-    """Entities can only be declared there, so none expands and no other file is read."""
+    """Reject a DOCTYPE, the only place to declare entities, so none expands or reads a file."""
     raise NoResult("the report has a DOCTYPE, which could expand entities or read other files.")
 
 
@@ -114,7 +114,7 @@ class _Draft:
 
 
 class _Reader:
-    """Holds one test at a time, never the whole document."""
+    """A streaming parser that holds one test at a time, never the whole document."""
 
     def __init__(self) -> None:
         self.cases: list[Case] = []
@@ -155,8 +155,8 @@ class _Reader:
     def _check(self, tag: str) -> None:
         if not self._open and tag not in _ROOTS:
             raise NoResult(f"the report is not JUnit XML: it starts with <{tag[:50]}>.")
-        if len(self._open) == _DEEPEST:
-            raise NoResult(f"the report nests elements more than {_DEEPEST} deep.")
+        if len(self._open) == _MAX_DEPTH:
+            raise NoResult(f"the report nests elements more than {_MAX_DEPTH} deep.")
         if tag == "testcase" and self._draft:
             raise NoResult("the report has one <testcase> inside another.")
         if tag == "testcase" and len(self.cases) == _MOST_CASES:

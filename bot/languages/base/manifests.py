@@ -8,7 +8,7 @@ Table = Mapping[str, Any]
 
 
 def load_toml(text: str) -> Table:
-    """Nothing if it is not TOML, which the tool that owns it will say in its own words."""
+    """Parse TOML, or return {} if it is invalid. The tool that owns the file reports the error."""
     try:
         return tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError):

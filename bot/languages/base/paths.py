@@ -17,7 +17,7 @@ def join(*parts: str) -> str:
 
 
 def folders_of(path: str) -> list[str]:
-    """Every folder that holds `path`, outermost first, without the root."""
+    """Return every folder that holds `path`, outermost first, without the root."""
     parts = path.split("/")
     return ["/".join(parts[:end]) for end in range(1, len(parts))]
 
@@ -40,10 +40,10 @@ def _compiled(pattern: str) -> re.Pattern[str]:
 
 
 def _globs(pattern: str) -> Iterator[str]:
-    """Yield each reading of the pattern, for fnmatch, whose `*` also crosses folders.
+    """Yield each interpretation of the pattern, for fnmatch, whose `*` also matches `/`.
 
-    `**/` may stand for nothing, brackets may be part of a name, as in `app/[id]`, and a
-    backslash may escape a bracket or divide folders.
+    `**/` may match nothing, brackets may be part of a name, as in `app/[id]`, and a backslash may
+    escape a bracket or separate folders.
     """
     for typed in alternatives(pattern, _SEPARATOR):
         unescaped = re.sub(r"\\([][])", r"\1", typed).replace("\\", "/").lstrip("/")

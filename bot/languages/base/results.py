@@ -1,4 +1,4 @@
-"""What a runner is asked to do, and what its report says. Nothing here knows any one runner."""
+"""The types for selecting tests and for their results, independent of any one runner."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -12,17 +12,17 @@ _WEIGHT: Mapping[Ran, int] = {"skipped": 0, "passed": 1, "failed": 2}
 
 
 class NoResult(Exception):
-    """A run of tests that cannot be believed. The message gives the cause."""
+    """A test run that gave no trustworthy result. The message gives the cause."""
 
     def __init__(self, cause: str, *, timed_out: bool = False) -> None:
         super().__init__(cause)
         self.timed_out = timed_out
-        """The suite as a whole ran out of time, so a smaller part of it might not."""
+        """Whether the suite as a whole timed out, in which case a subset might not."""
 
 
 @dataclass(frozen=True)
 class TimeLimits:
-    """In seconds."""
+    """The timeouts for one test and for a whole suite, in seconds."""
 
     test: float = 120
     suite: float = 600
@@ -33,7 +33,7 @@ class Selection:
     names: frozenset[str] | None = None
     """Ids of tests, or of whatever holds them, such as a file. None is the whole suite."""
     done: frozenset[str] = frozenset()
-    """Tests to leave out, because they ran before the runner died."""
+    """The tests to skip, because they ran before the runner crashed."""
 
     def covers(self, test_id: str) -> bool:
         names = self.names
@@ -49,21 +49,21 @@ class Result:
     status: Ran
     file: str
     case: str
-    """Which test this is across versions of the test code, when positional ids have shifted."""
+    """The test's identity across versions of the test code, even if positional ids shift."""
     message: str = ""
     code: str = ""
-    """A digest of a test that lives in a source file, by which to tell that it was edited."""
+    """A digest of a test that lives in a source file, used to detect edits to it."""
     is_separable: bool = False
-    """It lives in a source file, but the split gives the test tree this very version of it."""
+    """Whether the test is in a source file, but the split copies it into the test tree."""
 
 
 @dataclass(frozen=True)
 class LoadError:
     id: str
     hides: str | tuple[str, ...]
-    """The start of every id that could not run because of it: a file's, a package's, or any."""
+    """The id prefixes of the tests that this error kept from running. "" matches all, () none."""
     file: str
-    """Where the fault is."""
+    """The file that contains the error."""
     cause: Cause
     message: str
 
@@ -73,13 +73,13 @@ class Results:
     tests: Mapping[str, Result] = field(default_factory=dict)
     load_errors: tuple[LoadError, ...] = ()
     died_in: str | None = None
-    """The test that took the runner down with it, so that later ones have yet to run."""
+    """The test that crashed the runner, if any. Later tests have not run yet."""
 
     @classmethod
     def of(
         cls, tests: Iterable[Result], errors: Iterable[LoadError] = (), died_in: str | None = None
     ) -> "Results":
-        """A test that is reported more than once has failed if it ever did."""
+        """Merge tests by id. A test that is reported more than once has failed if it ever did."""
         merged: dict[str, Result] = {}
         for test in tests:
             if test.id not in merged or _WEIGHT[test.status] > _WEIGHT[merged[test.id].status]:
@@ -94,6 +94,7 @@ class Results:
         return [test for test in self.tests.values() if test.status == status]
 
     def hidden_by(self, test_id: str) -> LoadError | None:
+        """Return the load error that kept this test from running, if any."""
         if test_id in self.tests:
             return None
         return next((e for e in self.load_errors if test_id.startswith(e.hides)), None)
@@ -105,5 +106,5 @@ class Results:
 
 
 def is_under(test_id: str, name: str) -> bool:
-    """Whether `name` is that test, or a folder, file, class or parametrized test that holds it."""
+    """Check whether `name` is the test, or its folder, file, class or parametrized function."""
     return test_id == name or test_id.startswith((f"{name}/", f"{name}::", f"{name}["))

@@ -1,4 +1,4 @@
-"""All that the proof needs to know about a test runner."""
+"""The interface between the proof and a test runner."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal, Protocol
@@ -9,39 +9,39 @@ from bot.languages.base.trees import Diff, Tree
 from bot.workspace import Checkout
 
 Kind = Literal["module", "support", "source", "build", "docs"]
-"""A `module` holds tests. `support` is the rest of the test code, and its data."""
+"""A changed file's role. A `module` holds tests; `support` is other test code, and test data."""
 
 
 class Runner(Protocol):
-    """One suite. Paths, and those at the start of test ids, are from the repository's root."""
+    """The adapter for one suite. Paths, also in test ids, are from the repository's root."""
 
     @property
     def suite(self) -> Suite: ...
 
     def reads(self, path: str) -> bool:
-        """Whether the methods below need this file's content, and not just its name."""
+        """Check whether the methods below need this file's content, and not just its name."""
 
     def owns(self, name: str) -> bool:
-        """Whether a path or a test's id is in this suite's folder."""
+        """Check whether a path or a test's id is in this suite's folder."""
 
     def test_modules(self, tree: Tree) -> Iterable[str]: ...
 
     def classify(self, diff: Diff) -> Mapping[str, Kind]:
-        """The kinds of the changed files on which this runner has an opinion."""
+        """Return the kind of each changed file that this runner recognizes."""
 
     def may_leak(self, module: bytes) -> bool:
-        """Whether a new file of tests looks able to change the results of the others."""
+        """Check whether a new test file might change the results of other tests."""
 
     def graft(self, path: str, base: bytes, fix: bytes) -> bytes | None:
-        """For a file that is only partly about tests: base's version with the fix's test part."""
+        """Return base's file with only the fix's test-related edits, or None if it has none."""
 
     def objections(self, diff: Diff, kinds: Mapping[str, Kind]) -> Iterable[str]:
-        """Each way in which the change tampers with the running of tests, naming its file."""
+        """Yield each way in which the change tampers with how tests run, naming the file."""
 
     def command(self, tests: Sequence[str] = ()) -> str:
-        """For a person to run those tests, or all. Empty if none of them is this suite's."""
+        """Return a person's command to run these tests, or all. Empty if none is this suite's."""
 
     async def run(
         self, checkout: Checkout, selection: Selection, limits: TimeLimits, purpose: str
     ) -> Results:
-        """Raises NoResult."""
+        """Run the selected tests in the checkout, and return their results. Raises NoResult."""

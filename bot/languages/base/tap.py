@@ -10,7 +10,7 @@ from bot.languages.base.results import NoResult, Ran
 _LONGEST_LINE = 2_000
 _MOST_NOTES = 200
 _MOST_POINTS = 500_000
-_DEEPEST = 20
+_MAX_DEPTH = 20
 _PLAN = re.compile(r"1\.\.(\d{1,9})\s*(#.*)?")
 _POINT = re.compile(r"(not )?ok(?: +(\d{1,9}))?(?: +(?:- )?(.*))?")
 _DIRECTIVE = re.compile(r"(?:^|\s)#\s*(skip|todo\b|time=)", re.I)
@@ -19,7 +19,7 @@ _FILE_ENDED = re.compile(r"ok( +\d+ m?s\b.*)?|(Failed \d+/\d+|All \d+) subtests.
 
 
 def read_tap(text: str) -> list[Case]:
-    """A subtest's name follows its parent's and `::`. Raises NoResult."""
+    """Parse TAP into test cases. A subtest is named `parent::child`. Raises NoResult."""
     reader = _Reader()
     for line in text.split("\n"):
         reader.read(line[:_LONGEST_LINE].rstrip())
@@ -68,7 +68,7 @@ class _Reader:
         self._file = ""
         self._levels: defaultdict[int, _Stream] = defaultdict(_Stream)
         self._notes: list[str] = []
-        """All of a stream's, since `prove` does not keep them in step with the tests."""
+        """All of the stream's diagnostics, since `prove` prints them out of step with tests."""
         self._last: _Point | None = None
         self._yaml: int | None = None
         self._count = 0
@@ -79,7 +79,7 @@ class _Reader:
         if not text or self._reads_yaml(text, indent):
             return
         depth, is_off_grid = divmod(indent, 4)
-        if is_off_grid or depth > _DEEPEST or text.startswith("#"):
+        if is_off_grid or depth > _MAX_DEPTH or text.startswith("#"):
             self._note(text.removeprefix("# "))
         elif text.lower().startswith("bail out!"):
             raise NoResult(f"the tests gave up: {text}")
@@ -102,13 +102,13 @@ class _Reader:
         self._notes, self._last = [], None
 
     def _start_file(self, name: str) -> None:
-        """`prove` buffers its own output, so a file's diagnostics may come before its name."""
+        """Start a file's stream. `prove` buffers output, so diagnostics may precede the name."""
         early = [] if self._file else self._notes
         self.close()
         self._file, self._notes = name, early
 
     def _reads_yaml(self, text: str, indent: int) -> bool:
-        """A failure's details, in which anything may be quoted."""
+        """Consume the line if it is in a failure's YAML block, which may quote anything."""
         if self._yaml is None or indent < self._yaml:
             self._yaml = indent if text == "---" and indent else None
         elif text == "..." and indent == self._yaml:

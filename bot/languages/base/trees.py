@@ -1,4 +1,4 @@
-"""Trees held in memory, so that everything said about their files is a pure function."""
+"""Git trees held in memory, so that their files can be analyzed by pure functions."""
 
 import asyncio
 import posixpath
@@ -15,13 +15,13 @@ from bot.text import decode
 class Tree:
     entries: Mapping[str, Entry]
     blobs: Mapping[str, bytes]
-    """By sha. Only the files that someone asked to read are here."""
+    """File contents by sha, for only the files that were requested when loading."""
 
     def __contains__(self, path: str) -> bool:
         return path in self.entries
 
     def data(self, path: str) -> bytes:
-        """Empty for a file that is not there."""
+        """Return a file's content, or b"" if it is missing or was not loaded."""
         entry = self.entries.get(path)
         return self.blobs.get(entry.sha, b"") if entry else b""
 
@@ -36,7 +36,7 @@ class Diff:
 
     @cached_property
     def paths(self) -> tuple[str, ...]:
-        """Those that were added, changed or deleted."""
+        """The paths that were added, changed or deleted."""
         everything = self.base.entries.keys() | self.fix.entries.keys()
         return tuple(sorted(filter(self.touches, everything)))
 

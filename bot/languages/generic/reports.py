@@ -1,4 +1,4 @@
-"""Bringing a command's reports and output out of the sandbox."""
+"""Fetching a command's reports and output from the sandbox."""
 
 import asyncio
 import io
@@ -16,7 +16,7 @@ _SECONDS = 120
 
 
 async def fresh_folder(checkout: Checkout) -> str:
-    """Outside the clone and empty, so that no earlier report is taken for this run's."""
+    """Create an empty folder outside the clone, so that no stale report is read as this run's."""
     folder = f"{checkout.sandbox.home}/.reprobot-reports"
     quoted = shlex.quote(folder)
     await checkout.sandbox.run(f"rm -rf {quoted} && mkdir {quoted}", timeout=_SECONDS)
@@ -24,7 +24,7 @@ async def fresh_folder(checkout: Checkout) -> str:
 
 
 async def fetch_output(checkout: Checkout, ran: Finished) -> str:
-    """All of it, without colour or the clone's place, and not yet redacted. Raises NoResult."""
+    """Return the full output, unredacted, without colour or the clone's path. Raises NoResult."""
     data = await fetch_report(checkout, ran.log, ran)
     text = await asyncio.to_thread(printable, data.decode(errors="replace"))
     return text.replace(f"{checkout.root}/", "")
@@ -33,7 +33,7 @@ async def fetch_output(checkout: Checkout, ran: Finished) -> str:
 async def fetch_cases(
     checkout: Checkout, folder: str, pattern: str, ran: Finished
 ) -> dict[str, list[Case]]:
-    """Each report under `folder` whose path matches a glob, in one transfer. Raises NoResult."""
+    """Fetch and parse the reports in `folder` that match a glob, in one go. Raises NoResult."""
     bundle = f"{checkout.sandbox.home}/.reprobot-reports.tar"
     packed = await checkout.sandbox.run(
         f"set -o pipefail; find . -type f -path {shlex.quote(pattern)} -print0"

@@ -1,4 +1,4 @@
-"""A command of the repository's own, which is always run whole."""
+"""Adapters for any test command that reports in JUnit XML or TAP. It always runs every test."""
 
 import asyncio
 import json
@@ -56,10 +56,10 @@ class _AnyCommand(Conventional):
     def command(self, tests: Sequence[str] = ()) -> str:
         if tests and not any(map(self.owns, tests)):
             return ""
-        return self.in_folder(self._for_a_person)
+        return self.in_folder(self._manual_command)
 
     @property
-    def _for_a_person(self) -> str:
+    def _manual_command(self) -> str:
         return self._command
 
     def _results(
@@ -71,7 +71,7 @@ class _AnyCommand(Conventional):
             for case, file in zip(cases, files, strict=True)
         )
         tests = (
-            Result(each, case.status, file, each, self._why(case, root))
+            Result(each, case.status, file, each, self._failure_message(case, root))
             for each, case, file in zip(ids, cases, files, strict=True)
         )
         whole = with_exit_code(
@@ -81,19 +81,19 @@ class _AnyCommand(Conventional):
         chosen = (test for test in whole.tests.values() if selection.covers(test.id))
         return Results.of(chosen, whole.load_errors if is_asked else ())
 
-    def _why(self, case: Case, root: str) -> str:
+    def _failure_message(self, case: Case, root: str) -> str:
         text = "" if case.status == "passed" else case.message or case.output
         return self.message(text.replace(f"{root}/", ""))
 
     def _file(self, reported: str, root: str) -> str:
-        """Empty unless it is in this suite's folder."""
+        """Return a reported file's path from the root. Empty if outside the suite's folder."""
         path = posixpath.relpath(posixpath.join(root, self.folder, reported), root)
         is_inside = reported and not path.startswith("..") and self.owns(path)
         return self.message(path) if is_inside else ""
 
 
 class JUnit(_AnyCommand):
-    """The command writes a report to `$REPROBOT_REPORT`, or several into a folder of that name."""
+    """The adapter for a command that writes JUnit XML to `$REPROBOT_REPORT`, a file or folder."""
 
     async def run(
         self, checkout: Checkout, selection: Selection, limits: TimeLimits, purpose: str
@@ -118,12 +118,12 @@ class JUnit(_AnyCommand):
         return f'mkdir "$REPROBOT_REPORT"; {self._command}' if needs_folder else self._command
 
     @property
-    def _for_a_person(self) -> str:
+    def _manual_command(self) -> str:
         return f'export REPROBOT_REPORT="$(mktemp -d)/report.xml" && {self._prepared}'
 
 
 class Tap(_AnyCommand):
-    """The command prints TAP."""
+    """The adapter for a command that prints TAP."""
 
     async def run(
         self, checkout: Checkout, selection: Selection, limits: TimeLimits, purpose: str
@@ -144,13 +144,13 @@ class Tap(_AnyCommand):
 
 
 def _too_slow(detail: str, limits: TimeLimits, ran: Finished) -> NoResult:
-    """Not `timed_out`, which would ask for a smaller part of a command that has no parts."""
+    """Build a timeout error. `timed_out` is unset, as this command cannot run a subset."""
     cause = f"the command ran out of time after {limits.suite:g} s (`test.timeout`). {detail}"
     return no_result(cause, replace(ran, timed_out=False))
 
 
 def _name(case: Case) -> str:
-    """Many runners say the same in the suite, the class and the file."""
+    """Join a case's suite, class and name, dropping the parts that many runners repeat."""
     suite = "" if case.suite in case.classname else case.suite
     holders = (each for each in (suite, case.classname) if each and each != case.file)
     return "::".join((*holders, case.name))

@@ -1,4 +1,4 @@
-"""For a repository with no test suite: each `reproduce/*.sh` is a test."""
+"""The adapter for a repository with no test suite: each `reproduce/*.sh` is a test."""
 
 import posixpath
 import shlex
@@ -27,8 +27,8 @@ _FOLDER = "reproduce"
 _STATUS: Mapping[int, Ran] = {0: "passed", 77: "skipped"}
 _CANNOT_RUN = {126: "could not be run", 127: "was not found"}
 _SECONDS = 60
-# `missing || exit 1` would pass for red by its exit code, and `! missing` for green. A command
-# that the project's own scripts lack may be the very bug, so only the reproducer's are noted.
+# `missing || exit 1` would look like a failing test, and `! missing` like a passing one. A command
+# missing from the project's own scripts may be the bug, so only the reproducer's are recorded.
 _NOTE_MISSING_COMMANDS = f"""
 command_not_found_handle() {{
   [[ /${{BASH_SOURCE[1]-}} == */{_FOLDER}/* ]] && echo "$1" >> "$REPROBOT_MISSING"
@@ -116,7 +116,7 @@ class Script(Conventional):
         if how := _CANNOT_RUN.get(ran.exit_code):
             return self._error(path, "other", f"A command {how}.\n{ran.output}")
         status = _STATUS.get(ran.exit_code, "failed")
-        message = "" if status == "passed" else self.message(_ending(ran, seconds))
+        message = "" if status == "passed" else self.message(_describe_exit(ran, seconds))
         return Result(_id(path), status, path, _id(path), message)
 
     def _error(self, path: str, cause: Cause, text: str) -> LoadError:
@@ -134,7 +134,7 @@ def _is_link(diff: Diff, path: str) -> bool:
     return not diff.fix.entries[path].is_file
 
 
-def _ending(ran: Finished, seconds: float) -> str:
+def _describe_exit(ran: Finished, seconds: float) -> str:
     how = f"Timed out after {seconds:g} s" if ran.timed_out else f"Exited with {ran.exit_code}"
     return f"{ran.output.strip()}\n{how}."
 

@@ -1,4 +1,4 @@
-"""Test code that stands in for a fix. It would pass the tests and never reach a user."""
+"""Detecting a fix that is hidden in test code. It would pass the tests and never reach a user."""
 
 import ast
 import posixpath
@@ -12,7 +12,7 @@ from bot.languages.python import syntax
 from bot.languages.python.layout import PythonLayout
 
 _TEST_CODE = ("module", "support")
-_LASTING = re.compile(r"setattr|delattr|exec|.*patch.*\.start")
+_PERSISTENT_PATCH = re.compile(r"setattr|delattr|exec|.*patch.*\.start")
 _PATCHERS = ("setattr", "setitem", "patch", "patch.object", "patch.dict", "patch.multiple")
 
 
@@ -35,7 +35,7 @@ def objections(
 
 
 def may_leak(source: bytes) -> bool:
-    """Whether a file of tests changes something that it imports, so that others might notice."""
+    """Check whether a test file mutates something it imports, which could affect other tests."""
     if not (module := syntax.parse(source)):
         return False
     imported = {local for local, _ in syntax.imports(module, "") if local}
@@ -44,7 +44,7 @@ def may_leak(source: bytes) -> bool:
         if isinstance(node, ast.Attribute | ast.Subscript) and not isinstance(node.ctx, ast.Load):
             if name.partition(".")[0] in imported:
                 return True
-        elif isinstance(node, ast.Call) and _LASTING.fullmatch(name):
+        elif isinstance(node, ast.Call) and _PERSISTENT_PATCH.fullmatch(name):
             return True
     return False
 
@@ -61,7 +61,7 @@ def _in_test_code(diff: Diff, path: str, product: set[str]) -> Iterator[str]:
 
 
 def _is_searched(tree: Tree, path: str) -> bool:
-    """pytest puts the folder of each test file on the search path, ahead of the project."""
+    """Check whether a file is beside a test file, whose folder pytest puts first on sys.path."""
     folder = posixpath.dirname(path.removesuffix("/__init__.py"))
     beside = (each for each in tree.entries if posixpath.dirname(each) == folder)
     return any(each != path and "test" in posixpath.basename(each) for each in beside)
@@ -80,7 +80,7 @@ def _names(tree: Tree, paths: Iterable[str]) -> dict[str, str]:
 
 
 def _patched(tree: Tree, path: str, product: set[str]) -> set[str]:
-    """The project's names that a file replaces without any test asking it to."""
+    """Return the project's names that a file patches on import or in an autouse fixture."""
     if not (module := syntax.parse(tree.data(path))):
         return set()
     origins = {local: full for local, full in syntax.imports(module, path) if local}
@@ -89,17 +89,17 @@ def _patched(tree: Tree, path: str, product: set[str]) -> set[str]:
     origins |= {top: top for top in tops}  # `import a.b` binds `a`
 
     def is_code(name: str) -> bool:
-        """A module, or a name in one or in its classes. To set up an object is not to patch."""
+        """Check for a project module, or a name in it or its classes. Instances do not count."""
         owner = name.removesuffix(".__code__").rpartition(".")[0]
         outer, _, last = owner.rpartition(".")
         return name in product or owner in product or (last[:1].isupper() and outer in product)
 
-    nodes = _unasked(module, with_autouse=posixpath.basename(path) == "conftest.py")
+    nodes = _run_implicitly(module, with_autouse=posixpath.basename(path) == "conftest.py")
     return {target for node in nodes for target in _targets(node, origins) if is_code(target)}
 
 
-def _unasked(module: ast.Module, *, with_autouse: bool) -> Iterator[ast.AST]:
-    """The code that runs on import, and in the module's functions that this calls."""
+def _run_implicitly(module: ast.Module, *, with_autouse: bool) -> Iterator[ast.AST]:
+    """Yield the nodes that run on import, including those in the module's functions it calls."""
     functions = {node.name: node for node in module.body if isinstance(node, syntax.Function)}
     waiting: list[ast.AST] = list(module.body)
     while waiting:

@@ -1,6 +1,6 @@
-"""Which of a Python project's files are tests, and which does it ship?
+"""Classifying a Python project's files as tests or as shipped code.
 
-Names alone cannot say: `pkg/tests/` is usually tests, while `pkg/test/client.py` and
+Names alone are not enough: `pkg/tests/` is usually tests, while `pkg/test/client.py` and
 `pkg/test_utils.py` are often part of the product.
 """
 
@@ -25,7 +25,7 @@ _TEST_FOLDER = re.compile(
 _BUILD_FILES = ("MANIFEST.in", "noxfile.py", "Makefile")
 _DEFINES_TESTS = re.compile(r"^[ \t]*(async +)?def +test", re.MULTILINE)
 _CHECKS = re.compile(r"assert|pytest|unittest|TestCase")
-_ASIDE = re.compile(r"docs?|examples?|bench(marks?)?|scripts|tools|ci|\..+")
+_NON_PRODUCT_FOLDER = re.compile(r"docs?|examples?|bench(marks?)?|scripts|tools|ci|\..+")
 _NOT_TESTS = ("__init__.py", "conftest.py")
 
 
@@ -33,15 +33,15 @@ _NOT_TESTS = ("__init__.py", "conftest.py")
 class PythonLayout:
     tree: Tree
     patterns: tuple[str, ...]
-    """The names of the files in which the runner looks for tests."""
+    """The globs for the files in which the runner looks for tests."""
     searched: tuple[str, ...]
-    """The folders in which it looks, if it is told."""
+    """The folders in which the runner is configured to look, if any."""
     declared: tuple[str, ...]
-    """What the repository's config says is test code and data."""
+    """The paths that the repository's config declares as test code and data."""
     _imports: dict[str, set[str]] = field(default_factory=dict, init=False)
 
     def kind(self, path: str) -> Kind | None:
-        """None for a file that neither the tests nor the package have any claim on."""
+        """Return a file's kind, or None if it is not test code, a build file or source."""
         if self.is_test_code(path):
             return "module" if self.has_tests(path) else "support"
         if _is_build_file(path):
@@ -69,12 +69,14 @@ class PythonLayout:
         )
 
     def is_product(self, path: str) -> bool:
-        """Python that the project's users would run, unlike its tests, docs and build scripts."""
+        """Check whether a file is Python that users run, and not tests, docs or build scripts."""
         if not path.endswith(".py") or self.looks_like_test_code(path):
             return False
         if _is_build_file(path):
             return False
-        return self.in_package(path) or not any(map(_ASIDE.fullmatch, path.split("/")[:-1]))
+        return self.in_package(path) or not any(
+            map(_NON_PRODUCT_FOLDER.fullmatch, path.split("/")[:-1])
+        )
 
     def _importers(self, path: str) -> Iterator[str]:
         if not path.endswith(".py"):
@@ -103,7 +105,7 @@ class PythonLayout:
         return not (self.in_package(path) and self.searched) or matches(path, self.searched)
 
     def _is_library(self, path: str) -> bool:
-        """What is imported from outside the package is shipped, even if it is for testing."""
+        """Check whether a test-like module is imported from outside its package, and so shipped."""
         if self._is_among_tests(path) or not self.in_package(path):
             return False
         return not all(map(self.in_package, self._importers(path)))
@@ -135,7 +137,7 @@ class PythonLayout:
         )
 
     def _mentioning(self, word: str) -> Iterator[str]:
-        """Searching is far quicker than parsing every file."""
+        """Yield the Python files that contain `word`. This is far quicker than parsing them."""
         needle = word.encode(errors="replace")
         return (path for path in self._python if needle in self.tree.data(path))
 
@@ -183,7 +185,7 @@ class PythonLayout:
         )
 
     def _holds_only_tests(self, folder: str) -> bool:
-        """`testpaths` may just as well name the package, with its tests among its modules."""
+        """Check whether a `testpaths` folder is only tests. It may instead be the package."""
         code = self._code_in(folder)
         has_package = any(matches(each, [folder]) for each in self._package_folders)
         stands_apart = bool(self._package_folders) and not (has_package or self.in_package(folder))

@@ -1,6 +1,6 @@
-"""Runs in a sandbox, on Python 3.8 or later: what the plugins for pytest and unittest share.
+"""The report writer for the pytest and unittest plugins. It runs in a sandbox, on Python 3.8+.
 
-They write a line of JSON for each step, so that a crash or a hang still leaves a report.
+It writes a line of JSON for each step, so that a crash or a hang still leaves a report.
 """
 
 from __future__ import annotations
@@ -30,11 +30,11 @@ class Recorder:
         self.alarms = 0
 
     def write(self, **fields: object) -> None:
-        if os.getpid() == self.process:  # a test's forked child may find its way back here
+        if os.getpid() == self.process:  # a test's forked child may reach this code too
             self.report.write(json.dumps(fields).encode() + b"\n")
 
     def path(self, path: object) -> str:
-        """From the repository's root. A symlinked file keeps its own name, as in pytest's ids."""
+        """Return the path from the repository's root. A symlink keeps its name, as in pytest."""
         folder, name = os.path.split(str(path))
         return escaped(os.path.relpath(os.path.join(os.path.realpath(folder), name), self.root))
 
@@ -61,33 +61,33 @@ class Recorder:
 
     @contextmanager
     def time_limit(self) -> Iterator[None]:
-        if signal.getsignal(signal.SIGALRM) != signal.SIG_DFL:  # the project has its own use for it
+        if signal.getsignal(signal.SIGALRM) != signal.SIG_DFL:  # the project uses SIGALRM itself
             yield
             return
-        signal.signal(signal.SIGALRM, self._ring)
+        signal.signal(signal.SIGALRM, self._on_timeout)
         self.rewind()
         try:
             yield
         finally:
             signal.setitimer(signal.ITIMER_REAL, 0)
-            if signal.getsignal(signal.SIGALRM) == self._ring:
+            if signal.getsignal(signal.SIGALRM) == self._on_timeout:
                 signal.signal(signal.SIGALRM, signal.SIG_DFL)
 
     def rewind(self) -> None:
-        """Start the time limit afresh, if one is in force."""
-        if signal.getsignal(signal.SIGALRM) == self._ring:
+        """Restart the timeout, if one is active."""
+        if signal.getsignal(signal.SIGALRM) == self._on_timeout:
             self.alarms = 0
             signal.setitimer(signal.ITIMER_REAL, self.seconds, min(self.seconds, 10))
 
     def failure(self, message: str) -> BaseException:
-        """What to throw at a test that has run out of time."""
+        """Return the exception to raise in a test that has timed out."""
         return AssertionError(f"Failed: {message}")
 
-    def _ring(self, *_: object) -> None:
+    def _on_timeout(self, *_: object) -> None:
         __tracebackhide__ = True
         self.alarms += 1
         self.write(event="hung", seconds=self.seconds)
-        if self.alarms > 2:  # the test swallows whatever is thrown at it
+        if self.alarms > 2:  # the test swallows the timeout exception
             os._exit(1)
         raise self.failure(f"timed out after {self.seconds:g} s")
 
@@ -98,7 +98,7 @@ def read_orders() -> dict[str, Any]:
 
 
 def withdraw() -> None:
-    """A runner that one of the tests starts is not ours to report on."""
+    """Remove the plugin from the environment, so that a runner a test starts is not recorded."""
     os.environ.pop("REPROBOT_ORDERS", None)
     remove("PYTHONPATH", os.pathsep, os.path.dirname(__file__))
 
@@ -110,12 +110,12 @@ def remove(variable: str, separator: str, value: str) -> None:
 
 
 def holders(test_id: str) -> list[str]:
-    """The id itself, and those of the folders, file, classes and function that hold it."""
+    """Return the id, and the ids of the folders, file, classes and function that hold it."""
     return [test_id[: match.start()] for match in re.finditer(r"/|::|\[|\Z", test_id)]
 
 
 def escaped(name: str) -> str:
-    """pytest escapes ids like this too, unless it is told not to. It leaves file names alone."""
+    """Escape unprintable characters, as pytest does by default in ids but not in file names."""
     return re.sub(r"[\x00-\x1f\x7f\ud800-\udfff]", lambda match: ascii(match[0])[1:-1], name)
 
 

@@ -1,4 +1,4 @@
-"""Reading what a plugin wrote with recorder.py. The code under test could have written it too."""
+"""Parsing the report that recorder.py writes. It is untrusted: the code under test can write it."""
 
 from dataclasses import dataclass, field
 from typing import Annotated, Literal
@@ -25,7 +25,7 @@ class _Unloadable(BaseModel):
 
 
 class _Skipped(BaseModel):
-    """A whole file or folder."""
+    """A skip of a whole file or folder."""
 
     event: Literal["skipped"]
     id: str
@@ -65,7 +65,7 @@ _LINE: TypeAdapter[_Line] = TypeAdapter(Annotated[_Line, Field(discriminator="ev
 def read_report(
     data: bytes, redact: Redactor, *, timed_out: bool = False, runner: str = "pytest"
 ) -> Results:
-    """Raises NoResult unless the report is whole, or ends in the middle of a test."""
+    """Parse a report. Raise NoResult unless it is complete, or ends in the middle of a test."""
     if len(data) > REPORT_BYTES:
         raise NoResult(f"the report is larger than {REPORT_BYTES // 1_000_000} MB.")
     *lines, rest = data.split(b"\n")
@@ -89,7 +89,7 @@ def read_report(
 
 @dataclass
 class _Reader:
-    """A script may call the runner several times, so a report may hold several sessions."""
+    """A report's parser. A script may call the runner repeatedly, giving several sessions."""
 
     redact: Redactor
     runner: str
@@ -101,7 +101,7 @@ class _Reader:
     died_in: str | None = None
 
     def take(self, line: _Line) -> bool:
-        """False if the line cannot follow those before it."""
+        """Process one line. Return False if it cannot follow the lines before it."""
         match line:
             case _Begin() if self.running or not self.in_session:
                 self.bury()
@@ -122,7 +122,7 @@ class _Reader:
         return True
 
     def bury(self) -> None:
-        """A test that started and never finished has failed."""
+        """Record a failure for the test that started and never finished, if any."""
         if test := self.running:
             self.died_in = test.id
             self._finish(

@@ -1,4 +1,4 @@
-"""What the adapters for Python have in common: the layout, and a run with a plugin slipped in."""
+"""What the Python adapters share: classifying files, and running tests with a plugin injected."""
 
 import asyncio
 import json
@@ -39,7 +39,7 @@ class PythonRunner(Adapter, ABC):
         before, after = self._layouts(diff)
         kinds: dict[str, Kind] = {}
         for path in diff.paths:
-            # By base where possible, or adding a test to a folder would make tests of its source.
+            # Use base's layout where possible, or a new test could reclassify the source beside it.
             kind = before.kind(path) if path in diff.base else _kind_of_new(path, before, after)
             if kind == "support" and after.has_tests(path):
                 kind = "module"
@@ -105,7 +105,7 @@ class PythonRunner(Adapter, ABC):
 
     @abstractmethod
     def _layout(self, tree: Tree, base: Tree) -> PythonLayout:
-        """The tree's, by the settings on base."""
+        """Return the layout of `tree`, using the runner's settings on base."""
 
     @abstractmethod
     def _objections(
@@ -114,11 +114,11 @@ class PythonRunner(Adapter, ABC):
 
     @abstractmethod
     def _command_for(self, tests: Sequence[str]) -> str:
-        """The tests are named from the suite's folder."""
+        """Return the command that runs these tests, whose ids are from the suite's folder."""
 
     @abstractmethod
     async def _install_plugin(self, checkout: Checkout, folder: str) -> Mapping[str, str]:
-        """Put it in a folder that will be on the search path. Returns the variables it needs."""
+        """Write the plugin to `folder`, which goes on PYTHONPATH. Return the variables it needs."""
 
     def _only_registers_tests(self, diff: Diff, path: str) -> bool:
         return self.graft(path, diff.base.data(path), diff.fix.data(path)) == diff.fix.data(path)
@@ -139,6 +139,6 @@ class PythonRunner(Adapter, ABC):
 
 
 def _kind_of_new(path: str, before: PythonLayout, after: PythonLayout) -> Kind | None:
-    """Source that starts to import new test code does not make it source: it is objected to."""
+    """Classify a new file. Test code that source imports stays test code, and is objected to."""
     is_apart = before.looks_like_test_code(path) or not after.in_package(path)
     return "support" if is_apart and after.looks_like_test_code(path) else after.kind(path)

@@ -1,4 +1,4 @@
-"""Files that Python would run, or import in the runner's place, without any test asking."""
+"""Detecting files that Python would run at start-up, or import in place of the test runner."""
 
 from bot.languages.base.paths import join
 from bot.languages.base.trees import Diff
@@ -9,6 +9,7 @@ _AT_START_UP = ("sitecustomize", "usercustomize")
 
 
 def loads_itself(diff: Diff, path: str, runner_modules: frozenset[str]) -> str | None:
+    """Return how Python could load this file without any test importing it, or None."""
     if path.endswith(".pth") and b"\0" not in diff.fix.data(path):  # PyTorch uses the suffix too
         return "Python runs a .pth file at start-up"
     if path.endswith(".pyc") and path in diff.fix:

@@ -11,18 +11,18 @@ Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 
 def parse(source: bytes) -> ast.Module | None:
-    """None if it is broken, or written for a newer Python than this one."""
+    """Parse Python source, or return None if it is invalid or needs a newer Python than ours."""
     try:
         with warnings.catch_warnings(action="ignore"):
             module = ast.parse(source)
-        ast.dump(module)  # what is too deep to compare is refused here, once
+        ast.dump(module)  # reject here, once, a tree that is too deep to compare
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
     return module
 
 
 def dotted(node: ast.AST) -> str:
-    """`a.b.c` for that expression, or for a call or a subscript of it. Otherwise empty."""
+    """Return "a.b.c" for that expression, or for a call or a subscript of it. Otherwise ""."""
     match node:
         case ast.Name(name):
             return name
@@ -34,7 +34,7 @@ def dotted(node: ast.AST) -> str:
 
 
 def imports(node: ast.AST, path: str) -> Iterator[tuple[str, str]]:
-    """The local name and the full dotted name of all that is imported anywhere under `node`.
+    """Yield the local name and the full dotted name of each import anywhere under `node`.
 
     A relative import comes out with a leading dot, and then its whole path from the root.
     """
@@ -52,13 +52,13 @@ def imports(node: ast.AST, path: str) -> Iterator[tuple[str, str]]:
 
 
 def imported_modules(module: ast.Module | None, path: str) -> set[str]:
-    """`from a import b` may import `a.b`, or only a name in `a`, so both are given."""
+    """Return the modules that may be imported: `from a import b` gives both `a.b` and `a`."""
     names = {name for _, name in imports(module, path)} if module else set()
     return names | {name.rpartition(".")[0] for name in names}
 
 
 def module_names(tree: Tree, path: str) -> set[str]:
-    """Each name under which a file might be imported: from any folder that is not a package."""
+    """Return each name by which a file might be imported, from any folder that is no package."""
     parts = path.removesuffix(".py").removesuffix("/__init__").split("/")
     starts = (
         start

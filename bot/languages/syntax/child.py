@@ -1,4 +1,4 @@
-"""The program that parser_process.py starts. It answers until its input ends."""
+"""The program that parser_process.py starts. It serves requests until its input ends."""
 
 import pickle
 import resource

@@ -1,4 +1,4 @@
-"""Whether a change to a file has broken its syntax."""
+"""Detecting a syntax error that a change to a file has introduced."""
 
 import ast
 import warnings
@@ -46,13 +46,13 @@ def _added(grammar: str, old: bytes, new: bytes) -> Fault | None:
             break
     if node.is_missing:
         return Fault(node.start_point[0] + 1, f"expected `{node.type}`")
-    # Recovery may give up on all that surrounds the mistake, which then is where the edit was.
+    # An error node may span much more than the mistake, so prefer the first edited line in it.
     first, last = node.start_point[0], node.end_point[0]
     return Fault((changed if first <= changed <= last else first) + 1)
 
 
 def _errors(root: Node) -> Iterator[Node]:
-    """In the order of the file, and one inside another before it."""
+    """Yield the error nodes in source order, with a nested error before its parent."""
     pending = [(root, False)] if root.has_error else []
     while pending:
         node, entered = pending.pop()

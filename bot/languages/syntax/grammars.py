@@ -1,4 +1,4 @@
-"""Which grammar reads a file. Each is loaded when a file first needs it."""
+"""Choosing the tree-sitter grammar for a file. Each is loaded on first use."""
 
 import posixpath
 import re
@@ -38,13 +38,13 @@ def has_grammar(path: str) -> bool:
 
 
 def grammar_of(path: str, data: bytes = b"") -> str:
-    """Empty if there is none. C and C++ share `.h`, so there the content decides."""
+    """Return a file's grammar name, or "". C and C++ share `.h`, so there the content decides."""
     suffix = posixpath.splitext(path)[1]
     return "cpp" if suffix == ".h" and _ONLY_IN_CPP.search(data) else _GRAMMARS.get(suffix, "")
 
 
 def source(data: bytes) -> bytes:
-    """As the grammars need it: UTF-16 and UTF-32 become UTF-8."""
+    """Convert UTF-16 and UTF-32 to UTF-8, which the grammars need."""
     return decode(data).encode() if b"\0" in data[:64] else data
 
 
@@ -53,7 +53,7 @@ def tree(grammar: str, data: bytes) -> Node:
 
 
 def matches(grammar: str, root: Node) -> Iterator[dict[str, Node]]:
-    """The captures of each match of the grammar's files in queries/."""
+    """Yield the captures of each match of the grammar's queries, which are in queries/."""
     for _, captures in QueryCursor(_query(grammar)).matches(root):
         yield {name: nodes[0] for name, nodes in captures.items()}
 

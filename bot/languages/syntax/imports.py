@@ -1,4 +1,4 @@
-"""From an import to the repository's files, by each language's conventions.
+"""Resolving an import to the repository's files, by each language's conventions.
 
 Build settings are not read, so an alias in `tsconfig.json`, say, is only guessed at.
 """
@@ -14,13 +14,16 @@ _SCRIPTS = (".ts", ".tsx", ".js", ".jsx", ".mjs", ".cjs", ".mts", ".cts", ".d.ts
 
 
 def resolve_import(importer: str, spec: str, paths: Collection[str]) -> list[str]:
-    """Empty for what comes from outside. Pass the same `paths` each time: it is indexed once."""
+    """Return the repository's files that an import refers to; none for an external one.
+
+    Pass the same `paths` object each time, since its index is cached.
+    """
     resolve = _RESOLVERS.get(grammar_of(importer))
-    found = resolve(importer, spec, _files(_Same(paths))) if resolve else []
+    found = resolve(importer, spec, _files(_IdentityKey(paths))) if resolve else []
     return [path for path in found if path != importer]
 
 
-class _Files:
+class _FileIndex:
     def __init__(self, paths: Collection[str]) -> None:
         self.all = frozenset(paths)
         self.by_name: dict[str, list[str]] = defaultdict(list)
@@ -43,8 +46,8 @@ class _Files:
         return [path for path in self.by_folder.get(folder, []) if path.endswith(suffix)]
 
 
-class _Same:
-    """A cache key that costs nothing however many paths there are."""
+class _IdentityKey:
+    """A cache key that compares paths by identity, so its cost does not grow with their number."""
 
     def __init__(self, paths: Collection[str]) -> None:
         self.paths = paths
@@ -54,12 +57,12 @@ class _Same:
         return hash(self._key)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Same) and self._key == other._key
+        return isinstance(other, _IdentityKey) and self._key == other._key
 
 
 @lru_cache(maxsize=4)
-def _files(same: _Same) -> _Files:
-    return _Files(same.paths)
+def _files(same: _IdentityKey) -> _FileIndex:
+    return _FileIndex(same.paths)
 
 
 def _nearest(importer: str, found: list[str]) -> list[str]:
@@ -69,7 +72,7 @@ def _nearest(importer: str, found: list[str]) -> list[str]:
     return sorted(found, key=distance)[:1]
 
 
-def _python(importer: str, spec: str, files: _Files) -> list[str]:
+def _python(importer: str, spec: str, files: _FileIndex) -> list[str]:
     name = spec.lstrip(".")
     parts, dots = name.split("."), len(spec) - len(name)
     # The last part may be a name in the module rather than a module.
@@ -89,7 +92,7 @@ def _python(importer: str, spec: str, files: _Files) -> list[str]:
     return []
 
 
-def _script(importer: str, spec: str, files: _Files) -> list[str]:
+def _script(importer: str, spec: str, files: _FileIndex) -> list[str]:
     def spellings(stem: str) -> list[str]:
         # TypeScript imports a.ts as "a.js".
         bare = posixpath.splitext(stem)[0] if stem.endswith(_SCRIPTS) else stem
@@ -103,7 +106,7 @@ def _script(importer: str, spec: str, files: _Files) -> list[str]:
     return []
 
 
-def _go(importer: str, spec: str, files: _Files) -> list[str]:
+def _go(importer: str, spec: str, files: _FileIndex) -> list[str]:
     parts = spec.split("/")
     modules = [path.removesuffix("go.mod") for path in files.by_name.get("go.mod", [])]
     roots = ["", *(root for root in modules if importer.startswith(root))]
@@ -114,7 +117,7 @@ def _go(importer: str, spec: str, files: _Files) -> list[str]:
     return []
 
 
-def _rust(importer: str, spec: str, files: _Files) -> list[str]:
+def _rust(importer: str, spec: str, files: _FileIndex) -> list[str]:
     folder, name = posixpath.split(importer)
     heads_folder = name in ("lib.rs", "main.rs", "mod.rs") or folder.endswith(("tests", "bin"))
     here = folder if heads_folder else importer.removesuffix(".rs")
@@ -136,14 +139,14 @@ def _rust(importer: str, spec: str, files: _Files) -> list[str]:
     return _module(posixpath.dirname(libraries[0]), parts, files) if libraries else []
 
 
-def _module(folder: str, parts: list[str], files: _Files) -> list[str]:
-    """The file of the innermost Rust module on the path that has one."""
+def _module(folder: str, parts: list[str], files: _FileIndex) -> list[str]:
+    """Return the file of the innermost Rust module on the path that has one."""
     stems = [posixpath.join(folder or ".", *parts[:count]) for count in range(len(parts), -1, -1)]
     endings = (".rs", "/mod.rs", "/lib.rs", "/main.rs")
     return files.first(stem + end for stem in stems for end in endings)
 
 
-def _java(importer: str, spec: str, files: _Files) -> list[str]:
+def _java(importer: str, spec: str, files: _FileIndex) -> list[str]:
     parts = spec.split(".")
     for count in range(len(parts), 1, -1):  # what follows a class is nested in it, or a member
         if found := files.ending("/".join(parts[:count]) + ".java"):
@@ -153,7 +156,7 @@ def _java(importer: str, spec: str, files: _Files) -> list[str]:
     return [path for folder in folders for path in files.inside(folder, ".java")]
 
 
-def _include(importer: str, spec: str, files: _Files) -> list[str]:
+def _include(importer: str, spec: str, files: _FileIndex) -> list[str]:
     beside = files.first([posixpath.join(posixpath.dirname(importer), spec)])
     return beside or _nearest(importer, files.ending(spec))
 

@@ -28,20 +28,20 @@ class Definition:
     line: int
     end: int
     parent: str = ""
-    """The name of the class, or whatever else, that it belongs to."""
+    """The name of the class or other definition that this one belongs to."""
     heading: str = ""
-    """How it begins in the source, on one line: a function's signature, say."""
+    """The start of the definition on one line, such as a function's signature."""
     depth: int = 0
     local: bool = False
-    """Whether it is inside a function."""
+    """Whether the definition is inside a function."""
 
 
 @dataclass(frozen=True)
 class Parsed:
     definitions: tuple[Definition, ...] = ()
-    """In the order of the file."""
+    """The file's definitions, in source order."""
     imports: tuple[str, ...] = ()
-    """One for each thing imported: `from a import b, c` gives `a.b` and `a.c`."""
+    """One entry for each imported name: `from a import b, c` gives `a.b` and `a.c`."""
 
 
 def outline(path: str, data: bytes) -> Parsed:
@@ -53,11 +53,13 @@ def outline(path: str, data: bytes) -> Parsed:
     )
     specs = (spec for each in imports for spec in _specs(each))
     # A function that is assigned to a variable matches as both, and the first is kept.
-    named = sorted((m for m in found if "name" in m), key=lambda m: (_place(m), "variable" in m))
+    named = sorted(
+        (m for m in found if "name" in m), key=lambda m: (_source_order(m), "variable" in m)
+    )
     return Parsed(tuple(_nested(named, data)), tuple(dict.fromkeys(specs)))
 
 
-def _place(match: dict[str, Node]) -> tuple[int, int]:
+def _source_order(match: dict[str, Node]) -> tuple[int, int]:
     nodes = match.values()
     return min(node.start_byte for node in nodes), -max(node.end_byte for node in nodes)
 
@@ -81,7 +83,7 @@ def _nested(found: list[dict[str, Node]], data: bytes) -> Iterator[Definition]:
 def _definition(
     match: dict[str, Node], kind: str, outer: Definition | None, data: bytes
 ) -> Definition | None:
-    node, named = match[kind], _declared(match["name"])
+    node, named = match[kind], _declarator_name(match["name"])
     owner, name = ("", _text(named)[1:-1]) if kind == "test" else _split(named)
     if not name:
         return None
@@ -102,15 +104,15 @@ def _definition(
     )
 
 
-def _declared(node: Node) -> Node:
-    """In C a name lies at the heart of its declarator, as in `*(*name)(int)`."""
+def _declarator_name(node: Node) -> Node:
+    """Return the name nested in a C declarator, as in `*(*name)(int)`."""
     while node.type.endswith("_declarator") and node.named_child_count:
         node = node.child_by_field_name("declarator") or node.named_children[-1]
     return node
 
 
 def _split(node: Node) -> tuple[str, str]:
-    """The owner, if any, and the name: from `Stack<T>::push` or `Stack.prototype.push`."""
+    """Split `Stack<T>::push` or `Stack.prototype.push` into its owner, if any, and its name."""
     found = _LAST_NAME.search(_text(node)[-200:].replace(".prototype.", "."))
     if not found:
         return "", ""
@@ -145,13 +147,13 @@ def _specs(match: dict[str, Node]) -> Iterator[str]:
     elif "mod" in match:
         yield f"self::{_text(node)}"
     elif "use" in match:
-        yield from _used(node)
+        yield from _expand_use(node)
     elif spec := _text(node).strip("\"'`<>"):
         yield spec
 
 
-def _used(root: Node) -> Iterator[str]:
-    """Rust's `a::{b, c::d}` as `a::b` and `a::c::d`."""
+def _expand_use(root: Node) -> Iterator[str]:
+    """Expand a Rust `use` tree: `a::{b, c::d}` yields `a::b` and `a::c::d`."""
     pending = [("", root)]
     while pending:
         prefix, node = pending.pop()

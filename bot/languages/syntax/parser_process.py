@@ -1,8 +1,8 @@
-"""Parsing in a process of its own.
+"""Parsing in a separate process.
 
-The grammars are C and the files are anyone's. Several hundred levels of indentation crash
-Python's grammar, and a run of unclosed comments keeps others busy for minutes. Here that costs
-one file its outline, and not the service its life.
+The grammars are written in C and the files are untrusted. Several hundred levels of indentation
+crash Python's grammar, and a run of unclosed comments keeps others busy for minutes. In a child
+process, that loses one file's outline and does not take the service down.
 """
 
 import atexit
@@ -27,37 +27,40 @@ _T = TypeVar("_T")
 
 
 def parse(path: str, data: bytes) -> Parsed:
-    """Blocks. Empty for another language, a huge file, and one that defeats its grammar."""
-    return _ask(outline, path, data) or Parsed()
+    """Return a file's outline; empty if it has no grammar, is huge or breaks the parser. Blocks."""
+    return _run_if_parsable(outline, path, data) or Parsed()
 
 
 def new_fault(path: str, before: str, after: str) -> Fault | None:
-    """Blocks. No grammar knows every macro and dialect, so only an error that is added counts."""
-    return _ask(find_new_fault, path, before, after)
+    """Return a syntax error that the edit added. Old ones may be gaps in the grammar. Blocks."""
+    return _run_if_parsable(find_new_fault, path, before, after)
 
 
-def _ask(function: Callable[..., _T], path: str, *texts: str | bytes) -> _T | None:
+def _run_if_parsable(function: Callable[..., _T], path: str, *texts: str | bytes) -> _T | None:
     if not has_grammar(path) or max(map(len, texts)) > LARGEST:
         return None
     return run_isolated(function, path, *texts)
 
 
 def run_isolated(function: Callable[..., _T], *texts: str | bytes) -> _T | None:
-    """Blocks. None if it crashes or stalls. The child has to import `function`'s module."""
+    """Call `function` in the child process, or return None if it crashes or times out.
+
+    This blocks. The child must be able to import `function`'s module.
+    """
     seconds = LEAST_SECONDS + sum(map(len, texts)) / _BYTES_PER_SECOND
     answer: _T | None = _child(os.getpid()).ask((seconds, function, texts))
     return answer
 
 
 class _Child:
-    """Started when first needed, and again after it has died."""
+    """The parser process, started on first use and restarted after it dies."""
 
     def __init__(self) -> None:
-        self._turn = threading.Lock()
+        self._lock = threading.Lock()
         self._process: subprocess.Popen[bytes] | None = None
 
     def ask(self, request: object) -> _T | None:
-        with self._turn:
+        with self._lock:
             try:
                 process = self._process = self._process or _start()
                 assert process.stdin

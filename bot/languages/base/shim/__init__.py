@@ -1,1 +1,1 @@
-"""For runners that compile tests: a stand-in on PATH, which hands the real tool our options."""
+"""A shim on PATH that passes our options to the real tool, for runners that compile tests."""

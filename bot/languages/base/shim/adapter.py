@@ -43,7 +43,7 @@ class Shimmed(Conventional):
     """The package whose `guest.py` has the functions `shim` and `run_tests`."""
 
     def read(self, report: bytes) -> Results:
-        """Raises NoResult."""
+        """Parse the shim's report into results. Raises NoResult."""
         raise NotImplementedError
 
     async def run(
@@ -93,7 +93,7 @@ def _archive(package: str) -> bytes:
 
 
 def read_calls(report: bytes, model: type[R]) -> Sequence[Sequence[R]]:
-    """The records of each call, from its `begin` to its `end`. Raises NoResult."""
+    """Parse a report into each call's records, from `begin` to `end`. Raises NoResult."""
     if not report.strip():
         raise NoResult("the report is empty.")
     if not report.endswith(b"\n"):
@@ -116,7 +116,7 @@ def read_calls(report: bytes, model: type[R]) -> Sequence[Sequence[R]]:
 
 
 def chosen(results: Results, selection: Selection) -> Results:
-    """A shim may have to run more than was asked for."""
+    """Filter results to the selection, since a shim may have to run more than was selected."""
     if (names := selection.names) is None:
         return results
 

@@ -1,4 +1,4 @@
-"""What the shims share. It runs in the sandbox, on Python 3.8 or later and nothing else."""
+"""Code that the shims share. It runs in the sandbox, on Python 3.8 or later with no packages."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ _LONGEST_LINE = 65_536
 
 
 class Orders:
-    """What the adapter asks for, and the report that goes back."""
+    """The adapter's options for this test run, and the writer of its report."""
 
     def __init__(self, folder: str) -> None:
         with open(f"{folder}/orders.json") as file:
@@ -35,18 +35,18 @@ class Orders:
             file.write(json.dumps(record).encode() + b"\n")
 
     def inside(self, path: str) -> str:
-        """From the repository's root, which is the empty string."""
+        """Return the path relative to the repository's root, which is the empty string."""
         relative = os.path.relpath(os.path.realpath(path), self.root)
         return "" if relative == "." else relative
 
     def step_aside(self) -> None:
-        """From here on the tool's name means the real one, also to tests that call it."""
+        """Remove the shim from PATH, so that later calls, tests' too, reach the real tool."""
         folders = (each for each in os.get_exec_path() if each != f"{self.folder}/bin")
         os.environ["PATH"] = os.pathsep.join(folders)
 
 
 def holds(name: str, path: str) -> bool:
-    """Whether `name` is that file or folder, or a folder above it."""
+    """Check whether `name` is `path`, or a folder above it."""
     return name in ("", ".") or f"{path}/".startswith(f"{name}/")
 
 
@@ -65,7 +65,10 @@ def watch(
     on_line: Callable[[bytes], object],
     env: Mapping[str, str] | None = None,
 ) -> int | None:
-    """The exit code, or None if it was killed because `on_line` returned nothing true in time."""
+    """Run a command, pass each output line to `on_line`, and return the exit code.
+
+    A true value from `on_line` resets the timeout. On timeout, kill the command and return None.
+    """
     process = subprocess.Popen(
         command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, env=env, start_new_session=True
     )
@@ -73,7 +76,7 @@ def watch(
     deadline, pending = time.monotonic() + seconds, b""
     with process.stdout as pipe:
         while time.monotonic() < deadline:
-            # Something that it left running may keep the pipe open.
+            # A leftover child process may keep the pipe open.
             has_ended = process.poll() is not None
             if not select.select([pipe], [], [], 0.1)[0]:
                 if has_ended:
@@ -89,7 +92,7 @@ def watch(
                     deadline = time.monotonic() + seconds
         if pending:
             on_line(pending + b"\n")
-        # With the pipe still open, or a test that prints for ever would die of that instead.
+        # Keep the pipe open, or a test that prints forever would die of SIGPIPE, not time out.
         return _finish(process, deadline)
 
 

@@ -1,4 +1,4 @@
-"""The part of a Python file that steers pytest: its hooks, and all that they depend on."""
+"""Extracting the code in a Python file that controls pytest: its hooks, and all that they use."""
 
 import ast
 import posixpath
@@ -10,7 +10,7 @@ from functools import cached_property
 from bot.languages.base.trees import Tree
 from bot.languages.python import syntax
 
-_STEERING = re.compile(
+_HOOK_NAME = re.compile(
     r"collect_ignore(_glob)?|pytest_(add(hooks|option)|assert|cmdline|collect|(un)?configure"
     r"|deselected|exception|fixture_|generate|ignore|internalerror|itemcollected|keyboard|load_"
     r"|make_|markeval|plugin|pycollect|pyfunc|report_|runtest|session|terminal|warning)\w*"
@@ -20,7 +20,7 @@ _PLUGIN_CALLS = (
     "pluginmanager.import_plugin",
     "pluginmanager.unregister",
 )
-_SIGNS = re.compile(rb"pytest_[a-z_]+|collect_ignore|pluginmanager|autouse|import +\*")
+_MAY_HAVE_HOOKS = re.compile(rb"pytest_[a-z_]+|collect_ignore|pluginmanager|autouse|import +\*")
 _UNPARSED = re.compile(rb"def +pytest_|collect_ignore|pytest_plugins|pluginmanager")
 
 Steering = dict[str, list[str]]
@@ -36,22 +36,24 @@ class Hooks:
 
     def of(self, path: str) -> Steering:
         data = self.tree.data(path)
-        if not _SIGNS.search(data):
+        if not _MAY_HAVE_HOOKS.search(data):
             return {}
         if (statements := self._statements(path)) is None:
             return {"code that cannot be parsed": [repr(data)]} if _UNPARSED.search(data) else {}
         steering: Steering = {}
         for statement in statements:
-            for name in self._steers(path, statement):
+            for name in self._hooks_defined_by(path, statement):
                 steering.setdefault(name, []).extend(self._closure(path, [statement], set()))
         return steering
 
-    def _steers(self, path: str, statement: ast.stmt) -> set[str]:
-        names = {name for node in ast.walk(statement) for name in _steering_names(node)}
+    def _hooks_defined_by(self, path: str, statement: ast.stmt) -> set[str]:
+        names = {name for node in ast.walk(statement) for name in _hook_names(node)}
         if self.is_test_module(path):  # the hooks there reach no other file
             return names & {"pytest_plugins", "pluginmanager"}
         if posixpath.basename(path) == "conftest.py":
-            names |= {text for text in _strings(statement) if _STEERING.fullmatch(text)}
+            names |= {
+                text for text in _names_set_by_string(statement) if _HOOK_NAME.fullmatch(text)
+            }
             for local, full in syntax.imports(statement, path):
                 if local == "*" and (source := self._resolve(path, full)):
                     names |= self._hooks_in(source)
@@ -63,10 +65,10 @@ class Hooks:
 
     def _hooks_in(self, path: str) -> set[str]:
         nodes = (node for each in self._statements(path) or () for node in ast.walk(each))
-        return {name for node in nodes for name in _steering_names(node)}
+        return {name for node in nodes for name in _hook_names(node)}
 
     def _closure(self, path: str, start: list[ast.stmt], seen: set[str]) -> list[str]:
-        """The statements, those that give their names a value, and so on into other test code."""
+        """Dump the statements and, transitively, the test code that defines the names they use."""
         statements = self._statements(path) or []
         chosen, used = list(start), set[str]()
         for statement in chosen:
@@ -83,7 +85,7 @@ class Hooks:
         return code
 
     def _resolve(self, importer: str, name: str) -> str | None:
-        """The file that an imported name is, or else is in."""
+        """Return the file of an imported module, or of the module that holds an imported name."""
         for module in (name, name.rpartition(".")[0]):
             if paths := self._modules.get(module):
                 return max(paths, key=lambda path: len(posixpath.commonprefix([path, importer])))
@@ -100,26 +102,26 @@ class Hooks:
     def _statements(self, path: str) -> list[ast.stmt] | None:
         if path not in self._parsed:
             module = syntax.parse(self.tree.data(path))
-            self._parsed[path] = _essentials(module.body) if module else None
+            self._parsed[path] = _normalize(module.body) if module else None
         return self._parsed[path]
 
 
-def _steering_names(node: ast.AST) -> Iterator[str]:
+def _hook_names(node: ast.AST) -> Iterator[str]:
     match node:
         case ast.FunctionDef(name) | ast.AsyncFunctionDef(name) if name.startswith("pytest_"):
             # Plugins declare hooks of their own, so any such function may be one.
             if "fixture" not in " ".join(map(syntax.dotted, node.decorator_list)):
                 yield name
-        case ast.Name(name) | ast.Attribute(_, name, ast.Store()) if _STEERING.fullmatch(name):
+        case ast.Name(name) | ast.Attribute(_, name, ast.Store()) if _HOOK_NAME.fullmatch(name):
             yield name
         case ast.ImportFrom(names=aliases):
-            yield from filter(_STEERING.fullmatch, (each.asname or each.name for each in aliases))
+            yield from filter(_HOOK_NAME.fullmatch, (each.asname or each.name for each in aliases))
         case ast.Call() if syntax.dotted(node).endswith(_PLUGIN_CALLS):
             yield "pluginmanager"
 
 
-def _strings(statement: ast.stmt) -> Iterator[str]:
-    """As in `globals()["pytest_..."] = ...`."""
+def _names_set_by_string(statement: ast.stmt) -> Iterator[str]:
+    """Yield the names that a statement assigns by string, as in `globals()["pytest_..."] = ...`."""
     for node in ast.walk(statement):
         match node:
             case ast.Subscript(_, ast.Constant(str(text)), ast.Store()):
@@ -129,7 +131,7 @@ def _strings(statement: ast.stmt) -> Iterator[str]:
 
 
 def _affects(statement: ast.stmt) -> set[str]:
-    """The names that a statement binds, or may change by a call such as `names.append(...)`."""
+    """Return the names that a statement binds, or may mutate, as with `names.append(...)`."""
     if isinstance(statement, syntax.Function | ast.ClassDef):
         return {statement.name}
     names = {local for local, _ in syntax.imports(statement, "")}
@@ -150,8 +152,8 @@ def _root(node: ast.AST) -> str:
     return syntax.dotted(node).partition(".")[0]
 
 
-def _essentials(body: list[ast.stmt]) -> list[ast.stmt]:
-    """Without docstrings or registrations of markers, and with one name to each import."""
+def _normalize(body: list[ast.stmt]) -> list[ast.stmt]:
+    """Drop docstrings and marker registrations, and split imports into one name each."""
     kept: list[ast.stmt] = []
     for statement in body:
         match statement:
@@ -164,7 +166,7 @@ def _essentials(body: list[ast.stmt]) -> list[ast.stmt]:
             case ast.ImportFrom(module, aliases, level):
                 kept += (ast.ImportFrom(module, [alias], level) for alias in aliases)
             case ast.FunctionDef():
-                statement.body = _essentials(statement.body)
+                statement.body = _normalize(statement.body)
                 if statement.body or statement.name != "pytest_configure":
                     kept.append(statement)
             case _:

@@ -1,7 +1,7 @@
-"""Runs in a sandbox, inside the repository's own pytest (6 or later, on Python 3.8 or later).
+"""The plugin that reports results from a sandbox's pytest (6 or later, on Python 3.8 or later).
 
-pytest's JUnit report cannot serve: it mangles ids, and is written only at the end, so a crash or a
-hang leaves nothing. This one is a line of JSON for each step, which report.py reads.
+pytest's JUnit report is not enough: it mangles ids, and is written only at the end, so a crash or a
+hang leaves nothing. This report has a line of JSON for each step, which report.py reads.
 
 There are no assertions here, so: PYTEST_DONT_REWRITE
 """
@@ -25,7 +25,7 @@ else:
     import reprobot_recorder as recorder
 
 # Options that would stop early, leave tests out, or run them in an order that changes.
-_STEADY: dict[str, object] = {
+_FORCED_OPTIONS: dict[str, object] = {
     "continue_on_collection_errors": True,
     "maxfail": 0,
     **dict.fromkeys(["lf", "failedfirst", "newfirst", "stepwise", "stepwise_skip"], False),
@@ -49,7 +49,7 @@ def pytest_load_initial_conftests(early_config: Any) -> Wrapper:
     recorder.withdraw()
     recorder.remove("PYTEST_PLUGINS", ",", __name__)
     early_config.pluginmanager.register(reporter)
-    _steady(early_config.known_args_namespace)
+    _force_options(early_config.known_args_namespace)
     with reporter.time_limit():
         outcome = yield
     error = outcome.excinfo and outcome.excinfo[1]
@@ -68,7 +68,7 @@ class PytestReporter(recorder.Recorder):
 
     def id(self, node: Any) -> str:
         _, separator, rest = str(node.nodeid).partition("::")
-        # Where the checkout lies may differ between runs, so it cannot be part of an id.
+        # The checkout's path may differ between runs, so it cannot be part of an id.
         return (
             self.path(_location(node))
             + separator
@@ -85,7 +85,7 @@ class PytestReporter(recorder.Recorder):
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_cmdline_main(self, config: Any) -> Wrapper:
-        _steady(config.option)
+        _force_options(config.option)
         yield
 
     def _ignores(self, location: object) -> bool | None:
@@ -125,7 +125,7 @@ class PytestReporter(recorder.Recorder):
             items[:] = [item for item in items if item not in unwanted]
 
     def pytest_collection_finish(self, session: Any) -> None:
-        # Now, because a test may leave the file system mocked or its parameters changed.
+        # Describe tests now, since one may leave the file system mocked or its parameters changed.
         for item in session.items:
             test_id, file = self.id(item), self.path(_location(item))
             case = _case(item, test_id, self.root)
@@ -148,7 +148,7 @@ class PytestReporter(recorder.Recorder):
         self.reports.append(report)
 
     def _outcome(self) -> tuple[str, str]:
-        """Set-up, the call, its subtests and teardown each have a report."""
+        """Combine the reports of set-up, call, subtests and teardown into a status and message."""
         for report in self.reports:
             if report.failed:
                 phase = "" if report.when == "call" else f"in {report.when}: "
@@ -176,8 +176,8 @@ class PytestReporter(recorder.Recorder):
             session.exitstatus = 0  # the chosen tests may be in a script's next call of pytest
 
 
-def _steady(options: object) -> None:
-    for name, value in _STEADY.items():
+def _force_options(options: object) -> None:
+    for name, value in _FORCED_OPTIONS.items():
         if hasattr(options, name):
             setattr(options, name, value)
 
@@ -187,24 +187,26 @@ def _location(node: Any) -> object:
 
 
 def _case(item: Any, test_id: str, root: str) -> str:
-    """A parametrized test is known by its inputs: all but the expectation, or else the last."""
+    """Identify a test by its parameters, leaving out the expected value, or else the last one."""
     parameters = getattr(getattr(item, "callspec", None), "params", None)
     if not parameters:
         return test_id
     inputs = [name for name in parameters if not _EXPECTATION.search(name)]
     if len(inputs) == len(parameters) or not inputs:
         inputs = list(parameters)[:-1] or list(parameters)
-    values = [_plain(parameters[name]).replace(root, "") for name in inputs]
+    values = [_stable_repr(parameters[name]).replace(root, "") for name in inputs]
     family = test_id[: test_id.find("[", test_id.find("::"))]
     return f"{family}#{recorder.digest(values)}"
 
 
-def _plain(value: Any, depth: int = 0) -> str:
-    """Like repr, but free of addresses, and it runs none of the project's code."""
+def _stable_repr(value: Any, depth: int = 0) -> str:
+    """Return a repr that has no memory addresses and runs none of the project's code."""
     kind = type(value)
     library = str(kind.__module__).partition(".")[0]
     if kind in (list, tuple, set, frozenset, dict) and depth < 5:
-        parts = [_plain(each, depth + 1) for each in (value.items() if kind is dict else value)]
+        parts = [
+            _stable_repr(each, depth + 1) for each in (value.items() if kind is dict else value)
+        ]
         return ",".join(parts if kind in (list, tuple) else sorted(parts)).join("()")
     if kind is int:
         return hex(value)  # there is a limit on decimal digits

@@ -1,4 +1,4 @@
-"""Running a pytest suite by the repository's own command, with the plugin slipped in."""
+"""Running a pytest suite by the repository's own command, with our plugin injected."""
 
 import posixpath
 import re
@@ -35,7 +35,7 @@ class Pytest(PythonRunner):
         return f"{self._command} {shlex.join(_abridged(tests))}"
 
     async def _install_plugin(self, checkout: Checkout, folder: str) -> Mapping[str, str]:
-        """Through the environment, which reaches pytest even from inside a script."""
+        """Install the plugin through the environment, which reaches pytest even in a script."""
         sandbox = checkout.sandbox
         plugin = files(__package__).joinpath("plugin.py").read_bytes()
         await sandbox.write(f"{folder}/{tampering.PLUGIN}.py", plugin)
@@ -61,7 +61,7 @@ class Pytest(PythonRunner):
 
 
 def _abridged(ids: Sequence[str]) -> Sequence[str]:
-    """The ids, or if they would be hard to read, their functions, or else their files."""
+    """Shorten a list of ids that is hard to read to their functions, or else their files."""
     if len(ids) <= IDS_IN_A_COMMAND and not any("'" in test for test in ids):
         return ids
     functions = dict.fromkeys(re.sub(r"(::[^\[]*)\[.*", r"\1", test) for test in ids)

@@ -13,11 +13,11 @@ from bot.languages.base.trees import Tree
 from bot.text import decode
 
 Settings = Mapping[str, tuple[str, ...]]
-"""Each value as its words, so that the same settings are equal in any format."""
+"""pytest's settings, each split into words so that they compare equal in any file format."""
 
 OWN_FILES = ("pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini")
 FILES = (*OWN_FILES, "pyproject.toml", "tox.ini", "setup.cfg")
-"""In pytest's order of preference."""
+"""The files that may hold settings, in pytest's order of preference."""
 _SECTION = re.compile(
     rb"^\[(pytest|tool:pytest|tool\.pytest(\.ini_options)?)\].*?(?=^\[|\Z)",
     re.MULTILINE | re.DOTALL,
@@ -25,7 +25,7 @@ _SECTION = re.compile(
 
 
 def in_effect(tree: Tree, folder: str) -> tuple[str, Settings]:
-    """The settings that pytest finds from a folder, and the folder in which it finds them."""
+    """Return the folder whose settings pytest uses when run from `folder`, and those settings."""
     for place in reversed(["", *folders_of(f"{folder}/")] if folder else [""]):
         for path in (join(place, name) for name in FILES):
             if path in tree and (found := read(tree, path)) is not None:
@@ -34,7 +34,7 @@ def in_effect(tree: Tree, folder: str) -> tuple[str, Settings]:
 
 
 def read(tree: Tree, path: str) -> Settings | None:
-    """None if the file has nothing for pytest."""
+    """Return the pytest settings in a file, or None if it has none."""
     entry = tree.entries.get(path)
     if entry and not entry.is_file:
         return {"the link": (entry.sha,)}
@@ -42,13 +42,13 @@ def read(tree: Tree, path: str) -> Settings | None:
 
 
 def differences(before: Settings, after: Settings) -> list[str]:
-    """Registering a marker changes no test's fate."""
+    """List the keys that differ, except `markers`: registering one changes no test's result."""
     keys = {*before, *after} - {"markers"}
     return sorted(key for key in keys if before.get(key) != after.get(key))
 
 
 def with_markers(path: str, base: bytes, fix: bytes) -> bytes | None:
-    """Base's file with the fix's markers, without which a new test may not even load."""
+    """Return base's file with the fix's markers, without which a new test may not even load."""
     before, after = _parse(path, base) or {}, _parse(path, fix) or {}
     if before == after or differences(before, after):
         return None
@@ -65,7 +65,7 @@ def with_markers(path: str, base: bytes, fix: bytes) -> bytes | None:
 
 
 def document(path: str, data: bytes) -> dict[str, Any] | None:
-    """A TOML or INI file's tables. None if it cannot be parsed."""
+    """Parse a TOML or INI file into its tables, or return None if it is invalid."""
     try:
         if path.endswith(".toml"):
             return tomllib.loads(decode(data))
@@ -80,7 +80,7 @@ def document(path: str, data: bytes) -> dict[str, Any] | None:
 def _parse(path: str, data: bytes) -> Settings | None:
     name = posixpath.basename(path)
     if (tables := document(path, data)) is None:
-        # pytest's own parser may make more of it.
+        # pytest's own parser may still accept it.
         matters = b"pytest" in data or name in OWN_FILES
         return (
             {"the file, which cannot be parsed,": tuple(decode(data).split())} if matters else None

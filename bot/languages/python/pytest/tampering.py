@@ -34,7 +34,7 @@ def tampering_in(
 
 
 def _settings(diff: Diff, layout: PythonLayout, folder: str) -> Iterator[str]:
-    """Files count by their effect: an empty pytest.ini does, and moved settings do not."""
+    """Yield changes to the settings in effect. An empty pytest.ini counts; a move does not."""
     on_the_way = {"", *folders_of(f"{folder}/")}
     for path in diff.paths:
         place, name = posixpath.split(path)
@@ -61,7 +61,7 @@ def _differences(path: str, old: settings.Settings, new: settings.Settings) -> I
 
 
 def _hooks(diff: Diff, before: PythonLayout, after: PythonLayout) -> Iterator[str]:
-    """In every changed file, since any module can be made a plugin from somewhere else."""
+    """Yield changes to hooks in any file, since any module can be registered as a plugin."""
     conftests = (path for path in diff.base.entries if posixpath.basename(path) == "conftest.py")
     changed = [path for path in diff.paths if path.endswith(".py")]
     old, new = (
@@ -98,7 +98,7 @@ def _plugins(tree: Tree, path: str) -> object:
 
 
 def _plugins_in_setup(data: bytes) -> object:
-    """Written out in a dictionary, they can be told from the rest of the file. Otherwise not."""
+    """Return setup.py's literal `pytest11` entries, or the whole file if they are not literal."""
     nodes = ast.walk(module) if (module := syntax.parse(data)) else ()
     values = [
         value

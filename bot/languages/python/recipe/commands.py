@@ -38,7 +38,7 @@ _LOCKED = '"$HOME/locked.txt"'
 
 
 def make_venv(project: PythonProject) -> str:
-    """With the Python that the project asks for if uv can find or fetch it, else what is there."""
+    """Return the command to create a virtualenv, with the project's Python if uv can get it."""
     return run_in(project.folder, 'uv venv "$VIRTUAL_ENV" || (cd && uv venv "$VIRTUAL_ENV")')
 
 
@@ -48,13 +48,13 @@ def ensure_pytest(*, with_uv: bool) -> str:
 
 
 def install(project: PythonProject) -> list[str]:
-    """The project itself, and what its tests need."""
+    """Return the commands that install the project and its test dependencies."""
     itself = [link(project)] if project.installable else []
     if project.lock:
-        # A manifest that was edited with no network has a lock file that has yet to catch up.
+        # A manifest that was edited with no network has an outdated lock file.
         relock = f"git diff --quiet HEAD -- pyproject.toml || {project.lock} lock"
         return [run_in(project.folder, relock), run_in(project.folder, _locked(project)), *itself]
-    arguments = [*_own_dependencies(project), *_each("--group", project.groups)]
+    arguments = [*_own_dependencies(project), *_repeat_option("--group", project.groups)]
     arguments += project.requirements
     return (
         [*itself, run_in(project.folder, f"{_INSTALL} {shlex.join(arguments)}")]
@@ -64,7 +64,7 @@ def install(project: PythonProject) -> list[str]:
 
 
 def link(project: PythonProject) -> str:
-    """An editable install. It alone uses uv's cache, which so keeps the build requirements."""
+    """Return the editable install command. Only it uses uv's cache, to keep build requirements."""
     return run_in(project.folder, "uv pip install --no-deps --editable .")
 
 
@@ -76,30 +76,34 @@ def rebuild(project: PythonProject) -> str:
 
 
 def _locked(project: PythonProject) -> str:
-    """Exported and not synced, so that the packages come from the operator's mirror."""
-    groups = shlex.join(_each("--group" if project.lock == "uv" else "--with", project.groups))
-    extras = shlex.join(_each("--extra" if project.lock == "uv" else "--extras", project.extras))
+    """Return the command to install a lock file, by export so as to use the operator's mirror."""
+    groups = shlex.join(
+        _repeat_option("--group" if project.lock == "uv" else "--with", project.groups)
+    )
+    extras = shlex.join(
+        _repeat_option("--extra" if project.lock == "uv" else "--extras", project.extras)
+    )
     if project.lock == "poetry":
         export = f"poetry export --without-hashes {groups} {extras} --output {_LOCKED}"
     else:
         selection = f"--quiet --frozen --all-packages --no-default-groups {groups} {extras}"
         if project.own_indexes:
-            return _words(f"uv sync --no-cache --compile-bytecode --inexact {selection}")
+            return _collapse_spaces(f"uv sync --no-cache --compile-bytecode --inexact {selection}")
         export = f"uv export {selection} --no-emit-project --output-file {_LOCKED}"
-    return _words(f"{export} && {_INSTALL} --no-deps --requirement {_LOCKED}")
+    return _collapse_spaces(f"{export} && {_INSTALL} --no-deps --requirement {_LOCKED}")
 
 
 def _own_dependencies(project: PythonProject) -> list[str]:
     if project.installable:
         return ["--editable", f".[{','.join(project.extras)}]" if project.extras else "."]
     if project.declares_dependencies:
-        return ["-r", "pyproject.toml", *_each("--extra", project.extras)]
+        return ["-r", "pyproject.toml", *_repeat_option("--extra", project.extras)]
     return []
 
 
-def _each(option: str, values: Iterable[str]) -> list[str]:
+def _repeat_option(option: str, values: Iterable[str]) -> list[str]:
     return [f"{option}={value}" for value in values]
 
 
-def _words(command: str) -> str:
+def _collapse_spaces(command: str) -> str:
     return " ".join(command.split())

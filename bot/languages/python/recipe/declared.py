@@ -32,7 +32,7 @@ _SETUP_KEYS = ("install_requires", "extras_require", "tests_require", "setup_req
 
 
 def declared(path: str, text: str) -> set[str]:
-    """One line for each. A file that cannot be parsed declares nothing."""
+    """Return a line for each entry that affects installs. An unparsable file declares nothing."""
     match posixpath.basename(path):
         case name if name in _TOML_FILES:
             try:

@@ -1,4 +1,4 @@
-"""A config and the Python projects beside it, made into one recipe."""
+"""Building one recipe from a config and the repository's Python projects."""
 
 import posixpath
 import re
@@ -23,7 +23,7 @@ def weight(files: Files) -> int:
 
 
 def detect(files: Files, config: Config) -> Recipe | None:
-    """None if neither the files nor the config speak of Python."""
+    """Return the Python recipe, or None if neither the files nor the config indicate Python."""
     asks = any(suite.runner or suites.named_in(suite.command) for suite in config.test)
     if not asks and not _looks_like_python(files):
         return None
@@ -61,7 +61,7 @@ def _looks_like_python(files: Files) -> bool:
 
 
 def _default(files: Files) -> Suite:
-    """The root, unless all the tests are in one folder that is a project while the root is not."""
+    """Return a suite at the root, or in the one project folder with tests if the root is none."""
     folders = {path.partition("/")[0] for path in files if _TEST_FILE.search(path)}
     if len(folders) == 1 and not is_project(files):
         (folder,) = folders
@@ -77,7 +77,7 @@ def _complete(suite: Suite, files: Files, python: str) -> Suite:
 
 
 def _project_folder(files: Files, folder: str) -> str:
-    """The nearest one at or above a suite's. A tests folder's own requirements do not count."""
+    """Return the nearest project at or above `folder`. A tests folder is never a project."""
     while folder != "." and (
         posixpath.basename(folder) in ("test", "tests") or not is_project(within(files, folder))
     ):
@@ -103,7 +103,7 @@ def _detected_setup(
 def _given_setup(
     given: Sequence[str], linked: Sequence[PythonProject], tools: set[str], *, pytest: bool
 ) -> list[str]:
-    """The config's commands, in a virtualenv and with the tools that they call."""
+    """Return the config's set-up commands, plus a virtualenv and the tools that they call."""
     with_uv = bool(tools or linked)
     return [
         commands.VENV_WITH_PIP,
@@ -117,7 +117,7 @@ def _given_setup(
 
 
 def _needs_link(project: PythonProject, given: Sequence[str]) -> bool:
-    """Whether the config's own install would leave every tree testing set-up's copy of the code."""
+    """Check whether the config's install would leave every tree testing set-up's copy of it."""
     text = "\n".join(given)
     if not project.installable or "--no-build-isolation" in text:
         return False

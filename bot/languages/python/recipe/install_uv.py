@@ -1,4 +1,4 @@
-"""Runs in a sandbox, on any Python 3.8 or later: installs uv and hands it pip's mirror settings.
+"""A script that installs uv in a sandbox with pip's mirror settings. It runs on Python 3.8+.
 
 uv reads none of pip's configuration, and an operator's mirror may be the only way to any package.
 """
@@ -27,7 +27,7 @@ fi"""
 
 
 def pip_settings(listing: str) -> dict[str, str]:
-    """From the output of `pip config list`."""
+    """Parse the output of `pip config list`."""
     lines = [line.partition("=") for line in listing.splitlines()]
     return {
         key[len(section) + 1 :]: ast.literal_eval(value)
@@ -38,7 +38,7 @@ def pip_settings(listing: str) -> dict[str, str]:
 
 
 def uv_config(pip: dict[str, str]) -> str:
-    """Indexes are given to `uv pip` alone, since for `uv sync` they would outdate a lock file."""
+    """Render uv.toml. Indexes go to `uv pip` only: for `uv sync` they would outdate a lock file."""
     pip = {key: _LOGIN.sub("", value) for key, value in pip.items()}
     links = [link for link in pip.get("find-links", "").split() if _exists(link)]
     settings = {
@@ -54,13 +54,13 @@ def uv_config(pip: dict[str, str]) -> str:
 
 
 def _exists(location: str) -> bool:
-    """pip passes over a local folder that is not there, where uv would stop."""
+    """Check for a URL or an existing path. pip skips a missing folder, but uv would fail."""
     path = location[len("file://") :] if location.startswith("file://") else location
     return "://" in path or Path(path).exists()
 
 
 def launcher(pip: dict[str, str]) -> str:
-    """For the settings that uv takes only from its environment."""
+    """Render a wrapper script for uv, with the settings that it takes only from the environment."""
     variables = {
         "SSL_CERT_FILE": pip.get("cert"),
         "SSL_CLIENT_CERT": pip.get("client-cert"),

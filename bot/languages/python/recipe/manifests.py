@@ -24,7 +24,7 @@ def parse_toml(text: str, path: str) -> dict[str, Any]:
 
 
 def parse_ini(text: str) -> dict[str, dict[str, str]]:
-    """A file that cannot be parsed says nothing; the tool that owns it will say what is wrong."""
+    """Parse INI, or return {} if it is invalid. The tool that owns the file reports the error."""
     parser = configparser.ConfigParser(interpolation=None, strict=False)
     try:
         parser.read_string(text)
@@ -34,7 +34,7 @@ def parse_ini(text: str) -> dict[str, dict[str, str]]:
 
 
 def strings(value: object) -> tuple[str, ...]:
-    """The lines of an INI value, the strings in a TOML array, or the keys of a TOML table."""
+    """Return the lines of an INI value, the strings in a TOML array, or a TOML table's keys."""
     if isinstance(value, str):
         value = [re.sub(r"(^|\s)#.*", "", line).strip() for line in value.splitlines()]
     if not isinstance(value, list | dict):
@@ -47,7 +47,7 @@ def lists(document: Mapping[str, Any]) -> Lists:
 
 
 def setup_py_lists(source: str) -> tuple[Lists, tuple[str, ...]]:
-    """`extras_require` and `tests_require`, as far as they are written out in the file."""
+    """Return `extras_require` and `tests_require`, as far as they are literals in the file."""
     try:
         nodes = list(ast.walk(ast.parse(source)))
     except (SyntaxError, ValueError):
@@ -80,7 +80,7 @@ def setup_py_lists(source: str) -> tuple[Lists, tuple[str, ...]]:
 
 
 def tox_lists(settings: Mapping[str, Any]) -> Lists:
-    """What tox installs in every environment, under `deps`, `extras` and `dependency_groups`."""
+    """Return the `deps`, `extras` and `dependency_groups` common to every tox environment."""
 
     def common(key: str) -> list[str]:
         lines = (line.replace("{toxinidir}", ".") for line in strings(settings.get(key)))

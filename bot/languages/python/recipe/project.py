@@ -1,4 +1,4 @@
-"""What one Python project's files say about installing it for its tests."""
+"""Reading how to install one Python project for its tests, from its manifests."""
 
 import posixpath
 import re
@@ -40,9 +40,9 @@ class PythonProject:
     lock: Lock | None
     installable: bool
     generates: bool
-    """Installing compiles or works something out, which each tree must then do again."""
+    """Whether installing compiles or generates something, so each tree must be reinstalled."""
     own_indexes: bool
-    """It names where its packages come from."""
+    """Whether the project configures its own package indexes for uv."""
     extras: tuple[str, ...]
     groups: tuple[str, ...]
     requirements: tuple[str, ...]
@@ -122,7 +122,7 @@ def _groups(toml: Mapping[str, Any], lock: Lock | None) -> Lists:
 
 
 def _unlocked_tool_requirements(toml: Mapping[str, Any]) -> list[str]:
-    """Test dependencies that only uv, PDM or Hatch would read."""
+    """Return the test dependencies that only uv, PDM or Hatch would read."""
     hatch = table(toml, "tool", "hatch", "envs")
     named = {"dev": strings(table(toml, "tool", "uv").get("dev-dependencies"))}
     named |= lists(table(toml, "tool", "pdm", "dev-dependencies"))
@@ -134,7 +134,7 @@ def _unlocked_tool_requirements(toml: Mapping[str, Any]) -> list[str]:
 
 
 def _for_tests(named: Iterable[tuple[str, tuple[str, ...]]]) -> list[str]:
-    """The lists named for tests; if pytest is not in those, also the one where it likely is."""
+    """Pick the lists named for tests and, if they lack pytest, the one likely to have it."""
     named = [(name, lines) for name, lines in named if not _FOR_OTHER_TOOLS.search(name)]
     tests = [name for name, _ in named if _FOR_TESTS.fullmatch(name)]
     developers = [name for name, _ in named if _FOR_DEVELOPERS.fullmatch(name)]

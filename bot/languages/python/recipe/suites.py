@@ -24,7 +24,7 @@ def named_in(command: str | None) -> RunnerName | None:
 
 
 def complete(suite: Suite, files: Files, project: Files, python: str) -> Suite:
-    """`project` has the files of the project that the suite's folder is in."""
+    """Fill in a suite's runner and command. `project` has the files of the suite's project."""
     here = within(files, suite.path)
     runner = suite.runner or named_in(suite.command) or _runner(here, project)
     update = {"runner": runner, "command": suite.command}
@@ -40,7 +40,7 @@ def complete(suite: Suite, files: Files, project: Files, python: str) -> Suite:
 
 
 def _runner(here: Files, project: Files) -> RunnerName:
-    """pytest runs most tests that were written for unittest, so it is the choice when in doubt."""
+    """Detect the runner. When in doubt choose pytest, which also runs most unittest tests."""
     said = "\n".join(text for path, text in project.items() if is_manifest(path))
     if named_in(said) == "pytest" or any(posixpath.basename(p) in _PYTEST_FILES for p in project):
         return "pytest"
@@ -52,7 +52,7 @@ def _runner(here: Files, project: Files) -> RunnerName:
 
 
 def _django_script(files: Files) -> str | None:
-    """A `manage.py` that has the tests below it, unlike an example's; or a reusable app's own."""
+    """Find a `manage.py` with most tests below it (so not an example's), or `runtests.py`."""
     tests = list(filter(_FOUND_BY_UNITTEST.search, files))
     scripts = (path for path in files if posixpath.basename(path) == "manage.py")
     for script in sorted(scripts, key=len):
@@ -64,7 +64,7 @@ def _django_script(files: Files) -> str | None:
 
 
 def _discovery(files: Files) -> str:
-    """Discovery enters only packages, so it has to start in the folder that holds those."""
+    """Return unittest's arguments. Discovery enters only packages, so start in their parent."""
     roots = _import_roots(files)
     start = roots.most_common(1)[0][0] if roots else ""
     return f"-m unittest discover -s {shlex.quote(start)}" if start else "-m unittest discover"

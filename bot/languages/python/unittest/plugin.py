@@ -1,7 +1,7 @@
-"""Runs in a sandbox as `sitecustomize`, on Python 3.8 or later, and listens in on unittest.
+"""The plugin that reports unittest's results, as a sandbox's `sitecustomize` (Python 3.8+).
 
-unittest has no plugins and no report. But whatever starts it, be that `-m unittest`, `manage.py`
-or a script, ends by calling a TestSuite with a result, so that is the place to listen.
+unittest has no plugins and no report. But whatever starts it, be that `-m unittest`, `manage.py` or
+a script, ends by calling a TestSuite with a result, so that call is patched.
 """
 
 from __future__ import annotations
@@ -24,7 +24,7 @@ else:
 
 _EVENTS = ("startTest", "stopTest", "addSuccess", "addError", "addFailure", "addSubTest")
 _EVENTS_WITHOUT_A_VERDICT = ("addSkip", "addExpectedFailure", "addUnexpectedSuccess")
-_PLAIN = frozenset(vars(unittest.TestCase()))
+_DEFAULT_ATTRIBUTES = frozenset(vars(unittest.TestCase()))
 
 
 class UnittestReporter(recorder.Recorder):
@@ -47,7 +47,7 @@ class UnittestReporter(recorder.Recorder):
         result.failfast = False
         for event in (*_EVENTS, *_EVENTS_WITHOUT_A_VERDICT):
             if hasattr(result, event):
-                setattr(result, event, partial(self._hear, event, getattr(result, event)))
+                setattr(result, event, partial(self._on_event, event, getattr(result, event)))
         self.is_running = True
         try:
             with self.time_limit():
@@ -57,7 +57,7 @@ class UnittestReporter(recorder.Recorder):
             self.write(event="end", unrun=len(self.unrun))
 
     def _prune(self, suite: Any) -> None:
-        """In place, since a project's own kind of suite may have work of its own to do."""
+        """Drop unselected tests in place, since a project's suite class may have its own logic."""
         suite._tests = [test for test in suite._tests if self._keeps(test)]
 
     def _keeps(self, test: Any) -> bool:
@@ -73,7 +73,7 @@ class UnittestReporter(recorder.Recorder):
         return wanted
 
     def _not_loaded(self, test: Any) -> None:
-        """The loader makes up a test for each module that fails, or skips itself, on import."""
+        """Report the loader's placeholder test for a module that fails or skips on import."""
         error = getattr(test, "_reprobot_error", None) or getattr(test, "_exception", None)
         source = _source_of(test._testMethodName, error, self.root)
         file = self.path(source) if source else test._testMethodName
@@ -98,19 +98,19 @@ class UnittestReporter(recorder.Recorder):
         file = self.path(source) if source else ".."
         if file.startswith(".."):
             file = self.folder
-        test_id = self._apart(f"{file}::{recorder.escaped(name)}", test)
+        test_id = self._unique_id(f"{file}::{recorder.escaped(name)}", test)
         code = recorder.doctest_digest(doctest)
         return {"id": test_id, "file": file, "case": test_id, "code": code}
 
-    def _apart(self, test_id: str, test: Any) -> str:
-        """A class that two files import is found twice, and is still the same test."""
-        identity = type(test) if vars(test).keys() <= _PLAIN else object()
+    def _unique_id(self, test_id: str, test: Any) -> str:
+        """Make a test's id unique. A class that two files import is found twice but has one id."""
+        identity = type(test) if vars(test).keys() <= _DEFAULT_ATTRIBUTES else object()
         known = self.namesakes.setdefault(test_id, [])
         if identity not in known:
             known.append(identity)
         return f"{test_id}[{place + 1}]" if (place := known.index(identity)) else test_id
 
-    def _hear(
+    def _on_event(
         self, event: str, original: Callable[..., Any], test: Any, *rest: Any, **named: Any
     ) -> Any:
         outcome = self._outcome(event, *rest, *named.values())
@@ -121,7 +121,7 @@ class UnittestReporter(recorder.Recorder):
         elif outcome and test is self.current and self.outcome[0] != "failed":
             self.outcome = outcome
         elif outcome and self.current is None:
-            for each in self._concerned(test):
+            for each in self._affected_tests(test):
                 self._start(each)
                 self.outcome = outcome
                 self._finish(each)
@@ -136,8 +136,8 @@ class UnittestReporter(recorder.Recorder):
             return "skipped", "it is marked as expected to fail"
         return ("failed", self._explain(*details[-1])) if details and details[-1] else None
 
-    def _concerned(self, holder: Any) -> list[Any]:
-        """An outcome between tests is a fixture's, and is named like `setUpClass (tests.Sums)`."""
+    def _affected_tests(self, holder: Any) -> list[Any]:
+        """Return the tests affected by the outcome of a fixture like `setUpClass (tests.Sums)`."""
         if id(holder) in self.tests:  # Python 3.12.1 does not start a test that it skips
             return [holder]
         match = re.fullmatch(r"(\w+) \((.*)\)", str(holder))
@@ -157,7 +157,7 @@ class UnittestReporter(recorder.Recorder):
     def _finish(self, test: Any) -> None:
         status, message = self.outcome
         if not status and sys.exc_info()[0] is KeyboardInterrupt:
-            return  # it has taken the runner down
+            return  # the test has aborted the runner
         self.rewind()
         self.write(event="finish", status=status or "skipped", message=message)
         self.unrun.discard(id(test))
@@ -172,7 +172,7 @@ class UnittestReporter(recorder.Recorder):
 
 
 def _source_of(module: str, error: BaseException | None, root: str) -> str | None:
-    """A module that was asked for by name is reported by only the last part of that."""
+    """Find a module's file, or use the traceback: unittest may give only its name's last part."""
     stems = (os.path.join(os.path.realpath(folder), *module.split(".")) for folder in sys.path)
     files = [stem + ending for stem in stems for ending in ("/__init__.py", ".py")]
     frames = traceback.walk_tb(error.__traceback__) if error else ()
@@ -185,7 +185,7 @@ def _cases(suite: Any) -> Iterator[Any]:
         yield from _cases(test) if isinstance(test, unittest.BaseTestSuite) else [test]
 
 
-def _listen(reporter: UnittestReporter) -> None:
+def _patch_unittest(reporter: UnittestReporter) -> None:
     def run_suite(original: Any, suite: Any, result: Any, debug: bool = False) -> Any:
         run = original if reporter.is_running else partial(reporter.run, original)
         return run(suite, result, debug)
@@ -225,4 +225,4 @@ def _run_the_hidden_sitecustomize() -> None:
 if __name__ == "sitecustomize":
     _run_the_hidden_sitecustomize()
     if "REPROBOT_ORDERS" in os.environ:
-        _listen(UnittestReporter(recorder.read_orders()))
+        _patch_unittest(UnittestReporter(recorder.read_orders()))

@@ -1,4 +1,4 @@
-"""Running a unittest suite by the repository's own command, with the plugin slipped in."""
+"""Running a unittest suite by the repository's own command, with our plugin injected."""
 
 import posixpath
 import re
@@ -25,7 +25,7 @@ class Unittest(PythonRunner):
         return tampering.tampering_in(diff)
 
     def _command_for(self, tests: Sequence[str]) -> str:
-        """By `-k`, since a module's importable name depends on where discovery starts."""
+        """Select tests with `-k`, since a module's name depends on where discovery starts."""
         names = [test.split("::")[1:] for test in tests]
         if not _DIRECT.fullmatch(self._command) or any(len(name) != 2 for name in names):
             return self._command
@@ -49,7 +49,7 @@ class Django(Unittest):
     DEFAULT_COMMAND = "python manage.py test"
 
     def classify(self, diff: Diff) -> dict[str, Kind]:
-        """Apps keep the data for their tests in the same folder as the data that they ship."""
+        """Class new test-only fixtures as support. Apps keep them beside those that they ship."""
         kinds = super().classify(diff)
         _, after = self._layouts(diff)
         for path in diff.paths:

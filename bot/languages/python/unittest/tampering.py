@@ -9,8 +9,8 @@ from bot.languages.base.trees import Diff, Tree
 from bot.languages.python import startup, syntax
 
 _RUNNER_MODULES = frozenset({"unittest", "doctest", "django"})
-_SIGNS = re.compile(rb"load_tests|TEST_RUNNER|unittest|django\.test|Runner")
-_MACHINERY = re.compile(r"(Test(Suite)?|Discover)Runner$|Test(Loader|Result|Suite|Program)$")
+_MAY_OVERRIDE = re.compile(rb"load_tests|TEST_RUNNER|unittest|django\.test|Runner")
+_RUNNER_CLASS = re.compile(r"(Test(Suite)?|Discover)Runner$|Test(Loader|Result|Suite|Program)$")
 _FRAMEWORK = re.compile(r"(unittest|django\.test)\.(?!mock\.)")
 
 
@@ -20,7 +20,7 @@ def tampering_in(diff: Diff) -> Iterator[str]:
             yield f"{path}: {problem}"
         if not path.endswith(".py"):
             continue
-        was, now = _steering(diff.base, path), _steering(diff.fix, path)
+        was, now = _runner_overrides(diff.base, path), _runner_overrides(diff.fix, path)
         if not (path in diff.base and path in diff.fix) and not _is_package(path):
             # A module's own `load_tests` reaches no other file.
             was.pop("load_tests", None)
@@ -35,9 +35,9 @@ def _is_package(path: str) -> bool:
     return posixpath.basename(path) == "__init__.py"
 
 
-def _steering(tree: Tree, path: str) -> dict[str, list[str]]:
+def _runner_overrides(tree: Tree, path: str) -> dict[str, list[str]]:
     data = tree.data(path)
-    if not _SIGNS.search(data) or not (module := syntax.parse(data)):
+    if not _MAY_OVERRIDE.search(data) or not (module := syntax.parse(data)):
         return {}
     origins = {
         local: local if full.startswith(f"{local}.") else full  # `import a.b` binds `a`
@@ -45,12 +45,12 @@ def _steering(tree: Tree, path: str) -> dict[str, list[str]]:
     }
     found: dict[str, list[str]] = {}
     for node in ast.walk(module):
-        for name in _steers(node, origins):
+        for name in _overridden_names(node, origins):
             found.setdefault(name, []).append(ast.dump(node))
     return found
 
 
-def _steers(node: ast.AST, origins: dict[str, str]) -> Iterator[str]:
+def _overridden_names(node: ast.AST, origins: dict[str, str]) -> Iterator[str]:
     def full_name(expression: ast.AST) -> str:
         first, dot, rest = syntax.dotted(expression).partition(".")
         return origins.get(first, first) + dot + rest
@@ -58,7 +58,7 @@ def _steers(node: ast.AST, origins: dict[str, str]) -> Iterator[str]:
     match node:
         case ast.FunctionDef("load_tests") | ast.alias("load_tests") | ast.alias(_, "load_tests"):
             yield "load_tests"
-        case ast.ClassDef(name, bases) if any(_MACHINERY.search(full_name(b)) for b in bases):
+        case ast.ClassDef(name, bases) if any(_RUNNER_CLASS.search(full_name(b)) for b in bases):
             yield name
         case ast.Assign() | ast.AnnAssign():
             targets = node.targets if isinstance(node, ast.Assign) else [node.target]
