@@ -1,1 +1,1 @@
-"""Trying each real connection, and saying how to mend what fails. It changes nothing that lasts."""
+"""Checks that try each real connection and say how to fix failures. They make no lasting change."""

@@ -1,4 +1,4 @@
-"""The GitHub App, from its key to a repository. Nothing is written there."""
+"""Checks of the GitHub App, from its key to reading a repository. Nothing is written to GitHub."""
 
 import re
 import time
@@ -23,20 +23,22 @@ from sandbox.retry import RetryPolicy
 T = TypeVar("T")
 
 NEEDED = ("app_id", "private_key_file", "webhook_secret")
-_MOST_SKEW = 60
-"""By which the App's JWT is backdated."""
-_MOST_INSTALLATIONS = 10
+_MAX_SKEW = 60
+"""The seconds of clock skew that are tolerated, since the App's JWT is backdated by as much."""
+_MAX_INSTALLATIONS = 10
 _OLD_VERSION = "2022-11-28"
-_ADDRESS = (
+_ADDRESS_REMEDY = (
     "Check this machine's network and proxy, and REPROBOT_GITHUB_API_URL, which for Enterprise "
     "Server is https://HOST/api/v3. For a private certificate authority, set SSL_CERT_FILE."
 )
-_IDENTITY = (
+_IDENTITY_REMEDY = (
     "REPROBOT_APP_ID has to be the App ID on the App's settings page, and the key one that is "
     "listed there. If it is not, generate another."
 )
-_UNFORESEEN = "If GitHub is up and the checks above pass, this is a fault in Reprobot: report it."
-_GIT = (
+_DEFAULT_REMEDY = (
+    "If GitHub is up and the checks above pass, this is a fault in Reprobot: report it."
+)
+_GIT_REMEDY = (
     "git has to reach that address with no redirect. It reads https_proxy and GIT_SSL_CAINFO, "
     "and none of your git config."
 )
@@ -74,9 +76,9 @@ class _AppChecks:
         await checkup.run("github.settings", self._key(), "Run `reprobot setup`, or do it by hand.")
         if not hasattr(self, "_app"):
             return checkup.skip("github.app", after="github.settings")
-        if not await checkup.run("github.connection", self._connection(), _ADDRESS):
+        if not await checkup.run("github.connection", self._connection(), _ADDRESS_REMEDY):
             return checkup.skip("github.app", after="github.connection")
-        await self._try("github.app", self._identity, _ADDRESS)
+        await self._try("github.app", self._identity, _ADDRESS_REMEDY)
         if not hasattr(self, "_registration"):
             return None
         checkup.note("github.permissions", rights.permissions(self._registration, self._manifest))
@@ -89,14 +91,14 @@ class _AppChecks:
             await self._try("github.rest", self._reading.rest, seconds=3 * SECONDS)
             await self._try("github.graphql", self._reading.graphql)
             await self._try("github.rules", self._reading.rules)
-            await self._try("github.git", self._reading.git, _GIT, 3 * SECONDS)
+            await self._try("github.git", self._reading.git, _GIT_REMEDY, 3 * SECONDS)
         return None
 
     async def _try(
         self,
         name: str,
         check: Callable[[], Awaitable[Diagnosis]],
-        remedy: str = _UNFORESEEN,
+        remedy: str = _DEFAULT_REMEDY,
         seconds: float = SECONDS,
     ) -> None:
         async def guarded() -> Diagnosis:
@@ -126,14 +128,14 @@ class _AppChecks:
             ahead = time.time() - parsedate_to_datetime(answer.headers.get("date", "")).timestamp()
         except ValueError:
             return Diagnosis("inconclusive", f"{url} answers, but does not give its time.")
-        if abs(ahead) < _MOST_SKEW / 2:
+        if abs(ahead) < _MAX_SKEW / 2:
             return Diagnosis("passed", f"{url} answers, and its clock agrees with this machine's.")
         detail = (
             f"This machine's clock is {abs(ahead):,.0f} s {'ahead of' if ahead > 0 else 'behind'} "
-            f"GitHub's. Past {_MOST_SKEW} s, GitHub may refuse the App's signature."
+            f"GitHub's. Past {_MAX_SKEW} s, GitHub may refuse the App's signature."
         )
         remedy = "Set the clock, as with `timedatectl set-ntp true`."
-        return Diagnosis("failed" if abs(ahead) > _MOST_SKEW else "warning", detail, remedy)
+        return Diagnosis("failed" if abs(ahead) > _MAX_SKEW else "warning", detail, remedy)
 
     async def _identity(self) -> Diagnosis:
         try:
@@ -141,10 +143,10 @@ class _AppChecks:
         except GitHubError as error:
             if error.is_transient:
                 raise
-            return Diagnosis("failed", str(error), _about_refusal(error))
+            return Diagnosis("failed", str(error), _refusal_remedy(error))
         if self._settings.app_id not in (str(found.id), found.client_id):
             detail = f"GitHub takes the key for App {found.id}, not {self._settings.app_id}."
-            return Diagnosis("failed", detail, _IDENTITY)
+            return Diagnosis("failed", detail, _IDENTITY_REMEDY)
         self._registration = found
         return Diagnosis("passed", f"GitHub accepts the key as {found.slug}, App {found.id}.")
 
@@ -167,8 +169,8 @@ class _AppChecks:
         return rights.installations(self._registration, grants, served, self._manifest)
 
     async def _tokens(self) -> Diagnosis:
-        """First the token with which the service looks around, then the one that a run gets."""
-        tried = self._active[:_MOST_INSTALLATIONS]
+        """Get the installation tokens that list repositories, then a run's token for just one."""
+        tried = self._active[:_MAX_INSTALLATIONS]
         if not tried:
             return Diagnosis("skipped", "It needs an installation that Reprobot serves.")
         found: dict[Repository, int] = {}
@@ -180,16 +182,16 @@ class _AppChecks:
             return Diagnosis("warning", f"{minted}, but the App has no repository.", remedy)
         chosen = most_telling(list(found))
         repo = await self._app.repo(found[chosen], chosen)
-        await _when_accepted(repo.details)
+        await _retry_new_token(repo.details)
         self._reading = RepositoryReadCheck(repo)
         return Diagnosis("passed", f"{minted}, and one for {chosen.full_name} alone.")
 
     async def _repositories(self, grant: Grant) -> list[Repository]:
-        return await _when_accepted(lambda: self._app.repositories(grant.id, most=100))
+        return await _retry_new_token(lambda: self._app.repositories(grant.id, most=100))
 
 
-async def _when_accepted(request: Callable[[], Awaitable[T]]) -> T:
-    """Retry while a new token is refused, as the service does, but after no other fault."""
+async def _retry_new_token(request: Callable[[], Awaitable[T]]) -> T:
+    """Retry while GitHub refuses a new token, as the service does, but after no other error."""
 
     def is_lag(error: Exception) -> bool:
         if not isinstance(error, GitHubError):
@@ -200,9 +202,9 @@ async def _when_accepted(request: Callable[[], Awaitable[T]]) -> T:
     return await retry.call(request, what="use a new token", is_transient=is_lag)
 
 
-def _about_refusal(error: GitHubError) -> str:
+def _refusal_remedy(error: GitHubError) -> str:
     if re.search(r"(?i)api.version", str(error)):
         return f"Set REPROBOT_GITHUB_API_VERSION={_OLD_VERSION}, which older servers take."
     if error.status == 403:
         return "If the account has an IP allow list, add this machine's address to it."
-    return f"{_IDENTITY} {_ADDRESS}" if error.status == 404 else _IDENTITY
+    return f"{_IDENTITY_REMEDY} {_ADDRESS_REMEDY}" if error.status == 404 else _IDENTITY_REMEDY

@@ -1,4 +1,4 @@
-"""Running checks so that none can crash, hang or leak, and keeping what came of them."""
+"""The check runner: it catches errors, enforces timeouts, redacts secrets and collects results."""
 
 import asyncio
 import json
@@ -17,7 +17,7 @@ from sandbox import SandboxError
 Status = Literal["passed", "warning", "inconclusive", "failed", "skipped"]
 
 SECONDS = 20.0
-_LONGEST = 4_000
+_MAX_CHARS = 4_000
 # A password in an address, and the App's JWT: the settings hold neither as a secret.
 _CREDENTIALS = re.compile(r"(?<=://)[^/\s@]{1,999}(?=@)|\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,}")
 
@@ -50,11 +50,15 @@ class Checkup:
     async def run(
         self, name: str, check: Awaitable[Diagnosis], remedy: str, seconds: float = SECONDS
     ) -> bool:
-        """False if it failed. `remedy` is for a failure that the check did not foresee."""
+        """Run a check and record it. Return False if it failed.
+
+        `remedy` is for a failure that the check did not foresee.
+        """
         return self.note(name, await attempt(check, remedy, seconds))
 
     def note(self, name: str, found: Diagnosis) -> bool:
-        detail, remedy = (clip(self.as_text(t), _LONGEST) for t in (found.detail, found.remedy))
+        """Redact, record and show a result. Return False if it is a failure."""
+        detail, remedy = (clip(self.as_text(t), _MAX_CHARS) for t in (found.detail, found.remedy))
         self.rows.append(Row(name, found.status, detail, remedy))
         self._show(self.rows[-1])
         return found.status != "failed"
@@ -64,13 +68,17 @@ class Checkup:
             self.note(name, Diagnosis("skipped", f"It needs {after} to pass."))
 
     def as_text(self, text: str) -> str:
-        """Masked last too, since taking out a terminal code could join the halves of a secret."""
+        """Return the text without secrets or control characters.
+
+        It is redacted twice, since removing a terminal code could join the halves of a secret.
+        """
         lines = printable(self.redact(text)).expandtabs().splitlines()
         visible = "\n".join("".join(c for c in line if c.isprintable()) for line in lines)
         return _CREDENTIALS.sub(MASK, self.redact(visible)).strip()
 
 
 async def attempt(check: Awaitable[Diagnosis], remedy: str, seconds: float) -> Diagnosis:
+    """Await a check, turning a timeout or any exception into a failed diagnosis."""
     limit = asyncio.timeout(seconds)
     try:
         async with limit:

@@ -1,4 +1,4 @@
-"""The database, looked at as it is: nothing here migrates it, and every write is rolled back."""
+"""Checks of the database. Nothing here migrates it, and every write is rolled back."""
 
 import asyncio
 import os
@@ -34,9 +34,11 @@ from bot.store import Database, tables
 from bot.store.schema import REVISION
 
 _SECONDS = 8
-_REACH = "Check REPROBOT_DATABASE_URL, and that the server is up and lets this machine in."
-_FILE = "Let this user write to it and its folder, on a local disk. If it is damaged, restore it."
-_RIGHTS = "Make Reprobot's user the database's owner, and use a primary, not a replica."
+_CONNECT_REMEDY = "Check REPROBOT_DATABASE_URL, and that the server is up and lets this machine in."
+_FILE_REMEDY = (
+    "Let this user write to it and its folder, on a local disk. If it is damaged, restore it."
+)
+_RIGHTS_REMEDY = "Make Reprobot's user the database's owner, and use a primary, not a replica."
 
 
 async def check_database(checkup: Checkup, settings: Settings, url: Callable[[], str]) -> None:
@@ -45,14 +47,16 @@ async def check_database(checkup: Checkup, settings: Settings, url: Callable[[],
     except (ReprobotError, ArgumentError, ValueError) as error:
         # A malformed URL is quoted in the error, perhaps in pieces that would not be masked.
         cause = str(error) if isinstance(error, ReprobotError) else "Its URL is malformed."
-        checkup.note("database.connection", Diagnosis("failed", cause, _REACH))
+        checkup.note("database.connection", Diagnosis("failed", cause, _CONNECT_REMEDY))
         return
     is_file = engine.dialect.name == "sqlite"
-    reach, rights = (_FILE, _FILE) if is_file else (_REACH, _RIGHTS)
+    reach, rights = (_FILE_REMEDY, _FILE_REMEDY) if is_file else (_CONNECT_REMEDY, _RIGHTS_REMEDY)
     if is_file and not os.path.exists(path := Path(str(engine.url.database))):  # noqa: ASYNC240
-        await checkup.run("database.connection", _apart(lambda: _rehearse(path)), _FILE)
+        await checkup.run(
+            "database.connection", _in_daemon_thread(lambda: _try_new_database(path)), _FILE_REMEDY
+        )
         return
-    look = _Look(engine, settings)
+    look = _DatabaseChecks(engine, settings)
     if not await checkup.run("database.connection", look.at(look.connection), reach):
         return
     if await checkup.run("database.schema", look.at(look.schema), rights):
@@ -68,13 +72,13 @@ def _engine(url: str) -> Engine:
     return create_engine(address, poolclass=NullPool, connect_args={"connect_timeout": _SECONDS})
 
 
-def _rehearse(path: Path) -> Diagnosis:
+def _try_new_database(path: Path) -> Diagnosis:
     with tempfile.TemporaryDirectory(prefix="doctor-", dir=path.parent) as folder:
         Database(URL.create("sqlite", database=f"{folder}/trial.db").render_as_string()).close()
     return Diagnosis("passed", f"{path} is not there yet. A trial database beside it worked.")
 
 
-class _Look:
+class _DatabaseChecks:
     def __init__(self, engine: Engine, settings: Settings) -> None:
         self._engine = engine
         self._settings = settings
@@ -89,7 +93,7 @@ class _Look:
             except DBAPIError as error:
                 raise ReprobotError(f"{self._place}: {error.orig}") from None
 
-        return await _apart(connected)
+        return await _in_daemon_thread(connected)
 
     @property
     def _place(self) -> str:
@@ -121,7 +125,7 @@ class _Look:
         return Diagnosis("failed", detail, "Upgrade this one, or restore an earlier backup.")
 
     def write(self, db: Connection) -> Diagnosis:
-        """A row, and then what an upgrade and the queue create."""
+        """Try inserting a row, and creating a table and a schema as upgrades and the queue do."""
         name = f"doctor_{secrets.token_hex(6)}"
         if self._is_file:
             db.exec_driver_sql("BEGIN IMMEDIATE")  # or the driver would commit a CREATE
@@ -154,8 +158,8 @@ def _known_revisions() -> set[str]:
     return {script.revision for script in ScriptDirectory.from_config(config).walk_revisions()}
 
 
-async def _apart(work: Callable[[], Diagnosis]) -> Diagnosis:
-    """On a thread that the exit does not wait for, as it would for one of asyncio's."""
+async def _in_daemon_thread(work: Callable[[], Diagnosis]) -> Diagnosis:
+    """Run `work` on a daemon thread. Unlike asyncio's threads, it cannot delay the exit."""
     result: Future[Diagnosis] = Future()
     result.set_running_or_notify_cancel()
 

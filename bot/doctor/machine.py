@@ -1,4 +1,4 @@
-"""This machine: git, the settings and the data folder."""
+"""Checks of this machine: git, the settings and the data folder."""
 
 import asyncio
 import os
@@ -20,13 +20,16 @@ from bot.redaction import Redactor
 from bot.settings import Settings, reveal
 
 OLDEST_GIT = (2, 38)
-_LEAST_FREE_GB = 2
+_MIN_FREE_GB = 2
 _NEWER_GIT = "Install git {}.{} or later.".format(*OLDEST_GIT)
 _OTHER_FOLDER = "Let this user write there, or set REPROBOT_DATA_DIR to another folder."
 
 
 async def check_machine(checkup: Checkup) -> Settings | None:
-    """None if they are bad. To go on with a default in place of one could send a key astray."""
+    """Check this machine, and return the settings, or None if they are invalid.
+
+    Falling back on a default could send a key to the wrong host.
+    """
     await checkup.run("machine.git", _git(), _NEWER_GIT)
     try:
         settings = Settings.load()
@@ -37,7 +40,7 @@ async def check_machine(checkup: Checkup) -> Settings | None:
     checkup.redact = _redactor(settings)
     checkup.note("machine.settings", _variables(settings))
     await checkup.run("machine.data_folder", _data_folder(settings.data_dir), _OTHER_FOLDER)
-    await checkup.run("machine.secrets", _modes(settings), _OTHER_FOLDER)
+    await checkup.run("machine.secrets", _secret_file_modes(settings), _OTHER_FOLDER)
     await checkup.run("machine.repositories", _repositories(settings), "Correct the file.")
     await checkup.run("machine.prices", _prices(settings), "Correct the file.")
     return settings
@@ -79,12 +82,12 @@ async def _data_folder(folder: Path) -> Diagnosis:
     except OSError as error:
         return Diagnosis("failed", f"{folder} cannot be used: {error.strerror}.", _OTHER_FOLDER)
     detail = f"{folder} can be written to, and has {free:,.1f} GB free."
-    if free < _LEAST_FREE_GB:
+    if free < _MIN_FREE_GB:
         return Diagnosis("warning", detail, "Make room: mirrors and snapshots are kept there.")
     return Diagnosis("passed", detail)
 
 
-async def _modes(settings: Settings) -> Diagnosis:
+async def _secret_file_modes(settings: Settings) -> Diagnosis:
     paths = [settings.data_dir / ".env", settings.data_dir / "repositories.yml"]
     paths += filter(None, [settings.private_key_file, settings.google_application_credentials])
     modes = {path: stat.S_IMODE(path.stat().st_mode) for path in paths if os.path.isfile(path)}  # noqa: ASYNC240

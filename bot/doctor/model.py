@@ -1,4 +1,4 @@
-"""The model: a tool call and then its result, through the client that a run uses."""
+"""Checks of the model: a tool call and then its result, through the client that a run uses."""
 
 import secrets
 from typing import TYPE_CHECKING
@@ -20,12 +20,14 @@ if TYPE_CHECKING:
     from bot.agent.models.claude import Claude
 
 SECONDS = 600.0
-"""For one reply. It is over the silence that a run allows, so a slow server passes if it would."""
+"""The timeout for one reply. It exceeds a run's idle timeout, so as not to fail a slow server."""
 RETRY = RetryPolicy(minutes=0.05)
-"""Brief, since a person is waiting, but enough for a single overloaded request."""
-_SEE = "docs/models.md gives the settings for each provider."
-_SLOW = f"If the server is just slow, use a faster server or model. {_SEE}"
-_ANOTHER = "Try again. If it is the same, set REPROBOT_MODEL to another model, or fix the endpoint."
+"""A brief retry policy, since a person is waiting, but enough for one overloaded request."""
+_SEE_DOCS = "docs/models.md gives the settings for each provider."
+_SLOW_REMEDY = f"If the server is just slow, use a faster server or model. {_SEE_DOCS}"
+_TRY_ANOTHER_MODEL = (
+    "Try again. If it is the same, set REPROBOT_MODEL to another model, or fix the endpoint."
+)
 
 
 async def check_model(checkup: Checkup, settings: Settings) -> None:
@@ -33,25 +35,25 @@ async def check_model(checkup: Checkup, settings: Settings) -> None:
         remedy = "Set ANTHROPIC_API_KEY, or REPROBOT_MODEL_PROVIDER. `fix` and `serve` need one."
         checkup.note("model.settings", Diagnosis("skipped", "There is no key for a model.", remedy))
         return
-    trial = _Trial(settings, checkup.redact)
-    if not await checkup.run("model.settings", trial.connect(), _SEE):
+    trial = _ModelChecks(settings, checkup.redact)
+    if not await checkup.run("model.settings", trial.connect(), _SEE_DOCS):
         checkup.skip("model.call", after="model.settings")
         return
     try:
-        if not await checkup.run("model.call", trial.call(), _SLOW, SECONDS):
+        if not await checkup.run("model.call", trial.call(), _SLOW_REMEDY, SECONDS):
             checkup.skip("model.replay", after="model.call")
-        elif await checkup.run("model.replay", trial.replay(), _SLOW, SECONDS):
+        elif await checkup.run("model.replay", trial.replay(), _SLOW_REMEDY, SECONDS):
             checkup.note("model.features", trial.features())
             checkup.note("model.cache", trial.cache())
         if fallback := trial.claude.fallback:
             remedy = "Set REPROBOT_FALLBACK_MODEL to another model of this provider, or unset it."
             await checkup.run("model.fallback", trial.fall_back(fallback), remedy, SECONDS)
-        await checkup.run("model.price", trial.price(), _SEE)
+        await checkup.run("model.price", trial.price(), _SEE_DOCS)
     finally:
         await trial.claude.close()
 
 
-class _Trial:
+class _ModelChecks:
     claude: "Claude"
 
     def __init__(self, settings: Settings, redact: Redactor) -> None:
@@ -75,7 +77,7 @@ class _Trial:
         reply = await self._ask([text_block(render("doctor_task"))])
         if reply.stop_reason != "tool_use" or not calls_in(reply.content):
             detail = f"Asked to call a tool, it did not, and stopped with `{reply.stop_reason}`."
-            return Diagnosis("failed", detail, _ANOTHER)
+            return Diagnosis("failed", detail, _TRY_ANOTHER_MODEL)
         return Diagnosis("passed", "It streamed a reply with a tool call.")
 
     async def replay(self) -> Diagnosis:
@@ -86,7 +88,7 @@ class _Trial:
         )
         if not any(self._word in block.get("text", "") for block in reply.content):
             detail = "It took the tool's result, but its answer does not show that it read it."
-            return Diagnosis("warning", detail, _ANOTHER)
+            return Diagnosis("warning", detail, _TRY_ANOTHER_MODEL)
         thought = any("thinking" in block["type"] for block in first)
         signed = "with its signed thinking" if thought else "which had no thinking to sign"
         return Diagnosis("passed", f"It took its reply back, {signed}, and read the tool's result.")

@@ -1,4 +1,4 @@
-"""Whether a closed sandbox is really closed, with an open one as the control.
+"""The check that a closed sandbox has no network, with an open sandbox as the control.
 
 The targets are hosts that the operator's settings send Reprobot to anyway, and no others.
 """
@@ -20,9 +20,9 @@ from bot.settings import Settings
 from sandbox import CLOSED, OPEN, Network, Provider, SandboxError
 
 Way = Literal["tcp", "proxy", "dns", "named"]
-"""`named` is no way out: it says that only DNS could have found the target."""
+"""A way to reach a target. `named` is not one: it marks a target that only DNS could resolve."""
 Reach = Mapping[str, frozenset[Way]]
-"""By each target's URL."""
+"""The ways that reached each target, keyed by the target's URL."""
 
 TAGS = {"purpose": "doctor"}
 _CONNECTED: frozenset[Way] = frozenset({"tcp", "proxy"})
@@ -37,7 +37,7 @@ class ProbeTarget:
     port: int
     tls: bool
     addresses: tuple[str, ...] = ()
-    """As this machine finds them, so that a closed DNS cannot hide an open network."""
+    """The IP addresses as resolved here, so that blocked DNS cannot hide an open network."""
 
     @classmethod
     def of(cls, url: str) -> Self:
@@ -77,11 +77,13 @@ class NetworkTrial:
         self._reachable: ProbeTarget | None = None
 
     async def closes(self, targets: Sequence[ProbeTarget]) -> Diagnosis:
+        """Check that a closed sandbox cannot reach the targets that an open one can."""
         control = await self._reach(OPEN, targets)
         self._reachable = next((t for t in targets if control[t.url] & _CONNECTED), None)
         return judge(control, await self._reach(CLOSED, targets))
 
     async def allows(self) -> Diagnosis:
+        """Check that a closed sandbox reaches a host on its allow list."""
         target = self._reachable
         if not target:
             return Diagnosis("skipped", "It needs a host that an open sandbox reaches.")

@@ -1,7 +1,7 @@
-"""Runs in a sandbox, on Python 3.9 or later: says which ways out lead to each target.
+"""A script that reports which ways reach each target. It runs in a sandbox, on Python 3.9 or later.
 
 It makes a whole request, since E2B's firewall accepts a connection before it decides. It sends no
-credential, and so need not care whose certificate it is shown.
+credential, and so need not verify certificates.
 """
 
 from __future__ import annotations
@@ -42,7 +42,7 @@ def direct(address: str, host: str, port: int, tls: bool) -> None:
 
 
 def proxied(host: str, port: int, tls: bool) -> None:
-    """By a tunnel even for plain HTTP, or the proxy's refusal would pass for an answer."""
+    """Make a request by proxy. Tunnel even plain HTTP, or a refusal would pass for an answer."""
     proxy = urlsplit(urllib.request.getproxies().get("https" if tls else "http", ""))
     if not proxy.hostname or urllib.request.proxy_bypass(host):
         raise OSError("no proxy")

@@ -1,4 +1,4 @@
-"""One request with no credential, to an address that may hold anything."""
+"""An unauthenticated HTTP request to an untrusted address, with limits on time and size."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ import httpx
 from bot.errors import ReprobotError
 
 _SECONDS = 10
-_MOST_BYTES = 10_000
+_MAX_BYTES = 10_000
 
 
 class NoAnswer(ReprobotError):
@@ -29,7 +29,7 @@ class HttpResponse:
 async def ask(
     url: str, body: bytes = b"", headers: Mapping[str, str] | None = None
 ) -> HttpResponse:
-    """A POST if there is a body. Redirects are not followed, as GitHub follows none."""
+    """Send a GET, or a POST if there is a body. Like GitHub, follow no redirect."""
     method, data = "POST" if body else "GET", b""
     try:
         async with (
@@ -38,7 +38,7 @@ async def ask(
         ):
             async for chunk in response.aiter_bytes():
                 data += chunk
-                if len(data) > _MOST_BYTES:
+                if len(data) > _MAX_BYTES:
                     break
     except httpx.TimeoutException:
         raise NoAnswer(f"{url} gave no answer within {_SECONDS} s.") from None

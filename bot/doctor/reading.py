@@ -1,4 +1,4 @@
-"""Reading one repository in the three ways that a run does: REST, GraphQL and git."""
+"""Checks that read one repository in the three ways that a run does: REST, GraphQL and git."""
 
 import tempfile
 from collections.abc import Sequence
@@ -27,17 +27,20 @@ from bot.run.branch import BranchNameTaken, branch_for, folders_of
 _FETCH_UP_TO_KB = 50_000
 _EMPTY, _TURNED_OFF = 409, 410
 _SAMPLE = Task(title="Example", body=Post(author="", role="writer", text=""), number=1)
-_HINDRANCES = {
+_RULE_WARNINGS = {
     "commit_message_pattern": "A push is refused if the model's title does not match a pattern.",
     "non_fast_forward": "Force pushes are blocked, so releasing CI leaves a skip marker behind.",
 }
-_NAME = """
+_NAME_QUERY = """
 query($owner: String!, $name: String!) { repository(owner: $owner, name: $name) { nameWithOwner } }
 """
 
 
 def most_telling(repositories: Sequence[Repository]) -> Repository:
-    """A private one shows that the token counts, and one with issues has more to read."""
+    """Choose the best repository to check, preferring a private one with open issues.
+
+    A private one shows that the token works, and one with issues has more to read.
+    """
     return min(
         repositories,
         key=lambda r: (not r.size, r.archived, not r.private, not r.open_issues_count, r.size),
@@ -75,9 +78,9 @@ class RepositoryReadCheck:
         return Diagnosis("passed", f"Read from {self._name}: {', '.join(read)}.")
 
     async def graphql(self) -> Diagnosis:
-        """A run's own queries, where there is an issue or a pull request to ask about."""
+        """Try a run's own GraphQL queries, if there is an issue or a pull request to query."""
         repo, read = self._repo, ["its name"]
-        data = await repo.client.graphql(_NAME, owner=repo.owner, name=repo.name)
+        data = await repo.client.graphql(_NAME_QUERY, owner=repo.owner, name=repo.name)
         if (name := data["repository"]["nameWithOwner"]) != self._name:
             raise GitHubError(f"Asked about {self._name}, GraphQL answered about {name}.")
         if self._issue:
@@ -100,7 +103,7 @@ class RepositoryReadCheck:
         return Diagnosis("passed", f"{done}. Pushing is not tried.")
 
     async def rules(self) -> Diagnosis:
-        """Check what a run checks before it spends, for a branch named as a run's would be."""
+        """Check the config and rulesets as a run does before it spends, for a sample branch."""
         repo, remedy = self._repo, ENDINGS["repository_rules"].remedy
         try:
             config = await self._config()
@@ -118,7 +121,7 @@ class RepositoryReadCheck:
         if obstacles := obstacles + rules.obstacles(email, signed=signed, exists=False):
             return Diagnosis("failed", f"{self._name}: {' '.join(obstacles)}", remedy)
         later = rules.obstacles(email, signed=signed, exists=True, merges=True)
-        if later := later + [text for kind, text in _HINDRANCES.items() if rules.has(kind)]:
+        if later := later + [text for kind, text in _RULE_WARNINGS.items() if rules.has(kind)]:
             return Diagnosis("warning", f"{self._name}: {' '.join(later)}", remedy)
         if rules.unread:
             return Diagnosis("inconclusive", f"Runs go ahead without the rules. {rules.unread}")

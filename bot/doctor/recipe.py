@@ -1,4 +1,4 @@
-"""A recipe as a reprobot.yml that can be committed."""
+"""Rendering of a recipe as a reprobot.yml that can be committed."""
 
 from dataclasses import replace
 from typing import Any
@@ -15,9 +15,9 @@ _DETECTED = ("setup", "build", "test")
 
 
 async def as_yaml(mirror: Mirror, rev: str, config: Config, recipe: Recipe) -> str:
-    """The config, with each detected key that means the same when it is written down.
+    """Return the config as YAML, adding each detected key that means the same when written down.
 
-    Some do not: Reprobot wraps a given `setup` in steps of its own. Those become comments.
+    The others become comments: Reprobot wraps a given `setup` in steps of its own, for example.
     """
     written: dict[str, Any] = config.model_dump(mode="json", exclude_unset=True)
     found = {
@@ -29,7 +29,7 @@ async def as_yaml(mirror: Mirror, rev: str, config: Config, recipe: Recipe) -> s
     for key in _DETECTED:
         if not found[key] or found[key] == written.get(key):
             continue
-        if await _gives(mirror, rev, written | {key: found[key]}, recipe):
+        if await _yields_recipe(mirror, rev, written | {key: found[key]}, recipe):
             written[key] = found[key]
         else:
             how = "With its own steps" if key in written else "While this is left out"
@@ -39,6 +39,7 @@ async def as_yaml(mirror: Mirror, rev: str, config: Config, recipe: Recipe) -> s
 
 
 def origin(config: Config, path: str) -> str:
+    """Describe which parts of the recipe came from the config and which were detected."""
     given = [key for key in _DETECTED if key in config.model_fields_set]
     if not given:
         return "It was detected from the repository's files."
@@ -46,12 +47,12 @@ def origin(config: Config, path: str) -> str:
     return f"{', '.join(f'`{key}`' for key in given)} came from {path}{rest}."
 
 
-async def _gives(mirror: Mirror, rev: str, keys: dict[str, Any], recipe: Recipe) -> bool:
+async def _yields_recipe(mirror: Mirror, rev: str, keys: dict[str, Any], recipe: Recipe) -> bool:
     try:
         other = await find_recipe(mirror, rev, parse_config(_dump(keys).encode()))
     except ReprobotError:
         return False
-    # These two change only what is said, not what is run.
+    # These two fields affect only messages, not the commands that run.
     return replace(other, untested=recipe.untested, needs=recipe.needs) == recipe
 
 

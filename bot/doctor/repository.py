@@ -1,4 +1,4 @@
-"""One repository's config, recipe and suite, prepared as for a run but with no model."""
+"""Checks of one repository's config, recipe and suite, prepared as for a run but with no model."""
 
 import secrets
 import tempfile
@@ -29,7 +29,7 @@ from sandbox import Provider
 
 _SECONDS = 120
 _SUITE_RUNS = 4
-"""About how often one proof runs the whole suite."""
+"""The approximate number of times that one proof runs the whole suite."""
 _EDIT = f"Edit {PATHS[0]} and run this again; it need not be committed first."
 _NO_RECIPE = f"{_EDIT} Otherwise a run pays a model to look for a recipe."
 
@@ -79,7 +79,7 @@ class RepositoryTrial:
         if path:
             self._config, self._path = parse_config(files[path] or b"", path), path
         warnings = await config_warnings(mirror, head, self._config)
-        if _first(files) != _first(committed):
+        if _first_file_text(files) != _first_file_text(committed):
             used = f"the working tree's {path}" if path else "no config, as in the working tree"
             detail = f"Using {used}, which is not committed. All else is from HEAD, {head[:7]}."
             remedy = "Commit it: runs read the default branch."
@@ -90,7 +90,7 @@ class RepositoryTrial:
         return Diagnosis("passed", f"{about}. HEAD is {head[:7]}.")
 
     async def _working_files(self) -> dict[str, bytes | None] | None:
-        """None for a bare repository."""
+        """Read the config files in the working tree. Return None for a bare repository."""
         top = await Git(self._folder).attempt("rev-parse", "--show-toplevel")
         if top.status:
             return None
@@ -119,7 +119,7 @@ class RepositoryTrial:
         return Diagnosis("skipped", "None was found.", f"`checks` in {PATHS[0]} can name some.")
 
     async def _prepare(self, provider: Provider, watch: Callable[[Event], None]) -> Diagnosis:
-        """The journal is thrown away, so no earlier result stands in for running the suite."""
+        """Run set-up and the suite, with a temporary journal so that no test result is reused."""
         with tempfile.TemporaryDirectory(prefix="reprobot-doctor-") as folder:
             url = URL.create("sqlite", database=f"{folder}/journal.db").render_as_string()
             with closing(Database(url)) as database:
@@ -185,6 +185,6 @@ class RepositoryTrial:
         return Diagnosis("passed", detail)
 
 
-def _first(files: dict[str, bytes | None]) -> str | None:
-    """As text, since git may have changed the line ends in the working tree."""
+def _first_file_text(files: dict[str, bytes | None]) -> str | None:
+    """Return the first existing file as text, since git may have changed its line endings."""
     return next((decode(data) for data in files.values() if data is not None), None)

@@ -1,4 +1,4 @@
-"""What the App may do and hear, against what app.yml asks for. Pure."""
+"""Pure checks of the App's permissions, events and installations against app.yml."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -19,13 +19,13 @@ _DANGEROUS = (
     "hooks",
     "members",
 )
-"""To write any of these is to reach a repository's secrets, or its rules."""
+"""Permissions whose write access reaches a repository's secrets or rules."""
 _PAGE = "On the App's settings page, under Permissions & events,"
 
 
 def permissions(app: Registration, manifest: Manifest) -> Diagnosis:
     wanted = manifest["default_permissions"]
-    missing, extra = _beyond(wanted, app.permissions), _beyond(app.permissions, wanted)
+    missing, extra = _exceeding(wanted, app.permissions), _exceeding(app.permissions, wanted)
     dangerous = any(n.endswith(_DANGEROUS) and level != "read" for n, level in extra.items())
     if not (missing or extra):
         return Diagnosis("passed", "They are those in app.yml.")
@@ -42,7 +42,7 @@ def permissions(app: Registration, manifest: Manifest) -> Diagnosis:
 
 
 def events(app: Registration, manifest: Manifest) -> Diagnosis:
-    if missing := _unheard(app, manifest):
+    if missing := _missing_events(app, manifest):
         detail = f"The App is not subscribed to {', '.join(missing)}."
         return Diagnosis("failed", detail, f"{_PAGE} subscribe to them.")
     return Diagnosis("passed", "The App is subscribed to all that app.yml lists.")
@@ -76,8 +76,8 @@ def _fault(grant: Grant, manifest: Manifest) -> Diagnosis | None:
     if grant.suspended_at:
         detail = f"The installation on {grant.login} was suspended on {grant.suspended_at:%F}."
         return Diagnosis("failed", detail, f"{owner} can unsuspend it at {grant.html_url}")
-    missing = _beyond(manifest["default_permissions"], grant.permissions)
-    unheard = [f"the event {name}" for name in _unheard(grant, manifest)]
+    missing = _exceeding(manifest["default_permissions"], grant.permissions)
+    unheard = [f"the event {name}" for name in _missing_events(grant, manifest)]
     if missing or unheard:
         detail = f"{grant.login} has not accepted {_listed(missing) or ', '.join(unheard)}."
         remedy = f"{owner} can accept at {grant.html_url} once the App asks."
@@ -85,7 +85,8 @@ def _fault(grant: Grant, manifest: Manifest) -> Diagnosis | None:
     return None
 
 
-def _beyond(these: Mapping[str, str], those: Mapping[str, str]) -> dict[str, str]:
+def _exceeding(these: Mapping[str, str], those: Mapping[str, str]) -> dict[str, str]:
+    """Return the permissions whose level in `these` is higher than in `those`."""
     return {
         name: level
         for name, level in these.items()
@@ -93,7 +94,7 @@ def _beyond(these: Mapping[str, str], those: Mapping[str, str]) -> dict[str, str
     }
 
 
-def _unheard(holder: Registration | Grant, manifest: Manifest) -> list[str]:
+def _missing_events(holder: Registration | Grant, manifest: Manifest) -> list[str]:
     # GitHub sends this to any App that may write checks, whether or not it lists it.
     automatic = ["check_run"] if holder.permissions.get("checks") == "write" else []
     return [name for name in manifest["default_events"] if name not in (*holder.events, *automatic)]

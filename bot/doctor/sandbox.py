@@ -1,4 +1,4 @@
-"""The sandbox, held to each promise that a run relies on."""
+"""Checks of each sandbox guarantee that a run relies on."""
 
 import asyncio
 import hashlib
@@ -20,10 +20,10 @@ _TOOLCHAINS = {
     "Java": ("javac", "mvn"),
     "C and C++": ("cmake", "make", "cc", "c++"),
 }
-_LEAST_MEMORY_MB = 1_800
-_SEE = "docs/sandboxes.md says what each needs. --sandbox or REPROBOT_SANDBOX chooses another."
+_MIN_MEMORY_MB = 1_800
+_SEE_DOCS = "docs/sandboxes.md says what each needs. --sandbox or REPROBOT_SANDBOX chooses another."
 _REPORT = "Try again. If it is the same, choose another sandbox and report this to Reprobot."
-_SURVIVOR = "for _ in {1..600}; do echo >>beats; sleep 0.05; done & sleep 30"
+_SCRIPT_WITH_CHILD = "for _ in {1..600}; do echo >>beats; sleep 0.05; done & sleep 30"
 
 
 async def check_start(checkup: Checkup, make: Callable[[], Provider]) -> Provider | None:
@@ -45,7 +45,7 @@ async def check_start(checkup: Checkup, make: Callable[[], Provider]) -> Provide
             return Diagnosis("warning", f"{detail} {danger}", remedy)
         return Diagnosis("passed", detail)
 
-    return provider if await checkup.run("sandbox.start", start(), _SEE, SECONDS) else None
+    return provider if await checkup.run("sandbox.start", start(), _SEE_DOCS, SECONDS) else None
 
 
 async def check_promises(checkup: Checkup, settings: Settings, provider: Provider) -> None:
@@ -62,11 +62,11 @@ async def check_promises(checkup: Checkup, settings: Settings, provider: Provide
         checkup.note(
             "sandbox.network", Diagnosis("skipped", "No setting gives a host to try.", remedy)
         )
-    elif await checkup.run("sandbox.network", _closes(trial, urls), _REPORT, SECONDS):
+    elif await checkup.run("sandbox.network", _check_network_closed(trial, urls), _REPORT, SECONDS):
         await checkup.run("sandbox.allow", trial.allows(), _REPORT, SECONDS)
 
 
-async def _closes(trial: NetworkTrial, urls: list[str]) -> Diagnosis:
+async def _check_network_closed(trial: NetworkTrial, urls: list[str]) -> Diagnosis:
     targets = dict.fromkeys(map(ProbeTarget.of, urls))
     return await trial.closes(await asyncio.gather(*(each.resolved() for each in targets)))
 
@@ -85,7 +85,7 @@ async def _toolchains(provider: Provider) -> Diagnosis:
     lacks = ", ".join(f"{kind} ({' '.join(absent)})" for kind, absent in lacking.items() if absent)
     detail = f"It has {has or 'no toolchain'}." + (f" It lacks {lacks}." if lacks else "")
     remedies = provider.remedies
-    if (size := memory.output.strip()).isdecimal() and int(size) < _LEAST_MEMORY_MB:
+    if (size := memory.output.strip()).isdecimal() and int(size) < _MIN_MEMORY_MB:
         danger = f"Its {size} MB of memory is too little for many."
         return Diagnosis("warning", f"{detail} {danger}", f"{remedies.add_memory}.")
     if remedies.move_tmp_to_disk and tmp.output.strip() == "tmpfs":
@@ -113,7 +113,7 @@ async def _files(provider: Provider) -> Diagnosis:
 
 async def _timeout(provider: Provider) -> Diagnosis:
     async with provider.start(CLOSED, tags=TAGS) as sandbox:
-        ran = await sandbox.run(_SURVIVOR, timeout=1)
+        ran = await sandbox.run(_SCRIPT_WITH_CHILD, timeout=1)
         after = await sandbox.run("rm -f beats && sleep 0.3 && ! test -e beats", timeout=30)
     if not ran.timed_out:
         raise SandboxError(f"A command that should have timed out exited with {ran.exit_code}.")
@@ -131,7 +131,7 @@ async def _snapshot(provider: Provider) -> Diagnosis:
         async with provider.start(CLOSED, snapshot=name, tags=TAGS) as copy:
             restored = await copy.run("cat saved", timeout=30)
     finally:
-        async with asyncio.timeout(30):  # the check's own limit may be what brought us here
+        async with asyncio.timeout(30):  # the check's own timeout may have expired already
             await provider.drop_snapshot(name)
     if restored.output != name:
         raise SandboxError(f"A snapshot lost a file: {restored.output}")

@@ -1,4 +1,4 @@
-"""The running service, from outside, at its public address."""
+"""Checks of the running service, made through its public URL."""
 
 import hmac
 import uuid
@@ -50,21 +50,21 @@ def _is_ok(answer: HttpResponse) -> bool:
 
 
 async def _ping(url: str, secret: str) -> Diagnosis:
-    """A ping starts nothing. The one with a wrong signature shows that the right one counted."""
+    """Check that a signed ping is accepted and a forged one refused. A ping starts no run."""
     if not secret:
         return Diagnosis(
             "skipped", "There is no secret to sign with.", "Set REPROBOT_WEBHOOK_SECRET."
         )
     signed = await _post(url, secret)
     if signed.status != OUR_ANSWER:
-        return Diagnosis("failed", f"A signed ping got {signed}.", _about_ping(signed.status))
+        return Diagnosis("failed", f"A signed ping got {signed}.", _ping_remedy(signed.status))
     forged = await _post(url, uuid.uuid4().hex)
     if forged.status != 401:
         return Diagnosis("failed", f"A ping with a wrong signature got {forged}.", _NOT_OURS)
     return Diagnosis("passed", "It takes a ping signed with this secret, and refuses another.")
 
 
-def _about_ping(status: int) -> str:
+def _ping_remedy(status: int) -> str:
     if status == 401:
         return "The service has another REPROBOT_WEBHOOK_SECRET. Restart it with this one."
     return meaning_of(status)

@@ -1,4 +1,4 @@
-"""Where GitHub sends deliveries, and how the latest fared. Pure."""
+"""Pure checks of the webhook's configuration and its recent deliveries."""
 
 from collections.abc import Sequence
 
@@ -35,43 +35,49 @@ def address(hook: Hook, public_url: str | None) -> Diagnosis:
 
 
 def deliveries(latest: Sequence[Attempt]) -> Diagnosis:
-    """The newest decides, since an older failure may have been mended."""
+    """Diagnose recent deliveries. The newest decides, as older failures may have been fixed."""
     latest = [each for each in latest if not _is_from_set_up(each)]
     if not latest:
         remedy = "Start `reprobot serve`, open an issue in a repository, and run this again."
         return Diagnosis("inconclusive", "GitHub has made no delivery lately.", remedy)
     failures = [each for each in latest if each.status_code != OUR_ANSWER]
     if not failures:
-        return Diagnosis("passed", f"The last {_several(latest)} reached Reprobot.")
+        return Diagnosis("passed", f"The last {_count_deliveries(latest)} reached Reprobot.")
     worst = failures[0]
     detail = (
-        f"{len(failures)} of the last {_several(latest)} did not get Reprobot's {OUR_ANSWER}. The "
-        f"latest of those, `{worst.event}` at {worst.delivered_at:%F %R %Z}, got "
+        f"{len(failures)} of the last {_count_deliveries(latest)} did not get Reprobot's "
+        f"{OUR_ANSWER}. The latest of those, `{worst.event}` at {worst.delivered_at:%F %R %Z}, got "
         f"{worst.status_code or 'no answer'}: {' '.join((worst.status or '').split())[:200]}."
     )
     if worst is not latest[0]:
-        remedy = f"If it happens again: {_meaning(worst)}"
+        remedy = f"If it happens again: {_delivery_remedy(worst)}"
         return Diagnosis("warning", f"{detail} Those since have arrived.", remedy)
     was_taken = 200 <= worst.status_code < 300
     return Diagnosis(
-        "warning" if was_taken else "failed", detail, f"{_meaning(worst)} {_REDELIVER}"
+        "warning" if was_taken else "failed", detail, f"{_delivery_remedy(worst)} {_REDELIVER}"
     )
 
 
 def _is_from_set_up(attempt: Attempt) -> bool:
-    """Set-up answers the first ping, and the App is installed before `serve` is there to hear."""
+    """Check whether a delivery is an expected result of set-up, and so should be ignored.
+
+    Set-up answers the first ping, and the App is installed before `serve` is running.
+    """
     if attempt.event == "ping":
         return attempt.status_code == 200
     is_unheard = attempt.status_code == 0 or attempt.status_code >= 502
     return is_unheard and (attempt.event, attempt.action) == ("installation", "created")
 
 
-def _several(attempts: Sequence[Attempt]) -> str:
+def _count_deliveries(attempts: Sequence[Attempt]) -> str:
     return count(len(attempts), "delivery", "deliveries")
 
 
-def _meaning(attempt: Attempt) -> str:
-    """GitHub may give a status code of its own to an attempt that got none, so words come first."""
+def _delivery_remedy(attempt: Attempt) -> str:
+    """Return the remedy for a failed delivery, going by its status text before its code.
+
+    GitHub may give a status code of its own to an attempt that got no response.
+    """
     said = (attempt.status or "").lower()
     if "timed out" in said or "timeout" in said:
         return meaning_of(504)
@@ -81,7 +87,7 @@ def _meaning(attempt: Attempt) -> str:
 
 
 def meaning_of(status: int) -> str:
-    """Of an answer from the webhook's address, or with 0 of none."""
+    """Return the cause and remedy for an HTTP status from the webhook; 0 means no response."""
     match status:
         case 0:
             return (
