@@ -1,4 +1,4 @@
-"""Places to run a stranger's code. The providers load on demand, since their SDKs are heavy."""
+"""Sandboxes for untrusted code. The providers load on demand, since their SDKs are slow to load."""
 
 from sandbox.protocol import (
     CLOSED,

@@ -1,4 +1,4 @@
-"""sandbox.guest, packed for the journey into a sandbox."""
+"""Packaging of sandbox.guest as a zip archive to run in a sandbox."""
 
 import functools
 import io
@@ -7,7 +7,7 @@ from importlib import resources
 
 
 def guest_archive(entry: str, request: bytes = b"") -> bytes:
-    """A zip archive that Python can run, and that calls `main` in the guest's module `entry`."""
+    """Return a runnable zip archive that calls `main` in the guest's module `entry`."""
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
         archive.writestr("__main__.py", f"from sandbox.guest.{entry} import main\nmain()\n")

@@ -8,7 +8,7 @@ T = TypeVar("T")
 
 
 async def finish(work: Awaitable[T]) -> T:
-    """Await `work` to its end, and only then pass on any cancellation that came meanwhile."""
+    """Await `work` to completion, and only then re-raise any cancellation that came meanwhile."""
     task = asyncio.ensure_future(work)
     cancelled = None
     while not task.done():

@@ -1,4 +1,4 @@
-"""The host's side of sandbox.guest: the Sandbox protocol, over any way of carrying a message."""
+"""The host's side of sandbox.guest: the Sandbox protocol, implemented over any transport."""
 
 import asyncio
 import io
@@ -23,15 +23,16 @@ class Transport(Protocol):
     async def exchange(
         self, request: bytes, limit: int, stop: asyncio.Event, seconds: float
     ) -> bytes:
-        """Return at most `limit` bytes of the reply. Setting `stop` ends the command early.
+        """Send a request and return at most `limit` bytes of the reply.
 
-        Raises TimeoutError if the guest takes over `seconds`. The transport keeps that time, since
-        only it can leave out what an outage costs.
+        Setting `stop` ends the command early. Raises TimeoutError if the guest takes over
+        `seconds`. The transport enforces that timeout, since only it can exclude time lost to an
+        outage.
         """
 
 
 class Client:
-    """Replies come from where a stranger's code runs, so each is bounded and checked."""
+    """A Sandbox that calls the guest. Replies are untrusted, so each is bounded and checked."""
 
     def __init__(
         self,

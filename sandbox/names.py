@@ -12,5 +12,5 @@ def checked_name(name: str) -> str:
 
 
 def missing_snapshot(name: str) -> SandboxLost:
-    """Return the error for a deleted snapshot. A run then begins again, and so rebuilds it."""
+    """Return the error for a deleted snapshot. It makes a run restart, and so rebuild it."""
     return SandboxLost(f"There is no snapshot named {name!r}. Try again, which rebuilds it.")

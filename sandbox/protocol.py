@@ -1,4 +1,4 @@
-"""What every sandbox promises. tests/sandbox/test_contract.py holds each provider to it."""
+"""The sandbox and provider interfaces. tests/sandbox/test_contract.py checks every provider."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
@@ -25,7 +25,7 @@ class SandboxUnavailable(SandboxError):
 
 
 class ProviderDown(SandboxUnavailable):
-    """The provider stayed out of reach, busy or full for as long as it was retried."""
+    """The provider stayed unreachable, busy or full for as long as it was retried."""
 
     is_transient = True
 
@@ -56,17 +56,17 @@ CLOSED = Network()
 class CommandResult:
     exit_code: int
     output: str
-    """Both streams, interleaved. Past `keep` bytes: the head, a line about the gap, the tail."""
+    """Interleaved stdout and stderr. Past `keep` bytes: the head, a gap marker and the tail."""
     omitted: int
-    """How many bytes fell in that gap."""
+    """The number of bytes left out of `output`."""
     log: str
     """The absolute path of a file in the sandbox that holds the output, up to FILE_BYTES."""
     seconds: float
     timed_out: bool
     blocked: tuple[str, ...] = ()
-    """Each HOST:PORT that was refused since the last command, from a sandbox that can tell."""
+    """Each HOST:PORT that was refused since the last command, if the provider reports that."""
     stamp: str = ""
-    """Equal for two commands only if no watched file changed between their ends. May be empty."""
+    """A checksum, equal after two commands only if no watched file changed. May be empty."""
 
 
 class Sandbox(Protocol):
@@ -92,11 +92,11 @@ class Sandbox(Protocol):
         a cancellation, every process that the command started is killed. A timeout gives exit
         code 124, death by a signal 128 plus its number, and a missing `cwd` 1.
 
-        `watch` is a file that lists paths from `cwd`, each ended by NUL, for `Result.stamp`.
+        `watch` is a file that lists paths from `cwd`, each ended by NUL, for `CommandResult.stamp`.
         """
 
     async def read(self, path: str, *, limit: int = FILE_BYTES) -> bytes:
-        """A regular file's first `limit` bytes. Raises OSError as `open` would."""
+        """Return a regular file's first `limit` bytes. Raises OSError as `open` would."""
 
     async def write(self, path: str, data: bytes) -> None:
         """Create or overwrite a file, making its parents and keeping its mode. Raises OSError."""
@@ -111,23 +111,23 @@ class Sandbox(Protocol):
 
 @dataclass(frozen=True, kw_only=True)
 class Capabilities:
-    """What differs between providers. None has a default, since a wrong guess could be unsafe."""
+    """The features that differ between providers. No defaults, as a wrong guess could be unsafe."""
 
     confines: bool
-    """A command can reach only its own files, and the network that it was given."""
+    """Whether a command can reach only its own files, and the network that it was given."""
     sees_host_files: bool
-    """Some of this machine's folders can be read from inside."""
+    """Whether some of this machine's folders can be read from inside a sandbox."""
     snapshots_whole_disk: bool
-    """A snapshot keeps more than `$HOME`, so the whole disk must be searched for secrets."""
+    """Whether a snapshot keeps more than `$HOME`, so the whole disk needs a secret scan."""
     snapshots_memory: bool
-    """A snapshot keeps the machine's memory, unless it is told that there were secrets."""
+    """Whether a snapshot may keep the machine's memory, unless it is taken with `saw_secrets`."""
     shares_snapshots: bool
-    """Other machines see the same snapshots."""
+    """Whether other machines see the same snapshots."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Remedies:
-    """What to tell an operator whose sandbox falls short. The defaults suit this machine."""
+    """Advice for an operator whose sandbox lacks something. The defaults suit local providers."""
 
     add_toolchains: str = "Install what your repositories need on this machine"
     add_programs: str = (
@@ -136,15 +136,15 @@ class Remedies:
     add_memory: str = "Give this machine more"
     after_out_of_memory: str = "run Reprobot on a machine with more"
     move_tmp_to_disk: str = ""
-    """Empty if it does no harm that /tmp is in memory."""
+    """The advice for a /tmp that is in memory; empty if that does no harm."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class ProviderOptions:
-    """What a provider is made from."""
+    """The inputs for creating a provider."""
 
     root: Path
-    """A folder of its own on this machine."""
+    """The provider's own folder on this machine."""
     retry: "RetryPolicy"
     settings: Mapping[str, str]
     """The value of each setting that the provider names in `reads`, if it is set."""
@@ -161,9 +161,9 @@ class Provider(Protocol):
     capabilities: ClassVar[Capabilities]
     remedies: ClassVar[Remedies] = Remedies()
     reads: ClassVar[tuple[str, ...]] = ()
-    """The operator's settings that it is given, by their names in `Settings`."""
+    """The names, as in `Settings`, of the settings that the provider is given."""
     requires: ClassVar[tuple[str, ...]] = ()
-    """Those among them that must be set."""
+    """The settings in `reads` that must be set."""
 
     @classmethod
     def from_options(cls, options: ProviderOptions) -> Self:
@@ -181,7 +181,7 @@ class Provider(Protocol):
         """Raise SandboxUnavailable unless sandboxes work here."""
 
     async def toolchain(self) -> str:
-        """A string that changes when the tools that a new sandbox starts with do."""
+        """Return a string that changes whenever the tools in a new sandbox change."""
 
     def start(
         self,
@@ -190,7 +190,7 @@ class Provider(Protocol):
         snapshot: str | None = None,
         tags: Mapping[str, str] | None = None,
     ) -> AbstractAsyncContextManager[Sandbox]:
-        """A private sandbox, empty or copied from a snapshot, killed however the block ends."""
+        """Start a private sandbox, empty or from a snapshot. Leaving the block kills it."""
 
     async def kill_all(self, tags: Mapping[str, str]) -> None:
         """Kill the sandboxes with these tags that have outlived the process which started them."""

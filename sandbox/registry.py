@@ -7,7 +7,7 @@ from sandbox.protocol import Provider, SandboxUnavailable
 
 
 class ProviderName(StrEnum):
-    """Each name is a module of this package, which gives its class as `PROVIDER`."""
+    """The providers' names. Each is a module here that exports its class as `PROVIDER`."""
 
     e2b = auto()
     local = auto()

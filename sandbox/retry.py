@@ -22,7 +22,7 @@ class RetryPolicy:
     """How long after the first failure to stop trying. Zero allows one attempt only."""
     first_wait: float = 0.25
     longest_wait: float = 30.0
-    """In seconds, as is `first_wait`. It bounds how late the end of an outage is noticed."""
+    """The longest wait, in seconds like `first_wait`. It bounds how late recovery is seen."""
 
     async def call(
         self,
@@ -68,7 +68,7 @@ class RetryPolicy:
 
 
 NO_RETRY = RetryPolicy(minutes=0)
-"""For when a person is waiting to hear what is wrong."""
+"""A single attempt, for when a person is waiting for the error."""
 
 
 def _error_of(state: RetryCallState) -> Exception:

@@ -1,4 +1,4 @@
-"""A plain folder and a clean environment. It confines nothing, and the network stays open."""
+"""The provider that uses a plain folder and a clean environment: no isolation, and open network."""
 
 import asyncio
 import json
@@ -83,7 +83,7 @@ class UnconfinedProvider(Provider):
                 yield Client(supervisor, home=str(home), logs=f"{folder}/logs", save=save)
 
     async def kill_all(self, tags: Mapping[str, str]) -> None:
-        """None outlives its process, and the next to end clears away their folders."""
+        """Do nothing: sandboxes die with their process; the next to end removes the folders."""
 
     async def has_snapshot(self, name: str) -> bool:
         return self._folders.has(name)
@@ -92,7 +92,7 @@ class UnconfinedProvider(Provider):
         await self._folders.drop(name)
 
     def _proxies(self) -> dict[str, str]:
-        """The operator's proxy settings, without a user or password."""
+        """Return the operator's proxy variables, without a user or password."""
         return {
             name: re.sub(r"[^/]*@", "", value)
             for name, value in self._environ.items()
@@ -102,7 +102,7 @@ class UnconfinedProvider(Provider):
     async def _save(self, folder: Path, name: str, _saw_secrets: bool) -> None:
         async with self._folders.new() as saved:
             await copy([*_COPY, str(folder / "home"), str(saved / "home")])
-            await finish(asyncio.to_thread(_note_mentions, saved, folder.name))
+            await finish(asyncio.to_thread(_record_mentions, saved, folder.name))
             self._folders.publish(saved, name)
 
     async def _restore(self, name: str, folder: Path) -> None:
@@ -114,8 +114,8 @@ class UnconfinedProvider(Provider):
 PROVIDER = UnconfinedProvider
 
 
-def _note_mentions(saved: Path, origin: str) -> None:
-    """List the files and links that hold the name of the folder that the snapshot was made in."""
+def _record_mentions(saved: Path, origin: str) -> None:
+    """Save a list of the files and links that contain the snapshot's original folder name."""
     paths = [
         os.path.relpath(path, saved)
         for parent, folders, files in os.walk(saved / "home")
@@ -136,7 +136,7 @@ def _mentions(path: str, origin: str) -> bool:
 
 
 def _relocate(saved: Path, folder: Path) -> None:
-    """Point a copy's absolute paths at itself. The names are equally long, so binaries survive."""
+    """Rewrite a copy's absolute paths to its new folder. Equal-length names keep binaries valid."""
     mentions = json.loads((saved / "mentions.json").read_text())
     old, new = mentions["origin"], folder.name
     for path in (folder / each for each in mentions["paths"]):

@@ -1,4 +1,4 @@
-"""The SDK's errors as ours. They have no common base, and some are a plain Exception."""
+"""Translation of the E2B SDK's errors, which have no common base; some are a plain Exception."""
 
 import json
 import re
@@ -15,15 +15,15 @@ GONE = (exceptions.SandboxNotRunningException, e2b.SandboxNotFoundException)
 _BUSY = (e2b.RateLimitException, exceptions.ServiceBusyException)
 _NO_CONNECTION = (httpx.TransportError, OSError)
 _GARBLED = (json.JSONDecodeError, StopAsyncIteration)
-"""A load balancer's page in place of JSON, and a stream with nothing in it."""
+"""The errors raised for a load balancer's page in place of JSON, and for an empty stream."""
 _DROPPED = re.compile(r"(?i)(code\.)?(internal|unknown): |Command ended without an end event")
-"""What the SDK says of a 500 to a command, and of a stream that stops. These have no type."""
+"""The SDK's messages for a command's HTTP 500 and a dropped stream, which have no error type."""
 _RPC_LIBRARY = "connectrpc"
 
 
 @contextmanager
 def translated(doing: str, *, outage: type[SandboxError] = ProviderDown) -> Iterator[None]:
-    """Raise the SDK's errors as ours, and a transient one as `outage`.
+    """Re-raise the SDK's errors as SandboxErrors, and a transient one as `outage`.
 
     `doing` completes the sentence "E2B could not ...".
     """
@@ -32,20 +32,20 @@ def translated(doing: str, *, outage: type[SandboxError] = ProviderDown) -> Iter
     except SandboxError:
         raise
     except Exception as error:
-        kind, advice = _meaning(error)
+        kind, advice = _classify(error)
         kind = outage if kind is ProviderDown else kind
         cause = (str(error) or type(error).__name__)[:500].rstrip(".")
         raise kind(f"E2B could not {doing}: {cause}. {advice}".strip()) from error
 
 
 def is_transient(error: Exception) -> bool:
-    """Return whether the same request may well succeed a little later."""
+    """Return whether the same request may succeed on a retry."""
     if isinstance(error, e2b.SandboxNotFoundException | e2b.CommandExitException | SandboxError):
         return False
     return (
         isinstance(error, (*_BUSY, *_NO_CONNECTION, *_GARBLED, e2b.TimeoutException))
         or status(error) >= 500
-        or type(error).__module__.startswith(_RPC_LIBRARY)  # handed on raw after a reset
+        or type(error).__module__.startswith(_RPC_LIBRARY)  # raised unwrapped after a reset
         or bool(_DROPPED.match(str(error)))
     )
 
@@ -56,7 +56,7 @@ def status(error: Exception) -> int:
     return getattr(error, "status_code", None) or (int(said[1]) if said else 0)
 
 
-def _meaning(error: Exception) -> tuple[type[SandboxError], str]:
+def _classify(error: Exception) -> tuple[type[SandboxError], str]:
     if isinstance(error, e2b.AuthenticationException) or status(error) == 403:
         return SandboxUnavailable, "Check E2B_API_KEY, and the team's state, in E2B's dashboard."
     if isinstance(error, (*GONE, exceptions.GuestUnresponsiveException)):

@@ -1,6 +1,6 @@
-"""Carrying calls to the guest in one E2B sandbox.
+"""The transport that sends calls to the guest in one E2B sandbox.
 
-E2B's own commands would not keep the protocol's promises: their timeout spares children, they wait
+E2B's own commands would not meet the protocol: their timeout leaves children running, they wait
 for background processes, and their output is unbounded and lost with a dropped connection.
 
 A call is an upload, a start and a download. Each may fail before or after it has had its effect,
@@ -29,7 +29,9 @@ POLL_SECONDS = 1.0
 START_SECONDS = 30.0
 _SHELL = ("/bin/bash", "-c")  # not a login shell, whose profile a repository's set-up could edit
 _PYTHON = "python3 -I -S"
-_GREETING = f"""{_PYTHON} -c 'import sys; sys.exit(sys.version_info < (3, 9))' && echo "$HOME" """
+_STARTUP_CHECK = (
+    f"""{_PYTHON} -c 'import sys; sys.exit(sys.version_info < (3, 9))' && echo "$HOME" """
+)
 _ALREADY_STARTED = 75
 
 T = TypeVar("T")
@@ -41,7 +43,7 @@ class Machine:
         self._retry = retry
         self.home = ""
         self._numbers = itertools.count(1)
-        self._spent: list[str] = []
+        self._finished_calls: list[str] = []
 
     @property
     def folder(self) -> str:
@@ -49,22 +51,22 @@ class Machine:
 
     @classmethod
     async def greet(cls, sandbox: e2b.AsyncSandbox, network: Network, retry: RetryPolicy) -> Self:
-        """Check that the guest can run, and tell a closed sandbox how to do without DNS."""
+        """Connect to a new sandbox: check that the guest can run, and turn off DNS if closed."""
         machine = cls(sandbox, retry)
 
         async def find_home() -> str:
-            greeting = await sandbox.commands.run(_GREETING, shell=_SHELL, request_timeout=0)
+            greeting = await sandbox.commands.run(_STARTUP_CHECK, shell=_SHELL, request_timeout=0)
             return greeting.stdout.strip()
 
         with translated("prepare the sandbox", outage=SandboxLost):
             try:
-                machine.home = await machine._ask(find_home)
+                machine.home = await machine._request(find_home)
             except e2b.CommandExitException as error:
                 raise SandboxUnavailable("The E2B template needs python3, 3.9 or later.") from error
             if not network.open:
                 await machine._write("/etc/resolv.conf", NO_DNS, user="root")
             if hosts := hosts_entries(network):
-                known = await machine._ask(lambda: sandbox.files.read("/etc/hosts"))
+                known = await machine._request(lambda: sandbox.files.read("/etc/hosts"))
                 await machine._write("/etc/hosts", f"{known}\n{hosts}", user="root")
         return machine
 
@@ -72,14 +74,14 @@ class Machine:
         self, request: bytes, limit: int, stop: asyncio.Event, seconds: float
     ) -> bytes:
         with translated("reach the sandbox", outage=SandboxLost):
-            call = await self._ask(partial(self._upload, guest_archive("courier", request)))
-            spent, self._spent = self._spent, []
-            stopping = asyncio.create_task(self._pass_on(stop, call))
+            call = await self._request(partial(self._upload, guest_archive("courier", request)))
+            spent, self._finished_calls = self._finished_calls, []
+            stopping = asyncio.create_task(self._forward_stop(stop, call))
             try:
-                reply = await self._carry_out(call, spent, limit, seconds)
+                reply = await self._execute(call, spent, limit, seconds)
             finally:
                 stopping.cancel()
-                self._spent.append(call)
+                self._finished_calls.append(call)
         if reply is None:
             raise TimeoutError
         return reply
@@ -96,7 +98,7 @@ class Machine:
 
         with translated("save a snapshot", outage=SandboxLost):
             await self._write(archive, guest_archive("tidy"))
-            await self._ask(tidy)
+            await self._request(tidy)
             try:
                 await self._save(name, "filesystem", exists)
             except e2b.SandboxException as error:
@@ -129,15 +131,15 @@ class Machine:
         try:
             await self._sandbox.files.write(f"{call}.zip", archive, request_timeout=FILE_SECONDS)
         except BaseException:
-            self._spent.append(call)
+            self._finished_calls.append(call)
             raise
         return call
 
-    async def _carry_out(
+    async def _execute(
         self, call: str, spent: Sequence[str], limit: int, seconds: float
     ) -> bytes | None:
         """Start the call and return its reply, or None if there is none after `seconds`."""
-        wait = await self._ask(partial(self._start, _run_once(call, spent)), START_SECONDS)
+        wait = await self._request(partial(self._start, _run_once(call, spent)), START_SECONDS)
         clock = asyncio.get_running_loop().time
         deadline = clock() + seconds
         try:
@@ -149,13 +151,13 @@ class Machine:
         while True:
             is_late = clock() >= deadline
             with suppress(e2b.FileNotFoundException):
-                return await self._ask(partial(self._download, f"{call}.reply", limit))
+                return await self._request(partial(self._download, f"{call}.reply", limit))
             if is_late:
                 return None
             await asyncio.sleep(POLL_SECONDS)
 
     async def _start(self, command: str) -> Callable[[], Awaitable[None]]:
-        """Start the guest. The function that is returned waits for its end."""
+        """Start the guest, and return a function that waits for it to exit."""
         complaint = ""
 
         def note(text: str) -> None:
@@ -175,20 +177,20 @@ class Machine:
             command,
             background=True,
             timeout=0,
-            request_timeout=0,  # ours is the deadline: the SDK's leaks an error when cancelled
+            request_timeout=0,  # use our timeout: the SDK's leaks an error when cancelled
             on_stderr=note,
             retain_output=False,
             shell=_SHELL,
         )
         return wait
 
-    async def _pass_on(self, stop: asyncio.Event, call: str) -> None:
+    async def _forward_stop(self, stop: asyncio.Event, call: str) -> None:
         await stop.wait()
         with suppress(SandboxError), translated("stop a command"):
             await self._write(f"{call}.stop", "stop")
 
     async def _write(self, path: str, data: str | bytes, user: str | None = None) -> None:
-        await self._ask(lambda: self._sandbox.files.write(path, data, user=user))
+        await self._request(lambda: self._sandbox.files.write(path, data, user=user))
 
     async def _download(self, path: str, limit: int) -> bytes:
         content = bytearray()
@@ -199,15 +201,17 @@ class Machine:
                     break
         return bytes(content[:limit])
 
-    async def _ask(self, request: Callable[[], Awaitable[T]], seconds: float = FILE_SECONDS) -> T:
-        """Make a request to the sandbox, with retries. Each attempt has `seconds`."""
+    async def _request(
+        self, request: Callable[[], Awaitable[T]], seconds: float = FILE_SECONDS
+    ) -> T:
+        """Make a request to the sandbox, with retries. Each attempt times out after `seconds`."""
 
         async def attempt() -> T:
             try:
                 async with asyncio.timeout(seconds):
                     return await request()
             except SandboxNotRunningException:
-                # That is only the proxy's word. This raises if the sandbox is really gone.
+                # E2B's proxy can report that wrongly. This raises if the sandbox is really gone.
                 await self._sandbox.get_info()
                 raise
 

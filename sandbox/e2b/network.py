@@ -1,4 +1,4 @@
-"""A Network in E2B's terms. Pure."""
+"""Pure translation of a Network into E2B's firewall rules and DNS files."""
 
 import re
 
@@ -32,10 +32,10 @@ def firewall(network: Network) -> SandboxNetworkOpts:
 
 
 def hosts_entries(network: Network) -> str:
-    """Lines for /etc/hosts, which has to stand in for DNS in a closed sandbox.
+    """Return the /etc/hosts lines that replace DNS for a closed sandbox's allowed hosts.
 
     E2B's firewall reads the name from the request and resolves it itself, so the address that the
-    sandbox dials only has to lead out of the machine.
+    sandbox connects to only has to lead out of the machine.
     """
     names = () if network.open else network.allow
     return "".join(

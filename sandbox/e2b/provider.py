@@ -1,4 +1,4 @@
-"""The life of an E2B sandbox: created once, kept alive while it is in use, and always killed."""
+"""The E2B provider. A sandbox is created once, kept alive while it is in use, and always killed."""
 
 import asyncio
 import logging
@@ -45,12 +45,12 @@ from sandbox.protocol import (
 from sandbox.retry import RetryPolicy
 
 LIFETIME_SECONDS = 300
-"""How long a sandbox outlives its last heartbeat, and so a host that was killed."""
+"""How long a sandbox lives after its last heartbeat, such as when the host has been killed."""
 HEARTBEAT_SECONDS = 60.0
 BRIEF_MINUTES = 0.2
-"""How long to retry what holds up a start or a shutdown: a probe, or clearing up."""
+"""How long to retry a probe or a clean-up, since those delay start-up or shutdown."""
 _DEFAULT_RETRY = RetryPolicy()
-_BUILD_OURS = "Run `reprobot template` and set REPROBOT_E2B_TEMPLATE"
+_BUILD_TEMPLATE = "Run `reprobot template` and set REPROBOT_E2B_TEMPLATE"
 
 T = TypeVar("T")
 
@@ -65,9 +65,9 @@ class E2BProvider(Provider):
         shares_snapshots=True,
     )
     remedies = Remedies(
-        add_toolchains=_BUILD_OURS,
+        add_toolchains=_BUILD_TEMPLATE,
         add_programs="Use an E2B template that has {them} (`{install}`; see `e2b_template`)",
-        add_memory=_BUILD_OURS,
+        add_memory=_BUILD_TEMPLATE,
         after_out_of_memory="use a larger E2B template: `reprobot template` builds one with 4 GiB",
         move_tmp_to_disk=(
             "Rebuild the template. `reprobot template --print` has the line that fixes this."
@@ -111,7 +111,7 @@ class E2BProvider(Provider):
             raise SandboxUnavailable("Set both E2B_API_URL and E2B_SANDBOX_URL, or neither.")
 
     async def probe(self) -> None:
-        """Raises ProviderDown if E2B cannot tell just now."""
+        """Start a sandbox and check its tools. Raises ProviderDown for a transient failure."""
         tags, retry = {"purpose": "probe"}, briefly(self._retry)
         try:
             async with self._start(CLOSED, None, tags, retry) as sandbox:
@@ -126,8 +126,11 @@ class E2BProvider(Provider):
             )
 
     async def toolchain(self) -> str:
-        """Names the build that sandboxes start from. A list of tags would name an unfinished one,
-        and a snapshot of the old build would then pass for the new."""
+        """Return the template's name and the id of the build that sandboxes start from.
+
+        Listing tags would give an unfinished build, and a snapshot of the old build would then pass
+        for one of the new.
+        """
         name, _, tag = self._template.partition(":")
         with translated("look up the template"):
             listing = AsyncTemplate.list_builds(name, tags=[tag or "default"], **self._api)
@@ -178,11 +181,11 @@ class E2BProvider(Provider):
     async def kill_all(self, tags: Mapping[str, str]) -> None:
         query = SandboxQuery(metadata={**tags, "app": "reprobot"})
         listing, left = AsyncSandbox.list(query=query, **self._api), []
-        with _left_to_expire("list the sandboxes that were left"):
+        with _log_cleanup_errors("list the sandboxes that were left"):
             while listing.has_next:
                 left += await retried(listing.next_items, briefly(self._retry))
         for each in left:
-            with _left_to_expire(f"kill sandbox {each.sandbox_id}"):
+            with _log_cleanup_errors(f"kill sandbox {each.sandbox_id}"):
                 kill = partial(AsyncSandbox.kill, each.sandbox_id, **self._api)
                 await retried(kill, briefly(self._retry))
 
@@ -197,7 +200,7 @@ class E2BProvider(Provider):
                 await retried(delete, retry)
 
     async def _find(self, name: str, retry: RetryPolicy) -> str | None:
-        """The id of our own snapshot. A bare name could also resolve to a public template."""
+        """Return our snapshot's id, or None. A bare name could resolve to a public template."""
         with translated("list snapshots"):
             listing = AsyncSandbox.list_snapshots(name=_alias(name), **self._api)
             found = await retried(listing.next_items, retry)
@@ -237,7 +240,7 @@ class E2BProvider(Provider):
                 await finish(self.kill_all({"start": key}))
 
         stack.push_async_callback(kill_strays)
-        # A request that is given up half-way would leave a sandbox that nobody kills.
+        # A request that is cancelled half-way would leak a sandbox.
         return await retry.call(
             lambda: finish(create()),
             what="start an E2B sandbox",
@@ -253,7 +256,7 @@ def api_params(api_key: str, api_url: str | None, sandbox_url: str | None) -> Ap
 
 
 def _alias(name: str) -> str:
-    """Snapshots share their names with the team's templates."""
+    """Prefix a snapshot's name, as snapshots share a namespace with the team's templates."""
     return f"reprobot-{checked_name(name)}"
 
 
@@ -264,7 +267,7 @@ def briefly(retry: RetryPolicy) -> RetryPolicy:
 
 
 async def retried(request: Callable[[], Awaitable[T]], retry: RetryPolicy) -> T:
-    """Make a request that is safe to repeat. The SDK's own retries last half a second."""
+    """Make an idempotent request, with retries. The SDK's own retries last only half a second."""
     return await retry.call(request, what="ask E2B", is_transient=is_transient)
 
 
@@ -277,13 +280,13 @@ async def _keep_alive(sandbox: AsyncSandbox, retry: RetryPolicy) -> None:
 
 
 async def _kill(sandbox: AsyncSandbox, retry: RetryPolicy) -> None:
-    with _left_to_expire(f"kill sandbox {sandbox.sandbox_id}"):
+    with _log_cleanup_errors(f"kill sandbox {sandbox.sandbox_id}"):
         await retried(lambda: sandbox.kill(request_timeout=10), briefly(retry))
 
 
 @contextmanager
-def _left_to_expire(doing: str) -> Iterator[None]:
-    """A failure here must not cost the caller its result: a sandbox expires by itself."""
+def _log_cleanup_errors(doing: str) -> Iterator[None]:
+    """Log a clean-up failure, so that the caller keeps its result. A sandbox expires by itself."""
     try:
         with translated(doing):
             yield

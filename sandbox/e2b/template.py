@@ -1,4 +1,4 @@
-"""Having E2B build a template from a Dockerfile."""
+"""Building an E2B template from a Dockerfile."""
 
 import asyncio
 import sys
@@ -24,11 +24,11 @@ from sandbox.retry import RetryPolicy
 CPUS = 2
 MEMORY_MB = 4096
 POLL_SECONDS = 0.5
-_ENDS = (TemplateBuildStatus.READY, TemplateBuildStatus.ERROR)
+_FINAL_STATUSES = (TemplateBuildStatus.READY, TemplateBuildStatus.ERROR)
 
 
 def parse(dockerfile: str, folder: Path) -> TemplateClass:
-    """COPY reads from `folder`. Raises ValueError for what E2B does not take."""
+    """Parse a Dockerfile whose COPY reads from `folder`. Raises ValueError if it is rejected."""
     with redirect_stdout(sys.stderr):  # the SDK prints its warnings
         try:
             steps = AsyncTemplate(folder).from_dockerfile(dockerfile)
@@ -47,7 +47,7 @@ async def build(
     cache: bool,
     retry: RetryPolicy,
 ) -> None:
-    """The SDK's own wait would give up minutes of building at the first request that fails."""
+    """Build a template, polling with retries. The SDK's own wait gives up at one failed request."""
     request = partial(
         AsyncTemplate.build_in_background,
         steps,
@@ -71,7 +71,7 @@ async def build(
 async def _follow(
     started: BuildInfo, api: ApiParams, show: Callable[[str], None], retry: RetryPolicy
 ) -> str | None:
-    """Show the log to its end. Gives the reason if the build failed."""
+    """Show the build's log until the build ends. Return the reason if it failed, else None."""
     shown = 0
     while True:
         ask = partial(AsyncTemplate.get_build_status, started, shown, **api)
@@ -82,7 +82,7 @@ async def _follow(
                 show(entry.message.rstrip())
         if report.log_entries:
             continue  # the log comes a page at a time, even after the build has ended
-        if report.status in _ENDS:
+        if report.status in _FINAL_STATUSES:
             reason = report.reason.message if report.reason else "it gave no reason"
             return None if report.status == TemplateBuildStatus.READY else reason
         await asyncio.sleep(POLL_SECONDS)

@@ -1,4 +1,4 @@
-"""Running one script. The calling process serves this command alone, and adopts its orphans."""
+"""Execution of one bash script. The calling process runs only this one, and adopts its orphans."""
 
 import fcntl
 import os
@@ -30,7 +30,7 @@ class GuestCommand:
             os.close(writer)
 
     def wait(self, timeout: float, caller: int) -> tuple[int, bool]:
-        """The exit code, and whether it was killed: at its timeout, or as `caller` hung up."""
+        """Wait, and return the exit code and whether a timeout or `caller` closing killed it."""
         deadline = time.monotonic() + timeout
         watched = [self._pipe, self._child_ended, caller]
         while (left := deadline - time.monotonic()) > 0:
@@ -49,7 +49,7 @@ class GuestCommand:
         return TIMED_OUT, True
 
     def linger(self) -> None:
-        """Go on logging for what is left in the background, which a closed pipe would kill."""
+        """Keep logging the output of background processes, which a closed pipe would kill."""
         signal.signal(signal.SIGCHLD, signal.SIG_IGN)
         processes.reap()
         while self._pump():
@@ -69,14 +69,14 @@ class GuestCommand:
         return bool(chunk)
 
     def _drain(self) -> None:
-        """Take what is in the pipe now and no more: a background writer may never stop."""
+        """Read only what is in the pipe now, since a background writer may never stop."""
         count = fcntl.ioctl(self._pipe, termios.FIONREAD, bytes(4))
         if waiting := int.from_bytes(count, sys.byteorder):
             self._output.add(os.read(self._pipe, waiting))
 
 
 def _watch_children() -> int:
-    """A descriptor that becomes readable when a child ends."""
+    """Return a descriptor that becomes readable when a child exits."""
     reader, writer = os.pipe()
     os.set_blocking(writer, False)
     signal.set_wakeup_fd(writer, warn_on_full_buffer=False)
@@ -87,7 +87,7 @@ def _watch_children() -> int:
 def _spawn(script: bytes, cwd: str, env: Mapping[str, str], writer: int) -> int:
     # With eval, bash's messages read as they do for `bash -c`, and name no file of ours.
     launcher = f'cd -- {shlex.quote(cwd)} && eval "$(</dev/stdin)" </dev/null'
-    source = _nameless_file()
+    source = _anonymous_file()
     with open(source, "wb") as file:
         file.write(script)
         file.seek(0)
@@ -106,7 +106,7 @@ def _spawn(script: bytes, cwd: str, env: Mapping[str, str], writer: int) -> int:
         )
 
 
-def _nameless_file() -> int:
+def _anonymous_file() -> int:
     if hasattr(os, "memfd_create"):
         return os.memfd_create("script")
     import tempfile  # slow to import, and only needed off Linux

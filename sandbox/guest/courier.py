@@ -1,4 +1,4 @@
-"""One call in a sandbox that is reached only by uploading files and starting commands.
+"""The entry point for one call in a sandbox that is reached only by uploads and commands.
 
 `python3 CALL.run [SPENT...]` answers the request in that archive, and leaves the reply in
 CALL.reply, where a dropped connection cannot lose it. The file CALL.stop cancels it. SPENT are

@@ -1,4 +1,4 @@
-"""The rules about memory that the kernel will not keep for a sandbox without a cgroup.
+"""Enforcement of the memory rules that the kernel cannot enforce without a cgroup.
 
 RLIMIT_DATA leaves out shared mappings, and a process may lower its own `oom_score_adj` again.
 """
@@ -9,7 +9,7 @@ import signal
 from contextlib import suppress
 
 _SECONDS = 0.5
-_FIRST_CHOICE = "1000"
+_MAX_OOM_SCORE = "1000"
 _RESIDENT_KB = re.compile(rb"(?m)^Rss(?:Anon|Shmem):\s*(\d+)")
 
 
@@ -18,14 +18,14 @@ def volunteer(pid: int) -> None:
     path = f"/proc/{pid}/oom_score_adj"
     with suppress(OSError):
         with open(path) as score:
-            if score.read().strip() == _FIRST_CHOICE:
+            if score.read().strip() == _MAX_OOM_SCORE:
                 return
         with open(path, "w") as score:
-            score.write(_FIRST_CHOICE)
+            score.write(_MAX_OOM_SCORE)
 
 
 def watch(limit: int) -> None:
-    """Check every process in /proc twice a second. Only for the first process of a namespace."""
+    """Kill any process over `limit` bytes, checking twice a second. Call only as PID 1."""
 
     def check(*_: object) -> None:
         for pid in map(int, filter(str.isdigit, os.listdir("/proc"))):

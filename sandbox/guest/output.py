@@ -13,7 +13,7 @@ class Output:
         self._total = 0
         self._log = -1
         self._room = 0
-        # A full disk costs the log, never the command, which may be the one that frees it.
+        # On a full disk, skip the log but run the command, which may be the one that frees space.
         with suppress(OSError):
             os.makedirs(os.path.dirname(log), exist_ok=True)
             self._log = os.open(log, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_NONBLOCK, 0o644)

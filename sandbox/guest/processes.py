@@ -1,4 +1,4 @@
-"""Keeping hold of every process that a command starts, and ending them."""
+"""Tracking and killing of every process that a command starts."""
 
 import ctypes
 import os
@@ -14,17 +14,17 @@ _KILL_SECONDS = 5
 
 
 def adopt_orphans() -> None:
-    """A daemon that forks twice or starts its own session then stays our descendant."""
+    """Become a subreaper, so a daemon that double-forks or calls setsid stays our descendant."""
     _prctl(_SET_CHILD_SUBREAPER, 1)
 
 
 def forbid_tracing() -> None:
-    """Commands have our uid, and could otherwise reach into our memory and descriptors."""
+    """Block ptrace, or commands, which share our uid, could reach our memory and descriptors."""
     _prctl(_SET_DUMPABLE, 0)
 
 
 def kill_descendants(ancestor: int) -> None:
-    """Repeats until none is left, since they may be forking meanwhile."""
+    """Kill all descendants, repeating for up to five seconds, since they may be forking."""
     deadline = time.monotonic() + _KILL_SECONDS
     while (doomed := _descendants(ancestor)) and time.monotonic() < deadline:
         for pid in doomed:
@@ -34,7 +34,7 @@ def kill_descendants(ancestor: int) -> None:
 
 
 def reap() -> dict[int, int]:
-    """The exit code of each child that has ended, as a shell would give it."""
+    """Reap the children that have exited, and return their shell-style exit codes by pid."""
     codes = {}
     with suppress(ChildProcessError):
         while (ended := os.waitpid(-1, os.WNOHANG))[0]:
@@ -69,7 +69,10 @@ def _from_proc() -> Iterator[tuple[int, int]]:
 
 
 def _from_ps(ancestor: int) -> Iterator[tuple[int, int]]:
-    """Only Linux can adopt orphans. Elsewhere, the ancestor's session is the nearest thing."""
+    """Yield (pid, parent) pairs from `ps`, counting the ancestor's session as its children.
+
+    Only Linux can adopt orphans; elsewhere the session is the closest substitute.
+    """
     with os.popen("exec ps -A -o pid= -o ppid= -o state=") as listing:
         rows = [line.split() for line in listing]
     for pid, parent, state in rows:

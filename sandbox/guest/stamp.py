@@ -1,4 +1,4 @@
-"""Telling, without reading them, that files have not changed."""
+"""Detection of file changes from metadata, without reading the files."""
 
 import os
 import time
@@ -8,7 +8,7 @@ _SECOND = 10**9
 
 
 def stamp(folder: str, paths: bytes) -> str:
-    """Empty if a change in the next moment could go unnoticed."""
+    """Return a checksum of the files' metadata, or "" if an immediate change could go unnoticed."""
     root = os.fsencode(folder) + b"/"
     recent = time.time_ns() - 2 * _SECOND
     seen = []

@@ -25,7 +25,7 @@ def main() -> None:
     processes.forbid_tracing()
     processes.adopt_orphans()
     try:
-        _greet(control, settings["proxy_port"])
+        _signal_ready(control, settings["proxy_port"])
         while descriptors := socket.recv_fds(control, 1, 1)[1]:
             os.set_inheritable(descriptors[0], False)
             with suppress(BlockingIOError):  # out of processes: that call fails, the next may not
@@ -37,8 +37,8 @@ def main() -> None:
             processes.kill_descendants(os.getpid())
 
 
-def _greet(control: socket.socket, proxy_port: int) -> None:
-    """Hands the host a port in our network namespace, on which it then serves the proxy itself."""
+def _signal_ready(control: socket.socket, proxy_port: int) -> None:
+    """Signal readiness, and send the host any proxy socket, bound in our network namespace."""
     if not proxy_port:
         control.sendall(b".")
         return

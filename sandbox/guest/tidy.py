@@ -1,6 +1,7 @@
-"""Before a whole machine is saved: end what earlier calls left running, and remove their files.
+"""Clean-up before a whole-machine snapshot: kills earlier calls' processes and removes their files.
 
-It may be started twice, even at once, so it keeps its own archive and spares its own kind.
+It may be started twice, even concurrently, so it keeps its own archive and spares other copies of
+itself.
 """
 
 import os

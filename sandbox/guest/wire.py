@@ -1,4 +1,4 @@
-"""A request or a reply: one line of JSON that gives the size of the bytes that follow it."""
+"""The message format: one line of JSON that gives the size of the bytes that follow it."""
 
 import json
 from typing import IO, Any
@@ -13,7 +13,7 @@ def pack(header: Header, body: bytes = b"") -> bytes:
 
 
 def unpack(stream: IO[bytes]) -> tuple[Header, bytes]:
-    """Raises ValueError unless a whole message is there."""
+    """Read one message's header and body. Raises ValueError if it is malformed or incomplete."""
     header = json.loads(stream.readline(HEADER_BYTES))
     if not isinstance(header, dict) or not isinstance(header.get("size"), int):
         raise ValueError("the message has no size")

@@ -22,24 +22,27 @@ def fork(caller: socket.socket, limits: Mapping[str, int], *, without: socket.so
             return pid
         try:
             without.close()
-            _silence()
-            _answer(caller, limits)
+            _detach_stdio()
+            _handle_request(caller, limits)
         finally:
             os._exit(0)
 
 
-def _silence() -> None:
-    """Whoever started us waits for these streams to close, and a worker may outlive its call."""
+def _detach_stdio() -> None:
+    """Point the standard streams at /dev/null.
+
+    Our launcher waits for them to close, and a worker may outlive its call.
+    """
     null = os.open(os.devnull, os.O_RDWR)
     for stream in (0, 1, 2):
         os.dup2(null, stream)
 
 
-def _answer(caller: socket.socket, limits: Mapping[str, int]) -> None:
+def _handle_request(caller: socket.socket, limits: Mapping[str, int]) -> None:
     with caller.makefile("rb") as stream:
         request, body = unpack(stream)
     try:
-        _apply(limits)
+        _apply_limits(limits)
         if request["call"] == "run":
             _run(caller, request, body)
         elif request["call"] == "read":
@@ -53,7 +56,7 @@ def _answer(caller: socket.socket, limits: Mapping[str, int]) -> None:
         caller.sendall(pack({"errno": errno.EINVAL, "error": str(error)}))
 
 
-def _apply(limits: Mapping[str, int]) -> None:
+def _apply_limits(limits: Mapping[str, int]) -> None:
     for name, value in limits.items():
         with suppress(ValueError):  # the host's own limit is lower already
             resource.setrlimit(getattr(resource, name), (value, value))
@@ -91,7 +94,7 @@ def _write(path: str, data: bytes) -> None:
 
 
 def _open_regular(path: str, flags: int) -> int:
-    """A pipe or a device could block, or never end."""
+    """Open a path, rejecting pipes and devices, which could block or never end."""
     descriptor = os.open(path, flags | os.O_NONBLOCK, 0o666)
     mode = os.fstat(descriptor).st_mode
     if not (stat.S_ISREG(mode) or stat.S_ISDIR(mode)):

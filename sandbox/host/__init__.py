@@ -1,1 +1,1 @@
-"""What the two providers that run on this machine have in common."""
+"""Code shared by the two providers that run on this machine: `local` and `unconfined`."""

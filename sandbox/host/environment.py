@@ -43,7 +43,7 @@ class Inheritance:
 
 
 async def check_tools(starting: AbstractAsyncContextManager[Sandbox]) -> None:
-    """Raises SandboxUnavailable unless the sandbox starts and has what every run needs."""
+    """Raise SandboxUnavailable unless the sandbox starts and has the tools that every run needs."""
     try:
         async with starting as sandbox:
             result = await sandbox.run(_CHECK, timeout=60)

@@ -30,14 +30,15 @@ class Folders:
 
     @asynccontextmanager
     async def new(self) -> AsyncIterator[Path]:
-        """Give an empty folder with a random name of fixed length. It goes unless `publish`ed.
+        """Yield an empty folder with a random fixed-length name. It is removed unless published.
 
-        Raises ProviderDown if the disk is full, also in place of an error that this has caused.
+        Raises ProviderDown if the disk is full, also in place of an error that the full disk
+        caused.
         """
         folder = self._pool / secrets.token_hex(6)
-        async with self._holding() as held:
+        async with self._locks_then_sweep() as held:
             try:
-                with self._ledger():
+                with self._pool_lock():
                     folder.mkdir()
                     held.enter_context(_locked(folder, fcntl.LOCK_SH))
                 require_room(folder, ProviderDown)
@@ -49,9 +50,9 @@ class Folders:
 
     @asynccontextmanager
     async def snapshot(self, name: str) -> AsyncIterator[Path]:
-        """A snapshot's folder, which stays whole even if the name is replaced or dropped."""
-        async with self._holding() as held:
-            with self._ledger():
+        """Yield a snapshot's folder, which stays intact even if the name is replaced or dropped."""
+        async with self._locks_then_sweep() as held:
+            with self._pool_lock():
                 if not self.has(name):
                     raise missing_snapshot(name)
                 folder = (self._names / name).resolve()
@@ -62,9 +63,10 @@ class Folders:
         return (self._names / checked_name(name)).is_dir()
 
     def publish(self, folder: Path, name: str) -> None:
+        """Make `folder` the snapshot called `name`, atomically replacing any earlier one."""
         link = folder / "link"
         link.symlink_to(Path("..", folder.relative_to(self.root)))
-        with self._ledger():
+        with self._pool_lock():
             link.replace(self._names / checked_name(name))
 
     async def drop(self, name: str) -> None:
@@ -72,7 +74,7 @@ class Folders:
         await asyncio.to_thread(self._sweep)
 
     @asynccontextmanager
-    async def _holding(self) -> AsyncIterator[ExitStack]:
+    async def _locks_then_sweep(self) -> AsyncIterator[ExitStack]:
         try:
             with ExitStack() as held:
                 yield held
@@ -80,8 +82,8 @@ class Folders:
             await finish(asyncio.to_thread(self._sweep))
 
     @contextmanager
-    def _ledger(self) -> Iterator[None]:
-        """Held for a few system calls at a time, so that nothing is swept as it is claimed."""
+    def _pool_lock(self) -> Iterator[None]:
+        """Lock the pool for a few system calls, so that no folder is swept as it is claimed."""
         try:
             self.root.mkdir(parents=True, exist_ok=True)
             self._pool.mkdir(mode=0o700, exist_ok=True)
@@ -94,7 +96,7 @@ class Folders:
     def _sweep(self) -> None:
         with ExitStack() as held:
             unused = []
-            with self._ledger():
+            with self._pool_lock():
                 named = {link.resolve() for link in self._names.iterdir()}
                 for folder in set(self._pool.iterdir()) - named:
                     with suppress(BlockingIOError, FileNotFoundError):
@@ -105,7 +107,7 @@ class Folders:
 
 
 def require_room(folder: Path, error: type[SandboxError]) -> None:
-    """Raise that error if the folder's disk is full."""
+    """Raise `error` if the folder's disk is full."""
     with suppress(OSError):
         if shutil.disk_usage(folder).free < LEAST_FREE_BYTES:
             raise error("The disk that holds the sandboxes is full.")
@@ -142,7 +144,10 @@ def _locked(folder: Path, mode: int) -> Iterator[None]:
 
 
 def _remove(folder: Path) -> None:
-    """Unlike shutil.rmtree, rm copes with any depth. Neither it nor chmod follows a link."""
+    """Delete a folder with rm, which, unlike shutil.rmtree, handles any depth.
+
+    Neither rm nor chmod follows a link.
+    """
 
     def succeeds(*command: str) -> bool:
         done = subprocess.run([*command, folder], capture_output=True, env={"PATH": os.defpath})

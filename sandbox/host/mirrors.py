@@ -61,7 +61,10 @@ class Mirrors:
 
 
 def read_mirrors(environ: Mapping[str, str], home: Path, node: Path | None = None) -> Mirrors:
-    """`node` is the Node.js program, in whose prefix npm keeps its global settings."""
+    """Read the mirror settings from pip's, uv's and npm's config files and the environment.
+
+    `node` is the Node.js program, in whose prefix npm keeps its global settings.
+    """
     variables = {_npm_spelling(name): value for name, value in environ.items()}
     settings: dict[str, str] = {}
     for parse, file in _config_files(variables, home, node):
@@ -82,14 +85,14 @@ def read_mirrors(environ: Mapping[str, str], home: Path, node: Path | None = Non
 
 
 def without_credentials(text: str) -> str:
-    """`text` with the user, password and query taken out of each URL."""
+    """Return `text` with the user, password and query removed from each URL."""
     return _QUERY.sub(r"\1", _USER.sub("", text))
 
 
 def _config_files(
     environ: Mapping[str, str], home: Path, node: Path | None
 ) -> list[tuple[_Parser, Path]]:
-    """A later file overrides an earlier one."""
+    """List the pip, uv and npm config files and their parsers. Later ones take precedence."""
     config = Path(environ.get("XDG_CONFIG_HOME") or home / ".config")
     shared = [Path(each) for each in (environ.get("XDG_CONFIG_DIRS") or "/etc/xdg").split(":")]
     pip_files = [
@@ -117,7 +120,7 @@ def _pip(text: str) -> Iterator[tuple[str, str]]:
     parser.read_string(text)
     for section in filter(parser.has_section, ("global", "install")):
         for key, value in parser.items(section):
-            yield f"PIP_{_shouted(key)}", " ".join(value.split())
+            yield f"PIP_{_upper_snake_case(key)}", " ".join(value.split())
 
 
 def _uv(text: str) -> Iterator[tuple[str, str]]:
@@ -126,7 +129,7 @@ def _uv(text: str) -> Iterator[tuple[str, str]]:
     for key, value in (table.pop("pip", {}) | table).items():
         words = [str(word) for word in (value if isinstance(value, list) else [value])]
         joined = ("," if key == "find-links" else " ").join(words)
-        name = _UV_KEYS.get(key, f"UV_{_shouted(key)}")
+        name = _UV_KEYS.get(key, f"UV_{_upper_snake_case(key)}")
         yield name, joined.lower() if isinstance(value, bool) else joined
     if defaults := [index["url"] for index in indexes if index.get("default")]:
         yield "UV_DEFAULT_INDEX", defaults[0]
@@ -143,11 +146,11 @@ def _npm(text: str) -> Iterator[tuple[str, str]]:
 
 
 def _npm_spelling(name: str) -> str:
-    """npm takes its variables in either case, and reads `_` in them as `-`."""
+    """Normalise an npm variable's name. npm accepts either case, and reads `_` as `-`."""
     if not name.lower().startswith("npm_config_"):
         return name
     return name.lower() if "@" in name else name.lower().replace("-", "_")
 
 
-def _shouted(key: str) -> str:
+def _upper_snake_case(key: str) -> str:
     return key.lstrip("-").upper().replace("-", "_")

@@ -1,4 +1,4 @@
-"""Starting the guest's supervisor as a child process, and carrying calls to it."""
+"""The transport to a guest supervisor that runs as a child process, and the code to start it."""
 
 import asyncio
 import json
@@ -21,7 +21,7 @@ _CHUNK = 1 << 18
 
 
 class StartFailed(SandboxError):
-    """The supervisor never came up. The message holds what its launcher said."""
+    """The supervisor did not start. The message holds its launcher's output."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class SupervisorProcess:
     ) -> bytes:
         async with asyncio.timeout(seconds):
             reply = await self._exchange(request, limit, stop)
-        # A test that failed for want of room must not count.
+        # A test that failed because the disk is full must not count.
         require_room(self.folder, SandboxLost)
         return reply
 
@@ -46,7 +46,7 @@ class SupervisorProcess:
             hang_up = asyncio.create_task(_hang_up(ours, stop))
             try:
                 with theirs:
-                    await self._hand_over(theirs)
+                    await self._send_socket(theirs)
                 await asyncio.get_running_loop().sock_sendall(ours, request)
                 return await _receive(ours, limit)
             except OSError as error:
@@ -54,7 +54,7 @@ class SupervisorProcess:
             finally:
                 hang_up.cancel()
 
-    async def _hand_over(self, connection: socket.socket) -> None:
+    async def _send_socket(self, connection: socket.socket) -> None:
         while True:
             with suppress(BlockingIOError):
                 socket.send_fds(self.control, [b"."], [connection.fileno()])
@@ -90,7 +90,7 @@ async def supervise(
             )
         try:
             ours.setblocking(False)
-            if not (supervisor := await _greeting(ours, folder)):
+            if not (supervisor := await _wait_until_ready(ours, folder)):
                 with suppress(TimeoutError):
                     if await asyncio.wait_for(process.wait(), 1) == -signal.SIGKILL:
                         raise SandboxLost("The sandbox was killed as it started.")
@@ -102,7 +102,7 @@ async def supervise(
             await finish(_await_exit(process))
 
 
-async def _greeting(control: socket.socket, folder: Path) -> SupervisorProcess | None:
+async def _wait_until_ready(control: socket.socket, folder: Path) -> SupervisorProcess | None:
     loop = asyncio.get_running_loop()
     readable = asyncio.Event()
     loop.add_reader(control, readable.set)

@@ -15,14 +15,14 @@ TOOLS = ("python3", "node", "cargo", "go", "java", "mvn", "ruby", "uv", "pnpm", 
 
 
 def base_python() -> Path:
-    """The interpreter behind Reprobot's own virtualenv."""
+    """Return the interpreter that Reprobot's own virtualenv is based on."""
     version = f"python{sys.version_info.major}.{sys.version_info.minor}"
     installed = Path(sys.base_prefix, "bin", version)
     return (installed if installed.exists() else Path(sys.executable)).resolve()
 
 
 def search_path(environ: Mapping[str, str]) -> tuple[Path, ...]:
-    """PATH without virtualenvs, and with shims replaced by the folders that they lead to."""
+    """Return PATH without virtualenvs, and with shims replaced by the folders that they lead to."""
     return _search_path(frozenset(environ.items()))
 
 
@@ -32,7 +32,7 @@ def locate(tool: str, path: tuple[Path, ...]) -> Path | None:
 
 
 def fingerprint(path: tuple[Path, ...]) -> str:
-    """Changes when one of the main tools is added, removed, switched or upgraded."""
+    """Return a hash that changes when a main tool is added, removed, switched or upgraded."""
     digest = hashlib.sha256()
     for tool in TOOLS:
         if program := locate(tool, path):
@@ -64,7 +64,11 @@ def _search_path(variables: frozenset[tuple[str, str]]) -> tuple[Path, ...]:
 
 
 def _version_manager(folder: Path, environ: Mapping[str, str]) -> str | None:
-    """pyenv and its kin, asdf and mise keep a `shims` folder; rustup and Volta sit among theirs."""
+    """Return the version manager whose shims are in this folder, or None.
+
+    pyenv and similar tools, asdf and mise keep a `shims` folder; rustup and Volta are installed
+    next to their shims.
+    """
     if folder.name == "shims":
         name = folder.parent.name.lstrip(".")
         places = [str(folder.parent / "bin"), *os.get_exec_path(environ)]
@@ -78,7 +82,7 @@ def _behind_shims(folder: Path, manager: str, environ: Mapping[str, str]) -> Ite
         if not os.path.exists(folder / tool):
             continue
         with suppress(OSError, subprocess.SubprocessError):
-            # From the root folder, so that no project's version file has a say.
+            # Run in the root folder, so that no project's version file applies.
             answer = subprocess.run(
                 [manager, "which", tool],
                 stdin=subprocess.DEVNULL,
@@ -94,7 +98,10 @@ def _behind_shims(folder: Path, manager: str, environ: Mapping[str, str]) -> Ite
 
 
 def _other_versions(manager_root: Path) -> list[Path]:
-    """Last on PATH and newest first, so that a repository can ask for `python3.12`."""
+    """List the installed versions' bin folders, newest first, so `python3.12` can be found.
+
+    They go last on PATH.
+    """
 
     def version(folder: Path) -> list[int]:
         return [int(number) for number in re.findall(r"\d+", folder.parent.name)]

@@ -11,7 +11,7 @@ Address = IPv4Address | IPv6Address
 
 # Clouds' metadata services that lie outside the link-local ranges.
 _METADATA = ("100.100.100.200", "168.63.129.16", "192.0.0.192", "fd00:ec2::/32", "fd20:ce::254")
-_NEVER = tuple(map(ip_network, ("0.0.0.0/8", *_METADATA)))
+_FORBIDDEN_NETWORKS = tuple(map(ip_network, ("0.0.0.0/8", *_METADATA)))
 _NAT64 = ip_network("64:ff9b::/96")
 _INTERNAL = re.compile("arpa|corp|home|internal|intranet|lan|local(domain|host)?|private|svc")
 
@@ -19,7 +19,7 @@ _INTERNAL = re.compile("arpa|corp|home|internal|intranet|lan|local(domain|host)?
 class Verdict(Enum):
     ALLOW = auto()
     IF_CERTIFIED = auto()
-    """Only if the address shows a certificate for the name that the operator's machine trusts."""
+    """Allowed only if the address presents a certificate for the name that this machine trusts."""
     PRIVATE = auto()
     NEVER = auto()
 
@@ -31,14 +31,14 @@ class AddressRules:
     mirror_hosts: frozenset[str] = frozenset()
 
     def permits(self, host: str) -> bool:
-        """Asked before the name is resolved, since a look-up would itself carry data out."""
+        """Check whether a host name is allowed. Call before resolving: a look-up can leak data."""
         return self.network.open or any(matches(each, host) for each in self.network.allow)
 
     def judge(self, host: str, port: int, address: Address, *, own: bool) -> Verdict:
         address = unwrapped(address)
-        if own or _never(address):
+        if own or _is_forbidden(address):
             return Verdict.NEVER
-        if _public(address) or self._trusts(host):
+        if _is_public(address) or self._trusts(host):
             return Verdict.ALLOW
         # Some networks answer for the public registries from a private cache. Anyone can point a
         # name of their own at a private address too, but cannot put a certificate there.
@@ -46,7 +46,7 @@ class AddressRules:
         return Verdict.IF_CERTIFIED if guess and looks_public(host) else Verdict.PRIVATE
 
     def delegates(self, host: str) -> bool:
-        """Whether a name that does not resolve here may be left to the operator's own proxy."""
+        """Check whether a name that does not resolve here may be passed to the operator's proxy."""
         return looks_public(host) or self._trusts(host)
 
     def _trusts(self, host: str) -> bool:
@@ -59,7 +59,7 @@ def matches(pattern: str, host: str) -> bool:
 
 
 def canonical(host: str) -> str:
-    """One spelling for each host. Raises ValueError unless it is a name or an address."""
+    """Return a host's normalised spelling. Raises ValueError unless it is a name or an address."""
     host = host.lower().removesuffix(".")
     if ":" in host and "%" not in host:
         return str(ip_address(host))
@@ -69,14 +69,14 @@ def canonical(host: str) -> str:
 
 
 def looks_public(host: str) -> bool:
-    """A dotted name outside the internal domains, and no spelling of an address."""
+    """Check whether a host is a dotted name outside the internal domains, and not an IP address."""
     below, _, top = host.rpartition(".")
     named = re.fullmatch(r"[a-z]{2,}|xn--[a-z0-9-]+", top)
     return bool(below and named) and not _INTERNAL.fullmatch(top)
 
 
 def unwrapped(address: Address) -> Address:
-    """The IPv4 address that an IPv6 one stands for, if it does."""
+    """Return the IPv4 address that an IPv6 one embeds, or else the address unchanged."""
     if isinstance(address, IPv4Address):
         return address
     if address in _NAT64:
@@ -84,11 +84,11 @@ def unwrapped(address: Address) -> Address:
     return address.ipv4_mapped or address.sixtofour or address
 
 
-def _never(address: Address) -> bool:
+def _is_forbidden(address: Address) -> bool:
     special = address.is_loopback or address.is_link_local or address.is_unspecified
     unusable = address.is_multicast or address.is_reserved
-    return special or unusable or any(address in network for network in _NEVER)
+    return special or unusable or any(address in network for network in _FORBIDDEN_NETWORKS)
 
 
-def _public(address: Address) -> bool:
+def _is_public(address: Address) -> bool:
     return address.is_global and not (isinstance(address, IPv6Address) and address.is_site_local)

@@ -1,4 +1,4 @@
-"""Where the operator's apt gets its packages, with nothing that could be a credential."""
+"""The operator's apt sources, without anything that could be a credential."""
 
 import re
 from contextlib import suppress
@@ -14,9 +14,11 @@ _SETTING = re.compile(r'^Acquire::(?:Check-Valid-Until|Check-Date|Retries) +"\w+
 
 
 def apt_files(etc: Path = Path("/etc/apt")) -> dict[Path, bytes]:
-    """Copies that are safe for a sandbox to read. Empty on a system without apt."""
+    """Return copies of apt's config files that are safe for a sandbox to read; none without apt."""
     sources = (file for pattern in _SOURCES.split() for file in etc.glob(pattern))
-    files = {file: _public(_read(file), in_stanzas=file.suffix == ".sources") for file in sources}
+    files = {
+        file: _public_entries(_read(file), in_stanzas=file.suffix == ".sources") for file in sources
+    }
     if files:
         settings = (_read(file) for file in (*sorted(etc.glob("apt.conf.d/*")), etc / "apt.conf"))
         files[etc / "apt.conf.d/50sandbox"] = "\n".join(_SETTING.findall("\n".join(settings)))
@@ -24,7 +26,7 @@ def apt_files(etc: Path = Path("/etc/apt")) -> dict[Path, bytes]:
     return {file: f"{text}\n".encode() for file, text in files.items()}
 
 
-def _public(text: str, *, in_stanzas: bool) -> str:
+def _public_entries(text: str, *, in_stanzas: bool) -> str:
     separator = "\n\n" if in_stanzas else "\n"
     entries = re.sub(r"(?m)^[ \t]*#.*\n?|[ \t]+#.*", "", text).split(separator)
     return separator.join(e for e in entries if all(map(_PLAIN_URL.fullmatch, _URL.findall(e))))

@@ -1,7 +1,7 @@
-"""Launching bubblewrap when Reprobot runs as root: `python as_root.py UID SOURCES COMMAND...`.
+"""A launcher that drops root before bubblewrap starts: `python as_root.py UID SOURCES COMMAND...`.
 
-Root's bubblewrap would give the sandbox root's files and ignore its process limit, so the uid has
-to go first. That uid cannot reach a toolchain or a data folder under a 0700 home, so each of the
+Root's bubblewrap would give the sandbox root's files and ignore its process limit, so the uid is
+changed first. That uid cannot reach a toolchain or a data folder under a 0700 home, so each of the
 SOURCES (a count, then that many paths) is first bound at STAGE/0, STAGE/1 and so on, in a mount
 namespace that nothing else sees and that ends with the sandbox.
 """

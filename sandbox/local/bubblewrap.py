@@ -16,8 +16,11 @@ from sandbox.local.view import View
 NOBODY = 65534
 UID = 1000
 OLDEST = (0, 5)
-"""Versions before 0.12 follow symbolic links while they make mount points (CVE-2026-87766). That
-cannot be turned against us: no mount point is ever made in a folder that a sandbox has written."""
+"""The oldest supported version of bubblewrap.
+
+Versions before 0.12 follow symbolic links while they make mount points (CVE-2026-87766). That is
+not exploitable here: no mount point is ever made in a folder that a sandbox has written.
+"""
 
 _GIB = 1 << 30
 _ISOLATION = f"""
@@ -29,7 +32,7 @@ _ISOLATION = f"""
 @dataclass(frozen=True)
 class ResourceLimits:
     processes: int = 2048
-    """Threads count too."""
+    """The maximum number of processes, counting threads."""
     memory: int = 4 * _GIB
     """Writable memory for each process. Node, Go and Java reserve far more than they use."""
     file_size: int = 4 * _GIB
@@ -51,7 +54,7 @@ class Launch:
 
 @functools.lru_cache(maxsize=8)
 def version(program: str) -> tuple[int, ...]:
-    """Empty if the program will not say."""
+    """Return bubblewrap's version, or an empty tuple if it cannot be read."""
     with suppress(OSError, subprocess.SubprocessError):
         said = subprocess.run([program, "--version"], capture_output=True, timeout=20, env={})
         return tuple(map(int, re.findall(rb"\d+", said.stdout)[:3]))
@@ -76,7 +79,10 @@ def launch(
     readable: Mapping[Path, Path] | None = None,
     options: Sequence[str] = (),
 ) -> Iterator[Launch]:
-    """`writable` and `readable` map a place in the sandbox to a folder on the host."""
+    """Yield the bubblewrap command line and the descriptors that it needs, without running it.
+
+    `writable` and `readable` map a path in the sandbox to a folder on the host.
+    """
     binds = [
         *(("--bind", source, place) for place, source in writable.items()),
         *(("--ro-bind", source, place) for place, source in (readable or {}).items()),
@@ -100,7 +106,7 @@ def launch(
             line += [*step, str(place)]
         for folder in (*view.covered - blanked.keys(), "/dev", "/"):
             line += ["--remount-ro", str(folder)]
-        prefix = _hand_over([source for _, source, _ in binds]) if is_root else []
+        prefix = _drop_root_command([source for _, source, _ in binds]) if is_root else []
         yield Launch([*prefix, *line, "--chdir", "/", "--", *command], descriptors)
 
 
@@ -110,7 +116,7 @@ def _system_folders(installed: tuple[int, ...]) -> list[str]:
     return [*nested, "--proc", "/proc", "--dev", "/dev", *size, "--tmpfs", "/dev/shm"]
 
 
-def _hand_over(sources: Sequence[Path]) -> list[str]:
+def _drop_root_command(sources: Sequence[Path]) -> list[str]:
     python = [str(base_python()), "-I", "-S", as_root.__file__]
     return [*python, str(NOBODY), str(len(sources)), *map(str, sources)]
 

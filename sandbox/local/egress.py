@@ -1,4 +1,4 @@
-"""Making the connection that a sandbox asked for, if the rules allow it."""
+"""Outbound connections on behalf of a sandbox, made only if the address rules allow them."""
 
 import asyncio
 import errno
@@ -15,17 +15,17 @@ from sandbox.local.upstream import Upstream, upstream_for
 
 _CONNECT_SECONDS = 10
 _ATTEMPTS = 4
-_MOST_REFUSALS = 50
+_MAX_REFUSALS = 50
 
 Streams = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 
 
 class EgressRefused(Exception):
-    """The rules forbid it. The message is for whoever reads the command's output."""
+    """The address rules forbid a connection. The message appears in the command's output."""
 
 
 class Internet:
-    """Everything that the proxy asks of the real network. Tests substitute their own."""
+    """The network operations that the proxy uses. Tests substitute their own."""
 
     async def resolve(self, host: str) -> list[Address]:
         found = await asyncio.get_running_loop().getaddrinfo(host, None, type=socket.SOCK_STREAM)
@@ -35,7 +35,7 @@ class Internet:
         return await asyncio.open_connection(str(address), port)
 
     def is_own(self, address: Address) -> bool:
-        """Only this machine's addresses can be bound. Nothing is sent."""
+        """Check whether an address is this machine's, by binding to it. Nothing is sent."""
         family = socket.AF_INET if address.version == 4 else socket.AF_INET6
         try:
             with socket.socket(family, socket.SOCK_DGRAM) as probe:
@@ -53,7 +53,7 @@ class Internet:
 class Link:
     streams: Streams
     upstream: Upstream | None = None
-    """Set when the other end is the operator's proxy, which wants the request in a proxy's form."""
+    """The operator's proxy, if it is the other end and so needs the request in proxy form."""
 
 
 class Egress:
@@ -66,16 +66,16 @@ class Egress:
         self._refused: dict[str, None] = {}
 
     def refusals(self) -> tuple[str, ...]:
-        """Each HOST:PORT that has been refused since this was last asked."""
+        """Return each HOST:PORT that has been refused since the last call."""
         refused, self._refused = self._refused, {}
         return tuple(refused)
 
     async def open(self, host: str, port: int, *, tunnel: bool) -> Link:
-        """Resolves once, and connects to the very address that it judged. Raises OSError."""
+        """Connect to a host, resolving it once and using the checked address. Raises OSError."""
         try:
             return await self._open(host, port, tunnel)
         except EgressRefused:
-            if len(self._refused) < _MOST_REFUSALS:
+            if len(self._refused) < _MAX_REFUSALS:
                 self._refused[authority(host[:300], port).decode()] = None
             raise
 
@@ -90,22 +90,27 @@ class Egress:
                 addresses = await self._internet.resolve(host)
         except OSError:
             if upstream and self._rules.delegates(host):
-                return await self._through(upstream, host, port, tunnel)
+                return await self._connect_via_proxy(upstream, host, port, tunnel)
             raise
         failure = OSError(f"{host} has no address")
-        for address, verdict in self._judged(host, port, addresses)[:_ATTEMPTS]:
+        for address, verdict in self._check_addresses(host, port, addresses)[:_ATTEMPTS]:
             try:
                 if verdict is Verdict.IF_CERTIFIED:
-                    await self._certify(host, address)
+                    await self._verify_certificate(host, address)
                 if upstream:
-                    return await self._through(upstream, host, port, tunnel)
+                    return await self._connect_via_proxy(upstream, host, port, tunnel)
                 return Link(await self._connect(address, port))
             except OSError as error:
                 failure = error
         raise failure
 
-    def _judged(self, host: str, port: int, found: list[Address]) -> list[tuple[Address, Verdict]]:
-        """One bad address condemns the name: an upstream proxy might pick that one."""
+    def _check_addresses(
+        self, host: str, port: int, found: list[Address]
+    ) -> list[tuple[Address, Verdict]]:
+        """Return each address with its verdict, or raise EgressRefused if any is forbidden.
+
+        One forbidden address refuses the whole name, since an upstream proxy might pick that one.
+        """
         verdicts = {
             address: self._rules.judge(host, port, address, own=self._is_own(address))
             for address in found
@@ -119,7 +124,7 @@ class Egress:
     def _is_own(self, address: Address) -> bool:
         return any(map(self._internet.is_own, {address, unwrapped(address)}))
 
-    async def _certify(self, host: str, address: Address) -> None:
+    async def _verify_certificate(self, host: str, address: Address) -> None:
         if (host, address) in self._certified:
             return
         _, writer = await self._connect(address, 443)
@@ -139,7 +144,9 @@ class Egress:
     async def _connect(self, address: Address, port: int) -> Streams:
         return await asyncio.wait_for(self._internet.connect(address, port), _CONNECT_SECONDS)
 
-    async def _through(self, upstream: Upstream, host: str, port: int, tunnel: bool) -> Link:
+    async def _connect_via_proxy(
+        self, upstream: Upstream, host: str, port: int, tunnel: bool
+    ) -> Link:
         async with asyncio.timeout(3 * _CONNECT_SECONDS):
             tls = self._internet.trust if upstream.tls else None
             streams = await asyncio.open_connection(upstream.host, upstream.port, ssl=tls)

@@ -36,7 +36,7 @@ from sandbox.protocol import (
 _LOGS = Path("/var/log/sandbox")
 _GUEST = Path("/run/sandbox/guest")
 _INIT = Path("/run/sandbox/init")
-"""Python by another name, so that a command that kills every `python` spares the guest."""
+"""Python under another name, so that a command that kills every `python` spares the guest."""
 _PROXY_PORT = 31128
 
 
@@ -48,7 +48,7 @@ class _Machine:
 
     @property
     def home(self) -> Path:
-        """Nothing may be mounted in it, so it makes way for an operator who is called `user`."""
+        """The sandbox's home: /home/user, unless host files are mounted there, as none may be."""
         usual = Path("/home/user")
         return Path("/var/lib/sandbox") if self.view.touches(usual) else usual
 
@@ -89,7 +89,7 @@ class LocalProvider(Provider):
         await check_tools(self.start(OPEN))
 
     async def toolchain(self) -> str:
-        machine = await asyncio.to_thread(self._survey)
+        machine = await asyncio.to_thread(self._inspect_host)
         return f"{fingerprint(machine.inherited.path)} in {machine.home}"
 
     @asynccontextmanager
@@ -100,7 +100,7 @@ class LocalProvider(Provider):
         snapshot: str | None = None,
         tags: Mapping[str, str] | None = None,
     ) -> AsyncIterator[Sandbox]:
-        machine = await asyncio.to_thread(self._survey)
+        machine = await asyncio.to_thread(self._inspect_host)
         async with self._folders.new() as folder, AsyncExitStack() as stack:
             for part in ("home", "tmp", "logs"):
                 bubblewrap.make_writable(folder / part)
@@ -123,7 +123,7 @@ class LocalProvider(Provider):
             )
 
     async def kill_all(self, tags: Mapping[str, str]) -> None:
-        """None outlives its process, and the next to end clears away their folders."""
+        """Do nothing: sandboxes die with their process; the next to end removes the folders."""
 
     async def has_snapshot(self, name: str) -> bool:
         return self._folders.has(name)
@@ -131,7 +131,7 @@ class LocalProvider(Provider):
     async def drop_snapshot(self, name: str) -> None:
         await self._folders.drop(name)
 
-    def _survey(self) -> _Machine:
+    def _inspect_host(self) -> _Machine:
         bwrap = shutil.which("bwrap", path=self._environ.get("PATH"))
         if sys.platform != "linux" or not bwrap or bubblewrap.version(bwrap) < bubblewrap.OLDEST:
             oldest = ".".join(map(str, bubblewrap.OLDEST))
@@ -150,7 +150,7 @@ class LocalProvider(Provider):
         writable = {home: folder / "home", Path("/tmp"): folder / "tmp", _LOGS: folder / "logs"}
         command = [str(_INIT), "-I", "-S", str(_GUEST)]
         with bubblewrap.launch(
-            machine.bwrap, _furnished(machine), command, writable=writable
+            machine.bwrap, _guest_view(machine), command, writable=writable
         ) as it:
             supervising = supervise(
                 it.command,
@@ -174,7 +174,7 @@ class LocalProvider(Provider):
 
 
 async def _copy_home(machine: _Machine, source: Path, target: Path) -> None:
-    """In a bubblewrap of its own, where a link that is swapped in mid-copy leads nowhere."""
+    """Copy a home folder in its own bubblewrap, so a link swapped in mid-copy leads nowhere."""
     with bubblewrap.launch(
         machine.bwrap,
         system_view(),
@@ -186,8 +186,8 @@ async def _copy_home(machine: _Machine, source: Path, target: Path) -> None:
         await copy(launch.command)
 
 
-def _furnished(machine: _Machine) -> View:
-    """The host's tools, with the guest and the files that say who and where the sandbox is."""
+def _guest_view(machine: _Machine) -> View:
+    """Return the view of the host's tools, plus the guest and the user and host files in /etc."""
     etc = {
         "passwd": f"user:x:{UID}:{UID}::{machine.home}:/bin/bash\nnobody:x:65534:65534::/:\n",
         "group": f"user:x:{UID}:\nnogroup:x:65534:\n",

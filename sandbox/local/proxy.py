@@ -36,7 +36,7 @@ class Request:
 
     @classmethod
     def parse(cls, head: bytes) -> Self:
-        """Raises ValueError or h11.ProtocolError."""
+        """Parse a request's head. Raises ValueError or h11.ProtocolError."""
         # Python's http.client, and so pip, sends CONNECT with no Host, which HTTP/1.0 allows.
         parser = h11.Connection(h11.SERVER)
         parser.receive_data(head.replace(b" HTTP/1.1\r\n", b" HTTP/1.0\r\n", 1))
@@ -57,7 +57,10 @@ class Request:
         return self.method == b"CONNECT"
 
     def forwarded(self, link: Link) -> bytes:
-        """With the Host that was judged, and for one request only: the next may be for another."""
+        """Return the head to forward, with the checked Host and `Connection: close`.
+
+        The connection serves only one request, since the next could be for another host.
+        """
         host = authority(self.host, self.port).removesuffix(b":80")
         target = b"http://" + host + self.path if link.upstream else self.path
         kept = (pair for pair in self.headers if pair[0].lower() not in _NOT_FORWARDED)
@@ -84,7 +87,7 @@ async def serve(listener: socket.socket, egress: Egress) -> AsyncIterator[None]:
 
 
 async def _accept(listener: socket.socket, egress: Egress) -> None:
-    """Connections past the cap wait in the backlog, where they cost the host no descriptor."""
+    """Accept clients, up to the cap. The rest wait in the backlog, where they use no descriptor."""
     loop = asyncio.get_running_loop()
     slots = asyncio.Semaphore(CONNECTIONS)
     async with asyncio.TaskGroup() as clients:
@@ -95,11 +98,11 @@ async def _accept(listener: socket.socket, egress: Egress) -> None:
                 slots.release()
                 await asyncio.sleep(0.1)
             else:
-                client = clients.create_task(_attend(connection, egress))
+                client = clients.create_task(_handle_client(connection, egress))
                 client.add_done_callback(lambda _: slots.release())
 
 
-async def _attend(connection: socket.socket, egress: Egress) -> None:
+async def _handle_client(connection: socket.socket, egress: Egress) -> None:
     with suppress(OSError), ExitStack() as stack:
         reader, writer = await asyncio.open_connection(sock=connection)
         stack.callback(writer.transport.abort)
@@ -108,15 +111,15 @@ async def _attend(connection: socket.socket, egress: Egress) -> None:
             head = await asyncio.wait_for(reader.readuntil(b"\r\n\r\n"), _HEAD_SECONDS)
             request = Request.parse(head)
         except (ValueError, EOFError, asyncio.LimitOverrunError, h11.ProtocolError) as error:
-            await _turn_away(writer, 400, f"The proxy cannot read this request: {error}")
+            await _send_error(writer, 400, f"The proxy cannot read this request: {error}")
             return
         try:
             link = await egress.open(request.host, request.port, tunnel=request.is_tunnel)
         except EgressRefused as error:
-            await _turn_away(writer, 403, str(error))
+            await _send_error(writer, 403, str(error))
         except (OSError, ValueError) as error:
             cause = str(error) or "timed out"
-            await _turn_away(writer, 502, f"{request.host} cannot be reached: {cause}")
+            await _send_error(writer, 502, f"{request.host} cannot be reached: {cause}")
         else:
             await _relay(request, (reader, writer), link)
 
@@ -145,8 +148,8 @@ async def _pipe(source: asyncio.StreamReader, sink: asyncio.StreamWriter) -> Non
             sink.close()
 
 
-async def _turn_away(writer: asyncio.StreamWriter, status: int, why: str) -> None:
-    """The reason goes in the status line too, which is all that most clients show of a CONNECT."""
+async def _send_error(writer: asyncio.StreamWriter, status: int, why: str) -> None:
+    """Send an error, with the reason in the status line too: all most clients show of a CONNECT."""
     line = " ".join(why.split())[:400].encode("ascii", "replace")
     head = b"HTTP/1.1 %d %s\r\nContent-Type: text/plain\r\nContent-Length: %d\r\n"
     writer.write(head % (status, line, len(line) + 1) + b"Connection: close\r\n\r\n%s\n" % line)

@@ -1,4 +1,4 @@
-"""What to do about a machine on which bubblewrap does not work."""
+"""Advice for a machine on which bubblewrap is missing or does not start."""
 
 import os
 import platform

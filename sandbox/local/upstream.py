@@ -14,11 +14,11 @@ class Upstream:
     port: int
     tls: bool
     authorization: bytes = field(repr=False)
-    """A whole header line, or nothing."""
+    """The whole Proxy-Authorization header line, or empty if there is no login."""
 
 
 def upstream_for(environ: Mapping[str, str], scheme: str, host: str) -> Upstream | None:
-    """Reads the variables as curl does: the lower-case one wins."""
+    """Return the operator's proxy for a host, or None. As in curl, the lower-case variable wins."""
 
     def setting(name: str) -> str:
         return environ.get(name, environ.get(name.upper(), ""))

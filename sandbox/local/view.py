@@ -17,7 +17,7 @@ from sandbox.local.apt import apt_files
 _USR = Path("/usr")
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64")
 _INSTALLED_PACKAGES = "/var/lib/dpkg/status"
-# By name and never whole, since /etc also holds keys and passwords.
+# Bind only these entries of /etc, since it also holds keys and passwords.
 _ETC = """
     apt/keyrings/*.asc apt/keyrings/*.gpg apt/trusted.gpg apt/trusted.gpg.d
     alternatives ca-certificates crypto-policies debian_version fonts java java-* ld.so.* localtime
@@ -45,12 +45,13 @@ class View:
     """Folders that lie under a bound one and must look empty."""
 
     def touches(self, folder: Path) -> bool:
+        """Check whether the view puts any path at or under `folder`."""
         paths = (*self.bound, *self.links, *self.written)
         return any(path.is_relative_to(folder) for path in paths)
 
 
 def system_view() -> View:
-    """Just enough to run coreutils."""
+    """Return the minimal view that can run coreutils."""
     wanted = [Path(each) for each in (*_SYSTEM, "/etc/ld.so.cache")]
     bound = _outermost(path.resolve() for path in wanted if path.exists())
     return View(bound, _links(wanted, bound), {}, frozenset())
@@ -73,13 +74,13 @@ def build_view(inherited: Inheritance, hidden: Sequence[Path]) -> View:
     ]
     files = {path.resolve() for path in named if path in wanted and _is_text(path)}
     real_paths = {path.resolve() for path in wanted} - files
-    # What lies in the home folder is bound for itself, in case the home has to be covered.
+    # Paths in the home folder are bound separately, in case the home has to be covered.
     at_home = {path for path in real_paths if path.is_relative_to(home)}
     bound = _outermost(real_paths - at_home) | _outermost(at_home)
     written = {file: _scrubbed(file) for file in files if not _under(file, bound)}
     written |= {file: b"" for file in _password_files(bound) if not _under(file, secret)}
     written |= apt_files()
-    covered = _outermost(path for path in secret if _under(path, bound) and _make_exist(path))
+    covered = _outermost(path for path in secret if _under(path, bound) and _ensure_exists(path))
     if _under(home, bound) and not _under(home, covered):
         covered |= {home}
     return View(bound, _links(wanted, bound), written, covered)
@@ -89,18 +90,18 @@ def build_view(inherited: Inheritance, hidden: Sequence[Path]) -> View:
 def _tools(path: tuple[Path, ...], home: Path) -> frozenset[Path]:
     wanted = {Path(each) for each in (*_SYSTEM, _INSTALLED_PACKAGES)}
     wanted.update(entry for pattern in _ETC.split() for entry in Path("/etc").glob(pattern))
-    wanted.update([*_needs(base_python(), home), Path(os.__file__).parent])
+    wanted.update([*_required_paths(base_python(), home), Path(os.__file__).parent])
     for folder in path:
         if _is_toolchain(folder.parent, home):
             wanted.add(folder.parent)
         else:
             for program in _programs(folder, home):
-                wanted.update(_needs(program, home))
+                wanted.update(_required_paths(program, home))
     return frozenset(wanted)
 
 
 def _programs(folder: Path, home: Path) -> Iterator[Path]:
-    """The programs in a folder on PATH that need something bound. Its other files stay out."""
+    """Yield the programs in a PATH folder that need a bind mount. Its other files stay hidden."""
     personal = folder == home or _is_personal(folder.parent, home)
     system = _is_system(folder, home)
     with suppress(OSError):
@@ -116,13 +117,13 @@ def _programs(folder: Path, home: Path) -> Iterator[Path]:
                 yield program
 
 
-def _needs(program: Path, home: Path) -> list[Path]:
+def _required_paths(program: Path, home: Path) -> list[Path]:
     owner = _owner(program.resolve(), home)
     return [program, owner] if owner else [program]
 
 
 def _owner(program: Path, home: Path) -> Path | None:
-    """The toolchain, or the folder of npm packages, that a program is part of."""
+    """Return the toolchain or node_modules folder that a program belongs to, or None."""
     packages = [folder for folder in program.parents if folder.name == "node_modules"]
     if packages:
         return packages[-1]
@@ -138,14 +139,14 @@ def _is_toolchain(prefix: Path, home: Path) -> bool:
 
 
 def _is_personal(folder: Path, home: Path) -> bool:
-    """Never bound whole, whatever is installed in it and whichever setting names it."""
+    """Check whether a folder may hold private files, and so must never be bound whole."""
     shared = (Path("/etc"), Path("/run"), Path("/tmp"), Path("/var"))
     mixed = (home / ".local", home / ".config", home / ".cargo", *shared)
     return folder != _USR and (home.is_relative_to(folder) or folder in mixed)
 
 
 def _is_system(folder: Path, home: Path) -> bool:
-    """In sight anyway, as a part of /usr that is not covered for being the operator's home."""
+    """Check whether a folder is already visible: in /usr, and not in the operator's home."""
     return folder.is_relative_to(_USR) and not (_USR in home.parents and _under(folder, [home]))
 
 
@@ -162,15 +163,21 @@ def _magic(file: str) -> bytes:
     return b""
 
 
-def _make_exist(path: Path) -> bool:
-    """Only what exists can be covered, and a folder made later would come into a live sandbox."""
+def _ensure_exists(path: Path) -> bool:
+    """Create the path as a folder if it is missing, and return whether it exists.
+
+    Only what exists can be covered, and a folder made later would appear in a running sandbox.
+    """
     with suppress(OSError):
         path.mkdir(parents=True)
     return os.path.exists(path)
 
 
 def _password_files(bound: Iterable[Path]) -> set[Path]:
-    """Tools keep site-wide settings inside their prefix. The harmless ones come as variables."""
+    """Find the site-wide config files in tools' prefixes, which may hold passwords.
+
+    Their harmless settings are passed as variables instead.
+    """
     prefixes = [*bound, Path("/usr/local")]
     files = (os.path.join(prefix, name) for prefix in prefixes for name in _PASSWORD_FILES)
     return {Path(file) for file in files if os.path.isfile(file) and os.path.realpath(file) == file}
@@ -184,17 +191,17 @@ def _scrubbed(file: Path) -> bytes:
 
 
 def _links(wanted: Iterable[Path], bound: frozenset[Path]) -> dict[Path, str]:
-    """The symbolic links that lead to the wanted paths, unless a bound folder brings them along."""
-    hops = {hop for path in wanted for hop in _hops(path)}
+    """Return the symbolic links that lead to the wanted paths, except those in a bound folder."""
+    hops = {hop for path in wanted for hop in _symlinks_on_path(path)}
     return {hop: os.readlink(hop) for hop in hops if not _under(hop, bound)}
 
 
-def _hops(path: Path) -> Iterator[Path]:
+def _symlinks_on_path(path: Path) -> Iterator[Path]:
     for step in (*reversed(path.parents), path):
         if os.path.islink(step) and os.path.exists(step):
             link = step.parent.resolve() / step.name
             yield link
-            yield from _hops(link.parent / os.readlink(link))
+            yield from _symlinks_on_path(link.parent / os.readlink(link))
 
 
 def _outermost(paths: Iterable[Path]) -> frozenset[Path]:
