@@ -1,1 +1,1 @@
-"""From a delivery to a pull request: admit, queue, run, publish."""
+"""The service that turns webhook deliveries into pull requests: admit, queue, run, publish."""

@@ -10,7 +10,10 @@ log = structlog.get_logger()
 
 
 async def stop_runs_without_access(context: Context, installation: int | None = None) -> None:
-    """GitHub is asked afresh, since access may be back by the time that we hear of its loss."""
+    """Stop the unfinished runs in repositories that the App can no longer access.
+
+    GitHub is asked again, since access may be back by the time its loss is reported.
+    """
     repositories: dict[tuple[int, int], list[Run]] = {}
     for run in await context.store.runs.find(finished=False):
         if installation in (None, run.installation) and not run.stop:

@@ -1,4 +1,4 @@
-"""A run while a worker has it."""
+"""A run that a worker is executing, with its task, repository and journal."""
 
 import asyncio
 from collections.abc import Coroutine
@@ -32,10 +32,11 @@ class ActiveRun:
     repo: Repo
     journal: Journal
     resumable: bool = False
-    """Whether it will be tried again after a transient fault."""
+    """Whether the run will be retried after a transient fault."""
 
     @property
     def means(self) -> RunServices:
+        """The run's services, with the model limited by the daily budget."""
         means = self.context.means_for(self.run.repository)
         limits = replace(means.limits, resumable=self.resumable)
         return replace(means, model=BudgetedModel(means.model, self.allowance), limits=limits)
@@ -49,6 +50,7 @@ class ActiveRun:
         return log_url(self.context.settings, self.run)
 
     async def note(self, **changes: Any) -> None:
+        """Update these fields of the run's stored record."""
         self.run = await self.context.store.runs.change(self.run, **changes)
 
     async def pull(self) -> Pull | None:
@@ -58,7 +60,7 @@ class ActiveRun:
         return await pulls.newest(repository_id=self.repo.id, number=self.run.pull)
 
     async def listen(self) -> None:
-        """Move what writers have said to this run from the inbox to the journal."""
+        """Move writers' comments and instructions for this run from the inbox to the journal."""
         inbox = self.context.store.inbox
         for cue in await inbox.find(repository_id=self.repo.id, issue=self.run.issue, taken=False):
             if cue.kind not in ("comment", "instruction") or cue.pull not in (None, self.run.pull):
@@ -74,7 +76,10 @@ class ActiveRun:
             raise Stopped(why)
 
     async def unless_stopped(self, work: Coroutine[Any, Any, T]) -> T:
-        """Cancelling the work kills its sandboxes. Raises Stopped once they are gone."""
+        """Await the work, or cancel it and raise Stopped if the run is asked to stop.
+
+        Cancelling kills its sandboxes, and Stopped is raised only once they are gone.
+        """
         task = asyncio.create_task(work)
         try:
             while not task.done():

@@ -1,4 +1,4 @@
-"""The parts that the service works with."""
+"""The service's shared dependencies: the GitHub App, the database and the settings."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -24,7 +24,7 @@ class Context:
     database: Database
     settings: Settings
     means_for: Callable[[str], RunServices]
-    """Given a repository's name, since it may have a sandbox template of its own."""
+    """Builds a run's services for a repository name, which may have its own sandbox template."""
     mirrors: Path
     redact: Redactor
 
@@ -37,7 +37,7 @@ class Context:
         return Ledger(self.database)
 
     async def serves(self, repository: str) -> bool:
-        """Whether its owner is one for whom the operator is willing to pay."""
+        """Check whether the repository's owner is an account that the operator allows."""
         return await self.app.serves(repository.partition("/")[0])
 
     def where(self, run: Run) -> Repository:
@@ -53,7 +53,7 @@ class Context:
         return await Mirror.open(self.mirrors / f"github-{repo.id}.git")
 
     async def take_on(self, run: Run, task: Task) -> None:
-        """The task is stored first, so that there is never a run without one."""
+        """Store a new run and its task. The task goes first, so no run is ever without one."""
         journal = await self.journal_of(run.id)
         if not journal.events:
             with suppress(JournalConflict):  # catching up may admit it at the same moment

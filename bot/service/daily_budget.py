@@ -21,7 +21,7 @@ class DailyBudget:
     repository_id: int
 
     async def require(self) -> None:
-        """Raises DayIsSpent."""
+        """Raise DailyBudgetExceeded if today's budget, per repository or overall, is spent."""
         midnight = datetime.now(UTC).replace(hour=0, minute=0, second=0, microsecond=0)
         spent = await self.ledger.spent_since(midnight)
         for whose, usd, limit in (
@@ -39,7 +39,7 @@ class DailyBudget:
 
 
 class BudgetedModel:
-    """A model that answers only while the allowance lasts."""
+    """A model wrapper that checks the daily budget before each call."""
 
     def __init__(self, model: Model, allowance: DailyBudget) -> None:
         self.name = model.name

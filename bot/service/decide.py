@@ -1,4 +1,4 @@
-"""What a cue calls for, when no run is at work on its issue. Pure."""
+"""Pure rules that choose the action for an inbox item, once its issue has no unfinished run."""
 
 from collections.abc import Sequence
 from typing import Literal
@@ -23,7 +23,7 @@ _SUCCESSES = ("proved", "checked", "answered")
 
 
 def latest_run(runs: Sequence[Run]) -> Run | None:
-    """The one that a person means. Proving someone's push again is only housekeeping."""
+    """Return the newest run, ignoring those that only prove the pull request again."""
     return next((run for run in reversed(runs) if run.purpose != "proof"), None)
 
 
@@ -48,11 +48,11 @@ def decide(cue: InboxItem, last: Run) -> Action:
             return "resume" if in_time else "nothing"
         case "retry":
             return _on_retry(last)
-    return _on_words(cue, last)
+    return _on_comment_or_instruction(cue, last)
 
 
 def explain(cue: InboxItem, last: Run) -> str:
-    """Say why a command leads to nothing, or to nothing yet."""
+    """Return the reply that explains why a command is ignored or deferred."""
     if cue.kind == "approve":
         return answers.NOTHING_TO_APPROVE
     if cue.kind == "retry":
@@ -70,9 +70,9 @@ def _on_retry(last: Run) -> Action:
     return "nothing" if last.awaits_approval else "resume"
 
 
-def _on_words(cue: InboxItem, last: Run) -> Action:
+def _on_comment_or_instruction(cue: InboxItem, last: Run) -> Action:
     if last.outcome == "waiting" and not last.awaits_approval:
-        # Words from before the question cannot be its answer; they go along with that.
+        # A comment from before the question cannot answer it. It is passed on with the answer.
         is_answer = cue.kind == "instruction" or last.could_be_answered_at(cue.at)
         return "resume" if is_answer else "nothing"
     if cue.kind == "comment":

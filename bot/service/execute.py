@@ -1,4 +1,4 @@
-"""Taking a run from wherever its journal stands to its last word on GitHub."""
+"""Executing a run, from the end of its journal to its final comment on GitHub."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -45,7 +45,7 @@ log = structlog.get_logger()
 
 
 async def execute_run(context: Context, run: Run, *, last_try: bool) -> None:
-    """Run it, publish it and say how it ended. Raises a transient fault, unless `last_try`."""
+    """Execute and publish a run, and post its outcome. Raises transient faults until `last_try`."""
     journal = await context.journal_of(run.id)
     journal.watch(_log)
     known = tuple((await notes.numbered(context, run.repository_id)).values())
@@ -59,7 +59,7 @@ async def execute_run(context: Context, run: Run, *, last_try: bool) -> None:
         except Exception as error:
             if isinstance(error, JournalConflict) or (is_transient(error) and not last_try):
                 raise
-            outcome, pull_url = await _end_with(job, error), None
+            outcome, pull_url = await _record_error(job, error), None
     text = report.ending(
         job.task,
         outcome,
@@ -75,7 +75,7 @@ async def execute_run(context: Context, run: Run, *, last_try: bool) -> None:
 
 
 async def abandon(context: Context, run: Run, error: Exception) -> None:
-    """End a run that `execute_run` could not even end. It needs neither GitHub nor the journal."""
+    """Fail a run that `execute_run` could not end. Works without GitHub or a readable journal."""
     run = await context.store.runs.change(run, noticed=run.stint)
     reason = reason_for(error, context.redact)
     outcome = Outcome(kind="failed", reason=reason, cost_usd=run.cost_usd)
@@ -91,7 +91,7 @@ async def abandon(context: Context, run: Run, error: Exception) -> None:
 async def _finish(
     context: Context, run: Run, outcome: Outcome, text: str, events: Sequence[Event]
 ) -> None:
-    """Mark the run as finished, but only once its last word is in the outbox."""
+    """Put the run's final comment in the outbox, and only then mark the run as finished."""
     await say_ending(context, run, outcome, text)
     run = await context.store.runs.change(
         run,
@@ -103,7 +103,7 @@ async def _finish(
         worker=None,
         crashes=0,
     )
-    if run.stop:  # it came too late to keep the run from asking, but must end its wait
+    if run.stop:  # the stop came too late to prevent a question, but must end the wait
         await context.store.stop(run, run.stop)
     await context.ledger.add(figures_of(outcome, events))
 
@@ -114,7 +114,7 @@ async def _run_and_publish(job: ActiveRun) -> tuple[Outcome, str | None]:
     if job.task.too_large:
         raise TooLarge(job.task.too_large)
     publication = await job.unless_stopped(_fetch(job))
-    outcome = _already_reached(job.journal) or await job.unless_stopped(_run(job, publication))
+    outcome = _pending_outcome(job.journal) or await job.unless_stopped(_run(job, publication))
     if outcome.kind == "answered":
         await answer_threads(job, outcome, None)
     if not outcome.offers_change:
@@ -129,7 +129,7 @@ async def _run_and_publish(job: ActiveRun) -> tuple[Outcome, str | None]:
 
 
 async def _run(job: ActiveRun, publication: Publication) -> Outcome:
-    """Run the task, after checking all that would make it a waste of money."""
+    """Run the task, after checking that it is still wanted, publishable and within budget."""
     if job.journal.last(Began):  # a worker may have died with it
         await job.means.provider.kill_all({"run": job.run.id})
     await require_still_wanted(job)
@@ -143,14 +143,14 @@ async def _run(job: ActiveRun, publication: Publication) -> Outcome:
 
 
 async def _without_hidden(job: ActiveRun) -> Task:
-    """Return the task less its hidden comments, but call none left out that the model has read."""
+    """Return the task without hidden comments, listed as left out unless the model has read it."""
     task = await without_hidden(job.repo, job.task, job.run.pull)
     was_read = any(each.about == "task" for each in job.journal.all(UserTurn))
     return task.model_copy(update={"left_out": job.task.left_out}) if was_read else task
 
 
 async def _fetch(job: ActiveRun) -> Publication:
-    """Fetch the run's branches. Once it has work, it keeps to the commits that it started from."""
+    """Fetch the run's branches. A run with saved work keeps the commits that it started from."""
     repo, run = job.repo, job.run
     mirror, remote = await job.context.mirror_of(repo), await repo.remote()
     details = await repo.details()
@@ -163,7 +163,7 @@ async def _fetch(job: ActiveRun) -> Publication:
     if run.purpose != "issue" and run.branch:
         head = await fetch_branch(mirror, remote, run.branch)
         base = base if run.purpose == "update" else await fork_point(mirror, into, base, head)
-    if run.base and (job.journal.last(WorkSaved) or _already_reached(job.journal)):
+    if run.base and (job.journal.last(WorkSaved) or _pending_outcome(job.journal)):
         base, head = run.base, run.head
         try:
             await mirror.ensure(remote, base, head)
@@ -180,8 +180,8 @@ async def _fetch(job: ActiveRun) -> Publication:
     return Publication(job, source, into, await read_config(mirror, trusted))
 
 
-def _already_reached(journal: Journal) -> Outcome | None:
-    """The outcome that only remains to be published, after a restart or an approval."""
+def _pending_outcome(journal: Journal) -> Outcome | None:
+    """Return the outcome that only remains to be published, after a restart or an approval."""
     for event in reversed(journal.events):
         match event:
             case MaintainerMessage(approval=Reason(code=code)) if code == APPROVE_PUSH:
@@ -194,12 +194,12 @@ def _already_reached(journal: Journal) -> Outcome | None:
     return None
 
 
-async def _end_with(job: ActiveRun, error: Exception) -> Outcome:
+async def _record_error(job: ActiveRun, error: Exception) -> Outcome:
     if not isinstance(error, ReprobotError | SandboxError):
         log.exception("could not finish")
     journal = job.journal
     reason = reason_for(error, journal.redact)
-    reached = _already_reached(journal)
+    reached = _pending_outcome(journal)
     if reached and reached.offers_change and reason.code != "stopped":
         outcome = failed(reached, error, journal.redact)
     else:

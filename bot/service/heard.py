@@ -1,4 +1,4 @@
-"""What a run has been told, so that nothing is told to it twice."""
+"""Finding the messages that a run already has, so that none is delivered twice."""
 
 from bot.domain.events import MaintainerMessage
 from bot.service.context import task_of
@@ -10,6 +10,6 @@ def has_heard(journal: Journal, cue: InboxItem) -> bool:
 
 
 def known_urls(journal: Journal) -> set[str]:
-    """Of the posts in its task, and those that it has heard since."""
+    """Return the URLs of the posts in the run's task and in later maintainer messages."""
     since = (post for heard in journal.all(MaintainerMessage) for post in heard.posts)
     return {post.url for post in (*task_of(journal).posts, *since)}

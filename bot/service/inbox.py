@@ -1,4 +1,4 @@
-"""Looking at an issue's inbox, and finding the run that is to go next."""
+"""Processing an issue's inbox, and choosing the run to execute next."""
 
 import structlog
 
@@ -19,7 +19,7 @@ from bot.service.publish.ci_hold import release
 from bot.store import InboxItem, Pull, Run
 
 _DEFERRING = ("later", "answer")
-"""These leave the cue in the inbox. A review that answers a question may also ask for more."""
+"""Actions that leave the item in the inbox. A review may both answer and ask for more."""
 
 log = structlog.get_logger()
 
@@ -27,7 +27,7 @@ log = structlog.get_logger()
 async def process_inbox(
     context: Context, repository_id: int, issue: int, *, last_try: bool = False
 ) -> Run | None:
-    """Act on the cues that are due, and return the oldest unfinished run, so that none overlap."""
+    """Act on the due inbox items, and return the oldest unfinished run, so that none overlap."""
     store, here = context.store, {"repository_id": repository_id, "issue": issue}
     due = [cue for cue in await store.inbox.find(**here, taken=False) if cue.is_due]
     for cue in [*due, None]:
@@ -50,7 +50,7 @@ async def process_inbox(
 async def _act_or_say_why_not(
     context: Context, action: Action, cue: InboxItem, last: Run, last_try: bool
 ) -> str | None:
-    """Act on a cue, or return the reason not to. One that fails must not hold up the rest."""
+    """Act on an inbox item, or return why not. One that fails must not block the rest."""
     try:
         why_not = await _act(context, action, cue, last)
     except Exception as error:
@@ -84,7 +84,10 @@ async def _act(context: Context, action: Action, cue: InboxItem, last: Run) -> s
 
 
 async def _resume(context: Context, repo: Repo, cue: InboxItem, run: Run) -> None:
-    """To let a run go on is to vouch for whatever else has been said by then."""
+    """Resume a run with the inbox item's posts and the earlier comments that it has not seen.
+
+    A writer who resumes a run vouches for whatever else has been posted by then.
+    """
     journal = await context.journal_of(run.id)
     if not has_heard(journal, cue):
         known = known_urls(journal) | {post.url for post in cue.posts}
@@ -98,7 +101,7 @@ async def _resume(context: Context, repo: Repo, cue: InboxItem, run: Run) -> Non
 
 
 async def _resume_from_thread(context: Context, repo: Repo, pull: Pull, run: Run) -> bool:
-    """Take a writer's reply in one of the run's own threads as its answer, if there is one."""
+    """Resume a waiting run if a writer replied in one of its threads. Return whether one did."""
     journal = await context.journal_of(run.id)
     runs = await context.store.runs.find(repository_id=repo.id, issue=run.issue)
     answered = {key for each in runs for key in each.answers}

@@ -1,4 +1,4 @@
-"""A run's log, and where its page is."""
+"""Building a run's log and the URL of its page."""
 
 from bot.domain import Outcome
 from bot.domain.events import last_outcome
@@ -16,7 +16,7 @@ def log_of(run: Run, journal: Journal, github_url: str | None) -> RunLog:
     outcome = None
     if run.finished:
         outcome = last_outcome(journal.events)
-        if not outcome or outcome.kind != run.state:  # its worker could not even say so
+        if not outcome or outcome.kind != run.state:  # the worker could not journal the failure
             outcome = Outcome(kind="failed")
     home = github_url and f"{github_url}/{run.repository}"
     parts = task_of(journal), journal.events, outcome, journal.redact

@@ -10,12 +10,13 @@ LONGEST_NOTE = 1_000
 
 
 async def numbered(context: Context, repository_id: int) -> dict[int, Note]:
+    """Return a repository's notes by number, without the forgotten ones."""
     kept = await context.store.notes.find(repository_id=repository_id, forgotten=False)
     return {each.position: each.note for each in kept}
 
 
 async def keep(context: Context, repository_id: int, note: Note) -> int:
-    """Its number. Keeping it again changes nothing, even if it has been forgotten since."""
+    """Store a note and return its number. A repeat changes nothing, even of a forgotten note."""
     note = note.model_copy(update={"text": context.redact(note.text)[:LONGEST_NOTE]})
     key = hashlib.sha256(f"{repository_id} {note.url} {note.text}".encode()).hexdigest()
     await context.store.notes.add(KeptNote(id=key, repository_id=repository_id, note=note))

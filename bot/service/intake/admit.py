@@ -25,7 +25,7 @@ log = structlog.get_logger()
 
 
 def run_id(repository_id: int, cause: str) -> str:
-    """A run is keyed by what caused it, so nothing can cause two."""
+    """Derive a run's id from its cause, so that one cause never starts two runs."""
     return hashlib.sha256(f"{repository_id}/{cause}".encode()).hexdigest()[:16]
 
 
@@ -60,14 +60,19 @@ async def on_labelled(delivery: Delivery, event: IssuesEvent) -> None:
     if not labelling or labelling.actor.login != event.sender.login:
         log.info("ignored: that labelling no longer stands")
         return
-    if event.found_labelling is None or await _text_serves(delivery, event, labelling, label):
+    if event.found_labelling is None or await _may_start_from_catch_up(
+        delivery, event, labelling, label
+    ):
         await start(delivery, event.issue, cause_of(labelling), labelling.created_at, label)
 
 
-async def _text_serves(
+async def _may_start_from_catch_up(
     delivery: Delivery, event: IssuesEvent, labelling: IssueEvent, label: str
 ) -> bool:
-    """With the payload lost, later text serves only if no outsider has had a hand in it."""
+    """Check whether a labelling that catch-up found may start a run from the issue's current text.
+
+    The original payload is lost, so the text is trusted only if no outsider has edited it since.
+    """
     repo, number, cause = delivery.repo, event.issue.number, cause_of(labelling)
     if labelling.id != event.found_labelling or await has_run(delivery.context, repo, labelling):
         return False
@@ -110,7 +115,7 @@ async def start(
 
 
 async def on_unlabelled(delivery: Delivery, event: IssuesEvent) -> None:
-    """If the label is back by now, the run that it has started since is spared."""
+    """Stop the runs for the removed label, except one started by adding the label again since."""
     runs = await delivery.runs(event.issue.number)
     runs = [run for run in runs if run.purpose == "issue" and event.concerns(run.label)]
     if not runs:
@@ -162,6 +167,7 @@ class _Labelling:
 
     @property
     def standing(self) -> IssueEvent | None:
+        """The event that added the label, if the issue is open and still has the label."""
         is_on = self.issue.state == "open" and self.issue.has_label(self.label)
         return self.last if is_on and self.last and self.last.applies(self.label) else None
 
@@ -169,7 +175,7 @@ class _Labelling:
         return self.standing is not None and self.standing.actor.login == login
 
     def is_after(self, event: IssuesEvent) -> bool:
-        """Return whether the two reads agree, and are of a later time than the event."""
+        """Check whether the two reads agree and are newer than the event."""
         was_added = self.last is not None and self.last.applies(self.label)
         agree = was_added == self.issue.has_label(self.label)
         return agree and is_later(self.issue.updated_at, event.issue.updated_at)

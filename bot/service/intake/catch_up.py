@@ -1,6 +1,7 @@
-"""Finding what happened on GitHub that no delivery told us of.
+"""Catch-up: polling GitHub for the events whose webhook deliveries were missed.
 
-What is found joins the queue like any delivery, so it takes turns with the real one, if that comes.
+Each one is queued like any delivery, so it never runs concurrently with the real one, if that
+arrives.
 """
 
 import asyncio
@@ -24,21 +25,21 @@ from bot.service.workers.queue import Queue
 
 FURTHEST_BACK = timedelta(days=3)
 OVERLAP = timedelta(minutes=15)
-"""GitHub's lists lag, and its clock is not ours."""
+"""How far each poll overlaps the last, since GitHub's lists lag and its clock differs from ours."""
 REPOSITORIES_A_ROUND = 50
-"""For each installation, so that looking takes a small part of its hourly requests."""
+"""Repositories polled per installation and round, to use little of its hourly rate limit."""
 SECONDS_AN_INSTALLATION = 120
-"""One that is waiting out a rate limit must not hold up the rest."""
+"""The timeout per installation, so that one that is rate limited does not block the rest."""
 
 log = structlog.get_logger()
 
 
 class Look(Frozen):
-    """The last look at one of GitHub's lists."""
+    """The state of the last poll of one of GitHub's lists."""
 
     at: datetime
     seen: frozenset[str] = frozenset()
-    """What the next look will overlap with, and need not fetch again."""
+    """The entries already handled, which the next, overlapping poll need not fetch again."""
     turn: int = 0
 
 
@@ -47,7 +48,10 @@ class Looks(Frozen):
 
 
 async def first_start(context: Context) -> datetime:
-    """Nothing from before it is looked for, so it has to be set before deliveries are taken."""
+    """Return when the service first started, storing the time on the first call.
+
+    Catch-up ignores anything earlier, so call this before accepting deliveries.
+    """
     values = context.store.values
     if not (first := await values.get("catch-up began")):
         first = datetime.now(UTC).replace(microsecond=0).isoformat()
@@ -82,7 +86,7 @@ class _Round:
 
     async def replay_deliveries(self) -> None:
         deliveries = self.context.app.deliveries
-        last = (await self._recall("deliveries")).get("") or Look(at=self.earliest)
+        last = (await self._load_state("deliveries")).get("") or Look(at=self.earliest)
         attempts = await deliveries.unanswered(self._since(last))
         guids = frozenset(attempt.guid for attempt in attempts)
         missing = await self.queue.not_stored(guids - last.seen)
@@ -92,11 +96,11 @@ class _Round:
                 await self.queue.accept(attempt.guid, event)
                 log.info("caught up with a delivery", delivery=attempt.guid, name=attempt.event)
         for attempt in {each.repository_id: each for each in missed if each.is_from_ci}.values():
-            await self._look_at_checks(attempt)
-        await self._remember("deliveries", {"": Look(at=self.now, seen=guids)})
+            await self._queue_check_events(attempt)
+        await self._save_state("deliveries", {"": Look(at=self.now, seen=guids)})
 
-    async def _look_at_checks(self, missed: Attempt) -> None:
-        """Have CI looked at on each of our open pull requests in the delivery's repository.
+    async def _queue_check_events(self, missed: Attempt) -> None:
+        """Queue a check event for each of our open pull requests in the delivery's repository.
 
         Fetching CI's deliveries would take a request for each, and most are about other commits.
         """
@@ -110,15 +114,15 @@ class _Round:
                         "repository": self.context.where(run),
                         "sender": GHOST,
                         "sha": pull.head,
-                        "failed": True,  # any of them may have
+                        "failed": True,  # any missed check may have failed
                     }
                 )
                 await self.queue.accept(f"{missed.guid}-{pull.number}", event)
                 log.info("caught up with CI", delivery=missed.guid, pull=pull.number)
 
     async def find_labellings(self, installation: Installation, listed: list[Repository]) -> None:
-        """In the repositories that have waited longest for a look."""
-        known = await self._recall(str(installation.id))
+        """Queue the missed label events in the repositories that were polled least recently."""
+        known = await self._load_state(str(installation.id))
         looks = {str(r.id): known.get(str(r.id)) or Look(at=self.earliest) for r in listed}
         busy = [each for each in listed if each.open_issues_count != 0 and not each.archived]
         busy.sort(key=lambda each: looks[str(each.id)].turn)
@@ -128,11 +132,13 @@ class _Round:
                 key = str(repository.id)
                 looks[key] = looks[key].model_copy(update={"turn": turn})  # even if it fails
                 with best_effort(f"catch up with {repository.full_name}"):
-                    looks[key] = await self._look_in(installation, repository, looks[key])
+                    looks[key] = await self._poll_repository(installation, repository, looks[key])
         finally:
-            await self._remember(str(installation.id), looks)
+            await self._save_state(str(installation.id), looks)
 
-    async def _look_in(self, installation: Installation, where: Repository, last: Look) -> Look:
+    async def _poll_repository(
+        self, installation: Installation, where: Repository, last: Look
+    ) -> Look:
         repo = await self.context.app.repo(installation.id, where, write=False)
         since = max(self._since(last), installation.created_at)
         issues = {
@@ -145,13 +151,13 @@ class _Round:
                 events = await repo.events(issue.number)
                 if not any(event.applies(label) for event in events):
                     continue  # not listed yet
-                labelling = _in_force(events, label)
+                labelling = _active_labelling(events, label)
                 if labelling and labelling.created_at >= since:
-                    await self._offer(installation, where, repo, issue, labelling)
+                    await self._queue_label_event(installation, where, repo, issue, labelling)
             seen.add(version)
         return Look(at=self.now, seen=frozenset(seen), turn=last.turn)
 
-    async def _offer(
+    async def _queue_label_event(
         self,
         installation: Installation,
         where: Repository,
@@ -181,17 +187,20 @@ class _Round:
     def _since(self, last: Look) -> datetime:
         return max(self.earliest, last.at - OVERLAP)
 
-    async def _recall(self, name: str) -> dict[str, Look]:
+    async def _load_state(self, name: str) -> dict[str, Look]:
         stored = await self.context.store.values.get(f"catch-up {name}")
         return Looks.model_validate_json(stored).by_list if stored else {}
 
-    async def _remember(self, name: str, looks: dict[str, Look]) -> None:
+    async def _save_state(self, name: str, looks: dict[str, Look]) -> None:
         await self.context.store.values.put(
             f"catch-up {name}", Looks(by_list=looks).model_dump_json()
         )
 
 
-def _in_force(events: list[IssueEvent], label: str) -> IssueEvent | None:
-    """Closing an issue ends a labelling's effect, and reopening it starts nothing."""
+def _active_labelling(events: list[IssueEvent], label: str) -> IssueEvent | None:
+    """Return the last event that added the label, unless the issue has been reopened since.
+
+    Closing an issue ends a labelling's effect, and reopening it starts nothing.
+    """
     last = [event for event in events if event.applies(label) or event.event == "reopened"][-1]
     return last if last.applies(label) else None

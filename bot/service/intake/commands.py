@@ -1,4 +1,4 @@
-"""A writer's comment or command. What needs no run is done here; the rest goes to the inbox."""
+"""Handling a writer's comment or command: at once if it needs no run, else through the inbox."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -27,45 +27,47 @@ class CommandRequest:
     at: datetime | None
     issue: int
     pull: Pull | None
-    """The pull request on which it was said, unless it was said on the issue."""
+    """The pull request on which it was posted, or None if it was posted on the issue."""
 
 
 async def handle_command(delivery: Delivery, order: CommandRequest) -> None:
     runs = await delivery.runs(order.issue)
     runs = [run for run in runs if not order.pull or run.pull == order.pull.number]
-    if answer := await _carry_out(delivery, order, runs):
+    if answer := await _dispatch(delivery, order, runs):
         number = order.pull.number if order.pull else order.issue
         await delivery.answer(number, order.key, answer)
 
 
-async def _carry_out(delivery: Delivery, order: CommandRequest, runs: list[Run]) -> str | None:
+async def _dispatch(delivery: Delivery, order: CommandRequest, runs: list[Run]) -> str | None:
     command = order.command or SlashCommand("comment")
     on_issue = not order.pull
     match command:
         case SlashCommand("help") | SlashCommand("remember" | "base" | "forget", ""):
             return answers.HELP
         case SlashCommand("notes" | "remember" | "forget"):
-            return await _about_notes(delivery, command, order.posts[-1])
+            return await _handle_notes_command(delivery, command, order.posts[-1])
         case SlashCommand("stop"):
             why = f"{order.posts[-1].author} asked it to stop."
             stopped = {run.purpose for run in runs if await delivery.stop(run, why)}
-            if stopped == {"proof"}:  # which has no comment of its own to say so
+            if stopped == {"proof"}:  # a proof run has no status comment to show the stop
                 return answers.PROOF_STOPPED
             return None if stopped else answers.NOTHING_TO_STOP
         case SlashCommand("base", branch):
             return await _start(delivery, order, branch)
-        case SlashCommand("start") if on_issue and await _is_over(delivery, runs):
+        case SlashCommand("start") if on_issue and await _can_start_run(delivery, runs):
             return await _start(delivery, order, None)
         case SlashCommand("start" | "status"):
             return await _status(delivery, runs)
-        case SlashCommand("retry" | "instruction") if on_issue and await _is_afresh(delivery, runs):
+        case SlashCommand("retry" | "instruction") if on_issue and await _needs_new_run(
+            delivery, runs
+        ):
             return await _start(delivery, order, runs[-1].into if runs else None)
-    return await _pass_on(
+    return await _add_to_inbox(
         delivery, order, "release" if command.verb == "ci" else command.verb, runs
     )
 
 
-async def _about_notes(delivery: Delivery, command: SlashCommand, said: Post) -> str:
+async def _handle_notes_command(delivery: Delivery, command: SlashCommand, said: Post) -> str:
     context, repository = delivery.context, delivery.repo.id
     match command:
         case SlashCommand("remember", text):
@@ -76,20 +78,20 @@ async def _about_notes(delivery: Delivery, command: SlashCommand, said: Post) ->
     return answers.notes(await notes.numbered(context, repository), context.redact)
 
 
-def _is_live(runs: list[Run]) -> bool:
+def _has_active_run(runs: list[Run]) -> bool:
     return any(not run.finished and run.purpose != "proof" for run in runs)
 
 
-async def _is_over(delivery: Delivery, runs: list[Run]) -> bool:
-    """Whether a new run would get in the way of nothing."""
+async def _can_start_run(delivery: Delivery, runs: list[Run]) -> bool:
+    """Check whether a new run can start: nothing is running, waiting or open as a pull request."""
     if runs and not runs[-1].pull:
         return runs[-1].finished and runs[-1].outcome != "waiting"
-    return await _is_afresh(delivery, runs)
+    return await _needs_new_run(delivery, runs)
 
 
-async def _is_afresh(delivery: Delivery, runs: list[Run]) -> bool:
-    """Whether there is no run, and no open pull request, to go on with."""
-    if not runs or _is_live(runs) or not runs[-1].pull:
+async def _needs_new_run(delivery: Delivery, runs: list[Run]) -> bool:
+    """Check whether there is nothing to continue: no run, or only a closed pull request."""
+    if not runs or _has_active_run(runs) or not runs[-1].pull:
         return not runs
     return (await Pulls(delivery.repo).get(runs[-1].pull)).state == "closed"
 
@@ -110,11 +112,11 @@ async def _start(delivery: Delivery, order: CommandRequest, into: str | None) ->
     return None
 
 
-async def _pass_on(
+async def _add_to_inbox(
     delivery: Delivery, order: CommandRequest, kind: str, runs: list[Run]
 ) -> str | None:
     last = latest_run(runs)
-    if kind == "retry" and _is_live(runs):
+    if kind == "retry" and _has_active_run(runs):
         return answers.ALREADY_AT_WORK
     # An approval sent ahead of the request would approve what nobody has seen.
     if kind == "approve" and not (
@@ -130,9 +132,9 @@ async def _pass_on(
         order.pull,
         posts=order.posts,
         at=order.at,
-        meant_for_run=_is_live(runs),
+        meant_for_run=_has_active_run(runs),
     )
-    if isinstance(delivery.event, CommentEvent) and (order.command or _is_live(runs)):
+    if isinstance(delivery.event, CommentEvent) and (order.command or _has_active_run(runs)):
         with courtesy("react"):
             await delivery.repo.react_to_comment(delivery.event.comment.id)
     return None

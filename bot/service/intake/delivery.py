@@ -1,4 +1,4 @@
-"""One delivery being acted on, and the few things that acting on one can do."""
+"""A webhook delivery that is being handled, and the actions available to its handlers."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -21,7 +21,7 @@ class Delivery:
         return await self.context.store.runs.find(repository_id=self.repo.id, issue=issue)
 
     async def cue(self, key: str, kind: str, issue: int, pull: Pull | None, **more: Any) -> None:
-        """Put it in the issue's inbox, once."""
+        """Add an item to the issue's inbox, unless one with this key exists."""
         fields = {"id": f"{self.repo.id}/{key}", "repository_id": self.repo.id, "kind": kind}
         where = {"delivery": self.id, "issue": issue, "pull": pull and pull.number}
         await self.context.store.inbox.add(InboxItem.model_validate(fields | where | more))

@@ -1,4 +1,4 @@
-"""Giving each repository its label once, so that one which a maintainer deletes stays deleted."""
+"""Creating the trigger label once per repository, so that a deleted one stays deleted."""
 
 import asyncio
 from collections.abc import Sequence
@@ -15,17 +15,17 @@ from bot.service.intake.admit import read_label
 COLOUR = "5319e7"
 DESCRIPTION = "Asks Reprobot to reproduce this issue and fix it"
 TRIES = 3
-"""A new installation can be refused for a moment, but a name that is too long always is."""
+"""Attempts per repository. A new installation is refused briefly, a name too long always."""
 REPOSITORIES_AT_ONCE = 50
 SECONDS_AT_ONCE = 60
-"""What is left over is for later rounds of catching up."""
+"""The timeout for one batch of repositories. Later catch-up rounds do the rest."""
 
 log = structlog.get_logger()
 
 
 class _Progress(Frozen):
     tries_left: dict[int, int]
-    """By repository. Zero once it has had the label."""
+    """Attempts left, by repository id. Zero once the repository has had the label."""
 
 
 async def on_installed(context: Context, installation_id: int) -> None:
@@ -36,7 +36,7 @@ async def on_installed(context: Context, installation_id: int) -> None:
 
 
 async def is_open(context: Context, installation: Installation) -> bool:
-    """Whether work that nobody is waiting for may be done there now."""
+    """Check whether background work may run now: not suspended, rate limited or disallowed."""
     if installation.suspended_at or context.app.paces[installation.id].is_held:
         return False
     return await context.app.serves(installation.login)
@@ -58,11 +58,11 @@ async def create_labels(context: Context, installation: int, listed: Sequence[Re
                         "no label was created", repository=where.full_name, error=str(error)
                     )
                     tries = left.get(where.id, TRIES) - (not error.is_transient)
-                await _note(context, installation, where, tries)
+                await _save_tries_left(context, installation, where, tries)
 
 
 async def _create_label(context: Context, installation: int, where: Repository) -> bool:
-    """False if it has to wait, since what is left of GitHub's hourly writes is kept for runs."""
+    """Create a missing label. Return False if the hourly writes left are reserved for runs."""
     reader = await context.app.repo(installation, where, write=False)
     name = await read_label(reader)
     if await reader.has_label(name):
@@ -80,8 +80,10 @@ async def _tries_left(context: Context, installation: int) -> dict[int, int]:
     return _Progress.model_validate_json(stored).tries_left if stored else {}
 
 
-async def _note(context: Context, installation: int, where: Repository, tries: int) -> None:
-    # Read again, since a delivery and a round of catching up can both be at this.
+async def _save_tries_left(
+    context: Context, installation: int, where: Repository, tries: int
+) -> None:
+    # Read again, since a delivery and a catch-up round can update this concurrently.
     left = await _tries_left(context, installation)
     progress = _Progress(tries_left=left | {where.id: min(tries, left.get(where.id, TRIES))})
     await context.store.values.put(f"labels {installation}", progress.model_dump_json())

@@ -1,4 +1,4 @@
-"""A delivery's first stop: who sent it, and what it is a cue for."""
+"""Routing a webhook delivery: checking its sender and passing it to the right handler."""
 
 from datetime import UTC, datetime, timedelta
 
@@ -45,7 +45,7 @@ log = structlog.get_logger()
 async def receive(
     context: Context, delivery_id: str, event: WebhookEvent, *, last_try: bool = False
 ) -> int | None:
-    """Act on a delivery, and return the issue whose runs and inbox are now worth a look."""
+    """Handle a delivery, and return the number of the issue whose inbox to process next, if any."""
     if isinstance(event, AccessEvent):
         act = labels.on_installed if event.is_gain else stop_runs_without_access
         await act(context, event.installation.id)
@@ -67,7 +67,7 @@ async def receive(
             await outbox.send_now(context, repo.id, _number(event))
             await locked.on_unlocked(repo, _number(event), delivery_id)
         elif issue:
-            await _act(delivery, issue, pull)
+            await _dispatch(delivery, issue, pull)
         else:
             await _on_other_pull(delivery, event)
     except Locked:
@@ -96,7 +96,7 @@ async def _is_a_request(delivery: Delivery) -> bool:
     return asks and await repo.role(event.sender) == "writer"
 
 
-async def _act(delivery: Delivery, issue: int, pull: Pull | None) -> None:
+async def _dispatch(delivery: Delivery, issue: int, pull: Pull | None) -> None:
     event = delivery.event
     match event:
         case IssuesEvent(action="unlabeled"):
@@ -118,7 +118,7 @@ async def _act(delivery: Delivery, issue: int, pull: Pull | None) -> None:
 
 
 async def _on_other_pull(delivery: Delivery, event: RepositoryEvent) -> None:
-    """Tell a writer who asks for something on someone else's pull request that it is not done."""
+    """Decline a writer's command or label on a pull request that Reprobot did not open."""
     repo, answer = delivery.repo, answers.NOT_OUR_PULL_REQUEST
     match event:
         case PullEvent(action="labeled"):
@@ -150,7 +150,7 @@ def _number(event: RepositoryEvent) -> int:
 
 
 async def _our_pull(context: Context, event: RepositoryEvent) -> Pull | None:
-    """By our own records, so that a fork's branch cannot pass for ours by its name."""
+    """Return the event's pull request if our records have it. A fork can copy a branch name."""
     pulls, repository = context.store.pulls, event.repository.id
     match event:
         case IssuesEvent():
@@ -210,7 +210,7 @@ async def _on_review(
             posts = ()
     listed = await read_until(lambda: is_listed(repo, pull.number, said), bool)
     later = None if listed else datetime.now(UTC) + UNLISTED_REVIEW_WAIT
-    # A cue with posts is a command, and is answered even if it comes to nothing.
+    # An inbox item with posts is a command, and gets a reply even if it starts no run.
     await delivery.cue(f"{key}-look", "review", pull.issue, pull, posts=posts, not_before=later)
 
 
@@ -227,13 +227,13 @@ async def _on_pull(delivery: Delivery, event: PullEvent, pull: Pull) -> None:
     elif event.action == "labeled":
         await _on_pull_labelled(delivery, event, answers.LABEL_IS_FOR_ISSUES)
     elif event.sender.login != delivery.repo.me.login:
-        # At once, since the new proof may have to wait for a revision to end.
+        # Update the description now, since the new proof may have to wait for a revision to end.
         await describe(delivery.context, delivery.repo, pull)
         await delivery.cue(f"push-{delivery.id}", "push", pull.issue, pull)
 
 
 async def _on_pull_closed(delivery: Delivery, event: PullEvent, pull: Pull) -> None:
-    """Record it and stop its runs, unless it has been reopened since."""
+    """Record the pull request's state and stop its runs, unless it has been reopened since."""
     told = event.pull_request
     now = await read_until(
         lambda: Pulls(delivery.repo).get(pull.number),

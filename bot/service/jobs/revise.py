@@ -23,13 +23,13 @@ from bot.store import InboxItem, Pull, Run
 MOST_REPAIRS = 3
 MOST_CHECKS_SHOWN = 5
 PENDING_CHECKS_WAIT = timedelta(minutes=5)
-"""After a failure. Some checks stay pending until a person acts."""
+"""How long to wait for pending checks after one fails. Some stay pending until a person acts."""
 
 log = structlog.get_logger()
 
 
 def overdue_key(delivery_id: str, commit: str) -> str:
-    """Return the key of the cue that repairs a commit whatever is still pending."""
+    """Return the key of the inbox item that repairs a commit even if checks are still pending."""
     return f"overdue-{delivery_id}-{commit}"
 
 
@@ -75,14 +75,17 @@ class Reviser:
             return
         threads = {thread.id: thread for thread in requests.threads}
         if self.last.outcome in ("failed", "stopped") and not self.last.stop:
-            # `/agent retry` reaches only the newest round, so this one takes over what is owed.
+            # `/agent retry` reaches only the newest round, so this one inherits the open threads.
             owed = task_of(await self.context.journal_of(self.last.id)).threads
             threads = {thread.id: thread for thread in owed} | threads
         revision = Revision(threads=tuple(threads.values()))
         await self._start("review", revision, runs, requests.keys, requests.left_out)
 
     async def _repair(self, runs: Sequence[Run]) -> None:
-        """Repair our own commit once its checks are in or overdue, but not what base shares."""
+        """Start a run to fix CI on our own commit, once its checks are complete or overdue.
+
+        Checks that also fail on the base are ignored.
+        """
         head, checks = self.head, Checks(self.repo)
         key = f"checks-{head}"
         if head not in self.pull.own_commits or any(key in run.answers for run in runs):
@@ -120,7 +123,7 @@ class Reviser:
     ) -> None:
         journals = [await self.context.journal_of(run.id) for run in runs]
         outcomes = [ended.outcome for journal in journals if (ended := journal.last(Ended))]
-        earlier = tuple(filter(None, map(_account, outcomes)))
+        earlier = tuple(filter(None, map(_round_summary, outcomes)))
         first = task_of(journals[0])
         said_since = tuple(
             post for heard in journals[0].all(MaintainerMessage) for post in heard.posts
@@ -144,7 +147,7 @@ class Reviser:
         log.info("admitted", run=run.id, pull=run.pull, purpose=purpose)
 
 
-def _account(outcome: Outcome) -> str:
+def _round_summary(outcome: Outcome) -> str:
     asked = outcome.reason.detail if outcome.reason and outcome.reason.code == "question" else ""
     parts = [outcome.title, outcome.summary, *(r.text for r in outcome.responses), asked]
     return "\n".join(filter(None, parts))

@@ -1,1 +1,1 @@
-"""Putting a run's work and words on GitHub."""
+"""Publishing a run's commits, pull request and comments on GitHub."""

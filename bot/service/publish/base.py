@@ -1,4 +1,4 @@
-"""The branch that a run is for, which may have been deleted or rewritten since the run began."""
+"""A run's base branch, which may have been deleted or rewritten since the run started."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -55,7 +55,7 @@ class Base:
     mirror: Mirror
     name: str
     rounds: Collection[tuple[Run, Journal]]
-    """The runs that have worked from it, which know where it has stood."""
+    """The runs based on this branch, whose records show its earlier tips."""
 
     async def tip(self) -> str:
         return await fetch_branch(self.mirror, await self.repo.remote(), self.name)
@@ -80,7 +80,7 @@ class Base:
             )
 
     async def _first_base(self) -> str | None:
-        """Return the tip of the branch that the first run was for, if that is another one."""
+        """Return the tip of the first run's base branch, if that is a different branch."""
         run, _ = next(iter(self.rounds))
         name = run.into or (await self.repo.details()).default_branch
         if name == self.name or not run.pull:

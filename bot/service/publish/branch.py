@@ -22,9 +22,9 @@ class Branch:
         return await self.mirror.fetch(remote, f"refs/heads/{self.name}")
 
     async def push(self, parent: str, head: str, *, was: str | None) -> tuple[str, ...]:
-        """Put the commits after `parent` there, and return them as GitHub has them.
+        """Push the commits from `parent` to `head`, and return their ids on GitHub.
 
-        `was` is where the branch has to stand, so that nobody's commit can be overwritten.
+        `was` is the head that the branch must have, so that nobody's commit can be overwritten.
         Raises PushRefused.
         """
         try:

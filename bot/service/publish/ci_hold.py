@@ -32,7 +32,7 @@ START_CI = "ci: start the checks\n"
 
 
 def holds_ci(config: Config, pull: Pull | None, journals: Iterable[Sequence[Event]]) -> bool:
-    """Whether the next push is to be held. `journals` are those of every round, oldest first."""
+    """Check whether the next push must skip CI. `journals` has every round's, oldest first."""
     if pull and pull.ci_held:
         return True
     if config.hold_ci == "never":
@@ -41,9 +41,9 @@ def holds_ci(config: Config, pull: Pull | None, journals: Iterable[Sequence[Even
 
 
 def _has_new_outside_input(journals: Iterable[Sequence[Event]]) -> bool:
-    """Whether an outsider's or a bot's words have reached the model since the last published push.
+    """Check whether the model got an outsider's or a bot's text since the last published push.
 
-    Earlier ones no longer count: a writer has released or approved what came of them.
+    Earlier text no longer counts: a writer has released or approved its result.
     """
     seen: set[tuple[str, str]] = set()
     settled: set[tuple[str, str]] = set()
@@ -60,6 +60,7 @@ def _has_new_outside_input(journals: Iterable[Sequence[Event]]) -> bool:
 
 
 async def with_skip(mirror: Mirror, parent: str, head: str, author: Identity) -> str:
+    """Return a copy of the last commit with the skip marker in its message."""
     last = (await commits_between(mirror, parent, head))[-1]
     return await mirror.commit(
         last.tree, last.parents, with_marker(last.message), author, last.when
@@ -67,13 +68,13 @@ async def with_skip(mirror: Mirror, parent: str, head: str, author: Identity) ->
 
 
 async def warn_of_held_merge(repo: Repo, pull: Pull) -> None:
-    """Say on a merged pull request that its skip marker may have reached the base branch."""
+    """Warn on a merged pull request that its skip marker may have reached the base branch."""
     if pull.ci_held:
         await repo.comment_once(pull.number, "merged-while-held", MERGED_WHILE_HELD)
 
 
 async def release(context: Context, repo: Repo, pull: Pull, cue: InboxItem) -> None:
-    """Take the marker out of our own commits, so that CI starts and no squash commit gets it."""
+    """Remove the skip marker from our commits, so that CI starts and no squash commit gets it."""
     if not pull.ci_held:
         if cue.posts:
             await repo.comment_once(pull.number, f"answer {cue.id}", answers.CI_IS_NOT_HELD)
@@ -92,7 +93,7 @@ async def release(context: Context, repo: Repo, pull: Pull, cue: InboxItem) -> N
 
 
 async def _start_ci(context: Context, repo: Repo, pull: Pull) -> tuple[Pull, bool]:
-    """Give the branch a head without a marker. Also return whether one is left beneath it."""
+    """Give the branch a head without a skip marker. Also return whether an older commit has one."""
     mirror, into = await context.mirror_of(repo), (await Pulls(repo).get(pull.number)).base.ref
     default = (await repo.details()).default_branch
     config = await read_config(mirror, await fetch_branch(mirror, await repo.remote(), default))

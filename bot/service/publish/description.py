@@ -1,4 +1,4 @@
-"""Bringing a pull request's description and check run into line with what we know."""
+"""Updating a pull request's description and check run from the stored state."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -22,7 +22,7 @@ from bot.store import Pull
 
 @contextmanager
 def unless_refused(action: str) -> Iterator[None]:
-    """Log a final refusal and go on. A transient fault is raised, so that the work is resumed."""
+    """Log and ignore a permanent GitHub error. Raise a transient one, so the work is retried."""
     try:
         yield
     except GitHubError as error:
@@ -32,8 +32,11 @@ def unless_refused(action: str) -> Iterator[None]:
 
 
 async def describe(context: Context, repo: Repo, pull: Pull) -> tuple[PullRequest, tuple[str, ...]]:
-    """Whatever a person has added stays. Also gives the pages of log that did not fit."""
-    # A delivery and a run may both be at it, and must each see what the other wrote.
+    """Rewrite a pull request's description, keeping any text that a person has added.
+
+    Return the pull request and the pages of the command log that did not fit.
+    """
+    # A delivery and a run may update it concurrently, and must each see what the other wrote.
     async with context.database.lock(f"describe {pull.id}"):
         return await _describe(context, repo, pull)
 
@@ -49,7 +52,7 @@ async def _describe(
     now = await Pulls(repo).get(pull.number)
     pull = await context.store.pulls.fresh(pull)
     theirs = additions(now.body, pull.descriptions)
-    # The branch, since a pull request's own idea of its head lags behind a push.
+    # Read the branch's head, since the pull request's `head` lags behind a push.
     head = await repo.branch_head(pull.branch) or now.head.sha
     text = report.description(
         task_of(first),

@@ -15,11 +15,11 @@ log = structlog.get_logger()
 
 
 async def why_locked(repo: Repo, run: Run) -> str | None:
-    """Return the reason to stop a run that could not say what it does, and tell the maintainer.
+    """Return a reason to stop the run if a lock blocks its comments, and label the conversation.
 
-    Whether a lock keeps the App out is found by commenting, since GitHub does not document it.
+    Whether a lock blocks the App is tested by commenting, since GitHub does not document it.
     """
-    if run.purpose == "proof":  # it says nothing and uses no model
+    if run.purpose == "proof":  # it posts no status and uses no model
         return None
     issue = await repo.find_issue(run.number)
     if not (issue and issue.locked):
@@ -33,7 +33,7 @@ async def why_locked(repo: Repo, run: Run) -> str | None:
 
 
 async def mark_locked(repo: Repo, number: int) -> None:
-    """Say by a label, and in the log, that the App cannot comment there."""
+    """Add a label, and log a warning, to show that the App cannot comment on the conversation."""
     where = {"repository": f"{repo.owner}/{repo.name}", "issue": number}
     log.warning("cannot comment: the conversation is locked", **where)
     try:
@@ -46,7 +46,7 @@ async def mark_locked(repo: Repo, number: int) -> None:
 
 
 async def on_unlocked(repo: Repo, number: int, delivery_id: str) -> None:
-    """Replace the label with words, now that they can be posted."""
+    """Replace the "unlock to continue" label with a comment, now that one can be posted."""
     if (await repo.issue(number)).has_label(LABEL):
         await repo.comment_once(number, f"unlocked {delivery_id}", answers.WAS_LOCKED)
         await repo.remove_label(number, LABEL)

@@ -1,4 +1,4 @@
-"""Comments that must reach GitHub: each is stored first, and sent until it is there."""
+"""The outbox of comments that must reach GitHub: each is stored, then retried until posted."""
 
 import asyncio
 from collections import defaultdict
@@ -18,7 +18,7 @@ from bot.store import Message
 
 LONGEST_PAUSE = timedelta(minutes=1)
 LONGEST_PAUSE_FOR_A_PERSON = timedelta(hours=1)
-"""To unlock the conversation, or to give the App its access back."""
+"""The longest retry delay when a person must unlock the conversation or restore access."""
 KEPT = timedelta(days=30)
 
 log = structlog.get_logger()
@@ -49,7 +49,7 @@ async def send(context: Context, message: Message) -> None:
 
 
 async def send_due(context: Context) -> None:
-    """Try the stored messages again, in their order within each conversation."""
+    """Retry the stored messages that are due, in order within each conversation."""
     conversations: dict[tuple[int, int], list[Message]] = defaultdict(list)
     for message in await context.store.outbox.find():
         conversations[message.repository_id, message.number].append(message)
@@ -60,7 +60,7 @@ async def send_due(context: Context) -> None:
 
 
 async def send_now(context: Context, repository_id: int, number: int) -> None:
-    """Try a conversation's stored messages again, whether or not they are due."""
+    """Retry a conversation's stored messages, whether or not they are due."""
     for message in await context.store.outbox.find(repository_id=repository_id):
         if message.number == number and not await _resend(context, message):
             return
@@ -90,7 +90,7 @@ async def _attempt(context: Context, message: Message) -> bool:
             comment = await _post(context, message)
     except LeaseLost:
         raise
-    except Exception as error:  # whatever it is, it must not undo the work that owes the comment
+    except Exception as error:  # no error here may fail the work that queued the comment
         age, needs_person = now - message.created_at, isinstance(error, NoAccess | Locked)
         is_final = isinstance(error, GitHubError) and not (error.is_transient or needs_person)
         if not is_final and age < KEPT:

@@ -1,4 +1,4 @@
-"""Making an outcome public: the branch, the pull request, the replies. All is safe to repeat."""
+"""Publishing an outcome: the branch, the pull request and the replies. Every step is idempotent."""
 
 from dataclasses import dataclass
 
@@ -61,7 +61,7 @@ class Publication:
             await base.require_none_removed(await base.tip(), name, head)
 
     async def approval_needed(self, outcome: Outcome) -> Reason | None:
-        """Return why the push must wait for a writer's approval, unless it has that already."""
+        """Return why the push needs a writer's approval, or None if it may go ahead."""
         if not outcome.work:
             return None
         unheld = await self._unheld_ci() if await self._holds_ci() else ()
@@ -105,14 +105,14 @@ class Publication:
 
     @property
     def _approval(self) -> Reason | None:
-        """The request to push that a writer has approved, if nothing has been said since."""
+        """The push request that the latest maintainer message approved, if it approved one."""
         heard = self.job.journal.last(MaintainerMessage)
         approval = heard.approval if heard else None
         return approval if approval and approval.code == APPROVE_PUSH else None
 
     @property
     def _may_start_ci(self) -> bool:
-        """Whether the request that was approved said that CI would run."""
+        """Whether the approved request warned that CI would run."""
         return bool(self._approval and self._approval.detail)
 
     async def _holds_ci(self) -> bool:
@@ -181,7 +181,7 @@ class Publication:
         return pull
 
     async def _record(self, pull: Pull, outcome: Outcome, held: bool) -> Pull:
-        """A round with no account of its own leaves the last one standing."""
+        """Store the outcome on the pull request's record. An empty summary keeps the last one."""
         assert outcome.commits
         own = [sha for pushed in self.job.journal.all(Pushed) for sha in pushed.commits]
         kept = {
@@ -199,7 +199,7 @@ class Publication:
 
 
 async def answer_threads(job: ActiveRun, outcome: Outcome, commit: str | None) -> None:
-    """One reply in each. Resolving them is left to the reviewer."""
+    """Post one reply in each inline review thread. Resolving them is left to the reviewer."""
     for thread in job.task.threads:
         if thread.id.startswith(INLINE) and job.run.pull:
             text = report.thread_reply(thread, outcome, commit, redact=job.journal.redact)

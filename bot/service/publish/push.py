@@ -1,4 +1,4 @@
-"""Getting a run's work onto its branch, proved as it will stand there, whatever has moved."""
+"""Pushing a run's work to its branch, and proving it again if the branch or its base has moved."""
 
 from dataclasses import dataclass, replace
 
@@ -47,20 +47,20 @@ class BranchPush:
     hold_ci: bool
 
     async def land(self, outcome: Outcome) -> Outcome:
-        """The outcome, with the commits and the proof of what is now on the branch."""
+        """Push the work, and return the outcome with the branch's new commits and their proof."""
         work, start = outcome.work, self.source.base
         if not work:
-            return await self._proved(outcome, self.source.head or start, await self._tip())
+            return await self._with_proof(outcome, self.source.head or start, await self._tip())
         await self._refuse_workflows(work)
         for tries_left in reversed(range(TRIES)):
             was = await self.job.unless_stopped(self.branch.head())
             if not was and self.job.run.pull:
                 raise BranchDeleted(self.branch.name)
             try:
-                if landed := await self._try(outcome, work, was or start, was):
+                if landed := await self._try_push(outcome, work, was or start, was):
                     return landed
             except PushRefused as refusal:
-                is_stale = not was and _may_be_over_workflows(refusal)
+                is_stale = not was and _is_workflow_refusal(refusal)
                 if is_stale and (tip := await self._tip()) != start:
                     start = tip
                 elif await self.branch.head() == was:
@@ -69,7 +69,7 @@ class BranchPush:
                     raise
         raise BaseRewritten(f"`{self.base.name}` was rewritten again each time the work was moved.")
 
-    async def _try(
+    async def _try_push(
         self, outcome: Outcome, work: Work, onto: str, was: str | None
     ) -> Outcome | None:
         """Push the work, or return None if the base was rewritten while it was being proved."""
@@ -81,7 +81,7 @@ class BranchPush:
             outcome, head = await self._commit_and_prove(outcome, work, onto, was, tip)
         else:
             onto = tip
-            outcome, head = await self._move(outcome, work, tip)
+            outcome, head = await self._move_to_new_base(outcome, work, tip)
 
         if head == onto:
             pushed = await self._pushed_before_a_crash(work, head)
@@ -96,13 +96,15 @@ class BranchPush:
             await job.journal.append(Pushed(patch=work.whole, commits=pushed))
         tip = await base.tip()
         await base.require_none_removed(tip, self.branch.name, head)
-        return await self._proved(outcome, head, tip)
+        return await self._with_proof(outcome, head, tip)
 
     async def _tip(self) -> str:
         """Fetch the base before the push, when a stop can still end the run cleanly."""
         return await self.job.unless_stopped(self.base.tip())
 
-    async def _move(self, outcome: Outcome, work: Work, tip: str) -> tuple[Outcome, str]:
+    async def _move_to_new_base(
+        self, outcome: Outcome, work: Work, tip: str
+    ) -> tuple[Outcome, str]:
         """Commit the work on the tip of a rewritten base, and prove it there."""
         try:
             return await self._commit_and_prove(outcome, work, tip, None, tip)
@@ -128,7 +130,7 @@ class BranchPush:
         head = await committer.commit(work, onto, pushed=earlier.patch if earlier else None)
         if head == onto and not was:
             raise Conflict(f"`{self.base.name}` has this change already.")
-        outcome = await self._proved(outcome, head, tip)
+        outcome = await self._with_proof(outcome, head, tip)
         assert outcome.proof
         if forbidden := await self._forbidden(outcome.proof, was, work.merged, head):
             raise Forbidden(forbidden)
@@ -137,7 +139,7 @@ class BranchPush:
     async def _forbidden(
         self, proof: Proof, was: str | None, merged: str | None, head: str
     ) -> list[Finding]:
-        """Return the findings that block a push, less those that the branch has without it."""
+        """Return the findings that block a push, except those that the branch already has."""
         mirror = self.source.mirror
         found = [
             finding for finding in proof.findings if finding.check in (secrets.NAME, PROTECTED)
@@ -155,8 +157,8 @@ class BranchPush:
 
         return [each for each in found if each.path in changed and await is_new(each)]
 
-    async def _proved(self, outcome: Outcome, head: str, tip: str) -> Outcome:
-        """A proof holds for two trees only, so if either has moved it is made again."""
+    async def _with_proof(self, outcome: Outcome, head: str, tip: str) -> Outcome:
+        """Return the outcome with a proof of `head`, reused only for the same base and tree."""
         job, mirror = self.job, self.source.mirror
         base, tree = await fork_point(mirror, self.base.name, tip, head), await mirror.tree(head)
         made = [e.proof for e in job.journal.all(Proved) if (e.base, e.tree) == (base, tree)]
@@ -195,6 +197,9 @@ class BranchPush:
             raise WorkflowsChanged(f"The change touches {', '.join(workflows)}.")
 
 
-def _may_be_over_workflows(refusal: PushRefused) -> bool:
-    """GitHub refuses a new branch whose workflows are merely older than the base's."""
+def _is_workflow_refusal(refusal: PushRefused) -> bool:
+    """Check whether a push may have been refused because of workflow files.
+
+    GitHub refuses a new branch whose workflows are merely older than the base's.
+    """
     return "workflow" in str(refusal) or NOT_ACCESSIBLE in str(refusal)

@@ -14,5 +14,5 @@ def is_marked(message: str) -> bool:
 
 
 def without_marker(message: str) -> str:
-    """Take the marker out of the title, or off the last line, where older commits have it."""
+    """Remove the marker from the title, or from the last line, where older commits have it."""
     return message.replace(f" {MARKER}", "").replace(f"\n\n{MARKER}", "")

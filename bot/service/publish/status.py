@@ -25,7 +25,7 @@ def _key(run: Run) -> str:
 
 
 async def say_queued(context: Context, run: Run) -> None:
-    """Unless it has begun by now. The run goes on to edit this same comment."""
+    """Post the "Queued" comment, unless the run has started. The run later edits this comment."""
     async with context.database.lock(_key(run)):
         now = await context.store.runs.fresh(run)
         if now.noticed < run.stint:
@@ -37,7 +37,7 @@ async def say_queued(context: Context, run: Run) -> None:
 
 
 async def say_ending(context: Context, run: Run, outcome: Outcome, text: str) -> None:
-    """Put the outcome in the status comment. What the run waits for gets a comment of its own."""
+    """Put the outcome in the status comment. A question or approval request gets a new comment."""
     if _is_quiet(run) and outcome.kind != "failed":
         return
     key = _key(run)
@@ -45,7 +45,7 @@ async def say_ending(context: Context, run: Run, outcome: Outcome, text: str) ->
     if outcome.kind != "waiting":
         await outbox.send(context, message(key, text, replaces=True, fallback_key=f"{key} end"))
         return
-    # Until the question is there, nothing that is said can be its answer.
+    # Until the question is posted, no comment can count as its answer.
     await context.store.runs.change(run, asked_at=None)
     await outbox.send(context, message(key, report.paused(outcome), replaces=True))
     # Only a new comment notifies anyone.
@@ -53,7 +53,7 @@ async def say_ending(context: Context, run: Run, outcome: Outcome, text: str) ->
 
 
 def _is_quiet(run: Run) -> bool:
-    """Proving someone's push again is told by the description and the check run."""
+    """Check whether the run posts no status. A proof run uses the description and check run."""
     return run.purpose == "proof"
 
 
@@ -83,7 +83,7 @@ class Status:
         self._shown = text
 
     async def _show_progress(self) -> bool:
-        """False if that has to wait. Whatever happens meanwhile then goes in the same edit."""
+        """Update the status comment. Return False if the rate limiter defers it to a later edit."""
         job = self._job
         text = report.progress(
             job.task, job.journal.events, redact=job.journal.redact, log_url=job.log_url
@@ -99,7 +99,7 @@ class Status:
 
     @asynccontextmanager
     async def following(self) -> AsyncIterator[None]:
-        """Keep up with the journal in the background, so that GitHub never holds the run up."""
+        """Update the comment from the journal in the background, so GitHub never blocks the run."""
         journal = self._job.journal
         async with self._job.context.database.lock(self._key):
             await self._job.note(noticed=self._job.run.stint)
@@ -119,7 +119,7 @@ class Status:
         editor = asyncio.create_task(keep_up())
         try:
             yield
-            # An edit under way has to land now, or it could overwrite the outcome.
+            # An edit in progress has to finish now, or it could overwrite the outcome.
             over.set()
             changed.set()
             await editor

@@ -28,7 +28,7 @@ _SERVICES = {
 async def find_unheld_ci(
     repo: Repo, mirror: Mirror, commits: Iterable[str], *, new_branch: bool
 ) -> tuple[str, ...]:
-    """Name such CI, going by the files of these commits and the checks that ran for them."""
+    """Return the names of CI that ignores skip markers, from these commits' files and checks."""
     names: list[str] = []
     for commit in dict.fromkeys(commits):
         files = await mirror.files(commit)
@@ -49,7 +49,7 @@ def unheld_services(paths: Iterable[str], checks: Iterable[str]) -> list[str]:
 
 
 def unheld_workflows(workflows: Mapping[str, str], *, new_branch: bool) -> list[str]:
-    """Actions skips only `push` and `pull_request`."""
+    """List the workflows that ignore a skip marker. It stops only `push` and `pull_request`."""
     unskippable = ("create", *_PULL_EVENTS) if new_branch else _PULL_EVENTS
     return [
         f"the workflow {path.rpartition('/')[2]} (on {', '.join(events)})"

@@ -1,4 +1,4 @@
-"""Asking GitHub whether a run's work is still wanted, in case no delivery has said otherwise."""
+"""Checking on GitHub that a run is still wanted, in case the delivery that stops it was missed."""
 
 from datetime import datetime, timedelta
 
@@ -12,7 +12,7 @@ from bot.service.intake.admit import cause_of
 from bot.store import Run
 
 CLOCK_SKEW = timedelta(minutes=1)
-"""With any more, GitHub would refuse the App's signature."""
+"""The most that our clock can differ from GitHub's, which would otherwise refuse the App's JWT."""
 
 
 async def require_still_wanted(job: ActiveRun) -> None:
@@ -41,7 +41,7 @@ async def why_withdrawn(context: Context, repo: Repo, run: Run) -> str | None:
     is_by_label = any(cause_of(event) in run.answers for event in events)
     is_unlabelled = is_by_label and not issue.has_label(run.label)
     is_closed = issue.state == "closed"
-    told_at = await _last_told_at(context, run)
+    told_at = await _last_message_at(context, run)
     for event in reversed(events):
         if told_at and not is_later(event.created_at, told_at):
             break
@@ -55,8 +55,8 @@ async def why_withdrawn(context: Context, repo: Repo, run: Run) -> str | None:
     return None
 
 
-async def _last_told_at(context: Context, run: Run) -> datetime | None:
-    """Return when, by GitHub's clock, a writer or the operator last spoke to the run."""
+async def _last_message_at(context: Context, run: Run) -> datetime | None:
+    """Return when, by GitHub's clock, a writer or the operator last sent the run a message."""
     heard = (await context.journal_of(run.id)).last(MaintainerMessage)
     if not heard:
         return None

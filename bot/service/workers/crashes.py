@@ -1,4 +1,4 @@
-"""Counting the workers that die with a run, so that one run cannot keep killing them."""
+"""Counting the workers that crash during a run, so that one run cannot keep killing them."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -28,12 +28,12 @@ def require_few_crashes(run: Run) -> None:
 
 
 class Claims:
-    """Marks the runs that one worker has. A mark that another worker has left means a crash."""
+    """One worker's claims on the runs that it executes. Another's leftover claim means a crash."""
 
     def __init__(self, context: Context) -> None:
         self._context = context
         self._suspect: Run | None = None
-        """The run that is having its last chance here."""
+        """The run in this process that will fail if it crashes once more."""
 
     @asynccontextmanager
     async def claim(self, run: Run, worker: str) -> AsyncIterator[None]:
@@ -46,7 +46,7 @@ class Claims:
             log.warning("its last worker died", crashes=crashes)
         try:
             if run.crashes == MOST_CRASHES - 1:
-                await self._take_last_chance(run)
+                await self._become_suspect(run)
             await runs.change(run, worker=worker)
             yield
         finally:
@@ -54,10 +54,11 @@ class Claims:
                 self._suspect = None
             await runs.change(run, worker=None)
 
-    async def _take_last_chance(self, run: Run) -> None:
-        """Wait until any other suspect has ended or got further.
+    async def _become_suspect(self, run: Run) -> None:
+        """Make this run the suspect, once any other suspect has ended or made progress.
 
-        Runs that shared a process have the same count. One at a time, only the guilty one fails.
+        Runs that shared a process have the same crash count. Run one at a time, only the one that
+        causes the crash fails.
         """
         while other := self._suspect:
             if (await self._context.store.runs.fresh(run)).stop:
@@ -71,7 +72,7 @@ class Claims:
     async def _progress(self, run: Run) -> int:
         """Count the model's replies, and the kinds of step that the run has ever reached.
 
-        Steps that a restart only repeats add nothing, so a run that dies at one place stays level.
+        Steps repeated after a restart add nothing, so crashing at the same place is no progress.
         """
         events = (await self._context.journal_of(run.id)).events
         replies = sum(isinstance(event, AssistantTurn) and is_turn(event) for event in events)

@@ -1,4 +1,4 @@
-"""Prometheus metrics. They are kept in the database, so any process tells of all the workers."""
+"""Prometheus metrics. They are kept in the database, so any process reports on all the workers."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -27,7 +27,7 @@ _COUNTERS = {
 
 
 def figures_of(outcome: Outcome, events: Sequence[Event]) -> Figures:
-    """What a run adds, leaving out what it did before it last waited."""
+    """Return a run's metric increments, counting only the events since it was last resumed."""
     pauses = [i + 1 for i, (a, b) in enumerate(pairwise(events)) if _resumes(a, b)]
     stint = events[pauses[-1] if pauses else 0 :]
     figures: dict[tuple[str, str], float] = defaultdict(float, {("runs", outcome.kind): 1})

@@ -1,4 +1,4 @@
-"""DBOS holds the work that is to be done. It only schedules: progress is in the journal."""
+"""The work queues, on DBOS. DBOS only schedules: a run's progress is in its journal."""
 
 import asyncio
 from collections import defaultdict
@@ -31,11 +31,11 @@ DELIVERIES = "deliveries"
 RUNS = "runs"
 INBOXES = "inboxes"
 AT_ONCE = 32
-"""Deliveries. An installation that is waiting out a rate limit holds one place for each issue."""
+"""Deliveries, and inboxes, handled at once per worker. Each rate-limited issue holds a slot."""
 AT_ONCE_FOR_ONE = 8
 GIVE_WAY_SECONDS = 5
 DELIVERY_MINUTES = 3 * 24 * 60
-"""How long one is retried. Without GitHub it could not even tell who is owed an answer."""
+"""How long a delivery is retried. While GitHub is down, we cannot even tell whom to answer."""
 
 # DBOS's default is a hash of the code, which would strand every run in progress at an upgrade.
 APPLICATION_VERSION = "1"
@@ -50,15 +50,15 @@ class Queue:
         # SQLite is far slower when writers compete.
         self._writers = asyncio.Semaphore(4 if context.database.is_shared else 1)
         self._arriving = 0
-        self._calm = asyncio.Event()
-        self._calm.set()
+        self._none_arriving = asyncio.Event()
+        self._none_arriving.set()
         self._supervisor = Supervisor(context, lease)
         self._claims = Claims(context)
         self._worker = ""
         self._executing: list[str | None] = []
         """The ids of the workflows whose code is running in this process."""
         self._idle: set[str] = set()
-        self._shares: dict[int, asyncio.Semaphore] = defaultdict(
+        self._installation_slots: dict[int, asyncio.Semaphore] = defaultdict(
             lambda: asyncio.Semaphore(AT_ONCE_FOR_ONE)
         )
 
@@ -72,7 +72,9 @@ class Queue:
         @DBOS.workflow(name="inbox")
         async def inbox(issue: str, delivery_id: str) -> None:
             with self._executing_in(INBOXES):
-                step = DBOS.run_step_async({"name": "attend"}, self._attend, issue, delivery_id)
+                step = DBOS.run_step_async(
+                    {"name": "attend"}, self._process_inbox, issue, delivery_id
+                )
                 if found := await step:
                     run_id, stint, installation, place = found
                     turn = SetEnqueueOptions(queue_partition_key=str(installation), priority=place)
@@ -94,11 +96,11 @@ class Queue:
 
         self._delivery = delivery
         self.look_at = look_at
-        """Have an issue's inbox attended to, and its oldest unfinished run scheduled."""
+        """Queues the processing of an issue's inbox, which schedules its oldest unfinished run."""
 
     @asynccontextmanager
     async def running(self, worker: str) -> AsyncIterator[None]:
-        """Work on the queues. What is under way at the end is left for another worker to adopt."""
+        """Process the queues. Work still running on exit is left for another worker to adopt."""
         settings, self._worker = self._context.settings, worker
         DBOS(
             config={
@@ -116,7 +118,7 @@ class Queue:
             DBOS.listen_queues([DELIVERIES, INBOXES])
         async with self._context.database.lock("launch"):
             DBOS.launch()
-            # Work on one issue takes turns, or two could each find a comment missing and post it.
+            # Work on one issue is serialized, or two workflows could both post the same comment.
             for name in (DELIVERIES, INBOXES):
                 await DBOS.register_queue_async(
                     name, worker_concurrency=AT_ONCE, partition_concurrency=1
@@ -134,24 +136,24 @@ class Queue:
         finally:
             await self._supervisor.leave()
             DBOS.destroy(destroy_registry=True)
-            # DBOS made its own the loop's, and has now shut it down.
+            # DBOS made its executor the loop's default, and has now shut it down.
             asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor())
 
     async def adopt(self, workers: Collection[str]) -> None:
-        """Put what they had begun back in the queues."""
+        """Requeue the unfinished workflows of these dead workers."""
         if adopted := await DBOS.recover_workflows_async(list(workers)):
             log.info("adopted", workers=list(workers), workflows=len(adopted))
             _wake(DELIVERIES, INBOXES, RUNS)
 
     async def holders(self) -> set[str]:
-        """The workers, alive or not, that have begun something and not finished it."""
+        """Return the ids of the workers, alive or dead, that have unfinished workflows."""
         found = await _workflows(status="PENDING")
         return {each.executor_id for each in found if each.executor_id}
 
     async def restart_stuck(self) -> None:
         """Requeue this worker's workflows that count as running, though their code has ended.
 
-        DBOS leaves one so if it cannot store its result, and it would keep its place for ever.
+        That happens when DBOS cannot store a result, and the workflow would hold its slot forever.
         """
         pending = await _workflows(status="PENDING", executor_id=self._worker)
         idle = {each.workflow_id for each in pending} - set(self._executing)
@@ -161,12 +163,12 @@ class Queue:
             await DBOS.resume_workflows_async(list(stuck))
 
     async def revive(self) -> None:
-        """Restart the workflows that the database made fail, and schedule runs that have none."""
+        """Restart workflows that failed on database errors, and schedule runs that have none."""
         runs = self._context.store.runs
         for failed in await _workflows(status="ERROR"):
             log.warning("restarting a failed workflow", workflow=failed.workflow_id)
             await DBOS.rewind_workflow_async(failed.workflow_id)
-        # Crashes are counted by the run. This count also has each orderly restart.
+        # Crashes are counted on the run's record. DBOS's count also includes clean restarts.
         for failed in await _workflows(name="run", status="MAX_RECOVERY_ATTEMPTS_EXCEEDED"):
             for run in await runs.find(id=failed.workflow_id.split("-")[1], finished=False):
                 await runs.change(run, stop="Its workers kept being restarted.")
@@ -180,12 +182,12 @@ class Queue:
                 await self.look_at(issue, run.delivery)
 
     async def count(self, status: str) -> dict[str, int]:
-        """How many are ENQUEUED, or PENDING, in each queue."""
+        """Count the workflows with this status (ENQUEUED or PENDING) in each queue."""
         names = [each.queue_name for each in await _workflows(status=status)]
         return {name: names.count(name) for name in (DELIVERIES, INBOXES, RUNS)}
 
     async def not_stored(self, deliveries: Collection[str]) -> set[str]:
-        """Those of the deliveries' ids that have never been accepted."""
+        """Return the delivery ids, among these, that are not stored."""
         ids = [f"delivery-{each}" for each in deliveries]
         found = await _workflows(workflow_ids=ids) if ids else []
         return set(deliveries) - {each.workflow_id.removeprefix("delivery-") for each in found}
@@ -200,7 +202,7 @@ class Queue:
         stored = masked(event, self._context.redact).model_dump_json()
         turn = SetEnqueueOptions(queue_partition_key=subject(event))
         try:
-            async with self._turn_to_store():
+            async with self._storage_slot():
                 with SetWorkflowID(f"delivery-{delivery_id}"), turn:
                     await DBOS.enqueue_workflow_async(
                         DELIVERIES, self._delivery, delivery_id, stored
@@ -209,17 +211,17 @@ class Queue:
             raise DatabaseDown(error) from error
 
     @asynccontextmanager
-    async def _turn_to_store(self) -> AsyncIterator[None]:
-        """GitHub waits for a delivery to be stored, so in a burst that goes before handling it."""
+    async def _storage_slot(self) -> AsyncIterator[None]:
+        """Wait for a slot to store a delivery. GitHub is waiting, so this goes before handling."""
         self._arriving += 1
-        self._calm.clear()
+        self._none_arriving.clear()
         try:
             async with self._writers:
                 yield
         finally:
             self._arriving -= 1
             if not self._arriving:
-                self._calm.set()
+                self._none_arriving.set()
                 _wake(DELIVERIES)
 
     @contextmanager
@@ -229,16 +231,16 @@ class Queue:
             yield
         finally:
             self._executing.remove(workflow)
-        # What waits for this workflow's place can begin only once it has ended.
+        # The next workflow can take this slot only once this one has ended.
         asyncio.get_running_loop().call_later(0.05, _wake, queue)
 
     async def _receive(self, delivery_id: str, stored: str) -> str | None:
         with suppress(TimeoutError):
-            await asyncio.wait_for(self._calm.wait(), GIVE_WAY_SECONDS)
+            await asyncio.wait_for(self._none_arriving.wait(), GIVE_WAY_SECONDS)
         with bound_contextvars(delivery=delivery_id):
             with _logging_failure():
                 event = EVENTS.validate_json(stored)
-                async with self._shares[event.installation.id]:
+                async with self._installation_slots[event.installation.id]:
                     issue = await self._supervisor.run(
                         lambda last: receive(self._context, delivery_id, event, last_try=last),
                         minutes=DELIVERY_MINUTES,
@@ -248,7 +250,9 @@ class Queue:
             log.info("delivery handled")
         return None
 
-    async def _attend(self, issue: str, delivery_id: str) -> tuple[str, int, int, int] | None:
+    async def _process_inbox(
+        self, issue: str, delivery_id: str
+    ) -> tuple[str, int, int, int] | None:
         (repository_id, number), run = map(int, issue.split("/")), None
         with bound_contextvars(delivery=delivery_id):
             with _logging_failure():
@@ -282,12 +286,12 @@ class Queue:
             await abandon(self._context, run, error)
 
     async def _is_unfinished(self, run: Run) -> bool:
-        """Return whether this stint has yet to end. A later one has a workflow of its own."""
+        """Check whether this attempt is unfinished. A later attempt has its own workflow."""
         now = await self._context.store.runs.fresh(run)
         return not now.finished and now.stint == run.stint
 
     async def _kill_sandboxes(self, run: Run, _: bool) -> None:
-        """Kill any that are left, as a dead worker's last one may start after its adoption."""
+        """Kill the run's leftover sandboxes. A dead worker's last one may start after adoption."""
         if (await self._context.store.runs.fresh(run)).stint == run.stint:
             try:
                 await self._context.means_for(run.repository).provider.kill_all({"run": run.id})
@@ -316,7 +320,7 @@ def _wake(*queues: str) -> None:
 
 @contextmanager
 def _logging_failure() -> Iterator[None]:
-    """Log an error that no restart would cure, so that the workflow ends and frees its place."""
+    """Log an error that a restart would not fix, so that the workflow ends and frees its slot."""
     try:
         yield
     except Exception as error:

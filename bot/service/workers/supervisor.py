@@ -1,4 +1,4 @@
-"""Running the queues' work as tasks, which are retried, restarted if they hang, and handed over."""
+"""Running queued work as tasks that are retried, restarted if they hang, and cancelled on exit."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -15,12 +15,12 @@ from sandbox.retry import RetryPolicy
 
 T = TypeVar("T")
 Work = Callable[[bool], Awaitable[T]]
-"""It is told whether this is its last try, after which it must end in words."""
+"""A unit of work. Its argument is true on the last try, when it must report a failure to users."""
 Progress = Callable[[], Awaitable[int]]
 
 WIND_DOWN_SECONDS = 10
 STALL_MINUTES = 90.0
-"""At the least. It is longer than any rate limit of GitHub's."""
+"""The least time without progress before work counts as hung. It outlasts GitHub's rate limits."""
 
 log = structlog.get_logger()
 
@@ -41,7 +41,7 @@ class Supervisor:
         self._context = context
         self._lease = lease
         self._tasks: set[asyncio.Future[Any]] = set()
-        self._is_leaving = False
+        self._is_shutting_down = False
         settings = context.settings
         self.stall_seconds = 60 * max(
             STALL_MINUTES, 2 * settings.budget_minutes, 2 * settings.retry_minutes
@@ -50,10 +50,10 @@ class Supervisor:
     async def run(
         self, work: Work[T], *, progress: Progress = _no_progress, minutes: float | None = None
     ) -> T:
-        """Return the work's result, or raise the error of its last try.
+        """Run the work with retries, and return its result or raise the error of its last try.
 
         It counts as hung if `progress` gives the same number for `stall_seconds`. If this process
-        is leaving, the call never returns, so that the queue records no result.
+        is shutting down, the call never returns, so that the queue records no result.
         """
         with under(self._lease):
             attempt = partial(self._attempt, work, progress)
@@ -61,15 +61,15 @@ class Supervisor:
 
     async def leave(self) -> None:
         """Cancel all work, and give it a moment to kill its sandboxes."""
-        self._is_leaving = True
+        self._is_shutting_down = True
         for task in self._tasks:
             task.cancel()
         if self._tasks:
             await asyncio.wait(self._tasks, timeout=WIND_DOWN_SECONDS)
 
     async def _attempt(self, work: Work[T], progress: Progress, is_last: bool) -> T:
-        if self._is_leaving:
-            await _for_ever()
+        if self._is_shutting_down:
+            await _wait_forever()
         task = asyncio.ensure_future(work(is_last))
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
@@ -79,8 +79,8 @@ class Supervisor:
             task.cancel()
         await asyncio.wait([task], timeout=WIND_DOWN_SECONDS)
         has_result = task.done() and not task.cancelled()
-        if self._is_leaving or (has_result and isinstance(task.exception(), LeaseLost)):
-            await _for_ever()
+        if self._is_shutting_down or (has_result and isinstance(task.exception(), LeaseLost)):
+            await _wait_forever()
         if not has_result:
             raise Interrupted("Its work hung, or was cancelled from within.")
         return task.result()
@@ -95,16 +95,16 @@ class Supervisor:
         log.error("restarting work that has hung", minutes=round(self.stall_seconds / 60))
 
 
-async def _for_ever() -> None:
+async def _wait_forever() -> None:
     await asyncio.Event().wait()
 
 
 TIMES_AS_LONG = 15
-"""As a single request is retried for, unless the caller gives the minutes."""
+"""How many times longer work is retried than a single request, unless the caller gives minutes."""
 
 
 async def with_retries(requests: RetryPolicy, work: Work[T], minutes: float | None = None) -> T:
-    """Repeat the work while it meets transient faults, and make a last try at the deadline."""
+    """Retry the work on transient faults, and make a last try at the deadline."""
     policy = replace(requests, minutes=minutes or requests.minutes * TIMES_AS_LONG, first_wait=1)
     try:
         return await policy.call(lambda: work(False), what="work", is_transient=is_transient)

@@ -1,4 +1,4 @@
-"""One process's place among the workers: its heartbeat, adopting the dead, and shared chores."""
+"""A worker process: its heartbeat, adopting dead workers' workflows, and periodic tasks."""
 
 import asyncio
 import os
@@ -34,19 +34,21 @@ log = structlog.get_logger()
 
 
 class GivenUp(ReprobotError):
+    """Other workers have declared this process dead and adopted its runs."""
+
     code = "given_up"
 
 
 class Worker:
     def __init__(self, context: Context, database_url: str) -> None:
-        # By its start, so that the longest-lived sorts first and does the shared chores.
+        # The id leads with the start time, so the oldest worker sorts first and runs shared tasks.
         self.id = f"{time.time_ns() // 10**6}-{secrets.token_hex(4)}"
-        # Shorter than the others' wait, to leave time for a write that has just been allowed.
+        # Shorter than the worker timeout, to leave time for a write that has just been allowed.
         self._lease = Lease(context.settings.worker_timeout * 2 / 3)
         self.queue = Queue(context, database_url, self._lease)
         self.context = context
         self._roster = WorkerRegistry(context.database)
-        self._neighbours = context.settings.data_dir / "workers"
+        self._lock_dir = context.settings.data_dir / "workers"
         self._timeout = context.settings.worker_timeout
         self._heard_since: float | None = None
         self._beat_at = 0.0
@@ -54,10 +56,10 @@ class Worker:
 
     @asynccontextmanager
     async def working(self) -> AsyncIterator[asyncio.Task[None]]:
-        """Gives a task that ends, with GivenUp, only if this process has to stop."""
-        self._neighbours.mkdir(exist_ok=True)
+        """Run the worker. Yields a task that ends, with GivenUp, only if this process must stop."""
+        self._lock_dir.mkdir(exist_ok=True)
         await first_start(self.context)
-        async with locked(self._neighbours / self.id):
+        async with locked(self._lock_dir / self.id):
             await self._roster.join(self.id)
             heart = asyncio.create_task(self._beat())
             try:
@@ -65,7 +67,7 @@ class Worker:
                     yield heart
             finally:
                 heart.cancel()
-                with suppress(Exception):  # failing that, its silence will say the same
+                with suppress(Exception):  # if this fails, the missed heartbeats mark it dead
                     await self._roster.dead(None, known=[self.id])
 
     async def why_not_ready(self) -> str | None:
@@ -100,22 +102,24 @@ class Worker:
                     f"This process was silent for over {self._timeout:g} s, so others have "
                     "adopted its runs. It has stopped, and should be started again."
                 )
-            self._heard_since = (self._is_in_touch() and self._heard_since) or time.monotonic()
+            self._heard_since = (
+                self._has_recent_heartbeat() and self._heard_since
+            ) or time.monotonic()
             self._beat_at = time.time()
             self._lease.renew(sent_at)
             await asyncio.sleep(self._timeout / 6)
 
     @asynccontextmanager
     async def _chores(self) -> AsyncIterator[None]:
-        context, queue, first = self.context, self.queue, self._is_first
+        context, queue, first = self.context, self.queue, self._is_leader
         await self._adopt()
         with under(self._lease):
             tasks = [
                 _every(TICK_SECONDS, self._adopt),
                 _every(REVIVE_SECONDS, queue.restart_stuck),
                 _every(SWEEP_SECONDS, sweep_machine, context),
-                _every(TICK_SECONDS, self._notice_waiting_runs, is_mine=first),
-                _every(TICK_SECONDS, self._notice_due_cues, is_mine=first),
+                _every(TICK_SECONDS, self._announce_queued_runs, is_mine=first),
+                _every(TICK_SECONDS, self._process_due_items, is_mine=first),
                 _every(TICK_SECONDS, outbox.send_due, context, is_mine=first),
                 _every(REVIVE_SECONDS, queue.revive, is_mine=first),
                 _every(context.settings.catch_up_seconds, catch_up, context, queue, is_mine=first),
@@ -128,38 +132,43 @@ class Worker:
                 task.cancel()
 
     async def _adopt(self) -> None:
-        # After an outage of the database everyone has been silent, and needs time to be heard.
+        # After a database outage every worker has missed heartbeats, and needs time to send one.
         since = self._heard_since
-        may_judge = self._is_in_touch() and since and time.monotonic() - since > self._timeout / 2
-        local = self._dead_neighbours()
+        may_judge = (
+            self._has_recent_heartbeat() and since and time.monotonic() - since > self._timeout / 2
+        )
+        local = self._dead_local_workers()
         dead = await self._roster.dead(self._timeout if may_judge else None, local)
-        # One that only seemed dead can take more work after it has been struck off. The holders
-        # are read first, so that one that has only just joined is not mistaken for such.
+        # A worker wrongly declared dead can take more work after it is unregistered. The holders
+        # are read first, so that a worker that has just joined is not mistaken for one.
         if gone := await self.queue.holders() - set(await self._roster.alive()):
             await self.queue.adopt(gone)
         if dead:
             await self._roster.remove(dead)
         for name in local:
-            (self._neighbours / name).unlink(missing_ok=True)
+            (self._lock_dir / name).unlink(missing_ok=True)
 
-    def _is_in_touch(self) -> bool:
-        """Not just after this machine has slept, which only the wall clock shows."""
+    def _has_recent_heartbeat(self) -> bool:
+        """Check that the last heartbeat is recent by the wall clock, which counts system sleep."""
         return abs(time.time() - self._beat_at) < self._timeout / 2
 
-    def _dead_neighbours(self) -> list[str]:
-        """On this machine there is no need to wait: a process's lock goes when it does."""
+    def _dead_local_workers(self) -> list[str]:
+        """Return this machine's dead workers, found at once: a lock dies with its process."""
         dead = []
-        for path in self._neighbours.iterdir():
+        for path in self._lock_dir.iterdir():
             with suppress(FileNotFoundError), path.open() as file:
                 if time.time() - os.fstat(file.fileno()).st_mtime > 1 and take(file.fileno()):
                     dead.append(path.name)
         return dead
 
-    async def _is_first(self) -> bool:
+    async def _is_leader(self) -> bool:
         return (await self._roster.alive())[:1] == [self.id]
 
-    async def _notice_waiting_runs(self) -> None:
-        """One that has not begun since the last look is queued, or was taken up by `runs retry`."""
+    async def _announce_queued_runs(self) -> None:
+        """Schedule each run that has not started since the last check, and post "Queued".
+
+        Such a run is waiting in the queue, or was resumed by `runs retry`.
+        """
         runs = await self.context.store.unnoticed_runs()
         earlier, self._waiting = self._waiting, {(run.id, run.stint) for run in runs}
         for run in runs:
@@ -168,7 +177,7 @@ class Worker:
                 with suppress(TimeoutError):  # its installation may be under a rate limit
                     await asyncio.wait_for(say_queued(self.context, run), 5)
 
-    async def _notice_due_cues(self) -> None:
+    async def _process_due_items(self) -> None:
         inbox = self.context.store.inbox
         for cue in await inbox.find(taken=False):
             if cue.not_before and cue.is_due:
