@@ -1,4 +1,4 @@
-"""What Reprobot remembers: runs and their journals, its pull requests, inbox, outbox and notes."""
+"""Reprobot's stored data: runs and their journals, pull requests, inbox, outbox and notes."""
 
 from bot.store.database import Database, DatabaseDown
 from bot.store.journal import DamagedJournal, Journal, JournalConflict

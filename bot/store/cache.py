@@ -1,4 +1,4 @@
-"""What is expensive to work out but can be lost, such as the results of base's tests."""
+"""A cache for values that are expensive to compute but safe to lose, like base's test results."""
 
 import time
 
@@ -13,7 +13,7 @@ MOST_CHARACTERS = 200_000_000
 
 
 class Cache:
-    """Past its size, what was used longest ago goes first. A damaged row is a miss."""
+    """A size-limited LRU cache of text in the database. A damaged row is a miss."""
 
     def __init__(self, database: Database, size: int = MOST_CHARACTERS) -> None:
         self._database = database

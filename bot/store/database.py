@@ -27,7 +27,7 @@ from sandbox.retry import NO_RETRY, RetryPolicy
 T = TypeVar("T")
 
 RETRY = RetryPolicy(minutes=5, longest_wait=2)
-"""How long a transaction waits for a server that has gone away, or for room on the disk."""
+"""How long a transaction is retried while the server is down or the disk is full."""
 _SQLITE_TRANSIENT = ("SQLITE_FULL", "SQLITE_BUSY", "SQLITE_IOERR")
 _LOCK_FILES = 256
 _POOL = {"pool_size": 5, "max_overflow": 10, "pool_timeout": 300}
@@ -47,7 +47,7 @@ class DatabaseDown(ReprobotError):
 
 class Database:
     def __init__(self, url: str) -> None:
-        """Brings the schema up to date. Raises UsageError."""
+        """Connect, and upgrade the schema. Raises UsageError."""
         self.is_shared = not url.startswith("sqlite")
         self._engine = _postgresql(url, **_POOL) if self.is_shared else _sqlite(url)
         # Not from the pool: a lock's holder needs a second connection for its work.
@@ -103,7 +103,7 @@ class Database:
             await asyncio.shield(holding)
 
     async def _take(self, key: int) -> Connection | None:
-        """A caller that is cancelled meanwhile must not leave the lock held."""
+        """Try to take an advisory lock, and release it if the caller is cancelled meanwhile."""
         attempt = asyncio.ensure_future(asyncio.to_thread(self._try_lock, key))
         try:
             return await asyncio.shield(attempt)
@@ -113,7 +113,10 @@ class Database:
             raise
 
     def _try_lock(self, key: int) -> Connection | None:
-        """Outside any transaction, since an open one would hold up the building of an index."""
+        """Return a connection that holds the advisory lock, or None if it cannot be taken.
+
+        It uses no transaction, since an open one would block the building of an index.
+        """
         with suppress(OperationalError):
             connection = self._lockers.connect().execution_options(isolation_level="AUTOCOMMIT")
             if connection.scalar(select(func.pg_try_advisory_lock(key))):
@@ -164,7 +167,7 @@ def _postgresql(url: str, **pool: Any) -> Engine:
 
 def _sqlite(url: str) -> Engine:
     engine = create_engine(url, connect_args={"timeout": 30}, pool_timeout=300)
-    with suppress(OSError):  # SQLite says what is wrong. It gives its other files the same mode
+    with suppress(OSError):  # SQLite reports any problem, and gives its other files this mode
         Path(str(engine.url.database)).touch(0o600, exist_ok=False)
 
     @event.listens_for(engine, "connect")

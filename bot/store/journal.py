@@ -1,4 +1,4 @@
-"""The journal is the run: the conversation, the command log and the bill are all read from it."""
+"""A run's append-only event log, from which its conversation, command log and cost are read."""
 
 import asyncio
 from collections.abc import Callable, Sequence
@@ -20,7 +20,7 @@ _EVENT: TypeAdapter[Event] = TypeAdapter(Event)
 
 
 class JournalConflict(Exception):
-    """Another worker has extended this run, so this one must leave it alone."""
+    """Another worker has appended to this run's journal, so this one must leave the run alone."""
 
     is_transient = True
 
@@ -41,12 +41,12 @@ class Journal:
     ) -> None:
         self.run_id = run_id
         self.redact: Final = Redactor(inner=redact)
-        """This run's own, for text on its way in. A model's replies are signed, and left alone."""
+        """This run's redactor, for incoming text. Model replies are signed, so are not redacted."""
         self.cache = Cache(database)
         self._database = database
         self._events = list(events)
         self._watchers: list[Callable[[Event], None]] = []
-        self._turn = asyncio.Lock()
+        self._append_lock = asyncio.Lock()
 
     @classmethod
     async def open(cls, database: Database, run_id: str, redact: Redactor) -> Self:
@@ -87,7 +87,7 @@ class Journal:
         await asyncio.shield(self._append(event))
 
     async def _append(self, event: Event) -> None:
-        async with self._turn:
+        async with self._append_lock:
             table, text = tables.journal, event.model_dump_json()
             place = {"run_id": self.run_id, "seq": len(self._events)}
             usd = event.cost_usd if isinstance(event, AssistantTurn) else 0
@@ -95,7 +95,7 @@ class Journal:
             try:
                 await self._database.transact(lambda db: db.execute(insert(table), row))
             except IntegrityError:
-                # It is our own if the database restarted between the commit and its answer.
+                # The row is ours if the database restarted after the commit but before replying.
                 there = select(table.c.event).filter_by(**place)
                 if await self._database.transact(lambda db: db.scalar(there)) != text:
                     raise JournalConflict(self.run_id) from None

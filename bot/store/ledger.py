@@ -1,4 +1,4 @@
-"""Sums over all runs: what has been spent, and the counts that outlive the runs themselves."""
+"""Totals over all runs: the money spent, and the metrics that outlive the runs themselves."""
 
 from collections.abc import Mapping
 from datetime import datetime
@@ -10,7 +10,7 @@ from bot.store import tables
 from bot.store.database import Database
 
 Figures = Mapping[tuple[str, str], float]
-"""By name and label."""
+"""Metric values, by name and label."""
 
 
 class Ledger:
@@ -18,7 +18,7 @@ class Ledger:
         self._database = database
 
     async def spent_since(self, since: datetime) -> dict[int, float]:
-        """By the service's runs, finished or not, for each repository."""
+        """Return the dollars that the service's runs, finished or not, spent per repository id."""
         journal, runs = tables.journal, tables.runs
         query = (
             select(runs.c.repository_id, func.sum(journal.c.usd))
@@ -45,7 +45,7 @@ class Ledger:
         return {(name, label): value for name, label, value in rows}
 
     async def forget_loose_journals(self, before: datetime) -> None:
-        """Those of `fix` and `prove`, which have no record as a run."""
+        """Delete old journals that have no run record, such as those of `fix` and `prove`."""
         journal = tables.journal
         loose = (
             select(journal.c.run_id)

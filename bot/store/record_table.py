@@ -1,4 +1,4 @@
-"""Keeping records of one kind in one table."""
+"""Typed access to the tables of records, and the Store that groups them."""
 
 from collections.abc import Collection
 from typing import Any, Generic, TypeVar
@@ -21,7 +21,7 @@ class RecordTable(Generic[R]):
         self._kind = kind
 
     async def add(self, record: R) -> bool:
-        """False, and nothing changes, if its id is taken."""
+        """Insert a record. Return False, and change nothing, if its id exists."""
         try:
             await self._database.transact(
                 lambda db: db.execute(insert(self._table), self._row(record))
@@ -35,13 +35,13 @@ class RecordTable(Generic[R]):
         await self._database.transact(lambda db: db.execute(this))
 
     async def find(self, *conditions: ColumnElement[bool], **columns: Any) -> list[R]:
-        """Oldest first."""
+        """Return the matching records, oldest first."""
         return await self._read(
             self._select.where(*conditions).filter_by(**columns).order_by("position")
         )
 
     async def latest(self, most: int, **columns: Any) -> list[R]:
-        """Newest first."""
+        """Return up to `most` matching records, newest first."""
         newest = self._table.c.position.desc()
         return await self._read(self._select.filter_by(**columns).order_by(newest).limit(most))
 
@@ -62,10 +62,11 @@ class RecordTable(Generic[R]):
         return next(iter(await self.latest(1, **columns)), None)
 
     async def fresh(self, record: R) -> R:
+        """Reload a record, or return it unchanged if it has been deleted."""
         return await self.newest(id=record.id) or record
 
     async def change(self, record: R, **changes: Any) -> R:
-        """Only those fields, whatever another worker has done to the rest."""
+        """Update only these fields, keeping other workers' changes, and return the new record."""
         this = update(self._table).where(self._table.c.id == record.id)
 
         def lock_and_change(db: Connection) -> R:
@@ -92,9 +93,9 @@ class Store:
         self.values = LastingValues(database)
 
     async def stop(self, run: Run, why: str) -> bool:
-        """Ask a run to stop, and return whether it had yet to end.
+        """Ask a run to stop, and return whether it was unfinished or waiting.
 
-        A run that is waiting is taken up once more, to say that it has stopped.
+        A waiting run is resumed once more, so that it can report that it has stopped.
         """
         if not run.finished:
             run = await self.runs.change(run, stop=why)  # it may have ended since it was read
@@ -104,15 +105,16 @@ class Store:
         return not run.finished
 
     async def unnoticed_runs(self) -> list[Run]:
+        """Return the unfinished runs that have neither started nor been announced as queued."""
         return await self.runs.find(tables.runs.c.noticed < tables.runs.c.stint, finished=False)
 
     async def pull_states(self) -> dict[str, str]:
-        """By the run that opened each."""
+        """Return each pull request's state, by the id of the run that opened it."""
         query = select(tables.pulls.c.run, tables.pulls.c.state)
         return await self._database.transact(lambda db: {r[0]: r[1] for r in db.execute(query)})
 
     async def forget_issue(self, repository_id: int, issue: int, runs: Collection[str]) -> None:
-        """Everything about it, unless it has gained a run that is not among `runs`."""
+        """Delete an issue's records and journals, unless a run is unfinished or not in `runs`."""
         here = {"repository_id": repository_id, "issue": issue}
         ids = select(tables.runs.c.id).filter_by(**here)
         live = ids.where(tables.runs.c.id.not_in(runs) | ~tables.runs.c.finished)

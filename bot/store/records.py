@@ -1,4 +1,4 @@
-"""What the service keeps beside the journals."""
+"""The records that the service stores beside the journals."""
 
 import secrets
 from datetime import UTC, datetime
@@ -13,11 +13,11 @@ class Record(Frozen):
     id: str
     repository_id: int
     position: int = Field(0, exclude=True)
-    """Its place in its table, once it has been read from there."""
+    """The row's sequence number in its table, set when the record is read."""
 
 
 class Run(Record):
-    """Its task, and all that it does, are in its journal."""
+    """A run's identity and scheduling state. Its task and its events are in its journal."""
 
     delivery: str
     installation: int
@@ -26,30 +26,30 @@ class Run(Record):
     label: str
     title: str = ""
     key: str = Field(default_factory=lambda: secrets.token_hex(16))
-    """Ends the address of its page. Its id would not do, as that can be worked out."""
+    """The secret at the end of the run page's URL. The id would not do, as it can be computed."""
     created_at: datetime = Field(default_factory=lambda: datetime.now(UTC))
     into: str | None = None
-    """The branch that it is for, if that is not the default one."""
+    """The base branch, if that is not the default branch."""
     pull: int | None = None
-    """The pull request that it revises, or has opened."""
+    """The pull request that the run revises, or has opened."""
     purpose: Literal["issue", "review", "checks", "update", "proof"] = "issue"
     answers: tuple[str, ...] = ()
-    """The comments, reviews or CI results that it is the answer to."""
+    """The keys of the label event, comments, reviews or CI results that the run responds to."""
 
     base: str | None = None
     head: str | None = None
     branch: str | None = None
 
     stint: int = 0
-    """How many times it has been taken up again after ending."""
+    """The attempt number: how many times the run has been resumed after ending."""
     noticed: int = -1
-    """The last stint that has begun, or been said to be queued."""
+    """The last attempt (`stint`) that has started or been announced as queued."""
     stop: str | None = None
-    """Why it is to stop. A run at work watches this."""
+    """Why the run was asked to stop. It polls this field while it is running."""
     worker: str | None = None
-    """The worker that is running it. One that dies leaves its id here."""
+    """The id of the worker that is executing the run. One that crashes leaves its id here."""
     crashes: int = 0
-    """How many workers in a row have died with it, without its getting any further."""
+    """How many workers in a row have crashed during the run, with no progress in between."""
     progress_at_crash: int = 0
     finished: bool = False
     finished_at: datetime | None = None
@@ -57,7 +57,7 @@ class Run(Record):
     outcome: OutcomeKind | None = None
     reason: Reason | None = None
     asked_at: datetime | None = None
-    """When, by GitHub's clock, it said what it is waiting for."""
+    """When, by GitHub's clock, the run's question or request for approval was posted."""
 
     @property
     def state(self) -> str:
@@ -69,12 +69,12 @@ class Run(Record):
         return waits and self.reason is not None and self.reason.asks_approval
 
     def could_be_answered_at(self, when: datetime | None) -> bool:
-        """Words from before it asked are no answer, and approve nothing."""
+        """Check whether the run had asked by `when`. Earlier comments cannot answer or approve."""
         return bool(self.outcome == "waiting" and when and self.asked_at and when >= self.asked_at)
 
     @property
     def number(self) -> int:
-        """Where it is spoken of."""
+        """The number of the issue or pull request on which the run comments."""
         return self.issue if self.purpose == "issue" or not self.pull else self.pull
 
 
@@ -86,17 +86,17 @@ class Pull(Record):
     run: str
     branch: str
     head: str
-    """The commit that `outcome` is true of."""
+    """The commit that `outcome` applies to."""
     outcome: Outcome
     state: Literal["open", "closed", "merged"] = "open"
     own_commits: tuple[str, ...] = ()
     ci_held: bool = False
     descriptions: tuple[str, ...] = ()
-    """The last two that we wrote, by which to tell what a person has added."""
+    """The last two descriptions that we wrote, used to detect what a person has added."""
 
 
 class InboxItem(Record):
-    """Something that a writer or CI did, which has yet to be acted on."""
+    """A writer's comment, command or review, a push or a CI result, queued for its issue."""
 
     kind: Literal[
         "comment",
@@ -113,12 +113,12 @@ class InboxItem(Record):
     issue: int
     pull: int | None = None
     posts: tuple[Post, ...] = ()
-    """What was said: any comments that the writer linked to, then the writer's own."""
+    """Any comments that the writer linked to, then the writer's own."""
     at: datetime | None = None
     meant_for_run: bool = False
-    """A run was at work when it came."""
+    """Whether a run was queued or running when the item arrived."""
     not_before: datetime | None = None
-    """It is left in the inbox until then."""
+    """The time until which the item is left in the inbox."""
     taken: bool = False
 
     @property
@@ -127,25 +127,25 @@ class InboxItem(Record):
 
     @property
     def is_command(self) -> bool:
-        """Whether a writer asked for it with `/agent`, and so is owed an answer."""
+        """Whether the item is a writer's `/agent` command, which must get a reply."""
         return self.kind != "comment" and bool(self.posts)
 
 
 class Message(Record):
-    """A comment that is owed to GitHub. It is deleted once it is there."""
+    """A comment in the outbox. It is deleted once it has been posted on GitHub."""
 
     installation: int
     repository: str
     number: int
     key: str
-    """Goes in its hidden marker, so that it is never posted twice."""
+    """The key in the comment's hidden marker, which keeps it from being posted twice."""
     text: str
     replaces: bool = False
-    """Whether a comment that has this key already is to be edited."""
+    """Whether to edit an existing comment that has this key."""
     fallback_key: str | None = None
-    """For a new comment, if GitHub refuses that edit."""
+    """The key for a new comment, if GitHub refuses the edit."""
     asked_by: str | None = None
-    """The run whose question this is."""
+    """The id of the run whose question this is."""
     created_at: datetime = Field(default_factory=lambda: datetime.now(UTC))
     not_before: datetime | None = None
 

@@ -1,11 +1,11 @@
-"""Bringing a database up to this version's schema, however many processes try at once."""
+"""Upgrading the database schema, safely even if several processes try at once."""
 
 from sqlalchemy import Connection, Engine, inspect, text
 
 from bot.errors import UsageError
 
 REVISION = "3"
-"""The newest in migrations/versions. Knowing it spares most starts the import of Alembic."""
+"""The newest revision in migrations/versions. It lets most starts skip importing Alembic."""
 _LOCK = 0x7265_7072_6F62_6F74
 
 

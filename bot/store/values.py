@@ -1,4 +1,4 @@
-"""Small values that are kept for good, such as how far catching up has got."""
+"""Small values that are stored permanently, such as the progress of catch-up."""
 
 import hashlib
 
@@ -12,7 +12,7 @@ _MARK = "sha256:"
 
 
 class LastingValues:
-    """Text by key. Unlike the cache's, it is never evicted. A damaged row counts as missing."""
+    """A key-value store of text that is never evicted. A damaged row counts as missing."""
 
     def __init__(self, database: Database) -> None:
         self._database = database

@@ -1,4 +1,4 @@
-"""Which workers are alive. Time is the database's, so that machines' clocks need not agree."""
+"""The registry of live workers. It uses the database's clock, so machine clocks need not agree."""
 
 from collections.abc import Collection
 from typing import Any
@@ -22,7 +22,7 @@ class WorkerRegistry:
         await self._database.transact(lambda db: db.execute(row), patient=False)
 
     async def beat(self, worker: str) -> bool:
-        """False if the others have given this one up for dead."""
+        """Record a heartbeat. Return False if other workers have declared this one dead."""
         mine = update(self._table).filter_by(id=worker).where(self._table.c.seen_at > _GONE)
         beat = mine.values(seen_at=self._now)
         return (
@@ -30,7 +30,7 @@ class WorkerRegistry:
         )
 
     async def dead(self, silence: float | None, known: Collection[str] = ()) -> list[str]:
-        """Give up the `known` dead and any that has been silent so long, and list all such."""
+        """Mark as dead the `known` workers and any silent for `silence` s. Return all the dead."""
         table = self._table
         over: ColumnElement[bool] = table.c.id.in_(known)
         if silence is not None:
@@ -49,7 +49,7 @@ class WorkerRegistry:
         await self._database.transact(lambda db: db.execute(rows))
 
     async def alive(self) -> list[str]:
-        """In order, so that all agree on which is first."""
+        """Return the live workers' ids, sorted so that all agree on which is first."""
         query = select(self._table.c.id).where(self._table.c.seen_at > _GONE).order_by("id")
         return await self._database.transact(lambda db: list(db.scalars(query)), patient=False)
 

@@ -1,4 +1,4 @@
-"""The routes."""
+"""The FastAPI application, with its health and metrics routes."""
 
 from fastapi import APIRouter, FastAPI, Response
 from fastapi.middleware.gzip import GZipMiddleware

@@ -27,6 +27,8 @@ _LONGEST_FORM = 4_000
 
 
 class Wanted(BaseModel):
+    """The run list's query parameters: its filters and page number."""
+
     repo: str = ""
     state: str = ""
     q: str = ""
@@ -43,7 +45,7 @@ class Wanted(BaseModel):
 
 
 def operator_routes(context: Context) -> APIRouter:
-    """Redirects and links are relative, so that a proxy may serve all this under a prefix."""
+    """Build the operator's routes. Their URLs are relative, so that a proxy may add a prefix."""
     router, token = APIRouter(), reveal(context.settings.operator_token)
 
     @router.get("/runs")

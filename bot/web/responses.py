@@ -1,10 +1,10 @@
-"""The headers of everything that a browser is sent."""
+"""Responses for browsers, with their security and privacy headers."""
 
 from fastapi.responses import HTMLResponse, Response
 
 from bot.report.run_log.page import policy, render
 
-# An address here is a secret, and what it shows may be a private repository's code.
+# These URLs are secrets, and their pages may show a private repository's code.
 _PRIVATE = {
     "Cache-Control": "no-store",
     "Referrer-Policy": "no-referrer",

@@ -15,7 +15,7 @@ from bot.store import Journal, Run
 from bot.web.responses import download, notice, page_response
 
 AT_ONCE = 2
-"""Links are public, and their readers must not keep the runs and the deliveries waiting."""
+"""Pages rendered at once. Links are public, and readers must not slow runs and deliveries."""
 
 
 def run_routes(context: Context) -> APIRouter:

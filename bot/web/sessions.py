@@ -1,4 +1,4 @@
-"""Knowing the operator: by the token itself, or by a cookie that was given in exchange for it."""
+"""Authenticating the operator, by the token or by a session cookie signed with it."""
 
 import hmac
 import time
@@ -14,7 +14,7 @@ def is_token(given: str, token: str) -> bool:
 
 
 def new_cookie(token: str) -> str:
-    """It does not give the token away, and changing the token ends it."""
+    """Return a signed session cookie. It does not reveal the token, and a new token revokes it."""
     return _signed(str(int(time.time()) + SECONDS), token)
 
 

@@ -1,4 +1,4 @@
-"""The set-up pages. Only `reprobot setup` serves them, and a tunnel may show them to the world."""
+"""The set-up pages. Only `reprobot setup` serves them, and a tunnel may make them public."""
 
 import asyncio
 import json
@@ -15,7 +15,7 @@ from bot.web.responses import notice, page_response
 
 
 class CodeRefused(ReprobotError):
-    """GitHub will never give keys for this code."""
+    """GitHub has permanently refused to exchange this code for the App's keys."""
 
 
 class SetupPages:
@@ -27,15 +27,15 @@ class SetupPages:
         self._offer: tuple[Proposal, Callable[[str], Awaitable[NewApp]]] | None = None
         self._finished: tuple[str, NewApp] | None = None
         self._is_public = False
-        self._turn = asyncio.Lock()
+        self._finish_lock = asyncio.Lock()
         self.app = FastAPI(openapi_url=None, redirect_slashes=False)
         self.app.add_api_route(self.probe_path, self._probe)
         self.app.add_api_route("/setup/{link}", self._start)
         self.app.add_api_route("/setup/{link}/registered", self._registered)
-        self.app.add_api_route("/webhook", _too_early, methods=["POST"])
+        self.app.add_api_route("/webhook", _webhook_during_setup, methods=["POST"])
 
     def offer(self, proposal: Proposal, finish: Callable[[str], Awaitable[NewApp]]) -> None:
-        """`finish` is given GitHub's code, and again if it fails and the page is reloaded."""
+        """Enable the form. `finish` gets GitHub's code, and again on a reload if it failed."""
         self._offer = proposal, finish
 
     def link(self, base: str, *, public: bool) -> str:
@@ -69,7 +69,7 @@ class SetupPages:
         if not (self._offer and code and _same(link, self._link) and _same(state, self._state)):
             return _unknown()
         proposal, finish = self._offer
-        async with self._turn:
+        async with self._finish_lock:
             try:
                 self._finished = self._finished or (code, await finish(code))
             except ReprobotError as error:
@@ -87,8 +87,11 @@ class SetupPages:
         return page_response(html, 410 if is_final else 500)
 
 
-async def _too_early(request: Request) -> Response:
-    """GitHub pings a new App before its secret is known. Catching up finds any other delivery."""
+async def _webhook_during_setup(request: Request) -> Response:
+    """Answer a webhook during set-up: accept a ping, and refuse the rest for catch-up to find.
+
+    GitHub pings a new App before its secret is known.
+    """
     if request.headers.get("x-github-event") == "ping":
         return PlainTextResponse("Reprobot is being set up.")
     return PlainTextResponse("Reprobot is being set up, and `serve` has not started.", 503)

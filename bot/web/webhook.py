@@ -51,7 +51,10 @@ def webhook_routes(queue: Queue, secret: str) -> APIRouter:
 
 
 async def _verified_body(request: Request, secret: str) -> bytes:
-    """Anyone can post here, so a large body waits on disk until its signature has been checked."""
+    """Return the request's body after checking its size and signature.
+
+    Anyone can post here, so a large body is spooled to disk until it has been verified.
+    """
     if int(request.headers.get("content-length", 0)) > LARGEST_BODY:
         raise _refusal(413, "The body is over 25 MB.")
     claimed = request.headers.get("x-hub-signature-256", "").encode("latin-1")

@@ -1,4 +1,4 @@
-"""Run by Alembic, inside the transaction that bot.store.schema has begun."""
+"""Alembic's entry point, which runs inside the transaction that bot.store.schema has opened."""
 
 from alembic import context
 
