@@ -15,7 +15,7 @@ class Answer(NamedTuple):
 def flood(
     port: int, secret: str, bodies: Sequence[bytes], count: int, clients: int
 ) -> list[Answer]:
-    """`bodies` are payloads of `issue_comment`. The deliveries' ids are flood-0, flood-1, ..."""
+    """Post `count` `issue_comment` deliveries of `bodies`, with the ids flood-0, flood-1, ..."""
     requests = iter([_request(n, secret, bodies[n % len(bodies)]) for n in range(count)])
 
     async def together() -> list[list[Answer]]:

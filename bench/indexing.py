@@ -35,7 +35,7 @@ def {0}({1}, {2}=None):
 
 
 class Writer:
-    """Made-up code whose words are as unevenly used as those of real code."""
+    """A generator of synthetic code whose words are as unevenly used as those of real code."""
 
     def __init__(self, seed: int, vocabulary: int) -> None:
         self.random = random.Random(seed)
@@ -60,7 +60,7 @@ class Writer:
 
 
 def commits(writer: Writer, files: int) -> Iterator[str]:
-    """As `git fast-import` reads them."""
+    """Yield a synthetic history in the format of `git fast-import`."""
     folders = writer.words(files // 20)
     paths = [
         f"{'tests' if n % 3 == 0 else 'src'}/{folders[n // 20]}/{writer.words(1)[0]}_{n}.py"
@@ -127,7 +127,7 @@ def made_up(files: int) -> tuple[Cost, float]:
 
 
 def own_words(clone: Path) -> list[str]:
-    """Its commit messages, twenty at a time, stand in for issues."""
+    """Return stand-in issues, each made of twenty of the clone's commit subjects."""
     command = ["git", "-C", clone, "log", "--no-merges", "-n20", "--format=%s"]
     return [
         subprocess.check_output([*command, f"--skip={20 * n}"], text=True, errors="replace")

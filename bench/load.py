@@ -72,7 +72,7 @@ def slow_world(**settings: str) -> Iterator[World]:
 
 
 def start_runs(world: World, repositories: int, each: int) -> list:
-    """Their issues, once every run is waiting on the model."""
+    """Start runs, and return their issues once every run is waiting on the model."""
     repos = [world.repo(tally.FILES) for _ in range(repositories)]
     issues = [repo.open_issue("reporter", tally.TITLE, tally.BODY) for repo in repos * each]
     for issue in issues:

@@ -65,7 +65,10 @@ def counted(data: bytes) -> tuple[Counter[str], Counter[str]]:
 
 
 async def baselines(index: Index, title: str, text: str) -> dict[str, list[str]]:
-    """Both see code only. The tuned one has our word splitting, and ranks tests and docs last."""
+    """Rank the code files with plain and tuned BM25.
+
+    The tuned one has our word splitting, and ranks tests and docs last.
+    """
     plain, split = {}, {}
     for path, data in (await index.read(filter(kinds.is_code, index.paths))).items():
         plain[path], counts = counted(data)

@@ -58,7 +58,7 @@ CHANGES = {
 
 
 def solve(repo: Any, claude: standins.claude.StandIn, service: rig.Service) -> tuple[float, str]:
-    """The seconds from the label to the pull request, and the run's id."""
+    """Label a new issue, and return the seconds until its pull request, and the run's id."""
     claude.script = SCRIPT
     issue = repo.open_issue("maintainer", project.TITLE, project.ISSUE)
     pulls, since, start = len(repo.pulls), len(service.log), time.monotonic()

@@ -31,7 +31,7 @@ PAINTED = "() => new Promise(done => requestAnimationFrame(() => setTimeout(done
 
 
 def turn(number: int, chance: random.Random) -> Iterator[e.Event]:
-    """Two steps: the model's words, and what it does."""
+    """Yield the events of one turn, which is two steps: the model's text and a tool call."""
     passed = "\x1b[32mPASSED\x1b[0m" if number % 4 == 0 else "PASSED"
     names = (f"tests/test_module_{n}.py::test_case_{chance.randrange(10**6)}" for n in range(40))
     text = "\n".join(f"{name} {passed}" for name in names)

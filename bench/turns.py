@@ -70,7 +70,7 @@ class TimedModel(StandIn):
 
 
 def measure(command: Sequence[str], env: Mapping[str, str], folder: Path, last: Step) -> Cost:
-    """The only way out that the environment offers is a proxy that never answers."""
+    """Measure a command's time per turn and peak memory. Its HTTP proxy never answers."""
     peak = folder.parent / "peak"
     with TimedModel(last).running(0) as model, socket.create_server(("127.0.0.1", 0)) as dead_end:
         proxy = f"http://127.0.0.1:{dead_end.getsockname()[1]}"

@@ -56,7 +56,7 @@ def _section(name: str, parsed: Schema) -> Schema:
 
 
 def _forms(field: Schema) -> list[Schema]:
-    """Each way to write a value of that type."""
+    """Return a schema for each way to write a value of the field's type."""
     match field:
         case {"anyOf": [wanted, {"type": "null"}]}:
             return _forms(wanted)
@@ -106,7 +106,7 @@ def _in_any_case(word: str) -> str:
 
 
 def _docstrings(section: str) -> dict[str, str]:
-    """Pydantic could read them, but would do so each time that Reprobot starts."""
+    """Return a section's field docstrings. Pydantic would read them at every start of Reprobot."""
     body = ast.parse(inspect.getsource(getattr(config, section))).body[0].body
     return {
         field.target.id: after.value.value

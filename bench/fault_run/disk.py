@@ -20,7 +20,7 @@ def mounted(folder: Path) -> Iterator[None]:
 
 
 def fill(folder: Path) -> None:
-    """Take all the room that is left. Call it again to take what has been freed since."""
+    """Fill the disk. Call it again to fill the space that has been freed since."""
     with (folder / "ballast").open("ab", buffering=0) as ballast:
         try:
             while True:

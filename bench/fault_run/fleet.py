@@ -39,7 +39,7 @@ class Machine(rig.Service):
 
     @property
     def in_flight(self) -> set[str]:
-        """The runs that it has worked on and not finished."""
+        """The runs that this process has started and not finished."""
         begun, ended = (
             {line["run"] for line in self.log if line["event"] == event}
             for event in ("stage began", "finished")
@@ -55,7 +55,7 @@ class Fleet:
         self.machines = [Machine(settings, next(self._folders)) for _ in range(size)]
         self.dead: list[Machine] = []
         self.exits = 0
-        """Of processes that stopped by themselves."""
+        """The number of processes that exited by themselves."""
 
     def wait_until_up(self) -> None:
         for machine in self.machines:
@@ -83,7 +83,7 @@ class Fleet:
         return [line for line in lines if line["event"] == event]
 
     def is_idle(self) -> bool:
-        """All are up, and nothing is in any queue."""
+        """Check whether every process is up and every queue is empty."""
         addresses = [machine.address for machine in self.machines]
         with suppress(httpx.HTTPError):
             if all(addresses):
@@ -93,7 +93,7 @@ class Fleet:
         return False
 
     def sandboxes(self) -> dict[int, int]:
-        """The unconfined sandboxes' processes, each with its parent."""
+        """Map the pid of each unconfined sandbox to its parent's pid."""
         found = {}
         for process in Path("/proc").glob("[0-9]*"):
             with suppress(OSError):
@@ -113,7 +113,7 @@ class Fleet:
         return False
 
     def folders_left(self) -> set[Path]:
-        """Of sandboxes, on the disks that are still in use."""
+        """Return the sandbox folders that remain on the disks still in use."""
         roots = [machine.data / "unconfined" for machine in self.machines]
         saved = {link.resolve() for root in roots for link in root.glob("snapshots/*")}
         return {folder.resolve() for root in roots for folder in root.glob("pool/*")} - saved

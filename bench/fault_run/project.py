@@ -33,7 +33,7 @@ def case_in(text: str) -> int:
 
 @dataclass(frozen=True)
 class Call:
-    """One that would be paid for, which a 429 or a 5xx is not."""
+    """A model call that would be billed, which a 429 or a 5xx is not."""
 
     case: int
     turn: int
@@ -41,7 +41,7 @@ class Call:
 
 
 class Model:
-    """It answers from the request alone, so it does not matter who asks, or how often."""
+    """A scripted model that answers from the request alone, whoever asks and however often."""
 
     def __init__(self, seed: int) -> None:
         self.calls: list[Call] = []

@@ -1,4 +1,4 @@
-"""Labelling issues while things go wrong, until every one has its answer."""
+"""Labelling issues while injecting faults, until every issue has a final comment."""
 
 import random
 import time
@@ -43,11 +43,11 @@ class Size:
     outages: int = 0
     worker_timeout: float = 10
     retry_minutes: float = 0.15
-    """So short that an outage can outlast the retries, at every level."""
+    """The retry deadline, short enough for an outage to outlast the retries at every level."""
 
 
 def is_answered(issue: Issue) -> bool:
-    """It has a comment that is neither the progress of a run nor its place in the queue."""
+    """Check whether the issue has a comment other than a "queued" or progress status."""
     return any(not comment.body.startswith("### ⏳") for comment in issue.comments)
 
 
@@ -66,7 +66,7 @@ class Trial:
         self.model = project.Model(seed)
         self.issues: list[Issue] = []
         self.commands: list[Issue] = []
-        """Each has a command that was given during an outage, and no run."""
+        """The issues that got a command during an outage, and have no run."""
         self.is_idle = False
         self.outages: list[tuple[float, float]] = []
         self.done: Counter[str] = Counter()
@@ -104,9 +104,9 @@ class Trial:
         )
 
     def play(self) -> None:
-        """Gives up, leaving the rest to be counted as lost, if nothing moves for too long."""
+        """Run the trial. If it stalls, give up and leave the remaining runs to count as lost."""
         self.fleet.wait_until_up()
-        troubles = self._upset_github()
+        troubles = self._inject_github_faults()
         self.claude.overloads.at_random(OVERLOADS, seed=self._seed)
         if self.cloud:
             self.cloud.faults.at_random(E2B_FAULTS, seed=self._seed)
@@ -135,7 +135,7 @@ class Trial:
         self.issues.append(repo.open_issue("maintainer", project.title(case), project.BODY))
         self.issues[-1].label("agent", by="maintainer")
 
-    def _upset_github(self) -> dict[str, Any]:
+    def _inject_github_faults(self) -> dict[str, Any]:
         faults, webhooks = self.github.faults, self.github.webhooks
         faults.seed(self._seed)
         webhooks.seed(self._seed)
@@ -165,7 +165,7 @@ class Trial:
         return troubles
 
     def _schedule(self) -> list[tuple[int, Callable[[], None]]]:
-        """By how far the work has come, so that a slower machine does not get more faults."""
+        """Schedule the faults by progress, not time, so that a slower machine gets no more."""
         size = self.size
         faults = [self._kill] * size.kills + [self._lose_a_sandbox] * size.lost_sandboxes
         faults += [self._restart_the_database] * size.restarts + [self._freeze] * size.freezes
@@ -220,7 +220,7 @@ class Trial:
         self.done["full disks"] += 1
 
     def _take_github_down(self) -> None:
-        """Keep it down until runs have given up on it, and give a command meanwhile."""
+        """Take GitHub down until runs have given up on it, and post a command meanwhile."""
         began, ended = time.time(), len(self.fleet.logged("finished"))
         outage = self.github.faults.outage()
         self.commands.append(self.repos[0].open_issue("maintainer", "A question", ""))
@@ -266,7 +266,10 @@ class Trial:
     def _until(
         self, is_over: Callable[[], bool], *, seconds: float | None = None, pause: float = 0.05
     ) -> bool:
-        """Keeps the processes up and the queue full. With no `seconds`, until the work stalls."""
+        """Poll `is_over` for `seconds`, or until the work stalls, and return whether it held.
+
+        Meanwhile, restart the processes that exit and keep the queue full.
+        """
         since, moved = time.monotonic(), 0
         while time.monotonic() - since < (STALLED_SECONDS if seconds is None else seconds):
             self.fleet.restart_exited()
@@ -287,7 +290,7 @@ class Trial:
 def played(
     folder: Path, size: Size, seed: int, postgres: Postgres | None, sandbox: str
 ) -> Iterator[Trial]:
-    """The processes are still running, so that nothing has been tidied by their exit."""
+    """Run a trial and yield it with its processes alive, so that their exit cleans nothing up."""
     with ExitStack() as stack:
         trial = Trial(stack, folder, size, seed, postgres, sandbox)
         trial.play()

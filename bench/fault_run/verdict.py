@@ -1,4 +1,4 @@
-"""What a trial left behind on GitHub, in the database and in the model's record of calls."""
+"""Checking what a trial left on GitHub, in the database and in the model's record of calls."""
 
 import asyncio
 import re
@@ -87,7 +87,7 @@ def _failed_in_an_outage(run: Run, trial: Trial) -> bool:
     if not (run.state == "failed" and run.reason and run.finished_at):
         return False
     at = run.finished_at.timestamp()
-    # Its last word is tried for a few seconds before it is left to the outbox.
+    # The final comment is retried for a few seconds before it is left to the outbox.
     is_within = any(began < at < ended + 2 * BRIEF_SECONDS for began, ended in trial.outages)
     return is_within and "503" in run.reason.detail
 

@@ -1,4 +1,4 @@
-"""A whole evaluation: whatever samples are not yet in the ledger, and then the predictions."""
+"""A whole evaluation: running the samples that have no result yet, then writing the predictions."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -19,17 +19,17 @@ class Campaign:
     def __init__(self, samples: Sequence[Sample], ledger: ResultsFolder) -> None:
         self._samples = samples
         self._ledger = ledger
-        self._open = {
+        self._pending = {
             sample.key: sample
             for sample in samples
             if not ((old := ledger.records.get(sample.key)) and sample.is_settled_by(old))
         }
         self._spent = {(r.instance_id, r.sample): r.cost_usd for r in self.records}
-        self._setbacks: dict[Key, Reason] = {}
+        self._failures: dict[Key, Reason] = {}
 
     @property
     def records(self) -> list[SampleResult]:
-        settled = (sample.key for sample in self._samples if sample.key not in self._open)
+        settled = (sample.key for sample in self._samples if sample.key not in self._pending)
         return [self._ledger.records[key] for key in settled]
 
     @property
@@ -37,13 +37,13 @@ class Campaign:
         return sum(self._spent.values())
 
     async def run(self, *, at_once: int, max_usd: float, watch: Watcher) -> list[Unfinished]:
-        ranked = [await self._job(sample, watch) for sample in self._open.values()]
+        ranked = [await self._job(sample, watch) for sample in self._pending.values()]
         jobs = [job for _, job in sorted(ranked, key=lambda pair: pair[0])]
         held = await run_jobs(jobs, at_once=at_once, usd=max_usd - self.spent)
         return [
             Unfinished(instance_id=key[0], sample=key[1], reason=reason, cost_usd=self._spent[key])
-            for key in self._open
-            if (reason := self._setbacks.get(key, held))
+            for key in self._pending
+            if (reason := self._failures.get(key, held))
         ]
 
     def write_predictions(self) -> list[Path]:
@@ -54,7 +54,7 @@ class Campaign:
         ]
 
     async def _job(self, sample: Sample, watch: Watcher) -> tuple[int, ScheduledSample]:
-        """With its rank. What is paid for goes first, and what may well fail again goes last."""
+        """Return a sample's rank and job. Paid-for work goes first, and likely failures last."""
         key, limits = sample.key, sample.entrant.means.limits
         events = (await sample.journal()).events
         before = self._spent[key] = Spend.of(events).usd
@@ -72,8 +72,8 @@ class Campaign:
         self._spent[sample.key] = Spend.of(journal.events).usd
         if isinstance(result, SampleResult):
             self._ledger.add(result)
-            del self._open[sample.key]
+            del self._pending[sample.key]
         else:
-            self._setbacks[sample.key] = result
+            self._failures[sample.key] = result
         watch(sample.key, result)
-        return self._setbacks.get(sample.key)
+        return self._failures.get(sample.key)

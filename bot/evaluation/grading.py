@@ -33,12 +33,14 @@ class Grade(Frozen):
 
 @dataclass(frozen=True)
 class Marks:
+    """The hidden tests that did not pass on one tree."""
+
     unfixed: tuple[str, ...]
-    """Of FAIL_TO_PASS, those that did not pass."""
+    """The FAIL_TO_PASS tests that did not pass."""
     broken: tuple[str, ...]
-    """Of PASS_TO_PASS, those that neither passed nor were skipped."""
+    """The PASS_TO_PASS tests that neither passed nor were skipped."""
     unseen: tuple[str, ...] = ()
-    """Of `unfixed`, those that did not run, although every file loaded."""
+    """The `unfixed` tests that did not run, although every file loaded."""
 
     @classmethod
     def of(cls, answers: Answers, results: Results, sources: Mapping[str, bytes]) -> Self:
@@ -51,48 +53,53 @@ class Marks:
     @property
     def grade(self) -> Grade:
         lists = {"FAIL_TO_PASS": self.unfixed, "PASS_TO_PASS": self.broken}
-        faults = [f"Not passed in {key}: {_some(names)}." for key, names in lists.items() if names]
+        faults = [
+            f"Not passed in {key}: {_list_few(names)}." for key, names in lists.items() if names
+        ]
         return Grade(status="unresolved" if faults else "resolved", detail=" ".join(faults))
 
 
 def why_unfit(base: Marks, reference: Marks | None) -> str:
-    """Why the hidden tests cannot tell a fix from none in our sandbox. Empty if they can."""
+    """Return why the hidden tests cannot detect a fix in our sandbox, or "" if they can."""
     if not base.unfixed:
         return "Every test in FAIL_TO_PASS passes here without any fix."
     if reference:
         fault = reference.grade.detail
         return fault and f"The task's own patch does not resolve it here. {fault}"
     if base.unseen:
-        return f"In FAIL_TO_PASS, and not found or skipped here: {_some(base.unseen)}."
+        return f"In FAIL_TO_PASS, and not found or skipped here: {_list_few(base.unseen)}."
     if base.broken:
-        return f"In PASS_TO_PASS, and not passing here before any change: {_some(base.broken)}."
+        return f"In PASS_TO_PASS, and not passing here before any change: {_list_few(base.broken)}."
     return ""
 
 
 class Grader:
-    """For one task. Whether it can be graded is settled once, without regard to any sample."""
+    """The grader of one task. Whether the task can be graded is decided once, for all samples."""
 
     def __init__(self, answers: Answers) -> None:
         self._answers = answers
         self._unfit = None if answers.fail_to_pass else "The task lists no test in FAIL_TO_PASS."
-        self._settling = asyncio.Lock()
+        self._validation_lock = asyncio.Lock()
 
     async def grade(self, patch: str, provider: Provider, source: Source, log: Journal) -> Grade:
-        """`log` must not be a run's journal, which its model is told of. Raises SandboxError."""
+        """Grade a patch by the task's hidden tests. Raises SandboxError.
+
+        `log` must not be a run's journal, since the run's model is shown what is in that.
+        """
         if self._unfit:
             return Grade(status="ungraded", detail=self._unfit)
         try:
             config = await read_config(source.mirror, source.trusted)
             preparing = prepared(provider, source, config, log, approved=None, needs_green=False)
             async with preparing as ready:
-                return await self._grade(_Exam(self._answers, ready.workspace), patch)
+                return await self._grade(_HiddenTests(self._answers, ready.workspace), patch)
         except ReprobotError as error:
             return Grade(status="ungraded", detail=log.redact(str(error)))
 
-    async def _grade(self, exam: "_Exam", patch: str) -> Grade:
-        async with self._settling:
+    async def _grade(self, exam: "_HiddenTests", patch: str) -> Grade:
+        async with self._validation_lock:
             if self._unfit is None:
-                self._unfit = await self._try_out(exam)
+                self._unfit = await self._validate_task(exam)
         if self._unfit:
             return Grade(status="ungraded", detail=self._unfit)
         if not patch:
@@ -100,10 +107,10 @@ class Grader:
         try:
             return (await exam.marks(patch, "with the change")).grade
         except (NoResult, BadChange) as error:
-            # They gave a result without it, so the change is to blame.
+            # The tests gave a result without the change, so the change is to blame.
             return Grade(status="unresolved", detail=str(error))
 
-    async def _try_out(self, exam: "_Exam") -> str:
+    async def _validate_task(self, exam: "_HiddenTests") -> str:
         field, reference = "test_patch", None
         try:
             base = await exam.marks("", "without a fix")
@@ -117,7 +124,7 @@ class Grader:
         return why_unfit(base, reference)
 
 
-class _Exam:
+class _HiddenTests:
     def __init__(self, answers: Answers, workspace: Workspace) -> None:
         self._answers = answers
         self._workspace = workspace
@@ -125,7 +132,7 @@ class _Exam:
         self._trials = Trials(workspace, runners, TimeLimits())
 
     async def marks(self, patch: str, name: str) -> Marks:
-        """The test patch's version of a file replaces whatever `patch` made of it."""
+        """Run the hidden tests on `patch`. The test patch wins in any file that both change."""
         answers, mirror, base = self._answers, self._workspace.mirror, self._workspace.base
         with_tests = await mirror.with_patch(base, answers.test_patch.encode())
         hidden = {change.path: change.new for change in await mirror.changes(base, with_tests)}
@@ -155,7 +162,7 @@ class _Exam:
 
 
 def _all_pass(tests: Sequence[Result], *, or_skip: bool) -> bool:
-    """As in the official harness, an expected failure is a pass."""
+    """Check that there are tests and all pass. As in the official harness, an xfail is a pass."""
     return bool(tests) and all(
         test.status == "passed"
         or (test.status == "skipped" and (or_skip or test.message == _EXPECTED_TO_FAIL))
@@ -163,6 +170,6 @@ def _all_pass(tests: Sequence[Result], *, or_skip: bool) -> bool:
     )
 
 
-def _some(names: Sequence[str]) -> str:
+def _list_few(names: Sequence[str]) -> str:
     rest = len(names) - _LISTED
     return ", ".join(f"`{n}`" for n in names[:_LISTED]) + (f" and {rest} more" if rest > 0 else "")

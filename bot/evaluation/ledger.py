@@ -18,22 +18,22 @@ RESULTS = "results.jsonl"
 
 
 class SampleResult(Frozen):
-    """A finished sample."""
+    """The result of a finished sample: one line of results.jsonl."""
 
     instance_id: str
     sample: int
     model: str
     problem: str
-    """A digest of what the run was given."""
+    """A digest of the base commit and the problem statement."""
     answers: str
-    """A digest of what it was graded by."""
+    """A digest of the hidden tests and the reference patch."""
     outcome: OutcomeKind
     reason: Reason | None
     cost_usd: float
     turns: int
     seconds: float
     grade: Grade | None
-    """None if the task has no hidden tests."""
+    """The grade, or None if the task has no hidden tests."""
     patch: str
 
 
@@ -42,7 +42,7 @@ class ResultsFolder:
         self.folder = folder
         self._file = file
         self.records = {(each.instance_id, each.sample): each for each in self._read()}
-        """A sample that was graded again has its latest line here."""
+        """The latest result of each sample, by task id and sample number."""
 
     def add(self, record: SampleResult) -> None:
         self._file.write(record.model_dump_json().encode() + b"\n")
@@ -51,7 +51,7 @@ class ResultsFolder:
         self.records[record.instance_id, record.sample] = record
 
     def write_predictions(self, sample: int, records: Iterable[SampleResult]) -> Path:
-        """In ASCII, since the official harness reads it in the locale's encoding."""
+        """Write a predictions file, in ASCII: the official harness uses the locale's encoding."""
         rows = (
             {
                 "instance_id": record.instance_id,

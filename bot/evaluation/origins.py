@@ -1,4 +1,4 @@
-"""Where a task's repository is."""
+"""Locating a task's repository, on GitHub or in a local clone."""
 
 import re
 from dataclasses import dataclass
@@ -14,12 +14,15 @@ _ON_GITHUB = re.compile(r"(\w[\w-]*)/(?!\.\.?$)([\w.-]+)", re.ASCII)
 @dataclass(frozen=True)
 class Origin:
     name: str
-    """As in repositories.yml: `owner/name`, or a clone's absolute path."""
+    """The name as in repositories.yml: `owner/name`, or a clone's absolute path."""
     remote: Remote
 
 
 def find_origin(repo: str, *, beside: Path, clones: Path | None, github_url: str) -> Origin:
-    """A relative path starts from `beside`. With `clones`, nothing is fetched from GitHub."""
+    """Resolve a task's `repo` to a local clone or, unless `clones` is given, to GitHub.
+
+    A relative path starts from `beside`.
+    """
     named = _ON_GITHUB.fullmatch(repo)
     places = [beside / Path(repo).expanduser()] if repo.isprintable() else []
     if named and clones:

@@ -57,7 +57,10 @@ class Sample:
         return await Journal.open(self.storage.database, f"eval-{name}", self.storage.redact)
 
     def is_settled_by(self, record: SampleResult) -> bool:
-        """False if it is to be graded again. Raises UsageError if the record is another's."""
+        """Check whether a stored result is final, so that the sample needs no new grade.
+
+        Raises UsageError if the result is for another model or problem.
+        """
         model = self.entrant.means.model.name
         if (record.model, record.problem) != (model, self._problem):
             what = f"{record.model}, not {model}"
@@ -70,7 +73,7 @@ class Sample:
         return record.answers == self._answers and not is_ungraded
 
     async def finish(self, journal: Journal) -> SampleResult | Reason:
-        """Or why it could not be finished for now."""
+        """Run and grade the sample. Return its result, or why it cannot be finished for now."""
         try:
             return await self._finish(journal)
         except (ReprobotError, SandboxError) as error:
@@ -127,7 +130,7 @@ class Sample:
 
 
 async def as_text(work: Work, mirror: Mirror) -> str:
-    """A prediction is JSON, so a change to a file that is not UTF-8 becomes a binary patch."""
+    """Return the work's patch as text for JSON. One that is not UTF-8 becomes a binary patch."""
     try:
         return work.whole.decode()
     except UnicodeDecodeError:

@@ -1,4 +1,4 @@
-"""Running samples side by side, within a cap on what all of them cost."""
+"""Running samples concurrently, within a cap on their total cost."""
 
 import asyncio
 from collections import deque
@@ -14,16 +14,16 @@ _ROUNDING = 1e-9
 @dataclass(frozen=True)
 class ScheduledSample:
     work: Callable[[], Awaitable[Reason | None]]
-    """Gives the reason, if it did not finish."""
+    """Runs the sample, and returns the reason if it did not finish."""
     may_spend: float
     spent: Callable[[], float]
-    """Since the job was made."""
+    """Returns the dollars spent since the job was created."""
 
 
 async def run_jobs(jobs: Sequence[ScheduledSample], *, at_once: int, usd: float) -> Reason | None:
-    """Returns why some were not started.
+    """Run the jobs within the `usd` cap, and return the reason if some were not started.
 
-    A job starts only when all that it may spend is free. One that the cap cut short would look
+    A job starts only when all that it may spend is available. One that the cap cut short would look
     like a failure of the agent.
     """
     waiting, outages = deque(jobs), list[Reason]()

@@ -1,4 +1,4 @@
-"""An evaluation's figures. Pure."""
+"""Pure functions that compute an evaluation's statistics."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -31,7 +31,7 @@ class PassAtK(Frozen):
     k: int
     rate: float
     tasks: int
-    """Those with at least k finished samples."""
+    """The number of tasks with at least k finished samples."""
 
 
 class OutcomeCounts(Frozen):
@@ -39,14 +39,14 @@ class OutcomeCounts(Frozen):
     unresolved: int
     ungraded: int
     resolved_rate: float | None
-    """With the ungraded counted as not resolved."""
+    """The share of samples resolved, counting the ungraded as not resolved."""
     resolved_rate_of_graded: float | None
 
 
 class Grading(OutcomeCounts):
     pass_at_k: tuple[PassAtK, ...]
     proved: OutcomeCounts
-    """Of the samples whose outcome is `proved`."""
+    """The counts for the samples whose outcome is `proved`."""
     ungraded_tasks: dict[str, str]
     caveat: str = CAVEAT
 
@@ -57,14 +57,14 @@ class Summary(Frozen):
     unfinished: tuple[Unfinished, ...]
     outcomes: dict[str, int]
     cost_usd: float
-    """With what the unfinished have spent."""
+    """The total cost, including that of unfinished samples."""
     cost_per_sample: Spread | None
     turns: Spread | None
     grading: Grading | None
 
 
 def pass_at_k(n: int, c: int, k: int) -> float:
-    """The chance that k of n samples, drawn without replacement, include one of the c good."""
+    """Return the chance that k of n samples, drawn without replacement, include one of c good."""
     return 1 - comb(n - c, k) / comb(n, k)
 
 

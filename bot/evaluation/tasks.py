@@ -23,8 +23,8 @@ from bot.text import decode, printable
 _CONTENT = re.compile(r"\S")
 
 
-def _listed(value: object) -> object:
-    """The published data sets hold each list as a string of JSON."""
+def _parse_id_list(value: object) -> object:
+    """Parse a list of test ids, which the published data sets hold as a string of JSON."""
     if not isinstance(value, str):
         return () if value is None else value
     try:
@@ -39,20 +39,20 @@ def _commit_id(value: str) -> str:
     return value.lower()
 
 
-def _ended(patch: str | None) -> object:
-    """git refuses a patch that has lost its last line end."""
+def _with_final_newline(patch: str | None) -> object:
+    """Make a patch end with a newline, since git refuses one that does not."""
     if isinstance(patch, str) and patch.strip():
         return patch.removesuffix("\n") + "\n"
     return "" if patch is None or isinstance(patch, str) else patch
 
 
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
-Ids = Annotated[tuple[Name, ...], BeforeValidator(_listed)]
-Patch = Annotated[str, BeforeValidator(_ended)]
+Ids = Annotated[tuple[Name, ...], BeforeValidator(_parse_id_list)]
+Patch = Annotated[str, BeforeValidator(_with_final_newline)]
 
 
 class Problem(Frozen):
-    """All of a task that a run is given."""
+    """The part of a task that a run is given."""
 
     instance_id: Name
     repo: Name
@@ -61,7 +61,7 @@ class Problem(Frozen):
 
 
 class Answers(Frozen):
-    """What only grading may read."""
+    """The part of a task that only grading may read: the reference patch and the hidden tests."""
 
     patch: Patch = ""
     test_patch: Patch = ""
@@ -102,7 +102,7 @@ def read_tasks(path: Path) -> list[Instance]:
 
 
 def _rows(text: str, path: Path) -> Iterator[tuple[str, Any]]:
-    """One JSON value after another, so that an array or indented objects serve as well."""
+    """Yield each task's location and JSON value, from JSON Lines, an array or indented objects."""
     decoder, end, line, counted = json.JSONDecoder(), 0, 1, 0
     while start := _CONTENT.search(text, end):
         line, counted = line + text.count("\n", counted, start.start()), start.start()

@@ -20,7 +20,7 @@ _PATH_PARAMETER = re.compile(r"\[/(?!/)[^*]*/([^/*]*)\]$")
 def files_to_run(
     names: Iterable[str], touched: Iterable[str], paths: Collection[str]
 ) -> frozenset[str]:
-    """The Python files among `paths` that the test patch has touched, or that the names give."""
+    """Return the Python files in `paths` that the test patch touches or the test names point to."""
     files, endings = set(touched), set[str]()
     for name in names:
         files.add(name.partition("::")[0])
@@ -33,14 +33,16 @@ def files_to_run(
 
 
 def unplaced(names: Iterable[str], sources: Collection[bytes]) -> list[str]:
-    """The bare names and docstrings that are in none of `sources`, and so have to be sought."""
+    """Return the bare test names and docstrings that are in none of `sources`, to search for."""
     loose = (name for name in names if "::" not in name and not _DJANGO.fullmatch(name))
     return [name for name in loose if not any(name.encode() in each for each in sources)]
 
 
 class Spellings:
+    """An index of test results by each name that SWE-bench may use for a test."""
+
     def __init__(self, results: Results, sources: Mapping[str, bytes]) -> None:
-        """`sources` are the files of tests, for their docstrings."""
+        """Index the results. `sources` are the test files, which are read for their docstrings."""
         self._tests = results.tests
         self._known: dict[str, list[Result]] = defaultdict(list)
         for test in results.tests.values():
@@ -54,7 +56,7 @@ class Spellings:
                 self._known[line] += [own] if own else near or heirs
 
     def tests_named(self, name: str) -> list[Result]:
-        """More than one, if the name does not tell them apart."""
+        """Return the results that match a name: more than one if the name is ambiguous."""
         if name in self._tests:
             return [self._tests[name]]
         if found := _DJANGO.fullmatch(name):

@@ -1,4 +1,4 @@
-"""One run with nobody to ask, taken up wherever its journal ends."""
+"""Running a task with no person to answer questions, resuming from the end of its journal."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,13 +12,13 @@ from prompts import render
 
 MOST_REBUFFS = 3
 _OUTAGES = ("model_error", "sandbox_error", "git_error")
-_NEXT_TO_NOTHING = 1e-9
+_EPSILON = 1e-9
 
 
 async def run_unattended(
     task: Task, source: Source, means: RunServices, journal: Journal
 ) -> Outcome:
-    """A run that has finished is not run again."""
+    """Run a task until it ends or hits an outage. A finished run is not run again."""
     while not (outcome := final_outcome(journal.events, means.limits)):
         if heard := answer(journal.events, means.limits):
             await journal.append(heard)
@@ -29,7 +29,10 @@ async def run_unattended(
 
 
 def is_outage(outcome: Outcome | None) -> bool:
-    """Such an end says nothing about the agent, so the run is to go on another time."""
+    """Check whether the model, sandbox or git failed, in which case the run is resumed later.
+
+    Such a failure says nothing about the agent.
+    """
     reason = outcome.reason if outcome and outcome.kind == "failed" else None
     return reason is not None and reason.code in _OUTAGES
 
@@ -44,7 +47,7 @@ def final_outcome(events: Sequence[Event], limits: RunLimits) -> Outcome | None:
 
 
 def answer(events: Sequence[Event], limits: RunLimits) -> MaintainerMessage | None:
-    """What is said to a run that is waiting, unless it is to end there."""
+    """Return the automatic reply to a waiting run, or None if the run is to end there."""
     outcome = last_outcome(events)
     reason = outcome.reason if outcome and outcome.kind == "waiting" else None
     if not reason or limits.reached(Spend.of(events)):
@@ -63,18 +66,21 @@ def answer(events: Sequence[Event], limits: RunLimits) -> MaintainerMessage | No
 
 
 def limits_left(events: Sequence[Event], limits: RunLimits) -> RunLimits:
-    """A run's limits start anew after each end. A sample must not gain by asking questions."""
+    """Return the limits minus what was spent up to the run's last end.
+
+    A run's limits reset after each end, and a sample must not gain by asking questions.
+    """
     spent = Spend.of(events[: len(events) - len(since_last_end(events))])
     return replace(
         limits,
-        usd=max(limits.usd - spent.usd, _NEXT_TO_NOTHING),
-        minutes=max(limits.minutes - spent.minutes, _NEXT_TO_NOTHING),
+        usd=max(limits.usd - spent.usd, _EPSILON),
+        minutes=max(limits.minutes - spent.minutes, _EPSILON),
         turns=max(limits.turns - spent.turns, 1),
     )
 
 
 def never_began(events: Sequence[Event]) -> Reason | None:
-    """Why the run failed before the model saw the task, which says nothing of the model."""
+    """Return why the run failed before the model saw the task, which is not the model's fault."""
     outcome = last_outcome(events)
     began = any(isinstance(event, AssistantTurn) and event.about == "task" for event in events)
     return outcome.reason if outcome and outcome.kind == "failed" and not began else None

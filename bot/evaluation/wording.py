@@ -1,4 +1,4 @@
-"""An evaluation's figures, for a person."""
+"""Formatting an evaluation's summary and progress as text."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -19,17 +19,17 @@ def in_words(summary: Summary) -> str:
     if grading := summary.grading:
         if grading.ungraded_tasks:
             lines += ["", "Could not be graded, and counted as not resolved:"]
-            lines += (f"  {_flat(f'{t}: {why}')}" for t, why in grading.ungraded_tasks.items())
+            lines += (f"  {_one_line(f'{t}: {why}')}" for t, why in grading.ungraded_tasks.items())
         lines += ["", grading.caveat]
     return "\n".join(lines)
 
 
 def progress_line(key: tuple[str, int], result: SampleResult | Reason) -> str:
     if isinstance(result, Reason):
-        return _flat(f"{key[0]} #{key[1]}: unfinished. {result.detail}")
+        return _one_line(f"{key[0]} #{key[1]}: unfinished. {result.detail}")
     why = f" ({result.reason.code})" if result.reason else ""
     grade = f", {result.grade.status}" if result.grade else ""
-    return _flat(f"{key[0]} #{key[1]}: {result.outcome}{why}{grade}, ${result.cost_usd:.2f}")
+    return _one_line(f"{key[0]} #{key[1]}: {result.outcome}{why}{grade}, ${result.cost_usd:.2f}")
 
 
 def _rows(summary: Summary) -> Iterator[tuple[str, str]]:
@@ -75,9 +75,9 @@ def _unfinished(summary: Summary) -> Iterator[str]:
         by_cause[each.reason.detail].append(f"{each.instance_id} #{each.sample}")
     for cause, names in by_cause.items():
         more = f" and {len(names) - _NAMED} more" if len(names) > _NAMED else ""
-        yield f"  {_flat(', '.join(names[:_NAMED]))}{more}: {_flat(cause)}"
+        yield f"  {_one_line(', '.join(names[:_NAMED]))}{more}: {_one_line(cause)}"
 
 
-def _flat(text: str) -> str:
+def _one_line(text: str) -> str:
     line = " ".join(text.split())
     return line if len(line) <= _LONGEST else line[:_LONGEST] + "…"
