@@ -14,7 +14,7 @@ from bot.git.access import Access
 from bot.git.entries import Entry
 from bot.git.history import History, recent_history
 from bot.git.mirror import Mirror
-from bot.languages.dependencies import is_lock_file
+from bot.languages.package_managers import is_lock_file
 from bot.store import Journal
 from bot.text import clip, printable
 from bot.workspace import setup_secrets

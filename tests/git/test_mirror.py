@@ -157,9 +157,9 @@ async def test_tasks_and_processes_share_a_mirror(repo, remote, tmp_path):
     commits = [repo.commit({"a.txt": f"{number}\n"}) for number in range(4)]
     repo.git("tag", "v1")
     script = (
-        "import asyncio, pathlib, sys; from bot.workspace import Mirror, Remote\n"
-        "mirror = asyncio.run(Mirror.open(pathlib.Path(sys.argv[1])))\n"
-        "print(asyncio.run(mirror.fetch(Remote(sys.argv[2]), 'HEAD')))"
+        "import asyncio, pathlib, sys; from bot.git import mirror as m, remote as r\n"
+        "mirror = asyncio.run(m.Mirror.open(pathlib.Path(sys.argv[1])))\n"
+        "print(asyncio.run(mirror.fetch(r.Remote(sys.argv[2]), 'HEAD')))"
     )
     other = await asyncio.create_subprocess_exec(
         sys.executable, "-c", script, tmp_path / "shared", remote.url, stdout=subprocess.PIPE

@@ -262,7 +262,7 @@ async def test_a_fetch_that_fills_the_disk_is_transient_and_frees_what_it_took(
 async def test_a_frozen_process_loses_its_turn_to_fetch(mirror, repo, remote, monkeypatch):
     monkeypatch.setattr("bot.locks.LEASE_SECONDS", 0.2, raising=False)
     script = (
-        "import asyncio, pathlib, sys; from bot.workspace import Mirror\n"
+        "import asyncio, pathlib, sys; from bot.git.mirror import Mirror\n"
         "async def main():\n"
         "    async with Mirror(pathlib.Path(sys.argv[1])).lock('fetch'):\n"
         "        print(flush=True); await asyncio.sleep(600)\n"

@@ -38,7 +38,7 @@ async def test_an_ended_runs_sandboxes_are_swept_though_its_worker_was_struck_of
         ended.set()
         await asyncio.Event().wait()
 
-    monkeypatch.setattr(queue, "advance", end_and_die)
+    monkeypatch.setattr(queue, "execute_run", end_and_die)
     means = SimpleNamespace(provider=SimpleNamespace(kill_all=swept.put))
     with closing(Database(url)) as database, open_site(database, tmp_path) as site:
         context = replace(site.context, means_for=lambda _: means)
@@ -100,7 +100,7 @@ async def test_work_that_is_cancelled_from_within_is_tried_again(tmp_path, monke
             asyncio.current_task().cancel()
         await asyncio.Event().wait()
 
-    monkeypatch.setattr(queue, "advance", leak_a_cancellation)
+    monkeypatch.setattr(queue, "execute_run", leak_a_cancellation)
     with closing(Database(url)) as database, open_site(database, tmp_path) as site:
         await site.context.store.runs.add(Run(id="7", delivery="d", label="", **WHERE))
         work = queue.Queue(site.context, url)
@@ -161,7 +161,7 @@ async def test_a_process_that_does_no_runs_can_adopt_them(tmp_path, monkeypatch)
         begun.set()
         await asyncio.Event().wait()
 
-    monkeypatch.setattr(queue, "advance", begin)
+    monkeypatch.setattr(queue, "execute_run", begin)
     with closing(Database(url)) as database, open_site(database, tmp_path) as site:
         await site.context.store.runs.add(Run(id="7", delivery="d", label="", **WHERE))
         first = queue.Queue(site.context, url)
