@@ -1,5 +1,6 @@
 """The manual says what the code does."""
 
+import json
 import re
 import shlex
 from pathlib import Path
@@ -14,6 +15,7 @@ from pydantic import BaseModel
 from bot.agent.models.price_file import read_price_list
 from bot.cli.main import app
 from bot.config import Config, parse_config
+from bot.report.wording import ENDINGS, GATES
 from bot.repositories import read_repositories
 from bot.settings import Settings, variable
 from tests.manual import PAGES, ROOT, fences, inline, name_of, table_rows, tokens, yaml_examples
@@ -74,6 +76,18 @@ def test_every_key_of_reprobot_yml_is_in_the_reference():
         if not any(key in names and re.search(rf"[`.]{inner}`", row) for names, row in keys)
     ]
     assert absent == []
+
+
+def test_every_reason_code_is_in_the_troubleshooting_table_and_no_other():
+    released = json.loads((ROOT / "tests" / "released" / "released.json").read_text())
+    rows = table_rows(ROOT / "docs" / "troubleshooting.md")
+    explained = [
+        code
+        for codes, meaning, remedy in rows
+        if meaning and remedy
+        for code in re.findall(r"`(\w+)`", codes)
+    ]
+    assert sorted(explained) == sorted({*ENDINGS, *GATES, *released["strings"]["reason codes"]})
 
 
 @pytest.mark.parametrize(("page", "kind", "text"), list(yaml_examples()), ids=lambda v: v[:24])
