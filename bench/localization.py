@@ -75,7 +75,7 @@ async def baselines(index: Index, title: str, text: str) -> dict[str, list[str]]
         split[path] = counts.copy()
         split[path].update(3 * words(path))
     tuned = by_bm25(split, 2 * words(title) + words(text))
-    tuned.sort(key=lambda path: kinds.is_test(path, index.paths) or kinds.is_aside(path))
+    tuned.sort(key=lambda path: kinds.is_test(path, index.paths) or kinds.is_non_source(path))
     return {"plain BM25": by_bm25(plain, plain_words(text)), "tuned BM25": tuned}
 
 

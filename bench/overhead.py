@@ -30,7 +30,7 @@ from standins import rig
 from standins.claude import call
 
 TARGET = 1.3
-PATIENCE = 600
+TIMEOUT_SECONDS = 600
 CONFIG = """\
 setup:
   - python3 -m venv ~/venv && ~/venv/bin/pip install pytest
@@ -57,7 +57,9 @@ CHANGES = {
 }
 
 
-def solve(repo: Any, claude: standins.claude.StandIn, service: rig.Service) -> tuple[float, str]:
+def solve(
+    repo: Any, claude: standins.claude.StandIn, service: rig.ServiceProcess
+) -> tuple[float, str]:
     """Label a new issue, and return the seconds until its pull request, and the run's id."""
     claude.script = SCRIPT
     issue = repo.open_issue("maintainer", project.TITLE, project.ISSUE)
@@ -67,7 +69,7 @@ def solve(repo: Any, claude: standins.claude.StandIn, service: rig.Service) -> t
         return bool(line["event"] == "finished")
 
     issue.label("agent", by="maintainer")
-    while len(repo.pulls) == pulls and time.monotonic() < start + PATIENCE:
+    while len(repo.pulls) == pulls and time.monotonic() < start + TIMEOUT_SECONDS:
         if any(map(is_last, service.log[since:])):
             break
         time.sleep(0.02)

@@ -62,7 +62,7 @@ _current: ContextVar[Lease | None] = ContextVar("lease", default=None)
 
 
 @contextmanager
-def under(lease: Lease | None) -> Iterator[None]:
+def using_lease(lease: Lease | None) -> Iterator[None]:
     """Make this block, and the tasks that it starts, depend on the lease."""
     previous = _current.set(lease)
     try:

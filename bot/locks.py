@@ -22,7 +22,7 @@ async def locked(path: Path) -> AsyncIterator[None]:
     descriptor = os.open(path, os.O_CREAT | os.O_RDWR, 0o600)
     try:
         # Polled, since a thread that is blocked in flock cannot be cancelled.
-        while not take(descriptor):  # noqa: ASYNC110
+        while not try_lock(descriptor):  # noqa: ASYNC110
             await asyncio.sleep(_POLL)
         yield
     finally:
@@ -50,7 +50,7 @@ async def _acquire(path: Path) -> int:
     last_seen, is_logged = None, False
     while True:
         descriptor = os.open(path, os.O_CREAT | os.O_RDWR, 0o600)
-        is_ours, found = take(descriptor), os.fstat(descriptor)
+        is_ours, found = try_lock(descriptor), os.fstat(descriptor)
         if is_ours and found.st_nlink:
             return descriptor
         os.close(descriptor)
@@ -76,7 +76,7 @@ async def _renew(descriptor: int) -> None:
         await asyncio.sleep(LEASE_SECONDS / 10)
 
 
-def take(descriptor: int) -> bool:
+def try_lock(descriptor: int) -> bool:
     """Try to lock the file without blocking, and return whether that succeeded."""
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)

@@ -280,7 +280,7 @@ class Settings(BaseSettings):
 
         return read_repositories(self.data_dir / "repositories.yml")
 
-    def provisions(self, repository: str) -> "RepositorySettings":
+    def for_repository(self, repository: str) -> "RepositorySettings":
         """Return the settings for a repository: `owner/name`, or a clone's absolute path."""
         from bot.repositories import RepositorySettings
 
@@ -289,7 +289,7 @@ class Settings(BaseSettings):
 
     def values_for(self, repository: str, names: Iterable[str]) -> dict[str, str]:
         """Return those of these settings that are set, as text. A repository's own come first."""
-        own = self.provisions(repository) if repository else None
+        own = self.for_repository(repository) if repository else None
         found = {name: getattr(own, name, None) or getattr(self, name) for name in names}
         return {
             name: reveal(value) if isinstance(value, SecretStr) else str(value)

@@ -73,7 +73,7 @@ reproduce:
 submit:
   description: >-
     Hand in the change. The harness runs the proof, and either accepts, which ends your work, or
-    tells you what to mend.
+    tells you what to fix.
   title: >-
     The title of the pull request, or in a revision of the new commit: what the change does, in under 70 characters, in the manner of the
     repository's recent commits.

@@ -7,7 +7,7 @@ from typing import TypeVar
 T = TypeVar("T")
 
 
-async def finish(work: Awaitable[T]) -> T:
+async def await_uncancelled(work: Awaitable[T]) -> T:
     """Await `work` to completion, and only then re-raise any cancellation that came meanwhile."""
     task = asyncio.ensure_future(work)
     cancelled = None

@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from typing import Protocol
 
-from sandbox.cleanup import finish
+from sandbox.cleanup import await_uncancelled
 from sandbox.guest.wire import Header, pack, unpack
 from sandbox.protocol import FILE_BYTES, KEEP_BYTES, CommandResult, SandboxError, SandboxLost
 
@@ -86,7 +86,7 @@ class Client:
                 stamp=str(reply["stamp"]),
             )
         except (KeyError, TypeError, ValueError, OverflowError) as error:
-            raise SandboxLost("The sandbox gave an answer that makes no sense.") from error
+            raise SandboxLost("The sandbox gave a malformed reply.") from error
 
     async def read(self, path: str, *, limit: int = FILE_BYTES) -> bytes:
         return await self._file_call("read", path, b"", limit)
@@ -114,7 +114,7 @@ class Client:
             await asyncio.wait([call])
         except asyncio.CancelledError:
             stop.set()
-            await finish(_abandon(call))
+            await await_uncancelled(_abandon(call))
             raise
         try:
             return unpack(io.BytesIO(call.result()))

@@ -14,9 +14,9 @@ from pathlib import Path
 from typing import Self
 
 from sandbox.archive import guest_archive
-from sandbox.cleanup import finish
+from sandbox.cleanup import await_uncancelled
 from sandbox.client import Client
-from sandbox.host.environment import Inheritance, check_tools
+from sandbox.host.environment import HostEnvironment, check_tools
 from sandbox.host.folders import Folders, copy
 from sandbox.host.supervised import supervise
 from sandbox.host.toolchains import base_python, fingerprint
@@ -55,7 +55,7 @@ class UnconfinedProvider(Provider):
         await check_tools(self.start(CLOSED))
 
     async def toolchain(self) -> str:
-        inherited = await asyncio.to_thread(Inheritance.read, self._environ)
+        inherited = await asyncio.to_thread(HostEnvironment.read, self._environ)
         # Snapshots hold absolute paths, so they are of no use once the root has moved.
         return f"{fingerprint(inherited.path)} in {self._folders.root}"
 
@@ -67,7 +67,7 @@ class UnconfinedProvider(Provider):
         snapshot: str | None = None,
         tags: Mapping[str, str] | None = None,
     ) -> AsyncIterator[Sandbox]:
-        inherited = await asyncio.to_thread(Inheritance.read, self._environ)
+        inherited = await asyncio.to_thread(HostEnvironment.read, self._environ)
         async with self._folders.new() as folder:
             home, scratch, archive = folder / "home", folder / "tmp", folder / "guest.zip"
             if snapshot is None:
@@ -102,13 +102,13 @@ class UnconfinedProvider(Provider):
     async def _save(self, folder: Path, name: str, _saw_secrets: bool) -> None:
         async with self._folders.new() as saved:
             await copy([*_COPY, str(folder / "home"), str(saved / "home")])
-            await finish(asyncio.to_thread(_record_mentions, saved, folder.name))
+            await await_uncancelled(asyncio.to_thread(_record_mentions, saved, folder.name))
             self._folders.publish(saved, name)
 
     async def _restore(self, name: str, folder: Path) -> None:
         async with self._folders.snapshot(name) as saved:
             await copy([*_COPY, str(saved / "home"), str(folder / "home")])
-            await finish(asyncio.to_thread(_relocate, saved, folder))
+            await await_uncancelled(asyncio.to_thread(_relocate, saved, folder))
 
 
 PROVIDER = UnconfinedProvider

@@ -57,7 +57,7 @@ def github_settings(github: GitHub, folder: Path) -> dict[str, str]:
     }
 
 
-class Service:
+class ServiceProcess:
     """A running `reprobot serve` or `reprobot worker` process, and its parsed log."""
 
     def __init__(self, process: "subprocess.Popen[str]") -> None:
@@ -98,7 +98,7 @@ class Service:
 
 
 @contextmanager
-def run_service(github: GitHub, settings: Mapping[str, str]) -> Iterator[Service]:
+def run_service(github: GitHub, settings: Mapping[str, str]) -> Iterator[ServiceProcess]:
     with _running(["serve", "--port", "0"], settings) as service:
         port = service.wait_for(lambda line: line["event"] == "listening", 60)["port"]
         service.url = f"http://127.0.0.1:{port}"
@@ -107,19 +107,19 @@ def run_service(github: GitHub, settings: Mapping[str, str]) -> Iterator[Service
 
 
 @contextmanager
-def run_worker(settings: Mapping[str, str]) -> Iterator[Service]:
+def run_worker(settings: Mapping[str, str]) -> Iterator[ServiceProcess]:
     with _running(["worker"], settings) as service:
         service.wait_for(lambda line: line["event"] == "working", 60)
         yield service
 
 
 @contextmanager
-def _running(arguments: list[str], settings: Mapping[str, str]) -> Iterator[Service]:
+def _running(arguments: list[str], settings: Mapping[str, str]) -> Iterator[ServiceProcess]:
     with subprocess.Popen(
         [*REPROBOT, *arguments], env=environment(settings), stderr=subprocess.PIPE, text=True
     ) as process:
         try:
-            yield Service(process)
+            yield ServiceProcess(process)
         finally:
             process.terminate()
             try:

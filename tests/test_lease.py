@@ -4,7 +4,7 @@ import time
 import pytest
 
 from bot.git import Mirror
-from bot.lease import Lease, LeaseExpired, LeaseLost, under
+from bot.lease import Lease, LeaseExpired, LeaseLost, using_lease
 from bot.store import Store
 from tests.service.parts import admitted, open_site
 
@@ -14,7 +14,7 @@ pytestmark = pytest.mark.anyio
 async def test_work_waits_while_the_lease_has_run_out(database):
     lease = Lease(60)
     lease.renew(time.time() - 61)
-    with under(lease):
+    with using_lease(lease):
         reading = asyncio.create_task(Store(database).runs.find())
     assert not (await asyncio.wait([reading], timeout=0.2))[0]
 
@@ -24,7 +24,7 @@ async def test_work_waits_while_the_lease_has_run_out(database):
 
 async def test_work_unwinds_if_no_heartbeat_comes(database, monkeypatch):
     monkeypatch.setattr("bot.lease.LONGEST_WAIT_SECONDS", 0.1)
-    with under(Lease(60)), pytest.raises(LeaseExpired) as raised:
+    with using_lease(Lease(60)), pytest.raises(LeaseExpired) as raised:
         await Store(database).runs.find()
     assert raised.value.is_transient
 
@@ -43,7 +43,7 @@ async def test_nothing_is_written_once_it_is_lost(database, tmp_path):
             repo.react(run.issue),
             mirror.push(remote, head, "agent/1", replacing=None),
         ):
-            with under(lease), pytest.raises(LeaseLost):
+            with using_lease(lease), pytest.raises(LeaseLost):
                 await write
 
         assert len(site.github.requests) == before

@@ -42,7 +42,7 @@ async def test_those_who_wait_for_a_frozen_holder_go_on_one_at_a_time(tmp_path, 
 
     frozen = os.open(path, os.O_CREAT)
     try:
-        assert locks.take(frozen)
+        assert locks.try_lock(frozen)
         await asyncio.gather(work(), work(), work())
     finally:
         os.close(frozen)

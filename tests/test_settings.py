@@ -61,8 +61,8 @@ def test_a_repository_can_have_its_own_template_and_secrets(tmp_path, monkeypatc
     (tmp_path / "repositories.yml").write_bytes(text.encode("utf-16"))
     settings = Settings.load()
 
-    assert settings.provisions("acme/APP").revealed() == {"PIN": "0123456789"}
-    assert settings.provisions("acme/other").revealed() == {}
+    assert settings.for_repository("acme/APP").revealed() == {"PIN": "0123456789"}
+    assert settings.for_repository("acme/other").revealed() == {}
     assert settings.redactor()("a 0123456789") == "a [redacted]"
 
 
@@ -161,7 +161,7 @@ def test_a_secret_in_the_place_of_a_name_is_not_quoted(tmp_path, text):
 def test_a_doubled_or_misnamed_repository_gets_a_warning(tmp_path, caplog, text, warning):
     (tmp_path / "repositories.yml").write_text(text)
 
-    assert Settings.load().provisions("a/b").revealed() == {"A": "hunter2"}
+    assert Settings.load().for_repository("a/b").revealed() == {"A": "hunter2"}
 
     assert re.search(warning, caplog.text)
     assert "hunter" not in caplog.text

@@ -14,7 +14,7 @@ import httpx
 from standins import rig
 
 
-class Machine(rig.Service):
+class Machine(rig.ServiceProcess):
     def __init__(self, settings: Mapping[str, str], data: Path) -> None:
         self.data = data
         self.is_frozen = False

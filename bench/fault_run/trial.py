@@ -15,7 +15,7 @@ import standins.github
 from bench.fault_run import disk, project
 from bench.fault_run.fleet import Fleet, Machine
 from bot.github.setup.manifest_flow import read_manifest
-from bot.service.workers.supervisor import TIMES_AS_LONG
+from bot.service.workers.supervisor import WORK_RETRY_FACTOR
 from standins import rig
 from standins.github import Issue
 from standins.postgres import Postgres
@@ -225,7 +225,7 @@ class Trial:
         outage = self.github.faults.outage()
         self.commands.append(self.repos[0].open_issue("maintainer", "A question", ""))
         self.commands[-1].comment("maintainer", "/agent status")
-        retries = (TIMES_AS_LONG + 3) * self.size.retry_minutes * 60
+        retries = (WORK_RETRY_FACTOR + 3) * self.size.retry_minutes * 60
         self._wait(retries)
         self._until(lambda: len(self.fleet.logged("finished")) > ended, seconds=retries, pause=0.5)
         self._wait(retries / 5)
@@ -242,7 +242,7 @@ class Trial:
                 return self.fleet.lose_a_sandbox(self._balancer)
             ours = [vm for vm in self.cloud.running if "run" in self.cloud.vms[vm].body["metadata"]]
             if ours:
-                self.cloud.lose(self._balancer.choice(ours))
+                self.cloud.kill_sandboxes(self._balancer.choice(ours))
             return bool(ours)
 
         time.sleep(self._chance.random())

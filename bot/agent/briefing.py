@@ -3,7 +3,7 @@
 import structlog
 
 from bot.codemap import Index, history, rank
-from bot.codemap.embeddings import Meaning
+from bot.codemap.embeddings import Embedder
 from bot.codemap.lookup import overview
 from bot.domain import Task
 from bot.git import Mirror
@@ -11,7 +11,7 @@ from bot.git import Mirror
 log = structlog.get_logger()
 
 
-async def code_map(mirror: Mirror, commit: str, task: Task, meaning: Meaning | None = None) -> str:
+async def code_map(mirror: Mirror, commit: str, task: Task, meaning: Embedder | None = None) -> str:
     """Return an overview of the likeliest files, or "" on an error: the run can do without it."""
     text = "\n\n".join(post.text for post in task.posts)
     try:

@@ -89,6 +89,6 @@ class RunLimits:
         shares = {
             "money": spend.usd / self.usd,
             "time": spend.minutes / self.minutes,
-            "allowance of replies": spend.turns / self.turns,
+            "budget of turns": spend.turns / self.turns,
         }
         return next((name for name, share in shares.items() if share >= LOW), None)

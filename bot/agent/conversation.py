@@ -39,7 +39,7 @@ def calls_in(content: Sequence[Block]) -> list[Block]:
     return [block for block in content if block["type"] == "tool_use"]
 
 
-def acknowledged(events: Sequence[Event]) -> list[Event]:
+def completed_events(events: Sequence[Event]) -> list[Event]:
     """Return the events of completed turns. A turn that a crash interrupted is run again."""
     kept: list[Event] = []
     pending: list[Event] = []
@@ -85,7 +85,9 @@ class Conversation:
             )
         )
         conversation = cls(journal, model, about)
-        await conversation.say([text_block(journal.redact(opening)), *conversation.images(posts)])
+        await conversation.add_user_turn(
+            [text_block(journal.redact(opening)), *conversation.images(posts)]
+        )
         return conversation
 
     @property
@@ -121,7 +123,7 @@ class Conversation:
                 self._turns.append(event)
             self._events_read += 1
 
-    def was_told(self, key: str) -> bool:
+    def has_forwarded(self, key: str) -> bool:
         return any(isinstance(turn, UserTurn) and key in turn.relays for turn in self.turns)
 
     def prompt_tokens(self) -> int:
@@ -157,7 +159,7 @@ class Conversation:
             blocks += [text_block(say("image", post=post)), {"type": "image", "source": source}]
         return blocks
 
-    async def say(
+    async def add_user_turn(
         self, content: Sequence[Block], ending: Ending | None = None, relays: Sequence[str] = ()
     ) -> None:
         """Append a user turn to the journal, without calling the model."""
@@ -165,7 +167,7 @@ class Conversation:
             UserTurn(about=self._about, content=tuple(content), ending=ending, relays=tuple(relays))
         )
 
-    async def listen(self, max_tokens: int) -> Reply:
+    async def request_reply(self, max_tokens: int) -> Reply:
         """Request and record the next reply. All are billed; only a complete one is replayed."""
         self._last_sent = [
             {"role": "user" if isinstance(turn, UserTurn) else "assistant", "content": turn.content}

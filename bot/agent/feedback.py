@@ -3,7 +3,7 @@
 from typing import Literal
 
 from bot.agent.budget import since_last_end
-from bot.agent.conversation import acknowledged
+from bot.agent.conversation import completed_events
 from bot.agent.review import Reviewer
 from bot.agent.tool_context import ToolContext
 from bot.checks.inspector import DEPENDENCIES
@@ -15,21 +15,21 @@ ROUNDS = 2
 
 
 async def run_checks_and_review(
-    desk: ToolContext, reviewer: Reviewer | None, proof: Proof, ending: Ending
+    context: ToolContext, reviewer: Reviewer | None, proof: Proof, ending: Ending
 ) -> tuple[Proof, SentBack | None]:
     """Return the proof with its checks added, and any findings for the model to fix."""
     assert ending.tree
-    await desk.begin("review")
-    proof = await desk.inspector.inspect(ending.tree, proof)
+    await context.begin("review")
+    proof = await context.inspector.inspect(ending.tree, proof)
     # A maintainer has approved the dependencies already.
     findings = [finding for finding in proof.findings if finding.check != DEPENDENCIES]
-    if news := _new_findings(desk.journal, "checks", findings, ending):
+    if news := _new_findings(context.journal, "checks", findings, ending):
         return proof, news
     if not reviewer:
         return proof, None
     review = await reviewer.review(ending.tree, proof)
     return proof.with_checks(review), _new_findings(
-        desk.journal, "review", [*review.findings], ending
+        context.journal, "review", [*review.findings], ending
     )
 
 
@@ -52,4 +52,4 @@ def _new_findings(
 
 
 def _all_sent_back(journal: Journal) -> list[SentBack]:
-    return [e for e in acknowledged(since_last_end(journal.events)) if isinstance(e, SentBack)]
+    return [e for e in completed_events(since_last_end(journal.events)) if isinstance(e, SentBack)]

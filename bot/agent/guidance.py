@@ -48,7 +48,7 @@ class Guidance:
             await _read_distinct(mirror, rev, entries, nested[:_MOST_NESTED], posixpath.dirname),
         )
 
-    def over(self, paths: Iterable[str]) -> dict[str, str]:
+    def applying_to(self, paths: Iterable[str]) -> dict[str, str]:
         """Return the nested files that apply to any of these paths, outermost first."""
         inside = [f"{path}/" for path in paths]
         return {
@@ -57,7 +57,7 @@ class Guidance:
             if any(path.startswith(f"{posixpath.dirname(name)}/") for path in inside)
         }
 
-    async def tell(self, conversation: Conversation, root: str) -> None:
+    async def forward_nested(self, conversation: Conversation, root: str) -> None:
         """Send the model the nested files that apply to its last tool calls, once each."""
         replies = (
             t for t in reversed(conversation.turns) if isinstance(t, AssistantTurn) and t.content
@@ -65,11 +65,11 @@ class Guidance:
         if not self.nested or not (reply := next(replies, None)):
             return
         paths = (path for call in calls_in(reply.content) for path in _paths_in(call, root))
-        for name, text in self.over(paths).items():
-            if not conversation.was_told(f"guidance {name}"):
+        for name, text in self.applying_to(paths).items():
+            if not conversation.has_forwarded(f"guidance {name}"):
                 words = say("nested", path=name, folder=posixpath.dirname(name), text=text)
                 block = text_block(printable(conversation.journal.redact(words)))
-                await conversation.say([block], relays=[f"guidance {name}"])
+                await conversation.add_user_turn([block], relays=[f"guidance {name}"])
 
 
 async def _read_distinct(

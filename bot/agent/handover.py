@@ -29,10 +29,12 @@ _MIN_REPLIES = 3
 
 
 async def ask_if_full(conversation: Conversation, tokens: int) -> None:
-    if conversation.prompt_tokens() < tokens * NEARLY_FULL or conversation.was_told(_REQUEST_KEY):
+    if conversation.prompt_tokens() < tokens * NEARLY_FULL or conversation.has_forwarded(
+        _REQUEST_KEY
+    ):
         return
     if sum(isinstance(turn, AssistantTurn) for turn in conversation.turns) >= _MIN_REPLIES:
-        await conversation.say([text_block(say("hand_over"))], relays=[_REQUEST_KEY])
+        await conversation.add_user_turn([text_block(say("hand_over"))], relays=[_REQUEST_KEY])
 
 
 def note_in(turns: Sequence[UserTurn | AssistantTurn], redact: Redactor) -> HandedOver | None:
@@ -65,8 +67,8 @@ class Progress:
     untracked: Sequence[str]
 
     @classmethod
-    async def of(cls, desk: ToolContext, tokens: int) -> Self | None:
-        journal = desk.journal
+    async def of(cls, context: ToolContext, tokens: int) -> Self | None:
+        journal = context.journal
         if not any(
             reply.about == "task" and is_turn(reply) for reply in journal.all(AssistantTurn)
         ):
@@ -76,7 +78,7 @@ class Progress:
         since = max((i for i, each in enumerate(notes) if each.is_written), default=0)
         note = "\n\n".join(each.note for each in notes[since:][:1] + notes[since + 1 :][-1:])
         told = {key for said in journal.all(UserTurn) for key in said.relays}
-        diff, untracked = await _changes(desk)
+        diff, untracked = await _changes(context)
         # A token is about three characters, so the diff and the note get a tenth of the room each.
         return cls(
             note=printable(clip(note, tokens // 3)),
@@ -88,12 +90,12 @@ class Progress:
         )
 
 
-async def _changes(desk: ToolContext) -> tuple[str, Sequence[str]]:
+async def _changes(context: ToolContext) -> tuple[str, Sequence[str]]:
     try:
-        change = await desk.draft.capture()
+        change = await context.working_copy.capture()
     except BadChange as error:
         return str(error), ()
-    patch = await desk.mirror.git("diff-tree", "-r", "--patch", desk.start, change.tree)
+    patch = await context.mirror.git("diff-tree", "-r", "--patch", context.start, change.tree)
     return decode(patch.output), change.untracked
 
 

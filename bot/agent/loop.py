@@ -108,7 +108,7 @@ class Loop:
         seconds = (self._limits.minutes - spend.minutes) * 60 + GRACE_SECONDS
         try:
             async with asyncio.timeout(seconds):
-                reply = await self._conversation.listen(min(self._max_tokens, affordable))
+                reply = await self._conversation.request_reply(min(self._max_tokens, affordable))
         except TimeoutError:
             return self._limits.out_of_time()
         has_fallen_back = self._conversation.model is not model
@@ -129,7 +129,7 @@ class Loop:
                 return Reason(code="context_full", detail="The model's context window is full.")
             case "max_tokens":
                 self._max_tokens *= 2
-                await self._conversation.say([text_block(say("cut_off"))])
+                await self._conversation.add_user_turn([text_block(say("cut_off"))])
         self._unusable += 1
         if self._unusable <= UNUSABLE_REPLIES:
             return None
@@ -140,8 +140,8 @@ class Loop:
     async def _nudge(self) -> Reason | None:
         self._nudges += 1
         if self._nudges > NUDGES:
-            return Reason(code="no_submit", detail="It was reminded twice.")
-        await self._conversation.say([text_block(say("nudge"))])
+            return Reason(code="no_submit", detail="The model was reminded twice to submit.")
+        await self._conversation.add_user_turn([text_block(say("nudge"))])
         return None
 
     async def _run_tool_calls(self, calls: Sequence[Block]) -> None:
@@ -162,7 +162,7 @@ class Loop:
             results.append(text_block(say("running_low", what=what)))
         if any(call["name"] not in ONLY_READ for call in calls):
             await self._after_changes()
-        await self._conversation.say(results, ending)
+        await self._conversation.add_user_turn(results, ending)
 
     def _check_repeated_failure(self, call: Block, answer: Answer) -> Answer:
         if not answer.failed:

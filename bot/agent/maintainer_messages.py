@@ -9,8 +9,8 @@ from prompts import render, say
 
 async def forward_messages(conversation: Conversation, shell: Shell) -> None:
     journal = conversation.journal
-    if (key := _sandbox_replacement_key(conversation)) and not conversation.was_told(key):
-        await conversation.say([text_block(say("new_sandbox"))], relays=[key])
+    if (key := _sandbox_replacement_key(conversation)) and not conversation.has_forwarded(key):
+        await conversation.add_user_turn([text_block(say("new_sandbox"))], relays=[key])
     told = {key for said in journal.all(UserTurn) for key in said.relays}
     for heard in journal.all(MaintainerMessage):
         if heard.key in told:
@@ -22,7 +22,7 @@ async def forward_messages(conversation: Conversation, shell: Shell) -> None:
             output = (await shell.bash(heard.approval.detail)).text
         text = printable(journal.redact(render("news", heard=heard, pause=pause, output=output)))
         content = [text_block(text), *conversation.images(heard.posts)]
-        await conversation.say(content, relays=[heard.key])
+        await conversation.add_user_turn(content, relays=[heard.key])
 
 
 def _sandbox_replacement_key(conversation: Conversation) -> str | None:

@@ -39,15 +39,15 @@ class Objection(BaseModel):
 class Reviewer:
     """A model's review of a change. It never sees the author's turns or summary, to avoid bias."""
 
-    def __init__(self, desk: ToolContext, model: Model, limits: RunLimits) -> None:
-        self._desk = desk
-        self._journal = desk.journal
+    def __init__(self, context: ToolContext, model: Model, limits: RunLimits) -> None:
+        self._context = context
+        self._journal = context.journal
         self._model = model
         self._limits = limits
 
     async def review(self, tree: str, proof: Proof) -> Check:
         """Return the review of a tree, reusing a finished one or resuming an interrupted one."""
-        subject = f"{self._desk.workspace.base} {tree}"
+        subject = f"{self._context.workspace.base} {tree}"
         if not self._result(subject):
             try:
                 reason = (await self._converse(subject, tree, proof)).reason
@@ -61,15 +61,15 @@ class Reviewer:
         return next((e.check for e in self._journal.all(Reviewed) if e.subject == subject), None)
 
     async def _converse(self, subject: str, tree: str, proof: Proof) -> Ending:
-        desk, journal = self._desk, self._journal
+        context, journal = self._context, self._journal
 
         async def report(findings: Annotated[list[Objection], Field(max_length=8)]) -> Answer:
             found = [await self._validate_objection(tree, each) for each in findings]
             await journal.append(Reviewed(subject=subject, check=Check.of(REVIEW, found)))
             return Answer(say("recorded"), ending=Ending())
 
-        browser = Browser(desk.mirror, tree)
-        lookup = Lookup(desk.mirror, partial(desk.mirror.tree, tree))
+        browser = Browser(context.mirror, tree)
+        lookup = Lookup(context.mirror, partial(context.mirror.tree, tree))
         tools = Toolbox(browser.read, browser.grep, lookup.search, lookup.symbols, report)
         conversation = Conversation(journal, self._model, "review")
         begun = conversation.opening
@@ -77,7 +77,7 @@ class Reviewer:
             conversation = await Conversation.begin(
                 *(journal, self._model, render("review_system"), tools.definitions()),
                 await self._opening(tree, proof),
-                desk.task.posts,
+                context.task.posts,
                 about="review",
                 subject=subject,
             )
@@ -86,17 +86,22 @@ class Reviewer:
         return await Loop(conversation, tools, limits, warns=False).run()
 
     async def _opening(self, tree: str, proof: Proof) -> str:
-        desk = self._desk
-        changes = await desk.mirror.changes(desk.workspace.base, tree)
+        context = self._context
+        changes = await context.mirror.changes(context.workspace.base, tree)
         return printable(
             render(
                 "review_task",
-                task=desk.task,
+                task=context.task,
                 later=[
-                    post for heard in self._journal.all(MaintainerMessage) for post in heard.posts
+                    post
+                    for message in self._journal.all(MaintainerMessage)
+                    for post in message.posts
                 ],
-                guidance={**desk.guidance.general, **desk.guidance.over(c.path for c in changes)},
-                diff=clip(await _diff(desk.mirror, desk.workspace.base, tree), LONGEST_DIFF),
+                guidance={
+                    **context.guidance.general,
+                    **context.guidance.applying_to(c.path for c in changes),
+                },
+                diff=clip(await _diff(context.mirror, context.workspace.base, tree), LONGEST_DIFF),
                 proof=proof,
                 turns=TURNS,
             )
@@ -104,7 +109,7 @@ class Reviewer:
 
     async def _validate_objection(self, tree: str, objection: Objection) -> tuple[str, int, str]:
         path = posixpath.normpath(objection.path)
-        data = await self._desk.mirror.read(tree, path)
+        data = await self._context.mirror.read(tree, path)
         if data is None or objection.line > data.count(b"\n") + 1:
             raise Refused("no_such_line", path=objection.path, line=objection.line)
         return path, objection.line, self._journal.redact(printable(objection.message))

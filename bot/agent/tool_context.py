@@ -21,19 +21,19 @@ class ToolContext:
     task: Task
     workspace: Workspace
     """The workspace at the merge base."""
-    whole: Prover
+    pr_prover: Prover
     """The prover for the whole change, from the merge base."""
     start: str
     """The commit that the model works on top of: in a revision, the pull request's head."""
-    latest: Prover
+    round_prover: Prover
     """The prover for the changes since `start`."""
     conflicts: tuple[str, ...]
-    draft: WorkingCopy
-    gates: Approvals
+    working_copy: WorkingCopy
+    approvals: Approvals
     conventions: Conventions
     guidance: Guidance
     inspector: Inspector
-    settled: str
+    last_commit_before_run: str
     """The last commit before this run's changes; the scan for forbidden changes starts here."""
 
     @property
@@ -49,7 +49,7 @@ class ToolContext:
 
     def plan_to_approve(self) -> Reason | None:
         planned = self.journal.last(Planned)
-        return self.gates.plan(planned.plan if planned else None)
+        return self.approvals.plan(planned.plan if planned else None)
 
     async def dependency_to_approve(self, tree: str) -> Reason | None:
         workspace = self.workspace

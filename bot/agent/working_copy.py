@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import asynccontextmanager, suppress
 from typing import Self
 
-from bot.agent.conversation import acknowledged
+from bot.agent.conversation import completed_events
 from bot.domain.events import Event, FileEdited, Proved, Reproduced, SentBack, WorkSaved
 from bot.git import BadChange
 from bot.workspace import Capture, Checkout, Workspace
@@ -28,7 +28,7 @@ class WorkingCopy:
     async def open(cls, workspace: Workspace) -> AsyncIterator[Self]:
         """Open the model's sandbox, with its files restored from the last save."""
         mirror = workspace.mirror
-        events = acknowledged(workspace.journal.events)
+        events = completed_events(workspace.journal.events)
         if sent := [place for place, event in enumerate(events) if isinstance(event, SentBack)]:
             # Rebuild the sent-back tree: it may still be offered, and this mirror may lack it.
             tree, unnamed = await _last_saved(workspace, events[: sent[-1]])

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 from bot.checks import secrets
 from bot.checks.audit import audit
+from bot.checks.bandit_scan import bandit
 from bot.checks.edits import Edit, edits_between
 from bot.checks.linting import Linting
-from bot.checks.scope import strays
-from bot.checks.security import bandit
+from bot.checks.scope import out_of_scope_findings
 from bot.checks.toolkit import Toolkit
 from bot.checks.unneeded_hunks import unneeded_hunks
 from bot.config import PATHS
@@ -124,4 +124,4 @@ class Inspector:
 
 
 def _scope(edits: Sequence[Edit]) -> Check:
-    return Check.of("scope", (found for edit in edits for found in strays(edit)))
+    return Check.of("scope", (found for edit in edits for found in out_of_scope_findings(edit)))

@@ -65,7 +65,7 @@ class Linting:
             command,
             timeout=SECONDS,
             purpose=f"{tool.name} {side}",
-            after=_PREAMBLE + self._toolkit.unpacking(tool),
+            after=_PREAMBLE + self._toolkit.unpack_command(tool),
         )
         if ran.timed_out or ran.exit_code not in (tool.exit_codes or _ORDINARY_EXITS):
             return _ToolResult(failure=_failure(ran))
@@ -130,5 +130,5 @@ def _on_changed_lines(edit: Edit, formatted: Edit) -> Iterator[Complaint]:
     for hunk in formatted.hunks:
         if touched := changed.intersection(hunk.old or [hunk.old.start - 1, hunk.old.start]):
             wanted = printable(decode(formatted.added(hunk))).rstrip()
-            message = f"The formatter would write:\n{wanted}" if wanted else "Mend the blank lines."
+            message = f"The formatter would write:\n{wanted}" if wanted else "Fix the blank lines."
             yield Complaint(edit.path, min(touched) + 1, message)

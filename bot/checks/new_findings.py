@@ -17,14 +17,18 @@ class Complaint:
     """The source text of the line."""
 
     @property
-    def gist(self) -> str:
+    def message_without_numbers(self) -> str:
         return _POSITION.sub("#", self.message)
 
 
 _MATCH_KEYS: Sequence[Callable[[Complaint], tuple[str, ...]]] = (
-    lambda c: (c.gist, c.code.strip(), c.path),  # the same line, anywhere in the same file
-    lambda c: (c.gist, c.code.strip()),  # the same line, moved to another file
-    lambda c: (c.gist, c.path),  # an edited line with the same problem as before
+    lambda c: (
+        c.message_without_numbers,
+        c.code.strip(),
+        c.path,
+    ),  # the same line, anywhere in the same file
+    lambda c: (c.message_without_numbers, c.code.strip()),  # the same line, moved to another file
+    lambda c: (c.message_without_numbers, c.path),  # an edited line with the same problem as before
 )
 
 

@@ -15,7 +15,7 @@ _C_COMMENT = re.compile(rb"^\s*(//|/\*|\*(\s|/|$)).*", re.MULTILINE)
 _C_LIKE = re.compile(r"\.([cm]?[jt]sx?|go|rs|java|kt|c|cc|cpp|cxx|h|hpp)$")
 
 
-def strays(edit: Edit) -> Iterator[tuple[str, int, str]]:
+def out_of_scope_findings(edit: Edit) -> Iterator[tuple[str, int, str]]:
     """Yield a finding if the edit regenerates a snapshot file or has formatting-only hunks."""
     if edit.before is None or edit.after is None:
         return

@@ -65,7 +65,7 @@ def as_check(hits: Iterable[Hit]) -> Check:
     return Check.of(NAME, ((*at, f"This looks like a secret ({k}).") for at, k in lines.items()))
 
 
-def hiding(redact: Redactor, values: Iterable[str]) -> Redactor:
+def with_secrets(redact: Redactor, values: Iterable[str]) -> Redactor:
     """Return a new redactor that also masks these values."""
     return Redactor(lines_of(values), redact)
 
@@ -76,10 +76,10 @@ def lines_of(values: Iterable[str]) -> Iterator[str]:
 
 
 def masked(text: str) -> str:
-    return hiding(Redactor(), (value for _, value in _found_in(text, Redactor())))(text)
+    return with_secrets(Redactor(), (value for _, value in _found_in(text, Redactor())))(text)
 
 
-def ever_written(events: Sequence[Event]) -> set[str]:
+def secrets_in_saved_patches(events: Sequence[Event]) -> set[str]:
     """Return the secrets in any patch that a run saved, even if the model later removed them."""
     patches = (event.patch for event in events if isinstance(event, WorkSaved))
     added = {line: None for p in patches for line in p.split(b"\n") if line.startswith(b"+")}

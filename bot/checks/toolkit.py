@@ -45,7 +45,7 @@ class Toolkit:
         installs = (install(name, wanted) for name, wanted in self.packages.items())
         return replace(recipe, setup=(*recipe.setup, *installs))
 
-    def unpacking(self, tool: Tool) -> str:
+    def unpack_command(self, tool: Tool) -> str:
         """Return the shell prefix that unpacks the packages which a tool's command needs."""
         named = [name for name in self.packages if name in re.findall(r"[\w-]+", tool.command)]
         return "".join(f"{unpack(name)}; " for name in named)

@@ -16,7 +16,7 @@ SECONDS = 180
 
 async def unneeded_hunks(mirror: Mirror, prover: Prover, split: Split, proof: Proof) -> Check:
     if proof.verdict != "proved":
-        return Check(name=NAME, not_run="there is no proved fix to take apart")
+        return Check(name=NAME, not_run="there is no proved fix whose hunks could be reverted")
     # From the test tree, so that tests inside a source file are not taken for part of the fix.
     edits = await edits_between(mirror, split.test_tree, split.fix_tree)
     hunks = await asyncio.to_thread(_worth_trying, [e for e in edits if e.path in split.source])
@@ -31,7 +31,7 @@ async def unneeded_hunks(mirror: Mirror, prover: Prover, split: Split, proof: Pr
                 if hunk:
                     undone = Entry(after[edit.path].mode, await mirror.store(edit.without(hunk)))
                 tree = await mirror.with_entries(split.fix_tree, {edit.path: undone})
-                if await prover.does_as_well(tree, split, [r.id for r in proof.reproducers]):
+                if await prover.passes_same_tests(tree, split, [r.id for r in proof.reproducers]):
                     unneeded.append((edit.path, hunk.line if hunk else 0, _unneeded(hunk)))
                 tried += 1
     cut = f"only {tried} of {len(hunks)} hunks could be tried in {SECONDS} s"

@@ -74,9 +74,9 @@ def fix(
 ) -> None:
     """Reproduce and fix an issue, on a new branch from HEAD."""
     from bot.cli.commands.fix import fix
-    from bot.cli.wiring import run_to_the_end
+    from bot.cli.wiring import run_async_command
 
-    raise typer.Exit(run_to_the_end(fix(repo, issue, sandbox, yes=yes, as_json=as_json)))
+    raise typer.Exit(run_async_command(fix(repo, issue, sandbox, yes=yes, as_json=as_json)))
 
 
 @app.command()
@@ -93,10 +93,10 @@ def prove(
 ) -> None:
     """Prove an existing change by running its tests. Calls no model."""
     from bot.cli.commands.prove import prove
-    from bot.cli.wiring import run_to_the_end
+    from bot.cli.wiring import run_async_command
 
     raise typer.Exit(
-        run_to_the_end(prove(repo, base, head, sandbox, flaky=flaky or (), as_json=as_json))
+        run_async_command(prove(repo, base, head, sandbox, flaky=flaky or (), as_json=as_json))
     )
 
 
@@ -141,10 +141,10 @@ def evaluate(
 ) -> None:
     """Measure the agent on a file of tasks. Run it again to resume."""
     from bot.cli.commands.evaluate import EvalOptions, evaluate
-    from bot.cli.wiring import run_to_the_end
+    from bot.cli.wiring import run_async_command
 
     options = EvalOptions(tasks, out, samples, jobs, max_usd, clones, sandbox, as_json)
-    raise typer.Exit(run_to_the_end(evaluate(options)))
+    raise typer.Exit(run_async_command(evaluate(options)))
 
 
 @app.command()
@@ -193,9 +193,9 @@ def template(
 ) -> None:
     """Build the E2B template that has the supported toolchains."""
     from bot.cli.commands.template import template
-    from bot.cli.wiring import run_to_the_end
+    from bot.cli.wiring import run_async_command
 
-    raise typer.Exit(run_to_the_end(template(name, file, cache=not no_cache, show=show)))
+    raise typer.Exit(run_async_command(template(name, file, cache=not no_cache, show=show)))
 
 
 @app.command()
@@ -209,9 +209,9 @@ def doctor(
 ) -> None:
     """Try each connection, and say how to fix what fails."""
     from bot.cli.commands.doctor import doctor
-    from bot.cli.wiring import run_to_the_end
+    from bot.cli.wiring import run_async_command
 
-    raise typer.Exit(run_to_the_end(doctor(repo, sandbox, as_json=as_json)))
+    raise typer.Exit(run_async_command(doctor(repo, sandbox, as_json=as_json)))
 
 
 runs = typer.Typer(help="List, show, stop and retry the App's runs.", rich_markup_mode=None)
@@ -234,9 +234,9 @@ def list_runs(
 ) -> None:
     """List runs, newest first."""
     from bot.cli.commands.runs import list_runs
-    from bot.cli.wiring import run_to_the_end
+    from bot.cli.wiring import run_async_command
 
-    raise typer.Exit(run_to_the_end(list_runs(repo, state, limit, as_json=as_json)))
+    raise typer.Exit(run_async_command(list_runs(repo, state, limit, as_json=as_json)))
 
 
 @runs.command()
@@ -247,27 +247,27 @@ def show(
 ) -> None:
     """Print a run's page: its outcome, its proof and every step."""
     from bot.cli.commands.runs import show
-    from bot.cli.wiring import run_to_the_end
+    from bot.cli.wiring import run_async_command
 
-    raise typer.Exit(run_to_the_end(show(run, whole=whole, as_json=as_json)))
+    raise typer.Exit(run_async_command(show(run, whole=whole, as_json=as_json)))
 
 
 @runs.command()
 def stop(run: RunId) -> None:
     """Stop a run that is queued, running or waiting."""
     from bot.cli.commands.runs import stop
-    from bot.cli.wiring import run_to_the_end
+    from bot.cli.wiring import run_async_command
 
-    raise typer.Exit(run_to_the_end(stop(run)))
+    raise typer.Exit(run_async_command(stop(run)))
 
 
 @runs.command()
 def retry(run: RunId) -> None:
     """Resume an unsuccessful run from its work so far."""
     from bot.cli.commands.runs import retry
-    from bot.cli.wiring import run_to_the_end
+    from bot.cli.wiring import run_async_command
 
-    raise typer.Exit(run_to_the_end(retry(run)))
+    raise typer.Exit(run_async_command(retry(run)))
 
 
 def main() -> None:

@@ -7,7 +7,7 @@ from rich.markdown import Markdown
 from rich.text import Text
 
 from bot.cli.folders import data_folder
-from bot.cli.terminal import tell
+from bot.cli.terminal import print_status
 from bot.errors import UsageError
 from bot.report.figures import duration, money
 from bot.report.markdown.markup import blocks, quoted
@@ -26,9 +26,9 @@ def save_page(settings: Settings, log: RunLog, name: str) -> Path | None:
         path = data_folder(settings, "pages") / f"{name}.html"
         path.write_text(saved_page(log), encoding="utf-8")
     except (OSError, UsageError) as error:
-        tell(f"The run log could not be saved: {error}", "yellow")
+        print_status(f"The run log could not be saved: {error}", "yellow")
         return None
-    tell(f"The run log: {path.as_uri()}")
+    print_status(f"The run log: {path.as_uri()}")
     return path
 
 

@@ -1,7 +1,7 @@
 """Live progress lines on the terminal for a run's events."""
 
 from bot.checks.secrets import masked
-from bot.cli.terminal import tell
+from bot.cli.terminal import print_status
 from bot.domain.events import (
     CommandRan,
     Event,
@@ -12,26 +12,26 @@ from bot.domain.events import (
     SentBack,
     StageBegan,
 )
-from bot.report.plain import in_a_line
+from bot.report.plain import format_finding
 from bot.report.wording import STAGES
 
 
 def show_progress(event: Event) -> None:
     match event:
         case StageBegan():
-            tell(STAGES[event.stage], "bold")
+            print_status(STAGES[event.stage], "bold")
         case CommandRan(purpose="build", exit_code=0):
             pass
         case CommandRan():
             what = event.purpose or "$ " + " ".join(masked(event.command).split())
             result = "timed out" if event.timed_out else f"exit {event.exit_code}"
-            tell(f"  {what[:70]}  ({result}, {event.seconds:.1f} s)", "dim")
+            print_status(f"  {what[:70]}  ({result}, {event.seconds:.1f} s)", "dim")
         case FileEdited():
-            tell(f"  edited {event.path}", "dim")
+            print_status(f"  edited {event.path}", "dim")
         case Proved():
-            tell(f"  {event.proof.verdict}", "yellow" if event.proof.reasons else "green")
+            print_status(f"  {event.proof.verdict}", "yellow" if event.proof.reasons else "green")
     for line, style in _items(event):
-        tell(f"  {line}", style, one_line=True)
+        print_status(f"  {line}", style, one_line=True)
 
 
 def _items(event: Event) -> list[tuple[str, str]]:
@@ -43,5 +43,5 @@ def _items(event: Event) -> list[tuple[str, str]]:
         case Reproduced():
             return [(f"fails without a fix: {each.id}", "red") for each in event.reproducers[:5]]
         case SentBack():
-            return [(f"sent back: {in_a_line(each)}", "yellow") for each in event.findings[:5]]
+            return [(f"sent back: {format_finding(each)}", "yellow") for each in event.findings[:5]]
     return []

@@ -11,7 +11,7 @@ from bot.domain import Outcome
 from bot.text import printable
 
 
-def tell(text: str, style: str = "", *, one_line: bool = False) -> None:
+def print_status(text: str, style: str = "", *, one_line: bool = False) -> None:
     """Print a progress or status message to stderr."""
     console = Console(stderr=True)
     line = Text(printable(text), style=style)

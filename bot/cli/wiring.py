@@ -29,7 +29,7 @@ class SandboxFailed(ReprobotError):
     code = "sandbox_error"
 
 
-def run_to_the_end(command: Coroutine[Any, Any, int]) -> int:
+def run_async_command(command: Coroutine[Any, Any, int]) -> int:
     """Run an async command. SIGTERM cancels it as Ctrl-C does, so that its sandboxes are killed."""
 
     async def cancellable() -> int:
@@ -67,7 +67,7 @@ async def unchecked_source(settings: Settings, repo: Path, rev: str) -> Source:
     name = "local-" + hashlib.sha256(bytes(real)).hexdigest()[:16]
     mirror = await Mirror.open(data_folder(settings, "mirrors") / f"{name}.git")
     base = await mirror.fetch(Remote(str(repo)), rev)
-    access = Access(secrets=settings.provisions(str(real)).revealed(), origin=str(real))
+    access = Access(secrets=settings.for_repository(str(real)).revealed(), origin=str(real))
     return Source(name, mirror, base, base, access=access, cache_bytes=settings.cache_bytes)
 
 
@@ -88,7 +88,7 @@ def make_provider(
     return kind.from_options(options)
 
 
-async def working_provider(settings: Settings, name: str | None, repository: str = "") -> Provider:
+async def probed_provider(settings: Settings, name: str | None, repository: str = "") -> Provider:
     """Create and probe the provider. An outage is only logged, as it is transient."""
     log = structlog.get_logger()
     try:
@@ -104,14 +104,14 @@ async def working_provider(settings: Settings, name: str | None, repository: str
 
 
 @asynccontextmanager
-async def open_means(
+async def open_run_services(
     settings: Settings, sandbox: str | None = None, repository: str = ""
 ) -> AsyncIterator[RunServices]:
     """Yield the provider, model, limits and embeddings for runs. Close the model on exit."""
     from bot.agent.models.claude import connect
 
     settings.require(*settings.model_needs)
-    provider = await working_provider(settings, sandbox, repository)
+    provider = await probed_provider(settings, sandbox, repository)
     limits = RunLimits(
         settings.budget_usd, settings.budget_minutes, settings.budget_turns, settings.context_tokens
     )

@@ -11,7 +11,7 @@ from typing import Generic, TypeVar
 Doc = TypeVar("Doc", bound=Hashable)
 
 
-def rarity(holders: int, total: int) -> float:
+def idf(holders: int, total: int) -> float:
     """Return the inverse document frequency of a word found in `holders` of `total` documents."""
     return log(1 + (total - holders + 0.5) / (holders + 0.5))
 
@@ -23,7 +23,7 @@ class Postings(Generic[Doc]):
     lengths: Mapping[Doc, int]
 
     def rarity(self, word: str) -> float:
-        return rarity(len(self.counts.get(word, ())), len(self.lengths))
+        return idf(len(self.counts.get(word, ())), len(self.lengths))
 
     def scores(
         self, query: Mapping[str, float], *, k1: float = 1.5, b: float = 0.75

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Protocol, Self
 
 from bot.codemap.clues import Clues
-from bot.codemap.survey import Scores
+from bot.codemap.index_signals import Scores
 from bot.codemap.terms import declared
 from bot.codemap.words import words
 from bot.errors import UsageError
@@ -15,7 +15,7 @@ _TOKENS = 128
 _FILES = ("tokenizer.json", "onnx/model.onnx")
 
 
-class Meaning(Protocol):
+class Embedder(Protocol):
     """A scorer of semantic similarity between texts."""
 
     def similarities(self, query: str, passages: Sequence[str]) -> list[float]:
@@ -89,7 +89,7 @@ _CHARACTERS = 300
 _WORD_BOUNDARY = re.compile(r"(?<=[a-z])(?=[A-Z])|[\W_]+")
 
 
-def closeness(meaning: Meaning, clues: Clues, contents: Mapping[str, bytes]) -> Scores:
+def closeness(meaning: Embedder, clues: Clues, contents: Mapping[str, bytes]) -> Scores:
     """Score each file by its most similar passage, scaled from 0 (worst file) to 1 (best)."""
     passages = [
         (path, passage)

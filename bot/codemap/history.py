@@ -53,7 +53,9 @@ def _commits(log: bytes) -> list[PastCommit]:
     return commits
 
 
-def alike(commits: Sequence[PastCommit], query: Mapping[str, float]) -> dict[str, float]:
+def scores_by_message(
+    commits: Sequence[PastCommit], query: Mapping[str, float]
+) -> dict[str, float]:
     """Score files by how well the messages of the commits that changed them match the query."""
     counts: dict[str, Counter[int]] = {word: Counter() for word in query}
     lengths = {}
@@ -67,7 +69,9 @@ def alike(commits: Sequence[PastCommit], query: Mapping[str, float]) -> dict[str
     return {path: value**0.25 for path, value in total.items()}
 
 
-def together(commits: Sequence[PastCommit], leaders: Mapping[str, float]) -> dict[str, float]:
+def co_change_scores(
+    commits: Sequence[PastCommit], leaders: Mapping[str, float]
+) -> dict[str, float]:
     """Score files by how often they changed in the same commit as the weighted `leaders`."""
     scores: dict[str, float] = {}
     for leader, weight in leaders.items():

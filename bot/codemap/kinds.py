@@ -41,7 +41,7 @@ def is_code(path: str) -> bool:
     return bool(_CODE.search(path))
 
 
-def is_aside(path: str) -> bool:
+def is_non_source(path: str) -> bool:
     """Return whether a file is prose, data or an example. These seldom hold an issue's cause."""
     return not is_code(path) or bool(_ASIDE.match(path))
 

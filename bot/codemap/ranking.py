@@ -8,10 +8,10 @@ from math import exp
 from bot.codemap import history, kinds
 from bot.codemap.bm25 import best
 from bot.codemap.clues import Clues
-from bot.codemap.embeddings import Meaning, closeness
+from bot.codemap.embeddings import Embedder, closeness
 from bot.codemap.index import Index
-from bot.codemap.reading import by_syntax, by_wording
-from bot.codemap.survey import FileSignals, Scores, Signals, relative
+from bot.codemap.index_signals import FileSignals, Scores, Signals, relative
+from bot.codemap.text_signals import by_syntax, by_wording
 
 CANDIDATES = 20
 LEADERS = 5
@@ -52,7 +52,7 @@ async def rank(
     title: str,
     text: str,
     commits: Sequence[history.PastCommit],
-    meaning: Meaning | None = None,
+    meaning: Embedder | None = None,
 ) -> Ranking:
     survey, signals = await gather(index, title, text, commits, meaning)
 
@@ -68,7 +68,7 @@ async def gather(
     title: str,
     text: str,
     commits: Sequence[history.PastCommit],
-    meaning: Meaning | None,
+    meaning: Embedder | None,
 ) -> tuple[FileSignals, Signals]:
     """Compute every ranking signal, reading only the top candidates' contents."""
 
@@ -116,7 +116,7 @@ def _nearest_tests(survey: FileSignals, leaders: Scores) -> list[tuple[str, floa
         "quoted": survey.mentions["quoted"],
         "frame": survey.mentions["frame"],
         "namesake": {path: subjects.get(kinds.subject(path), 0) for path in survey.tests},
-        "changed_with": relative(history.together(survey.commits, leaders), survey.tests),
+        "changed_with": relative(history.co_change_scores(survey.commits, leaders), survey.tests),
     }
     code = set(filter(kinds.is_code, survey.tests))
     return _weighted_ranking(signals, _TEST_WEIGHTS, survey.tests, code)

@@ -6,10 +6,10 @@ from collections.abc import Awaitable, Callable
 from email.utils import parsedate_to_datetime
 from typing import TypeVar
 
-from bot.doctor import rights, webhook
+from bot.doctor import permissions, webhook
 from bot.doctor.checkup import SECONDS, Checkup, Diagnosis
-from bot.doctor.plain_http import ask
-from bot.doctor.reading import RepositoryReadCheck, most_telling
+from bot.doctor.plain_http import send_request
+from bot.doctor.reading import RepositoryReadCheck, choose_repository
 from bot.github.api.app import App
 from bot.github.client.tokens import NEW_TOKEN_SECONDS
 from bot.github.client.transport import GitHubError
@@ -54,7 +54,7 @@ async def check_app(checkup: Checkup, settings: Settings) -> None:
             "Run `reprobot setup`, or set REPROBOT_APP_ID, REPROBOT_PRIVATE_KEY_FILE and "
             "REPROBOT_WEBHOOK_SECRET. `fix` and `prove` need no App."
         )
-        checkup.note("github.settings", Diagnosis("skipped", "No App is set up.", remedy))
+        checkup.record("github.settings", Diagnosis("skipped", "No App is set up.", remedy))
         return
     await _AppChecks(checkup, settings).run()
 
@@ -81,8 +81,12 @@ class _AppChecks:
         await self._try("github.app", self._identity, _ADDRESS_REMEDY)
         if not hasattr(self, "_registration"):
             return None
-        checkup.note("github.permissions", rights.permissions(self._registration, self._manifest))
-        checkup.note("github.events", rights.events(self._registration, self._manifest))
+        checkup.record(
+            "github.permissions", permissions.check_permissions(self._registration, self._manifest)
+        )
+        checkup.record(
+            "github.events", permissions.check_events(self._registration, self._manifest)
+        )
         await self._try("github.webhook", self._webhook)
         await self._try("github.deliveries", self._deliveries)
         await self._try("github.installations", self._installations)
@@ -117,13 +121,13 @@ class _AppChecks:
     async def _key(self) -> Diagnosis:
         settings = self._settings
         if settings.app_id and settings.private_key_file:
-            self._app = App(settings, patient=False)
+            self._app = App(settings, retry=False)
         settings.require(*NEEDED)
         return Diagnosis("passed", f"{settings.private_key_file} holds a private key.")
 
     async def _connection(self) -> Diagnosis:
         url = self._settings.github_api_url
-        answer = await ask(f"{url}/")
+        answer = await send_request(f"{url}/")
         try:
             ahead = time.time() - parsedate_to_datetime(answer.headers.get("date", "")).timestamp()
         except ValueError:
@@ -166,7 +170,7 @@ class _AppChecks:
         grants = await self._app.grants()
         served = [each for each in grants if each.login and await self._app.serves(each.login)]
         self._active = [each for each in served if not each.suspended_at]
-        return rights.installations(self._registration, grants, served, self._manifest)
+        return permissions.check_installations(self._registration, grants, served, self._manifest)
 
     async def _tokens(self) -> Diagnosis:
         """Get the installation tokens that list repositories, then a run's token for just one."""
@@ -180,7 +184,7 @@ class _AppChecks:
         if not found:
             remedy = f"Give it a repository at {tried[0].html_url}"
             return Diagnosis("warning", f"{minted}, but the App has no repository.", remedy)
-        chosen = most_telling(list(found))
+        chosen = choose_repository(list(found))
         repo = await self._app.repo(found[chosen], chosen)
         await _retry_new_token(repo.details)
         self._reading = RepositoryReadCheck(repo)

@@ -54,9 +54,9 @@ class Checkup:
 
         `remedy` is for a failure that the check did not foresee.
         """
-        return self.note(name, await attempt(check, remedy, seconds))
+        return self.record(name, await attempt(check, remedy, seconds))
 
-    def note(self, name: str, found: Diagnosis) -> bool:
+    def record(self, name: str, found: Diagnosis) -> bool:
         """Redact, record and show a result. Return False if it is a failure."""
         detail, remedy = (clip(self.as_text(t), _MAX_CHARS) for t in (found.detail, found.remedy))
         self.rows.append(Row(name, found.status, detail, remedy))
@@ -65,7 +65,7 @@ class Checkup:
 
     def skip(self, *names: str, after: str) -> None:
         for name in names:
-            self.note(name, Diagnosis("skipped", f"It needs {after} to pass."))
+            self.record(name, Diagnosis("skipped", f"It needs {after} to pass."))
 
     def as_text(self, text: str) -> str:
         """Return the text without secrets or control characters.

@@ -47,7 +47,7 @@ async def check_database(checkup: Checkup, settings: Settings, url: Callable[[],
     except (ReprobotError, ArgumentError, ValueError) as error:
         # A malformed URL is quoted in the error, perhaps in pieces that would not be masked.
         cause = str(error) if isinstance(error, ReprobotError) else "Its URL is malformed."
-        checkup.note("database.connection", Diagnosis("failed", cause, _CONNECT_REMEDY))
+        checkup.record("database.connection", Diagnosis("failed", cause, _CONNECT_REMEDY))
         return
     is_file = engine.dialect.name == "sqlite"
     reach, rights = (_FILE_REMEDY, _FILE_REMEDY) if is_file else (_CONNECT_REMEDY, _RIGHTS_REMEDY)
@@ -143,10 +143,10 @@ class _DatabaseChecks:
             heard = tables.workers.c.seen_at > now - self._settings.worker_timeout
             alive = db.scalar(select(func.count()).where(heard)) or 0
         if alive:
-            return Diagnosis("passed", f"{count(alive, 'process', 'processes')} at work.")
+            return Diagnosis("passed", f"{count(alive, 'process', 'processes')} running.")
         if not self._settings.app_id:
             return Diagnosis("skipped", "Only the App has workers.")
-        return Diagnosis("warning", "No process is at work on it.", "Start `reprobot serve`.")
+        return Diagnosis("warning", "No process is running.", "Start `reprobot serve`.")
 
 
 def _known_revisions() -> set[str]:

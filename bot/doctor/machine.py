@@ -35,10 +35,10 @@ async def check_machine(checkup: Checkup) -> Settings | None:
         settings = Settings.load()
     except UsageError as error:
         remedy = "Correct it and run this again: the other checks depend on the settings."
-        checkup.note("machine.settings", Diagnosis("failed", str(error), remedy))
+        checkup.record("machine.settings", Diagnosis("failed", str(error), remedy))
         return None
     checkup.redact = _redactor(settings)
-    checkup.note("machine.settings", _variables(settings))
+    checkup.record("machine.settings", _variables(settings))
     await checkup.run("machine.data_folder", _data_folder(settings.data_dir), _OTHER_FOLDER)
     await checkup.run("machine.secrets", _secret_file_modes(settings), _OTHER_FOLDER)
     await checkup.run("machine.repositories", _repositories(settings), "Correct the file.")
@@ -103,10 +103,10 @@ async def _secret_file_modes(settings: Settings) -> Diagnosis:
 async def _repositories(settings: Settings) -> Diagnosis:
     if names := list(settings.repositories):
         return Diagnosis("passed", f"repositories.yml provides for {', '.join(names)}.")
-    return Diagnosis("skipped", "repositories.yml is absent or empty, as it may be.")
+    return Diagnosis("skipped", "repositories.yml is absent or empty; it is optional.")
 
 
 async def _prices(settings: Settings) -> Diagnosis:
     if names := list(read_price_list(settings.data_dir / "prices.yml").entries):
         return Diagnosis("passed", f"prices.yml prices {', '.join(names)}.")
-    return Diagnosis("skipped", "prices.yml is absent or empty, as it may be.")
+    return Diagnosis("skipped", "prices.yml is absent or empty; it is optional.")

@@ -33,7 +33,9 @@ _TRY_ANOTHER_MODEL = (
 async def check_model(checkup: Checkup, settings: Settings) -> None:
     if settings.model_provider == "anthropic" and not settings.anthropic_api_key:
         remedy = "Set ANTHROPIC_API_KEY, or REPROBOT_MODEL_PROVIDER. `fix` and `serve` need one."
-        checkup.note("model.settings", Diagnosis("skipped", "There is no key for a model.", remedy))
+        checkup.record(
+            "model.settings", Diagnosis("skipped", "There is no key for a model.", remedy)
+        )
         return
     trial = _ModelChecks(settings, checkup.redact)
     if not await checkup.run("model.settings", trial.connect(), _SEE_DOCS):
@@ -43,8 +45,8 @@ async def check_model(checkup: Checkup, settings: Settings) -> None:
         if not await checkup.run("model.call", trial.call(), _SLOW_REMEDY, SECONDS):
             checkup.skip("model.replay", after="model.call")
         elif await checkup.run("model.replay", trial.replay(), _SLOW_REMEDY, SECONDS):
-            checkup.note("model.features", trial.features())
-            checkup.note("model.cache", trial.cache())
+            checkup.record("model.features", trial.features())
+            checkup.record("model.cache", trial.cache())
         if fallback := trial.claude.fallback:
             remedy = "Set REPROBOT_FALLBACK_MODEL to another model of this provider, or unset it."
             await checkup.run("model.fallback", trial.fall_back(fallback), remedy, SECONDS)
@@ -91,7 +93,9 @@ class _ModelChecks:
             return Diagnosis("warning", detail, _TRY_ANOTHER_MODEL)
         thought = any("thinking" in block["type"] for block in first)
         signed = "with its signed thinking" if thought else "which had no thinking to sign"
-        return Diagnosis("passed", f"It took its reply back, {signed}, and read the tool's result.")
+        return Diagnosis(
+            "passed", f"It accepted its earlier reply, {signed}, and read the tool's result."
+        )
 
     def features(self) -> Diagnosis:
         usual, now = self._usual, self.claude.dialect
@@ -123,7 +127,7 @@ class _ModelChecks:
 
     async def price(self) -> Diagnosis:
         settings, cost = self._settings, self._cost
-        if read_price_list(settings.data_dir / "prices.yml").terms(settings.model).is_guess:
+        if read_price_list(settings.data_dir / "prices.yml").spec_for(settings.model).is_guess:
             detail = (
                 f"The price of {self.claude.name} is unknown, so it is billed at the most "
                 f"expensive rates as of {prices.AS_OF}, and budgets run out early. At those this "

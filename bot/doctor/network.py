@@ -71,7 +71,7 @@ def configured_urls(settings: Settings) -> list[str]:
     return list(filter(None, [settings.github_api_url if has_github else None, model]))
 
 
-class NetworkTrial:
+class NetworkChecks:
     def __init__(self, provider: Provider) -> None:
         self._provider = provider
         self._reachable: ProbeTarget | None = None

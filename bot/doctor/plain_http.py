@@ -26,7 +26,7 @@ class HttpResponse:
         return f"{self.status} ({said})" if said else str(self.status)
 
 
-async def ask(
+async def send_request(
     url: str, body: bytes = b"", headers: Mapping[str, str] | None = None
 ) -> HttpResponse:
     """Send a GET, or a POST if there is a body. Like GitHub, follow no redirect."""

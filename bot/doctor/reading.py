@@ -36,7 +36,7 @@ query($owner: String!, $name: String!) { repository(owner: $owner, name: $name) 
 """
 
 
-def most_telling(repositories: Sequence[Repository]) -> Repository:
+def choose_repository(repositories: Sequence[Repository]) -> Repository:
     """Choose the best repository to check, preferring a private one with open issues.
 
     A private one shows that the token works, and one with issues has more to read.

@@ -43,7 +43,7 @@ class SuiteCounts:
     seconds: float
 
 
-class RepositoryTrial:
+class RepositoryChecks:
     _recipe: Recipe
 
     def __init__(self, checkup: Checkup, folder: Path, source: Source, minutes: float) -> None:
@@ -67,7 +67,7 @@ class RepositoryTrial:
             return checkup.skip("repository.setup", after="sandbox.start")
         self._minutes = min(self._minutes, self._config.budget.minutes or self._minutes)
         last = await attempt(self._prepare(provider, watch), _EDIT, self._minutes * 60)
-        checkup.note("repository.tests" if self._is_set_up else "repository.setup", last)
+        checkup.record("repository.tests" if self._is_set_up else "repository.setup", last)
         return None
 
     async def _read_config(self) -> Diagnosis:
@@ -144,7 +144,7 @@ class RepositoryTrial:
         if missing:
             remedy = "Fetch them in the clone. The App has to be installed on private ones."
             found = Diagnosis("warning", f"{detail} It went without {', '.join(missing)}.", remedy)
-        self._is_set_up = self._checkup.note("repository.setup", found)
+        self._is_set_up = self._checkup.record("repository.setup", found)
 
     async def _tests(self, ready: Prepared, journal: Journal) -> Diagnosis:
         scope, results = await ready.prover.results_on_base()
@@ -167,7 +167,7 @@ class RepositoryTrial:
 
     def _judge(self, detail: str, results: Results, seconds: float) -> Diagnosis:
         faults = [wording.unloadable(error) for error in results.load_errors]
-        faults += (wording.fate(test.id, results) for test in results.having("failed"))
+        faults += (wording.describe_outcome(test.id, results) for test in results.having("failed"))
         if faults:
             remedy = (
                 "They block nothing, but guard nothing either. Tests have no network: see "
@@ -175,7 +175,7 @@ class RepositoryTrial:
             )
             return Diagnosis("warning", wording.listing(detail, faults), remedy)
         if not results.tests:
-            return Diagnosis("warning", "The suite has no tests.", "If it has, mend `test`.")
+            return Diagnosis("warning", "The suite has no tests.", "If it has, fix `test`.")
         if seconds * _SUITE_RUNS > self._minutes * 60 / 2:
             remedy = (
                 f"A proof runs it about {_SUITE_RUNS} times, and a run has {self._minutes:g} "

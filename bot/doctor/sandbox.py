@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 
 from bot.doctor.checkup import Checkup, Diagnosis
-from bot.doctor.network import TAGS, NetworkTrial, ProbeTarget, configured_urls
+from bot.doctor.network import TAGS, NetworkChecks, ProbeTarget, configured_urls
 from bot.settings import Settings
 from sandbox import CLOSED, Provider, SandboxError
 
@@ -48,25 +48,25 @@ async def check_start(checkup: Checkup, make: Callable[[], Provider]) -> Provide
     return provider if await checkup.run("sandbox.start", start(), _SEE_DOCS, SECONDS) else None
 
 
-async def check_promises(checkup: Checkup, settings: Settings, provider: Provider) -> None:
+async def check_guarantees(checkup: Checkup, settings: Settings, provider: Provider) -> None:
     await checkup.run("sandbox.toolchains", _toolchains(provider), _REPORT, SECONDS)
     await checkup.run("sandbox.files", _files(provider), _REPORT, SECONDS)
     await checkup.run("sandbox.timeout", _timeout(provider), _REPORT, SECONDS)
     await checkup.run("sandbox.snapshot", _snapshot(provider), _REPORT, 2 * SECONDS)
-    trial, urls = NetworkTrial(provider), configured_urls(settings)
+    trial, urls = NetworkChecks(provider), configured_urls(settings)
     if not provider.capabilities.confines:
         detail = f"`{provider.name}` has no closed network."
-        checkup.note("sandbox.network", Diagnosis("skipped", detail))
+        checkup.record("sandbox.network", Diagnosis("skipped", detail))
     elif not urls:
         remedy = "Set up the App or a key for the model, or set REPROBOT_GITHUB_API_URL."
-        checkup.note(
+        checkup.record(
             "sandbox.network", Diagnosis("skipped", "No setting gives a host to try.", remedy)
         )
     elif await checkup.run("sandbox.network", _check_network_closed(trial, urls), _REPORT, SECONDS):
         await checkup.run("sandbox.allow", trial.allows(), _REPORT, SECONDS)
 
 
-async def _check_network_closed(trial: NetworkTrial, urls: list[str]) -> Diagnosis:
+async def _check_network_closed(trial: NetworkChecks, urls: list[str]) -> Diagnosis:
     targets = dict.fromkeys(map(ProbeTarget.of, urls))
     return await trial.closes(await asyncio.gather(*(each.resolved() for each in targets)))
 
@@ -118,7 +118,7 @@ async def _timeout(provider: Provider) -> Diagnosis:
     if not ran.timed_out:
         raise SandboxError(f"A command that should have timed out exited with {ran.exit_code}.")
     if after.exit_code:
-        raise SandboxError(f"A command timed out, but its child lives on. {after.output}")
+        raise SandboxError(f"A command timed out, but its child is still running. {after.output}")
     return Diagnosis("passed", "A command that ran too long was killed, and its child too.")
 
 

@@ -4,14 +4,14 @@ import hmac
 import uuid
 
 from bot.doctor.checkup import Checkup, Diagnosis
-from bot.doctor.plain_http import HttpResponse, ask
-from bot.doctor.webhook import meaning_of
-from bot.github.api.deliveries import OUR_ANSWER
+from bot.doctor.plain_http import HttpResponse, send_request
+from bot.doctor.webhook import remedy_for_status
+from bot.github.api.deliveries import ACCEPTED_STATUS
 from bot.settings import Settings, reveal
 
 _PING = b'{"zen":"reprobot doctor"}'
 _UNREACHABLE = (
-    f"{meaning_of(0)} If only this machine cannot reach its own public address, go by "
+    f"{remedy_for_status(0)} If only this machine cannot reach its own public address, go by "
     "github.deliveries."
 )
 _NOT_OURS = "REPROBOT_PUBLIC_URL has to lead to `reprobot serve`, with no redirect and no login."
@@ -21,7 +21,7 @@ async def check_service(checkup: Checkup, settings: Settings) -> None:
     url = settings.public_url
     if not url:
         remedy = "Set REPROBOT_PUBLIC_URL to the address at which GitHub reaches `reprobot serve`."
-        checkup.note("service.health", Diagnosis("skipped", "There is no public URL.", remedy))
+        checkup.record("service.health", Diagnosis("skipped", "There is no public URL.", remedy))
     elif await checkup.run("service.health", _health(url), _UNREACHABLE):
         await checkup.run("service.ready", _ready(url), _UNREACHABLE)
         await checkup.run("service.ping", _ping(url, reveal(settings.webhook_secret)), _UNREACHABLE)
@@ -30,15 +30,15 @@ async def check_service(checkup: Checkup, settings: Settings) -> None:
 
 
 async def _health(url: str) -> Diagnosis:
-    answer = await ask(f"{url}/healthz")
+    answer = await send_request(f"{url}/healthz")
     if _is_ok(answer):
         return Diagnosis("passed", f"Reprobot answers at {url}.")
-    remedy = meaning_of(answer.status) if answer.status in (502, 503, 530) else _NOT_OURS
+    remedy = remedy_for_status(answer.status) if answer.status in (502, 503, 530) else _NOT_OURS
     return Diagnosis("failed", f"{url}/healthz answered {answer}, which is not Reprobot.", remedy)
 
 
 async def _ready(url: str) -> Diagnosis:
-    answer = await ask(f"{url}/readyz")
+    answer = await send_request(f"{url}/readyz")
     if _is_ok(answer):
         return Diagnosis("passed", "It can reach its database.")
     remedy = "Check the service's REPROBOT_DATABASE_URL, and its log."
@@ -56,7 +56,7 @@ async def _ping(url: str, secret: str) -> Diagnosis:
             "skipped", "There is no secret to sign with.", "Set REPROBOT_WEBHOOK_SECRET."
         )
     signed = await _post(url, secret)
-    if signed.status != OUR_ANSWER:
+    if signed.status != ACCEPTED_STATUS:
         return Diagnosis("failed", f"A signed ping got {signed}.", _ping_remedy(signed.status))
     forged = await _post(url, uuid.uuid4().hex)
     if forged.status != 401:
@@ -67,7 +67,7 @@ async def _ping(url: str, secret: str) -> Diagnosis:
 def _ping_remedy(status: int) -> str:
     if status == 401:
         return "The service has another REPROBOT_WEBHOOK_SECRET. Restart it with this one."
-    return meaning_of(status)
+    return remedy_for_status(status)
 
 
 async def _post(url: str, secret: str) -> HttpResponse:
@@ -77,4 +77,4 @@ async def _post(url: str, secret: str) -> HttpResponse:
         "X-GitHub-Delivery": f"doctor-{uuid.uuid4()}",
         "X-Hub-Signature-256": f"sha256={hmac.digest(secret.encode(), _PING, 'sha256').hex()}",
     }
-    return await ask(f"{url}/webhook", _PING, headers)
+    return await send_request(f"{url}/webhook", _PING, headers)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from bot.doctor.checkup import Diagnosis
-from bot.github.api.deliveries import OUR_ANSWER, Attempt
+from bot.github.api.deliveries import ACCEPTED_STATUS, Attempt
 from bot.github.setup.app_settings import Hook
 from bot.report.figures import count
 
@@ -40,21 +40,22 @@ def deliveries(latest: Sequence[Attempt]) -> Diagnosis:
     if not latest:
         remedy = "Start `reprobot serve`, open an issue in a repository, and run this again."
         return Diagnosis("inconclusive", "GitHub has made no delivery lately.", remedy)
-    failures = [each for each in latest if each.status_code != OUR_ANSWER]
+    failures = [each for each in latest if each.status_code != ACCEPTED_STATUS]
     if not failures:
         return Diagnosis("passed", f"The last {_count_deliveries(latest)} reached Reprobot.")
-    worst = failures[0]
+    newest = failures[0]
     detail = (
         f"{len(failures)} of the last {_count_deliveries(latest)} did not get Reprobot's "
-        f"{OUR_ANSWER}. The latest of those, `{worst.event}` at {worst.delivered_at:%F %R %Z}, got "
-        f"{worst.status_code or 'no answer'}: {' '.join((worst.status or '').split())[:200]}."
+        f"{ACCEPTED_STATUS}. The latest of those, `{newest.event}` at "
+        f"{newest.delivered_at:%F %R %Z}, got "
+        f"{newest.status_code or 'no answer'}: {' '.join((newest.status or '').split())[:200]}."
     )
-    if worst is not latest[0]:
-        remedy = f"If it happens again: {_delivery_remedy(worst)}"
+    if newest is not latest[0]:
+        remedy = f"If it happens again: {_delivery_remedy(newest)}"
         return Diagnosis("warning", f"{detail} Those since have arrived.", remedy)
-    was_taken = 200 <= worst.status_code < 300
+    was_taken = 200 <= newest.status_code < 300
     return Diagnosis(
-        "warning" if was_taken else "failed", detail, f"{_delivery_remedy(worst)} {_REDELIVER}"
+        "warning" if was_taken else "failed", detail, f"{_delivery_remedy(newest)} {_REDELIVER}"
     )
 
 
@@ -80,13 +81,13 @@ def _delivery_remedy(attempt: Attempt) -> str:
     """
     said = (attempt.status or "").lower()
     if "timed out" in said or "timeout" in said:
-        return meaning_of(504)
+        return remedy_for_status(504)
     if any(word in said for word in ("certificate", "tls", "ssl")):
         return "GitHub does not trust the address's certificate. Renew it, and send the full chain."
-    return meaning_of(0 if "connect" in said else attempt.status_code)
+    return remedy_for_status(0 if "connect" in said else attempt.status_code)
 
 
-def meaning_of(status: int) -> str:
+def remedy_for_status(status: int) -> str:
     """Return the cause and remedy for an HTTP status from the webhook; 0 means no response."""
     match status:
         case 0:
@@ -102,7 +103,7 @@ def meaning_of(status: int) -> str:
         case 400:
             return "The body could not be read. The log of `reprobot serve` gives the cause."
         case 403 | 407 | 413:
-            return "Something in front of Reprobot turned it away. Let POST /webhook through."
+            return "Something in front of Reprobot rejected it. Let POST /webhook through."
         case 404 | 405:
             return "The address is wrong, or its tunnel has closed. It has to end in /webhook."
         case 408 | 504:
@@ -110,7 +111,7 @@ def meaning_of(status: int) -> str:
         case 502 | 503 | 530:
             return "A proxy or tunnel answered, but not Reprobot behind it. Start `reprobot serve`."
         case _ if 200 <= status < 300:
-            return "Something other than Reprobot answered. Unless that is a relay, mend the URL."
+            return "Something other than Reprobot answered. Unless that is a relay, fix the URL."
         case _ if 300 <= status < 400:
             return "GitHub follows no redirect. Give the address that it leads to."
     return "Look in the logs of `reprobot serve`, and of any proxy in front of it."

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from bot.agent.budget import Spend
 from bot.domain import Reason
-from bot.evaluation.ledger import ResultsFolder, SampleResult
+from bot.evaluation.results import ResultsFolder, SampleResult
 from bot.evaluation.sample import Sample
 from bot.evaluation.schedule import ScheduledSample, run_jobs
 from bot.evaluation.summary import Unfinished
@@ -55,7 +55,7 @@ class Campaign:
 
     async def _job(self, sample: Sample, watch: Watcher) -> tuple[int, ScheduledSample]:
         """Return a sample's rank and job. Paid-for work goes first, and likely failures last."""
-        key, limits = sample.key, sample.entrant.means.limits
+        key, limits = sample.key, sample.setup.services.limits
         events = (await sample.journal()).events
         before = self._spent[key] = Spend.of(events).usd
         is_over = final_outcome(events, limits) is not None

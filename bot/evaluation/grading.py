@@ -8,13 +8,13 @@ from typing import Literal, Self
 from bot.domain import Frozen
 from bot.errors import ReprobotError
 from bot.evaluation.tasks import Answers
-from bot.evaluation.test_ids import Spellings, files_to_run, unplaced
+from bot.evaluation.test_ids import ResultIndex, files_to_run, unplaced
 from bot.git import BadChange
 from bot.git.entries import records
 from bot.languages.base.results import EVERYTHING, NoResult, Result, Results, Selection, TimeLimits
 from bot.languages.detect import read_config
 from bot.languages.runners import runners_for
-from bot.proof.trials import Subject, Trials
+from bot.proof.trials import NamedTree, TreeTester
 from bot.run import Source
 from bot.run.prepare import prepared
 from bot.store import Journal
@@ -32,7 +32,7 @@ class Grade(Frozen):
 
 
 @dataclass(frozen=True)
-class Marks:
+class HiddenTestFailures:
     """The hidden tests that did not pass on one tree."""
 
     unfixed: tuple[str, ...]
@@ -44,7 +44,7 @@ class Marks:
 
     @classmethod
     def of(cls, answers: Answers, results: Results, sources: Mapping[str, bytes]) -> Self:
-        named = Spellings(results, sources).tests_named
+        named = ResultIndex(results, sources).tests_named
         unfixed = [n for n in answers.fail_to_pass if not _all_pass(named(n), or_skip=False)]
         broken = [n for n in answers.pass_to_pass if not _all_pass(named(n), or_skip=True)]
         unseen = [n for n in unfixed if all(test.status == "skipped" for test in named(n))]
@@ -59,7 +59,7 @@ class Marks:
         return Grade(status="unresolved" if faults else "resolved", detail=" ".join(faults))
 
 
-def why_unfit(base: Marks, reference: Marks | None) -> str:
+def why_unfit(base: HiddenTestFailures, reference: HiddenTestFailures | None) -> str:
     """Return why the hidden tests cannot detect a fix in our sandbox, or "" if they can."""
     if not base.unfixed:
         return "Every test in FAIL_TO_PASS passes here without any fix."
@@ -129,9 +129,9 @@ class _HiddenTests:
         self._answers = answers
         self._workspace = workspace
         runners = runners_for(workspace.recipe, workspace.journal.redact)
-        self._trials = Trials(workspace, runners, TimeLimits())
+        self._trials = TreeTester(workspace, runners, TimeLimits())
 
-    async def marks(self, patch: str, name: str) -> Marks:
+    async def marks(self, patch: str, name: str) -> HiddenTestFailures:
         """Run the hidden tests on `patch`. The test patch wins in any file that both change."""
         answers, mirror, base = self._answers, self._workspace.mirror, self._workspace.base
         with_tests = await mirror.with_patch(base, answers.test_patch.encode())
@@ -141,8 +141,8 @@ class _HiddenTests:
         by_file = all(suite.runner in _PYTHON for suite in self._workspace.recipe.suites)
         sources = await self._files_of_tests(with_tests, hidden) if by_file else {}
         selection = Selection(frozenset(sources)) if sources else EVERYTHING
-        results = await self._trials.run(Subject(tree, name), selection)
-        return await asyncio.to_thread(Marks.of, answers, results, sources)
+        results = await self._trials.run(NamedTree(tree, name), selection)
+        return await asyncio.to_thread(HiddenTestFailures.of, answers, results, sources)
 
     async def _files_of_tests(self, tree: str, touched: Iterable[str]) -> dict[str, bytes]:
         mirror = self._workspace.mirror

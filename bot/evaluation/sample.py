@@ -9,8 +9,8 @@ from bot.agent.budget import Spend
 from bot.domain import Reason, Task, Work
 from bot.errors import ReprobotError, UsageError
 from bot.evaluation.grading import Grade, Grader
-from bot.evaluation.ledger import SampleResult
 from bot.evaluation.origins import Origin
+from bot.evaluation.results import SampleResult
 from bot.evaluation.tasks import Instance, digest
 from bot.evaluation.unattended import is_outage, never_began, run_unattended
 from bot.git import Access, Mirror
@@ -23,14 +23,14 @@ from sandbox import SandboxError
 
 
 @dataclass(frozen=True)
-class Entrant:
+class TaskSetup:
     """A task, with what its samples share."""
 
     instance: Instance
     task: Task
     origin: Origin
     access: Access
-    means: RunServices
+    services: RunServices
     grader: Grader
 
 
@@ -44,16 +44,16 @@ class Storage:
 
 @dataclass(frozen=True)
 class Sample:
-    entrant: Entrant
+    setup: TaskSetup
     number: int
     storage: Storage
 
     @property
     def key(self) -> tuple[str, int]:
-        return self.entrant.instance.id, self.number
+        return self.setup.instance.id, self.number
 
     async def journal(self) -> Journal:
-        name = digest(*self.key, self._problem, self.entrant.means.model.name)
+        name = digest(*self.key, self._problem, self.setup.services.model.name)
         return await Journal.open(self.storage.database, f"eval-{name}", self.storage.redact)
 
     def is_settled_by(self, record: SampleResult) -> bool:
@@ -61,7 +61,7 @@ class Sample:
 
         Raises UsageError if the result is for another model or problem.
         """
-        model = self.entrant.means.model.name
+        model = self.setup.services.model.name
         if (record.model, record.problem) != (model, self._problem):
             what = f"{record.model}, not {model}"
             what = what if record.model != model else "another base_commit or problem_statement"
@@ -80,23 +80,23 @@ class Sample:
             return reason_for(error, journal.redact)
 
     async def _finish(self, journal: Journal) -> SampleResult | Reason:
-        entrant, source = self.entrant, await self._source()
-        outcome = await run_unattended(entrant.task, source, entrant.means, journal)
+        setup, source = self.setup, await self._source()
+        outcome = await run_unattended(setup.task, source, setup.services, journal)
         if outcome.reason and is_outage(outcome):
             return outcome.reason
         work = outcome.work if outcome.offers_change else None
         patch = await as_text(work, source.mirror) if work else ""
         grade = None
-        if entrant.instance.answers.has_tests and (cause := never_began(journal.events)):
+        if setup.instance.answers.has_tests and (cause := never_began(journal.events)):
             grade = Grade(status="ungraded", detail=cause.detail)
-        elif entrant.instance.answers.has_tests:
+        elif setup.instance.answers.has_tests:
             name = f"{journal.run_id}-grade-{secrets.token_hex(4)}"
             log = Journal(self.storage.database, name, journal.redact)
-            grade = await entrant.grader.grade(patch, entrant.means.provider, source, log)
+            grade = await setup.grader.grade(patch, setup.services.provider, source, log)
         return SampleResult(
-            instance_id=entrant.instance.id,
+            instance_id=setup.instance.id,
             sample=self.number,
-            model=entrant.means.model.name,
+            model=setup.services.model.name,
             problem=self._problem,
             answers=self._answers,
             outcome=outcome.kind,
@@ -109,24 +109,22 @@ class Sample:
         )
 
     async def _source(self) -> Source:
-        entrant, storage = self.entrant, self.storage
-        name = f"eval-{digest(entrant.origin.remote.url)}"
+        setup, storage = self.setup, self.storage
+        name = f"eval-{digest(setup.origin.remote.url)}"
         mirror = await Mirror.open(storage.mirrors / f"{name}.git")
-        base = await mirror.fetch(entrant.origin.remote, entrant.instance.problem.base_commit)
+        base = await mirror.fetch(setup.origin.remote, setup.instance.problem.base_commit)
         # Each base has its own snapshots. What was built at a later commit could hold the fix.
         own = f"{name}-{base}"
-        return Source(
-            own, mirror, base, base, access=entrant.access, cache_bytes=storage.cache_bytes
-        )
+        return Source(own, mirror, base, base, access=setup.access, cache_bytes=storage.cache_bytes)
 
     @property
     def _problem(self) -> str:
-        problem = self.entrant.instance.problem
+        problem = self.setup.instance.problem
         return digest(problem.base_commit, problem.problem_statement)
 
     @property
     def _answers(self) -> str:
-        return digest(self.entrant.instance.answers.model_dump())
+        return digest(self.setup.instance.answers.model_dump())
 
 
 async def as_text(work: Work, mirror: Mirror) -> str:

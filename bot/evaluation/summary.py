@@ -6,7 +6,7 @@ from math import comb
 from statistics import fmean, median
 
 from bot.domain import Frozen, Reason
-from bot.evaluation.ledger import SampleResult
+from bot.evaluation.results import SampleResult
 
 CAVEAT = (
     "Graded with detected recipes, not SWE-bench's official images. For a figure that can be "

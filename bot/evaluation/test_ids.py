@@ -38,7 +38,7 @@ def unplaced(names: Iterable[str], sources: Collection[bytes]) -> list[str]:
     return [name for name in loose if not any(name.encode() in each for each in sources)]
 
 
-class Spellings:
+class ResultIndex:
     """An index of test results by each name that SWE-bench may use for a test."""
 
     def __init__(self, results: Results, sources: Mapping[str, bytes]) -> None:

@@ -16,13 +16,13 @@ _EPSILON = 1e-9
 
 
 async def run_unattended(
-    task: Task, source: Source, means: RunServices, journal: Journal
+    task: Task, source: Source, services: RunServices, journal: Journal
 ) -> Outcome:
     """Run a task until it ends or hits an outage. A finished run is not run again."""
-    while not (outcome := final_outcome(journal.events, means.limits)):
-        if heard := answer(journal.events, means.limits):
+    while not (outcome := final_outcome(journal.events, services.limits)):
+        if heard := answer(journal.events, services.limits):
             await journal.append(heard)
-        left = replace(means, limits=limits_left(journal.events, means.limits))
+        left = replace(services, limits=limits_left(journal.events, services.limits))
         if is_outage(outcome := await run_task(task, source, left, journal)):
             break
     return outcome

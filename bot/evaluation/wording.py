@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from bot.domain import Reason
-from bot.evaluation.ledger import SampleResult
+from bot.evaluation.results import SampleResult
 from bot.evaluation.summary import Grading, OutcomeCounts, Summary
 
 _LONGEST = 300
@@ -14,7 +14,7 @@ _NAMED = 3
 def in_words(summary: Summary) -> str:
     lines = [f"{label:<17}{text}" for label, text in _rows(summary)]
     if summary.unfinished:
-        lines += ["", "Unfinished, and in no rate. Run the command again to go on:"]
+        lines += ["", "Unfinished, so left out of the rates. Run it again to continue:"]
         lines += _unfinished(summary)
     if grading := summary.grading:
         if grading.ungraded_tasks:

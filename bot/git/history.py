@@ -28,7 +28,7 @@ class History:
 
 
 @dataclass(frozen=True)
-class Held:
+class SnapshotHistory:
     """The git objects that a snapshot already has: its base commit and its history's ids."""
 
     base: str
@@ -78,13 +78,13 @@ async def _tags(mirror: Mirror, commits: frozenset[str]) -> dict[str, str]:
     }
 
 
-async def is_behind(mirror: Mirror, held: Held, history: History) -> bool:
+async def can_reuse_snapshot(mirror: Mirror, held: SnapshotHistory, history: History) -> bool:
     """Check whether the snapshot's base is in the new base's history, so it can be reused."""
     return held.base in history.commits or await is_ancestor(mirror, held.base, history.base)
 
 
 async def pack(
-    mirror: Mirror, history: History, tree: str, held: Held | None, folder: Path
+    mirror: Mirror, history: History, tree: str, held: SnapshotHistory | None, folder: Path
 ) -> Path | None:
     """Write a pack of the history's and the tree's objects that `held` lacks, if there are any."""
     missing = history.ids - held.ids if held else history.ids

@@ -54,7 +54,7 @@ async def merge(mirror: Mirror, ours: str, theirs: str) -> Merged:
     if done.status > 1 or not done.output:
         raise GitError(f"Could not merge, which needs git 2.38 or newer: {readable(done.errors)}")
     tree, *conflicts = filter(None, os.fsdecode(done.output).split("\0"))
-    return Merged(mirror.made(tree), tuple(conflicts))
+    return Merged(mirror.record_created(tree), tuple(conflicts))
 
 
 async def replay(mirror: Mirror, before: str, after: str, onto: str) -> Merged:

@@ -142,7 +142,7 @@ class Mirror:
             try:
                 yield self._plain_git
             except DiskFull:
-                await asyncio.to_thread(repair.remove_drafts, self.path)
+                await asyncio.to_thread(repair.remove_temp_files, self.path)
                 raise
 
     async def _fetch_with_retries(self, remote: Remote, fetch: Callable[[], Awaitable[T]]) -> T:
@@ -175,7 +175,7 @@ class Mirror:
                 log.warning("could not fetch again", mirror=str(self.path), error=str(error))
         return was_damaged or not await repair.has_all(git, needed)
 
-    def made(self, object_id: str) -> str:
+    def record_created(self, object_id: str) -> str:
         """Record an object that was created here, so that its loss is detected as damage."""
         self._made.add(object_id)
         return object_id
@@ -298,7 +298,9 @@ class Mirror:
         return (await self.git("diff-tree", *options, old, new, "--")).output
 
     async def store(self, data: bytes) -> str:
-        return self.made((await self.git("hash-object", "-w", "--stdin", stdin=data)).text)
+        return self.record_created(
+            (await self.git("hash-object", "-w", "--stdin", stdin=data)).text
+        )
 
     async def store_all(self, contents: Sequence[bytes]) -> None:
         stream = b"".join(b"blob\ndata %d\n%b\n" % (len(data), data) for data in contents)
@@ -333,7 +335,7 @@ class Mirror:
                 raise BadChange(f"git refused the change: {readable(done.errors)}")
             tree = (await self.git("write-tree", env=env)).text
         self._trees[tree] = tree
-        return self.made(tree)
+        return self.record_created(tree)
 
     async def commit(
         self, tree: str, parent: str | Sequence[str], message: str, author: Identity, when: datetime
@@ -348,7 +350,7 @@ class Mirror:
         text = f"{message.replace(chr(0), '').rstrip()}\n".encode(errors="replace")
         parents = [parent] if isinstance(parent, str) else parent
         args = ("commit-tree", *(w for p in parents for w in ("-p", p)), "--end-of-options", tree)
-        return self.made((await self.git(*args, stdin=text, env=env)).text)
+        return self.record_created((await self.git(*args, stdin=text, env=env)).text)
 
 
 def remove_unused(folder: Path, unused: timedelta) -> None:

@@ -70,7 +70,7 @@ class DiskFull(GitError):
 
 
 @dataclass(frozen=True)
-class Finished:
+class GitResult:
     status: int
     output: bytes
     errors: str
@@ -90,7 +90,7 @@ class Git:
 
     async def __call__(
         self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None
-    ) -> Finished:
+    ) -> GitResult:
         """Run a git command and return its result. Raises GitError if it fails."""
         done = await self.attempt(*args, stdin=stdin, env=env)
         if done.status:
@@ -103,10 +103,10 @@ class Git:
         stdin: bytes = b"",
         env: Mapping[str, str] | None = None,
         deadline: float = DEADLINE,
-    ) -> Finished:
+    ) -> GitResult:
         """Run git and return its result even if it fails. Raises GitTimeout and DiskFull."""
         if any("\0" in arg for arg in args):
-            return Finished(128, b"", "a name cannot hold a NUL character")
+            return GitResult(128, b"", "a name cannot hold a NUL character")
         process = self._start(args, {**_ENV, **(env or {})})
         # A thread of its own: slow fetches must not use up the pool that the journal writes in.
         thread = ThreadPoolExecutor(1)
@@ -119,7 +119,7 @@ class Git:
         finally:
             await _stop(process.pid, ended)
         output, errors = ended.result()
-        done = Finished(process.returncode, output, errors.decode(errors="replace"))
+        done = GitResult(process.returncode, output, errors.decode(errors="replace"))
         if done.status and _NO_SPACE.search(done.errors):
             raise DiskFull(self.folder)
         return done
@@ -195,7 +195,7 @@ async def _stop(group: int, ended: asyncio.Future[Any]) -> None:
             await asyncio.wait([ended], timeout=_GRACE)
 
 
-def far_end(program: str) -> str:
+def local_transport_option(program: str) -> str:
     """Return the option that applies our settings to the other side of a local fetch or push."""
     return f"--{program}={shlex.join([*_COMMAND, program])}"
 

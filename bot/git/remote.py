@@ -14,7 +14,7 @@ from typing import TypeVar
 
 from bot.errors import ReprobotError, UsageError
 from bot.git.entries import OBJECT_ID
-from bot.git.process import Finished, Git, GitError, GitTimeout, far_end, readable
+from bot.git.process import Git, GitError, GitResult, GitTimeout, local_transport_option, readable
 from bot.lease import require_lease
 from bot.redaction import MASK
 from bot.text import printable
@@ -104,7 +104,7 @@ class Remote:
         )
 
 
-def denial(token_age: timedelta | None) -> type[GitError]:
+def access_error_type(token_age: timedelta | None) -> type[GitError]:
     """Return the error for a 401, 403 or 404, given the token's age when it was sent."""
     if token_age is not None and token_age < TOKEN_LAG:
         return RemoteDown
@@ -175,13 +175,16 @@ async def push(git: Git, remote: Remote, commit: str, branch: str, replacing: st
 
 async def _run_remote(
     git: Git, remote: Remote, command: tuple[str, ...], refspecs: tuple[str, ...] = ()
-) -> Finished:
+) -> GitResult:
     """Run a git command against the remote. A timeout raises RemoteDown."""
     address = remote.url
     if remote.is_local:
         found = await _rev_parse(remote, "--path-format=absolute", "--git-common-dir")
         address = found.text
-        command = (*command, far_end("receive-pack" if command[0] == "push" else "upload-pack"))
+        command = (
+            *command,
+            local_transport_option("receive-pack" if command[0] == "push" else "upload-pack"),
+        )
     try:
         done = await git.attempt(
             *command, "--", address, *refspecs, env=_environment(remote), deadline=TRANSFER_SECONDS
@@ -207,7 +210,7 @@ def _basic(token: str) -> str:
     return base64.b64encode(f"x-access-token:{token}".encode()).decode()
 
 
-def _without_token(done: Finished, token: str) -> Finished:
+def _without_token(done: GitResult, token: str) -> GitResult:
     """Redact the token from a failed command's output, as a server may echo the request."""
     if done.status:
         for secret in (_basic(token), token):
@@ -216,14 +219,14 @@ def _without_token(done: Finished, token: str) -> Finished:
     return done
 
 
-def _raise_if_failed(done: Finished, action: str, token_age: timedelta | None) -> None:
+def _raise_if_failed(done: GitResult, action: str, token_age: timedelta | None) -> None:
     if not done.status:
         return
     cause = readable(done.errors)
     if "could not read Username" in cause:
         cause = "it needs a token, or did not accept the one given."
     if _DENIED.search(done.errors):
-        raise denial(token_age)(f"Could not {action}: {cause}")
+        raise access_error_type(token_age)(f"Could not {action}: {cause}")
     is_outage = _OUTAGE.search(done.errors) and not _CLIENT_ERROR.search(done.errors)
     raise (RemoteDown if is_outage else GitError)(f"Could not {action}: {cause}")
 
@@ -254,7 +257,7 @@ async def _resolve(remote: Remote, rev: str) -> str:
     )
 
 
-async def _rev_parse(remote: Remote, *args: str) -> Finished:
+async def _rev_parse(remote: Remote, *args: str) -> GitResult:
     """Run `git rev-parse` in a local source."""
     folder = Path(remote.url)
     if not await asyncio.to_thread(folder.is_dir):

@@ -19,7 +19,7 @@ from pathlib import Path
 
 import structlog
 
-from bot.git.process import DEADLINE, DiskFull, Finished, Git, GitError, readable, writing_in
+from bot.git.process import DEADLINE, DiskFull, Git, GitError, GitResult, readable, writing_in
 
 _FOLDERS = ("locks", "objects/info", "objects/pack", "refs")
 _FILES = {
@@ -64,7 +64,7 @@ class RepairingGit(Git):
         stdin: bytes = b"",
         env: Mapping[str, str] | None = None,
         deadline: float = DEADLINE,
-    ) -> Finished:
+    ) -> GitResult:
         run = partial(super().attempt, *args, stdin=stdin, env=env, deadline=deadline)
         try:
             if not _is_suspect(args, done := await run()):
@@ -72,7 +72,7 @@ class RepairingGit(Git):
             is_lost = await self.rebuild()
             done = await run()
         except DiskFull:
-            await asyncio.to_thread(remove_drafts, self.folder)
+            await asyncio.to_thread(remove_temp_files, self.folder)
             raise
         if is_lost and _is_suspect(args, done):
             raise MirrorDamaged(
@@ -85,7 +85,7 @@ def suggests_damage(errors: str) -> bool:
     return bool(_POSSIBLE_DAMAGE.search(errors))
 
 
-def _is_suspect(args: tuple[str, ...], done: Finished) -> bool:
+def _is_suspect(args: tuple[str, ...], done: GitResult) -> bool:
     """Return whether a command's result suggests damage. Some commands succeed despite it."""
     lacks_object = args[0] == "cat-file" and bool(_MISSING.search(done.output))
     return done.status < 0 or lacks_object or suggests_damage(done.errors)
@@ -149,10 +149,10 @@ def remove_leftovers(path: Path) -> None:
     """
     for lock in [*path.glob("*.lock"), *path.glob("refs/**/*.lock")]:
         lock.unlink(missing_ok=True)
-    remove_drafts(path, _ABANDONED_SECONDS)
+    remove_temp_files(path, _ABANDONED_SECONDS)
 
 
-def remove_drafts(path: Path, older_than: float = 0) -> None:
+def remove_temp_files(path: Path, older_than: float = 0) -> None:
     """Remove half-written objects, which git leaves behind even when they have filled the disk."""
     for draft in [each for pattern in _TEMP_FILES for each in path.glob(pattern)]:
         with suppress(OSError):

@@ -75,7 +75,7 @@ async def _try_fetch(path: Path, remote: Remote, commit: str) -> Mirror | None:
     return None if (await mirror.git.attempt("cat-file", "commit", commit)).status else mirror
 
 
-async def filled(sandbox: Sandbox, clone: str, paths: Sequence[str]) -> list[str]:
+async def checked_out(sandbox: Sandbox, clone: str, paths: Sequence[str]) -> list[str]:
     """Return the submodule paths that are checked out in the sandbox."""
     if not paths:
         return []

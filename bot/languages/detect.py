@@ -10,7 +10,7 @@ from bot.errors import ConfigError
 from bot.git.mirror import Mirror
 from bot.languages import cpp, go, java, javascript, rust
 from bot.languages.base.ecosystem import Ecosystem, Files
-from bot.languages.base.folders import checked
+from bot.languages.base.folders import validate_suite_path
 from bot.languages.file_kinds import LANGUAGES
 from bot.languages.python import recipe as python
 from bot.languages.survey import Survey
@@ -99,7 +99,7 @@ def _ecosystem_of(suite: Suite) -> Ecosystem | None:
 
 
 def _checked(suite: Suite, files: Files) -> Suite:
-    path = checked(files, suite.path)
+    path = validate_suite_path(files, suite.path)
     if suite.runner != "script" and not suite.command:
         raise ConfigError(f"{PATHS[0]}: the `{suite.runner}` runner needs a `test.command`.")
     return suite.model_copy(update={"path": path})

@@ -59,7 +59,7 @@ TEST_NAME = re.compile(
     r"(^|/)(test[_-][^/]+|[^/]+[._-]([Tt]ests?|spec|unittest|SUITE)|[^/]*[a-z\d](Tests?|Spec))"
     r"\.\w+$|\.(t|bats|phpt)$"
 )
-NOT_OURS = re.compile(
+VENDORED_OR_FIXTURE = re.compile(
     r"(^|/)(node_modules|_?vendor(ed)?|third[_-]?party|3rdparty|extern(al)?|site-packages"
     r"|_*(test[_-]?)?fixtures?_*|test[_-]?data)/"
 )
@@ -75,7 +75,7 @@ def language_of(path: str) -> str | None:
     return _BY_SUFFIX.get(suffix) or (None if _NOT_CODE.fullmatch(suffix) else f".{suffix}")
 
 
-def is_aside(path: str) -> bool:
+def is_example_or_tooling(path: str) -> bool:
     """Check whether a file is among the docs, examples or developers' scripts."""
     folders = _JVM_PACKAGES.sub("", path)  # com/example/ is no example
     return bool(SHOWCASE.search(folders) or TOOLING.search(folders))

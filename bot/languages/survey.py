@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from bot.languages.base.folders import nearest, upwards
 from bot.languages.file_kinds import (
     LANGUAGES,
-    NOT_OURS,
     SHOWCASE,
     TEST_FOLDER,
     TEST_NAME,
+    VENDORED_OR_FIXTURE,
     language_of,
     looks_like_a_test,
 )
@@ -41,7 +41,7 @@ class Survey:
         self.code: dict[str, str] = {}
         """The language of each file of the repository's own code, tests included."""
         self._projects: dict[str, set[str]] = {}
-        for path in (path for path in paths if not NOT_OURS.search(path)):
+        for path in (path for path in paths if not VENDORED_OR_FIXTURE.search(path)):
             if found := dependency_file(path):
                 if found[1] == "manifest":
                     self._projects.setdefault(found[0].language, set()).add(_folder(path))

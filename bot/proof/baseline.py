@@ -7,7 +7,7 @@ from pydantic import TypeAdapter
 from bot.languages.base.folders import nearest
 from bot.languages.base.results import EVERYTHING, NoResult, Results, Selection
 from bot.proof.scope import Scope, nearest_tests
-from bot.proof.trials import Subject, Trials
+from bot.proof.trials import NamedTree, TreeTester
 from bot.workspace import Workspace
 
 MOST_NEAREST = 40
@@ -18,14 +18,14 @@ _RESULTS = TypeAdapter(Results)
 
 
 class Baseline:
-    def __init__(self, workspace: Workspace, trials: Trials) -> None:
+    def __init__(self, workspace: Workspace, trials: TreeTester) -> None:
         self._workspace = workspace
         self._trials = trials
         self._whole: Results | None = None
         self._too_slow = False
 
-    async def subject(self) -> Subject:
-        return Subject(await self._workspace.mirror.tree(self._workspace.base), "on base")
+    async def subject(self) -> NamedTree:
+        return NamedTree(await self._workspace.mirror.tree(self._workspace.base), "on base")
 
     async def whole(self) -> Results | None:
         """Return the full suite's results, or None if it times out. Raises NoResult."""
@@ -41,7 +41,9 @@ class Baseline:
         base = await self.subject()
         if (whole := await self.whole()) is not None:
             suites = [suite.path for suite in self._workspace.recipe.suites]
-            self._trials.remember(base, scope.selection, only(whole, scope.selection, suites))
+            self._trials.remember(
+                base, scope.selection, filter_to_suites(whole, scope.selection, suites)
+            )
             return scope, await self._trials.run(base, scope.selection)
         most = max(min(MOST_NEAREST, len(modules) // 2), 1)
         while True:
@@ -73,7 +75,7 @@ class Baseline:
         return results
 
 
-def only(results: Results, packages: Selection, suites: Collection[str]) -> Results:
+def filter_to_suites(results: Results, packages: Selection, suites: Collection[str]) -> Results:
     """Filter results to the selected suites. A suite at the root excludes those nested in it."""
     if packages == EVERYTHING:
         return results

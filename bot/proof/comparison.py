@@ -14,7 +14,7 @@ from bot.languages.base.results import Results, Status
 Side = Literal["before", "after"]
 Extent = Literal["whole", "alone"]
 _SIDES: tuple[Side, ...] = ("before", "after")
-_Behaviour = Literal["steady", "differs", "perhaps_order", "order", "wavers"]
+_Behaviour = Literal["steady", "differs", "perhaps_order", "order", "flaky"]
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ class Comparison:
             if self.asked and not self.runs(side).alone:
                 return side, "alone"
         seen = [{side: self._behaviour(side, test) for side in _SIDES} for test in self.asked]
-        undecided = [each for each in seen if "wavers" not in each.values()]
+        undecided = [each for each in seen if "flaky" not in each.values()]
         steps: tuple[tuple[_Behaviour, Extent], ...] = (
             ("differs", "alone"),
             ("perhaps_order", "whole"),
@@ -74,13 +74,13 @@ class Comparison:
         repeated_whole = len(self.before.whole) > 1 and len(self.after.whole) > 1
         return seen == {"steady"} or (seen <= {"steady", "order"} and repeated_whole)
 
-    def wavers(self, test_id: str, *sides: Side) -> bool:
+    def is_flaky(self, test_id: str, *sides: Side) -> bool:
         """Check whether a test is flaky on any of the given sides (default: both)."""
         return test_id in self.asked and any(
             self._behaviour(side, test_id) not in ("steady", "order") for side in sides or _SIDES
         )
 
-    def is_fleeting(self, test_id: str) -> bool:
+    def has_unstable_id(self, test_id: str) -> bool:
         """Check whether a test is in only some runs and passes there, as with a timestamped id."""
         sides = (self.before, self.after)
         seen = {each.status(test_id) for runs in sides for each in runs.whole + runs.alone}
@@ -93,7 +93,7 @@ class Comparison:
         whole = {view(results.status(test_id)) for results in runs.whole}
         alone = {view(results.status(test_id)) for results in runs.alone}
         if len(whole) > 1 or len(alone) > 1:
-            return "wavers"
+            return "flaky"
         if alone <= whole:
             return "steady"
         if len(runs.alone) < 2:

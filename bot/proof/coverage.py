@@ -12,7 +12,7 @@ from bot.languages.base.folders import nearest, upwards
 from bot.languages.base.paths import join, matches
 from bot.languages.base.results import Results
 from bot.languages.base.trees import Tree
-from bot.languages.file_kinds import LANGUAGES, TEST_NAME, is_aside, language_of
+from bot.languages.file_kinds import LANGUAGES, TEST_NAME, is_example_or_tooling, language_of
 from bot.languages.package_managers import dependency_file
 from bot.languages.survey import Survey, UnrunTests
 from bot.proof import wording
@@ -62,7 +62,7 @@ class Coverage:
         """Yield a sentence on changed source that has no suite, and one on tests not run."""
         if strays := [path for path in self.split.source if self._has_no_suite(path)]:
             yield (
-                f"No suite is for {_abridge(strays)}, so that part of the change is tested only as "
+                f"No suite covers {_abridge(strays)}, so that part of the change is tested only as "
                 "far as other tests reach it."
             )
         names = [_label(each) for each in sorted(self._unrun, key=lambda t: not t.are_essential)]
@@ -91,7 +91,8 @@ class Coverage:
         loose = {
             path
             for path in ours
-            if tests.language == "Shell" or is_aside(path.removeprefix(f"{tests.folder}/"))
+            if tests.language == "Shell"
+            or is_example_or_tooling(path.removeprefix(f"{tests.folder}/"))
         }
         unreached = loose - self._reached_by(tests) if loose else set()
         return [path for path in ours if path not in unreached]

@@ -43,8 +43,8 @@ class FirstPass:
         still_failing = filter(self._failed_on_base, self.old.having("failed"))
         still_red = {test for test in self.newly_red if self.fix.status(test) != "passed"}
         # A failure on base may have been flaky, and base's results may come from the cache.
-        spoilt = {t.id for t in self.fix.having("failed") if self.test.status(t.id) == "passed"}
-        return added(self.fix.having("failed"), still_failing) | still_red | spoilt
+        broken = {t.id for t in self.fix.having("failed") if self.test.status(t.id) == "passed"}
+        return added(self.fix.having("failed"), still_failing) | still_red | broken
 
     @cached_property
     def broken(self) -> frozenset[str]:

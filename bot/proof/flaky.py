@@ -5,14 +5,14 @@ from collections.abc import Sequence
 
 from bot.domain import Proof, Reason, Tally
 from bot.languages.base.results import Results, Selection, is_under
-from bot.proof.trials import Subject, Trials
+from bot.proof.trials import NamedTree, TreeTester
 
 RUNS = 30
 SECONDS_A_SIDE = 300
 _FIRST_REPEAT = 100  # above the repeat numbers that the gates use
 
 
-async def repeat(trials: Trials, subject: Subject, names: Sequence[str]) -> list[Results]:
+async def repeat(trials: TreeTester, subject: NamedTree, names: Sequence[str]) -> list[Results]:
     deadline, runs = time.monotonic() + SECONDS_A_SIDE, list[Results]()
     while len(runs) < RUNS and (len(runs) < 2 or time.monotonic() < deadline):
         selection = Selection(frozenset(names))
@@ -37,10 +37,10 @@ def tally(name: str, before: Sequence[Results], after: Sequence[Results] = ()) -
 
 def with_tallies(proof: Proof, tallies: Sequence[Tally]) -> Proof:
     """Add failure counts to a proof. They can only weaken it: a flaky test is no reproducer."""
-    wavering = [
+    flaky_tests = [
         each.id for each in tallies if each.failed_after or each.failed_before < each.runs_before
     ]
-    steady = tuple(r for r in proof.reproducers if not any(is_under(r.id, n) for n in wavering))
+    steady = tuple(r for r in proof.reproducers if not any(is_under(r.id, n) for n in flaky_tests))
     reasons = [*proof.reasons]
     if proof.reproducers and not steady:
         detail = "The only tests that went from failing to passing do not fail every time."
@@ -58,7 +58,7 @@ def with_tallies(proof: Proof, tallies: Sequence[Tally]) -> Proof:
         "verdict": "unproved" if reasons else proof.verdict,
         "reasons": tuple(reasons),
         "reproducers": steady,
-        "flaky": tuple(sorted({*proof.flaky, *wavering})),
+        "flaky": tuple(sorted({*proof.flaky, *flaky_tests})),
         "tallies": tuple(tallies),
     }
     return proof.model_copy(update=changes)

@@ -8,7 +8,13 @@ from fnmatch import fnmatchcase
 from bot.git import Entry
 from bot.languages.base.paths import folders_of, join
 from bot.languages.base.trees import Tree
-from bot.languages.file_kinds import LANGUAGES, NOT_OURS, is_aside, language_of, looks_like_a_test
+from bot.languages.file_kinds import (
+    LANGUAGES,
+    VENDORED_OR_FIXTURE,
+    is_example_or_tooling,
+    language_of,
+    looks_like_a_test,
+)
 from bot.languages.package_managers import dependency_file
 
 _TOOL_SETTINGS = re.compile(
@@ -23,7 +29,7 @@ _HANDLES_FILES = re.compile(r"open|read|load|path|dir|glob|file|embed|resource|i
 
 def is_read(path: str, entry: Entry) -> bool:
     """Check whether a file's content is needed to find what the product and tests load."""
-    if NOT_OURS.search(path):
+    if VENDORED_OR_FIXTURE.search(path):
         return False
     if found := dependency_file(path):
         return found[1] == "manifest"
@@ -39,7 +45,7 @@ class Product:
             path: tree.data(path)
             for path, entry in tree.entries.items()
             if is_read(path, entry) and not (dependency_file(path) or _TOOL_SETTINGS.search(path))
-            if not (looks_like_a_test(path) or is_aside(path))
+            if not (looks_like_a_test(path) or is_example_or_tooling(path))
         }
 
     def may_load(self, path: str) -> bool:

@@ -21,10 +21,10 @@ from bot.proof import flaky, loading, tampering, wording
 from bot.proof.baseline import Baseline
 from bot.proof.coverage import Coverage
 from bot.proof.first_pass import FirstPass
-from bot.proof.red import Red, decide_red
+from bot.proof.red import ReproductionCheck, decide_red
 from bot.proof.scope import Scope, affected_packages
 from bot.proof.split import Split, build_trees, classify
-from bot.proof.trials import Subject, Trials
+from bot.proof.trials import NamedTree, TreeTester
 from bot.proof.verdict import Evidence, decide
 from bot.proof.weakened_tests import flags
 from bot.text import printable
@@ -42,7 +42,7 @@ class Prover:
         self._workspace = workspace
         self._mirror = workspace.mirror
         self._runners = runners_for(workspace.recipe, workspace.journal.redact)
-        self._trials = Trials(workspace, self._runners, limits or TimeLimits())
+        self._trials = TreeTester(workspace, self._runners, limits or TimeLimits())
         self._baseline = Baseline(workspace, self._trials)
         self._examined: dict[str, tuple[Split, tuple[Reason, ...]]] = {}
         self._code: Tree | None = None
@@ -56,7 +56,7 @@ class Prover:
 
     async def check_base(self) -> None:
         """Run base's tests. Raise BrokenBase if there is no result, or none of them passes."""
-        advice = f"Mend the cause, or set `setup` and `test` in {PATHS[0]}."
+        advice = f"Fix the cause, or set `setup` and `test` in {PATHS[0]}."
         try:
             _, results = await self._on_base(None)
         except NoResult as error:
@@ -80,22 +80,22 @@ class Prover:
         split, _ = await self._split_and_check(tree)
         return split
 
-    async def reproduce(self, tree: str, tests: Sequence[str] = ()) -> Red:
+    async def reproduce(self, tree: str, tests: Sequence[str] = ()) -> ReproductionCheck:
         """Check that the changed and the named tests fail without the rest of the change."""
         split, objections = await self._split_and_check(tree)
         if objections:
-            return Red(reasons=objections)
+            return ReproductionCheck(reasons=objections)
         if not (split.tests or tests):
             heading = (
                 "No test code or data has changed, and no existing test is named. If tests live "
                 f"somewhere unusual, `test.paths` in {PATHS[0]} has to say so."
             )
             others = (f"{path} is not test code" for path in split.source + split.docs)
-            return Red(reasons=(wording.reason("not_red", heading, others),))
+            return ReproductionCheck(reasons=(wording.reason("not_red", heading, others),))
         try:
             return await self._reproduce(split, [name.removeprefix("./") for name in tests])
         except NoResult as error:
-            return Red(reasons=(Reason(code="no_result", detail=str(error)),))
+            return ReproductionCheck(reasons=(Reason(code="no_result", detail=str(error)),))
 
     async def count_failures(self, tree: str, tests: Sequence[str]) -> tuple[Tally, ...]:
         """Count how often the given flaky tests fail without the fix. Raises NoResult."""
@@ -126,11 +126,13 @@ class Prover:
         }
         return proof.model_copy(update=about)
 
-    async def does_as_well(self, tree: str, split: Split, likely_to_fail: Sequence[str]) -> bool:
+    async def passes_same_tests(
+        self, tree: str, split: Split, likely_to_fail: Sequence[str]
+    ) -> bool:
         """Check whether every test that passes with the fix passes on `tree` too."""
         scope, _ = await self._on_base(split)
-        fix = await self._trials.run(Subject(split.fix_tree, "with the change"), scope.selection)
-        other = Subject(tree, "with one hunk undone")
+        fix = await self._trials.run(NamedTree(split.fix_tree, "with the change"), scope.selection)
+        other = NamedTree(tree, "with one hunk undone")
         stages = [
             (Selection(frozenset(likely_to_fail)), likely_to_fail),
             (scope.selection, [test.id for test in fix.having("passed")]),
@@ -152,7 +154,7 @@ class Prover:
         if repeating:
             sides = (
                 await self._subject_before_fix(split.fix_tree, repeating),
-                Subject(split.fix_tree, "with the change"),
+                NamedTree(split.fix_tree, "with the change"),
             )
             before, after = [await flaky.repeat(self._trials, side, repeating) for side in sides]
             proof = flaky.with_tallies(proof, [flaky.tally(n, before, after) for n in repeating])
@@ -165,13 +167,13 @@ class Prover:
         extent = self._workspace.journal.redact(printable(" ".join([scope.extent, *gaps])))
         return proof.model_copy(update={"extent": extent.strip()})
 
-    async def _subject_before_fix(self, tree: str, tests: Sequence[str]) -> Subject:
+    async def _subject_before_fix(self, tree: str, tests: Sequence[str]) -> NamedTree:
         """Return base if it has these tests, else the test tree. A fix may edit a flaky test."""
         split = await self.split(tree)
         base = await self._base()
         known = await self._trials.run(base, Selection(frozenset(tests)))
         exist = all(any(is_under(test, name) for test in known.tests) for name in tests)
-        return base if exist else Subject(split.test_tree, "without the fix")
+        return base if exist else NamedTree(split.test_tree, "without the fix")
 
     async def _on_base(self, split: Split | None) -> tuple[Scope, Results]:
         """Return the scope of tests to run for this change, and its results on base."""
@@ -207,13 +209,13 @@ class Prover:
             kinds = await asyncio.to_thread(classify, diff, self._runners, await self._base_code())
             self._examined[fix] = (
                 await build_trees(self._mirror, base, fix, diff, kinds, self._runners),
-                await asyncio.to_thread(tampering.same_judge, diff, kinds, self._runners),
+                await asyncio.to_thread(tampering.check_tampering, diff, kinds, self._runners),
             )
         return self._examined[fix]
 
-    async def _reproduce(self, split: Split, named: Sequence[str]) -> Red:
+    async def _reproduce(self, split: Split, named: Sequence[str]) -> ReproductionCheck:
         scope, base = await self._on_base(split)
-        test = Subject(split.test_tree, "without the fix")
+        test = NamedTree(split.test_tree, "without the fix")
         if names := frozenset(named or split.modules):
             results = await self._trials.run(test, Selection(names | {*split.modules}))
             red = decide_red(split, named, base, results)
@@ -225,9 +227,9 @@ class Prover:
 
     async def _gather_evidence(self, split: Split, scope: Selection) -> Evidence:
         base = await self._base()
-        fix = Subject(split.fix_tree, "with the change")
-        test = fix if split.test_tree == fix.tree else Subject(split.test_tree, "without the fix")
-        old = Subject(split.old_tree, "from base, with the change")
+        fix = NamedTree(split.fix_tree, "with the change")
+        test = fix if split.test_tree == fix.tree else NamedTree(split.test_tree, "without the fix")
+        old = NamedTree(split.old_tree, "from base, with the change")
         old = fix if old.tree == fix.tree else old
         first = FirstPass(
             split, *[await self._trials.run(each, scope) for each in (base, test, fix, old)]
@@ -242,7 +244,7 @@ class Prover:
     async def _why_none_passes(self, results: Results) -> list[str]:
         """List the reasons why no test passes. Empty if the repository has no tests yet."""
         causes = [wording.unloadable(error) for error in results.load_errors]
-        causes += (wording.fate(test, results) for test in results.tests)
+        causes += (wording.describe_outcome(test, results) for test in results.tests)
         if causes:
             return causes
         return [f"`{self.command}` runs no test in {path}" for path in await self._modules()]
@@ -252,7 +254,7 @@ class Prover:
         commands = [runner.command(ids) for runner in self._runners]
         return "; ".join(filter(None, commands)) or self.command
 
-    async def _base(self) -> Subject:
+    async def _base(self) -> NamedTree:
         return await self._baseline.subject()
 
     async def _base_code(self) -> Tree:

@@ -11,7 +11,7 @@ from bot.proof.split import Split
 
 
 @dataclass(frozen=True)
-class Red:
+class ReproductionCheck:
     """The result of the reproduction check. It is accepted if `reasons` is empty."""
 
     reproducers: tuple[Reproducer, ...] = ()
@@ -19,7 +19,9 @@ class Red:
     reasons: tuple[Reason, ...] = ()
 
 
-def decide_red(split: Split, named: Sequence[str], base: Results, test: Results) -> Red:
+def decide_red(
+    split: Split, named: Sequence[str], base: Results, test: Results
+) -> ReproductionCheck:
     """Decide whether the tests reproduce a problem.
 
     Each test in `named` has to fail, and counts even if it already failed on base.
@@ -29,7 +31,7 @@ def decide_red(split: Split, named: Sequence[str], base: Results, test: Results)
         # Ignore errors that hide no test, such as a hook that the bug breaks too.
         errors = [e for e in errors if e.hides != () or e.cause != "other"]
     if unparsable := [e for e in errors if e.cause == "syntax" and e.file in split.tests]:
-        return Red(reasons=(wording.broken_tests(unparsable),))
+        return ReproductionCheck(reasons=(wording.broken_tests(unparsable),))
     if others := [error for error in errors if error.cause != "missing_name"]:
         return _refuse("No test was seen to fail.", map(wording.not_a_missing_name, others))
 
@@ -47,11 +49,11 @@ def decide_red(split: Split, named: Sequence[str], base: Results, test: Results)
         )
     if not reproducers:
         return _refuse("No test fails without the fix.", _why_none_is_red(split, base, test))
-    return Red(tuple(reproducers))
+    return ReproductionCheck(tuple(reproducers))
 
 
-def _refuse(heading: str, items: Iterator[str]) -> Red:
-    return Red(reasons=(wording.reason("not_red", heading, items),))
+def _refuse(heading: str, items: Iterator[str]) -> ReproductionCheck:
+    return ReproductionCheck(reasons=(wording.reason("not_red", heading, items),))
 
 
 def _is_relevant(error: LoadError, split: Split, named: Sequence[str], base: Results) -> bool:
@@ -68,14 +70,14 @@ def _is_red(name: str, results: Results) -> bool:
 def _describe_outcomes(names: Sequence[str], results: Results) -> Iterator[str]:
     for name in names:
         found = [test for test in results.tests if is_under(test, name) or is_under(name, test)]
-        yield from (wording.fate(test, results) for test in found)
+        yield from (wording.describe_outcome(test, results) for test in found)
         if not found:
             yield f"the test command finds no test with the id {name} (from the repository's root)"
 
 
 def _why_none_is_red(split: Split, base: Results, test: Results) -> Iterator[str]:
     new = added(test.tests.values(), base.tests.values())
-    yield from (wording.fate(each, test) for each in sorted(new))
+    yield from (wording.describe_outcome(each, test) for each in sorted(new))
     for each in test.having("failed"):
         yield f"{each.id} already fails on base; if it shows this problem, name it in `tests`"
     for path in split.modules:

@@ -20,7 +20,7 @@ def reads(path: str, entry: Entry) -> bool:
     return path in PATHS or command_scripts.reads(path, entry)
 
 
-def same_judge(
+def check_tampering(
     diff: Diff, kinds: Mapping[str, Kind], runners: Sequence[Runner]
 ) -> tuple[Reason, ...]:
     """Return a reason if the change alters how tests are run or reported, else nothing."""

@@ -15,13 +15,13 @@ _MAX_CRASHES = 5
 
 
 @dataclass(frozen=True)
-class Subject:
+class NamedTree:
     tree: str
     name: str
     """The tree's label in the command log and in reasons, such as "on base"."""
 
 
-class Trials:
+class TreeTester:
     def __init__(self, workspace: Workspace, runners: Sequence[Runner], limits: TimeLimits) -> None:
         self._workspace = workspace
         self._runners = runners
@@ -29,7 +29,7 @@ class Trials:
         self._cache: dict[tuple[str, Selection, int], Results] = {}
 
     async def run(
-        self, subject: Subject, selection: Selection = EVERYTHING, *, repeat: int = 0
+        self, subject: NamedTree, selection: Selection = EVERYTHING, *, repeat: int = 0
     ) -> Results:
         """Run the selected tests, cached by tree, selection and `repeat`. Raises NoResult."""
         key = (subject.tree, selection, repeat)
@@ -44,11 +44,11 @@ class Trials:
                 raise NoResult(message, timed_out=error.timed_out) from None
         return self._cache[key]
 
-    def remember(self, subject: Subject, selection: Selection, results: Results) -> None:
+    def remember(self, subject: NamedTree, selection: Selection, results: Results) -> None:
         self._cache.setdefault((subject.tree, selection, 0), results)
 
     async def compare(
-        self, before: Subject, after: Subject, asked: frozenset[str], scope: Selection
+        self, before: NamedTree, after: NamedTree, asked: frozenset[str], scope: Selection
     ) -> Comparison:
         """Run the tests in question again, until it is clear how each behaves on each side."""
         comparison = Comparison.start(

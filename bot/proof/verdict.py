@@ -27,7 +27,7 @@ class Evidence:
 
     @cached_property
     def broken(self) -> list[str]:
-        return sorted(test for test in self.first.broken if not self.kept.wavers(test))
+        return sorted(test for test in self.first.broken if not self.kept.is_flaky(test))
 
     @cached_property
     def regressions(self) -> list[str]:
@@ -39,17 +39,17 @@ class Evidence:
     @cached_property
     def not_green(self) -> list[str]:
         """The tests that do not pass with the fix. An old test may be flaky; a new one may not."""
-        first, wavers = self.first, self.fixed.wavers
-        old = {test for test in first.not_green & self.fixed.asked if not wavers(test)}
-        lasting = (test for test in first.written if not self.fixed.is_fleeting(test))
-        new = (first.new & first.not_green) | {test for test in lasting if wavers(test, "after")}
+        first, is_flaky = self.first, self.fixed.is_flaky
+        old = {test for test in first.not_green & self.fixed.asked if not is_flaky(test)}
+        lasting = (test for test in first.written if not self.fixed.has_unstable_id(test))
+        new = (first.new & first.not_green) | {test for test in lasting if is_flaky(test, "after")}
         told_already = set(self.regressions) - first.newly_red
         return sorted((old | new) - told_already)
 
     @cached_property
     def flaky(self) -> list[str]:
         comparisons = (self.fixed, self.kept, self.edited)
-        return sorted({test for each in comparisons for test in each.asked if each.wavers(test)})
+        return sorted({test for each in comparisons for test in each.asked if each.is_flaky(test)})
 
     @cached_property
     def unparsable(self) -> list[LoadError]:
@@ -121,7 +121,7 @@ def _near_misses(evidence: Evidence) -> Iterator[str]:
         yield f"{test_id} is flaky: it did not do the same twice"
     for test_id in sorted(first.new - first.turned_green):
         if test_id in first.test.tests:
-            yield f"without the fix, {wording.fate(test_id, first.test)}"
+            yield f"without the fix, {wording.describe_outcome(test_id, first.test)}"
 
 
 def _green(evidence: Evidence) -> Iterator[Reason]:
@@ -146,7 +146,7 @@ def _no_regression(evidence: Evidence) -> Iterator[Reason]:
             " They were run as base has them, so editing or deleting one does not help, "
             "unless its new version fails without the fix."
         )
-    fates = (wording.fate(test, evidence.first.old) for test in evidence.regressions)
+    fates = (wording.describe_outcome(test, evidence.first.old) for test in evidence.regressions)
     yield wording.reason("regression", heading, fates)
 
 
@@ -155,12 +155,14 @@ def _docs_or_tests_only(evidence: Evidence) -> Iterator[Reason]:
     first = evidence.first
     if evidence.reproducers or first.split.changes_product:
         return
-    if silenced := sorted(test for test in first.silenced if not evidence.edited.wavers(test)):
+    if silenced := sorted(test for test in first.silenced if not evidence.edited.is_flaky(test)):
         heading = (
             "These fail on base and stop failing when only test code changes. No run can tell a "
             "repaired test from a weakened one, so a person has to; a fix belongs in the source:"
         )
-        yield wording.reason("not_red", heading, (wording.fate(t, first.base) for t in silenced))
+        yield wording.reason(
+            "not_red", heading, (wording.describe_outcome(t, first.base) for t in silenced)
+        )
     unproven = [
         _describe_worst_outcome(test, evidence.fixed)
         for test in sorted(first.written - {*evidence.not_green})
@@ -186,8 +188,8 @@ def _modules_without_tests(first: FirstPass) -> Iterator[str]:
 def _describe_worst_outcome(test_id: str, comparison: Comparison) -> str:
     runs = comparison.after.whole + comparison.after.alone
     worst = next((results for results in runs if results.status(test_id) != "passed"), runs[0])
-    prefix = "flaky: " if comparison.wavers(test_id) else ""
-    return prefix + wording.fate(test_id, worst)
+    prefix = "flaky: " if comparison.is_flaky(test_id) else ""
+    return prefix + wording.describe_outcome(test_id, worst)
 
 
 def _reproducer(test_id: str, results: Results) -> Reproducer:
@@ -198,6 +200,6 @@ def _reproducer(test_id: str, results: Results) -> Reproducer:
 
 def _already_failing(evidence: Evidence, told: set[str]) -> list[str]:
     base = evidence.first.base
-    mended = {base.hidden_by(test) for test in evidence.reproducers}
-    unloaded = {error.id for error in base.load_errors if error not in mended}
+    fixed = {base.hidden_by(test) for test in evidence.reproducers}
+    unloaded = {error.id for error in base.load_errors if error not in fixed}
     return sorted(unloaded | ({test.id for test in base.having("failed")} - told))

@@ -22,7 +22,7 @@ def listing(heading: str, items: Iterable[str]) -> str:
     return printable("\n- ".join([heading, *lines]))
 
 
-def fate(test_id: str, results: Results) -> str:
+def describe_outcome(test_id: str, results: Results) -> str:
     """Describe a test's outcome in one run."""
     if error := results.hidden_by(test_id):
         return f"{test_id} did not run, because {unloadable(error)}"

@@ -34,8 +34,8 @@ def colours_of(raw: str, shown: str) -> str:
 
 def with_leaked_secrets(redact: Redact, *journals: Sequence[Event]) -> Redact:
     """Extend `redact` to any secret that the change ever held, as logs and diffs may repeat it."""
-    written = [value for events in journals for value in secrets.ever_written(events)]
-    hide = secrets.hiding(Redactor(), written)
+    written = [value for events in journals for value in secrets.secrets_in_saved_patches(events)]
+    hide = secrets.with_secrets(Redactor(), written)
     return (lambda text: hide(redact(text))) if written else redact
 
 

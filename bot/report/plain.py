@@ -24,7 +24,7 @@ def proof_in_words(proof: Proof, most: int = 10_000) -> str:
         ],
         "Makes tests easier to pass": proof.flags,
         "Could not be fetched": proof.missing,
-        "Look at": [in_a_line(finding) for finding in proof.findings],
+        "Look at": [format_finding(finding) for finding in proof.findings],
         "Not run": [f"{check.name}: {check.not_run}" for check in proof.checks if check.not_run],
     }
     for heading, tests in groups.items():
@@ -39,6 +39,6 @@ def proof_in_words(proof: Proof, most: int = 10_000) -> str:
     return "\n".join([*lines, *filter(None, [proof.extent])])
 
 
-def in_a_line(finding: Finding) -> str:
+def format_finding(finding: Finding) -> str:
     place = f"{finding.path}:{finding.line}" if finding.line else finding.path
     return f"{place} ({finding.check}): {' '.join(finding.message.split())}".strip()

@@ -18,7 +18,7 @@ from bot.agent.tools.lookup import Lookup
 from bot.agent.tools.shell import Shell
 from bot.agent.tools.steps import Steps
 from bot.agent.tools.submit import Submission
-from bot.codemap.embeddings import Meaning
+from bot.codemap.embeddings import Embedder
 from bot.codemap.lookup import layout
 from bot.domain import Ending, Reason
 from bot.domain.events import ConversationBegan, Ended, HandedOver, Stage, StageBegan, UserTurn
@@ -32,7 +32,7 @@ _INTERRUPTED = (*_UNRESUMABLE, *LIMITS, "no_submit", "stuck", "model_error")
 
 
 async def converse(
-    desk: ToolContext,
+    context: ToolContext,
     model: Model,
     limits: RunLimits,
     opening: Callable[[], Awaitable[str]],
@@ -40,13 +40,13 @@ async def converse(
     reviewer: Reviewer | None,
 ) -> Ending:
     """Run the agent loop on the task, across hand-overs, and return how it ended."""
-    journal, checkout = desk.journal, desk.draft.checkout
+    journal, checkout = context.journal, context.working_copy.checkout
 
-    shell = Shell(checkout, desk.gates, lambda: limits.seconds_left(journal.events))
+    shell = Shell(checkout, context.approvals, lambda: limits.seconds_left(journal.events))
     files = Files(checkout, journal)
-    lookup = Lookup(desk.mirror, desk.draft.tree, checkout.root)
-    steps = Steps(desk)
-    submission = Submission(desk, reviewer)
+    lookup = Lookup(context.mirror, context.working_copy.tree, checkout.root)
+    steps = Steps(context)
+    submission = Submission(context, reviewer)
     tools = Toolbox(
         *(shell.bash, lookup.search, lookup.symbols, files.read, files.edit, files.write),
         *(steps.plan, steps.reproduce, submission.submit, steps.ask, steps.give_up),
@@ -56,7 +56,7 @@ async def converse(
     async def catch_up() -> None:
         await listen()
         await forward_messages(conversation, shell)
-        await desk.guidance.tell(conversation, checkout.root)
+        await context.guidance.forward_nested(conversation, checkout.root)
         await handover.ask_if_full(conversation, limits.context)
 
     async def has_handed_over() -> bool:
@@ -69,15 +69,15 @@ async def converse(
         tools,
         limits,
         before_reply=catch_up,
-        after_changes=desk.draft.save,
+        after_changes=context.working_copy.save,
         is_over=has_handed_over,
     )
-    await desk.begin(_stage_to_resume(journal))
+    await context.begin(_stage_to_resume(journal))
     try:
         ending = Ending(reason=HANDED_OVER)
         while ending.reason == HANDED_OVER:
             if not _can_resume(journal):
-                first = (render("system"), tools.definitions(), await opening(), desk.task.posts)
+                first = (render("system"), tools.definitions(), await opening(), context.task.posts)
                 await Conversation.begin(journal, model, *first)
             ending = await loop.run()
     except ModelError as error:
@@ -92,29 +92,29 @@ async def converse(
 
 
 async def opening(
-    desk: ToolContext, source: Source, start: Start, limits: RunLimits, meaning: Meaning | None
+    context: ToolContext, source: Source, start: Start, limits: RunLimits, meaning: Embedder | None
 ) -> str:
     """Render the first message of a conversation about the task."""
-    recipe = desk.workspace.recipe
+    recipe = context.workspace.recipe
     return render(
         "task",
-        task=desk.task,
+        task=context.task,
         base=source.base,
         start=start,
-        root=desk.draft.checkout.root,
-        layout=layout(await desk.mirror.files(desk.start)),
-        code_map=await code_map(desk.mirror, desk.start, desk.task, meaning),
-        conventions=desk.conventions,
-        guidance=desk.guidance.general,
-        progress=await handover.Progress.of(desk, limits.context),
-        test_command=desk.whole.command,
-        already_failing=desk.whole.already_failing,
+        root=context.working_copy.checkout.root,
+        layout=layout(await context.mirror.files(context.start)),
+        code_map=await code_map(context.mirror, context.start, context.task, meaning),
+        conventions=context.conventions,
+        guidance=context.guidance.general,
+        progress=await handover.Progress.of(context, limits.context),
+        test_command=context.pr_prover.command,
+        already_failing=context.pr_prover.already_failing,
         build=recipe.build,
-        checks=desk.inspector.tools,
-        protected=desk.inspector.protected,
+        checks=context.inspector.tools,
+        protected=context.inspector.protected,
         hosts=recipe.allow,
         limits=limits,
-        spent=Spend.of(since_last_end(desk.journal.events)),
+        spent=Spend.of(since_last_end(context.journal.events)),
     )
 
 

@@ -18,7 +18,7 @@ from bot.agent.tool_context import ToolContext
 from bot.agent.tools.submit import said_to_be_flaky
 from bot.agent.working_copy import WorkingCopy
 from bot.checks import Inspector
-from bot.codemap.embeddings import Meaning
+from bot.codemap.embeddings import Embedder
 from bot.config import Config
 from bot.domain import Ending, Outcome, Reason, Task, Work
 from bot.domain.events import (
@@ -61,11 +61,11 @@ class RunServices:
     provider: Provider
     model: Model
     limits: RunLimits
-    meaning: Meaning | None = None
+    meaning: Embedder | None = None
 
 
 async def run_task(
-    task: Task, source: Source, means: RunServices, journal: Journal, listen: Listen = nothing
+    task: Task, source: Source, services: RunServices, journal: Journal, listen: Listen = nothing
 ) -> Outcome:
     """Run the task and return its outcome. An error becomes a failed outcome.
 
@@ -80,7 +80,7 @@ async def run_task(
 
         async def attempt() -> tuple[Ending, Work | None]:
             start = await start_of(task, source)
-            run = _Run(task, source, start, means, config, conventions, journal)
+            run = _Run(task, source, start, services, config, conventions, journal)
             return await run.with_any_recipe(listen)
 
         ending, work = await _with_restarts(attempt, journal)
@@ -88,7 +88,7 @@ async def run_task(
         raise
     except Exception as error:
         # A sandbox that is lost this often is probably being killed by the run itself.
-        if means.limits.resumable and is_transient(error) and not isinstance(error, SandboxLost):
+        if services.limits.resumable and is_transient(error) and not isinstance(error, SandboxLost):
             raise
         if not isinstance(error, ReprobotError | SandboxError):
             log.exception("run crashed")
@@ -115,7 +115,7 @@ class _Run:
     task: Task
     source: Source
     start: Start
-    means: RunServices
+    services: RunServices
     config: Config
     conventions: Conventions
     journal: Journal
@@ -132,16 +132,16 @@ class _Run:
             seen = any(each.about == "task" for each in self.journal.all(ConversationBegan))
             if self.config.has_recipe or seen or self.task.revision:
                 raise
-            search = RecipeSearch(self.means.provider, self.source, self.config, self.journal)
-            limits = self.means.limits.lowered_by(self.config.budget)
-            if reason := await search.run(self.means.model, limits, failure):
+            search = RecipeSearch(self.services.provider, self.source, self.config, self.journal)
+            limits = self.services.limits.lowered_by(self.config.budget)
+            if reason := await search.run(self.services.model, limits, failure):
                 return Ending(reason=reason), None
         return await self._attempt(listen)
 
     async def _attempt(self, listen: Listen) -> tuple[Ending, Work | None]:
         source, start = self.source, self.start
         async with prepared(
-            self.means.provider,
+            self.services.provider,
             source,
             self.config,
             self.journal,
@@ -172,30 +172,32 @@ class _Run:
     async def _with_model(
         self, ready: Prepared, at_start: Workspace, latest: Prover, listen: Listen
     ) -> tuple[Ending, str]:
-        source, model = self.source, self.means.model
-        limits = self.means.limits.lowered_by(self.config.budget)
+        source, model = self.source, self.services.model
+        limits = self.services.limits.lowered_by(self.config.budget)
         guidance = await Guidance.read(source.mirror, source.trusted, self.config.instructions)
-        async with WorkingCopy.open(at_start) as draft:
-            desk = ToolContext(
+        async with WorkingCopy.open(at_start) as working_copy:
+            context = ToolContext(
                 task=self.task,
                 workspace=ready.workspace,
-                whole=ready.prover,
+                pr_prover=ready.prover,
                 start=self.start.commit,
-                latest=latest,
+                round_prover=latest,
                 conflicts=self.start.conflicts,
-                draft=draft,
-                gates=Approvals(self.config.approve, self.journal),
+                working_copy=working_copy,
+                approvals=Approvals(self.config.approve, self.journal),
                 conventions=self.conventions,
                 guidance=guidance,
                 inspector=ready.inspector,
-                settled=self._last_commit_before_run,
+                last_commit_before_run=self._last_commit_before_run,
             )
-            reviewer = Reviewer(desk, model, limits) if self.config.review else None
-            first_words = partial(opening, desk, source, self.start, limits, self.means.meaning)
-            ending = await converse(desk, model, limits, first_words, listen, reviewer)
-            tree = ending.tree or (await draft.capture()).tree
+            reviewer = Reviewer(context, model, limits) if self.config.review else None
+            first_words = partial(
+                opening, context, source, self.start, limits, self.services.meaning
+            )
+            ending = await converse(context, model, limits, first_words, listen, reviewer)
+            tree = ending.tree or (await working_copy.capture()).tree
         if not ending.tree and wants_proof(self.task, ending, self.journal.events):
-            ending = await _enforce_approvals(desk, ending, tree)
+            ending = await _enforce_approvals(context, ending, tree)
         return ending, tree
 
     async def _approved_tree(self) -> str | None:
@@ -243,9 +245,9 @@ class _Run:
         )
 
 
-async def _enforce_approvals(desk: ToolContext, ending: Ending, tree: str) -> Ending:
+async def _enforce_approvals(context: ToolContext, ending: Ending, tree: str) -> Ending:
     """Return the ending, or a stop or wait if unsubmitted work lacks an approval that it needs."""
-    if desk.plan_to_approve():
+    if context.plan_to_approve():
         return Ending(reason=Reason(code="stopped", detail="It ended with no approved plan."))
-    held = await desk.dependency_to_approve(tree)
+    held = await context.dependency_to_approve(tree)
     return Ending(reason=held) if held else ending

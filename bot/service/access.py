@@ -21,7 +21,9 @@ async def stop_runs_without_access(context: Context, installation: int | None = 
     for runs in repositories.values():
         with best_effort("check the App's access"):
             try:
-                await context.app.require_access(runs[0].installation, context.where(runs[0]))
+                await context.app.require_access(
+                    runs[0].installation, context.repository_of(runs[0])
+                )
             except NoAccess as error:
                 for run in runs:
                     await stop_for_no_access(context, run, error)

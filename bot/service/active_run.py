@@ -12,7 +12,7 @@ from bot.github.api.repository import Repo
 from bot.run import RunServices
 from bot.service.context import Context
 from bot.service.daily_budget import BudgetedModel, DailyBudget
-from bot.service.heard import has_heard, known_urls
+from bot.service.heard import has_message, known_urls
 from bot.service.logs import log_url
 from bot.store import Journal, Pull, Run
 
@@ -35,21 +35,23 @@ class ActiveRun:
     """Whether the run will be retried after a transient fault."""
 
     @property
-    def means(self) -> RunServices:
+    def services(self) -> RunServices:
         """The run's services, with the model limited by the daily budget."""
-        means = self.context.means_for(self.run.repository)
-        limits = replace(means.limits, resumable=self.resumable)
-        return replace(means, model=BudgetedModel(means.model, self.allowance), limits=limits)
+        services = self.context.services_for(self.run.repository)
+        limits = replace(services.limits, resumable=self.resumable)
+        return replace(
+            services, model=BudgetedModel(services.model, self.daily_budget), limits=limits
+        )
 
     @property
-    def allowance(self) -> DailyBudget:
+    def daily_budget(self) -> DailyBudget:
         return DailyBudget(self.context.ledger, self.context.settings, self.run.repository_id)
 
     @property
     def log_url(self) -> str | None:
         return log_url(self.context.settings, self.run)
 
-    async def note(self, **changes: Any) -> None:
+    async def update_run(self, **changes: Any) -> None:
         """Update these fields of the run's stored record."""
         self.run = await self.context.store.runs.change(self.run, **changes)
 
@@ -59,17 +61,20 @@ class ActiveRun:
         pulls = self.context.store.pulls
         return await pulls.newest(repository_id=self.repo.id, number=self.run.pull)
 
-    async def listen(self) -> None:
+    async def import_messages(self) -> None:
         """Move writers' comments and instructions for this run from the inbox to the journal."""
         inbox = self.context.store.inbox
-        for cue in await inbox.find(repository_id=self.repo.id, issue=self.run.issue, taken=False):
-            if cue.kind not in ("comment", "instruction") or cue.pull not in (None, self.run.pull):
+        for item in await inbox.find(repository_id=self.repo.id, issue=self.run.issue, taken=False):
+            if item.kind not in ("comment", "instruction") or item.pull not in (
+                None,
+                self.run.pull,
+            ):
                 continue
             known = known_urls(self.journal)
-            posts = tuple(post for post in cue.posts if post.url not in known)
-            if posts and not has_heard(self.journal, cue):
-                await self.journal.append(MaintainerMessage(key=cue.id, posts=posts))
-            await inbox.change(cue, taken=True)
+            posts = tuple(post for post in item.posts if post.url not in known)
+            if posts and not has_message(self.journal, item):
+                await self.journal.append(MaintainerMessage(key=item.id, posts=posts))
+            await inbox.change(item, taken=True)
 
     async def require_no_stop(self) -> None:
         if why := (await self.context.store.runs.fresh(self.run)).stop:

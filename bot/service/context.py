@@ -23,7 +23,7 @@ class Context:
     app: App
     database: Database
     settings: Settings
-    means_for: Callable[[str], RunServices]
+    services_for: Callable[[str], RunServices]
     """Builds a run's services for a repository name, which may have its own sandbox template."""
     mirrors: Path
     redact: Redactor
@@ -40,11 +40,11 @@ class Context:
         """Check whether the repository's owner is an account that the operator allows."""
         return await self.app.serves(repository.partition("/")[0])
 
-    def where(self, run: Run) -> Repository:
+    def repository_of(self, run: Run) -> Repository:
         return Repository(id=run.repository_id, full_name=run.repository)
 
     async def repo_of(self, run: Run) -> Repo:
-        return await self.app.repo(run.installation, self.where(run))
+        return await self.app.repo(run.installation, self.repository_of(run))
 
     async def journal_of(self, run_id: str) -> Journal:
         return await Journal.open(self.database, run_id, self.redact)
@@ -52,7 +52,7 @@ class Context:
     async def mirror_of(self, repo: Repo) -> Mirror:
         return await Mirror.open(self.mirrors / f"github-{repo.id}.git")
 
-    async def take_on(self, run: Run, task: Task) -> None:
+    async def create_run(self, run: Run, task: Task) -> None:
         """Store a new run and its task. The task goes first, so no run is ever without one."""
         journal = await self.journal_of(run.id)
         if not journal.events:

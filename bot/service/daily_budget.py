@@ -34,24 +34,24 @@ class DailyBudget:
         ):
             if usd >= limit:
                 raise DailyBudgetExceeded(
-                    f"It is ${limit:.2f} for {whose}, and starts anew at 00:00 UTC."
+                    f"It is ${limit:.2f} for {whose}, and resets at 00:00 UTC."
                 )
 
 
 class BudgetedModel:
     """A model wrapper that checks the daily budget before each call."""
 
-    def __init__(self, model: Model, allowance: DailyBudget) -> None:
+    def __init__(self, model: Model, budget: DailyBudget) -> None:
         self.name = model.name
         self._model = model
-        self._allowance = allowance
+        self._budget = budget
         self.retry = model.retry
-        self.fallback: Model | None = model.fallback and BudgetedModel(model.fallback, allowance)
+        self.fallback: Model | None = model.fallback and BudgetedModel(model.fallback, budget)
 
     async def reply(
         self, system: str, tools: Sequence[Block], messages: Sequence[Block], *, max_tokens: int
     ) -> Reply:
-        await self._allowance.require()
+        await self._budget.require()
         return await self._model.reply(system, tools, messages, max_tokens=max_tokens)
 
     def affordable_tokens(self, usd: float, prompt_tokens: int, *, warm: bool = True) -> int:

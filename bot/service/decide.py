@@ -27,8 +27,8 @@ def latest_run(runs: Sequence[Run]) -> Run | None:
     return next((run for run in reversed(runs) if run.purpose != "proof"), None)
 
 
-def decide(cue: InboxItem, last: Run) -> Action:
-    match cue.kind:
+def decide(item: InboxItem, last: Run) -> Action:
+    match item.kind:
         case "release":
             return "release"
         case "review":
@@ -44,21 +44,21 @@ def decide(cue: InboxItem, last: Run) -> Action:
         case "update":
             return "update"
         case "approve":
-            in_time = last.awaits_approval and last.could_be_answered_at(cue.at)
+            in_time = last.awaits_approval and last.could_be_answered_at(item.at)
             return "resume" if in_time else "nothing"
         case "retry":
             return _on_retry(last)
-    return _on_comment_or_instruction(cue, last)
+    return _on_comment_or_instruction(item, last)
 
 
-def explain(cue: InboxItem, last: Run) -> str:
+def explain(item: InboxItem, last: Run) -> str:
     """Return the reply that explains why a command is ignored or deferred."""
-    if cue.kind == "approve":
+    if item.kind == "approve":
         return answers.NOTHING_TO_APPROVE
-    if cue.kind == "retry":
+    if item.kind == "retry":
         return answers.APPROVAL_COMES_FIRST
-    if cue.kind == "instruction":
-        return answers.STOPPED_BEFORE_HEARING
+    if item.kind == "instruction":
+        return answers.STOPPED_BEFORE_READING
     return answers.AFTER_THE_APPROVAL if last.awaits_approval else answers.AFTER_THE_ANSWER
 
 
@@ -70,15 +70,15 @@ def _on_retry(last: Run) -> Action:
     return "nothing" if last.awaits_approval else "resume"
 
 
-def _on_comment_or_instruction(cue: InboxItem, last: Run) -> Action:
+def _on_comment_or_instruction(item: InboxItem, last: Run) -> Action:
     if last.outcome == "waiting" and not last.awaits_approval:
         # A comment from before the question cannot answer it. It is passed on with the answer.
-        is_answer = cue.kind == "instruction" or last.could_be_answered_at(cue.at)
+        is_answer = item.kind == "instruction" or last.could_be_answered_at(item.at)
         return "resume" if is_answer else "nothing"
-    if cue.kind == "comment":
-        came_too_late = cue.meant_for_run and last.outcome in _SUCCESSES
+    if item.kind == "comment":
+        came_too_late = item.meant_for_run and last.outcome in _SUCCESSES
         return "revise" if came_too_late else "nothing"
     is_unfinished = last.outcome in ("waiting", "stopped", "failed", "not_reproduced")
     if last.pull and not (is_unfinished and (last.purpose == "issue" or last.awaits_approval)):
         return "revise"
-    return "nothing" if cue.meant_for_run and last.outcome == "stopped" else "resume"
+    return "nothing" if item.meant_for_run and last.outcome == "stopped" else "resume"

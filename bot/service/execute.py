@@ -34,7 +34,7 @@ from bot.service.context import Context, task_of
 from bot.service.publish.base import BaseRewritten, fetch_branch, fork_point
 from bot.service.publish.locked import why_locked
 from bot.service.publish.pull_request import APPROVE_PUSH, Publication, answer_threads
-from bot.service.publish.status import Status, say_ending
+from bot.service.publish.status import Status, post_outcome
 from bot.service.publish.withdrawn import require_still_wanted
 from bot.service.workers.crashes import require_few_crashes
 from bot.service.workers.metrics import figures_of
@@ -51,26 +51,28 @@ async def execute_run(context: Context, run: Run, *, last_try: bool) -> None:
     known = tuple((await notes.numbered(context, run.repository_id)).values())
     task = task_of(journal).model_copy(update={"notes": known})
     run = await context.store.runs.fresh(run)
-    job = ActiveRun(context, run, task, await context.repo_of(run), journal, resumable=not last_try)
+    active = ActiveRun(
+        context, run, task, await context.repo_of(run), journal, resumable=not last_try
+    )
 
-    async with Status(job).following():
+    async with Status(active).following():
         try:
-            outcome, pull_url = await _run_and_publish(job)
+            outcome, pull_url = await _run_and_publish(active)
         except Exception as error:
             if isinstance(error, JournalConflict) or (is_transient(error) and not last_try):
                 raise
-            outcome, pull_url = await _record_error(job, error), None
+            outcome, pull_url = await _record_error(active, error), None
     text = report.ending(
-        job.task,
+        active.task,
         outcome,
         journal.events,
         redact=journal.redact,
         pull_url=pull_url,
-        opened=job.run.pull if job.run.purpose == "issue" else None,
-        log_url=job.log_url,
+        opened=active.run.pull if active.run.purpose == "issue" else None,
+        log_url=active.log_url,
         notes={await notes.keep(context, run.repository_id, n): n for n in outcome.notes},
     )
-    await _finish(context, job.run, outcome, text, journal.events)
+    await _finish(context, active.run, outcome, text, journal.events)
     log.info("finished", outcome=outcome.kind, cost_usd=outcome.cost_usd, pull=pull_url)
 
 
@@ -92,7 +94,7 @@ async def _finish(
     context: Context, run: Run, outcome: Outcome, text: str, events: Sequence[Event]
 ) -> None:
     """Put the run's final comment in the outbox, and only then mark the run as finished."""
-    await say_ending(context, run, outcome, text)
+    await post_outcome(context, run, outcome, text)
     run = await context.store.runs.change(
         run,
         finished=True,
@@ -108,51 +110,55 @@ async def _finish(
     await context.ledger.add(figures_of(outcome, events))
 
 
-async def _run_and_publish(job: ActiveRun) -> tuple[Outcome, str | None]:
-    await job.require_no_stop()
-    require_few_crashes(job.run)
-    if job.task.too_large:
-        raise TooLarge(job.task.too_large)
-    publication = await job.unless_stopped(_fetch(job))
-    outcome = _pending_outcome(job.journal) or await job.unless_stopped(_run(job, publication))
+async def _run_and_publish(active: ActiveRun) -> tuple[Outcome, str | None]:
+    await active.require_no_stop()
+    require_few_crashes(active.run)
+    if active.task.too_large:
+        raise TooLarge(active.task.too_large)
+    publication = await active.unless_stopped(_fetch(active))
+    outcome = _pending_outcome(active.journal) or await active.unless_stopped(
+        _run(active, publication)
+    )
     if outcome.kind == "answered":
-        await answer_threads(job, outcome, None)
+        await answer_threads(active, outcome, None)
     if not outcome.offers_change:
         return outcome, None
 
-    await require_still_wanted(job)
+    await require_still_wanted(active)
     if reason := await publication.approval_needed(outcome):
         held = outcome.model_copy(update={"kind": "waiting", "reason": reason})
-        await job.journal.append(Ended(outcome=held))
+        await active.journal.append(Ended(outcome=held))
         return held, None
     return await publication.publish(outcome)
 
 
-async def _run(job: ActiveRun, publication: Publication) -> Outcome:
+async def _run(active: ActiveRun, publication: Publication) -> Outcome:
     """Run the task, after checking that it is still wanted, publishable and within budget."""
-    if job.journal.last(Began):  # a worker may have died with it
-        await job.means.provider.kill_all({"run": job.run.id})
-    await require_still_wanted(job)
-    if why := await why_locked(job.repo, job.run):
+    if active.journal.last(Began):  # a worker may have died with it
+        await active.services.provider.kill_all({"run": active.run.id})
+    await require_still_wanted(active)
+    if why := await why_locked(active.repo, active.run):
         raise Stopped(why)
     await publication.require_possible()
-    if job.run.purpose != "proof":
-        await job.allowance.require()
-        job.task = await _without_hidden(job)
-    return await run_task(job.task, publication.source, job.means, job.journal, job.listen)
+    if active.run.purpose != "proof":
+        await active.daily_budget.require()
+        active.task = await _without_hidden(active)
+    return await run_task(
+        active.task, publication.source, active.services, active.journal, active.import_messages
+    )
 
 
-async def _without_hidden(job: ActiveRun) -> Task:
+async def _without_hidden(active: ActiveRun) -> Task:
     """Return the task without hidden comments, listed as left out unless the model has read it."""
-    task = await without_hidden(job.repo, job.task, job.run.pull)
-    was_read = any(each.about == "task" for each in job.journal.all(UserTurn))
-    return task.model_copy(update={"left_out": job.task.left_out}) if was_read else task
+    task = await without_hidden(active.repo, active.task, active.run.pull)
+    was_read = any(each.about == "task" for each in active.journal.all(UserTurn))
+    return task.model_copy(update={"left_out": active.task.left_out}) if was_read else task
 
 
-async def _fetch(job: ActiveRun) -> Publication:
+async def _fetch(active: ActiveRun) -> Publication:
     """Fetch the run's branches. A run with saved work keeps the commits that it started from."""
-    repo, run = job.repo, job.run
-    mirror, remote = await job.context.mirror_of(repo), await repo.remote()
+    repo, run = active.repo, active.run
+    mirror, remote = await active.context.mirror_of(repo), await repo.remote()
     details = await repo.details()
     check_repository(details.size * 1024)
     default = details.default_branch
@@ -163,21 +169,21 @@ async def _fetch(job: ActiveRun) -> Publication:
     if run.purpose != "issue" and run.branch:
         head = await fetch_branch(mirror, remote, run.branch)
         base = base if run.purpose == "update" else await fork_point(mirror, into, base, head)
-    if run.base and (job.journal.last(WorkSaved) or _pending_outcome(job.journal)):
+    if run.base and (active.journal.last(WorkSaved) or _pending_outcome(active.journal)):
         base, head = run.base, run.head
         try:
             await mirror.ensure(remote, base, head)
         except UsageError:
             raise BaseRewritten("A commit that the run began at no longer exists.") from None
-    await job.note(base=base, head=head)
-    settings = job.context.settings
+    await active.update_run(base=base, head=head)
+    settings = active.context.settings
     access = Access(
-        secrets=settings.provisions(run.repository).revealed(),
-        remote=partial(job.context.app.readable, run.installation, repo),
+        secrets=settings.for_repository(run.repository).revealed(),
+        remote=partial(active.context.app.remote_for_url, run.installation, repo),
         origin=remote.url,
     )
     source = Source(f"github-{repo.id}", mirror, base, trusted, head, access, settings.cache_bytes)
-    return Publication(job, source, into, await read_config(mirror, trusted))
+    return Publication(active, source, into, await read_config(mirror, trusted))
 
 
 def _pending_outcome(journal: Journal) -> Outcome | None:
@@ -194,16 +200,16 @@ def _pending_outcome(journal: Journal) -> Outcome | None:
     return None
 
 
-async def _record_error(job: ActiveRun, error: Exception) -> Outcome:
+async def _record_error(active: ActiveRun, error: Exception) -> Outcome:
     if not isinstance(error, ReprobotError | SandboxError):
         log.exception("could not finish")
-    journal = job.journal
+    journal = active.journal
     reason = reason_for(error, journal.redact)
     reached = _pending_outcome(journal)
     if reached and reached.offers_change and reason.code != "stopped":
         outcome = failed(reached, error, journal.redact)
     else:
-        outcome = conclude(job.task, Ending(reason=reason), None, journal.events)
+        outcome = conclude(active.task, Ending(reason=reason), None, journal.events)
     await journal.append(Ended(outcome=outcome))
     return outcome
 

@@ -5,8 +5,8 @@ from bot.service.context import task_of
 from bot.store import InboxItem, Journal
 
 
-def has_heard(journal: Journal, cue: InboxItem) -> bool:
-    return any(heard.key == cue.id for heard in journal.all(MaintainerMessage))
+def has_message(journal: Journal, item: InboxItem) -> bool:
+    return any(heard.key == item.id for heard in journal.all(MaintainerMessage))
 
 
 def known_urls(journal: Journal) -> set[str]:

@@ -7,12 +7,12 @@ from bot.errors import ReprobotError, is_transient
 from bot.github.api.pulls import Pulls
 from bot.github.api.repository import Repo
 from bot.github.api.reviews import read_requests
-from bot.github.api.task import said_before
+from bot.github.api.task import comments_before
 from bot.report.github import answers
 from bot.run.outcome import reason_for
 from bot.service.context import Context, task_of
 from bot.service.decide import Action, decide, explain, latest_run
-from bot.service.heard import has_heard, known_urls
+from bot.service.heard import has_message, known_urls
 from bot.service.jobs.revise import Reviser
 from bot.service.publish import outbox
 from bot.service.publish.ci_hold import release
@@ -29,72 +29,72 @@ async def process_inbox(
 ) -> Run | None:
     """Act on the due inbox items, and return the oldest unfinished run, so that none overlap."""
     store, here = context.store, {"repository_id": repository_id, "issue": issue}
-    due = [cue for cue in await store.inbox.find(**here, taken=False) if cue.is_due]
-    for cue in [*due, None]:
+    due = [item for item in await store.inbox.find(**here, taken=False) if item.is_due]
+    for item in [*due, None]:
         runs = await store.runs.find(**here)
         if unfinished := [run for run in runs if not run.finished]:
             return unfinished[0]
-        if not cue:
+        if not item:
             break
-        last = latest_run([run for run in runs if cue.pull in (None, run.pull)])
-        action = decide(cue, last) if last else "nothing"
-        if last and (answer := await _act_or_say_why_not(context, action, cue, last, last_try)):
-            key = f"{'deferred' if action in _DEFERRING else 'answer'} {cue.id}"
-            place = last.installation, context.where(last), cue.pull or cue.issue
+        last = latest_run([run for run in runs if item.pull in (None, run.pull)])
+        action = decide(item, last) if last else "nothing"
+        if last and (answer := await _act_or_say_why_not(context, action, item, last, last_try)):
+            key = f"{'deferred' if action in _DEFERRING else 'answer'} {item.id}"
+            place = last.installation, context.repository_of(last), item.pull or item.issue
             await outbox.send(context, outbox.compose(*place, key, answer))
         if action not in _DEFERRING:
-            await store.inbox.change(cue, taken=True)
+            await store.inbox.change(item, taken=True)
     return None
 
 
 async def _act_or_say_why_not(
-    context: Context, action: Action, cue: InboxItem, last: Run, last_try: bool
+    context: Context, action: Action, item: InboxItem, last: Run, last_try: bool
 ) -> str | None:
     """Act on an inbox item, or return why not. One that fails must not block the rest."""
     try:
-        why_not = await _act(context, action, cue, last)
+        why_not = await _act(context, action, item, last)
     except Exception as error:
         if is_transient(error) and not last_try:
             raise
-        log.warning("could not act", cue=cue.id, exc_info=not isinstance(error, ReprobotError))
+        log.warning("could not act", item=item.id, exc_info=not isinstance(error, ReprobotError))
         return answers.could_not_act(reason_for(error, context.redact).detail)
-    return why_not if cue.is_command else None
+    return why_not if item.is_command else None
 
 
-async def _act(context: Context, action: Action, cue: InboxItem, last: Run) -> str | None:
+async def _act(context: Context, action: Action, item: InboxItem, last: Run) -> str | None:
     if action in ("nothing", "later"):
-        return explain(cue, last)
+        return explain(item, last)
     repo = await context.repo_of(last)
     pull = last.pull and await context.store.pulls.newest(repository_id=repo.id, number=last.pull)
     now = await Pulls(repo).get(pull.number) if pull else None
     if now and now.state == "closed":
         return answers.PULL_REQUEST_IS_CLOSED
     if action == "resume":
-        await _resume(context, repo, cue, last)
+        await _resume(context, repo, item, last)
     elif not (pull and now):
         return answers.NO_PULL_REQUEST
     elif action == "answer":
-        return None if await _resume_from_thread(context, repo, pull, last) else explain(cue, last)
+        return None if await _resume_from_thread(context, repo, pull, last) else explain(item, last)
     elif action == "release":
-        await release(context, repo, pull, cue)
+        await release(context, repo, pull, item)
     else:
         head = await repo.branch_head(pull.branch) or now.head.sha
-        await Reviser(context, repo, pull, head, now.base, cue, last).begin(action)
+        await Reviser(context, repo, pull, head, now.base, item, last).begin(action)
     return None
 
 
-async def _resume(context: Context, repo: Repo, cue: InboxItem, run: Run) -> None:
+async def _resume(context: Context, repo: Repo, item: InboxItem, run: Run) -> None:
     """Resume a run with the inbox item's posts and the earlier comments that it has not seen.
 
     A writer who resumes a run vouches for whatever else has been posted by then.
     """
     journal = await context.journal_of(run.id)
-    if not has_heard(journal, cue):
-        known = known_urls(journal) | {post.url for post in cue.posts}
-        number = cue.pull or cue.issue
-        posts = (*await said_before(repo, number, cue.posts[-1].url, known), *cue.posts)
-        approval = run.reason if cue.kind == "approve" else None
-        await journal.append(MaintainerMessage(key=cue.id, posts=posts, approval=approval))
+    if not has_message(journal, item):
+        known = known_urls(journal) | {post.url for post in item.posts}
+        number = item.pull or item.issue
+        posts = (*await comments_before(repo, number, item.posts[-1].url, known), *item.posts)
+        approval = run.reason if item.kind == "approve" else None
+        await journal.append(MaintainerMessage(key=item.id, posts=posts, approval=approval))
     elif journal.events[-1].kind != "heard":
         return
     await context.store.runs.change(run, finished=False, stop=None, stint=run.stint + 1)

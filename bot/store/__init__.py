@@ -4,7 +4,7 @@ from bot.store.database import Database, DatabaseDown
 from bot.store.journal import DamagedJournal, Journal, JournalConflict
 from bot.store.ledger import Ledger
 from bot.store.record_table import Store
-from bot.store.records import InboxItem, KeptNote, Message, Pull, Run
+from bot.store.records import InboxItem, KeptNote, OutboxMessage, Pull, Run
 from bot.store.values import LastingValues
 from bot.store.workers import WorkerRegistry
 
@@ -18,7 +18,7 @@ __all__ = [
     "KeptNote",
     "LastingValues",
     "Ledger",
-    "Message",
+    "OutboxMessage",
     "Pull",
     "Run",
     "Store",

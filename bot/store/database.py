@@ -58,7 +58,7 @@ class Database:
             where = self._engine.url.set(query={}).render_as_string(hide_password=True)
             raise UsageError(f"The database {where} cannot be used: {error.orig}") from None
 
-    async def transact(self, work: Callable[[Connection], T], *, patient: bool = True) -> T:
+    async def transact(self, work: Callable[[Connection], T], *, retry: bool = True) -> T:
         """Run `work` in one transaction, off the event loop.
 
         It is run again if the server restarts, perhaps after its commit took effect. Raises
@@ -76,8 +76,8 @@ class Database:
             except (OperationalError, InterfaceError) as error:
                 raise DatabaseDown(error) from error
 
-        retry = RETRY if patient else NO_RETRY
-        return await retry.call(attempt, what="the database", is_transient=_is_down)
+        policy = RETRY if retry else NO_RETRY
+        return await policy.call(attempt, what="the database", is_transient=_is_down)
 
     @asynccontextmanager
     async def lock(self, name: str) -> AsyncIterator[None]:

@@ -41,7 +41,7 @@ class Ledger:
 
     async def figures(self) -> Figures:
         everything = select(tables.figures)
-        rows = await self._database.transact(lambda db: db.execute(everything).all(), patient=False)
+        rows = await self._database.transact(lambda db: db.execute(everything).all(), retry=False)
         return {(name, label): value for name, label, value in rows}
 
     async def forget_loose_journals(self, before: datetime) -> None:

@@ -8,7 +8,7 @@ from sqlalchemy.exc import IntegrityError
 
 from bot.store import tables
 from bot.store.database import Database
-from bot.store.records import InboxItem, KeptNote, Message, Pull, Record, Run
+from bot.store.records import InboxItem, KeptNote, OutboxMessage, Pull, Record, Run
 from bot.store.values import LastingValues
 
 R = TypeVar("R", bound=Record)
@@ -88,7 +88,7 @@ class Store:
         self.runs = RecordTable(database, tables.runs, Run)
         self.pulls = RecordTable(database, tables.pulls, Pull)
         self.inbox = RecordTable(database, tables.inbox, InboxItem)
-        self.outbox = RecordTable(database, tables.outbox, Message)
+        self.outbox = RecordTable(database, tables.outbox, OutboxMessage)
         self.notes = RecordTable(database, tables.notes, KeptNote)
         self.values = LastingValues(database)
 

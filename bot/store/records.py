@@ -131,7 +131,7 @@ class InboxItem(Record):
         return self.kind != "comment" and bool(self.posts)
 
 
-class Message(Record):
+class OutboxMessage(Record):
     """A comment in the outbox. It is deleted once it has been posted on GitHub."""
 
     installation: int

@@ -19,10 +19,10 @@ class LastingValues:
 
     async def get(self, key: str) -> str | None:
         table = tables.lasting_values
-        query = select(readable_value(self._database, table), table.c.size)
+        query = select(readable_value(self._database, table).label("value"), table.c.size)
         query = query.where(table.c.key == digest(key))
         row = await self._database.transact(lambda db: db.execute(query).first())
-        return verified(*row) if row else None
+        return verified(row.value, row.size) if row else None
 
     async def put(self, key: str, value: str) -> None:
         row = {"size": len(value), "value": with_checksum(value)}

@@ -19,15 +19,13 @@ class WorkerRegistry:
 
     async def join(self, worker: str) -> None:
         row = insert(self._table).values(id=worker, seen_at=self._now)
-        await self._database.transact(lambda db: db.execute(row), patient=False)
+        await self._database.transact(lambda db: db.execute(row), retry=False)
 
     async def beat(self, worker: str) -> bool:
         """Record a heartbeat. Return False if other workers have declared this one dead."""
         mine = update(self._table).filter_by(id=worker).where(self._table.c.seen_at > _GONE)
         beat = mine.values(seen_at=self._now)
-        return (
-            await self._database.transact(lambda db: db.execute(beat).rowcount, patient=False) > 0
-        )
+        return await self._database.transact(lambda db: db.execute(beat).rowcount, retry=False) > 0
 
     async def dead(self, silence: float | None, known: Collection[str] = ()) -> list[str]:
         """Mark as dead the `known` workers and any silent for `silence` s. Return all the dead."""
@@ -42,7 +40,7 @@ class WorkerRegistry:
                 db.execute(update(table).where(over).values(seen_at=_GONE))
             return list(db.scalars(select(table.c.id).filter_by(seen_at=_GONE))) if found else []
 
-        return await self._database.transact(give_up, patient=False)
+        return await self._database.transact(give_up, retry=False)
 
     async def remove(self, workers: Collection[str]) -> None:
         rows = delete(self._table).where(self._table.c.id.in_(workers))
@@ -51,7 +49,7 @@ class WorkerRegistry:
     async def alive(self) -> list[str]:
         """Return the live workers' ids, sorted so that all agree on which is first."""
         query = select(self._table.c.id).where(self._table.c.seen_at > _GONE).order_by("id")
-        return await self._database.transact(lambda db: list(db.scalars(query)), patient=False)
+        return await self._database.transact(lambda db: list(db.scalars(query)), retry=False)
 
     @property
     def _now(self) -> ColumnElement[Any]:

@@ -36,6 +36,6 @@ def _health_routes(worker: Worker) -> APIRouter:
 
     @router.get("/metrics")
     async def metrics() -> Response:
-        return Response((await worker.reading()).as_text(), media_type=CONTENT_TYPE_LATEST)
+        return Response((await worker.collect_metrics()).as_text(), media_type=CONTENT_TYPE_LATEST)
 
     return router

@@ -26,7 +26,7 @@ PERIODS = (7, 30, 90, 365)
 _LONGEST_FORM = 4_000
 
 
-class Wanted(BaseModel):
+class RunFilter(BaseModel):
     """The run list's query parameters: its filters and page number."""
 
     repo: str = ""
@@ -53,7 +53,7 @@ def operator_routes(context: Context) -> APIRouter:
         return RedirectResponse("runs/")
 
     @router.get("/runs/")
-    async def every_run(request: Request, wanted: Annotated[Wanted, Query()]) -> Response:
+    async def every_run(request: Request, wanted: Annotated[RunFilter, Query()]) -> Response:
         if not token or not sessions.is_operator(request, token):
             return _refusal(token, refused=False)
         runs, pulls = await context.store.runs.find(), await context.store.pull_states()
@@ -94,7 +94,7 @@ async def _given_token(request: Request) -> str:
     return parse_qs(body.decode(errors="replace")).get("token", [""])[0]
 
 
-def _page(every: Sequence[Run], pulls: Mapping[str, str], wanted: Wanted, redact: Redact) -> str:
+def _page(every: Sequence[Run], pulls: Mapping[str, str], wanted: RunFilter, redact: Redact) -> str:
     today = datetime.now(UTC).date()
     first = today - timedelta(wanted.days - 1)
     runs = [run for run in reversed(every) if run.created_at.date() >= first and wanted.takes(run)]

@@ -77,7 +77,7 @@ LFS_BYTES = 1_000_000_000
 _MAX_LISTED = 3
 
 
-class Supply:
+class AttachmentFetcher:
     """One workspace's attachment fetcher. It caches both successes and failures."""
 
     def __init__(self, mirror: Mirror, access: Access) -> None:

@@ -57,7 +57,7 @@ class ChangeRecorder:
         return _WATCHED
 
     @asynccontextmanager
-    async def disregarding(self) -> AsyncIterator[None]:
+    async def ignoring_changes(self) -> AsyncIterator[None]:
         """Exclude the file changes made inside this block from later captures."""
         async with self._lock:
             before = await self._clone.scan()
@@ -138,7 +138,7 @@ class ChangeRecorder:
         for path in work.keys() & effects.keys():
             work[path] = await self._contents.without(effects[path], work[path])
         work = {path: entry for path, entry in work.items() if entry != tracked.get(path)}
-        await self._contents.bring(work.values())
+        await self._contents.copy_to_mirror(work.values())
         work |= await self._contents.with_stored_line_ends(work, tracked)
         return await self._mirror.with_entries(self._clone.tree, work)
 

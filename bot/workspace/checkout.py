@@ -75,7 +75,7 @@ class Checkout:
         """Start the recipe's services and run its build. Returns what failed, if anything."""
         if not (self._recipe.build or self._unstarted):
             return None
-        async with self._recorder.disregarding():
+        async with self._recorder.ignoring_changes():
             if down := await self._start_services():
                 return down
             failure = await self.run_steps(self._recipe.build, "build")

@@ -24,7 +24,7 @@ from bot.git.entries import (
     parse_changes,
     records,
 )
-from bot.git.history import Held, History, is_behind, pack
+from bot.git.history import History, SnapshotHistory, can_reuse_snapshot, pack
 from bot.git.mirror import Mirror, parse_batch
 from bot.git.process import readable
 from bot.workspace.attachments import Attachment, LargeFile, Submodule, bundle, outdated
@@ -66,7 +66,7 @@ class Clone:
         """Put the tree's files and the history in place. Returns the sandbox's PATH."""
         held, attached = await self._contents()
         stale = outdated(attached, self.attachments)
-        knows_more = held and not await is_behind(self.mirror, held, self.history)
+        knows_more = held and not await can_reuse_snapshot(self.mirror, held, self.history)
         if (
             held
             and knows_more
@@ -119,7 +119,7 @@ class Clone:
             raise BadChange("The sandbox sent other contents than it listed.")
         return blobs
 
-    async def _contents(self) -> tuple[Held | None, dict[str, str]]:
+    async def _contents(self) -> tuple[SnapshotHistory | None, dict[str, str]]:
         """Read what `seal` recorded: the snapshot's history and its attachments' stamps."""
         try:
             text = (await self.sandbox.read(f"{STORE}/held")).decode(errors="replace")
@@ -127,7 +127,7 @@ class Clone:
             return None, {}
         history, _, attached = text.partition("\n")
         ids = OBJECT_ID.findall(history)
-        return Held(ids[0], frozenset(ids)) if ids else None, _parse_attached(attached)
+        return SnapshotHistory(ids[0], frozenset(ids)) if ids else None, _parse_attached(attached)
 
     async def _attach(self, new: Sequence[Attachment]) -> None:
         if new:

@@ -23,7 +23,7 @@ class Contents:
         self._mirror = clone.mirror
         self._sizes: dict[str, int] = {}
 
-    async def bring(self, entries: Iterable[Entry | None]) -> None:
+    async def copy_to_mirror(self, entries: Iterable[Entry | None]) -> None:
         """Copy these blobs to the mirror. Raises BadChange if together they are too large."""
         shas = {entry.sha for entry in entries if entry}
         if missing := sorted(shas - self._sizes.keys()):
@@ -41,7 +41,7 @@ class Contents:
         ]
         if not current or len(versions) < 3:
             return current
-        await self.bring(versions)
+        await self.copy_to_mirror(versions)
         blobs = await self._mirror.blobs(version.sha for version in versions)
         with self._mirror.scratch() as folder:
             paths = [Path(folder, version.sha) for version in versions]

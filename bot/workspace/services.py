@@ -73,5 +73,5 @@ async def _wait(
 def _failed(service: Service, problem: str, result: CommandResult) -> CommandResult:
     heading = f"The service `{clip(service.start.strip(), 300)}` {problem}."
     printed = f"\nIt printed:\n{result.output}" if result.output.strip() else ""
-    output = f"{heading} Mend it under `services` in {PATHS[0]}.{printed}"
+    output = f"{heading} Fix it under `services` in {PATHS[0]}.{printed}"
     return replace(result, exit_code=1, timed_out=False, output=output)

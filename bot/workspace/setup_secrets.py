@@ -22,7 +22,7 @@ _FOUND = 3
 _LOGIN = re.compile(r"://(?P<user>[^\s/:@]*)(?::(?P<password>[^\s/]*))?@")
 
 
-class SecretKept(ReprobotError):
+class SecretInSnapshot(ReprobotError):
     code = "secret_in_snapshot"
 
 
@@ -74,7 +74,7 @@ def check_usable(secrets: Mapping[str, str]) -> None:
 
 
 @asynccontextmanager
-async def guarding(
+async def checking_for_leaks(
     sandbox: Sandbox, secrets: Mapping[str, str], redact: Redactor, *, whole_disk: bool
 ) -> AsyncIterator[None]:
     """Raise SecretKept if the block leaves a secret in $HOME or, with `whole_disk`, anywhere."""
@@ -97,14 +97,14 @@ async def guarding(
 def _check_search(result: CommandResult, redact: Redactor) -> None:
     said = clip(printable(redact(result.output)).strip(), 1_000)
     if result.exit_code == _FOUND:
-        raise SecretKept(
+        raise SecretInSnapshot(
             f"Set-up left a secret behind, so its snapshot was refused: {said}. "
             "Have the tool read the secret from the environment, or delete that file in the last "
             "command of `setup`."
         )
     if result.exit_code:
         cause = f"it took over {_SECONDS // 60} minutes" if result.timed_out else said
-        raise SecretKept(
+        raise SecretInSnapshot(
             f"The snapshot was refused, as the search for secrets failed: {cause}. "
             "Have `setup` remove what cannot be searched."
         )

@@ -90,7 +90,7 @@ _POLL = 0.05
 _DU_SECONDS = 600
 
 
-class Claim:
+class SnapshotLock:
     """A lock on a snapshot's entry. The system frees it if the process dies."""
 
     def __init__(self, path: Path) -> None:
@@ -143,10 +143,10 @@ class SnapshotCache:
         is_shared = self.provider.capabilities.shares_snapshots
         return await asyncio.to_thread(self._identity) if is_shared else ""
 
-    async def claim(self, name: str) -> Claim:
+    async def claim(self, name: str) -> SnapshotLock:
         """Lock the named snapshot, so that it is not dropped until the claim is released."""
         await asyncio.to_thread(self._index.mkdir, parents=True, exist_ok=True)
-        while not (claim := Claim(self._index / name)).take(fcntl.LOCK_SH):  # noqa: ASYNC110
+        while not (claim := SnapshotLock(self._index / name)).take(fcntl.LOCK_SH):  # noqa: ASYNC110
             await asyncio.sleep(_POLL)
         claim.touch()
         return claim
@@ -161,7 +161,7 @@ class SnapshotCache:
 
     async def drop(self, name: str) -> bool:
         """Delete a snapshot. False if it is in use or the provider fails; `trim` retries later."""
-        claim = Claim(self._index / name)
+        claim = SnapshotLock(self._index / name)
         if not claim.take(fcntl.LOCK_EX):
             return False
         try:

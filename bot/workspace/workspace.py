@@ -18,11 +18,11 @@ from bot.languages.package_managers import is_lock_file
 from bot.store import Journal
 from bot.text import clip, printable
 from bot.workspace import setup_secrets
-from bot.workspace.attachments import Supply
+from bot.workspace.attachments import AttachmentFetcher
 from bot.workspace.checkout import STEP_SECONDS, Checkout
 from bot.workspace.clone import REPO, Clone
 from bot.workspace.recipe import Recipe
-from bot.workspace.snapshots import Claim, SnapshotCache, snapshot_name
+from bot.workspace.snapshots import SnapshotCache, SnapshotLock, snapshot_name
 from bot.workspace.toolchain import check_needs
 from sandbox.protocol import CLOSED, OPEN, CommandResult, Network, Provider, Sandbox
 
@@ -55,9 +55,9 @@ class Workspace:
     history: History = field(repr=False)
     installed: str
     """The tree that was set up: base's, unless it was given other manifests."""
-    _supply: Supply = field(repr=False)
+    _supply: AttachmentFetcher = field(repr=False)
     _cache: SnapshotCache = field(repr=False)
-    _claim: Claim = field(repr=False)
+    _claim: SnapshotLock = field(repr=False)
     relocked: Mapping[str, Entry | None] = field(default_factory=dict)
     """The lock files that set-up updated to match the changed manifests."""
     from_cache: bool = False
@@ -92,7 +92,7 @@ class Workspace:
         history = await recent_history(mirror, base)
         plain = await mirror.tree(base)
         tree = manifests or plain
-        supply = Supply(mirror, access)
+        supply = AttachmentFetcher(mirror, access)
         await supply.for_tree(plain)
         cache = SnapshotCache(provider, mirror.path.parent, cache_bytes)
         if tree != plain:
@@ -162,7 +162,9 @@ class Workspace:
 
     async def _inspect_snapshot(self, sandbox: Sandbox) -> None:
         await self._claim.measure(sandbox)
-        self._supply.found(await submodules.filled(sandbox, REPO, self._supply.absent_submodules))
+        self._supply.found(
+            await submodules.checked_out(sandbox, REPO, self._supply.absent_submodules)
+        )
 
     async def _set_up(self, given: Mapping[str, str]) -> Self:
         attachments = await self._supply.for_tree(self.installed)
@@ -174,7 +176,7 @@ class Workspace:
             for path, text in recipe.tools.items():
                 await sandbox.write(path, text.encode())
             whole_disk = self.provider.capabilities.snapshots_whole_disk
-            async with setup_secrets.guarding(
+            async with setup_secrets.checking_for_leaks(
                 sandbox, given, self.journal.redact, whole_disk=whole_disk
             ):
                 if failure := await checkout.run_steps(recipe.setup, "set-up"):

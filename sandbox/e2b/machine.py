@@ -37,7 +37,7 @@ _ALREADY_STARTED = 75
 T = TypeVar("T")
 
 
-class Machine:
+class E2BTransport:
     def __init__(self, sandbox: e2b.AsyncSandbox, retry: RetryPolicy) -> None:
         self._sandbox = sandbox
         self._retry = retry
@@ -50,7 +50,7 @@ class Machine:
         return f"{self.home}/.sandbox"
 
     @classmethod
-    async def greet(cls, sandbox: e2b.AsyncSandbox, network: Network, retry: RetryPolicy) -> Self:
+    async def connect(cls, sandbox: e2b.AsyncSandbox, network: Network, retry: RetryPolicy) -> Self:
         """Connect to a new sandbox: check that the guest can run, and turn off DNS if closed."""
         machine = cls(sandbox, retry)
 

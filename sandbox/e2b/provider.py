@@ -24,10 +24,10 @@ from e2b import (
     TemplateException,
 )
 
-from sandbox.cleanup import finish
+from sandbox.cleanup import await_uncancelled
 from sandbox.client import Client
 from sandbox.e2b.errors import is_transient, status, translated
-from sandbox.e2b.machine import Machine
+from sandbox.e2b.machine import E2BTransport
 from sandbox.e2b.network import firewall
 from sandbox.names import checked_name, missing_snapshot
 from sandbox.protocol import (
@@ -96,7 +96,7 @@ class E2BProvider(Provider):
             template=options.settings["e2b_template"],
             api_url=options.settings.get("e2b_api_url"),
             sandbox_url=options.settings.get("e2b_sandbox_url"),
-            retry=briefly(options.retry) if options.interactive else options.retry,
+            retry=with_short_deadline(options.retry) if options.interactive else options.retry,
         )
 
     def warnings(self) -> list[str]:
@@ -112,7 +112,7 @@ class E2BProvider(Provider):
 
     async def probe(self) -> None:
         """Start a sandbox and check its tools. Raises ProviderDown for a transient failure."""
-        tags, retry = {"purpose": "probe"}, briefly(self._retry)
+        tags, retry = {"purpose": "probe"}, with_short_deadline(self._retry)
         try:
             async with self._start(CLOSED, None, tags, retry) as sandbox:
                 result = await sandbox.run("hash git tar && python3 -c 'import venv'", timeout=60)
@@ -170,7 +170,7 @@ class E2BProvider(Provider):
                         raise missing_snapshot(snapshot) from error
                     raise
             stack.callback(asyncio.create_task(_keep_alive(sandbox, retry)).cancel)
-            machine = await Machine.greet(sandbox, network, retry)
+            machine = await E2BTransport.connect(sandbox, network, retry)
 
             async def save(name: str, saw_secrets: bool) -> None:
                 exists = partial(self.has_snapshot, name)
@@ -183,17 +183,17 @@ class E2BProvider(Provider):
         listing, left = AsyncSandbox.list(query=query, **self._api), []
         with _log_cleanup_errors("list the sandboxes that were left"):
             while listing.has_next:
-                left += await retried(listing.next_items, briefly(self._retry))
+                left += await retried(listing.next_items, with_short_deadline(self._retry))
         for each in left:
             with _log_cleanup_errors(f"kill sandbox {each.sandbox_id}"):
                 kill = partial(AsyncSandbox.kill, each.sandbox_id, **self._api)
-                await retried(kill, briefly(self._retry))
+                await retried(kill, with_short_deadline(self._retry))
 
     async def has_snapshot(self, name: str) -> bool:
         return await self._find(name, self._retry) is not None
 
     async def drop_snapshot(self, name: str) -> None:
-        retry = briefly(self._retry)
+        retry = with_short_deadline(self._retry)
         if found := await self._find(name, retry):
             with translated("delete a snapshot"):
                 delete = partial(AsyncSandbox.delete_snapshot, found, **self._api)
@@ -232,17 +232,17 @@ class E2BProvider(Provider):
             except Exception as error:
                 in_doubt |= is_transient(error)
                 raise
-            stack.push_async_callback(lambda: finish(_kill(sandbox, retry)))
+            stack.push_async_callback(lambda: await_uncancelled(_kill(sandbox, retry)))
             return sandbox
 
         async def kill_strays() -> None:
             if in_doubt:
-                await finish(self.kill_all({"start": key}))
+                await await_uncancelled(self.kill_all({"start": key}))
 
         stack.push_async_callback(kill_strays)
         # A request that is cancelled half-way would leak a sandbox.
         return await retry.call(
-            lambda: finish(create()),
+            lambda: await_uncancelled(create()),
             what="start an E2B sandbox",
             is_transient=lambda error: is_transient(error) or status(error) == 409,
         )
@@ -260,7 +260,7 @@ def _alias(name: str) -> str:
     return f"reprobot-{checked_name(name)}"
 
 
-def briefly(retry: RetryPolicy) -> RetryPolicy:
+def with_short_deadline(retry: RetryPolicy) -> RetryPolicy:
     return replace(
         retry, minutes=min(retry.minutes, BRIEF_MINUTES), longest_wait=min(retry.longest_wait, 2)
     )
@@ -281,7 +281,7 @@ async def _keep_alive(sandbox: AsyncSandbox, retry: RetryPolicy) -> None:
 
 async def _kill(sandbox: AsyncSandbox, retry: RetryPolicy) -> None:
     with _log_cleanup_errors(f"kill sandbox {sandbox.sandbox_id}"):
-        await retried(lambda: sandbox.kill(request_timeout=10), briefly(retry))
+        await retried(lambda: sandbox.kill(request_timeout=10), with_short_deadline(retry))
 
 
 @contextmanager

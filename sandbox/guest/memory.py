@@ -13,7 +13,7 @@ _MAX_OOM_SCORE = "1000"
 _RESIDENT_KB = re.compile(rb"(?m)^Rss(?:Anon|Shmem):\s*(\d+)")
 
 
-def volunteer(pid: int) -> None:
+def raise_oom_score(pid: int) -> None:
     """Make the process the kernel's first choice when the machine runs out of memory."""
     path = f"/proc/{pid}/oom_score_adj"
     with suppress(OSError):
@@ -29,7 +29,7 @@ def watch(limit: int) -> None:
 
     def check(*_: object) -> None:
         for pid in map(int, filter(str.isdigit, os.listdir("/proc"))):
-            volunteer(pid)
+            raise_oom_score(pid)
             with suppress(OSError), open(f"/proc/{pid}/status", "rb") as status:
                 if 1024 * sum(map(int, _RESIDENT_KB.findall(status.read()))) > limit:
                     os.kill(pid, signal.SIGKILL)

@@ -19,7 +19,7 @@ def main() -> None:
     os.umask(0o022)
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
-    memory.volunteer(os.getpid())
+    memory.raise_oom_score(os.getpid())
     if os.getpid() == 1 and (limit := settings["limits"].get("RLIMIT_DATA")):
         memory.watch(limit)
     processes.forbid_tracing()

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from sandbox.host.mirrors import Mirrors, read_mirrors
+from sandbox.host.package_mirrors import PackageMirrors, read_mirrors
 from sandbox.host.toolchains import locate, search_path
 from sandbox.protocol import Sandbox, SandboxError, SandboxUnavailable
 
@@ -18,10 +18,10 @@ python3 -c 'import ensurepip, venv' 2>/dev/null || { echo "python3's venv and pi
 
 
 @dataclass(frozen=True)
-class Inheritance:
+class HostEnvironment:
     home: Path
     path: tuple[Path, ...]
-    mirrors: Mirrors
+    mirrors: PackageMirrors
     java_home: str | None
 
     @classmethod

@@ -14,7 +14,7 @@ from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import ExitStack, asynccontextmanager, contextmanager, suppress
 from pathlib import Path
 
-from sandbox.cleanup import finish
+from sandbox.cleanup import await_uncancelled
 from sandbox.names import checked_name, missing_snapshot
 from sandbox.protocol import ProviderDown, SandboxError, SandboxLost
 
@@ -41,11 +41,11 @@ class Folders:
                 with self._pool_lock():
                     folder.mkdir()
                     held.enter_context(_locked(folder, fcntl.LOCK_SH))
-                require_room(folder, ProviderDown)
+                require_disk_space(folder, ProviderDown)
                 yield folder
             except (OSError, SandboxError) as error:
                 if not isinstance(error, SandboxLost):
-                    require_room(self.root, ProviderDown)
+                    require_disk_space(self.root, ProviderDown)
                 raise
 
     @asynccontextmanager
@@ -79,7 +79,7 @@ class Folders:
             with ExitStack() as held:
                 yield held
         finally:
-            await finish(asyncio.to_thread(self._sweep))
+            await await_uncancelled(asyncio.to_thread(self._sweep))
 
     @contextmanager
     def _pool_lock(self) -> Iterator[None]:
@@ -106,7 +106,7 @@ class Folders:
                 _remove(folder)
 
 
-def require_room(folder: Path, error: type[SandboxError]) -> None:
+def require_disk_space(folder: Path, error: type[SandboxError]) -> None:
     """Raise `error` if the folder's disk is full."""
     with suppress(OSError):
         if shutil.disk_usage(folder).free < LEAST_FREE_BYTES:
@@ -125,7 +125,7 @@ async def copy(command: Sequence[str]) -> None:
     finally:
         if process.returncode is None:
             process.kill()
-            await finish(process.wait())
+            await await_uncancelled(process.wait())
     if process.returncode:
         said = complaints[:1000].decode(errors="replace").strip()
         raise SandboxError(f"A snapshot could not be copied: {said}")

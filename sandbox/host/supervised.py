@@ -11,8 +11,8 @@ from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from sandbox.cleanup import finish
-from sandbox.host.folders import require_room
+from sandbox.cleanup import await_uncancelled
+from sandbox.host.folders import require_disk_space
 from sandbox.protocol import SandboxError, SandboxLost
 
 _START_SECONDS = 30
@@ -36,7 +36,7 @@ class SupervisorProcess:
         async with asyncio.timeout(seconds):
             reply = await self._exchange(request, limit, stop)
         # A test that failed because the disk is full must not count.
-        require_room(self.folder, SandboxLost)
+        require_disk_space(self.folder, SandboxLost)
         return reply
 
     async def _exchange(self, request: bytes, limit: int, stop: asyncio.Event) -> bytes:
@@ -99,7 +99,7 @@ async def supervise(
             yield supervisor
         finally:
             ours.close()
-            await finish(_await_exit(process))
+            await await_uncancelled(_await_exit(process))
 
 
 async def _wait_until_ready(control: socket.socket, folder: Path) -> SupervisorProcess | None:

@@ -16,7 +16,7 @@ _NAT64 = ip_network("64:ff9b::/96")
 _INTERNAL = re.compile("arpa|corp|home|internal|intranet|lan|local(domain|host)?|private|svc")
 
 
-class Verdict(Enum):
+class AddressVerdict(Enum):
     ALLOW = auto()
     IF_CERTIFIED = auto()
     """Allowed only if the address presents a certificate for the name that this machine trusts."""
@@ -34,16 +34,18 @@ class AddressRules:
         """Check whether a host name is allowed. Call before resolving: a look-up can leak data."""
         return self.network.open or any(matches(each, host) for each in self.network.allow)
 
-    def judge(self, host: str, port: int, address: Address, *, own: bool) -> Verdict:
+    def judge(self, host: str, port: int, address: Address, *, own: bool) -> AddressVerdict:
         address = unwrapped(address)
         if own or _is_forbidden(address):
-            return Verdict.NEVER
+            return AddressVerdict.NEVER
         if _is_public(address) or self._trusts(host):
-            return Verdict.ALLOW
+            return AddressVerdict.ALLOW
         # Some networks answer for the public registries from a private cache. Anyone can point a
         # name of their own at a private address too, but cannot put a certificate there.
         guess = self.network.open and not self.private_hosts and port in (80, 443)
-        return Verdict.IF_CERTIFIED if guess and looks_public(host) else Verdict.PRIVATE
+        return (
+            AddressVerdict.IF_CERTIFIED if guess and looks_public(host) else AddressVerdict.PRIVATE
+        )
 
     def delegates(self, host: str) -> bool:
         """Check whether a name that does not resolve here may be passed to the operator's proxy."""

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from ipaddress import ip_address
 
-from sandbox.local.addresses import Address, AddressRules, Verdict, unwrapped
+from sandbox.local.addresses import Address, AddressRules, AddressVerdict, unwrapped
 from sandbox.local.upstream import Upstream, upstream_for
 
 _CONNECT_SECONDS = 10
@@ -95,7 +95,7 @@ class Egress:
         failure = OSError(f"{host} has no address")
         for address, verdict in self._check_addresses(host, port, addresses)[:_ATTEMPTS]:
             try:
-                if verdict is Verdict.IF_CERTIFIED:
+                if verdict is AddressVerdict.IF_CERTIFIED:
                     await self._verify_certificate(host, address)
                 if upstream:
                     return await self._connect_via_proxy(upstream, host, port, tunnel)
@@ -106,7 +106,7 @@ class Egress:
 
     def _check_addresses(
         self, host: str, port: int, found: list[Address]
-    ) -> list[tuple[Address, Verdict]]:
+    ) -> list[tuple[Address, AddressVerdict]]:
         """Return each address with its verdict, or raise EgressRefused if any is forbidden.
 
         One forbidden address refuses the whole name, since an upstream proxy might pick that one.
@@ -115,9 +115,9 @@ class Egress:
             address: self._rules.judge(host, port, address, own=self._is_own(address))
             for address in found
         }
-        if Verdict.NEVER in verdicts.values():
+        if AddressVerdict.NEVER in verdicts.values():
             raise EgressRefused(f"{host} is the host machine or a reserved address.")
-        if Verdict.PRIVATE in verdicts.values():
+        if AddressVerdict.PRIVATE in verdicts.values():
             raise EgressRefused(f"{host} is on a private network that the operator has not opened.")
         return list(verdicts.items())
 

@@ -13,7 +13,7 @@ from typing import Self
 
 from sandbox.archive import guest_archive
 from sandbox.client import Client
-from sandbox.host.environment import Inheritance, check_tools
+from sandbox.host.environment import HostEnvironment, check_tools
 from sandbox.host.folders import Folders, copy
 from sandbox.host.supervised import StartFailed, SupervisorProcess, supervise
 from sandbox.host.toolchains import base_python, fingerprint
@@ -43,7 +43,7 @@ _PROXY_PORT = 31128
 @dataclass(frozen=True)
 class _Machine:
     bwrap: str
-    inherited: Inheritance
+    inherited: HostEnvironment
     view: View
 
     @property
@@ -139,7 +139,7 @@ class LocalProvider(Provider):
             raise SandboxUnavailable(f"The local sandbox needs bubblewrap {oldest} or later. {how}")
         for scheme in ("http", "https"):
             upstream_for(self._environ, scheme, "")  # a bad setting stops us now, not mid-install
-        inherited = Inheritance.read(self._environ)
+        inherited = HostEnvironment.read(self._environ)
         return _Machine(bwrap, inherited, build_view(inherited, self._hidden))
 
     async def _boot(

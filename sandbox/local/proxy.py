@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 import h11
 
-from sandbox.cleanup import finish
+from sandbox.cleanup import await_uncancelled
 from sandbox.local.addresses import canonical
 from sandbox.local.egress import Egress, EgressRefused, Link, Streams, authority
 
@@ -83,7 +83,7 @@ async def serve(listener: socket.socket, egress: Egress) -> AsyncIterator[None]:
             yield
         finally:
             accepting.cancel()
-            await finish(asyncio.wait([accepting]))
+            await await_uncancelled(asyncio.wait([accepting]))
 
 
 async def _accept(listener: socket.socket, egress: Egress) -> None:

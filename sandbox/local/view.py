@@ -9,8 +9,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from sandbox.host.environment import Inheritance
-from sandbox.host.mirrors import without_credentials
+from sandbox.host.environment import HostEnvironment
+from sandbox.host.package_mirrors import without_credentials
 from sandbox.host.toolchains import base_python, in_virtualenv
 from sandbox.local.apt import apt_files
 
@@ -57,7 +57,7 @@ def system_view() -> View:
     return View(bound, _links(wanted, bound), {}, frozenset())
 
 
-def build_view(inherited: Inheritance, hidden: Sequence[Path]) -> View:
+def build_view(inherited: HostEnvironment, hidden: Sequence[Path]) -> View:
     home = inherited.home
     own = [Path(sys.prefix)] if sys.prefix != sys.base_prefix else []
     secret = [path.resolve() for path in (*hidden, *own)]

@@ -18,10 +18,10 @@ from standins import server
 from standins.claude.bedrock import Bedrock
 from standins.claude.errors import ApiError, Json
 from standins.claude.exchange import Exchange
-from standins.claude.fronts import API_KEY, Foundry, Front, Imitation
+from standins.claude.fronts import API_KEY, CompatibleServer, Foundry, Front
 from standins.claude.overloads import Overloads
 from standins.claude.script import Responder, Script, Step, say
-from standins.claude.service import Service
+from standins.claude.service import MessagesService
 from standins.claude.vertex import Vertex
 
 
@@ -36,14 +36,14 @@ class StandIn:
         """The body of each valid request that reached the script, whatever it then answered."""
         self.refused: list[ApiError] = []
         """Each error that the script did not ask for."""
-        self.warmings = 0
+        self.warmup_requests = 0
         """The number of cache-warming requests (`max_tokens` <= 1), which use no script step."""
         self.script = script
         self.clock: Callable[[], float] = time.monotonic
         """The clock for cache expiry and overload bursts. A test may replace it."""
         self.overloads = Overloads(self._now)
         """The overload injector. Streams it fails use no script step and are not in `requests`."""
-        self._service = Service(self._now)
+        self._service = MessagesService(self._now)
         self._script_failures: list[BaseException] = []
         self._closing = threading.Event()
 
@@ -62,7 +62,7 @@ class StandIn:
 
     @contextmanager
     def running(self, port: int) -> Iterator[Self]:
-        fronts = (Front(), Bedrock(), Vertex(), Foundry(), Imitation())
+        fronts = (Front(), Bedrock(), Vertex(), Foundry(), CompatibleServer())
         routes = [
             *(Route(f.route, partial(self._messages, f), methods=["POST"]) for f in fronts),
             Route("/{path:path}", self._not_found, methods=["GET", "POST"]),
@@ -89,7 +89,7 @@ class StandIn:
         if accepted.prompt.request.stream and (moment := self.overloads.draw()):
             return exchange.overload(moment)
         if accepted.prompt.request.max_tokens <= 1:
-            self.warmings += 1
+            self.warmup_requests += 1
             return await exchange.answer(say("Cut off"))
         # Each request repeats the history; sharing its messages keeps the record small.
         body["messages"] = [message.sent for message in accepted.prompt.messages]

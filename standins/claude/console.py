@@ -14,7 +14,7 @@ from contextlib import suppress
 from standins.claude.app import StandIn, serve
 from standins.claude.errors import Json
 from standins.claude.script import Call, Step, text_of
-from standins.claude.typed import HELP, Typo, read_reply
+from standins.claude.typed_reply import HELP, InvalidReply, read_reply
 
 _POLL_SECONDS = 0.05
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
@@ -39,7 +39,7 @@ class Console:
             while True:
                 request, answer = self._next_request(claude)
                 _show(f"\n===== request {len(self._shown) + 1} =====")
-                _show("\n".join(news(request, self._shown)))
+                _show("\n".join(unseen_parts(request, self._shown)))
                 self._shown.append(request)
                 try:
                     step = self._prompt_for_reply(request, answer)
@@ -75,7 +75,7 @@ class Console:
             _show("reply>")
             try:
                 return read_reply(line, schemas)
-            except Typo as typo:
+            except InvalidReply as typo:
                 _show(f"Not sent. {typo}")
 
     def _read_stdin(self) -> None:
@@ -91,7 +91,7 @@ class Console:
         self._lines.put(None)
 
 
-def news(request: Json, earlier: list[Json]) -> Iterator[str]:
+def unseen_parts(request: Json, earlier: list[Json]) -> Iterator[str]:
     """Yield the parts of the request that the person has neither seen nor typed."""
     known = max((len(old["messages"]) for old in earlier if _continues(request, old)), default=0)
     if not known:

@@ -16,7 +16,7 @@ from standins.claude.errors import ApiError, Json
 from standins.claude.fronts import Front
 from standins.claude.overloads import Moment
 from standins.claude.script import Step, say
-from standins.claude.service import Accepted, Service
+from standins.claude.service import Accepted, MessagesService
 
 PING_SECONDS = 10.0
 _POLL_SECONDS = 0.01
@@ -39,7 +39,7 @@ class Exchange:
         self,
         http: Request,
         front: Front,
-        service: Service,
+        service: MessagesService,
         accepted: Accepted,
         closing: threading.Event,
     ) -> None:

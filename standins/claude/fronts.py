@@ -56,7 +56,7 @@ class Foundry(Front):
         return parameters.read_body(data, http.headers)
 
 
-class Imitation(Front):
+class CompatibleServer(Front):
     """A third-party server that implements an old version of the API, without caching.
 
     Like llama.cpp, it compiles tool schemas to a grammar, which fails on a large `maxLength` or

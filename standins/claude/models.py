@@ -13,7 +13,7 @@ class Model:
     max_output: int = 128_000
     efforts: tuple[str, ...] = ("low", "medium", "high", "xhigh", "max")
     thinking: tuple[str, ...] = ("adaptive",)
-    thinks_unasked: bool = True
+    thinks_by_default: bool = True
     binds_thinking: bool = True
     forced_tools: bool = False
     prefill: bool = False
@@ -24,7 +24,7 @@ class Model:
 
 _GENERATION_5 = Model(thinking=("adaptive", "disabled"), binds_thinking=False, forced_tools=True)
 _GENERATION_4 = replace(
-    _GENERATION_5, thinks_unasked=False, system_messages=False, smallest_cache=4096
+    _GENERATION_5, thinks_by_default=False, system_messages=False, smallest_cache=4096
 )
 _GENERATION_4_6 = replace(
     _GENERATION_4,

@@ -71,7 +71,7 @@ def check_settings(request: Request, model: Model) -> None:
 
 
 def thinks(request: Request, model: Model) -> bool:
-    return request.thinking.type != "disabled" if request.thinking else model.thinks_unasked
+    return request.thinking.type != "disabled" if request.thinking else model.thinks_by_default
 
 
 def _check_thinking(request: Request, model: Model) -> None:

@@ -23,7 +23,7 @@ class Accepted:
     at: float
 
 
-class Service:
+class MessagesService:
     def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
         self._clock = clock
         self._reader = Reader()

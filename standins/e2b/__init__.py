@@ -18,7 +18,7 @@ from sandbox.local import Internet
 from standins import server
 from standins.e2b import control, envd, templates
 from standins.e2b.cloud import Cloud, Refusal
-from standins.e2b.faults import Faulty
+from standins.e2b.faults import FaultMiddleware
 
 __all__ = ["Cloud", "serve"]
 
@@ -40,9 +40,9 @@ def serve(root: Path, *, internet: Internet | None = None) -> Iterator[Cloud]:
     app.include_router(envd.router)
     app.add_exception_handler(Refusal, Refusal.respond)
     app.add_exception_handler(ClientDisconnect, lambda *_: Response(status_code=499))
-    with server.serve(Faulty(app, cloud.faults)) as cloud.url:
+    with server.serve(FaultMiddleware(app, cloud.faults)) as cloud.url:
         try:
             yield cloud
         finally:
             cloud.faults.clear()
-            cloud.lose()
+            cloud.kill_sandboxes()

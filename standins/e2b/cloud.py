@@ -70,7 +70,7 @@ class Cloud:
         counts = (each for vm in list(self.vms.values()) for each in list(vm.succeeded.items()))
         return [line for line, times in counts if times > 1 and re.search(r"/\d+\.zip", line)]
 
-    def lose(self, *ids: str) -> None:
+    def kill_sandboxes(self, *ids: str) -> None:
         """Kill the given sandboxes, or all of them. Safe to call from any thread."""
         for each in ids or self.running:
             self.vms[each].kill()
@@ -82,7 +82,7 @@ class Cloud:
         return vm
 
     async def close(self) -> None:
-        self.lose()
+        self.kill_sandboxes()
         await asyncio.gather(*(vm.life for vm in self.vms.values()), return_exceptions=True)
 
 

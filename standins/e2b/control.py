@@ -11,7 +11,7 @@ from fastapi import APIRouter, Depends, Query, Request, Response
 from sandbox import SandboxError
 from standins.e2b.build import Json
 from standins.e2b.cloud import Cloud, Refusal, cloud_of
-from standins.e2b.vm import EVERYWHERE, LONGEST_LIFE, VM, is_domain
+from standins.e2b.vm import EVERYWHERE, MAX_LIFETIME_SECONDS, VM, is_domain
 
 TEAM = "team"
 _ENVD_VERSION = "0.6.13"
@@ -131,7 +131,7 @@ def _check(cloud: Cloud, body: Json) -> None:
     denied = network.get("denyOut", [])
     if bare(body["templateID"]) not in cloud.templates | cloud.snapshots:
         raise Refusal(404, f"template '{body['templateID']}' not found")
-    if body.get("timeout", 0) > LONGEST_LIFE:
+    if body.get("timeout", 0) > MAX_LIFETIME_SECONDS:
         raise Refusal(400, "Timeout cannot be greater than 1 hours")
     if not all(isinstance(value, str) for value in body.get("metadata", {}).values()):
         raise Refusal(400, "metadata values must be strings")

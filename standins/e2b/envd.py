@@ -30,17 +30,17 @@ async def _target_vm(request: Request) -> VM:
     return vm
 
 
-Addressed = Annotated[VM, Depends(_target_vm)]
+TargetVM = Annotated[VM, Depends(_target_vm)]
 router = APIRouter()
 
 
 @router.get("/health", status_code=204)
-async def health(vm: Addressed) -> None:
+async def health(vm: TargetVM) -> None:
     await vm.sandbox()
 
 
 @router.get("/files")
-async def download(vm: Addressed, path: str) -> Response:
+async def download(vm: TargetVM, path: str) -> Response:
     if path in vm.etc:
         return Response(vm.etc[path])
     try:
@@ -51,7 +51,7 @@ async def download(vm: Addressed, path: str) -> Response:
 
 @router.post("/files")
 async def upload(
-    vm: Addressed, request: Request, path: str, username: str = "user"
+    vm: TargetVM, request: Request, path: str, username: str = "user"
 ) -> list[dict[str, str]]:
     content = _uploaded(request.headers["Content-Type"], await request.body())
     cloud_of(request).received.append(content)
@@ -69,7 +69,7 @@ async def upload(
 
 
 @router.post("/process.Process/Start")
-async def start(vm: Addressed, request: Request) -> StreamingResponse:
+async def start(vm: TargetVM, request: Request) -> StreamingResponse:
     message = (await request.body())[5:]
     cloud_of(request).received.append(message)
     vm.memory.append(message)

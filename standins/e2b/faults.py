@@ -98,7 +98,7 @@ class Faults:
 
 
 @dataclass(frozen=True)
-class Faulty:
+class FaultMiddleware:
     """Fault middleware. It must be outermost, to reach the socket through uvicorn's `send`."""
 
     app: ASGIApp

@@ -12,7 +12,7 @@ from collections.abc import AsyncIterator
 from typing import Any
 
 from sandbox import CommandResult
-from standins.e2b.vm import LONGEST_LIFE, VM
+from standins.e2b.vm import MAX_LIFETIME_SECONDS, VM
 
 _LONGEST_ARGUMENT = 128 * 1024
 _LARGEST_OUTPUT = 1 << 30
@@ -54,7 +54,7 @@ async def events(
 
     async def run() -> CommandResult:
         ran = await sandbox.run(
-            script, timeout=LONGEST_LIFE, cwd=cwd, env=env, keep=_LARGEST_OUTPUT
+            script, timeout=MAX_LIFETIME_SECONDS, cwd=cwd, env=env, keep=_LARGEST_OUTPUT
         )
         vm.succeeded[command[-1]] += ran.exit_code == 0
         return ran

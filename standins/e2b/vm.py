@@ -16,7 +16,7 @@ from sandbox import OPEN, Network, Sandbox
 from sandbox.local import Internet, LocalProvider
 
 EVERYWHERE = "0.0.0.0/0"
-LONGEST_LIFE = 3600
+MAX_LIFETIME_SECONDS = 3600
 HOSTS = "/etc/hosts"
 RESOLV_CONF = "/etc/resolv.conf"
 SILENT_DNS_SECONDS = 20.0
@@ -71,7 +71,7 @@ class VM:
     def set_timeout(self, seconds: int) -> None:
         """Reset the VM to expire in `seconds`, silently capped at the plan's maximum lifetime."""
         self._expiry.cancel()
-        end = min(self._loop.time() + seconds, self._boot_time + LONGEST_LIFE)
+        end = min(self._loop.time() + seconds, self._boot_time + MAX_LIFETIME_SECONDS)
         self._expiry = self._loop.call_at(end, self.kill)
 
     def kill(self) -> None:

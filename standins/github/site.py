@@ -106,7 +106,7 @@ class GitHub(World):
     def announce(self, event: Event) -> None:
         if stale := self.faults.stale:
             stale.notice(event)
-        if event.installation.hears(event.name):
+        if event.installation.receives(event.name):
             self.webhooks.send(event.name, webhook(event))
 
     def close(self) -> None:

@@ -18,7 +18,7 @@ from urllib.parse import urlsplit
 from standins.github.refusal import Json
 
 UNREACHABLE = 0
-PATIENCE = 10  # seconds
+TIMEOUT_SECONDS = 10  # seconds
 
 
 @dataclass(eq=False)
@@ -51,7 +51,7 @@ class Delivery:
 
 
 @dataclass
-class Mishap:
+class DeliveryFault:
     kind: str
     times: int | None
     chance: float
@@ -67,9 +67,9 @@ class Webhooks:
         self._ids = itertools.count(2**61 + 1)  # too big for a float or a 32-bit column
         self._queue: list[Delivery] = []
         self._sending = self._holding = self._closed = False
-        self._drops: list[Mishap] = []
-        self._duplicates: list[Mishap] = []
-        self._reorders: list[Mishap] = []
+        self._drops: list[DeliveryFault] = []
+        self._duplicates: list[DeliveryFault] = []
+        self._reorders: list[DeliveryFault] = []
         self._random = random.Random(0)
         self._changed = threading.Condition()
         self._thread = threading.Thread(target=self._run, name="github-webhooks", daemon=True)
@@ -95,14 +95,14 @@ class Webhooks:
 
     def drop(self, kind: str = "*", *, times: int | None = 1, chance: float = 1) -> None:
         """Make upcoming deliveries fail without reaching the App. They can be redelivered."""
-        self._drops.append(Mishap(kind, times, chance))
+        self._drops.append(DeliveryFault(kind, times, chance))
 
     def duplicate(self, kind: str = "*", *, times: int | None = 1, chance: float = 1) -> None:
-        self._duplicates.append(Mishap(kind, times, chance))
+        self._duplicates.append(DeliveryFault(kind, times, chance))
 
     def reorder(self, kind: str = "*", *, times: int | None = 1, chance: float = 1) -> None:
         """Put upcoming deliveries at the front of the queue."""
-        self._reorders.append(Mishap(kind, times, chance))
+        self._reorders.append(DeliveryFault(kind, times, chance))
 
     def seed(self, seed: int) -> None:
         self._random.seed(seed)
@@ -138,13 +138,13 @@ class Webhooks:
         with self._changed:
             self._closed = True
             self._changed.notify_all()
-        self._thread.join(PATIENCE)
+        self._thread.join(TIMEOUT_SECONDS)
 
     def _record(self, guid: str, event: str, payload: Json, redelivery: bool = False) -> Delivery:
         self.deliveries.append(Delivery(next(self._ids), guid, event, payload, redelivery))
         return self.deliveries[-1]
 
-    def _draw_fault(self, mishaps: list[Mishap], delivery: Delivery) -> bool:
+    def _draw_fault(self, mishaps: list[DeliveryFault], delivery: Delivery) -> bool:
         for mishap in mishaps:
             applies = mishap.times != 0 and fnmatchcase(delivery.kind, mishap.kind)
             if applies and self._random.random() < mishap.chance:
@@ -191,7 +191,7 @@ def _post(url: str | None, body: bytes, headers: dict[str, str]) -> tuple[int, s
     if target.hostname not in ("127.0.0.1", "::1", "localhost"):
         return UNREACHABLE, "The stand-in reaches only loopback. Add this address to `tunnels`."
     try:
-        with closing(HTTPConnection(target.netloc, timeout=PATIENCE)) as connection:
+        with closing(HTTPConnection(target.netloc, timeout=TIMEOUT_SECONDS)) as connection:
             connection.request("POST", target.path or "/", body, headers)
             response = connection.getresponse()
             return response.status, response.read().decode(errors="replace")

@@ -187,7 +187,7 @@ async def test_no_refresh_is_paid_for_that_cannot_help(scene, first, seconds, li
     scene.while_working = lambda: scene.pass_time(seconds)
     await scene.run([first, DONE], **limits)
 
-    assert scene.api.warmings == 0
+    assert scene.api.warmup_requests == 0
 
 
 async def test_a_cache_that_has_expired_is_not_counted_on_to_pay_for_the_next_reply(scene):

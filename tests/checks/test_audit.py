@@ -11,10 +11,10 @@ from bot.checks.audit.commands import auditors
 from bot.checks.audit.packages import pins
 from bot.checks.audit.reports import (
     Advisory,
+    AuditReport,
     InstalledPackage,
     NoReport,
-    Report,
-    Saved,
+    SavedAudit,
     read_report,
 )
 from bot.checks.toolkit import install
@@ -58,7 +58,7 @@ def blame(before, after, installed, skipped=()):
     packages = [
         InstalledPackage(name=n, version="1", needs=needs) for n, needs in installed.items()
     ]
-    report = Report([Advisory(name, "1", "") for name in installed], list(skipped))
+    report = AuditReport([Advisory(name, "1", "") for name in installed], list(skipped))
     change = DependencyChange("python", before, after, packages)
     found = {text.split()[0]: (path, line) for path, line, text in change.findings(report)}
     return found, change.unaudited(report)
@@ -120,7 +120,7 @@ def test_yarn_1_is_read():
     advisory = {"module_name": "a", "title": "A\nhole", "url": "u", "vulnerable_versions": "<2"}
     advisory["findings"] = [{"version": "1.0.0"}]
     rows = [{"type": "auditAdvisory", "data": {"advisory": advisory}}, {"type": "auditSummary"}]
-    saved = Saved(installed=[], exit_code=8, output="\n".join(map(json.dumps, rows)))
+    saved = SavedAudit(installed=[], exit_code=8, output="\n".join(map(json.dumps, rows)))
     assert read_report("yarn", saved).advisories == [
         Advisory("a", "1.0.0", "A hole (u, affects <2).")
     ]
@@ -130,7 +130,7 @@ def test_yarn_1_is_read():
 @pytest.mark.parametrize(("output", "code"), [("", 1), ("<html>", 0), ("{}", 0), ("[1]", 0)])
 def test_nonsense_is_no_report(installer, output, code):
     with pytest.raises(NoReport):
-        read_report(installer, Saved(installed=[], exit_code=code, output=output))
+        read_report(installer, SavedAudit(installed=[], exit_code=code, output=output))
 
 
 @pytest.mark.anyio

@@ -1,7 +1,7 @@
 import pytest
 
 from bot.checks.edits import Edit
-from bot.checks.scope import could_matter, only_follows_up, strays
+from bot.checks.scope import could_matter, only_follows_up, out_of_scope_findings
 
 
 def edit(path, before, after):
@@ -22,7 +22,7 @@ def edit(path, before, after):
     ],
 )
 def test_reformatting_and_regenerated_snapshots_are_flagged(path, before, after, flagged):
-    assert bool(list(strays(edit(path, before, after)))) == flagged
+    assert bool(list(out_of_scope_findings(edit(path, before, after)))) == flagged
 
 
 @pytest.mark.parametrize(

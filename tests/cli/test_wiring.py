@@ -2,7 +2,7 @@ import pytest
 from structlog.testing import capture_logs
 
 import standins.e2b
-from bot.cli.wiring import make_provider, working_provider
+from bot.cli.wiring import make_provider, probed_provider
 from bot.errors import UsageError
 from bot.settings import Settings
 from sandbox import CLOSED, SandboxError
@@ -23,7 +23,7 @@ def test_each_name_gives_its_own_provider(tmp_path, name):
 @pytest.mark.parametrize("name", ["docker", "Local", "protocol"])
 async def test_an_unknown_provider_is_an_error(tmp_path, name):
     with pytest.raises(UsageError, match=f"no sandbox named '{name}'.*local"):
-        await working_provider(Settings(data_dir=tmp_path), name)
+        await probed_provider(Settings(data_dir=tmp_path), name)
 
 
 @needs_bubblewrap
@@ -47,7 +47,7 @@ def cloud(tmp_path):
 async def warnings_at_start(cloud, tmp_path, **given):
     urls = {"E2B_API_KEY": cloud.api_key, "E2B_API_URL": cloud.url, "E2B_SANDBOX_URL": cloud.url}
     with capture_logs() as logged:
-        await working_provider(Settings(data_dir=tmp_path, **urls | given), None)
+        await probed_provider(Settings(data_dir=tmp_path, **urls | given), None)
     return " ".join(each["event"] for each in logged)
 
 

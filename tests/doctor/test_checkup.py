@@ -29,7 +29,7 @@ def test_what_a_service_says_loses_its_secrets_and_its_terminal_codes(checkup):
     jwt = "eyJhbGciOiJSUzI1NiJ9.eyJpc3MiOiI0MjQyIn0.c2lnbmF0dXJl"
     said = f"\x1b[2Jhunter2\x1b[0mhunter2 \x9b\u202e{jwt} https://me:pw@host\rover"
 
-    checkup.note("echo", Diagnosis("failed", said, "x" * 100_000))
+    checkup.record("echo", Diagnosis("failed", said, "x" * 100_000))
 
     assert checkup["echo"].detail == "[redacted] [redacted] https://[redacted]@host\nover"
     assert len(checkup["echo"].remedy) < 5_000

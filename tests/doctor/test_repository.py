@@ -4,7 +4,7 @@ import pytest
 
 from bot.cli.wiring import unchecked_source
 from bot.config import PATHS, parse_config
-from bot.doctor.repository import RepositoryTrial
+from bot.doctor.repository import RepositoryChecks
 from bot.languages.detect import find_recipe
 from sandbox.unconfined import UnconfinedProvider
 from tests import calc
@@ -18,7 +18,7 @@ def try_out(checkup, configure, tmp_path):
     async def run(files, *, in_a_sandbox=True):
         repo = Repo(tmp_path / "repo", files)
         source = await unchecked_source(configure(), repo.path, "HEAD")
-        trial = RepositoryTrial(checkup, repo.path, source, 45)
+        trial = RepositoryChecks(checkup, repo.path, source, 45)
         provider = UnconfinedProvider(tmp_path / "sandboxes") if in_a_sandbox else None
         await trial.run(provider, lambda _: None)
         return trial, source

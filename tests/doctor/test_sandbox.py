@@ -6,8 +6,8 @@ from dataclasses import replace
 import pytest
 
 import standins.e2b
-from bot.doctor.network import NetworkTrial, ProbeTarget, configured_urls, judge
-from bot.doctor.sandbox import _toolchains, check_promises, check_start
+from bot.doctor.network import NetworkChecks, ProbeTarget, configured_urls, judge
+from bot.doctor.sandbox import _toolchains, check_guarantees, check_start
 from sandbox.e2b import E2BProvider
 from sandbox.local import LocalProvider
 from sandbox.retry import NO_RETRY
@@ -21,7 +21,7 @@ pytestmark = pytest.mark.anyio
 async def test_the_local_sandbox_is_seen_to_close_unless_the_machine_is_offline(tmp_path):
     with web_server() as server:
         internet = PretendInternet({"git.example.org": PUBLIC}, {80: server.server_port})
-        trial = NetworkTrial(LocalProvider(tmp_path, internet=internet))
+        trial = NetworkChecks(LocalProvider(tmp_path, internet=internet))
         targets = [ProbeTarget.of("http://git.example.org/api/v3")]
 
         assert (await trial.closes(targets)).status == "passed"
@@ -74,11 +74,11 @@ async def test_each_check_fails_for_a_sandbox_that_breaks_that_promise(
 ):
     with web_server() as server:
         url = f"http://127.0.0.1:{server.server_port}"
-        await check_promises(checkup, configure(REPROBOT_GITHUB_API_URL=url), Broken(tmp_path))
+        await check_guarantees(checkup, configure(REPROBOT_GITHUB_API_URL=url), Broken(tmp_path))
 
     assert f"A closed sandbox reached {url}" in checkup.said("sandbox.network", "failed")
     assert "came back changed" in checkup.said("sandbox.files", "failed")
-    assert "its child lives on" in checkup.said("sandbox.timeout", "failed")
+    assert "its child is still running" in checkup.said("sandbox.timeout", "failed")
     assert "still there" in checkup.said("sandbox.snapshot", "failed")
 
 
@@ -108,7 +108,7 @@ async def test_e2b_is_left_with_no_sandbox_and_no_snapshot(checkup, configure, t
         settings = configure(E2B_API_URL=cloud.url, E2B_SANDBOX_URL=cloud.url)
         urls = {"api_url": cloud.url, "sandbox_url": cloud.url}
         provider = E2BProvider(cloud.api_key, **urls, retry=NO_RETRY)
-        await check_promises(checkup, settings, provider)
+        await check_guarantees(checkup, settings, provider)
 
         assert {"sandbox.files", "sandbox.timeout", "sandbox.snapshot"} <= {
             *checkup.having("passed")

@@ -1,4 +1,4 @@
-"""Each check catches a planted fault, a scripted model mends it, and the proof is made again."""
+"""Each check catches a planted fault, a scripted model fixes it, and the proof is made again."""
 
 import sys
 from pathlib import Path

@@ -1,6 +1,6 @@
 import pytest
 
-from bot.evaluation.grading import Marks, why_unfit
+from bot.evaluation.grading import HiddenTestFailures, why_unfit
 from bot.evaluation.tasks import Answers
 from bot.evaluation.test_ids import files_to_run
 from bot.languages.base.results import LoadError, Result, Results
@@ -22,7 +22,7 @@ class Sums:
 def marks(statuses, to_fix=(), to_keep=(), message="", errors=()):
     tests = (Result(f"{FILE}::{n}", s, FILE, n, message) for n, s in statuses.items())
     answers = Answers(FAIL_TO_PASS=to_fix, PASS_TO_PASS=to_keep)
-    return Marks.of(answers, Results.of(tests, errors), {FILE: SOURCE})
+    return HiddenTestFailures.of(answers, Results.of(tests, errors), {FILE: SOURCE})
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import pytest
 from bot.domain import Reason
 from bot.errors import UsageError
 from bot.evaluation.grading import Grade
-from bot.evaluation.ledger import SampleResult, open_ledger
+from bot.evaluation.results import SampleResult, open_results
 from bot.evaluation.summary import Unfinished, pass_at_k, summarize
 from bot.evaluation.wording import in_words
 
@@ -61,27 +61,31 @@ def test_without_hidden_tests_there_is_no_rate():
 
 
 def test_a_torn_last_line_is_dropped_and_the_next_is_whole(tmp_path):
-    with open_ledger(tmp_path) as ledger:
+    with open_results(tmp_path) as ledger:
         ledger.add(record("a"))
         ledger.add(record("b"))
     path = tmp_path / "results.jsonl"
     path.write_bytes(path.read_bytes()[:-9])
 
-    with open_ledger(tmp_path) as ledger:
+    with open_results(tmp_path) as ledger:
         ledger.add(record("c"))
 
-    with open_ledger(tmp_path) as ledger:
+    with open_results(tmp_path) as ledger:
         assert list(ledger.records.values()) == [record("a"), record("c")]
 
 
 def test_a_spoilt_line_is_named_and_left_as_it_is(tmp_path):
     (tmp_path / "results.jsonl").write_text("\n{}\n")
 
-    with pytest.raises(UsageError, match="line 2 is not a sample's result"), open_ledger(tmp_path):
+    with pytest.raises(UsageError, match="line 2 is not a sample's result"), open_results(tmp_path):
         pass
     assert (tmp_path / "results.jsonl").read_text() == "\n{}\n"
 
 
 def test_two_evaluations_cannot_share_a_folder(tmp_path):
-    with open_ledger(tmp_path), pytest.raises(UsageError, match="is using"), open_ledger(tmp_path):
+    with (
+        open_results(tmp_path),
+        pytest.raises(UsageError, match="is using"),
+        open_results(tmp_path),
+    ):
         pass

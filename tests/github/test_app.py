@@ -46,7 +46,7 @@ async def test_a_private_submodule_is_opened_only_for_a_private_repository(tmp_p
         async def fetch_for(name, private):
             repo = github.create_repo(name, {"b": "b"}, private=private)
             asker = await app.repo(repo.installation.id, Repository(id=repo.id, full_name=name))
-            remote = await app.readable(repo.installation.id, asker, library.clone_url)
+            remote = await app.remote_for_url(repo.installation.id, asker, library.clone_url)
             return await mirror.fetch(remote, "refs/heads/main")
 
         assert await fetch_for("acme/closed", True) == library.branches["main"]

@@ -101,9 +101,9 @@ async def test_a_courtesy_is_given_up_long_before_other_requests(site, fault, mo
     elif fault == "rate limit":
         site.github.faults.primary_limit("POST", "*/reactions", reset_in=3000)
     else:
-        repo.client.pace.hold(3000)
+        repo.client.rate_limiter.hold(3000)
     async with asyncio.timeout(120):
-        with clients.courtesy("react"):
+        with clients.brief_best_effort("react"):
             await repo.react(1)
     assert not site.issue.reactions
 

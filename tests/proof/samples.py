@@ -13,7 +13,7 @@ from bot.languages.base.trees import Diff, Tree
 from bot.languages.runners import runners_for
 from bot.proof import Prover
 from bot.proof.split import classify
-from bot.proof.tampering import same_judge
+from bot.proof.tampering import check_tampering
 from bot.redaction import Redactor
 from bot.workspace import Recipe, Workspace
 
@@ -75,7 +75,7 @@ def kinds(base, change, **suite):
 
 def objection(base, change, **suite):
     """What the first gate says, or nothing."""
-    return "".join(reason.detail for reason in same_judge(*_examine(base, change, suite)))
+    return "".join(reason.detail for reason in check_tampering(*_examine(base, change, suite)))
 
 
 @dataclass(frozen=True)

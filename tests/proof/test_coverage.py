@@ -156,7 +156,7 @@ def test_nothing_is_said_of_a_template_a_makefile_a_stub_or_a_stray_script(path)
 )
 def test_other_code_with_no_tests_of_its_own_is_named_and_blocks_nothing(path, files):
     objection, remarks = cover(PYTHON | files | {path: ""}, FIX | {path: "changed"})
-    assert (objection, f"No suite is for {path}," in remarks) == ("", True)
+    assert (objection, f"No suite covers {path}," in remarks) == ("", True)
 
 
 def test_a_new_test_that_no_suite_runs_is_named():

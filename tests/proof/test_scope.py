@@ -7,7 +7,7 @@ import pytest
 from bot.config import Suite
 from bot.languages.base.results import Result, Results, Selection
 from bot.proof import Prover
-from bot.proof.baseline import only
+from bot.proof.baseline import filter_to_suites
 from bot.proof.scope import Scope, affected_packages, nearest_tests
 from bot.proof.tampering import misplaced_tests
 from tests.proof.samples import CALC, FIX, PYTEST, REPRODUCER
@@ -63,7 +63,10 @@ async def test_a_second_run_on_the_same_snapshot_does_not_run_base_again(bench):
 def test_a_package_at_the_root_keeps_its_own_results_and_no_others():
     ids = ["src/lib.rs::t", "a/src/lib.rs::t", "b/src/lib.rs::t"]
     results = Results.of(Result(each, "passed", "", each) for each in ids)
-    assert list(only(results, Selection(frozenset({".", "a"})), [".", "a", "b"]).tests) == ids[:2]
+    assert (
+        list(filter_to_suites(results, Selection(frozenset({".", "a"})), [".", "a", "b"]).tests)
+        == ids[:2]
+    )
 
 
 def test_a_changed_file_of_tests_that_passed_for_source_is_refused():

@@ -140,10 +140,10 @@ def test_the_command_to_check_it_is_whole_or_absent():
 
 
 def test_work_with_no_proof_says_so_and_takes_its_plan_from_the_journal():
-    plans = [Planned(plan=Plan(steps=("1. Look", "2. Mend"), done=done)) for done in (0, 1)]
+    plans = [Planned(plan=Plan(steps=("1. Look", "2. Fix"), done=done)) for done in (0, 1)]
     body = describe(ended("unproved", "no_test", "It is a *race*."), plans).body
     assert "> It is a *race*.\n\nNo proof was made of this change." in body
-    assert "- [x] Look\n- [ ] Mend" in body
+    assert "- [x] Look\n- [ ] Fix" in body
 
 
 @pytest.mark.parametrize(

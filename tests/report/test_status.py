@@ -18,12 +18,12 @@ def test_progress_shows_the_stage_the_ticks_and_what_was_left_out():
         StageBegan(stage="plan"),
         Planned(plan=Plan(steps=("Look",))),
         StageBegan(stage="fix"),
-        Planned(plan=Plan(steps=("Look", "Mend"), done=1)),
+        Planned(plan=Plan(steps=("Look", "Fix"), done=1)),
     ]
     assert progress(LATE, events, redact=REDACT) == (
         "### ⏳ Working on the fix\n\n"
         "prepare → plan → reproduce → **fix** → prove → review\n\n"
-        "### Plan\n\n- [x] Look\n- [ ] Mend\n\n"
+        "### Plan\n\n- [x] Look\n- [ ] Fix\n\n"
         "Not shown to the model:\n\n- a comment by stranger, written after the label"
     )
 

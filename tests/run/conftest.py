@@ -68,8 +68,8 @@ def play(tmp_path, journal):
             model = Claude(endpoint, model="claude-sonnet-5-6", retry=retry)
             model.fallback = fallback and Claude(endpoint, model=fallback, retry=retry)
             provider = provider or UnconfinedProvider(tmp_path / "sandboxes")
-            means = RunServices(provider, model, limits or RunLimits())
-            outcome = await run_task(task, Source("calc", mirror, base, base), means, log)
+            services = RunServices(provider, model, limits or RunLimits())
+            outcome = await run_task(task, Source("calc", mirror, base, base), services, log)
             await model.close()
         played = Played(outcome, claude.requests, mirror)
         assert claude.refused == [], played.told

@@ -74,7 +74,7 @@ async def test_a_repository_can_lower_a_limit_but_not_raise_one(play):
     played = await play([LOOK] * 5, files={".github/reprobot.yml": config})
 
     assert "5 replies, 45 minutes and $5.00" in played.opening
-    assert sum("allowance of replies is spent" in text for text in played.told) == 1
+    assert sum("budget of turns is spent" in text for text in played.told) == 1
     assert (played.outcome.kind, played.outcome.reason.code) == ("stopped", "budget_turns")
 
 
@@ -139,10 +139,10 @@ async def test_nothing_runs_from_a_reply_that_is_not_whole(play, journal):
     harm = call("bash", command="echo first") + call("bash", command="echo second")
     stops = ["max_tokens", "schema_enforcement_failed", "end_turn", "pause_turn", "invented"]
     faults = [fault for fault in FAULTS if fault != "silent"]
-    spoilt = [*map(harm.stop, stops), *map(harm.broken, faults)]
-    played = await play([*(step for bad in spoilt for step in (bad, LOOK)), GIVE_UP])
+    broken = [*map(harm.stop, stops), *map(harm.broken, faults)]
+    played = await play([*(step for bad in broken for step in (bad, LOOK)), GIVE_UP])
 
-    assert model_commands(journal) == ["echo looking"] * len(spoilt)
+    assert model_commands(journal) == ["echo looking"] * len(broken)
     assert played.requests[1]["max_tokens"] > played.requests[0]["max_tokens"]
     assert played.outcome.reason.code == "gave_up"
     assert journal.all(AssistantTurn)[0].cost_usd > 0

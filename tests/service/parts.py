@@ -78,9 +78,9 @@ async def next_task(site, issue=1):
 
 async def make_cues_due(site):
     inbox = site.context.store.inbox
-    for cue in await inbox.find(taken=False):
-        if cue.not_before:
-            await inbox.change(cue, not_before=datetime.now(UTC) - timedelta(seconds=1))
+    for item in await inbox.find(taken=False):
+        if item.not_before:
+            await inbox.change(item, not_before=datetime.now(UTC) - timedelta(seconds=1))
 
 
 def said(site, issue):

@@ -18,7 +18,7 @@ def ended(outcome, code=None, **more):
     return Run(id="run", delivery="", **where, **state, **more)
 
 
-def cue(kind, seconds=1, **more):
+def item(kind, seconds=1, **more):
     at = ASKED + timedelta(seconds=seconds)
     return InboxItem(id="cue", repository_id=1, delivery="", issue=1, kind=kind, at=at, **more)
 
@@ -32,13 +32,13 @@ RUNS = {
     "conflict": ended("failed", "conflict", pull=2, purpose="review"),
 }
 CUES = {
-    "comment": cue("comment"),
-    "early_comment": cue("comment", -1, meant_for_run=True),
-    "instruction": cue("instruction"),
-    "early_instruction": cue("instruction", -1, meant_for_run=True),
-    "approve": cue("approve"),
-    "early_approve": cue("approve", -1),
-} | {kind: cue(kind) for kind in ("retry", "update", "release", "review", "checks", "push")}
+    "comment": item("comment"),
+    "early_comment": item("comment", -1, meant_for_run=True),
+    "instruction": item("instruction"),
+    "early_instruction": item("instruction", -1, meant_for_run=True),
+    "approve": item("approve"),
+    "early_approve": item("approve", -1),
+} | {kind: item(kind) for kind in ("retry", "update", "release", "review", "checks", "push")}
 TABLE = """
                   proved   draft    stopped  question approval conflict
 comment           nothing  nothing  nothing  resume   nothing  nothing

@@ -18,7 +18,7 @@ from bot.github.webhooks import parse_event
 from bot.service.active_run import ActiveRun
 from bot.service.intake.receive import receive
 from bot.service.publish import status as showing
-from bot.service.publish.status import Status, say_ending
+from bot.service.publish.status import Status, post_outcome
 from bot.store import Run
 from tests.service.parts import open_site
 
@@ -59,14 +59,14 @@ async def job_on(site):
     run = Run(id="a", repository_id=site.repo.id, delivery="", issue=1, label="agent", **where)
     task = Task(title="It breaks", body=Post(author="maintainer", role="writer", text="Like so"))
     context = site.context
-    await context.take_on(run, task)
+    await context.create_run(run, task)
     return ActiveRun(
         context, run, task, await context.repo_of(run), await context.journal_of(run.id)
     )
 
 
-async def end(job):
-    await say_ending(job.context, job.run, STOPPED, "Asked to.")
+async def end(active):
+    await post_outcome(active.context, active.run, STOPPED, "Asked to.")
 
 
 async def until(condition):
@@ -115,8 +115,8 @@ async def test_a_rate_limit_holds_back_the_installations_other_requests(site, li
         github.faults.secondary_limit("POST", "*/comments", retry_after=1)
 
     writing = asyncio.create_task(repo.comment_once(1, "key", "Hello"))
-    await until(lambda: repo.client.pace.is_held)
-    assert not apart.client.pace.is_held
+    await until(lambda: repo.client.rate_limiter.is_held)
+    assert not apart.client.rate_limiter.is_held
     await sibling.details()
     done = time.monotonic()
     await writing
@@ -138,13 +138,13 @@ async def test_expired_tokens_and_graphqls_own_limit_are_survived(site):
 async def test_progress_is_left_out_when_edits_run_short_but_the_ending_is_not(site, monkeypatch):
     monkeypatch.setattr(pacing, "SPARE_WRITES_AT_ONCE", 1)
     monkeypatch.setattr(showing, "SECONDS_BETWEEN_EDITS", 0)
-    job = await job_on(site)
-    async with Status(job).following():
+    active = await job_on(site)
+    async with Status(active).following():
         await until(lambda: site.issue.comments)
         for stage in itertools.islice(itertools.cycle(["prepare", "plan", "fix"]), 9):
-            await job.journal.append(StageBegan(stage=stage))
+            await active.journal.append(StageBegan(stage=stage))
             await asyncio.sleep(0.05)
-    await end(job)
+    await end(active)
 
     assert len([request for request in site.github.requests if request.method == "PATCH"]) == 2
     assert ["Asked to." in comment.body for comment in site.issue.comments] == [True]
@@ -161,35 +161,35 @@ async def test_progress_is_left_out_when_edits_run_short_but_the_ending_is_not(s
     ids=["suspended", "removed", "deselected", "given away"],
 )
 async def test_a_run_that_loses_access_is_stopped_and_not_tried_again(site, lose):
-    job = await job_on(site)
+    active = await job_on(site)
     lose(site)
     for delivery in site.github.webhooks.wait():
         if event := parse_event(delivery.event, delivery.payload):
             await receive(site.context, delivery.guid, event)
 
-    assert "lost access" in (await site.context.store.runs.fresh(job.run)).stop
-    await end(job)
+    assert "lost access" in (await site.context.store.runs.fresh(active.run)).stop
+    await end(active)
     with pytest.raises(NoAccess) as refusal:
-        await job.repo.remote()
+        await active.repo.remote()
     assert not refusal.value.is_transient
 
 
 async def test_with_no_delivery_the_next_edit_stops_a_run_that_has_lost_access(site):
     site.repo.private = True
-    job = await job_on(site)
+    active = await job_on(site)
     site.repo.installation.remove_repo(site.repo, "acme")
-    async with Status(job).following():
+    async with Status(active).following():
         await asyncio.sleep(0)
-    assert "lost access" in (await site.context.store.runs.fresh(job.run)).stop
+    assert "lost access" in (await site.context.store.runs.fresh(active.run)).stop
 
 
 async def test_late_news_of_a_suspension_that_is_over_stops_nothing(site):
-    job = await job_on(site)
+    active = await job_on(site)
     site.repo.installation.suspend("acme")
     site.repo.installation.unsuspend("acme")
     (late,) = [each for each in site.github.webhooks.wait() if each.action == "suspend"]
     await receive(site.context, late.guid, parse_event(late.event, late.payload))
-    assert not (await site.context.store.runs.fresh(job.run)).stop
+    assert not (await site.context.store.runs.fresh(active.run)).stop
 
 
 @pytest.mark.parametrize("move", ["renamed", "replaced", "transferred", "transferred in private"])
@@ -197,7 +197,7 @@ async def test_a_repository_that_has_moved_is_fetched_and_gets_one_pull_request(
     site, move, tmp_path
 ):
     site.repo.private = move.endswith("private")
-    job = await job_on(site)
+    active = await job_on(site)
     site.repo.commit("agent/1", {"b": "b"}, by="maintainer")
     if move.startswith("transferred"):
         site.github.transfer(site.repo, "other", "acme")
@@ -208,10 +208,10 @@ async def test_a_repository_that_has_moved_is_fetched_and_gets_one_pull_request(
     site.github.faults.fail("POST", "*/pulls", 502, after_write=True)
 
     mirror = await Mirror.open(tmp_path / "mirror")
-    head = await mirror.fetch(await job.repo.remote(), "refs/heads/agent/1")
+    head = await mirror.fetch(await active.repo.remote(), "refs/heads/agent/1")
     fields = {"branch": "agent/1", "base": "main", "title": "Fix", "body": "", "key": "k"}
-    opened = await Pulls(job.repo).open_once(draft=False, **fields)
-    await end(job)
+    opened = await Pulls(active.repo).open_once(draft=False, **fields)
+    await end(active)
 
     assert [(pull.number, pull.head_sha) for pull in site.repo.pulls] == [(opened.number, head)]
     assert len(site.issue.comments) == 1

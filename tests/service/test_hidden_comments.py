@@ -15,7 +15,7 @@ LISTED = ("a comment by stranger, hidden on GitHub",)
 @pytest.fixture(params=["REST tells", "only GraphQL tells"])
 def site(database, tmp_path, request):
     with open_site(database, tmp_path) as site:
-        site.github.tells_minimized = request.param == "REST tells"
+        site.github.reports_minimized = request.param == "REST tells"
         site.issue = site.repo.open_issue("stranger", "It breaks", "Like so")
         yield site
 

@@ -12,7 +12,7 @@ from bot.github.api.repository import Repo
 from bot.service.execute import _finish, abandon
 from bot.service.publish import outbox
 from bot.service.publish.locked import LABEL
-from bot.service.publish.status import say_ending, say_queued
+from bot.service.publish.status import post_outcome, post_queued
 from tests.service.parts import admitted, deliver, open_site, said
 
 pytestmark = pytest.mark.anyio
@@ -39,9 +39,9 @@ async def send_all(site):
 
 async def test_an_ending_replaces_the_status_comment_after_an_outage(site):
     issue, run = await admitted(site)
-    await say_queued(site.context, run)
+    await post_queued(site.context, run)
     outage = site.github.faults.outage()
-    await say_ending(site.context, run, STOPPED, "It ended.")
+    await post_outcome(site.context, run, STOPPED, "It ended.")
     assert await send_all(site)
 
     outage.end()
@@ -52,7 +52,7 @@ async def test_an_ending_replaces_the_status_comment_after_an_outage(site):
 async def test_a_comment_whose_answer_was_lost_is_not_posted_twice(site):
     issue, run = await admitted(site)
     site.github.faults.fail("POST", "*/comments", 502, after_write=True)
-    await say_ending(site.context, run, STOPPED, "It ended.")
+    await post_outcome(site.context, run, STOPPED, "It ended.")
 
     assert not await send_all(site)
     assert len(said(site, issue)) == 1
@@ -62,7 +62,7 @@ async def test_a_later_ending_takes_the_place_of_one_that_still_waits(site):
     issue, run = await admitted(site)
     outage = site.github.faults.outage()
     for text in ("First.", "Second."):
-        await say_ending(site.context, run, STOPPED, text)
+        await post_outcome(site.context, run, STOPPED, text)
     outage.end()
 
     assert not await send_all(site)
@@ -74,7 +74,7 @@ async def test_a_question_can_be_answered_only_once_it_has_been_posted(site):
     runs = site.context.store.runs
     run = await runs.change(run, asked_at=datetime.now(UTC) - timedelta(days=1))
     outage = site.github.faults.outage()
-    await say_ending(site.context, run, ASKING, "Which?")
+    await post_outcome(site.context, run, ASKING, "Which?")
     assert (await runs.fresh(run)).asked_at is None
 
     outage.end()
@@ -85,9 +85,9 @@ async def test_a_question_can_be_answered_only_once_it_has_been_posted(site):
 
 async def test_an_ending_gets_a_new_comment_if_the_edit_is_refused(site):
     issue, run = await admitted(site)
-    await say_queued(site.context, run)
+    await post_queued(site.context, run)
     site.github.faults.fail("PATCH", "*", 422)
-    await say_ending(site.context, run, STOPPED, "It ended.")
+    await post_outcome(site.context, run, STOPPED, "It ended.")
 
     assert ["It ended." in text for text in said(site, issue)] == [False, True]
 
@@ -95,7 +95,7 @@ async def test_an_ending_gets_a_new_comment_if_the_edit_is_refused(site):
 async def test_an_ending_waits_for_a_suspension_to_end(site):
     issue, run = await admitted(site)
     site.repo.installation.suspend("acme")
-    await say_ending(site.context, run, STOPPED, "It ended.")
+    await post_outcome(site.context, run, STOPPED, "It ended.")
     site.repo.installation.unsuspend("acme")
 
     assert not await send_all(site)
@@ -105,7 +105,7 @@ async def test_an_ending_waits_for_a_suspension_to_end(site):
 async def test_a_question_on_a_locked_issue_is_asked_once_it_is_unlocked(site):
     issue, run = await admitted(site)
     issue.lock("maintainer")
-    await say_ending(site.context, run, ASKING, "Which?")
+    await post_outcome(site.context, run, ASKING, "Which?")
     assert (LABEL in issue.labels, said(site, issue)) == (True, [])
 
     issue.lock("maintainer", locked=False)
@@ -118,7 +118,7 @@ async def test_a_reply_that_cannot_be_read_only_delays_a_comment(site, monkeypat
     issue, run = await admitted(site)
     with monkeypatch.context() as patch:
         patch.setattr(Repo, "comments", AsyncMock(side_effect=ValueError("not JSON")))
-        await say_ending(site.context, run, STOPPED, "It ended.")
+        await post_outcome(site.context, run, STOPPED, "It ended.")
 
     assert not await send_all(site)
     assert len(said(site, issue)) == 1
@@ -140,7 +140,7 @@ async def test_a_comment_that_github_never_takes_holds_up_no_other_and_expires(s
     (first, one), (second, other) = await admitted(site), await admitted(site)
     outage = site.github.faults.outage()
     for run in (one, other):
-        await say_ending(site.context, run, STOPPED, "It ended.")
+        await post_outcome(site.context, run, STOPPED, "It ended.")
     outage.end()
     site.github.faults.fail("POST", f"*/{first.number}/comments", 500, times=None)
 

@@ -24,9 +24,9 @@ async def test_a_log_that_is_not_there_at_first_is_asked_for_again(site):
 async def test_annotations_stand_in_for_a_lost_log(site, monkeypatch):
     monkeypatch.setattr("bot.github.api.checks.LOG_RETRY", NO_RETRY)
     pull = await with_pull(site)
-    job = site.repo.checks.run_job(pull.head, "test", "failure", None)
+    active = site.repo.checks.run_job(pull.head, "test", "failure", None)
     place = {"path": "a", "start_line": 1, "end_line": 1}
-    job.annotations.append(place | {"annotation_level": "failure", "message": "b is not c"})
+    active.annotations.append(place | {"annotation_level": "failure", "message": "b is not c"})
     assert (await next_task(site)).revision.checks[0].log == "a:1: failure: b is not c"
 
 

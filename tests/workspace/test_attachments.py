@@ -14,7 +14,7 @@ from bot.github.models import Repository
 from bot.github.setup.manifest_flow import read_manifest
 from bot.settings import Settings
 from bot.workspace import Recipe, Workspace
-from standins.github.state.git import Entry as HostedEntry
+from standins.github.state.git import TreeEntry as HostedEntry
 from tests.repos import Repo
 from tests.workspace.providers import shell
 
@@ -51,7 +51,7 @@ def hosted(github, provider, mirror, journal, tmp_path):
         ours = await app.repo(installation, Repository(id=repo.id, full_name=repo.full_name))
         remote = await ours.remote()
         base = await mirror.fetch(remote, "refs/heads/main")
-        access = Access(remote=partial(app.readable, installation, ours), origin=remote.url)
+        access = Access(remote=partial(app.remote_for_url, installation, ours), origin=remote.url)
         return await Workspace.prepare(
             provider, mirror, base, Recipe(setup=setup), journal, repository="app", access=access
         )
@@ -78,7 +78,7 @@ def head(repo):
 
 
 def upload(repo, contents):
-    pointers = {path: repo.store_large(content) for path, content in contents.items()}
+    pointers = {path: repo.store_lfs(content) for path, content in contents.items()}
     repo.commit("main", pointers, by=repo.owner)
     return pointers
 
@@ -123,7 +123,7 @@ async def test_each_tree_gets_its_own_attachments(create, hosted, mirror):
     files = await mirror.files(workspace.base)
     entries = {
         "lib": Entry("160000", library.commit("main", {"old": None, "new": ""}, by=library.owner)),
-        "edit.bin": Entry("100644", await mirror.store(app.store_large(b"edited\n").encode())),
+        "edit.bin": Entry("100644", await mirror.store(app.store_lfs(b"edited\n").encode())),
         "mode.bin": Entry("100755", files["mode.bin"].sha),
         "gone.bin": None,
     }

@@ -96,7 +96,7 @@ def aged(remote, **age):
 
 
 def large_file(repo):
-    repo.store_large(b"large")
+    repo.store_lfs(b"large")
     return Pointer(hashlib.sha256(b"large").hexdigest(), 5)
 
 

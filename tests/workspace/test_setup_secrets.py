@@ -15,7 +15,7 @@ from bot.git import Access, Remote
 from bot.redaction import Redactor
 from bot.workspace import Recipe, SetupFailed, Workspace
 from bot.workspace.clone import resource
-from bot.workspace.setup_secrets import SecretKept, forms
+from bot.workspace.setup_secrets import SecretInSnapshot, forms
 from bot.workspace.snapshots import SnapshotCache, snapshot_name
 from sandbox import SandboxUnavailable
 from tests.repos import Repo
@@ -88,7 +88,7 @@ async def test_a_failed_set_up_does_not_tell_the_secret(prepare, repo):
 
 
 async def test_a_snapshot_that_holds_a_secret_is_refused(prepare, repo, tmp_path):
-    with pytest.raises(SecretKept, match=r"INDEX is in `~/\.npmrc`") as error:
+    with pytest.raises(SecretInSnapshot, match=r"INDEX is in `~/\.npmrc`") as error:
         await prepare(repo, Recipe(setup=('echo "$INDEX" >~/.npmrc',)), access=ACCESS)
     assert error.value.code == "secret_in_snapshot"
     assert not list((tmp_path / "sandboxes").glob("*/*"))
@@ -167,5 +167,5 @@ def test_the_search_leaves_home_only_for_new_files_and_when_asked(home, tmp_path
 
 async def test_a_snapshot_that_cannot_be_searched_is_refused(prepare, repo):
     too_deep = f"cd; for _ in {{1..25}}; do mkdir {'d' * 200}; cd d*; done"
-    with pytest.raises(SecretKept, match=r"(?s)search for secrets failed.*cannot be read"):
+    with pytest.raises(SecretInSnapshot, match=r"(?s)search for secrets failed.*cannot be read"):
         await prepare(repo, Recipe(setup=(too_deep,)), access=ACCESS)

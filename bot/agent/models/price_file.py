@@ -24,7 +24,7 @@ def _per_million(rate: float) -> float:
 
 
 def _require_known_model(model: str) -> str:
-    if prices.terms(model).is_guess:
+    if prices.spec_for(model).is_guess:
         raise ValueError(f"choose one of {', '.join(prices.KNOWN)}")
     return model
 
@@ -48,12 +48,12 @@ class PriceEntry(BaseModel):
 class PriceList:
     entries: Mapping[str, PriceEntry]
 
-    def terms(self, model: str, *, regional: bool = False) -> prices.ModelSpec:
+    def spec_for(self, model: str, *, regional: bool = False) -> prices.ModelSpec:
         """Return the built-in spec, overridden by the operator's entry for this id or model."""
         entry = self.entries.get(model.lower()) or self.entries.get(prices.plain_name(model))
         if entry is None:
-            return prices.terms(model, regional=regional)
-        terms = prices.terms(entry.like or model, regional=regional)
+            return prices.spec_for(model, regional=regional)
+        terms = prices.spec_for(entry.like or model, regional=regional)
         if terms.is_guess and entry.input is not None:
             write = entry.input * _WRITE_FACTOR
             terms = replace(terms, cache_read=entry.input, cache_write=write, is_guess=False)
@@ -95,7 +95,7 @@ def _entry(model: str, key: str, given: Any) -> PriceEntry:
         value = given[keys[name]]
         written = f"`{name}: {value}`" if isinstance(value, str) else f"`{name}`"
         raise _EntryError((key, keys[name]), f"{written} of {model}: {problem}") from None
-    if prices.terms(entry.like or model).is_guess and None in (entry.input, entry.output):
+    if prices.spec_for(entry.like or model).is_guess and None in (entry.input, entry.output):
         problem = f"{model} is not in the table, so give `input` and `output`, or `like`"
         raise _EntryError((key,), problem)
     return entry

@@ -94,7 +94,7 @@ KNOWN = {
 }
 
 
-def terms(model: str, *, regional: bool = False) -> ModelSpec:
+def spec_for(model: str, *, regional: bool = False) -> ModelSpec:
     """Return a model's spec. An unknown model gets the most expensive rates."""
     listed = KNOWN.get(plain_name(model)) or _most_expensive()
     return listed.times(_REGIONAL_FACTOR) if regional else listed

@@ -19,9 +19,9 @@ Line = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max
 
 
 class Steps:
-    def __init__(self, desk: ToolContext) -> None:
-        self._desk = desk
-        self._journal = desk.journal
+    def __init__(self, context: ToolContext) -> None:
+        self._context = context
+        self._journal = context.journal
 
     async def plan(
         self,
@@ -32,33 +32,33 @@ class Steps:
         plan = Plan(steps=tuple(map(self._journal.redact, steps)), done=min(done, len(steps)))
         await self._journal.append(Planned(plan=plan))
         if first:
-            await self._desk.begin("reproduce")
-        if held := self._desk.plan_to_approve():
+            await self._context.begin("reproduce")
+        if held := self._context.plan_to_approve():
             return Answer.waiting_for(held)
         return Answer(say("planned", plan=plan))
 
     async def reproduce(
         self, files: tuple[str, ...], tests: tuple[str, ...] = (), flaky: bool = False
     ) -> Answer:
-        desk = self._desk
+        context = self._context
         if not self._journal.last(Planned):
             raise Refused("plan_first")
-        require_approved_plan(desk)
-        change = await capture(desk, files)
-        if held := await desk.dependency_to_approve(change.tree):
+        require_approved_plan(context)
+        change = await capture(context, files)
+        if held := await context.dependency_to_approve(change.tree):
             return Answer.waiting_for(held)
         if flaky:
             return await self._count_failures(change.tree, files, tests)
-        red = await desk.latest.reproduce(change.tree, tests)
+        red = await context.round_prover.reproduce(change.tree, tests)
         if red.reasons:
             raise Refused("not_reproduced", reasons=red.reasons, untracked=change.untracked)
-        split = await desk.latest.split(change.tree)
+        split = await context.round_prover.split(change.tree)
         await self._journal.append(
             Reproduced(
                 files=files, tests=tests, test_tree=split.test_tree, reproducers=red.reproducers
             )
         )
-        await desk.begin("fix")
+        await context.begin("fix")
         product = {*split.source, *split.build, *split.docs} - {*split.tests}
         not_tests = [path for path in files if path in product]
         return Answer(say("reproduced", reproducers=red.reproducers, not_tests=not_tests))
@@ -69,18 +69,18 @@ class Steps:
         if not tests:
             raise Refused("name_the_flaky_test")
         try:
-            tallies = await self._desk.latest.count_failures(tree, tests)
+            tallies = await self._context.round_prover.count_failures(tree, tests)
         except NoResult as error:
             raise Refused("error", cause=error) from None
         if not any(each.failed_before for each in tallies):
             raise Refused("counted", tallies=tallies, seen=False)
-        split = await self._desk.latest.split(tree)
+        split = await self._context.round_prover.split(tree)
         await self._journal.append(
             Reproduced(
                 files=files, tests=tests, test_tree=split.test_tree, reproducers=(), flaky=tests
             )
         )
-        await self._desk.begin("fix")
+        await self._context.begin("fix")
         return Answer(say("counted", tallies=tallies, seen=True))
 
     async def ask(self, question: Text) -> Answer:
@@ -90,13 +90,13 @@ class Steps:
         return Answer(say("posted"), ending=Ending(reason=Reason(code="gave_up", detail=reason)))
 
 
-def require_approved_plan(desk: ToolContext) -> None:
-    if desk.plan_to_approve():
+def require_approved_plan(context: ToolContext) -> None:
+    if context.plan_to_approve():
         raise Refused("plan_not_approved")
 
 
-async def capture(desk: ToolContext, new_files: Iterable[str]) -> Capture:
+async def capture(context: ToolContext, new_files: Iterable[str]) -> Capture:
     try:
-        return await desk.draft.capture(new_files)
+        return await context.working_copy.capture(new_files)
     except BadChange as error:
         raise Refused("error", cause=error) from None

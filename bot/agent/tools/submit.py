@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 from bot.agent.budget import since_last_end
-from bot.agent.conversation import acknowledged
+from bot.agent.conversation import completed_events
 from bot.agent.feedback import run_checks_and_review
 from bot.agent.review import Reviewer
 from bot.agent.tool_context import ToolContext
@@ -24,10 +24,10 @@ _QUOTED = re.compile(r"^ {0,3}>.*$", re.MULTILINE)
 
 
 class Submission:
-    def __init__(self, desk: ToolContext, reviewer: Reviewer | None) -> None:
-        self._desk = desk
+    def __init__(self, context: ToolContext, reviewer: Reviewer | None) -> None:
+        self._context = context
         self._reviewer = reviewer
-        self._journal = desk.journal
+        self._journal = context.journal
         self._template_pointed_out = False
 
     async def submit(
@@ -39,8 +39,8 @@ class Submission:
         replies: dict[str, Text] | None = None,
         notes: tuple[Text, ...] = (),
     ) -> Answer:
-        desk = self._desk
-        change = await capture(desk, new_files)
+        context = self._context
+        change = await capture(context, new_files)
         ending = Ending(
             title=title,
             summary=summary,
@@ -49,16 +49,18 @@ class Submission:
             notes=self._notes(notes),
         )
         await self._require_no_conflicts(change.tree)
-        if change.tree == await desk.mirror.tree(desk.start):
-            if not desk.task.revision:
+        if change.tree == await context.mirror.tree(context.start):
+            if not context.task.revision:
                 raise Refused("nothing_changed", untracked=change.untracked)
             return Answer(say("posted"), ending=ending)
-        require_approved_plan(desk)
-        if forbidden := await desk.inspector.forbidden(change.tree, desk.settled):
+        require_approved_plan(context)
+        if forbidden := await context.inspector.forbidden(
+            change.tree, context.last_commit_before_run
+        ):
             raise Refused("forbidden", findings=forbidden)
-        if held := await desk.dependency_to_approve(change.tree):
+        if held := await context.dependency_to_approve(change.tree):
             return Answer.waiting_for(held)
-        if self._journal.last(Reproduced) or not (no_test_reason.strip() or desk.conflicts):
+        if self._journal.last(Reproduced) or not (no_test_reason.strip() or context.conflicts):
             await self._require_reproduction(change.tree)
         self._require_template(summary)
         return await self._prove_and_review(change, new_files, no_test_reason.strip(), ending)
@@ -66,9 +68,11 @@ class Submission:
     async def _prove_and_review(
         self, change: Capture, new_files: tuple[str, ...], no_test_reason: str, ending: Ending
     ) -> Answer:
-        desk = self._desk
-        await desk.begin("prove")
-        proof = await desk.whole.prove(change.tree, repeating=said_to_be_flaky(self._journal))
+        context = self._context
+        await context.begin("prove")
+        proof = await context.pr_prover.prove(
+            change.tree, repeating=said_to_be_flaky(self._journal)
+        )
         codes = {reason.code for reason in proof.reasons}
         only_not_red = codes - {"not_covered"} == {"not_red"}
         uncovered = codes == {"not_covered"}  # only a maintainer can add a suite
@@ -82,24 +86,24 @@ class Submission:
             )
         else:
             reason = Reason(code="no_test", detail=no_test_reason) if untestable else None
-            title = desk.conventions.title(ending.title, _commit_type(proof))
+            title = context.conventions.title(ending.title, _commit_type(proof))
             ending = ending.model_copy(update={"reason": reason, "title": title})
-            proof, sent_back = await run_checks_and_review(desk, self._reviewer, proof, ending)
+            proof, sent_back = await run_checks_and_review(context, self._reviewer, proof, ending)
         await self._journal.append(
-            Proved(base=desk.workspace.base, tree=change.tree, proof=proof, files=new_files)
+            Proved(base=context.workspace.base, tree=change.tree, proof=proof, files=new_files)
         )
         if sent_back:
-            await desk.draft.save()  # now, since this reply's next call may edit it
+            await context.working_copy.save()  # now, since this reply's next call may edit it
             await self._journal.append(sent_back)
             refusal = Refused("sent_back", sent=sent_back, verdict=proof.verdict)
         if refusal:
-            await desk.begin("fix")
+            await context.begin("fix")
             raise refusal
         return Answer(say("accepted", verdict=proof.verdict), ending=ending)
 
     def _tries_left(self, tree: str) -> int:
         """Return how many proof attempts remain; 0 if the last unproved tree is resubmitted."""
-        events = acknowledged(since_last_end(self._journal.events))
+        events = completed_events(since_last_end(self._journal.events))
         proofs = (event for event in events if isinstance(event, Proved))
         refused = [each.tree for each in proofs if each.proof.verdict == "unproved"]
         return 0 if refused[-1:] == [tree] else max(PROOF_TRIES - len(refused) - 1, 0)
@@ -108,35 +112,35 @@ class Submission:
         reproduced = self._journal.last(Reproduced)
         if not reproduced:
             raise Refused("reproduce_first")
-        split = await self._desk.latest.split(tree)
+        split = await self._context.round_prover.split(tree)
         # With no tests left there is nothing to reproduce again, and the proof will say so.
         if split.test_tree != reproduced.test_tree and split.tests and not reproduced.flaky:
             paths: Sequence[str] = split.tests
             with suppress(GitError):  # that tree may have been made on another machine
-                edits = await self._desk.mirror.changes(reproduced.test_tree, split.test_tree)
+                edits = await self._context.mirror.changes(reproduced.test_tree, split.test_tree)
                 paths = [edit.path for edit in edits]
             raise Refused("reproduce_again", paths=paths)
 
     async def _require_no_conflicts(self, tree: str) -> None:
-        for path in self._desk.conflicts:
-            if _CONFLICT_MARKER.search(await self._desk.mirror.read(tree, path) or b""):
+        for path in self._context.conflicts:
+            if _CONFLICT_MARKER.search(await self._context.mirror.read(tree, path) or b""):
                 raise Refused("conflict_left", path=path)
 
     def _require_template(self, summary: str) -> None:
-        missing = self._desk.conventions.missing_headings(summary)
+        missing = self._context.conventions.missing_headings(summary)
         if missing and not self._template_pointed_out:
             self._template_pointed_out = True
             raise Refused("follow_template", headings=missing)
 
     def _responses(self, replies: Mapping[str, str]) -> tuple[Response, ...]:
-        ids = [thread.id for thread in self._desk.task.threads]
+        ids = [thread.id for thread in self._context.task.threads]
         if ids and set(replies) != set(ids):
             raise Refused("reply_to_each", ids=ids)
         return tuple(Response(thread=each, text=replies[each]) for each in ids)
 
     def _notes(self, quotes: Sequence[str]) -> tuple[Note, ...]:
         """Turn quotes into notes. Each must quote a writer, so that no outsider can add one."""
-        posts = [post for thread in self._desk.task.threads for post in thread.posts]
+        posts = [post for thread in self._context.task.threads for post in thread.posts]
         posts += [post for heard in self._journal.all(MaintainerMessage) for post in heard.posts]
         notes = []
         for quote in (" ".join(each.split()) for each in quotes):

@@ -3,8 +3,17 @@
 from collections.abc import Collection, Iterator, Mapping
 
 from bot.checks.audit.commands import ECOSYSTEMS
-from bot.checks.audit.packages import Pin, graph_of, is_met, line_of, named, pins, reached, spelling
-from bot.checks.audit.reports import InstalledPackage, Report
+from bot.checks.audit.packages import (
+    Pin,
+    graph_of,
+    is_met,
+    line_of,
+    normalise_name,
+    package_names,
+    pins,
+    reachable,
+)
+from bot.checks.audit.reports import AuditReport, InstalledPackage
 from bot.languages.package_managers import is_lock_file
 
 Texts = Mapping[str, str]
@@ -31,21 +40,25 @@ class DependencyChange:
             for entry in self._declared(after, path) - self._declared(before, path)
         }
         met = [entry for entry in new if ecosystem != "python" or is_met(entry, installed)]
-        self._asked = {name: new[entry] for entry in met for name in named(ecosystem, entry)}
-        self._unmet = {name for entry in new.keys() - met for name in named(ecosystem, entry)[:1]}
+        self._asked = {
+            name: new[entry] for entry in met for name in package_names(ecosystem, entry)
+        }
+        self._unmet = {
+            name for entry in new.keys() - met for name in package_names(ecosystem, entry)[:1]
+        }
         entries = (entry for path in before for entry in self._declared(before, path))
-        old = {name for entry in entries for name in named(ecosystem, entry)}
+        old = {name for entry in entries for name in package_names(ecosystem, entry)}
         # A lock file says exactly what was there. Without one, it is what base's manifests reach.
-        kept = set() if self._had else reached(self._graph, old, avoiding=self._asked)
+        kept = set() if self._had else reachable(self._graph, old, avoiding=self._asked)
         self._brought = {
             name: root
             for root in sorted(self._asked)
-            for name in reached(self._graph, [root], kept)
+            for name in reachable(self._graph, [root], kept)
         } | {name: name for name in self._asked}
 
-    def findings(self, report: Report) -> Iterator[tuple[str, int, str]]:
+    def findings(self, report: AuditReport) -> Iterator[tuple[str, int, str]]:
         for each in report.advisories:
-            name = spelling(self._ecosystem, each.name)
+            name = normalise_name(self._ecosystem, each.name)
             if blamed := self._introduced_by(name, each.version):
                 path, root = blamed
                 package = f"{name} {each.version}".strip()
@@ -53,7 +66,7 @@ class DependencyChange:
                 line = line_of(root, self._after[path], self._before.get(path, ""))
                 yield path, line, f"{package}{through} has a known vulnerability: {each.text}"
 
-    def unaudited(self, report: Report) -> list[str]:
+    def unaudited(self, report: AuditReport) -> list[str]:
         """Return the changed packages that the audit did not cover.
 
         pip-audit sees only what is installed. The other tools read the lock file.
@@ -61,7 +74,7 @@ class DependencyChange:
         locked = {name for name, _ in self._locked}
         wanted = {name for name in self._asked if "[" not in name}
         if self._ecosystem == "python":
-            skipped = {spelling("python", name) for name in report.skipped}
+            skipped = {normalise_name("python", name) for name in report.skipped}
             absent = (wanted | locked) - self._graph.keys()
             return sorted(self._unmet | absent | skipped & (self._brought.keys() | locked))
         return sorted(wanted - self._graph.keys() - locked - {name for name, _ in self._had})

@@ -4,7 +4,7 @@ from pydantic import ValidationError
 
 from bot.checks.audit.change import DependencyChange
 from bot.checks.audit.commands import Auditor, auditors
-from bot.checks.audit.reports import NoReport, Saved, read_report
+from bot.checks.audit.reports import NoReport, SavedAudit, read_report
 from bot.domain import Check
 from bot.git import Mirror
 from bot.workspace import Workspace
@@ -50,10 +50,10 @@ async def _check(workspace: Workspace, sandbox: Sandbox, auditor: Auditor) -> Ch
     return Check.of(_NAME, change.findings(report), gap and f"{auditor.name}: {gap}")
 
 
-async def _read_saved(sandbox: Sandbox, auditor: Auditor) -> Saved:
+async def _read_saved(sandbox: Sandbox, auditor: Auditor) -> SavedAudit:
     try:
         data = await sandbox.read(f"{sandbox.home}/{auditor.report}", limit=_REPORT_BYTES)
-        return Saved.model_validate_json(data)
+        return SavedAudit.model_validate_json(data)
     except OSError:
         raise NoReport("it could not be installed or started in set-up") from None
     except ValidationError:

@@ -27,11 +27,11 @@ _PINS = {
 _TOML_PIN = r'(?m)^name = "(.+)"\nversion = "(.+)"'
 
 
-def spelling(ecosystem: str, name: str) -> str:
+def normalise_name(ecosystem: str, name: str) -> str:
     return canonicalize_name(name) if ecosystem == "python" else name
 
 
-def named(ecosystem: str, declared: str) -> list[str]:
+def package_names(ecosystem: str, declared: str) -> list[str]:
     """Return the package that a manifest entry names, then its extras; nothing for a setting."""
     if ecosystem == "javascript":
         found = re.match(rf"{_ALIAS}({_NPM_NAME})(@|$)", declared)
@@ -72,7 +72,7 @@ def pins(ecosystem: str, path: str, text: str) -> set[Pin]:
     else:
         pattern = _PINS.get(posixpath.basename(path), _TOML_PIN)
         found = re.findall(pattern, text.replace("\r\n", "\n"))
-    return {(spelling(ecosystem, name), version) for name, version in found}
+    return {(normalise_name(ecosystem, name), version) for name, version in found}
 
 
 def _pipenv_pins(lock: Any) -> Iterator[Pin]:
@@ -94,16 +94,16 @@ def _npm_pins(lock: Any) -> Iterator[Pin]:
 def graph_of(ecosystem: str, installed: Iterable[InstalledPackage]) -> Graph:
     graph: Graph = {}
     for package in installed:
-        name = spelling(ecosystem, package.name)
+        name = normalise_name(ecosystem, package.name)
         graph.setdefault(name, set())
         for need in package.needs:
             extra = re.search(r"""\bextra *== *['"]([\w.-]+)""", need)
             node = f"{name}[{canonicalize_name(extra[1])}]" if extra else name
-            graph.setdefault(node, set()).update(named(ecosystem, need))
+            graph.setdefault(node, set()).update(package_names(ecosystem, need))
     return graph
 
 
-def reached(graph: Graph, roots: Iterable[str], avoiding: Collection[str] = ()) -> set[str]:
+def reachable(graph: Graph, roots: Iterable[str], avoiding: Collection[str] = ()) -> set[str]:
     found: set[str] = set()
     new = set(roots)
     while new := new.difference(found, avoiding):

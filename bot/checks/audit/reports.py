@@ -22,7 +22,7 @@ class InstalledPackage(BaseModel):
     place: str = ""
 
 
-class Saved(BaseModel):
+class SavedAudit(BaseModel):
     """The audit result that guest.py writes."""
 
     installed: list[InstalledPackage]
@@ -41,12 +41,12 @@ class Advisory:
 
 
 @dataclass(frozen=True)
-class Report:
+class AuditReport:
     advisories: list[Advisory]
     skipped: list[str]
 
 
-def read_report(installer: str, saved: Saved) -> Report:
+def read_report(installer: str, saved: SavedAudit) -> AuditReport:
     """Parse a saved audit. Raises NoReport if the tool failed or its output is unreadable."""
     if saved.failure:
         raise NoReport(saved.failure)
@@ -61,26 +61,26 @@ def read_report(installer: str, saved: Saved) -> Report:
     return report
 
 
-def _error_text(saved: Saved) -> str:
+def _error_text(saved: SavedAudit) -> str:
     if "Traceback (most recent call last)" in saved.errors:
         return " ".join(re.findall(r"(?m)^[\w.]+(?:Error|Timeout)\b.*", saved.errors)[-2:])
     return f"{saved.output} {saved.errors}"
 
 
-def _report(installer: str, saved: Saved) -> Report:
+def _report(installer: str, saved: SavedAudit) -> AuditReport:
     if installer == "yarn":
-        return Report(list(_yarn(saved.output)), [])
+        return AuditReport(list(_yarn(saved.output)), [])
     document = json.loads(saved.output)
     if installer == "pip":
         skipped = [str(each["name"]) for each in document["dependencies"] if "vulns" not in each]
-        return Report(list(_pip(document)), skipped)
+        return AuditReport(list(_pip(document)), skipped)
     if installer == "cargo":
-        return Report(list(_cargo(document)), [])
+        return AuditReport(list(_cargo(document)), [])
     if "advisories" in document:  # pnpm, and npm before version 7
-        return Report(
+        return AuditReport(
             [a for each in document["advisories"].values() for a in _npm6_advisory(each)], []
         )
-    return Report(list(_npm(document, {p.place: p.version for p in saved.installed})), [])
+    return AuditReport(list(_npm(document, {p.place: p.version for p in saved.installed})), [])
 
 
 def _advisory(name: str, version: str, label: object, title: str, fixes: list[str]) -> Advisory:

@@ -16,7 +16,7 @@ import standins.claude
 import standins.github
 from bot.cli.pages import save_page
 from bot.cli.progress import show_progress
-from bot.cli.terminal import exit_code, print_json, print_result, run_json, tell
+from bot.cli.terminal import exit_code, print_json, print_result, print_status, run_json
 from bot.cli.wiring import make_provider, open_database
 from bot.errors import ReprobotError
 from bot.github.setup.manifest_flow import read_manifest
@@ -45,7 +45,7 @@ def demo(*, live: bool, as_json: bool) -> int:
         model = _real_model() if live else _scripted_model(stack)
         sandbox = asyncio.run(_choose_sandbox(settings, live=live))
         github = stack.enter_context(rig.serve_github(folder, read_manifest()))
-        tell(f"Starting Reprobot with {'the real' if live else 'a scripted'} model", "bold")
+        print_status(f"Starting Reprobot with {'the real' if live else 'a scripted'} model", "bold")
         own = {"REPROBOT_DATA_DIR": str(settings.data_dir), "REPROBOT_SANDBOX": sandbox}
         try:
             service = stack.enter_context(
@@ -59,7 +59,7 @@ def demo(*, live: bool, as_json: bool) -> int:
             raise DemoFailed(str(error)) from None
     if as_json:
         print_json({"runs": runs})
-    tell(f"\n{LIVE if live else SCRIPTED}", "bold")
+    print_status(f"\n{LIVE if live else SCRIPTED}", "bold")
     return max(exit_code(run["outcome"]) for run in runs)
 
 
@@ -70,7 +70,9 @@ def _play_maintainer(
     repo = github.create_repo(sample.NAME, sample.files())
     repo.grant("maintainer", "write")
     issue = repo.open_issue("reporter", sample.TITLE, sample.BODY)
-    tell(f"A maintainer labels {sample.NAME}#{issue.number} `agent`: {sample.TITLE}", "bold")
+    print_status(
+        f"A maintainer labels {sample.NAME}#{issue.number} `agent`: {sample.TITLE}", "bold"
+    )
     issue.label("agent", by="maintainer")
     runs = [finish(repo)]
     if runs[0]["outcome"] != "proved":
@@ -78,18 +80,23 @@ def _play_maintainer(
 
     pull = repo.pulls[-1]
     changed = next((file for file in pull.files if file.path == sample.SOURCE), pull.files[0])
-    tell(f"\nThe maintainer reviews {changed.path}: {sample.REVIEW}", "bold")
+    print_status(f"\nThe maintainer reviews {changed.path}: {sample.REVIEW}", "bold")
     thread = pull.review_comment(
         "maintainer", changed.path, sample.first_added_line(changed.patch or ""), sample.REVIEW
     )
     runs.append(finish(repo))
     for reply in thread.replies:
-        tell(f"Reprobot replies in the thread: {_as_displayed(reply.body)}", "bold")
+        print_status(f"Reprobot replies in the thread: {_as_displayed(reply.body)}", "bold")
     return runs
 
 
 def _follow_run(
-    service: rig.Service, database: Database, repo: standins.github.Repo, *, live: bool, quiet: bool
+    service: rig.ServiceProcess,
+    database: Database,
+    repo: standins.github.Repo,
+    *,
+    live: bool,
+    quiet: bool,
 ) -> dict[str, Any]:
     """Follow the next run to its end, and print the pull request as it then stands."""
     run, journal = asyncio.run(_watch(service, database))
@@ -111,7 +118,7 @@ def _as_displayed(markdown: str) -> str:
     return folded.rpartition("<!-- reprobot")[0].strip()
 
 
-async def _watch(service: rig.Service, database: Database) -> tuple[Run, Journal]:
+async def _watch(service: rig.ServiceProcess, database: Database) -> tuple[Run, Journal]:
     """Show a run's journal as the service writes it."""
     done = {line["run"] for line in service.log if line["event"] == "finished"}
     began = await asyncio.to_thread(
@@ -162,6 +169,8 @@ async def _choose_sandbox(settings: Settings, *, live: bool) -> str:
         try:
             await make_provider(settings, "local").probe()
         except SandboxUnavailable as error:
-            tell(f"{error}\nThe scripted commands will run in a plain folder instead.", "yellow")
+            print_status(
+                f"{error}\nThe scripted commands will run in a plain folder instead.", "yellow"
+            )
             return "unconfined"
     return "local"

@@ -18,7 +18,7 @@ from bot.cli.wiring import database_url, make_provider, unchecked_source
 from bot.config import PATHS
 from bot.doctor.checkup import Checkup, Row
 from bot.doctor.machine import check_machine
-from bot.doctor.sandbox import check_promises, check_start
+from bot.doctor.sandbox import check_guarantees, check_start
 from bot.settings import Settings
 
 _STYLES = {"passed": "green", "failed": "bold red", "skipped": "dim"}
@@ -65,18 +65,18 @@ async def _check_connections(checkup: Checkup, settings: Settings, sandbox: str 
     await check_model(checkup, settings)
     make = partial(make_provider, settings, sandbox, interactive=True)
     if provider := await check_start(checkup, make):
-        await check_promises(checkup, settings, provider)
+        await check_guarantees(checkup, settings, provider)
     await check_database(checkup, settings, partial(database_url, settings))
 
 
 async def _check_repository(
     checkup: Checkup, settings: Settings, sandbox: str | None, repo: Path
 ) -> dict[str, Any]:
-    from bot.doctor.repository import RepositoryTrial
+    from bot.doctor.repository import RepositoryChecks
 
     source = await unchecked_source(settings, repo, "HEAD")
     make = partial(make_provider, settings, sandbox, source.access.origin, interactive=True)
-    trial = RepositoryTrial(checkup, repo, source, settings.budget_minutes)
+    trial = RepositoryChecks(checkup, repo, source, settings.budget_minutes)
     await trial.run(await check_start(checkup, make), show_progress)
     return {"recipe": trial.yaml, "tests": asdict(trial.tally) if trial.tally else None}
 

@@ -16,15 +16,15 @@ from sqlalchemy import URL
 from bot.cli.folders import data_folder
 from bot.cli.issue import task_from_text
 from bot.cli.logs import configure_logs
-from bot.cli.terminal import print_json, print_result, tell
-from bot.cli.wiring import open_means
+from bot.cli.terminal import print_json, print_result, print_status
+from bot.cli.wiring import open_run_services
 from bot.domain import Reason
 from bot.errors import UsageError
 from bot.evaluation.campaign import Campaign, Key, Watcher
 from bot.evaluation.grading import Grader
-from bot.evaluation.ledger import SampleResult, open_ledger
 from bot.evaluation.origins import find_origin
-from bot.evaluation.sample import Entrant, Sample, Storage
+from bot.evaluation.results import SampleResult, open_results
+from bot.evaluation.sample import Sample, Storage, TaskSetup
 from bot.evaluation.summary import summarize
 from bot.evaluation.tasks import read_tasks
 from bot.evaluation.wording import in_words, progress_line
@@ -55,14 +55,14 @@ async def evaluate(options: EvalOptions) -> int:
     out = (options.out or Path(f"{options.tasks.stem}-results")).absolute()
 
     async with AsyncExitStack() as stack:
-        entrants = await _load_entrants(options, settings, stack)
-        ledger = stack.enter_context(open_ledger(out))
-        await _check_answers_hidden(entrants, [options.tasks, out])
+        setups = await _load_entrants(options, settings, stack)
+        ledger = stack.enter_context(open_results(out))
+        await _check_answers_hidden(setups, [options.tasks, out])
         url = URL.create("sqlite", database=str(out / "journals.db")).render_as_string()
         database = stack.enter_context(closing(Database(url)))
         storage = Storage(database, redact, data_folder(settings, "mirrors"), settings.cache_bytes)
         # Every task's first sample comes first, so that a cap leaves whole predictions files.
-        samples = [Sample(e, n + 1, storage) for n in range(options.samples) for e in entrants]
+        samples = [Sample(e, n + 1, storage) for n in range(options.samples) for e in setups]
         campaign = Campaign(samples, ledger)
         try:
             with _progress(
@@ -92,7 +92,7 @@ def _cost_cap(max_usd: float | None, settings: Settings) -> float:
 
 async def _load_entrants(
     options: EvalOptions, settings: Settings, stack: AsyncExitStack
-) -> list[Entrant]:
+) -> list[TaskSetup]:
     """Load and validate every task, so that a mistake in the file is found before any spending."""
     instances = read_tasks(options.tasks)
     tasks = [
@@ -103,27 +103,31 @@ async def _load_entrants(
         repo: find_origin(repo, beside=beside, clones=options.clones, github_url=github_url)
         for repo in dict.fromkeys(each.problem.repo for each in instances)
     }
-    means = {
-        origin: await stack.enter_async_context(open_means(settings, options.sandbox, origin.name))
+    services = {
+        origin: await stack.enter_async_context(
+            open_run_services(settings, options.sandbox, origin.name)
+        )
         for origin in origins.values()
     }
-    entrants = []
+    setups = []
     for each, task in zip(instances, tasks, strict=True):
         origin = origins[each.problem.repo]
-        access = Access(secrets=settings.provisions(origin.name).revealed(), origin=origin.name)
-        entrants.append(Entrant(each, task, origin, access, means[origin], Grader(each.answers)))
-    return entrants
+        access = Access(secrets=settings.for_repository(origin.name).revealed(), origin=origin.name)
+        setups.append(TaskSetup(each, task, origin, access, services[origin], Grader(each.answers)))
+    return setups
 
 
-async def _check_answers_hidden(entrants: Sequence[Entrant], paths: Iterable[Path]) -> None:
+async def _check_answers_hidden(setups: Sequence[TaskSetup], paths: Iterable[Path]) -> None:
     """Raise UsageError if a sandbox can read the answers, as a local one sees some host folders."""
-    provider = entrants[0].means.provider
+    provider = setups[0].services.provider
     if not provider.capabilities.confines:
-        tell("An unconfined model can read the tasks file, so its figures prove nothing.", "yellow")
+        print_status(
+            "An unconfined model can read the tasks file, so its figures prove nothing.", "yellow"
+        )
         return
     if not provider.capabilities.sees_host_files:
         return
-    clones = {Path(each.origin.name) for each in entrants if each.origin.remote.is_local}
+    clones = {Path(each.origin.name) for each in setups if each.origin.remote.is_local}
     listed = shlex.join(str(path.resolve()) for path in [*paths, *clones])
     script = f'for p in {listed}; do [ -f "$p" ] || [ -n "$(ls -A "$p")" ] && echo "$p"; done'
     async with provider.start(CLOSED) as sandbox:
@@ -138,7 +142,9 @@ async def _check_answers_hidden(entrants: Sequence[Entrant], paths: Iterable[Pat
 @contextmanager
 def _progress(campaign: Campaign, total: int, most_usd: float) -> Iterator[Watcher]:
     console, done = Console(stderr=True), len(campaign.records)
-    tell(f"{done} of {total} samples are finished. All may cost up to ${most_usd:.2f}.", "bold")
+    print_status(
+        f"{done} of {total} samples are finished. All may cost up to ${most_usd:.2f}.", "bold"
+    )
     columns = (BarColumn(), MofNCompleteColumn(), "{task.description}", TimeElapsedColumn())
     with Progress(*columns, console=console, redirect_stdout=False) as progress:
         bar = progress.add_task(f"${campaign.spent:.2f}", total=total, completed=done)

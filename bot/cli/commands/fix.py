@@ -12,8 +12,8 @@ from bot.cli.issue import read_task
 from bot.cli.logs import configure_logs
 from bot.cli.pages import save_page
 from bot.cli.progress import show_progress
-from bot.cli.terminal import exit_code, print_json, print_result, run_json, tell
-from bot.cli.wiring import local_source, open_database, open_means
+from bot.cli.terminal import exit_code, print_json, print_result, print_status, run_json
+from bot.cli.wiring import local_source, open_database, open_run_services
 from bot.domain import Outcome, Post, Task
 from bot.domain.events import MaintainerMessage
 from bot.errors import ReprobotError
@@ -47,11 +47,11 @@ async def fix(repo: Path, issue: str, sandbox: str | None, *, yes: bool, as_json
         journal = Journal(database, secrets.token_hex(8), redact)
         redact = journal.redact  # also redacts the run's own secrets
         journal.watch(show_progress)
-        async with open_means(settings, sandbox, source.access.origin) as means:
-            outcome = await run_task(task, source, means, journal)
+        async with open_run_services(settings, sandbox, source.access.origin) as services:
+            outcome = await run_task(task, source, services, journal)
             while heard := await _ask_operator(outcome, f"answer-{len(journal.events)}", yes=yes):
                 await journal.append(heard)
-                outcome = await run_task(task, source, means, journal)
+                outcome = await run_task(task, source, services, journal)
 
     branch = None
     if outcome.offers_change:
@@ -71,7 +71,7 @@ async def fix(repo: Path, issue: str, sandbox: str | None, *, yes: bool, as_json
     page = save_page(settings, log, log.id)
     if as_json:
         print_json(run_json(outcome, branch, text, page))
-    tell(f"{outcome.kind}: the change is on {branch}" if branch else outcome.kind, "bold")
+    print_status(f"{outcome.kind}: the change is on {branch}" if branch else outcome.kind, "bold")
     return exit_code(outcome.kind)
 
 
@@ -82,9 +82,9 @@ async def _ask_operator(outcome: Outcome, key: str, *, yes: bool) -> MaintainerM
         return None
     said = "y" if yes and reason.asks_approval else ""
     if not said and sys.stdin.isatty():
-        tell(reason.detail)
+        print_status(reason.detail)
         how = "Approve? Type y, or what to do instead" if reason.asks_approval else "Your answer"
-        tell(f"{how}. An empty line ends the run.", "bold")
+        print_status(f"{how}. An empty line ends the run.", "bold")
         said = (await asyncio.to_thread(sys.stdin.readline)).strip()
     if reason.asks_approval and said.lower() in ("y", "yes"):
         return MaintainerMessage(key=key, approval=reason)

@@ -11,7 +11,7 @@ from pathlib import Path
 from bot.cli.logs import configure_logs
 from bot.cli.progress import show_progress
 from bot.cli.terminal import exit_code, print_json, print_result
-from bot.cli.wiring import local_source, open_database, working_provider
+from bot.cli.wiring import local_source, open_database, probed_provider
 from bot.domain import Proof
 from bot.errors import ReprobotError, UsageError
 from bot.git import MirrorDamaged, Remote
@@ -34,7 +34,7 @@ async def prove(
     source = await local_source(settings, repo, base)
     tip = await source.mirror.fetch(Remote(str(repo)), head)
     source = replace(source, base=await source.mirror.merge_base(source.trusted, tip))
-    provider = await working_provider(settings, sandbox, source.access.origin)
+    provider = await probed_provider(settings, sandbox, source.access.origin)
 
     with closing(open_database(settings)) as database:
         journal = Journal(database, secrets.token_hex(8), redact)

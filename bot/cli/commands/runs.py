@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager, closing
 from typing import Any
 
 from bot.cli.pages import print_page
-from bot.cli.terminal import print_json, print_result, tell
+from bot.cli.terminal import print_json, print_result, print_status
 from bot.cli.wiring import open_database
 from bot.domain.events import MaintainerMessage
 from bot.errors import UsageError
@@ -27,7 +27,7 @@ async def list_runs(repository: str, state: str, limit: int, *, as_json: bool) -
     if as_json:
         print_json({"runs": [_public_json(run) for run in runs]})
     elif not runs:
-        tell("No runs.")
+        print_status("No runs.")
     for run in () if as_json else runs:
         when, title = f"{run.created_at:%Y-%m-%d %H:%M}", " ".join(run.title.split())[:60]
         where = f"{run.repository}#{run.number}"
@@ -43,7 +43,7 @@ async def show(run_id: str, *, whole: bool, as_json: bool) -> int:
     else:
         print_page(log, whole=whole)
     if url and not as_json:
-        tell(f"\nIts page: {url}")
+        print_status(f"\nIts page: {url}")
     return 0
 
 
@@ -51,7 +51,7 @@ async def stop(run_id: str) -> int:
     async with _open_run(run_id) as (store, run, _):
         if not await store.stop(run, "The operator stopped it."):
             raise UsageError(f"Run {run.id} has ended already, as {run.outcome}.")
-    tell(f"Run {run.id} will stop within a few seconds of a worker seeing this.")
+    print_status(f"Run {run.id} will stop within a few seconds of a worker seeing this.")
     return 0
 
 
@@ -70,7 +70,7 @@ async def retry(run_id: str) -> int:
             )
         await journal.append(MaintainerMessage(key=f"operator-{secrets.token_hex(4)}"))
         await store.runs.change(run, finished=False, stop=None, stint=run.stint + 1)
-    tell(f"Run {run.id} will go on from the work so far.")
+    print_status(f"Run {run.id} will resume from the work so far.")
     return 0
 
 

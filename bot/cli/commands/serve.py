@@ -13,7 +13,7 @@ import uvicorn
 from bot.cli.folders import data_folder
 from bot.cli.listening import listen
 from bot.cli.logs import configure_logs
-from bot.cli.wiring import database_url, make_provider, open_database, open_means
+from bot.cli.wiring import database_url, make_provider, open_database, open_run_services
 from bot.github.api.app import App
 from bot.run import RunServices
 from bot.service.context import Context
@@ -74,12 +74,12 @@ async def _worker(settings: Settings) -> AsyncIterator[tuple[Worker, Awaitable[N
     app, stop = App(settings), asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
-    async with open_means(settings) as means:
+    async with open_run_services(settings) as services:
 
         def means_for(repository: str) -> RunServices:
-            if not settings.provisions(repository).e2b_template:
-                return means
-            return replace(means, provider=make_provider(settings, None, repository))
+            if not settings.for_repository(repository).e2b_template:
+                return services
+            return replace(services, provider=make_provider(settings, None, repository))
 
         mirrors, database = data_folder(settings, "mirrors"), open_database(settings)
         context = Context(app, database, settings, means_for, mirrors, settings.redactor())

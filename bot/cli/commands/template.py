@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from bot.cli.logs import configure_logs
-from bot.cli.terminal import tell
+from bot.cli.terminal import print_status
 from bot.cli.wiring import SandboxFailed, make_provider
 from bot.errors import UsageError
 from bot.settings import Settings, reveal, variable
@@ -41,7 +41,7 @@ async def build_template(
         raise UsageError(
             f"{file}: {str(error).rstrip('.')}. `reprobot template --print` gives one that works."
         ) from None
-    tell(f"E2B is building the template {name}. This can take several minutes.", "bold")
+    print_status(f"E2B is building the template {name}. This can take several minutes.", "bold")
     try:
         key = reveal(settings.e2b_api_key)
         api = api_params(key, settings.e2b_api_url, settings.e2b_sandbox_url)
@@ -49,11 +49,11 @@ async def build_template(
             steps,
             name,
             api,
-            lambda line: tell(f"  {line}", "dim"),
+            lambda line: print_status(f"  {line}", "dim"),
             cache=cache,
             retry=settings.retry,
         )
-        tell("Trying a sandbox from it", "bold")
+        print_status("Trying a sandbox from it", "bold")
         await make_provider(settings.model_copy(update={"e2b_template": name}), "e2b").probe()
     except SandboxError as error:
         raise SandboxFailed(str(error)) from None

@@ -4,26 +4,26 @@ import getpass
 import sys
 from collections.abc import Callable
 
-from bot.cli.terminal import tell
+from bot.cli.terminal import print_status
 from bot.errors import UsageError
 from bot.text import decode
 
-Check = Callable[[str], str]
+Validator = Callable[[str], str]
 """A validator that returns the normalised answer, or raises ValueError with the reason."""
 
 
-def ask(question: str, check: Check = str, default: str = "", *, hidden: bool = False) -> str:
+def ask(question: str, check: Validator = str, default: str = "", *, hidden: bool = False) -> str:
     """Prompt until `check` accepts the answer, and return the result. Raises EOFError."""
     prompt = f"{question} [{default}]: " if default else f"{question}: "
     while True:
         try:
             return check(_line(prompt, hidden).strip() or default)
         except ValueError as error:
-            tell(str(error), "yellow")
+            print_status(str(error), "yellow")
 
 
 def given_or_asked(
-    flag: str, given: str | None, question: str, check: Check, default: str = ""
+    flag: str, given: str | None, question: str, check: Validator, default: str = ""
 ) -> str:
     try:
         return ask(question, check, default) if given is None else check(given.strip())
@@ -48,7 +48,7 @@ def choose(question: str, *choices: str) -> str:
 
 
 def heading(text: str) -> None:
-    tell(f"\n{text}", "bold")
+    print_status(f"\n{text}", "bold")
 
 
 def _line(prompt: str, hidden: bool) -> str:
@@ -57,12 +57,12 @@ def _line(prompt: str, hidden: bool) -> str:
         try:
             return getpass.getpass(prompt)
         except EOFError:
-            tell("")
+            print_status("")
             raise
     print(prompt, end="", file=sys.stderr, flush=True)
     line = sys.stdin.buffer.readline() if sys.stdin else b""
     if not (is_typed and line):
-        tell("")
+        print_status("")
     if not line:
         raise EOFError
     return decode(line)

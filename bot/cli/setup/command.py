@@ -14,7 +14,7 @@ from bot.cli.setup import github_app, keys
 from bot.cli.setup.asking import heading
 from bot.cli.setup.saving import save_settings
 from bot.cli.setup.server import serving
-from bot.cli.terminal import tell
+from bot.cli.terminal import print_status
 from bot.errors import ReprobotError
 from bot.github.api.app import App
 from bot.github.setup.app_settings import Registration
@@ -35,7 +35,9 @@ def setup(options: SetupOptions) -> int:
     try:
         return _set_up(options)
     except KeyboardInterrupt:
-        tell("\nStopped. Whatever was saved is kept, and `reprobot setup` goes on from there.")
+        print_status(
+            "\nStopped. Whatever was saved is kept, and `reprobot setup` resumes from there."
+        )
         return 128 + signal.SIGINT
 
 
@@ -56,12 +58,14 @@ def _keep_app(settings: Settings, options: SetupOptions) -> None:
     name = variable("app_id")
     source = "the environment" if os.environ.get(name) else settings.data_dir / ".env"
     heading("The App")
-    tell(f"App {settings.app_id} is kept. To register another, remove {name} from {source}.")
+    print_status(
+        f"App {settings.app_id} is kept. To register another, remove {name} from {source}."
+    )
     if options.url is not None and options.url.rstrip("/") != settings.public_url:
         with serving(options.host, options.port) as server:
-            github_app.move(server, settings, options.url)
+            github_app.change_public_url(server, settings, options.url)
     elif not settings.public_url:
-        tell("No public URL is saved, so runs get no links. Give it with --url.", "yellow")
+        print_status("No public URL is saved, so runs get no links. Give it with --url.", "yellow")
 
 
 def _finish_setup(options: SetupOptions, new: Registration | None) -> int:
@@ -79,9 +83,9 @@ def _finish_setup(options: SetupOptions, new: Registration | None) -> int:
 def _fetch_registration(settings: Settings) -> Registration | None:
     try:
         settings.require("private_key_file", "webhook_secret")
-        return asyncio.run(App(settings, patient=False).registration())
+        return asyncio.run(App(settings, retry=False).registration())
     except ReprobotError as error:
-        tell(f"\nThe App that is saved does not work. {error}", "red")
+        print_status(f"\nThe App that is saved does not work. {error}", "red")
         return None
 
 
@@ -90,14 +94,16 @@ def _print_next_steps(settings: Settings, options: SetupOptions, app: Registrati
     serve += ["--host", options.host] if options.host != "127.0.0.1" else []
     serve += ["--port", str(options.port)] if options.port != 8000 else []
     heading("Next")
-    tell(f"The settings are in {settings.data_dir / '.env'}.")
+    print_status(f"The settings are in {settings.data_dir / '.env'}.")
     if settings.public_url:
-        tell(f"{variable('operator_token')} opens {settings.public_url}/runs/, the list of runs.")
+        print_status(
+            f"{variable('operator_token')} opens {settings.public_url}/runs/, the list of runs."
+        )
     if app:
-        tell(f"\nInstall the App, if you have not yet:\n  {install_url(app)}")
-    tell(f"\nStart Reprobot, which creates the label `agent`:\n  {shlex.join(serve)}")
-    tell("\nIn another terminal, check every connection:\n  reprobot doctor")
-    tell("\nThen put the label on an issue.")
+        print_status(f"\nInstall the App, if you have not yet:\n  {install_url(app)}")
+    print_status(f"\nStart Reprobot, which creates the label `agent`:\n  {shlex.join(serve)}")
+    print_status("\nIn another terminal, check every connection:\n  reprobot doctor")
+    print_status("\nThen put the label on an issue.")
 
 
 def _has_browser() -> bool:

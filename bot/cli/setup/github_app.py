@@ -6,10 +6,10 @@ import threading
 
 from bot.cli.setup import addresses
 from bot.cli.setup.asking import given_or_asked, heading
-from bot.cli.setup.public_url import settle_public_url
+from bot.cli.setup.public_url import ask_public_url
 from bot.cli.setup.saving import save_settings, write_private
 from bot.cli.setup.server import Server
-from bot.cli.terminal import tell
+from bot.cli.terminal import print_status
 from bot.errors import ReprobotError
 from bot.github.api.app import App
 from bot.github.client.transport import GitHubError, GitHubTransport
@@ -42,16 +42,16 @@ def register(
     heading("GitHub")
     question = "Its address, if you use GitHub Enterprise"
     site = given_or_asked("--github", github, question, addresses.github_site, settings.github_url)
-    tell(_OWNER)
+    print_status(_OWNER)
     question = "Organisation, or Enter for your own account"
     organisation = given_or_asked("--org", org, question, addresses.organisation)
-    public = settle_public_url(server, site, url, settings.public_url or "")
+    public = ask_public_url(server, site, url, settings.public_url or "")
     proposal = Proposal(site, organisation, public)
     registrar = _Registrar(settings, proposal)
     server.pages.offer(proposal, registrar.finish)
     heading("The App")
     local = server.pages.link(server.url, public=False)
-    tell(
+    print_status(
         _LINKS.format(port=server.port, local=local, public=server.pages.link(public, public=True))
     )
     return registrar.wait()
@@ -71,7 +71,9 @@ class _Registrar:
             self._done.wait()
         except KeyboardInterrupt:
             where = self._proposal.apps_url
-            tell(f"\nIf GitHub has made the App but its keys are not saved, delete it at {where}")
+            print_status(
+                f"\nIf GitHub has made the App but its keys are not saved, delete it at {where}"
+            )
             raise
         return self._saved[0]
 
@@ -87,7 +89,7 @@ class _Registrar:
             secret = reveal(app.webhook_secret) or secrets.token_hex(32)
             self._save(app, version, secret)
         except ReprobotError as error:
-            tell(
+            print_status(
                 f"{error}\nThe keys are not saved. The page in the browser says what to do.", "red"
             )
             raise
@@ -116,14 +118,14 @@ class _Registrar:
             values["github_api_version"] = version
         write_private(key_file, reveal(app.pem).encode())
         save_settings(folder, **values)
-        tell(f"Registered {app.slug}, App {app.id}. Its keys are in {folder}.", "green")
+        print_status(f"Registered {app.slug}, App {app.id}. Its keys are in {folder}.", "green")
 
     async def _set_secret(self, app: NewApp, version: str, secret: str) -> None:
         as_app = GitHubTransport(self._api, version, (str(app.id), reveal(app.pem)))
         try:
             await configure_hook(as_app, secret=secret)
         except GitHubError as error:
-            tell(
+            print_status(
                 f"The App has no webhook secret, and setting one failed. {error}\nCopy "
                 f"REPROBOT_WEBHOOK_SECRET from {self._settings.data_dir / '.env'} to its page, "
                 f"{self._proposal.apps_url}/{app.slug}",
@@ -131,12 +133,12 @@ class _Registrar:
             )
 
 
-def move(server: Server, settings: Settings, url: str) -> None:
+def change_public_url(server: Server, settings: Settings, url: str) -> None:
     """Change the existing App's public URL, as is needed after a tunnel restarts."""
     App(settings)  # refuses a file that holds no key
-    public = settle_public_url(server, settings.github_url, url, "")
+    public = ask_public_url(server, settings.github_url, url, "")
     identity = (str(settings.app_id), settings.private_key())
     as_app = GitHubTransport(settings.github_api_url, settings.github_api_version, identity)
     asyncio.run(configure_hook(as_app, url=webhook_url(public)))
     save_settings(settings.data_dir, public_url=public)
-    tell(f"GitHub now sends the App's events to {webhook_url(public)}.", "green")
+    print_status(f"GitHub now sends the App's events to {webhook_url(public)}.", "green")

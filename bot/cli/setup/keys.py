@@ -5,7 +5,7 @@ import re
 
 from bot.cli.setup.asking import ask, choose, heading
 from bot.cli.setup.saving import save_settings
-from bot.cli.terminal import tell
+from bot.cli.terminal import print_status
 from bot.errors import ReprobotError, UsageError
 from bot.settings import Settings, variable
 from sandbox.registry import provider_class
@@ -20,17 +20,19 @@ def ask_for_model_key(settings: Settings) -> None:
         )
         _ask_for_key(settings, "anthropic_api_key", where)
         return
-    tell(f"Claude is reached through {settings.model_provider}, so no Anthropic key is needed.")
+    print_status(
+        f"Claude is reached through {settings.model_provider}, so no Anthropic key is needed."
+    )
     try:
         settings.require(*settings.model_needs)
     except UsageError as error:
-        tell(str(error), "yellow")
+        print_status(str(error), "yellow")
 
 
 def ask_for_sandbox_key(settings: Settings) -> None:
     heading("The sandbox")
     if settings.sandbox and "e2b_api_key" not in provider_class(settings.sandbox).requires:
-        tell(f"{variable('sandbox')} is {settings.sandbox}, so no E2B key is needed.")
+        print_status(f"{variable('sandbox')} is {settings.sandbox}, so no E2B key is needed.")
         return
     where = "Create a key at https://e2b.dev/dashboard."
     if not settings.sandbox:
@@ -45,46 +47,52 @@ def offer_template(settings: Settings) -> bool:
         return True
     if "e2b_template" not in provider_class(settings.sandbox_name).reads:
         return True
-    tell("E2B's own template has too little memory and few toolchains. Ours takes a few minutes.")
+    print_status(
+        "E2B's own template has too little memory and few toolchains. Ours takes a few minutes."
+    )
     try:
         if choose("Build it in your E2B account now?", "yes", "no") == "yes":
             _build_template(settings)
     except EOFError:
         pass
     except ReprobotError as error:
-        tell(f"{error}\nEverything else is saved. Run `reprobot setup` to try again.", "red")
+        print_status(
+            f"{error}\nEverything else is saved. Run `reprobot setup` to try again.", "red"
+        )
         return False
     return True
 
 
 def _build_template(settings: Settings) -> None:
     from bot.cli.commands.template import build_template
-    from bot.cli.wiring import run_to_the_end
+    from bot.cli.wiring import run_async_command
 
     async def build() -> int:
         save_settings(settings.data_dir, e2b_template=await build_template(settings))
         return 0
 
-    if terminated := run_to_the_end(build()):
+    if terminated := run_async_command(build()):
         raise SystemExit(terminated)
-    tell(f"The template is ready, and saved as {variable('e2b_template')}.", "green")
+    print_status(f"The template is ready, and saved as {variable('e2b_template')}.", "green")
 
 
 def _ask_for_key(settings: Settings, name: str, where: str) -> None:
     if os.environ.get(variable(name)):
-        tell(f"{variable(name)} is set in the environment. It is not saved, so keep it there.")
+        print_status(
+            f"{variable(name)} is set in the environment. It is not saved, so keep it there."
+        )
         return
     if getattr(settings, name):
-        tell(f"{variable(name)} is already saved.")
+        print_status(f"{variable(name)} is already saved.")
         return
-    tell(where)
+    print_status(where)
     try:
         key = ask(f"{variable(name)} (hidden; Enter skips)", _validate_key, hidden=True)
     except EOFError:
         key = ""
     if key:
         save_settings(settings.data_dir, **{name: key})
-    tell("Saved." if key else "Skipped. Run `reprobot setup` again to add it.")
+    print_status("Saved." if key else "Skipped. Run `reprobot setup` again to add it.")
 
 
 def _validate_key(text: str) -> str:

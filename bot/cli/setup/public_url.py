@@ -7,7 +7,7 @@ import httpx
 from bot.cli.setup import addresses
 from bot.cli.setup.asking import choose, given_or_asked, heading
 from bot.cli.setup.server import Server
-from bot.cli.terminal import tell
+from bot.cli.terminal import print_status
 from bot.errors import UsageError
 
 TIMEOUT_SECONDS = 10
@@ -23,14 +23,14 @@ reverse proxy. Otherwise open a tunnel in another terminal, and give the address
 If the address changes later, run `reprobot setup --url NEW`."""
 
 
-def settle_public_url(server: Server, site: str, given: str | None, default: str) -> str:
+def ask_public_url(server: Server, site: str, given: str | None, default: str) -> str:
     heading("The public URL")
     if given is None:
-        tell(_INSTRUCTIONS.format(url=server.url, port=server.port))
+        print_status(_INSTRUCTIONS.format(url=server.url, port=server.port))
     check = partial(addresses.public_url, site=site)
     url = given_or_asked("--url", given, "Public URL", check, default)
     while problem := _probe_url(server, url):
-        tell(f"{url} does not seem to lead here. {problem}", "yellow")
+        print_status(f"{url} does not seem to lead here. {problem}", "yellow")
         try:
             choice = choose("What now?", "retry", "change", "go on")
         except EOFError:
@@ -40,9 +40,9 @@ def settle_public_url(server: Server, site: str, given: str | None, default: str
         if choice == "change":
             url = given_or_asked("--url", None, "Public URL", check)
     else:
-        tell(f"{url} leads here.", "green")
+        print_status(f"{url} leads here.", "green")
     if url.startswith("http://"):
-        tell("Without https, events and run pages cross the network unencrypted.", "yellow")
+        print_status("Without https, events and run pages cross the network unencrypted.", "yellow")
     return url
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from dotenv.parser import parse_stream
 
-from bot.cli.terminal import tell
+from bot.cli.terminal import print_status
 from bot.errors import UsageError
 from bot.settings import variable
 from bot.text import decode
@@ -27,11 +27,13 @@ def save_settings(folder: Path, **settings: str) -> None:
     if text.encode() != before:
         copy = folder / f".env.before-{secrets.token_hex(3)}"
         write_private(copy, before)
-        tell(f"{path} is rewritten as plain UTF-8. It is kept as it was in {copy.name}.")
+        print_status(f"{path} is rewritten as plain UTF-8. It is kept as it was in {copy.name}.")
     write_private(path, with_settings(text, values).encode())
     for name, value in values.items():
         if os.environ.get(name) and os.environ[name] != value:
-            tell(f"{name} is set in the environment, which overrides {path}. Unset it.", "yellow")
+            print_status(
+                f"{name} is set in the environment, which overrides {path}. Unset it.", "yellow"
+            )
 
 
 def with_settings(text: str, values: Mapping[str, str]) -> str:

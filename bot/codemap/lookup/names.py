@@ -41,7 +41,7 @@ def _candidates(index: Index, name: str, owner: str, under: str) -> list[str]:
     def order(path: str) -> tuple[object, ...]:
         return (
             path not in declarers[declaring(owner)],
-            kinds.is_aside(path),
+            kinds.is_non_source(path),
             kinds.is_test(path, index.paths),
             path not in declarers[declaring(name)],
             path not in with_owner,

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from heapq import nlargest
 
 from bot.codemap import kinds
-from bot.codemap.bm25 import rarity
+from bot.codemap.bm25 import idf
 from bot.codemap.index import Index
 from bot.codemap.lookup.sourcefile import SourceFile, full_name, span
 from bot.codemap.words import identifiers, words
@@ -47,14 +47,14 @@ async def snippets(index: Index, query: str) -> str:
 def _candidates(index: Index, query: str) -> tuple[dict[str, float], _Query]:
     """Return a weight for each matching file, best first, and the parsed query."""
     holders = index.counts(words(query))
-    worth = {word: rarity(len(each), len(index.paths)) for word, each in holders.items() if each}
+    worth = {word: idf(len(each), len(index.paths)) for word, each in holders.items() if each}
     found = index.search(query, 20 * FILES_READ)
     weights = {}
     for path, score in found:
         if kinds.is_test(path, index.paths):
             standing = 1 if "test" in holders else 0.6
         else:
-            standing = 0.55 if kinds.is_aside(path) else 1
+            standing = 0.55 if kinds.is_non_source(path) else 1
         # BM25 penalises a long file, even if it is the only one that has every word.
         held = sum(value for word, value in worth.items() if path in holders[word])
         weights[path] = standing * (1 + score / found[0][1] + held / (sum(worth.values()) or 1))

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from bot.git.lfs.pointers import Pointer
 from bot.git.process import GitError
-from bot.git.remote import Remote, RemoteDown, denial
+from bot.git.remote import Remote, RemoteDown, access_error_type
 
 SECONDS = 900.0
 _IDLE_TIMEOUT_SECONDS = 60.0
@@ -75,7 +75,7 @@ def _only_transient_errors(remote: Remote, token_age: timedelta | None) -> Itera
         yield
     except _FAILURES as error:
         status = error.response.status_code if isinstance(error, httpx.HTTPStatusError) else 0
-        kind = denial(token_age) if status in (401, 403, 404) else GitError
+        kind = access_error_type(token_age) if status in (401, 403, 404) else GitError
         if isinstance(error, _NETWORK) or status in (408, 429, 500, 502, 503, 504):
             kind = RemoteDown
         if kind.is_transient:

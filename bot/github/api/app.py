@@ -12,7 +12,7 @@ from bot.github.api.deliveries import Deliveries
 from bot.github.api.repository import Repo
 from bot.github.client.client import GitHubClient
 from bot.github.client.rate_limit import RateLimiter
-from bot.github.client.tokens import Token, Tokens, mint
+from bot.github.client.tokens import Token, TokenCache, mint
 from bot.github.client.transport import GitHubError, GitHubTransport, NoAccess
 from bot.github.models import Installation, Repository, User
 from bot.github.setup.app_settings import Grant, Hook, Registration
@@ -20,21 +20,21 @@ from bot.settings import Settings
 from sandbox.retry import NO_RETRY
 
 READ_ONLY: dict[str, Any] = {"permissions": {"contents": "read", "issues": "read"}}
-STRANGER_SECONDS = 300
+NON_OWNER_CACHE_SECONDS = 300
 """How long to cache the finding that an account is not the App's owner."""
 
 
 class App:
-    def __init__(self, settings: Settings, *, patient: bool = True) -> None:
-        """Create the App's client. Without `patient` nothing is retried: a person is waiting."""
+    def __init__(self, settings: Settings, *, retry: bool = True) -> None:
+        """Create the App's client. Without `retry` nothing is retried: a person is waiting."""
         key = settings.private_key()
         self._transport = GitHubTransport(
             settings.github_api_url, settings.github_api_version, (str(settings.app_id), key)
         )
-        self._retry = settings.retry if patient else NO_RETRY
+        self._retry = settings.retry if retry else NO_RETRY
         self._client = GitHubClient(self._transport, retry=self._retry)
-        self._tokens: dict[tuple[int, int | None], Tokens] = {}
-        self.paces: dict[int, RateLimiter] = defaultdict(
+        self._tokens: dict[tuple[int, int | None], TokenCache] = {}
+        self.rate_limiters: dict[int, RateLimiter] = defaultdict(
             lambda: RateLimiter(settings.write_interval)
         )
         self._allowed = settings.allowed_accounts.replace(",", " ").split()
@@ -66,7 +66,7 @@ class App:
             return False
         if name == (await self.owner()).casefold():  # asked again, as it may have been renamed
             return True
-        self._non_owners[name] = time.monotonic() + STRANGER_SECONDS
+        self._non_owners[name] = time.monotonic() + NON_OWNER_CACHE_SECONDS
         return False
 
     async def installations(self) -> list[Installation]:
@@ -104,11 +104,11 @@ class App:
 
     def _client_for(
         self, installation: int, only: Repository | None
-    ) -> tuple[GitHubClient, Tokens]:
+    ) -> tuple[GitHubClient, TokenCache]:
         key = (installation, only.id if only else None)
-        tokens = self._tokens.setdefault(key, Tokens(partial(self._mint, installation, only)))
-        pace = self.paces[installation]
-        return GitHubClient(self._transport, tokens, pace, retry=self._retry), tokens
+        tokens = self._tokens.setdefault(key, TokenCache(partial(self._mint, installation, only)))
+        rate_limiter = self.rate_limiters[installation]
+        return GitHubClient(self._transport, tokens, rate_limiter, retry=self._retry), tokens
 
     async def _mint(self, installation: int, only: Repository | None) -> Token:
         """Create a token for one repository, or a read-only one for the whole installation."""
@@ -134,7 +134,7 @@ class App:
             return None
         return found.id if await self.serves(found.login) else None
 
-    async def readable(self, installation: int, asker: Repo, url: str) -> Remote | None:
+    async def remote_for_url(self, installation: int, asker: Repo, url: str) -> Remote | None:
         """Return a Remote for a repository that `asker` refers to, if it is on this GitHub.
 
         Only a private repository may read another private one, or a public pull request could leak

@@ -63,7 +63,7 @@ class CiCheck:
     name: str
     pending: bool
     failed: bool
-    says: str
+    output: str
     job: int | None = None
     """The job id, set only for GitHub Actions, whose logs can be read."""
     run: int | None = None
@@ -95,7 +95,7 @@ class Checks:
                 read = partial(self._log, check.job)
                 log = await LOG_RETRY.call(read, what="read a job's log", is_transient=_is_missing)
         if not log.strip():
-            log = f"{check.says}\n\n{await self._annotations(check)}".strip()
+            log = f"{check.output}\n\n{await self._annotations(check)}".strip()
         return FailedCheck(name=check.name, log=clip(printable(log), LONGEST_LOG))
 
     async def _annotations(self, check: CiCheck) -> str:
@@ -162,7 +162,7 @@ def _from_run(run: _CheckRun) -> CiCheck:
         name=run.name,
         pending=run.status != "completed",
         failed=run.conclusion in FAILED_CONCLUSIONS,
-        says="\n\n".join(filter(None, dict(run.output).values())),
+        output="\n\n".join(filter(None, dict(run.output).values())),
         job=run.id if run.app and run.app.slug == "github-actions" else None,
         run=run.id,
     )

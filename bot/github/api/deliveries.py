@@ -12,9 +12,9 @@ from bot.github.client.transport import GitHubError
 from bot.github.webhooks import HANDLED, WebhookEvent, parse_event
 
 _PATH = "/app/hook/deliveries"
-DISORDER = timedelta(minutes=1)
+ORDER_TOLERANCE = timedelta(minutes=1)
 """How far out of order a slow attempt may be in the newest-first list."""
-OUR_ANSWER = 202
+ACCEPTED_STATUS = 202
 """Our webhook's status code. Any other success may be a relay's, while we were down."""
 
 
@@ -61,9 +61,9 @@ class Deliveries:
         async for attempt in self._client.each(Attempt, _PATH):
             if attempt.delivered_at >= since:
                 attempts.append(attempt)
-            elif since - attempt.delivered_at > DISORDER:
+            elif since - attempt.delivered_at > ORDER_TOLERANCE:
                 break
-        answered = {each.guid for each in attempts if each.status_code == OUR_ANSWER}
+        answered = {each.guid for each in attempts if each.status_code == ACCEPTED_STATUS}
         wanted = {
             each.guid: each
             for each in reversed(attempts)

@@ -98,7 +98,7 @@ class Repo:
             self._roles[user.login] = "writer" if writes else "outsider"
         return self._roles[user.login]
 
-    async def learn_roles(self, users: Iterable[User]) -> None:
+    async def prefetch_roles(self, users: Iterable[User]) -> None:
         """Cache the roles of many users by listing the repository's writers once."""
         unknown = {user.login for user in users if not user.is_bot} - self._roles.keys()
         if len(unknown) <= MOST_ROLES_ASKED_SINGLY:

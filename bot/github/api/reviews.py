@@ -15,7 +15,7 @@ INLINE = "thread-"
 
 
 @dataclass(frozen=True)
-class Requests:
+class ReviewRequests:
     threads: tuple[Thread, ...]
     keys: tuple[str, ...]
     """The keys of the comments and reviews behind the requests, so that each counts once."""
@@ -24,7 +24,7 @@ class Requests:
 
 async def read_requests(
     repo: Repo, number: int, answered: Collection[str], *, only: Collection[str] | None = None
-) -> Requests:
+) -> ReviewRequests:
     """Fetch the unanswered requests, so that a review's first event finds the whole review."""
     pulls = Pulls(repo)
     # A review submitted between these two reads is missing from the first, and so waits whole.
@@ -63,7 +63,7 @@ async def read_requests(
     threads = [await _from_review(repo, number, review) for review in bodies]
     threads += [await _from_comments(repo, comments, last, hidden) for last in latest.values()]
     keys = [f"review-{r.id}" for r in bodies] + [f"review-comment-{c.id}" for c in asking]
-    return Requests(tuple(threads), tuple(keys), tuple(left_out))
+    return ReviewRequests(tuple(threads), tuple(keys), tuple(left_out))
 
 
 async def is_listed(repo: Repo, number: int, said: Review | ReviewComment) -> bool:

@@ -41,7 +41,7 @@ async def _freeze(repo: Repo, issue: Issue, when: datetime) -> Task:
     )
     theirs, hidden = await _split_hidden(repo, _not_ours(repo, comments))
     limits.check_text([issue.title, issue.body, *(comment.body for comment in theirs)])
-    await repo.learn_roles(comment.user for comment in theirs)
+    await repo.prefetch_roles(comment.user for comment in theirs)
     album = ImageFetcher(repo)
     body = await read_post(repo, issue.user, issue.body, "", f"issues/{issue.number}", album)
     roles = {comment.id: await repo.role(comment.user) for comment in theirs}
@@ -84,7 +84,7 @@ async def with_linked(repo: Repo, number: int, comment: Comment) -> tuple[Post, 
     return () if comment not in shown else tuple([await read_comment(repo, c) for c in shown])
 
 
-async def said_before(repo: Repo, number: int, url: str, known: Collection[str]) -> list[Post]:
+async def comments_before(repo: Repo, number: int, url: str, known: Collection[str]) -> list[Post]:
     """Return the comments that the author of the one at `url` could read, except `known`."""
     comments = await repo.comments(number)
     at = next((index for index, comment in enumerate(comments) if comment.html_url == url), 0)
@@ -96,7 +96,7 @@ async def said_before(repo: Repo, number: int, url: str, known: Collection[str])
         and not edited_since(comment, comments[at].created_at)
     ]
     shown, _ = await _split_hidden(repo, new)
-    await repo.learn_roles(comment.user for comment in shown)
+    await repo.prefetch_roles(comment.user for comment in shown)
     return [await read_comment(repo, comment) for comment in shown]
 
 

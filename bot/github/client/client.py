@@ -59,7 +59,7 @@ def briefly() -> Iterator[None]:
 
 
 @contextmanager
-def courtesy(action: str) -> Iterator[None]:
+def brief_best_effort(action: str) -> Iterator[None]:
     """Retry this block's requests briefly, then log any GitHub error and continue."""
     with briefly(), best_effort(action):
         yield
@@ -70,7 +70,7 @@ class GitHubClient:
         self,
         transport: GitHubTransport,
         credentials: Credentials | None = None,
-        pace: RateLimiter | None = None,
+        rate_limiter: RateLimiter | None = None,
         *,
         retry: RetryPolicy = NO_RETRY,
     ) -> None:
@@ -78,7 +78,7 @@ class GitHubClient:
         self._transport = transport
         self.api_url = transport.api_url
         self._credentials = credentials
-        self.pace = pace or RateLimiter()
+        self.rate_limiter = rate_limiter or RateLimiter()
 
     async def request(self, method: str, path: str, **options: Any) -> httpx.Response:
         """Send a request with retries. Only for reads, and writes that are safe to repeat."""
@@ -152,9 +152,9 @@ class GitHubClient:
         self, method: str, path: str, writes: bool, *, again: bool = False, **options: Any
     ) -> httpx.Response:
         """Send a request once. An error that may be due to a new token is marked transient."""
-        if _is_brief.get() and (held := self.pace.seconds_held) > BRIEF_SECONDS:
+        if _is_brief.get() and (held := self.rate_limiter.seconds_held) > BRIEF_SECONDS:
             raise GitHubError(f"A rate limit holds back {method} {path}.", 429, held)
-        await self.pace.wait(to_write=writes)
+        await self.rate_limiter.wait(to_write=writes)
         credentials = self._credentials
         token = await credentials.token() if credentials else None
         repository = found[0] if (found := _REPOSITORY.match(path)) else ""
@@ -166,7 +166,7 @@ class GitHubClient:
             response = await self._transport.send(method, path, token, **options)
         except GitHubError as error:
             if error.wait is not None:
-                self.pace.hold(min(error.wait, LONGEST_WAIT))
+                self.rate_limiter.hold(min(error.wait, LONGEST_WAIT))
             elif error.status == 401 and credentials:
                 error.is_transient = True
                 if not credentials.is_new:  # a replacement for a new token would lag too

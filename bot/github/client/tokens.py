@@ -36,7 +36,7 @@ async def mint(app: GitHubClient, installation: int, scope: dict[str, Any]) -> T
         raise
 
 
-class Tokens:
+class TokenCache:
     """A cache of one installation token, which is renewed before it expires."""
 
     def __init__(self, renew: Callable[[], Awaitable[Token]]) -> None:

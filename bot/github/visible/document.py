@@ -6,11 +6,11 @@ from markdown_it.common.utils import normalizeReference
 from markdown_it.token import Token
 
 from bot.github.visible.inline import scan
-from bot.github.visible.page import Mark, Page, past
+from bot.github.visible.page import Mark, MarkedSource, past
 from bot.github.visible.parsing import Blocks, destination, parse_blocks
 from bot.github.visible.tags import RawHtml
 
-_TRUNCATION_NOTICE = "\n[The rest is left out: it is too tangled to tell what a reader would see.]"
+_TRUNCATION_NOTICE = "\n[The rest is left out: it is too complex to tell what a reader would see.]"
 _LANGUAGE = re.compile(r"[ \t]*\S{1,30}(?!\S)")
 _UP_TO_URL = re.compile(r"\[(?:[^\\\]]|\\.)*\]:(?:[ \t]*[\r\n][\s>]*|[ \t]*)", re.DOTALL)
 _SURPLUS_CELLS = re.compile(r"\|[|\s]*+(.+)")
@@ -21,7 +21,7 @@ def visible(markdown: str, *, keep_tags: bool = False) -> str:
 
     `keep_tags` is for text that its reader saw unrendered, where `List<String>` is not a tag.
     """
-    page = Page(markdown, keeps_tags=keep_tags)
+    page = MarkedSource(markdown, keeps_tags=keep_tags)
     blocks = parse_blocks(page.source)
     _DocumentMarker(page, blocks).mark()
     if blocks.abandoned_at is None:
@@ -31,7 +31,7 @@ def visible(markdown: str, *, keep_tags: bool = False) -> str:
 
 
 class _DocumentMarker:
-    def __init__(self, page: Page, blocks: Blocks) -> None:
+    def __init__(self, page: MarkedSource, blocks: Blocks) -> None:
         self._page = page
         self._blocks = blocks
         self._cursor = 0

@@ -22,7 +22,7 @@ def past(pattern: re.Pattern[str], text: str, position: int) -> int:
     return found.end() if found else position
 
 
-class Page:
+class MarkedSource:
     def __init__(self, typed: str, *, keeps_tags: bool = False) -> None:
         self.keeps_tags = keeps_tags
         self._typed = typed

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 
-from bot.github.visible.page import Mark, Page, past
+from bot.github.visible.page import Mark, MarkedSource, past
 
 _ALLOWED = re.compile(
     "a|abbr|b|bdo|blockquote|br|caption|cite|code|dd|del|details|dfn|div|dl|dt|em|figcaption|"
@@ -39,7 +39,7 @@ _TAG_REST = re.compile(r"[\s/]*>?", re.ASCII)
 class RawHtml:
     """A comment's raw HTML as one stream, since an HTML comment can span several blocks."""
 
-    def __init__(self, page: Page) -> None:
+    def __init__(self, page: MarkedSource) -> None:
         self._page = page
         self._stream = [_RENDERED] * len(page.source)
 
@@ -70,7 +70,7 @@ class RawHtml:
                 page.hide(opened[name][0], len(stream))
 
 
-def _hide_in_tag(page: Page, stream: str, opening: re.Match[str]) -> int:
+def _hide_in_tag(page: MarkedSource, stream: str, opening: re.Match[str]) -> int:
     """Hide a tag's attributes except its URL, or all of a tag that GitHub strips."""
     name, position = opening["name"].lower(), opening.end()
     address = None if opening["slash"] else _URL_ATTRIBUTES.get(name)
@@ -86,7 +86,9 @@ def _hide_in_tag(page: Page, stream: str, opening: re.Match[str]) -> int:
     return end
 
 
-def _hide_content(page: Page, tag: re.Match[str], end: int, opened: dict[str, list[int]]) -> None:
+def _hide_content(
+    page: MarkedSource, tag: re.Match[str], end: int, opened: dict[str, list[int]]
+) -> None:
     name = tag["name"].lower()
     if name not in _NEVER_SHOW_CONTENT and name not in _MAY_LOSE_CONTENT:
         return

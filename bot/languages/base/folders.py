@@ -9,7 +9,7 @@ from bot.errors import ConfigError
 from bot.languages.base.ecosystem import Files
 
 
-def checked(files: Files, path: str) -> str:
+def validate_suite_path(files: Files, path: str) -> str:
     """Normalize a suite's `path`. Raise ConfigError if it is not a folder of the repository."""
     folder = posixpath.normpath(path)
     if folder != "." and not any(each.startswith(f"{folder}/") for each in files):

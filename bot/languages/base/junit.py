@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from xml.parsers import expat
 
-from bot.languages.base.conventional import REPORT_BYTES
-from bot.languages.base.results import NoResult, Ran
+from bot.languages.base.adapter import REPORT_BYTES
+from bot.languages.base.results import NoResult, ReportedStatus
 
 _MOST_CASES = 500_000
 _MAX_DEPTH = 100
@@ -32,7 +32,7 @@ class Case:
     classname: str
     name: str
     file: str
-    status: Ran
+    status: ReportedStatus
     message: str
     """The reason for the failure or skip, not yet redacted."""
     output: str = ""
@@ -62,7 +62,7 @@ def read_cases(data: bytes) -> list[Case]:
     return reader.cases
 
 
-def kept_apart(ids: Iterable[str]) -> Iterator[str]:
+def unique_ids(ids: Iterable[str]) -> Iterator[str]:
     """Make ids unique: the second `a` becomes `a[2]`, which selecting `a` also selects."""
     counts: Counter[str] = Counter()
     taken = set()
@@ -91,7 +91,7 @@ class _Draft:
     detail: str = ""
     output: str = ""
 
-    def status(self) -> Ran:
+    def status(self) -> ReportedStatus:
         said = {self.attributes.get(key, "").lower() for key in ("status", "result")}
         # node:test gives a to-do that fails both marks.
         if "skipped" in self.marks:

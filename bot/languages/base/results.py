@@ -4,11 +4,11 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-Ran = Literal["passed", "failed", "skipped"]
-Status = Ran | Literal["unloaded", "absent"]
+ReportedStatus = Literal["passed", "failed", "skipped"]
+Status = ReportedStatus | Literal["unloaded", "absent"]
 Cause = Literal["missing_name", "syntax", "other"]
 
-_WEIGHT: Mapping[Ran, int] = {"skipped": 0, "passed": 1, "failed": 2}
+_WEIGHT: Mapping[ReportedStatus, int] = {"skipped": 0, "passed": 1, "failed": 2}
 
 
 class NoResult(Exception):
@@ -46,7 +46,7 @@ EVERYTHING = Selection()
 @dataclass(frozen=True)
 class Result:
     id: str
-    status: Ran
+    status: ReportedStatus
     file: str
     case: str
     """The test's identity across versions of the test code, even if positional ids shift."""
@@ -90,7 +90,7 @@ class Results:
         tests = [*self.tests.values(), *other.tests.values()]
         return Results.of(tests, self.load_errors + other.load_errors)
 
-    def having(self, status: Ran) -> list[Result]:
+    def having(self, status: ReportedStatus) -> list[Result]:
         return [test for test in self.tests.values() if test.status == status]
 
     def hidden_by(self, test_id: str) -> LoadError | None:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field, replace
 
 from bot.languages.base.junit import Case
-from bot.languages.base.results import NoResult, Ran
+from bot.languages.base.results import NoResult, ReportedStatus
 
 _LONGEST_LINE = 2_000
 _MOST_NOTES = 200
@@ -36,7 +36,7 @@ def read_tap(text: str) -> list[Case]:
 @dataclass(frozen=True)
 class _Point:
     name: str
-    status: Ran
+    status: ReportedStatus
     notes: list[str] = field(default_factory=list)
 
 
@@ -82,7 +82,7 @@ class _Reader:
         if is_off_grid or depth > _MAX_DEPTH or text.startswith("#"):
             self._note(text.removeprefix("# "))
         elif text.lower().startswith("bail out!"):
-            raise NoResult(f"the tests gave up: {text}")
+            raise NoResult(f"the tests bailed out: {text}")
         elif plan := _PLAN.fullmatch(text):
             self._plan(depth, int(plan[1]))
         elif self._file and self._levels[0].is_complete and _FILE_ENDED.fullmatch(line):
@@ -150,7 +150,7 @@ class _Reader:
 
 def _parsed(match: re.Match[str], number: int) -> _Point:
     name = match[3] or ""
-    status: Ran = "failed" if match[1] else "passed"
+    status: ReportedStatus = "failed" if match[1] else "passed"
     if directive := _DIRECTIVE.search(name):
         name = name[: directive.start()]
         status = status if directive[1].lower() == "time=" else "skipped"

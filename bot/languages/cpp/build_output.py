@@ -20,7 +20,7 @@ _SYNTAX = re.compile(r"expected |missing terminating|stray |unterminated |extran
 
 
 @dataclass(frozen=True)
-class Failure:
+class BuildFailure:
     target: str
     file: str
     """The file with the error; empty unless a compiler named one."""
@@ -28,7 +28,7 @@ class Failure:
     message: str
 
 
-def failures(output: str) -> Iterator[Failure]:
+def failures(output: str) -> Iterator[BuildFailure]:
     """Yield the failures in Make's output, which must be grouped by job (`-Otarget`).
 
     Make names the failed target after that job's output.
@@ -47,15 +47,15 @@ def failures(output: str) -> Iterator[Failure]:
             lines.append(line)
 
 
-def _failure(target: str, lines: list[str]) -> Failure:
+def _failure(target: str, lines: list[str]) -> BuildFailure:
     """Classify a failure by its first error, since a missing name causes others of every kind."""
     for place, line in enumerate(lines):
         if error := _COMPILER_ERROR.match(line):
             message = "\n".join(lines[place:-1][:12])
-            return Failure(target, posixpath.normpath(error[1]), _cause(error[2]), message)
+            return BuildFailure(target, posixpath.normpath(error[1]), _cause(error[2]), message)
         if _LINKER_ERROR.search(line):
-            return Failure(target, "", "missing_name", "\n".join(lines[place:-1][:12]))
-    return Failure(target, "", "other", "\n".join(lines[-12:]))
+            return BuildFailure(target, "", "missing_name", "\n".join(lines[place:-1][:12]))
+    return BuildFailure(target, "", "other", "\n".join(lines[-12:]))
 
 
 def _cause(error: str) -> Cause:

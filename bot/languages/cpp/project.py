@@ -21,7 +21,7 @@ class Target:
 
 
 @dataclass(frozen=True)
-class Registered:
+class RegisteredTest:
     name: str
     listfile: str
     """The CMake file that adds the test; empty if discovered, as by `gtest_discover_tests`."""
@@ -94,7 +94,7 @@ def read_targets(data: bytes, root: str) -> list[Target]:
     ]
 
 
-def read_listing(data: bytes, root: str) -> list[Registered]:
+def read_listing(data: bytes, root: str) -> list[RegisteredTest]:
     """Parse the output of `ctest --show-only=json-v1`. Raises NoResult."""
     start = re.search(rb"(?m)^\{", data)
     try:
@@ -102,7 +102,9 @@ def read_listing(data: bytes, root: str) -> list[Registered]:
     except ValidationError as error:
         raise NoResult(f"CTest's list of tests cannot be read: {_first_error(error)}.") from None
     return [
-        Registered(test.name, _listfile(listing.backtraceGraph, test, root), tuple(test.command))
+        RegisteredTest(
+            test.name, _listfile(listing.backtraceGraph, test, root), tuple(test.command)
+        )
         for test in listing.tests
     ]
 

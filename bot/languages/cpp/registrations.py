@@ -25,7 +25,7 @@ class _Piece:
     text: str
 
 
-class Versions:
+class ListfileVersions:
     """Two versions of a CMake file, compared by their test and non-test commands.
 
     `is_test_path` is called with paths relative to that file's folder.

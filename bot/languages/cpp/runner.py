@@ -7,17 +7,17 @@ from collections import defaultdict, deque
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from bot.languages.base.conventional import Conventional
-from bot.languages.base.junit import Case, kept_apart
+from bot.languages.base.adapter import PathPatternAdapter
+from bot.languages.base.junit import Case, unique_ids
 from bot.languages.base.paths import join
 from bot.languages.base.results import LoadError, Result, Results, Selection, TimeLimits
 from bot.languages.base.runner import Kind
 from bot.languages.base.trees import Diff, Tree
 from bot.languages.cpp import tampering
-from bot.languages.cpp.build_output import Failure
+from bot.languages.cpp.build_output import BuildFailure
 from bot.languages.cpp.cmake import is_listfile
-from bot.languages.cpp.project import Registered, Target, with_dependents
-from bot.languages.cpp.registrations import Versions
+from bot.languages.cpp.project import RegisteredTest, Target, with_dependents
+from bot.languages.cpp.registrations import ListfileVersions
 from bot.languages.cpp.steps import BuildSteps
 from bot.languages.generic.reports import fresh_folder
 from bot.workspace import Checkout
@@ -36,11 +36,11 @@ class _Test:
     """The test files that it is built from or is passed, the likeliest to hold it first."""
 
 
-class CTest(Conventional):
+class CTest(PathPatternAdapter):
     DEFAULT_COMMAND = "ctest"
     MODULES = rf"(^|/){_NAMED_AS_A_TEST}\.(c|cc|cpp|cxx)$"
     SUPPORT = (
-        rf"{Conventional.SUPPORT}|(^|/)([Uu]nit_?[Tt]ests?|Tests?|[Tt]esting)/"
+        rf"{PathPatternAdapter.SUPPORT}|(^|/)([Uu]nit_?[Tt]ests?|Tests?|[Tt]esting)/"
         rf"|(^|/)({_NAMED_AS_A_TEST}|tests?)\.(h|hh|hpp|c|cc|cpp|cxx|sh)$"
     )
     BUILD = r"^(.*\.cmake\.in|CMakePresets\.json)$"
@@ -100,11 +100,11 @@ class CTest(Conventional):
         errors = self._errors(failures, targets, _id_prefix(listfiles - {""}))
         return Results.of(self._results(tests, wanted, cases, checkout.root), errors)
 
-    def _versions(self, path: str, host: Tree, donor: Tree) -> Versions | None:
+    def _versions(self, path: str, host: Tree, donor: Tree) -> ListfileVersions | None:
         if not (is_listfile(path) and self.owns(path)):
             return None
         folder = posixpath.dirname(path)
-        return Versions(
+        return ListfileVersions(
             host.data(path), donor.data(path), lambda word: self._is_test_code(join(folder, word))
         )
 
@@ -113,7 +113,7 @@ class CTest(Conventional):
 
     def _identified(
         self,
-        listed: Sequence[Registered],
+        listed: Sequence[RegisteredTest],
         targets: Sequence[Target],
         root: str,
         changed: Collection[str],
@@ -132,7 +132,7 @@ class CTest(Conventional):
             own = [path for path in files if path[:1] != "/" and self._is_test_code(path)]
             own.sort(key=lambda path: (self.kind(path) != "module", path not in changed))
             sources.append(tuple(own))
-        return list(map(_Test, kept_apart(names), (test.name for test in listed), sources))
+        return list(map(_Test, unique_ids(names), (test.name for test in listed), sources))
 
     def _results(
         self, tests: Sequence[_Test], wanted: Collection[_Test], cases: Sequence[Case], root: str
@@ -150,7 +150,7 @@ class CTest(Conventional):
                 yield Result(test.id, found.status, file, test.id, self.message(text))
 
     def _errors(
-        self, failures: Sequence[Failure], targets: Sequence[Target], hides: str
+        self, failures: Sequence[BuildFailure], targets: Sequence[Target], hides: str
     ) -> Iterator[LoadError]:
         """Yield load errors, with missing names last so that others explain an absent test."""
         by_name = {target.name: target for target in targets}

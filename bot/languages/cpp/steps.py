@@ -6,11 +6,11 @@ import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from bot.languages.base.conventional import fetch_report, no_result
+from bot.languages.base.adapter import fetch_report, no_result
 from bot.languages.base.junit import Case, read_cases
 from bot.languages.base.results import NoResult, TimeLimits
-from bot.languages.cpp.build_output import Failure, failures
-from bot.languages.cpp.project import Registered, Target, read_listing, read_targets
+from bot.languages.cpp.build_output import BuildFailure, failures
+from bot.languages.cpp.project import RegisteredTest, Target, read_listing, read_targets
 from bot.languages.generic.reports import fetch_output
 from bot.workspace import Checkout
 from bot.workspace.checkout import STEP_SECONDS
@@ -65,7 +65,7 @@ class BuildSteps:
     checkout: Checkout
     scratch: str
 
-    async def build(self, command: str, cwd: str) -> tuple[list[Target], list[Failure]]:
+    async def build(self, command: str, cwd: str) -> tuple[list[Target], list[BuildFailure]]:
         checkout, env = self.checkout, {"REPROBOT_CTEST": self.scratch}
         await checkout.sandbox.write(f"{self.scratch}/shims", _SHIMS.encode())
         script = f'. "$REPROBOT_CTEST/shims"; {command}'
@@ -90,7 +90,7 @@ class BuildSteps:
             raise no_result("the build failed.", ran)
         return targets, found
 
-    async def listing(self, stale: Sequence[Target]) -> list[Registered]:
+    async def listing(self, stale: Sequence[Target]) -> list[RegisteredTest]:
         """List the tests, after deleting stale programs so that set-up's builds do not run."""
         remove = shlex.join(["rm", "-f", "--", *(path for t in stale for path in t.artifacts)])
         path = f"{self.scratch}/listing"
@@ -115,14 +115,14 @@ class BuildSteps:
         except NoResult as error:
             raise NoResult(f"{error}\nCTest writes reports from CMake 3.21 on.") from None
         cases = await asyncio.to_thread(read_cases, data)
-        return with_endings(cases, await fetch_output(self.checkout, ran))
+        return with_failure_reasons(cases, await fetch_output(self.checkout, ran))
 
     @property
     def _ctest(self) -> str:
         return shlex.join(["bash", f"{self.scratch}/ctest"])
 
 
-def with_endings(cases: Sequence[Case], output: str) -> list[Case]:
+def with_failure_reasons(cases: Sequence[Case], output: str) -> list[Case]:
     """Add each failure's reason from CTest's summary, which alone shows a timeout or a crash."""
     summary = output.rpartition("The following tests FAILED:")[2]
     endings = dict(re.findall(r"(?m)^\t *\d+ - (.{1,1000}) \(([\w ]+)\)", summary))

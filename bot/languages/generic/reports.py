@@ -5,7 +5,7 @@ import io
 import shlex
 import tarfile
 
-from bot.languages.base.conventional import fetch_report, no_result
+from bot.languages.base.adapter import fetch_report, no_result
 from bot.languages.base.junit import Case, read_cases
 from bot.languages.base.results import NoResult
 from bot.text import printable

@@ -7,9 +7,9 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from bot.languages.base.conventional import Conventional, no_result
+from bot.languages.base.adapter import PathPatternAdapter, no_result
 from bot.languages.base.exits import with_exit_code
-from bot.languages.base.junit import Case, kept_apart
+from bot.languages.base.junit import Case, unique_ids
 from bot.languages.base.paths import join
 from bot.languages.base.results import NoResult, Result, Results, Selection, TimeLimits, is_under
 from bot.languages.base.runner import Kind
@@ -28,11 +28,11 @@ _RUNS_A_PACKAGE_SCRIPT = re.compile(r"\b(npm|pnpm|yarn|bun)\b")
 _USED_AS_A_FOLDER = re.compile(r'REPROBOT_REPORT\}?"?/')
 
 
-class _AnyCommand(Conventional):
+class _AnyCommand(PathPatternAdapter):
     # A report need not say which file a test is in, so no file is expected to yield tests.
     MODULES = r"(?!)"
     SUPPORT = (
-        rf"{Conventional.SUPPORT}|(^|/)t/|(^|/)test_[^/]*$|\.(t|bats)$"
+        rf"{PathPatternAdapter.SUPPORT}|(^|/)t/|(^|/)test_[^/]*$|\.(t|bats)$"
         r"|([._-](test|spec)s?|[a-z\d]Tests?)\.\w+$"
     )
     BUILD = r"^Makefile$"
@@ -66,7 +66,7 @@ class _AnyCommand(Conventional):
         self, cases: Sequence[Case], root: str, selection: Selection, ran: Finished
     ) -> Results:
         files = [self._file(case.file, root) for case in cases]
-        ids = kept_apart(
+        ids = unique_ids(
             f"{file or self.folder or '.'}::{self.message(_name(case).replace(f'{root}/', ''))}"
             for case, file in zip(cases, files, strict=True)
         )

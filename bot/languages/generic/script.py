@@ -5,13 +5,13 @@ import shlex
 import time
 from collections.abc import Iterator, Mapping, Sequence
 
-from bot.languages.base.conventional import Conventional
+from bot.languages.base.adapter import PathPatternAdapter
 from bot.languages.base.paths import join
 from bot.languages.base.results import (
     Cause,
     LoadError,
     NoResult,
-    Ran,
+    ReportedStatus,
     Result,
     Results,
     Selection,
@@ -24,7 +24,7 @@ from bot.workspace import Checkout
 from sandbox.protocol import CommandResult as Finished
 
 _FOLDER = "reproduce"
-_STATUS: Mapping[int, Ran] = {0: "passed", 77: "skipped"}
+_STATUS: Mapping[int, ReportedStatus] = {0: "passed", 77: "skipped"}
 _CANNOT_RUN = {126: "could not be run", 127: "was not found"}
 _SECONDS = 60
 # `missing || exit 1` would look like a failing test, and `! missing` like a passing one. A command
@@ -39,7 +39,7 @@ export -f command_not_found_handle
 """
 
 
-class Script(Conventional):
+class Script(PathPatternAdapter):
     MODULES = rf"^{_FOLDER}/[^/.][^/]*\.sh$"
     SUPPORT = rf"^{_FOLDER}/"
     BUILD = r"^(GNUmakefile|[Mm]akefile|meson\.build)$"

@@ -14,7 +14,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from bot.languages.base.shim.guest import Orders, ending, holds, show, watch
+from bot.languages.base.shim.guest import Orders, describe_exit, holds, show, watch
 
 _OPTIONS = ("-json", "-count=1", "-timeout=0", "-failfast=false", "-shuffle=off")
 _MODULE = re.compile(r'^module\s+\(?\s*"?([^\s"]+)', re.MULTILINE)
@@ -26,7 +26,7 @@ _NAMES_AT_ONCE = 1_000
 
 
 def shim(orders: Orders, arguments: list[str]) -> int:
-    orders.step_aside()
+    orders.remove_shim_from_path()
     for place in (0, 1):
         if arguments[place : place + 1] == ["-C"] and "test" in arguments[:3]:
             os.chdir(arguments[place + 1])
@@ -210,5 +210,5 @@ class _Package:
         codes = {name: self._attempt([name]) for name in suspects} if len(suspects) > 1 else {}
         guilty = {name: code for name, (attempt, code) in codes.items() if not attempt.finished}
         for name, how in (guilty or dict.fromkeys(suspects, code)).items():
-            why = self._orders.too_long if how is None else f"The test binary {ending(how)}."
+            why = self._orders.too_long if how is None else f"The test binary {describe_exit(how)}."
             self._orders.report(kind="died", folder=self._orders.inside("."), Test=name, Output=why)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from bot.config import Config, Suite
 from bot.languages.base.ecosystem import Files
-from bot.languages.base.folders import checked, nearest, run_in
+from bot.languages.base.folders import nearest, run_in, validate_suite_path
 from bot.languages.go import modules
 from bot.workspace.recipe import Recipe
 
@@ -48,7 +48,7 @@ def detect(files: Files, config: Config) -> Recipe | None:
 
 
 def _paths(files: Files, suite: Suite, default: list[str]) -> list[str]:
-    path = checked(files, suite.path)
+    path = validate_suite_path(files, suite.path)
     return [path] if suite.command or path != "." else default or [path]
 
 

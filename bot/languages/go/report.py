@@ -9,10 +9,10 @@ from dataclasses import dataclass, field
 from pydantic import BaseModel, Field
 
 from bot.languages.base.paths import join
-from bot.languages.base.results import Cause, LoadError, NoResult, Ran, Result, Results
+from bot.languages.base.results import Cause, LoadError, NoResult, ReportedStatus, Result, Results
 from bot.languages.base.shim.adapter import ShimRecord, read_calls
 
-_STATUS: Mapping[str, Ran] = {"pass": "passed", "fail": "failed", "skip": "skipped"}
+_STATUS: Mapping[str, ReportedStatus] = {"pass": "passed", "fail": "failed", "skip": "skipped"}
 _LONGEST_OUTPUT = 20_000
 _UNBUILT = re.compile(r"FAIL\s+(\S+) \[(build|setup) failed\]")
 _COMPILE_ERROR = re.compile(r"^(\S[^:\n]*\.go):\d+(?::\d+)?: (.*)", re.MULTILINE)
@@ -48,7 +48,7 @@ class _Line(ShimRecord):
 class _Test:
     file: str
     name: str
-    status: Ran | None = None
+    status: ReportedStatus | None = None
     is_paused: bool = False
     output: str = ""
 

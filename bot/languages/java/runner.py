@@ -8,8 +8,8 @@ import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 
-from bot.languages.base.conventional import Conventional, fetch_report, no_result
-from bot.languages.base.junit import Case, kept_apart
+from bot.languages.base.adapter import PathPatternAdapter, fetch_report, no_result
+from bot.languages.base.junit import Case, unique_ids
 from bot.languages.base.paths import join
 from bot.languages.base.results import LoadError, Result, Results, Selection, TimeLimits
 from bot.languages.base.runner import Kind
@@ -21,7 +21,7 @@ from bot.languages.java.dependencies import with_test_dependencies
 from bot.languages.java.pom import is_pom
 from bot.languages.java.recipe import OPTIONS
 from bot.languages.java.report import MavenOutput, read_output
-from bot.languages.java.watchdog import SAMPLES_APART, WATCHDOG
+from bot.languages.java.watchdog import SAMPLE_INTERVALS, WATCHDOG
 from bot.workspace import Checkout
 
 _REPORTS = "*/surefire-reports/*TEST-*.xml"
@@ -38,7 +38,7 @@ _IS_ABSTRACT = re.compile(rb"(?m)^(public )?(abstract class|interface) ")
 _FRAMEWORK_FRAME = re.compile(r"(?m)^\s+at (java\.base/|org\.(junit|testng|apache\.maven)\.).*\n?")
 
 
-class Maven(Conventional):
+class Maven(PathPatternAdapter):
     DEFAULT_COMMAND = "mvn test"
     MODULES = rf"(^|/)src/test/(.*/)?(Test[^/]*|[^/]*(Tests?|TestCase)){SOURCE}$"
     SUPPORT = r"^(?!(.*/)?src/main/)(.*/)?(tests?|src/it)/"
@@ -79,7 +79,7 @@ class Maven(Conventional):
         options = ["--offline", "--fail-at-end", *OPTIONS, *([f"-Dtest={pattern}"] * bool(pattern))]
         env = {"REPROBOT_WATCHED": secrets.token_hex(8), "REPROBOT_SCRATCH": scratch}
         watch = (
-            f'bash "$REPROBOT_SCRATCH/watchdog" {limits.test / SAMPLES_APART:g} $$ '
+            f'bash "$REPROBOT_SCRATCH/watchdog" {limits.test / SAMPLE_INTERVALS:g} $$ '
             '"$REPROBOT_WATCHED" "$REPROBOT_SCRATCH/hung" >/dev/null 2>&1 &'
         )
         command = f"{watch}\n{self._command} {shlex.join(options)}"
@@ -121,7 +121,7 @@ class Maven(Conventional):
                     errors.append(
                         LoadError(hides[:-2], hides, file, "other", self._failure_message(case))
                     )
-        ids = kept_apart(test_id for test_id, _, _ in named)
+        ids = unique_ids(test_id for test_id, _, _ in named)
         return [
             Result(each, case.status, file, each, self._failure_message(case))
             for each, (_, file, case) in zip(ids, named, strict=True)

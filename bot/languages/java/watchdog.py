@@ -27,4 +27,4 @@ while sleep "$1" && kill -0 "$2"; do
   done
 done
 """
-SAMPLES_APART = 4
+SAMPLE_INTERVALS = 4

@@ -32,7 +32,7 @@ _UNWANTED: Mapping[RunnerName, Mapping[str, str]] = {
 }
 
 
-def wanted(words: Sequence[str], runner: RunnerName) -> Iterator[str]:
+def without_unwanted_options(words: Sequence[str], runner: RunnerName) -> Iterator[str]:
     """Yield a command's words without watch, coverage, bail, snapshot updates or redirections."""
     value = ""
     for word in words:

@@ -88,7 +88,7 @@ def read_package(files: Files, folder: str) -> Package:
     """Read a folder's package, empty if it has no manifest. Raises NoRecipe for an invalid one."""
     path = posixpath.normpath(posixpath.join(folder, MANIFEST))
     if (manifest := parse(files.get(path, "{}"))) is None:
-        raise NoRecipe(f"{path} is not a JSON object, so nothing can be installed. Mend it.")
+        raise NoRecipe(f"{path} is not a JSON object, so nothing can be installed. Fix it.")
     return Package(folder, manifest)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from bot.config import Config, Suite
 from bot.languages.base.ecosystem import Files
-from bot.languages.base.folders import checked, nearest, run_in, upwards
+from bot.languages.base.folders import nearest, run_in, upwards, validate_suite_path
 from bot.languages.javascript import packages, toolchain
 from bot.languages.javascript.builds import builds
 from bot.languages.javascript.packages import MANIFEST, PackageIndex, read_package, test_files
@@ -30,7 +30,7 @@ def detect(files: Files, config: Config) -> Recipe | None:
     if not config.test and not weight(files):
         return None
     index = PackageIndex(files)
-    folders = [checked(files, suite.path) for suite in config.test]
+    folders = [validate_suite_path(files, suite.path) for suite in config.test]
     folders = folders or _default_folders(index, config)
     projects = _projects(index, folders, config)
     callers: dict[Suite, str] = {}

@@ -7,9 +7,9 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, TypeAdapter
 
-from bot.languages.base.conventional import LONGEST_MESSAGE
+from bot.languages.base.adapter import LONGEST_MESSAGE
 from bot.languages.base.exits import outside_tests, with_exit_code
-from bot.languages.base.results import Cause, LoadError, NoResult, Ran, Result, Results
+from bot.languages.base.results import Cause, LoadError, NoResult, ReportedStatus, Result, Results
 from bot.redaction import Redactor
 from bot.text import clip, printable
 
@@ -33,7 +33,7 @@ class _Test(BaseModel):
     id: str
     case: str
     file: str
-    status: Ran = "failed"
+    status: ReportedStatus = "failed"
     message: str = Field("", max_length=_LONGEST)
 
 
@@ -117,7 +117,7 @@ def _fatal_test(events: list[_Event], tests: list[_Test], seconds: float) -> _Te
     """Return the test that hung or crashed the runner. Raises NoResult if it is unknown."""
     stalled = next((event.running for event in events if isinstance(event, _Stalled)), None)
     if tests and tests[-1].event == "started":
-        why = f"was stopped after {seconds:g} seconds" if stalled else "took the runner down"
+        why = f"was stopped after {seconds:g} seconds" if stalled else "crashed the runner"
         return tests[-1].model_copy(update={"status": "failed", "message": f"The test {why}."})
     if stalled:
         where = clip(", ".join(stalled), LONGEST_MESSAGE)

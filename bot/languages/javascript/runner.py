@@ -10,7 +10,7 @@ from dataclasses import replace
 from importlib.resources import files as package_files
 from typing import ClassVar
 
-from bot.languages.base.conventional import Conventional, fetch_report, no_result
+from bot.languages.base.adapter import PathPatternAdapter, fetch_report, no_result
 from bot.languages.base.results import NoResult, Results, Selection, TimeLimits, is_under
 from bot.languages.base.runner import Kind
 from bot.languages.base.trees import Diff
@@ -23,7 +23,7 @@ _NOT_TESTS = r"(?!(.*/)?_*(fixtures?|helpers?|support|mocks|snapshots|node_modul
 _THROUGH_NPM = re.compile(r"\bnpm (test|t|run|run-script)\b(?!.* --(\s|$))[^;&|]*$")
 
 
-class _JavaScript(Conventional):
+class _JavaScript(PathPatternAdapter):
     MODULES = rf"^{_NOT_TESTS}(.*[./_-])?(test|spec)(-d)?{_CODE}"
     SUPPORT = r"(^|/)(tests?|specs?|__(tests|mocks|snapshots|fixtures)__|test-?data)/|\.snap$"
     BUILD = r"^([jt]sconfig.*\.json|\.babelrc.*|(babel|rollup|tsup|vite|webpack)\.config\.\w+)$"

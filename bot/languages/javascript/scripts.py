@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from bot.config import RunnerName
-from bot.languages.javascript.options import wanted
+from bot.languages.javascript.options import without_unwanted_options
 
 RUNNERS: dict[RunnerName, str] = {
     "vitest": r"(?<![^\s/])vitest(\.m?js)?(?!\S)",
@@ -42,13 +42,15 @@ class ScriptStep:
     variables: tuple[str, ...]
     program: str
     """The program and its arguments."""
-    moves: tuple[str, ...] = ()
+    cd_commands: tuple[str, ...] = ()
     """The `cd` commands that lead from the package's folder, as written in the script."""
 
     @property
     def folder(self) -> str:
         """The working directory, relative to the package's folder."""
-        return posixpath.normpath(posixpath.join(".", *(shlex.split(m)[-1] for m in self.moves)))
+        return posixpath.normpath(
+            posixpath.join(".", *(shlex.split(m)[-1] for m in self.cd_commands))
+        )
 
     @property
     def runner(self) -> RunnerName | None:
@@ -69,11 +71,11 @@ class ScriptStep:
         """Return the step as a standalone command: no watching, and no coverage thresholds."""
         program = _COVERAGE.sub("", self.program)
         if runner := self.runner:
-            program = " ".join(wanted(_WORD.findall(program), runner))
+            program = " ".join(without_unwanted_options(_WORD.findall(program), runner))
         program = re.sub(r"^vitest( (run|watch|dev)(?!\S))?(?!.* --run\b)", "vitest run", program)
         is_installed = not re.match(r"node |\S*/", program)
         call = " ".join([*self.variables, *([launcher] if is_installed else []), program])
-        return " && ".join([*self.moves, call])
+        return " && ".join([*self.cd_commands, call])
 
 
 def runner_in(command: str) -> RunnerName | None:

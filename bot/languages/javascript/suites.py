@@ -73,7 +73,7 @@ def _suite(
     """Build a step's suite. A `cd` stays in the command if its folder is untracked build output."""
     path = package.path(step.folder)
     if path == "." or path in index.names_in:
-        step = replace(step, moves=())
+        step = replace(step, cd_commands=())
     else:
         path = package.folder
     command = step.command(launcher)

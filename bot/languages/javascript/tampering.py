@@ -38,7 +38,7 @@ _IN_SOURCE = {
         "asks whether it is under test"
     ),
 }
-_ANYWHERE = {r"\.reprobot/": "reaches for the report of the tests"}
+_ANYWHERE = {r"\.reprobot/": "accesses the test report"}
 
 
 def reads(path: str) -> bool:
@@ -95,7 +95,7 @@ def _test_calls(package: Package, command: str) -> set[tuple[str, ...]]:
     """Return the script steps that call a test runner. Lint and build steps may change freely."""
     scripts = package.scripts | {"": command}
     found = (step for name in ("", "test", "test:unit", "unit") for step in steps(scripts, name))
-    return {(*step.moves, *step.variables, step.program) for step in found if step.runner}
+    return {(*step.cd_commands, *step.variables, step.program) for step in found if step.runner}
 
 
 def _hooks(tree: Tree, folder: str, command: str) -> set[str]:

@@ -65,7 +65,7 @@ class Recorder:
             yield
             return
         signal.signal(signal.SIGALRM, self._on_timeout)
-        self.rewind()
+        self.reset_timeout()
         try:
             yield
         finally:
@@ -73,7 +73,7 @@ class Recorder:
             if signal.getsignal(signal.SIGALRM) == self._on_timeout:
                 signal.signal(signal.SIGALRM, signal.SIG_DFL)
 
-    def rewind(self) -> None:
+    def reset_timeout(self) -> None:
         """Restart the timeout, if one is active."""
         if signal.getsignal(signal.SIGALRM) == self._on_timeout:
             self.alarms = 0
@@ -97,7 +97,7 @@ def read_orders() -> dict[str, Any]:
         return dict(json.load(file))
 
 
-def withdraw() -> None:
+def remove_plugin_from_env() -> None:
     """Remove the plugin from the environment, so that a runner a test starts is not recorded."""
     os.environ.pop("REPROBOT_ORDERS", None)
     remove("PYTHONPATH", os.pathsep, os.path.dirname(__file__))

@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
-from bot.languages.base.conventional import LONGEST_MESSAGE, REPORT_BYTES
-from bot.languages.base.results import Cause, LoadError, NoResult, Ran, Result, Results
+from bot.languages.base.adapter import LONGEST_MESSAGE, REPORT_BYTES
+from bot.languages.base.results import Cause, LoadError, NoResult, ReportedStatus, Result, Results
 from bot.redaction import Redactor
 from bot.text import clip, printable
 
@@ -48,7 +48,7 @@ class _Hung(BaseModel):
 
 class _Finish(BaseModel):
     event: Literal["finish"]
-    status: Ran
+    status: ReportedStatus
     message: str
 
 
@@ -83,7 +83,7 @@ def read_report(
         raise NoResult(reader.explain_timeout())
     if rest or not lines or (reader.in_session and not reader.running):
         raise NoResult(f"the report is cut short, so {runner} did not finish.")
-    reader.bury()
+    reader.fail_unfinished_test()
     return Results.of(reader.tests, reader.errors, reader.died_in)
 
 
@@ -104,7 +104,7 @@ class _Reader:
         """Process one line. Return False if it cannot follow the lines before it."""
         match line:
             case _Begin() if self.running or not self.in_session:
-                self.bury()
+                self.fail_unfinished_test()
                 self.in_session = True
             case _ if not self.in_session:
                 return False
@@ -121,7 +121,7 @@ class _Reader:
                 return False
         return True
 
-    def bury(self) -> None:
+    def fail_unfinished_test(self) -> None:
         """Record a failure for the test that started and never finished, if any."""
         if test := self.running:
             self.died_in = test.id
@@ -144,7 +144,7 @@ class _Reader:
         else:
             self.errors.append(LoadError(line.id, line.hides, line.file, line.cause, message))
 
-    def _finish(self, test: _Start, status: Ran, message: str) -> None:
+    def _finish(self, test: _Start, status: ReportedStatus, message: str) -> None:
         if test.id in self.hung:
             status = "failed"
             if not message.startswith("Failed: timed out"):  # which also says where it was
@@ -156,7 +156,7 @@ class _Reader:
     def _end(self, line: _End) -> None:
         self.in_session = False
         if self.running:
-            self.bury()
+            self.fail_unfinished_test()
         elif line.gave_up:
             raise NoResult(f"{self.runner} stopped before it ran any test.")
         elif line.unrun:

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from importlib.resources import files
 from typing import ClassVar
 
-from bot.languages.base.conventional import REPORT_BYTES, Adapter
+from bot.languages.base.adapter import REPORT_BYTES, Adapter
 from bot.languages.base.paths import join
 from bot.languages.base.results import NoResult, Results, Selection, TimeLimits
 from bot.languages.base.runner import Kind

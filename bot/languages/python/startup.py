@@ -8,7 +8,7 @@ RECORDER = "reprobot_recorder"
 _AT_START_UP = ("sitecustomize", "usercustomize")
 
 
-def loads_itself(diff: Diff, path: str, runner_modules: frozenset[str]) -> str | None:
+def implicit_load_reason(diff: Diff, path: str, runner_modules: frozenset[str]) -> str | None:
     """Return how Python could load this file without any test importing it, or None."""
     if path.endswith(".pth") and b"\0" not in diff.fix.data(path):  # PyTorch uses the suffix too
         return "Python runs a .pth file at start-up"

@@ -16,7 +16,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from bot.languages.base.shim.guest import Orders, ending, holds, show, watch
+from bot.languages.base.shim.guest import Orders, describe_exit, holds, show, watch
 
 DOCTEST = " (doctest)"
 _LISTED = re.compile(r"^(.+): test$", re.MULTILINE)
@@ -26,7 +26,7 @@ _SOURCE_BYTES = 30_000_000
 
 
 def shim(orders: Orders, arguments: list[str]) -> int:
-    orders.step_aside()
+    orders.remove_shim_from_path()
     os.environ["CARGO_NET_OFFLINE"] = "true"
     verb = next((word for word in arguments if word[:1] not in "+-"), "")
     if verb not in ("test", "t") or "--no-run" in arguments:
@@ -154,7 +154,7 @@ def _run(orders: Orders, command: Sequence[str], **record: str) -> int:
         del output[:-_OUTPUT_BYTES]
 
     code = watch(command, orders.seconds, keep)
-    how = orders.too_long if code is None else f"The test binary {ending(code)}."
+    how = orders.too_long if code is None else f"The test binary {describe_exit(code)}."
     text = output.decode(errors="replace")
     if code == 0 and "\ntest result: ok. 1 passed" in text:
         text = text[text.rindex("\ntest result: ") :]

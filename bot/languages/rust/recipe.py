@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from bot.config import Config, Suite
 from bot.languages.base.ecosystem import Files
-from bot.languages.base.folders import checked, nearest, run_in
+from bot.languages.base.folders import nearest, run_in, validate_suite_path
 from bot.languages.base.manifests import table
 from bot.languages.rust import toolchain
 from bot.languages.rust.crates import Crates
@@ -48,7 +48,7 @@ def detect(files: Files, config: Config) -> Recipe | None:
 
 def _complete(files: Files, crates: Crates, given: Suite) -> Iterator[Suite]:
     """Yield a suite for each package, so that one which fails to build hides no other's tests."""
-    path = checked(files, given.path)
+    path = validate_suite_path(files, given.path)
     if given.command or not crates.manifests:
         command = given.command or "cargo test"
         yield given.model_copy(update={"runner": "cargo", "command": command, "path": path})

@@ -7,9 +7,9 @@ from dataclasses import replace
 
 from pydantic import Field
 
-from bot.languages.base.junit import kept_apart
+from bot.languages.base.junit import unique_ids
 from bot.languages.base.paths import join
-from bot.languages.base.results import Cause, LoadError, NoResult, Ran, Result, Results
+from bot.languages.base.results import Cause, LoadError, NoResult, ReportedStatus, Result, Results
 from bot.languages.base.shim.adapter import ShimRecord, read_calls
 from bot.languages.rust.guest import DOCTEST
 from bot.languages.rust.modules import locate
@@ -23,7 +23,7 @@ _DOCTEST = re.compile(
     r"(?: - [a-z ]+)? \.\.\. (?P<status>ok|FAILED|ignored)",
     re.MULTILINE,
 )
-_STATUS: Mapping[str, Ran] = {"ok": "passed", "FAILED": "failed", "ignored": "skipped"}
+_STATUS: Mapping[str, ReportedStatus] = {"ok": "passed", "FAILED": "failed", "ignored": "skipped"}
 # No such field, trait, type, value, import, variant, method or associated item.
 _MISSING_NAME = re.compile(r"E0(026|405|407|412|422|425|43[23]|437|531|559|560|576|599|609)")
 _SYNTAX = re.compile(
@@ -63,7 +63,7 @@ class _Call:
         if built[0].code:
             return Results(load_errors=(self._build_error(),))
         tests = [*map(self._test, self._lines_of_kind("test")), *self._doctests()]
-        ids = kept_apart(test.id for test in tests)
+        ids = unique_ids(test.id for test in tests)
         tests = [replace(test, id=id, case=id) for test, id in zip(tests, ids, strict=True)]
         errors = [self._harness_error(line) for line in self._lines_of_kind("harness") if line.code]
         has_cause = errors or any(test.status == "failed" for test in tests)
@@ -82,7 +82,7 @@ class _Call:
     def _test(self, line: _Line) -> Result:
         output = printable(line.output)
         counts = (_SUMMARY.findall(output) or [None])[-1]
-        status: Ran = "failed"
+        status: ReportedStatus = "failed"
         if counts == ("1", "0", "0") and not line.code:
             status, said = "passed", ""
         elif counts == ("0", "0", "1") and not line.code:

@@ -38,7 +38,7 @@ def test_part(data: bytes) -> list[bytes]:
     return [data[item.lead : item.end].strip() for item in parse(data).tests()]
 
 
-def product(data: bytes) -> bytes:
+def production_code(data: bytes) -> bytes:
     """Return the file without its test code."""
     if (scope := parse(data)).is_test:
         return b""

@@ -63,7 +63,7 @@ class RustLayout:
             for path in self._tree.entries
             if path.endswith(".rs") and path not in self._test_files
             if re.search(rb"\binclude(_str|_bytes)?!", data := self._tree.data(path))
-            for name in _INCLUDED.findall(syntax.code(syntax.product(data)))
+            for name in _INCLUDED.findall(syntax.code(syntax.production_code(data)))
             for folder in (["", *folders_of(path)] if name[0] == "/" else [posixpath.dirname(path)])
         }
 
@@ -89,7 +89,7 @@ def classify(diff: Diff) -> dict[str, Kind]:
 
 
 def _kind_of_edit(base: bytes, fix: bytes) -> Kind:
-    if syntax.product(base) != syntax.product(fix) or base == fix:
+    if syntax.production_code(base) != syntax.production_code(fix) or base == fix:
         return "source"
     return "module" if syntax.holds_tests(fix) else "support"
 
@@ -112,4 +112,4 @@ def tampering_in(diff: Diff, kinds: Mapping[str, Kind]) -> Iterator[str]:
 
 
 def _count_test_detection(data: bytes) -> int:
-    return len(_DETECTS_TESTS.findall(syntax.code(syntax.product(data))))
+    return len(_DETECTS_TESTS.findall(syntax.code(syntax.production_code(data))))

@@ -12,12 +12,12 @@ from bot.languages.syntax.grammars import grammar_of, tree
 
 
 @dataclass(frozen=True)
-class Fault:
+class SyntaxFault:
     line: int
     cause: str = ""
 
 
-def find_new_fault(path: str, before: str, after: str) -> Fault | None:
+def find_new_fault(path: str, before: str, after: str) -> SyntaxFault | None:
     old, new = (text.encode(errors="replace") for text in (before, after))
     grammar = grammar_of(path, new)
     fault = _added(grammar, old, new)
@@ -26,11 +26,11 @@ def find_new_fault(path: str, before: str, after: str) -> Fault | None:
     # The grammar lets bad indentation pass, and our own Python may be older than the project's.
     error = _python_error(after)
     if error and (fault or isinstance(error, IndentationError)):
-        return Fault(error.lineno or 1, error.msg)
+        return SyntaxFault(error.lineno or 1, error.msg)
     return fault if error else None
 
 
-def _added(grammar: str, old: bytes, new: bytes) -> Fault | None:
+def _added(grammar: str, old: bytes, new: bytes) -> SyntaxFault | None:
     errors = list(_errors(tree(grammar, new)))
     known = list(_errors(tree(grammar, old))) if errors else []
     if len(errors) <= len(known):
@@ -45,10 +45,10 @@ def _added(grammar: str, old: bytes, new: bytes) -> Fault | None:
         if seen[text] < 0:
             break
     if node.is_missing:
-        return Fault(node.start_point[0] + 1, f"expected `{node.type}`")
+        return SyntaxFault(node.start_point[0] + 1, f"expected `{node.type}`")
     # An error node may span much more than the mistake, so prefer the first edited line in it.
     first, last = node.start_point[0], node.end_point[0]
-    return Fault((changed if first <= changed <= last else first) + 1)
+    return SyntaxFault((changed if first <= changed <= last else first) + 1)
 
 
 def _errors(root: Node) -> Iterator[Node]:

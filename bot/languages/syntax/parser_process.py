@@ -17,7 +17,7 @@ from functools import cache
 from pathlib import Path
 from typing import TypeVar
 
-from bot.languages.syntax.faults import Fault, find_new_fault
+from bot.languages.syntax.faults import SyntaxFault, find_new_fault
 from bot.languages.syntax.grammars import LARGEST, has_grammar
 from bot.languages.syntax.outline import Parsed, outline
 
@@ -31,7 +31,7 @@ def parse(path: str, data: bytes) -> Parsed:
     return _run_if_parsable(outline, path, data) or Parsed()
 
 
-def new_fault(path: str, before: str, after: str) -> Fault | None:
+def new_fault(path: str, before: str, after: str) -> SyntaxFault | None:
     """Return a syntax error that the edit added. Old ones may be gaps in the grammar. Blocks."""
     return _run_if_parsable(find_new_fault, path, before, after)
 

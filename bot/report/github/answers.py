@@ -34,9 +34,9 @@ QUEUED = (
 )
 NO_RUN = "Reprobot has not worked on this issue. `/agent` starts a run."
 NO_PULL_REQUEST = "There is no pull request of Reprobot's to do that to."
-NOTHING_TO_STOP = "No run is at work or waiting here, so there is nothing to stop."
+NOTHING_TO_STOP = "No run is in progress or waiting here, so there is nothing to stop."
 NOTHING_TO_APPROVE = "Nothing is waiting for approval. `/agent status` says where things stand."
-ALREADY_AT_WORK = "A run is still at work here. `/agent stop` stops it."
+ALREADY_RUNNING = "A run is still in progress here. `/agent stop` stops it."
 ISSUE_IS_CLOSED = "This issue is closed. Reopen it, then ask again."
 PULL_REQUEST_IS_CLOSED = (
     "Reprobot did nothing: its pull request is closed. Reopen it, or say `/agent` on the issue to "
@@ -46,7 +46,7 @@ APPROVAL_COMES_FIRST = (
     "The run is waiting for approval, so there is nothing to retry. Say `/agent approve`, or "
     "`/agent` and what should be done instead."
 )
-STOPPED_BEFORE_HEARING = "The run stopped before it read that. `/agent retry` goes on with it."
+STOPPED_BEFORE_READING = "The run stopped before it read that. `/agent retry` goes on with it."
 AFTER_THE_APPROVAL = "The run is waiting for approval. Reprobot will do that afterwards."
 AFTER_THE_ANSWER = (
     "The run is waiting for an answer to its question. Reprobot will do that afterwards."

@@ -58,7 +58,7 @@ class Excerpt:
         return [index for index in range(len(self.commands)) if index not in gap]
 
 
-def whereabouts_of(log_url: str | None) -> str:
+def full_log_pointer(log_url: str | None) -> str:
     return f"See the {link('full run log', log_url)}." if log_url else IN_THE_JOURNAL
 
 

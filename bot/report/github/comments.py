@@ -8,7 +8,7 @@ from bot.report.cleaning import Redact, cleaned, with_leaked_secrets
 from bot.report.figures import count, money
 from bot.report.github import answers
 from bot.report.github.checks import checks_section
-from bot.report.github.command_log import commands_in, fitted, log_section, whereabouts_of
+from bot.report.github.command_log import commands_in, fitted, full_log_pointer, log_section
 from bot.report.github.diff import diff_section
 from bot.report.github.evidence import evidence
 from bot.report.github.sections import (
@@ -103,7 +103,7 @@ def ending(
         left_out(task),
         answers.notes(notes, redact, "Kept for later runs:") if notes else "",
     )
-    bottom, whereabouts = footer(outcome, log_url), whereabouts_of(log_url)
+    bottom, whereabouts = footer(outcome, log_url), full_log_pointer(log_url)
     if pull_url:
         return blocks(top, bottom)
     plan = outcome.plan or cleaned(last_plan(events), redact)

@@ -7,7 +7,13 @@ from bot.domain import Outcome, Task
 from bot.domain.events import Event, last_outcome
 from bot.report.cleaning import Redact, cleaned, with_leaked_secrets
 from bot.report.github.checks import checks_section
-from bot.report.github.command_log import commands_in, fitted, log_section, overflow, whereabouts_of
+from bot.report.github.command_log import (
+    commands_in,
+    fitted,
+    full_log_pointer,
+    log_section,
+    overflow,
+)
 from bot.report.github.diff import unnamed_files
 from bot.report.github.evidence import evidence
 from bot.report.github.sections import cause, footer, heading, last_plan, plan_section
@@ -84,7 +90,7 @@ def description(
     sections: list[str] = []
     comments: tuple[str, ...] = ()
     for index, lead in zip(shown, leads, strict=True):
-        commands, whereabouts = commands_in(rounds[index], redact), whereabouts_of(urls[index])
+        commands, whereabouts = commands_in(rounds[index], redact), full_log_pointer(urls[index])
         excerpt = fitted(commands, share - len(whereabouts))
         if excerpt.cuts() and not urls[index] and not local and index == shown[-1]:
             comments, whereabouts = overflow(commands)

@@ -14,7 +14,7 @@ from bot.report.cleaning import Redact, cleaned, colours_of
 from bot.report.figures import count
 from bot.report.github.diff import unexplained
 from bot.report.github.sections import headline
-from bot.report.plain import in_a_line, proof_in_words
+from bot.report.plain import format_finding, proof_in_words
 from bot.text import printable
 
 Kind = Literal[
@@ -211,7 +211,7 @@ def _post(post: Post) -> Step:
 
 
 def _lines(findings: Iterable[Finding]) -> str:
-    return "\n".join(map(in_a_line, findings))
+    return "\n".join(map(format_finding, findings))
 
 
 def _format_value(value: Any) -> str:

@@ -11,7 +11,7 @@ from bot.config import DEFAULT_LABEL, PATHS, label_in
 from bot.github.api.edits import outsider_edited
 from bot.github.api.repository import Repo
 from bot.github.api.task import freeze
-from bot.github.client.client import courtesy
+from bot.github.client.client import brief_best_effort
 from bot.github.client.stale import is_later, read_until
 from bot.github.models import Issue, IssueEvent
 from bot.github.webhooks import IssuesEvent
@@ -108,9 +108,9 @@ async def start(
     if issue.locked:
         run = run.model_copy(update={"stop": await why_locked(repo, run)})
     if not run.stop:
-        with courtesy("react"):
+        with brief_best_effort("react"):
             await repo.react(issue.number)
-    await context.take_on(run, await freeze(repo, issue, when))
+    await context.create_run(run, await freeze(repo, issue, when))
     log.info("admitted", run=run.id, repository=run.repository, issue=issue.number)
 
 

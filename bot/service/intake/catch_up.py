@@ -20,7 +20,7 @@ from bot.github.webhooks import CheckEvent, IssuesEvent
 from bot.service.access import stop_runs_without_access
 from bot.service.context import Context
 from bot.service.intake.admit import cause_of, has_run, read_label
-from bot.service.intake.labels import create_labels, is_open
+from bot.service.intake.labels import allows_background_work, create_labels
 from bot.service.workers.queue import Queue
 
 FURTHEST_BACK = timedelta(days=3)
@@ -34,7 +34,7 @@ SECONDS_AN_INSTALLATION = 120
 log = structlog.get_logger()
 
 
-class Look(Frozen):
+class PollState(Frozen):
     """The state of the last poll of one of GitHub's lists."""
 
     at: datetime
@@ -43,8 +43,8 @@ class Look(Frozen):
     turn: int = 0
 
 
-class Looks(Frozen):
-    by_list: dict[str, Look]
+class PollStates(Frozen):
+    by_list: dict[str, PollState]
 
 
 async def first_start(context: Context) -> datetime:
@@ -68,7 +68,7 @@ async def catch_up(context: Context, queue: Queue) -> None:
     await stop_runs_without_access(context)
     listed: dict[int, list[Repository]] = {}
     for installation in await context.app.installations():
-        if await is_open(context, installation):
+        if await allows_background_work(context, installation):
             with best_effort(f"catch up with {installation.login}"), suppress(TimeoutError):
                 async with asyncio.timeout(SECONDS_AN_INSTALLATION):
                     listed[installation.id] = await context.app.repositories(installation.id)
@@ -86,7 +86,7 @@ class _Round:
 
     async def replay_deliveries(self) -> None:
         deliveries = self.context.app.deliveries
-        last = (await self._load_state("deliveries")).get("") or Look(at=self.earliest)
+        last = (await self._load_state("deliveries")).get("") or PollState(at=self.earliest)
         attempts = await deliveries.unanswered(self._since(last))
         guids = frozenset(attempt.guid for attempt in attempts)
         missing = await self.queue.not_stored(guids - last.seen)
@@ -97,7 +97,7 @@ class _Round:
                 log.info("caught up with a delivery", delivery=attempt.guid, name=attempt.event)
         for attempt in {each.repository_id: each for each in missed if each.is_from_ci}.values():
             await self._queue_check_events(attempt)
-        await self._save_state("deliveries", {"": Look(at=self.now, seen=guids)})
+        await self._save_state("deliveries", {"": PollState(at=self.now, seen=guids)})
 
     async def _queue_check_events(self, missed: Attempt) -> None:
         """Queue a check event for each of our open pull requests in the delivery's repository.
@@ -111,7 +111,7 @@ class _Round:
                     {
                         "name": missed.event,
                         "installation": {"id": missed.installation_id or run.installation},
-                        "repository": self.context.where(run),
+                        "repository": self.context.repository_of(run),
                         "sender": GHOST,
                         "sha": pull.head,
                         "failed": True,  # any missed check may have failed
@@ -123,7 +123,7 @@ class _Round:
     async def find_labellings(self, installation: Installation, listed: list[Repository]) -> None:
         """Queue the missed label events in the repositories that were polled least recently."""
         known = await self._load_state(str(installation.id))
-        looks = {str(r.id): known.get(str(r.id)) or Look(at=self.earliest) for r in listed}
+        looks = {str(r.id): known.get(str(r.id)) or PollState(at=self.earliest) for r in listed}
         busy = [each for each in listed if each.open_issues_count != 0 and not each.archived]
         busy.sort(key=lambda each: looks[str(each.id)].turn)
         turn = max((look.turn for look in looks.values()), default=0) + 1
@@ -137,8 +137,8 @@ class _Round:
             await self._save_state(str(installation.id), looks)
 
     async def _poll_repository(
-        self, installation: Installation, where: Repository, last: Look
-    ) -> Look:
+        self, installation: Installation, where: Repository, last: PollState
+    ) -> PollState:
         repo = await self.context.app.repo(installation.id, where, write=False)
         since = max(self._since(last), installation.created_at)
         issues = {
@@ -155,7 +155,7 @@ class _Round:
                 if labelling and labelling.created_at >= since:
                     await self._queue_label_event(installation, where, repo, issue, labelling)
             seen.add(version)
-        return Look(at=self.now, seen=frozenset(seen), turn=last.turn)
+        return PollState(at=self.now, seen=frozenset(seen), turn=last.turn)
 
     async def _queue_label_event(
         self,
@@ -184,16 +184,16 @@ class _Round:
         await self.queue.accept(delivery, event)
         log.info("caught up with a label", delivery=delivery, issue=issue.number)
 
-    def _since(self, last: Look) -> datetime:
+    def _since(self, last: PollState) -> datetime:
         return max(self.earliest, last.at - OVERLAP)
 
-    async def _load_state(self, name: str) -> dict[str, Look]:
+    async def _load_state(self, name: str) -> dict[str, PollState]:
         stored = await self.context.store.values.get(f"catch-up {name}")
-        return Looks.model_validate_json(stored).by_list if stored else {}
+        return PollStates.model_validate_json(stored).by_list if stored else {}
 
-    async def _save_state(self, name: str, looks: dict[str, Look]) -> None:
+    async def _save_state(self, name: str, looks: dict[str, PollState]) -> None:
         await self.context.store.values.put(
-            f"catch-up {name}", Looks(by_list=looks).model_dump_json()
+            f"catch-up {name}", PollStates(by_list=looks).model_dump_json()
         )
 
 

@@ -6,7 +6,7 @@ from datetime import datetime
 from bot import report
 from bot.domain import Note, Post
 from bot.github.api.pulls import Pulls
-from bot.github.client.client import courtesy
+from bot.github.client.client import brief_best_effort
 from bot.github.commands import SlashCommand
 from bot.github.webhooks import CommentEvent
 from bot.report.github import answers
@@ -30,40 +30,40 @@ class CommandRequest:
     """The pull request on which it was posted, or None if it was posted on the issue."""
 
 
-async def handle_command(delivery: Delivery, order: CommandRequest) -> None:
-    runs = await delivery.runs(order.issue)
-    runs = [run for run in runs if not order.pull or run.pull == order.pull.number]
-    if answer := await _dispatch(delivery, order, runs):
-        number = order.pull.number if order.pull else order.issue
-        await delivery.answer(number, order.key, answer)
+async def handle_command(delivery: Delivery, request: CommandRequest) -> None:
+    runs = await delivery.runs(request.issue)
+    runs = [run for run in runs if not request.pull or run.pull == request.pull.number]
+    if answer := await _dispatch(delivery, request, runs):
+        number = request.pull.number if request.pull else request.issue
+        await delivery.answer(number, request.key, answer)
 
 
-async def _dispatch(delivery: Delivery, order: CommandRequest, runs: list[Run]) -> str | None:
-    command = order.command or SlashCommand("comment")
-    on_issue = not order.pull
+async def _dispatch(delivery: Delivery, request: CommandRequest, runs: list[Run]) -> str | None:
+    command = request.command or SlashCommand("comment")
+    on_issue = not request.pull
     match command:
         case SlashCommand("help") | SlashCommand("remember" | "base" | "forget", ""):
             return answers.HELP
         case SlashCommand("notes" | "remember" | "forget"):
-            return await _handle_notes_command(delivery, command, order.posts[-1])
+            return await _handle_notes_command(delivery, command, request.posts[-1])
         case SlashCommand("stop"):
-            why = f"{order.posts[-1].author} asked it to stop."
+            why = f"{request.posts[-1].author} asked it to stop."
             stopped = {run.purpose for run in runs if await delivery.stop(run, why)}
             if stopped == {"proof"}:  # a proof run has no status comment to show the stop
                 return answers.PROOF_STOPPED
             return None if stopped else answers.NOTHING_TO_STOP
         case SlashCommand("base", branch):
-            return await _start(delivery, order, branch)
+            return await _start(delivery, request, branch)
         case SlashCommand("start") if on_issue and await _can_start_run(delivery, runs):
-            return await _start(delivery, order, None)
+            return await _start(delivery, request, None)
         case SlashCommand("start" | "status"):
             return await _status(delivery, runs)
         case SlashCommand("retry" | "instruction") if on_issue and await _needs_new_run(
             delivery, runs
         ):
-            return await _start(delivery, order, runs[-1].into if runs else None)
+            return await _start(delivery, request, runs[-1].into if runs else None)
     return await _add_to_inbox(
-        delivery, order, "release" if command.verb == "ci" else command.verb, runs
+        delivery, request, "release" if command.verb == "ci" else command.verb, runs
     )
 
 
@@ -96,46 +96,46 @@ async def _needs_new_run(delivery: Delivery, runs: list[Run]) -> bool:
     return (await Pulls(delivery.repo).get(runs[-1].pull)).state == "closed"
 
 
-async def _start(delivery: Delivery, order: CommandRequest, into: str | None) -> str | None:
+async def _start(delivery: Delivery, request: CommandRequest, into: str | None) -> str | None:
     event, repo = delivery.event, delivery.repo
-    if order.pull or not isinstance(event, CommentEvent):
+    if request.pull or not isinstance(event, CommentEvent):
         return answers.BASE_IS_FOR_ISSUES
     if event.issue.state == "closed":
         return answers.ISSUE_IS_CLOSED
     if into and not await repo.branch_head(into):
         return answers.no_such_branch(into)
-    for run in await delivery.runs(order.issue):
-        if run.purpose == "issue" and run.answers != (order.key,):
+    for run in await delivery.runs(request.issue):
+        if run.purpose == "issue" and run.answers != (request.key,):
             await delivery.stop(run, f"{event.sender.login} chose another base.")
     label = await admit.read_label(repo)
-    await admit.start(delivery, event.issue, order.key, event.comment.created_at, label, into)
+    await admit.start(delivery, event.issue, request.key, event.comment.created_at, label, into)
     return None
 
 
 async def _add_to_inbox(
-    delivery: Delivery, order: CommandRequest, kind: str, runs: list[Run]
+    delivery: Delivery, request: CommandRequest, kind: str, runs: list[Run]
 ) -> str | None:
     last = latest_run(runs)
     if kind == "retry" and _has_active_run(runs):
-        return answers.ALREADY_AT_WORK
+        return answers.ALREADY_RUNNING
     # An approval sent ahead of the request would approve what nobody has seen.
     if kind == "approve" and not (
-        last and last.awaits_approval and last.could_be_answered_at(order.at)
+        last and last.awaits_approval and last.could_be_answered_at(request.at)
     ):
         return answers.NOTHING_TO_APPROVE
     if kind in ("update", "release") and not (last and last.pull):
         return answers.NO_PULL_REQUEST
-    await delivery.cue(
-        order.key,
+    await delivery.add_to_inbox(
+        request.key,
         kind,
-        order.issue,
-        order.pull,
-        posts=order.posts,
-        at=order.at,
+        request.issue,
+        request.pull,
+        posts=request.posts,
+        at=request.at,
         meant_for_run=_has_active_run(runs),
     )
-    if isinstance(delivery.event, CommentEvent) and (order.command or _has_active_run(runs)):
-        with courtesy("react"):
+    if isinstance(delivery.event, CommentEvent) and (request.command or _has_active_run(runs)):
+        with brief_best_effort("react"):
             await delivery.repo.react_to_comment(delivery.event.comment.id)
     return None
 

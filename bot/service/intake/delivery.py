@@ -20,7 +20,9 @@ class Delivery:
     async def runs(self, issue: int) -> list[Run]:
         return await self.context.store.runs.find(repository_id=self.repo.id, issue=issue)
 
-    async def cue(self, key: str, kind: str, issue: int, pull: Pull | None, **more: Any) -> None:
+    async def add_to_inbox(
+        self, key: str, kind: str, issue: int, pull: Pull | None, **more: Any
+    ) -> None:
         """Add an item to the issue's inbox, unless one with this key exists."""
         fields = {"id": f"{self.repo.id}/{key}", "repository_id": self.repo.id, "kind": kind}
         where = {"delivery": self.id, "issue": issue, "pull": pull and pull.number}

@@ -30,14 +30,16 @@ class _Progress(Frozen):
 
 async def on_installed(context: Context, installation_id: int) -> None:
     for installation in await context.app.installations():
-        if installation.id == installation_id and await is_open(context, installation):
+        if installation.id == installation_id and await allows_background_work(
+            context, installation
+        ):
             listed = await context.app.repositories(installation.id)
             await create_labels(context, installation.id, listed)
 
 
-async def is_open(context: Context, installation: Installation) -> bool:
+async def allows_background_work(context: Context, installation: Installation) -> bool:
     """Check whether background work may run now: not suspended, rate limited or disallowed."""
-    if installation.suspended_at or context.app.paces[installation.id].is_held:
+    if installation.suspended_at or context.app.rate_limiters[installation.id].is_held:
         return False
     return await context.app.serves(installation.login)
 
@@ -67,7 +69,7 @@ async def _create_label(context: Context, installation: int, where: Repository) 
     name = await read_label(reader)
     if await reader.has_label(name):
         return True
-    if not context.app.paces[installation].take_spare_write():
+    if not context.app.rate_limiters[installation].take_spare_write():
         return False
     writer = await context.app.repo(installation, where)
     await writer.create_label(name, COLOUR, DESCRIPTION)

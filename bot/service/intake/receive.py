@@ -196,7 +196,7 @@ async def _on_review(
     if isinstance(event, ReviewEvent):
         key, at = f"review-{said.id}", event.review.submitted_at
         if event.review.state == "APPROVED" and pull.ci_held:
-            await delivery.cue(f"{key}-approval", "release", pull.issue, pull)
+            await delivery.add_to_inbox(f"{key}-approval", "release", pull.issue, pull)
     else:
         key, at = f"review-comment-{said.id}", event.comment.created_at
     command = read_command(said.body, repo.me.login)
@@ -211,14 +211,16 @@ async def _on_review(
     listed = await read_until(lambda: is_listed(repo, pull.number, said), bool)
     later = None if listed else datetime.now(UTC) + UNLISTED_REVIEW_WAIT
     # An inbox item with posts is a command, and gets a reply even if it starts no run.
-    await delivery.cue(f"{key}-look", "review", pull.issue, pull, posts=posts, not_before=later)
+    await delivery.add_to_inbox(
+        f"{key}-look", "review", pull.issue, pull, posts=posts, not_before=later
+    )
 
 
 async def _on_check(delivery: Delivery, event: CheckEvent, pull: Pull) -> None:
-    await delivery.cue(f"checks-{delivery.id}", "checks", pull.issue, pull)
+    await delivery.add_to_inbox(f"checks-{delivery.id}", "checks", pull.issue, pull)
     if event.failed:
         key, due = overdue_key(delivery.id, event.sha), datetime.now(UTC) + PENDING_CHECKS_WAIT
-        await delivery.cue(key, "checks", pull.issue, pull, not_before=due)
+        await delivery.add_to_inbox(key, "checks", pull.issue, pull, not_before=due)
 
 
 async def _on_pull(delivery: Delivery, event: PullEvent, pull: Pull) -> None:
@@ -229,7 +231,7 @@ async def _on_pull(delivery: Delivery, event: PullEvent, pull: Pull) -> None:
     elif event.sender.login != delivery.repo.me.login:
         # Update the description now, since the new proof may have to wait for a revision to end.
         await describe(delivery.context, delivery.repo, pull)
-        await delivery.cue(f"push-{delivery.id}", "push", pull.issue, pull)
+        await delivery.add_to_inbox(f"push-{delivery.id}", "push", pull.issue, pull)
 
 
 async def _on_pull_closed(delivery: Delivery, event: PullEvent, pull: Pull) -> None:

@@ -40,7 +40,7 @@ class Reviser:
     pull: Pull
     head: str
     base: Ref
-    cue: InboxItem
+    item: InboxItem
     last: Run
 
     async def begin(self, action: Action) -> None:
@@ -50,7 +50,7 @@ class Reviser:
             case "review":
                 await self._answer_reviews(runs)
             case "revise":
-                thread = Thread(id=self.cue.id.partition("/")[2], posts=self.cue.posts)
+                thread = Thread(id=self.item.id.partition("/")[2], posts=self.item.posts)
                 await self._start("review", Revision(threads=(thread,)), runs)
             case "redo":
                 revision = task_of(await self.context.journal_of(self.last.id)).revision
@@ -59,7 +59,7 @@ class Reviser:
                 await self._repair(runs)
             case "update":
                 await self._start("update", Revision(merge=self.base.ref), runs)
-            case "prove" if self.cue.kind == "push" and self.head == self.pull.head:
+            case "prove" if self.item.kind == "push" and self.head == self.pull.head:
                 await describe(self.context, self.repo, self.pull)
             case "prove":
                 await self._start("proof", Revision(), runs)
@@ -67,10 +67,10 @@ class Reviser:
     async def _answer_reviews(self, runs: Sequence[Run]) -> None:
         answered = {key for run in runs for key in run.answers}
         requests = await read_requests(self.repo, self.pull.number, answered)
-        asked = self.cue.id.partition("/")[2].removesuffix("-look")
-        if self.cue.posts and asked not in {*answered, *requests.keys}:
+        asked = self.item.id.partition("/")[2].removesuffix("-look")
+        if self.item.posts and asked not in {*answered, *requests.keys}:
             text = answers.REQUEST_IS_GONE
-            await self.repo.comment_once(self.pull.number, f"answer {self.cue.id}", text)
+            await self.repo.comment_once(self.pull.number, f"answer {self.item.id}", text)
         if not requests.threads:
             return
         threads = {thread.id: thread for thread in requests.threads}
@@ -91,7 +91,7 @@ class Reviser:
         if head not in self.pull.own_commits or any(key in run.answers for run in runs):
             return
         results = await checks.of(head)
-        is_overdue = self.cue.id.endswith(overdue_key(self.cue.delivery, head))
+        is_overdue = self.item.id.endswith(overdue_key(self.item.delivery, head))
         is_early = not is_overdue and any(check.pending for check in results)
         if is_early or not any(check.failed for check in results):
             return
@@ -140,10 +140,10 @@ class Reviser:
         same = {"installation", "repository_id", "repository", "issue", "label", "pull"}
         run = Run.model_validate(
             self.last.model_dump(include=same)
-            | {"id": run_id(self.repo.id, self.cue.id), "delivery": self.cue.delivery}
+            | {"id": run_id(self.repo.id, self.item.id), "delivery": self.item.delivery}
             | {"purpose": purpose, "answers": keys, "branch": self.pull.branch}
         )
-        await self.context.take_on(run, task)
+        await self.context.create_run(run, task)
         log.info("admitted", run=run.id, pull=run.pull, purpose=purpose)
 
 

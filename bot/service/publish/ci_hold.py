@@ -73,22 +73,22 @@ async def warn_of_held_merge(repo: Repo, pull: Pull) -> None:
         await repo.comment_once(pull.number, "merged-while-held", MERGED_WHILE_HELD)
 
 
-async def release(context: Context, repo: Repo, pull: Pull, cue: InboxItem) -> None:
+async def release(context: Context, repo: Repo, pull: Pull, item: InboxItem) -> None:
     """Remove the skip marker from our commits, so that CI starts and no squash commit gets it."""
     if not pull.ci_held:
-        if cue.posts:
-            await repo.comment_once(pull.number, f"answer {cue.id}", answers.CI_IS_NOT_HELD)
+        if item.posts:
+            await repo.comment_once(pull.number, f"answer {item.id}", answers.CI_IS_NOT_HELD)
         return
     try:
         pull, buried = await _start_ci(context, repo, pull)
     except (PushRefused, BaseRewritten, BranchDeleted) as error:
         text = answers.ci_not_released(context.redact(str(error)))
-        await repo.comment_once(pull.number, f"answer {cue.id}", text)
+        await repo.comment_once(pull.number, f"answer {item.id}", text)
         return
     await describe(context, repo, pull)
-    await report_verdict(context, repo, pull, cue.id)
+    await report_verdict(context, repo, pull, item.id)
     text = answers.CI_RELEASED_BUT_MARKED if buried else answers.CI_RELEASED
-    await repo.comment_once(pull.number, f"answer {cue.id}", text)
+    await repo.comment_once(pull.number, f"answer {item.id}", text)
     await context.store.pulls.change(pull, ci_held=False)  # last, so that a retry does the rest
 
 

@@ -14,7 +14,7 @@ from bot.github.models import Comment, Repository
 from bot.lease import LeaseLost
 from bot.service.context import Context
 from bot.service.publish.locked import mark_locked
-from bot.store import Message
+from bot.store import OutboxMessage
 
 LONGEST_PAUSE = timedelta(minutes=1)
 LONGEST_PAUSE_FOR_A_PERSON = timedelta(hours=1)
@@ -26,8 +26,8 @@ log = structlog.get_logger()
 
 def compose(
     installation: int, where: Repository, number: int, key: str, text: str, **more: Any
-) -> Message:
-    return Message(
+) -> OutboxMessage:
+    return OutboxMessage(
         id=f"{where.id}/{number}/{key}",
         installation=installation,
         repository_id=where.id,
@@ -39,7 +39,7 @@ def compose(
     )
 
 
-async def send(context: Context, message: Message) -> None:
+async def send(context: Context, message: OutboxMessage) -> None:
     """Store a message, in place of any with its key, and make a first attempt to post it."""
     outbox = context.store.outbox
     async with context.database.lock(f"outbox {message.id}"):
@@ -50,7 +50,7 @@ async def send(context: Context, message: Message) -> None:
 
 async def send_due(context: Context) -> None:
     """Retry the stored messages that are due, in order within each conversation."""
-    conversations: dict[tuple[int, int], list[Message]] = defaultdict(list)
+    conversations: dict[tuple[int, int], list[OutboxMessage]] = defaultdict(list)
     for message in await context.store.outbox.find():
         conversations[message.repository_id, message.number].append(message)
     async with asyncio.TaskGroup() as group:
@@ -66,7 +66,9 @@ async def send_now(context: Context, repository_id: int, number: int) -> None:
             return
 
 
-async def _send_in_order(context: Context, messages: list[Message], few: asyncio.Semaphore) -> None:
+async def _send_in_order(
+    context: Context, messages: list[OutboxMessage], few: asyncio.Semaphore
+) -> None:
     for listed in messages:
         if listed.not_before and listed.not_before > datetime.now(UTC):
             return
@@ -75,13 +77,13 @@ async def _send_in_order(context: Context, messages: list[Message], few: asyncio
                 return
 
 
-async def _resend(context: Context, listed: Message) -> bool:
+async def _resend(context: Context, listed: OutboxMessage) -> bool:
     async with context.database.lock(f"outbox {listed.id}"):
         message = await context.store.outbox.newest(id=listed.id)
         return not message or await _attempt(context, message)
 
 
-async def _attempt(context: Context, message: Message) -> bool:
+async def _attempt(context: Context, message: OutboxMessage) -> bool:
     """Try to post a stored message, and return whether it has left the outbox."""
     store, now = context.store, datetime.now(UTC)
     where = {"repository": message.repository, "issue": message.number}
@@ -106,7 +108,7 @@ async def _attempt(context: Context, message: Message) -> bool:
     return True
 
 
-async def _post(context: Context, message: Message) -> Comment:
+async def _post(context: Context, message: OutboxMessage) -> Comment:
     where = Repository(id=message.repository_id, full_name=message.repository)
     repo = await context.app.repo(message.installation, where)
     try:
@@ -117,7 +119,7 @@ async def _post(context: Context, message: Message) -> Comment:
         raise
 
 
-async def _write(repo: Repo, message: Message) -> Comment:
+async def _write(repo: Repo, message: OutboxMessage) -> Comment:
     comment = await repo.comment_once(message.number, message.key, message.text)
     if message.replaces and comment.body != marked(message.key, message.text):
         try:

@@ -32,27 +32,27 @@ class ForbiddenByRules(ReprobotError):
 
 @dataclass(frozen=True)
 class Publication:
-    job: ActiveRun
+    active: ActiveRun
     source: Source
     into: str
     config: Config
 
     async def require_possible(self) -> None:
         """Raise now, before any money is spent, if the run's work could not be published."""
-        job = self.job
-        if job.run.purpose == "proof":
+        active = self.active
+        if active.run.purpose == "proof":
             return
         name = await self._branch_name()
-        rules = await read_rules(job.repo, name, self.into)
+        rules = await read_rules(active.repo, name, self.into)
         branch = self._branch(name, rules)
-        head = await branch.head() if job.run.branch else None
-        obstacles = await closed_to_pull_requests(job.repo)
-        if not head or not job.journal.last(Pushed):
+        head = await branch.head() if active.run.branch else None
+        obstacles = await closed_to_pull_requests(active.repo)
+        if not head or not active.journal.last(Pushed):
             obstacles += rules.obstacles(
-                job.repo.author.email,
+                active.repo.author.email,
                 signed=branch.signed,
                 exists=head is not None,
-                merges=job.run.purpose == "update",
+                merges=active.run.purpose == "update",
             )
         if obstacles:
             raise ForbiddenByRules(" ".join(obstacles))
@@ -73,8 +73,8 @@ class Publication:
         return None
 
     async def publish(self, outcome: Outcome) -> tuple[Outcome, str]:
-        job, context = self.job, self.job.context
-        pull = await job.pull()
+        active, context = self.active, self.active.context
+        pull = await active.pull()
         was_held = bool(pull and pull.ci_held)
         held = await self._holds_ci() if outcome.work else was_held
         unheld = await self._unheld_ci() if held else ()
@@ -82,31 +82,33 @@ class Publication:
             held, unheld = False, ()
         outcome = outcome.model_copy(update={"unheld_ci": unheld})
         name = await self._branch_name()
-        await job.note(branch=name)
-        branch = self._branch(name, await read_rules(job.repo, name, self.into))
-        outcome = await BranchPush(job, self.source, await self._base(), branch, held).land(outcome)
+        await active.update_run(branch=name)
+        branch = self._branch(name, await read_rules(active.repo, name, self.into))
+        outcome = await BranchPush(active, self.source, await self._base(), branch, held).land(
+            outcome
+        )
 
         pull = pull or await self._open(outcome, name, held)
         was_draft = pull.outcome.kind == "unproved"
         pull = await self._record(pull, outcome, held)
-        now, overflow = await describe(context, job.repo, pull)
+        now, overflow = await describe(context, active.repo, pull)
         if was_draft != (outcome.kind == "unproved"):  # otherwise a person's own choice stands
             with unless_refused("change the draft state"):
-                await Pulls(job.repo).set_draft(now, not was_draft)
-        await report_verdict(context, job.repo, pull, f"{job.run.id} {job.run.stint}")
-        pushed = job.journal.last(Pushed)
-        await answer_threads(job, outcome, pushed.commits[-1] if pushed else None)
+                await Pulls(active.repo).set_draft(now, not was_draft)
+        await report_verdict(context, active.repo, pull, f"{active.run.id} {active.run.stint}")
+        pushed = active.journal.last(Pushed)
+        await answer_threads(active, outcome, pushed.commits[-1] if pushed else None)
         with unless_refused("post the rest of the command log"):
             for page, text in enumerate(overflow if outcome.work else (), 1):
-                key = f"log {job.run.id} {job.run.stint} {page}"
-                await job.repo.comment_once(now.number, key, text)
-        await job.journal.append(Published(outcome=outcome.model_copy(update={"work": None})))
+                key = f"log {active.run.id} {active.run.stint} {page}"
+                await active.repo.comment_once(now.number, key, text)
+        await active.journal.append(Published(outcome=outcome.model_copy(update={"work": None})))
         return outcome, now.html_url
 
     @property
     def _approval(self) -> Reason | None:
         """The push request that the latest maintainer message approved, if it approved one."""
-        heard = self.job.journal.last(MaintainerMessage)
+        heard = self.active.journal.last(MaintainerMessage)
         approval = heard.approval if heard else None
         return approval if approval and approval.code == APPROVE_PUSH else None
 
@@ -117,79 +119,83 @@ class Publication:
 
     async def _holds_ci(self) -> bool:
         journals = [journal.events for _, journal in await self._rounds()]
-        return holds_ci(self.config, await self.job.pull(), journals)
+        return holds_ci(self.config, await self.active.pull(), journals)
 
     async def _unheld_ci(self) -> tuple[str, ...]:
-        job, source = self.job, self.source
-        tip = await job.unless_stopped((await self._base()).tip())
+        active, source = self.active, self.source
+        tip = await active.unless_stopped((await self._base()).tip())
         commits = [source.trusted, tip, *filter(None, [source.head])]
-        return await find_unheld_ci(job.repo, source.mirror, commits, new_branch=not job.run.pull)
+        return await find_unheld_ci(
+            active.repo, source.mirror, commits, new_branch=not active.run.pull
+        )
 
     async def _base(self) -> Base:
-        return Base(self.job.repo, self.source.mirror, self.into, await self._rounds())
+        return Base(self.active.repo, self.source.mirror, self.into, await self._rounds())
 
     async def _rounds(self) -> list[tuple[Run, Journal]]:
-        job, run = self.job, self.job.run
-        rounds = await rounds_of(job.context, job.repo, run.issue, run.pull) if run.pull else []
-        return [*(each for each in rounds if each[0].id != run.id), (run, job.journal)]
+        active, run = self.active, self.active.run
+        rounds = (
+            await rounds_of(active.context, active.repo, run.issue, run.pull) if run.pull else []
+        )
+        return [*(each for each in rounds if each[0].id != run.id), (run, active.journal)]
 
     def _branch(self, name: str, rules: Rules) -> Branch:
         signed = self.config.signed_commits or rules.needs_signatures
-        return Branch(self.job.repo, self.source.mirror, name, signed)
+        return Branch(self.active.repo, self.source.mirror, name, signed)
 
     async def _branch_name(self) -> str:
-        job = self.job
-        if job.run.branch:
-            return job.run.branch
-        taken = await self.source.mirror.branches(await job.repo.remote(), "")
-        return branch_for(job.task, taken, self.config.branch_prefix)
+        active = self.active
+        if active.run.branch:
+            return active.run.branch
+        taken = await self.source.mirror.branches(await active.repo.remote(), "")
+        return branch_for(active.task, taken, self.config.branch_prefix)
 
     async def _open(self, outcome: Outcome, branch: str, held: bool) -> Pull:
-        job, redact = self.job, self.job.journal.redact
-        key = f"pull {job.run.id}"
+        active, redact = self.active, self.active.journal.redact
+        key = f"pull {active.run.id}"
         text = report.description(
-            job.task,
+            active.task,
             outcome,
-            job.journal.events,
+            active.journal.events,
             redact=redact,
-            log_urls=[job.log_url],
+            log_urls=[active.log_url],
             ci_held=held,
         )
         body = marked(key, text.body)
-        opened = await Pulls(job.repo).open_once(
+        opened = await Pulls(active.repo).open_once(
             branch=branch,
             base=self.into,
-            title=report.title(job.task, outcome, redact=redact),
+            title=report.title(active.task, outcome, redact=redact),
             body=body,
             key=key,
             draft=outcome.kind == "unproved",
         )
         pull = Pull(
-            id=f"{job.repo.id}/{opened.number}",
-            repository_id=job.repo.id,
+            id=f"{active.repo.id}/{opened.number}",
+            repository_id=active.repo.id,
             number=opened.number,
-            issue=job.run.issue,
-            run=job.run.id,
+            issue=active.run.issue,
+            run=active.run.id,
             branch=branch,
             head=opened.head.sha,
             outcome=outcome.model_copy(update={"work": None}),
             ci_held=held,
             descriptions=(body,),
         )
-        await job.context.store.pulls.add(pull)
-        await job.note(pull=pull.number)
+        await active.context.store.pulls.add(pull)
+        await active.update_run(pull=pull.number)
         return pull
 
     async def _record(self, pull: Pull, outcome: Outcome, held: bool) -> Pull:
         """Store the outcome on the pull request's record. An empty summary keeps the last one."""
         assert outcome.commits
-        own = [sha for pushed in self.job.journal.all(Pushed) for sha in pushed.commits]
+        own = [sha for pushed in self.active.journal.all(Pushed) for sha in pushed.commits]
         kept = {
             "work": None,
             "summary": outcome.summary or pull.outcome.summary,
             "test_edited": outcome.test_edited or pull.outcome.test_edited,
         }
-        return await self.job.context.store.pulls.change(
+        return await self.active.context.store.pulls.change(
             pull,
             head=outcome.commits.head,
             ci_held=held,
@@ -198,11 +204,13 @@ class Publication:
         )
 
 
-async def answer_threads(job: ActiveRun, outcome: Outcome, commit: str | None) -> None:
+async def answer_threads(active: ActiveRun, outcome: Outcome, commit: str | None) -> None:
     """Post one reply in each inline review thread. Resolving them is left to the reviewer."""
-    for thread in job.task.threads:
-        if thread.id.startswith(INLINE) and job.run.pull:
-            text = report.thread_reply(thread, outcome, commit, redact=job.journal.redact)
+    for thread in active.task.threads:
+        if thread.id.startswith(INLINE) and active.run.pull:
+            text = report.thread_reply(thread, outcome, commit, redact=active.journal.redact)
             first = int(thread.id.removeprefix(INLINE))
             with unless_refused("reply in a thread"):  # it may have been deleted
-                await Pulls(job.repo).reply_once(job.run.pull, first, f"reply {job.run.id}", text)
+                await Pulls(active.repo).reply_once(
+                    active.run.pull, first, f"reply {active.run.id}", text
+                )

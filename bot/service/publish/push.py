@@ -40,7 +40,7 @@ class Forbidden(ReprobotError):
 
 @dataclass(frozen=True)
 class BranchPush:
-    job: ActiveRun
+    active: ActiveRun
     source: Source
     base: Base
     branch: Branch
@@ -53,8 +53,8 @@ class BranchPush:
             return await self._with_proof(outcome, self.source.head or start, await self._tip())
         await self._refuse_workflows(work)
         for tries_left in reversed(range(TRIES)):
-            was = await self.job.unless_stopped(self.branch.head())
-            if not was and self.job.run.pull:
+            was = await self.active.unless_stopped(self.branch.head())
+            if not was and self.active.run.pull:
                 raise BranchDeleted(self.branch.name)
             try:
                 if landed := await self._try_push(outcome, work, was or start, was):
@@ -73,7 +73,7 @@ class BranchPush:
         self, outcome: Outcome, work: Work, onto: str, was: str | None
     ) -> Outcome | None:
         """Push the work, or return None if the base was rewritten while it was being proved."""
-        job, mirror, base = self.job, self.source.mirror, self.base
+        active, mirror, base = self.active, self.source.mirror, self.base
         tip = await self._tip()
         if was:
             await base.require_none_removed(tip, self.branch.name, was, work.merged or was)
@@ -86,21 +86,21 @@ class BranchPush:
         if head == onto:
             pushed = await self._pushed_before_a_crash(work, head)
         else:
-            await require_still_wanted(job)  # a proof can take a long time
+            await require_still_wanted(active)  # a proof can take a long time
             if await base.removed(await self._tip(), head):
                 return None
-            head = await with_skip(mirror, onto, head, job.repo.author) if self.hold_ci else head
+            head = await with_skip(mirror, onto, head, active.repo.author) if self.hold_ci else head
             pushed = await self.branch.push(onto, head, was=was)
             head = pushed[-1]
         if pushed:
-            await job.journal.append(Pushed(patch=work.whole, commits=pushed))
+            await active.journal.append(Pushed(patch=work.whole, commits=pushed))
         tip = await base.tip()
         await base.require_none_removed(tip, self.branch.name, head)
         return await self._with_proof(outcome, head, tip)
 
     async def _tip(self) -> str:
         """Fetch the base before the push, when a stop can still end the run cleanly."""
-        return await self.job.unless_stopped(self.base.tip())
+        return await self.active.unless_stopped(self.base.tip())
 
     async def _move_to_new_base(
         self, outcome: Outcome, work: Work, tip: str
@@ -122,11 +122,11 @@ class BranchPush:
     async def _commit_and_prove(
         self, outcome: Outcome, work: Work, onto: str, was: str | None, tip: str
     ) -> tuple[Outcome, str]:
-        job = self.job
-        messages = report.commit_messages(job.task, outcome, redact=job.journal.redact)
-        when = job.journal.events[0].at
-        committer = Committer(self.source.mirror, job.repo.author, when, *messages)
-        earlier = job.journal.last(Pushed) if was else None
+        active = self.active
+        messages = report.commit_messages(active.task, outcome, redact=active.journal.redact)
+        when = active.journal.events[0].at
+        committer = Committer(self.source.mirror, active.repo.author, when, *messages)
+        earlier = active.journal.last(Pushed) if was else None
         head = await committer.commit(work, onto, pushed=earlier.patch if earlier else None)
         if head == onto and not was:
             raise Conflict(f"`{self.base.name}` has this change already.")
@@ -159,19 +159,19 @@ class BranchPush:
 
     async def _with_proof(self, outcome: Outcome, head: str, tip: str) -> Outcome:
         """Return the outcome with a proof of `head`, reused only for the same base and tree."""
-        job, mirror = self.job, self.source.mirror
+        active, mirror = self.active, self.source.mirror
         base, tree = await fork_point(mirror, self.base.name, tip, head), await mirror.tree(head)
-        made = [e.proof for e in job.journal.all(Proved) if (e.base, e.tree) == (base, tree)]
+        made = [e.proof for e in active.journal.all(Proved) if (e.base, e.tree) == (base, tree)]
         proof = (
             made[-1]
             if made
-            else await job.unless_stopped(
+            else await active.unless_stopped(
                 prove_commit(
-                    job.means.provider,
+                    active.services.provider,
                     replace(self.source, base=base),
-                    job.journal,
+                    active.journal,
                     head,
-                    repeating=said_to_be_flaky(job.journal),
+                    repeating=said_to_be_flaky(active.journal),
                 )
             )
         )
@@ -182,10 +182,10 @@ class BranchPush:
         return outcome.model_copy(update={"kind": kind, "proof": proof, "commits": commits})
 
     async def _pushed_before_a_crash(self, work: Work, head: str) -> tuple[str, ...]:
-        if self.job.journal.last(Pushed):
+        if self.active.journal.last(Pushed):
             return ()
         commits = await commits_between(self.source.mirror, work.base, head)
-        return tuple(commit.sha for commit in commits if commit.author == self.job.repo.me.login)
+        return tuple(commit.sha for commit in commits if commit.author == self.active.repo.me.login)
 
     async def _refuse_workflows(self, work: Work) -> None:
         mirror = self.source.mirror

@@ -24,7 +24,7 @@ def _key(run: Run) -> str:
     return f"status {run.id} {run.stint}"
 
 
-async def say_queued(context: Context, run: Run) -> None:
+async def post_queued(context: Context, run: Run) -> None:
     """Post the "Queued" comment, unless the run has started. The run later edits this comment."""
     async with context.database.lock(_key(run)):
         now = await context.store.runs.fresh(run)
@@ -36,12 +36,12 @@ async def say_queued(context: Context, run: Run) -> None:
             await context.store.runs.change(run, noticed=run.stint)
 
 
-async def say_ending(context: Context, run: Run, outcome: Outcome, text: str) -> None:
+async def post_outcome(context: Context, run: Run, outcome: Outcome, text: str) -> None:
     """Put the outcome in the status comment. A question or approval request gets a new comment."""
     if _is_quiet(run) and outcome.kind != "failed":
         return
     key = _key(run)
-    message = partial(outbox.compose, run.installation, context.where(run), run.number)
+    message = partial(outbox.compose, run.installation, context.repository_of(run), run.number)
     if outcome.kind != "waiting":
         await outbox.send(context, message(key, text, replaces=True, fallback_key=f"{key} end"))
         return
@@ -58,11 +58,11 @@ def _is_quiet(run: Run) -> bool:
 
 
 class Status:
-    def __init__(self, job: ActiveRun) -> None:
-        self._job = job
-        self._repo = job.repo
-        self._number = job.run.number
-        self._key = _key(job.run)
+    def __init__(self, active: ActiveRun) -> None:
+        self._active = active
+        self._repo = active.repo
+        self._number = active.run.number
+        self._key = _key(active.run)
         self._comment: Comment | None = None
         self._shown = ""
 
@@ -84,31 +84,37 @@ class Status:
 
     async def _show_progress(self) -> bool:
         """Update the status comment. Return False if the rate limiter defers it to a later edit."""
-        job = self._job
+        active = self._active
         text = report.progress(
-            job.task, job.journal.events, redact=job.journal.redact, log_url=job.log_url
+            active.task, active.journal.events, redact=active.journal.redact, log_url=active.log_url
         )
-        if self._comment and text != self._shown and not self._repo.client.pace.take_spare_write():
+        if (
+            self._comment
+            and text != self._shown
+            and not self._repo.client.rate_limiter.take_spare_write()
+        ):
             return False
         with best_effort("show progress"):
             try:
                 await self._repo.following_moves(lambda: self.show(text))
             except NoAccess as error:
-                await stop_for_no_access(job.context, job.run, error)
+                await stop_for_no_access(active.context, active.run, error)
         return True
 
     @asynccontextmanager
     async def following(self) -> AsyncIterator[None]:
         """Update the comment from the journal in the background, so GitHub never blocks the run."""
-        journal = self._job.journal
-        async with self._job.context.database.lock(self._key):
-            await self._job.note(noticed=self._job.run.stint)
+        journal = self._active.journal
+        async with self._active.context.database.lock(self._key):
+            await self._active.update_run(noticed=self._active.run.stint)
         changed, over = asyncio.Event(), asyncio.Event()
         journal.watch(lambda _: changed.set())
-        pause = max(SECONDS_BETWEEN_EDITS, WRITES_BETWEEN_EDITS * self._repo.client.pace.interval)
+        pause = max(
+            SECONDS_BETWEEN_EDITS, WRITES_BETWEEN_EDITS * self._repo.client.rate_limiter.interval
+        )
 
         async def keep_up() -> None:
-            while not (over.is_set() or _is_quiet(self._job.run)):
+            while not (over.is_set() or _is_quiet(self._active.run)):
                 changed.clear()
                 if not await self._show_progress():
                     changed.set()

@@ -15,10 +15,10 @@ CLOCK_SKEW = timedelta(minutes=1)
 """The most that our clock can differ from GitHub's, which would otherwise refuse the App's JWT."""
 
 
-async def require_still_wanted(job: ActiveRun) -> None:
+async def require_still_wanted(active: ActiveRun) -> None:
     """Raise Stopped if the run has been told to stop, or GitHub shows that it should have been."""
-    await job.require_no_stop()
-    if why := await why_withdrawn(job.context, job.repo, job.run):
+    await active.require_no_stop()
+    if why := await why_withdrawn(active.context, active.repo, active.run):
         raise Stopped(why)
 
 
@@ -60,5 +60,5 @@ async def _last_message_at(context: Context, run: Run) -> datetime | None:
     heard = (await context.journal_of(run.id)).last(MaintainerMessage)
     if not heard:
         return None
-    cue = await context.store.inbox.newest(id=heard.key)
-    return cue.at if cue and cue.at else heard.at + CLOCK_SKEW
+    item = await context.store.inbox.newest(id=heard.key)
+    return item.at if item and item.at else heard.at + CLOCK_SKEW

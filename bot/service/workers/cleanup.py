@@ -21,7 +21,7 @@ log = structlog.get_logger()
 
 async def sweep_machine(context: Context) -> None:
     """Delete this machine's unused mirrors and snapshots. Each machine caches its own."""
-    provider = context.means_for("").provider
+    provider = context.services_for("").provider
     await SnapshotCache(provider, context.mirrors, context.settings.cache_bytes).trim(UNUSED)
     await asyncio.to_thread(remove_unused, context.mirrors, UNUSED)
 

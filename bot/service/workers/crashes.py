@@ -24,7 +24,7 @@ class WorkerCrashed(ReprobotError):
 
 def require_few_crashes(run: Run) -> None:
     if run.crashes >= MOST_CRASHES:
-        raise WorkerCrashed("It got no further between them.")
+        raise WorkerCrashed("The run made no progress between the crashes.")
 
 
 class Claims:

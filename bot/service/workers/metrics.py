@@ -68,8 +68,8 @@ class MetricsCollector:
             stages.add_metric([stage], int(self._named("stages").get(stage, 0)), seconds)
         yield stages
         for name, meaning, counts in (
-            ("reprobot_queue_depth", "Work that waits for a place.", self.queued),
-            ("reprobot_queue_active", "Work that is under way.", self.running),
+            ("reprobot_queue_depth", "Workflows that are queued.", self.queued),
+            ("reprobot_queue_active", "Workflows that are running.", self.running),
         ):
             gauge = GaugeMetricFamily(name, meaning, labels=["queue"])
             for queue, count in counts.items():

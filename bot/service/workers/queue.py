@@ -85,7 +85,7 @@ class Queue:
         @DBOS.workflow(name="run")
         async def run(run_id: str) -> None:
             with self._executing_in(RUNS):
-                step = DBOS.run_step_async({"name": "advance"}, self._advance, run_id)
+                step = DBOS.run_step_async({"name": "advance"}, self._execute_run, run_id)
                 await look_at(*await step)
 
         async def look_at(issue: str | None, delivery_id: str) -> None:
@@ -95,7 +95,7 @@ class Queue:
                 _wake(INBOXES)
 
         self._delivery = delivery
-        self.look_at = look_at
+        self.schedule_inbox = look_at
         """Queues the processing of an issue's inbox, which schedules its oldest unfinished run."""
 
     @asynccontextmanager
@@ -179,7 +179,7 @@ class Queue:
         scheduled = {each.workflow_id for each in live}
         for issue, run in oldest.items():
             if _workflow_id(run.id, run.stint) not in scheduled:
-                await self.look_at(issue, run.delivery)
+                await self.schedule_inbox(issue, run.delivery)
 
     async def count(self, status: str) -> dict[str, int]:
         """Count the workflows with this status (ENQUEUED or PENDING) in each queue."""
@@ -263,20 +263,20 @@ class Queue:
             log.info("delivery handled")
         return (run.id, run.stint, run.installation, run.position) if run else None
 
-    async def _advance(self, run_id: str) -> tuple[str, str]:
+    async def _execute_run(self, run_id: str) -> tuple[str, str]:
         context, supervisor = self._context, self._supervisor
         (run,) = await context.store.runs.find(id=run_id)
         progress = partial(Journal.length, context.database, run_id)
         with bound_contextvars(delivery=run.delivery, run=run.id):
             try:
-                await supervisor.run(partial(self._try_to_advance, run), progress=progress)
+                await supervisor.run(partial(self._try_to_execute, run), progress=progress)
             except Exception as error:
                 log.exception("gave up")
                 await supervisor.run(partial(self._abandon, run, error))
             await supervisor.run(partial(self._kill_sandboxes, run))
         return issue_key(run.repository_id, run.issue), run.delivery
 
-    async def _try_to_advance(self, run: Run, is_last: bool) -> None:
+    async def _try_to_execute(self, run: Run, is_last: bool) -> None:
         if await self._is_unfinished(run):
             async with self._claims.claim(run, self._worker):
                 await execute_run(self._context, run, last_try=is_last)
@@ -294,7 +294,7 @@ class Queue:
         """Kill the run's leftover sandboxes. A dead worker's last one may start after adoption."""
         if (await self._context.store.runs.fresh(run)).stint == run.stint:
             try:
-                await self._context.means_for(run.repository).provider.kill_all({"run": run.id})
+                await self._context.services_for(run.repository).provider.kill_all({"run": run.id})
             except SandboxError as error:
                 log.warning("could not look for sandboxes left over", error=str(error))
 

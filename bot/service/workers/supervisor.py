@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import structlog
 
 from bot.errors import ReprobotError, is_transient
-from bot.lease import Lease, LeaseLost, under
+from bot.lease import Lease, LeaseLost, using_lease
 from bot.service.context import Context
 from sandbox.retry import RetryPolicy
 
@@ -55,7 +55,7 @@ class Supervisor:
         It counts as hung if `progress` gives the same number for `stall_seconds`. If this process
         is shutting down, the call never returns, so that the queue records no result.
         """
-        with under(self._lease):
+        with using_lease(self._lease):
             attempt = partial(self._attempt, work, progress)
             return await with_retries(self._context.settings.retry, attempt, minutes)
 
@@ -82,7 +82,7 @@ class Supervisor:
         if self._is_shutting_down or (has_result and isinstance(task.exception(), LeaseLost)):
             await _wait_forever()
         if not has_result:
-            raise Interrupted("Its work hung, or was cancelled from within.")
+            raise Interrupted("The run hung, or was cancelled unexpectedly.")
         return task.result()
 
     async def _until_done_or_hung(self, task: asyncio.Future[T], progress: Progress) -> None:
@@ -99,13 +99,15 @@ async def _wait_forever() -> None:
     await asyncio.Event().wait()
 
 
-TIMES_AS_LONG = 15
+WORK_RETRY_FACTOR = 15
 """How many times longer work is retried than a single request, unless the caller gives minutes."""
 
 
 async def with_retries(requests: RetryPolicy, work: Work[T], minutes: float | None = None) -> T:
     """Retry the work on transient faults, and make a last try at the deadline."""
-    policy = replace(requests, minutes=minutes or requests.minutes * TIMES_AS_LONG, first_wait=1)
+    policy = replace(
+        requests, minutes=minutes or requests.minutes * WORK_RETRY_FACTOR, first_wait=1
+    )
     try:
         return await policy.call(lambda: work(False), what="work", is_transient=is_transient)
     except Exception as error:

@@ -65,7 +65,7 @@ def revoke_token(call: Call) -> None:
 
 @routes.on("GET /installation/repositories", TOKEN)
 def list_repositories(call: Call) -> Json:
-    repos = list(filter(found(call.token).reaches, call.github.repos))
+    repos = list(filter(found(call.token).can_access, call.github.repos))
     return {"total_count": len(repos), "repositories": [repository(r) for r in call.page(repos)]}
 
 

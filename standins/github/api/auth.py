@@ -40,7 +40,7 @@ def find_token(github: GitHub, value: str) -> Token | None:
 
 def require(token: Token | None, repo: Repo, level: str, *any_of: str) -> None:
     """Require one of the permissions. Outsiders may read public repositories but not see others."""
-    if token and token.reaches(repo):
+    if token and token.can_access(repo):
         if any(allows(token.permissions, name, level) for name in any_of):
             return
     elif repo.private:

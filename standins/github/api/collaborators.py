@@ -20,7 +20,7 @@ PERMISSIONS = {
 def list_collaborators(call: Call) -> list[Json]:
     if call.token is None:
         raise Refusal(401, "Requires authentication")
-    if not call.token.reaches(call.repo):
+    if not call.token.can_access(call.repo):
         raise Refusal(403, "Resource not accessible by integration")
     listed: list[Json] = []
     for login in dict.fromkeys([call.repo.owner.casefold(), *call.repo.roles]):

@@ -28,7 +28,7 @@ def list_all_comments(call: Call) -> list[Json]:
 @routes.on("POST ~/issues/{number:int}/comments", ISSUE_OR_PULL, 201)
 def create_comment(call: Call, number: int) -> Json:
     issue = call.issue(number)
-    if issue.locked and not call.github.apps_pass_locks:
+    if issue.locked and not call.github.apps_bypass_locks:
         raise Refusal(403, "Unable to create comment because issue is locked.")
     return payloads.comment(issue.comment(call.by, call.body.need("body", str)))
 

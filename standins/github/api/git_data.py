@@ -8,8 +8,8 @@ from standins.github.api.routing import Routes
 from standins.github.payloads import git as payloads
 from standins.github.payloads.scalars import node_id
 from standins.github.refusal import Json, Refusal, found
-from standins.github.state.git import ZERO, Entry, GitError, Identity
-from standins.github.state.push import objection
+from standins.github.state.git import ZERO, GitError, Identity, TreeEntry
+from standins.github.state.push import push_rejection
 
 routes = Routes()
 MODES = ("100644", "100755", "040000", "160000", "120000")
@@ -138,18 +138,18 @@ def _consume_object_lag(call: Call) -> bool:
     return lags
 
 
-def _entry(call: Call, item: Fields) -> Entry:
+def _entry(call: Call, item: Fields) -> TreeEntry:
     git, path, mode = call.repo.git, item.need("path", str), item.choice("mode", MODES)
     if mode is None or ("sha" in item) == ("content" in item):
         raise Refusal(422, "Must supply a valid tree.mode and either tree.sha or tree.content.")
     if {"", ".", "..", ".git"} & set(path.lower().split("/")):
         raise Refusal(422, "tree.path contains a malformed path component")
     if "content" in item:
-        return Entry(path, mode, git.write_blob(item.need("content", str)))
+        return TreeEntry(path, mode, git.write_blob(item.need("content", str)))
     sha = item.get("sha", str)
     if sha is None:
-        return Entry(path, "0", ZERO)
-    entry = Entry(path, mode, sha)
+        return TreeEntry(path, "0", ZERO)
+    entry = TreeEntry(path, mode, sha)
     if entry.type != "commit" and not _lookup(call, sha, entry.type):
         raise Refusal(422, f"tree.sha {sha} is not a valid {entry.type}")
     return entry
@@ -184,7 +184,7 @@ def _target(call: Call) -> str:
 def _move(call: Call, name: str, old: str, new: str) -> None:
     if name.startswith("pull/"):
         raise Refusal(422, "refs/pull/* is read-only.")
-    refused = objection(call.repo, found(call.token).permissions, f"refs/{name}", old, new)
+    refused = push_rejection(call.repo, found(call.token).permissions, f"refs/{name}", old, new)
     if refused and refused.reason.startswith("refusing to allow"):
         raise Refusal(403, "Resource not accessible by integration")  # REST names no workflow
     if refused:

@@ -13,7 +13,7 @@ from standins.github.push_faults import PushError
 from standins.github.refusal import Refusal, found
 from standins.github.site import GitHub, Request
 from standins.github.state.app import Token, allows
-from standins.github.state.push import Objection, objection
+from standins.github.state.push import PushRejection, push_rejection
 from standins.github.state.repo import Repo
 
 PATH = re.compile(r"/([^/]+/[^/]+?)(?:\.git)?/(info/refs|git-upload-pack|git-receive-pack)")
@@ -73,10 +73,10 @@ def admit(repo: Repo | None, token: Token | None, pushing: bool) -> Repo:
         return repo
     if token is None:
         raise Refusal(401, "No anonymous access.", headers=CHALLENGE)
-    if repo is None or (repo.private and not token.reaches(repo)):
+    if repo is None or (repo.private and not token.can_access(repo)):
         raise Refusal(404, "Repository not found.")
     level = "write" if pushing else "read"
-    if not (token.reaches(repo) and allows(token.permissions, "contents", level)):
+    if not (token.can_access(repo) and allows(token.permissions, "contents", level)):
         raise Refusal(403, f"Permission to {repo.full_name}.git denied to {repo.world.bot}.")
     return repo
 
@@ -119,12 +119,12 @@ def _refusal(repo: Repo, token: Token, push: PushRequest) -> bytes | None:
     if push.pack:
         repo.git.attempt("unpack-objects", "-q", stdin=push.pack)
     for ref, (old, new) in push.updates.items():
-        if refused := objection(repo, token.permissions, ref, old, new):
+        if refused := push_rejection(repo, token.permissions, ref, old, new):
             return _report(push, refused)
     return None
 
 
-def _report(push: PushRequest, refused: Objection | PushError) -> bytes:
+def _report(push: PushRequest, refused: PushRejection | PushError) -> bytes:
     refs = push.updates if refused.reason else ()
     lines = ["unpack ok\n", *(f"ng {ref} {refused.reason}\n" for ref in refs)]
     report = b"".join(_packet(line.encode()) for line in lines) + FLUSH

@@ -52,7 +52,7 @@ def get_pull(call: Call, number: int) -> Json | Response:
         diff = call.repo.git.run("diff", pull.merge_base, pull.head_sha)
         return Response(diff, media_type="application/vnd.github.diff")
     payload = with_body(call, payloads.pull(pull))
-    pull.work_out_mergeable()  # computed on request, so only the next response has the value
+    pull.compute_mergeable()  # computed on request, so only the next response has the value
     return payload
 
 

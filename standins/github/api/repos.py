@@ -10,7 +10,7 @@ from standins.github.api.routing import Routes
 from standins.github.payloads import account, git
 from standins.github.payloads.repo import repository
 from standins.github.refusal import Json, Refusal, found
-from standins.github.state.git import Entry
+from standins.github.state.git import TreeEntry
 from standins.github.state.repo import ROLES
 from standins.github.state.ruleset import Ruleset
 
@@ -64,7 +64,7 @@ def _rulesets(call: Call) -> list[Ruleset]:
 def get_permission(call: Call, login: str) -> Json:
     if call.token is None:
         raise Refusal(401, "Requires authentication")
-    if not call.token.reaches(call.repo):
+    if not call.token.can_access(call.repo):
         raise Refusal(403, "Resource not accessible by integration")
     user = account.user(call.github, login)
     if user is None:
@@ -93,7 +93,7 @@ def get_contents(call: Call, path: str) -> Json | list[Json] | Response:
     return _file(call, ref, entry)
 
 
-def _file(call: Call, ref: str, entry: Entry) -> Json | Response:
+def _file(call: Call, ref: str, entry: TreeEntry) -> Json | Response:
     payload = git.content(call.repo, ref, entry)
     if entry.type == "commit":
         return payload | {"submodule_git_url": ""}

@@ -8,7 +8,7 @@ from standins.github.payloads.repo import api_url
 from standins.github.payloads.scalars import node_id, stamp
 from standins.github.refusal import Json
 from standins.github.state.diff import FileChange
-from standins.github.state.git import Commit, Entry, Identity
+from standins.github.state.git import Commit, Identity, TreeEntry
 from standins.github.state.repo import SIGNATURE, Repo
 
 NOREPLY = re.compile(r"\d+\+(.+)@users\.noreply\.github\.com")
@@ -72,14 +72,14 @@ def ref(repo: Repo, name: str, sha: str) -> Json:
     }
 
 
-def tree_entry(repo: Repo, it: Entry) -> Json:
+def tree_entry(repo: Repo, it: TreeEntry) -> Json:
     size = {} if it.size is None else {"size": it.size}
     return {"path": it.path, "mode": it.mode, "type": it.type, **size} | pointer(
         repo, it.type, it.sha
     )
 
 
-def content(repo: Repo, revision: str, it: Entry) -> Json:
+def content(repo: Repo, revision: str, it: TreeEntry) -> Json:
     url = f"{api_url(repo)}/contents/{quote(it.path)}?ref={quote(revision, safe='')}"
     git_url = pointer(repo, it.type, it.sha)["url"]
     html_url = f"{repo.html_url}/{it.type}/{quote(revision)}/{quote(it.path)}"

@@ -83,7 +83,7 @@ def comment(it: Comment) -> Json:
     url = f"{api_url(it.repo)}/issues/comments/{it.id}"
     minimized = {"reason": it.hidden_as} if it.hidden_as else None
     return {
-        **({"minimized": minimized} if it.world.tells_minimized else {}),
+        **({"minimized": minimized} if it.world.reports_minimized else {}),
         **post(it, "IC", url),
         **reactions(it, url),
         **via_app(it.world, it.author),

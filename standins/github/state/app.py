@@ -93,7 +93,7 @@ class Token:
             datetime.now(UTC) < self.expires_at
         )
 
-    def reaches(self, repo: Repo) -> bool:
+    def can_access(self, repo: Repo) -> bool:
         return repo in self.installation.repos and (self.repos is None or repo in self.repos)
 
 
@@ -117,7 +117,7 @@ class Installation:
     def removed(self) -> bool:
         return self not in self.world.installations
 
-    def hears(self, event: str) -> bool:
+    def receives(self, event: str) -> bool:
         """Check whether this installation receives webhooks for the event."""
         if event.startswith("installation"):
             return True

@@ -37,7 +37,7 @@ class Commit:
 
 
 @dataclass(frozen=True)
-class Entry:
+class TreeEntry:
     path: str
     mode: str  # "0" removes the path, when writing a tree
     sha: str
@@ -113,7 +113,7 @@ class Git:
     def commit(self, sha: str) -> Commit:
         return self.log("-1", sha)[0]
 
-    def entries(self, tree: str, *paths: str, recursive: bool = False) -> list[Entry]:
+    def entries(self, tree: str, *paths: str, recursive: bool = False) -> list[TreeEntry]:
         options = ("-r", "-t") if recursive else ()
         records = self.text("ls-tree", "-z", "--long", *options, tree, "--", *paths).split("\0")
         return [_entry(record) for record in records if record]
@@ -125,7 +125,7 @@ class Git:
         data = content.encode() if isinstance(content, str) else content
         return self.text("hash-object", "-w", "--stdin", stdin=data)
 
-    def write_tree(self, base: str | None, entries: Iterable[Entry]) -> str:
+    def write_tree(self, base: str | None, entries: Iterable[TreeEntry]) -> str:
         lines = (line for entry in entries for line in self._index_lines(base, entry))
         listing = "".join(f"{line}\0" for line in lines)
         with tempfile.TemporaryDirectory(dir=self.path) as folder:
@@ -138,9 +138,9 @@ class Git:
     def write_files(self, base: str | None, files: Files) -> str:
         modes = {e.path: e.mode for e in self.entries(base, recursive=True)} if base else {}
         entries = (
-            Entry(path, "0", ZERO)
+            TreeEntry(path, "0", ZERO)
             if content is None
-            else Entry(path, modes.get(path, "100644"), self.write_blob(content))
+            else TreeEntry(path, modes.get(path, "100644"), self.write_blob(content))
             for path, content in files.items()
         )
         return self.write_tree(base, entries)
@@ -161,7 +161,7 @@ class Git:
         content = "\n".join([*headers, "", message]).encode()
         return self.text("hash-object", "-w", "-t", "commit", "--stdin", stdin=content)
 
-    def _index_lines(self, base: str | None, entry: Entry) -> Iterator[str]:
+    def _index_lines(self, base: str | None, entry: TreeEntry) -> Iterator[str]:
         """Yield an entry's index lines. An index has no folders, so a folder goes file by file."""
         if base and entry.mode in ("0", "040000"):
             for old in self.entries(base, entry.path, recursive=True):
@@ -183,7 +183,7 @@ def _commit(record: str) -> Commit:
     return Commit(sha, tree, tuple(parents.split()), author, committer, message.rstrip("\n"))
 
 
-def _entry(record: str) -> Entry:
+def _entry(record: str) -> TreeEntry:
     details, path = record.split("\t", 1)
     mode, _, sha, size = details.split()
-    return Entry(path, mode, sha, int(size) if size.isdigit() else None)
+    return TreeEntry(path, mode, sha, int(size) if size.isdigit() else None)

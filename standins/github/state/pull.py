@@ -155,7 +155,7 @@ class Pull(Issue):
             self.refresh()
             self.emit("synchronize", push.by, before=push.before, after=push.after)
 
-    def work_out_mergeable(self) -> None:
+    def compute_mergeable(self) -> None:
         if self.state == "open" and self.mergeable is None:
             with suppress(GitError):  # with a git too old to tell, it stays unknown
                 self.mergeable = (

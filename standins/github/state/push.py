@@ -55,20 +55,20 @@ class Push:
 
 
 @dataclass(frozen=True)
-class Objection:
+class PushRejection:
     reason: str  # in the brackets of git's `[remote rejected]` line
     detail: str = ""  # on its `remote:` lines
 
 
-def objection(
+def push_rejection(
     repo: Repo, permissions: Mapping[str, str], ref: str, old: str, new: str
-) -> Objection | None:
+) -> PushRejection | None:
     """Return why the App may not move `ref`, or None. The new commits must already be stored."""
     if repo.push_refusals:
-        return Objection(repo.push_refusals.pop(0))
+        return PushRejection(repo.push_refusals.pop(0))
     if len(ref.encode()) > MAX_REF_BYTES:
         detail = f"error: GH005: Sorry, refs longer than {MAX_REF_BYTES} bytes are not allowed."
-        return Objection("pre-receive hook declined", detail)
+        return PushRejection("pre-receive hook declined", detail)
     if ref.removeprefix("refs/heads/") in repo.protected:
         return _rule_violation(ref, "Changes must be made through a pull request.")
     if new == ZERO:
@@ -76,7 +76,7 @@ def objection(
     if not allows(permissions, "workflows", "write") and (
         path := _changed_workflow(repo, old, new)
     ):
-        return Objection(
+        return PushRejection(
             f"refusing to allow a GitHub App to create or update workflow `{path}` "
             "without `workflows` permission"
         )
@@ -114,9 +114,9 @@ def _is_forced(repo: Repo, old: str, new: str) -> bool:
     return ZERO not in (old, new) and repo.git.merge_base(old, new) != old
 
 
-def _rule_violation(ref: str, rule: str) -> Objection:
+def _rule_violation(ref: str, rule: str) -> PushRejection:
     detail = f"error: GH013: Repository rule violations found for {ref}.\n\n- {rule}"
-    return Objection("push declined due to repository rule violations", detail)
+    return PushRejection("push declined due to repository rule violations", detail)
 
 
 def _new_commits(repo: Repo, tip: str) -> list[str]:

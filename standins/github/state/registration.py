@@ -22,7 +22,7 @@ PERMISSIONS = {*EVENT_NEEDS.values(), "administration", "members", "workflows"}
 
 
 @dataclass(frozen=True)
-class Draft:
+class PendingManifest:
     """A manifest that waits for a person to confirm it."""
 
     manifest: Json
@@ -35,12 +35,12 @@ class Registry:
     taken: set[str] = field(default_factory=lambda: {"reprobot"})  # slugs
     code_lifetime: float = 3600  # seconds
     gives_secret: bool = True  # the conversion's `webhook_secret` may be null
-    drafts: dict[str, Draft] = field(default_factory=dict)
+    drafts: dict[str, PendingManifest] = field(default_factory=dict)
     _codes: dict[str, float] = field(default_factory=dict)
 
     def propose(self, text: str, owner: str, state: str | None) -> str:
         key = secrets.token_hex(8)
-        self.drafts[key] = Draft(_manifest(text), owner, state)
+        self.drafts[key] = PendingManifest(_manifest(text), owner, state)
         return key
 
     def claim(self, name: str) -> str:

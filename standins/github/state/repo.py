@@ -151,7 +151,7 @@ class Repo:
         self.attachments[name] = content
         return f"{self.world.url}/user-attachments/assets/{name}"
 
-    def store_large(self, content: bytes) -> str:
+    def store_lfs(self, content: bytes) -> str:
         """Upload to LFS, and return the pointer to commit."""
         oid = hashlib.sha256(content).hexdigest()
         self.lfs[oid] = content

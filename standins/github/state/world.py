@@ -42,12 +42,12 @@ class World(ABC):
     owner: str = "acme"
     generation: int = 0  # how many Apps have been registered from a manifest
     enterprise: bool = False  # an Enterprise Server has its API and its Apps under other paths
-    apps_pass_locks: bool = False  # whether Apps can comment on locked issues; reportedly not
-    tells_minimized: bool = True  # whether REST comments have `minimized`; not on older servers
+    apps_bypass_locks: bool = False  # whether Apps can comment on locked issues; reportedly not
+    reports_minimized: bool = True  # whether REST comments have `minimized`; not on older servers
     token_lifetime: timedelta = timedelta(hours=1)
     # GitHub's times are whole seconds, and a test acts much faster than a person. So each action
     # by a person is stamped at least this long after the last. Set it to zero to get ties.
-    pace: timedelta = timedelta(seconds=1)
+    action_interval: timedelta = timedelta(seconds=1)
     now: datetime = field(default_factory=_this_second)
     users: dict[str, User] = field(default_factory=dict)
     repos: list[Repo] = field(default_factory=list)
@@ -87,7 +87,7 @@ class World(ABC):
         with self.lock:
             is_person = self.user(login).type != "Bot"
             if self._depth == 0:
-                self.now = max(_this_second(), self.now + self.pace * is_person)
+                self.now = max(_this_second(), self.now + self.action_interval * is_person)
             self._depth += 1
             try:
                 yield self.now

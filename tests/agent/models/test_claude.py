@@ -303,7 +303,7 @@ async def test_events_that_make_no_sense_are_a_broken_reply(connect):
     with standins.server.serve(app) as url:
         claude = connect(base_url=url)
         faults = [(await ask(claude)).fault for _ in range(3)]
-    assert faults == ["the stream held an event that makes no sense"] * 3
+    assert faults == ["the stream held a malformed event"] * 3
 
 
 @pytest.mark.parametrize(

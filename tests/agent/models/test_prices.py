@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bot.agent.models.prices import KNOWN, terms
+from bot.agent.models.prices import KNOWN, spec_for
 from bot.domain.events import Usage
 
 MILLION = 1_000_000
@@ -14,11 +14,11 @@ MILLION = 1_000_000
     ("kind", "usd"), [("input", 2), ("output", 10), ("cache_read", 0.10), ("cache_write", 2.50)]
 )
 def test_each_kind_of_token_has_its_own_rate(kind, usd):
-    assert terms("claude-sonnet-5-6").cost(Usage(**{kind: MILLION})) == pytest.approx(usd)
+    assert spec_for("claude-sonnet-5-6").cost(Usage(**{kind: MILLION})) == pytest.approx(usd)
 
 
 def test_a_long_prompt_makes_the_whole_haiku_request_cost_five_times_as_much():
-    haiku = terms("claude-haiku-5-5")
+    haiku = spec_for("claude-haiku-5-5")
     at_limit = Usage(input=10_000, cache_read=80_000, cache_write=10_000, output=50_000)
     past_it = at_limit.model_copy(update={"cache_read": 80_001})
     assert haiku.cost(at_limit) == pytest.approx(0.001 + 0.0008 + 0.00125 + 0.025)
@@ -37,14 +37,14 @@ def test_a_long_prompt_makes_the_whole_haiku_request_cost_five_times_as_much():
     ],
 )
 def test_a_dated_name_or_a_clouds_id_is_the_same_model(name):
-    assert terms(name) == terms("claude-haiku-4-5")
+    assert spec_for(name) == spec_for("claude-haiku-4-5")
 
 
 @pytest.mark.parametrize("name", ["", "llama", "claude-sonnet-5-7", "claude-haiku-5-5-turbo"])
 @pytest.mark.parametrize("kind", list(Usage.model_fields))
 def test_no_known_model_costs_more_than_an_unknown_one(name, kind):
     usage = Usage(**{kind: 200_000})
-    assert terms(name).cost(usage) == max(known.cost(usage) for known in KNOWN.values())
+    assert spec_for(name).cost(usage) == max(known.cost(usage) for known in KNOWN.values())
 
 
 @pytest.mark.parametrize(
@@ -56,7 +56,7 @@ def test_no_known_model_costs_more_than_an_unknown_one(name, kind):
     ],
 )
 def test_an_older_and_more_expensive_model_is_billed_in_full(model, kind, usd):
-    assert terms(model).cost(Usage(**{kind: MILLION})) == pytest.approx(usd)
+    assert spec_for(model).cost(Usage(**{kind: MILLION})) == pytest.approx(usd)
 
 
 @pytest.mark.parametrize(
@@ -72,11 +72,11 @@ def test_an_older_and_more_expensive_model_is_billed_in_full(model, kind, usd):
     ],
 )
 def test_money_left_after_the_prompt_buys_output(model, usd, prompt, tokens):
-    assert terms(model).affordable_tokens(usd, prompt) == pytest.approx(tokens, abs=1)
+    assert spec_for(model).affordable_tokens(usd, prompt) == pytest.approx(tokens, abs=1)
 
 
 @given(st.sampled_from([*KNOWN, "unknown"]), st.floats(0, 10), st.integers(0, MILLION))
 def test_an_affordable_reply_to_a_mostly_cached_prompt_stays_in_budget(model, usd, prompt):
-    output = terms(model).affordable_tokens(usd, prompt)
+    output = spec_for(model).affordable_tokens(usd, prompt)
     usage = Usage(cache_write=prompt // 10, cache_read=prompt - prompt // 10, output=output)
-    assert output == 0 or terms(model).cost(usage) <= usd + 1e-9
+    assert output == 0 or spec_for(model).cost(usage) <= usd + 1e-9

@@ -20,7 +20,7 @@ ASKED = {"url": None, "org": None, "github": None}
 
 
 def saved_app():
-    return asyncio.run(App(Settings.load(), patient=False).registration())
+    return asyncio.run(App(Settings.load(), retry=False).registration())
 
 
 def files(scene):

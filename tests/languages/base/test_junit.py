@@ -1,6 +1,6 @@
 import pytest
 
-from bot.languages.base.junit import Case, kept_apart, read_cases
+from bot.languages.base.junit import Case, read_cases, unique_ids
 from bot.languages.base.results import NoResult
 
 
@@ -88,4 +88,4 @@ def test_a_long_failure_is_not_kept_whole():
 
 
 def test_repeated_ids_are_kept_apart_even_from_ones_that_look_numbered():
-    assert list(kept_apart(["a", "a[2]", "a", "b", "a"])) == ["a", "a[2]", "a[3]", "b", "a[4]"]
+    assert list(unique_ids(["a", "a[2]", "a", "b", "a"])) == ["a", "a[2]", "a[3]", "b", "a[4]"]

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from bot.languages.base.results import LoadError, NoResult, Result, Results, Selection
-from bot.languages.base.shim.adapter import chosen
+from bot.languages.base.shim.adapter import filter_to_selection
 from bot.languages.base.shim.guest import watch
 from tests.languages.base.recording import adapter
 from tests.languages.go.projects import RECORDED as GO
@@ -36,7 +36,9 @@ def test_a_selection_keeps_its_tests_and_the_errors_that_hide_them():
     tests = [Result(id, "passed", "", id) for id in ("a/x.go::A", "a/x.go::A/b", "a/x.go::AB")]
     errors = [LoadError(f, (f"{f}/x.go::", f"{f}/y.go::"), f, "other", "") for f in "bc"]
 
-    kept = chosen(Results.of(tests, errors), Selection(frozenset({"a/x.go::A", "b/y.go::B"})))
+    kept = filter_to_selection(
+        Results.of(tests, errors), Selection(frozenset({"a/x.go::A", "b/y.go::B"}))
+    )
 
     assert (list(kept.tests), kept.load_errors) == (["a/x.go::A", "a/x.go::A/b"], (errors[0],))
 

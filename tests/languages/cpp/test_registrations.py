@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bot.config import Suite
-from bot.languages.cpp.registrations import Versions
+from bot.languages.cpp.registrations import ListfileVersions
 from bot.languages.cpp.runner import CTest
 from bot.redaction import Redactor
 from tests.proof.samples import kinds, objection
@@ -15,7 +15,9 @@ BASE = "project(sum)\nadd_library(sum sum.c)  # the library\n"
 
 
 def versions(base, fix):
-    return Versions(dedent(base).encode(), dedent(fix).encode(), lambda p: p.startswith("qa/"))
+    return ListfileVersions(
+        dedent(base).encode(), dedent(fix).encode(), lambda p: p.startswith("qa/")
+    )
 
 
 @pytest.mark.parametrize(

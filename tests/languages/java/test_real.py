@@ -4,7 +4,7 @@ import pytest
 
 from bot.languages.base.results import NoResult, Selection, TimeLimits
 from bot.languages.runners import runners_for
-from bot.proof.trials import Subject, Trials
+from bot.proof.trials import NamedTree, TreeTester
 from tests.proof.detected import detected, results_of, statuses
 from tests.proof.samples import ids
 
@@ -98,9 +98,11 @@ async def test_a_hang_and_a_crash_are_named_and_the_other_tests_still_run(tmp_pa
         f"{TESTS}/ExitTest.java": junit(5, "ExitTest", "@Test void exits() { System.exit(0); }"),
     }
     workspace = (await detected(tmp_path, journal, files)).workspace
-    trials = Trials(workspace, runners_for(workspace.recipe, journal.redact), TimeLimits(test=4))
+    trials = TreeTester(
+        workspace, runners_for(workspace.recipe, journal.redact), TimeLimits(test=4)
+    )
 
-    results = await trials.run(Subject(workspace.base, "on base"))
+    results = await trials.run(NamedTree(workspace.base, "on base"))
 
     assert statuses(results) == {
         f"{TESTS}/SumTest.java::small": "passed",

@@ -1,4 +1,4 @@
-"""A Django site whose prices lose their cents, in a column that only a migration can mend."""
+"""A Django site whose prices lose their cents, in a column that only a migration can fix."""
 
 from textwrap import dedent
 

@@ -10,7 +10,7 @@ from bot.config import Suite
 from bot.languages.base.results import EVERYTHING, NoResult, Selection
 from bot.languages.runners import runners_for
 from bot.proof import TimeLimits
-from bot.proof.trials import Subject, Trials
+from bot.proof.trials import NamedTree, TreeTester
 from bot.workspace import Recipe
 from tests.proof.samples import PYTEST
 from tests.timing import with_enough_time
@@ -23,12 +23,12 @@ def run(calc):
     async def run(files, command=PYTEST, names=None, limits=None):
         workspace = calc.workspace
         recipe = Recipe(suites=(Suite(command=command),))
-        trials = Trials(
+        trials = TreeTester(
             workspace, runners_for(recipe, workspace.journal.redact), limits or TimeLimits()
         )
         tree = await calc.tree({"tests/test_calc.py": None} | files)
         selection = EVERYTHING if names is None else Selection(frozenset(names))
-        return await trials.run(Subject(tree, "here"), selection)
+        return await trials.run(NamedTree(tree, "here"), selection)
 
     return run
 

@@ -10,7 +10,7 @@ from bot.config import Suite
 from bot.languages.base.results import EVERYTHING, NoResult, Selection
 from bot.languages.runners import runners_for
 from bot.proof import TimeLimits
-from bot.proof.trials import Subject, Trials
+from bot.proof.trials import NamedTree, TreeTester
 from bot.redaction import Redactor
 from bot.workspace import Recipe
 from tests.proof.samples import BUGGY, FIXED, ids
@@ -33,10 +33,10 @@ class Sums(unittest.TestCase):
 def run(calc):
     async def run(files, command=UNITTEST, names=None, limits=None, path="."):
         recipe = Recipe(suites=(Suite(runner="unittest", command=command, path=path),))
-        trials = Trials(calc.workspace, runners_for(recipe, Redactor()), limits or TimeLimits())
+        trials = TreeTester(calc.workspace, runners_for(recipe, Redactor()), limits or TimeLimits())
         tree = await calc.tree({"tests/test_calc.py": None} | files)
         selection = EVERYTHING if names is None else Selection(frozenset(names))
-        return await trials.run(Subject(tree, "here"), selection)
+        return await trials.run(NamedTree(tree, "here"), selection)
 
     return run
 

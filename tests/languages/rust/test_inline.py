@@ -125,7 +125,7 @@ def test_a_graft_has_one_sides_source_and_the_others_tests(host, donor):
 
     grafted = graft(host, donor).encode()
 
-    assert syntax.product(grafted).split() == syntax.product(host.encode()).split()
+    assert syntax.production_code(grafted).split() == syntax.production_code(host.encode()).split()
     assert syntax.test_part(grafted) == syntax.test_part(donor.encode())
 
 

@@ -20,5 +20,5 @@ def cloud(served, monkeypatch):
     yield served
     served.faults.clear()
     left = served.running
-    served.lose()
+    served.kill_sandboxes()
     assert left == []

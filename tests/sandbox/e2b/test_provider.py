@@ -72,7 +72,7 @@ async def test_a_kill_that_keeps_failing_is_logged_and_costs_no_result(cloud, ca
     cloud.faults.fail("DELETE", 500, times=9)
     await start_and_stop(connect(cloud, retry=NO_RETRY))
     assert f"could not kill sandbox {cloud.running[0]}" in caplog.text
-    cloud.lose()
+    cloud.kill_sandboxes()
 
 
 async def test_calls_survive_a_dropped_stream_and_end_when_they_hang(cloud, monkeypatch):
@@ -93,7 +93,7 @@ async def test_a_sandbox_that_dies_is_lost_to_every_call(cloud):
     async with connect(cloud).start(CLOSED) as sandbox:
         running = asyncio.create_task(sandbox.run("touch began; sleep 999", timeout=600))
         await sandbox.run("until test -e began; do sleep 0.01; done", timeout=60)
-        cloud.lose()
+        cloud.kill_sandboxes()
         for call in (running, sandbox.read("began"), sandbox.snapshot("late")):
             with pytest.raises(SandboxLost):
                 await call
@@ -154,4 +154,4 @@ async def test_what_a_dead_worker_left_is_killed_page_by_page_and_nothing_else(c
 
     await connect(cloud, retry=NO_RETRY).kill_all({"run": run})
     assert cloud.running == [*spared, stubborn]
-    cloud.lose()
+    cloud.kill_sandboxes()

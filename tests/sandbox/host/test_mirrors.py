@@ -1,7 +1,7 @@
 import pytest
 
 from sandbox import SandboxUnavailable
-from sandbox.host.mirrors import read_mirrors, without_credentials
+from sandbox.host.package_mirrors import read_mirrors, without_credentials
 
 
 def settings(home, files, **environ):

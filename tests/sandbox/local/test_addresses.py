@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sandbox import CLOSED, OPEN, Network
-from sandbox.local.addresses import AddressRules, Verdict, canonical
+from sandbox.local.addresses import AddressRules, AddressVerdict, canonical
 from sandbox.local.upstream import upstream_for
 from tests.sandbox.support import PRIVATE, PUBLIC
 
@@ -26,12 +26,12 @@ def judge(rules, address, host=NAME, port=443, own=False):
     ],
 )
 def test_the_host_and_metadata_services_are_out_of_reach_even_for_a_trusted_name(address):
-    assert judge(TRUSTING, address) is Verdict.NEVER
+    assert judge(TRUSTING, address) is AddressVerdict.NEVER
 
 
 def test_the_hosts_own_address_is_out_of_reach_even_if_it_is_public():
-    assert judge(TRUSTING, PUBLIC) is Verdict.ALLOW
-    assert judge(TRUSTING, PUBLIC, own=True) is Verdict.NEVER
+    assert judge(TRUSTING, PUBLIC) is AddressVerdict.ALLOW
+    assert judge(TRUSTING, PUBLIC, own=True) is AddressVerdict.NEVER
 
 
 @given(st.ip_addresses(v=4) | st.ip_addresses(network="127.0.0.0/8"))
@@ -45,11 +45,14 @@ def test_an_ipv4_address_is_judged_alike_in_every_ipv6_disguise(address):
 
 @pytest.mark.parametrize("address", [PRIVATE, "192.168.0.9", "100.64.0.1", "fd12::1", "fec0::1"])
 def test_a_private_address_needs_the_operators_word_or_a_certificate(address):
-    assert judge(AddressRules(OPEN, private_hosts=("*.example.org",)), address) is Verdict.ALLOW
     assert (
-        judge(AddressRules(OPEN, mirror_hosts=frozenset({NAME})), address, port=81) is Verdict.ALLOW
+        judge(AddressRules(OPEN, private_hosts=("*.example.org",)), address) is AddressVerdict.ALLOW
     )
-    assert judge(AddressRules(OPEN), address) is Verdict.IF_CERTIFIED
+    assert (
+        judge(AddressRules(OPEN, mirror_hosts=frozenset({NAME})), address, port=81)
+        is AddressVerdict.ALLOW
+    )
+    assert judge(AddressRules(OPEN), address) is AddressVerdict.IF_CERTIFIED
 
 
 @pytest.mark.parametrize(
@@ -69,7 +72,7 @@ def test_a_private_address_needs_the_operators_word_or_a_certificate(address):
     ],
 )
 def test_a_certificate_is_enough_only_in_set_up_for_a_public_name_on_a_web_port(rules, host, port):
-    assert judge(rules, PRIVATE, host, port) is Verdict.PRIVATE
+    assert judge(rules, PRIVATE, host, port) is AddressVerdict.PRIVATE
 
 
 def test_a_wildcard_covers_what_is_below_it_and_nothing_that_merely_ends_like_it():

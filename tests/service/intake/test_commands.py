@@ -62,7 +62,7 @@ async def test_an_instruction_that_a_stop_overtook(site):
     assert await next_task(site)
     await end_as(site, outcome="stopped")
 
-    assert await answers_to(site, issue, "Thanks.") == [answers.STOPPED_BEFORE_HEARING]
+    assert await answers_to(site, issue, "Thanks.") == [answers.STOPPED_BEFORE_READING]
 
 
 @pytest.mark.parametrize(("by", "text"), [("maintainer", "Hmm."), ("stranger", "/agent retry")])

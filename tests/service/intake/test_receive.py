@@ -121,7 +121,7 @@ async def test_an_answer_that_a_lock_refuses_leaves_the_label(site):
 async def test_a_run_goes_ahead_if_the_lock_does_not_keep_its_comment_out(site):
     issue = site.repo.open_issue("stranger", "It breaks", "Like so")
     issue.lock("maintainer")
-    site.github.apps_pass_locks = True
+    site.github.apps_bypass_locks = True
     _, run = await admitted(site, issue)
     assert (run.stop, issue.labels, len(said(site, issue))) == (None, ["agent"], 1)
 

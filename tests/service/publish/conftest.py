@@ -73,18 +73,18 @@ class Scene:
             purpose=purpose,
             **({"pull": pull.number, "branch": pull.head} if pull else {}),
         )
-        await context.take_on(run, task)
-        job = ActiveRun(
+        await context.create_run(run, task)
+        active = ActiveRun(
             context, run, task, await context.repo_of(run), await context.journal_of(run.id)
         )
-        mirror, remote = await context.mirror_of(job.repo), await job.repo.remote()
+        mirror, remote = await context.mirror_of(active.repo), await active.repo.remote()
         into = pull.base if pull else "main"
         trusted = await mirror.fetch(remote, "refs/heads/main")
         base = await mirror.fetch(remote, f"refs/heads/{into}")
         head = await mirror.fetch(remote, f"refs/heads/{pull.head}") if pull else None
         if pull and purpose != "update":
             base = await mirror.merge_base(base, head)
-        await job.note(base=base, head=head)
+        await active.update_run(base=base, head=head)
 
         merged = base if purpose == "update" else None
         start = (await merge(mirror, head, base)).tree if merged else head or base
@@ -96,16 +96,16 @@ class Scene:
             kind="proved", title=title, summary="Why. " * 80, work=work if patch else None
         )
         source = Source("widgets", mirror, base, trusted, head)
-        publication = Publication(job, source, into, await read_config(mirror, trusted))
+        publication = Publication(active, source, into, await read_config(mirror, trusted))
 
         async def approve():
             reason = await publication.approval_needed(outcome)
-            await job.journal.append(
+            await active.journal.append(
                 MaintainerMessage(key="approval", posts=(WRITER,), approval=reason)
             )
 
         return SimpleNamespace(
-            job=job,
+            active=active,
             publication=publication,
             check=lambda: publication.require_possible(),
             approval=lambda: publication.approval_needed(outcome),
@@ -121,10 +121,10 @@ class Scene:
         """Say `/agent ci`, and return the answer."""
         store, key = self.context.store, f"cue{next(self._ids)}"
         repo = await self.context.repo_of(await store.runs.newest(id="run0"))
-        cue = InboxItem(
+        item = InboxItem(
             id=key, repository_id=repo.id, kind="release", delivery="", issue=1, posts=[WRITER]
         )
-        await release(self.context, repo, await store.pulls.newest(repository_id=repo.id), cue)
+        await release(self.context, repo, await store.pulls.newest(repository_id=repo.id), item)
         return self.pull.comments[-1].body
 
     async def prove(self, provider, source, journal, commit, **_):
@@ -142,7 +142,7 @@ class Scene:
 def scene(database, tmp_path, monkeypatch):
     monkeypatch.setattr("bot.github.client.tokens.NEW_TOKEN_SECONDS", 0)
     monkeypatch.setattr("bot.settings.Settings.retry", RetryPolicy(1, 0.001, 0.001))
-    monkeypatch.setattr(ActiveRun, "means", SimpleNamespace(provider=None))
+    monkeypatch.setattr(ActiveRun, "services", SimpleNamespace(provider=None))
     with open_site(database, tmp_path) as site:
         scene = Scene(site)
         monkeypatch.setattr("bot.service.publish.push.prove_commit", scene.prove)

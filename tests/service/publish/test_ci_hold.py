@@ -53,7 +53,7 @@ async def test_a_marker_on_the_last_line_is_released_too(scene, monkeypatch):
 @pytest.mark.parametrize(("posts", "heard"), [((STRANGER,), ()), ((BOT,), ()), ((), (STRANGER,))])
 async def test_any_post_that_is_not_a_writers_holds_ci(scene, posts, heard):
     run = await scene.begin(posts=posts)
-    await run.job.journal.append(MaintainerMessage(key="later", posts=heard))
+    await run.active.journal.append(MaintainerMessage(key="later", posts=heard))
     await run.publish()
     assert is_held(scene)
 
@@ -153,7 +153,7 @@ async def test_merging_while_held_is_warned_of_before_and_after(scene):
     assert not scene.repo.pushes[-1].starts_ci
 
     for _ in range(2):
-        await warn_of_held_merge(run.job.repo, await run.job.pull())
+        await warn_of_held_merge(run.active.repo, await run.active.pull())
 
     (comment,) = scene.pull.comments
     assert "merged while CI was held" in comment.body

@@ -121,11 +121,11 @@ async def test_a_deleted_branch_is_not_made_again(scene):
 async def test_a_push_does_not_undo_a_rewind_just_before_it(scene, signed):
     scene.commit({"b": "b"}, "agent/1")
     leak = scene.commit({"customers.csv": "names"}, "agent/1")
-    job = (await scene.begin()).job
-    mirror = await scene.context.mirror_of(job.repo)
-    branch = Branch(job.repo, mirror, "agent/1", signed)
-    tree, when = await mirror.tree(await branch.head()), job.run.created_at
-    head = await mirror.commit(tree, leak, "More", job.repo.author, when)
+    active = (await scene.begin()).active
+    mirror = await scene.context.mirror_of(active.repo)
+    branch = Branch(active.repo, mirror, "agent/1", signed)
+    tree, when = await mirror.tree(await branch.head()), active.run.created_at
+    head = await mirror.commit(tree, leak, "More", active.repo.author, when)
     scene.force_push("agent/1~", "agent/1")
 
     assert (await refusal(branch.push(leak, head, was=leak))).startswith("push_refused")

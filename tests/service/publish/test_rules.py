@@ -29,7 +29,7 @@ async def test_what_would_refuse_the_work_is_found_first_and_by_doctor(scene, wo
 
     with pytest.raises(ReprobotError, match=words) as raised:
         await run.check()
-    diagnosis = await RepositoryReadCheck(run.job.repo).rules()
+    diagnosis = await RepositoryReadCheck(run.active.repo).rules()
 
     assert raised.value.code in ("repository_rules", "branch_name")
     assert (diagnosis.status, words in diagnosis.detail) == ("failed", True)
@@ -53,7 +53,7 @@ async def test_a_rule_against_later_pushes_stops_only_those(scene, purpose, rule
         await run.check()
     with pytest.raises(PushRefused):
         await run.publish()
-    assert (await RepositoryReadCheck(run.job.repo).rules()).status == "warning"
+    assert (await RepositoryReadCheck(run.active.repo).rules()).status == "warning"
 
 
 async def test_a_prefix_or_a_bypass_gets_past_the_rules(scene):
@@ -69,7 +69,7 @@ async def test_a_prefix_or_a_bypass_gets_past_the_rules(scene):
     await run.publish()
 
     assert scene.pull.head == "fix/1-it-breaks-2"
-    assert (await RepositoryReadCheck(run.job.repo).rules()).status == "passed"
+    assert (await RepositoryReadCheck(run.active.repo).rules()).status == "passed"
 
 
 @pytest.mark.parametrize("cause", ["plan", "old server"])
@@ -84,7 +84,7 @@ async def test_rules_that_cannot_be_read_stop_nothing(scene, cause):
     await run.publish()
 
     assert scene.pull.head == "agent/1-it-breaks"
-    assert (await RepositoryReadCheck(run.job.repo).rules()).status == "inconclusive"
+    assert (await RepositoryReadCheck(run.active.repo).rules()).status == "inconclusive"
 
 
 @pytest.mark.parametrize("where", ["main", "agent/*", "classic protection"])
@@ -170,7 +170,7 @@ async def test_a_retried_force_push_does_not_overwrite_a_commit_made_meanwhile(s
 
 async def test_the_check_run_is_not_lost_to_an_outage(scene):
     run = await scene.begin()
-    run.job.repo.client.retry = NO_RETRY
+    run.active.repo.client.retry = NO_RETRY
     scene.github.faults.fail("POST", "*/check-runs", 503)
     with pytest.raises(GitHubError):
         await run.publish()

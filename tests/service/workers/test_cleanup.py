@@ -23,8 +23,8 @@ LONG_AGO = datetime.now(UTC) - timedelta(days=91)
 
 @pytest.fixture
 def context(database, tmp_path):
-    means = SimpleNamespace(provider=UnconfinedProvider(tmp_path / "sandboxes"))
-    return Context(None, database, Settings(), lambda _: means, tmp_path / "mirrors", Redactor())
+    services = SimpleNamespace(provider=UnconfinedProvider(tmp_path / "sandboxes"))
+    return Context(None, database, Settings(), lambda _: services, tmp_path / "mirrors", Redactor())
 
 
 async def test_only_issues_that_nothing_can_come_back_to_are_forgotten(context):
@@ -56,7 +56,7 @@ async def test_only_issues_that_nothing_can_come_back_to_are_forgotten(context):
 
 
 async def test_mirrors_and_snapshots_that_nobody_uses_are_removed(context):
-    provider = context.means_for("").provider
+    provider = context.services_for("").provider
     for name in NAMES:
         await context.mirror_of(SimpleNamespace(id=name))
         claim = await SnapshotCache(provider, context.mirrors, 1).claim(name)

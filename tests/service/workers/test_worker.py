@@ -39,14 +39,14 @@ async def test_an_ended_runs_sandboxes_are_swept_though_its_worker_was_struck_of
         await asyncio.Event().wait()
 
     monkeypatch.setattr(queue, "execute_run", end_and_die)
-    means = SimpleNamespace(provider=SimpleNamespace(kill_all=swept.put))
+    services = SimpleNamespace(provider=SimpleNamespace(kill_all=swept.put))
     with closing(Database(url)) as database, open_site(database, tmp_path) as site:
-        context = replace(site.context, means_for=lambda _: means)
+        context = replace(site.context, means_for=lambda _: services)
         await context.store.runs.add(Run(id="7", delivery="d", label="agent", **WHERE))
 
         unlisted = queue.Queue(context, url)
         async with unlisted.running("not on the roster"):
-            await unlisted.look_at("1/1", "d")
+            await unlisted.schedule_inbox("1/1", "d")
             await asyncio.wait_for(ended.wait(), 60)
         assert swept.empty()
 
@@ -65,13 +65,13 @@ async def test_a_run_whose_workflow_failed_is_scheduled_again(tmp_path, monkeypa
             raise OSError("the database is gone")
         await asyncio.Event().wait()
 
-    monkeypatch.setattr(queue.Queue, "_advance", fail)
+    monkeypatch.setattr(queue.Queue, "_execute_run", fail)
     monkeypatch.setattr("bot.service.workers.worker.REVIVE_SECONDS", 0.1)
     with closing(Database(url)) as database, open_site(database, tmp_path) as site:
         await site.context.store.runs.add(Run(id="7", delivery="d", label="", noticed=0, **WHERE))
         worker = Worker(site.context, url)
         async with worker.working():
-            await worker.queue.look_at("1/1", "d")
+            await worker.queue.schedule_inbox("1/1", "d")
             assert [await asyncio.wait_for(tries.get(), 60) for _ in "ab"] == ["7", "7"]
 
 
@@ -83,7 +83,7 @@ async def test_a_run_that_nothing_has_scheduled_is_found(tmp_path, monkeypatch):
         begun.put_nowait(run_id)
         await asyncio.Event().wait()
 
-    monkeypatch.setattr(queue.Queue, "_advance", begin)
+    monkeypatch.setattr(queue.Queue, "_execute_run", begin)
     with closing(Database(url)) as database, open_site(database, tmp_path) as site:
         await site.context.store.runs.add(Run(id="7", delivery="d", label="", noticed=0, **WHERE))
         async with Worker(site.context, url).working():
@@ -105,7 +105,7 @@ async def test_work_that_is_cancelled_from_within_is_tried_again(tmp_path, monke
         await site.context.store.runs.add(Run(id="7", delivery="d", label="", **WHERE))
         work = queue.Queue(site.context, url)
         async with work.running("me"):
-            await work.look_at("1/1", "d")
+            await work.schedule_inbox("1/1", "d")
             assert [await asyncio.wait_for(tries.get(), 20) for _ in "ab"] == ["7", "7"]
 
 
@@ -166,7 +166,7 @@ async def test_a_process_that_does_no_runs_can_adopt_them(tmp_path, monkeypatch)
         await site.context.store.runs.add(Run(id="7", delivery="d", label="", **WHERE))
         first = queue.Queue(site.context, url)
         async with first.running("gone"):
-            await first.look_at("1/1", "d")
+            await first.schedule_inbox("1/1", "d")
             await asyncio.wait_for(begun.wait(), 60)
 
         settings = site.context.settings.model_copy(update={"max_runs": 0})
@@ -184,9 +184,9 @@ async def test_it_is_not_ready_while_its_heartbeat_fails_or_its_disk_is_full(tmp
             with monkeypatch.context() as patch:
                 patch.setattr("bot.service.workers.worker.LEAST_FREE_BYTES", 1 << 60)
                 assert await worker.why_not_ready() == "the disk is full"
-            worker._roster.beat = AsyncMock(side_effect=OSError("disk I/O error"))
+            worker._registry.beat = AsyncMock(side_effect=OSError("disk I/O error"))
             worker._timeout = 0.6
-            await eventually(lambda: worker._roster.beat.called)
+            await eventually(lambda: worker._registry.beat.called)
             assert await worker.why_not_ready() == "its heartbeat is not being stored"
 
 
@@ -198,7 +198,7 @@ async def test_a_chore_that_fails_is_named_in_the_log(tmp_path, database):
         worker = Worker(replace(site.context, means_for=no_sandboxes), "")
         worker._adopt = worker.queue.restart_stuck = AsyncMock()
         worker._lease.renew(time.time())
-        async with worker._chores():
+        async with worker._periodic_tasks():
             await eventually(lambda: log)
     assert (log[0]["event"], log[0]["chore"]) == ("a chore failed", "sweep_machine")
 
@@ -212,7 +212,7 @@ async def test_a_worker_that_has_just_woken_judges_nobody(tmp_path, slept, alive
         await roster.join("other")
         await database.transact(lambda db: db.execute(update(tables.workers).values(seen_at=1)))
         await roster.join("me")
-        worker._heard_since, worker._beat_at = time.monotonic() - 600, time.time() - slept
+        worker._beating_since, worker._beat_at = time.monotonic() - 600, time.time() - slept
         async with worker.queue.running("me"):
             await worker._adopt()
         assert await roster.alive() == alive

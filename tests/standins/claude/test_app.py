@@ -9,7 +9,7 @@ import pytest
 
 from standins.claude import call, error, exchange, last_results, refuse, say, serve
 from standins.claude.cache import Cache
-from standins.claude.service import Service
+from standins.claude.service import MessagesService
 
 HELLO = {"role": "user", "content": "Hello"}
 REQUEST = {"model": "claude-sonnet-5-6", "max_tokens": 1000, "messages": [HELLO]}
@@ -285,7 +285,7 @@ class TestCaching:
                 "messages": [{"role": "user", "content": word * 100}] * count,
                 "cache_control": marker,
             }
-            accepted = Service().accept(request | changes)
+            accepted = MessagesService().accept(request | changes)
             usage = cache.use(accepted.prompt, accepted.markers, accepted.model, at)
             written = usage["cache_creation_input_tokens"]
             assert usage["cache_creation"][f"ephemeral_{ttl}_input_tokens"] == written

@@ -8,8 +8,8 @@ import anthropic
 import pytest
 
 from standins.claude import call, say
-from standins.claude.console import news
-from standins.claude.typed import Typo, read_reply
+from standins.claude.console import unseen_parts
+from standins.claude.typed_reply import InvalidReply, read_reply
 
 STRING = {"type": "string"}
 SCHEMAS = {
@@ -70,7 +70,7 @@ def test_a_typed_reply_becomes_a_step(typed, step):
 )
 def test_a_typo_is_explained_and_uses_up_its_lines(typed, advice):
     lines = iter([*typed.split("\n"), "next"])
-    with pytest.raises(Typo, match=advice):
+    with pytest.raises(InvalidReply, match=advice):
         read_reply(lines.__next__, SCHEMAS)
     assert list(lines) == ["next"]
 
@@ -78,10 +78,10 @@ def test_a_typo_is_explained_and_uses_up_its_lines(typed, advice):
 def test_interleaved_conversations_are_each_introduced_once():
     review = REQUEST | {"system": "You review."}
     more = [{"role": "assistant", "content": "Typed."}, {"role": "user", "content": "Go on."}]
-    assert "You review." in "\n".join(news(review, [REQUEST]))
+    assert "You review." in "\n".join(unseen_parts(review, [REQUEST]))
     later = REQUEST | {"messages": [TASK, *more]}
-    assert list(news(later, [REQUEST, review])) == ["----- user -----\nGo on."]
-    assert "Typed." in "\n".join(news(later, []))
+    assert list(unseen_parts(later, [REQUEST, review])) == ["----- user -----\nGo on."]
+    assert "Typed." in "\n".join(unseen_parts(later, []))
 
 
 class Player:

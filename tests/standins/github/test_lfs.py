@@ -11,7 +11,7 @@ def api(tmp_path):
 
 
 def test_a_batch_is_answered_only_when_it_is_allowed_and_well_formed(api):
-    api.repo.store_large(b"large")
+    api.repo.store_lfs(b"large")
     (oid,) = api.repo.lfs
 
     def ask(token=api.token, accept=MEDIA_TYPE, count=1):

@@ -43,7 +43,7 @@ class Claude:
         self.fallback = fallback
         self._model = model
         self._endpoint = endpoint
-        self._terms = terms or prices.terms(model, regional=endpoint.regional)
+        self._terms = terms or prices.spec_for(model, regional=endpoint.regional)
         self._silence = silence
         self._dialect = Dialect(
             effort=effort if self._terms.takes_effort else None,
@@ -64,7 +64,7 @@ class Claude:
             try:
                 stream = await self._post(limits | dialect.body(system, tools, messages), dialect)
             except (anthropic.APIStatusError, anthropic.APIConnectionError) as error:
-                if not (simpler := dialect.without(failures.complaint(error))):
+                if not (simpler := dialect.without(failures.invalid_request_message(error))):
                     raise self._explain(error) from error
                 log.warning("model_feature_dropped", cause=failures.quote(error))
                 dialect = simpler
@@ -173,7 +173,7 @@ class Claude:
                 raise self._explain(error) from error
             return failures.quote(error), failures.is_transient(error)
         except senseless + self._endpoint.framing_errors:
-            return "the stream held an event that makes no sense", False
+            return "the stream held a malformed event", False
         return "the stream ended early", True
 
 

@@ -156,7 +156,7 @@ def _need_extra(extra: str, module: str) -> None:
     except ImportError:
         raise UsageError(
             f"REPROBOT_MODEL_PROVIDER is {extra}, which needs the extra reprobot[{extra}]. "
-            f"Run `pip install '.[{extra}]'` in Reprobot's clone."
+            f"Run `uv tool install '.[{extra}]'` in Reprobot's clone."
         ) from None
 
 

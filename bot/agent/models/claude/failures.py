@@ -73,7 +73,7 @@ def too_large(size: int, limit: int) -> ContextFull:
     )
 
 
-def complaint(error: anthropic.APIError) -> str:
+def invalid_request_message(error: anthropic.APIError) -> str:
     """Return the server's message for an invalid request (400 or 422), or else ""."""
     invalid = isinstance(error, anthropic.APIStatusError) and error.status_code in (400, 422)
     return _server_message(error) if invalid else ""
@@ -140,7 +140,7 @@ def _next_step(error: anthropic.APIStatusError, advice: Advice) -> str:
             "under Settings, Workspaces in the Claude Console), or use a key scoped to a workspace."
         )
     # Bedrock returns 400 for an unknown model.
-    no_such_model = re.search("model identifier|inference profile", complaint(error))
+    no_such_model = re.search("model identifier|inference profile", invalid_request_message(error))
     match 404 if no_such_model else error.status_code:
         case 401:
             return advice.credentials

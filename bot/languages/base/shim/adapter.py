@@ -13,7 +13,7 @@ from typing import ClassVar, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from bot.languages.base.conventional import Conventional, fetch_report, no_result
+from bot.languages.base.adapter import PathPatternAdapter, fetch_report, no_result
 from bot.languages.base.paths import folders_of
 from bot.languages.base.results import NoResult, Results, Selection, TimeLimits, is_under
 from bot.workspace import Checkout
@@ -36,7 +36,7 @@ class ShimRecord(BaseModel):
 R = TypeVar("R", bound=ShimRecord)
 
 
-class Shimmed(Conventional):
+class Shimmed(PathPatternAdapter):
     TOOL: ClassVar[str]
     """The program to shim."""
     GUEST_PACKAGE: ClassVar[str]
@@ -60,7 +60,7 @@ class Shimmed(Conventional):
             raise no_result(f"the tests took more than {limits.suite:g} seconds.", ran)
         report = await fetch_report(checkout, f"{folder}/report.jsonl", ran)
         try:
-            return chosen(await asyncio.to_thread(self.read, report), selection)
+            return filter_to_selection(await asyncio.to_thread(self.read, report), selection)
         except NoResult as error:
             raise no_result(str(error), ran) from None
 
@@ -115,7 +115,7 @@ def read_calls(report: bytes, model: type[R]) -> Sequence[Sequence[R]]:
     return calls
 
 
-def chosen(results: Results, selection: Selection) -> Results:
+def filter_to_selection(results: Results, selection: Selection) -> Results:
     """Filter results to the selection, since a shim may have to run more than was selected."""
     if (names := selection.names) is None:
         return results

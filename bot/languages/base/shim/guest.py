@@ -39,7 +39,7 @@ class Orders:
         relative = os.path.relpath(os.path.realpath(path), self.root)
         return "" if relative == "." else relative
 
-    def step_aside(self) -> None:
+    def remove_shim_from_path(self) -> None:
         """Remove the shim from PATH, so that later calls, tests' too, reach the real tool."""
         folders = (each for each in os.get_exec_path() if each != f"{self.folder}/bin")
         os.environ["PATH"] = os.pathsep.join(folders)
@@ -55,7 +55,7 @@ def show(data: bytes) -> None:
     sys.stdout.buffer.flush()
 
 
-def ending(code: int) -> str:
+def describe_exit(code: int) -> str:
     return f"was killed by signal {-code}" if code < 0 else f"exited with {code}"
 
 

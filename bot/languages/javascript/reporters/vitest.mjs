@@ -15,7 +15,7 @@ function outcome(task, hookError) {
   const { state, errors } = task.result ?? {};
   if (state === "fail") return ["failed", errors?.[0] ?? task.result.error];
   if (hookError && (task.mode === "run" || state === "skip")) return ["failed", hookError];
-  if (state === "run") return ["failed", "The test took its worker down."];
+  if (state === "run") return ["failed", "The test crashed its worker."];
   return [state === "pass" && !task.fails ? "passed" : "skipped"];
 }
 

@@ -46,7 +46,7 @@ _PLAIN_MODULES = ("datetime", "decimal", "fractions", "pathlib")
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
 def pytest_load_initial_conftests(early_config: Any) -> Wrapper:
     reporter = PytestReporter(recorder.read_orders())
-    recorder.withdraw()
+    recorder.remove_plugin_from_env()
     recorder.remove("PYTEST_PLUGINS", ",", __name__)
     early_config.pluginmanager.register(reporter)
     _force_options(early_config.known_args_namespace)

@@ -29,7 +29,7 @@ def tampering_in(
         is_manifest = posixpath.basename(path) in MANIFESTS
         if is_manifest and _plugins(diff.base, path) != _plugins(diff.fix, path):
             yield f"{path}: the `pytest11` entry points changed"
-        if problem := startup.loads_itself(diff, path, _RUNNER_MODULES):
+        if problem := startup.implicit_load_reason(diff, path, _RUNNER_MODULES):
             yield f"{path}: {problem}"
 
 

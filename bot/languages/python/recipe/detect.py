@@ -7,7 +7,7 @@ from importlib.resources import files as package_files
 
 from bot.config import Config, Suite
 from bot.languages.base.ecosystem import Files
-from bot.languages.base.folders import checked
+from bot.languages.base.folders import validate_suite_path
 from bot.languages.python.recipe import commands, suites
 from bot.languages.python.recipe.project import PythonProject, is_project, read_project, within
 from bot.workspace.recipe import Recipe, expand
@@ -71,7 +71,7 @@ def _default(files: Files) -> Suite:
 
 
 def _complete(suite: Suite, files: Files, python: str) -> Suite:
-    path = checked(files, suite.path)
+    path = validate_suite_path(files, suite.path)
     project = within(files, _project_folder(files, path))
     return suites.complete(suite.model_copy(update={"path": path}), files, project, python)
 

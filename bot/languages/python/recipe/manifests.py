@@ -20,7 +20,7 @@ def parse_toml(text: str, path: str) -> dict[str, Any]:
     try:
         return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        raise NoRecipe(f"{path} is not valid TOML: {error}. Mend it and try again.") from None
+        raise NoRecipe(f"{path} is not valid TOML: {error}. Fix it and try again.") from None
 
 
 def parse_ini(text: str) -> dict[str, dict[str, str]]:

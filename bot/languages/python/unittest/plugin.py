@@ -39,7 +39,7 @@ class UnittestReporter(recorder.Recorder):
         self.outcome = ("", "")
 
     def run(self, original: Callable[..., Any], suite: Any, result: Any, *rest: Any) -> Any:
-        recorder.withdraw()
+        recorder.remove_plugin_from_env()
         self.write(event="begin")
         self.tests = {}
         self._prune(suite)
@@ -152,13 +152,13 @@ class UnittestReporter(recorder.Recorder):
     def _start(self, test: Any) -> None:
         self.current, self.outcome = test, ("", "")
         self.write(event="start", **self.tests[id(test)][1])
-        self.rewind()
+        self.reset_timeout()
 
     def _finish(self, test: Any) -> None:
         status, message = self.outcome
         if not status and sys.exc_info()[0] is KeyboardInterrupt:
             return  # the test has aborted the runner
-        self.rewind()
+        self.reset_timeout()
         self.write(event="finish", status=status or "skipped", message=message)
         self.unrun.discard(id(test))
         self.current = None

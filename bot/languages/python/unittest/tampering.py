@@ -16,7 +16,7 @@ _FRAMEWORK = re.compile(r"(unittest|django\.test)\.(?!mock\.)")
 
 def tampering_in(diff: Diff) -> Iterator[str]:
     for path in diff.paths:
-        if problem := startup.loads_itself(diff, path, _RUNNER_MODULES):
+        if problem := startup.implicit_load_reason(diff, path, _RUNNER_MODULES):
             yield f"{path}: {problem}"
         if not path.endswith(".py"):
             continue

@@ -70,7 +70,7 @@ def _error(error: GraphQLError) -> Json:
 
 def _repository(info: Info, owner: str, name: str) -> Json:
     repo = info.context.github.find_repo(f"{owner}/{name}")
-    if repo is None or (repo.private and not found(info.context.token).reaches(repo)):
+    if repo is None or (repo.private and not found(info.context.token).can_access(repo)):
         message = f"Could not resolve to a Repository with the name '{owner}/{name}'."
         raise Problem("NOT_FOUND", message)
     return {

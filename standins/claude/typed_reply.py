@@ -21,7 +21,7 @@ _KINDS = {"string": str, "integer": int, "boolean": bool, "array": list, "object
 _LIKE_ARGUMENTS = re.compile(r"[{\[]|[\w-]+[:=]")
 
 
-class Typo(Exception):
+class InvalidReply(Exception):
     pass
 
 
@@ -34,7 +34,7 @@ def read_reply(line: Callable[[], str], schemas: Mapping[str, Json]) -> Step:
     if word == "say":
         return say(rest)
     if first == "." or _LIKE_ARGUMENTS.match(first):
-        raise Typo('Begin with the name of a tool, or with "say " for plain text.')
+        raise InvalidReply('Begin with the name of a tool, or with "say " for plain text.')
     guess = difflib.get_close_matches(name.lower(), schemas, n=1)
     is_named = word != name or name in schemas or (guess and name.islower())
     if not (is_named or _LIKE_ARGUMENTS.match(rest)):
@@ -43,7 +43,7 @@ def read_reply(line: Callable[[], str], schemas: Mapping[str, Json]) -> Step:
         rest += "".join(f"\n{more}" for more in iter(line, ".")) + "\n"
     if word == name and name not in schemas:
         hint = f"Did you mean {guess[0]}?" if guess else f"The tools are: {', '.join(schemas)}."
-        raise Typo(f"There is no tool {name}. {hint}")
+        raise InvalidReply(f"There is no tool {name}. {hint}")
     arguments = _parse(rest)
     if word == name:
         _check(arguments, schemas[name])
@@ -58,19 +58,25 @@ def _parse(text: str) -> Json:
             # Through JSON, so that what YAML takes for a date is sent as text.
             arguments = json.loads(json.dumps(yaml.safe_load(text), default=str))
         except (yaml.YAMLError, TypeError, ValueError) as error:
-            raise Typo(f"The arguments are neither JSON nor YAML: {error}") from None
+            raise InvalidReply(f"The arguments are neither JSON nor YAML: {error}") from None
     if arguments is not None and not isinstance(arguments, dict):
-        raise Typo('Give the arguments as `name: value`, or begin with "say " for plain text.')
+        raise InvalidReply(
+            'Give the arguments as `name: value`, or begin with "say " for plain text.'
+        )
     return arguments or {}
 
 
 def _check(arguments: Json, schema: Json) -> None:
     properties = schema.get("properties", {})
     if "properties" in schema and (unknown := arguments.keys() - properties.keys()):
-        raise Typo(f"There is no argument {min(unknown)}. The tool takes: {', '.join(properties)}.")
+        raise InvalidReply(
+            f"There is no argument {min(unknown)}. The tool takes: {', '.join(properties)}."
+        )
     if missing := [name for name in schema.get("required", ()) if name not in arguments]:
-        raise Typo(f"Missing: {', '.join(missing)}.")
+        raise InvalidReply(f"Missing: {', '.join(missing)}.")
     for name, value in arguments.items():
         kind = str(properties.get(name, {}).get("type"))
         if kind in _KINDS and type(value) is not _KINDS[kind]:
-            raise Typo(f"{name} should be of type {kind}, but reads as {json.dumps(value)}.")
+            raise InvalidReply(
+                f"{name} should be of type {kind}, but reads as {json.dumps(value)}."
+            )

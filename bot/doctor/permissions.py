@@ -23,7 +23,7 @@ _DANGEROUS = (
 _PAGE = "On the App's settings page, under Permissions & events,"
 
 
-def permissions(app: Registration, manifest: Manifest) -> Diagnosis:
+def check_permissions(app: Registration, manifest: Manifest) -> Diagnosis:
     wanted = manifest["default_permissions"]
     missing, extra = _exceeding(wanted, app.permissions), _exceeding(app.permissions, wanted)
     dangerous = any(n.endswith(_DANGEROUS) and level != "read" for n, level in extra.items())
@@ -41,14 +41,14 @@ def permissions(app: Registration, manifest: Manifest) -> Diagnosis:
     return Diagnosis(status, " ".join(faults), " ".join(steps))
 
 
-def events(app: Registration, manifest: Manifest) -> Diagnosis:
+def check_events(app: Registration, manifest: Manifest) -> Diagnosis:
     if missing := _missing_events(app, manifest):
         detail = f"The App is not subscribed to {', '.join(missing)}."
         return Diagnosis("failed", detail, f"{_PAGE} subscribe to them.")
     return Diagnosis("passed", "The App is subscribed to all that app.yml lists.")
 
 
-def installations(
+def check_installations(
     app: Registration, grants: Sequence[Grant], served: Sequence[Grant], manifest: Manifest
 ) -> Diagnosis:
     if not grants:
@@ -62,7 +62,7 @@ def installations(
     if not faults:
         names = ", ".join(grant.login for grant in served)
         return Diagnosis(
-            "passed", f"{count(len(served), 'installation')} with nothing amiss: {names}."
+            "passed", f"{count(len(served), 'installation')} with no problems: {names}."
         )
     return Diagnosis(
         "failed" if any(fault.status == "failed" for fault in faults) else "warning",

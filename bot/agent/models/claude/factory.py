@@ -19,7 +19,7 @@ def connect(settings: Settings) -> Claude:
     endpoint = _endpoint(settings)
 
     def claude(model: str, fallback: Claude | None = None) -> Claude:
-        terms = price_list.terms(model, regional=endpoint.regional)
+        terms = price_list.spec_for(model, regional=endpoint.regional)
         if terms.is_guess:
             advice = (
                 f"It is billed at the most expensive rates as of {prices.AS_OF}. "

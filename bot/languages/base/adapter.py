@@ -55,7 +55,7 @@ class Adapter:
         return clip(self.redact(printable(text)).strip(), LONGEST_MESSAGE)
 
 
-class Conventional(Adapter):
+class PathPatternAdapter(Adapter):
     """An adapter that classifies files by a subclass's regexes, on paths from its folder."""
 
     MODULES: ClassVar[str]

@@ -6,7 +6,7 @@ from itertools import pairwise
 from math import log1p
 
 from bot.codemap.clues import Clues
-from bot.codemap.survey import FileSignals, Scores, Signals, relative
+from bot.codemap.index_signals import FileSignals, Scores, Signals, relative
 from bot.codemap.words import words
 from bot.languages.syntax import parse, resolve_import
 

@@ -37,7 +37,7 @@ _Parser = Callable[[str], Iterator[tuple[str, str]]]
 
 
 @dataclass(frozen=True)
-class Mirrors:
+class PackageMirrors:
     env: Mapping[str, str]
 
     @property
@@ -60,7 +60,9 @@ class Mirrors:
         return frozenset(found)
 
 
-def read_mirrors(environ: Mapping[str, str], home: Path, node: Path | None = None) -> Mirrors:
+def read_mirrors(
+    environ: Mapping[str, str], home: Path, node: Path | None = None
+) -> PackageMirrors:
     """Read the mirror settings from pip's, uv's and npm's config files and the environment.
 
     `node` is the Node.js program, in whose prefix npm keeps its global settings.
@@ -73,9 +75,9 @@ def read_mirrors(environ: Mapping[str, str], home: Path, node: Path | None = Non
                 settings.update(parse(file.read_text("utf-8-sig")))
             except (ValueError, TypeError, KeyError, AttributeError, configparser.Error) as error:
                 # The parser's own message may quote a line that holds a password.
-                problem = f"{file} cannot be read ({type(error).__name__}). Mend or remove it."
+                problem = f"{file} cannot be read ({type(error).__name__}). Fix or remove it."
                 raise SandboxUnavailable(problem) from None
-    return Mirrors(
+    return PackageMirrors(
         {
             name: without_credentials(re.sub(r"(^|(?<=\s))~/", lambda _: f"{home}/", value))
             for name, value in (settings | variables).items()

@@ -23,7 +23,7 @@ class FileSignals:
         self.index, self.clues, self.commits = index, clues, commits
         self.tests = {path for path in index.paths if kinds.is_test(path, index.paths)}
         self.files = {path for path in index.paths if path not in self.tests}
-        self.code = {path for path in self.files if not kinds.is_aside(path)} or self.files
+        self.code = {path for path in self.files if not kinds.is_non_source(path)} or self.files
         names = [*clues.names, *clues.title_names]
         self._counts = index.counts(
             [*clues.words, *map(naming, clues.words), *map(declaring, names)]
@@ -41,8 +41,8 @@ class FileSignals:
             "title": self.contents.scores(clues.title),
             "path": self.index.in_paths.scores(clues.words, b=0.3),
             "names": self._declared_words().scores(clues.words, b=0.5),
-            "alike_commits": history.alike(commits, clues.words),
-            "changed_with_tests": history.together(commits, best_tests),
+            "alike_commits": history.scores_by_message(commits, clues.words),
+            "changed_with_tests": history.co_change_scores(commits, best_tests),
         }
         scaled = {name: relative(scores, self.code) for name, scores in unscaled.items()}
         return scaled | self.mentions | self.declarations({})

@@ -86,7 +86,7 @@ class ResultsFolder:
 
 
 @contextmanager
-def open_ledger(folder: Path) -> Iterator[ResultsFolder]:
+def open_results(folder: Path) -> Iterator[ResultsFolder]:
     try:
         folder.mkdir(parents=True, exist_ok=True)
         file = (folder / RESULTS).open("a+b")
