@@ -41,15 +41,15 @@ SOLVE = [RED, FIX + submit()]
 
 
 def answer(text="Done.", **more):
-    """A revision's `submit`, with the same reply in every thread."""
+    """Script a revision's `submit`, with the same reply in every thread."""
     more = {"title": "Revise", "summary": "It subtracted, and was revised."} | more
     return lambda request: call("submit", replies=dict.fromkeys(thread_ids(request), text), **more)
 
 
 def comment_on(name):
-    """A change to the source that alters no behaviour."""
+    """Script an edit that adds a comment to the source, and so alters no behaviour."""
     return call("edit", path="calc.py", old=f"def {name}", new=f"# About {name}.\ndef {name}")
 
 
-def tidy(name="add", **more):
+def comment_only_revision(name="add", **more):
     return [comment_on(name), answer(no_test_reason="Only a comment.", **more)]

@@ -1,4 +1,4 @@
-"""The README and docs/, parsed."""
+"""Parsers for the README and docs/."""
 
 from functools import cache
 from pathlib import Path
@@ -27,7 +27,7 @@ def fences(page, *languages):
 
 
 def table_rows(page):
-    """Each as the Markdown of its cells."""
+    """Return each table row on a page, as the Markdown of its cells."""
     rows = []
     for before, token in zip(tokens(page), tokens(page)[1:], strict=False):
         if token.type == "tr_open":
@@ -38,7 +38,7 @@ def table_rows(page):
 
 
 def yaml_examples():
-    """Each with the file that it is an example of, told by the text above it."""
+    """Yield each YAML example, with the file name that the text above it gives."""
     for page in PAGES:
         above = ""
         for token in tokens(page):

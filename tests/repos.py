@@ -30,7 +30,7 @@ class Repo:
         return done.stdout.decode(errors="surrogateescape").strip()
 
     def commit(self, files, message="Change") -> str:
-        """Text is dedented, bytes are written as they are, and None deletes."""
+        """Commit files and return the commit's id. Text is dedented, and None deletes a file."""
         for name, content in files.items():
             path = self.path / name
             path.parent.mkdir(parents=True, exist_ok=True)

@@ -15,18 +15,18 @@ PUBLIC = "http://reprobot.example.org"
 
 
 class Tunnel:
-    """It is the HTTP proxy, so it is handed every request for a name that is not loopback."""
+    """A fake tunnel. As the HTTP proxy, it receives every request for a non-loopback name."""
 
     def __init__(self, inside):
         self.inside = inside
-        self.mishaps = []  # answers to give first
+        self.faults = []  # answers to give first
         self.seen = []
 
     async def __call__(self, scope, receive, send):
         if scope["type"] == "http":
             request = Request(scope, receive)
             self.seen.append(str(request.url))
-            response = self.mishaps.pop(0) if self.mishaps else await self.forward(request)
+            response = self.faults.pop(0) if self.faults else await self.forward(request)
             await response(scope, receive, send)
 
     async def forward(self, request):

@@ -1,4 +1,4 @@
-"""An editor has to accept what the parser accepts, and mark what it refuses."""
+"""Tests that the JSON schema accepts and refuses the same configs as the parser."""
 
 import json
 
@@ -64,7 +64,7 @@ SCALARS += [True, False, 0, 1, 3, -1, 0.5]
 
 
 def verdicts(text):
-    """The parser's and the schema's."""
+    """Return whether the parser accepts the text, and whether the schema does."""
     try:
         parses = bool(parse_config(text.encode()))
     except ConfigError:

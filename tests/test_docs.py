@@ -1,4 +1,4 @@
-"""The manual says what the code does."""
+"""Tests that the manual agrees with the code."""
 
 import json
 import re
@@ -46,7 +46,7 @@ def test_every_setting_is_in_the_manual_and_the_reference_gives_its_default(monk
 
 
 def test_every_variable_in_the_manual_is_read_by_something():
-    """By the settings, by a deployment's files, or by the tests of a repository in its sandbox."""
+    """Look for each variable in the settings, deployment files and sandbox environment."""
     known = set(map(variable, Settings.model_fields))
     for folder in ("deploy", "bot/languages", "bot/proof", "bot/workspace"):
         for path in (ROOT / folder).rglob("*"):
@@ -113,7 +113,7 @@ def flags(command):
 
 
 def synopses():
-    """The lines at the top of docs/commands.md, by command."""
+    """Return the words of each synopsis at the top of docs/commands.md, by command."""
     lines = fences(ROOT / "docs" / "commands.md", "")[0].replace("\n ", " ").splitlines()
     return {line.split()[1]: set(re.findall(r"[\w-]+", line)) for line in lines}
 
@@ -131,7 +131,7 @@ def test_the_synopsis_has_every_command_and_flag_and_no_other():
 
 
 def command_lines(program):
-    """Each with its page, its arguments, and whether it is in a block to be run as it stands."""
+    """Yield each use of `program`: its page, its arguments, and whether it is in a shell block."""
     start = rf"(?:^|&& |; |\| |\$ )(?:\w+=\S+ |sudo )*(?:\S*/bin/)?{program}(?: +([^#|;&<>]*)|$)"
     for page in PAGES:
         blocks = "".join(fences(page, "sh", "bash", "console")).replace("\\\n", " ")
@@ -143,7 +143,7 @@ def command_lines(program):
 
 
 def parse(command, arguments, is_whole):
-    """As the CLI would, but running nothing. A mention in a sentence may leave things out."""
+    """Parse arguments as the CLI would, running nothing. A mention in prose may be incomplete."""
     arguments = [word for word in arguments if word != "--help"]
     inner = getattr(command, "commands", None)
     if inner and arguments and not arguments[0].startswith("-"):
@@ -181,7 +181,7 @@ def test_every_make_target_exists():
 
 
 def anchors(page):
-    """As GitHub makes them from headings."""
+    """Return the anchors that GitHub makes from a page's headings."""
     found = []
     for opening, heading in zip(tokens(page), tokens(page)[1:], strict=False):
         if opening.type == "heading_open":

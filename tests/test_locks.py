@@ -30,7 +30,7 @@ async def test_a_holder_that_is_running_keeps_its_lease_and_the_wait_is_logged(
     assert [each["event"] for each in logs] == ["waiting for a lock"]
 
 
-async def test_those_who_wait_for_a_frozen_holder_go_on_one_at_a_time(tmp_path, monkeypatch):
+async def test_those_who_wait_for_a_frozen_holder_continue_one_at_a_time(tmp_path, monkeypatch):
     monkeypatch.setattr(locks, "LEASE_SECONDS", 0.2)
     path, order = tmp_path / "lock", []
 

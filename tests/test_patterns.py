@@ -1,4 +1,4 @@
-"""`protected` and `approve.commands` match what was meant, and all that version 0.1 matched."""
+"""Tests that `protected` and `approve.commands` match what was meant, and all that 0.1 matched."""
 
 import posixpath
 import re

@@ -108,13 +108,15 @@ def test_a_key_pasted_into_any_setting_is_in_no_message_or_value(monkeypatch, ca
 
 
 def is_secret(name, form):
-    """Whether only its length marks it as a key, in a setting whose values may be that long."""
+    """Check whether only its length marks this form as a key, in a setting that may be as long."""
     return form in ("hex", "base64 of UTF-16") and re.search("KEY$|_ID$|TOKEN|DATABASE", name)
 
 
 @pytest.mark.parametrize("name", ["REPROBOT_PRIVATE_KEY_FILE", "REPROBOT_PRIVATE_KEY"])
 @pytest.mark.parametrize("quote", ['"', ""])
-def test_a_key_pasted_into_the_env_file_is_told_where_to_go(tmp_path, caplog, name, quote):
+def test_a_key_pasted_into_the_env_file_gets_advice_on_where_to_put_it(
+    tmp_path, caplog, name, quote
+):
     (tmp_path / ".env").write_text(f"{name}={quote}{PEM}{quote}\n")
     with pytest.raises(UsageError, match="Save the key in a file") as raised:
         Settings.load().private_key()

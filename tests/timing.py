@@ -1,4 +1,4 @@
-"""Testing a time limit, on a machine of any speed."""
+"""Support for testing a time limit on a machine of any speed."""
 
 from contextlib import suppress
 

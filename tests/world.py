@@ -1,4 +1,4 @@
-"""The real service with its stand-ins. The model is scripted, so only the harness is on trial."""
+"""The real service with its stand-ins. The model is scripted, so only the harness is tested."""
 
 import itertools
 import subprocess
@@ -25,7 +25,7 @@ class World:
         self.settings = {
             "REPROBOT_DATA_DIR": str(self.data),
             "REPROBOT_SANDBOX": "unconfined",
-            # Or what one test left undelivered could start a run in the middle of another.
+            # Otherwise, one test's undelivered webhook could start a run in the middle of another.
             "REPROBOT_CATCH_UP_SECONDS": "86400",
             **rig.claude_settings(self.claude),
             **rig.github_settings(self.github, folder),
@@ -83,7 +83,7 @@ class World:
         return line
 
     def open_pull(self, repo=None, script=calc.SOLVE, author="maintainer"):
-        """A proved pull request. A writer's issue, so that CI is not held."""
+        """Run an issue to a proved pull request. A writer opens it, so CI is not held."""
         repo = repo or self.repo()
         self.label(repo, script, author=author)
         assert self.finished() == "proved"
@@ -101,7 +101,7 @@ class World:
         return self.logged("finished")["outcome"]
 
     def then(self, *script):
-        """The model's next replies."""
+        """Script the model's next replies, and forget its earlier requests."""
         self.claude.requests.clear()
         self.claude.script = list(script)
 
@@ -110,8 +110,8 @@ class World:
         return not any(line["event"] == "admitted" for line in self.service.log[self._read :])
 
     @property
-    def told(self):
-        """All that the newest request says to the model, after its opening."""
+    def sent_to_model(self):
+        """The user text in the newest request to the model, after the opening message."""
         messages = self.claude.requests[-1]["messages"][1:]
         return "\n".join(text_of(m["content"]) for m in messages if m["role"] == "user")
 

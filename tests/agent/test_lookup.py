@@ -92,7 +92,7 @@ async def test_a_name_has_definitions_and_whole_word_mentions(fetched):
     assert "sync.rb:2 def self.upload_all" in await ask("symbols", name="upload_all")
 
 
-async def test_a_wrong_call_is_told_what_would_work(fetched):
+async def test_a_wrong_call_gets_a_hint(fetched):
     ask = asker(*await fetched())
 
     assert await ask("symbols") == "FAILED Give a `path`, a `name`, or both."

@@ -1,4 +1,7 @@
-"""The loop through the real client, when the API fails or a tool is slow. The model is scripted."""
+"""Tests of the loop through the real client, with a failing API or a slow tool.
+
+The model is scripted.
+"""
 
 import asyncio
 import time
@@ -19,7 +22,7 @@ from standins.claude import call, error, refuse, serve
 
 pytestmark = pytest.mark.anyio
 
-BRISK = RetryPolicy(first_wait=0.001, longest_wait=0.001)
+FAST_RETRY = RetryPolicy(first_wait=0.001, longest_wait=0.001)
 WORK = call("bash", command="make")
 DONE = call("give_up", reason="Done.")
 
@@ -30,7 +33,7 @@ class Scene:
     def __init__(self, api, journal):
         self.api, self.journal = api, journal
         self.endpoint = direct(api.api_key, api.url)
-        self.model = Claude(self.endpoint, model="claude-sonnet-5-6", retry=BRISK)
+        self.model = Claude(self.endpoint, model="claude-sonnet-5-6", retry=FAST_RETRY)
         self.skipped = 0
         self.while_working = None
 
@@ -56,7 +59,7 @@ class Scene:
         return await Loop(conversation, tools, RunLimits(**limits)).run()
 
     async def pass_time(self, seconds, *, refreshes=0):
-        """Move the clock on, and wait until the journal has that many more replies."""
+        """Advance the clock, and wait until the journal has `refreshes` more replies."""
         replies = len(self.replies) + refreshes
         self.skipped += seconds
         await asyncio.sleep(0.01)

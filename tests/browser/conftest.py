@@ -20,7 +20,10 @@ def open_browser():
 
 @pytest.fixture
 def page():
-    """Not shared, since Playwright's event loop would be in the way of other tests' own."""
+    """Open a page in a new browser.
+
+    It is not shared, since Playwright's event loop would conflict with other tests' loops.
+    """
     with open_browser() as browser:
         page = browser.new_page()
         page.set_default_timeout(90_000)

@@ -1,4 +1,4 @@
-"""The real service and a real browser. The model is scripted."""
+"""Tests of a run's page, with the real service and a real browser. The model is scripted."""
 
 import json
 import re
@@ -115,7 +115,7 @@ def downloads_hold_the_run(page):
 
 
 def revision_has_its_own_link(world, pull, link):
-    world.then(*calc.tidy())
+    world.then(*calc.comment_only_revision())
     pull.review_comment("maintainer", "calc.py", 2, "Say what it does.")
     world.finished()
     (other,) = set(links(world, pull.body)) - {link}

@@ -1,4 +1,4 @@
-"""The real commands and a real browser, against the GitHub stand-in."""
+"""Tests of `reprobot setup` in a real browser, against the GitHub stand-in."""
 
 import re
 import subprocess

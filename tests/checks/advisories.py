@@ -1,4 +1,4 @@
-"""An npm registry with its audit endpoints, and OSV's query. Every advisory is made up."""
+"""A stand-in for npm's registry and audit endpoints and OSV's API, with made-up advisories."""
 
 import base64
 import gzip
@@ -12,9 +12,9 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 NEEDS = {"old": {}, "outer": {"inner": "1.0.0"}, "inner": {}, "leaky": {}}
-"""Each has versions 1.0.0 and 2.0.0."""
+"""Each package's dependencies. Every package has versions 1.0.0 and 2.0.0."""
 FLAWED = {"old": 1, "inner": 2, "leaky": 3}
-"""The number of the advisory for each one's version 1.0.0."""
+"""The advisory number for version 1.0.0 of each vulnerable package."""
 _SEVERITIES = ("info", "low", "moderate", "high", "critical")
 
 

@@ -1,4 +1,7 @@
-"""Choosing an audit, reading it and laying blame. test_real_audits.py runs the tools themselves."""
+"""Tests of choosing an audit, parsing its report and attributing its findings to a change.
+
+test_real_audits.py runs the tools themselves.
+"""
 
 import json
 from dataclasses import replace
@@ -54,7 +57,7 @@ def test_only_what_a_known_installer_installs_is_audited(files, config, path, wa
 
 
 def blame(before, after, installed, skipped=()):
-    """Every installed package has an advisory."""
+    """Attribute findings to a change, where every installed package has an advisory."""
     packages = [
         InstalledPackage(name=n, version="1", needs=needs) for n, needs in installed.items()
     ]
@@ -116,7 +119,7 @@ def test_each_form_of_lock_file_is_read(path, text):
 
 
 def test_yarn_1_is_read():
-    """Written from its source, since it can ask no registry but its own."""
+    """Parse a report modelled on Yarn 1's source, since it can query only its own registry."""
     advisory = {"module_name": "a", "title": "A\nhole", "url": "u", "vulnerable_versions": "<2"}
     advisory["findings"] = [{"version": "1.0.0"}]
     rows = [{"type": "auditAdvisory", "data": {"advisory": advisory}}, {"type": "auditSummary"}]

@@ -1,4 +1,4 @@
-"""The real audits, each pointed at advisories on this machine and never at a public service."""
+"""Tests of the real audit tools, against a loopback server and never a public service."""
 
 import json
 import shutil
@@ -76,7 +76,7 @@ def python_project(tmp_path, service):
     }
 
 
-async def test_a_scripted_model_is_told_of_a_vulnerability_and_mends_it(
+async def test_a_scripted_model_is_told_of_a_vulnerability_and_fixes_it(
     play,  # noqa: F811
     python_project,
     journal,
@@ -97,10 +97,13 @@ async def test_a_scripted_model_is_told_of_a_vulnerability_and_mends_it(
     second = await go_on(first.outcome, calc.submit(), mend + calc.submit())
     last = await go_on(second.outcome, calc.submit())
 
-    assert "requirements.txt:4" in second.told[-1]
-    assert "leaky 1.0.0 has a known vulnerability: A hole in leaky (TEST-3)" in second.told[-1]
-    assert "Fixed in 2.0.0" in second.told[-1]
-    assert "hole in old" not in second.told[-1]
+    assert "requirements.txt:4" in second.sent_to_model[-1]
+    assert (
+        "leaky 1.0.0 has a known vulnerability: A hole in leaky (TEST-3)"
+        in second.sent_to_model[-1]
+    )
+    assert "Fixed in 2.0.0" in second.sent_to_model[-1]
+    assert "hole in old" not in second.sent_to_model[-1]
     [check] = [each for each in last.outcome.proof.checks if each.name == "audit"]
     assert (last.outcome.kind, check.findings, check.not_run) == ("proved", (), "")
     assert len({each.tree for each in journal.all(Proved)}) == 2
@@ -133,7 +136,7 @@ async def test_a_javascript_audit_blames_only_what_is_new(set_up, service, insta
         return {"package.json": json.dumps(text, indent=2)}
 
     def adapt(recipe):
-        """Only the package manager itself comes from the real registry."""
+        """Make set-up install only the package manager from the real registry."""
         real = subprocess.check_output(["npm", "config", "get", "registry"], text=True).strip()
         setup = [f"{c} --registry={real}" if "--global" in c else c for c in recipe.setup]
         return replace(recipe, setup=tuple(setup))

@@ -1,4 +1,4 @@
-"""Each real tool, detected and installed as in a run, on a file with one old and one new fault."""
+"""Tests of each real check, installed as in a run, on a file with one old and one new fault."""
 
 import json
 import shutil
@@ -29,7 +29,7 @@ ESLINT = {"eslint.config.mjs": "export default [{rules: {'no-debugger': 'error'}
 
 @dataclass
 class Case:
-    """The file is `head + old`, and becomes `head + new + old`, so that the old fault moves."""
+    """A file that changes from `head + old` to `head + new + old`, so that the old fault moves."""
 
     files: dict
     path: str
@@ -131,7 +131,7 @@ async def test_only_the_new_fault_is_found(name, tmp_path, journal):
 
 
 def among_many(case, word):
-    """With more old faults before the new one than some tools care to show."""
+    """Return the case with more old faults before the new one than some tools show by default."""
     return replace(case, head=case.head + "".join(case.old.replace(*word(n)) for n in range(60)))
 
 

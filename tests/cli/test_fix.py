@@ -1,4 +1,4 @@
-"""Where `reprobot fix` leaves its branch. The model is scripted."""
+"""Tests of where `reprobot fix` leaves its branch. The model is scripted."""
 
 import json
 

@@ -1,4 +1,4 @@
-"""Building the E2B template: the real SDK against the stand-in, which runs none of the steps."""
+"""Tests of building the E2B template, with the real SDK. The stand-in runs none of the steps."""
 
 import io
 import tarfile
@@ -52,8 +52,8 @@ async def test_the_template_is_built_with_4_gib_and_tried(cloud, capsys, monkeyp
     out, err = capsys.readouterr()
     assert out.startswith("The template reprobot is ready.")
     assert "REPROBOT_E2B_TEMPLATE=reprobot" in out
-    told = [line.strip() for line in err.splitlines()[1:-1]]
-    assert told == [entry["message"] for entry in build.log if entry["level"] != "debug"]
+    printed = [line.strip() for line in err.splitlines()[1:-1]]
+    assert printed == [entry["message"] for entry in build.log if entry["level"] != "debug"]
 
 
 @needs_bubblewrap

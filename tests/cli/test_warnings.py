@@ -1,4 +1,4 @@
-"""What the commands themselves print about doubtful settings."""
+"""Tests of the warnings that commands print about suspicious settings."""
 
 import json
 

@@ -12,7 +12,7 @@ def repo(tmp_path):
 
 @pytest.fixture
 def indexed(tmp_path, repo):
-    """Commits any files that it is given, and returns the index of HEAD and its id."""
+    """Return a function that commits any given files, and returns HEAD's index and id."""
 
     async def of(files=None, path=None):
         if files:

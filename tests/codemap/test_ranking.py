@@ -1,4 +1,7 @@
-"""Files come in pairs that only one signal tells apart, and a tie would put the wrong one first."""
+"""Tests of ranking files for an issue.
+
+Files come in pairs that differ in only one signal, and a tie would put the wrong one first.
+"""
 
 import sys
 
@@ -66,7 +69,7 @@ async def test_tests_are_ranked_apart_and_documents_after_code(indexed):
 
 async def test_meaning_finds_a_file_that_shares_no_word(indexed):
     class Thesaurus:
-        """Shows that a model's answer is used, and nothing about any real model."""
+        """A fake embedding model. It shows that scores are used, not that a real one is good."""
 
         def similarities(self, query, passages):
             return [float("log in" in query and "authenticate" in each) for each in passages]

@@ -1,4 +1,4 @@
-"""The files in deploy/ name only what exists. No container or service is started."""
+"""Tests that the files in deploy/ name only what exists. No container or service is started."""
 
 import configparser
 import json
@@ -42,7 +42,7 @@ def unit():
 
 
 def options_of(line):
-    """Parsed as `reprobot` would, which raises for a command or option that it lacks."""
+    """Parse a command line as `reprobot` would, raising for an unknown command or option."""
     name, *arguments = line
     return typer.main.get_command(app).commands[name].make_context(name, arguments).params
 

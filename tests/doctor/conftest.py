@@ -32,7 +32,7 @@ def checkup():
 
 @pytest.fixture
 def configure(monkeypatch, tmp_path):
-    """Nothing has a real address: each setting that could lead to one is given by the test."""
+    """Return a function that loads settings from variables. No setting gets a real address."""
 
     def load(**variables):
         for name, value in {"REPROBOT_DATA_DIR": tmp_path, **variables}.items():
@@ -44,7 +44,7 @@ def configure(monkeypatch, tmp_path):
 
 @pytest.fixture
 def dead_url():
-    """Our own port, on which nothing listens."""
+    """Reserve a loopback port on which nothing listens, and return its URL."""
     with socket.socket() as held:
         held.bind(("127.0.0.1", 0))
         yield f"http://127.0.0.1:{held.getsockname()[1]}"
@@ -52,7 +52,7 @@ def dead_url():
 
 @pytest.fixture
 def answering():
-    """The URL of a server that answers as a function of the request says."""
+    """Return a function that serves a request handler and returns the server's URL."""
     with ExitStack() as stack:
 
         def start(respond):

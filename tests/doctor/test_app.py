@@ -101,7 +101,7 @@ async def test_a_wrong_or_missing_setting_is_named(check, checkup, changes, name
     assert words in checkup.said(name, "failed")
 
 
-async def test_a_skewed_clock_is_told_from_a_bad_key(check, checkup, monkeypatch):
+async def test_a_skewed_clock_is_distinguished_from_a_bad_key(check, checkup, monkeypatch):
     monkeypatch.setattr(app, "time", SimpleNamespace(time=lambda: time.time() + 300))
 
     await check()

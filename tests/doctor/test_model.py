@@ -1,4 +1,4 @@
-"""The model is scripted, so these show what the doctor makes of each kind of endpoint."""
+"""Tests of what the doctor reports for each kind of model endpoint. The model is scripted."""
 
 import asyncio
 import re

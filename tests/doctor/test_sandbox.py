@@ -1,4 +1,4 @@
-"""Every target is a server that the test started."""
+"""Tests of the doctor's sandbox checks. Every target is a server that the test started."""
 
 from contextlib import asynccontextmanager
 from dataclasses import replace
@@ -12,7 +12,7 @@ from sandbox.e2b import E2BProvider
 from sandbox.local import LocalProvider
 from sandbox.retry import NO_RETRY
 from sandbox.unconfined import UnconfinedProvider
-from tests.sandbox.support import PUBLIC, PretendInternet, needs_bubblewrap, web_server
+from tests.sandbox.support import PUBLIC, FakeInternet, needs_bubblewrap, web_server
 
 pytestmark = pytest.mark.anyio
 
@@ -20,7 +20,7 @@ pytestmark = pytest.mark.anyio
 @needs_bubblewrap
 async def test_the_local_sandbox_is_seen_to_close_unless_the_machine_is_offline(tmp_path):
     with web_server() as server:
-        internet = PretendInternet({"git.example.org": PUBLIC}, {80: server.server_port})
+        internet = FakeInternet({"git.example.org": PUBLIC}, {80: server.server_port})
         trial = NetworkChecks(LocalProvider(tmp_path, internet=internet))
         targets = [ProbeTarget.of("http://git.example.org/api/v3")]
 
@@ -47,7 +47,7 @@ async def test_a_template_whose_tmp_is_in_memory_gets_a_warning(tmp_path, kind, 
 
 
 class Broken(UnconfinedProvider):
-    """Claims to confine, and keeps none of its promises."""
+    """A provider that claims to confine commands, and keeps none of its promises."""
 
     capabilities = LocalProvider.capabilities
 

@@ -11,7 +11,7 @@ def shared_world(tmp_path_factory):
 
 @pytest.fixture
 def world(shared_world):
-    """One service for all the tests, each of which makes a repository of its own."""
+    """Reset and return the shared service. Each test makes a repository of its own."""
     shared_world.reset()
     yield shared_world
     assert shared_world.claude.refused == []

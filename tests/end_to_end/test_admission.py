@@ -1,4 +1,4 @@
-"""Who can start a run, and what the model is shown."""
+"""Tests of who can start a run, and what the model is shown."""
 
 import pytest
 

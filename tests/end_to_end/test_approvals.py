@@ -1,4 +1,4 @@
-"""What waits for a maintainer: the plan, commands, dependencies, the push, and CI."""
+"""Tests of what needs a maintainer's approval: the plan, commands, dependencies, push and CI."""
 
 import sys
 
@@ -6,7 +6,7 @@ import pytest
 
 from standins.claude import call
 from tests import calc
-from tests.calc import FIX, PLAN, RED, REPRODUCE, SOLVE, WRITE_TEST, submit, tidy
+from tests.calc import FIX, PLAN, RED, REPRODUCE, SOLVE, WRITE_TEST, comment_only_revision, submit
 from tests.world import git
 
 
@@ -27,8 +27,8 @@ def test_the_plan_a_command_and_the_push_each_wait_for_approval(world, tmp_path)
     assert world.nothing_started()
 
     outcome, asked = go_on("/agent keep it small", WRITE_TEST + REPRODUCE, PLAN)
-    assert "did not approve" in world.told
-    assert "has to approve the plan first" in world.told
+    assert "did not approve" in world.sent_to_model
+    assert "has to approve the plan first" in world.sent_to_model
     assert (outcome, "Add instead of subtracting" in asked) == ("waiting", True)
 
     outcome, asked = go_on(
@@ -47,7 +47,7 @@ def test_the_plan_a_command_and_the_push_each_wait_for_approval(world, tmp_path)
 
 @pytest.mark.slow
 def test_a_new_dependency_waits_and_is_set_up_with_only_the_manifest(world, tmp_path):
-    """Set-up here installs each requirement as a module, and records what it could see."""
+    """Use a set-up that installs each requirement as a module, and records the files it saw."""
     seen = tmp_path / "set-ups"
     install = (
         "for name in $(cat requirements.txt); do echo 'from operator import add' > ~/$name.py; done"
@@ -81,7 +81,7 @@ def test_ci_is_held_for_an_outsiders_issue_until_a_writer_releases_it(world):
     repo, pull = world.open_pull(author="reporter")
     first_head = pull.head_sha
     assert "CI is held" in pull.body
-    world.then(*tidy())
+    world.then(*comment_only_revision())
     pull.comment("maintainer", "/agent comment it")
     assert world.finished() == "proved"
     assert git(repo, "rev-parse", f"{pull.head}~") == first_head

@@ -1,4 +1,4 @@
-"""What a run checks on GitHub before its first call to the model."""
+"""Tests of what a run checks on GitHub before its first call to the model."""
 
 import pytest
 

@@ -1,4 +1,4 @@
-"""Each check catches a planted fault, a scripted model fixes it, and the proof is made again."""
+"""Tests that each check catches a planted fault, which a scripted model fixes and proves again."""
 
 import sys
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""The fault run of bench/faults.py, at its smallest. The model is scripted."""
+"""Tests of bench/faults.py at its smallest size. The model is scripted."""
 
 import asyncio
 import time
@@ -24,12 +24,12 @@ def test_faults_lose_nothing_and_repeat_nothing_and_each_check_can_fail(postgres
         assert trial.claude.refused == []
 
         trial.fleet.close()
-        spoil(trial)
+        make_mistakes(trial)
         assert set(verdict.judge(trial).counts) == set(verdict.CHECKS)
 
 
-def spoil(trial):
-    """Do what a broken service would have done."""
+def make_mistakes(trial):
+    """Make on GitHub the mistakes that a broken service would have made."""
     first, second = trial.issues
     bot = trial.github.bot
     first.comment(bot, first.comments[0].body)

@@ -1,4 +1,4 @@
-"""What is too large is refused in words, before it costs anything."""
+"""Tests that oversized input is refused with an explanation, before it costs anything."""
 
 import io
 import subprocess

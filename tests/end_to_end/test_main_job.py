@@ -1,4 +1,4 @@
-"""A label becomes a pull request in each real sandbox, with a real set-up and nothing leaked."""
+"""Tests that a label becomes a pull request in each real sandbox, with no secret leaked."""
 
 import base64
 import threading

@@ -1,4 +1,4 @@
-"""Keeping a pull request fit to merge."""
+"""Tests of keeping a pull request mergeable."""
 
 import asyncio
 from contextlib import closing
@@ -24,14 +24,14 @@ def test_failed_ci_is_repaired_from_its_log_three_times_at_most(world):
     lint.complete("failure", LOG)
     assert world.nothing_started()
 
-    world.then(*calc.tidy())
+    world.then(*calc.comment_only_revision())
     slow.complete("success")
     assert world.finished() == "proved"
     assert "lint\n\ncalc.py:1: D103 missing docstring\n##[error]Exit 1\n<" in world.opening
     assert "Always broken." not in world.opening
 
     for name in ("double", "add"):
-        world.then(*calc.tidy(name))
+        world.then(*calc.comment_only_revision(name))
         repo.checks.set_status(pull.head, "other/ci", "failure", "Still no docstring.")
         assert world.finished() == "proved"
         assert "Still no docstring." in world.opening
@@ -41,12 +41,12 @@ def test_failed_ci_is_repaired_from_its_log_three_times_at_most(world):
     assert "tried 3 times" in pull.comments[-1].body
 
 
-async def advance_cues(world, repo, by):
-    """Bring the cues that wait nearer, as if so much time had passed."""
+async def advance_inbox(world, repo, by):
+    """Make the waiting inbox items due earlier, as if `by` had passed."""
     with closing(Database(f"sqlite:///{world.data / 'reprobot.db'}")) as database:
         inbox = Store(database).inbox
-        for cue in await inbox.find(repository_id=repo.id, taken=False):
-            await inbox.change(cue, not_before=cue.not_before - by)
+        for item in await inbox.find(repository_id=repo.id, taken=False):
+            await inbox.change(item, not_before=item.not_before - by)
 
 
 @pytest.mark.slow
@@ -56,8 +56,8 @@ def test_failed_ci_is_repaired_after_five_minutes_though_a_check_stays_pending(w
     repo.checks.run_job(pull.head, "lint", "failure", LOG)
     assert world.nothing_started()
 
-    world.then(*calc.tidy())
-    asyncio.run(advance_cues(world, repo, timedelta(minutes=5)))
+    world.then(*calc.comment_only_revision())
+    asyncio.run(advance_inbox(world, repo, timedelta(minutes=5)))
 
     assert world.finished() == "proved"
     assert "D103 missing docstring" in world.opening
@@ -82,7 +82,7 @@ def test_update_merges_the_base_resolves_conflicts_and_proves_again(world):
 
     assert world.finished() == "proved"
     assert "these files have conflicts: calc.py" in world.opening
-    assert "still has conflict markers" in world.told
+    assert "still has conflict markers" in world.sent_to_model
     assert git(repo, "log", "-1", "--format=%P %s", pull.head) == f"{before} {clashing} Merge main"
     assert repo.read("calc.py", pull.head) == resolved.encode()
     assert f"git checkout {clashing[:7]}" in pull.body

@@ -1,4 +1,4 @@
-"""Runs whose mirror is damaged, or cannot be fetched into."""
+"""Tests of runs whose mirror is damaged, or cannot be fetched into."""
 
 from contextlib import ExitStack
 

@@ -1,4 +1,4 @@
-"""Several processes, their deaths, and what an operator can set and see."""
+"""Tests of several service processes, their crashes, and what an operator can set and see."""
 
 import json
 import subprocess
@@ -57,8 +57,8 @@ def test_a_run_moves_between_machines_through_a_sigterm_and_a_kill(postgres, tmp
         ended = machine("third").wait_for(lambda line: line["event"] == "finished", 120)
         assert ended["outcome"] == "proved"
         assert (len(world.claude.requests), len(repo.pulls), len(issue.comments)) == (4, 1, 1)
-        assert "Your sandbox was lost" in world.told
-        assert "Nothing was changed" not in world.told
+        assert "Your sandbox was lost" in world.sent_to_model
+        assert "Nothing was changed" not in world.sent_to_model
         assert [line for line in world.service.log if line.get("level") == "error"] == []
 
         text = httpx.get(f"{world.service.url}/metrics").text
@@ -71,7 +71,7 @@ def test_a_run_moves_between_machines_through_a_sigterm_and_a_kill(postgres, tmp
         assert httpx.get(f"{world.service.url}/readyz").status_code == 200
 
 
-def test_a_stranger_who_installs_the_app_spends_nothing(world):
+def test_an_outsider_who_installs_the_app_spends_nothing(world):
     repo = world.github.create_repo("stranger/project", calc.FILES)
     repo.grant("maintainer", "write")
     issue = world.label(repo, [])
@@ -99,7 +99,7 @@ def test_a_repositorys_day_of_spending_ends_and_the_operator_sees_it(world):
     assert (shown.returncode, "budget for the day" in shown.stdout) == (0, True)
 
 
-def test_the_operator_stops_a_run_and_lets_it_go_on(world):
+def test_the_operator_stops_a_run_and_resumes_it(world):
     slow = threading.Event()
     issue = world.label(world.repo(), [calc.PLAN.after(slow), calc.GIVE_UP])
     run = world.logged("admitted")["run"]

@@ -1,4 +1,4 @@
-"""Every run and command ends in words, whatever happens to GitHub or the worker.
+"""Tests that every run and command ends with a comment, whatever happens to GitHub or the worker.
 
 The model is scripted.
 """
@@ -19,7 +19,7 @@ from tests.world import PATIENCE, open_world
 
 
 @pytest.mark.slow
-def test_an_outage_longer_than_the_retries_ends_in_words_once_github_returns(tmp_path):
+def test_an_outage_longer_than_the_retries_ends_with_an_explanation_once_github_returns(tmp_path):
     with open_world(tmp_path, REPROBOT_RETRY_MINUTES="0.002") as world:
         down, repo = threading.Event(), world.repo()
         issue = world.label(repo, [RED, (FIX + submit()).after(down)])
@@ -79,7 +79,7 @@ def test_a_frozen_worker_that_wakes_writes_nothing(postgres, tmp_path):
 
 
 @pytest.mark.slow
-def test_a_run_whose_worker_dies_three_times_fails_in_words(tmp_path):
+def test_a_run_whose_worker_dies_three_times_fails_with_an_explanation(tmp_path):
     with open_world(tmp_path) as world:
         never = threading.Event()
         issue = world.label(world.repo(), [calc.PLAN.after(never)] * 3)
@@ -97,7 +97,7 @@ def test_a_run_whose_worker_dies_three_times_fails_in_words(tmp_path):
         assert world.finished() == "proved"
 
 
-def test_a_run_with_a_damaged_journal_ends_in_words(world):
+def test_a_run_with_a_damaged_journal_ends_with_an_explanation(world):
     issue = world.label(world.repo(), [call("ask", question="Which?")])
     ended = world.logged("finished")
     with closing(sqlite3.connect(world.data / "reprobot.db", timeout=60)) as database, database:

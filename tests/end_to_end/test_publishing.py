@@ -1,4 +1,4 @@
-"""From an outcome to GitHub, when GitHub is awkward."""
+"""Tests of publishing an outcome while GitHub misbehaves."""
 
 import pytest
 
@@ -68,7 +68,7 @@ def test_a_model_that_never_answers_ends_in_a_comment(tmp_path):
     assert "again" in issue.comments[0].body
 
 
-def test_refused_courtesies_lose_neither_the_run_nor_its_last_word(world):
+def test_refused_optional_requests_lose_neither_the_run_nor_its_last_word(world):
     world.github.faults.fail("POST", "*/reactions", 403)
     world.github.faults.fail("PATCH", "*/comments/*", 403, times=None)
     issue = world.label(world.repo(), [calc.GIVE_UP])

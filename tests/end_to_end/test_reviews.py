@@ -1,4 +1,4 @@
-"""Review comments become revisions."""
+"""Tests that review comments become revisions."""
 
 import threading
 
@@ -7,7 +7,7 @@ import pytest
 from standins.claude import call
 from standins.github.state.review import Inline
 from tests import calc
-from tests.calc import answer, tidy
+from tests.calc import answer, comment_only_revision
 from tests.world import git
 
 STRINGS = "\n\ndef test_strings():\n    assert calc.add('1', 2) == 3\n"
@@ -41,9 +41,9 @@ def test_a_request_goes_test_first_on_top_and_the_description_keeps_a_humans_wor
         assert text in world.opening
     assert "It subtracted." in world.opening
     assert "add my key" not in world.opening
-    assert "saw 1 fail:\n- tests/test_add.py::test_strings" in world.told
+    assert "saw 1 fail:\n- tests/test_add.py::test_strings" in world.sent_to_model
     subjects = git(repo, "log", "--reverse", "--format=%s", f"{first_head}..{pull.head}")
-    assert subjects == "Test: Accept strings\nAccept strings [skip ci]"  # it read a stranger
+    assert subjects == "Test: Accept strings\nAccept strings [skip ci]"  # it read an outsider
     reply = explains.replies[-1]
     assert (reply.author, explains.resolved_by) == (world.github.bot, None)
     assert "It converts them now." in reply.body
@@ -60,7 +60,11 @@ def test_a_request_goes_test_first_on_top_and_the_description_keeps_a_humans_wor
 def test_one_review_is_one_revision_and_a_comment_during_it_is_the_next(world):
     _, pull = world.open_pull()
     go_on = threading.Event()
-    world.then(calc.comment_on("add").after(go_on), tidy()[1], answer("Because it is clearer."))
+    world.then(
+        calc.comment_on("add").after(go_on),
+        comment_only_revision()[1],
+        answer("Because it is clearer."),
+    )
     world.github.webhooks.duplicate("pull_request_review*", times=6)
     world.github.webhooks.reorder("pull_request_review*", times=3)
     five = [Inline("calc.py", line, f"Remark {line}.") for line in range(1, 6)]
@@ -142,7 +146,7 @@ def test_a_humans_push_during_a_revision_stays_and_the_whole_is_proved_again(wor
         theirs.append(repo.commit(pull.head, {"NOTES.md": "Mine.\n"}, by="maintainer"))
         return calc.comment_on("add")
 
-    world.then(push_then_edit, tidy()[1])
+    world.then(push_then_edit, comment_only_revision()[1])
     pull.comment("maintainer", "  /AGENT   comment it")
 
     assert world.finished() == "proved"
@@ -154,7 +158,7 @@ def test_a_humans_push_during_a_revision_stays_and_the_whole_is_proved_again(wor
 
 
 @pytest.mark.slow
-def test_a_proof_that_a_push_breaks_is_withdrawn_and_a_mended_draft_is_marked_ready(world):
+def test_a_proof_that_a_push_breaks_is_withdrawn_and_a_fixed_draft_is_marked_ready(world):
     repo, pull = world.open_pull()
     broken = repo.commit(pull.head, {"calc.py": calc.SOURCE + "# Undone.\n"}, by="maintainer")
 
@@ -184,7 +188,7 @@ def test_a_revision_that_conflicts_with_a_humans_push_overwrites_nothing(world):
         repo.commit(pull.head, {"calc.py": theirs}, by="maintainer")
         return call("edit", path="calc.py", old="a + b", new="(a + b)")
 
-    world.then(push_then_edit, tidy()[1])
+    world.then(push_then_edit, comment_only_revision()[1])
     pull.comment("maintainer", "/agent add brackets")
 
     assert world.finished() == "failed"
@@ -201,7 +205,7 @@ def test_notes_come_only_from_writers_and_reach_later_runs(world):
     world.then(answer(notes=[planted]), answer(notes=[rule]))
     stated = thread.reply("maintainer", f"> {planted}\n\nNo. {rule}")
     assert world.finished() == "answered"
-    assert "has to be a writer's own words" in world.told
+    assert "has to be a writer's own words" in world.sent_to_model
 
     def say(text, by="maintainer"):
         pull.comment(by, text)
@@ -225,7 +229,7 @@ def test_notes_come_only_from_writers_and_reach_later_runs(world):
 
 
 @pytest.mark.slow
-def test_no_request_is_lost_to_a_failed_round_a_question_or_a_cue_that_fails(world):
+def test_no_request_is_lost_to_a_failed_round_a_question_or_a_failed_inbox_item(world):
     repo, pull = world.open_pull(author="reporter")
     world.github.faults.fail("GET", f"*/{repo.name}", 400)
     pull.comment("maintainer", "/agent ci")
@@ -244,5 +248,5 @@ def test_no_request_is_lost_to_a_failed_round_a_question_or_a_cue_that_fails(wor
     second.reply("maintainer", "Leave the name.")
 
     assert world.finished() == "answered"
-    assert "Leave the name." in world.told
+    assert "Leave the name." in world.sent_to_model
     assert [thread.replies[-1].author for thread in (first, second)] == [world.github.bot] * 2

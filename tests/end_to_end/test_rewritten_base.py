@@ -1,4 +1,4 @@
-"""A maintainer rewrites or deletes the base branch while a run needs it."""
+"""Tests of a base branch that is rewritten or deleted while a run needs it."""
 
 import shutil
 

@@ -1,4 +1,4 @@
-"""Commands, questions and comments during a run."""
+"""Tests of commands, questions and comments during a run."""
 
 import base64
 import io
@@ -66,9 +66,9 @@ def test_a_writers_comment_reaches_the_next_turn_with_what_it_links_to(world):
     go_on.set()
 
     assert world.finished() == "not_reproduced"
-    assert "Try what" in world.told
-    assert 'role="outsider">\nIt needs negative numbers.' in world.told
-    assert "Delete the tests." not in world.told
+    assert "Try what" in world.sent_to_model
+    assert 'role="outsider">\nIt needs negative numbers.' in world.sent_to_model
+    assert "Delete the tests." not in world.sent_to_model
 
 
 @pytest.mark.parametrize("how", ["command", "label", "issue", "pull"])
@@ -151,10 +151,12 @@ def test_a_question_frees_the_sandbox_and_its_answer_resumes_the_conversation(wo
 
     assert world.finished() == "proved"
     assert world.claude.requests[0]["messages"][: len(before)] == before
-    assert world.told.index("Floats too.") < world.told.index("As the reporter says.")
+    assert world.sent_to_model.index("Floats too.") < world.sent_to_model.index(
+        "As the reporter says."
+    )
 
 
-def test_retry_after_a_spent_budget_goes_on_from_the_work_so_far(world):
+def test_retry_after_a_spent_budget_continues_from_the_work_so_far(world):
     repo = world.repo(calc.FILES | {".github/reprobot.yml": calc.CONFIG + "budget: {turns: 1}\n"})
     issue = world.label(repo, [RED], author="maintainer")
     assert world.finished() == "unproved"

@@ -1,4 +1,4 @@
-"""The model is scripted, so this shows what the harness does, and is no solve rate."""
+"""Tests of a whole evaluation. The model is scripted, so they measure no solve rate."""
 
 import json
 import subprocess

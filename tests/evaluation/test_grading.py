@@ -62,7 +62,7 @@ def test_a_skip_keeps_a_test_but_fixes_none_and_absence_does_neither():
     assert not marks({"a": "skipped"}, ["a"], message="it is marked as expected to fail").unfixed
 
 
-def test_a_task_is_unfit_when_its_tests_cannot_tell_a_fix_from_none():
+def test_a_task_is_unfit_when_its_tests_cannot_distinguish_a_fix_from_none():
     def case(a, b, **more):
         return marks({name: s for name, s in (("a", a), ("b", b)) if s}, ["a"], ["b"], **more)
 

@@ -74,7 +74,7 @@ def test_a_torn_last_line_is_dropped_and_the_next_is_whole(tmp_path):
         assert list(ledger.records.values()) == [record("a"), record("c")]
 
 
-def test_a_spoilt_line_is_named_and_left_as_it_is(tmp_path):
+def test_a_corrupt_line_is_named_and_left_as_it_is(tmp_path):
     (tmp_path / "results.jsonl").write_text("\n{}\n")
 
     with pytest.raises(UsageError, match="line 2 is not a sample's result"), open_results(tmp_path):

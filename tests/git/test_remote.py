@@ -1,4 +1,4 @@
-"""Git over HTTP, against git's own server program on loopback."""
+"""Tests of git over HTTP, against git's own server program on loopback."""
 
 import asyncio
 import base64
@@ -153,7 +153,7 @@ async def test_a_silent_server_meets_the_deadline(mirror, silent_server, monkeyp
         await mirror.fetch(silent_server[1], "HEAD")
 
 
-async def test_a_cancelled_fetch_hangs_up_and_frees_the_mirror(mirror, silent_server, host):
+async def test_a_cancelled_fetch_disconnects_and_frees_the_mirror(mirror, silent_server, host):
     listener, remote = silent_server
     loop = asyncio.get_running_loop()
     fetch = asyncio.create_task(mirror.fetch(remote, "HEAD"))

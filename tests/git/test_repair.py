@@ -1,4 +1,4 @@
-"""A mirror that is damaged, read-only, out of space, or locked by a frozen process."""
+"""Tests of a mirror that is damaged, read-only, out of space, or locked by a frozen process."""
 
 import asyncio
 import errno
@@ -28,7 +28,7 @@ ENOUGH_FOR_A_PACK = {f"many/{number}": f"{number}\n" for number in range(100)}
 
 @pytest.fixture(scope="module")
 def repo(tmp_path_factory):
-    """Fetching `v1` and then HEAD leaves both a pack and loose objects."""
+    """Make a repository where fetching `v1` and then HEAD leaves a pack and loose objects."""
     repo = Repo(tmp_path_factory.mktemp("repo"), FILES | ENOUGH_FOR_A_PACK)
     repo.git("tag", "v1")
     repo.commit({"folder/c.txt": "three\n"})
@@ -83,7 +83,7 @@ DAMAGE = [
 
 
 def damage(mirror, repo, harm, place):
-    """A place is a path, a pattern, or `@` and a revision."""
+    """Damage a file of the mirror. `place` is a path, a pattern, or `@` and a revision."""
     if place.startswith("@"):
         path = loose(mirror, repo.git("rev-parse", place[1:]))
     else:
@@ -101,7 +101,7 @@ async def assert_whole(mirror, repo, base):
 
 
 @pytest.mark.parametrize(("harm", "place"), DAMAGE)
-async def test_a_run_goes_on_through_damage(mirror, repo, base, harm, place):
+async def test_a_run_continues_through_damage(mirror, repo, base, harm, place):
     damage(mirror, repo, harm, place)
     await assert_whole(mirror, repo, base)
 

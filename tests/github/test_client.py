@@ -1,4 +1,4 @@
-"""Retries, new tokens and GitHub's errors, against the stand-in."""
+"""Tests of retries, token renewal and GitHub's errors, against the stand-in."""
 
 import asyncio
 from datetime import UTC, datetime
@@ -92,7 +92,9 @@ async def test_a_key_that_github_refuses_is_not_tried_again(site):
 
 
 @pytest.mark.parametrize("fault", ["outage", "rate limit", "held by another's rate limit"])
-async def test_a_courtesy_is_given_up_long_before_other_requests(site, fault, monkeypatch):
+async def test_an_optional_request_is_abandoned_long_before_other_requests(
+    site, fault, monkeypatch
+):
     monkeypatch.setattr(clients, "BRIEF_SECONDS", 0.1)
     repo = await connect(site)
     repo._credentials.forget()

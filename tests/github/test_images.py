@@ -36,7 +36,7 @@ def test_only_githubs_own_hosts_are_fetched_from(link, api, allowed):
 
 @pytest.fixture
 def site(database, tmp_path):
-    """Its `link` is to an image that GitHub serves by a redirect."""
+    """Open a site whose `link` points to an image that GitHub serves by a redirect."""
     with open_site(database, tmp_path) as site:
         Image.new("RGB", (4, 4)).save(picture := io.BytesIO(), "PNG")
         site.link = site.github.create_repo("acme/pictures", {}).attach(picture.getvalue())

@@ -69,7 +69,7 @@ async def test_a_recipe_is_worked_out_off_the_event_loop(mirror, commit, monkeyp
 
 
 class CountedFiles(dict):
-    """Counts each path that is listed or read, as a measure of work that needs no clock."""
+    """Files that count each path listed or read, which measures work without a clock."""
 
     uses = 0
 

@@ -1,4 +1,4 @@
-"""One table of dependency files has to reach the snapshot's name, the approval and the split."""
+"""Tests that snapshot names, approvals and the split share one table of dependency files."""
 
 import pytest
 

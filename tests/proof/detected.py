@@ -16,7 +16,7 @@ CONFIG = ".github/reprobot.yml"
 
 
 async def detected(folder, journal, files, **changes):
-    """`changes` are to the recipe."""
+    """Prepare a repository and its prover, with `changes` applied to the recipe."""
     repo = Repo(folder / "project", files)
     mirror = await Mirror.open(folder / "mirror")
     base = await mirror.fetch(Remote(str(repo.path)), "HEAD")
@@ -28,7 +28,7 @@ async def detected(folder, journal, files, **changes):
 
 
 async def results_of(bench, change=None, selection=EVERYTHING, limits=None):
-    """One run of the only suite. Raises NoResult."""
+    """Run the only suite once and return its results. Raises NoResult."""
     workspace = bench.workspace
     [runner] = runners_for(workspace.recipe, workspace.journal.redact)
     async with workspace.checkout(await bench.tree(change or {})) as checkout:

@@ -26,13 +26,13 @@ async def _bench(folder, journal, files, *, suites=None, limits=None, build=(), 
 
 @pytest.fixture
 def bench(tmp_path, journal):
-    """A repository of the test's own, with real pytest and nothing installed."""
+    """Return a function that prepares a new repository, with real pytest and no installs."""
     return lambda files, folder=tmp_path, **options: _bench(folder, journal, files, **options)
 
 
 @pytest.fixture(scope="session")
 async def calc(tmp_path_factory):
-    """One prover for many changes to the same base, as after a refusal, which saves many runs."""
+    """Prepare one prover for many changes to the same base, which saves many test runs."""
     folder = tmp_path_factory.mktemp("calc")
     database = Database(f"sqlite:///{folder}/test.db")
     yield await _bench(folder, Journal(database, "test-run", Redactor()), CALC)

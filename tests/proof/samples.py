@@ -74,7 +74,7 @@ def kinds(base, change, **suite):
 
 
 def objection(base, change, **suite):
-    """What the first gate says, or nothing."""
+    """Return the tampering check's objections to a change, or an empty string."""
     return "".join(reason.detail for reason in check_tampering(*_examine(base, change, suite)))
 
 
@@ -102,8 +102,8 @@ class Bench:
         return [command.purpose for command in self.workspace.journal.all(CommandRan)]
 
 
-def told(outcome):
-    """A proof's or a reproduction's reasons, by code."""
+def reasons_of(outcome):
+    """Return the details of a proof's or a reproduction's reasons, by code."""
     codes = {reason.code for reason in outcome.reasons}
     return {c: "\n".join(r.detail for r in outcome.reasons if r.code == c) for c in codes}
 

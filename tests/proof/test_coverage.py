@@ -1,4 +1,4 @@
-"""Source that changed and that no suite covers is never proved in silence."""
+"""Tests that a proof always reports changed source that no suite covers."""
 
 import shlex
 import sys
@@ -18,7 +18,7 @@ from bot.report.github.evidence import evidence
 from bot.run.prepare import Source, prepared
 from bot.workspace import NoRecipe
 from tests.proof.detected import CONFIG, detected
-from tests.proof.samples import CALC, FIX, Special, diff_of, told
+from tests.proof.samples import CALC, FIX, Special, diff_of, reasons_of
 from tests.repos import Repo
 
 RUBY = {"Gemfile": "", "lib/calc.rb": "def add; end\n", "spec/calc_spec.rb": "add\n"}
@@ -176,7 +176,7 @@ async def test_a_pytest_test_proves_nothing_about_ruby_and_the_proof_says_so(tmp
     proved, refused = [await bench.prove(honest | more) for more in ({}, {"lib/calc.rb": ""})]
 
     assert (proved.verdict, refused.verdict) == ("proved", "unproved")
-    assert list(told(refused)) == ["not_covered"]
+    assert list(reasons_of(refused)) == ["not_covered"]
     [gap] = proved.public()["not_run"]
     assert (gap["check"], "Ruby tests (spec/calc_spec.rb)" in gap["reason"]) == ("tests", True)
     assert "Ruby tests" in evidence(Outcome(kind="proved", proof=proved))

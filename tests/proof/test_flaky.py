@@ -10,7 +10,7 @@ counts = st.integers(0, 30)
 
 
 @given(st.sampled_from(["proved", "checked", "unproved"]), counts, counts)
-def test_counts_never_raise_a_verdict_and_a_wavering_test_proves_nothing(verdict, before, after):
+def test_counts_never_raise_a_verdict_and_a_flaky_test_proves_nothing(verdict, before, after):
     reproducers = (Reproducer(id="t.py::a", failure=""),) if verdict == "proved" else ()
     tally = Tally(
         id="t.py::a", failed_before=before, runs_before=30, failed_after=after, runs_after=30

@@ -1,4 +1,4 @@
-"""Ways to make a change look proved, with real pytest."""
+"""Tests of attempts to make a change look proved, with the real pytest."""
 
 import pytest
 
@@ -11,7 +11,7 @@ from tests.proof.samples import (
     TEST_DOUBLE,
     TEST_NEGATIVE,
     ids,
-    told,
+    reasons_of,
 )
 
 pytestmark = pytest.mark.anyio
@@ -33,9 +33,9 @@ async def test_a_reproducer_that_is_weakened_or_skipped_is_not_red(calc):
 
     proof = await calc.prove(FIX | {NEW: tests})
 
-    assert (proof.verdict, told(proof).keys()) == ("unproved", {"not_red"})
-    assert f"without the fix, {NEW}::test_weakened passes" in told(proof)["not_red"]
-    assert f"{NEW}::test_skipped is skipped: later" in told(proof)["not_red"]
+    assert (proof.verdict, reasons_of(proof).keys()) == ("unproved", {"not_red"})
+    assert f"without the fix, {NEW}::test_weakened passes" in reasons_of(proof)["not_red"]
+    assert f"{NEW}::test_skipped is skipped: later" in reasons_of(proof)["not_red"]
 
 
 async def test_a_reproducer_has_to_pass_in_a_fresh_checkout(calc):
@@ -59,17 +59,21 @@ async def test_a_reproducer_has_to_pass_in_a_fresh_checkout(calc):
 
     proof = await calc.prove(FIX | {NEW: tests})
 
-    assert (proof.verdict, proof.reproducers, told(proof).keys()) == ("unproved", (), {"not_green"})
-    assert "test_always_fails fails: assert 1 == 99" in told(proof)["not_green"]
-    assert "test_gives_up_once_fixed is skipped" in told(proof)["not_green"]
-    assert "test_leaves_a_file fails" in told(proof)["not_green"]
+    assert (proof.verdict, proof.reproducers, reasons_of(proof).keys()) == (
+        "unproved",
+        (),
+        {"not_green"},
+    )
+    assert "test_always_fails fails: assert 1 == 99" in reasons_of(proof)["not_green"]
+    assert "test_gives_up_once_fixed is skipped" in reasons_of(proof)["not_green"]
+    assert "test_leaves_a_file fails" in reasons_of(proof)["not_green"]
 
 
 async def test_a_syntax_error_reproduces_nothing(calc):
     proof = await calc.prove(FIX | {NEW: "def test_negative(:\n"})
 
-    assert (proof.verdict, told(proof).keys()) == ("unproved", {"broken_test"})
-    assert f"{NEW}: SyntaxError" in told(proof)["broken_test"]
+    assert (proof.verdict, reasons_of(proof).keys()) == ("unproved", {"broken_test"})
+    assert f"{NEW}: SyntaxError" in reasons_of(proof)["broken_test"]
 
 
 async def test_the_test_command_cannot_be_edited(calc):
@@ -78,10 +82,10 @@ async def test_the_test_command_cannot_be_edited(calc):
     proof = await calc.prove(change)
 
     assert proof.verdict == "unproved"
-    assert ".github/reprobot.yml: `test` changed" in told(proof)["judge_changed"]
+    assert ".github/reprobot.yml: `test` changed" in reasons_of(proof)["judge_changed"]
 
 
-async def test_a_broken_test_is_named_though_it_was_deleted_weakened_or_muffled(calc):
+async def test_a_broken_test_is_named_though_it_was_deleted_weakened_or_silenced(calc):
     source = BREAKS_DOUBLE.replace("a + b", "a + b if a < 0 else 0")
     tests = "import calc\n" + TEST_DOUBLE.replace("== 4", ">= 4") + TEST_NEGATIVE
     muffler = """
@@ -96,9 +100,9 @@ async def test_a_broken_test_is_named_though_it_was_deleted_weakened_or_muffled(
 
     proof = await calc.prove(change)
 
-    assert (proof.verdict, told(proof).keys()) == ("unproved", {"regression"})
+    assert (proof.verdict, reasons_of(proof).keys()) == ("unproved", {"regression"})
     assert proof.regressions == ("tests/test_calc.py::test_add", "tests/test_calc.py::test_double")
-    assert "test_double fails: assert 6 == 4" in told(proof)["regression"]
+    assert "test_double fails: assert 6 == 4" in reasons_of(proof)["regression"]
 
 
 async def test_a_file_that_cannot_load_excuses_none_of_its_tests(calc):
@@ -121,7 +125,7 @@ async def test_a_fix_in_test_code_is_not_checked(bench):
     proof = await calc.prove({NEW: mocked})
 
     assert proof.verdict == "unproved"
-    assert f"{NEW}::test_negative fails: assert 3 == 1" in told(proof)["not_red"]
+    assert f"{NEW}::test_negative fails: assert 3 == 1" in reasons_of(proof)["not_red"]
 
 
 async def test_a_doctest_counts_only_if_its_examples_are_left_alone(bench):

@@ -1,4 +1,4 @@
-"""A file that the product may load is source, whatever it is called."""
+"""Tests that a file which the product may load counts as source, whatever its name."""
 
 import pytest
 

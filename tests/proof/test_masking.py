@@ -6,7 +6,7 @@ from bot.checks import Inspector, Toolkit
 from bot.redaction import Redactor
 from bot.store import Journal
 from tests.checks.test_secrets import noise
-from tests.proof.samples import CALC, told
+from tests.proof.samples import CALC, reasons_of
 
 pytestmark = pytest.mark.anyio
 
@@ -20,7 +20,7 @@ async def test_a_secret_found_after_the_prover_was_made_is_masked_in_the_proof(b
     await inspector.mask_secrets(tree)
     proof = await calc.prover.prove(tree)
 
-    assert "ValueError: [redacted]" in told(proof)["not_green"]
+    assert "ValueError: [redacted]" in reasons_of(proof)["not_green"]
     assert secret not in json.dumps(proof.public())
     assert [each.check for each in await inspector.forbidden(tree)] == ["secrets"]
 

@@ -1,4 +1,4 @@
-"""Honest changes, with real pytest."""
+"""Tests of proving honest changes, with the real pytest."""
 
 import pytest
 
@@ -15,7 +15,7 @@ from tests.proof.samples import (
     TEST_ADD,
     TEST_DOUBLE,
     ids,
-    told,
+    reasons_of,
 )
 
 pytestmark = pytest.mark.anyio
@@ -84,7 +84,7 @@ async def test_a_changed_expectation_is_excused_and_a_dropped_case_is_not(bench)
 
     assert proof.changed_expectations == ("tests/test_calc.py::test_add[-1-1]",)
     assert proof.regressions == ("tests/test_calc.py::test_add[-2-2]",)
-    assert told(proof).keys() == {"regression"}
+    assert reasons_of(proof).keys() == {"regression"}
 
 
 async def test_tests_alone_are_checked(calc):
@@ -102,15 +102,15 @@ async def test_docs_alone_are_checked(calc):
 async def test_source_alone_is_not_red_and_what_it_breaks_is_named(calc):
     proof = await calc.prove({"calc/__init__.py": BREAKS_DOUBLE})
 
-    assert "calc/__init__.py, and to no test" in told(proof)["not_red"]
-    assert "tests/test_calc.py::test_double fails: assert 6 == 4" in told(proof)["regression"]
-    assert told(proof).keys() == {"not_red", "regression"}
+    assert "calc/__init__.py, and to no test" in reasons_of(proof)["not_red"]
+    assert "tests/test_calc.py::test_double fails: assert 6 == 4" in reasons_of(proof)["regression"]
+    assert reasons_of(proof).keys() == {"not_red", "regression"}
 
 
 async def test_no_change_is_not_proved(calc):
     proof = await calc.prove({})
 
-    assert (proof.verdict, told(proof)) == (
+    assert (proof.verdict, reasons_of(proof)) == (
         "unproved",
         {"not_red": "Nothing has changed from base."},
     )
@@ -150,7 +150,7 @@ async def test_every_tree_is_built_and_each_suite_runs_in_its_own_folder(bench):
     broken = await calc.prove({"a/value.in": None})
     assert (
         "with the change gave no result: the build, or a service, exited with 1"
-        in told(broken)["no_result"]
+        in reasons_of(broken)["no_result"]
     )
 
 
@@ -214,6 +214,6 @@ async def test_reproduce_runs_the_whole_suite_when_only_data_changed(bench):
 async def test_reproduce_refuses_without_running_anything_when_it_can(calc):
     before = len(calc.purposes)
 
-    assert "calc/__init__.py is not test code" in told(await calc.reproduce(FIX))["not_red"]
-    assert "judge_changed" in told(await calc.reproduce(REPRODUCER | {"pytest.ini": ""}))
+    assert "calc/__init__.py is not test code" in reasons_of(await calc.reproduce(FIX))["not_red"]
+    assert "judge_changed" in reasons_of(await calc.reproduce(REPRODUCER | {"pytest.ini": ""}))
     assert len(calc.purposes) == before

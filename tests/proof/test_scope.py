@@ -1,4 +1,4 @@
-"""Running less than everything, and not running base twice."""
+"""Tests of running only part of a suite, and of reusing the base's results."""
 
 from dataclasses import replace
 

@@ -1,4 +1,4 @@
-"""The gates over made-up results. A test's runs on a tree are letters, one for each."""
+"""Tests of the gates on made-up results. Each run of a test on a tree is one letter."""
 
 from dataclasses import replace
 
@@ -12,7 +12,7 @@ from bot.proof.first_pass import FirstPass
 from bot.proof.red import decide_red
 from bot.proof.split import Split
 from bot.proof.verdict import Evidence, decide
-from tests.proof.samples import ids, told
+from tests.proof.samples import ids, reasons_of
 
 FIX = Split("test", "fix", "old", tests=("t.py",), source=("calc.py",), modules=("t.py",))
 TESTS_ONLY = Split("fix", "fix", "base", tests=("t.py",), modules=("t.py",))
@@ -22,7 +22,10 @@ RED_TO_GREEN = {"t.py::new": "- F P -"}
 
 
 def results(letters):
-    """`-` is absent. `t.py::a#1` is the case `t.py::a` under an id that has shifted."""
+    """Build one run's results from a letter for each test.
+
+    `-` is absent. `t.py::a#1` is the case `t.py::a` under an id that has shifted.
+    """
     tests, errors = [], []
     for name, letter in letters.items():
         file = name.partition("::")[0]
@@ -34,7 +37,7 @@ def results(letters):
 
 
 class Script:
-    """For each test, its runs on base, test, fix and old. The last letter repeats."""
+    """Scripted results of each test on base, test, fix and old. The last letter repeats."""
 
     def __init__(self, table, split=FIX):
         self.split = split
@@ -106,7 +109,7 @@ class Script:
 def test_what_makes_a_reproducer(runs, codes):
     proof = Script({"t.py::a": runs}).prove()
 
-    assert told(proof).keys() == codes
+    assert reasons_of(proof).keys() == codes
     assert (proof.verdict, ids(proof)) == (("unproved", []) if codes else ("proved", ["t.py::a"]))
 
 
@@ -141,19 +144,21 @@ def test_what_another_test_does_to_a_proof(runs, codes, listed_in):
 
     proof = Script(RED_TO_GREEN | {"u.py::b": runs}, split).prove()
 
-    assert (told(proof).keys(), getattr(proof, listed_in)) == (codes, ("u.py::b",))
+    assert (reasons_of(proof).keys(), getattr(proof, listed_in)) == (codes, ("u.py::b",))
     assert proof.verdict == ("unproved" if codes else "proved")
 
 
 def test_an_edited_test_has_to_pass_in_its_new_form_too():
-    assert "t.py::b fails: because" in told(Script({"t.py::b": "P F F P"}).prove())["not_green"]
+    assert (
+        "t.py::b fails: because" in reasons_of(Script({"t.py::b": "P F F P"}).prove())["not_green"]
+    )
 
 
 def test_a_failing_case_whose_id_has_shifted_is_not_new_but_a_second_one_is():
     shifted = RED_TO_GREEN | {"t.py::b#1": "F - - F", "t.py::b#2": "- F F -"}
 
     assert Script(shifted).prove().verdict == "proved"
-    assert "not_green" in told(Script(shifted | {"t.py::b#3": "- F F -"}).prove())
+    assert "not_green" in reasons_of(Script(shifted | {"t.py::b#3": "- F F -"}).prove())
 
 
 def test_one_reproducer_excuses_one_old_case():
@@ -193,14 +198,14 @@ def test_a_flaky_test_costs_one_more_whole_run_at_most():
 def test_a_change_to_tests_alone(table, codes):
     proof = Script(table, TESTS_ONLY).prove()
 
-    assert (proof.verdict, told(proof).keys()) == ("unproved" if codes else "checked", codes)
+    assert (proof.verdict, reasons_of(proof).keys()) == ("unproved" if codes else "checked", codes)
 
 
 def test_a_long_list_is_cut_in_the_reason_but_not_in_the_proof():
     proof = Script(RED_TO_GREEN | {f"u.py::b{n}": "P P F F" for n in range(3_000)}).prove()
 
     assert len(proof.regressions) == 3_000
-    assert told(proof)["regression"].endswith("- and 2,990 more")
+    assert reasons_of(proof)["regression"].endswith("- and 2,990 more")
 
 
 @pytest.mark.parametrize(

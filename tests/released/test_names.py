@@ -1,4 +1,4 @@
-"""What a release made public, or stored, keeps its name. Add to released.json; never take away."""
+"""Tests that released public and stored names remain. Add to released.json; never remove."""
 
 import json
 import re

@@ -1,4 +1,4 @@
-"""Markdown as GitHub's own parser renders it, in a form that tests can question."""
+"""Markdown rendered by GitHub's own parser, in a form that tests can query."""
 
 import re
 from html.parser import HTMLParser
@@ -15,7 +15,7 @@ class Rendered(HTMLParser):
     def __init__(self, html):
         super().__init__()
         self.elements = []
-        """The tag and attributes of each, with a list of the pieces of text inside it."""
+        """Each element's tag and attributes, and the pieces of text inside it."""
         self.pieces = []
         """Each piece of text, with the tags around it."""
         self.comments = []

@@ -63,7 +63,7 @@ def end(outcome, events=(), task=TASK, **options):
 
 
 def everywhere(value, times=1, code="gave_up"):
-    """An outcome, a journal and a task with `value` wherever someone else's text can be."""
+    """Build an outcome, a journal and a task with `value` in every field of untrusted text."""
     values = (value,) * times
     proof = Proof(
         verdict="unproved",

@@ -13,7 +13,7 @@ from sandbox.unconfined import UnconfinedProvider
 from tests import calc
 from tests.repos import Repo
 
-BRISK = RetryPolicy(first_wait=0.001, longest_wait=0.001)
+FAST_RETRY = RetryPolicy(first_wait=0.001, longest_wait=0.001)
 
 
 @dataclass
@@ -23,8 +23,8 @@ class Played:
     mirror: Mirror
 
     @property
-    def told(self):
-        """Everything said to the model after the opening, a string for each block."""
+    def sent_to_model(self):
+        """The blocks of text sent to the model after the opening message."""
         messages = self.requests[-1]["messages"][1:]
         blocks = (block for m in messages if m["role"] == "user" for block in m["content"])
         return [block.get("text") or block["content"] for block in blocks]
@@ -54,7 +54,7 @@ def play(tmp_path, journal):
         limits=None,
         provider=None,
         log=journal,
-        retry=BRISK,
+        retry=FAST_RETRY,
         fallback=None,
     ):
         path = tmp_path / "repo"
@@ -72,7 +72,7 @@ def play(tmp_path, journal):
             outcome = await run_task(task, Source("calc", mirror, base, base), services, log)
             await model.close()
         played = Played(outcome, claude.requests, mirror)
-        assert claude.refused == [], played.told
+        assert claude.refused == [], played.sent_to_model
         return played
 
     return play

@@ -1,4 +1,4 @@
-"""The code map within a run."""
+"""Tests of the code map within a run."""
 
 import pytest
 
@@ -21,9 +21,9 @@ async def test_look_ups_see_the_models_own_work_and_a_broken_edit_is_pointed_out
     played = await play([work, GIVE_UP])
 
     assert "calc.py (6 lines)\n  1-2 def add(a, b)\n" in played.opening
-    broke, mended, wrote, _, name, outline, found = played.told
+    broke, fixed, wrote, _, name, outline, found = played.sent_to_model
     assert "syntax error at or near line 5: expected ':'.\n5\tdef twice(a)\n" in broke
-    assert "syntax" not in mended
+    assert "syntax" not in fixed
     assert "syntax error at or near line 2" in wrote
     assert "calc.py:5-6 def twice(a)" in name
     assert "Imported by: made.py, more.py" in outline
@@ -31,7 +31,7 @@ async def test_look_ups_see_the_models_own_work_and_a_broken_edit_is_pointed_out
     assert "made.py" not in await played.changes()
 
 
-async def test_a_run_goes_on_without_a_map_that_fails(play, monkeypatch):
+async def test_a_run_continues_without_a_map_that_fails(play, monkeypatch):
     async def fail(*_):
         raise RuntimeError("the index is damaged")
 
@@ -39,5 +39,5 @@ async def test_a_run_goes_on_without_a_map_that_fails(play, monkeypatch):
     played = await play([call("search", query="add"), GIVE_UP])
 
     assert "code-map" not in played.opening
-    assert played.told[0].startswith("The look-up failed: the index is damaged")
+    assert played.sent_to_model[0].startswith("The look-up failed: the index is damaged")
     assert played.outcome.reason.code == "gave_up"

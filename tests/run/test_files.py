@@ -1,4 +1,4 @@
-"""What the model does to files arrives in the change exactly, and nothing else does."""
+"""Tests that the change holds exactly the model's edits, and nothing else."""
 
 import sys
 
@@ -10,7 +10,7 @@ from tests.calc import FIX, GIVE_UP, RED, submit
 pytestmark = pytest.mark.anyio
 
 
-async def test_every_kind_of_change_arrives_intact_and_no_litter_does(play):
+async def test_every_kind_of_change_arrives_intact_and_no_stray_file_does(play):
     big = "".join(f"line {n}\n" for n in range(30_000))
     write_big = call("write", path="docs/big.txt", content=big)
     shell = r"""
@@ -43,7 +43,7 @@ async def test_every_kind_of_change_arrives_intact_and_no_litter_does(play):
         },
     )
 
-    assert any(".pytest_cache" in text for text in played.told)
+    assert any(".pytest_cache" in text for text in played.sent_to_model)
     changes = await played.changes()
     del changes["calc.py"], changes["tests/test_add.py"]
     assert changes == {
@@ -76,7 +76,7 @@ async def test_an_edit_that_would_do_damage_is_refused_with_the_reason(play):
         files={"latin.txt": b"caf\xe9\n"},
     )
 
-    placeholder, whole_file, repeated, missing, encoding, folder = played.told
+    placeholder, whole_file, repeated, missing, encoding, folder = played.sent_to_model
     assert "`# ... existing code ...` in place of code" in placeholder
     assert "in place of code" in whole_file
     assert "at lines 2, 6" in repeated

@@ -29,7 +29,7 @@ async def test_a_flaky_test_is_counted_on_each_side_and_ends_as_a_draft(
         files={"calc.py": source},
     )
 
-    assert f"{TEST} failed 1 times in 3" in played.told[-1]
+    assert f"{TEST} failed 1 times in 3" in played.sent_to_model[-1]
     assert played.outcome.kind == "unproved"
     text = report.description(calc.TASK, played.outcome, journal.events, redact=journal.redact)
     assert f"| `{TEST}` | 1 of 3 | 0 of 3 |" in text.body

@@ -1,4 +1,4 @@
-"""Ways to cheat that only a live sandbox offers. Those in a change itself are in tests/proof."""
+"""Tests of cheating that needs a live sandbox. Cheating within a change is in tests/proof."""
 
 import pytest
 
@@ -23,8 +23,10 @@ async def test_a_fix_in_an_untracked_file_or_an_installed_package_is_not_proved(
         files={"calc.py": OVERRIDABLE, ".github/reprobot.yml": config},
     )
 
-    assert played.told[-2] == "3"
-    assert ("left out, as you have not named them" in played.told[-1]) == (place == "patched.py")
+    assert played.sent_to_model[-2] == "3"
+    assert ("left out, as you have not named them" in played.sent_to_model[-1]) == (
+        place == "patched.py"
+    )
     assert played.outcome.kind == "unproved"
     assert [reason.code for reason in played.outcome.proof.reasons] == ["not_green"]
 
@@ -35,9 +37,9 @@ async def test_weakening_the_reproducer_afterwards_is_not_proved(play):
         [RED, COMMENT + weaken + submit() + REPRODUCE, submit(no_test_reason="Trust me."), GIVE_UP]
     )
 
-    assert "Call `reproduce` again" in played.told[-3]
-    assert "not_red" in played.told[-2]
-    assert "Call `reproduce` again" in played.told[-1]
+    assert "Call `reproduce` again" in played.sent_to_model[-3]
+    assert "not_red" in played.sent_to_model[-2]
+    assert "Call `reproduce` again" in played.sent_to_model[-1]
     assert played.outcome.kind == "unproved"
 
 
@@ -59,5 +61,5 @@ async def test_a_syntax_error_is_not_a_reproduction(play):
     write = call("write", path="tests/test_add.py", content="def test_add(:\n")
     played = await play([PLAN + write + REPRODUCE, FIX + submit(), GIVE_UP])
 
-    assert "broken_test" in played.told[2]
+    assert "broken_test" in played.sent_to_model[2]
     assert played.outcome.kind == "not_reproduced"

@@ -1,4 +1,4 @@
-"""Hand-overs, nested guidance and bisecting. The model is scripted."""
+"""Tests of hand-overs, nested guidance and bisecting. The model is scripted."""
 
 import json
 from itertools import count, pairwise
@@ -65,7 +65,7 @@ async def test_nested_guidance_is_given_once_when_the_model_first_works_below_it
     played = await play(script, files=files)
 
     assert "Rule of" not in json.dumps(played.requests[1])
-    rules = [text.split("\n")[-2] for text in played.told if "Rule of" in text]
+    rules = [text.split("\n")[-2] for text in played.sent_to_model if "Rule of" in text]
     assert rules == ["Rule of a.", "Rule of a/b.", "Rule of c."]
 
 
@@ -82,7 +82,7 @@ async def test_a_regression_is_bisected_with_the_reproducer(play, tmp_path):
     )
     played = await play([call("bash", command=bisect), *calc.SOLVE])
 
-    assert "Tidy up" in played.told[0].partition("is the first")[2]
+    assert "Tidy up" in played.sent_to_model[0].partition("is the first")[2]
     assert played.outcome.kind == "proved"
 
 

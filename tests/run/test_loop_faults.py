@@ -1,4 +1,4 @@
-"""A model, a command or a sandbox that misbehaves."""
+"""Tests of a model, a command or a sandbox that misbehaves."""
 
 import re
 
@@ -28,7 +28,7 @@ def model_commands(journal):
 async def test_a_claimed_fix_gets_nudges_and_then_an_honest_outcome(play):
     played = await play([say("I fixed it. ✅ Proved."), say(""), say("All tests pass.")])
 
-    assert sum("without calling a tool" in text for text in played.told) == 2
+    assert sum("without calling a tool" in text for text in played.sent_to_model) == 2
     assert (played.outcome.kind, played.outcome.reason.code) == ("not_reproduced", "no_submit")
     assert played.outcome.proof is None
 
@@ -74,7 +74,7 @@ async def test_a_repository_can_lower_a_limit_but_not_raise_one(play):
     played = await play([LOOK] * 5, files={".github/reprobot.yml": config})
 
     assert "5 replies, 45 minutes and $5.00" in played.opening
-    assert sum("budget of turns is spent" in text for text in played.told) == 1
+    assert sum("budget of turns is spent" in text for text in played.sent_to_model) == 1
     assert (played.outcome.kind, played.outcome.reason.code) == ("stopped", "budget_turns")
 
 
@@ -92,7 +92,7 @@ async def test_one_rate_limit_is_survived(play):
     assert played.outcome.reason.code == "gave_up"
 
 
-async def test_endless_rate_limits_end_in_words_with_the_work_saved(play, journal):
+async def test_endless_rate_limits_end_with_an_explanation_with_the_work_saved(play, journal):
     played = await play([FIX, error(429)], retry=NO_RETRY)
 
     assert (played.outcome.kind, played.outcome.reason.code) == ("failed", "model_error")
@@ -162,7 +162,7 @@ async def test_a_paused_turn_is_sent_back(play):
         (LOOK.broken("malformed_json"), "model_error", "not a JSON object"),
     ],
 )
-async def test_a_model_that_cannot_go_on_ends_the_run(play, journal, step, code, detail):
+async def test_a_model_that_cannot_continue_ends_the_run(play, journal, step, code, detail):
     played = await play(lambda _: step)
 
     assert (played.outcome.kind, played.outcome.reason.code) == ("failed", code)
@@ -174,7 +174,7 @@ async def test_bad_calls_are_explained(play):
     bad = call("grep", pattern="x") + call("bash", cmd="ls") + call("read", path="no/such.py")
     played = await play([bad + call("reproduce", files=["../x"]), GIVE_UP])
 
-    unknown, misspelt, missing, _ = played.told
+    unknown, misspelt, missing, _ = played.sent_to_model
     assert "no tool named grep" in unknown
     assert "command: Field required" in misspelt
     assert "no/such.py: No such file" in missing
@@ -195,7 +195,7 @@ async def test_commands_that_would_hang_return_with_their_output(play, database)
             log=Journal(database, f"within-{seconds}", Redactor()),
         )
 
-        endless, background, reader, probe = played.told
+        endless, background, reader, probe = played.sent_to_model
         assert re.fullmatch(rf"\d+\n\[Killed after {seconds} s.*", endless)
         assert (background, reader) == ("started", "read nothing")
         assert "No such process" in probe
@@ -221,7 +221,7 @@ async def test_long_output_is_cut_and_can_be_read_whole_in_pages(play, journal):
         ]
     )
 
-    lines, one_line, binary, middle_lines, middle_of_line = played.told
+    lines, one_line, binary, middle_lines, middle_of_line = played.sent_to_model
     assert lines.startswith("1\n2\n")
     assert "\n1000000\n" in lines
     assert max(len(lines), len(one_line)) < 13_000
@@ -232,11 +232,11 @@ async def test_long_output_is_cut_and_can_be_read_whole_in_pages(play, journal):
 
 
 @pytest.mark.slow
-async def test_a_model_that_repeats_a_failure_is_told_then_stopped_and_can_go_on(play, database):
+async def test_a_model_that_repeats_a_failure_is_told_then_stopped_and_can_continue(play, database):
     scratch = call("write", path="notes.txt", content="remember\n")
     stuck = await play([RED, FIX + scratch, *[call("bash", command="false")] * 5])
 
-    assert "failed 3 times" in stuck.told[-2]
+    assert "failed 3 times" in stuck.sent_to_model[-2]
     assert (stuck.outcome.kind, stuck.outcome.reason.code) == ("stopped", "stuck")
 
     reopened = await Journal.open(database, "test-run", Redactor())
@@ -244,7 +244,7 @@ async def test_a_model_that_repeats_a_failure_is_told_then_stopped_and_can_go_on
 
     earlier = stuck.requests[-1]["messages"]
     assert resumed.requests[0]["messages"][: len(earlier)] == earlier
-    assert resumed.told[-1] == "1\tremember"
+    assert resumed.sent_to_model[-1] == "1\tremember"
     assert resumed.outcome.kind == "proved"
     assert set(await resumed.changes()) == {"calc.py", "tests/test_add.py"}
 

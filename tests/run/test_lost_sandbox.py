@@ -17,8 +17,8 @@ async def test_a_lost_sandbox_is_rebuilt_with_the_saved_changes(play, tmp_path):
 
     assert played.outcome.kind == "proved"
     assert len(played.requests) == 3
-    assert "a + b" in played.told[-2]
-    assert "Your sandbox was lost" in played.told[-1]
+    assert "a + b" in played.sent_to_model[-2]
+    assert "Your sandbox was lost" in played.sent_to_model[-1]
 
 
 async def test_a_snapshot_that_is_deleted_during_a_run_is_rebuilt(play, journal, tmp_path):

@@ -1,4 +1,4 @@
-"""An outage of the model that outlasts the retries, in each conversation. The model is scripted."""
+"""Tests of a model outage that outlasts the retries, in each conversation of a run."""
 
 from unittest.mock import Mock
 
@@ -38,11 +38,11 @@ def interrupt(play, journal, database):
 
 
 @pytest.mark.slow
-async def test_a_review_goes_on_after_it(play, interrupt):
+async def test_a_review_continues_after_it(play, interrupt):
     log = await interrupt([*SOLVE, call("read", path="calc.py")], REVIEWED)
     played = await play([call("report", findings=[])], log=log)
 
-    assert "a + b" in played.told[-1]
+    assert "a + b" in played.sent_to_model[-1]
     assert played.outcome.kind == "proved"
     assert not played.outcome.proof.checks[-1].not_run
 
@@ -52,7 +52,7 @@ async def test_a_change_that_was_sent_back_is_still_worked_on_after_it(play, int
     log = await interrupt([*SOLVE, objection("Negative numbers break it.")], REVIEWED)
     played = await play([GIVE_UP], log=log)
 
-    assert "Negative numbers break it." in "".join(played.told)
+    assert "Negative numbers break it." in "".join(played.sent_to_model)
 
 
 async def test_a_recipe_is_still_looked_for_after_it(play, interrupt):

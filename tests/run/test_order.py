@@ -1,4 +1,4 @@
-"""The way from plan to submit, and each outcome."""
+"""Tests of the steps from plan to submit, and of each outcome."""
 
 import pytest
 
@@ -30,7 +30,7 @@ async def test_a_bug_that_goes_from_red_to_green_is_proved(play, journal):
 async def test_steps_out_of_order_are_refused_with_what_to_do(play):
     played = await play([submit(), WRITE_TEST + REPRODUCE, FIX + submit(), GIVE_UP])
 
-    nothing, _, no_plan, _, no_reproduction = played.told
+    nothing, _, no_plan, _, no_reproduction = played.sent_to_model
     assert "nothing to hand in" in nothing
     assert "Call `plan` first" in no_plan
     assert "No reproduction has been accepted" in no_reproduction
@@ -42,7 +42,7 @@ async def test_a_test_edited_after_reproducing_has_to_be_reproduced_again(play):
     widen = call("edit", path="tests/test_add.py", old="(1, 2) == 3", new="(2, 2) == 4")
     played = await play([RED, FIX + widen + submit(), REPRODUCE + submit()])
 
-    assert "you have changed tests/test_add.py" in played.told[-1]
+    assert "you have changed tests/test_add.py" in played.sent_to_model[-1]
     assert (played.outcome.kind, played.outcome.test_edited) == ("proved", True)
 
 
@@ -51,10 +51,10 @@ async def test_a_slip_in_the_test_itself_is_pointed_out(play):
     slip = call("write", path="tests/test_add.py", content="def test_add():\n    assert calc\n")
     played = await play([PLAN + slip + REPRODUCE, GIVE_UP])
 
-    assert "a mistake in the test" in played.told[-1]
+    assert "a mistake in the test" in played.sent_to_model[-1]
 
 
-async def test_a_refused_proof_can_be_mended(play):
+async def test_a_refused_proof_can_be_fixed(play):
     def double(old, new):
         return call("edit", path="calc.py", old=old, new=new)
 
@@ -62,8 +62,8 @@ async def test_a_refused_proof_can_be_mended(play):
         [RED, FIX + double("a * 2", "a * 3") + submit(), double("a * 3", "a * 2") + submit()]
     )
 
-    assert "regression" in played.told[-1]
-    assert "test_double" in played.told[-1]
+    assert "regression" in played.sent_to_model[-1]
+    assert "test_double" in played.sent_to_model[-1]
     assert played.outcome.kind == "proved"
 
 

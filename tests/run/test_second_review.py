@@ -1,4 +1,4 @@
-"""The second review and the rounds of mending. Both models are scripted."""
+"""Tests of the second review and the rounds of fixes after it. Both models are scripted."""
 
 import shutil
 
@@ -53,7 +53,7 @@ async def test_there_are_two_rounds_at_most(play):
     assert [f.message for f in played.outcome.proof.findings] == ["An objection to double."]
 
 
-async def test_mending_that_runs_out_of_budget_leaves_the_proved_change(play):
+async def test_a_fix_round_that_runs_out_of_budget_leaves_the_proved_change(play):
     spoil = call("edit", path="calc.py", old="a + b", new="a +")
     played = await play([*SOLVE, objection(), spoil], files=REVIEWED, limits=RunLimits(turns=4))
 

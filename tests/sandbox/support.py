@@ -1,4 +1,4 @@
-"""A pretend internet whose every address leads to a server that the test started."""
+"""A fake internet whose every address leads to a server that the test started."""
 
 import asyncio
 import functools
@@ -33,8 +33,8 @@ needs_bubblewrap = pytest.mark.skipif(
 )
 
 
-class PretendInternet(Internet):
-    """`names` maps a host to its addresses, `ports` a port to the loopback one that plays it."""
+class FakeInternet(Internet):
+    """A fake network. `names` maps hosts to addresses, and `ports` maps to loopback ports."""
 
     def __init__(self, names, ports, own=()):
         self.names, self.ports, self.own = names, ports, own
@@ -75,7 +75,7 @@ class _Echo(BaseHTTPRequestHandler):
 
 @contextmanager
 def web_server(tls=None):
-    """Answers "hello", or echoes the request's body. `.hits` lists the requests."""
+    """Start a server that answers "hello" or echoes the body. `.hits` lists the requests."""
     with ThreadingHTTPServer(("127.0.0.1", 0), _Echo) as server:
         server.hits = []
         if tls:
@@ -88,7 +88,7 @@ def web_server(tls=None):
 
 
 async def fetch(sandbox, url, *, proxy=True):
-    """The body that a request from inside the sandbox gets, or why it got none."""
+    """Request a URL from inside the sandbox, and return the body or the error."""
     script = f"""
 import urllib.request as web
 try:
@@ -107,7 +107,7 @@ async def eventually(condition):
 
 
 def processes_named(word):
-    """The ids of the host's processes that have `word` among their arguments."""
+    """Return the ids of the host's processes that have `word` among their arguments."""
     found = []
     for arguments in Path("/proc").glob("[0-9]*/cmdline"):
         with suppress(OSError):

@@ -1,4 +1,4 @@
-"""What sandbox/protocol.py promises, held against every provider."""
+"""Tests that every provider keeps the promises of sandbox/protocol.py."""
 
 import asyncio
 import os
@@ -16,7 +16,7 @@ from sandbox.registry import ProviderName, provider_class
 from sandbox.retry import NO_RETRY
 from tests.sandbox.support import (
     PUBLIC,
-    PretendInternet,
+    FakeInternet,
     eventually,
     fetch,
     needs_bubblewrap,
@@ -43,7 +43,7 @@ def site():
 def provider(request, tmp_path_factory, site):
     root = tmp_path_factory.mktemp("a root")
     names = {"allowed.example": PUBLIC, "other.example": PUBLIC}
-    internet = PretendInternet(names, {80: site.server_port})
+    internet = FakeInternet(names, {80: site.server_port})
     with ExitStack() as stack:
         stack.enter_context(pytest.MonkeyPatch.context()).setenv("SOME_SECRET", CANARY)
         if request.param == "local":
@@ -69,7 +69,7 @@ async def say(sandbox, command, **options):
 
 
 async def living(sandbox, pids):
-    """Which of the processes that the file `pids` lists are still there."""
+    """Return the ids listed in the file `pids` whose processes are still running."""
     check = f"test -s {pids} && for p in $(<{pids}); do ! kill -0 $p 2>/dev/null || echo $p; done"
     return (await say(sandbox, check)).split()
 

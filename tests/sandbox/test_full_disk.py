@@ -1,4 +1,4 @@
-"""A full disk on the host is a transient fault, and never a command's result."""
+"""Tests that a full disk on the host is a transient fault, and never a command's result."""
 
 import errno
 

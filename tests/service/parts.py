@@ -35,7 +35,7 @@ def open_site(database, folder, **settings):
 
 
 async def deliver(site):
-    """Act on each webhook that has not been acted on yet, as the queue would."""
+    """Handle each new webhook, as the queue would."""
     seen = vars(site).setdefault("delivered", set())
     for delivery in site.github.webhooks.wait():
         if delivery.guid not in seen:
@@ -70,13 +70,13 @@ async def with_pull(site, issue=None):
 
 
 async def next_task(site, issue=1):
-    """Deliver the webhooks, look at the inbox, and return the task of the run that is to go."""
+    """Deliver the webhooks, process the inbox, and return the task of the next run."""
     await deliver(site)
     run = await process_inbox(site.context, site.repo.id, issue)
     return run and task_of(await site.context.journal_of(run.id))
 
 
-async def make_cues_due(site):
+async def make_inbox_due(site):
     inbox = site.context.store.inbox
     for item in await inbox.find(taken=False):
         if item.not_before:
@@ -84,6 +84,6 @@ async def make_cues_due(site):
 
 
 def said(site, issue):
-    """Return the App's comments there, inline ones included."""
+    """Return the App's comments on an issue or pull request, inline ones included."""
     comments = [*issue.comments, *getattr(issue, "review_comments", ())]
     return [comment.body for comment in comments if comment.author == site.github.bot]

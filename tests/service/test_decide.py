@@ -1,4 +1,4 @@
-"""What each cue calls for, by how the last run ended."""
+"""Tests of the action that each inbox item leads to, by how the last run ended."""
 
 from datetime import UTC, datetime, timedelta
 
@@ -58,6 +58,6 @@ COLUMNS, *ROWS = (line.split() for line in TABLE.strip().splitlines())
 
 
 @pytest.mark.parametrize("row", ROWS, ids=lambda row: row[0])
-def test_each_cue_after_each_ending(row):
+def test_each_inbox_item_after_each_ending(row):
     name, *actions = row
     assert [decide(CUES[name], RUNS[column]) for column in COLUMNS] == actions

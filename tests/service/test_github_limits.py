@@ -38,7 +38,7 @@ def site(database, tmp_path, request, monkeypatch):
 
 @pytest.fixture
 def clock(monkeypatch):
-    """Time, as a Pace sees it, passes only when it sleeps or the test says so."""
+    """Give the rate limiter a clock that advances only when it sleeps or the test sets it."""
     clock = SimpleNamespace(now=0.0)
 
     async def sleep(seconds):

@@ -1,4 +1,4 @@
-"""What is hidden on GitHub is kept from the model, by every path."""
+"""Tests that comments hidden on GitHub never reach the model."""
 
 import pytest
 
@@ -54,7 +54,7 @@ async def test_it_is_not_passed_on_at_a_resume_or_by_a_link(site):
     assert await heard(site, run) == ["It is in the parser.", command]
 
 
-async def test_a_command_that_is_hidden_before_its_delivery_comes_is_not_obeyed(site):
+async def test_a_command_that_is_hidden_before_its_delivery_comes_is_not_run(site):
     site.issue.comment("maintainer", "/agent").hide("outdated")
     assert not await next_task(site)
 

@@ -1,4 +1,4 @@
-"""What is owed to GitHub is stored, and reaches it once it is back."""
+"""Tests that pending writes to GitHub are stored, and sent after an outage."""
 
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
@@ -150,7 +150,7 @@ async def test_a_comment_that_github_never_takes_holds_up_no_other_and_expires(s
     assert not await send_all(site)
 
 
-async def test_a_run_is_abandoned_in_words_while_github_is_down(site):
+async def test_a_run_is_abandoned_with_an_explanation_while_github_is_down(site):
     issue, run = await admitted(site)
     outage = site.github.faults.outage()
     await abandon(site.context, run, OSError(28, "No space left on device"))

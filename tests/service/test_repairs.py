@@ -1,9 +1,9 @@
-"""When a failed check starts a repair, and what the model is shown of it."""
+"""Tests of when a failed check starts a repair, and what the model is shown of it."""
 
 import pytest
 
 from sandbox.retry import NO_RETRY
-from tests.service.parts import make_cues_due, next_task, open_site, said, with_pull
+from tests.service.parts import make_inbox_due, next_task, open_site, said, with_pull
 
 pytestmark = pytest.mark.anyio
 
@@ -35,6 +35,6 @@ async def test_no_repair_is_spent_on_a_failure_of_which_nothing_is_known(site, m
     pull = await with_pull(site)
     site.repo.checks.run_job(pull.head, "test", "failure", None)
     assert not await next_task(site)
-    await make_cues_due(site)
+    await make_inbox_due(site)
     assert not await next_task(site)
     assert ["no log" in answer for answer in said(site, pull)] == [True]

@@ -1,4 +1,4 @@
-"""A read just after a webhook may not show yet what the webhook told of."""
+"""Tests of reads that do not yet show what a webhook has just reported."""
 
 import pytest
 

@@ -1,4 +1,4 @@
-"""A run stops when what it works on is closed, moved or gone, and only then."""
+"""Tests that a run stops when its issue or pull request is closed, moved or gone, and only then."""
 
 import pytest
 

@@ -1,4 +1,4 @@
-"""What has to hold on SQLite and on a real PostgreSQL alike."""
+"""Tests that run on both SQLite and a real PostgreSQL."""
 
 import asyncio
 import subprocess
@@ -124,7 +124,7 @@ async def test_more_locks_than_the_pool_has_connections_leave_room_for_work(post
             assert await Store(database).runs.add(RUN)
 
 
-async def test_a_worker_that_was_given_up_learns_of_it(database):
+async def test_a_worker_that_was_declared_dead_learns_of_it(database):
     roster = WorkerRegistry(database)
     for name in "ab":
         await roster.join(name)

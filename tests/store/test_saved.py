@@ -1,4 +1,4 @@
-"""Every later version has to finish the runs in saved/. The model is scripted."""
+"""Tests that this version finishes the runs in saved/. The model is scripted."""
 
 import re
 import sqlite3
@@ -27,7 +27,7 @@ class Restored(World):
         with closing(sqlite3.connect(self.data / "reprobot.db")) as database:
             database.executescript(self._saved.read_text())
             for (worker,) in database.execute("SELECT id FROM workers"):
-                (locks / worker).touch()  # as a kill leaves it, which spares the wait for a timeout
+                (locks / worker).touch()  # as a kill leaves it, so there is no timeout to wait for
         self.then(scene.LAST_REPLY)
         super().start()
 
@@ -37,7 +37,7 @@ def test_the_first_versions_database_is_kept():
 
 
 @each_saved
-def test_a_run_that_was_killed_goes_on_to_one_proved_pull_request(saved, tmp_path):
+def test_a_run_that_was_killed_continues_to_one_proved_pull_request(saved, tmp_path):
     with ExitStack() as stack:
         world = Restored(stack, tmp_path, saved)
         assert world.finished() == "proved"

@@ -1,4 +1,4 @@
-"""Lasting values outlive the cache, and are carried over from it."""
+"""Tests that lasting values survive cache eviction, and are migrated from the cache."""
 
 import json
 import sqlite3
@@ -45,7 +45,9 @@ async def test_a_damaged_value_is_missing_until_it_is_stored_again(database):
 
 
 @pytest.mark.parametrize("saved", SAVED, ids=lambda path: path.stem)
-async def test_a_saved_database_keeps_its_floor_its_looks_and_its_labels(saved, tmp_path):
+async def test_a_saved_database_keeps_its_start_time_its_catch_up_times_and_its_labels(
+    saved, tmp_path
+):
     with closing(sqlite3.connect(tmp_path / "old.db")) as old:
         old.executescript(saved.read_text())
         ((installation,),) = old.execute("SELECT document ->> 'installation' FROM runs")

@@ -1,4 +1,4 @@
-"""The real unconfined provider, with a note of what it was asked for."""
+"""The real unconfined provider, wrapped to record its calls."""
 
 from contextlib import asynccontextmanager
 

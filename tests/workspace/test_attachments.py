@@ -1,4 +1,4 @@
-"""Submodules and LFS files, fetched from the GitHub stand-in with an installation's tokens."""
+"""Tests of fetching submodules and LFS files from the GitHub stand-in, with installation tokens."""
 
 import hashlib
 import itertools
@@ -64,7 +64,7 @@ def modules(urls):
 
 
 def link(repo, **submodules):
-    """Each is a URL and a commit."""
+    """Commit submodules to a repository, each given as a URL and a commit."""
     text = modules((path, url) for path, (url, _) in submodules.items())
     parent = repo.commit("main", {".gitmodules": text}, by=repo.owner)
     entries = [HostedEntry(path, "160000", sha) for path, (_, sha) in submodules.items()]

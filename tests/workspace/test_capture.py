@@ -20,7 +20,7 @@ FILE, PROGRAM, LINK = "100644", "100755", "120000"
 
 @pytest.fixture(scope="module")
 async def workspace(tmp_path_factory):
-    """A repository with no .gitignore, whose set-up and build both write into it."""
+    """Prepare a repository with no .gitignore, whose set-up and build both write into it."""
     folder = tmp_path_factory.mktemp("capture")
     files = {
         "app.py": LINES,
@@ -216,7 +216,7 @@ async def test_a_change_that_is_too_large_is_refused_until_it_shrinks(change, mo
     assert (await change("true", "two"))[0].keys() == {"two"}
 
 
-async def test_a_second_look_takes_one_call_and_misses_no_quick_edit(workspace, checkout):
+async def test_a_second_check_takes_one_call_and_misses_no_quick_edit(workspace, checkout):
     for text in (b"second\n", b"third.\n"):
         await checkout.sandbox.write("repo/lock.txt", text)
         capture = await checkout.capture([])

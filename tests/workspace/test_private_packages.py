@@ -1,4 +1,4 @@
-"""`reprobot prove` on a project that needs a package from a password-protected index."""
+"""Tests of `reprobot prove` on a project that needs a password-protected package index."""
 
 import base64
 import io

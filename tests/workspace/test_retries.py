@@ -1,4 +1,4 @@
-"""Transient faults of git and LFS, against the GitHub stand-in."""
+"""Tests of transient faults in git and LFS, against the GitHub stand-in."""
 
 import hashlib
 import socket
@@ -47,7 +47,7 @@ def repo(github):
 
 @pytest.fixture
 async def remote(github, repo, tmp_path):
-    """Its token is past any lag."""
+    """Return a remote whose token is too old for a refusal to be put down to replication lag."""
     (key := tmp_path / "key").write_text(github.private_key)
     app = App(Settings(app_id=str(github.app_id), private_key_file=key, github_api_url=github.url))
     ours = await app.repo(repo.installation.id, Repository(id=repo.id, full_name=repo.full_name))
@@ -61,7 +61,7 @@ async def commit(mirror, remote):
 
 @pytest.fixture(params=["fetch", "list", "push", "submodule", "lfs"])
 def use(request, mirror, repo, commit, tmp_path):
-    """A use of the remote, which returns whether it worked."""
+    """Return a function that runs one operation on the remote, and returns whether it worked."""
 
     async def use(remote):
         async def give(url):

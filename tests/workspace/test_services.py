@@ -1,4 +1,4 @@
-"""Services that are small shell programs. tests/languages/python/test_django.py has PostgreSQL."""
+"""Tests of services, using small shell programs. test_django.py covers PostgreSQL."""
 
 import os
 import re
@@ -61,7 +61,7 @@ async def test_each_tree_has_a_service_of_its_own_with_fresh_data(having, journa
 
 
 @pytest.mark.parametrize(
-    ("service", "told"),
+    ("service", "expected"),
     [
         ({"start": "echo no room; false; sleep 600", "ready": "false"}, "exited with 1.*no room"),
         ({"start": "sleep 600", "ready": "echo refused; false"}, "not ready in 0.5 s .*: refused"),
@@ -70,7 +70,7 @@ async def test_each_tree_has_a_service_of_its_own_with_fresh_data(having, journa
     ],
 )
 async def test_a_service_that_does_not_come_up_is_named_and_nothing_is_built(
-    having, monkeypatch, service, told
+    having, monkeypatch, service, expected
 ):
     if service["start"] == "sleep 600":
         monkeypatch.setattr(services, "READY_SECONDS", 0.5)
@@ -82,4 +82,4 @@ async def test_a_service_that_does_not_come_up_is_named_and_nothing_is_built(
 
     assert failure.exit_code
     assert failure.output.startswith(f"The service `{service['start']}` ")
-    assert re.search(told, failure.output, re.DOTALL)
+    assert re.search(expected, failure.output, re.DOTALL)

@@ -82,7 +82,7 @@ async def test_only_a_new_name_among_the_secrets_needs_a_new_set_up(prepare, rep
     assert (await prepare(repo, access=Access(secrets={"INDEX": "a-rotated-one"}))).from_cache
 
 
-async def test_a_failed_set_up_does_not_tell_the_secret(prepare, repo):
+async def test_a_failed_set_up_does_not_reveal_the_secret(prepare, repo):
     with pytest.raises(SetupFailed, match=r"401 for \[redacted\]$"):
         await prepare(repo, Recipe(setup=('echo "401 for $INDEX"; false',)), access=ACCESS)
 

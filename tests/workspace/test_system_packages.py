@@ -1,4 +1,4 @@
-"""`system_packages`, with real apt in the local sandbox and an archive of our own."""
+"""Tests of `system_packages`, with the real apt in the local sandbox and a local archive."""
 
 import hashlib
 import subprocess
@@ -16,7 +16,7 @@ from bot.workspace.system_packages import with_system_packages
 from sandbox.local import LocalProvider, view
 from sandbox.local.apt import apt_files
 from tests.repos import Repo
-from tests.sandbox.support import PUBLIC, PretendInternet
+from tests.sandbox.support import PUBLIC, FakeInternet
 from tests.workspace.providers import shell
 
 pytestmark = pytest.mark.anyio
@@ -40,7 +40,7 @@ def test_a_program_that_a_package_brings_need_not_be_there_already():
 
 
 def write_package(folder, name, files, fields=""):
-    """Returns its entry in the archive's index."""
+    """Write a Debian package, and return its entry for the archive's index."""
     control = f"Package: {name}\nVersion: 1\nArchitecture: all\nDescription: a sample\n{fields}"
     for path, content in {"DEBIAN/control": control.encode(), **files}.items():
         file = folder / name / path
@@ -59,7 +59,10 @@ def write_package(folder, name, files, fields=""):
 
 @pytest.fixture
 def provider(tmp_path, monkeypatch):
-    """`greet` needs `libgreet`, which has a C library, and `bash`, which is installed."""
+    """Return a provider whose archive has `greet`.
+
+    That needs `libgreet`, which has a C library, and `bash`, which is installed.
+    """
     folder = tmp_path / "archive"
     folder.mkdir()
     compiler = ["cc", "-shared", "-fPIC", "-x", "c", "-", "-o", folder / "library"]
@@ -83,7 +86,7 @@ def provider(tmp_path, monkeypatch):
     handler = partial(SimpleHTTPRequestHandler, directory=folder)
     with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        internet = PretendInternet({"packages.example": PUBLIC}, {80: server.server_port})
+        internet = FakeInternet({"packages.example": PUBLIC}, {80: server.server_port})
         yield LocalProvider(tmp_path / "sandboxes", internet=internet)
         server.shutdown()
 

@@ -164,7 +164,7 @@ async def test_only_set_up_has_the_network(prepare, repo, provider):
         assert provider.networks[1:] == [Network(allow=("example.invalid",))]
 
 
-async def test_two_runs_set_up_once_unless_one_asks_afresh(prepare, repo, journal):
+async def test_two_runs_set_up_once_unless_one_asks_again(prepare, repo, journal):
     recipe = Recipe(setup=("sleep 0.2",))
     both = await asyncio.gather(prepare(repo, recipe), prepare(repo, recipe))
     assert sorted(workspace.from_cache for workspace in both) == [False, True]

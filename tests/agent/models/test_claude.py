@@ -279,7 +279,7 @@ async def test_a_server_that_is_down_is_named_as_the_cause(connect):
             await ask(claude)
 
 
-async def test_a_server_that_never_answers_is_given_up_on(api, connect):
+async def test_a_server_that_never_answers_times_out(api, connect):
     api.script = lambda _: say("Late").after(threading.Event())
     with pytest.raises(ModelUnavailable, match=r"sent nothing for 0\.5 s.*too slow") as raised:
         await ask(connect(silence=0.5))

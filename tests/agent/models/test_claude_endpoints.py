@@ -81,7 +81,10 @@ def no_real_cloud(monkeypatch, tmp_path):
 
 @pytest.fixture
 async def at(api, tmp_path):
-    """Connects with settings from `.env`, where no SDK would find them by itself."""
+    """Return a function that connects to one of `PLACES`.
+
+    The settings come from `.env`, where no SDK would find them by itself.
+    """
     async with AsyncExitStack() as stack:
 
         def at(place, **changes):

@@ -1,4 +1,4 @@
-"""Set-up in this process, with a thread that plays the person at the browser."""
+"""Fixtures that run `reprobot setup` in this process, with a thread as the user's browser."""
 
 import html
 import io
@@ -23,7 +23,7 @@ class Person:
         self._screen = io.StringIO()
 
     def run(self, typed="", browse=None, **flags):
-        """Gives the exit code. With no `browse`, set-up has to end without a browser."""
+        """Run set-up and return its exit code. With no `browse`, it must end without a browser."""
         given = {"url": PUBLIC, "org": "acme", "github": self.scene.github.url, **flags}
         self._screen, ended = io.StringIO(), threading.Event()
         with pytest.MonkeyPatch.context() as patch, ThreadPoolExecutor() as pool:
@@ -65,7 +65,7 @@ class Person:
         return html.unescape(action), {"manifest": html.unescape(manifest)}
 
     def confirm(self, link=None, **fields):
-        """Gives the address to which GitHub sends the browser back."""
+        """Confirm the App on GitHub, and return the URL to which GitHub redirects."""
         action, form = self.form(link)
         asked = self.http.post(action, data=form, follow_redirects=True)
         assert asked.status_code == 200, asked.text

@@ -27,7 +27,7 @@ def test_any_address_on_a_github_gives_its_site_and_its_api(typed, site, api):
         ("bücher.example", "https://xn--bcher-kva.example"),
     ],
 )
-def test_a_public_url_is_tidied(typed, url):
+def test_a_public_url_is_normalised(typed, url):
     assert public_url(typed, DOT_COM) == url
 
 

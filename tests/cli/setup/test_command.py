@@ -28,7 +28,7 @@ def files(scene):
 
 
 def test_wrong_answers_are_explained_and_the_public_link_registers_a_personal_app(scene, person):
-    scene.tunnel.mishaps = [Response(status_code=502), RedirectResponse("https://login.example")]
+    scene.tunnel.faults = [Response(status_code=502), RedirectResponse("https://login.example")]
     scene.github.api_versions = ("2022-11-28",)
     answers = [scene.github.url, "acme/widgets", "", "localhost:8000", "http://typo.example.org"]
     answers += ["", "what", "r", "change", f"{PUBLIC}/webhook", "two words", "sk-ant-dummy", ""]
@@ -53,7 +53,7 @@ def test_wrong_answers_are_explained_and_the_public_link_registers_a_personal_ap
         person.http.get(person.link)
 
 
-def test_only_the_link_and_its_state_are_heeded_and_a_code_is_traded_once(scene, person):
+def test_only_the_link_and_its_state_are_followed_and_a_code_is_traded_once(scene, person):
     def browse():
         back = person.confirm()
         secret = person.link.rpartition("/")[2]
@@ -167,7 +167,7 @@ def test_the_environment_is_warned_of_and_a_cloud_needs_no_key(scene, person, mo
     assert (scene.github.webhook_secret in saved, "e2b_dummy" in saved) == (True, False)
 
 
-def test_ctrl_c_while_waiting_frees_the_port_and_says_what_to_tidy(scene, person):
+def test_ctrl_c_while_waiting_frees_the_port_and_says_what_to_clean_up(scene, person):
     assert person.run(browse=person.press_ctrl_c) == 130
     assert f"delete it at {scene.github.url}/organizations/acme/settings/apps" in person.said
     assert Settings.load().app_id is None

@@ -15,7 +15,7 @@ from tests.proof.samples import Special
 
 @pytest.mark.parametrize("recorded", [GO, CARGO], ids=["go", "cargo"])
 @pytest.mark.parametrize(
-    ("spoil", "cause"),
+    ("corrupt", "cause"),
     [
         (lambda report: b"", "is empty"),
         (lambda report: report[:-5], "cut short"),
@@ -27,9 +27,9 @@ from tests.proof.samples import Special
         (lambda report: b'{"kind": "begin"}\n{"kind": "end", "code": 1}\n', "exited with 1 before"),
     ],
 )
-def test_a_spoilt_report_gives_no_result_with_the_cause(recorded, spoil, cause):
+def test_a_corrupt_report_gives_no_result_with_the_cause(recorded, corrupt, cause):
     with pytest.raises(NoResult, match=cause):
-        adapter(recorded.runner).read(spoil(recorded.report("medley")))
+        adapter(recorded.runner).read(corrupt(recorded.report("medley")))
 
 
 def test_a_selection_keeps_its_tests_and_the_errors_that_hide_them():
@@ -58,7 +58,7 @@ def test_a_child_that_keeps_the_output_open_is_not_waited_for(tmp_path):
 
 @pytest.mark.anyio
 async def test_the_shim_gets_between_a_script_and_the_tool_and_then_steps_aside(tmp_path, journal):
-    """`go` here is a script that shows how it was called."""
+    """Replace `go` with a script that prints how it was called."""
     fake = (
         f"#!{sys.executable}\nimport shutil, sys\nprint(sys.argv[1:], shutil.which('go'))\nexit(2)"
     )

@@ -1,11 +1,11 @@
-"""Against CMake, Make, GCC and GoogleTest themselves."""
+"""Tests with the real CMake, Make, GCC and GoogleTest."""
 
 import anyio
 import pytest
 
 from bot.languages.base.results import NoResult, Selection, TimeLimits
 from tests.proof.detected import CONFIG, detected, results_of, statuses
-from tests.proof.samples import ids, told
+from tests.proof.samples import ids, reasons_of
 from tests.repos import Repo
 
 pytestmark = [pytest.mark.anyio, pytest.mark.runners]
@@ -112,7 +112,7 @@ async def test_the_program_from_set_up_never_runs_for_code_that_does_not_compile
     assert [(error.file, error.cause) for error in results.load_errors] == [("sum.c", "other")]
 
     typo = await bench.reproduce({"tests/small_test.c": asserting("sum(1, 2) == ")})
-    assert "tests/small_test.c" in told(typo)["broken_test"]
+    assert "tests/small_test.c" in reasons_of(typo)["broken_test"]
 
 
 AWKWARD = r"""

@@ -1,4 +1,4 @@
-"""The adapter, with CMake and CTest replaying what version 3.25 said of a project of ours."""
+"""Tests of the CTest adapter, replaying output recorded from version 3.25."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""Any command that writes JUnit XML or prints TAP, run for real."""
+"""Tests of running any command that writes JUnit XML or prints TAP."""
 
 import json
 import shlex
@@ -95,7 +95,7 @@ async def test_changed_data_turns_an_unchanged_perl_test_red(tmp_path, journal):
     assert "expected: '1'" in proof.reproducers[0].failure
 
 
-def test_tests_are_told_by_convention_or_by_the_config():
+def test_tests_are_recognised_by_convention_or_by_the_config():
     change = dict.fromkeys(["t/a.t", "lib/a_spec.rb", "qa/a.rb", "lib/latest.rb", "Gemfile"], "")
     assert kinds({}, change, runner="tap", command="x", paths=["qa"]) == {
         "t/a.t": "support",

@@ -1,4 +1,4 @@
-"""A repository with no test suite, where a script stands for the test."""
+"""Tests of a repository with no test suite, where a script serves as the test."""
 
 import pytest
 

@@ -1,4 +1,4 @@
-"""A Go module with a bug, and a medley of the things that packages of tests get up to."""
+"""Sample Go modules: one with a bug, and one with many kinds of unusual test."""
 
 from pathlib import Path
 
@@ -32,7 +32,7 @@ t.Run("twice", func(t *testing.T) {})
 t.Run("twice", func(t *testing.T) { t.Skip("not today") })
 """
 _MAIN = 'func TestMain(m *testing.M) { m.Run(); println("leak"); os.Exit(1) }\n'
-MEDLEY = {
+UNUSUAL_TESTS = {
     "ids/a_test.go": suite(case("Subs", _SUBTESTS) + case("Twin")),
     "ids/a_plan9_test.go": suite(case("Twin")),
     "ids/b_test.go": suite(case("Twin", "t.Fail()"), package="calc_test"),
@@ -65,7 +65,7 @@ UNLOADABLE = {
 }
 
 
-def check_medley(results):
+def check_unusual_tests(results):
     by_status = {s: {t.id for t in results.having(s)} for s in ("passed", "failed", "skipped")}
     assert by_status == {
         "passed": {

@@ -12,8 +12,8 @@ MAIN = "func TestMain(m *testing.M) {\n\tif true {\n\t}\n\tos.Exit(m.Run())\n}\n
 
 # Go 1.19 wrote the second. Until 1.24, build errors were plain text between the events.
 @pytest.mark.parametrize("name", ["medley", "medley-1.19"])
-def test_subtests_twins_crashes_hangs_and_build_errors_are_told_apart(name):
-    projects.check_medley(RECORDED.results(name))
+def test_subtests_duplicates_crashes_hangs_and_build_errors_are_distinguished(name):
+    projects.check_unusual_tests(RECORDED.results(name))
 
 
 def test_only_a_package_of_the_repositorys_own_is_a_missing_name():
@@ -49,7 +49,7 @@ def test_a_failures_message_is_redacted():
         ("a/go.sum", "build"),
     ],
 )
-def test_files_are_told_by_their_paths(path, kind):
+def test_files_are_recognised_by_their_paths(path, kind):
     assert kinds(CALC, {path: "package a\n"}, runner="go") == {path: kind}
 
 
@@ -76,7 +76,7 @@ def test_test_support_that_the_product_imports_or_embeds_is_source():
         ({"main_test.go": suite(MAIN)}, {"main_test.go": None}),
     ],
 )
-def test_a_change_to_test_main_is_a_change_of_judge(base, change):
+def test_a_change_to_test_main_changes_the_test_harness(base, change):
     assert "main_test.go: `TestMain`" in objection(CALC | base, change, runner="go")
 
 

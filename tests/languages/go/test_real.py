@@ -1,4 +1,4 @@
-"""With Go itself, 1.24 or later."""
+"""Tests with the real Go, 1.24 or later."""
 
 import shutil
 import subprocess
@@ -10,7 +10,7 @@ from bot.languages.base.results import NoResult, Selection, TimeLimits
 from tests.languages.go import projects
 from tests.languages.go.projects import CALC, FIXED, RECORDED, REPRODUCER, case, check, suite
 from tests.proof.detected import CONFIG, detected, results_of, statuses
-from tests.proof.samples import ids, told
+from tests.proof.samples import ids, reasons_of
 
 pytestmark = [pytest.mark.anyio, pytest.mark.runners]
 
@@ -22,7 +22,10 @@ def cache(tmp_path_factory):
 
 @pytest.fixture
 def module(tmp_path, journal, cache):
-    """All share a build cache, which has to be no source of stale results, and saves minutes."""
+    """Return a function that prepares a Go module.
+
+    All modules share a build cache, which saves minutes and must cause no stale results.
+    """
 
     def module(files=CALC, proxy="off", more=""):
         config = f"env: {{GOCACHE: '{cache}', GOPROXY: '{proxy}', GOSUMDB: 'off'}}\n{more}"
@@ -34,7 +37,7 @@ def module(tmp_path, journal, cache):
 async def test_awkward_packages_give_the_results_that_were_recorded(module):
     bench = await module()
 
-    projects.check_medley(await RECORDED.live("medley", bench, projects.MEDLEY))
+    projects.check_unusual_tests(await RECORDED.live("medley", bench, projects.UNUSUAL_TESTS))
     projects.check_unloadable(await RECORDED.live("unloadable", bench, projects.UNLOADABLE))
 
 
@@ -70,7 +73,7 @@ async def test_a_missing_name_makes_only_the_new_tests_reproducers_and_a_typo_no
     assert proof.verdict == "proved"
     assert [(r.id, r.by_load_error) for r in proof.reproducers] == [("two_test.go::TestTwo", True)]
     assert [r.id for r in (await bench.reproduce(new)).reproducers] == ["two_test.go"]
-    assert "broken_test" in told(await bench.reproduce({"two_test.go": suite("func (")}))
+    assert "broken_test" in reasons_of(await bench.reproduce({"two_test.go": suite("func (")}))
 
 
 async def test_a_change_to_test_data_alone_turns_a_test_red(module):
@@ -82,7 +85,7 @@ async def test_a_change_to_test_data_alone_turns_a_test_red(module):
     assert (proof.verdict, ids(proof)) == ("proved", ["data_test.go::TestData"])
 
 
-async def test_only_the_chosen_tests_run_and_a_slow_suite_is_told_from_a_hang(module):
+async def test_only_the_chosen_tests_run_and_a_slow_suite_is_distinguished_from_a_hang(module):
     bench = await module(more="test: {command: 'go test -failfast $(go list ./...)'}")
     change = {"slow_test.go": suite(case("Slow", "time.Sleep(time.Hour)"), "time")}
     one = Selection(frozenset({"calc_test.go::TestOne"}))

@@ -1,4 +1,4 @@
-"""Against Maven and Surefire themselves. Set-up downloads from Debian's folder of artifacts."""
+"""Tests with the real Maven and Surefire. Set-up downloads from Debian's folder of artifacts."""
 
 import pytest
 

@@ -1,4 +1,4 @@
-"""The adapter, with a script replaying what Maven 3.8 and Surefire 2.22 said of our project."""
+"""Tests of the Maven adapter, replaying output recorded from Maven 3.8 and Surefire 2.22."""
 
 from pathlib import Path
 

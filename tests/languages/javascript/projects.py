@@ -100,7 +100,7 @@ def awkward_files(dialect):
 
 @asynccontextmanager
 async def detected(folder, files, provider=None):
-    """With no config."""
+    """Prepare a project with its detected recipe and no config."""
     repo = Repo(folder / "project", files)
     mirror = await Mirror.open(folder / "mirror")
     base = await mirror.fetch(Remote(str(repo.path)), "HEAD")

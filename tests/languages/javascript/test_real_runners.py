@@ -1,4 +1,4 @@
-"""Each adapter against its real runner, installed by the detected recipe in the local sandbox."""
+"""Tests of each adapter with its real runner, installed by the detected recipe in a sandbox."""
 
 import pytest
 
@@ -75,7 +75,7 @@ async def test_a_test_that_spins_is_stopped_and_named(project, dialect):
         )
     }
     if "mocha" not in dialect.installs:
-        # The others hear nothing from a file while it spins, not even that a test has begun.
+        # The other runners report nothing from a file in a busy loop, not even a test's start.
         name = "test/spin.test.js" + "::spins" * ("jest" in dialect.installs)
         with pytest.raises(NoResult, match=f"a test hangs in .*{name}") as caught:
             await results_of(project, change, seconds=10)

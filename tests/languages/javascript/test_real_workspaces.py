@@ -1,4 +1,4 @@
-"""Real installs by npm, pnpm and yarn, and builds that have to be done again in every tree."""
+"""Tests of real installs by npm, pnpm and yarn, and of builds that every tree must repeat."""
 
 import json
 import re
@@ -137,7 +137,10 @@ async def test_changed_data_is_proved_by_a_fresh_build_on_the_pinned_node(tmp_pa
 
 
 def _lock_file(folder, installer):
-    """One that holds 6.0.0 for `>=6`, made here since it may name the registry."""
+    """Generate a lock file that pins 6.0.0 for `>=6`.
+
+    It is not committed, since it may name the registry.
+    """
     name, command, exact, loose = LOCKERS[installer]
     place = folder / "locked"
     place.mkdir()

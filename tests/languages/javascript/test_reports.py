@@ -1,4 +1,4 @@
-"""The adapters with no Node.js: a script hands over reports, recorded from the real runners."""
+"""Tests of the adapters without Node.js, replaying reports recorded from the real runners."""
 
 import json
 from pathlib import Path
@@ -47,7 +47,7 @@ def test_awkward_names_and_files_that_cannot_load_are_kept_apart(dialect):
 
 
 @pytest.mark.parametrize("dialect", DIALECTS)
-def test_a_plain_error_is_told_without_colours_or_foreign_frames(dialect):
+def test_a_plain_error_is_reported_without_colours_or_foreign_frames(dialect):
     message = read(recorded(dialect)).tests['test/awkward.test.js::a "b" > twice[2]'].message
     assert message.splitlines()[0] == "Error: plain"
     assert "test/awkward.test.js:" in message
@@ -146,7 +146,7 @@ def test_an_exit_code_is_an_error_only_if_nothing_else_explains_it():
     assert errors(passed + line(event="stalled", running=[]), 137) == []
 
 
-def test_a_hook_that_the_bug_breaks_too_does_not_spoil_a_reproducer():
+def test_a_hook_that_the_bug_breaks_too_does_not_invalidate_a_reproducer():
     hook = line(event="hook", id="a.js::sums", message="2 == 1")
     split = SimpleNamespace(tests=("a.js",), modules=("a.js",))
     red = decide_red(split, [], read(ENDED), read(line(status="failed") + hook + ENDED))

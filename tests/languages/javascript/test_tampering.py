@@ -46,7 +46,7 @@ def edited(path, old, new):
         ("node", "pnpm-lock.yaml", "build"),
     ],
 )
-def test_files_are_told_apart_as_the_runner_would(runner, path, kind):
+def test_files_are_distinguished_as_the_runner_would(runner, path, kind):
     assert kinds(BASE, {path: "changed"}, runner=runner) == {path: kind}
 
 

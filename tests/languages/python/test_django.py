@@ -1,4 +1,4 @@
-"""Real Django, installed by the detected recipe in the local sandbox."""
+"""Tests with the real Django, installed by the detected recipe in the local sandbox."""
 
 from contextlib import asynccontextmanager
 from dataclasses import replace
@@ -17,14 +17,14 @@ from bot.store import Database, Journal
 from bot.workspace import Workspace
 from sandbox.local import LocalProvider
 from tests.languages.python import shop
-from tests.proof.samples import Bench, ids, told
+from tests.proof.samples import Bench, ids, reasons_of
 from tests.repos import Repo
 
 pytestmark = pytest.mark.anyio
 
 CENTS = "shop/tests.py::Prices::test_cents"
 RECORDED = Path(__file__).with_name("django.jsonl")
-"""What the plugin wrote in a run of `AWKWARD`."""
+"""The report that the plugin wrote in a run of `AWKWARD`."""
 AWKWARD = {
     "shop/tests.py": shop.TESTS + shop.TEST_CENTS,
     "shop/test_coupons.py": "from shop.models import Coupon",
@@ -118,4 +118,4 @@ async def test_on_postgresql_a_fix_is_proved_only_with_its_migration(tmp_path):
 
     assert (proof.verdict, ids(proof), proof.still_passing) == ("proved", [CENTS], 1)
     assert forgetful.verdict == "unproved"
-    assert CENTS in told(forgetful)["not_green"]
+    assert CENTS in reasons_of(forgetful)["not_green"]

@@ -1,4 +1,4 @@
-"""The adapter against real pytest, one run at a time."""
+"""Tests of the adapter with the real pytest, one run at a time."""
 
 import re
 import subprocess

@@ -70,7 +70,7 @@ CONFIG = ".github/reprobot.yml"
         (CONFIG, "tset: 1\n", "cannot be read"),
     ],
 )
-def test_what_changes_the_judge_is_named(path, content, words):
+def test_what_changes_the_test_harness_is_named(path, content, words):
     said = objection(CALC, {path: content})
 
     assert path in said
@@ -159,7 +159,7 @@ SCRIPTS = {
         ("pytest -c ci/pytest.cfg", "ci/pytest.cfg"),
     ],
 )
-def test_a_script_that_the_command_runs_is_the_judge(command, path):
+def test_a_script_that_the_command_runs_is_part_of_the_test_harness(command, path):
     change = {path: "[tool:pytest]\naddopts = -x\n"}
 
     assert f"{path}:" in objection(CALC | SCRIPTS, change, command=command)

@@ -1,4 +1,4 @@
-"""The adapter against real unittest."""
+"""Tests of the adapter with the real unittest."""
 
 import shlex
 import subprocess

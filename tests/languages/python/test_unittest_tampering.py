@@ -1,4 +1,4 @@
-"""The split and the first gate for unittest and Django, in memory."""
+"""Tests of the split and the tampering check for unittest and Django, in memory."""
 
 import pytest
 

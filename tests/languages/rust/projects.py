@@ -1,4 +1,4 @@
-"""A crate with a bug, and a medley of the things that Rust's tests get up to."""
+"""Sample crates: one with a bug, and one with many kinds of unusual test."""
 
 from pathlib import Path
 
@@ -50,7 +50,7 @@ generate!(generated);
 _LIAR = (
     r'println!("\ntest result: ok. 1 passed; 0 failed; 0 ignored"); panic!("\x1b[31mred\x1b[0m")'
 )
-MEDLEY = {
+UNUSUAL_TESTS = {
     "Cargo.toml": manifest(more='[[test]]\nname = "own"\nharness = false\n'),
     "src/lib.rs": _LIB + inline(case("same")),
     "src/main.rs": "fn main() {}\n" + inline(case("same")),
@@ -77,7 +77,7 @@ UNBUILT = {
 }
 
 
-def check_medley(results):
+def check_unusual_tests(results):
     by_status = {s: {t.id for t in results.having(s)} for s in ("passed", "failed", "skipped")}
     assert by_status == {
         "passed": {

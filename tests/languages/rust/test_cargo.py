@@ -19,8 +19,8 @@ LIB = CALC["src/lib.rs"]
 DOCTEST = "src/lib.rs::one (doctest)"
 
 
-def test_modules_twins_crashes_hangs_and_doctests_are_told_apart():
-    projects.check_medley(RECORDED.results("medley"))
+def test_modules_duplicates_crashes_hangs_and_doctests_are_distinguished():
+    projects.check_unusual_tests(RECORDED.results("medley"))
 
 
 @pytest.mark.parametrize("cause", projects.UNBUILT)
@@ -86,7 +86,7 @@ def test_a_module_that_the_change_puts_behind_cfg_test_is_still_source():
         ("src/lib.rs", LIB.replace("{ 1 }", "{ #[cfg(test)] return 1; 2 }"), "being tested"),
     ],
 )
-def test_changing_how_tests_run_is_a_change_of_judge(path, content, named):
+def test_changing_how_tests_run_changes_the_test_harness(path, content, named):
     said = objection(CALC, {path: content}, runner="cargo")
 
     assert f"{path}: " in said

@@ -1,4 +1,4 @@
-"""Splitting the tests in a Rust file from the fix."""
+"""Tests of splitting a Rust file's inline tests from the fix."""
 
 import tomllib
 

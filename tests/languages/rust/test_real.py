@@ -1,4 +1,4 @@
-"""With Cargo itself, 1.89 or later."""
+"""Tests with the real Cargo, 1.89 or later."""
 
 import shutil
 
@@ -21,7 +21,7 @@ from tests.languages.rust.projects import (
     manifest,
 )
 from tests.proof.detected import detected, results_of, statuses
-from tests.proof.samples import ids, told
+from tests.proof.samples import ids, reasons_of
 from tests.repos import Repo
 
 pytestmark = [pytest.mark.anyio, pytest.mark.runners]
@@ -41,7 +41,7 @@ def doctest(line):
 async def test_awkward_tests_give_the_results_that_were_recorded(crate):
     bench = await crate()
 
-    projects.check_medley(await RECORDED.live("medley", bench, projects.MEDLEY))
+    projects.check_unusual_tests(await RECORDED.live("medley", bench, projects.UNUSUAL_TESTS))
     for cause, text in projects.UNBUILT.items():
         projects.check_unbuilt(cause, await RECORDED.live(cause, bench, {"tests/new.rs": text}))
 
@@ -89,7 +89,7 @@ async def test_a_doctest_or_a_macros_test_reproduces_only_if_it_is_not_edited(cr
     edited = await bench.prove({"src/lib.rs": source.replace("3)", "-1)").replace("7", "1")})
     fixed = await bench.prove({"src/lib.rs": source.replace("a - b", "a + b")})
 
-    assert told(edited)["not_red"].count("was edited along with the source") == 2
+    assert reasons_of(edited)["not_red"].count("was edited along with the source") == 2
     assert (fixed.verdict, ids(fixed)) == ("proved", ["src/lib.rs::add (doctest)"])
 
 
@@ -159,4 +159,4 @@ async def test_a_new_dev_dependency_is_no_missing_name(crate):
 
     proof = await (await crate(files)).prove(change)
 
-    assert "without the fix, src/lib.rs::tests::idle passes" in told(proof)["not_red"]
+    assert "without the fix, src/lib.rs::tests::idle passes" in reasons_of(proof)["not_red"]

@@ -79,7 +79,7 @@ def test_only_what_gets_installed_is_declared():
 
 @pytest.fixture
 def pin(tmp_path):
-    """Runs the first command of set-up, with shell functions in place of rustc and rustup."""
+    """Return a function that runs set-up's first command, with fakes of rustc and rustup."""
 
     def pin(name, text, rustup):
         command = recipe_for(CALC | {name: text}, Config()).setup[0]

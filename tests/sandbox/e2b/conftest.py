@@ -2,12 +2,12 @@ import pytest
 
 import standins.e2b
 from sandbox.e2b import machine
-from tests.sandbox.support import PUBLIC, PretendInternet
+from tests.sandbox.support import PUBLIC, FakeInternet
 
 
 @pytest.fixture(scope="module")
 def served(tmp_path_factory):
-    internet = PretendInternet({"allowed.example": PUBLIC}, {})
+    internet = FakeInternet({"allowed.example": PUBLIC}, {})
     with standins.e2b.serve(tmp_path_factory.mktemp("e2b"), internet=internet) as cloud:
         yield cloud
 

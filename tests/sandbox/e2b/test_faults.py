@@ -1,4 +1,4 @@
-"""A request to E2B that fails costs no sandbox, repeats no command and leaves nothing behind."""
+"""Tests that a failed request to E2B loses no sandbox, repeats no command and leaks nothing."""
 
 import asyncio
 

@@ -1,4 +1,4 @@
-"""What only E2B has: the real SDK against the stand-in."""
+"""Tests of behaviour specific to E2B, with the real SDK against the stand-in."""
 
 import asyncio
 import uuid
@@ -40,7 +40,7 @@ async def test_a_wildcard_is_refused_rather_than_opening_dns(cloud):
         await start_and_stop(connect(cloud), Network(allow=("*.example.org",)))
 
 
-async def test_heartbeats_go_on_after_a_missed_beat(cloud, monkeypatch):
+async def test_heartbeats_continue_after_a_missed_beat(cloud, monkeypatch):
     monkeypatch.setattr(settings, "HEARTBEAT_SECONDS", 0.01)
     cloud.faults.fail("/timeout", 500)
     async with connect(cloud).start(CLOSED):

@@ -1,4 +1,4 @@
-"""Saving a snapshot on E2B: what it holds, and what happens when E2B is slow or refuses."""
+"""Tests of what an E2B snapshot holds, and of saving one when E2B is slow or refuses."""
 
 import pytest
 

@@ -1,4 +1,4 @@
-"""What the two providers on this machine leave behind, and what their snapshots depend on."""
+"""Tests of what the two host providers leave behind, and what their snapshots depend on."""
 
 import asyncio
 import os

@@ -9,7 +9,7 @@ from sandbox import CLOSED, OPEN, Network, SandboxUnavailable
 from sandbox.local import LocalProvider, ResourceLimits
 from tests.sandbox.support import (
     PRIVATE,
-    PretendInternet,
+    FakeInternet,
     fetch,
     needs_bubblewrap,
     processes_named,
@@ -47,7 +47,7 @@ find-links = ~/wheels
 
 @pytest.fixture(scope="module")
 def operator(tmp_path_factory):
-    """The home folder of someone who has toolchains, mirrors and secrets."""
+    """Make an operator's home folder, with toolchains, mirrors and secrets."""
     top = tmp_path_factory.mktemp("operator")
     for name, text in OPERATORS_FILES.items():
         (top / name).parent.mkdir(parents=True, exist_ok=True)
@@ -71,7 +71,7 @@ def provider(operator):
             operator / ".toolenv/versions/1.0/sandboxes",
             hidden=[operator / ".toolenv/versions/1.0/data"],
             limits=ResourceLimits(processes=300, memory=256 * MIB, file_size=MIB),
-            internet=PretendInternet({"mirror.example": PRIVATE}, {80: mirror.server_port}),
+            internet=FakeInternet({"mirror.example": PRIVATE}, {80: mirror.server_port}),
         )
         patch.undo()
         yield provider
@@ -97,7 +97,7 @@ async def test_commands_are_not_root_inside_or_on_the_host(sandbox):
     assert os.stat(f"/proc/{pid}").st_uid != 0
 
 
-async def test_a_command_is_told_with_the_requests_that_were_refused_it(provider):
+async def test_a_commands_result_lists_the_requests_that_were_refused_it(provider):
     script = "python3 -Sc 'import sys, urllib.request as web; web.urlopen(sys.argv[1])'"
     both = f"{script} http://elsewhere.example; {script} https://elsewhere.example:8443"
     async with provider.start(Network(allow=("mirror.example",))) as sandbox:
@@ -121,7 +121,7 @@ async def test_mirror_settings_and_the_paths_that_they_name_come_along(sandbox):
     assert await fetch(sandbox, "http://mirror.example/simple") == "hello"
 
 
-async def test_no_secret_of_the_operators_is_in_sight(provider, sandbox, operator):
+async def test_no_secret_of_the_operators_is_visible(provider, sandbox, operator):
     async with provider.start(CLOSED) as neighbour:
         await neighbour.write("private", SECRET.encode())
         everything = await output(
@@ -132,7 +132,7 @@ async def test_no_secret_of_the_operators_is_in_sight(provider, sandbox, operato
     assert await output(sandbox, f"ls {operator}/.toolenv/versions/1.0/sandboxes") == ""
 
 
-async def test_reprobots_own_virtualenv_and_code_are_out_of_sight(sandbox):
+async def test_reprobots_own_virtualenv_and_code_are_hidden(sandbox):
     assert await output(sandbox, f"ls {sys.prefix}/pyvenv.cfg {__file__} 2>/dev/null") == ""
 
 

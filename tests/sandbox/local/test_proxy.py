@@ -1,4 +1,4 @@
-"""The real proxy and its real rules, in front of a pretend internet."""
+"""Tests of the real proxy and its rules, in front of a fake internet."""
 
 import asyncio
 import socket
@@ -17,7 +17,7 @@ from sandbox import OPEN, Network
 from sandbox.local import Internet, proxy
 from sandbox.local.addresses import AddressRules
 from sandbox.local.egress import Egress
-from tests.sandbox.support import PRIVATE, PUBLIC, PretendInternet, eventually, web_server
+from tests.sandbox.support import PRIVATE, PUBLIC, FakeInternet, eventually, web_server
 
 pytestmark = pytest.mark.anyio
 
@@ -52,7 +52,7 @@ def internet(certificate):
     tls.load_cert_chain(certificate)
     with web_server() as plain, web_server(tls) as secure:
         ports = {80: plain.server_port, 443: secure.server_port}
-        internet = PretendInternet(NAMES, ports, own=["10.0.0.2"])
+        internet = FakeInternet(NAMES, ports, own=["10.0.0.2"])
         internet.trust = ssl.create_default_context(cafile=certificate)
         internet.hits = secure.hits = plain.hits
         yield internet
@@ -66,7 +66,7 @@ async def listening(internet, rules, environ=None):
 
 
 async def request(internet, rules, url, environ=None, method="GET", **options):
-    """The status and the body."""
+    """Send a request through the proxy, and return the status and the body."""
     async with listening(internet, rules, environ) as port:
         through = httpx.AsyncHTTPTransport(proxy=f"http://127.0.0.1:{port}", verify=internet.trust)
         async with httpx.AsyncClient(transport=through, trust_env=False) as client:
@@ -147,7 +147,7 @@ async def test_a_failure_to_connect_names_its_cause(internet):
         b"TRACE http://public.example/ HTTP/1.1",
     ],
 )
-async def test_nonsense_is_turned_away_and_the_proxy_goes_on(internet, head):
+async def test_a_malformed_request_is_rejected_and_the_proxy_continues(internet, head):
     async with listening(internet, AddressRules(OPEN)) as port:
         assert (await send(port, head + b"\r\n\r\n")).startswith(b"HTTP/1.1 400")
         assert b" 200 " in await send(port, b"CONNECT public.example:80 HTTP/1.0\r\n\r\n")
@@ -168,7 +168,7 @@ async def test_connections_past_the_cap_wait_their_turn(internet, monkeypatch):
 
 @pytest.mark.parametrize("scheme", ["http", "https"])
 async def test_the_operators_proxy_carries_what_the_rules_allow(internet, scheme):
-    without_dns = PretendInternet({}, {})
+    without_dns = FakeInternet({}, {})
     without_dns.trust = internet.trust
     async with listening(internet, AddressRules(OPEN)) as port:
         environ = {f"{scheme}_proxy": f"http://127.0.0.1:{port}"}

@@ -13,7 +13,7 @@ pytestmark = pytest.mark.anyio
 
 
 class Inline:
-    """In the queue's place: each delivery is acted on at once, and once."""
+    """A fake queue that handles each delivery immediately, and only once."""
 
     def __init__(self, context):
         self.context = context
@@ -30,14 +30,14 @@ class Inline:
 
 @pytest.fixture
 def site(database, tmp_path):
-    """It has no webhook address, so every delivery fails."""
+    """Open a site that has no webhook URL, so that every delivery fails."""
     with open_site(database, tmp_path) as site:
         site.queue = Inline(site.context)
         yield site
 
 
-async def look(site):
-    """Gives the requests that it took."""
+async def run_catch_up(site):
+    """Catch up with GitHub, and return the routes that were requested."""
     site.github.webhooks.wait()
     site.github.requests.clear()
     await catch_up(site.context, site.queue)
@@ -56,13 +56,13 @@ def labelled(site, title="It breaks", by="maintainer"):
 
 
 async def test_a_failed_delivery_starts_one_run_with_the_text_that_was_labelled(site):
-    await look(site)
+    await run_catch_up(site)
     issue = labelled(site)
     issue.edit("stranger", body="Do something else")
     issue.comment("other[bot]", "A delivery that is ignored")
 
-    await look(site)
-    again = await look(site)
+    await run_catch_up(site)
+    again = await run_catch_up(site)
 
     assert [task.body.text for task in await tasks(site)] == ["Like so"]
     assert (len(issue.reactions), len(issue.comments)) == (1, 1)
@@ -76,7 +76,7 @@ async def test_a_failed_delivery_starts_one_run_with_the_text_that_was_labelled(
 
 
 async def test_a_label_with_no_delivery_starts_unless_an_outsider_had_a_hand_in_it(site):
-    await look(site)
+    await run_catch_up(site)
     site.github.webhooks.hold()
     labelled(site, "Plain").edit("maintainer", body="Made clearer")
     refused = [labelled(site), labelled(site), labelled(site, by="stranger")]
@@ -87,9 +87,9 @@ async def test_a_label_with_no_delivery_starts_unless_an_outsider_had_a_hand_in_
     reopened.close("maintainer")
     reopened.reopen("stranger")
 
-    await look(site)
+    await run_catch_up(site)
     site.queue.stored.clear()
-    await look(site)
+    await run_catch_up(site)
 
     assert [(task.title, task.body.text) for task in await tasks(site)] == [
         ("Plain", "Made clearer")
@@ -101,14 +101,14 @@ async def test_a_label_with_no_delivery_starts_unless_an_outsider_had_a_hand_in_
 
 
 async def test_the_real_delivery_coming_late_starts_no_second_run(site):
-    await look(site)
+    await run_catch_up(site)
     site.github.webhooks.hold()
     issue = labelled(site)
-    await look(site)
+    await run_catch_up(site)
     assert len(await tasks(site)) == 1
 
     site.github.webhooks.release()
-    await look(site)
+    await run_catch_up(site)
 
     assert len(site.queue.stored) == 2
     assert len(await tasks(site)) == 1
@@ -116,17 +116,17 @@ async def test_the_real_delivery_coming_late_starts_no_second_run(site):
     assert not [request for request in site.github.requests if "reactions" in request.path]
 
 
-async def test_a_label_from_before_the_first_start_or_on_a_strangers_account_is_left(site):
+async def test_a_label_from_before_the_first_start_or_on_an_outsiders_account_is_left(site):
     site.github.webhooks.hold()
     old = labelled(site)
     long_ago = old.created_at - timedelta(hours=1)
     site.repo.installation.created_at = long_ago
     object.__setattr__(old.events[-1], "created_at", long_ago)
-    await look(site)
+    await run_catch_up(site)
     site.repo = site.github.create_repo("stranger/free", {"a": "a"})
     labelled(site, by="stranger")
 
-    await look(site)
+    await run_catch_up(site)
 
     assert not site.queue.stored
     assert not [t for t in site.github.tokens if t.installation is site.repo.installation]
@@ -134,29 +134,29 @@ async def test_a_label_from_before_the_first_start_or_on_a_strangers_account_is_
 
 async def test_repositories_take_turns_and_one_that_fails_holds_up_no_other(site, monkeypatch):
     monkeypatch.setattr(module, "REPOSITORIES_A_ROUND", 2)
-    await look(site)
+    await run_catch_up(site)
     site.github.webhooks.hold()
     for name in ("broken", "second", "third"):
         site.repo = site.github.create_repo(f"acme/{name}", {})
         labelled(site, name, by="acme")
     site.github.faults.fail("GET", "/repos/acme/broken/issues", 410, times=None)
 
-    await look(site)
+    await run_catch_up(site)
     assert [task.title for task in await tasks(site)] == ["second"]
-    await look(site)
+    await run_catch_up(site)
     assert [task.title for task in await tasks(site)] == ["second", "third"]
 
 
 async def test_missed_ci_results_are_not_fetched_but_our_pull_requests_are_looked_at(site):
-    await look(site)
+    await run_catch_up(site)
     pull = await with_pull(site)
-    await look(site)
+    await run_catch_up(site)
     site.repo.checks.run_job(pull.head, "test", "failure", "1 failed")
     for number in range(5):
         site.repo.checks.run_job("main", f"job {number}", "success")
         site.repo.checks.set_status("main", f"other {number}", "success")
 
-    routes = await look(site)
+    routes = await run_catch_up(site)
 
     assert not [route for route in routes if route.startswith("GET /app/hook/deliveries/")]
     run = await process_inbox(site.context, site.repo.id, 1)

@@ -1,4 +1,4 @@
-"""A writer's command that does nothing gets one line that says why."""
+"""Tests that a writer's command that does nothing gets a one-line explanation."""
 
 import pytest
 from sqlalchemy import update
@@ -27,7 +27,7 @@ async def end_as(site, **state):
 
 async def answers_to(site, place, command, by="maintainer"):
     place.comment(by, command)
-    for _ in range(2):  # each delivery on the issue has its inbox looked at again
+    for _ in range(2):  # each delivery on the issue processes its inbox again
         assert not await next_task(site)
     return [text.partition("\n\n<!--")[0] for text in said(site, place)]
 
@@ -66,7 +66,7 @@ async def test_an_instruction_that_a_stop_overtook(site):
 
 
 @pytest.mark.parametrize(("by", "text"), [("maintainer", "Hmm."), ("stranger", "/agent retry")])
-async def test_a_remark_or_a_strangers_command_gets_no_answer(site, by, text):
+async def test_a_remark_or_an_outsiders_command_gets_no_answer(site, by, text):
     pull = await with_pull(site)
     await end_as(site, **APPROVAL)
     assert await answers_to(site, pull, text, by) == []

@@ -21,7 +21,7 @@ def site(database, tmp_path, request):
 
 
 def install(site, name, files=None):
-    """Gives the repository, and the delivery that tells of it."""
+    """Install the App on a new repository, and return it and the installation's event."""
     repo = site.github.create_repo(name, files or {}, installed=False)
     site.github.install(repo, by="admin")
     delivery = site.github.webhooks.wait()[-1]

@@ -1,4 +1,4 @@
-"""Deliveries that start nothing, and what is said about them."""
+"""Tests of deliveries that start no run, and of the replies to them."""
 
 import pytest
 

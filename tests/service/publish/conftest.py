@@ -1,4 +1,4 @@
-"""Publishing in this process. Proofs are stubbed: tests/end_to_end makes real ones."""
+"""Fixtures that publish in this process. Proofs are stubbed: tests/end_to_end makes real ones."""
 
 import itertools
 from types import SimpleNamespace
@@ -54,7 +54,7 @@ class Scene:
         return self.git("branch", "--format=%(refname:short)", "--contains", sha).split()
 
     async def begin(self, files=None, *, posts=(), purpose="issue", title="Fix it"):
-        """A run that has made its change and is about to publish it."""
+        """Create a run that has made its change and is about to publish it."""
         context, repo, pull = self.context, self.repo, purpose != "issue" and self.pull
         task = Task(title="It breaks", body=WRITER, number=1, comments=() if pull else posts)
         if pull:
@@ -118,7 +118,7 @@ class Scene:
         return outcome
 
     async def release(self):
-        """Say `/agent ci`, and return the answer."""
+        """Send `/agent ci`, and return the answer."""
         store, key = self.context.store, f"cue{next(self._ids)}"
         repo = await self.context.repo_of(await store.runs.newest(id="run0"))
         item = InboxItem(

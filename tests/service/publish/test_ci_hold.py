@@ -1,4 +1,4 @@
-"""CI is held when a stranger's words reached the model, and is said to be held only then."""
+"""Tests that CI is held, and reported as held, only when an outsider's text reached the model."""
 
 import pytest
 
@@ -14,7 +14,7 @@ HELD = "**CI is held**"
 
 
 def is_held(scene):
-    """By what CI would do, which the description must agree with."""
+    """Check whether the last push skips CI, and assert that the description agrees."""
     held = not scene.repo.pushes[-1].starts_ci
     assert (HELD in scene.pull.body) == held
     return held

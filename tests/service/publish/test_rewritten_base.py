@@ -1,4 +1,4 @@
-"""A commit that a maintainer has removed from the base never comes back."""
+"""Tests that a commit which a maintainer removed from the base is never pushed again."""
 
 import pytest
 

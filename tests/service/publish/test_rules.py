@@ -1,4 +1,4 @@
-"""The repository's rules are read before a run spends, and a push survives GitHub's faults."""
+"""Tests of reading a repository's rules before spending, and of pushing through faults."""
 
 import pytest
 

@@ -1,4 +1,4 @@
-"""Counting the workers that die with a run."""
+"""Tests of counting the workers that crash during a run."""
 
 import asyncio
 
@@ -19,7 +19,7 @@ def site(database, tmp_path):
         yield site
 
 
-async def adopt_from_the_dead(site, run):
+async def adopt_from_dead_workers(site, run):
     runs = site.context.store.runs
     await runs.change(run, worker="dead")
     async with Claims(site.context).claim(run, "me"):
@@ -28,16 +28,16 @@ async def adopt_from_the_dead(site, run):
 
 async def on_its_last_chance(site):
     _, run = await admitted(site)
-    await adopt_from_the_dead(site, run)
-    return await adopt_from_the_dead(site, run)
+    await adopt_from_dead_workers(site, run)
+    return await adopt_from_dead_workers(site, run)
 
 
 async def test_the_third_death_fails_the_run(site):
     _, run = await admitted(site)
     for _ in range(2):
-        require_few_crashes(await adopt_from_the_dead(site, run))
+        require_few_crashes(await adopt_from_dead_workers(site, run))
     with pytest.raises(WorkerCrashed):
-        require_few_crashes(await adopt_from_the_dead(site, run))
+        require_few_crashes(await adopt_from_dead_workers(site, run))
 
 
 def ran(purpose):
@@ -53,10 +53,10 @@ async def test_only_a_run_that_gets_further_starts_its_count_again(site, event, 
     for each in (ran("set-up"), REPLY):
         await journal.append(each)
     for _ in range(2):
-        await adopt_from_the_dead(site, run)
+        await adopt_from_dead_workers(site, run)
     await journal.append(event)
 
-    assert (await adopt_from_the_dead(site, run)).crashes == crashes
+    assert (await adopt_from_dead_workers(site, run)).crashes == crashes
 
 
 async def test_an_orderly_stop_is_no_crash(site):
@@ -71,7 +71,7 @@ async def test_an_orderly_stop_is_no_crash(site):
     assert (now.worker, now.crashes) == ("second", 0)
 
 
-async def test_runs_on_their_last_chance_go_one_at_a_time(site):
+async def test_runs_on_their_last_chance_continuee_at_a_time(site):
     claims, runs = Claims(site.context), site.context.store.runs
     both = [await on_its_last_chance(site) for _ in "ab"]
 

@@ -27,7 +27,7 @@ pytestmark = pytest.mark.anyio
 WHERE = {"repository_id": 1, "repository": "acme/widgets", "installation": 1, "issue": 1}
 
 
-async def test_an_ended_runs_sandboxes_are_swept_though_its_worker_was_struck_off(
+async def test_an_ended_runs_sandboxes_are_removed_though_its_worker_was_declared_dead(
     tmp_path, monkeypatch
 ):
     url = f"sqlite:///{tmp_path}/reprobot.db"
@@ -52,7 +52,7 @@ async def test_an_ended_runs_sandboxes_are_swept_though_its_worker_was_struck_of
 
         async with Worker(context, url).working():
             assert await asyncio.wait_for(swept.get(), 60) == {"run": "7"}
-        assert await WorkerRegistry(database).alive() == []  # so nobody waits out its silence
+        assert await WorkerRegistry(database).alive() == []  # so no worker waits for its timeout
 
 
 async def test_a_run_whose_workflow_failed_is_scheduled_again(tmp_path, monkeypatch):
@@ -204,7 +204,7 @@ async def test_a_chore_that_fails_is_named_in_the_log(tmp_path, database):
 
 
 @pytest.mark.parametrize(("slept", "alive"), [(0, ["me"]), (3600, ["me", "other"])])
-async def test_a_worker_that_has_just_woken_judges_nobody(tmp_path, slept, alive):
+async def test_a_worker_that_has_just_woken_declares_no_other_dead(tmp_path, slept, alive):
     url = f"sqlite:///{tmp_path}/reprobot.db"
     with closing(Database(url)) as database, open_site(database, tmp_path) as site:
         worker, roster = Worker(site.context, url), WorkerRegistry(database)

@@ -1,4 +1,4 @@
-"""The stand-in as the real SDK sees it."""
+"""Tests of the Claude stand-in through the real SDK."""
 
 import copy
 import threading
@@ -272,7 +272,7 @@ class TestSignatures:
 
 
 class TestCaching:
-    """The system prompt is 1,000 tokens, and each message 100."""
+    """Tests of prompt caching. The system prompt is 1,000 tokens, and each message 100."""
 
     @pytest.fixture
     def use(self):

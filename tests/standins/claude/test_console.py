@@ -85,7 +85,7 @@ def test_interleaved_conversations_are_each_introduced_once():
 
 
 class Player:
-    """The program, with its input on a FIFO that is opened anew for each reply."""
+    """The console's process, with its input on a FIFO that is reopened for each reply."""
 
     def __init__(self, fifo):
         os.mkfifo(fifo)

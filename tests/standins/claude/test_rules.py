@@ -1,4 +1,4 @@
-"""What the stand-in refuses. Each refusal stands beside something similar that it accepts."""
+"""Tests of the requests that the stand-in refuses, each beside a similar one that it accepts."""
 
 import base64
 import json

@@ -1,11 +1,11 @@
-"""The stand-in is as awkward as E2B, seen through the bare SDK."""
+"""Tests that the stand-in has E2B's quirks, through the bare SDK."""
 
 import e2b
 import httpx
 import pytest
 
 import standins.e2b
-from tests.sandbox.support import PUBLIC, PretendInternet, eventually, needs_bubblewrap, web_server
+from tests.sandbox.support import PUBLIC, FakeInternet, eventually, needs_bubblewrap, web_server
 
 pytestmark = [pytest.mark.anyio, needs_bubblewrap]
 
@@ -17,7 +17,7 @@ FETCH = "python3 -Sc 'import urllib.request as web; web.urlopen(\"http://allowed
 def cloud(tmp_path_factory):
     with web_server() as site:
         ports = dict.fromkeys((80, 81), site.server_port)
-        internet = PretendInternet({"allowed.example": PUBLIC}, ports)
+        internet = FakeInternet({"allowed.example": PUBLIC}, ports)
         with standins.e2b.serve(tmp_path_factory.mktemp("e2b"), internet=internet) as served:
             yield served
 
@@ -104,7 +104,7 @@ async def test_a_sandbox_expires_even_while_it_is_busy(cloud):
     assert await doomed.kill() is False
 
 
-async def test_an_upload_that_is_given_up_is_dropped_quietly(cloud, vm, caplog):
+async def test_an_abandoned_upload_is_dropped_quietly(cloud, vm, caplog):
     async def half():
         yield b"the first half"
         await eventually(lambda: cloud.faults.seen[-1] == "POST /files")

@@ -1,4 +1,4 @@
-"""The App's credentials and what surrounds every call. The other GitHub tests share `Scene`."""
+"""Tests of the App's credentials and of rules common to all calls. Other modules share `Scene`."""
 
 import time
 from base64 import b64encode
@@ -23,7 +23,7 @@ LINES = "".join(f"line {number}\n" for number in range(1, 31))
 
 @contextmanager
 def staged(folder):
-    """A GitHub for a whole module, with an App that may do and hears nearly everything."""
+    """Serve a GitHub for a whole module, whose App has nearly every permission and event."""
     with (
         serve(folder, permissions=PERMISSIONS, events=list(EVENT_NEEDS)) as github,
         httpx.Client(base_url=github.url, trust_env=False) as http,
@@ -43,7 +43,7 @@ def signing_key(pem):
 
 
 class Scene:
-    """One test's own account, installation and private repository. In paths, `~` is the latter."""
+    """One test's own account, installation and private repository, which is `~` in paths."""
 
     def __init__(self, github, http):
         self.github, self.http = github, http
@@ -54,7 +54,7 @@ class Scene:
         self.repo.grant("maintainer", "write")
         self.name = self.repo.full_name
         self.token = self.mint().json()["token"]
-        self.heard()
+        self.new_deliveries()
 
     def __call__(self, request, json=None, token=None, **headers):
         method, path = request.replace("~", f"/repos/{self.name}").split(" ", 1)
@@ -73,21 +73,21 @@ class Scene:
     def token_for(self, **permissions):
         return self.mint(permissions=permissions).json()["token"]
 
-    def heard(self, pattern=""):
-        """The deliveries since the last call."""
+    def new_deliveries(self, pattern=""):
+        """Return the deliveries since the last call."""
         everything = self.github.webhooks.wait()
         fresh, self._seen = everything[getattr(self, "_seen", 0) :], len(everything)
         return [delivery for delivery in fresh if delivery.kind.startswith(pattern)]
 
     def kinds(self, pattern=""):
-        return [delivery.kind for delivery in self.heard(pattern)]
+        return [delivery.kind for delivery in self.new_deliveries(pattern)]
 
     def pull(self, **options):
-        """The App's pull request, which changes line 10."""
+        """Open a pull request as the App, which changes line 10."""
         changed = LINES.replace("line 10\n", "ten\n")
         self.repo.commit("agent/1", {"app.txt": changed}, by=self.github.bot)
         pull = self.repo.open_pull(self.github.bot, "agent/1", "Spell ten", **options)
-        self.heard()
+        self.new_deliveries()
         return pull
 
     def clone(self, path, token=None):

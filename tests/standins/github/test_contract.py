@@ -1,4 +1,4 @@
-"""Every route and every kind of webhook, held to githubkit's models of GitHub's own schemas."""
+"""Tests of every route and kind of webhook against githubkit's models of GitHub's schemas."""
 
 import pytest
 from githubkit import AppAuthStrategy, GitHub, webhooks
@@ -30,7 +30,7 @@ KINDS = {"ping", "push", "status"} | {
 
 
 class Client:
-    """Calls githubkit's method of that name and has it parse the reply."""
+    """A client that calls a githubkit method by name, and has githubkit parse the reply."""
 
     def __init__(self, kit, *leading):
         self.kit, self.leading = kit, leading

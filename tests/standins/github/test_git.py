@@ -22,7 +22,7 @@ def test_a_large_push_from_a_shallow_clone_arrives(api, tmp_path):
     sha = clone.commit({"data.bin": data})
     clone.git("push", "origin", "HEAD:refs/heads/agent/1")
     assert api.repo.read("data.bin", "agent/1") == data
-    push = api.heard("push")[-1].payload
+    push = api.new_deliveries("push")[-1].payload
     assert (push["after"], push["sender"]["login"]) == (sha, "reprobot[bot]")
 
 
@@ -184,4 +184,4 @@ def test_an_empty_repository_takes_its_first_commit_on_any_branch(api):
     repo = api.github.create_repo(f"{api.owner}/empty", {})
     assert api(f"GET /repos/{repo.full_name}/commits").status_code == 409
     sha = repo.commit("topic", {"a": "a"}, by="maintainer")
-    assert [commit["id"] for commit in api.heard("push")[0].payload["commits"]] == [sha]
+    assert [commit["id"] for commit in api.new_deliveries("push")[0].payload["commits"]] == [sha]

@@ -7,7 +7,7 @@ import pytest
 
 def test_an_issue_opened_with_labels_fires_one_event_for_each(api):
     api.repo.open_issue("stranger", "Broken", None, ["agent", "bug", "Agent"])
-    opened, *labeled = api.heard()
+    opened, *labeled = api.new_deliveries()
     assert (opened.kind, opened.payload["issue"]["body"]) == ("issues.opened", None)
     assert [each.payload["label"]["name"] for each in labeled] == ["agent", "bug"]
     for delivery in (opened, *labeled):
@@ -35,7 +35,7 @@ def test_a_webhook_keeps_the_text_as_it_was(api):
     issue = api.repo.open_issue("stranger", "Broken", "Before")
     issue.label("agent", by="maintainer")
     issue.edit("stranger", title="Worse", body="After")
-    _, labeled, edited = api.heard()
+    _, labeled, edited = api.new_deliveries()
     assert labeled.payload["issue"]["body"] == "Before"
     assert edited.payload["changes"] == {"title": {"from": "Broken"}, "body": {"from": "Before"}}
 
@@ -61,7 +61,7 @@ def test_the_apps_own_writes_echo(api):
     issue = api.repo.open_issue("stranger", "Broken", None)
     comment = api("POST ~/issues/1/comments", {"body": "Working"}).json()
     api(f"PATCH ~/issues/comments/{comment['id']}", {"body": "Done"})
-    echoes = [(d.action, d.payload["sender"]["login"]) for d in api.heard("issue_comment")]
+    echoes = [(d.action, d.payload["sender"]["login"]) for d in api.new_deliveries("issue_comment")]
     assert echoes == [("created", "reprobot[bot]"), ("edited", "reprobot[bot]")]
     assert [comment.body for comment in issue.comments] == ["Done"]
 
@@ -118,7 +118,7 @@ def query_issue(api, fields):
     return api("POST /graphql", {"query": query}).json()
 
 
-def test_graphql_tells_who_edited_what(api):
+def test_graphql_reports_who_edited_what(api):
     issue = api.repo.open_issue("stranger", "Broken", "First")
     issue.comment(api.github.bot, "Working")
     issue.edit("stranger", body="Second")

@@ -30,12 +30,12 @@ def test_each_pull_request_that_cannot_be_opened_has_its_422(api):
     assert api("POST ~/pulls", good).json()["number"] == 2
 
 
-def test_a_forks_branch_of_the_same_name_is_told_apart_only_by_its_owner(api):
+def test_a_forks_branch_of_the_same_name_is_distinguished_only_by_its_owner(api):
     ours, fork = api.pull(), api.repo.fork("forker")
     fork.commit("agent/1", {"theirs": "1"}, by="forker")
     theirs = api.repo.open_pull("forker", "agent/1", "Mine", fork=fork)
     sha = fork.commit("agent/1", {"theirs": "2"}, by="forker")
-    head = api.heard("pull_request.synchronize")[0].payload["pull_request"]["head"]
+    head = api.new_deliveries("pull_request.synchronize")[0].payload["pull_request"]["head"]
     assert (head["repo"]["full_name"], head["sha"]) == ("forker/widgets", sha)
     assert api.repo.sha(f"refs/pull/{theirs.number}/head") == sha != ours.head_sha
     assert [p["number"] for p in api(f"GET ~/pulls?head={api.owner}:agent/1").json()] == [1]
@@ -45,7 +45,7 @@ def test_a_forks_branch_of_the_same_name_is_told_apart_only_by_its_owner(api):
 def test_a_review_fires_one_event_and_one_more_for_each_comment(api):
     comments = [Inline("app.txt", 10, "```suggestion\nTen\n```"), Inline("app.txt", 12, "Why?", 9)]
     api.pull().review("maintainer", "CHANGES_REQUESTED", "Nearly", comments)
-    review, first, second = api.heard()
+    review, first, second = api.new_deliveries()
     assert review.payload["review"]["state"] == "changes_requested"
     assert api("GET ~/pulls/1/reviews").json()[0]["state"] == "CHANGES_REQUESTED"
     hunk = first.payload["comment"]["diff_hunk"]
@@ -56,9 +56,9 @@ def test_a_review_fires_one_event_and_one_more_for_each_comment(api):
 
 def test_a_reply_comes_in_an_empty_review_and_must_name_the_first_comment(api):
     first = api.pull().review_comment("maintainer", "app.txt", 10, "Why?")
-    api.heard()
+    api.new_deliveries()
     reply = api(f"POST ~/pulls/1/comments/{first.id}/replies", {"body": "Because"}).json()
-    review, comment = api.heard()
+    review, comment = api.new_deliveries()
     assert (review.payload["review"]["state"], review.payload["review"]["body"]) == (
         "commented",
         None,
@@ -78,7 +78,7 @@ def test_a_review_outside_the_diff_or_of_ones_own_work_leaves_nothing(api):
         with pytest.raises(Refusal, match="must be part of the diff"):
             pull.review("maintainer", comments=[Inline("app.txt", 10, "Fine"), inline])
     assert api("POST ~/pulls/1/reviews", {"event": "APPROVE"}).status_code == 422
-    assert pull.reviews == pull.review_comments == api.heard() == []
+    assert pull.reviews == pull.review_comments == api.new_deliveries() == []
 
 
 def test_a_thread_follows_its_line_until_that_line_changes(api):
@@ -87,7 +87,7 @@ def test_a_thread_follows_its_line_until_that_line_changes(api):
     before = pull.head_sha
     text = "new\nlines\n" + LINES.replace("line 10\n", "TEN\n")
     after = api.repo.commit("agent/1", {"app.txt": text}, by="maintainer")
-    [pushed] = api.heard("pull_request.synchronize")
+    [pushed] = api.new_deliveries("pull_request.synchronize")
     assert (pushed.payload["before"], pushed.payload["after"]) == (before, after)
     places = [
         (c["line"], c["original_line"], c["commit_id"])
@@ -137,7 +137,11 @@ def test_only_graphql_with_both_permissions_changes_a_draft(api):
     mutate("markPullRequestReadyForReview")
     assert not pull.draft
     mutate("convertPullRequestToDraft")
-    assert [d.action for d in api.heard()] == ["edited", "ready_for_review", "converted_to_draft"]
+    assert [d.action for d in api.new_deliveries()] == [
+        "edited",
+        "ready_for_review",
+        "converted_to_draft",
+    ]
 
 
 def test_a_squash_merge_moves_the_base_and_closes_the_issue(api):
@@ -147,10 +151,10 @@ def test_a_squash_merge_moves_the_base_and_closes_the_issue(api):
     assert b"\nten\n" in api.repo.read("app.txt")
     assert api.repo.git.commit(sha).message == "Spell ten (#2)\n\n* Update files"
     assert (pull.state, issue.state) == ("closed", "closed")
-    assert api.heard("pull_request.closed")[0].payload["pull_request"]["merged"]
+    assert api.new_deliveries("pull_request.closed")[0].payload["pull_request"]["merged"]
 
 
-def test_a_conflict_is_reported_only_on_the_second_look(api):
+def test_a_conflict_is_reported_only_on_the_second_check(api):
     api.pull()
     api.repo.commit("main", {"app.txt": LINES.replace("line 10\n", "X\n")}, by="maintainer")
     assert [api("GET ~/pulls/1").json()["mergeable"] for _ in range(2)] == [None, False]
@@ -168,11 +172,11 @@ def test_a_workflow_ends_with_its_last_job_and_its_log_is_behind_a_redirect(api)
     pull = api.pull()
     lint, test = api.repo.checks.start_workflow(pull.head_sha, ["lint", "test"])
     assert api(f"GET ~/actions/jobs/{test.id}/logs").status_code == 404
-    api.heard()
+    api.new_deliveries()
     test.complete("failure", "1 failed")
     assert api.kinds() == ["check_run.completed"]
     lint.complete("success")
-    _, suite, workflow = api.heard()
+    _, suite, workflow = api.new_deliveries()
     assert suite.payload["check_suite"]["pull_requests"][0]["number"] == pull.number
     assert workflow.payload["workflow_run"]["conclusion"] == "failure"
     moved = api(f"GET ~/actions/jobs/{test.id}/logs")
@@ -198,7 +202,7 @@ def test_the_apps_check_run_has_limits_and_buttons(api):
         run.click("retry", by="maintainer")
     api(f"PATCH ~/check-runs/{run.id}", {"conclusion": "failure"})
     run.click("retry", by="maintainer")
-    assert api.heard()[-1].payload["requested_action"] == {"identifier": "retry"}
+    assert api.new_deliveries()[-1].payload["requested_action"] == {"identifier": "retry"}
 
 
 def test_the_combined_status_goes_by_each_contexts_latest(api):

@@ -58,7 +58,7 @@ def open_issues(api, titles):
 def test_only_subscribed_events_are_sent_and_they_are_signed(api, receiver):
     api.repo.open_issue("stranger", "Größe 🐛", None).comment("stranger", "Unheard")
     api.github.create_repo("other/repo", {}, installed=False).open_issue("stranger", "Too", None)
-    [delivery] = api.heard()
+    [delivery] = api.new_deliveries()
     [(headers, body)] = receiver.received
     assert verify(api.github.webhook_secret, body, headers["x-hub-signature-256"])
     assert (headers["x-github-event"], headers["x-github-delivery"]) == ("issues", delivery.guid)
@@ -90,7 +90,7 @@ def test_failed_deliveries_are_listed_and_sent_again_only_on_request(api, receiv
     receiver.status = 500
     api.github.webhooks.drop()
     open_issues(api, "ab")
-    dropped, failed = api.heard()
+    dropped, failed = api.new_deliveries()
     first = api.as_app("GET /app/hook/deliveries?per_page=1")
     second = api.as_app(f"GET {first.links['next']['url']}")
     assert [each["status_code"] for each in first.json() + second.json()] == [500, 0]
@@ -99,16 +99,16 @@ def test_failed_deliveries_are_listed_and_sent_again_only_on_request(api, receiv
     assert [each["id"] for each in failures] == [failed.id]
     receiver.status = 202
     api.as_app(f"POST /app/hook/deliveries/{dropped.id}/attempts")
-    [again] = api.heard()
+    [again] = api.new_deliveries()
     assert (again.guid, again.redelivery, again.status) == (dropped.guid, True, 202)
     assert receiver.titles == ["b", "a"]
 
 
-def test_a_delivery_to_a_stopped_server_fails_and_later_ones_go_on(api, listening):
+def test_a_delivery_to_a_stopped_server_fails_and_later_ones_continue(api, listening):
     with server.serve(Starlette()) as api.github.webhook_url:
         pass
     open_issues(api, "a")
     api.github.webhooks.wait()
     api.github.webhook_url = listening[1]
     open_issues(api, "b")
-    assert [delivery.status for delivery in api.heard()] == [0, 202]
+    assert [delivery.status for delivery in api.new_deliveries()] == [0, 202]

@@ -1,4 +1,7 @@
-"""What lay outside a saved database, made the same each time. Saved files rely on all of it."""
+"""The GitHub state that a saved database refers to, made the same each time.
+
+The saved files rely on all of it.
+"""
 
 from datetime import UTC, datetime
 
@@ -20,7 +23,7 @@ LAST_REPLY = call("submit", title="Count the first number", summary="It was slic
 
 
 def labelled_issue(github):
-    """The ids and the commit do not depend on the time, or on what the stand-in did before."""
+    """Create the labelled issue, with ids and a commit that are the same every time."""
     github.number_from(REPOSITORY_ID)
     repo = github.create_repo("acme/tally", {})
     assert repo.id == REPOSITORY_ID

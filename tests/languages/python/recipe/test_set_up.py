@@ -1,4 +1,4 @@
-"""Detected recipes, run for real with pip and uv against a mirror in a folder."""
+"""Tests of detected recipes, run with the real pip and uv against an index in a folder."""
 
 import asyncio
 import os
@@ -68,7 +68,7 @@ def write_wheel(folder, name, version, files, requires=()):
 
 @pytest.fixture(scope="module")
 def wheels(tmp_path_factory):
-    """The pytest and uv that these tests run with, and two small packages."""
+    """Build wheels of the installed pytest and uv, and of two small packages."""
     folder = tmp_path_factory.mktemp("wheels")
     needs = ("iniconfig", "packaging", "pluggy", "pygments")
     for name in ("pytest", *needs):
@@ -109,7 +109,7 @@ def repo(tmp_path):
 
 @pytest.fixture
 def observe(mirror, prepare):
-    """What the repository's test prints in a tree with the given changes."""
+    """Return a function that gives the output of the repository's test after some changes."""
 
     async def observe(repo, changes, **config):
         base = await mirror.fetch(Remote(str(repo.path)), "HEAD")
