@@ -8,11 +8,12 @@ from dataclasses import replace
 from bot.config import PATHS, Config, Suite, parse_config
 from bot.errors import ConfigError
 from bot.git.mirror import Mirror
-from bot.languages import cpp, go, java, javascript, rust
+from bot.languages import cpp, go, java, javascript
 from bot.languages.base.ecosystem import Ecosystem, Files
 from bot.languages.base.folders import validate_suite_path
 from bot.languages.file_kinds import LANGUAGES
 from bot.languages.python import recipe as python
+from bot.languages.rust import recipe as rust
 from bot.languages.survey import Survey
 from bot.workspace.recipe import NoRecipe, Recipe
 from bot.workspace.system_packages import with_system_packages

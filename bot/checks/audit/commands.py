@@ -10,12 +10,13 @@ from urllib.parse import quote
 
 from bot.checks.toolkit import install, unpack
 from bot.git import Mirror
-from bot.languages import javascript, rust
+from bot.languages import javascript
 from bot.languages.base.ecosystem import Ecosystem
 from bot.languages.base.folders import nearest
 from bot.languages.package_managers import dependency_file, is_lock_file
 from bot.languages.python import recipe as python
 from bot.languages.python.recipe.commands import ensure_pytest
+from bot.languages.rust import recipe as rust
 from bot.workspace import Recipe
 
 ECOSYSTEMS: dict[str, Ecosystem] = {"python": python, "javascript": javascript, "rust": rust}

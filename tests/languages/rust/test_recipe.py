@@ -3,8 +3,8 @@ import subprocess
 import pytest
 
 from bot.config import Config, parse_config
-from bot.languages import rust
 from bot.languages.detect import recipe_for
+from bot.languages.rust import recipe as rust
 from tests.languages.rust.projects import CALC, manifest
 
 
