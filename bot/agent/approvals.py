@@ -6,7 +6,6 @@ from fnmatch import translate
 
 from bot.config import Approve
 from bot.domain import Plan, Reason
-from bot.domain.events import MaintainerMessage
 from bot.patterns import alternatives
 from bot.store import Journal
 
@@ -32,8 +31,7 @@ class Approvals:
 
     def _unless_given(self, code: str, subject: str) -> Reason | None:
         needed = Reason(code=code, detail=subject)
-        given = any(heard.approval == needed for heard in self._journal.all(MaintainerMessage))
-        return None if given else needed
+        return None if self._journal.view.is_approved(needed) else needed
 
 
 def matches(command: str, patterns: Sequence[str]) -> bool:

@@ -6,15 +6,13 @@ import json
 from collections.abc import Sequence
 from typing import Self
 
-from bot.agent.budget import is_turn, since_last_end
-from bot.agent.models.base import CACHE_REFRESH, Model, ModelUnavailable, Reply
+from bot.agent.models.base import Model, ModelUnavailable, Reply
 from bot.domain import Ending, Post
 from bot.domain.events import (
+    CACHE_REFRESH,
     AssistantTurn,
-    Began,
     Block,
     ConversationBegan,
-    Event,
     Topic,
     Usage,
     UserTurn,
@@ -37,18 +35,6 @@ def text_block(text: str) -> Block:
 
 def calls_in(content: Sequence[Block]) -> list[Block]:
     return [block for block in content if block["type"] == "tool_use"]
-
-
-def completed_events(events: Sequence[Event]) -> list[Event]:
-    """Return the events of completed turns. A turn that a crash interrupted is run again."""
-    kept: list[Event] = []
-    pending: list[Event] = []
-    for event in events:
-        pending = [event] if isinstance(event, Began) else [*pending, event]
-        if isinstance(event, UserTurn) and event.about == "task":
-            kept += pending
-            pending = []
-    return kept
 
 
 class Conversation:
@@ -93,12 +79,11 @@ class Conversation:
     @property
     def model(self) -> Model:
         """Return the model to ask next, which after a refusal is the fallback, if there is one."""
-        refused = (
-            isinstance(event, AssistantTurn)
-            and (event.about, event.stop_reason) == (self._about, "refusal")
-            for event in since_last_end(self.journal.events)
-        )
-        return self._model.fallback if self._model.fallback and any(refused) else self._model
+        if not self._model.fallback:
+            return self._model
+        replies = self.journal.view.since_last_end.replies(self._about)
+        refused = any(reply.stop_reason == "refusal" for reply in replies)
+        return self._model.fallback if refused else self._model
 
     @property
     def opening(self) -> ConversationBegan | None:
@@ -113,14 +98,11 @@ class Conversation:
     def _read_new_events(self) -> None:
         """Process the events added since the last call. The journal is append-only."""
         for event in self.journal.events[self._events_read :]:
-            if isinstance(event, ConversationBegan) and event.about == self._about:
-                self._opening, self._turns = event, []
-            elif (
-                isinstance(event, UserTurn | AssistantTurn)
-                and event.about == self._about
-                and is_turn(event)
-            ):
-                self._turns.append(event)
+            match event:
+                case ConversationBegan(about=self._about):
+                    self._opening, self._turns = event, []
+                case UserTurn(about=self._about) | AssistantTurn(about=self._about, is_turn=True):
+                    self._turns.append(event)
             self._events_read += 1
 
     def has_forwarded(self, key: str) -> bool:

@@ -2,8 +2,6 @@
 
 from typing import Literal
 
-from bot.agent.budget import since_last_end
-from bot.agent.conversation import completed_events
 from bot.agent.review import Reviewer
 from bot.agent.tool_context import ToolContext
 from bot.checks.inspector import DEPENDENCIES
@@ -33,10 +31,6 @@ async def run_checks_and_review(
     )
 
 
-def last_sent_back(journal: Journal) -> SentBack | None:
-    return next(reversed(_all_sent_back(journal)), None)
-
-
 def _new_findings(
     journal: Journal, by: Literal["checks", "review"], findings: list[Finding], ending: Ending
 ) -> SentBack | None:
@@ -44,12 +38,8 @@ def _new_findings(
 
     A finding that the model has seen and not fixed is left for a person to judge.
     """
-    earlier = [sent for sent in _all_sent_back(journal) if sent.by == by]
+    earlier = [sent for sent in journal.view.sent_back if sent.by == by]
     seen = {(f.check, f.path, f.message) for sent in earlier for f in sent.findings}
     if len(earlier) >= ROUNDS or all((f.check, f.path, f.message) in seen for f in findings):
         return None
     return SentBack(by=by, findings=tuple(findings), ending=ending)
-
-
-def _all_sent_back(journal: Journal) -> list[SentBack]:
-    return [e for e in completed_events(since_last_end(journal.events)) if isinstance(e, SentBack)]

@@ -1,19 +1,15 @@
 """Continuing in a fresh conversation when one is nearly full, since history may not be edited."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from bot.agent.budget import is_turn
 from bot.agent.conversation import Conversation, text_block
 from bot.agent.tool_context import ToolContext
-from bot.domain import Ending, Plan, Post, Reason
+from bot.domain import Plan, Post
 from bot.domain.events import (
     AssistantTurn,
-    Event,
     HandedOver,
-    MaintainerMessage,
-    Planned,
     Reproduced,
     UserTurn,
 )
@@ -68,23 +64,16 @@ class Progress:
 
     @classmethod
     async def of(cls, context: ToolContext, tokens: int) -> Self | None:
-        journal = context.journal
-        if not any(
-            reply.about == "task" and is_turn(reply) for reply in journal.all(AssistantTurn)
-        ):
+        view = context.journal.view
+        if not any(reply.is_turn for reply in view.replies("task")):
             return None
-        planned, notes = journal.last(Planned), journal.all(HandedOver)
-        # A model that went on calling tools left no note, and the one before is then the best.
-        since = max((i for i, each in enumerate(notes) if each.is_written), default=0)
-        note = "\n\n".join(each.note for each in notes[since:][:1] + notes[since + 1 :][-1:])
-        told = {key for said in journal.all(UserTurn) for key in said.relays}
         diff, untracked = await _changes(context)
         # A token is about three characters, so the diff and the note get a tenth of the room each.
         return cls(
-            note=printable(clip(note, tokens // 3)),
-            plan=planned.plan if planned else None,
-            reproduced=journal.last(Reproduced),
-            posts=list(_exchanges(journal.events, told)),
+            note=printable(clip(view.handover_note, tokens // 3)),
+            plan=view.plan,
+            reproduced=view.reproduced,
+            posts=list(view.exchanges()),
             diff=printable(clip(diff, tokens // 3)).rstrip(),
             untracked=[printable(path) for path in untracked[:30]],
         )
@@ -97,13 +86,3 @@ async def _changes(context: ToolContext) -> tuple[str, Sequence[str]]:
         return str(error), ()
     patch = await context.mirror.git("diff-tree", "-r", "--patch", context.start, change.tree)
     return decode(patch.output), change.untracked
-
-
-def _exchanges(events: Sequence[Event], told: Collection[str]) -> Iterator[Post]:
-    """Yield the model's questions and the maintainers' forwarded messages, in order."""
-    for event in events:
-        match event:
-            case UserTurn(ending=Ending(reason=Reason(code="question", detail=question))):
-                yield Post(author="you", role="bot", text=question)
-            case MaintainerMessage() if event.key in told:
-                yield from event.posts

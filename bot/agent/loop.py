@@ -5,13 +5,14 @@ import json
 from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
 
-from bot.agent.budget import RunLimits, Spend, since_last_end
+from bot.agent.budget import RunLimits
 from bot.agent.caching import keep_cached
 from bot.agent.conversation import Conversation, calls_in, text_block
 from bot.agent.models.base import ModelError, ModelUnavailable, Reply
 from bot.agent.tools import Answer, Toolbox
 from bot.domain import Ending, Reason
-from bot.domain.events import AssistantTurn, Block, Event, UserTurn
+from bot.domain.events import AssistantTurn, Block, UserTurn
+from bot.domain.run_view import RunView, Spend
 from prompts import say
 
 FIRST_MAX_TOKENS = 64_000
@@ -64,7 +65,7 @@ class Loop:
         """Run until the conversation ends. The last turn picks each step, so it can resume."""
         while True:
             match self._conversation.turns[-1]:
-                case UserTurn(ending=Ending() as ending) as said if said in self._current_events():
+                case UserTurn(ending=Ending() as ending) as said if said in self._current().events:
                     return ending
                 case AssistantTurn(content=content) if calls_in(content):
                     await self._run_tool_calls(calls_in(content))
@@ -179,7 +180,7 @@ class Loop:
         return answer
 
     def _spend(self) -> Spend:
-        return Spend.of(self._current_events())
+        return self._current().spend
 
-    def _current_events(self) -> Sequence[Event]:
-        return since_last_end(self._conversation.journal.events)
+    def _current(self) -> RunView:
+        return self._conversation.journal.view.since_last_end

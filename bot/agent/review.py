@@ -8,7 +8,7 @@ from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
-from bot.agent.budget import LIMITS, RunLimits, Spend, since_last_end
+from bot.agent.budget import RunLimits
 from bot.agent.conversation import Conversation
 from bot.agent.loop import Loop
 from bot.agent.models.base import Model, ModelError
@@ -18,7 +18,7 @@ from bot.agent.tools.browse import Browser
 from bot.agent.tools.lookup import Lookup
 from bot.agent.tools.toolbox import Refused
 from bot.domain import REVIEW, Check, Ending, Proof, Reason
-from bot.domain.events import MaintainerMessage, Reviewed
+from bot.domain.events import Reviewed
 from bot.git import Mirror
 from bot.text import clip, decode, printable
 from prompts import render, say
@@ -48,17 +48,15 @@ class Reviewer:
     async def review(self, tree: str, proof: Proof) -> Check:
         """Return the review of a tree, reusing a finished one or resuming an interrupted one."""
         subject = f"{self._context.workspace.base} {tree}"
-        if not self._result(subject):
+        view = self._journal.view
+        if not view.review_of(subject):
             try:
                 reason = (await self._converse(subject, tree, proof)).reason
             except ModelError as error:
                 reason = Reason(code=error.code, detail=str(error))
             if reason:
                 return Check(name=REVIEW, not_run=self._journal.redact(_not_run_reason(reason)))
-        return self._result(subject) or Check(name=REVIEW, not_run="it gave no report")
-
-    def _result(self, subject: str) -> Check | None:
-        return next((e.check for e in self._journal.all(Reviewed) if e.subject == subject), None)
+        return view.review_of(subject) or Check(name=REVIEW, not_run="it gave no report")
 
     async def _converse(self, subject: str, tree: str, proof: Proof) -> Ending:
         context, journal = self._context, self._journal
@@ -81,7 +79,7 @@ class Reviewer:
                 about="review",
                 subject=subject,
             )
-        turns = Spend.of(since_last_end(journal.events)).turns + TURNS
+        turns = journal.view.since_last_end.spend.turns + TURNS
         limits = replace(self._limits, turns=min(self._limits.turns, turns))
         return await Loop(conversation, tools, limits, warns=False).run()
 
@@ -92,11 +90,7 @@ class Reviewer:
             render(
                 "review_task",
                 task=context.task,
-                later=[
-                    post
-                    for message in self._journal.all(MaintainerMessage)
-                    for post in message.posts
-                ],
+                later=self._journal.view.later_posts,
                 guidance={
                     **context.guidance.general,
                     **context.guidance.applying_to(c.path for c in changes),
@@ -133,8 +127,8 @@ async def _diff(mirror: Mirror, base: str, tree: str) -> str:
 
 
 def _not_run_reason(reason: Reason) -> str:
-    if reason.code in LIMITS:
+    if reason.traits.is_limit:
         return "it reached its limit, or the run's, before it had finished"
-    if reason.code in ("no_submit", "stuck"):
+    if reason.traits.outcome != "failed":
         return "the model gave no usable report"
     return f"the model failed: {reason.detail}"

@@ -8,7 +8,7 @@ from bot.agent.guidance import Guidance
 from bot.agent.working_copy import WorkingCopy
 from bot.checks import Inspector
 from bot.domain import Reason, Task
-from bot.domain.events import Planned, Stage, StageBegan
+from bot.domain.events import Stage, StageBegan
 from bot.git import Mirror
 from bot.languages.dependencies import uninstalled
 from bot.proof import Prover
@@ -48,8 +48,7 @@ class ToolContext:
         await self.journal.append(StageBegan(stage=stage))
 
     def plan_to_approve(self) -> Reason | None:
-        planned = self.journal.last(Planned)
-        return self.approvals.plan(planned.plan if planned else None)
+        return self.approvals.plan(self.journal.view.plan)
 
     async def dependency_to_approve(self, tree: str) -> Reason | None:
         workspace = self.workspace

@@ -1,11 +1,11 @@
 """The model's change in progress: capturing it, saving it to the journal and restoring it."""
 
-from collections.abc import AsyncIterator, Iterable, Sequence
+from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager, suppress
 from typing import Self
 
-from bot.agent.conversation import completed_events
-from bot.domain.events import Event, FileEdited, Proved, Reproduced, SentBack, WorkSaved
+from bot.domain.events import WorkSaved
+from bot.domain.run_view import RunView
 from bot.git import BadChange
 from bot.workspace import Capture, Checkout, Workspace
 
@@ -28,12 +28,12 @@ class WorkingCopy:
     async def open(cls, workspace: Workspace) -> AsyncIterator[Self]:
         """Open the model's sandbox, with its files restored from the last save."""
         mirror = workspace.mirror
-        events = completed_events(workspace.journal.events)
-        if sent := [place for place, event in enumerate(events) if isinstance(event, SentBack)]:
+        view = workspace.journal.view.completed
+        if (sent := view.until_last_sent_back).events:
             # Rebuild the sent-back tree: it may still be offered, and this mirror may lack it.
-            tree, unnamed = await _last_saved(workspace, events[: sent[-1]])
+            tree, unnamed = await _last_saved(workspace, sent)
             await mirror.with_entries(tree, dict.fromkeys(unnamed))
-        saved = tree, unnamed = await _last_saved(workspace, events)
+        saved = tree, unnamed = await _last_saved(workspace, view)
         if workspace.relocked:
             tree = await mirror.with_entries(tree, workspace.relocked)
         tracked = await mirror.with_entries(tree, dict.fromkeys(unnamed))
@@ -46,7 +46,7 @@ class WorkingCopy:
 
     async def capture(self, new_files: Iterable[str] = ()) -> Capture:
         """Capture what a commit would hold: tracked files, and new ones that the model named."""
-        return await self.checkout.capture(new_files, if_present=self._named())
+        return await self.checkout.capture(new_files, if_present=self._journal.view.named_files)
 
     async def tree(self) -> str:
         """Return the tree as the model sees it, including new files that commands created."""
@@ -58,7 +58,8 @@ class WorkingCopy:
 
     async def save(self) -> None:
         """Save the work to the journal for resuming, including new files not yet named."""
-        state = self.checkout.stamp, len(self._journal.all(FileEdited)), self._named()
+        view = self._journal.view
+        state = self.checkout.stamp, len(view.edits), view.named_files
         if self.checkout.stamp and state == self._last_checked:
             return
         with suppress(BadChange):  # too big to save; the model is told when it submits
@@ -73,17 +74,12 @@ class WorkingCopy:
             self._saved = tree, unnamed
 
     async def _with_written(self, change: Capture) -> _Saved:
-        written = {edit.path for edit in self._journal.all(FileEdited)}
+        written = {edit.path for edit in self._journal.view.edits}
         unnamed = tuple(sorted(written.intersection(change.untracked)))
         return (await self.capture(unnamed)).tree if unnamed else change.tree, unnamed
 
-    def _named(self) -> set[str]:
-        naming = (e for e in self._journal.events if isinstance(e, Reproduced | Proved))
-        return {path for event in naming for path in event.files}
 
-
-async def _last_saved(workspace: Workspace, events: Sequence[Event]) -> _Saved:
+async def _last_saved(workspace: Workspace, view: RunView) -> _Saved:
     """Rebuild the last saved tree in the mirror, and return it with its unnamed files."""
-    saves = (event for event in reversed(events) if isinstance(event, WorkSaved))
-    saved = next(saves, WorkSaved(patch=b""))
+    saved = view.saved_work or WorkSaved(patch=b"")
     return await workspace.mirror.with_patch(workspace.base, saved.patch), saved.unnamed

@@ -2,14 +2,14 @@
 
 import asyncio
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cache
 from importlib import import_module
 
 from bot.checks.edits import Edit
 from bot.domain import Check
-from bot.domain.events import Event, WorkSaved
+from bot.domain.run_view import RunView
 from bot.git import Mirror
 from bot.redaction import Redactor
 from bot.text import encoding_of
@@ -79,9 +79,9 @@ def masked(text: str) -> str:
     return with_secrets(Redactor(), (value for _, value in _found_in(text, Redactor())))(text)
 
 
-def secrets_in_saved_patches(events: Sequence[Event]) -> set[str]:
+def secrets_in_saved_patches(view: RunView) -> set[str]:
     """Return the secrets in any patch that a run saved, even if the model later removed them."""
-    patches = (event.patch for event in events if isinstance(event, WorkSaved))
+    patches = view.saved_patches
     added = {line: None for p in patches for line in p.split(b"\n") if line.startswith(b"+")}
     text = b"\n".join(line[1:] for line in added).decode(errors="replace")
     return {value for _, value in _found_in(text, Redactor())}

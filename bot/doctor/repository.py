@@ -13,7 +13,7 @@ from bot.checks import Toolkit
 from bot.config import PATHS, Config, parse_config
 from bot.doctor import recipe as recipes
 from bot.doctor.checkup import Checkup, Diagnosis, attempt
-from bot.domain.events import CommandRan, Event
+from bot.domain.events import Event
 from bot.git.process import Git
 from bot.languages.base.results import Results
 from bot.languages.detect import find_recipe
@@ -135,7 +135,7 @@ class RepositoryChecks:
                     raise
 
     def _note_set_up(self, journal: Journal, missing: tuple[str, ...]) -> None:
-        steps = [each.seconds for each in journal.all(CommandRan) if each.purpose == "set-up"]
+        steps = [each.seconds for each in journal.view.commands if each.purpose == "set-up"]
         detail = f"{count(len(steps), 'command')} succeeded in {sum(steps):.1f} s."
         if not steps:
             reused = "The snapshot of an earlier set-up, with the same inputs, was used."
@@ -148,7 +148,7 @@ class RepositoryChecks:
 
     async def _tests(self, ready: Prepared, journal: Journal) -> Diagnosis:
         scope, results = await ready.prover.results_on_base()
-        commands = journal.all(CommandRan)
+        commands = journal.view.commands
         # Set-up is done again if the suite fails in an earlier snapshot.
         last = max((i for i, each in enumerate(commands) if each.purpose == "set-up"), default=-1)
         seconds = sum(each.seconds for each in commands[last + 1 :])

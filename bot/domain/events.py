@@ -1,30 +1,24 @@
 """The rows of a run's journal. Rows are stored as JSON, so a field once added stays readable."""
 
-from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from bot.domain import (
-    Check,
-    Ending,
-    Finding,
-    Frozen,
-    Outcome,
-    Plan,
-    Post,
-    Proof,
-    Reason,
-    Reproducer,
-    Task,
-)
+from bot.domain.base import Frozen
+from bot.domain.outcome import Ending, Outcome, Plan
+from bot.domain.proof import Check, Finding, Proof, Reproducer
+from bot.domain.reasons import Reason
+from bot.domain.task import Post, Task
 
 Stage = Literal["prepare", "plan", "reproduce", "fix", "prove", "review"]
 Topic = Literal["task", "set-up", "review"]
 """What a conversation is about. A review takes place in the middle of the one about the task."""
 Block = dict[str, Any]
 """A content block or tool definition in the Messages API's own form, kept verbatim."""
+
+CACHE_REFRESH = "cache_refresh"
+"""The stop reason in the journal for a request that only renewed the prompt cache."""
 
 
 class _Event(Frozen):
@@ -98,6 +92,11 @@ class AssistantTurn(_Event):
     cost_usd: float
     model: str = ""
     """The model that was asked. Empty in older journals."""
+
+    @property
+    def is_turn(self) -> bool:
+        """Whether this counts as a turn. A failed request or a cache refresh does not."""
+        return self.stop_reason not in (None, CACHE_REFRESH)
 
 
 class HandedOver(_Event):
@@ -237,10 +236,6 @@ Event = Annotated[
     | Published,
     Field(discriminator="kind"),
 ]
-
-
-def last_outcome(events: Sequence[Event]) -> Outcome | None:
-    return next((e.outcome for e in reversed(events) if isinstance(e, Ended | Published)), None)
 
 
 def seconds_between(event: Event, following: Event) -> float:

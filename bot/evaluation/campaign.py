@@ -3,13 +3,12 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from bot.agent.budget import Spend
 from bot.domain import Reason
 from bot.evaluation.results import ResultsFolder, SampleResult
 from bot.evaluation.sample import Sample
 from bot.evaluation.schedule import ScheduledSample, run_jobs
 from bot.evaluation.summary import Unfinished
-from bot.evaluation.unattended import final_outcome, is_outage, last_outcome
+from bot.evaluation.unattended import final_outcome, is_outage
 
 Key = tuple[str, int]
 Watcher = Callable[[Key, SampleResult | Reason], None]
@@ -56,11 +55,11 @@ class Campaign:
     async def _job(self, sample: Sample, watch: Watcher) -> tuple[int, ScheduledSample]:
         """Return a sample's rank and job. Paid-for work goes first, and likely failures last."""
         key, limits = sample.key, sample.setup.services.limits
-        events = (await sample.journal()).events
-        before = self._spent[key] = Spend.of(events).usd
-        is_over = final_outcome(events, limits) is not None
+        view = (await sample.journal()).view
+        before = self._spent[key] = view.cost_usd
+        is_over = final_outcome(view, limits) is not None
         may_spend = 0 if is_over else max(limits.usd - before, 0)
-        rank = 0 if is_over else 3 if is_outage(last_outcome(events)) else 1 if events else 2
+        rank = 0 if is_over else 3 if is_outage(view.just_ended) else 1 if view.events else 2
         job = ScheduledSample(
             lambda: self._finish(sample, watch), may_spend, lambda: self._spent[key] - before
         )
@@ -69,7 +68,7 @@ class Campaign:
     async def _finish(self, sample: Sample, watch: Watcher) -> Reason | None:
         journal = await sample.journal()
         result = await sample.finish(journal)
-        self._spent[sample.key] = Spend.of(journal.events).usd
+        self._spent[sample.key] = journal.view.cost_usd
         if isinstance(result, SampleResult):
             self._ledger.add(result)
             del self._pending[sample.key]

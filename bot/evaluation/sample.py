@@ -5,7 +5,6 @@ import secrets
 from dataclasses import dataclass
 from pathlib import Path
 
-from bot.agent.budget import Spend
 from bot.domain import Reason, Task, Work
 from bot.errors import ReprobotError, UsageError
 from bot.evaluation.grading import Grade, Grader
@@ -87,7 +86,7 @@ class Sample:
         work = outcome.work if outcome.offers_change else None
         patch = await as_text(work, source.mirror) if work else ""
         grade = None
-        if setup.instance.answers.has_tests and (cause := never_began(journal.events)):
+        if setup.instance.answers.has_tests and (cause := never_began(journal.view)):
             grade = Grade(status="ungraded", detail=cause.detail)
         elif setup.instance.answers.has_tests:
             name = f"{journal.run_id}-grade-{secrets.token_hex(4)}"
@@ -102,7 +101,7 @@ class Sample:
             outcome=outcome.kind,
             reason=outcome.reason,
             cost_usd=outcome.cost_usd,
-            turns=Spend.of(journal.events).turns,
+            turns=journal.view.spend.turns,
             seconds=outcome.seconds,
             grade=grade,
             patch=patch,

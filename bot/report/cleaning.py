@@ -7,6 +7,7 @@ from typing import Any, TypeVar, cast
 from bot.checks import secrets
 from bot.domain import Frozen
 from bot.domain.events import Event
+from bot.domain.run_view import RunView
 from bot.redaction import Redactor
 from bot.text import COLOUR, printable
 
@@ -34,7 +35,7 @@ def colours_of(raw: str, shown: str) -> str:
 
 def with_leaked_secrets(redact: Redact, *journals: Sequence[Event]) -> Redact:
     """Extend `redact` to any secret that the change ever held, as logs and diffs may repeat it."""
-    written = [value for events in journals for value in secrets.secrets_in_saved_patches(events)]
+    written = [v for events in journals for v in secrets.secrets_in_saved_patches(RunView(events))]
     hide = secrets.with_secrets(Redactor(), written)
     return (lambda text: hide(redact(text))) if written else redact
 

@@ -37,8 +37,6 @@ class Wording(NamedTuple):
     remedy: str = ""
     quotes_model: bool = False
     """Whether the reason's detail is the model's own Markdown, not a program's message."""
-    can_retry: bool = True
-    """Whether `/agent retry` could end differently."""
 
 
 def _budget(what: str, key: str) -> Wording:
@@ -97,7 +95,7 @@ ENDINGS = {
         "The repository could not be copied into the sandbox.",
         f"If it happens again, ask {_OPERATOR} to check its sandbox.",
     ),
-    "too_large": Wording("This is past one of Reprobot's limits on size:", can_retry=False),
+    "too_large": Wording("This is past one of Reprobot's limits on size:"),
     "bad_change": Wording("The model's change could not be made into a commit."),
     "no_recipe": Wording(
         "Reprobot could not work out how to install this repository and run its tests.",
@@ -153,7 +151,6 @@ ENDINGS = {
         "The base branch's history was rewritten, and Reprobot does not bring back commits that "
         "were removed from it.",
         f"Close the pull request, if there is one. {_START_AFRESH}",
-        can_retry=False,
     ),
     "github_error": Wording(
         "A request to GitHub failed.",
@@ -172,9 +169,7 @@ ENDINGS = {
         "This run's worker died three times while running it.",
         f"Ask {_OPERATOR} to look at its log and its memory.",
     ),
-    "damaged_journal": Wording(
-        "This run's stored record cannot be read.", _START_AFRESH, can_retry=False
-    ),
+    "damaged_journal": Wording("This run's stored record cannot be read.", _START_AFRESH),
     "internal_error": Wording(
         "Reprobot hit a bug of its own.", f"Tell {_OPERATOR}: its log has the details."
     ),

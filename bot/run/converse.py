@@ -4,9 +4,8 @@ from collections.abc import Awaitable, Callable
 
 from bot.agent import handover
 from bot.agent.briefing import code_map
-from bot.agent.budget import LIMITS, RunLimits, Spend, since_last_end
+from bot.agent.budget import RunLimits
 from bot.agent.conversation import Conversation
-from bot.agent.feedback import last_sent_back
 from bot.agent.loop import HANDED_OVER, Loop
 from bot.agent.maintainer_messages import forward_messages
 from bot.agent.models.base import Model, ModelError
@@ -21,14 +20,9 @@ from bot.agent.tools.submit import Submission
 from bot.codemap.embeddings import Embedder
 from bot.codemap.lookup import layout
 from bot.domain import Ending, Reason
-from bot.domain.events import ConversationBegan, Ended, HandedOver, Stage, StageBegan, UserTurn
 from bot.run.prepare import Source
 from bot.run.start import Start
-from bot.store import Journal
 from prompts import render
-
-_UNRESUMABLE = ("refusal", "context_full")
-_INTERRUPTED = (*_UNRESUMABLE, *LIMITS, "no_submit", "stuck", "model_error")
 
 
 async def converse(
@@ -42,7 +36,7 @@ async def converse(
     """Run the agent loop on the task, across hand-overs, and return how it ended."""
     journal, checkout = context.journal, context.working_copy.checkout
 
-    shell = Shell(checkout, context.approvals, lambda: limits.seconds_left(journal.events))
+    shell = Shell(checkout, context.approvals, lambda: limits.seconds_left(journal.view))
     files = Files(checkout, journal)
     lookup = Lookup(context.mirror, context.working_copy.tree, checkout.root)
     steps = Steps(context)
@@ -72,23 +66,25 @@ async def converse(
         after_changes=context.working_copy.save,
         is_over=has_handed_over,
     )
-    await context.begin(_stage_to_resume(journal))
+    worked_in = [stage for stage in journal.view.stages if stage in ("reproduce", "fix")]
+    await context.begin(worked_in[-1] if worked_in else "plan")
     try:
         ending = Ending(reason=HANDED_OVER)
         while ending.reason == HANDED_OVER:
-            if not _can_resume(journal):
+            if not journal.view.can_resume_conversation:
                 first = (render("system"), tools.definitions(), await opening(), context.task.posts)
                 await Conversation.begin(journal, model, *first)
             ending = await loop.run()
     except ModelError as error:
-        if not last_sent_back(journal):
+        if not journal.view.sent_back:
             raise
         ending = Ending(reason=Reason(code=error.code, detail=str(error)))
     # Keep an acceptable change if the attempt to improve it was interrupted.
-    code, sent = ending.reason and ending.reason.code, last_sent_back(journal)
-    if sent and code == "gave_up":
-        return sent.ending.model_copy(update={"reason": ending.reason})
-    return sent.ending if sent and code in _INTERRUPTED else ending
+    if not (ending.reason and (sent := journal.view.sent_back)):
+        return ending
+    if ending.reason.code == "gave_up":
+        return sent[-1].ending.model_copy(update={"reason": ending.reason})
+    return sent[-1].ending if ending.reason.traits.interrupts else ending
 
 
 async def opening(
@@ -114,24 +110,5 @@ async def opening(
         protected=context.inspector.protected,
         hosts=recipe.allow,
         limits=limits,
-        spent=Spend.of(since_last_end(context.journal.events)),
+        spent=context.journal.view.since_last_end.spend,
     )
-
-
-def _stage_to_resume(journal: Journal) -> Stage:
-    stages = (each.stage for each in reversed(journal.all(StageBegan)))
-    return next((stage for stage in stages if stage in ("reproduce", "fix")), "plan")
-
-
-def _can_resume(journal: Journal) -> bool:
-    """Return whether a task conversation is open, and can be sent again without failing."""
-    opened = False
-    for event in journal.events:
-        match event:
-            case ConversationBegan(about="task") | HandedOver():
-                opened = False
-            case UserTurn(about="task"):
-                opened = True
-            case Ended(outcome=outcome) if outcome.reason and outcome.reason.code in _UNRESUMABLE:
-                opened = False
-    return opened

@@ -2,17 +2,8 @@
 
 from collections.abc import Sequence
 
-from bot.agent.budget import LIMITS, Spend
 from bot.domain import Ending, Finding, Outcome, OutcomeKind, Plan, Proof, Reason, Task, Work
-from bot.domain.events import (
-    AssistantTurn,
-    ConversationBegan,
-    Event,
-    Planned,
-    Proved,
-    RecipeFound,
-    Reproduced,
-)
+from bot.domain.run_view import RunView
 from bot.errors import ReprobotError, is_disk_full
 from bot.redaction import Redactor
 from sandbox import SandboxError
@@ -42,51 +33,40 @@ def failed(so_far: Outcome, error: Exception, redact: Redactor) -> Outcome:
     return so_far.model_copy(update={"kind": "failed", "reason": reason_for(error, redact)})
 
 
-def wants_proof(task: Task, ending: Ending, events: Sequence[Event]) -> bool:
+def wants_proof(task: Task, ending: Ending, view: RunView) -> bool:
     """Return whether to prove and offer the work. Half a revision would spoil its pull request."""
     if ending.tree or not ending.reason:
         return True
-    if task.revision:
+    if task.has_pull_request:
         return False
     if ending.reason.code == "gave_up":
-        return any(isinstance(event, Reproduced) for event in events)
-    return ending.reason.code in (*LIMITS, "no_submit")
+        return view.reproduced is not None
+    return ending.reason.traits.offers_work
 
 
 def conclude(
-    task: Task, ending: Ending, work: Work | None, events: Sequence[Event], template: str = ""
+    task: Task, ending: Ending, work: Work | None, view: RunView, template: str = ""
 ) -> Outcome:
-    proofs = [event.proof for event in events if isinstance(event, Proved)]
-    plans = [event.plan for event in events if isinstance(event, Planned)]
-    recipes = [event.config for event in events if isinstance(event, RecipeFound)]
-    test_trees = {event.test_tree for event in events if isinstance(event, Reproduced)}
-    judged = work or (task.revision and task.revision.asks_nothing)
-    proof = proofs[-1] if judged and wants_proof(task, ending, events) else None
+    judged = work or task.goal == "prove"
+    proof = view.proof if judged and wants_proof(task, ending, view) else None
     kind = _kind(task, ending.reason, proof)
-    plan = plans[-1] if plans else None
+    plan = view.plan
     if plan and kind in ("proved", "checked"):
         plan = Plan(steps=plan.steps, done=len(plan.steps))  # submitting implies every step is done
-    spend = Spend.of(events)
+    spend = view.spend
     return Outcome(
         **ending.model_dump(exclude={"tree"}),
         kind=kind,
-        recipe=recipes[-1] if recipes else "",
+        recipe=view.recipe,
         template=template,
         plan=plan,
         proof=proof,
         work=work,
-        test_edited=len(test_trees) > 1,
-        model=_credited_model(events),
+        test_edited=view.test_edited,
+        model=view.model,
         cost_usd=spend.usd,
         seconds=spend.minutes * 60,
     )
-
-
-def _credited_model(events: Sequence[Event]) -> str:
-    """Return the model that last worked on the task. After a fallback, the reviewer is another."""
-    asked = [e for e in events if isinstance(e, ConversationBegan | AssistantTurn) and e.model]
-    on_task = [event for event in asked if event.about == "task"]
-    return (on_task or asked)[-1].model if asked else ""
 
 
 def _kind(task: Task, reason: Reason | None, proof: Proof | None) -> OutcomeKind:
@@ -94,8 +74,5 @@ def _kind(task: Task, reason: Reason | None, proof: Proof | None) -> OutcomeKind
         return "unproved" if reason else proof.verdict
     if not reason:
         return "answered"
-    if reason.code == "question" or reason.asks_approval:
-        return "waiting"
-    if reason.code in ("gave_up", "no_submit"):
-        return "stopped" if task.revision else "not_reproduced"
-    return "stopped" if reason.code in (*LIMITS, "stuck", "stopped") else "failed"
+    kind = reason.traits.outcome
+    return "stopped" if kind == "not_reproduced" and task.has_pull_request else kind

@@ -15,7 +15,6 @@ from bot.agent.loop import nothing
 from bot.agent.models.base import Model
 from bot.agent.review import Reviewer
 from bot.agent.tool_context import ToolContext
-from bot.agent.tools.submit import said_to_be_flaky
 from bot.agent.working_copy import WorkingCopy
 from bot.checks import Inspector
 from bot.codemap.embeddings import Embedder
@@ -23,12 +22,9 @@ from bot.config import Config
 from bot.domain import Ending, Outcome, Reason, Task, Work
 from bot.domain.events import (
     Began,
-    ConversationBegan,
     Ended,
-    MaintainerMessage,
     Proved,
     StageBegan,
-    WorkSaved,
 )
 from bot.errors import ReprobotError, is_transient
 from bot.git import MirrorDamaged
@@ -93,7 +89,7 @@ async def run_task(
         if not isinstance(error, ReprobotError | SandboxError):
             log.exception("run crashed")
         ending = Ending(reason=reason_for(error, journal.redact))
-    outcome = conclude(task, ending, work, journal.events, template)
+    outcome = conclude(task, ending, work, journal.view, template)
     await journal.append(Ended(outcome=outcome))
     return outcome
 
@@ -129,8 +125,8 @@ class _Run:
         except (NoRecipe, SetupFailed, BrokenBase) as failure:
             # The maintainers' recipe is theirs to fix. Once a model has seen the task, the failure
             # could carry its text to a sandbox with an open network.
-            seen = any(each.about == "task" for each in self.journal.all(ConversationBegan))
-            if self.config.has_recipe or seen or self.task.revision:
+            seen = self.journal.view.has_shown_task
+            if self.config.has_recipe or seen or self.task.has_pull_request:
                 raise
             search = RecipeSearch(self.services.provider, self.source, self.config, self.journal)
             limits = self.services.limits.lowered_by(self.config.budget)
@@ -149,13 +145,14 @@ class _Run:
         ) as ready:
             at_start = await ready.workspace.at(start.commit) if source.head else ready.workspace
             latest = Prover(at_start) if source.head else ready.prover
-            if start.needs_model(self.task.revision):
+            if start.needs_model(self.task):
                 ending, tree = await self._with_model(ready, at_start, latest, listen)
             else:
                 tree = await source.mirror.tree(start.commit)
                 ending = Ending(tree=tree)
             work = await self._as_work(tree, latest, ready.inspector)
-            if (work or self._only_proves) and wants_proof(self.task, ending, self.journal.events):
+            judged = work or self.task.goal == "prove"
+            if judged and wants_proof(self.task, ending, self.journal.view):
                 if forbidden := await ready.inspector.forbidden(tree, self._last_commit_before_run):
                     return Ending(reason=refusal_of(forbidden)), None
                 await self._prove_if_new(ready, tree)
@@ -164,10 +161,6 @@ class _Run:
     @property
     def _last_commit_before_run(self) -> str:
         return self.start.commit if self.start.merged else self.source.head or self.source.base
-
-    @property
-    def _only_proves(self) -> bool:
-        return bool(self.task.revision and self.task.revision.asks_nothing)
 
     async def _with_model(
         self, ready: Prepared, at_start: Workspace, latest: Prover, listen: Listen
@@ -196,19 +189,13 @@ class _Run:
             )
             ending = await converse(context, model, limits, first_words, listen, reviewer)
             tree = ending.tree or (await working_copy.capture()).tree
-        if not ending.tree and wants_proof(self.task, ending, self.journal.events):
+        if not ending.tree and wants_proof(self.task, ending, self.journal.view):
             ending = await _enforce_approvals(context, ending, tree)
         return ending, tree
 
     async def _approved_tree(self) -> str | None:
         """Return the tree whose dependencies may be installed. The branch's count as approved."""
-        approved = saved = None
-        for event in self.journal.events:
-            match event:
-                case WorkSaved():
-                    saved = event
-                case MaintainerMessage(approval=Reason(code="approve_dependency")):
-                    approved = saved
+        approved = self.journal.view.work_with_approved_dependencies
         mirror, start = self.source.mirror, self.start.commit
         if approved:
             tree = await mirror.with_patch(start, approved.patch)
@@ -217,14 +204,13 @@ class _Run:
 
     async def _prove_if_new(self, ready: Prepared, tree: str) -> None:
         """Prove the tree unless it has a checked proof, so unsubmitted work gets a verdict too."""
-        base, proofs = self.source.base, self.journal.all(Proved)
-        made = [each for each in proofs if (each.base, each.tree) == (base, tree)]
-        if made and made[-1].proof.checks:
-            if made[-1] is not proofs[-1]:
-                await self.journal.append(Proved(base=base, tree=tree, proof=made[-1].proof))
+        base, view = self.source.base, self.journal.view
+        if (made := view.proof_of(base, tree)) and made.checks:
+            if view.last_proved != (base, tree):
+                await self.journal.append(Proved(base=base, tree=tree, proof=made))
             return
         await self.journal.append(StageBegan(stage="prove"))
-        proof = await ready.prover.prove(tree, repeating=said_to_be_flaky(self.journal))
+        proof = await ready.prover.prove(tree, repeating=view.said_to_be_flaky)
         proof = await ready.inspector.inspect(tree, proof)
         await self.journal.append(Proved(base=base, tree=tree, proof=proof))
 

@@ -39,7 +39,7 @@ class RecipeSearch:
             shell = Shell(
                 checkout,
                 Approvals(self._config.approve, journal),
-                lambda: limits.seconds_left(journal.events),
+                lambda: limits.seconds_left(journal.view),
             )
             tools = Toolbox(shell.bash, Files(checkout, journal).read, self.recipe, self.give_up)
             runners = [name for name in get_args(RunnerName) if name != "script"]
@@ -53,7 +53,7 @@ class RecipeSearch:
                 about="set-up",
             )
             reason = (await Loop(conversation, tools, limits).run()).reason
-        if reason and reason.code in ("gave_up", "no_submit"):
+        if reason and reason.traits.outcome == "not_reproduced":
             detail = f"{failure}\n\nA model could not work out a recipe either: {reason.detail}"
             return Reason(code=failure.code, detail=detail)
         return reason

@@ -5,7 +5,7 @@ import io
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bot.domain import Revision, Suggestion, Task, Thread
+from bot.domain import Suggestion, Task, Thread
 from bot.git import Entry, Mirror
 from bot.git.merge import is_ancestor, merge, scratch_commit
 from bot.run.prepare import Source
@@ -20,20 +20,20 @@ class Start:
     merged: str | None = None
     conflicts: tuple[str, ...] = ()
 
-    def needs_model(self, revision: Revision | None) -> bool:
-        if not revision or revision.checks or self.conflicts:
+    def needs_model(self, task: Task) -> bool:
+        if task.goal in ("fix", "repair") or self.conflicts:
             return True
         return not all(
             thread.id in self.applied and thread.suggestion and thread.suggestion.alone
-            for thread in revision.threads
+            for thread in task.threads
         )
 
 
 async def start_of(task: Task, source: Source) -> Start:
     mirror, head = source.mirror, source.head
-    if not head or not task.revision:
+    if not head or not task.has_pull_request:
         return Start(source.base)
-    if task.revision.merge and not await is_ancestor(mirror, source.base, head):
+    if task.goal == "merge" and not await is_ancestor(mirror, source.base, head):
         merged = await merge(mirror, head, source.base)
         commit = await scratch_commit(mirror, merged.tree, [head, source.base], "Merge the base")
         return Start(commit, merged=source.base, conflicts=merged.conflicts)

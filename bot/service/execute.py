@@ -83,7 +83,7 @@ async def abandon(context: Context, run: Run, error: Exception) -> None:
     outcome = Outcome(kind="failed", reason=reason, cost_usd=run.cost_usd)
     with suppress(DamagedJournal):
         journal = await context.journal_of(run.id)
-        outcome = conclude(task_of(journal), Ending(reason=reason), None, journal.events)
+        outcome = conclude(task_of(journal), Ending(reason=reason), None, journal.view)
         await journal.append(Ended(outcome=outcome))
     text = report.bare_ending(outcome, redact=context.redact)
     await _finish(context, run, outcome, text, ())
@@ -209,7 +209,7 @@ async def _record_error(active: ActiveRun, error: Exception) -> Outcome:
     if reached and reached.offers_change and reason.code != "stopped":
         outcome = failed(reached, error, journal.redact)
     else:
-        outcome = conclude(active.task, Ending(reason=reason), None, journal.events)
+        outcome = conclude(active.task, Ending(reason=reason), None, journal.view)
     await journal.append(Ended(outcome=outcome))
     return outcome
 

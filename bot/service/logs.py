@@ -1,7 +1,6 @@
 """Building a run's log and the URL of its page."""
 
 from bot.domain import Outcome
-from bot.domain.events import last_outcome
 from bot.report.run_log.log import RunLog
 from bot.service.context import task_of
 from bot.settings import Settings
@@ -15,7 +14,7 @@ def log_url(settings: Settings, run: Run) -> str | None:
 def log_of(run: Run, journal: Journal, github_url: str | None) -> RunLog:
     outcome = None
     if run.finished:
-        outcome = last_outcome(journal.events)
+        outcome = journal.view.outcome
         if not outcome or outcome.kind != run.state:  # the worker could not journal the failure
             outcome = Outcome(kind="failed")
     home = github_url and f"{github_url}/{run.repository}"

@@ -9,6 +9,7 @@ from sqlalchemy import LargeBinary, cast, func, insert, select
 from sqlalchemy.exc import IntegrityError
 
 from bot.domain.events import AssistantTurn, Event
+from bot.domain.run_view import RunView
 from bot.errors import ReprobotError
 from bot.redaction import Redactor
 from bot.store import tables
@@ -72,11 +73,16 @@ class Journal:
     def events(self) -> Sequence[Event]:
         return self._events
 
+    @property
+    def view(self) -> RunView:
+        """A view of the events, which follows the journal as it grows."""
+        return RunView(self._events)
+
     def all(self, kind: type[E]) -> list[E]:
-        return [event for event in self._events if isinstance(event, kind)]
+        return self.view.all(kind)
 
     def last(self, kind: type[E]) -> E | None:
-        return next((event for event in reversed(self._events) if isinstance(event, kind)), None)
+        return self.view.last(kind)
 
     def watch(self, watcher: Callable[[Event], None]) -> None:
         """Call `watcher` with each event from now on, once it is stored."""

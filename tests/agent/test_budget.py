@@ -1,6 +1,6 @@
 from datetime import UTC, datetime, timedelta
 
-from bot.agent.budget import RunLimits, Spend, since_last_end
+from bot.agent.budget import RunLimits
 from bot.domain import Outcome
 from bot.domain.events import (
     AssistantTurn,
@@ -11,6 +11,7 @@ from bot.domain.events import (
     Pushed,
     Usage,
 )
+from bot.domain.run_view import RunView
 
 
 def test_waiting_for_a_person_or_for_a_worker_is_not_the_runs_time():
@@ -27,8 +28,8 @@ def test_waiting_for_a_person_or_for_a_worker_is_not_the_runs_time():
         Began(at=ago(2)),
     ]
 
-    assert round(Spend.of(events).minutes) == 7
-    assert RunLimits().reached(Spend.of(since_last_end(events))) is None
+    assert round(RunView(events).spend.minutes) == 7
+    assert RunLimits().reached(RunView(events).since_last_end.spend) is None
 
 
 def test_waiting_for_the_model_to_come_back_is_not_the_runs_time():
@@ -36,6 +37,6 @@ def test_waiting_for_the_model_to_come_back_is_not_the_runs_time():
         at = datetime.now(UTC) - timedelta(minutes=minutes_ago)
         return AssistantTurn(at=at, content=(), stop_reason=stop_reason, usage=Usage(), cost_usd=1)
 
-    spend = Spend.of([reply(62, "tool_use"), reply(60, None), reply(30, None)])
+    spend = RunView([reply(62, "tool_use"), reply(60, None), reply(30, None)]).spend
 
     assert (round(spend.minutes), spend.turns, spend.usd) == (2, 1, 3)

@@ -8,7 +8,7 @@ import time
 
 import pytest
 
-from bot.agent.budget import RunLimits, Spend
+from bot.agent.budget import RunLimits
 from bot.agent.conversation import Conversation
 from bot.agent.loop import Loop
 from bot.agent.models.base import ModelError, ModelUnavailable
@@ -73,7 +73,7 @@ class Scene:
 
     @property
     def spend(self):
-        return Spend.of(self.journal.events)
+        return self.journal.view.spend
 
 
 @pytest.fixture

@@ -3,6 +3,7 @@ import pytest
 from bot.agent.budget import RunLimits
 from bot.domain import Outcome, Reason
 from bot.domain.events import AssistantTurn, Ended, Usage
+from bot.domain.run_view import RunView
 from bot.evaluation.unattended import MOST_REBUFFS, answer, final_outcome, limits_left, never_began
 
 LIMITS = RunLimits(usd=5, turns=10)
@@ -14,8 +15,10 @@ def ended(kind, code):
 
 
 def test_a_plan_is_approved_but_a_dependency_is_not():
-    assert answer([ended("waiting", "approve_plan")], LIMITS).approval.code == "approve_plan"
-    refusal = answer([ended("waiting", "approve_dependency")], LIMITS)
+    assert (
+        answer(RunView([ended("waiting", "approve_plan")]), LIMITS).approval.code == "approve_plan"
+    )
+    refusal = answer(RunView([ended("waiting", "approve_dependency")]), LIMITS)
     assert refusal.approval is None
     assert "No dependency can be added" in refusal.posts[0].text
 
@@ -23,27 +26,27 @@ def test_a_plan_is_approved_but_a_dependency_is_not():
 def test_a_run_that_only_asks_ends_as_waiting():
     events = [ended("waiting", "question")]
     for _ in range(MOST_REBUFFS):
-        assert final_outcome(events, LIMITS) is None
-        events += [answer(events, LIMITS), events[0]]
+        assert final_outcome(RunView(events), LIMITS) is None
+        events += [answer(RunView(events), LIMITS), events[0]]
 
-    assert final_outcome(events, LIMITS).kind == "waiting"
+    assert final_outcome(RunView(events), LIMITS).kind == "waiting"
 
 
 def test_asking_does_not_renew_the_limits():
     question = ended("waiting", "question")
 
-    left = limits_left([REPLY, question, REPLY], LIMITS)
+    left = limits_left(RunView([REPLY, question, REPLY]), LIMITS)
 
     assert (left.usd, left.turns) == (3, 9)
-    assert answer([REPLY, REPLY, REPLY, question], LIMITS) is None
+    assert answer(RunView([REPLY, REPLY, REPLY, question]), LIMITS) is None
 
 
 @pytest.mark.parametrize(("code", "is_final"), [("model_error", False), ("setup_failed", True)])
 def test_an_outage_is_not_a_result(code, is_final):
-    assert bool(final_outcome([ended("failed", code)], LIMITS)) == is_final
+    assert bool(final_outcome(RunView([ended("failed", code)]), LIMITS)) == is_final
 
 
 def test_a_failure_before_the_model_saw_the_task_is_not_held_against_it():
     failure = ended("failed", "setup_failed")
-    assert never_began([failure]).code == "setup_failed"
-    assert never_began([REPLY, failure]) is None
+    assert never_began(RunView([failure])).code == "setup_failed"
+    assert never_began(RunView([REPLY, failure])) is None

@@ -1,25 +1,14 @@
-import re
-from pathlib import Path
-
 import pytest
 
-import bot
-from bot.report.wording import ENDINGS
+from bot.domain.reasons import REASONS
+from bot.report.wording import ENDINGS, GATES
 from tests.report.rendering import render
 from tests.report.samples import end, ended
 
-NEVER_END_A_RUN = {
-    "error",  # the base class
-    "demo_failed",
-    "given_up",  # ends a worker
-    "no_audit_report",  # becomes a check that was not run
-}
 
-
-def test_every_error_that_can_end_a_run_has_wording():
-    sources = (path.read_text() for path in Path(bot.__file__).parent.rglob("*.py"))
-    codes = {code for text in sources for code in re.findall(r'(?m)^    code = "(\w+)"', text)}
-    assert codes - ENDINGS.keys() == NEVER_END_A_RUN
+def test_every_reported_code_has_wording():
+    reported = [code for code, traits in REASONS.items() if traits.is_reported]
+    assert sorted([*ENDINGS, *GATES]) == sorted(reported)
 
 
 @pytest.mark.parametrize("code", ["base_rewritten", "damaged_journal"])

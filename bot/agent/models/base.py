@@ -12,8 +12,6 @@ if TYPE_CHECKING:
 
 INVALID = "invalid_reply"
 """The stop reason for a malformed reply, which waiting would not fix."""
-CACHE_REFRESH = "cache_refresh"
-"""The stop reason in the journal for a request that only renewed the prompt cache."""
 
 
 class ModelError(ReprobotError):

@@ -28,7 +28,7 @@ class Steps:
         steps: Annotated[list[Line], Field(min_length=1, max_length=20)],
         done: Annotated[int, Field(ge=0)] = 0,
     ) -> Answer:
-        first = self._journal.last(Planned) is None
+        first = self._journal.view.plan is None
         plan = Plan(steps=tuple(map(self._journal.redact, steps)), done=min(done, len(steps)))
         await self._journal.append(Planned(plan=plan))
         if first:
@@ -41,7 +41,7 @@ class Steps:
         self, files: tuple[str, ...], tests: tuple[str, ...] = (), flaky: bool = False
     ) -> Answer:
         context = self._context
-        if not self._journal.last(Planned):
+        if not self._journal.view.plan:
             raise Refused("plan_first")
         require_approved_plan(context)
         change = await capture(context, files)

@@ -4,17 +4,14 @@ import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
-from bot.agent.budget import since_last_end
-from bot.agent.conversation import completed_events
 from bot.agent.feedback import run_checks_and_review
 from bot.agent.review import Reviewer
 from bot.agent.tool_context import ToolContext
 from bot.agent.tools.steps import Line, Text, capture, require_approved_plan
 from bot.agent.tools.toolbox import Answer, Refused
 from bot.domain import Ending, Note, Post, Proof, Reason, Response
-from bot.domain.events import MaintainerMessage, Proved, Reproduced
+from bot.domain.events import Proved
 from bot.git import GitError
-from bot.store import Journal
 from bot.workspace import Capture
 from prompts import say
 
@@ -50,7 +47,7 @@ class Submission:
         )
         await self._require_no_conflicts(change.tree)
         if change.tree == await context.mirror.tree(context.start):
-            if not context.task.revision:
+            if not context.task.has_pull_request:
                 raise Refused("nothing_changed", untracked=change.untracked)
             return Answer(say("posted"), ending=ending)
         require_approved_plan(context)
@@ -60,7 +57,7 @@ class Submission:
             raise Refused("forbidden", findings=forbidden)
         if held := await context.dependency_to_approve(change.tree):
             return Answer.waiting_for(held)
-        if self._journal.last(Reproduced) or not (no_test_reason.strip() or context.conflicts):
+        if self._journal.view.reproduced or not (no_test_reason.strip() or context.conflicts):
             await self._require_reproduction(change.tree)
         self._require_template(summary)
         return await self._prove_and_review(change, new_files, no_test_reason.strip(), ending)
@@ -71,7 +68,7 @@ class Submission:
         context = self._context
         await context.begin("prove")
         proof = await context.pr_prover.prove(
-            change.tree, repeating=said_to_be_flaky(self._journal)
+            change.tree, repeating=self._journal.view.said_to_be_flaky
         )
         codes = {reason.code for reason in proof.reasons}
         only_not_red = codes - {"not_covered"} == {"not_red"}
@@ -103,13 +100,11 @@ class Submission:
 
     def _tries_left(self, tree: str) -> int:
         """Return how many proof attempts remain; 0 if the last unproved tree is resubmitted."""
-        events = completed_events(since_last_end(self._journal.events))
-        proofs = (event for event in events if isinstance(event, Proved))
-        refused = [each.tree for each in proofs if each.proof.verdict == "unproved"]
+        refused = self._journal.view.refused_trees
         return 0 if refused[-1:] == [tree] else max(PROOF_TRIES - len(refused) - 1, 0)
 
     async def _require_reproduction(self, tree: str) -> None:
-        reproduced = self._journal.last(Reproduced)
+        reproduced = self._journal.view.reproduced
         if not reproduced:
             raise Refused("reproduce_first")
         split = await self._context.round_prover.split(tree)
@@ -141,7 +136,7 @@ class Submission:
     def _notes(self, quotes: Sequence[str]) -> tuple[Note, ...]:
         """Turn quotes into notes. Each must quote a writer, so that no outsider can add one."""
         posts = [post for thread in self._context.task.threads for post in thread.posts]
-        posts += [post for heard in self._journal.all(MaintainerMessage) for post in heard.posts]
+        posts += self._journal.view.later_posts
         notes = []
         for quote in (" ".join(each.split()) for each in quotes):
             source = next((post for post in posts if _writer_said(post, quote)), None)
@@ -149,11 +144,6 @@ class Submission:
                 raise Refused("not_a_quote", quote=quote)
             notes.append(Note(text=quote, author=source.author, url=source.url))
         return tuple(notes)
-
-
-def said_to_be_flaky(journal: Journal) -> tuple[str, ...]:
-    reproduced = journal.last(Reproduced)
-    return reproduced.flaky if reproduced else ()
 
 
 def _writer_said(post: Post, words: str) -> bool:

@@ -102,7 +102,9 @@ async def _commit_to_branch(
     assert work
     assert proof
     messages = report.commit_messages(task, outcome, redact=journal.redact)
-    head = await Committer(mirror, AUTHOR, journal.events[0].at, *messages).commit(work, work.base)
+    head = await Committer(mirror, AUTHOR, journal.view.started_at, *messages).commit(
+        work, work.base
+    )
     branch = branch_for(task, await mirror.branches(remote, ""), prefix)
     await mirror.push(remote, head, branch)
     commits = await commits_of(mirror, proof, work.base, head)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import accumulate, islice
 
 from bot.domain.events import CommandRan, Event
+from bot.domain.run_view import RunView
 from bot.report.cleaning import Redact, cleaned
 from bot.report.figures import count, duration
 from bot.report.markdown.markup import LIMIT, blocks, details, escape_github_keywords, fence, link
@@ -65,9 +66,7 @@ def full_log_pointer(log_url: str | None) -> str:
 def commands_in(events: Sequence[Event], redact: Redact) -> list[CommandRan]:
     """Return the redacted commands, without repeats of a successful build before each test run."""
     commands, built = [], set()
-    for ran in events:
-        if not isinstance(ran, CommandRan):
-            continue
+    for ran in RunView(events).commands:
         if ran.by == "harness" and ran.purpose == "build" and not ran.failed:
             if ran.command in built:
                 continue

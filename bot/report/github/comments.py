@@ -3,7 +3,8 @@
 from collections.abc import Mapping, Sequence
 
 from bot.domain import Note, Outcome, Task, Thread
-from bot.domain.events import AssistantTurn, Event, StageBegan, last_outcome
+from bot.domain.events import Event
+from bot.domain.run_view import RunView
 from bot.report.cleaning import Redact, cleaned, with_leaked_secrets
 from bot.report.figures import count, money
 from bot.report.github import answers
@@ -15,7 +16,6 @@ from bot.report.github.sections import (
     cause,
     footer,
     heading,
-    last_plan,
     left_out,
     outcome_after_approval,
     plan_section,
@@ -40,11 +40,12 @@ def progress(
     task: Task, events: Sequence[Event], *, redact: Redact, log_url: str | None = None
 ) -> str:
     """Render the progress comment. It has no clock or cost, so it changes only with progress."""
-    stage = next((event.stage for event in reversed(events) if isinstance(event, StageBegan)), None)
+    view = RunView(events)
+    stage = next(reversed(view.stages), None)
     return blocks(
         f"### ⏳ {STAGES[stage] if stage else 'Starting'}",
         " → ".join(f"**{name}**" if name == stage else name for name in STAGES),
-        plan_section(cleaned(last_plan(events), redact)),
+        plan_section(cleaned(view.plan, redact)),
         left_out(cleaned(task, redact)),
         link("Watch the run", log_url) if log_url else "",
     )
@@ -64,11 +65,11 @@ def status(
     log_url: str | None = None,
 ) -> str:
     """Render the reply to `/agent status`."""
-    if finished and (outcome := cleaned(last_outcome(events), redact)):
+    if finished and (outcome := cleaned(RunView(events).outcome, redact)):
         return blocks(
             heading(outcome), cause(outcome), _proof_in_brief(outcome), footer(outcome, log_url)
         )
-    spent = sum(event.cost_usd for event in events if isinstance(event, AssistantTurn))
+    spent = RunView(events).cost_usd
     return blocks(
         progress(task, events, redact=redact, log_url=log_url), f"Spent so far: {money(spent)}"
     )
@@ -95,7 +96,9 @@ def ending(
     held = outcome_after_approval(outcome)
     top = blocks(
         heading(outcome),
-        _revision_summary(task, outcome) if task.revision else _pull_request(outcome, pull_url),
+        _revision_summary(task, outcome)
+        if task.has_pull_request
+        else _pull_request(outcome, pull_url),
         cause(outcome),
         f"Its pull request, #{opened}, may be out of date." if opened and not pull_url else "",
         _proof_awaiting_approval(held) if held else _proof_in_brief(outcome),
@@ -106,7 +109,7 @@ def ending(
     bottom, whereabouts = footer(outcome, log_url), full_log_pointer(log_url)
     if pull_url:
         return blocks(top, bottom)
-    plan = outcome.plan or cleaned(last_plan(events), redact)
+    plan = outcome.plan or cleaned(RunView(events).plan, redact)
     patch = outcome.work.whole if outcome.work else None
     top = blocks(top, plan_section(plan), diff_section(events, redact, patch))
     excerpt = fitted(commands_in(events, redact), LIMIT - len(top + bottom + whereabouts))
@@ -143,7 +146,7 @@ def _revision_summary(task: Task, outcome: Outcome) -> str:
     if outcome.commits and outcome.work:
         done = f"Pushed {outcome.commits.head}, and made the whole proof again."
     elif outcome.kind == "answered":
-        is_merge = task.revision and task.revision.merge
+        is_merge = task.goal == "merge"
         done = "The branch is up to date already." if is_merge else "Nothing was changed."
     else:
         done = ""
@@ -196,7 +199,7 @@ def next_step(outcome: Outcome, on_github: bool, pull_url: str | None) -> str:
     if outcome.kind == "answered" or (pull_url and outcome.kind in ("proved", "checked")):
         return ""
     wording = ENDINGS.get(outcome.reason.code) if outcome.reason else None
-    if wording and not wording.can_retry:
+    if wording and outcome.reason and not outcome.reason.traits.can_retry:
         return f"**Next:** {wording.remedy}" if wording.remedy else ""
     if outcome.kind == "waiting":
         return f"**Next:** {_how_to_answer(outcome, on_github)}"

@@ -38,10 +38,10 @@ def commit_messages(
     """Return the test and fix commits' messages. Only the pull request closes the issue."""
     redact = redact or Redactor()
     subject = title(task, outcome, redact=redact)
-    if task.revision:
+    if task.has_pull_request:
         # A revision's summary and reproducers cover the whole pull request, not this commit.
-        if task.revision.merge:
-            subject = _shortened(_reworded(f"Merge {task.revision.merge}"), _TITLE_LIMIT)
+        if task.goal == "merge":
+            subject = _shortened(_reworded(f"Merge {task.branch_to_merge}"), _TITLE_LIMIT)
         outcome = Outcome(kind=outcome.kind)
     outcome = cleaned(outcome, redact)
     reference = "" if task.number is None else f"See #{task.number}."

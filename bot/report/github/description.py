@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bot.domain import Outcome, Task
-from bot.domain.events import Event, last_outcome
+from bot.domain.events import Event
+from bot.domain.run_view import RunView
 from bot.report.cleaning import Redact, cleaned, with_leaked_secrets
 from bot.report.github.checks import checks_section
 from bot.report.github.command_log import (
@@ -16,7 +17,7 @@ from bot.report.github.command_log import (
 )
 from bot.report.github.diff import unnamed_files
 from bot.report.github.evidence import evidence
-from bot.report.github.sections import cause, footer, heading, last_plan, plan_section
+from bot.report.github.sections import cause, footer, heading, plan_section
 from bot.report.markdown.markup import (
     LIMIT,
     blocks,
@@ -131,7 +132,7 @@ def _stale_proof_notice(outcome: Outcome, head: str) -> str:
 def _round_intro(
     index: int, outcome: Outcome, events: Sequence[Event], redact: Redact, url: str | None
 ) -> str:
-    plan = outcome.plan or cleaned(last_plan(events), redact)
+    plan = outcome.plan or cleaned(RunView(events).plan, redact)
     if index == 0:
         return plan_section(plan)
     title = f"### Revision {index}: {phrase(outcome.title, 150)}".removesuffix(": ")
@@ -140,7 +141,7 @@ def _round_intro(
 
 
 def _outcome_of(events: Sequence[Event], redact: Redact) -> Outcome:
-    return cleaned(last_outcome(events) or Outcome(kind="stopped"), redact)
+    return cleaned(RunView(events).outcome or Outcome(kind="stopped"), redact)
 
 
 def _with_totals(ends: Sequence[Outcome]) -> Outcome:

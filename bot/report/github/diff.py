@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from bot.checks.secrets import masked
 from bot.domain.events import Event, FileEdited, WorkSaved
+from bot.domain.run_view import RunView
 from bot.report.cleaning import Redact, cleaned
 from bot.report.figures import count
 from bot.report.markdown.markup import blocks, bullets, code, details, fence, within
@@ -17,7 +18,7 @@ _BINARY = re.compile(r"^GIT binary patch\n.*?(?=^diff --git |\Z)", re.MULTILINE 
 
 
 def unnamed_files(events: Sequence[Event], redact: Redact) -> str:
-    saved = next((event for event in reversed(events) if isinstance(event, WorkSaved)), None)
+    saved = RunView(events).saved_work
     if saved is None or not saved.unnamed:
         return ""
     lead = (
@@ -88,8 +89,7 @@ def downloadable(patch: bytes, redact: Redact) -> bytes:
 
 def diff_section(events: Sequence[Event], redact: Redact, whole: bytes | None = None) -> str:
     """Render a collapsed diff of `whole` if it is given, or else of the last saved work."""
-    saved = (event.patch for event in reversed(events) if isinstance(event, WorkSaved))
-    data = whole or next(saved, b"")
+    data = whole or next(reversed(RunView(events).saved_patches), b"")
     if not data.strip():
         return ""
     patch = _readable(data)

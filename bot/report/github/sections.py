@@ -1,10 +1,8 @@
 """The sections that a description and a status comment have in common."""
 
 import re
-from collections.abc import Sequence
 
 from bot.domain import Outcome, Plan, Task
-from bot.domain.events import Event, Planned
 from bot.report.figures import duration, money
 from bot.report.markdown.markup import blocks, bullets, code, fence, link, within
 from bot.report.markdown.prose import phrase, quotation
@@ -63,10 +61,6 @@ def explained(sentence: str, detail: str, limit: int) -> str:
     if "\n" in detail or len(detail) > 300:
         return blocks(sentence, fence(clip(detail, limit)))
     return f"{sentence} {phrase(detail, limit)}".rstrip()
-
-
-def last_plan(events: Sequence[Event]) -> Plan | None:
-    return next((event.plan for event in reversed(events) if isinstance(event, Planned)), None)
 
 
 def plan_section(plan: Plan | None, title: str = "### Plan", most: int = _STEPS) -> str:

@@ -6,12 +6,13 @@ from functools import cached_property
 from typing import Any, NamedTuple, get_args
 
 from bot.domain import Outcome, Plan, Task
-from bot.domain.events import Event, Pushed, Stage, WorkSaved
+from bot.domain.events import Event, Stage, WorkSaved
+from bot.domain.run_view import RunView
 from bot.report.cleaning import Redact, cleaned, with_leaked_secrets
 from bot.report.github.checks import checks_section
 from bot.report.github.diff import by_file, downloadable
 from bot.report.github.evidence import evidence
-from bot.report.github.sections import cause, headline, last_plan, outcome_after_approval
+from bot.report.github.sections import cause, headline, outcome_after_approval
 from bot.report.markdown.markup import blocks
 from bot.report.markdown.prose import prose
 from bot.report.run_log.stages import Span, spans_of
@@ -92,7 +93,9 @@ class RunLog:
 
     @property
     def plan(self) -> Plan | None:
-        return (self.outcome and self.outcome.plan) or cleaned(last_plan(self.events), self.redact)
+        return (self.outcome and self.outcome.plan) or cleaned(
+            RunView(self.events).plan, self.redact
+        )
 
     @cached_property
     def totals(self) -> list[Total]:
@@ -121,7 +124,7 @@ class RunLog:
         """The patch to download. A pushed one is not redacted, as the repository has it."""
         if self.raw_outcome and self.raw_outcome.work:
             return downloadable(self.raw_outcome.work.whole, self.redact)
-        last = next((e for e in reversed(self.events) if isinstance(e, Pushed | WorkSaved)), None)
+        last = RunView(self.events).saved_or_pushed
         if isinstance(last, WorkSaved):
             return downloadable(last.patch, self.redact)
         return last.patch if last else b""

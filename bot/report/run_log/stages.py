@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from bot.domain.events import AssistantTurn, Event, Stage, StageBegan, seconds_between
+from bot.domain.events import Event, Stage, StageBegan, seconds_between
+from bot.domain.run_view import RunView
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ def spans_of(events: Sequence[Event]) -> list[Span]:
             stage,
             range(start, stop),
             sum(seconds_between(a, b) for a, b in pairwise(events[start : stop + 1])),
-            sum(event.cost_usd for event in events[start:stop] if isinstance(event, AssistantTurn)),
+            RunView(events[start:stop]).cost_usd,
         )
         for (start, stage), stop in zip(starts, stops, strict=True)
         if stop > start

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
-from bot.agent.models.base import CACHE_REFRESH
 from bot.domain import Finding, Post
 from bot.domain import events as journal
-from bot.domain.events import Block, Event
+from bot.domain.events import CACHE_REFRESH, Block, Event
+from bot.domain.run_view import RunView
 from bot.report.cleaning import Redact, cleaned, colours_of
 from bot.report.figures import count
 from bot.report.github.diff import unexplained
@@ -70,14 +70,8 @@ class Reader:
     def __init__(self, events: Sequence[Event], redact: Redact) -> None:
         self._events = events
         self._redact = redact
-        self._calls = {
-            block["id"]: block
-            for event in events
-            if isinstance(event, journal.AssistantTurn)
-            for block in event.content
-            if block["type"] == "tool_use"
-        }
-        self._ran = {event.command for event in events if isinstance(event, journal.CommandRan)}
+        self._calls = RunView(events).tool_calls
+        self._ran = {ran.command for ran in RunView(events).commands}
 
     def entries(self, places: Iterable[int]) -> Iterator[LogEntry]:
         for place in places:
@@ -104,7 +98,7 @@ class Reader:
     def _user_block_step(self, block: Block) -> Step | None:
         if block["type"] == "text":
             return Step("prompt", "Told the model", text=block["text"], routine=True)
-        if not (call := self._calls.get(block.get("tool_use_id"))):
+        if not (call := self._calls.get(block.get("tool_use_id", ""))):
             return None
         name, given, failed = call["name"], call["input"], bool(block.get("is_error"))
         if name in _WITH_AN_EVENT and (not failed or self._was_run(str(given.get("command")))):

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 
 from bot import report
-from bot.agent.tools.submit import said_to_be_flaky
 from bot.checks import secrets
 from bot.checks.inspector import PROTECTED
 from bot.domain import REVIEW, Finding, Outcome, Proof, Work
@@ -171,7 +170,7 @@ class BranchPush:
                     replace(self.source, base=base),
                     active.journal,
                     head,
-                    repeating=said_to_be_flaky(active.journal),
+                    repeating=active.journal.view.said_to_be_flaky,
                 )
             )
         )

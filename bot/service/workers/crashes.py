@@ -6,7 +6,6 @@ from contextlib import asynccontextmanager
 
 import structlog
 
-from bot.agent.budget import is_turn
 from bot.domain.events import AssistantTurn, CommandRan
 from bot.errors import ReprobotError
 from bot.service.context import Context
@@ -75,5 +74,5 @@ class Claims:
         Steps repeated after a restart add nothing, so crashing at the same place is no progress.
         """
         events = (await self._context.journal_of(run.id)).events
-        replies = sum(isinstance(event, AssistantTurn) and is_turn(event) for event in events)
+        replies = sum(isinstance(event, AssistantTurn) and event.is_turn for event in events)
         return replies + len({e.purpose if isinstance(e, CommandRan) else e.kind for e in events})

@@ -1,0 +1,120 @@
+"""Every reason code, and what follows from it. Its wording is in bot/report/wording.py."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from bot.domain.base import Frozen
+
+
+@dataclass(frozen=True)
+class Traits:
+    """What follows from a reason code. The defaults describe a plain failure."""
+
+    outcome: Literal["unproved", "not_reproduced", "waiting", "stopped", "failed"] = "failed"
+    """The outcome of a run that ends for this reason with no proof."""
+    asks_approval: bool = False
+    is_limit: bool = False
+    offers_work: bool = False
+    """Whether work that the model never submitted is still proved and offered as a draft."""
+    interrupts: bool = False
+    """Whether the model was cut short, so that a change which it was only improving stands."""
+    can_resume: bool = True
+    """Whether the conversation can be sent again. If not, a resumed run starts a fresh one."""
+    can_retry: bool = True
+    """Whether `/agent retry` could end differently."""
+    is_outage: bool = False
+    """Whether it says nothing about the agent, so that an evaluation does not count the run."""
+    is_reported: bool = True
+    """Whether it has wording of its own, for a run's comment or description."""
+
+
+_FAILURE = Traits()
+_FINAL = Traits(can_retry=False)
+_LIMIT = Traits("stopped", is_limit=True, offers_work=True, interrupts=True)
+_APPROVAL = Traits("waiting", asks_approval=True)
+_GATE = Traits("unproved")
+_INTERNAL = Traits(is_reported=False)
+
+REASONS = {
+    # The model or its budget ended the run.
+    "budget_usd": _LIMIT,
+    "budget_minutes": _LIMIT,
+    "budget_turns": _LIMIT,
+    "budget_daily": _LIMIT,
+    "stuck": Traits("stopped", interrupts=True),
+    "no_submit": Traits("not_reproduced", offers_work=True, interrupts=True),
+    "no_test": _FAILURE,
+    "gave_up": Traits("not_reproduced"),
+    "refusal": Traits(interrupts=True, can_resume=False),
+    "context_full": Traits(interrupts=True, can_resume=False),
+    "model_error": Traits(interrupts=True, is_outage=True),
+    # A person is needed, or stepped in.
+    "question": Traits("waiting"),
+    "approve_plan": _APPROVAL,
+    "approve_command": _APPROVAL,
+    "approve_dependency": _APPROVAL,
+    "approve_push": _APPROVAL,
+    "stopped": Traits("stopped"),
+    # The repository could not be set up.
+    "too_large": _FINAL,
+    "bad_config": _FAILURE,
+    "clone_failed": _FAILURE,
+    "no_recipe": _FAILURE,
+    "missing_toolchain": _FAILURE,
+    "setup_failed": _FAILURE,
+    "secret_in_snapshot": _FAILURE,
+    "broken_base": _FAILURE,
+    # The change could not be published.
+    "bad_change": _FAILURE,
+    "workflow_files": _FAILURE,
+    "secrets": _FAILURE,
+    "protected": _FAILURE,
+    "conflict": _FAILURE,
+    "push_refused": _FAILURE,
+    "repository_rules": _FAILURE,
+    "branch_name": _FAILURE,
+    "branch_deleted": _FAILURE,
+    "base_rewritten": _FINAL,
+    # Reprobot, or something that it needs, failed.
+    "sandbox_error": Traits(is_outage=True),
+    "git_error": Traits(is_outage=True),
+    "github_error": _FAILURE,
+    "usage": _FAILURE,
+    "database_error": _FAILURE,
+    "disk_full": _FAILURE,
+    "worker_crashed": _FAILURE,
+    "damaged_journal": _FINAL,
+    "internal_error": _FAILURE,
+    # A gate of the proof failed.
+    "judge_changed": _GATE,
+    "not_red": _GATE,
+    "broken_test": _GATE,
+    "not_green": _GATE,
+    "regression": _GATE,
+    "not_covered": _GATE,
+    "no_result": _GATE,
+    # These end something other than a run, or give no particular cause.
+    "error": _INTERNAL,
+    "handed_over": _INTERNAL,
+    "no_audit_report": _INTERNAL,
+    "given_up": _INTERNAL,
+    "demo_failed": _INTERNAL,
+    "not_started": _INTERNAL,
+    "cost_cap": _INTERNAL,
+}
+
+
+class Reason(Frozen):
+    """Why a run or proof did not succeed. `detail` may quote a command or model: plain text."""
+
+    code: str
+    detail: str
+
+    @property
+    def traits(self) -> Traits:
+        """The code's row in REASONS. A code that another version stored is a plain failure."""
+        return REASONS.get(self.code, _FAILURE)
+
+    @property
+    def asks_approval(self) -> bool:
+        return self.traits.asks_approval

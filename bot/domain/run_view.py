@@ -1,0 +1,313 @@
+"""The answers to questions about a run, as pure functions of its journal's events."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from itertools import pairwise
+from typing import TypeVar
+
+from bot.domain.events import (
+    AssistantTurn,
+    Began,
+    Block,
+    CommandRan,
+    ConversationBegan,
+    Ended,
+    Event,
+    FileEdited,
+    HandedOver,
+    MaintainerMessage,
+    Planned,
+    Proved,
+    Published,
+    Pushed,
+    RecipeFound,
+    Reproduced,
+    Reviewed,
+    SentBack,
+    Stage,
+    StageBegan,
+    Topic,
+    UserTurn,
+    WorkSaved,
+    seconds_between,
+)
+from bot.domain.outcome import Ending, Outcome, Plan
+from bot.domain.proof import Check, Proof
+from bot.domain.reasons import Reason
+from bot.domain.task import Post
+
+E = TypeVar("E")
+
+
+@dataclass(frozen=True)
+class Spend:
+    usd: float
+    minutes: float
+    turns: int
+
+
+@dataclass(frozen=True)
+class RunView:
+    """A run, or a part of one. Add a question here rather than scan the events elsewhere."""
+
+    events: Sequence[Event]
+
+    def all(self, kind: type[E]) -> list[E]:
+        return [event for event in self.events if isinstance(event, kind)]
+
+    def last(self, kind: type[E]) -> E | None:
+        return next((event for event in reversed(self.events) if isinstance(event, kind)), None)
+
+    # Parts of the run
+
+    @property
+    def since_last_end(self) -> "RunView":
+        """The part after the last `Ended`. A run that a person resumes gets fresh limits."""
+        return RunView(self.events[self._after_last(Ended) :])
+
+    @property
+    def until_last_end(self) -> "RunView":
+        return RunView(self.events[: self._after_last(Ended)])
+
+    @property
+    def until_last_sent_back(self) -> "RunView":
+        return RunView(self.events[: self._after_last(SentBack)])
+
+    @property
+    def completed(self) -> "RunView":
+        """The events of completed turns. A turn that a crash interrupted is run again."""
+        kept: list[Event] = []
+        pending: list[Event] = []
+        for event in self.events:
+            pending = [event] if isinstance(event, Began) else [*pending, event]
+            if isinstance(event, UserTurn) and event.about == "task":
+                kept += pending
+                pending = []
+        return RunView(kept)
+
+    def _after_last(self, kind: type[Event]) -> int:
+        return max((i + 1 for i, e in enumerate(self.events) if isinstance(e, kind)), default=0)
+
+    # Progress and cost
+
+    @property
+    def started_at(self) -> datetime:
+        return self.events[0].at
+
+    @property
+    def stages(self) -> list[Stage]:
+        """The stages that have begun, in order and with repeats."""
+        return [began.stage for began in self.all(StageBegan)]
+
+    @property
+    def outcome(self) -> Outcome | None:
+        """The newest outcome, even if the run has been resumed since."""
+        ends = (e.outcome for e in reversed(self.events) if isinstance(e, Ended | Published))
+        return next(ends, None)
+
+    @property
+    def just_ended(self) -> Outcome | None:
+        """The outcome, if nothing has happened since the run ended."""
+        last = self.events[-1] if self.events else None
+        return last.outcome if isinstance(last, Ended) else None
+
+    @property
+    def cost_usd(self) -> float:
+        return sum(reply.cost_usd for reply in self.all(AssistantTurn))
+
+    @property
+    def spend(self) -> Spend:
+        """The cost, running time and turns, up to now if the run has not ended."""
+        events = self.events
+        # The time after a failed request is spent waiting for the model to come back.
+        seconds = sum(seconds_between(a, b) for a, b in pairwise(events) if not _has_failed(a))
+        if events and not (self.just_ended or _has_failed(events[-1])):
+            seconds += (datetime.now(UTC) - events[-1].at).total_seconds()
+        turns = sum(reply.is_turn for reply in self.all(AssistantTurn))
+        return Spend(self.cost_usd, seconds / 60, turns)
+
+    @property
+    def commands(self) -> list[CommandRan]:
+        return self.all(CommandRan)
+
+    @property
+    def recipe(self) -> str:
+        """The recipe that a model worked out, if the run uses one."""
+        return found.config if (found := self.last(RecipeFound)) else ""
+
+    # The conversation
+
+    @property
+    def model(self) -> str:
+        """The model that last worked on the task. After a fallback, the reviewer is another."""
+        asked = [
+            e for e in self.events if isinstance(e, ConversationBegan | AssistantTurn) and e.model
+        ]
+        on_task = [event for event in asked if event.about == "task"]
+        return (on_task or asked)[-1].model if asked else ""
+
+    @property
+    def has_shown_task(self) -> bool:
+        """Whether a model may have seen the task."""
+        return any(began.about == "task" for began in self.all(ConversationBegan))
+
+    def replies(self, about: Topic) -> list[AssistantTurn]:
+        return [reply for reply in self.all(AssistantTurn) if reply.about == about]
+
+    @property
+    def tool_calls(self) -> dict[str, Block]:
+        """Every `tool_use` block, by its id."""
+        blocks = (block for reply in self.all(AssistantTurn) for block in reply.content)
+        return {block["id"]: block for block in blocks if block["type"] == "tool_use"}
+
+    @property
+    def can_resume_conversation(self) -> bool:
+        """Whether a conversation about the task is open, and can be sent again without failing."""
+        opened = False
+        for event in self.events:
+            match event:
+                case ConversationBegan(about="task") | HandedOver():
+                    opened = False
+                case UserTurn(about="task"):
+                    opened = True
+                case Ended(outcome=Outcome(reason=Reason() as reason)):
+                    opened = opened and reason.traits.can_resume
+        return opened
+
+    @property
+    def handover_note(self) -> str:
+        """The last note that the model wrote, and the newest stand-in for a note after it."""
+        notes = self.all(HandedOver)
+        since = max((i for i, each in enumerate(notes) if each.is_written), default=0)
+        return "\n\n".join(each.note for each in notes[since:][:1] + notes[since + 1 :][-1:])
+
+    @property
+    def sandbox_replaced_at(self) -> int | None:
+        """The index of the last restart in this conversation, unless a pause explains it."""
+        for index in range(len(self.events) - 1, 0, -1):
+            match self.events[index]:
+                case ConversationBegan(about="task"):
+                    break
+                case Began():
+                    return None if isinstance(self.events[index - 1], MaintainerMessage) else index
+        return None
+
+    # Maintainers
+
+    @property
+    def messages(self) -> list[MaintainerMessage]:
+        return self.all(MaintainerMessage)
+
+    @property
+    def later_posts(self) -> list[Post]:
+        """The posts that came after the task was taken."""
+        return [post for message in self.messages for post in message.posts]
+
+    @property
+    def forwarded(self) -> set[str]:
+        """The keys of all that has been forwarded to the model, in any conversation."""
+        return {key for turn in self.all(UserTurn) for key in turn.relays}
+
+    def pause_before(self, message: MaintainerMessage) -> Outcome | None:
+        """Return the outcome that the message resumed the run from, if it did."""
+        return RunView(self.events[: self.events.index(message)]).just_ended
+
+    def is_approved(self, request: Reason) -> bool:
+        return any(message.approval == request for message in self.messages)
+
+    def exchanges(self) -> Iterator[Post]:
+        """Yield the model's questions and the maintainers' forwarded messages, in order."""
+        forwarded = self.forwarded
+        for event in self.events:
+            match event:
+                case UserTurn(ending=Ending(reason=Reason(code="question", detail=question))):
+                    yield Post(author="you", role="bot", text=question)
+                case MaintainerMessage() if event.key in forwarded:
+                    yield from event.posts
+
+    # The work
+
+    @property
+    def plan(self) -> Plan | None:
+        return planned.plan if (planned := self.last(Planned)) else None
+
+    @property
+    def edits(self) -> list[FileEdited]:
+        return self.all(FileEdited)
+
+    @property
+    def named_files(self) -> set[str]:
+        """The new files that the model has named as part of its change."""
+        return {path for e in self.events if isinstance(e, Reproduced | Proved) for path in e.files}
+
+    @property
+    def saved_work(self) -> WorkSaved | None:
+        return self.last(WorkSaved)
+
+    @property
+    def saved_patches(self) -> list[bytes]:
+        return [saved.patch for saved in self.all(WorkSaved)]
+
+    @property
+    def saved_or_pushed(self) -> WorkSaved | Pushed | None:
+        return next((e for e in reversed(self.events) if isinstance(e, WorkSaved | Pushed)), None)
+
+    @property
+    def work_with_approved_dependencies(self) -> WorkSaved | None:
+        """The work as it stood when a maintainer last approved its dependencies."""
+        approved = saved = None
+        for event in self.events:
+            match event:
+                case WorkSaved():
+                    saved = event
+                case MaintainerMessage(approval=Reason(code="approve_dependency")):
+                    approved = saved
+        return approved
+
+    # The proof
+
+    @property
+    def reproduced(self) -> Reproduced | None:
+        return self.last(Reproduced)
+
+    @property
+    def said_to_be_flaky(self) -> tuple[str, ...]:
+        return reproduced.flaky if (reproduced := self.reproduced) else ()
+
+    @property
+    def test_edited(self) -> bool:
+        """Whether the tests were changed after they first reproduced the problem."""
+        return len({each.test_tree for each in self.all(Reproduced)}) > 1
+
+    @property
+    def proof(self) -> Proof | None:
+        return proved.proof if (proved := self.last(Proved)) else None
+
+    @property
+    def last_proved(self) -> tuple[str, str] | None:
+        """The base and tree of the newest proof."""
+        return (proved.base, proved.tree) if (proved := self.last(Proved)) else None
+
+    def proof_of(self, base: str, tree: str) -> Proof | None:
+        made = (e.proof for e in reversed(self.all(Proved)) if (e.base, e.tree) == (base, tree))
+        return next(made, None)
+
+    def review_of(self, subject: str) -> Check | None:
+        return next((each.check for each in self.all(Reviewed) if each.subject == subject), None)
+
+    @property
+    def refused_trees(self) -> list[str]:
+        """The submitted trees that were not proved, since the run last ended."""
+        proofs = self.since_last_end.completed.all(Proved)
+        return [each.tree for each in proofs if each.proof.verdict == "unproved"]
+
+    @property
+    def sent_back(self) -> list[SentBack]:
+        """The acceptable changes that went back to the model, since the run last ended."""
+        return self.since_last_end.completed.all(SentBack)
+
+
+def _has_failed(event: Event) -> bool:
+    """Return whether this records a request for which the model was unavailable."""
+    return isinstance(event, AssistantTurn) and event.stop_reason is None
