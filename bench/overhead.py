@@ -24,7 +24,6 @@ import project
 import standins.claude
 from bot.domain.events import CommandRan
 from bot.github.setup.manifest_flow import read_manifest
-from bot.redaction import Redactor
 from bot.store import Database, Journal
 from standins import rig
 from standins.claude import call
@@ -97,7 +96,7 @@ def served(folder: Path, files: dict[str, str]) -> tuple[float, list[CommandRan]
             solve(repo, claude, service)
             seconds, run = solve(repo, claude, service)
     with closing(Database(f"sqlite:///{folder}/data/reprobot.db")) as database:
-        commands = asyncio.run(Journal.open(database, run, Redactor())).all(CommandRan)
+        commands = asyncio.run(Journal.open(database, run)).all(CommandRan)
     if any(command.purpose == "set-up" for command in commands):
         sys.exit("The second run did not use the snapshot of the first.")
     return seconds, [command for command in commands if "pytest" in command.command]

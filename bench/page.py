@@ -20,7 +20,6 @@ from statistics import median
 from tempfile import TemporaryDirectory
 
 from bot.domain import events as e
-from bot.redaction import Redactor
 from bot.store import Database, Journal, Run, Store
 from tests.browser.conftest import open_browser
 from tests.report.samples import OUTCOME, TASK, ran
@@ -56,7 +55,7 @@ async def store(url: str) -> Run:
     chance = random.Random(1)
     turns = (event for number in range(STEPS // 2) for event in turn(number, chance))
     with closing(Database(url)) as database:
-        journal = Journal(database, run.id, Redactor())
+        journal = Journal(database, run.id)
         for event in (e.Assigned(task=TASK), *turns, e.Ended(outcome=OUTCOME)):
             await journal.append(event)
         await Store(database).runs.add(run)

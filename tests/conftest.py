@@ -6,7 +6,7 @@ from hypothesis import settings
 
 import standins.postgres
 from bot.redaction import Redactor
-from bot.store import Database, Journal
+from bot.store import Database, Journal, RunContext
 from standins import rig
 
 pytest_plugins = ["tests.proof.fixtures", "tests.workspace.fixtures"]
@@ -35,7 +35,12 @@ def database(tmp_path):
 
 @pytest.fixture
 def journal(database):
-    return Journal(database, "test-run", Redactor())
+    return Journal(database, "test-run")
+
+
+@pytest.fixture
+def run_context(database, journal):
+    return RunContext(database, journal, Redactor())
 
 
 @pytest.fixture(scope="session")

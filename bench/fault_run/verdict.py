@@ -10,7 +10,6 @@ from bench.fault_run.project import case_in
 from bench.fault_run.trial import Trial, is_answered
 from bot.domain.events import AssistantTurn
 from bot.github.client.client import BRIEF_SECONDS
-from bot.redaction import Redactor
 from bot.report.github.answers import NO_RUN
 from bot.store import Database, Journal, Run, Store
 from standins.github import Issue, Pull
@@ -110,7 +109,7 @@ async def _read(url: str) -> tuple[dict[Run, list[float]], int]:
     found = {}
     with closing(Database(url)) as database:
         for run in await Store(database).runs.find():
-            journal = await Journal.open(database, run.id, Redactor(()))
+            journal = await Journal.open(database, run.id)
             found[run] = [
                 reply.at.timestamp() for reply in journal.all(AssistantTurn) if reply.content
             ]

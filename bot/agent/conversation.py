@@ -17,7 +17,7 @@ from bot.domain.events import (
     Usage,
     UserTurn,
 )
-from bot.store import Journal
+from bot.store import RunContext
 from bot.text import clip
 from prompts import say
 
@@ -40,8 +40,9 @@ def calls_in(content: Sequence[Block]) -> list[Block]:
 class Conversation:
     """The newest conversation on one topic in a journal."""
 
-    def __init__(self, journal: Journal, model: Model, about: Topic = "task") -> None:
-        self.journal = journal
+    def __init__(self, run_context: RunContext, model: Model, about: Topic = "task") -> None:
+        self.journal = run_context.journal
+        self.redact = run_context.redact
         self._model = model
         self._about = about
         self._opening: ConversationBegan | None = None
@@ -53,7 +54,7 @@ class Conversation:
     @classmethod
     async def begin(
         cls,
-        journal: Journal,
+        run_context: RunContext,
         model: Model,
         system: str,
         tools: Sequence[Block],
@@ -65,14 +66,14 @@ class Conversation:
     ) -> Self:
         # The model's signatures cover the system prompt and the tools. Stored, they stay the
         # same for this conversation whatever a later version of Reprobot would have written.
-        await journal.append(
+        await run_context.journal.append(
             ConversationBegan(
                 about=about, subject=subject, model=model.name, system=system, tools=tuple(tools)
             )
         )
-        conversation = cls(journal, model, about)
+        conversation = cls(run_context, model, about)
         await conversation.add_user_turn(
-            [text_block(journal.redact(opening)), *conversation.images(posts)]
+            [text_block(run_context.redact(opening)), *conversation.images(posts)]
         )
         return conversation
 

@@ -68,7 +68,7 @@ class Guidance:
         for name, text in self.applying_to(paths).items():
             if not conversation.has_forwarded(f"guidance {name}"):
                 words = say("nested", path=name, folder=posixpath.dirname(name), text=text)
-                block = text_block(printable(conversation.journal.redact(words)))
+                block = text_block(printable(conversation.redact(words)))
                 await conversation.add_user_turn([block], relays=[f"guidance {name}"])
 
 

@@ -156,7 +156,7 @@ class Loop:
                 else:
                     answer = self._check_repeated_failure(call, await self._tools.call(call))
                     ending = answer.ending
-                results.append(answer.block(call["id"], self._conversation.journal.redact))
+                results.append(answer.block(call["id"], self._conversation.redact))
         results = self._conversation.fitted(results, int(self._limits.context * FULLEST))
         if not self._warned and (what := self._limits.running_low(self._spend())):
             self._warned = True

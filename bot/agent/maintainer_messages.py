@@ -7,7 +7,7 @@ from prompts import render, say
 
 
 async def forward_messages(conversation: Conversation, shell: Shell) -> None:
-    journal, view = conversation.journal, conversation.journal.view
+    view = conversation.journal.view
     restart = view.sandbox_replaced_at
     if restart and not conversation.has_forwarded(key := f"sandbox {restart}"):
         await conversation.add_user_turn([text_block(say("new_sandbox"))], relays=[key])
@@ -18,6 +18,9 @@ async def forward_messages(conversation: Conversation, shell: Shell) -> None:
         pause, output = view.pause_before(heard), None
         if heard.approval and heard.approval.code == "approve_command":
             output = (await shell.bash(heard.approval.detail)).text
-        text = printable(journal.redact(render("news", heard=heard, pause=pause, output=output)))
-        content = [text_block(text), *conversation.images(heard.posts)]
+        text = render("news", heard=heard, pause=pause, output=output)
+        content = [
+            text_block(printable(conversation.redact(text))),
+            *conversation.images(heard.posts),
+        ]
         await conversation.add_user_turn(content, relays=[heard.key])

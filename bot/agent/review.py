@@ -55,7 +55,7 @@ class Reviewer:
             except ModelError as error:
                 reason = Reason(code=error.code, detail=str(error))
             if reason:
-                return Check(name=REVIEW, not_run=self._journal.redact(_not_run_reason(reason)))
+                return Check(name=REVIEW, not_run=self._context.redact(_not_run_reason(reason)))
         return view.review_of(subject) or Check(name=REVIEW, not_run="it gave no report")
 
     async def _converse(self, subject: str, tree: str, proof: Proof) -> Ending:
@@ -69,13 +69,16 @@ class Reviewer:
         browser = Browser(context.mirror, tree)
         lookup = Lookup(context.mirror, partial(context.mirror.tree, tree))
         tools = Toolbox(browser.read, browser.grep, lookup.search, lookup.symbols, report)
-        conversation = Conversation(journal, self._model, "review")
+        conversation = Conversation(context.workspace.run_context, self._model, "review")
         begun = conversation.opening
         if not (begun and begun.subject == subject and conversation.turns):
             conversation = await Conversation.begin(
-                *(journal, self._model, render("review_system"), tools.definitions()),
-                await self._opening(tree, proof),
-                context.task.posts,
+                context.workspace.run_context,
+                self._model,
+                system=render("review_system"),
+                tools=tools.definitions(),
+                opening=await self._opening(tree, proof),
+                posts=context.task.posts,
                 about="review",
                 subject=subject,
             )
@@ -106,7 +109,7 @@ class Reviewer:
         data = await self._context.mirror.read(tree, path)
         if data is None or objection.line > data.count(b"\n") + 1:
             raise Refused("no_such_line", path=objection.path, line=objection.line)
-        return path, objection.line, self._journal.redact(printable(objection.message))
+        return path, objection.line, self._context.redact(printable(objection.message))
 
 
 async def _diff(mirror: Mirror, base: str, tree: str) -> str:

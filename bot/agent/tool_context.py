@@ -12,6 +12,7 @@ from bot.domain.events import Stage, StageBegan
 from bot.git import Mirror
 from bot.languages.dependencies import uninstalled
 from bot.proof import Prover
+from bot.redaction import Redactor
 from bot.store import Journal
 from bot.workspace import Workspace
 
@@ -38,7 +39,11 @@ class ToolContext:
 
     @property
     def journal(self) -> Journal:
-        return self.workspace.journal
+        return self.workspace.run_context.journal
+
+    @property
+    def redact(self) -> Redactor:
+        return self.workspace.redact
 
     @property
     def mirror(self) -> Mirror:

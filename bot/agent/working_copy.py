@@ -19,7 +19,7 @@ class WorkingCopy:
     def __init__(self, workspace: Workspace, checkout: Checkout, saved: _Saved) -> None:
         self.checkout = checkout
         self._workspace = workspace
-        self._journal = workspace.journal
+        self._journal = workspace.run_context.journal
         self._saved = saved
         self._last_checked: object = None
 
@@ -28,7 +28,7 @@ class WorkingCopy:
     async def open(cls, workspace: Workspace) -> AsyncIterator[Self]:
         """Open the model's sandbox, with its files restored from the last save."""
         mirror = workspace.mirror
-        view = workspace.journal.view.completed
+        view = workspace.run_context.journal.view.completed
         if (sent := view.until_last_sent_back).events:
             # Rebuild the sent-back tree: it may still be offered, and this mirror may lack it.
             tree, unnamed = await _last_saved(workspace, sent)

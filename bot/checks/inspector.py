@@ -43,7 +43,7 @@ class Inspector:
         return [finding for check in checks for finding in check.findings]
 
     async def mask_secrets(self, tree: str) -> None:
-        """Make the journal redact the change's secrets, before a test can print one."""
+        """Make the run redact the change's secrets, before a test can print one."""
         await self._blocking_checks(tree)
 
     async def inspect(self, tree: str, proof: Proof) -> Proof:
@@ -58,15 +58,15 @@ class Inspector:
 
     async def _blocking_checks(self, tree: str, since: str | None = None) -> list[Check]:
         base = since or self._workspace.base
-        key = base, tree, self._workspace.journal.redact.secrets  # more secrets, more hits
+        key = base, tree, self._workspace.redact.secrets  # more secrets, more hits
         if key not in self._blocking_cache:
             self._blocking_cache[key] = await self._scan(base, tree)
         return self._blocking_cache[key]
 
     async def _scan(self, base: str, tree: str) -> list[Check]:
-        journal, edits = self._workspace.journal, await self._edits(base, tree)
-        hits = await secrets.scan(self._mirror, base, edits, journal.redact)
-        journal.redact.add(secrets.lines_of(hit.value for hit in hits))
+        redact, edits = self._workspace.redact, await self._edits(base, tree)
+        hits = await secrets.scan(self._mirror, base, edits, redact)
+        redact.add(secrets.lines_of(hit.value for hit in hits))
         message = f"This path is listed under `protected` in {PATHS[0]}."
         touched = [(edit.path, 0, message) for edit in edits if matches(edit.path, self.protected)]
         if not self.protected:
@@ -117,7 +117,7 @@ class Inspector:
 
     def _redacted(self, check: Check) -> Check:
         def safe(text: str) -> str:
-            return clip(self._workspace.journal.redact(printable(text)), 600)
+            return clip(self._workspace.redact(printable(text)), 600)
 
         found = ((safe(f.path), f.line, safe(f.message)) for f in check.findings)
         return Check.of(check.name, found, safe(check.not_run))

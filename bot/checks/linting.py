@@ -82,7 +82,7 @@ class Linting:
         mirror, output = self._workspace.mirror, ran.output
         if ran.omitted:
             whole = await checkout.sandbox.read(ran.log, limit=_OUTPUT_BYTES)
-            output = self._workspace.journal.redact(decode(whole))
+            output = self._workspace.redact(decode(whole))
         entries = {path: e.sha for path, e in (await mirror.files(tree)).items() if e.is_file}
         found = list(complaints(output, checkout.root, entries))
         blobs = await mirror.blobs({entries[each.path] for each in found})

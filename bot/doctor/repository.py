@@ -22,7 +22,7 @@ from bot.report.figures import count
 from bot.run import Source
 from bot.run.config_warnings import config_warnings
 from bot.run.prepare import Prepared, prepared
-from bot.store import Database, Journal
+from bot.store import Database, Journal, RunContext
 from bot.text import decode
 from bot.workspace import Recipe
 from sandbox import Provider
@@ -123,9 +123,10 @@ class RepositoryChecks:
         with tempfile.TemporaryDirectory(prefix="reprobot-doctor-") as folder:
             url = URL.create("sqlite", database=f"{folder}/journal.db").render_as_string()
             with closing(Database(url)) as database:
-                journal = Journal(database, secrets.token_hex(8), self._checkup.redact)
+                journal = Journal(database, secrets.token_hex(8))
+                context = RunContext(database, journal, self._checkup.redact)
                 journal.watch(watch)
-                preparing = prepared(provider, self._source, self._config, journal, approved=None)
+                preparing = prepared(provider, self._source, self._config, context, approved=None)
                 try:
                     async with preparing as ready:
                         self._note_set_up(journal, ready.workspace.missing)

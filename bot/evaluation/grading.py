@@ -17,7 +17,7 @@ from bot.languages.runners import runners_for
 from bot.proof.trials import NamedTree, TreeTester
 from bot.run import Source
 from bot.run.prepare import prepared
-from bot.store import Journal
+from bot.store import RunContext
 from bot.workspace import Workspace
 from sandbox import Provider
 
@@ -81,10 +81,10 @@ class Grader:
         self._unfit = None if answers.fail_to_pass else "The task lists no test in FAIL_TO_PASS."
         self._validation_lock = asyncio.Lock()
 
-    async def grade(self, patch: str, provider: Provider, source: Source, log: Journal) -> Grade:
+    async def grade(self, patch: str, provider: Provider, source: Source, log: RunContext) -> Grade:
         """Grade a patch by the task's hidden tests. Raises SandboxError.
 
-        `log` must not be a run's journal, since the run's model is shown what is in that.
+        `log` must not be a run's own, since the run's model is shown what is in its journal.
         """
         if self._unfit:
             return Grade(status="ungraded", detail=self._unfit)
@@ -128,7 +128,7 @@ class _HiddenTests:
     def __init__(self, answers: Answers, workspace: Workspace) -> None:
         self._answers = answers
         self._workspace = workspace
-        runners = runners_for(workspace.recipe, workspace.journal.redact)
+        runners = runners_for(workspace.recipe, workspace.redact)
         self._trials = TreeTester(workspace, runners, TimeLimits())
 
     async def marks(self, patch: str, name: str) -> HiddenTestFailures:

@@ -16,7 +16,7 @@ from bot.git import Access, Mirror
 from bot.redaction import Redactor
 from bot.run import RunServices, Source
 from bot.run.outcome import reason_for
-from bot.store import Database, Journal
+from bot.store import Database, Journal, RunContext
 from bot.text import printable
 from sandbox import SandboxError
 
@@ -53,7 +53,7 @@ class Sample:
 
     async def journal(self) -> Journal:
         name = digest(*self.key, self._problem, self.setup.services.model.name)
-        return await Journal.open(self.storage.database, f"eval-{name}", self.storage.redact)
+        return await Journal.open(self.storage.database, f"eval-{name}")
 
     def is_settled_by(self, record: SampleResult) -> bool:
         """Check whether a stored result is final, so that the sample needs no new grade.
@@ -73,14 +73,16 @@ class Sample:
 
     async def finish(self, journal: Journal) -> SampleResult | Reason:
         """Run and grade the sample. Return its result, or why it cannot be finished for now."""
+        run_context = RunContext(self.storage.database, journal, self.storage.redact)
         try:
-            return await self._finish(journal)
+            return await self._finish(run_context)
         except (ReprobotError, SandboxError) as error:
-            return reason_for(error, journal.redact)
+            return reason_for(error, run_context.redact)
 
-    async def _finish(self, journal: Journal) -> SampleResult | Reason:
+    async def _finish(self, run_context: RunContext) -> SampleResult | Reason:
         setup, source = self.setup, await self._source()
-        outcome = await run_unattended(setup.task, source, setup.services, journal)
+        database, journal = self.storage.database, run_context.journal
+        outcome = await run_unattended(setup.task, source, setup.services, run_context)
         if outcome.reason and is_outage(outcome):
             return outcome.reason
         work = outcome.work if outcome.offers_change else None
@@ -90,7 +92,7 @@ class Sample:
             grade = Grade(status="ungraded", detail=cause.detail)
         elif setup.instance.answers.has_tests:
             name = f"{journal.run_id}-grade-{secrets.token_hex(4)}"
-            log = Journal(self.storage.database, name, journal.redact)
+            log = RunContext(database, Journal(database, name), run_context.redact)
             grade = await setup.grader.grade(patch, setup.services.provider, source, log)
         return SampleResult(
             instance_id=setup.instance.id,

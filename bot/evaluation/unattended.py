@@ -7,7 +7,7 @@ from bot.domain import Outcome, Post, Reason, Task
 from bot.domain.events import MaintainerMessage
 from bot.domain.run_view import RunView
 from bot.run import RunServices, Source, run_task
-from bot.store import Journal
+from bot.store import RunContext
 from prompts import render
 
 MOST_REBUFFS = 3
@@ -15,14 +15,15 @@ _EPSILON = 1e-9
 
 
 async def run_unattended(
-    task: Task, source: Source, services: RunServices, journal: Journal
+    task: Task, source: Source, services: RunServices, run_context: RunContext
 ) -> Outcome:
     """Run a task until it ends or hits an outage. A finished run is not run again."""
+    journal = run_context.journal
     while not (outcome := final_outcome(journal.view, services.limits)):
         if heard := answer(journal.view, services.limits):
             await journal.append(heard)
         left = replace(services, limits=limits_left(journal.view, services.limits))
-        if is_outage(outcome := await run_task(task, source, left, journal)):
+        if is_outage(outcome := await run_task(task, source, left, run_context)):
             break
     return outcome
 

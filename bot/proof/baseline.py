@@ -57,7 +57,7 @@ class Baseline:
 
     async def _load_or_run(self) -> Results | None:
         workspace, base = self._workspace, await self.subject()
-        cache = workspace.journal.cache
+        cache = workspace.run_context.cache
         inputs = (_FORMAT, workspace.snapshot, base.tree, workspace.recipe, workspace.missing)
         key = f"base {inputs}"
         kept = await cache.get(key) if workspace.from_cache else None

@@ -41,7 +41,7 @@ class Prover:
     def __init__(self, workspace: Workspace, limits: TimeLimits | None = None) -> None:
         self._workspace = workspace
         self._mirror = workspace.mirror
-        self._runners = runners_for(workspace.recipe, workspace.journal.redact)
+        self._runners = runners_for(workspace.recipe, workspace.redact)
         self._trials = TreeTester(workspace, self._runners, limits or TimeLimits())
         self._baseline = Baseline(workspace, self._trials)
         self._examined: dict[str, tuple[Split, tuple[Reason, ...]]] = {}
@@ -164,7 +164,7 @@ class Prover:
         if reason:
             reasons = (*proof.reasons, reason)
             proof = proof.model_copy(update={"verdict": "unproved", "reasons": reasons})
-        extent = self._workspace.journal.redact(printable(" ".join([scope.extent, *gaps])))
+        extent = self._workspace.redact(printable(" ".join([scope.extent, *gaps])))
         return proof.model_copy(update={"extent": extent.strip()})
 
     async def _subject_before_fix(self, tree: str, tests: Sequence[str]) -> NamedTree:
@@ -198,7 +198,7 @@ class Prover:
             return blobs.get(entry.sha, b"").decode(errors="replace") if entry else ""
 
         found = (each for c in changes for each in flags(c.path, text(c.old), text(c.new)))
-        return tuple(self._workspace.journal.redact(printable(each)) for each in found)
+        return tuple(self._workspace.redact(printable(each)) for each in found)
 
     async def _split_and_check(self, tree: str) -> tuple[Split, tuple[Reason, ...]]:
         """Split the change and check it for tampering, without running anything."""

@@ -39,7 +39,7 @@ class TreeTester:
             try:
                 self._cache[key] = await self._run_suites(subject.tree, selection, purpose)
             except NoResult as error:
-                cause = self._workspace.journal.redact(printable(str(error)))
+                cause = self._workspace.redact(printable(str(error)))
                 message = f"The {extent} {subject.name} gave no result: {cause}"
                 raise NoResult(message, timed_out=error.timed_out) from None
         return self._cache[key]

@@ -37,15 +37,24 @@ async def converse(
     journal, checkout = context.journal, context.working_copy.checkout
 
     shell = Shell(checkout, context.approvals, lambda: limits.seconds_left(journal.view))
-    files = Files(checkout, journal)
+    files = Files(checkout)
     lookup = Lookup(context.mirror, context.working_copy.tree, checkout.root)
     steps = Steps(context)
     submission = Submission(context, reviewer)
     tools = Toolbox(
-        *(shell.bash, lookup.search, lookup.symbols, files.read, files.edit, files.write),
-        *(steps.plan, steps.reproduce, submission.submit, steps.ask, steps.give_up),
+        shell.bash,
+        lookup.search,
+        lookup.symbols,
+        files.read,
+        files.edit,
+        files.write,
+        steps.plan,
+        steps.reproduce,
+        submission.submit,
+        steps.ask,
+        steps.give_up,
     )
-    conversation = Conversation(journal, model)
+    conversation = Conversation(checkout.run_context, model)
 
     async def catch_up() -> None:
         await listen()
@@ -54,7 +63,7 @@ async def converse(
         await handover.ask_if_full(conversation, limits.context)
 
     async def has_handed_over() -> bool:
-        if note := handover.note_in(conversation.turns, journal.redact):
+        if note := handover.note_in(conversation.turns, context.redact):
             await journal.append(note)
         return note is not None
 
@@ -72,8 +81,14 @@ async def converse(
         ending = Ending(reason=HANDED_OVER)
         while ending.reason == HANDED_OVER:
             if not journal.view.can_resume_conversation:
-                first = (render("system"), tools.definitions(), await opening(), context.task.posts)
-                await Conversation.begin(journal, model, *first)
+                await Conversation.begin(
+                    checkout.run_context,
+                    model,
+                    system=render("system"),
+                    tools=tools.definitions(),
+                    opening=await opening(),
+                    posts=context.task.posts,
+                )
             ending = await loop.run()
     except ModelError as error:
         if not journal.view.sent_back:

@@ -35,7 +35,7 @@ from bot.run.outcome import conclude, reason_for, refusal_of, wants_proof
 from bot.run.prepare import Prepared, Source, prepared
 from bot.run.recipe import RecipeSearch
 from bot.run.start import Start, start_of
-from bot.store import Journal, JournalConflict
+from bot.store import Journal, JournalConflict, RunContext
 from bot.workspace import NoRecipe, SetupFailed, Workspace
 from bot.workspace.workspace import SetupOutOfMemory
 from sandbox import Provider, SandboxError, SandboxLost
@@ -61,12 +61,17 @@ class RunServices:
 
 
 async def run_task(
-    task: Task, source: Source, services: RunServices, journal: Journal, listen: Listen = nothing
+    task: Task,
+    source: Source,
+    services: RunServices,
+    run_context: RunContext,
+    listen: Listen = nothing,
 ) -> Outcome:
     """Run the task and return its outcome. An error becomes a failed outcome.
 
     A transient error is raised instead if the limits say that the run will be resumed.
     """
+    journal = run_context.journal
     await journal.append(Began())
     work, template = None, ""
     try:
@@ -76,7 +81,7 @@ async def run_task(
 
         async def attempt() -> tuple[Ending, Work | None]:
             start = await start_of(task, source)
-            run = _Run(task, source, start, services, config, conventions, journal)
+            run = _Run(task, source, start, services, config, conventions, run_context)
             return await run.with_any_recipe(listen)
 
         ending, work = await _with_restarts(attempt, journal)
@@ -88,7 +93,7 @@ async def run_task(
             raise
         if not isinstance(error, ReprobotError | SandboxError):
             log.exception("run crashed")
-        ending = Ending(reason=reason_for(error, journal.redact))
+        ending = Ending(reason=reason_for(error, run_context.redact))
     outcome = conclude(task, ending, work, journal.view, template)
     await journal.append(Ended(outcome=outcome))
     return outcome
@@ -114,7 +119,11 @@ class _Run:
     services: RunServices
     config: Config
     conventions: Conventions
-    journal: Journal
+    run_context: RunContext
+
+    @property
+    def journal(self) -> Journal:
+        return self.run_context.journal
 
     async def with_any_recipe(self, listen: Listen) -> tuple[Ending, Work | None]:
         """Run the task. If set-up fails, have a model find a recipe and try once more."""
@@ -128,7 +137,8 @@ class _Run:
             seen = self.journal.view.has_shown_task
             if self.config.has_recipe or seen or self.task.has_pull_request:
                 raise
-            search = RecipeSearch(self.services.provider, self.source, self.config, self.journal)
+            provider = self.services.provider
+            search = RecipeSearch(provider, self.source, self.config, self.run_context)
             limits = self.services.limits.lowered_by(self.config.budget)
             if reason := await search.run(self.services.model, limits, failure):
                 return Ending(reason=reason), None
@@ -140,7 +150,7 @@ class _Run:
             self.services.provider,
             source,
             self.config,
-            self.journal,
+            self.run_context,
             approved=await self._approved_tree(),
         ) as ready:
             at_start = await ready.workspace.at(start.commit) if source.head else ready.workspace

@@ -15,7 +15,7 @@ from bot.languages.dependencies import with_manifests_of
 from bot.languages.detect import find_recipe, read_config
 from bot.proof import BrokenBase, Prover
 from bot.run.config_warnings import config_warnings
-from bot.store import Journal
+from bot.store import RunContext
 from bot.warning import warn
 from bot.workspace import NoRecipe, Workspace
 from bot.workspace.workspace import CACHE_BYTES
@@ -48,7 +48,7 @@ async def prepared(
     provider: Provider,
     source: Source,
     config: Config,
-    journal: Journal,
+    run_context: RunContext,
     *,
     approved: str | None,
     needs_green: bool = True,
@@ -58,12 +58,13 @@ async def prepared(
 
     A config with no recipe gets the one that a model is `trying`, or has worked out before.
     """
+    journal = run_context.journal
     await journal.append(StageBegan(stage="prepare"))
     mirror, base, access = source.mirror, source.base, source.access
     await check_size(mirror, base)
     warn(await config_warnings(mirror, base, config))
     if not config.has_recipe and (
-        learned := trying or await journal.cache.get(_recipe_key(source))
+        learned := trying or await run_context.values.get(_recipe_key(source))
     ):
         given = parse_config(learned.encode(errors="replace"))
         config = config.model_copy(
@@ -89,7 +90,7 @@ async def prepared(
             mirror,
             base,
             recipe,
-            journal,
+            run_context,
             repository=source.repository,
             fresh=fresh,
             manifests=manifests,
@@ -117,8 +118,8 @@ async def check_size(mirror: Mirror, commit: str) -> None:
     limits.check_tree([int(size) for size in listed.text.split() if size.isdigit()])
 
 
-async def remember_recipe(source: Source, journal: Journal, config: str) -> None:
-    await journal.cache.put(_recipe_key(source), config)
+async def remember_recipe(source: Source, run_context: RunContext, config: str) -> None:
+    await run_context.values.put(_recipe_key(source), config)
 
 
 def _recipe_key(source: Source) -> str:
@@ -128,7 +129,7 @@ def _recipe_key(source: Source) -> str:
 async def prove_commit(
     provider: Provider,
     source: Source,
-    journal: Journal,
+    run_context: RunContext,
     commit: str,
     *,
     repeating: Sequence[str] = (),
@@ -138,8 +139,8 @@ async def prove_commit(
     The commit is a person's or has been approved, so its dependencies are installed.
     """
     config = await read_config(source.mirror, source.trusted)
-    tree = await source.mirror.tree(commit)
-    preparing = prepared(provider, source, config, journal, approved=tree, needs_green=False)
+    journal, tree = run_context.journal, await source.mirror.tree(commit)
+    preparing = prepared(provider, source, config, run_context, approved=tree, needs_green=False)
     async with preparing as ready:
         await ready.inspector.mask_secrets(tree)
         await journal.append(StageBegan(stage="prove"))

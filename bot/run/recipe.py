@@ -17,7 +17,7 @@ from bot.config import RECIPE_KEYS, Config, RunnerName, parse_config
 from bot.domain import Ending, Reason
 from bot.errors import ReprobotError
 from bot.run.prepare import Source, prepared, remember_recipe
-from bot.store import Journal
+from bot.store import RunContext
 from bot.workspace.explore import exploring
 from prompts import render, say
 from sandbox import Provider
@@ -25,27 +25,27 @@ from sandbox import Provider
 
 class RecipeSearch:
     def __init__(
-        self, provider: Provider, source: Source, config: Config, journal: Journal
+        self, provider: Provider, source: Source, config: Config, run_context: RunContext
     ) -> None:
         self._provider = provider
         self._source = source
         self._config = config
-        self._journal = journal
+        self._run_context = run_context
 
     async def run(self, model: Model, limits: RunLimits, failure: ReprobotError) -> Reason | None:
-        """Have the model find a recipe, and cache it for `prepared`. Return why not, or None."""
-        source, journal = self._source, self._journal
-        async with exploring(self._provider, source.mirror, source.base, journal) as checkout:
+        """Have the model find a recipe, and store it for `prepared`. Return why not, or None."""
+        source, run_context, journal = self._source, self._run_context, self._run_context.journal
+        async with exploring(self._provider, source.mirror, source.base, run_context) as checkout:
             shell = Shell(
                 checkout,
                 Approvals(self._config.approve, journal),
                 lambda: limits.seconds_left(journal.view),
             )
-            tools = Toolbox(shell.bash, Files(checkout, journal).read, self.recipe, self.give_up)
+            tools = Toolbox(shell.bash, Files(checkout).read, self.recipe, self.give_up)
             runners = [name for name in get_args(RunnerName) if name != "script"]
             files = layout(await source.mirror.files(source.base))
             conversation = await Conversation.begin(
-                journal,
+                run_context,
                 model,
                 render("setup_system", runners=runners),
                 tools.definitions(),
@@ -67,7 +67,7 @@ class RecipeSearch:
                 self._provider,
                 self._source,
                 self._config,
-                self._journal,
+                self._run_context,
                 approved=None,
                 trying=config,
             ) as ready:
@@ -78,7 +78,7 @@ class RecipeSearch:
             raise Refused("error", cause=error) from None
         if not passing or any(suite.runner == "script" for suite in given.test):
             raise Refused("no_test_passed")
-        await remember_recipe(self._source, self._journal, config)
+        await remember_recipe(self._source, self._run_context, config)
         return Answer(say("recipe_accepted"), ending=Ending())
 
     async def give_up(self, reason: Text) -> Answer:

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Coroutine
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, TypeVar
 
 from bot.domain import Task
@@ -14,7 +15,7 @@ from bot.service.context import Context
 from bot.service.daily_budget import BudgetedModel, DailyBudget
 from bot.service.heard import has_message, known_urls
 from bot.service.logs import log_url
-from bot.store import Journal, Pull, Run
+from bot.store import Journal, Pull, Run, RunContext
 
 T = TypeVar("T")
 SECONDS_BETWEEN_LOOKS = 1.0
@@ -33,6 +34,10 @@ class ActiveRun:
     journal: Journal
     resumable: bool = False
     """Whether the run will be retried after a transient fault."""
+
+    @cached_property
+    def run_context(self) -> RunContext:
+        return RunContext(self.context.database, self.journal, self.context.redact)
 
     @property
     def services(self) -> RunServices:

@@ -47,7 +47,7 @@ class Context:
         return await self.app.repo(run.installation, self.repository_of(run))
 
     async def journal_of(self, run_id: str) -> Journal:
-        return await Journal.open(self.database, run_id, self.redact)
+        return await Journal.open(self.database, run_id)
 
     async def mirror_of(self, repo: Repo) -> Mirror:
         return await Mirror.open(self.mirrors / f"github-{repo.id}.git")

@@ -66,7 +66,7 @@ async def execute_run(context: Context, run: Run, *, last_try: bool) -> None:
         active.task,
         outcome,
         journal.events,
-        redact=journal.redact,
+        redact=active.run_context.redact,
         pull_url=pull_url,
         opened=active.run.pull if active.run.purpose == "issue" else None,
         log_url=active.log_url,
@@ -144,7 +144,7 @@ async def _run(active: ActiveRun, publication: Publication) -> Outcome:
         await active.daily_budget.require()
         active.task = await _without_hidden(active)
     return await run_task(
-        active.task, publication.source, active.services, active.journal, active.import_messages
+        active.task, publication.source, active.services, active.run_context, active.import_messages
     )
 
 
@@ -204,10 +204,10 @@ async def _record_error(active: ActiveRun, error: Exception) -> Outcome:
     if not isinstance(error, ReprobotError | SandboxError):
         log.exception("could not finish")
     journal = active.journal
-    reason = reason_for(error, journal.redact)
+    reason = reason_for(error, active.run_context.redact)
     reached = _pending_outcome(journal)
     if reached and reached.offers_change and reason.code != "stopped":
-        outcome = failed(reached, error, journal.redact)
+        outcome = failed(reached, error, active.run_context.redact)
     else:
         outcome = conclude(active.task, Ending(reason=reason), None, journal.view)
     await journal.append(Ended(outcome=outcome))

@@ -5,6 +5,7 @@ from bot.store.journal import DamagedJournal, Journal, JournalConflict
 from bot.store.ledger import Ledger
 from bot.store.record_table import Store
 from bot.store.records import InboxItem, KeptNote, OutboxMessage, Pull, Run
+from bot.store.run_context import RunContext
 from bot.store.values import LastingValues
 from bot.store.workers import WorkerRegistry
 
@@ -21,6 +22,7 @@ __all__ = [
     "OutboxMessage",
     "Pull",
     "Run",
+    "RunContext",
     "Store",
     "WorkerRegistry",
 ]

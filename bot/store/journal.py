@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
-from typing import Final, Self, TypeVar
+from typing import Self, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 from sqlalchemy import LargeBinary, cast, func, insert, select
@@ -11,9 +11,7 @@ from sqlalchemy.exc import IntegrityError
 from bot.domain.events import AssistantTurn, Event
 from bot.domain.run_view import RunView
 from bot.errors import ReprobotError
-from bot.redaction import Redactor
 from bot.store import tables
-from bot.store.cache import Cache
 from bot.store.database import Database
 
 E = TypeVar("E")
@@ -37,20 +35,15 @@ class DamagedJournal(ReprobotError):
 
 
 class Journal:
-    def __init__(
-        self, database: Database, run_id: str, redact: Redactor, events: Sequence[Event] = ()
-    ) -> None:
+    def __init__(self, database: Database, run_id: str, events: Sequence[Event] = ()) -> None:
         self.run_id = run_id
-        self.redact: Final = Redactor(inner=redact)
-        """This run's redactor, for incoming text. Model replies are signed, so are not redacted."""
-        self.cache = Cache(database)
         self._database = database
         self._events = list(events)
         self._watchers: list[Callable[[Event], None]] = []
         self._append_lock = asyncio.Lock()
 
     @classmethod
-    async def open(cls, database: Database, run_id: str, redact: Redactor) -> Self:
+    async def open(cls, database: Database, run_id: str) -> Self:
         """Read a run's journal. Raises DamagedJournal."""
         table = tables.journal
         # As bytes, since SQLite's driver reports bad text as it does an outage.
@@ -62,7 +55,7 @@ class Journal:
             )
         except ValidationError as error:
             raise DamagedJournal(run_id) from error
-        return cls(database, run_id, redact, events)
+        return cls(database, run_id, events)
 
     @staticmethod
     async def length(database: Database, run_id: str) -> int:

@@ -24,7 +24,7 @@ def run_routes(context: Context) -> APIRouter:
     async def answer(run: Run, respond: Callable[[RunLog], Response]) -> Response:
         async with turn:
             journal = await context.journal_of(run.id)
-            log = log_of(run, journal, context.settings.github_url)
+            log = log_of(run, journal, context.redact, context.settings.github_url)
             return await asyncio.to_thread(respond, log)
 
     @router.get("/runs/{run_id}/{name}")

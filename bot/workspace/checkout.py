@@ -7,7 +7,7 @@ from functools import partial
 from typing import Literal, Self
 
 from bot.domain.events import CommandRan
-from bot.store import Journal
+from bot.store import RunContext
 from bot.text import in_colour, printable
 from bot.workspace import services
 from bot.workspace.capture import Capture, ChangeRecorder
@@ -22,22 +22,22 @@ _UNATTENDED = {"GIT_TERMINAL_PROMPT": "0", "GIT_LFS_SKIP_SMUDGE": "1"}
 
 class Checkout:
     def __init__(
-        self, clone: Clone, recipe: Recipe, journal: Journal, env: Mapping[str, str]
+        self, clone: Clone, recipe: Recipe, run_context: RunContext, env: Mapping[str, str]
     ) -> None:
         self.sandbox = clone.sandbox
         self.root = f"{clone.sandbox.home}/{REPO}"
         self.stamp = ""
         """A fingerprint of the working files. It is stable until a model's command changes one."""
         self._recipe = recipe
-        self._journal = journal
+        self.run_context = run_context
         self._env = env
         self._recorder = ChangeRecorder(clone)
         self._unstarted = list(recipe.services)
 
     @classmethod
-    async def of(cls, clone: Clone, recipe: Recipe, journal: Journal) -> Self:
+    async def of(cls, clone: Clone, recipe: Recipe, run_context: RunContext) -> Self:
         env = expand(recipe.env, home=clone.sandbox.home, path=await clone.switch())
-        return cls(clone, recipe, journal, _UNATTENDED | env)
+        return cls(clone, recipe, run_context, _UNATTENDED | env)
 
     async def run(
         self,
@@ -93,7 +93,7 @@ class Checkout:
         while self._unstarted:
             service = self._unstarted.pop(0)
             result = await services.start(service, partial(self._execute, cwd=".", env={}))
-            result = replace(result, output=self._journal.redact(result.output))
+            result = replace(result, output=self.run_context.redact(result.output))
             await self._record(service.start, result, "harness", "service")
             if result.exit_code:
                 return result
@@ -106,16 +106,16 @@ class Checkout:
         result = await self.sandbox.run(
             script, timeout=timeout, cwd=folder, env={**self._env, **env}, watch=watch
         )
-        return replace(result, output=self._journal.redact(result.output))
+        return replace(result, output=self.run_context.redact(result.output))
 
     async def _record(
         self, command: str, result: CommandResult, by: Literal["model", "harness"], purpose: str
     ) -> None:
-        await self._journal.append(
+        await self.run_context.journal.append(
             CommandRan(
                 by=by,
                 purpose=purpose,
-                command=self._journal.redact(printable(command)),
+                command=self.run_context.redact(printable(command)),
                 exit_code=result.exit_code,
                 timed_out=result.timed_out,
                 seconds=result.seconds,
@@ -126,6 +126,6 @@ class Checkout:
 
     def _safe(self, output: str) -> str:
         """Redact output for the journal. Colours are dropped if a colour code splits a secret."""
-        plain = self._journal.redact(printable(output))
-        coloured = self._journal.redact(in_colour(output)) if "\x1b" in output else plain
+        plain = self.run_context.redact(printable(output))
+        coloured = self.run_context.redact(in_colour(output)) if "\x1b" in output else plain
         return coloured if printable(coloured) == plain else plain

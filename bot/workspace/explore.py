@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 
 from bot.git.history import recent_history
 from bot.git.mirror import Mirror
-from bot.store import Journal
+from bot.store import RunContext
 from bot.workspace.checkout import Checkout
 from bot.workspace.clone import Clone
 from bot.workspace.recipe import Recipe
@@ -14,9 +14,9 @@ from sandbox import OPEN, Provider
 
 @asynccontextmanager
 async def exploring(
-    provider: Provider, mirror: Mirror, base: str, journal: Journal
+    provider: Provider, mirror: Mirror, base: str, run_context: RunContext
 ) -> AsyncIterator[Checkout]:
     """Yield a checkout with the network open and nothing installed. Never give it issue text."""
     history, tree = await recent_history(mirror, base), await mirror.tree(base)
-    async with provider.start(OPEN, tags={"run": journal.run_id}) as sandbox:
-        yield await Checkout.of(Clone(sandbox, mirror, history, tree), Recipe(), journal)
+    async with provider.start(OPEN, tags={"run": run_context.journal.run_id}) as sandbox:
+        yield await Checkout.of(Clone(sandbox, mirror, history, tree), Recipe(), run_context)

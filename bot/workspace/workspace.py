@@ -15,7 +15,8 @@ from bot.git.entries import Entry
 from bot.git.history import History, recent_history
 from bot.git.mirror import Mirror
 from bot.languages.package_managers import is_lock_file
-from bot.store import Journal
+from bot.redaction import Redactor
+from bot.store import RunContext
 from bot.text import clip, printable
 from bot.workspace import setup_secrets
 from bot.workspace.attachments import AttachmentFetcher
@@ -49,7 +50,7 @@ class Workspace:
     mirror: Mirror
     base: str
     recipe: Recipe
-    journal: Journal
+    run_context: RunContext
     repository: str
     snapshot: str
     history: History = field(repr=False)
@@ -70,7 +71,7 @@ class Workspace:
         mirror: Mirror,
         base: str,
         recipe: Recipe,
-        journal: Journal,
+        run_context: RunContext,
         *,
         repository: str,
         fresh: bool = False,
@@ -86,7 +87,7 @@ class Workspace:
         """
         if access.secrets:
             setup_secrets.check_usable(access.secrets)
-            journal.redact.add(
+            run_context.redact.add(
                 form for each in access.secrets.values() for form in setup_secrets.forms(each)
             )
         history = await recent_history(mirror, base)
@@ -110,7 +111,7 @@ class Workspace:
                 circumstances=circumstances,
             )
         workspace = cls(
-            *(provider, mirror, base, recipe, journal, repository, name, history, tree),
+            *(provider, mirror, base, recipe, run_context, repository, name, history, tree),
             *(supply, cache, await cache.claim(name)),
             disposable=tree != plain,
         )
@@ -121,6 +122,10 @@ class Workspace:
             await workspace.close()
             raise
         return workspace
+
+    @property
+    def redact(self) -> Redactor:
+        return self.run_context.redact
 
     @property
     def missing(self) -> tuple[str, ...]:
@@ -146,7 +151,7 @@ class Workspace:
         network = Network(allow=self.recipe.allow)
         async with self.provider.start(network, snapshot=self.snapshot, tags=self._tags) as sandbox:
             clone = Clone(sandbox, self.mirror, self.history, tree, attachments)
-            yield await Checkout.of(clone, self.recipe, self.journal)
+            yield await Checkout.of(clone, self.recipe, self.run_context)
 
     async def _ensure_snapshot(self, given: Mapping[str, str], *, fresh: bool) -> Self:
         if self.disposable:
@@ -171,13 +176,13 @@ class Workspace:
         recipe = replace(self.recipe, env={**self.recipe.env, **given})
         async with self.provider.start(OPEN, tags=self._tags) as sandbox:
             clone = Clone(sandbox, self.mirror, self.history, self.installed, attachments)
-            checkout = await Checkout.of(clone, recipe, self.journal)
+            checkout = await Checkout.of(clone, recipe, self.run_context)
             await check_needs(checkout, recipe.needs, self.provider.remedies)
             for path, text in recipe.tools.items():
                 await sandbox.write(path, text.encode())
             whole_disk = self.provider.capabilities.snapshots_whole_disk
             async with setup_secrets.checking_for_leaks(
-                sandbox, given, self.journal.redact, whole_disk=whole_disk
+                sandbox, given, self.redact, whole_disk=whole_disk
             ):
                 if failure := await checkout.run_steps(recipe.setup, "set-up"):
                     raise self._failure(*failure)
@@ -203,8 +208,8 @@ class Workspace:
             advice = f"Give lighter commands as `setup` in {PATHS[0]}, or have the operator {more}."
         said = clip(result.output.strip(), 3_000)
         text = f"Set-up failed: `{clip(command, 500)}` {ending}. {advice}\n\n{said}"
-        return kind(self.journal.redact(printable(text).strip()))
+        return kind(self.redact(printable(text).strip()))
 
     @property
     def _tags(self) -> dict[str, str]:
-        return {"run": self.journal.run_id, "repository": self.repository}
+        return {"run": self.run_context.journal.run_id, "repository": self.repository}

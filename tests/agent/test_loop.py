@@ -30,8 +30,8 @@ DONE = call("give_up", reason="Done.")
 class Scene:
     """A conversation, the stand-in, and one clock for both that a test can move on."""
 
-    def __init__(self, api, journal):
-        self.api, self.journal = api, journal
+    def __init__(self, api, run_context):
+        self.api, self.run_context, self.journal = api, run_context, run_context.journal
         self.endpoint = direct(api.api_key, api.url)
         self.model = Claude(self.endpoint, model="claude-sonnet-5-6", retry=FAST_RETRY)
         self.skipped = 0
@@ -51,10 +51,14 @@ class Scene:
     async def run(self, script, **limits):
         self.api.script = script
         tools = Toolbox(self.bash, self.give_up)
-        conversation = Conversation(self.journal, self.model)
+        conversation = Conversation(self.run_context, self.model)
         if not conversation.opening:
             conversation = await Conversation.begin(
-                self.journal, self.model, "Fix it.", tools.definitions(), "A long task. " * 30_000
+                self.run_context,
+                self.model,
+                "Fix it.",
+                tools.definitions(),
+                "A long task. " * 30_000,
             )
         return await Loop(conversation, tools, RunLimits(**limits)).run()
 
@@ -77,9 +81,9 @@ class Scene:
 
 
 @pytest.fixture
-async def scene(journal, monkeypatch):
+async def scene(run_context, monkeypatch):
     with serve() as api:
-        scene = Scene(api, journal)
+        scene = Scene(api, run_context)
         api.clock = scene.now
         monkeypatch.setattr(asyncio.get_running_loop(), "time", scene.now)
         yield scene

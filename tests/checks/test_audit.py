@@ -147,7 +147,7 @@ def test_nonsense_is_no_report(installer, output, code):
         ),
     ],
 )
-async def test_a_broken_audit_fails_no_set_up_and_is_not_run(tmp_path, journal, program, cause):
+async def test_a_broken_audit_fails_no_set_up_and_is_not_run(tmp_path, run_context, program, cause):
     repo = Repo(tmp_path / "project", {"Cargo.toml": "", "go.mod": ""})
     mirror = await Mirror.open(tmp_path / "mirror")
     base = await mirror.fetch(Remote(str(repo.path)), "HEAD")
@@ -162,7 +162,7 @@ async def test_a_broken_audit_fails_no_set_up_and_is_not_run(tmp_path, journal, 
     recipe = await with_audit(recipe, mirror, base, tree)
     provider = UnconfinedProvider(tmp_path / "sandboxes")
     workspace = await Workspace.prepare(
-        provider, mirror, base, recipe, journal, repository="a", manifests=tree
+        provider, mirror, base, recipe, run_context, repository="a", manifests=tree
     )
 
     check = await audit(workspace)

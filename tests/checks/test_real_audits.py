@@ -34,9 +34,9 @@ def service():
 
 
 @pytest.fixture
-def set_up(tmp_path, journal):
+def set_up(tmp_path, run_context):
     async def set_up(files, change, adapt=lambda recipe: recipe):
-        folder = tmp_path / str(len(journal.events))
+        folder = tmp_path / str(len(run_context.journal.events))
         repo = Repo(folder / "project", files)
         mirror = await Mirror.open(folder / "mirror")
         base = await mirror.fetch(Remote(str(repo.path)), "HEAD")
@@ -46,7 +46,7 @@ def set_up(tmp_path, journal):
         recipe = await with_audit(recipe, mirror, base, tree)
         provider = UnconfinedProvider(folder / "sandboxes")
         return await Workspace.prepare(
-            provider, mirror, base, recipe, journal, repository="a", manifests=tree
+            provider, mirror, base, recipe, run_context, repository="a", manifests=tree
         )
 
     return set_up

@@ -105,7 +105,7 @@ CASES = {
 }
 
 
-async def assert_finds_only_the_new_fault(name, case, folder, journal):
+async def assert_finds_only_the_new_fault(name, case, folder, run_context):
     repo = Repo(folder / "project", case.files | {case.path: case.head + case.old})
     mirror = await Mirror.open(folder / "mirror")
     base = await mirror.fetch(Remote(str(repo.path)), "HEAD")
@@ -115,7 +115,7 @@ async def assert_finds_only_the_new_fault(name, case, folder, journal):
     toolkit = await Toolkit.read(mirror, base, config)
     recipe = toolkit.added_to(await find_recipe(mirror, base, config))
     provider = UnconfinedProvider(folder / "sandboxes")
-    workspace = await Workspace.prepare(provider, mirror, base, recipe, journal, repository="a")
+    workspace = await Workspace.prepare(provider, mirror, base, recipe, run_context, repository="a")
 
     checks = await Linting(workspace, toolkit).run(tree, await edits_between(mirror, base, tree))
 
@@ -126,8 +126,8 @@ async def assert_finds_only_the_new_fault(name, case, folder, journal):
 
 
 @pytest.mark.parametrize("name", CASES)
-async def test_only_the_new_fault_is_found(name, tmp_path, journal):
-    await assert_finds_only_the_new_fault(name, CASES[name], tmp_path, journal)
+async def test_only_the_new_fault_is_found(name, tmp_path, run_context):
+    await assert_finds_only_the_new_fault(name, CASES[name], tmp_path, run_context)
 
 
 def among_many(case, word):
@@ -154,18 +154,18 @@ AWKWARD = {
 
 
 @pytest.mark.parametrize("name", AWKWARD)
-async def test_a_tools_settings_and_limits_hide_no_fault(name, tmp_path, journal):
+async def test_a_tools_settings_and_limits_hide_no_fault(name, tmp_path, run_context):
     if name == "golangci-lint" and not shutil.which(name):
         pytest.skip(f"{name} is not installed")
-    await assert_finds_only_the_new_fault(name, AWKWARD[name], tmp_path, journal)
+    await assert_finds_only_the_new_fault(name, AWKWARD[name], tmp_path, run_context)
 
 
-async def test_biome_does_not_format_for_a_project_that_only_lints(tmp_path, journal):
+async def test_biome_does_not_format_for_a_project_that_only_lints(tmp_path, run_context):
     case = replace(CASES["biome"], new="debugger\n", old="export const a = 1;\n")
-    await assert_finds_only_the_new_fault("biome", case, tmp_path, journal)
+    await assert_finds_only_the_new_fault("biome", case, tmp_path, run_context)
 
 
-async def test_a_project_that_uses_plug_n_play_is_checked(tmp_path, journal):
+async def test_a_project_that_uses_plug_n_play_is_checked(tmp_path, run_context):
     files = npm("prettier", "prettier -c .", packageManager="yarn@4.9.1")
     case = Case(files | {".yarnrc.yml": "nodeLinker: pnp\n"}, *PRETTIER)
-    await assert_finds_only_the_new_fault("prettier", case, tmp_path, journal)
+    await assert_finds_only_the_new_fault("prettier", case, tmp_path, run_context)

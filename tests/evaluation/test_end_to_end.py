@@ -94,7 +94,7 @@ async def test_a_sample_outlasts_an_outage_and_a_torn_line_and_is_paid_for_once(
     assert "a + b" in (repo.path / "calc.py").read_text()
 
 
-async def test_a_change_that_fits_only_its_own_test_is_unresolved(tmp_path, journal):
+async def test_a_change_that_fits_only_its_own_test_is_unresolved(tmp_path, run_context):
     repo, base = two_tasks(tmp_path)
     grader = Grader(read_tasks(tmp_path / "tasks.jsonl")[0].answers)
     repo.git("checkout", "--quiet", base)
@@ -103,7 +103,7 @@ async def test_a_change_that_fits_only_its_own_test_is_unresolved(tmp_path, jour
     source = Source("calc", mirror, await mirror.fetch(Remote(str(repo.path)), base), base)
     provider = UnconfinedProvider(tmp_path / "sandboxes")
 
-    grade = await grader.grade(repo.git("diff", base) + "\n", provider, source, journal)
+    grade = await grader.grade(repo.git("diff", base) + "\n", provider, source, run_context)
 
     assert grade.status == "unresolved"
     assert grade.detail == "Not passed in FAIL_TO_PASS: `tests/test_add.py::test_SECRET`."

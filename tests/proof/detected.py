@@ -15,7 +15,7 @@ from tests.repos import Repo
 CONFIG = ".github/reprobot.yml"
 
 
-async def detected(folder, journal, files, **changes):
+async def detected(folder, run_context, files, **changes):
     """Prepare a repository and its prover, with `changes` applied to the recipe."""
     repo = Repo(folder / "project", files)
     mirror = await Mirror.open(folder / "mirror")
@@ -23,14 +23,16 @@ async def detected(folder, journal, files, **changes):
     recipe = await find_recipe(mirror, base, await read_config(mirror, base))
     recipe = replace(recipe, **changes)
     provider = UnconfinedProvider(folder / "sandboxes")
-    workspace = await Workspace.prepare(provider, mirror, base, recipe, journal, repository="sum")
+    workspace = await Workspace.prepare(
+        provider, mirror, base, recipe, run_context, repository="sum"
+    )
     return Bench(workspace, Prover(workspace))
 
 
 async def results_of(bench, change=None, selection=EVERYTHING, limits=None):
     """Run the only suite once and return its results. Raises NoResult."""
     workspace = bench.workspace
-    [runner] = runners_for(workspace.recipe, workspace.journal.redact)
+    [runner] = runners_for(workspace.recipe, workspace.redact)
     async with workspace.checkout(await bench.tree(change or {})) as checkout:
         assert await checkout.build() is None
         return await runner.run(checkout, selection, limits or TimeLimits(), "tests")

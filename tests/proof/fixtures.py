@@ -4,7 +4,7 @@ from bot.config import Suite
 from bot.git import Mirror, Remote
 from bot.proof import Prover
 from bot.redaction import Redactor
-from bot.store import Database, Journal
+from bot.store import Database, Journal, RunContext
 from bot.workspace import Recipe, Workspace
 from sandbox.unconfined import UnconfinedProvider
 from tests.proof.samples import CALC, PYTEST, Bench
@@ -13,21 +13,23 @@ from tests.repos import Repo
 _ENV = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
 
 
-async def _bench(folder, journal, files, *, suites=None, limits=None, build=(), env=None):
+async def _bench(folder, run_context, files, *, suites=None, limits=None, build=(), env=None):
     repo = Repo(folder / "project", files)
     mirror = await Mirror.open(folder / "mirror")
     base = await mirror.fetch(Remote(str(repo.path)), "HEAD")
     suites = suites or [Suite(runner="pytest", command=PYTEST)]
     recipe = Recipe(build=build, env=_ENV | (env or {}), suites=tuple(suites))
     provider = UnconfinedProvider(folder / "sandboxes")
-    workspace = await Workspace.prepare(provider, mirror, base, recipe, journal, repository="calc")
+    workspace = await Workspace.prepare(
+        provider, mirror, base, recipe, run_context, repository="calc"
+    )
     return Bench(workspace, Prover(workspace, limits))
 
 
 @pytest.fixture
-def bench(tmp_path, journal):
+def bench(tmp_path, run_context):
     """Return a function that prepares a new repository, with real pytest and no installs."""
-    return lambda files, folder=tmp_path, **options: _bench(folder, journal, files, **options)
+    return lambda files, folder=tmp_path, **options: _bench(folder, run_context, files, **options)
 
 
 @pytest.fixture(scope="session")
@@ -35,5 +37,7 @@ async def calc(tmp_path_factory):
     """Prepare one prover for many changes to the same base, which saves many test runs."""
     folder = tmp_path_factory.mktemp("calc")
     database = Database(f"sqlite:///{folder}/test.db")
-    yield await _bench(folder, Journal(database, "test-run", Redactor()), CALC)
+    yield await _bench(
+        folder, RunContext(database, Journal(database, "test-run"), Redactor()), CALC
+    )
     database.close()

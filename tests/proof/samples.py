@@ -99,7 +99,7 @@ class Bench:
 
     @property
     def purposes(self):
-        return [command.purpose for command in self.workspace.journal.all(CommandRan)]
+        return [command.purpose for command in self.workspace.run_context.journal.all(CommandRan)]
 
 
 def reasons_of(outcome):

@@ -164,12 +164,12 @@ def test_a_new_test_that_no_suite_runs_is_named():
 
 
 @pytest.mark.anyio
-async def test_a_pytest_test_proves_nothing_about_ruby_and_the_proof_says_so(tmp_path, journal):
+async def test_a_pytest_test_proves_nothing_about_ruby_and_the_proof_says_so(tmp_path, run_context):
     command = f"{shlex.quote(sys.executable)} -m pytest"
     config = (
         f"setup: []\nenv: {{PYTEST_DISABLE_PLUGIN_AUTOLOAD: '1'}}\ntest: {{command: {command}}}"
     )
-    bench = await detected(tmp_path, journal, RUBY | SCRIPT | {CONFIG: config})
+    bench = await detected(tmp_path, run_context, RUBY | SCRIPT | {CONFIG: config})
     test = "def test_version():\n    assert '2' in open('scripts/release.py').read()\n"
     honest = {"scripts/release.py": "VERSION = 2\n", "tests/test_release.py": test}
 
@@ -183,11 +183,13 @@ async def test_a_pytest_test_proves_nothing_about_ruby_and_the_proof_says_so(tmp
 
 
 @pytest.mark.anyio
-async def test_a_run_looks_for_a_recipe_where_all_tests_are_in_another_language(tmp_path, journal):
+async def test_a_run_looks_for_a_recipe_where_all_tests_are_in_another_language(
+    tmp_path, run_context
+):
     mirror = await Mirror.open(tmp_path / "mirror")
     base = await mirror.fetch(Remote(str(Repo(tmp_path / "repo", RUBY | SCRIPT).path)), "HEAD")
     source = Source("calc", mirror, base, base)
 
     with pytest.raises(NoRecipe, match="tests are in Ruby"):
-        async with prepared(None, source, parse_config(b""), journal, approved=None):
+        async with prepared(None, source, parse_config(b""), run_context, approved=None):
             pass

@@ -4,7 +4,7 @@ import pytest
 
 from bot.checks import Inspector, Toolkit
 from bot.redaction import Redactor
-from bot.store import Journal
+from bot.store import Journal, RunContext
 from tests.checks.test_secrets import noise
 from tests.proof.samples import CALC, reasons_of
 
@@ -27,7 +27,7 @@ async def test_a_secret_found_after_the_prover_was_made_is_masked_in_the_proof(b
 
 async def test_what_one_run_learns_to_mask_is_hidden_from_other_runs(database):
     shared = Redactor()
-    one, other = Journal(database, "one", shared), Journal(database, "other", shared)
+    one, other = (RunContext(database, Journal(database, name), shared) for name in "ab")
 
     one.redact.add(["found-in-the-change"])
 

@@ -7,7 +7,9 @@ from bot.agent.budget import RunLimits
 from bot.agent.models.claude import Claude, direct
 from bot.domain import Outcome
 from bot.git import Mirror, Remote
+from bot.redaction import Redactor
 from bot.run import RunServices, Source, run_task
+from bot.store import RunContext
 from sandbox.retry import RetryPolicy
 from sandbox.unconfined import UnconfinedProvider
 from tests import calc
@@ -43,7 +45,7 @@ class Played:
 
 
 @pytest.fixture
-def play(tmp_path, journal):
+def play(tmp_path, database, journal):
     """Run a task with a scripted model. This shows what the harness does, not what a model can."""
 
     async def play(
@@ -69,7 +71,8 @@ def play(tmp_path, journal):
             model.fallback = fallback and Claude(endpoint, model=fallback, retry=retry)
             provider = provider or UnconfinedProvider(tmp_path / "sandboxes")
             services = RunServices(provider, model, limits or RunLimits())
-            outcome = await run_task(task, Source("calc", mirror, base, base), services, log)
+            source = Source("calc", mirror, base, base)
+            outcome = await run_task(task, source, services, RunContext(database, log, Redactor()))
             await model.close()
         played = Played(outcome, claude.requests, mirror)
         assert claude.refused == [], played.sent_to_model

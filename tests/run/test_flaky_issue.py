@@ -1,6 +1,7 @@
 import pytest
 
 from bot import report
+from bot.redaction import Redactor
 from standins.claude import call
 from tests import calc
 
@@ -31,5 +32,5 @@ async def test_a_flaky_test_is_counted_on_each_side_and_ends_as_a_draft(
 
     assert f"{TEST} failed 1 times in 3" in played.sent_to_model[-1]
     assert played.outcome.kind == "unproved"
-    text = report.description(calc.TASK, played.outcome, journal.events, redact=journal.redact)
+    text = report.description(calc.TASK, played.outcome, journal.events, redact=Redactor())
     assert f"| `{TEST}` | 1 of 3 | 0 of 3 |" in text.body

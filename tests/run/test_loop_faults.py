@@ -7,7 +7,6 @@ import pytest
 from bot.agent.budget import RunLimits
 from bot.doctor.model import _tools_of_a_run
 from bot.domain.events import AssistantTurn, CommandRan, WorkSaved
-from bot.redaction import Redactor
 from bot.store import Journal
 from bot.workspace.clone import Clone
 from sandbox.retry import NO_RETRY
@@ -59,7 +58,7 @@ async def test_the_time_limit_ends_a_command_and_the_work_is_kept(play, database
         played = await play(
             [FIX + call("bash", command="sleep 999", timeout=999)],
             limits=RunLimits(minutes=seconds / 60),
-            log=Journal(database, f"within-{seconds}", Redactor()),
+            log=Journal(database, f"within-{seconds}"),
         )
 
         assert (played.outcome.kind, played.outcome.reason.code) == ("unproved", "budget_minutes")
@@ -192,7 +191,7 @@ async def test_commands_that_would_hang_return_with_their_output(play, database)
                 ),
                 GIVE_UP,
             ],
-            log=Journal(database, f"within-{seconds}", Redactor()),
+            log=Journal(database, f"within-{seconds}"),
         )
 
         endless, background, reader, probe = played.sent_to_model
@@ -239,7 +238,7 @@ async def test_a_model_that_repeats_a_failure_is_told_then_stopped_and_can_conti
     assert "failed 3 times" in stuck.sent_to_model[-2]
     assert (stuck.outcome.kind, stuck.outcome.reason.code) == ("stopped", "stuck")
 
-    reopened = await Journal.open(database, "test-run", Redactor())
+    reopened = await Journal.open(database, "test-run")
     resumed = await play([call("read", path="notes.txt"), calc.submit()], log=reopened)
 
     earlier = stuck.requests[-1]["messages"]

@@ -32,7 +32,7 @@ def interrupt(play, journal, database):
         with pytest.raises(ModelUnavailable):
             await play([*script, OVERLOAD], files=files, limits=limits, retry=NO_RETRY)
         assert not journal.all(Ended)
-        return await Journal.open(database, journal.run_id, journal.redact)
+        return await Journal.open(database, journal.run_id)
 
     return interrupt
 

@@ -6,6 +6,7 @@ from bot import report
 from bot.config import Suite
 from bot.redaction import Redactor
 from bot.store import Journal
+from bot.store.cache import Cache
 from bot.workspace import Recipe
 from standins.claude import call
 from tests import calc
@@ -48,10 +49,11 @@ async def test_a_model_that_never_sees_the_issue_finds_a_recipe_which_is_offered
     assert calc.TITLE not in set_up
     assert calc.BODY not in set_up
     assert played.outcome.kind == "proved"
-    text = report.description(calc.TASK, played.outcome, journal.events, redact=journal.redact)
+    text = report.description(calc.TASK, played.outcome, journal.events, redact=Redactor())
     assert f"```yaml\n{RECIPE}\n```" in text.body
 
-    again = await play([calc.GIVE_UP], log=Journal(database, "second", Redactor()))
+    await Cache(database, size=0).put("anything", "evicts all")
+    again = await play([calc.GIVE_UP], log=Journal(database, "second"))
     assert calc.TITLE in again.opening
 
 

@@ -7,6 +7,7 @@ import pytest
 from bot import report
 from bot.agent.budget import RunLimits
 from bot.domain.events import AssistantTurn
+from bot.redaction import Redactor
 from bot.store import Journal
 from standins.claude import call, error, refuse, say
 from tests import calc
@@ -22,7 +23,7 @@ def objection(message="This is not right.", line=2):
 
 
 def described(played, journal):
-    return report.description(calc.TASK, played.outcome, journal.events, redact=journal.redact).body
+    return report.description(calc.TASK, played.outcome, journal.events, redact=Redactor()).body
 
 
 @pytest.mark.parametrize(
@@ -74,7 +75,7 @@ async def test_a_change_that_was_sent_back_can_be_offered_from_another_machine(
     so_far = journal.events[: journal.events.index(journal.last(AssistantTurn))]
     shutil.rmtree(first.mirror.path)
 
-    moved = await play([calc.GIVE_UP], log=Journal(database, "moved", journal.redact, so_far))
+    moved = await play([calc.GIVE_UP], log=Journal(database, "moved", so_far))
 
     assert moved.outcome.work == first.outcome.work
     assert (await moved.changes()).keys() == {"calc.py", "tests/test_add.py", "NEWS.md"}

@@ -13,7 +13,6 @@ from sqlalchemy import insert, text, update
 
 from bot.domain.events import AssistantTurn, Began, Usage
 from bot.errors import UsageError
-from bot.redaction import Redactor
 from bot.store import (
     DamagedJournal,
     Database,
@@ -83,7 +82,7 @@ def test_a_server_that_is_not_there_is_named_without_its_password(postgres):
 
 async def test_spending_is_summed_and_only_one_worker_extends_a_run(database):
     await Store(database).runs.add(RUN)
-    one, other = (Journal(database, RUN.id, Redactor()) for _ in "ab")
+    one, other = (Journal(database, RUN.id) for _ in "ab")
     now = datetime.now(UTC)
     for at, usd in [(now - timedelta(days=1), 4), (now, 1), (now, 0.5)]:
         await one.append(
@@ -136,21 +135,21 @@ async def test_a_worker_that_was_declared_dead_learns_of_it(database):
 
 async def test_a_journal_outlasts_a_crash_of_the_server(postgres):
     with closing(Database(postgres.new_database())) as database:
-        journal = Journal(database, "run", Redactor())
+        journal = Journal(database, "run")
         await journal.append(Began())
         postgres.crash()
         await asyncio.gather(journal.append(Began()), asyncio.to_thread(postgres.start))
-        assert len((await Journal.open(database, "run", Redactor())).events) == 2
+        assert len((await Journal.open(database, "run")).events) == 2
 
 
 @pytest.mark.parametrize("damage", ["'{\"kind'", '\'{"kind": "unknown"}\''])
 async def test_a_journal_that_cannot_be_read_is_named(database, damage):
-    await Journal(database, "run", Redactor()).append(Began())
+    await Journal(database, "run").append(Began())
     await database.transact(
         lambda db: db.execute(update(tables.journal).values(event=text(damage)))
     )
     with pytest.raises(DamagedJournal, match="run run is damaged"):
-        await Journal.open(database, "run", Redactor())
+        await Journal.open(database, "run")
 
 
 async def test_a_frozen_process_loses_its_lock(url, monkeypatch):

@@ -16,11 +16,17 @@ def provider(tmp_path):
 
 
 @pytest.fixture
-def prepare(provider, mirror, journal):
+def prepare(provider, mirror, run_context):
     async def prepare(repo, recipe=None, rev="HEAD", repository="sample", **options):
         base = await mirror.fetch(Remote(str(repo.path)), rev)
         return await Workspace.prepare(
-            provider, mirror, base, recipe or Recipe(), journal, repository=repository, **options
+            provider,
+            mirror,
+            base,
+            recipe or Recipe(),
+            run_context,
+            repository=repository,
+            **options,
         )
 
     return prepare

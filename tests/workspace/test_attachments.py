@@ -42,7 +42,7 @@ def create(github):
 
 
 @pytest.fixture
-def hosted(github, provider, mirror, journal, tmp_path):
+def hosted(github, provider, mirror, run_context, tmp_path):
     (key := tmp_path / "key").write_text(github.private_key)
     app = App(Settings(app_id=str(github.app_id), private_key_file=key, github_api_url=github.url))
 
@@ -53,7 +53,13 @@ def hosted(github, provider, mirror, journal, tmp_path):
         base = await mirror.fetch(remote, "refs/heads/main")
         access = Access(remote=partial(app.remote_for_url, installation, ours), origin=remote.url)
         return await Workspace.prepare(
-            provider, mirror, base, Recipe(setup=setup), journal, repository="app", access=access
+            provider,
+            mirror,
+            base,
+            Recipe(setup=setup),
+            run_context,
+            repository="app",
+            access=access,
         )
 
     return prepare

@@ -6,7 +6,7 @@ import pytest
 from bot.errors import ReprobotError
 from bot.git import BadChange, Mirror, Remote
 from bot.redaction import Redactor
-from bot.store import Database, Journal
+from bot.store import Database, Journal, RunContext
 from bot.workspace import Recipe, Workspace
 from tests.repos import Repo
 from tests.workspace.providers import WatchedProvider, shell
@@ -47,8 +47,11 @@ async def workspace(tmp_path_factory):
     )
     mirror, database = await Mirror.open(folder / "mirror"), Database(f"sqlite:///{folder}/db")
     base = await mirror.fetch(Remote(str(repo.path)), "HEAD")
-    provider, journal = WatchedProvider(folder / "boxes"), Journal(database, "run", Redactor())
-    yield await Workspace.prepare(provider, mirror, base, recipe, journal, repository="sample")
+    provider, run_context = (
+        WatchedProvider(folder / "boxes"),
+        RunContext(database, Journal(database, "run"), Redactor()),
+    )
+    yield await Workspace.prepare(provider, mirror, base, recipe, run_context, repository="sample")
     database.close()
 
 

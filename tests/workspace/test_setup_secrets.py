@@ -44,7 +44,7 @@ async def test_a_secret_is_for_set_up_alone(prepare, repo, journal):
 
 @needs_bubblewrap
 async def test_on_e2b_no_snapshot_with_a_secret_in_its_memory_is_made_or_used(
-    mirror, repo, journal, tmp_path, monkeypatch
+    mirror, repo, run_context, tmp_path, monkeypatch
 ):
     monkeypatch.setattr(
         "bot.workspace.setup_secrets.resource", lambda _: ""
@@ -58,7 +58,7 @@ async def test_on_e2b_no_snapshot_with_a_secret_in_its_memory_is_made_or_used(
             mirror,
             base,
             recipe,
-            journal,
+            run_context,
             repository="a",
             access=ACCESS,
         )

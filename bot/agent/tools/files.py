@@ -12,7 +12,6 @@ from bot.agent.tools.textfile import TextFile, placeholder_in
 from bot.agent.tools.toolbox import Answer, Refused
 from bot.domain.events import FileEdited
 from bot.languages.syntax import new_fault
-from bot.store import Journal
 from bot.text import clip
 from bot.workspace import Checkout
 from prompts import say
@@ -26,9 +25,10 @@ Position = Annotated[int, Field(ge=1)]
 
 
 class Files:
-    def __init__(self, checkout: Checkout, journal: Journal) -> None:
+    def __init__(self, checkout: Checkout) -> None:
         self._checkout = checkout
-        self._journal = journal
+        self._journal = checkout.run_context.journal
+        self._redact = checkout.run_context.redact
 
     async def read(
         self, path: Path, start: Position = 1, end: int = 0, column: Position = 1
@@ -86,7 +86,7 @@ class Files:
             ) from None
         with _refusing_os_errors(path):
             await self._checkout.sandbox.write(self._absolute(path), data)
-        diff = clip(self._journal.redact(before.diff(after)), LONGEST_DIFF)
+        diff = clip(self._redact(before.diff(after)), LONGEST_DIFF)
         await self._journal.append(FileEdited(path=in_repository(self._checkout, path), diff=diff))
 
     def _absolute(self, path: str) -> str:

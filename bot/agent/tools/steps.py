@@ -29,7 +29,7 @@ class Steps:
         done: Annotated[int, Field(ge=0)] = 0,
     ) -> Answer:
         first = self._journal.view.plan is None
-        plan = Plan(steps=tuple(map(self._journal.redact, steps)), done=min(done, len(steps)))
+        plan = Plan(steps=tuple(map(self._context.redact, steps)), done=min(done, len(steps)))
         await self._journal.append(Planned(plan=plan))
         if first:
             await self._context.begin("reproduce")

@@ -105,7 +105,9 @@ def _follow_run(
     if not quiet:
         heading = f"# Pull request #{pull.number}: {pull.title}\n\n" if pull else ""
         print_result(f"\n{heading}{_as_displayed(text)}")
-    log = replace(log_of(run, journal, github_url=None), caveat=LIVE if live else SCRIPTED)
+    log = replace(
+        log_of(run, journal, Redactor(), github_url=None), caveat=LIVE if live else SCRIPTED
+    )
     assert log.raw_outcome
     # Save the page in the real data folder, since the demo's own is temporary.
     page = save_page(Settings.model_construct(data_dir=data_dir()), log, f"demo-{run.purpose}")
@@ -131,7 +133,7 @@ async def _watch(service: rig.ServiceProcess, database: Database) -> tuple[Run, 
     shown = 0
     while True:
         over, _ = await asyncio.wait([end], timeout=0.2)
-        journal = await Journal.open(database, began["run"], Redactor())
+        journal = await Journal.open(database, began["run"])
         for event in journal.events[shown:]:
             show_progress(event)
         shown = len(journal.events)

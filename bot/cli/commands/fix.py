@@ -26,7 +26,7 @@ from bot.run.commits import Committer, commits_of
 from bot.run.outcome import failed
 from bot.run.prepare import check_size
 from bot.settings import Settings
-from bot.store import Journal
+from bot.store import Journal, RunContext
 from bot.text import printable
 
 AUTHOR = Identity("Reprobot", "reprobot@localhost")
@@ -44,20 +44,21 @@ async def fix(repo: Path, issue: str, sandbox: str | None, *, yes: bool, as_json
     branch_for(task, await mirror.branches(remote, ""), prefix)  # raises before anything is spent
 
     with closing(open_database(settings)) as database:
-        journal = Journal(database, secrets.token_hex(8), redact)
-        redact = journal.redact  # also redacts the run's own secrets
+        journal = Journal(database, secrets.token_hex(8))
+        run_context = RunContext(database, journal, redact)
+        redact = run_context.redact  # also redacts the run's own secrets
         journal.watch(show_progress)
         async with open_run_services(settings, sandbox, source.access.origin) as services:
-            outcome = await run_task(task, source, services, journal)
+            outcome = await run_task(task, source, services, run_context)
             while heard := await _ask_operator(outcome, f"answer-{len(journal.events)}", yes=yes):
                 await journal.append(heard)
-                outcome = await run_task(task, source, services, journal)
+                outcome = await run_task(task, source, services, run_context)
 
     branch = None
     if outcome.offers_change:
         try:
             outcome, branch = await _commit_to_branch(
-                task, outcome, mirror, remote, journal, prefix
+                task, outcome, mirror, remote, run_context, prefix
             )
         except ReprobotError as error:
             outcome = failed(outcome, error, redact)
@@ -96,15 +97,19 @@ async def _ask_operator(outcome: Outcome, key: str, *, yes: bool) -> MaintainerM
 
 
 async def _commit_to_branch(
-    task: Task, outcome: Outcome, mirror: Mirror, remote: Remote, journal: Journal, prefix: str
+    task: Task,
+    outcome: Outcome,
+    mirror: Mirror,
+    remote: Remote,
+    run_context: RunContext,
+    prefix: str,
 ) -> tuple[Outcome, str]:
     work, proof = outcome.work, outcome.proof
     assert work
     assert proof
-    messages = report.commit_messages(task, outcome, redact=journal.redact)
-    head = await Committer(mirror, AUTHOR, journal.view.started_at, *messages).commit(
-        work, work.base
-    )
+    messages = report.commit_messages(task, outcome, redact=run_context.redact)
+    committer = Committer(mirror, AUTHOR, run_context.journal.view.started_at, *messages)
+    head = await committer.commit(work, work.base)
     branch = branch_for(task, await mirror.branches(remote, ""), prefix)
     await mirror.push(remote, head, branch)
     commits = await commits_of(mirror, proof, work.base, head)

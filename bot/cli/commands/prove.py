@@ -19,7 +19,7 @@ from bot.report.plain import proof_in_words
 from bot.run import prove_commit
 from bot.run.outcome import reason_for
 from bot.settings import Settings
-from bot.store import Journal
+from bot.store import Journal, RunContext
 from sandbox import SandboxError
 
 _MAX_LISTED = 20
@@ -37,9 +37,10 @@ async def prove(
     provider = await probed_provider(settings, sandbox, source.access.origin)
 
     with closing(open_database(settings)) as database:
-        journal = Journal(database, secrets.token_hex(8), redact)
+        journal = Journal(database, secrets.token_hex(8))
+        run_context = RunContext(database, journal, redact)
         journal.watch(show_progress)
-        attempt = partial(prove_commit, provider, source, journal, tip, repeating=flaky)
+        attempt = partial(prove_commit, provider, source, run_context, tip, repeating=flaky)
         try:
             try:
                 proof = await attempt()
@@ -48,7 +49,7 @@ async def prove(
         except UsageError:
             raise
         except (ReprobotError, SandboxError) as error:
-            proof = Proof(verdict="unproved", reasons=(reason_for(error, journal.redact),))
+            proof = Proof(verdict="unproved", reasons=(reason_for(error, run_context.redact),))
 
     if as_json:
         print_json(proof.public())

@@ -37,7 +37,9 @@ async def list_runs(repository: str, state: str, limit: int, *, as_json: bool) -
 
 async def show(run_id: str, *, whole: bool, as_json: bool) -> int:
     async with _open_run(run_id) as (_, run, journal):
-        log, url = log_of(run, journal, github_url=None), log_url(Settings.load(), run)
+        settings = Settings.load()
+        log = log_of(run, journal, settings.redactor(), github_url=None)
+        url = log_url(settings, run)
     if as_json:
         print_json(_public_json(run) | log.public() | {"url": url})
     else:
@@ -83,7 +85,7 @@ async def _open_run(run_id: str) -> AsyncIterator[tuple[Store, Run, Journal]]:
         if len(found) != 1:
             how_many = "More than one" if found else "No"
             raise UsageError(f"{how_many} run's id begins with `{run_id}`. See `reprobot runs`.")
-        yield store, found[0], await Journal.open(database, found[0].id, settings.redactor())
+        yield store, found[0], await Journal.open(database, found[0].id)
 
 
 def _public_json(run: Run) -> dict[str, Any]:

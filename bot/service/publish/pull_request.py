@@ -151,7 +151,7 @@ class Publication:
         return branch_for(active.task, taken, self.config.branch_prefix)
 
     async def _open(self, outcome: Outcome, branch: str, held: bool) -> Pull:
-        active, redact = self.active, self.active.journal.redact
+        active, redact = self.active, self.active.run_context.redact
         key = f"pull {active.run.id}"
         text = report.description(
             active.task,
@@ -208,7 +208,7 @@ async def answer_threads(active: ActiveRun, outcome: Outcome, commit: str | None
     """Post one reply in each inline review thread. Resolving them is left to the reviewer."""
     for thread in active.task.threads:
         if thread.id.startswith(INLINE) and active.run.pull:
-            text = report.thread_reply(thread, outcome, commit, redact=active.journal.redact)
+            text = report.thread_reply(thread, outcome, commit, redact=active.run_context.redact)
             first = int(thread.id.removeprefix(INLINE))
             with unless_refused("reply in a thread"):  # it may have been deleted
                 await Pulls(active.repo).reply_once(

@@ -122,7 +122,7 @@ class BranchPush:
         self, outcome: Outcome, work: Work, onto: str, was: str | None, tip: str
     ) -> tuple[Outcome, str]:
         active = self.active
-        messages = report.commit_messages(active.task, outcome, redact=active.journal.redact)
+        messages = report.commit_messages(active.task, outcome, redact=active.run_context.redact)
         when = active.journal.events[0].at
         committer = Committer(self.source.mirror, active.repo.author, when, *messages)
         earlier = active.journal.last(Pushed) if was else None
@@ -168,7 +168,7 @@ class BranchPush:
                 prove_commit(
                     active.services.provider,
                     replace(self.source, base=base),
-                    active.journal,
+                    active.run_context,
                     head,
                     repeating=active.journal.view.said_to_be_flaky,
                 )

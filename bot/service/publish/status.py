@@ -86,7 +86,10 @@ class Status:
         """Update the status comment. Return False if the rate limiter defers it to a later edit."""
         active = self._active
         text = report.progress(
-            active.task, active.journal.events, redact=active.journal.redact, log_url=active.log_url
+            active.task,
+            active.journal.events,
+            redact=active.run_context.redact,
+            log_url=active.log_url,
         )
         if (
             self._comment

@@ -57,7 +57,9 @@ def test_a_child_that_keeps_the_output_open_is_not_waited_for(tmp_path):
 
 
 @pytest.mark.anyio
-async def test_the_shim_gets_between_a_script_and_the_tool_and_then_steps_aside(tmp_path, journal):
+async def test_the_shim_gets_between_a_script_and_the_tool_and_then_steps_aside(
+    tmp_path, run_context
+):
     """Replace `go` with a script that prints how it was called."""
     fake = (
         f"#!{sys.executable}\nimport shutil, sys\nprint(sys.argv[1:], shutil.which('go'))\nexit(2)"
@@ -65,7 +67,7 @@ async def test_the_shim_gets_between_a_script_and_the_tool_and_then_steps_aside(
     suite = {"runner": "go", "command": "sh check.sh"}
     config = {"setup": "true", "env": {"PATH": "$HOME/repo/own:$PATH"}, "test": suite}
     files = {CONFIG: json.dumps(config), "check.sh": "go vet; go test -race ./... -args -v"}
-    bench = await detected(tmp_path, journal, files)
+    bench = await detected(tmp_path, run_context, files)
 
     with pytest.raises(NoResult, match="exited with 2 before it tested any package") as raised:
         await results_of(bench, {"own/go": Special("100755", fake)})

@@ -58,9 +58,9 @@ NEGATIVE = {
 
 
 async def test_a_new_test_is_registered_in_the_test_tree_and_a_new_source_file_is_not(
-    tmp_path, journal
+    tmp_path, run_context
 ):
-    bench = await detected(tmp_path, journal, PROJECT)
+    bench = await detected(tmp_path, run_context, PROJECT)
     lists = NEGATIVE["CMakeLists.txt"].replace("sum sum.c", "sum signed.c")
     change = NEGATIVE | {"CMakeLists.txt": lists, "sum.c": None, "signed.c": FIXED}
 
@@ -75,23 +75,25 @@ async def test_a_new_test_is_registered_in_the_test_tree_and_a_new_source_file_i
     assert b"1 tests failed out of 1" in ran.stdout
 
 
-async def test_an_options_new_default_takes_effect_in_spite_of_the_cache(tmp_path, journal):
-    bench = await detected(tmp_path, journal, PROJECT)
+async def test_an_options_new_default_takes_effect_in_spite_of_the_cache(tmp_path, run_context):
+    bench = await detected(tmp_path, run_context, PROJECT)
     lists = NEGATIVE["CMakeLists.txt"].replace('numbers" OFF', 'numbers" ON')
     results = await results_of(bench, NEGATIVE | {"CMakeLists.txt": lists})
     assert results.status("CMakeLists.txt::negative") == "passed"
 
 
-async def test_unregistering_the_test_that_a_fix_breaks_does_not_hide_it(tmp_path, journal):
-    bench = await detected(tmp_path, journal, PROJECT)
+async def test_unregistering_the_test_that_a_fix_breaks_does_not_hide_it(tmp_path, run_context):
+    bench = await detected(tmp_path, run_context, PROJECT)
     lists = LISTS.replace("PUBLIC .", "PUBLIC . include") + registered("negative")
     broken = "int sum(int a, int b) { return 1; }\n"
     proof = await bench.prove(NEGATIVE | {"CMakeLists.txt": lists, "sum.c": broken})
     assert (proof.verdict, proof.regressions) == ("unproved", ("CMakeLists.txt::small",))
 
 
-async def test_a_test_of_a_function_that_does_not_exist_yet_is_a_weaker_proof(tmp_path, journal):
-    bench = await detected(tmp_path, journal, PROJECT)
+async def test_a_test_of_a_function_that_does_not_exist_yet_is_a_weaker_proof(
+    tmp_path, run_context
+):
+    bench = await detected(tmp_path, run_context, PROJECT)
     proof = await bench.prove(
         {
             "CMakeLists.txt": LISTS + registered("small", "twice"),
@@ -104,8 +106,10 @@ async def test_a_test_of_a_function_that_does_not_exist_yet_is_a_weaker_proof(tm
     assert proof.reproducers[0].by_load_error
 
 
-async def test_the_program_from_set_up_never_runs_for_code_that_does_not_compile(tmp_path, journal):
-    bench = await detected(tmp_path, journal, PROJECT)
+async def test_the_program_from_set_up_never_runs_for_code_that_does_not_compile(
+    tmp_path, run_context
+):
+    bench = await detected(tmp_path, run_context, PROJECT)
 
     results = await results_of(bench, {"sum.c": "int sum(int a, int b) { return c; }\n"})
     assert results.status("CMakeLists.txt::small") == "unloaded"
@@ -126,12 +130,14 @@ add_subdirectory(tests)
 """
 
 
-async def test_hangs_crashes_colours_and_awkward_names_each_get_their_own_result(tmp_path, journal):
+async def test_hangs_crashes_colours_and_awkward_names_each_get_their_own_result(
+    tmp_path, run_context
+):
     files = PROJECT | {
         "CMakeLists.txt": PROJECT["CMakeLists.txt"] + AWKWARD,
         "tests/CMakeLists.txt": "add_test(NAME twice COMMAND false)\n",
     }
-    bench, limits = await detected(tmp_path, journal, files), TimeLimits(test=3)
+    bench, limits = await detected(tmp_path, run_context, files), TimeLimits(test=3)
     hangs = "CMakeLists.txt::hangs (a+b) [x]"
 
     results = await results_of(bench, limits=limits)
@@ -157,7 +163,7 @@ async def test_hangs_crashes_colours_and_awkward_names_each_get_their_own_result
     assert slow.value.timed_out
 
 
-async def test_tests_that_googletest_lists_are_proved_one_by_one(tmp_path, journal):
+async def test_tests_that_googletest_lists_are_proved_one_by_one(tmp_path, run_context):
     test = '#include <gtest/gtest.h>\nextern "C" int sum(int, int);\n'
     test += "TEST(Sum, Small) { EXPECT_EQ(sum(1, 2), 3); }\n"
     files = {
@@ -171,15 +177,17 @@ async def test_tests_that_googletest_lists_are_proved_one_by_one(tmp_path, journ
             gtest_discover_tests(all_tests)
         """,
     }
-    bench = await detected(tmp_path, journal, files)
+    bench = await detected(tmp_path, run_context, files)
     more = test + "TEST(Sum, Negative) { EXPECT_EQ(sum(-1, 2), 1); }\n"
     proof = await bench.prove({"tests/sum_test.cc": more, "sum.c": FIXED})
     assert (proof.verdict, ids(proof)) == ("proved", ["tests/CMakeLists.txt::Sum.Negative"])
 
 
-async def test_a_command_of_the_maintainers_own_may_build_elsewhere(tmp_path, journal):
+async def test_a_command_of_the_maintainers_own_may_build_elsewhere(tmp_path, run_context):
     command = "mkdir out && cd out && cmake .. -DSUM_BUILD_TESTS=ON && make && ctest -j2"
-    bench = await detected(tmp_path, journal, PROJECT | {CONFIG: f"test: {{command: {command}}}"})
+    bench = await detected(
+        tmp_path, run_context, PROJECT | {CONFIG: f"test: {{command: {command}}}"}
+    )
     results = await results_of(bench)
     assert statuses(results) == {"CMakeLists.txt::small": "passed"}
     assert results.tests["CMakeLists.txt::small"].file == "tests/small_test.c"

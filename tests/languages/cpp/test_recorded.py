@@ -33,8 +33,8 @@ FILES = {
 LISTS = "tests/CMakeLists.txt"
 
 
-async def test_what_built_has_a_result_and_what_did_not_has_a_cause(tmp_path, journal):
-    bench = await detected(tmp_path, journal, FILES, needs={})
+async def test_what_built_has_a_result_and_what_did_not_has_a_cause(tmp_path, run_context):
+    bench = await detected(tmp_path, run_context, FILES, needs={})
 
     results = await results_of(bench, TOOLS)
 

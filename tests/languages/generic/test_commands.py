@@ -21,13 +21,13 @@ def configured(runner, command, **more):
     return {CONFIG: json.dumps({"setup": [], "test": test})}
 
 
-async def test_a_report_from_a_real_runner_proves_a_fix_in_a_folder(tmp_path, journal):
+async def test_a_report_from_a_real_runner_proves_a_fix_in_a_folder(tmp_path, run_context):
     test = "import subprocess\n\ndef test_{}():\n"
     test += "    assert subprocess.check_output(['sh', 'sum.sh', '{}', '2']) == b'{}\\n'\n"
     command = f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 {shlex.quote(sys.executable)} -m pytest"
     command += ' -o junit_family=xunit1 --junitxml="$REPROBOT_REPORT"'
     files = {"app/sum.sh": BUGGY, "app/tests/test_sum.py": test.format("small", 1, 3)}
-    bench = await detected(tmp_path, journal, files | configured("junit", command, path="app"))
+    bench = await detected(tmp_path, run_context, files | configured("junit", command, path="app"))
 
     new = {"app/tests/test_sign.py": test.format("negative", -1, 1)}
     proof = await bench.prove(new | {"app/sum.sh": FIXED})
@@ -36,8 +36,8 @@ async def test_a_report_from_a_real_runner_proves_a_fix_in_a_folder(tmp_path, jo
     assert ids(proof) == ["app/tests/test_sign.py::pytest::tests.test_sign::test_negative"]
 
 
-async def test_only_a_whole_report_from_this_run_counts(tmp_path, journal):
-    bench = await detected(tmp_path, journal, configured("junit", "bash run"))
+async def test_only_a_whole_report_from_this_run_counts(tmp_path, run_context):
+    bench = await detected(tmp_path, run_context, configured("junit", "bash run"))
     report = '<testsuite><testcase name="a"/><testcase name="a"><failure/></testcase></testsuite>'
 
     results = await results_of(bench, {"run": f"echo '{report}' >$REPROBOT_REPORT; exit 0"})
@@ -53,16 +53,16 @@ async def test_only_a_whole_report_from_this_run_counts(tmp_path, journal):
             await results_of(bench, {"run": script})
 
 
-async def test_several_reports_may_go_into_a_folder(tmp_path, journal):
+async def test_several_reports_may_go_into_a_folder(tmp_path, run_context):
     command = """for n in a b; do
       echo "<testsuite name='$n'><testcase name='t'/></testsuite>" >"$REPROBOT_REPORT/$n.xml"
     done"""
-    bench = await detected(tmp_path, journal, configured("junit", command))
+    bench = await detected(tmp_path, run_context, configured("junit", command))
     assert statuses(await results_of(bench)) == {".::a::t": "passed", ".::b::t": "passed"}
 
 
-async def test_tap_in_colour_is_read_and_a_hang_is_placed(tmp_path, journal):
-    bench = await detected(tmp_path, journal, configured("tap", "bash run"))
+async def test_tap_in_colour_is_read_and_a_hang_is_placed(tmp_path, run_context):
+    bench = await detected(tmp_path, run_context, configured("tap", "bash run"))
 
     results = await results_of(bench, {"run": r"printf '1..1\r\n\033[31mnot ok 1 a\033[0m\r\n'"})
     assert statuses(results) == {".::a": "failed"}
@@ -78,7 +78,7 @@ async def test_tap_in_colour_is_read_and_a_hang_is_placed(tmp_path, journal):
 
 
 @pytest.mark.runners
-async def test_changed_data_turns_an_unchanged_perl_test_red(tmp_path, journal):
+async def test_changed_data_turns_an_unchanged_perl_test_red(tmp_path, run_context):
     files = configured("tap", "prove -v t") | {
         "sum.sh": BUGGY,
         "t/cases.txt": "1 2 3\n",
@@ -89,7 +89,7 @@ async def test_changed_data_turns_an_unchanged_perl_test_red(tmp_path, journal):
             done_testing;
         """,
     }
-    bench = await detected(tmp_path, journal, files)
+    bench = await detected(tmp_path, run_context, files)
     proof = await bench.prove({"sum.sh": FIXED, "t/cases.txt": "1 2 3\n-1 2 1\n"})
     assert (proof.verdict, ids(proof)) == ("proved", ["t/sum.t::-1 + 2"])
     assert "expected: '1'" in proof.reproducers[0].failure
@@ -134,8 +134,8 @@ def test_what_runs_the_tests_may_not_change_but_the_tests_may(
         ("junit", """echo '<testsuite><testcase name="a"/></testsuite>' >$REPROBOT_REPORT"""),
     ],
 )
-async def test_a_crash_after_the_last_test_is_an_error(tmp_path, journal, runner, report):
-    bench = await detected(tmp_path, journal, configured(runner, f"{report}; exit 139"))
+async def test_a_crash_after_the_last_test_is_an_error(tmp_path, run_context, runner, report):
+    bench = await detected(tmp_path, run_context, configured(runner, f"{report}; exit 139"))
     results = await results_of(bench)
     assert statuses(results) == {".::a": "passed"}
     assert [error.id for error in results.load_errors] == [".::(exit code 139)"]

@@ -42,8 +42,10 @@ LISTS = "cmake_minimum_required(VERSION 3.21)\nproject(sum CXX)\nadd_library(sum
     [({}, "sum.cpp"), ({"CMakeLists.txt": LISTS}, "build/libsum.a")],
     ids=["bare", "cmake"],
 )
-async def test_an_overflowing_accumulator_in_cpp_is_proved_fixed(tmp_path, journal, files, library):
-    bench = await detected(tmp_path, journal, {"sum.cpp": SUM} | files)
+async def test_an_overflowing_accumulator_in_cpp_is_proved_fixed(
+    tmp_path, run_context, files, library
+):
+    bench = await detected(tmp_path, run_context, {"sum.cpp": SUM} | files)
     script = f'out=$(mktemp); c++ -o "$out" reproduce/overflow.cpp {library} && "$out"\n'
     reproducer = {"reproduce/overflow.cpp": MAIN, "reproduce/overflow.sh": script}
 
@@ -56,8 +58,8 @@ async def test_an_overflowing_accumulator_in_cpp_is_proved_fixed(tmp_path, journ
     assert [reason.code for reason in wrong.reasons] == ["not_green"]
 
 
-async def test_a_script_gives_a_proof_that_the_pull_request_calls_weaker(tmp_path, journal):
-    bench = await detected(tmp_path, journal, {"sum.sh": "echo $(($1 - $2))\n"})
+async def test_a_script_gives_a_proof_that_the_pull_request_calls_weaker(tmp_path, run_context):
+    bench = await detected(tmp_path, run_context, {"sum.sh": "echo $(($1 - $2))\n"})
     script = {"reproduce/it's two.sh": '[ "$(sh sum.sh 1 1)" = 2 ]\n'}
 
     proof = await bench.prove(script | {"sum.sh": "echo $(($1 + $2))\n"})
@@ -65,12 +67,14 @@ async def test_a_script_gives_a_proof_that_the_pull_request_calls_weaker(tmp_pat
     assert (proof.verdict, ids(proof)) == ("proved", ["reproduce/it's two.sh::it's two"])
     assert proof.command == "bash 'reproduce/it'\"'\"'s two.sh'"
     outcome = Outcome(kind="proved", proof=proof)
-    text = report.description(calc.TASK, outcome, journal.events, redact=journal.redact)
+    text = report.description(
+        calc.TASK, outcome, run_context.journal.events, redact=run_context.redact
+    )
     assert BY_SCRIPT in text.body
 
 
-async def test_a_script_that_is_itself_broken_is_neither_red_nor_green(tmp_path, journal):
-    bench = await detected(tmp_path, journal, {"sum.sh": ""})
+async def test_a_script_that_is_itself_broken_is_neither_red_nor_green(tmp_path, run_context):
+    bench = await detected(tmp_path, run_context, {"sum.sh": ""})
     scripts = {
         "hangs": "sleep 60",
         "skips": "exit 77",

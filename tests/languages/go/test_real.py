@@ -21,7 +21,7 @@ def cache(tmp_path_factory):
 
 
 @pytest.fixture
-def module(tmp_path, journal, cache):
+def module(tmp_path, run_context, cache):
     """Return a function that prepares a Go module.
 
     All modules share a build cache, which saves minutes and must cause no stale results.
@@ -29,7 +29,7 @@ def module(tmp_path, journal, cache):
 
     def module(files=CALC, proxy="off", more=""):
         config = f"env: {{GOCACHE: '{cache}', GOPROXY: '{proxy}', GOSUMDB: 'off'}}\n{more}"
-        return detected(tmp_path, journal, {CONFIG: config} | files)
+        return detected(tmp_path, run_context, {CONFIG: config} | files)
 
     return module
 

@@ -66,7 +66,7 @@ SINGLE = DEBIAN | {
 
 
 async def test_a_fix_in_one_module_is_proved_there_and_its_regression_is_caught_in_another(
-    tmp_path, journal
+    tmp_path, run_context
 ):
     modules = (
         "<packaging>pom</packaging><modules><module>core</module><module>app</module></modules>"
@@ -79,7 +79,7 @@ async def test_a_fix_in_one_module_is_proved_there_and_its_regression_is_caught_
         "app/pom.xml": pom("app", JUNIT_4, ("sum", "core", "1", "compile")),
         f"app/{TESTS}/SumTest.java": junit(4, "SumTest", checks("large", 100, 2, 102)),
     }
-    bench = await detected(tmp_path, journal, files)
+    bench = await detected(tmp_path, run_context, files)
     test = {f"core/{TESTS}/SignTest.java": junit(5, "SignTest", checks("negative", -1, 2, 1))}
 
     proof = await bench.prove(test | {f"core/{MAIN}": source("return a + b;")})
@@ -91,15 +91,15 @@ async def test_a_fix_in_one_module_is_proved_there_and_its_regression_is_caught_
     assert proof.regressions == (f"app/{TESTS}/SumTest.java::large",)
 
 
-async def test_a_hang_and_a_crash_are_named_and_the_other_tests_still_run(tmp_path, journal):
+async def test_a_hang_and_a_crash_are_named_and_the_other_tests_still_run(tmp_path, run_context):
     hangs = "@Test void spins() { while (true) {} }" + checks("fine", 1, 2, 3)
     files = SINGLE | {
         f"{TESTS}/HangTest.java": junit(5, "HangTest", hangs),
         f"{TESTS}/ExitTest.java": junit(5, "ExitTest", "@Test void exits() { System.exit(0); }"),
     }
-    workspace = (await detected(tmp_path, journal, files)).workspace
+    workspace = (await detected(tmp_path, run_context, files)).workspace
     trials = TreeTester(
-        workspace, runners_for(workspace.recipe, journal.redact), TimeLimits(test=4)
+        workspace, runners_for(workspace.recipe, workspace.redact), TimeLimits(test=4)
     )
 
     results = await trials.run(NamedTree(workspace.base, "on base"))
@@ -113,8 +113,8 @@ async def test_a_hang_and_a_crash_are_named_and_the_other_tests_still_run(tmp_pa
     assert results.tests[f"{TESTS}/HangTest.java::spins"].message == "Timed out after 4 s."
 
 
-async def test_nothing_from_set_ups_build_outlives_its_source(tmp_path, journal):
-    bench = await detected(tmp_path, journal, SINGLE)
+async def test_nothing_from_set_ups_build_outlives_its_source(tmp_path, run_context):
+    bench = await detected(tmp_path, run_context, SINGLE)
     nested = junit(5, "OtherTest", f"@Nested class Inner {{ {checks('small', 1, 2, 3)} }}")
     moved = {f"{TESTS}/SumTest.java": None, f"{TESTS}/OtherTest.java": nested}
     other = f"{TESTS}/OtherTest.java::Inner::small"

@@ -25,8 +25,8 @@ def replay(name, *, before=""):
 
 
 @pytest.fixture
-async def bench(tmp_path, journal):
-    return await detected(tmp_path, journal, FILES, needs={})
+async def bench(tmp_path, run_context):
+    return await detected(tmp_path, run_context, FILES, needs={})
 
 
 async def test_each_method_has_its_file_and_a_broken_class_or_a_crash_is_named(bench):

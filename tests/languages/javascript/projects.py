@@ -11,7 +11,7 @@ from bot.languages.detect import find_recipe
 from bot.languages.runners import runners_for
 from bot.proof import Prover
 from bot.redaction import Redactor
-from bot.store import Database, Journal
+from bot.store import Database, Journal, RunContext
 from bot.workspace import Workspace
 from sandbox.local.provider import LocalProvider
 from tests.proof.samples import Bench
@@ -107,10 +107,10 @@ async def detected(folder, files, provider=None):
     recipe = await find_recipe(mirror, base, Config())
     database = Database(f"sqlite:///{folder}/test.db")
     try:
-        journal = Journal(database, "test-run", Redactor())
+        run_context = RunContext(database, Journal(database, "test-run"), Redactor())
         provider = provider or LocalProvider(folder / "sandboxes")
         workspace = await Workspace.prepare(
-            provider, mirror, base, recipe, journal, repository="calc"
+            provider, mirror, base, recipe, run_context, repository="calc"
         )
         yield Bench(workspace, Prover(workspace))
     finally:

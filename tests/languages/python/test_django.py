@@ -13,7 +13,7 @@ from bot.languages.python.report import read_report
 from bot.languages.runners import runners_for
 from bot.proof import Prover, TimeLimits
 from bot.redaction import Redactor
-from bot.store import Database, Journal
+from bot.store import Database, Journal, RunContext
 from bot.workspace import Workspace
 from sandbox.local import LocalProvider
 from tests.languages.python import shop
@@ -49,10 +49,10 @@ async def detected(folder, files):
     recipe = await find_recipe(mirror, base, await read_config(mirror, base))
     database = Database(f"sqlite:///{folder}/test.db")
     try:
-        journal = Journal(database, "test-run", Redactor())
+        run_context = RunContext(database, Journal(database, "test-run"), Redactor())
         provider = LocalProvider(folder / "sandboxes")
         workspace = await Workspace.prepare(
-            provider, mirror, base, recipe, journal, repository="shop"
+            provider, mirror, base, recipe, run_context, repository="shop"
         )
         yield Bench(workspace, Prover(workspace))
     finally:

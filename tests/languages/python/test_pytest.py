@@ -24,7 +24,7 @@ def run(calc):
         workspace = calc.workspace
         recipe = Recipe(suites=(Suite(command=command),))
         trials = TreeTester(
-            workspace, runners_for(recipe, workspace.journal.redact), limits or TimeLimits()
+            workspace, runners_for(recipe, workspace.redact), limits or TimeLimits()
         )
         tree = await calc.tree({"tests/test_calc.py": None} | files)
         selection = EVERYTHING if names is None else Selection(frozenset(names))

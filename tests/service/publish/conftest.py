@@ -127,12 +127,12 @@ class Scene:
         await release(self.context, repo, await store.pulls.newest(repository_id=repo.id), item)
         return self.pull.comments[-1].body
 
-    async def prove(self, provider, source, journal, commit, **_):
+    async def prove(self, provider, source, run_context, commit, **_):
         checks = [Check.of(name, [(path, line, "")]) for name, path, line in self.findings]
         proof = Proof(verdict="proved", checks=checks)
         self.proved.append(source.base)
         self.during_proof()
-        await journal.append(
+        await run_context.journal.append(
             Proved(base=source.base, tree=await source.mirror.tree(commit), proof=proof)
         )
         return proof
