@@ -3,6 +3,7 @@ import time
 
 import pytest
 
+from bot.domain import Outcome
 from bot.git import Mirror
 from bot.lease import Lease, LeaseExpired, LeaseLost, using_lease
 from bot.store import Store
@@ -39,7 +40,7 @@ async def test_nothing_is_written_once_it_is_lost(database, tmp_path):
         head = await mirror.fetch(remote, "refs/heads/main")
         before = len(site.github.requests)
         for write in (
-            site.context.store.runs.change(run, finished=True),
+            site.context.store.runs.finish(run, Outcome(kind="failed")),
             repo.react(run.issue),
             mirror.push(remote, head, "agent/1", replacing=None),
         ):

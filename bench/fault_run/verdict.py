@@ -60,13 +60,15 @@ def judge(trial: Trial) -> Verdict:
     for case, issue in enumerate(trial.issues):
         runs = [run for run in stored if case_in(run.title) == case]
         pulls = [pull for pull in issue.repo.pulls if case_in(pull.title) == case]
-        where = f"case {case}: {[(run.id, run.state, run.reason) for run in runs]}"
+        where = f"case {case}: {[(run.id, run.public_state, run.reason) for run in runs]}"
         excused = any(_failed_in_an_outage(run, trial) for run in runs)
         verdict.failed_in_outage += excused
         verdict.note(STUCK, where, sum(not run.finished for run in runs))
         if not excused:
-            verdict.note(FAILED, where, sum(run.state == "failed" for run in runs))
-            verdict.note(LOST, where, not (pulls and any(run.state == "proved" for run in runs)))
+            verdict.note(FAILED, where, sum(run.public_state == "failed" for run in runs))
+            verdict.note(
+                LOST, where, not (pulls and any(run.public_state == "proved" for run in runs))
+            )
         _judge_github(verdict, where, issue, runs, pulls)
 
         calls = [call for call in trial.model.calls if call.case == case]
@@ -83,7 +85,7 @@ def judge(trial: Trial) -> Verdict:
 
 
 def _failed_in_an_outage(run: Run, trial: Trial) -> bool:
-    if not (run.state == "failed" and run.reason and run.finished_at):
+    if not (run.public_state == "failed" and run.reason and run.finished_at):
         return False
     at = run.finished_at.timestamp()
     # The final comment is retried for a few seconds before it is left to the outbox.

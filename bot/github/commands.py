@@ -1,4 +1,4 @@
-"""Parsing `/agent` commands in comments. Quotes, code and hidden text never hold a command."""
+"""Finding `/agent` commands in comments. Quotes, code and hidden text never hold a command."""
 
 import re
 from dataclasses import dataclass
@@ -9,20 +9,27 @@ from markdown_it.token import Token
 
 from bot.github.visible import visible
 
-_VERBS_WITHOUT_ARGUMENT = ("stop", "retry", "approve", "ci", "status", "help", "update", "notes")
 _COMMAND = re.compile(r"^\s*/agent(?![\w/-])[\s:,]*(.*)", re.IGNORECASE)
 _ADDRESSED = re.compile(r"\s*@[\w-]")
 
 
 @dataclass(frozen=True)
-class SlashCommand:
-    verb: str
-    """The word after `/agent` if we know it, `start` if there is none, or else `instruction`."""
-    argument: str = ""
+class CommandLine:
+    """What follows `/agent`. The table in bot/service/intake/commands.py says what it means."""
+
+    text: str = ""
+    """The rest of the line."""
+    more: str = ""
+    """The remaining lines of its paragraph."""
+    is_bare: bool = False
+    """Whether the comment is `/agent` and nothing else."""
 
 
-def read_command(body: str, login: str) -> SlashCommand | None:
-    """Parse the first `/agent` line. A mention of us is an instruction or stands for `/agent`."""
+def find_command(body: str, login: str) -> CommandLine | None:
+    """Return the first `/agent` line, or an empty one if the comment only mentions us.
+
+    A mention at the start of a line stands for `/agent`.
+    """
     mention = rf"(?<![\w/`])@{re.escape(login.removesuffix('[bot]'))}(?:\[bot\])?(?![\w/-])"
     paragraphs = _unquoted_paragraphs(visible(body))
     for typed, spoken in paragraphs:
@@ -30,15 +37,17 @@ def read_command(body: str, login: str) -> SlashCommand | None:
         for index, (line, heard) in enumerate(zip(lines, spoken.split("\n"), strict=False)):
             line, heard = (re.sub(rf"(?i)^\s*{mention}", "/agent", each) for each in (line, heard))
             if _COMMAND.match(heard) and (found := _COMMAND.match(line)):
-                return _parse(found[1].strip(), lines[index + 1 :], alone=len(paragraphs) == 1)
+                text, more = found[1].strip(), lines[index + 1 :]
+                is_bare = not text and not more and len(paragraphs) == 1
+                return CommandLine(text, "\n".join(more), is_bare)
     if any(re.search(mention, spoken, re.IGNORECASE) for _, spoken in paragraphs):
-        return SlashCommand("instruction")
+        return CommandLine()
     return None
 
 
 def is_for_someone_else(body: str, login: str) -> bool:
     paragraphs = _unquoted_paragraphs(visible(body))
-    return bool(paragraphs and _ADDRESSED.match(paragraphs[0][1]) and not read_command(body, login))
+    return bool(paragraphs and _ADDRESSED.match(paragraphs[0][1]) and not find_command(body, login))
 
 
 def is_one_paragraph(body: str) -> bool:
@@ -52,23 +61,6 @@ def suggestion_in(body: str) -> tuple[str, bool] | None:
         t for t in tokens if t.type == "fence" and not t.level and t.info.strip() == "suggestion"
     ]
     return (found[0].content, len(tokens) == 1) if len(found) == 1 else None
-
-
-def _parse(rest: str, more: list[str], *, alone: bool) -> SlashCommand:
-    word, _, argument = " ".join(rest.split()).partition(" ")
-    verb = word.lower().rstrip(".,:!")
-    if not word:
-        return SlashCommand("start" if alone and not more else "instruction")
-    if verb in _VERBS_WITHOUT_ARGUMENT and argument.lower().rstrip(".!") in ("", "please", "now"):
-        return SlashCommand(verb)
-    if verb == "remember":
-        return SlashCommand(verb, " ".join(" ".join([argument, *more]).split()))
-    # "base the check on …" and "forget the cache" are instructions.
-    if verb == "base" and " " not in argument:
-        return SlashCommand(verb, argument.strip("`"))
-    if verb == "forget" and re.fullmatch(r"#?\d{0,9}\.?", argument):
-        return SlashCommand(verb, argument.strip("#."))
-    return SlashCommand("instruction")
 
 
 @cache

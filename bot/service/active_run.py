@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Coroutine
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from bot.domain import Task
 from bot.domain.events import MaintainerMessage
@@ -13,12 +13,14 @@ from bot.github.api.repository import Repo
 from bot.run import RunServices
 from bot.service.context import Context
 from bot.service.daily_budget import BudgetedModel, DailyBudget
-from bot.service.heard import has_message, known_urls
-from bot.service.logs import log_url
-from bot.store import Journal, Pull, Run, RunContext
+from bot.service.stored_runs import has_message, known_urls, log_url
+from bot.store import ItemKind, Journal, Pull, Run, RunContext
+
+if TYPE_CHECKING:
+    from bot.service.jobs.job import Job
 
 T = TypeVar("T")
-SECONDS_BETWEEN_LOOKS = 1.0
+STOP_POLL_SECONDS = 1.0
 
 
 class Stopped(ReprobotError):
@@ -29,6 +31,7 @@ class Stopped(ReprobotError):
 class ActiveRun:
     context: Context
     run: Run
+    job: "Job"
     task: Task
     repo: Repo
     journal: Journal
@@ -56,10 +59,6 @@ class ActiveRun:
     def log_url(self) -> str | None:
         return log_url(self.context.settings, self.run)
 
-    async def update_run(self, **changes: Any) -> None:
-        """Update these fields of the run's stored record."""
-        self.run = await self.context.store.runs.change(self.run, **changes)
-
     async def pull(self) -> Pull | None:
         if not self.run.pull:
             return None
@@ -70,10 +69,8 @@ class ActiveRun:
         """Move writers' comments and instructions for this run from the inbox to the journal."""
         inbox = self.context.store.inbox
         for item in await inbox.find(repository_id=self.repo.id, issue=self.run.issue, taken=False):
-            if item.kind not in ("comment", "instruction") or item.pull not in (
-                None,
-                self.run.pull,
-            ):
+            is_message = item.kind in (ItemKind.COMMENT, ItemKind.INSTRUCTION)
+            if not is_message or item.pull not in (None, self.run.pull):
                 continue
             known = known_urls(self.journal)
             posts = tuple(post for post in item.posts if post.url not in known)
@@ -94,7 +91,7 @@ class ActiveRun:
         try:
             while not task.done():
                 await self.require_no_stop()
-                await asyncio.wait([task], timeout=SECONDS_BETWEEN_LOOKS)
+                await asyncio.wait([task], timeout=STOP_POLL_SECONDS)
             return task.result()
         finally:
             task.cancel()

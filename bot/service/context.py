@@ -1,21 +1,34 @@
-"""The service's shared dependencies: the GitHub App, the database and the settings."""
+"""What the service's code is given: its shared dependencies, and the delivery being handled."""
 
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 
-from bot.domain import Task
+from bot.domain import Post, Task
 from bot.domain.events import Assigned
 from bot.git import Mirror
 from bot.github.api.app import App
 from bot.github.api.repository import Repo
 from bot.github.models import Repository
+from bot.github.webhooks import WebhookEvent
 from bot.redaction import Redactor
 from bot.run import RunServices
 from bot.settings import Settings
-from bot.store import DamagedJournal, Database, Journal, JournalConflict, Ledger, Run, Store
+from bot.store import (
+    Database,
+    InboxItem,
+    ItemKind,
+    JobKind,
+    Journal,
+    JournalConflict,
+    Ledger,
+    Pull,
+    Run,
+    Store,
+)
 
 
 @dataclass(frozen=True)
@@ -61,7 +74,45 @@ class Context:
         await self.store.runs.add(run.model_copy(update={"title": task.title}))
 
 
-def task_of(journal: Journal) -> Task:
-    if not (assigned := journal.all(Assigned)):
-        raise DamagedJournal(journal.run_id)
-    return assigned[0].task
+@dataclass(frozen=True)
+class Delivery:
+    """A webhook delivery that is being handled."""
+
+    id: str
+    event: WebhookEvent
+    context: Context
+    repo: Repo
+
+    async def runs(self, issue: int) -> list[Run]:
+        return await self.context.store.runs.find(repository_id=self.repo.id, issue=issue)
+
+    async def stop(self, run: Run, why: str) -> bool:
+        """Ask a run to stop, and return whether it was unfinished or waiting."""
+        return not (await self.context.store.runs.request_stop(run, why)).finished
+
+    async def add_to_inbox(
+        self,
+        key: str,
+        kind: ItemKind | JobKind,
+        issue: int,
+        pull: Pull | None,
+        *,
+        posts: tuple[Post, ...] = (),
+        at: datetime | None = None,
+        meant_for_run: bool = False,
+        not_before: datetime | None = None,
+    ) -> None:
+        """Add an item to the issue's inbox, unless one with this key exists."""
+        item = InboxItem(
+            id=f"{self.repo.id}/{key}",
+            repository_id=self.repo.id,
+            kind=kind,
+            delivery=self.id,
+            issue=issue,
+            pull=pull.number if pull else None,
+            posts=posts,
+            at=at,
+            meant_for_run=meant_for_run,
+            not_before=not_before,
+        )
+        await self.context.store.inbox.add(item)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from datetime import UTC, datetime
 from functools import partial
 
 import structlog
@@ -28,14 +27,15 @@ from bot.languages.detect import read_config
 from bot.limits import TooLarge, check_repository
 from bot.run import Source, run_task
 from bot.run.outcome import conclude, failed, reason_for
-from bot.service import notes
 from bot.service.active_run import ActiveRun, Stopped
-from bot.service.context import Context, task_of
-from bot.service.publish.base import BaseRewritten, fetch_branch, fork_point
+from bot.service.context import Context
+from bot.service.jobs import job_of
+from bot.service.publish.branches import BaseRewritten, fetch_branch
 from bot.service.publish.locked import why_locked
-from bot.service.publish.pull_request import APPROVE_PUSH, Publication, answer_threads
+from bot.service.publish.pull_request import APPROVE_PUSH, Publication
 from bot.service.publish.status import Status, post_outcome
-from bot.service.publish.withdrawn import require_still_wanted
+from bot.service.stopping import require_still_wanted
+from bot.service.stored_runs import task_of
 from bot.service.workers.crashes import require_few_crashes
 from bot.service.workers.metrics import figures_of
 from bot.store import DamagedJournal, Journal, JournalConflict, Run
@@ -46,15 +46,9 @@ log = structlog.get_logger()
 
 async def execute_run(context: Context, run: Run, *, last_try: bool) -> None:
     """Execute and publish a run, and post its outcome. Raises transient faults until `last_try`."""
-    journal = await context.journal_of(run.id)
+    active = await open_run(context, run, resumable=not last_try)
+    journal, notes = active.journal, context.store.notes
     journal.watch(_log)
-    known = tuple((await notes.numbered(context, run.repository_id)).values())
-    task = task_of(journal).model_copy(update={"notes": known})
-    run = await context.store.runs.fresh(run)
-    active = ActiveRun(
-        context, run, task, await context.repo_of(run), journal, resumable=not last_try
-    )
-
     async with Status(active).following():
         try:
             outcome, pull_url = await _run_and_publish(active)
@@ -68,17 +62,27 @@ async def execute_run(context: Context, run: Run, *, last_try: bool) -> None:
         journal.events,
         redact=active.run_context.redact,
         pull_url=pull_url,
-        opened=active.run.pull if active.run.purpose == "issue" else None,
+        opened=active.run.pull if active.job.is_on_issue else None,
         log_url=active.log_url,
-        notes={await notes.keep(context, run.repository_id, n): n for n in outcome.notes},
+        notes={await notes.keep(run.repository_id, n, context.redact): n for n in outcome.notes},
     )
     await _finish(context, active.run, outcome, text, journal.events)
     log.info("finished", outcome=outcome.kind, cost_usd=outcome.cost_usd, pull=pull_url)
 
 
+async def open_run(context: Context, run: Run, *, resumable: bool = False) -> ActiveRun:
+    """Load a run's journal, its repository, and its task with the repository's current notes."""
+    journal = await context.journal_of(run.id)
+    notes = tuple((await context.store.notes.numbered(run.repository_id)).values())
+    task = task_of(journal).model_copy(update={"notes": notes})
+    run = await context.store.runs.fresh(run)
+    repo = await context.repo_of(run)
+    return ActiveRun(context, run, job_of(run), task, repo, journal, resumable)
+
+
 async def abandon(context: Context, run: Run, error: Exception) -> None:
     """Fail a run that `execute_run` could not end. Works without GitHub or a readable journal."""
-    run = await context.store.runs.change(run, noticed=run.stint)
+    run = await context.store.runs.mark_announced(run)
     reason = reason_for(error, context.redact)
     outcome = Outcome(kind="failed", reason=reason, cost_usd=run.cost_usd)
     with suppress(DamagedJournal):
@@ -95,18 +99,7 @@ async def _finish(
 ) -> None:
     """Put the run's final comment in the outbox, and only then mark the run as finished."""
     await post_outcome(context, run, outcome, text)
-    run = await context.store.runs.change(
-        run,
-        finished=True,
-        finished_at=datetime.now(UTC),
-        outcome=outcome.kind,
-        reason=outcome.reason,
-        cost_usd=outcome.cost_usd,
-        worker=None,
-        crashes=0,
-    )
-    if run.stop:  # the stop came too late to prevent a question, but must end the wait
-        await context.store.stop(run, run.stop)
+    await context.store.runs.finish(run, outcome)
     await context.ledger.add(figures_of(outcome, events))
 
 
@@ -119,17 +112,7 @@ async def _run_and_publish(active: ActiveRun) -> tuple[Outcome, str | None]:
     outcome = _pending_outcome(active.journal) or await active.unless_stopped(
         _run(active, publication)
     )
-    if outcome.kind == "answered":
-        await answer_threads(active, outcome, None)
-    if not outcome.offers_change:
-        return outcome, None
-
-    await require_still_wanted(active)
-    if reason := await publication.approval_needed(outcome):
-        held = outcome.model_copy(update={"kind": "waiting", "reason": reason})
-        await active.journal.append(Ended(outcome=held))
-        return held, None
-    return await publication.publish(outcome)
+    return await active.job.publish(publication, outcome)
 
 
 async def _run(active: ActiveRun, publication: Publication) -> Outcome:
@@ -137,10 +120,11 @@ async def _run(active: ActiveRun, publication: Publication) -> Outcome:
     if active.journal.last(Began):  # a worker may have died with it
         await active.services.provider.kill_all({"run": active.run.id})
     await require_still_wanted(active)
-    if why := await why_locked(active.repo, active.run):
+    run, job = active.run, active.job
+    if not job.is_quiet and (why := await why_locked(active.repo, job.number(run), run.id)):
         raise Stopped(why)
-    await publication.require_possible()
-    if active.run.purpose != "proof":
+    await job.require_publishable(publication)
+    if job.needs_model:
         await active.daily_budget.require()
         active.task = await _without_hidden(active)
     return await run_task(
@@ -164,18 +148,15 @@ async def _fetch(active: ActiveRun) -> Publication:
     default = details.default_branch
     into = (await Pulls(repo).get(run.pull)).base.ref if run.pull else run.into or default
     trusted = await fetch_branch(mirror, remote, default)
-    base = trusted if into == default else await fetch_branch(mirror, remote, into)
-    head = None
-    if run.purpose != "issue" and run.branch:
-        head = await fetch_branch(mirror, remote, run.branch)
-        base = base if run.purpose == "update" else await fork_point(mirror, into, base, head)
+    tip = trusted if into == default else await fetch_branch(mirror, remote, into)
+    base, head = await active.job.fetch(run, mirror, remote, into, tip)
     if run.base and (active.journal.last(WorkSaved) or _pending_outcome(active.journal)):
         base, head = run.base, run.head
         try:
             await mirror.ensure(remote, base, head)
         except UsageError:
             raise BaseRewritten("A commit that the run began at no longer exists.") from None
-    await active.update_run(base=base, head=head)
+    active.run = await active.context.store.runs.set_commits(run, base, head)
     settings = active.context.settings
     access = Access(
         secrets=settings.for_repository(run.repository).revealed(),

@@ -10,15 +10,17 @@ from bot.github.api.reviews import read_requests
 from bot.github.api.task import comments_before
 from bot.report.github import answers
 from bot.run.outcome import reason_for
-from bot.service.context import Context, task_of
-from bot.service.decide import Action, decide, explain, latest_run
-from bot.service.heard import has_message, known_urls
-from bot.service.jobs.revise import Reviser
+from bot.service.context import Context
+from bot.service.decide import Action, Decision, decide, explain, latest_run
+from bot.service.intake.commands import is_instruction
+from bot.service.jobs import JOBS, job_of
+from bot.service.jobs.job import RoundRequest
 from bot.service.publish import outbox
 from bot.service.publish.ci_hold import release
-from bot.store import InboxItem, Pull, Run
+from bot.service.stored_runs import has_message, known_urls, task_of
+from bot.store import InboxItem, ItemKind, JobKind, Pull, Run
 
-_DEFERRING = ("later", "answer")
+_DEFERRING = (Action.DEFER, Action.RESUME_IF_ANSWERED)
 """Actions that leave the item in the inbox. A review may both answer and ask for more."""
 
 log = structlog.get_logger()
@@ -37,7 +39,7 @@ async def process_inbox(
         if not item:
             break
         last = latest_run([run for run in runs if item.pull in (None, run.pull)])
-        action = decide(item, last) if last else "nothing"
+        action = decide(item, last) if last else Action.IGNORE
         if last and (answer := await _act_or_say_why_not(context, action, item, last, last_try)):
             key = f"{'deferred' if action in _DEFERRING else 'answer'} {item.id}"
             place = last.installation, context.repository_of(last), item.pull or item.issue
@@ -48,7 +50,7 @@ async def process_inbox(
 
 
 async def _act_or_say_why_not(
-    context: Context, action: Action, item: InboxItem, last: Run, last_try: bool
+    context: Context, action: Decision, item: InboxItem, last: Run, last_try: bool
 ) -> str | None:
     """Act on an inbox item, or return why not. One that fails must not block the rest."""
     try:
@@ -61,25 +63,33 @@ async def _act_or_say_why_not(
     return why_not if item.is_command else None
 
 
-async def _act(context: Context, action: Action, item: InboxItem, last: Run) -> str | None:
-    if action in ("nothing", "later"):
+async def _act(context: Context, action: Decision, item: InboxItem, last: Run) -> str | None:
+    if action in (Action.IGNORE, Action.DEFER):
         return explain(item, last)
     repo = await context.repo_of(last)
     pull = last.pull and await context.store.pulls.newest(repository_id=repo.id, number=last.pull)
     now = await Pulls(repo).get(pull.number) if pull else None
     if now and now.state == "closed":
         return answers.PULL_REQUEST_IS_CLOSED
-    if action == "resume":
+    if action is Action.RESUME:
         await _resume(context, repo, item, last)
     elif not (pull and now):
         return answers.NO_PULL_REQUEST
-    elif action == "answer":
+    elif action is Action.RESUME_IF_ANSWERED:
         return None if await _resume_from_thread(context, repo, pull, last) else explain(item, last)
-    elif action == "release":
+    elif action is Action.RELEASE_CI:
         await release(context, repo, pull, item)
     else:
         head = await repo.branch_head(pull.branch) or now.head.sha
-        await Reviser(context, repo, pull, head, now.base, item, last).begin(action)
+        runs = await context.store.runs.find(repository_id=repo.id, issue=pull.issue)
+        runs = [run for run in runs if run.pull == pull.number]
+        request = RoundRequest(
+            context, repo, item, pull, head, now.base, runs, last, is_instruction
+        )
+        if isinstance(action, JobKind):
+            await JOBS[action].start(request)
+        else:
+            await job_of(last).redo(request)
     return None
 
 
@@ -93,11 +103,11 @@ async def _resume(context: Context, repo: Repo, item: InboxItem, run: Run) -> No
         known = known_urls(journal) | {post.url for post in item.posts}
         number = item.pull or item.issue
         posts = (*await comments_before(repo, number, item.posts[-1].url, known), *item.posts)
-        approval = run.reason if item.kind == "approve" else None
+        approval = run.reason if item.kind is ItemKind.APPROVE else None
         await journal.append(MaintainerMessage(key=item.id, posts=posts, approval=approval))
-    elif journal.events[-1].kind != "heard":
+    elif not isinstance(journal.events[-1], MaintainerMessage):
         return
-    await context.store.runs.change(run, finished=False, stop=None, stint=run.stint + 1)
+    await context.store.runs.reopen(run)
 
 
 async def _resume_from_thread(context: Context, repo: Repo, pull: Pull, run: Run) -> bool:
@@ -106,13 +116,11 @@ async def _resume_from_thread(context: Context, repo: Repo, pull: Pull, run: Run
     runs = await context.store.runs.find(repository_id=repo.id, issue=run.issue)
     answered = {key for each in runs for key in each.answers}
     own = {thread.id for thread in task_of(journal).threads}
-    requests = await read_requests(repo, pull.number, answered, only=own)
+    requests = await read_requests(repo, pull.number, answered, is_instruction, only=own)
     if not requests.threads:
         return False
     known = known_urls(journal)
     if posts := [p for thread in requests.threads for p in thread.posts if p.url not in known]:
         await journal.append(MaintainerMessage(key=requests.keys[-1], posts=tuple(posts)))
-    await context.store.runs.change(
-        run, finished=False, stint=run.stint + 1, answers=run.answers + requests.keys
-    )
+    await context.store.runs.reopen_for_replies(run, requests.keys)
     return True

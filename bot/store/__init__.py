@@ -3,9 +3,9 @@
 from bot.store.database import Database, DatabaseDown
 from bot.store.journal import DamagedJournal, Journal, JournalConflict
 from bot.store.ledger import Ledger
-from bot.store.record_table import Store
-from bot.store.records import InboxItem, KeptNote, OutboxMessage, Pull, Run
+from bot.store.records import InboxItem, ItemKind, KeptNote, OutboxMessage, Pull, Store
 from bot.store.run_context import RunContext
+from bot.store.runs import JobKind, Run, RunState
 from bot.store.values import LastingValues
 from bot.store.workers import WorkerRegistry
 
@@ -14,6 +14,8 @@ __all__ = [
     "Database",
     "DatabaseDown",
     "InboxItem",
+    "ItemKind",
+    "JobKind",
     "Journal",
     "JournalConflict",
     "KeptNote",
@@ -23,6 +25,7 @@ __all__ = [
     "Pull",
     "Run",
     "RunContext",
+    "RunState",
     "Store",
     "WorkerRegistry",
 ]

@@ -1,81 +1,23 @@
-"""The records that the service stores beside the journals."""
+"""The records that the service stores beside its runs, and the Store that groups the tables."""
 
-import secrets
+import hashlib
+from collections.abc import Collection
 from datetime import UTC, datetime
+from enum import StrEnum
 from typing import Literal
 
 from pydantic import Field
+from sqlalchemy import Connection, delete, select
 
-from bot.domain import Frozen, Note, Outcome, OutcomeKind, Post, Reason
+from bot.domain import Note, Outcome, Post
+from bot.redaction import Redactor
+from bot.store import tables
+from bot.store.database import Database
+from bot.store.record_table import EditableTable, Record, RecordTable
+from bot.store.runs import JobKind, RunTable
+from bot.store.values import LastingValues
 
-
-class Record(Frozen):
-    id: str
-    repository_id: int
-    position: int = Field(0, exclude=True)
-    """The row's sequence number in its table, set when the record is read."""
-
-
-class Run(Record):
-    """A run's identity and scheduling state. Its task and its events are in its journal."""
-
-    delivery: str
-    installation: int
-    repository: str
-    issue: int
-    label: str
-    title: str = ""
-    key: str = Field(default_factory=lambda: secrets.token_hex(16))
-    """The secret at the end of the run page's URL. The id would not do, as it can be computed."""
-    created_at: datetime = Field(default_factory=lambda: datetime.now(UTC))
-    into: str | None = None
-    """The base branch, if that is not the default branch."""
-    pull: int | None = None
-    """The pull request that the run revises, or has opened."""
-    purpose: Literal["issue", "review", "checks", "update", "proof"] = "issue"
-    answers: tuple[str, ...] = ()
-    """The keys of the label event, comments, reviews or CI results that the run responds to."""
-
-    base: str | None = None
-    head: str | None = None
-    branch: str | None = None
-
-    stint: int = 0
-    """The attempt number: how many times the run has been resumed after ending."""
-    noticed: int = -1
-    """The last attempt (`stint`) that has started or been announced as queued."""
-    stop: str | None = None
-    """Why the run was asked to stop. It polls this field while it is running."""
-    worker: str | None = None
-    """The id of the worker that is executing the run. One that crashes leaves its id here."""
-    crashes: int = 0
-    """How many workers in a row have crashed during the run, with no progress in between."""
-    progress_at_crash: int = 0
-    finished: bool = False
-    finished_at: datetime | None = None
-    cost_usd: float = 0.0
-    outcome: OutcomeKind | None = None
-    reason: Reason | None = None
-    asked_at: datetime | None = None
-    """When, by GitHub's clock, the run's question or request for approval was posted."""
-
-    @property
-    def state(self) -> str:
-        return (self.outcome or "failed") if self.finished else "unfinished"
-
-    @property
-    def awaits_approval(self) -> bool:
-        waits = self.finished and self.outcome == "waiting"
-        return waits and self.reason is not None and self.reason.asks_approval
-
-    def could_be_answered_at(self, when: datetime | None) -> bool:
-        """Check whether the run had asked by `when`. Earlier comments cannot answer or approve."""
-        return bool(self.outcome == "waiting" and when and self.asked_at and when >= self.asked_at)
-
-    @property
-    def number(self) -> int:
-        """The number of the issue or pull request on which the run comments."""
-        return self.issue if self.purpose == "issue" or not self.pull else self.pull
+LONGEST_NOTE = 1_000
 
 
 class Pull(Record):
@@ -95,20 +37,22 @@ class Pull(Record):
     """The last two descriptions that we wrote, used to detect what a person has added."""
 
 
+class ItemKind(StrEnum):
+    """The kinds of inbox item that name no job. The stored values differ from JobKind's."""
+
+    COMMENT = "comment"
+    INSTRUCTION = "instruction"
+    RETRY = "retry"
+    APPROVE = "approve"
+    RELEASE_CI = "release"
+    PUSH = "push"
+
+
 class InboxItem(Record):
     """A writer's comment, command or review, a push or a CI result, queued for its issue."""
 
-    kind: Literal[
-        "comment",
-        "instruction",
-        "retry",
-        "approve",
-        "update",
-        "release",
-        "review",
-        "checks",
-        "push",
-    ]
+    kind: ItemKind | JobKind
+    """What has arrived, or the job that it asks for."""
     delivery: str
     issue: int
     pull: int | None = None
@@ -122,13 +66,18 @@ class InboxItem(Record):
     taken: bool = False
 
     @property
+    def key(self) -> str:
+        """The id without the repository's, such as `comment-12`."""
+        return self.id.partition("/")[2]
+
+    @property
     def is_due(self) -> bool:
         return not self.not_before or self.not_before <= datetime.now(UTC)
 
     @property
     def is_command(self) -> bool:
         """Whether the item is a writer's `/agent` command, which must get a reply."""
-        return self.kind != "comment" and bool(self.posts)
+        return self.kind is not ItemKind.COMMENT and bool(self.posts)
 
 
 class OutboxMessage(Record):
@@ -153,3 +102,56 @@ class OutboxMessage(Record):
 class KeptNote(Record):
     note: Note
     forgotten: bool = False
+
+
+class NoteTable(RecordTable[KeptNote]):
+    """Repositories' notes: conventions that their writers have stated, kept for later runs."""
+
+    async def numbered(self, repository_id: int) -> dict[int, Note]:
+        """Return a repository's notes by number, without the forgotten ones."""
+        kept = await self.find(repository_id=repository_id, forgotten=False)
+        return {each.position: each.note for each in kept}
+
+    async def keep(self, repository_id: int, note: Note, redact: Redactor) -> int:
+        """Store a note and return its number. A repeat changes nothing, even of a forgotten one."""
+        note = note.model_copy(update={"text": redact(note.text)[:LONGEST_NOTE]})
+        key = hashlib.sha256(f"{repository_id} {note.url} {note.text}".encode()).hexdigest()
+        await self.add(KeptNote(id=key, repository_id=repository_id, note=note))
+        return (await self.find(id=key))[0].position
+
+    async def forget(self, repository_id: int, number: int) -> bool:
+        """Forget a note, and return whether the repository had one with this number."""
+        kept = await self.newest(repository_id=repository_id, position=number)
+        if kept:
+            await self._change(kept, forgotten=True)
+        return kept is not None
+
+
+class Store:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self.runs = RunTable(database)
+        self.pulls = EditableTable(database, tables.pulls, Pull)
+        self.inbox = EditableTable(database, tables.inbox, InboxItem)
+        self.outbox = EditableTable(database, tables.outbox, OutboxMessage)
+        self.notes = NoteTable(database, tables.notes, KeptNote)
+        self.values = LastingValues(database)
+
+    async def pull_states(self) -> dict[str, str]:
+        """Return each pull request's state, by the id of the run that opened it."""
+        query = select(tables.pulls.c.run, tables.pulls.c.state)
+        return await self._database.transact(lambda db: {r[0]: r[1] for r in db.execute(query)})
+
+    async def forget_issue(self, repository_id: int, issue: int, runs: Collection[str]) -> None:
+        """Delete an issue's records and journals, unless a run is unfinished or not in `runs`."""
+        here = {"repository_id": repository_id, "issue": issue}
+        ids = select(tables.runs.c.id).filter_by(**here)
+        live = ids.where(tables.runs.c.id.not_in(runs) | ~tables.runs.c.finished)
+
+        def forget(db: Connection) -> None:
+            if not db.scalar(live):
+                db.execute(delete(tables.journal).where(tables.journal.c.run_id.in_(runs)))
+                for table in (tables.inbox, tables.pulls, tables.runs):
+                    db.execute(delete(table).filter_by(**here))
+
+        await self._database.transact(forget)

@@ -38,8 +38,8 @@ runs = _documents(
     "runs",
     Column("issue", Integer, nullable=False),
     Column("finished", Boolean, nullable=False),
-    Column("stint", Integer, nullable=False),
-    Column("noticed", Integer, nullable=False),
+    Column("stint", Integer, key="attempt", nullable=False),
+    Column("noticed", Integer, key="announced_attempt", nullable=False),
     Index("runs_by_issue", "repository_id", "issue"),
     Index("runs_by_state", "finished"),
 )

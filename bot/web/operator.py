@@ -1,6 +1,8 @@
-"""GET /runs/: every run, for whoever has the operator's token."""
+"""GET /runs/: every run, for whoever has the operator's token or a cookie signed with it."""
 
 import asyncio
+import hmac
+import time
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from functools import partial
@@ -18,12 +20,13 @@ from bot.report.run_log.page.plots import STATES, Point, plots
 from bot.service.context import Context
 from bot.settings import reveal
 from bot.store import Run
-from bot.web import sessions
 from bot.web.responses import notice, page_response
 
 PAGE_SIZE = 50
 PERIODS = (7, 30, 90, 365)
 _LONGEST_FORM = 4_000
+_COOKIE = "reprobot_operator"
+_SESSION_SECONDS = 7 * 86_400
 
 
 class RunFilter(BaseModel):
@@ -39,7 +42,7 @@ class RunFilter(BaseModel):
         words = f"{run.title} #{run.issue} #{run.pull or ''} {run.id}".casefold()
         return (
             self.repo.casefold() in ("", run.repository.casefold())
-            and self.state in ("", run.state)
+            and self.state in ("", run.public_state)
             and self.q.strip().casefold() in words
         )
 
@@ -54,25 +57,25 @@ def operator_routes(context: Context) -> APIRouter:
 
     @router.get("/runs/")
     async def every_run(request: Request, wanted: Annotated[RunFilter, Query()]) -> Response:
-        if not token or not sessions.is_operator(request, token):
+        if not token or not _is_operator(request, token):
             return _refusal(token, refused=False)
         runs, pulls = await context.store.runs.find(), await context.store.pull_states()
         return page_response(await asyncio.to_thread(_page, runs, pulls, wanted, context.redact))
 
     @router.post("/runs/sign-in")
     async def sign_in(request: Request) -> Response:
-        if not token or not sessions.is_token(await _given_token(request), token):
+        if not token or not _is_token(await _given_token(request), token):
             return _refusal(token, refused=True)
         response = RedirectResponse("./", 303)
         is_secure = "https" in (request.url.scheme, request.headers.get("x-forwarded-proto"))
-        cookie = sessions.COOKIE, sessions.new_cookie(token), sessions.SECONDS
+        cookie = _COOKIE, _new_cookie(token), _SESSION_SECONDS
         response.set_cookie(*cookie, secure=is_secure, httponly=True, samesite="lax")
         return response
 
     @router.post("/runs/sign-out")
     async def sign_out() -> Response:
         response = RedirectResponse("./", 303)
-        response.delete_cookie(sessions.COOKIE)
+        response.delete_cookie(_COOKIE)
         return response
 
     return router
@@ -98,7 +101,7 @@ def _page(every: Sequence[Run], pulls: Mapping[str, str], wanted: RunFilter, red
     today = datetime.now(UTC).date()
     first = today - timedelta(wanted.days - 1)
     runs = [run for run in reversed(every) if run.created_at.date() >= first and wanted.takes(run)]
-    points = [Point(r.created_at.date(), r.state, r.cost_usd, pulls.get(r.id)) for r in runs]
+    points = [Point(r.created_at.date(), r.public_state, r.cost_usd, pulls.get(r.id)) for r in runs]
     start, query = (wanted.page - 1) * PAGE_SIZE, wanted.model_dump()
     repositories = sorted({run.repository for run in every}, key=str.casefold)
     return render(
@@ -114,3 +117,25 @@ def _page(every: Sequence[Run], pulls: Mapping[str, str], wanted: RunFilter, red
         newer=start and query | {"page": wanted.page - 1},
         older=len(runs) > start + PAGE_SIZE and query | {"page": wanted.page + 1},
     )
+
+
+def _is_token(given: str, token: str) -> bool:
+    return hmac.compare_digest(given.strip().encode(), token.encode())
+
+
+def _new_cookie(token: str) -> str:
+    """Return a signed session cookie. It does not reveal the token, and a new token revokes it."""
+    return _signed(str(int(time.time()) + _SESSION_SECONDS), token)
+
+
+def _is_operator(request: Request, token: str) -> bool:
+    scheme, _, given = request.headers.get("authorization", "").partition(" ")
+    if scheme.lower() == "bearer" and _is_token(given, token):
+        return True
+    cookie = request.cookies.get(_COOKIE, "")
+    expiry = cookie.partition(".")[0]
+    return _is_token(cookie, _signed(expiry, token)) and int(expiry) > time.time()
+
+
+def _signed(expiry: str, token: str) -> str:
+    return f"{expiry}.{hmac.digest(token.encode(), f'operator {expiry}'.encode(), 'sha256').hex()}"

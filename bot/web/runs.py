@@ -10,7 +10,7 @@ from fastapi import APIRouter, Response
 from bot.report.run_log.log import RunLog
 from bot.report.run_log.page.run import as_json, run_page
 from bot.service.context import Context
-from bot.service.logs import log_of
+from bot.service.stored_runs import log_of
 from bot.store import Journal, Run
 from bot.web.responses import download, notice, page_response
 
@@ -40,7 +40,7 @@ def run_routes(context: Context) -> APIRouter:
             return await answer(run, lambda log: download(as_json(log), file, "application/json"))
         if form == "patch":
             return await answer(run, lambda log: download(log.patch, file, "text/x-diff"))
-        if state == run.state and since >= await Journal.length(context.database, run.id):
+        if state == run.public_state and since >= await Journal.length(context.database, run.id):
             return Response(status_code=204, headers={"Cache-Control": "no-store"})
         return await answer(run, lambda log: page_response(run_page(log, key, since)))
 

@@ -20,7 +20,7 @@ from bot.languages.go import recipe as go
 from bot.languages.java import recipe as maven
 from bot.languages.javascript import recipe as javascript
 from bot.languages.rust import recipe as rust
-from bot.service.workers.supervisor import WIND_DOWN_SECONDS
+from bot.service.workers.retry import WIND_DOWN_SECONDS
 from bot.settings import Settings, variable
 
 ROOT = Path(__file__).parents[2]

@@ -8,6 +8,7 @@ import pytest
 
 from bench.fault_run import project, verdict
 from bench.fault_run.trial import Size, played
+from bot.domain import Outcome
 from bot.store import Database, Store
 
 SIZE = Size(
@@ -47,4 +48,5 @@ def make_mistakes(trial):
 async def fail_a_run(url):
     with closing(Database(url)) as database:
         runs = Store(database).runs
-        await runs.change(await runs.newest(), outcome="failed")
+        run = await runs.newest()
+        await runs.finish(run, Outcome(kind="failed", reason=run.reason, cost_usd=run.cost_usd))

@@ -1,30 +1,8 @@
 import pytest
 
-from bot.github.commands import SlashCommand, is_for_someone_else, read_command, suggestion_in
+from bot.github.commands import find_command, is_for_someone_else, suggestion_in
 
 ME = "reprobot[bot]"
-
-
-@pytest.mark.parametrize(
-    ("body", "command"),
-    [
-        ("/agent", SlashCommand("start")),
-        ("  /AGENT \t Stop. ", SlashCommand("stop")),
-        ("/agent\u00a0retry please", SlashCommand("retry")),
-        ("Looks fine.\r\n/agent approve\r\n\r\nThanks", SlashCommand("approve")),
-        ("@Reprobot status", SlashCommand("status")),
-        ("/agent base `Rel/#1+a,b`", SlashCommand("base", "Rel/#1+a,b")),
-        ("/agent forget #3", SlashCommand("forget", "3")),
-        ("/agent remember: use `x`\nand y", SlashCommand("remember", "use `x` and y")),
-        ("/agent stop using globals", SlashCommand("instruction")),
-        ("/agent base it on the old one", SlashCommand("instruction")),
-        ("/agent forget the cache", SlashCommand("instruction")),
-        ("/agent\nrename it", SlashCommand("instruction")),
-        ("Could you rename it, @reprobot[bot]?", SlashCommand("instruction")),
-    ],
-)
-def test_a_command_is_read_forgivingly(body, command):
-    assert read_command(body, ME) == command
 
 
 @pytest.mark.parametrize(
@@ -45,8 +23,8 @@ def test_a_command_is_read_forgivingly(body, command):
         "`@reprobot` and @reprobot-two and me@reprobot",
     ],
 )
-def test_a_quoted_or_incidental_one_is_not(body):
-    assert read_command(body, ME) is None
+def test_a_quoted_or_incidental_command_is_ignored(body):
+    assert find_command(body, ME) is None
 
 
 def test_who_a_comment_is_for():

@@ -11,7 +11,7 @@ import pytest
 
 import standins.claude
 from bench.fault_run import project
-from bot.service.intake.admit import run_id
+from bot.service.stored_runs import run_id
 from standins import rig
 from standins.claude import call
 from tests.released import names

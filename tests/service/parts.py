@@ -9,9 +9,10 @@ from bot.github.api.app import App
 from bot.github.setup.manifest_flow import read_manifest
 from bot.github.webhooks import EVENTS, parse_event
 from bot.redaction import Redactor
-from bot.service.context import Context, task_of
+from bot.service.context import Context
 from bot.service.inbox import process_inbox
 from bot.service.intake.receive import receive
+from bot.service.stored_runs import task_of
 from bot.settings import Settings
 from bot.store import Pull
 from standins import rig
@@ -59,7 +60,7 @@ async def with_pull(site, issue=None):
     bot, store = site.github.bot, site.context.store
     head = site.repo.commit("agent/1", {"a": "b\n"}, by=bot)
     pull = site.repo.open_pull(bot, "agent/1", "Fix it")
-    await store.runs.change(run, finished=True, outcome="proved", pull=pull.number)
+    await store.runs.finish(await store.runs.set_pull(run, pull.number), Outcome(kind="proved"))
     where = {"repository_id": site.repo.id, "number": pull.number, "issue": issue.number}
     branch = {"branch": "agent/1", "head": head, "own_commits": (head,)}
     await store.pulls.add(

@@ -15,7 +15,7 @@ from bot.github.client import rate_limit as pacing
 from bot.github.client.transport import NoAccess
 from bot.github.models import Repository
 from bot.github.webhooks import parse_event
-from bot.service.active_run import ActiveRun
+from bot.service.execute import open_run
 from bot.service.intake.receive import receive
 from bot.service.publish import status as showing
 from bot.service.publish.status import Status, post_outcome
@@ -60,9 +60,7 @@ async def job_on(site):
     task = Task(title="It breaks", body=Post(author="maintainer", role="writer", text="Like so"))
     context = site.context
     await context.create_run(run, task)
-    return ActiveRun(
-        context, run, task, await context.repo_of(run), await context.journal_of(run.id)
-    )
+    return await open_run(context, run)
 
 
 async def end(active):

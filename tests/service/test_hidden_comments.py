@@ -2,6 +2,7 @@
 
 import pytest
 
+from bot.domain import Outcome
 from bot.github.api.task import read_public_task
 from standins.github import Inline
 from tests.service.parts import admitted, next_task, open_site, with_pull
@@ -46,7 +47,7 @@ async def test_it_is_left_out_of_the_task_even_if_a_writer_links_to_it(site):
 
 async def test_it_is_not_passed_on_at_a_resume_or_by_a_link(site):
     _, run = await admitted(site, site.issue)
-    await site.context.store.runs.change(run, finished=True, outcome="failed")
+    await site.context.store.runs.finish(run, Outcome(kind="failed"))
     command = f"/agent ignore #issuecomment-{hostile(site.issue).id}"
     site.issue.comment("stranger", "It is in the parser.")
     site.issue.comment("maintainer", command)

@@ -72,7 +72,7 @@ async def test_a_later_ending_takes_the_place_of_one_that_still_waits(site):
 async def test_a_question_can_be_answered_only_once_it_has_been_posted(site):
     issue, run = await admitted(site)
     runs = site.context.store.runs
-    run = await runs.change(run, asked_at=datetime.now(UTC) - timedelta(days=1))
+    run = await runs.set_asked_at(run, datetime.now(UTC) - timedelta(days=1))
     outage = site.github.faults.outage()
     await post_outcome(site.context, run, ASKING, "Which?")
     assert (await runs.fresh(run)).asked_at is None
@@ -128,12 +128,15 @@ async def test_a_reply_that_cannot_be_read_only_delays_a_comment(site, monkeypat
 async def test_a_stop_that_crosses_a_question_ends_the_wait(site, is_stop_first):
     _, run = await admitted(site)
     store = site.context.store
-    steps = [store.stop(run, "Enough."), _finish(site.context, run, ASKING, "Which?", ())]
+    steps = [
+        store.runs.request_stop(run, "Enough."),
+        _finish(site.context, run, ASKING, "Which?", ()),
+    ]
     for step in steps if is_stop_first else reversed(steps):
         await step
 
     now = await store.runs.fresh(run)
-    assert (now.finished, now.stint, now.stop) == (False, 1, "Enough.")
+    assert (now.finished, now.attempt, now.stop) == (False, 1, "Enough.")
 
 
 async def test_a_comment_that_github_never_takes_holds_up_no_other_and_expires(site, monkeypatch):

@@ -21,7 +21,7 @@ from bot.cli.wiring import make_provider, open_database
 from bot.errors import ReprobotError
 from bot.github.setup.manifest_flow import read_manifest
 from bot.redaction import Redactor
-from bot.service.logs import log_of
+from bot.service.stored_runs import log_of
 from bot.settings import MODEL_SETTINGS, Settings, data_dir, reveal, variable
 from bot.store import Database, Journal, Run, Store
 from sandbox import SandboxUnavailable
@@ -110,7 +110,7 @@ def _follow_run(
     )
     assert log.raw_outcome
     # Save the page in the real data folder, since the demo's own is temporary.
-    page = save_page(Settings.model_construct(data_dir=data_dir()), log, f"demo-{run.purpose}")
+    page = save_page(Settings.model_construct(data_dir=data_dir()), log, f"demo-{run.job_kind}")
     return run_json(log.raw_outcome, run.branch, text, page)
 
 

@@ -11,9 +11,10 @@ from bot.cli.wiring import open_database
 from bot.domain.events import MaintainerMessage
 from bot.errors import UsageError
 from bot.report.cleaning import cleaned
-from bot.service.logs import log_of, log_url
+from bot.service.jobs import job_of
+from bot.service.stored_runs import log_of, log_url
 from bot.settings import Settings
-from bot.store import Journal, Run, Store, tables
+from bot.store import Journal, Run, RunState, Store, tables
 
 
 async def list_runs(repository: str, state: str, limit: int, *, as_json: bool) -> int:
@@ -21,7 +22,7 @@ async def list_runs(repository: str, state: str, limit: int, *, as_json: bool) -
     with closing(open_database(settings)) as database:
         runs = await Store(database).runs.latest(100_000 if repository or state else limit)
     runs = [run for run in runs if repository.lower() in ("", run.repository.lower())]
-    runs = [run for run in runs if state in ("", run.state)][:limit]
+    runs = [run for run in runs if state in ("", run.public_state)][:limit]
     redact = settings.redactor()
     runs = [run.model_copy(update={"title": cleaned(run.title, redact)}) for run in runs]
     if as_json:
@@ -30,8 +31,10 @@ async def list_runs(repository: str, state: str, limit: int, *, as_json: bool) -
         print_status("No runs.")
     for run in () if as_json else runs:
         when, title = f"{run.created_at:%Y-%m-%d %H:%M}", " ".join(run.title.split())[:60]
-        where = f"{run.repository}#{run.number}"
-        print_result(f"{run.id}  {when}  {run.state:<14} ${run.cost_usd:<6.2f} {where}  {title}")
+        where = f"{run.repository}#{job_of(run).number(run)}"
+        print_result(
+            f"{run.id}  {when}  {run.public_state:<14} ${run.cost_usd:<6.2f} {where}  {title}"
+        )
     return 0
 
 
@@ -51,7 +54,7 @@ async def show(run_id: str, *, whole: bool, as_json: bool) -> int:
 
 async def stop(run_id: str) -> int:
     async with _open_run(run_id) as (store, run, _):
-        if not await store.stop(run, "The operator stopped it."):
+        if (await store.runs.request_stop(run, "The operator stopped it.")).finished:
             raise UsageError(f"Run {run.id} has ended already, as {run.outcome}.")
     print_status(f"Run {run.id} will stop within a few seconds of a worker seeing this.")
     return 0
@@ -60,8 +63,10 @@ async def stop(run_id: str) -> int:
 async def retry(run_id: str) -> int:
     async with _open_run(run_id) as (store, run, journal):
         later = await store.runs.find(repository_id=run.repository_id, issue=run.issue)
-        if run.state not in ("stopped", "failed", "not_reproduced", "unproved"):
-            raise UsageError(f"Run {run.id} is {run.state}, so there is nothing to try again.")
+        if run.state is not RunState.UNSUCCESSFUL:
+            raise UsageError(
+                f"Run {run.id} is {run.public_state}, so there is nothing to try again."
+            )
         if later[-1].id != run.id:
             raise UsageError(f"That issue has had another run since: {later[-1].id}.")
         pulls = await store.pulls.find(repository_id=run.repository_id, number=run.pull)
@@ -71,7 +76,7 @@ async def retry(run_id: str) -> int:
                 "on the issue."
             )
         await journal.append(MaintainerMessage(key=f"operator-{secrets.token_hex(4)}"))
-        await store.runs.change(run, finished=False, stop=None, stint=run.stint + 1)
+        await store.runs.reopen(run)
     print_status(f"Run {run.id} will resume from the work so far.")
     return 0
 
@@ -90,4 +95,4 @@ async def _open_run(run_id: str) -> AsyncIterator[tuple[Store, Run, Journal]]:
 
 def _public_json(run: Run) -> dict[str, Any]:
     fields = {"id", "repository", "issue", "pull", "title", "created_at", "cost_usd"}
-    return run.model_dump(mode="json", include=fields) | {"state": run.state}
+    return run.model_dump(mode="json", include=fields) | {"state": run.public_state}

@@ -76,13 +76,13 @@ async def _worker(settings: Settings) -> AsyncIterator[tuple[Worker, Awaitable[N
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
     async with open_run_services(settings) as services:
 
-        def means_for(repository: str) -> RunServices:
+        def services_for(repository: str) -> RunServices:
             if not settings.for_repository(repository).e2b_template:
                 return services
             return replace(services, provider=make_provider(settings, None, repository))
 
         mirrors, database = data_folder(settings, "mirrors"), open_database(settings)
-        context = Context(app, database, settings, means_for, mirrors, settings.redactor())
+        context = Context(app, database, settings, services_for, mirrors, settings.redactor())
         worker = Worker(context, database_url(settings))
         async with worker.working() as heart:
             yield worker, _wait_for_stop(heart, stop)

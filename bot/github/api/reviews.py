@@ -1,6 +1,6 @@
 """Reading the unanswered review requests on a pull request."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
 from bot.domain import Suggestion, Thread
@@ -8,7 +8,13 @@ from bot.github.api.hidden import hidden_urls, left_out_as_hidden
 from bot.github.api.pulls import Pulls
 from bot.github.api.repository import Repo
 from bot.github.api.task import edited_since, read_comment, read_post
-from bot.github.commands import is_for_someone_else, is_one_paragraph, read_command, suggestion_in
+from bot.github.commands import (
+    CommandLine,
+    find_command,
+    is_for_someone_else,
+    is_one_paragraph,
+    suggestion_in,
+)
 from bot.github.models import Review, ReviewComment
 
 INLINE = "thread-"
@@ -23,9 +29,23 @@ class ReviewRequests:
 
 
 async def read_requests(
-    repo: Repo, number: int, answered: Collection[str], *, only: Collection[str] | None = None
+    repo: Repo,
+    number: int,
+    answered: Collection[str],
+    is_instruction: Callable[[CommandLine], bool],
+    *,
+    only: Collection[str] | None = None,
 ) -> ReviewRequests:
     """Fetch the unanswered requests, so that a review's first event finds the whole review."""
+
+    def asks_for_work(body: str, *, by_default: bool) -> bool:
+        line = find_command(body, repo.me.login)
+        if line and is_instruction(line):
+            return True
+        if line and is_one_paragraph(body):
+            return False
+        return by_default and not is_for_someone_else(body, repo.me.login)
+
     pulls = Pulls(repo)
     # A review submitted between these two reads is missing from the first, and so waits whole.
     reviews = {review.id: review for review in await pulls.reviews(number)}
@@ -36,7 +56,7 @@ async def read_requests(
         if f"review-comment-{comment.id}" not in answered
         and (only is None or f"{INLINE}{comment.thread}" in only)
         and (review := reviews.get(comment.pull_request_review_id or 0))
-        and _asks_for_work(comment.body, repo.me.login, by_default=review.state in _REQUEST_STATES)
+        and asks_for_work(comment.body, by_default=review.state in _REQUEST_STATES)
         and await repo.role(comment.user) == "writer"
     ]
     resolved = await pulls.resolved_threads(number) if asking else set()
@@ -48,9 +68,7 @@ async def read_requests(
         if f"review-{review.id}" not in answered
         and only is None
         and review.body.strip()
-        and _asks_for_work(
-            review.body, repo.me.login, by_default=_is_request(review, with_comments)
-        )
+        and asks_for_work(review.body, by_default=_is_request(review, with_comments))
         and await repo.role(review.user) == "writer"
     ]
     hidden = await hidden_urls(repo, [*reviews.values(), *comments]) if asking or bodies else set()
@@ -78,15 +96,6 @@ async def is_listed(repo: Repo, number: int, said: Review | ReviewComment) -> bo
 
 _REQUEST_STATES = ("COMMENTED", "CHANGES_REQUESTED")
 """The review states whose comments are requests. Not an approval: a push would dismiss it."""
-
-
-def _asks_for_work(body: str, login: str, *, by_default: bool) -> bool:
-    command = read_command(body, login)
-    if command and command.verb in ("instruction", "start"):
-        return True
-    if command and is_one_paragraph(body):
-        return False
-    return by_default and not is_for_someone_else(body, login)
 
 
 def _is_request(review: Review, with_comments: Collection[int | None]) -> bool:

@@ -1,33 +1,12 @@
 """Short replies to `/agent` commands."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from bot.domain import Note
 from bot.report.cleaning import Redact, cleaned
 from bot.report.github.sections import explained
 from bot.report.markdown.markup import blocks, bullets, code, link, within
 from bot.report.markdown.prose import phrase
-
-HELP = """\
-People with write access can say these, each at the start of a line:
-
-| Command | What it does |
-| --- | --- |
-| `/agent` | On an issue, start a run, as the label does |
-| `/agent base <branch>` | The same, for another base branch |
-| `/agent <instruction>` | Tell the model something; on a pull request, ask for a revision |
-| `/agent stop` | Stop the run. Its work is kept |
-| `/agent retry` | Go on from the work so far, with a fresh budget |
-| `/agent approve` | Approve what the run is waiting for |
-| `/agent status` | Say where things stand |
-| `/agent update` | Merge the base branch in, and prove again |
-| `/agent ci` | Release CI, if it is held |
-| `/agent remember <rule>` | Keep a note for later runs |
-| `/agent notes` | List the notes |
-| `/agent forget <number>` | Drop one |
-| `/agent help` | Show this |
-
-A review comment on one of Reprobot's pull requests needs no command."""
 
 QUEUED = (
     "### ⏳ Queued\n\nOther runs are ahead of this one. It starts by itself when there is room."
@@ -83,6 +62,16 @@ CI_RELEASED_BUT_MARKED = (
     f"{CI_RELEASED} An earlier commit still has its skip marker, since Reprobot may not rewrite "
     "it. If you squash, take the marker out of the message."
 )
+
+
+def help_for(commands: Iterable[tuple[str, str]]) -> str:
+    """Render the help from each command's usage and description."""
+    rows = (f"| `{usage}` | {description} |" for usage, description in commands)
+    return blocks(
+        "People with write access can say these, each at the start of a line:",
+        "\n".join(["| Command | What it does |", "| --- | --- |", *rows]),
+        "A review comment on one of Reprobot's pull requests needs no command.",
+    )
 
 
 def ci_not_released(cause: str) -> str:

@@ -1,6 +1,5 @@
 """Starting a run on an issue, and stopping one."""
 
-import hashlib
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -16,21 +15,13 @@ from bot.github.client.stale import is_later, read_until
 from bot.github.models import Issue, IssueEvent
 from bot.github.webhooks import IssuesEvent
 from bot.report.github import answers
-from bot.service.context import Context
-from bot.service.intake.delivery import Delivery
+from bot.service.context import Context, Delivery
+from bot.service.jobs import job_of
 from bot.service.publish.locked import why_locked
-from bot.store import Run
+from bot.service.stored_runs import cause_of, run_id
+from bot.store import JobKind, Run
 
 log = structlog.get_logger()
-
-
-def run_id(repository_id: int, cause: str) -> str:
-    """Derive a run's id from its cause, so that one cause never starts two runs."""
-    return hashlib.sha256(f"{repository_id}/{cause}".encode()).hexdigest()[:16]
-
-
-def cause_of(labelling: IssueEvent) -> str:
-    return f"label-{labelling.id}"
 
 
 async def has_run(context: Context, repo: Repo, labelling: IssueEvent) -> bool:
@@ -63,7 +54,8 @@ async def on_labelled(delivery: Delivery, event: IssuesEvent) -> None:
     if event.found_labelling is None or await _may_start_from_catch_up(
         delivery, event, labelling, label
     ):
-        await start(delivery, event.issue, cause_of(labelling), labelling.created_at, label)
+        cause, when = cause_of(labelling), labelling.created_at
+        await start(delivery, JobKind.FIX, event.issue, cause, when, label)
 
 
 async def _may_start_from_catch_up(
@@ -85,12 +77,14 @@ async def _may_start_from_catch_up(
 
 async def start(
     delivery: Delivery,
+    kind: JobKind,
     issue: Issue,
     cause: str,
     when: datetime,
     label: str,
     into: str | None = None,
 ) -> None:
+    """Create a run on the issue as it stood at `when`, unless this cause already has one."""
     repo, context = delivery.repo, delivery.context
     run = Run(
         id=run_id(repo.id, cause),
@@ -101,12 +95,13 @@ async def start(
         issue=issue.number,
         label=label,
         into=into,
+        job_kind=kind,
         answers=(cause,),
     )
     if await context.store.runs.find(id=run.id):
         return
     if issue.locked:
-        run = run.model_copy(update={"stop": await why_locked(repo, run)})
+        run = run.model_copy(update={"stop": await why_locked(repo, issue.number, run.id)})
     if not run.stop:
         with brief_best_effort("react"):
             await repo.react(issue.number)
@@ -117,7 +112,7 @@ async def start(
 async def on_unlabelled(delivery: Delivery, event: IssuesEvent) -> None:
     """Stop the runs for the removed label, except one started by adding the label again since."""
     runs = await delivery.runs(event.issue.number)
-    runs = [run for run in runs if run.purpose == "issue" and event.concerns(run.label)]
+    runs = [run for run in runs if job_of(run).is_on_issue and event.concerns(run.label)]
     if not runs:
         return
     now = await read_until(

@@ -17,10 +17,11 @@ from bot.github.api.repository import Repo
 from bot.github.client.transport import best_effort
 from bot.github.models import GHOST, Installation, Issue, IssueEvent, Repository
 from bot.github.webhooks import CheckEvent, IssuesEvent
-from bot.service.access import stop_runs_without_access
 from bot.service.context import Context
-from bot.service.intake.admit import cause_of, has_run, read_label
+from bot.service.intake.admit import has_run, read_label
 from bot.service.intake.labels import allows_background_work, create_labels
+from bot.service.stopping import stop_runs_without_access
+from bot.service.stored_runs import cause_of
 from bot.service.workers.queue import Queue
 
 FURTHEST_BACK = timedelta(days=3)

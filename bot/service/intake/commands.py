@@ -1,102 +1,126 @@
-"""Handling a writer's comment or command: at once if it needs no run, else through the inbox."""
+"""The slash commands: one table that parses them, handles them and makes the help.
 
+A command that needs no run is answered at once. The others go to the issue's inbox.
+"""
+
+import re
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 
 from bot import report
 from bot.domain import Note, Post
 from bot.github.api.pulls import Pulls
 from bot.github.client.client import brief_best_effort
-from bot.github.commands import SlashCommand
+from bot.github.commands import CommandLine
 from bot.github.webhooks import CommentEvent
 from bot.report.github import answers
-from bot.service import notes
-from bot.service.context import task_of
-from bot.service.decide import latest_run
+from bot.service.context import Delivery
+from bot.service.decide import has_active_run, latest_run, refusal, starts_new_run
 from bot.service.intake import admit
-from bot.service.intake.delivery import Delivery
-from bot.service.logs import log_url
-from bot.store import Pull, Run
+from bot.service.jobs import job_of
+from bot.service.publish import outbox
+from bot.service.stored_runs import log_url, task_of
+from bot.store import ItemKind, JobKind, Pull, Run
 
 
 @dataclass(frozen=True)
 class CommandRequest:
+    """A writer's comment, which may hold a command."""
+
+    delivery: Delivery
+    line: CommandLine | None
     key: str
-    command: SlashCommand | None
     posts: tuple[Post, ...]
+    """Any comments that the writer linked to, then the writer's own."""
     at: datetime | None
     issue: int
     pull: Pull | None
     """The pull request on which it was posted, or None if it was posted on the issue."""
 
-
-async def handle_command(delivery: Delivery, request: CommandRequest) -> None:
-    runs = await delivery.runs(request.issue)
-    runs = [run for run in runs if not request.pull or run.pull == request.pull.number]
-    if answer := await _dispatch(delivery, request, runs):
-        number = request.pull.number if request.pull else request.issue
-        await delivery.answer(number, request.key, answer)
+    @property
+    def argument(self) -> str:
+        return parse(self.line)[1] if self.line else ""
 
 
-async def _dispatch(delivery: Delivery, request: CommandRequest, runs: list[Run]) -> str | None:
-    command = request.command or SlashCommand("comment")
-    on_issue = not request.pull
-    match command:
-        case SlashCommand("help") | SlashCommand("remember" | "base" | "forget", ""):
-            return answers.HELP
-        case SlashCommand("notes" | "remember" | "forget"):
-            return await _handle_notes_command(delivery, command, request.posts[-1])
-        case SlashCommand("stop"):
-            why = f"{request.posts[-1].author} asked it to stop."
-            stopped = {run.purpose for run in runs if await delivery.stop(run, why)}
-            if stopped == {"proof"}:  # a proof run has no status comment to show the stop
-                return answers.PROOF_STOPPED
-            return None if stopped else answers.NOTHING_TO_STOP
-        case SlashCommand("base", branch):
-            return await _start(delivery, request, branch)
-        case SlashCommand("start") if on_issue and await _can_start_run(delivery, runs):
-            return await _start(delivery, request, None)
-        case SlashCommand("start" | "status"):
-            return await _status(delivery, runs)
-        case SlashCommand("retry" | "instruction") if on_issue and await _needs_new_run(
-            delivery, runs
-        ):
-            return await _start(delivery, request, runs[-1].into if runs else None)
-    return await _add_to_inbox(
-        delivery, request, "release" if command.verb == "ci" else command.verb, runs
-    )
+async def handle_command(request: CommandRequest) -> None:
+    """Act on a writer's command, or pass their plain comment to the run, and post any reply."""
+    delivery, pull = request.delivery, request.pull
+    runs = [
+        run for run in await delivery.runs(request.issue) if not pull or run.pull == pull.number
+    ]
+    if not request.line:
+        reply = await _to_inbox(ItemKind.COMMENT, request, runs)
+    else:
+        command, argument = parse(request.line)
+        is_incomplete = command.verb and command.parameter and not argument
+        reply = await (_help if is_incomplete else command.handle)(request, runs)
+    if reply:
+        await outbox.answer(delivery, pull.number if pull else request.issue, request.key, reply)
 
 
-async def _handle_notes_command(delivery: Delivery, command: SlashCommand, said: Post) -> str:
-    context, repository = delivery.context, delivery.repo.id
-    match command:
-        case SlashCommand("remember", text):
-            note = Note(text=text, author=said.author, url=said.url)
-            return answers.remembered(await notes.keep(context, repository, note))
-        case SlashCommand("forget", number):
-            return answers.forgotten(number, await notes.forget(context, repository, int(number)))
-    return answers.notes(await notes.numbered(context, repository), context.redact)
+def parse(line: CommandLine) -> tuple["SlashCommand", str]:
+    """Return a line's command and argument. A line that fits no command is an instruction."""
+    word, _, rest = " ".join(line.text.split()).partition(" ")
+    verb = word.lower().rstrip(".,:!")
+    for command in COMMANDS:
+        if verb and verb == command.verb:
+            argument = command.read_argument(rest, line.more)
+            if argument is not None:
+                return command, argument
+    return START if line.is_bare else INSTRUCTION, ""
 
 
-def _has_active_run(runs: list[Run]) -> bool:
-    return any(not run.finished and run.purpose != "proof" for run in runs)
+def is_instruction(line: CommandLine) -> bool:
+    """Check whether a line in a review asks the model for work, as a bare `/agent` does there."""
+    return parse(line)[0] in (START, INSTRUCTION)
 
 
-async def _can_start_run(delivery: Delivery, runs: list[Run]) -> bool:
-    """Check whether a new run can start: nothing is running, waiting or open as a pull request."""
-    if runs and not runs[-1].pull:
-        return runs[-1].finished and runs[-1].outcome != "waiting"
-    return await _needs_new_run(delivery, runs)
+def _no_argument(rest: str, more: str) -> str | None:
+    return "" if rest.lower().rstrip(".!") in ("", "please", "now") else None
 
 
-async def _needs_new_run(delivery: Delivery, runs: list[Run]) -> bool:
-    """Check whether there is nothing to continue: no run, or only a closed pull request."""
-    if not runs or _has_active_run(runs) or not runs[-1].pull:
-        return not runs
-    return (await Pulls(delivery.repo).get(runs[-1].pull)).state == "closed"
+def _branch_name(rest: str, more: str) -> str | None:
+    return None if " " in rest else rest.strip("`")
 
 
-async def _start(delivery: Delivery, request: CommandRequest, into: str | None) -> str | None:
+def _number(rest: str, more: str) -> str | None:
+    return rest.strip("#.") if re.fullmatch(r"#?\d{0,9}\.?", rest) else None
+
+
+def _paragraph(rest: str, more: str) -> str:
+    return " ".join(f"{rest} {more}".split())
+
+
+async def _start(request: CommandRequest, runs: list[Run]) -> str | None:
+    if await _starts_new_run(request, runs, afresh=True):
+        return await _new_run(JobKind.FIX, request, None)
+    return await _status(request, runs)
+
+
+async def _start_on_base(request: CommandRequest, runs: list[Run]) -> str | None:
+    return await _new_run(JobKind.FIX, request, request.argument)
+
+
+async def _go_on(kind: ItemKind, request: CommandRequest, runs: list[Run]) -> str | None:
+    """Pass the command to the work so far or, if there is none to go on with, start a run."""
+    if await _starts_new_run(request, runs, afresh=False):
+        return await _new_run(JobKind.FIX, request, runs[-1].into if runs else None)
+    return await _to_inbox(kind, request, runs)
+
+
+async def _starts_new_run(request: CommandRequest, runs: list[Run], *, afresh: bool) -> bool:
+    if request.pull:
+        return False
+    pull = runs[-1].pull if runs and not has_active_run(runs) else None
+    now = await Pulls(request.delivery.repo).get(pull) if pull else None
+    return starts_new_run(runs, afresh=afresh, is_pull_closed=bool(now and now.state == "closed"))
+
+
+async def _new_run(kind: JobKind, request: CommandRequest, into: str | None) -> str | None:
+    """Start a job on the issue, in place of any that is in progress there."""
+    delivery = request.delivery
     event, repo = delivery.event, delivery.repo
     if request.pull or not isinstance(event, CommentEvent):
         return answers.BASE_IS_FOR_ISSUES
@@ -105,26 +129,19 @@ async def _start(delivery: Delivery, request: CommandRequest, into: str | None) 
     if into and not await repo.branch_head(into):
         return answers.no_such_branch(into)
     for run in await delivery.runs(request.issue):
-        if run.purpose == "issue" and run.answers != (request.key,):
+        if job_of(run).is_on_issue and run.answers != (request.key,):
             await delivery.stop(run, f"{event.sender.login} chose another base.")
-    label = await admit.read_label(repo)
-    await admit.start(delivery, event.issue, request.key, event.comment.created_at, label, into)
+    label, when = await admit.read_label(repo), event.comment.created_at
+    await admit.start(delivery, kind, event.issue, request.key, when, label, into)
     return None
 
 
-async def _add_to_inbox(
-    delivery: Delivery, request: CommandRequest, kind: str, runs: list[Run]
+async def _to_inbox(
+    kind: ItemKind | JobKind, request: CommandRequest, runs: list[Run]
 ) -> str | None:
-    last = latest_run(runs)
-    if kind == "retry" and _has_active_run(runs):
-        return answers.ALREADY_RUNNING
-    # An approval sent ahead of the request would approve what nobody has seen.
-    if kind == "approve" and not (
-        last and last.awaits_approval and last.could_be_answered_at(request.at)
-    ):
-        return answers.NOTHING_TO_APPROVE
-    if kind in ("update", "release") and not (last and last.pull):
-        return answers.NO_PULL_REQUEST
+    if reply := refusal(kind, request.at, runs):
+        return reply
+    delivery, is_active = request.delivery, has_active_run(runs)
     await delivery.add_to_inbox(
         request.key,
         kind,
@@ -132,23 +149,103 @@ async def _add_to_inbox(
         request.pull,
         posts=request.posts,
         at=request.at,
-        meant_for_run=_has_active_run(runs),
+        meant_for_run=is_active,
     )
-    if isinstance(delivery.event, CommentEvent) and (request.command or _has_active_run(runs)):
+    if isinstance(delivery.event, CommentEvent) and (request.line or is_active):
         with brief_best_effort("react"):
             await delivery.repo.react_to_comment(delivery.event.comment.id)
     return None
 
 
-async def _status(delivery: Delivery, runs: list[Run]) -> str:
+async def _stop(request: CommandRequest, runs: list[Run]) -> str | None:
+    why = f"{request.posts[-1].author} asked it to stop."
+    stopped = [run for run in runs if await request.delivery.stop(run, why)]
+    if not stopped:
+        return answers.NOTHING_TO_STOP
+    # A quiet run has no status comment to show the stop.
+    return answers.PROOF_STOPPED if all(job_of(run).is_quiet for run in stopped) else None
+
+
+async def _status(request: CommandRequest, runs: list[Run]) -> str:
     run = next((run for run in runs if not run.finished), None) or latest_run(runs)
     if not run:
         return answers.NO_RUN
-    journal = await delivery.context.journal_of(run.id)
+    context = request.delivery.context
+    journal = await context.journal_of(run.id)
     return report.status(
         task_of(journal),
         journal.events,
         finished=run.finished,
-        redact=delivery.context.redact,
-        log_url=log_url(delivery.context.settings, run),
+        redact=context.redact,
+        log_url=log_url(context.settings, run),
     )
+
+
+async def _remember(request: CommandRequest, runs: list[Run]) -> str:
+    context, repo, said = request.delivery.context, request.delivery.repo, request.posts[-1]
+    note = Note(text=request.argument, author=said.author, url=said.url)
+    return answers.remembered(await context.store.notes.keep(repo.id, note, context.redact))
+
+
+async def _notes(request: CommandRequest, runs: list[Run]) -> str:
+    context, repo = request.delivery.context, request.delivery.repo
+    return answers.notes(await context.store.notes.numbered(repo.id), context.redact)
+
+
+async def _forget(request: CommandRequest, runs: list[Run]) -> str:
+    context, repo, number = request.delivery.context, request.delivery.repo, request.argument
+    return answers.forgotten(number, await context.store.notes.forget(repo.id, int(number)))
+
+
+async def _help(request: CommandRequest, runs: list[Run]) -> str:
+    return answers.help_for((command.usage, command.description) for command in COMMANDS)
+
+
+@dataclass(frozen=True)
+class SlashCommand:
+    verb: str
+    description: str
+    handle: Callable[[CommandRequest, list[Run]], Awaitable[str | None]]
+    """Acts on a request, given the runs of the place where it was posted. Returns any reply."""
+    parameter: str = ""
+    read_argument: Callable[[str, str], str | None] = _no_argument
+    """Reads the rest of the line and of the paragraph. Returns None if they are no argument.
+
+    The line is then an instruction, as are "base the check on …" and "forget the cache".
+    """
+
+    @property
+    def usage(self) -> str:
+        return " ".join(filter(None, ["/agent", self.verb, self.parameter]))
+
+
+START = SlashCommand("", "On an issue, start a run, as the label does", _start)
+INSTRUCTION = SlashCommand(
+    "",
+    "Tell the model something; on a pull request, ask for a revision",
+    partial(_go_on, ItemKind.INSTRUCTION),
+    "<instruction>",
+)
+COMMANDS = (
+    START,
+    SlashCommand(
+        "base", "The same, for another base branch", _start_on_base, "<branch>", _branch_name
+    ),
+    INSTRUCTION,
+    SlashCommand("stop", "Stop the run. Its work is kept", _stop),
+    SlashCommand(
+        "retry", "Go on from the work so far, with a fresh budget", partial(_go_on, ItemKind.RETRY)
+    ),
+    SlashCommand(
+        "approve", "Approve what the run is waiting for", partial(_to_inbox, ItemKind.APPROVE)
+    ),
+    SlashCommand("status", "Say where things stand", _status),
+    SlashCommand(
+        "update", "Merge the base branch in, and prove again", partial(_to_inbox, JobKind.UPDATE)
+    ),
+    SlashCommand("ci", "Release CI, if it is held", partial(_to_inbox, ItemKind.RELEASE_CI)),
+    SlashCommand("remember", "Keep a note for later runs", _remember, "<rule>", _paragraph),
+    SlashCommand("notes", "List the notes", _notes),
+    SlashCommand("forget", "Drop one", _forget, "<number>", _number),
+    SlashCommand("help", "Show this", _help),
+)

@@ -11,7 +11,7 @@ from bot.github.api.reviews import is_listed
 from bot.github.api.task import read_post, with_linked
 from bot.github.client.stale import is_later, read_until
 from bot.github.client.transport import Locked
-from bot.github.commands import is_for_someone_else, read_command
+from bot.github.commands import find_command, is_for_someone_else
 from bot.github.models import Comment, ReviewComment
 from bot.github.webhooks import (
     AccessEvent,
@@ -26,16 +26,16 @@ from bot.github.webhooks import (
 )
 from bot.report.github import answers
 from bot.run.outcome import reason_for
-from bot.service.access import stop_runs_without_access
-from bot.service.context import Context
+from bot.service.context import Context, Delivery
+from bot.service.decide import expects_comments
 from bot.service.intake import admit, labels
-from bot.service.intake.commands import CommandRequest, handle_command
-from bot.service.intake.delivery import Delivery
-from bot.service.jobs.revise import PENDING_CHECKS_WAIT, overdue_key
+from bot.service.intake.commands import CommandRequest, handle_command, is_instruction
+from bot.service.jobs.repair import PENDING_CHECKS_WAIT, overdue_key
 from bot.service.publish import locked, outbox
 from bot.service.publish.ci_hold import warn_of_held_merge
 from bot.service.publish.description import describe
-from bot.store import Pull
+from bot.service.stopping import stop_runs_without_access
+from bot.store import ItemKind, JobKind, Pull
 
 UNLISTED_REVIEW_WAIT = timedelta(minutes=2)
 
@@ -77,7 +77,7 @@ async def receive(
             raise
         log.warning("could not act", exc_info=not isinstance(error, ReprobotError))
         text = answers.could_not_act(reason_for(error, context.redact).detail)
-        await delivery.answer(_number(event), delivery_id, text)
+        await outbox.answer(delivery, _number(event), delivery_id, text)
     return issue
 
 
@@ -88,7 +88,7 @@ async def _is_a_request(delivery: Delivery) -> bool:
         case (
             CommentEvent(comment=said) | ReviewCommentEvent(comment=said) | ReviewEvent(review=said)
         ):
-            asks = read_command(said.body, repo.me.login) is not None
+            asks = find_command(said.body, repo.me.login) is not None
         case IssuesEvent(action="labeled" | "opened"):
             asks = event.concerns(await admit.read_label(repo))
         case _:
@@ -125,7 +125,7 @@ async def _on_other_pull(delivery: Delivery, event: RepositoryEvent) -> None:
             await _on_pull_labelled(delivery, event, answer)
         case CommentEvent() | ReviewEvent() | ReviewCommentEvent():
             said = event.review if isinstance(event, ReviewEvent) else event.comment
-            if not read_command(said.body, repo.me.login) or await repo.role(said.user) != "writer":
+            if not find_command(said.body, repo.me.login) or await repo.role(said.user) != "writer":
                 return
             key = f"answer {event.name}-{said.id}"
             if isinstance(said, ReviewComment):
@@ -170,19 +170,18 @@ def _plain_issue(event: WebhookEvent) -> int | None:
 
 async def _on_comment(delivery: Delivery, comment: Comment, issue: int, pull: Pull | None) -> None:
     repo = delivery.repo
-    command = read_command(comment.body, repo.me.login)
-    runs = [run for run in await delivery.runs(issue) if run.purpose != "proof"]
-    expected = any(not run.finished or run.outcome == "waiting" for run in runs)
+    line = find_command(comment.body, repo.me.login)
+    expected = expects_comments(await delivery.runs(issue))
     expected = expected and not is_for_someone_else(comment.body, repo.me.login)
-    if not (command or expected) or await repo.role(comment.user) != "writer":
+    if not (line or expected) or await repo.role(comment.user) != "writer":
         return
     posts = await with_linked(repo, pull.number if pull else issue, comment)
     if not posts:
         log.info("ignored: the comment has been hidden")
         return
+    key = f"comment-{comment.id}"
     await handle_command(
-        delivery,
-        CommandRequest(f"comment-{comment.id}", command, posts, comment.created_at, issue, pull),
+        CommandRequest(delivery, line, key, posts, comment.created_at, issue, pull)
     )
 
 
@@ -196,31 +195,28 @@ async def _on_review(
     if isinstance(event, ReviewEvent):
         key, at = f"review-{said.id}", event.review.submitted_at
         if event.review.state == "APPROVED" and pull.ci_held:
-            await delivery.add_to_inbox(f"{key}-approval", "release", pull.issue, pull)
+            await delivery.add_to_inbox(f"{key}-approval", ItemKind.RELEASE_CI, pull.issue, pull)
     else:
         key, at = f"review-comment-{said.id}", event.comment.created_at
-    command = read_command(said.body, repo.me.login)
     posts: tuple[Post, ...] = ()
-    if command:
+    if line := find_command(said.body, repo.me.login):
         posts = (await read_post(repo, said.user, said.body, said.html_url, resource=None),)
-        if command.verb not in ("instruction", "start"):
-            await handle_command(
-                delivery, CommandRequest(key, command, posts, at, pull.issue, pull)
-            )
+        if not is_instruction(line):
+            await handle_command(CommandRequest(delivery, line, key, posts, at, pull.issue, pull))
             posts = ()
     listed = await read_until(lambda: is_listed(repo, pull.number, said), bool)
     later = None if listed else datetime.now(UTC) + UNLISTED_REVIEW_WAIT
     # An inbox item with posts is a command, and gets a reply even if it starts no run.
     await delivery.add_to_inbox(
-        f"{key}-look", "review", pull.issue, pull, posts=posts, not_before=later
+        f"{key}-look", JobKind.REVISE, pull.issue, pull, posts=posts, not_before=later
     )
 
 
 async def _on_check(delivery: Delivery, event: CheckEvent, pull: Pull) -> None:
-    await delivery.add_to_inbox(f"checks-{delivery.id}", "checks", pull.issue, pull)
+    await delivery.add_to_inbox(f"checks-{delivery.id}", JobKind.REPAIR, pull.issue, pull)
     if event.failed:
         key, due = overdue_key(delivery.id, event.sha), datetime.now(UTC) + PENDING_CHECKS_WAIT
-        await delivery.add_to_inbox(key, "checks", pull.issue, pull, not_before=due)
+        await delivery.add_to_inbox(key, JobKind.REPAIR, pull.issue, pull, not_before=due)
 
 
 async def _on_pull(delivery: Delivery, event: PullEvent, pull: Pull) -> None:
@@ -231,7 +227,7 @@ async def _on_pull(delivery: Delivery, event: PullEvent, pull: Pull) -> None:
     elif event.sender.login != delivery.repo.me.login:
         # Update the description now, since the new proof may have to wait for a revision to end.
         await describe(delivery.context, delivery.repo, pull)
-        await delivery.add_to_inbox(f"push-{delivery.id}", "push", pull.issue, pull)
+        await delivery.add_to_inbox(f"push-{delivery.id}", ItemKind.PUSH, pull.issue, pull)
 
 
 async def _on_pull_closed(delivery: Delivery, event: PullEvent, pull: Pull) -> None:

@@ -1,1 +1,15 @@
-"""The kinds of job that a run can do."""
+"""The kinds of job that a run can do: one table, and a file for each kind."""
+
+from bot.service.jobs.fix import Fix
+from bot.service.jobs.job import Job
+from bot.service.jobs.prove import Prove
+from bot.service.jobs.repair import Repair
+from bot.service.jobs.revise import Revise
+from bot.service.jobs.update import Update
+from bot.store import JobKind, Run
+
+JOBS: dict[JobKind, Job] = {job.kind: job for job in (Fix(), Revise(), Repair(), Update(), Prove())}
+
+
+def job_of(run: Run) -> Job:
+    return JOBS[run.job_kind]

@@ -15,17 +15,17 @@ from bot.report.github import answers
 from bot.report.wording import MERGED_WHILE_HELD
 from bot.run.commits import commits_of
 from bot.service.context import Context
-from bot.service.publish.base import (
+from bot.service.publish.branches import (
     Base,
     BaseRewritten,
+    Branch,
     BranchDeleted,
     fetch_branch,
     fork_point,
-    rounds_of,
 )
-from bot.service.publish.branch import Branch
 from bot.service.publish.description import describe, report_verdict
-from bot.service.publish.skip_marker import is_marked, with_marker, without_marker
+from bot.service.publish.skip_ci import is_marked, with_marker, without_marker
+from bot.service.stored_runs import rounds_of
 from bot.store import InboxItem, Pull
 
 START_CI = "ci: start the checks\n"

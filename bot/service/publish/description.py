@@ -13,11 +13,10 @@ from bot.github.api.repository import Repo, marked
 from bot.github.client.transport import GitHubError
 from bot.github.models import PullRequest
 from bot.report.github.additions import additions
-from bot.service.context import Context, task_of
-from bot.service.logs import log_url
-from bot.service.publish.base import rounds_of
-from bot.service.publish.skip_marker import is_marked
-from bot.store import Pull
+from bot.service.context import Context
+from bot.service.publish.skip_ci import is_marked
+from bot.service.stored_runs import log_url, rounds_of, task_of
+from bot.store import JobKind, Pull
 
 
 @contextmanager
@@ -47,7 +46,7 @@ async def _describe(
     every = await rounds_of(context, repo, pull.issue, pull.number)
     rounds = [every[0], *((run, journal) for run, journal in every[1:] if journal.last(Pushed))]
     since = every[every.index(rounds[-1]) + 1 :]
-    proofs = [run for run, journal in since if run.purpose == "proof" and journal.all(Ended)]
+    proofs = [run for run, journal in since if run.job_kind is JobKind.PROVE and journal.all(Ended)]
     first, *later = (journal for _, journal in rounds)
     now = await Pulls(repo).get(pull.number)
     pull = await context.store.pulls.fresh(pull)

@@ -5,7 +5,6 @@ import structlog
 from bot.github.api.repository import Repo
 from bot.github.client.transport import GitHubError, Locked
 from bot.report.github import answers
-from bot.store import Run
 
 LABEL = "Reprobot: unlock to continue"
 COLOUR = "d93f0b"
@@ -14,20 +13,18 @@ DESCRIPTION = "Reprobot cannot comment on a locked conversation, so it does no w
 log = structlog.get_logger()
 
 
-async def why_locked(repo: Repo, run: Run) -> str | None:
+async def why_locked(repo: Repo, number: int, run_id: str) -> str | None:
     """Return a reason to stop the run if a lock blocks its comments, and label the conversation.
 
     Whether a lock blocks the App is tested by commenting, since GitHub does not document it.
     """
-    if run.purpose == "proof":  # it posts no status and uses no model
-        return None
-    issue = await repo.find_issue(run.number)
+    issue = await repo.find_issue(number)
     if not (issue and issue.locked):
         return None
     try:
-        await repo.comment_once(run.number, f"locked {run.id}", answers.LOCKED_BUT_WORKING)
+        await repo.comment_once(number, f"locked {run_id}", answers.LOCKED_BUT_WORKING)
     except Locked:
-        await mark_locked(repo, run.number)
+        await mark_locked(repo, number)
         return "The conversation is locked, so Reprobot cannot comment on it."
     return None
 

@@ -3,7 +3,6 @@
 import asyncio
 from collections import defaultdict
 from datetime import UTC, datetime, timedelta
-from typing import Any
 
 import structlog
 
@@ -12,7 +11,7 @@ from bot.github.client.client import briefly
 from bot.github.client.transport import GitHubError, Locked, NoAccess
 from bot.github.models import Comment, Repository
 from bot.lease import LeaseLost
-from bot.service.context import Context
+from bot.service.context import Context, Delivery
 from bot.service.publish.locked import mark_locked
 from bot.store import OutboxMessage
 
@@ -25,7 +24,15 @@ log = structlog.get_logger()
 
 
 def compose(
-    installation: int, where: Repository, number: int, key: str, text: str, **more: Any
+    installation: int,
+    where: Repository,
+    number: int,
+    key: str,
+    text: str,
+    *,
+    replaces: bool = False,
+    fallback_key: str | None = None,
+    asked_by: str | None = None,
 ) -> OutboxMessage:
     return OutboxMessage(
         id=f"{where.id}/{number}/{key}",
@@ -35,7 +42,9 @@ def compose(
         number=number,
         key=key,
         text=text,
-        **more,
+        replaces=replaces,
+        fallback_key=fallback_key,
+        asked_by=asked_by,
     )
 
 
@@ -46,6 +55,12 @@ async def send(context: Context, message: OutboxMessage) -> None:
         if not await outbox.add(message):
             await outbox.change(message, **dict(message))
         await _attempt(context, message)
+
+
+async def answer(delivery: Delivery, number: int, key: str, text: str) -> None:
+    """Reply to a delivery with a comment on this issue or pull request."""
+    place = delivery.event.installation.id, delivery.event.repository, number
+    await send(delivery.context, compose(*place, f"answer {key}", text))
 
 
 async def send_due(context: Context) -> None:
@@ -103,7 +118,7 @@ async def _attempt(context: Context, message: OutboxMessage) -> bool:
         log.warning("a comment cannot be posted", error=repr(error), **where)
     else:
         for run in await store.runs.find(id=message.asked_by) if message.asked_by else ():
-            await store.runs.change(run, asked_at=comment.created_at)
+            await store.runs.set_asked_at(run, comment.created_at)
     await store.outbox.remove(message)
     return True
 

@@ -15,12 +15,12 @@ from bot.report.wording import CI_CANNOT_BE_HELD
 from bot.run import Source
 from bot.run.branch import branch_for
 from bot.service.active_run import ActiveRun
-from bot.service.publish.base import Base, rounds_of
-from bot.service.publish.branch import Branch
+from bot.service.publish.branches import Base, Branch
 from bot.service.publish.ci_hold import holds_ci
 from bot.service.publish.description import describe, report_verdict, unless_refused
 from bot.service.publish.push import BranchPush
-from bot.service.publish.unheld_ci import find_unheld_ci
+from bot.service.publish.skip_ci import find_unheld_ci
+from bot.service.stored_runs import rounds_of
 from bot.store import Journal, Pull, Run
 
 APPROVE_PUSH = "approve_push"
@@ -32,16 +32,17 @@ class ForbiddenByRules(ReprobotError):
 
 @dataclass(frozen=True)
 class Publication:
+    """A run whose branches have been fetched, and the publishing of its work."""
+
     active: ActiveRun
     source: Source
     into: str
+    """The name of the base branch."""
     config: Config
 
-    async def require_possible(self) -> None:
+    async def require_possible(self, *, merges: bool = False) -> None:
         """Raise now, before any money is spent, if the run's work could not be published."""
         active = self.active
-        if active.run.purpose == "proof":
-            return
         name = await self._branch_name()
         rules = await read_rules(active.repo, name, self.into)
         branch = self._branch(name, rules)
@@ -52,7 +53,7 @@ class Publication:
                 active.repo.author.email,
                 signed=branch.signed,
                 exists=head is not None,
-                merges=active.run.purpose == "update",
+                merges=merges,
             )
         if obstacles:
             raise ForbiddenByRules(" ".join(obstacles))
@@ -82,7 +83,7 @@ class Publication:
             held, unheld = False, ()
         outcome = outcome.model_copy(update={"unheld_ci": unheld})
         name = await self._branch_name()
-        await active.update_run(branch=name)
+        active.run = await context.store.runs.set_branch(active.run, name)
         branch = self._branch(name, await read_rules(active.repo, name, self.into))
         outcome = await BranchPush(active, self.source, await self._base(), branch, held).land(
             outcome
@@ -95,12 +96,12 @@ class Publication:
         if was_draft != (outcome.kind == "unproved"):  # otherwise a person's own choice stands
             with unless_refused("change the draft state"):
                 await Pulls(active.repo).set_draft(now, not was_draft)
-        await report_verdict(context, active.repo, pull, f"{active.run.id} {active.run.stint}")
+        await report_verdict(context, active.repo, pull, f"{active.run.id} {active.run.attempt}")
         pushed = active.journal.last(Pushed)
         await answer_threads(active, outcome, pushed.commits[-1] if pushed else None)
         with unless_refused("post the rest of the command log"):
             for page, text in enumerate(overflow if outcome.work else (), 1):
-                key = f"log {active.run.id} {active.run.stint} {page}"
+                key = f"log {active.run.id} {active.run.attempt} {page}"
                 await active.repo.comment_once(now.number, key, text)
         await active.journal.append(Published(outcome=outcome.model_copy(update={"work": None})))
         return outcome, now.html_url
@@ -183,7 +184,7 @@ class Publication:
             descriptions=(body,),
         )
         await active.context.store.pulls.add(pull)
-        await active.update_run(pull=pull.number)
+        active.run = await active.context.store.runs.set_pull(active.run, pull.number)
         return pull
 
     async def _record(self, pull: Pull, outcome: Outcome, held: bool) -> Pull:

@@ -15,10 +15,9 @@ from bot.run import Source, prove_commit
 from bot.run.commits import Committer, Conflict, commits_of
 from bot.run.outcome import refusal_of
 from bot.service.active_run import ActiveRun
-from bot.service.publish.base import Base, BaseRewritten, BranchDeleted, fork_point
-from bot.service.publish.branch import Branch
+from bot.service.publish.branches import Base, BaseRewritten, Branch, BranchDeleted, fork_point
 from bot.service.publish.ci_hold import with_skip
-from bot.service.publish.withdrawn import require_still_wanted
+from bot.service.stopping import require_still_wanted
 
 WORKFLOWS = ".github/workflows/"
 TRIES = 4

@@ -10,10 +10,11 @@ from bot.domain import Outcome
 from bot.github.client.transport import GitHubError, NoAccess, best_effort
 from bot.github.models import Comment
 from bot.report.github import answers
-from bot.service.access import stop_for_no_access
 from bot.service.active_run import ActiveRun
 from bot.service.context import Context
+from bot.service.jobs import job_of
 from bot.service.publish import outbox
+from bot.service.stopping import stop_for_no_access
 from bot.store import Run
 
 SECONDS_BETWEEN_EDITS = 1.0
@@ -21,47 +22,44 @@ WRITES_BETWEEN_EDITS = 10
 
 
 def _key(run: Run) -> str:
-    return f"status {run.id} {run.stint}"
+    return f"status {run.id} {run.attempt}"
 
 
 async def post_queued(context: Context, run: Run) -> None:
     """Post the "Queued" comment, unless the run has started. The run later edits this comment."""
     async with context.database.lock(_key(run)):
         now = await context.store.runs.fresh(run)
-        if now.noticed < run.stint:
-            if not _is_quiet(run) and not now.stop:
+        if now.announced_attempt < run.attempt:
+            job = job_of(run)
+            if not job.is_quiet and not now.stop:
                 with best_effort("say that it is queued"):
                     repo = await context.repo_of(run)
-                    await repo.comment_once(run.number, _key(run), answers.QUEUED)
-            await context.store.runs.change(run, noticed=run.stint)
+                    await repo.comment_once(job.number(run), _key(run), answers.QUEUED)
+            await context.store.runs.mark_announced(run)
 
 
 async def post_outcome(context: Context, run: Run, outcome: Outcome, text: str) -> None:
     """Put the outcome in the status comment. A question or approval request gets a new comment."""
-    if _is_quiet(run) and outcome.kind != "failed":
+    job = job_of(run)
+    if job.is_quiet and outcome.kind != "failed":
         return
     key = _key(run)
-    message = partial(outbox.compose, run.installation, context.repository_of(run), run.number)
+    message = partial(outbox.compose, run.installation, context.repository_of(run), job.number(run))
     if outcome.kind != "waiting":
         await outbox.send(context, message(key, text, replaces=True, fallback_key=f"{key} end"))
         return
     # Until the question is posted, no comment can count as its answer.
-    await context.store.runs.change(run, asked_at=None)
+    await context.store.runs.set_asked_at(run, None)
     await outbox.send(context, message(key, report.paused(outcome), replaces=True))
     # Only a new comment notifies anyone.
     await outbox.send(context, message(f"{key} end", text, asked_by=run.id))
-
-
-def _is_quiet(run: Run) -> bool:
-    """Check whether the run posts no status. A proof run uses the description and check run."""
-    return run.purpose == "proof"
 
 
 class Status:
     def __init__(self, active: ActiveRun) -> None:
         self._active = active
         self._repo = active.repo
-        self._number = active.run.number
+        self._number = active.job.number(active.run)
         self._key = _key(active.run)
         self._comment: Comment | None = None
         self._shown = ""
@@ -107,17 +105,17 @@ class Status:
     @asynccontextmanager
     async def following(self) -> AsyncIterator[None]:
         """Update the comment from the journal in the background, so GitHub never blocks the run."""
-        journal = self._active.journal
-        async with self._active.context.database.lock(self._key):
-            await self._active.update_run(noticed=self._active.run.stint)
+        active = self._active
+        async with active.context.database.lock(self._key):
+            active.run = await active.context.store.runs.mark_announced(active.run)
         changed, over = asyncio.Event(), asyncio.Event()
-        journal.watch(lambda _: changed.set())
+        active.journal.watch(lambda _: changed.set())
         pause = max(
             SECONDS_BETWEEN_EDITS, WRITES_BETWEEN_EDITS * self._repo.client.rate_limiter.interval
         )
 
         async def keep_up() -> None:
-            while not (over.is_set() or _is_quiet(self._active.run)):
+            while not (over.is_set() or active.job.is_quiet):
                 changed.clear()
                 if not await self._show_progress():
                     changed.set()

@@ -44,4 +44,4 @@ async def sweep_shared(context: Context, queue: Queue) -> None:
 
 
 def _is_expired(run: Run, before: datetime) -> bool:
-    return run.finished and run.outcome != "waiting" and (run.finished_at or before) < before
+    return run.state.has_ended and (run.finished_at or before) < before

@@ -39,19 +39,17 @@ class Claims:
         runs = self._context.store.runs
         run = await runs.fresh(run)
         if run.worker not in (None, worker):
-            progress = await self._progress(run)
-            crashes = run.crashes + 1 if progress == run.progress_at_crash else 1
-            run = await runs.change(run, worker=None, crashes=crashes, progress_at_crash=progress)
-            log.warning("its last worker died", crashes=crashes)
+            run = await runs.record_crash(run, await self._progress(run))
+            log.warning("its last worker died", crashes=run.crashes)
         try:
             if run.crashes == MOST_CRASHES - 1:
                 await self._become_suspect(run)
-            await runs.change(run, worker=worker)
+            await runs.claim(run, worker)
             yield
         finally:
             if self._suspect is run:
                 self._suspect = None
-            await runs.change(run, worker=None)
+            await runs.release(run)
 
     async def _become_suspect(self, run: Run) -> None:
         """Make this run the suspect, once any other suspect has ended or made progress.

@@ -29,14 +29,14 @@ _COUNTERS = {
 def figures_of(outcome: Outcome, events: Sequence[Event]) -> Figures:
     """Return a run's metric increments, counting only the events since it was last resumed."""
     pauses = [i + 1 for i, (a, b) in enumerate(pairwise(events)) if _resumes(a, b)]
-    stint = events[pauses[-1] if pauses else 0 :]
+    attempt = events[pauses[-1] if pauses else 0 :]
     figures: dict[tuple[str, str], float] = defaultdict(float, {("runs", outcome.kind): 1})
     if outcome.kind == "failed" and outcome.reason:
         figures["errors", outcome.reason.code] = 1
-    for span in spans_of(stint):
+    for span in spans_of(attempt):
         figures["stages", span.stage] += 1
         figures["stage_seconds", span.stage] += span.seconds
-    for reply in (event for event in stint if isinstance(event, AssistantTurn)):
+    for reply in (event for event in attempt if isinstance(event, AssistantTurn)):
         figures["cost_usd", outcome.model] += reply.cost_usd
         for kind, tokens in reply.usage:
             figures["tokens", kind] += tokens

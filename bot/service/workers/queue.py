@@ -23,7 +23,7 @@ from bot.service.execute import abandon, execute_run
 from bot.service.inbox import process_inbox
 from bot.service.intake.receive import receive
 from bot.service.workers.crashes import Claims
-from bot.service.workers.supervisor import Supervisor
+from bot.service.workers.retry import Supervisor
 from bot.store import DatabaseDown, Journal, Run
 from sandbox import SandboxError
 
@@ -76,9 +76,9 @@ class Queue:
                     {"name": "attend"}, self._process_inbox, issue, delivery_id
                 )
                 if found := await step:
-                    run_id, stint, installation, place = found
+                    run_id, attempt, installation, place = found
                     turn = SetEnqueueOptions(queue_partition_key=str(installation), priority=place)
-                    with SetWorkflowID(_workflow_id(run_id, stint)), turn:
+                    with SetWorkflowID(_workflow_id(run_id, attempt)), turn:
                         await DBOS.enqueue_workflow_async(RUNS, run, run_id)
                     _wake(RUNS)
 
@@ -171,14 +171,14 @@ class Queue:
         # Crashes are counted on the run's record. DBOS's count also includes clean restarts.
         for failed in await _workflows(name="run", status="MAX_RECOVERY_ATTEMPTS_EXCEEDED"):
             for run in await runs.find(id=failed.workflow_id.split("-")[1], finished=False):
-                await runs.change(run, stop="Its workers kept being restarted.")
+                await runs.request_stop(run, "Its workers kept being restarted.")
             await DBOS.delete_workflows_async([failed.workflow_id])
         unfinished = await runs.find(finished=False)
         oldest = {issue_key(run.repository_id, run.issue): run for run in reversed(unfinished)}
         live = await _workflows(name="run", status=["ENQUEUED", "PENDING"])
         scheduled = {each.workflow_id for each in live}
         for issue, run in oldest.items():
-            if _workflow_id(run.id, run.stint) not in scheduled:
+            if _workflow_id(run.id, run.attempt) not in scheduled:
                 await self.schedule_inbox(issue, run.delivery)
 
     async def count(self, status: str) -> dict[str, int]:
@@ -261,7 +261,7 @@ class Queue:
                     minutes=DELIVERY_MINUTES,
                 )
             log.info("delivery handled")
-        return (run.id, run.stint, run.installation, run.position) if run else None
+        return (run.id, run.attempt, run.installation, run.position) if run else None
 
     async def _execute_run(self, run_id: str) -> tuple[str, str]:
         context, supervisor = self._context, self._supervisor
@@ -288,11 +288,11 @@ class Queue:
     async def _is_unfinished(self, run: Run) -> bool:
         """Check whether this attempt is unfinished. A later attempt has its own workflow."""
         now = await self._context.store.runs.fresh(run)
-        return not now.finished and now.stint == run.stint
+        return not now.finished and now.attempt == run.attempt
 
     async def _kill_sandboxes(self, run: Run, _: bool) -> None:
         """Kill the run's leftover sandboxes. A dead worker's last one may start after adoption."""
-        if (await self._context.store.runs.fresh(run)).stint == run.stint:
+        if (await self._context.store.runs.fresh(run)).attempt == run.attempt:
             try:
                 await self._context.services_for(run.repository).provider.kill_all({"run": run.id})
             except SandboxError as error:
@@ -303,8 +303,8 @@ def issue_key(repository_id: int, number: int) -> str:
     return f"{repository_id}/{number}"
 
 
-def _workflow_id(run_id: str, stint: int) -> str:
-    return f"run-{run_id}-{stint}"
+def _workflow_id(run_id: str, attempt: int) -> str:
+    return f"run-{run_id}-{attempt}"
 
 
 async def _workflows(**filters: Any) -> list[WorkflowStatus]:

@@ -56,7 +56,7 @@ class Worker:
 
     @asynccontextmanager
     async def working(self) -> AsyncIterator[asyncio.Task[None]]:
-        """Run the worker. Yields a task that ends, with GivenUp, only if this process must stop."""
+        """Run the worker. Yields a task that ends only if this process is declared dead."""
         self._lock_dir.mkdir(exist_ok=True)
         await first_start(self.context)
         async with locked(self._lock_dir / self.id):
@@ -169,10 +169,10 @@ class Worker:
 
         Such a run is waiting in the queue, or was resumed by `runs retry`.
         """
-        runs = await self.context.store.unnoticed_runs()
-        earlier, self._waiting = self._waiting, {(run.id, run.stint) for run in runs}
+        runs = await self.context.store.runs.unannounced()
+        earlier, self._waiting = self._waiting, {(run.id, run.attempt) for run in runs}
         for run in runs:
-            if (run.id, run.stint) in earlier:
+            if (run.id, run.attempt) in earlier:
                 await self.queue.schedule_inbox(
                     issue_key(run.repository_id, run.issue), run.delivery
                 )

@@ -2,11 +2,12 @@ from datetime import timedelta
 
 import pytest
 
-from bot.service.context import task_of
 from bot.service.inbox import process_inbox
 from bot.service.intake import catch_up as module
 from bot.service.intake.catch_up import catch_up
 from bot.service.intake.receive import receive
+from bot.service.stored_runs import task_of
+from bot.store import JobKind
 from tests.service.parts import open_site, with_pull
 
 pytestmark = pytest.mark.anyio
@@ -160,4 +161,4 @@ async def test_missed_ci_results_are_not_fetched_but_our_pull_requests_are_looke
 
     assert not [route for route in routes if route.startswith("GET /app/hook/deliveries/")]
     run = await process_inbox(site.context, site.repo.id, 1)
-    assert (run.purpose, run.pull) == ("checks", pull.number)
+    assert (run.job_kind, run.pull) == (JobKind.REPAIR, pull.number)

@@ -1,11 +1,16 @@
-"""Tests that a writer's command that does nothing gets a one-line explanation."""
+"""Parsing slash commands, their help, and the reply to one that does nothing."""
+
+import re
 
 import pytest
 from sqlalchemy import update
 
-from bot.domain import Reason
+from bot.domain import Outcome, Reason
+from bot.github.commands import find_command
 from bot.report.github import answers
+from bot.service.intake.commands import COMMANDS, parse
 from bot.store import tables
+from tests.manual import ROOT, table_rows
 from tests.service.parts import admitted, next_task, open_site, said, with_pull
 
 pytestmark = pytest.mark.anyio
@@ -20,9 +25,47 @@ def site(database, tmp_path):
         yield site
 
 
-async def end_as(site, **state):
+@pytest.mark.parametrize(
+    ("body", "usage", "argument"),
+    [
+        ("/agent", "/agent", ""),
+        ("  /AGENT \t Stop. ", "/agent stop", ""),
+        ("/agent\u00a0retry please", "/agent retry", ""),
+        ("Looks fine.\r\n/agent approve\r\n\r\nThanks", "/agent approve", ""),
+        ("@Reprobot status", "/agent status", ""),
+        ("/agent base `Rel/#1+a,b`", "/agent base <branch>", "Rel/#1+a,b"),
+        ("/agent forget #3", "/agent forget <number>", "3"),
+        ("/agent remember: use `x`\nand y", "/agent remember <rule>", "use `x` and y"),
+        ("/agent stop using globals", "/agent <instruction>", ""),
+        ("/agent base it on the old one", "/agent <instruction>", ""),
+        ("/agent forget the cache", "/agent <instruction>", ""),
+        ("/agent\nrename it", "/agent <instruction>", ""),
+        ("Could you rename it, @reprobot[bot]?", "/agent <instruction>", ""),
+        ("/agent start", "/agent <instruction>", ""),
+        ("/agent ...", "/agent <instruction>", ""),
+    ],
+)
+def test_a_command_is_read_forgivingly(body, usage, argument):
+    command, found = parse(find_command(body, "reprobot[bot]"))
+    assert (command.usage, found) == (usage, argument)
+
+
+def test_the_manual_lists_every_command_and_no_other():
+    cells = [row[0] for row in table_rows(ROOT / "docs" / "using.md")]
+    listed = re.findall(r"`(/agent[^`]*)`", " ".join(cells))
+    assert sorted(listed) == sorted(command.usage for command in COMMANDS)
+
+
+@pytest.mark.parametrize("command", ["help", "base", "remember", "forget #"])
+async def test_help_lists_every_command_and_answers_one_without_its_argument(site, command):
+    issue = site.repo.open_issue("stranger", "It breaks", "Like so")
+    (answer,) = await answers_to(site, issue, f"/agent {command}")
+    assert re.findall(r"(?m)^\| `(.*?)` \|", answer) == [each.usage for each in COMMANDS]
+
+
+async def end_as(site, outcome="proved", reason=None):
     runs = site.context.store.runs
-    await runs.change(await runs.newest(), finished=True, **state)
+    await runs.finish(await runs.newest(), Outcome(kind=outcome, reason=reason))
 
 
 async def answers_to(site, place, command, by="maintainer"):

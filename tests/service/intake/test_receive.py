@@ -2,9 +2,11 @@
 
 import pytest
 
+from bot.domain import Outcome
 from bot.github.client.transport import GitHubError
 from bot.github.webhooks import masked, parse_event
 from bot.redaction import Redactor
+from bot.service.jobs import job_of
 from bot.service.publish.locked import LABEL, why_locked
 from tests.service.parts import admitted, deliver, next_task, open_site, said, with_pull
 
@@ -74,7 +76,7 @@ async def test_a_command_that_a_revision_has_taken_up_gets_no_other_answer(site)
         pull.review_comment("maintainer", "a", 1, text)
     assert len((await next_task(site)).threads) == 2
     runs = site.context.store.runs
-    await runs.change(await runs.newest(), finished=True, outcome="proved")
+    await runs.finish(await runs.newest(), Outcome(kind="proved"))
     assert not await next_task(site)
     assert not said(site, pull)
 
@@ -94,7 +96,7 @@ async def test_a_run_on_a_locked_issue_is_stopped_before_it_begins_and_a_label_s
     await deliver(site)
     assert issue.labels == ["agent"]
     assert ["/agent retry" in answer for answer in said(site, issue)] == [True]
-    assert await why_locked(repo, run) is None
+    assert await why_locked(repo, issue.number, run.id) is None
 
 
 async def test_a_lock_that_comes_later_is_found_for_a_revision_too(site):
@@ -103,7 +105,9 @@ async def test_a_lock_that_comes_later_is_found_for_a_revision_too(site):
     await next_task(site)
     pull.lock("maintainer")
     run = await site.context.store.runs.newest()
-    assert "locked" in await why_locked(await site.context.repo_of(run), run)
+    assert "locked" in await why_locked(
+        await site.context.repo_of(run), job_of(run).number(run), run.id
+    )
     assert pull.labels == [LABEL]
     pull.lock("maintainer", False)
     await deliver(site)

@@ -12,6 +12,7 @@ from bot.git.merge import merge
 from bot.languages.detect import read_config
 from bot.run import Source
 from bot.service.active_run import ActiveRun
+from bot.service.execute import open_run
 from bot.service.publish.ci_hold import release
 from bot.service.publish.pull_request import Publication
 from bot.store import InboxItem, Run
@@ -70,21 +71,17 @@ class Scene:
             delivery="",
             issue=1,
             label="agent",
-            purpose=purpose,
+            job_kind=purpose,
             **({"pull": pull.number, "branch": pull.head} if pull else {}),
         )
         await context.create_run(run, task)
-        active = ActiveRun(
-            context, run, task, await context.repo_of(run), await context.journal_of(run.id)
-        )
+        active = await open_run(context, run)
         mirror, remote = await context.mirror_of(active.repo), await active.repo.remote()
         into = pull.base if pull else "main"
         trusted = await mirror.fetch(remote, "refs/heads/main")
-        base = await mirror.fetch(remote, f"refs/heads/{into}")
-        head = await mirror.fetch(remote, f"refs/heads/{pull.head}") if pull else None
-        if pull and purpose != "update":
-            base = await mirror.merge_base(base, head)
-        await active.update_run(base=base, head=head)
+        tip = await mirror.fetch(remote, f"refs/heads/{into}")
+        base, head = await active.job.fetch(run, mirror, remote, into, tip)
+        active.run = await context.store.runs.set_commits(run, base, head)
 
         merged = base if purpose == "update" else None
         start = (await merge(mirror, head, base)).tree if merged else head or base
@@ -107,7 +104,7 @@ class Scene:
         return SimpleNamespace(
             active=active,
             publication=publication,
-            check=lambda: publication.require_possible(),
+            check=lambda: active.job.require_publishable(publication),
             approval=lambda: publication.approval_needed(outcome),
             approve=approve,
             publish=lambda: publication.publish(outcome),

@@ -5,7 +5,7 @@ import pytest
 from bot.domain import Post
 from bot.domain.events import MaintainerMessage
 from bot.service.publish.ci_hold import warn_of_held_merge
-from bot.service.publish.unheld_ci import unheld_services, unheld_workflows
+from bot.service.publish.skip_ci import unheld_services, unheld_workflows
 
 pytestmark = pytest.mark.anyio
 STRANGER = Post(author="stranger", role="outsider", text="Me too.")

@@ -3,7 +3,7 @@
 import pytest
 
 from bot.errors import ReprobotError
-from bot.service.publish.branch import Branch
+from bot.service.publish.branches import Branch
 
 pytestmark = pytest.mark.anyio
 either_way = pytest.mark.parametrize("signed", [False, True], ids=["git", "signed"])

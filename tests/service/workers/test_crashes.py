@@ -21,7 +21,7 @@ def site(database, tmp_path):
 
 async def adopt_from_dead_workers(site, run):
     runs = site.context.store.runs
-    await runs.change(run, worker="dead")
+    await runs.claim(run, "dead")
     async with Claims(site.context).claim(run, "me"):
         return await runs.fresh(run)
 
@@ -89,7 +89,7 @@ async def test_the_wait_for_a_last_chance_ends_early(site, news):
     first, second = [await on_its_last_chance(site) for _ in "ab"]
     async with claims.claim(first, "me"):
         if news == "a stop":
-            await site.context.store.stop(second, "Enough.")
+            await site.context.store.runs.request_stop(second, "Enough.")
         else:
             await (await site.context.journal_of(first.id)).append(REPLY)
         async with asyncio.timeout(60), claims.claim(second, "me"):

@@ -14,9 +14,10 @@ from sqlalchemy import update
 from sqlalchemy.exc import OperationalError
 from structlog.testing import capture_logs
 
+from bot.domain import Outcome
 from bot.github.webhooks import parse_event
 from bot.service.workers import queue
-from bot.service.workers.supervisor import Supervisor
+from bot.service.workers.retry import Supervisor
 from bot.service.workers.worker import Worker
 from bot.store import Database, Run, WorkerRegistry, tables
 from tests.sandbox.support import eventually
@@ -34,14 +35,14 @@ async def test_an_ended_runs_sandboxes_are_removed_though_its_worker_was_declare
     ended, swept = asyncio.Event(), asyncio.Queue()
 
     async def end_and_die(context, run, last_try):
-        await context.store.runs.change(run, finished=True, outcome="proved")
+        await context.store.runs.finish(run, Outcome(kind="proved"))
         ended.set()
         await asyncio.Event().wait()
 
     monkeypatch.setattr(queue, "execute_run", end_and_die)
     services = SimpleNamespace(provider=SimpleNamespace(kill_all=swept.put))
     with closing(Database(url)) as database, open_site(database, tmp_path) as site:
-        context = replace(site.context, means_for=lambda _: services)
+        context = replace(site.context, services_for=lambda _: services)
         await context.store.runs.add(Run(id="7", delivery="d", label="agent", **WHERE))
 
         unlisted = queue.Queue(context, url)
@@ -68,7 +69,9 @@ async def test_a_run_whose_workflow_failed_is_scheduled_again(tmp_path, monkeypa
     monkeypatch.setattr(queue.Queue, "_execute_run", fail)
     monkeypatch.setattr("bot.service.workers.worker.REVIVE_SECONDS", 0.1)
     with closing(Database(url)) as database, open_site(database, tmp_path) as site:
-        await site.context.store.runs.add(Run(id="7", delivery="d", label="", noticed=0, **WHERE))
+        await site.context.store.runs.add(
+            Run(id="7", delivery="d", label="", announced_attempt=0, **WHERE)
+        )
         worker = Worker(site.context, url)
         async with worker.working():
             await worker.queue.schedule_inbox("1/1", "d")
@@ -85,7 +88,9 @@ async def test_a_run_that_nothing_has_scheduled_is_found(tmp_path, monkeypatch):
 
     monkeypatch.setattr(queue.Queue, "_execute_run", begin)
     with closing(Database(url)) as database, open_site(database, tmp_path) as site:
-        await site.context.store.runs.add(Run(id="7", delivery="d", label="", noticed=0, **WHERE))
+        await site.context.store.runs.add(
+            Run(id="7", delivery="d", label="", announced_attempt=0, **WHERE)
+        )
         async with Worker(site.context, url).working():
             assert await asyncio.wait_for(begun.get(), 20) == "7"
 
@@ -195,7 +200,7 @@ async def test_a_chore_that_fails_is_named_in_the_log(tmp_path, database):
         raise OSError("the disk is gone")
 
     with open_site(database, tmp_path) as site, capture_logs() as log:
-        worker = Worker(replace(site.context, means_for=no_sandboxes), "")
+        worker = Worker(replace(site.context, services_for=no_sandboxes), "")
         worker._adopt = worker.queue.restart_stuck = AsyncMock()
         worker._lease.renew(time.time())
         async with worker._periodic_tasks():

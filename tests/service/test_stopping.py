@@ -2,9 +2,11 @@
 
 import pytest
 
+from bot.domain import Outcome
 from bot.domain.events import MaintainerMessage
 from bot.github.client.transport import GitHubError
-from bot.service.publish.withdrawn import why_withdrawn
+from bot.service.execute import open_run
+from bot.service.stopping import why_withdrawn
 from tests.service.parts import admitted, deliver, next_task, open_site, with_pull
 
 pytestmark = pytest.mark.anyio
@@ -36,7 +38,7 @@ def old_tokens(monkeypatch):
 
 async def why(site):
     run = await site.context.store.runs.newest()
-    return await why_withdrawn(site.context, await site.context.repo_of(run), run)
+    return await why_withdrawn(await open_run(site.context, run))
 
 
 @pytest.mark.parametrize("act", ["deleted", "transferred"])
@@ -83,7 +85,7 @@ async def test_what_came_before_a_retry_does_not_stop_it(site, act, by):
     issue, run = await admitted(site)
     ACTS[act](site, issue)
     await deliver(site)
-    await site.context.store.runs.change(run, finished=True, outcome="stopped")
+    await site.context.store.runs.finish(run, Outcome(kind="stopped"))
     if by == "operator":
         await (await site.context.journal_of(run.id)).append(MaintainerMessage(key="operator-1"))
     else:
@@ -94,7 +96,7 @@ async def test_what_came_before_a_retry_does_not_stop_it(site, act, by):
 
 async def test_what_comes_after_a_retry_stops_it(site):
     issue, run = await admitted(site)
-    await site.context.store.runs.change(run, finished=True, outcome="failed")
+    await site.context.store.runs.finish(run, Outcome(kind="failed"))
     issue.comment("maintainer", "/agent retry")
     assert await next_task(site)
     issue.unlabel("agent", "maintainer")

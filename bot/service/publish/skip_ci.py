@@ -1,4 +1,4 @@
-"""Finding the CI that runs for a commit even if it has a skip marker."""
+"""The marker in a commit's message that tells CI not to run, and the CI that ignores it."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -9,6 +9,8 @@ from bot.git import Mirror
 from bot.github.api.checks import Checks
 from bot.github.api.repository import Repo
 from bot.github.client.transport import GitHubError
+
+MARKER = "[skip ci]"
 
 _WORKFLOW = re.compile(r"\.github/workflows/[^/]+\.ya?ml")
 _PULL_EVENTS = ("pull_request_target", "pull_request_review", "pull_request_review_comment")
@@ -23,6 +25,21 @@ _SERVICES = {
     "Netlify": (r"netlify\.toml", r"netlify/.*|deploy/netlify"),
     "Vercel": (r"vercel\.json", r"vercel(?: \W .*)?"),
 }
+
+
+def with_marker(message: str) -> str:
+    """Put the marker at the end of the title, since some CI reads no further."""
+    title, line_end, body = message.partition("\n")
+    return f"{title} {MARKER}{line_end}{body}"
+
+
+def is_marked(message: str) -> bool:
+    return MARKER in message
+
+
+def without_marker(message: str) -> str:
+    """Remove the marker from the title, or from the last line, where older commits have it."""
+    return message.replace(f" {MARKER}", "").replace(f"\n\n{MARKER}", "")
 
 
 async def find_unheld_ci(

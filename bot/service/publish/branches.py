@@ -1,13 +1,14 @@
-"""A run's base branch, which may have been deleted or rewritten since the run started."""
+"""A run's branches on GitHub: the base that it builds on, and the one that it pushes to."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bot.domain.events import Proved
 from bot.errors import ReprobotError, UsageError
-from bot.git import Mirror, Remote
+from bot.git import Mirror, PushRefused, Remote
+from bot.git.merge import commits_between
 from bot.github.api.repository import Repo
-from bot.service.context import Context
+from bot.github.api.signing import push_signed
 from bot.store import Journal, Run
 
 
@@ -41,16 +42,10 @@ async def fork_point(mirror: Mirror, name: str, tip: str, head: str) -> str:
         raise BaseRewritten(f"`{name}` has no history in common with this work.") from None
 
 
-async def rounds_of(
-    context: Context, repo: Repo, issue: int, pull: int
-) -> list[tuple[Run, Journal]]:
-    """Return a pull request's runs with their journals, oldest first."""
-    runs = await context.store.runs.find(repository_id=repo.id, issue=issue)
-    return [(run, await context.journal_of(run.id)) for run in runs if run.pull == pull]
-
-
 @dataclass(frozen=True)
 class Base:
+    """A run's base branch, which may have been deleted or rewritten since the run started."""
+
     repo: Repo
     mirror: Mirror
     name: str
@@ -95,3 +90,43 @@ class Base:
         revisions = "".join(f"{rev}\n" for rev in [*heads, *(f"^{sha}" for sha in without)])
         listing = ("rev-list", "--ignore-missing", "--stdin")
         return (await self.mirror.git(*listing, stdin=revisions.encode())).text.split()
+
+
+@dataclass(frozen=True)
+class Branch:
+    """One of our branches on GitHub."""
+
+    repo: Repo
+    mirror: Mirror
+    name: str
+    signed: bool
+
+    async def head(self) -> str | None:
+        remote = await self.repo.remote()
+        if self.name not in await self.mirror.branches(remote, self.name):
+            return None
+        return await self.mirror.fetch(remote, f"refs/heads/{self.name}")
+
+    async def push(self, parent: str, head: str, *, was: str | None) -> tuple[str, ...]:
+        """Push the commits from `parent` to `head`, and return their ids on GitHub.
+
+        `was` is the head that the branch must have, so that nobody's commit can be overwritten.
+        Raises PushRefused.
+        """
+        try:
+            head = await self._push(parent, head, was)
+        except PushRefused as refusal:
+            # Classic branch protection can ask for signatures, and the App cannot read it.
+            if self.signed or "verified signatures" not in str(refusal):
+                raise
+            return await replace(self, signed=True).push(parent, head, was=was)
+        return tuple(commit.sha for commit in await commits_between(self.mirror, parent, head))
+
+    async def _push(self, parent: str, head: str, was: str | None) -> str:
+        repo, mirror = self.repo, self.mirror
+        if self.signed:
+            commits = await commits_between(mirror, parent, head)
+            return await push_signed(repo, mirror, commits, self.name, was=was, read_head=self.head)
+        # Even a fast-forward needs the lease, or it would restore what was just removed.
+        await mirror.push(await repo.remote(), head, self.name, replacing=was)
+        return head

@@ -1,36 +1,44 @@
-"""Checking on GitHub that a run is still wanted, in case the delivery that stops it was missed."""
+"""Stopping the runs that are no longer wanted, or whose work could no longer be published.
+
+These checks ask GitHub, in case the delivery that would have stopped the run was missed.
+"""
 
 from datetime import datetime, timedelta
 
+import structlog
+
 from bot.domain.events import MaintainerMessage
 from bot.github.api.pulls import Pulls
-from bot.github.api.repository import Repo
 from bot.github.client.stale import is_later
+from bot.github.client.transport import NoAccess, best_effort
 from bot.service.active_run import ActiveRun, Stopped
 from bot.service.context import Context
-from bot.service.intake.admit import cause_of
+from bot.service.stored_runs import cause_of
 from bot.store import Run
 
 CLOCK_SKEW = timedelta(minutes=1)
 """The most that our clock can differ from GitHub's, which would otherwise refuse the App's JWT."""
 
+log = structlog.get_logger()
+
 
 async def require_still_wanted(active: ActiveRun) -> None:
     """Raise Stopped if the run has been told to stop, or GitHub shows that it should have been."""
     await active.require_no_stop()
-    if why := await why_withdrawn(active.context, active.repo, active.run):
+    if why := await why_withdrawn(active):
         raise Stopped(why)
 
 
-async def why_withdrawn(context: Context, repo: Repo, run: Run) -> str | None:
+async def why_withdrawn(active: ActiveRun) -> str | None:
     """Return the reason to stop the run, if a person has closed or removed what it is for.
 
     The label counts only for a run that it started. Neither the label nor a closed issue counts
     if a writer has since told the run to go on, and a revision depends on its pull request alone.
     """
+    repo, run = active.repo, active.run
     if run.pull and (pull := await Pulls(repo).get(run.pull)).state == "closed":
         return f"The pull request was {'merged' if pull.merged else 'closed'}."
-    if run.purpose != "issue":
+    if not active.job.is_on_issue:
         return None
     issue = await repo.find_issue(run.issue)
     if not issue:
@@ -41,7 +49,7 @@ async def why_withdrawn(context: Context, repo: Repo, run: Run) -> str | None:
     is_by_label = any(cause_of(event) in run.answers for event in events)
     is_unlabelled = is_by_label and not issue.has_label(run.label)
     is_closed = issue.state == "closed"
-    told_at = await _last_message_at(context, run)
+    told_at = await _last_message_at(active.context, run)
     for event in reversed(events):
         if told_at and not is_later(event.created_at, told_at):
             break
@@ -62,3 +70,30 @@ async def _last_message_at(context: Context, run: Run) -> datetime | None:
         return None
     item = await context.store.inbox.newest(id=heard.key)
     return item.at if item and item.at else heard.at + CLOCK_SKEW
+
+
+async def stop_runs_without_access(context: Context, installation: int | None = None) -> None:
+    """Stop the unfinished runs in repositories that the App can no longer access.
+
+    GitHub is asked again, since access may be back by the time its loss is reported.
+    """
+    repositories: dict[tuple[int, int], list[Run]] = {}
+    for run in await context.store.runs.find(finished=False):
+        if installation in (None, run.installation) and not run.stop:
+            repositories.setdefault((run.installation, run.repository_id), []).append(run)
+    for runs in repositories.values():
+        with best_effort("check the App's access"):
+            try:
+                await context.app.require_access(
+                    runs[0].installation, context.repository_of(runs[0])
+                )
+            except NoAccess as error:
+                for run in runs:
+                    await stop_for_no_access(context, run, error)
+
+
+async def stop_for_no_access(context: Context, run: Run, error: NoAccess) -> None:
+    log.warning("stopping: the App has lost access", run=run.id, error=str(error))
+    await context.store.runs.request_stop(
+        run, "The App was suspended, or lost access to the repository."
+    )

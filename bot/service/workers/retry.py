@@ -1,4 +1,7 @@
-"""Running queued work as tasks that are retried, restarted if they hang, and cancelled on exit."""
+"""Retries of whole runs and deliveries, after a transient fault or a hang.
+
+Single requests are retried first, by the policy in sandbox/retry.py. `/agent retry` is a command.
+"""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -18,6 +21,8 @@ Work = Callable[[bool], Awaitable[T]]
 """A unit of work. Its argument is true on the last try, when it must report a failure to users."""
 Progress = Callable[[], Awaitable[int]]
 
+WORK_RETRY_FACTOR = 15
+"""How many times longer work is retried than a single request, unless the caller gives minutes."""
 WIND_DOWN_SECONDS = 10
 STALL_MINUTES = 90.0
 """The least time without progress before work counts as hung. It outlasts GitHub's rate limits."""
@@ -37,6 +42,8 @@ async def _no_progress() -> int:
 
 
 class Supervisor:
+    """Runs work as tasks that are retried, restarted if they hang, and cancelled on exit."""
+
     def __init__(self, context: Context, lease: Lease | None) -> None:
         self._context = context
         self._lease = lease
@@ -97,10 +104,6 @@ class Supervisor:
 
 async def _wait_forever() -> None:
     await asyncio.Event().wait()
-
-
-WORK_RETRY_FACTOR = 15
-"""How many times longer work is retried than a single request, unless the caller gives minutes."""
 
 
 async def with_retries(requests: RetryPolicy, work: Work[T], minutes: float | None = None) -> T:

@@ -1,0 +1,15 @@
+"""The job of fixing an issue and opening a pull request. intake/admit.py starts it."""
+
+from bot.git import Mirror, Remote
+from bot.service.jobs.job import Job
+from bot.store import JobKind, Run
+
+
+class Fix(Job):
+    kind = JobKind.FIX
+    is_on_issue = True
+
+    async def fetch(
+        self, run: Run, mirror: Mirror, remote: Remote, into: str, tip: str
+    ) -> tuple[str, str | None]:
+        return tip, None

@@ -1,0 +1,140 @@
+"""The base of every kind of job. Its defaults describe a round on one of our pull requests."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+import structlog
+
+from bot.domain import Outcome, Revision
+from bot.domain.events import Ended, MaintainerMessage
+from bot.git import Mirror, Remote
+from bot.github.api.hidden import without_hidden
+from bot.github.api.repository import Repo
+from bot.github.commands import CommandLine
+from bot.github.models import Ref
+from bot.service.context import Context
+from bot.service.publish.branches import fetch_branch, fork_point
+from bot.service.publish.pull_request import Publication, answer_threads
+from bot.service.stopping import require_still_wanted
+from bot.service.stored_runs import run_id, task_of
+from bot.store import InboxItem, JobKind, Pull, Run
+
+log = structlog.get_logger()
+
+
+@dataclass(frozen=True)
+class RoundRequest:
+    """An inbox item that asks for another round on one of our pull requests."""
+
+    context: Context
+    repo: Repo
+    item: InboxItem
+    pull: Pull
+    head: str
+    base: Ref
+    runs: Sequence[Run]
+    """The pull request's runs so far, oldest first."""
+    last: Run
+    """The newest of them that a writer can talk to."""
+    is_instruction: Callable[[CommandLine], bool]
+    """The table of commands' test, which is passed in because that table depends on the jobs."""
+
+
+class Job:
+    kind: ClassVar[JobKind]
+    is_on_issue = False
+    """Whether it comments on the issue and stops with it, rather than with the pull request."""
+    needs_model = True
+    """Whether it may call the model, and so needs a budget and can be sent comments."""
+    is_quiet = False
+    """Whether it posts no status comment, unless it fails."""
+
+    def number(self, run: Run) -> int:
+        """Return the number of the issue or pull request on which the run comments."""
+        return run.issue if self.is_on_issue or not run.pull else run.pull
+
+    async def start(self, request: RoundRequest) -> None:
+        """Create a run for the request, if it calls for one."""
+        await self.create_run(request, Revision())
+
+    async def redo(self, request: RoundRequest) -> None:
+        """Create a run that is asked for the same as the last one."""
+        revision = task_of(await request.context.journal_of(request.last.id)).revision
+        await self.create_run(request, revision or Revision())
+
+    async def fetch(
+        self, run: Run, mirror: Mirror, remote: Remote, into: str, tip: str
+    ) -> tuple[str, str | None]:
+        """Return the run's base and any head to build on. The base branch `into` is at `tip`."""
+        assert run.branch
+        head = await fetch_branch(mirror, remote, run.branch)
+        return await fork_point(mirror, into, tip, head), head
+
+    async def require_publishable(self, publication: Publication) -> None:
+        """Raise now, before any money is spent, if the run's work could not be published."""
+        await publication.require_possible()
+
+    async def publish(
+        self, publication: Publication, outcome: Outcome
+    ) -> tuple[Outcome, str | None]:
+        """Publish the outcome. Return it as it then stands, and any pull request's URL."""
+        active = publication.active
+        if outcome.kind == "answered":
+            await answer_threads(active, outcome, None)
+        if not outcome.offers_change:
+            return outcome, None
+
+        await require_still_wanted(active)
+        if reason := await publication.approval_needed(outcome):
+            held = outcome.model_copy(update={"kind": "waiting", "reason": reason})
+            await active.journal.append(Ended(outcome=held))
+            return held, None
+        return await publication.publish(outcome)
+
+    async def create_run(
+        self,
+        request: RoundRequest,
+        revision: Revision,
+        answers: tuple[str, ...] = (),
+        left_out: tuple[str, ...] = (),
+    ) -> None:
+        """Create a run whose task is the first round's, with this revision and what came since."""
+        context, repo, last = request.context, request.repo, request.last
+        journals = [await context.journal_of(run.id) for run in request.runs]
+        outcomes = [ended.outcome for journal in journals if (ended := journal.last(Ended))]
+        earlier = tuple(filter(None, map(_round_summary, outcomes)))
+        first = task_of(journals[0])
+        said_since = tuple(
+            post for message in journals[0].all(MaintainerMessage) for post in message.posts
+        )
+        task = first.model_copy(
+            update={
+                "comments": first.comments + said_since,
+                "left_out": left_out,
+                "revision": revision.model_copy(update={"earlier": earlier}),
+            }
+        )
+        if self.needs_model:
+            task = await without_hidden(repo, task, request.pull.number)
+        run = Run(
+            id=run_id(repo.id, request.item.id),
+            delivery=request.item.delivery,
+            installation=last.installation,
+            repository_id=last.repository_id,
+            repository=last.repository,
+            issue=last.issue,
+            label=last.label,
+            pull=last.pull,
+            branch=request.pull.branch,
+            job_kind=self.kind,
+            answers=answers,
+        )
+        await context.create_run(run, task)
+        log.info("admitted", run=run.id, pull=run.pull, purpose=self.kind.value)
+
+
+def _round_summary(outcome: Outcome) -> str:
+    asked = outcome.reason.detail if outcome.reason and outcome.reason.code == "question" else ""
+    parts = [outcome.title, outcome.summary, *(r.text for r in outcome.responses), asked]
+    return "\n".join(filter(None, parts))

@@ -1,0 +1,63 @@
+"""Naming the service's runs, and reading what is stored of them."""
+
+import hashlib
+
+from bot.domain import Outcome, Task
+from bot.domain.events import Assigned, MaintainerMessage
+from bot.github.api.repository import Repo
+from bot.github.models import IssueEvent
+from bot.redaction import Redactor
+from bot.report.run_log.log import RunLog
+from bot.service.context import Context
+from bot.settings import Settings
+from bot.store import DamagedJournal, InboxItem, Journal, Run
+
+
+def run_id(repository_id: int, cause: str) -> str:
+    """Derive a run's id from its cause, so that one cause never starts two runs."""
+    return hashlib.sha256(f"{repository_id}/{cause}".encode()).hexdigest()[:16]
+
+
+def cause_of(labelling: IssueEvent) -> str:
+    return f"label-{labelling.id}"
+
+
+def task_of(journal: Journal) -> Task:
+    if not (assigned := journal.all(Assigned)):
+        raise DamagedJournal(journal.run_id)
+    return assigned[0].task
+
+
+def has_message(journal: Journal, item: InboxItem) -> bool:
+    return any(heard.key == item.id for heard in journal.all(MaintainerMessage))
+
+
+def known_urls(journal: Journal) -> set[str]:
+    """Return the URLs of the posts in the run's task and in later maintainer messages."""
+    since = (post for heard in journal.all(MaintainerMessage) for post in heard.posts)
+    return {post.url for post in (*task_of(journal).posts, *since)}
+
+
+async def rounds_of(
+    context: Context, repo: Repo, issue: int, pull: int
+) -> list[tuple[Run, Journal]]:
+    """Return a pull request's runs with their journals, oldest first."""
+    runs = await context.store.runs.find(repository_id=repo.id, issue=issue)
+    return [(run, await context.journal_of(run.id)) for run in runs if run.pull == pull]
+
+
+def log_url(settings: Settings, run: Run) -> str | None:
+    return f"{settings.public_url}/runs/{run.id}/{run.key}" if settings.public_url else None
+
+
+def log_of(run: Run, journal: Journal, redact: Redactor, github_url: str | None) -> RunLog:
+    outcome = None
+    if run.finished:
+        outcome = journal.view.outcome
+        if (
+            not outcome or outcome.kind != run.public_state
+        ):  # the worker could not journal the failure
+            outcome = Outcome(kind="failed")
+    home = github_url and f"{github_url}/{run.repository}"
+    parts = task_of(journal), journal.events, outcome, redact
+    return RunLog(run.id, *parts, run.repository, home, run.pull)
