@@ -3,13 +3,13 @@
 import asyncio
 import re
 from collections import Counter
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 
 from bench.fault_run.project import case_in
 from bench.fault_run.trial import Trial, is_answered
-from bot.domain.events import AssistantTurn
-from bot.github.client.client import BRIEF_SECONDS
+from bot.domain.events import AssistantTurn, Ended, Event
 from bot.report.github.answers import NO_RUN
 from bot.store import Database, Journal, Run, Store
 from standins.github import Issue, Pull
@@ -28,6 +28,8 @@ CHECKS = (
     *(LOST, FAILED, STUCK, COMMANDS, DUPLICATE_PULLS, DUPLICATE_COMMENTS, SANDBOXES_LEFT),
     *(UNANSWERED, TOO_MANY_REPEATS, PAID_TWICE),
 )
+RECORDING_SECONDS = 5
+"""The time allowed between a run's last refused request and its failure being in the journal."""
 
 
 @dataclass
@@ -61,7 +63,7 @@ def judge(trial: Trial) -> Verdict:
         runs = [run for run in stored if case_in(run.title) == case]
         pulls = [pull for pull in issue.repo.pulls if case_in(pull.title) == case]
         where = f"case {case}: {[(run.id, run.public_state, run.reason) for run in runs]}"
-        excused = any(_failed_in_an_outage(run, trial) for run in runs)
+        excused = any(_failed_in_an_outage(run, stored[run], trial) for run in runs)
         verdict.failed_in_outage += excused
         verdict.note(STUCK, where, sum(not run.finished for run in runs))
         if not excused:
@@ -75,7 +77,8 @@ def judge(trial: Trial) -> Verdict:
         repeats = len(calls) - len({call.turn for call in calls})
         verdict.repeats += repeats
         verdict.note(TOO_MANY_REPEATS, where, repeats - sum(deaths[run.id] for run in runs))
-        replies = sorted(at for run in runs for at in stored[run])
+        turns = (e for run in runs for e in stored[run] if isinstance(e, AssistantTurn))
+        replies = sorted(turn.at.timestamp() for turn in turns if turn.content)
         late = sum(call.turn < len(replies) and call.at > replies[call.turn] for call in calls)
         verdict.note(PAID_TWICE, where, late)
     fleet = trial.fleet
@@ -84,13 +87,16 @@ def judge(trial: Trial) -> Verdict:
     return verdict
 
 
-def _failed_in_an_outage(run: Run, trial: Trial) -> bool:
-    if not (run.public_state == "failed" and run.reason and run.finished_at):
+def _failed_in_an_outage(run: Run, events: Sequence[Event], trial: Trial) -> bool:
+    """Check whether the run gave up on a 503 while GitHub was down.
+
+    The time is the journal's. The run is marked as finished later, and much later if its worker
+    is frozen or killed in between.
+    """
+    if not (run.outcome == "failed" and run.reason and "503" in run.reason.detail):
         return False
-    at = run.finished_at.timestamp()
-    # The final comment is retried for a few seconds before it is left to the outbox.
-    is_within = any(began < at < ended + 2 * BRIEF_SECONDS for began, ended in trial.outages)
-    return is_within and "503" in run.reason.detail
+    at = next(event.at.timestamp() for event in events if isinstance(event, Ended))
+    return any(began < at < ended + RECORDING_SECONDS for began, ended in trial.outages)
 
 
 def _judge_github(
@@ -106,13 +112,10 @@ def _judge_github(
         verdict.note(UNANSWERED, where)
 
 
-async def _read(url: str) -> tuple[dict[Run, list[float]], int]:
-    """Return every run with the times of its journal's replies, and the size of the outbox."""
-    found = {}
+async def _read(url: str) -> tuple[dict[Run, Sequence[Event]], int]:
+    """Return every run with its journal's events, and the size of the outbox."""
     with closing(Database(url)) as database:
-        for run in await Store(database).runs.find():
-            journal = await Journal.open(database, run.id)
-            found[run] = [
-                reply.at.timestamp() for reply in journal.all(AssistantTurn) if reply.content
-            ]
-        return found, len(await Store(database).outbox.find())
+        store = Store(database)
+        runs = await store.runs.find()
+        events = {run: (await Journal.open(database, run.id)).events for run in runs}
+        return events, len(await store.outbox.find())

@@ -3,12 +3,15 @@
 import asyncio
 import time
 from contextlib import closing
+from datetime import UTC, datetime
+from types import SimpleNamespace
 
 import pytest
 
 from bench.fault_run import project, verdict
 from bench.fault_run.trial import Size, played
-from bot.domain import Outcome
+from bot.domain import Outcome, Reason
+from bot.domain.events import Ended
 from bot.store import Database, Store
 
 SIZE = Size(
@@ -50,3 +53,17 @@ async def fail_a_run(url):
         runs = Store(database).runs
         run = await runs.newest()
         await runs.finish(run, Outcome(kind="failed", reason=run.reason, cost_usd=run.cost_usd))
+
+
+@pytest.mark.parametrize(
+    ("recorded", "status", "is_excused"),
+    [(99, 503, False), (150, 503, True), (150, 403, False), (210, 503, False)],
+)
+def test_only_a_failure_that_was_recorded_in_an_outage_is_excused(recorded, status, is_excused):
+    reason = Reason(code="github_error", detail=f"GitHub answered with {status}")
+    run = SimpleNamespace(outcome="failed", reason=reason)
+    outcome = Outcome(kind="failed", reason=reason, cost_usd=0)
+    ended = Ended(outcome=outcome, at=datetime.fromtimestamp(recorded, UTC))
+    trial = SimpleNamespace(outages=[(100, 200)])
+
+    assert verdict._failed_in_an_outage(run, [ended], trial) == is_excused
