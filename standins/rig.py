@@ -15,7 +15,7 @@ from standins.claude import StandIn
 from standins.github import GitHub
 
 if TYPE_CHECKING:
-    from standins.e2b import Cloud
+    from standins.e2b import Cloud  # not in the wheel, since the demo does not use it
 
 # -P keeps the current folder, which may have a `bot` or `sandbox` of its own, off the path.
 REPROBOT = (sys.executable, "-P", "-m", "bot.cli")

@@ -16,9 +16,8 @@ from standins.github.refusal import Refusal
 from standins.github.serving import serve
 from standins.github.site import GitHub
 from standins.github.state.issue import Comment, Issue
-from standins.github.state.pull import Pull
+from standins.github.state.pull import Inline, Pull
 from standins.github.state.repo import Repo
-from standins.github.state.review import Inline
 from standins.github.webhooks import Delivery
 
 __all__ = ["Comment", "Delivery", "GitHub", "Inline", "Issue", "Pull", "Refusal", "Repo", "serve"]

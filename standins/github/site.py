@@ -1,5 +1,6 @@
 """The GitHub stand-in's interface for tests."""
 
+import itertools
 import secrets
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -10,10 +11,9 @@ from standins.github.faults import Faults
 from standins.github.payloads.webhook import ping, webhook
 from standins.github.push_faults import PushFaults
 from standins.github.refusal import Json
-from standins.github.state.app import Event, Installation, check_subscriptions
+from standins.github.state.app import AppHost, Event, Installation, check_subscriptions
 from standins.github.state.registration import Registry
 from standins.github.state.repo import Repo
-from standins.github.state.world import World
 from standins.github.webhooks import Webhooks
 
 
@@ -32,7 +32,8 @@ class Request:
 
 
 @dataclass(eq=False, repr=False)
-class GitHub(World):
+class GitHub(AppHost):
+    repos: list[Repo] = field(default_factory=list)
     webhook_url: str | None = None
     webhook_secret: str = "stand-in-webhook-secret"
     # The loopback URL that each public URL forwards to.
@@ -80,11 +81,18 @@ class GitHub(World):
         """Create a repository as if it had always existed, so no webhook is sent."""
         owner, name = full_name.split("/")
         with self.acting(owner):
-            repo = Repo(self, owner, name, default_branch, private)
+            repo = Repo(self, owner, name, default_branch, private, hosted=self.repos)
             repo.initialise(files)
             if installed:
                 self._installation_on(owner).repos.append(repo)
             return repo
+
+    def find_repo(self, full_name: str) -> Repo | None:
+        """Find a repository by its current name, or else by a former one."""
+        name = full_name.casefold()
+        present = (repo for repo in self.repos if repo.full_name.casefold() == name)
+        former = (repo for repo in self.repos if name in repo.former_names)
+        return next(itertools.chain(present, former), None)
 
     def install(self, repo: Repo, by: str) -> Installation:
         """Install the App on a repository that was created with `installed=False`."""

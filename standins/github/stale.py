@@ -9,6 +9,7 @@ from datetime import timedelta
 from typing import Any
 
 from standins.github.state.app import Event
+from standins.github.state.repo import Repo
 
 
 @dataclass
@@ -82,7 +83,7 @@ def _change_of(event: Event) -> _Change | None:
         case "check_run", "completed":
             running = {"status": "in_progress", "conclusion": None, "completed_at": None}
             return _Change(parts["check_run"], dict(running))
-        case "status", _ if event.repo:
+        case "status", _ if isinstance(event.repo, Repo):
             return _Change(event.repo.checks, without={"statuses": parts["status"]})
         case _:
             return None

@@ -83,7 +83,7 @@ def fix_script() -> list[Step]:
 def revision_script() -> list[Step | Responder]:
     anchor = "def test_fractions_are_rounded"
     test = 'def test_halves_round_up():\n    assert format_duration(2.5) == "3s"\n\n\n'
-    reply = "You are right. Halves now round up, and `test_halves_round_up` holds that."
+    reply = "You are right. Halves now round up, and `test_halves_round_up` checks that."
     return [
         call("plan", steps=["Show that 2.5 seconds is rounded down", "Round halves up"])
         + call("edit", path=TESTS, old=anchor, new=test + anchor)

@@ -5,7 +5,7 @@ import threading
 import pytest
 
 from standins.claude import call
-from standins.github.state.review import Inline
+from standins.github.state.pull import Inline
 from tests import calc
 from tests.calc import answer, comment_only_revision
 from tests.world import git

@@ -8,8 +8,8 @@ from standins.github.payloads.repo import repository
 from standins.github.payloads.scalars import stamp
 from standins.github.refusal import Json, Refusal, found
 from standins.github.state.app import Installation
+from standins.github.state.issue import IssueTracker
 from standins.github.state.registration import check_hook_url
-from standins.github.state.repo import Repo
 from standins.github.webhooks import UNREACHABLE, Delivery
 
 routes = Routes()
@@ -125,8 +125,8 @@ def _installation(call: Call, id: int) -> Installation:
     return found(next((each for each in call.github.installations if each.id == id), None))
 
 
-def _chosen_repos(call: Call, installation: Installation) -> list[Repo]:
-    known: dict[int | str, Repo] = {}
+def _chosen_repos(call: Call, installation: Installation) -> list[IssueTracker]:
+    known: dict[int | str, IssueTracker] = {}
     for repo in installation.repos:
         known[repo.id] = known[repo.name.casefold()] = repo
     wanted: list[int | str] = [name.casefold() for name in call.body.each("repositories", str)]

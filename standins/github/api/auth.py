@@ -8,7 +8,7 @@ from standins.github.api.routing import Route
 from standins.github.refusal import Refusal
 from standins.github.site import GitHub, Request
 from standins.github.state.app import Token, allows
-from standins.github.state.repo import Repo
+from standins.github.state.issue import IssueTracker
 
 APP = "the App's JWT"
 TOKEN = "any installation token"
@@ -38,7 +38,7 @@ def find_token(github: GitHub, value: str) -> Token | None:
     return next((t for t in reversed(github.tokens) if t.value == value and t.valid), None)
 
 
-def require(token: Token | None, repo: Repo, level: str, *any_of: str) -> None:
+def require(token: Token | None, repo: IssueTracker, level: str, *any_of: str) -> None:
     """Require one of the permissions. Outsiders may read public repositories but not see others."""
     if token and token.can_access(repo):
         if any(allows(token.permissions, name, level) for name in any_of):

@@ -8,8 +8,7 @@ from standins.github.api.rendering import with_body
 from standins.github.api.routing import Routes
 from standins.github.payloads import issue as payloads
 from standins.github.refusal import Json, Refusal, found
-from standins.github.state.issue import Comment
-from standins.github.state.post import Post
+from standins.github.state.issue import Comment, Post
 
 routes = Routes()
 AnyPost = TypeVar("AnyPost", bound=Post)

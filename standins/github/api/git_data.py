@@ -185,7 +185,7 @@ def _move(call: Call, name: str, old: str, new: str) -> None:
     if name.startswith("pull/"):
         raise Refusal(422, "refs/pull/* is read-only.")
     refused = push_rejection(call.repo, found(call.token).permissions, f"refs/{name}", old, new)
-    if refused and refused.reason.startswith("refusing to allow"):
+    if refused and refused.needs_workflows:
         raise Refusal(403, "Resource not accessible by integration")  # REST names no workflow
     if refused:
         raise Refusal(422, refused.detail) if refused.detail else Refusal(403, refused.reason)

@@ -57,15 +57,19 @@ def presented_token(github: GitHub, request: Request) -> Token | None:
     scheme, _, credential = request.headers.get("authorization", "").partition(" ")
     if not scheme:
         return None
-    try:
-        password = b64decode(credential).decode().partition(":")[2]
-    except ValueError:
-        password = ""
-    token = find_token(github, password) if scheme.lower() == "basic" else None
+    token = find_token(github, basic_password(credential)) if scheme.lower() == "basic" else None
     if token is None:
         raise Refusal(401, "Invalid username or token.", headers=CHALLENGE)
     token.installation.check_active()
     return token
+
+
+def basic_password(credential: str) -> str:
+    """Return the password in a Basic credential, or "" if it is malformed."""
+    try:
+        return b64decode(credential).decode().partition(":")[2]
+    except ValueError:
+        return ""
 
 
 def admit(repo: Repo | None, token: Token | None, pushing: bool) -> Repo:

@@ -6,7 +6,7 @@ from standins.github.api.reviews import find_review_comment
 from standins.github.api.routing import Routes
 from standins.github.payloads.issue import reaction as payload
 from standins.github.refusal import Json, found
-from standins.github.state.post import Post
+from standins.github.state.issue import Post
 
 routes = Routes()
 

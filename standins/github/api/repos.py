@@ -11,7 +11,7 @@ from standins.github.payloads import account, git
 from standins.github.payloads.repo import repository
 from standins.github.refusal import Json, Refusal, found
 from standins.github.state.git import TreeEntry
-from standins.github.state.repo import ROLES
+from standins.github.state.git_repo import ROLES
 from standins.github.state.ruleset import Ruleset
 
 routes = Routes()

@@ -6,8 +6,7 @@ from standins.github.api.rendering import with_body
 from standins.github.api.routing import Routes
 from standins.github.payloads import pull as payloads
 from standins.github.refusal import Json, found, invalid
-from standins.github.state.pull import Pull
-from standins.github.state.review import RESOURCE, Inline, Review, ReviewComment
+from standins.github.state.pull import RESOURCE, Inline, Pull, Review, ReviewComment
 
 routes = Routes()
 STATES = {"APPROVE": "APPROVED", "REQUEST_CHANGES": "CHANGES_REQUESTED", "COMMENT": "COMMENTED"}
@@ -16,7 +15,10 @@ LINE_FIELDS = ("line", "original_line", "start_line", "original_start_line", "si
 
 @routes.on("GET ~/pulls/{number:int}/reviews", "pull_requests")
 def list_reviews(call: Call, number: int) -> list[Json]:
-    return [with_body(call, payloads.review(each)) for each in call.page(_visible(call, number))]
+    return [
+        with_body(call, payloads.review(each))
+        for each in call.page(call.pull(number).reviews_visible_to(call.by))
+    ]
 
 
 @routes.on("POST ~/pulls/{number:int}/reviews", "pull_requests")
@@ -99,13 +101,12 @@ def _find(pulls: list[Pull], id: int) -> ReviewComment:
     return found(next((c for pull in pulls for c in pull.review_comments if c.id == id), None))
 
 
-def _visible(call: Call, number: int) -> list[Review]:
-    reviews = call.pull(number).reviews
-    return [each for each in reviews if each.state != "PENDING" or each.author == call.by]
-
-
 def _review(call: Call, number: int, id: int) -> Review:
-    return found(next((each for each in _visible(call, number) if each.id == id), None))
+    return found(
+        next(
+            (each for each in call.pull(number).reviews_visible_to(call.by) if each.id == id), None
+        )
+    )
 
 
 def _inline(fields: Fields) -> Inline:

@@ -1,7 +1,5 @@
 """GitHub's error responses to a new token that has not yet reached all of its servers."""
 
-from base64 import b64decode
-
 from starlette.responses import JSONResponse, Response
 
 from standins.github.api import git_http, lfs
@@ -16,10 +14,7 @@ def answer(github: GitHub, request: Request) -> Response | None:
     """Reject the request if its token lags. 403 and 404 apply only to repository requests."""
     scheme, _, token = request.headers.get("authorization", "").partition(" ")
     if scheme.lower() == "basic":
-        try:
-            token = b64decode(token).decode().partition(":")[2]
-        except ValueError:
-            return None
+        token = git_http.basic_password(token)
     if not (github.faults.lag and find_token(github, token)):
         return None
     is_git = git_http.PATH.fullmatch(request.path) or lfs.PATH.fullmatch(request.path)

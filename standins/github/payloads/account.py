@@ -15,7 +15,7 @@ def user(world: World, login: str | None) -> Json | None:
     account = world.find_user(login) if login else None
     if account is None:
         return None
-    url = f"{world.url}/users/{quote(account.login)}"
+    url = f"{world.api_url}/users/{quote(account.login)}"
     return {
         **ids("U", account.id),
         **urls(url, "avatar followers following gists starred subscriptions repos events"),
@@ -78,8 +78,8 @@ def installation(it: Installation) -> Json:
         "repository_selection": "selected",
         "permissions": dict(it.permissions),
         "events": list(world.events),
-        "access_tokens_url": f"{world.url}/app/installations/{it.id}/access_tokens",
-        "repositories_url": f"{world.url}/installation/repositories",
+        "access_tokens_url": f"{world.api_url}/app/installations/{it.id}/access_tokens",
+        "repositories_url": f"{world.api_url}/installation/repositories",
         "html_url": f"{world.url}/settings/installations/{it.id}",
         "single_file_name": None,
         "suspended_by": user(world, it.suspended_by),

@@ -9,7 +9,7 @@ from standins.github.payloads.repo import api_url, repository
 from standins.github.payloads.scalars import ids, node_id, stamp, urls
 from standins.github.refusal import Json
 from standins.github.state.checks import CheckRun, Status, Suite
-from standins.github.state.repo import Repo
+from standins.github.state.git_repo import GitRepo
 
 
 def check_run(it: CheckRun) -> Json:
@@ -79,12 +79,11 @@ def workflow(it: Suite) -> Json:
 def workflow_run(it: Suite) -> Json:
     repo, definition = it.repo, workflow(it)
     url = f"{api_url(repo)}/actions/runs/{it.run_id}"
-    pusher = next((push.by for push in repo.pushes if push.after == it.sha), repo.owner)
     return {
         **ids("WFR", it.run_id),
         **_summary(it),
         **urls(url, "artifacts cancel jobs logs rerun"),
-        **dict.fromkeys(["actor", "triggering_actor"], user(repo.world, pusher)),
+        **dict.fromkeys(["actor", "triggering_actor"], user(repo.world, it.pusher)),
         "url": url,
         "html_url": f"{repo.html_url}/actions/runs/{it.run_id}",
         "name": it.workflow,
@@ -97,14 +96,14 @@ def workflow_run(it: Suite) -> Json:
         "check_suite_node_id": node_id("CS", it.id),
         "check_suite_url": f"{api_url(repo)}/check-suites/{it.id}",
         "head_repository": repository(repo),
-        "run_number": [s for s in repo.checks.suites if s.workflow == it.workflow].index(it) + 1,
+        "run_number": it.number,
         "run_attempt": 1,
         "run_started_at": stamp(it.created_at),
         "previous_attempt_url": None,
     }
 
 
-def status(repo: Repo, it: Status) -> Json:
+def status(repo: GitRepo, it: Status) -> Json:
     return {
         **ids("SC", it.id),
         **dict.fromkeys(["created_at", "updated_at"], stamp(it.created_at)),

@@ -9,16 +9,16 @@ from standins.github.payloads.scalars import node_id, stamp
 from standins.github.refusal import Json
 from standins.github.state.diff import FileChange
 from standins.github.state.git import Commit, Identity, TreeEntry
-from standins.github.state.repo import SIGNATURE, Repo
+from standins.github.state.git_repo import SIGNATURE, GitRepo
 
 NOREPLY = re.compile(r"\d+\+(.+)@users\.noreply\.github\.com")
 
 
-def pointer(repo: Repo, kind: str, sha: str) -> Json:
+def pointer(repo: GitRepo, kind: str, sha: str) -> Json:
     return {"sha": sha, "url": f"{api_url(repo)}/git/{kind}s/{sha}"}
 
 
-def git_commit(repo: Repo, it: Commit) -> Json:
+def git_commit(repo: GitRepo, it: Commit) -> Json:
     verified = it.sha in repo.verified
     return {
         **_commit_pointer(repo, it.sha),
@@ -38,7 +38,7 @@ def git_commit(repo: Repo, it: Commit) -> Json:
     }
 
 
-def commit(repo: Repo, it: Commit) -> Json:
+def commit(repo: GitRepo, it: Commit) -> Json:
     """Return a commit's JSON in the form that includes its author's and committer's accounts."""
     inner = git_commit(repo, it)
     url = f"{api_url(repo)}/commits/{it.sha}"
@@ -63,7 +63,7 @@ def simple_commit(it: Commit) -> Json:
     }
 
 
-def ref(repo: Repo, name: str, sha: str) -> Json:
+def ref(repo: GitRepo, name: str, sha: str) -> Json:
     return {
         "ref": name,
         "node_id": node_id("REF", name),
@@ -72,14 +72,14 @@ def ref(repo: Repo, name: str, sha: str) -> Json:
     }
 
 
-def tree_entry(repo: Repo, it: TreeEntry) -> Json:
+def tree_entry(repo: GitRepo, it: TreeEntry) -> Json:
     size = {} if it.size is None else {"size": it.size}
     return {"path": it.path, "mode": it.mode, "type": it.type, **size} | pointer(
         repo, it.type, it.sha
     )
 
 
-def content(repo: Repo, revision: str, it: TreeEntry) -> Json:
+def content(repo: GitRepo, revision: str, it: TreeEntry) -> Json:
     url = f"{api_url(repo)}/contents/{quote(it.path)}?ref={quote(revision, safe='')}"
     git_url = pointer(repo, it.type, it.sha)["url"]
     html_url = f"{repo.html_url}/{it.type}/{quote(revision)}/{quote(it.path)}"
@@ -97,7 +97,7 @@ def content(repo: Repo, revision: str, it: TreeEntry) -> Json:
     }
 
 
-def file_change(repo: Repo, head: str, it: FileChange) -> Json:
+def file_change(repo: GitRepo, head: str, it: FileChange) -> Json:
     return {
         **({"patch": it.patch} if it.patch else {}),
         **({"previous_filename": it.previous_path} if it.status == "renamed" else {}),
@@ -113,7 +113,7 @@ def file_change(repo: Repo, head: str, it: FileChange) -> Json:
     }
 
 
-def _commit_pointer(repo: Repo, sha: str) -> Json:
+def _commit_pointer(repo: GitRepo, sha: str) -> Json:
     return {**pointer(repo, "commit", sha), "html_url": f"{repo.html_url}/commit/{sha}"}
 
 
@@ -121,6 +121,6 @@ def _identity(it: Identity) -> Json:
     return {"name": it.name, "email": it.email, "date": stamp(it.date)}
 
 
-def _account(repo: Repo, it: Identity) -> Json | None:
+def _account(repo: GitRepo, it: Identity) -> Json | None:
     match = NOREPLY.fullmatch(it.email)
     return user(repo.world, match[1]) if match else None

@@ -6,8 +6,7 @@ from standins.github.payloads.account import user, user_or_ghost, via_app
 from standins.github.payloads.repo import api_url, association
 from standins.github.payloads.scalars import ids, stamp, urls
 from standins.github.refusal import Json
-from standins.github.state.issue import Comment, Issue, IssueEvent, Label
-from standins.github.state.post import REACTIONS, Post, Reaction
+from standins.github.state.issue import REACTIONS, Comment, Issue, IssueEvent, Label, Post, Reaction
 from standins.github.state.pull import Pull
 from standins.github.state.world import World
 

@@ -13,9 +13,8 @@ from standins.github.payloads.issue import (
 from standins.github.payloads.repo import api_url, repository
 from standins.github.payloads.scalars import links, node_id, stamp
 from standins.github.refusal import Json
-from standins.github.state.pull import Pull
-from standins.github.state.repo import Repo
-from standins.github.state.review import Review, ReviewComment
+from standins.github.state.issue import IssueTracker
+from standins.github.state.pull import Pull, Review, ReviewComment
 
 MERGEABLE_STATES = {None: "unknown", True: "clean", False: "dirty"}
 
@@ -126,7 +125,7 @@ def thread(first: ReviewComment) -> Json:
     return {"node_id": node_id("PRRT", first.id), "comments": comments}
 
 
-def _head_or_base(repo: Repo, branch: str, sha: str) -> Json:
+def _head_or_base(repo: IssueTracker, branch: str, sha: str) -> Json:
     return {
         "label": f"{repo.owner}:{branch}",
         "ref": branch,

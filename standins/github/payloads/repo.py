@@ -3,7 +3,8 @@
 from standins.github.payloads.account import user_or_ghost
 from standins.github.payloads.scalars import ids, stamp, urls
 from standins.github.refusal import Json
-from standins.github.state.repo import Repo
+from standins.github.state.git_repo import GitRepo
+from standins.github.state.issue import IssueTracker
 
 RESOURCES = """archive assignees branches collaborators comments commits compare contents
 contributors deployments downloads events forks hooks issues keys labels languages merges
@@ -12,11 +13,11 @@ COUNTS = "forks forks_count network_count stargazers_count subscribers_count wat
 OFF = "disabled has_discussions has_pages has_projects has_wiki"
 
 
-def api_url(repo: Repo) -> str:
-    return f"{repo.world.url}/repos/{repo.full_name}"
+def api_url(repo: GitRepo) -> str:
+    return f"{repo.world.api_url}/repos/{repo.full_name}"
 
 
-def brief(repo: Repo) -> Json:
+def brief(repo: GitRepo) -> Json:
     return {
         **ids("R", repo.id),
         "name": repo.name,
@@ -25,7 +26,7 @@ def brief(repo: Repo) -> Json:
     }
 
 
-def repository(repo: Repo) -> Json:
+def repository(repo: IssueTracker) -> Json:
     url = api_url(repo)
     open_issues = sum(issue.state == "open" for issue in repo.numbered.values())
     return {
@@ -54,7 +55,7 @@ def repository(repo: Repo) -> Json:
     }
 
 
-def association(repo: Repo, login: str) -> str:
+def association(repo: GitRepo, login: str) -> str:
     """Return the `author_association`. It does not imply write access, even for a collaborator."""
     if login == repo.owner:
         return "OWNER"

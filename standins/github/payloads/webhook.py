@@ -10,10 +10,10 @@ from standins.github.refusal import Json
 from standins.github.state.app import Event
 from standins.github.state.checks import CheckRun, Status
 from standins.github.state.git import ZERO
+from standins.github.state.git_repo import GitRepo
 from standins.github.state.issue import Issue
+from standins.github.state.pull import Review
 from standins.github.state.push import Push
-from standins.github.state.repo import Repo
-from standins.github.state.review import Review
 from standins.github.state.world import World
 
 
@@ -78,7 +78,7 @@ def _check_run(it: CheckRun) -> Json:
     return checks.check_run(it) | {"check_suite": checks.check_suite(it.suite)}
 
 
-def _push(repo: Repo, it: Push) -> Json:
+def _push(repo: GitRepo, it: Push) -> Json:
     known = ["--ignore-missing", "--not", repo.default_branch if it.before == ZERO else it.before]
     commits = [
         git.simple_commit(commit)
@@ -100,7 +100,7 @@ def _push(repo: Repo, it: Push) -> Json:
     }
 
 
-def _status(repo: Repo, it: Status) -> Json:
+def _status(repo: GitRepo, it: Status) -> Json:
     tip = git.pointer(repo, "commit", it.sha)
     return {
         **checks.status(repo, it),

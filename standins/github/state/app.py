@@ -3,20 +3,18 @@
 from __future__ import annotations
 
 import secrets
+from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from functools import cache
-from typing import TYPE_CHECKING
 
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 
 from standins.github.refusal import Refusal
-
-if TYPE_CHECKING:
-    from standins.github.state.repo import Repo
-    from standins.github.state.world import World
+from standins.github.state.issue import IssueTracker
+from standins.github.state.world import World, this_second
 
 TOKEN_LENGTH = 520
 LEVELS = {"read": 1, "write": 2}
@@ -74,7 +72,7 @@ class Event:
     action: str | None
     sender: str
     installation: Installation
-    repo: Repo | None
+    repo: IssueTracker | None
     parts: dict[str, object]
 
 
@@ -83,7 +81,7 @@ class Token:
     value: str = field(repr=False)
     installation: Installation
     permissions: dict[str, str]
-    repos: list[Repo] | None  # None for all of the installation's repositories
+    repos: list[IssueTracker] | None  # None for all of the installation's repositories
     expires_at: datetime
     revoked: bool = False
 
@@ -93,16 +91,16 @@ class Token:
             datetime.now(UTC) < self.expires_at
         )
 
-    def can_access(self, repo: Repo) -> bool:
+    def can_access(self, repo: IssueTracker) -> bool:
         return repo in self.installation.repos and (self.repos is None or repo in self.repos)
 
 
 @dataclass(eq=False)
 class Installation:
-    world: World = field(repr=False)
+    world: AppHost = field(repr=False)
     account: str
     permissions: dict[str, str]  # the permissions that the account has accepted
-    repos: list[Repo] = field(default_factory=list, repr=False)
+    repos: list[IssueTracker] = field(default_factory=list, repr=False)
     suspended_by: str | None = None
     suspended_at: datetime | None = None
     rate_limit: int = 5000  # requests an hour
@@ -125,7 +123,9 @@ class Installation:
         subscribed = event in self.world.events and EVENT_NEEDS[event] in self.permissions
         return (automatic or subscribed) and not self.suspended_at
 
-    def mint(self, repos: list[Repo] | None, permissions: Mapping[str, str] | None) -> Token:
+    def mint(
+        self, repos: list[IssueTracker] | None, permissions: Mapping[str, str] | None
+    ) -> Token:
         self.check_active()
         wanted = permissions or self.permissions
         if not all(allows(self.permissions, name, level) for name, level in wanted.items()):
@@ -157,7 +157,7 @@ class Installation:
             self.world.installations.remove(self)
             self._emit("installation", "deleted", by, repositories=self.repos)
 
-    def add_repo(self, repo: Repo, by: str) -> None:
+    def add_repo(self, repo: IssueTracker, by: str) -> None:
         with self.world.acting(by):
             self.repos.append(repo)
             if self.repos == [repo]:
@@ -165,12 +165,14 @@ class Installation:
             else:
                 self._emit_selection("added", by, [repo], [])
 
-    def remove_repo(self, repo: Repo, by: str) -> None:
+    def remove_repo(self, repo: IssueTracker, by: str) -> None:
         with self.world.acting(by):
             self.repos.remove(repo)
             self._emit_selection("removed", by, [], [repo])
 
-    def _emit_selection(self, action: str, by: str, added: list[Repo], gone: list[Repo]) -> None:
+    def _emit_selection(
+        self, action: str, by: str, added: list[IssueTracker], gone: list[IssueTracker]
+    ) -> None:
         self._emit(
             "installation_repositories",
             action,
@@ -183,3 +185,28 @@ class Installation:
 
     def _emit(self, name: str, action: str, by: str, **parts: object) -> None:
         self.world.announce(Event(name, action, by, self, None, {"installation": self, **parts}))
+
+
+@dataclass(eq=False, repr=False)
+class AppHost(World, ABC):
+    """The world, with the App's key, installations and tokens."""
+
+    installations: list[Installation] = field(default_factory=list)
+    tokens: list[Token] = field(default_factory=list)
+
+    @property
+    def keys(self) -> KeyPair:
+        return key_pair(self.generation)
+
+    @property
+    def private_key(self) -> str:
+        return self.keys.private_pem
+
+    @abstractmethod
+    def announce(self, event: Event) -> None:
+        """Send the event's webhook, if the App subscribes to it."""
+
+    def expire_tokens(self) -> None:
+        with self.lock:
+            for token in self.tokens:
+                token.expires_at = this_second() - timedelta(seconds=1)

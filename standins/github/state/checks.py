@@ -5,13 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import TYPE_CHECKING
 
 from standins.github.refusal import Json, Refusal
-
-if TYPE_CHECKING:
-    from standins.github.state.pull import Pull
-    from standins.github.state.repo import Repo
+from standins.github.state.issue import IssueTracker
+from standins.github.state.pull import Pull, pulls_of
+from standins.github.state.push import Push
 
 ACTIONS = "github-actions"
 # A suite's conclusion is the first of these that any of its runs has.
@@ -82,11 +80,13 @@ class CheckRun:
 class Suite:
     """One App's check runs on one commit. With a `workflow` it is also that workflow's run."""
 
-    repo: Repo = field(repr=False)
+    repo: IssueTracker = field(repr=False)
     app: str
     sha: str
     branch: str | None
-    workflow: str | None = None
+    pusher: str
+    workflow: str | None
+    number: int  # its place among the workflow's runs, from 1
     runs: list[CheckRun] = field(default_factory=list)
 
     def __post_init__(self) -> None:
@@ -117,7 +117,7 @@ class Suite:
     @property
     def pulls(self) -> list[Pull]:
         """The open pull requests for the suite's branch. GitHub leaves out those from forks."""
-        ours = (pull for pull in self.repo.pulls if pull.head_repo is self.repo)
+        ours = (pull for pull in pulls_of(self.repo) if pull.head_repo is self.repo)
         return [pull for pull in ours if (pull.state, pull.head) == ("open", self.branch)]
 
     def add(self, name: str) -> CheckRun:
@@ -146,7 +146,8 @@ class Status:
 
 @dataclass(eq=False)
 class Checks:
-    repo: Repo = field(repr=False)
+    repo: IssueTracker = field(repr=False)
+    pushes: list[Push] = field(repr=False)
     suites: list[Suite] = field(default_factory=list)
     statuses: list[Status] = field(default_factory=list)
 
@@ -195,7 +196,10 @@ class Checks:
         return next(existing, None) or self._new_suite(app, sha)
 
     def _new_suite(self, app: str, sha: str, workflow: str | None = None) -> Suite:
-        pushed = (push.branch for push in reversed(self.repo.pushes) if push.after == sha)
+        pushed = (push.branch for push in reversed(self.pushes) if push.after == sha)
         tips = (name for name, tip in self.repo.branches.items() if tip == sha)
-        self.suites.append(Suite(self.repo, app, sha, next(pushed, next(tips, None)), workflow))
+        branch = next(pushed, next(tips, None))
+        pusher = next((push.by for push in self.pushes if push.after == sha), self.repo.owner)
+        number = 1 + sum(suite.workflow == workflow for suite in self.suites)
+        self.suites.append(Suite(self.repo, app, sha, branch, pusher, workflow, number))
         return self.suites[-1]

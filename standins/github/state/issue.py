@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import TYPE_CHECKING
 
 from standins.github.refusal import (
     MAX_BODY,
@@ -15,15 +15,75 @@ from standins.github.refusal import (
     check_length,
     invalid,
 )
-from standins.github.state.post import Post
+from standins.github.state.git_repo import GitRepo
 
-if TYPE_CHECKING:
-    from standins.github.state.repo import Repo
+REACTIONS = ("+1", "-1", "laugh", "confused", "heart", "hooray", "rocket", "eyes")
+
+
+@dataclass(frozen=True)
+class Reaction:
+    id: int
+    author: str
+    content: str
+    created_at: datetime
+
+
+@dataclass
+class Revision:
+    id: int
+    editor: str
+    at: datetime
+    body: str | None  # set it to None to erase the text from the history, as an author can
+
+
+@dataclass(eq=False, kw_only=True)
+class Post:
+    """The base of issues, comments and reviews: an author, an edited body, and reactions."""
+
+    repo: IssueTracker = field(repr=False)
+    author: str
+    body: str | None
+    hidden_as: str | None = None
+    reactions: list[Reaction] = field(default_factory=list, repr=False)
+    # Empty until the first edit; from then on it starts with the original text.
+    revisions: list[Revision] = field(default_factory=list, repr=False)
+
+    def __post_init__(self) -> None:
+        self.world = self.repo.world
+        self.id = self.world.next_id()
+        self.created_at = self.updated_at = self.world.now
+
+    def hide(self, reason: str = "spam") -> None:
+        """Minimise a comment or a review. No webhook is sent."""
+        self.hidden_as = reason
+
+    def react(self, by: str, content: str) -> Reaction:
+        """Add a reaction, or return the identical existing one. No webhook is sent."""
+        with self.world.acting(by) as now:
+            if content not in REACTIONS:
+                raise invalid("Reaction", "invalid", field="content")
+            for reaction in self.reactions:
+                if (reaction.author, reaction.content) == (by, content):
+                    return reaction
+            self.reactions.append(Reaction(self.world.next_id(), by, content, now))
+            return self.reactions[-1]
+
+    def rewrite(self, by: str, body: str | None) -> Json:
+        """Change the body, and return the `changes` for a webhook."""
+        if body == self.body:
+            return {}
+        changes = {"body": {"from": self.body or ""}}
+        if not self.revisions:
+            original = Revision(self.world.next_id(), self.author, self.created_at, self.body)
+            self.revisions.append(original)
+        self.revisions.append(Revision(self.world.next_id(), by, self.world.now, body))
+        self.body, self.updated_at = body, self.world.now
+        return changes
 
 
 @dataclass
 class Label:
-    repo: Repo = field(repr=False)
+    repo: IssueTracker = field(repr=False)
     id: int
     name: str
     color: str = "ededed"
@@ -135,7 +195,7 @@ class Issue(Post):
             self.deleted = True
             self.emit("deleted", by)
 
-    def transfer(self, to: Repo, by: str) -> Issue:
+    def transfer(self, to: IssueTracker, by: str) -> Issue:
         """Move the issue to another repository. The stand-in keeps only author, title and body."""
         with self.world.acting(by):
             self.moved_to = to.open_issue(self.author, self.title, self.body)
@@ -152,6 +212,35 @@ class Issue(Post):
     def emit(self, action: str, by: str, **parts: object) -> None:
         self.updated_at = self.world.now
         self.repo.emit("issues", action, by, issue=self, **parts)
+
+
+@dataclass(eq=False, repr=False)
+class IssueTracker(GitRepo):
+    """A repository with labels and issues. Pull requests share the issues' numbers."""
+
+    labels: dict[str, Label] = field(default_factory=dict)  # by casefolded name
+    numbered: dict[int, Issue] = field(default_factory=dict)
+
+    def ensure_label(self, name: str) -> Label:
+        check_length("Label", "name", name, 50)
+        with self.world.lock:
+            return self.labels.setdefault(name.casefold(), Label(self, self.world.next_id(), name))
+
+    def open_issue(
+        self, author: str, title: str, body: str | None, labels: Sequence[str] = ()
+    ) -> Issue:
+        """Open an issue. As with a template, its labels count as the author's, whatever role."""
+        with self.world.acting(author):
+            check_text(title, body)
+            number = len(self.numbered) + 1
+            issue = Issue(repo=self, number=number, author=author, title=title, body=body or None)
+            applied = {label.name: label for label in map(self.ensure_label, labels)}
+            issue.labels = list(applied)
+            self.numbered[number] = issue
+            issue.emit("opened", author)
+            for label in applied.values():
+                issue.announce_label("labeled", label, author)
+            return issue
 
 
 def check_text(title: str, body: str | None) -> None:

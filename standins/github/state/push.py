@@ -4,16 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 from standins.github.state import ci
 from standins.github.state.app import allows
 from standins.github.state.ci import WORKFLOWS
 from standins.github.state.git import ZERO, Commit
+from standins.github.state.git_repo import GitRepo
 from standins.github.state.ruleset import pattern_violation
-
-if TYPE_CHECKING:
-    from standins.github.state.repo import Repo
 
 MAX_REF_BYTES = 255
 _NO_UPDATES = {
@@ -35,10 +32,10 @@ class Push:
     by: str
     forced: bool
     head: Commit | None  # None when the branch was deleted
-    repo: Repo = field(repr=False)
+    repo: GitRepo = field(repr=False)
 
     @classmethod
-    def of(cls, repo: Repo, branch: str, before: str, after: str, by: str) -> Push:
+    def of(cls, repo: GitRepo, branch: str, before: str, after: str, by: str) -> Push:
         head = None if after == ZERO else repo.git.commit(after)
         return cls(branch, before, after, by, _is_forced(repo, before, after), head, repo)
 
@@ -58,10 +55,11 @@ class Push:
 class PushRejection:
     reason: str  # in the brackets of git's `[remote rejected]` line
     detail: str = ""  # on its `remote:` lines
+    needs_workflows: bool = False  # whether the App lacks that permission
 
 
 def push_rejection(
-    repo: Repo, permissions: Mapping[str, str], ref: str, old: str, new: str
+    repo: GitRepo, permissions: Mapping[str, str], ref: str, old: str, new: str
 ) -> PushRejection | None:
     """Return why the App may not move `ref`, or None. The new commits must already be stored."""
     if repo.push_refusals:
@@ -78,7 +76,8 @@ def push_rejection(
     ):
         return PushRejection(
             f"refusing to allow a GitHub App to create or update workflow `{path}` "
-            "without `workflows` permission"
+            "without `workflows` permission",
+            needs_workflows=True,
         )
     if repo.require_signatures and not repo.verified.issuperset(_new_commits(repo, new)):
         return _rule_violation(ref, "Commits must have verified signatures.")
@@ -86,7 +85,7 @@ def push_rejection(
     return _rule_violation(ref, broken) if broken else None
 
 
-def _broken_rules(repo: Repo, branch: str, old: str, new: str) -> Iterator[str | None]:
+def _broken_rules(repo: GitRepo, branch: str, old: str, new: str) -> Iterator[str | None]:
     rulesets = [ruleset for ruleset in repo.rulesets if ruleset.binds_app(branch)]
     for kind, parameters in (rule for ruleset in rulesets for rule in ruleset.rules.items()):
         commits = _new_commits(repo, new)
@@ -110,7 +109,7 @@ def _broken_rules(repo: Repo, branch: str, old: str, new: str) -> Iterator[str |
                     yield pattern_violation(subject, value, parameters)
 
 
-def _is_forced(repo: Repo, old: str, new: str) -> bool:
+def _is_forced(repo: GitRepo, old: str, new: str) -> bool:
     return ZERO not in (old, new) and repo.git.merge_base(old, new) != old
 
 
@@ -119,11 +118,11 @@ def _rule_violation(ref: str, rule: str) -> PushRejection:
     return PushRejection("push declined due to repository rule violations", detail)
 
 
-def _new_commits(repo: Repo, tip: str) -> list[str]:
+def _new_commits(repo: GitRepo, tip: str) -> list[str]:
     return repo.git.text("rev-list", tip, "--not", "--all").split()
 
 
-def _changed_workflow(repo: Repo, old: str, new: str) -> str | None:
+def _changed_workflow(repo: GitRepo, old: str, new: str) -> str | None:
     """Return the path of a workflow file that the push changes or seems to change, if any."""
     # With -c, a merge lists only the files that differ from all of its parents.
     options = ("-c", "--full-history", "--format=", "--name-only", "-z")
@@ -132,7 +131,7 @@ def _changed_workflow(repo: Repo, old: str, new: str) -> str | None:
     return next(filter(None, paths), None) or (_stale_workflow(repo, new) if old == ZERO else None)
 
 
-def _stale_workflow(repo: Repo, new: str) -> str | None:
+def _stale_workflow(repo: GitRepo, new: str) -> str | None:
     """Return a workflow that a new branch seems to change, if no branch has the same workflows."""
     branches = repo.branches
     default = branches.pop(repo.default_branch, None)

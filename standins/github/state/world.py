@@ -1,21 +1,12 @@
-"""The state that all repositories share: accounts, the App, ids, the clock and one lock."""
-
-from __future__ import annotations
+"""The state that all repositories share: accounts, the App's name, ids, the clock and one lock."""
 
 import itertools
 import threading
-from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import TYPE_CHECKING
-
-from standins.github.state.app import Event, Installation, KeyPair, Token, key_pair
-
-if TYPE_CHECKING:
-    from standins.github.state.repo import Repo
 
 
 @dataclass
@@ -26,12 +17,12 @@ class User:
     deleted: bool = False
 
 
-def _this_second() -> datetime:
+def this_second() -> datetime:
     return datetime.now(UTC).replace(microsecond=0)
 
 
 @dataclass(eq=False, repr=False)
-class World(ABC):
+class World:
     root: Path
     permissions: dict[str, str]
     events: list[str]
@@ -48,11 +39,8 @@ class World(ABC):
     # GitHub's times are whole seconds, and a test acts much faster than a person. So each action
     # by a person is stamped at least this long after the last. Set it to zero to get ties.
     action_interval: timedelta = timedelta(seconds=1)
-    now: datetime = field(default_factory=_this_second)
+    now: datetime = field(default_factory=this_second)
     users: dict[str, User] = field(default_factory=dict)
-    repos: list[Repo] = field(default_factory=list)
-    installations: list[Installation] = field(default_factory=list)
-    tokens: list[Token] = field(default_factory=list)
     lock: threading.RLock = field(default_factory=threading.RLock)
     _ids: Iterator[int] = field(default_factory=lambda: itertools.count(2**32 + 1))
     _depth: int = 0
@@ -69,25 +57,13 @@ class World(ABC):
     def app_url(self) -> str:
         return f"{self.url}/{'github-apps' if self.enterprise else 'apps'}/{self.slug}"
 
-    @property
-    def keys(self) -> KeyPair:
-        return key_pair(self.generation)
-
-    @property
-    def private_key(self) -> str:
-        return self.keys.private_pem
-
-    @abstractmethod
-    def announce(self, event: Event) -> None:
-        """Send the event's webhook, if the App subscribes to it."""
-
     @contextmanager
     def acting(self, login: str) -> Iterator[datetime]:
         """Hold the lock for one action, and yield the timestamp that all its effects share."""
         with self.lock:
             is_person = self.user(login).type != "Bot"
             if self._depth == 0:
-                self.now = max(_this_second(), self.now + self.action_interval * is_person)
+                self.now = max(this_second(), self.now + self.action_interval * is_person)
             self._depth += 1
             try:
                 yield self.now
@@ -112,18 +88,6 @@ class World(ABC):
         """Delete an account. Its posts remain, with no author."""
         self.user(login).deleted = True
 
-    def expire_tokens(self) -> None:
-        with self.lock:
-            for token in self.tokens:
-                token.expires_at = _this_second() - timedelta(seconds=1)
-
     def find_user(self, login: str) -> User | None:
         user = self.users.get(login.casefold())
         return None if user is None or user.deleted else user
-
-    def find_repo(self, full_name: str) -> Repo | None:
-        """Find a repository by its current name, or else by a former one."""
-        name = full_name.casefold()
-        present = (repo for repo in self.repos if repo.full_name.casefold() == name)
-        former = (repo for repo in self.repos if name in repo.former_names)
-        return next(itertools.chain(present, former), None)

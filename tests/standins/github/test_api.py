@@ -276,3 +276,10 @@ def test_a_body_that_is_not_json_text_is_refused(api, content):
     headers = {"authorization": f"token {api.token}"}
     reply = api.http.post(f"/repos/{api.name}/issues", content=content, headers=headers)
     assert (reply.status_code, api.repo.issues) == (400, [])
+
+
+def test_an_enterprise_server_links_to_its_own_api(api, monkeypatch):
+    monkeypatch.setattr(api.github, "enterprise", True)
+    repo = api("GET /api/v3~").json()
+    assert api(f"GET {repo['url']}").json()["id"] == repo["id"]
+    assert repo["owner"]["url"].startswith(f"{api.github.url}/api/v3/")

@@ -19,11 +19,8 @@ from standins.github.api.graph.connection import MAX_PAGE, Info, Problem
 from standins.github.api.routing import Routes
 from standins.github.payloads.scalars import node_id
 from standins.github.refusal import Json, Refusal, found
-from standins.github.state.issue import Issue
-from standins.github.state.post import Post
-from standins.github.state.pull import Pull
-from standins.github.state.repo import Repo
-from standins.github.state.review import ReviewComment
+from standins.github.state.issue import Issue, IssueTracker, Post
+from standins.github.state.pull import Pull, ReviewComment
 
 routes = Routes()
 
@@ -82,7 +79,9 @@ def _repository(info: Info, owner: str, name: str) -> Json:
     }
 
 
-def _numbered(repo: Repo, wanted: str, kinds: tuple[type, ...], info: Info, number: int) -> Json:
+def _numbered(
+    repo: IssueTracker, wanted: str, kinds: tuple[type, ...], info: Info, number: int
+) -> Json:
     issue = repo.numbered.get(number)
     if issue is None or type(issue) not in kinds:
         raise Problem("NOT_FOUND", f"Could not resolve to {wanted} with the number of {number}.")
@@ -144,7 +143,7 @@ def _require_read(call: Call, issue: Issue) -> None:
     )
 
 
-def _require_write(call: Call, repo: Repo) -> None:
+def _require_write(call: Call, repo: IssueTracker) -> None:
     for permission in nodes.MUTATIONS_NEED:
         require(call.token, repo, "write", permission)
 

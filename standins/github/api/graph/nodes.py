@@ -12,10 +12,8 @@ from standins.github.payloads.repo import association
 from standins.github.payloads.scalars import node_id, stamp
 from standins.github.refusal import Json, found
 from standins.github.state.app import allows
-from standins.github.state.issue import Comment, Issue, IssueEvent
-from standins.github.state.post import Post, Revision
-from standins.github.state.pull import Pull
-from standins.github.state.review import Review, ReviewComment
+from standins.github.state.issue import Comment, Issue, IssueEvent, Post, Revision
+from standins.github.state.pull import Pull, Review, ReviewComment
 from standins.github.state.world import World
 
 MUTATIONS_NEED = ("pull_requests", "contents")
@@ -102,7 +100,6 @@ def _issue(it: Issue) -> Json:
 
 
 def _pull(it: Pull) -> Json:
-    visible = [r for r in it.reviews if r.state != "PENDING" or r.author == it.world.bot]
     return {
         **_issue(it),
         "state": "MERGED" if it.merged else it.state.upper(),
@@ -111,7 +108,7 @@ def _pull(it: Pull) -> Json:
         "baseRefName": it.base,
         "headRefName": it.head,
         "headRefOid": it.head_sha,
-        "reviews": connection(visible, node),
+        "reviews": connection(it.reviews_visible_to(it.world.bot), node),
         "reviewThreads": connection(it.threads, thread),
     }
 
