@@ -4,7 +4,8 @@
         client = anthropic.Anthropic(base_url=claude.url, api_key=claude.api_key)
 
 `claude.overloads` fails streams at random or in bursts, apart from the script.
-Under /bedrock, /vertex/v1, /foundry/anthropic and /imitation it answers as those would.
+With `other_fronts=OTHER_FRONTS`, it also answers as Bedrock, Vertex AI, Foundry and a third-party
+server would, under /bedrock, /vertex/v1, /foundry/anthropic and /imitation.
 `python -m standins.claude` takes its replies from the keyboard instead. The rules follow
 Anthropic's documentation and SDK; they have not been compared with the live API.
 """

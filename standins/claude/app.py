@@ -3,7 +3,7 @@
 import asyncio
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import AbstractContextManager, contextmanager
 from functools import partial
@@ -15,14 +15,11 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from standins import server
-from standins.claude.bedrock import Bedrock
 from standins.claude.errors import ApiError, Json
-from standins.claude.exchange import Exchange
-from standins.claude.fronts import API_KEY, CompatibleServer, Foundry, Front
-from standins.claude.overloads import Overloads
+from standins.claude.exchange import Exchange, Overloads
+from standins.claude.front import API_KEY, Front
 from standins.claude.script import Responder, Script, Step, say
 from standins.claude.service import MessagesService
-from standins.claude.vertex import Vertex
 
 
 class StandIn:
@@ -61,8 +58,8 @@ class StandIn:
         self._used = 0
 
     @contextmanager
-    def running(self, port: int) -> Iterator[Self]:
-        fronts = (Front(), Bedrock(), Vertex(), Foundry(), CompatibleServer())
+    def running(self, port: int, other_fronts: Sequence[Front] = ()) -> Iterator[Self]:
+        fronts = (Front(), *other_fronts)
         routes = [
             *(Route(f.route, partial(self._messages, f), methods=["POST"]) for f in fronts),
             Route("/{path:path}", self._not_found, methods=["GET", "POST"]),
@@ -129,6 +126,8 @@ class StandIn:
         return getattr(http.state, "front", Front()).refuse(error)
 
 
-def serve(script: Script = (), *, port: int = 0) -> AbstractContextManager[StandIn]:
+def serve(
+    script: Script = (), *, port: int = 0, other_fronts: Sequence[Front] = ()
+) -> AbstractContextManager[StandIn]:
     """Run the stand-in. On exit, re-raise the first exception from a callable in the script."""
-    return StandIn(script).running(port)
+    return StandIn(script).running(port, other_fronts)

@@ -1,9 +1,9 @@
 """Simulated prompt caching, accurate enough that an unstable prefix shows in the cost."""
 
 from standins.claude.errors import ApiError, Json
-from standins.claude.models import Model
-from standins.claude.prompt import Prompt
-from standins.claude.shapes import Markable
+from standins.claude.rules.models import Model
+from standins.claude.rules.prompt import Prompt
+from standins.claude.rules.shapes import Markable
 
 _SECONDS = {"5m": 300, "1h": 3600}
 _LOOK_BACK = 20

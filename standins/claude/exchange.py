@@ -1,11 +1,13 @@
-"""The HTTP response to one request, with the delays and faults that its step asks for."""
+"""The HTTP response to one request, with the delays, faults and overloads that a test asks for."""
 
 import asyncio
 import math
+import random
 import threading
 import time
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import Future
+from typing import Literal, get_args
 
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response, StreamingResponse
@@ -13,13 +15,13 @@ from starlette.types import Receive, Scope, Send
 
 from standins.claude import replies
 from standins.claude.errors import ApiError, Json
-from standins.claude.fronts import Front
-from standins.claude.overloads import Moment
+from standins.claude.front import Front
 from standins.claude.script import Step, say
 from standins.claude.service import Accepted, MessagesService
 
 PING_SECONDS = 10.0
 _POLL_SECONDS = 0.01
+Moment = Literal["at_once", "after_the_start", "in_the_reply"]
 
 
 class _DropConnection(Exception):
@@ -134,3 +136,31 @@ def _result_or_cancel(future: Future[Step]) -> Step:
 
 def _shutdown_error() -> ApiError:
     return ApiError("The stand-in is shutting down", 503)
+
+
+class Overloads:
+    """The choice of which streams fail. None does until `at_random` or `burst` is called."""
+
+    def __init__(self, clock: Callable[[], float]) -> None:
+        self.count = 0
+        """The number of streams that have failed."""
+        self._clock = clock
+        self._rate = 0.0
+        self._chance = random.Random(0)
+        self._burst_ends = float("-inf")
+
+    def at_random(self, rate: float, *, seed: int = 0) -> None:
+        """Fail the fraction `rate` of streams from now on."""
+        self._rate, self._chance = rate, random.Random(seed)
+
+    def burst(self, seconds: float) -> None:
+        """Fail every stream that starts within the next `seconds`."""
+        self._burst_ends = self._clock() + seconds
+
+    def draw(self) -> Moment | None:
+        """Return the point at which the next stream fails, or None if it does not fail."""
+        if self._chance.random() >= self._rate and self._clock() >= self._burst_ends:
+            return None
+        self.count += 1
+        moment: Moment = self._chance.choice(get_args(Moment))
+        return moment

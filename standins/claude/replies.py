@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 from pydantic_core import from_json
 
 from standins.claude.errors import Json
-from standins.claude.prompt import CHARACTERS_PER_TOKEN, THINKING_TOKENS, Prompt, count
+from standins.claude.rules.prompt import CHARACTERS_PER_TOKEN, THINKING_TOKENS, Prompt, count
+from standins.claude.rules.signatures import sign
 from standins.claude.script import Call, Step
-from standins.claude.signatures import sign
 
 _CUT_OFF = ("max_tokens", "model_context_window_exceeded")
 _THINKING_BY_TURN = ("thinking", "thinking", None, "thinking", "redacted_thinking")

@@ -4,15 +4,16 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from standins.claude import models, parameters, replies, shapes
+from standins.claude import replies
 from standins.claude.cache import Cache, Markers, find_markers
 from standins.claude.errors import Json
-from standins.claude.history import check_history
-from standins.claude.images import check_images
-from standins.claude.prompt import Prompt, Reader, read_message
+from standins.claude.rules import models, parameters, shapes
+from standins.claude.rules.history import check_history
+from standins.claude.rules.images import check_images
+from standins.claude.rules.prompt import Prompt, Reader, read_message
+from standins.claude.rules.signatures import check_signatures
+from standins.claude.rules.tools import check_tools
 from standins.claude.script import Step
-from standins.claude.signatures import check_signatures
-from standins.claude.tools import check_tools
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,12 @@
 import pytest
 
 from standins.claude import say, serve
+from standins.claude.other_fronts import OTHER_FRONTS
 
 
 @pytest.fixture(scope="module")
 def server():
-    with serve() as server:
+    with serve(other_fronts=OTHER_FRONTS) as server:
         yield server
 
 

@@ -11,6 +11,7 @@ from bot.doctor.model import check_model
 from sandbox.retry import NO_RETRY, RetryPolicy
 from standins import rig
 from standins.claude import call, error, last_results, refuse, say
+from standins.claude.other_fronts import OTHER_FRONTS
 
 pytestmark = pytest.mark.anyio
 
@@ -20,7 +21,7 @@ OBEDIENT = [CALL, lambda request: say(last_results(request)[0])]
 
 @pytest.fixture(scope="module")
 def claude():
-    with standins.claude.serve() as claude:
+    with standins.claude.serve(other_fronts=OTHER_FRONTS) as claude:
         yield claude
 
 

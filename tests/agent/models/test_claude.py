@@ -15,7 +15,7 @@ from bot.agent.models.prices import KNOWN
 from bot.domain.events import AssistantTurn, Usage
 from bot.errors import UsageError
 from standins.claude import call, error, refuse, say
-from standins.claude.fronts import Front
+from standins.claude.front import Front
 from tests.timing import with_enough_time
 
 pytestmark = pytest.mark.anyio

@@ -22,9 +22,8 @@ from bot.errors import UsageError
 from bot.settings import Settings
 from sandbox import Network
 from standins.claude import call, error, say
-from standins.claude.bedrock import Bedrock, _frame
-from standins.claude.fronts import API_KEY, UNSCOPED_KEY, WORKSPACE, Foundry
-from standins.claude.vertex import Vertex
+from standins.claude.front import API_KEY, UNSCOPED_KEY, WORKSPACE
+from standins.claude.other_fronts import Bedrock, Foundry, Vertex, _frame
 
 pytestmark = pytest.mark.anyio
 

@@ -8,8 +8,7 @@ import anthropic
 import pytest
 
 from standins.claude import call, say
-from standins.claude.console import unseen_parts
-from standins.claude.typed_reply import InvalidReply, read_reply
+from standins.claude.console import InvalidReply, read_reply, unseen_parts
 
 STRING = {"type": "string"}
 SCHEMAS = {

@@ -1,11 +1,12 @@
 """Tests of the requests that the stand-in refuses, each beside a similar one that it accepts."""
 
 import base64
+import io
 import json
-import struct
 
 import httpx
 import pytest
+from PIL import Image
 
 from standins.claude import say, serve
 
@@ -47,8 +48,8 @@ def strict(schema):
 
 
 def image(side=10, media_type="image/png", padding=0):
-    header = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + struct.pack(">II5B4x", side, 10, 8, 2, 0, 0, 0)
-    data = base64.b64encode(header + bytes(padding)).decode()
+    Image.new("1", (side, 10)).save(png := io.BytesIO(), "PNG")
+    data = base64.b64encode(png.getvalue() + bytes(padding)).decode()
     return {"type": "image", "source": {"type": "base64", "media_type": media_type, "data": data}}
 
 

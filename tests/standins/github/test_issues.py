@@ -44,7 +44,7 @@ def test_people_act_in_different_seconds_unless_a_test_wants_a_tie(api, monkeypa
     issue = api.repo.open_issue("stranger", "Broken", None)
     api.github.now += timedelta(hours=1)
     first, second = issue.comment("stranger", "One"), issue.comment("stranger", "Two")
-    monkeypatch.setattr(api.github, "pace", timedelta(0))
+    monkeypatch.setattr(api.github, "action_interval", timedelta(0))
     assert first.created_at < second.created_at == issue.comment("stranger", "Tie").created_at
     recent = api(f"GET ~/issues/1/comments?since={second.created_at:%Y-%m-%dT%H:%M:%SZ}")
     assert [comment["body"] for comment in recent.json()] == ["Two", "Tie"]

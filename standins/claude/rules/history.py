@@ -3,9 +3,9 @@
 from collections.abc import Container
 
 from standins.claude.errors import ApiError
-from standins.claude.models import Model
-from standins.claude.prompt import Prompt
-from standins.claude.shapes import ToolResult, ToolUse
+from standins.claude.rules.models import Model
+from standins.claude.rules.prompt import Prompt
+from standins.claude.rules.shapes import ToolResult, ToolUse
 
 
 def check_history(prompt: Prompt, model: Model, paused: Container[bytes]) -> None:

@@ -6,9 +6,9 @@ They use no secret, so a stored conversation can be continued against a new stan
 import hashlib
 
 from standins.claude.errors import ApiError
-from standins.claude.models import Model
-from standins.claude.prompt import Prompt
-from standins.claude.shapes import RedactedThinking, Thinking
+from standins.claude.rules.models import Model
+from standins.claude.rules.prompt import Prompt
+from standins.claude.rules.shapes import RedactedThinking, Thinking
 
 _HALF_LENGTH = 32
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from standins.claude.errors import ApiError, Json
-from standins.claude.models import Model
-from standins.claude.shapes import Request, Tool
+from standins.claude.rules.models import Model
+from standins.claude.rules.shapes import Request, Tool
 
 _BUILT_IN = {"bash_20250124": "bash", "text_editor_20250728": "str_replace_based_edit_tool"}
 _UNSUPPORTED = {

@@ -6,8 +6,8 @@ from typing import get_args
 from pydantic_core import from_json
 
 from standins.claude.errors import ApiError, Json
-from standins.claude.models import Model
-from standins.claude.shapes import Request
+from standins.claude.rules.models import Model
+from standins.claude.rules.shapes import Request
 
 MAX_BODY = 32 * 1024 * 1024
 _VERSIONS = ("2023-06-01", "2026-10-21")

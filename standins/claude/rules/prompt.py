@@ -6,8 +6,8 @@ from itertools import accumulate
 
 from pydantic_core import to_json
 
-from standins.claude import images, shapes
 from standins.claude.errors import ApiError, Json
+from standins.claude.rules import images, shapes
 
 CHARACTERS_PER_TOKEN = 4
 THINKING_TOKENS = 16

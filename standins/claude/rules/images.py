@@ -5,11 +5,11 @@ import io
 import re
 from collections.abc import Sequence
 
-import imagesize  # type: ignore[import-untyped]
+import PIL.Image
 
 from standins.claude.errors import ApiError
-from standins.claude.models import Model
-from standins.claude.shapes import Image, LinkedImage
+from standins.claude.rules.models import Model
+from standins.claude.rules.shapes import Image, LinkedImage
 
 Size = tuple[int, int]
 
@@ -37,10 +37,10 @@ def measure(image: Image, path: str) -> Size:
         raise ApiError(f"{path}.source: invalid base64 data") from None
     if not re.match(_SIGNATURES[source.media_type], data):
         raise ApiError(f"{path}.source: image does not match the media type {source.media_type}")
-    width, height = imagesize.get(io.BytesIO(data))
-    if min(width, height) <= 0:
-        raise ApiError(f"{path}.source: could not process image")
-    return int(width), int(height)
+    try:
+        return PIL.Image.open(io.BytesIO(data)).size
+    except (OSError, PIL.Image.DecompressionBombError):
+        raise ApiError(f"{path}.source: could not process image") from None
 
 
 def tokens(size: Size) -> int:
