@@ -225,7 +225,7 @@ async def test_what_bedrock_says_after_200_is_understood(at):
         with pytest.raises(ContextFull):
             await ask(claude)
         stream.body = frame.replace(b"long", b"lung")
-        assert "makes no sense" in (await ask(claude)).fault
+        assert "malformed event" in (await ask(claude)).fault
 
 
 async def test_a_conversation_too_large_for_bedrock_is_a_full_context(api, at):
