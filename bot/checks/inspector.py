@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 from bot.checks import secrets
 from bot.checks.audit import audit
-from bot.checks.bandit_scan import bandit
 from bot.checks.edits import Edit, edits_between
 from bot.checks.linting import Linting
 from bot.checks.scope import out_of_scope_findings
+from bot.checks.security import SCANNERS, security_checks
 from bot.checks.toolkit import Toolkit
 from bot.checks.unneeded_hunks import unneeded_hunks
 from bot.config import PATHS
@@ -87,7 +87,7 @@ class Inspector:
         edits = await self._edits(self._workspace.base, tree)
         checks = [
             *await Linting(self._workspace, self._toolkit).run(tree, edits),
-            await asyncio.to_thread(bandit, [e for e in edits if e.path in split.source]),
+            *await asyncio.to_thread(security_checks, [e for e in edits if e.path in split.source]),
             await audit(self._workspace),
             await self._dependencies(tree),
             await asyncio.to_thread(_scope, edits),
@@ -103,7 +103,7 @@ class Inspector:
         gaps = []
         if split.source and not names & {*self.tools} - {"semgrep"}:
             gaps.append(Check(name="lint", not_run="the repository has none for these files"))
-        if split.source and not names & {"bandit", "semgrep"}:
+        if split.source and not names & {"semgrep", *(each.name for each in SCANNERS)}:
             gaps.append(Check(name="security", not_run="there is no scanner for these files"))
         return gaps
 

@@ -5,13 +5,13 @@ import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from bot.checks.complaints import Complaint, complaints, introduced
 from bot.checks.edits import Edit
-from bot.checks.new_findings import Complaint, introduced
-from bot.checks.output import complaints
 from bot.checks.secrets import masked
 from bot.checks.toolkit import Toolkit
-from bot.checks.tools import Tool
 from bot.domain import Check
+from bot.languages import collect
+from bot.languages.base.language import Linter
 from bot.text import decode, printable
 from bot.workspace import Checkout, Workspace
 from sandbox import CommandResult
@@ -20,7 +20,8 @@ SECONDS = 300
 _OUTPUT_BYTES = 20_000_000
 _NOT_FOUND = 127
 _ORDINARY_EXITS = range(126)
-_PREAMBLE = 'export NO_COLOR=1 PATH="$PWD/node_modules/.bin:$PATH"; '
+_FOLDERS = "".join(f"$PWD/{each}:" for each in collect(lambda language: language.program_folders))
+_PREAMBLE = f'export NO_COLOR=1 PATH="{_FOLDERS}$PATH"; '
 
 
 @dataclass(frozen=True)
@@ -45,8 +46,8 @@ class Linting:
         return [_compare(tool, before.get(tool, _ToolResult()), after[tool]) for tool in tools]
 
     async def _run_tools(
-        self, tree: str, tools: Sequence[Tool], edits: Sequence[Edit], side: str
-    ) -> dict[Tool, _ToolResult]:
+        self, tree: str, tools: Sequence[Linter], edits: Sequence[Edit], side: str
+    ) -> dict[Linter, _ToolResult]:
         if not tools:
             return {}
         async with self._workspace.checkout(tree) as checkout:
@@ -55,7 +56,7 @@ class Linting:
             return {tool: await self._run_tool(checkout, tree, tool, edits, side) for tool in tools}
 
     async def _run_tool(
-        self, checkout: Checkout, tree: str, tool: Tool, edits: Sequence[Edit], side: str
+        self, checkout: Checkout, tree: str, tool: Linter, edits: Sequence[Edit], side: str
     ) -> _ToolResult:
         edits = [edit for edit in _edits_for(tool, edits) if edit.after is not None]
         if not edits and "{files}" in tool.command:
@@ -92,11 +93,11 @@ class Linting:
         ]
 
 
-def _edits_for(tool: Tool, edits: Sequence[Edit]) -> list[Edit]:
+def _edits_for(tool: Linter, edits: Sequence[Edit]) -> list[Edit]:
     return [edit for edit in edits if re.search(tool.files, edit.path)]
 
 
-def _compare(tool: Tool, before: _ToolResult, after: _ToolResult) -> Check:
+def _compare(tool: Linter, before: _ToolResult, after: _ToolResult) -> Check:
     is_own_command = tool.exit_codes is None and after.failure.startswith("it exited")
     if is_own_command and not before.failure and not before.complaints:
         return Check.of(tool.name, [("", 0, f"It passes on base, but here {after.failure}")])

@@ -1,18 +1,20 @@
 """Finding the parts of a change that are not the fix, from its text alone. Pure."""
 
-import ast
+import posixpath
 import re
-import warnings
 from collections.abc import Iterator
 
 from bot.checks.edits import Edit, Hunk
+from bot.languages import joined
+from bot.languages.file_kinds import facts_of
 
 _SNAPSHOT = re.compile(r"(^|/)(__snapshots__|snapshots)/|\.(snap|ambr|golden)$|\.approved\.")
 _PROSE = re.compile(r"\.(md|markdown|rst|adoc|txt)$")
 _LAYOUT = re.compile(rb",(?=\s*[)\]}])|;(?=\s*$)|\s+", re.MULTILINE)
 _LITERAL = re.compile(rb"""("(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|`[^`]*`|/\S[^\n]*/)""")
 _C_COMMENT = re.compile(rb"^\s*(//|/\*|\*(\s|/|$)).*", re.MULTILINE)
-_C_LIKE = re.compile(r"\.([cm]?[jt]sx?|go|rs|java|kt|c|cc|cpp|cxx|h|hpp)$")
+_C_LIKE = re.compile(joined(lambda each: each.c_style))
+_TYPE_STUB = re.compile(joined(lambda each: each.type_stubs))
 
 
 def out_of_scope_findings(edit: Edit) -> Iterator[tuple[str, int, str]]:
@@ -32,12 +34,14 @@ def out_of_scope_findings(edit: Edit) -> Iterator[tuple[str, int, str]]:
 
 def could_matter(edit: Edit, hunk: Hunk) -> bool:
     """Check whether a hunk changes more than comments, documentation, types or layout."""
-    if edit.path.endswith(".py"):
-        return _differs_in_python(edit.after or b"", edit.without(hunk), ignoring_notes=True)
+    if _TYPE_STUB.search(edit.path):
+        return False
+    if (differs := _differs_in_syntax(edit, hunk, ignoring_notes=True)) is not None:
+        return differs
     if not _C_LIKE.search(edit.path):
-        return not edit.path.endswith(".pyi")
+        return True
     old, new = (_C_COMMENT.sub(b"", side) for side in (edit.removed(hunk), edit.added(hunk)))
-    return _strip_formatting(old) != _strip_formatting(new) and not edit.path.endswith(".d.ts")
+    return _strip_formatting(old) != _strip_formatting(new)
 
 
 def only_follows_up(edit: Edit, hunk: Hunk) -> bool:
@@ -60,8 +64,8 @@ def _only_reformats(edit: Edit, hunk: Hunk) -> bool:
         or _PROSE.search(edit.path)
     ):
         return False
-    if edit.path.endswith(".py"):
-        return not _differs_in_python(edit.after or b"", edit.without(hunk), ignoring_notes=False)
+    if (differs := _differs_in_syntax(edit, hunk, ignoring_notes=False)) is not None:
+        return not differs
     # Beside a real edit it is what the formatter demands: a block indented, a column realigned.
     others = (other for other in edit.hunks if other != hunk)
     near = range(hunk.new.start - 3, hunk.new.stop + 4)
@@ -79,27 +83,9 @@ def _strip_formatting(code: bytes) -> bytes:
     return b"".join(parts).replace(b"'", b'"')
 
 
-def _differs_in_python(one: bytes, other: bytes, *, ignoring_notes: bool) -> bool:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            trees = [ast.parse(one), ast.parse(other)]
-        first, second = (
-            ast.dump(_strip_docs_and_types(tree) if ignoring_notes else tree) for tree in trees
-        )
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return True
-    return first != second
-
-
-def _strip_docs_and_types(tree: ast.Module) -> ast.Module:
-    """Remove docstrings, function annotations and any final `return None` from the tree."""
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef):
-            node.body = node.body[ast.get_docstring(node) is not None :]
-        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
-            node.returns = None
-            if node.body and isinstance(last := node.body[-1], ast.Return):
-                node.body = node.body[:-1] if ast.unparse(last) == "return None" else node.body
-        if isinstance(node, ast.arg):
-            node.annotation = None
-    return tree
+def _differs_in_syntax(edit: Edit, hunk: Hunk, *, ignoring_notes: bool) -> bool | None:
+    """Check whether a hunk changes the file's syntax tree; None if its language cannot tell."""
+    compare = facts_of(edit.path).comparers.get(posixpath.splitext(edit.path)[1])
+    return (
+        compare.load()(edit.after or b"", edit.without(hunk), ignoring_notes) if compare else None
+    )

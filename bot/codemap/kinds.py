@@ -3,23 +3,18 @@
 import re
 from collections.abc import Callable, Container
 
+from bot.languages import collect, joined
+from bot.languages.file_kinds import OTHER_CODE_SUFFIXES
+
 LARGEST_CODE = 1_000_000
 LARGEST_OTHER = 150_000
 _MOST_RULES = 200
 _MOST_STARS = 3  # each multiplies the time that a match can take
-HEADS_FOLDER = ("__init__", "index", "mod")
-_CODE = re.compile(
-    r"\.(?:py[ix]?|pxd|[cm]?[jt]sx?|vue|svelte|go|rs|java|kts?|scala|groovy|[ch](?:c|h|pp|xx)?|inl"
-    r"|cs|fs|swift|mm?|rb|php|p[lm]|lua|r|jl|exs?|erl|hs|ml|clj|dart|zig|nim|sh|bash|sql|f90)$",
-    re.IGNORECASE,
-)
-_SKIPPED = re.compile(
-    r"(?:^|/)(?:node_modules|bower_components|_?vendor(?:ed)?|third[_-]?party|3rdparty|c?extern"
-    r"|site-packages|\.venv|\.yarn|__pycache__|__snapshots__)/|^dist/"
-    r"|(?:[.-]min\.(?:js|css)|_pb2(?:_grpc)?\.pyi?|\.pb\.(?:go|cc|h)|-lock\.(?:json|yaml)"
-    r"|(?:^|/)go\.sum|\.(?:lock|map|snap|svg|pot?|mo|png|jpe?g|gif|ico|pdf|zip|gz|jar|woff2?|ttf))$",
-    re.IGNORECASE,
-)
+HEADS_FOLDER = collect(lambda language: language.folder_modules)
+_PACKAGE_MARKERS = collect(lambda language: language.package_markers)
+_SUFFIXES = collect(lambda language: language.suffixes.split())
+_CODE = re.compile(rf"\.(?:{'|'.join((*_SUFFIXES, *OTHER_CODE_SUFFIXES))})$", re.IGNORECASE)
+_SKIPPED = re.compile(joined(lambda each: each.unindexed), re.IGNORECASE)
 _GENERATED = re.compile(
     rb"^\W*(?:@generated\b|(?:(?:this )?(?:file|code) (?:is|was|has been) )?"
     rb"(?:auto-?|automatically )generated (?:by|from|file|code)"
@@ -28,7 +23,7 @@ _GENERATED = re.compile(
 )
 _TEST_NAME = re.compile(
     r"(?:^|/)(?:(?:unit)?test[_-][^/]*|[^/]*[_.-](?:tests?|spec|unittest)\.\w+|tests\.\w+"
-    r"|conftest\.py|test\.[cm]?[jt]sx?|[^/]*[a-z]Tests?\.(?:java|kt|cs|scala|php|swift))$"
+    rf"|{joined(lambda each: each.likely_tests)})$|{joined(lambda each: each.test_files)}"
 )
 _TEST_MARK = re.compile(r"^(?:unit)?test[_-]|[_-](?:tests?|spec|unittest)$|(?<=[a-z])Tests?$")
 _TEST_FOLDER = re.compile(r"(?:^|/)(tests?|testing|__tests__|testdata|spec|e2e)(?=/)")
@@ -48,8 +43,9 @@ def is_non_source(path: str) -> bool:
 
 def is_test(path: str, paths: Container[str]) -> bool:
     for folder in _TEST_FOLDER.finditer(path):
-        # A Python package's own `test` or `testing` module is something that it ships.
-        shipped = folder[1].startswith("test") and f"{path[: folder.start()]}/__init__.py" in paths
+        # A package's own `test` or `testing` module is something that it ships.
+        markers = (f"{path[: folder.start()]}/{name}" for name in _PACKAGE_MARKERS)
+        shipped = folder[1].startswith("test") and any(marker in paths for marker in markers)
         if folder[1] == "tests" or not shipped:
             return True
     return is_code(path) and bool(_TEST_NAME.search(path))

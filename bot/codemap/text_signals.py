@@ -8,12 +8,10 @@ from math import log1p
 from bot.codemap.clues import Clues
 from bot.codemap.index_signals import FileSignals, Scores, Signals, relative
 from bot.codemap.words import words
-from bot.languages.syntax import parse, resolve_import
+from bot.languages.syntax import grammar_of, parse, resolve_import
 
 _HEAD_BYTES = 6_000
 _PARSED_BYTES = 300_000
-# The index spots a declaration by its keyword, which these languages' functions may lack.
-_KEYWORDLESS = (".c", ".cc", ".cpp", ".h", ".hpp", ".java", "js", ".jsx", "ts", ".tsx")
 
 
 def by_wording(survey: FileSignals, contents: Mapping[str, bytes]) -> Signals:
@@ -77,7 +75,9 @@ def _definers(clues: Clues, contents: Mapping[str, bytes]) -> dict[str, set[str]
     definers: dict[str, set[str]] = {}
     allowance = _PARSED_BYTES
     for path, data in contents.items():
-        if path.endswith(_KEYWORDLESS) and len(data) <= allowance:
+        # The index has spotted the other declarations, by their keywords.
+        grammar = grammar_of(path)
+        if grammar and grammar.has_bare_functions and len(data) <= allowance:
             allowance -= len(data)
             for definition in parse(path, data).definitions:
                 if definition.name in clues.names and not definition.local:

@@ -105,8 +105,8 @@ class RepositoryChecks:
         if any(suite.runner == "script" for suite in recipe.suites):
             detail = f"{origin} With no test suite, a script's exit code is the only proof."
             return Diagnosis("warning", detail, f"If there are tests, give `test` in {PATHS[0]}.")
-        if recipe.untested:
-            detail = f"{origin} No suite runs the tests of {', '.join(recipe.untested)}."
+        if untested := recipe.untested + recipe.untested_languages:
+            detail = f"{origin} No suite runs the tests of {', '.join(untested)}."
             return Diagnosis(
                 "warning", detail, f"List a suite for each under `test` in {PATHS[0]}."
             )

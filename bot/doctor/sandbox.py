@@ -8,17 +8,13 @@ from collections.abc import Callable
 
 from bot.doctor.checkup import Checkup, Diagnosis
 from bot.doctor.network import TAGS, NetworkChecks, ProbeTarget, configured_urls
+from bot.languages import LANGUAGES
 from bot.settings import Settings
 from sandbox import CLOSED, Provider, SandboxError
 
 SECONDS = 90.0
 _TOOLCHAINS = {
-    "Python": ("python3",),
-    "JavaScript": ("node", "npm"),
-    "Go": ("go",),
-    "Rust": ("cargo", "cc"),
-    "Java": ("javac", "mvn"),
-    "C and C++": ("cmake", "make", "cc", "c++"),
+    each.title or name: each.programs for name, each in LANGUAGES.items() if each.programs
 }
 _MIN_MEMORY_MB = 1_800
 _SEE_DOCS = "docs/sandboxes.md says what each needs. --sandbox or REPROBOT_SANDBOX chooses another."

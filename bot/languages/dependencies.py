@@ -1,17 +1,33 @@
 """Detecting when a change needs something installed. That is guarded, as set-up has the network."""
 
+import posixpath
 import re
 from collections import Counter
 
 from bot.git.entries import Change
 from bot.git.mirror import Mirror
-from bot.languages.detect import ECOSYSTEMS
-from bot.languages.package_managers import dependency_file, is_lock_file
+from bot.languages import collect
+from bot.languages.file_kinds import dependency_file, is_lock_file
 from bot.text import decode
-
-__all__ = ["is_lock_file", "newly_declared", "uninstalled", "with_manifests_of"]
+from bot.workspace import FileRules
 
 _NEVER_INSTALLED = re.compile(r"(^|/)_*(tests?|specs?|fixtures?|test-?data|examples?)_*/")
+_OTHER_INPUTS = re.compile(r".*(\.lock|-lock\.(json|yaml))|\..*-version|\.gitmodules|Makefile")
+"""Names of files that set-up may read though no known package manager owns them."""
+
+
+def _is_setup_input(path: str) -> bool:
+    if found := dependency_file(path):
+        return found.manager.keys_snapshot
+    return bool(_OTHER_INPUTS.fullmatch(posixpath.basename(path)))
+
+
+FILE_RULES = FileRules(
+    is_setup_input=_is_setup_input,
+    is_lock_file=is_lock_file,
+    leftovers=collect(lambda language: language.leftovers),
+    bytecode=collect(lambda language: language.bytecode),
+)
 
 
 async def with_manifests_of(mirror: Mirror, base: str, tree: str) -> str:
@@ -49,16 +65,16 @@ async def newly_declared(mirror: Mirror, change: Change) -> set[str]:
     found = dependency_file(change.path)
     if not (found and change.new and change.new.is_file) or is_lock_file(change.path):
         return set()
-    manager, role = found
+    _, manager, role = found
     before = change.old if change.old and change.old.is_file else None
     # No recipe made for base would install a new manifest, but new settings apply at once.
     if not before and (role == "manifest" or _NEVER_INSTALLED.search(change.path)):
         return set()
     blobs = await mirror.blobs(entry.sha for entry in (before, change.new) if entry)
     old, new = (decode(blobs[entry.sha]) if entry else "" for entry in (before, change.new))
-    parser = next((each for each in ECOSYSTEMS if each.PACKAGE_MANAGER is manager), None)
-    if parser and role == "manifest":
-        return parser.declared(change.path, new) - parser.declared(change.path, old)
+    if manager.declared and role == "manifest":
+        declared = manager.declared.load()
+        return declared(change.path, new) - declared(change.path, old)
     return set(_lines(new) - _lines(old))
 
 

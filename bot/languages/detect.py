@@ -2,31 +2,24 @@
 
 import asyncio
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 
 from bot.config import PATHS, Config, Suite, parse_config
 from bot.errors import ConfigError
 from bot.git.mirror import Mirror
-from bot.languages import cpp, go, java, javascript
-from bot.languages.base.ecosystem import Ecosystem, Files
+from bot.languages import LANGUAGES
+from bot.languages.base.detector import Detector, Files
 from bot.languages.base.folders import validate_suite_path
-from bot.languages.file_kinds import LANGUAGES
-from bot.languages.python import recipe as python
-from bot.languages.rust import recipe as rust
+from bot.languages.base.language import Language
+from bot.languages.generic import LANGUAGE as GENERIC
+from bot.languages.runners import languages_run_by
 from bot.languages.survey import Survey
 from bot.workspace.recipe import NoRecipe, Recipe
 from bot.workspace.system_packages import with_system_packages
 
-ECOSYSTEMS: Mapping[Ecosystem, str] = {
-    python: "Python",
-    javascript: "JavaScript",
-    go: "Go",
-    rust: "Rust",
-    java: "Maven",
-    cpp: "CMake",
-}
-_ANY_LANGUAGE = ("junit", "tap", "script")
+# Not `looks_like_a_test`: a lone test_x.sh must not rule out the `script` runner, and `t/` does.
 _LOOKS_LIKE_A_TEST = re.compile(r"(^|/)(tests?|specs?|t|__tests__)/|[._-](test|spec)s?\.\w+$")
 
 
@@ -47,12 +40,12 @@ async def find_recipe(mirror: Mirror, rev: str, config: Config) -> Recipe:
 
 
 def recipe_for(files: Files, config: Config) -> Recipe:
-    main = max(ECOSYSTEMS, key=lambda each: each.weight(files))
-    suites: dict[Ecosystem, list[Suite]] = {}
-    generic = [_checked(suite, files) for suite in config.test if suite.runner in _ANY_LANGUAGE]
+    main = max(_detectors().values(), key=lambda each: each.weight(files))
+    suites: dict[Detector, list[Suite]] = {}
+    generic = [_checked(suite, files) for suite in config.test if suite.runner in GENERIC.runners]
     for suite in config.test:
-        if suite.runner not in _ANY_LANGUAGE:
-            suites.setdefault(_ecosystem_of(suite) or main, []).append(suite)
+        if suite.runner not in GENERIC.runners:
+            suites.setdefault(_detector_of(suite) or main, []).append(suite)
     # A config that gives its own set-up and a generic runner leaves nothing to detect.
     if not suites and main.weight(files) and not (generic and config.setup is not None):
         suites[main] = []
@@ -66,7 +59,7 @@ def recipe_for(files: Files, config: Config) -> Recipe:
         recipe = replace(recipe, suites=(*own, *generic), untested=())
     if not recipe.suites:
         recipe = replace(recipe, suites=(_fallback_suite(files, config),))
-    if all(suite.runner not in _ANY_LANGUAGE for suite in config.test):
+    if all(suite.runner not in GENERIC.runners for suite in config.test):
         recipe = _with_unrun_tests(recipe, Survey(files), config)
     recipe = replace(recipe, services=config.services, allow=config.network.allow)
     return with_system_packages(recipe, config.system_packages)
@@ -74,28 +67,29 @@ def recipe_for(files: Files, config: Config) -> Recipe:
 
 def _with_unrun_tests(recipe: Recipe, survey: Survey, config: Config) -> Recipe:
     """Add to the recipe the languages whose tests no suite runs."""
-    runners = {suite.runner for suite in recipe.suites}
-    own = {name for name, each in LANGUAGES.items() if runners & {*each.runners}}
+    own = {name for suite in recipe.suites for name in languages_run_by(suite.runner)}
     unrun = [each for each in survey.unrun(lambda _, name: name in own) if each.are_essential]
     others = () if config.test else dict.fromkeys(each.language for each in unrun)
     return replace(
         recipe,
-        untested=(*recipe.untested, *others),
+        untested_languages=tuple(others),
         without_a_suite=survey.main_language_among(unrun, own),
     )
 
 
 def _is_manifest(path: str) -> bool:
-    return any(each.is_manifest(path) for each in ECOSYSTEMS)
+    return any(each.is_manifest(path) for each in _detectors().values())
 
 
-def _ecosystem_of(suite: Suite) -> Ecosystem | None:
-    for ecosystem in ECOSYSTEMS:
-        for name, pattern in ecosystem.RUNNERS.items():
-            if suite.runner == name or (
-                not suite.runner and re.search(pattern, suite.command or "")
-            ):
-                return ecosystem
+@cache
+def _detectors() -> dict[Language, Detector]:
+    return {each: each.recipe.load() for each in LANGUAGES.values() if each.recipe}
+
+
+def _detector_of(suite: Suite) -> Detector | None:
+    for language, detector in _detectors().items():
+        if (suite.runner or language.runner_in(suite.command or "")) in language.runners:
+            return detector
     return None
 
 

@@ -6,17 +6,17 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 
+from bot.languages import LANGUAGES
 from bot.languages.base.folders import nearest, upwards
 from bot.languages.file_kinds import (
-    LANGUAGES,
     SHOWCASE,
     TEST_FOLDER,
     TEST_NAME,
     VENDORED_OR_FIXTURE,
+    dependency_file,
     language_of,
     looks_like_a_test,
 )
-from bot.languages.package_managers import dependency_file
 
 _SAMPLES = re.compile(
     r"/_*(data|resources|samples?|examples?\w*|templates|static|cases|inputs?|snapshots)_*/", re.I
@@ -43,8 +43,8 @@ class Survey:
         self._projects: dict[str, set[str]] = {}
         for path in (path for path in paths if not VENDORED_OR_FIXTURE.search(path)):
             if found := dependency_file(path):
-                if found[1] == "manifest":
-                    self._projects.setdefault(found[0].language, set()).add(_folder(path))
+                if found.role == "manifest":
+                    self._projects.setdefault(found.language, set()).add(_folder(path))
             elif language := language_of(path):
                 self.code[path] = language
         self._tests = [path for path in self.code if looks_like_a_test(path) or path in inline]

@@ -7,30 +7,15 @@ from itertools import pairwise
 
 from bot.config import Suite
 from bot.git import Entry
+from bot.languages import collect, joined
 from bot.languages.base.manifests import load_toml, lookup
 from bot.languages.base.paths import join
 from bot.languages.base.trees import Diff, Tree
 
-_TASK_FILES = {
-    "make": ("GNUmakefile", "makefile", "Makefile"),
-    "just": ("justfile", "Justfile"),
-    "tox": ("tox.ini", "tox.toml"),
-    "nox": ("noxfile.py",),
-    "invoke": ("tasks.py",),
-    "hatch": ("hatch.toml",),
-}
-_TASK_TABLES = {
-    "tox": ("tox",),
-    "hatch": ("hatch", "envs"),
-    "pdm": ("pdm", "scripts"),
-    "poe": ("poe",),
-    "task": ("taskipy",),
-}
-_LAUNCHER = re.compile(
-    r"python[\d.]*|(ba|z|da)?sh|source|\.|exec|env|time|timeout|xvfb-run|include"
-    r"|uv|poetry|pipenv|pdm|hatch|coverage|run|if|then|else|do"
-    r"|\$.*|\d+[smh]?"
-)
+_TASK_RUNNERS = {each.program: each for each in collect(lambda language: language.task_runners)}
+_TASK_FILES = {name for each in _TASK_RUNNERS.values() for name in (*each.files, *each.table[:1])}
+_MODULE_FILES = collect(lambda language: language.module_files)
+_LAUNCHER = re.compile(rf"{joined(lambda each: each.launchers)}|if|then|else|do|\$.*|\d+[smh]?")
 _SEPARATOR = re.compile(r"[\n;&|]+")
 _OWN_FOLDER = re.compile(r"\$\(dirname [^)]*\)|\$\{0%/\*\}")
 _VARIABLE_FOLDER = re.compile(r"^\$[^/]*/")
@@ -41,8 +26,7 @@ def reads(path: str, entry: Entry) -> bool:
     name = posixpath.basename(path)
     return (
         name.endswith((".sh", ".bash", ".mk"))
-        or name == "pyproject.toml"
-        or any(name in names for names in _TASK_FILES.values())
+        or name in _TASK_FILES
         or (entry.mode == "100755" and "." not in name)
     )
 
@@ -57,10 +41,10 @@ def changes(diff: Diff, suite: Suite, support: Collection[str] = ()) -> Iterator
         for path in filter(diff.touches, _files(folder, program)):
             if not (suite.runner == "tap" and path in support and _prints_tap(diff.base, path)):
                 yield f"{path}: the test command runs this file"
-        manifest = join(folder, "pyproject.toml")
-        keys = _TASK_TABLES.get(program)
-        if keys and _table(diff.base, manifest, keys) != _table(diff.fix, manifest, keys):
-            yield f"{manifest}: the test command runs what `tool.{'.'.join(keys)}` says"
+        if (task := _TASK_RUNNERS.get(program)) and task.table:
+            manifest, keys = join(folder, task.table[0]), task.table[1:]
+            if _table(diff.base, manifest, keys) != _table(diff.fix, manifest, keys):
+                yield f"{manifest}: the test command runs what `{'.'.join(keys)}` says"
 
 
 def _prints_tap(tree: Tree, path: str) -> bool:
@@ -77,7 +61,7 @@ def _reachable(tree: Tree, command: str, folder: str) -> set[tuple[str, str]]:
             continue
         found.add(item)
         for path in _files(*item):
-            if path in tree and not path.endswith(".py"):
+            if path in tree and not path.endswith(_MODULE_FILES):  # a module is no shell script
                 waiting += _programs(tree.text(path), {item[0], posixpath.dirname(path)})
     return found
 
@@ -108,10 +92,11 @@ def _make_options(words: list[str], folders: set[str]) -> Iterator[tuple[str, st
 
 
 def _files(folder: str, program: str) -> list[str]:
-    module = program.replace(".", "/")
-    names = (program, f"{module}.py", f"{module}/__main__.py", *_TASK_FILES.get(program, ()))
+    modules = (program.replace(".", "/") + ending for ending in _MODULE_FILES)
+    task = _TASK_RUNNERS.get(program)
+    names = (program, *modules, *(task.files if task else ()))
     return [join(folder, name) for name in names]
 
 
 def _table(tree: Tree, path: str, keys: tuple[str, ...]) -> object:
-    return lookup(load_toml(tree.text(path)), "tool", *keys)
+    return lookup(load_toml(tree.text(path)), *keys)

@@ -8,12 +8,19 @@ from functools import cached_property
 
 from bot.config import PATHS, Suite
 from bot.domain import Reason
+from bot.languages import LANGUAGES, RUNNERS, joined
 from bot.languages.base.folders import nearest, upwards
 from bot.languages.base.paths import join, matches
 from bot.languages.base.results import Results
 from bot.languages.base.trees import Tree
-from bot.languages.file_kinds import LANGUAGES, TEST_NAME, is_example_or_tooling, language_of
-from bot.languages.package_managers import dependency_file
+from bot.languages.file_kinds import (
+    TEST_NAME,
+    dependency_file,
+    facts_of,
+    is_example_or_tooling,
+    language_of,
+)
+from bot.languages.runners import languages_run_by
 from bot.languages.survey import Survey, UnrunTests
 from bot.proof import wording
 from bot.proof.split import Split
@@ -21,14 +28,11 @@ from bot.workspace import Recipe
 
 _ANY_COMMAND = ("junit", "tap")
 _MAX_NAMES = 4
-_INTERPRETERS = {"sh": "Shell", "bash": "Shell", "zsh": "Shell", "node": "JavaScript"}
-_INTERPRETERS |= {name.lower(): name for name in ("Python", "Ruby", "Perl", "PHP", "Lua")}
+_INTERPRETERS = {program: name for name, each in LANGUAGES.items() for program in each.interpreters}
+_NATIVE = {name for name, each in LANGUAGES.items() if each.is_native}
+_TESTS_OTHER_CODE = {name for name, each in LANGUAGES.items() if each.tests_other_code}
 _SHEBANG = re.compile(rb"#!\S*/(?:env +(?:-S +)?)?([a-z]+)")
-_RUST_TEST = re.compile(rb"#\[(\w+::)?test\b")
-_BUILDS_AN_EXTENSION = re.compile(
-    rb"ext[_-]modules|cffi_modules|cythonize|maturin|scikit.build|mesonpy|setuptools.rust"
-    rb"|gypfile|node-gyp|napi"
-)
+_BUILDS_AN_EXTENSION = re.compile(joined(lambda each: each.extension_builds).encode())
 _TEMPLATE = re.compile(r"(^|/)templates?/")
 
 
@@ -91,7 +95,7 @@ class Coverage:
         loose = {
             path
             for path in ours
-            if tests.language == "Shell"
+            if tests.language in _TESTS_OTHER_CODE
             or is_example_or_tooling(path.removeprefix(f"{tests.folder}/"))
         }
         unreached = loose - self._reached_by(tests) if loose else set()
@@ -110,12 +114,12 @@ class Coverage:
 
     def _is_extension(self, path: str, language: str) -> bool:
         """Check whether native code is built into a tested package of another language."""
-        if language not in ("C", "Rust"):
+        if language not in _NATIVE:
             return False
         folders = set(upwards(posixpath.dirname(path)))
         return any(
-            found[0].language != language
-            and self._is_run(manifest, found[0].language)
+            found.language != language
+            and self._is_run(manifest, found.language)
             and _BUILDS_AN_EXTENSION.search(self.base.data(manifest))
             for manifest in self.base.entries
             if (posixpath.dirname(manifest) or ".") in folders
@@ -135,7 +139,7 @@ class Coverage:
         return any(self._is_run(each, language) for each in (path, *map(join, inside)))
 
     def _is_run(self, path: str, language: str) -> bool:
-        if language == "JavaScript" and nearest(path, self.recipe.untested):
+        if nearest(path, self.recipe.untested):
             return False
         return any(self._runs(suite, path, language) for suite in self.recipe.suites)
 
@@ -145,8 +149,7 @@ class Coverage:
             languages = self._languages_of_commands[suite]
             is_its_kind = not languages or language in languages
             return matches(path, suite.paths) or (is_its_kind and bool(nearest(path, [folder])))
-        runners = LANGUAGES[language].runners if language in LANGUAGES else ()
-        if suite.runner not in runners or not nearest(path, [folder]):
+        if language not in languages_run_by(suite.runner) or not nearest(path, [folder]):
             return False
         # A runner may skip a project below its folder. Its report says whether it did.
         project = self._survey.project_of(path, language)
@@ -160,10 +163,10 @@ class Coverage:
 
         def of(suite: Suite) -> set[str]:
             words = set(re.findall(r"[\w-]+", suite.command or ""))
-            named = {name for name, each in LANGUAGES.items() if words & {*each.tools.split()}}
+            named = {name for name, each in LANGUAGES.items() if words & {*each.test_programs}}
             reported = (language_of(f) for f in files if nearest(f, [join(suite.path) or "."]))
             found = named | set(filter(None, reported))
-            return set() if found == {"Shell"} else found  # tests in shell can test anything
+            return set() if found <= _TESTS_OTHER_CODE else found
 
         return {suite: of(suite) for suite in self.recipe.suites if suite.runner in _ANY_COMMAND}
 
@@ -177,9 +180,9 @@ class Coverage:
 
     @cached_property
     def _unrun(self) -> list[UnrunTests]:
-        # CTest runs whatever is registered with it, in any language.
-        is_ctest = any(suite.runner == "ctest" for suite in self.recipe.suites)
-        lists = (p for p in self.base.entries if is_ctest and p.endswith("CMakeLists.txt"))
+        runners = {RUNNERS[suite.runner] for suite in self.recipe.suites if suite.runner}
+        names = tuple(name for runner in runners for name in runner.registers_in)
+        lists = (path for path in self.base.entries if path.endswith(names))
         registered = {word for p in lists for word in re.findall(r"[\w.-]+", self.base.text(p))}
         return self._survey.unrun(
             lambda path, language: (
@@ -189,8 +192,8 @@ class Coverage:
 
     @cached_property
     def _survey(self) -> Survey:
-        rust = (path for path in self.base.entries if path.endswith(".rs"))
-        inline = {path for path in rust if _RUST_TEST.search(self.base.data(path))}
+        signs = ((path, facts_of(path).inline_test) for path in self.base.entries)
+        inline = {path for path, sign in signs if sign and re.search(sign, self.base.data(path))}
         return Survey(self.base.entries, inline)
 
     def _language(self, path: str) -> str | None:

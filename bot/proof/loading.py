@@ -6,21 +6,22 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
 from bot.git import Entry
+from bot.languages import LANGUAGES, joined
 from bot.languages.base.paths import folders_of, join
 from bot.languages.base.trees import Tree
 from bot.languages.file_kinds import (
-    LANGUAGES,
     VENDORED_OR_FIXTURE,
+    dependency_file,
+    facts_of,
     is_example_or_tooling,
     language_of,
     looks_like_a_test,
 )
-from bot.languages.package_managers import dependency_file
 
-_TOOL_SETTINGS = re.compile(
-    r"(^|/)(\.[^/]*|[^/]*\.(config|rake)(\.\w+)?|(?i:gulpfile|gruntfile|noxfile|conftest)\.\w+)$"
+_TOOL_SETTINGS = re.compile(rf"(^|/){joined(lambda each: each.tool_settings)}$")
+_COMMENT = re.compile(
+    rf"\s*(?!{joined(lambda each: each.directives)})(//|/?\*\s|/\*\*|#|--|>>>|\.\.\. )"
 )
-_COMMENT = re.compile(r"\s*(//(?!go:embed)|/?\*\s|/\*\*|#(?!\s*(include|embed))|--|>>>|\.\.\. )")
 _QUOTED = re.compile(r"""(?=["'`]([^\s"'`]{1,200})["'`])""")
 _VARIABLE = re.compile(r"[$#]?\{[^}]*\}|\$\w+|%[sv]")
 _RELATIVE_PREFIX = re.compile(r"^((\.\.?|\*+)?/)+")
@@ -32,7 +33,7 @@ def is_read(path: str, entry: Entry) -> bool:
     if VENDORED_OR_FIXTURE.search(path):
         return False
     if found := dependency_file(path):
-        return found[1] == "manifest"
+        return found.role == "manifest"
     is_program = entry.mode == "100755" and "." not in posixpath.basename(path)
     return is_program or language_of(path) in LANGUAGES
 
@@ -82,13 +83,15 @@ class Product:
         for reader, data in self._code.items():
             if not any(needle in data for needle in needles):
                 continue
-            is_shell = language_of(reader) in ("Shell", None)
-            for line in data.partition(b"#[cfg(test)]\nmod ")[0].splitlines():
+            facts = facts_of(reader)
+            unquoted = facts.unquoted_paths if facts.name else "^"  # a program may be a script
+            tests = facts.inline_tests_start
+            for line in (data.partition(tests)[0] if tests else data).splitlines():
                 if not any(needle in line for needle in needles):
                     continue
                 text = line.decode(errors="replace")
                 if not _COMMENT.match(text):
-                    is_bare = is_shell or text.startswith("//go:embed")
+                    is_bare = unquoted and re.match(unquoted, text)
                     found = (
                         re.findall(r"[^\s\"'<>;()]+", text) if is_bare else _QUOTED.findall(text)
                     )

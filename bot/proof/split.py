@@ -6,13 +6,11 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Protocol, runtime_checkable
 
 from bot.git import Entry, Mirror
 from bot.languages.base.paths import folders_of, matches
 from bot.languages.base.trees import Diff, Tree
-from bot.languages.file_kinds import looks_like_a_test
-from bot.languages.package_managers import dependency_file
+from bot.languages.file_kinds import dependency_file, looks_like_a_test
 from bot.languages.runners import Kind, Runner
 from bot.proof.loading import Product
 
@@ -28,21 +26,6 @@ _NOTICES = re.compile(
     r"(\.(md|markdown|rst|adoc|txt))?",
     re.I,
 )
-
-
-@runtime_checkable
-class Inline(Protocol):
-    """A runner whose tests may share a file with the source."""
-
-    def holds_tests(self, data: bytes) -> bool: ...
-
-    def with_tests_of(
-        self, host: Tree, donor: Tree, paths: Collection[str], *, is_forward: bool
-    ) -> Mapping[str, bytes]:
-        """Replace the host's inline tests with the donor's, and return the files that change.
-
-        `is_forward` means that the donor is the fix and the host is base.
-        """
 
 
 @dataclass(frozen=True)
@@ -131,14 +114,9 @@ async def build_trees(
 
     tests = having("module", "support")
     forward = {path: diff.fix.entries.get(path) for path in tests}
-    for path in having("source", "build"):
-        if graft := await _graft(mirror, runners, path, diff.base, diff.fix):
-            forward[path] = graft
-    # A workspace has a runner for each package, and any one of them can do this for all.
-    inline = next((runner for runner in runners if isinstance(runner, Inline)), None)
     product = having("source", "build")
-    inserted = await _transplant(mirror, inline, diff.base, diff.fix, product, is_forward=True)
-    restored = await _transplant(mirror, inline, diff.fix, diff.base, product, is_forward=False)
+    inserted = await _transplant(mirror, runners, diff.base, diff.fix, product, is_forward=True)
+    restored = await _transplant(mirror, runners, diff.fix, diff.base, product, is_forward=False)
     test_tree = await mirror.with_entries(base, {**forward, **inserted})
     if test_tree == fix:
         old_tree = base
@@ -149,7 +127,7 @@ async def build_trees(
         old_tree = await mirror.with_entries(fix, {**back, **restored})
     mixed = [path for path in having("source") if path in inserted]
     modules = [path for path in having("module") if path in diff.fix]
-    modules += (path for path in mixed if inline and inline.holds_tests(diff.fix.data(path)))
+    modules += (path for path in mixed if any(r.holds_tests(diff.fix.data(path)) for r in runners))
     return Split(
         test_tree=test_tree,
         fix_tree=fix,
@@ -164,16 +142,20 @@ async def build_trees(
 
 async def _transplant(
     mirror: Mirror,
-    runner: Inline | None,
+    runners: Sequence[Runner],
     host: Tree,
     donor: Tree,
     paths: Collection[str],
     *,
     is_forward: bool,
 ) -> dict[str, Entry]:
-    if not runner:
-        return {}
-    files = await asyncio.to_thread(runner.with_tests_of, host, donor, paths, is_forward=is_forward)
+    """Store the host's files with the donor's tests. The first runner to change a file wins."""
+    files: dict[str, bytes] = {}
+    for runner in runners:
+        own = await asyncio.to_thread(
+            runner.with_tests_of, host, donor, paths, is_forward=is_forward
+        )
+        files = {**own, **files}
     return {
         path: Entry((host if path in host else donor).entries[path].mode, await mirror.store(data))
         for path, data in files.items()
@@ -183,12 +165,3 @@ async def _transplant(
 def _is_inert(diff: Diff, path: str, runners: Sequence[Runner]) -> bool:
     """Check whether a test file is new and cannot affect the results of base's tests."""
     return path not in diff.base and not any(r.may_leak(diff.fix.data(path)) for r in runners)
-
-
-async def _graft(
-    mirror: Mirror, runners: Sequence[Runner], path: str, base: Tree, fix: Tree
-) -> Entry | None:
-    for runner in runners:
-        if path in fix and (data := runner.graft(path, base.data(path), fix.data(path))):
-            return Entry(fix.entries[path].mode, await mirror.store(data))
-    return None

@@ -4,23 +4,13 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
+from bot.languages import joined
+
 _ADDED = {
-    "skips a test": re.compile(
-        r"\bmark\.(skip|skipif|xfail)\b|\bpytest\.(skip|xfail|importorskip)\b"
-        r"|\b(skipTest|expectedFailure)\b|@(unittest\.)?skip(If|Unless)?\b"
-        r"|\b(it|test|describe|suite|this|t)\.(skip|todo|skipIf)\b|\bx(it|describe|test)\("
-        r"|\bskip: *[^f\s]|\bt\.Skip(f|Now)?\(|#\[ignore|@(Disabled|Ignore)\b"
-        r"|\bGTEST_SKIP\b|\bDISABLED_"
-    ),
-    "retries a test": re.compile(
-        r"\bmark\.flaky\b|@(flaky|retry|RetryingTest)\b|\breruns\b|\bretryTimes\b|\.retries\("
-        r"|\bretr(y|ies): *\d|rerunFailingTestsCount|--repeat until-pass"
-    ),
+    "skips a test": re.compile(joined(lambda each: each.skips)),
+    "retries a test": re.compile(joined(lambda each: each.retries)),
 }
-_ASSERTION = re.compile(
-    r"\bassert\w*|\bexpect\(|\.should\b|\bt\.(Error|Fatal)f?\(|\brequire\.[A-Z]|\.raises\("
-    r"|\b(EXPECT|ASSERT)_[A-Z]|\b(REQUIRE|CHECK)\("
-)
+_ASSERTION = re.compile(joined(lambda each: each.assertions))
 _COMMENT = re.compile(r"^\s*(#(?!\[)|//).*", re.MULTILINE)
 
 

@@ -11,7 +11,7 @@ from bot.config import PATHS, Config, parse_config
 from bot.domain import Proof
 from bot.domain.events import Proved, RecipeFound, StageBegan
 from bot.git import Access, Mirror
-from bot.languages.dependencies import with_manifests_of
+from bot.languages.dependencies import FILE_RULES, with_manifests_of
 from bot.languages.detect import find_recipe, read_config
 from bot.proof import BrokenBase, Prover
 from bot.run.config_warnings import config_warnings
@@ -91,6 +91,7 @@ async def prepared(
             base,
             recipe,
             run_context,
+            rules=FILE_RULES,
             repository=source.repository,
             fresh=fresh,
             manifests=manifests,

@@ -16,9 +16,10 @@ from bot.codemap.lookup import layout
 from bot.config import RECIPE_KEYS, Config, RunnerName, parse_config
 from bot.domain import Ending, Reason
 from bot.errors import ReprobotError
+from bot.languages.dependencies import FILE_RULES
 from bot.run.prepare import Source, prepared, remember_recipe
 from bot.store import RunContext
-from bot.workspace.explore import exploring
+from bot.workspace.workspace import exploring
 from prompts import render, say
 from sandbox import Provider
 
@@ -35,7 +36,9 @@ class RecipeSearch:
     async def run(self, model: Model, limits: RunLimits, failure: ReprobotError) -> Reason | None:
         """Have the model find a recipe, and store it for `prepared`. Return why not, or None."""
         source, run_context, journal = self._source, self._run_context, self._run_context.journal
-        async with exploring(self._provider, source.mirror, source.base, run_context) as checkout:
+        async with exploring(
+            self._provider, source.mirror, source.base, run_context, FILE_RULES
+        ) as checkout:
             shell = Shell(
                 checkout,
                 Approvals(self._config.approve, journal),

@@ -2,7 +2,16 @@
 
 from bot.workspace.capture import Capture
 from bot.workspace.checkout import Checkout
-from bot.workspace.recipe import NoRecipe, Recipe, expand
+from bot.workspace.recipe import FileRules, NoRecipe, Recipe, expand
 from bot.workspace.workspace import SetupFailed, Workspace
 
-__all__ = ["Capture", "Checkout", "NoRecipe", "Recipe", "SetupFailed", "Workspace", "expand"]
+__all__ = [
+    "Capture",
+    "Checkout",
+    "FileRules",
+    "NoRecipe",
+    "Recipe",
+    "SetupFailed",
+    "Workspace",
+    "expand",
+]

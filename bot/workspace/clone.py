@@ -28,6 +28,7 @@ from bot.git.history import History, SnapshotHistory, can_reuse_snapshot, pack
 from bot.git.mirror import Mirror, parse_batch
 from bot.git.process import readable
 from bot.workspace.attachments import Attachment, LargeFile, Submodule, bundle, outdated
+from bot.workspace.recipe import FileRules
 from sandbox.protocol import CommandResult, Sandbox
 
 REPO = "repo"
@@ -60,6 +61,7 @@ class Clone:
     mirror: Mirror
     history: History
     tree: str
+    rules: FileRules
     attachments: Sequence[Attachment] = ()
 
     async def switch(self) -> str:
@@ -82,7 +84,8 @@ class Clone:
             prune="yes" if held and knows_more else "",
             shallow=_lines(sorted(self.history.shallow)),
             tags=_lines(f"{sha} {ref}" for ref, sha in self.history.tags.items()),
-            excludes=resource("excludes"),
+            excludes=_lines(self.rules.leftovers),
+            bytecode=[part for rule in self.rules.bytecode for part in rule],
             stale_attachments=sorted(stale),
         )
         _check(result, CloneFailed, "The repository could not be checked out in the sandbox")

@@ -1,7 +1,7 @@
 """How a repository is set up, built and tested."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from bot.config import Service, Suite
@@ -40,9 +40,27 @@ class Recipe:
     packages: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """In a monorepo: each package's folder, and the folders of those that it depends on."""
     untested: tuple[str, ...] = ()
-    """Folders and languages that have tests which no suite runs."""
+    """The packages of a monorepo whose tests no suite runs."""
+    untested_languages: tuple[str, ...] = field(default=(), compare=False)
+    """The languages that have tests which no suite runs."""
     without_a_suite: str = field(default="", compare=False)
     """The main language, if it has all of the repository's tests and no suite runs them."""
+
+
+@dataclass(frozen=True)
+class FileRules:
+    """What a workspace needs to know of the languages' files, from `languages.dependencies`.
+
+    Nothing has a default, since a snapshot that ignored a manifest would be stale.
+    """
+
+    is_setup_input: Callable[[str], bool]
+    """Checks whether a change to the file at a path calls for a new snapshot."""
+    is_lock_file: Callable[[str], bool]
+    leftovers: tuple[str, ...]
+    """Gitignore patterns for caches and reports, in case the repository does not ignore them."""
+    bytecode: tuple[tuple[str, str, str], ...]
+    """Compiled files to delete when their source changes: its suffix, their folder and ending."""
 
 
 def expand(env: Mapping[str, str], *, home: str, path: str) -> dict[str, str]:

@@ -23,14 +23,11 @@ from pathlib import Path
 
 from bot.git.entries import SUBMODULE, Entry
 from bot.git.mirror import Mirror
-from bot.languages.package_managers import CMAKE, dependency_file
-from bot.workspace.recipe import Recipe
+from bot.workspace.recipe import FileRules, Recipe
 from sandbox.protocol import Provider, Sandbox, SandboxError
 
 _LAYOUT = 3
 """The snapshot format's version. Raise it when the scripts can no longer use older snapshots."""
-_OTHER_INPUTS = re.compile(r".*(\.lock|-lock\.(json|yaml))|\..*-version|\.gitmodules|Makefile")
-"""Names of files that set-up may read though no known package manager owns them."""
 _MAY_NAME_OTHERS = (".txt", ".in", ".pip", ".sh")
 _WORD = re.compile(r"[\w./+@-]+")
 
@@ -40,6 +37,7 @@ async def snapshot_name(
     base: str,
     recipe: Recipe,
     *,
+    rules: FileRules,
     repository: str,
     toolchain: str,
     circumstances: Sequence[str] = (),
@@ -49,7 +47,7 @@ async def snapshot_name(
     `circumstances` is whatever else must match, such as the attachments that were missing.
     """
     files = await mirror.files(base)
-    paths = await _dependency_files(mirror, files, recipe) if recipe.setup else set()
+    paths = await _dependency_files(mirror, files, recipe, rules) if recipe.setup else set()
     dependencies = {path: files[path].sha for path in paths}
     inputs = [_LAYOUT, repository, toolchain, dependencies, circumstances]
     inputs += [recipe.setup, dict(recipe.env), dict(recipe.tools)]
@@ -57,11 +55,15 @@ async def snapshot_name(
     return f"reprobot-{digest[:32]}"
 
 
-async def _dependency_files(mirror: Mirror, files: Mapping[str, Entry], recipe: Recipe) -> set[str]:
+async def _dependency_files(
+    mirror: Mirror, files: Mapping[str, Entry], recipe: Recipe, rules: FileRules
+) -> set[str]:
     """Return the manifests, and the files that set-up names directly or through other files."""
     found: set[str] = set()
     new = _mentioned("\n".join(recipe.setup), ".", files) | {
-        path for path, entry in files.items() if entry.mode == SUBMODULE or _is_input(path)
+        path
+        for path, entry in files.items()
+        if entry.mode == SUBMODULE or rules.is_setup_input(path)
     }
     while new:
         found |= new
@@ -72,12 +74,6 @@ async def _dependency_files(mirror: Mirror, files: Mapping[str, Entry], recipe: 
             for other in _mentioned(text, posixpath.dirname(path), files)
         } - found
     return found
-
-
-def _is_input(path: str) -> bool:
-    if found := dependency_file(path):
-        return found[0] is not CMAKE  # its recipe lists the downloads, and each tree configures
-    return bool(_OTHER_INPUTS.fullmatch(posixpath.basename(path)))
 
 
 def _mentioned(text: str, folder: str, files: Mapping[str, Entry]) -> set[str]:

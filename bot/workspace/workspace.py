@@ -14,7 +14,6 @@ from bot.git.access import Access
 from bot.git.entries import Entry
 from bot.git.history import History, recent_history
 from bot.git.mirror import Mirror
-from bot.languages.package_managers import is_lock_file
 from bot.redaction import Redactor
 from bot.store import RunContext
 from bot.text import clip, printable
@@ -22,7 +21,7 @@ from bot.workspace import setup_secrets
 from bot.workspace.attachments import AttachmentFetcher
 from bot.workspace.checkout import STEP_SECONDS, Checkout
 from bot.workspace.clone import REPO, Clone
-from bot.workspace.recipe import Recipe
+from bot.workspace.recipe import FileRules, Recipe
 from bot.workspace.snapshots import SnapshotCache, SnapshotLock, snapshot_name
 from bot.workspace.toolchain import check_needs
 from sandbox.protocol import CLOSED, OPEN, CommandResult, Network, Provider, Sandbox
@@ -44,19 +43,20 @@ class SetupOutOfMemory(SetupFailed):
     """Set-up failed because the sandbox has too little memory, so another recipe will not help."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Workspace:
     provider: Provider
     mirror: Mirror
     base: str
     recipe: Recipe
+    rules: FileRules = field(repr=False)
     run_context: RunContext
     repository: str
     snapshot: str
     history: History = field(repr=False)
     installed: str
     """The tree that was set up: base's, unless it was given other manifests."""
-    _supply: AttachmentFetcher = field(repr=False)
+    _fetcher: AttachmentFetcher = field(repr=False)
     _cache: SnapshotCache = field(repr=False)
     _claim: SnapshotLock = field(repr=False)
     relocked: Mapping[str, Entry | None] = field(default_factory=dict)
@@ -73,6 +73,7 @@ class Workspace:
         recipe: Recipe,
         run_context: RunContext,
         *,
+        rules: FileRules,
         repository: str,
         fresh: bool = False,
         manifests: str | None = None,
@@ -93,26 +94,38 @@ class Workspace:
         history = await recent_history(mirror, base)
         plain = await mirror.tree(base)
         tree = manifests or plain
-        supply = AttachmentFetcher(mirror, access)
-        await supply.for_tree(plain)
+        fetcher = AttachmentFetcher(mirror, access)
+        await fetcher.for_tree(plain)
         cache = SnapshotCache(provider, mirror.path.parent, cache_bytes)
         if tree != plain:
             name = f"reprobot-once-{secrets.token_hex(12)}"
         else:
-            circumstances = [await cache.owner(), *sorted(access.secrets), *supply.missing]
+            circumstances = [await cache.owner(), *sorted(access.secrets), *fetcher.missing]
             if access.secrets and provider.capabilities.snapshots_memory:
                 circumstances.append("without memory")  # saved memory may hold the secrets
             name = await snapshot_name(
                 mirror,
                 base,
                 recipe,
+                rules=rules,
                 repository=repository,
                 toolchain=await provider.toolchain(),
                 circumstances=circumstances,
             )
         workspace = cls(
-            *(provider, mirror, base, recipe, run_context, repository, name, history, tree),
-            *(supply, cache, await cache.claim(name)),
+            provider=provider,
+            mirror=mirror,
+            base=base,
+            recipe=recipe,
+            rules=rules,
+            run_context=run_context,
+            repository=repository,
+            snapshot=name,
+            history=history,
+            installed=tree,
+            _fetcher=fetcher,
+            _cache=cache,
+            _claim=await cache.claim(name),
             disposable=tree != plain,
         )
         try:
@@ -130,7 +143,7 @@ class Workspace:
     @property
     def missing(self) -> tuple[str, ...]:
         """Descriptions of the submodules and LFS files not fetched for base or any later tree."""
-        return self._supply.missing
+        return self._fetcher.missing
 
     async def at(self, commit: str) -> Self:
         """Return a workspace with the same snapshot and another commit as its base."""
@@ -147,10 +160,10 @@ class Workspace:
     async def checkout(self, tree: str | None = None) -> AsyncIterator[Checkout]:
         """Yield a fresh sandbox, network closed, where HEAD is base and the files are `tree`'s."""
         tree = await self.mirror.tree(tree or self.base)
-        attachments = await self._supply.for_tree(tree)
+        attachments = await self._fetcher.for_tree(tree)
         network = Network(allow=self.recipe.allow)
         async with self.provider.start(network, snapshot=self.snapshot, tags=self._tags) as sandbox:
-            clone = Clone(sandbox, self.mirror, self.history, tree, attachments)
+            clone = Clone(sandbox, self.mirror, self.history, tree, self.rules, attachments)
             yield await Checkout.of(clone, self.recipe, self.run_context)
 
     async def _ensure_snapshot(self, given: Mapping[str, str], *, fresh: bool) -> Self:
@@ -159,7 +172,7 @@ class Workspace:
         async with self.mirror.lock(self.snapshot):
             if fresh or not await self.provider.has_snapshot(self.snapshot):
                 return await self._set_up(given)
-            if self._supply.absent_submodules or not self._claim.is_measured:
+            if self._fetcher.absent_submodules or not self._claim.is_measured:
                 start = self.provider.start(CLOSED, snapshot=self.snapshot, tags=self._tags)
                 async with start as sandbox:
                     await self._inspect_snapshot(sandbox)
@@ -167,15 +180,17 @@ class Workspace:
 
     async def _inspect_snapshot(self, sandbox: Sandbox) -> None:
         await self._claim.measure(sandbox)
-        self._supply.found(
-            await submodules.checked_out(sandbox, REPO, self._supply.absent_submodules)
+        self._fetcher.found(
+            await submodules.checked_out(sandbox, REPO, self._fetcher.absent_submodules)
         )
 
     async def _set_up(self, given: Mapping[str, str]) -> Self:
-        attachments = await self._supply.for_tree(self.installed)
+        attachments = await self._fetcher.for_tree(self.installed)
         recipe = replace(self.recipe, env={**self.recipe.env, **given})
         async with self.provider.start(OPEN, tags=self._tags) as sandbox:
-            clone = Clone(sandbox, self.mirror, self.history, self.installed, attachments)
+            clone = Clone(
+                sandbox, self.mirror, self.history, self.installed, self.rules, attachments
+            )
             checkout = await Checkout.of(clone, recipe, self.run_context)
             await check_needs(checkout, recipe.needs, self.provider.remedies)
             for path, text in recipe.tools.items():
@@ -191,7 +206,7 @@ class Workspace:
             await self._inspect_snapshot(sandbox)
             await sandbox.snapshot(self.snapshot, saw_secrets=bool(given))
         changes = await self.mirror.changes(self.installed, after) if self.disposable else ()
-        relocked = {change.path: change.new for change in changes if is_lock_file(change.path)}
+        relocked = {c.path: c.new for c in changes if self.rules.is_lock_file(c.path)}
         if not relocked:
             return self
         installed = await self.mirror.with_entries(self.installed, relocked)
@@ -213,3 +228,13 @@ class Workspace:
     @property
     def _tags(self) -> dict[str, str]:
         return {"run": self.run_context.journal.run_id, "repository": self.repository}
+
+
+@asynccontextmanager
+async def exploring(
+    provider: Provider, mirror: Mirror, base: str, run_context: RunContext, rules: FileRules
+) -> AsyncIterator[Checkout]:
+    """Yield a checkout with the network open and nothing installed. Never give it issue text."""
+    history, tree = await recent_history(mirror, base), await mirror.tree(base)
+    async with provider.start(OPEN, tags={"run": run_context.journal.run_id}) as sandbox:
+        yield await Checkout.of(Clone(sandbox, mirror, history, tree, rules), Recipe(), run_context)

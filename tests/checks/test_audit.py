@@ -8,22 +8,17 @@ from dataclasses import replace
 
 import pytest
 
-from bot.checks.audit import audit, with_audit
-from bot.checks.audit.change import DependencyChange
-from bot.checks.audit.commands import auditors
-from bot.checks.audit.packages import pins
-from bot.checks.audit.reports import (
-    Advisory,
-    AuditReport,
-    InstalledPackage,
-    NoReport,
-    SavedAudit,
-    read_report,
-)
-from bot.checks.toolkit import install
+from bot.checks.audit import audit, auditors, with_audit
+from bot.checks.dependency_change import DependencyChange
 from bot.config import parse_config
 from bot.git import Mirror, Remote
+from bot.languages.base.audit import Advisory, AuditReport, InstalledPackage, NoReport, SavedAudit
+from bot.languages.base.pypi import install
+from bot.languages.dependencies import FILE_RULES
 from bot.languages.detect import recipe_for
+from bot.languages.javascript.audit import NpmAudit
+from bot.languages.python.audit import PipAudit
+from bot.languages.rust.audit import CargoAudit
 from bot.workspace import Recipe, Workspace
 from sandbox.unconfined import UnconfinedProvider
 from tests.repos import Repo
@@ -62,7 +57,7 @@ def blame(before, after, installed, skipped=()):
         InstalledPackage(name=n, version="1", needs=needs) for n, needs in installed.items()
     ]
     report = AuditReport([Advisory(name, "1", "") for name in installed], list(skipped))
-    change = DependencyChange("python", before, after, packages)
+    change = DependencyChange(PipAudit("pip"), before, after, packages)
     found = {text.split()[0]: (path, line) for path, line, text in change.findings(report)}
     return found, change.unaudited(report)
 
@@ -115,7 +110,7 @@ def test_a_requirement_that_was_not_looked_up_is_not_called_clean():
     ],
 )
 def test_each_form_of_lock_file_is_read(path, text):
-    assert pins("javascript", path, text) == {("@s/a", "1.2.3")}
+    assert set(NpmAudit("npm").pins(path, text)) == {("@s/a", "1.2.3")}
 
 
 def test_yarn_1_is_read():
@@ -124,16 +119,18 @@ def test_yarn_1_is_read():
     advisory["findings"] = [{"version": "1.0.0"}]
     rows = [{"type": "auditAdvisory", "data": {"advisory": advisory}}, {"type": "auditSummary"}]
     saved = SavedAudit(installed=[], exit_code=8, output="\n".join(map(json.dumps, rows)))
-    assert read_report("yarn", saved).advisories == [
+    assert NpmAudit("yarn").read_report(saved).advisories == [
         Advisory("a", "1.0.0", "A hole (u, affects <2).")
     ]
 
 
-@pytest.mark.parametrize("installer", ["pip", "npm", "pnpm", "yarn", "cargo"])
+@pytest.mark.parametrize(
+    "auditor", [PipAudit("pip"), *map(NpmAudit, ["npm", "pnpm", "yarn"]), CargoAudit("cargo")]
+)
 @pytest.mark.parametrize(("output", "code"), [("", 1), ("<html>", 0), ("{}", 0), ("[1]", 0)])
-def test_nonsense_is_no_report(installer, output, code):
+def test_nonsense_is_no_report(auditor, output, code):
     with pytest.raises(NoReport):
-        read_report(installer, SavedAudit(installed=[], exit_code=code, output=output))
+        auditor.read_report(SavedAudit(installed=[], exit_code=code, output=output))
 
 
 @pytest.mark.anyio
@@ -162,7 +159,14 @@ async def test_a_broken_audit_fails_no_set_up_and_is_not_run(tmp_path, run_conte
     recipe = await with_audit(recipe, mirror, base, tree)
     provider = UnconfinedProvider(tmp_path / "sandboxes")
     workspace = await Workspace.prepare(
-        provider, mirror, base, recipe, run_context, repository="a", manifests=tree
+        provider,
+        mirror,
+        base,
+        recipe,
+        run_context,
+        rules=FILE_RULES,
+        repository="a",
+        manifests=tree,
     )
 
     check = await audit(workspace)

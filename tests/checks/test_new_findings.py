@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bot.checks.new_findings import Complaint, introduced
+from bot.checks.complaints import Complaint, introduced
 
 OLD = Complaint("a.py", 3, "F821 undefined name, as on line 3", "use(x)")
 

@@ -1,6 +1,6 @@
 import pytest
 
-from bot.checks.output import complaints
+from bot.checks.complaints import complaints
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ import pytest
 from bot.checks.audit import audit, with_audit
 from bot.domain.events import MaintainerMessage, Proved
 from bot.git import Mirror, Remote
+from bot.languages.dependencies import FILE_RULES
 from bot.languages.detect import find_recipe, read_config
 from bot.workspace import Workspace
 from sandbox.unconfined import UnconfinedProvider
@@ -46,7 +47,14 @@ def set_up(tmp_path, run_context):
         recipe = await with_audit(recipe, mirror, base, tree)
         provider = UnconfinedProvider(folder / "sandboxes")
         return await Workspace.prepare(
-            provider, mirror, base, recipe, run_context, repository="a", manifests=tree
+            provider,
+            mirror,
+            base,
+            recipe,
+            run_context,
+            rules=FILE_RULES,
+            repository="a",
+            manifests=tree,
         )
 
     return set_up

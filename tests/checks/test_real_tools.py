@@ -10,6 +10,7 @@ from bot.checks import Toolkit
 from bot.checks.edits import edits_between
 from bot.checks.linting import Linting
 from bot.git import Mirror, Remote
+from bot.languages.dependencies import FILE_RULES
 from bot.languages.detect import find_recipe, read_config
 from bot.workspace import Workspace
 from sandbox.unconfined import UnconfinedProvider
@@ -115,7 +116,9 @@ async def assert_finds_only_the_new_fault(name, case, folder, run_context):
     toolkit = await Toolkit.read(mirror, base, config)
     recipe = toolkit.added_to(await find_recipe(mirror, base, config))
     provider = UnconfinedProvider(folder / "sandboxes")
-    workspace = await Workspace.prepare(provider, mirror, base, recipe, run_context, repository="a")
+    workspace = await Workspace.prepare(
+        provider, mirror, base, recipe, run_context, rules=FILE_RULES, repository="a"
+    )
 
     checks = await Linting(workspace, toolkit).run(tree, await edits_between(mirror, base, tree))
 

@@ -59,7 +59,7 @@ def test_a_second_language_whose_tests_are_not_run_is_named():
         "test_a.py": "",
         "test_b.py": "",
     }
-    assert recipe_for(files, Config()).untested == ("Go",)
+    assert recipe_for(files, Config()).untested_languages == ("Go",)
 
 
 async def test_a_recipe_is_worked_out_off_the_event_loop(mirror, commit, monkeypatch):

@@ -3,10 +3,9 @@
 import pytest
 
 from bot.git import Entry, Remote
-from bot.languages.dependencies import uninstalled
-from bot.languages.detect import ECOSYSTEMS
+from bot.languages.dependencies import FILE_RULES, uninstalled
+from bot.languages.file_kinds import dependency_file, is_lock_file
 from bot.languages.javascript import packages, toolchain
-from bot.languages.package_managers import PACKAGE_MANAGERS, dependency_file, is_lock_file
 from bot.languages.python.recipe.project import MANIFESTS
 from bot.languages.rust.crates import TOOLCHAIN_FILES
 from bot.workspace import Recipe
@@ -50,7 +49,9 @@ async def edited(mirror, base, path, text):
 
 async def test_a_change_to_any_dependency_file_waits_and_needs_another_snapshot(mirror, base):
     async def name(tree):
-        return await snapshot_name(mirror, tree, Recipe(("true",)), repository="r", toolchain="t")
+        return await snapshot_name(
+            mirror, tree, Recipe(("true",)), rules=FILE_RULES, repository="r", toolchain="t"
+        )
 
     trees = {path: await edited(mirror, base, path, t) for path, t in ADDS_A_DEPENDENCY.items()}
     before = await name(base)
@@ -82,18 +83,8 @@ async def test_a_comment_a_manual_or_a_new_fixture_does_not_wait_but_a_new_regis
 def test_every_file_that_an_ecosystem_installs_from_is_in_the_table():
     names = {*MANIFESTS, *packages._READ, *toolchain._INSTALLER_OF, *TOOLCHAIN_FILES}
     names |= {"go.mod", "go.work", ".go-version", "Cargo.toml", "pom.xml", "CMakeLists.txt"}
-    assert all(any(map(each.is_manifest, names)) for each in ECOSYSTEMS)
     assert [name for name in names if not dependency_file(name)] == []
     assert all(map(is_lock_file, toolchain._INSTALLER_OF))
-    assert {each.PACKAGE_MANAGER for each in ECOSYSTEMS} <= {*PACKAGE_MANAGERS}
-
-
-def test_no_pattern_is_shadowed_by_another_row():
-    for each in PACKAGE_MANAGERS:
-        roles = {"manifest": each.manifests, "lock": each.locks, "settings": each.settings}
-        for role, patterns in roles.items():
-            for pattern in patterns:
-                assert dependency_file(f"a/{pattern.replace('*', 'x')}") == (each, role), pattern
 
 
 @pytest.mark.parametrize("runner", ["pytest", "jest", "go", "cargo", "maven", "ctest", "tap"])

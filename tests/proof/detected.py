@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from bot.git import Mirror, Remote
 from bot.languages.base.results import EVERYTHING, TimeLimits
+from bot.languages.dependencies import FILE_RULES
 from bot.languages.detect import find_recipe, read_config
 from bot.languages.runners import runners_for
 from bot.proof import Prover
@@ -24,7 +25,7 @@ async def detected(folder, run_context, files, **changes):
     recipe = replace(recipe, **changes)
     provider = UnconfinedProvider(folder / "sandboxes")
     workspace = await Workspace.prepare(
-        provider, mirror, base, recipe, run_context, repository="sum"
+        provider, mirror, base, recipe, run_context, rules=FILE_RULES, repository="sum"
     )
     return Bench(workspace, Prover(workspace))
 

@@ -2,6 +2,7 @@ import pytest
 
 from bot.config import Suite
 from bot.git import Mirror, Remote
+from bot.languages.dependencies import FILE_RULES
 from bot.proof import Prover
 from bot.redaction import Redactor
 from bot.store import Database, Journal, RunContext
@@ -21,7 +22,7 @@ async def _bench(folder, run_context, files, *, suites=None, limits=None, build=
     recipe = Recipe(build=build, env=_ENV | (env or {}), suites=tuple(suites))
     provider = UnconfinedProvider(folder / "sandboxes")
     workspace = await Workspace.prepare(
-        provider, mirror, base, recipe, run_context, repository="calc"
+        provider, mirror, base, recipe, run_context, rules=FILE_RULES, repository="calc"
     )
     return Bench(workspace, Prover(workspace, limits))
 

@@ -1,6 +1,7 @@
 import pytest
 
 from bot.git import Mirror, Remote
+from bot.languages.dependencies import FILE_RULES
 from bot.workspace import Recipe, Workspace
 from tests.workspace.providers import WatchedProvider
 
@@ -25,6 +26,7 @@ def prepare(provider, mirror, run_context):
             base,
             recipe or Recipe(),
             run_context,
+            rules=FILE_RULES,
             repository=repository,
             **options,
         )

@@ -12,6 +12,7 @@ from bot.git.sources import resolve
 from bot.github.api.app import App
 from bot.github.models import Repository
 from bot.github.setup.manifest_flow import read_manifest
+from bot.languages.dependencies import FILE_RULES
 from bot.settings import Settings
 from bot.workspace import Recipe, Workspace
 from standins.github.state.git import TreeEntry as HostedEntry
@@ -58,6 +59,7 @@ def hosted(github, provider, mirror, run_context, tmp_path):
             base,
             Recipe(setup=setup),
             run_context,
+            rules=FILE_RULES,
             repository="app",
             access=access,
         )

@@ -5,6 +5,7 @@ import pytest
 
 from bot.errors import ReprobotError
 from bot.git import BadChange, Mirror, Remote
+from bot.languages.dependencies import FILE_RULES
 from bot.redaction import Redactor
 from bot.store import Database, Journal, RunContext
 from bot.workspace import Recipe, Workspace
@@ -51,7 +52,9 @@ async def workspace(tmp_path_factory):
         WatchedProvider(folder / "boxes"),
         RunContext(database, Journal(database, "run"), Redactor()),
     )
-    yield await Workspace.prepare(provider, mirror, base, recipe, run_context, repository="sample")
+    yield await Workspace.prepare(
+        provider, mirror, base, recipe, run_context, rules=FILE_RULES, repository="sample"
+    )
     database.close()
 
 

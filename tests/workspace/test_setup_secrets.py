@@ -12,6 +12,7 @@ import standins.e2b
 from bot.domain.events import CommandRan
 from bot.errors import UsageError
 from bot.git import Access, Remote
+from bot.languages.dependencies import FILE_RULES
 from bot.redaction import Redactor
 from bot.workspace import Recipe, SetupFailed, Workspace
 from bot.workspace.clone import resource
@@ -59,6 +60,7 @@ async def test_on_e2b_no_snapshot_with_a_secret_in_its_memory_is_made_or_used(
             base,
             recipe,
             run_context,
+            rules=FILE_RULES,
             repository="a",
             access=ACCESS,
         )
@@ -71,7 +73,13 @@ async def test_on_e2b_no_snapshot_with_a_secret_in_its_memory_is_made_or_used(
 
     owner = await SnapshotCache(provider, mirror.path.parent, 0).owner()
     taken_with_memory = await snapshot_name(
-        mirror, base, recipe, repository="a", toolchain="base", circumstances=[owner, "INDEX"]
+        mirror,
+        base,
+        recipe,
+        rules=FILE_RULES,
+        repository="a",
+        toolchain="base",
+        circumstances=[owner, "INDEX"],
     )
     assert workspace.snapshot != taken_with_memory
 

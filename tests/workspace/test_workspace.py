@@ -6,6 +6,7 @@ import pytest
 
 from bot.domain.events import CommandRan
 from bot.git import Entry, Remote
+from bot.languages.dependencies import FILE_RULES
 from bot.workspace import Recipe, SetupFailed
 from bot.workspace import workspace as workspaces
 from bot.workspace.snapshots import snapshot_name
@@ -177,7 +178,9 @@ async def test_a_snapshot_is_named_for_all_that_set_up_depends_on(mirror, repo):
 
     async def name(recipe=recipe, repository="a", toolchain="1"):
         base = await mirror.fetch(Remote(str(repo.path)), "HEAD")
-        return await snapshot_name(mirror, base, recipe, repository=repository, toolchain=toolchain)
+        return await snapshot_name(
+            mirror, base, recipe, rules=FILE_RULES, repository=repository, toolchain=toolchain
+        )
 
     repo.commit({"ci/setup.sh": "pip install -r deps/all.txt\n", "deps/all.txt": "-r core.txt\n"})
     names = [await name()]

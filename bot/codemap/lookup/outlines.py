@@ -7,13 +7,13 @@ from collections.abc import Collection, Mapping
 from bot.codemap import kinds
 from bot.codemap.index import Index
 from bot.codemap.lookup.sourcefile import SourceFile, listed, span, whole_word
-from bot.languages.syntax import Definition, has_grammar, resolve_import
+from bot.languages.syntax import Definition, grammar_of, resolve_import
 
 LONGEST_OUTLINE = 12_000
 MOST_LISTED = 30
 FILES_READ = 3_000
 FILES_PARSED = 150
-_STANDS_FOR_FOLDER = ("__init__", "index", "mod", "lib", "main")
+_STANDS_FOR_FOLDER = (*kinds.HEADS_FOLDER, "lib", "main")
 
 
 async def about_file(index: Index, path: str, data: bytes) -> str:
@@ -30,7 +30,7 @@ def _describe(
     file: SourceFile, contents: Mapping[str, bytes], paths: Collection[str], partial: bool
 ) -> str:
     rows = [f"{file.path} ({len(file.lines)} lines)", *_outline(file)]
-    if not has_grammar(file.path):
+    if not grammar_of(file.path):
         return "\n".join([*rows, "[No parser for this language: the outline is a guess.]"])
     if imported := _imports_of(file, paths):
         rows += ["", f"Imports: {listed(imported, MOST_LISTED)}"]
@@ -79,7 +79,8 @@ def _stem(path: str) -> str:
 
 def _imported_as(path: str) -> str:
     """Return the word that an import of this file must contain, unless it is as short as `..`."""
-    if path.endswith(".go") or _stem(path) in _STANDS_FOR_FOLDER:
+    grammar = grammar_of(path)
+    if (grammar and grammar.imports_folders) or _stem(path) in _STANDS_FOR_FOLDER:
         return posixpath.basename(posixpath.dirname(path).removesuffix("/src"))
     return _stem(path)
 
@@ -89,7 +90,7 @@ def _possible_importers(index: Index, path: str, name: str) -> list[str]:
     folder = posixpath.dirname(path)
     found = {*index.containing(name), *(p for p in index.paths if p.startswith(folder))}
     return sorted(
-        (other for other in found if other != path and has_grammar(other)),
+        (other for other in found if other != path and grammar_of(other)),
         key=lambda other: (-len(posixpath.commonpath([path, other])), other),
     )
 
@@ -97,7 +98,8 @@ def _possible_importers(index: Index, path: str, name: str) -> list[str]:
 def _may_import(other: SourceFile, path: str) -> bool:
     """Check cheaply whether `other` may import `path`. Parsing every candidate is too slow."""
     folder, name = posixpath.dirname(path), _imported_as(path)
-    needs_no_name = _stem(path) in _STANDS_FOR_FOLDER or path.endswith(".rs")
+    grammar = grammar_of(path)
+    needs_no_name = _stem(path) in _STANDS_FOR_FOLDER or (grammar and grammar.imports_unnamed)
     if needs_no_name and other.path.startswith(folder):
         return True
     if name not in other.text:

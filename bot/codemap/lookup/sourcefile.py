@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from bot.languages.syntax import Definition, Parsed, has_grammar, parse
+from bot.languages.syntax import Definition, Parsed, grammar_of, parse
 
 LONGEST_LINE = 200
 _DECLARATION = re.compile(
@@ -38,7 +38,7 @@ class SourceFile:
 
     @cached_property
     def parsed(self) -> Parsed:
-        if has_grammar(self.path):
+        if grammar_of(self.path):
             return parse(self.path, self.data)
         return Parsed(tuple(self._guessed()))
 

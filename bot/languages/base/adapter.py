@@ -3,7 +3,7 @@
 import posixpath
 import re
 import shlex
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -12,7 +12,7 @@ from bot.languages.base.paths import join, matches
 from bot.languages.base.results import NoResult
 from bot.languages.base.runner import Kind
 from bot.languages.base.trees import Diff, Tree
-from bot.languages.package_managers import dependency_file
+from bot.languages.file_kinds import dependency_file
 from bot.redaction import Redactor
 from bot.text import clip, printable
 from bot.workspace import Checkout
@@ -43,8 +43,13 @@ class Adapter:
     def owns(self, name: str) -> bool:
         return not self.folder or name.startswith(f"{self.folder}/")
 
-    def graft(self, path: str, base: bytes, fix: bytes) -> bytes | None:
-        return None
+    def holds_tests(self, data: bytes) -> bool:
+        return False
+
+    def with_tests_of(
+        self, host: Tree, donor: Tree, paths: Collection[str], *, is_forward: bool
+    ) -> Mapping[str, bytes]:
+        return {}
 
     def in_folder(self, command: str) -> str:
         """Wrap a command so that a person can run it from the repository's root."""

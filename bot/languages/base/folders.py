@@ -6,7 +6,7 @@ from collections.abc import Container, Iterator
 
 from bot.config import PATHS
 from bot.errors import ConfigError
-from bot.languages.base.ecosystem import Files
+from bot.languages.base.detector import Files
 
 
 def validate_suite_path(files: Files, path: str) -> str:

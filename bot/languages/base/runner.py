@@ -1,6 +1,6 @@
 """The interface between the proof and a test runner."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Literal, Protocol
 
 from bot.config import Suite
@@ -32,8 +32,17 @@ class Runner(Protocol):
     def may_leak(self, module: bytes) -> bool:
         """Check whether a new test file might change the results of other tests."""
 
-    def graft(self, path: str, base: bytes, fix: bytes) -> bytes | None:
-        """Return base's file with only the fix's test-related edits, or None if it has none."""
+    def holds_tests(self, data: bytes) -> bool:
+        """Check whether a source file has tests inside it."""
+
+    def with_tests_of(
+        self, host: Tree, donor: Tree, paths: Collection[str], *, is_forward: bool
+    ) -> Mapping[str, bytes]:
+        """Copy the parts that serve tests from the donor's files, and return those that change.
+
+        The paths are of source and build files, and the parts are such as inline tests and test
+        dependencies. `is_forward` means that the donor is the fix and the host is base.
+        """
 
     def objections(self, diff: Diff, kinds: Mapping[str, Kind]) -> Iterable[str]:
         """Yield each way in which the change tampers with how tests run, naming the file."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from bot.git import Entry, Mirror
-from bot.languages.package_managers import dependency_file
+from bot.languages.file_kinds import dependency_file
 from bot.text import decode
 
 

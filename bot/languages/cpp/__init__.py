@@ -1,10 +1,63 @@
-"""Recipes for CMake."""
+"""C, C++ and the languages that are built with them, by CMake."""
 
-from bot.config import RunnerName
-from bot.languages.cpp.cmake import is_listfile as is_manifest
-from bot.languages.cpp.recipe import declared, detect, weight
-from bot.languages.package_managers import CMAKE as PACKAGE_MANAGER
+from bot.languages.base.language import HOOK_FILES as HOOK_FILES
+from bot.languages.base.language import TASK_FILES as TASK_FILES
+from bot.languages.base.language import (
+    Language,
+    Lazy,
+    Linter,
+    PackageManager,
+    Patterns,
+    RunnerEntry,
+)
+from bot.languages.base.language import Scanner as Scanner
+from bot.languages.base.language import TaskRunner as TaskRunner
+from bot.languages.cpp.grammar import CPP, C
 
-__all__ = ["PACKAGE_MANAGER", "RUNNERS", "declared", "detect", "is_manifest", "weight"]
-
-RUNNERS: dict[RunnerName, str] = {"ctest": r"(^|[\s;&(])ctest(\s|$)"}
+LANGUAGE = Language(
+    name="C",
+    title="C and C++",
+    suffixes="c h cc cpp cxx hh hpp hxx inl cu m mm f90",
+    patterns=Patterns(
+        unindexed=r"\.pb\.(cc|h)$",
+        c_style=r"\.(c|cc|cpp|cxx|h|hpp)$",
+        directives=r"#\s*(include|embed)",
+        skips=r"\bGTEST_SKIP\b|\bDISABLED_",
+        retries=r"--repeat until-pass",
+        assertions=r"\b(EXPECT|ASSERT)_[A-Z]|\b(REQUIRE|CHECK)\(",
+    ),
+    package_managers=(
+        PackageManager(
+            manifests=("CMakeLists.txt", "*.cmake"),
+            declared=Lazy("cpp.recipe:declared"),
+            keys_snapshot=False,  # the recipe lists the downloads, and each tree configures
+        ),
+        PackageManager(
+            locks=("conan.lock",),
+            settings=("conanfile.txt", "conanfile.py", "vcpkg*.json", "subprojects/*.wrap"),
+        ),
+    ),
+    recipe=Lazy("cpp.recipe"),
+    programs=("cmake", "make", "cc", "c++"),
+    runners={
+        "ctest": RunnerEntry(
+            Lazy("cpp.runner:CTest"),
+            r"(^|[\s;&(])ctest(\s|$)",
+            also_runs=("Shell",),
+            registers_in=("CMakeLists.txt",),
+        )
+    },
+    is_native=True,
+    linters=(
+        Linter(
+            "clang-format",
+            "clang-format -i {files}",
+            r"\.(c|cc|cpp|cxx|h|hh|hpp)$",
+            ((r"\.clang-format", ""),),
+            formats=True,
+            exit_codes=(0,),
+            package="clang-format",
+        ),
+    ),
+    grammars=(C, CPP),
+)

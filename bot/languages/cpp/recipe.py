@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from bot.config import Config, Suite
-from bot.languages.base.ecosystem import Files
+from bot.languages.base.detector import Files
 from bot.languages.base.folders import run_in
 from bot.languages.cpp.cmake import CMakeCommand, commands, is_listfile
 from bot.workspace.recipe import Recipe
@@ -18,6 +18,8 @@ _REGISTERS = re.compile(r"add_test|\w+_(discover|add)_tests")
 _DOWNLOADS = ("fetchcontent_declare", "externalproject_add", "cpmaddpackage", "cpmfindpackage")
 _SWITCH = r"(BUILD|ENABLE|WITH)_?"
 _TESTS = r"(UNIT_?)?TEST(S|ING)?"
+
+is_manifest = is_listfile
 
 
 def weight(files: Files) -> int:

@@ -56,9 +56,6 @@ class CTest(PathPatternAdapter):
                 kinds[path] = "support"
         return kinds
 
-    def holds_tests(self, data: bytes) -> bool:
-        return False
-
     def with_tests_of(
         self, host: Tree, donor: Tree, paths: Collection[str], *, is_forward: bool
     ) -> Mapping[str, bytes]:

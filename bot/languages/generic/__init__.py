@@ -1,1 +1,45 @@
-"""Runners for any language: JUnit XML, TAP, and shell scripts."""
+"""What serves any language: the JUnit XML, TAP and script runners, and general tools."""
+
+from bot.languages.base.language import HOOK_FILES as HOOK_FILES
+from bot.languages.base.language import TASK_FILES as TASK_FILES
+from bot.languages.base.language import (
+    Language,
+    Lazy,
+    PackageManager,
+    Patterns,
+    RunnerEntry,
+    TaskRunner,
+)
+from bot.languages.base.language import Linter as Linter
+from bot.languages.base.language import Scanner as Scanner
+
+LANGUAGE = Language(
+    name="Any language",
+    patterns=Patterns(
+        unindexed=r"(^|/)(_?vendor(ed)?|third[_-]?party|3rdparty|c?extern|__snapshots__)/|^dist/"
+        r"|-lock\.(json|yaml)$"
+        r"|\.(lock|map|snap|svg|pot?|mo|png|jpe?g|gif|ico|pdf|zip|gz|jar|woff2?|ttf)$",
+        tool_settings=r"\.[^/]*|[^/]*\.config(\.\w+)?",
+        assertions=r"\bassert\w*",
+        launchers=r"(ba|z|da)?sh|source|\.|exec|env|time|timeout|xvfb-run|include|run",
+    ),
+    package_managers=(
+        PackageManager(
+            locks=("flake.lock", "MODULE.bazel.lock"),
+            settings=(".tool-versions", "mise.toml", ".mise.toml", "MODULE.bazel"),
+        ),
+    ),
+    leftovers=(
+        *("coverage.xml", "junit.xml", "nohup.out", ".DS_Store"),
+        *("*.bak", "*.orig", "*.rej", "*.swp", "*~"),
+    ),
+    runners={
+        "junit": RunnerEntry(Lazy("generic.runner:JUnit")),
+        "tap": RunnerEntry(Lazy("generic.runner:Tap")),
+        "script": RunnerEntry(Lazy("generic.script:Script")),
+    },
+    task_runners=(
+        TaskRunner("make", ("GNUmakefile", "makefile", "Makefile")),
+        TaskRunner("just", ("justfile", "Justfile")),
+    ),
+)

@@ -1,10 +1,55 @@
-"""Recipes for Go modules."""
+"""Go, with its modules and `go test`."""
 
-from bot.config import RunnerName
-from bot.languages.go.modules import declared, is_manifest
-from bot.languages.go.recipe import detect, weight
-from bot.languages.package_managers import GO as PACKAGE_MANAGER
+from bot.languages.base.language import HOOK_FILES as HOOK_FILES
+from bot.languages.base.language import TASK_FILES as TASK_FILES
+from bot.languages.base.language import (
+    Language,
+    Lazy,
+    Linter,
+    PackageManager,
+    Patterns,
+    RunnerEntry,
+)
+from bot.languages.base.language import Scanner as Scanner
+from bot.languages.base.language import TaskRunner as TaskRunner
+from bot.languages.go.grammar import GRAMMAR
 
-__all__ = ["PACKAGE_MANAGER", "RUNNERS", "declared", "detect", "is_manifest", "weight"]
+_FILES = r"\.go$"
+_MODULE = ((r"go\.mod", ""),)
 
-RUNNERS: dict[RunnerName, str] = {"go": r"\bgo (-C \S+ )?test\b"}
+LANGUAGE = Language(
+    name="Go",
+    suffixes="go",
+    patterns=Patterns(
+        unindexed=r"\.pb\.go$|(^|/)go\.sum$",
+        c_style=_FILES,
+        directives=r"//go:embed",
+        skips=r"\bt\.Skip(f|Now)?\(",
+        assertions=r"\bt\.(Error|Fatal)f?\(|\brequire\.[A-Z]",
+    ),
+    package_managers=(
+        PackageManager(
+            manifests=("go.mod", "go.work"),
+            locks=("go.sum", "go.work.sum"),
+            settings=(".go-version",),
+            declared=Lazy("go.modules:declared"),
+        ),
+    ),
+    recipe=Lazy("go.recipe"),
+    programs=("go",),
+    runners={"go": RunnerEntry(Lazy("go.runner:GoTest"), r"\bgo (-C \S+ )?test\b")},
+    test_programs=("gotestsum", "go-junit-report"),
+    unquoted_paths=r"//go:embed",
+    linters=(
+        Linter("gofmt", "gofmt -w {files}", _FILES, _MODULE, formats=True, exit_codes=(0,)),
+        # Go 1.19, which Debian 12 ships, exits with 2 when it has findings.
+        Linter("go vet", "go vet ./...", _FILES, _MODULE, exit_codes=(0, 1, 2)),
+        Linter(
+            "golangci-lint",
+            "golangci-lint run --max-same-issues=0 --max-issues-per-linter=0",
+            _FILES,
+            ((r"\.golangci\.\w+", ""),),
+        ),
+    ),
+    grammars=(GRAMMAR,),
+)

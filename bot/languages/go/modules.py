@@ -4,14 +4,10 @@ import posixpath
 import re
 from collections.abc import Iterator, Sequence
 
-from bot.languages.base.ecosystem import Files
+from bot.languages.base.detector import Files
 
 _IGNORED = re.compile(r"(^|/)(testdata/|vendor/|node_modules/|[._])")
 _INSTALLS = ("go", "toolchain", "require", "replace", "exclude", "use", "tool")
-
-
-def is_manifest(path: str) -> bool:
-    return path == ".go-version" or posixpath.basename(path) in ("go.mod", "go.work")
 
 
 def declared(path: str, text: str) -> set[str]:

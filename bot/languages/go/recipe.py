@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from bot.config import Config, Suite
-from bot.languages.base.ecosystem import Files
+from bot.languages.base.detector import Files
 from bot.languages.base.folders import nearest, run_in, validate_suite_path
 from bot.languages.go import modules
 from bot.workspace.recipe import Recipe
@@ -14,6 +14,10 @@ from bot.workspace.recipe import Recipe
 _COMMAND = "go test -vet=off ./..."
 # Compiling the standard library takes longer than most suites. Errors surface when tests run.
 _WARM_UP = "go list -e -export -deps -test ./... >/dev/null || true"
+
+
+def is_manifest(path: str) -> bool:
+    return path == ".go-version" or posixpath.basename(path) in ("go.mod", "go.work")
 
 
 def weight(files: Files) -> int:

@@ -1,10 +1,43 @@
-"""Recipes for Maven."""
+"""Java and the other languages of its virtual machine. Of their build tools, Maven has a recipe."""
 
-from bot.config import RunnerName
-from bot.languages.java.pom import is_pom as is_manifest
-from bot.languages.java.recipe import declared, detect, weight
-from bot.languages.package_managers import MAVEN as PACKAGE_MANAGER
+from bot.languages.base.language import HOOK_FILES as HOOK_FILES
+from bot.languages.base.language import TASK_FILES as TASK_FILES
+from bot.languages.base.language import (
+    Language,
+    Lazy,
+    PackageManager,
+    Patterns,
+    RunnerEntry,
+)
+from bot.languages.base.language import Linter as Linter
+from bot.languages.base.language import Scanner as Scanner
+from bot.languages.base.language import TaskRunner as TaskRunner
+from bot.languages.java.grammar import GRAMMAR
 
-__all__ = ["PACKAGE_MANAGER", "RUNNERS", "declared", "detect", "is_manifest", "weight"]
-
-RUNNERS: dict[RunnerName, str] = {"maven": r"\bmvnw?\b"}
+LANGUAGE = Language(
+    name="Java",
+    suffixes="java kt scala groovy clj cljc",
+    patterns=Patterns(
+        likely_tests=r"[^/]*[a-z]Tests?\.(java|kt|scala)",
+        c_style=r"\.(java|kt)$",
+        skips=r"@(Disabled|Ignore)\b",
+        retries=r"@RetryingTest\b|rerunFailingTestsCount",
+    ),
+    package_managers=(
+        PackageManager(
+            manifests=("pom.xml",),
+            settings=(".mvn/*.xml", ".mvn/maven.config", "maven-wrapper.properties"),
+            declared=Lazy("java.recipe:declared"),
+        ),
+        PackageManager(
+            manifests=("build.gradle", "build.gradle.kts", "build.sbt", "project.clj", "deps.edn"),
+            locks=("*gradle.lockfile",),
+            settings=("*.gradle", "*.gradle.kts", "*.versions.toml", "gradle*.properties", "*.sbt"),
+        ),
+    ),
+    recipe=Lazy("java.recipe"),
+    programs=("javac", "mvn"),
+    runners={"maven": RunnerEntry(Lazy("java.runner:Maven"), r"\bmvnw?\b")},
+    test_programs=("gradle", "gradlew", "mvn", "mvnw", "sbt"),
+    grammars=(GRAMMAR,),
+)

@@ -5,7 +5,7 @@ import re
 import shlex
 
 from bot.config import Config, Suite
-from bot.languages.base.ecosystem import Files
+from bot.languages.base.detector import Files
 from bot.languages.base.folders import run_in
 from bot.languages.java import pom
 from bot.workspace.recipe import Recipe
@@ -25,6 +25,8 @@ _NO_METHOD = "-Dtest=*#noSuchMethod"
 _TEST_SOURCE = re.compile(r"(^|/)src/test/.*\.(java|kt|groovy|scala)$")
 _WRAPPER = ".mvn/wrapper/maven-wrapper.properties"
 _ARTIFACTS = ("dependency", "plugin", "extension", "parent", "path")
+
+is_manifest = pom.is_pom
 
 
 def weight(files: Files) -> int:

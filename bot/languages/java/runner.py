@@ -5,7 +5,7 @@ import posixpath
 import re
 import secrets
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 
 from bot.languages.base.adapter import PathPatternAdapter, fetch_report, no_result
@@ -55,8 +55,13 @@ class Maven(PathPatternAdapter):
             for path, kind in super().classify(diff).items()
         }
 
-    def graft(self, path: str, base: bytes, fix: bytes) -> bytes | None:
-        return with_test_dependencies(base, fix) if is_pom(path) and self.owns(path) else None
+    def with_tests_of(
+        self, host: Tree, donor: Tree, paths: Collection[str], *, is_forward: bool
+    ) -> Mapping[str, bytes]:
+        """Give base the fix's new test dependencies."""
+        poms = [path for path in paths if is_forward and is_pom(path) and self.owns(path)]
+        edited = {path: with_test_dependencies(host.data(path), donor.data(path)) for path in poms}
+        return {path: data for path, data in edited.items() if data}
 
     def objections(self, diff: Diff, kinds: Mapping[str, Kind]) -> Iterator[str]:
         """Yield signs of tampering, also outside the suite's folder, where a parent POM may be."""

@@ -10,7 +10,7 @@ from typing import Any
 import yaml
 from wcmatch import glob
 
-from bot.languages.base.ecosystem import Files
+from bot.languages.base.detector import Files
 from bot.languages.base.folders import upwards
 from bot.workspace.recipe import NoRecipe
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from bot.config import Config, Suite
-from bot.languages.base.ecosystem import Files
+from bot.languages.base.detector import Files
 from bot.languages.base.folders import nearest, run_in, upwards, validate_suite_path
 from bot.languages.javascript import packages, toolchain
 from bot.languages.javascript.builds import builds
@@ -17,6 +17,8 @@ from bot.languages.javascript.suites import (
 )
 from bot.languages.javascript.toolchain import Installer
 from bot.workspace.recipe import Recipe, expand
+
+is_manifest = packages.is_manifest
 
 
 def weight(files: Files) -> int:

@@ -8,14 +8,9 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from bot.config import RunnerName
+from bot.languages.javascript import LANGUAGE
 from bot.languages.javascript.options import without_unwanted_options
 
-RUNNERS: dict[RunnerName, str] = {
-    "vitest": r"(?<![^\s/])vitest(\.m?js)?(?!\S)",
-    "jest": r"(?<![^\s/])(jest(\.js)?|(react-scripts|craco) test)(?!\S)",
-    "mocha": r"(?<![^\s/])(_|ts-)?mocha(\.js)?(?!\S)",
-    "node": r"(?<![^\s/])(node|tsx)( [^\s;&|]+)* --test(?!\S)",
-}
 # Words keep their quotes, so that the shell expands just what it would have in the script.
 _WORD = re.compile(r"""(?:[^\s'"\\;&|]|\\.|'[^']*'|"(?:[^"\\]|\\.)*"|(?<=>)&)+|[;&|\n]+""")
 _ASSIGNMENT = re.compile(r"\w+=.*", re.DOTALL)
@@ -79,7 +74,7 @@ class ScriptStep:
 
 
 def runner_in(command: str) -> RunnerName | None:
-    return next((name for name, pattern in RUNNERS.items() if re.search(pattern, command)), None)
+    return LANGUAGE.runner_in(command)
 
 
 def steps(scripts: Mapping[str, str], name: str) -> list[ScriptStep]:

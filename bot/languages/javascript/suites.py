@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from bot.config import RunnerName, Suite
-from bot.languages.base.ecosystem import Files
+from bot.languages.base.detector import Files
 from bot.languages.base.folders import nearest
 from bot.languages.javascript.packages import MANIFEST, Package, PackageIndex, parse, read_package
 from bot.languages.javascript.scripts import ScriptStep, runner_in, steps

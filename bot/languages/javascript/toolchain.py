@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from bot.languages.base.ecosystem import Files
+from bot.languages.base.detector import Files
 from bot.languages.javascript.packages import Package
 from bot.workspace.recipe import NoRecipe
 

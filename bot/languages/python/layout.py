@@ -16,7 +16,7 @@ from functools import cached_property
 from bot.languages.base.paths import folders_of, matches
 from bot.languages.base.runner import Kind
 from bot.languages.base.trees import Tree
-from bot.languages.package_managers import dependency_file
+from bot.languages.file_kinds import dependency_file
 from bot.languages.python import syntax
 
 _TEST_FOLDER = re.compile(

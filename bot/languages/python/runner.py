@@ -121,7 +121,8 @@ class PythonRunner(Adapter, ABC):
         """Write the plugin to `folder`, which goes on PYTHONPATH. Return the variables it needs."""
 
     def _only_registers_tests(self, diff: Diff, path: str) -> bool:
-        return self.graft(path, diff.base.data(path), diff.fix.data(path)) == diff.fix.data(path)
+        edited = self.with_tests_of(diff.base, diff.fix, [path], is_forward=True)
+        return edited.get(path) == diff.fix.data(path)
 
     def _layouts(self, diff: Diff) -> tuple[PythonLayout, PythonLayout]:
         return self._layout(diff.base, diff.base), self._layout(diff.fix, diff.base)

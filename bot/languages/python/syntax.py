@@ -75,3 +75,30 @@ def is_autouse(function: Function) -> bool:
         if isinstance(decorator, ast.Call)
         for keyword in decorator.keywords
     )
+
+
+def differs(one: bytes, other: bytes, ignoring_notes: bool) -> bool:
+    """Check whether two files differ in syntax. Notes are docstrings and annotations."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            trees = [ast.parse(one), ast.parse(other)]
+        first, second = (
+            ast.dump(_strip_docs_and_types(tree) if ignoring_notes else tree) for tree in trees
+        )
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return True
+    return first != second
+
+
+def _strip_docs_and_types(tree: ast.Module) -> ast.Module:
+    """Remove docstrings, function annotations and any final `return None` from the tree."""
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef):
+            node.body = node.body[ast.get_docstring(node) is not None :]
+        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+            node.returns = None
+            if node.body and isinstance(last := node.body[-1], ast.Return):
+                node.body = node.body[:-1] if ast.unparse(last) == "return None" else node.body
+        if isinstance(node, ast.arg):
+            node.annotation = None
+    return tree

@@ -9,16 +9,12 @@ from typing import Any
 
 from wcmatch import glob
 
-from bot.languages.base.ecosystem import Files
+from bot.languages.base.detector import Files
 from bot.languages.base.folders import nearest
 from bot.languages.base.manifests import Table, load_toml, table
 
 TOOLCHAIN_FILES = ("rust-toolchain", "rust-toolchain.toml")
 _IGNORED = re.compile(r"(^|/)(vendor|node_modules|target|test[-_]?data|fixtures|third[-_]party)/")
-
-
-def is_manifest(path: str) -> bool:
-    return posixpath.basename(path) in ("Cargo.toml", *TOOLCHAIN_FILES)
 
 
 def declared(path: str, text: str) -> set[str]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from tree_sitter import Node
 
+from bot.languages.rust.grammar import GRAMMAR
 from bot.languages.syntax.grammars import tree
 
 _COMMENTS = ("line_comment", "block_comment")
@@ -49,12 +50,12 @@ class ItemScope:
 
 
 def top_scope(data: bytes) -> ItemScope:
-    return _scope(tree("rust", data).children, 0, data, 0)
+    return _scope(tree(GRAMMAR, data).children, 0, data, 0)
 
 
 def bare_code(data: bytes) -> str:
     """Return the code without comments or any space between tokens."""
-    tokens, waiting = [], [tree("rust", data)]
+    tokens, waiting = [], [tree(GRAMMAR, data)]
     while waiting:
         if (node := waiting.pop()).type in _COMMENTS:
             continue

@@ -1,24 +1,25 @@
 """Building a Cargo recipe from the config and the repository's crates."""
 
+import posixpath
 import re
 import shlex
 from collections.abc import Iterator, Sequence
 
-from bot.config import Config, RunnerName, Suite
-from bot.languages.base.ecosystem import Files
+from bot.config import Config, Suite
+from bot.languages.base.detector import Files
 from bot.languages.base.folders import nearest, run_in, validate_suite_path
 from bot.languages.base.manifests import table
-from bot.languages.package_managers import RUST as PACKAGE_MANAGER
 from bot.languages.rust import toolchain
-from bot.languages.rust.crates import Crates, declared, is_manifest
+from bot.languages.rust.crates import TOOLCHAIN_FILES, Crates
 from bot.workspace.recipe import Recipe, expand
 
-__all__ = ["PACKAGE_MANAGER", "RUNNERS", "declared", "detect", "is_manifest", "weight"]
-
-RUNNERS: dict[RunnerName, str] = {"cargo": r"\bcargo( [+-]\S+)* (test|t)\b"}
 _PATH = f"{toolchain.LINK}/bin:$PATH"
 # Every tree gets a copy of `target`, most of which would be incremental and debug data.
 _ENV = {"PATH": _PATH, "CARGO_INCREMENTAL": "0", "CARGO_PROFILE_DEV_DEBUG": "0"}
+
+
+def is_manifest(path: str) -> bool:
+    return posixpath.basename(path) in ("Cargo.toml", *TOOLCHAIN_FILES)
 
 
 def weight(files: Files) -> int:

@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Iterator
 
 from bot.config import PATHS
-from bot.languages.base.ecosystem import Files
+from bot.languages.base.detector import Files
 from bot.languages.base.manifests import load_toml, table
 from bot.languages.rust.crates import TOOLCHAIN_FILES
 

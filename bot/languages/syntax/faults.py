@@ -1,36 +1,23 @@
 """Detecting a syntax error that a change to a file has introduced."""
 
-import ast
-import warnings
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from tree_sitter import Node
 
+from bot.languages.base.grammar import Grammar, SyntaxFault
 from bot.languages.syntax.grammars import grammar_of, tree
-
-
-@dataclass(frozen=True)
-class SyntaxFault:
-    line: int
-    cause: str = ""
 
 
 def find_new_fault(path: str, before: str, after: str) -> SyntaxFault | None:
     old, new = (text.encode(errors="replace") for text in (before, after))
-    grammar = grammar_of(path, new)
+    if not (grammar := grammar_of(path, new)):
+        return None
     fault = _added(grammar, old, new)
-    if grammar != "python" or _python_error(before):
-        return fault
-    # The grammar lets bad indentation pass, and our own Python may be older than the project's.
-    error = _python_error(after)
-    if error and (fault or isinstance(error, IndentationError)):
-        return SyntaxFault(error.lineno or 1, error.msg)
-    return fault if error else None
+    return grammar.confirm_fault(before, after, fault) if grammar.confirm_fault else fault
 
 
-def _added(grammar: str, old: bytes, new: bytes) -> SyntaxFault | None:
+def _added(grammar: Grammar, old: bytes, new: bytes) -> SyntaxFault | None:
     errors = list(_errors(tree(grammar, new)))
     known = list(_errors(tree(grammar, old))) if errors else []
     if len(errors) <= len(known):
@@ -61,14 +48,3 @@ def _errors(root: Node) -> Iterator[Node]:
             pending += [(node, True)] * node.is_error + [(child, False) for child in inner[::-1]]
         else:
             yield node
-
-
-def _python_error(text: str) -> SyntaxError | None:
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            ast.parse(text.removeprefix("\ufeff"))
-    except SyntaxError as error:
-        return error
-    except (ValueError, RecursionError, MemoryError):
-        return SyntaxError("Python cannot read it")
-    return None

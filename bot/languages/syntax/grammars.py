@@ -1,46 +1,31 @@
-"""Choosing the tree-sitter grammar for a file. Each is loaded on first use."""
+"""Choosing a file's grammar, parsing with it, and resolving its imports."""
 
+import pkgutil
 import posixpath
 import re
-from collections.abc import Iterator
-from functools import cache
-from importlib import import_module
+from collections.abc import Collection, Iterator
+from functools import cache, lru_cache
 from importlib.resources import files
 
 from tree_sitter import Language, Node, Parser, Query, QueryCursor
 
+from bot.languages import LANGUAGES
+from bot.languages.base.grammar import FileIndex, Grammar
 from bot.text import decode
 
 LARGEST = 1_000_000
 
-_SUFFIXES = {
-    "python": ".py .pyi",
-    "javascript": ".js .jsx .mjs .cjs",
-    "typescript": ".ts .mts .cts",
-    "tsx": ".tsx",
-    "go": ".go",
-    "rust": ".rs",
-    "java": ".java",
-    "c": ".c .h",
-    "cpp": ".cc .cpp .cxx .c++ .hh .hpp .hxx .h++ .ipp .tpp",
-}
-_GRAMMARS = {suffix: name for name, listed in _SUFFIXES.items() for suffix in listed.split()}
-_QUERIES = {
-    "typescript": ("javascript", "typescript"),
-    "tsx": ("javascript", "typescript"),
-    "cpp": ("c", "cpp"),
-}
-_ONLY_IN_CPP = re.compile(rb"^[ \t]*(?:template ?<|(?:namespace|class) \w+\s*[{:;])|\bstd::", re.M)
+_GRAMMARS = [grammar for language in LANGUAGES.values() for grammar in language.grammars]
+_BY_SUFFIX = {suffix: grammar for grammar in _GRAMMARS for suffix in grammar.suffixes}
 
 
-def has_grammar(path: str) -> bool:
-    return bool(grammar_of(path))
-
-
-def grammar_of(path: str, data: bytes = b"") -> str:
-    """Return a file's grammar name, or "". C and C++ share `.h`, so there the content decides."""
+def grammar_of(path: str, data: bytes = b"") -> Grammar | None:
+    """Return a file's grammar. Where two share a suffix, the content decides."""
     suffix = posixpath.splitext(path)[1]
-    return "cpp" if suffix == ".h" and _ONLY_IN_CPP.search(data) else _GRAMMARS.get(suffix, "")
+    for grammar in _GRAMMARS if data else ():
+        if any(suffix == shared and re.search(sign, data) for shared, sign in grammar.claims):
+            return grammar
+    return _BY_SUFFIX.get(suffix)
 
 
 def source(data: bytes) -> bytes:
@@ -48,25 +33,51 @@ def source(data: bytes) -> bytes:
     return decode(data).encode() if b"\0" in data[:64] else data
 
 
-def tree(grammar: str, data: bytes) -> Node:
+def tree(grammar: Grammar, data: bytes) -> Node:
     return Parser(_language(grammar)).parse(data).root_node
 
 
-def matches(grammar: str, root: Node) -> Iterator[dict[str, Node]]:
-    """Yield the captures of each match of the grammar's queries, which are in queries/."""
+def matches(grammar: Grammar, root: Node) -> Iterator[dict[str, Node]]:
+    """Yield the captures of each match of the grammar's queries."""
     for _, captures in QueryCursor(_query(grammar)).matches(root):
         yield {name: nodes[0] for name, nodes in captures.items()}
 
 
 @cache
-def _language(grammar: str) -> Language:
-    if grammar in ("typescript", "tsx"):
-        return Language(getattr(import_module("tree_sitter_typescript"), f"language_{grammar}")())
-    return Language(import_module(f"tree_sitter_{grammar}").language())
+def _language(grammar: Grammar) -> Language:
+    return Language(pkgutil.resolve_name(grammar.parser)())
 
 
 @cache
-def _query(grammar: str) -> Query:
-    folder = files(__package__) / "queries"
-    texts = [(folder / f"{name}.scm").read_text() for name in _QUERIES.get(grammar, (grammar,))]
+def _query(grammar: Grammar) -> Query:
+    texts = [(files("bot.languages") / path).read_text() for path in grammar.queries]
     return Query(_language(grammar), "\n".join(texts))
+
+
+def resolve_import(importer: str, spec: str, paths: Collection[str]) -> list[str]:
+    """Return the repository's files that an import refers to; none for an external one.
+
+    Pass the same `paths` object each time, since its index is cached.
+    """
+    grammar = grammar_of(importer)
+    found = grammar.resolve(importer, spec, _files(_IdentityKey(paths))) if grammar else []
+    return [path for path in found if path != importer]
+
+
+class _IdentityKey:
+    """A cache key that compares paths by identity, so its cost does not grow with their number."""
+
+    def __init__(self, paths: Collection[str]) -> None:
+        self.paths = paths
+        self._key = id(paths), len(paths)
+
+    def __hash__(self) -> int:
+        return hash(self._key)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _IdentityKey) and self._key == other._key
+
+
+@lru_cache(maxsize=4)
+def _files(same: _IdentityKey) -> FileIndex:
+    return FileIndex(same.paths)

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 
 from tree_sitter import Node
 
+from bot.languages.base.grammar import node_text
 from bot.languages.syntax.grammars import grammar_of, matches, source, tree
 
 LONGEST_HEADING = 140
@@ -46,12 +47,13 @@ class Parsed:
 
 def outline(path: str, data: bytes) -> Parsed:
     data = source(data)
-    grammar = grammar_of(path, data)
+    if not (grammar := grammar_of(path, data)):
+        return Parsed()
     found = list(matches(grammar, tree(grammar, data)))
     imports = sorted(
         (each for each in found if "import" in each), key=lambda m: m["import"].start_byte
     )
-    specs = (spec for each in imports for spec in _specs(each))
+    specs = (spec for each in imports for spec in grammar.imports(each))
     # A function that is assigned to a variable matches as both, and the first is kept.
     named = sorted(
         (m for m in found if "name" in m), key=lambda m: (_source_order(m), "variable" in m)
@@ -84,7 +86,7 @@ def _definition(
     match: dict[str, Node], kind: str, outer: Definition | None, data: bytes
 ) -> Definition | None:
     node, named = match[kind], _declarator_name(match["name"])
-    owner, name = ("", _text(named)[1:-1]) if kind == "test" else _split(named)
+    owner, name = ("", node_text(named)[1:-1]) if kind == "test" else _split(named)
     if not name:
         return None
     if "owner" in match:
@@ -113,7 +115,7 @@ def _declarator_name(node: Node) -> Node:
 
 def _split(node: Node) -> tuple[str, str]:
     """Split `Stack<T>::push` or `Stack.prototype.push` into its owner, if any, and its name."""
-    found = _LAST_NAME.search(_text(node)[-200:].replace(".prototype.", "."))
+    found = _LAST_NAME.search(node_text(node)[-200:].replace(".prototype.", "."))
     if not found:
         return "", ""
     return "" if found[1] in (None, "exports", "module", "this") else found[1], found[2]
@@ -137,35 +139,3 @@ def _heading(kind: str, node: Node, named: Node, data: bytes) -> str:
     text = " ".join(data[start:end].decode(errors="replace").split())
     text = text.replace("( ", "(").replace(", )", ")").replace(" )", ")").rstrip(" {:;")
     return text if len(text) <= LONGEST_HEADING else f"{text[:LONGEST_HEADING]}…"
-
-
-def _specs(match: dict[str, Node]) -> Iterator[str]:
-    node = match["import"]
-    if "from" in match:
-        module = _text(match["from"])
-        yield f"{module}{'' if module.endswith('.') else '.'}{_text(node)}"
-    elif "mod" in match:
-        yield f"self::{_text(node)}"
-    elif "use" in match:
-        yield from _expand_use(node)
-    elif spec := _text(node).strip("\"'`<>"):
-        yield spec
-
-
-def _expand_use(root: Node) -> Iterator[str]:
-    """Expand a Rust `use` tree: `a::{b, c::d}` yields `a::b` and `a::c::d`."""
-    pending = [("", root)]
-    while pending:
-        prefix, node = pending.pop()
-        path = node.child_by_field_name("path")
-        if node.type == "scoped_use_list":
-            pending.append((f"{prefix}{_text(path)}::" if path else prefix, node.children[-1]))
-        elif node.type == "use_list":
-            pending += [(prefix, each) for each in node.named_children[::-1] if not each.is_extra]
-        else:
-            used = prefix + _text(path if path and node.type == "use_as_clause" else node)
-            yield used.removesuffix("::self").removesuffix("::*")
-
-
-def _text(node: Node) -> str:
-    return (node.text or b"").decode(errors="replace")

@@ -17,8 +17,9 @@ from functools import cache
 from pathlib import Path
 from typing import TypeVar
 
-from bot.languages.syntax.faults import SyntaxFault, find_new_fault
-from bot.languages.syntax.grammars import LARGEST, has_grammar
+from bot.languages.base.grammar import SyntaxFault
+from bot.languages.syntax.faults import find_new_fault
+from bot.languages.syntax.grammars import LARGEST, grammar_of
 from bot.languages.syntax.outline import Parsed, outline
 
 LEAST_SECONDS = 1.0
@@ -37,7 +38,7 @@ def new_fault(path: str, before: str, after: str) -> SyntaxFault | None:
 
 
 def _run_if_parsable(function: Callable[..., _T], path: str, *texts: str | bytes) -> _T | None:
-    if not has_grammar(path) or max(map(len, texts)) > LARGEST:
+    if not grammar_of(path) or max(map(len, texts)) > LARGEST:
         return None
     return run_isolated(function, path, *texts)
 

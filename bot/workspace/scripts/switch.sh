@@ -1,9 +1,9 @@
 # Make the files those of $tree, touching only the ones that differ, and give the clone a new .git
 # whose HEAD is $base. Files that git does not track stay. Prints PATH.
 #
-# Given: base, tree, shallow, tags, excludes, stale_attachments (the snapshot's submodules and LFS
-# files that this tree does not have), forget (set if nothing in the store is to be used), and
-# prune (set if the store also holds what is not in base's past).
+# Given: base, tree, shallow, tags, excludes, bytecode (as in FileRules), stale_attachments (the
+# snapshot's submodules and LFS files that this tree does not have), forget (set if nothing in the
+# store is to be used), and prune (set if the store also holds what is not in base's past).
 
 if [ ! -e "$store/HEAD" ]; then
   git init --quiet --bare --template= "$store"
@@ -39,13 +39,16 @@ if [ -n "$prune" ]; then
   mv "$store/kept" "$store/objects"
 fi
 
-# Python trusts bytecode whose source has the same size and the same time, to the second.
+# Delete what was compiled from the files that change, since it may still look up to date.
 stale=()
-while IFS= read -r -d '' path; do
-  path=./$path
-  name=${path##*/}
-  if [[ $name == *.py ]]; then stale+=("${path%/*}/__pycache__/${name%.py}".*.pyc); fi
-done < <(ours diff-index --name-only -z "$tree")
+for ((i = 0; i < ${#bytecode[@]}; i += 3)); do
+  suffix=${bytecode[i]} folder=${bytecode[i + 1]} ending=${bytecode[i + 2]}
+  while IFS= read -r -d '' path; do
+    path=./$path
+    name=${path##*/}
+    if [[ $name == *"$suffix" ]]; then stale+=("${path%/*}/$folder/${name%"$suffix"}"$ending); fi
+  done < <(ours diff-index --name-only -z "$tree")
+done
 if [ ${#stale[@]} -gt 0 ]; then
   printf '%s\0' "${stale[@]}" | xargs -0 rm -f
   printf '%s\0' "${stale[@]%/*}" | xargs -0 rmdir 2>/dev/null || true

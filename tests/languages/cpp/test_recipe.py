@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bot.config import Config, Suite, parse_config
-from bot.languages import cpp
 from bot.languages.cpp.cmake import commands
+from bot.languages.cpp.recipe import declared
 from bot.languages.detect import recipe_for
 from bot.workspace import NoRecipe
 
@@ -53,7 +53,7 @@ def test_what_the_config_gives_is_kept():
 
 def test_another_download_needs_another_set_up():
     one, two = (f"{TESTED}FetchContent_Declare(z\n  GIT_TAG v{n})" for n in (1, 2))
-    assert cpp.declared("CMakeLists.txt", two) == {"fetchcontent_declare(z GIT_TAG v2)"}
+    assert declared("CMakeLists.txt", two) == {"fetchcontent_declare(z GIT_TAG v2)"}
     recipes = [recipe_for({"CMakeLists.txt": text}, Config()) for text in (one, two)]
     assert recipes[0].tools != recipes[1].tools
 

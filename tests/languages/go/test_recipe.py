@@ -2,8 +2,8 @@ import pytest
 
 from bot.config import Config, parse_config
 from bot.errors import ConfigError
-from bot.languages import go
 from bot.languages.detect import recipe_for
+from bot.languages.go.modules import declared
 
 MODULE = {"go.mod": "module example.test/a\n", "a_test.go": ""}
 
@@ -63,4 +63,4 @@ def test_the_config_has_the_last_word():
 def test_only_what_gets_installed_is_declared():
     text = "module a\ntoolchain go1.22.1\nrequire (\n\tb v1.0.0 // indirect\n)\nretract v0.1.0\n"
 
-    assert go.declared("go.mod", text) == {"toolchain go1.22.1", "require b v1.0.0"}
+    assert declared("go.mod", text) == {"toolchain go1.22.1", "require b v1.0.0"}

@@ -1,6 +1,6 @@
 from bot.config import Config, Suite, parse_config
-from bot.languages import java
 from bot.languages.detect import recipe_for
+from bot.languages.java import recipe as java
 
 MODULES = {"pom.xml": "", "core/pom.xml": "", "core/src/test/java/SumTest.java": ""}
 WRAPPER = {"mvnw": "", ".mvn/wrapper/maven-wrapper.properties": ""}

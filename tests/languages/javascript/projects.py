@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from bot.config import Config
 from bot.git import Mirror, Remote
 from bot.languages.base.results import EVERYTHING, TimeLimits
+from bot.languages.dependencies import FILE_RULES
 from bot.languages.detect import find_recipe
 from bot.languages.runners import runners_for
 from bot.proof import Prover
@@ -110,7 +111,7 @@ async def detected(folder, files, provider=None):
         run_context = RunContext(database, Journal(database, "test-run"), Redactor())
         provider = provider or LocalProvider(folder / "sandboxes")
         workspace = await Workspace.prepare(
-            provider, mirror, base, recipe, run_context, repository="calc"
+            provider, mirror, base, recipe, run_context, rules=FILE_RULES, repository="calc"
         )
         yield Bench(workspace, Prover(workspace))
     finally:

@@ -6,7 +6,7 @@ import pytest
 from bot.config import Config, parse_config
 from bot.errors import ConfigError
 from bot.languages.detect import recipe_for
-from bot.languages.javascript import declared
+from bot.languages.javascript.packages import declared
 from bot.workspace import NoRecipe
 from tests.repos import Repo
 

@@ -8,6 +8,7 @@ import pytest
 
 from bot.git import Mirror, Remote
 from bot.languages.base.results import EVERYTHING, NoResult
+from bot.languages.dependencies import FILE_RULES
 from bot.languages.detect import find_recipe, read_config
 from bot.languages.python.report import read_report
 from bot.languages.runners import runners_for
@@ -52,7 +53,7 @@ async def detected(folder, files):
         run_context = RunContext(database, Journal(database, "test-run"), Redactor())
         provider = LocalProvider(folder / "sandboxes")
         workspace = await Workspace.prepare(
-            provider, mirror, base, recipe, run_context, repository="shop"
+            provider, mirror, base, recipe, run_context, rules=FILE_RULES, repository="shop"
         )
         yield Bench(workspace, Prover(workspace))
     finally:

@@ -4,7 +4,7 @@ import pytest
 
 from bot.config import Config, parse_config
 from bot.languages.detect import recipe_for
-from bot.languages.rust import recipe as rust
+from bot.languages.rust.crates import declared
 from tests.languages.rust.projects import CALC, manifest
 
 
@@ -67,14 +67,14 @@ def test_a_root_package_default_members_and_the_config_say_which_are_tested():
 )
 def test_a_malformed_manifest_is_left_for_cargo_to_explain(text):
     assert suites({"Cargo.toml": text}) == [(".", "cargo test")]
-    assert rust.declared("Cargo.toml", text) == set()
+    assert declared("Cargo.toml", text) == set()
 
 
 def test_only_what_gets_installed_is_declared():
-    before = rust.declared("Cargo.toml", manifest(more='[dependencies]\na = "1"\n'))
+    before = declared("Cargo.toml", manifest(more='[dependencies]\na = "1"\n'))
     after = manifest(more='[dependencies]\na = "1"\n[dev-dependencies]\nb = "2"\n')
 
-    assert rust.declared("Cargo.toml", after.replace("0.1.0", "0.2.0")) - before == {'b "2"'}
+    assert declared("Cargo.toml", after.replace("0.1.0", "0.2.0")) - before == {'b "2"'}
 
 
 @pytest.fixture

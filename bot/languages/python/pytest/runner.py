@@ -3,7 +3,7 @@
 import posixpath
 import re
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from importlib.resources import files
 
 from bot.languages.base.paths import join
@@ -21,9 +21,13 @@ class Pytest(PythonRunner):
     NAME = "pytest"
     DEFAULT_COMMAND = "python -m pytest"
 
-    def graft(self, path: str, base: bytes, fix: bytes) -> bytes | None:
-        is_settings = posixpath.basename(path) in settings.FILES
-        return settings.with_markers(path, base, fix) if is_settings else None
+    def with_tests_of(
+        self, host: Tree, donor: Tree, paths: Collection[str], *, is_forward: bool
+    ) -> Mapping[str, bytes]:
+        """Give base the fix's markers."""
+        ours = [p for p in paths if is_forward and posixpath.basename(p) in settings.FILES]
+        edited = {p: settings.with_markers(p, host.data(p), donor.data(p)) for p in ours}
+        return {path: data for path, data in edited.items() if data}
 
     def _objections(self, diff: Diff, before: PythonLayout, after: PythonLayout) -> Iterator[str]:
         command = f"{self._command} {self.env.get('PYTEST_ADDOPTS', '')}"

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from importlib.resources import files as package_files
 
 from bot.config import Config, Suite
-from bot.languages.base.ecosystem import Files
+from bot.languages.base.detector import Files
 from bot.languages.base.folders import validate_suite_path
 from bot.languages.python.recipe import commands, suites
 from bot.languages.python.recipe.project import PythonProject, is_project, read_project, within

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from bot.languages.base.ecosystem import Files
+from bot.languages.base.detector import Files
 from bot.languages.base.manifests import table
 from bot.languages.python.recipe.manifests import (
     Lists,

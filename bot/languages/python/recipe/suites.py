@@ -6,21 +6,18 @@ import shlex
 from collections import Counter
 
 from bot.config import RunnerName, Suite
-from bot.languages.base.ecosystem import Files
+from bot.languages.base.detector import Files
+from bot.languages.python import LANGUAGE
+from bot.languages.python.pytest.settings import OWN_FILES
 from bot.languages.python.recipe.project import is_manifest, within
 
-RUNNERS: dict[RunnerName, str] = {
-    "pytest": r"\bpy\.?test\b",
-    "django": r"\b(manage\.py|django-admin) +test\b|-m +django +test\b",
-    "unittest": r"-m +unittest\b",
-}
-_PYTEST_FILES = ("conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml")
+_PYTEST_FILES = ("conftest.py", *OWN_FILES)
 _FOUND_BY_PYTEST = re.compile(r"(^|/)(test_[^/]*|[^/]*_test)\.py$")
 _FOUND_BY_UNITTEST = re.compile(r"(^|/)test\w*\.py$")
 
 
 def named_in(command: str | None) -> RunnerName | None:
-    return next((name for name, sign in RUNNERS.items() if re.search(sign, command or "")), None)
+    return LANGUAGE.runner_in(command or "")
 
 
 def complete(suite: Suite, files: Files, project: Files, python: str) -> Suite:
@@ -47,7 +44,8 @@ def _runner(here: Files, project: Files) -> RunnerName:
     script = _django_script(here)
     if script and (script != "runtests.py" or "django" in said.lower()):
         return "django"
-    is_meant = re.search(RUNNERS["unittest"], said) or not any(map(_FOUND_BY_PYTEST.search, here))
+    is_named = re.search(LANGUAGE.runners["unittest"].command, said)
+    is_meant = is_named or not any(map(_FOUND_BY_PYTEST.search, here))
     return "unittest" if is_meant and len(_import_roots(here)) == 1 else "pytest"
 
 

@@ -1,6 +1,7 @@
-"""Finding the versions of a Python tool and its plugins that a repository asks for. Pure."""
+"""Installing a tool from PyPI, for any language, at the version that the repository asks for."""
 
 import re
+import shlex
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
@@ -9,7 +10,7 @@ import yaml
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
-from bot.checks.tools import HOOKS, Tool
+from bot.languages.base.language import HOOK_FILES, Linter
 from bot.languages.base.manifests import load_toml
 
 LISTS = (
@@ -21,9 +22,32 @@ _REQUIREMENT = re.compile(
     r"""\s*(?=$|["';#\\])""",
     re.MULTILINE,
 )
+_PYTHON = '"$(command -v python || command -v python3)"'
 
 
-def requirements(tool: Tool, files: Mapping[str, str]) -> list[str]:
+def install(name: str, requirements: list[str]) -> str:
+    """Return a set-up command that installs a tool apart from the project's own packages.
+
+    It is kept as one tar file, since every tree copies it. A failure must not fail set-up; it shows
+    later as a check that was not run.
+    """
+    wanted = f'--target "$HOME/checks/{name}" {shlex.join(requirements)}'
+    return (
+        f"cd; {{ if command -v uv >/dev/null; then uv pip install --no-cache --python {_PYTHON} "
+        f"{wanted}; else {_PYTHON} -m pip install --no-cache-dir {wanted}; fi && "
+        f"tar -C checks -cf checks/{name}.tar {name}; }} || true; rm -rf checks/{name}"
+    )
+
+
+def unpack(name: str) -> str:
+    folder = f"$HOME/checks/{name}"
+    return (
+        f'[ -d "{folder}" ] || tar -C "$HOME/checks" -xf "{folder}.tar"; '
+        f'export PATH="{folder}/bin:$PATH" PYTHONPATH="{folder}${{PYTHONPATH:+:$PYTHONPATH}}"'
+    )
+
+
+def requirements(tool: Linter, files: Mapping[str, str]) -> list[str]:
     """Return the pip requirements for a tool and its plugins.
 
     A pre-commit hook's version wins, since contributors are held to it; then a lock file's, then a
@@ -43,7 +67,7 @@ def requirements(tool: Tool, files: Mapping[str, str]) -> list[str]:
 
 
 def _from_hooks(package: str, files: Mapping[str, str]) -> Iterator[Requirement]:
-    for text in (text for path, text in files.items() if re.fullmatch(HOOKS, path)):
+    for text in (text for path, text in files.items() if re.fullmatch(HOOK_FILES, path)):
         with suppress(yaml.YAMLError, LookupError, TypeError, AttributeError):
             for repo in yaml.load(text, yaml.BaseLoader)["repos"]:
                 hooks = [h for h in repo["hooks"] if re.fullmatch(f"{package}(-.+)?", h["id"])]

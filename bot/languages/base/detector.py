@@ -3,23 +3,15 @@
 from collections.abc import Mapping
 from typing import Protocol
 
-from bot.config import Config, RunnerName
-from bot.languages.package_managers import PackageManager
+from bot.config import Config
 from bot.workspace.recipe import Recipe
 
 Files = Mapping[str, str]
 """Every path in a tree, with the text of those for which some `is_manifest` holds."""
 
 
-class Ecosystem(Protocol):
+class Detector(Protocol):
     """A module of pure functions that detects one language's recipe."""
-
-    @property
-    def RUNNERS(self) -> Mapping[RunnerName, str]:
-        """The language's test runners, each with a regex that finds it in a command."""
-
-    @property
-    def PACKAGE_MANAGER(self) -> PackageManager: ...
 
     def is_manifest(self, path: str) -> bool:
         """Check whether `detect` needs this file's text."""
@@ -30,8 +22,5 @@ class Ecosystem(Protocol):
     def detect(self, files: Files, config: Config) -> Recipe | None:
         """Build a recipe from the config's `setup`, `build`, `env` and `test`, filling gaps.
 
-        Any suite in the config that names a runner names one of this ecosystem's.
+        Any suite in the config that names a runner names one of this language's.
         """
-
-    def declared(self, path: str, text: str) -> set[str]:
-        """Return a line for each entry in a manifest that decides what gets installed."""

@@ -1,11 +1,12 @@
-"""Parsing the output of linters and type checkers. Pure."""
+"""Reading a linter's complaints from its output, and deciding which of them are new. Pure."""
 
 import posixpath
 import re
-from collections.abc import Collection, Iterator
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass
 from urllib.parse import unquote
 
-from bot.checks.new_findings import Complaint
 from bot.text import printable
 
 _FORMS = (
@@ -16,6 +17,51 @@ _FORMS = (
 _UNDER_A_PATH = re.compile(r"\s+(?P<line>\d+):\d+\s+(?P<message>(?:error|warning)\s.+)")
 _UNDER_A_MESSAGE = re.compile(r"\s*--> (?P<path>[^:]+):(?P<line>\d+):\d+")
 _NOTE = re.compile(r"(note|information):")
+_POSITION = re.compile(r"(?<![A-Za-z\d])\d+")  # but not the digits of a rule's name, as in E501
+
+
+@dataclass(frozen=True)
+class Complaint:
+    path: str
+    line: int
+    message: str
+    code: str = ""
+    """The source text of the line."""
+
+    @property
+    def message_without_numbers(self) -> str:
+        return _POSITION.sub("#", self.message)
+
+
+_MATCH_KEYS: Sequence[Callable[[Complaint], tuple[str, ...]]] = (
+    # The same line, anywhere in the same file.
+    lambda c: (c.message_without_numbers, c.code.strip(), c.path),
+    # The same line, moved to another file.
+    lambda c: (c.message_without_numbers, c.code.strip()),
+    # An edited line with the same problem as before.
+    lambda c: (c.message_without_numbers, c.path),
+)
+
+
+def introduced(before: Sequence[Complaint], after: Sequence[Complaint]) -> list[Complaint]:
+    """Return the complaints that are new, ignoring line numbers. An old one cancels at most one."""
+    old, new = list(before), list(after)
+    for key in _MATCH_KEYS:
+        old, new = _unmatched(old, new, key), _unmatched(new, old, key)
+    return new
+
+
+def _unmatched(
+    these: Sequence[Complaint],
+    those: Sequence[Complaint],
+    key: Callable[[Complaint], tuple[str, ...]],
+) -> list[Complaint]:
+    spare, left = Counter(map(key, those)), []
+    for each in these:
+        spare[key(each)] -= 1
+        if spare[key(each)] < 0:
+            left.append(each)
+    return left
 
 
 def complaints(output: str, root: str, paths: Collection[str]) -> Iterator[Complaint]:

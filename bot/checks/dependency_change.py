@@ -1,22 +1,14 @@
 """Deciding which of an audit's advisories a change introduced. Pure."""
 
-from collections.abc import Collection, Iterator, Mapping
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping
 
-from bot.checks.audit.commands import ECOSYSTEMS
-from bot.checks.audit.packages import (
-    Pin,
-    graph_of,
-    is_met,
-    line_of,
-    normalise_name,
-    package_names,
-    pins,
-    reachable,
-)
-from bot.checks.audit.reports import AuditReport, InstalledPackage
-from bot.languages.package_managers import is_lock_file
+from bot.languages.base.audit import Auditor, AuditReport, InstalledPackage, Pin
+from bot.languages.file_kinds import dependency_file, is_lock_file
 
 Texts = Mapping[str, str]
+Graph = dict[str, set[str]]
+"""Each package's direct dependencies. An extra is a node of its own: `requests[socks]`."""
 
 
 class DependencyChange:
@@ -26,12 +18,11 @@ class DependencyChange:
     """
 
     def __init__(
-        self, ecosystem: str, before: Texts, after: Texts, installed: Collection[InstalledPackage]
+        self, auditor: Auditor, before: Texts, after: Texts, installed: Collection[InstalledPackage]
     ) -> None:
-        self._ecosystem = ecosystem
-        self._kind = ECOSYSTEMS[ecosystem]
+        self._auditor = auditor
         self._before, self._after = before, after
-        self._graph = graph_of(ecosystem, installed)
+        self._graph = _graph(auditor, installed)
         self._had = set(self._pins(before))
         self._locked = {p: path for p, path in self._pins(after).items() if p not in self._had}
         new = {
@@ -39,42 +30,37 @@ class DependencyChange:
             for path in sorted(after.keys() & before.keys())
             for entry in self._declared(after, path) - self._declared(before, path)
         }
-        met = [entry for entry in new if ecosystem != "python" or is_met(entry, installed)]
-        self._asked = {
-            name: new[entry] for entry in met for name in package_names(ecosystem, entry)
-        }
+        met = [entry for entry in new if auditor.is_met(entry, installed)]
+        self._asked = {name: new[entry] for entry in met for name in auditor.package_names(entry)}
         self._unmet = {
-            name for entry in new.keys() - met for name in package_names(ecosystem, entry)[:1]
+            name for entry in new.keys() - met for name in auditor.package_names(entry)[:1]
         }
         entries = (entry for path in before for entry in self._declared(before, path))
-        old = {name for entry in entries for name in package_names(ecosystem, entry)}
+        old = {name for entry in entries for name in auditor.package_names(entry)}
         # A lock file says exactly what was there. Without one, it is what base's manifests reach.
-        kept = set() if self._had else reachable(self._graph, old, avoiding=self._asked)
+        kept = set() if self._had else _reachable(self._graph, old, avoiding=self._asked)
         self._brought = {
             name: root
             for root in sorted(self._asked)
-            for name in reachable(self._graph, [root], kept)
+            for name in _reachable(self._graph, [root], kept)
         } | {name: name for name in self._asked}
 
     def findings(self, report: AuditReport) -> Iterator[tuple[str, int, str]]:
         for each in report.advisories:
-            name = normalise_name(self._ecosystem, each.name)
+            name = self._auditor.normalise(each.name)
             if blamed := self._introduced_by(name, each.version):
                 path, root = blamed
                 package = f"{name} {each.version}".strip()
                 through = f", which {root} brings," if root != name else ""
-                line = line_of(root, self._after[path], self._before.get(path, ""))
+                line = _line_of(root, self._after[path], self._before.get(path, ""))
                 yield path, line, f"{package}{through} has a known vulnerability: {each.text}"
 
     def unaudited(self, report: AuditReport) -> list[str]:
-        """Return the changed packages that the audit did not cover.
-
-        pip-audit sees only what is installed. The other tools read the lock file.
-        """
+        """Return the changed packages that the audit did not cover."""
         locked = {name for name, _ in self._locked}
         wanted = {name for name in self._asked if "[" not in name}
-        if self._ecosystem == "python":
-            skipped = {normalise_name("python", name) for name in report.skipped}
+        if not self._auditor.READS_LOCK_FILE:
+            skipped = {self._auditor.normalise(name) for name in report.skipped}
             absent = (wanted | locked) - self._graph.keys()
             return sorted(self._unmet | absent | skipped & (self._brought.keys() | locked))
         return sorted(wanted - self._graph.keys() - locked - {name for name, _ in self._had})
@@ -95,11 +81,46 @@ class DependencyChange:
 
     def _pins(self, texts: Texts) -> dict[Pin, str]:
         locks = filter(is_lock_file, texts)
-        return {pin: path for path in locks for pin in pins(self._ecosystem, path, texts[path])}
+        return {
+            (self._auditor.normalise(name), version): path
+            for path in locks
+            for name, version in self._auditor.pins(path, texts[path])
+        }
 
     def _declared(self, texts: Texts, path: str) -> set[str]:
-        return set() if is_lock_file(path) else self._kind.declared(path, texts[path])
+        found = dependency_file(path)
+        declared = found.manager.declared if found and found.role != "lock" else None
+        return declared.load()(path, texts[path]) if declared else set()
 
 
 def _matches_pin(pin: Pin, name: str, version: str) -> bool:
     return pin[0] == name and version in ("", pin[1])
+
+
+def _graph(auditor: Auditor, installed: Iterable[InstalledPackage]) -> Graph:
+    graph: Graph = {}
+    for package in installed:
+        name = auditor.normalise(package.name)
+        graph.setdefault(name, set())
+        for need in package.needs:
+            node = auditor.needed_by(name, need)
+            graph.setdefault(node, set()).update(auditor.package_names(need))
+    return graph
+
+
+def _reachable(graph: Graph, roots: Iterable[str], avoiding: Collection[str] = ()) -> set[str]:
+    found: set[str] = set()
+    new = set(roots)
+    while new := new.difference(found, avoiding):
+        found |= new
+        new = {need for name in new for need in graph.get(name, ())}
+    return found
+
+
+def _line_of(name: str, text: str, before: str) -> int:
+    """Return the number of the first line that names the package, preferring new lines, or 0."""
+    spelt = "[-_.]+".join(map(re.escape, re.split(r"[-_.]+", name)))
+    pattern, old = re.compile(rf"(?i)(?<![\w-]){spelt}(?![\w-])"), set(before.split("\n"))
+    rows = enumerate(text.split("\n"), 1)
+    found = [(row in old, number) for number, row in rows if pattern.search(row)]
+    return min(found, default=(False, 0))[1]
