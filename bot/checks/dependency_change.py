@@ -51,7 +51,7 @@ class DependencyChange:
             if blamed := self._introduced_by(name, each.version):
                 path, root = blamed
                 package = f"{name} {each.version}".strip()
-                through = f", which {root} brings," if root != name else ""
+                through = f", a dependency of {root}," if root != name else ""
                 line = _line_of(root, self._after[path], self._before.get(path, ""))
                 yield path, line, f"{package}{through} has a known vulnerability: {each.text}"
 

@@ -74,7 +74,7 @@ class Coverage:
         added = (path for path in self.split.tests if path not in known and TEST_NAME.search(path))
         names += (path for path in added if path not in self.base and self._has_no_suite(path))
         if names:
-            yield f"No suite runs {_abridge(names)}; add one to `test` to have them."
+            yield f"No suite runs {_abridge(names)}; add one to `test` to run them."
 
     def _changes_tested_only_by(self, tests: UnrunTests) -> list[str]:
         """Return the changed files that these tests, and no others, are there to check."""

@@ -118,7 +118,7 @@ def _near_misses(evidence: Evidence) -> Iterator[str]:
         if first.test.status(test.id) == "failed" and first.was_edited_with_source(test):
             yield f"{test.id} was edited along with the source that it is written in"
     for test_id in sorted(first.turned_green.intersection(evidence.flaky)):
-        yield f"{test_id} is flaky: it did not do the same twice"
+        yield f"{test_id} is flaky: its result differed between runs"
     for test_id in sorted(first.new - first.turned_green):
         if test_id in first.test.tests:
             yield f"without the fix, {wording.describe_outcome(test_id, first.test)}"

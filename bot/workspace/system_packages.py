@@ -1,15 +1,21 @@
-"""A repository's `system_packages`: Debian packages, unpacked under $HOME by one set-up command.
+"""The programs that a repository needs: checking for them, and adding its `system_packages`.
 
-That needs no root, and $HOME is all that a snapshot is sure to keep, so every sandbox does it so.
+Those Debian packages are unpacked under $HOME by one set-up command. That needs no root, and $HOME
+is all that a snapshot is sure to keep, so every sandbox does it so.
 """
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from bot.config import PATHS
+from bot.errors import ReprobotError
+from bot.workspace.checkout import Checkout
 from bot.workspace.clone import resource
 from bot.workspace.recipe import Recipe, expand
+from sandbox.protocol import Remedies
 
+_SECONDS = 60
 _SCRIPT_PATH = "tools/system_packages.sh"
 _PATH = "$HOME/system/bin:$HOME/system/root/usr/bin:$HOME/system/root/usr/sbin:$PATH:/usr/sbin"
 _SEARCH_PATHS = {
@@ -35,4 +41,29 @@ def with_system_packages(recipe: Recipe, packages: Sequence[str]) -> Recipe:
         env=env,
         tools={**recipe.tools, _SCRIPT_PATH: resource("system_packages.sh")},
         needs={name: package for name, package in recipe.needs.items() if package not in packages},
+    )
+
+
+class MissingToolchain(ReprobotError):
+    code = "missing_toolchain"
+
+
+async def check_needs(checkout: Checkout, needs: Mapping[str, str], remedies: Remedies) -> None:
+    if not needs:
+        return
+    command = f'for name in {shlex.join(needs)}; do type -P "$name" || echo "no $name"; done'
+    result = await checkout.run(command, timeout=_SECONDS, purpose="toolchain")
+    lines = result.output.splitlines()
+    if lacking := {name: package for name, package in needs.items() if f"no {name}" in lines}:
+        raise MissingToolchain(explain(lacking, remedies))
+
+
+def explain(lacking: Mapping[str, str], remedies: Remedies) -> str:
+    programs = ", ".join(f"`{name}`" for name in lacking)
+    packages = list(dict.fromkeys(lacking.values()))
+    install, them = f"apt install {' '.join(packages)}", "them" if len(lacking) > 1 else "it"
+    remedy = remedies.add_programs.format(them=them, install=install)
+    return (
+        f"The sandbox lacks {programs}, which this repository needs. {remedy}, "
+        f"or add `system_packages: [{', '.join(packages)}]` to {PATHS[0]}."
     )

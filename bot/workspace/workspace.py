@@ -23,7 +23,7 @@ from bot.workspace.checkout import STEP_SECONDS, Checkout
 from bot.workspace.clone import REPO, Clone
 from bot.workspace.recipe import FileRules, Recipe
 from bot.workspace.snapshots import SnapshotCache, SnapshotLock, snapshot_name
-from bot.workspace.toolchain import check_needs
+from bot.workspace.system_packages import check_needs
 from sandbox.protocol import CLOSED, OPEN, CommandResult, Network, Provider, Sandbox
 
 CACHE_BYTES = 20_000_000_000

@@ -131,7 +131,7 @@ async def test_pip_audit_follows_a_given_set_up(set_up, python_project, service,
         assert check.not_run.startswith("pip-audit: it exited with 1: ")
         assert "403" in check.not_run
     else:
-        assert said(check) == [("requirements.txt", 4, "inner 1.0.0, which outer brings,")]
+        assert said(check) == [("requirements.txt", 4, "inner 1.0.0, a dependency of outer,")]
         assert check.not_run == ""
 
 
@@ -154,7 +154,7 @@ async def test_a_javascript_audit_blames_only_what_is_new(set_up, service, insta
     files = manifest() | {CONFIG: json.dumps({"env": env}), "a.test.js": ""}
     change = manifest(outer="1.0.0", leaky="1.0.0")
     expected = [
-        ("package.json", 4, "inner 1.0.0, which outer brings,"),
+        ("package.json", 4, "inner 1.0.0, a dependency of outer,"),
         ("package.json", 5, "leaky 1.0.0"),
     ]
 
@@ -205,4 +205,4 @@ async def test_cargo_audit_blames_only_what_is_new(set_up, tmp_path):
     check = await audit(await set_up(files, {"Cargo.toml": files["Cargo.toml"] + 'outer = "1"\n'}))
 
     assert check.not_run == ""
-    assert said(check) == [("Cargo.toml", 7, "inner 1.0.0, which outer brings,")]
+    assert said(check) == [("Cargo.toml", 7, "inner 1.0.0, a dependency of outer,")]

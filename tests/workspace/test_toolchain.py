@@ -2,7 +2,7 @@ import pytest
 
 from bot.domain.events import CommandRan
 from bot.workspace import Recipe
-from bot.workspace.toolchain import MissingToolchain, explain
+from bot.workspace.system_packages import MissingToolchain, explain
 from sandbox.e2b import E2BProvider
 from tests.repos import Repo
 

@@ -30,7 +30,8 @@ class Lazy(Generic[_T]):
     name: str
 
     def load(self) -> _T:
-        return cast(_T, pkgutil.resolve_name(f"bot.languages.{self.name}"))
+        module, _, name = self.name.partition(":")
+        return cast(_T, pkgutil.resolve_name(f"bot.languages.{module}:{name}"))
 
 
 @dataclass(frozen=True)

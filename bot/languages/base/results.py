@@ -1,7 +1,7 @@
 """The types for selecting tests and for their results, independent of any one runner."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 ReportedStatus = Literal["passed", "failed", "skipped"]
@@ -108,3 +108,21 @@ class Results:
 def is_under(test_id: str, name: str) -> bool:
     """Check whether `name` is the test, or its folder, file, class or parametrized function."""
     return test_id == name or test_id.startswith((f"{name}/", f"{name}::", f"{name}["))
+
+
+def outside_tests(folder: str, name: str, message: str) -> LoadError:
+    """Build a load error that hides no test. It blocks no proof if base has one of that name."""
+    place = folder or "."
+    return LoadError(f"{place}::({name})", (), place, "other", message)
+
+
+def with_exit_code(results: Results, code: int, folder: str, output: str) -> Results:
+    """Add a load error if the command exited non-zero but reported no failure.
+
+    `results` must be all that the command reported, and `output` must be safe to show.
+    """
+    # Some runners fail when they find no test, which the gates check separately.
+    if not code or not results.tests or results.load_errors or results.having("failed"):
+        return results
+    message = f"The test command exited with {code}, though no test failed.\n{output}".strip()
+    return replace(results, load_errors=(outside_tests(folder, f"exit code {code}", message),))

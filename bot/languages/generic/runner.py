@@ -8,10 +8,17 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from bot.languages.base.adapter import PathPatternAdapter, no_result
-from bot.languages.base.exits import with_exit_code
 from bot.languages.base.junit import Case, unique_ids
 from bot.languages.base.paths import join
-from bot.languages.base.results import NoResult, Result, Results, Selection, TimeLimits, is_under
+from bot.languages.base.results import (
+    NoResult,
+    Result,
+    Results,
+    Selection,
+    TimeLimits,
+    is_under,
+    with_exit_code,
+)
 from bot.languages.base.runner import Kind
 from bot.languages.base.tap import read_tap
 from bot.languages.base.trees import Diff, Tree

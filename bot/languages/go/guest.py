@@ -17,7 +17,7 @@ from pathlib import Path
 from bot.languages.base.shim.guest import Orders, describe_exit, holds, show, watch
 
 _OPTIONS = ("-json", "-count=1", "-timeout=0", "-failfast=false", "-shuffle=off")
-_MODULE = re.compile(r'^module\s+\(?\s*"?([^\s"]+)', re.MULTILINE)
+MODULE = re.compile(r'^module\s+\(?\s*"?([^\s"]+)', re.MULTILINE)
 _TEST = re.compile(r"^func\s+((?:Test|Example|Fuzz)\w*)\s*\(", re.MULTILINE)
 _EXTERNAL = re.compile(r"^package\s+\w+_test\b", re.MULTILINE)
 _EVENT = rb" *(?:=== (RUN|PAUSE|CONT)|--- (PASS|FAIL|SKIP):) +([^\s/]+)(/?)"
@@ -67,7 +67,7 @@ def _record(orders: Orders, command: list[str]) -> int:
 
 def _packages(orders: Orders, folder: Path, path: str) -> Iterator[tuple[str, object]]:
     """Yield each package's import path, with its folder and test files."""
-    if (folder / "go.mod").is_file() and (module := _MODULE.search(_text(folder / "go.mod"))):
+    if (folder / "go.mod").is_file() and (module := MODULE.search(_text(folder / "go.mod"))):
         path = module[1]
     files = sorted(each.name for each in folder.glob("*_test.go"))
     if path and (files or (folder / "go.mod").is_file()):

@@ -7,10 +7,10 @@ from collections.abc import Iterator, Mapping
 from bot.languages.base.paths import folders_of, join, matches
 from bot.languages.base.runner import Kind
 from bot.languages.base.trees import Diff, Tree
+from bot.languages.go.guest import MODULE
 
 SUPPORT = r"(^|/)(testdata|tests?|\w*test(utils?|helpers?)|mocks|__snapshots__)/|\.golden$"
 
-_MODULE = re.compile(r'^module\s+\(?\s*"?([^\s"]+)', re.MULTILINE)
 _IMPORTS = re.compile(r"^import\s*(\([^)]*\)|.*)", re.MULTILINE)
 _EMBED = re.compile(r"^\s*//go:embed (.*)", re.MULTILINE)
 _TOKEN = re.compile(
@@ -25,7 +25,7 @@ def shipped(tree: Tree) -> set[str]:
     modules = {
         posixpath.dirname(path): found[1]
         for path in tree.entries
-        if posixpath.basename(path) == "go.mod" and (found := _MODULE.search(tree.text(path)))
+        if posixpath.basename(path) == "go.mod" and (found := MODULE.search(tree.text(path)))
     }
     files = {path for path in tree.entries if not path.endswith("_test.go")}
     spare = {path for path in files if re.search(SUPPORT, path)}

@@ -17,12 +17,40 @@ from bot.languages.base.trees import Diff, Tree
 from bot.languages.generic.reports import fetch_cases, fetch_output, fresh_folder
 from bot.languages.java import tampering
 from bot.languages.java.classes import SOURCE, WHOLE_CLASS, Classes, method_pattern, pattern_for
-from bot.languages.java.dependencies import with_test_dependencies
-from bot.languages.java.pom import is_pom
+from bot.languages.java.pom import is_pom, with_test_dependencies
 from bot.languages.java.recipe import OPTIONS
 from bot.languages.java.report import MavenOutput, read_output
-from bot.languages.java.watchdog import SAMPLE_INTERVALS, WATCHDOG
 from bot.workspace import Checkout
+
+# It finds this run's JVMs by a variable that they inherit. A test method is the outermost one
+# that reflection calls, apart from the frameworks' own. Five equal samples span the time limit.
+WATCHDOG = r"""
+method() {
+  timeout 20 jstack "$1" 2>/dev/null | awk '
+    /^"/ { if (found) exit; last = "" }
+    $1 != "at" || $2 ~ /^java\.lang\.invoke\./ { next }
+    $2 ~ /^(jdk\.internal|sun)\.reflect\./ && last != "" { found = last }
+    { last = $2; sub(/\(.*/, "", last) }
+    last ~ /^(java|jdk|sun|junit|org\.(junit|testng|apache\.maven\.surefire))\./ { last = "" }
+    END { print found }'
+}
+declare -A seen count
+while sleep "$1" && kill -0 "$2"; do
+  for file in $(grep -lszx "REPROBOT_WATCHED=$3" /proc/[0-9]*/environ); do
+    folder=${file%/*} pid=${file//[^0-9]/}
+    [ "$(cat "$folder/comm")" = java ] && grep -qs surefirebooter "$folder/cmdline" || continue
+    now=$(method "$pid")
+    [[ -n $now && $now == "${seen[$pid]-}" ]] || count[$pid]=0
+    seen[$pid]=$now count[$pid]=$((count[$pid] + 1))
+    if [ "${count[$pid]}" -ge 5 ]; then
+      echo "$now" >>"$4"
+      kill -9 "$pid"
+    fi
+  done
+done
+"""
+SAMPLE_INTERVALS = 4
+
 
 _REPORTS = "*/surefire-reports/*TEST-*.xml"
 # Maven uses timestamps to decide what is up to date, and keeps the classes of deleted files.

@@ -8,8 +8,16 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, Field, TypeAdapter
 
 from bot.languages.base.adapter import LONGEST_MESSAGE
-from bot.languages.base.exits import outside_tests, with_exit_code
-from bot.languages.base.results import Cause, LoadError, NoResult, ReportedStatus, Result, Results
+from bot.languages.base.results import (
+    Cause,
+    LoadError,
+    NoResult,
+    ReportedStatus,
+    Result,
+    Results,
+    outside_tests,
+    with_exit_code,
+)
 from bot.redaction import Redactor
 from bot.text import clip, printable
 

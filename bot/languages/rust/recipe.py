@@ -5,15 +5,15 @@ import re
 import shlex
 from collections.abc import Iterator, Sequence
 
-from bot.config import Config, Suite
+from bot.config import PATHS, Config, Suite
 from bot.languages.base.detector import Files
 from bot.languages.base.folders import nearest, run_in, validate_suite_path
-from bot.languages.base.manifests import table
-from bot.languages.rust import toolchain
+from bot.languages.base.manifests import load_toml, table
 from bot.languages.rust.crates import TOOLCHAIN_FILES, Crates
 from bot.workspace.recipe import Recipe, expand
 
-_PATH = f"{toolchain.LINK}/bin:$PATH"
+_LINK = "$HOME/.pinned-rust"
+_PATH = f"{_LINK}/bin:$PATH"
 # Every tree gets a copy of `target`, most of which would be incremental and debug data.
 _ENV = {"PATH": _PATH, "CARGO_INCREMENTAL": "0", "CARGO_PROFILE_DEV_DEBUG": "0"}
 
@@ -77,10 +77,36 @@ def _roots(crates: Crates, suite: Suite) -> list[str]:
 
 
 def _setup(files: Files, roots: Sequence[str], suites: Sequence[Suite]) -> Iterator[str]:
-    yield from toolchain.install(files, roots[0]) if roots else ()
+    yield from _install_toolchain(files, roots[0]) if roots else ()
     # For the whole workspace, since Cargo resolves all of it to test any part.
     yield from (run_in(root, "cargo fetch") for root in roots)
     for suite in suites:
         plain = re.fullmatch(r"(cargo test\b[^;&|]*?)( -- [^;&|]*)?", suite.command or "")
         # Compiles the dependencies once for all trees. Errors surface when tests run.
         yield run_in(suite.path, f"{plain[1] if plain else 'cargo test'} --no-run || true")
+
+
+def _install_toolchain(files: Files, folder: str) -> Iterator[str]:
+    """Yield a command that installs the pinned toolchain at `_LINK`, unless the sandbox has it."""
+    paths = [posixpath.normpath(f"{f}/{name}") for f in (folder, ".") for name in TOOLCHAIN_FILES]
+    if not (path := next((each for each in paths if each in files), None)):
+        return
+    settings = table(load_toml(files[path]), "toolchain")
+    channel = str(settings.get("channel", "")) if settings else files[path].strip()
+    if channel == "stable" or not re.fullmatch(r"\w[\w.-]*", channel):
+        return
+    components = settings.get("components")
+    extras = [f"--component={each}" for each in components] if isinstance(components, list) else []
+    options = shlex.join([channel, "--profile=minimal", "--no-self-update", *extras])
+    version = re.escape(channel).replace("\\-", "-")
+    pattern = f"^rustc {version}[ .]" if channel[0].isdigit() else f"^rustc [0-9.]+-{version}"
+    advice = (
+        f"{path} pins Rust {channel}, which could not be installed. Put that version or rustup "
+        f"on the sandbox's PATH, or give `setup` in {PATHS[0]} to use the version that is there."
+    )
+    yield (
+        f"rustc --version | grep -qE {shlex.quote(pattern)} || "
+        f"{{ rustup toolchain install {options} && "
+        f'ln -sfn "$(rustup run {channel} rustc --print sysroot)" "{_LINK}"; }} || '
+        f"{{ echo {shlex.quote(advice)}; exit 1; }}"
+    )

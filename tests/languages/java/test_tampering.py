@@ -1,6 +1,6 @@
 import pytest
 
-from bot.languages.java.dependencies import with_test_dependencies
+from bot.languages.java.pom import with_test_dependencies
 from tests.proof.samples import kinds, objection
 
 SUREFIRE = "<plugin><artifactId>maven-surefire-plugin</artifactId><version>3.0</version>{}</plugin>"
