@@ -17,7 +17,8 @@ if TYPE_CHECKING:
 
 def _resolve(importer: str, spec: str, files: FileIndex) -> list[str]:
     folder, name = posixpath.split(importer)
-    heads_folder = name in ("lib.rs", "main.rs", "mod.rs") or folder.endswith(("tests", "bin"))
+    is_crate = posixpath.basename(folder) in ("tests", "bin")
+    heads_folder = is_crate or name in ("lib.rs", "main.rs", "mod.rs")
     here = folder if heads_folder else importer.removesuffix(".rs")
     first, *parts = spec.split("::")
     crates = files.by_name.get("lib.rs", []) + files.by_name.get("main.rs", [])

@@ -7,6 +7,7 @@ LISTED = """
     index.js web/a.ts web/parts/index.tsx
     go.mod store/a.go store/b.go store/a_test.go errors/e.go
     my-lib/src/lib.rs my-lib/src/net.rs my-lib/src/net/tcp.rs my-lib/src/fs/mod.rs
+    my-lib/src/cabin/door/lock.rs
     main/java/com/x/A.java main/java/com/x/B.java include/x/api.h one/config.h two/config.h
 """
 PATHS = LISTED.split()
@@ -34,6 +35,7 @@ PATHS = LISTED.split()
         ("my-lib/src/net/tcp.rs", "super::Address", "my-lib/src/net.rs"),
         ("cli/src/main.rs", "my_lib::net", "my-lib/src/net.rs"),
         ("my-lib/src/net.rs", "std::fs", ""),
+        ("my-lib/src/cabin/door.rs", "self::lock", "my-lib/src/cabin/door/lock.rs"),
         ("test/T.java", "com.x.A.member", "main/java/com/x/A.java"),
         ("test/T.java", "com.x", "main/java/com/x/A.java main/java/com/x/B.java"),
         ("two/deep/a.c", "config.h", "two/config.h"),
