@@ -29,7 +29,7 @@ async def with_audit(recipe: Recipe, mirror: Mirror, base: str, manifests: str) 
     chosen = auditors(recipe, [change.path for change in await mirror.changes(base, manifests)])
     setup, tools = list(recipe.setup), dict(recipe.tools)
     for auditor in chosen:
-        lister = f"checks/installed-{auditor.installer}.py"
+        lister = f"checks/installed-{auditor.installer}"
         tools[_GUEST] = files("bot.languages.base").joinpath("audit_guest.py").read_text()
         tools[lister] = _lister(auditor)
         paths = " ".join(f'"$HOME/{path}"' for path in (_GUEST, _report_path(auditor), lister))
