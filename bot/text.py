@@ -2,6 +2,7 @@
 
 import re
 import sys
+from collections.abc import Sequence
 
 _WIDE = ("utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be")
 # With a second single-byte code page, short Western files are misread: `año` as Cyrillic.
@@ -55,3 +56,14 @@ def clip(text: str, limit: int) -> str:
     head = limit // 3
     tail = len(text) - (limit - head)
     return f"{text[:head]}\n[… {tail - head:,} characters cut …]\n{text[tail:]}"
+
+
+def first_few(items: Sequence[str], most: int) -> list[str]:
+    """Return the first `most` items, and then "and N more" if any are left."""
+    return [*items[:most], *([f"and {len(items) - most:,} more"] if items[most:] else [])]
+
+
+def listed(items: Sequence[str], most: int) -> str:
+    """Return the first `most` items on one line, as in "a, b and 3 more"."""
+    shown = first_few(items, most)
+    return " ".join([", ".join(shown[:most]), *shown[most:]])

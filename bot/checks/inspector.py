@@ -16,6 +16,7 @@ from bot.domain import Check, Finding, Proof
 from bot.languages.base.paths import matches, unmatched
 from bot.languages.dependencies import newly_declared
 from bot.proof import Prover, Split
+from bot.redaction import lines_of
 from bot.text import clip, printable
 from bot.workspace import Workspace
 
@@ -66,7 +67,7 @@ class Inspector:
     async def _scan(self, base: str, tree: str) -> list[Check]:
         redact, edits = self._workspace.redact, await self._edits(base, tree)
         hits = await secrets.scan(self._mirror, base, edits, redact)
-        redact.add(secrets.lines_of(hit.value for hit in hits))
+        redact.add(lines_of(hit.value for hit in hits))
         message = f"This path is listed under `protected` in {PATHS[0]}."
         touched = [(edit.path, 0, message) for edit in edits if matches(edit.path, self.protected)]
         if not self.protected:

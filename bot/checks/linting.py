@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 
 from bot.checks.complaints import Complaint, complaints, introduced
 from bot.checks.edits import Edit
-from bot.checks.secrets import masked
 from bot.checks.toolkit import Toolkit
 from bot.domain import Check
 from bot.languages import collect
 from bot.languages.base.language import Linter
+from bot.redaction import masked
 from bot.text import decode, printable
 from bot.workspace import Checkout, Workspace
 from sandbox import CommandResult

@@ -1,6 +1,5 @@
 """Live progress lines on the terminal for a run's events."""
 
-from bot.checks.secrets import masked
 from bot.cli.terminal import print_status
 from bot.domain.events import (
     CommandRan,
@@ -12,6 +11,7 @@ from bot.domain.events import (
     SentBack,
     StageBegan,
 )
+from bot.redaction import masked
 from bot.report.plain import format_finding
 from bot.report.wording import STAGES
 

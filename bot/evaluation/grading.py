@@ -18,6 +18,7 @@ from bot.proof.trials import NamedTree, TreeTester
 from bot.run import Source
 from bot.run.prepare import prepared
 from bot.store import RunContext
+from bot.text import listed
 from bot.workspace import Workspace
 from sandbox import Provider
 
@@ -171,5 +172,4 @@ def _all_pass(tests: Sequence[Result], *, or_skip: bool) -> bool:
 
 
 def _list_few(names: Sequence[str]) -> str:
-    rest = len(names) - _LISTED
-    return ", ".join(f"`{n}`" for n in names[:_LISTED]) + (f" and {rest} more" if rest > 0 else "")
+    return listed([f"`{name}`" for name in names], _LISTED)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from bot.domain import Reason
 from bot.evaluation.results import SampleResult
 from bot.evaluation.summary import Grading, OutcomeCounts, Summary
+from bot.text import listed
 
 _LONGEST = 300
 _NAMED = 3
@@ -74,8 +75,7 @@ def _unfinished(summary: Summary) -> Iterator[str]:
     for each in summary.unfinished:
         by_cause[each.reason.detail].append(f"{each.instance_id} #{each.sample}")
     for cause, names in by_cause.items():
-        more = f" and {len(names) - _NAMED} more" if len(names) > _NAMED else ""
-        yield f"  {_one_line(', '.join(names[:_NAMED]))}{more}: {_one_line(cause)}"
+        yield f"  {_one_line(listed(names, _NAMED))}: {_one_line(cause)}"
 
 
 def _one_line(text: str) -> str:

@@ -4,11 +4,10 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar, cast
 
-from bot.checks import secrets
 from bot.domain import Frozen
 from bot.domain.events import Event
 from bot.domain.run_view import RunView
-from bot.redaction import Redactor
+from bot.redaction import masked, redactor_for
 from bot.text import COLOUR, printable
 
 T = TypeVar("T")
@@ -35,9 +34,10 @@ def colours_of(raw: str, shown: str) -> str:
 
 def with_leaked_secrets(redact: Redact, *journals: Sequence[Event]) -> Redact:
     """Extend `redact` to any secret that the change ever held, as logs and diffs may repeat it."""
-    written = [v for events in journals for v in secrets.secrets_in_saved_patches(RunView(events))]
-    hide = secrets.with_secrets(Redactor(), written)
-    return (lambda text: hide(redact(text))) if written else redact
+    patches = (patch for events in journals for patch in RunView(events).saved_patches)
+    added = {line: None for p in patches for line in p.split(b"\n") if line.startswith(b"+")}
+    hide = redactor_for(b"\n".join(line[1:] for line in added).decode(errors="replace"))
+    return (lambda text: hide(redact(text))) if hide.secrets else redact
 
 
 def _cleaned(value: Any, redact: Redact) -> Any:
@@ -45,7 +45,7 @@ def _cleaned(value: Any, redact: Redact) -> Any:
         case str() if value:
             # Colour codes go first, since one in the middle of a secret would hide it.
             shown = _LINE_END.sub("\n", printable(value))
-            return _MISLEADING.sub("\N{REPLACEMENT CHARACTER}", secrets.masked(redact(shown)))
+            return _MISLEADING.sub("\N{REPLACEMENT CHARACTER}", masked(redact(shown)))
         case tuple():
             return tuple(_cleaned(item, redact) for item in value)
         case Frozen():

@@ -1,6 +1,7 @@
 """A proof in plain text, for a terminal or a step of the run log."""
 
 from bot.domain import Finding, Proof
+from bot.text import first_few
 
 
 def proof_in_words(proof: Proof, most: int = 10_000) -> str:
@@ -29,9 +30,7 @@ def proof_in_words(proof: Proof, most: int = 10_000) -> str:
     }
     for heading, tests in groups.items():
         if tests:
-            lines += [f"\n{heading}:", *(f"  {test}" for test in tests[:most])]
-        if len(tests) > most:
-            lines.append(f"  and {len(tests) - most} more")
+            lines += [f"\n{heading}:", *(f"  {test}" for test in first_few(tests, most))]
     if proof.still_passing:
         lines.append(f"\nOther tests that pass before and after: {proof.still_passing}")
     if proof.by_script:

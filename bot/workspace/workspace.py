@@ -14,7 +14,7 @@ from bot.git.access import Access
 from bot.git.entries import Entry
 from bot.git.history import History, recent_history
 from bot.git.mirror import Mirror
-from bot.redaction import Redactor
+from bot.redaction import Redactor, forms
 from bot.store import RunContext
 from bot.text import clip, printable
 from bot.workspace import setup_secrets
@@ -88,9 +88,7 @@ class Workspace:
         """
         if access.secrets:
             setup_secrets.check_usable(access.secrets)
-            run_context.redact.add(
-                form for each in access.secrets.values() for form in setup_secrets.forms(each)
-            )
+            run_context.redact.add(form for each in access.secrets.values() for form in forms(each))
         history = await recent_history(mirror, base)
         plain = await mirror.tree(base)
         tree = manifests or plain

@@ -6,7 +6,7 @@ import pytest
 from bot.checks import secrets
 from bot.checks.edits import Edit
 from bot.git import Mirror, Remote
-from bot.redaction import Redactor
+from bot.redaction import Redactor, masked
 from tests.repos import Repo
 
 
@@ -35,7 +35,7 @@ KEY_BODY = f"{noise(64)}\n{noise(64, 'b')}"
     ids=lambda text: text[:12],
 )
 def test_a_secret_is_found_and_masked(template, secret):
-    shown = secrets.masked(template.format(secret))
+    shown = masked(template.format(secret))
     assert not any(line in shown for line in secret.split())
 
 
@@ -55,7 +55,7 @@ def test_a_secret_is_found_and_masked(template, secret):
     ],
 )
 def test_what_only_resembles_one_is_left_alone(text):
-    assert secrets.masked(text) == text
+    assert masked(text) == text
 
 
 @pytest.mark.anyio

@@ -13,10 +13,10 @@ from bot.domain.events import CommandRan
 from bot.errors import UsageError
 from bot.git import Access, Remote
 from bot.languages.dependencies import FILE_RULES
-from bot.redaction import Redactor
+from bot.redaction import Redactor, forms
 from bot.workspace import Recipe, SetupFailed, Workspace
 from bot.workspace.clone import resource
-from bot.workspace.setup_secrets import SecretInSnapshot, forms
+from bot.workspace.setup_secrets import SecretInSnapshot
 from bot.workspace.snapshots import SnapshotCache, snapshot_name
 from sandbox import SandboxUnavailable
 from tests.repos import Repo

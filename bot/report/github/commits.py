@@ -8,6 +8,7 @@ from bot.domain import Outcome, Task
 from bot.redaction import Redactor
 from bot.report.cleaning import Redact, cleaned
 from bot.report.markdown.triggers import CLOSING, MENTION, SKIP_CI
+from bot.text import first_few
 
 _TITLE_LIMIT = 120
 """The longest title. It leaves room for a skip marker in the 250 characters CircleCI reads."""
@@ -67,9 +68,8 @@ def _test_subject(subject: str) -> str:
 def _reproducers(outcome: Outcome) -> str:
     if not outcome.proof or not (tests := outcome.proof.reproducers):
         return ""
-    lines = [f"- {_shortened(' '.join(test.id.split()), 200)}" for test in tests[:_LISTED_TESTS]]
-    if len(tests) > _LISTED_TESTS:
-        lines.append(f"- and {len(tests) - _LISTED_TESTS:,} more")
+    ids = [_shortened(" ".join(test.id.split()), 200) for test in tests]
+    lines = [f"- {line}" for line in first_few(ids, _LISTED_TESTS)]
     return "\n".join(["Failing until the next commit:", "", *lines])
 
 

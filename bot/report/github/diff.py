@@ -4,9 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from bot.checks.secrets import masked
 from bot.domain.events import Event, FileEdited, WorkSaved
 from bot.domain.run_view import RunView
+from bot.redaction import masked
 from bot.report.cleaning import Redact, cleaned
 from bot.report.figures import count
 from bot.report.markdown.markup import blocks, bullets, code, details, fence, within
