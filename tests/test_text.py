@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bot.text import decode
+from bot.text import decode, first_few, listed
 
 FILES = [
     "# {}\nlabel: agent\nsetup: pip install -e .\n",
@@ -53,3 +53,9 @@ def test_one_accent_at_the_end_of_a_long_file_is_seen(encoding):
 @given(st.binary())
 def test_any_bytes_give_text_with_unix_line_ends(data):
     assert b"\r" not in decode(data).encode()
+
+
+def test_a_long_list_ends_with_how_many_are_left_out():
+    assert (listed([], 2), listed(["a", "b"], 2)) == ("", "a, b")
+    assert listed(["a", "b", "c"], 2) == "a, b and 1 more"
+    assert first_few(["a"] * 1_001, 1) == ["a", "and 1,000 more"]

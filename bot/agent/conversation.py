@@ -6,7 +6,7 @@ import json
 from collections.abc import Sequence
 from typing import Self
 
-from bot.agent.models.base import Model, ModelUnavailable, Reply
+from bot.agent.models.base import CHARACTERS_PER_TOKEN, Model, ModelUnavailable, Reply
 from bot.domain import Ending, Post
 from bot.domain.events import (
     CACHE_REFRESH,
@@ -24,7 +24,6 @@ from prompts import say
 MOST_IMAGES = 20
 CACHE_SECONDS = 300
 """How long a prompt stays cached, from the start of the last request that used it."""
-_CHARACTERS_PER_TOKEN = 3
 _TOKENS_PER_IMAGE = 5_000
 _SHORTEST_RESULT = 600
 
@@ -217,4 +216,4 @@ def _can_replay(reply: Reply) -> bool:
 def _tokens(block: Block) -> int:
     if block["type"] == "image":
         return _TOKENS_PER_IMAGE
-    return len(json.dumps(block)) // _CHARACTERS_PER_TOKEN
+    return len(json.dumps(block)) // CHARACTERS_PER_TOKEN

@@ -14,7 +14,7 @@ from bot.agent.loop import Loop
 from bot.agent.models.base import Model, ModelError
 from bot.agent.tool_context import ToolContext
 from bot.agent.tools import Answer, Toolbox
-from bot.agent.tools.browse import Browser
+from bot.agent.tools.files import Path, Position, show
 from bot.agent.tools.lookup import Lookup
 from bot.agent.tools.toolbox import Refused
 from bot.domain import REVIEW, Check, Ending, Proof, Reason
@@ -26,6 +26,7 @@ from prompts import render, say
 TURNS = 12
 LONGEST_DIFF = 120_000
 _HUNK = re.compile(r"@@ -\S+ \+(\d+)")
+MOST_MATCHES = 100
 
 
 class Objection(BaseModel):
@@ -135,3 +136,25 @@ def _not_run_reason(reason: Reason) -> str:
     if reason.traits.outcome != "failed":
         return "the model gave no usable report"
     return f"the model failed: {reason.detail}"
+
+
+class Browser:
+    """Tools that read a tree in the mirror. With no sandbox behind them, they cannot write."""
+
+    def __init__(self, mirror: Mirror, tree: str) -> None:
+        self._mirror = mirror
+        self._tree = tree
+
+    async def read(
+        self, path: Path, start: Position = 1, end: int = 0, column: Position = 1
+    ) -> Answer:
+        data = await self._mirror.read(self._tree, posixpath.normpath(path))
+        if data is None:
+            raise Refused("file_error", path=path, cause="No such file in the repository")
+        return show(path, data, start, end, column)
+
+    async def grep(self, text: Annotated[str, Field(min_length=2, pattern=r"^[^\n]+$")]) -> Answer:
+        search = ("grep", "-I", "--line-number", "--fixed-strings", "-e", text, self._tree)
+        rows = decode((await self._mirror.git.attempt(*search)).output).splitlines()
+        shown = [row.removeprefix(f"{self._tree}:")[:240] for row in rows[:MOST_MATCHES]]
+        return Answer(say("matches", shown=shown, total=len(rows)))

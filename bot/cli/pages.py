@@ -12,7 +12,7 @@ from bot.errors import UsageError
 from bot.report.figures import duration, money
 from bot.report.markdown.markup import blocks, quoted
 from bot.report.run_log.log import RunLog
-from bot.report.run_log.page.run import saved_page
+from bot.report.run_log.page import saved_page
 from bot.report.run_log.steps import Step
 from bot.settings import Settings
 

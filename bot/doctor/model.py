@@ -164,10 +164,10 @@ def _tools_of_a_run() -> list[Block]:
     from bot.agent.tools.files import Files  # these are slow to load
     from bot.agent.tools.lookup import Lookup
     from bot.agent.tools.shell import Shell
-    from bot.agent.tools.steps import Steps
+    from bot.agent.tools.steps import Steps, give_up
     from bot.agent.tools.submit import Submission
 
     return Toolbox(
         *(Shell.bash, Lookup.search, Lookup.symbols, Files.read, Files.edit, Files.write),
-        *(Steps.plan, Steps.reproduce, Submission.submit, Steps.ask, Steps.give_up),
+        *(Steps.plan, Steps.reproduce, Submission.submit, Steps.ask, give_up),
     ).definitions()

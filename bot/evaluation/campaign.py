@@ -1,27 +1,31 @@
-"""A whole evaluation: running the samples that have no result yet, then writing the predictions."""
+"""A whole evaluation: running the samples that have no result yet, within a cap on cost."""
 
-from collections.abc import Callable, Sequence
+import asyncio
+from collections import deque
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from bot.domain import Reason
 from bot.evaluation.results import ResultsFolder, SampleResult
 from bot.evaluation.sample import Sample
-from bot.evaluation.schedule import ScheduledSample, run_jobs
 from bot.evaluation.summary import Unfinished
 from bot.evaluation.unattended import final_outcome, is_outage
 
 Key = tuple[str, int]
 Watcher = Callable[[Key, SampleResult | Reason], None]
+OUTAGES_TO_HALT = 3
+_ROUNDING = 1e-9
 
 
 class Campaign:
-    def __init__(self, samples: Sequence[Sample], ledger: ResultsFolder) -> None:
+    def __init__(self, samples: Sequence[Sample], results: ResultsFolder) -> None:
         self._samples = samples
-        self._ledger = ledger
+        self._results = results
         self._pending = {
             sample.key: sample
             for sample in samples
-            if not ((old := ledger.records.get(sample.key)) and sample.is_settled_by(old))
+            if not ((old := results.records.get(sample.key)) and sample.is_settled_by(old))
         }
         self._spent = {(r.instance_id, r.sample): r.cost_usd for r in self.records}
         self._failures: dict[Key, Reason] = {}
@@ -29,7 +33,7 @@ class Campaign:
     @property
     def records(self) -> list[SampleResult]:
         settled = (sample.key for sample in self._samples if sample.key not in self._pending)
-        return [self._ledger.records[key] for key in settled]
+        return [self._results.records[key] for key in settled]
 
     @property
     def spent(self) -> float:
@@ -46,13 +50,13 @@ class Campaign:
         ]
 
     def write_predictions(self) -> list[Path]:
-        records = [r for s in self._samples if (r := self._ledger.records.get(s.key))]
+        records = [r for s in self._samples if (r := self._results.records.get(s.key))]
         return [
-            self._ledger.write_predictions(number, (r for r in records if r.sample == number))
+            self._results.write_predictions(number, (r for r in records if r.sample == number))
             for number in sorted({sample.number for sample in self._samples})
         ]
 
-    async def _job(self, sample: Sample, watch: Watcher) -> tuple[int, ScheduledSample]:
+    async def _job(self, sample: Sample, watch: Watcher) -> tuple[int, "ScheduledSample"]:
         """Return a sample's rank and job. Paid-for work goes first, and likely failures last."""
         key, limits = sample.key, sample.setup.services.limits
         view = (await sample.journal()).view
@@ -70,9 +74,59 @@ class Campaign:
         result = await sample.finish(journal)
         self._spent[sample.key] = journal.view.cost_usd
         if isinstance(result, SampleResult):
-            self._ledger.add(result)
+            self._results.add(result)
             del self._pending[sample.key]
         else:
             self._failures[sample.key] = result
         watch(sample.key, result)
         return self._failures.get(sample.key)
+
+
+@dataclass(frozen=True)
+class ScheduledSample:
+    work: Callable[[], Awaitable[Reason | None]]
+    """Runs the sample, and returns the reason if it did not finish."""
+    may_spend: float
+    spent: Callable[[], float]
+    """Returns the dollars spent since the job was created."""
+
+
+async def run_jobs(jobs: Sequence[ScheduledSample], *, at_once: int, usd: float) -> Reason | None:
+    """Run the jobs within the `usd` cap, and return the reason if some were not started.
+
+    A job starts only when all that it may spend is available. One that the cap cut short would look
+    like a failure of the agent.
+    """
+    waiting, outages = deque(jobs), list[Reason]()
+    running: dict[asyncio.Future[Reason | None], ScheduledSample] = {}
+
+    def may_start(job: ScheduledSample) -> bool:
+        free = usd - sum(each.may_spend for each in running.values())
+        is_paid_for = not job.may_spend or job.may_spend <= free + _ROUNDING
+        return is_paid_for and len(running) < at_once and len(outages) < OUTAGES_TO_HALT
+
+    try:
+        while True:
+            while waiting and may_start(waiting[0]):
+                job = waiting.popleft()
+                running[asyncio.ensure_future(job.work())] = job
+            if not running:
+                break
+            done, _ = await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED)
+            for future in done:
+                usd -= running.pop(future).spent()
+                reason = future.result()
+                outages = [*outages, reason] if reason and reason.code == "model_error" else []
+    finally:
+        for future in running:
+            future.cancel()
+        await asyncio.gather(*running, return_exceptions=True)
+    return _why_not_started(outages) if waiting else None
+
+
+def _why_not_started(outages: Sequence[Reason]) -> Reason:
+    if len(outages) >= OUTAGES_TO_HALT:
+        detail = f"Not started, since the model failed for {len(outages)} samples in a row."
+        return Reason(code="not_started", detail=detail)
+    detail = "Not started, since --max-usd leaves less than one sample may spend."
+    return Reason(code="cost_cap", detail=detail)

@@ -8,9 +8,8 @@ from pathlib import Path
 from bot.domain import Reason, Task, Work
 from bot.errors import ReprobotError, UsageError
 from bot.evaluation.grading import Grade, Grader
-from bot.evaluation.origins import Origin
 from bot.evaluation.results import SampleResult
-from bot.evaluation.tasks import Instance, digest
+from bot.evaluation.tasks import Instance, Origin, digest
 from bot.evaluation.unattended import is_outage, never_began, run_unattended
 from bot.git import Access, Mirror
 from bot.redaction import Redactor

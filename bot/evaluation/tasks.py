@@ -1,9 +1,10 @@
-"""Reading a file of tasks in SWE-bench's format."""
+"""Reading a file of tasks in SWE-bench's format, and locating their repositories."""
 
 import hashlib
 import json
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -18,9 +19,11 @@ from pydantic import (
 
 from bot.domain import Frozen
 from bot.errors import UsageError
+from bot.git import Remote
 from bot.text import decode, printable
 
 _CONTENT = re.compile(r"\S")
+_ON_GITHUB = re.compile(r"(\w[\w-]*)/(?!\.\.?$)([\w.-]+)", re.ASCII)
 
 
 def _parse_id_list(value: object) -> object:
@@ -130,3 +133,35 @@ def _instance(row: Any, place: str) -> Instance:
             for each in error.errors()
         )
         raise UsageError("\n".join(dict.fromkeys(mistakes))) from None
+
+
+@dataclass(frozen=True)
+class Origin:
+    name: str
+    """The name as in repositories.yml: `owner/name`, or a clone's absolute path."""
+    remote: Remote
+
+
+def find_origin(repo: str, *, beside: Path, clones: Path | None, github_url: str) -> Origin:
+    """Resolve a task's `repo` to a local clone or, unless `clones` is given, to GitHub.
+
+    A relative path starts from `beside`.
+    """
+    named = _ON_GITHUB.fullmatch(repo)
+    places = [beside / Path(repo).expanduser()] if repo.isprintable() else []
+    if named and clones:
+        forms = (f"{named[1]}__{named[2]}", repo, named[2])
+        places = [clones / f"{form}{end}" for form in forms for end in ("", ".git")] + places
+    for place in places:
+        if (place / ".git").exists() or (place / "objects").is_dir():
+            return Origin(str(place.resolve()), Remote(str(place.resolve())))
+    if not named:
+        raise UsageError(
+            f"The repo `{printable(repo)}` is neither owner/name on GitHub nor the path of a "
+            f"clone. A relative path starts from {beside}."
+        )
+    if clones:
+        raise UsageError(
+            f"{clones} has no clone of {repo}. Clone it as {places[0]}, or leave out --clones."
+        )
+    return Origin(repo, Remote(f"{github_url}/{repo}.git"))

@@ -20,8 +20,8 @@ async def run_unattended(
     """Run a task until it ends or hits an outage. A finished run is not run again."""
     journal = run_context.journal
     while not (outcome := final_outcome(journal.view, services.limits)):
-        if heard := answer(journal.view, services.limits):
-            await journal.append(heard)
+        if message := answer(journal.view, services.limits):
+            await journal.append(message)
         left = replace(services, limits=limits_left(journal.view, services.limits))
         if is_outage(outcome := await run_task(task, source, left, run_context)):
             break

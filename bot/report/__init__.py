@@ -10,12 +10,14 @@ from bot.report.github.comments import (
     thread_reply,
 )
 from bot.report.github.commits import commit_messages, title
-from bot.report.github.description import Description, check_run, description
+from bot.report.github.description import Description, PullState, Round, check_run, description
 from bot.report.markdown.markup import LIMIT
 
 __all__ = [
     "LIMIT",
     "Description",
+    "PullState",
+    "Round",
     "bare_ending",
     "check_run",
     "commit_messages",

@@ -1,13 +1,13 @@
-"""The conversation about the task: its opening prompt, its tools and its hand-overs."""
+"""The conversation about the task: its opening, its tools, and what is said between turns."""
 
 from collections.abc import Awaitable, Callable
 
+import structlog
+
 from bot.agent import handover
-from bot.agent.briefing import code_map
 from bot.agent.budget import RunLimits
-from bot.agent.conversation import Conversation
+from bot.agent.conversation import Conversation, text_block
 from bot.agent.loop import HANDED_OVER, Loop
-from bot.agent.maintainer_messages import forward_messages
 from bot.agent.models.base import Model, ModelError
 from bot.agent.review import Reviewer
 from bot.agent.tool_context import ToolContext
@@ -15,14 +15,19 @@ from bot.agent.tools import Toolbox
 from bot.agent.tools.files import Files
 from bot.agent.tools.lookup import Lookup
 from bot.agent.tools.shell import Shell
-from bot.agent.tools.steps import Steps
+from bot.agent.tools.steps import Steps, give_up
 from bot.agent.tools.submit import Submission
+from bot.codemap import Index, history, rank
 from bot.codemap.embeddings import Embedder
-from bot.codemap.lookup import layout
-from bot.domain import Ending, Reason
+from bot.codemap.lookup import layout, overview
+from bot.domain import Ending, Reason, Task
+from bot.git import Mirror
 from bot.run.prepare import Source
 from bot.run.start import Start
-from prompts import render
+from bot.text import printable
+from prompts import render, say
+
+log = structlog.get_logger()
 
 
 async def converse(
@@ -52,13 +57,13 @@ async def converse(
         steps.reproduce,
         submission.submit,
         steps.ask,
-        steps.give_up,
+        give_up,
     )
     conversation = Conversation(checkout.run_context, model)
 
     async def catch_up() -> None:
         await listen()
-        await forward_messages(conversation, shell)
+        await _forward_messages(conversation, shell)
         await context.guidance.forward_nested(conversation, checkout.root)
         await handover.ask_if_full(conversation, limits.context)
 
@@ -127,3 +132,36 @@ async def opening(
         limits=limits,
         spent=context.journal.view.since_last_end.spend,
     )
+
+
+async def code_map(mirror: Mirror, commit: str, task: Task, meaning: Embedder | None = None) -> str:
+    """Return an overview of the likeliest files, or "" on an error: the run can do without it."""
+    text = "\n\n".join(post.text for post in task.posts)
+    try:
+        index = await Index.of(mirror, commit)
+        ranking = await rank(index, task.title, text, await history.recent(mirror, commit), meaning)
+        return await overview(index, ranking, task.title, text)
+    except Exception:
+        log.exception("the code map could not be drawn")
+        return ""
+
+
+async def _forward_messages(conversation: Conversation, shell: Shell) -> None:
+    """Tell the model of a new sandbox, and of the maintainers' messages that it has not seen."""
+    view = conversation.journal.view
+    restart = view.sandbox_replaced_at
+    if restart and not conversation.has_forwarded(key := f"sandbox {restart}"):
+        await conversation.add_user_turn([text_block(say("new_sandbox"))], relays=[key])
+    forwarded = view.forwarded
+    for message in view.messages:
+        if message.key in forwarded:
+            continue
+        pause, output = view.pause_before(message), None
+        if message.approval and message.approval.code == "approve_command":
+            output = (await shell.bash(message.approval.detail)).text
+        text = render("news", message=message, pause=pause, output=output)
+        content = [
+            text_block(printable(conversation.redact(text))),
+            *conversation.images(message.posts),
+        ]
+        await conversation.add_user_turn(content, relays=[message.key])

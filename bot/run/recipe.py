@@ -10,7 +10,7 @@ from bot.agent.models.base import Model
 from bot.agent.tools import Answer, Toolbox
 from bot.agent.tools.files import Files
 from bot.agent.tools.shell import Shell
-from bot.agent.tools.steps import Text
+from bot.agent.tools.steps import Text, give_up
 from bot.agent.tools.toolbox import Refused
 from bot.codemap.lookup import layout
 from bot.config import RECIPE_KEYS, Config, RunnerName, parse_config
@@ -44,15 +44,17 @@ class RecipeSearch:
                 Approvals(self._config.approve, journal),
                 lambda: limits.seconds_left(journal.view),
             )
-            tools = Toolbox(shell.bash, Files(checkout).read, self.recipe, self.give_up)
+            tools = Toolbox(shell.bash, Files(checkout).read, self.recipe, give_up)
             runners = [name for name in get_args(RunnerName) if name != "script"]
             files = layout(await source.mirror.files(source.base))
             conversation = await Conversation.begin(
                 run_context,
                 model,
-                render("setup_system", runners=runners),
-                tools.definitions(),
-                render("setup_task", root=checkout.root, layout=files, failure=str(failure)),
+                system=render("setup_system", runners=runners),
+                tools=tools.definitions(),
+                opening=render(
+                    "setup_task", root=checkout.root, layout=files, failure=str(failure)
+                ),
                 about="set-up",
             )
             reason = (await Loop(conversation, tools, limits).run()).reason
@@ -83,6 +85,3 @@ class RecipeSearch:
             raise Refused("no_test_passed")
         await remember_recipe(self._source, self._run_context, config)
         return Answer(say("recipe_accepted"), ending=Ending())
-
-    async def give_up(self, reason: Text) -> Answer:
-        return Answer(say("posted"), ending=Ending(reason=Reason(code="gave_up", detail=reason)))

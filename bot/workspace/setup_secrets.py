@@ -40,7 +40,7 @@ def check_usable(secrets: Mapping[str, str]) -> None:
 async def checking_for_leaks(
     sandbox: Sandbox, secrets: Mapping[str, str], redact: Redactor, *, whole_disk: bool
 ) -> AsyncIterator[None]:
-    """Raise SecretInSnapshot if the block leaves a secret in $HOME or, with `whole_disk`, anywhere."""
+    """Raise SecretInSnapshot if the block leaves a secret in $HOME, or on the `whole_disk`."""
     wanted = {form: name for name, secret in secrets.items() for form in forms(secret)}
     if not wanted:
         yield

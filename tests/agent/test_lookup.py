@@ -4,11 +4,11 @@ from functools import partial
 
 import pytest
 
-from bot.agent.briefing import code_map
 from bot.agent.tools import Toolbox
 from bot.agent.tools.lookup import Lookup
 from bot.domain import Post, Task
 from bot.git import Mirror, Remote
+from bot.run.converse import code_map
 from tests.repos import Repo
 
 pytestmark = pytest.mark.anyio

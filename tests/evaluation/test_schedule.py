@@ -4,7 +4,7 @@ import math
 import pytest
 
 from bot.domain import Reason
-from bot.evaluation.schedule import ScheduledSample, run_jobs
+from bot.evaluation.campaign import ScheduledSample, run_jobs
 from tests.sandbox.support import eventually
 
 pytestmark = pytest.mark.anyio

@@ -3,8 +3,7 @@ import json
 import pytest
 
 from bot.errors import UsageError
-from bot.evaluation.origins import find_origin
-from bot.evaluation.tasks import read_tasks
+from bot.evaluation.tasks import find_origin, read_tasks
 from bot.settings import Settings
 
 ROW = {"instance_id": "a", "repo": "o/n", "base_commit": "AB" * 20, "problem_statement": "é\u2028!"}

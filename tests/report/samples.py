@@ -3,7 +3,7 @@
 from bot.domain import Commits, Outcome, Plan, Post, Proof, Reason, Reproducer, Task
 from bot.domain.events import CommandRan, Planned, WorkSaved
 from bot.redaction import Redactor
-from bot.report import description, ending
+from bot.report import PullState, Round, description, ending
 
 SECRET = "canary-0123456789-secret"
 REDACT = Redactor([SECRET])
@@ -54,8 +54,9 @@ def ran(command="pytest", output="", **changes):
     return CommandRan(command=command, output=output, **facts)
 
 
-def describe(outcome=OUTCOME, events=(), task=TASK, **options):
-    return description(task, outcome, events, redact=REDACT, **options)
+def describe(outcome=OUTCOME, events=(), task=TASK, log_url=None, local=False):
+    pull = None if local else PullState()
+    return description(task, outcome, [Round(events, log_url)], redact=REDACT, pull=pull)
 
 
 def end(outcome, events=(), task=TASK, **options):

@@ -53,7 +53,7 @@ def test_an_ordinary_run_reads_like_this():
         ran("pip install -e .", by="harness", purpose="set-up", seconds=14.2),
         ran("pytest -q", "\x1b[31m1 failed\x1b[0m\r\n", exit_code=1, seconds=0.42),
     ]
-    result = describe(events=events, log_urls=["https://bot.example/runs/abc"])
+    result = describe(events=events, log_url="https://bot.example/runs/abc")
     assert result.body == ORDINARY
     assert result.overflow == ()
 

@@ -24,7 +24,7 @@ LONG = "".join(f"line {number:05} of the output\n" for number in range(8_000))
 
 def test_long_outputs_shrink_before_any_command_is_dropped():
     events = [ran("first", "short"), ran("second", LONG), ran("third", "", timed_out=True)]
-    result = describe(events=events, log_urls=["https://bot.example/runs/abc"])
+    result = describe(events=events, log_url="https://bot.example/runs/abc")
     page = render(result.body)
     assert LIMIT - 2_000 < len(result.body) <= LIMIT
     assert page.texts("strong") == ["1. Model", "2. Model", "3. Model"]

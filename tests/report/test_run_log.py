@@ -8,8 +8,8 @@ from bot.domain import Check, Ending, Outcome, Post, Reason
 from bot.domain import events as e
 from bot.report import status
 from bot.report.run_log.log import RunLog
+from bot.report.run_log.page import as_json, run_page, saved_page
 from bot.report.run_log.page.plots import Point, plots
-from bot.report.run_log.page.run import as_json, run_page, saved_page
 from bot.text import in_colour
 from tests.report.rendering import Rendered
 from tests.report.samples import OUTCOME, PROOF, REDACT, SECRET, TASK, everywhere, ran, vary

@@ -32,5 +32,7 @@ async def test_a_flaky_test_is_counted_on_each_side_and_ends_as_a_draft(
 
     assert f"{TEST} failed 1 times in 3" in played.sent_to_model[-1]
     assert played.outcome.kind == "unproved"
-    text = report.description(calc.TASK, played.outcome, journal.events, redact=Redactor())
+    text = report.description(
+        calc.TASK, played.outcome, [report.Round(journal.events)], redact=Redactor()
+    )
     assert f"| `{TEST}` | 1 of 3 | 0 of 3 |" in text.body

@@ -49,7 +49,9 @@ async def test_a_model_that_never_sees_the_issue_finds_a_recipe_which_is_offered
     assert calc.TITLE not in set_up
     assert calc.BODY not in set_up
     assert played.outcome.kind == "proved"
-    text = report.description(calc.TASK, played.outcome, journal.events, redact=Redactor())
+    text = report.description(
+        calc.TASK, played.outcome, [report.Round(journal.events)], redact=Redactor()
+    )
     assert f"```yaml\n{RECIPE}\n```" in text.body
 
     await Cache(database, size=0).put("anything", "evicts all")

@@ -23,7 +23,9 @@ def objection(message="This is not right.", line=2):
 
 
 def described(played, journal):
-    return report.description(calc.TASK, played.outcome, journal.events, redact=Redactor()).body
+    return report.description(
+        calc.TASK, played.outcome, [report.Round(journal.events)], redact=Redactor()
+    ).body
 
 
 @pytest.mark.parametrize(

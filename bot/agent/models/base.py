@@ -10,6 +10,8 @@ from bot.errors import ReprobotError
 if TYPE_CHECKING:
     from sandbox.retry import RetryPolicy  # its logger is slow to load
 
+CHARACTERS_PER_TOKEN = 3
+"""A cautious figure, for estimates."""
 INVALID = "invalid_reply"
 """The stop reason for a malformed reply, which waiting would not fix."""
 

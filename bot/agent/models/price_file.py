@@ -53,11 +53,11 @@ class PriceList:
         entry = self.entries.get(model.lower()) or self.entries.get(prices.plain_name(model))
         if entry is None:
             return prices.spec_for(model, regional=regional)
-        terms = prices.spec_for(entry.like or model, regional=regional)
-        if terms.is_guess and entry.input is not None:
+        spec = prices.spec_for(entry.like or model, regional=regional)
+        if spec.is_guess and entry.input is not None:
             write = entry.input * _WRITE_FACTOR
-            terms = replace(terms, cache_read=entry.input, cache_write=write, is_guess=False)
-        return replace(terms, **entry.model_dump(exclude={"like"}, exclude_none=True))
+            spec = replace(spec, cache_read=entry.input, cache_write=write, is_guess=False)
+        return replace(spec, **entry.model_dump(exclude={"like"}, exclude_none=True))
 
 
 class _EntryError(Exception):

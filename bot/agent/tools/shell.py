@@ -17,14 +17,14 @@ LONGEST_TIMEOUT = 1800.0
 
 class Shell:
     def __init__(
-        self, checkout: Checkout, gates: Approvals, seconds_left: Callable[[], float]
+        self, checkout: Checkout, approvals: Approvals, seconds_left: Callable[[], float]
     ) -> None:
-        self._gates = gates
+        self._approvals = approvals
         self._checkout = checkout
         self._seconds_left = seconds_left
 
     async def bash(self, command: str, timeout: Annotated[float, Field(gt=0)] = 120) -> Answer:
-        if held := self._gates.command(command):
+        if held := self._approvals.command(command):
             return Answer.waiting_for(held)
         timeout = min(timeout, LONGEST_TIMEOUT, max(self._seconds_left(), 1))
         result = await self._checkout.run(command, timeout=timeout, by="model")

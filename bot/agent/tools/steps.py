@@ -86,8 +86,9 @@ class Steps:
     async def ask(self, question: Text) -> Answer:
         return Answer(say("posted"), ending=Ending(reason=Reason(code="question", detail=question)))
 
-    async def give_up(self, reason: Text) -> Answer:
-        return Answer(say("posted"), ending=Ending(reason=Reason(code="gave_up", detail=reason)))
+
+async def give_up(reason: Text) -> Answer:
+    return Answer(say("posted"), ending=Ending(reason=Reason(code="gave_up", detail=reason)))
 
 
 def require_approved_plan(context: ToolContext) -> None:

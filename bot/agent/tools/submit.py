@@ -3,21 +3,24 @@
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from typing import Literal
 
-from bot.agent.feedback import run_checks_and_review
 from bot.agent.review import Reviewer
 from bot.agent.tool_context import ToolContext
 from bot.agent.tools.steps import Line, Text, capture, require_approved_plan
 from bot.agent.tools.toolbox import Answer, Refused
-from bot.domain import Ending, Note, Post, Proof, Reason, Response
-from bot.domain.events import Proved
+from bot.checks.inspector import DEPENDENCIES
+from bot.domain import Ending, Finding, Note, Post, Proof, Reason, Response
+from bot.domain.events import Proved, SentBack
 from bot.git import GitError
+from bot.store import Journal
 from bot.workspace import Capture
 from prompts import say
 
 PROOF_TRIES = 4
 _CONFLICT_MARKER = re.compile(rb"^(<{7}|>{7}) ", re.MULTILINE)
 _QUOTED = re.compile(r"^ {0,3}>.*$", re.MULTILINE)
+FEEDBACK_ROUNDS = 2
 
 
 class Submission:
@@ -85,7 +88,7 @@ class Submission:
             reason = Reason(code="no_test", detail=no_test_reason) if untestable else None
             title = context.conventions.title(ending.title, _commit_type(proof))
             ending = ending.model_copy(update={"reason": reason, "title": title})
-            proof, sent_back = await run_checks_and_review(context, self._reviewer, proof, ending)
+            proof, sent_back = await _run_checks_and_review(context, self._reviewer, proof, ending)
         await self._journal.append(
             Proved(base=context.workspace.base, tree=change.tree, proof=proof, files=new_files)
         )
@@ -154,3 +157,38 @@ def _commit_type(proof: Proof) -> str:
     if proof.verdict != "checked":
         return "fix"
     return "test" if proof.test_files else "docs"
+
+
+async def _run_checks_and_review(
+    context: ToolContext, reviewer: Reviewer | None, proof: Proof, ending: Ending
+) -> tuple[Proof, SentBack | None]:
+    """Return the proof with its checks added, and any findings for the model to fix."""
+    assert ending.tree
+    await context.begin("review")
+    proof = await context.inspector.inspect(ending.tree, proof)
+    # A maintainer has approved the dependencies already.
+    findings = [finding for finding in proof.findings if finding.check != DEPENDENCIES]
+    if news := _new_findings(context.journal, "checks", findings, ending):
+        return proof, news
+    if not reviewer:
+        return proof, None
+    review = await reviewer.review(ending.tree, proof)
+    return proof.with_checks(review), _new_findings(
+        context.journal, "review", [*review.findings], ending
+    )
+
+
+def _new_findings(
+    journal: Journal, by: Literal["checks", "review"], findings: list[Finding], ending: Ending
+) -> SentBack | None:
+    """Return the findings to send back, or None if none is new or the rounds are used up.
+
+    A finding that the model has seen and not fixed is left for a person to judge.
+    """
+    earlier = [sent for sent in journal.view.sent_back if sent.by == by]
+    seen = {(f.check, f.path, f.message) for sent in earlier for f in sent.findings}
+    if len(earlier) >= FEEDBACK_ROUNDS or all(
+        (f.check, f.path, f.message) in seen for f in findings
+    ):
+        return None
+    return SentBack(by=by, findings=tuple(findings), ending=ending)

@@ -22,11 +22,10 @@ from bot.domain import Reason
 from bot.errors import UsageError
 from bot.evaluation.campaign import Campaign, Key, Watcher
 from bot.evaluation.grading import Grader
-from bot.evaluation.origins import find_origin
 from bot.evaluation.results import SampleResult, open_results
 from bot.evaluation.sample import Sample, Storage, TaskSetup
 from bot.evaluation.summary import summarize
-from bot.evaluation.tasks import read_tasks
+from bot.evaluation.tasks import find_origin, read_tasks
 from bot.evaluation.wording import in_words, progress_line
 from bot.git import Access
 from bot.settings import Settings

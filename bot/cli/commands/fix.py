@@ -21,8 +21,7 @@ from bot.git import Identity, Mirror, Remote
 from bot.languages.detect import read_config
 from bot.report.run_log.log import RunLog
 from bot.run import run_task
-from bot.run.branch import branch_for
-from bot.run.commits import Committer, commits_of
+from bot.run.branch import Committer, branch_for, commits_of
 from bot.run.outcome import failed
 from bot.run.prepare import check_size
 from bot.settings import Settings
@@ -50,8 +49,8 @@ async def fix(repo: Path, issue: str, sandbox: str | None, *, yes: bool, as_json
         journal.watch(show_progress)
         async with open_run_services(settings, sandbox, source.access.origin) as services:
             outcome = await run_task(task, source, services, run_context)
-            while heard := await _ask_operator(outcome, f"answer-{len(journal.events)}", yes=yes):
-                await journal.append(heard)
+            while message := await _ask_operator(outcome, f"answer-{len(journal.events)}", yes=yes):
+                await journal.append(message)
                 outcome = await run_task(task, source, services, run_context)
 
     branch = None
@@ -63,7 +62,7 @@ async def fix(repo: Path, issue: str, sandbox: str | None, *, yes: bool, as_json
         except ReprobotError as error:
             outcome = failed(outcome, error, redact)
     if branch:
-        text = report.description(task, outcome, journal.events, redact=redact, local=True).body
+        text = report.description(task, outcome, [report.Round(journal.events)], redact=redact).body
     else:
         text = report.ending(task, outcome, journal.events, redact=redact, on_github=False)
     if not as_json:

@@ -8,10 +8,9 @@ from bot.domain.run_view import RunView
 from bot.report.cleaning import Redact, cleaned, with_leaked_secrets
 from bot.report.figures import count, money
 from bot.report.github import answers
-from bot.report.github.checks import checks_section
 from bot.report.github.command_log import commands_in, fitted, full_log_pointer, log_section
 from bot.report.github.diff import diff_section
-from bot.report.github.evidence import evidence
+from bot.report.github.evidence import checks_section, evidence
 from bot.report.github.sections import (
     cause,
     footer,

@@ -7,7 +7,7 @@ from bot.agent.conventions import TYPED_TITLE
 from bot.domain import Outcome, Task
 from bot.redaction import Redactor
 from bot.report.cleaning import Redact, cleaned
-from bot.report.markdown.triggers import CLOSING, MENTION, SKIP_CI
+from bot.report.markdown.markup import CLOSING, MENTION, SKIP_CI
 from bot.text import first_few
 
 _TITLE_LIMIT = 120

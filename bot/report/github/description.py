@@ -7,7 +7,6 @@ from bot.domain import Outcome, Task
 from bot.domain.events import Event
 from bot.domain.run_view import RunView
 from bot.report.cleaning import Redact, cleaned, with_leaked_secrets
-from bot.report.github.checks import checks_section
 from bot.report.github.command_log import (
     commands_in,
     fitted,
@@ -16,7 +15,7 @@ from bot.report.github.command_log import (
     overflow,
 )
 from bot.report.github.diff import unnamed_files
-from bot.report.github.evidence import evidence
+from bot.report.github.evidence import checks_section, evidence
 from bot.report.github.sections import cause, footer, heading, plan_section
 from bot.report.markdown.markup import (
     LIMIT,
@@ -27,8 +26,7 @@ from bot.report.markdown.markup import (
     fence,
     link,
 )
-from bot.report.markdown.prose import phrase
-from bot.report.markdown.template import summary
+from bot.report.markdown.prose import phrase, summary
 from bot.report.wording import CI_HELD, CI_PARTLY_HELD, HEADINGS, RECIPE_OFFERED
 from bot.text import clip
 
@@ -44,56 +42,66 @@ class Description:
     """Comments to post in order, when the newest log does not fit and has no page of its own."""
 
 
+@dataclass(frozen=True)
+class Round:
+    """The journal of the first run or of a revision, and the URL of its page."""
+
+    events: Sequence[Event]
+    log_url: str | None = None
+
+
+@dataclass(frozen=True)
+class PullState:
+    """What a description needs to know about its pull request."""
+
+    repository_url: str | None = None
+    proof_url: str | None = None
+    """The page of a run after the last round that only proved."""
+    unproved_head: str | None = None
+    """The branch's head, if it has moved since the proof."""
+    ci_held: bool = False
+    room: int = LIMIT
+    """The most characters that the description may have."""
+
+
 def description(
     task: Task,
     outcome: Outcome,
-    events: Sequence[Event],
+    rounds: Sequence[Round],
     *,
     redact: Redact,
-    log_urls: Sequence[str | None] = (),
-    proof_url: str | None = None,
-    repository_url: str | None = None,
-    local: bool = False,
-    revisions: Sequence[Sequence[Event]] = (),
-    unproved_head: str | None = None,
-    ci_held: bool = False,
-    room: int = LIMIT,
+    pull: PullState | None = None,
 ) -> Description:
-    """Render a pull request's description in `room` characters, with any overflow comments.
+    """Render the description of the newest outcome, with any overflow comments.
 
-    `outcome` is the newest. `events` and each of `revisions` are one round's journal, and
-    `log_urls` are those rounds' pages. `proof_url` is the page of a later run that only proved.
-    `local` is for a run with no pull request, and so nowhere to put comments. `unproved_head` is
-    the branch's head, if it has moved since the proof.
+    A local run has no `pull`, and so nowhere to put comments.
     """
-    rounds = [events, *revisions]
-    redact = with_leaked_secrets(redact, *rounds)
-    outcome = cleaned(outcome, redact)
-    urls = log_urls or [None] * len(rounds)
-    ends = [_outcome_of(each, redact) for each in rounds] if revisions else [outcome]
+    state = pull or PullState()
+    redact = with_leaked_secrets(redact, *(each.events for each in rounds))
+    outcome, moved_to = cleaned(outcome, redact), state.unproved_head
+    ends = [_outcome_of(each.events, redact) for each in rounds] if rounds[1:] else [outcome]
     account = blocks(
         summary(outcome.summary, outcome.template, _SUMMARY_LIMIT),
-        _stale_proof_notice(outcome, unproved_head) if unproved_head else _verdict(outcome),
-        link("The log of this proof", proof_url) if proof_url else "",
-        "" if unproved_head else checks_section(outcome, repository_url),
-        unnamed_files(rounds[-1], redact) if outcome.kind == "unproved" else "",
-        _ci_notice(outcome) if ci_held else "",
+        _stale_proof_notice(outcome, moved_to) if moved_to else _verdict(outcome),
+        link("The log of this proof", state.proof_url) if state.proof_url else "",
+        "" if moved_to else checks_section(outcome, state.repository_url),
+        unnamed_files(rounds[-1].events, redact) if outcome.kind == "unproved" else "",
+        _ci_notice(outcome) if state.ci_held else "",
         _recipe(outcome.recipe),
     )
     top = blocks(_reference(task, outcome), escape_github_keywords(account))
     shown = [i for i in range(len(rounds)) if i == 0 or i >= len(rounds) - _ROUNDS_SHOWN]
-    leads = [
-        escape_github_keywords(_round_intro(i, ends[i], rounds[i], redact, urls[i])) for i in shown
-    ]
-    bottom = escape_github_keywords(footer(_with_totals(ends), urls[0]))
+    leads = [escape_github_keywords(_round_intro(i, ends[i], rounds[i], redact)) for i in shown]
+    bottom = escape_github_keywords(footer(_with_totals(ends), rounds[0].log_url))
 
-    share = (room - sum(map(len, [top, bottom, *leads]))) // len(shown)
+    share = (state.room - sum(map(len, [top, bottom, *leads]))) // len(shown)
     sections: list[str] = []
     comments: tuple[str, ...] = ()
     for index, lead in zip(shown, leads, strict=True):
-        commands, whereabouts = commands_in(rounds[index], redact), full_log_pointer(urls[index])
+        url = rounds[index].log_url
+        commands, whereabouts = commands_in(rounds[index].events, redact), full_log_pointer(url)
         excerpt = fitted(commands, share - len(whereabouts))
-        if excerpt.cuts() and not urls[index] and not local and index == shown[-1]:
+        if excerpt.cuts() and pull and not url and index == shown[-1]:
             comments, whereabouts = overflow(commands)
         sections += [lead, log_section(excerpt, whereabouts)]
     return Description(blocks(top, *sections, bottom), comments)
@@ -129,10 +137,8 @@ def _stale_proof_notice(outcome: Outcome, head: str) -> str:
     )
 
 
-def _round_intro(
-    index: int, outcome: Outcome, events: Sequence[Event], redact: Redact, url: str | None
-) -> str:
-    plan = outcome.plan or cleaned(RunView(events).plan, redact)
+def _round_intro(index: int, outcome: Outcome, this: Round, redact: Redact) -> str:
+    plan, url = outcome.plan or cleaned(RunView(this.events).plan, redact), this.log_url
     if index == 0:
         return plan_section(plan)
     title = f"### Revision {index}: {phrase(outcome.title, 150)}".removesuffix(": ")

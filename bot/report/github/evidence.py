@@ -1,12 +1,13 @@
-"""The proof section: what to review, the test results, and how to reproduce them."""
+"""The sections on the proof and the checks: the results, and how to reproduce them."""
 
 import shlex
 from collections.abc import Sequence
+from urllib.parse import quote
 
-from bot.domain import Commits, Outcome, Proof, Reason
+from bot.domain import REVIEW, Check, Commits, Finding, Outcome, Proof, Reason
 from bot.report.figures import count
 from bot.report.github.sections import explained, reason_code
-from bot.report.markdown.markup import blocks, bullets, cell, code, fence, within
+from bot.report.markdown.markup import blocks, bullets, cell, code, fence, link, within
 from bot.report.markdown.prose import phrase
 from bot.report.wording import BY_SCRIPT, GATES, UNFINISHED
 
@@ -18,6 +19,16 @@ _COMMAND_LIMIT = 4_000
 _INLINE_COMMAND = 160
 
 _Row = tuple[str, str, str]
+_FINDINGS = 12
+_MESSAGE_LIMIT = 600
+_CHECK_NAMES = {
+    REVIEW: "second review",
+    "bandit": "Bandit",
+    "hunks": "undoing each hunk",
+    "protected": "protected paths",
+    "security": "security scan",
+    "audit": "dependency audit",
+}
 
 
 def evidence(outcome: Outcome) -> str:
@@ -189,3 +200,44 @@ def _check_without_a_test_commit(proof: Proof, commits: Commits) -> str:
         f"Check it yourself: this fails, and the same tests pass at {code(head)}.",
         fence(script, "sh"),
     )
+
+
+def checks_section(outcome: Outcome, repository_url: str | None = None) -> str:
+    """Render the findings, the checks that were clean, and those that were not run."""
+    if not outcome.proof or not outcome.proof.checks:
+        return ""
+    checks = list(outcome.proof.checks)
+    if not any(check.name == REVIEW for check in checks):
+        checks.append(Check(name=REVIEW, not_run="it is off, or no model has seen this commit"))
+    files_url = (
+        repository_url and outcome.commits and f"{repository_url}/blob/{outcome.commits.head}"
+    )
+    clean = [_check_name(check.name) for check in checks if not (check.findings or check.not_run)]
+    skipped = [f"{_check_name(c.name)} ({phrase(c.not_run, 300)})" for c in checks if c.not_run]
+    return blocks(
+        "### Checks",
+        _findings_list(outcome.proof.findings, files_url or ""),
+        f"Nothing new: {', '.join(clean[:30])}." if clean else "",
+        f"Not run: {'; '.join(skipped[:12])}." if skipped else "",
+    )
+
+
+def _findings_list(findings: Sequence[Finding], files_url: str) -> str:
+    # The review's findings come first, since they need a person's judgement.
+    ordered = sorted(findings, key=lambda finding: finding.check != REVIEW)
+    items = [_finding(finding, files_url) for finding in ordered]
+    return blocks("**Look at:**", bullets(items, str, _FINDINGS)) if items else ""
+
+
+def _finding(finding: Finding, files_url: str) -> str:
+    place = f"{finding.path}:{finding.line}" if finding.line else finding.path
+    label = within(200, code, place)
+    if label and files_url and len(finding.path) <= 200:
+        lines = f"?plain=1#L{finding.line}" if finding.line else ""
+        label = link(label, f"{files_url}/{quote(finding.path)}{lines}")
+    said = f"({_check_name(finding.check)}): {phrase(finding.message, _MESSAGE_LIMIT)}"
+    return f"{label} {said}".strip()
+
+
+def _check_name(check: str) -> str:
+    return _CHECK_NAMES.get(check) or phrase(check, 80)

@@ -4,8 +4,6 @@ import re
 from collections.abc import Callable, Sequence
 from urllib.parse import quote
 
-from bot.report.markdown.triggers import CLOSING, MENTION, SKIP_CI
-
 LIMIT = 60_000
 """The most characters in a description or comment. GitHub's 65,536 leaves room for markers."""
 
@@ -26,6 +24,25 @@ _MARKER = re.compile(r"(?<=<!)(?=--\s*reprobot)", re.IGNORECASE)
 _BACKTICKS = re.compile("`+")
 # GitHub stops counting a delimiter's backticks at some length, so a longer one could be closed.
 _LONG_RUN = re.compile("`{20}(?=`)")
+
+# The phrases that GitHub acts on wherever it finds them.
+MENTION = re.compile(r"(?<![A-Za-z0-9])@[A-Za-z0-9][A-Za-z0-9_/@-]*")
+
+CLOSING = re.compile(
+    r"""
+    (?<![a-z0-9]) (?P<keyword> close[sd]? | fix(?:e[sd])? | resolve[sd]? ) (?![a-z0-9])
+    (?P<gap> [\s:*_`\\(<>-]*+ )  # markup, which may be gone by the time GitHub looks
+    (?= gh-\d
+      | (?: [\w.\\-]{1,100} (?: /[\w.\\-]{1,100} )? )? \#\d
+      | https?://\S{1,300}?/(?:issues|pull)/\d
+    )
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
+
+SKIP_CI = re.compile(
+    r"\[(?P<words>(?:skip|no)[\s_-][\w\s]{1,20}|[\w\s]{1,20}[\s_-]skip)\]", re.IGNORECASE
+)
 
 
 def text(value: str) -> str:

@@ -3,23 +3,51 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, NamedTuple, get_args
 
 from bot.domain import Outcome, Plan, Task
-from bot.domain.events import Event, Stage, WorkSaved
+from bot.domain.events import Event, Stage, StageBegan, WorkSaved, seconds_between
 from bot.domain.run_view import RunView
 from bot.report.cleaning import Redact, cleaned, with_leaked_secrets
-from bot.report.github.checks import checks_section
 from bot.report.github.diff import by_file, downloadable
-from bot.report.github.evidence import evidence
+from bot.report.github.evidence import checks_section, evidence
 from bot.report.github.sections import cause, headline, outcome_after_approval
 from bot.report.markdown.markup import blocks
 from bot.report.markdown.prose import prose
-from bot.report.run_log.stages import Span, spans_of
 from bot.report.run_log.steps import LogEntry, Reader, Step
 from bot.report.wording import STAGES
 
 _SUMMARY_LIMIT = 50_000
+
+
+@dataclass(frozen=True)
+class Span:
+    """One continuous period in a stage. A run may return to a stage many times."""
+
+    stage: Stage
+    events: range
+    """The journal indexes of the span's events."""
+    seconds: float
+    cost_usd: float
+
+
+def spans_of(events: Sequence[Event]) -> list[Span]:
+    starts: list[tuple[int, Stage]] = [(0, "prepare")]
+    for place, event in enumerate(events):
+        if isinstance(event, StageBegan) and event.stage != starts[-1][1]:
+            starts.append((place, event.stage))
+    stops = [*(place for place, _ in starts[1:]), len(events)]
+    return [
+        Span(
+            stage,
+            range(start, stop),
+            sum(seconds_between(a, b) for a, b in pairwise(events[start : stop + 1])),
+            RunView(events[start:stop]).cost_usd,
+        )
+        for (start, stage), stop in zip(starts, stops, strict=True)
+        if stop > start
+    ]
 
 
 class Total(NamedTuple):

@@ -13,7 +13,7 @@ from bot.github.api.rules import read_rules
 from bot.languages.detect import read_config
 from bot.report.github import answers
 from bot.report.wording import MERGED_WHILE_HELD
-from bot.run.commits import commits_of
+from bot.run.branch import commits_of
 from bot.service.context import Context
 from bot.service.publish.branches import (
     Base,

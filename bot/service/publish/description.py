@@ -47,25 +47,21 @@ async def _describe(
     rounds = [every[0], *((run, journal) for run, journal in every[1:] if journal.last(Pushed))]
     since = every[every.index(rounds[-1]) + 1 :]
     proofs = [run for run, journal in since if run.job_kind is JobKind.PROVE and journal.all(Ended)]
-    first, *later = (journal for _, journal in rounds)
     now = await Pulls(repo).get(pull.number)
     pull = await context.store.pulls.fresh(pull)
     theirs = additions(now.body, pull.descriptions)
     # Read the branch's head, since the pull request's `head` lags behind a push.
     head = await repo.branch_head(pull.branch) or now.head.sha
-    text = report.description(
-        task_of(first),
-        pull.outcome,
-        first.events,
-        redact=context.redact,
+    state = report.PullState(
         proof_url=log_url(context.settings, proofs[-1]) if proofs else None,
         repository_url=now.html_url.rpartition("/pull/")[0],
-        log_urls=[log_url(context.settings, run) for run, _ in rounds],
-        revisions=[journal.events for journal in later],
         unproved_head=None if head == pull.head else head,
         ci_held=pull.ci_held and is_marked(await Pulls(repo).commit_message(head)),
         room=report.LIMIT - theirs.size,
     )
+    shown = [report.Round(each.events, log_url(context.settings, run)) for run, each in rounds]
+    task = task_of(rounds[0][1])
+    text = report.description(task, pull.outcome, shown, redact=context.redact, pull=state)
     ours = marked(f"pull {pull.run}", text.body)
     if (body := theirs.around(ours)) != now.body:
         await context.store.pulls.change(pull, descriptions=(theirs.written_over, ours))

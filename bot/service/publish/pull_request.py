@@ -154,14 +154,9 @@ class Publication:
     async def _open(self, outcome: Outcome, branch: str, held: bool) -> Pull:
         active, redact = self.active, self.active.run_context.redact
         key = f"pull {active.run.id}"
-        text = report.description(
-            active.task,
-            outcome,
-            active.journal.events,
-            redact=redact,
-            log_urls=[active.log_url],
-            ci_held=held,
-        )
+        rounds = [report.Round(active.journal.events, active.log_url)]
+        state = report.PullState(ci_held=held)
+        text = report.description(active.task, outcome, rounds, redact=redact, pull=state)
         body = marked(key, text.body)
         opened = await Pulls(active.repo).open_once(
             branch=branch,

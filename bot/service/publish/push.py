@@ -12,7 +12,7 @@ from bot.git import PushRefused
 from bot.git.merge import commits_between, is_ancestor, merge
 from bot.github.api.signing import NOT_ACCESSIBLE
 from bot.run import Source, prove_commit
-from bot.run.commits import Committer, Conflict, commits_of
+from bot.run.branch import Committer, Conflict, commits_of
 from bot.run.outcome import refusal_of
 from bot.service.active_run import ActiveRun
 from bot.service.publish.branches import Base, BaseRewritten, Branch, BranchDeleted, fork_point

@@ -15,7 +15,7 @@ from prometheus_client.core import (
 
 from bot.domain import Outcome
 from bot.domain.events import AssistantTurn, Ended, Event, MaintainerMessage, Published
-from bot.report.run_log.stages import spans_of
+from bot.report.run_log.log import spans_of
 from bot.store.ledger import Figures
 
 _COUNTERS = {

@@ -68,7 +68,7 @@ async def test_a_script_gives_a_proof_that_the_pull_request_calls_weaker(tmp_pat
     assert proof.command == "bash 'reproduce/it'\"'\"'s two.sh'"
     outcome = Outcome(kind="proved", proof=proof)
     text = report.description(
-        calc.TASK, outcome, run_context.journal.events, redact=run_context.redact
+        calc.TASK, outcome, [report.Round(run_context.journal.events)], redact=run_context.redact
     )
     assert BY_SCRIPT in text.body
 

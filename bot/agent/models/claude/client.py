@@ -31,7 +31,7 @@ class Claude:
         endpoint: Endpoint,
         *,
         model: str,
-        terms: prices.ModelSpec | None = None,
+        spec: prices.ModelSpec | None = None,
         effort: str = EFFORT,
         retry: RetryPolicy | None = None,
         fallback: Model | None = None,
@@ -43,11 +43,11 @@ class Claude:
         self.fallback = fallback
         self._model = model
         self._endpoint = endpoint
-        self._terms = terms or prices.spec_for(model, regional=endpoint.regional)
+        self._spec = spec or prices.spec_for(model, regional=endpoint.regional)
         self._silence = silence
         self._dialect = Dialect(
-            effort=effort if self._terms.takes_effort else None,
-            thinking=self._terms.thinks_if_asked,
+            effort=effort if self._spec.takes_effort else None,
+            thinking=self._spec.thinks_if_asked,
             cache="automatic" if endpoint.automatic_cache else "marked",
             old_version=bool(endpoint.old_version and _BEFORE_4_7.match(prices.plain_name(model))),
         )
@@ -57,7 +57,7 @@ class Claude:
     async def reply(
         self, system: str, tools: Sequence[Block], messages: Sequence[Block], *, max_tokens: int
     ) -> Reply:
-        max_tokens = min(max_tokens, self._terms.max_output)
+        max_tokens = min(max_tokens, self._spec.max_output)
         limits = {"model": self._model, "max_tokens": max_tokens}
         dialect = usual = self._dialect
         while True:
@@ -90,7 +90,7 @@ class Claude:
 
     def _rates(self) -> prices.ModelSpec:
         """Return the rates in force. A workspace can be set to US-only inference, at a premium."""
-        return self._terms.times(prices.US_ONLY_FACTOR) if self._is_us_only else self._terms
+        return self._spec.times(prices.US_ONLY_FACTOR) if self._is_us_only else self._spec
 
     def _explain(self, error: anthropic.APIError) -> ModelError | ModelUnavailable:
         advice = self._endpoint.advice
@@ -127,23 +127,25 @@ class Claude:
             ) from None
 
     async def _read(self, stream: anthropic.AsyncStream[Any], max_tokens: int) -> Reply:
-        draft = StreamedReply()
-        fault, is_transient = await self._read_events(draft, stream)
+        streamed = StreamedReply()
+        fault, is_transient = await self._read_events(streamed, stream)
         kind = stream.response.headers.get("content-type", "")
-        if not draft.began and not re.search("event-?stream", kind):
+        if not streamed.began and not re.search("event-?stream", kind):
             raise ModelError(
                 "The model's address answered, but not with a stream of Messages API events. "
                 f"Check {self._endpoint.advice.address}."
             )
         sent = int(stream.response.request.headers["content-length"])
-        usage = draft.usage(sent=sent, max_tokens=max_tokens)
-        if draft.region:
-            self._is_us_only = draft.region == "us" and not self._endpoint.regional
+        usage = streamed.usage(sent=sent, max_tokens=max_tokens)
+        if streamed.region:
+            self._is_us_only = streamed.region == "us" and not self._endpoint.regional
         cost = self._rates().cost(usage)
-        if draft.stop_reason is not None:
-            self._reports_cache = draft.reports_cache
+        if streamed.stop_reason is not None:
+            self._reports_cache = streamed.reports_cache
             try:
-                return Reply(draft.content(), draft.stop_reason, usage, cost, draft.refusal)
+                return Reply(
+                    streamed.content(), streamed.stop_reason, usage, cost, streamed.refusal
+                )
             except ValueError:
                 fault, is_transient = "a tool call's arguments were not a JSON object", False
         fault += failures.reference(stream.response.headers)
@@ -158,18 +160,18 @@ class Claude:
         return Reply((), INVALID, usage, cost, fault=fault)
 
     async def _read_events(
-        self, draft: StreamedReply, stream: anthropic.AsyncStream[Any]
+        self, streamed: StreamedReply, stream: anthropic.AsyncStream[Any]
     ) -> tuple[str, bool]:
-        """Read events into `draft`. Return why it may be incomplete, and if that is transient."""
+        """Read the events. Return why the reply may be incomplete, and if that is transient."""
         senseless = (ValueError, LookupError, TypeError, AttributeError)
         try:
             async for event in stream:
-                draft.take(event)
+                streamed.take(event)
         except anthropic.APIError as error:
             # Bedrock can answer 200 and only then refuse the prompt. A slow server can send its
             # headers at once and then nothing.
             is_silent = isinstance(error, anthropic.APITimeoutError)
-            if not draft.began and (failures.is_too_long(error) or is_silent):
+            if not streamed.began and (failures.is_too_long(error) or is_silent):
                 raise self._explain(error) from error
             return failures.quote(error), failures.is_transient(error)
         except senseless + self._endpoint.framing_errors:

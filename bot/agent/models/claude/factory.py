@@ -19,8 +19,8 @@ def connect(settings: Settings) -> Claude:
     endpoint = _endpoint(settings)
 
     def claude(model: str, fallback: Claude | None = None) -> Claude:
-        terms = price_list.spec_for(model, regional=endpoint.regional)
-        if terms.is_guess:
+        spec = price_list.spec_for(model, regional=endpoint.regional)
+        if spec.is_guess:
             advice = (
                 f"It is billed at the most expensive rates as of {prices.AS_OF}. "
                 "Add it to prices.yml."
@@ -29,7 +29,7 @@ def connect(settings: Settings) -> Claude:
         return Claude(
             endpoint,
             model=model,
-            terms=terms,
+            spec=spec,
             effort=settings.effort,
             retry=settings.retry,
             fallback=fallback,

@@ -11,9 +11,9 @@ from dataclasses import dataclass, field
 
 import pydantic_core
 
+from bot.agent.models.base import CHARACTERS_PER_TOKEN
 from bot.domain.events import Block, Usage
 
-_CHARACTERS_PER_TOKEN = 3
 """A low estimate of characters per token, so that a broken reply is not undercounted."""
 _THINKING_TOKENS_PER_SECOND = 100
 """A high estimate of thinking speed. Hidden thinking is billed, but streams nothing to count."""
@@ -77,7 +77,7 @@ class StreamedReply:
         cached = any(count for name, count in self._tokens.items() if name.startswith("cache_"))
         prompt_was_counted = self.reports_cache and bool(prompt or cached)
         if self.began and not (prompt or cached):
-            prompt = math.ceil(sent / _CHARACTERS_PER_TOKEN)
+            prompt = math.ceil(sent / CHARACTERS_PER_TOKEN)
         if self.stop_reason is None or not (output or prompt_was_counted):
             output = max(output, min(self._estimated_output(), max_tokens))
         return Usage(
@@ -92,7 +92,7 @@ class StreamedReply:
         streamed = [parts for _, pieces in self._blocks.values() for parts in pieces.values()]
         characters = sum(len(piece) for parts in streamed for piece in parts)
         hidden = self._thinking_seconds * _THINKING_TOKENS_PER_SECOND
-        return math.ceil(characters / _CHARACTERS_PER_TOKEN + hidden)
+        return math.ceil(characters / CHARACTERS_PER_TOKEN + hidden)
 
     def content(self) -> tuple[Block, ...]:
         """Return the content blocks. Raises ValueError if a call to be run cannot be parsed."""

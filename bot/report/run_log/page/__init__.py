@@ -1,5 +1,5 @@
 """The web pages, as pure functions. Each is one file that loads nothing else."""
 
-from bot.report.run_log.page.rendering import policy, render
+from bot.report.run_log.page.rendering import as_json, policy, render, run_page, saved_page
 
-__all__ = ["policy", "render"]
+__all__ = ["as_json", "policy", "render", "run_page", "saved_page"]

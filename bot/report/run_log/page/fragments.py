@@ -1,16 +1,19 @@
 """Output, diffs and Markdown as HTML. No template escapes these, so all text is escaped here."""
 
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from itertools import groupby
 from typing import Any, NamedTuple
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 from markupsafe import Markup, escape
+from rich.ansi import AnsiDecoder
+from rich.color import ColorSystem
+from rich.style import Style
 
-from bot.report.run_log.page.colours import AnsiToHtml
 from bot.report.run_log.steps import Step
+from bot.text import COLOUR
 
 _SHORT_CHARACTERS = 2_000
 _FEWEST_FOLDED = 5
@@ -74,3 +77,37 @@ def _parser() -> MarkdownIt:
     parser = MarkdownIt("commonmark").enable("table").disable(["image", "html_block"])
     parser.add_render_rule("html_inline", tag)
     return parser
+
+
+class AnsiToHtml:
+    """An ANSI to HTML converter that keeps its colour between calls, as a terminal does.
+
+    It gives classes, since the security policy allows no inline style.
+    """
+
+    def __init__(self) -> None:
+        self._style, self._classes = Style.null(), ""
+
+    def paint(self, lines: Sequence[str]) -> str:
+        parts = []
+        for index, part in enumerate(COLOUR.split("\n".join(lines))):
+            if index % 2:
+                self._style, self._classes = _apply_code(self._style, part)
+            elif part and self._classes:
+                parts.append(f'<span class="{self._classes}">{escape(part)}</span>')
+            else:
+                parts.append(escape(part))
+        return "".join(parts)
+
+
+@lru_cache(maxsize=4096)
+def _apply_code(before: Style, code: str) -> tuple[Style, str]:
+    decoder = AnsiDecoder()
+    decoder.style = before
+    decoder.decode_line(code)
+    style = decoder.style
+    names = [name for name in ("bold", "dim", "italic", "underline") if getattr(style, name)]
+    for prefix, colour in (("fg", style.color), ("bg", style.bgcolor)):
+        if colour and not colour.is_default:
+            names.append(f"{prefix}{(colour.downgrade(ColorSystem.STANDARD).number or 0) % 8}")
+    return style, " ".join(names)
