@@ -17,8 +17,10 @@ from bot.agent.tools import Answer, Toolbox
 from bot.domain import Ending
 from bot.domain.events import AssistantTurn, Began
 from bot.report.run_log.steps import Reader
+from bot.run.outcome import conclude
 from sandbox.retry import NO_RETRY, RetryPolicy
-from standins.claude import call, error, refuse, serve
+from standins.claude import FAULTS, call, error, refuse, say, serve
+from tests.calc import TASK
 
 pytestmark = pytest.mark.anyio
 
@@ -36,11 +38,13 @@ class Scene:
         self.model = Claude(self.endpoint, model="claude-sonnet-5-6", retry=FAST_RETRY)
         self.skipped = 0
         self.while_working = None
+        self.commands = []
 
     def now(self):
         return time.monotonic() + self.skipped
 
     async def bash(self, command: str) -> Answer:
+        self.commands.append(command)
         if self.while_working:
             await self.while_working()
         return Answer("made")
@@ -133,6 +137,51 @@ async def test_a_model_that_only_writes_invalid_calls_is_not_waited_for(scene):
     ending = await scene.run(lambda _: WORK.broken("malformed_json"))
 
     assert (ending.reason.code, scene.spend.turns) == ("model_error", 4)
+
+
+async def test_one_rate_limit_is_survived(scene):
+    assert await scene.run([error(429), DONE]) == Ending()
+
+
+async def test_a_reply_may_not_cost_more_than_is_left(scene):
+    await scene.run([WORK.using(output=90_000, cache_write=600), DONE], usd=1)
+
+    assert scene.api.requests[1]["max_tokens"] <= 10_000
+
+
+async def test_nothing_runs_from_a_reply_that_is_not_whole(scene):
+    harm = call("bash", command="echo first") + call("bash", command="echo second")
+    stops = ["max_tokens", "schema_enforcement_failed", "end_turn", "pause_turn", "invented"]
+    faults = [fault for fault in FAULTS if fault != "silent"]
+    broken = [*map(harm.stop, stops), *map(harm.broken, faults)]
+    ending = await scene.run([*(step for bad in broken for step in (bad, WORK)), DONE])
+
+    assert scene.commands == ["make"] * len(broken)
+    assert scene.api.requests[1]["max_tokens"] > scene.api.requests[0]["max_tokens"]
+    assert ending == Ending()
+    assert scene.replies[0].cost_usd > 0
+
+
+async def test_a_paused_turn_is_sent_back(scene):
+    await scene.run([say("Thinking.").stop("pause_turn"), DONE])
+
+    assert scene.api.requests[1]["messages"][-1]["role"] == "assistant"
+
+
+@pytest.mark.parametrize(
+    ("step", "code", "detail"),
+    [
+        (refuse("cyber"), "refusal", "cyber"),
+        (WORK.stop("model_context_window_exceeded"), "context_full", "context"),
+        (WORK.broken("malformed_json"), "model_error", "not a JSON object"),
+    ],
+)
+async def test_a_model_that_cannot_continue_ends_the_run(scene, step, code, detail):
+    outcome = conclude(TASK, await scene.run(lambda _: step), None, scene.journal.view)
+
+    assert (outcome.kind, outcome.reason.code) == ("failed", code)
+    assert detail in outcome.reason.detail
+    assert scene.commands == []
 
 
 async def test_the_fallback_takes_over_a_refused_conversation_and_keeps_it(scene):

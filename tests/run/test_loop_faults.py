@@ -1,4 +1,7 @@
-"""Tests of a model, a command or a sandbox that misbehaves."""
+"""Tests of what a run keeps and reports when a model or a command misbehaves.
+
+The loop's own rules are tested in tests/agent.
+"""
 
 import re
 
@@ -6,11 +9,11 @@ import pytest
 
 from bot.agent.budget import RunLimits
 from bot.doctor.model import _tools_of_a_run
-from bot.domain.events import AssistantTurn, CommandRan, WorkSaved
+from bot.domain.events import CommandRan, WorkSaved
 from bot.store import Journal
 from bot.workspace.clone import Clone
 from sandbox.retry import NO_RETRY
-from standins.claude import FAULTS, call, error, last_results, refuse, say
+from standins.claude import call, error, last_results, say
 from tests import calc
 from tests.calc import FIX, GIVE_UP, RED
 from tests.timing import with_enough_time
@@ -18,18 +21,6 @@ from tests.timing import with_enough_time
 pytestmark = pytest.mark.anyio
 
 LOOK = call("bash", command="echo looking")
-
-
-def model_commands(journal):
-    return [event.command for event in journal.all(CommandRan) if event.by == "model"]
-
-
-async def test_a_claimed_fix_gets_nudges_and_then_an_honest_outcome(play):
-    played = await play([say("I fixed it. ✅ Proved."), say(""), say("All tests pass.")])
-
-    assert sum("without calling a tool" in text for text in played.sent_to_model) == 2
-    assert (played.outcome.kind, played.outcome.reason.code) == ("not_reproduced", "no_submit")
-    assert played.outcome.proof is None
 
 
 async def test_work_that_was_never_submitted_is_not_a_success(play):
@@ -77,20 +68,6 @@ async def test_a_repository_can_lower_a_limit_but_not_raise_one(play):
     assert (played.outcome.kind, played.outcome.reason.code) == ("stopped", "budget_turns")
 
 
-async def test_a_reply_may_not_cost_more_than_is_left(play):
-    played = await play(
-        [LOOK.using(output=90_000, cache_write=600), GIVE_UP], limits=RunLimits(usd=1)
-    )
-
-    assert played.requests[1]["max_tokens"] <= 10_000
-
-
-async def test_one_rate_limit_is_survived(play):
-    played = await play([error(429), GIVE_UP])
-
-    assert played.outcome.reason.code == "gave_up"
-
-
 async def test_endless_rate_limits_end_with_an_explanation_with_the_work_saved(play, journal):
     played = await play([FIX, error(429)], retry=NO_RETRY)
 
@@ -132,41 +109,6 @@ async def test_work_is_saved_after_each_turn_that_changes_it_and_looked_for_afte
     saves = journal.all(WorkSaved)
     assert all(mark in saved.patch for mark, saved in zip(marks, saves, strict=True))
     assert counts[1] == counts[-1] > counts[0]
-
-
-async def test_nothing_runs_from_a_reply_that_is_not_whole(play, journal):
-    harm = call("bash", command="echo first") + call("bash", command="echo second")
-    stops = ["max_tokens", "schema_enforcement_failed", "end_turn", "pause_turn", "invented"]
-    faults = [fault for fault in FAULTS if fault != "silent"]
-    broken = [*map(harm.stop, stops), *map(harm.broken, faults)]
-    played = await play([*(step for bad in broken for step in (bad, LOOK)), GIVE_UP])
-
-    assert model_commands(journal) == ["echo looking"] * len(broken)
-    assert played.requests[1]["max_tokens"] > played.requests[0]["max_tokens"]
-    assert played.outcome.reason.code == "gave_up"
-    assert journal.all(AssistantTurn)[0].cost_usd > 0
-
-
-async def test_a_paused_turn_is_sent_back(play):
-    played = await play([say("Thinking.").stop("pause_turn"), GIVE_UP])
-
-    assert played.requests[1]["messages"][-1]["role"] == "assistant"
-
-
-@pytest.mark.parametrize(
-    ("step", "code", "detail"),
-    [
-        (refuse("cyber"), "refusal", "cyber"),
-        (LOOK.stop("model_context_window_exceeded"), "context_full", "context"),
-        (LOOK.broken("malformed_json"), "model_error", "not a JSON object"),
-    ],
-)
-async def test_a_model_that_cannot_continue_ends_the_run(play, journal, step, code, detail):
-    played = await play(lambda _: step)
-
-    assert (played.outcome.kind, played.outcome.reason.code) == ("failed", code)
-    assert detail in played.outcome.reason.detail
-    assert model_commands(journal) == []
 
 
 async def test_bad_calls_are_explained(play):
