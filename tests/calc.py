@@ -1,18 +1,21 @@
 """A tiny project with one bug, and the calls that fix it. It installs nothing, so it is quick."""
 
+import shlex
 import sys
+from pathlib import Path
 
 from bot.domain import Post, Task
 from standins.claude import call
 from standins.sample import thread_ids
 
+PYTEST = shlex.join([sys.executable, str(Path(__file__).with_name("quick_start.py")), "pytest"])
 CONFIG = f"""\
 setup: []
 review: false
 env:
   PYTEST_DISABLE_PLUGIN_AUTOLOAD: "1"
 test:
-  command: {sys.executable} -m pytest
+  command: {PYTEST}
 """
 SOURCE = "def add(a, b):\n    return a - b\n\n\ndef double(a):\n    return a * 2\n"
 TESTS = "import calc\n\n\ndef test_double():\n    assert calc.double(2) == 4\n"

@@ -1,13 +1,18 @@
+import gc
 import os
-import subprocess
+import shutil
+from functools import cache
 
+import jwt.algorithms
 import pytest
+from cryptography.hazmat.primitives import serialization
 from hypothesis import settings
 
 import standins.postgres
 from bot.redaction import Redactor
 from bot.store import Database, Journal, RunContext
 from standins import rig
+from tests.command import run_in_fork, run_in_new_process
 
 pytest_plugins = ["tests.proof.fixtures", "tests.workspace.fixtures"]
 
@@ -20,14 +25,44 @@ for name in list(os.environ):
         del os.environ[name]
 os.environ["NO_PROXY"] = os.environ["no_proxy"] = "127.0.0.1,localhost"
 
+# Loading an RSA key validates it, which takes longer than most tests, and nearly all use one key.
+jwt.algorithms.load_pem_private_key = cache(serialization.load_pem_private_key)
+serialization.load_der_private_key = cache(serialization.load_der_private_key)
+
+gc.set_threshold(50_000)  # as `reprobot` does
+
+
+def pytest_collection_finish():
+    gc.freeze()
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_pyfunc_call():
+    """Give every test the same environment, so that the toolchains are looked up only once."""
+    os.environ.pop("PYTEST_CURRENT_TEST", None)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_fixture_setup():
+    os.environ.pop("PYTEST_CURRENT_TEST", None)
+
 
 @pytest.fixture(scope="session")
 def anyio_backend():
     return "asyncio"
 
 
+@pytest.fixture(scope="session")
+def empty_database(tmp_path_factory):
+    """Migrate one database for all the tests to copy, and return its path."""
+    path = tmp_path_factory.mktemp("database") / "empty.db"
+    Database(f"sqlite:///{path}").close()
+    return path
+
+
 @pytest.fixture
-def database(tmp_path):
+def database(tmp_path, empty_database):
+    shutil.copy(empty_database, tmp_path / "test.db")
     database = Database(f"sqlite:///{tmp_path}/test.db")
     yield database
     database.close()
@@ -50,17 +85,14 @@ def postgres():
 
 
 @pytest.fixture
-def reprobot(tmp_path):
+def reprobot(tmp_path, request):
+    """Return a function that runs the command. Only slow tests pay for a new interpreter."""
+
     def run(*args, stdin=b"", **settings):
-        settings = {"REPROBOT_DATA_DIR": str(tmp_path / "data"), **settings}
-        done = subprocess.run(
-            [*rig.REPROBOT, *map(str, args)],
-            env=rig.environment(settings),
-            cwd=tmp_path,
-            input=stdin,
-            capture_output=True,
-        )
-        assert b"Traceback" not in done.stderr, done.stderr.decode()
-        return done.returncode, done.stdout.decode(), done.stderr.decode()
+        env = rig.environment({"REPROBOT_DATA_DIR": str(tmp_path / "data"), **settings})
+        start = run_in_new_process if request.node.get_closest_marker("slow") else run_in_fork
+        code, out, errors = start([*map(str, args)], env, tmp_path, stdin)
+        assert "Traceback" not in errors, errors
+        return code, out, errors
 
     return run

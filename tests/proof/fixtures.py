@@ -8,7 +8,8 @@ from bot.redaction import Redactor
 from bot.store import Database, Journal, RunContext
 from bot.workspace import Recipe, Workspace
 from sandbox.unconfined import UnconfinedProvider
-from tests.proof.samples import CALC, PYTEST, Bench
+from tests.calc import PYTEST
+from tests.proof.samples import CALC, Bench
 from tests.repos import Repo
 
 _ENV = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}

@@ -1,8 +1,6 @@
 """A small project with a bug, and ways to change it, in memory or in a real mirror."""
 
 import hashlib
-import shlex
-import sys
 from dataclasses import dataclass
 from textwrap import dedent
 
@@ -16,8 +14,6 @@ from bot.proof.split import classify
 from bot.proof.tampering import check_tampering
 from bot.redaction import Redactor
 from bot.workspace import Recipe, Workspace
-
-PYTEST = f"{shlex.quote(sys.executable)} -m pytest"
 
 BUGGY = "def add(a, b):\n    return abs(a) + b\n\n\ndef double(a):\n    return 2 * a\n"
 FIXED = BUGGY.replace("abs(a)", "a")

@@ -1,8 +1,5 @@
 """Tests that a proof always reports changed source that no suite covers."""
 
-import shlex
-import sys
-
 import pytest
 
 from bot.config import parse_config
@@ -17,6 +14,7 @@ from bot.redaction import Redactor
 from bot.report.github.evidence import evidence
 from bot.run.prepare import Source, prepared
 from bot.workspace import NoRecipe
+from tests.calc import PYTEST
 from tests.proof.detected import CONFIG, detected
 from tests.proof.samples import CALC, FIX, Special, diff_of, reasons_of
 from tests.repos import Repo
@@ -165,10 +163,7 @@ def test_a_new_test_that_no_suite_runs_is_named():
 
 @pytest.mark.anyio
 async def test_a_pytest_test_proves_nothing_about_ruby_and_the_proof_says_so(tmp_path, run_context):
-    command = f"{shlex.quote(sys.executable)} -m pytest"
-    config = (
-        f"setup: []\nenv: {{PYTEST_DISABLE_PLUGIN_AUTOLOAD: '1'}}\ntest: {{command: {command}}}"
-    )
+    config = f"setup: []\nenv: {{PYTEST_DISABLE_PLUGIN_AUTOLOAD: '1'}}\ntest: {{command: {PYTEST}}}"
     bench = await detected(tmp_path, run_context, RUBY | SCRIPT | {CONFIG: config})
     test = "def test_version():\n    assert '2' in open('scripts/release.py').read()\n"
     honest = {"scripts/release.py": "VERSION = 2\n", "tests/test_release.py": test}

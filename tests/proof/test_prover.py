@@ -4,13 +4,13 @@ import pytest
 
 from bot.config import Suite
 from bot.proof import BrokenBase, TimeLimits
+from tests.calc import PYTEST
 from tests.proof.samples import (
     BREAKS_DOUBLE,
     BUGGY,
     CALC,
     FIX,
     FIXED,
-    PYTEST,
     REPRODUCER,
     TEST_ADD,
     TEST_DOUBLE,

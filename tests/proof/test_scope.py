@@ -10,7 +10,8 @@ from bot.proof import Prover
 from bot.proof.baseline import filter_to_suites
 from bot.proof.scope import Scope, affected_packages, nearest_tests
 from bot.proof.tampering import misplaced_tests
-from tests.proof.samples import CALC, FIX, PYTEST, REPRODUCER
+from tests.calc import PYTEST
+from tests.proof.samples import CALC, FIX, REPRODUCER
 from tests.timing import with_enough_time
 
 pytestmark = pytest.mark.anyio

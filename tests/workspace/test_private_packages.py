@@ -18,7 +18,7 @@ from starlette.routing import Route
 
 from standins import rig
 from standins.server import serve
-from tests.proof.samples import PYTEST
+from tests.calc import PYTEST
 from tests.repos import Repo
 
 PASSWORD = "canary-5f0c1e7d9b3a"

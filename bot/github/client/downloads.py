@@ -2,18 +2,13 @@
 
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
-from functools import cache
-from ssl import SSLContext
 
 import httpx
 
+from bot.github.client.transport import certificates
+
 TIMEOUT_SECONDS = 30
 MOST_REDIRECTS = 3
-
-
-@cache
-def _certificates() -> SSLContext:
-    return httpx.create_ssl_context()
 
 
 @asynccontextmanager
@@ -21,7 +16,7 @@ async def download(
     url: str, may_follow: Callable[[str], bool] = lambda _: False
 ) -> AsyncIterator[AsyncIterator[bytes]]:
     """Stream a link. Raises httpx.HTTPError, also for a redirect that `may_follow` refuses."""
-    async with httpx.AsyncClient(verify=_certificates(), timeout=TIMEOUT_SECONDS) as client:
+    async with httpx.AsyncClient(verify=certificates(), timeout=TIMEOUT_SECONDS) as client:
         for redirects_left in range(MOST_REDIRECTS, -1, -1):
             async with client.stream("GET", url) as response:
                 onward = response.next_request

@@ -3,6 +3,8 @@
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import cache
+from ssl import SSLContext
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -52,6 +54,12 @@ def best_effort(action: str) -> Iterator[None]:
         structlog.get_logger().warning(f"could not {action}", error=str(error))
 
 
+@cache
+def certificates() -> SSLContext:
+    """Return the TLS context that all clients share, since loading certificates is slow."""
+    return httpx.create_ssl_context()
+
+
 def web_host(api_url: str) -> str:
     """Return the host name of the site that an API belongs to."""
     url = urlsplit(api_url)
@@ -73,7 +81,7 @@ class GitHubTransport:
             "auto_retry": False,  # it would post a comment twice
             "http_cache": False,
             "cache_strategy": MemCacheStrategy(),
-            "ssl_verify": httpx.create_ssl_context(),  # or each request loads the certificates
+            "ssl_verify": certificates(),
         }
         self._plain: GitHub[Any] = GitHub(**options)
         self._no_redirects: GitHub[Any] = GitHub(**options, follow_redirects=False)

@@ -1,12 +1,11 @@
 """Tests of running any command that writes JUnit XML or prints TAP."""
 
 import json
-import shlex
-import sys
 
 import pytest
 
 from bot.languages.base.results import NoResult, TimeLimits
+from tests.calc import PYTEST
 from tests.proof.detected import CONFIG, detected, results_of, statuses
 from tests.proof.samples import ids, kinds, objection
 from tests.timing import with_enough_time
@@ -24,7 +23,7 @@ def configured(runner, command, **more):
 async def test_a_report_from_a_real_runner_proves_a_fix_in_a_folder(tmp_path, run_context):
     test = "import subprocess\n\ndef test_{}():\n"
     test += "    assert subprocess.check_output(['sh', 'sum.sh', '{}', '2']) == b'{}\\n'\n"
-    command = f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 {shlex.quote(sys.executable)} -m pytest"
+    command = f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 {PYTEST}"
     command += ' -o junit_family=xunit1 --junitxml="$REPROBOT_REPORT"'
     files = {"app/sum.sh": BUGGY, "app/tests/test_sum.py": test.format("small", 1, 3)}
     bench = await detected(tmp_path, run_context, files | configured("junit", command, path="app"))

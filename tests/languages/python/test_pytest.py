@@ -12,7 +12,7 @@ from bot.languages.runners import runners_for
 from bot.proof import TimeLimits
 from bot.proof.trials import NamedTree, TreeTester
 from bot.workspace import Recipe
-from tests.proof.samples import PYTEST
+from tests.calc import PYTEST
 from tests.timing import with_enough_time
 
 pytestmark = pytest.mark.anyio
