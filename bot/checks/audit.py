@@ -16,6 +16,7 @@ from bot.git import Mirror
 from bot.languages.base.audit import Auditor, NoReport, SavedAudit
 from bot.languages.base.folders import nearest
 from bot.languages.file_kinds import dependency_file, is_lock_file
+from bot.text import listed
 from bot.workspace import Recipe, Workspace
 from sandbox import Sandbox
 
@@ -85,7 +86,7 @@ async def audit(workspace: Workspace) -> Check | None:
     causes = [check.not_run for check in checks if check.not_run]
     covered = {path for own in chosen.values() for path in own}
     if others := [path for path in paths if path not in covered]:
-        causes.append(f"no audit is known for how set-up installs {_abbreviated_list(others)}")
+        causes.append(f"no audit is known for how set-up installs {listed(others, 5)}")
     findings = tuple(finding for check in checks for finding in check.findings)
     return Check(name=_NAME, findings=findings, not_run="; ".join(causes))
 
@@ -103,7 +104,7 @@ async def _check(workspace: Workspace, sandbox: Sandbox, auditor: Auditor) -> Ch
     if not change.is_traceable:
         gap = "with no lock file, it cannot be told which packages changed"
     elif names := change.unaudited(report):
-        gap = f"not installed, or not in the public index: {_abbreviated_list(names)}"
+        gap = f"not installed, or not in the public index: {listed(names, 5)}"
     return Check.of(_NAME, change.findings(report), gap and f"{auditor.name}: {gap}")
 
 
@@ -121,7 +122,3 @@ async def _texts(workspace: Workspace, rev: str, auditor: Auditor) -> dict[str, 
     entries = await workspace.mirror.files(rev)
     covered = (path for path in entries if _covers(auditor, workspace.recipe, path))
     return await workspace.mirror.texts(entries, covered)
-
-
-def _abbreviated_list(names: list[str]) -> str:
-    return ", ".join(names[:5]) + (f" and {len(names) - 5} more" if names[5:] else "")

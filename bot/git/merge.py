@@ -43,6 +43,10 @@ async def is_ancestor(mirror: Mirror, old: str, new: str) -> bool:
     return not (await mirror.git.attempt("merge-base", "--is-ancestor", old, new)).status
 
 
+async def has_commit(mirror: Mirror, commit: str) -> bool:
+    return await is_ancestor(mirror, commit, commit)
+
+
 async def scratch_commit(mirror: Mirror, tree: str, parents: list[str], message: str) -> str:
     """Create a temporary commit that is never pushed."""
     return await mirror.commit(tree, parents, message, _SCRATCH_AUTHOR, _SCRATCH_DATE)

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -24,6 +24,7 @@ from bot.languages.runners import languages_run_by
 from bot.languages.survey import Survey, UnrunTests
 from bot.proof import wording
 from bot.proof.split import Split
+from bot.text import listed
 from bot.workspace import Recipe
 
 _ANY_COMMAND = ("junit", "tap")
@@ -52,7 +53,7 @@ class Coverage:
     def reason(self) -> Reason | None:
         """Return the gate's objection, if changed source has tests of its own that were not run."""
         items = [
-            f"{_abridge(paths)}: no suite runs {_label(tests)}"
+            f"{listed(paths, _MAX_NAMES)}: no suite runs {_label(tests)}"
             for tests in self._unrun
             if (paths := self._changes_tested_only_by(tests))
         ]
@@ -66,15 +67,15 @@ class Coverage:
         """Yield a sentence on changed source that has no suite, and one on tests not run."""
         if strays := [path for path in self.split.source if self._has_no_suite(path)]:
             yield (
-                f"No suite covers {_abridge(strays)}, so that part of the change is tested only as "
-                "far as other tests reach it."
+                f"No suite covers {listed(strays, _MAX_NAMES)}, so that part of the change is "
+                "tested only as far as other tests reach it."
             )
         names = [_label(each) for each in sorted(self._unrun, key=lambda t: not t.are_essential)]
         known = {path for each in self._unrun for path in each.files}
         added = (path for path in self.split.tests if path not in known and TEST_NAME.search(path))
         names += (path for path in added if path not in self.base and self._has_no_suite(path))
         if names:
-            yield f"No suite runs {_abridge(names)}; add one to `test` to run them."
+            yield f"No suite runs {listed(names, _MAX_NAMES)}; add one to `test` to run them."
 
     def _changes_tested_only_by(self, tests: UnrunTests) -> list[str]:
         """Return the changed files that these tests, and no others, are there to check."""
@@ -207,10 +208,4 @@ def _stem(path: str) -> str:
 
 
 def _label(tests: UnrunTests) -> str:
-    more = f" and {len(tests.files) - 1:,} more" if tests.files[1:] else ""
-    return f"the {tests.language} tests ({tests.files[0]}{more})"
-
-
-def _abridge(names: Sequence[str]) -> str:
-    more = f" and {len(names) - _MAX_NAMES:,} more" if len(names) > _MAX_NAMES else ""
-    return ", ".join(names[:_MAX_NAMES]) + more
+    return f"the {tests.language} tests ({listed(tests.files, 1)})"

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from bot.domain import Reason
 from bot.languages.base.results import LoadError, Results
-from bot.text import clip, printable
+from bot.text import clip, first_few, printable
 
 _ITEMS = 10
 _ITEM_CHARACTERS = 900
@@ -15,10 +15,8 @@ def reason(code: str, heading: str, items: Iterable[str] = ()) -> Reason:
 
 
 def listing(heading: str, items: Iterable[str]) -> str:
-    everything = list(items)
-    lines = [clip(item, _ITEM_CHARACTERS).replace("\n", "\n    ") for item in everything[:_ITEMS]]
-    if len(everything) > _ITEMS:
-        lines.append(f"and {len(everything) - _ITEMS:,} more")
+    few = first_few(list(items), _ITEMS)
+    lines = [clip(item, _ITEM_CHARACTERS).replace("\n", "\n    ") for item in few]
     return printable("\n- ".join([heading, *lines]))
 
 

@@ -13,7 +13,6 @@ from bot.errors import ReprobotError, UsageError
 from bot.git import Identity, Mirror
 from bot.git.merge import commits_between, is_ancestor, replay
 
-PREFIX = "agent/"
 _LONGEST_SLUG = 40
 SUGGESTIONS_MESSAGE = "Apply suggestions from review\n"
 
@@ -22,7 +21,7 @@ class BranchNameTaken(UsageError):
     code = "branch_name"
 
 
-def branch_for(task: Task, taken: Collection[str], prefix: str = PREFIX) -> str:
+def branch_for(task: Task, taken: Collection[str], prefix: str) -> str:
     """Return a name that git can create beside the branches in `taken`. Raises BranchNameTaken."""
     for folder in folders_of(prefix):
         if folder in taken:

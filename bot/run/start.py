@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from bot.domain import Suggestion, Task, Thread
 from bot.git import Entry, Mirror
-from bot.git.merge import is_ancestor, merge, scratch_commit
+from bot.git.merge import has_commit, is_ancestor, merge, scratch_commit
 from bot.run.prepare import Source
 
 
@@ -51,7 +51,7 @@ async def _with_suggestions(
         entry = (await mirror.files(tree)).get(thread.path) if thread.suggestion else None
         if not (thread.suggestion and entry and entry.is_file):
             continue
-        known = await is_ancestor(mirror, thread.suggestion.commit, thread.suggestion.commit)
+        known = await has_commit(mirror, thread.suggestion.commit)
         then = await mirror.read(thread.suggestion.commit, thread.path) if known else None
         now = await mirror.read(tree, thread.path)
         if then and now and (data := apply(thread.suggestion, then, now)) is not None:

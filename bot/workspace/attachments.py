@@ -12,7 +12,7 @@ from bot.git.entries import SUBMODULE, BadChange, Entry, check_path
 from bot.git.lfs import Objects, Pointer, find_pointers
 from bot.git.mirror import Mirror
 from bot.git.sources import AttachmentSource
-from bot.text import clip, printable
+from bot.text import clip, listed, printable
 
 
 @dataclass(frozen=True)
@@ -121,8 +121,8 @@ class AttachmentFetcher:
         self, mirror: Mirror, rev: str, source: AttachmentSource, owner: str
     ) -> list[Attachment]:
         files = await mirror.files(rev)
-        listed = await find_pointers(mirror, rev, files)
-        pointers = {path: pointer for path, pointer in listed.items() if _is_inside(path)}
+        found = await find_pointers(mirror, rev, files)
+        pointers = {path: pointer for path, pointer in found.items() if _is_inside(path)}
         return [
             *await self._large_files(pointers, files, source, owner),
             *await self._nested(mirror, files, source, owner),
@@ -207,6 +207,5 @@ def _is_inside(path: str) -> bool:
 
 
 def _describe_missing(form: str, paths: Collection[str]) -> str:
-    names = ", ".join(clip(printable(path), 200) for path in list(paths)[:_MAX_LISTED])
-    more = f" and {len(paths) - _MAX_LISTED} more" if len(paths) > _MAX_LISTED else ""
-    return form.format(f"{'s' * (len(paths) > 1)} {names}{more}")
+    names = listed([clip(printable(path), 200) for path in paths], _MAX_LISTED)
+    return form.format(f"{'s' * (len(paths) > 1)} {names}")

@@ -6,9 +6,10 @@ from collections.abc import Mapping
 
 from bot.codemap import kinds
 from bot.codemap.index import Index
-from bot.codemap.lookup.sourcefile import SourceFile, full_name, listed, shorten, span, whole_word
+from bot.codemap.lookup.sourcefile import SourceFile, full_name, shorten, span, whole_word
 from bot.codemap.terms import declaring
 from bot.languages.syntax import Definition
+from bot.text import listed
 
 FILES_READ = 2_000
 FILES_PARSED = 40

@@ -6,8 +6,9 @@ from collections.abc import Collection, Mapping
 
 from bot.codemap import kinds
 from bot.codemap.index import Index
-from bot.codemap.lookup.sourcefile import SourceFile, listed, span, whole_word
+from bot.codemap.lookup.sourcefile import SourceFile, span, whole_word
 from bot.languages.syntax import Definition, grammar_of, resolve_import
+from bot.text import listed
 
 LONGEST_OUTLINE = 12_000
 MOST_LISTED = 30

@@ -1,7 +1,7 @@
 """A source file in any language, as numbered lines and definitions."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -82,11 +82,6 @@ def full_name(definition: Definition) -> str:
     if definition.kind == "test":
         return shorten(f'"{definition.name}"')
     return shorten(".".join(filter(None, (definition.parent, definition.name))))
-
-
-def listed(items: Sequence[str], most: int) -> str:
-    more = f", and {len(items) - most} more" if len(items) > most else ""
-    return ", ".join(items[:most]) + more
 
 
 def whole_word(name: str) -> re.Pattern[str]:
