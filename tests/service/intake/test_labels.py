@@ -6,7 +6,7 @@ from bot.github.client import rate_limit
 from bot.github.webhooks import parse_event, subject
 from bot.service.intake import labels
 from bot.service.intake.receive import receive
-from tests.service.intake.test_catch_up import Inline, labelled, look, tasks
+from tests.service.intake.test_catch_up import Inline, labelled, run_catch_up, tasks
 from tests.service.parts import open_site
 
 pytestmark = pytest.mark.anyio
@@ -47,31 +47,31 @@ async def test_installing_or_adding_a_repository_creates_its_label_for_allowed_a
 
     refused, event = install(site, "stranger/free")
     await receive(site.context, "d", event)
-    await look(site)
+    await run_catch_up(site)
     assert names(refused) == []
     assert not [t for t in site.github.tokens if t.installation is refused.installation]
 
 
 async def test_an_installation_from_before_the_first_start_gets_it_once_and_for_all(site):
-    await look(site)
+    await run_catch_up(site)
     assert names(site.repo) == ["agent"]
 
     site.repo.labels.clear()
     added, event = install(site, "acme/added")
     await receive(site.context, "a", event)
-    await look(site)
+    await run_catch_up(site)
 
     assert (names(site.repo), names(added)) == ([], ["agent"])
 
 
 async def test_a_label_that_is_there_in_any_case_is_left_alone(site):
     site.repo.ensure_label("Agent").color = "ff0000"
-    await look(site)
+    await run_catch_up(site)
     assert (names(site.repo), site.repo.labels["agent"].color) == (["Agent"], "ff0000")
     assert not posts(site)
 
     site.repo.labels.clear()
-    await look(site)
+    await run_catch_up(site)
     assert names(site.repo) == []
 
 
@@ -83,12 +83,12 @@ async def test_a_repository_that_cannot_have_it_stops_no_other_and_is_not_tried_
     unlucky, last = create("acme/unlucky", {}), create("acme/last", {})
     site.github.faults.fail("POST", "/repos/acme/unlucky/labels", 403)
 
-    await look(site)
+    await run_catch_up(site)
     assert [names(repo) for repo in (archived, closed, unlucky, last)] == [[], [], [], ["agent"]]
 
     closed.has_issues = True
     for _ in range(labels.TRIES):
-        await look(site)
+        await run_catch_up(site)
     assert [names(repo) for repo in (archived, closed, unlucky)] == [[], ["agent"], ["agent"]]
     assert not posts(site)
 
@@ -100,15 +100,15 @@ async def test_labels_take_only_the_writes_that_runs_can_spare(site, monkeypatch
     site.repo = site.github.create_repo("acme/busy", {})
     site.repo.open_issue("stranger", "It is slow", "")
 
-    await look(site)
+    await run_catch_up(site)
     assert (names(site.repo), len(posts(site))) == (["agent"], 2)
 
     labelled(site, by="acme")
-    await look(site)
+    await run_catch_up(site)
     assert (len(await tasks(site)), posts(site)) == (1, [])
 
     monkeypatch.setattr(rate_limit, "SPARE_WRITES_AN_HOUR", 10**9)
-    await look(site)
+    await run_catch_up(site)
     assert [names(repo) for repo in idle] == [["agent"]] * 3
 
 
