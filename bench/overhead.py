@@ -23,7 +23,7 @@ import project
 
 import standins.claude
 from bot.domain.events import CommandRan
-from bot.github.setup.manifest_flow import read_manifest
+from bot.github.setup import read_manifest
 from bot.store import Database, Journal
 from standins import rig
 from standins.claude import call

@@ -1,6 +1,10 @@
-"""Failures that are meant for a person: each message names the cause and the next step."""
+"""Errors and warnings that are meant for a person: each names the cause and the next step."""
 
 import errno
+import logging
+from collections.abc import Iterable
+
+LOGGER = "reprobot.input"
 
 
 class ReprobotError(Exception):
@@ -30,3 +34,27 @@ def is_transient(error: Exception) -> bool:
 
 def is_disk_full(error: Exception) -> bool:
     return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+
+
+def warn(messages: Iterable[str]) -> None:
+    """Warn about input that can be used, but probably does not say what was meant.
+
+    Each message goes to the log, or to standard error until a log is set up.
+    """
+    log = logging.getLogger(LOGGER)
+    log.setLevel(logging.WARNING)  # also under a command that logs only errors
+    for message in messages:
+        log.warning("Warning: %s", message)
+
+
+class FirstTimeOnly(logging.Filter):
+    """A log filter that drops repeats, since a command may read one file several times."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._seen: set[str] = set()
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        is_new = record.getMessage() not in self._seen
+        self._seen.add(record.getMessage())
+        return is_new

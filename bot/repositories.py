@@ -9,10 +9,9 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, SecretStr, TypeAdapt
 from pydantic_core import ErrorDetails
 
 from bot.config import Variable
-from bot.errors import UsageError
+from bot.errors import UsageError, warn
 from bot.private_key import is_private_key
 from bot.redaction import MASK
-from bot.warning import warn
 from bot.yamlfile import YamlError, YamlFile
 
 _NAME = re.compile(r"[\w.-]+/[\w.-]+(?<!\.git)|/.*[^/]")

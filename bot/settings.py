@@ -23,11 +23,10 @@ from pydantic import (
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from bot.envfile import environment_warnings, read_env_file
-from bot.errors import UsageError
+from bot.errors import UsageError, warn
 from bot.patterns import CURLY_QUOTES
 from bot.private_key import WHERE_IT_GOES, UnusableKey, is_private_key, read_rsa_key
 from bot.redaction import MASK, Redactor
-from bot.warning import warn
 from sandbox.registry import ProviderName
 
 if TYPE_CHECKING:
@@ -258,6 +257,19 @@ class Settings(BaseSettings):
         from sandbox.retry import RetryPolicy  # its logger is slow to load
 
         return RetryPolicy(self.retry_minutes)
+
+    def data_folder(self, name: str = "") -> Path:
+        """Create and return the data folder, or the named folder inside it."""
+        folder = self.data_dir / name
+        try:
+            self.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+            folder.mkdir(exist_ok=True)
+        except OSError as error:
+            raise UsageError(
+                f"The data folder {self.data_dir} cannot be used: {error.strerror}. "
+                "Set REPROBOT_DATA_DIR to another."
+            ) from None
+        return folder
 
     def private_key(self) -> str:
         """Return the App's key as PEM. Raises UsageError if it cannot sign, with the cause."""

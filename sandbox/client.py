@@ -1,11 +1,14 @@
 """The host's side of sandbox.guest: the Sandbox protocol, implemented over any transport."""
 
 import asyncio
+import functools
 import io
 import itertools
 import posixpath
+import zipfile
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
+from importlib import resources
 from typing import Protocol
 
 from sandbox.cleanup import await_uncancelled
@@ -127,3 +130,21 @@ class Client:
 async def _abandon(call: asyncio.Task[bytes]) -> None:
     with suppress(TimeoutError, SandboxError):
         await asyncio.wait_for(call, _STOP_SECONDS)
+
+
+def guest_archive(entry: str, request: bytes = b"") -> bytes:
+    """Return a runnable zip archive that calls `main` in the guest's module `entry`."""
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        archive.writestr("__main__.py", f"from sandbox.guest.{entry} import main\nmain()\n")
+        archive.writestr("sandbox/__init__.py", "")
+        archive.writestr("sandbox/guest/request", request)
+        for name, content in _modules().items():
+            archive.writestr(f"sandbox/guest/{name}", content)
+    return buffer.getvalue()
+
+
+@functools.cache
+def _modules() -> dict[str, bytes]:
+    sources = resources.files("sandbox.guest").iterdir()
+    return {each.name: each.read_bytes() for each in sources if each.name.endswith(".py")}

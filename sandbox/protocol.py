@@ -1,5 +1,6 @@
 """The sandbox and provider interfaces. tests/sandbox/test_contract.py checks every provider."""
 
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
@@ -198,3 +199,14 @@ class Provider(Protocol):
     async def has_snapshot(self, name: str) -> bool: ...
 
     async def drop_snapshot(self, name: str) -> None: ...
+
+
+def checked_name(name: str) -> str:
+    if not re.fullmatch(r"[a-z0-9-]{1,63}", name):
+        raise SandboxError(f"{name!r} cannot name a snapshot: use 1 to 63 of a-z, 0-9 and '-'.")
+    return name
+
+
+def missing_snapshot(name: str) -> SandboxLost:
+    """Return the error for a deleted snapshot. It makes a run restart, and so rebuild it."""
+    return SandboxLost(f"There is no snapshot named {name!r}. Try again, which rebuilds it.")

@@ -13,9 +13,8 @@ from functools import partial
 from pathlib import Path
 from typing import Self
 
-from sandbox.archive import guest_archive
 from sandbox.cleanup import await_uncancelled
-from sandbox.client import Client
+from sandbox.client import Client, guest_archive
 from sandbox.host.environment import HostEnvironment, check_tools
 from sandbox.host.folders import Folders, copy
 from sandbox.host.supervised import supervise

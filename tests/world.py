@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager
 from anyio.from_thread import start_blocking_portal
 
 import standins.claude
-from bot.github.setup.manifest_flow import read_manifest
+from bot.github.setup import read_manifest
 from bot.locks import leased
 from standins import rig
 from standins.claude.script import text_of

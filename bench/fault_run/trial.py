@@ -14,7 +14,7 @@ import standins.e2b
 import standins.github
 from bench.fault_run import disk, project
 from bench.fault_run.fleet import Fleet, Machine
-from bot.github.setup.manifest_flow import read_manifest
+from bot.github.setup import read_manifest
 from bot.service.workers.retry import WORK_RETRY_FACTOR
 from standins import rig
 from standins.github import Issue

@@ -10,11 +10,10 @@ from urllib.parse import urlsplit
 
 from bot import limits
 from bot.domain import Post, Task
-from bot.errors import UsageError
+from bot.errors import UsageError, warn
 from bot.github.visible import visible, visible_line
 from bot.settings import Settings
 from bot.text import decode, encoding_warnings, printable
-from bot.warning import warn
 
 LARGEST_FILE = 1_000_000
 LONGEST_TITLE = 120

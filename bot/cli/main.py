@@ -10,9 +10,8 @@ from typing import Annotated
 
 import typer
 
-from bot.errors import ReprobotError, UsageError
+from bot.errors import LOGGER, FirstTimeOnly, ReprobotError, UsageError
 from bot.redaction import Redactor
-from bot.warning import LOGGER, FirstTimeOnly
 from sandbox.registry import ProviderName
 
 app = typer.Typer(

@@ -6,7 +6,6 @@ from rich.console import Console
 from rich.markdown import Markdown
 from rich.text import Text
 
-from bot.cli.folders import data_folder
 from bot.cli.terminal import print_status
 from bot.errors import UsageError
 from bot.report.figures import duration, money
@@ -23,7 +22,7 @@ _DIFF_STYLES = {r"(?m)^\+.*": "green", r"(?m)^-.*": "red", r"(?m)^@.*": "cyan"}
 def save_page(settings: Settings, log: RunLog, name: str) -> Path | None:
     """Save the log as HTML and return its path. A failure only warns, so the result is not lost."""
     try:
-        path = data_folder(settings, "pages") / f"{name}.html"
+        path = settings.data_folder("pages") / f"{name}.html"
         path.write_text(saved_page(log), encoding="utf-8")
     except (OSError, UsageError) as error:
         print_status(f"The run log could not be saved: {error}", "yellow")

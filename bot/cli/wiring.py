@@ -3,6 +3,7 @@
 import asyncio
 import hashlib
 import signal
+import socket
 from collections.abc import AsyncIterator, Coroutine
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -12,7 +13,6 @@ import structlog
 from sqlalchemy import URL
 
 from bot.agent.budget import RunLimits
-from bot.cli.folders import data_folder
 from bot.codemap.embeddings import Embeddings
 from bot.errors import ReprobotError, UsageError
 from bot.git import Access, Mirror, Remote
@@ -46,7 +46,7 @@ def run_async_command(command: Coroutine[Any, Any, int]) -> int:
 
 
 def database_url(settings: Settings) -> str:
-    file = URL.create("sqlite", database=str(data_folder(settings) / "reprobot.db"))
+    file = URL.create("sqlite", database=str(settings.data_folder() / "reprobot.db"))
     return reveal(settings.database_url) or file.render_as_string()
 
 
@@ -65,7 +65,7 @@ async def unchecked_source(settings: Settings, repo: Path, rev: str) -> Source:
     """Mirror a local clone at `rev` without validating its config."""
     real = await asyncio.to_thread(repo.resolve)
     name = "local-" + hashlib.sha256(bytes(real)).hexdigest()[:16]
-    mirror = await Mirror.open(data_folder(settings, "mirrors") / f"{name}.git")
+    mirror = await Mirror.open(settings.data_folder("mirrors") / f"{name}.git")
     base = await mirror.fetch(Remote(str(repo)), rev)
     access = Access(secrets=settings.for_repository(str(real)).revealed(), origin=str(real))
     return Source(name, mirror, base, base, access=access, cache_bytes=settings.cache_bytes)
@@ -79,7 +79,7 @@ def make_provider(
     settings.require(*kind.requires)
     keys = [settings.private_key_file, settings.google_application_credentials]
     options = ProviderOptions(
-        root=data_folder(settings, kind.name),
+        root=settings.data_folder(kind.name),
         retry=settings.retry,
         settings=settings.values_for(repository, kind.reads),
         hidden=[settings.data_dir, *filter(None, keys)],
@@ -122,3 +122,16 @@ async def open_run_services(
         yield RunServices(provider, model, limits, meaning)
     finally:
         await model.close()
+
+
+def listen(host: str, port: int) -> socket.socket:
+    """Open the listening socket for `serve` or `setup`."""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, port), family=family, backlog=2048)
+    except OSError as error:
+        raise UsageError(
+            f"Cannot listen on {host}:{port}: {error.strerror}. Choose another --host or --port."
+        ) from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener

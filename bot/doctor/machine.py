@@ -102,7 +102,7 @@ async def _secret_file_modes(settings: Settings) -> Diagnosis:
 
 async def _repositories(settings: Settings) -> Diagnosis:
     if names := list(settings.repositories):
-        return Diagnosis("passed", f"repositories.yml provides for {', '.join(names)}.")
+        return Diagnosis("passed", f"repositories.yml has settings for {', '.join(names)}.")
     return Diagnosis("skipped", "repositories.yml is absent or empty; it is optional.")
 
 

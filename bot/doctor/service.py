@@ -4,8 +4,8 @@ import hmac
 import uuid
 
 from bot.doctor.checkup import Checkup, Diagnosis
+from bot.doctor.github.webhook import remedy_for_status
 from bot.doctor.plain_http import HttpResponse, send_request
-from bot.doctor.webhook import remedy_for_status
 from bot.github.api.deliveries import ACCEPTED_STATUS
 from bot.settings import Settings, reveal
 

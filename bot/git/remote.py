@@ -24,7 +24,7 @@ T = TypeVar("T")
 
 TRANSFER_SECONDS = 1_800.0
 SILENCE_SECONDS = 120
-TOKEN_LAG = timedelta(seconds=10)
+NEW_TOKEN_SECONDS = 10.0
 """How long a new token may take to reach all of GitHub's servers."""
 _TOKEN_LIFE = timedelta(minutes=59)
 _URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://(?P<login>[^/]*@)?")
@@ -106,7 +106,7 @@ class Remote:
 
 def access_error_type(token_age: timedelta | None) -> type[GitError]:
     """Return the error for a 401, 403 or 404, given the token's age when it was sent."""
-    if token_age is not None and token_age < TOKEN_LAG:
+    if token_age is not None and token_age.total_seconds() < NEW_TOKEN_SECONDS:
         return RemoteDown
     return TokenExpired if token_age is not None and token_age > _TOKEN_LIFE else GitError
 

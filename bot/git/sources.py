@@ -1,19 +1,29 @@
-"""Where a repository's submodules and LFS files may come from."""
+"""Where a repository's submodules and LFS files may come from, and the access to fetch them."""
 
 import posixpath
 import re
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
 from bot.errors import ReprobotError
-from bot.git.access import Access
 from bot.git.process import Git
 from bot.git.remote import Remote
 
 _WEB = re.compile(r"(?P<scheme>https?)://(?:[^/]*@)?(?P<host>[^/]+)(?P<path>.*)")
 _SSH = re.compile(r"(?:ssh|git|git\+ssh)://(?:[^/]*@)?(?P<host>[^/:]+)(?::\d*)?/(?P<path>.*)")
 _SCP = re.compile(r"(?:[^/@]*@)?(?P<host>[^/:]+):(?!//)/?(?P<path>.*)")
+
+
+@dataclass(frozen=True)
+class Access:
+    secrets: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """Environment variables that only the set-up commands get."""
+    remote: Callable[[str], Awaitable[Remote | None]] | None = field(default=None, repr=False)
+    """A callback that returns the Remote for a URL, or None. The host fetches nowhere else."""
+    origin: str = field(default="", repr=False)
+    """The repository's own URL or local path."""
 
 
 @dataclass(frozen=True)

@@ -9,11 +9,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bot.errors import ReprobotError
-from bot.git.access import Access
 from bot.git.entries import Entry, records
 from bot.git.mirror import Mirror
 from bot.git.remote import Remote
-from bot.git.sources import AttachmentSource
+from bot.git.sources import Access, AttachmentSource
 from sandbox.protocol import Sandbox
 
 

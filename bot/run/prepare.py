@@ -10,13 +10,13 @@ from bot.checks.audit import with_audit
 from bot.config import PATHS, Config, parse_config
 from bot.domain import Proof
 from bot.domain.events import Proved, RecipeFound, StageBegan
+from bot.errors import warn
 from bot.git import Access, Mirror
 from bot.languages.dependencies import FILE_RULES, with_manifests_of
 from bot.languages.detect import find_recipe, read_config
 from bot.proof import BrokenBase, Prover
 from bot.run.config_warnings import config_warnings
 from bot.store import RunContext
-from bot.warning import warn
 from bot.workspace import NoRecipe, Workspace
 from bot.workspace.workspace import CACHE_BYTES
 from sandbox import Provider

@@ -9,7 +9,7 @@ from fastapi import FastAPI, Request, Response
 from fastapi.responses import PlainTextResponse
 
 from bot.errors import ReprobotError
-from bot.github.setup.manifest_flow import LONGEST_NAME, NewApp, Proposal, install_url
+from bot.github.setup import LONGEST_NAME, NewApp, Proposal, install_url
 from bot.report.run_log.page import render
 from bot.web.responses import notice, page_response
 

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bot.git import submodules
-from bot.git.access import Access
 from bot.git.entries import SUBMODULE, BadChange, Entry, check_path
 from bot.git.lfs import Objects, Pointer, find_pointers
 from bot.git.mirror import Mirror

@@ -10,10 +10,10 @@ from typing import Self
 from bot.config import PATHS
 from bot.errors import ReprobotError
 from bot.git import submodules
-from bot.git.access import Access
 from bot.git.entries import Entry
 from bot.git.history import History, recent_history
 from bot.git.mirror import Mirror
+from bot.git.sources import Access
 from bot.redaction import Redactor, forms
 from bot.store import RunContext
 from bot.text import clip, printable

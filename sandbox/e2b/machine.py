@@ -18,8 +18,7 @@ from typing import Self, TypeVar
 import e2b
 from e2b.exceptions import SandboxNotRunningException
 
-from sandbox.archive import guest_archive
-from sandbox.client import FILE_SECONDS
+from sandbox.client import FILE_SECONDS, guest_archive
 from sandbox.e2b.errors import is_transient, status, translated
 from sandbox.e2b.network import NO_DNS, hosts_entries
 from sandbox.protocol import Network, SandboxError, SandboxLost, SandboxUnavailable

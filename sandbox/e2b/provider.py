@@ -29,7 +29,6 @@ from sandbox.client import Client
 from sandbox.e2b.errors import is_transient, status, translated
 from sandbox.e2b.machine import E2BTransport
 from sandbox.e2b.network import firewall
-from sandbox.names import checked_name, missing_snapshot
 from sandbox.protocol import (
     CLOSED,
     Capabilities,
@@ -41,6 +40,8 @@ from sandbox.protocol import (
     Sandbox,
     SandboxError,
     SandboxUnavailable,
+    checked_name,
+    missing_snapshot,
 )
 from sandbox.retry import RetryPolicy
 

@@ -15,8 +15,7 @@ from contextlib import ExitStack, asynccontextmanager, contextmanager, suppress
 from pathlib import Path
 
 from sandbox.cleanup import await_uncancelled
-from sandbox.names import checked_name, missing_snapshot
-from sandbox.protocol import ProviderDown, SandboxError, SandboxLost
+from sandbox.protocol import ProviderDown, SandboxError, SandboxLost, checked_name, missing_snapshot
 
 LEAST_FREE_BYTES = 1 << 20
 _COPY_SECONDS = 1800

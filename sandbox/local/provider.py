@@ -11,8 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import Self
 
-from sandbox.archive import guest_archive
-from sandbox.client import Client
+from sandbox.client import Client, guest_archive
 from sandbox.host.environment import HostEnvironment, check_tools
 from sandbox.host.folders import Folders, copy
 from sandbox.host.supervised import StartFailed, SupervisorProcess, supervise
@@ -20,8 +19,7 @@ from sandbox.host.toolchains import base_python, fingerprint
 from sandbox.local import bubblewrap, proxy, remedy
 from sandbox.local.addresses import AddressRules
 from sandbox.local.bubblewrap import UID, ResourceLimits
-from sandbox.local.egress import Egress, Internet
-from sandbox.local.upstream import upstream_for
+from sandbox.local.egress import Egress, Internet, upstream_for
 from sandbox.local.view import View, build_view, system_view
 from sandbox.protocol import (
     OPEN,

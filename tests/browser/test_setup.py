@@ -6,7 +6,7 @@ import subprocess
 import httpx
 from playwright.sync_api import expect
 
-from bot.github.setup.manifest_flow import read_manifest
+from bot.github.setup import read_manifest
 from standins import rig
 from tests.setting_up import PUBLIC, open_scene
 

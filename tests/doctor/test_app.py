@@ -6,10 +6,10 @@ import pytest
 from starlette.responses import HTMLResponse, JSONResponse
 
 import standins.github
-from bot.doctor import app, webhook
+from bot.doctor.github import app, webhook
 from bot.github.api.deliveries import Attempt
-from bot.github.setup.app_settings import Hook
-from bot.github.setup.manifest_flow import read_manifest
+from bot.github.models import Hook
+from bot.github.setup import read_manifest
 from standins import rig
 
 pytestmark = pytest.mark.anyio

@@ -7,7 +7,7 @@ from bot.github.api.repository import Repo
 from bot.github.client.client import GitHubClient
 from bot.github.client.transport import GitHubTransport
 from bot.github.models import Repository, User
-from bot.github.setup.manifest_flow import read_manifest
+from bot.github.setup import read_manifest
 from bot.settings import Settings
 
 pytestmark = pytest.mark.anyio

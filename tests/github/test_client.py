@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import pytest
 
 from bot.github.api.app import App
-from bot.github.api.edits import outsider_edited
+from bot.github.api.task import outsider_edited
 from bot.github.client import client as clients
 from bot.github.client import tokens
 from bot.github.client.transport import GitHubError

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 from bot.domain import Outcome
 from bot.github.api.app import App
-from bot.github.setup.manifest_flow import read_manifest
+from bot.github.setup import read_manifest
 from bot.github.webhooks import EVENTS, parse_event
 from bot.redaction import Redactor
 from bot.service.context import Context

@@ -9,8 +9,8 @@ import pytest
 from bot.domain import Outcome, Post, Reason, Task
 from bot.domain.events import StageBegan
 from bot.git import Mirror
-from bot.github.api.edits import outsider_edited
 from bot.github.api.pulls import Pulls
+from bot.github.api.task import outsider_edited
 from bot.github.client import rate_limit as pacing
 from bot.github.client.transport import NoAccess
 from bot.github.models import Repository

@@ -11,7 +11,7 @@ from bot.git import Access, Entry
 from bot.git.sources import resolve
 from bot.github.api.app import App
 from bot.github.models import Repository
-from bot.github.setup.manifest_flow import read_manifest
+from bot.github.setup import read_manifest
 from bot.languages.dependencies import FILE_RULES
 from bot.settings import Settings
 from bot.workspace import Recipe, Workspace

@@ -14,7 +14,7 @@ from bot.git.lfs import Objects, Pointer
 from bot.git.sources import AttachmentSource
 from bot.github.api.app import App
 from bot.github.models import Repository
-from bot.github.setup.manifest_flow import read_manifest
+from bot.github.setup import read_manifest
 from bot.settings import Settings
 from sandbox.retry import NO_RETRY, RetryPolicy
 from standins.github.push_faults import ERRORS
@@ -115,7 +115,7 @@ async def test_an_outage_that_outlasts_the_retries_is_transient(github, remote, 
 
 
 async def test_only_a_new_token_is_tried_again_when_it_is_denied(github, remote, use, monkeypatch):
-    monkeypatch.setattr(transport, "TOKEN_LAG", timedelta(minutes=2), raising=False)
+    monkeypatch.setattr(transport, "NEW_TOKEN_SECONDS", 120)
     fault = github.faults.fail("*", "*.git/*", 404, times=None)
     try:
         assert not await use(remote)

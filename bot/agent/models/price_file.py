@@ -8,8 +8,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BaseModel, ConfigDict, PositiveInt, ValidationError
 
 from bot.agent.models import prices
-from bot.errors import UsageError
-from bot.warning import warn
+from bot.errors import UsageError, warn
 from bot.yamlfile import YamlError, YamlFile
 
 _LEAST_RATE = 0.001

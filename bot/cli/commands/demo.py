@@ -19,7 +19,7 @@ from bot.cli.progress import show_progress
 from bot.cli.terminal import exit_code, print_json, print_result, print_status, run_json
 from bot.cli.wiring import make_provider, open_database
 from bot.errors import ReprobotError
-from bot.github.setup.manifest_flow import read_manifest
+from bot.github.setup import read_manifest
 from bot.redaction import Redactor
 from bot.service.stored_runs import log_of
 from bot.settings import MODEL_SETTINGS, Settings, data_dir, reveal, variable

@@ -13,7 +13,6 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedCo
 from rich.text import Text
 from sqlalchemy import URL
 
-from bot.cli.folders import data_folder
 from bot.cli.issue import task_from_text
 from bot.cli.logs import configure_logs
 from bot.cli.terminal import print_json, print_result, print_status
@@ -59,7 +58,7 @@ async def evaluate(options: EvalOptions) -> int:
         await _check_answers_hidden(setups, [options.tasks, out])
         url = URL.create("sqlite", database=str(out / "journals.db")).render_as_string()
         database = stack.enter_context(closing(Database(url)))
-        storage = Storage(database, redact, data_folder(settings, "mirrors"), settings.cache_bytes)
+        storage = Storage(database, redact, settings.data_folder("mirrors"), settings.cache_bytes)
         # Every task's first sample comes first, so that a cap leaves whole predictions files.
         samples = [Sample(e, n + 1, storage) for n in range(options.samples) for e in setups]
         campaign = Campaign(samples, ledger)

@@ -6,7 +6,6 @@ import logging
 import sys
 from pathlib import Path
 
-from bot.cli.folders import data_folder
 from bot.cli.issue import read_task
 from bot.cli.logs import configure_logs
 from bot.codemap import Index, Ranking, history, rank
@@ -25,7 +24,7 @@ async def _locate(
 ) -> None:
     configure_logs(settings.redactor(), logging.WARNING)  # keep logs out of the results
     task = await read_task(issue, settings)
-    mirror, commit = await view(repo, rev, data_folder(settings, "mirrors"))
+    mirror, commit = await view(repo, rev, settings.data_folder("mirrors"))
     meaning = Embeddings.load(settings.embeddings) if settings.embeddings else None
     # While the files are indexed, git can read the history, and the parser can start.
     index, commits, _ = await asyncio.gather(

@@ -10,10 +10,8 @@ from dataclasses import replace
 import structlog
 import uvicorn
 
-from bot.cli.folders import data_folder
-from bot.cli.listening import listen
 from bot.cli.logs import configure_logs
-from bot.cli.wiring import database_url, make_provider, open_database, open_run_services
+from bot.cli.wiring import database_url, listen, make_provider, open_database, open_run_services
 from bot.github.api.app import App
 from bot.run import RunServices
 from bot.service.context import Context
@@ -81,7 +79,7 @@ async def _worker(settings: Settings) -> AsyncIterator[tuple[Worker, Awaitable[N
                 return services
             return replace(services, provider=make_provider(settings, None, repository))
 
-        mirrors, database = data_folder(settings, "mirrors"), open_database(settings)
+        mirrors, database = settings.data_folder("mirrors"), open_database(settings)
         context = Context(app, database, settings, services_for, mirrors, settings.redactor())
         worker = Worker(context, database_url(settings))
         async with worker.working() as heart:

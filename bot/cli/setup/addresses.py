@@ -6,7 +6,7 @@ import socket
 
 import httpx
 
-from bot.github.setup.manifest_flow import is_hosted_by_github
+from bot.github.setup import is_hosted_by_github
 
 _PRIVATE_NAMES = (".local", ".internal", ".lan", ".home.arpa", ".localdomain")
 

@@ -9,7 +9,6 @@ import sys
 import webbrowser
 from dataclasses import dataclass
 
-from bot.cli.folders import data_folder
 from bot.cli.setup import github_app, keys
 from bot.cli.setup.asking import heading
 from bot.cli.setup.saving import save_settings
@@ -17,8 +16,8 @@ from bot.cli.setup.server import serving
 from bot.cli.terminal import print_status
 from bot.errors import ReprobotError
 from bot.github.api.app import App
-from bot.github.setup.app_settings import Registration
-from bot.github.setup.manifest_flow import install_url
+from bot.github.models import Registration
+from bot.github.setup import install_url
 from bot.settings import Settings, variable
 
 
@@ -45,7 +44,7 @@ def _set_up(options: SetupOptions) -> int:
     settings = Settings.load()
     # Write now to check that the keys can be saved, since GitHub returns them only once.
     token = {} if settings.operator_token else {"operator_token": secrets.token_urlsafe(32)}
-    save_settings(data_folder(settings), **token)
+    save_settings(settings.data_folder(), **token)
     if settings.app_id:
         _keep_app(settings, options)
         return _finish_setup(options, None)

@@ -13,7 +13,7 @@ from bot.cli.terminal import print_status
 from bot.errors import ReprobotError
 from bot.github.api.app import App
 from bot.github.client.transport import GitHubError, GitHubTransport
-from bot.github.setup.manifest_flow import (
+from bot.github.setup import (
     NewApp,
     Proposal,
     api_url,

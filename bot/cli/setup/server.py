@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import uvicorn
 
-from bot.cli.listening import listen
+from bot.cli.wiring import listen
 from bot.errors import UsageError
 from bot.github.client.transport import TIMEOUT_SECONDS
 from bot.web.setup import SetupPages

@@ -14,8 +14,7 @@ from bot.github.client.client import GitHubClient
 from bot.github.client.rate_limit import RateLimiter
 from bot.github.client.tokens import Token, TokenCache, mint
 from bot.github.client.transport import GitHubError, GitHubTransport, NoAccess
-from bot.github.models import Installation, Repository, User
-from bot.github.setup.app_settings import Grant, Hook, Registration
+from bot.github.models import Grant, Hook, Installation, Registration, Repository, User
 from bot.settings import Settings
 from sandbox.retry import NO_RETRY
 

@@ -9,14 +9,12 @@ from typing import Any
 from urllib.parse import quote
 
 from bot.git import Change, Mirror, PushRefused
+from bot.git.entries import SUBMODULE
 from bot.git.merge import Commit, is_ancestor
 from bot.github.api.repository import Repo
 from bot.github.client.transport import GitHubError
 
 ENTRIES_AT_ONCE = 100
-NOT_ACCESSIBLE = "Resource not accessible by integration"
-"""The API's only error text when a ref update seems to change a workflow."""
-
 
 _TRANSIENT = re.compile(
     # An object that was just made has not reached every server, or the check of workflows was slow.
@@ -88,7 +86,7 @@ async def _upload_entry(repo: Repo, mirror: Mirror, change: Change) -> dict[str,
     entry = change.new
     if not entry:
         return {"path": change.path, "mode": "100644", "type": "blob", "sha": None}
-    is_submodule = entry.mode == "160000"
+    is_submodule = entry.mode == SUBMODULE
     if not is_submodule:
         content = base64.b64encode((await mirror.blobs([entry.sha]))[entry.sha]).decode()
         await _create(repo, "blobs", {"content": content, "encoding": "base64"})

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Sequence
 from datetime import datetime
+from typing import Any
 
 from bot import limits
 from bot.domain import Post, Task
@@ -13,11 +14,23 @@ from bot.github.api.repository import Repo
 from bot.github.client.client import GitHubClient
 from bot.github.client.stale import read_until
 from bot.github.client.transport import GitHubError, GitHubTransport
-from bot.github.models import Comment, Issue, ReviewComment, User
+from bot.github.models import GHOST, Comment, Issue, ReviewComment, User
 from bot.github.visible import visible, visible_line
 from bot.settings import Settings
 
 _LINK = re.compile(r"#issuecomment-(\d+)")
+_EDITS = """
+query($owner: String!, $name: String!, $number: Int!) {
+  repository(owner: $owner, name: $name) {
+    issue(number: $number) {
+      userContentEdits(first: 100) {
+        nodes { editedAt editor { __typename login } }
+        pageInfo { hasNextPage }
+      }
+    }
+  }
+}
+"""
 
 
 async def freeze(repo: Repo, issue: Issue, when: datetime) -> Task:
@@ -173,3 +186,28 @@ def _change_after_label(comment: Comment, earlier: Sequence[Comment], when: date
 def _linked_comments(comment: Comment, others: Sequence[Comment]) -> list[Comment]:
     ids = set(_LINK.findall(comment.body))
     return [c for c in others if str(c.id) in ids and not edited_since(c, comment.updated_at)]
+
+
+async def outsider_edited(repo: Repo, number: int, since: datetime) -> bool:
+    """Check whether anyone but a writer may have edited the title or body since `since`.
+
+    Times are in whole seconds, so an edit in that same second counts.
+    """
+    data = await repo.client.graphql(_EDITS, owner=repo.owner, name=repo.name, number=number)
+    edits = data["repository"]["issue"]["userContentEdits"]
+    if not edits or edits["pageInfo"]["hasNextPage"]:
+        return True  # the edit history is incomplete
+    editors = [
+        _user(edit["editor"])
+        for edit in filter(None, edits["nodes"] or ())
+        if datetime.fromisoformat(edit["editedAt"]) >= since
+    ]
+    events = await repo.events(number)
+    editors += (
+        each.actor for each in events if each.event == "renamed" and each.created_at >= since
+    )
+    return not {await repo.role(editor) for editor in editors} <= {"writer"}
+
+
+def _user(actor: dict[str, Any] | None) -> User:
+    return User(login=actor["login"], type=actor["__typename"]) if actor else GHOST

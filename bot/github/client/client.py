@@ -23,8 +23,9 @@ M = TypeVar("M", bound=BaseModel)
 BRIEF_SECONDS = 5.0
 LONGEST_WAIT = 3700.0
 """The most seconds to wait for a rate limit, which GitHub resets every hour."""
+NOT_ACCESSIBLE = "not accessible by integration"
+"""GitHub's only words for a missing permission, a token that is too new, or a changed workflow."""
 _REPOSITORY = re.compile(r"/repos/[^/]+/[^/]+|/repositories/\d+")
-_NOT_ACCESSIBLE = "not accessible by integration"
 
 _is_brief = ContextVar("is_brief", default=False)
 _in_retry_loop = ContextVar("is_retried", default=False)
@@ -82,9 +83,7 @@ class GitHubClient:
 
     async def request(self, method: str, path: str, **options: Any) -> httpx.Response:
         """Send a request with retries. Only for reads, and writes that are safe to repeat."""
-        return await self._with_retries(
-            lambda: self._send(method, path, method != "GET", **options)
-        )
+        return await self.retrying(lambda: self._send(method, path, method != "GET", **options))
 
     async def get(self, model: type[M], path: str, **params: str | int) -> M:
         response = await self.request("GET", path, params=params)
@@ -119,7 +118,7 @@ class GitHubClient:
                 raise self._graphql_error(response, errors[0])
             return response.json(object_hook=storable)["data"]
 
-        return await self._with_retries(attempt)
+        return await self.retrying(attempt)
 
     async def create(
         self, model: type[M], path: str, json: Any, *, find: Callable[[], Awaitable[M | None]]
@@ -131,59 +130,10 @@ class GitHubClient:
                 return found
             return model.model_validate((await self._send("POST", path, True, json=json)).json())
 
-        return await self._with_retries(attempt)
+        return await self.retrying(attempt)
 
     async def retrying(self, attempt: Callable[[], Awaitable[T]]) -> T:
         """Retry `attempt` as a whole. Each request within it is sent only once."""
-        return await self._with_retries(attempt)
-
-    def _graphql_error(self, response: httpx.Response, first: dict[str, Any]) -> GitHubError:
-        said, kind = str(first.get("message")), str(first.get("type"))
-        # GraphQL has an hourly limit of its own, so hitting it pauses no other requests.
-        wait = limit_wait(response, said) if kind.startswith("RATE_LIMIT") else None
-        error = GitHubError(f"GitHub refused a GraphQL request: {said}", 200, wait)
-        may_be_lag = _NOT_ACCESSIBLE in said or "resolve to a Repository" in said
-        if may_be_lag and self._credentials and self._credentials.is_new:
-            error.is_transient = True
-        error.is_transient |= said.startswith("Something went wrong")  # GraphQL's 5xx or timeout
-        return error
-
-    async def _send(
-        self, method: str, path: str, writes: bool, *, again: bool = False, **options: Any
-    ) -> httpx.Response:
-        """Send a request once. An error that may be due to a new token is marked transient."""
-        if _is_brief.get() and (held := self.rate_limiter.seconds_held) > BRIEF_SECONDS:
-            raise GitHubError(f"A rate limit holds back {method} {path}.", 429, held)
-        await self.rate_limiter.wait(to_write=writes)
-        credentials = self._credentials
-        token = await credentials.token() if credentials else None
-        repository = found[0] if (found := _REPOSITORY.match(path)) else ""
-        is_new = bool(credentials and credentials.is_new)
-        reached = credentials.reached if credentials else set()
-        may_be_hidden = is_new and repository and repository not in reached and not again
-        await require_lease()
-        try:
-            response = await self._transport.send(method, path, token, **options)
-        except GitHubError as error:
-            if error.wait is not None:
-                self.rate_limiter.hold(min(error.wait, LONGEST_WAIT))
-            elif error.status == 401 and credentials:
-                error.is_transient = True
-                if not credentials.is_new:  # a replacement for a new token would lag too
-                    credentials.forget()
-            elif error.status == 403 and is_new:
-                error.is_transient = _NOT_ACCESSIBLE in str(error)
-            elif error.status == 404 and may_be_hidden and path == repository:
-                error.is_transient = True
-            elif error.status == 404 and may_be_hidden:
-                # The 404 is often real, so check the token's access instead of waiting.
-                await self._send("GET", repository, False)
-                return await self._send(method, path, writes, again=True, **options)
-            raise
-        reached.add(repository)
-        return response
-
-    async def _with_retries(self, attempt: Callable[[], Awaitable[T]]) -> T:
         if _in_retry_loop.get():
             return await attempt()
         retry, longest_wait = self.retry, LONGEST_WAIT
@@ -205,6 +155,52 @@ class GitHubClient:
             )
         finally:
             _in_retry_loop.reset(previous)
+
+    def _graphql_error(self, response: httpx.Response, first: dict[str, Any]) -> GitHubError:
+        said, kind = str(first.get("message")), str(first.get("type"))
+        # GraphQL has an hourly limit of its own, so hitting it pauses no other requests.
+        wait = limit_wait(response, said) if kind.startswith("RATE_LIMIT") else None
+        error = GitHubError(f"GitHub refused a GraphQL request: {said}", 200, wait)
+        may_be_lag = NOT_ACCESSIBLE in said or "resolve to a Repository" in said
+        if may_be_lag and self._credentials and self._credentials.is_new:
+            error.is_transient = True
+        error.is_transient |= said.startswith("Something went wrong")  # GraphQL's 5xx or timeout
+        return error
+
+    async def _send(
+        self, method: str, path: str, writes: bool, *, again: bool = False, **options: Any
+    ) -> httpx.Response:
+        """Send a request once. An error that may be due to a new token is marked transient."""
+        if _is_brief.get() and (held := self.rate_limiter.seconds_held) > BRIEF_SECONDS:
+            raise GitHubError(f"{method} {path} is rate limited.", 429, held)
+        await self.rate_limiter.wait(to_write=writes)
+        credentials = self._credentials
+        token = await credentials.token() if credentials else None
+        repository = found[0] if (found := _REPOSITORY.match(path)) else ""
+        is_new = bool(credentials and credentials.is_new)
+        reached = credentials.reached if credentials else set()
+        may_be_hidden = is_new and repository and repository not in reached and not again
+        await require_lease()
+        try:
+            response = await self._transport.send(method, path, token, **options)
+        except GitHubError as error:
+            if error.wait is not None:
+                self.rate_limiter.hold(min(error.wait, LONGEST_WAIT))
+            elif error.status == 401 and credentials:
+                error.is_transient = True
+                if not credentials.is_new:  # a replacement for a new token would lag too
+                    credentials.forget()
+            elif error.status == 403 and is_new:
+                error.is_transient = NOT_ACCESSIBLE in str(error)
+            elif error.status == 404 and may_be_hidden and path == repository:
+                error.is_transient = True
+            elif error.status == 404 and may_be_hidden:
+                # The 404 is often real, so check the token's access instead of waiting.
+                await self._send("GET", repository, False)
+                return await self._send(method, path, writes, again=True, **options)
+            raise
+        reached.add(repository)
+        return response
 
 
 def _asked_wait(error: Exception) -> float | None:

@@ -8,12 +8,11 @@ from typing import Any
 from pydantic import Field
 
 from bot.domain import Frozen
+from bot.git.remote import NEW_TOKEN_SECONDS
 from bot.github.client.client import GitHubClient
 from bot.github.client.transport import GitHubError, NoAccess
 
 RENEW_BEFORE = timedelta(minutes=10)
-NEW_TOKEN_SECONDS = 10.0
-"""How long GitHub may refuse a new token that has not yet reached all of its servers."""
 
 
 class Token(Frozen):

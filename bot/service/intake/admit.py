@@ -7,9 +7,8 @@ import structlog
 
 from bot import report
 from bot.config import DEFAULT_LABEL, PATHS, label_in
-from bot.github.api.edits import outsider_edited
 from bot.github.api.repository import Repo
-from bot.github.api.task import freeze
+from bot.github.api.task import freeze, outsider_edited
 from bot.github.client.client import brief_best_effort
 from bot.github.client.stale import is_later, read_until
 from bot.github.models import Issue, IssueEvent

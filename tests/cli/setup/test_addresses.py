@@ -1,7 +1,7 @@
 import pytest
 
 from bot.cli.setup.addresses import github_site, public_url
-from bot.github.setup.manifest_flow import Proposal, api_url
+from bot.github.setup import Proposal, api_url
 
 DOT_COM, ENTERPRISE = "https://github.com", "https://git.example.org"
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from sandbox import CLOSED, OPEN, Network
 from sandbox.local.addresses import AddressRules, AddressVerdict, canonical
-from sandbox.local.upstream import upstream_for
+from sandbox.local.egress import upstream_for
 from tests.sandbox.support import PRIVATE, PUBLIC
 
 NAME = "packages.example.org"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from bot.doctor.reading import RepositoryReadCheck
+from bot.doctor.github.reading import RepositoryReadCheck
 from bot.errors import ReprobotError
 from bot.git import PushRefused
 from bot.github.api.rules import Rule, Rules

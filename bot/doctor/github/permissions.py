@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from bot.doctor.checkup import Diagnosis, Status
-from bot.github.setup.app_settings import Grant, Registration
+from bot.github.models import Grant, Registration
 from bot.report.figures import count
 
 Manifest = Mapping[str, Any]

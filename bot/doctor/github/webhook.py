@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from bot.doctor.checkup import Diagnosis
 from bot.github.api.deliveries import ACCEPTED_STATUS, Attempt
-from bot.github.setup.app_settings import Hook
+from bot.github.models import Hook
 from bot.report.figures import count
 
 PAGE = "On the App's settings page,"

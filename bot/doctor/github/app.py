@@ -6,16 +6,15 @@ from collections.abc import Awaitable, Callable
 from email.utils import parsedate_to_datetime
 from typing import TypeVar
 
-from bot.doctor import permissions, webhook
 from bot.doctor.checkup import SECONDS, Checkup, Diagnosis
+from bot.doctor.github import permissions, webhook
+from bot.doctor.github.reading import RepositoryReadCheck, choose_repository
 from bot.doctor.plain_http import send_request
-from bot.doctor.reading import RepositoryReadCheck, choose_repository
+from bot.git.remote import NEW_TOKEN_SECONDS
 from bot.github.api.app import App
-from bot.github.client.tokens import NEW_TOKEN_SECONDS
 from bot.github.client.transport import GitHubError
-from bot.github.models import Repository
-from bot.github.setup.app_settings import Grant, Registration
-from bot.github.setup.manifest_flow import read_manifest
+from bot.github.models import Grant, Registration, Repository
+from bot.github.setup import read_manifest
 from bot.report.figures import count
 from bot.settings import Settings
 from sandbox.retry import RetryPolicy

@@ -11,7 +11,7 @@ from pydantic import SecretStr
 
 from bot.github.client.client import GitHubClient
 from bot.github.client.transport import GitHubError, GitHubTransport
-from bot.github.setup.app_settings import Registration
+from bot.github.models import Registration
 
 LONGEST_NAME = 34
 OLDER_API_VERSION = "2022-11-28"
@@ -91,7 +91,7 @@ async def configure_hook(as_app: GitHubTransport, **config: str) -> None:
 
 def read_manifest() -> dict[str, Any]:
     """Read app.yml, from the package in a wheel or from the root of a checkout."""
-    package = Path(__file__).parents[2]
+    package = Path(__file__).parents[1]
     path = package / "app.yml" if (package / "app.yml").exists() else package.parent / "app.yml"
     manifest: dict[str, Any] = yaml.safe_load(path.read_bytes())
     return manifest

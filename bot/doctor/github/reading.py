@@ -14,10 +14,10 @@ from bot.errors import ConfigError
 from bot.git import Mirror
 from bot.git.remote import fetch_commit
 from bot.github.api.checks import Checks
-from bot.github.api.edits import outsider_edited
 from bot.github.api.pulls import Pulls
 from bot.github.api.repository import Repo
 from bot.github.api.rules import closed_to_pull_requests, read_rules
+from bot.github.api.task import outsider_edited
 from bot.github.client.transport import GitHubError
 from bot.github.models import Issue, PullRequest, Repository, User
 from bot.report.figures import count

@@ -1,1 +1,0 @@
-"""Registering the App, and reading how it is set up."""
