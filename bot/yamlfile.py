@@ -1,4 +1,4 @@
-"""Reading a YAML file that a person typed, with the line and likely cause of each mistake."""
+"""Reading YAML: our own settings, with the line and cause of each mistake, and other tools'."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -33,7 +33,15 @@ _ADVICE = {
 
 
 class YamlError(Exception):
-    """The text is not YAML that can be read. The message begins with the file and line."""
+    """The text is not YAML that can be read. `YamlFile`'s message names the file and line."""
+
+
+def load_yaml(text: str) -> Any:
+    """Parse another tool's file, whose mistakes are not ours to explain. Scalars stay strings."""
+    try:
+        return yaml.load(text, yaml.BaseLoader)
+    except (yaml.YAMLError, RecursionError) as error:
+        raise YamlError(str(error)) from None
 
 
 class YamlFile:

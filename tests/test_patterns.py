@@ -8,9 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bot.agent import approvals
 from bot.config import Config, parse_config
-from bot.languages.base import paths
+from bot.patterns import matches, matches_command
 
 
 @pytest.mark.parametrize(
@@ -35,13 +34,13 @@ from bot.languages.base import paths
 )
 def test_a_path_pattern_covers_what_was_meant(typed, covered, spared):
     patterns = parse_config(f"protected: {typed}".encode()).protected
-    assert paths.matches(covered, patterns)
-    assert not paths.matches(spared, patterns)
+    assert matches(covered, patterns)
+    assert not matches(spared, patterns)
 
 
 @pytest.mark.parametrize("root", [".", "./", "/"])
 def test_protecting_the_root_protects_everything(root):
-    assert paths.matches("src/a.py", parse_config(f"protected: {root}".encode()).protected)
+    assert matches("src/a.py", parse_config(f"protected: {root}".encode()).protected)
 
 
 @pytest.mark.parametrize(
@@ -60,8 +59,8 @@ def test_protecting_the_root_protects_everything(root):
 )
 def test_a_command_pattern_holds_what_was_meant(typed, held, spared):
     patterns = parse_config(f"approve:\n  commands: {typed}".encode()).approve.commands
-    assert approvals.matches(held, patterns)
-    assert not approvals.matches(spared, patterns)
+    assert matches_command(held, patterns)
+    assert not matches_command(spared, patterns)
 
 
 def released_path_rule(path, pattern):
@@ -98,12 +97,12 @@ PAIRS = st.lists(
 @given(PAIRS.filter(lambda pair: pair[1] and released_path_rule(pair[1], pair[0])))
 def test_a_path_pattern_still_covers_all_that_it_did(pair):
     pattern, path = pair
-    assert paths.matches(path, [pattern])
-    assert paths.matches(f"{path}/file", Config(protected=[pattern]).protected)
+    assert matches(path, [pattern])
+    assert matches(f"{path}/file", Config(protected=[pattern]).protected)
 
 
 @settings(max_examples=300)
 @given(PAIRS.filter(lambda pair: released_command_rule(pair[1], pair[0])))
 def test_a_command_pattern_still_holds_all_that_it_did(pair):
     pattern, command = pair
-    assert approvals.matches(command, Config(approve={"commands": [pattern]}).approve.commands)
+    assert matches_command(command, Config(approve={"commands": [pattern]}).approve.commands)

@@ -13,8 +13,8 @@ from bot.checks.toolkit import Toolkit
 from bot.checks.unneeded_hunks import unneeded_hunks
 from bot.config import PATHS
 from bot.domain import Check, Finding, Proof
-from bot.languages.base.paths import matches, unmatched
 from bot.languages.dependencies import newly_declared
+from bot.patterns import matches, unmatched
 from bot.proof import Prover, Split
 from bot.redaction import lines_of
 from bot.text import clip, printable

@@ -10,7 +10,7 @@ from bot.config import PATHS, Suite
 from bot.domain import Reason
 from bot.languages import LANGUAGES, RUNNERS, joined
 from bot.languages.base.folders import nearest, upwards
-from bot.languages.base.paths import join, matches
+from bot.languages.base.paths import join
 from bot.languages.base.results import Results
 from bot.languages.base.trees import Tree
 from bot.languages.file_kinds import (
@@ -22,6 +22,7 @@ from bot.languages.file_kinds import (
 )
 from bot.languages.runners import languages_run_by
 from bot.languages.survey import Survey, UnrunTests
+from bot.patterns import matches
 from bot.proof import wording
 from bot.proof.split import Split
 from bot.text import listed

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 
 from bot.config import PATHS, Config
 from bot.git import Mirror
-from bot.languages.base.paths import unmatched
+from bot.patterns import unmatched
 
 _CONFIG_NAME = re.compile(r"(\.github/)?\.?reprobot\.ya?ml(\.txt)?", re.IGNORECASE)
 _COMMAND_PATTERN_WARNINGS = {

@@ -1,7 +1,7 @@
 import pytest
 
-from bot.agent.approvals import matches
 from bot.config import Approve, parse_config
+from bot.patterns import matches_command
 
 
 @pytest.mark.parametrize(
@@ -17,7 +17,7 @@ from bot.config import Approve, parse_config
     ],
 )
 def test_a_pattern_matches_whole_words_anywhere(pattern, command, held):
-    assert matches(command, [pattern]) == held
+    assert matches_command(command, [pattern]) == held
 
 
 @pytest.mark.parametrize(

@@ -8,11 +8,12 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from bot.config import Suite
-from bot.languages.base.paths import join, matches
+from bot.languages.base.paths import join
 from bot.languages.base.results import NoResult
 from bot.languages.base.runner import Kind
 from bot.languages.base.trees import Diff, Tree
 from bot.languages.file_kinds import dependency_file
+from bot.patterns import matches
 from bot.redaction import Redactor
 from bot.text import clip, printable
 from bot.workspace import Checkout

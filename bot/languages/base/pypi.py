@@ -6,12 +6,12 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
-import yaml
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
 from bot.languages.base.language import HOOK_FILES, Linter
 from bot.languages.base.manifests import load_toml
+from bot.yamlfile import YamlError, load_yaml
 
 LISTS = (
     r"pyproject\.toml|setup\.cfg|tox\.ini|(uv|poetry|pdm)\.lock"
@@ -68,8 +68,8 @@ def requirements(tool: Linter, files: Mapping[str, str]) -> list[str]:
 
 def _from_hooks(package: str, files: Mapping[str, str]) -> Iterator[Requirement]:
     for text in (text for path, text in files.items() if re.fullmatch(HOOK_FILES, path)):
-        with suppress(yaml.YAMLError, LookupError, TypeError, AttributeError):
-            for repo in yaml.load(text, yaml.BaseLoader)["repos"]:
+        with suppress(YamlError, LookupError, TypeError, AttributeError):
+            for repo in load_yaml(text)["repos"]:
                 hooks = [h for h in repo["hooks"] if re.fullmatch(f"{package}(-.+)?", h["id"])]
                 if hooks and (version := _version(repo.get("rev", ""), text)):
                     yield from _parsed(f"{package}=={version}")

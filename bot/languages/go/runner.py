@@ -5,13 +5,13 @@ import re
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 
-from bot.languages.base.paths import matches
 from bot.languages.base.results import Results
 from bot.languages.base.runner import Kind
 from bot.languages.base.shim.adapter import Shimmed
 from bot.languages.base.trees import Diff
 from bot.languages.go import tampering
 from bot.languages.go.report import read_report
+from bot.patterns import matches
 
 _PLAIN = re.compile(r"go test( -[^\s;&|]+)* \./\.\.\.")
 

@@ -4,10 +4,11 @@ import posixpath
 import re
 from collections.abc import Iterator, Mapping
 
-from bot.languages.base.paths import folders_of, join, matches
+from bot.languages.base.paths import folders_of, join
 from bot.languages.base.runner import Kind
 from bot.languages.base.trees import Diff, Tree
 from bot.languages.go.guest import MODULE
+from bot.patterns import matches
 
 SUPPORT = r"(^|/)(testdata|tests?|\w*test(utils?|helpers?)|mocks|__snapshots__)/|\.golden$"
 

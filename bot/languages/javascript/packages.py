@@ -7,12 +7,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import yaml
 from wcmatch import glob
 
 from bot.languages.base.detector import Files
 from bot.languages.base.folders import upwards
 from bot.workspace.recipe import NoRecipe
+from bot.yamlfile import YamlError, load_yaml
 
 MANIFEST = "package.json"
 TEST_FILE = re.compile(
@@ -168,8 +168,8 @@ def _workspace_patterns(files: Files, root: Package) -> list[str]:
     found = root.manifest.get("workspaces")
     if (path := root.path("pnpm-workspace.yaml")) in files:
         try:
-            found = yaml.safe_load(files[path])
-        except (yaml.YAMLError, RecursionError):
+            found = load_yaml(files[path])
+        except YamlError:
             raise NoRecipe(f"{path} is not valid YAML, so its packages are unknown.") from None
     found = found.get("packages") if isinstance(found, dict) else found
     patterns = [each for each in found if isinstance(each, str)] if isinstance(found, list) else []

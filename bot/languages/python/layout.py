@@ -13,11 +13,12 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import cached_property
 
-from bot.languages.base.paths import folders_of, matches
+from bot.languages.base.paths import folders_of
 from bot.languages.base.runner import Kind
 from bot.languages.base.trees import Tree
 from bot.languages.file_kinds import dependency_file
 from bot.languages.python import syntax
+from bot.patterns import matches
 
 _TEST_FOLDER = re.compile(
     r"(.+[_-]|unit)?tests?|tests?[_-].+|testing|testdata|testsuite|fixtures|__snapshots__", re.I

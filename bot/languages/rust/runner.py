@@ -5,7 +5,6 @@ import re
 import shlex
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
-from bot.languages.base.paths import matches
 from bot.languages.base.results import Results
 from bot.languages.base.runner import Kind
 from bot.languages.base.shim.adapter import Shimmed
@@ -14,6 +13,7 @@ from bot.languages.rust import manifests, syntax, tampering
 from bot.languages.rust.guest import DOCTEST
 from bot.languages.rust.report import read_report
 from bot.languages.rust.transplant import transplant
+from bot.patterns import matches
 
 _PLAIN = re.compile(r"cargo test( -(?!- )[^\s;&|]+| -p \S+)*")
 

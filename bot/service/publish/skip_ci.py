@@ -3,12 +3,11 @@
 import re
 from collections.abc import Iterable, Mapping
 
-import yaml
-
 from bot.git import Mirror
 from bot.github.api.checks import Checks
 from bot.github.api.repository import Repo
 from bot.github.client.transport import GitHubError
+from bot.yamlfile import YamlError, load_yaml
 
 MARKER = "[skip ci]"
 
@@ -78,9 +77,9 @@ def unheld_workflows(workflows: Mapping[str, str], *, new_branch: bool) -> list[
 def _events(workflow: str) -> set[str]:
     """Return the events of a workflow or, if it cannot be parsed, all its words."""
     try:
-        events = yaml.load(workflow, yaml.BaseLoader)["on"]
+        events = load_yaml(workflow)["on"]
         return {events} if isinstance(events, str) else set(events)
-    except (yaml.YAMLError, LookupError, TypeError, RecursionError):
+    except (YamlError, LookupError, TypeError):
         return set(re.findall(r"\w+", workflow))
 
 
