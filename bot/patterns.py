@@ -54,7 +54,7 @@ def unquoted(text: str) -> str:
 
 @lru_cache(maxsize=1024)
 def _compiled(pattern: str) -> re.Pattern[str]:
-    return re.compile("|"._normalised(map(translate, set(_globs(pattern)))))
+    return re.compile("|".join(map(translate, set(_globs(pattern)))))
 
 
 def _globs(pattern: str) -> Iterator[str]:

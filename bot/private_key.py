@@ -3,6 +3,10 @@
 import base64
 import re
 
+from cryptography.exceptions import UnsupportedAlgorithm
+from cryptography.hazmat.primitives import serialization as keys
+from cryptography.hazmat.primitives.asymmetric.rsa import RSAPrivateKey
+
 from bot.text import decode
 
 WHERE_IT_GOES = "Save the key in a file, and set REPROBOT_PRIVATE_KEY_FILE to that file's path."
@@ -30,10 +34,6 @@ def is_private_key(text: str) -> bool:
 
 def read_rsa_key(data: bytes) -> str:
     """Return the key as clean PEM, whatever became of its line ends. Raises UnusableKey."""
-    from cryptography.exceptions import UnsupportedAlgorithm
-    from cryptography.hazmat.primitives import serialization as keys  # slow to load
-    from cryptography.hazmat.primitives.asymmetric.rsa import RSAPrivateKey
-
     try:
         key = keys.load_der_private_key(_der(decode(data)), password=None)
     except TypeError:

@@ -48,10 +48,11 @@ def read_repositories(path: Path) -> Mapping[str, RepositorySettings]:
         mistakes = (file.at(each["loc"], _expected(each)) for each in error.errors())
         raise UsageError(file.explain(*dict.fromkeys(mistakes))) from None
     warn([*file.warnings, *_name_warnings(file)])
-    return {_key(name): given for name, given in found.items()}
+    return {repository_key(name): given for name, given in found.items()}
 
 
-def _key(name: str) -> str:
+def repository_key(name: str) -> str:
+    """Return the name as it is looked up: GitHub ignores case, and a path does not."""
     return name if name.startswith("/") else name.lower()
 
 
@@ -61,9 +62,9 @@ def _name_warnings(file: YamlFile) -> Iterator[str]:
         if not _NAME.fullmatch(name):
             problem = "this matches no repository. Write owner/name, or a clone's absolute path"
             yield file.at([name], f"{problem}, with no `.git` or `/` at the end.")
-        if _key(name) in seen:
+        if repository_key(name) in seen:
             yield file.at([name], "this repository is set twice. The last is used.")
-        seen.add(_key(name))
+        seen.add(repository_key(name))
 
 
 def _expected(error: ErrorDetails) -> str:

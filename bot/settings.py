@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 from urllib.parse import SplitResult, urlsplit
 
 from pydantic import (
@@ -27,11 +27,9 @@ from bot.errors import UsageError, warn
 from bot.patterns import CURLY_QUOTES
 from bot.private_key import WHERE_IT_GOES, UnusableKey, is_private_key, read_rsa_key
 from bot.redaction import MASK, Redactor
+from bot.repositories import RepositorySettings, read_repositories, repository_key
 from sandbox.registry import ProviderName
-
-if TYPE_CHECKING:
-    from bot.repositories import RepositorySettings
-    from sandbox.retry import RetryPolicy
+from sandbox.retry import RetryPolicy
 
 _WHERE_TO_GET = {
     "anthropic_api_key": "Create a key in the Claude Console, at https://platform.claude.com.",
@@ -252,10 +250,8 @@ class Settings(BaseSettings):
         return int(self.cache_gb * 10**9)
 
     @property
-    def retry(self) -> "RetryPolicy":
+    def retry(self) -> RetryPolicy:
         """Return the policy for one request to GitHub, the model or E2B."""
-        from sandbox.retry import RetryPolicy  # its logger is slow to load
-
         return RetryPolicy(self.retry_minutes)
 
     def data_folder(self, name: str = "") -> Path:
@@ -287,17 +283,13 @@ class Settings(BaseSettings):
             raise UsageError(f"{where}, which {error}. {remedy}") from None
 
     @cached_property
-    def repositories(self) -> Mapping[str, "RepositorySettings"]:
-        from bot.repositories import read_repositories  # YAML is slow to load
+    def repositories(self) -> Mapping[str, RepositorySettings]:
 
         return read_repositories(self.data_dir / "repositories.yml")
 
-    def for_repository(self, repository: str) -> "RepositorySettings":
+    def for_repository(self, repository: str) -> RepositorySettings:
         """Return the settings for a repository: `owner/name`, or a clone's absolute path."""
-        from bot.repositories import RepositorySettings
-
-        key = repository if repository.startswith("/") else repository.lower()
-        return self.repositories.get(key, RepositorySettings())
+        return self.repositories.get(repository_key(repository), RepositorySettings())
 
     def values_for(self, repository: str, names: Iterable[str]) -> dict[str, str]:
         """Return those of these settings that are set, as text. A repository's own come first."""

@@ -112,7 +112,6 @@ def locate(
     as_json: Json = False,
 ) -> None:
     """Rank the files that an issue is likeliest to be about. Needs no key."""
-    gc.disable()  # garbage collection would take much of this short command's time
     from bot.cli.commands.locate import locate
 
     locate(repo, issue, rev, top, as_json=as_json)

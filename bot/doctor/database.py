@@ -11,6 +11,8 @@ from concurrent.futures import Future
 from contextlib import closing
 from pathlib import Path
 
+from alembic.config import Config
+from alembic.script import ScriptDirectory
 from sqlalchemy import (
     URL,
     Connection,
@@ -150,8 +152,6 @@ class _DatabaseChecks:
 
 
 def _known_revisions() -> set[str]:
-    from alembic.config import Config
-    from alembic.script import ScriptDirectory
 
     config = Config()
     config.set_main_option("script_location", "bot.store:migrations")

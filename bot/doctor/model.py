@@ -9,6 +9,11 @@ from bot.agent.models import prices
 from bot.agent.models.base import Model, ModelError, ModelUnavailable, Reply
 from bot.agent.models.price_file import read_price_list
 from bot.agent.tools import Answer, Toolbox
+from bot.agent.tools.files import Files
+from bot.agent.tools.lookup import Lookup
+from bot.agent.tools.shell import Shell
+from bot.agent.tools.steps import Steps, give_up
+from bot.agent.tools.submit import Submission
 from bot.doctor.checkup import Checkup, Diagnosis
 from bot.domain.events import Block
 from bot.redaction import Redactor
@@ -161,12 +166,6 @@ class _ModelChecks:
 
 def _tools_of_a_run() -> list[Block]:
     """Return the definitions that a run sends, since a server may fail on one of their schemas."""
-    from bot.agent.tools.files import Files  # these are slow to load
-    from bot.agent.tools.lookup import Lookup
-    from bot.agent.tools.shell import Shell
-    from bot.agent.tools.steps import Steps, give_up
-    from bot.agent.tools.submit import Submission
-
     return Toolbox(
         *(Shell.bash, Lookup.search, Lookup.symbols, Files.read, Files.edit, Files.write),
         *(Steps.plan, Steps.reproduce, Submission.submit, Steps.ask, give_up),

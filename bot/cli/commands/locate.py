@@ -8,8 +8,10 @@ from pathlib import Path
 
 from bot.cli.issue import read_task
 from bot.cli.logs import configure_logs
+from bot.cli.terminal import print_result
 from bot.codemap import Index, Ranking, history, rank
 from bot.codemap.embeddings import Embeddings
+from bot.codemap.lookup import overview
 from bot.codemap.view import view
 from bot.languages.syntax import parse
 from bot.settings import Settings
@@ -41,9 +43,6 @@ async def _locate(
         answer = {"commit": commit, "files": _rows(ranking.files), "tests": _rows(ranking.tests)}
         print(json.dumps(answer, indent=2))
     else:
-        from bot.cli.terminal import print_result  # slow to load
-        from bot.codemap.lookup import overview
-
         found = await overview(index, ranking, task.title, text)
         print_result(found or "No file has anything in common with this issue.")
 

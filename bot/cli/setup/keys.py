@@ -3,9 +3,11 @@
 import os
 import re
 
+from bot.cli.commands.template import build_template
 from bot.cli.setup.asking import ask, choose, heading
 from bot.cli.setup.saving import save_settings
 from bot.cli.terminal import print_status
+from bot.cli.wiring import run_async_command
 from bot.errors import ReprobotError, UsageError
 from bot.settings import Settings, variable
 from sandbox.registry import provider_class
@@ -64,8 +66,6 @@ def offer_template(settings: Settings) -> bool:
 
 
 def _build_template(settings: Settings) -> None:
-    from bot.cli.commands.template import build_template
-    from bot.cli.wiring import run_async_command
 
     async def build() -> int:
         save_settings(settings.data_dir, e2b_template=await build_template(settings))
