@@ -10,7 +10,7 @@ from bot.git import submodules
 from bot.git.entries import SUBMODULE, BadChange, Entry, check_path
 from bot.git.lfs import Objects, Pointer, find_pointers
 from bot.git.mirror import Mirror
-from bot.git.sources import AttachmentSource
+from bot.git.sources import Access, AttachmentSource
 from bot.text import clip, listed, printable
 
 
