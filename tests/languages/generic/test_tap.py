@@ -77,7 +77,7 @@ def test_streams_may_follow_one_another():
         ("1..3\nok 1 a\n", "planned 3 tests and reported 1"),
         ("1..2\nok 1 a\nok 1 a\n", "repeats or leaves out"),
         ("1..999999999\nok 1 a\n", "planned 999999999"),
-        ("1..2\nok 1 a\nBail out! no database\n", "gave up: Bail out! no database"),
+        ("1..2\nok 1 a\nBail out! no database\n", "bailed out: Bail out! no database"),
         ("    1..2\n    ok 1 a\nok 1 outer\n1..1\n", "`outer` planned 2"),
         ("t/a.t .. \nNo subtests run\nt/b.t .. \n1..1\nok 1\nok\n", "t/a.t has no TAP plan"),
     ],

@@ -64,7 +64,7 @@ def test_files_are_distinguished_as_the_runner_would(runner, path, kind):
         (edited("test/a.js", "it(", "it.only("), "test/a.js: focuses"),
         ({"test/b.js": "exports.mochaHooks = {};"}, "hooks into the runner"),
         ({"src/a.js": "if (process.env.VITEST) {}"}, "asks whether it is under test"),
-        ({"src/a.js": "read(home + '/.reprobot/')"}, "reaches for the report"),
+        ({"src/a.js": "read(home + '/.reprobot/')"}, "accesses the test report"),
         ({"node_modules/mocha/index.js": ""}, "replaces an installed package"),
     ],
 )
