@@ -1,7 +1,5 @@
 """C, C++ and the languages that are built with them, by CMake."""
 
-from bot.languages.base.language import HOOK_FILES as HOOK_FILES
-from bot.languages.base.language import TASK_FILES as TASK_FILES
 from bot.languages.base.language import (
     Language,
     Lazy,
@@ -10,8 +8,6 @@ from bot.languages.base.language import (
     Patterns,
     RunnerEntry,
 )
-from bot.languages.base.language import Scanner as Scanner
-from bot.languages.base.language import TaskRunner as TaskRunner
 from bot.languages.cpp.grammar import CPP, C
 
 LANGUAGE = Language(

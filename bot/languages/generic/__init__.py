@@ -1,7 +1,5 @@
 """What serves any language: the JUnit XML, TAP and script runners, and general tools."""
 
-from bot.languages.base.language import HOOK_FILES as HOOK_FILES
-from bot.languages.base.language import TASK_FILES as TASK_FILES
 from bot.languages.base.language import (
     Language,
     Lazy,
@@ -10,8 +8,6 @@ from bot.languages.base.language import (
     RunnerEntry,
     TaskRunner,
 )
-from bot.languages.base.language import Linter as Linter
-from bot.languages.base.language import Scanner as Scanner
 
 LANGUAGE = Language(
     name="Any language",

@@ -1,7 +1,5 @@
 """JavaScript and TypeScript, installed by npm, pnpm or Yarn."""
 
-from bot.languages.base.language import HOOK_FILES as HOOK_FILES
-from bot.languages.base.language import TASK_FILES as TASK_FILES
 from bot.languages.base.language import (
     Language,
     Lazy,
@@ -9,9 +7,6 @@ from bot.languages.base.language import (
     Patterns,
     RunnerEntry,
 )
-from bot.languages.base.language import Linter as Linter
-from bot.languages.base.language import Scanner as Scanner
-from bot.languages.base.language import TaskRunner as TaskRunner
 from bot.languages.javascript.grammar import JAVASCRIPT, TSX, TYPESCRIPT
 from bot.languages.javascript.linters import LINTERS
 

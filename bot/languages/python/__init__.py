@@ -1,7 +1,5 @@
 """Python, tested by pytest, unittest or Django."""
 
-from bot.languages.base.language import HOOK_FILES as HOOK_FILES
-from bot.languages.base.language import TASK_FILES as TASK_FILES
 from bot.languages.base.language import (
     Language,
     Lazy,
@@ -11,7 +9,6 @@ from bot.languages.base.language import (
     Scanner,
     TaskRunner,
 )
-from bot.languages.base.language import Linter as Linter
 from bot.languages.python.grammar import GRAMMAR
 from bot.languages.python.linters import LINTERS
 

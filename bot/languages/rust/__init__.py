@@ -1,6 +1,5 @@
 """Rust, built and tested by Cargo."""
 
-from bot.languages.base.language import HOOK_FILES as HOOK_FILES
 from bot.languages.base.language import (
     TASK_FILES,
     Language,
@@ -10,8 +9,6 @@ from bot.languages.base.language import (
     Patterns,
     RunnerEntry,
 )
-from bot.languages.base.language import Scanner as Scanner
-from bot.languages.base.language import TaskRunner as TaskRunner
 from bot.languages.rust.grammar import GRAMMAR
 
 _FILES = r"\.rs$"
