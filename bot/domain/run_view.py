@@ -7,6 +7,7 @@ from itertools import pairwise
 from typing import TypeVar
 
 from bot.domain.events import (
+    Assigned,
     AssistantTurn,
     Began,
     Block,
@@ -35,7 +36,7 @@ from bot.domain.events import (
 from bot.domain.outcome import Ending, Outcome, Plan
 from bot.domain.proof import Check, Proof
 from bot.domain.reasons import Reason
-from bot.domain.task import Post
+from bot.domain.task import Post, Task
 
 E = TypeVar("E")
 
@@ -67,6 +68,16 @@ class RunView:
         return RunView(self.events[self._after_last(Ended) :])
 
     @property
+    def since_resumed(self) -> "RunView":
+        """The part from the last message with which a person resumed the run, or else all of it."""
+        resumptions = (
+            index
+            for index, (before, event) in enumerate(pairwise(self.events), 1)
+            if isinstance(before, Ended | Published) and isinstance(event, MaintainerMessage)
+        )
+        return RunView(self.events[max(resumptions, default=0) :])
+
+    @property
     def until_last_end(self) -> "RunView":
         return RunView(self.events[: self._after_last(Ended)])
 
@@ -96,6 +107,24 @@ class RunView:
         return self.events[0].at
 
     @property
+    def task(self) -> Task | None:
+        """The task that the service assigned. A run from the command line has none."""
+        return next((each.task for each in self.all(Assigned)), None)
+
+    @property
+    def has_begun(self) -> bool:
+        return bool(self.last(Began))
+
+    @property
+    def progress(self) -> int:
+        """The number of the model's turns, plus that of the kinds of step ever reached.
+
+        Steps repeated after a restart add nothing, so crashing at the same place is no progress.
+        """
+        steps = {e.purpose if isinstance(e, CommandRan) else e.kind for e in self.events}
+        return sum(reply.is_turn for reply in self.all(AssistantTurn)) + len(steps)
+
+    @property
     def stages(self) -> list[Stage]:
         """The stages that have begun, in order and with repeats."""
         return [began.stage for began in self.all(StageBegan)]
@@ -111,6 +140,25 @@ class RunView:
         """The outcome, if nothing has happened since the run ended."""
         last = self.events[-1] if self.events else None
         return last.outcome if isinstance(last, Ended) else None
+
+    @property
+    def last_ended(self) -> Outcome | None:
+        """The newest outcome, as it was before any publishing."""
+        return ended.outcome if (ended := self.last(Ended)) else None
+
+    @property
+    def pending_outcome(self) -> Outcome | None:
+        """The outcome that only remains to be published, after a restart or an approval."""
+        for event in reversed(self.events):
+            match event:
+                case MaintainerMessage(approval=Reason(code="approve_push")):
+                    ends = reversed(self.all(Ended))
+                    return next(each.outcome for each in ends if each.outcome.offers_change)
+                case MaintainerMessage():
+                    return None
+                case Ended():
+                    return event.outcome
+        return None
 
     @property
     def cost_usd(self) -> float:
@@ -151,6 +199,11 @@ class RunView:
     def has_shown_task(self) -> bool:
         """Whether a model may have seen the task."""
         return any(began.about == "task" for began in self.all(ConversationBegan))
+
+    @property
+    def has_sent_task(self) -> bool:
+        """Whether the message with the task has been written, and so can no longer change."""
+        return any(turn.about == "task" for turn in self.all(UserTurn))
 
     def replies(self, about: Topic) -> list[AssistantTurn]:
         return [reply for reply in self.all(AssistantTurn) if reply.about == about]
@@ -198,6 +251,22 @@ class RunView:
     @property
     def messages(self) -> list[MaintainerMessage]:
         return self.all(MaintainerMessage)
+
+    @property
+    def last_message(self) -> MaintainerMessage | None:
+        return self.last(MaintainerMessage)
+
+    @property
+    def ends_with_message(self) -> bool:
+        return isinstance(self.events[-1], MaintainerMessage)
+
+    def has_message(self, key: str) -> bool:
+        return any(message.key == key for message in self.messages)
+
+    @property
+    def known_urls(self) -> set[str]:
+        """The URLs of the posts in the task and in later messages."""
+        return {post.url for post in (*(self.task.posts if self.task else ()), *self.later_posts)}
 
     @property
     def later_posts(self) -> list[Post]:
@@ -250,6 +319,14 @@ class RunView:
         return [saved.patch for saved in self.all(WorkSaved)]
 
     @property
+    def last_push(self) -> Pushed | None:
+        return self.last(Pushed)
+
+    @property
+    def pushed_commits(self) -> list[str]:
+        return [sha for pushed in self.all(Pushed) for sha in pushed.commits]
+
+    @property
     def saved_or_pushed(self) -> WorkSaved | Pushed | None:
         return next((e for e in reversed(self.events) if isinstance(e, WorkSaved | Pushed)), None)
 
@@ -288,6 +365,10 @@ class RunView:
     def last_proved(self) -> tuple[str, str] | None:
         """The base and tree of the newest proof."""
         return (proved.base, proved.tree) if (proved := self.last(Proved)) else None
+
+    @property
+    def proved_bases(self) -> set[str]:
+        return {proved.base for proved in self.all(Proved)}
 
     def proof_of(self, base: str, tree: str) -> Proof | None:
         made = (e.proof for e in reversed(self.all(Proved)) if (e.base, e.tree) == (base, tree))

@@ -13,7 +13,7 @@ from bot.github.api.repository import Repo
 from bot.run import RunServices
 from bot.service.context import Context
 from bot.service.daily_budget import BudgetedModel, DailyBudget
-from bot.service.stored_runs import has_message, known_urls, log_url
+from bot.service.stored_runs import log_url
 from bot.store import ItemKind, Journal, Pull, Run, RunContext
 
 if TYPE_CHECKING:
@@ -72,9 +72,9 @@ class ActiveRun:
             is_message = item.kind in (ItemKind.COMMENT, ItemKind.INSTRUCTION)
             if not is_message or item.pull not in (None, self.run.pull):
                 continue
-            known = known_urls(self.journal)
+            known = self.journal.view.known_urls
             posts = tuple(post for post in item.posts if post.url not in known)
-            if posts and not has_message(self.journal, item):
+            if posts and not self.journal.view.has_message(item.id):
                 await self.journal.append(MaintainerMessage(key=item.id, posts=posts))
             await inbox.change(item, taken=True)
 

@@ -1,24 +1,14 @@
 """Executing a run, from the end of its journal to its final comment on GitHub."""
 
-from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 
 import structlog
 
 from bot import report
-from bot.domain import Ending, Outcome, Reason, Task
-from bot.domain.events import (
-    AssistantTurn,
-    Began,
-    CommandRan,
-    Ended,
-    Event,
-    MaintainerMessage,
-    StageBegan,
-    UserTurn,
-    WorkSaved,
-)
+from bot.domain import Ending, Outcome, Task
+from bot.domain.events import AssistantTurn, CommandRan, Ended, Event, StageBegan
+from bot.domain.run_view import RunView
 from bot.errors import ReprobotError, UsageError, is_transient
 from bot.git import Access
 from bot.github.api.hidden import without_hidden
@@ -32,13 +22,13 @@ from bot.service.context import Context
 from bot.service.jobs import job_of
 from bot.service.publish.branches import BaseRewritten, fetch_branch
 from bot.service.publish.locked import why_locked
-from bot.service.publish.pull_request import APPROVE_PUSH, Publication
+from bot.service.publish.pull_request import Publication
 from bot.service.publish.status import Status, post_outcome
 from bot.service.stopping import require_still_wanted
 from bot.service.stored_runs import task_of
 from bot.service.workers.crashes import require_few_crashes
 from bot.service.workers.metrics import figures_of
-from bot.store import DamagedJournal, Journal, JournalConflict, Run
+from bot.store import DamagedJournal, JournalConflict, Run
 from sandbox import SandboxError
 
 log = structlog.get_logger()
@@ -66,7 +56,7 @@ async def execute_run(context: Context, run: Run, *, last_try: bool) -> None:
         log_url=active.log_url,
         notes={await notes.keep(run.repository_id, n, context.redact): n for n in outcome.notes},
     )
-    await _finish(context, active.run, outcome, text, journal.events)
+    await _finish(context, active.run, outcome, text, journal.view)
     log.info("finished", outcome=outcome.kind, cost_usd=outcome.cost_usd, pull=pull_url)
 
 
@@ -90,17 +80,15 @@ async def abandon(context: Context, run: Run, error: Exception) -> None:
         outcome = conclude(task_of(journal), Ending(reason=reason), None, journal.view)
         await journal.append(Ended(outcome=outcome))
     text = report.bare_ending(outcome, redact=context.redact)
-    await _finish(context, run, outcome, text, ())
+    await _finish(context, run, outcome, text, RunView(()))
     log.info("finished", outcome=outcome.kind, cost_usd=outcome.cost_usd, pull=None)
 
 
-async def _finish(
-    context: Context, run: Run, outcome: Outcome, text: str, events: Sequence[Event]
-) -> None:
+async def _finish(context: Context, run: Run, outcome: Outcome, text: str, view: RunView) -> None:
     """Put the run's final comment in the outbox, and only then mark the run as finished."""
     await post_outcome(context, run, outcome, text)
     await context.store.runs.finish(run, outcome)
-    await context.ledger.add(figures_of(outcome, events))
+    await context.ledger.add(figures_of(outcome, view))
 
 
 async def _run_and_publish(active: ActiveRun) -> tuple[Outcome, str | None]:
@@ -109,7 +97,7 @@ async def _run_and_publish(active: ActiveRun) -> tuple[Outcome, str | None]:
     if active.task.too_large:
         raise TooLarge(active.task.too_large)
     publication = await active.unless_stopped(_fetch(active))
-    outcome = _pending_outcome(active.journal) or await active.unless_stopped(
+    outcome = active.journal.view.pending_outcome or await active.unless_stopped(
         _run(active, publication)
     )
     return await active.job.publish(publication, outcome)
@@ -117,7 +105,7 @@ async def _run_and_publish(active: ActiveRun) -> tuple[Outcome, str | None]:
 
 async def _run(active: ActiveRun, publication: Publication) -> Outcome:
     """Run the task, after checking that it is still wanted, publishable and within budget."""
-    if active.journal.last(Began):  # a worker may have died with it
+    if active.journal.view.has_begun:  # a worker may have died with it
         await active.services.provider.kill_all({"run": active.run.id})
     await require_still_wanted(active)
     run, job = active.run, active.job
@@ -135,7 +123,7 @@ async def _run(active: ActiveRun, publication: Publication) -> Outcome:
 async def _without_hidden(active: ActiveRun) -> Task:
     """Return the task without hidden comments, listed as left out unless the model has read it."""
     task = await without_hidden(active.repo, active.task, active.run.pull)
-    was_read = any(each.about == "task" for each in active.journal.all(UserTurn))
+    was_read = active.journal.view.has_sent_task
     return task.model_copy(update={"left_out": active.task.left_out}) if was_read else task
 
 
@@ -150,7 +138,7 @@ async def _fetch(active: ActiveRun) -> Publication:
     trusted = await fetch_branch(mirror, remote, default)
     tip = trusted if into == default else await fetch_branch(mirror, remote, into)
     base, head = await active.job.fetch(run, mirror, remote, into, tip)
-    if run.base and (active.journal.last(WorkSaved) or _pending_outcome(active.journal)):
+    if run.base and (active.journal.view.saved_work or active.journal.view.pending_outcome):
         base, head = run.base, run.head
         try:
             await mirror.ensure(remote, base, head)
@@ -167,26 +155,12 @@ async def _fetch(active: ActiveRun) -> Publication:
     return Publication(active, source, into, await read_config(mirror, trusted))
 
 
-def _pending_outcome(journal: Journal) -> Outcome | None:
-    """Return the outcome that only remains to be published, after a restart or an approval."""
-    for event in reversed(journal.events):
-        match event:
-            case MaintainerMessage(approval=Reason(code=code)) if code == APPROVE_PUSH:
-                ends = reversed(journal.all(Ended))
-                return next(each.outcome for each in ends if each.outcome.offers_change)
-            case MaintainerMessage():
-                return None
-            case Ended():
-                return event.outcome
-    return None
-
-
 async def _record_error(active: ActiveRun, error: Exception) -> Outcome:
     if not isinstance(error, ReprobotError | SandboxError):
         log.exception("could not finish")
     journal = active.journal
     reason = reason_for(error, active.run_context.redact)
-    reached = _pending_outcome(journal)
+    reached = journal.view.pending_outcome
     if reached and reached.offers_change and reason.code != "stopped":
         outcome = failed(reached, error, active.run_context.redact)
     else:

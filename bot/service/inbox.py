@@ -17,7 +17,7 @@ from bot.service.jobs import JOBS, job_of
 from bot.service.jobs.job import RoundRequest
 from bot.service.publish import outbox
 from bot.service.publish.ci_hold import release
-from bot.service.stored_runs import has_message, known_urls, task_of
+from bot.service.stored_runs import task_of
 from bot.store import InboxItem, ItemKind, JobKind, Pull, Run
 
 _DEFERRING = (Action.DEFER, Action.RESUME_IF_ANSWERED)
@@ -99,13 +99,13 @@ async def _resume(context: Context, repo: Repo, item: InboxItem, run: Run) -> No
     A writer who resumes a run vouches for whatever else has been posted by then.
     """
     journal = await context.journal_of(run.id)
-    if not has_message(journal, item):
-        known = known_urls(journal) | {post.url for post in item.posts}
+    if not journal.view.has_message(item.id):
+        known = journal.view.known_urls | {post.url for post in item.posts}
         number = item.pull or item.issue
         posts = (*await comments_before(repo, number, item.posts[-1].url, known), *item.posts)
         approval = run.reason if item.kind is ItemKind.APPROVE else None
         await journal.append(MaintainerMessage(key=item.id, posts=posts, approval=approval))
-    elif not isinstance(journal.events[-1], MaintainerMessage):
+    elif not journal.view.ends_with_message:
         return
     await context.store.runs.reopen(run)
 
@@ -119,7 +119,7 @@ async def _resume_from_thread(context: Context, repo: Repo, pull: Pull, run: Run
     requests = await read_requests(repo, pull.number, answered, is_instruction, only=own)
     if not requests.threads:
         return False
-    known = known_urls(journal)
+    known = journal.view.known_urls
     if posts := [p for thread in requests.threads for p in thread.posts if p.url not in known]:
         await journal.append(MaintainerMessage(key=requests.keys[-1], posts=tuple(posts)))
     await context.store.runs.reopen_for_replies(run, requests.keys)

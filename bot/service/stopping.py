@@ -7,7 +7,6 @@ from datetime import datetime, timedelta
 
 import structlog
 
-from bot.domain.events import MaintainerMessage
 from bot.github.api.pulls import Pulls
 from bot.github.client.stale import is_later
 from bot.github.client.transport import NoAccess, best_effort
@@ -65,11 +64,11 @@ async def why_withdrawn(active: ActiveRun) -> str | None:
 
 async def _last_message_at(context: Context, run: Run) -> datetime | None:
     """Return when, by GitHub's clock, a writer or the operator last sent the run a message."""
-    heard = (await context.journal_of(run.id)).last(MaintainerMessage)
-    if not heard:
+    message = (await context.journal_of(run.id)).view.last_message
+    if not message:
         return None
-    item = await context.store.inbox.newest(id=heard.key)
-    return item.at if item and item.at else heard.at + CLOCK_SKEW
+    item = await context.store.inbox.newest(id=message.key)
+    return item.at if item and item.at else message.at + CLOCK_SKEW
 
 
 async def stop_runs_without_access(context: Context, installation: int | None = None) -> None:

@@ -3,14 +3,13 @@
 import hashlib
 
 from bot.domain import Outcome, Task
-from bot.domain.events import Assigned, MaintainerMessage
 from bot.github.api.repository import Repo
 from bot.github.models import IssueEvent
 from bot.redaction import Redactor
 from bot.report.run_log.log import RunLog
 from bot.service.context import Context
 from bot.settings import Settings
-from bot.store import DamagedJournal, InboxItem, Journal, Run
+from bot.store import DamagedJournal, Journal, Run
 
 
 def run_id(repository_id: int, cause: str) -> str:
@@ -23,19 +22,9 @@ def cause_of(labelling: IssueEvent) -> str:
 
 
 def task_of(journal: Journal) -> Task:
-    if not (assigned := journal.all(Assigned)):
+    if not (task := journal.view.task):
         raise DamagedJournal(journal.run_id)
-    return assigned[0].task
-
-
-def has_message(journal: Journal, item: InboxItem) -> bool:
-    return any(heard.key == item.id for heard in journal.all(MaintainerMessage))
-
-
-def known_urls(journal: Journal) -> set[str]:
-    """Return the URLs of the posts in the run's task and in later maintainer messages."""
-    since = (post for heard in journal.all(MaintainerMessage) for post in heard.posts)
-    return {post.url for post in (*task_of(journal).posts, *since)}
+    return task
 
 
 async def rounds_of(

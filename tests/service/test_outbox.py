@@ -7,6 +7,7 @@ from unittest.mock import AsyncMock
 import pytest
 
 from bot.domain import Outcome, Reason
+from bot.domain.run_view import RunView
 from bot.github.api.app import App
 from bot.github.api.repository import Repo
 from bot.service.execute import _finish, abandon
@@ -130,7 +131,7 @@ async def test_a_stop_that_crosses_a_question_ends_the_wait(site, is_stop_first)
     store = site.context.store
     steps = [
         store.runs.request_stop(run, "Enough."),
-        _finish(site.context, run, ASKING, "Which?", ()),
+        _finish(site.context, run, ASKING, "Which?", RunView(())),
     ]
     for step in steps if is_stop_first else reversed(steps):
         await step

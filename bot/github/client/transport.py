@@ -54,6 +54,17 @@ def best_effort(action: str) -> Iterator[None]:
         structlog.get_logger().warning(f"could not {action}", error=str(error))
 
 
+@contextmanager
+def unless_refused(action: str) -> Iterator[None]:
+    """Log and ignore a permanent GitHub error. Raise a transient one, so the work is retried."""
+    try:
+        yield
+    except GitHubError as error:
+        if error.is_transient:
+            raise
+        structlog.get_logger().warning(f"could not {action}", error=str(error))
+
+
 @cache
 def certificates() -> SSLContext:
     """Return the TLS context that all clients share, since loading certificates is slow."""

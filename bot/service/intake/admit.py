@@ -1,17 +1,20 @@
 """Starting a run on an issue, and stopping one."""
 
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
+from typing import TypeVar
 
 import structlog
 
 from bot import report
 from bot.config import DEFAULT_LABEL, PATHS, label_in
 from bot.github.api.repository import Repo
-from bot.github.api.task import freeze, outsider_edited
+from bot.github.api.task import outsider_edited
 from bot.github.client.client import brief_best_effort
 from bot.github.client.stale import is_later, read_until
-from bot.github.models import Issue, IssueEvent
+from bot.github.models import Issue, IssueEvent, PullRequest
 from bot.github.webhooks import IssuesEvent
 from bot.report.github import answers
 from bot.service.context import Context, Delivery
@@ -19,6 +22,8 @@ from bot.service.jobs import job_of
 from bot.service.publish.locked import why_locked
 from bot.service.stored_runs import cause_of, run_id
 from bot.store import JobKind, Run
+
+Closable = TypeVar("Closable", Issue, PullRequest)
 
 log = structlog.get_logger()
 
@@ -104,7 +109,7 @@ async def start(
     if not run.stop:
         with brief_best_effort("react"):
             await repo.react(issue.number)
-    await context.create_run(run, await freeze(repo, issue, when))
+    await context.create_run(run, await job_of(run).read_task(repo, issue, when))
     log.info("admitted", run=run.id, repository=run.repository, issue=issue.number)
 
 
@@ -130,12 +135,19 @@ async def on_closed(delivery: Delivery, event: IssuesEvent) -> None:
     told = event.issue
     if not await delivery.runs(told.number):
         return
-    now = await read_until(
-        lambda: delivery.repo.issue(told.number),
-        lambda now: now.state == "closed" or is_later(now.updated_at, told.updated_at),
-    )
-    if now.state == "closed" or is_later(told.updated_at, now.updated_at):
+    _, is_closed = await confirm_closed(partial(delivery.repo.issue, told.number), told.updated_at)
+    if is_closed:
         await stop_runs(delivery, event)
+
+
+async def confirm_closed(
+    read: Callable[[], Awaitable[Closable]], closed_at: datetime | None
+) -> tuple[Closable, bool]:
+    """Read what a delivery reports as closed. It still counts as closed if the read stays stale."""
+    now = await read_until(
+        read, lambda now: now.state == "closed" or is_later(now.updated_at, closed_at)
+    )
+    return now, now.state == "closed" or is_later(closed_at, now.updated_at)
 
 
 async def stop_runs(delivery: Delivery, event: IssuesEvent) -> None:

@@ -1,6 +1,7 @@
 """Routing a webhook delivery: checking its sender and passing it to the right handler."""
 
 from datetime import UTC, datetime, timedelta
+from functools import partial
 
 import structlog
 
@@ -9,7 +10,7 @@ from bot.errors import ReprobotError, is_transient
 from bot.github.api.pulls import Pulls
 from bot.github.api.reviews import is_listed
 from bot.github.api.task import read_post, with_linked
-from bot.github.client.stale import is_later, read_until
+from bot.github.client.stale import read_until
 from bot.github.client.transport import Locked
 from bot.github.commands import find_command, is_for_someone_else
 from bot.github.models import Comment, ReviewComment
@@ -233,11 +234,8 @@ async def _on_pull(delivery: Delivery, event: PullEvent, pull: Pull) -> None:
 async def _on_pull_closed(delivery: Delivery, event: PullEvent, pull: Pull) -> None:
     """Record the pull request's state and stop its runs, unless it has been reopened since."""
     told = event.pull_request
-    now = await read_until(
-        lambda: Pulls(delivery.repo).get(pull.number),
-        lambda now: now.state == "closed" or is_later(now.updated_at, told.updated_at),
-    )
-    is_closed = now.state == "closed" or is_later(told.updated_at, now.updated_at)
+    read = partial(Pulls(delivery.repo).get, pull.number)
+    now, is_closed = await admit.confirm_closed(read, told.updated_at)
     state = "merged" if now.merged or told.merged else "closed" if is_closed else "open"
     await delivery.context.store.pulls.change(pull, state=state)
     if state != "open":

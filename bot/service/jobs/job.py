@@ -2,17 +2,19 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from typing import ClassVar
 
 import structlog
 
-from bot.domain import Outcome, Revision
-from bot.domain.events import Ended, MaintainerMessage
+from bot.domain import Outcome, Revision, Task
+from bot.domain.events import Ended
 from bot.git import Mirror, Remote
 from bot.github.api.hidden import without_hidden
 from bot.github.api.repository import Repo
+from bot.github.api.task import freeze
 from bot.github.commands import CommandLine
-from bot.github.models import Ref
+from bot.github.models import Issue, Ref
 from bot.service.context import Context
 from bot.service.publish.branches import fetch_branch, fork_point
 from bot.service.publish.pull_request import Publication, answer_threads
@@ -53,6 +55,10 @@ class Job:
     def number(self, run: Run) -> int:
         """Return the number of the issue or pull request on which the run comments."""
         return run.issue if self.is_on_issue or not run.pull else run.pull
+
+    async def read_task(self, repo: Repo, issue: Issue, when: datetime) -> Task:
+        """Return the task of a run that starts on an issue, from the issue as it was at `when`."""
+        return await freeze(repo, issue, when)
 
     async def start(self, request: RoundRequest) -> None:
         """Create a run for the request, if it calls for one."""
@@ -102,15 +108,12 @@ class Job:
         """Create a run whose task is the first round's, with this revision and what came since."""
         context, repo, last = request.context, request.repo, request.last
         journals = [await context.journal_of(run.id) for run in request.runs]
-        outcomes = [ended.outcome for journal in journals if (ended := journal.last(Ended))]
+        outcomes = filter(None, (journal.view.last_ended for journal in journals))
         earlier = tuple(filter(None, map(_round_summary, outcomes)))
         first = task_of(journals[0])
-        said_since = tuple(
-            post for message in journals[0].all(MaintainerMessage) for post in message.posts
-        )
         task = first.model_copy(
             update={
-                "comments": first.comments + said_since,
+                "comments": first.comments + tuple(journals[0].view.later_posts),
                 "left_out": left_out,
                 "revision": revision.model_copy(update={"earlier": earlier}),
             }

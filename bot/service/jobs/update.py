@@ -4,7 +4,6 @@ from bot.domain import Revision
 from bot.git import Mirror, Remote
 from bot.service.jobs.job import Job, RoundRequest
 from bot.service.publish.branches import fetch_branch
-from bot.service.publish.pull_request import Publication
 from bot.store import JobKind, Run
 
 
@@ -19,6 +18,3 @@ class Update(Job):
     ) -> tuple[str, str | None]:
         assert run.branch
         return tip, await fetch_branch(mirror, remote, run.branch)
-
-    async def require_publishable(self, publication: Publication) -> None:
-        await publication.require_possible(merges=True)

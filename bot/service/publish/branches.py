@@ -3,7 +3,6 @@
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
-from bot.domain.events import Proved
 from bot.errors import ReprobotError, UsageError
 from bot.git import Mirror, PushRefused, Remote
 from bot.git.merge import commits_between
@@ -58,7 +57,7 @@ class Base:
     async def removed(self, tip: str, *heads: str) -> list[str]:
         """Return the commits under `heads` that the branch once had and has no longer."""
         once = {run.base for run, _ in self.rounds if run.base}
-        once |= {proved.base for _, journal in self.rounds for proved in journal.all(Proved)}
+        once |= {base for _, journal in self.rounds for base in journal.view.proved_bases}
         gone = set(await self._commits(once, without=[tip]))
         found = [sha for sha in await self._commits(heads, without=[tip]) if sha in gone]
         # A pull request that was moved to another base brings the first one's commits on purpose.

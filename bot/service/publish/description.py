@@ -1,33 +1,16 @@
 """Updating a pull request's description and check run from the stored state."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
-import structlog
-
 from bot import report
-from bot.domain.events import Ended, Pushed
 from bot.github.api.checks import Checks
 from bot.github.api.pulls import Pulls
 from bot.github.api.repository import Repo, marked
-from bot.github.client.transport import GitHubError
+from bot.github.client.transport import unless_refused
 from bot.github.models import PullRequest
 from bot.report.github.additions import additions
 from bot.service.context import Context
 from bot.service.publish.skip_ci import is_marked
 from bot.service.stored_runs import log_url, rounds_of, task_of
 from bot.store import JobKind, Pull
-
-
-@contextmanager
-def unless_refused(action: str) -> Iterator[None]:
-    """Log and ignore a permanent GitHub error. Raise a transient one, so the work is retried."""
-    try:
-        yield
-    except GitHubError as error:
-        if error.is_transient:
-            raise
-        structlog.get_logger().warning(f"could not {action}", error=str(error))
 
 
 async def describe(context: Context, repo: Repo, pull: Pull) -> tuple[PullRequest, tuple[str, ...]]:
@@ -44,9 +27,11 @@ async def _describe(
     context: Context, repo: Repo, pull: Pull
 ) -> tuple[PullRequest, tuple[str, ...]]:
     every = await rounds_of(context, repo, pull.issue, pull.number)
-    rounds = [every[0], *((run, journal) for run, journal in every[1:] if journal.last(Pushed))]
+    rounds = [every[0], *((run, journal) for run, journal in every[1:] if journal.view.last_push)]
     since = every[every.index(rounds[-1]) + 1 :]
-    proofs = [run for run, journal in since if run.job_kind is JobKind.PROVE and journal.all(Ended)]
+    proofs = [
+        run for run, journal in since if run.job_kind is JobKind.PROVE and journal.view.last_ended
+    ]
     now = await Pulls(repo).get(pull.number)
     pull = await context.store.pulls.fresh(pull)
     theirs = additions(now.body, pull.descriptions)

@@ -3,7 +3,7 @@
 import structlog
 
 from bot.github.api.repository import Repo
-from bot.github.client.transport import GitHubError, Locked
+from bot.github.client.transport import Locked, unless_refused
 from bot.report.github import answers
 
 LABEL = "Reprobot: unlock to continue"
@@ -33,13 +33,9 @@ async def mark_locked(repo: Repo, number: int) -> None:
     """Add a label, and log a warning, to show that the App cannot comment on the conversation."""
     where = {"repository": f"{repo.owner}/{repo.name}", "issue": number}
     log.warning("cannot comment: the conversation is locked", **where)
-    try:
+    with unless_refused("label a locked conversation"):
         await repo.create_label(LABEL, COLOUR, DESCRIPTION)
         await repo.add_label(number, LABEL)
-    except GitHubError as error:
-        if error.is_transient:
-            raise
-        log.warning("could not label a locked conversation", error=str(error), **where)
 
 
 async def on_unlocked(repo: Repo, number: int, delivery_id: str) -> None:

@@ -5,19 +5,20 @@ from dataclasses import dataclass
 from bot import report
 from bot.config import Config
 from bot.domain import Outcome, Reason
-from bot.domain.events import MaintainerMessage, Published, Pushed
+from bot.domain.events import Published
 from bot.errors import ReprobotError
 from bot.github.api.pulls import Pulls
 from bot.github.api.repository import marked
 from bot.github.api.reviews import INLINE
 from bot.github.api.rules import Rules, closed_to_pull_requests, read_rules
+from bot.github.client.transport import unless_refused
 from bot.report.wording import CI_CANNOT_BE_HELD
 from bot.run import Source
 from bot.run.branch import branch_for
 from bot.service.active_run import ActiveRun
 from bot.service.publish.branches import Base, Branch
 from bot.service.publish.ci_hold import holds_ci
-from bot.service.publish.description import describe, report_verdict, unless_refused
+from bot.service.publish.description import describe, report_verdict
 from bot.service.publish.push import BranchPush
 from bot.service.publish.skip_ci import find_unheld_ci
 from bot.service.stored_runs import rounds_of
@@ -40,7 +41,7 @@ class Publication:
     """The name of the base branch."""
     config: Config
 
-    async def require_possible(self, *, merges: bool = False) -> None:
+    async def require_possible(self) -> None:
         """Raise now, before any money is spent, if the run's work could not be published."""
         active = self.active
         name = await self._branch_name()
@@ -48,12 +49,12 @@ class Publication:
         branch = self._branch(name, rules)
         head = await branch.head() if active.run.branch else None
         obstacles = await closed_to_pull_requests(active.repo)
-        if not head or not active.journal.last(Pushed):
+        if not head or not active.journal.view.last_push:
             obstacles += rules.obstacles(
                 active.repo.author.email,
                 signed=branch.signed,
                 exists=head is not None,
-                merges=merges,
+                merges=active.task.goal == "merge",
             )
         if obstacles:
             raise ForbiddenByRules(" ".join(obstacles))
@@ -97,7 +98,7 @@ class Publication:
             with unless_refused("change the draft state"):
                 await Pulls(active.repo).set_draft(now, not was_draft)
         await report_verdict(context, active.repo, pull, f"{active.run.id} {active.run.attempt}")
-        pushed = active.journal.last(Pushed)
+        pushed = active.journal.view.last_push
         await answer_threads(active, outcome, pushed.commits[-1] if pushed else None)
         with unless_refused("post the rest of the command log"):
             for page, text in enumerate(overflow if outcome.work else (), 1):
@@ -109,8 +110,8 @@ class Publication:
     @property
     def _approval(self) -> Reason | None:
         """The push request that the latest maintainer message approved, if it approved one."""
-        heard = self.active.journal.last(MaintainerMessage)
-        approval = heard.approval if heard else None
+        message = self.active.journal.view.last_message
+        approval = message.approval if message else None
         return approval if approval and approval.code == APPROVE_PUSH else None
 
     @property
@@ -185,7 +186,7 @@ class Publication:
     async def _record(self, pull: Pull, outcome: Outcome, held: bool) -> Pull:
         """Store the outcome on the pull request's record. An empty summary keeps the last one."""
         assert outcome.commits
-        own = [sha for pushed in self.active.journal.all(Pushed) for sha in pushed.commits]
+        own = self.active.journal.view.pushed_commits
         kept = {
             "work": None,
             "summary": outcome.summary or pull.outcome.summary,

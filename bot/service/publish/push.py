@@ -6,7 +6,7 @@ from bot import report
 from bot.checks import secrets
 from bot.checks.inspector import PROTECTED
 from bot.domain import REVIEW, Finding, Outcome, Proof, Work
-from bot.domain.events import Proved, Pushed
+from bot.domain.events import Pushed
 from bot.errors import ReprobotError
 from bot.git import PushRefused
 from bot.git.merge import commits_between, is_ancestor, merge
@@ -122,9 +122,9 @@ class BranchPush:
     ) -> tuple[Outcome, str]:
         active = self.active
         messages = report.commit_messages(active.task, outcome, redact=active.run_context.redact)
-        when = active.journal.events[0].at
+        when = active.journal.view.started_at
         committer = Committer(self.source.mirror, active.repo.author, when, *messages)
-        earlier = active.journal.last(Pushed) if was else None
+        earlier = active.journal.view.last_push if was else None
         head = await committer.commit(work, onto, pushed=earlier.patch if earlier else None)
         if head == onto and not was:
             raise Conflict(f"`{self.base.name}` has this change already.")
@@ -159,18 +159,13 @@ class BranchPush:
         """Return the outcome with a proof of `head`, reused only for the same base and tree."""
         active, mirror = self.active, self.source.mirror
         base, tree = await fork_point(mirror, self.base.name, tip, head), await mirror.tree(head)
-        made = [e.proof for e in active.journal.all(Proved) if (e.base, e.tree) == (base, tree)]
-        proof = (
-            made[-1]
-            if made
-            else await active.unless_stopped(
-                prove_commit(
-                    active.services.provider,
-                    replace(self.source, base=base),
-                    active.run_context,
-                    head,
-                    repeating=active.journal.view.said_to_be_flaky,
-                )
+        proof = active.journal.view.proof_of(base, tree) or await active.unless_stopped(
+            prove_commit(
+                active.services.provider,
+                replace(self.source, base=base),
+                active.run_context,
+                head,
+                repeating=active.journal.view.said_to_be_flaky,
             )
         )
         if outcome.proof and not any(check.name == REVIEW for check in proof.checks):
@@ -180,7 +175,7 @@ class BranchPush:
         return outcome.model_copy(update={"kind": kind, "proof": proof, "commits": commits})
 
     async def _pushed_before_a_crash(self, work: Work, head: str) -> tuple[str, ...]:
-        if self.active.journal.last(Pushed):
+        if self.active.journal.view.last_push:
             return ()
         commits = await commits_between(self.source.mirror, work.base, head)
         return tuple(commit.sha for commit in commits if commit.author == self.active.repo.me.login)

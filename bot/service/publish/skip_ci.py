@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from bot.git import Mirror
 from bot.github.api.checks import Checks
 from bot.github.api.repository import Repo
-from bot.github.client.transport import GitHubError
+from bot.github.client.transport import unless_refused
 from bot.yamlfile import YamlError, load_yaml
 
 MARKER = "[skip ci]"
@@ -84,9 +84,6 @@ def _events(workflow: str) -> set[str]:
 
 
 async def _check_names(repo: Repo, commit: str) -> list[str]:
-    try:
+    with unless_refused("list a commit's checks"):
         return [check.name for check in await Checks(repo).of(commit)]
-    except GitHubError as error:
-        if error.is_transient:
-            raise
-        return []
+    return []

@@ -6,7 +6,6 @@ from contextlib import asynccontextmanager
 
 import structlog
 
-from bot.domain.events import AssistantTurn, CommandRan
 from bot.errors import ReprobotError
 from bot.service.context import Context
 from bot.store import Run
@@ -67,10 +66,4 @@ class Claims:
         self._suspect = run
 
     async def _progress(self, run: Run) -> int:
-        """Count the model's replies, and the kinds of step that the run has ever reached.
-
-        Steps repeated after a restart add nothing, so crashing at the same place is no progress.
-        """
-        events = (await self._context.journal_of(run.id)).events
-        replies = sum(isinstance(event, AssistantTurn) and event.is_turn for event in events)
-        return replies + len({e.purpose if isinstance(e, CommandRan) else e.kind for e in events})
+        return (await self._context.journal_of(run.id)).view.progress

@@ -1,9 +1,8 @@
 """Prometheus metrics. They are kept in the database, so any process reports on all the workers."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from itertools import pairwise
 
 from prometheus_client import generate_latest
 from prometheus_client.core import (
@@ -14,7 +13,8 @@ from prometheus_client.core import (
 )
 
 from bot.domain import Outcome
-from bot.domain.events import AssistantTurn, Ended, Event, MaintainerMessage, Published
+from bot.domain.events import AssistantTurn
+from bot.domain.run_view import RunView
 from bot.report.run_log.log import spans_of
 from bot.store.ledger import Figures
 
@@ -26,25 +26,20 @@ _COUNTERS = {
 }
 
 
-def figures_of(outcome: Outcome, events: Sequence[Event]) -> Figures:
+def figures_of(outcome: Outcome, view: RunView) -> Figures:
     """Return a run's metric increments, counting only the events since it was last resumed."""
-    pauses = [i + 1 for i, (a, b) in enumerate(pairwise(events)) if _resumes(a, b)]
-    attempt = events[pauses[-1] if pauses else 0 :]
+    attempt = view.since_resumed
     figures: dict[tuple[str, str], float] = defaultdict(float, {("runs", outcome.kind): 1})
     if outcome.kind == "failed" and outcome.reason:
         figures["errors", outcome.reason.code] = 1
-    for span in spans_of(attempt):
+    for span in spans_of(attempt.events):
         figures["stages", span.stage] += 1
         figures["stage_seconds", span.stage] += span.seconds
-    for reply in (event for event in attempt if isinstance(event, AssistantTurn)):
+    for reply in attempt.all(AssistantTurn):
         figures["cost_usd", outcome.model] += reply.cost_usd
         for kind, tokens in reply.usage:
             figures["tokens", kind] += tokens
     return figures
-
-
-def _resumes(event: Event, following: Event) -> bool:
-    return isinstance(event, Ended | Published) and isinstance(following, MaintainerMessage)
 
 
 @dataclass(frozen=True)

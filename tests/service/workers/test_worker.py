@@ -46,7 +46,7 @@ async def test_an_ended_runs_sandboxes_are_removed_though_its_worker_was_declare
         await context.store.runs.add(Run(id="7", delivery="d", label="agent", **WHERE))
 
         unlisted = queue.Queue(context, url)
-        async with unlisted.running("not on the roster"):
+        async with unlisted.running("not registered"):
             await unlisted.schedule_inbox("1/1", "d")
             await asyncio.wait_for(ended.wait(), 60)
         assert swept.empty()
