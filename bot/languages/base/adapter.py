@@ -2,66 +2,22 @@
 
 import posixpath
 import re
-import shlex
-from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
 from typing import ClassVar
 
-from bot.config import Suite
-from bot.languages.base.paths import join
 from bot.languages.base.results import NoResult
-from bot.languages.base.runner import Kind
+from bot.languages.base.runner import Kind, Runner
 from bot.languages.base.trees import Diff, Tree
 from bot.languages.file_kinds import dependency_file
 from bot.patterns import matches
-from bot.redaction import Redactor
-from bot.text import clip, printable
+from bot.text import clip
 from bot.workspace import Checkout
 from sandbox.protocol import CommandResult
 
 REPORT_BYTES = 60_000_000
-LONGEST_MESSAGE = 1_500
 
 
-@dataclass(frozen=True)
-class Adapter:
-    """The base class of runner adapters, for one suite in its folder."""
-
-    suite: Suite
-    env: Mapping[str, str]
-    redact: Redactor
-
-    DEFAULT_COMMAND: ClassVar[str] = ""
-
-    @property
-    def folder(self) -> str:
-        return join(self.suite.path)
-
-    @property
-    def _command(self) -> str:
-        return (self.suite.command or self.DEFAULT_COMMAND).strip()
-
-    def owns(self, name: str) -> bool:
-        return not self.folder or name.startswith(f"{self.folder}/")
-
-    def holds_tests(self, data: bytes) -> bool:
-        return False
-
-    def with_tests_of(
-        self, host: Tree, donor: Tree, paths: Collection[str], *, is_forward: bool
-    ) -> Mapping[str, bytes]:
-        return {}
-
-    def in_folder(self, command: str) -> str:
-        """Wrap a command so that a person can run it from the repository's root."""
-        return f"(cd {shlex.quote(self.folder)} && {command})" if self.folder else command
-
-    def message(self, text: str) -> str:
-        """Redact and clip a failure message, so that it can be stored and shown."""
-        return clip(self.redact(printable(text)).strip(), LONGEST_MESSAGE)
-
-
-class PathPatternAdapter(Adapter):
+class PathPatternAdapter(Runner):
     """An adapter that classifies files by a subclass's regexes, on paths from its folder."""
 
     MODULES: ClassVar[str]

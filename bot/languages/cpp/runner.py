@@ -66,15 +66,13 @@ class CTest(PathPatternAdapter):
     def objections(self, diff: Diff, kinds: Mapping[str, Kind]) -> Iterator[str]:
         return tampering.tampering_in(diff, filter(self.owns, diff.paths), self._command)
 
-    def command(self, tests: Sequence[str] = ()) -> str:
-        ours = [test.partition("::")[2] for test in tests if self.owns(test)]
-        if tests and not ours:
-            return ""
+    def _command_for(self, tests: Sequence[str]) -> str:
+        ours = [test.partition("::")[2] for test in tests]
         # A number in brackets may be ours, to keep repeated names apart.
         names = [form for name in ours for form in (re.sub(r"\[\d+\]$", "", name), name)]
         ends_in_ctest = re.search(r"\bctest\b[^;&|\n]*$", self._command)
         options = _filter_options(names) if all(names) and ends_in_ctest else []
-        return self.in_folder(f"{self._command} {shlex.join(options)}".strip())
+        return f"{self._command} {shlex.join(options)}".strip()
 
     async def run(
         self, checkout: Checkout, selection: Selection, limits: TimeLimits, purpose: str

@@ -34,20 +34,15 @@ class GoTest(Shimmed):
     def objections(self, diff: Diff, kinds: Mapping[str, Kind]) -> Iterator[str]:
         return tampering.tampering_in(diff, kinds)
 
-    def command(self, tests: Sequence[str] = ()) -> str:
-        ours = [test.removeprefix(f"{self.folder}/") for test in tests if self.owns(test)]
-        if tests and not ours:
-            return ""
-        command = self._command
-        if ours and _PLAIN.fullmatch(command) and all("::" in test for test in ours):
-            files, names = zip(*(test.split("::", 1) for test in ours), strict=True)
-            pattern = "|".join(dict.fromkeys(name.partition("/")[0] for name in names))
-            # With `...`, a package of a module further down is no error.
-            folders = dict.fromkeys(posixpath.join(".", posixpath.dirname(f), "...") for f in files)
-            command = command.removesuffix("./...") + shlex.join(
-                ["-run", f"^({pattern})$", *folders]
-            )
-        return self.in_folder(command)
+    def _command_for(self, tests: Sequence[str]) -> str:
+        if not _PLAIN.fullmatch(self._command) or not all("::" in test for test in tests):
+            return self._command
+        files, names = zip(*(test.split("::", 1) for test in tests), strict=True)
+        pattern = "|".join(dict.fromkeys(name.partition("/")[0] for name in names))
+        # With `...`, a package of a module further down is no error.
+        folders = dict.fromkeys(posixpath.join(".", posixpath.dirname(f), "...") for f in files)
+        options = ["-run", f"^({pattern})$", *folders]
+        return self._command.removesuffix("./...") + shlex.join(options)
 
     def read(self, report: bytes) -> Results:
         return read_report(report, self.message)

@@ -7,7 +7,6 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, TypeAdapter
 
-from bot.languages.base.adapter import LONGEST_MESSAGE
 from bot.languages.base.results import (
     Cause,
     LoadError,
@@ -18,6 +17,7 @@ from bot.languages.base.results import (
     outside_tests,
     with_exit_code,
 )
+from bot.languages.base.runner import LONGEST_MESSAGE
 from bot.redaction import Redactor
 from bot.text import clip, printable
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import posixpath
 import re
 import secrets
 import shlex
@@ -46,11 +47,9 @@ class _JavaScript(PathPatternAdapter):
     def objections(self, diff: Diff, kinds: Mapping[str, Kind]) -> Iterator[str]:
         return tampering.tampering_in(diff, kinds, self.folder, self._command)
 
-    def command(self, tests: Sequence[str] = ()) -> str:
-        ours = [test for test in tests if self.owns(test)]
-        if tests and not ours:
-            return ""
-        return self.in_folder(self._command_with(*self._filters(self._files(ours))))
+    def _command_for(self, tests: Sequence[str]) -> str:
+        files = self._files([posixpath.join(self.folder, test) for test in tests])
+        return self._command_with(*self._filters(files))
 
     async def run(
         self, checkout: Checkout, selection: Selection, limits: TimeLimits, purpose: str

@@ -5,8 +5,9 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
-from bot.languages.base.adapter import LONGEST_MESSAGE, REPORT_BYTES
+from bot.languages.base.adapter import REPORT_BYTES
 from bot.languages.base.results import Cause, LoadError, NoResult, ReportedStatus, Result, Results
+from bot.languages.base.runner import LONGEST_MESSAGE
 from bot.redaction import Redactor
 from bot.text import clip, printable
 

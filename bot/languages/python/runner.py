@@ -3,15 +3,15 @@
 import asyncio
 import json
 import re
-from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from abc import abstractmethod
+from collections.abc import Iterator, Mapping
 from importlib.resources import files
 from typing import ClassVar
 
-from bot.languages.base.adapter import REPORT_BYTES, Adapter
+from bot.languages.base.adapter import REPORT_BYTES
 from bot.languages.base.paths import join
 from bot.languages.base.results import NoResult, Results, Selection, TimeLimits
-from bot.languages.base.runner import Kind
+from bot.languages.base.runner import Kind, Runner
 from bot.languages.base.trees import Diff, Tree
 from bot.languages.python import fix_in_tests
 from bot.languages.python.layout import PythonLayout
@@ -24,7 +24,7 @@ from sandbox.protocol import CommandResult
 IDS_IN_A_COMMAND = 5
 
 
-class PythonRunner(Adapter, ABC):
+class PythonRunner(Runner):
     NAME: ClassVar[str]
 
     def reads(self, path: str) -> bool:
@@ -56,13 +56,6 @@ class PythonRunner(Adapter, ABC):
         before, after = self._layouts(diff)
         yield from self._objections(diff, before, after)
         yield from fix_in_tests.objections(diff, kinds, before, after)
-
-    def command(self, tests: Sequence[str] = ()) -> str:
-        prefix = f"{self.folder}/" if self.folder else ""
-        ours = [test.removeprefix(prefix) for test in tests if self.owns(test)]
-        if tests and not ours:
-            return ""
-        return self.in_folder(self._command_for(ours) if ours else self._command)
 
     async def run(
         self, checkout: Checkout, selection: Selection, limits: TimeLimits, purpose: str
@@ -111,10 +104,6 @@ class PythonRunner(Adapter, ABC):
     def _objections(
         self, diff: Diff, before: PythonLayout, after: PythonLayout
     ) -> Iterator[str]: ...
-
-    @abstractmethod
-    def _command_for(self, tests: Sequence[str]) -> str:
-        """Return the command that runs these tests, whose ids are from the suite's folder."""
 
     @abstractmethod
     async def _install_plugin(self, checkout: Checkout, folder: str) -> Mapping[str, str]:

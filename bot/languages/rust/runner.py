@@ -56,15 +56,11 @@ class CargoTest(Shimmed):
     def objections(self, diff: Diff, kinds: Mapping[str, Kind]) -> Iterator[str]:
         return tampering.tampering_in(diff, kinds)
 
-    def command(self, tests: Sequence[str] = ()) -> str:
-        ours = [test for test in tests if self.owns(test)]
-        if tests and not ours:
-            return ""
-        command = self._command
-        names = [re.sub(r"\[\d+\]$", "", test.partition("::")[2]) for test in ours]
-        if names and all(names) and DOCTEST not in "".join(names) and _PLAIN.fullmatch(command):
-            command += f" --no-fail-fast -- --exact {shlex.join(dict.fromkeys(names))}"
-        return self.in_folder(command)
+    def _command_for(self, tests: Sequence[str]) -> str:
+        names = [re.sub(r"\[\d+\]$", "", test.partition("::")[2]) for test in tests]
+        if not _PLAIN.fullmatch(self._command) or not all(names) or DOCTEST in "".join(names):
+            return self._command
+        return f"{self._command} --no-fail-fast -- --exact {shlex.join(dict.fromkeys(names))}"
 
     def read(self, report: bytes) -> Results:
         return read_report(report, self.folder, self.message)
