@@ -3,7 +3,7 @@
 import os
 import re
 
-from bot.cli.commands.template import build_template
+from bot.cli.commands import template
 from bot.cli.setup.asking import ask, choose, heading
 from bot.cli.setup.saving import save_settings
 from bot.cli.terminal import print_status
@@ -68,7 +68,7 @@ def offer_template(settings: Settings) -> bool:
 def _build_template(settings: Settings) -> None:
 
     async def build() -> int:
-        save_settings(settings.data_dir, e2b_template=await build_template(settings))
+        save_settings(settings.data_dir, e2b_template=await template.build_template(settings))
         return 0
 
     if terminated := run_async_command(build()):

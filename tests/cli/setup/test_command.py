@@ -124,6 +124,7 @@ def test_a_second_time_keeps_the_app_and_adds_what_was_skipped(scene, person, mo
         return outcome
 
     monkeypatch.setattr(bot.cli.commands.template, "build_template", build_template)
+    monkeypatch.setenv("E2B_API_URL", scene.github.url)  # so a missed patch stays on loopback
     person.run(browse=person.register)
     first = files(scene)
 
