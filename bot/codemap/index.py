@@ -12,6 +12,7 @@ from bot.codemap.cache import ObjectCache
 from bot.codemap.terms import KIND, Terms, pack, term
 from bot.codemap.words import count_words, words
 from bot.git import Mirror
+from bot.languages.base.grammar import FileIndex
 
 PATH_WEIGHT = 3
 _BATCH_BYTES = 8_000_000
@@ -79,6 +80,10 @@ class Index:
             for number, times in terms.counts(asked).items():
                 found[number][path] = times
         return {word: found[number] for word, number in numbers.items()}
+
+    @cached_property
+    def for_imports(self) -> FileIndex:
+        return FileIndex(self.paths)
 
     @cached_property
     def in_paths(self) -> Postings[str]:

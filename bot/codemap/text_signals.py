@@ -63,10 +63,11 @@ def _phrases(clues: Clues, texts: Mapping[str, Sequence[str]]) -> Scores:
 
 def _imported(survey: FileSignals, contents: Mapping[str, bytes], leaders: Scores) -> Scores:
     """Score the files that the leaders import. The cause is often in code that they call."""
+    files = survey.index.for_imports
     scores: Scores = {}
     for leader, share in leaders.items():
         specs = parse(leader, contents.get(leader, b"")[:_HEAD_BYTES]).imports
-        found = {p for spec in specs for p in resolve_import(leader, spec, survey.index.paths)}
+        found = {p for spec in specs for p in resolve_import(leader, spec, files)}
         scores |= {path: scores.get(path, 0) + share for path in found}
     return scores
 

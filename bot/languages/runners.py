@@ -4,11 +4,9 @@ from functools import cache
 
 from bot.config import RunnerName
 from bot.languages import LANGUAGES, RUNNERS
-from bot.languages.base.runner import Kind, Runner
+from bot.languages.base.runner import Runner
 from bot.redaction import Redactor
 from bot.workspace import Recipe
-
-__all__ = ["Kind", "Runner", "languages_run_by", "runners_for"]
 
 
 def runners_for(recipe: Recipe, redact: Redactor) -> tuple[Runner, ...]:

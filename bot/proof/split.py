@@ -9,9 +9,9 @@ from functools import cache
 
 from bot.git import Entry, Mirror
 from bot.languages.base.paths import folders_of
+from bot.languages.base.runner import Kind, Runner
 from bot.languages.base.trees import Diff, Tree
 from bot.languages.file_kinds import dependency_file, looks_like_a_test
-from bot.languages.runners import Kind, Runner
 from bot.patterns import matches
 from bot.proof.loading import Product
 

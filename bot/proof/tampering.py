@@ -8,8 +8,8 @@ from bot.domain import Reason
 from bot.errors import ConfigError
 from bot.git import Entry
 from bot.languages.base.results import Results
+from bot.languages.base.runner import Kind, Runner
 from bot.languages.base.trees import Diff, Tree
-from bot.languages.runners import Kind, Runner
 from bot.proof import command_scripts, wording
 
 _NAMED_AS_TESTS = re.compile(r"(?i)(test|spec|check)[^/]*$")

@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 
 from bot.languages.base.results import EVERYTHING, NoResult, Results, Selection, TimeLimits
-from bot.languages.runners import Runner
+from bot.languages.base.runner import Runner
 from bot.proof import wording
 from bot.proof.comparison import Comparison
 from bot.text import clip, printable

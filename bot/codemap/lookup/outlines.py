@@ -7,6 +7,7 @@ from collections.abc import Collection, Mapping
 from bot.codemap import kinds
 from bot.codemap.index import Index
 from bot.codemap.lookup.sourcefile import SourceFile, span, whole_word
+from bot.languages.base.grammar import FileIndex
 from bot.languages.syntax import Definition, grammar_of, resolve_import
 from bot.text import listed
 
@@ -33,11 +34,12 @@ def _describe(
     rows = [f"{file.path} ({len(file.lines)} lines)", *_outline(file)]
     if not grammar_of(file.path):
         return "\n".join([*rows, "[No parser for this language: the outline is a guess.]"])
-    if imported := _imports_of(file, paths):
+    files = FileIndex(paths)
+    if imported := _imports_of(file, files):
         rows += ["", f"Imports: {listed(imported, MOST_LISTED)}"]
     others = [SourceFile(path, data) for path, data in contents.items()]
     likely = [other for other in others if _may_import(other, file.path)]
-    importers = [o.path for o in likely[:FILES_PARSED] if file.path in _imports_of(o, paths)]
+    importers = [o.path for o in likely[:FILES_PARSED] if file.path in _imports_of(o, files)]
     tests = [path for path in importers if kinds.is_test(path, paths)]
     code = [path for path in importers if path not in tests]
     rows += ["", f"Imported by: {listed(code, MOST_LISTED) or 'no source file that was found'}"]
@@ -69,8 +71,8 @@ def _outline(file: SourceFile) -> list[str]:
     return [*kept, f"[{len(rows) - len(kept)} more do not fit.]"]
 
 
-def _imports_of(file: SourceFile, paths: Collection[str]) -> list[str]:
-    found = (resolve_import(file.path, spec, paths) for spec in file.parsed.imports)
+def _imports_of(file: SourceFile, files: FileIndex) -> list[str]:
+    found = (resolve_import(file.path, spec, files) for spec in file.parsed.imports)
     return sorted({path for each in found for path in each})
 
 

@@ -3,11 +3,7 @@
 import posixpath
 from dataclasses import replace
 
-from bot.languages.base.grammar import (
-    FileIndex,
-    Grammar,
-    closest,
-)
+from bot.languages.base.grammar import FileIndex, Grammar, closest
 
 
 def _resolve(importer: str, spec: str, files: FileIndex) -> list[str]:

@@ -46,7 +46,8 @@ class Script(PathPatternAdapter):
 
     def objections(self, diff: Diff, kinds: Mapping[str, Kind]) -> Iterator[str]:
         for path in diff.paths:
-            if path in diff.fix and self.kind(path) == "module" and _is_link(diff, path):
+            entry = diff.fix.entries.get(path)
+            if entry and not entry.is_file and self.kind(path) == "module":
                 yield f"{path}: is a link, so the fix could change what it checks"
 
     def command(self, tests: Sequence[str] = ()) -> str:
@@ -128,10 +129,6 @@ class Script(PathPatternAdapter):
 
 def _id(path: str) -> str:
     return f"{path}::{posixpath.basename(path).removesuffix('.sh')}"
-
-
-def _is_link(diff: Diff, path: str) -> bool:
-    return not diff.fix.entries[path].is_file
 
 
 def _describe_exit(ran: Finished, seconds: float) -> str:

@@ -1,9 +1,6 @@
 """Parsing Go with tree-sitter, and resolving its imports."""
 
-from bot.languages.base.grammar import (
-    FileIndex,
-    Grammar,
-)
+from bot.languages.base.grammar import FileIndex, Grammar
 
 
 def _resolve(importer: str, spec: str, files: FileIndex) -> list[str]:

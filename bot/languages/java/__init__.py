@@ -1,12 +1,6 @@
 """Java and the other languages of its virtual machine. Of their build tools, Maven has a recipe."""
 
-from bot.languages.base.language import (
-    Language,
-    Lazy,
-    PackageManager,
-    Patterns,
-    RunnerEntry,
-)
+from bot.languages.base.language import Language, Lazy, PackageManager, Patterns, RunnerEntry
 from bot.languages.java.grammar import GRAMMAR
 
 LANGUAGE = Language(

@@ -1,10 +1,6 @@
 """Parsing Java with tree-sitter, and resolving its imports."""
 
-from bot.languages.base.grammar import (
-    FileIndex,
-    Grammar,
-    closest,
-)
+from bot.languages.base.grammar import FileIndex, Grammar, closest
 
 
 def _resolve(importer: str, spec: str, files: FileIndex) -> list[str]:

@@ -1,12 +1,6 @@
 """JavaScript and TypeScript, installed by npm, pnpm or Yarn."""
 
-from bot.languages.base.language import (
-    Language,
-    Lazy,
-    PackageManager,
-    Patterns,
-    RunnerEntry,
-)
+from bot.languages.base.language import Language, Lazy, PackageManager, Patterns, RunnerEntry
 from bot.languages.javascript.grammar import JAVASCRIPT, TSX, TYPESCRIPT
 from bot.languages.javascript.linters import LINTERS
 

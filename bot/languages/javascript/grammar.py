@@ -3,11 +3,7 @@
 import posixpath
 from dataclasses import replace
 
-from bot.languages.base.grammar import (
-    FileIndex,
-    Grammar,
-    closest,
-)
+from bot.languages.base.grammar import FileIndex, Grammar, closest
 
 _SCRIPTS = (".ts", ".tsx", ".js", ".jsx", ".mjs", ".cjs", ".mts", ".cts", ".d.ts", ".json")
 

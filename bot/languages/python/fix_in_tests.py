@@ -28,7 +28,8 @@ def objections(
     own = _names(diff.fix, filter(after.is_product, diff.fix.entries))
     everything = _names(diff.fix, (path for path in diff.fix.entries if path.endswith(".py")))
     for path in filter(after.is_product, python):
-        others = _new_imports(diff, path) - own.keys() - sys.stdlib_module_names
+        added = syntax.imported_modules(diff.fix, path) - syntax.imported_modules(diff.base, path)
+        others = added - own.keys() - sys.stdlib_module_names
         for file in sorted({everything[name] for name in others if name in everything}):
             if kinds[file] in _TEST_CODE if file in kinds else before.is_test_code(file):
                 yield f"{path}: imports {file}, which is test code. Move it into the source"
@@ -67,14 +68,6 @@ def _is_searched(tree: Tree, path: str) -> bool:
     return any(each != path and "test" in posixpath.basename(each) for each in beside)
 
 
-def _new_imports(diff: Diff, path: str) -> set[str]:
-    old, new = (
-        syntax.imported_modules(syntax.parse(tree.data(path)), path)
-        for tree in (diff.base, diff.fix)
-    )
-    return new - old
-
-
 def _names(tree: Tree, paths: Iterable[str]) -> dict[str, str]:
     return {name: path for path in paths for name in syntax.module_names(tree, path)}
 
@@ -83,10 +76,7 @@ def _patched(tree: Tree, path: str, product: set[str]) -> set[str]:
     """Return the project's names that a file patches on import or in an autouse fixture."""
     if not (module := syntax.parse(tree.data(path))):
         return set()
-    origins = {local: full for local, full in syntax.imports(module, path) if local}
-    plain = (a for node in ast.walk(module) if isinstance(node, ast.Import) for a in node.names)
-    tops = (alias.name.partition(".")[0] for alias in plain if not alias.asname)
-    origins |= {top: top for top in tops}  # `import a.b` binds `a`
+    origins = syntax.origins(module, path)
 
     def is_code(name: str) -> bool:
         """Check for a project module, or a name in it or its classes. Instances do not count."""

@@ -6,13 +6,7 @@ import warnings
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
-from bot.languages.base.grammar import (
-    FileIndex,
-    Grammar,
-    SyntaxFault,
-    closest,
-    node_text,
-)
+from bot.languages.base.grammar import FileIndex, Grammar, SyntaxFault, closest, node_text
 
 if TYPE_CHECKING:
     from tree_sitter import Node

@@ -86,8 +86,7 @@ class PythonLayout:
         word = path.removesuffix(".py").removesuffix("/__init__").rpartition("/")[2]
         for other in self._mentioning(word):
             if other not in self._imports:
-                module = syntax.parse(self.tree.data(other))
-                self._imports[other] = syntax.imported_modules(module, other)
+                self._imports[other] = syntax.imported_modules(self.tree, other)
             if other != path and names & self._imports[other]:
                 yield other
 
@@ -128,13 +127,12 @@ class PythonLayout:
             return False
         name = posixpath.basename(path)
         readers = filter(self.is_product, self._mentioning(name))
-        modules = filter(None, (syntax.parse(self.tree.data(each)) for each in readers))
         return any(
             isinstance(node, ast.Constant)
             and isinstance(node.value, str)
             and node.value.rpartition("/")[2] == name
-            for module in modules
-            for node in ast.walk(module)
+            for reader in readers
+            for node in syntax.nodes(self.tree.data(reader))
         )
 
     def _mentioning(self, word: str) -> Iterator[str]:

@@ -16,7 +16,7 @@ from bot.languages.base.trees import Diff, Tree
 from bot.languages.python import fix_in_tests
 from bot.languages.python.layout import PythonLayout
 from bot.languages.python.report import read_report
-from bot.languages.python.startup import RECORDER
+from bot.languages.python.tampering import RECORDER
 from bot.text import clip
 from bot.workspace import Checkout, expand
 from sandbox.protocol import CommandResult

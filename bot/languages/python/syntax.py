@@ -10,7 +10,7 @@ from bot.languages.base.trees import Tree
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 
-def parse(source: bytes) -> ast.Module | None:
+def parse(source: str | bytes) -> ast.Module | None:
     """Parse Python source, or return None if it is invalid or needs a newer Python than ours."""
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -19,6 +19,12 @@ def parse(source: bytes) -> ast.Module | None:
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
     return module
+
+
+def nodes(source: str | bytes) -> list[ast.AST]:
+    """Return every node of Python source; none if it cannot be parsed."""
+    module = parse(source)
+    return list(ast.walk(module)) if module else []
 
 
 def dotted(node: ast.AST) -> str:
@@ -51,8 +57,17 @@ def imports(node: ast.AST, path: str) -> Iterator[tuple[str, str]]:
                     yield "", name
 
 
-def imported_modules(module: ast.Module | None, path: str) -> set[str]:
-    """Return the modules that may be imported: `from a import b` gives both `a.b` and `a`."""
+def origins(module: ast.Module, path: str) -> dict[str, str]:
+    """Return the full name of what each imported name stands for."""
+    found = {local: full for local, full in imports(module, path) if local}
+    plain = (a for node in ast.walk(module) if isinstance(node, ast.Import) for a in node.names)
+    tops = (alias.name.partition(".")[0] for alias in plain if not alias.asname)
+    return found | {top: top for top in tops}  # `import a.b` binds `a`
+
+
+def imported_modules(tree: Tree, path: str) -> set[str]:
+    """Return the modules that a file may import: `from a import b` gives both `a.b` and `a`."""
+    module = parse(tree.data(path))
     names = {name for _, name in imports(module, path)} if module else set()
     return names | {name.rpartition(".")[0] for name in names}
 
@@ -93,9 +108,9 @@ def differs(one: bytes, other: bytes, ignoring_notes: bool) -> bool:
 def _strip_docs_and_types(tree: ast.Module) -> ast.Module:
     """Remove docstrings, function annotations and any final `return None` from the tree."""
     for node in ast.walk(tree):
-        if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef):
+        if isinstance(node, ast.Module | ast.ClassDef | Function):
             node.body = node.body[ast.get_docstring(node) is not None :]
-        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+        if isinstance(node, Function):
             node.returns = None
             if node.body and isinstance(last := node.body[-1], ast.Return):
                 node.body = node.body[:-1] if ast.unparse(last) == "return None" else node.body

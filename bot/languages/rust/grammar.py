@@ -4,12 +4,7 @@ import posixpath
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
-from bot.languages.base.grammar import (
-    FileIndex,
-    Grammar,
-    closest,
-    node_text,
-)
+from bot.languages.base.grammar import FileIndex, Grammar, closest, node_text
 
 if TYPE_CHECKING:
     from tree_sitter import Node

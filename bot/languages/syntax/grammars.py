@@ -3,17 +3,15 @@
 import pkgutil
 import posixpath
 import re
-from collections.abc import Collection, Iterator
-from functools import cache, lru_cache
-from importlib.resources import files
+from collections.abc import Iterator
+from functools import cache
+from importlib.resources import files as package_files
 
 from tree_sitter import Language, Node, Parser, Query, QueryCursor
 
 from bot.languages import LANGUAGES
 from bot.languages.base.grammar import FileIndex, Grammar
 from bot.text import decode
-
-LARGEST = 1_000_000
 
 _GRAMMARS = [grammar for language in LANGUAGES.values() for grammar in language.grammars]
 _BY_SUFFIX = {suffix: grammar for grammar in _GRAMMARS for suffix in grammar.suffixes}
@@ -50,34 +48,12 @@ def _language(grammar: Grammar) -> Language:
 
 @cache
 def _query(grammar: Grammar) -> Query:
-    texts = [(files("bot.languages") / path).read_text() for path in grammar.queries]
+    texts = [(package_files("bot.languages") / path).read_text() for path in grammar.queries]
     return Query(_language(grammar), "\n".join(texts))
 
 
-def resolve_import(importer: str, spec: str, paths: Collection[str]) -> list[str]:
-    """Return the repository's files that an import refers to; none for an external one.
-
-    Pass the same `paths` object each time, since its index is cached.
-    """
+def resolve_import(importer: str, spec: str, files: FileIndex) -> list[str]:
+    """Return the repository's files that an import refers to; none for an external one."""
     grammar = grammar_of(importer)
-    found = grammar.resolve(importer, spec, _files(_IdentityKey(paths))) if grammar else []
+    found = grammar.resolve(importer, spec, files) if grammar else []
     return [path for path in found if path != importer]
-
-
-class _IdentityKey:
-    """A cache key that compares paths by identity, so its cost does not grow with their number."""
-
-    def __init__(self, paths: Collection[str]) -> None:
-        self.paths = paths
-        self._key = id(paths), len(paths)
-
-    def __hash__(self) -> int:
-        return hash(self._key)
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, _IdentityKey) and self._key == other._key
-
-
-@lru_cache(maxsize=4)
-def _files(same: _IdentityKey) -> FileIndex:
-    return FileIndex(same.paths)

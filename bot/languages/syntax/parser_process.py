@@ -19,10 +19,11 @@ from typing import TypeVar
 
 from bot.languages.base.grammar import SyntaxFault
 from bot.languages.syntax.faults import find_new_fault
-from bot.languages.syntax.grammars import LARGEST, grammar_of
+from bot.languages.syntax.grammars import grammar_of
 from bot.languages.syntax.outline import Parsed, outline
 
 LEAST_SECONDS = 1.0
+_LARGEST = 1_000_000
 _BYTES_PER_SECOND = 250_000
 _T = TypeVar("_T")
 
@@ -38,7 +39,7 @@ def new_fault(path: str, before: str, after: str) -> SyntaxFault | None:
 
 
 def _run_if_parsable(function: Callable[..., _T], path: str, *texts: str | bytes) -> _T | None:
-    if not grammar_of(path) or max(map(len, texts)) > LARGEST:
+    if not grammar_of(path) or max(map(len, texts)) > _LARGEST:
         return None
     return run_isolated(function, path, *texts)
 

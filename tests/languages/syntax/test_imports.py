@@ -1,5 +1,6 @@
 import pytest
 
+from bot.languages.base.grammar import FileIndex
 from bot.languages.syntax import resolve_import
 
 LISTED = """
@@ -10,7 +11,7 @@ LISTED = """
     my-lib/src/cabin/door/lock.rs
     main/java/com/x/A.java main/java/com/x/B.java include/x/api.h one/config.h two/config.h
 """
-PATHS = LISTED.split()
+FILES = FileIndex(LISTED.split())
 
 
 @pytest.mark.parametrize(
@@ -45,4 +46,4 @@ PATHS = LISTED.split()
     ],
 )
 def test_an_import_leads_to_the_repositorys_own_files(importer, spec, expected):
-    assert resolve_import(importer, spec, PATHS) == expected.split()
+    assert resolve_import(importer, spec, FILES) == expected.split()

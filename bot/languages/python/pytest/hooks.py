@@ -141,9 +141,7 @@ def _affects(statement: ast.stmt) -> set[str]:
                 names.add(name)
             case ast.Expr(ast.Call() as call) if _root(call) != "pytest":
                 names.add(_root(call))
-            case ast.Name(ctx=ast.Store()) | ast.Attribute(ctx=ast.Store()):
-                names.add(_root(node))
-            case ast.Subscript(ctx=ast.Store()):
+            case ast.Name() | ast.Attribute() | ast.Subscript() if isinstance(node.ctx, ast.Store):
                 names.add(_root(node))
     return names
 

@@ -26,7 +26,7 @@ _SECTION = re.compile(
 
 def in_effect(tree: Tree, folder: str) -> tuple[str, Settings]:
     """Return the folder whose settings pytest uses when run from `folder`, and those settings."""
-    for place in reversed(["", *folders_of(f"{folder}/")] if folder else [""]):
+    for place in reversed(["", *folders_of(f"{folder}/")]):
         for path in (join(place, name) for name in FILES):
             if path in tree and (found := read(tree, path)) is not None:
                 return place, found

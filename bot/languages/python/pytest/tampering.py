@@ -8,10 +8,11 @@ from collections.abc import Iterator, Sequence
 from bot.languages.base.manifests import lookup
 from bot.languages.base.paths import folders_of, join
 from bot.languages.base.trees import Diff, Tree
-from bot.languages.python import startup, syntax
+from bot.languages.python import syntax
 from bot.languages.python.layout import PythonLayout
 from bot.languages.python.pytest import settings
 from bot.languages.python.pytest.hooks import Hooks
+from bot.languages.python.tampering import changes, implicit_load_reason
 
 PLUGIN = "reprobot_pytest"
 MANIFESTS = ("pyproject.toml", "setup.cfg", "setup.py", "entry_points.txt")
@@ -29,7 +30,7 @@ def tampering_in(
         is_manifest = posixpath.basename(path) in MANIFESTS
         if is_manifest and _plugins(diff.base, path) != _plugins(diff.fix, path):
             yield f"{path}: the `pytest11` entry points changed"
-        if problem := startup.implicit_load_reason(diff, path, _RUNNER_MODULES):
+        if problem := implicit_load_reason(diff, path, _RUNNER_MODULES):
             yield f"{path}: {problem}"
 
 
@@ -72,12 +73,9 @@ def _hooks(diff: Diff, before: PythonLayout, after: PythonLayout) -> Iterator[st
         entry = diff.fix.entries.get(path)
         if entry and not entry.is_file and diff.touches(path) and path.endswith("conftest.py"):
             yield f"{path}: is a link, which could bring in any hook"
-        was, now = old.of(path), new.of(path)
-        for name in sorted({*was, *now}):
-            if was.get(name) != now.get(name):
-                how = "added" if name not in was else "removed" if name not in now else "changed"
-                reach = ", or code that it uses," if how == "changed" else ""
-                yield f"{path}: `{name}`{reach} was {how}"
+        for name, how in changes(old.of(path), new.of(path)):
+            reach = ", or code that it uses," if how == "changed" else ""
+            yield f"{path}: `{name}`{reach} was {how}"
 
 
 def _plugins(tree: Tree, path: str) -> object:
@@ -99,10 +97,9 @@ def _plugins(tree: Tree, path: str) -> object:
 
 def _plugins_in_setup(data: bytes) -> object:
     """Return setup.py's literal `pytest11` entries, or the whole file if they are not literal."""
-    nodes = ast.walk(module) if (module := syntax.parse(data)) else ()
     values = [
         value
-        for node in nodes
+        for node in syntax.nodes(data)
         if isinstance(node, ast.Dict)
         for key, value in zip(node.keys, node.values, strict=True)
         if isinstance(key, ast.Constant) and key.value == "pytest11"

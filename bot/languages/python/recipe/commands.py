@@ -56,11 +56,9 @@ def install(project: PythonProject) -> list[str]:
         return [run_in(project.folder, relock), run_in(project.folder, _locked(project)), *itself]
     arguments = [*_own_dependencies(project), *_repeat_option("--group", project.groups)]
     arguments += project.requirements
-    return (
-        [*itself, run_in(project.folder, f"{_INSTALL} {shlex.join(arguments)}")]
-        if arguments
-        else itself
-    )
+    if not arguments:
+        return itself
+    return [*itself, run_in(project.folder, f"{_INSTALL} {shlex.join(arguments)}")]
 
 
 def link(project: PythonProject) -> str:
@@ -77,12 +75,9 @@ def rebuild(project: PythonProject) -> str:
 
 def _locked(project: PythonProject) -> str:
     """Return the command to install a lock file, by export so as to use the operator's mirror."""
-    groups = shlex.join(
-        _repeat_option("--group" if project.lock == "uv" else "--with", project.groups)
-    )
-    extras = shlex.join(
-        _repeat_option("--extra" if project.lock == "uv" else "--extras", project.extras)
-    )
+    group, extra = ("--group", "--extra") if project.lock == "uv" else ("--with", "--extras")
+    groups = shlex.join(_repeat_option(group, project.groups))
+    extras = shlex.join(_repeat_option(extra, project.extras))
     if project.lock == "poetry":
         export = f"poetry export --without-hashes {groups} {extras} --output {_LOCKED}"
     else:

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 
 from bot.languages.base.manifests import lookup, table
+from bot.languages.python import syntax
 from bot.languages.python.recipe.manifests import parse_ini, parse_toml, strings
 from bot.workspace.recipe import NoRecipe
 
@@ -67,10 +68,7 @@ def _leaves(value: object, name: str = "") -> Iterator[str]:
 
 
 def _in_setup_py(source: str) -> Iterator[str]:
-    try:
-        nodes = list(ast.walk(ast.parse(source)))
-    except (SyntaxError, ValueError):
-        return
+    nodes = syntax.nodes(source)
     given = [n.value for n in nodes if isinstance(n, ast.keyword) and n.arg in _SETUP_KEYS]
     names = {n.id for value in given for n in ast.walk(value) if isinstance(n, ast.Name)}
     assigned = (n for n in nodes if isinstance(n, ast.Assign))

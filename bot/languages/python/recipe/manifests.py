@@ -4,11 +4,12 @@ import ast
 import configparser
 import re
 import tomllib
-from collections.abc import Mapping
 from typing import Any
 
 from packaging.requirements import InvalidRequirement, Requirement
 
+from bot.languages.base.manifests import Table
+from bot.languages.python import syntax
 from bot.workspace.recipe import NoRecipe
 
 Lists = dict[str, tuple[str, ...]]
@@ -42,16 +43,13 @@ def strings(value: object) -> tuple[str, ...]:
     return tuple(item for item in value if item and isinstance(item, str))
 
 
-def lists(document: Mapping[str, Any]) -> Lists:
+def lists(document: Table) -> Lists:
     return {name: strings(value) for name, value in document.items()}
 
 
 def setup_py_lists(source: str) -> tuple[Lists, tuple[str, ...]]:
     """Return `extras_require` and `tests_require`, as far as they are literals in the file."""
-    try:
-        nodes = list(ast.walk(ast.parse(source)))
-    except (SyntaxError, ValueError):
-        return {}, ()
+    nodes = syntax.nodes(source)
     values = {node.arg: node.value for node in nodes if isinstance(node, ast.keyword)}
     variables = {
         target.id: node.value
@@ -79,7 +77,7 @@ def setup_py_lists(source: str) -> tuple[Lists, tuple[str, ...]]:
     return extras, items(values.get("tests_require"))
 
 
-def tox_lists(settings: Mapping[str, Any]) -> Lists:
+def tox_lists(settings: Table) -> Lists:
     """Return the `deps`, `extras` and `dependency_groups` common to every tox environment."""
 
     def common(key: str) -> list[str]:

@@ -2,12 +2,12 @@
 
 import posixpath
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 from bot.languages.base.detector import Files
-from bot.languages.base.manifests import table
+from bot.languages.base.manifests import Table, table
 from bot.languages.python.recipe.manifests import (
     Lists,
     is_requirement,
@@ -95,7 +95,7 @@ def read_project(all_files: Files, folder: str) -> PythonProject:
     )
 
 
-def _lock(files: Files, toml: Mapping[str, Any]) -> Lock | None:
+def _lock(files: Files, toml: Table) -> Lock | None:
     if "uv.lock" in files and toml:
         return "uv"
     # Without a lock file too: only Poetry can read its own way of writing dependencies.
@@ -104,14 +104,14 @@ def _lock(files: Files, toml: Mapping[str, Any]) -> Lock | None:
     return None
 
 
-def _tox(files: Files, toml: Mapping[str, Any]) -> Lists:
+def _tox(files: Files, toml: Table) -> Lists:
     embedded = table(toml, "tool", "tox")
     ini = files.get("tox.ini") or str(embedded.get("legacy_tox_ini", ""))
     native = parse_toml(files.get("tox.toml", ""), "tox.toml") or embedded
     return tox_lists(table(parse_ini(ini), "testenv") or table(native, "env_run_base"))
 
 
-def _groups(toml: Mapping[str, Any], lock: Lock | None) -> Lists:
+def _groups(toml: Table, lock: Lock | None) -> Lists:
     groups = lists(table(toml, "dependency-groups"))
     if lock and (old_style := strings(table(toml, "tool", lock).get("dev-dependencies"))):
         groups["dev"] = groups.get("dev", ()) + old_style
@@ -121,7 +121,7 @@ def _groups(toml: Mapping[str, Any], lock: Lock | None) -> Lists:
     return groups
 
 
-def _unlocked_tool_requirements(toml: Mapping[str, Any]) -> list[str]:
+def _unlocked_tool_requirements(toml: Table) -> list[str]:
     """Return the test dependencies that only uv, PDM or Hatch would read."""
     hatch = table(toml, "tool", "hatch", "envs")
     named = {"dev": strings(table(toml, "tool", "uv").get("dev-dependencies"))}
@@ -176,9 +176,7 @@ def _requirements_files(files: Files) -> list[str]:
     return running + [path for path, purpose in candidates.items() if purpose in chosen]
 
 
-def _is_installable(
-    files: Files, toml: Mapping[str, Any], cfg: Mapping[str, Any], lock: Lock | None
-) -> bool:
+def _is_installable(files: Files, toml: Table, cfg: Table, lock: Lock | None) -> bool:
     uv, poetry = table(toml, "tool", "uv"), table(toml, "tool", "poetry")
     if uv.get("package") is False or poetry.get("package-mode") is False:
         return False
@@ -196,7 +194,7 @@ def _is_installable(
     return "project" in toml and (in_src or "setuptools" in table(toml, "tool") or "package" in uv)
 
 
-def _generates(files: Files, toml: Mapping[str, Any]) -> bool:
+def _generates(files: Files, toml: Table) -> bool:
     backend = str(table(toml, "build-system").get("build-backend", "setuptools"))
     hooks = ("hatch", "build", "hooks"), ("hatch", "build", "targets", "wheel", "hooks")
     return (

@@ -6,7 +6,8 @@ import re
 from collections.abc import Iterator
 
 from bot.languages.base.trees import Diff, Tree
-from bot.languages.python import startup, syntax
+from bot.languages.python import syntax
+from bot.languages.python.tampering import changes, implicit_load_reason
 
 _RUNNER_MODULES = frozenset({"unittest", "doctest", "django"})
 _MAY_OVERRIDE = re.compile(rb"load_tests|TEST_RUNNER|unittest|django\.test|Runner")
@@ -16,7 +17,7 @@ _FRAMEWORK = re.compile(r"(unittest|django\.test)\.(?!mock\.)")
 
 def tampering_in(diff: Diff) -> Iterator[str]:
     for path in diff.paths:
-        if problem := startup.implicit_load_reason(diff, path, _RUNNER_MODULES):
+        if problem := implicit_load_reason(diff, path, _RUNNER_MODULES):
             yield f"{path}: {problem}"
         if not path.endswith(".py"):
             continue
@@ -25,10 +26,8 @@ def tampering_in(diff: Diff) -> Iterator[str]:
             # A module's own `load_tests` reaches no other file.
             was.pop("load_tests", None)
             now.pop("load_tests", None)
-        for name in sorted({*was, *now}):
-            if was.get(name) != now.get(name):
-                how = "added" if name not in was else "removed" if name not in now else "changed"
-                yield f"{path}: `{name}` was {how}"
+        for name, how in changes(was, now):
+            yield f"{path}: `{name}` was {how}"
 
 
 def _is_package(path: str) -> bool:
@@ -39,10 +38,7 @@ def _runner_overrides(tree: Tree, path: str) -> dict[str, list[str]]:
     data = tree.data(path)
     if not _MAY_OVERRIDE.search(data) or not (module := syntax.parse(data)):
         return {}
-    origins = {
-        local: local if full.startswith(f"{local}.") else full  # `import a.b` binds `a`
-        for local, full in syntax.imports(module, path)
-    }
+    origins = syntax.origins(module, path)
     found: dict[str, list[str]] = {}
     for node in ast.walk(module):
         for name in _overridden_names(node, origins):

@@ -1,4 +1,6 @@
-"""Detecting files that Python would run at start-up, or import in place of the test runner."""
+"""What the tampering checks of pytest and unittest share."""
+
+from collections.abc import Iterator, Mapping
 
 from bot.languages.base.paths import join
 from bot.languages.base.trees import Diff
@@ -6,6 +8,13 @@ from bot.languages.base.trees import Diff
 RECORDER = "reprobot_recorder"
 """The name that recorder.py has in a sandbox."""
 _AT_START_UP = ("sitecustomize", "usercustomize")
+
+
+def changes(was: Mapping[str, object], now: Mapping[str, object]) -> Iterator[tuple[str, str]]:
+    """Yield each name that differs, and whether it was "added", "removed" or "changed"."""
+    for name in sorted({*was, *now}):
+        if was.get(name) != now.get(name):
+            yield name, "added" if name not in was else "removed" if name not in now else "changed"
 
 
 def implicit_load_reason(diff: Diff, path: str, runner_modules: frozenset[str]) -> str | None:
