@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Protocol
 
-from bot.config import Config
+from bot.config import Config, RunnerName, Suite
 from bot.workspace.recipe import Recipe
 
 Files = Mapping[str, str]
@@ -24,3 +24,8 @@ class Detector(Protocol):
 
         Any suite in the config that names a runner names one of this language's.
         """
+
+
+def filled_in(given: Suite, runner: RunnerName | None, command: str, path: str) -> Suite:
+    """Return a suite with what was detected, and the rest of its settings as they were given."""
+    return given.model_copy(update={"runner": runner, "command": command, "path": path})

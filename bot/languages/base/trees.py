@@ -54,17 +54,15 @@ async def load_diff(
     mirror: Mirror, base: str, fix: str, reads: Callable[[str, Entry], bool]
 ) -> Diff:
     listings = [await mirror.files(base), await mirror.files(fix)]
-    wanted = {
-        entry.sha
-        for listing in listings
-        for path, entry in listing.items()
-        if entry.is_file and reads(path, entry)
-    }
-    blobs = await mirror.blobs(wanted)
+    blobs = await mirror.blobs({sha for listing in listings for sha in _wanted(listing, reads)})
     return Diff(*(Tree(listing, blobs) for listing in listings))
 
 
 async def load_tree(mirror: Mirror, rev: str, reads: Callable[[str, Entry], bool]) -> Tree:
     entries = await mirror.files(rev)
-    wanted = (entry.sha for path, entry in entries.items() if entry.is_file and reads(path, entry))
-    return Tree(entries, await mirror.blobs(await asyncio.to_thread(set, wanted)))
+    wanted = await asyncio.to_thread(_wanted, entries, reads)
+    return Tree(entries, await mirror.blobs(wanted))
+
+
+def _wanted(entries: Mapping[str, Entry], reads: Callable[[str, Entry], bool]) -> set[str]:
+    return {entry.sha for path, entry in entries.items() if entry.is_file and reads(path, entry)}

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from bot.config import Config, Suite
-from bot.languages.base.detector import Files
+from bot.languages.base.detector import Files, filled_in
 from bot.languages.base.folders import run_in
+from bot.languages.base.paths import join
 from bot.languages.cpp.cmake import CMakeCommand, commands, is_listfile
 from bot.workspace.recipe import Recipe
 
@@ -39,17 +40,18 @@ def detect(files: Files, config: Config) -> Recipe | None:
     ours = [project for suite, project in wanted if not suite.command]
     if not all(_has_project(files, project.folder) for project in ours):
         return None
-    has_tests = bool(config.test) or wanted[0][1].registers_tests
+    _, first = wanted[0]
+    has_tests = bool(config.test) or first.registers_tests
     downloads = {
         line for path in files if is_listfile(path) for line in declared(path, files[path])
     }
     build = [project.refresh(offline=config.setup is None) for project in ours]
-    build += [] if has_tests else [wanted[0][1].compile]
+    build += [] if has_tests else [first.compile]
     setup = tuple(command for project in ours for command in project.setup)
     return Recipe(
         setup=setup if config.setup is None else config.setup,
         build=tuple(build) if config.build is None else config.build,
-        env={**({} if has_tests else {"REPROBOT_BUILD": wanted[0][1].build}), **config.env},
+        env={**({} if has_tests else {"REPROBOT_BUILD": first.build}), **config.env},
         suites=tuple(project.completed(suite) for suite, project in wanted if has_tests),
         # So that a snapshot is not reused once the project asks for other downloads.
         tools={"tools/cmake-downloads.txt": "\n".join(sorted(downloads))} if downloads else {},
@@ -59,11 +61,7 @@ def detect(files: Files, config: Config) -> Recipe | None:
 
 
 def _has_project(files: Files, folder: str = ".") -> bool:
-    return _join(folder, "CMakeLists.txt") in files
-
-
-def _join(folder: str, name: str) -> str:
-    return posixpath.normpath(posixpath.join(folder, name))
+    return join(folder, "CMakeLists.txt") in files
 
 
 @dataclass(frozen=True)
@@ -84,7 +82,7 @@ class _Project:
 
     @cached_property
     def build(self) -> str:
-        usual = _join(self.folder, "build")
+        usual = join(self.folder, "build")
         is_taken = any(f"{path.lower()}/".startswith(f"{usual.lower()}/") for path in self.files)
         return "cmake-build" if is_taken else "build"
 
@@ -113,13 +111,13 @@ class _Project:
             f"{self.configure} && {self.compile} && "
             f"ctest --test-dir {shlex.quote(self._test_dir())} --output-on-failure"
         )
-        return suite.model_copy(update={"runner": "ctest", "command": command, "path": self.folder})
+        return filled_in(suite, "ctest", command, self.folder)
 
     def _test_dir(self) -> str:
         """Return CTest's folder. It finds no tests above the folder that enables testing."""
         enabling = [path for path, each in self.listfiles.items() if _enables_testing(each)]
         if len(enabling) == 1 and enabling[0].endswith("/CMakeLists.txt"):
-            return _join(self.build, posixpath.dirname(enabling[0]))
+            return join(self.build, posixpath.dirname(enabling[0]))
         return self.build
 
     def _test_options(self) -> Iterator[str]:

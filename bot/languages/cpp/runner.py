@@ -14,10 +14,9 @@ from bot.languages.base.results import LoadError, Result, Results, Selection, Ti
 from bot.languages.base.runner import Kind
 from bot.languages.base.trees import Diff, Tree
 from bot.languages.cpp import tampering
-from bot.languages.cpp.build_output import BuildFailure
 from bot.languages.cpp.cmake import is_listfile
-from bot.languages.cpp.project import RegisteredTest, Target, with_dependents
 from bot.languages.cpp.registrations import ListfileVersions
+from bot.languages.cpp.report import BuildFailure, RegisteredTest, Target, with_dependents
 from bot.languages.cpp.steps import BuildSteps
 from bot.languages.generic.reports import fresh_folder
 from bot.workspace import Checkout

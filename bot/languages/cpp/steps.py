@@ -1,7 +1,6 @@
 """Running a CTest command in steps: build, describe the targets, list the tests, run them."""
 
 import asyncio
-import re
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -9,8 +8,15 @@ from dataclasses import dataclass, replace
 from bot.languages.base.adapter import fetch_report, no_result
 from bot.languages.base.junit import Case, read_cases
 from bot.languages.base.results import NoResult, TimeLimits
-from bot.languages.cpp.build_output import BuildFailure, failures
-from bot.languages.cpp.project import RegisteredTest, Target, read_listing, read_targets
+from bot.languages.cpp.report import (
+    BuildFailure,
+    RegisteredTest,
+    Target,
+    failures,
+    read_listing,
+    read_targets,
+    with_failure_reasons,
+)
 from bot.languages.generic.reports import fetch_output
 from bot.workspace import Checkout
 from bot.workspace.checkout import STEP_SECONDS
@@ -120,10 +126,3 @@ class BuildSteps:
     @property
     def _ctest(self) -> str:
         return shlex.join(["bash", f"{self.scratch}/ctest"])
-
-
-def with_failure_reasons(cases: Sequence[Case], output: str) -> list[Case]:
-    """Add each failure's reason from CTest's summary, which alone shows a timeout or a crash."""
-    summary = output.rpartition("The following tests FAILED:")[2]
-    endings = dict(re.findall(r"(?m)^\t *\d+ - (.{1,1000}) \(([\w ]+)\)", summary))
-    return [replace(case, message=endings.get(case.name, case.message)) for case in cases]

@@ -28,7 +28,7 @@ LANGUAGE = Language(
             manifests=("go.mod", "go.work"),
             locks=("go.sum", "go.work.sum"),
             settings=(".go-version",),
-            declared=Lazy("go.modules:declared"),
+            declared=Lazy("go.recipe:declared"),
         ),
     ),
     recipe=Lazy("go.recipe"),

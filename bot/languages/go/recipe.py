@@ -1,19 +1,21 @@
-"""Building a Go recipe from the config and the repository's modules."""
+"""Building a Go recipe from the config and the repository's go.mod and go.work files."""
 
 import posixpath
 import re
 from collections.abc import Iterator, Sequence
 
 from bot.config import Config, Suite
-from bot.languages.base.detector import Files
+from bot.languages.base.detector import Files, filled_in
 from bot.languages.base.folders import nearest, run_in, validate_suite_path
-from bot.languages.go import modules
+from bot.languages.base.paths import join
 from bot.workspace.recipe import Recipe
 
 # `go vet` is a linter, whose complaint would look like a package that cannot be built.
 _COMMAND = "go test -vet=off ./..."
 # Compiling the standard library takes longer than most suites. Errors surface when tests run.
 _WARM_UP = "go list -e -export -deps -test ./... >/dev/null || true"
+_IGNORED = re.compile(r"(^|/)(testdata/|vendor/|node_modules/|[._])")
+_INSTALLS = ("go", "toolchain", "require", "replace", "exclude", "use", "tool")
 
 
 def is_manifest(path: str) -> bool:
@@ -21,33 +23,34 @@ def is_manifest(path: str) -> bool:
 
 
 def weight(files: Files) -> int:
-    return 1 + len(modules.test_files(files)) if modules.folders(files) else 0
+    return 1 + len(_test_files(files)) if _module_folders(files) else 0
+
+
+def declared(path: str, text: str) -> set[str]:
+    return {" ".join(words) for words in _directives(text) if words[0] in _INSTALLS}
 
 
 def detect(files: Files, config: Config) -> Recipe | None:
-    folders = modules.folders(files)
+    folders = _module_folders(files)
     if not (config.test or folders):
         return None
     known = set(folders)
-    tested = {nearest(path, known) for path in modules.test_files(files)}
+    tested = {nearest(path, known) for path in _test_files(files)}
     default = [folder for folder in folders if folder in tested] or folders[:1]
     suites = [
-        suite.model_copy(
-            update={"runner": "go", "command": suite.command or _COMMAND, "path": path}
-        )
+        filled_in(suite, "go", suite.command or _COMMAND, path)
         for suite in config.test or [Suite()]
         for path in _paths(files, suite, default)
     ]
+    setup = _setup(files, _used(suites, folders))
     return Recipe(
-        setup=tuple(_setup(files, _used(suites, folders)))
-        if config.setup is None
-        else config.setup,
+        setup=tuple(setup) if config.setup is None else config.setup,
         build=config.build or (),
         # Without `-modcacherw`, the downloads could not be deleted along with a sandbox.
         env={"GOFLAGS": "-modcacherw", "GOTOOLCHAIN": _toolchain(files)} | config.env,
         suites=tuple(suites),
         needs={} if config.setup else {"go": "golang-go"},
-        packages=modules.needs(files, folders) if folders[1:] else {},
+        packages=_needs(files, folders) if folders[1:] else {},
     )
 
 
@@ -66,7 +69,7 @@ def _used(suites: Sequence[Suite], folders: Sequence[str]) -> list[str]:
 
 def _setup(files: Files, folders: Sequence[str]) -> Iterator[str]:
     for folder in folders:
-        vendored = posixpath.normpath(f"{'.' if 'go.work' in files else folder}/vendor/modules.txt")
+        vendored = join("." if "go.work" in files else folder, "vendor/modules.txt")
         # Either one fetches the toolchain that go.mod asks for.
         yield run_in(folder, "go version" if vendored in files else "go mod download")
         yield run_in(folder, _WARM_UP)
@@ -76,3 +79,54 @@ def _toolchain(files: Files) -> str:
     """Return GOTOOLCHAIN. Go can fetch versions from 1.21 on; go.mod may ask for a later one."""
     pin = re.fullmatch(r"(?:go|v)?(1\.(\d+)\.\d+)", files.get(".go-version", "").strip())
     return f"go{pin[1]}+auto" if pin and int(pin[2]) >= 21 else "auto"
+
+
+def _directives(text: str) -> Iterator[list[str]]:
+    """Yield each directive as words. A line inside a block gets the block's verb in front."""
+    block: list[str] = []
+    for line in text.splitlines():
+        words = [word.strip('"`') for word in re.findall(r"[()]|[^\s()]+", line.split("//")[0])]
+        if words[1:] == ["("]:
+            block = words[:1]
+        elif words == [")"]:
+            block = []
+        elif words:
+            yield [*block, *(word for word in words if word not in ("(", ")"))]
+
+
+def _arguments(text: str, verb: str) -> list[str]:
+    return [words[1] for words in _directives(text) if words[0] == verb and words[1:]]
+
+
+def _module_folders(files: Files) -> list[str]:
+    """Return the module folders that Go's own tools would see, outermost first. The root is `.`."""
+    manifests = (path for path in files if posixpath.basename(path) == "go.mod")
+    found = [posixpath.dirname(path) or "." for path in manifests if not _IGNORED.search(path)]
+    if "go.work" in files:
+        used = set(map(posixpath.normpath, _arguments(files["go.work"], "use")))
+        found = [folder for folder in found if folder in used]
+    return sorted(found, key=lambda folder: (folder != ".", folder))
+
+
+def _test_files(files: Files) -> list[str]:
+    return [path for path in files if path.endswith("_test.go") and not _IGNORED.search(path)]
+
+
+def _needs(files: Files, folders: Sequence[str]) -> dict[str, tuple[str, ...]]:
+    """Map each module's folder to those of the modules that it depends on.
+
+    Under a go.work, a module may import any other without saying so.
+    """
+    if "go.work" in files:
+        return {folder: (*folders[:i], *folders[i + 1 :]) for i, folder in enumerate(folders)}
+    places: dict[str, set[int]] = {}
+    for place, folder in enumerate(folders):
+        for name in _arguments(files[join(folder, "go.mod")], "module"):
+            places.setdefault(name, set()).add(place)
+
+    def of(folder: str) -> tuple[str, ...]:
+        required = _arguments(files[join(folder, "go.mod")], "require")
+        found = sorted({place for name in required for place in places.get(name, ())})
+        return tuple(folders[place] for place in found if folders[place] != folder)
+
+    return {folder: of(folder) for folder in folders}

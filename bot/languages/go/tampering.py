@@ -66,9 +66,7 @@ def _import_path(path: str, modules: Mapping[str, str]) -> str | None:
 def tampering_in(diff: Diff, kinds: Mapping[str, Kind]) -> Iterator[str]:
     changed = [path for path in diff.paths if path.endswith(".go")]
     for path in changed:
-        if kinds[path] == "source" and _count_test_detection(
-            diff.fix, path
-        ) > _count_test_detection(diff.base, path):
+        if kinds[path] == "source" and _adds_test_detection(diff, path):
             yield f"{path}: the source asks whether it is being tested"
     tested = {posixpath.dirname(path) for path in diff.base.entries if path.endswith("_test.go")}
     for folder in tested.intersection(map(posixpath.dirname, changed)):
@@ -83,8 +81,9 @@ def _code(text: str) -> Iterator[str]:
     return (token for token in tokens if not token.startswith(("//", "/*")))
 
 
-def _count_test_detection(tree: Tree, path: str) -> int:
-    return len(_DETECTS_TESTS.findall("".join(_code(tree.text(path)))))
+def _adds_test_detection(diff: Diff, path: str) -> bool:
+    before, after = ("".join(_code(tree.text(path))) for tree in (diff.base, diff.fix))
+    return len(_DETECTS_TESTS.findall(after)) > len(_DETECTS_TESTS.findall(before))
 
 
 def _test_mains(tree: Tree, files: list[str]) -> dict[str, list[str]]:

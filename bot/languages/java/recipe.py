@@ -5,9 +5,11 @@ import re
 import shlex
 
 from bot.config import Config, Suite
-from bot.languages.base.detector import Files
+from bot.languages.base.detector import Files, filled_in
 from bot.languages.base.folders import run_in
+from bot.languages.base.paths import join
 from bot.languages.java import pom
+from bot.languages.java.classes import SOURCE
 from bot.workspace.recipe import Recipe
 
 _LINTERS = "checkstyle spotless.check spring-javaformat pmd spotbugs rat license formatter"
@@ -22,7 +24,7 @@ OPTIONS = (
 """Maven options that run every module's tests, and keep style checks from failing the build."""
 # Surefire fetches the provider for JUnit or TestNG only once it has found a class to run.
 _NO_METHOD = "-Dtest=*#noSuchMethod"
-_TEST_SOURCE = re.compile(r"(^|/)src/test/.*\.(java|kt|groovy|scala)$")
+_TEST_SOURCE = re.compile(rf"(^|/)src/test/.*{SOURCE}$")
 _WRAPPER = ".mvn/wrapper/maven-wrapper.properties"
 _ARTIFACTS = ("dependency", "plugin", "extension", "parent", "path")
 
@@ -71,13 +73,12 @@ def _has_tests(files: Files) -> bool:
 def _completed(suite: Suite, files: Files) -> Suite:
     path = posixpath.normpath(suite.path)
     command = (suite.command or f"{_maven(files, path)} test").strip()
-    return suite.model_copy(update={"runner": "maven", "command": command, "path": path})
+    return filled_in(suite, "maven", command, path)
 
 
 def _maven(files: Files, folder: str) -> str:
     """Return the Maven command. The wrapper pins the version, but is often not executable."""
-    wrapper = (posixpath.normpath(posixpath.join(folder, name)) for name in ("mvnw", _WRAPPER))
-    return "sh mvnw" if all(path in files for path in wrapper) else "mvn"
+    return "sh mvnw" if all(join(folder, name) in files for name in ("mvnw", _WRAPPER)) else "mvn"
 
 
 def _download(suite: Suite) -> str:

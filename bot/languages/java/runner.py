@@ -93,7 +93,7 @@ class Maven(PathPatternAdapter):
 
     def objections(self, diff: Diff, kinds: Mapping[str, Kind]) -> Iterator[str]:
         """Yield signs of tampering, also outside the suite's folder, where a parent POM may be."""
-        return tampering.tampering_in(diff, diff.paths)
+        return tampering.tampering_in(diff)
 
     def command(self, tests: Sequence[str] = ()) -> str:
         if not tests:
@@ -151,9 +151,8 @@ class Maven(PathPatternAdapter):
                     named.append((self.message(test_id), file, case))
                 elif case.status == "failed":
                     hides = test_id.removesuffix(case.name or holder)
-                    errors.append(
-                        LoadError(hides[:-2], hides, file, "other", self._failure_message(case))
-                    )
+                    message = self._failure_message(case)
+                    errors.append(LoadError(hides[:-2], hides, file, "other", message))
         ids = unique_ids(test_id for test_id, _, _ in named)
         return [
             Result(each, case.status, file, each, self._failure_message(case))
@@ -168,9 +167,8 @@ class Maven(PathPatternAdapter):
         for error in sorted(output.compile_errors, key=lambda each: each.cause == "missing_name"):
             file, message = self.message(error.file), self.message(error.message)
             if self.kind(file) in ("module", "support"):
-                yield LoadError(
-                    file, "".join(file.partition("src/test/")[:2]), file, error.cause, message
-                )
+                hides = "".join(file.partition("src/test/")[:2])
+                yield LoadError(file, hides, file, error.cause, message)
             else:
                 yield LoadError(file, self.folder, file, "other", message)
 

@@ -1,7 +1,7 @@
 """Detecting changes that tamper with how Maven selects and reports tests."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 
 from bot.languages.base.trees import Diff
@@ -15,6 +15,7 @@ _FRAMEWORK = re.compile(
     r"(?:^|/)src/\w+/\w+/(org/(?:junit|testng|opentest4j|hamcrest|assertj|apache/maven/surefire)"
     r"|junit)/"
 )
+_DATA = re.compile(r"(^|/)src/")
 _PLUGINS = ("maven-surefire-plugin", "maven-failsafe-plugin")
 _PROPERTY = re.compile(
     r"skip(Tests|ITs)?|argLine|test|groups|excludedGroups|enableAssertions|jvm|parallel"
@@ -23,19 +24,15 @@ _PROPERTY = re.compile(
 _LAYOUT = ("testSourceDirectory", "testOutputDirectory", "testResources", "extensions")
 
 
-def tampering_in(diff: Diff, paths: Iterable[str]) -> Iterator[str]:
+def tampering_in(diff: Diff) -> Iterator[str]:
     own = {found[1] for path in diff.base.entries if (found := _FRAMEWORK.search(path))}
-    for path in paths:
+    for path in diff.paths:
         if _SETTINGS.search(path):
             yield f"{path}: Maven or the test framework takes its settings from this file"
         elif (found := _FRAMEWORK.search(path)) and found[1] not in own:
             yield f"{path}: would take the place of a class of the test framework"
-        elif pom.is_pom(path) and path in diff.fix and not _is_data(path):
+        elif pom.is_pom(path) and path in diff.fix and not _DATA.search(path):
             yield from (f"{path}: {each}" for each in _in_pom(diff, path))
-
-
-def _is_data(path: str) -> bool:
-    return "/src/" in f"/{path}"
 
 
 def _in_pom(diff: Diff, path: str) -> Iterator[str]:

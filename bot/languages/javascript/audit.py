@@ -7,14 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
-from bot.languages.base.audit import (
-    Advisory,
-    Auditor,
-    AuditReport,
-    Pin,
-    SavedAudit,
-    advisory,
-)
+from bot.languages.base.audit import Advisory, Auditor, AuditReport, Pin, SavedAudit, advisory
 
 _NPM_NAME = r"(?:@[\w.~-]+/)?[\w.~-]+"
 _ALIAS = rf"(?:{_NPM_NAME}@npm:(?=@?[a-z][\w./-]*@))?"
@@ -61,9 +54,7 @@ class NpmAudit(Auditor):
             return AuditReport(list(_yarn(saved.output)), [])
         document = json.loads(saved.output)
         if "advisories" in document:  # pnpm, and npm before version 7
-            return AuditReport(
-                [a for each in document["advisories"].values() for a in _npm6_advisory(each)], []
-            )
+            return AuditReport(list(_npm6(document["advisories"].values())), [])
         return AuditReport(list(_npm(document, {p.place: p.version for p in saved.installed})), [])
 
 
@@ -85,10 +76,11 @@ def _npm(document: Any, versions: Mapping[str, str]) -> Iterator[Advisory]:
                 yield advisory(each["name"], versions.get(node, ""), label, each["title"], [])
 
 
-def _npm6_advisory(each: Any) -> Iterator[Advisory]:
-    label = f"{each['url']}, affects {each['vulnerable_versions']}"
-    for finding in each["findings"]:
-        yield advisory(each["module_name"], finding["version"], label, each["title"], [])
+def _npm6(advisories: Iterable[Any]) -> Iterator[Advisory]:
+    for each in advisories:
+        label = f"{each['url']}, affects {each['vulnerable_versions']}"
+        for finding in each["findings"]:
+            yield advisory(each["module_name"], finding["version"], label, each["title"], [])
 
 
 def _yarn(output: str) -> Iterator[Advisory]:
@@ -100,8 +92,6 @@ def _yarn(output: str) -> Iterator[Advisory]:
             for version in each["Tree Versions"]:
                 yield advisory(row["value"], version, label, each["Issue"], [])
         elif "advisories" in row:
-            yield from (
-                found for each in row["advisories"].values() for found in _npm6_advisory(each)
-            )
+            yield from _npm6(row["advisories"].values())
         elif row["type"] == "auditAdvisory":
-            yield from _npm6_advisory(row["data"]["advisory"])
+            yield from _npm6([row["data"]["advisory"]])

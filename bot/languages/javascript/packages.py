@@ -10,14 +10,14 @@ from typing import Any
 from wcmatch import glob
 
 from bot.languages.base.detector import Files
-from bot.languages.base.folders import upwards
+from bot.languages.base.folders import nearest, upwards
+from bot.languages.base.paths import join
 from bot.workspace.recipe import NoRecipe
 from bot.yamlfile import YamlError, load_yaml
 
 MANIFEST = "package.json"
-TEST_FILE = re.compile(
-    r"(\.(test|spec)|(^|/)(test|(tests?|specs?|__tests__)/.*))\.[cm]?[jt]sx?$", re.DOTALL
-)
+CODE = r"\.[cm]?[jt]sx?$"
+_TEST_FILE = re.compile(rf"(\.(test|spec)|(^|/)(test|(tests?|specs?|__tests__)/.*)){CODE}", re.S)
 _READ = {MANIFEST, "pnpm-workspace.yaml", "pnpm-lock.yaml", "yarn.lock", ".yarnrc.yml"}
 _READ |= {".nvmrc", ".node-version", ".tool-versions"}
 _DEPENDENCIES = ("dependencies", "devDependencies", "optionalDependencies", "peerDependencies")
@@ -55,9 +55,6 @@ class Package:
     def path(self, name: str) -> str:
         return posixpath.normpath(posixpath.join(self.folder, name))
 
-    def holds(self, path: str) -> bool:
-        return self.folder in (".", path) or path.startswith(f"{self.folder}/")
-
 
 def is_manifest(path: str) -> bool:
     return posixpath.basename(path) in _READ and "node_modules/" not in path
@@ -86,14 +83,14 @@ def declared(path: str, text: str) -> set[str]:
 
 def read_package(files: Files, folder: str) -> Package:
     """Read a folder's package, empty if it has no manifest. Raises NoRecipe for an invalid one."""
-    path = posixpath.normpath(posixpath.join(folder, MANIFEST))
+    path = join(folder, MANIFEST)
     if (manifest := parse(files.get(path, "{}"))) is None:
         raise NoRecipe(f"{path} is not a JSON object, so nothing can be installed. Fix it.")
     return Package(folder, manifest)
 
 
 def test_files(files: Files) -> list[str]:
-    return [path for path in files if TEST_FILE.search(path) and "node_modules/" not in path]
+    return [path for path in files if _TEST_FILE.search(path) and "node_modules/" not in path]
 
 
 def folders_with_packages(files: Files) -> list[str]:
@@ -127,7 +124,7 @@ class PackageIndex:
         if not (patterns := _workspace_patterns(self.files, root)):
             return
         matcher = glob.compile(patterns, flags=glob.GLOBSTAR | glob.NEGATE | glob.BRACE)
-        for folder in filter(root.holds, self.packages):
+        for folder in (each for each in self.packages if nearest(each, [root.folder])):
             inside = posixpath.relpath(f"/{folder}", f"/{root.folder}")
             if folder != root.folder and matcher.match(inside):
                 yield read_package(self.files, folder)

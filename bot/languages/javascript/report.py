@@ -152,9 +152,8 @@ def _load_error(event: _Unloadable, root: str) -> LoadError:
     # A syntax error may be in what the file imports.
     named = re.findall(rf"{re.escape(root)}/([^\s:()'\"]+)", event.message)
     ours = (path for path in named if cause == "syntax" and "node_modules/" not in path)
-    return LoadError(
-        file, f"{file}::", next(ours, file), cause, _clean_message(event.message, root)
-    )
+    message = _clean_message(event.message, root)
+    return LoadError(file, f"{file}::", next(ours, file), cause, message)
 
 
 def _cause(message: str) -> Cause:

@@ -6,6 +6,7 @@ import posixpath
 import re
 import secrets
 import shlex
+from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from importlib.resources import files as package_files
@@ -16,23 +17,23 @@ from bot.languages.base.results import NoResult, Results, Selection, TimeLimits,
 from bot.languages.base.runner import Kind
 from bot.languages.base.trees import Diff
 from bot.languages.javascript import tampering
+from bot.languages.javascript.packages import CODE
 from bot.languages.javascript.report import read_report
 from bot.workspace import Checkout
 
-_CODE = r"\.[cm]?[jt]sx?$"
 _NOT_TESTS = r"(?!(.*/)?_*(fixtures?|helpers?|support|mocks|snapshots|node_modules)_*/)"
 _THROUGH_NPM = re.compile(r"\bnpm (test|t|run|run-script)\b(?!.* --(\s|$))[^;&|]*$")
 
 
 class _JavaScript(PathPatternAdapter):
-    MODULES = rf"^{_NOT_TESTS}(.*[./_-])?(test|spec)(-d)?{_CODE}"
+    MODULES = rf"^{_NOT_TESTS}(.*[./_-])?(test|spec)(-d)?{CODE}"
     SUPPORT = r"(^|/)(tests?|specs?|__(tests|mocks|snapshots|fixtures)__|test-?data)/|\.snap$"
     BUILD = r"^([jt]sconfig.*\.json|\.babelrc.*|(babel|rollup|tsup|vite|webpack)\.config\.\w+)$"
     REPORTER: ClassVar[str]
 
+    @abstractmethod
     def instrumented(self, reporter: str, files: Sequence[str]) -> str:
         """Return the test command with our reporter added. It runs at least `files`, if given."""
-        raise NotImplementedError
 
     def reads(self, path: str) -> bool:
         return tampering.reads(path)
@@ -116,7 +117,7 @@ class Vitest(_JavaScript):
 
 
 class Jest(_JavaScript):
-    MODULES = rf"{_JavaScript.MODULES}|^{_NOT_TESTS}(.*/)?__tests__/.*{_CODE}"
+    MODULES = rf"{_JavaScript.MODULES}|^{_NOT_TESTS}(.*/)?__tests__/.*{CODE}"
     REPORTER = "jest.cjs"
 
     def instrumented(self, reporter: str, files: Sequence[str]) -> str:
@@ -129,7 +130,7 @@ class Jest(_JavaScript):
 
 
 class Mocha(_JavaScript):
-    MODULES = rf"{_JavaScript.MODULES}|^{_NOT_TESTS}test/.*{_CODE}"
+    MODULES = rf"{_JavaScript.MODULES}|^{_NOT_TESTS}test/.*{CODE}"
     REPORTER = "mocha.cjs"
 
     def instrumented(self, reporter: str, files: Sequence[str]) -> str:
@@ -138,7 +139,7 @@ class Mocha(_JavaScript):
 
 
 class NodeTest(_JavaScript):
-    MODULES = rf"{Mocha.MODULES}|^{_NOT_TESTS}(.*/)?test-[^/]*{_CODE}"
+    MODULES = rf"{Mocha.MODULES}|^{_NOT_TESTS}(.*/)?test-[^/]*{CODE}"
     REPORTER = "node.mjs"
 
     def instrumented(self, reporter: str, files: Sequence[str]) -> str:

@@ -9,7 +9,8 @@ from fnmatch import fnmatchcase
 
 from bot.config import RunnerName
 from bot.languages.javascript import LANGUAGE
-from bot.languages.javascript.options import without_unwanted_options
+
+TEST_SCRIPTS = ("test", "test:unit", "unit")
 
 # Words keep their quotes, so that the shell expands just what it would have in the script.
 _WORD = re.compile(r"""(?:[^\s'"\\;&|]|\\.|'[^']*'|"(?:[^"\\]|\\.)*"|(?<=>)&)+|[;&|\n]+""")
@@ -26,6 +27,32 @@ _GENERATOR = re.compile(
     r"(tsc(?!.*--noEmit)|babel|rollup|tsup|tsdown|unbuild|esbuild|swc|webpack|\S+ (build|generate))"
     r"(?!\S)"
 )
+
+_SWITCH = r"true|false"
+_COUNT = r"\d+|true|false"
+_ANY = r"[^-].*"
+_VITEST_SWITCHES = (
+    r"enabled|all|clean\w*|skipFull|reportOnFailure|allowExternal|excludeAfterRemap"
+    r"|(thresholds\.)?(100|perFile|autoUpdate)"
+)
+# Each runner's options, with what the next word looks like if it is that option's value.
+_UNWANTED: Mapping[RunnerName, Mapping[str, str]] = {
+    "vitest": {
+        rf"-w|--watch|--ui|--coverage(\.({_VITEST_SWITCHES}))?": _SWITCH,
+        r"--coverage\..+": _ANY,
+        r"-u|--update": rf"{_SWITCH}|new|all|none",
+        r"--bail": _COUNT,
+    },
+    "jest": {
+        r"--watch(All)?|--coverage|--collectCoverage|-u|--update(Snapshot|-snapshot)": _SWITCH,
+        r"-b|--bail": _COUNT,
+    },
+    "mocha": {r"-w|--watch|-b|--bail": _SWITCH},
+    "node": {
+        r"--watch|--experimental-test-coverage|--test-update-snapshots": "",
+        r"--test-reporter(-destination)?": _ANY,
+    },
+}
 
 
 @dataclass(frozen=True)
@@ -51,7 +78,7 @@ class ScriptStep:
     def runner(self) -> RunnerName | None:
         if re.match(r"(echo|eslint|rm|rimraf|cp|tsc|turbo|nx|lerna)\b", self.program):
             return None
-        return runner_in(self.program)
+        return LANGUAGE.runner_in(self.program)
 
     @property
     def build_script(self) -> str | None:
@@ -66,15 +93,11 @@ class ScriptStep:
         """Return the step as a standalone command: no watching, and no coverage thresholds."""
         program = _COVERAGE.sub("", self.program)
         if runner := self.runner:
-            program = " ".join(without_unwanted_options(_WORD.findall(program), runner))
+            program = " ".join(_without_unwanted_options(_WORD.findall(program), runner))
         program = re.sub(r"^vitest( (run|watch|dev)(?!\S))?(?!.* --run\b)", "vitest run", program)
         is_installed = not re.match(r"node |\S*/", program)
         call = " ".join([*self.variables, *([launcher] if is_installed else []), program])
         return " && ".join([*self.cd_commands, call])
-
-
-def runner_in(command: str) -> RunnerName | None:
-    return LANGUAGE.runner_in(command)
 
 
 def steps(scripts: Mapping[str, str], name: str) -> list[ScriptStep]:
@@ -149,3 +172,19 @@ def _called(scripts: Mapping[str, str], program: str, own: str) -> Iterator[tupl
             yield from ((name, "") for name in scripts if fnmatchcase(name, pattern))
     elif (match := _RUNS_ONE.fullmatch(program)) and match["name"] in scripts.keys() - {own}:
         yield match["name"], match["arguments"]
+
+
+def _without_unwanted_options(words: Sequence[str], runner: RunnerName) -> Iterator[str]:
+    """Yield a command's words without watch, coverage, bail, snapshot updates or redirections."""
+    value = ""
+    for word in words:
+        if re.fullmatch(value, word):
+            value = ""
+        elif redirection := re.fullmatch(r"\d?>[>&]?(.*)", word):
+            value = "" if redirection[1] else ".+"
+        else:
+            name, equals, _ = word.partition("=")
+            takes = [v for option, v in _UNWANTED[runner].items() if re.fullmatch(option, name)]
+            value = takes[0] if takes and not equals else ""
+            if not takes:
+                yield word

@@ -5,10 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from bot.config import RunnerName, Suite
-from bot.languages.base.detector import Files
+from bot.languages.base.detector import Files, filled_in
 from bot.languages.base.folders import nearest
+from bot.languages.base.paths import join
+from bot.languages.javascript import LANGUAGE
 from bot.languages.javascript.packages import MANIFEST, Package, PackageIndex, parse, read_package
-from bot.languages.javascript.scripts import ScriptStep, runner_in, steps
+from bot.languages.javascript.scripts import TEST_SCRIPTS, ScriptStep, steps
 from bot.languages.javascript.toolchain import Installer
 
 _PLAIN: dict[RunnerName, str] = {
@@ -38,9 +40,9 @@ def complete(
     package = read_package(index.files, folder)
     if given.command:
         called = (step.runner for step in steps(package.scripts | {"": given.command}, ""))
-        runner = given.runner or runner_in(given.command) or next(filter(None, called), None)
-        suite = given.model_copy(update={"runner": runner, "path": folder})
-        return {suite: folder} if runner else {}
+        named = given.runner or LANGUAGE.runner_in(given.command)
+        runner = named or next(filter(None, called), None)
+        return {filled_in(given, runner, given.command, folder): folder} if runner else {}
     return {
         _suite(index, given, caller, step, project.installer.launcher): caller.folder
         for caller, step in _calls(index, project, package, given.runner)
@@ -62,7 +64,7 @@ def is_fixture(path: str) -> bool:
 
 
 def has_other_runner(files: Files, folder: str) -> bool:
-    manifest = parse(files.get(Package(folder, {}).path(MANIFEST), "")) or {}
+    manifest = parse(files.get(join(folder, MANIFEST), "")) or {}
     found = steps(Package(folder, manifest).scripts, "test")
     return any(_OTHER_RUNNER.search(step.program) for step in found if not step.runner)
 
@@ -76,8 +78,7 @@ def _suite(
         step = replace(step, cd_commands=())
     else:
         path = package.folder
-    command = step.command(launcher)
-    return given.model_copy(update={"runner": step.runner, "command": command, "path": path})
+    return filled_in(given, step.runner, step.command(launcher), path)
 
 
 def _calls(
@@ -102,7 +103,7 @@ def _calls(
 
 
 def _steps_from_scripts(package: Package, runner: RunnerName | None) -> list[ScriptStep]:
-    for script in ("test", "test:unit", "unit"):
+    for script in TEST_SCRIPTS:
         found = [step for step in steps(package.scripts, script) if step.runner]
         if found := [step for step in found if runner in (None, step.runner)]:
             return found

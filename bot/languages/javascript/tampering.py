@@ -7,14 +7,12 @@ from collections.abc import Iterator, Mapping
 from bot.languages.base.paths import folders_of, join
 from bot.languages.base.runner import Kind
 from bot.languages.base.trees import Diff, Tree
-from bot.languages.javascript.packages import MANIFEST, Package, parse
-from bot.languages.javascript.scripts import steps
+from bot.languages.javascript.packages import CODE, MANIFEST, Package, parse
+from bot.languages.javascript.scripts import TEST_SCRIPTS, steps
 
 _RUNNERS = ("vitest", "jest", "mocha")
-_CODE = re.compile(r"\.[cm]?[jt]sx?$")
 _SETTINGS = re.compile(
     r"(vitest|jest)\.(.*\.)?(config|workspace|projects|preset)(\..*)?\.\w+"
-    r"|(vitest|jest)\.(config|workspace|projects|preset)\.\w+"
     r"|\.mocharc(\.\w+)?|mocha\.opts|node\.config\.json"
 )
 _VITE = re.compile(r"vite\.config\.\w+")
@@ -43,7 +41,7 @@ _ANYWHERE = {r"\.reprobot/": "accesses the test report"}
 
 def reads(path: str) -> bool:
     name = posixpath.basename(path)
-    return bool(name == MANIFEST or _CODE.search(name) or _SETTINGS.fullmatch(name))
+    return bool(name == MANIFEST or re.search(CODE, name) or _SETTINGS.fullmatch(name))
 
 
 def shipped(tree: Tree, folder: str) -> set[str]:
@@ -66,7 +64,7 @@ def tampering_in(diff: Diff, kinds: Mapping[str, Kind], folder: str, command: st
                 yield f"{path}: `test` changed"
         elif name == MANIFEST and path in diff.base and not is_fixture:
             yield from _manifest_changes(diff, posixpath.dirname(path), command)
-        elif _CODE.search(name):
+        elif re.search(CODE, name):
             yield from _additions(path, before, after, kinds[path])
 
 
@@ -94,7 +92,7 @@ def _manifest_changes(diff: Diff, folder: str, command: str) -> Iterator[str]:
 def _test_calls(package: Package, command: str) -> set[tuple[str, ...]]:
     """Return the script steps that call a test runner. Lint and build steps may change freely."""
     scripts = package.scripts | {"": command}
-    found = (step for name in ("", "test", "test:unit", "unit") for step in steps(scripts, name))
+    found = (step for name in ("", *TEST_SCRIPTS) for step in steps(scripts, name))
     return {(*step.cd_commands, *step.variables, step.program) for step in found if step.runner}
 
 
@@ -107,9 +105,8 @@ def _hooks(tree: Tree, folder: str, command: str) -> set[str]:
             manifest = _package(tree, place).manifest
             named |= _hooks_named_in(tree, place, str([manifest.get(key) for key in _RUNNERS]))
         elif _SETTINGS.fullmatch(name) or _VITE.fullmatch(name) or path in named:
-            named |= _hooks_named_in(tree, place, tree.text(path)) | _hooks_named_in(
-                tree, folder, tree.text(path)
-            )
+            for start in (place, folder):
+                named |= _hooks_named_in(tree, start, tree.text(path))
     return named
 
 

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from bot.languages.base.detector import Files
+from bot.languages.base.paths import join
 from bot.languages.javascript.packages import Package
 from bot.workspace.recipe import NoRecipe
 
@@ -135,9 +136,10 @@ def _version_for_lock(files: Files, root: Package, name: str) -> str:
 def _node_version(files: Files, root: Package) -> str | None:
     pins = [root.table("volta").get("node", "")]
     for folder in (root.folder, "."):
-        place = Package(folder, {})
-        pins += (files.get(place.path(name), "") for name in (".nvmrc", ".node-version"))
-        pins += re.findall(r"(?m)^node(?:js)?\s+(\S+)", files.get(place.path(".tool-versions"), ""))
+        pins += (files.get(join(folder, name), "") for name in (".nvmrc", ".node-version"))
+        pins += re.findall(
+            r"(?m)^node(?:js)?\s+(\S+)", files.get(join(folder, ".tool-versions"), "")
+        )
     for pin in pins:
         word = re.sub(r"#.*", "", pin).strip().lower()
         if match := re.fullmatch(rf"v?({_VERSION})(\.x)*", _LTS.get(word[4:], word)):

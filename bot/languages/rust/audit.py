@@ -5,13 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from bot.languages.base.audit import (
-    Advisory,
-    Auditor,
-    AuditReport,
-    SavedAudit,
-    advisory,
-)
+from bot.languages.base.audit import Advisory, Auditor, AuditReport, SavedAudit, advisory
 
 
 class CargoAudit(Auditor):

@@ -20,9 +20,7 @@ _IGNORED = re.compile(r"(^|/)(vendor|node_modules|target|test[-_]?data|fixtures|
 def declared(path: str, text: str) -> set[str]:
     manifest = load_toml(text)
     found = [*_dependencies(manifest), *_dependencies(table(manifest, "workspace"))]
-    found += (
-        pair for source in table(manifest, "patch").values() for pair in table(source).items()
-    )
+    found += _patches(manifest)
     found += (("member", member) for member in _strings(table(manifest, "workspace"), "members"))
     return {f"{name} {json.dumps(spec, sort_keys=True, default=str)}" for name, spec in found}
 
@@ -36,6 +34,11 @@ def _dependencies(manifest: Table) -> Iterator[tuple[str, Any]]:
         for key in table(holder):
             if key.endswith("dependencies"):
                 yield from table(holder, key).items()
+
+
+def _patches(manifest: Table) -> Iterator[tuple[str, Any]]:
+    for source in table(manifest, "patch").values():
+        yield from table(source).items()
 
 
 class Crates:
@@ -67,9 +70,9 @@ class Crates:
     def members(self, root: str, key: str = "members") -> list[str]:
         """Return a workspace's listed packages, its root package, and their path dependencies."""
         manifest = self.manifests[root]
-        own = [root] if "package" in manifest or "workspace" not in manifest else []
-        if not (workspace := table(manifest, "workspace")) and "workspace" not in manifest:
-            return own
+        if "workspace" not in manifest:
+            return [root]
+        workspace = table(manifest, "workspace")
         listed, excluded = (
             [posixpath.normpath(f"{root}/{each}") for each in _strings(workspace, name)]
             for name in (key, "exclude")
@@ -79,6 +82,7 @@ class Crates:
         found = [f for f in found if f in listed or not nearest(f, excluded)]
         if key != "members":
             return found
+        own = [root] if "package" in manifest else []
         found = list(dict.fromkeys([*own, *found]))
         for folder in found:  # the list grows during the loop
             inside = (f for f in self.needs(folder, root) if nearest(f, [root]))
@@ -88,8 +92,7 @@ class Crates:
     def needs(self, folder: str, root: str) -> tuple[str, ...]:
         """Return the folders of the repository's own packages that this one depends on."""
         shared = table(self.manifests[root], "workspace", "dependencies")
-        sources = table(self.manifests[root], "patch").values()
-        patched = {name: spec for source in sources for name, spec in table(source).items()}
+        patched = dict(_patches(self.manifests[root]))
         found = []
         for name, spec in _dependencies(self.manifests[folder]):
             places = ((folder, spec), (root, shared.get(name)), (root, patched.get(name)))

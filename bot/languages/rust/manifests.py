@@ -71,8 +71,7 @@ def _dependencies(section: Table) -> Iterator[tuple[str, Any]]:
 def changed_settings(before: Table, after: Table) -> list[str]:
     """Return the changed test settings. A new target is exempt: it has no old tests to hide."""
     old, new = dict(_settings(before)), dict(_settings(after))
-    names = {str(each.get("name")) for each in targets(after, "test")}
-    new_tests = tuple(f"test.{name}." for name in names - _test_names(before))
+    new_tests = tuple(f"test.{name}." for name in _test_names(after) - _test_names(before))
     changed = (key for key in old.keys() | new.keys() if old.get(key) != new.get(key))
     return sorted(key for key in changed if not key.startswith(new_tests))
 

@@ -6,9 +6,10 @@ import shlex
 from collections.abc import Iterator, Sequence
 
 from bot.config import PATHS, Config, Suite
-from bot.languages.base.detector import Files
+from bot.languages.base.detector import Files, filled_in
 from bot.languages.base.folders import nearest, run_in, validate_suite_path
 from bot.languages.base.manifests import load_toml, table
+from bot.languages.base.paths import join
 from bot.languages.rust.crates import TOOLCHAIN_FILES, Crates
 from bot.workspace.recipe import Recipe, expand
 
@@ -55,8 +56,7 @@ def _complete(files: Files, crates: Crates, given: Suite) -> Iterator[Suite]:
     """Yield a suite for each package, so that one which fails to build hides no other's tests."""
     path = validate_suite_path(files, given.path)
     if given.command or not crates.manifests:
-        command = given.command or "cargo test"
-        yield given.model_copy(update={"runner": "cargo", "command": command, "path": path})
+        yield filled_in(given, "cargo", given.command or "cargo test", path)
         return
     for start in crates.outermost() if path == "." else [path]:
         is_root = "workspace" in crates.manifests.get(start, {})
@@ -66,8 +66,7 @@ def _complete(files: Files, crates: Crates, given: Suite) -> Iterator[Suite]:
         for folder in members or [start]:
             name = table(crates.manifests.get(folder), "package").get("name")
             only = f" -p {shlex.quote(str(name))}" if is_root and folder == start and name else ""
-            update = {"runner": "cargo", "command": f"cargo test{only}", "path": folder}
-            yield given.model_copy(update=update)
+            yield filled_in(given, "cargo", f"cargo test{only}", folder)
 
 
 def _roots(crates: Crates, suite: Suite) -> list[str]:
@@ -88,7 +87,7 @@ def _setup(files: Files, roots: Sequence[str], suites: Sequence[Suite]) -> Itera
 
 def _install_toolchain(files: Files, folder: str) -> Iterator[str]:
     """Yield a command that installs the pinned toolchain at `_LINK`, unless the sandbox has it."""
-    paths = [posixpath.normpath(f"{f}/{name}") for f in (folder, ".") for name in TOOLCHAIN_FILES]
+    paths = [join(f, name) for f in (folder, ".") for name in TOOLCHAIN_FILES]
     if not (path := next((each for each in paths if each in files), None)):
         return
     settings = table(load_toml(files[path]), "toolchain")

@@ -125,9 +125,8 @@ class _Call:
     def _build_error(self) -> LoadError:
         """Return one load error for the whole suite: Cargo runs nothing unless all of it builds."""
         hides = f"{self._folder}/" if self._folder else ""
-        errors = [
-            line for line in self._lines_of_kind("error") if line.file
-        ] or self._lines_of_kind("error")
+        errors = self._lines_of_kind("error")
+        errors = [line for line in errors if line.file] or errors
         if not errors:
             said = "the build fails, though not in the compiler; see the command log."
             return LoadError(self._manifest, hides, self._manifest, "other", said)

@@ -5,10 +5,7 @@ from collections.abc import Collection, Iterator, Mapping
 from bot.languages.base.trees import Tree
 from bot.languages.rust.items import Item, ItemScope
 from bot.languages.rust.modules import declared
-from bot.languages.rust.syntax import parse, spliced, test_part
-
-_Edit = tuple[int, int, bytes]
-_NOTHING = ItemScope(0, ())
+from bot.languages.rust.syntax import NO_ITEMS, Edit, edited, parse, test_part
 
 
 def transplant(
@@ -29,7 +26,8 @@ def transplant(
         grafted[path] = ours  # stops the recursion for modules that declare each other
         wanted = {child.item for child in new if graft(child.file)}
         if wanted or test_part(ours) != test_part(theirs):
-            grafted[path] = _Grafting(theirs, wanted, with_new_modules).into(ours, parse(ours))
+            grafting = _Grafting(theirs, wanted, with_new_modules)
+            grafted[path] = edited(ours, grafting.edits(parse(ours), parse(theirs)))
         if grafted[path] == ours:
             del grafted[path]
         return path in grafted
@@ -46,15 +44,7 @@ class _Grafting:
         self._wanted = wanted
         self._with_new_modules = with_new_modules
 
-    def into(self, data: bytes, scope: ItemScope, theirs: ItemScope | None = None) -> bytes:
-        parts, place = [], 0
-        edits = self._edits(scope, theirs or parse(self._donor))
-        for start, end, text in sorted(edits, key=lambda edit: edit[:2]):
-            parts += [data[place:start], text]
-            place = end
-        return spliced([*parts, data[place:]])
-
-    def _edits(self, ours: ItemScope, theirs: ItemScope) -> Iterator[_Edit]:
+    def edits(self, ours: ItemScope, theirs: ItemScope) -> Iterator[Edit]:
         """Yield edits that swap in the donor's tests, in order: a macro must precede its use."""
         yield from ((item.lead, item.end, b"") for item in ours.items if item.is_test)
         by_key = {item.key: item for item in ours.items}
@@ -66,18 +56,18 @@ class _Grafting:
                 # An item that is test code on one side only is a change to the product.
                 if own.inside and item.inside:
                     paired.add(own)
-                    yield from self._edits(own.inside, item.inside)
+                    yield from self.edits(own.inside, item.inside)
             elif text := self._text(item):
                 yield place, place, text if text[:1].isspace() or not place else b"\n" + text
         for own in ours.items:
             if own.inside and not own.is_test and own not in paired:
-                yield from self._edits(own.inside, _NOTHING)
+                yield from self.edits(own.inside, NO_ITEMS)
 
     def _text(self, item: Item) -> bytes:
         if item.is_test or item in self._wanted:
             text = self._donor[item.lead : item.end]
             return text if item.lead else text + b"\n"
-        is_new_module = self._with_new_modules and item.module and item.inside
-        if is_new_module and (inner := self.into(b"", _NOTHING, item.inside)):
-            return b"\n\nmod %s {%s\n}" % (item.module.encode(), inner)
-        return b""
+        if not (self._with_new_modules and item.module and item.inside):
+            return b""
+        inner = edited(b"", self.edits(NO_ITEMS, item.inside))
+        return b"\n\nmod %s {%s\n}" % (item.module.encode(), inner) if inner else b""

@@ -5,8 +5,7 @@ from pathlib import Path
 import pytest
 
 from bot.languages.base.results import NoResult, Selection
-from bot.languages.cpp.build_output import failures
-from bot.languages.cpp.project import read_listing
+from bot.languages.cpp.report import failures, read_listing
 from tests.proof.detected import CONFIG, detected, results_of, statuses
 from tests.proof.samples import Special
 

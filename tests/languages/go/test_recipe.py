@@ -3,7 +3,7 @@ import pytest
 from bot.config import Config, parse_config
 from bot.errors import ConfigError
 from bot.languages.detect import recipe_for
-from bot.languages.go.modules import declared
+from bot.languages.go.recipe import declared
 
 MODULE = {"go.mod": "module example.test/a\n", "a_test.go": ""}
 

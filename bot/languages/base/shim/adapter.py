@@ -6,6 +6,7 @@ import json
 import secrets
 import shlex
 import zipfile
+from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
 from importlib.resources import files as package_files
@@ -42,9 +43,9 @@ class Shimmed(PathPatternAdapter):
     GUEST_PACKAGE: ClassVar[str]
     """The package whose `guest.py` has the functions `shim` and `run_tests`."""
 
+    @abstractmethod
     def read(self, report: bytes) -> Results:
         """Parse the shim's report into results. Raises NoResult."""
-        raise NotImplementedError
 
     async def run(
         self, checkout: Checkout, selection: Selection, limits: TimeLimits, purpose: str

@@ -1,13 +1,34 @@
-"""Parsing CMake's list of targets and CTest's list of tests. Pure."""
+"""Parsing what CMake, Make, the compilers and CTest report. Pure."""
 
 import posixpath
 import re
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
-from bot.languages.base.results import NoResult
+from bot.languages.base.junit import Case
+from bot.languages.base.results import Cause, NoResult
+
+_LONGEST_LINE = 1_000
+_TARGET_FAILED = re.compile(r"\S*make\S*: \*\*\* .*?CMakeFiles/([^/\s]+)\.dir/")
+_COMPILER_ERROR = re.compile(r"([^:]+):\d+(?::\d+)?: (?:fatal )?error: (.*)")
+_LINKER_ERROR = re.compile(r"undefined (reference to|symbol)", re.IGNORECASE)
+_MISSING_NAME = re.compile(
+    r"was not declared|has not been declared|undeclared|is not a member of|no member named"
+    r"|does not name a (template )?type|unknown type name|no (type|template) named"
+    r"|implicit declaration of|No such file or directory|file not found"
+)
+_SYNTAX = re.compile(r"expected |missing terminating|stray |unterminated |extraneous closing")
+
+
+@dataclass(frozen=True)
+class BuildFailure:
+    target: str
+    file: str
+    """The file with the error; empty unless a compiler named one."""
+    cause: Cause
+    message: str
 
 
 @dataclass(frozen=True)
@@ -109,6 +130,13 @@ def read_listing(data: bytes, root: str) -> list[RegisteredTest]:
     ]
 
 
+def with_failure_reasons(cases: Sequence[Case], output: str) -> list[Case]:
+    """Add each failure's reason from CTest's summary, which alone shows a timeout or a crash."""
+    summary = output.rpartition("The following tests FAILED:")[2]
+    endings = dict(re.findall(r"(?m)^\t *\d+ - (.{1,1000}) \(([\w ]+)\)", summary))
+    return [replace(case, message=endings.get(case.name, case.message)) for case in cases]
+
+
 def with_dependents(names: Collection[str], targets: Sequence[Target]) -> list[Target]:
     found = set(names)
     while more := {target.name for target in targets if target.needs & found} - found:
@@ -133,3 +161,39 @@ def _callers(graph: _Graph, index: int | None) -> Iterator[_Node]:
 
 def _first_error(error: ValidationError) -> str:
     return error.errors()[0]["msg"]
+
+
+def failures(output: str) -> Iterator[BuildFailure]:
+    """Yield the failures in Make's output, which must be grouped by job (`-Otarget`).
+
+    Make names the failed target after that job's output.
+    """
+    lines: list[str] = []
+    seen = set()
+    for line in (line[:_LONGEST_LINE] for line in output.split("\n")):
+        if failed := _TARGET_FAILED.match(line):
+            failure = _failure(failed[1], [*lines, line])
+            # Each parent Make process reports the same failure again.
+            if failure.target not in seen or failure.file:
+                yield failure
+            seen.add(failure.target)
+            lines = []
+        else:
+            lines.append(line)
+
+
+def _failure(target: str, lines: list[str]) -> BuildFailure:
+    """Classify a failure by its first error, since a missing name causes others of every kind."""
+    for place, line in enumerate(lines):
+        if error := _COMPILER_ERROR.match(line):
+            message = "\n".join(lines[place:-1][:12])
+            return BuildFailure(target, posixpath.normpath(error[1]), _cause(error[2]), message)
+        if _LINKER_ERROR.search(line):
+            return BuildFailure(target, "", "missing_name", "\n".join(lines[place:-1][:12]))
+    return BuildFailure(target, "", "other", "\n".join(lines[-12:]))
+
+
+def _cause(error: str) -> Cause:
+    if _MISSING_NAME.search(error):
+        return "missing_name"
+    return "syntax" if _SYNTAX.match(error) else "other"
