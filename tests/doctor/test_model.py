@@ -8,6 +8,7 @@ import pytest
 
 import standins.claude
 from bot.doctor.model import check_model
+from prompts import tool_texts
 from sandbox.retry import NO_RETRY, RetryPolicy
 from standins import rig
 from standins.claude import call, error, last_results, refuse, say
@@ -44,6 +45,14 @@ async def test_the_reply_goes_back_signed_and_is_read_from_the_cache(check, chec
     assert "signed thinking" in checkup["model.replay"].detail
     assert claude.requests[1]["messages"][1]["content"][0]["signature"]
     assert re.search(r"cost \$0\.0[01]\d*[1-9]", checkup["model.price"].detail)
+
+
+async def test_every_tool_of_a_run_is_sent(check, claude):
+    await check(OBEDIENT)
+
+    of_other_conversations = {"recipe", "grep", "report"}
+    sent = {tool["name"] for tool in claude.requests[0]["tools"]}
+    assert sent == tool_texts().keys() - of_other_conversations
 
 
 async def test_features_that_a_gateway_refuses_are_named(check, checkup, claude):
