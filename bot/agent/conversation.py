@@ -105,9 +105,6 @@ class Conversation:
                     self._turns.append(event)
             self._events_read += 1
 
-    def has_forwarded(self, key: str) -> bool:
-        return any(isinstance(turn, UserTurn) and key in turn.relays for turn in self.turns)
-
     def prompt_tokens(self) -> int:
         """Estimate the next request's tokens: the last measured usage plus the turns since."""
         tokens = 0
@@ -149,6 +146,11 @@ class Conversation:
             UserTurn(about=self._about, content=tuple(content), ending=ending, relays=tuple(relays))
         )
 
+    async def tell_once(self, key: str, text: str) -> None:
+        """Append a user turn with this text, unless this conversation has had one with that key."""
+        if not any(isinstance(turn, UserTurn) and key in turn.relays for turn in self.turns):
+            await self.add_user_turn([text_block(text)], relays=[key])
+
     async def request_reply(self, max_tokens: int) -> Reply:
         """Request and record the next reply. All are billed; only a complete one is replayed."""
         self._last_sent = [
@@ -156,11 +158,7 @@ class Conversation:
             for turn in self.turns
             if turn.content
         ]
-        try:
-            reply = await self._send(max_tokens)
-        except ModelUnavailable as error:
-            await self._record(None, error.usage, error.cost_usd)
-            raise
+        reply = await self._send(max_tokens, failed_as=None)
         content = reply.content if _can_replay(reply) else ()
         await self._record(reply.stop_reason, reply.usage, reply.cost_usd, content)
         return reply
@@ -171,19 +169,20 @@ class Conversation:
 
     async def refresh_cache(self) -> None:
         """Repeat the last request for one token, which renews its place in the cache."""
-        try:
-            reply = await self._send(max_tokens=1)
-        except ModelUnavailable as error:
-            await self._record(CACHE_REFRESH, error.usage, error.cost_usd)
-            raise
+        reply = await self._send(max_tokens=1, failed_as=CACHE_REFRESH)
         await self._record(CACHE_REFRESH, reply.usage, reply.cost_usd)
 
-    async def _send(self, max_tokens: int) -> Reply:
+    async def _send(self, max_tokens: int, failed_as: str | None) -> Reply:
+        """Send the last request. A failure is billed, so it is recorded with that stop reason."""
         opening, began = self.opening, asyncio.get_running_loop().time()
         assert opening
-        reply = await self.model.reply(
-            opening.system, opening.tools, self._last_sent, max_tokens=max_tokens
-        )
+        try:
+            reply = await self.model.reply(
+                opening.system, opening.tools, self._last_sent, max_tokens=max_tokens
+            )
+        except ModelUnavailable as error:
+            await self._record(failed_as, error.usage, error.cost_usd)
+            raise
         # After a refusal another model may be asked, and each has its own cache.
         cached = reply.stop_reason != "refusal" and (
             reply.usage.cache_read or reply.usage.cache_write

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Self
 
-from bot.agent.conversation import Conversation, calls_in, text_block
+from bot.agent.conversation import Conversation, calls_in
 from bot.config import PATHS
 from bot.domain.events import AssistantTurn, Block
 from bot.git import Entry, Mirror
@@ -66,10 +66,8 @@ class Guidance:
             return
         paths = (path for call in calls_in(reply.content) for path in _paths_in(call, root))
         for name, text in self.applying_to(paths).items():
-            if not conversation.has_forwarded(f"guidance {name}"):
-                words = say("nested", path=name, folder=posixpath.dirname(name), text=text)
-                block = text_block(printable(conversation.redact(words)))
-                await conversation.add_user_turn([block], relays=[f"guidance {name}"])
+            words = say("nested", path=name, folder=posixpath.dirname(name), text=text)
+            await conversation.tell_once(f"guidance {name}", printable(conversation.redact(words)))
 
 
 async def _read_distinct(

@@ -4,15 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from bot.agent.conversation import Conversation, text_block
+from bot.agent.conversation import Conversation
 from bot.agent.tool_context import ToolContext
 from bot.domain import Plan, Post
-from bot.domain.events import (
-    AssistantTurn,
-    HandedOver,
-    Reproduced,
-    UserTurn,
-)
+from bot.domain.events import AssistantTurn, HandedOver, Reproduced, UserTurn
 from bot.git import BadChange
 from bot.redaction import Redactor
 from bot.text import clip, decode, printable
@@ -25,12 +20,9 @@ _MIN_REPLIES = 3
 
 
 async def ask_if_full(conversation: Conversation, tokens: int) -> None:
-    if conversation.prompt_tokens() < tokens * NEARLY_FULL or conversation.has_forwarded(
-        _REQUEST_KEY
-    ):
-        return
-    if sum(isinstance(turn, AssistantTurn) for turn in conversation.turns) >= _MIN_REPLIES:
-        await conversation.add_user_turn([text_block(say("hand_over"))], relays=[_REQUEST_KEY])
+    replies = sum(isinstance(turn, AssistantTurn) for turn in conversation.turns)
+    if conversation.prompt_tokens() >= tokens * NEARLY_FULL and replies >= _MIN_REPLIES:
+        await conversation.tell_once(_REQUEST_KEY, say("hand_over"))
 
 
 def note_in(turns: Sequence[UserTurn | AssistantTurn], redact: Redactor) -> HandedOver | None:
@@ -63,18 +55,19 @@ class Progress:
     untracked: Sequence[str]
 
     @classmethod
-    async def of(cls, context: ToolContext, tokens: int) -> Self | None:
+    async def of(cls, context: ToolContext) -> Self | None:
         view = context.journal.view
         if not any(reply.is_turn for reply in view.replies("task")):
             return None
         diff, untracked = await _changes(context)
         # A token is about three characters, so the diff and the note get a tenth of the room each.
+        characters = context.limits.context // 3
         return cls(
-            note=printable(clip(view.handover_note, tokens // 3)),
+            note=printable(clip(view.handover_note, characters)),
             plan=view.plan,
             reproduced=view.reproduced,
             posts=list(view.exchanges()),
-            diff=printable(clip(diff, tokens // 3)).rstrip(),
+            diff=printable(clip(diff, characters)).rstrip(),
             untracked=[printable(path) for path in untracked[:30]],
         )
 

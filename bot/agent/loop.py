@@ -9,7 +9,7 @@ from bot.agent.budget import RunLimits
 from bot.agent.caching import keep_cached
 from bot.agent.conversation import Conversation, calls_in, text_block
 from bot.agent.models.base import ModelError, ModelUnavailable, Reply
-from bot.agent.tools import Answer, Toolbox
+from bot.agent.tools.toolbox import Answer, Toolbox
 from bot.domain import Ending, Reason
 from bot.domain.events import AssistantTurn, Block, UserTurn
 from bot.domain.run_view import RunView, Spend

@@ -8,15 +8,13 @@ from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
-from bot.agent.budget import RunLimits
 from bot.agent.conversation import Conversation
 from bot.agent.loop import Loop
 from bot.agent.models.base import Model, ModelError
 from bot.agent.tool_context import ToolContext
-from bot.agent.tools import Answer, Toolbox
 from bot.agent.tools.files import Path, Position, show
 from bot.agent.tools.lookup import Lookup
-from bot.agent.tools.toolbox import Refused
+from bot.agent.tools.toolbox import Answer, Refused, Toolbox
 from bot.domain import REVIEW, Check, Ending, Proof, Reason
 from bot.domain.events import Reviewed
 from bot.git import Mirror
@@ -40,11 +38,10 @@ class Objection(BaseModel):
 class Reviewer:
     """A model's review of a change. It never sees the author's turns or summary, to avoid bias."""
 
-    def __init__(self, context: ToolContext, model: Model, limits: RunLimits) -> None:
+    def __init__(self, context: ToolContext, model: Model) -> None:
         self._context = context
         self._journal = context.journal
         self._model = model
-        self._limits = limits
 
     async def review(self, tree: str, proof: Proof) -> Check:
         """Return the review of a tree, reusing a finished one or resuming an interrupted one."""
@@ -84,7 +81,7 @@ class Reviewer:
                 subject=subject,
             )
         turns = journal.view.since_last_end.spend.turns + TURNS
-        limits = replace(self._limits, turns=min(self._limits.turns, turns))
+        limits = replace(context.limits, turns=min(context.limits.turns, turns))
         return await Loop(conversation, tools, limits, warns=False).run()
 
     async def _opening(self, tree: str, proof: Proof) -> str:

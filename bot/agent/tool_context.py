@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 
-from bot.agent.approvals import Approvals
+from bot.agent.budget import RunLimits
 from bot.agent.conventions import Conventions
 from bot.agent.guidance import Guidance
 from bot.agent.working_copy import WorkingCopy
 from bot.checks import Inspector
+from bot.config import Approve
 from bot.domain import Reason, Task
 from bot.domain.events import Stage, StageBegan
 from bot.git import Mirror
@@ -30,7 +31,8 @@ class ToolContext:
     """The prover for the changes since `start`."""
     conflicts: tuple[str, ...]
     working_copy: WorkingCopy
-    approvals: Approvals
+    approve: Approve
+    limits: RunLimits
     conventions: Conventions
     guidance: Guidance
     inspector: Inspector
@@ -53,7 +55,10 @@ class ToolContext:
         await self.journal.append(StageBegan(stage=stage))
 
     def plan_to_approve(self) -> Reason | None:
-        return self.approvals.plan(self.journal.view.plan)
+        view = self.journal.view
+        steps = view.plan.steps if view.plan else ()
+        request = Reason(code="approve_plan", detail="\n".join(steps))
+        return request if self.approve.plan and not view.is_approved(request) else None
 
     async def dependency_to_approve(self, tree: str) -> Reason | None:
         workspace = self.workspace

@@ -63,15 +63,12 @@ class WorkingCopy:
         if self.checkout.stamp and state == self._last_checked:
             return
         with suppress(BadChange):  # too big to save; the model is told when it submits
-            await self._save()
+            tree, unnamed = await self._with_written(await self.capture())
+            if (tree, unnamed) != self._saved:
+                patch = await self._workspace.mirror.patch(self._workspace.base, tree)
+                await self._journal.append(WorkSaved(patch=patch, unnamed=unnamed))
+                self._saved = tree, unnamed
         self._last_checked = state
-
-    async def _save(self) -> None:
-        tree, unnamed = await self._with_written(await self.capture())
-        if (tree, unnamed) != self._saved:
-            patch = await self._workspace.mirror.patch(self._workspace.base, tree)
-            await self._journal.append(WorkSaved(patch=patch, unnamed=unnamed))
-            self._saved = tree, unnamed
 
     async def _with_written(self, change: Capture) -> _Saved:
         written = {edit.path for edit in self._journal.view.edits}

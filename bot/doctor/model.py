@@ -8,15 +8,11 @@ from bot.agent.loop import FIRST_MAX_TOKENS
 from bot.agent.models import prices
 from bot.agent.models.base import Model, ModelError, ModelUnavailable, Reply
 from bot.agent.models.price_file import read_price_list
-from bot.agent.tools import Answer, Toolbox
-from bot.agent.tools.files import Files
-from bot.agent.tools.lookup import Lookup
-from bot.agent.tools.shell import Shell
-from bot.agent.tools.steps import Steps, give_up
-from bot.agent.tools.submit import Submission
+from bot.agent.tools.toolbox import Answer
 from bot.doctor.checkup import Checkup, Diagnosis
 from bot.domain.events import Block
 from bot.redaction import Redactor
+from bot.run.converse import task_tools
 from bot.settings import Settings
 from prompts import render
 from sandbox.retry import RetryPolicy
@@ -68,7 +64,7 @@ class _ModelChecks:
         self._settings = settings
         self._redact = redact
         self._word = f"plum{secrets.token_hex(3)}"
-        self._tools = _tools_of_a_run()
+        self._tools = task_tools().definitions()  # a server may fail on one of their schemas
         self._cost = 0.0
         self._messages: list[Block] = []
 
@@ -162,11 +158,3 @@ class _ModelChecks:
         if reply.refusal:
             raise ModelError(f"The model refused a harmless request ({reply.refusal}).")
         return reply
-
-
-def _tools_of_a_run() -> list[Block]:
-    """Return the definitions that a run sends, since a server may fail on one of their schemas."""
-    return Toolbox(
-        *(Shell.bash, Lookup.search, Lookup.symbols, Files.read, Files.edit, Files.write),
-        *(Steps.plan, Steps.reproduce, Submission.submit, Steps.ask, give_up),
-    ).definitions()

@@ -5,24 +5,22 @@ from collections.abc import Awaitable, Callable
 import structlog
 
 from bot.agent import handover
-from bot.agent.budget import RunLimits
 from bot.agent.conversation import Conversation, text_block
 from bot.agent.loop import HANDED_OVER, Loop
 from bot.agent.models.base import Model, ModelError
 from bot.agent.review import Reviewer
 from bot.agent.tool_context import ToolContext
-from bot.agent.tools import Toolbox
 from bot.agent.tools.files import Files
 from bot.agent.tools.lookup import Lookup
 from bot.agent.tools.shell import Shell
 from bot.agent.tools.steps import Steps, give_up
 from bot.agent.tools.submit import Submission
+from bot.agent.tools.toolbox import Toolbox
 from bot.codemap import Index, history, rank
 from bot.codemap.embeddings import Embedder
 from bot.codemap.lookup import layout, overview
 from bot.domain import Ending, Reason, Task
 from bot.git import Mirror
-from bot.run.prepare import Source
 from bot.run.start import Start
 from bot.text import printable
 from prompts import render, say
@@ -30,23 +28,15 @@ from prompts import render, say
 log = structlog.get_logger()
 
 
-async def converse(
-    context: ToolContext,
-    model: Model,
-    limits: RunLimits,
-    opening: Callable[[], Awaitable[str]],
-    listen: Callable[[], Awaitable[None]],
-    reviewer: Reviewer | None,
-) -> Ending:
-    """Run the agent loop on the task, across hand-overs, and return how it ended."""
-    journal, checkout = context.journal, context.working_copy.checkout
-
-    shell = Shell(checkout, context.approvals, lambda: limits.seconds_left(journal.view))
-    files = Files(checkout)
-    lookup = Lookup(context.mirror, context.working_copy.tree, checkout.root)
-    steps = Steps(context)
-    submission = Submission(context, reviewer)
-    tools = Toolbox(
+def task_tools(
+    shell: Shell | type[Shell] = Shell,
+    lookup: Lookup | type[Lookup] = Lookup,
+    files: Files | type[Files] = Files,
+    steps: Steps | type[Steps] = Steps,
+    submission: Submission | type[Submission] = Submission,
+) -> Toolbox:
+    """Return a run's tools. With no arguments, they give their definitions but cannot be called."""
+    return Toolbox(
         shell.bash,
         lookup.search,
         lookup.symbols,
@@ -59,6 +49,22 @@ async def converse(
         steps.ask,
         give_up,
     )
+
+
+async def converse(
+    context: ToolContext,
+    start: Start,
+    model: Model,
+    embedder: Embedder | None,
+    listen: Callable[[], Awaitable[None]],
+    reviewer: Reviewer | None,
+) -> Ending:
+    """Run the agent loop on the task, across hand-overs, and return how it ended."""
+    journal, checkout, limits = context.journal, context.working_copy.checkout, context.limits
+    shell = Shell(checkout, context.approve, limits)
+    lookup = Lookup(context.mirror, context.working_copy.tree, checkout.root)
+    submission = Submission(context, reviewer)
+    tools = task_tools(shell, lookup, Files(checkout), Steps(context), submission)
     conversation = Conversation(checkout.run_context, model)
 
     async def catch_up() -> None:
@@ -91,7 +97,7 @@ async def converse(
                     model,
                     system=render("system"),
                     tools=tools.definitions(),
-                    opening=await opening(),
+                    opening=await _opening(context, start, embedder),
                     posts=context.task.posts,
                 )
             ending = await loop.run()
@@ -107,39 +113,40 @@ async def converse(
     return sent[-1].ending if ending.reason.traits.interrupts else ending
 
 
-async def opening(
-    context: ToolContext, source: Source, start: Start, limits: RunLimits, meaning: Embedder | None
-) -> str:
+async def _opening(context: ToolContext, start: Start, embedder: Embedder | None) -> str:
     """Render the first message of a conversation about the task."""
     recipe = context.workspace.recipe
     return render(
         "task",
         task=context.task,
-        base=source.base,
+        base=context.workspace.base,
         start=start,
         root=context.working_copy.checkout.root,
         layout=layout(await context.mirror.files(context.start)),
-        code_map=await code_map(context.mirror, context.start, context.task, meaning),
+        code_map=await code_map(context.mirror, context.start, context.task, embedder),
         conventions=context.conventions,
         guidance=context.guidance.general,
-        progress=await handover.Progress.of(context, limits.context),
+        progress=await handover.Progress.of(context),
         test_command=context.pr_prover.command,
         already_failing=context.pr_prover.already_failing,
         build=recipe.build,
         checks=context.inspector.tools,
         protected=context.inspector.protected,
         hosts=recipe.allow,
-        limits=limits,
+        limits=context.limits,
         spent=context.journal.view.since_last_end.spend,
     )
 
 
-async def code_map(mirror: Mirror, commit: str, task: Task, meaning: Embedder | None = None) -> str:
+async def code_map(
+    mirror: Mirror, commit: str, task: Task, embedder: Embedder | None = None
+) -> str:
     """Return an overview of the likeliest files, or "" on an error: the run can do without it."""
     text = "\n\n".join(post.text for post in task.posts)
     try:
         index = await Index.of(mirror, commit)
-        ranking = await rank(index, task.title, text, await history.recent(mirror, commit), meaning)
+        commits = await history.recent(mirror, commit)
+        ranking = await rank(index, task.title, text, commits, embedder)
         return await overview(index, ranking, task.title, text)
     except Exception:
         log.exception("the code map could not be drawn")
@@ -149,9 +156,8 @@ async def code_map(mirror: Mirror, commit: str, task: Task, meaning: Embedder | 
 async def _forward_messages(conversation: Conversation, shell: Shell) -> None:
     """Tell the model of a new sandbox, and of the maintainers' messages that it has not seen."""
     view = conversation.journal.view
-    restart = view.sandbox_replaced_at
-    if restart and not conversation.has_forwarded(key := f"sandbox {restart}"):
-        await conversation.add_user_turn([text_block(say("new_sandbox"))], relays=[key])
+    if restart := view.sandbox_replaced_at:
+        await conversation.tell_once(f"sandbox {restart}", say("new_sandbox"))
     forwarded = view.forwarded
     for message in view.messages:
         if message.key in forwarded:

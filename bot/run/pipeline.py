@@ -2,12 +2,9 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from functools import partial
-from typing import TypeVar
 
 import structlog
 
-from bot.agent.approvals import Approvals
 from bot.agent.budget import RunLimits
 from bot.agent.conventions import Conventions, read_conventions
 from bot.agent.guidance import Guidance
@@ -20,17 +17,12 @@ from bot.checks import Inspector
 from bot.codemap.embeddings import Embedder
 from bot.config import Config
 from bot.domain import Ending, Outcome, Reason, Task, Work
-from bot.domain.events import (
-    Began,
-    Ended,
-    Proved,
-    StageBegan,
-)
+from bot.domain.events import Began, Ended, Proved, StageBegan
 from bot.errors import ReprobotError, is_transient
 from bot.git import MirrorDamaged
 from bot.languages.detect import read_config
 from bot.proof import BrokenBase, Prover
-from bot.run.converse import converse, opening
+from bot.run.converse import converse
 from bot.run.outcome import conclude, reason_for, refusal_of, wants_proof
 from bot.run.prepare import Prepared, Source, prepared
 from bot.run.recipe import RecipeSearch
@@ -43,7 +35,7 @@ from sandbox import Provider, SandboxError, SandboxLost
 Listen = Callable[[], Awaitable[None]]
 """A callback, run before each turn, that adds maintainers' new messages to the journal."""
 
-T = TypeVar("T")
+_Result = tuple[Ending, Work | None]
 
 RESTARTS = 5
 
@@ -57,7 +49,7 @@ class RunServices:
     provider: Provider
     model: Model
     limits: RunLimits
-    meaning: Embedder | None = None
+    embedder: Embedder | None = None
 
 
 async def run_task(
@@ -79,10 +71,10 @@ async def run_task(
         conventions = await read_conventions(source.mirror, source.trusted)
         template = conventions.template
 
-        async def attempt() -> tuple[Ending, Work | None]:
+        async def attempt() -> _Result:
             start = await start_of(task, source)
-            run = _Run(task, source, start, services, config, conventions, run_context)
-            return await run.with_any_recipe(listen)
+            run = _Run(task, source, start, services, config, conventions, run_context, listen)
+            return await run.with_any_recipe()
 
         ending, work = await _with_restarts(attempt, journal)
     except JournalConflict:
@@ -99,7 +91,7 @@ async def run_task(
     return outcome
 
 
-async def _with_restarts(attempt: Callable[[], Awaitable[T]], journal: Journal) -> T:
+async def _with_restarts(attempt: Callable[[], Awaitable[_Result]], journal: Journal) -> _Result:
     """Retry after a lost sandbox or a damaged mirror. Each retry resumes from the journal."""
     for _ in range(RESTARTS):
         try:
@@ -120,15 +112,16 @@ class _Run:
     config: Config
     conventions: Conventions
     run_context: RunContext
+    listen: Listen
 
     @property
     def journal(self) -> Journal:
         return self.run_context.journal
 
-    async def with_any_recipe(self, listen: Listen) -> tuple[Ending, Work | None]:
+    async def with_any_recipe(self) -> _Result:
         """Run the task. If set-up fails, have a model find a recipe and try once more."""
         try:
-            return await self._attempt(listen)
+            return await self._attempt()
         except SetupOutOfMemory:  # another recipe would have no more memory
             raise
         except (NoRecipe, SetupFailed, BrokenBase) as failure:
@@ -142,9 +135,9 @@ class _Run:
             limits = self.services.limits.lowered_by(self.config.budget)
             if reason := await search.run(self.services.model, limits, failure):
                 return Ending(reason=reason), None
-        return await self._attempt(listen)
+        return await self._attempt()
 
-    async def _attempt(self, listen: Listen) -> tuple[Ending, Work | None]:
+    async def _attempt(self) -> _Result:
         source, start = self.source, self.start
         async with prepared(
             self.services.provider,
@@ -156,7 +149,7 @@ class _Run:
             at_start = await ready.workspace.at(start.commit) if source.head else ready.workspace
             latest = Prover(at_start) if source.head else ready.prover
             if start.needs_model(self.task):
-                ending, tree = await self._with_model(ready, at_start, latest, listen)
+                ending, tree = await self._with_model(ready, at_start, latest)
             else:
                 tree = await source.mirror.tree(start.commit)
                 ending = Ending(tree=tree)
@@ -173,10 +166,9 @@ class _Run:
         return self.start.commit if self.start.merged else self.source.head or self.source.base
 
     async def _with_model(
-        self, ready: Prepared, at_start: Workspace, latest: Prover, listen: Listen
+        self, ready: Prepared, at_start: Workspace, latest: Prover
     ) -> tuple[Ending, str]:
-        source, model = self.source, self.services.model
-        limits = self.services.limits.lowered_by(self.config.budget)
+        source, model, embedder = self.source, self.services.model, self.services.embedder
         guidance = await Guidance.read(source.mirror, source.trusted, self.config.instructions)
         async with WorkingCopy.open(at_start) as working_copy:
             context = ToolContext(
@@ -187,17 +179,15 @@ class _Run:
                 round_prover=latest,
                 conflicts=self.start.conflicts,
                 working_copy=working_copy,
-                approvals=Approvals(self.config.approve, self.journal),
+                approve=self.config.approve,
+                limits=self.services.limits.lowered_by(self.config.budget),
                 conventions=self.conventions,
                 guidance=guidance,
                 inspector=ready.inspector,
                 last_commit_before_run=self._last_commit_before_run,
             )
-            reviewer = Reviewer(context, model, limits) if self.config.review else None
-            first_words = partial(
-                opening, context, source, self.start, limits, self.services.meaning
-            )
-            ending = await converse(context, model, limits, first_words, listen, reviewer)
+            reviewer = Reviewer(context, model) if self.config.review else None
+            ending = await converse(context, self.start, model, embedder, self.listen, reviewer)
             tree = ending.tree or (await working_copy.capture()).tree
         if not ending.tree and wants_proof(self.task, ending, self.journal.view):
             ending = await _enforce_approvals(context, ending, tree)

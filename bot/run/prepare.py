@@ -35,6 +35,11 @@ class Source:
     access: Access = field(default_factory=Access)
     cache_bytes: int = CACHE_BYTES
 
+    @property
+    def recipe_key(self) -> str:
+        """The key of the stored value that holds the recipe which a model worked out."""
+        return f"recipe {self.repository}"
+
 
 @dataclass(frozen=True)
 class Prepared:
@@ -64,7 +69,7 @@ async def prepared(
     await check_size(mirror, base)
     warn(await config_warnings(mirror, base, config))
     if not config.has_recipe and (
-        learned := trying or await run_context.values.get(_recipe_key(source))
+        learned := trying or await run_context.values.get(source.recipe_key)
     ):
         given = parse_config(learned.encode(errors="replace"))
         config = config.model_copy(
@@ -117,14 +122,6 @@ async def prepared(
 async def check_size(mirror: Mirror, commit: str) -> None:
     listed = await mirror.git("ls-tree", "-r", "--format=%(objectsize)", "--end-of-options", commit)
     limits.check_tree([int(size) for size in listed.text.split() if size.isdigit()])
-
-
-async def remember_recipe(source: Source, run_context: RunContext, config: str) -> None:
-    await run_context.values.put(_recipe_key(source), config)
-
-
-def _recipe_key(source: Source) -> str:
-    return f"recipe {source.repository}"
 
 
 async def prove_commit(

@@ -1,49 +1,42 @@
 """Having a model work out a recipe, when detection has failed. It is never shown the task."""
 
+from dataclasses import dataclass
 from typing import get_args
 
-from bot.agent.approvals import Approvals
 from bot.agent.budget import RunLimits
 from bot.agent.conversation import Conversation
 from bot.agent.loop import Loop
 from bot.agent.models.base import Model
-from bot.agent.tools import Answer, Toolbox
 from bot.agent.tools.files import Files
 from bot.agent.tools.shell import Shell
 from bot.agent.tools.steps import Text, give_up
-from bot.agent.tools.toolbox import Refused
+from bot.agent.tools.toolbox import Answer, Refused, Toolbox
 from bot.codemap.lookup import layout
 from bot.config import RECIPE_KEYS, Config, RunnerName, parse_config
 from bot.domain import Ending, Reason
 from bot.errors import ReprobotError
 from bot.languages.dependencies import FILE_RULES
-from bot.run.prepare import Source, prepared, remember_recipe
+from bot.run.prepare import Source, prepared
 from bot.store import RunContext
 from bot.workspace.workspace import exploring
 from prompts import render, say
 from sandbox import Provider
 
 
+@dataclass(frozen=True)
 class RecipeSearch:
-    def __init__(
-        self, provider: Provider, source: Source, config: Config, run_context: RunContext
-    ) -> None:
-        self._provider = provider
-        self._source = source
-        self._config = config
-        self._run_context = run_context
+    provider: Provider
+    source: Source
+    config: Config
+    run_context: RunContext
 
     async def run(self, model: Model, limits: RunLimits, failure: ReprobotError) -> Reason | None:
         """Have the model find a recipe, and store it for `prepared`. Return why not, or None."""
-        source, run_context, journal = self._source, self._run_context, self._run_context.journal
+        source, run_context = self.source, self.run_context
         async with exploring(
-            self._provider, source.mirror, source.base, run_context, FILE_RULES
+            self.provider, source.mirror, source.base, run_context, FILE_RULES
         ) as checkout:
-            shell = Shell(
-                checkout,
-                Approvals(self._config.approve, journal),
-                lambda: limits.seconds_left(journal.view),
-            )
+            shell = Shell(checkout, self.config.approve, limits)
             tools = Toolbox(shell.bash, Files(checkout).read, self.recipe, give_up)
             runners = [name for name in get_args(RunnerName) if name != "script"]
             files = layout(await source.mirror.files(source.base))
@@ -69,10 +62,10 @@ class RecipeSearch:
             if not given.test or not given.model_fields_set <= set(RECIPE_KEYS):
                 raise Refused("recipe_keys", keys=RECIPE_KEYS)
             async with prepared(
-                self._provider,
-                self._source,
-                self._config,
-                self._run_context,
+                self.provider,
+                self.source,
+                self.config,
+                self.run_context,
                 approved=None,
                 trying=config,
             ) as ready:
@@ -83,5 +76,5 @@ class RecipeSearch:
             raise Refused("error", cause=error) from None
         if not passing or any(suite.runner == "script" for suite in given.test):
             raise Refused("no_test_passed")
-        await remember_recipe(self._source, self._run_context, config)
+        await self.run_context.values.put(self.source.recipe_key, config)
         return Answer(say("recipe_accepted"), ending=Ending())

@@ -4,8 +4,8 @@ from functools import partial
 
 import pytest
 
-from bot.agent.tools import Toolbox
 from bot.agent.tools.lookup import Lookup
+from bot.agent.tools.toolbox import Toolbox
 from bot.domain import Post, Task
 from bot.git import Mirror, Remote
 from bot.run.converse import code_map

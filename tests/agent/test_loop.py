@@ -13,7 +13,7 @@ from bot.agent.conversation import Conversation
 from bot.agent.loop import Loop
 from bot.agent.models.base import ModelError, ModelUnavailable
 from bot.agent.models.claude import Claude, direct
-from bot.agent.tools import Answer, Toolbox
+from bot.agent.tools.toolbox import Answer, Toolbox
 from bot.domain import Ending
 from bot.domain.events import AssistantTurn, Began
 from bot.report.run_log.steps import Reader

@@ -8,7 +8,7 @@ from bot.agent.budget import RunLimits
 from bot.agent.conversation import Conversation, text_block
 from bot.agent.loop import Loop
 from bot.agent.models.base import Reply
-from bot.agent.tools import Answer, Toolbox
+from bot.agent.tools.toolbox import Answer, Toolbox
 from bot.domain import Ending
 from bot.domain.events import Usage
 from bot.run.outcome import conclude

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from sandbox.retry import RetryPolicy  # its logger is slow to load
 
 CHARACTERS_PER_TOKEN = 3
-"""A cautious figure, for estimates."""
+"""A low figure, so that an estimate of tokens is not too small."""
 INVALID = "invalid_reply"
 """The stop reason for a malformed reply, which waiting would not fix."""
 

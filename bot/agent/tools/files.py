@@ -87,7 +87,9 @@ class Files:
         with _refusing_os_errors(path):
             await self._checkout.sandbox.write(self._absolute(path), data)
         diff = clip(self._redact(before.diff(after)), LONGEST_DIFF)
-        await self._journal.append(FileEdited(path=in_repository(self._checkout, path), diff=diff))
+        # A path outside the repository stays absolute.
+        inside = posixpath.normpath(self._absolute(path)).removeprefix(f"{self._checkout.root}/")
+        await self._journal.append(FileEdited(path=inside, diff=diff))
 
     def _absolute(self, path: str) -> str:
         return posixpath.join(self._checkout.root, path)
@@ -110,12 +112,6 @@ def show(path: str, data: bytes, start: int, end: int, column: int) -> Answer:
     if not page.lines:
         return Answer(say("nothing_to_show", path=path, total=page.total))
     return Answer(say("page", page=page))
-
-
-def in_repository(checkout: Checkout, path: str) -> str:
-    """Normalise a path: relative to the root, or absolute if it lies outside."""
-    absolute = posixpath.normpath(posixpath.join(checkout.root, path))
-    return absolute.removeprefix(f"{checkout.root}/")
 
 
 @contextmanager

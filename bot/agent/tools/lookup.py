@@ -36,18 +36,15 @@ class Lookup:
         if not path and not name:
             raise Refused("path_or_name")
         async with self._current_index() as (tree, index):
-            return await self._symbols(tree, index, path, name)
-
-    async def _symbols(self, tree: str, index: Index, path: str, name: str) -> Answer:
-        inside = self._relative_path(path)
-        if name:
-            if inside and not any(f"{each}/".startswith(f"{inside}/") for each in index.paths):
+            inside = self._relative_path(path)
+            if name:
+                if inside and not any(f"{each}/".startswith(f"{inside}/") for each in index.paths):
+                    raise Refused("not_mapped", path=path, similar=_similar(inside, index))
+                return Answer(await about_name(index, name, inside) or say("nothing_found"))
+            data = await self._mirror.read(tree, inside) if inside else None
+            if data is None:
                 raise Refused("not_mapped", path=path, similar=_similar(inside, index))
-            return Answer(await about_name(index, name, inside) or say("nothing_found"))
-        data = await self._mirror.read(tree, inside) if inside else None
-        if data is None:
-            raise Refused("not_mapped", path=path, similar=_similar(inside, index))
-        return Answer(await about_file(index, inside, data))
+            return Answer(await about_file(index, inside, data))
 
     @asynccontextmanager
     async def _current_index(self) -> AsyncIterator[tuple[str, Index]]:

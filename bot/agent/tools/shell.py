@@ -1,12 +1,14 @@
 """The `bash` tool."""
 
-from collections.abc import Callable
 from typing import Annotated
 
 from pydantic import Field
 
-from bot.agent.approvals import Approvals
+from bot.agent.budget import RunLimits
 from bot.agent.tools.toolbox import Answer
+from bot.config import Approve
+from bot.domain import Reason
+from bot.patterns import matches_command
 from bot.text import clip
 from bot.workspace import Checkout
 from prompts import say
@@ -16,17 +18,17 @@ LONGEST_TIMEOUT = 1800.0
 
 
 class Shell:
-    def __init__(
-        self, checkout: Checkout, approvals: Approvals, seconds_left: Callable[[], float]
-    ) -> None:
-        self._approvals = approvals
+    def __init__(self, checkout: Checkout, approve: Approve, limits: RunLimits) -> None:
         self._checkout = checkout
-        self._seconds_left = seconds_left
+        self._approve = approve
+        self._limits = limits
 
     async def bash(self, command: str, timeout: Annotated[float, Field(gt=0)] = 120) -> Answer:
-        if held := self._approvals.command(command):
-            return Answer.waiting_for(held)
-        timeout = min(timeout, LONGEST_TIMEOUT, max(self._seconds_left(), 1))
+        view = self._checkout.run_context.journal.view
+        request = Reason(code="approve_command", detail=command)
+        if matches_command(command, self._approve.commands) and not view.is_approved(request):
+            return Answer.waiting_for(request)
+        timeout = min(timeout, LONGEST_TIMEOUT, max(self._limits.seconds_left(view), 1))
         result = await self._checkout.run(command, timeout=timeout, by="model")
         output = clip(result.output, LONGEST_OUTPUT)
         cut = output != result.output or result.omitted > 0

@@ -13,7 +13,6 @@ from bot.checks.inspector import DEPENDENCIES
 from bot.domain import Ending, Finding, Note, Post, Proof, Reason, Response
 from bot.domain.events import Proved, SentBack
 from bot.git import GitError
-from bot.store import Journal
 from bot.workspace import Capture
 from prompts import say
 
@@ -88,7 +87,7 @@ class Submission:
             reason = Reason(code="no_test", detail=no_test_reason) if untestable else None
             title = context.conventions.title(ending.title, _commit_type(proof))
             ending = ending.model_copy(update={"reason": reason, "title": title})
-            proof, sent_back = await _run_checks_and_review(context, self._reviewer, proof, ending)
+            proof, sent_back = await self._check_and_review(proof, ending)
         await self._journal.append(
             Proved(base=context.workspace.base, tree=change.tree, proof=proof, files=new_files)
         )
@@ -100,6 +99,36 @@ class Submission:
             await context.begin("fix")
             raise refusal
         return Answer(say("accepted", verdict=proof.verdict), ending=ending)
+
+    async def _check_and_review(
+        self, proof: Proof, ending: Ending
+    ) -> tuple[Proof, SentBack | None]:
+        """Return the proof with its checks added, and any findings for the model to fix."""
+        assert ending.tree
+        await self._context.begin("review")
+        proof = await self._context.inspector.inspect(ending.tree, proof)
+        # A maintainer has approved the dependencies already.
+        findings = [finding for finding in proof.findings if finding.check != DEPENDENCIES]
+        if news := self._new_findings("checks", findings, ending):
+            return proof, news
+        if not self._reviewer:
+            return proof, None
+        review = await self._reviewer.review(ending.tree, proof)
+        return proof.with_checks(review), self._new_findings("review", review.findings, ending)
+
+    def _new_findings(
+        self, by: Literal["checks", "review"], findings: Sequence[Finding], ending: Ending
+    ) -> SentBack | None:
+        """Return the findings to send back, or None if none is new or the rounds are used up.
+
+        A finding that the model has seen and not fixed is left for a person to judge.
+        """
+        earlier = [sent for sent in self._journal.view.sent_back if sent.by == by]
+        seen = {(f.check, f.path, f.message) for sent in earlier for f in sent.findings}
+        is_new = any((f.check, f.path, f.message) not in seen for f in findings)
+        if not is_new or len(earlier) >= FEEDBACK_ROUNDS:
+            return None
+        return SentBack(by=by, findings=tuple(findings), ending=ending)
 
     def _tries_left(self, tree: str) -> int:
         """Return how many proof attempts remain; 0 if the last unproved tree is resubmitted."""
@@ -157,38 +186,3 @@ def _commit_type(proof: Proof) -> str:
     if proof.verdict != "checked":
         return "fix"
     return "test" if proof.test_files else "docs"
-
-
-async def _run_checks_and_review(
-    context: ToolContext, reviewer: Reviewer | None, proof: Proof, ending: Ending
-) -> tuple[Proof, SentBack | None]:
-    """Return the proof with its checks added, and any findings for the model to fix."""
-    assert ending.tree
-    await context.begin("review")
-    proof = await context.inspector.inspect(ending.tree, proof)
-    # A maintainer has approved the dependencies already.
-    findings = [finding for finding in proof.findings if finding.check != DEPENDENCIES]
-    if news := _new_findings(context.journal, "checks", findings, ending):
-        return proof, news
-    if not reviewer:
-        return proof, None
-    review = await reviewer.review(ending.tree, proof)
-    return proof.with_checks(review), _new_findings(
-        context.journal, "review", [*review.findings], ending
-    )
-
-
-def _new_findings(
-    journal: Journal, by: Literal["checks", "review"], findings: list[Finding], ending: Ending
-) -> SentBack | None:
-    """Return the findings to send back, or None if none is new or the rounds are used up.
-
-    A finding that the model has seen and not fixed is left for a person to judge.
-    """
-    earlier = [sent for sent in journal.view.sent_back if sent.by == by]
-    seen = {(f.check, f.path, f.message) for sent in earlier for f in sent.findings}
-    if len(earlier) >= FEEDBACK_ROUNDS or all(
-        (f.check, f.path, f.message) in seen for f in findings
-    ):
-        return None
-    return SentBack(by=by, findings=tuple(findings), ending=ending)

@@ -45,12 +45,13 @@ class Claude:
         self._endpoint = endpoint
         self._spec = spec or prices.spec_for(model, regional=endpoint.regional)
         self._silence = silence
-        self._dialect = Dialect(
+        self.dialect = Dialect(
             effort=effort if self._spec.takes_effort else None,
             thinking=self._spec.thinks_if_asked,
             cache="automatic" if endpoint.automatic_cache else "marked",
             old_version=bool(endpoint.old_version and _BEFORE_4_7.match(prices.plain_name(model))),
         )
+        """The features in use, which are fewer once the endpoint has refused one."""
         self._reports_cache = True
         self._is_us_only = False
 
@@ -59,7 +60,7 @@ class Claude:
     ) -> Reply:
         max_tokens = min(max_tokens, self._spec.max_output)
         limits = {"model": self._model, "max_tokens": max_tokens}
-        dialect = usual = self._dialect
+        dialect = usual = self.dialect
         while True:
             try:
                 stream = await self._post(limits | dialect.body(system, tools, messages), dialect)
@@ -71,17 +72,12 @@ class Claude:
             else:
                 # Saved only on success, or one bad request could turn caching off for all runs.
                 if dialect != usual:
-                    self._dialect = dialect
+                    self.dialect = dialect
                 async with stream:
                     return await self._read(stream, max_tokens)
 
-    @property
-    def dialect(self) -> Dialect:
-        """The features in use, which are fewer once the endpoint has refused one."""
-        return self._dialect
-
     def affordable_tokens(self, usd: float, prompt_tokens: int, *, warm: bool = True) -> int:
-        cached = self._reports_cache and self._dialect.cache != "off"
+        cached = self._reports_cache and self.dialect.cache != "off"
         return self._rates().affordable_tokens(usd, prompt_tokens, cached=cached, warm=warm)
 
     async def close(self) -> None:

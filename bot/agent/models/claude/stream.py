@@ -14,7 +14,6 @@ import pydantic_core
 from bot.agent.models.base import CHARACTERS_PER_TOKEN
 from bot.domain.events import Block, Usage
 
-"""A low estimate of characters per token, so that a broken reply is not undercounted."""
 _THINKING_TOKENS_PER_SECOND = 100
 """A high estimate of thinking speed. Hidden thinking is billed, but streams nothing to count."""
 
