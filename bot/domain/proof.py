@@ -38,6 +38,10 @@ class Finding(Frozen):
     line: int
     message: str
 
+    @property
+    def place(self) -> str:
+        return f"{self.path}:{self.line}" if self.line else self.path
+
 
 class Check(Frozen):
     """The result of one check of a change, other than its tests. It never alters a verdict."""

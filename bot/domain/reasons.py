@@ -24,8 +24,6 @@ class Traits:
     """Whether `/agent retry` could end differently."""
     is_outage: bool = False
     """Whether it says nothing about the agent, so that an evaluation does not count the run."""
-    is_reported: bool = True
-    """Whether it has wording of its own, for a run's comment or description."""
 
 
 _FAILURE = Traits()
@@ -33,7 +31,6 @@ _FINAL = Traits(can_retry=False)
 _LIMIT = Traits("stopped", is_limit=True, offers_work=True, interrupts=True)
 _APPROVAL = Traits("waiting", asks_approval=True)
 _GATE = Traits("unproved")
-_INTERNAL = Traits(is_reported=False)
 
 REASONS = {
     # The model or its budget ended the run.
@@ -93,14 +90,14 @@ REASONS = {
     "regression": _GATE,
     "not_covered": _GATE,
     "no_result": _GATE,
-    # These end something other than a run, or give no particular cause.
-    "error": _INTERNAL,
-    "handed_over": _INTERNAL,
-    "no_audit_report": _INTERNAL,
-    "given_up": _INTERNAL,
-    "demo_failed": _INTERNAL,
-    "not_started": _INTERNAL,
-    "cost_cap": _INTERNAL,
+    # These end something other than a run, or give no particular cause. They have no wording.
+    "error": _FAILURE,
+    "handed_over": _FAILURE,
+    "no_audit_report": _FAILURE,
+    "given_up": _FAILURE,
+    "demo_failed": _FAILURE,
+    "not_started": _FAILURE,
+    "cost_cap": _FAILURE,
 }
 
 

@@ -39,5 +39,4 @@ def proof_in_words(proof: Proof, most: int = 10_000) -> str:
 
 
 def format_finding(finding: Finding) -> str:
-    place = f"{finding.path}:{finding.line}" if finding.line else finding.path
-    return f"{place} ({finding.check}): {' '.join(finding.message.split())}".strip()
+    return f"{finding.place} ({finding.check}): {' '.join(finding.message.split())}".strip()

@@ -222,6 +222,14 @@ MERGED_WHILE_HELD = (
     "them by hand, or push another commit."
 )
 
+CHANGED_EXPECTATIONS = (
+    "**Changed expectations.** These tests were rewritten, and their old versions fail with "
+    "this change. Check that the new behaviour is what you want:"
+)
+TESTS_EDITED = (
+    "**The tests were edited** after they first reproduced the problem. "
+    "These results are for the edited tests."
+)
 BY_SCRIPT = (
     "**A weaker proof:** this repository has no test suite, so a script's exit code stands for the "
     "test, and nothing shows that the rest still works."

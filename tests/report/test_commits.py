@@ -22,8 +22,8 @@ ACTED_ON = re.compile(
 
 
 def test_an_ordinary_change_has_these_messages():
-    assert title(TASK, OUTCOME) == "Widen the accumulator"
-    assert commit_messages(TASK, OUTCOME) == (
+    assert title(TASK, OUTCOME, redact=REDACT) == "Widen the accumulator"
+    assert commit_messages(TASK, OUTCOME, redact=REDACT) == (
         "Test: Widen the accumulator\n\n"
         "Failing until the next commit:\n\n- tests/test_sum.py::test_large\n\nSee #12.\n",
         "Widen the accumulator\n\n"
@@ -32,7 +32,9 @@ def test_an_ordinary_change_has_these_messages():
 
 
 def test_a_conventional_title_gives_a_conventional_test_commit():
-    test, fix = commit_messages(vary(TASK, number=None), vary(OUTCOME, title="fix(sum)!: widen"))
+    test, fix = commit_messages(
+        vary(TASK, number=None), vary(OUTCOME, title="fix(sum)!: widen"), redact=REDACT
+    )
     assert test.startswith("test(sum): widen\n\n")
     assert fix.startswith("fix(sum)!: widen\n\n")
     assert "#" not in test + fix
@@ -40,12 +42,16 @@ def test_a_conventional_title_gives_a_conventional_test_commit():
 
 @pytest.mark.parametrize("kind", ["ci", "style", "revert"])
 def test_every_type_of_title_is_known(kind):
-    test, _ = commit_messages(TASK, vary(OUTCOME, title=f"{kind}(a,b): call f(x): once"))
+    test, _ = commit_messages(
+        TASK, vary(OUTCOME, title=f"{kind}(a,b): call f(x): once"), redact=REDACT
+    )
     assert test.startswith("test(a,b): call f(x): once\n")
 
 
 def test_a_merge_of_a_long_branch_leaves_room_for_a_skip_marker():
-    _, message = commit_messages(vary(TASK, revision=Revision(merge="b" * 240)), OUTCOME)
+    _, message = commit_messages(
+        vary(TASK, revision=Revision(merge="b" * 240)), OUTCOME, redact=REDACT
+    )
     assert len(message.partition("\n")[0]) == 120
 
 
@@ -61,7 +67,10 @@ def test_a_merge_of_a_long_branch_leaves_room_for_a_skip_marker():
     ],
 )
 def test_a_title_is_one_short_harmless_line(given_title, issue_title, expected):
-    assert title(vary(TASK, title=issue_title), vary(OUTCOME, title=given_title)) == expected
+    assert (
+        title(vary(TASK, title=issue_title), vary(OUTCOME, title=given_title), redact=REDACT)
+        == expected
+    )
 
 
 @pytest.mark.parametrize(
@@ -73,13 +82,17 @@ def test_git_finds_no_trailer(summary, tmp_path):
         command = ["git", "interpret-trailers", "--parse"]
         return subprocess.check_output(command, input=message, text=True, cwd=tmp_path)
 
-    _, message = commit_messages(vary(TASK, number=None), vary(OUTCOME, summary=summary))
+    _, message = commit_messages(
+        vary(TASK, number=None), vary(OUTCOME, summary=summary), redact=REDACT
+    )
     assert trailers(f"Subject\n\n{summary}\n")
     assert trailers(message) == ""
 
 
 def test_a_summary_cannot_pass_for_the_patch_of_a_mailed_commit():
-    _, message = commit_messages(TASK, vary(OUTCOME, summary="Why.\n---\ndiff --git a/x b/x"))
+    _, message = commit_messages(
+        TASK, vary(OUTCOME, summary="Why.\n---\ndiff --git a/x b/x"), redact=REDACT
+    )
     assert "Why.\n ---\n diff --git a/x b/x" in message
 
 

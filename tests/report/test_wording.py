@@ -5,10 +5,19 @@ from bot.report.wording import ENDINGS, GATES
 from tests.report.rendering import render
 from tests.report.samples import end, ended
 
+NEVER_REPORTED = {
+    "error",
+    "handed_over",
+    "no_audit_report",
+    "given_up",
+    "demo_failed",
+    "not_started",
+    "cost_cap",
+}
+
 
 def test_every_reported_code_has_wording():
-    reported = [code for code, traits in REASONS.items() if traits.is_reported]
-    assert sorted([*ENDINGS, *GATES]) == sorted(reported)
+    assert sorted([*ENDINGS, *GATES]) == sorted(REASONS.keys() - NEVER_REPORTED)
 
 
 @pytest.mark.parametrize("code", ["base_rewritten", "damaged_journal"])

@@ -31,8 +31,9 @@ class Excerpt:
 
     def cuts(self) -> str:
         """Return a sentence on what was cut, or an empty string if nothing was."""
-        long = sum(_size(self.commands[index]) > self.characters for index in self._indexes())
         gap = self._gap()
+        shown = [*self.commands[: gap.start], *self.commands[gap.stop :]]
+        long = sum(_size(ran) > self.characters for ran in shown)
         cuts = []
         if long:
             size = f"about {self.characters:,} characters"
@@ -53,10 +54,6 @@ class Excerpt:
     def _gap(self) -> range:
         head = self.shown // 2
         return range(head, head + len(self.commands) - self.shown)
-
-    def _indexes(self) -> list[int]:
-        gap = self._gap()
-        return [index for index in range(len(self.commands)) if index not in gap]
 
 
 def full_log_pointer(log_url: str | None) -> str:

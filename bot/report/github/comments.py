@@ -131,7 +131,7 @@ def thread_reply(thread: Thread, outcome: Outcome, commit: str | None, *, redact
     )
     return blocks(
         escape_github_keywords(prose(next(said, ""), _REPLY_LIMIT)),
-        (commit and f"{where} {commit}") or "",
+        f"{where} {commit}" if commit else "",
     )
 
 
@@ -198,13 +198,16 @@ def next_step(outcome: Outcome, on_github: bool, pull_url: str | None) -> str:
     if outcome.kind == "answered" or (pull_url and outcome.kind in ("proved", "checked")):
         return ""
     wording = ENDINGS.get(outcome.reason.code) if outcome.reason else None
-    if wording and outcome.reason and not outcome.reason.traits.can_retry:
-        return f"**Next:** {wording.remedy}" if wording.remedy else ""
+    remedy = wording.remedy if wording else ""
+    if outcome.reason and not outcome.reason.traits.can_retry:
+        return f"**Next:** {remedy}" if remedy else ""
     if outcome.kind == "waiting":
         return f"**Next:** {_how_to_answer(outcome, on_github)}"
+    if outcome.kind == "not_reproduced":
+        remedy = WHAT_WOULD_HELP if remedy in ("", TELL_MORE) else f"{WHAT_WOULD_HELP} {remedy}"
     steps = [
         "Review the draft with care, and finish it or close it." if pull_url else "",
-        _remedy(outcome),
+        remedy,
         "To go on from the work so far, say `/agent retry`."
         if on_github
         else "To try again, run `reprobot fix` again.",
@@ -220,11 +223,3 @@ def _how_to_answer(outcome: Outcome, on_github: bool) -> str:
     if on_github:
         return "Answer in a comment. The run goes on when someone with write access comments."
     return "Add the answer to the issue's text, then run `reprobot fix` again."
-
-
-def _remedy(outcome: Outcome) -> str:
-    wording = ENDINGS.get(outcome.reason.code) if outcome.reason else None
-    remedy = wording.remedy if wording else ""
-    if outcome.kind != "not_reproduced":
-        return remedy
-    return WHAT_WOULD_HELP if remedy in ("", TELL_MORE) else f"{WHAT_WOULD_HELP} {remedy}"

@@ -5,7 +5,6 @@ import textwrap
 
 from bot.agent.conventions import TYPED_TITLE
 from bot.domain import Outcome, Task
-from bot.redaction import Redactor
 from bot.report.cleaning import Redact, cleaned
 from bot.report.markdown.markup import CLOSING, MENTION, SKIP_CI
 from bot.text import first_few
@@ -26,18 +25,14 @@ _GITHUB_TRAILER = re.compile(
 )
 
 
-def title(task: Task, outcome: Outcome, *, redact: Redact | None = None) -> str:
-    """Return the model's title, else the issue's. By default only secret patterns are masked."""
-    redact = redact or Redactor()
+def title(task: Task, outcome: Outcome, *, redact: Redact) -> str:
+    """Return the model's title, else the issue's."""
     line = _one_line(outcome.title, redact) or _one_line(task.title, redact)
     return _shortened(_reworded(line), _TITLE_LIMIT) or "Untitled change"
 
 
-def commit_messages(
-    task: Task, outcome: Outcome, *, redact: Redact | None = None
-) -> tuple[str, str]:
+def commit_messages(task: Task, outcome: Outcome, *, redact: Redact) -> tuple[str, str]:
     """Return the test and fix commits' messages. Only the pull request closes the issue."""
-    redact = redact or Redactor()
     subject = title(task, outcome, redact=redact)
     if task.has_pull_request:
         # A revision's summary and reproducers cover the whole pull request, not this commit.

@@ -9,7 +9,7 @@ from bot.report.figures import count
 from bot.report.github.sections import explained, reason_code
 from bot.report.markdown.markup import blocks, bullets, cell, code, fence, link, within
 from bot.report.markdown.prose import phrase
-from bot.report.wording import BY_SCRIPT, GATES, UNFINISHED
+from bot.report.wording import BY_SCRIPT, CHANGED_EXPECTATIONS, GATES, TESTS_EDITED, UNFINISHED
 
 _ROWS = 10
 _NAME_LIMIT = 200
@@ -36,7 +36,7 @@ def evidence(outcome: Outcome) -> str:
     if proof is None:
         return "No proof was made of this change." if outcome.kind == "unproved" else ""
     return blocks(
-        _changed_expectations(proof),
+        _names(CHANGED_EXPECTATIONS, proof.changed_expectations, most=2 * _ROWS),
         _verdict_note(outcome, proof),
         *_reasons(proof.reasons),
         _table(proof, outcome.commits),
@@ -46,19 +46,10 @@ def evidence(outcome: Outcome) -> str:
         phrase(proof.extent, 1_500),
         _names("**Look at** what makes tests easier to pass:", proof.flags, most=_ROWS),
         _names("**The tests ran without** these, which could not be fetched:", proof.missing),
-        _test_edited(outcome),
+        TESTS_EDITED if outcome.test_edited else "",
         _names("**Flaky**, so not counted either way:", proof.flaky),
         _names("**Already failing** before this change:", proof.already_failing),
         _check_it_yourself(proof, outcome.commits),
-    )
-
-
-def _changed_expectations(proof: Proof) -> str:
-    return _names(
-        "**Changed expectations.** These tests were rewritten, and their old versions fail with "
-        "this change. Check that the new behaviour is what you want:",
-        proof.changed_expectations,
-        most=2 * _ROWS,
     )
 
 
@@ -150,15 +141,6 @@ def _weaker_proof(proof: Proof) -> str:
     )
 
 
-def _test_edited(outcome: Outcome) -> str:
-    if not outcome.test_edited:
-        return ""
-    return (
-        "**The tests were edited** after they first reproduced the problem. "
-        "These results are for the edited tests."
-    )
-
-
 def _names(lead: str, tests: Sequence[str], most: int = _ROWS // 2) -> str:
     if not tests:
         return ""
@@ -230,8 +212,7 @@ def _findings_list(findings: Sequence[Finding], files_url: str) -> str:
 
 
 def _finding(finding: Finding, files_url: str) -> str:
-    place = f"{finding.path}:{finding.line}" if finding.line else finding.path
-    label = within(200, code, place)
+    label = within(200, code, finding.place)
     if label and files_url and len(finding.path) <= 200:
         lines = f"?plain=1#L{finding.line}" if finding.line else ""
         label = link(label, f"{files_url}/{quote(finding.path)}{lines}")
