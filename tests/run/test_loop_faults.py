@@ -8,8 +8,8 @@ import re
 import pytest
 
 from bot.agent.budget import RunLimits
-from bot.doctor.model import _tools_of_a_run
 from bot.domain.events import CommandRan, WorkSaved
+from bot.run.converse import task_tools
 from bot.store import Journal
 from bot.workspace.clone import Clone
 from sandbox.retry import NO_RETRY
@@ -193,5 +193,5 @@ async def test_a_model_that_repeats_a_failure_is_told_then_stopped_and_can_conti
 async def test_the_doctor_tries_the_tools_of_a_run_and_none_has_a_bound_on_a_string(play):
     (request,) = (await play([GIVE_UP])).requests
 
-    assert request["tools"] == _tools_of_a_run()
+    assert request["tools"] == task_tools().definitions()
     assert not re.search("'(maxLength|pattern)'", repr(request["tools"]))
