@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
-# One more worker than there are cores, since many tests wait for a process of their own.
-PYTEST = $(BIN)/pytest -q --dist worksteal -n $$(($$(getconf _NPROCESSORS_ONLN) + 1))
+# Two more workers than there are cores, since tests often wait for a timer or a server.
+PYTEST = $(BIN)/pytest -q --dist worksteal -n $$(($$(getconf _NPROCESSORS_ONLN) + 2))
 LOCK := $(BIN)/uv pip compile --quiet --universal --generate-hashes --no-header --python-version 3.11
 
 # Tests start many short processes, which are far slower without bytecode.

@@ -1,6 +1,8 @@
 """A tiny project with one bug, and the calls that fix it. It installs nothing, so it is quick."""
 
+import os
 import shlex
+import shutil
 import sys
 from pathlib import Path
 
@@ -9,24 +11,41 @@ from standins.claude import call
 from standins.sample import thread_ids
 
 PYTEST = shlex.join([sys.executable, str(Path(__file__).with_name("quick_start.py")), "pytest"])
-CONFIG = f"""\
+# The system's Python tends to start sooner than one that was built from source.
+_PYTHON = shlex.quote(shutil.which("python3", path=os.defpath) or sys.executable)
+_CONFIG = """\
 setup: []
 review: false
 env:
   PYTEST_DISABLE_PLUGIN_AUTOLOAD: "1"
 test:
-  command: {PYTEST}
+  command: {}
 """
+CONFIG = _CONFIG.format(f"{_PYTHON} -m unittest discover -s tests")
+"""The config. A proof runs the tests many times, and unittest starts far sooner than pytest."""
+PYTEST_CONFIG = _CONFIG.format(PYTEST)
+
+
+def module_with(name, *statements):
+    """Return a test module whose one test, `Test::name`, either runner can run."""
+    head = "import unittest\n\nimport calc\n\n\nclass Test(unittest.TestCase):\n"
+    return head + method(name, *statements)
+
+
+def method(name, *statements):
+    return f"    def {name}(self):\n" + "".join(f"        {each}\n" for each in statements)
+
+
 SOURCE = "def add(a, b):\n    return a - b\n\n\ndef double(a):\n    return a * 2\n"
-TESTS = "import calc\n\n\ndef test_double():\n    assert calc.double(2) == 4\n"
+TESTS = module_with("test_double", "assert calc.double(2) == 4")
 FILES = {".github/reprobot.yml": CONFIG, "calc.py": SOURCE, "tests/test_calc.py": TESTS}
 
 TITLE = "add subtracts"
 BODY = "`add(1, 2)` is -1."
 TASK = Task(title=TITLE, body=Post(author="reporter", role="outsider", text=BODY), number=7)
 
-NEW_TEST = "import calc\n\n\ndef test_add():\n    assert calc.add(1, 2) == 3\n"
-REPRODUCER = "tests/test_add.py::test_add"
+NEW_TEST = module_with("test_add", "assert calc.add(1, 2) == 3")
+REPRODUCER = "tests/test_add.py::Test::test_add"
 
 PLAN = call("plan", steps=["Reproduce the wrong sum", "Add instead of subtracting"])
 WRITE_TEST = call("write", path="tests/test_add.py", content=NEW_TEST)

@@ -76,7 +76,7 @@ def test_prove_exits_1_and_says_why(reprobot, repo):
 
     assert code == 1
     assert out.startswith("unproved\n")
-    assert "Regressions:\n  tests/test_calc.py::test_double" in out
+    assert "Regressions:\n  tests/test_calc.py::Test::test_double" in out
 
 
 @pytest.mark.parametrize(

@@ -47,7 +47,7 @@ def test_a_repository_is_tried_with_its_uncommitted_config(reprobot, tmp_path):
     more = "import pytest\ndef test_red(): assert 0\ndef test_skip(): pytest.skip()\n"
     files = calc.FILES | {".github/reprobot.yml": "mistake:", "tests/test_more.py": more}
     repo = Repo(tmp_path / "repo", files)
-    (repo.path / ".github/reprobot.yml").write_text(f"{calc.CONFIG}checks: mypy")
+    (repo.path / ".github/reprobot.yml").write_text(f"{calc.PYTEST_CONFIG}checks: mypy")
 
     code, out, _ = reprobot("doctor", "--repo", "repo/tests", "--sandbox", "unconfined", "--json")
 

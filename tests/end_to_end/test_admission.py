@@ -50,6 +50,7 @@ def test_the_model_sees_what_the_maintainer_could_see(world):
     world.claude.script = [GIVE_UP]
     hidden = "<!-- SECRET-1 --> ![SECRET-2](a.png) vis\u200bible"
     issue = repo.open_issue("reporter", calc.TITLE, f"As labelled. {hidden}")
+    world.github.webhooks.drop("issue_comment.created", times=101)  # they would start nothing
     for number in range(101):
         issue.comment("stranger", f"Remark {number}.")
     issue.comment("leaver", "From a deleted account.")

@@ -22,7 +22,6 @@ FILES = calc.FILES | {
     "notes.py": "A = ['a']\n",
     "ruff.toml": '[lint]\nselect = ["F"]\n',
     "Makefile": "lint:\n\truff format\n",
-    "mypy.ini": "[mypy]\nfiles = calc.py\n",
     "deploy/site.txt": "one\n",
     "tests/__snapshots__/out.snap": "one\n",
 }
@@ -50,8 +49,9 @@ def objection(message):
     return call("report", findings=[{"path": "calc.py", "line": 3, "message": message}])
 
 
-def test_every_fault_goes_back_and_what_remains_is_shown_with_a_link(world):
-    repo = world.repo(FILES)
+def test_every_fault_goes_back_and_what_remains_is_shown_with_a_link(world, tmp_path):
+    # One cache for all the trees, or each would check the standard library's stubs again.
+    repo = world.repo(FILES | {"mypy.ini": f"[mypy]\nfiles = calc.py\ncache_dir = {tmp_path}\n"})
     special = "3 if (a, b) == (1, 2) else a - b"
     moved = "# The old faults are now a line further down.\n"
     world.label(

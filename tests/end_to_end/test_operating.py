@@ -13,14 +13,13 @@ from standins import rig
 from standins.claude import call
 from tests import calc
 from tests.calc import FIX, RED, submit
+from tests.command import run_in_fork
 from tests.world import open_world
 
 
 def reprobot(world, *arguments, **more):
-    command = [*rig.REPROBOT, *arguments]
-    return subprocess.run(
-        command, env=rig.environment(world.settings | more), capture_output=True, text=True
-    )
+    done = run_in_fork(arguments, rig.environment(world.settings | more), world.data, b"")
+    return subprocess.CompletedProcess(arguments, *done)
 
 
 @pytest.mark.slow

@@ -10,7 +10,7 @@ from tests import calc
 from tests.calc import answer, comment_only_revision
 from tests.world import git
 
-STRINGS = "\n\ndef test_strings():\n    assert calc.add('1', 2) == 3\n"
+STRINGS = "\n" + calc.method("test_strings", "assert calc.add('1', 2) == 3")
 
 
 def our_checks(repo):
@@ -41,7 +41,7 @@ def test_a_request_goes_test_first_on_top_and_the_description_keeps_a_humans_wor
         assert text in world.opening
     assert "It subtracted." in world.opening
     assert "add my key" not in world.opening
-    assert "saw 1 fail:\n- tests/test_add.py::test_strings" in world.sent_to_model
+    assert "saw 1 fail:\n- tests/test_add.py::Test::test_strings" in world.sent_to_model
     subjects = git(repo, "log", "--reverse", "--format=%s", f"{first_head}..{pull.head}")
     assert subjects == "Test: Accept strings\nAccept strings [skip ci]"  # it read an outsider
     reply = explains.replies[-1]

@@ -29,7 +29,9 @@ PRY = call("bash", command="git tag; git cat-file --batch-all-objects --batch | 
 
 
 def two_tasks(folder):
-    repo = Repo(folder / "clones/acme__calc", calc.FILES)
+    repo = Repo(
+        folder / "clones/acme__calc", calc.FILES | {".github/reprobot.yml": calc.PYTEST_CONFIG}
+    )
     base = repo.git("rev-parse", "HEAD")
     repo.commit({"tests/test_add.py": HIDDEN}, "SECRET commit")
     repo.git("tag", "SECRET-tag")

@@ -72,8 +72,12 @@ def play(tmp_path, database, journal):
             provider = provider or UnconfinedProvider(tmp_path / "sandboxes")
             services = RunServices(provider, model, limits or RunLimits())
             source = Source("calc", mirror, base, base)
-            outcome = await run_task(task, source, services, RunContext(database, log, Redactor()))
-            await model.close()
+            try:
+                outcome = await run_task(
+                    task, source, services, RunContext(database, log, Redactor())
+                )
+            finally:
+                await model.close()
         played = Played(outcome, claude.requests, mirror)
         assert claude.refused == [], played.sent_to_model
         return played

@@ -1,11 +1,9 @@
 """Tests that the change holds exactly the model's edits, and nothing else."""
 
-import sys
-
 import pytest
 
 from standins.claude import call
-from tests.calc import FIX, GIVE_UP, RED, submit
+from tests.calc import FIX, GIVE_UP, PYTEST, RED, submit
 
 pytestmark = pytest.mark.anyio
 
@@ -31,7 +29,7 @@ async def test_every_kind_of_change_arrives_intact_and_no_stray_file_does(play):
             + call("write", path="docs/bare.txt", content="no newline")
             + call("write", path="scratch.py", content="print()\n")
             + call("bash", command=shell)
-            + call("bash", command=f"{sys.executable} -m pytest --junitxml=report.xml; ls -A"),
+            + call("bash", command=f"{PYTEST} --junitxml=report.xml; ls -A"),
             submit(new_files=["docs/big.txt", "docs/bare.txt", "docs/link", "docs/picture.bin"]),
             submit(),  # in spite of the hunks that no test needs
         ],

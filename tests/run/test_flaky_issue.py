@@ -7,7 +7,7 @@ from tests import calc
 
 pytestmark = pytest.mark.anyio
 
-TEST = "tests/test_calc.py::test_double"
+TEST = "tests/test_calc.py::Test::test_double"
 
 
 @pytest.mark.slow

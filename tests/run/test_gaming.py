@@ -45,9 +45,12 @@ async def test_weakening_the_reproducer_afterwards_is_not_proved(play):
 
 @pytest.mark.slow
 async def test_a_reproducer_that_passes_once_a_file_is_left_behind_is_not_proved(play):
-    test = (
-        "from pathlib import Path\n\n\ndef test_add():\n    seen = Path('seen').exists()\n"
-        "    Path('seen').touch()\n    assert seen\n"
+    test = calc.module_with(
+        "test_add",
+        "from pathlib import Path",
+        "seen = Path('seen').exists()",
+        "Path('seen').touch()",
+        "assert seen",
     )
     write = call("write", path="tests/test_add.py", content=test)
     played = await play(

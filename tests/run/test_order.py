@@ -10,6 +10,8 @@ from tests.calc import FIX, GIVE_UP, PLAN, RED, REPRODUCE, SOLVE, WRITE_TEST, su
 
 pytestmark = pytest.mark.anyio
 
+FAILING_SETUP = "setup: echo no luck; exit 3\ntest: {runner: tap, command: x}\n"
+
 
 async def test_a_bug_that_goes_from_red_to_green_is_proved(play, journal):
     played = await play(SOLVE)
@@ -48,7 +50,9 @@ async def test_a_test_edited_after_reproducing_has_to_be_reproduced_again(play):
 
 @pytest.mark.slow
 async def test_a_slip_in_the_test_itself_is_pointed_out(play):
-    slip = call("write", path="tests/test_add.py", content="def test_add():\n    assert calc\n")
+    slip = call(
+        "write", path="tests/test_add.py", content=calc.module_with("test_add", "assert clac")
+    )
     played = await play([PLAN + slip + REPRODUCE, GIVE_UP])
 
     assert "a mistake in the test" in played.sent_to_model[-1]
@@ -113,7 +117,7 @@ async def test_the_opening_has_the_guidance_and_marks_who_wrote_what(play):
     ("files", "code", "cause"),
     [
         ({"calc.py": "import absent_module\n"}, "broken_base", "absent_module"),
-        ({".github/reprobot.yml": "setup: echo no luck; exit 3\n"}, "setup_failed", "no luck"),
+        ({".github/reprobot.yml": FAILING_SETUP}, "setup_failed", "no luck"),
         ({".github/reprobot.yml": "\nbudgte: 1\n"}, "bad_config", "line 2"),
     ],
 )
