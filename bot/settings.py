@@ -190,6 +190,11 @@ class Settings(BaseSettings):
         return MASK if is_key else value
 
     @classmethod
+    def settings_customise_sources(cls, *_: Any, **sources: Any) -> tuple[Any, ...]:
+        """Read only arguments and the environment, since even an empty source is slow."""
+        return sources["init_settings"], sources["env_settings"]
+
+    @classmethod
     def load(cls) -> Self:
         """Read the settings, and warn of likely mistakes. Raises UsageError for a bad value."""
         path, known = data_dir() / ".env", {variable(name): name for name in cls.model_fields}
