@@ -22,6 +22,7 @@ REPROBOT = (sys.executable, "-P", "-m", "bot.cli")
 _REAL_SETTINGS = ("ANTHROPIC_", "E2B_", "GITHUB_", "GH_", "REPROBOT_")
 
 Line = dict[str, Any]
+Launch = Callable[[list[str], Mapping[str, str]], "subprocess.Popen[str]"]
 
 
 def environment(settings: Mapping[str, str]) -> dict[str, str]:
@@ -97,9 +98,15 @@ class ServiceProcess:
             self._log_changed.notify_all()
 
 
+def spawn(arguments: list[str], env: Mapping[str, str]) -> "subprocess.Popen[str]":
+    return subprocess.Popen([*REPROBOT, *arguments], env=env, stderr=subprocess.PIPE, text=True)
+
+
 @contextmanager
-def run_service(github: GitHub, settings: Mapping[str, str]) -> Iterator[ServiceProcess]:
-    with _running(["serve", "--port", "0"], settings) as service:
+def run_service(
+    github: GitHub, settings: Mapping[str, str], launch: Launch = spawn
+) -> Iterator[ServiceProcess]:
+    with _running(launch(["serve", "--port", "0"], environment(settings))) as service:
         port = service.wait_for(lambda line: line["event"] == "listening", 60)["port"]
         service.url = f"http://127.0.0.1:{port}"
         github.webhook_url = f"{service.url}/webhook"
@@ -108,16 +115,14 @@ def run_service(github: GitHub, settings: Mapping[str, str]) -> Iterator[Service
 
 @contextmanager
 def run_worker(settings: Mapping[str, str]) -> Iterator[ServiceProcess]:
-    with _running(["worker"], settings) as service:
+    with _running(spawn(["worker"], environment(settings))) as service:
         service.wait_for(lambda line: line["event"] == "working", 60)
         yield service
 
 
 @contextmanager
-def _running(arguments: list[str], settings: Mapping[str, str]) -> Iterator[ServiceProcess]:
-    with subprocess.Popen(
-        [*REPROBOT, *arguments], env=environment(settings), stderr=subprocess.PIPE, text=True
-    ) as process:
+def _running(process: "subprocess.Popen[str]") -> Iterator[ServiceProcess]:
+    with process:
         try:
             yield ServiceProcess(process)
         finally:

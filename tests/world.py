@@ -18,7 +18,7 @@ PATIENCE = 150
 
 
 class World:
-    def __init__(self, stack, folder, settings):
+    def __init__(self, stack, folder, settings, launch=rig.spawn):
         self.data = folder / "data"
         self.claude = stack.enter_context(standins.claude.serve([]))
         self.github = stack.enter_context(rig.serve_github(folder, read_manifest()))
@@ -31,13 +31,14 @@ class World:
             **rig.github_settings(self.github, folder),
             **settings,
         }
-        self._stack = stack
+        self._stack, self._launch = stack, launch
         self._settled = set()
         self._names = itertools.count(1)
         self.start()
 
     def start(self):
-        self.service = self._stack.enter_context(rig.run_service(self.github, self.settings))
+        running = rig.run_service(self.github, self.settings, self._launch)
+        self.service = self._stack.enter_context(running)
         self._read = 0
 
     def reset(self):
@@ -129,9 +130,9 @@ class World:
 
 
 @contextmanager
-def open_world(folder, **settings):
+def open_world(folder, launch=rig.spawn, **settings):
     with ExitStack() as stack:
-        yield World(stack, folder, settings)
+        yield World(stack, folder, settings, launch)
 
 
 def git(repo, *args):

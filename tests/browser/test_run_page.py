@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 
 from standins.claude import call
 from tests import calc
+from tests.command import ForkedService
 from tests.world import open_world
 
 PUBLIC = "https://reprobot.example"
@@ -21,7 +22,8 @@ LOUD = f"printf '\\033[31mred\\033[0m {SCRIPT}\\n'; seq 100; exit 3"
 
 @pytest.fixture
 def world(tmp_path):
-    with open_world(tmp_path, REPROBOT_PUBLIC_URL=PUBLIC, REPROBOT_OPERATOR_TOKEN=TOKEN) as world:
+    settings = {"REPROBOT_PUBLIC_URL": PUBLIC, "REPROBOT_OPERATOR_TOKEN": TOKEN}
+    with open_world(tmp_path, ForkedService, **settings) as world:
         yield world
 
 

@@ -2,6 +2,7 @@ import json
 
 from standins.claude import call, last_results, say
 from tests import calc
+from tests.command import ForkedService
 from tests.repos import Repo
 from tests.world import open_world
 
@@ -13,7 +14,7 @@ def statuses(out):
 
 
 def test_a_whole_installation_passes(reprobot, tmp_path):
-    with open_world(tmp_path) as world:
+    with open_world(tmp_path, ForkedService) as world:
         world.repo().open_issue("someone", "It breaks", "")
         world.settle()
         world.then(call("read", path="129.txt"), lambda request: say(last_results(request)[0]))

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.command import ForkedService
 from tests.world import open_world
 
 
@@ -16,7 +17,8 @@ class SharedWorld:
 
     def get(self, tmp_path_factory):
         if not self._world:
-            self._world = self._stack.enter_context(open_world(tmp_path_factory.mktemp("world")))
+            folder = tmp_path_factory.mktemp("world")
+            self._world = self._stack.enter_context(open_world(folder, ForkedService))
         return self._world
 
     def stop(self):

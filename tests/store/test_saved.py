@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.command import ForkedService
 from tests.store.saved import scene
 from tests.world import World
 
@@ -17,7 +18,7 @@ each_saved = pytest.mark.parametrize("saved", SAVED, ids=lambda path: path.stem)
 class Restored(World):
     def __init__(self, stack, folder, saved):
         self._saved = saved
-        super().__init__(stack, folder, scene.SETTINGS)
+        super().__init__(stack, folder, scene.SETTINGS, ForkedService)
 
     def start(self):
         self.issue = scene.labelled_issue(self.github)
