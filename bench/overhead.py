@@ -96,7 +96,7 @@ def served(folder: Path, files: dict[str, str]) -> tuple[float, list[CommandRan]
             solve(repo, claude, service)
             seconds, run = solve(repo, claude, service)
     with closing(Database(f"sqlite:///{folder}/data/reprobot.db")) as database:
-        commands = asyncio.run(Journal.open(database, run)).all(CommandRan)
+        commands = asyncio.run(Journal.open(database, run)).view.all(CommandRan)
     if any(command.purpose == "set-up" for command in commands):
         sys.exit("The second run did not use the snapshot of the first.")
     return seconds, [command for command in commands if "pytest" in command.command]

@@ -7,7 +7,7 @@ from typing import Any
 from rich.console import Console
 from rich.text import Text
 
-from bot.domain import Outcome
+from bot.domain import READY, Outcome
 from bot.text import printable
 
 
@@ -42,4 +42,4 @@ def print_result(text: str) -> None:
 
 
 def exit_code(kind: str) -> int:
-    return 0 if kind in ("proved", "checked") else 1
+    return 0 if kind in READY else 1

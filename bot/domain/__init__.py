@@ -2,11 +2,12 @@
 
 from bot.domain.base import Frozen
 from bot.domain.outcome import Commits, Ending, Outcome, OutcomeKind, Plan, Response, Work
-from bot.domain.proof import REVIEW, Check, Finding, Proof, Reproducer, Tally, Verdict
+from bot.domain.proof import READY, REVIEW, Check, Finding, Proof, Reproducer, Tally, Verdict
 from bot.domain.reasons import Reason
 from bot.domain.task import FailedCheck, Image, Note, Post, Revision, Role, Suggestion, Task, Thread
 
 __all__ = [
+    "READY",
     "REVIEW",
     "Check",
     "Commits",

@@ -7,6 +7,8 @@ from bot.domain.base import Frozen
 from bot.domain.reasons import Reason
 
 Verdict = Literal["proved", "checked", "unproved"]
+READY = ("proved", "checked")
+"""The verdicts that make a pull request ready for review, rather than a draft."""
 
 REVIEW = "review"
 """The name of the only check that calls a model."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from bot.domain import Ending, Finding, Outcome, OutcomeKind, Plan, Proof, Reason, Task, Work
+from bot.domain import READY, Ending, Finding, Outcome, OutcomeKind, Plan, Proof, Reason, Task, Work
 from bot.domain.run_view import RunView
 from bot.errors import ReprobotError, is_disk_full
 from bot.redaction import Redactor
@@ -51,7 +51,7 @@ def conclude(
     proof = view.proof if judged and wants_proof(task, ending, view) else None
     kind = _kind(task, ending.reason, proof)
     plan = view.plan
-    if plan and kind in ("proved", "checked"):
+    if plan and kind in READY:
         plan = Plan(steps=plan.steps, done=len(plan.steps))  # submitting implies every step is done
     spend = view.spend
     return Outcome(

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
-from typing import Self, TypeVar
+from typing import Self
 
 from pydantic import TypeAdapter, ValidationError
 from sqlalchemy import LargeBinary, cast, func, insert, select
@@ -14,7 +14,6 @@ from bot.errors import ReprobotError
 from bot.store import tables
 from bot.store.database import Database
 
-E = TypeVar("E")
 _EVENT: TypeAdapter[Event] = TypeAdapter(Event)
 
 
@@ -70,12 +69,6 @@ class Journal:
     def view(self) -> RunView:
         """A view of the events, which follows the journal as it grows."""
         return RunView(self._events)
-
-    def all(self, kind: type[E]) -> list[E]:
-        return self.view.all(kind)
-
-    def last(self, kind: type[E]) -> E | None:
-        return self.view.last(kind)
 
     def watch(self, watcher: Callable[[Event], None]) -> None:
         """Call `watcher` with each event from now on, once it is stored."""

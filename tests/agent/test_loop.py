@@ -77,7 +77,7 @@ class Scene:
 
     @property
     def replies(self):
-        return self.journal.all(AssistantTurn)
+        return self.journal.view.all(AssistantTurn)
 
     @property
     def spend(self):

@@ -114,7 +114,7 @@ async def test_a_scripted_model_is_told_of_a_vulnerability_and_fixes_it(
     assert "hole in old" not in second.sent_to_model[-1]
     [check] = [each for each in last.outcome.proof.checks if each.name == "audit"]
     assert (last.outcome.kind, check.findings, check.not_run) == ("proved", (), "")
-    assert len({each.tree for each in journal.all(Proved)}) == 2
+    assert len({each.tree for each in journal.view.all(Proved)}) == 2
 
 
 @pytest.mark.parametrize("is_down", [False, True])

@@ -95,7 +95,9 @@ class Bench:
 
     @property
     def purposes(self):
-        return [command.purpose for command in self.workspace.run_context.journal.all(CommandRan)]
+        return [
+            command.purpose for command in self.workspace.run_context.journal.view.all(CommandRan)
+        ]
 
 
 def reasons_of(outcome):

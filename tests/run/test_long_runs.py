@@ -35,7 +35,7 @@ async def test_300_turns_stay_under_the_limit_and_each_request_extends_the_last(
     )
 
     assert played.outcome.kind == "proved"
-    usages = [reply.usage for reply in journal.all(AssistantTurn)]
+    usages = [reply.usage for reply in journal.view.all(AssistantTurn)]
     assert len(usages) >= 300
     assert max(u.input + u.cache_read + u.cache_write for u in usages) < CONTEXT
     fresh = 0
@@ -51,7 +51,7 @@ async def test_300_turns_stay_under_the_limit_and_each_request_extends_the_last(
         assert json.dumps(after["messages"]).startswith(json.dumps(before["messages"])[:-1])
         assert (after["system"], after["tools"]) == (before["system"], before["tools"])
         assert now.cache_read == was.input + was.cache_read + was.cache_write
-    assert fresh == len(journal.all(HandedOver)) >= 3
+    assert fresh == len(journal.view.all(HandedOver)) >= 3
 
 
 async def test_nested_guidance_is_given_once_when_the_model_first_works_below_it(play):
@@ -95,7 +95,7 @@ async def test_long_results_are_cut_to_the_limit_and_a_note_outlives_a_hand_over
     files = {"long.txt": "A line of no interest at all, however often it comes.\n" * 600}
     played = await play(script, files=files, limits=RunLimits(context=CONTEXT))
 
-    usages = [reply.usage for reply in journal.all(AssistantTurn)]
+    usages = [reply.usage for reply in journal.view.all(AssistantTurn)]
     assert max(u.input + u.cache_read + u.cache_write for u in usages) < CONTEXT
-    assert len(journal.all(HandedOver)) == 2
+    assert len(journal.view.all(HandedOver)) == 2
     assert "minus sign" in played.requests[-1]["messages"][0]["content"][0]["text"]

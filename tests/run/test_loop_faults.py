@@ -72,7 +72,7 @@ async def test_endless_rate_limits_end_with_an_explanation_with_the_work_saved(p
     played = await play([FIX, error(429)], retry=NO_RETRY)
 
     assert (played.outcome.kind, played.outcome.reason.code) == ("failed", "model_error")
-    assert b"a + b" in journal.last(WorkSaved).patch
+    assert b"a + b" in journal.view.last(WorkSaved).patch
 
 
 async def test_work_is_saved_after_each_turn_that_changes_it_and_looked_for_after_no_other(
@@ -106,7 +106,7 @@ async def test_work_is_saved_after_each_turn_that_changes_it_and_looked_for_afte
         b"deleted file",
         b"moved",
     ]
-    saves = journal.all(WorkSaved)
+    saves = journal.view.all(WorkSaved)
     assert all(mark in saved.patch for mark, saved in zip(marks, saves, strict=True))
     assert counts[1] == counts[-1] > counts[0]
 
@@ -169,7 +169,7 @@ async def test_long_output_is_cut_and_can_be_read_whole_in_pages(play, journal):
     assert binary == "��red"
     assert middle_lines.startswith("500000\t500000\n500001\t500001\n")
     assert middle_of_line.startswith("1\txMIDDLEx")
-    assert max(len(event.output) for event in journal.all(CommandRan)) < 70_000
+    assert max(len(event.output) for event in journal.view.all(CommandRan)) < 70_000
 
 
 @pytest.mark.slow

@@ -27,7 +27,7 @@ async def test_a_snapshot_that_is_deleted_during_a_run_is_rebuilt(play, journal,
     class Forgetful(UnconfinedProvider):
         @asynccontextmanager
         async def start(self, network, *, snapshot=None, tags=None):
-            if snapshot and journal.all(WorkSaved) and not dropped:
+            if snapshot and journal.view.all(WorkSaved) and not dropped:
                 dropped.append(snapshot)
                 await self.drop_snapshot(snapshot)
             async with super().start(network, snapshot=snapshot, tags=tags) as sandbox:

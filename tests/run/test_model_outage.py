@@ -31,7 +31,7 @@ def interrupt(play, journal, database):
         limits = RunLimits(resumable=True)
         with pytest.raises(ModelUnavailable):
             await play([*script, OVERLOAD], files=files, limits=limits, retry=NO_RETRY)
-        assert not journal.all(Ended)
+        assert not journal.view.all(Ended)
         return await Journal.open(database, journal.run_id)
 
     return interrupt

@@ -21,10 +21,10 @@ async def test_a_bug_that_goes_from_red_to_green_is_proved(play, journal):
     assert [r.id for r in outcome.proof.reproducers] == [calc.REPRODUCER]
     assert b"test_add" in outcome.work.test
     assert b"a + b" not in outcome.work.test
-    assert [e.stage for e in journal.all(StageBegan)] == [
+    assert [e.stage for e in journal.view.all(StageBegan)] == [
         *("prepare", "plan", "reproduce", "fix", "prove", "review")
     ]
-    first, second = journal.all(AssistantTurn)
+    first, second = journal.view.all(AssistantTurn)
     assert outcome.cost_usd == pytest.approx(first.cost_usd + second.cost_usd)
     assert second.usage.cache_read == first.usage.cache_write > 0
 

@@ -74,7 +74,7 @@ async def test_a_change_that_was_sent_back_can_be_offered_from_another_machine(
     hand_in = submit(new_files=["NEWS.md"]) + spoil
     script = [calc.RED + calc.FIX + named + scratch, hand_in, objection(), calc.GIVE_UP]
     first = await play(script, files=REVIEWED)
-    so_far = journal.events[: journal.events.index(journal.last(AssistantTurn))]
+    so_far = journal.events[: journal.events.index(journal.view.last(AssistantTurn))]
     shutil.rmtree(first.mirror.path)
 
     moved = await play([calc.GIVE_UP], log=Journal(database, "moved", so_far))

@@ -13,7 +13,7 @@ async def test_events_come_back_verbatim(database, journal):
     reopened = await Journal.open(database, journal.run_id)
 
     assert reopened.events == journal.events
-    assert list(reopened.last(UserTurn).content[0]) == ["z", "a"]
+    assert list(reopened.view.last(UserTurn).content[0]) == ["z", "a"]
 
 
 async def test_two_workers_cannot_both_extend_a_run(database, journal):

@@ -53,7 +53,7 @@ async def test_each_tree_has_a_service_of_its_own_with_fresh_data(having, journa
         await eventually(lambda pid=pid: not is_running(int(pid)))
         assert not os.path.exists(data)  # noqa: ASYNC240
 
-    started = [each for each in journal.all(CommandRan) if each.purpose == "service"]
+    started = [each for each in journal.view.all(CommandRan) if each.purpose == "service"]
     assert [(each.command, each.output) for each in started] == 2 * [
         (server["start"], ""),
         (loader["start"], "done\n"),

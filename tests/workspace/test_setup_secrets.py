@@ -40,7 +40,7 @@ async def test_a_secret_is_for_set_up_alone(prepare, repo, journal):
     recipe = Recipe(setup=('echo "from $INDEX"; echo ${#INDEX} >~/length',))
     async with (await prepare(repo, recipe, access=ACCESS)).checkout() as checkout:
         assert await shell(checkout, 'cat ~/length; echo "${INDEX-unset}"') == f"{len(URL)}\nunset"
-    assert journal.all(CommandRan)[0].output == "from [redacted]\n"
+    assert journal.view.all(CommandRan)[0].output == "from [redacted]\n"
 
 
 @needs_bubblewrap

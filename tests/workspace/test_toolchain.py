@@ -16,7 +16,7 @@ async def test_a_missing_program_is_named_before_set_up_fails_on_it(prepare, jou
         await prepare(repo, recipe)
     assert "sudo apt install absent-tools`" in str(error.value)
     assert "`system_packages: [absent-tools]`" in str(error.value)
-    assert [event.purpose for event in journal.all(CommandRan)] == ["toolchain"]
+    assert [event.purpose for event in journal.view.all(CommandRan)] == ["toolchain"]
 
 
 def test_on_e2b_the_remedy_is_a_template():

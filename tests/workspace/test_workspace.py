@@ -170,7 +170,7 @@ async def test_two_runs_set_up_once_unless_one_asks_again(prepare, repo, journal
     both = await asyncio.gather(prepare(repo, recipe), prepare(repo, recipe))
     assert sorted(workspace.from_cache for workspace in both) == [False, True]
     assert not (await prepare(repo, recipe, fresh=True)).from_cache
-    assert [event.purpose for event in journal.all(CommandRan)] == ["set-up"] * 2
+    assert [event.purpose for event in journal.view.all(CommandRan)] == ["set-up"] * 2
 
 
 async def test_a_snapshot_is_named_for_all_that_set_up_depends_on(mirror, repo):
@@ -245,7 +245,7 @@ async def test_commands_get_the_recipes_environment_and_are_recorded(prepare, re
         command = f'echo "$WORD $EXTRA ${{PATH%%:*}} $(basename $PWD)" {secret}; exit 4'
         result = await checkout.run(command, timeout=30, by="model", cwd="docs", env={"EXTRA": "x"})
         expected = f"{env['WORD']} x {checkout.sandbox.home}/bin docs [redacted]\n"
-    event = journal.last(CommandRan)
+    event = journal.view.last(CommandRan)
     assert (result.exit_code, result.output) == (event.exit_code, event.output) == (4, expected)
     assert (event.by, event.command) == ("model", command.replace(secret, "[redacted]"))
 

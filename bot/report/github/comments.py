@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from bot.domain import Note, Outcome, Task, Thread
+from bot.domain import READY, Note, Outcome, Task, Thread
 from bot.domain.events import Event
 from bot.domain.run_view import RunView
 from bot.report.cleaning import Redact, cleaned, with_leaked_secrets
@@ -170,7 +170,7 @@ def not_allowed(login: str, label: str) -> str:
 def _pull_request(outcome: Outcome, pull_url: str | None) -> str:
     if not pull_url:
         return ""
-    if outcome.kind in ("proved", "checked"):
+    if outcome.kind in READY:
         return f"{link('The pull request', pull_url)} is ready for review."
     return f"The work so far is in {link('a draft pull request', pull_url)}."
 
@@ -195,7 +195,7 @@ def _name(value: str) -> str:
 
 
 def next_step(outcome: Outcome, on_github: bool, pull_url: str | None) -> str:
-    if outcome.kind == "answered" or (pull_url and outcome.kind in ("proved", "checked")):
+    if outcome.kind == "answered" or (pull_url and outcome.kind in READY):
         return ""
     wording = ENDINGS.get(outcome.reason.code) if outcome.reason else None
     remedy = wording.remedy if wording else ""

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bot.domain import Outcome, Task
+from bot.domain import READY, Outcome, Task
 from bot.domain.events import Event
 from bot.domain.run_view import RunView
 from bot.report.cleaning import Redact, cleaned, with_leaked_secrets
@@ -158,5 +158,5 @@ def _with_totals(ends: Sequence[Outcome]) -> Outcome:
 def _reference(task: Task, outcome: Outcome) -> str:
     if task.number is None:
         return ""
-    verb = "Fixes" if outcome.kind in ("proved", "checked") else "Refers to"
+    verb = "Fixes" if outcome.kind in READY else "Refers to"
     return f"{verb} #{task.number}."

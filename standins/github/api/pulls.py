@@ -1,4 +1,4 @@
-"""Pull requests."""
+"""The REST routes for pull requests."""
 
 from starlette.responses import Response
 

@@ -1,4 +1,4 @@
-"""Repositories."""
+"""The JSON of repositories."""
 
 from standins.github.payloads.account import user_or_ghost
 from standins.github.payloads.scalars import ids, stamp, urls

@@ -124,7 +124,7 @@ async def test_a_selection_runs_nothing_else_and_an_unknown_crate_gives_no_resul
         "src/a.rs::a::first": "passed",
         "src/lib.rs::tests::zero": "passed",
     }
-    assert "hangs" not in bench.workspace.run_context.journal.all(CommandRan)[-1].output
+    assert "hangs" not in bench.workspace.run_context.journal.view.all(CommandRan)[-1].output
     with pytest.raises(NoResult, match=r"(?s)before it built anything.*`unheard-of`"):
         await results_of(bench, {"Cargo.toml": manifest(more='[dependencies]\nunheard-of = "1"')})
 
