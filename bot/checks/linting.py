@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from bot.checks.complaints import Complaint, complaints, introduced
-from bot.checks.edits import Edit
 from bot.checks.toolkit import Toolkit
 from bot.domain import Check
+from bot.git.edits import Edit
 from bot.languages import collect
 from bot.languages.base.language import Linter
 from bot.redaction import masked
@@ -84,13 +84,11 @@ class Linting:
         if ran.omitted:
             whole = await checkout.sandbox.read(ran.log, limit=_OUTPUT_BYTES)
             output = self._workspace.redact(decode(whole))
-        entries = {path: e.sha for path, e in (await mirror.files(tree)).items() if e.is_file}
+        entries = {path: e for path, e in (await mirror.files(tree)).items() if e.is_file}
         found = list(complaints(output, checkout.root, entries))
-        blobs = await mirror.blobs({entries[each.path] for each in found})
-        lines = {sha: decode(data).split("\n") for sha, data in blobs.items()}
-        return [
-            replace(c, code="".join(lines[entries[c.path]][c.line - 1 : c.line])) for c in found
-        ]
+        texts = await mirror.texts(entries, {each.path for each in found})
+        lines = {path: text.split("\n") for path, text in texts.items()}
+        return [replace(c, code="".join(lines[c.path][c.line - 1 : c.line])) for c in found]
 
 
 def _edits_for(tool: Linter, edits: Sequence[Edit]) -> list[Edit]:

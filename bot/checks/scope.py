@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from bot.checks.edits import Edit, Hunk
+from bot.git.edits import Edit, Hunk
 from bot.languages import joined
 from bot.languages.file_kinds import facts_of
 

@@ -4,9 +4,9 @@ import asyncio
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from bot.checks.edits import Edit
 from bot.domain import Check
 from bot.git import Mirror
+from bot.git.edits import Edit
 from bot.redaction import Redactor, likely_secrets
 from bot.text import encoding_of
 

@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 
 from bot.checks.complaints import Complaint, introduced
-from bot.checks.edits import Edit
 from bot.domain import Check
+from bot.git.edits import Edit
 from bot.languages import collect
 from bot.languages.base.language import Scanner
 

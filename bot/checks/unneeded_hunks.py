@@ -4,10 +4,10 @@ import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
 
-from bot.checks.edits import Edit, Hunk, edits_between
 from bot.checks.scope import could_matter, only_follows_up
 from bot.domain import Check, Proof
 from bot.git import Entry, Mirror
+from bot.git.edits import Edit, Hunk, edits_between
 from bot.proof import Prover, Split
 
 NAME = "hunks"

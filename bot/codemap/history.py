@@ -30,12 +30,12 @@ class PastCommit:
 async def recent(mirror: Mirror, commit: str) -> list[PastCommit]:
     """Return recent commits, newest first, as far as a shallow or partial clone has them."""
     cache = ObjectCache.of(mirror)
-    found = await mirror.git("rev-parse", "--verify", "--end-of-options", f"{commit}^{{commit}}")
-    key = f"{found.text} {zlib.crc32(repr(sorted(await mirror.shallow_commits())).encode())}"
+    sha = await mirror.commit_id(commit)
+    key = f"{sha} {zlib.crc32(repr(sorted(await mirror.shallow_commits())).encode())}"
     if kept := (await asyncio.to_thread(cache.get, _KIND, [key])).get(key):
         return [PastCommit(*each) for each in json.loads(zlib.decompress(kept))]
     options = ("-z", "--no-merges", "--no-renames", "--name-only", "--format=%x00%x00%B")
-    done = await mirror.git.attempt("log", *options, f"--max-count={COMMITS}", found.text, "--")
+    done = await mirror.git.attempt("log", *options, f"--max-count={COMMITS}", sha, "--")
     commits = await asyncio.to_thread(_commits, done.output)
     if not done.status:
         rows = json.dumps([(each.words, each.paths) for each in commits]).encode()

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from bot.git import Mirror, Remote
 from bot.git.process import writing_in
-from bot.git.remote import find
+from bot.git.remote import git_folder, resolve
+from bot.git.repair import write_atomically
 
 
 async def view(repo: Path, rev: str, folder: Path) -> tuple[Mirror, str]:
@@ -15,7 +16,9 @@ async def view(repo: Path, rev: str, folder: Path) -> tuple[Mirror, str]:
 
     The mirror has settings of its own, so the clone's cannot make git run a program or fetch.
     """
-    source, commit = await find(Remote(str(repo)), rev)
+    clone = Remote(str(repo))
+    commit = await resolve(clone, rev)
+    source = await git_folder(clone)
     name = hashlib.sha256(bytes(source)).hexdigest()[:16]
     mirror = await Mirror.open(folder / f"view-{name}.git")
     async with mirror.lock("borrow"):
@@ -26,14 +29,8 @@ async def view(repo: Path, rev: str, folder: Path) -> tuple[Mirror, str]:
 
 def _link_objects(source: Path, mirror: Path) -> None:
     escaped = "".join(f"\\{byte:03o}" for byte in os.fsencode(source / "objects"))
-    _replace(mirror / "objects/info/alternates", f'"{escaped}"\n'.encode())
+    write_atomically(mirror / "objects/info/alternates", f'"{escaped}"\n'.encode())
     try:
-        _replace(mirror / "shallow", (source / "shallow").read_bytes())
+        write_atomically(mirror / "shallow", (source / "shallow").read_bytes())
     except FileNotFoundError:
         (mirror / "shallow").unlink(missing_ok=True)
-
-
-def _replace(path: Path, data: bytes) -> None:
-    draft = path.with_suffix(".new")
-    draft.write_bytes(data)
-    draft.replace(path)

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from bot.errors import ReprobotError
@@ -41,6 +41,10 @@ class Change:
 def records(output: bytes) -> list[str]:
     """Split the output of a git command run with `-z`. Non-UTF-8 bytes become surrogates."""
     return os.fsdecode(output).split("\0")[:-1]
+
+
+def as_lines(items: Iterable[str]) -> str:
+    return "".join(f"{item}\n" for item in items)
 
 
 def parse_changes(raw: Sequence[str]) -> tuple[Change, ...]:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from bot.git.merge import is_ancestor
+from bot.git.entries import as_lines
 from bot.git.mirror import Mirror
 
 RECENT = 1_000
@@ -80,7 +80,7 @@ async def _tags(mirror: Mirror, commits: frozenset[str]) -> dict[str, str]:
 
 async def can_reuse_snapshot(mirror: Mirror, held: SnapshotHistory, history: History) -> bool:
     """Check whether the snapshot's base is in the new base's history, so it can be reused."""
-    return held.base in history.commits or await is_ancestor(mirror, held.base, history.base)
+    return held.base in history.commits or await mirror.is_ancestor(held.base, history.base)
 
 
 async def pack(
@@ -93,20 +93,23 @@ async def pack(
     trees = [tree, *(f"{commit}^{{tree}}" for commit in commits)]
     if held:
         trees.append(f"^{held.base}^{{tree}}")
-    objects = _lines(commits) + await _objects(mirror, trees)
+    objects = as_lines(commits).encode() + await _objects(mirror, trees)
     if tags:
         objects += await _objects(mirror, tags, "--no-walk", "--filter=tree:0")
-    if not objects:
-        return None
+    return await _write_pack(mirror, objects, folder) if objects else None
+
+
+async def pack_commit(mirror: Mirror, commit: str, folder: Path) -> Path:
+    """Write a pack of the commit and its files."""
+    return await _write_pack(mirror, await _objects(mirror, [commit], "--no-walk"), folder)
+
+
+async def _write_pack(mirror: Mirror, objects: bytes, folder: Path) -> Path:
     options = ("--quiet", "--delta-base-offset")
     name = await mirror.git("pack-objects", *options, str(folder / "pack"), stdin=objects)
     return folder / f"pack-{name.text}.pack"
 
 
 async def _objects(mirror: Mirror, revs: Sequence[str], *options: str) -> bytes:
-    done = await mirror.git("rev-list", "--objects", *options, "--stdin", stdin=_lines(revs))
-    return done.output
-
-
-def _lines(lines: Sequence[str]) -> bytes:
-    return "".join(f"{line}\n" for line in lines).encode()
+    listing = as_lines(revs).encode()
+    return (await mirror.git("rev-list", "--objects", *options, "--stdin", stdin=listing)).output

@@ -5,15 +5,7 @@ import hashlib
 import os
 import posixpath
 import re
-from collections.abc import (
-    AsyncIterator,
-    Awaitable,
-    Callable,
-    Collection,
-    Iterator,
-    Mapping,
-    Sequence,
-)
+from collections.abc import AsyncIterator, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import timedelta
@@ -48,9 +40,6 @@ _NETWORK = (httpx.TimeoutException, httpx.NetworkError, httpx.RemoteProtocolErro
 class Pointer:
     oid: str
     size: int
-
-
-Keep = Callable[[Pointer, AsyncIterator[bytes]], Awaitable[None]]
 
 
 async def find_pointers(mirror: Mirror, rev: str, files: Mapping[str, Entry]) -> dict[str, Pointer]:
@@ -97,11 +86,11 @@ class Objects:
                 oid = pointer.oid
                 theirs = source.git_dir / "lfs" / "objects" / oid[:2] / oid[2:4] / oid
                 with writing_in(self.folder):
-                    await self._store_verified(pointer, _chunks(theirs))
+                    await self.store_verified(pointer, _chunks(theirs))
         lacking = await self._missing(pointers)
         if lacking and (remote := await source.remote(access)) and not remote.is_local:
             with writing_in(self.folder):
-                await _download(remote, lacking, self._store_verified)
+                await _download(remote, lacking, self)
         return await self._missing(lacking)
 
     def _remove_damaged(self, pointers: Collection[Pointer]) -> None:
@@ -114,7 +103,7 @@ class Objects:
     async def _missing(self, pointers: Collection[Pointer]) -> set[Pointer]:
         return await asyncio.to_thread(lambda: {p for p in pointers if not self.path(p).exists()})
 
-    async def _store_verified(self, pointer: Pointer, chunks: AsyncIterator[bytes]) -> None:
+    async def store_verified(self, pointer: Pointer, chunks: AsyncIterator[bytes]) -> None:
         await asyncio.to_thread(self.folder.mkdir, parents=True, exist_ok=True)
         digest, size = hashlib.sha256(), 0
         with TemporaryDirectory(dir=self.folder) as scratch:
@@ -150,8 +139,8 @@ class _BatchResponse(BaseModel):
     objects: list[_Object]
 
 
-async def _download(remote: Remote, pointers: Collection[Pointer], keep: Keep) -> None:
-    """Download the objects and pass each to `keep`, skipping any that is refused or too slow.
+async def _download(remote: Remote, pointers: Collection[Pointer], cache: Objects) -> None:
+    """Download the objects into the cache, skipping any that is refused or too slow.
 
     Raises RemoteDown if an outage outlasts the retries.
     """
@@ -162,7 +151,7 @@ async def _download(remote: Remote, pointers: Collection[Pointer], keep: Keep) -
         with _only_transient_errors(remote, None):
             request = client.stream("GET", link.href, headers=link.header, follow_redirects=True)
             async with turns, request as response:
-                await keep(pointer, response.raise_for_status().aiter_bytes())
+                await cache.store_verified(pointer, response.raise_for_status().aiter_bytes())
         del waiting[pointer]
 
     async def attempt() -> None:

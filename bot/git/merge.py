@@ -39,12 +39,8 @@ async def commits_between(mirror: Mirror, old: str, new: str) -> list[Commit]:
     ]
 
 
-async def is_ancestor(mirror: Mirror, old: str, new: str) -> bool:
-    return not (await mirror.git.attempt("merge-base", "--is-ancestor", old, new)).status
-
-
 async def has_commit(mirror: Mirror, commit: str) -> bool:
-    return await is_ancestor(mirror, commit, commit)
+    return await mirror.is_ancestor(commit, commit)
 
 
 async def scratch_commit(mirror: Mirror, tree: str, parents: list[str], message: str) -> str:

@@ -34,6 +34,7 @@ from bot.git.entries import (
     BadChange,
     Change,
     Entry,
+    as_lines,
     check_path,
     check_size,
     parse_changes,
@@ -188,22 +189,21 @@ class Mirror:
         self, remote: Remote, commit: str, branch: str, *, replacing: str | None = None
     ) -> None:
         """Push a commit to a branch, forcing only from `replacing`. Raises PushRefused."""
-        found = await self.git("rev-parse", "--verify", "--end-of-options", f"{commit}^{{commit}}")
+        sha = await self.commit_id(commit)
         may_have_arrived = False
 
         async def has_arrived() -> bool:
             """Return whether the branch is at the commit, or someone has built on it since."""
             tip = (await transport.branches(self.git, remote, branch)).get(branch)
-            if tip in (found.text, replacing, None):
-                return tip == found.text
+            if tip in (sha, replacing, None):
+                return tip == sha
             tip = await self._fetch(remote, f"refs/heads/{branch}")
-            done = await self.git.attempt("merge-base", "--is-ancestor", found.text, tip)
-            return not done.status
+            return await self.is_ancestor(sha, tip)
 
         async def attempt() -> None:
             nonlocal may_have_arrived
             try:
-                await transport.push(self.git, remote, found.text, branch, replacing)
+                await transport.push(self.git, remote, sha, branch, replacing)
             except (RemoteDown, PushRefused) as error:
                 may_have_arrived |= isinstance(error, RemoteDown)
                 if not (may_have_arrived and await has_arrived()):
@@ -228,6 +228,13 @@ class Mirror:
             )
         if done.status:
             raise GitError(f"git merge-base failed: {readable(done.errors)}")
+        return done.text
+
+    async def is_ancestor(self, old: str, new: str) -> bool:
+        return not (await self.git.attempt("merge-base", "--is-ancestor", old, new)).status
+
+    async def commit_id(self, rev: str) -> str:
+        done = await self.git("rev-parse", "--verify", "--end-of-options", f"{rev}^{{commit}}")
         return done.text
 
     async def tree(self, rev: str) -> str:
@@ -270,8 +277,7 @@ class Mirror:
         return None if done.status else done.output
 
     async def blobs(self, shas: Iterable[str]) -> dict[str, bytes]:
-        request = "".join(f"{sha}\n" for sha in shas).encode()
-        if not request:
+        if not (request := as_lines(shas).encode()):
             return {}
         return parse_batch((await self.git("cat-file", "--batch", stdin=request)).output)
 
@@ -283,7 +289,7 @@ class Mirror:
 
     async def sizes(self, shas: Iterable[str]) -> dict[str, int]:
         """Return the size in bytes of each of these blobs that the mirror has."""
-        if not (request := "".join(f"{sha}\n" for sha in shas).encode()):
+        if not (request := as_lines(shas).encode()):
             return {}
         done = await self.git("cat-file", "--batch-check", "--buffer", stdin=request)
         rows = map(str.split, done.text.splitlines())

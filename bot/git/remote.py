@@ -113,17 +113,13 @@ def access_error_type(token_age: timedelta | None) -> type[GitError]:
 
 async def fetch(git: Git, remote: Remote, rev: str, into: str, *options: str) -> None:
     """Fetch `rev` into the ref `into`, and sync our tags with the remote's."""
-    wanted = await _resolve(remote, rev) if remote.is_local else await _validated_ref(git, rev)
+    wanted = await resolve(remote, rev) if remote.is_local else await _validated_ref(git, rev)
     options = ("--quiet", "--prune", "--no-write-fetch-head", "--no-recurse-submodules", *options)
     refspecs = (f"+{wanted}:{into}", "+refs/tags/*:refs/tags/*")
     age = remote.token_age
     done = await _run_remote(git, remote, ("fetch", *options), refspecs)
     if done.status and any(phrase in done.errors for phrase in _NO_SUCH_REF):
-        raise (
-            _unknown_revision(remote, rev)
-            if await branches(git, remote, "")
-            else _no_commits(remote)
-        )
+        raise _not_found(remote, rev, has_commits=bool(await branches(git, remote, "")))
     if done.status and "from promisor remote" in done.errors:
         raise UsageError(
             f"{remote.url} is a partial clone, which lacks its older files. "
@@ -142,11 +138,10 @@ async def fetch_commit(git: Git, remote: Remote, commit: str, into: str) -> None
     _raise_if_failed(done, f"fetch from {remote.url}", age)
 
 
-async def find(remote: Remote, rev: str) -> tuple[Path, str]:
-    """Return a local source's git folder, and the commit that `rev` names in it."""
-    commit = await _resolve(remote, rev)
+async def git_folder(remote: Remote) -> Path:
+    """Return a local source's git folder."""
     found = await _rev_parse(remote, "--path-format=absolute", "--git-common-dir")
-    return Path(found.text), commit
+    return Path(found.text)
 
 
 async def branches(git: Git, remote: Remote, prefix: str) -> dict[str, str]:
@@ -179,12 +174,9 @@ async def _run_remote(
     """Run a git command against the remote. A timeout raises RemoteDown."""
     address = remote.url
     if remote.is_local:
-        found = await _rev_parse(remote, "--path-format=absolute", "--git-common-dir")
-        address = found.text
-        command = (
-            *command,
-            local_transport_option("receive-pack" if command[0] == "push" else "upload-pack"),
-        )
+        address = str(await git_folder(remote))
+        program = "receive-pack" if command[0] == "push" else "upload-pack"
+        command = (*command, local_transport_option(program))
     try:
         done = await git.attempt(
             *command, "--", address, *refspecs, env=_environment(remote), deadline=TRANSFER_SECONDS
@@ -240,7 +232,8 @@ async def _validated_ref(git: Git, ref: str) -> str:
     return ref
 
 
-async def _resolve(remote: Remote, rev: str) -> str:
+async def resolve(remote: Remote, rev: str) -> str:
+    """Return the commit that `rev` names in a local source."""
     # In two steps, since a suffix would become part of the pattern in `:/pattern`.
     verify = ("--verify", "--quiet", "--end-of-options")
     found = await _rev_parse(remote, *verify, rev)
@@ -250,11 +243,7 @@ async def _resolve(remote: Remote, rev: str) -> str:
         return found.text
     if (await _rev_parse(remote, "--show-object-format")).text == "sha256":
         raise UsageError(f"{remote.url} uses SHA-256 ids. Only SHA-1 repositories are supported.")
-    raise (
-        _unknown_revision(remote, rev)
-        if (await _rev_parse(remote, "--all")).text
-        else _no_commits(remote)
-    )
+    raise _not_found(remote, rev, has_commits=bool((await _rev_parse(remote, "--all")).text))
 
 
 async def _rev_parse(remote: Remote, *args: str) -> GitResult:
@@ -268,11 +257,9 @@ async def _rev_parse(remote: Remote, *args: str) -> GitResult:
     return done
 
 
-def _unknown_revision(remote: Remote, rev: str) -> UsageError:
+def _not_found(remote: Remote, rev: str, *, has_commits: bool) -> UsageError:
+    if not has_commits:
+        return UsageError(f"{remote.url} has no commits yet. Commit something first.")
     return UsageError(
         f"Unknown revision `{printable(rev)}` in {remote.url}. Give a branch, tag or commit of it."
     )
-
-
-def _no_commits(remote: Remote) -> UsageError:
-    return UsageError(f"{remote.url} has no commits yet. Commit something first.")

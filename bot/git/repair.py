@@ -19,6 +19,7 @@ from pathlib import Path
 
 import structlog
 
+from bot.git.entries import as_lines
 from bot.git.process import DEADLINE, DiskFull, Git, GitError, GitResult, readable, writing_in
 
 _FOLDERS = ("locks", "objects/info", "objects/pack", "refs")
@@ -116,7 +117,7 @@ async def repair(git: Git) -> bool:
 
 async def has_all(git: Git, ids: Iterable[str]) -> bool:
     """Return whether these objects and all that they refer to exist. The refs are trusted."""
-    listing = "".join(f"{each}\n" for each in ids).encode()
+    listing = as_lines(ids).encode()
     options = ("--objects", "--quiet", "--stdin", "--not", "--all")
     return not (await git.attempt("rev-list", *options, stdin=listing)).status
 
@@ -133,13 +134,18 @@ def restore_layout(path: Path) -> list[Path]:
         with suppress(FileNotFoundError):
             if (path / name).read_bytes() == content:
                 continue
-        draft = path / f"{name}.{secrets.token_hex(8)}"
-        try:
-            draft.write_bytes(content)
-            written.append(draft.replace(path / name))
-        finally:
-            draft.unlink(missing_ok=True)
+        write_atomically(path / name, content)
+        written.append(path / name)
     return written
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    draft = path.with_name(f"{path.name}.{secrets.token_hex(8)}")
+    try:
+        draft.write_bytes(data)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def remove_leftovers(path: Path) -> None:

@@ -82,10 +82,3 @@ async def checked_out(sandbox: Sandbox, clone: str, paths: Sequence[str]) -> lis
     script = f"for path in {shlex.join(paths)}; do {test}; done"
     answers = (await sandbox.run(script, timeout=60, cwd=clone)).output.split()
     return [path for path, answer in zip(paths, answers, strict=False) if answer == "yes"]
-
-
-async def pack(mirror: Mirror, commit: str, folder: Path) -> Path:
-    """Write a pack of the commit and its files."""
-    objects = await mirror.git("rev-list", "--objects", "--no-walk", commit, "--")
-    name = await mirror.git("pack-objects", "--quiet", str(folder / "pack"), stdin=objects.output)
-    return folder / f"pack-{name.text}.pack"

@@ -41,10 +41,8 @@ class Baseline:
         base = await self.subject()
         if (whole := await self.whole()) is not None:
             suites = [suite.path for suite in self._workspace.recipe.suites]
-            self._trials.remember(
-                base, scope.selection, filter_to_suites(whole, scope.selection, suites)
-            )
-            return scope, await self._trials.run(base, scope.selection)
+            results = filter_to_suites(whole, scope.selection, suites)
+            return scope, self._trials.remember(base, scope.selection, results)
         most = max(min(MOST_NEAREST, len(modules) // 2), 1)
         while True:
             scope = scope if scope.extent else nearest_tests(changed, modules, most)

@@ -7,6 +7,7 @@ from bot.config import PATHS
 from bot.domain import Proof, Reason, Tally
 from bot.errors import ReprobotError
 from bot.git import Entry
+from bot.git.edits import edits_between
 from bot.languages.base.results import (
     EVERYTHING,
     NoResult,
@@ -15,7 +16,7 @@ from bot.languages.base.results import (
     TimeLimits,
     is_under,
 )
-from bot.languages.base.trees import Diff, Tree, load_diff, load_tree
+from bot.languages.base.trees import Tree, load_diff, load_tree
 from bot.languages.runners import runners_for
 from bot.proof import flaky, loading, tampering, wording
 from bot.proof.baseline import Baseline
@@ -58,7 +59,7 @@ class Prover:
         """Run base's tests. Raise BrokenBase if there is no result, or none of them passes."""
         advice = f"Fix the cause, or set `setup` and `test` in {PATHS[0]}."
         try:
-            _, results = await self._on_base(None)
+            _, results = await self.results_on_base()
         except NoResult as error:
             raise BrokenBase(f"{error}\n\n{advice}") from None
         failed = [test.id for test in results.having("failed")]
@@ -68,12 +69,17 @@ class Prover:
         if causes := await self._why_none_passes(results):
             raise BrokenBase(f"{wording.listing('No test passes on base.', causes)}\n\n{advice}")
 
-    async def results_on_base(self) -> tuple[Scope, Results]:
-        """Return base's results for the whole suite, or as much as fits its timeout."""
-        return await self._on_base(None)
+    async def results_on_base(self, split: Split | None = None) -> tuple[Scope, Results]:
+        """Return the tests to run for a change, as far as time allows, and base's results."""
+        changed = (*split.tests, *split.source, *split.build) if split else ()
+        suites = [runner.suite.path for runner in self._runners]
+        scope = affected_packages(changed, self._workspace.recipe.packages, suites)
+        is_slow = await self._baseline.whole() is None
+        modules = {*await self._modules(), *(split.modules if split else ())} if is_slow else ()
+        return await self._baseline.within(scope, changed, modules)
 
     async def passing_on_base(self) -> int:
-        _, results = await self._on_base(None)
+        _, results = await self.results_on_base()
         return len(results.having("passed"))
 
     async def split(self, tree: str) -> Split:
@@ -105,15 +111,12 @@ class Prover:
     async def prove(self, tree: str, *, repeating: Sequence[str] = ()) -> Proof:
         """Prove the change in `tree`. Tests in `repeating` are flaky: run many times a side."""
         split, reasons = await self._split_and_check(tree)
-        if split.fix_tree == (await self._base()).tree:
+        if split.fix_tree == await self._base_tree():
             reasons = (Reason(code="not_red", detail="Nothing has changed from base."),)
-        proof = Proof(verdict="unproved", reasons=reasons)
         try:
-            proof = proof if reasons else await self._judge(split, repeating)
+            proof = _unproved(*reasons) if reasons else await self._judge(split, repeating)
         except NoResult as error:
-            proof = Proof(
-                verdict="unproved", reasons=(Reason(code="no_result", detail=str(error)),)
-            )
+            proof = _unproved(Reason(code="no_result", detail=str(error)))
         scripts = [runner for runner in self._runners if runner.suite.runner == "script"]
         about = {
             "command": self._command_for(proof),
@@ -130,7 +133,7 @@ class Prover:
         self, tree: str, split: Split, likely_to_fail: Sequence[str]
     ) -> bool:
         """Check whether every test that passes with the fix passes on `tree` too."""
-        scope, _ = await self._on_base(split)
+        scope, _ = await self.results_on_base(split)
         fix = await self._trials.run(NamedTree(split.fix_tree, "with the change"), scope.selection)
         other = NamedTree(tree, "with one hunk undone")
         stages = [
@@ -147,9 +150,9 @@ class Prover:
         return True
 
     async def _judge(self, split: Split, repeating: Sequence[str]) -> Proof:
-        scope, base = await self._on_base(split)
+        scope, base = await self.results_on_base(split)
         if misplaced := tampering.misplaced_tests(split.source, base):
-            return Proof(verdict="unproved", reasons=(misplaced,))
+            return _unproved(misplaced)
         proof = decide(await self._gather_evidence(split, scope.selection))
         if repeating:
             sides = (
@@ -170,42 +173,31 @@ class Prover:
     async def _subject_before_fix(self, tree: str, tests: Sequence[str]) -> NamedTree:
         """Return base if it has these tests, else the test tree. A fix may edit a flaky test."""
         split = await self.split(tree)
-        base = await self._base()
+        base = await self._baseline.subject()
         known = await self._trials.run(base, Selection(frozenset(tests)))
         exist = all(any(is_under(test, name) for test in known.tests) for name in tests)
         return base if exist else NamedTree(split.test_tree, "without the fix")
 
-    async def _on_base(self, split: Split | None) -> tuple[Scope, Results]:
-        """Return the scope of tests to run for this change, and its results on base."""
-        changed = (*split.tests, *split.source, *split.build) if split else ()
-        suites = [runner.suite.path for runner in self._runners]
-        scope = affected_packages(changed, self._workspace.recipe.packages, suites)
-        is_slow = await self._baseline.whole() is None
-        modules = {*await self._modules(), *(split.modules if split else ())} if is_slow else ()
-        return await self._baseline.within(scope, changed, modules)
-
     async def _modules(self) -> list[str]:
-        base = (await self._base()).tree
-        tree = (await self._diff(base, base)).base
+        base = await self._base_tree()
+        tree = await load_tree(self._mirror, base, self._reads)
         return [path for runner in self._runners for path in runner.test_modules(tree)]
 
     async def _flags(self, split: Split) -> tuple[str, ...]:
-        changes = await self._mirror.changes((await self._base()).tree, split.test_tree)
-        entries = (entry for c in changes for entry in (c.old, c.new) if entry and entry.is_file)
-        blobs = await self._mirror.blobs(entry.sha for entry in entries)
+        edits = await edits_between(self._mirror, await self._base_tree(), split.test_tree)
 
-        def text(entry: Entry | None) -> str:
-            return blobs.get(entry.sha, b"").decode(errors="replace") if entry else ""
+        def text(data: bytes | None) -> str:
+            return (data or b"").decode(errors="replace")
 
-        found = (each for c in changes for each in flags(c.path, text(c.old), text(c.new)))
+        found = (each for e in edits for each in flags(e.path, text(e.before), text(e.after)))
         return tuple(self._workspace.redact(printable(each)) for each in found)
 
     async def _split_and_check(self, tree: str) -> tuple[Split, tuple[Reason, ...]]:
         """Split the change and check it for tampering, without running anything."""
         fix = await self._mirror.tree(tree)
         if fix not in self._examined:
-            base = (await self._base()).tree
-            diff = await self._diff(base, fix)
+            base = await self._base_tree()
+            diff = await load_diff(self._mirror, base, fix, self._reads)
             kinds = await asyncio.to_thread(classify, diff, self._runners, await self._base_code())
             self._examined[fix] = (
                 await build_trees(self._mirror, base, fix, diff, kinds, self._runners),
@@ -214,7 +206,7 @@ class Prover:
         return self._examined[fix]
 
     async def _reproduce(self, split: Split, named: Sequence[str]) -> ReproductionCheck:
-        scope, base = await self._on_base(split)
+        scope, base = await self.results_on_base(split)
         test = NamedTree(split.test_tree, "without the fix")
         if names := frozenset(named or split.modules):
             results = await self._trials.run(test, Selection(names | {*split.modules}))
@@ -226,7 +218,7 @@ class Prover:
         return decide_red(split, named, base, await self._trials.run(test, scope.selection))
 
     async def _gather_evidence(self, split: Split, scope: Selection) -> Evidence:
-        base = await self._base()
+        base = await self._baseline.subject()
         fix = NamedTree(split.fix_tree, "with the change")
         test = fix if split.test_tree == fix.tree else NamedTree(split.test_tree, "without the fix")
         old = NamedTree(split.old_tree, "from base, with the change")
@@ -254,20 +246,20 @@ class Prover:
         commands = [runner.command(ids) for runner in self._runners]
         return "; ".join(filter(None, commands)) or self.command
 
-    async def _base(self) -> NamedTree:
-        return await self._baseline.subject()
+    async def _base_tree(self) -> str:
+        return (await self._baseline.subject()).tree
 
     async def _base_code(self) -> Tree:
         """Return base with the content of its code, in every language."""
         if not self._code:
-            base = (await self._base()).tree
+            base = await self._base_tree()
             self._code = await load_tree(self._mirror, base, loading.is_read)
         return self._code
 
-    async def _diff(self, base: str, fix: str) -> Diff:
-        def reads(path: str, entry: Entry) -> bool:
-            return tampering.reads(path, entry) or any(
-                runner.reads(path) for runner in self._runners
-            )
+    def _reads(self, path: str, entry: Entry) -> bool:
+        """Check whether a runner or the tampering check needs this file's content."""
+        return tampering.reads(path, entry) or any(runner.reads(path) for runner in self._runners)
 
-        return await load_diff(self._mirror, base, fix, reads)
+
+def _unproved(*reasons: Reason) -> Proof:
+    return Proof(verdict="unproved", reasons=reasons)

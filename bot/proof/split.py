@@ -49,13 +49,13 @@ class Split:
         return bool(self.source or self.build)
 
 
-def classify(diff: Diff, runners: Sequence[Runner], code: Tree | None = None) -> dict[str, Kind]:
+def classify(diff: Diff, runners: Sequence[Runner], code: Tree) -> dict[str, Kind]:
     """Return each changed path's kind. Whatever is not known to be anything else is source.
 
-    `code` is base with the content of all its code, if `diff` has only what the runners read.
+    `code` is base with the content of all its code, since `diff` has only what the runners read.
     """
     opinions = [runner.classify(diff) for runner in runners]
-    product = cache(lambda: Product(code or diff.base))
+    product = cache(lambda: Product(code))
     declared = [pattern for runner in runners for pattern in runner.suite.paths]
     kinds: dict[str, Kind] = {}
     for path in diff.paths:

@@ -44,8 +44,9 @@ class TreeTester:
                 raise NoResult(message, timed_out=error.timed_out) from None
         return self._cache[key]
 
-    def remember(self, subject: NamedTree, selection: Selection, results: Results) -> None:
-        self._cache.setdefault((subject.tree, selection, 0), results)
+    def remember(self, subject: NamedTree, selection: Selection, results: Results) -> Results:
+        """Cache results from elsewhere, unless there are some already, and return those cached."""
+        return self._cache.setdefault((subject.tree, selection, 0), results)
 
     async def compare(
         self, before: NamedTree, after: NamedTree, asked: frozenset[str], scope: Selection

@@ -11,7 +11,7 @@ from bot.config import PATHS
 from bot.domain import Commits, Proof, Task, Work
 from bot.errors import ReprobotError, UsageError
 from bot.git import Identity, Mirror
-from bot.git.merge import commits_between, is_ancestor, replay
+from bot.git.merge import commits_between, replay
 
 _LONGEST_SLUG = 40
 SUGGESTIONS_MESSAGE = "Apply suggestions from review\n"
@@ -70,7 +70,7 @@ class Committer:
         whole = await replay(mirror, before, await mirror.with_patch(work.base, work.whole), start)
         if whole.conflicts:
             raise Conflict(f"Both changed the same lines of {', '.join(whole.conflicts)}.")
-        if work.merged and not await is_ancestor(mirror, work.merged, onto):
+        if work.merged and not await mirror.is_ancestor(work.merged, onto):
             return await self._commit(whole.tree, [onto, work.merged], self.fix_message)
         if whole.tree == start:
             return onto

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from bot.domain import Suggestion, Task, Thread
 from bot.git import Entry, Mirror
-from bot.git.merge import has_commit, is_ancestor, merge, scratch_commit
+from bot.git.merge import has_commit, merge, scratch_commit
 from bot.run.prepare import Source
 
 
@@ -33,7 +33,7 @@ async def start_of(task: Task, source: Source) -> Start:
     mirror, head = source.mirror, source.head
     if not head or not task.has_pull_request:
         return Start(source.base)
-    if task.goal == "merge" and not await is_ancestor(mirror, source.base, head):
+    if task.goal == "merge" and not await mirror.is_ancestor(source.base, head):
         merged = await merge(mirror, head, source.base)
         commit = await scratch_commit(mirror, merged.tree, [head, source.base], "Merge the base")
         return Start(commit, merged=source.base, conflicts=merged.conflicts)

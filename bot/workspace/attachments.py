@@ -8,6 +8,7 @@ from pathlib import Path
 
 from bot.git import submodules
 from bot.git.entries import SUBMODULE, BadChange, Entry, check_path
+from bot.git.history import pack_commit
 from bot.git.lfs import Objects, Pointer, find_pointers
 from bot.git.mirror import Mirror
 from bot.git.sources import Access, AttachmentSource
@@ -57,7 +58,7 @@ async def bundle(attachments: Sequence[Attachment], folder: Path) -> Path:
     members = {
         each.id: each.content
         if isinstance(each, LargeFile)
-        else await submodules.pack(each.mirror, each.id, folder)
+        else await pack_commit(each.mirror, each.id, folder)
         for each in attachments
     }
 

@@ -6,7 +6,7 @@ import json
 import os
 import re
 import shlex
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
@@ -19,6 +19,7 @@ from bot.git.entries import (
     OBJECT_ID,
     BadChange,
     Entry,
+    as_lines,
     check_path,
     check_size,
     parse_changes,
@@ -82,9 +83,9 @@ class Clone:
             "switch",
             forget="" if held else "yes",
             prune="yes" if held and knows_more else "",
-            shallow=_lines(sorted(self.history.shallow)),
-            tags=_lines(f"{sha} {ref}" for ref, sha in self.history.tags.items()),
-            excludes=_lines(self.rules.leftovers),
+            shallow=as_lines(sorted(self.history.shallow)),
+            tags=as_lines(f"{sha} {ref}" for ref, sha in self.history.tags.items()),
+            excludes=as_lines(self.rules.leftovers),
             bytecode=[part for rule in self.rules.bytecode for part in rule],
             stale_attachments=sorted(stale),
         )
@@ -98,7 +99,7 @@ class Clone:
         """Prepare for a snapshot: ignore what set-up generated, and record what the clone holds."""
         ids = " ".join([self.history.base, *self.history.ids])
         attached = json.dumps({each.path: each.stamp for each in self.attachments})
-        result = await self._run("seal", held=_lines([ids, attached]))
+        result = await self._run("seal", held=as_lines([ids, attached]))
         _check(result, CloneFailed, "Set-up left the clone unusable")
 
     async def scan(self, named: Sequence[str] = ()) -> Scan:
@@ -113,7 +114,7 @@ class Clone:
 
     async def export(self, shas: Sequence[str]) -> dict[str, bytes]:
         """Fetch the contents of blobs that a scan listed."""
-        result = await self._run("export", blobs=_lines(shas))
+        result = await self._run("export", blobs=as_lines(shas))
         _check(result, BadChange, "The changed files could not be read")
         output = await self.sandbox.read(f"{STORE}/export", limit=CHANGE_BYTES + 1)
         check_size(len(output))
@@ -155,7 +156,7 @@ class Clone:
 
     async def _run(self, script: str, **given: str | Sequence[str]) -> CommandResult:
         given |= {"store": STORE, "clone": REPO, "base": self.history.base, "tree": self.tree}
-        variables = _lines(f"{name}={_literal(value)}" for name, value in given.items())
+        variables = as_lines(f"{name}={_literal(value)}" for name, value in given.items())
         text = variables + resource("prelude.sh") + resource(f"{script}.sh")
         return await self.sandbox.run(text, timeout=_SECONDS, keep=_REPORT_BYTES)
 
@@ -202,10 +203,6 @@ def _literal(value: str | Sequence[str]) -> str:
     return re.sub(
         "[\udc80-\udcff]", lambda byte: rf"'$'\x{os.fsencode(byte[0]).hex()}''", shlex.quote(value)
     )
-
-
-def _lines(lines: Iterable[str]) -> str:
-    return "".join(f"{line}\n" for line in lines)
 
 
 @cache

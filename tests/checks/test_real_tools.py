@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 import pytest
 
 from bot.checks import Toolkit
-from bot.checks.edits import edits_between
 from bot.checks.linting import Linting
 from bot.git import Mirror, Remote
+from bot.git.edits import edits_between
 from bot.languages.dependencies import FILE_RULES
 from bot.languages.detect import find_recipe, read_config
 from bot.workspace import Workspace

@@ -1,7 +1,7 @@
 import pytest
 
-from bot.checks.edits import Edit
 from bot.checks.scope import could_matter, only_follows_up, out_of_scope_findings
+from bot.git.edits import Edit
 
 
 def edit(path, before, after):

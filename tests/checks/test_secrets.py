@@ -4,8 +4,8 @@ import hashlib
 import pytest
 
 from bot.checks import secrets
-from bot.checks.edits import Edit
 from bot.git import Mirror, Remote
+from bot.git.edits import Edit
 from bot.redaction import Redactor, masked
 from tests.repos import Repo
 

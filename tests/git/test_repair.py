@@ -15,7 +15,6 @@ from structlog.testing import capture_logs
 
 from bot.errors import ReprobotError, UsageError
 from bot.git import Access, GitError, Mirror, Remote, submodules
-from bot.git.merge import is_ancestor
 from bot.git.sources import AttachmentSource
 from tests.git.test_mirror import commit_on
 from tests.repos import Repo
@@ -96,7 +95,7 @@ async def assert_whole(mirror, repo, base):
     files = await mirror.files(base)
     texts = await mirror.texts(files, files)
     assert texts == {path: (repo.path / path).read_text() for path in files}
-    assert await is_ancestor(mirror, repo.git("rev-parse", "v1"), base)
+    assert await mirror.is_ancestor(repo.git("rev-parse", "v1"), base)
     assert await mirror.subjects(base, 5) == ["Change", "Change", "Start"]
 
 

@@ -62,7 +62,7 @@ def diff_of(base, change):
 def _examine(base, change, suite):
     runners = runners_for(Recipe(suites=(Suite(**{"runner": "pytest"} | suite),)), Redactor())
     diff = diff_of(base, change)
-    return diff, classify(diff, runners), runners
+    return diff, classify(diff, runners, diff.base), runners
 
 
 def kinds(base, change, **suite):

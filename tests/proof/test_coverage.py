@@ -48,7 +48,7 @@ def cover(base, change, config="", ran=()):
     texts = {path: each if isinstance(each, str) else "" for path, each in base.items()}
     recipe = recipe_for(texts, parse_config(config.encode()))
     diff = diff_of(base, change)
-    kinds = classify(diff, runners_for(recipe, Redactor()))
+    kinds = classify(diff, runners_for(recipe, Redactor()), diff.base)
 
     def having(*wanted):
         return tuple(path for path in kinds if kinds[path] in wanted)

@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 from bot.git import Change, Mirror, PushRefused
 from bot.git.entries import SUBMODULE
-from bot.git.merge import Commit, is_ancestor
+from bot.git.merge import Commit
 from bot.github.api.repository import Repo
 from bot.github.client.transport import GitHubError
 
@@ -51,7 +51,7 @@ async def push_signed(
         # The API has no force-with-lease, and an earlier attempt may have worked, so check first.
         now = await read_head()
         if now != was:
-            if now and await is_ancestor(mirror, head, now):
+            if now and await mirror.is_ancestor(head, now):
                 return
             raise PushRefused(f"Someone else has changed `{branch}`.")
         if was:

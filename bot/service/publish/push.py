@@ -9,7 +9,7 @@ from bot.domain import REVIEW, Finding, Outcome, Proof, Work
 from bot.domain.events import Pushed
 from bot.errors import ReprobotError
 from bot.git import PushRefused
-from bot.git.merge import commits_between, is_ancestor, merge
+from bot.git.merge import commits_between, merge
 from bot.github.client.client import NOT_ACCESSIBLE
 from bot.run import Source, prove_commit
 from bot.run.branch import Committer, Conflict, commits_of
@@ -75,7 +75,7 @@ class BranchPush:
         tip = await self._tip()
         if was:
             await base.require_none_removed(tip, self.branch.name, was, work.merged or was)
-        if was or await is_ancestor(mirror, onto, tip):
+        if was or await mirror.is_ancestor(onto, tip):
             outcome, head = await self._commit_and_prove(outcome, work, onto, was, tip)
         else:
             onto = tip

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from bot.git import Mirror
+from bot.git.mirror import Mirror
 
 LARGEST_TEXT = 1_000_000
 
