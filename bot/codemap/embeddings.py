@@ -6,13 +6,16 @@ from pathlib import Path
 from typing import Any, Protocol, Self
 
 from bot.codemap.clues import Clues
-from bot.codemap.index_signals import Scores
+from bot.codemap.signals import Scores
 from bot.codemap.terms import declared
 from bot.codemap.words import words
 from bot.errors import UsageError
 
 _TOKENS = 128
 _FILES = ("tokenizer.json", "onnx/model.onnx")
+_PASSAGES = 4
+_CHARACTERS = 300
+_WORD_BOUNDARY = re.compile(r"(?<=[a-z])(?=[A-Z])|[\W_]+")
 
 
 class Embedder(Protocol):
@@ -82,11 +85,6 @@ def _file(name: str, file: str) -> str:
         return str(folder / file)
     kept = try_to_load_from_cache(name, file)
     return kept if isinstance(kept, str) else str(hf_hub_download(name, file))
-
-
-_PASSAGES = 4
-_CHARACTERS = 300
-_WORD_BOUNDARY = re.compile(r"(?<=[a-z])(?=[A-Z])|[\W_]+")
 
 
 def closeness(meaning: Embedder, clues: Clues, contents: Mapping[str, bytes]) -> Scores:

@@ -73,7 +73,7 @@ def is_handwritten(data: bytes) -> bool:
 
 def skipping(attributes: str) -> Callable[[str], bool]:
     """Return a predicate for paths to skip. `.gitattributes` takes precedence, as on GitHub."""
-    rules = list(_linguist_rules(attributes))[::-1]
+    rules = _linguist_rules(attributes)[::-1]
 
     def skipped(path: str) -> bool:
         for matches, verdict in rules:

@@ -10,8 +10,7 @@ from bot.codemap.bm25 import best
 from bot.codemap.clues import Clues
 from bot.codemap.embeddings import Embedder, closeness
 from bot.codemap.index import Index
-from bot.codemap.index_signals import FileSignals, Scores, Signals, relative
-from bot.codemap.text_signals import by_syntax, by_wording
+from bot.codemap.signals import FileSignals, Scores, Signals, by_syntax, by_wording, relative
 
 CANDIDATES = 20
 LEADERS = 5
