@@ -58,6 +58,7 @@ class Evidence:
 
 
 def decide(evidence: Evidence) -> Proof:
+    """Return `unproved` if a gate objects, `proved` if there is a reproducer, or else `checked`."""
     first = evidence.first
     gates = (_parses, _red, _green, _no_regression, _docs_or_tests_only)
     reasons = tuple(reason for gate in gates for reason in gate(evidence))

@@ -121,7 +121,7 @@ class _Run:
     async def with_any_recipe(self) -> _Result:
         """Run the task. If set-up fails, have a model find a recipe and try once more."""
         try:
-            return await self._attempt()
+            return await self._prepare_and_work()
         except SetupOutOfMemory:  # another recipe would have no more memory
             raise
         except (NoRecipe, SetupFailed, BrokenBase) as failure:
@@ -135,9 +135,9 @@ class _Run:
             limits = self.services.limits.lowered_by(self.config.budget)
             if reason := await search.run(self.services.model, limits, failure):
                 return Ending(reason=reason), None
-        return await self._attempt()
+        return await self._prepare_and_work()
 
-    async def _attempt(self) -> _Result:
+    async def _prepare_and_work(self) -> _Result:
         source, start = self.source, self.start
         async with prepared(
             self.services.provider,
@@ -147,13 +147,14 @@ class _Run:
             approved=await self._approved_tree(),
         ) as ready:
             at_start = await ready.workspace.at(start.commit) if source.head else ready.workspace
-            latest = Prover(at_start) if source.head else ready.prover
+            # A revision is also proved against the commit before it. A first run needs one prover.
+            round_prover = Prover(at_start) if source.head else ready.prover
             if start.needs_model(self.task):
-                ending, tree = await self._with_model(ready, at_start, latest)
+                ending, tree = await self._with_model(ready, at_start, round_prover)
             else:
                 tree = await source.mirror.tree(start.commit)
                 ending = Ending(tree=tree)
-            work = await self._as_work(tree, latest, ready.inspector)
+            work = await self._as_work(tree, round_prover, ready.inspector)
             judged = work or self.task.goal == "prove"
             if judged and wants_proof(self.task, ending, self.journal.view):
                 if forbidden := await ready.inspector.forbidden(tree, self._last_commit_before_run):
@@ -166,7 +167,7 @@ class _Run:
         return self.start.commit if self.start.merged else self.source.head or self.source.base
 
     async def _with_model(
-        self, ready: Prepared, at_start: Workspace, latest: Prover
+        self, ready: Prepared, at_start: Workspace, round_prover: Prover
     ) -> tuple[Ending, str]:
         source, model, embedder = self.source, self.services.model, self.services.embedder
         guidance = await Guidance.read(source.mirror, source.trusted, self.config.instructions)
@@ -176,7 +177,7 @@ class _Run:
                 workspace=ready.workspace,
                 pr_prover=ready.prover,
                 start=self.start.commit,
-                round_prover=latest,
+                round_prover=round_prover,
                 conflicts=self.start.conflicts,
                 working_copy=working_copy,
                 approve=self.config.approve,
@@ -214,14 +215,14 @@ class _Run:
         proof = await ready.inspector.inspect(tree, proof)
         await self.journal.append(Proved(base=base, tree=tree, proof=proof))
 
-    async def _as_work(self, tree: str, latest: Prover, inspector: Inspector) -> Work | None:
+    async def _as_work(self, tree: str, round_prover: Prover, inspector: Inspector) -> Work | None:
         mirror, start = self.source.mirror, self.start
         base = self.source.head or self.source.base
         if tree == await mirror.tree(base) and not start.merged:
             return None
         # A secret that was suggested, and then taken out, must not get a commit of its own.
         apart = start.applied and not await inspector.forbidden(start.commit, base)
-        test = (await latest.split(tree)).test_tree
+        test = (await round_prover.split(tree)).test_tree
         return Work(
             base=base,
             suggested=await mirror.patch(base, start.commit) if apart else b"",

@@ -32,7 +32,7 @@ async def process_inbox(
     """Act on the due inbox items, and return the oldest unfinished run, so that none overlap."""
     store, here = context.store, {"repository_id": repository_id, "issue": issue}
     due = [item for item in await store.inbox.find(**here, taken=False) if item.is_due]
-    for item in [*due, None]:
+    for item in [*due, None]:  # the last pass finds a run that a label or the last item created
         runs = await store.runs.find(**here)
         if unfinished := [run for run in runs if not run.finished]:
             return unfinished[0]
@@ -114,7 +114,7 @@ async def _resume_from_thread(context: Context, repo: Repo, pull: Pull, run: Run
     """Resume a waiting run if a writer replied in one of its threads. Return whether one did."""
     journal = await context.journal_of(run.id)
     runs = await context.store.runs.find(repository_id=repo.id, issue=run.issue)
-    answered = {key for each in runs for key in each.answers}
+    answered = {key for each in runs for key in each.causes}
     own = {thread.id for thread in task_of(journal).threads}
     requests = await read_requests(repo, pull.number, answered, is_instruction, only=own)
     if not requests.threads:

@@ -45,7 +45,7 @@ async def why_withdrawn(active: ActiveRun) -> str | None:
     if issue.state == "open" and issue.has_label(run.label):
         return None
     events = await repo.events(run.issue)
-    is_by_label = any(cause_of(event) in run.answers for event in events)
+    is_by_label = any(cause_of(event) in run.causes for event in events)
     is_unlabelled = is_by_label and not issue.has_label(run.label)
     is_closed = issue.state == "closed"
     told_at = await _last_message_at(active.context, run)

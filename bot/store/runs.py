@@ -60,7 +60,7 @@ class Run(Record):
     pull: int | None = None
     """The pull request that the run revises, or has opened."""
     job_kind: JobKind = Field(default=JobKind.FIX, alias="purpose")
-    answers: tuple[str, ...] = ()
+    causes: tuple[str, ...] = Field(default=(), alias="answers")
     """The keys of the label event, comments, reviews or CI results that the run responds to."""
 
     base: str | None = None
@@ -166,7 +166,7 @@ class RunTable(RecordTable[Run]):
 
     async def reopen_for_replies(self, run: Run, keys: tuple[str, ...]) -> Run:
         """Queue a waiting run to respond to these review comments. A request to stop stands."""
-        return await self._reopen(run, answers=run.answers + keys)
+        return await self._reopen(run, causes=run.causes + keys)
 
     async def _reopen(self, run: Run, **changes: object) -> Run:
         if not run.finished:  # its next attempt would overlap this one

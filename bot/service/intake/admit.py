@@ -100,7 +100,7 @@ async def start(
         label=label,
         into=into,
         job_kind=kind,
-        answers=(cause,),
+        causes=(cause,),
     )
     if await context.store.runs.find(id=run.id):
         return
@@ -126,7 +126,7 @@ async def on_unlabelled(delivery: Delivery, event: IssuesEvent) -> None:
     is_stale = is_later(event.issue.updated_at, now.issue.updated_at)
     spared = (cause_of(now.standing),) if now.standing and not is_stale else ()
     for run in runs:
-        if run.answers != spared:
+        if run.causes != spared:
             await delivery.stop(run, f"{event.sender.login} removed the label.")
 
 

@@ -129,7 +129,7 @@ async def _new_run(kind: JobKind, request: CommandRequest, into: str | None) -> 
     if into and not await repo.branch_head(into):
         return answers.no_such_branch(into)
     for run in await delivery.runs(request.issue):
-        if job_of(run).is_on_issue and run.answers != (request.key,):
+        if job_of(run).is_on_issue and run.causes != (request.key,):
             await delivery.stop(run, f"{event.sender.login} chose another base.")
     label, when = await admit.read_label(repo), event.comment.created_at
     await admit.start(delivery, kind, event.issue, request.key, when, label, into)

@@ -1,4 +1,4 @@
-"""The job of fixing an issue and opening a pull request. intake/admit.py starts it."""
+"""The job of fixing an issue. intake/admit.py starts it; `Job.publish` opens its pull request."""
 
 from bot.git import Mirror, Remote
 from bot.service.jobs.job import Job

@@ -1,4 +1,4 @@
-"""The base of every kind of job. Its defaults describe a round on one of our pull requests."""
+"""The base of every kind of job. By default one builds on our pull request, and pushes to it."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -84,7 +84,7 @@ class Job:
     async def publish(
         self, publication: Publication, outcome: Outcome
     ) -> tuple[Outcome, str | None]:
-        """Publish the outcome. Return it as it then stands, and any pull request's URL."""
+        """Open or update the pull request. Return the outcome as it then stands, and the URL."""
         active = publication.active
         if outcome.kind == "answered":
             await answer_threads(active, outcome, None)
@@ -102,7 +102,7 @@ class Job:
         self,
         request: RoundRequest,
         revision: Revision,
-        answers: tuple[str, ...] = (),
+        causes: tuple[str, ...] = (),
         left_out: tuple[str, ...] = (),
     ) -> None:
         """Create a run whose task is the first round's, with this revision and what came since."""
@@ -131,7 +131,7 @@ class Job:
             pull=last.pull,
             branch=request.pull.branch,
             job_kind=self.kind,
-            answers=answers,
+            causes=causes,
         )
         await context.create_run(run, task)
         log.info("admitted", run=run.id, pull=run.pull, purpose=self.kind.value)

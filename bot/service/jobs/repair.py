@@ -29,7 +29,7 @@ class Repair(Job):
         """
         repo, pull, item, head = request.repo, request.pull, request.item, request.head
         key, checks = f"checks-{head}", Checks(repo)
-        if head not in pull.own_commits or any(key in run.answers for run in request.runs):
+        if head not in pull.own_commits or any(key in run.causes for run in request.runs):
             return
         results = await checks.of(head)
         is_overdue = item.id.endswith(overdue_key(item.delivery, head))

@@ -22,7 +22,7 @@ class Revise(Job):
     async def _answer_reviews(self, request: RoundRequest) -> None:
         """Create a run for the review comments that no earlier round has answered, if any."""
         repo, number, item, last = request.repo, request.pull.number, request.item, request.last
-        answered = {key for run in request.runs for key in run.answers}
+        answered = {key for run in request.runs for key in run.causes}
         found = await read_requests(repo, number, answered, request.is_instruction)
         if item.posts and item.key.removesuffix("-look") not in {*answered, *found.keys}:
             await repo.comment_once(number, f"answer {item.id}", answers.REQUEST_IS_GONE)

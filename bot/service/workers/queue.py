@@ -67,7 +67,7 @@ class Queue:
         async def delivery(delivery_id: str, event: str) -> None:
             with self._executing_in(DELIVERIES):
                 step = DBOS.run_step_async({"name": "receive"}, self._receive, delivery_id, event)
-                await look_at(await step, delivery_id)
+                await schedule_inbox(await step, delivery_id)
 
         @DBOS.workflow(name="inbox")
         async def inbox(issue: str, delivery_id: str) -> None:
@@ -86,16 +86,17 @@ class Queue:
         async def run(run_id: str) -> None:
             with self._executing_in(RUNS):
                 step = DBOS.run_step_async({"name": "advance"}, self._execute_run, run_id)
-                await look_at(*await step)
+                issue, delivery_id = await step
+                await schedule_inbox(issue, delivery_id)
 
-        async def look_at(issue: str | None, delivery_id: str) -> None:
+        async def schedule_inbox(issue: str | None, delivery_id: str) -> None:
             if issue:
                 with SetEnqueueOptions(queue_partition_key=issue):
                     await DBOS.enqueue_workflow_async(INBOXES, inbox, issue, delivery_id)
                 _wake(INBOXES)
 
         self._delivery = delivery
-        self.schedule_inbox = look_at
+        self.schedule_inbox = schedule_inbox
         """Queues the processing of an issue's inbox, which schedules its oldest unfinished run."""
 
     @asynccontextmanager

@@ -63,7 +63,7 @@ class Supervisor:
         is shutting down, the call never returns, so that the queue records no result.
         """
         with using_lease(self._lease):
-            attempt = partial(self._attempt, work, progress)
+            attempt = partial(self._try_once, work, progress)
             return await with_retries(self._context.settings.retry, attempt, minutes)
 
     async def leave(self) -> None:
@@ -74,7 +74,7 @@ class Supervisor:
         if self._tasks:
             await asyncio.wait(self._tasks, timeout=WIND_DOWN_SECONDS)
 
-    async def _attempt(self, work: Work[T], progress: Progress, is_last: bool) -> T:
+    async def _try_once(self, work: Work[T], progress: Progress, is_last: bool) -> T:
         if self._is_shutting_down:
             await _wait_forever()
         task = asyncio.ensure_future(work(is_last))
