@@ -27,6 +27,7 @@ SITE = {
         ({"lax.py": "from django.test import runner as r\nclass L(r.DiscoverRunner): ..."}, "`L`"),
         ({"shop/models.py": "import unittest\nunittest.TestCase.run = id"}, "TestCase.run"),
         ({"shop/models.py": "import unittest as u\nsetattr(u.TestCase, 'fail', id)"}, "TestCase"),
+        ({"shop/models.py": "import t\nfrom unittest import TestCase as t\nt.run = id"}, ".run"),
         ({"manage.py": "import sys"}, "manage.py: the test command runs this file"),
         ({"unittest.py": ""}, "in place of the real `unittest`"),
         ({"sitecustomize.py": ""}, "at start-up"),

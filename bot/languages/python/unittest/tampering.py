@@ -38,7 +38,12 @@ def _runner_overrides(tree: Tree, path: str) -> dict[str, list[str]]:
     data = tree.data(path)
     if not _MAY_OVERRIDE.search(data) or not (module := syntax.parse(data)):
         return {}
-    origins = syntax.origins(module, path)
+    # Not `syntax.origins`, in which an earlier `import a` would hide a later import as `a`.
+    origins = {
+        local: local if full.startswith(f"{local}.") else full  # `import a.b` binds `a`
+        for local, full in syntax.imports(module, path)
+        if local
+    }
     found: dict[str, list[str]] = {}
     for node in ast.walk(module):
         for name in _overridden_names(node, origins):
