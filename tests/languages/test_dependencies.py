@@ -24,6 +24,7 @@ async def trees(tmp_path, *changes):
         ({"pyproject.toml": PYPROJECT.replace('["a"]', '["a>=2"]')}, True),
         ({"pyproject.toml": PYPROJECT.replace('b = "1"', 'b = {git = "x"}')}, True),
         ({"setup.py": SETUP.replace('["a"]', '["a", "c"]')}, True),
+        ({"setup.py": SETUP.replace('["a"]', '["a", "c"]') + "DEEP = 1" + " + 1" * 2000}, True),
         ({"requirements.txt": "--index-url x\na\n"}, True),
         ({"uv.lock": "2"}, True),
         ({"pyproject.toml": PYPROJECT.replace('version = "1"', 'version = "2"')}, False),

@@ -22,9 +22,12 @@ def parse(source: str | bytes) -> ast.Module | None:
 
 
 def nodes(source: str | bytes) -> list[ast.AST]:
-    """Return every node of Python source; none if it cannot be parsed."""
-    module = parse(source)
-    return list(ast.walk(module)) if module else []
+    """Return every node of Python source, however deep; none if it cannot be parsed."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return list(ast.walk(ast.parse(source)))
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return []
 
 
 def dotted(node: ast.AST) -> str:

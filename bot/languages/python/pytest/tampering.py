@@ -97,9 +97,10 @@ def _plugins(tree: Tree, path: str) -> object:
 
 def _plugins_in_setup(data: bytes) -> object:
     """Return setup.py's literal `pytest11` entries, or the whole file if they are not literal."""
+    nodes = ast.walk(module) if (module := syntax.parse(data)) else ()
     values = [
         value
-        for node in syntax.nodes(data)
+        for node in nodes
         if isinstance(node, ast.Dict)
         for key, value in zip(node.keys, node.values, strict=True)
         if isinstance(key, ast.Constant) and key.value == "pytest11"
