@@ -174,3 +174,10 @@ def test_registering_a_marker_is_a_change_to_tests_unless_more_comes_with_it():
     assert kind("pyproject.toml", content=marked) == "support"
     assert kind("pyproject.toml", content=marked.replace('"1"', '"2"')) == "build"
     assert kind("pyproject.toml", content=None) == "build"
+
+
+def test_emptying_a_file_of_markers_is_a_change_to_tests_but_deleting_it_is_not():
+    base = {"pytest.ini": "[pytest]\nmarkers = slow\n"}
+
+    assert kind("pytest.ini", base, content="") == "support"
+    assert kind("pytest.ini", base, content=None) == "source"

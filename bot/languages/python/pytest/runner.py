@@ -27,7 +27,7 @@ class Pytest(PythonRunner):
         """Give base the fix's markers."""
         ours = [p for p in paths if is_forward and posixpath.basename(p) in settings.FILES]
         edited = {p: settings.with_markers(p, host.data(p), donor.data(p)) for p in ours}
-        return {path: data for path, data in edited.items() if data}
+        return {path: data for path, data in edited.items() if path in donor and data is not None}
 
     def _objections(self, diff: Diff, before: PythonLayout, after: PythonLayout) -> Iterator[str]:
         command = f"{self._command} {self.env.get('PYTEST_ADDOPTS', '')}"
