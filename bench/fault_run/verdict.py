@@ -95,7 +95,8 @@ def _failed_in_an_outage(run: Run, events: Sequence[Event], trial: Trial) -> boo
     """
     if not (run.outcome == "failed" and run.reason and "503" in run.reason.detail):
         return False
-    at = next(event.at.timestamp() for event in events if isinstance(event, Ended))
+    ends = (event for event in events if isinstance(event, Ended))
+    at = next(end.at.timestamp() for end in ends if end.outcome.kind == "failed")
     return any(began < at < ended + RECORDING_SECONDS for began, ended in trial.outages)
 
 

@@ -64,6 +64,7 @@ def test_only_a_failure_that_was_recorded_in_an_outage_is_excused(recorded, stat
     run = SimpleNamespace(outcome="failed", reason=reason)
     outcome = Outcome(kind="failed", reason=reason, cost_usd=0)
     ended = Ended(outcome=outcome, at=datetime.fromtimestamp(recorded, UTC))
+    unpublished = Ended(outcome=Outcome(kind="proved"), at=datetime.fromtimestamp(90, UTC))
     trial = SimpleNamespace(outages=[(100, 200)])
 
-    assert verdict._failed_in_an_outage(run, [ended], trial) == is_excused
+    assert verdict._failed_in_an_outage(run, [unpublished, ended], trial) == is_excused
