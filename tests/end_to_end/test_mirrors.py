@@ -49,6 +49,7 @@ def test_a_run_that_waits_for_its_turn_to_fetch_can_be_stopped(world):
     with world.blocked_fetches(repo):
         issue = world.label(repo, SOLVE)
         world.until(lambda: (world.mirror(repo) / "locks/init").exists())
+        world.until(lambda: issue.comments)  # the status comment is posted in the background
         issue.comment("maintainer", "/agent stop")
 
         assert (world.finished(), world.claude.requests) == ("stopped", [])
