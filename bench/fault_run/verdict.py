@@ -3,13 +3,13 @@
 import asyncio
 import re
 from collections import Counter
-from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 
 from bench.fault_run.project import case_in
 from bench.fault_run.trial import Trial, is_answered
-from bot.domain.events import AssistantTurn, Ended, Event
+from bot.domain.events import AssistantTurn, Ended
+from bot.domain.run_view import RunView
 from bot.report.github.answers import NO_RUN
 from bot.store import Database, Journal, Run, Store
 from standins.github import Issue, Pull
@@ -77,7 +77,7 @@ def judge(trial: Trial) -> Verdict:
         repeats = len(calls) - len({call.turn for call in calls})
         verdict.repeats += repeats
         verdict.note(TOO_MANY_REPEATS, where, repeats - sum(deaths[run.id] for run in runs))
-        turns = (e for run in runs for e in stored[run] if isinstance(e, AssistantTurn))
+        turns = (turn for run in runs for turn in stored[run].all(AssistantTurn))
         replies = sorted(turn.at.timestamp() for turn in turns if turn.content)
         late = sum(call.turn < len(replies) and call.at > replies[call.turn] for call in calls)
         verdict.note(PAID_TWICE, where, late)
@@ -87,7 +87,7 @@ def judge(trial: Trial) -> Verdict:
     return verdict
 
 
-def _failed_in_an_outage(run: Run, events: Sequence[Event], trial: Trial) -> bool:
+def _failed_in_an_outage(run: Run, view: RunView, trial: Trial) -> bool:
     """Check whether the run gave up on a 503 while GitHub was down.
 
     The time is the journal's. The run is marked as finished later, and much later if its worker
@@ -95,8 +95,7 @@ def _failed_in_an_outage(run: Run, events: Sequence[Event], trial: Trial) -> boo
     """
     if not (run.outcome == "failed" and run.reason and "503" in run.reason.detail):
         return False
-    ends = (event for event in events if isinstance(event, Ended))
-    at = next(end.at.timestamp() for end in ends if end.outcome.kind == "failed")
+    at = next(end.at.timestamp() for end in view.all(Ended) if end.outcome.kind == "failed")
     return any(began < at < ended + RECORDING_SECONDS for began, ended in trial.outages)
 
 
@@ -113,10 +112,10 @@ def _judge_github(
         verdict.note(UNANSWERED, where)
 
 
-async def _read(url: str) -> tuple[dict[Run, Sequence[Event]], int]:
-    """Return every run with its journal's events, and the size of the outbox."""
+async def _read(url: str) -> tuple[dict[Run, RunView], int]:
+    """Return every run with a view of its journal, and the size of the outbox."""
     with closing(Database(url)) as database:
         store = Store(database)
         runs = await store.runs.find()
-        events = {run: (await Journal.open(database, run.id)).events for run in runs}
-        return events, len(await store.outbox.find())
+        views = {run: (await Journal.open(database, run.id)).view for run in runs}
+        return views, len(await store.outbox.find())

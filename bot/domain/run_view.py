@@ -116,13 +116,17 @@ class RunView:
         return bool(self.last(Began))
 
     @property
+    def turns(self) -> int:
+        return sum(reply.is_turn for reply in self.all(AssistantTurn))
+
+    @property
     def progress(self) -> int:
         """The number of the model's turns, plus that of the kinds of step ever reached.
 
         Steps repeated after a restart add nothing, so crashing at the same place is no progress.
         """
         steps = {e.purpose if isinstance(e, CommandRan) else e.kind for e in self.events}
-        return sum(reply.is_turn for reply in self.all(AssistantTurn)) + len(steps)
+        return self.turns + len(steps)
 
     @property
     def stages(self) -> list[Stage]:
@@ -172,8 +176,7 @@ class RunView:
         seconds = sum(seconds_between(a, b) for a, b in pairwise(events) if not _has_failed(a))
         if events and not (self.just_ended or _has_failed(events[-1])):
             seconds += (datetime.now(UTC) - events[-1].at).total_seconds()
-        turns = sum(reply.is_turn for reply in self.all(AssistantTurn))
-        return Spend(self.cost_usd, seconds / 60, turns)
+        return Spend(self.cost_usd, seconds / 60, self.turns)
 
     @property
     def commands(self) -> list[CommandRan]:

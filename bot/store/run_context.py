@@ -15,9 +15,10 @@ class RunContext:
     def __init__(self, database: Database, journal: Journal, shared: Redactor) -> None:
         self.journal: Final = journal
         self.redact: Final = Redactor(inner=shared)
-        """Also masks the secrets that this run comes across, which other runs never learn.
+        """The run's redactor, which masks the shared secrets and those that this run comes across.
 
-        It is for incoming text. Model replies are signed, so are stored as they are.
+        Other runs never learn the latter. It is for incoming text only: model replies are signed,
+        so they are stored as they are.
         """
         self.cache: Final = Cache(database)
         self.values: Final = LastingValues(database)

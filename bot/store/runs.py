@@ -6,7 +6,7 @@ from enum import StrEnum
 
 from pydantic import ConfigDict, Field
 
-from bot.domain import Outcome, OutcomeKind, Reason
+from bot.domain import READY, Outcome, OutcomeKind, Reason
 from bot.store import tables
 from bot.store.database import Database
 from bot.store.record_table import Record, RecordTable
@@ -95,7 +95,7 @@ class Run(Record):
         if self.outcome == "waiting":
             is_approval = self.reason and self.reason.asks_approval
             return RunState.AWAITING_APPROVAL if is_approval else RunState.AWAITING_ANSWER
-        is_success = self.outcome in ("proved", "checked", "answered")
+        is_success = self.outcome in (*READY, "answered")
         return RunState.SUCCEEDED if is_success else RunState.UNSUCCESSFUL
 
     @property

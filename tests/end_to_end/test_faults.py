@@ -12,6 +12,7 @@ from bench.fault_run import project, verdict
 from bench.fault_run.trial import Size, played
 from bot.domain import Outcome, Reason
 from bot.domain.events import Ended
+from bot.domain.run_view import RunView
 from bot.store import Database, Store
 
 SIZE = Size(
@@ -67,4 +68,4 @@ def test_only_a_failure_that_was_recorded_in_an_outage_is_excused(recorded, stat
     unpublished = Ended(outcome=Outcome(kind="proved"), at=datetime.fromtimestamp(90, UTC))
     trial = SimpleNamespace(outages=[(100, 200)])
 
-    assert verdict._failed_in_an_outage(run, [unpublished, ended], trial) == is_excused
+    assert verdict._failed_in_an_outage(run, RunView([unpublished, ended]), trial) == is_excused
