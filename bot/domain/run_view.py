@@ -121,11 +121,14 @@ class RunView:
 
     @property
     def progress(self) -> int:
-        """The number of the model's turns, plus that of the kinds of step ever reached.
+        """The number of the model's turns, plus that of the kinds of step reached in each stage.
 
         Steps repeated after a restart add nothing, so crashing at the same place is no progress.
         """
-        steps = {e.purpose if isinstance(e, CommandRan) else e.kind for e in self.events}
+        stage, steps = None, set()
+        for event in self.events:
+            stage = event.stage if isinstance(event, StageBegan) else stage
+            steps.add((stage, event.purpose if isinstance(event, CommandRan) else event.kind))
         return self.turns + len(steps)
 
     @property

@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from bot.domain.events import AssistantTurn, CommandRan, Usage
+from bot.domain.events import AssistantTurn, CommandRan, StageBegan, Usage
 from bot.service.workers.crashes import Claims, WorkerCrashed, require_few_crashes
 from tests.service.parts import admitted, open_site
 
@@ -46,11 +46,20 @@ def ran(purpose):
     )
 
 
-@pytest.mark.parametrize(("event", "crashes"), [(REPLY, 1), (ran("tests"), 1), (ran("set-up"), 3)])
+@pytest.mark.parametrize(
+    ("event", "crashes"),
+    [
+        (REPLY, 1),
+        (ran("tests"), 1),
+        (StageBegan(stage="prove"), 1),
+        (ran("set-up"), 3),
+        (StageBegan(stage="prepare"), 3),
+    ],
+)
 async def test_only_a_run_that_gets_further_starts_its_count_again(site, event, crashes):
     _, run = await admitted(site)
     journal = await site.context.journal_of(run.id)
-    for each in (ran("set-up"), REPLY):
+    for each in (StageBegan(stage="prepare"), ran("set-up"), REPLY):
         await journal.append(each)
     for _ in range(2):
         await adopt_from_dead_workers(site, run)
@@ -71,7 +80,7 @@ async def test_an_orderly_stop_is_no_crash(site):
     assert (now.worker, now.crashes) == ("second", 0)
 
 
-async def test_runs_on_their_last_chance_continuee_at_a_time(site):
+async def test_runs_on_their_last_chance_continue_one_at_a_time(site):
     claims, runs = Claims(site.context), site.context.store.runs
     both = [await on_its_last_chance(site) for _ in "ab"]
 
