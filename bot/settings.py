@@ -289,7 +289,6 @@ class Settings(BaseSettings):
 
     @cached_property
     def repositories(self) -> Mapping[str, RepositorySettings]:
-
         return read_repositories(self.data_dir / "repositories.yml")
 
     def for_repository(self, repository: str) -> RepositorySettings:

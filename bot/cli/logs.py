@@ -25,7 +25,7 @@ class _Formatter(structlog.stdlib.ProcessorFormatter):
         return self._redact(super().format(record))
 
 
-def configure_logs(redact: Redactor, level: int = logging.INFO) -> None:
+def configure_logs(redact: Redactor, level: int = logging.WARNING) -> None:
     """Send redacted logs to stderr, including libraries' logs from warning level up."""
     shared: list[Processor] = [
         structlog.contextvars.merge_contextvars,

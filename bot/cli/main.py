@@ -5,8 +5,9 @@ import gc
 import io
 import logging
 import sys
+from collections.abc import Coroutine
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, NoReturn
 
 import typer
 
@@ -24,11 +25,21 @@ app = typer.Typer(
 
 
 Repo = Annotated[Path, typer.Argument(help="A git repository on this machine.")]
+Issue = Annotated[
+    str, typer.Option(metavar="FILE|URL|-", help="The issue's text, or its address on GitHub.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Sandbox = Annotated[
     ProviderName | None,
     typer.Option(help="Where code runs. The default is e2b if E2B_API_KEY is set, else local."),
 ]
+
+
+def _run(command: Coroutine[Any, Any, int]) -> NoReturn:
+    """Run an async command, and exit with the code that it returns."""
+    from bot.cli.wiring import run_async_command
+
+    raise typer.Exit(run_async_command(command))
 
 
 def _print_version(wanted: bool) -> None:
@@ -63,9 +74,7 @@ def demo(
 
 @app.command()
 def fix(
-    issue: Annotated[
-        str, typer.Option(metavar="FILE|URL|-", help="The issue's text, or its address on GitHub.")
-    ],
+    issue: Issue,
     repo: Repo = Path(),
     sandbox: Sandbox = None,
     yes: Annotated[bool, typer.Option("--yes", help="Approve whatever needs approval.")] = False,
@@ -73,9 +82,8 @@ def fix(
 ) -> None:
     """Reproduce and fix an issue, on a new branch from HEAD."""
     from bot.cli.commands.fix import fix
-    from bot.cli.wiring import run_async_command
 
-    raise typer.Exit(run_async_command(fix(repo, issue, sandbox, yes=yes, as_json=as_json)))
+    _run(fix(repo, issue, sandbox, yes=yes, as_json=as_json))
 
 
 @app.command()
@@ -92,18 +100,13 @@ def prove(
 ) -> None:
     """Prove an existing change by running its tests. Calls no model."""
     from bot.cli.commands.prove import prove
-    from bot.cli.wiring import run_async_command
 
-    raise typer.Exit(
-        run_async_command(prove(repo, base, head, sandbox, flaky=flaky or (), as_json=as_json))
-    )
+    _run(prove(repo, base, head, sandbox, flaky=flaky or (), as_json=as_json))
 
 
 @app.command()
 def locate(
-    issue: Annotated[
-        str, typer.Option(metavar="FILE|URL|-", help="The issue's text, or its address on GitHub.")
-    ],
+    issue: Issue,
     repo: Repo = Path(),
     rev: Annotated[
         str, typer.Option("--rev", metavar="REV", help="The commit to search.")
@@ -112,9 +115,11 @@ def locate(
     as_json: Json = False,
 ) -> None:
     """Rank the files that an issue is likeliest to be about. Needs no key."""
+    import asyncio
+
     from bot.cli.commands.locate import locate
 
-    locate(repo, issue, rev, top, as_json=as_json)
+    asyncio.run(locate(repo, issue, rev, top, as_json=as_json))  # `_run` is slower to import
 
 
 @app.command("eval")
@@ -139,10 +144,9 @@ def evaluate(
 ) -> None:
     """Measure the agent on a file of tasks. Run it again to resume."""
     from bot.cli.commands.evaluate import EvalOptions, evaluate
-    from bot.cli.wiring import run_async_command
 
     options = EvalOptions(tasks, out, samples, jobs, max_usd, clones, sandbox, as_json)
-    raise typer.Exit(run_async_command(evaluate(options)))
+    _run(evaluate(options))
 
 
 @app.command()
@@ -191,9 +195,8 @@ def template(
 ) -> None:
     """Build the E2B template that has the supported toolchains."""
     from bot.cli.commands.template import template
-    from bot.cli.wiring import run_async_command
 
-    raise typer.Exit(run_async_command(template(name, file, cache=not no_cache, show=show)))
+    _run(template(name, file, cache=not no_cache, show=show))
 
 
 @app.command()
@@ -207,9 +210,8 @@ def doctor(
 ) -> None:
     """Try each connection, and say how to fix what fails."""
     from bot.cli.commands.doctor import doctor
-    from bot.cli.wiring import run_async_command
 
-    raise typer.Exit(run_async_command(doctor(repo, sandbox, as_json=as_json)))
+    _run(doctor(repo, sandbox, as_json=as_json))
 
 
 runs = typer.Typer(help="List, show, stop and retry the App's runs.", rich_markup_mode=None)
@@ -232,9 +234,8 @@ def list_runs(
 ) -> None:
     """List runs, newest first."""
     from bot.cli.commands.runs import list_runs
-    from bot.cli.wiring import run_async_command
 
-    raise typer.Exit(run_async_command(list_runs(repo, state, limit, as_json=as_json)))
+    _run(list_runs(repo, state, limit, as_json=as_json))
 
 
 @runs.command()
@@ -245,27 +246,24 @@ def show(
 ) -> None:
     """Print a run's page: its outcome, its proof and every step."""
     from bot.cli.commands.runs import show
-    from bot.cli.wiring import run_async_command
 
-    raise typer.Exit(run_async_command(show(run, whole=whole, as_json=as_json)))
+    _run(show(run, whole=whole, as_json=as_json))
 
 
 @runs.command()
 def stop(run: RunId) -> None:
     """Stop a run that is queued, running or waiting."""
     from bot.cli.commands.runs import stop
-    from bot.cli.wiring import run_async_command
 
-    raise typer.Exit(run_async_command(stop(run)))
+    _run(stop(run))
 
 
 @runs.command()
 def retry(run: RunId) -> None:
     """Resume an unsuccessful run from its work so far."""
     from bot.cli.commands.runs import retry
-    from bot.cli.wiring import run_async_command
 
-    raise typer.Exit(run_async_command(retry(run)))
+    _run(retry(run))
 
 
 def main() -> None:

@@ -2,10 +2,11 @@
 
 import asyncio
 import hashlib
+import secrets
 import signal
 import socket
-from collections.abc import AsyncIterator, Coroutine
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Coroutine, Iterator
+from contextlib import asynccontextmanager, closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -16,10 +17,9 @@ from bot.agent.budget import RunLimits
 from bot.codemap.embeddings import Embeddings
 from bot.errors import ReprobotError, UsageError
 from bot.git import Access, Mirror, Remote
-from bot.languages.detect import read_config
 from bot.run import RunServices, Source
 from bot.settings import Settings, reveal
-from bot.store import Database
+from bot.store import Database, Journal, RunContext
 from sandbox import Provider, ProviderDown, SandboxError, SandboxUnavailable
 from sandbox.protocol import ProviderOptions
 from sandbox.registry import provider_class
@@ -54,15 +54,15 @@ def open_database(settings: Settings) -> Database:
     return Database(database_url(settings))
 
 
+@contextmanager
+def open_local_run(settings: Settings) -> Iterator[RunContext]:
+    """Yield the context of a new run that no service knows of."""
+    with closing(open_database(settings)) as database:
+        yield RunContext(database, Journal(database, secrets.token_hex(8)), settings.redactor())
+
+
 async def local_source(settings: Settings, repo: Path, rev: str) -> Source:
-    """Mirror a local clone at `rev` and validate its config."""
-    source = await unchecked_source(settings, repo, rev)
-    await read_config(source.mirror, source.base)  # report a bad config before a run starts
-    return source
-
-
-async def unchecked_source(settings: Settings, repo: Path, rev: str) -> Source:
-    """Mirror a local clone at `rev` without validating its config."""
+    """Mirror a local clone at `rev`."""
     real = await asyncio.to_thread(repo.resolve)
     name = "local-" + hashlib.sha256(bytes(real)).hexdigest()[:16]
     mirror = await Mirror.open(settings.data_folder("mirrors") / f"{name}.git")

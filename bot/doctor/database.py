@@ -152,7 +152,6 @@ class _DatabaseChecks:
 
 
 def _known_revisions() -> set[str]:
-
     config = Config()
     config.set_main_option("script_location", "bot.store:migrations")
     return {script.revision for script in ScriptDirectory.from_config(config).walk_revisions()}

@@ -11,10 +11,6 @@ _SECONDS = 10
 _MAX_BYTES = 10_000
 
 
-class NoAnswer(ReprobotError):
-    pass
-
-
 @dataclass(frozen=True)
 class HttpResponse:
     status: int
@@ -41,8 +37,8 @@ async def send_request(
                 if len(data) > _MAX_BYTES:
                     break
     except httpx.TimeoutException:
-        raise NoAnswer(f"{url} gave no answer within {_SECONDS} s.") from None
+        raise ReprobotError(f"{url} gave no answer within {_SECONDS} s.") from None
     except (httpx.HTTPError, httpx.InvalidURL) as error:
         cause = (str(error) or type(error).__name__).rstrip(".")
-        raise NoAnswer(f"{url} gave no answer: {cause}.") from None
+        raise ReprobotError(f"{url} gave no answer: {cause}.") from None
     return HttpResponse(response.status_code, response.headers, data.decode(errors="replace"))

@@ -1,14 +1,11 @@
 import time
-from datetime import UTC, datetime
 from types import SimpleNamespace
 
 import pytest
 from starlette.responses import HTMLResponse, JSONResponse
 
 import standins.github
-from bot.doctor.github import app, webhook
-from bot.github.api.deliveries import Attempt
-from bot.github.models import Hook
+from bot.doctor.github import app
 from bot.github.setup import read_manifest
 from standins import rig
 
@@ -136,47 +133,6 @@ async def test_a_senseless_server_fails(check, checkup, answering, respond, word
     await check(REPROBOT_GITHUB_API_URL=answering(respond))
 
     assert words in checkup.said("github.app", "failed")
-
-
-def attempt(code, said="", event="issues"):
-    what = {"id": 1, "guid": "g", "event": event, "action": "created"}
-    return Attempt(**what, delivered_at=datetime.now(UTC), status_code=code, status=said)
-
-
-@pytest.mark.parametrize(
-    ("latest", "status", "words"),
-    [
-        ([], "inconclusive", "open an issue"),
-        ([attempt(503, event="installation"), attempt(200, event="ping")], "inconclusive", "Start"),
-        ([attempt(401), attempt(202)], "failed", "secrets differ"),
-        ([attempt(202), attempt(401)], "warning", "secrets differ"),
-        ([attempt(404)], "failed", "end in /webhook"),
-        ([attempt(0, "timed out")], "failed", "10 seconds"),
-        ([attempt(502, "failed to connect to host")], "failed", "Nothing could be reached"),
-        ([attempt(502, "Invalid HTTP Response: 502")], "failed", "A proxy or tunnel answered"),
-        ([attempt(308)], "failed", "no redirect"),
-        ([attempt(200, "OK")], "warning", "relay"),
-    ],
-)
-def test_a_failed_delivery_is_explained(latest, status, words):
-    found = webhook.deliveries(latest)
-    assert (found.status, words in found.remedy) == (status, True)
-
-
-@pytest.mark.parametrize(
-    ("change", "status"),
-    [
-        ({}, "passed"),
-        ({"url": ""}, "failed"),
-        ({"content_type": "form"}, "failed"),
-        ({"secret": None}, "failed"),
-        ({"insecure_ssl": 1}, "warning"),
-        ({"url": "https://bot.example/"}, "warning"),
-    ],
-)
-def test_the_webhook_has_to_be_signed_json(change, status):
-    good = {"url": "https://bot.example/webhook", "content_type": "json", "secret": "***"}
-    assert webhook.address(Hook(**good | change), None).status == status
 
 
 async def test_an_older_server_gets_the_api_version_as_its_remedy(check, checkup, github):

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from bot.cli.wiring import unchecked_source
+from bot.cli.wiring import local_source
 from bot.config import PATHS, parse_config
 from bot.doctor.repository import RepositoryChecks
 from bot.languages.detect import find_recipe
@@ -17,7 +17,7 @@ pytestmark = pytest.mark.anyio
 def try_out(checkup, configure, tmp_path):
     async def run(files, *, in_a_sandbox=True):
         repo = Repo(tmp_path / "repo", files)
-        source = await unchecked_source(configure(), repo.path, "HEAD")
+        source = await local_source(configure(), repo.path, "HEAD")
         trial = RepositoryChecks(checkup, repo.path, source, 45)
         provider = UnconfinedProvider(tmp_path / "sandboxes") if in_a_sandbox else None
         await trial.run(provider, lambda _: None)

@@ -6,8 +6,15 @@ from dataclasses import replace
 import pytest
 
 import standins.e2b
-from bot.doctor.network import NetworkChecks, ProbeTarget, configured_urls, judge
-from bot.doctor.sandbox import _toolchains, check_guarantees, check_start
+from bot.doctor.sandbox import (
+    NetworkChecks,
+    ProbeTarget,
+    _toolchains,
+    check_guarantees,
+    check_start,
+    configured_urls,
+    judge,
+)
 from sandbox.e2b import E2BProvider
 from sandbox.local import LocalProvider
 from sandbox.retry import NO_RETRY

@@ -10,19 +10,16 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from pydantic import SecretStr
-
 import standins.claude
 import standins.github
-from bot.cli.pages import save_page
-from bot.cli.progress import show_progress
-from bot.cli.terminal import exit_code, print_json, print_result, print_status, run_json
+from bot.cli.run_output import exit_code, run_json, save_page, show_progress
+from bot.cli.terminal import print_json, print_result, print_status
 from bot.cli.wiring import make_provider, open_database
 from bot.errors import ReprobotError
 from bot.github.setup import read_manifest
 from bot.redaction import Redactor
 from bot.service.stored_runs import log_of
-from bot.settings import MODEL_SETTINGS, Settings, data_dir, reveal, variable
+from bot.settings import MODEL_SETTINGS, Settings, data_dir, variable
 from bot.store import Database, Journal, Run, Store
 from sandbox import SandboxUnavailable
 from standins import rig, sample
@@ -155,11 +152,8 @@ def _real_model() -> dict[str, str]:
     """Return the operator's model settings as environment variables."""
     real = Settings.load()
     real.require(*real.model_needs)
-    return {
-        variable(name): reveal(value) if isinstance(value, SecretStr) else str(value)
-        for name in (*MODEL_SETTINGS, "budget_usd")
-        if (value := getattr(real, name))
-    }
+    values = real.values_for("", [*MODEL_SETTINGS, "budget_usd"])
+    return {variable(name): value for name, value in values.items()}
 
 
 async def _choose_sandbox(settings: Settings, *, live: bool) -> str:

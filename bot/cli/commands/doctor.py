@@ -12,9 +12,9 @@ from rich.console import Console
 from rich.text import Text
 
 from bot.cli.logs import configure_logs
-from bot.cli.progress import show_progress
+from bot.cli.run_output import show_progress
 from bot.cli.terminal import print_json, print_result
-from bot.cli.wiring import database_url, make_provider, unchecked_source
+from bot.cli.wiring import database_url, local_source, make_provider
 from bot.config import PATHS
 from bot.doctor.checkup import Checkup, Row
 from bot.doctor.machine import check_machine
@@ -74,7 +74,7 @@ async def _check_repository(
 ) -> dict[str, Any]:
     from bot.doctor.repository import RepositoryChecks
 
-    source = await unchecked_source(settings, repo, "HEAD")
+    source = await local_source(settings, repo, "HEAD")
     make = partial(make_provider, settings, sandbox, source.access.origin, interactive=True)
     trial = RepositoryChecks(checkup, repo, source, settings.budget_minutes)
     await trial.run(await check_start(checkup, make), show_progress)

@@ -1,6 +1,5 @@
 """The `reprobot eval` command: runs the agent on a file of tasks and reports the results."""
 
-import logging
 import math
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
@@ -48,7 +47,7 @@ class EvalOptions:
 async def evaluate(options: EvalOptions) -> int:
     settings = Settings.load()
     redact = settings.redactor()
-    configure_logs(redact, logging.WARNING)
+    configure_logs(redact)
     cap = _cost_cap(options.max_usd, settings)
     out = (options.out or Path(f"{options.tasks.stem}-results")).absolute()
 

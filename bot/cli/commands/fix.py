@@ -1,19 +1,15 @@
 """The `reprobot fix` command: fixes an issue in a local repository, on a new branch."""
 
 import asyncio
-import logging
-import secrets
 import sys
-from contextlib import closing
 from pathlib import Path
 
 from bot import report
 from bot.cli.issue import read_task
 from bot.cli.logs import configure_logs
-from bot.cli.pages import save_page
-from bot.cli.progress import show_progress
-from bot.cli.terminal import exit_code, print_json, print_result, print_status, run_json
-from bot.cli.wiring import local_source, open_database, open_run_services
+from bot.cli.run_output import exit_code, run_json, save_page, show_progress
+from bot.cli.terminal import print_json, print_result, print_status
+from bot.cli.wiring import local_source, open_local_run, open_run_services
 from bot.domain import Outcome, Post, Task
 from bot.domain.events import MaintainerMessage
 from bot.errors import ReprobotError
@@ -25,7 +21,7 @@ from bot.run.branch import Committer, branch_for, commits_of
 from bot.run.outcome import failed
 from bot.run.prepare import check_size
 from bot.settings import Settings
-from bot.store import Journal, RunContext
+from bot.store import RunContext
 from bot.text import printable
 
 AUTHOR = Identity("Reprobot", "reprobot@localhost")
@@ -33,19 +29,16 @@ AUTHOR = Identity("Reprobot", "reprobot@localhost")
 
 async def fix(repo: Path, issue: str, sandbox: str | None, *, yes: bool, as_json: bool) -> int:
     settings = Settings.load()
-    redact = settings.redactor()
-    configure_logs(redact, logging.WARNING)
+    configure_logs(settings.redactor())
     task = await read_task(issue, settings)
     source = await local_source(settings, repo, "HEAD")
-    await check_size(source.mirror, source.base)
     mirror, remote = source.mirror, Remote(str(repo))
     prefix = (await read_config(mirror, source.trusted)).branch_prefix
+    await check_size(mirror, source.base)
     branch_for(task, await mirror.branches(remote, ""), prefix)  # raises before anything is spent
 
-    with closing(open_database(settings)) as database:
-        journal = Journal(database, secrets.token_hex(8))
-        run_context = RunContext(database, journal, redact)
-        redact = run_context.redact  # also redacts the run's own secrets
+    with open_local_run(settings) as run_context:
+        journal, redact = run_context.journal, run_context.redact
         journal.watch(show_progress)
         async with open_run_services(settings, sandbox, source.access.origin) as services:
             outcome = await run_task(task, source, services, run_context)

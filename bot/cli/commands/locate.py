@@ -1,14 +1,12 @@
 """The `reprobot locate` command: ranks the files that an issue is likely to be about."""
 
 import asyncio
-import json
-import logging
 import sys
 from pathlib import Path
 
 from bot.cli.issue import read_task
 from bot.cli.logs import configure_logs
-from bot.cli.terminal import print_result
+from bot.cli.terminal import print_json, print_result
 from bot.codemap import Index, Ranking, history, rank
 from bot.codemap.embeddings import Embeddings
 from bot.codemap.lookup import overview
@@ -17,14 +15,9 @@ from bot.languages.syntax import parse
 from bot.settings import Settings
 
 
-def locate(repo: Path, issue: str, rev: str, top: int, *, as_json: bool) -> None:
-    asyncio.run(_locate(Settings.load(), repo, issue, rev, top, as_json=as_json))
-
-
-async def _locate(
-    settings: Settings, repo: Path, issue: str, rev: str, top: int, *, as_json: bool
-) -> None:
-    configure_logs(settings.redactor(), logging.WARNING)  # keep logs out of the results
+async def locate(repo: Path, issue: str, rev: str, top: int, *, as_json: bool) -> None:
+    settings = Settings.load()
+    configure_logs(settings.redactor())  # keep logs out of the results
     task = await read_task(issue, settings)
     mirror, commit = await view(repo, rev, settings.data_folder("mirrors"))
     meaning = Embeddings.load(settings.embeddings) if settings.embeddings else None
@@ -41,7 +34,7 @@ async def _locate(
     ranking = Ranking(whole.files[:top], whole.tests[:top])
     if as_json:
         answer = {"commit": commit, "files": _rows(ranking.files), "tests": _rows(ranking.tests)}
-        print(json.dumps(answer, indent=2))
+        print_json(answer)
     else:
         found = await overview(index, ranking, task.title, text)
         print_result(found or "No file has anything in common with this issue.")

@@ -1,25 +1,22 @@
 """The `reprobot prove` command: runs the proof on an existing change, with no model."""
 
-import logging
-import secrets
 from collections.abc import Sequence
-from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from bot.cli.logs import configure_logs
-from bot.cli.progress import show_progress
-from bot.cli.terminal import exit_code, print_json, print_result
-from bot.cli.wiring import local_source, open_database, probed_provider
+from bot.cli.run_output import exit_code, show_progress
+from bot.cli.terminal import print_json, print_result
+from bot.cli.wiring import local_source, open_local_run, probed_provider
 from bot.domain import Proof
 from bot.errors import ReprobotError, UsageError
 from bot.git import MirrorDamaged, Remote
+from bot.languages.detect import read_config
 from bot.report.plain import proof_in_words
 from bot.run import prove_commit
 from bot.run.outcome import reason_for
 from bot.settings import Settings
-from bot.store import Journal, RunContext
 from sandbox import SandboxError
 
 _MAX_LISTED = 20
@@ -29,17 +26,15 @@ async def prove(
     repo: Path, base: str, head: str, sandbox: str | None, *, flaky: Sequence[str], as_json: bool
 ) -> int:
     settings = Settings.load()
-    redact = settings.redactor()
-    configure_logs(redact, logging.WARNING)
+    configure_logs(settings.redactor())
     source = await local_source(settings, repo, base)
+    await read_config(source.mirror, source.trusted)  # report a bad config before a run starts
     tip = await source.mirror.fetch(Remote(str(repo)), head)
     source = replace(source, base=await source.mirror.merge_base(source.trusted, tip))
     provider = await probed_provider(settings, sandbox, source.access.origin)
 
-    with closing(open_database(settings)) as database:
-        journal = Journal(database, secrets.token_hex(8))
-        run_context = RunContext(database, journal, redact)
-        journal.watch(show_progress)
+    with open_local_run(settings) as run_context:
+        run_context.journal.watch(show_progress)
         attempt = partial(prove_commit, provider, source, run_context, tip, repeating=flaky)
         try:
             try:

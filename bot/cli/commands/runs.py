@@ -5,16 +5,26 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, closing
 from typing import Any
 
-from bot.cli.pages import print_page
+from rich.console import Console
+from rich.markdown import Markdown
+from rich.text import Text
+
 from bot.cli.terminal import print_json, print_result, print_status
 from bot.cli.wiring import open_database
 from bot.domain.events import MaintainerMessage
 from bot.errors import UsageError
 from bot.report.cleaning import cleaned
+from bot.report.figures import duration, money
+from bot.report.markdown.markup import blocks, quoted
+from bot.report.run_log.log import RunLog
+from bot.report.run_log.steps import Step
 from bot.service.jobs import job_of
 from bot.service.stored_runs import log_of, log_url
 from bot.settings import Settings
 from bot.store import Journal, Run, RunState, Store, tables
+
+_MAX_LINES = 40
+_DIFF_STYLES = {r"(?m)^\+.*": "green", r"(?m)^-.*": "red", r"(?m)^@.*": "cyan"}
 
 
 async def list_runs(repository: str, state: str, limit: int, *, as_json: bool) -> int:
@@ -39,21 +49,21 @@ async def list_runs(repository: str, state: str, limit: int, *, as_json: bool) -
 
 
 async def show(run_id: str, *, whole: bool, as_json: bool) -> int:
-    async with _open_run(run_id) as (_, run, journal):
-        settings = Settings.load()
+    settings = Settings.load()
+    async with _open_run(settings, run_id) as (_, run, journal):
         log = log_of(run, journal, settings.redactor(), github_url=None)
         url = log_url(settings, run)
     if as_json:
         print_json(_public_json(run) | log.public() | {"url": url})
     else:
-        print_page(log, whole=whole)
+        _print_page(log, whole=whole)
     if url and not as_json:
         print_status(f"\nIts page: {url}")
     return 0
 
 
 async def stop(run_id: str) -> int:
-    async with _open_run(run_id) as (store, run, _):
+    async with _open_run(Settings.load(), run_id) as (store, run, _):
         if (await store.runs.request_stop(run, "The operator stopped it.")).finished:
             raise UsageError(f"Run {run.id} has ended already, as {run.outcome}.")
     print_status(f"Run {run.id} will stop within a few seconds of a worker seeing this.")
@@ -61,7 +71,7 @@ async def stop(run_id: str) -> int:
 
 
 async def retry(run_id: str) -> int:
-    async with _open_run(run_id) as (store, run, journal):
+    async with _open_run(Settings.load(), run_id) as (store, run, journal):
         later = await store.runs.find(repository_id=run.repository_id, issue=run.issue)
         if run.state is not RunState.UNSUCCESSFUL:
             raise UsageError(
@@ -82,8 +92,7 @@ async def retry(run_id: str) -> int:
 
 
 @asynccontextmanager
-async def _open_run(run_id: str) -> AsyncIterator[tuple[Store, Run, Journal]]:
-    settings = Settings.load()
+async def _open_run(settings: Settings, run_id: str) -> AsyncIterator[tuple[Store, Run, Journal]]:
     with closing(open_database(settings)) as database:
         store = Store(database)
         found = await store.runs.find(tables.runs.c.id.startswith(run_id, autoescape=True))
@@ -96,3 +105,44 @@ async def _open_run(run_id: str) -> AsyncIterator[tuple[Store, Run, Journal]]:
 def _public_json(run: Run) -> dict[str, Any]:
     fields = {"id", "repository", "issue", "pull", "title", "created_at", "cost_usd"}
     return run.model_dump(mode="json", include=fields) | {"state": run.public_state}
+
+
+def _print_page(log: RunLog, *, whole: bool) -> None:
+    """Print the run's log. Collapsed steps are omitted and long ones shortened, unless `whole`."""
+    console = Console(highlight=False)
+    facts = [log.repository, f"#{log.task.number}", duration(log.seconds), money(log.cost_usd)]
+    console.print(Text(log.task.title, "bold"), Text(" · ".join(facts), "dim"), sep="\n")
+    console.print(Text(f"\n{log.headline}\n", "bold"))
+    said = log.summary and blocks("### The model's account", quoted(log.summary))
+    console.print(Markdown(blocks(log.account, said), hyperlinks=False), "")
+    for span in log.spans:
+        cost = f", {money(span.cost_usd)}" if span.cost_usd else ""
+        console.rule(Text(f"{span.stage} ({duration(span.seconds)}{cost})", "bold"), align="left")
+        for entry in log.entries(span):
+            lines = [_heading(entry.step), *_body(entry.step, whole)]
+            console.print(Text("\n    ").join(lines), soft_wrap=True)
+
+
+def _heading(step: Step) -> Text:
+    line = Text.assemble((step.title, "bold red" if step.failed else "bold"))
+    if step.seconds is not None:
+        line.append(f"  exit {step.exit_code}, {duration(step.seconds)}", "dim")
+    if step.subject:
+        line.append(f"\n  $ {step.subject}" if step.kind == "command" else f"  {step.subject}")
+    if step.blocked:
+        line.append(f"\n  The sandbox blocked {', '.join(step.blocked)}", "red")
+    return line
+
+
+def _body(step: Step, whole: bool) -> list[Text]:
+    if not step.text or (step.is_folded and not whole):
+        return []
+    text = Text.from_ansi(step.coloured) if step.coloured else Text(step.text)
+    for pattern, style in _DIFF_STYLES.items() if step.kind == "edit" else ():
+        text.highlight_regex(pattern, style)
+    lines = [*text.split()]
+    if whole or len(lines) <= _MAX_LINES:
+        return lines
+    half = _MAX_LINES // 2
+    gap = Text(f"[… {len(lines) - _MAX_LINES:,} lines; --all shows them …]", "dim")
+    return [*lines[:half], gap, *lines[-half:]]

@@ -1,6 +1,7 @@
 """The `reprobot serve` and `reprobot worker` commands."""
 
 import asyncio
+import logging
 import signal
 import socket
 from collections.abc import AsyncIterator, Awaitable, Iterator
@@ -35,7 +36,7 @@ def work() -> None:
 def _settings(*needed: str) -> Settings:
     settings = Settings.load()
     settings.require("app_id", "private_key_file", *needed, *settings.model_needs)
-    configure_logs(settings.redactor())
+    configure_logs(settings.redactor(), logging.INFO)
     return settings
 
 

@@ -2,30 +2,31 @@
 
 import re
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from email.utils import parsedate_to_datetime
-from typing import TypeVar
+from functools import partial
+from typing import Any, TypeVar
 
-from bot.doctor.checkup import SECONDS, Checkup, Diagnosis
-from bot.doctor.github import permissions, webhook
+from bot.doctor.checkup import SECONDS, Checkup, Diagnosis, Status
 from bot.doctor.github.reading import RepositoryReadCheck, choose_repository
 from bot.doctor.plain_http import send_request
+from bot.doctor.service import check_deliveries, check_hook
 from bot.git.remote import NEW_TOKEN_SECONDS
 from bot.github.api.app import App
 from bot.github.client.transport import GitHubError
 from bot.github.models import Grant, Registration, Repository
-from bot.github.setup import read_manifest
+from bot.github.setup import OLDER_API_VERSION, install_url, read_manifest
 from bot.report.figures import count
 from bot.settings import Settings
 from sandbox.retry import RetryPolicy
 
 T = TypeVar("T")
+Manifest = Mapping[str, Any]
 
-NEEDED = ("app_id", "private_key_file", "webhook_secret")
+_NEEDED = ("app_id", "private_key_file", "webhook_secret")
 _MAX_SKEW = 60
 """The seconds of clock skew that are tolerated, since the App's JWT is backdated by as much."""
 _MAX_INSTALLATIONS = 10
-_OLD_VERSION = "2022-11-28"
 _ADDRESS_REMEDY = (
     "Check this machine's network and proxy, and REPROBOT_GITHUB_API_URL, which for Enterprise "
     "Server is https://HOST/api/v3. For a private certificate authority, set SSL_CERT_FILE."
@@ -41,14 +42,22 @@ _GIT_REMEDY = (
     "git has to reach that address with no redirect. It reads https_proxy and GIT_SSL_CAINFO, "
     "and none of your git config."
 )
-
-
-def is_configured(settings: Settings) -> bool:
-    return any(getattr(settings, name) for name in NEEDED)
+_LEVELS = {"read": 1, "write": 2, "admin": 3}
+_DANGEROUS = (
+    "workflows",
+    "administration",
+    "secrets",
+    "environments",
+    "actions",
+    "hooks",
+    "members",
+)
+"""Permissions whose write access reaches a repository's secrets or rules."""
+_PAGE = "On the App's settings page, under Permissions & events,"
 
 
 async def check_app(checkup: Checkup, settings: Settings) -> None:
-    if not is_configured(settings):
+    if not any(getattr(settings, name) for name in _NEEDED):
         remedy = (
             "Run `reprobot setup`, or set REPROBOT_APP_ID, REPROBOT_PRIVATE_KEY_FILE and "
             "REPROBOT_WEBHOOK_SECRET. `fix` and `prove` need no App."
@@ -80,12 +89,8 @@ class _AppChecks:
         await self._try("github.app", self._identity, _ADDRESS_REMEDY)
         if not hasattr(self, "_registration"):
             return None
-        checkup.record(
-            "github.permissions", permissions.check_permissions(self._registration, self._manifest)
-        )
-        checkup.record(
-            "github.events", permissions.check_events(self._registration, self._manifest)
-        )
+        checkup.record("github.permissions", _check_permissions(self._registration, self._manifest))
+        checkup.record("github.events", _check_events(self._registration, self._manifest))
         await self._try("github.webhook", self._webhook)
         await self._try("github.deliveries", self._deliveries)
         await self._try("github.installations", self._installations)
@@ -121,7 +126,7 @@ class _AppChecks:
         settings = self._settings
         if settings.app_id and settings.private_key_file:
             self._app = App(settings, retry=False)
-        settings.require(*NEEDED)
+        settings.require(*_NEEDED)
         return Diagnosis("passed", f"{settings.private_key_file} holds a private key.")
 
     async def _connection(self) -> Diagnosis:
@@ -155,21 +160,21 @@ class _AppChecks:
 
     async def _webhook(self) -> Diagnosis:
         try:
-            return webhook.address(await self._app.hook(), self._settings.public_url)
+            hook = await self._app.hook()
         except GitHubError as error:
             if error.status != 404:
                 raise
-        remedy = f"{webhook.PAGE} make the webhook active, and give its URL and secret."
-        return Diagnosis("failed", "The App has no webhook.", remedy)
+            hook = None
+        return check_hook(hook, self._settings.public_url)
 
     async def _deliveries(self) -> Diagnosis:
-        return webhook.deliveries(await self._app.deliveries.latest(30))
+        return check_deliveries(await self._app.deliveries.latest(30))
 
     async def _installations(self) -> Diagnosis:
         grants = await self._app.grants()
         served = [each for each in grants if each.login and await self._app.serves(each.login)]
         self._active = [each for each in served if not each.suspended_at]
-        return permissions.check_installations(self._registration, grants, served, self._manifest)
+        return _check_installations(self._registration, grants, served, self._manifest)
 
     async def _tokens(self) -> Diagnosis:
         """Get the installation tokens that list repositories, then a run's token for just one."""
@@ -178,7 +183,8 @@ class _AppChecks:
             return Diagnosis("skipped", "It needs an installation that Reprobot serves.")
         found: dict[Repository, int] = {}
         for grant in tried:
-            found |= dict.fromkeys(await self._repositories(grant), grant.id)
+            listed = await _retry_new_token(partial(self._app.repositories, grant.id, most=100))
+            found |= dict.fromkeys(listed, grant.id)
         minted = f"Got a token for {count(len(tried), 'installation')}"
         if not found:
             remedy = f"Give it a repository at {tried[0].html_url}"
@@ -188,9 +194,6 @@ class _AppChecks:
         await _retry_new_token(repo.details)
         self._reading = RepositoryReadCheck(repo)
         return Diagnosis("passed", f"{minted}, and one for {chosen.full_name} alone.")
-
-    async def _repositories(self, grant: Grant) -> list[Repository]:
-        return await _retry_new_token(lambda: self._app.repositories(grant.id, most=100))
 
 
 async def _retry_new_token(request: Callable[[], Awaitable[T]]) -> T:
@@ -207,7 +210,88 @@ async def _retry_new_token(request: Callable[[], Awaitable[T]]) -> T:
 
 def _refusal_remedy(error: GitHubError) -> str:
     if re.search(r"(?i)api.version", str(error)):
-        return f"Set REPROBOT_GITHUB_API_VERSION={_OLD_VERSION}, which older servers take."
+        return f"Set REPROBOT_GITHUB_API_VERSION={OLDER_API_VERSION}, which older servers take."
     if error.status == 403:
         return "If the account has an IP allow list, add this machine's address to it."
     return f"{_IDENTITY_REMEDY} {_ADDRESS_REMEDY}" if error.status == 404 else _IDENTITY_REMEDY
+
+
+def _check_permissions(app: Registration, manifest: Manifest) -> Diagnosis:
+    wanted = manifest["default_permissions"]
+    missing, extra = _exceeding(wanted, app.permissions), _exceeding(app.permissions, wanted)
+    dangerous = any(n.endswith(_DANGEROUS) and level != "read" for n, level in extra.items())
+    if not (missing or extra):
+        return Diagnosis("passed", "They are those in app.yml.")
+    faults, steps = [], []
+    if missing:
+        faults.append(f"The App lacks {_listed(missing)}.")
+        steps.append(f"{_PAGE} add what it lacks. Each installation then has to accept that.")
+    if extra:
+        risk = " A change that a model wrote could reach secrets or rules." if dangerous else ""
+        faults.append(f"The App has {_listed(extra)}, which it does not need.{risk}")
+        steps.append(f"{_PAGE} take away what app.yml does not list.")
+    status: Status = "failed" if missing or dangerous else "warning"
+    return Diagnosis(status, " ".join(faults), " ".join(steps))
+
+
+def _check_events(app: Registration, manifest: Manifest) -> Diagnosis:
+    if missing := _missing_events(app, manifest):
+        detail = f"The App is not subscribed to {', '.join(missing)}."
+        return Diagnosis("failed", detail, f"{_PAGE} subscribe to them.")
+    return Diagnosis("passed", "The App is subscribed to all that app.yml lists.")
+
+
+def _check_installations(
+    app: Registration, grants: Sequence[Grant], served: Sequence[Grant], manifest: Manifest
+) -> Diagnosis:
+    if not grants:
+        remedy = f"Install it at {install_url(app)}"
+        return Diagnosis("warning", "The App is not installed anywhere.", remedy)
+    faults = [fault for grant in served if (fault := _fault(grant, manifest))]
+    if others := [grant.login or "an enterprise" for grant in grants if grant not in served]:
+        detail = f"It is installed on {', '.join(others)}, which Reprobot will not serve."
+        remedy = "If it should, list each account to be served in REPROBOT_ALLOWED_ACCOUNTS."
+        faults.append(Diagnosis("warning" if served else "failed", detail, remedy))
+    if not faults:
+        names = ", ".join(grant.login for grant in served)
+        return Diagnosis(
+            "passed", f"{count(len(served), 'installation')} with no problems: {names}."
+        )
+    return Diagnosis(
+        "failed" if any(fault.status == "failed" for fault in faults) else "warning",
+        "\n".join(fault.detail for fault in faults),
+        "\n".join(fault.remedy for fault in faults),
+    )
+
+
+def _fault(grant: Grant, manifest: Manifest) -> Diagnosis | None:
+    owner = f"An owner of {grant.login}"
+    if grant.suspended_at:
+        detail = f"The installation on {grant.login} was suspended on {grant.suspended_at:%F}."
+        return Diagnosis("failed", detail, f"{owner} can unsuspend it at {grant.html_url}")
+    missing = _exceeding(manifest["default_permissions"], grant.permissions)
+    unheard = [f"the event {name}" for name in _missing_events(grant, manifest)]
+    if missing or unheard:
+        detail = f"{grant.login} has not accepted {_listed(missing) or ', '.join(unheard)}."
+        remedy = f"{owner} can accept at {grant.html_url} once the App asks."
+        return Diagnosis("failed", detail, remedy)
+    return None
+
+
+def _exceeding(these: Mapping[str, str], those: Mapping[str, str]) -> dict[str, str]:
+    """Return the permissions whose level in `these` is higher than in `those`."""
+    return {
+        name: level
+        for name, level in these.items()
+        if _LEVELS.get(level, 0) > _LEVELS.get(those.get(name, ""), 0)
+    }
+
+
+def _missing_events(holder: Registration | Grant, manifest: Manifest) -> list[str]:
+    # GitHub sends this to any App that may write checks, whether or not it lists it.
+    automatic = ["check_run"] if holder.permissions.get("checks") == "write" else []
+    return [name for name in manifest["default_events"] if name not in (*holder.events, *automatic)]
+
+
+def _listed(rights: Mapping[str, str]) -> str:
+    return ", ".join(f"`{name}: {level}`" for name, level in rights.items())

@@ -1,6 +1,10 @@
-"""Live progress lines on the terminal for a run's events."""
+"""What a command gives of a run: live progress, a saved page, JSON and an exit code."""
+
+from pathlib import Path
+from typing import Any
 
 from bot.cli.terminal import print_status
+from bot.domain import READY, Outcome
 from bot.domain.events import (
     CommandRan,
     Event,
@@ -11,9 +15,13 @@ from bot.domain.events import (
     SentBack,
     StageBegan,
 )
+from bot.errors import UsageError
 from bot.redaction import masked
 from bot.report.plain import format_finding
+from bot.report.run_log.log import RunLog
+from bot.report.run_log.page import saved_page
 from bot.report.wording import STAGES
+from bot.settings import Settings
 
 
 def show_progress(event: Event) -> None:
@@ -45,3 +53,32 @@ def _items(event: Event) -> list[tuple[str, str]]:
         case SentBack():
             return [(f"sent back: {format_finding(each)}", "yellow") for each in event.findings[:5]]
     return []
+
+
+def save_page(settings: Settings, log: RunLog, name: str) -> Path | None:
+    """Save the log as HTML and return its path. A failure only warns, so the result is not lost."""
+    try:
+        path = settings.data_folder("pages") / f"{name}.html"
+        path.write_text(saved_page(log), encoding="utf-8")
+    except (OSError, UsageError) as error:
+        print_status(f"The run log could not be saved: {error}", "yellow")
+        return None
+    print_status(f"The run log: {path.as_uri()}")
+    return path
+
+
+def run_json(
+    outcome: Outcome, branch: str | None, description: str, page: Path | None
+) -> dict[str, Any]:
+    return {
+        "outcome": outcome.kind,
+        "branch": branch,
+        "description": description,
+        "proof": outcome.proof.public() if outcome.proof else None,
+        "cost_usd": round(outcome.cost_usd, 6),
+        "page": page and str(page),
+    }
+
+
+def exit_code(kind: str) -> int:
+    return 0 if kind in READY else 1
