@@ -1,10 +1,12 @@
 import re
+import sys
 
 import pytest
 
 from bot.config import Config, label_in, parse_config
 from bot.errors import ConfigError
 
+TOO_DEEP = sys.getrecursionlimit() // 2  # PyYAML makes two calls for each level
 TEXT = """\
 # Réglages
 label: robot
@@ -79,7 +81,7 @@ def test_the_label_is_found_even_beside_a_mistake():
         ("label: [a, b]\n", "line 1: `label` takes one value, not a list"),
         ("usd: 2\n", "line 1: `usd` is not a key here. It goes under `budget`"),
         ("label: a\n---\nreview: no\n", "line 3: .*second document"),
-        pytest.param("setup: " + "[" * 2000, "line 1: this is nested too deeply", id="deep"),
+        pytest.param("setup: " + "[" * TOO_DEEP, "line 1: this is nested too deeply", id="deep"),
     ],
 )
 def test_a_refusal_begins_with_its_cause(text, message):

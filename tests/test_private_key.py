@@ -94,17 +94,31 @@ def test_a_key_that_cannot_sign_is_refused_with_the_cause(tmp_path, form):
 @pytest.mark.parametrize("form", PASTED)
 def test_a_key_pasted_into_any_setting_is_in_no_message_or_value(monkeypatch, caplog, form):
     piece = max(re.findall(r"[\w+]+", PASTED[form]), key=len)[:24]
-    for name in map(variable, Settings.model_fields):
-        with monkeypatch.context() as patch:
-            patch.setenv(name, PASTED[form])
-            caplog.clear()
-            try:
-                said = repr(Settings.load())
-            except UsageError as error:
-                said = str(error)
-        assert piece not in said + caplog.text, name
-        if name not in ("REPROBOT_WEBHOOK_SECRET", "REPROBOT_OPERATOR_TOKEN"):
-            assert f"{name} holds a private key" in said + caplog.text or is_secret(name, form)
+    names = set(map(variable, Settings.model_fields))
+
+    said = "\n".join(load_with(monkeypatch, names, PASTED[form])) + caplog.text
+
+    assert piece not in said
+    unwarned = names - set(re.findall(r"(\w+) holds a private key", said))
+    unwarned -= {"REPROBOT_WEBHOOK_SECRET", "REPROBOT_OPERATOR_TOKEN"}
+    assert [name for name in unwarned if not is_secret(name, form)] == []
+
+
+def load_with(monkeypatch, names, value):
+    """Give every name this value, and return each error and then the settings that load.
+
+    After an error, the names that it refused are left out.
+    """
+    with monkeypatch.context() as patch:
+        for name in names:
+            patch.setenv(name, value)
+        try:
+            return [repr(Settings.load())]
+        except UsageError as error:
+            said = str(error)
+    refused = names.intersection(re.findall(r"(?m)^\w+", said))
+    assert refused, said
+    return [said, *load_with(monkeypatch, names - refused, value)]
 
 
 def is_secret(name, form):

@@ -32,24 +32,24 @@ def fix(reprobot, repo, script):
     with standins.claude.serve(script) as claude:
         issue = f"# {calc.TITLE}\n\n{calc.BODY}\n".encode("utf-16")
         settings = rig.claude_settings(claude)
-        code, out, _ = reprobot(
-            "fix", repo.path, "--issue", "-", *UNCONFINED, stdin=issue, **settings
-        )
-    return code, json.loads(out)
+        return reprobot("fix", repo.path, "--issue", "-", *UNCONFINED, stdin=issue, **settings)
 
 
 def test_fix_leaves_a_branch_that_prove_accepts_and_touches_nothing_else(reprobot, repo):
+    repo.commit({".github/reprobot.yml": f"{calc.CONFIG}branch_prefix: bots/\n"})
+    repo.git("branch", "agent")  # in the way of only the default prefix
     (repo.path / "calc.py").write_text("uncommitted")
 
-    code, result = fix(reprobot, repo, calc.SOLVE)
+    code, out, _ = fix(reprobot, repo, calc.SOLVE)
 
+    result = json.loads(out)
     assert set(result) == {"outcome", "branch", "description", "proof", "cost_usd", "page"}
     assert calc.REPRODUCER in Path(result["page"]).read_text()
-    assert (code, result["outcome"], result["branch"]) == (0, "proved", "agent/add-subtracts")
+    assert (code, result["outcome"], result["branch"]) == (0, "proved", "bots/add-subtracts")
     assert result["cost_usd"] > 0
     assert "Proved" in result["description"]
     assert repo.git("status", "--short", "--branch") == "## main\n M calc.py"
-    assert repo.git("rev-list", "--count", "main..agent/add-subtracts") == "2"
+    assert repo.git("rev-list", "--count", "main..bots/add-subtracts") == "2"
 
     code, out, _ = reprobot(
         "prove", "repo", "--base", "main", "--head", result["branch"], *UNCONFINED
@@ -60,10 +60,24 @@ def test_fix_leaves_a_branch_that_prove_accepts_and_touches_nothing_else(reprobo
     assert result["proof"]["reproducers"] == [calc.REPRODUCER]
 
 
+@pytest.mark.parametrize(("config", "name"), [("", "agent"), ("branch_prefix: bots/", "bots")])
+def test_a_branch_in_the_prefixs_way_is_found_before_the_model_is_asked(
+    reprobot, tmp_path, config, name
+):
+    repo = Repo(tmp_path / "repo", calc.FILES | {".github/reprobot.yml": calc.CONFIG + config})
+    repo.git("branch", name)
+
+    code, _, errors = fix(reprobot, repo, [])
+
+    assert code == 2
+    assert f"beside one named {name}" in errors
+
+
 @pytest.mark.slow
 def test_fix_exits_1_with_no_branch_when_nothing_was_reproduced(reprobot, repo):
-    code, result = fix(reprobot, repo, [calc.GIVE_UP])
+    code, out, _ = fix(reprobot, repo, [calc.GIVE_UP])
 
+    result = json.loads(out)
     assert (code, result["outcome"], result["branch"]) == (1, "not_reproduced", None)
     assert "Nothing more to try." in result["description"]
     assert "label" not in result["description"]
