@@ -5,11 +5,9 @@ from collections.abc import Sequence
 
 from bot.checks import secrets
 from bot.checks.audit import audit
-from bot.checks.linting import Linting
-from bot.checks.scope import out_of_scope_findings
-from bot.checks.security import SCANNERS, security_checks
+from bot.checks.linting import SCANNERS, Linting, security_checks
+from bot.checks.scope import out_of_scope_findings, unneeded_hunks
 from bot.checks.toolkit import Toolkit
-from bot.checks.unneeded_hunks import unneeded_hunks
 from bot.config import PATHS
 from bot.domain import Check, Finding, Proof
 from bot.git.edits import Edit, edits_between

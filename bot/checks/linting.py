@@ -1,16 +1,18 @@
-"""Running a repository's linters on a change, and again on base to tell which findings are new."""
+"""Running linters and security scanners on a change, and again on base to tell what is new."""
 
+import posixpath
 import re
 import shlex
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from urllib.parse import unquote
 
-from bot.checks.complaints import Complaint, complaints, introduced
 from bot.checks.toolkit import Toolkit
 from bot.domain import Check
 from bot.git.edits import Edit
 from bot.languages import collect
-from bot.languages.base.language import Linter
+from bot.languages.base.language import Linter, Scanner
 from bot.redaction import masked
 from bot.text import decode, printable
 from bot.workspace import Checkout, Workspace
@@ -22,6 +24,39 @@ _NOT_FOUND = 127
 _ORDINARY_EXITS = range(126)
 _FOLDERS = "".join(f"$PWD/{each}:" for each in collect(lambda language: language.program_folders))
 _PREAMBLE = f'export NO_COLOR=1 PATH="{_FOLDERS}$PATH"; '
+SCANNERS = collect(lambda language: language.scanners)
+_FORMS = (
+    re.compile(r"(?:vet: )?\s*(?P<path>[^:]+):(?P<line>\d+)(?::\d+)?(?::| -)\s*(?P<message>.+)"),
+    re.compile(r"(?P<path>[^(]+)\((?P<line>\d+),\d+\): (?P<message>.+)"),
+    re.compile(r"::\w+ .*\bfile=(?P<path>[^,]+),line=(?P<line>\d+).*?::(?P<message>.+)"),
+)
+_UNDER_A_PATH = re.compile(r"\s+(?P<line>\d+):\d+\s+(?P<message>(?:error|warning)\s.+)")
+_UNDER_A_MESSAGE = re.compile(r"\s*--> (?P<path>[^:]+):(?P<line>\d+):\d+")
+_NOTE = re.compile(r"(note|information):")
+_POSITION = re.compile(r"(?<![A-Za-z\d])\d+")  # but not the digits of a rule's name, as in E501
+
+
+@dataclass(frozen=True)
+class Complaint:
+    path: str
+    line: int
+    message: str
+    code: str = ""
+    """The source text of the line."""
+
+    @property
+    def message_without_numbers(self) -> str:
+        return _POSITION.sub("#", self.message)
+
+
+_MATCH_KEYS: Sequence[Callable[[Complaint], tuple[str, ...]]] = (
+    # The same line, anywhere in the same file.
+    lambda c: (c.message_without_numbers, c.code.strip(), c.path),
+    # The same line, moved to another file.
+    lambda c: (c.message_without_numbers, c.code.strip()),
+    # An edited line with the same problem as before.
+    lambda c: (c.message_without_numbers, c.path),
+)
 
 
 @dataclass(frozen=True)
@@ -131,3 +166,79 @@ def _on_changed_lines(edit: Edit, formatted: Edit) -> Iterator[Complaint]:
             wanted = printable(decode(formatted.added(hunk))).rstrip()
             message = f"The formatter would write:\n{wanted}" if wanted else "Fix the blank lines."
             yield Complaint(edit.path, min(touched) + 1, message)
+
+
+def security_checks(source: Sequence[Edit]) -> list[Check]:
+    """Return the new findings of each scanner for which a file was added or edited."""
+    present = [edit for edit in source if edit.after is not None]
+    shares = {each: [e for e in present if e.path.endswith(each.suffix)] for each in SCANNERS}
+    return [_scanner_check(scanner, edits) for scanner, edits in shares.items() if edits]
+
+
+def _scanner_check(scanner: Scanner, edits: Sequence[Edit]) -> Check:
+    unread = [edit.path for edit in edits if not edit.is_text]
+    texts = [edit for edit in edits if edit.is_text]
+    after, unparsed = _scanner_complaints(scanner, {edit.path: edit.new for edit in texts})
+    before, _ = _scanner_complaints(scanner, {edit.path: edit.old for edit in texts if after})
+    found = ((c.path, c.line, c.message) for c in introduced(before, after))
+    skipped = ", ".join(unread + unparsed)
+    return Check.of(scanner.name, found, skipped and f"it could not read {skipped}")
+
+
+def _scanner_complaints(
+    scanner: Scanner, files: Mapping[str, list[bytes]]
+) -> tuple[list[Complaint], list[str]]:
+    """Run a scanner, and return its complaints and the paths that it could not parse."""
+    found = {path: scanner.scan.load()(b"".join(lines)) for path, lines in files.items()}
+    located = [
+        Complaint(path, line, message, b"".join(lines[line - 1 : line]).decode(errors="replace"))
+        for path, lines in files.items()
+        for line, message in found[path] or ()
+    ]
+    return located, [path for path in files if found[path] is None]
+
+
+def complaints(output: str, root: str, paths: Collection[str]) -> Iterator[Complaint]:
+    """Yield the complaints in a tool's output that point at a line of one of `paths`."""
+
+    def known(text: str) -> str:
+        path = posixpath.normpath(text.strip()).removeprefix(f"{root}/")
+        return path if path in paths else ""
+
+    heading = previous = ""
+    for row in printable(output).splitlines():
+        path, line, message = "", "", ""
+        if match := _UNDER_A_PATH.fullmatch(row):
+            path, line, message = heading, match["line"], match["message"]
+        elif match := _UNDER_A_MESSAGE.fullmatch(row):
+            path, line, message = known(match["path"]), match["line"], previous
+        elif match := next(filter(None, (form.fullmatch(row) for form in _FORMS)), None):
+            path, line, message = known(match["path"]), match["line"], match["message"]
+            message = unquote(message) if row.startswith("::") else message
+        elif row.strip():
+            heading = known(row)
+        previous = row
+        if path and int(line[:9]) and not _NOTE.match(message):
+            words = " ".join(message.replace(f"{root}/", "").split())
+            yield Complaint(path, int(line[:9]), words[:500])
+
+
+def introduced(before: Sequence[Complaint], after: Sequence[Complaint]) -> list[Complaint]:
+    """Return the complaints that are new, ignoring line numbers. An old one cancels at most one."""
+    old, new = list(before), list(after)
+    for key in _MATCH_KEYS:
+        old, new = _unmatched(old, new, key), _unmatched(new, old, key)
+    return new
+
+
+def _unmatched(
+    these: Sequence[Complaint],
+    those: Sequence[Complaint],
+    key: Callable[[Complaint], tuple[str, ...]],
+) -> list[Complaint]:
+    spare, left = Counter(map(key, those)), []
+    for each in these:
+        spare[key(each)] -= 1
+        if spare[key(each)] < 0:
+            left.append(each)
+    return left

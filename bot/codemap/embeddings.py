@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import Any, Protocol, Self
 
 from bot.codemap.clues import Clues
-from bot.codemap.signals import Scores
-from bot.codemap.terms import declared
+from bot.codemap.index import declared
 from bot.codemap.words import words
 from bot.errors import UsageError
 
@@ -87,7 +86,7 @@ def _file(name: str, file: str) -> str:
     return kept if isinstance(kept, str) else str(hf_hub_download(name, file))
 
 
-def closeness(meaning: Embedder, clues: Clues, contents: Mapping[str, bytes]) -> Scores:
+def closeness(meaning: Embedder, clues: Clues, contents: Mapping[str, bytes]) -> dict[str, float]:
     """Score each file by its most similar passage, scaled from 0 (worst file) to 1 (best)."""
     passages = [
         (path, passage)
@@ -95,7 +94,7 @@ def closeness(meaning: Embedder, clues: Clues, contents: Mapping[str, bytes]) ->
         for passage in _key_passages(clues, path, data.decode(errors="replace"))
     ]
     found = meaning.similarities(_as_prose(clues.text), [passage for _, passage in passages])
-    scores: Scores = {}
+    scores: dict[str, float] = {}
     for (path, _), similarity in zip(passages, found, strict=True):
         scores[path] = max(similarity, scores.get(path, -1))
     least, most = min(scores.values(), default=0), max(scores.values(), default=0)

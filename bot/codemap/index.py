@@ -1,22 +1,31 @@
 """The words of every hand-written file in a tree. Only blobs not seen before are read."""
 
 import asyncio
+import re
+from array import array
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Self
+from zlib import crc32
 
 from bot.codemap import kinds
 from bot.codemap.bm25 import Postings, best
 from bot.codemap.cache import ObjectCache
-from bot.codemap.terms import KIND, Terms, pack, term
 from bot.codemap.words import count_words, words
 from bot.git import Mirror
-from bot.languages.base.grammar import FileIndex
 
 PATH_WEIGHT = 3
 _BATCH_BYTES = 8_000_000
 _SKIPPED = b""
+_KIND = "terms-2"
+# Parsing every file would take several times longer than all the rest of indexing.
+_DECLARATION = re.compile(
+    r"\n[ \t]*(?:(?:export|default|pub(?:\(\w+\))?|public|private|protected|static|final|abstract"
+    r"|async|unsafe|typedef) )*"
+    r"(?:c?p?def|class|function\*?|func(?: \([^)\n]*\))?|fn|struct|interface|enum|trait|type) (\w+)"
+)
 
 
 class Index:
@@ -39,7 +48,7 @@ class Index:
         """Build the index of a commit or a tree."""
         cache = ObjectCache.of(mirror)
         blobs = await _indexable_blobs(mirror, rev)
-        packed = await asyncio.to_thread(cache.get, KIND, list(blobs.values()))
+        packed = await asyncio.to_thread(cache.get, _KIND, list(blobs.values()))
         unseen = {path: sha for path, sha in blobs.items() if sha not in packed}
         sizes = await mirror.sizes(unseen.values())
         small = {
@@ -80,10 +89,6 @@ class Index:
             for number, times in terms.counts(asked).items():
                 found[number][path] = times
         return {word: found[number] for word, number in numbers.items()}
-
-    @cached_property
-    def for_imports(self) -> FileIndex:
-        return FileIndex(self.paths)
 
     @cached_property
     def in_paths(self) -> Postings[str]:
@@ -127,5 +132,57 @@ def _pack(cache: ObjectCache, contents: Mapping[str, bytes]) -> dict[str, bytes]
         sha: pack(data.decode(errors="replace")) if kinds.is_handwritten(data) else _SKIPPED
         for sha, data in contents.items()
     }
-    cache.put(KIND, packed)
+    cache.put(_KIND, packed)
     return packed
+
+
+def term(word: str) -> int:
+    """Hash a word to an integer. Collisions are rare and do little harm."""
+    return crc32(word.encode())
+
+
+def declaring(name: str) -> str:
+    """Return the index word that marks a file as declaring exactly this name."""
+    return f"={name}"
+
+
+def naming(word: str) -> str:
+    """Return the index word that counts uses of `word` in a file's declared names."""
+    return f"~{word}"
+
+
+def declared(text: str) -> list[str]:
+    return _DECLARATION.findall(f"\n{text}")
+
+
+def pack(text: str) -> bytes:
+    counts = count_words(text)
+    length = sum(counts.values())
+    names = declared(text)
+    counts |= {naming(word): times for word, times in count_words(" ".join(names)).items()}
+    counts |= dict.fromkeys(map(declaring, names), 1)
+    by_term = dict(zip(map(crc32, map(str.encode, counts)), counts.values(), strict=True))
+    terms = sorted(by_term)
+    return array("I", [length, len(names), *terms, *map(by_term.__getitem__, terms)]).tobytes()
+
+
+class Terms:
+    """One file's words and counts, packed so that they are searched without being unpacked."""
+
+    __slots__ = ("_counts", "_terms", "declarations", "length")
+
+    def __init__(self, packed: bytes) -> None:
+        numbers = memoryview(packed).cast("I")
+        middle = len(numbers) // 2 + 1
+        self.length: int = numbers[0]
+        self.declarations: int = numbers[1]
+        self._terms, self._counts = numbers[2:middle], numbers[middle:]
+
+    def counts(self, wanted: set[int]) -> dict[int, int]:
+        """Return the count of each wanted term that occurs in this file."""
+        if 12 * len(wanted) > len(self._terms):
+            held = self._terms.tolist()  # several times faster to walk than the view
+            return {t: self._counts[bisect_left(held, t)] for t in wanted.intersection(held)}
+        terms = self._terms
+        places = ((t, bisect_left(terms, t)) for t in wanted)
+        return {t: self._counts[i] for t, i in places if i < len(terms) and terms[i] == t}

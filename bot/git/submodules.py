@@ -3,8 +3,7 @@
 import asyncio
 import hashlib
 import os
-import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,7 +12,6 @@ from bot.git.entries import Entry, records
 from bot.git.mirror import Mirror
 from bot.git.remote import Remote
 from bot.git.sources import Access, AttachmentSource
-from sandbox.protocol import Sandbox
 
 
 class Unavailable(Exception):
@@ -72,13 +70,3 @@ async def _try_fetch(path: Path, remote: Remote, commit: str) -> Mirror | None:
             raise
         return None
     return None if (await mirror.git.attempt("cat-file", "commit", commit)).status else mirror
-
-
-async def checked_out(sandbox: Sandbox, clone: str, paths: Sequence[str]) -> list[str]:
-    """Return the submodule paths that are checked out in the sandbox."""
-    if not paths:
-        return []
-    test = '[ -e "./$path/.git" ] && echo yes || echo no'
-    script = f"for path in {shlex.join(paths)}; do {test}; done"
-    answers = (await sandbox.run(script, timeout=60, cwd=clone)).output.split()
-    return [path for path, answer in zip(paths, answers, strict=False) if answer == "yes"]

@@ -18,16 +18,14 @@ from bot.languages.base.results import (
 )
 from bot.languages.base.trees import Tree, load_diff, load_tree
 from bot.languages.runners import runners_for
-from bot.proof import flaky, loading, tampering, wording
-from bot.proof.baseline import Baseline
+from bot.proof import flaky, tampering, wording
+from bot.proof.baseline import Baseline, Scope, affected_packages
 from bot.proof.coverage import Coverage
-from bot.proof.first_pass import FirstPass
+from bot.proof.evidence import Evidence, FirstPass
 from bot.proof.red import ReproductionCheck, decide_red
-from bot.proof.scope import Scope, affected_packages
-from bot.proof.split import Split, build_trees, classify
+from bot.proof.split import Split, build_trees, classify, is_read
 from bot.proof.trials import NamedTree, TreeTester
-from bot.proof.verdict import Evidence, decide
-from bot.proof.weakened_tests import flags
+from bot.proof.verdict import decide
 from bot.text import printable
 from bot.workspace import Workspace
 
@@ -189,8 +187,8 @@ class Prover:
         def text(data: bytes | None) -> str:
             return (data or b"").decode(errors="replace")
 
-        found = (each for e in edits for each in flags(e.path, text(e.before), text(e.after)))
-        return tuple(self._workspace.redact(printable(each)) for each in found)
+        found = (tampering.flags(e.path, text(e.before), text(e.after)) for e in edits)
+        return tuple(self._workspace.redact(printable(flag)) for flags in found for flag in flags)
 
     async def _split_and_check(self, tree: str) -> tuple[Split, tuple[Reason, ...]]:
         """Split the change and check it for tampering, without running anything."""
@@ -253,7 +251,7 @@ class Prover:
         """Return base with the content of its code, in every language."""
         if not self._code:
             base = await self._base_tree()
-            self._code = await load_tree(self._mirror, base, loading.is_read)
+            self._code = await load_tree(self._mirror, base, is_read)
         return self._code
 
     def _reads(self, path: str, entry: Entry) -> bool:

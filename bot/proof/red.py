@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from bot.domain import Reason, Reproducer
 from bot.languages.base.results import LoadError, Results, is_under
 from bot.proof import wording
-from bot.proof.first_pass import added
+from bot.proof.evidence import added
 from bot.proof.split import Split
 
 

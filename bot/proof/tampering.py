@@ -1,23 +1,52 @@
-"""The first gate: a change may not alter how the tests that judge it are chosen or reported."""
+"""Finding the ways in which a change tampers with the tests that judge it.
 
+The first gate refuses a change to how they are chosen or reported: to the recipe, the runners'
+settings, or the scripts that a test command runs. A weakened test is only flagged for the reviewer.
+"""
+
+import posixpath
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import pairwise
 
-from bot.config import PATHS, RECIPE_KEYS, Config, parse_config
+from bot.config import PATHS, RECIPE_KEYS, Config, Suite, parse_config
 from bot.domain import Reason
 from bot.errors import ConfigError
 from bot.git import Entry
+from bot.languages import collect, joined
+from bot.languages.base.manifests import load_toml, lookup
+from bot.languages.base.paths import join
 from bot.languages.base.results import Results
 from bot.languages.base.runner import Kind, Runner
 from bot.languages.base.trees import Diff, Tree
-from bot.proof import command_scripts, wording
+from bot.proof import wording
 
 _NAMED_AS_TESTS = re.compile(r"(?i)(test|spec|check)[^/]*$")
+_TASK_RUNNERS = {each.program: each for each in collect(lambda language: language.task_runners)}
+_TASK_FILES = {name for each in _TASK_RUNNERS.values() for name in (*each.files, *each.table[:1])}
+_MODULE_FILES = collect(lambda language: language.module_files)
+_LAUNCHER = re.compile(rf"{joined(lambda each: each.launchers)}|if|then|else|do|\$.*|\d+[smh]?")
+_SEPARATOR = re.compile(r"[\n;&|]+")
+_OWN_FOLDER = re.compile(r"\$\(dirname [^)]*\)|\$\{0%/\*\}")
+_VARIABLE_FOLDER = re.compile(r"^\$[^/]*/")
+_ADDED = {
+    "skips a test": re.compile(joined(lambda each: each.skips)),
+    "retries a test": re.compile(joined(lambda each: each.retries)),
+}
+_ASSERTION = re.compile(joined(lambda each: each.assertions))
+_COMMENT = re.compile(r"^\s*(#(?!\[)|//).*", re.MULTILINE)
 
 
 def reads(path: str, entry: Entry) -> bool:
     """Check whether the tampering check needs this file's content."""
-    return path in PATHS or command_scripts.reads(path, entry)
+    name = posixpath.basename(path)
+    return (
+        path in PATHS
+        or name.endswith((".sh", ".bash", ".mk"))
+        or name in _TASK_FILES
+        or (entry.mode == "100755" and "." not in name)
+    )
 
 
 def check_tampering(
@@ -27,7 +56,7 @@ def check_tampering(
     objections = list(_recipe_changes(diff))
     support = {path for path, kind in kinds.items() if kind == "support"}
     for runner in runners:
-        objections += command_scripts.changes(diff, runner.suite, support)
+        objections += _script_changes(diff, runner.suite, support)
         objections += runner.objections(diff, kinds)
     if not objections:
         return ()
@@ -36,6 +65,28 @@ def check_tampering(
         "Leave these out, or make them a change of their own:"
     )
     return (wording.reason("judge_changed", heading, dict.fromkeys(objections)),)
+
+
+def misplaced_tests(source: Collection[str], base: Results) -> Reason | None:
+    """Object to test files classed as source: they could be weakened, the old version unrun."""
+    plain = {test.file for test in base.tests.values() if not (test.code or test.is_separable)}
+    files = sorted(path for path in plain.intersection(source) if _NAMED_AS_TESTS.search(path))
+    heading = f"These hold tests but count as source. List them in `test.paths` in {PATHS[0]}."
+    return wording.reason("judge_changed", heading, files) if files else None
+
+
+def flags(path: str, before: str, after: str) -> Iterator[str]:
+    """Yield a flag for added skips or retries and for removed assertions, by rough text match."""
+    before, after = _COMMENT.sub("", before), _COMMENT.sub("", after)
+    new_lines = Counter(map(str.strip, after.split("\n"))) - Counter(
+        map(str.strip, before.split("\n"))
+    )
+    for what, pattern in _ADDED.items():
+        if len(pattern.findall(after)) > len(pattern.findall(before)):
+            line = next((line for line in new_lines if pattern.search(line)), "")
+            yield f"{path} {what}: {line[:150]}"
+    if (fewer := len(_ASSERTION.findall(before)) - len(_ASSERTION.findall(after))) > 0:
+        yield f"{path} has {fewer} {'assertion' if fewer == 1 else 'assertions'} fewer"
 
 
 def _recipe_changes(diff: Diff) -> Iterator[str]:
@@ -60,9 +111,72 @@ def _config(tree: Tree) -> Config:
     return next((parse_config(tree.data(path), path) for path in PATHS if path in tree), Config())
 
 
-def misplaced_tests(source: Collection[str], base: Results) -> Reason | None:
-    """Object to test files classed as source: they could be weakened, the old version unrun."""
-    plain = {test.file for test in base.tests.values() if not (test.code or test.is_separable)}
-    files = sorted(path for path in plain.intersection(source) if _NAMED_AS_TESTS.search(path))
-    heading = f"These hold tests but count as source. List them in `test.paths` in {PATHS[0]}."
-    return wording.reason("judge_changed", heading, files) if files else None
+def _script_changes(diff: Diff, suite: Suite, support: Collection[str]) -> Iterator[str]:
+    """Yield an objection for each changed script or task that the test command runs.
+
+    `support` lists the changed files of test support code.
+    """
+    programs = _reachable(diff.base, suite.command or "", join(suite.path))
+    for folder, program in sorted(programs):
+        for path in filter(diff.touches, _files(folder, program)):
+            if not (suite.runner == "tap" and path in support and _prints_tap(diff.base, path)):
+                yield f"{path}: the test command runs this file"
+        if (task := _TASK_RUNNERS.get(program)) and task.table:
+            manifest, keys = join(folder, task.table[0]), task.table[1:]
+            if _table(diff.base, manifest, keys) != _table(diff.fix, manifest, keys):
+                yield f"{manifest}: the test command runs what `{'.'.join(keys)}` says"
+
+
+def _prints_tap(tree: Tree, path: str) -> bool:
+    """Check whether a file prints TAP, which makes it a test file and not a runner."""
+    return path.endswith((".t", ".bats")) or "not ok" in tree.text(path)
+
+
+def _reachable(tree: Tree, command: str, folder: str) -> set[tuple[str, str]]:
+    """Return each (folder, program) that the command may run, following scripts."""
+    found: set[tuple[str, str]] = set()
+    waiting = list(_programs(command, {folder}))
+    while waiting:
+        if (item := waiting.pop()) in found:
+            continue
+        found.add(item)
+        for path in _files(*item):
+            if path in tree and not path.endswith(_MODULE_FILES):  # a module is no shell script
+                waiting += _programs(tree.text(path), {item[0], posixpath.dirname(path)})
+    return found
+
+
+def _programs(script: str, folders: set[str]) -> Iterator[tuple[str, str]]:
+    """Yield each (folder, program) in a script. Skip arguments: a linter's name source files."""
+    script = _OWN_FOLDER.sub(".", script.replace("\\\n", " "))
+    for command in _SEPARATOR.split(re.sub(r"[\"']", "", script)):
+        words = [_VARIABLE_FOLDER.sub("", word.lstrip("@(")) for word in command.split()]
+        if words[:1] == ["cd"] and words[1:]:
+            folders = folders | {join(folder, words[1]) for folder in folders}
+        for place, word in enumerate(words):
+            if not word or word.startswith("-") or "=" in word:
+                continue
+            yield from ((folder, word) for folder in folders)
+            if word == "make":
+                yield from _make_options(words[place:], folders)
+            if not _LAUNCHER.fullmatch(posixpath.basename(word)):
+                break
+
+
+def _make_options(words: list[str], folders: set[str]) -> Iterator[tuple[str, str]]:
+    for option, value in pairwise(words):
+        if option == "-f":
+            yield from ((folder, value) for folder in folders)
+        elif option == "-C":
+            yield from ((join(folder, value), "make") for folder in folders)
+
+
+def _files(folder: str, program: str) -> list[str]:
+    modules = (program.replace(".", "/") + ending for ending in _MODULE_FILES)
+    task = _TASK_RUNNERS.get(program)
+    names = (program, *modules, *(task.files if task else ()))
+    return [join(folder, name) for name in names]
+
+
+def _table(tree: Tree, path: str, keys: tuple[str, ...]) -> object:
+    return lookup(load_toml(tree.text(path)), *keys)

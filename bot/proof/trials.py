@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from bot.languages.base.results import EVERYTHING, NoResult, Results, Selection, TimeLimits
 from bot.languages.base.runner import Runner
 from bot.proof import wording
-from bot.proof.comparison import Comparison
+from bot.proof.evidence import Comparison
 from bot.text import clip, printable
 from bot.workspace import Checkout, Workspace
 
@@ -57,11 +57,12 @@ class TreeTester:
         )
         while step := comparison.next_run():
             side, extent = step
-            subject, runs = before if side == "before" else after, comparison.runs(side)
+            subject = before if side == "before" else after
+            earlier = len(comparison.runs(side, extent))
             if extent == "whole":
-                results = await self.run(subject, scope, repeat=len(runs.whole))
+                results = await self.run(subject, scope, repeat=earlier)
             else:
-                results = await self.run(subject, Selection(asked), repeat=len(runs.alone) + 1)
+                results = await self.run(subject, Selection(asked), repeat=earlier + 1)
             comparison = comparison.adding(side, extent, results)
         return comparison
 

@@ -1,60 +1,11 @@
 """The gates that a proof must pass, and its verdict, as a pure function of test results."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
 
 from bot.domain import Proof, Reason, Reproducer, Verdict
-from bot.languages.base.results import LoadError, Results
+from bot.languages.base.results import Results
 from bot.proof import wording
-from bot.proof.comparison import Comparison
-from bot.proof.first_pass import FirstPass, added, unmatched
-
-
-@dataclass(frozen=True)
-class Evidence:
-    first: FirstPass
-    fixed: Comparison
-    """The comparison of the test tree with the fix."""
-    kept: Comparison
-    """The comparison of base with the old tree, which is the fix with base's tests."""
-    edited: Comparison
-    """The comparison of base with the test tree."""
-
-    @cached_property
-    def reproducers(self) -> list[str]:
-        return sorted(filter(self.fixed.is_confirmed, self.first.turned_green))
-
-    @cached_property
-    def broken(self) -> list[str]:
-        return sorted(test for test in self.first.broken if not self.kept.is_flaky(test))
-
-    @cached_property
-    def regressions(self) -> list[str]:
-        """The broken tests, less one old version of each reproducer that was seen to fail."""
-        base, test = self.first.base.tests, self.first.test.tests
-        excuses = (test[each] for each in self.reproducers if each in test)
-        return sorted(unmatched((base[each] for each in self.broken), excuses))
-
-    @cached_property
-    def not_green(self) -> list[str]:
-        """The tests that do not pass with the fix. An old test may be flaky; a new one may not."""
-        first, is_flaky = self.first, self.fixed.is_flaky
-        old = {test for test in first.not_green & self.fixed.asked if not is_flaky(test)}
-        lasting = (test for test in first.written if not self.fixed.has_unstable_id(test))
-        new = (first.new & first.not_green) | {test for test in lasting if is_flaky(test, "after")}
-        told_already = set(self.regressions) - first.newly_red
-        return sorted((old | new) - told_already)
-
-    @cached_property
-    def flaky(self) -> list[str]:
-        comparisons = (self.fixed, self.kept, self.edited)
-        return sorted({test for each in comparisons for test in each.asked if each.is_flaky(test)})
-
-    @cached_property
-    def unparsable(self) -> list[LoadError]:
-        errors = self.first.test.load_errors + self.first.fix.load_errors
-        return [e for e in errors if e.cause == "syntax" and e.file in self.first.split.tests]
+from bot.proof.evidence import Comparison, Evidence, FirstPass, added
 
 
 def decide(evidence: Evidence) -> Proof:
@@ -187,7 +138,7 @@ def _modules_without_tests(first: FirstPass) -> Iterator[str]:
 
 
 def _describe_worst_outcome(test_id: str, comparison: Comparison) -> str:
-    runs = comparison.after.whole + comparison.after.alone
+    runs = comparison.runs("after", "whole") + comparison.runs("after", "alone")
     worst = next((results for results in runs if results.status(test_id) != "passed"), runs[0])
     prefix = "flaky: " if comparison.is_flaky(test_id) else ""
     return prefix + wording.describe_outcome(test_id, worst)

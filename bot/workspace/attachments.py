@@ -1,8 +1,9 @@
 """Fetching attachments: the submodules and LFS files that a git tree only points to."""
 
 import asyncio
+import shlex
 import tarfile
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +14,12 @@ from bot.git.lfs import Objects, Pointer, find_pointers
 from bot.git.mirror import Mirror
 from bot.git.sources import Access, AttachmentSource
 from bot.text import clip, listed, printable
+from sandbox.protocol import Sandbox
+
+SUBMODULES = 200
+LFS_FILE_BYTES = 250_000_000
+LFS_BYTES = 1_000_000_000
+_MAX_LISTED = 3
 
 
 @dataclass(frozen=True)
@@ -71,12 +78,6 @@ async def bundle(attachments: Sequence[Attachment], folder: Path) -> Path:
     return await asyncio.to_thread(write)
 
 
-SUBMODULES = 200
-LFS_FILE_BYTES = 250_000_000
-LFS_BYTES = 1_000_000_000
-_MAX_LISTED = 3
-
-
 class AttachmentFetcher:
     """One workspace's attachment fetcher. It caches both successes and failures."""
 
@@ -103,11 +104,17 @@ class AttachmentFetcher:
         groups = (paths for form, paths in self._missing.items() if form.startswith("submodule"))
         return [path for paths in groups for path in paths]
 
-    def found(self, paths: Iterable[str]) -> None:
-        """Stop reporting these paths as missing, since set-up fetched them itself."""
-        for path in paths:
-            for group in self._missing.values():
-                group.pop(path, None)
+    async def note_checked_out(self, sandbox: Sandbox, clone: str) -> None:
+        """Stop reporting as missing the submodules that set-up fetched itself."""
+        if not (paths := self.absent_submodules):
+            return
+        test = '[ -e "./$path/.git" ] && echo yes || echo no'
+        script = f"for path in {shlex.join(paths)}; do {test}; done"
+        answers = (await sandbox.run(script, timeout=60, cwd=clone)).output.split()
+        for path, answer in zip(paths, answers, strict=False):
+            if answer == "yes":
+                for group in self._missing.values():
+                    group.pop(path, None)
 
     async def for_tree(self, tree: str) -> tuple[Attachment, ...]:
         """Fetch and return a tree's attachments, each submodule before its contents."""

@@ -30,6 +30,8 @@ _LAYOUT = 3
 """The snapshot format's version. Raise it when the scripts can no longer use older snapshots."""
 _MAY_NAME_OTHERS = (".txt", ".in", ".pip", ".sh")
 _WORD = re.compile(r"[\w./+@-]+")
+_POLL = 0.05
+_DU_SECONDS = 600
 
 
 async def snapshot_name(
@@ -80,10 +82,6 @@ def _mentioned(text: str, folder: str, files: Mapping[str, Entry]) -> set[str]:
     words = {form for word in _WORD.findall(text) for form in (word, word.removeprefix("-r"))}
     paths = {posixpath.join(start, word) for word in words for start in (".", folder)}
     return set(map(posixpath.normpath, paths)) & files.keys()
-
-
-_POLL = 0.05
-_DU_SECONDS = 600
 
 
 class SnapshotLock:

@@ -9,7 +9,6 @@ from typing import Self
 
 from bot.config import PATHS
 from bot.errors import ReprobotError
-from bot.git import submodules
 from bot.git.entries import Entry
 from bot.git.history import History, recent_history
 from bot.git.mirror import Mirror
@@ -178,9 +177,7 @@ class Workspace:
 
     async def _inspect_snapshot(self, sandbox: Sandbox) -> None:
         await self._claim.measure(sandbox)
-        self._fetcher.found(
-            await submodules.checked_out(sandbox, REPO, self._fetcher.absent_submodules)
-        )
+        await self._fetcher.note_checked_out(sandbox, REPO)
 
     async def _set_up(self, given: Mapping[str, str]) -> Self:
         attachments = await self._fetcher.for_tree(self.installed)

@@ -8,8 +8,7 @@ from dataclasses import replace
 
 import pytest
 
-from bot.checks.audit import audit, auditors, with_audit
-from bot.checks.dependency_change import DependencyChange
+from bot.checks.audit import DependencyChange, audit, auditors, with_audit
 from bot.config import parse_config
 from bot.git import Mirror, Remote
 from bot.languages.base.audit import Advisory, AuditReport, InstalledPackage, NoReport, SavedAudit

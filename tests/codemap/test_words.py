@@ -4,10 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bot.codemap.clues import Clues
+from bot.codemap.clues import Clues, mentions
+from bot.codemap.index import Terms, declared, pack, term
 from bot.codemap.kinds import is_test, subject
-from bot.codemap.mentions import mentions
-from bot.codemap.terms import Terms, declared, pack, term
 from bot.codemap.words import words
 
 

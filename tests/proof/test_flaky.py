@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from bot.domain import Proof, Reproducer, Tally
 from bot.proof.flaky import with_tallies
-from bot.proof.weakened_tests import flags
+from bot.proof.tampering import flags
 
 counts = st.integers(0, 30)
 

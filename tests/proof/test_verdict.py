@@ -7,11 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bot.languages.base.results import LoadError, Result, Results
-from bot.proof.comparison import Comparison
-from bot.proof.first_pass import FirstPass
+from bot.proof.evidence import Comparison, Evidence, FirstPass
 from bot.proof.red import decide_red
 from bot.proof.split import Split
-from bot.proof.verdict import Evidence, decide
+from bot.proof.verdict import decide
 from tests.proof.samples import ids, reasons_of
 
 FIX = Split("test", "fix", "old", tests=("t.py",), source=("calc.py",), modules=("t.py",))
@@ -274,11 +273,11 @@ def test_nothing_is_proved_or_checked_with_a_regression(table, split):
     proof = script.prove()
 
     seen_red = {r.id.partition("#")[0] for r in proof.reproducers if not r.by_load_error}
-    kept = script.evidence.kept
+    history = script.evidence.kept.history
+    before = [results for side, _, results in history if side == "before"]
+    after = [results for side, _, results in history if side == "after"]
     for name in table:
-        always_passed = all(
-            r.status(name) == "passed" for r in kept.before.whole + kept.before.alone
-        )
-        passes = any(r.status(name) == "passed" for r in kept.after.whole + kept.after.alone)
+        always_passed = all(r.status(name) == "passed" for r in before)
+        passes = any(r.status(name) == "passed" for r in after)
         if always_passed and not passes and name.partition("#")[0] not in seen_red:
             assert (proof.verdict, name in proof.regressions) == ("unproved", True)

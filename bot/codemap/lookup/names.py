@@ -5,9 +5,8 @@ import re
 from collections.abc import Mapping
 
 from bot.codemap import kinds
-from bot.codemap.index import Index
+from bot.codemap.index import Index, declaring
 from bot.codemap.lookup.sourcefile import SourceFile, full_name, shorten, span, whole_word
-from bot.codemap.terms import declaring
 from bot.languages.syntax import Definition
 from bot.text import listed
 

@@ -32,10 +32,6 @@ class _Snippet:
     file: SourceFile
     line: int
 
-    @property
-    def lines(self) -> range:
-        return _window(self.file, self.line)
-
 
 async def snippets(index: Index, query: str) -> str:
     """Return the best-matching passages as text, or "" if no file has any of the words."""
@@ -117,5 +113,5 @@ def _show(snippet: _Snippet) -> str:
     file = snippet.file
     around = file.owners.get(snippet.line)
     place = f", in {full_name(around)} ({span(around)})" if around else ""
-    rows = [f"{line}\t{file.show(line)}" for line in snippet.lines]
+    rows = [f"{line}\t{file.show(line)}" for line in _window(file, snippet.line)]
     return "\n".join([file.path + place, *rows])
