@@ -1,36 +1,336 @@
 """The core data types of a run, from its task to its outcome."""
 
-from bot.domain.base import Frozen
-from bot.domain.outcome import Commits, Ending, Outcome, OutcomeKind, Plan, Response, Work
-from bot.domain.proof import READY, REVIEW, Check, Finding, Proof, Reproducer, Tally, Verdict
-from bot.domain.reasons import Reason
-from bot.domain.task import FailedCheck, Image, Note, Post, Revision, Role, Suggestion, Task, Thread
+from collections.abc import Iterable
+from typing import Any, Literal, Self
 
-__all__ = [
-    "READY",
-    "REVIEW",
-    "Check",
-    "Commits",
-    "Ending",
-    "FailedCheck",
-    "Finding",
-    "Frozen",
-    "Image",
-    "Note",
-    "Outcome",
-    "OutcomeKind",
-    "Plan",
-    "Post",
-    "Proof",
-    "Reason",
-    "Reproducer",
-    "Response",
-    "Revision",
-    "Role",
-    "Suggestion",
-    "Tally",
-    "Task",
-    "Thread",
-    "Verdict",
-    "Work",
-]
+from pydantic import BaseModel, ConfigDict
+
+from bot.domain.reasons import REASONS, Traits
+
+
+class Frozen(BaseModel):
+    """The base class of everything that is stored as JSON."""
+
+    model_config = ConfigDict(frozen=True, ser_json_bytes="base64", val_json_bytes="base64")
+
+
+class Reason(Frozen):
+    """Why a run or proof did not succeed. `detail` may quote a command or model: plain text."""
+
+    code: str
+    detail: str
+
+    @property
+    def traits(self) -> Traits:
+        """The code's row in REASONS. A code that another version stored is a plain failure."""
+        return REASONS.get(self.code, Traits())
+
+    @property
+    def asks_approval(self) -> bool:
+        return self.traits.asks_approval
+
+
+# What a run is asked to do: an issue, and any revision of its pull request
+
+Role = Literal["writer", "outsider", "bot"]
+Goal = Literal["fix", "revise", "repair", "merge", "prove"]
+"""To fix the issue or, on its pull request, to answer reviewers, repair CI, merge the base branch
+in, or only make the proof again."""
+
+
+class Image(Frozen):
+    media_type: str
+    data: bytes
+
+
+class Post(Frozen):
+    """An issue body or comment, without any text that GitHub hides from readers."""
+
+    author: str
+    role: Role
+    text: str
+    url: str = ""
+    images: tuple[Image, ...] = ()
+
+
+class Suggestion(Frozen):
+    """A suggested change: `text` replaces lines `start` to `end` of the file as of `commit`."""
+
+    commit: str
+    start: int
+    end: int
+    text: str
+    alone: bool
+    """Whether the comment holds nothing but the suggestion."""
+
+
+class Thread(Frozen):
+    """A discussion that awaits our answer. One in the main conversation has no `path`."""
+
+    id: str
+    posts: tuple[Post, ...]
+    path: str = ""
+    line: int | None = None
+    hunk: str = ""
+    outdated: bool = False
+    suggestion: Suggestion | None = None
+
+
+class FailedCheck(Frozen):
+    name: str
+    log: str
+
+
+class Revision(Frozen):
+    """The changes requested on an open pull request. With none, it is only proved again."""
+
+    threads: tuple[Thread, ...] = ()
+    checks: tuple[FailedCheck, ...] = ()
+    merge: str | None = None
+    """The name of the base branch, if it is to be merged in."""
+    earlier: tuple[str, ...] = ()
+    """The model's summary of each earlier round."""
+
+
+class Note(Frozen):
+    """A lasting convention, in the words of the writer who stated it."""
+
+    text: str
+    author: str
+    url: str
+
+
+class Task(Frozen):
+    """An issue as it stood when it was labelled, plus any revision requested in a later round."""
+
+    title: str
+    body: Post
+    comments: tuple[Post, ...] = ()
+    number: int | None = None
+    """The issue that a pull request would close. A task from a file has none."""
+    left_out: tuple[str, ...] = ()
+    """What the model was not shown and why, one phrase each."""
+    too_large: str = ""
+    """The size limit that the issue exceeds, if any. Its text has then not been read."""
+    revision: Revision | None = None
+    notes: tuple[Note, ...] = ()
+
+    @property
+    def goal(self) -> Goal:
+        """What is asked. It is not stored, but follows from `revision`."""
+        if not self.revision:
+            return "fix"
+        if self.revision.merge:
+            return "merge"
+        if self.revision.checks:
+            return "repair"
+        return "revise" if self.revision.threads else "prove"
+
+    @property
+    def has_pull_request(self) -> bool:
+        """Whether the work is on a pull request that is already open."""
+        return self.goal != "fix"
+
+    @property
+    def branch_to_merge(self) -> str | None:
+        return self.revision.merge if self.revision else None
+
+    @property
+    def threads(self) -> tuple[Thread, ...]:
+        return self.revision.threads if self.revision else ()
+
+    @property
+    def posts(self) -> tuple[Post, ...]:
+        return (self.body, *self.comments, *(p for thread in self.threads for p in thread.posts))
+
+
+# The proof of a change: its test results, its verdict and its checks
+
+Verdict = Literal["proved", "checked", "unproved"]
+READY = ("proved", "checked")
+"""The verdicts that make a pull request ready for review, rather than a draft."""
+
+REVIEW = "review"
+"""The name of the only check that calls a model."""
+
+
+class Reproducer(Frozen):
+    id: str
+    failure: str
+    """The runner's failure message before the fix."""
+    by_load_error: bool = False
+    """Whether its file failed to load before the fix, so the test itself was never seen to fail."""
+
+
+class Tally(Frozen):
+    """How often a test that is said to be flaky failed, without the change and with it."""
+
+    id: str
+    failed_before: int
+    runs_before: int
+    failed_after: int = 0
+    runs_after: int = 0
+
+
+class Finding(Frozen):
+    """A problem that the change introduced. Line 0 stands for the whole file."""
+
+    check: str
+    path: str
+    line: int
+    message: str
+
+    @property
+    def place(self) -> str:
+        return f"{self.path}:{self.line}" if self.line else self.path
+
+
+class Check(Frozen):
+    """The result of one check of a change, other than its tests. It never alters a verdict."""
+
+    name: str
+    findings: tuple[Finding, ...] = ()
+    not_run: str = ""
+    """Why the check was skipped, wholly or in part."""
+
+    @classmethod
+    def of(cls, name: str, found: Iterable[tuple[str, int, str]], not_run: str = "") -> Self:
+        """Build a check from (path, line, message) tuples, dropping duplicates."""
+        findings = (Finding(check=name, path=p, line=n, message=m) for p, n, m in found)
+        return cls(name=name, findings=tuple(dict.fromkeys(findings)), not_run=not_run)
+
+
+class Proof(Frozen):
+    """The test results for a change, and their verdict. Only bot.proof gives a verdict."""
+
+    verdict: Verdict
+    reasons: tuple[Reason, ...] = ()
+    reproducers: tuple[Reproducer, ...] = ()
+    regressions: tuple[str, ...] = ()
+    flaky: tuple[str, ...] = ()
+    already_failing: tuple[str, ...] = ()
+    changed_expectations: tuple[str, ...] = ()
+    """Tests that passed before, whose old version the fix breaks and whose new one it passes."""
+    new_passing: tuple[str, ...] = ()
+    """New tests that pass but are not reproducers."""
+    still_passing: int = 0
+    """How many other tests pass both before and after."""
+    command: str = ""
+    """A shell command with which a person can run the reproducers."""
+    by_script: bool = False
+    """Whether a script's exit code stood for a test result, because there is no test suite."""
+    extent: str = ""
+    """Which tests were not run, and which changed code no suite covers."""
+    tallies: tuple[Tally, ...] = ()
+    flags: tuple[str, ...] = ()
+    """Ways in which the change makes tests easier to pass. They block nothing."""
+    missing: tuple[str, ...] = ()
+    """Submodules and large files that the tests had to do without."""
+    test_tree: str = ""
+    test_files: tuple[str, ...] = ()
+    """The changed files that are tests, which with base make `test_tree`."""
+    tests_share_files: bool = False
+    """Whether some of `test_files` also hold part of the fix, and so cannot be taken whole."""
+    checks: tuple[Check, ...] = ()
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        return tuple(finding for check in self.checks for finding in check.findings)
+
+    def with_checks(self, *checks: Check) -> Self:
+        return self.model_copy(update={"checks": (*self.checks, *checks)})
+
+    def public(self) -> dict[str, Any]:
+        """Return the `proof` object of the commands' JSON."""
+        gaps = [("tests", self.extent), *((check.name, check.not_run) for check in self.checks)]
+        return {
+            "verdict": self.verdict,
+            "reasons": [reason.model_dump() for reason in self.reasons],
+            "reproducers": [reproducer.id for reproducer in self.reproducers],
+            "regressions": list(self.regressions),
+            "flaky": list(self.flaky),
+            "already_failing": list(self.already_failing),
+            "findings": [finding.model_dump() for finding in self.findings],
+            "not_run": [{"check": name, "reason": reason} for name, reason in gaps if reason],
+        }
+
+
+# How a run ends: its outcome, and the work that it offers
+
+OutcomeKind = Verdict | Literal["answered", "not_reproduced", "waiting", "stopped", "failed"]
+
+
+class Plan(Frozen):
+    steps: tuple[str, ...]
+    done: int = 0
+
+
+class Response(Frozen):
+    thread: str
+    text: str
+
+
+class Ending(Frozen):
+    """How a conversation ended: with the model's summary of its change, a reason, or both."""
+
+    reason: Reason | None = None
+    title: str = ""
+    summary: str = ""
+    tree: str | None = None
+    """The git tree that the model submitted, if any."""
+    responses: tuple[Response, ...] = ()
+    notes: tuple[Note, ...] = ()
+    applied: tuple[str, ...] = ()
+    """The threads whose suggestions the harness applied."""
+
+
+class Work(Frozen):
+    """A change as data, from which any machine can build the same commits."""
+
+    base: str
+    """The commit that the change starts from. Each patch is a binary git patch against it."""
+    suggested: bytes = b""
+    """The patch with only the reviewers' suggestions."""
+    test: bytes
+    """The patch with the suggestions and the tests."""
+    whole: bytes
+    merged: str | None = None
+    """The other parent, if the change is a merge."""
+
+
+class Commits(Frozen):
+    base: str
+    test: str | None
+    """The commit that is base with only the tests changed, if there is one."""
+    head: str
+
+
+class Outcome(Frozen):
+    kind: OutcomeKind
+    reason: Reason | None = None
+    """What ended the run, unless the model submitted and the proof alone decided."""
+    title: str = ""
+    summary: str = ""
+    responses: tuple[Response, ...] = ()
+    notes: tuple[Note, ...] = ()
+    applied: tuple[str, ...] = ()
+    recipe: str = ""
+    """A config for reprobot.yml, if a model had to work one out."""
+    template: str = ""
+    """The repository's pull request template, which the summary follows."""
+    plan: Plan | None = None
+    proof: Proof | None = None
+    work: Work | None = None
+    commits: Commits | None = None
+    unheld_ci: tuple[str, ...] = ()
+    """The CI that runs although the commits have a skip marker."""
+    test_edited: bool = False
+    """Whether the tests were changed after they first reproduced the problem."""
+    model: str = ""
+    cost_usd: float = 0.0
+    seconds: float = 0.0
+
+    @property
+    def offers_change(self) -> bool:
+        """Whether the outcome becomes a pull request."""
+        return self.kind in ("proved", "checked", "unproved")

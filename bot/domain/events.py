@@ -5,11 +5,19 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from bot.domain.base import Frozen
-from bot.domain.outcome import Ending, Outcome, Plan
-from bot.domain.proof import Check, Finding, Proof, Reproducer
-from bot.domain.reasons import Reason
-from bot.domain.task import Post, Task
+from bot.domain import (
+    Check,
+    Ending,
+    Finding,
+    Frozen,
+    Outcome,
+    Plan,
+    Post,
+    Proof,
+    Reason,
+    Reproducer,
+    Task,
+)
 
 Stage = Literal["prepare", "plan", "reproduce", "fix", "prove", "review"]
 Topic = Literal["task", "set-up", "review"]

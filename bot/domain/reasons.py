@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from bot.domain.base import Frozen
-
 
 @dataclass(frozen=True)
 class Traits:
@@ -99,19 +97,3 @@ REASONS = {
     "not_started": _FAILURE,
     "cost_cap": _FAILURE,
 }
-
-
-class Reason(Frozen):
-    """Why a run or proof did not succeed. `detail` may quote a command or model: plain text."""
-
-    code: str
-    detail: str
-
-    @property
-    def traits(self) -> Traits:
-        """The code's row in REASONS. A code that another version stored is a plain failure."""
-        return REASONS.get(self.code, _FAILURE)
-
-    @property
-    def asks_approval(self) -> bool:
-        return self.traits.asks_approval

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from itertools import pairwise
 from typing import TypeVar
 
+from bot.domain import Check, Ending, Outcome, Plan, Post, Proof, Reason, Task
 from bot.domain.events import (
     Assigned,
     AssistantTurn,
@@ -33,10 +34,6 @@ from bot.domain.events import (
     WorkSaved,
     seconds_between,
 )
-from bot.domain.outcome import Ending, Outcome, Plan
-from bot.domain.proof import Check, Proof
-from bot.domain.reasons import Reason
-from bot.domain.task import Post, Task
 
 E = TypeVar("E")
 
