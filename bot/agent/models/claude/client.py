@@ -2,19 +2,21 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Self
 
 import anthropic
 import pydantic_core
 import structlog
 
 from bot.agent.models import prices
-from bot.agent.models.base import INVALID, Model, ModelError, ModelUnavailable, Reply
+from bot.agent.models.base import INVALID, ContextFull, Model, ModelError, ModelUnavailable, Reply
 from bot.agent.models.claude import failures
-from bot.agent.models.claude.dialect import EFFORT, Dialect
-from bot.agent.models.claude.endpoint import Endpoint
+from bot.agent.models.claude.endpoint import Endpoint, endpoint_for
 from bot.agent.models.claude.stream import StreamedReply
+from bot.agent.models.price_file import read_price_list
 from bot.domain.events import Block
+from bot.settings import Settings
 from sandbox.retry import RetryPolicy
 
 SILENCE_SECONDS = 300.0
@@ -23,6 +25,58 @@ _OLD_VERSION = "2023-06-01"
 _BEFORE_4_7 = re.compile(r"claude-(3|[a-z]+-4(-[0-6])?$)")
 
 log = structlog.get_logger()
+EFFORT = "high"
+_MARKER = {"type": "ephemeral"}
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """The features that an endpoint supports, and so that its requests use."""
+
+    effort: str | None
+    cache: Literal["automatic", "marked", "off"]
+    """Whether the API finds the end of the prompt itself, or the last block has to be marked."""
+    old_version: bool = False
+    thinking: bool = False
+    """Whether to ask for thinking. The newer models think without being asked."""
+
+    def body(self, system: str, tools: Sequence[Block], messages: Sequence[Block]) -> Block:
+        body: dict[str, Any] = {"stream": True, "messages": list(messages)}
+        if self.cache == "automatic":
+            body["cache_control"] = _MARKER
+        elif self.cache == "marked" and messages:
+            body["messages"][-1] = _marked(messages[-1])
+        if system.strip():
+            marker = {} if self.cache == "off" else {"cache_control": _MARKER}
+            body["system"] = [{"type": "text", "text": system, **marker}]
+        if tools:
+            body["tools"] = list(tools)
+        if self.effort:
+            body["output_config"] = {"effort": self.effort}
+        if self.thinking:
+            body["thinking"] = {"type": "adaptive"}
+        return body
+
+    def without(self, complaint: str) -> Self | None:
+        """Return a copy without the feature that the error names; None if it names none in use."""
+        if self.effort and re.search(r"output_config|\beffort\b", complaint):
+            return replace(self, effort=None)
+        # One that begins "messages." is about a thinking block in the history.
+        if self.thinking and re.search(r"^(?!messages\.).*\bthinking\b", complaint):
+            return replace(self, thinking=False)
+        if self.cache != "off" and re.search(r"cache_control|(?i:prompt caching)", complaint):
+            return replace(self, cache="marked" if self.cache == "automatic" else "off")
+        if not self.old_version and re.search(r"(?i)anthropic[-_]version|API version", complaint):
+            return replace(self, old_version=True)
+        return None
+
+
+def _marked(message: Block) -> Block:
+    """Return a copy with a cache marker. One left in the history counts toward the limit of 4."""
+    content = message["content"]
+    blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
+    last = [block | {"cache_control": _MARKER} for block in blocks[-1:]]
+    return message | {"content": [*blocks[:-1], *last]}
 
 
 class Claude:
@@ -175,6 +229,33 @@ class Claude:
         return "the stream ended early", True
 
 
+def connect(settings: Settings) -> Claude:
+    """Build the operator's model, with no request. Raises UsageError for a bad setting or price."""
+    settings.require(*settings.model_needs)
+    price_list = read_price_list(settings.data_dir / "prices.yml")
+    endpoint = endpoint_for(settings)
+
+    def claude(model: str, fallback: Claude | None = None) -> Claude:
+        spec = price_list.spec_for(model, regional=endpoint.regional)
+        if spec.is_guess:
+            advice = (
+                f"It is billed at the most expensive rates as of {prices.AS_OF}. "
+                "Add it to prices.yml."
+            )
+            log.warning("model_price_unknown", model=model, advice=advice)
+        return Claude(
+            endpoint,
+            model=model,
+            spec=spec,
+            effort=settings.effort,
+            retry=settings.retry,
+            fallback=fallback,
+        )
+
+    other = settings.fallback_model
+    return claude(settings.model, claude(other) if other else None)
+
+
 def _encode(body: Block, max_body: int) -> bytes:
     try:
         data = pydantic_core.to_json(body)
@@ -184,5 +265,8 @@ def _encode(body: Block, max_body: int) -> bytes:
             "This is a fault in Reprobot: please report it."
         ) from error
     if len(data) > max_body:
-        raise failures.too_large(len(data), max_body)
+        raise ContextFull(
+            f"The conversation takes {len(data) / 1e6:.1f} MB, and the model's endpoint accepts "
+            f"{max_body / 1e6:.0f} MB. Split the task, or use fewer images."
+        )
     return data

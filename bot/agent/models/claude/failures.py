@@ -66,13 +66,6 @@ def explain(
     return ModelError(message)
 
 
-def too_large(size: int, limit: int) -> ContextFull:
-    return ContextFull(
-        f"The conversation takes {size / 1e6:.1f} MB, and the model's endpoint accepts "
-        f"{limit / 1e6:.0f} MB. Split the task, or use fewer images."
-    )
-
-
 def invalid_request_message(error: anthropic.APIError) -> str:
     """Return the server's message for an invalid request (400 or 422), or else ""."""
     invalid = isinstance(error, anthropic.APIStatusError) and error.status_code in (400, 422)
