@@ -8,9 +8,8 @@ from pathlib import Path
 
 from bot.domain import Reason
 from bot.evaluation.results import ResultsFolder, SampleResult
-from bot.evaluation.sample import Sample
+from bot.evaluation.sample import Sample, final_outcome, is_outage
 from bot.evaluation.summary import Unfinished
-from bot.evaluation.unattended import final_outcome, is_outage
 
 Key = tuple[str, int]
 Watcher = Callable[[Key, SampleResult | Reason], None]

@@ -1,8 +1,7 @@
 import pytest
 
-from bot.evaluation.grading import HiddenTestFailures, why_unfit
+from bot.evaluation.grading import HiddenTestFailures, files_to_run, why_unfit
 from bot.evaluation.tasks import Answers
-from bot.evaluation.test_ids import files_to_run
 from bot.languages.base.results import LoadError, Result, Results
 
 FILE = "tests/sums/tests.py"

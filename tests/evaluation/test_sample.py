@@ -4,7 +4,7 @@ from bot.agent.budget import RunLimits
 from bot.domain import Outcome, Reason
 from bot.domain.events import AssistantTurn, Ended, Usage
 from bot.domain.run_view import RunView
-from bot.evaluation.unattended import MOST_REBUFFS, answer, final_outcome, limits_left, never_began
+from bot.evaluation.sample import MOST_REBUFFS, answer, final_outcome, limits_left, never_began
 
 LIMITS = RunLimits(usd=5, turns=10)
 REPLY = AssistantTurn(content=(), stop_reason="tool_use", usage=Usage(), cost_usd=2)
