@@ -3,10 +3,12 @@
 import asyncio
 import base64
 import json
-from collections.abc import Sequence
-from typing import Self
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager, suppress
 
-from bot.agent.models.base import CHARACTERS_PER_TOKEN, Model, ModelUnavailable, Reply
+import structlog
+
+from bot.agent.models.base import CHARACTERS_PER_TOKEN, Model, ModelError, ModelUnavailable, Reply
 from bot.domain import Ending, Post
 from bot.domain.events import (
     CACHE_REFRESH,
@@ -24,8 +26,12 @@ from prompts import say
 MOST_IMAGES = 20
 CACHE_SECONDS = 300
 """How long a prompt stays cached, from the start of the last request that used it."""
+MARGIN_SECONDS = 60
+"""How many seconds before its expiry the cache is refreshed."""
 _TOKENS_PER_IMAGE = 5_000
 _SHORTEST_RESULT = 600
+
+log = structlog.get_logger()
 
 
 def text_block(text: str) -> Block:
@@ -50,31 +56,27 @@ class Conversation:
         self._last_sent: Sequence[Block] = ()
         self._cached_until = float("-inf")
 
-    @classmethod
     async def begin(
-        cls,
-        run_context: RunContext,
-        model: Model,
+        self,
         system: str,
         tools: Sequence[Block],
         opening: str,
         posts: Sequence[Post] = (),
-        *,
-        about: Topic = "task",
         subject: str = "",
-    ) -> Self:
+    ) -> None:
+        """Begin a fresh conversation on the topic, which takes the place of any earlier one."""
         # The model's signatures cover the system prompt and the tools. Stored, they stay the
         # same for this conversation whatever a later version of Reprobot would have written.
-        await run_context.journal.append(
+        await self.journal.append(
             ConversationBegan(
-                about=about, subject=subject, model=model.name, system=system, tools=tuple(tools)
+                about=self._about,
+                subject=subject,
+                model=self._model.name,
+                system=system,
+                tools=tuple(tools),
             )
         )
-        conversation = cls(run_context, model, about)
-        await conversation.add_user_turn(
-            [text_block(run_context.redact(opening)), *conversation.images(posts)]
-        )
-        return conversation
+        await self.add_user_turn([text_block(self.redact(opening)), *self.images(posts)])
 
     @property
     def model(self) -> Model:
@@ -167,10 +169,40 @@ class Conversation:
         """Return how much longer the last request is known to be in the cache; 0 if it is not."""
         return max(self._cached_until - asyncio.get_running_loop().time(), 0)
 
-    async def refresh_cache(self) -> None:
-        """Repeat the last request for one token, which renews its place in the cache."""
-        reply = await self._send(max_tokens=1, failed_as=CACHE_REFRESH)
-        await self._record(CACHE_REFRESH, reply.usage, reply.cost_usd)
+    @asynccontextmanager
+    async def keep_cached(self, may_go_on: Callable[[], bool]) -> AsyncIterator[None]:
+        """Refresh the prompt cache during the block, for as long as another reply may follow.
+
+        A proof often outlasts the cache's five minutes, and writing the prompt again costs 12 to 50
+        times as much as reading it. The one-hour cache would instead add 60% to every write, also
+        in the many runs that never wait.
+        """
+        done = asyncio.Event()
+        refreshing = asyncio.create_task(self._refresh_until(done, may_go_on))
+        try:
+            yield
+            done.set()
+            # A refresh that is under way is paid for, so it may finish and be recorded.
+            with suppress(TimeoutError):
+                async with asyncio.timeout(MARGIN_SECONDS):
+                    await refreshing
+        finally:
+            refreshing.cancel()
+
+    async def _refresh_until(self, done: asyncio.Event, may_go_on: Callable[[], bool]) -> None:
+        """Repeat the last request for one token before each expiry. A read renews the cache."""
+        while True:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(self.seconds_cached() - MARGIN_SECONDS):
+                    await done.wait()
+            if done.is_set() or not (self.seconds_cached() and may_go_on()):
+                return
+            try:
+                reply = await self._send(max_tokens=1, failed_as=CACHE_REFRESH)
+            except (ModelError, ModelUnavailable) as error:
+                log.warning("cache_refresh_failed", cause=str(error))
+                return
+            await self._record(CACHE_REFRESH, reply.usage, reply.cost_usd)
 
     async def _send(self, max_tokens: int, failed_as: str | None) -> Reply:
         """Send the last request. A failure is billed, so it is recorded with that stop reason."""

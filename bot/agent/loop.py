@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
 
 from bot.agent.budget import RunLimits
-from bot.agent.caching import keep_cached
 from bot.agent.conversation import Conversation, calls_in, text_block
 from bot.agent.models.base import ModelError, ModelUnavailable, Reply
 from bot.agent.tools.toolbox import Answer, Toolbox
@@ -149,7 +148,7 @@ class Loop:
         self._nudges = 0
         results: list[Block] = []
         ending = None
-        async with keep_cached(self._conversation, lambda: not self._limits.reached(self._spend())):
+        async with self._conversation.keep_cached(lambda: not self._limits.reached(self._spend())):
             for call in calls:
                 if ending:
                     answer = Answer(say("not_run"), failed=True)

@@ -35,79 +35,71 @@ class Objection(BaseModel):
     message: Annotated[str, StringConstraints(strip_whitespace=True, min_length=10, max_length=800)]
 
 
-class Reviewer:
-    """A model's review of a change. It never sees the author's turns or summary, to avoid bias."""
+async def review(context: ToolContext, model: Model, tree: str, proof: Proof) -> Check:
+    """Return a model's review of a tree, reusing a finished one or resuming an interrupted one.
 
-    def __init__(self, context: ToolContext, model: Model) -> None:
-        self._context = context
-        self._journal = context.journal
-        self._model = model
+    The model never sees the author's turns or summary, to avoid bias.
+    """
+    subject = f"{context.workspace.base} {tree}"
+    view = context.journal.view
+    if not view.review_of(subject):
+        try:
+            reason = (await _converse(context, model, subject, tree, proof)).reason
+        except ModelError as error:
+            reason = Reason(code=error.code, detail=str(error))
+        if reason:
+            return Check(name=REVIEW, not_run=context.redact(_not_run_reason(reason)))
+    return view.review_of(subject) or Check(name=REVIEW, not_run="it gave no report")
 
-    async def review(self, tree: str, proof: Proof) -> Check:
-        """Return the review of a tree, reusing a finished one or resuming an interrupted one."""
-        subject = f"{self._context.workspace.base} {tree}"
-        view = self._journal.view
-        if not view.review_of(subject):
-            try:
-                reason = (await self._converse(subject, tree, proof)).reason
-            except ModelError as error:
-                reason = Reason(code=error.code, detail=str(error))
-            if reason:
-                return Check(name=REVIEW, not_run=self._context.redact(_not_run_reason(reason)))
-        return view.review_of(subject) or Check(name=REVIEW, not_run="it gave no report")
 
-    async def _converse(self, subject: str, tree: str, proof: Proof) -> Ending:
-        context, journal = self._context, self._journal
+async def _converse(
+    context: ToolContext, model: Model, subject: str, tree: str, proof: Proof
+) -> Ending:
+    async def report(findings: Annotated[list[Objection], Field(max_length=8)]) -> Answer:
+        found = [await _validate_objection(context, tree, each) for each in findings]
+        await context.journal.append(Reviewed(subject=subject, check=Check.of(REVIEW, found)))
+        return Answer(say("recorded"), ending=Ending())
 
-        async def report(findings: Annotated[list[Objection], Field(max_length=8)]) -> Answer:
-            found = [await self._validate_objection(tree, each) for each in findings]
-            await journal.append(Reviewed(subject=subject, check=Check.of(REVIEW, found)))
-            return Answer(say("recorded"), ending=Ending())
-
-        browser = Browser(context.mirror, tree)
-        lookup = Lookup(context.mirror, partial(context.mirror.tree, tree))
-        tools = Toolbox(browser.read, browser.grep, lookup.search, lookup.symbols, report)
-        conversation = Conversation(context.workspace.run_context, self._model, "review")
-        begun = conversation.opening
-        if not (begun and begun.subject == subject and conversation.turns):
-            conversation = await Conversation.begin(
-                context.workspace.run_context,
-                self._model,
-                system=render("review_system"),
-                tools=tools.definitions(),
-                opening=await self._opening(tree, proof),
-                posts=context.task.posts,
-                about="review",
-                subject=subject,
-            )
-        turns = journal.view.since_last_end.spend.turns + TURNS
-        limits = replace(context.limits, turns=min(context.limits.turns, turns))
-        return await Loop(conversation, tools, limits, warns=False).run()
-
-    async def _opening(self, tree: str, proof: Proof) -> str:
-        context = self._context
-        changes = await context.mirror.changes(context.workspace.base, tree)
-        return printable(
-            render(
-                "review_task",
-                task=context.task,
-                later=self._journal.view.later_posts,
-                guidance={
-                    **context.guidance.general,
-                    **context.guidance.applying_to(c.path for c in changes),
-                },
-                diff=clip(await _diff(context.mirror, context.workspace.base, tree), LONGEST_DIFF),
-                proof=proof,
-                turns=TURNS,
-            )
+    browser = Browser(context.mirror, tree)
+    lookup = Lookup(context.mirror, partial(context.mirror.tree, tree))
+    tools = Toolbox(browser.read, browser.grep, lookup.search, lookup.symbols, report)
+    conversation = Conversation(context.workspace.run_context, model, "review")
+    begun = conversation.opening
+    if not (begun and begun.subject == subject and conversation.turns):
+        await conversation.begin(
+            system=render("review_system"),
+            tools=tools.definitions(),
+            opening=printable(await _opening(context, tree, proof)),
+            posts=context.task.posts,
+            subject=subject,
         )
+    turns = context.journal.view.since_last_end.spend.turns + TURNS
+    limits = replace(context.limits, turns=min(context.limits.turns, turns))
+    return await Loop(conversation, tools, limits, warns=False).run()
 
-    async def _validate_objection(self, tree: str, objection: Objection) -> tuple[str, int, str]:
-        path = posixpath.normpath(objection.path)
-        data = await self._context.mirror.read(tree, path)
-        if data is None or objection.line > data.count(b"\n") + 1:
-            raise Refused("no_such_line", path=objection.path, line=objection.line)
-        return path, objection.line, self._context.redact(printable(objection.message))
+
+async def _opening(context: ToolContext, tree: str, proof: Proof) -> str:
+    changes = await context.mirror.changes(context.workspace.base, tree)
+    nested = context.guidance.applying_to(change.path for change in changes)
+    return render(
+        "review_task",
+        task=context.task,
+        later=context.journal.view.later_posts,
+        guidance={**context.guidance.general, **nested},
+        diff=clip(await _diff(context.mirror, context.workspace.base, tree), LONGEST_DIFF),
+        proof=proof,
+        turns=TURNS,
+    )
+
+
+async def _validate_objection(
+    context: ToolContext, tree: str, objection: Objection
+) -> tuple[str, int, str]:
+    path = posixpath.normpath(objection.path)
+    data = await context.mirror.read(tree, path)
+    if data is None or objection.line > data.count(b"\n") + 1:
+        raise Refused("no_such_line", path=objection.path, line=objection.line)
+    return path, objection.line, context.redact(printable(objection.message))
 
 
 async def _diff(mirror: Mirror, base: str, tree: str) -> str:

@@ -1,14 +1,14 @@
 """The conversation about the task: its opening, its tools, and what is said between turns."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from typing import Self
 
 import structlog
 
-from bot.agent import handover
 from bot.agent.conversation import Conversation, text_block
 from bot.agent.loop import HANDED_OVER, Loop
 from bot.agent.models.base import Model, ModelError
-from bot.agent.review import Reviewer
 from bot.agent.tool_context import ToolContext
 from bot.agent.tools.files import Files
 from bot.agent.tools.lookup import Lookup
@@ -19,11 +19,21 @@ from bot.agent.tools.toolbox import Toolbox
 from bot.codemap import Index, history, rank
 from bot.codemap.embeddings import Embedder
 from bot.codemap.lookup import layout, overview
-from bot.domain import Ending, Reason, Task
-from bot.git import Mirror
+from bot.domain import Ending, Plan, Post, Reason, Task
+from bot.domain.events import AssistantTurn, HandedOver, Reproduced, UserTurn
+from bot.git import BadChange, Mirror
+from bot.redaction import Redactor
 from bot.run.start import Start
-from bot.text import printable
+from bot.text import clip, decode, printable
 from prompts import render, say
+
+Listen = Callable[[], Awaitable[None]]
+"""A callback, run before each turn, that adds maintainers' new messages to the journal."""
+
+NEARLY_FULL = 0.8
+_REQUEST_KEY = "hand-over"
+_MIN_REPLIES = 3
+"""Replies needed before a hand-over, so that an overlong opening cannot cause a loop of them."""
 
 log = structlog.get_logger()
 
@@ -56,8 +66,8 @@ async def converse(
     start: Start,
     model: Model,
     embedder: Embedder | None,
-    listen: Callable[[], Awaitable[None]],
-    reviewer: Reviewer | None,
+    listen: Listen,
+    reviewer: Model | None,
 ) -> Ending:
     """Run the agent loop on the task, across hand-overs, and return how it ended."""
     journal, checkout, limits = context.journal, context.working_copy.checkout, context.limits
@@ -71,10 +81,10 @@ async def converse(
         await listen()
         await _forward_messages(conversation, shell)
         await context.guidance.forward_nested(conversation, checkout.root)
-        await handover.ask_if_full(conversation, limits.context)
+        await _ask_if_full(conversation, limits.context)
 
     async def has_handed_over() -> bool:
-        if note := handover.note_in(conversation.turns, context.redact):
+        if note := _note_in(conversation.turns, context.redact):
             await journal.append(note)
         return note is not None
 
@@ -92,9 +102,7 @@ async def converse(
         ending = Ending(reason=HANDED_OVER)
         while ending.reason == HANDED_OVER:
             if not journal.view.can_resume_conversation:
-                await Conversation.begin(
-                    checkout.run_context,
-                    model,
+                await conversation.begin(
                     system=render("system"),
                     tools=tools.definitions(),
                     opening=await _opening(context, start, embedder),
@@ -126,7 +134,7 @@ async def _opening(context: ToolContext, start: Start, embedder: Embedder | None
         code_map=await code_map(context.mirror, context.start, context.task, embedder),
         conventions=context.conventions,
         guidance=context.guidance.general,
-        progress=await handover.Progress.of(context),
+        progress=await Progress.of(context),
         test_command=context.pr_prover.command,
         already_failing=context.pr_prover.already_failing,
         build=recipe.build,
@@ -171,3 +179,66 @@ async def _forward_messages(conversation: Conversation, shell: Shell) -> None:
             *conversation.images(message.posts),
         ]
         await conversation.add_user_turn(content, relays=[message.key])
+
+
+async def _ask_if_full(conversation: Conversation, tokens: int) -> None:
+    """Ask for a note to hand over to a fresh conversation, since history may not be edited."""
+    replies = sum(isinstance(turn, AssistantTurn) for turn in conversation.turns)
+    if conversation.prompt_tokens() >= tokens * NEARLY_FULL and replies >= _MIN_REPLIES:
+        await conversation.tell_once(_REQUEST_KEY, say("hand_over"))
+
+
+def _note_in(turns: Sequence[UserTurn | AssistantTurn], redact: Redactor) -> HandedOver | None:
+    """Return the hand-over note, or None until the model has replied to the request for one."""
+    asked = (
+        i
+        for i, turn in enumerate(turns)
+        if isinstance(turn, UserTurn) and _REQUEST_KEY in turn.relays
+    )
+    since = turns[next(asked, len(turns)) + 1 :]
+    replies = [turn for turn in since if isinstance(turn, AssistantTurn) and turn.content]
+    if not replies:
+        return None
+    note = "\n".join(block.get("text", "") for block in replies[-1].content).strip()
+    blocks = (block for turn in since if isinstance(turn, UserTurn) for block in turn.content)
+    results = [clip(block["content"], 2_000) for block in blocks if block["type"] == "tool_result"]
+    text = say("note", note=note, results=results[-3:]).strip()
+    return HandedOver(note=redact(text), is_written=not results)
+
+
+@dataclass(frozen=True)
+class Progress:
+    """The work of earlier conversations, summarised for a fresh one."""
+
+    note: str
+    plan: Plan | None
+    reproduced: Reproduced | None
+    posts: Sequence[Post]
+    diff: str
+    untracked: Sequence[str]
+
+    @classmethod
+    async def of(cls, context: ToolContext) -> Self | None:
+        view = context.journal.view
+        if not any(reply.is_turn for reply in view.replies("task")):
+            return None
+        diff, untracked = await _changes(context)
+        # A token is about three characters, so the diff and the note get a tenth of the room each.
+        characters = context.limits.context // 3
+        return cls(
+            note=printable(clip(view.handover_note, characters)),
+            plan=view.plan,
+            reproduced=view.reproduced,
+            posts=list(view.exchanges()),
+            diff=printable(clip(diff, characters)).rstrip(),
+            untracked=[printable(path) for path in untracked[:30]],
+        )
+
+
+async def _changes(context: ToolContext) -> tuple[str, Sequence[str]]:
+    try:
+        change = await context.working_copy.capture()
+    except BadChange as error:
+        return str(error), ()
+    patch = await context.mirror.git("diff-tree", "-r", "--patch", context.start, change.tree)
+    return decode(patch.output), change.untracked

@@ -10,7 +10,6 @@ from bot.agent.conventions import Conventions, read_conventions
 from bot.agent.guidance import Guidance
 from bot.agent.loop import nothing
 from bot.agent.models.base import Model
-from bot.agent.review import Reviewer
 from bot.agent.tool_context import ToolContext
 from bot.agent.working_copy import WorkingCopy
 from bot.checks import Inspector
@@ -22,7 +21,7 @@ from bot.errors import ReprobotError, is_transient
 from bot.git import MirrorDamaged
 from bot.languages.detect import read_config
 from bot.proof import BrokenBase, Prover
-from bot.run.converse import converse
+from bot.run.converse import Listen, converse
 from bot.run.outcome import conclude, reason_for, refusal_of, wants_proof
 from bot.run.prepare import Prepared, Source, prepared
 from bot.run.recipe import RecipeSearch
@@ -31,9 +30,6 @@ from bot.store import Journal, JournalConflict, RunContext
 from bot.workspace import NoRecipe, SetupFailed, Workspace
 from bot.workspace.workspace import SetupOutOfMemory
 from sandbox import Provider, SandboxError, SandboxLost
-
-Listen = Callable[[], Awaitable[None]]
-"""A callback, run before each turn, that adds maintainers' new messages to the journal."""
 
 _Result = tuple[Ending, Work | None]
 
@@ -187,7 +183,7 @@ class _Run:
                 inspector=ready.inspector,
                 last_commit_before_run=self._last_commit_before_run,
             )
-            reviewer = Reviewer(context, model) if self.config.review else None
+            reviewer = model if self.config.review else None
             ending = await converse(context, self.start, model, embedder, self.listen, reviewer)
             tree = ending.tree or (await working_copy.capture()).tree
         if not ending.tree and wants_proof(self.task, ending, self.journal.view):

@@ -40,15 +40,13 @@ class RecipeSearch:
             tools = Toolbox(shell.bash, Files(checkout).read, self.recipe, give_up)
             runners = [name for name in get_args(RunnerName) if name != "script"]
             files = layout(await source.mirror.files(source.base))
-            conversation = await Conversation.begin(
-                run_context,
-                model,
+            conversation = Conversation(run_context, model, "set-up")
+            await conversation.begin(
                 system=render("setup_system", runners=runners),
                 tools=tools.definitions(),
                 opening=render(
                     "setup_task", root=checkout.root, layout=files, failure=str(failure)
                 ),
-                about="set-up",
             )
             reason = (await Loop(conversation, tools, limits).run()).reason
         if reason and reason.traits.outcome == "not_reproduced":

@@ -57,9 +57,7 @@ class Scene:
         tools = Toolbox(self.bash, self.give_up)
         conversation = Conversation(self.run_context, self.model)
         if not conversation.opening:
-            conversation = await Conversation.begin(
-                self.run_context,
-                self.model,
+            await conversation.begin(
                 "Fix it.",
                 tools.definitions(),
                 "A long task. " * 30_000,

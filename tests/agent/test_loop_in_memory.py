@@ -50,7 +50,8 @@ class Agent:
     async def run(self, *replies, **limits):
         self._replies = iter(replies)
         tools = Toolbox(self.bash, self.read, self.give_up)
-        conversation = await Conversation.begin(self.run_context, self, "System.", [], "Task.")
+        conversation = Conversation(self.run_context, self)
+        await conversation.begin("System.", [], "Task.")
         return await Loop(conversation, tools, RunLimits(**limits), after_changes=self.save).run()
 
     @property

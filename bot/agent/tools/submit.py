@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Literal
 
-from bot.agent.review import Reviewer
+from bot.agent.models.base import Model
+from bot.agent.review import review
 from bot.agent.tool_context import ToolContext
 from bot.agent.tools.steps import Line, Text, capture, require_approved_plan
 from bot.agent.tools.toolbox import Answer, Refused
@@ -23,7 +24,7 @@ FEEDBACK_ROUNDS = 2
 
 
 class Submission:
-    def __init__(self, context: ToolContext, reviewer: Reviewer | None) -> None:
+    def __init__(self, context: ToolContext, reviewer: Model | None) -> None:
         self._context = context
         self._reviewer = reviewer
         self._journal = context.journal
@@ -113,8 +114,8 @@ class Submission:
             return proof, news
         if not self._reviewer:
             return proof, None
-        review = await self._reviewer.review(ending.tree, proof)
-        return proof.with_checks(review), self._new_findings("review", review.findings, ending)
+        check = await review(self._context, self._reviewer, ending.tree, proof)
+        return proof.with_checks(check), self._new_findings("review", check.findings, ending)
 
     def _new_findings(
         self, by: Literal["checks", "review"], findings: Sequence[Finding], ending: Ending

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from bot.agent.tools.textfile import PAGE_CHARACTERS, TextFile, placeholder_in
+from bot.agent.tools.files import PAGE_CHARACTERS, TextFile, placeholder_in
 
 
 def edited(data, old, new):
