@@ -9,7 +9,7 @@ from urllib.parse import quote, urlencode, urlsplit
 import yaml
 from pydantic import SecretStr
 
-from bot.github.client.client import GitHubClient
+from bot.github.client import GitHubClient
 from bot.github.client.transport import GitHubError, GitHubTransport
 from bot.github.models import Registration
 

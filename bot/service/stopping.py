@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 import structlog
 
 from bot.github.api.pulls import Pulls
-from bot.github.client.stale import is_later
+from bot.github.client import is_later
 from bot.github.client.transport import NoAccess, best_effort
 from bot.service.active_run import ActiveRun, Stopped
 from bot.service.context import Context

@@ -5,10 +5,9 @@ from datetime import UTC, datetime
 
 import pytest
 
+from bot.github import client as clients
 from bot.github.api.app import App
 from bot.github.api.task import outsider_edited
-from bot.github.client import client as clients
-from bot.github.client import tokens
 from bot.github.client.transport import GitHubError
 from bot.github.models import Repository, User
 from bot.service.intake.admit import read_label
@@ -19,7 +18,7 @@ pytestmark = pytest.mark.anyio
 
 @pytest.fixture
 def site(database, tmp_path, request, monkeypatch):
-    monkeypatch.setattr(tokens, "NEW_TOKEN_SECONDS", 3600)
+    monkeypatch.setattr(clients, "NEW_TOKEN_SECONDS", 3600)
     with open_site(database, tmp_path, **getattr(request, "param", {})) as site:
         site.issue = site.repo.open_issue("maintainer", "It breaks", "Like so")
         yield site
@@ -59,7 +58,7 @@ async def test_what_is_really_missing_costs_a_new_token_no_wait(site):
 
 
 async def test_a_refusal_of_an_older_token_is_final(site, monkeypatch):
-    monkeypatch.setattr(tokens, "NEW_TOKEN_SECONDS", 0)
+    monkeypatch.setattr(clients, "NEW_TOKEN_SECONDS", 0)
     repo = await connect(site)
     lag = site.github.faults.token_lag(3600, [403])
     with pytest.raises(GitHubError, match="not accessible") as refusal:

@@ -9,9 +9,9 @@ import pytest
 from bot.domain import Outcome, Post, Reason, Task
 from bot.domain.events import StageBegan
 from bot.git import Mirror
+from bot.github import client
 from bot.github.api.pulls import Pulls
 from bot.github.api.task import outsider_edited
-from bot.github.client import rate_limit as pacing
 from bot.github.client.transport import NoAccess
 from bot.github.models import Repository
 from bot.github.webhooks import parse_event
@@ -29,7 +29,7 @@ STOPPED = Outcome(kind="stopped", reason=Reason(code="stopped", detail="Asked to
 
 @pytest.fixture
 def site(database, tmp_path, request, monkeypatch):
-    monkeypatch.setattr("bot.github.client.tokens.NEW_TOKEN_SECONDS", 0)
+    monkeypatch.setattr("bot.github.client.NEW_TOKEN_SECONDS", 0)
     settings = {"allowed_accounts": "acme,other", **getattr(request, "param", {})}
     with open_site(database, tmp_path, **settings) as site:
         site.issue = site.repo.open_issue("maintainer", "It breaks", "Like so")
@@ -44,8 +44,8 @@ def clock(monkeypatch):
     async def sleep(seconds):
         clock.now += seconds
 
-    monkeypatch.setattr(pacing, "time", SimpleNamespace(monotonic=lambda: clock.now))
-    monkeypatch.setattr(pacing, "asyncio", SimpleNamespace(sleep=sleep, Lock=asyncio.Lock))
+    monkeypatch.setattr(client, "time", SimpleNamespace(monotonic=lambda: clock.now))
+    monkeypatch.setattr(client, "asyncio", SimpleNamespace(sleep=sleep, Lock=asyncio.Lock))
     return clock
 
 
@@ -93,7 +93,7 @@ async def test_only_writes_to_the_same_installation_wait_for_each_other(site, cl
 
 
 def test_an_hour_of_asking_gets_a_small_part_of_the_hourly_limit(clock):
-    pace, granted = pacing.RateLimiter(1), 0
+    pace, granted = client.RateLimiter(1), 0
     for clock.now in range(3600):
         granted += pace.take_spare_write()
     assert 100 <= granted <= 120
@@ -134,7 +134,7 @@ async def test_expired_tokens_and_graphqls_own_limit_are_survived(site):
 
 @pytest.mark.parametrize("site", [{"write_interval": 0.001}], indirect=True)
 async def test_progress_is_left_out_when_edits_run_short_but_the_ending_is_not(site, monkeypatch):
-    monkeypatch.setattr(pacing, "SPARE_WRITES_AT_ONCE", 1)
+    monkeypatch.setattr(client, "SPARE_WRITES_AT_ONCE", 1)
     monkeypatch.setattr(showing, "SECONDS_BETWEEN_EDITS", 0)
     active = await job_on(site)
     async with Status(active).following():

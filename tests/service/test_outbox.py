@@ -24,7 +24,7 @@ ASKING = Outcome(kind="waiting", reason=Reason(code="question", detail="Which?")
 
 @pytest.fixture
 def site(database, tmp_path, monkeypatch):
-    monkeypatch.setattr("bot.github.client.tokens.NEW_TOKEN_SECONDS", 0)
+    monkeypatch.setattr("bot.github.client.NEW_TOKEN_SECONDS", 0)
     with open_site(database, tmp_path, retry_minutes=0) as site:
         yield site
 

@@ -36,7 +36,7 @@ def lag(site, monkeypatch):
             return await attempt()
 
     def start():
-        monkeypatch.setattr("bot.github.client.stale.RETRY", EndingLag())
+        monkeypatch.setattr("bot.github.client.STALE_READ_RETRY", EndingLag())
         site.github.faults.stale_reads(3600)
 
     return start
@@ -47,7 +47,7 @@ def long_lag(site, monkeypatch):
     """Start a lag that lasts longer than the service waits."""
 
     def start():
-        monkeypatch.setattr("bot.github.client.stale.RETRY", NO_RETRY)
+        monkeypatch.setattr("bot.github.client.STALE_READ_RETRY", NO_RETRY)
         site.github.faults.stale_reads(3600)
 
     return start

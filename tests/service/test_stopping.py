@@ -33,7 +33,7 @@ ACTS = {
 
 @pytest.fixture(autouse=True)
 def old_tokens(monkeypatch):
-    monkeypatch.setattr("bot.github.client.tokens.NEW_TOKEN_SECONDS", 0)
+    monkeypatch.setattr("bot.github.client.NEW_TOKEN_SECONDS", 0)
 
 
 async def why(site):

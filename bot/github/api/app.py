@@ -10,9 +10,7 @@ from urllib.parse import quote, urlsplit
 from bot.git import Remote
 from bot.github.api.deliveries import Deliveries
 from bot.github.api.repository import Repo
-from bot.github.client.client import GitHubClient
-from bot.github.client.rate_limit import RateLimiter
-from bot.github.client.tokens import Token, TokenCache, mint
+from bot.github.client import GitHubClient, RateLimiter, Token, TokenCache
 from bot.github.client.transport import GitHubError, GitHubTransport, NoAccess
 from bot.github.models import Grant, Hook, Installation, Registration, Repository, User
 from bot.settings import Settings
@@ -112,15 +110,29 @@ class App:
     async def _mint(self, installation: int, only: Repository | None) -> Token:
         """Create a token for one repository, or a read-only one for the whole installation."""
         if only is None:
-            return await mint(self._client, installation, READ_ONLY)
+            return await self._create_token(installation, READ_ONLY)
         scope = {"repository_ids": [only.id]}
         try:
-            return await mint(self._client, installation, scope)
+            return await self._create_token(installation, scope)
         except NoAccess:
             now = await self._installation_of(only)
             if now is None or now == installation:
                 raise
-            return await mint(self._client, now, scope)
+            return await self._create_token(now, scope)
+
+    async def _create_token(self, installation: int, scope: dict[str, Any]) -> Token:
+        """Create an installation token.
+
+        Raises NoAccess if the installation is gone or suspended, or does not cover `scope`.
+        """
+        path = f"/app/installations/{installation}/access_tokens"
+        try:
+            response = await self._client.request("POST", path, json=scope)
+        except GitHubError as error:
+            if error.status not in (404, 422):
+                raise
+            raise NoAccess(f"The App is no longer installed there. {error}", error.status) from None
+        return Token.model_validate(response.json())
 
     async def _installation_of(self, repository: Repository) -> int | None:
         """Look up the repository's installation, which a transfer or a reinstall changes."""
@@ -151,7 +163,7 @@ class App:
             return Remote(address, retry=self._retry)
         scope = {"repositories": [name], "permissions": {"contents": "read"}}
         try:
-            minted = await mint(self._client, installation, scope)
+            minted = await self._create_token(installation, scope)
         except GitHubError as error:
             if error.status != 422:
                 raise

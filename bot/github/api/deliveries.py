@@ -7,7 +7,7 @@ import structlog
 from pydantic import TypeAdapter, ValidationError
 
 from bot.domain import Frozen
-from bot.github.client.client import GitHubClient
+from bot.github.client import GitHubClient
 from bot.github.client.transport import GitHubError
 from bot.github.webhooks import HANDLED, WebhookEvent, parse_event
 

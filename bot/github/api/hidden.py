@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from bot.domain import Task, Thread
 from bot.github.api.pulls import Pulls
 from bot.github.api.repository import Repo
-from bot.github.client.transport import GitHubError
+from bot.github.client.transport import GitHubError, suppress_status
 from bot.github.models import Comment, Review, ReviewComment
 
 _MINIMIZED = "query($ids: [ID!]!) { nodes(ids: $ids) { ... on Minimizable { isMinimized } } }"
@@ -63,12 +63,12 @@ async def without_hidden(repo: Repo, task: Task, pull: int | None) -> Task:
 
 
 async def _others_comments(repo: Repo, number: int | None) -> list[Comment]:
-    try:
-        comments = await repo.comments(number) if number else []
-    except GitHubError as error:
-        if error.is_transient or error.status not in (404, 410):
-            raise
-        return []  # a pull request can outlive its issue
+    with suppress_status(404, 410):  # a pull request can outlive its issue
+        return not_ours(repo, await repo.comments(number) if number else [])
+    return []
+
+
+def not_ours(repo: Repo, comments: Sequence[Comment]) -> list[Comment]:
     return [comment for comment in comments if comment.user.login != repo.me.login]
 
 

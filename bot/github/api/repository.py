@@ -8,8 +8,8 @@ from urllib.parse import quote
 
 from bot.domain import Role
 from bot.git import Identity, Remote
-from bot.github.client.client import Credentials, GitHubClient
-from bot.github.client.transport import GitHubError, web_host
+from bot.github.client import GitHubClient, TokenCache
+from bot.github.client.transport import GitHubError, suppress_status, web_host
 from bot.github.models import GHOST, Comment, Issue, IssueEvent, Label, Repository, User, storable
 
 MOST_ROLES_ASKED_SINGLY = 20
@@ -23,7 +23,7 @@ class _Collaborator(User):
 
 class Repo:
     def __init__(
-        self, client: GitHubClient, credentials: Credentials, repository: Repository, me: User
+        self, client: GitHubClient, credentials: TokenCache, repository: Repository, me: User
     ) -> None:
         self.id = repository.id
         self.me = me
@@ -81,13 +81,11 @@ class Repo:
 
     async def file(self, path: str) -> bytes | None:
         """Return a file's contents on the default branch, or None if there is no such file."""
-        try:
+        with suppress_status(404):
             entry = (await self.client.request("GET", f"{self.path}/contents/{path}")).json()
-        except GitHubError as error:
-            if error.status == 404 and not error.is_transient:
-                return None
-            raise
-        return base64.b64decode(entry.get("content", "")) if isinstance(entry, dict) else None
+            if isinstance(entry, dict):
+                return base64.b64decode(entry.get("content", ""))
+        return None
 
     async def role(self, user: User) -> Role:
         """Return the user's role by their permission, which `author_association` does not show."""
@@ -104,33 +102,23 @@ class Repo:
         if len(unknown) <= MOST_ROLES_ASKED_SINGLY:
             return
         path = f"{self.path}/collaborators"
-        try:
+        with suppress_status(403, 404):  # each is then asked about singly
             listed = await self.client.get_all(_Collaborator, path, permission="push")
-        except GitHubError as error:
-            if error.is_transient or error.status not in (403, 404):
-                raise
-            return  # each is then asked about singly
-        writers = {each.login for each in listed if each.permissions.get("push")}
-        for login in unknown:
-            self._roles[login] = "writer" if login in writers else "outsider"
+            writers = {each.login for each in listed if each.permissions.get("push")}
+            for login in unknown:
+                self._roles[login] = "writer" if login in writers else "outsider"
 
     async def _permission(self, user: User) -> str:
         path = f"{self.path}/collaborators/{quote(user.login)}/permission"
-        try:
+        with suppress_status(404):
             return str((await self.client.request("GET", path)).json()["permission"])
-        except GitHubError as error:
-            if error.status == 404 and not error.is_transient:
-                return "none"
-            raise
+        return "none"
 
     async def branch_head(self, name: str) -> str | None:
         path = f"{self.path}/git/ref/heads/{quote(name, safe='/').replace('.', '%2E')}"
-        try:
+        with suppress_status(404):
             return str((await self.client.request("GET", path)).json()["object"]["sha"])
-        except GitHubError as error:
-            if error.status == 404 and not error.is_transient:
-                return None
-            raise
+        return None
 
     async def issue(self, number: int) -> Issue:
         return await self.client.get(Issue, f"{self.path}/issues/{number}")
@@ -143,15 +131,11 @@ class Repo:
         return await self._issue_if_here(number)
 
     async def _issue_if_here(self, number: int) -> Issue | None:
-        try:
+        with suppress_status(404, 410):
             response = await self.client.request("GET", f"{self.path}/issues/{number}")
-        except GitHubError as error:
-            if error.status in (404, 410) and not error.is_transient:
-                return None
-            raise
-        if response.history:  # redirected, as a transferred issue is
-            return None
-        return Issue.model_validate(response.json(object_hook=storable))
+            if not response.history:  # a transferred issue is redirected
+                return Issue.model_validate(response.json(object_hook=storable))
+        return None
 
     async def comments(self, number: int, since: datetime | None = None) -> list[Comment]:
         query: dict[str, Any] = {"since": _timestamp(since)} if since else {}
@@ -186,11 +170,8 @@ class Repo:
     async def remove_label(self, number: int, name: str) -> None:
         """Remove the label from an issue, if it is there."""
         path = f"{self.path}/issues/{number}/labels/{quote(name, safe='')}"
-        try:
+        with suppress_status(404):
             await self.client.request("DELETE", path)
-        except GitHubError as error:
-            if error.status != 404 or error.is_transient:
-                raise
 
     async def react(self, number: int) -> None:
         path = f"{self.path}/issues/{number}/reactions"

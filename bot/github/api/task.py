@@ -8,11 +8,10 @@ from typing import Any
 from bot import limits
 from bot.domain import Post, Task
 from bot.errors import UsageError
-from bot.github.api.hidden import hidden_urls, left_out_as_hidden
+from bot.github.api.hidden import hidden_urls, left_out_as_hidden, not_ours
 from bot.github.api.images import ImageFetcher
 from bot.github.api.repository import Repo
-from bot.github.client.client import GitHubClient
-from bot.github.client.stale import read_until
+from bot.github.client import GitHubClient, read_until
 from bot.github.client.transport import GitHubError, GitHubTransport
 from bot.github.models import GHOST, Comment, Issue, ReviewComment, User
 from bot.github.visible import visible, visible_line
@@ -52,7 +51,7 @@ async def _freeze(repo: Repo, issue: Issue, when: datetime) -> Task:
     comments = await read_until(
         lambda: repo.comments(issue.number), lambda listed: len(listed) >= issue.comments
     )
-    theirs, hidden = await _split_hidden(repo, _not_ours(repo, comments))
+    theirs, hidden = await _split_hidden(repo, not_ours(repo, comments))
     limits.check_text([issue.title, issue.body, *(comment.body for comment in theirs)])
     await repo.prefetch_roles(comment.user for comment in theirs)
     album = ImageFetcher(repo)
@@ -65,11 +64,8 @@ async def _freeze(repo: Repo, issue: Issue, when: datetime) -> Task:
     left_out = [left_out_as_hidden(comment.user.login) for comment in hidden]
     for comment in theirs:
         vouched = roles[comment.id] == "writer" or comment in linked
-        if (
-            why := None
-            if vouched
-            else _change_after_label(comment, comments[: issue.comments], when)
-        ):
+        why = None if vouched else _change_after_label(comment, comments[: issue.comments], when)
+        if why:
             left_out.append(f"a comment by {comment.user.login}, {why} after the label")
         elif (post := await read_comment(repo, comment, album)).text.strip() or post.images:
             posts.append(post)
@@ -160,10 +156,6 @@ async def read_public_task(settings: Settings, repository: str, number: int) -> 
     )
     title = visible_line(issue.title)
     return Task(title=title, body=body, comments=tuple(posts), number=number, left_out=left_out)
-
-
-def _not_ours(repo: Repo, comments: Sequence[Comment]) -> list[Comment]:
-    return [comment for comment in comments if comment.user.login != repo.me.login]
 
 
 async def _split_hidden(

@@ -1,8 +1,8 @@
 """Sending one request to GitHub, without githubkit's retries or cache, raising our own errors."""
 
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+from contextlib import asynccontextmanager, contextmanager
 from functools import cache
 from ssl import SSLContext
 from typing import Any
@@ -18,6 +18,7 @@ from bot.errors import ReprobotError
 
 TIMEOUT_SECONDS = 30
 SECONDARY_LIMIT_SECONDS = 60
+MOST_REDIRECTS = 3
 
 
 class GitHubError(ReprobotError):
@@ -65,8 +66,18 @@ def unless_refused(action: str) -> Iterator[None]:
         structlog.get_logger().warning(f"could not {action}", error=str(error))
 
 
+@contextmanager
+def suppress_status(*statuses: int) -> Iterator[None]:
+    """Leave this block silently on a permanent GitHub error with one of these statuses."""
+    try:
+        yield
+    except GitHubError as error:
+        if error.is_transient or error.status not in statuses:
+            raise
+
+
 @cache
-def certificates() -> SSLContext:
+def _certificates() -> SSLContext:
     """Return the TLS context that all clients share, since loading certificates is slow."""
     return httpx.create_ssl_context()
 
@@ -92,7 +103,7 @@ class GitHubTransport:
             "auto_retry": False,  # it would post a comment twice
             "http_cache": False,
             "cache_strategy": MemCacheStrategy(),
-            "ssl_verify": certificates(),
+            "ssl_verify": _certificates(),
         }
         self._plain: GitHub[Any] = GitHub(**options)
         self._no_redirects: GitHub[Any] = GitHub(**options, follow_redirects=False)
@@ -155,3 +166,21 @@ def limit_wait(response: httpx.Response, said: str) -> float | None:
     if response.status_code == 429 or "rate limit" in said.lower():
         return SECONDARY_LIMIT_SECONDS
     return None
+
+
+@asynccontextmanager
+async def download(
+    url: str, may_follow: Callable[[str], bool] = lambda _: False
+) -> AsyncIterator[AsyncIterator[bytes]]:
+    """Stream one of GitHub's signed links. The request carries no credentials.
+
+    Raises httpx.HTTPError, also for a redirect that `may_follow` refuses.
+    """
+    async with httpx.AsyncClient(verify=_certificates(), timeout=TIMEOUT_SECONDS) as client:
+        for redirects_left in range(MOST_REDIRECTS, -1, -1):
+            async with client.stream("GET", url) as response:
+                onward = response.next_request
+                if not (redirects_left and onward and may_follow(url := str(onward.url))):
+                    response.raise_for_status()
+                    yield response.aiter_bytes()
+                    return

@@ -12,8 +12,7 @@ from bot import report
 from bot.config import DEFAULT_LABEL, PATHS, label_in
 from bot.github.api.repository import Repo
 from bot.github.api.task import outsider_edited
-from bot.github.client.client import brief_best_effort
-from bot.github.client.stale import is_later, read_until
+from bot.github.client import brief_best_effort, is_later, read_until
 from bot.github.models import Issue, IssueEvent, PullRequest
 from bot.github.webhooks import IssuesEvent
 from bot.report.github import answers

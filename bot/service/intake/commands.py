@@ -12,7 +12,7 @@ from functools import partial
 from bot import report
 from bot.domain import Note, Post
 from bot.github.api.pulls import Pulls
-from bot.github.client.client import brief_best_effort
+from bot.github.client import brief_best_effort
 from bot.github.commands import CommandLine
 from bot.github.webhooks import CommentEvent
 from bot.report.github import answers

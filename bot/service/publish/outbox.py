@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 import structlog
 
 from bot.github.api.repository import Repo, marked
-from bot.github.client.client import briefly
+from bot.github.client import briefly
 from bot.github.client.transport import GitHubError, Locked, NoAccess
 from bot.github.models import Comment, Repository
 from bot.lease import LeaseLost

@@ -10,7 +10,7 @@ from bot.domain.events import Pushed
 from bot.errors import ReprobotError
 from bot.git import PushRefused
 from bot.git.merge import commits_between, merge
-from bot.github.client.client import NOT_ACCESSIBLE
+from bot.github.client import NOT_ACCESSIBLE
 from bot.run import Source, prove_commit
 from bot.run.branch import Committer, Conflict, commits_of
 from bot.run.outcome import refusal_of

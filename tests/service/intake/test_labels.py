@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from bot.github.client import rate_limit
+from bot.github import client
 from bot.github.webhooks import parse_event, subject
 from bot.service.intake import labels
 from bot.service.intake.receive import receive
@@ -95,7 +95,7 @@ async def test_a_repository_that_cannot_have_it_stops_no_other_and_is_not_tried_
 
 @pytest.mark.parametrize("site", [{"write_interval": 0.001}], indirect=True)
 async def test_labels_take_only_the_writes_that_runs_can_spare(site, monkeypatch):
-    monkeypatch.setattr(rate_limit, "SPARE_WRITES_AT_ONCE", 2)
+    monkeypatch.setattr(client, "SPARE_WRITES_AT_ONCE", 2)
     idle = [site.github.create_repo(f"acme/idle{number}", {}) for number in range(3)]
     site.repo = site.github.create_repo("acme/busy", {})
     site.repo.open_issue("stranger", "It is slow", "")
@@ -107,7 +107,7 @@ async def test_labels_take_only_the_writes_that_runs_can_spare(site, monkeypatch
     await run_catch_up(site)
     assert (len(await tasks(site)), posts(site)) == (1, [])
 
-    monkeypatch.setattr(rate_limit, "SPARE_WRITES_AN_HOUR", 10**9)
+    monkeypatch.setattr(client, "SPARE_WRITES_AN_HOUR", 10**9)
     await run_catch_up(site)
     assert [names(repo) for repo in idle] == [["agent"]] * 3
 

@@ -137,7 +137,7 @@ class Scene:
 
 @pytest.fixture
 def scene(database, tmp_path, monkeypatch):
-    monkeypatch.setattr("bot.github.client.tokens.NEW_TOKEN_SECONDS", 0)
+    monkeypatch.setattr("bot.github.client.NEW_TOKEN_SECONDS", 0)
     monkeypatch.setattr("bot.settings.Settings.retry", RetryPolicy(1, 0.001, 0.001))
     monkeypatch.setattr(ActiveRun, "services", SimpleNamespace(provider=None))
     with open_site(database, tmp_path) as site:
