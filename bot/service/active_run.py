@@ -1,18 +1,19 @@
-"""A run that a worker is executing, with its task, repository and journal."""
+"""A run that a worker is executing, which a request to stop or the daily budget can cut short."""
 
 import asyncio
-from collections.abc import Coroutine
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from bot.agent.models.base import Model, ModelError, Reply
 from bot.domain import Task
-from bot.domain.events import MaintainerMessage
+from bot.domain.events import Block, MaintainerMessage
 from bot.errors import ReprobotError
 from bot.github.api.repository import Repo
 from bot.run import RunServices
 from bot.service.context import Context
-from bot.service.daily_budget import BudgetedModel, DailyBudget
 from bot.service.stored_runs import log_url
 from bot.store import ItemKind, Journal, Pull, Run, RunContext
 
@@ -25,6 +26,10 @@ STOP_POLL_SECONDS = 1.0
 
 class Stopped(ReprobotError):
     code = "stopped"
+
+
+class DailyBudgetExceeded(ModelError):
+    code = "budget_daily"
 
 
 @dataclass
@@ -47,13 +52,8 @@ class ActiveRun:
         """The run's services, with the model limited by the daily budget."""
         services = self.context.services_for(self.run.repository)
         limits = replace(services.limits, resumable=self.resumable)
-        return replace(
-            services, model=BudgetedModel(services.model, self.daily_budget), limits=limits
-        )
-
-    @property
-    def daily_budget(self) -> DailyBudget:
-        return DailyBudget(self.context.ledger, self.context.settings, self.run.repository_id)
+        model = _BudgetedModel(services.model, self.require_daily_budget)
+        return replace(services, model=model, limits=limits)
 
     @property
     def log_url(self) -> str | None:
@@ -78,6 +78,20 @@ class ActiveRun:
                 await self.journal.append(MaintainerMessage(key=item.id, posts=posts))
             await inbox.change(item, taken=True)
 
+    async def require_daily_budget(self) -> None:
+        """Raise DailyBudgetExceeded if today's budget, per repository or overall, is spent."""
+        midnight = datetime.now(UTC).replace(hour=0, minute=0, second=0, microsecond=0)
+        spent = await self.context.store.ledger.spent_since(midnight)
+        settings, spent_here = self.context.settings, spent.get(self.run.repository_id, 0)
+        for whose, usd, limit in (
+            ("this repository", spent_here, settings.daily_usd_per_repository),
+            ("all repositories", sum(spent.values()), settings.daily_usd),
+        ):
+            if usd >= limit:
+                raise DailyBudgetExceeded(
+                    f"It is ${limit:.2f} for {whose}, and resets at 00:00 UTC."
+                )
+
     async def require_no_stop(self) -> None:
         if why := (await self.context.store.runs.fresh(self.run)).stop:
             raise Stopped(why)
@@ -96,3 +110,25 @@ class ActiveRun:
         finally:
             task.cancel()
             await asyncio.wait([task])
+
+
+class _BudgetedModel:
+    """A model wrapper that checks the daily budget before each call."""
+
+    def __init__(self, model: Model, require_budget: Callable[[], Awaitable[None]]) -> None:
+        self.name = model.name
+        self._model = model
+        self._require_budget = require_budget
+        self.retry = model.retry
+        self.fallback: Model | None = model.fallback and _BudgetedModel(
+            model.fallback, require_budget
+        )
+
+    async def reply(
+        self, system: str, tools: Sequence[Block], messages: Sequence[Block], *, max_tokens: int
+    ) -> Reply:
+        await self._require_budget()
+        return await self._model.reply(system, tools, messages, max_tokens=max_tokens)
+
+    def affordable_tokens(self, usd: float, prompt_tokens: int, *, warm: bool = True) -> int:
+        return self._model.affordable_tokens(usd, prompt_tokens, warm=warm)

@@ -24,7 +24,6 @@ from bot.store import (
     JobKind,
     Journal,
     JournalConflict,
-    Ledger,
     Pull,
     Run,
     Store,
@@ -44,14 +43,6 @@ class Context:
     @cached_property
     def store(self) -> Store:
         return Store(self.database)
-
-    @cached_property
-    def ledger(self) -> Ledger:
-        return Ledger(self.database)
-
-    async def serves(self, repository: str) -> bool:
-        """Check whether the repository's owner is an account that the operator allows."""
-        return await self.app.serves(repository.partition("/")[0])
 
     def repository_of(self, run: Run) -> Repository:
         return Repository(id=run.repository_id, full_name=run.repository)

@@ -26,8 +26,8 @@ from bot.service.publish.pull_request import Publication
 from bot.service.publish.status import Status, post_outcome
 from bot.service.stopping import require_still_wanted
 from bot.service.stored_runs import task_of
-from bot.service.workers.crashes import require_few_crashes
 from bot.service.workers.metrics import figures_of
+from bot.service.workers.retry import require_few_crashes
 from bot.store import DamagedJournal, JournalConflict, Run
 from sandbox import SandboxError
 
@@ -88,7 +88,7 @@ async def _finish(context: Context, run: Run, outcome: Outcome, text: str, view:
     """Put the run's final comment in the outbox, and only then mark the run as finished."""
     await post_outcome(context, run, outcome, text)
     await context.store.runs.finish(run, outcome)
-    await context.ledger.add(figures_of(outcome, view))
+    await context.store.ledger.add(figures_of(outcome, view))
 
 
 async def _run_and_publish(active: ActiveRun) -> tuple[Outcome, str | None]:
@@ -111,9 +111,10 @@ async def _run(active: ActiveRun, publication: Publication) -> Outcome:
     run, job = active.run, active.job
     if not job.is_quiet and (why := await why_locked(active.repo, job.number(run), run.id)):
         raise Stopped(why)
-    await job.require_publishable(publication)
+    if job.pushes:
+        await publication.require_possible()
     if job.needs_model:
-        await active.daily_budget.require()
+        await active.require_daily_budget()
         active.task = await _without_hidden(active)
     return await run_task(
         active.task, publication.source, active.services, active.run_context, active.import_messages

@@ -43,7 +43,7 @@ async def process_inbox(
         if last and (answer := await _act_or_say_why_not(context, action, item, last, last_try)):
             key = f"{'deferred' if action in _DEFERRING else 'answer'} {item.id}"
             place = last.installation, context.repository_of(last), item.pull or item.issue
-            await outbox.send(context, outbox.compose(*place, key, answer))
+            await outbox.send(context, *place, key, answer)
         if action not in _DEFERRING:
             await store.inbox.change(item, taken=True)
     return None

@@ -2,7 +2,6 @@
 
 from bot.store.database import Database, DatabaseDown
 from bot.store.journal import DamagedJournal, Journal, JournalConflict
-from bot.store.ledger import Ledger
 from bot.store.records import InboxItem, ItemKind, KeptNote, OutboxMessage, Pull, Store
 from bot.store.run_context import RunContext
 from bot.store.runs import JobKind, Run, RunState
@@ -20,7 +19,6 @@ __all__ = [
     "JournalConflict",
     "KeptNote",
     "LastingValues",
-    "Ledger",
     "OutboxMessage",
     "Pull",
     "Run",

@@ -1,6 +1,7 @@
 """A cache for values that are expensive to compute but safe to lose, like base's test results."""
 
 import time
+from contextlib import suppress
 
 from sqlalchemy import Connection, delete, func, insert, select, update
 from sqlalchemy.exc import IntegrityError
@@ -39,7 +40,5 @@ class Cache:
             db.execute(insert(table), row)
             db.execute(delete(table).where(table.c.key.in_(surplus)))
 
-        try:
+        with suppress(IntegrityError):  # another worker has just stored the same
             await self._database.transact(replace)
-        except IntegrityError:
-            return  # another worker has just stored the same

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from datetime import datetime
 
-from sqlalchemy import Connection, delete, func, select
+from sqlalchemy import delete, func, select
 from sqlalchemy.dialects import postgresql, sqlite
 
 from bot.store import tables
@@ -53,8 +53,5 @@ class Ledger:
             .group_by(journal.c.run_id)
             .having(func.max(journal.c.at) < before.timestamp())
         )
-
-        def forget(db: Connection) -> None:
-            db.execute(delete(journal).where(journal.c.run_id.in_(loose)))
-
-        await self._database.transact(forget)
+        forget = delete(journal).where(journal.c.run_id.in_(loose))
+        await self._database.transact(lambda db: db.execute(forget))

@@ -13,6 +13,7 @@ from bot.domain import Note, Outcome, Post
 from bot.redaction import Redactor
 from bot.store import tables
 from bot.store.database import Database
+from bot.store.ledger import Ledger
 from bot.store.record_table import EditableTable, Record, RecordTable
 from bot.store.runs import JobKind, RunTable
 from bot.store.values import LastingValues
@@ -136,6 +137,7 @@ class Store:
         self.outbox = EditableTable(database, tables.outbox, OutboxMessage)
         self.notes = NoteTable(database, tables.notes, KeptNote)
         self.values = LastingValues(database)
+        self.ledger = Ledger(database)
 
     async def pull_states(self) -> dict[str, str]:
         """Return each pull request's state, by the id of the run that opened it."""

@@ -18,7 +18,6 @@ from bot.store import (
     Database,
     Journal,
     JournalConflict,
-    Ledger,
     Run,
     Store,
     WorkerRegistry,
@@ -93,7 +92,7 @@ async def test_spending_is_summed_and_only_one_worker_extends_a_run(database):
     with pytest.raises(JournalConflict):
         await other.append(Began())
 
-    ledger = Ledger(database)
+    ledger = Store(database).ledger
     assert await ledger.spent_since(now - timedelta(hours=1)) == {RUN.repository_id: 1.5}
     for _ in "ab":
         await ledger.add({("runs", "proved"): 1})

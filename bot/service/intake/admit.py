@@ -11,7 +11,7 @@ import structlog
 from bot import report
 from bot.config import DEFAULT_LABEL, PATHS, label_in
 from bot.github.api.repository import Repo
-from bot.github.api.task import outsider_edited
+from bot.github.api.task import freeze, outsider_edited
 from bot.github.client import brief_best_effort, is_later, read_until
 from bot.github.models import Issue, IssueEvent, PullRequest
 from bot.github.webhooks import IssuesEvent
@@ -108,7 +108,7 @@ async def start(
     if not run.stop:
         with brief_best_effort("react"):
             await repo.react(issue.number)
-    await context.create_run(run, await job_of(run).read_task(repo, issue, when))
+    await context.create_run(run, await freeze(repo, issue, when))
     log.info("admitted", run=run.id, repository=run.repository, issue=issue.number)
 
 

@@ -51,7 +51,7 @@ async def receive(
         act = labels.on_installed if event.is_gain else stop_runs_without_access
         await act(context, event.installation.id)
         return None
-    if not await context.serves(event.repository.full_name):
+    if not await context.app.serves(event.repository.full_name.partition("/")[0]):
         log.warning(
             "ignored: its owner is not in REPROBOT_ALLOWED_ACCOUNTS",
             repository=event.repository.full_name,
@@ -156,11 +156,9 @@ async def _our_pull(context: Context, event: RepositoryEvent) -> Pull | None:
     match event:
         case IssuesEvent():
             return None
-        case CommentEvent():
-            return await pulls.newest(repository_id=repository, number=event.issue.number)
         case CheckEvent():
             return await pulls.newest(repository_id=repository, head=event.sha)
-    return await pulls.newest(repository_id=repository, number=event.pull_request.number)
+    return await pulls.newest(repository_id=repository, number=_number(event))
 
 
 def _plain_issue(event: WebhookEvent) -> int | None:

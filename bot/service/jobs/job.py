@@ -2,19 +2,17 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from datetime import datetime
 from typing import ClassVar
 
 import structlog
 
-from bot.domain import Outcome, Revision, Task
+from bot.domain import Outcome, Revision
 from bot.domain.events import Ended
 from bot.git import Mirror, Remote
 from bot.github.api.hidden import without_hidden
 from bot.github.api.repository import Repo
-from bot.github.api.task import freeze
 from bot.github.commands import CommandLine
-from bot.github.models import Issue, Ref
+from bot.github.models import Ref
 from bot.service.context import Context
 from bot.service.publish.branches import fetch_branch, fork_point
 from bot.service.publish.pull_request import Publication, answer_threads
@@ -49,16 +47,14 @@ class Job:
     """Whether it comments on the issue and stops with it, rather than with the pull request."""
     needs_model = True
     """Whether it may call the model, and so needs a budget and can be sent comments."""
+    pushes = True
+    """Whether it may push, so that the repository's rules are checked before it starts."""
     is_quiet = False
     """Whether it posts no status comment, unless it fails."""
 
     def number(self, run: Run) -> int:
         """Return the number of the issue or pull request on which the run comments."""
         return run.issue if self.is_on_issue or not run.pull else run.pull
-
-    async def read_task(self, repo: Repo, issue: Issue, when: datetime) -> Task:
-        """Return the task of a run that starts on an issue, from the issue as it was at `when`."""
-        return await freeze(repo, issue, when)
 
     async def start(self, request: RoundRequest) -> None:
         """Create a run for the request, if it calls for one."""
@@ -76,10 +72,6 @@ class Job:
         assert run.branch
         head = await fetch_branch(mirror, remote, run.branch)
         return await fork_point(mirror, into, tip, head), head
-
-    async def require_publishable(self, publication: Publication) -> None:
-        """Raise now, before any money is spent, if the run's work could not be published."""
-        await publication.require_possible()
 
     async def publish(
         self, publication: Publication, outcome: Outcome

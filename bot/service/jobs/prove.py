@@ -5,13 +5,13 @@ Its result goes in the description and the check run.
 
 from bot.service.jobs.job import Job, RoundRequest
 from bot.service.publish.description import describe
-from bot.service.publish.pull_request import Publication
 from bot.store import ItemKind, JobKind
 
 
 class Prove(Job):
     kind = JobKind.PROVE
     needs_model = False
+    pushes = False
     is_quiet = True
 
     async def start(self, request: RoundRequest) -> None:
@@ -20,6 +20,3 @@ class Prove(Job):
             await describe(request.context, request.repo, request.pull)
         else:
             await super().start(request)
-
-    async def require_publishable(self, publication: Publication) -> None:
-        """Require nothing, since nothing is pushed."""

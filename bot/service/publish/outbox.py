@@ -23,7 +23,8 @@ KEPT = timedelta(days=30)
 log = structlog.get_logger()
 
 
-def compose(
+async def send(
+    context: Context,
     installation: int,
     where: Repository,
     number: int,
@@ -33,8 +34,9 @@ def compose(
     replaces: bool = False,
     fallback_key: str | None = None,
     asked_by: str | None = None,
-) -> OutboxMessage:
-    return OutboxMessage(
+) -> None:
+    """Store a message, in place of any with its key, and make a first attempt to post it."""
+    message = OutboxMessage(
         id=f"{where.id}/{number}/{key}",
         installation=installation,
         repository_id=where.id,
@@ -46,10 +48,6 @@ def compose(
         fallback_key=fallback_key,
         asked_by=asked_by,
     )
-
-
-async def send(context: Context, message: OutboxMessage) -> None:
-    """Store a message, in place of any with its key, and make a first attempt to post it."""
     outbox = context.store.outbox
     async with context.database.lock(f"outbox {message.id}"):
         if not await outbox.add(message):
@@ -60,7 +58,7 @@ async def send(context: Context, message: OutboxMessage) -> None:
 async def answer(delivery: Delivery, number: int, key: str, text: str) -> None:
     """Reply to a delivery with a comment on this issue or pull request."""
     place = delivery.event.installation.id, delivery.event.repository, number
-    await send(delivery.context, compose(*place, f"answer {key}", text))
+    await send(delivery.context, *place, f"answer {key}", text)
 
 
 async def send_due(context: Context) -> None:

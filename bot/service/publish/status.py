@@ -44,15 +44,16 @@ async def post_outcome(context: Context, run: Run, outcome: Outcome, text: str) 
     if job.is_quiet and outcome.kind != "failed":
         return
     key = _key(run)
-    message = partial(outbox.compose, run.installation, context.repository_of(run), job.number(run))
+    place = run.installation, context.repository_of(run), job.number(run)
+    send = partial(outbox.send, context, *place)
     if outcome.kind != "waiting":
-        await outbox.send(context, message(key, text, replaces=True, fallback_key=f"{key} end"))
+        await send(key, text, replaces=True, fallback_key=f"{key} end")
         return
     # Until the question is posted, no comment can count as its answer.
     await context.store.runs.set_asked_at(run, None)
-    await outbox.send(context, message(key, report.paused(outcome), replaces=True))
+    await send(key, report.paused(outcome), replaces=True)
     # Only a new comment notifies anyone.
-    await outbox.send(context, message(f"{key} end", text, asked_by=run.id))
+    await send(f"{key} end", text, asked_by=run.id)
 
 
 class Status:

@@ -39,7 +39,7 @@ async def sweep_shared(context: Context, queue: Queue) -> None:
             if all(pull.state != "open" for pull in pulls):  # a revision needs every round
                 await store.forget_issue(repository, issue, [run.id for run in runs])
                 log.info("forgot an issue's runs", repository=runs[0].repository, issue=issue)
-    await context.ledger.forget_loose_journals(before)
+    await store.ledger.forget_loose_journals(before)
     await queue.forget(now - DELIVERIES_KEPT)
 
 

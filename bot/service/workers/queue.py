@@ -22,8 +22,7 @@ from bot.service.context import Context
 from bot.service.execute import abandon, execute_run
 from bot.service.inbox import process_inbox
 from bot.service.intake.receive import receive
-from bot.service.workers.crashes import Claims
-from bot.service.workers.retry import Supervisor
+from bot.service.workers.retry import Claims, Supervisor
 from bot.store import DatabaseDown, Journal, Run
 from sandbox import SandboxError
 

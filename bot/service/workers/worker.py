@@ -84,7 +84,7 @@ class Worker:
     async def collect_metrics(self) -> MetricsCollector:
         queued, running = [await self.queue.count(status) for status in ("ENQUEUED", "PENDING")]
         workers = len(await self._registry.alive())
-        return MetricsCollector(await self.context.ledger.figures(), queued, running, workers)
+        return MetricsCollector(await self.context.store.ledger.figures(), queued, running, workers)
 
     async def _beat(self) -> None:
         while True:

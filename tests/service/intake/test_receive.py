@@ -145,11 +145,11 @@ async def test_many_commenters_cost_few_requests_and_keep_their_roles(site):
 
 
 async def test_deliveries_are_still_served_after_the_apps_owner_is_renamed(site):
-    assert await site.context.serves("acme/widgets")
+    assert await site.context.app.serves("acme")
     site.github.owner = site.github.user("acme-corp").login
-    assert await site.context.serves("acme-corp/widgets")
+    assert await site.context.app.serves("acme-corp")
     site.github.requests.clear()
-    assert [await site.context.serves("acme/widgets") for _ in range(3)] == [False] * 3
+    assert [await site.context.app.serves("acme") for _ in range(3)] == [False] * 3
     assert len(site.github.requests) == 1
 
 

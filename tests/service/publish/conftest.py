@@ -104,7 +104,7 @@ class Scene:
         return SimpleNamespace(
             active=active,
             publication=publication,
-            check=lambda: active.job.require_publishable(publication),
+            check=publication.require_possible,
             approval=lambda: publication.approval_needed(outcome),
             approve=approve,
             publish=lambda: publication.publish(outcome),
@@ -142,5 +142,5 @@ def scene(database, tmp_path, monkeypatch):
     monkeypatch.setattr(ActiveRun, "services", SimpleNamespace(provider=None))
     with open_site(database, tmp_path) as site:
         scene = Scene(site)
-        monkeypatch.setattr("bot.service.publish.push.prove_commit", scene.prove)
+        monkeypatch.setattr("bot.service.publish.pull_request.prove_commit", scene.prove)
         yield scene

@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from bot.domain.events import AssistantTurn, CommandRan, StageBegan, Usage
-from bot.service.workers.crashes import Claims, WorkerCrashed, require_few_crashes
+from bot.service.workers.retry import Claims, WorkerCrashed, require_few_crashes
 from tests.service.parts import admitted, open_site
 
 pytestmark = pytest.mark.anyio
