@@ -10,8 +10,7 @@ from bot.config import PATHS, Config, Suite, parse_config
 from bot.errors import ConfigError
 from bot.git.mirror import Mirror
 from bot.languages import LANGUAGES
-from bot.languages.base.detector import Detector, Files
-from bot.languages.base.folders import validate_suite_path
+from bot.languages.base.detector import Detector, Files, validate_suite_path
 from bot.languages.base.language import Language
 from bot.languages.generic import LANGUAGE as GENERIC
 from bot.languages.runners import languages_run_by

@@ -20,14 +20,14 @@ from bot.languages.base.detector import Detector
 from bot.languages.base.language import Lazy, Patterns
 from bot.languages.base.runner import Runner
 from bot.languages.file_kinds import dependency_file, language_of
-from bot.languages.syntax.grammars import grammar_of, matches, tree
+from bot.languages.syntax import grammar_of, matches, tree
 from bot.redaction import Redactor
 
 ROOT = Path(__file__).parents[2]
 FOLDERS = {
     path.parent.name
     for path in ROOT.glob("bot/languages/*/__init__.py")
-    if path.parent.name not in ("base", "syntax")
+    if path.parent.name != "base"
 }
 SUPPORTED = [each for each in LANGUAGES.values() if each.recipe]
 
@@ -159,7 +159,7 @@ def test_the_docs_name_its_runners_and_tools(language):
 def test_the_registry_and_the_parser_import_nothing_heavy():
     script = (
         "import sys; before = set(sys.modules); "
-        "import bot.languages.syntax, bot.languages.rust.items; "
+        "import bot.languages.syntax, bot.languages.rust.syntax; "
         "print(*set(sys.modules) - before)"
     )
     loaded = subprocess.check_output([sys.executable, "-c", script], cwd=ROOT, text=True).split()

@@ -1,20 +1,26 @@
-"""What most adapters share: recognizing tests by their paths, and fetching a report."""
+"""What most adapters share: recognizing tests by their paths, and fetching their reports."""
 
+import asyncio
+import io
 import posixpath
 import re
-from collections.abc import Iterable, Iterator, Mapping
-from typing import ClassVar
+import shlex
+import tarfile
+from collections.abc import Callable, Iterator, Mapping
+from typing import ClassVar, TypeVar
 
-from bot.languages.base.results import NoResult
+from bot.languages.base.junit import Case, read_cases
+from bot.languages.base.results import REPORT_BYTES, NoResult
 from bot.languages.base.runner import Kind, Runner
 from bot.languages.base.trees import Diff, Tree
 from bot.languages.file_kinds import dependency_file
 from bot.patterns import matches
-from bot.text import clip
+from bot.text import clip, printable
 from bot.workspace import Checkout
 from sandbox.protocol import CommandResult
 
-REPORT_BYTES = 60_000_000
+_SECONDS = 120
+_T = TypeVar("_T")
 
 
 class PathPatternAdapter(Runner):
@@ -43,11 +49,13 @@ class PathPatternAdapter(Runner):
     def classify(self, diff: Diff) -> Mapping[str, Kind]:
         return {path: kind for path in diff.paths if (kind := self.kind(path))}
 
-    def may_leak(self, module: bytes) -> bool:
-        return True
 
-    def objections(self, diff: Diff, kinds: Mapping[str, Kind]) -> Iterable[str]:
-        return ()
+async def fresh_folder(checkout: Checkout) -> str:
+    """Create an empty folder outside the clone, so that no stale report is read as this run's."""
+    folder = f"{checkout.sandbox.home}/.reprobot-reports"
+    quoted = shlex.quote(folder)
+    await checkout.sandbox.run(f"rm -rf {quoted} && mkdir {quoted}", timeout=_SECONDS)
+    return folder
 
 
 async def fetch_report(checkout: Checkout, path: str, ran: CommandResult) -> bytes:
@@ -62,6 +70,60 @@ async def fetch_report(checkout: Checkout, path: str, ran: CommandResult) -> byt
     if len(data) > REPORT_BYTES:
         raise no_result(f"the report is over {REPORT_BYTES // 1_000_000} MB.", ran)
     return data
+
+
+async def fetch_parsed(
+    checkout: Checkout, path: str, ran: CommandResult, parse: Callable[[bytes], _T]
+) -> _T:
+    """Read a report and parse it in a thread. Raises NoResult, with what the command printed."""
+    data = await fetch_report(checkout, path, ran)
+    try:
+        return await asyncio.to_thread(parse, data)
+    except NoResult as error:
+        raise no_result(str(error), ran) from None
+
+
+async def fetch_output(checkout: Checkout, ran: CommandResult) -> str:
+    """Return the full output, unredacted, without colour or the clone's path. Raises NoResult."""
+    data = await fetch_report(checkout, ran.log, ran)
+    text = await asyncio.to_thread(printable, data.decode(errors="replace"))
+    return text.replace(f"{checkout.root}/", "")
+
+
+async def fetch_cases(
+    checkout: Checkout, folder: str, pattern: str, ran: CommandResult
+) -> dict[str, list[Case]]:
+    """Fetch and parse the reports in `folder` that match a glob, in one go. Raises NoResult."""
+    bundle = f"{checkout.sandbox.home}/.reprobot-reports.tar"
+    packed = await checkout.sandbox.run(
+        f"set -o pipefail; find . -type f -path {shlex.quote(pattern)} -print0"
+        f" | tar --null --hard-dereference -T - -cf {shlex.quote(bundle)}",
+        cwd=folder,
+        timeout=_SECONDS,
+    )
+    if packed.exit_code:
+        raise no_result("the reports could not be gathered.", packed)
+    return await fetch_parsed(checkout, bundle, ran, _unpacked)
+
+
+def _unpacked(bundle: bytes) -> dict[str, list[Case]]:
+    reports = {}
+    try:
+        with tarfile.open(fileobj=io.BytesIO(bundle), mode="r:") as archive:
+            for member in archive:
+                if member.type == tarfile.REGTYPE and not member.issparse():
+                    end = member.offset_data + member.size
+                    reports[member.name.removeprefix("./")] = bundle[member.offset_data : end]
+    except tarfile.TarError as error:
+        raise NoResult(f"the reports could not be unpacked: {error}.") from None
+    return {path: _cases(path, reports[path]) for path in sorted(reports)}
+
+
+def _cases(path: str, data: bytes) -> list[Case]:
+    try:
+        return read_cases(data)
+    except NoResult as error:
+        raise NoResult(f"{path}: {error}") from None
 
 
 def no_result(cause: str, ran: CommandResult) -> NoResult:

@@ -1,9 +1,12 @@
-"""The interface that each language implements to derive a recipe from its manifests."""
+"""The interface by which a language derives a recipe from its manifests, and its common steps."""
 
+import posixpath
+import shlex
 from collections.abc import Mapping
 from typing import Protocol
 
-from bot.config import Config, RunnerName, Suite
+from bot.config import PATHS, Config, RunnerName, Suite
+from bot.errors import ConfigError
 from bot.workspace.recipe import Recipe
 
 Files = Mapping[str, str]
@@ -29,3 +32,17 @@ class Detector(Protocol):
 def filled_in(given: Suite, runner: RunnerName | None, command: str, path: str) -> Suite:
     """Return a suite with what was detected, and the rest of its settings as they were given."""
     return given.model_copy(update={"runner": runner, "command": command, "path": path})
+
+
+def validate_suite_path(files: Files, path: str) -> str:
+    """Normalize a suite's `path`. Raise ConfigError if it is not a folder of the repository."""
+    folder = posixpath.normpath(path)
+    if folder != "." and not any(each.startswith(f"{folder}/") for each in files):
+        raise ConfigError(
+            f"{PATHS[0]}: `test.path` is `{path}`, which is not a folder of the repository."
+        )
+    return folder
+
+
+def run_in(folder: str, command: str) -> str:
+    return command if folder == "." else f"cd {shlex.quote(f'./{folder}')}; {command}"

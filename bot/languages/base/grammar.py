@@ -30,7 +30,7 @@ class Grammar:
     """The `module:function` that returns the tree-sitter language. It is imported on first use."""
     suffixes: tuple[str, ...]
     queries: tuple[str, ...]
-    """The files of queries, from bot/languages/. syntax/outline.py explains their captures."""
+    """The files of queries, from bot/languages/. syntax.py explains their captures."""
     resolve: Callable[[str, str, FileIndex], list[str]]
     """Returns the files that an import refers to, given the importer's path and the import."""
     imports: Callable[[Mapping[str, Node]], Iterable[str]] = plain_import

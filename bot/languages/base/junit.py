@@ -5,8 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from xml.parsers import expat
 
-from bot.languages.base.adapter import REPORT_BYTES
-from bot.languages.base.results import NoResult, ReportedStatus
+from bot.languages.base.results import REPORT_BYTES, NoResult, ReportedStatus
 
 _MOST_CASES = 500_000
 _MAX_DEPTH = 100

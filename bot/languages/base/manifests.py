@@ -1,5 +1,6 @@
 """Finding a value in a parsed manifest, any part of which may be missing or of another type."""
 
+import json
 import tomllib
 from collections.abc import Mapping
 from typing import Any
@@ -13,6 +14,14 @@ def load_toml(text: str) -> Table:
         return tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError):
         return {}
+
+
+def load_json(text: str) -> object:
+    """Parse JSON, or return None if it is invalid."""
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return None
 
 
 def lookup(found: object, *keys: str) -> Any:

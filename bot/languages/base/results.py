@@ -8,6 +8,7 @@ ReportedStatus = Literal["passed", "failed", "skipped"]
 Status = ReportedStatus | Literal["unloaded", "absent"]
 Cause = Literal["missing_name", "syntax", "other"]
 
+REPORT_BYTES = 60_000_000
 _WEIGHT: Mapping[ReportedStatus, int] = {"skipped": 0, "passed": 1, "failed": 2}
 
 

@@ -49,9 +49,9 @@ class Runner(ABC):
     def classify(self, diff: Diff) -> Mapping[str, Kind]:
         """Return the kind of each changed file that this runner recognizes."""
 
-    @abstractmethod
     def may_leak(self, module: bytes) -> bool:
         """Check whether a new test file might change the results of other tests."""
+        return True
 
     def holds_tests(self, data: bytes) -> bool:
         """Check whether a source file has tests inside it."""

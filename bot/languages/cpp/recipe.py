@@ -8,8 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from bot.config import Config, Suite
-from bot.languages.base.detector import Files, filled_in
-from bot.languages.base.folders import run_in
+from bot.languages.base.detector import Files, filled_in, run_in
 from bot.languages.base.paths import join
 from bot.languages.cpp.cmake import CMakeCommand, commands, is_listfile
 from bot.workspace.recipe import Recipe

@@ -163,7 +163,7 @@ def _first_error(error: ValidationError) -> str:
     return error.errors()[0]["msg"]
 
 
-def failures(output: str) -> Iterator[BuildFailure]:
+def read_failures(output: str) -> Iterator[BuildFailure]:
     """Yield the failures in Make's output, which must be grouped by job (`-Otarget`).
 
     Make names the failed target after that job's output.

@@ -1,30 +1,86 @@
 """Building a CMake project, and running its tests through CTest."""
 
+import asyncio
 import posixpath
 import re
 import shlex
 from collections import defaultdict, deque
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from bot.languages.base.adapter import PathPatternAdapter
-from bot.languages.base.junit import Case, unique_ids
+from bot.languages.base.adapter import (
+    PathPatternAdapter,
+    fetch_output,
+    fetch_report,
+    fresh_folder,
+    no_result,
+)
+from bot.languages.base.junit import Case, read_cases, unique_ids
 from bot.languages.base.paths import join
-from bot.languages.base.results import LoadError, Result, Results, Selection, TimeLimits
+from bot.languages.base.results import LoadError, NoResult, Result, Results, Selection, TimeLimits
 from bot.languages.base.runner import Kind
 from bot.languages.base.trees import Diff, Tree
 from bot.languages.cpp import tampering
-from bot.languages.cpp.cmake import is_listfile
-from bot.languages.cpp.registrations import ListfileVersions
-from bot.languages.cpp.report import BuildFailure, RegisteredTest, Target, with_dependents
-from bot.languages.cpp.steps import BuildSteps
-from bot.languages.generic.reports import fresh_folder
+from bot.languages.cpp.cmake import ListfileVersions, is_listfile
+from bot.languages.cpp.report import (
+    BuildFailure,
+    RegisteredTest,
+    Target,
+    read_failures,
+    read_listing,
+    read_targets,
+    with_dependents,
+    with_failure_reasons,
+)
 from bot.workspace import Checkout
+from bot.workspace.checkout import STEP_SECONDS
 
 # CMake cannot compile a regular expression of much more than this.
 _LONGEST_FILTER = 10_000
 _ESCAPED_COLOUR = re.compile(r"\[NON-XML-CHAR-0x1B\](\[[\d;]*[A-Za-z])?")
 _NAMED_AS_A_TEST = r"(tests?[._-][^/]*|[Tt]est[A-Z][^/]*|[^/]*([._-](unit)?tests?|[a-z\d]Tests?))"
+
+_SECONDS = 300
+# A failed build does not stop the command, and `ctest` only notes how it was called.
+_SHIMS = r"""
+cmake() {
+  [ "$1" = --build ] || { command cmake "$@"; return; }
+  LC_ALL=C.UTF-8 LANGUAGE=C MAKEFLAGS="-k -Otarget" command cmake "$@" ||
+    touch "$REPROBOT_CTEST/failed"
+}
+ctest() {
+  local each previous= folder=. kept=()
+  for each; do
+    [ "$previous" != --test-dir ] || folder=$each
+    [[ $each == --stop-on-failure || $each == --schedule-random ]] || kept+=("$each")
+    previous=$each
+  done
+  (cd "$folder" && pwd) >"$REPROBOT_CTEST/folder"
+  { export -p; printf 'cd %q\n' "$PWD"; printf '%q ' exec ctest "${kept[@]}"; echo '"$@"'; } \
+    >"$REPROBOT_CTEST/ctest"
+}
+unset BASH_ENV
+"""
+_DESCRIBE = r"""
+cd "$REPROBOT_CTEST"
+[ -f ctest ] || exit 3
+build=$(cat folder)
+while [[ $build == */* && ! -f $build/CMakeCache.txt ]]; do build=${build%/*}; done
+: >targets
+if [ -n "$build" ]; then
+  api=$build/.cmake/api/v1
+  mkdir -p "$api/query" && touch "$api/query/codemodel-v2" && cmake "$build" >/dev/null || exit 1
+  shopt -s nullglob
+  {
+    sed -n 's/^CMAKE_HOME_DIRECTORY:INTERNAL=//p' "$build/CMakeCache.txt"
+    printf '%s\n[' "$build"
+    awk 'FNR == 1 && NR > 1 { print "," } 1' /dev/null "$api"/reply/target-*.json
+    echo ']'
+  } >targets
+fi
+[ ! -f failed ] || exit 4
+"""
+_NEVER_CALLED, _BUILD_FAILED = 3, 4
 
 
 @dataclass(frozen=True)
@@ -76,7 +132,7 @@ class CTest(PathPatternAdapter):
     async def run(
         self, checkout: Checkout, selection: Selection, limits: TimeLimits, purpose: str
     ) -> Results:
-        steps = BuildSteps(checkout, await fresh_folder(checkout))
+        steps = _BuildSteps(checkout, await fresh_folder(checkout))
         targets, failures = await steps.build(self._command, self.suite.path)
         stale = with_dependents({failure.target for failure in failures}, targets)
         listed = await steps.listing(stale)
@@ -171,3 +227,67 @@ async def _changed(checkout: Checkout) -> set[str]:
     """Return the changed files. CTest cannot tell a test's file, and a changed one is likeliest."""
     ran = await checkout.sandbox.run("git diff --name-only -z HEAD", cwd=checkout.root, timeout=60)
     return set(ran.output.split("\0"))
+
+
+@dataclass(frozen=True)
+class _BuildSteps:
+    """The steps of one CTest run: build, list the tests, run them. Each may raise NoResult."""
+
+    checkout: Checkout
+    scratch: str
+
+    async def build(self, command: str, cwd: str) -> tuple[list[Target], list[BuildFailure]]:
+        checkout, env = self.checkout, {"REPROBOT_CTEST": self.scratch}
+        await checkout.sandbox.write(f"{self.scratch}/shims", _SHIMS.encode())
+        script = f'. "$REPROBOT_CTEST/shims"; {command}'
+        ran = await checkout.run(script, timeout=STEP_SECONDS, purpose="compile", cwd=cwd, env=env)
+        if ran.timed_out:
+            raise no_result("the build ran out of time.", replace(ran, timed_out=False))
+        await checkout.sandbox.write(f"{self.scratch}/describe", _DESCRIBE.encode())
+        described = await checkout.run(
+            'bash "$REPROBOT_CTEST/describe"', timeout=_SECONDS, purpose="list targets", env=env
+        )
+        if described.exit_code == _NEVER_CALLED:
+            raise no_result(f"the command exited with {ran.exit_code} and never ran `ctest`.", ran)
+        if described.exit_code not in (0, _BUILD_FAILED):
+            cause = "CMake could not list the targets."
+            raise no_result(cause, replace(described, timed_out=False))
+        data = await fetch_report(checkout, f"{self.scratch}/targets", ran)
+        targets = await asyncio.to_thread(read_targets, data, checkout.root)
+        if described.exit_code != _BUILD_FAILED:
+            return targets, []
+        found = list(read_failures(await fetch_output(checkout, ran)))
+        if not found or {each.target for each in found} - {each.name for each in targets}:
+            raise no_result("the build failed.", ran)
+        return targets, found
+
+    async def listing(self, stale: Sequence[Target]) -> list[RegisteredTest]:
+        """List the tests, after deleting stale programs so that set-up's builds do not run."""
+        remove = shlex.join(["rm", "-f", "--", *(path for t in stale for path in t.artifacts)])
+        path = f"{self.scratch}/listing"
+        ran = await self.checkout.sandbox.run(
+            f"{remove} && {self._ctest} --show-only=json-v1 >{shlex.quote(path)}", timeout=_SECONDS
+        )
+        ran = replace(ran, timed_out=False)
+        if ran.exit_code:
+            raise no_result("CTest could not list the tests.", ran)
+        data = await fetch_report(self.checkout, path, ran)
+        return await asyncio.to_thread(read_listing, data, self.checkout.root)
+
+    async def run(self, options: Sequence[str], limits: TimeLimits, purpose: str) -> list[Case]:
+        path = f"{self.scratch}/report.xml"
+        options = ["--output-junit", path, "--timeout", f"{limits.test:g}", *options]
+        command = f"{self._ctest} {shlex.join(options)}"
+        ran = await self.checkout.run(command, timeout=limits.suite, purpose=purpose)
+        if ran.timed_out:
+            raise no_result(f"the tests ran out of time after {limits.suite:g} s.", ran)
+        try:
+            data = await fetch_report(self.checkout, path, ran)
+        except NoResult as error:
+            raise NoResult(f"{error}\nCTest writes reports from CMake 3.21 on.") from None
+        cases = await asyncio.to_thread(read_cases, data)
+        return with_failure_reasons(cases, await fetch_output(self.checkout, ran))
+
+    @property
+    def _ctest(self) -> str:
+        return shlex.join(["bash", f"{self.scratch}/ctest"])

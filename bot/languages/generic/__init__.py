@@ -32,7 +32,7 @@ LANGUAGE = Language(
     runners={
         "junit": RunnerEntry(Lazy("generic.runner:JUnit")),
         "tap": RunnerEntry(Lazy("generic.runner:Tap")),
-        "script": RunnerEntry(Lazy("generic.script:Script")),
+        "script": RunnerEntry(Lazy("generic.runner:Script")),
     },
     task_runners=(
         TaskRunner("make", ("GNUmakefile", "makefile", "Makefile")),

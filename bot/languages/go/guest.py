@@ -14,7 +14,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from bot.languages.base.shim.guest import Orders, describe_exit, holds, show, watch
+from bot.languages.base.shim_guest import Orders, describe_exit, holds, show, watch
 
 _OPTIONS = ("-json", "-count=1", "-timeout=0", "-failfast=false", "-shuffle=off")
 MODULE = re.compile(r'^module\s+\(?\s*"?([^\s"]+)', re.MULTILINE)

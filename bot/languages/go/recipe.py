@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator, Sequence
 
 from bot.config import Config, Suite
-from bot.languages.base.detector import Files, filled_in
-from bot.languages.base.folders import nearest, run_in, validate_suite_path
+from bot.languages.base.detector import Files, filled_in, run_in, validate_suite_path
+from bot.languages.base.folders import nearest
 from bot.languages.base.paths import join
 from bot.workspace.recipe import Recipe
 

@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 
 from bot.languages.base.paths import join
 from bot.languages.base.results import Cause, LoadError, NoResult, ReportedStatus, Result, Results
-from bot.languages.base.shim.adapter import ShimRecord, read_calls
+from bot.languages.base.shim import ShimRecord, read_calls
 
 _STATUS: Mapping[str, ReportedStatus] = {"pass": "passed", "fail": "failed", "skip": "skipped"}
 _LONGEST_OUTPUT = 20_000

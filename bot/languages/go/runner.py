@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from bot.languages.base.results import Results
 from bot.languages.base.runner import Kind
-from bot.languages.base.shim.adapter import Shimmed
+from bot.languages.base.shim import Shimmed
 from bot.languages.base.trees import Diff
 from bot.languages.go import tampering
 from bot.languages.go.report import read_report

@@ -5,13 +5,12 @@ import re
 import shlex
 
 from bot.config import Config, Suite
-from bot.languages.base.detector import Files, filled_in
-from bot.languages.base.folders import run_in
+from bot.languages.base.detector import Files, filled_in, run_in
 from bot.languages.base.paths import join
 from bot.languages.java import pom
-from bot.languages.java.classes import SOURCE
 from bot.workspace.recipe import Recipe
 
+SOURCE = r"\.(java|kt|groovy|scala)"
 _LINTERS = "checkstyle spotless.check spring-javaformat pmd spotbugs rat license formatter"
 OPTIONS = (
     "--batch-mode",

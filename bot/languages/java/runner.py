@@ -5,26 +5,32 @@ import posixpath
 import re
 import secrets
 import shlex
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 
-from bot.languages.base.adapter import PathPatternAdapter, fetch_report, no_result
+from bot.languages.base.adapter import (
+    PathPatternAdapter,
+    fetch_cases,
+    fetch_output,
+    fetch_report,
+    fresh_folder,
+    no_result,
+)
 from bot.languages.base.junit import Case, unique_ids
 from bot.languages.base.paths import join
 from bot.languages.base.results import LoadError, Result, Results, Selection, TimeLimits
 from bot.languages.base.runner import Kind
 from bot.languages.base.trees import Diff, Tree
-from bot.languages.generic.reports import fetch_cases, fetch_output, fresh_folder
 from bot.languages.java import tampering
-from bot.languages.java.classes import SOURCE, WHOLE_CLASS, Classes, method_pattern, pattern_for
 from bot.languages.java.pom import is_pom, with_test_dependencies
-from bot.languages.java.recipe import OPTIONS
+from bot.languages.java.recipe import OPTIONS, SOURCE
 from bot.languages.java.report import MavenOutput, read_output
 from bot.workspace import Checkout
 
 # It finds this run's JVMs by a variable that they inherit. A test method is the outermost one
 # that reflection calls, apart from the frameworks' own. Five equal samples span the time limit.
-WATCHDOG = r"""
+_WATCHDOG = r"""
 method() {
   timeout 20 jstack "$1" 2>/dev/null | awk '
     /^"/ { if (found) exit; last = "" }
@@ -49,8 +55,7 @@ while sleep "$1" && kill -0 "$2"; do
   done
 done
 """
-SAMPLE_INTERVALS = 4
-
+_SAMPLE_INTERVALS = 4
 
 _REPORTS = "*/surefire-reports/*TEST-*.xml"
 # Maven uses timestamps to decide what is up to date, and keeps the classes of deleted files.
@@ -64,6 +69,39 @@ git ls-files -z --full-name -- '*.java' '*.kt' '*.groovy' '*.scala' >"$1"
 _HOLDS_TESTS = re.compile(rb"@(\w+\.)*(\w*Test|TestFactory|Theory|Property)\b|extends TestCase\b")
 _IS_ABSTRACT = re.compile(rb"(?m)^(public )?(abstract class|interface) ")
 _FRAMEWORK_FRAME = re.compile(r"(?m)^\s+at (java\.base/|org\.(junit|testng|apache\.maven)\.).*\n?")
+
+_WHOLE_CLASS = "(whole class)"
+_DEFAULT_INCLUDES = ("Test*", "*Test", "*Tests", "*TestCase")
+# A class with more results than the maximum number of crashes must have run to completion.
+_MOST_CRASHES = 4
+_LONGEST_FILTER = 50_000
+
+
+class _Classes:
+    """An index of source files, for turning the names of classes into test ids."""
+
+    def __init__(self, paths: Iterable[str]) -> None:
+        self._by_name = defaultdict(list)
+        for path in paths:
+            self._by_name[_stem(path)].append(path)
+
+    def file(self, qualified: str, module: str | None = None) -> str:
+        """Return the source file of a class, or an empty string if no file is named after it."""
+        outer = qualified.partition("$")[0].replace(".", "/")
+        paths = self._by_name.get(posixpath.basename(outer), [])
+        prefix = f"{module}/" if module else ""
+
+        def distance(path: str) -> tuple[bool, bool, int]:
+            is_package = f"/{posixpath.splitext(path)[0]}".endswith(f"/{outer}")
+            return not is_package, not path.startswith(f"{prefix}src/test/"), len(path)
+
+        return min((path for path in paths if path.startswith(prefix)), key=distance, default="")
+
+    def test_id(self, qualified: str, method: str, module: str | None = None) -> tuple[str, str]:
+        """Return the id and the file of a test method."""
+        if file := self.file(qualified, module):
+            return "::".join([file, *qualified.split("$")[1:], method]), file
+        return f"{join(module or '', 'pom.xml')}::{qualified}::{method}", ""
 
 
 class Maven(PathPatternAdapter):
@@ -98,7 +136,7 @@ class Maven(PathPatternAdapter):
     def command(self, tests: Sequence[str] = ()) -> str:
         if not tests:
             return self.in_folder(self._command)
-        patterns = dict.fromkeys(method_pattern(t) for t in tests if self.owns(t) and "::" in t)
+        patterns = dict.fromkeys(_method_pattern(t) for t in tests if self.owns(t) and "::" in t)
         lenient = "-DfailIfNoTests=false -Dsurefire.failIfNoSpecifiedTests=false"
         only = shlex.quote(f"-Dtest={','.join(patterns)}")
         return self.in_folder(f"{self._command} {only} {lenient}") if patterns else ""
@@ -112,7 +150,7 @@ class Maven(PathPatternAdapter):
         options = ["--offline", "--fail-at-end", *OPTIONS, *([f"-Dtest={pattern}"] * bool(pattern))]
         env = {"REPROBOT_WATCHED": secrets.token_hex(8), "REPROBOT_SCRATCH": scratch}
         watch = (
-            f'bash "$REPROBOT_SCRATCH/watchdog" {limits.test / SAMPLE_INTERVALS:g} $$ '
+            f'bash "$REPROBOT_SCRATCH/watchdog" {limits.test / _SAMPLE_INTERVALS:g} $$ '
             '"$REPROBOT_WATCHED" "$REPROBOT_SCRATCH/hung" >/dev/null 2>&1 &'
         )
         command = f"{watch}\n{self._command} {shlex.join(options)}"
@@ -138,7 +176,7 @@ class Maven(PathPatternAdapter):
         )
 
     def read(
-        self, reports: Mapping[str, Sequence[Case]], classes: Classes
+        self, reports: Mapping[str, Sequence[Case]], classes: _Classes
     ) -> tuple[list[Result], list[LoadError]]:
         """Convert Surefire reports, keyed by path from the suite's folder, to results."""
         named, errors = [], []
@@ -177,7 +215,7 @@ class Maven(PathPatternAdapter):
         checkout: Checkout,
         scratch: str,
         output: MavenOutput,
-        classes: Classes,
+        classes: _Classes,
         limits: TimeLimits,
     ) -> list[Result]:
         """Return failures for tests that hung or crashed the JVM; their class leaves no report."""
@@ -193,7 +231,7 @@ class Maven(PathPatternAdapter):
             found.append((classes.test_id(holder, method), f"Timed out after {limits.test:g} s."))
         if output.died and output.crashed and not found:
             why = "The JVM crashed or exited while this class ran."
-            found = [(classes.test_id(output.crashed, WHOLE_CLASS), why)]
+            found = [(classes.test_id(output.crashed, _WHOLE_CLASS), why)]
         return [Result(each, "failed", file, each, why) for (each, file), why in found]
 
 
@@ -202,11 +240,50 @@ def _has_tests(tree: Tree, path: str) -> bool:
     return bool(_HOLDS_TESTS.search(data)) and not _IS_ABSTRACT.search(data)
 
 
-async def _prepare(checkout: Checkout, folder: str, scratch: str) -> Classes:
-    await checkout.sandbox.write(f"{scratch}/watchdog", WATCHDOG.encode())
+async def _prepare(checkout: Checkout, folder: str, scratch: str) -> _Classes:
+    await checkout.sandbox.write(f"{scratch}/watchdog", _WATCHDOG.encode())
     script = f"set -e -- {shlex.quote(f'{scratch}/sources')}\n{_PREPARE}"
     ran = await checkout.sandbox.run(script, cwd=folder, timeout=120)
     if ran.exit_code:
         raise no_result("earlier builds' classes could not be removed.", ran)
     listing = await fetch_report(checkout, f"{scratch}/sources", ran)
-    return Classes(listing.decode(errors="replace").split("\0"))
+    return _Classes(listing.decode(errors="replace").split("\0"))
+
+
+def pattern_for(selection: Selection) -> str:
+    """Return the `-Dtest` pattern, by whole classes: Surefire's own case names select nothing."""
+    files = {name.partition("::")[0] for name in selection.names or ()}
+    wanted = []
+    if all(re.search(f"{SOURCE}$", file) for file in files):
+        wanted = [form for file in sorted(files) for form in (_stem(file), f"{_stem(file)}$*")]
+    if len(",".join(wanted)) > _LONGEST_FILTER:
+        wanted = []
+    unwanted = sorted(_exclusions(selection.done))
+    return ",".join([*(wanted or (_DEFAULT_INCLUDES if unwanted else ())), *unwanted])
+
+
+def _method_pattern(test_id: str) -> str:
+    """Return the `Class#method` pattern for a test, or for one case of a parameterised test."""
+    file, *inner, name = test_id.split("::")
+    holder = "$".join([_stem(file), *inner] if re.search(f"{SOURCE}$", file) else inner)
+    method = re.match(r"[\w$]+(?=$|[\[({])", name)
+    return f"{holder}#{method[0]}{'*' if name[method.end() :] else ''}" if method else holder
+
+
+def _exclusions(done: Iterable[str]) -> set[str]:
+    by_file = defaultdict(list)
+    for test_id in done:
+        by_file[test_id.partition("::")[0]].append(test_id)
+    patterns = set()
+    for file, ids in by_file.items():
+        # Two packages may each have a class of this name.
+        found = re.search(rf"src/test/\w+/(.+/)[^/]+{SOURCE}$", file)
+        package = found[1] if found else ""
+        for pattern in map(_method_pattern, ids):
+            is_finished = len(ids) > _MOST_CRASHES
+            patterns.add(f"!{package}{pattern.partition('#')[0] if is_finished else pattern}")
+    return patterns
+
+
+def _stem(path: str) -> str:
+    return posixpath.splitext(posixpath.basename(path))[0]

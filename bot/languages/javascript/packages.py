@@ -11,6 +11,7 @@ from wcmatch import glob
 
 from bot.languages.base.detector import Files
 from bot.languages.base.folders import nearest, upwards
+from bot.languages.base.manifests import load_json
 from bot.languages.base.paths import join
 from bot.workspace.recipe import NoRecipe
 from bot.yamlfile import YamlError, load_yaml
@@ -62,16 +63,11 @@ def is_manifest(path: str) -> bool:
 
 def parse(text: str) -> dict[str, Any] | None:
     """Parse a manifest. Returns None unless it is a JSON object."""
-    try:
-        found = json.loads(text.removeprefix("\ufeff"))
-    except (ValueError, RecursionError):
-        return None
+    found = load_json(text.removeprefix("\ufeff"))
     return found if isinstance(found, dict) else None
 
 
 def declared(path: str, text: str) -> set[str]:
-    if posixpath.basename(path) != MANIFEST:
-        return {line for line in map(str.strip, text.splitlines()) if line and line[0] != "#"}
     package = Package(".", parse(text) or {})
     others = ("overrides", "resolutions", "pnpm", "workspaces", "packageManager")
     return {f"{name}@{spec}" for name, spec in package.dependencies.items()} | {

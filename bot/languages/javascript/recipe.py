@@ -1,28 +1,141 @@
-"""Building a JavaScript recipe from the config and the repository's packages."""
+"""Building a JavaScript recipe: how to install, build and test the repository's packages."""
 
+import posixpath
+import re
+import shlex
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
-from bot.config import Config, Suite
-from bot.languages.base.detector import Files
-from bot.languages.base.folders import nearest, run_in, upwards, validate_suite_path
-from bot.languages.javascript import packages, toolchain
-from bot.languages.javascript.builds import builds
-from bot.languages.javascript.packages import MANIFEST, PackageIndex, read_package, test_files
-from bot.languages.javascript.suites import (
-    JavaScriptProject,
-    complete,
-    has_other_runner,
-    is_fixture,
-    untested,
+from bot.config import Config, RunnerName, Suite
+from bot.languages.base.detector import Files, filled_in, run_in, validate_suite_path
+from bot.languages.base.folders import nearest, upwards
+from bot.languages.base.paths import join
+from bot.languages.javascript import LANGUAGE, packages
+from bot.languages.javascript.packages import (
+    MANIFEST,
+    Package,
+    PackageIndex,
+    depends_on,
+    folders_with_packages,
+    needed_by,
+    parse,
+    read_package,
+    test_files,
 )
-from bot.languages.javascript.toolchain import Installer
-from bot.workspace.recipe import Recipe, expand
+from bot.languages.javascript.scripts import TEST_SCRIPTS, ScriptStep, steps
+from bot.workspace.recipe import NoRecipe, Recipe, expand
 
 is_manifest = packages.is_manifest
 
+_PLAIN: dict[RunnerName, str] = {
+    "vitest": "vitest run",
+    "jest": "jest",
+    "mocha": "mocha",
+    "node": "node --test",
+}
+_OTHER_RUNNER = re.compile(
+    r"(?<!\S)(ava|tape?|uvu|jasmine|karma|qunit|(bun|deno|playwright) test)(?!\S)"
+)
+
+_TEST_CODE = ("*.test.*", "*.spec.*", "test.*", "test", "tests", "spec", "*__tests__/*")
+_USUAL_OUTPUT = ("dist", "build", "lib", "out")
+
+_INSTALLER_OF = {
+    "pnpm-lock.yaml": "pnpm",
+    "yarn.lock": "yarn",
+    "package-lock.json": "npm",
+    "npm-shrinkwrap.json": "npm",
+}
+_ENV = {
+    "PATH": "$HOME/tools/node/bin:$PATH",
+    # Runners then neither watch files nor write the snapshots that they were to compare.
+    "CI": "true",
+    "HUSKY": "0",
+    "npm_config_update_notifier": "false",
+    "pnpm_config_verify_deps_before_run": "false",
+    # Plug'n'Play would keep packages in a cache, where only `yarn` itself can find them.
+    "YARN_NODE_LINKER": "node-modules",
+    # A cached build may be another tree's.
+    "TURBO_FORCE": "true",
+    "NX_SKIP_NX_CACHE": "true",
+    "NX_DAEMON": "false",
+    "WIREIT_CACHE": "none",
+    "BABEL_DISABLE_CACHE": "1",
+}
+# Every file in a snapshot is copied for every tree.
+_DROP_CACHES = "cd && rm -rf .npm .cache/pnpm .cache/yarn .local/share/pnpm/store .yarn/berry"
+
+_GET = 'npm install --global --prefix "$HOME/tools/node" --no-audit --no-fund'
+# Since version 2, yarn ignores the usual variables, and a sandbox may have no other way out.
+_YARN_PROXIES = 'export YARN_HTTP_PROXY="${http_proxy-}" YARN_HTTPS_PROXY="${https_proxy-}"'
+_VERSION = r"\d+(?:\.\d+){0,2}"
+_PNPM_FOR_LOCK = {"5": "7", "6": "8"}
+_LTS = {"fermium": "14", "gallium": "16", "hydrogen": "18", "iron": "20", "jod": "22"}
+_LTS |= {"krypton": "24"}
+
+
+@dataclass(frozen=True)
+class _Installer:
+    """A project's package manager: npm, pnpm or yarn."""
+
+    name: str
+    version: str
+    """The version to install; empty for the npm that comes with Node.js."""
+    is_locked: bool
+    has_registry: bool = False
+    """Whether the project gives yarn a registry of its own."""
+
+    @property
+    def launcher(self) -> str:
+        """The command prefix that runs an installed program, and never fetches one."""
+        return "pnpm exec" if self.name == "pnpm" else "npx --no-install"
+
+    @property
+    def fetch(self) -> list[str]:
+        package = "@yarnpkg/cli-dist" if self._is_modern_yarn else self.name
+        return [f"cd && {_GET} {package}@{self.version}"] if self.version else []
+
+    @property
+    def install(self) -> str:
+        """The install command. If the lock file is outdated, a second try keeps what it can."""
+        frozen, loose = self._installs
+        command = f"{frozen} || {loose}" if self.is_locked else loose
+        if self._is_modern_yarn:
+            command = f"{_YARN_PROXIES}; {command}"
+        if self.name != "yarn" or self.has_registry:
+            return command
+        # yarn would ignore the operator's mirror, which is set in npm's config.
+        variable = "YARN_NPM_REGISTRY_SERVER" if self._is_modern_yarn else "YARN_REGISTRY"
+        return f'export {variable}="$(npm config get registry --no-workspaces)"; {command}'
+
+    @property
+    def _installs(self) -> tuple[str, str]:
+        if self.name == "npm":
+            # A package.json that was written for an older npm often has peers that conflict.
+            loose = "npm install --no-audit --no-fund"
+            return "npm ci --no-audit --no-fund", f"{loose} || {loose} --legacy-peer-deps"
+        if self.name == "pnpm":
+            return "pnpm install --frozen-lockfile", "pnpm install --no-frozen-lockfile"
+        if self._is_modern_yarn:
+            return "yarn install --immutable", "yarn install --no-immutable"
+        return "yarn install --frozen-lockfile", "yarn install"
+
+    @property
+    def _is_modern_yarn(self) -> bool:
+        return self.name == "yarn" and self.version.partition(".")[0] != "1"
+
+
+@dataclass(frozen=True)
+class _Project:
+    """A package or workspace that one install covers."""
+
+    root: Package
+    members: Sequence[Package]
+    installer: _Installer
+
 
 def weight(files: Files) -> int:
-    if not packages.folders_with_packages(files):
+    if not folders_with_packages(files):
         return 0
     return 1 + len(test_files(files)) if test_files(files) or MANIFEST in files else 0
 
@@ -37,7 +150,7 @@ def detect(files: Files, config: Config) -> Recipe | None:
     projects = _projects(index, folders, config)
     callers: dict[Suite, str] = {}
     for given, folder in zip(config.test or [Suite()] * len(folders), folders, strict=True):
-        callers |= complete(index, projects[_root_folder(index, folder)], given, folder)
+        callers |= _complete(index, projects[_root_folder(index, folder)], given, folder)
     suites = list(callers)
     # A script may `cd` into a package that has an install of its own.
     projects |= _projects(index, [suite.path for suite in suites], config)
@@ -46,14 +159,14 @@ def detect(files: Files, config: Config) -> Recipe | None:
     return Recipe(
         setup=tuple(_setup(files, list(projects.values()), config)),
         build=tuple(build) if config.build is None else config.build,
-        env=toolchain.ENV | expand(config.env, home="$HOME", path=toolchain.ENV["PATH"]),
+        env=_ENV | expand(config.env, home="$HOME", path=_ENV["PATH"]),
         suites=tuple(suites),
-        untested=untested(index, suites) if suites and not config.test else (),
+        untested=_untested(index, suites) if suites and not config.test else (),
         needs={"node": "nodejs"} | ({} if config.setup == () else {"npm": "npm"}),
         packages={
             folder: tuple(other.folder for other in others)
             for each in projects.values()
-            for folder, others in packages.depends_on(each.members, each.members).items()
+            for folder, others in depends_on(each.members, each.members).items()
         },
     )
 
@@ -64,7 +177,7 @@ def _default_folders(index: PackageIndex, config: Config) -> list[str]:
     if MANIFEST not in files and "pnpm-workspace.yaml" not in files:
         return _outermost(index)
     root = _read_project(index, ".", config)
-    if complete(index, root, Suite(), ".") or has_other_runner(files, "."):
+    if _complete(index, root, Suite(), ".") or _has_other_runner(files, "."):
         return ["."]
     return [*(each for each in _outermost(index) if _root_folder(index, each) != "."), "."]
 
@@ -73,15 +186,13 @@ def _outermost(index: PackageIndex) -> list[str]:
     """Return the outermost packages below the root that have tests."""
     found: dict[str, None] = {}
     for folder in index.packages:
-        is_candidate = folder != "." and not is_fixture(folder) and not nearest(folder, found)
+        is_candidate = folder != "." and not _is_fixture(folder) and not nearest(folder, found)
         if is_candidate and folder in index.tested_folders:
             found[folder] = None
     return list(found)
 
 
-def _projects(
-    index: PackageIndex, folders: Sequence[str], config: Config
-) -> dict[str, JavaScriptProject]:
+def _projects(index: PackageIndex, folders: Sequence[str], config: Config) -> dict[str, _Project]:
     roots = dict.fromkeys(_root_folder(index, folder) for folder in folders)
     return {root: _read_project(index, root, config) for root in roots}
 
@@ -96,30 +207,224 @@ def _root_folder(index: PackageIndex, folder: str) -> str:
     return inner
 
 
-def _read_project(index: PackageIndex, folder: str, config: Config) -> JavaScriptProject:
+def _read_project(index: PackageIndex, folder: str, config: Config) -> _Project:
     root = read_package(index.files, folder)
     pinned = str(root.manifest.get("packageManager", "npm"))
     if config.setup is not None and not pinned.startswith(("npm", "pnpm", "yarn")):
-        installer = Installer("npm", "", is_locked=False)
+        installer = _Installer("npm", "", is_locked=False)
     else:
-        installer = toolchain.find_installer(index.files, root)
-    return JavaScriptProject(root, list(index.members(folder).values()), installer)
+        installer = _find_installer(index.files, root)
+    return _Project(root, list(index.members(folder).values()), installer)
 
 
-def _setup(files: Files, projects: Sequence[JavaScriptProject], config: Config) -> Iterator[str]:
+def _complete(
+    index: PackageIndex, project: _Project, given: Suite, folder: str
+) -> dict[Suite, str]:
+    """Fill in a configured suite, and map each resulting suite to its calling package's folder."""
+    package = read_package(index.files, folder)
+    if given.command:
+        called = (step.runner for step in steps(package.scripts | {"": given.command}, ""))
+        named = given.runner or LANGUAGE.runner_in(given.command)
+        runner = named or next(filter(None, called), None)
+        return {filled_in(given, runner, given.command, folder): folder} if runner else {}
+    return {
+        _suite(index, given, caller, step, project.installer.launcher): caller.folder
+        for caller, step in _calls(index, project, package, given.runner)
+    }
+
+
+def _untested(index: PackageIndex, suites: Sequence[Suite]) -> tuple[str, ...]:
+    """Return the packages whose tests are in no suite's folder, or use an unsupported runner."""
+    paths = {suite.path for suite in suites}
+    packages = {folder for folder in index.packages if not _is_fixture(folder)}
+    tests = [(test, nearest(test, packages)) for test in index.tests if not _is_fixture(test)]
+    outside = {folder for test, folder in tests if folder and not nearest(test, paths)}
+    others = {folder for _, folder in tests if folder and folder not in paths}
+    return tuple(sorted(outside | {f for f in others if _has_other_runner(index.files, f)}))
+
+
+def _is_fixture(path: str) -> bool:
+    return bool(re.search(r"(^|/)_*(fixtures?|test-?data)_*(/|$)", path))
+
+
+def _has_other_runner(files: Files, folder: str) -> bool:
+    manifest = parse(files.get(join(folder, MANIFEST), "")) or {}
+    found = steps(Package(folder, manifest).scripts, "test")
+    return any(_OTHER_RUNNER.search(step.program) for step in found if not step.runner)
+
+
+def _suite(
+    index: PackageIndex, given: Suite, package: Package, step: ScriptStep, launcher: str
+) -> Suite:
+    """Build a step's suite. A `cd` stays in the command if its folder is untracked build output."""
+    path = package.path(step.folder)
+    if path == "." or path in index.names_in:
+        step = replace(step, cd_commands=())
+    else:
+        path = package.folder
+    return filled_in(given, step.runner, step.command(launcher), path)
+
+
+def _calls(
+    index: PackageIndex, project: _Project, package: Package, runner: RunnerName | None
+) -> list[tuple[Package, ScriptStep]]:
+    """Return the test commands: each tested member's, unless the root's script covers more."""
+    tests = index.tests
+    members = project.members if package.folder == project.root.folder else ()
+    tested = [member for member in members if member.folder in index.tested_folders]
+    own = _steps_from_scripts(package, runner)
+    scripted = {member.folder for member in tested if _steps_from_scripts(member, runner)}
+    if own and not (scripted and all(nearest(test, scripted) for test in tests)):
+        return [(package, step) for step in own] if tests or runner else []
+    calls = [
+        (m, step)
+        for m in tested
+        for step in _steps_from_scripts(m, runner) or _steps_from_dependencies(m, runner)
+    ]
+    if calls or not (tests or runner):
+        return calls
+    return [(package, step) for step in _steps_from_dependencies(package, runner)]
+
+
+def _steps_from_scripts(package: Package, runner: RunnerName | None) -> list[ScriptStep]:
+    for script in TEST_SCRIPTS:
+        found = [step for step in steps(package.scripts, script) if step.runner]
+        if found := [step for step in found if runner in (None, step.runner)]:
+            return found
+    return []
+
+
+def _steps_from_dependencies(package: Package, runner: RunnerName | None) -> list[ScriptStep]:
+    installed = (name for name in _PLAIN if name in package.dependencies and name != "node")
+    runner = runner or next(installed, None)
+    return [ScriptStep((), (), _PLAIN[runner])] if runner else []
+
+
+def _setup(files: Files, projects: Sequence[_Project], config: Config) -> Iterator[str]:
     if config.setup == () or not projects:
         return
-    yield from toolchain.fetch_node(files, projects[0].root)
+    yield from _fetch_node(files, projects[0].root)
     for project in projects:
         yield from project.installer.fetch
         has_packages = project.members or project.root.path(MANIFEST) in files
         if config.setup is None and has_packages:
             yield run_in(project.root.folder, project.installer.install)
     yield from config.setup or ()
-    yield toolchain.DROP_CACHES
+    yield _DROP_CACHES
 
 
-def _build(index: PackageIndex, project: JavaScriptProject, folders: set[str]) -> Iterator[str]:
-    folders = folders or {project.root.folder}
-    tested = [each for each in (*project.members, project.root) if each.folder in folders]
-    return builds(index, tested, project.members, project.installer)
+def _build(index: PackageIndex, project: _Project, wanted: set[str]) -> Iterator[str]:
+    """Yield the builds that the tests in some folders need, in dependency order.
+
+    These are each package's own commands, which bypass the caches of task runners.
+    """
+    members, installer = project.members, project.installer
+    wanted = wanted or {project.root.folder}
+    tested = [each for each in (*members, project.root) if each.folder in wanted]
+    needed = needed_by(tested, members)
+    folders = {package.folder for package in tested}
+    if folders - {member.folder for member in members}:
+        # A suite at the workspace's root runs the members' tests, which import one another.
+        needed = needed_by([*members, *tested], members)
+    imported = {other.folder for each in depends_on(needed, members).values() for other in each}
+    for package in needed:
+        commands = list(_before_tests(package, installer)) if package.folder in folders else []
+        script = next((s for s in ("build", "compile") if s in package.scripts), None)
+        build = f"{installer.name} run {script}"
+        if script and package.folder in imported:
+            commands = [build, *commands]
+        elif script and not commands and package.folder in folders:
+            commands = [f"if {_tests_import_output(index, package)}; then {build}; fi"]
+        yield from (run_in(package.folder, command) for command in dict.fromkeys(commands))
+
+
+def _before_tests(package: Package, installer: _Installer) -> Iterator[str]:
+    """Yield the build commands that the `test` script runs before the test runner."""
+    found = steps(package.scripts, "test")
+    last = max((place for place, step in enumerate(found) if step.runner), default=0)
+    of_runners = {name for step in found if step.runner for name in step.scripts}
+    for step in found[:last]:
+        if step.build_script and step.build_script not in of_runners:
+            yield f"{installer.name} run {shlex.quote(step.build_script)}"
+        elif step.generates:
+            yield step.command(installer.launcher)
+
+
+def _tests_import_output(index: PackageIndex, package: Package) -> str:
+    """Return a shell condition for whether a test imports the package's build output.
+
+    It is evaluated in each tree, since a new test may be the first to do so.
+    """
+    tracked = set(map(_top_level_stem, index.names_in.get(package.folder, ())))
+    entries = {_top_level_stem(path) for path in package.entry_points} - tracked
+    outputs = "|".join(map(_escape_regex, sorted((entries | {*_USUAL_OUTPUT}) - tracked)))
+    targets = [rf"(\.\.?/)+({outputs})[./\"']"] if outputs else []
+    if entries:
+        targets.append(r"(\.\./)*\.\./?[\"']")
+        targets += [rf"{_escape_regex(package.name)}[/\"']"] if package.name else []
+    if not targets:
+        return "false"
+    pattern = rf"(from|import|require)[ (]*[\"']({'|'.join(targets)})".replace('\\"', '"')
+    return f"git grep --untracked -qE {shlex.quote(pattern)} -- {shlex.join(_TEST_CODE)}"
+
+
+def _top_level_stem(path: str) -> str:
+    return posixpath.splitext(path.partition("/")[0])[0]
+
+
+def _escape_regex(text: str) -> str:
+    return re.sub(r"[][\\.*+?(){}|^$]", r"\\\g<0>", text)
+
+
+def _find_installer(files: Files, root: Package) -> _Installer:
+    """Detect the package manager and its version. Raises NoRecipe for an unsupported one."""
+    locked = [name for lock, name in _INSTALLER_OF.items() if root.path(lock) in files]
+    if pinned := root.manifest.get("packageManager"):
+        match = re.fullmatch(rf"(npm|pnpm|yarn)@({_VERSION}(-[\w.]+)?)(\+\S+)?", str(pinned))
+        if not match:
+            raise NoRecipe(
+                f"{root.path('package.json')}: `packageManager` is not a version of npm, pnpm "
+                "or yarn, such as `pnpm@10.0.0`. For anything else, give `setup` in the config."
+            )
+        name, version = match[1], match[2]
+    else:
+        is_pnpm = root.path("pnpm-workspace.yaml") in files
+        name = "pnpm" if is_pnpm else next(iter(locked), "npm")
+        version = _version_for_lock(files, root, name)
+    has_registry = "npmRegistryServer" in files.get(root.path(".yarnrc.yml"), "")
+    return _Installer(name, version, name in locked, has_registry)
+
+
+def _fetch_node(files: Files, root: Package) -> list[str]:
+    """Return a command that installs the pinned Node.js, if any, or falls back to the sandbox's."""
+    if not (version := _node_version(files, root)):
+        return []
+    pattern = re.escape(f"v{version}")
+    return [
+        f"cd; node --version | grep -qE '^{pattern}(\\.|$)' || {_GET} node@{version} || "
+        f'echo "Node.js {version} cannot be installed, so $(node --version) is used."'
+    ]
+
+
+def _version_for_lock(files: Files, root: Package, name: str) -> str:
+    if name == "pnpm":
+        lock = re.match(r"lockfileVersion: ['\"]?(\d+)", files.get(root.path("pnpm-lock.yaml"), ""))
+        return _PNPM_FOR_LOCK.get(lock[1] if lock else "", "10")
+    if name == "yarn":
+        lock = re.search(r"__metadata:\s+version: (\d+)", files[root.path("yarn.lock")])
+        return "1" if not lock else "3" if int(lock[1]) < 7 else "4"
+    return ""
+
+
+def _node_version(files: Files, root: Package) -> str | None:
+    pins = [root.table("volta").get("node", "")]
+    for folder in (root.folder, "."):
+        pins += (files.get(join(folder, name), "") for name in (".nvmrc", ".node-version"))
+        pins += re.findall(
+            r"(?m)^node(?:js)?\s+(\S+)", files.get(join(folder, ".tool-versions"), "")
+        )
+    for pin in pins:
+        word = re.sub(r"#.*", "", pin).strip().lower()
+        if match := re.fullmatch(rf"v?({_VERSION})(\.x)*", _LTS.get(word[4:], word)):
+            return match[1]
+    return None

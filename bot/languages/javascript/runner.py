@@ -1,6 +1,5 @@
 """Running a JavaScript suite with the repository's own command, plus our reporter."""
 
-import asyncio
 import json
 import posixpath
 import re
@@ -9,11 +8,12 @@ import shlex
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from importlib.resources import files as package_files
 from typing import ClassVar
 
-from bot.languages.base.adapter import PathPatternAdapter, fetch_report, no_result
-from bot.languages.base.results import NoResult, Results, Selection, TimeLimits, is_under
+from bot.languages.base.adapter import PathPatternAdapter, fetch_parsed, no_result
+from bot.languages.base.results import Results, Selection, TimeLimits, is_under
 from bot.languages.base.runner import Kind
 from bot.languages.base.trees import Diff
 from bot.languages.javascript import tampering
@@ -77,20 +77,16 @@ class _JavaScript(PathPatternAdapter):
         )
         if ran.timed_out:
             raise no_result(f"the tests took more than {limits.suite:g} seconds.", ran)
-        report = await fetch_report(checkout, f"{folder}/report.jsonl", ran)
-        try:
-            results = await asyncio.to_thread(
-                read_report,
-                report,
-                checkout.root,
-                self.redact,
-                seconds=limits.test,
-                folder=self.folder,
-                exit_code=ran.exit_code,
-                output=self.message(ran.output),
-            )
-        except NoResult as error:
-            raise no_result(str(error), ran) from None
+        parse = partial(
+            read_report,
+            root=checkout.root,
+            redact=self.redact,
+            seconds=limits.test,
+            folder=self.folder,
+            exit_code=ran.exit_code,
+            output=self.message(ran.output),
+        )
+        results = await fetch_parsed(checkout, f"{folder}/report.jsonl", ran, parse)
         return _filter_results(results, selection, self.folder)
 
     def _command_with(self, *arguments: str) -> str:

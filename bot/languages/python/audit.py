@@ -20,7 +20,7 @@ from bot.languages.base.audit import (
     advisory,
 )
 from bot.languages.base.pypi import install, unpack
-from bot.languages.python.recipe.commands import ensure_pytest
+from bot.languages.python.recipe import ensure_pytest
 
 _REQUIREMENT = re.compile(r"([A-Za-z0-9][\w.-]*) *(?:\[([^]]*)])?(?=$|[\s<>=!~;@(])")
 _IN_A_TABLE = re.compile(r"(?:[\w-]+\.dependencies\.)?(.+?)(?:\.(?:version|git|url|path))? = .*")

@@ -1,12 +1,19 @@
-"""Parsing the report that recorder.py writes. It is untrusted: the code under test can write it."""
+"""Parsing the report of guest/recorder.py. It is untrusted: the code under test can write it."""
 
 from dataclasses import dataclass, field
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
-from bot.languages.base.adapter import REPORT_BYTES
-from bot.languages.base.results import Cause, LoadError, NoResult, ReportedStatus, Result, Results
+from bot.languages.base.results import (
+    REPORT_BYTES,
+    Cause,
+    LoadError,
+    NoResult,
+    ReportedStatus,
+    Result,
+    Results,
+)
 from bot.languages.base.runner import LONGEST_MESSAGE
 from bot.redaction import Redactor
 from bot.text import clip, printable
@@ -116,8 +123,14 @@ class _Reader:
                 self._end(line)
             case _Finish() if self.running:
                 self._finish(self.running, line.status, line.message)
-            case _Start() | _Skipped() | _Unloadable() if not self.running:
-                self._found(line)
+            case _Start() if not self.running:
+                self.running = line
+            case _Skipped() if not self.running:
+                message = self._text(line.message)
+                self.tests.append(Result(line.id, "skipped", line.file, line.id, message))
+            case _Unloadable() if not self.running:
+                message = self._text(line.message)
+                self.errors.append(LoadError(line.id, line.hides, line.file, line.cause, message))
             case _:
                 return False
         return True
@@ -134,16 +147,6 @@ class _Reader:
         where = f" during {self.running.id}" if self.running else ""
         hung = f" These had hung: {', '.join(list(self.hung)[:5])}." if self.hung else ""
         return f"the suite ran out of time{clip(where, 500)}.{clip(hung, 1_000)}"
-
-    def _found(self, line: _Start | _Skipped | _Unloadable) -> None:
-        if isinstance(line, _Start):
-            self.running = line
-            return
-        message = self._text(line.message)
-        if isinstance(line, _Skipped):
-            self.tests.append(Result(line.id, "skipped", line.file, line.id, message))
-        else:
-            self.errors.append(LoadError(line.id, line.hides, line.file, line.cause, message))
 
     def _finish(self, test: _Start, status: ReportedStatus, message: str) -> None:
         if test.id in self.hung:

@@ -27,7 +27,7 @@ LANGUAGE = Language(
                 ".cargo/config",
                 ".cargo/config.toml",
             ),
-            declared=Lazy("rust.crates:declared"),
+            declared=Lazy("rust.recipe:declared"),
             audit=Lazy("rust.audit:CargoAudit"),
         ),
     ),

@@ -16,7 +16,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from bot.languages.base.shim.guest import Orders, describe_exit, holds, show, watch
+from bot.languages.base.shim_guest import Orders, describe_exit, holds, show, watch
 
 DOCTEST = " (doctest)"
 _LISTED = re.compile(r"^(.+): test$", re.MULTILINE)

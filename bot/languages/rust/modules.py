@@ -7,8 +7,7 @@ from dataclasses import dataclass
 
 from bot.languages.base.paths import join
 from bot.languages.base.trees import Tree
-from bot.languages.rust.items import Item, ItemScope
-from bot.languages.rust.syntax import parse
+from bot.languages.rust.syntax import Item, ItemScope, parse
 
 _DECLARES = re.compile(rb"\bmod\s+[\w#]+\s*;")
 

@@ -10,7 +10,7 @@ from pydantic import Field
 from bot.languages.base.junit import unique_ids
 from bot.languages.base.paths import join
 from bot.languages.base.results import Cause, LoadError, NoResult, ReportedStatus, Result, Results
-from bot.languages.base.shim.adapter import ShimRecord, read_calls
+from bot.languages.base.shim import ShimRecord, read_calls
 from bot.languages.rust.guest import DOCTEST
 from bot.languages.rust.modules import locate
 from bot.text import printable

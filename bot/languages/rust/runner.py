@@ -7,12 +7,12 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from bot.languages.base.results import Results
 from bot.languages.base.runner import Kind
-from bot.languages.base.shim.adapter import Shimmed
+from bot.languages.base.shim import Shimmed
 from bot.languages.base.trees import Diff, Tree
-from bot.languages.rust import manifests, syntax, tampering
+from bot.languages.rust import syntax, tampering
 from bot.languages.rust.guest import DOCTEST
 from bot.languages.rust.report import read_report
-from bot.languages.rust.transplant import transplant
+from bot.languages.rust.transplant import transplant, transplant_manifest
 from bot.patterns import matches
 
 _PLAIN = re.compile(r"cargo test( -(?!- )[^\s;&|]+| -p \S+)*")
@@ -49,7 +49,7 @@ class CargoTest(Shimmed):
         for path in paths:
             if posixpath.basename(path) == tampering.MANIFEST and path in host and path in donor:
                 own, theirs = host.data(path), donor.data(path)
-                data = manifests.with_tests_of(own, theirs, with_new_dependencies=is_forward)
+                data = transplant_manifest(own, theirs, with_new_dependencies=is_forward)
                 grafted |= {path: data} if data != own else {}
         return grafted
 

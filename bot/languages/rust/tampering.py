@@ -4,15 +4,20 @@ import posixpath
 import re
 from collections.abc import Iterator, Mapping
 from functools import cached_property
+from typing import Any
 
+from bot.languages.base.manifests import Table, table
 from bot.languages.base.paths import folders_of, join
 from bot.languages.base.runner import Kind
 from bot.languages.base.trees import Diff, Tree
-from bot.languages.rust import manifests, modules, syntax
+from bot.languages.rust import modules, syntax
+from bot.languages.rust.transplant import differs_only_in_tests, load_manifest
 
 MANIFEST = "Cargo.toml"
 CONFIG = re.compile(r"(^|/)\.cargo/config(\.toml)?$")
 _CONFIG_TABLES = ("alias", "build", "env", "include", "profile", "target", "unstable")
+_TARGET_SETTINGS = ("test", "doctest", "harness", "required-features")
+_PROFILE_SETTINGS = ("debug-assertions", "overflow-checks", "panic", "opt-level")
 _DATA = re.compile(r"(^|/)(test[-_]?data|proptest-regressions)/|\.(snap|proptest-regressions)$")
 _INCLUDED = re.compile(r'include(?:_str|_bytes)?!\((?:concat!\(env!\("\w+"\),)?"([^"]+)"')
 _DETECTS_TESTS = re.compile(
@@ -20,7 +25,7 @@ _DETECTS_TESTS = re.compile(
 )
 
 
-class RustLayout:
+class _RustLayout:
     def __init__(self, tree: Tree) -> None:
         self._tree = tree
 
@@ -47,7 +52,7 @@ class RustLayout:
             join(posixpath.dirname(path), str(target["path"]))
             for path in self._tree.entries
             if posixpath.basename(path) == MANIFEST
-            for target in manifests.targets(manifests.load(self._tree.data(path)), "test")
+            for target in _targets(load_manifest(self._tree.data(path)), "test")
             if "path" in target
         }
 
@@ -69,7 +74,7 @@ class RustLayout:
 
 
 def classify(diff: Diff) -> dict[str, Kind]:
-    layouts = [(tree, RustLayout(tree)) for tree in (diff.base, diff.fix)]
+    layouts = [(tree, _RustLayout(tree)) for tree in (diff.base, diff.fix)]
     kinds: dict[str, Kind] = {}
     for path in diff.paths:
         base, fix = diff.base.data(path), diff.fix.data(path)
@@ -77,7 +82,7 @@ def classify(diff: Diff) -> dict[str, Kind]:
             is_module = path.endswith(".rs") and syntax.holds_tests(fix or base)
             kinds[path] = "module" if is_module else "support"
         elif posixpath.basename(path) == MANIFEST:
-            kinds[path] = "support" if manifests.differs_only_in_tests(base, fix) else "build"
+            kinds[path] = "support" if differs_only_in_tests(base, fix) else "build"
         elif path.endswith(".rs"):
             is_edit = path in diff.base and path in diff.fix
             kinds[path] = _kind_of_edit(base, fix) if is_edit else "source"
@@ -98,11 +103,11 @@ def tampering_in(diff: Diff, kinds: Mapping[str, Kind]) -> Iterator[str]:
     for path in diff.paths:
         base, fix = diff.base.data(path), diff.fix.data(path)
         if CONFIG.search(path) and kinds[path] != "support":
-            before, after = manifests.load(base), manifests.load(fix)
+            before, after = load_manifest(base), load_manifest(fix)
             changed = (key for key in _CONFIG_TABLES if before.get(key) != after.get(key))
             yield from (f"{path}: `{key}` changed" for key in changed)
         elif posixpath.basename(path) == MANIFEST and base and fix:
-            settings = manifests.changed_settings(manifests.load(base), manifests.load(fix))
+            settings = _changed_settings(load_manifest(base), load_manifest(fix))
             yield from (f"{path}: `{key}` changed" for key in settings)
         elif path.endswith(".rs") and kinds[path] == "source":
             if not (syntax.can_parse(base) and syntax.can_parse(fix)):
@@ -113,3 +118,35 @@ def tampering_in(diff: Diff, kinds: Mapping[str, Kind]) -> Iterator[str]:
 
 def _count_test_detection(data: bytes) -> int:
     return len(_DETECTS_TESTS.findall(syntax.code(syntax.production_code(data))))
+
+
+def _changed_settings(before: Table, after: Table) -> list[str]:
+    """Return the changed test settings. A new target is exempt: it has no old tests to hide."""
+    old, new = dict(_settings(before)), dict(_settings(after))
+    new_tests = tuple(f"test.{name}." for name in _test_names(after) - _test_names(before))
+    changed = (key for key in old.keys() | new.keys() if old.get(key) != new.get(key))
+    return sorted(key for key in changed if not key.startswith(new_tests))
+
+
+def _test_names(manifest: Table) -> set[str]:
+    return {str(each.get("name")) for each in _targets(manifest, "test")}
+
+
+def _settings(manifest: Table) -> Iterator[tuple[str, Any]]:
+    yield "package.autotests", table(manifest, "package").get("autotests")
+    yield "workspace.default-members", table(manifest, "workspace").get("default-members")
+    for target in _targets(manifest, "lib"):
+        yield from ((f"lib.{key}", target.get(key)) for key in _TARGET_SETTINGS)
+    for target in _targets(manifest, "test"):
+        name = target.get("name")
+        yield from ((f"test.{name}.{key}", target.get(key)) for key in _TARGET_SETTINGS)
+    for name in ("dev", "test"):
+        profile = table(manifest, "profile", name)
+        overrides = {f".package.{k}": table(v) for k, v in table(profile, "package").items()}
+        for where, values in ({"": profile} | overrides).items():
+            yield from ((f"profile.{name}{where}.{k}", values.get(k)) for k in _PROFILE_SETTINGS)
+
+
+def _targets(manifest: Table, kind: str) -> list[Table]:
+    found = manifest.get(kind)
+    return [table(each) for each in (found if isinstance(found, list) else [found]) if table(each)]

@@ -1,11 +1,19 @@
-"""Putting one version's test code into another version of a Rust file."""
+"""Putting one version's tests into another version of a Rust file or a Cargo.toml."""
 
+import re
 from collections.abc import Collection, Iterator, Mapping
+from typing import Any
 
+from bot.languages.base.manifests import Table, load_toml, table
 from bot.languages.base.trees import Tree
-from bot.languages.rust.items import Item, ItemScope
 from bot.languages.rust.modules import declared
-from bot.languages.rust.syntax import NO_ITEMS, Edit, edited, parse, test_part
+from bot.languages.rust.syntax import NO_ITEMS, Edit, Item, ItemScope, edited, parse, test_part
+
+_HEADER = re.compile(
+    rb"^(?=[ \t]*\[\[?[^\n=\[\]]*(?:'[^'\n]*'[^\n=\[\]]*)?\]\]?[ \t]*(?:#|\r?$))", re.M
+)
+_FOR_TESTS = re.compile(rb"\s*\[(\[\s*test\s*\]|(target\..*\.)?dev[-_]dependencies\b)")
+_DEPENDENCIES = re.compile(rb"\s*\[(workspace\.|target\..*\.)?dependencies\b")
 
 
 def transplant(
@@ -71,3 +79,51 @@ class _Grafting:
             return b""
         inner = edited(b"", self.edits(NO_ITEMS, item.inside))
         return b"\n\nmod %s {%s\n}" % (item.module.encode(), inner) if inner else b""
+
+
+def load_manifest(data: bytes) -> Table:
+    return load_toml(data.decode("utf-8-sig", errors="replace"))
+
+
+def transplant_manifest(host: bytes, donor: bytes, *, with_new_dependencies: bool = False) -> bytes:
+    """Return the host manifest with the donor's `[[test]]` and `[dev-dependencies]`.
+
+    `with_new_dependencies` copies added dependencies too, since a test that uses a crate which only
+    the fix adds would otherwise fail to compile.
+    """
+    ours, theirs = _HEADER.split(host), _HEADER.split(donor)
+    kept = [section for section in ours if not _FOR_TESTS.match(section)]
+    given = [section for section in theirs if _FOR_TESTS.match(section)]
+    for section in filter(_DEPENDENCIES.match, theirs) if with_new_dependencies else ():
+        heading = section.split(b"]")[0] + b"]"
+        own = next((each for each in kept if each.startswith(heading)), b"")
+        if _only_adds(load_manifest(own), load_manifest(section)):
+            kept = [section if each is own else each for each in kept] if own else [*kept, section]
+    grafted = b"".join(each.rstrip() + b"\n\n" for each in (*kept, *given) if each.strip())
+    grafted = grafted.rstrip() + b"\n"
+    meaning = load_manifest(grafted)
+    if not meaning or meaning == load_manifest(host):
+        return host
+    return donor if meaning == load_manifest(donor) else grafted
+
+
+def differs_only_in_tests(base: bytes, fix: bytes) -> bool:
+    return load_manifest(base) != load_manifest(fix) and transplant_manifest(base, fix) == fix
+
+
+def _only_adds(before: Table, after: Table) -> bool:
+    """Check whether a section only adds dependencies, none of them optional or by path.
+
+    An optional one needs the feature that names it.
+    """
+    old, new = dict(_dependencies(before)), dict(_dependencies(after))
+    added = [value for name, value in new.items() if name not in old]
+    is_kept = all(new.get(name) == value for name, value in old.items())
+    return (
+        is_kept and bool(added) and not any(table(a).keys() & {"optional", "path"} for a in added)
+    )
+
+
+def _dependencies(section: Table) -> Iterator[tuple[str, Any]]:
+    for key, value in section.items():
+        yield from table(value).items() if key == "dependencies" else _dependencies(table(value))

@@ -4,8 +4,8 @@ import sys
 import pytest
 
 from bot.languages.base.results import LoadError, NoResult, Result, Results, Selection
-from bot.languages.base.shim.adapter import filter_to_selection
-from bot.languages.base.shim.guest import watch
+from bot.languages.base.shim import filter_to_selection
+from bot.languages.base.shim_guest import watch
 from tests.languages.base.recording import adapter
 from tests.languages.go.projects import RECORDED as GO
 from tests.languages.rust.projects import RECORDED as CARGO

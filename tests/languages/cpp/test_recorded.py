@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from bot.languages.base.results import NoResult, Selection
-from bot.languages.cpp.report import failures, read_listing
+from bot.languages.cpp.report import read_failures, read_listing
 from tests.proof.detected import CONFIG, detected, results_of, statuses
 from tests.proof.samples import Special
 
@@ -68,7 +68,7 @@ async def test_what_built_has_a_result_and_what_did_not_has_a_cause(tmp_path, ru
 def test_only_a_name_that_does_not_exist_yet_is_a_missing_name(error, cause):
     output = f"t.cc:1:2: {error}\nt.cc:2:2: error: expected ';'\n"
     output += "make[2]: *** [CMakeFiles/t.dir/build.make:76: CMakeFiles/t.dir/t.cc.o] Error 1\n"
-    assert [(each.target, each.cause) for each in failures(output)] == [("t", cause)]
+    assert [(each.target, each.cause) for each in read_failures(output)] == [("t", cause)]
 
 
 def test_a_listing_that_is_cut_short_is_no_result_and_one_that_loops_ends():

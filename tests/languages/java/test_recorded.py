@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from bot.languages.base.results import NoResult, Selection
-from bot.languages.java.classes import pattern_for
+from bot.languages.java.runner import pattern_for
 from tests.proof.detected import CONFIG, detected, results_of, statuses
 
 pytestmark = pytest.mark.anyio

@@ -2,8 +2,7 @@ import json
 
 import pytest
 
-from bot.languages.base.adapter import REPORT_BYTES
-from bot.languages.base.results import NoResult
+from bot.languages.base.results import REPORT_BYTES, NoResult
 from bot.languages.python.report import read_report
 from bot.redaction import Redactor
 

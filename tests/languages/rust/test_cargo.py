@@ -94,7 +94,7 @@ def test_changing_how_tests_run_changes_the_test_harness(path, content, named):
 
 
 def test_source_that_stalls_the_parser_cannot_hide_a_weakened_test(monkeypatch):
-    monkeypatch.setattr("bot.languages.syntax.parser_process.LEAST_SECONDS", 0.1)
+    monkeypatch.setattr("bot.languages.parser_process.LEAST_SECONDS", 0.1)
     stalling = FIXED + inline(ZERO) + 'r#"' * 20_000
 
     assert "the parser gave up" in objection(CALC, {"src/lib.rs": stalling}, runner="cargo")

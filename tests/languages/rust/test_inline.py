@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from bot.config import Suite
 from bot.git import Entry
 from bot.languages.base.trees import Tree
-from bot.languages.rust import manifests, syntax
-from bot.languages.rust.transplant import transplant
+from bot.languages.rust import syntax
+from bot.languages.rust.transplant import transplant, transplant_manifest
 from tests.languages.rust.projects import BUGGY, CALC, FIXED, ONE, SUM, ZERO, inline, manifest
 
 
@@ -140,7 +140,7 @@ def test_the_test_tree_gets_registrations_and_new_crates_but_not_the_rest_of_a_m
     fix = manifest(more=f'[dependencies]\na = "1"\nb = "1"\n{tests}[features]\nx = ["y"]\n')
 
     def grafted(fix):
-        data = manifests.with_tests_of(base.encode(), fix.encode(), with_new_dependencies=True)
+        data = transplant_manifest(base.encode(), fix.encode(), with_new_dependencies=True)
         return tomllib.loads(data.decode())
 
     assert grafted(fix) == tomllib.loads(fix) | {"features": {"x": []}}

@@ -4,7 +4,7 @@ import pytest
 
 from bot.config import Config, parse_config
 from bot.languages.detect import recipe_for
-from bot.languages.rust.crates import declared
+from bot.languages.rust.recipe import declared
 from tests.languages.rust.projects import CALC, manifest
 
 

@@ -84,7 +84,7 @@ def test_another_language_or_a_huge_file_gives_nothing():
 
 
 def test_a_file_that_crashes_or_stalls_a_grammar_costs_only_its_own_outline(monkeypatch):
-    monkeypatch.setattr("bot.languages.syntax.parser_process.LEAST_SECONDS", 0.1)
+    monkeypatch.setattr("bot.languages.parser_process.LEAST_SECONDS", 0.1)
     deep = "".join(" " * depth + "if a:\n" for depth in range(700)) + " " * 700 + 'f"{a}"\n'
     assert parse("a.py", deep.encode()) == Parsed()
     assert parse("a.ts", b"function f() {}\n" + b"/* " * 20_000) == Parsed()

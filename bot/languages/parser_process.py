@@ -2,12 +2,15 @@
 
 The grammars are written in C and the files are untrusted. Several hundred levels of indentation
 crash Python's grammar, and a run of unclosed comments keeps others busy for minutes. In a child
-process, that loses one file's outline and does not take the service down.
+process, that loses one file's outline and does not take the service down. The child runs this
+file as a script, so it imports only the standard library.
 """
 
 import atexit
 import os
 import pickle
+import resource
+import signal
 import subprocess
 import sys
 import threading
@@ -17,31 +20,9 @@ from functools import cache
 from pathlib import Path
 from typing import TypeVar
 
-from bot.languages.base.grammar import SyntaxFault
-from bot.languages.syntax.faults import find_new_fault
-from bot.languages.syntax.grammars import grammar_of
-from bot.languages.syntax.outline import Parsed, outline
-
 LEAST_SECONDS = 1.0
-_LARGEST = 1_000_000
 _BYTES_PER_SECOND = 250_000
 _T = TypeVar("_T")
-
-
-def parse(path: str, data: bytes) -> Parsed:
-    """Return a file's outline; empty if it has no grammar, is huge or breaks the parser. Blocks."""
-    return _run_if_parsable(outline, path, data) or Parsed()
-
-
-def new_fault(path: str, before: str, after: str) -> SyntaxFault | None:
-    """Return a syntax error that the edit added. Old ones may be gaps in the grammar. Blocks."""
-    return _run_if_parsable(find_new_fault, path, before, after)
-
-
-def _run_if_parsable(function: Callable[..., _T], path: str, *texts: str | bytes) -> _T | None:
-    if not grammar_of(path) or max(map(len, texts)) > _LARGEST:
-        return None
-    return run_isolated(function, path, *texts)
 
 
 def run_isolated(function: Callable[..., _T], *texts: str | bytes) -> _T | None:
@@ -93,9 +74,31 @@ def _child(_parent: int) -> _Child:
 
 def _start() -> subprocess.Popen[bytes]:
     return subprocess.Popen(
-        [sys.executable, "-I", Path(__file__).with_name("child.py"), *sys.path],
+        [sys.executable, "-I", __file__, *sys.path],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         env={name: os.environ[name] for name in ("LD_LIBRARY_PATH",) if name in os.environ},
         start_new_session=True,
     )
+
+
+def _serve() -> None:
+    """Answer requests, as the child process, until the input ends."""
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    sys.path[:] = [str(Path(__file__).parents[2]), *sys.argv[1:]]
+    requests, answers = sys.stdin.buffer, sys.stdout.buffer
+    while True:
+        try:
+            seconds, function, arguments = pickle.load(requests)
+        except EOFError:
+            return
+        # Processor time, so that a busy machine does not matter. The signal ends the process.
+        signal.setitimer(signal.ITIMER_PROF, seconds)
+        answer = function(*arguments)
+        signal.setitimer(signal.ITIMER_PROF, 0)
+        pickle.dump(answer, answers)
+        answers.flush()
+
+
+if __name__ == "__main__":
+    _serve()

@@ -1,7 +1,7 @@
 import subprocess
 import tomllib
 
-from bot.languages.python.recipe.install_uv import launcher, pip_settings, uv_config
+from bot.languages.python.guest.install_uv import launcher, pip_settings, uv_config
 
 
 def test_pips_settings_become_uvs_in_pips_order_of_rank(tmp_path):

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bot.config import Suite
-from bot.languages.cpp.registrations import ListfileVersions
+from bot.languages.cpp.cmake import ListfileVersions
 from bot.languages.cpp.runner import CTest
 from bot.redaction import Redactor
 from tests.proof.samples import kinds, objection

@@ -2,12 +2,17 @@ import pytest
 
 from bot.config import Config, Suite
 from bot.errors import ConfigError
-from bot.languages.python.recipe import commands, detect
+from bot.languages.python.recipe import ENV, INSTALL_UV, REMOVE_POETRY, VENV_WITH_PIP, detect
 from bot.workspace import Recipe
 
 PACKAGE = '[build-system]\nbuild-backend = "flit_core.buildapi"\n[project]\nname = "app"\n'
 PLAIN = {"pyproject.toml": PACKAGE}
 COMPILED = PLAIN | {"src/fast.c": ""}
+MANAGE = "python manage.py test --noinput"
+SITE = dict.fromkeys(["requirements.txt", "manage.py", "site/settings.py", "shop/tests.py"], "")
+TESTS = dict.fromkeys(["setup.py", "tests/__init__.py", "tests/test_a.py"], "")
+UNITTEST = {".github/workflows/ci.yml": "run: coverage run -m unittest"}
+PYTEST = ("pytest", "python -m pytest", ".")
 
 
 def set_up(files, **config):
@@ -25,8 +30,8 @@ def test_a_uv_lock_is_exported_unless_the_project_names_its_own_indexes():
 def test_poetry_reads_its_own_lock_and_stays_only_if_the_config_calls_it():
     files = {"pyproject.toml": '[tool.poetry.dev-dependencies]\npytest = "^7"', "poetry.lock": ""}
     assert "poetry export --without-hashes --with=dev --output" in set_up(files)
-    assert commands.REMOVE_POETRY in set_up(files)
-    assert commands.REMOVE_POETRY not in set_up(files, test={"command": "poetry run pytest"})
+    assert REMOVE_POETRY in set_up(files)
+    assert REMOVE_POETRY not in set_up(files, test={"command": "poetry run pytest"})
 
 
 def test_an_empty_set_up_installs_nothing():
@@ -41,7 +46,7 @@ def test_what_the_config_gives_is_kept_and_the_rest_is_detected():
     recipe = detect(PLAIN, Config(build=["make"], test=suite, env={"PATH": "bin:$PATH"}))
     assert recipe.setup == detect(PLAIN, Config()).setup
     assert (recipe.build, recipe.suites) == (("make",), (Suite(runner="pytest", **suite),))
-    assert recipe.env["PATH"] == f"bin:{commands.ENV['PATH']}"
+    assert recipe.env["PATH"] == f"bin:{ENV['PATH']}"
 
 
 @pytest.mark.parametrize(
@@ -57,8 +62,8 @@ def test_what_the_config_gives_is_kept_and_the_rest_is_detected():
 )
 def test_a_given_set_up_never_leaves_trees_testing_a_copy(files, command, rebuilt):
     recipe = detect(files, Config(setup=[command]))
-    assert recipe.setup.index(commands.VENV_WITH_PIP) < recipe.setup.index(command)
-    assert bool(recipe.build) == (commands.INSTALL_UV in recipe.setup) == rebuilt
+    assert recipe.setup.index(VENV_WITH_PIP) < recipe.setup.index(command)
+    assert bool(recipe.build) == (INSTALL_UV in recipe.setup) == rebuilt
 
 
 def test_only_a_project_that_generates_something_is_rebuilt_in_every_tree():
@@ -86,3 +91,53 @@ def test_a_suite_in_a_folder_that_is_not_there_is_a_mistake(path):
 def test_the_config_can_ask_for_pytest_in_any_repository():
     assert detect({"go.mod": ""}, Config(test={"command": "make test"})) is None
     assert detect({"go.mod": ""}, Config(test={"runner": "pytest"})).suites[0].runner == "pytest"
+
+
+def under(folder, files):
+    return {f"{folder}/{path}": text for path, text in files.items()}
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        (SITE, ("django", MANAGE, ".")),
+        (under("backend", SITE), ("django", MANAGE, "backend")),
+        (under("src", SITE) | {"pyproject.toml": ""}, ("django", MANAGE, "src")),
+        (SITE | {"requirements.txt": "pytest-django"}, PYTEST),
+        (TESTS | under("example", {"manage.py": "", "settings.py": ""}), PYTEST),
+        (TESTS | {"manage.py": ""}, PYTEST),
+        (TESTS | {"runtests.py": "", "tox.ini": "Django"}, ("django", "python runtests.py", ".")),
+        (TESTS, PYTEST),
+        (TESTS | UNITTEST, ("unittest", "python -m unittest discover", ".")),
+        (TESTS | UNITTEST | {"tests/conftest.py": ""}, PYTEST),
+        (TESTS | UNITTEST | {"more/test_b.py": ""}, PYTEST),
+        (
+            UNITTEST | {"t t/test_a.py": ""},
+            ("unittest", "python -m unittest discover -s 't t'", "."),
+        ),
+        ({"app.py": "", "tests.py": ""}, ("unittest", "python -m unittest discover", ".")),
+        ({"app.py": ""}, PYTEST),
+    ],
+)
+def test_the_runner_is_the_one_that_the_tests_are_written_for(files, expected):
+    (suite,) = detect(files, Config()).suites
+    assert (suite.runner, suite.command, suite.path) == expected
+
+
+@pytest.mark.parametrize(
+    ("command", "runner"),
+    [
+        ("python -m unittest -v", "unittest"),
+        ("python -m django test --settings=ci", "django"),
+        ("pytest", "pytest"),
+        ("make test", "django"),
+    ],
+)
+def test_a_given_command_says_which_runner_it_starts_or_else_the_files_do(command, runner):
+    (suite,) = detect(SITE, Config(test={"command": command})).suites
+    assert (suite.runner, suite.command) == (runner, command)
+
+
+def test_pytest_is_installed_only_for_a_suite_that_uses_it():
+    assert "pytest" in "".join(detect(TESTS, Config()).setup)
+    assert "pytest" not in "".join(detect(SITE, Config()).setup)

@@ -2,7 +2,7 @@ from textwrap import dedent
 
 import pytest
 
-from bot.languages.python.recipe.project import read_project
+from bot.languages.python.manifests import read_project
 from bot.workspace import NoRecipe
 
 PACKAGE = '[build-system]\nbuild-backend = "flit_core.buildapi"\n[project]\nname = "app"\n'

@@ -18,7 +18,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from bot.languages.python import recorder
+    from bot.languages.python.guest import recorder
 else:
     import reprobot_recorder as recorder
 

@@ -1,6 +1,8 @@
-"""Running the repository's own command with a shim first on PATH, and reading what it recorded."""
+"""Running the repository's own command with a shim first on PATH, and reading what it recorded.
 
-import asyncio
+The shim passes our options to the real tool. It is for runners that compile their tests.
+"""
+
 import io
 import json
 import secrets
@@ -14,14 +16,14 @@ from typing import ClassVar, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from bot.languages.base.adapter import PathPatternAdapter, fetch_report, no_result
+from bot.languages.base.adapter import PathPatternAdapter, fetch_parsed, no_result
 from bot.languages.base.paths import folders_of
 from bot.languages.base.results import NoResult, Results, Selection, TimeLimits, is_under
 from bot.workspace import Checkout
 
 _MAIN = """
 import sys
-from {shared}.guest import Orders
+from bot.languages.base.shim_guest import Orders
 from {package} import guest
 folder, role, *arguments = sys.argv[1:]
 sys.exit(getattr(guest, role)(Orders(folder), arguments))
@@ -59,11 +61,8 @@ class Shimmed(PathPatternAdapter):
         )
         if ran.timed_out:
             raise no_result(f"the tests took more than {limits.suite:g} seconds.", ran)
-        report = await fetch_report(checkout, f"{folder}/report.jsonl", ran)
-        try:
-            return filter_to_selection(await asyncio.to_thread(self.read, report), selection)
-        except NoResult as error:
-            raise no_result(str(error), ran) from None
+        results = await fetch_parsed(checkout, f"{folder}/report.jsonl", ran, self.read)
+        return filter_to_selection(results, selection)
 
     async def _install(self, checkout: Checkout, selection: Selection, limits: TimeLimits) -> str:
         sandbox = checkout.sandbox
@@ -84,11 +83,11 @@ class Shimmed(PathPatternAdapter):
 def _archive(package: str) -> bytes:
     data = io.BytesIO()
     with zipfile.ZipFile(data, "w") as archive:
-        archive.writestr("__main__.py", _MAIN.format(shared=__package__, package=package))
-        paths = {f"{name.replace('.', '/')}/guest.py": name for name in (__package__, package)}
-        for path, name in paths.items():
-            archive.writestr(path, (package_files(name) / "guest.py").read_bytes())
-        for folder in {folder for path in paths for folder in folders_of(path)}:
+        archive.writestr("__main__.py", _MAIN.format(package=package))
+        for name, script in ((__package__, "shim_guest.py"), (package, "guest.py")):
+            path = f"{name.replace('.', '/')}/{script}"
+            archive.writestr(path, (package_files(name) / script).read_bytes())
+        for folder in {folder for path in archive.namelist() for folder in folders_of(path)}:
             archive.writestr(f"{folder}/__init__.py", "")
     return data.getvalue()
 

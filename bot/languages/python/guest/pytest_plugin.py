@@ -1,7 +1,7 @@
 """The plugin that reports results from a sandbox's pytest (6 or later, on Python 3.8 or later).
 
 pytest's JUnit report is not enough: it mangles ids, and is written only at the end, so a crash or a
-hang leaves nothing. This report has a line of JSON for each step, which report.py reads.
+hang leaves nothing. This report has a line of JSON for each step, which ../report.py reads.
 
 There are no assertions here, so: PYTEST_DONT_REWRITE
 """
@@ -18,7 +18,7 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 if TYPE_CHECKING:
-    from bot.languages.python import recorder
+    from bot.languages.python.guest import recorder
 
     Wrapper = Generator[None, Any, None]
 else:

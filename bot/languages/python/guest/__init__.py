@@ -1,0 +1,1 @@
+"""Scripts that are sent into the sandbox, to install a project and to report its tests."""
