@@ -12,7 +12,7 @@ import typer
 import yaml
 from pydantic import BaseModel
 
-from bot.agent.models.price_file import read_price_list
+from bot.agent.models.prices import read_price_list
 from bot.cli.main import app
 from bot.config import Config, parse_config
 from bot.report.wording import ENDINGS, GATES

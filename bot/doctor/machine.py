@@ -12,7 +12,7 @@ from urllib.parse import unquote
 
 from pydantic import SecretStr
 
-from bot.agent.models.price_file import read_price_list
+from bot.agent.models.prices import read_price_list
 from bot.doctor.checkup import Checkup, Diagnosis
 from bot.errors import UsageError
 from bot.git.process import Git

@@ -7,7 +7,7 @@ from bot.agent.conversation import calls_in, text_block
 from bot.agent.loop import FIRST_MAX_TOKENS
 from bot.agent.models import prices
 from bot.agent.models.base import Model, ModelError, ModelUnavailable, Reply
-from bot.agent.models.price_file import read_price_list
+from bot.agent.models.prices import read_price_list
 from bot.agent.tools.toolbox import Answer
 from bot.doctor.checkup import Checkup, Diagnosis
 from bot.domain.events import Block

@@ -10,8 +10,8 @@ import yaml
 from pydantic import SecretStr
 
 from bot.github.client import GitHubClient
-from bot.github.client.transport import GitHubError, GitHubTransport
 from bot.github.models import Registration
+from bot.github.transport import GitHubError, GitHubTransport
 
 LONGEST_NAME = 34
 OLDER_API_VERSION = "2022-11-28"

@@ -11,7 +11,7 @@ from bot.report.github.comments import (
 )
 from bot.report.github.commits import commit_messages, title
 from bot.report.github.description import Description, PullState, Round, check_run, description
-from bot.report.markdown.markup import LIMIT
+from bot.report.markdown import LIMIT
 
 __all__ = [
     "LIMIT",

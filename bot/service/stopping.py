@@ -9,7 +9,7 @@ import structlog
 
 from bot.github.api.pulls import Pulls
 from bot.github.client import is_later
-from bot.github.client.transport import NoAccess, best_effort
+from bot.github.transport import NoAccess, best_effort
 from bot.service.active_run import ActiveRun, Stopped
 from bot.service.context import Context
 from bot.service.stored_runs import cause_of

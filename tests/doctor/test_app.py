@@ -5,7 +5,7 @@ import pytest
 from starlette.responses import HTMLResponse, JSONResponse
 
 import standins.github
-from bot.doctor.github import app
+from bot.doctor import github_app as app
 from bot.github.setup import read_manifest
 from standins import rig
 

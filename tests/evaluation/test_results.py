@@ -7,8 +7,7 @@ from bot.domain import Reason
 from bot.errors import UsageError
 from bot.evaluation.grading import Grade
 from bot.evaluation.results import SampleResult, open_results
-from bot.evaluation.summary import Unfinished, pass_at_k, summarize
-from bot.evaluation.wording import in_words
+from bot.evaluation.summary import Unfinished, in_words, pass_at_k, summarize
 
 
 def record(task, sample=1, status=None, outcome="proved"):

@@ -5,9 +5,9 @@ from bot.git import GitError, Mirror
 from bot.github.api.app import App, locate
 from bot.github.api.repository import Repo
 from bot.github.client import GitHubClient
-from bot.github.client.transport import GitHubTransport
 from bot.github.models import Repository, User
 from bot.github.setup import read_manifest
+from bot.github.transport import GitHubTransport
 from bot.settings import Settings
 
 pytestmark = pytest.mark.anyio

@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 from bot.github.api.images import is_githubs
-from bot.github.client.transport import download
+from bot.github.transport import download
 from tests.service.parts import admitted, next_task, open_site
 
 API = "https://api.github.com"

@@ -12,8 +12,8 @@ from bot.git import Mirror
 from bot.github import client
 from bot.github.api.pulls import Pulls
 from bot.github.api.task import outsider_edited
-from bot.github.client.transport import NoAccess
 from bot.github.models import Repository
+from bot.github.transport import NoAccess
 from bot.github.webhooks import parse_event
 from bot.service.execute import open_run
 from bot.service.intake.receive import receive

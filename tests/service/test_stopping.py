@@ -4,7 +4,7 @@ import pytest
 
 from bot.domain import Outcome
 from bot.domain.events import MaintainerMessage
-from bot.github.client.transport import GitHubError
+from bot.github.transport import GitHubError
 from bot.service.execute import open_run
 from bot.service.stopping import why_withdrawn
 from tests.service.parts import admitted, deliver, next_task, open_site, with_pull

@@ -56,7 +56,7 @@ def _can_mirror(checkup: Checkup) -> bool:
 
 async def _check_connections(checkup: Checkup, settings: Settings, sandbox: str | None) -> None:
     from bot.doctor.database import check_database
-    from bot.doctor.github.app import check_app
+    from bot.doctor.github_app import check_app
     from bot.doctor.model import check_model
     from bot.doctor.service import check_service
 

@@ -22,9 +22,8 @@ from bot.evaluation.campaign import Campaign, Key, Watcher
 from bot.evaluation.grading import Grader
 from bot.evaluation.results import SampleResult, open_results
 from bot.evaluation.sample import Sample, Storage, TaskSetup
-from bot.evaluation.summary import summarize
+from bot.evaluation.summary import in_words, progress_line, summarize
 from bot.evaluation.tasks import find_origin, read_tasks
-from bot.evaluation.wording import in_words, progress_line
 from bot.git import Access
 from bot.settings import Settings
 from bot.store import Database

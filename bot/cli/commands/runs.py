@@ -15,7 +15,7 @@ from bot.domain.events import MaintainerMessage
 from bot.errors import UsageError
 from bot.report.cleaning import cleaned
 from bot.report.figures import duration, money
-from bot.report.markdown.markup import blocks, quoted
+from bot.report.markdown import blocks, quoted
 from bot.report.run_log.log import RunLog
 from bot.report.run_log.steps import Step
 from bot.service.jobs import job_of

@@ -18,8 +18,8 @@ from bot.cli.terminal import print_status
 from bot.cli.wiring import listen
 from bot.errors import ReprobotError, UsageError
 from bot.github.api.app import App
-from bot.github.client.transport import TIMEOUT_SECONDS, GitHubError, GitHubTransport
 from bot.github.setup import NewApp, Proposal, api_url, configure_hook, convert, webhook_url
+from bot.github.transport import TIMEOUT_SECONDS, GitHubError, GitHubTransport
 from bot.settings import Settings, reveal
 from bot.web.setup import CodeRefused, SetupPages
 

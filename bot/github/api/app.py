@@ -11,8 +11,8 @@ from bot.git import Remote
 from bot.github.api.deliveries import Deliveries
 from bot.github.api.repository import Repo
 from bot.github.client import GitHubClient, RateLimiter, Token, TokenCache
-from bot.github.client.transport import GitHubError, GitHubTransport, NoAccess
 from bot.github.models import Grant, Hook, Installation, Registration, Repository, User
+from bot.github.transport import GitHubError, GitHubTransport, NoAccess
 from bot.settings import Settings
 from sandbox.retry import NO_RETRY
 

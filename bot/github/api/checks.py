@@ -9,8 +9,8 @@ import httpx
 
 from bot.domain import FailedCheck, Frozen
 from bot.github.api.repository import Repo
-from bot.github.client.transport import GitHubError, best_effort, download
 from bot.github.models import Body
+from bot.github.transport import GitHubError, best_effort, download
 from bot.github.webhooks import CHECK_NAME, FAILED_CONCLUSIONS, FAILED_STATES
 from bot.text import clip, printable
 from sandbox.retry import RetryPolicy

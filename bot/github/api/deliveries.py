@@ -8,7 +8,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from bot.domain import Frozen
 from bot.github.client import GitHubClient
-from bot.github.client.transport import GitHubError
+from bot.github.transport import GitHubError
 from bot.github.webhooks import HANDLED, WebhookEvent, parse_event
 
 _PATH = "/app/hook/deliveries"

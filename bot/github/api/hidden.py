@@ -6,8 +6,8 @@ from collections.abc import Collection, Sequence
 from bot.domain import Task, Thread
 from bot.github.api.pulls import Pulls
 from bot.github.api.repository import Repo
-from bot.github.client.transport import GitHubError, suppress_status
 from bot.github.models import Comment, Review, ReviewComment
+from bot.github.transport import GitHubError, suppress_status
 
 _MINIMIZED = "query($ids: [ID!]!) { nodes(ids: $ids) { ... on Minimizable { isMinimized } } }"
 _MOST_IDS = 100

@@ -13,7 +13,7 @@ import structlog
 
 from bot.domain import Image
 from bot.github.api.repository import Repo
-from bot.github.client.transport import best_effort, download, web_host
+from bot.github.transport import best_effort, download, web_host
 
 MOST_IMAGES = 10
 MOST_FETCHED = 20

@@ -1,8 +1,8 @@
 """Opening pull requests, editing their descriptions and replying to their reviews."""
 
 from bot.github.api.repository import Repo, marked, marker
-from bot.github.client.transport import GitHubError
 from bot.github.models import PullRequest, Review, ReviewComment
+from bot.github.transport import GitHubError
 
 _RESOLVED = """
 query($owner: String!, $name: String!, $number: Int!, $cursor: String) {

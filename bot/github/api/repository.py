@@ -9,8 +9,8 @@ from urllib.parse import quote
 from bot.domain import Role
 from bot.git import Identity, Remote
 from bot.github.client import GitHubClient, TokenCache
-from bot.github.client.transport import GitHubError, suppress_status, web_host
 from bot.github.models import GHOST, Comment, Issue, IssueEvent, Label, Repository, User, storable
+from bot.github.transport import GitHubError, suppress_status, web_host
 
 MOST_ROLES_ASKED_SINGLY = 20
 

@@ -11,7 +11,7 @@ from pydantic_core import SchemaError
 
 from bot.domain import Frozen
 from bot.github.api.repository import Repo
-from bot.github.client.transport import GitHubError
+from bot.github.transport import GitHubError
 
 _SIGNING_COMMITTER = "noreply@github.com"
 _FORBID_CREATING = {"creation": "creating it is restricted"}

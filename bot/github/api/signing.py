@@ -12,7 +12,7 @@ from bot.git import Change, Mirror, PushRefused
 from bot.git.entries import SUBMODULE
 from bot.git.merge import Commit
 from bot.github.api.repository import Repo
-from bot.github.client.transport import GitHubError
+from bot.github.transport import GitHubError
 
 ENTRIES_AT_ONCE = 100
 

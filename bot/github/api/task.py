@@ -12,8 +12,8 @@ from bot.github.api.hidden import hidden_urls, left_out_as_hidden, not_ours
 from bot.github.api.images import ImageFetcher
 from bot.github.api.repository import Repo
 from bot.github.client import GitHubClient, read_until
-from bot.github.client.transport import GitHubError, GitHubTransport
 from bot.github.models import GHOST, Comment, Issue, ReviewComment, User
+from bot.github.transport import GitHubError, GitHubTransport
 from bot.github.visible import visible, visible_line
 from bot.settings import Settings
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
-from bot.report.markdown.markup import blocks
+from bot.report.markdown import blocks
 
 _BOX = re.compile(r"^(\s*[-*] )\[[ xX]\]")
 

@@ -5,8 +5,7 @@ from collections.abc import Iterable, Mapping
 from bot.domain import Note
 from bot.report.cleaning import Redact, cleaned
 from bot.report.github.sections import explained
-from bot.report.markdown.markup import blocks, bullets, code, link, within
-from bot.report.markdown.prose import phrase
+from bot.report.markdown import blocks, bullets, code, link, phrase, within
 
 QUEUED = (
     "### ⏳ Queued\n\nOther runs are ahead of this one. It starts by itself when there is room."

@@ -9,8 +9,7 @@ from bot.domain.events import CommandRan, Event
 from bot.domain.run_view import RunView
 from bot.report.cleaning import Redact, cleaned
 from bot.report.figures import count, duration
-from bot.report.markdown.markup import LIMIT, blocks, details, escape_github_keywords, fence, link
-from bot.report.markdown.prose import phrase
+from bot.report.markdown import LIMIT, blocks, details, escape_github_keywords, fence, link, phrase
 from bot.text import clip
 
 MAX_COMMENTS = 5

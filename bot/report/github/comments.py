@@ -10,17 +10,17 @@ from bot.report.figures import count, money
 from bot.report.github import answers
 from bot.report.github.command_log import commands_in, fitted, full_log_pointer, log_section
 from bot.report.github.diff import diff_section
-from bot.report.github.evidence import checks_section, evidence
 from bot.report.github.sections import (
     cause,
+    checks_section,
+    evidence,
     footer,
     heading,
     left_out,
     outcome_after_approval,
     plan_section,
 )
-from bot.report.markdown.markup import LIMIT, blocks, code, escape_github_keywords, link, within
-from bot.report.markdown.prose import prose
+from bot.report.markdown import LIMIT, blocks, code, escape_github_keywords, link, prose, within
 from bot.report.wording import (
     ENDINGS,
     GATES,

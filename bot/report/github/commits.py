@@ -6,7 +6,7 @@ import textwrap
 from bot.agent.conventions import TYPED_TITLE
 from bot.domain import Outcome, Task
 from bot.report.cleaning import Redact, cleaned
-from bot.report.markdown.markup import CLOSING, MENTION, SKIP_CI
+from bot.report.markdown import CLOSING, MENTION, SKIP_CI
 from bot.text import first_few
 
 _TITLE_LIMIT = 120

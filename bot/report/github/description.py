@@ -15,9 +15,15 @@ from bot.report.github.command_log import (
     overflow,
 )
 from bot.report.github.diff import unnamed_files
-from bot.report.github.evidence import checks_section, evidence
-from bot.report.github.sections import cause, footer, heading, plan_section
-from bot.report.markdown.markup import (
+from bot.report.github.sections import (
+    cause,
+    checks_section,
+    evidence,
+    footer,
+    heading,
+    plan_section,
+)
+from bot.report.markdown import (
     LIMIT,
     blocks,
     code,
@@ -25,8 +31,9 @@ from bot.report.markdown.markup import (
     escape_github_keywords,
     fence,
     link,
+    phrase,
+    summary,
 )
-from bot.report.markdown.prose import phrase, summary
 from bot.report.wording import CI_HELD, CI_PARTLY_HELD, HEADINGS, RECIPE_OFFERED
 from bot.text import clip
 

@@ -9,7 +9,7 @@ from bot.domain.run_view import RunView
 from bot.redaction import masked
 from bot.report.cleaning import Redact, cleaned
 from bot.report.figures import count
-from bot.report.markdown.markup import blocks, bullets, code, details, fence, within
+from bot.report.markdown import blocks, bullets, code, details, fence, within
 
 _DIFF_LIMIT = 25_000
 _FILE = re.compile(r"^diff --git ", re.MULTILINE)

@@ -11,10 +11,14 @@ from bot.domain.events import Event, Stage, StageBegan, WorkSaved, seconds_betwe
 from bot.domain.run_view import RunView
 from bot.report.cleaning import Redact, cleaned, with_leaked_secrets
 from bot.report.github.diff import by_file, downloadable
-from bot.report.github.evidence import checks_section, evidence
-from bot.report.github.sections import cause, headline, outcome_after_approval
-from bot.report.markdown.markup import blocks
-from bot.report.markdown.prose import prose
+from bot.report.github.sections import (
+    cause,
+    checks_section,
+    evidence,
+    headline,
+    outcome_after_approval,
+)
+from bot.report.markdown import blocks, prose
 from bot.report.run_log.steps import LogEntry, Reader, Step
 from bot.report.wording import STAGES
 

@@ -14,8 +14,8 @@ import structlog
 from bot.domain import Frozen
 from bot.github.api.deliveries import Attempt
 from bot.github.api.repository import Repo
-from bot.github.client.transport import best_effort
 from bot.github.models import GHOST, Installation, Issue, IssueEvent, Repository
+from bot.github.transport import best_effort
 from bot.github.webhooks import CheckEvent, IssuesEvent
 from bot.service.context import Context
 from bot.service.intake.admit import has_run, read_label

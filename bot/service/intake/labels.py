@@ -7,8 +7,8 @@ from contextlib import suppress
 import structlog
 
 from bot.domain import Frozen
-from bot.github.client.transport import GitHubError
 from bot.github.models import Installation, Repository
+from bot.github.transport import GitHubError
 from bot.service.context import Context
 from bot.service.intake.admit import read_label
 

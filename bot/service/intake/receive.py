@@ -11,9 +11,9 @@ from bot.github.api.pulls import Pulls
 from bot.github.api.reviews import is_listed
 from bot.github.api.task import read_post, with_linked
 from bot.github.client import read_until
-from bot.github.client.transport import Locked
 from bot.github.commands import find_command, is_for_someone_else
 from bot.github.models import Comment, ReviewComment
+from bot.github.transport import Locked
 from bot.github.webhooks import (
     AccessEvent,
     CheckEvent,

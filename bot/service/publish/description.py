@@ -4,8 +4,8 @@ from bot import report
 from bot.github.api.checks import Checks
 from bot.github.api.pulls import Pulls
 from bot.github.api.repository import Repo, marked
-from bot.github.client.transport import unless_refused
 from bot.github.models import PullRequest
+from bot.github.transport import unless_refused
 from bot.report.github.additions import additions
 from bot.service.context import Context
 from bot.service.publish.skip_ci import is_marked

@@ -3,7 +3,7 @@
 import structlog
 
 from bot.github.api.repository import Repo
-from bot.github.client.transport import Locked, unless_refused
+from bot.github.transport import Locked, unless_refused
 from bot.report.github import answers
 
 LABEL = "Reprobot: unlock to continue"

@@ -8,8 +8,8 @@ import structlog
 
 from bot.github.api.repository import Repo, marked
 from bot.github.client import briefly
-from bot.github.client.transport import GitHubError, Locked, NoAccess
 from bot.github.models import Comment, Repository
+from bot.github.transport import GitHubError, Locked, NoAccess
 from bot.lease import LeaseLost
 from bot.service.context import Context, Delivery
 from bot.service.publish.locked import mark_locked

@@ -16,7 +16,7 @@ from bot.github.api.repository import marked
 from bot.github.api.reviews import INLINE
 from bot.github.api.rules import Rules, closed_to_pull_requests, read_rules
 from bot.github.client import NOT_ACCESSIBLE
-from bot.github.client.transport import unless_refused
+from bot.github.transport import unless_refused
 from bot.report.wording import CI_CANNOT_BE_HELD
 from bot.run import Source, prove_commit
 from bot.run.branch import Committer, Conflict, branch_for, commits_of

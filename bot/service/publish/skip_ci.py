@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from bot.git import Mirror
 from bot.github.api.checks import Checks
 from bot.github.api.repository import Repo
-from bot.github.client.transport import unless_refused
+from bot.github.transport import unless_refused
 from bot.yamlfile import YamlError, load_yaml
 
 MARKER = "[skip ci]"

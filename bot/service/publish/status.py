@@ -7,8 +7,8 @@ from functools import partial
 
 from bot import report
 from bot.domain import Outcome
-from bot.github.client.transport import GitHubError, NoAccess, best_effort
 from bot.github.models import Comment
+from bot.github.transport import GitHubError, NoAccess, best_effort
 from bot.report.github import answers
 from bot.service.active_run import ActiveRun
 from bot.service.context import Context

@@ -3,7 +3,7 @@
 import pytest
 
 from bot.domain import Outcome
-from bot.github.client.transport import GitHubError
+from bot.github.transport import GitHubError
 from bot.github.webhooks import masked, parse_event
 from bot.redaction import Redactor
 from bot.service.jobs import job_of

@@ -2,11 +2,11 @@
 
 import pytest
 
-from bot.doctor.github.reading import RepositoryReadCheck
+from bot.doctor.github_reading import RepositoryReadCheck
 from bot.errors import ReprobotError
 from bot.git import PushRefused
 from bot.github.api.rules import Rule, Rules
-from bot.github.client.transport import GitHubError
+from bot.github.transport import GitHubError
 from sandbox.retry import NO_RETRY
 
 pytestmark = pytest.mark.anyio

@@ -14,7 +14,6 @@ from bot.agent.models.base import INVALID, ContextFull, Model, ModelError, Model
 from bot.agent.models.claude import failures
 from bot.agent.models.claude.endpoint import Endpoint, endpoint_for
 from bot.agent.models.claude.stream import StreamedReply
-from bot.agent.models.price_file import read_price_list
 from bot.domain.events import Block
 from bot.settings import Settings
 from sandbox.retry import RetryPolicy
@@ -232,7 +231,7 @@ class Claude:
 def connect(settings: Settings) -> Claude:
     """Build the operator's model, with no request. Raises UsageError for a bad setting or price."""
     settings.require(*settings.model_needs)
-    price_list = read_price_list(settings.data_dir / "prices.yml")
+    price_list = prices.read_price_list(settings.data_dir / "prices.yml")
     endpoint = endpoint_for(settings)
 
     def claude(model: str, fallback: Claude | None = None) -> Claude:

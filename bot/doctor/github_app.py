@@ -8,14 +8,14 @@ from functools import partial
 from typing import Any, TypeVar
 
 from bot.doctor.checkup import SECONDS, Checkup, Diagnosis, Status
-from bot.doctor.github.reading import RepositoryReadCheck, choose_repository
+from bot.doctor.github_reading import RepositoryReadCheck, choose_repository
 from bot.doctor.plain_http import send_request
 from bot.doctor.service import check_deliveries, check_hook
 from bot.git.remote import NEW_TOKEN_SECONDS
 from bot.github.api.app import App
-from bot.github.client.transport import GitHubError
 from bot.github.models import Grant, Registration, Repository
 from bot.github.setup import OLDER_API_VERSION, install_url, read_manifest
+from bot.github.transport import GitHubError
 from bot.report.figures import count
 from bot.settings import Settings
 from sandbox.retry import RetryPolicy

@@ -18,8 +18,8 @@ from bot.github.api.pulls import Pulls
 from bot.github.api.repository import Repo
 from bot.github.api.rules import closed_to_pull_requests, read_rules
 from bot.github.api.task import outsider_edited
-from bot.github.client.transport import GitHubError
 from bot.github.models import Issue, PullRequest, Repository, User
+from bot.github.transport import GitHubError
 from bot.report.figures import count
 from bot.report.wording import ENDINGS
 from bot.run.branch import BranchNameTaken, branch_for, folders_of

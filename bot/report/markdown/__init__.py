@@ -1,1 +1,0 @@
-"""Writing Markdown with untrusted text escaped."""
