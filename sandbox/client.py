@@ -4,11 +4,13 @@ import asyncio
 import functools
 import io
 import itertools
+import marshal
 import posixpath
 import zipfile
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from importlib import resources
+from importlib.util import MAGIC_NUMBER
 from typing import Protocol
 
 from sandbox.cleanup import await_uncancelled
@@ -20,6 +22,8 @@ GRACE_SECONDS = 30.0
 FILE_SECONDS = 120.0
 _STOP_SECONDS = 8.0
 _REPLY_OVERHEAD = 4096
+_BYTECODE = MAGIC_NUMBER + (1).to_bytes(4, "little") + bytes(8)
+"""The header of a .pyc file that is not checked against its source (PEP 552)."""
 
 
 class Transport(Protocol):
@@ -134,17 +138,28 @@ async def _abandon(call: asyncio.Task[bytes]) -> None:
 
 def guest_archive(entry: str, request: bytes = b"") -> bytes:
     """Return a runnable zip archive that calls `main` in the guest's module `entry`."""
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w") as archive:
-        archive.writestr("__main__.py", f"from sandbox.guest.{entry} import main\nmain()\n")
-        archive.writestr("sandbox/__init__.py", "")
+    buffer = io.BytesIO(_program(entry))
+    with zipfile.ZipFile(buffer, "a") as archive:
         archive.writestr("sandbox/guest/request", request)
-        for name, content in _modules().items():
-            archive.writestr(f"sandbox/guest/{name}", content)
     return buffer.getvalue()
 
 
 @functools.cache
-def _modules() -> dict[str, bytes]:
-    sources = resources.files("sandbox.guest").iterdir()
-    return {each.name: each.read_bytes() for each in sources if each.name.endswith(".py")}
+def _program(entry: str) -> bytes:
+    """Return an archive of the guest's sources and their bytecode.
+
+    The bytecode saves compiling at every start. Another version of Python uses the sources.
+    """
+    sources = {
+        f"sandbox/guest/{each.name}": each.read_text()
+        for each in resources.files("sandbox.guest").iterdir()
+        if each.name.endswith(".py")
+    }
+    sources["sandbox/__init__.py"] = ""
+    sources["__main__.py"] = f"from sandbox.guest.{entry} import main\nmain()\n"
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for path, source in sources.items():
+            archive.writestr(path, source)
+            archive.writestr(f"{path}c", _BYTECODE + marshal.dumps(compile(source, path, "exec")))
+    return buffer.getvalue()
