@@ -28,7 +28,10 @@ from bot.yamlfile import YamlError, YamlFile
 
 PATHS = (".github/reprobot.yml", ".github/reprobot.yaml")
 DEFAULT_LABEL = "agent"
-RECIPE_KEYS = ("system_packages", "setup", "build", "env", "services", "test")
+RECIPE_KEYS = (
+    *("versions", "system_packages", "python_packages"),
+    *("setup", "build", "env", "services", "test"),
+)
 
 
 def _as_list(value: Any) -> Any:
@@ -44,6 +47,8 @@ Variable = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
 Host = Annotated[str, Field(pattern=r"^(\*\.)?[A-Za-z0-9]([A-Za-z0-9.-]*[A-Za-z0-9])?$")]
 Package = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9.+:=~-]*$")]
 BranchPrefix = Annotated[str, Field(pattern=r"^[A-Za-z0-9_]+([./-][A-Za-z0-9_]+)*[/-]?$")]
+Version = Annotated[str, Field(pattern=r"^\d+(\.\d+){0,2}$")]
+ToolName = Literal["python", "node"]
 RunnerName = Literal[
     "pytest",
     "unittest",
@@ -157,6 +162,10 @@ class Config(_Section):
 
     label: Label = DEFAULT_LABEL
     """The label that starts a run, in any case."""
+    versions: dict[ToolName, Version] = {}
+    """The version of each tool to use, such as `python: 3.12`, if the sandbox can get it."""
+    python_packages: OneOrMore[Text] = ()
+    """More for pip to install in set-up: `pytest-django`, `.[all]`, `-r FILE`, `--group NAME`."""
     setup: OneOrMore[Text] | None = None
     """Commands that install what the tests need. They run once, with the network open."""
     build: OneOrMore[Text] | None = None
@@ -259,6 +268,7 @@ def _explain(error: ErrorDetails) -> str:
             kinds = {
                 "network": "a host name, such as example.org",
                 "env": "a variable's name",
+                "versions": "a version, such as 3.12",
                 "branch_prefix": "the start of a branch's name, such as bots/",
             }
             kind = kinds.get(keys[0], "a package's name")

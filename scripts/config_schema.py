@@ -66,9 +66,8 @@ def _forms(field: Schema) -> list[Schema]:
             return [{"enum": choices}]
         case {"type": "array", "items": item}:
             return [*_forms(item), {"type": "array", "items": _any_of(_forms(item))}]
-        case {"type": "object", "patternProperties": patterns}:
-            names, values = {"pattern": next(iter(patterns))}, {"type": [*_SCALAR, "null"]}
-            return [{"type": "object", "propertyNames": names, "additionalProperties": values}]
+        case {"type": "object"}:
+            return [_mapping(field)]
         case {"type": "string", "pattern": pattern}:
             return [{"type": _SCALAR, "pattern": pattern, "minimum": 0}]
         case {"type": "string"}:
@@ -83,6 +82,14 @@ def _forms(field: Schema) -> list[Schema]:
         case {"type": kind, "exclusiveMinimum": 0}:
             return [{"type": [kind, "string"], "exclusiveMinimum": 0, "pattern": _QUOTED[kind]}]
     raise ValueError(f"Teach {Path(__file__).name} how a value of this type is written: {field}")
+
+
+def _mapping(field: Schema) -> Schema:
+    if patterns := field.get("patternProperties"):
+        names, values = {"pattern": next(iter(patterns))}, {"type": [*_SCALAR, "null"]}
+    else:
+        names, values = field["propertyNames"], _any_of(_forms(field["additionalProperties"]))
+    return {"type": "object", "propertyNames": names, "additionalProperties": values}
 
 
 def _with_shorthands(section: str) -> list[Schema]:

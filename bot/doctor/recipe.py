@@ -9,17 +9,21 @@ from bot.config import Config, parse_config
 from bot.errors import ReprobotError
 from bot.git import Mirror
 from bot.languages.detect import find_recipe
+from bot.recipes.candidates import MANIFESTS, Candidate
+from bot.text import printable
 from bot.workspace import Recipe
 
 _DETECTED = ("setup", "build", "test")
 
 
-async def as_yaml(mirror: Mirror, rev: str, config: Config, recipe: Recipe) -> str:
-    """Return the config as YAML, adding each detected key that means the same when written down.
+async def as_yaml(mirror: Mirror, rev: str, given: Config, candidate: Candidate) -> str:
+    """Return the config as YAML, with the source of each key that is not in the `given` one.
 
-    The others become comments: Reprobot wraps a given `setup` in steps of its own, for example.
+    A detected key is a comment unless it means the same when written down: Reprobot wraps a given
+    `setup` in steps of its own, for example.
     """
-    written: dict[str, Any] = config.model_dump(mode="json", exclude_unset=True)
+    recipe = candidate.recipe
+    written: dict[str, Any] = candidate.config.model_dump(mode="json", exclude_unset=True)
     found = {
         "setup": list(recipe.setup),
         "build": list(recipe.build),
@@ -34,8 +38,13 @@ async def as_yaml(mirror: Mirror, rev: str, config: Config, recipe: Recipe) -> s
         else:
             how = "With its own steps" if key in written else "While this is left out"
             comments += [f"{how}, Reprobot runs:", *_dump({key: found[key]}).splitlines()]
-    ordered = {key: written[key] for key in Config.model_fields if key in written}
-    return "".join(f"# {line}\n" for line in comments) + (_dump(ordered) if ordered else "")
+    parts = [f"# {line}\n" for line in comments]
+    for key in (key for key in Config.model_fields if key in written):
+        if key in candidate.sources or key not in given.model_fields_set:
+            files = ", ".join(candidate.sources.get(key, [MANIFESTS]))
+            parts.append(f"# From {' '.join(printable(files).split())}\n")
+        parts.append(_dump({key: written[key]}))
+    return "".join(parts)
 
 
 def origin(config: Config, path: str) -> str:

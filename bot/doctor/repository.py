@@ -16,8 +16,8 @@ from bot.doctor.checkup import Checkup, Diagnosis, attempt
 from bot.domain.events import Event
 from bot.git.process import Git
 from bot.languages.base.results import Results
-from bot.languages.detect import find_recipe
 from bot.proof import BrokenBase, wording
+from bot.recipes.candidates import Candidate, find_candidates
 from bot.report.figures import count
 from bot.run import Source
 from bot.run.config_warnings import config_warnings
@@ -98,9 +98,9 @@ class RepositoryChecks:
         return {path: file.read_bytes() if file.is_file() else None for path, file in found.items()}
 
     async def _find_recipe(self) -> Diagnosis:
-        mirror, head = self._source.mirror, self._source.base
-        self._recipe = recipe = await find_recipe(mirror, head, self._config)
-        self.yaml = self._checkup.redact(await recipes.as_yaml(mirror, head, self._config, recipe))
+        first, *_ = await find_candidates(self._source.mirror, self._source.base, self._config)
+        await self._note_recipe(first)
+        recipe = first.recipe
         origin = recipes.origin(self._config, self._path)
         if any(suite.runner == "script" for suite in recipe.suites):
             detail = f"{origin} With no test suite, a script's exit code is the only proof."
@@ -111,6 +111,12 @@ class RepositoryChecks:
                 "warning", detail, f"List a suite for each under `test` in {PATHS[0]}."
             )
         return Diagnosis("passed", origin)
+
+    async def _note_recipe(self, candidate: Candidate) -> None:
+        text = await recipes.as_yaml(
+            self._source.mirror, self._source.base, self._config, candidate
+        )
+        self._recipe, self.yaml = candidate.recipe, self._checkup.redact(text)
 
     async def _linters(self) -> Diagnosis:
         toolkit = await Toolkit.read(self._source.mirror, self._source.base, self._config)
@@ -129,6 +135,7 @@ class RepositoryChecks:
                 preparing = prepared(provider, self._source, self._config, context, approved=None)
                 try:
                     async with preparing as ready:
+                        await self._note_recipe(ready.candidate)
                         self._note_set_up(journal, ready.workspace.missing)
                         return await self._tests(ready, journal)
                 except BrokenBase:

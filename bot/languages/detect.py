@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 
@@ -30,15 +30,29 @@ async def read_config(mirror: Mirror, rev: str) -> Config:
     return Config()
 
 
-async def find_recipe(mirror: Mirror, rev: str, config: Config) -> Recipe:
-    """Build the recipe from the config, detecting whatever it leaves out. Raises NoRecipe."""
+async def read_files(
+    mirror: Mirror, rev: str, also: Callable[[str], bool] = lambda _: False
+) -> Files:
+    """Return every path at `rev`, with the text of the manifests and of those that `also` takes."""
     entries = await mirror.files(rev)
-    manifests = await asyncio.to_thread(list, filter(_is_manifest, entries))
-    files = dict.fromkeys(entries, "") | await mirror.texts(entries, manifests)
-    return await asyncio.to_thread(recipe_for, files, config)
+    wanted = (path for path in entries if _is_manifest(path) or also(path))
+    texts = await mirror.texts(entries, await asyncio.to_thread(list, wanted))
+    return dict.fromkeys(entries, "") | texts
 
 
-def recipe_for(files: Files, config: Config) -> Recipe:
+async def find_recipe(mirror: Mirror, rev: str, config: Config) -> Recipe:
+    """Build the recipe from the config and the manifests alone. Raises NoRecipe."""
+    return await asyncio.to_thread(recipe_for, await read_files(mirror, rev), config)
+
+
+def recipe_for(
+    files: Files, config: Config, found: Mapping[str, Sequence[Suite]] | None = None
+) -> Recipe:
+    """Build the recipe from the config, detecting whatever it leaves out. Raises NoRecipe.
+
+    If the config has no suite, the main language is tested, and so are those in `found`: each with
+    the suites given there, or else with those that are detected.
+    """
     main = max(_detectors().values(), key=lambda each: each.weight(files))
     suites: dict[Detector, list[Suite]] = {}
     generic = [_checked(suite, files) for suite in config.test if suite.runner in GENERIC.runners]
@@ -48,6 +62,10 @@ def recipe_for(files: Files, config: Config) -> Recipe:
     # A config that gives its own set-up and a generic runner leaves nothing to detect.
     if not suites and main.weight(files) and not (generic and config.setup is not None):
         suites[main] = []
+    if found and not config.test:
+        suites |= {
+            d: list(found[each.name]) for each, d in _detectors().items() if each.name in found
+        }
     parts = [
         each.detect(files, config.model_copy(update={"test": tuple(own)}))
         for each, own in suites.items()
@@ -122,6 +140,7 @@ def _merge_recipes(parts: Sequence[Recipe], config: Config) -> Recipe:
         suites=tuple(suite for part in parts for suite in part.suites),
         tools={path: text for part in parts for path, text in part.tools.items()},
         needs={name: package for part in parts for name, package in part.needs.items()},
+        untested=tuple(folder for part in parts for folder in part.untested),
     )
 
 

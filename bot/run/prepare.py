@@ -1,20 +1,21 @@
 """Setting up a repository, before any text of the issue is exposed to a sandbox."""
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from bot import limits
 from bot.checks import Inspector, Toolkit
 from bot.checks.audit import with_audit
 from bot.config import PATHS, Config, parse_config
-from bot.domain import Proof
-from bot.domain.events import Proved, RecipeFound, StageBegan
+from bot.domain.events import RecipeFound, StageBegan
 from bot.errors import warn
 from bot.git import Access, Mirror
 from bot.languages.dependencies import FILE_RULES, with_manifests_of
-from bot.languages.detect import find_recipe, read_config
 from bot.proof import BrokenBase, Prover
+from bot.recipes.candidates import Candidate, as_of_commit, find_candidates
+from bot.run.choose import Chooser
 from bot.run.config_warnings import config_warnings
 from bot.store import RunContext
 from bot.workspace import NoRecipe, Workspace
@@ -46,6 +47,7 @@ class Prepared:
     workspace: Workspace
     prover: Prover
     inspector: Inspector
+    candidate: Candidate
 
 
 @asynccontextmanager
@@ -80,72 +82,55 @@ async def prepared(
             await journal.append(RecipeFound(config=learned))
     manifests = await with_manifests_of(mirror, base, approved) if approved else None
     toolkit = await Toolkit.read(mirror, base, config)
-    recipe = toolkit.added_to(await find_recipe(mirror, manifests or base, config))
+    candidates = await find_candidates(mirror, base, config, manifests)
     # A model can work out how to run the real tests, unless a pull request is already open.
-    if recipe.without_a_suite and needs_green and not (config.has_recipe or source.head):
-        raise NoRecipe(
-            f"This repository's tests are in {recipe.without_a_suite}, and no runner was found for "
-            f"them. Give `setup`, and `test` with its `runner` and `command`, in {PATHS[0]}."
-        )
-    if manifests and config.setup != ():
-        recipe = await with_audit(recipe, mirror, base, manifests)
-    for fresh in (False, True):
-        workspace = await Workspace.prepare(
-            provider,
-            mirror,
-            base,
-            recipe,
-            run_context,
-            rules=FILE_RULES,
-            repository=source.repository,
-            fresh=fresh,
-            manifests=manifests,
-            access=access,
-            cache_bytes=source.cache_bytes,
-        )
-        async with AsyncExitStack() as stack:
-            stack.push_async_callback(workspace.close)
-            prover = Prover(workspace)
-            try:
-                await prover.check_base()
-            except BrokenBase:
-                if workspace.from_cache:
-                    continue  # a snapshot from another commit may lack what this one needs
-                if needs_green:
-                    raise
-            yield Prepared(
-                workspace, prover, Inspector(workspace, prover, toolkit, config.protected)
+    if needs_green and not (config.has_recipe or source.head):
+        candidates = _with_a_suite(candidates)
+    async with AsyncExitStack() as stack:
+
+        async def set_up(candidate: Candidate, fresh: bool) -> Workspace:
+            recipe = toolkit.added_to(candidate.recipe)
+            if manifests and config.setup != ():
+                recipe = await with_audit(recipe, mirror, base, manifests)
+            workspace = await Workspace.prepare(
+                provider,
+                mirror,
+                base,
+                recipe,
+                run_context,
+                rules=FILE_RULES,
+                repository=source.repository,
+                fresh=fresh,
+                manifests=manifests,
+                access=access,
+                cache_bytes=source.cache_bytes,
             )
-            return
+            stack.push_async_callback(workspace.close)
+            return workspace
+
+        chooser = Chooser(set_up, partial(as_of_commit, mirror=mirror, commit=base))
+        best = await chooser.choose(candidates, run_context.cache, source.repository)
+        if not (best.workspace and best.prover) or (best.error and needs_green):
+            raise chooser.failure()
+        inspector = Inspector(best.workspace, best.prover, toolkit, config.protected)
+        try:
+            yield Prepared(best.workspace, best.prover, inspector, best.candidate)
+        except BrokenBase:
+            if best.error:
+                raise chooser.failure() from None
+            raise
+
+
+def _with_a_suite(candidates: list[Candidate]) -> list[Candidate]:
+    """Keep the candidates that run the main language's tests. Raises NoRecipe if none does."""
+    if kept := [each for each in candidates if not each.recipe.without_a_suite]:
+        return kept
+    raise NoRecipe(
+        f"This repository's tests are in {candidates[0].recipe.without_a_suite}, and no runner was "
+        f"found for them. Give `setup`, and `test` with its `runner` and `command`, in {PATHS[0]}."
+    )
 
 
 async def check_size(mirror: Mirror, commit: str) -> None:
     listed = await mirror.git("ls-tree", "-r", "--format=%(objectsize)", "--end-of-options", commit)
     limits.check_tree([int(size) for size in listed.text.split() if size.isdigit()])
-
-
-async def prove_commit(
-    provider: Provider,
-    source: Source,
-    run_context: RunContext,
-    commit: str,
-    *,
-    repeating: Sequence[str] = (),
-) -> Proof:
-    """Prove and check a commit, without a model.
-
-    The commit is a person's or has been approved, so its dependencies are installed.
-    """
-    config = await read_config(source.mirror, source.trusted)
-    journal, tree = run_context.journal, await source.mirror.tree(commit)
-    preparing = prepared(provider, source, config, run_context, approved=tree, needs_green=False)
-    async with preparing as ready:
-        await ready.inspector.mask_secrets(tree)
-        await journal.append(StageBegan(stage="prove"))
-        proof = await ready.prover.prove(tree, repeating=repeating)
-        if proof.verdict != "proved":  # a change that fixes the only existing test still counts
-            await ready.prover.check_base()
-        await journal.append(StageBegan(stage="review"))
-        proof = await ready.inspector.inspect(tree, proof)
-    await journal.append(Proved(base=source.base, tree=tree, proof=proof))
-    return proof

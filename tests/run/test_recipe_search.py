@@ -1,5 +1,3 @@
-from unittest.mock import AsyncMock
-
 import pytest
 
 from bot import report
@@ -71,7 +69,7 @@ async def test_no_model_is_paid_to_look_for_a_recipe_when_set_up_ran_out_of_memo
     play, monkeypatch, setup, requests
 ):
     detected = Recipe(setup=(setup,), suites=(Suite(runner="script"),))
-    monkeypatch.setattr("bot.run.prepare.find_recipe", AsyncMock(return_value=detected))
+    monkeypatch.setattr("bot.recipes.candidates.recipe_for", lambda *_: detected)
     played = await play([calc.GIVE_UP], files=UNKNOWN)
 
     assert (played.outcome.reason.code, len(played.requests)) == ("setup_failed", requests)

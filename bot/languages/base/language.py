@@ -8,16 +8,17 @@ from __future__ import annotations
 
 import pkgutil
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Generic, TypeVar, cast
 
 if TYPE_CHECKING:
     from bot.config import RunnerName, Suite
     from bot.languages.base.audit import Auditor
-    from bot.languages.base.detector import Detector
+    from bot.languages.base.detector import Detector, Files
     from bot.languages.base.grammar import Grammar
     from bot.languages.base.runner import Runner
+    from bot.languages.base.steps import Step
     from bot.redaction import Redactor
 
 _T = TypeVar("_T")
@@ -71,6 +72,8 @@ class TaskRunner:
     files: tuple[str, ...] = ()
     table: tuple[str, ...] = ()
     """The name of a TOML file that it shares with other tools, then the keys of its own table."""
+    tests: str = ""
+    """Its usual call to run the tests, which is read if no workflow runs any."""
 
 
 @dataclass(frozen=True)
@@ -159,6 +162,18 @@ class Language:
     # Setting up.
     package_managers: tuple[PackageManager, ...] = ()
     recipe: Lazy[Detector] | None = None
+    expand: Lazy[Callable[[Files, Step], list[Step] | None]] | None = None
+    """Returns the steps that a call of a task runner or launcher stands for, or else None."""
+    installs: Lazy[Callable[[Files, Step], Mapping[str, Sequence[str]]]] | None = None
+    """Returns the config, by key, that installs what a step does."""
+    test_step: str = ""
+    """A regex for commands that run its tests, though they name none of its runners."""
+    build_step: str = ""
+    """A regex for commands that generate files, which its tests may need."""
+    resolve_before: str = ""
+    """The variable that keeps its installer to the versions released before a date."""
+    hints: tuple[tuple[str, str], ...] = ()
+    """Regexes for why a recipe failed, each with a line of config in which `\\1` is its group."""
     programs: tuple[str, ...] = ()
     """The toolchain, which `doctor` looks for and deploy/e2b.Dockerfile installs."""
     leftovers: tuple[str, ...] = ()

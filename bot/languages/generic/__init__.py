@@ -34,8 +34,18 @@ LANGUAGE = Language(
         "tap": RunnerEntry(Lazy("generic.runner:Tap")),
         "script": RunnerEntry(Lazy("generic.runner:Script")),
     },
+    hints=(
+        (r"([\w/.+-]+\.h): No such file", r"system_packages: [THE DEBIAN PACKAGE THAT HAS \1]"),
+        (r"([\w.+-]+): (command )?not found", r"system_packages: [THE DEBIAN PACKAGE THAT HAS \1]"),
+        (r"(?i)connection refused|ECONNREFUSED", "services: [{start: COMMAND, ready: COMMAND}]"),
+        (
+            r"(?i)name resolution|EAI_AGAIN|ENOTFOUND",
+            "network: {allow: [THE HOST THAT TESTS NEED]}",
+        ),
+    ),
+    expand=Lazy("generic.makefile:expand"),
     task_runners=(
-        TaskRunner("make", ("GNUmakefile", "makefile", "Makefile")),
+        TaskRunner("make", ("GNUmakefile", "makefile", "Makefile"), tests="make test"),
         TaskRunner("just", ("justfile", "Justfile")),
     ),
 )

@@ -112,6 +112,10 @@ LANGUAGE = Language(
             Lazy("javascript.runner:NodeTest"), r"(?<![^\s/])(node|tsx)( [^\s;&|]+)* --test(?!\S)"
         ),
     },
+    test_step=r"(npm|pnpm|yarn|bun)( -\S+)*( run(-script)?)? (t|\S*test\S*|ci|cover\S*|unit)( |$)",
+    build_step=r"(npm|pnpm|yarn|bun)( run)? (build|compile|generate|codegen)\S*$",
+    hints=((r"(?i)(?:engine|require[sd])[^\n]*node[^\n\d]*(\d\d)", r"versions: {node: \1}"),),
+    resolve_before="npm_config_before",
     test_programs=("vitest", "jest", "mocha", "ava", "tape", "jasmine", "karma"),
     linters=_LINTERS,
     program_folders=("node_modules/.bin",),

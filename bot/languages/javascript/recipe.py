@@ -303,7 +303,7 @@ def _steps_from_dependencies(package: Package, runner: RunnerName | None) -> lis
 def _setup(files: Files, projects: Sequence[_Project], config: Config) -> Iterator[str]:
     if config.setup == () or not projects:
         return
-    yield from _fetch_node(files, projects[0].root)
+    yield from _fetch_node(config.versions.get("node") or _node_version(files, projects[0].root))
     for project in projects:
         yield from project.installer.fetch
         has_packages = project.members or project.root.path(MANIFEST) in files
@@ -395,9 +395,9 @@ def _find_installer(files: Files, root: Package) -> _Installer:
     return _Installer(name, version, name in locked, has_registry)
 
 
-def _fetch_node(files: Files, root: Package) -> list[str]:
+def _fetch_node(version: str | None) -> list[str]:
     """Return a command that installs the pinned Node.js, if any, or falls back to the sandbox's."""
-    if not (version := _node_version(files, root)):
+    if not version:
         return []
     pattern = re.escape(f"v{version}")
     return [

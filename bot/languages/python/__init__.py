@@ -143,6 +143,17 @@ LANGUAGE = Language(
         PackageManager(locks=("pixi.lock",), settings=("environment.y*ml", "pixi.toml")),
     ),
     recipe=Lazy("python.recipe"),
+    expand=Lazy("python.tasks:expand"),
+    installs=Lazy("python.installs:installs"),
+    test_step=r"python \S*(run_?tests|tests?/\w+)\.py\b",
+    build_step=r"(python \S*manage\.py|django-admin) (compilemessages|collectstatic|compress)\b"
+    r"|pybabel compile|python setup\.py (build_ext|compile_catalog)",
+    resolve_before="UV_EXCLUDE_NEWER",
+    hints=(
+        (r"No module named '(\w+)", r"python_packages: [\1]  # or the package that has it"),
+        (r"(?i)requires?\W+(?:a different )?Python[^>\n]*>= ?(3\.\d+)", r"versions: {python: \1}"),
+        (r"DJANGO_SETTINGS_MODULE", "env: {DJANGO_SETTINGS_MODULE: YOUR.SETTINGS}"),
+    ),
     programs=("python3",),
     leftovers=(
         *("__pycache__/", "*.py[co]", "*.egg-info/", ".eggs/", ".venv/", ".nox/", ".tox/"),
@@ -161,10 +172,12 @@ LANGUAGE = Language(
     },
     test_programs=("pytest", "nose2"),
     task_runners=(
-        TaskRunner("tox", ("tox.ini", "tox.toml"), ("pyproject.toml", "tool", "tox")),
-        TaskRunner("nox", ("noxfile.py",)),
+        TaskRunner("tox", ("tox.ini", "tox.toml"), ("pyproject.toml", "tool", "tox"), "tox"),
+        TaskRunner("nox", ("noxfile.py",), tests="nox"),
         TaskRunner("invoke", ("tasks.py",)),
-        TaskRunner("hatch", ("hatch.toml",), ("pyproject.toml", "tool", "hatch", "envs")),
+        TaskRunner(
+            "hatch", ("hatch.toml",), ("pyproject.toml", "tool", "hatch", "envs"), "hatch test"
+        ),
         TaskRunner("pdm", table=("pyproject.toml", "tool", "pdm", "scripts")),
         TaskRunner("poe", table=("pyproject.toml", "tool", "poe")),
         TaskRunner("task", table=("pyproject.toml", "tool", "taskipy")),

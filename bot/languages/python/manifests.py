@@ -13,7 +13,7 @@ from typing import Any, Literal
 from packaging.requirements import InvalidRequirement, Requirement
 
 from bot.languages.base.detector import Files
-from bot.languages.base.manifests import Table, lookup, table
+from bot.languages.base.manifests import Table, load_toml, lookup, table
 from bot.languages.python import syntax
 from bot.workspace.recipe import NoRecipe
 
@@ -95,14 +95,11 @@ def read_project(all_files: Files, folder: str) -> PythonProject:
     toml = _parse_toml(files.get("pyproject.toml", ""), posixpath.join(folder, "pyproject.toml"))
     cfg = _parse_ini(files.get("setup.cfg", ""))
     lock = _lock(files, toml)
-    tox = _tox(files, toml)
-    extras, tests_require = _setup_py_lists(files.get("setup.py", ""))
-    extras |= _lists(table(cfg, "options.extras_require"))
-    extras |= _lists(table(toml, "project", "optional-dependencies"))
-    extras |= _lists(table(toml, "tool", "poetry", "extras"))
-    groups = _groups(toml, lock)
+    tox = _tox(files)
+    _, tests_require = _setup_py_lists(files.get("setup.py", ""))
+    extras, groups = extras_and_groups(files)
     chosen = _for_tests([*extras.items(), *groups.items()])
-    listed = [*tests_require, *_strings(table(cfg, "options").get("tests_require")), *tox["deps"]]
+    listed = [*tests_require, *strings(table(cfg, "options").get("tests_require")), *tox["deps"]]
     listed += _unlocked_tool_requirements(toml)
     return PythonProject(
         folder=folder,
@@ -117,6 +114,25 @@ def read_project(all_files: Files, folder: str) -> PythonProject:
     )
 
 
+def extras_and_groups(files: Files) -> tuple[Lists, Lists]:
+    toml = load_toml(files.get("pyproject.toml", ""))
+    extras, _ = _setup_py_lists(files.get("setup.py", ""))
+    extras |= _lists(table(_parse_ini(files.get("setup.cfg", "")), "options.extras_require"))
+    extras |= _lists(table(toml, "project", "optional-dependencies"))
+    extras |= _lists(table(toml, "tool", "poetry", "extras"))
+    return extras, _groups(toml, _lock(files, toml))
+
+
+def tox_sections(files: Files) -> tuple[str, Table]:
+    """Return the name of the file with tox's settings, and those as the sections of a tox.ini."""
+    embedded = table(load_toml(files.get("pyproject.toml", "")), "tool", "tox")
+    name = next((each for each in ("tox.ini", "tox.toml") if each in files), "pyproject.toml")
+    ini = _parse_ini(files.get("tox.ini") or str(embedded.get("legacy_tox_ini", "")))
+    native = _parse_toml(files.get("tox.toml", ""), "tox.toml") or embedded
+    named = {f"testenv:{each}": settings for each, settings in table(native, "env").items()}
+    return name, {"testenv": table(native, "env_run_base"), **named, **ini}
+
+
 def _lock(files: Files, toml: Table) -> Lock | None:
     if "uv.lock" in files and toml:
         return "uv"
@@ -126,15 +142,12 @@ def _lock(files: Files, toml: Table) -> Lock | None:
     return None
 
 
-def _tox(files: Files, toml: Table) -> Lists:
+def _tox(files: Files) -> Lists:
     """Return the `deps`, `extras` and `dependency_groups` common to every tox environment."""
-    embedded = table(toml, "tool", "tox")
-    ini = files.get("tox.ini") or str(embedded.get("legacy_tox_ini", ""))
-    native = _parse_toml(files.get("tox.toml", ""), "tox.toml") or embedded
-    settings = table(_parse_ini(ini), "testenv") or table(native, "env_run_base")
+    settings = table(tox_sections(files)[1], "testenv")
 
     def common(key: str) -> list[str]:
-        lines = (line.replace("{toxinidir}", ".") for line in _strings(settings.get(key)))
+        lines = (line.replace("{toxinidir}", ".") for line in strings(settings.get(key)))
         return [
             line for line in lines if "{" not in line and not _FOR_SOME_ENVIRONMENTS.match(line)
         ]
@@ -151,23 +164,23 @@ def _tox(files: Files, toml: Table) -> Lists:
 
 def _groups(toml: Table, lock: Lock | None) -> Lists:
     groups = _lists(table(toml, "dependency-groups"))
-    if lock and (old_style := _strings(table(toml, "tool", lock).get("dev-dependencies"))):
+    if lock and (old_style := strings(table(toml, "tool", lock).get("dev-dependencies"))):
         groups["dev"] = groups.get("dev", ()) + old_style
     if lock == "poetry":
         poetry = table(toml, "tool", "poetry", "group")
-        groups |= {name: _strings(table(poetry, name, "dependencies")) for name in poetry}
+        groups |= {name: strings(table(poetry, name, "dependencies")) for name in poetry}
     return groups
 
 
 def _unlocked_tool_requirements(toml: Table) -> list[str]:
     """Return the test dependencies that only uv, PDM or Hatch would read."""
     hatch = table(toml, "tool", "hatch", "envs")
-    named = {"dev": _strings(table(toml, "tool", "uv").get("dev-dependencies"))}
+    named = {"dev": strings(table(toml, "tool", "uv").get("dev-dependencies"))}
     named |= _lists(table(toml, "tool", "pdm", "dev-dependencies"))
     for name in hatch:
         environment = table(hatch, name)
         keys = ("dependencies", "extra-dependencies")
-        named[name] = tuple(line for key in keys for line in _strings(environment.get(key)))
+        named[name] = tuple(line for key in keys for line in strings(environment.get(key)))
     return [line for name in _for_tests(named.items()) for line in named[name]]
 
 
@@ -190,7 +203,7 @@ def _arguments(files: Files, listed: Iterable[str]) -> tuple[str, ...]:
     for line in listed:
         if option := re.fullmatch(r"(-[rc])\s*(\S+)", line):
             pairs.append((option[1], posixpath.normpath(option[2])))
-        elif _is_requirement(line):
+        elif is_requirement(line):
             plain.append(line)
     options = (word for pair in dict.fromkeys(pairs) if pair[1] in files for word in pair)
     return (*options, *dict.fromkeys(plain))
@@ -209,7 +222,7 @@ def _requirements_files(files: Files) -> list[str]:
         if purpose not in _FOR_RUNNING
         and (not path.endswith("/requirements.txt") or _FOR_TESTS.fullmatch(purpose))
     }
-    chosen = _for_tests((purpose, _strings(files[path])) for path, purpose in candidates.items())
+    chosen = _for_tests((purpose, strings(files[path])) for path, purpose in candidates.items())
     running = [path for path, purpose in purposes.items() if purpose in _FOR_RUNNING]
     return running + [path for path, purpose in candidates.items() if purpose in chosen]
 
@@ -259,16 +272,16 @@ def declared(path: str, text: str) -> set[str]:
             cfg = _parse_ini(text)
             lists = [table(cfg, "options").get(key) for key in _SETUP_KEYS]
             lists += table(cfg, "options.extras_require").values()
-            return {line for each in lists for line in _strings(each)}
+            return {line for each in lists for line in strings(each)}
         case "tox.ini":
             return {
-                line for each in _parse_ini(text).values() for line in _strings(each.get("deps"))
+                line for each in _parse_ini(text).values() for line in strings(each.get("deps"))
             }
         case "setup.py":
             return set(_in_setup_py(text))
     if path.startswith(("doc/", "docs/")) and _SENTENCE.search(text):
         return set()  # a page of a manual, such as constraints.txt
-    return set(_strings(text)) if path.endswith((".txt", ".in")) else set()
+    return set(strings(text)) if path.endswith((".txt", ".in")) else set()
 
 
 def _leaves(value: object, name: str = "") -> Iterator[str]:
@@ -310,7 +323,7 @@ def _parse_ini(text: str) -> dict[str, dict[str, str]]:
     return {name: dict(parser[name]) for name in parser.sections()}
 
 
-def _strings(value: object) -> tuple[str, ...]:
+def strings(value: object) -> tuple[str, ...]:
     """Return the lines of an INI value, the strings in a TOML array, or a TOML table's keys."""
     if isinstance(value, str):
         value = [re.sub(r"(^|\s)#.*", "", line).strip() for line in value.splitlines()]
@@ -320,7 +333,7 @@ def _strings(value: object) -> tuple[str, ...]:
 
 
 def _lists(document: Table) -> Lists:
-    return {name: _strings(value) for name, value in document.items()}
+    return {name: strings(value) for name, value in document.items()}
 
 
 def _setup_py_lists(source: str) -> tuple[Lists, tuple[str, ...]]:
@@ -341,7 +354,7 @@ def _setup_py_lists(source: str) -> tuple[Lists, tuple[str, ...]]:
     def items(node: ast.expr | None) -> tuple[str, ...]:
         node = follow(node)
         elements = node.elts if isinstance(node, ast.List | ast.Tuple) else []
-        return _strings([item.value for item in elements if isinstance(item, ast.Constant)])
+        return strings([item.value for item in elements if isinstance(item, ast.Constant)])
 
     extras: Lists = {}
     match follow(values.get("extras_require")):
@@ -353,7 +366,7 @@ def _setup_py_lists(source: str) -> tuple[Lists, tuple[str, ...]]:
     return extras, items(values.get("tests_require"))
 
 
-def _is_requirement(text: str) -> bool:
+def is_requirement(text: str) -> bool:
     try:
         Requirement(text)
     except InvalidRequirement:

@@ -8,10 +8,13 @@ import re
 import shlex
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from importlib.resources import files as package_files
 
 from bot.config import Config, RunnerName, Suite
 from bot.languages.base.detector import Files, filled_in, run_in, validate_suite_path
+from bot.languages.base.folders import nearest
+from bot.languages.file_kinds import SHOWCASE, VENDORED_OR_FIXTURE
 from bot.languages.python import LANGUAGE, manifests
 from bot.languages.python.manifests import PythonProject, is_project, read_project, within
 from bot.languages.python.pytest_settings import OWN_FILES
@@ -54,6 +57,8 @@ _PRECOMPILE = (
 )
 
 _INSTALL = "uv pip install --no-cache --compile-bytecode"
+_EXTRAS = re.compile(r"(?:-e +)?(?P<folder>\.[^[]*)\[(?P<names>.*)]")
+_GROUP = re.compile(r"--group[ =]+(?:(?P<folder>.*)/pyproject\.toml:)?(?P<names>[\w.-]+)")
 _LOCKED = '"$HOME/locked.txt"'
 
 is_manifest = manifests.is_manifest
@@ -71,23 +76,26 @@ def detect(files: Files, config: Config) -> Recipe | None:
     # With nothing installed there is no virtualenv, and many systems have no plain `python`.
     bare = config.setup == ()
     python = "python3" if bare else "python"
-    tests = tuple(_complete(suite, files, python) for suite in config.test or [_default(files)])
+    tests = tuple(_complete(suite, files, python) for suite in config.test or _default(files))
     if bare:
         env = _NO_BYTECODE | config.env
         return Recipe((), config.build or (), env, tests)
     folders = dict.fromkeys(_project_folder(files, suite.path) for suite in tests)
-    projects = [read_project(files, folder) for folder in folders]
+    projects, others = _with_packages([read_project(files, f) for f in folders], config)
     given = [*(config.setup or ()), *(config.build or ()), *(s.command or "" for s in tests)]
     tools = {tool for tool in ("uv", "poetry") if re.search(rf"\b{tool}\s", "\n".join(given))}
     pytest = any(suite.runner == "pytest" for suite in tests)
+    version = config.versions.get("python")
     if config.setup is None:
-        setup, rebuilt = _detected_setup(projects, tools, pytest=pytest), projects
+        setup, rebuilt = _detected_setup(projects, tools, version), projects
     else:
         rebuilt = [project for project in projects if _needs_link(project, config.setup)]
-        setup = _given_setup(config.setup, rebuilt, tools, pytest=pytest)
+        setup = _given_setup(config.setup, rebuilt, tools | ({"uv"} if others else set()), version)
+    setup += [f"{_INSTALL} {shlex.join(others)}"] if others else []
+    setup += [ensure_pytest(with_uv=INSTALL_UV in setup)] if pytest else []
     build = tuple(_rebuild(project) for project in rebuilt if project.installable)
     return Recipe(
-        setup=tuple(setup),
+        setup=(*setup, _PRECOMPILE),
         build=build if config.build is None else config.build,
         env=ENV | expand(config.env, home="$HOME", path=ENV["PATH"]),
         suites=tests,
@@ -101,14 +109,51 @@ def _looks_like_python(files: Files) -> bool:
     return any(path.endswith(".py") for path in files) and files.keys().isdisjoint(_OTHER_MANIFESTS)
 
 
-def _default(files: Files) -> Suite:
-    """Return a suite at the root, or in the one project folder with tests if the root is none."""
-    folders = {path.partition("/")[0] for path in files if _TEST_FILE.search(path)}
-    if len(folders) == 1 and not is_project(files):
-        (folder,) = folders
-        if folder not in ("test", "tests") and is_project(within(files, folder)):
-            return Suite(path=folder)
-    return Suite()
+def _default(files: Files) -> list[Suite]:
+    """Return a suite at the root or, if that installs nothing, in each project that has tests."""
+    tests = (
+        path
+        for path in files
+        if _TEST_FILE.search(path)
+        and not (SHOWCASE.search(path) or VENDORED_OR_FIXTURE.search(path))
+    )
+    homes = {_project_folder(files, folder) for folder in set(map(posixpath.dirname, tests))}
+    root = read_project(files, ".")
+    if (
+        not homes
+        or "." in homes
+        or root.declares_dependencies
+        or root.installable
+        or root.requirements
+    ):
+        return [Suite()]
+    return [Suite(path=home) for home in sorted(homes) if not nearest(home, homes - {home})]
+
+
+def _with_packages(
+    projects: Sequence[PythonProject], config: Config
+) -> tuple[list[PythonProject], list[str]]:
+    """Give the projects the extras and groups in `python_packages`, and return the rest for pip.
+
+    A project installs its own, so that their versions come from its lock file.
+    """
+    by_folder, others = {project.folder: project for project in projects}, []
+    for line in config.python_packages:
+        found = _EXTRAS.fullmatch(line) or _GROUP.fullmatch(line)
+        if found and (project := by_folder.get(posixpath.normpath(found["folder"] or "."))):
+            names = re.findall(r"[\w.-]+", found["names"])
+            extras, groups = (names, []) if found.re is _EXTRAS else ([], names)
+            by_folder[project.folder] = replace(
+                project,
+                extras=tuple(dict.fromkeys([*project.extras, *extras])),
+                groups=tuple(dict.fromkeys([*project.groups, *groups])),
+            )
+        elif line.startswith("-"):
+            others += line.split(maxsplit=1)
+        else:
+            others += ["--editable", line] if line.startswith(".") else [line]
+    installed = {word for project in projects for word in project.requirements} | {"-r", "-c"}
+    return list(by_folder.values()), [] if installed.issuperset(others) else others
 
 
 def _complete(suite: Suite, files: Files, python: str) -> Suite:
@@ -129,11 +174,11 @@ def _complete(suite: Suite, files: Files, python: str) -> Suite:
 
 def _project_folder(files: Files, folder: str) -> str:
     """Return the nearest project at or above `folder`. A tests folder is never a project."""
-    while folder != "." and (
+    while folder not in ("", ".") and (
         posixpath.basename(folder) in ("test", "tests") or not is_project(within(files, folder))
     ):
-        folder = posixpath.dirname(folder) or "."
-    return folder
+        folder = posixpath.dirname(folder)
+    return folder or "."
 
 
 def _runner(here: Files, project: Files) -> RunnerName:
@@ -180,33 +225,29 @@ def _import_roots(files: Files) -> Counter[str]:
 
 
 def _detected_setup(
-    projects: Sequence[PythonProject], tools: set[str], *, pytest: bool
+    projects: Sequence[PythonProject], tools: set[str], version: str | None
 ) -> list[str]:
     poetry = "poetry" in tools or any(project.lock == "poetry" for project in projects)
     return [
         INSTALL_UV,
         *([_INSTALL_POETRY] if poetry else []),
-        _make_venv(projects[0]),
+        _make_venv(projects[0].folder, version),
         *(command for project in projects for command in _install(project)),
         *([REMOVE_POETRY] if poetry and "poetry" not in tools else []),
-        *([ensure_pytest(with_uv=True)] if pytest else []),
-        _PRECOMPILE,
     ]
 
 
 def _given_setup(
-    given: Sequence[str], linked: Sequence[PythonProject], tools: set[str], *, pytest: bool
+    given: Sequence[str], linked: Sequence[PythonProject], tools: set[str], version: str | None
 ) -> list[str]:
     """Return the config's set-up commands, plus a virtualenv and the tools that they call."""
-    with_uv = bool(tools or linked)
     return [
-        VENV_WITH_PIP,
-        *([INSTALL_UV] if with_uv else []),
+        *([] if version else [VENV_WITH_PIP]),
+        *([INSTALL_UV] if tools or linked or version else []),
+        *([_make_venv(".", version), f"{_INSTALL} pip"] if version else []),
         *([_INSTALL_POETRY] if "poetry" in tools else []),
         *given,
         *map(_link, linked),
-        *([ensure_pytest(with_uv=with_uv)] if pytest else []),
-        _PRECOMPILE,
     ]
 
 
@@ -220,9 +261,11 @@ def _needs_link(project: PythonProject, given: Sequence[str]) -> bool:
     return project.generates and ("uv sync" in text or "poetry install" in text)
 
 
-def _make_venv(project: PythonProject) -> str:
+def _make_venv(folder: str, version: str | None) -> str:
     """Return the command to create a virtualenv, with the project's Python if uv can get it."""
-    return run_in(project.folder, 'uv venv "$VIRTUAL_ENV" || (cd && uv venv "$VIRTUAL_ENV")')
+    make = 'uv venv "$VIRTUAL_ENV"'
+    chosen = f"{make} --python {version} || " if version else ""
+    return run_in(folder, f"{chosen}{make} || (cd && {make})")
 
 
 def ensure_pytest(*, with_uv: bool) -> str:

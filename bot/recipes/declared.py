@@ -1,0 +1,211 @@
+"""What a repository's CI and task runners say about running its tests, in terms of the config."""
+
+import re
+import shlex
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, get_args
+
+from bot.config import Service, Suite, ToolName
+from bot.languages import LANGUAGES, collect
+from bot.languages.base.detector import Files, run_in
+from bot.languages.base.language import Language
+from bot.languages.base.manifests import load_toml, lookup
+from bot.languages.base.steps import UNKNOWN, Step
+from bot.languages.file_kinds import SHOWCASE
+from bot.recipes.workflows import ACTION, WORKFLOW, Container, Job, read_jobs
+
+_SETUP_WORKFLOW = re.compile(r"/copilot-setup-steps\.ya?ml$")
+_TASK_RUNNERS = collect(lambda language: language.task_runners)
+_TASK_FILES = {name for each in _TASK_RUNNERS for name in (*each.files, *each.table[:1])}
+_DEEPEST_CALL = 8
+_SPECIAL_JOB = re.compile(
+    r"e2e|end.to.end|integration|browser|nightly|bench|fuzz|smoke|downstream|upstream|wheel|docs?\b"
+    r"|release|publish|deploy|lowest|oldest|minim|pypy|lint|typ|miri|sanitiz|wasm|cross",
+    re.IGNORECASE,
+)
+_FILTERED = re.compile(
+    r" (-k|--?run|--grep|--shard\S*|--splits|--num-shards|--deselect|-pl|--projects)[ =]|test.* -m "
+)
+_JOB_VARIABLE = re.compile(
+    r"CI|HOME|PATH|VIRTUAL_ENV|PYTEST_ADDOPTS|RUSTFLAGS|GOFLAGS|CC|CXX|.*COLORS?"
+    r"|(GITHUB|GH|RUNNER|TOX|NOX|UV|PIP|POETRY|PDM|HATCH|NPM|YARN|CARGO|COVERAGE|CODECOV).*",
+    re.IGNORECASE,
+)
+"""The variables that configure CI's own machinery, or that Reprobot sets."""
+_APT = re.compile(r"apt(-get)? (.* )?install ")
+_DEBIAN_PACKAGE = re.compile(r"[a-z0-9][a-z0-9.+-]+")
+
+
+@dataclass
+class Declared:
+    values: dict[str, Any] = field(default_factory=dict)
+    """The config that prepares the sandbox as CI does, by key."""
+    suites: dict[str, list[Suite]] = field(default_factory=dict)
+    """CI's own test commands, by language. Empty for a language that only has build steps."""
+    build: list[str] = field(default_factory=list)
+    sources: dict[str, list[str]] = field(default_factory=dict)
+    """The files that each config key was read from."""
+
+    def add(self, key: str, value: Any, *sources: str) -> None:
+        """Add to a list or mapping. What was read first wins."""
+        if not value:
+            return
+        if isinstance(value, dict):
+            self.values[key] = value | self.values.get(key, {})
+        else:
+            self.values[key] = tuple(dict.fromkeys([*self.values.get(key, ()), *value]))
+        self.note(key, *sources)
+
+    def note(self, key: str, *sources: str) -> None:
+        self.sources[key] = list(dict.fromkeys([*self.sources.get(key, ()), *sources]))
+
+
+def is_read(path: str) -> bool:
+    """Check whether `declared_in` needs this file's text, besides the manifests."""
+    is_task_file = path.rpartition("/")[2] in _TASK_FILES
+    return is_task_file or bool(WORKFLOW.fullmatch(path) or ACTION.fullmatch(path))
+
+
+def declared_in(files: Files) -> Declared:
+    """Read the jobs that run the tests or, if there are none, the task runners' usual calls."""
+    jobs = jobs_in(files)
+    testing = _testing(jobs) or _testing(_usual_jobs(files))
+    declared = Declared()
+    for job in (*(each for each in jobs if _SETUP_WORKFLOW.search(each.source)), *testing):
+        _read_setup(files, job, declared)
+        _read_commands(job, declared)
+    return declared
+
+
+def jobs_in(files: Files) -> list[Job]:
+    """Return the workflows' jobs, with the calls of task runners replaced by what they run."""
+    return [_expanded_job(files, job) for job in read_jobs(files)]
+
+
+def _usual_jobs(files: Files) -> Iterator[Job]:
+    """Yield a job for each task runner that the repository's root has settings for."""
+    for runner in (each for each in _TASK_RUNNERS if each.tests):
+        path, *keys = runner.table or [""]
+        has_table = bool(lookup(load_toml(files.get(path, "")), *keys))
+        if source := next(filter(files.__contains__, runner.files), path if has_table else ""):
+            call = Step(tuple(runner.tests.split()), source)
+            yield _expanded_job(files, Job(source, steps=[call]))
+
+
+def _expanded_job(files: Files, job: Job) -> Job:
+    return replace(job, steps=[each for step in job.steps for each in _expanded(files, step, ())])
+
+
+def _expanded(files: Files, step: Step, callers: Sequence[Step]) -> Iterator[Step]:
+    if step in callers or len(callers) == _DEEPEST_CALL:
+        return
+    for language in LANGUAGES.values():
+        if language.expand and (called := language.expand.load()(files, step)) is not None:
+            for each in called:
+                yield from _expanded(files, each, (*callers, step))
+            return
+    yield step
+
+
+def _language_tested_by(step: Step) -> Language | None:
+    """Return the language whose tests the step runs, or None if it does something else."""
+    if re.search(r"\b(install|add|uninstall|show|echo|list)\b|--version", " ".join(step.words[:3])):
+        return None
+    for language in LANGUAGES.values():
+        if language.runner_in(step.command) or _matches(language.test_step, step):
+            return None if SHOWCASE.search(f"{step.folder}/") else language
+    return None
+
+
+def _matches(pattern: str, step: Step) -> bool:
+    return bool(pattern and re.match(pattern, step.command))
+
+
+def _testing(jobs: Iterable[Job]) -> list[Job]:
+    """Choose, for each language and folder, the plainest job that runs its tests."""
+
+    def oddness(job: Job) -> tuple[bool, bool, int, bool]:
+        title = f"{job.source.rpartition('/')[2]} {job.name}"
+        is_special = bool(_SPECIAL_JOB.search(title))
+        return not job.is_for_changes, is_special, len(job.containers), "test" not in title
+
+    chosen: list[Job] = []
+    covered: set[tuple[Language, str]] = set()
+    for job in sorted(jobs, key=oddness):
+        tested = {
+            (found, step.folder) for step in job.steps if (found := _language_tested_by(step))
+        }
+        is_wanted = not any(oddness(job)[:2]) or not chosen
+        if is_wanted and tested - covered:
+            chosen.append(job)
+            covered |= tested
+    return chosen
+
+
+def _read_setup(files: Files, job: Job, declared: Declared) -> None:
+    versions = {tool: each for tool, each in job.versions.items() if tool in get_args(ToolName)}
+    declared.add("versions", versions, job.source)
+    tests = [step for step in job.steps if _language_tested_by(step)]
+    # What is installed after the first tests is for another kind of run.
+    steps = job.steps[: job.steps.index(tests[0])] if tests else job.steps
+    for step in steps:
+        if _APT.match(step.command):
+            named = step.words[step.words.index("install") + 1 :]
+            declared.add(
+                "system_packages", [*filter(_DEBIAN_PACKAGE.fullmatch, named)], step.source
+            )
+        for read in (each.installs.load() for each in LANGUAGES.values() if each.installs):
+            for key, lines in read(files, step).items():
+                declared.add(key, lines, step.source)
+    env = {
+        name: value
+        for step in tests[:1] or steps[-1:]
+        for name, value in step.env.items()
+        if name.isidentifier()
+        and name.isascii()
+        and not _JOB_VARIABLE.fullmatch(name)
+        and UNKNOWN not in value
+    }
+    declared.add("env", env, job.source, *(step.source for step in tests[:1]))
+    if not any(value.lower().startswith("sqlite") for value in env.values()):
+        for package, services in filter(None, map(_in_place_of, job.containers)):
+            declared.add("system_packages", [package], job.source)
+            declared.add("services", services, job.source)
+
+
+def _read_commands(job: Job, declared: Declared) -> None:
+    for step in job.steps:
+        for language in LANGUAGES.values():
+            if _matches(language.build_step, step):
+                declared.build.append(run_in(step.folder, step.command))
+                declared.suites.setdefault(language.name, [])
+                declared.note("build", step.source)
+        if (tested := _language_tested_by(step)) and not _FILTERED.search(step.command):
+            suites = declared.suites.setdefault(tested.name, [])
+            if all(suite.path != step.folder for suite in suites):
+                suites.append(Suite(command=step.command, path=step.folder))
+                declared.note("test", step.source)
+
+
+def _in_place_of(container: Container) -> tuple[str, list[Service]] | None:
+    """Return the Debian package and the services that replace a container, if it is known."""
+    name = container.image.partition(":")[0].rpartition("/")[2]
+    if name in ("redis", "valkey"):
+        port = container.port or "6379"
+        start = f'redis-server --port {port} --dir "$SERVICE_DATA"'
+        return "redis-server", [Service(start=start, ready=f"redis-cli -p {port} ping")]
+    if name not in ("postgres", "postgresql"):
+        return None
+    user = container.env.get("POSTGRES_USER", "postgres")
+    database = container.env.get("POSTGRES_DB", user)
+    port, owner = container.port or "5432", shlex.quote(f"--username={user}")
+    start = (
+        f'initdb {owner} --no-sync "$SERVICE_DATA"\npostgres -F -k "" -p {port} -D "$SERVICE_DATA"'
+    )
+    services = [Service(start=start, ready=f"pg_isready -h localhost -p {port}")]
+    if database != "postgres":
+        services.append(
+            Service(start=f"createdb -h localhost -p {port} {owner} -- {shlex.quote(database)}")
+        )
+    return "postgresql", services

@@ -1,0 +1,37 @@
+"""Proving a commit that a person made, without a model."""
+
+from collections.abc import Sequence
+
+from bot.domain import Proof
+from bot.domain.events import Proved, StageBegan
+from bot.languages.detect import read_config
+from bot.run.prepare import Source, prepared
+from bot.store import RunContext
+from sandbox import Provider
+
+
+async def prove_commit(
+    provider: Provider,
+    source: Source,
+    run_context: RunContext,
+    commit: str,
+    *,
+    repeating: Sequence[str] = (),
+) -> Proof:
+    """Prove and check a commit, without a model.
+
+    The commit is a person's or has been approved, so its dependencies are installed.
+    """
+    config = await read_config(source.mirror, source.trusted)
+    journal, tree = run_context.journal, await source.mirror.tree(commit)
+    preparing = prepared(provider, source, config, run_context, approved=tree, needs_green=False)
+    async with preparing as ready:
+        await ready.inspector.mask_secrets(tree)
+        await journal.append(StageBegan(stage="prove"))
+        proof = await ready.prover.prove(tree, repeating=repeating)
+        if proof.verdict != "proved":  # a change that fixes the only existing test still counts
+            await ready.prover.check_base()
+        await journal.append(StageBegan(stage="review"))
+        proof = await ready.inspector.inspect(tree, proof)
+    await journal.append(Proved(base=source.base, tree=tree, proof=proof))
+    return proof

@@ -1,0 +1,89 @@
+import json
+
+import pytest
+
+from bot.config import parse_config
+from bot.recipes import advice
+from bot.recipes.candidates import candidates_for
+from bot.recipes.declared import declared_in
+from bot.workspace import NoRecipe
+from tests.recipes.test_declared import CI, PROJECT, workflow
+
+PYTHON = {"pyproject.toml": PROJECT, "tests/test_a.py": ""}
+VERSION = "{uses: actions/setup-python@v5, with: {python-version: 3.12}}"
+WITH_CI = PYTHON | {
+    "uv.lock": "",
+    CI: workflow(VERSION, "uv sync --extra web", "pip install rich", "A=b python -m django test"),
+}
+
+
+def candidates(files, config=""):
+    return candidates_for(files, parse_config(config.encode()), declared_in(files))
+
+
+def suites(candidate):
+    return [(each.runner, each.path) for each in candidate.recipe.suites]
+
+
+def test_cis_set_up_comes_first_with_the_detected_runner_and_the_manifests_last():
+    first, second, tools, plain = candidates(WITH_CI)
+    setup = "\n".join(first.recipe.setup)
+
+    assert [suites(each)[0][0] for each in (first, second, plain)] == ["pytest", "django", "pytest"]
+    assert "--python 3.12" in setup
+    assert "--extra=web" in next(each for each in first.recipe.setup if "uv export" in each)
+    assert "--compile-bytecode rich" in setup
+    assert second.sources == {key: [CI] for key in ("versions", "python_packages", "env", "test")}
+    assert (tools.is_last_resort, plain.is_last_resort, plain.sources) == (True, False, {})
+
+
+def test_a_repository_that_says_nothing_has_one_candidate():
+    assert [each.name for each in candidates(PYTHON)] == ["the manifests"]
+
+
+def test_the_config_outranks_ci():
+    first, *_ = candidates(WITH_CI, "env: {A: mine}\nversions: {python: 3.10}")
+    assert (first.recipe.env["A"], first.config.versions) == ("mine", {"python": "3.10"})
+
+    found = candidates(WITH_CI, "test: {command: pytest -q}")
+    assert found[0].name == "the manifests"
+    assert {each.recipe.suites[0].command for each in found} == {"pytest -q"}
+
+
+def test_every_language_and_project_has_a_suite_unless_the_config_chooses():
+    package = json.dumps({"scripts": {"test": "vitest"}})
+    files = {
+        f"{folder}/{path}": text
+        for folder in ("apps/api", "apps/jobs")
+        for path, text in PYTHON.items()
+    }
+    files |= {"web/package.json": package, "web/a.test.js": "", "web/a.js": ""}
+    files |= {f"examples/one/{path}": text for path, text in PYTHON.items()}
+    python = [("pytest", "apps/api"), ("pytest", "apps/jobs")]
+
+    assert list(map(suites, candidates(files))) == [[*python, ("vitest", "web")], python]
+    assert list(map(suites, candidates(files, "test: {path: apps/api}"))) == [python[:1]]
+
+
+def test_tests_that_nothing_can_run_are_no_recipe():
+    with pytest.raises(NoRecipe):
+        candidates({"t/a.t": "", CI: workflow("prove t")})
+
+
+@pytest.mark.parametrize(
+    ("cause", "line"),
+    [
+        ("ModuleNotFoundError: No module named 'jinja2.ext'", "python_packages: [jinja2]"),
+        ("shop requires Python >=3.13", "versions: {python: 3.13}"),
+        ("fatal error: curl/curl.h: No such file or directory", "HAS curl/curl.h]"),
+        ("connect: Connection refused", "services: ["),
+        ("something else", 'test: [{"runner": "pytest", "command": "python -m pytest"}]'),
+    ],
+)
+def test_a_failure_says_what_was_tried_and_what_to_write(cause, line):
+    first, second, *_ = candidates(WITH_CI)
+    text = advice.explain([(first, cause), (second, "It hung.")])
+
+    assert text.startswith(f"None of 2 recipes worked. With CI's set-up ({CI}):\n\n{cause}")
+    assert f"With CI's set-up and commands ({CI}): It hung." in text
+    assert line in text.partition("most likely to help")[2]

@@ -1,0 +1,108 @@
+"""Tests of choosing among recipes, with the workspace and the suite's results given."""
+
+from dataclasses import dataclass, replace
+
+import pytest
+
+from bot.config import Config
+from bot.languages.base.results import Result, Results
+from bot.proof import BrokenBase
+from bot.recipes.candidates import Candidate
+from bot.run import choose
+from bot.workspace import Recipe
+from bot.workspace.workspace import SetupFailed
+
+pytestmark = pytest.mark.anyio
+
+
+def results(passed, failed=0, skipped=0, why=""):
+    statuses = ["passed"] * passed + ["failed"] * failed + ["skipped"] * skipped
+    return Results.of(Result(str(n), each, "t.py", str(n), why) for n, each in enumerate(statuses))
+
+
+@dataclass
+class Ready:
+    """Stands for both a workspace and its prover."""
+
+    results: Results
+    from_cache: bool
+
+    async def check_base(self):
+        if not self.results.having("passed"):
+            raise BrokenBase("No test passes on base.")
+
+    async def results_on_base(self):
+        return None, self.results
+
+
+def candidate(name):
+    return Candidate(name, Config(), Recipe(setup=(name,)), {}, is_last_resort=name == "lesser")
+
+
+@pytest.fixture
+def search(run_context, monkeypatch):
+    monkeypatch.setattr(choose, "Prover", lambda ready: ready)
+    cached = set()
+
+    async def search(outcomes):
+        tried = []
+
+        async def set_up(each, fresh):
+            tried.append(each.name)
+            if outcomes[each.name] is None:
+                raise SetupFailed(f"{each.name} cannot be installed.")
+            ready = Ready(outcomes[each.name], each.name in cached and not fresh)
+            cached.add(each.name)
+            return ready
+
+        async def dated(each):
+            name = f"{each.name} dated"
+            return replace(candidate(name), is_last_resort=False) if name in outcomes else None
+
+        chooser = choose.Chooser(set_up, dated)
+        listed = [candidate(name) for name in outcomes if not name.endswith("dated")]
+        best = await chooser.choose(listed, run_context.cache, "shop")
+        return best.candidate.name, tried, chooser
+
+    return search
+
+
+@pytest.mark.parametrize(
+    ("outcomes", "chosen", "tried"),
+    [
+        ({"a": results(100, 1), "b": results(200)}, "a", "a"),
+        ({"a": results(9, 0, 90, "only on Windows"), "b": results(99)}, "a", "a"),
+        ({"a": results(9, 0, 90, "PyYAML is not installed"), "b": results(99)}, "b", "a,b"),
+        ({"a": None, "b": results(0, 5), "c": results(5)}, "c", "a,b,c"),
+        ({"a": results(90, 10), "lesser": results(99), "b": results(50)}, "a", "a,b"),
+        ({"a": None, "lesser": results(9), "b": results(50)}, "lesser", "a,lesser"),
+        (
+            {"a": results(1, 9), "b": results(5, 5), "b dated": results(10)},
+            "b dated",
+            "a,b,b dated",
+        ),
+    ],
+)
+async def test_the_search_ends_at_a_good_recipe_and_takes_the_best(search, outcomes, chosen, tried):
+    assert (await search(outcomes))[:2] == (chosen, tried.split(","))
+    assert (await search(outcomes))[:2] == (chosen, [chosen])
+
+
+async def test_a_usable_recipe_is_improved_only_for_a_while(search, monkeypatch):
+    monkeypatch.setattr(choose, "IMPROVING_SECONDS", -1)
+    outcomes = {"a": results(1, 9), "b": results(6, 4), "c": results(10)}
+    assert (await search(outcomes))[:2] == ("b", ["a", "b"])
+
+
+async def test_a_remembered_recipe_that_breaks_is_set_up_afresh_and_then_replaced(search):
+    await search({"a": results(5), "b": results(5)})
+    assert (await search({"a": results(0, 5), "b": results(5)}))[:2] == ("b", ["a", "a", "b"])
+
+
+async def test_the_failure_is_that_of_the_recipe_that_got_furthest(search):
+    *_, chooser = await search({"a": None, "b": results(0, 5)})
+    error = chooser.failure()
+
+    assert isinstance(error, BrokenBase)
+    assert "With b:\n\nNo test passes on base." in str(error)
+    assert "With a: a cannot be installed." in str(error)
