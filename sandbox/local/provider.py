@@ -4,7 +4,7 @@ import asyncio
 import os
 import shutil
 import sys
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, replace
 from functools import partial
@@ -36,6 +36,7 @@ _GUEST = Path("/run/sandbox/guest")
 _INIT = Path("/run/sandbox/init")
 """Python under another name, so that a command that kills every `python` spares the guest."""
 _PROXY_PORT = 31128
+_REBINDS = 5
 
 
 @dataclass(frozen=True)
@@ -106,7 +107,8 @@ class LocalProvider(Provider):
                 async with self._folders.snapshot(snapshot) as saved:
                     await _copy_home(machine, saved, folder)
             proxied = network.open or bool(network.allow)
-            supervisor = await self._boot(machine, folder, proxied, stack)
+            boot = partial(self._boot, machine, folder, proxied, stack)
+            supervisor = await _despite_replaced_files(boot)
             rules = AddressRules(network, self._private_hosts, machine.inherited.mirrors.hosts)
             egress = Egress(rules, self._internet, self._environ)
             if supervisor.proxy_listener:
@@ -169,6 +171,19 @@ class LocalProvider(Provider):
             bubblewrap.make_writable(saved / "home")
             await _copy_home(machine, folder, saved)
             self._folders.publish(saved, name)
+
+
+async def _despite_replaced_files(
+    boot: Callable[[], Awaitable[SupervisorProcess]],
+) -> SupervisorProcess:
+    """Start again if a file was replaced as it was being bound, as happens while apt runs."""
+    for _ in range(_REBINDS):
+        try:
+            return await boot()
+        except SandboxUnavailable as error:
+            if "Can't bind mount" not in str(error):
+                raise
+    return await boot()
 
 
 async def _copy_home(machine: _Machine, source: Path, target: Path) -> None:

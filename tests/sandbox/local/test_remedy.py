@@ -2,8 +2,8 @@ import sys
 
 import pytest
 
-from sandbox import SandboxUnavailable
-from sandbox.local import LocalProvider
+from sandbox import CLOSED, SandboxUnavailable
+from sandbox.local import LocalProvider, provider
 from sandbox.local.remedy import System, to_install, to_start
 
 pytestmark = pytest.mark.anyio
@@ -57,3 +57,20 @@ async def test_the_probe_says_why_bubblewrap_did_not_start(tmp_path, monkeypatch
     with pytest.raises(SandboxUnavailable, match=r"did not start: (refused|root could)") as raised:
         await LocalProvider(tmp_path / "root").probe()
     assert str(raised.value).endswith(to_start(System.detect()))
+
+
+@pytest.mark.anyio
+async def test_a_file_that_is_replaced_while_it_is_bound_costs_only_another_start(
+    tmp_path, monkeypatch
+):
+    complaint = "bwrap: Can't bind mount /tmp/72 on /var/lib/dpkg/status: No such file or directory"
+    complaints, supervise = [complaint] * 2, provider.supervise
+
+    def unlucky(command, *arguments, **options):
+        failing = complaints and ["sh", "-c", 'echo "$0"; exit 1', complaints.pop()]
+        return supervise(failing or command, *arguments, **options)
+
+    monkeypatch.setattr(provider, "supervise", unlucky)
+    async with LocalProvider(tmp_path).start(CLOSED) as sandbox:
+        assert (await sandbox.run("echo up", timeout=60)).output == "up\n"
+    assert complaints == []
