@@ -1,7 +1,9 @@
 """Choosing the tools that check a repository, and installing them in its snapshot."""
 
+import asyncio
 import re
-from collections.abc import Collection, Mapping
+import shlex
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -10,9 +12,13 @@ from bot.git import Mirror
 from bot.languages import collect
 from bot.languages.base import pypi
 from bot.languages.base.language import Linter
+from bot.languages.base.steps import Step
+from bot.recipes.declared import is_read, jobs_in
 from bot.workspace import Recipe
 
 LINTERS = collect(lambda language: language.linters)
+_NOT_A_CHECK = {"--version", "--help", "--verifytypes", "--outputjson"}
+_NEEDS_NETWORK = ("--install-types", "--non-interactive")
 SEMGREP_RULES = (".semgrep.yml", ".semgrep.yaml", "semgrep.yml", "semgrep.yaml", ".semgrep")
 SEMGREP = Linter(
     "semgrep",
@@ -31,14 +37,16 @@ class Toolkit:
     async def read(cls, mirror: Mirror, rev: str, config: Config) -> Self:
         entries = await mirror.files(rev)
         telling = re.compile("|".join([pypi.LISTS, *(p for t in LINTERS for p, _ in t.signs)]))
-        files = await mirror.texts(entries, filter(telling.fullmatch, entries))
-        return cls.of(files, entries, config)
+        files = await mirror.texts(
+            entries, (p for p in entries if telling.fullmatch(p) or is_read(p))
+        )
+        return await asyncio.to_thread(cls.of, files, entries, config)
 
     @classmethod
     def of(cls, files: Mapping[str, str], paths: Collection[str], config: Config) -> Self:
         if config.checks is None:
-            used = (tool for tool in LINTERS if _is_used(tool, files))
-            tools = needed = [tool.adapt(tool, files) if tool.adapt else tool for tool in used]
+            steps = [step for job in jobs_in(files) for step in job.steps if step.folder == "."]
+            tools = needed = list(filter(None, (_as_used(tool, files, steps) for tool in LINTERS)))
         else:
             tools = [_configured(check) for check in config.checks]
             words = {word for tool in tools for word in re.findall(r"[\w-]+", tool.command)}
@@ -56,6 +64,19 @@ class Toolkit:
         """Return the shell prefix that unpacks the packages which a tool's command needs."""
         named = [name for name in self.packages if name in re.findall(r"[\w-]+", tool.command)]
         return "".join(f"{pypi.unpack(name)}; " for name in named)
+
+
+def _as_used(tool: Linter, files: Mapping[str, str], steps: Sequence[Step]) -> Linter | None:
+    """Return the tool as the repository calls it, or None if it is not in use."""
+    if tool.follows_ci:
+        for step in steps:
+            words = step.words[2:] if step.words[1:2] == ("-m",) else step.words
+            if words[:1] == (tool.name,) and not _NOT_A_CHECK.intersection(words):
+                given = shlex.join(word for word in words[1:] if word not in _NEEDS_NETWORK)
+                return replace(tool, command=f"{tool.command.rpartition(' ')[0]} {given}".strip())
+    if not _is_used(tool, files):
+        return None
+    return tool.adapt(tool, files) if tool.adapt else tool
 
 
 def _is_used(tool: Linter, files: Mapping[str, str]) -> bool:

@@ -199,7 +199,13 @@ class Prover:
             kinds = await asyncio.to_thread(classify, diff, self._runners, await self._base_code())
             self._examined[fix] = (
                 await build_trees(self._mirror, base, fix, diff, kinds, self._runners),
-                await asyncio.to_thread(tampering.check_tampering, diff, kinds, self._runners),
+                await asyncio.to_thread(
+                    tampering.check_tampering,
+                    diff,
+                    kinds,
+                    self._runners,
+                    self._workspace.recipe.command_files,
+                ),
             )
         return self._examined[fix]
 

@@ -50,10 +50,13 @@ def reads(path: str, entry: Entry) -> bool:
 
 
 def check_tampering(
-    diff: Diff, kinds: Mapping[str, Kind], runners: Sequence[Runner]
+    diff: Diff, kinds: Mapping[str, Kind], runners: Sequence[Runner], sources: Sequence[str] = ()
 ) -> tuple[Reason, ...]:
-    """Return a reason if the change alters how tests are run or reported, else nothing."""
-    objections = list(_recipe_changes(diff))
+    """Return a reason if the change alters how tests are run or reported, else nothing.
+
+    `sources` are the files that the test commands were read from.
+    """
+    objections = [*_recipe_changes(diff), *_source_changes(diff, sources)]
     support = {path for path, kind in kinds.items() if kind == "support"}
     for runner in runners:
         objections += _script_changes(diff, runner.suite, support)
@@ -105,6 +108,15 @@ def _recipe_changes(diff: Diff) -> Iterator[str]:
     for key in RECIPE_KEYS:
         if getattr(before, key) != getattr(after, key):
             yield f"{path}: `{key}` changed"
+
+
+def _source_changes(diff: Diff, sources: Sequence[str]) -> Iterator[str]:
+    """Yield an objection for each changed source. Of a shared manifest, only task runners count."""
+    for path in filter(diff.touches, sources):
+        tables = (each.table for each in _TASK_RUNNERS.values())
+        own = [keys[1:] for keys in tables if keys[:1] == (posixpath.basename(path),)]
+        if not own or any(_table(diff.base, path, k) != _table(diff.fix, path, k) for k in own):
+            yield f"{path}: the test command is read from this file"
 
 
 def _config(tree: Tree) -> Config:

@@ -92,6 +92,8 @@ def _candidate(
         return None
     has_commands = suites and any(suites.values()) and not config.test
     keys = [*read, "test"] if has_commands else read
+    if has_commands:
+        recipe = replace(recipe, command_files=tuple(declared.sources["test"]))
     return Candidate(name, merged, recipe, {key: declared.sources[key] for key in keys})
 
 

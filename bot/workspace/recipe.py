@@ -41,6 +41,8 @@ class Recipe:
     """In a monorepo: each package's folder, and the folders of those that it depends on."""
     untested: tuple[str, ...] = ()
     """The packages of a monorepo whose tests no suite runs."""
+    command_files: tuple[str, ...] = field(default=(), compare=False)
+    """The files that the test commands were read from, which a change may not alter."""
     untested_languages: tuple[str, ...] = field(default=(), compare=False)
     """The languages that have tests which no suite runs."""
     without_a_suite: str = field(default="", compare=False)

@@ -2,6 +2,7 @@ import pytest
 
 from bot.checks import Toolkit
 from bot.config import parse_config
+from tests.recipes.test_declared import CI, workflow
 
 RUFF = "[tool.ruff]\n"
 HOOK = "repos:\n- repo: x\n  rev: {}\n  hooks:\n  - id: ruff-check\n"
@@ -59,3 +60,28 @@ def test_configured_checks_replace_the_detected_ones():
 def test_a_tool_is_run_as_the_repository_runs_it(files, start):
     [tool] = toolkit(files).tools
     assert tool.command.startswith(start)
+
+
+@pytest.mark.parametrize(
+    ("files", "command"),
+    [
+        (
+            {
+                CI: workflow("make lint"),
+                "Makefile": "lint:\n\tpython -m mypy --install-types -p shop",
+            },
+            "mypy --no-pretty --no-color-output -p shop",
+        ),
+        (
+            {CI: workflow("mypy --version"), "mypy.ini": ""},
+            "mypy --no-pretty --no-color-output {files}",
+        ),
+        (
+            {".pre-commit-config.yaml": "- repo: mirrors-mypy\n  hooks:\n  - id: mypy\n"},
+            "mypy --no-site-packages --ignore-missing-imports "
+            "--no-pretty --no-color-output {files}",
+        ),
+    ],
+)
+def test_a_type_checker_is_called_as_the_repository_calls_it(files, command):
+    assert [tool.command for tool in Toolkit.of(files, files, parse_config(b"")).tools] == [command]

@@ -69,9 +69,10 @@ def kinds(base, change, **suite):
     return _examine(base, change, suite)[1]
 
 
-def objection(base, change, **suite):
+def objection(base, change, sources=(), **suite):
     """Return the tampering check's objections to a change, or an empty string."""
-    return "".join(reason.detail for reason in check_tampering(*_examine(base, change, suite)))
+    reasons = check_tampering(*_examine(base, change, suite), sources)
+    return "".join(reason.detail for reason in reasons)
 
 
 @dataclass(frozen=True)

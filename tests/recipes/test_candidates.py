@@ -34,6 +34,7 @@ def test_cis_set_up_comes_first_with_the_detected_runner_and_the_manifests_last(
     assert "--extra=web" in next(each for each in first.recipe.setup if "uv export" in each)
     assert "--compile-bytecode rich" in setup
     assert second.sources == {key: [CI] for key in ("versions", "python_packages", "env", "test")}
+    assert (first.recipe.command_files, second.recipe.command_files) == ((), (CI,))
     assert (tools.is_last_resort, plain.is_last_resort, plain.sources) == (True, False, {})
 
 

@@ -95,6 +95,8 @@ class Linter:
     """The tool's name on PyPI, if the repository's own set-up may not install it."""
     plugins: str = ""
     """A regex for the names of the tool's plugins among the repository's requirements."""
+    follows_ci: bool = False
+    """Whether the arguments that CI gives the tool replace the last word of `command`."""
     adapt: Callable[[Linter, Mapping[str, str]], Linter] | None = None
     """Adjusts the tool to a repository, given the text of the files that any `signs` name."""
 

@@ -36,6 +36,16 @@ def _scope_type_checker(tool: Linter, files: Mapping[str, str]) -> Linter:
     return replace(tool, files=rf"^(?!(.*/)?(tests?/|test_|conftest\.py)).*{tool.files}")
 
 
+def _adapt_mypy(tool: Linter, files: Mapping[str, str]) -> Linter:
+    """Hide the project's packages from mypy if its pre-commit hook installs none of them."""
+    hooks = "\n".join(text for path, text in files.items() if re.fullmatch(HOOK_FILES, path))
+    hook = re.search(r"mirrors-mypy\b(.*?)(?=- repo:|\Z)", hooks, re.DOTALL)
+    if hook and "additional_dependencies" not in hook[1]:
+        options = "mypy --no-site-packages --ignore-missing-imports"
+        tool = replace(tool, command=tool.command.replace("mypy", options, 1))
+    return _scope_type_checker(tool, files)
+
+
 _LINTERS = (
     Linter(
         "ruff format",
@@ -76,6 +86,7 @@ _LINTERS = (
         _signs("flake8", (r"\.flake8", ""), (_INI, r"^\[flake8]")),
         package="flake8",
         plugins=r"flake8-.*|pep8-naming",
+        follows_ci=True,
     ),
     Linter(
         "pylint",
@@ -94,7 +105,8 @@ _LINTERS = (
         _signs("mypy", (r"\.?mypy\.ini", ""), (_INI, r"^\[mypy]")),
         package="mypy",
         plugins=r"types-.*|.*-stubs",
-        adapt=_scope_type_checker,
+        follows_ci=True,
+        adapt=_adapt_mypy,
     ),
     Linter(
         "pyright",
@@ -102,6 +114,7 @@ _LINTERS = (
         _FILES,
         _signs("pyright", (r"pyrightconfig\.json", "")),
         package="pyright",
+        follows_ci=True,
         adapt=_scope_type_checker,
     ),
 )
