@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from starlette.responses import Response
+
 from standins.github.downloads import Downloads
 from standins.github.faults import Faults
 from standins.github.payloads.webhook import ping, webhook
@@ -46,6 +48,7 @@ class GitHub(AppHost):
     faults: Faults = field(default_factory=Faults)
     push_faults: PushFaults = field(default_factory=PushFaults)
     downloads: Downloads = field(default_factory=Downloads)
+    git_capabilities: Response | None = None  # kept, since every fetch begins by asking for them
 
     def __post_init__(self) -> None:
         check_subscriptions(self.permissions, self.events)

@@ -38,6 +38,9 @@ def answer(github: GitHub, request: Request, body: bytes) -> Response:
         repo = admit(github.find_repo(name), token, pushing)
     if request.headers.get("content-encoding") == "gzip":
         body = gzip.decompress(body)
+    if _asks_for_capabilities(request, action):
+        github.git_capabilities = github.git_capabilities or _backend(repo, request, action, body)
+        return github.git_capabilities
     if action != PUSH or token is None:
         return _backend(repo, request, action, body)
     with github.acting(github.bot):
@@ -85,6 +88,12 @@ def admit(repo: Repo | None, token: Token | None, pushing: bool) -> Repo:
     return repo
 
 
+def _asks_for_capabilities(request: Request, action: str) -> bool:
+    """Check for the request that opens a fetch in protocol 2. Its answer names no repository."""
+    asked = request.method, action, request.query, request.headers.get("git-protocol")
+    return asked == ("GET", "info/refs", {"service": "git-upload-pack"}, "version=2")
+
+
 def _backend(repo: Repo, request: Request, action: str, body: bytes) -> Response:
     cgi = {
         "GIT_PROJECT_ROOT": str(repo.git_dir.parent),
@@ -97,7 +106,7 @@ def _backend(repo: Repo, request: Request, action: str, body: bytes) -> Response
         "CONTENT_LENGTH": str(len(body)),
         "REMOTE_USER": "x-access-token",
     }
-    output = repo.git.attempt("http-backend", stdin=body, env=cgi).stdout
+    output = repo.git.http_backend(cgi, body)
     head, _, content = output.partition(b"\r\n\r\n")
     headers = dict(line.split(": ", 1) for line in head.decode().splitlines())
     return Response(content, int(headers.pop("Status", "200")[:3]), headers)

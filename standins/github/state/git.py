@@ -1,11 +1,14 @@
 """A bare repository on disk, through git's plumbing."""
 
+import hashlib
 import os
 import subprocess
 import tempfile
+import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cache
 from pathlib import Path
 
 ZERO = "0" * 40
@@ -55,6 +58,15 @@ class Git:
     def attempt(
         self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None
     ) -> subprocess.CompletedProcess[bytes]:
+        return self._start(["git", *args], stdin, env)
+
+    def http_backend(self, cgi: Mapping[str, str], body: bytes) -> bytes:
+        """Answer a CGI request. The program is started without `git`, which saves a process."""
+        return self._start([f"{_programs()}/git-http-backend"], body, cgi).stdout
+
+    def _start(
+        self, command: list[str], stdin: bytes, env: Mapping[str, str] | None
+    ) -> subprocess.CompletedProcess[bytes]:
         isolated = {
             "PATH": os.environ.get("PATH", os.defpath),
             "GIT_DIR": str(self.path),
@@ -63,7 +75,7 @@ class Git:
             "GIT_LITERAL_PATHSPECS": "1",
             **(env or {}),
         }
-        return subprocess.run(["git", *args], input=stdin, env=isolated, capture_output=True)
+        return subprocess.run(command, input=stdin, env=isolated, capture_output=True)
 
     def run(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:
         done = self.attempt(*args, stdin=stdin, env=env)
@@ -86,10 +98,20 @@ class Git:
         return None if done.returncode else done.stdout.decode().strip()
 
     def refs(self, prefix: str = "refs/") -> dict[str, str]:
-        """Return the SHA of each ref under `prefix`, keyed by its name without the prefix."""
-        lines = self.text("for-each-ref", "--format=%(refname) %(objectname)", prefix).split("\n")
-        pairs = (line.split(" ") for line in lines if line)
-        return {name.removeprefix(prefix): sha for name, sha in pairs}
+        """Return the SHA of each ref under `prefix`, keyed by its name without the prefix.
+
+        Most requests need them, so they are read from their files unless git has packed them.
+        """
+        if (self.path / "packed-refs").exists():
+            listing = self.text("for-each-ref", "--format=%(refname) %(objectname)", prefix)
+            pairs = (line.split(" ") for line in listing.split("\n") if line)
+            return {name.removeprefix(prefix): sha for name, sha in pairs}
+        folder = self.path / prefix
+        files = (path for path in folder.rglob("*") if path.is_file() and path.suffix != ".lock")
+        return {
+            path.relative_to(folder).as_posix(): path.read_text().strip()
+            for path in sorted(files, key=str)
+        }
 
     def set_ref(self, ref: str, sha: str) -> None:
         self.run("update-ref", *(("-d", ref) if sha == ZERO else (ref, sha)))
@@ -123,7 +145,13 @@ class Git:
 
     def write_blob(self, content: str | bytes) -> str:
         data = content.encode() if isinstance(content, str) else content
-        return self.text("hash-object", "-w", "--stdin", stdin=data)
+        stored = b"blob %d\0%s" % (len(data), data)
+        sha = hashlib.sha1(stored).hexdigest()
+        path = self.path / "objects" / sha[:2] / sha[2:]
+        if not path.exists():
+            path.parent.mkdir(exist_ok=True)
+            path.write_bytes(zlib.compress(stored, 1))
+        return sha
 
     def write_tree(self, base: str | None, entries: Iterable[TreeEntry]) -> str:
         lines = (line for entry in entries for line in self._index_lines(base, entry))
@@ -172,6 +200,12 @@ class Git:
         for new in self.entries(entry.sha, recursive=True):
             if new.type != "tree":
                 yield f"{new.mode} {new.sha}\t{entry.path}/{new.path}"
+
+
+@cache
+def _programs() -> str:
+    """Return the folder that holds git's own programs."""
+    return Git(Path(os.devnull)).text("--exec-path")
 
 
 def _commit(record: str) -> Commit:

@@ -74,7 +74,8 @@ class GitRepo(ABC):
 
     @property
     def branches(self) -> dict[str, str]:
-        return self.git.refs("refs/heads/")
+        with self.world.lock:  # a push may be changing the files
+            return self.git.refs("refs/heads/")
 
     def grant(self, login: str, role: str | None) -> None:
         """Give a user a role. None removes their access."""

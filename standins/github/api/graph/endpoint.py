@@ -1,15 +1,18 @@
 """GraphQL query execution: the schema, the root fields and their permission checks."""
 
 from collections.abc import Iterator
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from importlib.resources import files
 
 from graphql import (
+    DocumentNode,
     GraphQLError,
     GraphQLInterfaceType,
     GraphQLSchema,
     build_schema,
-    graphql_sync,
+    execute_sync,
+    parse,
+    validate,
 )
 
 from standins.github.api.auth import TOKEN, require
@@ -35,6 +38,16 @@ def schema() -> GraphQLSchema:
     return built
 
 
+@lru_cache
+def _validated(query: str) -> DocumentNode | list[GraphQLError]:
+    """Return the parsed query, or its errors. Validating one costs more than running it."""
+    try:
+        document = parse(query)
+    except GraphQLError as error:
+        return [error]
+    return validate(schema(), document) or document
+
+
 @routes.on("POST /graphql", TOKEN)
 def run_query(call: Call) -> Json:
     """Run a GraphQL query. The status is 200 even if the query has errors."""
@@ -48,7 +61,9 @@ def run_query(call: Call) -> Json:
         "resolveReviewThread": _resolve_thread,
     }
     query, variables = call.body.need("query", str), call.body.get("variables", dict)
-    result = graphql_sync(schema(), query, root, call, variables)
+    if isinstance(parsed := _validated(query), list):
+        return {"errors": [_error(error) for error in parsed]}
+    result = execute_sync(schema(), parsed, root, call, variables)
     return {
         **({"data": result.data} if result.data else {}),
         **({"errors": [_error(error) for error in result.errors]} if result.errors else {}),
