@@ -1,13 +1,13 @@
 """Tests that oversized input is refused with an explanation, before it costs anything."""
 
 import io
-import subprocess
 
 import pytest
 from PIL import Image
 
 from standins import rig
 from tests import calc
+from tests.command import run_in_fork
 from tests.repos import Repo
 from tests.world import git
 
@@ -92,13 +92,9 @@ def test_the_command_exits_with_2(world, tmp_path):
     repo.git("update-index", "--add", *copy_often(repo.git))
     repo.git("commit", "--quiet", "--message", "Copy")
 
-    done = subprocess.run(
-        [*rig.REPROBOT, "fix", repo.path, "--issue", "-"],
-        env=rig.environment(world.settings | {"REPROBOT_DATA_DIR": str(tmp_path / "data")}),
-        input=calc.BODY,
-        capture_output=True,
-        text=True,
-    )
+    env = rig.environment(world.settings | {"REPROBOT_DATA_DIR": str(tmp_path / "data")})
+    arguments = ["fix", str(repo.path), "--issue", "-"]
+    code, _, errors = run_in_fork(arguments, env, tmp_path, calc.BODY.encode())
 
-    assert (done.returncode, world.claude.requests) == (2, [])
-    assert "files take 4.1 GB" in done.stderr
+    assert (code, world.claude.requests) == (2, [])
+    assert "files take 4.1 GB" in errors

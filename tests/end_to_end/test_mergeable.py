@@ -105,15 +105,20 @@ def test_a_push_refused_over_the_bases_new_workflow_is_rebased_and_proved_again(
     assert pull.body.count("· tests on base") == 2
 
 
-def test_the_repositorys_template_and_titles_are_followed(world):
+def test_the_base_that_a_command_names_and_the_repositorys_template_and_titles_are_followed(world):
     template = "## Why\n\n<!-- Say why. -->\n\n## Checklist\n\n- [ ] Tests added\n"
     repo = world.repo(calc.FILES | {".github/PULL_REQUEST_TEMPLATE.md": template})
     for subject in ("feat: one", "fix(calc): two"):
         repo.commit("main", {"NEWS.md": subject}, by="maintainer", message=subject)
+    tip = repo.commit("release/1.x", {"VERSION": "1\n"}, by="maintainer", message="chore: 1.x")
     summary = "## Why\n\nIt subtracted.\n\n## ✅ Proved\n\n## Checklist\n\n- [x] Tests added"
-    script = [RED, FIX + submit(), call("submit", title="Make add add", summary=summary)]
+    world.then(RED, FIX + submit(), call("submit", title="Make add add", summary=summary))
 
-    _, pull = world.open_pull(repo, script)
+    issue = repo.open_issue("maintainer", calc.TITLE, calc.BODY)
+    issue.comment("maintainer", "/agent base release/1.x")
 
+    assert world.finished() == "proved"
+    (pull,) = repo.pulls
+    assert (pull.base, git(repo, "rev-parse", f"{pull.head}~2")) == ("release/1.x", tip)
     assert pull.title == "fix: make add add"
     assert "## Why\n\nIt subtracted.\n\n✓ Proved\n\n## Checklist\n\n- [x] Tests added" in pull.body

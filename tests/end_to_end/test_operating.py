@@ -14,6 +14,7 @@ from standins.claude import call
 from tests import calc
 from tests.calc import FIX, RED, submit
 from tests.command import run_in_fork
+from tests.end_to_end.stored_pull import stored_pull
 from tests.world import open_world
 
 
@@ -113,14 +114,12 @@ def test_the_operator_stops_a_run_and_resumes_it(world):
 
 
 def test_the_operator_cannot_retry_a_run_whose_pull_request_is_closed(world):
-    repo = world.repo()
-    world.label(repo, [RED, calc.GIVE_UP])
-    ended = world.logged("finished")
-    repo.pulls[0].close("maintainer")
+    _, pull, run = stored_pull(world, "unproved")
+    pull.close("maintainer")
     world.settle()
 
-    refused = reprobot(world, "runs", "retry", ended["run"])
-    assert (ended["outcome"], refused.returncode) == ("unproved", 2)
+    refused = reprobot(world, "runs", "retry", run)
+    assert refused.returncode == 2
     assert "is closed" in refused.stderr
 
 

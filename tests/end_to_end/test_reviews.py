@@ -8,6 +8,7 @@ from standins.claude import call
 from standins.github.state.pull import Inline
 from tests import calc
 from tests.calc import answer, comment_only_revision
+from tests.end_to_end.stored_pull import stored_pull
 from tests.world import git
 
 STRINGS = "\n" + calc.method("test_strings", "assert calc.add('1', 2) == 3")
@@ -58,7 +59,7 @@ def test_a_request_goes_test_first_on_top_and_the_description_keeps_a_humans_wor
 
 
 def test_one_review_is_one_revision_and_a_comment_during_it_is_the_next(world):
-    _, pull = world.open_pull()
+    _, pull, _ = stored_pull(world)
     go_on = threading.Event()
     world.then(
         calc.comment_on("add").after(go_on),
@@ -88,7 +89,7 @@ def test_one_review_is_one_revision_and_a_comment_during_it_is_the_next(world):
 
 
 def test_what_is_not_a_writers_request_starts_nothing(world):
-    repo, pull = world.open_pull()
+    repo, pull, _ = stored_pull(world)
     fork = repo.fork("stranger")
     fork.commit(pull.head, {"calc.py": "# Mine.\n" + calc.SOURCE + "\n"}, by="stranger")
     lookalike = repo.open_pull("stranger", pull.head, "Like yours", fork=fork)
@@ -117,7 +118,7 @@ def test_what_is_not_a_writers_request_starts_nothing(world):
 
 
 def test_suggestions_are_applied_exactly_and_an_outdated_thread_reaches_the_model(world):
-    repo, pull = world.open_pull()
+    repo, pull, _ = stored_pull(world)
     world.then()
     block = "```suggestion\n    total = a + b  \n    return total\n```"
     suggestion = pull.review_comment("maintainer", "calc.py", 2, block)

@@ -10,7 +10,8 @@ from PIL import Image
 
 from standins.claude import call
 from tests import calc
-from tests.calc import FIX, GIVE_UP, RED, SOLVE, submit
+from tests.calc import FIX, GIVE_UP, RED, submit
+from tests.end_to_end.stored_pull import stored_pull
 from tests.world import git
 
 LOOK = call("bash", command="true")
@@ -35,19 +36,6 @@ def test_commands_that_need_no_run_are_answered_once(world):
 
     assert world.nothing_started()
     assert len(issue.comments) == 2 * len(expected) + 1
-
-
-def test_a_command_starts_a_run_on_the_base_that_it_names(world):
-    repo = world.repo()
-    tip = repo.commit("release/1.x", {"VERSION": "1\n"}, by="maintainer")
-    world.then(*SOLVE)
-    repo.open_issue("maintainer", calc.TITLE, calc.BODY).comment(
-        "maintainer", "/agent base release/1.x"
-    )
-
-    assert world.finished() == "proved"
-    assert repo.pulls[0].base == "release/1.x"
-    assert git(repo, "rev-parse", f"{repo.pulls[0].head}~2") == tip
 
 
 def test_a_writers_comment_reaches_the_next_turn_with_what_it_links_to(world):
@@ -79,7 +67,7 @@ def test_a_stop_ends_the_run_and_its_sandbox(world, tmp_path, how):
         call("bash", command=f"echo $$ > {marker}; sleep 600", timeout=900),
     ]
     if how == "pull":
-        _, subject = world.open_pull()
+        _, subject, _ = stored_pull(world)
         world.then(*endless)
         subject.comment("maintainer", "/agent comment it")
     else:
