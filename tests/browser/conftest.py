@@ -7,15 +7,16 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 NAMES = ("chromium", "chromium-browser", "google-chrome")
+NO_GPU = ("--disable-gpu", "--disable-software-rasterizer")  # emulating one slows the start
 
 
 @contextmanager
-def open_browser():
+def open_browser(*options):
     program = next(filter(None, map(shutil.which, NAMES)), None)
     assert program, f"These tests need one of these on the PATH: {', '.join(NAMES)}."
     closed = ["--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=closed)
+        yield playwright.chromium.launch(executable_path=program, args=[*closed, *options])
 
 
 @pytest.fixture
@@ -24,7 +25,7 @@ def page():
 
     It is not shared, since Playwright's event loop would conflict with other tests' loops.
     """
-    with open_browser() as browser:
+    with open_browser(*NO_GPU) as browser:
         page = browser.new_page()
         page.set_default_timeout(90_000)
         complaints = []

@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 
 from bot.github.setup import read_manifest
 from standins import rig
+from tests.command import ForkedService
 from tests.setting_up import PUBLIC, open_scene
 
 
@@ -67,7 +68,7 @@ def test_what_set_up_saves_is_enough_to_serve_as_the_new_app(page, tmp_path):
         assert (missed, repo.labels) == ([("ping", 200), ("installation.created", 503)], {})
 
         settings = scene.environment | {"REPROBOT_SANDBOX": "unconfined"}
-        with rig.run_service(github, settings) as service:
+        with rig.run_service(github, settings, ForkedService) as service:
             service.wait_for(lambda line: line["event"] == "label created", 60)
             added = github.create_repo("acme/gadgets", {}, installed=False)
             github.install(added, by="maintainer")
