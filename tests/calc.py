@@ -21,7 +21,8 @@ env:
 test:
   command: {}
 """
-CONFIG = _CONFIG.format(f"{_PYTHON} -m unittest discover -s tests")
+UNITTEST = f"{_PYTHON} -m unittest discover -s tests"
+CONFIG = _CONFIG.format(UNITTEST)
 """The config. A proof runs the tests many times, and unittest starts far sooner than pytest."""
 PYTEST_CONFIG = _CONFIG.format(PYTEST)
 

@@ -105,10 +105,18 @@ class Comparison:
     asked: frozenset[str]
     """The tests in question. A run of only these is `alone`."""
     history: tuple[tuple[Side, Extent, Results], ...]
+    latest: Side = "after"
+    """The side whose first run came last."""
 
     @classmethod
-    def start(cls, before: Results, after: Results, asked: frozenset[str]) -> Self:
-        return cls(asked, (("before", "whole", before), ("after", "whole", after)))
+    def start(
+        cls, before: Results, after: Results, asked: frozenset[str], latest: Side = "after"
+    ) -> Self:
+        return cls(asked, (("before", "whole", before), ("after", "whole", after)), latest)
+
+    @property
+    def has_repeated_whole(self) -> bool:
+        return any(len(self.runs(side, "whole")) > 1 for side in _SIDES)
 
     def adding(self, side: Side, extent: Extent, results: Results) -> Self:
         return replace(self, history=(*self.history, (side, extent, results)))
@@ -119,7 +127,7 @@ class Comparison:
     def next_run(self) -> tuple[Side, Extent] | None:
         """Return the side and extent of the next run, or None if no more are needed."""
         # In the opposite order to the first runs, so an alternating test does not look steady.
-        for side in reversed(_SIDES):
+        for side in (self.latest, *_SIDES):
             if self.asked and not self.runs(side, "alone"):
                 return side, "alone"
         seen = [{side: self._behaviour(side, test) for side in _SIDES} for test in self.asked]

@@ -21,7 +21,8 @@ from bot.languages.runners import runners_for
 from bot.proof import flaky, tampering, wording
 from bot.proof.baseline import Baseline, Scope, affected_packages
 from bot.proof.coverage import Coverage
-from bot.proof.evidence import Evidence, FirstPass
+from bot.proof.gathering import Gathering
+from bot.proof.narrowing import Narrowing, narrowing_for
 from bot.proof.red import ReproductionCheck, decide_red
 from bot.proof.split import Split, build_trees, classify, is_read
 from bot.proof.trials import NamedTree, TreeTester
@@ -44,6 +45,7 @@ class Prover:
         self._trials = TreeTester(workspace, self._runners, limits or TimeLimits())
         self._baseline = Baseline(workspace, self._trials)
         self._examined: dict[str, tuple[Split, tuple[Reason, ...]]] = {}
+        self._narrowings: dict[str, Narrowing | None] = {}
         self._code: Tree | None = None
         self.already_failing: tuple[str, ...] = ()
         """The ids that fail or cannot load on base. Set by `check_base`."""
@@ -151,7 +153,8 @@ class Prover:
         scope, base = await self.results_on_base(split)
         if misplaced := tampering.misplaced_tests(split.source, base):
             return _unproved(misplaced)
-        proof = decide(await self._gather_evidence(split, scope.selection))
+        gathering = Gathering(self._trials, await self._baseline.subject(), split, scope.selection)
+        proof = decide(await gathering.evidence(self._narrowings[split.fix_tree]))
         if repeating:
             sides = (
                 await self._subject_before_fix(split.fix_tree, repeating),
@@ -196,9 +199,14 @@ class Prover:
         if fix not in self._examined:
             base = await self._base_tree()
             diff = await load_diff(self._mirror, base, fix, self._reads)
-            kinds = await asyncio.to_thread(classify, diff, self._runners, await self._base_code())
+            code = await self._base_code()
+            kinds = await asyncio.to_thread(classify, diff, self._runners, code)
+            split = await build_trees(self._mirror, base, fix, diff, kinds, self._runners)
+            self._narrowings[fix] = await asyncio.to_thread(
+                narrowing_for, split, diff, kinds, self._runners, code
+            )
             self._examined[fix] = (
-                await build_trees(self._mirror, base, fix, diff, kinds, self._runners),
+                split,
                 await asyncio.to_thread(
                     tampering.check_tampering,
                     diff,
@@ -212,30 +220,15 @@ class Prover:
     async def _reproduce(self, split: Split, named: Sequence[str]) -> ReproductionCheck:
         scope, base = await self.results_on_base(split)
         test = NamedTree(split.test_tree, "without the fix")
-        if names := frozenset(named or split.modules):
-            results = await self._trials.run(test, Selection(names | {*split.modules}))
+        elsewhere = (n for n in named if not any(is_under(n, path) for path in split.modules))
+        if names := frozenset([*split.modules, *elsewhere]):  # as the proof will, to reuse this run
+            results = await self._trials.run(test, Selection(names))
             red = decide_red(split, named, base, results)
             has_data = split.tests != split.modules
             if named or not has_data or not any(r.code == "not_red" for r in red.reasons):
                 return red
         # Changed data or fixtures can turn a test red in any file.
         return decide_red(split, named, base, await self._trials.run(test, scope.selection))
-
-    async def _gather_evidence(self, split: Split, scope: Selection) -> Evidence:
-        base = await self._baseline.subject()
-        fix = NamedTree(split.fix_tree, "with the change")
-        test = fix if split.test_tree == fix.tree else NamedTree(split.test_tree, "without the fix")
-        old = NamedTree(split.old_tree, "from base, with the change")
-        old = fix if old.tree == fix.tree else old
-        first = FirstPass(
-            split, *[await self._trials.run(each, scope) for each in (base, test, fix, old)]
-        )
-        return Evidence(
-            first,
-            fixed=await self._trials.compare(test, fix, first.in_question, scope),
-            kept=await self._trials.compare(base, old, first.broken, scope),
-            edited=await self._trials.compare(base, test, first.silenced, scope),
-        )
 
     async def _why_none_passes(self, results: Results) -> list[str]:
         """List the reasons why no test passes. Empty if the repository has no tests yet."""

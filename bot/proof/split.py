@@ -59,6 +59,8 @@ class Split:
     docs: tuple[str, ...] = ()
     modules: tuple[str, ...] = ()
     """The files in `tests` that hold tests after the change: no fixtures, data or deletions."""
+    has_grafts: bool = False
+    """Whether parts of source or build files count as tests."""
 
     @property
     def changes_product(self) -> bool:
@@ -224,6 +226,7 @@ async def build_trees(
         build=having("build"),
         docs=having("docs"),
         modules=tuple(sorted(modules)),
+        has_grafts=bool(inserted or restored),
     )
 
 

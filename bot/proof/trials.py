@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from bot.languages.base.results import EVERYTHING, NoResult, Results, Selection, TimeLimits
 from bot.languages.base.runner import Runner
 from bot.proof import wording
-from bot.proof.evidence import Comparison
+from bot.proof.evidence import Comparison, Side
 from bot.text import clip, printable
 from bot.workspace import Checkout, Workspace
 
@@ -19,6 +19,9 @@ class NamedTree:
     tree: str
     name: str
     """The tree's label in the command log and in reasons, such as "on base"."""
+
+
+FirstRun = tuple[NamedTree, Results]
 
 
 class TreeTester:
@@ -48,16 +51,19 @@ class TreeTester:
         """Cache results from elsewhere, unless there are some already, and return those cached."""
         return self._cache.setdefault((subject.tree, selection, 0), results)
 
+    def has_run(self, subject: NamedTree, selection: Selection) -> bool:
+        return (subject.tree, selection, 0) in self._cache
+
     async def compare(
-        self, before: NamedTree, after: NamedTree, asked: frozenset[str], scope: Selection
+        self, before: FirstRun, after: FirstRun, asked: frozenset[str], scope: Selection
     ) -> Comparison:
         """Run the tests in question again, until it is clear how each behaves on each side."""
-        comparison = Comparison.start(
-            await self.run(before, scope), await self.run(after, scope), asked
-        )
+        sides: dict[str, Side] = {before[0].tree: "before", after[0].tree: "after"}
+        in_order = [sides[tree] for tree, _, _ in self._cache if tree in sides]
+        comparison = Comparison.start(before[1], after[1], asked, *in_order[-1:])
         while step := comparison.next_run():
             side, extent = step
-            subject = before if side == "before" else after
+            subject, _ = before if side == "before" else after
             earlier = len(comparison.runs(side, extent))
             if extent == "whole":
                 results = await self.run(subject, scope, repeat=earlier)

@@ -4,15 +4,20 @@ E2B's own commands would not meet the protocol: their timeout leaves children ru
 for background processes, and their output is unbounded and lost with a dropped connection.
 
 A call is an upload, a start and a download. Each may fail before or after it has had its effect,
-so each is made safe to repeat.
+so each is made safe to repeat. Most calls need only the start, whose command line carries a small
+request and whose output carries a small reply.
 """
 
 import asyncio
+import base64
+import io
 import itertools
+import secrets
 import shlex
+import zipfile
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from typing import Self, TypeVar
 
 import e2b
@@ -32,13 +37,21 @@ _STARTUP_CHECK = (
     f"""{_PYTHON} -c 'import sys; sys.exit(sys.version_info < (3, 9))' && echo "$HOME" """
 )
 _ALREADY_STARTED = 75
+_INLINE_CHARACTERS = 100_000
+"""The longest request in a command line. Linux limits an argument to 128 KiB."""
+_OUTPUT_CHARACTERS = 200_000
+"""More than the courier prints."""
 
 T = TypeVar("T")
 
 
 class E2BTransport:
-    def __init__(self, sandbox: e2b.AsyncSandbox, retry: RetryPolicy) -> None:
+    def __init__(self, sandbox: e2b.AsyncSandbox, network: Network, retry: RetryPolicy) -> None:
         self._sandbox = sandbox
+        # Only set-up has secrets, and E2B may log a command line.
+        self._may_inline = not network.open
+        self._kept = f"/dev/shm/.reprobot-{secrets.token_hex(8)}"
+        """The start of the paths of files that must outlast `folder`, which commands may remove."""
         self._retry = retry
         self.home = ""
         self._numbers = itertools.count(1)
@@ -51,7 +64,7 @@ class E2BTransport:
     @classmethod
     async def connect(cls, sandbox: e2b.AsyncSandbox, network: Network, retry: RetryPolicy) -> Self:
         """Connect to a new sandbox: check that the guest can run, and turn off DNS if closed."""
-        machine = cls(sandbox, retry)
+        machine = cls(sandbox, network, retry)
 
         async def find_home() -> str:
             greeting = await sandbox.commands.run(_STARTUP_CHECK, shell=_SHELL, request_timeout=0)
@@ -64,6 +77,7 @@ class E2BTransport:
                 raise SandboxUnavailable("The E2B template needs python3, 3.9 or later.") from error
             if not network.open:
                 await machine._write("/etc/resolv.conf", NO_DNS, user="root")
+                await machine._write(machine._kept, _courier())
             if hosts := hosts_entries(network):
                 known = await machine._request(lambda: sandbox.files.read("/etc/hosts"))
                 await machine._write("/etc/hosts", f"{known}\n{hosts}", user="root")
@@ -73,11 +87,11 @@ class E2BTransport:
         self, request: bytes, limit: int, stop: asyncio.Event, seconds: float
     ) -> bytes:
         with translated("reach the sandbox", outage=SandboxLost):
-            call = await self._request(partial(self._upload, guest_archive("courier", request)))
+            call, delivery = await self._deliver(guest_archive("courier", request))
             spent, self._finished_calls = self._finished_calls, []
             stopping = asyncio.create_task(self._forward_stop(stop, call))
             try:
-                reply = await self._execute(call, spent, limit, seconds)
+                reply = await self._execute(call, delivery + _run_once(call, spent), limit, seconds)
             finally:
                 stopping.cancel()
                 self._finished_calls.append(call)
@@ -124,6 +138,21 @@ class E2BTransport:
 
         await self._retry.call(attempt, what="save an E2B snapshot", is_transient=is_transient)
 
+    async def _deliver(self, archive: bytes) -> tuple[str, str]:
+        """Return a new call's path, and a script that writes its archive once, unless uploaded."""
+        rest = archive.removeprefix(_courier())[:_INLINE_CHARACTERS]
+        text = shlex.quote(rest.decode("latin-1").encode("unicode_escape").decode())
+        if not self._may_inline or len(text) >= _INLINE_CHARACTERS:
+            return await self._request(partial(self._upload, archive)), ""
+        number = next(self._numbers)
+        call, claim = f"{self.folder}/{number}", f"{self._kept}-{number}"
+        folder, target = shlex.quote(self.folder), shlex.quote(f"{call}.zip")
+        return call, (
+            f"set -C; true >{claim} || {{ test -e {claim} && exit {_ALREADY_STARTED}; exit 1; }}\n"
+            f"test -d {folder} || mkdir {folder}\n"
+            f"{{ cat {self._kept} && printf %b {text}; }} >{target} || exit 1\n"
+        )
+
     async def _upload(self, archive: bytes) -> str:
         """Upload a call under a new name, so that an attempt which lands late is never run."""
         call = f"{self.folder}/{next(self._numbers)}"
@@ -134,16 +163,15 @@ class E2BTransport:
             raise
         return call
 
-    async def _execute(
-        self, call: str, spent: Sequence[str], limit: int, seconds: float
-    ) -> bytes | None:
+    async def _execute(self, call: str, command: str, limit: int, seconds: float) -> bytes | None:
         """Start the call and return its reply, or None if there is none after `seconds`."""
-        wait = await self._request(partial(self._start, _run_once(call, spent)), START_SECONDS)
+        wait = await self._request(partial(self._start, command), START_SECONDS)
         clock = asyncio.get_running_loop().time
         deadline = clock() + seconds
         try:
             async with asyncio.timeout_at(deadline):
-                await wait()
+                if reply := await wait():
+                    return reply[:limit]
         except Exception as error:
             if not is_transient(error):  # else the stream has dropped, but the command runs on
                 raise
@@ -155,28 +183,36 @@ class E2BTransport:
                 return None
             await asyncio.sleep(POLL_SECONDS)
 
-    async def _start(self, command: str) -> Callable[[], Awaitable[None]]:
-        """Start the guest, and return a function that waits for it to exit."""
-        complaint = ""
+    async def _start(self, command: str) -> Callable[[], Awaitable[bytes]]:
+        """Start the guest, and return a function that waits for it and gives any printed reply."""
+        complaint = printed = ""
+
+        def keep(text: str) -> None:
+            nonlocal printed
+            printed = (printed + text)[:_OUTPUT_CHARACTERS]
 
         def note(text: str) -> None:
             nonlocal complaint
             complaint = (complaint + text)[-500:]
 
-        async def wait() -> None:
+        async def wait() -> bytes:
             try:
                 await handle.wait()
             except e2b.CommandExitException as error:
                 if error.exit_code == _ALREADY_STARTED:
-                    return
+                    return b""
                 cause = complaint.strip() or f"exit code {error.exit_code}"
                 raise SandboxError(f"Reprobot's runner failed in the sandbox: {cause}") from error
+            with suppress(ValueError):
+                return base64.b64decode(printed, validate=True)
+            return b""
 
         handle = await self._sandbox.commands.run(
             command,
             background=True,
             timeout=0,
             request_timeout=0,  # use our timeout: the SDK's leaks an error when cancelled
+            on_stdout=keep,
             on_stderr=note,
             retain_output=False,
             shell=_SHELL,
@@ -217,6 +253,13 @@ class E2BTransport:
         return await self._retry.call(
             attempt, what="reach an E2B sandbox", is_transient=is_transient
         )
+
+
+@cache
+def _courier() -> bytes:
+    """Return the part that every call's archive begins with: all but its last file, the request."""
+    archive = guest_archive("courier")
+    return archive[: zipfile.ZipFile(io.BytesIO(archive)).infolist()[-1].header_offset]
 
 
 def _run_once(call: str, spent: Sequence[str]) -> str:

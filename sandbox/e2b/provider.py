@@ -1,6 +1,7 @@
 """The E2B provider. A sandbox is created once, kept alive while it is in use, and always killed."""
 
 import asyncio
+import hashlib
 import logging
 import uuid
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
@@ -13,6 +14,7 @@ from contextlib import (
 )
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Self, TypeVar
 
 from e2b import (
@@ -85,7 +87,10 @@ class E2BProvider(Provider):
         api_url: str | None = None,
         sandbox_url: str | None = None,
         retry: RetryPolicy = _DEFAULT_RETRY,
+        probed: Path | None = None,
     ) -> None:
+        """`probed` is a folder in which to note the template builds that have passed a probe."""
+        self._probed = probed
         self._template = template
         self._retry = retry
         self._api = api_params(api_key, api_url, sandbox_url)
@@ -98,6 +103,7 @@ class E2BProvider(Provider):
             api_url=options.settings.get("e2b_api_url"),
             sandbox_url=options.settings.get("e2b_sandbox_url"),
             retry=with_short_deadline(options.retry) if options.interactive else options.retry,
+            probed=None if options.interactive else options.root / "probed",
         )
 
     def warnings(self) -> list[str]:
@@ -112,10 +118,14 @@ class E2BProvider(Provider):
             raise SandboxUnavailable("Set both E2B_API_URL and E2B_SANDBOX_URL, or neither.")
 
     async def probe(self) -> None:
-        """Start a sandbox and check its tools. Raises ProviderDown for a transient failure."""
-        tags, retry = {"purpose": "probe"}, with_short_deadline(self._retry)
+        """Check the key and the template. Raises ProviderDown for a transient failure."""
+        retry = with_short_deadline(self._retry)
         try:
-            async with self._start(CLOSED, None, tags, retry) as sandbox:
+            build = f"{self._api['api_url']} {await self._toolchain(retry)}".encode()
+            note = self._probed and self._probed / hashlib.sha256(build).hexdigest()
+            if note is not None and note.exists():
+                return
+            async with self._start(CLOSED, None, {"purpose": "probe"}, retry) as sandbox:
                 result = await sandbox.run("hash git tar && python3 -c 'import venv'", timeout=60)
         except SandboxError as error:
             kind = ProviderDown if error.is_transient else SandboxUnavailable
@@ -125,8 +135,14 @@ class E2BProvider(Provider):
                 f"The E2B template {self._template} needs git, tar and Python's venv: "
                 + result.output.strip()
             )
+        if note:
+            with suppress(OSError):  # it only saves a sandbox
+                await asyncio.to_thread(note.mkdir, parents=True)
 
     async def toolchain(self) -> str:
+        return await self._toolchain(self._retry)
+
+    async def _toolchain(self, retry: RetryPolicy) -> str:
         """Return the template's name and the id of the build that sandboxes start from.
 
         Listing tags would give an unfinished build, and a snapshot of the old build would then pass
@@ -136,7 +152,7 @@ class E2BProvider(Provider):
         with translated("look up the template"):
             listing = AsyncTemplate.list_builds(name, tags=[tag or "default"], **self._api)
             try:
-                builds = await retried(listing.next_items, self._retry)
+                builds = await retried(listing.next_items, retry)
             except TemplateException as error:
                 if status(error) not in (403, 404):
                     raise

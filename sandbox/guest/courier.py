@@ -1,10 +1,11 @@
 """The entry point for one call in a sandbox that is reached only by uploads and commands.
 
 `python3 CALL.run [SPENT...]` answers the request in that archive, and leaves the reply in
-CALL.reply, where a dropped connection cannot lose it. The file CALL.stop cancels it. SPENT are
-earlier calls whose files the host has finished with.
+CALL.reply, where a dropped connection cannot lose it. A small reply is also printed, in base64.
+The file CALL.stop cancels it. SPENT are earlier calls whose files the host has finished with.
 """
 
+import binascii
 import os
 import pkgutil
 import select
@@ -14,6 +15,7 @@ from contextlib import suppress
 
 from sandbox.guest import worker
 
+_PRINTED_BYTES = 128_000
 _FILES = ("zip", "reply", "stop")
 
 
@@ -36,3 +38,5 @@ def main() -> None:
     with open(f"{call}.part", "wb") as file:
         file.write(reply)
     os.rename(f"{call}.part", f"{call}.reply")
+    if len(reply) <= _PRINTED_BYTES:
+        sys.stdout.buffer.write(binascii.b2a_base64(reply, newline=False))

@@ -37,10 +37,10 @@ async def test_a_fix_is_proved_with_the_fewest_runs_and_none_is_repeated_after_a
     assert proof.command == f"{PYTEST} tests/test_negative.py::test_negative"
     assert calc.purposes == [
         "tests on base",
-        "tests without the fix",
         "tests with the change",
-        "chosen tests with the change, again",
+        "chosen tests without the fix",
         "chosen tests without the fix, again",
+        "chosen tests with the change, again",
     ]
 
     assert await calc.prove(FIX | REPRODUCER) == proof

@@ -53,6 +53,13 @@ class Runner(ABC):
         """Check whether a new test file might change the results of other tests."""
         return True
 
+    def reach(self, diff: Diff, path: str) -> str:
+        """Return the file or folder that holds every test which this test file's edit can affect.
+
+        It is empty if the edit may hide a failure that only the whole suite would show.
+        """
+        return ""
+
     def holds_tests(self, data: bytes) -> bool:
         """Check whether a source file has tests inside it."""
         return False

@@ -31,6 +31,9 @@ class GoTest(Shimmed):
         shipped = tampering.shipped(diff.base) | tampering.shipped(diff.fix) if guessed else set()
         return kinds | dict.fromkeys(shipped.intersection(guessed), "source")
 
+    def reach(self, diff: Diff, path: str) -> str:
+        return posixpath.dirname(path)  # each package's tests are a program of their own
+
     def objections(self, diff: Diff, kinds: Mapping[str, Kind]) -> Iterator[str]:
         return tampering.tampering_in(diff, kinds)
 

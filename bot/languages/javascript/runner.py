@@ -23,6 +23,8 @@ from bot.workspace import Checkout
 
 _NOT_TESTS = r"(?!(.*/)?_*(fixtures?|helpers?|support|mocks|snapshots|node_modules)_*/)"
 _THROUGH_NPM = re.compile(r"\bnpm (test|t|run|run-script)\b(?!.* --(\s|$))[^;&|]*$")
+_MAY_SET_ISOLATION = re.compile(r"(^|/)(package\.json|(vite|vitest|node)\.[^/]*)$")
+_NO_ISOLATION = re.compile(r"isolate\W+false|no-isolate|isolation\W+none")
 
 
 class _JavaScript(PathPatternAdapter):
@@ -44,6 +46,11 @@ class _JavaScript(PathPatternAdapter):
             path: "source" if path in shipped else kind
             for path, kind in super().classify(diff).items()
         }
+
+    def reach(self, diff: Diff, path: str) -> str:
+        settings = (diff.fix.text(p) for p in diff.fix.entries if _MAY_SET_ISOLATION.search(p))
+        is_off = any(map(_NO_ISOLATION.search, [self._command, *settings]))
+        return path if isinstance(self, Jest | Vitest | NodeTest) and not is_off else ""
 
     def objections(self, diff: Diff, kinds: Mapping[str, Kind]) -> Iterator[str]:
         return tampering.tampering_in(diff, kinds, self.folder, self._command)

@@ -15,6 +15,7 @@ from bot.languages.base.results import REPORT_BYTES, NoResult, Results, Selectio
 from bot.languages.base.runner import Kind, Runner
 from bot.languages.base.trees import Diff, Tree
 from bot.languages.python import fix_in_tests, pytest_settings, tampering
+from bot.languages.python.additions import added_code
 from bot.languages.python.layout import PythonLayout
 from bot.languages.python.report import read_report
 from bot.text import clip
@@ -59,6 +60,10 @@ class _Python(Runner):
 
     def may_leak(self, module: bytes) -> bool:
         return fix_in_tests.may_leak(module)
+
+    def reach(self, diff: Diff, path: str) -> str:
+        added = added_code(diff.base.data(path), diff.fix.data(path))
+        return "" if added is None or self.may_leak(added) else path
 
     def objections(self, diff: Diff, kinds: Mapping[str, Kind]) -> Iterator[str]:
         before, after = self._layouts(diff)

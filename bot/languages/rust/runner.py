@@ -38,6 +38,11 @@ class CargoTest(Shimmed):
                 kinds[path] = "module" if self.holds_tests(diff.fix.data(path)) else "support"
         return kinds
 
+    def reach(self, diff: Diff, path: str) -> str:
+        package, name = posixpath.split(posixpath.dirname(path))
+        is_program = name == "tests" and posixpath.join(package, tampering.MANIFEST) in diff.fix
+        return path if is_program else ""
+
     def holds_tests(self, data: bytes) -> bool:
         return syntax.holds_tests(data)
 

@@ -15,17 +15,22 @@ from tests.timing import with_enough_time
 pytestmark = [pytest.mark.anyio, needs_bubblewrap]
 
 
-async def count(sandbox):
-    """Run a command whose output says how often it has run."""
-    return int((await sandbox.run("echo >>runs; wc -l <runs", timeout=60)).output)
+async def count(sandbox, is_large=False):
+    """Run a command that prints how often it has run. A large call is uploaded and downloaded."""
+    padding = " " * 130_000 * is_large
+    script = f"echo >>runs; wc -l <runs; echo '{padding}'"
+    return int((await sandbox.run(script, timeout=60, keep=200_000)).output)
 
 
-@pytest.mark.parametrize("step", ["POST /files", "Process/Start", "GET /files"])
-async def test_a_command_runs_once_whatever_fault_meets_a_step_of_its_call(cloud, step):
+@pytest.mark.parametrize(
+    ("step", "is_large"),
+    [("POST /files", True), ("Process/Start", True), ("GET /files", True), ("Start", False)],
+)
+async def test_a_command_runs_once_whatever_fault_meets_a_step_of_its_call(cloud, step, is_large):
     async with connect(cloud).start(CLOSED) as sandbox:
         for number, fault in enumerate(TRANSIENT, 1):
             cloud.faults.plan(step, fault)
-            assert await count(sandbox) == number, fault
+            assert await count(sandbox, is_large) == number, fault
     assert cloud.faults.injected.total() == len(TRANSIENT)
     assert (len(cloud.created), cloud.repeated) == (1, [])
 
@@ -62,7 +67,7 @@ async def test_an_outage_does_not_count_against_a_commands_time(cloud, monkeypat
     async def check(seconds):
         monkeypatch.setattr("sandbox.client.GRACE_SECONDS", seconds)
         async with connect(cloud).start(CLOSED) as sandbox:
-            cloud.faults.fail("POST /files", 503, times=10**6)
+            cloud.faults.fail("Process/Start", 503, times=10**6)
             running = asyncio.create_task(sandbox.run("echo ran", timeout=seconds))
             assert not (await asyncio.wait([running], timeout=2.1 * seconds))[0]
             cloud.faults.clear()
@@ -88,7 +93,7 @@ async def test_when_retries_run_out_the_error_is_transient(cloud):
         for step in ("POST /files", "Process/Start", "GET /files"):
             cloud.faults.fail(step, 500)
             with pytest.raises(SandboxLost, match="injected fault"):
-                await count(sandbox)
+                await count(sandbox, is_large=True)
     for fault in (Fault("reset"), Fault("error", 500), Fault("page", 500)):
         cloud.faults.plan(CREATE, fault)
         with pytest.raises(SandboxError) as raised:

@@ -35,6 +35,25 @@ async def test_a_closed_sandbox_asks_no_name_server_that_would_stay_silent(cloud
     assert (opened, closed) == (b"nameserver 8.8.8.8\n", b"nameserver 127.0.0.1\n")
 
 
+async def test_a_small_call_is_one_request_but_set_up_keeps_its_secrets_off_command_lines(cloud):
+    provider, data = connect(cloud), bytes(range(256)) + b"\\c\\0123 %s '"
+    async with provider.start(CLOSED) as closed, provider.start(OPEN) as opened:
+        cloud.faults.seen.clear()
+        await closed.write("data", data)
+        assert (await closed.read("data"), len(cloud.faults.seen)) == (data, 2)
+        await opened.run("true", timeout=60, env={"TOKEN": "kept-off"})
+        assert [b"kept-off" in sent for sent in cloud.received[-2:]] == [True, False]
+
+
+async def test_a_template_is_probed_once_for_each_build_but_the_key_always(cloud, tmp_path):
+    for build, probes in (("1", 1), ("1", 1), ("2", 2)):
+        cloud.templates["probed"] = str(uuid.UUID(build * 32))
+        await connect(cloud, template="probed", probed=tmp_path).probe()
+        assert len(cloud.created) == probes
+    with pytest.raises(SandboxUnavailable, match="Check E2B_API_KEY"):
+        await connect(cloud, key="e2b_wrong", template="probed", probed=tmp_path).probe()
+
+
 async def test_a_wildcard_is_refused_rather_than_opening_dns(cloud):
     with pytest.raises(SandboxUnavailable, match="List each host"):
         await start_and_stop(connect(cloud), Network(allow=("*.example.org",)))
@@ -82,7 +101,7 @@ async def test_calls_survive_a_dropped_stream_and_end_when_they_hang(cloud, monk
         assert (await sandbox.run("rm -r .sandbox; echo on", timeout=60)).output == "on\n"
         cloud.faults.fail("POST /files", 507)
         with pytest.raises(SandboxError, match="disk is full"):
-            await sandbox.write("file", b"")
+            await sandbox.write("file", bytes(100_000))
         monkeypatch.setattr(client, "GRACE_SECONDS", 0.6 - 60)  # the command is not timed out first
         cloud.faults.cut()
         with pytest.raises(SandboxLost, match="did not answer"):
