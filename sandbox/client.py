@@ -65,8 +65,9 @@ class Client:
         env: Mapping[str, str] | None = None,
         keep: int = KEEP_BYTES,
         watch: str = "",
+        log: str = "",
     ) -> CommandResult:
-        log = next(self._logs)
+        log = log or next(self._logs)
         request = {
             "call": "run",
             "cwd": posixpath.join(self.home, cwd),

@@ -86,6 +86,7 @@ class Sandbox(Protocol):
         env: Mapping[str, str] | None = None,
         keep: int = KEEP_BYTES,
         watch: str = "",
+        log: str = "",
     ) -> CommandResult:
         """Run a script of any length in a fresh bash, with no standard input.
 
@@ -94,6 +95,7 @@ class Sandbox(Protocol):
         code 124, death by a signal 128 plus its number, and a missing `cwd` 1.
 
         `watch` is a file that lists paths from `cwd`, each ended by NUL, for `CommandResult.stamp`.
+        `log` chooses `CommandResult.log`, so that it can be read while the command runs.
         """
 
     async def read(self, path: str, *, limit: int = FILE_BYTES) -> bytes:

@@ -33,6 +33,7 @@ class Inspector:
         self.protected = [pattern.lstrip("/") for pattern in protected]
         self.tools = [tool.name for tool in toolkit.tools]
         self._inspected: dict[tuple[str, str], Sequence[Check]] = {}
+        self._linted: dict[str, list[Check]] = {}
         self._blocking_cache: dict[tuple[str, str, frozenset[str]], list[Check]] = {}
         self._last_edits: dict[tuple[str, str], list[Edit]] = {}
 
@@ -41,9 +42,13 @@ class Inspector:
         checks = map(self._redacted, await self._blocking_checks(tree, since))
         return [finding for check in checks for finding in check.findings]
 
-    async def mask_secrets(self, tree: str) -> None:
-        """Make the run redact the change's secrets, before a test can print one."""
-        await self._blocking_checks(tree)
+    async def mask_secrets(self, tree: str) -> list[Check]:
+        """Redact the change's secrets before a test can print one. Return the blocking checks."""
+        return [*map(self._redacted, await self._blocking_checks(tree))]
+
+    async def lint(self, tree: str) -> list[Check]:
+        """Run the repository's formatters and linters, which need no proof."""
+        return [*map(self._redacted, await self._lint(tree))]
 
     async def inspect(self, tree: str, proof: Proof) -> Proof:
         """Run the checks on `tree`, and return its proof with their results added."""
@@ -81,11 +86,17 @@ class Inspector:
             self._last_edits = {(base, tree): await edits_between(self._mirror, base, tree)}
         return self._last_edits[base, tree]
 
+    async def _lint(self, tree: str) -> list[Check]:
+        if tree not in self._linted:
+            edits = await self._edits(self._workspace.base, tree)
+            self._linted[tree] = await Linting(self._workspace, self._toolkit).run(tree, edits)
+        return self._linted[tree]
+
     async def _checks(self, tree: str, proof: Proof) -> list[Check]:
         split = await self._prover.split(tree)
         edits = await self._edits(self._workspace.base, tree)
         checks = [
-            *await Linting(self._workspace, self._toolkit).run(tree, edits),
+            *await self._lint(tree),
             *await asyncio.to_thread(security_checks, [e for e in edits if e.path in split.source]),
             await audit(self._workspace),
             await self._dependencies(tree),

@@ -42,6 +42,10 @@ def show_progress(event: Event) -> None:
         print_status(f"  {line}", style, one_line=True)
 
 
+def show_running(purpose: str, seconds: float, line: str) -> None:
+    print_status(f"  {purpose}, {seconds:.0f} s so far  {line}".rstrip(), "dim", one_line=True)
+
+
 def _items(event: Event) -> list[tuple[str, str]]:
     match event:
         case Planned(plan=plan):

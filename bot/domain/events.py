@@ -190,6 +190,8 @@ class SentBack(_Event):
     findings: tuple[Finding, ...]
     ending: Ending
     """The ending to use if the model never submits again."""
+    before_proof: bool = False
+    """Whether linters sent the change back before it was proved."""
 
 
 class WorkSaved(_Event):

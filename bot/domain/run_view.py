@@ -391,6 +391,14 @@ class RunView:
         """The acceptable changes that went back to the model, since the run last ended."""
         return self.since_last_end.completed.all(SentBack)
 
+    @property
+    def fallback(self) -> Ending | None:
+        """The last change that was sent back, unless it had no proof and later work has had one."""
+        events = self.since_last_end.completed.events
+        sent = self.sent_back[-1] if self.sent_back else None
+        latest = next((e for e in reversed(events) if isinstance(e, SentBack | Proved)), None)
+        return sent.ending if sent and (sent is latest or not sent.before_proof) else None
+
 
 def _has_failed(event: Event) -> bool:
     """Return whether this records a request for which the model was unavailable."""

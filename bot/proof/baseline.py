@@ -10,10 +10,12 @@ from dataclasses import dataclass
 
 from pydantic import TypeAdapter
 
+from bot.git.edits import Edit
 from bot.languages.base.folders import nearest
 from bot.languages.base.paths import folders_of
-from bot.languages.base.results import EVERYTHING, NoResult, Results, Selection
+from bot.languages.base.results import EVERYTHING, LoadError, NoResult, Results, Selection
 from bot.proof.trials import NamedTree, TreeTester
+from bot.text import decode
 from bot.workspace import Workspace
 
 MOST_NEAREST = 40
@@ -37,12 +39,15 @@ class Baseline:
         self._trials = trials
         self._whole: Results | None = None
         self._too_slow = False
+        self._failure: NoResult | None = None
 
     async def subject(self) -> NamedTree:
         return NamedTree(await self._workspace.mirror.tree(self._workspace.base), "on base")
 
     async def whole(self) -> Results | None:
         """Return the full suite's results, or None if it times out. Raises NoResult."""
+        if self._failure:
+            raise self._failure
         if self._whole is None and not self._too_slow:
             self._whole = await self._load_or_run()
             self._too_slow = self._whole is None
@@ -79,12 +84,22 @@ class Baseline:
             results = await self._trials.run(base)
         except NoResult as error:
             if not error.timed_out:
+                self._failure = error
                 raise
             await cache.put(key, _TOO_SLOW)
             return None
         if results.having("passed") and not workspace.disposable:
             await cache.put(key, _RESULTS.dump_json(results).decode())
         return results
+
+
+def may_supply(edits: Sequence[Edit], error: LoadError) -> bool:
+    """Check whether a load error is for a missing name that the edits have to do with."""
+    quoted = " ".join(re.findall(r"""['"`]([^\s'"`]+)['"`]""", error.message))
+    wanted = set(re.findall(r"\w+", quoted or error.message))
+    lines = (edit.removed(hunk) + edit.added(hunk) for edit in edits for hunk in edit.hunks)
+    text = " ".join([*(edit.path for edit in edits), *map(decode, lines)])
+    return error.cause == "missing_name" and not wanted.isdisjoint(re.findall(r"\w+", text))
 
 
 def filter_to_suites(results: Results, packages: Selection, suites: Collection[str]) -> Results:

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
+from contextlib import suppress
 
 from bot.config import PATHS
 from bot.domain import Proof, Reason, Tally
@@ -19,7 +20,7 @@ from bot.languages.base.results import (
 from bot.languages.base.trees import Tree, load_diff, load_tree
 from bot.languages.runners import runners_for
 from bot.proof import flaky, tampering, wording
-from bot.proof.baseline import Baseline, Scope, affected_packages
+from bot.proof.baseline import Baseline, Scope, affected_packages, may_supply
 from bot.proof.coverage import Coverage
 from bot.proof.gathering import Gathering
 from bot.proof.narrowing import Narrowing, narrowing_for
@@ -46,6 +47,7 @@ class Prover:
         self._baseline = Baseline(workspace, self._trials)
         self._examined: dict[str, tuple[Split, tuple[Reason, ...]]] = {}
         self._narrowings: dict[str, Narrowing | None] = {}
+        self._fault_of_base: str | None = None
         self._code: Tree | None = None
         self.already_failing: tuple[str, ...] = ()
         """The ids that fail or cannot load on base. Set by `check_base`."""
@@ -57,17 +59,24 @@ class Prover:
 
     async def check_base(self) -> None:
         """Run base's tests. Raise BrokenBase if there is no result, or none of them passes."""
-        advice = f"Fix the cause, or set `setup` and `test` in {PATHS[0]}."
+        if self._fault_of_base is None:
+            self._fault_of_base = await self._find_fault_of_base()
+        if self._fault_of_base:
+            advice = f"Fix the cause, or set `setup` and `test` in {PATHS[0]}."
+            raise BrokenBase(f"{self._fault_of_base}\n\n{advice}")
+
+    async def check_base_for(self, tree: str) -> None:
+        """Check base, but accept one with no passing test if the change in `tree` makes one pass.
+
+        The change's tests are run only if base leaves that possible.
+        """
         try:
-            _, results = await self.results_on_base()
-        except NoResult as error:
-            raise BrokenBase(f"{error}\n\n{advice}") from None
-        failed = [test.id for test in results.having("failed")]
-        self.already_failing = (*(error.id for error in results.load_errors), *failed)
-        if results.having("passed"):
-            return
-        if causes := await self._why_none_passes(results):
-            raise BrokenBase(f"{wording.listing('No test passes on base.', causes)}\n\n{advice}")
+            await self.check_base()
+        except BrokenBase:
+            with suppress(NoResult):
+                if await self._repairs_base(tree):
+                    return
+            raise
 
     async def results_on_base(self, split: Split | None = None) -> tuple[Scope, Results]:
         """Return the tests to run for a change, as far as time allows, and base's results."""
@@ -229,6 +238,28 @@ class Prover:
                 return red
         # Changed data or fixtures can turn a test red in any file.
         return decide_red(split, named, base, await self._trials.run(test, scope.selection))
+
+    async def _find_fault_of_base(self) -> str:
+        try:
+            _, results = await self.results_on_base()
+        except NoResult as error:
+            return str(error)
+        failed = [test.id for test in results.having("failed")]
+        self.already_failing = (*(error.id for error in results.load_errors), *failed)
+        causes = [] if results.having("passed") else await self._why_none_passes(results)
+        return wording.listing("No test passes on base.", causes) if causes else ""
+
+    async def _repairs_base(self, tree: str) -> bool:
+        split, objections = await self._split_and_check(tree)
+        scope, base = await self.results_on_base(split)
+        if objections or not split.changes_product:
+            return False
+        if base.load_errors and not base.having("failed"):
+            edits = await edits_between(self._mirror, await self._base_tree(), split.fix_tree)
+            if not any(may_supply(edits, error) for error in base.load_errors):
+                return False
+        fix = await self._trials.run(NamedTree(split.fix_tree, "with the change"), scope.selection)
+        return bool(fix.having("passed"))
 
     async def _why_none_passes(self, results: Results) -> list[str]:
         """List the reasons why no test passes. Empty if the repository has no tests yet."""

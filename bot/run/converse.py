@@ -110,15 +110,15 @@ async def converse(
                 )
             ending = await loop.run()
     except ModelError as error:
-        if not journal.view.sent_back:
+        if not journal.view.fallback:
             raise
         ending = Ending(reason=Reason(code=error.code, detail=str(error)))
     # Keep an acceptable change if the attempt to improve it was interrupted.
-    if not (ending.reason and (sent := journal.view.sent_back)):
+    if not (ending.reason and (kept := journal.view.fallback)):
         return ending
     if ending.reason.code == "gave_up":
-        return sent[-1].ending.model_copy(update={"reason": ending.reason})
-    return sent[-1].ending if ending.reason.traits.interrupts else ending
+        return kept.model_copy(update={"reason": ending.reason})
+    return kept if ending.reason.traits.interrupts else ending
 
 
 async def _opening(context: ToolContext, start: Start, embedder: Embedder | None) -> str:

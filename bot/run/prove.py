@@ -1,6 +1,6 @@
 """Proving a commit that a person made, without a model."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from bot.domain import Proof
 from bot.domain.events import Proved, StageBegan
@@ -17,20 +17,25 @@ async def prove_commit(
     commit: str,
     *,
     repeating: Sequence[str] = (),
+    on_verdict: Callable[[Proof], None] | None = None,
 ) -> Proof:
     """Prove and check a commit, without a model.
 
-    The commit is a person's or has been approved, so its dependencies are installed.
+    The commit is a person's or has been approved, so its dependencies are installed. `on_verdict`
+    gets the proof as soon as its verdict is final, before the checks that take time.
     """
     config = await read_config(source.mirror, source.trusted)
     journal, tree = run_context.journal, await source.mirror.tree(commit)
     preparing = prepared(provider, source, config, run_context, approved=tree, needs_green=False)
     async with preparing as ready:
-        await ready.inspector.mask_secrets(tree)
+        guards = await ready.inspector.mask_secrets(tree)
+        await ready.prover.check_base_for(tree)
         await journal.append(StageBegan(stage="prove"))
         proof = await ready.prover.prove(tree, repeating=repeating)
         if proof.verdict != "proved":  # a change that fixes the only existing test still counts
             await ready.prover.check_base()
+        if on_verdict:
+            on_verdict(proof.with_checks(*guards))
         await journal.append(StageBegan(stage="review"))
         proof = await ready.inspector.inspect(tree, proof)
     await journal.append(Proved(base=source.base, tree=tree, proof=proof))

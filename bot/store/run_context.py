@@ -1,5 +1,6 @@
 """What every step of a run needs in order to store things."""
 
+from collections.abc import Callable
 from typing import Final
 
 from bot.redaction import Redactor
@@ -22,3 +23,5 @@ class RunContext:
         """
         self.cache: Final = Cache(database)
         self.values: Final = LastingValues(database)
+        self.on_progress: Callable[[str, float, str], None] | None = None
+        """What to call with a long command's purpose, its seconds so far and its latest line."""

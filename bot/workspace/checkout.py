@@ -12,6 +12,7 @@ from bot.text import in_colour, printable
 from bot.workspace import services
 from bot.workspace.capture import Capture, ChangeRecorder
 from bot.workspace.clone import REPO, Clone
+from bot.workspace.progress import reporting
 from bot.workspace.recipe import Recipe, expand
 from sandbox.protocol import CommandResult
 
@@ -55,7 +56,8 @@ class Checkout:
         `after` is a script to run first in the same shell, which would only clutter the record.
         """
         watch = await self._recorder.watch_list() if (by, cwd) == ("model", ".") else ""
-        result = await self._execute(after + command, timeout, cwd, env or {}, watch)
+        async with reporting(self.sandbox, purpose, self.run_context) as log:
+            result = await self._execute(after + command, timeout, cwd, env or {}, watch, log)
         self.stamp = result.stamp
         await self._record(command, result, by, purpose)
         return result
@@ -100,11 +102,17 @@ class Checkout:
         return None
 
     async def _execute(
-        self, script: str, timeout: float, cwd: str, env: Mapping[str, str], watch: str = ""
+        self,
+        script: str,
+        timeout: float,
+        cwd: str,
+        env: Mapping[str, str],
+        watch: str = "",
+        log: str = "",
     ) -> CommandResult:
         folder = posixpath.normpath(posixpath.join(self.root, cwd))
         result = await self.sandbox.run(
-            script, timeout=timeout, cwd=folder, env={**self._env, **env}, watch=watch
+            script, timeout=timeout, cwd=folder, env={**self._env, **env}, watch=watch, log=log
         )
         return replace(result, output=self.run_context.redact(result.output))
 

@@ -1,4 +1,5 @@
 import json
+import subprocess
 from importlib.metadata import version
 from pathlib import Path
 
@@ -91,6 +92,24 @@ def test_prove_exits_1_and_says_why(reprobot, repo):
     assert code == 1
     assert out.startswith("unproved\n")
     assert "Regressions:\n  tests/test_calc.py::Test::test_double" in out
+
+
+@pytest.mark.slow
+def test_prove_prints_the_verdict_before_the_checks_have_run(repo, tmp_path):
+    printed = tmp_path / "printed"
+    check = f"checks: [{{name: early, command: grep -qx proved {printed}}}]\n"
+    repo.commit({".github/reprobot.yml": calc.CONFIG + check})
+    fixed = calc.SOURCE.replace("a - b", "a + b")
+    repo.commit({"calc.py": fixed, "tests/test_add.py": calc.NEW_TEST})
+    command = [*rig.REPROBOT, "prove", "--base", "HEAD~", "--head", "HEAD", *UNCONFINED[:2]]
+    env = rig.environment({"REPROBOT_DATA_DIR": str(tmp_path / "data")})
+
+    with printed.open("w") as out:
+        done = subprocess.run(command, cwd=repo.path, env=env, stdout=out, stderr=subprocess.PIPE)
+
+    assert done.returncode == 0
+    assert b"early with the change  (exit 0" in done.stderr
+    assert printed.read_text().startswith("proved\n\nFail before the fix and pass after:\n")
 
 
 @pytest.mark.parametrize(

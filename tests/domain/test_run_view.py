@@ -66,3 +66,15 @@ def test_an_approval_of_dependencies_does_not_cover_later_work():
 )
 def test_only_a_restart_in_this_conversation_with_no_pause_is_a_replaced_sandbox(events, index):
     assert RunView(events).sandbox_replaced_at == index
+
+
+def test_a_change_that_linters_sent_back_is_no_fallback_once_later_work_has_had_a_proof():
+    ending = Ending(title="Early")
+    early = SentBack(by="checks", findings=(), ending=ending, before_proof=True)
+    proved = early.model_copy(update={"before_proof": False})
+    refused = Proved(base="base", tree="later", proof=Proof(verdict="unproved"))
+    turn = UserTurn(content=())
+
+    assert RunView([early, turn]).fallback == ending
+    assert RunView([early, refused, turn]).fallback is None
+    assert RunView([proved, refused, turn]).fallback == ending

@@ -66,6 +66,7 @@ def test_every_fault_goes_back_and_what_remains_is_shown_with_a_link(world, tmp_
             + call("bash", command="git checkout deploy; echo two > tests/__snapshots__/out.snap")
             + calc.REPRODUCE
             + submit(),
+            submit(),
             source(moved, special)
             + call("bash", command="git checkout notes.py tests/__snapshots__")
             + calc.REPRODUCE
@@ -79,7 +80,7 @@ def test_every_fault_goes_back_and_what_remains_is_shown_with_a_link(world, tmp_
     )
     assert world.finished() == "proved"
 
-    blocked, checked, reviewed, _ = [
+    blocked, linted, checked, reviewed, _ = [
         block["content"]
         for message in world.claude.requests[-1]["messages"][1:]
         for block in message["content"]
@@ -88,10 +89,15 @@ def test_every_fault_goes_back_and_what_remains_is_shown_with_a_link(world, tmp_
     assert "calc.py:1 (secrets)" in blocked
     assert "deploy/site.txt (protected)" in blocked
     assert TOKEN not in blocked
+    assert "The tests have not been run yet" in linted
     for finding in (
         "calc.py:1 (ruff): [F401] `json`",
         "calc.py:5 (ruff format)",
         "calc.py:6 (mypy)",
+    ):
+        assert finding in linted
+        assert finding in checked
+    for finding in (
         "calc.py:5 (bandit): B102",
         "calc.py:1 (hunks)",
         "notes.py:1 (scope): Only the formatting",
@@ -102,7 +108,7 @@ def test_every_fault_goes_back_and_what_remains_is_shown_with_a_link(world, tmp_
     assert "B307" not in checked
     assert "calc.py:3 (review): add(2, 2) is still 0." in reviewed
 
-    review = world.claude.requests[4]
+    review = world.claude.requests[5]
     tools = [tool["name"] for tool in review["tools"]]
     assert tools == ["read", "grep", "search", "symbols", "report"]
     assert len(review["messages"]) == 1

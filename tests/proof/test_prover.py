@@ -1,9 +1,12 @@
 """Tests of proving honest changes, with the real pytest."""
 
+from contextlib import nullcontext
+
 import pytest
 
 from bot.config import Suite
 from bot.proof import BrokenBase, TimeLimits
+from tests import calc as project
 from tests.calc import PYTEST
 from tests.proof.samples import (
     BREAKS_DOUBLE,
@@ -175,6 +178,50 @@ async def test_a_base_on_which_nothing_passes_is_refused_with_the_cause(
         await calc.prover.check_base()
 
     assert refusal.value.code == "broken_base"
+
+
+@pytest.mark.parametrize(
+    ("test", "runs", "is_accepted"),
+    [
+        ("import absent\n" + project.NEW_TEST, 1, False),
+        ("import os\nos._exit(0)\n" + project.NEW_TEST, 1, False),
+        (project.module_with("test_never", "assert False"), 2, False),
+        (project.NEW_TEST, 2, True),
+        ("from calc import half\n" + project.NEW_TEST, 2, True),
+    ],
+    ids=["load error", "no report", "still fails", "fixed", "name supplied"],
+)
+async def test_a_broken_base_stops_a_proof_at_once_unless_the_change_may_repair_it(
+    bench, test, runs, is_accepted
+):
+    files = {"calc.py": project.SOURCE, "tests/test_only.py": test}
+    calc = await bench(files, suites=[Suite(runner="unittest", command=project.UNITTEST)])
+    tree = await calc.tree({"calc.py": project.SOURCE.replace("a - b", "a + b") + "half = 1\n"})
+    with pytest.raises(BrokenBase):
+        await calc.prover.check_base()
+
+    with nullcontext() if is_accepted else pytest.raises(BrokenBase):
+        await calc.prover.check_base_for(tree)
+
+    assert calc.purposes == ["tests on base", "tests with the change"][:runs]
+
+
+async def test_a_long_suite_shows_its_latest_line_with_secrets_masked(bench, monkeypatch, tmp_path):
+    monkeypatch.setattr("bot.workspace.progress.EVERY_SECONDS", 0.02)
+    seen, shown = tmp_path / "seen", []
+    command = f"echo first; echo 40% not-for-show; until test -e {seen}; do sleep 0.01; done"
+    calc = await bench(CALC, suites=[Suite(runner="tap", command=f"{command}; echo 1..0")])
+
+    def show(purpose, _, line):
+        if "40%" in line:
+            shown.append((purpose, line))
+            seen.touch()
+
+    calc.workspace.redact.add(["not-for-show"])
+    calc.workspace.run_context.on_progress = show
+    await calc.prover.passing_on_base()
+
+    assert shown[0] == ("tests on base", "40% [redacted]")
 
 
 async def test_a_repository_may_have_no_tests_yet(bench):

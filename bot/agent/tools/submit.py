@@ -11,7 +11,7 @@ from bot.agent.tool_context import ToolContext
 from bot.agent.tools.steps import Line, Text, capture, require_approved_plan
 from bot.agent.tools.toolbox import Answer, Refused
 from bot.checks.inspector import DEPENDENCIES
-from bot.domain import Ending, Finding, Note, Post, Proof, Reason, Response
+from bot.domain import Ending, Finding, Note, Post, Proof, Reason, Response, Verdict
 from bot.domain.events import Proved, SentBack
 from bot.git import GitError
 from bot.workspace import Capture
@@ -70,6 +70,7 @@ class Submission:
     ) -> Answer:
         context = self._context
         await context.begin("prove")
+        await self._require_clean_lint(change.tree, ending)
         proof = await context.pr_prover.prove(
             change.tree, repeating=self._journal.view.said_to_be_flaky
         )
@@ -93,13 +94,29 @@ class Submission:
             Proved(base=context.workspace.base, tree=change.tree, proof=proof, files=new_files)
         )
         if sent_back:
-            await context.working_copy.save()  # now, since this reply's next call may edit it
-            await self._journal.append(sent_back)
-            refusal = Refused("sent_back", sent=sent_back, verdict=proof.verdict)
+            refusal = await self._send_back(sent_back, proof.verdict)
         if refusal:
             await context.begin("fix")
             raise refusal
         return Answer(say("accepted", verdict=proof.verdict), ending=ending)
+
+    async def _require_clean_lint(self, tree: str, ending: Ending) -> None:
+        """Send new findings back before the proof, which fixing them would only make stale."""
+        context = self._context
+        # A change that has been through the proof is the better one to fall back on.
+        if not all(sent.before_proof for sent in self._journal.view.sent_back):
+            return
+        findings = [each for check in await context.inspector.lint(tree) for each in check.findings]
+        titled = ending.model_copy(update={"title": context.conventions.title(ending.title, "fix")})
+        if news := self._new_findings("checks", findings, titled):
+            refusal = await self._send_back(news.model_copy(update={"before_proof": True}), None)
+            await context.begin("fix")
+            raise refusal
+
+    async def _send_back(self, sent: SentBack, verdict: Verdict | None) -> Refused:
+        await self._context.working_copy.save()  # now, since this reply's next call may edit it
+        await self._journal.append(sent)
+        return Refused("sent_back", sent=sent, verdict=verdict)
 
     async def _check_and_review(
         self, proof: Proof, ending: Ending

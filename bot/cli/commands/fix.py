@@ -7,7 +7,7 @@ from pathlib import Path
 from bot import report
 from bot.cli.issue import read_task
 from bot.cli.logs import configure_logs
-from bot.cli.run_output import exit_code, run_json, save_page, show_progress
+from bot.cli.run_output import exit_code, run_json, save_page, show_progress, show_running
 from bot.cli.terminal import print_json, print_result, print_status
 from bot.cli.wiring import local_source, open_local_run, open_run_services
 from bot.domain import Outcome, Post, Task
@@ -40,6 +40,7 @@ async def fix(repo: Path, issue: str, sandbox: str | None, *, yes: bool, as_json
     with open_local_run(settings) as run_context:
         journal, redact = run_context.journal, run_context.redact
         journal.watch(show_progress)
+        run_context.on_progress = show_running
         async with open_run_services(settings, sandbox, source.access.origin) as services:
             outcome = await run_task(task, source, services, run_context)
             while message := await _ask_operator(outcome, f"answer-{len(journal.events)}", yes=yes):

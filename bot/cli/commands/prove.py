@@ -6,10 +6,11 @@ from functools import partial
 from pathlib import Path
 
 from bot.cli.logs import configure_logs
-from bot.cli.run_output import exit_code, show_progress
-from bot.cli.terminal import print_json, print_result
+from bot.cli.run_output import exit_code, show_progress, show_running
+from bot.cli.terminal import print_json, print_result, print_status
 from bot.cli.wiring import local_source, open_local_run, probed_provider
-from bot.domain import Proof
+from bot.domain import Check, Proof
+from bot.domain.events import Event, Proved
 from bot.errors import ReprobotError, UsageError
 from bot.git import MirrorDamaged, Remote
 from bot.languages.detect import read_config
@@ -33,21 +34,41 @@ async def prove(
     source = replace(source, base=await source.mirror.merge_base(source.trusted, tip))
     provider = await probed_provider(settings, sandbox, source.access.origin)
 
+    decided: list[Proof] = []
+
+    def announce(proof: Proof) -> None:
+        decided.append(proof)
+        (print_status if as_json else print_result)(proof.verdict)
+
     with open_local_run(settings) as run_context:
-        run_context.journal.watch(show_progress)
-        attempt = partial(prove_commit, provider, source, run_context, tip, repeating=flaky)
+        run_context.journal.watch(_show_steps)
+        run_context.on_progress = show_running
+        attempt = partial(
+            prove_commit, provider, source, run_context, tip, repeating=flaky, on_verdict=announce
+        )
         try:
             try:
                 proof = await attempt()
-            except MirrorDamaged:  # the mirror has been rebuilt, so retry
-                proof = await attempt()
+            except MirrorDamaged:
+                if decided:
+                    raise
+                proof = await attempt()  # the mirror has been rebuilt
         except UsageError:
             raise
         except (ReprobotError, SandboxError) as error:
-            proof = Proof(verdict="unproved", reasons=(reason_for(error, run_context.redact),))
+            reason = reason_for(error, run_context.redact)
+            if decided:  # only advisory checks were left, so the verdict stands
+                proof = decided[0].with_checks(Check(name="checks", not_run=reason.detail))
+            else:
+                announce(proof := Proof(verdict="unproved", reasons=(reason,)))
 
     if as_json:
         print_json(proof.public())
-    else:
-        print_result(f"{proof.verdict}\n{proof_in_words(proof, _MAX_LISTED)}".rstrip())
+    elif words := proof_in_words(proof, _MAX_LISTED).rstrip():
+        print_result(words)
     return exit_code(proof.verdict)
+
+
+def _show_steps(event: Event) -> None:
+    if not isinstance(event, Proved):  # the verdict has been announced
+        show_progress(event)
