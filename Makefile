@@ -30,7 +30,7 @@ test-runners: .venv/.dev
 
 # One after another, and all of them even if one misses a target.
 bench: .venv/.dev
-	@missed=0; for name in load turns overhead page faults; do \
+	@missed=0; for name in load turns overhead proof page faults; do \
 		$(BIN)/python bench/$$name.py || missed=1; \
 	done; exit $$missed
 

@@ -26,13 +26,15 @@ _TEST = """
 """
 
 
-def files(config: str, suite_seconds: float) -> dict[str, str]:
-    tests = (_TEST.format(number, suite_seconds / _TESTS) for number in range(_TESTS))
+def files(config: str, suite_seconds: float, modules: int = 1) -> dict[str, str]:
+    each = _TESTS // modules
+    tests = (_TEST.format(number, suite_seconds / modules / each) for number in range(each))
+    names = (f"tests/test_calc_{number}.py" for number in range(modules))
     return {
         ".github/reprobot.yml": config,
         "calc.py": SOURCE,
-        "tests/test_calc.py": _SUITE + "".join(tests),
         "tests/__init__.py": "",
+        **dict.fromkeys(names, _SUITE + "".join(tests)),
     }
 
 
