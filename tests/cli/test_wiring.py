@@ -1,3 +1,5 @@
+import uuid
+
 import pytest
 from structlog.testing import capture_logs
 
@@ -54,7 +56,7 @@ async def warnings_at_start(cloud, tmp_path, **given):
 @needs_bubblewrap
 async def test_e2bs_small_default_template_gets_a_warning(cloud, tmp_path):
     assert "512 MiB" in await warnings_at_start(cloud, tmp_path)
-    cloud.templates["ours"] = "1"
+    cloud.templates["ours"] = str(uuid.uuid4())
     assert await warnings_at_start(cloud, tmp_path, e2b_template="ours") == ""
 
 
