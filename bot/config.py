@@ -247,7 +247,7 @@ def label_in(data: bytes) -> str:
 
 
 def _explain(error: ErrorDetails) -> str:
-    keys = [step for step in error["loc"] if isinstance(step, str)]
+    keys = [step for step in error["loc"] if isinstance(step, str) and step != "[key]"]
     name = f"`{'.'.join(keys)}`" if keys else "the file"
     match error["type"]:
         case "extra_forbidden" if keys[0] == "approve":
