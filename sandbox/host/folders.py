@@ -1,7 +1,9 @@
 """The folders that hold sandboxes and snapshots, shared safely by any number of processes.
 
-A folder lives while a process holds a lock on it or a snapshot's name links to it. That one rule
+A folder lives while a process holds a lock on it or a snapshot's name leads to it. That one rule
 clears away finished sandboxes, replaced snapshots, and whatever a killed process left behind.
+
+A snapshot may hold only its differences from another folder. Its link `below` then leads there.
 """
 
 import asyncio
@@ -55,14 +57,23 @@ class Folders:
                 if not self.has(name):
                     raise missing_snapshot(name)
                 folder = (self._names / name).resolve()
-                held.enter_context(_locked(folder, fcntl.LOCK_SH))
+                for layer in layers(folder):
+                    held.enter_context(_locked(layer, fcntl.LOCK_SH))
             yield folder
 
     def has(self, name: str) -> bool:
         return (self._names / checked_name(name)).is_dir()
 
-    def publish(self, folder: Path, name: str) -> None:
-        """Make `folder` the snapshot called `name`, atomically replacing any earlier one."""
+    def is_layered(self, name: str) -> bool:
+        return len(layers(self._names / checked_name(name))) > 1
+
+    def publish(self, folder: Path, name: str, below: Path | None = None) -> None:
+        """Make `folder` the snapshot called `name`, atomically replacing any earlier one.
+
+        `below` is the folder that it lies on, which the caller must be holding.
+        """
+        if below:
+            (folder / "below").symlink_to(Path("..", below.name))
         link = folder / "link"
         link.symlink_to(Path("..", folder.relative_to(self.root)))
         with self._pool_lock():
@@ -96,13 +107,19 @@ class Folders:
         with ExitStack() as held:
             unused = []
             with self._pool_lock():
-                named = {link.resolve() for link in self._names.iterdir()}
+                named = {each for link in self._names.iterdir() for each in layers(link.resolve())}
                 for folder in set(self._pool.iterdir()) - named:
                     with suppress(BlockingIOError, FileNotFoundError):
                         held.enter_context(_locked(folder, fcntl.LOCK_EX | fcntl.LOCK_NB))
                         unused.append(folder)
             for folder in unused:
                 _remove(folder)
+
+
+def layers(folder: Path) -> list[Path]:
+    """Return the folders that make up a snapshot, lowest first."""
+    below = folder / "below"
+    return [*layers(below.resolve()), folder] if below.is_symlink() else [folder]
 
 
 def require_disk_space(folder: Path, error: type[SandboxError]) -> None:

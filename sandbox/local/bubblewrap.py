@@ -47,6 +47,15 @@ class ResourceLimits:
 
 
 @dataclass(frozen=True)
+class Overlay:
+    """Read-only folders, lowest first, seen as one that can be written."""
+
+    below: Sequence[Path]
+    changes: Path
+    """The folder whose `home` takes the writes, and whose `work` is for the kernel."""
+
+
+@dataclass(frozen=True)
 class Launch:
     command: list[str]
     descriptors: list[int]
@@ -75,7 +84,7 @@ def launch(
     view: View,
     command: Sequence[str],
     *,
-    writable: Mapping[Path, Path],
+    writable: Mapping[Path, Path | Overlay],
     readable: Mapping[Path, Path] | None = None,
     options: Sequence[str] = (),
 ) -> Iterator[Launch]:
@@ -83,16 +92,24 @@ def launch(
 
     `writable` and `readable` map a path in the sandbox to a folder on the host.
     """
-    binds = [
-        *(("--bind", source, place) for place, source in writable.items()),
-        *(("--ro-bind", source, place) for place, source in (readable or {}).items()),
-        *(("--ro-bind", path, path) for path in view.bound),
-    ]
     is_root = os.geteuid() == 0
-    steps = [
-        (place, [option, f"{as_root.STAGE}/{number}" if is_root else str(source)])
-        for number, (option, source, place) in enumerate(binds)
-    ]
+    sources: list[Path] = []
+
+    def reach(source: Path) -> str:
+        """Return the path at which bubblewrap will find a folder or file of the host's."""
+        sources.append(source)
+        return f"{as_root.STAGE}/{len(sources) - 1}" if is_root else str(source)
+
+    def mount(source: Path | Overlay) -> list[str]:
+        if isinstance(source, Path):
+            return ["--bind", reach(source)]
+        below = [word for layer in source.below for word in ("--overlay-src", reach(layer))]
+        changes = reach(source.changes)  # once, since the kernel wants both on one mount
+        return [*below, "--overlay", f"{changes}/home", f"{changes}/work"]
+
+    read_only = {path: path for path in view.bound} | dict(readable or {})
+    steps = [(place, mount(source)) for place, source in writable.items()]
+    steps += [(place, ["--ro-bind", reach(source)]) for place, source in read_only.items()]
     steps += [(link, ["--symlink", target]) for link, target in view.links.items()]
     steps += [(folder, ["--tmpfs"]) for folder in view.covered if folder.is_dir()]
     blanked = {file: b"" for file in view.covered if not file.is_dir()}
@@ -106,7 +123,7 @@ def launch(
             line += [*step, str(place)]
         for folder in (*view.covered - blanked.keys(), "/dev", "/"):
             line += ["--remount-ro", str(folder)]
-        prefix = _drop_root_command([source for _, source, _ in binds]) if is_root else []
+        prefix = _drop_root_command(sources) if is_root else []
         yield Launch([*prefix, *line, "--chdir", "/", "--", *command], descriptors)
 
 

@@ -13,14 +13,15 @@ from typing import Self
 
 from sandbox.client import Client, guest_archive
 from sandbox.host.environment import HostEnvironment, check_tools
-from sandbox.host.folders import Folders, copy
+from sandbox.host.folders import Folders
 from sandbox.host.supervised import StartFailed, SupervisorProcess, supervise
 from sandbox.host.toolchains import base_python, fingerprint
 from sandbox.local import bubblewrap, proxy, remedy
 from sandbox.local.addresses import AddressRules
 from sandbox.local.bubblewrap import UID, ResourceLimits
 from sandbox.local.egress import Egress, Internet, upstream_for
-from sandbox.local.view import View, build_view, system_view
+from sandbox.local.home import Home, can_overlay
+from sandbox.local.view import View, build_view
 from sandbox.protocol import (
     OPEN,
     Capabilities,
@@ -29,6 +30,7 @@ from sandbox.protocol import (
     ProviderOptions,
     Sandbox,
     SandboxUnavailable,
+    checked_name,
 )
 
 _LOGS = Path("/var/log/sandbox")
@@ -52,6 +54,31 @@ class _Machine:
         return Path("/var/lib/sandbox") if self.view.touches(usual) else usual
 
 
+class _Guest:
+    """The transport to a sandbox's supervisor, which can be stopped and started again."""
+
+    _supervisor: SupervisorProcess
+
+    def __init__(
+        self,
+        boot: Callable[[AsyncExitStack], Awaitable[SupervisorProcess]],
+        running: AsyncExitStack,
+    ) -> None:
+        self._boot = boot
+        self._running = running
+
+    async def start(self) -> None:
+        self._supervisor = await _despite_replaced_files(partial(self._boot, self._running))
+
+    async def stop(self) -> None:
+        await self._running.aclose()
+
+    async def exchange(
+        self, request: bytes, limit: int, stop: asyncio.Event, seconds: float
+    ) -> bytes:
+        return await self._supervisor.exchange(request, limit, stop, seconds)
+
+
 class LocalProvider(Provider):
     name = "local"
     capabilities = Capabilities(
@@ -71,13 +98,16 @@ class LocalProvider(Provider):
         hidden: Sequence[Path] = (),
         limits: ResourceLimits | None = None,
         internet: Internet | None = None,
+        overlay: bool | None = None,
     ) -> None:
+        """Make the provider. Unless `overlay` is given, overlays are used where they work."""
         self._folders = Folders(root)
         self._private_hosts = tuple(private_hosts)
         self._hidden = (root, *hidden)
         self._limits = limits or ResourceLimits()
         self._internet = internet or Internet()
         self._environ = dict(os.environ)
+        self._overlay = overlay
 
     @classmethod
     def from_options(cls, options: ProviderOptions) -> Self:
@@ -100,25 +130,26 @@ class LocalProvider(Provider):
         tags: Mapping[str, str] | None = None,
     ) -> AsyncIterator[Sandbox]:
         machine = await asyncio.to_thread(self._inspect_host)
-        async with self._folders.new() as folder, AsyncExitStack() as stack:
-            for part in ("home", "tmp", "logs"):
+        rules = AddressRules(network, self._private_hosts, machine.inherited.mirrors.hosts)
+        egress = Egress(rules, self._internet, self._environ)
+        proxied = network.open or bool(network.allow)
+        async with (
+            self._folders.new() as folder,
+            AsyncExitStack() as held,
+            AsyncExitStack() as running,
+        ):
+            home = Home(machine.bwrap, self._folders, folder, held)
+            for part in ("tmp", "logs"):
                 bubblewrap.make_writable(folder / part)
             if snapshot is not None:
-                async with self._folders.snapshot(snapshot) as saved:
-                    await _copy_home(machine, saved, folder)
-            proxied = network.open or bool(network.allow)
-            boot = partial(self._boot, machine, folder, proxied, stack)
-            supervisor = await _despite_replaced_files(boot)
-            rules = AddressRules(network, self._private_hosts, machine.inherited.mirrors.hosts)
-            egress = Egress(rules, self._internet, self._environ)
-            if supervisor.proxy_listener:
-                await stack.enter_async_context(proxy.serve(supervisor.proxy_listener, egress))
-            save = partial(self._save, machine, folder)
+                await home.restore(snapshot, overlay=await self._can_overlay())
+            guest = _Guest(partial(self._boot, machine, home, egress if proxied else None), running)
+            await guest.start()
             yield Client(
-                supervisor,
+                guest,
                 home=str(machine.home),
                 logs=str(_LOGS),
-                save=save,
+                save=partial(self._save, guest, home),
                 refusals=egress.refusals,
             )
 
@@ -126,28 +157,39 @@ class LocalProvider(Provider):
         """Do nothing: sandboxes die with their process; the next to end removes the folders."""
 
     async def has_snapshot(self, name: str) -> bool:
+        if self._folders.is_layered(name) and not await self._can_overlay():
+            return False
         return self._folders.has(name)
 
     async def drop_snapshot(self, name: str) -> None:
         await self._folders.drop(name)
 
-    def _inspect_host(self) -> _Machine:
+    def _bwrap(self) -> str:
         bwrap = shutil.which("bwrap", path=self._environ.get("PATH"))
         if sys.platform != "linux" or not bwrap or bubblewrap.version(bwrap) < bubblewrap.OLDEST:
             oldest = ".".join(map(str, bubblewrap.OLDEST))
             how = remedy.to_install(remedy.System.detect())
             raise SandboxUnavailable(f"The local sandbox needs bubblewrap {oldest} or later. {how}")
+        return bwrap
+
+    def _inspect_host(self) -> _Machine:
+        bwrap = self._bwrap()
         for scheme in ("http", "https"):
             upstream_for(self._environ, scheme, "")  # a bad setting stops us now, not mid-install
         inherited = HostEnvironment.read(self._environ)
         return _Machine(bwrap, inherited, build_view(inherited, self._hidden))
 
+    async def _can_overlay(self) -> bool:
+        if self._overlay is None:
+            self._overlay = await can_overlay(self._bwrap(), self._folders)
+        return self._overlay
+
     async def _boot(
-        self, machine: _Machine, folder: Path, proxied: bool, stack: AsyncExitStack
+        self, machine: _Machine, home: Home, egress: Egress | None, stack: AsyncExitStack
     ) -> SupervisorProcess:
-        home = machine.home
-        env = machine.inherited.environment(str(home)) | {"USER": "user", "LOGNAME": "user"}
-        writable = {home: folder / "home", Path("/tmp"): folder / "tmp", _LOGS: folder / "logs"}
+        folder = home.folder
+        env = machine.inherited.environment(str(machine.home)) | {"USER": "user", "LOGNAME": "user"}
+        writable = {machine.home: home.mount, Path("/tmp"): folder / "tmp", _LOGS: folder / "logs"}
         command = [str(_INIT), "-I", "-S", str(_GUEST)]
         with bubblewrap.launch(
             machine.bwrap, _guest_view(machine), command, writable=writable
@@ -155,22 +197,28 @@ class LocalProvider(Provider):
             supervising = supervise(
                 it.command,
                 folder,
-                env=env | (_proxy_variables() if proxied else {}),
+                env=env | (_proxy_variables() if egress else {}),
                 pass_fds=it.descriptors,
                 limits=self._limits.rlimits(),
-                proxy_port=_PROXY_PORT if proxied else 0,
+                proxy_port=_PROXY_PORT if egress else 0,
             )
             try:
-                return await stack.enter_async_context(supervising)
+                supervisor = await stack.enter_async_context(supervising)
             except StartFailed as error:
                 how = remedy.to_start(remedy.System.detect())
                 raise SandboxUnavailable(f"{error}\n{how}") from error
+        if egress and supervisor.proxy_listener:
+            await stack.enter_async_context(proxy.serve(supervisor.proxy_listener, egress))
+        return supervisor
 
-    async def _save(self, machine: _Machine, folder: Path, name: str, _saw_secrets: bool) -> None:
-        async with self._folders.new() as saved:
-            bubblewrap.make_writable(saved / "home")
-            await _copy_home(machine, folder, saved)
-            self._folders.publish(saved, name)
+    async def _save(self, guest: _Guest, home: Home, name: str, _saw_secrets: bool) -> None:
+        checked_name(name)
+        if not await self._can_overlay():
+            await home.save_copy(name)
+            return
+        await guest.stop()  # no process may still write to what becomes the snapshot
+        await home.save_as_layer(name)
+        await guest.start()
 
 
 async def _despite_replaced_files(
@@ -184,19 +232,6 @@ async def _despite_replaced_files(
             if "Can't bind mount" not in str(error):
                 raise
     return await boot()
-
-
-async def _copy_home(machine: _Machine, source: Path, target: Path) -> None:
-    """Copy a home folder in its own bubblewrap, so a link swapped in mid-copy leads nowhere."""
-    with bubblewrap.launch(
-        machine.bwrap,
-        system_view(),
-        ["cp", "-a", "--reflink=auto", "/from/.", "/to"],
-        writable={Path("/to"): target / "home"},
-        readable={Path("/from"): source / "home"},
-        options=["--cap-add", "CAP_DAC_OVERRIDE"],  # for files that their owner may not read
-    ) as launch:
-        await copy(launch.command)
 
 
 def _guest_view(machine: _Machine) -> View:

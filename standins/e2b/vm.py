@@ -50,7 +50,8 @@ class VM:
         self._expiry = self._loop.call_later(body.get("timeout", 300), self.kill)
         self._tasks: set[asyncio.Task[Any]] = set()
         self._booted: asyncio.Future[Sandbox] = self._loop.create_future()
-        provider = LocalProvider(root, internet=_Firewall(self, internet))
+        # With overlays, a snapshot would end the sandbox's processes, which E2B's does not.
+        provider = LocalProvider(root, internet=_Firewall(self, internet), overlay=False)
         self.life = asyncio.create_task(self._run_until_killed(provider, snapshot))
 
     @property

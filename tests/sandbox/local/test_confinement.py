@@ -59,7 +59,7 @@ def operator(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def provider(operator):
+def provider(operator, request):
     mine = [operator / each for each in (".local/bin", ".toolenv/shims", "project/bin")]
     path = [*mine, Path(sys.prefix, "bin"), Path(shutil.which("bwrap")).parent]
     with web_server() as mirror, pytest.MonkeyPatch.context() as patch:
@@ -72,14 +72,17 @@ def provider(operator):
             hidden=[operator / ".toolenv/versions/1.0/data"],
             limits=ResourceLimits(processes=300, memory=256 * MIB, file_size=MIB),
             internet=FakeInternet({"mirror.example": PRIVATE}, {80: mirror.server_port}),
+            overlay=getattr(request, "param", None),
         )
         patch.undo()
         yield provider
 
 
-@pytest.fixture(scope="module")
-async def sandbox(provider):
+@pytest.fixture(scope="module", params=["empty", "from a snapshot"])
+async def sandbox(provider, request):
     async with provider.start(OPEN) as shared:
+        if request.param != "empty":
+            await shared.snapshot("lain-on")
         yield shared
 
 
@@ -182,6 +185,7 @@ async def test_a_command_cannot_end_or_read_the_supervisor(sandbox):
     assert await output(sandbox, "echo alive") == "alive"
 
 
+@pytest.mark.parametrize("provider", [None, False], ids=["overlay", "copy"], indirect=True)
 async def test_the_host_follows_nothing_that_a_sandbox_planted(provider, operator):
     plant = f"""
     ln -s {operator}/.ssh folder; ln -s {operator}/.ssh/id file; mkfifo pipe
