@@ -112,4 +112,4 @@ async def _write_pack(mirror: Mirror, objects: bytes, folder: Path) -> Path:
 
 async def _objects(mirror: Mirror, revs: Sequence[str], *options: str) -> bytes:
     listing = as_lines(revs).encode()
-    return (await mirror.git("rev-list", "--objects", *options, "--stdin", stdin=listing)).output
+    return await mirror.query("rev-list", "--objects", *options, "--stdin", stdin=listing)

@@ -48,6 +48,7 @@ from bot.text import decode
 T = TypeVar("T")
 
 _ABSENT = Entry("0", "0" * 40)
+_REMEMBERED_BYTES = 16_000_000
 _UNPACKED_SIZE = re.compile(rb"^(?:literal|delta) (\d{1,20})", re.MULTILINE)
 
 log = structlog.get_logger()
@@ -74,7 +75,8 @@ class Mirror:
         """A callback to refetch each commit that was fetched."""
         self._made: set[str] = set()
         self._trees: dict[str, str] = {}
-        self._last_listing = "", b""
+        self._answers: dict[object, bytes] = {}
+        """The output of recent queries, least recently used first."""
 
     @classmethod
     async def open(cls, path: Path) -> Self:
@@ -163,6 +165,7 @@ class Mirror:
     async def _rebuild(self) -> bool:
         """Repair any damage, and return whether something may still be missing."""
         needed = [*self._fetched, *self._made]
+        self._answers.clear()
         async with self._fetch_lock() as git:
             was_damaged = await repair.repair(git)
         if not was_damaged and await repair.has_all(git, needed):
@@ -249,6 +252,26 @@ class Mirror:
             self._trees[rev] = self._trees[done.text] = done.text
         return done.text
 
+    async def query(self, *args: str, stdin: bytes = b"") -> bytes:
+        """Return the output of a command that reads objects by id, and so always gives the same."""
+        key = args, hashlib.sha256(stdin).digest()
+        if (output := self._answers.pop(key, None)) is None:
+            output = (await self.git(*args, stdin=stdin)).output
+        # An object that is missing may yet arrive.
+        if len(output) <= _REMEMBERED_BYTES // 2 and b" missing\n" not in output:
+            self._answers[key] = output
+            while sum(map(len, self._answers.values())) > _REMEMBERED_BYTES:
+                del self._answers[next(iter(self._answers))]
+        return output
+
+    async def _query_trees(self, *options: str, revs: Sequence[str]) -> bytes:
+        trees = [self._trees.get(rev, rev) for rev in revs]
+        # Without `--`, diff-tree would take an id that is also a file's name to be ambiguous.
+        command = *options, "--end-of-options", *trees, *(["--"] if trees[1:] else [])
+        if all(map(OBJECT_ID.fullmatch, trees)):  # a ref may move
+            return await self.query(*command)
+        return (await self.git(*command)).output
+
     async def subjects(self, commit: str, n: int) -> list[str]:
         """Return the subject lines of the latest `n` non-merge commits, newest first."""
         options = ("-z", "--no-merges", "--format=%s", f"--max-count={n}", "--end-of-options")
@@ -260,12 +283,7 @@ class Mirror:
         return {path: Entry(details[:6], details[-40:]) for details, path in rows}
 
     async def _listing(self, rev: str) -> bytes:
-        listed, listing = self._last_listing
-        if not listed or self._trees.get(listed, listed) != self._trees.get(rev, rev):
-            listing = (await self.git("ls-tree", "-r", "-z", "--end-of-options", rev)).output
-            if OBJECT_ID.fullmatch(rev):
-                self._last_listing = rev, listing
-        return listing
+        return await self._query_trees("ls-tree", "-r", "-z", revs=[rev])
 
     async def read(self, rev: str, path: str) -> bytes | None:
         """Return a file's bytes or a symlink's target, or None if `path` is neither."""
@@ -277,9 +295,9 @@ class Mirror:
         return None if done.status else done.output
 
     async def blobs(self, shas: Iterable[str]) -> dict[str, bytes]:
-        if not (request := as_lines(shas).encode()):
+        if not (request := as_lines(sorted(set(shas))).encode()):
             return {}
-        return parse_batch((await self.git("cat-file", "--batch", stdin=request)).output)
+        return parse_batch(await self.query("cat-file", "--batch", stdin=request))
 
     async def texts(self, entries: Mapping[str, Entry], paths: Iterable[str]) -> dict[str, str]:
         """Return the decoded text of each of `paths` that is a regular file."""
@@ -296,12 +314,12 @@ class Mirror:
         return {row[0]: int(row[2]) for row in rows if row[1] == "blob"}
 
     async def changes(self, old: str, new: str) -> tuple[Change, ...]:
-        done = await self.git("diff-tree", "-r", "-z", "--end-of-options", old, new, "--")
-        return parse_changes(records(done.output))
+        listing = await self._query_trees("diff-tree", "-r", "-z", revs=[old, new])
+        return parse_changes(records(listing))
 
     async def patch(self, old: str, new: str) -> bytes:
-        options = ("-r", "--binary", "--full-index", "--end-of-options")
-        return (await self.git("diff-tree", *options, old, new, "--")).output
+        options = ("-r", "--binary", "--full-index")
+        return await self._query_trees("diff-tree", *options, revs=[old, new])
 
     async def store(self, data: bytes) -> str:
         return self.record_created(
@@ -315,6 +333,8 @@ class Mirror:
 
     async def with_entries(self, rev: str, entries: Mapping[str, Entry | None]) -> str:
         """Create a tree from `rev` with these entries set. None deletes a path."""
+        if not entries:
+            return await self.tree(rev)
         for path in entries:
             check_path(path)
         # Deletions go first, so that a file can take the place of a folder.

@@ -130,13 +130,14 @@ class Git:
         import git  # here, because importing it runs git
 
         # GitPython can add to the environment but not take from it, so `env` does that.
-        unwanted = (
+        unwanted = [
             f"-u{name}"
             for name in os.environ
             if name.startswith("GIT_") and not name.startswith(_INHERITED) and name not in env
-        )
+        ]
+        launcher = ["env", *unwanted] if unwanted else []
         return git.Git().execute(
-            ["env", *unwanted, *_COMMAND, *self._repository(), *args],
+            [*launcher, *_COMMAND, *self._repository(), *args],
             as_process=True,
             istream=PIPE,
             env=env,

@@ -88,6 +88,7 @@ class Clone:
             excludes=as_lines(self.rules.leftovers),
             bytecode=[part for rule in self.rules.bytecode for part in rule],
             stale_attachments=sorted(stale),
+            differs="" if self.tree == await self.mirror.tree(self.history.base) else "yes",
         )
         _check(result, CloneFailed, "The repository could not be checked out in the sandbox")
         kept = attached.keys() - stale

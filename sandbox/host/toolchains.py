@@ -12,6 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 
 TOOLS = ("python3", "node", "cargo", "go", "java", "mvn", "ruby", "uv", "pnpm", "cc", "cmake")
+_FOR_VERSION_MANAGERS = re.compile(r"PATH|HOME|([A-Z]+ENV|ASDF|MISE|RUSTUP|CARGO|VOLTA|XDG)_.*")
 
 
 def base_python() -> Path:
@@ -23,7 +24,8 @@ def base_python() -> Path:
 
 def search_path(environ: Mapping[str, str]) -> tuple[Path, ...]:
     """Return PATH without virtualenvs, and with shims replaced by the folders that they lead to."""
-    return _search_path(frozenset(environ.items()))
+    names = filter(_FOR_VERSION_MANAGERS.fullmatch, environ)
+    return _search_path(frozenset((name, environ[name]) for name in names))
 
 
 def locate(tool: str, path: tuple[Path, ...]) -> Path | None:

@@ -2,6 +2,9 @@
 #
 # Given: held.
 
+# Or every checkout would read again the files that set-up touched, or that were too new to trust.
+ours update-index -q --refresh >/dev/null || true
+
 generated=$(
   ours ls-files -z --others --directory --no-empty-directory --exclude-standard |
     tr '\n\0' '?\n' | sed 's/[][*\\ ]/\\&/g; s|^|/|'

@@ -3,7 +3,10 @@
 #
 # Given: base, tree, shallow, tags, excludes, bytecode (as in FileRules), stale_attachments (the
 # snapshot's submodules and LFS files that this tree does not have), forget (set if nothing in the
-# store is to be used), and prune (set if the store also holds what is not in base's past).
+# store is to be used), prune (set if the store also holds what is not in base's past), and differs
+# (set if the tree is not base's).
+#
+# It runs for every tree, so it starts no process that it can do without.
 
 if [ ! -e "$store/HEAD" ]; then
   git init --quiet --bare --template= "$store"
@@ -17,16 +20,17 @@ for path in ${stale_attachments[@]+"${stale_attachments[@]}"}; do
 done
 
 # In a copy of a snapshot every file looks changed until git has read it again.
-ours update-index -q --refresh >/dev/null || true
+if [ -e "$store/index" ]; then ours update-index -q --refresh >/dev/null || true; fi
 
-if [ -n "$forget" ]; then
+if [ -n "$forget" ] && [ -e "$store/index" ]; then
   rm -rf "$store/objects"
   mkdir -p "$store/objects/pack"
 fi
 parts=("$store"/upload.*)
-if [ ${#parts[@]} -gt 0 ]; then
+if [ ${#parts[@]} -eq 1 ]; then
+  ours index-pack --stdin <"${parts[0]}" >/dev/null
+elif [ ${#parts[@]} -gt 1 ]; then
   cat "${parts[@]}" | ours index-pack --stdin >/dev/null
-  rm "${parts[@]}"
 fi
 if [ -n "$prune" ]; then
   mkdir -p "$store/kept/pack"
@@ -57,16 +61,22 @@ fi
 ours read-tree --reset -u "$tree"
 
 # Submodules that set-up fetched keep their history in .git/modules.
-if [ -d .git ]; then find .git -mindepth 1 -maxdepth 1 ! -name modules -exec rm -rf {} +; fi
-git init --quiet --template= --initial-branch=main
-mkdir -p .git/info .git/hooks
+spent=(${parts[@]+"${parts[@]}"})
+for path in .git/* .git/.[!.]*; do
+  if [ "$path" != .git/modules ]; then spent+=("$path"); fi
+done
+if [ ${#spent[@]} -gt 0 ]; then rm -rf "${spent[@]}"; fi
+mkdir -p .git/{hooks,info,objects/{info,pack},refs/{heads,tags}}
 cp -p "$store/index" .git/index
-cp "$store/info/exclude" .git/info/exclude
+printf '%s\n' "$(<"$store/info/exclude")" >.git/info/exclude
+config=$(<"$store/config")
+printf '%s\n' "${config/bare = true/bare = false}" >.git/config
+echo 'ref: refs/heads/main' >.git/HEAD
 printf '%s\n' "$store/objects" >.git/objects/info/alternates
 printf '[user]\n\tname = Reprobot\n\temail = reprobot@localhost\n' >>.git/config
 printf '%s\n' "$base" >.git/refs/heads/main
 if [ -n "$tags" ]; then printf %s "$tags" >.git/packed-refs; fi
 if [ -n "$shallow" ]; then printf %s "$shallow" >.git/shallow; fi
-git reset --quiet --intent-to-add
+if [ -n "$differs" ]; then git reset --quiet --intent-to-add; fi
 
 printf '\n%s\n' "$PATH"
