@@ -136,6 +136,7 @@ def _merge_recipes(parts: Sequence[Recipe], config: Config) -> Recipe:
     return Recipe(
         setup=tuple(dict.fromkeys([*before, *(c for part in parts for c in part.setup)])),
         build=tuple(dict.fromkeys(command for part in parts for command in part.build)),
+        prebuilds=tuple(each for part in parts for each in part.prebuilds),
         env=env | {"PATH": ":".join([*dict.fromkeys(folders), "$PATH"])},
         suites=tuple(suite for part in parts for suite in part.suites),
         tools={path: text for part in parts for path, text in part.tools.items()},

@@ -29,7 +29,7 @@ class Checkout:
         self.root = f"{clone.sandbox.home}/{REPO}"
         self.stamp = ""
         """A fingerprint of the working files. It is stable until a model's command changes one."""
-        self._recipe = recipe
+        self.recipe = recipe
         self.run_context = run_context
         self._env = env
         self._recorder = ChangeRecorder(clone)
@@ -75,12 +75,12 @@ class Checkout:
 
     async def build(self) -> CommandResult | None:
         """Start the recipe's services and run its build. Returns what failed, if anything."""
-        if not (self._recipe.build or self._unstarted):
+        if not (self.recipe.build or self._unstarted):
             return None
         async with self._recorder.ignoring_changes():
             if down := await self._start_services():
                 return down
-            failure = await self.run_steps(self._recipe.build, "build")
+            failure = await self.run_steps(self.recipe.build, "build")
         return failure[1] if failure else None
 
     async def capture(self, new_files: Iterable[str], *, if_present: Iterable[str] = ()) -> Capture:

@@ -29,7 +29,7 @@ from bot.git.history import History, SnapshotHistory, can_reuse_snapshot, pack
 from bot.git.mirror import Mirror, parse_batch
 from bot.git.process import readable
 from bot.workspace.attachments import Attachment, LargeFile, Submodule, bundle, outdated
-from bot.workspace.recipe import FileRules
+from bot.workspace.recipe import FileRules, Prebuild
 from sandbox.protocol import CommandResult, Sandbox
 
 REPO = "repo"
@@ -64,6 +64,7 @@ class Clone:
     tree: str
     rules: FileRules
     attachments: Sequence[Attachment] = ()
+    prebuilds: Sequence[Prebuild] = ()
 
     async def switch(self) -> str:
         """Put the tree's files and the history in place. Returns the sandbox's PATH."""
@@ -87,6 +88,12 @@ class Clone:
             tags=as_lines(f"{sha} {ref}" for ref, sha in self.history.tags.items()),
             excludes=as_lines(self.rules.leftovers),
             bytecode=[part for rule in self.rules.bytecode for part in rule],
+            prebuilt=[
+                as_lines(pathspecs)
+                for each in self.prebuilds
+                if each.outputs
+                for pathspecs in (each.inputs, each.outputs)
+            ],
             stale_attachments=sorted(stale),
             differs="" if self.tree == await self.mirror.tree(self.history.base) else "yes",
         )

@@ -15,6 +15,18 @@ class NoRecipe(ReprobotError):
 
 
 @dataclass(frozen=True)
+class Prebuild:
+    """An incremental build of base, whose output every tree starts from."""
+
+    command: str
+    """It brings an earlier commit's output up to date, without the network."""
+    outputs: tuple[str, ...] = ()
+    """Git pathspecs of the output that the build tool would wrongly take to be up to date."""
+    inputs: tuple[str, ...] = ()
+    """Git pathspecs. A tree that differs from base in one of these starts without `outputs`."""
+
+
+@dataclass(frozen=True)
 class Recipe:
     """The commands and settings that set up, build and test a repository.
 
@@ -31,6 +43,8 @@ class Recipe:
     """The test suites, each with its runner and command."""
     allow: tuple[str, ...] = ()
     """The hosts that stay reachable after set-up."""
+    prebuilds: tuple[Prebuild, ...] = ()
+    """The builds that set-up ran on the repository's own code."""
     tools: Mapping[str, str] = field(default_factory=dict)
     """Scripts for set-up to call, by their paths under `$HOME`."""
     needs: Mapping[str, str] = field(default_factory=dict)

@@ -1,8 +1,9 @@
 """Naming snapshots, and keeping the cached ones under a size, for any provider and process.
 
 A name is a digest of all that set-up depends on, so that commits can share a snapshot. The cache's
-index is a folder with a file for each snapshot. The file holds the size, its time is that of the
-last use, and every run that is using the snapshot holds a shared lock on it.
+index is a folder with a file for each snapshot. The file holds the size and the commit that was set
+up, its time is that of the last use, and every run that is using the snapshot holds a shared lock
+on it.
 """
 
 import asyncio
@@ -23,6 +24,7 @@ from pathlib import Path
 
 from bot.git.entries import SUBMODULE, Entry
 from bot.git.mirror import Mirror
+from bot.workspace.clone import STORE
 from bot.workspace.recipe import FileRules, Recipe
 from sandbox.protocol import Provider, Sandbox, SandboxError
 
@@ -53,6 +55,15 @@ async def snapshot_name(
     dependencies = {path: files[path].sha for path in paths}
     inputs = [_LAYOUT, repository, toolchain, dependencies, circumstances]
     inputs += [recipe.setup, dict(recipe.env), dict(recipe.tools)]
+    return _name(inputs)
+
+
+def name_at(shared: str, base: str, recipe: Recipe) -> str:
+    """Return the name of the snapshot that is a shared one with this base built."""
+    return _name([shared, base, [each.command for each in recipe.prebuilds]])
+
+
+def _name(inputs: object) -> str:
     digest = hashlib.sha256(json.dumps(inputs, sort_keys=True).encode()).hexdigest()
     return f"reprobot-{digest[:32]}"
 
@@ -102,13 +113,15 @@ class SnapshotLock:
         return False
 
     @property
-    def is_measured(self) -> bool:
-        return _size(self._path) > 0
+    def commit(self) -> str:
+        """The commit that the snapshot holds. Empty until it has been measured."""
+        return _read_entry(self._path)[1]
 
     async def measure(self, sandbox: Sandbox) -> None:
-        result = await sandbox.run('du -sk "$HOME/" 2>/dev/null', timeout=_DU_SECONDS)
-        if match := re.match(r"\d{1,15}", result.output):
-            await asyncio.to_thread(self._path.write_text, str(int(match[0]) * 1024))
+        script = f'du -sk "$HOME/" 2>/dev/null; read -r base _ <{STORE}/held; echo "$base"'
+        result = await sandbox.run(script, timeout=_DU_SECONDS)
+        if match := re.fullmatch(r"(\d{1,15})\s.*\n([0-9a-f]{40})\n", result.output, re.DOTALL):
+            await asyncio.to_thread(self._path.write_text, f"{int(match[1]) * 1024} {match[2]}")
 
     def touch(self) -> None:
         if self._close.alive:
@@ -183,12 +196,14 @@ class SnapshotCache:
         entries = []
         for path in self._index.glob("reprobot-*"):
             with suppress(FileNotFoundError):
-                entries.append((path.stat().st_mtime_ns, path.name, _size(path)))
+                entries.append((path.stat().st_mtime_ns, path.name, _read_entry(path)[0]))
         return {name: size for _, name, size in sorted(entries)}
 
 
-def _size(entry: Path) -> int:
+def _read_entry(entry: Path) -> tuple[int, str]:
+    """Return a snapshot's size and commit."""
     try:
-        return int(entry.read_bytes())
+        size, _, commit = entry.read_text().partition(" ")
+        return int(size), commit
     except (FileNotFoundError, ValueError):
-        return 0
+        return 0, ""

@@ -1,4 +1,8 @@
-"""A repository at one commit, set up once and then copied for each tree that has to run."""
+"""A repository at one commit, set up once and then copied for each tree that has to run.
+
+Commits with the same dependencies share a snapshot. If set-up compiles the repository's own code,
+any other base gets a snapshot of its own, so that its trees compile only how they differ from it.
+"""
 
 import re
 import secrets
@@ -21,7 +25,7 @@ from bot.workspace.attachments import AttachmentFetcher
 from bot.workspace.checkout import STEP_SECONDS, Checkout
 from bot.workspace.clone import REPO, Clone
 from bot.workspace.recipe import FileRules, Recipe
-from bot.workspace.snapshots import SnapshotCache, SnapshotLock, snapshot_name
+from bot.workspace.snapshots import SnapshotCache, SnapshotLock, name_at, snapshot_name
 from bot.workspace.system_packages import check_needs
 from sandbox.protocol import CLOSED, OPEN, CommandResult, Network, Provider, Sandbox
 
@@ -160,20 +164,71 @@ class Workspace:
         attachments = await self._fetcher.for_tree(tree)
         network = Network(allow=self.recipe.allow)
         async with self.provider.start(network, snapshot=self.snapshot, tags=self._tags) as sandbox:
-            clone = Clone(sandbox, self.mirror, self.history, tree, self.rules, attachments)
+            prebuilds = self.recipe.prebuilds
+            clone = Clone(
+                sandbox, self.mirror, self.history, tree, self.rules, attachments, prebuilds
+            )
             yield await Checkout.of(clone, self.recipe, self.run_context)
 
     async def _ensure_snapshot(self, given: Mapping[str, str], *, fresh: bool) -> Self:
         if self.disposable:
             return await self._set_up(given)
         async with self.mirror.lock(self.snapshot):
-            if fresh or not await self.provider.has_snapshot(self.snapshot):
+            if not await self.provider.has_snapshot(self.snapshot):
                 return await self._set_up(given)
-            if self._fetcher.absent_submodules or not self._claim.is_measured:
-                start = self.provider.start(CLOSED, snapshot=self.snapshot, tags=self._tags)
-                async with start as sandbox:
-                    await self._inspect_snapshot(sandbox)
+            cached = await self._from_cache()
+            if not self.recipe.prebuilds or self._claim.commit == self.base:
+                return await self._set_up(given) if fresh else cached
+        name = name_at(self.snapshot, self.base, self.recipe)
+        own = replace(self, snapshot=name, _claim=await self._cache.claim(name))
+        try:
+            return await own._ensure_own_snapshot(self, given, fresh=fresh)
+        except BaseException:
+            own._claim.release()
+            raise
+        finally:
+            self._claim.release()
+
+    async def _ensure_own_snapshot(
+        self, shared: Self, given: Mapping[str, str], *, fresh: bool
+    ) -> Self:
+        """Build base on the shared snapshot, unless that holds the output of a later commit."""
+        async with self.mirror.lock(self.snapshot):
+            if not fresh and await self.provider.has_snapshot(self.snapshot):
+                return await self._from_cache()
+            if fresh or not await self.mirror.is_ancestor(shared._claim.commit, self.base):
+                return await self._set_up(given)
+            await self._build_on(shared.snapshot)
             return replace(self, from_cache=True)
+
+    async def _from_cache(self) -> Self:
+        if self._fetcher.absent_submodules or not self._claim.commit:
+            start = self.provider.start(CLOSED, snapshot=self.snapshot, tags=self._tags)
+            async with start as sandbox:
+                await self._inspect_snapshot(sandbox)
+        return replace(self, from_cache=True)
+
+    async def _build_on(self, earlier: str) -> None:
+        attachments = await self._fetcher.for_tree(self.installed)
+        # The recipe lists the inputs that base has, and the earlier commit may have had others.
+        prebuilds = [replace(each, inputs=(".",)) for each in self.recipe.prebuilds]
+        network = Network(allow=self.recipe.allow)
+        async with self.provider.start(network, snapshot=earlier, tags=self._tags) as sandbox:
+            clone = Clone(
+                sandbox,
+                self.mirror,
+                self.history,
+                self.installed,
+                self.rules,
+                attachments,
+                prebuilds,
+            )
+            checkout = await Checkout.of(clone, self.recipe, self.run_context)
+            if failure := await checkout.run_steps([each.command for each in prebuilds], "set-up"):
+                raise self._failure(*failure)
+            await clone.seal()
+            await self._inspect_snapshot(sandbox)
+            await sandbox.snapshot(self.snapshot)
 
     async def _inspect_snapshot(self, sandbox: Sandbox) -> None:
         await self._claim.measure(sandbox)

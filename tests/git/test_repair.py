@@ -177,7 +177,7 @@ async def test_a_snapshots_garbled_record_is_made_again(prepare, tmp_path):
     (record,) = tmp_path.glob("snapshot-index/*/reprobot-*")
     HARMS["garbled"](record)
     await (await prepare(repo)).close()
-    assert int(record.read_text()) > 0
+    assert int(record.read_text().split()[0]) > 0
 
 
 async def test_a_damaged_mirror_inside_a_clone_leaves_the_clone_alone(remote, tmp_path):

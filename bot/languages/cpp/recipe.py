@@ -11,11 +11,14 @@ from bot.config import Config, Suite
 from bot.languages.base.detector import Files, filled_in, run_in
 from bot.languages.base.paths import join
 from bot.languages.cpp.cmake import CMakeCommand, commands, is_listfile
-from bot.workspace.recipe import Recipe
+from bot.workspace.recipe import Prebuild, Recipe
 
 _TEST_SOURCE = re.compile(r"(?i)(^|/)[^/]*tests?(/.*|[^/]*)\.(c|cc|cpp|cxx)$")
+_LIST_OF_TESTS = re.compile(r"(?i)tests?/(.*/)?CMakeLists\.txt$")
 _REGISTERS = re.compile(r"add_test|\w+_(discover|add)_tests")
 _DOWNLOADS = ("fetchcontent_declare", "externalproject_add", "cpmaddpackage", "cpmfindpackage")
+_FILLS_CACHE = re.compile(r"\w*option|(check|try|find)_\w+|add_subdirectory|include")
+_READS_FILES = ("try_compile", "try_run", "file")
 _SWITCH = r"(BUILD|ENABLE|WITH)_?"
 _TESTS = r"(UNIT_?)?TEST(S|ING)?"
 
@@ -44,11 +47,13 @@ def detect(files: Files, config: Config) -> Recipe | None:
     downloads = {
         line for path in files if is_listfile(path) for line in declared(path, files[path])
     }
-    build = [project.refresh(offline=config.setup is None) for project in ours]
+    is_prebuilt = config.setup is None and config.build is None
+    build = [project.refresh(after_our_setup=config.setup is None) for project in ours]
     build += [] if has_tests else [first.compile]
     setup = tuple(command for project in ours for command in project.setup)
     return Recipe(
         setup=setup if config.setup is None else config.setup,
+        prebuilds=tuple(project.prebuild for project in ours if is_prebuilt),
         build=tuple(build) if config.build is None else config.build,
         env={**({} if has_tests else {"REPROBOT_BUILD": first.build}), **config.env},
         suites=tuple(project.completed(suite) for suite, project in wanted if has_tests),
@@ -100,10 +105,28 @@ class _Project:
         steps = self.configure, f"MAKEFLAGS=-k {self.compile} || true"
         return tuple(run_in(self.folder, step) for step in steps)
 
-    def refresh(self, *, offline: bool) -> str:
-        """Return a command that reconfigures without the cache, which keeps old option defaults."""
-        flag = " -DFETCHCONTENT_FULLY_DISCONNECTED=ON" if offline else ""
-        return run_in(self.folder, f"rm -f {self.build}/CMakeCache.txt; {self.configure}{flag}")
+    @property
+    def prebuild(self) -> Prebuild:
+        """Base's build. CMake's cache saves its slow checks, but keeps old results and defaults."""
+        command = f"{self.refresh(after_our_setup=True)} && MAKEFLAGS=-k {self.compile} || true"
+        cache = f":(literal){join(self.folder, self.build, 'CMakeCache.txt')}"
+        return Prebuild(command, (cache,), tuple(dict.fromkeys(self._cache_inputs())))
+
+    def refresh(self, *, after_our_setup: bool) -> str:
+        """Return a command that configures a tree. Another set-up's cache is never trusted."""
+        if after_our_setup:
+            return run_in(self.folder, f"{self.configure} -DFETCHCONTENT_FULLY_DISCONNECTED=ON")
+        return run_in(self.folder, f"rm -f {self.build}/CMakeCache.txt; {self.configure}")
+
+    def _cache_inputs(self) -> Iterator[str]:
+        """Yield pathspecs of the CMake files and what they read, without plain lists of tests."""
+        yield from ("*CMakeLists.txt", "*.cmake", "*.cmake.in")
+        names = {posixpath.basename(path) for path in self.files}
+        for path, listfile in self.listfiles.items():
+            read = (word for c in listfile if c.name in _READS_FILES for word in c.arguments)
+            yield from (f"*{name}" for name in map(posixpath.basename, read) if name in names)
+            if _LIST_OF_TESTS.search(path) and not any(map(_fills_cache, listfile)):
+                yield f":(literal,exclude){join(self.folder, path)}"
 
     def completed(self, suite: Suite) -> Suite:
         command = suite.command or (
@@ -130,6 +153,10 @@ class _Project:
                 name = command.arguments[0].replace("${PROJECT_NAME}", project)
                 if re.fullmatch(pattern, name, re.IGNORECASE):
                     yield name
+
+
+def _fills_cache(command: CMakeCommand) -> bool:
+    return bool(_FILLS_CACHE.fullmatch(command.name)) or "CACHE" in command.arguments
 
 
 def _enables_testing(listfile: Sequence[CMakeCommand]) -> bool:

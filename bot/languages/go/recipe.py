@@ -8,7 +8,7 @@ from bot.config import Config, Suite
 from bot.languages.base.detector import Files, filled_in, run_in, validate_suite_path
 from bot.languages.base.folders import nearest
 from bot.languages.base.paths import join
-from bot.workspace.recipe import Recipe
+from bot.workspace.recipe import Prebuild, Recipe
 
 # `go vet` is a linter, whose complaint would look like a package that cannot be built.
 _COMMAND = "go test -vet=off ./..."
@@ -42,9 +42,12 @@ def detect(files: Files, config: Config) -> Recipe | None:
         for suite in config.test or [Suite()]
         for path in _paths(files, suite, default)
     ]
-    setup = _setup(files, _used(suites, folders))
+    used = _used(suites, folders)
+    setup = _setup(files, used)
+    prebuilds = (Prebuild(run_in(folder, _WARM_UP)) for folder in used)
     return Recipe(
         setup=tuple(setup) if config.setup is None else config.setup,
+        prebuilds=tuple(prebuilds) if config.setup is None else (),
         build=config.build or (),
         # Without `-modcacherw`, the downloads could not be deleted along with a sandbox.
         env={"GOFLAGS": "-modcacherw", "GOTOOLCHAIN": _toolchain(files)} | config.env,

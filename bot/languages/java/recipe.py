@@ -8,7 +8,7 @@ from bot.config import Config, Suite
 from bot.languages.base.detector import Files, filled_in, run_in
 from bot.languages.base.paths import join
 from bot.languages.java import pom
-from bot.workspace.recipe import Recipe
+from bot.workspace.recipe import Prebuild, Recipe
 
 SOURCE = r"\.(java|kt|groovy|scala)"
 _LINTERS = "checkstyle spotless.check spring-javaformat pmd spotbugs rat license formatter"
@@ -24,6 +24,10 @@ OPTIONS = (
 # Surefire fetches the provider for JUnit or TestNG only once it has found a class to run.
 _NO_METHOD = "-Dtest=*#noSuchMethod"
 _TEST_SOURCE = re.compile(rf"(^|/)src/test/.*{SOURCE}$")
+MAIN_OUTPUT = tuple(
+    f":(glob)**/target/{each}/**" for each in ("classes", "generated-sources", "maven-status")
+)
+"""Maven keeps the classes of deleted files, so any change outside the tests deletes these."""
 _WRAPPER = ".mvn/wrapper/maven-wrapper.properties"
 _ARTIFACTS = ("dependency", "plugin", "extension", "parent", "path")
 
@@ -58,6 +62,7 @@ def detect(files: Files, config: Config) -> Recipe | None:
     uses_mvn = any(re.search(r"\bmvn\b", suite.command or "") for suite in suites)
     return Recipe(
         setup=tuple(map(_download, suites)) if config.setup is None else config.setup,
+        prebuilds=tuple(_prebuild(each, files) for each in suites) if config.setup is None else (),
         build=build if config.build is None else config.build,
         env={**({} if has_tests else {"REPROBOT_BUILD": "target"}), **config.env, **env},
         suites=tuple(suites) if has_tests else (),
@@ -78,6 +83,14 @@ def _completed(suite: Suite, files: Files) -> Suite:
 def _maven(files: Files, folder: str) -> str:
     """Return the Maven command. The wrapper pins the version, but is often not executable."""
     return "sh mvnw" if all(join(folder, name) in files for name in ("mvnw", _WRAPPER)) else "mvn"
+
+
+def _prebuild(suite: Suite, files: Files) -> Prebuild:
+    command = f"{_download(suite)} --offline || true"
+    # A coverage tool refuses the classes that it has rewritten already.
+    if any("<goal>instrument</goal>" in text for text in files.values()):
+        return Prebuild(command)
+    return Prebuild(command, MAIN_OUTPUT, (".", ":(glob,exclude)**/src/test/**"))
 
 
 def _download(suite: Suite) -> str:

@@ -24,7 +24,7 @@ from bot.languages.base.runner import Kind
 from bot.languages.base.trees import Diff, Tree
 from bot.languages.java import tampering
 from bot.languages.java.pom import is_pom, with_test_dependencies
-from bot.languages.java.recipe import OPTIONS, SOURCE
+from bot.languages.java.recipe import MAIN_OUTPUT, OPTIONS, SOURCE
 from bot.languages.java.report import MavenOutput, read_output
 from bot.workspace import Checkout
 
@@ -58,11 +58,10 @@ done
 _SAMPLE_INTERVALS = 4
 
 _REPORTS = "*/surefire-reports/*TEST-*.xml"
+_TEST_OUTPUT = (":(glob)**/target/test-classes/**", ":(glob)**/target/generated-test-sources/**")
 # Maven uses timestamps to decide what is up to date, and keeps the classes of deleted files.
 _PREPARE = rf"""
-for each in classes test-classes maven-status generated-sources generated-test-sources; do
-  git clean -fdxq -- ":(glob)**/target/$each/**"
-done
+git clean -fdxq -- "${{@:2}}"
 find . -type f -path '{_REPORTS}' -delete
 git ls-files -z --full-name -- '*.java' '*.kt' '*.groovy' '*.scala' >"$1"
 """
@@ -242,7 +241,9 @@ def _has_tests(tree: Tree, path: str) -> bool:
 
 async def _prepare(checkout: Checkout, folder: str, scratch: str) -> _Classes:
     await checkout.sandbox.write(f"{scratch}/watchdog", _WATCHDOG.encode())
-    script = f"set -e -- {shlex.quote(f'{scratch}/sources')}\n{_PREPARE}"
+    checked = {path for each in checkout.recipe.prebuilds for path in each.outputs}
+    stale = [path for path in (*MAIN_OUTPUT, *_TEST_OUTPUT) if path not in checked]
+    script = f"set -e -- {shlex.join([f'{scratch}/sources', *stale])}\n{_PREPARE}"
     ran = await checkout.sandbox.run(script, cwd=folder, timeout=120)
     if ran.exit_code:
         raise no_result("earlier builds' classes could not be removed.", ran)

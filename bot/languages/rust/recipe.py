@@ -15,7 +15,7 @@ from bot.languages.base.detector import Files, filled_in, run_in, validate_suite
 from bot.languages.base.folders import nearest
 from bot.languages.base.manifests import Table, load_toml, table
 from bot.languages.base.paths import join
-from bot.workspace.recipe import Recipe, expand
+from bot.workspace.recipe import Prebuild, Recipe, expand
 
 TOOLCHAIN_FILES = ("rust-toolchain", "rust-toolchain.toml")
 _IGNORED = re.compile(r"(^|/)(vendor|node_modules|target|test[-_]?data|fixtures|third[-_]party)/")
@@ -126,9 +126,11 @@ def detect(files: Files, config: Config) -> Recipe | None:
         each for suite in config.test or [Suite()] for each in _complete(files, crates, suite)
     ]
     roots = list(dict.fromkeys(root for suite in suites for root in _roots(crates, suite)))
+    prebuilds = (Prebuild(f"export CARGO_NET_OFFLINE=true; {_compile(each)}") for each in suites)
     packages = {f: crates.needs(f, root) for root in roots for f in crates.members(root)}
     return Recipe(
         setup=tuple(_setup(files, roots, suites)) if config.setup is None else config.setup,
+        prebuilds=tuple(prebuilds) if config.setup is None else (),
         build=config.build or (),
         env=_ENV | expand(config.env, home="$HOME", path=_PATH),
         suites=tuple(suites),
@@ -164,10 +166,13 @@ def _setup(files: Files, roots: Sequence[str], suites: Sequence[Suite]) -> Itera
     yield from _install_toolchain(files, roots[0]) if roots else ()
     # For the whole workspace, since Cargo resolves all of it to test any part.
     yield from (run_in(root, "cargo fetch") for root in roots)
-    for suite in suites:
-        plain = re.fullmatch(r"(cargo test\b[^;&|]*?)( -- [^;&|]*)?", suite.command or "")
-        # Compiles the dependencies once for all trees. Errors surface when tests run.
-        yield run_in(suite.path, f"{plain[1] if plain else 'cargo test'} --no-run || true")
+    yield from map(_compile, suites)
+
+
+def _compile(suite: Suite) -> str:
+    """Return a command that compiles once for all trees. Errors surface when tests run."""
+    plain = re.fullmatch(r"(cargo test\b[^;&|]*?)( -- [^;&|]*)?", suite.command or "")
+    return run_in(suite.path, f"{plain[1] if plain else 'cargo test'} --no-run || true")
 
 
 def _install_toolchain(files: Files, folder: str) -> Iterator[str]:

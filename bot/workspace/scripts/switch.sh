@@ -1,10 +1,10 @@
 # Make the files those of $tree, touching only the ones that differ, and give the clone a new .git
 # whose HEAD is $base. Files that git does not track stay. Prints PATH.
 #
-# Given: base, tree, shallow, tags, excludes, bytecode (as in FileRules), stale_attachments (the
-# snapshot's submodules and LFS files that this tree does not have), forget (set if nothing in the
-# store is to be used), prune (set if the store also holds what is not in base's past), and differs
-# (set if the tree is not base's).
+# Given: base, tree, shallow, tags, excludes, bytecode (as in FileRules), prebuilt (the inputs and
+# then the outputs of each Prebuild, as lines), stale_attachments (the snapshot's submodules and LFS
+# files that this tree does not have), forget (set if nothing in the store is to be used), prune (set
+# if the store also holds what is not in base's past), and differs (set if the tree is not base's).
 #
 # It runs for every tree, so it starts no process that it can do without.
 
@@ -57,6 +57,13 @@ if [ ${#stale[@]} -gt 0 ]; then
   printf '%s\0' "${stale[@]}" | xargs -0 rm -f
   printf '%s\0' "${stale[@]%/*}" | xargs -0 rmdir 2>/dev/null || true
 fi
+for ((i = 0; i < ${#prebuilt[@]}; i += 2)); do
+  IFS=$'\n' read -r -d '' -a inputs <<<"${prebuilt[i]}" || true
+  IFS=$'\n' read -r -d '' -a outputs <<<"${prebuilt[i + 1]}" || true
+  if ! GIT_LITERAL_PATHSPECS=0 ours diff-index --quiet "$tree" -- "${inputs[@]}"; then
+    GIT_LITERAL_PATHSPECS=0 ours clean -fdxq -- "${outputs[@]}"
+  fi
+done
 
 ours read-tree --reset -u "$tree"
 

@@ -51,6 +51,18 @@ def test_what_the_config_gives_is_kept():
     assert recipe.suites == (Suite(runner="ctest", command="cd out && ctest"),)
 
 
+def test_the_cache_depends_on_what_cmake_reads_but_not_on_a_plain_list_of_tests():
+    files = {
+        "CMakeLists.txt": TESTED + "try_compile(OK ${OUT} ${HERE}/probe.c)\nadd_library(a a.c)",
+        "tests/CMakeLists.txt": "add_test(b b)",
+        "tests/slow/CMakeLists.txt": 'option(SLOW "Why" OFF)',
+        **dict.fromkeys(["cmake/probe.c", "a.c"], ""),
+    }
+    [prebuild] = recipe_for(files, Config()).prebuilds
+    assert prebuild.outputs == (":(literal)build/CMakeCache.txt",)
+    assert prebuild.inputs[3:] == ("*probe.c", ":(literal,exclude)tests/CMakeLists.txt")
+
+
 def test_another_download_needs_another_set_up():
     one, two = (f"{TESTED}FetchContent_Declare(z\n  GIT_TAG v{n})" for n in (1, 2))
     assert declared("CMakeLists.txt", two) == {"fetchcontent_declare(z GIT_TAG v2)"}

@@ -128,5 +128,7 @@ async def test_nothing_from_set_ups_build_outlives_its_source(tmp_path, run_cont
     assert not results.tests
     assert results.hidden_by(f"{TESTS}/NewTest.java::twice").cause == "missing_name"
 
+    assert (await results_of(bench, {MAIN: None})).load_errors
+
     with pytest.raises(NoResult, match="offline"):
         await results_of(bench, {"pom.xml": pom("sum", JUNIT_5, JUNIT_4)})
