@@ -48,7 +48,7 @@ Host = Annotated[str, Field(pattern=r"^(\*\.)?[A-Za-z0-9]([A-Za-z0-9.-]*[A-Za-z0
 Package = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9.+:=~-]*$")]
 BranchPrefix = Annotated[str, Field(pattern=r"^[A-Za-z0-9_]+([./-][A-Za-z0-9_]+)*[/-]?$")]
 Version = Annotated[str, Field(pattern=r"^\d+(\.\d+){0,2}$")]
-ToolName = Literal["python", "node"]
+ToolName = Literal["python", "node", "go", "rust", "java"]
 RunnerName = Literal[
     "pytest",
     "unittest",

@@ -8,12 +8,13 @@ from bot.config import Config, Suite
 from bot.languages.base.detector import Files, filled_in, run_in, validate_suite_path
 from bot.languages.base.folders import nearest
 from bot.languages.base.paths import join
-from bot.workspace.recipe import Prebuild, Recipe
+from bot.workspace.recipe import Prebuild, Recipe, expand
 
 # `go vet` is a linter, whose complaint would look like a package that cannot be built.
 _COMMAND = "go test -vet=off ./..."
 # Compiling the standard library takes longer than most suites. Errors surface when tests run.
 _WARM_UP = "go list -e -export -deps -test ./... >/dev/null || true"
+_LINK = "$HOME/.pinned-go"
 _IGNORED = re.compile(r"(^|/)(testdata/|vendor/|node_modules/|[._])")
 _INSTALLS = ("go", "toolchain", "require", "replace", "exclude", "use", "tool")
 
@@ -43,14 +44,19 @@ def detect(files: Files, config: Config) -> Recipe | None:
         for path in _paths(files, suite, default)
     ]
     used = _used(suites, folders)
-    setup = _setup(files, used)
+    setup = list(_setup(files, used))
+    # Without `-modcacherw`, the downloads could not be deleted along with a sandbox.
+    env = {"GOFLAGS": "-modcacherw", "GOTOOLCHAIN": _toolchain(files)} | config.env
+    if (version := config.versions.get("go")) and config.setup is None:
+        setup.insert(0, _use_version(version))
+        path = {"PATH": f"{_LINK}/bin:$PATH"}
+        env |= {"GOTOOLCHAIN": "auto"} | path | expand(config.env, home="$HOME", path=path["PATH"])
     prebuilds = (Prebuild(run_in(folder, _WARM_UP)) for folder in used)
     return Recipe(
         setup=tuple(setup) if config.setup is None else config.setup,
         prebuilds=tuple(prebuilds) if config.setup is None else (),
         build=config.build or (),
-        # Without `-modcacherw`, the downloads could not be deleted along with a sandbox.
-        env={"GOFLAGS": "-modcacherw", "GOTOOLCHAIN": _toolchain(files)} | config.env,
+        env=env,
         suites=tuple(suites),
         needs={} if config.setup else {"go": "golang-go"},
         packages=_needs(files, folders) if folders[1:] else {},
@@ -76,6 +82,16 @@ def _setup(files: Files, folders: Sequence[str]) -> Iterator[str]:
         # Either one fetches the toolchain that go.mod asks for.
         yield run_in(folder, "go version" if vendored in files else "go mod download")
         yield run_in(folder, _WARM_UP)
+
+
+def _use_version(version: str) -> str:
+    """Return a command that links `_LINK` to this Go: Debian's, or one that Go 1.21+ fetches."""
+    release = version if version.count(".") == 2 else f"{version}.0"
+    return (
+        f"go version | grep -q ' go{version}[. ]' || {{ root=/usr/lib/go-{version}; "
+        f'{{ [ -d "$root" ] || root=$(GOTOOLCHAIN=go{release} go env GOROOT); }} && '
+        f'ln -sfn "$root" "{_LINK}"; }} || true; go version'
+    )
 
 
 def _toolchain(files: Files) -> str:

@@ -8,7 +8,7 @@ from bot.config import Config, Suite
 from bot.languages.base.detector import Files, filled_in, run_in
 from bot.languages.base.paths import join
 from bot.languages.java import pom
-from bot.workspace.recipe import Prebuild, Recipe
+from bot.workspace.recipe import Prebuild, Recipe, expand
 
 SOURCE = r"\.(java|kt|groovy|scala)"
 _LINTERS = "checkstyle spotless.check spring-javaformat pmd spotbugs rat license formatter"
@@ -28,6 +28,7 @@ MAIN_OUTPUT = tuple(
     f":(glob)**/target/{each}/**" for each in ("classes", "generated-sources", "maven-status")
 )
 """Maven keeps the classes of deleted files, so any change outside the tests deletes these."""
+_LINK = "$HOME/.pinned-java"
 _WRAPPER = ".mvn/wrapper/maven-wrapper.properties"
 _ARTIFACTS = ("dependency", "plugin", "extension", "parent", "path")
 
@@ -58,10 +59,18 @@ def detect(files: Files, config: Config) -> Recipe | None:
     has_tests = bool(config.test) or _has_tests(files)
     # Java takes the home folder from the password file, and only $HOME is kept after set-up.
     env = {"MAVEN_OPTS": f"-Duser.home=$HOME {config.env.get('MAVEN_OPTS', '')}".strip()}
+    setup = list(map(_download, suites))
+    if (version := config.versions.get("java")) and config.setup is None:
+        setup.insert(0, _use_version(version))
+        # With no JAVA_HOME, Maven takes the first Java on PATH.
+        path = expand(
+            {"PATH": config.env.get("PATH", "$PATH")}, home="$HOME", path=f"{_LINK}/bin:$PATH"
+        )
+        env |= path | {"JAVA_HOME": config.env.get("JAVA_HOME", "")}
     build = () if has_tests else (f"{_maven(files, '.')} --batch-mode --offline compile",)
     uses_mvn = any(re.search(r"\bmvn\b", suite.command or "") for suite in suites)
     return Recipe(
-        setup=tuple(map(_download, suites)) if config.setup is None else config.setup,
+        setup=tuple(setup) if config.setup is None else config.setup,
         prebuilds=tuple(_prebuild(each, files) for each in suites) if config.setup is None else (),
         build=build if config.build is None else config.build,
         env={**({} if has_tests else {"REPROBOT_BUILD": "target"}), **config.env, **env},
@@ -83,6 +92,16 @@ def _completed(suite: Suite, files: Files) -> Suite:
 def _maven(files: Files, folder: str) -> str:
     """Return the Maven command. The wrapper pins the version, but is often not executable."""
     return "sh mvnw" if all(join(folder, name) in files for name in ("mvnw", _WRAPPER)) else "mvn"
+
+
+def _use_version(version: str) -> str:
+    """Return a command that links `_LINK` to an installed JDK of this major version, if any."""
+    major = version.removeprefix("1.").partition(".")[0]
+    return (
+        f'for jdk in /usr/lib/jvm/*; do if [ -x "$jdk/bin/javac" ] && '
+        f"""grep -qsE '^JAVA_VERSION="(1\\.)?{major}[."]' "$jdk/release"; then """
+        f'ln -sfn "$jdk" "{_LINK}"; fi; done; javac -version'
+    )
 
 
 def _prebuild(suite: Suite, files: Files) -> Prebuild:

@@ -126,10 +126,11 @@ def detect(files: Files, config: Config) -> Recipe | None:
         each for suite in config.test or [Suite()] for each in _complete(files, crates, suite)
     ]
     roots = list(dict.fromkeys(root for suite in suites for root in _roots(crates, suite)))
+    setup = _setup(files, roots, suites, config.versions.get("rust"))
     prebuilds = (Prebuild(f"export CARGO_NET_OFFLINE=true; {_compile(each)}") for each in suites)
     packages = {f: crates.needs(f, root) for root in roots for f in crates.members(root)}
     return Recipe(
-        setup=tuple(_setup(files, roots, suites)) if config.setup is None else config.setup,
+        setup=tuple(setup) if config.setup is None else config.setup,
         prebuilds=tuple(prebuilds) if config.setup is None else (),
         build=config.build or (),
         env=_ENV | expand(config.env, home="$HOME", path=_PATH),
@@ -162,8 +163,13 @@ def _roots(crates: _Crates, suite: Suite) -> list[str]:
     return [folder for folder in crates.outermost() if nearest(folder, [suite.path])]
 
 
-def _setup(files: Files, roots: Sequence[str], suites: Sequence[Suite]) -> Iterator[str]:
-    yield from _install_toolchain(files, roots[0]) if roots else ()
+def _setup(
+    files: Files, roots: Sequence[str], suites: Sequence[Suite], version: str | None
+) -> Iterator[str]:
+    if version:
+        yield f"{_link_toolchain(version)} || true; rustc --version"
+    elif roots:
+        yield from _install_toolchain(files, roots[0])
     # For the whole workspace, since Cargo resolves all of it to test any part.
     yield from (run_in(root, "cargo fetch") for root in roots)
     yield from map(_compile, suites)
@@ -186,18 +192,21 @@ def _install_toolchain(files: Files, folder: str) -> Iterator[str]:
         return
     components = settings.get("components")
     extras = [f"--component={each}" for each in components] if isinstance(components, list) else []
-    options = shlex.join([channel, "--profile=minimal", "--no-self-update", *extras])
-    version = re.escape(channel).replace("\\-", "-")
-    pattern = f"^rustc {version}[ .]" if channel[0].isdigit() else f"^rustc [0-9.]+-{version}"
     advice = (
         f"{path} pins Rust {channel}, which could not be installed. Put that version or rustup "
         f"on the sandbox's PATH, or give `setup` in {PATHS[0]} to use the version that is there."
     )
-    yield (
+    yield f"{_link_toolchain(channel, *extras)} || {{ echo {shlex.quote(advice)}; exit 1; }}"
+
+
+def _link_toolchain(channel: str, *extras: str) -> str:
+    options = shlex.join([channel, "--profile=minimal", "--no-self-update", *extras])
+    version = re.escape(channel).replace("\\-", "-")
+    pattern = f"^rustc {version}[ .]" if channel[0].isdigit() else f"^rustc [0-9.]+-{version}"
+    return (
         f"rustc --version | grep -qE {shlex.quote(pattern)} || "
         f"{{ rustup toolchain install {options} && "
-        f'ln -sfn "$(rustup run {channel} rustc --print sysroot)" "{_LINK}"; }} || '
-        f"{{ echo {shlex.quote(advice)}; exit 1; }}"
+        f'ln -sfn "$(rustup run {channel} rustc --print sysroot)" "{_LINK}"; }}'
     )
 
 
