@@ -52,12 +52,18 @@ def candidates_for(files: Files, config: Config, declared: Declared) -> list[Can
     unrun = () if config.has_recipe else Survey(files).unrun(lambda *_: False)
     languages: _Suites = {each.language: [] for each in unrun if each.are_essential}
     setup = declared.values
-    tools = {key: value for key, value in setup.items() if key in ("versions", "env")}
+    # CI names Ubuntu's packages, some of which Debian lacks.
+    portable = {key: setup[key] for key in setup if key not in ("system_packages", "services")}
+    tools = {key: setup[key] for key in setup if key in ("versions", "env")}
     origin = "CI's set-up" if setup else MANIFESTS
     make = partial(_candidate, files, config, declared)
     own = make("CI's set-up and commands", setup, {**languages, **declared.suites})
     best = [make(origin, setup, languages), own and _with_build(own, declared)]
-    lesser = [make(f"{origin}, for the main language", setup), make("CI's tools", tools)]
+    lesser = [
+        make(f"{origin}, without system packages", portable, languages),
+        make(f"{origin}, for the main language", setup),
+        make("CI's tools", tools),
+    ]
     try:
         plain = [Candidate(MANIFESTS, config, recipe_for(files, config), {})]
     except NoRecipe:
@@ -83,6 +89,8 @@ def _candidate(
 ) -> Candidate | None:
     """Make a candidate in which `values` and `suites` fill in what the config leaves out."""
     read = {key: value for key, value in values.items() if key not in config.model_fields_set}
+    if "system_packages" not in read:  # those have the services' programs
+        read.pop("services", None)
     if "env" in values:
         read["env"] = values["env"] | config.env
     merged = config.model_copy(update=read)

@@ -3,20 +3,23 @@
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import islice
 from typing import Any
 
 from bot.languages.base.detector import Files
 from bot.languages.base.manifests import Table, lookup, table
-from bot.languages.base.steps import UNKNOWN, Step
+from bot.languages.base.steps import CLONE, UNKNOWN, Step
 from bot.yamlfile import YamlError, load_yaml
 
 WORKFLOW = re.compile(r"\.github/workflows/[^/]+\.ya?ml")
 ACTION = re.compile(r"\.github/.+/action\.ya?ml")
-CLONE = "$HOME/repo"
 
 _EXPRESSION = re.compile(r"\$\{\{(.*?)\}\}", re.DOTALL)
-_VERSION = re.compile(r"\d+(\.\d+)*")
+_VERSION = re.compile(r"[0-9]{1,9}(\.[0-9]{1,9}){0,2}")
+_CALL = re.compile(r"\b(\w+)\(([^()]*)\)|\(([^()]*)\)")
+_TEXT_TESTS = {"contains": str.__contains__, "startsWith": str.startswith, "endsWith": str.endswith}
+_STATUSES = {"success": "true", "always": "true", "failure": "false", "cancelled": "false"}
 _UNUSUAL = re.compile(
     r"windows|macos|\barm|pypy|graal|\bdev\b|\bmain\b|master|\bhead\b|nightly|beta|alpha|\drc|\dt\b"
     r"|lowest|oldest|\bmin(im(al|um))?\b|\bpre\b|postg|mysql|maria|oracle",
@@ -27,6 +30,7 @@ _NOT_LINUX = re.compile(r"windows|macos", re.IGNORECASE)
 _EXPORT = re.compile(r"""echo ["']?(\w+)=([^"'\s]*)["']? *>> *"?\$\{?GITHUB_ENV""")
 _KNOWN = {"runner": {"os": "Linux"}, "github": {"workspace": CLONE}}
 _DEEPEST_ACTION = 3
+_MOST_VALUES = 100_000
 
 
 @dataclass
@@ -45,7 +49,6 @@ class Job:
     name: str = ""
     is_for_changes: bool = True
     """Whether it runs on pushes or pull requests, rather than on a schedule or a release."""
-    versions: dict[str, str] = field(default_factory=dict)
     containers: list[Container] = field(default_factory=list)
     steps: list[Step] = field(default_factory=list)
 
@@ -67,6 +70,7 @@ class _JobReader:
         is_for_changes = bool(re.search(r"pull_request|push|_call", str(workflow.get("on"))))
         self._job = Job(path, name, is_for_changes)
         self._env: dict[str, str] = {}
+        self._versions: dict[str, str] = {}
         self._context: dict[str, Any] = _KNOWN | {
             "env": self._env,
             "matrix": _usual_cell(table(self.given, "strategy", "matrix")),
@@ -77,7 +81,7 @@ class _JobReader:
         for scope in (self._workflow, self.given):
             self._env |= self._texts(scope.get("env"))
         for service in table(self.given, "services").values():
-            ports = re.search(r"(\d+):\d", self.text(str(lookup(service, "ports"))))
+            ports = re.search(r"([0-9]+):[0-9]+[/']", self.text(str(lookup(service, "ports"))))
             image, env = self.text(lookup(service, "image")), self._texts(lookup(service, "env"))
             self._job.containers.append(Container(image, env, ports[1] if ports else ""))
         keys = ("defaults", "run", "working-directory")
@@ -103,11 +107,12 @@ class _JobReader:
                 self._read_action(action[2:].rstrip("/"), inputs, depth)
             self._read_versions(inputs)
             script = self.text(step.get("run"))
-            start = self.text(step.get("working-directory") or folder).replace(CLONE, ".")
             env = {"GITHUB_WORKSPACE": CLONE, **self._env, **self._texts(step.get("env"))}
-            shell = Step((), source, Step((), source).path(start), env)
+            shell = Step((), source, ".", env, dict(self._versions))
+            start = self.text(step.get("working-directory") or folder)
+            shell = replace(shell, folder=shell.path(start))
             self._job.steps += shell.script(script, source)
-            self._env |= dict(_EXPORT.findall(script))
+            self._env |= {name: shell.filled_in(value) for name, value in _EXPORT.findall(script)}
 
     def _read_action(self, folder: str, inputs: Mapping[str, str], depth: int) -> None:
         """Read the steps of one of the repository's own composite actions."""
@@ -125,13 +130,14 @@ class _JobReader:
                 _usual(value.split()).removeprefix("v").removesuffix(".x") if value.strip() else ""
             )
             if name.endswith("-version") and _VERSION.fullmatch(chosen):
-                self._job.versions[name.removesuffix("-version")] = chosen
+                self._versions[name.removesuffix("-version")] = chosen
 
     def _evaluate(self, expression: str) -> str:
-        """Evaluate names, literals, `==`, `!=`, `!`, `&&` and `||`. Anything else is unknown."""
+        """Evaluate names, literals, logic, equality and tests of text. Anything else is unknown."""
         expression = expression.strip()
-        if "(" in expression:
-            return UNKNOWN
+        if innermost := _CALL.search(expression):
+            value = re.sub(r"[()',]", "", self._call(*innermost.groups()))
+            return self._evaluate(expression.replace(innermost[0], f"'{value}'", 1))
         if "||" in expression:
             *firsts, last = map(self._evaluate, expression.split("||"))
             return next((each for each in firsts if each not in ("", "false")), last)
@@ -140,7 +146,9 @@ class _JobReader:
             return next((each for each in ("", "false", UNKNOWN) if each in values), values[-1])
         if found := re.fullmatch(r"(.+?)([=!])=(.+)", expression):
             left, right = (self._evaluate(found[side]).lower() for side in (1, 3))
-            return _truth((left == right) == (found[2] == "="), left + right)
+            # A cell of an unknown matrix is taken to be none that a condition singles out.
+            operands = "" if expression.startswith("matrix.") else left + right
+            return _truth((left == right) == (found[2] == "="), operands)
         if expression.startswith("!"):
             value = self._evaluate(expression[1:])
             return _truth(value in ("", "false"), value)
@@ -151,16 +159,34 @@ class _JobReader:
             return value
         return "" if keys[:1] == ["matrix"] and self._context["matrix"] else UNKNOWN
 
+    def _call(self, function: str | None, arguments: str, bracketed: str) -> str:
+        if not function:
+            return self._evaluate(bracketed)
+        values = [self._evaluate(each).lower() for each in arguments.split(",")]
+        if function in _TEXT_TESTS and len(values) == 2:
+            return _truth(_TEXT_TESTS[function](*values), "".join(values))
+        return _STATUSES.get(function, UNKNOWN)
+
 
 def _truth(holds: bool, operands: str) -> str:
     return UNKNOWN if UNKNOWN in operands else str(holds).lower()
 
 
 def _document(text: str) -> Table:
+    """Parse a file, or return {} for one that GitHub would not run either."""
     try:
-        return table(load_yaml(text))
-    except YamlError:  # GitHub would not run it either
+        document = table(load_yaml(text))
+    except YamlError:
         return {}
+    # Aliases of aliases can make a short file stand for billions of values.
+    return {} if list(islice(_values(document), _MOST_VALUES, _MOST_VALUES + 1)) else document
+
+
+def _values(node: object) -> Iterator[object]:
+    yield node
+    if isinstance(node, dict | list):
+        for each in node.values() if isinstance(node, dict) else node:
+            yield from _values(each)
 
 
 def _defaults(inputs: Table) -> dict[str, Any]:

@@ -40,11 +40,13 @@ class Attempt:
 
     @property
     def is_usable(self) -> bool:
+        """Whether most tests pass."""
         faults = len(self.results.having("failed")) + len(self.results.load_errors)
         return not self.error and self.passed >= faults
 
     @property
     def is_good(self) -> bool:
+        """Whether so little is wrong that no other recipe is worth trying."""
         skipped = self.results.having("skipped")
         lacking = [test for test in skipped if _LACKS_A_PACKAGE.search(test.message)]
         faults = len(self.results.having("failed")) + len(lacking)
@@ -71,7 +73,7 @@ class Chooser:
         key = f"candidate {repository} {[each.recipe for each in candidates]}"
         if last := await self._named(await cache.get(key), candidates):
             attempt = await self._try(last)
-            if attempt.is_usable and attempt.workspace and attempt.workspace.from_cache:
+            if not attempt.error and attempt.workspace and attempt.workspace.from_cache:
                 return attempt
         for candidate in candidates:
             if self._is_worth_trying(candidate):
@@ -79,7 +81,7 @@ class Chooser:
         dated = None if self._best.is_good else await self._as_of_commit(self._best.candidate)
         if dated and self._is_worth_trying(dated):
             await self._try(dated)
-        if self._best.is_usable:
+        if not self._best.error:
             await cache.put(key, self._best.candidate.name)
         return self._best
 
@@ -95,6 +97,7 @@ class Chooser:
         return max(self._attempts, key=lambda a: (a.passed, not a.error, a.workspace is not None))
 
     async def _named(self, name: str | None, candidates: Sequence[Candidate]) -> Candidate | None:
+        """Return the candidate with a remembered name, which may be that of its dated form."""
         for each in (each for each in candidates if name and name.startswith(each.name)):
             chosen = each if each.name == name else await self._as_of_commit(each)
             if chosen and chosen.name == name:

@@ -38,6 +38,29 @@ def test_cis_set_up_comes_first_with_the_detected_runner_and_the_manifests_last(
     assert (tools.is_last_resort, plain.is_last_resort, plain.sources) == (True, False, {})
 
 
+def test_a_named_package_is_installed_after_the_list_whose_pin_it_overrides():
+    steps = workflow("pip install -r ci.txt -c pins.txt", "pip install django==4.2", "pytest")
+    first, *_ = candidates(PYTHON | {CI: steps, "ci.txt": "django==5.2", "pins.txt": ""})
+    installs = [each.partition("pins.txt ")[2] for each in first.recipe.setup if "pins" in each]
+
+    assert installs == ["-r ci.txt", "django==4.2"]
+
+
+def test_system_packages_that_are_huge_or_cannot_be_installed_are_left_out():
+    steps = workflow("apt install texlive-full python3-qt gettext", "pip install rich", "pytest")
+    first, second, *_ = candidates(PYTHON | {CI: steps})
+
+    assert first.config.system_packages == ("gettext",)
+    assert (second.config.system_packages, second.config.python_packages) == ((), ("rich",))
+
+
+def test_a_service_is_left_out_if_the_config_chooses_the_system_packages():
+    files = PYTHON | {CI: workflow("pytest", job="services: {cache: {image: redis}}")}
+
+    assert candidates(files)[0].recipe.services
+    assert not candidates(files, "system_packages: gettext")[0].recipe.services
+
+
 def test_a_repository_that_says_nothing_has_one_candidate():
     assert [each.name for each in candidates(PYTHON)] == ["the manifests"]
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from bot.recipes.declared import declared_in
+from bot.recipes.declared import declared_in, is_read
 
 CI = ".github/workflows/ci.yml"
 PROJECT = """\
@@ -48,6 +48,7 @@ SET_UP_PYTHON = "{uses: actions/setup-python@v5, with: {python-version: '${{ mat
         ("{include: [{py: 3.8, os: windows-latest}, {py: 3.12, os: ubuntu-24.04}]}", "3.12"),
         ("{os: [macos-14, ubuntu-22.04], include: [{os: ubuntu-22.04, py: 3.10}]}", "3.10"),
         ("{py: [3.x]}", "3"),
+        ("{py: [3.12.1.4]}", None),
         ("'${{ fromJSON(needs.plan.outputs.matrix) }}'", None),
     ],
 )
@@ -69,6 +70,13 @@ def test_one_usual_cell_of_the_matrix_gives_the_version(matrix, version):
         ("uv sync --all-groups", ["--group testing"]),
         ("uv run --extra=web --with rich true", [".[web]", "rich"]),
         ("poetry install -E yaml", [".[yaml]"]),
+        ("uv pip install --prerelease allow --system rich -e absent", ["rich"]),
+        (".venv/bin/pip install rich", ["rich"]),
+        ("python -mpip install rich", ["rich"]),
+        ("python -m pytest --version; cp pytest.ini x; pip install rich", ["rich"]),
+        ("{run: pip install pywin32, if: \"(startsWith(runner.os, 'win'))\"}", []),
+        ("{run: pip install rich, if: failure()}", []),
+        ("{run: pip install lupa, if: \"matrix.unknown == 'lua'\"}", []),
         ("pip install ${{ secrets.PACKAGE }} other", []),
         ("{run: pip install pywin32, if: \"runner.os == 'Windows'\"}", []),
         (
@@ -87,6 +95,8 @@ def test_install_steps_give_packages(step, packages):
         ("uv run --frozen coverage run -p -m pytest tests", "python -m pytest tests"),
         ("poetry run pytest --cov=shop -q", "python -m pytest -q"),
         ("python3 -W error manage.py test", "python manage.py test"),
+        ("pytest --cov shop --cov-report term --cov-branch tests", "python -m pytest tests"),
+        ("docker compose run web pytest", None),
         ("pytest -k fast", None),
         ("pytest -m 'not slow'", None),
         ("pytest --splits 4 --group 1", None),
@@ -117,6 +127,29 @@ services:
     assert declared.values["system_packages"] == ("libpq-dev", "gettext", "postgresql")
     assert declared.values["services"][1].start.endswith("-p 5433 --username=shop -- shop")
     assert commands(declared) == [("api", "python -m pytest")]
+
+
+def test_each_language_has_what_was_set_up_before_its_first_tests():
+    later = "{uses: actions/setup-python@v5, with: {python-version: 3.9}}"
+    steps = "npm test", later.replace("3.9", "3.12"), "pip install rich", "pytest $UNKNOWN"
+    declared = read(*steps, later, "pip install other", "pytest $UNKNOWN")
+
+    assert declared.values == {"versions": {"python": "3.12"}, "python_packages": ("rich",)}
+
+
+def test_the_repositorys_own_scripts_and_projects_are_read():
+    files = {
+        CI: workflow("scripts/install", "bash -e scripts/test.sh -q"),
+        "scripts/install": "#!/bin/sh\npip install -e core rich",
+        "scripts/test.sh": 'cd "$(dirname "$0")/../api"\nexport A=b\npytest "$@"',
+        "core/setup.py": "",
+    }
+    declared = declared_in(files)
+
+    assert list(filter(is_read, [*files, "scripts/deploy.rb"])) == list(files)[:3]
+    assert declared.values == {"python_packages": ("./core", "rich"), "env": {"A": "b"}}
+    assert commands(declared) == [("api", "python -m pytest -q")]
+    assert declared.sources["test"] == ["scripts/test.sh"]
 
 
 def test_the_plainest_linux_job_is_chosen():
@@ -162,6 +195,21 @@ commands = {envpython} -m coverage run -m django test {posargs:tests}
 [testenv:docs]
 commands = sphinx-build docs out
 """
+TOX_LIST = """\
+[tox]
+envlist = lint, py3{10-12}-dj{42,52,main}-{unit,other}
+[testenv]
+deps =
+    dj{42,50}: django<5.1
+    dj{51,52}: django>=5.1
+[testenv:py3{11,12}-dj52-unit]
+commands = coverage run {envbindir}/django-admin test
+"""
+POE = """\
+[tool.poe.tasks]
+add = "pip install"
+test.cmd = "pytest tests"
+"""
 TOX_TOML = """\
 [env_run_base]
 dependency_groups = ["testing"]
@@ -203,6 +251,8 @@ DJANGO = "python -m django test tests"
             DJANGO,
         ),
         ("'true'", {"tox_ini": TOX_INI}, ["-r dev.txt", "rich", "django", ".[yaml]"], DJANGO),
+        ("tox -e $UNKNOWN", {"tox_ini": TOX_LIST}, ["django>=5.1"], "django-admin test"),
+        ("poe add rich; poe test", {"pyproject_toml": POE}, ["rich"], "python -m pytest tests"),
         ("uvx tox", {"tox_toml": TOX_TOML}, ["--group testing"], "python -m pytest -q"),
         (
             "nox -s tests-3.12",
@@ -223,6 +273,29 @@ def test_task_runners_are_read_where_a_workflow_calls_them_or_none_tests(
     assert list(declared.values["python_packages"]) == packages
     assert commands(declared) == [(".", command)]
     assert declared.sources["test"] == [next(iter(files)).replace("_", ".")]
+
+
+def test_make_has_a_default_target_and_exports_variables():
+    declared = read("make -j 2", "make test", Makefile=f"export A = $(RUN)\n{MAKEFILE}test: B=c\n")
+    assert declared.values["env"] == {"A": "uv run"}
+    assert read("make", "pytest", Makefile=MAKEFILE).values == {"python_packages": ("rich",)}
+
+
+ALIASES = "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40))
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {CI: f"a0: &a0 x\n{ALIASES}on: *a40\njobs: {{test: {{}}}}"},
+        {CI: 'name: "\\UFFFFFFFF"'},
+        {CI: workflow("tox"), "tox.toml": "not TOML"},
+        {"Makefile": f"A = {'$(A) ' * 60}\ntest:\n\t$(A)\n"},
+        {"Makefile": "test:\n" + "".join(f"\tmake test A=$(A){n}\n" for n in range(3))},
+    ],
+)
+def test_files_that_cannot_be_read_declare_nothing(files):
+    assert declared_in(files).values == {}
 
 
 def test_task_runners_that_call_each_other_end():

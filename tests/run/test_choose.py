@@ -75,6 +75,7 @@ def search(run_context, monkeypatch):
         ({"a": results(9, 0, 90, "PyYAML is not installed"), "b": results(99)}, "b", "a,b"),
         ({"a": None, "b": results(0, 5), "c": results(5)}, "c", "a,b,c"),
         ({"a": results(90, 10), "lesser": results(99), "b": results(50)}, "a", "a,b"),
+        ({"a": None, "b": results(2, 8)}, "b", "a,b"),
         ({"a": None, "lesser": results(9), "b": results(50)}, "lesser", "a,lesser"),
         (
             {"a": results(1, 9), "b": results(5, 5), "b dated": results(10)},

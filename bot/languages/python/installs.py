@@ -7,9 +7,9 @@ from itertools import pairwise
 
 from bot.languages.base.detector import Files
 from bot.languages.base.steps import Step
-from bot.languages.python.manifests import extras_and_groups, is_requirement, within
+from bot.languages.python.manifests import extras_and_groups, is_project, is_requirement, within
 
-_LOCAL = re.compile(r"(\.[\w./-]*)(?:\[([\w,. -]*)])?")
+_LOCAL = re.compile(r"([\w./-]+)(?:\[([\w,. -]*)])?")
 _NOT_FOR_TESTS = re.compile(
     r"(pip|pipx|pipenv|wheel|build|twine|uv|tox.*|nox.*|hatch|poetry.*|pdm|virtualenv|pre.commit"
     r"|codecov|coveralls|flake8.*|ruff|black|isort|mypy|pylint|pytest-github.*)([^\w-].*)?",
@@ -17,10 +17,13 @@ _NOT_FOR_TESTS = re.compile(
 )
 """The tools that only run a job, publish its results or lint."""
 _FOR_OTHER_TOOLS = re.compile(r"doc|lint|typ|mypy|pyright|bench|release", re.IGNORECASE)
+_WITHOUT_DEV = re.compile(r" --(no-dev|no-default-groups|no-sync|only-group|only|prod)\b")
 _TAKES_A_VALUE = re.compile(
-    r"-[rcifpC]|--(requirements?|constraints?|group|extra|python|resolution|(extra-)?index(-url)?"
-    r"|find-links|(no|only)-binary|upgrade-strategy|config-settings?|target|timeout|progress-bar)"
+    r"-[rcifptCP]|--(no-binary|(?!no-|all-|(upgrade|user|system|pre|quiet|verbose|editable|strict"
+    r"|(force-)?reinstall|ignore-installed|prefer-binary|use-pep517|break-system-packages"
+    r"|disable-pip-version-check)$)[\w-]+)"
 )
+"""An option that is not known to be a flag takes one, so that no value passes for a package."""
 
 
 def installs(files: Files, step: Step) -> dict[str, list[str]]:
@@ -42,8 +45,12 @@ def _given_to_pip(files: Files, step: Step) -> Iterator[str]:
     for before, word in pairwise(words):
         if _TAKES_A_VALUE.fullmatch(before):
             continue
-        if local := _LOCAL.fullmatch(word.removeprefix("-e")):
-            yield from _lines(step.path(local[1]), re.findall(r"[\w.-]+", local[2] or ""), ())
+        local = _LOCAL.fullmatch(re.sub(r"^(-e|--editable=)", "", word))
+        if local and (before in ("-e", "--editable") or re.search(r"^[.-]|/", word)):
+            folder, extras = step.path(local[1]), re.findall(r"[\w.-]+", local[2] or "")
+            if is_project(within(files, folder)):
+                yield from _lines(folder, extras, ())
+                yield from [] if extras or folder == "." else [f"./{folder}"]
         elif is_requirement(word) and "://" not in word and not _NOT_FOR_TESTS.fullmatch(word):
             yield word
 
@@ -51,13 +58,24 @@ def _given_to_pip(files: Files, step: Step) -> Iterator[str]:
 def _chosen_by_options(files: Files, step: Step) -> Iterator[str]:
     """Yield the extras and groups that uv, Poetry or PDM is asked for."""
     extras, groups = extras_and_groups(within(files, step.folder))
-    options = ("--extra", "--extras", "-E", "--group", "-G", "-dG", "--with")
+    options = (
+        "--extra",
+        "--extras",
+        "-E",
+        "--group",
+        "-G",
+        "-dG",
+        "--with",
+        "--only-group",
+        "--only",
+    )
     asked = set(re.findall(r"[\w.:-]+", " ".join(step.values(*options))))
     if "--all-extras" in step.words or ":all" in asked or step.words[-1].endswith("G:all"):
         asked |= set(extras)
     if "--all-groups" in step.words:
         asked |= {name for name in groups if not _FOR_OTHER_TOOLS.search(name)}
-    if step.words[1] != "pip" and not {"--no-dev", "--no-default-groups"} & set(step.words):
+    asked -= {name for name in asked if _NOT_FOR_TESTS.fullmatch(name)}
+    if step.words[1] != "pip" and not _WITHOUT_DEV.search(step.command):
         asked.add("dev")
     yield from _lines(
         step.folder, [each for each in extras if each in asked], [g for g in groups if g in asked]

@@ -130,7 +130,7 @@ def tox_sections(files: Files) -> tuple[str, Table]:
     ini = _parse_ini(files.get("tox.ini") or str(embedded.get("legacy_tox_ini", "")))
     native = _parse_toml(files.get("tox.toml", ""), "tox.toml") or embedded
     named = {f"testenv:{each}": settings for each, settings in table(native, "env").items()}
-    return name, {"testenv": table(native, "env_run_base"), **named, **ini}
+    return name, {"tox": native, "testenv": table(native, "env_run_base"), **named, **ini}
 
 
 def _lock(files: Files, toml: Table) -> Lock | None:

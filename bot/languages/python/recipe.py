@@ -91,7 +91,7 @@ def detect(files: Files, config: Config) -> Recipe | None:
     else:
         rebuilt = [project for project in projects if _needs_link(project, config.setup)]
         setup = _given_setup(config.setup, rebuilt, tools | ({"uv"} if others else set()), version)
-    setup += [f"{_INSTALL} {shlex.join(others)}"] if others else []
+    setup += _install_others(others)
     setup += [ensure_pytest(with_uv=INSTALL_UV in setup)] if pytest else []
     build = tuple(_rebuild(project) for project in rebuilt if project.installable)
     return Recipe(
@@ -132,12 +132,13 @@ def _default(files: Files) -> list[Suite]:
 
 def _with_packages(
     projects: Sequence[PythonProject], config: Config
-) -> tuple[list[PythonProject], list[str]]:
+) -> tuple[list[PythonProject], list[list[str]]]:
     """Give the projects the extras and groups in `python_packages`, and return the rest for pip.
 
     A project installs its own, so that their versions come from its lock file.
     """
-    by_folder, others = {project.folder: project for project in projects}, []
+    by_folder = {project.folder: project for project in projects}
+    others: list[list[str]] = []
     for line in config.python_packages:
         found = _EXTRAS.fullmatch(line) or _GROUP.fullmatch(line)
         if found and (project := by_folder.get(posixpath.normpath(found["folder"] or "."))):
@@ -149,11 +150,27 @@ def _with_packages(
                 groups=tuple(dict.fromkeys([*project.groups, *groups])),
             )
         elif line.startswith("-"):
-            others += line.split(maxsplit=1)
-        else:
-            others += ["--editable", line] if line.startswith(".") else [line]
+            others.append(line.split(maxsplit=1))
+        elif not line.startswith("."):
+            others.append([line])
+        elif posixpath.normpath(line) not in by_folder:
+            others.append(["--editable", line])
     installed = {word for project in projects for word in project.requirements} | {"-r", "-c"}
-    return list(by_folder.values()), [] if installed.issuperset(others) else others
+    is_needed = not installed.issuperset(word for words in others for word in words)
+    return list(by_folder.values()), others if is_needed else []
+
+
+def _install_others(others: Sequence[Sequence[str]]) -> list[str]:
+    """Install files, folders and groups, and then named packages, which may override their pins."""
+    named, listed, options = list[str](), list[str](), list[str]()
+    for words in others:
+        if not words[0].startswith("-"):
+            named += words
+        elif re.match(r"-[re]|--(requirement|editable|group)", words[0]):
+            listed += words
+        else:
+            options += words
+    return [f"{_INSTALL} {shlex.join([*options, *each])}" for each in (listed, named) if each]
 
 
 def _complete(suite: Suite, files: Files, python: str) -> Suite:

@@ -5,11 +5,12 @@ import re
 import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 from bot.languages.base.detector import Files
 from bot.languages.base.manifests import Table, load_toml, lookup, table
 from bot.languages.base.steps import UNKNOWN, Step
-from bot.languages.python import syntax
+from bot.languages.python import syntax, tox
 from bot.languages.python.manifests import strings, tox_sections, within
 
 _PYTHON = re.compile(r"python[\d.]*")
@@ -19,27 +20,34 @@ _TAKES_A_VALUE = re.compile(
     r"--(with[\w-]*|from|spec|python|(no-|only-)?group|extra|package|project|directory|resolution"
     r"|source|rcfile|include|omit|context|concurrency|data-file)|-[WX]"
 )
-_TOX_CONDITION = re.compile(r"([\w!{},. -]+):\s+(.*)")
-_TOX_VALUE = re.compile(r"\{([^{}]*)\}")
-_TOX_NAMES = {"envpython": "python", "env_python": "python", "/": "/", "packages": ""}
-_TOX_NAMES |= dict.fromkeys(("toxinidir", "tox_root"), ".")
-_ABOUT_COVERAGE = re.compile(r"--cov(-\w+)*(=.*)?|--junit-?xml=.*")
+_IN_A_VIRTUALENV = re.compile(r"(?:.*/)?\.?v?env/bin/(.+)")
+_REPORT_OPTION = re.compile(r"--cov(-[\w-]+)?(=.*)?|--junit-?xml(=.*)?")
+_REPORT_OPTION_WITH_VALUE = re.compile(r"--cov(-(report|config|fail-under|context))?|--junit-?xml")
+_TASK_TABLES = {"pdm": ("pdm", "scripts"), "poe": ("poe", "tasks"), "task": ("taskipy", "tasks")}
 _DEEPEST = 5
 
 
 def expand(files: Files, step: Step) -> list[Step] | None:
     """Return the steps that a Python tool's call stands for. None for any other step."""
     here, program, (_, *arguments) = within(files, step.folder), step.program, step.words
+    if installed := _IN_A_VIRTUALENV.fullmatch(step.words[0]):
+        return [step.calling(installed[1], *arguments)]
     if _PYTHON.fullmatch(program):
+        if arguments and re.fullmatch(r"-m\w+", arguments[0]):
+            arguments[:1] = "-m", arguments[0][2:]
         rest = _after_options(arguments)
+        if rest and _IN_A_VIRTUALENV.fullmatch(rest[0]):
+            return [step.calling(*rest)]
         if rest[:1] == ["-m"] and rest[1:] and rest[1] in _PROGRAMS:
             return [step.calling(*rest[1:])]
-        plain = ("python", *(word for word in rest if not _ABOUT_COVERAGE.fullmatch(word)))
+        plain = ("python", *_without_reports(rest))
         return None if plain == step.words else [step.calling(*plain)]
-    if program == "pytest":
+    if program in ("pytest", "py.test"):
         return [step.calling("python", "-m", "pytest", *arguments)]
     if program == "uvx":
         return _launched(step, _after_options(arguments))
+    if program in _TASK_TABLES and (called := _task(here, step)) is not None:
+        return called
     if program in (*_LAUNCHERS, "pipx") and arguments[:1] == ["run"]:
         return _run_by_launcher(here, step)
     reader = {"tox": _tox, "nox": _nox, "hatch": _hatch}.get(program)
@@ -54,6 +62,25 @@ def _after_options(words: Sequence[str]) -> list[str]:
     return rest
 
 
+def _without_reports(words: Sequence[str]) -> Iterator[str]:
+    """Leave out pytest's options for coverage and JUnit reports, with their values."""
+    for before, word in pairwise(["", *words]):
+        is_value = _REPORT_OPTION_WITH_VALUE.fullmatch(before) and not word.startswith("-")
+        if not (is_value or _REPORT_OPTION.fullmatch(word)):
+            yield word
+
+
+def _task(here: Files, step: Step) -> list[Step] | None:
+    """Return the commands of a task in pyproject.toml, or None if the step calls no such task."""
+    words = _after_options(step.words[2 if step.words[:2] == ("pdm", "run") else 1 :])
+    tasks = table(load_toml(here.get("pyproject.toml", "")), "tool", *_TASK_TABLES[step.program])
+    task = tasks.get(words[0]) if words else None
+    if isinstance(command := lookup(task, "cmd") or lookup(task, "shell") or task, str):
+        command = re.sub(r"\{args:?([^{}]*)\}", r"\1", command.strip())
+        return step.script(f"{command} {shlex.join(words[1:])}", step.path("pyproject.toml"))
+    return None
+
+
 def _launched(step: Step, words: Sequence[str]) -> list[Step]:
     return [step.calling(*words)] if words else []
 
@@ -63,12 +90,6 @@ def _run_by_launcher(here: Files, step: Step) -> list[Step]:
     options = step.words[2 : len(step.words) - len(rest)]
     if step.program == "coverage" or rest[:1] == ["-m"]:
         rest = ["python", *rest]
-    if step.program == "pdm" and rest:
-        script = lookup(
-            load_toml(here.get("pyproject.toml", "")), "tool", "pdm", "scripts", rest[0]
-        )
-        if isinstance(script := lookup(script, "cmd") or lookup(script, "shell") or script, str):
-            return step.script(script, step.path("pyproject.toml"))
     if step.program != "uv":
         return _launched(step, rest)
     sync = step.calling("uv", "sync", *options)
@@ -95,9 +116,8 @@ def _tox(here: Files, step: Step) -> Iterator[Step]:
         return
     name, sections = tox_sections(here)
     source = step.path(name)
-    chosen = [*step.values("-e"), step.env.get("TOXENV", "")][0].replace(UNKNOWN, "")
-    for environment in chosen.split(","):
-        settings = _ToxEnvironment(sections, environment, step)
+    for environment in tox.environments(sections, step):
+        settings = tox.Environment(sections, environment, step)
         assigned = (
             line.split("=", 1) for line in settings.lines("setenv", "set_env") if "=" in line
         )
@@ -113,56 +133,6 @@ def _tox(here: Files, step: Step) -> Iterator[Step]:
         yield from replace(shell, folder=step.path(folder)).script(script, source)
 
 
-class _ToxEnvironment:
-    def __init__(self, sections: Table, name: str, step: Step) -> None:
-        self._sections = sections
-        self._settings = {**table(sections, "testenv"), **table(sections, f"testenv:{name}")}
-        self._factors = {*name.split("-"), *name.replace(".", "").split("-")}
-        self._step = step
-
-    def lines(self, *spellings: str) -> list[str]:
-        """Return a setting's lines that apply to this environment, with their values filled in."""
-        return [line for key in spellings for line in self._lines(self._settings.get(key), 0)]
-
-    def _lines(self, value: object, depth: int) -> Iterator[str]:
-        if isinstance(value, dict):
-            value = [f"{name}={text}" for name, text in value.items() if isinstance(text, str)]
-        elif isinstance(value, list):
-            value = [
-                shlex.join(strings(each)) if isinstance(each, list) else each for each in value
-            ]
-        elif isinstance(value, str):
-            value = value.replace("\\\n", " ")
-        for line in strings(value):
-            condition = _TOX_CONDITION.fullmatch(line)
-            if condition and not self._applies(condition[1]):
-                continue
-            line = condition[2] if condition else line
-            for _ in range(_DEEPEST):  # innermost first
-                line = _TOX_VALUE.sub(lambda found: self._value(found[1], depth), line)
-            yield from line.splitlines()
-
-    def _applies(self, condition: str) -> bool:
-        return any(
-            all(
-                (f.lstrip("!") in self._factors) != f.startswith("!")
-                for f in each.strip().split("-")
-            )
-            for each in condition.split(",")
-        )
-
-    def _value(self, name: str, depth: int) -> str:
-        kind, _, rest = name.partition(":")
-        if kind in ("posargs", "tty"):
-            return rest if kind == "posargs" else ""
-        if kind == "env":
-            variable, _, default = rest.partition(":")
-            return self._step.env.get(variable, default)
-        if (other := re.fullmatch(r"\[(.+)](\w+)", name)) and depth < _DEEPEST:
-            return "\n".join(self._lines(lookup(self._sections, other[1], other[2]), depth + 1))
-        return _TOX_NAMES.get(name, UNKNOWN)
-
-
 def _nox(here: Files, step: Step) -> Iterator[Step]:
     """Yield a session's calls of `install` and `run`, with those arguments that are literals."""
     asked = step.values("-s", "-e", "--session", "--sessions") or ["test", "tests"]
@@ -173,6 +143,8 @@ def _nox(here: Files, step: Step) -> Iterator[Step]:
             for call in sorted(calls, key=lambda call: call.lineno):
                 method = getattr(call.func, "attr", "")
                 words = [str(each.value) for each in call.args if isinstance(each, ast.Constant)]
+                if words and method != "install" and not isinstance(call.args[0], ast.Constant):
+                    words.insert(0, UNKNOWN)
                 if words and method in ("install", "run", "run_install", "run_always"):
                     start = ("pip", "install") if method == "install" else ()
                     yield replace(step, source=step.path("noxfile.py"), words=(*start, *words))
