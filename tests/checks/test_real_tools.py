@@ -65,6 +65,7 @@ IMPORTS = ("import os\n", "import sys\n")
 TYPES = ("b: int = ''\n", "a: int = ''\n")
 LAYOUT = ("b=2\nc = 3\n", "a=1\n", "b = 2")
 PRETTIER = ("src/a.js", "let b=2\nlet c = 3;\n", "let a=1\n", "let b = 2;")
+SEMICOLON = ("src/a.js", "export const b = 2\n", "export const a = 1\n", "semi")
 CASES = {
     "ruff": python({"ruff.toml": "lint.select = ['F']"}, *IMPORTS, "`os` imported but unused"),
     "ruff format": python({"Makefile": "a:\n\truff format\n"}, *LAYOUT),
@@ -87,6 +88,10 @@ CASES = {
     "prettier": Case(npm("prettier", "prettier -c ."), *PRETTIER),
     "eslint": debugger(npm("eslint", "eslint .") | ESLINT, "no-debugger"),
     "biome": debugger(npm("@biomejs/biome", "biome lint"), "debugger"),
+    "xo": Case(npm("xo", "xo", type="module", devDependencies={"xo": "0.60"}), *SEMICOLON),
+    "standard": Case(
+        npm("standard", "standard"), "src/a.js", "exports.b = 2;\n", "exports.a = 1;\n", "semi"
+    ),
     "oxlint": debugger(npm("oxlint", "oxlint"), "no-debugger"),
     "tsc": Case(
         npm("typescript", "tsc") | {"tsconfig.json": "{}"},

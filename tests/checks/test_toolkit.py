@@ -55,6 +55,11 @@ def test_configured_checks_replace_the_detected_ones():
         ({"tsconfig.json": '{"references": [{"path": "a"}]}'}, "tsc --build"),
         ({"package.json": '{"scripts": {"lint": "biome lint"}}'}, "biome lint"),
         ({"package.json": '{"scripts": {"lint": "biome ci ."}}'}, "biome check"),
+        (
+            {"package.json": '{"scripts": {"test": "xo && ava"}, "a": {"extends": "standard"}}'},
+            "xo ",
+        ),
+        ({"package.json": '{"scripts": {"lint": "standard"}}'}, "standard "),
     ],
 )
 def test_a_tool_is_run_as_the_repository_runs_it(files, start):

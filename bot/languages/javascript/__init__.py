@@ -1,4 +1,4 @@
-"""JavaScript and TypeScript, installed by npm, pnpm or Yarn."""
+"""JavaScript and TypeScript, installed by npm, pnpm, Yarn or Bun."""
 
 import re
 from collections.abc import Mapping
@@ -19,7 +19,15 @@ _FILES = r"\.([cm]?[jt]sx?|vue|svelte)$"
 
 def _signs(name: str) -> tuple[tuple[str, str], ...]:
     """Return the signs that a package.json script runs the tool. A dependency is not enough."""
-    return ((r"package\.json", rf'(?s)"scripts"\s*:\s*{{.*?": *"([^"\n]*[ ;&])?{name}[ "]'),)
+    call = rf'(?<!extends)": *"([^"\n]*[ ;&])?{name}[ "]'
+    return ((r"package\.json", rf'(?s)"scripts"\s*:\s*{{.*?{call}'),)
+
+
+def _called(name: str) -> str:
+    """Return a regex for a call of a program, whose name may also be an ordinary argument."""
+    launcher = r"(npx|bunx?|pnpm|yarn|npm exec|c8|nyc|(cross-)?env|xvfb-run)( [^\s;&|]+)*? "
+    start = rf"(^|[;&|(] *)(\w+=\S* )*|(?<![^\s/]){launcher}"
+    return rf"(({start}){name}|node_modules/(\.bin/{name}|{name}/(bin|cli)\S*))(?!\S)"
 
 
 def _adapt_biome(tool: Linter, files: Mapping[str, str]) -> Linter:
@@ -46,6 +54,8 @@ _LINTERS = (
         exit_codes=(0,),
     ),
     Linter("eslint", "eslint --no-color {files}", _FILES, _signs("eslint")),
+    Linter("xo", "xo --reporter=stylish {files}", _FILES, _signs("xo")),
+    Linter("standard", "standard {files}", r"\.[cm]?jsx?$", _signs("standard")),
     Linter(
         "biome",
         "biome check --reporter=github {files}",
@@ -75,7 +85,7 @@ LANGUAGE = Language(
         tool_settings=r"(?i:gulpfile|gruntfile)\.\w+",
         type_stubs=r"\.d\.ts$",
         c_style=r"\.[cm]?[jt]sx?$",
-        skips=r"\b(it|test|describe|suite|this|t)\.(skip|todo|skipIf)\b|\bx(it|describe|test)\("
+        skips=r"\b(it|test|describe|suite|this|t)\.(skip|todo|skipIf|failing)\b|\bx(it|describe|test)\("
         r"|\bskip: *[^f\s]",
         retries=r"\bretryTimes\b|\.retries\(|\bretr(y|ies): *\d",
         assertions=r"\bexpect\(|\.should\b",
@@ -92,7 +102,9 @@ LANGUAGE = Language(
             declared=Lazy("javascript.packages:declared"),
             audit=Lazy("javascript.audit:NpmAudit"),
         ),
-        PackageManager(("deno.json*",), ("deno.lock", "bun.lock*"), ("bunfig.toml",)),
+        PackageManager(
+            ("deno.json*",), ("deno.lock", "bun.lock*"), ("bunfig.toml", ".bun-version")
+        ),
     ),
     recipe=Lazy("javascript.recipe"),
     programs=("node", "npm"),
@@ -111,12 +123,17 @@ LANGUAGE = Language(
         "node": RunnerEntry(
             Lazy("javascript.runner:NodeTest"), r"(?<![^\s/])(node|tsx)( [^\s;&|]+)* --test(?!\S)"
         ),
+        "ava": RunnerEntry(Lazy("javascript.runner:Ava"), _called("ava")),
+        "node-tap": RunnerEntry(Lazy("javascript.runner:NodeTap"), _called("tap")),
+        "tape": RunnerEntry(Lazy("javascript.runner:Tape"), _called("tape")),
+        "uvu": RunnerEntry(Lazy("javascript.runner:Uvu"), _called("uvu")),
+        "bun": RunnerEntry(Lazy("javascript.runner:Bun"), r"(?<![^\s/])bun( -\S+)* test(?!\S)"),
     },
     test_step=r"(npm|pnpm|yarn|bun)( -\S+)*( run(-script)?)? (t|\S*test\S*|ci|cover\S*|unit)( |$)",
     build_step=r"(npm|pnpm|yarn|bun)( run)? (build|compile|generate|codegen)\S*$",
     hints=((r"(?i)(?:engine|require[sd])[^\n]*node[^\n\d]*(\d\d)", r"versions: {node: \1}"),),
     resolve_before="npm_config_before",
-    test_programs=("vitest", "jest", "mocha", "ava", "tape", "jasmine", "karma"),
+    test_programs=("vitest", "jest", "mocha", "ava", "tape", "uvu", "jasmine", "karma"),
     linters=_LINTERS,
     program_folders=("node_modules/.bin",),
     grammars=(JAVASCRIPT, TYPESCRIPT, TSX),

@@ -20,7 +20,7 @@ MANIFEST = "package.json"
 CODE = r"\.[cm]?[jt]sx?$"
 _TEST_FILE = re.compile(rf"(\.(test|spec)|(^|/)(test|(tests?|specs?|__tests__)/.*)){CODE}", re.S)
 _READ = {MANIFEST, "pnpm-workspace.yaml", "pnpm-lock.yaml", "yarn.lock", ".yarnrc.yml"}
-_READ |= {".nvmrc", ".node-version", ".tool-versions"}
+_READ |= {".nvmrc", ".node-version", ".bun-version", ".tool-versions"}
 _DEPENDENCIES = ("dependencies", "devDependencies", "optionalDependencies", "peerDependencies")
 
 

@@ -3,7 +3,7 @@
 import posixpath
 import re
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from bot.config import Config, RunnerName, Suite
@@ -32,7 +32,14 @@ _PLAIN: dict[RunnerName, str] = {
     "jest": "jest",
     "mocha": "mocha",
     "node": "node --test",
+    "ava": "ava",
+    "node-tap": "tap",
+    "uvu": "uvu",
+    "tape": "tape '{test,test/**/*}.js'",
+    "bun": "bun test",
 }
+# A package that has one of these and another too must keep the test ids that it has always had.
+_PREFERRED: Sequence[RunnerName] = ("vitest", "jest", "mocha", "node")
 _OTHER_RUNNER = re.compile(
     r"(?<!\S)(ava|tape?|uvu|jasmine|karma|qunit|(bun|deno|playwright) test)(?!\S)"
 )
@@ -45,6 +52,8 @@ _INSTALLER_OF = {
     "yarn.lock": "yarn",
     "package-lock.json": "npm",
     "npm-shrinkwrap.json": "npm",
+    "bun.lock": "bun",
+    "bun.lockb": "bun",
 }
 _ENV = {
     "PATH": "$HOME/tools/node/bin:$PATH",
@@ -64,6 +73,7 @@ _ENV = {
 }
 # Every file in a snapshot is copied for every tree.
 _DROP_CACHES = "cd && rm -rf .npm .cache/pnpm .cache/yarn .local/share/pnpm/store .yarn/berry"
+_DROP_CACHES += " .bun/install/cache"
 
 _GET = 'npm install --global --prefix "$HOME/tools/node" --no-audit --no-fund'
 # Since version 2, yarn ignores the usual variables, and a sandbox may have no other way out.
@@ -76,7 +86,7 @@ _LTS |= {"krypton": "24"}
 
 @dataclass(frozen=True)
 class _Installer:
-    """A project's package manager: npm, pnpm or yarn."""
+    """A project's package manager: npm, pnpm, yarn or bun."""
 
     name: str
     version: str
@@ -116,6 +126,8 @@ class _Installer:
             return "npm ci --no-audit --no-fund", f"{loose} || {loose} --legacy-peer-deps"
         if self.name == "pnpm":
             return "pnpm install --frozen-lockfile", "pnpm install --no-frozen-lockfile"
+        if self.name == "bun":
+            return "bun install --frozen-lockfile", "bun install"
         if self._is_modern_yarn:
             return "yarn install --immutable", "yarn install --no-immutable"
         return "yarn install --frozen-lockfile", "yarn install"
@@ -157,7 +169,7 @@ def detect(files: Files, config: Config) -> Recipe | None:
     tested = {*callers.values(), *(suite.path for suite in suites)}
     build = (command for each in projects.values() for command in _build(index, each, tested))
     return Recipe(
-        setup=tuple(_setup(files, list(projects.values()), config)),
+        setup=tuple(_setup(files, list(projects.values()), suites, config)),
         build=tuple(build) if config.build is None else config.build,
         env=_ENV | expand(config.env, home="$HOME", path=_ENV["PATH"]),
         suites=tuple(suites),
@@ -210,10 +222,10 @@ def _root_folder(index: PackageIndex, folder: str) -> str:
 def _read_project(index: PackageIndex, folder: str, config: Config) -> _Project:
     root = read_package(index.files, folder)
     pinned = str(root.manifest.get("packageManager", "npm"))
-    if config.setup is not None and not pinned.startswith(("npm", "pnpm", "yarn")):
+    is_known = config.setup is None or pinned.startswith(("npm", "pnpm", "yarn"))
+    installer = _find_installer(index.files, root) if is_known else None
+    if not installer or (installer.name == "bun" and config.setup is not None):
         installer = _Installer("npm", "", is_locked=False)
-    else:
-        installer = _find_installer(index.files, root)
     return _Project(root, list(index.members(folder).values()), installer)
 
 
@@ -223,7 +235,8 @@ def _complete(
     """Fill in a configured suite, and map each resulting suite to its calling package's folder."""
     package = read_package(index.files, folder)
     if given.command:
-        called = (step.runner for step in steps(package.scripts | {"": given.command}, ""))
+        found = (step.runner for step in steps(package.scripts | {"": given.command}, ""))
+        called = sorted(found, key=lambda runner: runner not in _PREFERRED)
         named = given.runner or LANGUAGE.runner_in(given.command)
         runner = named or next(filter(None, called), None)
         return {filled_in(given, runner, given.command, folder): folder} if runner else {}
@@ -234,23 +247,28 @@ def _complete(
 
 
 def _untested(index: PackageIndex, suites: Sequence[Suite]) -> tuple[str, ...]:
-    """Return the packages whose tests are in no suite's folder, or use an unsupported runner."""
+    """Return the packages whose tests are in no suite's folder, or use a runner that none does."""
     paths = {suite.path for suite in suites}
     packages = {folder for folder in index.packages if not _is_fixture(folder)}
     tests = [(test, nearest(test, packages)) for test in index.tests if not _is_fixture(test)]
     outside = {folder for test, folder in tests if folder and not nearest(test, paths)}
     others = {folder for _, folder in tests if folder and folder not in paths}
-    return tuple(sorted(outside | {f for f in others if _has_other_runner(index.files, f)}))
+    used = {suite.runner for suite in suites}
+    return tuple(sorted(outside | {f for f in others if _has_other_runner(index.files, f, used)}))
 
 
 def _is_fixture(path: str) -> bool:
     return bool(re.search(r"(^|/)_*(fixtures?|test-?data)_*(/|$)", path))
 
 
-def _has_other_runner(files: Files, folder: str) -> bool:
+def _has_other_runner(files: Files, folder: str, used: Collection[RunnerName | None] = ()) -> bool:
     manifest = parse(files.get(join(folder, MANIFEST), "")) or {}
     found = steps(Package(folder, manifest).scripts, "test")
-    return any(_OTHER_RUNNER.search(step.program) for step in found if not step.runner)
+    return any(
+        _OTHER_RUNNER.search(step.program)
+        for step in found
+        if step.runner not in (*_PREFERRED, *used)
+    )
 
 
 def _suite(
@@ -268,42 +286,59 @@ def _suite(
 def _calls(
     index: PackageIndex, project: _Project, package: Package, runner: RunnerName | None
 ) -> list[tuple[Package, ScriptStep]]:
-    """Return the test commands: each tested member's, unless the root's script covers more."""
-    tests = index.tests
+    """Return the test commands. A package that has a preferred runner gets no other."""
+    if not (runner or index.tests):
+        return []
+    calls = _calls_of(index, project, package, [runner] if runner else _PREFERRED)
+    callers = {caller.folder for caller, _ in calls}
+    if runner or package.folder in callers:
+        return calls
+    taken = {package.folder, *callers} if calls else ()
+    others = _calls_of(index, project, package, [each for each in _PLAIN if each not in _PREFERRED])
+    return calls + [(caller, step) for caller, step in others if caller.folder not in taken]
+
+
+def _calls_of(
+    index: PackageIndex, project: _Project, package: Package, runners: Sequence[RunnerName]
+) -> list[tuple[Package, ScriptStep]]:
+    """Return the calls of some runners: each tested member's, unless the root's covers more."""
     members = project.members if package.folder == project.root.folder else ()
     tested = [member for member in members if member.folder in index.tested_folders]
-    own = _steps_from_scripts(package, runner)
-    scripted = {member.folder for member in tested if _steps_from_scripts(member, runner)}
-    if own and not (scripted and all(nearest(test, scripted) for test in tests)):
-        return [(package, step) for step in own] if tests or runner else []
+    own = _steps_from_scripts(package, runners)
+    scripted = {member.folder for member in tested if _steps_from_scripts(member, runners)}
+    if own and not (scripted and all(nearest(test, scripted) for test in index.tests)):
+        return [(package, step) for step in own]
     calls = [
         (m, step)
         for m in tested
-        for step in _steps_from_scripts(m, runner) or _steps_from_dependencies(m, runner)
+        for step in _steps_from_scripts(m, runners) or _steps_from_dependencies(m, runners)
     ]
-    if calls or not (tests or runner):
-        return calls
-    return [(package, step) for step in _steps_from_dependencies(package, runner)]
+    return calls or [(package, step) for step in _steps_from_dependencies(package, runners)]
 
 
-def _steps_from_scripts(package: Package, runner: RunnerName | None) -> list[ScriptStep]:
+def _steps_from_scripts(package: Package, runners: Sequence[RunnerName]) -> list[ScriptStep]:
     for script in TEST_SCRIPTS:
-        found = [step for step in steps(package.scripts, script) if step.runner]
-        if found := [step for step in found if runner in (None, step.runner)]:
+        if found := [step for step in steps(package.scripts, script) if step.runner in runners]:
             return found
     return []
 
 
-def _steps_from_dependencies(package: Package, runner: RunnerName | None) -> list[ScriptStep]:
-    installed = (name for name in _PLAIN if name in package.dependencies and name != "node")
-    runner = runner or next(installed, None)
-    return [ScriptStep((), (), _PLAIN[runner])] if runner else []
+def _steps_from_dependencies(package: Package, runners: Sequence[RunnerName]) -> list[ScriptStep]:
+    """Return the plain call of the first runner that is installed, or of the only one asked for."""
+    libraries = package.dependencies.keys() - {"node", "bun"}
+    calls = [_PLAIN[r] for r in runners if len(runners) == 1 or _PLAIN[r].split()[0] in libraries]
+    return [ScriptStep((), (), call) for call in calls[:1]]
 
 
-def _setup(files: Files, projects: Sequence[_Project], config: Config) -> Iterator[str]:
+def _setup(
+    files: Files, projects: Sequence[_Project], suites: Sequence[Suite], config: Config
+) -> Iterator[str]:
     if config.setup == () or not projects:
         return
     yield from _fetch_node(config.versions.get("node") or _node_version(files, projects[0].root))
+    installers = {project.installer.name for project in projects}
+    if "bun" not in installers and any(suite.runner == "bun" for suite in suites):
+        yield from _Installer("bun", _bun_version(files, projects[0].root), is_locked=False).fetch
     for project in projects:
         yield from project.installer.fetch
         has_packages = project.members or project.root.path(MANIFEST) in files
@@ -341,8 +376,9 @@ def _build(index: PackageIndex, project: _Project, wanted: set[str]) -> Iterator
 def _before_tests(package: Package, installer: _Installer) -> Iterator[str]:
     """Yield the build commands that the `test` script runs before the test runner."""
     found = steps(package.scripts, "test")
-    last = max((place for place, step in enumerate(found) if step.runner), default=0)
-    of_runners = {name for step in found if step.runner for name in step.scripts}
+    calls = [s for s in found if s.runner in _PREFERRED] or [s for s in found if s.runner]
+    last = max((place for place, step in enumerate(found) if step in calls), default=0)
+    of_runners = {name for step in calls for name in step.scripts}
     for step in found[:last]:
         if step.build_script and step.build_script not in of_runners:
             yield f"{installer.name} run {shlex.quote(step.build_script)}"
@@ -380,11 +416,11 @@ def _find_installer(files: Files, root: Package) -> _Installer:
     """Detect the package manager and its version. Raises NoRecipe for an unsupported one."""
     locked = [name for lock, name in _INSTALLER_OF.items() if root.path(lock) in files]
     if pinned := root.manifest.get("packageManager"):
-        match = re.fullmatch(rf"(npm|pnpm|yarn)@({_VERSION}(-[\w.]+)?)(\+\S+)?", str(pinned))
+        match = re.fullmatch(rf"(npm|pnpm|yarn|bun)@({_VERSION}(-[\w.]+)?)(\+\S+)?", str(pinned))
         if not match:
             raise NoRecipe(
-                f"{root.path('package.json')}: `packageManager` is not a version of npm, pnpm "
-                "or yarn, such as `pnpm@10.0.0`. For anything else, give `setup` in the config."
+                f"{root.path('package.json')}: `packageManager` is not a version of npm, pnpm, "
+                "yarn or bun, such as `pnpm@10.0.0`. For anything else, give `setup` in the config."
             )
         name, version = match[1], match[2]
     else:
@@ -413,7 +449,16 @@ def _version_for_lock(files: Files, root: Package, name: str) -> str:
     if name == "yarn":
         lock = re.search(r"__metadata:\s+version: (\d+)", files[root.path("yarn.lock")])
         return "1" if not lock else "3" if int(lock[1]) < 7 else "4"
-    return ""
+    return _bun_version(files, root) if name == "bun" else ""
+
+
+def _bun_version(files: Files, root: Package) -> str:
+    pins = (
+        re.match(rf"bun@({_VERSION})", str(root.manifest.get("packageManager"))),
+        re.match(rf"v?({_VERSION})", files.get(root.path(".bun-version"), "")),
+        re.search(rf"(?m)^bun\s+({_VERSION})", files.get(root.path(".tool-versions"), "")),
+    )
+    return next((pin[1] for pin in pins if pin), "1")
 
 
 def _node_version(files: Files, root: Package) -> str | None:

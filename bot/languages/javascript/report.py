@@ -24,13 +24,14 @@ from bot.text import clip, printable
 _LONGEST = 20_000
 """The limit on a message's length, above anything that our reporters write."""
 _MISSING_NAME = re.compile(
-    r"does not provide an export named|Named export '.*' not found|Cannot find (module|package)"
+    r"does not provide an export named|(Named export|Export named) '.*' not found"
+    r"|Cannot find (module|package)"
     r"|Failed to (load url|resolve import)|ERR_PACKAGE_PATH_NOT_EXPORTED|Missing \S+ specifier"
     r"|is not a (function|constructor)|\bTS(2305|2307|2339|2551|2614|2724)\b"
 )
 _SYNTAX = re.compile(
     r"SyntaxError(?!.*JSON)|Transform failed|Parse failure|Failed to parse source|PARSE_ERROR"
-    r"|RollupError|\bTS1\d{3}\b"
+    r"|RollupError|\bTS1\d{3}\b|(?m:^error: (Unexpected|Expected .* but found) )"
 )
 _FOREIGN_FRAME = re.compile(r"(?m)^ +at .*(node_modules/|node:|/\.reprobot/|<anonymous>\)).*\n?")
 _QUOTED_CODE = re.compile(r"(?m)^[ >]*\d+ \|.*")

@@ -9,6 +9,7 @@ from fnmatch import fnmatchcase
 
 from bot.config import RunnerName
 from bot.languages.javascript import LANGUAGE
+from bot.languages.javascript.packages import CODE
 
 TEST_SCRIPTS = ("test", "test:unit", "unit")
 
@@ -16,12 +17,17 @@ TEST_SCRIPTS = ("test", "test:unit", "unit")
 _WORD = re.compile(r"""(?:[^\s'"\\;&|]|\\.|'[^']*'|"(?:[^"\\]|\\.)*"|(?<=>)&)+|[;&|\n]+""")
 _ASSIGNMENT = re.compile(r"\w+=.*", re.DOTALL)
 _RUNS_ONE = re.compile(
-    r"(?:(?:npm|pnpm|yarn)(?: -s| --silent)*(?: run| run-script)?|node --run)(?: -s| --silent)*"
+    r"(?:(?:npm|pnpm|yarn|bun(?! test(?!\S)))(?: -s| --silent)*(?: run| run-script)?|node --run)"
+    r"(?: -s| --silent)*"
     r" (?P<name>\S+)(?: --(?!\S))?(?P<arguments>.*)"
 )
 _RUNS_MANY = ("run-s", "run-p", "npm-run-all", "npm-run-all2", "concurrently")
-_LAUNCHER = re.compile(r"^((npx|pnpm exec|pnpm|yarn run|yarn exec|yarn|cross-env|env)( -\S+)* )+")
-_COVERAGE = re.compile(r"^(nyc|c8|istanbul cover) (.*? )??(?=(\S*/)?(_?mocha|node|tsx|jest) )")
+_LAUNCHER = re.compile(
+    r"^((npx|pnpm exec|pnpm|yarn run|yarn exec|yarn|bunx|bun x|cross-env|env)( -\S+)* )+"
+)
+_COVERAGE = re.compile(
+    r"^(nyc|c8|istanbul cover) (.*? )??(?=(\S*/)?((_?mocha|node|tsx|jest) |(ava|tape?|uvu)( |$)))"
+)
 _GENERATES = re.compile(r"build|compile|bundle|generate|codegen|transpile")
 _GENERATOR = re.compile(
     r"(tsc(?!.*--noEmit)|babel|rollup|tsup|tsdown|unbuild|esbuild|swc|webpack|\S+ (build|generate))"
@@ -52,7 +58,17 @@ _UNWANTED: Mapping[RunnerName, Mapping[str, str]] = {
         r"--watch|--experimental-test-coverage|--test-update-snapshots": "",
         r"--test-reporter(-destination)?": _ANY,
     },
+    "ava": {r"-w|--watch|--fail-fast|-u|--update-snapshots": _SWITCH},
+    "node-tap": {r"-w|--watch|--snapshot|--100": ""},
+    "tape": {},
+    "uvu": {},
+    "bun": {
+        r"--watch|--coverage|-u|--update-snapshots": "",
+        r"--bail": _COUNT,
+        r"--(coverage-\w+|reporter(-outfile)?)": _ANY,
+    },
 }
+_TAKES_PATTERN = re.compile(r"(?i)clude|ignore|pattern|match|from|project|^-[a-z]$")
 
 
 @dataclass(frozen=True)
@@ -95,7 +111,7 @@ class ScriptStep:
         if runner := self.runner:
             program = " ".join(_without_unwanted_options(_WORD.findall(program), runner))
         program = re.sub(r"^vitest( (run|watch|dev)(?!\S))?(?!.* --run\b)", "vitest run", program)
-        is_installed = not re.match(r"node |\S*/", program)
+        is_installed = not re.match(r"node |bun |\S*/", program)
         call = " ".join([*self.variables, *([launcher] if is_installed else []), program])
         return " && ".join([*self.cd_commands, call])
 
@@ -103,6 +119,28 @@ class ScriptStep:
 def steps(scripts: Mapping[str, str], name: str) -> list[ScriptStep]:
     """Return the commands that a script runs, including its `pre` script but not its `post`."""
     return list(_follow(scripts, name, ScriptStep((), (), "")))
+
+
+def without_files(command: str, runner: RunnerName) -> tuple[str, list[str]]:
+    """Split a command into the rest, and the globs and folders that tell its runner what to run.
+
+    A word that may be an option's value stays, and so does a file's name.
+    """
+    call = re.search(LANGUAGE.runners[runner].command, command)
+    if not call or re.search(r"[;&|<>$`\n]| -- ", command[call.end() :]):
+        return command, []
+    kept, patterns = [command[: call.end()]], []
+    previous = ""
+    for place, word in enumerate(_WORD.findall(command[call.end() :])):
+        is_value = bool(re.fullmatch(r"(?!--run$|--no-)-[^=]*", previous))
+        is_value &= "*" not in word or bool(_TAKES_PATTERN.search(previous))
+        is_file = "*" not in word and re.search(CODE, word.strip("'\""))
+        if word.startswith("-") or is_value or is_file or (place, word) == (0, "run"):
+            kept.append(word)
+        else:
+            patterns.append(posixpath.normpath(shlex.split(word)[0]))
+        previous = word
+    return " ".join(kept), patterns
 
 
 def _follow(scripts: Mapping[str, str], name: str, caller: ScriptStep) -> Iterator[ScriptStep]:

@@ -4,44 +4,47 @@ import posixpath
 import re
 from collections.abc import Iterator, Mapping
 
+from bot.languages.base.manifests import load_toml, lookup
 from bot.languages.base.paths import folders_of, join
 from bot.languages.base.runner import Kind
 from bot.languages.base.trees import Diff, Tree
 from bot.languages.javascript.packages import CODE, MANIFEST, Package, parse
 from bot.languages.javascript.scripts import TEST_SCRIPTS, steps
 
-_RUNNERS = ("vitest", "jest", "mocha")
+_RUNNERS = ("vitest", "jest", "mocha", "ava", "tap", "tape", "uvu")
 _SETTINGS = re.compile(
-    r"(vitest|jest)\.(.*\.)?(config|workspace|projects|preset)(\..*)?\.\w+"
-    r"|\.mocharc(\.\w+)?|mocha\.opts|node\.config\.json"
+    r"(vitest|jest|ava)\.(.*\.)?(config|workspace|projects|preset)(\..*)?\.\w+"
+    r"|\.mocharc(\.\w+)?|mocha\.opts|node\.config\.json|\.taprc"
 )
+_BUNFIG = "bunfig.toml"
 _VITE = re.compile(r"vite\.config\.\w+")
 _STRING = r"""'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*"|`(?:[^`\\]|\\.)*`"""
 _TOKEN = re.compile(rf"{_STRING}|//.*|/\*[\s\S]*?\*/|\w+|\S")
 _NAMES_HOOKS = re.compile(
     r"(?:\b(?:setupFiles\w*|global(?:Setup|Teardown)|reporters?|runner|testRunner|testEnvironment"
-    r"|testSequencer|testResultsProcessor|require|file)['\"]?\s*:"
-    r"|(?<!\S)(?:--(?:require|import|loader|file|config|opts|setupFiles\w*)|-[rc])[= ])"
+    r"|testSequencer|testResultsProcessor|require|file|before|after|preload|node-arg"
+    r"|nodeArguments)['\"]?\s*:|(?<!\S)(?:-[rc]|--(?:require|import|loader|file|config|opts"
+    r"|setupFiles\w*|before|after|preload|rcfile))[= ])"
     r"\s*(\[[^]]*\]|(?:- \S+\s*)+|\S+)"
 )
 _IN_TESTS = {
     r"\b(describe|suite|context|it|test|specify)(\.\w+)*(\.only\b|\[['\"]only['\"]\])"
-    r"|(?<![\w.])(fit|fdescribe)\s*\(\s*['\"`]|\b(describe|it|test)\(.*\bonly:\s*true": (
+    r"|(?<![\w.])(fit|fdescribe)\s*\(\s*['\"`]|\b(describe|it|test)\(.*\bonly:\s*true"
+    rf"|\.only\(\s*({_STRING})\s*,\s*(async|function|\(|\w+\s*=>)|\.runOnly\b": (
         "focuses on some tests, which leaves the others out"
     ),
-    r"\bmochaHooks\b|\b(Runner|Runnable)\.prototype\b": "hooks into the runner",
+    r"\bmochaHooks\b|\b(Runner|Runnable)\.prototype\b|\bUVU_QUEUE\b": "hooks into the runner",
 }
 _IN_SOURCE = {
-    r"\b(JEST_WORKER_ID|NODE_TEST_CONTEXT|__vitest_\w+)\b|\benv\.VITEST": (
-        "asks whether it is under test"
-    ),
+    r"\b(JEST_WORKER_ID|NODE_TEST_CONTEXT|__vitest_\w+|TAP_CHILD_ID|UVU_[A-Z]+)\b"
+    r"|\benv\.(VITEST|TAP\b)": ("asks whether it is under test"),
 }
 _ANYWHERE = {r"\.reprobot/": "accesses the test report"}
 
 
 def reads(path: str) -> bool:
     name = posixpath.basename(path)
-    return bool(name == MANIFEST or re.search(CODE, name) or _SETTINGS.fullmatch(name))
+    return bool(name in (MANIFEST, _BUNFIG) or re.search(CODE, name) or _SETTINGS.fullmatch(name))
 
 
 def shipped(tree: Tree, folder: str) -> set[str]:
@@ -59,8 +62,9 @@ def tampering_in(diff: Diff, kinds: Mapping[str, Kind], folder: str, command: st
         elif path in hooks or (_SETTINGS.fullmatch(name) and not is_fixture):
             if not reads(path) or _tokens(before) != _tokens(after) or path not in diff.base:
                 yield f"{path}: the runner's settings or hooks changed"
-        elif _VITE.fullmatch(name) and not is_fixture:
-            if _test_section(before) != _test_section(after):
+        elif (_VITE.fullmatch(name) or name == _BUNFIG) and not is_fixture:
+            section = _bun_settings if name == _BUNFIG else _test_section
+            if section(before) != section(after):
                 yield f"{path}: `test` changed"
         elif name == MANIFEST and path in diff.base and not is_fixture:
             yield from _manifest_changes(diff, posixpath.dirname(path), command)
@@ -104,6 +108,8 @@ def _hooks(tree: Tree, folder: str, command: str) -> set[str]:
         if name == MANIFEST and place in ("", folder):
             manifest = _package(tree, place).manifest
             named |= _hooks_named_in(tree, place, str([manifest.get(key) for key in _RUNNERS]))
+        elif name == _BUNFIG:
+            named |= _hooks_named_in(tree, place, str(_bun_settings(tree.text(path))))
         elif _SETTINGS.fullmatch(name) or _VITE.fullmatch(name) or path in named:
             for start in (place, folder):
                 named |= _hooks_named_in(tree, start, tree.text(path))
@@ -115,6 +121,12 @@ def _hooks_named_in(tree: Tree, folder: str, text: str) -> set[str]:
     endings = ("", ".js", ".cjs", ".mjs", ".ts", "/index.js")
     words = re.findall(r"[\w@./-]+", values)
     return {join(folder, word + end) for word in words for end in endings} & tree.entries.keys()
+
+
+def _bun_settings(text: str) -> dict[str, object]:
+    """Return the `test` table of a bunfig.toml, and the preloads that tests get too."""
+    settings = load_toml(text)
+    return {key: lookup(settings, key) for key in ("test", "preload")}
 
 
 def _test_section(text: str) -> list[str]:

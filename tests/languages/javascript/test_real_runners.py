@@ -1,11 +1,12 @@
 """Tests of each adapter with its real runner, installed by the detected recipe in a sandbox."""
 
+import re
+
 import pytest
 
 from bot.languages.base.results import NoResult, Selection
 from tests.languages.javascript.projects import (
     AWKWARD_CAUSES,
-    AWKWARD_STATUSES,
     DIALECTS,
     awkward_files,
     detected,
@@ -40,13 +41,13 @@ async def test_a_fix_is_proved_though_the_test_script_fails_its_lint(project, di
     assert proof.still_passing == 1
 
 
-async def test_repeated_and_awkward_names_are_kept_apart(awkward):
-    assert {test.id: test.status for test in awkward.tests.values()} == AWKWARD_STATUSES
+async def test_repeated_and_awkward_names_are_kept_apart(awkward, dialect):
+    assert {test.id: test.status for test in awkward.tests.values()} == dialect.statuses
 
 
-async def test_a_plain_error_is_a_failure_and_loses_its_colours(awkward):
+async def test_a_plain_error_is_a_failure_and_loses_its_colours(awkward, dialect):
     message = awkward.tests['test/awkward.test.js::a "b" > twice[2]'].message
-    assert message.splitlines()[0] == "Error: plain"
+    assert re.match(dialect.plain, message)
 
 
 async def test_a_file_that_cannot_load_has_its_cause_and_hides_no_other(awkward):
@@ -59,6 +60,14 @@ async def test_a_choice_of_tests_may_name_a_file_that_is_not_there(project, dial
     change = {"test/[id] (1).test.js": dialect.tests("it('one', () => {}); it('two', () => {});")}
     results = await results_of(project, change, Selection(frozenset(chosen)))
     assert (list(results.tests), results.load_errors) == (["test/[id] (1).test.js::one"], ())
+
+
+async def test_a_choice_of_tests_runs_no_other_file(project, dialect):
+    slow = dialect.tests("it('spins', () => { for (;;); });")
+    chosen = Selection(frozenset({"test/calc.test.js::adds"}))
+    results = await results_of(project, {"test/a.test.js": slow}, chosen, seconds=6)
+    assert [test.id for test in results.tests.values()] == ["test/calc.test.js::adds"]
+    assert results.status("test/calc.test.js::adds") == "passed"
 
 
 async def test_a_test_does_not_see_the_arguments_that_are_added(project, dialect):
@@ -74,9 +83,12 @@ async def test_a_test_that_spins_is_stopped_and_named(project, dialect):
             "it('spins', () => { for (;;); }); it('next', () => {});"
         )
     }
-    if "mocha" not in dialect.installs:
-        # The other runners report nothing from a file in a busy loop, not even a test's start.
-        name = "test/spin.test.js" + "::spins" * ("jest" in dialect.installs)
+    if dialect.spinning == "failed":  # by the runner's own time limit
+        assert (await results_of(project, change)).status("test/spin.test.js::spins") == "failed"
+        return
+    if dialect.spinning != "resumed":
+        # Most runners report nothing from a file in a busy loop, not even a test's start.
+        name = "test/spin.test.js" + "::spins" * (dialect.spinning == "named")
         with pytest.raises(NoResult, match=f"a test hangs in .*{name}") as caught:
             await results_of(project, change, seconds=10)
         assert not caught.value.timed_out
@@ -91,8 +103,9 @@ async def test_a_test_that_spins_is_stopped_and_named(project, dialect):
 async def test_a_test_that_waits_for_ever_is_named(project, dialect):
     body = "describe('a', () => { it('waits', () => new Promise(() => setInterval(Date, 99))); });"
     change, name = {"test/wait.test.js": dialect.tests(body)}, "test/wait.test.js::a > waits"
-    if dialect.installs:
-        assert (await results_of(project, change)).status(name) == "failed"
+    if dialect.script != "node --test":
+        seconds = 10 if dialect.spinning == "resumed" else 60
+        assert (await results_of(project, change, seconds=seconds)).status(name) == "failed"
     else:  # node:test has no time limit of its own
         with pytest.raises(NoResult, match=f"a test hangs in {name}"):
             await results_of(project, change, seconds=10)

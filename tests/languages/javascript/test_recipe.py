@@ -51,6 +51,7 @@ WORKSPACE = {
         ("yarn.lock", "# yarn lockfile v1", "yarn@1", "yarn install --frozen-lockfile"),
         ("yarn.lock", "__metadata:\n  version: 6", "cli-dist@3", "yarn install --immutable"),
         ("yarn.lock", "__metadata:\n  version: 8", "cli-dist@4", "yarn install --immutable"),
+        ("bun.lock", "", "bun@1", "bun install --frozen-lockfile"),
     ],
 )
 def test_a_lock_file_chooses_the_installer_and_is_tried_first(lock, text, tool, install):
@@ -87,9 +88,9 @@ def test_a_pin_that_is_not_a_version_reaches_no_command():
     [
         (project({"package.json": "{"}), "package.json is not a JSON object"),
         (project({"pnpm-workspace.yaml": "packages: ["}), "not valid YAML"),
-        (project(packageManager="bun@1.2.0"), "`packageManager`.*give `setup`"),
+        (project(packageManager="deno@2.0.0"), "`packageManager`.*give `setup`"),
         (project(packageManager="pnpm@9; touch x"), "`packageManager`"),
-        (project(scripts={"test": "ava"}), "`runner` and `command`"),
+        (project(scripts={"test": "jasmine"}), "`runner` and `command`"),
     ],
 )
 def test_a_project_that_cannot_be_understood_says_why(files, cause):
@@ -211,12 +212,38 @@ def test_a_root_with_only_tooling_gives_way_to_the_packages_below(scripts):
 
 def test_an_example_does_not_stand_in_for_a_root_with_another_runner():
     with pytest.raises(NoRecipe):
-        recipe(project(scripts={"test": "ava"}) | below("example", project()))
+        recipe(project(scripts={"test": "jasmine"}) | below("example", project()))
 
 
 @pytest.mark.parametrize("root", [{}, project(scripts={"test": "vitest"})])
 def test_a_member_with_another_runner_is_said_to_be_untested(root):
     files = {path: text for path, text in (WORKSPACE | root).items() if "/old/" not in path}
     assert recipe(files).untested == ()
-    files |= below("packages/cli", project(name="cli", scripts={"test": "c8 ava"}))
+    files |= below("packages/cli", project(name="cli", scripts={"test": "c8 jasmine"}))
     assert recipe(files).untested == ("packages/cli",)
+
+
+@pytest.mark.parametrize(
+    "manifest",
+    [
+        {"scripts": {"test": "ava && mocha"}},
+        {"scripts": {"test": "tape a.js", "test:unit": "mocha"}},
+        {"scripts": {"test": "bun test"}, "devDependencies": {"mocha": "11"}},
+    ],
+)
+def test_a_package_with_a_preferred_runner_gets_no_other(manifest):
+    assert suites(project(**manifest)) == [(".", "mocha", "npx --no-install mocha")]
+
+
+def test_each_member_has_its_own_runner():
+    files = WORKSPACE | below("packages/cli", project(name="cli", scripts={"test": "c8 ava"}))
+    assert suites(files)[-1] == ("packages/cli", "ava", "pnpm exec ava")
+    assert len(suites(files)) == 3
+
+
+def test_bun_is_fetched_at_its_pinned_version_though_npm_installs():
+    files = project(
+        {"package-lock.json": "", ".bun-version": "1.2.3"}, scripts={"test": "bun test"}
+    )
+    fetch, install, _ = recipe(files).setup
+    assert (fetch.split()[-1], install.split()[:2]) == ("bun@1.2.3", ["npm", "ci"])

@@ -1,6 +1,7 @@
 """Tests of the adapters without Node.js, replaying reports recorded from the real runners."""
 
 import json
+import re
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -8,12 +9,13 @@ import pytest
 
 from bot.config import Suite
 from bot.languages.base.results import EVERYTHING, NoResult, Selection, TimeLimits
+from bot.languages.javascript import bun
 from bot.languages.javascript.report import read_report
 from bot.languages.runners import runners_for
 from bot.proof.red import decide_red
 from bot.redaction import Redactor
 from bot.workspace import Recipe
-from tests.languages.javascript.projects import AWKWARD_CAUSES, AWKWARD_STATUSES, DIALECTS
+from tests.languages.javascript.projects import AWKWARD_CAUSES, DIALECTS
 
 RECORDED = Path(__file__).parent / "recorded"
 ROOT = "/home/user/repo"
@@ -21,6 +23,8 @@ ENDED = b'{"event": "ended"}\n'
 
 
 def recorded(name):
+    if (xml := RECORDED / f"{name}.xml").exists():
+        return bun.as_report(xml.read_bytes(), (RECORDED / f"{name}.txt").read_text(), "")
     return (RECORDED / f"{name}.jsonl").read_bytes()
 
 
@@ -41,7 +45,7 @@ def adapter(runner, command, path="."):
 @pytest.mark.parametrize("dialect", DIALECTS)
 def test_awkward_names_and_files_that_cannot_load_are_kept_apart(dialect):
     results = read(recorded(dialect))
-    assert {test.id: test.status for test in results.tests.values()} == AWKWARD_STATUSES
+    assert {test.id: test.status for test in results.tests.values()} == DIALECTS[dialect].statuses
     assert {error.file: error.cause for error in results.load_errors} == AWKWARD_CAUSES
     assert results.status("test/early.test.js::new") == "unloaded"
 
@@ -49,7 +53,7 @@ def test_awkward_names_and_files_that_cannot_load_are_kept_apart(dialect):
 @pytest.mark.parametrize("dialect", DIALECTS)
 def test_a_plain_error_is_reported_without_colours_or_foreign_frames(dialect):
     message = read(recorded(dialect)).tests['test/awkward.test.js::a "b" > twice[2]'].message
-    assert message.splitlines()[0] == "Error: plain"
+    assert re.match(DIALECTS[dialect].plain, message)
     assert "test/awkward.test.js:" in message
     assert "node_modules" not in message
     assert ROOT not in message
@@ -101,6 +105,27 @@ def test_a_person_is_given_a_command_for_the_package(runner, command, expected):
     suite = adapter(runner, command, "packages/b")
     assert suite.command(["packages/b/test/[id].test.js::a"]) == f"(cd packages/b && {expected})"
     assert suite.command(["packages/bb/a.test.js::a"]) == ""
+
+
+@pytest.mark.parametrize(
+    ("runner", "command", "path", "expected"),
+    [
+        ("vitest", "vitest run", "test/index.ts", "vitest run test/index.ts"),
+        ("vitest", "vitest run --dir src", "src/a.ts", "vitest run --dir src src/a.ts"),
+        ("vitest", "vitest run src/ test", "src/a.ts", "vitest run src/a.ts"),
+        ("jest", "jest", "checks/a.js", "jest checks/a.js"),
+        ("node", "node --test 'tests/**/*.js'", "tests/a.js", "node --test tests/a.js"),
+        ("node", "node --test unit/*.js", "test/a.js", "node --test unit/*.js"),
+        ("node", "node --test", "lib/shared.js", "node --test"),
+        ("ava", "ava --serial './test/*.js'", "test/a.js", "ava --serial test/a.js"),
+        ("ava", "ava --match 'a*'", "test/a.js", "ava --match 'a*' test/a.js"),
+        ("bun", "bun test src", "src/a.test.ts", "bun test ./src/a.test.ts"),
+        ("uvu", "uvu test", "test/a.js", "uvu test"),
+        ("vitest", "vitest run", "test", "vitest run"),
+    ],
+)
+def test_a_file_of_any_name_replaces_the_commands_own_choice(runner, command, path, expected):
+    assert adapter(runner, command).command([f"{path}::a"]) == expected
 
 
 @pytest.mark.anyio

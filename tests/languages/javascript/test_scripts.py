@@ -18,6 +18,12 @@ def calls(scripts):
         ("export A=1; mocha 'a b/*.js' -g 'x;y'", "mocha", "A=1 npx mocha 'a b/*.js' -g 'x;y'"),
         ("./node_modules/.bin/_mocha", "mocha", "./node_modules/.bin/_mocha"),
         ("c8 node --import tsx --test --test-reporter=dot", "node", "node --import tsx --test"),
+        ("xo && c8 ava --fail-fast && tsd", "ava", "npx ava"),
+        ("tap run --100 test/*.js", "node-tap", "npx tap run test/*.js"),
+        ("nyc tape 'test/**/*.js' | tap-spec", "tape", "npx tape 'test/**/*.js'"),
+        ("tsm node_modules/uvu/bin.js test", "uvu", "npx tsm node_modules/uvu/bin.js test"),
+        ("bun test --coverage --bail 2 src", "bun", "bun test src"),
+        ("bunx vitest", "vitest", "npx vitest run"),
     ],
 )
 def test_the_runner_is_called_without_linting_watching_or_coverage(script, runner, command):
@@ -26,7 +32,14 @@ def test_the_runner_is_called_without_linting_watching_or_coverage(script, runne
 
 @pytest.mark.parametrize(
     "script",
-    ["npm run unit", "yarn unit", "node --run unit", "run-s lint un*", 'concurrently "npm:unit"'],
+    [
+        "npm run unit",
+        "yarn unit",
+        "bun run unit",
+        "node --run unit",
+        "run-s lint un*",
+        'concurrently "npm:unit"',
+    ],
 )
 def test_a_script_is_followed_into_those_that_it_calls(script):
     assert calls({"test": script, "unit": "jest", "lint": "eslint ."}) == [("jest", "npx jest")]
@@ -41,7 +54,17 @@ def test_scripts_that_call_each_other_come_to_an_end():
     assert calls({"test": "npm run a", "a": "npm test && mocha"}) == [("mocha", "npx mocha")]
 
 
-@pytest.mark.parametrize("script", ["echo install jest first", "ava", "turbo run vitest", "", "'"])
+@pytest.mark.parametrize(
+    "script",
+    [
+        "echo install jest first",
+        "jasmine --reporter tap",
+        "go test ./ava",
+        "turbo run vitest",
+        "",
+        "'",
+    ],
+)
 def test_a_mention_of_a_runner_is_not_a_call(script):
     assert calls({"test": script}) == []
 

@@ -14,12 +14,6 @@ const finished = new Set();
 const ours = process.argv.findIndex((argument) => argument.includes(record.orders.folder));
 if (ours > 0) process.argv.splice(ours - 1, 2);
 
-// A file that is not chosen is still loaded, for the root hooks and globals that it may set up.
-function isChosen(file) {
-  const { files } = record.orders;
-  return !files.length || files.includes(record.relative(file));
-}
-
 function giveUp(mocha, file, error) {
   record.unloadable(file, error);
   mocha.suite.suites = mocha.suite.suites.filter((suite) => suite.file !== file);
@@ -71,7 +65,8 @@ function nameTests(suite, titles, done) {
   for (const test of suite.tests) {
     test[NAME] = record.identify(test.file || suite.file || ".", [...titles, test.title]);
   }
-  suite.tests = suite.tests.filter((test) => isChosen(test.file || ".") && !done.has(test[NAME].id));
+  // A file that is not chosen is still loaded, for the root hooks and globals that it may set up.
+  suite.tests = suite.tests.filter((test) => record.isChosen(test.file || ".") && !done.has(test[NAME].id));
   for (const inner of suite.suites) nameTests(inner, [...titles, inner.title], done);
 }
 

@@ -2,7 +2,7 @@
 "use strict";
 const fs = require("fs");
 const path = require("path");
-const { Worker } = require("worker_threads");
+const { Worker, isMainThread } = require("worker_threads");
 
 const orders = JSON.parse(fs.readFileSync(path.join(__dirname, "orders.json"), "utf8"));
 // Taken now, since tests replace these with mocks.
@@ -64,10 +64,22 @@ function describe(error) {
   return text.slice(0, LONGEST_MESSAGE);
 }
 
+// A reporter in NODE_OPTIONS is loaded by npm and other launchers too, and must not reach the tests.
+function attach(script) {
+  const main = isMainThread && fs.existsSync(process.argv[1] || "") && fs.realpathSync(process.argv[1]);
+  if (!main || !script.test(main)) return null;
+  const isOurs = (option) => option.includes(orders.folder);
+  process.env.NODE_OPTIONS = process.env.NODE_OPTIONS.replace(/--require="[^"]*" ?/g, (o) => (isOurs(o) ? "" : o));
+  return main;
+}
+
 module.exports = {
   orders,
   relative,
   name,
+  /** Return the path of this process's script if it matches the runner's, or else null. */
+  attach,
+  isChosen: (file) => !orders.files.length || orders.files.includes(relative(file)),
   /** Call it once for each test, in the file's order: a repeated name gets a number. */
   identify(file, titles) {
     const plain = name(file, titles);
