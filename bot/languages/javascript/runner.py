@@ -68,7 +68,8 @@ class _JavaScript(PathPatternAdapter):
     def reach(self, diff: Diff, path: str) -> str:
         settings = (diff.fix.text(p) for p in diff.fix.entries if _MAY_SET_ISOLATION.search(p))
         is_off = any(map(_NO_ISOLATION.search, [self._command, *settings]))
-        return path if isinstance(self, Jest | Vitest | NodeTest) and not is_off else ""
+        isolates = isinstance(self, Jest | Vitest | NodeTest | Ava | NodeTap)
+        return path if isolates and not is_off else ""
 
     def objections(self, diff: Diff, kinds: Mapping[str, Kind]) -> Iterator[str]:
         return tampering.tampering_in(diff, kinds, self.folder, self._command)
