@@ -103,7 +103,8 @@ class ScriptStep:
 
     @property
     def generates(self) -> bool:
-        return bool(_GENERATOR.match(self.program))
+        is_check = any(re.search("check|lint", name) for name in self.scripts[-1:])
+        return bool(_GENERATOR.match(self.program)) and not is_check
 
     def command(self, launcher: str) -> str:
         """Return the step as a standalone command: no watching, and no coverage thresholds."""

@@ -51,7 +51,7 @@ class Dialect:
     differences: dict = field(default_factory=dict)
     """The statuses in which the runner differs from AWKWARD_STATUSES. None is for no such test."""
     spinning: str = "unnamed"
-    """What becomes of an endless loop: `resumed`, `failed`, or no result, `named` or `unnamed`."""
+    """The status of an endless loop, or `resumed`, or no result, `named` or `unnamed`."""
     ending: str = ""
     plain: str = r"[Ee]rror: plain\n"
     """How the message of `new Error('plain')` starts."""
@@ -129,7 +129,7 @@ def tap(version):
         imports,
         "before",
         differences=_PARENTS,
-        spinning="failed",
+        spinning="unloaded",
         plain=r"(Error: )?plain\n",
     )
 

@@ -83,8 +83,9 @@ async def test_a_test_that_spins_is_stopped_and_named(project, dialect):
             "it('spins', () => { for (;;); }); it('next', () => {});"
         )
     }
-    if dialect.spinning == "failed":  # by the runner's own time limit
-        assert (await results_of(project, change)).status("test/spin.test.js::spins") == "failed"
+    if dialect.spinning in ("failed", "unloaded"):  # by the runner's own time limit
+        results = await results_of(project, change)
+        assert results.status("test/spin.test.js::spins") == dialect.spinning
         return
     if dialect.spinning != "resumed":
         # Most runners report nothing from a file in a busy loop, not even a test's start.

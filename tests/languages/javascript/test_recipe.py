@@ -123,7 +123,8 @@ def test_a_folder_that_is_not_there_is_named():
 
 def test_what_is_generated_before_the_tests_is_the_build_and_lint_is_not():
     scripts = {"pretest": "npm run build && npm run lint", "build": "babel src", "lint": "eslint ."}
-    scripts["test"] = "tsc --noEmit && tsc -p test && mocha && rollup -c"
+    scripts["typecheck"] = "tsc -p types"
+    scripts["test"] = "npm run typecheck && tsc --noEmit && tsc -p test && mocha && rollup -c"
     build = recipe(project(scripts=scripts)).build
     assert build == ("npm run build", "npx --no-install tsc -p test")
 

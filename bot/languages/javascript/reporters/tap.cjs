@@ -6,8 +6,10 @@ const { resolve } = require("path");
 const record = require("./record.cjs");
 
 const bin = record.attach(/\/tap\/(bin\/run\.js|dist\/esm\/run\.mjs)$/);
+const isBefore18 = /\.js$/.test(bin);
 const { spawn } = ChildProcess.prototype;
 const running = new Map();
+const unfinished = new Set();
 
 function describe({ name, diag }) {
   const { type, diff, stack } = diag || {};
@@ -44,8 +46,7 @@ function follow(parser, file, titles) {
 }
 
 function watch(child, file) {
-  const { Parser = require(parserPath()) } = require(parserPath());
-  const parser = new Parser();
+  const parser = newParser();
   const top = follow(parser, file, []);
   let stderr = "";
   child.stdout.on("data", (data) => parser.write(data));
@@ -53,31 +54,27 @@ function watch(child, file) {
     stderr = `${stderr}${data}`.slice(-8000);
     process.stderr.write(data);
   });
-  child.prependListener("close", (code, signal) => {
+  const finish = (code, signal) => {
+    if (!unfinished.delete(finish)) return;
     parser.write("\n");
     parser.end();
     const why = `${stderr}\nThe file's process ended early, with ${signal || `code ${code}`}.`.trim();
-    const isEmpty = parser.planStart === -1 || !(parser.count || parser.planEnd);
     for (let test = top.open; test; test = test.open) {
       record.finished(record.identify(file, test.titles), "failed", test.errors[0] || why);
     }
-    if (top.thrown) record.unloadable(file, top.thrown);
-    else if ((code || signal) && !top.open && !top.errors.length) record.unloadable(file, why);
-    else if (parser.count && !parser.ok && !isEmpty && !top.open && !top.errors.length) {
-      record.hookFailed(file, [], "The file's tests do not match its plan.");
-    }
+    const isUnexplained = !top.open && !top.errors.length && (code || signal || (parser.count && !parser.ok));
+    if (top.thrown || isUnexplained) record.unloadable(file, top.thrown || why);
     running.delete(file);
     record.alive([...running.values()]);
-  });
+  };
+  unfinished.add(finish);
+  child.prependListener("close", finish);
 }
 
-function parserPath() {
-  const paths = [isOld() ? bin : require.resolve("@tapjs/core", { paths: [bin] })];
-  return require.resolve("tap-parser", { paths });
-}
-
-function isOld() {
-  return bin.endsWith(".js");
+function newParser() {
+  const paths = [isBefore18 ? bin : require.resolve("@tapjs/core", { paths: [bin] })];
+  const exported = require(require.resolve("tap-parser", { paths }));
+  return new (exported.Parser || exported)();
 }
 
 function testFile({ args, cwd = "." }) {
@@ -98,8 +95,11 @@ function spawnTest(options) {
 }
 
 if (bin) {
-  const noCoverage = isOld() ? ["--no-coverage", "--no-check-coverage"] : ["--disable-coverage", "--allow-empty-coverage"];
+  const noCoverage = isBefore18 ? ["--no-coverage", "--no-check-coverage"] : ["--disable-coverage", "--allow-empty-coverage"];
   process.argv.push("--no-bail", ...noCoverage);
   ChildProcess.prototype.spawn = spawnTest;
-  process.once("exit", () => running.size || record.ended());
+  process.once("exit", () => {
+    for (const finish of unfinished) finish(null, "a timeout"); // tap does not wait for those that it kills
+    record.ended();
+  });
 }
