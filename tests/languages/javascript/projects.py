@@ -62,6 +62,11 @@ class Dialect:
         changed = {f"test/awkward.test.js::{k}": v for k, v in self.differences.items()}
         return {test: status for test, status in (AWKWARD_STATUSES | changed).items() if status}
 
+    @property
+    def causes(self):
+        """Bun reports a failed `beforeAll` as an error of its own."""
+        return AWKWARD_CAUSES | ({"test/awkward.test.js": "other"} if "bun" in self.script else {})
+
     def source(self, add="Math.abs(a) + b", more=""):
         export = "export const " if self.is_module else "exports."
         return f"{export}add = (a, b) => {add};\n" + (f"{export}{more};\n" if more else "")

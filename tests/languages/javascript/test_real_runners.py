@@ -6,7 +6,6 @@ import pytest
 
 from bot.languages.base.results import NoResult, Selection
 from tests.languages.javascript.projects import (
-    AWKWARD_CAUSES,
     DIALECTS,
     awkward_files,
     detected,
@@ -50,8 +49,8 @@ async def test_a_plain_error_is_a_failure_and_loses_its_colours(awkward, dialect
     assert re.match(dialect.plain, message)
 
 
-async def test_a_file_that_cannot_load_has_its_cause_and_hides_no_other(awkward):
-    assert {error.file: error.cause for error in awkward.load_errors} == AWKWARD_CAUSES
+async def test_a_file_that_cannot_load_has_its_cause_and_hides_no_other(awkward, dialect):
+    assert {error.file: error.cause for error in awkward.load_errors} == dialect.causes
     assert awkward.status("test/early.test.js::new") == "unloaded"
 
 

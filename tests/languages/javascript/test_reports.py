@@ -15,7 +15,7 @@ from bot.languages.runners import runners_for
 from bot.proof.red import decide_red
 from bot.redaction import Redactor
 from bot.workspace import Recipe
-from tests.languages.javascript.projects import AWKWARD_CAUSES, DIALECTS
+from tests.languages.javascript.projects import DIALECTS
 
 RECORDED = Path(__file__).parent / "recorded"
 ROOT = "/home/user/repo"
@@ -46,7 +46,7 @@ def adapter(runner, command, path="."):
 def test_awkward_names_and_files_that_cannot_load_are_kept_apart(dialect):
     results = read(recorded(dialect))
     assert {test.id: test.status for test in results.tests.values()} == DIALECTS[dialect].statuses
-    assert {error.file: error.cause for error in results.load_errors} == AWKWARD_CAUSES
+    assert {error.file: error.cause for error in results.load_errors} == DIALECTS[dialect].causes
     assert results.status("test/early.test.js::new") == "unloaded"
 
 
