@@ -6,6 +6,7 @@ import io
 import itertools
 import marshal
 import posixpath
+import socket
 import zipfile
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
@@ -24,6 +25,7 @@ _STOP_SECONDS = 8.0
 _REPLY_OVERHEAD = 4096
 _BYTECODE = MAGIC_NUMBER + (1).to_bytes(4, "little") + bytes(8)
 """The header of a .pyc file that is not checked against its source (PEP 552)."""
+_CHUNK = 1 << 18
 
 
 class Transport(Protocol):
@@ -49,12 +51,15 @@ class Client:
         logs: str,
         save: Callable[[str, bool], Awaitable[None]],
         refusals: Callable[[], tuple[str, ...]] = tuple,
+        least_free_bytes: int = 0,
     ) -> None:
+        """Make the client. A command that leaves under `least_free_bytes` loses the sandbox."""
         self.home = home
         self._transport = transport
         self._logs = (f"{logs}/{number}.log" for number in itertools.count(1))
         self._save = save
         self._refusals = refusals
+        self._least_free = least_free_bytes
 
     async def run(
         self,
@@ -83,6 +88,9 @@ class Client:
         if "errno" in reply:
             raise SandboxError(f"The sandbox could not start bash: {reply.get('error')}.")
         try:
+            # A test that failed because the disk is full must not count.
+            if reply.get("free", self._least_free) < self._least_free:
+                raise SandboxLost("The disk that holds the sandboxes is full.")
             return CommandResult(
                 exit_code=int(reply["code"]),
                 output=output.decode(errors="replace"),
@@ -130,6 +138,30 @@ class Client:
             raise SandboxLost(f"The sandbox did not answer within {seconds:g} seconds.") from None
         except (ValueError, OverflowError, RecursionError) as error:
             raise SandboxLost("The sandbox died before it had answered.") from error
+
+
+async def exchange_on(
+    connection: socket.socket, request: bytes, limit: int, stop: asyncio.Event
+) -> bytes:
+    """Do `Transport.exchange`, with no timeout, on a socket that leads to a guest's worker."""
+
+    async def hang_up() -> None:
+        await stop.wait()
+        with suppress(OSError):
+            connection.shutdown(socket.SHUT_WR)
+
+    connection.setblocking(False)
+    loop, reply = asyncio.get_running_loop(), bytearray()
+    hanging_up = asyncio.create_task(hang_up())
+    try:
+        await loop.sock_sendall(connection, request)
+        while len(reply) < limit and (chunk := await loop.sock_recv(connection, _CHUNK)):
+            reply += chunk
+    except OSError as error:
+        raise SandboxLost(f"The sandbox has died ({error.strerror}).") from error
+    finally:
+        hanging_up.cancel()
+    return bytes(reply[:limit])
 
 
 async def _abandon(call: asyncio.Task[bytes]) -> None:

@@ -27,7 +27,7 @@ def main() -> None:
         with suppress(OSError):
             os.unlink(path)
     ours, theirs = socket.socketpair()
-    worker.fork(theirs, {}, without=ours)
+    worker.fork(theirs, {}, without=[ours])
     ours.sendall(request)
     while not select.select([ours], [], [], 0.05)[0]:
         if os.path.exists(f"{call}.stop"):

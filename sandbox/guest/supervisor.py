@@ -16,25 +16,30 @@ from sandbox.guest import memory, processes, worker
 def main() -> None:
     settings = json.loads(sys.argv[1])
     control = socket.socket(fileno=os.dup(0))
-    os.umask(0o022)
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
-    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
-    memory.raise_oom_score(os.getpid())
+    become_first_process()
     if os.getpid() == 1 and (limit := settings["limits"].get("RLIMIT_DATA")):
         memory.watch(limit)
-    processes.forbid_tracing()
-    processes.adopt_orphans()
     try:
         _signal_ready(control, settings["proxy_port"])
         while descriptors := socket.recv_fds(control, 1, 1)[1]:
             os.set_inheritable(descriptors[0], False)
             with suppress(BlockingIOError):  # out of processes: that call fails, the next may not
                 worker.fork(
-                    socket.socket(fileno=descriptors[0]), settings["limits"], without=control
+                    socket.socket(fileno=descriptors[0]), settings["limits"], without=[control]
                 )
     finally:
         if os.getpid() != 1:  # else the kernel does it
             processes.kill_descendants(os.getpid())
+
+
+def become_first_process() -> None:
+    """Set what workers inherit, reap orphans, and keep commands out of this process."""
+    os.umask(0o022)
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    memory.raise_oom_score(os.getpid())
+    processes.forbid_tracing()
+    processes.adopt_orphans()
 
 
 def _signal_ready(control: socket.socket, proxy_port: int) -> None:

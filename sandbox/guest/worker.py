@@ -6,7 +6,7 @@ import resource
 import socket
 import stat
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
 from sandbox.guest.command import GuestCommand
@@ -15,13 +15,16 @@ from sandbox.guest.stamp import stamp
 from sandbox.guest.wire import Header, pack, unpack
 
 
-def fork(caller: socket.socket, limits: Mapping[str, int], *, without: socket.socket) -> int:
-    """Start a worker for `caller`. It closes its copy of the socket `without`."""
+def fork(
+    caller: socket.socket, limits: Mapping[str, int], *, without: Iterable[socket.socket]
+) -> int:
+    """Start a worker for `caller`. It closes its copies of the sockets in `without`."""
     with caller:
         if pid := os.fork():
             return pid
         try:
-            without.close()
+            for each in without:
+                each.close()
             _detach_stdio()
             _handle_request(caller, limits)
         finally:
@@ -69,6 +72,9 @@ def _run(caller: socket.socket, request: Header, script: bytes) -> None:
     code, killed = command.wait(request["timeout"], caller.fileno())
     seconds = time.monotonic() - started
     reply = {"code": code, "killed": killed, "omitted": output.omitted, "seconds": seconds}
+    with suppress(OSError):
+        disk = os.statvfs(request["cwd"])
+        reply["free"] = disk.f_bavail * disk.f_frsize
     with caller, suppress(ConnectionError):
         caller.sendall(pack({**reply, "stamp": _stamp(request)}, output.kept()))
     command.linger()

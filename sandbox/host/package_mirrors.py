@@ -9,6 +9,7 @@ import os
 import re
 import tomllib
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote
@@ -31,6 +32,7 @@ _HOST = re.compile(r"\bhttps?://([\w.-]+|\[[\da-fA-F:]+\])")
 # The second form is a password with an unescaped slash in it.
 _USER = re.compile(r"(?<=://)([^\s/]*|[^\s/:,|\[]+:(?!\d+[/,|])[^\s,|]*)@")
 _QUERY = re.compile(r"(://[^\s?]*)\?[^\s,|]*")
+_PRIVATE_KEY = re.compile(r"-----BEGIN [A-Z ]*PRIVATE KEY-----.*?-----END [A-Z ]*KEY-----", re.S)
 _UV_KEYS = {"allow-insecure-host": "UV_INSECURE_HOST"}
 
 _Parser = Callable[[str], Iterator[tuple[str, str]]]
@@ -89,6 +91,14 @@ def read_mirrors(
 def without_credentials(text: str) -> str:
     """Return `text` with the user, password and query removed from each URL."""
     return _QUERY.sub(r"\1", _USER.sub("", text))
+
+
+def scrubbed(file: Path) -> bytes:
+    """Return a text file without its credentials and private keys, or nothing if unreadable."""
+    with suppress(OSError):
+        text = file.read_bytes().decode("latin-1")
+        return without_credentials(_PRIVATE_KEY.sub("", text)).encode("latin-1")
+    return b""
 
 
 def _config_files(

@@ -12,12 +12,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sandbox.cleanup import await_uncancelled
+from sandbox.client import exchange_on
 from sandbox.host.folders import require_disk_space
 from sandbox.protocol import SandboxError, SandboxLost
 
 _START_SECONDS = 30
 _EXIT_SECONDS = 10
-_CHUNK = 1 << 18
 
 
 class StartFailed(SandboxError):
@@ -42,17 +42,12 @@ class SupervisorProcess:
     async def _exchange(self, request: bytes, limit: int, stop: asyncio.Event) -> bytes:
         ours, theirs = socket.socketpair()
         with ours:
-            ours.setblocking(False)
-            hang_up = asyncio.create_task(_hang_up(ours, stop))
             try:
                 with theirs:
                     await self._send_socket(theirs)
-                await asyncio.get_running_loop().sock_sendall(ours, request)
-                return await _receive(ours, limit)
             except OSError as error:
                 raise SandboxLost(f"The sandbox has died ({error.strerror}).") from error
-            finally:
-                hang_up.cancel()
+            return await exchange_on(ours, request, limit, stop)
 
     async def _send_socket(self, connection: socket.socket) -> None:
         while True:
@@ -123,17 +118,3 @@ async def _await_exit(process: asyncio.subprocess.Process) -> None:
     except TimeoutError:
         process.kill()
         await process.wait()
-
-
-async def _hang_up(connection: socket.socket, stop: asyncio.Event) -> None:
-    await stop.wait()
-    with suppress(OSError):
-        connection.shutdown(socket.SHUT_WR)
-
-
-async def _receive(connection: socket.socket, limit: int) -> bytes:
-    loop = asyncio.get_running_loop()
-    reply = bytearray()
-    while len(reply) < limit and (chunk := await loop.sock_recv(connection, _CHUNK)):
-        reply += chunk
-    return bytes(reply[:limit])

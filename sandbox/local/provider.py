@@ -37,7 +37,6 @@ _LOGS = Path("/var/log/sandbox")
 _GUEST = Path("/run/sandbox/guest")
 _INIT = Path("/run/sandbox/init")
 """Python under another name, so that a command that kills every `python` spares the guest."""
-_PROXY_PORT = 31128
 _REBINDS = 5
 
 
@@ -197,10 +196,10 @@ class LocalProvider(Provider):
             supervising = supervise(
                 it.command,
                 folder,
-                env=env | (_proxy_variables() if egress else {}),
+                env=env | (proxy.variables() if egress else {}),
                 pass_fds=it.descriptors,
                 limits=self._limits.rlimits(),
-                proxy_port=_PROXY_PORT if egress else 0,
+                proxy_port=proxy.PORT if egress else 0,
             )
             try:
                 supervisor = await stack.enter_async_context(supervising)
@@ -248,10 +247,3 @@ def _guest_view(machine: _Machine) -> View:
         del links[Path("/var/tmp")]
     written = machine.view.written | files | {_GUEST: guest_archive("supervisor")}
     return replace(machine.view, links=machine.view.links | links, written=written)
-
-
-def _proxy_variables() -> dict[str, str]:
-    url = f"http://127.0.0.1:{_PROXY_PORT}"
-    lower = {"http_proxy": url, "https_proxy": url, "no_proxy": "localhost,127.0.0.1,::1"}
-    upper = {name.upper(): value for name, value in lower.items()}
-    return lower | upper | {"NODE_USE_ENV_PROXY": "1"}

@@ -14,6 +14,8 @@ from sandbox.cleanup import await_uncancelled
 from sandbox.local.addresses import canonical
 from sandbox.local.egress import Egress, EgressRefused, Link, Streams, authority
 
+PORT = 31128
+"""The port on the sandbox's own loopback that leads to the proxy."""
 CONNECTIONS = 128
 _HEAD_SECONDS = 30
 _CHUNK = 1 << 16
@@ -74,6 +76,14 @@ class Request:
         )
 
 
+def variables() -> dict[str, str]:
+    """Return the environment that sends a sandbox's programs to the proxy."""
+    url = f"http://127.0.0.1:{PORT}"
+    lower = {"http_proxy": url, "https_proxy": url, "no_proxy": "localhost,127.0.0.1,::1"}
+    upper = {name.upper(): value for name, value in lower.items()}
+    return lower | upper | {"NODE_USE_ENV_PROXY": "1"}
+
+
 @asynccontextmanager
 async def serve(listener: socket.socket, egress: Egress) -> AsyncIterator[None]:
     with listener:
@@ -98,11 +108,12 @@ async def _accept(listener: socket.socket, egress: Egress) -> None:
                 slots.release()
                 await asyncio.sleep(0.1)
             else:
-                client = clients.create_task(_handle_client(connection, egress))
+                client = clients.create_task(handle_client(connection, egress))
                 client.add_done_callback(lambda _: slots.release())
 
 
-async def _handle_client(connection: socket.socket, egress: Egress) -> None:
+async def handle_client(connection: socket.socket, egress: Egress) -> None:
+    """Serve one connection from a sandbox, and close it."""
     with suppress(OSError), ExitStack() as stack:
         reader, writer = await asyncio.open_connection(sock=connection)
         stack.callback(writer.transport.abort)

@@ -2,7 +2,6 @@
 
 import functools
 import os
-import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -10,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sandbox.host.environment import HostEnvironment
-from sandbox.host.package_mirrors import without_credentials
+from sandbox.host.package_mirrors import scrubbed
 from sandbox.host.toolchains import base_python, in_virtualenv
 from sandbox.local.apt import apt_files
 
@@ -32,7 +31,6 @@ _TOOLCHAIN_MARKS = """
     share/cmake-* lib/clang lib/gcc Cellar
 """
 _PASSWORD_FILES = ("etc/npmrc", "pip.conf", ".condarc", "condarc", "conda-meta/history")
-_PRIVATE_KEY = re.compile(r"-----BEGIN [A-Z ]*PRIVATE KEY-----.*?-----END [A-Z ]*KEY-----", re.S)
 
 
 @dataclass(frozen=True)
@@ -77,7 +75,7 @@ def build_view(inherited: HostEnvironment, hidden: Sequence[Path]) -> View:
     # Paths in the home folder are bound separately, in case the home has to be covered.
     at_home = {path for path in real_paths if path.is_relative_to(home)}
     bound = _outermost(real_paths - at_home) | _outermost(at_home)
-    written = {file: _scrubbed(file) for file in files if not _under(file, bound)}
+    written = {file: scrubbed(file) for file in files if not _under(file, bound)}
     written |= {file: b"" for file in _password_files(bound) if not _under(file, secret)}
     written |= apt_files()
     covered = _outermost(path for path in secret if _under(path, bound) and _ensure_exists(path))
@@ -181,13 +179,6 @@ def _password_files(bound: Iterable[Path]) -> set[Path]:
     prefixes = [*bound, Path("/usr/local")]
     files = (os.path.join(prefix, name) for prefix in prefixes for name in _PASSWORD_FILES)
     return {Path(file) for file in files if os.path.isfile(file) and os.path.realpath(file) == file}
-
-
-def _scrubbed(file: Path) -> bytes:
-    with suppress(OSError):
-        text = file.read_bytes().decode("latin-1")
-        return without_credentials(_PRIVATE_KEY.sub("", text)).encode("latin-1")
-    return b""
 
 
 def _links(wanted: Iterable[Path], bound: frozenset[Path]) -> dict[Path, str]:
