@@ -26,6 +26,7 @@ test-slow: .venv/.dev
 
 # Needs Node.js, Go, Cargo, CMake, a C++ compiler, Maven and PostgreSQL; see CONTRIBUTING.md.
 test-runners: .venv/.dev
+	@sh scripts/system-packages.sh $(PYTHON) runners
 	$(PYTEST) -m runners
 
 # One after another, and all of them even if one misses a target.

@@ -23,6 +23,7 @@ class RepositorySettings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     e2b_template: _Template | None = None
+    container_image: _Template | None = None
     secrets: dict[Variable, SecretStr] = {}
     """Environment variables that only set-up commands get."""
 
@@ -71,8 +72,11 @@ def _expected(error: ErrorDetails) -> str:
     match error["loc"]:
         case ():
             return "expected `owner/name:`, with its settings indented below."
-        case (_, "e2b_template"):
-            return "`e2b_template` takes one name."
+        case (_, "e2b_template" | "container_image" as key):
+            return f"`{key}` takes one name."
         case (_, "secrets", *_):
             return "`secrets` takes indented `NAME: value` lines. Put quotes around an odd value."
-    return "expected `e2b_template:` or `secrets:`, indented below the repository's name."
+    return (
+        "expected `e2b_template:`, `container_image:` or `secrets:`, indented below the "
+        "repository's name."
+    )

@@ -28,6 +28,7 @@ from bot.patterns import CURLY_QUOTES
 from bot.private_key import WHERE_IT_GOES, UnusableKey, is_private_key, read_rsa_key
 from bot.redaction import MASK, Redactor
 from bot.repositories import RepositorySettings, read_repositories, repository_key
+from sandbox.dockerfile import DEFAULT_IMAGE
 from sandbox.registry import ProviderName
 from sandbox.retry import RetryPolicy
 
@@ -39,7 +40,7 @@ _WHERE_TO_GET = {
     "anthropic_vertex_project_id": "It is the id of your Google Cloud project.",
     "anthropic_foundry_resource": "It is the NAME in https://NAME.services.ai.azure.com.",
     "anthropic_foundry_api_key": "Copy it from your deployment's page in the Foundry portal.",
-    "e2b_api_key": "Create a key at https://e2b.dev/dashboard, or choose the local sandbox.",
+    "e2b_api_key": "Create a key at https://e2b.dev/dashboard, or choose another sandbox.",
     "app_id": "Run `reprobot setup` to register an App, or copy the App ID of one that you have.",
     "private_key_file": "Generate a private key on your GitHub App's settings page, and give "
     "the path of the .pem file.",
@@ -145,6 +146,9 @@ class Settings(BaseSettings):
     e2b_api_url: Url | None = Field(None, alias="E2B_API_URL")
     e2b_sandbox_url: Url | None = Field(None, alias="E2B_SANDBOX_URL")
     e2b_template: str = "base"
+    container_engine: str | None = None
+    container_image: str = DEFAULT_IMAGE
+    container_memory_gb: Annotated[float, Field(ge=0.1, le=4096)] = 4.0
     sandbox: ProviderName | None = None
     private_hosts: str = ""
 

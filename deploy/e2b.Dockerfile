@@ -1,4 +1,4 @@
-# The machine that each E2B sandbox starts as. `reprobot template` has E2B build it.
+# What each E2B or container sandbox starts as. `reprobot template` builds it for either.
 #
 # E2B takes one stage only, and forgets ENV once the build is over. A command in a sandbox gets no
 # profile either, so a tool has to be in /usr/local/bin or /usr/bin, and to need no variable.
@@ -16,6 +16,9 @@ RUN apt-get update -qq \
 
 # E2B boots systemd, which would mount /tmp in half of the memory. Installers unpack there.
 RUN mkdir -p /etc/systemd/system && ln -sf /dev/null /etc/systemd/system/tmp.mount
+
+# E2B has made this user by now. A container runs as user 1000, which this base image calls `node`.
+RUN id user || { usermod --login user --home /home/user --move-home node && groupmod -n user node; }
 
 # Add your own steps here, where they run as root.
 

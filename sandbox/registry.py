@@ -11,6 +11,7 @@ class ProviderName(StrEnum):
 
     e2b = auto()
     local = auto()
+    container = auto()
     unconfined = auto()
 
 

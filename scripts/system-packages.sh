@@ -20,6 +20,10 @@ fi
 if [ "${2:-}" = tests ] && ! has chromium && ! has chromium-browser && ! has google-chrome; then
     missing="$missing chromium"
 fi
+if [ "${2:-}" = runners ] && [ "$(uname)" = Linux ]; then
+    for program in podman runc mmdebstrap; do has $program || missing="$missing $program"; done
+    [ "$(id -u)" = 0 ] || has newuidmap || missing="$missing uidmap"
+fi
 [ -n "$missing" ] || exit 0
 
 if has apt-get; then

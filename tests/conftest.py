@@ -14,7 +14,7 @@ from bot.store import Database, Journal, RunContext
 from standins import rig
 from tests.command import run_in_fork, run_in_new_process
 
-pytest_plugins = ["tests.proof.fixtures", "tests.workspace.fixtures"]
+pytest_plugins = ["tests.proof.fixtures", "tests.sandbox.podman", "tests.workspace.fixtures"]
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")

@@ -188,15 +188,22 @@ def worker() -> None:
 
 @app.command()
 def template(
-    name: Annotated[str, typer.Option(help="Its name in your E2B team.")] = "reprobot",
+    name: Annotated[
+        str | None,
+        typer.Option(help="Its name. The default is reprobot, or reprobot-sandbox for an image."),
+    ] = None,
     file: Annotated[Path | None, typer.Option(help="A Dockerfile of your own.")] = None,
     no_cache: Annotated[bool, typer.Option("--no-cache", help="Run every step anew.")] = False,
     show: Annotated[bool, typer.Option("--print", help="Only print the Dockerfile.")] = False,
+    sandbox: Annotated[
+        ProviderName | None,
+        typer.Option(help="e2b or container. The default is e2b, unless containers are in use."),
+    ] = None,
 ) -> None:
-    """Build the E2B template that has the supported toolchains."""
+    """Build the E2B template or container image that has the supported toolchains."""
     from bot.cli.commands.template import template
 
-    _run(template(name, file, cache=not no_cache, show=show))
+    _run(template(name, file, cache=not no_cache, show=show, sandbox=sandbox))
 
 
 @app.command()

@@ -8,7 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-_E2B = "set E2B_API_KEY to use E2B's cloud sandboxes"
+_OTHERS = (
+    "use Docker or Podman with `--sandbox container` (or REPROBOT_SANDBOX=container), or set "
+    "E2B_API_KEY to use E2B's cloud sandboxes"
+)
 _INSTALL = {
     "debian": "sudo apt install bubblewrap",
     "fedora": "sudo dnf install bubblewrap",
@@ -54,12 +57,12 @@ class System:
 def to_install(system: System) -> str:
     if system.platform != "linux":
         return (
-            f"bubblewrap is for Linux only. Run Reprobot in a Linux virtual machine, or {_E2B}. "
+            f"bubblewrap is for Linux only. Instead, {_OTHERS}. "
             "For a repository that you trust there is `--sandbox unconfined`."
         )
     command = next((_INSTALL[name] for name in system.families if name in _INSTALL), None)
     how = f"Install it with `{command}`" if command else "Install the package `bubblewrap`"
-    return f"{how}, or {_E2B}."
+    return f"{how}. Or {_OTHERS}."
 
 
 def to_start(system: System) -> str:
@@ -75,7 +78,7 @@ def to_start(system: System) -> str:
             f"User namespaces are off. Turn them on: `sudo sysctl {system.disabled_sysctl}`."
         )
     steps = steps or ["Check that `bwrap --unshare-all --ro-bind / / true` works for this user."]
-    return "\n".join([*steps, f"Or {_E2B}."])
+    return "\n".join([*steps, f"Or {_OTHERS}."])
 
 
 def _sysctl(name: str) -> str | None:

@@ -7,10 +7,11 @@ import pytest
 from e2b import AsyncTemplate
 
 import standins.e2b
-from bot.cli.commands.template import build_template, shipped_dockerfile, template
+from bot.cli.commands.template import build_template, template
 from bot.cli.wiring import make_provider
 from bot.errors import ReprobotError, UsageError
 from bot.settings import Settings
+from sandbox.dockerfile import shipped_dockerfile
 from sandbox.e2b import provider
 from sandbox.e2b import template as building
 from tests.sandbox.e2b.support import QUICK

@@ -9,6 +9,7 @@ import pytest
 
 import standins.e2b
 from sandbox import CLOSED, OPEN, Network, SandboxError, SandboxLost, client
+from sandbox.container import ContainerProvider
 from sandbox.e2b import E2BProvider
 from sandbox.local import LocalProvider
 from sandbox.protocol import FILE_BYTES, ProviderOptions
@@ -26,10 +27,8 @@ from tests.sandbox.support import (
 
 pytestmark = pytest.mark.anyio
 
-PROVIDERS = [
-    pytest.param(name, marks=[needs_bubblewrap] if name in ("local", "e2b") else [])
-    for name in map(str, ProviderName)
-]
+MARKS = {"local": needs_bubblewrap, "e2b": needs_bubblewrap, "container": pytest.mark.runners}
+PROVIDERS = [pytest.param(name, marks=MARKS.get(name, ())) for name in map(str, ProviderName)]
 CANARY = "canary-5f1d0c"
 
 
@@ -48,6 +47,9 @@ def provider(request, tmp_path_factory, site):
         stack.enter_context(pytest.MonkeyPatch.context()).setenv("SOME_SECRET", CANARY)
         if request.param == "local":
             yield LocalProvider(root, internet=internet)
+        elif request.param == "container":
+            podman = request.getfixturevalue("podman")
+            yield ContainerProvider(engine=podman.program, image=podman.image, internet=internet)
         elif request.param == "e2b":
             e2b = stack.enter_context(standins.e2b.serve(root, internet=internet))
             yield E2BProvider(e2b.api_key, api_url=e2b.url, sandbox_url=e2b.url)

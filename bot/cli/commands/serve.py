@@ -76,7 +76,8 @@ async def _worker(settings: Settings) -> AsyncIterator[tuple[Worker, Awaitable[N
     async with open_run_services(settings) as services:
 
         def services_for(repository: str) -> RunServices:
-            if not settings.for_repository(repository).e2b_template:
+            reads = services.provider.reads
+            if settings.values_for(repository, reads) == settings.values_for("", reads):
                 return services
             return replace(services, provider=make_provider(settings, None, repository))
 

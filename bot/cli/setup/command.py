@@ -5,23 +5,28 @@ import os
 import re
 import secrets
 import shlex
+import shutil
 import signal
 import sys
 import webbrowser
+from contextlib import suppress
 from dataclasses import dataclass
 
 from bot.cli.commands import template
+from bot.cli.logs import configure_logs
 from bot.cli.setup import github_app
 from bot.cli.setup.asking import ask, choose, heading
 from bot.cli.setup.saving import save_settings
 from bot.cli.terminal import print_status
-from bot.cli.wiring import run_async_command
+from bot.cli.wiring import probed_provider, run_async_command
 from bot.errors import ReprobotError, UsageError
 from bot.github.api.app import App
 from bot.github.models import Registration
 from bot.github.setup import install_url
 from bot.settings import Settings, variable
-from sandbox.registry import provider_class
+from sandbox.registry import ProviderName, provider_class
+
+_TRY_AGAIN = "Everything else is saved. Run `reprobot setup` to try again."
 
 
 @dataclass(frozen=True)
@@ -73,7 +78,8 @@ def _keep_app(settings: Settings, options: SetupOptions) -> None:
 def _finish_setup(options: SetupOptions, new: Registration | None) -> int:
     _ask_for_model_key(Settings.load())
     _ask_for_sandbox_key(Settings.load())
-    built = _offer_template(Settings.load())
+    _offer_containers(Settings.load())
+    built = _offer_template(Settings.load()) and _prepare_image(Settings.load())
     settings = Settings.load()
     app = new or _fetch_registration(settings)
     _print_next_steps(settings, options, app)
@@ -107,8 +113,38 @@ def _ask_for_sandbox_key(settings: Settings) -> None:
         return
     where = "Create a key at https://e2b.dev/dashboard."
     if not settings.sandbox:
-        where += " Without one, code runs on this machine, in bubblewrap."
+        where += " Without one, code runs on this machine, in bubblewrap or a container."
     _ask_for_key(settings, "e2b_api_key", where)
+
+
+def _offer_containers(settings: Settings) -> None:
+    """Offer the container sandbox where the default one cannot work."""
+    if settings.sandbox or settings.e2b_api_key or shutil.which("bwrap"):
+        return
+    print_status("This machine has no bubblewrap, which is for Linux only.")
+    with suppress(EOFError):
+        if choose("Use Docker or Podman instead?", "yes", "no") == "yes":
+            save_settings(settings.data_dir, sandbox=ProviderName.container)
+
+
+def _prepare_image(settings: Settings) -> bool:
+    """Try the container sandbox if it is chosen, which fetches its image. False if it fails."""
+
+    async def probe() -> int:
+        await probed_provider(settings, None)
+        return 0
+
+    if settings.sandbox != ProviderName.container:
+        return True
+    configure_logs(settings.redactor())
+    try:
+        if terminated := run_async_command(probe()):
+            raise SystemExit(terminated)
+    except ReprobotError as error:
+        print_status(f"{error}\n{_TRY_AGAIN}", "red")
+        return False
+    print_status(f"A container starts from the image {settings.container_image}.", "green")
+    return True
 
 
 def _offer_template(settings: Settings) -> bool:
@@ -127,9 +163,7 @@ def _offer_template(settings: Settings) -> bool:
     except EOFError:
         pass
     except ReprobotError as error:
-        print_status(
-            f"{error}\nEverything else is saved. Run `reprobot setup` to try again.", "red"
-        )
+        print_status(f"{error}\n{_TRY_AGAIN}", "red")
         return False
     return True
 

@@ -142,6 +142,18 @@ def test_a_second_time_keeps_the_app_and_adds_what_was_skipped(scene, person, mo
     assert f"reprobot serve --port {scene.port}" in person.said
 
 
+def test_without_bubblewrap_or_a_key_containers_are_offered_and_tried(
+    person, monkeypatch, tmp_path
+):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setattr("bot.cli.setup.command.configure_logs", lambda _: None)
+
+    assert person.run("\n\nyes\n", browse=person.register) == 1
+
+    assert Settings.load().sandbox == "container"
+    assert "needs Docker or Podman" in person.said
+
+
 def test_a_new_url_reaches_github_before_it_is_saved(scene, person):
     person.run(browse=person.register)
     moved = "http://moved.example.org"

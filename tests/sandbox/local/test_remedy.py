@@ -21,6 +21,7 @@ pytestmark = pytest.mark.anyio
 def test_installing_is_explained_for_the_system(system, advice):
     assert advice in to_install(system)
     assert "E2B_API_KEY" in to_install(system)
+    assert "--sandbox container" in to_install(system)
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,7 @@
+"""Sandboxes that are Docker or Podman containers."""
+
+from sandbox.container.provider import ContainerProvider
+
+PROVIDER = ContainerProvider
+
+__all__ = ["PROVIDER", "ContainerProvider"]
