@@ -24,7 +24,7 @@ test-slow: .venv/.dev
 	@sh scripts/system-packages.sh $(PYTHON) tests
 	$(PYTEST) -m slow
 
-# Needs Node.js, Go, Cargo, CMake, a C++ compiler, Maven and PostgreSQL; see CONTRIBUTING.md.
+# Needs every language's toolchain, and PostgreSQL; see CONTRIBUTING.md.
 test-runners: .venv/.dev
 	@sh scripts/system-packages.sh $(PYTHON) runners
 	$(PYTEST) -m runners

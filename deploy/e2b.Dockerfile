@@ -7,11 +7,13 @@ FROM node:24-trixie
 RUN apt-get update -qq \
     && DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends \
         ca-certificates curl git procps ripgrep unzip xz-utils \
-        build-essential cmake libssl-dev ninja-build pkgconf \
+        build-essential cmake libssl-dev meson ninja-build pkgconf \
         python3 python3-dev python3-pip python3-venv python-is-python3 \
         golang-go \
         rustup \
         default-jdk-headless maven \
+        ruby-full bundler libyaml-dev \
+        php-cli php-curl php-mbstring php-xml composer \
     && apt-get clean
 
 # E2B boots systemd, which would mount /tmp in half of the memory. Installers unpack there.
@@ -34,4 +36,5 @@ RUN rustup set profile minimal \
 RUN env -i HOME=/home/user PATH=/usr/local/bin:/usr/bin:/bin bash -ec ' \
     git --version; tar --version; python3 -m pip --version; python3 -c "import ensurepip"; \
     node --version; npm --version; go version; cargo --version; \
-    cmake --version; make --version; cc --version; c++ --version; javac --version; mvn --version'
+    cmake --version; make --version; cc --version; c++ --version; javac --version; mvn --version; \
+    meson --version; ruby --version; bundle --version; php --version; composer --version'

@@ -150,7 +150,10 @@ class RepositoryChecks:
             detail = reused if self._recipe.setup else "There is nothing to install."
         found = Diagnosis("passed", detail)
         if missing:
-            remedy = "Fetch them in the clone. The App has to be installed on private ones."
+            remedy = (
+                "Packages need their registry. Fetch submodules and LFS files in the clone; "
+                "the App has to be installed on private ones."
+            )
             found = Diagnosis("warning", f"{detail} It went without {', '.join(missing)}.", remedy)
         self._is_set_up = self._checkup.record("repository.setup", found)
 

@@ -225,7 +225,7 @@ class Proof(Frozen):
     flags: tuple[str, ...] = ()
     """Ways in which the change makes tests easier to pass. They block nothing."""
     missing: tuple[str, ...] = ()
-    """Submodules and large files that the tests had to do without."""
+    """Packages, submodules and large files that the tests had to do without."""
     test_tree: str = ""
     test_files: tuple[str, ...] = ()
     """The changed files that are tests, which with base make `test_tree`."""

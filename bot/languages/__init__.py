@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import TypeVar
 
-from bot.languages import cpp, generic, go, java, javascript, python, rust
+from bot.languages import cpp, generic, go, java, javascript, php, python, ruby, rust
 from bot.languages.base.language import Language, PackageManager, Patterns
 
 _T = TypeVar("_T")
 
 # If a repository is as much one language as another, the earlier wins.
-_FOLDERS = (python, javascript, go, rust, java, cpp, generic)
+_FOLDERS = (python, javascript, go, rust, java, cpp, ruby, php, generic)
 
 # Languages with no folder yet. They are listed so that their tests and dependencies are noticed.
 _RECOGNISED = (
@@ -21,28 +21,6 @@ _RECOGNISED = (
         test_programs=("bats", "shellspec"),
         unquoted_paths="^",
         tests_other_code=True,
-    ),
-    Language(
-        name="Ruby",
-        suffixes="rb rake",
-        interpreters=("ruby",),
-        patterns=Patterns(tool_settings=r"[^/]*\.rake(\.\w+)?"),
-        package_managers=(
-            PackageManager(
-                manifests=("Gemfile", "gems.rb", "*.gemspec"),
-                locks=("Gemfile.lock", "gems.locked"),
-                settings=("*.gemfile", ".bundle/config", ".ruby-version"),
-            ),
-        ),
-        test_programs=("rspec", "rails"),
-    ),
-    Language(
-        name="PHP",
-        suffixes="php phpt",
-        interpreters=("php",),
-        patterns=Patterns(test_files=r"\.phpt$", likely_tests=r"[^/]*[a-z]Tests?\.php"),
-        package_managers=(PackageManager(("composer.json",), ("composer.lock",)),),
-        test_programs=("phpunit", "pest"),
     ),
     Language(
         name="C#",

@@ -9,7 +9,7 @@ from functools import cache
 from bot.config import PATHS, Config, Suite, parse_config
 from bot.errors import ConfigError
 from bot.git.mirror import Mirror
-from bot.languages import LANGUAGES
+from bot.languages import LANGUAGES, RUNNERS
 from bot.languages.base.detector import Detector, Files, validate_suite_path
 from bot.languages.base.language import Language
 from bot.languages.generic import LANGUAGE as GENERIC
@@ -70,6 +70,8 @@ def recipe_for(
         each.detect(files, config.model_copy(update={"test": tuple(own)}))
         for each, own in suites.items()
     ]
+    if generic and len(generic) == len(config.test):
+        parts = [part for part in parts if part and all(map(_sets_up_generic, part.suites))]
     recipe = _merge_recipes([part for part in parts if part], config)
     if generic:
         own = recipe.suites if len(generic) < len(config.test) else ()
@@ -92,6 +94,10 @@ def _with_unrun_tests(recipe: Recipe, survey: Survey, config: Config) -> Recipe:
         untested_languages=tuple(others),
         without_a_suite=survey.main_language_among(unrun, own),
     )
+
+
+def _sets_up_generic(suite: Suite) -> bool:
+    return not suite.runner or RUNNERS[suite.runner].sets_up_generic
 
 
 def _is_manifest(path: str) -> bool:

@@ -32,7 +32,9 @@ _LONGEST_HEADING = 140
 _PARTS = ("name", "owner")
 _HOLD_METHODS = ("class", "impl", "interface", "struct", "trait")
 _HOLD_LOCALS = ("function", "method", "test")
-_LAST_NAME = re.compile(r"(?:(\w+)(?:<.*>)?(?:::|\.))?(~?[\w$#]+|operator\W+)(?:<.*>|\[.*\])?$")
+_LAST_NAME = re.compile(
+    r"(?:(\w+)(?:<.*>)?(?:::|\.))?(~?[\w$#]+[?!=]?|operator\W+)(?:<.*>|\[.*\])?$"
+)
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,8 @@ from bot.config import Service, Suite
 from bot.errors import ReprobotError
 
 _REFERENCE = re.compile(r"\$(HOME|PATH)\b|\$\{(HOME|PATH)\}")
+UNFETCHED = ".reprobot-missing"
+"""The file in `$HOME` in which a recipe's tools list the packages that they had to do without."""
 
 
 class NoRecipe(ReprobotError):
@@ -61,6 +63,10 @@ class Recipe:
     """The languages that have tests which no suite runs."""
     without_a_suite: str = field(default="", compare=False)
     """The main language, if it has all of the repository's tests and no suite runs them."""
+
+    @property
+    def may_go_without(self) -> bool:
+        return any(UNFETCHED in script for script in self.tools.values())
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ any other base gets a snapshot of its own, so that its trees compile only how th
 import re
 import secrets
 from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -24,7 +24,7 @@ from bot.workspace import setup_secrets
 from bot.workspace.attachments import AttachmentFetcher
 from bot.workspace.checkout import STEP_SECONDS, Checkout
 from bot.workspace.clone import REPO, Clone
-from bot.workspace.recipe import FileRules, Recipe
+from bot.workspace.recipe import UNFETCHED, FileRules, Recipe
 from bot.workspace.snapshots import SnapshotCache, SnapshotLock, name_at, snapshot_name
 from bot.workspace.system_packages import check_needs
 from sandbox.protocol import CLOSED, OPEN, CommandResult, Network, Provider, Sandbox
@@ -64,6 +64,8 @@ class Workspace:
     _claim: SnapshotLock = field(repr=False)
     relocked: Mapping[str, Entry | None] = field(default_factory=dict)
     """The lock files that set-up updated to match the changed manifests."""
+    unfetched: tuple[str, ...] = ()
+    """The packages that set-up did without, as it could not reach their registry."""
     from_cache: bool = False
     disposable: bool = False
 
@@ -143,8 +145,8 @@ class Workspace:
 
     @property
     def missing(self) -> tuple[str, ...]:
-        """Descriptions of the submodules and LFS files not fetched for base or any later tree."""
-        return self._fetcher.missing
+        """Descriptions of the packages, submodules and LFS files that could not be fetched."""
+        return (*self._fetcher.missing, *self.unfetched)
 
     async def at(self, commit: str) -> Self:
         """Return a workspace with the same snapshot and another commit as its base."""
@@ -177,6 +179,7 @@ class Workspace:
             if not await self.provider.has_snapshot(self.snapshot):
                 return await self._set_up(given)
             cached = await self._from_cache()
+            fresh = fresh or bool(cached.unfetched)  # the registry may be back
             if not self.recipe.prebuilds or self._claim.commit == self.base:
                 return await self._set_up(given) if fresh else cached
         name = name_at(self.snapshot, self.base, self.recipe)
@@ -202,11 +205,12 @@ class Workspace:
             return replace(self, from_cache=True)
 
     async def _from_cache(self) -> Self:
-        if self._fetcher.absent_submodules or not self._claim.commit:
+        unfetched: tuple[str, ...] = ()
+        if self._fetcher.absent_submodules or self.recipe.may_go_without or not self._claim.commit:
             start = self.provider.start(CLOSED, snapshot=self.snapshot, tags=self._tags)
             async with start as sandbox:
-                await self._inspect_snapshot(sandbox)
-        return replace(self, from_cache=True)
+                unfetched = await self._inspect_snapshot(sandbox)
+        return replace(self, from_cache=True, unfetched=unfetched)
 
     async def _build_on(self, earlier: str) -> None:
         attachments = await self._fetcher.for_tree(self.installed)
@@ -230,9 +234,15 @@ class Workspace:
             await self._inspect_snapshot(sandbox)
             await sandbox.snapshot(self.snapshot)
 
-    async def _inspect_snapshot(self, sandbox: Sandbox) -> None:
+    async def _inspect_snapshot(self, sandbox: Sandbox) -> tuple[str, ...]:
+        """Note the snapshot's size and submodules, and return the packages that it lacks."""
         await self._claim.measure(sandbox)
         await self._fetcher.note_checked_out(sandbox, REPO)
+        listed = b""
+        if self.recipe.may_go_without:
+            with suppress(OSError):
+                listed = await sandbox.read(f"{sandbox.home}/{UNFETCHED}", limit=10_000)
+        return tuple(self.redact(printable(listed.decode(errors="replace"))).splitlines())
 
     async def _set_up(self, given: Mapping[str, str]) -> Self:
         attachments = await self._fetcher.for_tree(self.installed)
@@ -253,14 +263,14 @@ class Workspace:
                     raise self._failure(*failure)
             after = (await checkout.capture(())).tree if self.disposable else self.installed
             await clone.seal()
-            await self._inspect_snapshot(sandbox)
+            ready = replace(self, unfetched=await self._inspect_snapshot(sandbox))
             await sandbox.snapshot(self.snapshot, saw_secrets=bool(given))
         changes = await self.mirror.changes(self.installed, after) if self.disposable else ()
         relocked = {c.path: c.new for c in changes if self.rules.is_lock_file(c.path)}
         if not relocked:
-            return self
+            return ready
         installed = await self.mirror.with_entries(self.installed, relocked)
-        return replace(self, installed=installed, relocked=relocked)
+        return replace(ready, installed=installed, relocked=relocked)
 
     def _failure(self, command: str, result: CommandResult) -> SetupFailed:
         kind, ending = SetupFailed, f"exited with {result.exit_code}"

@@ -22,7 +22,8 @@ _ETC = """
     alternatives ca-certificates crypto-policies debian_version fonts java java-* ld.so.* localtime
     magic maven/logging maven/m2.conf m2.conf mime.types os-release perl pki/ca-trust pki/java
     pki/tls/cert.pem pki/tls/certs pki/tls/openssl.cnf protocols python3 python3.* services
-    ssl/ca-bundle.pem ssl/cert.pem ssl/certs ssl/openssl.cnf terminfo timezone
+    php/*/cli/conf.d php/*/mods-available ssl/ca-bundle.pem ssl/cert.pem ssl/certs ssl/openssl.cnf
+    terminfo timezone
 """
 # A folder that holds one of these is a toolchain, which needs more than its programs.
 _TOOLCHAIN_MARKS = """

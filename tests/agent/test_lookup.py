@@ -27,7 +27,7 @@ FILES = {
     "tests/test_tax.py": (
         "from shop.tax import add_tax\n\n\ndef test_negative_price():\n    add_tax(-1)\n"
     ),
-    "tools/sync.rb": "module Sync\n  def self.upload_all\n  end\nend\nSync.upload_all\n",
+    "tools/sync.cr": "module Sync\n  def self.upload_all\n  end\nend\nSync.upload_all\n",
 }
 
 
@@ -69,7 +69,7 @@ async def test_a_file_has_an_outline_imports_and_importers(fetched):
     assert "\n4-6 class Cart\n  5-6 def total(self)\n\nImports: shop/tax.py\n" in cart
     tax = await ask("symbols", path="./shop/tax.py")
     assert tax.endswith("Imported by: shop/cart.py\nImported by tests: tests/test_tax.py")
-    assert "1 module Sync\n2 def self.upload_all\n" in await ask("symbols", path="tools/sync.rb")
+    assert "1 module Sync\n2 def self.upload_all\n" in await ask("symbols", path="tools/sync.cr")
 
 
 async def test_a_name_has_definitions_and_whole_word_mentions(fetched):
@@ -89,7 +89,7 @@ async def test_a_name_has_definitions_and_whole_word_mentions(fetched):
     assert "bill.py:3" in await ask("symbols", name="total")
     assert "bill.py" not in await ask("symbols", name="Cart.total")
     assert "shop/" not in await ask("symbols", name="add_tax", path="tests/")
-    assert "sync.rb:2 def self.upload_all" in await ask("symbols", name="upload_all")
+    assert "sync.cr:2 def self.upload_all" in await ask("symbols", name="upload_all")
 
 
 async def test_a_wrong_call_gets_a_hint(fetched):

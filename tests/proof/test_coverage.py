@@ -20,6 +20,7 @@ from tests.proof.samples import CALC, FIX, Special, diff_of, reasons_of
 from tests.repos import Repo
 
 RUBY = {"Gemfile": "", "lib/calc.rb": "def add; end\n", "spec/calc_spec.rb": "add\n"}
+ELIXIR = {"mix.exs": "", "lib/calc.ex": "", "test/calc_test.exs": ""}
 SCRIPT = {"scripts/release.py": "VERSION = 1\n"}
 GO = {"tool/go.mod": "module tool\n", "tool/sum.go": "", "tool/sum_test.go": ""}
 PYTHON = CALC | {"tests/test_b.py": "", "tests/test_c.py": ""}
@@ -31,7 +32,7 @@ OTHERS = {
     ),
     "PHP": ({"composer.json": "{}", "tests/CalcTest.php": ""}, "src/Calc.php"),
     "C#": ({"Calc/Calc.csproj": "", "Calc.Tests/Sums.cs": ""}, "Calc/Calc.cs"),
-    "Elixir": ({"mix.exs": "", "test/calc_test.exs": ""}, "lib/calc.ex"),
+    "Elixir": (ELIXIR, "lib/calc.ex"),
     "Swift": ({"Package.swift": "", "Tests/CalcTests/Sums.swift": ""}, "Sources/Calc/Calc.swift"),
     "Perl": ({"t/sum.t": ""}, "lib/Calc.pm"),
     "shell": ({"test/cli.bats": "run bin/calc", "bin/calc": "#!/bin/sh\n. sum.sh"}, "lib/sum.sh"),
@@ -80,10 +81,10 @@ def test_a_program_with_no_suffix_has_the_language_of_its_first_line():
     assert "bin/calc" in cover(PYTHON | RUBY | {"bin/calc": program}, {"bin/calc": ""})[0]
 
 
-@pytest.mark.parametrize("path", ["views/sum.erb", "Gemfile"])
+@pytest.mark.parametrize("path", ["views/sum.html", "mix.exs"])
 def test_where_all_tests_are_in_another_language_any_of_its_files_is_refused(path):
-    assert path in cover(RUBY | SCRIPT, {path: "changed"})[0]
-    assert cover(RUBY | SCRIPT, {"scripts/release.py": ""})[0] == ""
+    assert path in cover(ELIXIR | SCRIPT, {path: "changed"})[0]
+    assert cover(ELIXIR | SCRIPT, {"scripts/release.py": ""})[0] == ""
 
 
 def test_tests_that_detection_took_for_none_refuse_a_script_unless_the_config_chose_it():
@@ -182,9 +183,9 @@ async def test_a_run_looks_for_a_recipe_where_all_tests_are_in_another_language(
     tmp_path, run_context
 ):
     mirror = await Mirror.open(tmp_path / "mirror")
-    base = await mirror.fetch(Remote(str(Repo(tmp_path / "repo", RUBY | SCRIPT).path)), "HEAD")
+    base = await mirror.fetch(Remote(str(Repo(tmp_path / "repo", ELIXIR | SCRIPT).path)), "HEAD")
     source = Source("calc", mirror, base, base)
 
-    with pytest.raises(NoRecipe, match="tests are in Ruby"):
+    with pytest.raises(NoRecipe, match="tests are in Elixir"):
         async with prepared(None, source, parse_config(b""), run_context, approved=None):
             pass

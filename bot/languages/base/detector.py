@@ -1,12 +1,15 @@
 """The interface by which a language derives a recipe from its manifests, and its common steps."""
 
 import posixpath
+import re
 import shlex
 from collections.abc import Mapping
 from typing import Protocol
 
 from bot.config import PATHS, Config, RunnerName, Suite
 from bot.errors import ConfigError
+from bot.languages.base.folders import nearest
+from bot.languages.file_kinds import SHOWCASE, TEST_FOLDER, VENDORED_OR_FIXTURE
 from bot.workspace.recipe import Recipe
 
 Files = Mapping[str, str]
@@ -27,6 +30,15 @@ class Detector(Protocol):
 
         Any suite in the config that names a runner names one of this language's.
         """
+
+
+def tested_projects(files: Files, manifest: re.Pattern[str], tests: str) -> list[str]:
+    """Return the folders with a manifest and with a file that matches `tests` from there."""
+    foreign = (SHOWCASE, TEST_FOLDER, VENDORED_OR_FIXTURE)
+    own = (p for p in filter(manifest.search, files) if not any(f.search(p) for f in foreign))
+    folders = {posixpath.dirname(path) or "." for path in own}
+    homes = ((nearest(path, folders), path) for path in (files if folders else ()))
+    return sorted({f for f, path in homes if f and re.search(tests, path.removeprefix(f"{f}/"))})
 
 
 def filled_in(given: Suite, runner: RunnerName | None, command: str, path: str) -> Suite:

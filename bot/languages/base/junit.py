@@ -36,6 +36,8 @@ class Case:
     """The reason for the failure or skip, not yet redacted."""
     output: str = ""
     """The test's output. Empty if it passed."""
+    suite_file: str = ""
+    """The file of the innermost suite that names one."""
 
 
 def read_cases(data: bytes) -> list[Case]:
@@ -109,6 +111,7 @@ class _Draft:
             status=status,
             message=detail if self.summary in detail else f"{self.summary}\n{detail}".strip(),
             output="" if status == "passed" else self.output.strip(),
+            suite_file=self.file,
         )
 
 

@@ -62,6 +62,8 @@ class RunnerEntry:
     """The other languages whose tests it runs."""
     registers_in: tuple[str, ...] = ()
     """The names of files in which a test in any language can be registered with it."""
+    sets_up_generic: bool = True
+    """Whether its detected set-up also runs for a config that has only generic runners."""
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""C, C++ and the languages that are built with them, by CMake."""
+"""C, C++ and the languages that are built with them, by CMake or Meson."""
 
 from bot.languages.base.language import (
     Language,
@@ -34,15 +34,23 @@ LANGUAGE = Language(
         ),
     ),
     recipe=Lazy("cpp.recipe"),
-    programs=("cmake", "make", "cc", "c++"),
+    programs=("cmake", "make", "meson", "cc", "c++"),
     runners={
         "ctest": RunnerEntry(
             Lazy("cpp.runner:CTest"),
             r"(^|[\s;&(])ctest(\s|$)",
             also_runs=("Shell",),
             registers_in=("CMakeLists.txt",),
-        )
+        ),
+        "meson": RunnerEntry(
+            Lazy("cpp.meson_runner:Meson"),
+            r"\bmeson test\b",
+            also_runs=("Shell",),
+            registers_in=("meson.build",),
+            sets_up_generic=False,
+        ),
     },
+    hints=((r'Dependency "([\w.+-]+)" not found', r"system_packages: [THE DEBIAN PACKAGE OF \1]"),),
     is_native=True,
     linters=(
         Linter(

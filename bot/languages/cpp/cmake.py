@@ -77,10 +77,16 @@ class ListfileVersions:
     `is_test_path` is called with paths relative to that file's folder.
     """
 
-    def __init__(self, base: bytes, fix: bytes, is_test_path: Callable[[str], bool]) -> None:
+    def __init__(
+        self,
+        base: bytes,
+        fix: bytes,
+        is_test_path: Callable[[str], bool],
+        parse: Callable[[str], list[CMakeCommand]] = commands,
+    ) -> None:
         self._is_test_path = is_test_path
         self._targets: set[str] = set()
-        both = [commands(each.decode(errors="surrogateescape")) for each in (base, fix)]
+        both = [parse(each.decode(errors="surrogateescape")) for each in (base, fix)]
         self._targets = {
             command.arguments[0]
             for command in (*both[0], *both[1])

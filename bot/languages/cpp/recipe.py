@@ -10,6 +10,7 @@ from functools import cached_property
 from bot.config import Config, Suite
 from bot.languages.base.detector import Files, filled_in, run_in
 from bot.languages.base.paths import join
+from bot.languages.cpp import LANGUAGE, meson
 from bot.languages.cpp.cmake import CMakeCommand, commands, is_listfile
 from bot.workspace.recipe import Prebuild, Recipe
 
@@ -22,11 +23,15 @@ _READS_FILES = ("try_compile", "try_run", "file")
 _SWITCH = r"(BUILD|ENABLE|WITH)_?"
 _TESTS = r"(UNIT_?)?TEST(S|ING)?"
 
-is_manifest = is_listfile
+
+def is_manifest(path: str) -> bool:
+    return is_listfile(path) or meson.is_build_file(path)
 
 
 def weight(files: Files) -> int:
-    return 1 + sum(1 for _ in filter(_TEST_SOURCE.search, files)) if _has_project(files) else 0
+    if _has_project(files):
+        return 1 + sum(1 for _ in filter(_TEST_SOURCE.search, files))
+    return 2 if meson.has_tests(files) else 0  # less than a package that Meson only builds
 
 
 def declared(path: str, text: str) -> set[str]:
@@ -34,6 +39,8 @@ def declared(path: str, text: str) -> set[str]:
 
 
 def detect(files: Files, config: Config) -> Recipe | None:
+    if _uses_meson(files, (*config.test, Suite())[0]):
+        return meson.detect(files, config)
     wanted = [
         (suite, _Project(files, posixpath.normpath(suite.path)))
         for suite in config.test or (Suite(),)
@@ -62,6 +69,15 @@ def detect(files: Files, config: Config) -> Recipe | None:
         needs={"cmake": "cmake", "make": "make", "cc": "gcc"}
         | ({"c++": "g++"} if any(path.endswith((".cc", ".cpp", ".cxx")) for path in files) else {}),
     )
+
+
+def _uses_meson(files: Files, suite: Suite) -> bool:
+    """Check whether a suite is Meson's. If it does not say, and both have tests, it is CMake's."""
+    if suite.runner or suite.command:
+        return (suite.runner or LANGUAGE.runner_in(suite.command or "")) == "meson"
+    folder = posixpath.normpath(suite.path)
+    has_ctest = _has_project(files, folder) and _Project(files, folder).registers_tests
+    return not has_ctest and meson.has_tests(files, folder)
 
 
 def _has_project(files: Files, folder: str = ".") -> bool:

@@ -172,7 +172,7 @@ def read_failures(output: str) -> Iterator[BuildFailure]:
     seen = set()
     for line in (line[:_LONGEST_LINE] for line in output.split("\n")):
         if failed := _TARGET_FAILED.match(line):
-            failure = _failure(failed[1], [*lines, line])
+            failure = classify_failure(failed[1], [*lines, line])
             # Each parent Make process reports the same failure again.
             if failure.target not in seen or failure.file:
                 yield failure
@@ -182,7 +182,7 @@ def read_failures(output: str) -> Iterator[BuildFailure]:
             lines.append(line)
 
 
-def _failure(target: str, lines: list[str]) -> BuildFailure:
+def classify_failure(target: str, lines: list[str]) -> BuildFailure:
     """Classify a failure by its first error, since a missing name causes others of every kind."""
     for place, line in enumerate(lines):
         if error := _COMPILER_ERROR.match(line):

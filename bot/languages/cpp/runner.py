@@ -21,7 +21,7 @@ from bot.languages.base.results import LoadError, NoResult, Result, Results, Sel
 from bot.languages.base.runner import Kind
 from bot.languages.base.trees import Diff, Tree
 from bot.languages.cpp import tampering
-from bot.languages.cpp.cmake import ListfileVersions, is_listfile
+from bot.languages.cpp.cmake import ListfileVersions, commands, is_listfile
 from bot.languages.cpp.report import (
     BuildFailure,
     RegisteredTest,
@@ -91,17 +91,17 @@ class _Test:
     """The test files that it is built from or is passed, the likeliest to hold it first."""
 
 
-class CTest(PathPatternAdapter):
-    DEFAULT_COMMAND = "ctest"
+class BuiltTests(PathPatternAdapter):
+    """An adapter for tests that are registered in build files, as CMake's are."""
+
     MODULES = rf"(^|/){_NAMED_AS_A_TEST}\.(c|cc|cpp|cxx)$"
     SUPPORT = (
         rf"{PathPatternAdapter.SUPPORT}|(^|/)([Uu]nit_?[Tt]ests?|Tests?|[Tt]esting)/"
         rf"|(^|/)({_NAMED_AS_A_TEST}|tests?)\.(h|hh|hpp|c|cc|cpp|cxx|sh)$"
     )
-    BUILD = r"^(.*\.cmake\.in|CMakePresets\.json)$"
 
-    def reads(self, path: str) -> bool:
-        return is_listfile(path) or posixpath.basename(path) in tampering.PRESETS
+    is_listfile = staticmethod(is_listfile)
+    parse = staticmethod(commands)
 
     def classify(self, diff: Diff) -> Mapping[str, Kind]:
         kinds = dict(super().classify(diff))
@@ -114,9 +114,31 @@ class CTest(PathPatternAdapter):
     def with_tests_of(
         self, host: Tree, donor: Tree, paths: Collection[str], *, is_forward: bool
     ) -> Mapping[str, bytes]:
-        """Copy the donor's test registrations into the host's CMake files, to follow the tests."""
+        """Copy the donor's test registrations into the host's build files, to follow the tests."""
         versions = {path: self._versions(path, host, donor) for path in paths}
         return {path: v.grafted() for path, v in versions.items() if v and v.differ_in_tests}
+
+    def _versions(self, path: str, host: Tree, donor: Tree) -> ListfileVersions | None:
+        if not (self.is_listfile(path) and self.owns(path)):
+            return None
+        folder = posixpath.dirname(path)
+        return ListfileVersions(
+            host.data(path),
+            donor.data(path),
+            lambda word: self._is_test_code(join(folder, word)),
+            self.parse,
+        )
+
+    def _is_test_code(self, path: str) -> bool:
+        return any(self.kind(each) in ("module", "support") for each in (path, f"{path}/"))
+
+
+class CTest(BuiltTests):
+    DEFAULT_COMMAND = "ctest"
+    BUILD = r"^(.*\.cmake\.in|CMakePresets\.json)$"
+
+    def reads(self, path: str) -> bool:
+        return is_listfile(path) or posixpath.basename(path) in tampering.PRESETS
 
     def objections(self, diff: Diff, kinds: Mapping[str, Kind]) -> Iterator[str]:
         return tampering.tampering_in(diff, filter(self.owns, diff.paths), self._command)
@@ -149,17 +171,6 @@ class CTest(PathPatternAdapter):
         listfiles = {target.listfile for target in stale} | {test.listfile for test in unbuilt}
         errors = self._errors(failures, targets, _id_prefix(listfiles - {""}))
         return Results.of(self._results(tests, wanted, cases, checkout.root), errors)
-
-    def _versions(self, path: str, host: Tree, donor: Tree) -> ListfileVersions | None:
-        if not (is_listfile(path) and self.owns(path)):
-            return None
-        folder = posixpath.dirname(path)
-        return ListfileVersions(
-            host.data(path), donor.data(path), lambda word: self._is_test_code(join(folder, word))
-        )
-
-    def _is_test_code(self, path: str) -> bool:
-        return any(self.kind(each) in ("module", "support") for each in (path, f"{path}/"))
 
     def _identified(
         self,

@@ -41,7 +41,7 @@ def test_a_case_knows_its_suites_its_file_and_why_it_failed():
         <system-out><![CDATA[<hello>]]></system-out></testcase></testsuite>
       <testcase name="z" file="u.js"/></testsuite></testsuites>"""
     assert read_cases(report) == [
-        Case("a > b", "C", 'x "y"', "t.js", "failed", "1 != 2\nat t.js", "<hello>"),
+        Case("a > b", "C", 'x "y"', "t.js", "failed", "1 != 2\nat t.js", "<hello>", "t.js"),
         Case("a", "", "z", "u.js", "passed", ""),
     ]
 

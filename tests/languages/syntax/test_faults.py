@@ -37,4 +37,4 @@ def test_an_error_that_was_there_before_is_not_blamed_on_an_edit_that_moves_it()
 
 def test_newer_python_than_ours_and_other_languages_get_no_warning():
     assert new_fault("a.py", "", "type Pair[T] = tuple[T, T]\n") is None
-    assert new_fault("a.rb", "", "def (((") is None
+    assert new_fault("a.ex", "", "def (((") is None

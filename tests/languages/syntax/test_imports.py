@@ -10,6 +10,7 @@ LISTED = """
     my-lib/src/lib.rs my-lib/src/net.rs my-lib/src/net/tcp.rs my-lib/src/fs/mod.rs
     my-lib/src/cabin/door/lock.rs
     main/java/com/x/A.java main/java/com/x/B.java include/x/api.h one/config.h two/config.h
+    lib/shop/json.rb src/Cart/Item.php
 """
 FILES = FileIndex(LISTED.split())
 
@@ -42,7 +43,12 @@ FILES = FileIndex(LISTED.split())
         ("two/deep/a.c", "config.h", "two/config.h"),
         ("one/a.cpp", "x/api.h", "include/x/api.h"),
         ("one/a.c", "stdio.h", ""),
-        ("a.rb", "index.js", ""),
+        ("test/a_test.rb", "shop/json", "lib/shop/json.rb"),
+        ("lib/shop.rb", "./shop/json", "lib/shop/json.rb"),
+        ("lib/shop.rb", "json", ""),
+        ("tests/A.php", "Shop\\Cart\\Item", "src/Cart/Item.php"),
+        ("tests/A.php", "Other\\Item", ""),
+        ("a.ex", "index.js", ""),
     ],
 )
 def test_an_import_leads_to_the_repositorys_own_files(importer, spec, expected):

@@ -32,6 +32,17 @@ SAMPLES = {
         ["type Stack 5-5", "method Stack.Push 6-7"],
         ["example.com/m/b"],
     ),
+    "a.rb": (
+        "require 'b'\nrequire_relative 'c'\nclass Shop::Stack\n  def empty?\n  end\nend\n"
+        "it 'adds' do\nend\n",
+        ["class Shop.Stack 3-6", "method Stack.empty? 4-5", "test adds 7-8"],
+        ["b", "./c"],
+    ),
+    "a.php": (
+        "<?php\nuse Shop\\Cart as C;\nclass Stack {\n  const MAX = 1;\n  function push() {}\n}\n",
+        ["class Stack 3-6", "variable Stack.MAX 4-4", "method Stack.push 5-5"],
+        ["Shop\\Cart"],
+    ),
     "a.rs": (
         "mod b;\nuse crate::{c::{self, D as E}, f::*};\nstruct Stack<T>(T);\n"
         "impl<T> Stack<T> {\n    fn push() {}\n}\n",
@@ -79,7 +90,7 @@ def test_a_signature_is_one_line_whatever_the_encoding_and_line_ends(encoding):
 
 
 def test_another_language_or_a_huge_file_gives_nothing():
-    assert parse("a.rb", b"def f\nend\n") == Parsed()
+    assert parse("a.ex", b"def f\nend\n") == Parsed()
     assert parse("a.py", b"def f(): pass\n" * 100_000) == Parsed()
 
 

@@ -1,0 +1,128 @@
+"""The Bundler recipe. It calls the test framework itself, as Rake's default task may lint too."""
+
+import re
+import shlex
+from dataclasses import dataclass
+from functools import cached_property
+from importlib.resources import files as package_files
+
+from bot.config import Config, RunnerName, Suite
+from bot.languages.base.detector import (
+    Files,
+    filled_in,
+    run_in,
+    tested_projects,
+    validate_suite_path,
+)
+from bot.languages.base.paths import join
+from bot.languages.ruby import LANGUAGE
+from bot.workspace.recipe import Recipe
+
+_NOT_TESTS = r"(?!(.*/)?(fixtures?|support|dummy|vendor)/|(.*/)?(test|spec)_helpers?\.rb$)"
+MODULES = rf"^{_NOT_TESTS}(tests?|specs?)/(.*/)?((test|spec|tc)_[^/]*|[^/]*_(test|spec))\.rb$"
+"""A regex for the paths of test files, from their project's folder. Ruby reads it too."""
+LOADER = """-e 'Dir[ARGV.shift].sort.each { |file| require "./#{file}" }'"""
+
+_MANIFEST = re.compile(r"(^|/)(Gemfile|gems\.rb|[^/]*\.gemspec|Rakefile)$")
+_HELPER = re.compile(r"(^|/)(tests?|specs?)/(.*/)?[^/]*helper\.rb$")
+_INSTALLER = "tools/install_gems.rb"
+
+
+def is_manifest(path: str) -> bool:
+    return bool(_MANIFEST.search(path) or _HELPER.search(path))
+
+
+def weight(files: Files) -> int:
+    # Capped, so that a repository with tests in an earlier language keeps that as its main one.
+    return 2 if tested_projects(files, _MANIFEST, MODULES) else 0
+
+
+def detect(files: Files, config: Config) -> Recipe | None:
+    given = config.test or [Suite(path=each) for each in tested_projects(files, _MANIFEST, MODULES)]
+    if not given:
+        return None
+    wanted = [(suite, _Project(files, validate_suite_path(files, suite.path))) for suite in given]
+    projects = {project.folder: project for _, project in wanted}.values()
+    bundled = [each.folder for each in projects if each.has_bundle and config.setup is None]
+    setup = tuple(run_in(folder, f'ruby "$HOME/{_INSTALLER}"') for folder in bundled)
+    build = tuple(run_in(p.folder, f"{p.prefix}rake compile") for p in projects if p.compiles)
+    installer = package_files(__package__).joinpath("install_gems.rb").read_text()
+    return Recipe(
+        setup=setup if config.setup is None else config.setup,
+        build=build if config.build is None else config.build,
+        # Unlike BUNDLE_PATH, GEM_HOME leaves the machine's own gems visible.
+        env={"GEM_HOME": "$HOME/gems", "PATH": "$HOME/gems/bin:$PATH", **config.env},
+        suites=tuple(each for suite, project in wanted for each in project.completed(suite)),
+        tools={_INSTALLER: installer} if bundled else {},
+        needs={"ruby": "ruby"} | ({"bundle": "bundler"} if bundled else {}),
+    )
+
+
+@dataclass(frozen=True)
+class _Project:
+    files: Files
+    folder: str
+
+    @cached_property
+    def own(self) -> dict[str, str]:
+        """The project's files, by their paths from its folder."""
+        start = f"{join(self.folder)}/".lstrip("/")
+        return {
+            p.removeprefix(start): text for p, text in self.files.items() if p.startswith(start)
+        }
+
+    @property
+    def has_bundle(self) -> bool:
+        return "Gemfile" in self.own or "gems.rb" in self.own
+
+    @property
+    def prefix(self) -> str:
+        return "bundle exec " if self.has_bundle else ""
+
+    @property
+    def compiles(self) -> bool:
+        return "ExtensionTask" in self.own.get("Rakefile", "")
+
+    def completed(self, suite: Suite) -> list[Suite]:
+        """Fill in a suite. One that names no runner or command becomes one for each framework."""
+        found = self._tests_by_runner()
+        named = suite.runner or LANGUAGE.runner_in(suite.command or "")
+        runners: list[RunnerName] = [named] if named else [*found] or ["minitest"]
+        if suite.command:
+            return [filled_in(suite, runners[0], suite.command, self.folder)]
+        others = [path for name, paths in found.items() if name != "rspec" for path in paths]
+        return [
+            filled_in(suite, each, self._command(each, others), self.folder) for each in runners
+        ]
+
+    def _tests_by_runner(self) -> dict[RunnerName, list[str]]:
+        helpers = "\n".join(text for path, text in self.own.items() if _HELPER.search(path))
+        manifests = "\n".join(t for p, t in self.own.items() if _MANIFEST.match(p))
+        has_rspec = ".rspec" in self.own or re.search(r"(?i)\brspec", manifests + helpers)
+        uses = re.search(r"minitest|test[/-]unit", f"{helpers}\n{manifests}")
+        other: RunnerName = "test-unit" if uses and uses[0] != "minitest" else "minitest"
+        found: dict[RunnerName, list[str]] = {}
+        for path in sorted(filter(re.compile(MODULES).search, self.own)):
+            if not path.startswith("spec") or (uses and not has_rspec):
+                found.setdefault(other, []).append(path)
+            elif path.endswith("_spec.rb"):
+                found.setdefault("rspec", []).append(path)
+        return found
+
+    def _command(self, runner: RunnerName, tests: list[str]) -> str:
+        if runner == "rspec":
+            return f"{self.prefix}rspec"
+        if {"bin/rails", "config/application.rb"} <= self.own.keys():
+            return "ruby bin/rails test"
+        tops = sorted({path.partition("/")[0] for path in tests}) or ["test"]
+        forms = (re.search(r"/(test|spec|tc)_[^/]*$|_(test|spec)\.rb$", path) for path in tests)
+        names = {f"{m[1]}_*" if m[1] else f"*_{m[2]}" for m in forms if m} or {"*_test"}
+        glob = f"{any_of(tops)}/**/{any_of(sorted(names))}.rb"
+        folders = ("lib", *tops, *(f"{top}/lib" for top in tops))
+        paths = [f"-I{each}" for each in folders if any(p.startswith(f"{each}/") for p in self.own)]
+        return " ".join([f"{self.prefix}ruby", *paths, LOADER, shlex.quote(glob)])
+
+
+def any_of(patterns: list[str]) -> str:
+    """Return a glob that matches what any of the patterns does."""
+    return patterns[0] if len(patterns) == 1 else f"{{{','.join(patterns)}}}"
