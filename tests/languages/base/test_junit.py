@@ -42,7 +42,7 @@ def test_a_case_knows_its_suites_its_file_and_why_it_failed():
       <testcase name="z" file="u.js"/></testsuite></testsuites>"""
     assert read_cases(report) == [
         Case("a > b", "C", 'x "y"', "t.js", "failed", "1 != 2\nat t.js", "<hello>", "t.js"),
-        Case("a", "", "z", "u.js", "passed", ""),
+        Case("a", "", "z", "u.js", "passed", "", suite_file="t.js"),
     ]
 
 
