@@ -57,7 +57,7 @@ async def check_start(checkup: Checkup, make: Callable[[], Provider]) -> Provide
         await provider.toolchain()
         detail = f"`{provider.name}` started, and found git, tar and Python, in {took:.1f} s."
         if not provider.capabilities.confines:
-            remedy = "For code that you would not run by hand, use `local` or `e2b`."
+            remedy = "For code that you would not run by hand, use `local`, `container` or `e2b`."
             danger = "It confines nothing: code can read your keys, and the network stays open."
             return Diagnosis("warning", f"{detail} {danger}", remedy)
         return Diagnosis("passed", detail)
@@ -246,8 +246,8 @@ def judge(control: Reach, closed: Reach) -> Diagnosis:
     if not reached:
         detail = f"A closed sandbox cannot reach {', '.join(control)}, but nor can an open one."
         remedy = (
-            "Set-up needs the network, so check that this machine is online. The local sandbox "
-            "never reaches this machine, nor a private host that REPROBOT_PRIVATE_HOSTS omits."
+            "Set-up needs the network, so check that this machine is online. Local and container "
+            "sandboxes never reach it, nor a private host that REPROBOT_PRIVATE_HOSTS omits."
         )
         return Diagnosis("inconclusive", detail, remedy)
     if named := next((url for url in reached if "named" in control[url]), None):
