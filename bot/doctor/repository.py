@@ -29,7 +29,7 @@ from sandbox import Provider
 
 _SECONDS = 120
 _SUITE_RUNS = 4
-"""The approximate number of times that one proof runs the whole suite."""
+"""The most times that one proof usually runs the whole suite."""
 _EDIT = f"Edit {PATHS[0]} and run this again; it need not be committed first."
 _NO_RECIPE = f"{_EDIT} Otherwise a run pays a model to look for a recipe."
 
@@ -189,7 +189,7 @@ class RepositoryChecks:
             return Diagnosis("warning", "The suite has no tests.", "If it has, fix `test`.")
         if seconds * _SUITE_RUNS > self._minutes * 60 / 2:
             remedy = (
-                f"A proof runs it about {_SUITE_RUNS} times, and a run has {self._minutes:g} "
+                f"A proof runs it up to {_SUITE_RUNS} times, and a run has {self._minutes:g} "
                 "minutes. Leave the slowest tests out, or raise the budget."
             )
             return Diagnosis("warning", detail, remedy)

@@ -26,7 +26,9 @@ from bot.patterns import matches
 _PRECEDENCE: Sequence[Kind] = ("module", "support", "source", "build")
 _PROSE = {".md", ".markdown", ".rst", ".adoc"}
 _BESIDE_PROSE = {".txt", ".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp", ".pdf"}
-_DOC_FOLDERS = re.compile(r"docs?|documentation|man|(changelog|changes|news)(\.d|fragments)?", re.I)
+_DOC_FOLDERS = re.compile(
+    r"docs?|documentation|man|\.changeset|(changelog|changes|news)(\.d|fragments)?", re.I
+)
 _CONTENT_FOLDERS = re.compile(
     r"(^|/)[\w-]*(templates?|resources|static|assets|public|views|content|prompts|locales?)/", re.I
 )

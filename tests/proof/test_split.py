@@ -46,6 +46,7 @@ def kind(path, base=None, content="changed = True\n", **suite):
         ("docs/deep/page.rst", "docs"),
         ("docs/logo.png", "docs"),
         ("changelog.d/12.fix.md", "docs"),
+        (".changeset/quick-fox.md", "docs"),
     ],
 )
 def test_conventions(path, expected):
