@@ -118,15 +118,12 @@ class RunView:
 
     @property
     def progress(self) -> int:
-        """The number of the model's turns, plus that of the kinds of step reached in each stage.
+        """The number of the model's turns, plus that of the stages and kinds of step reached.
 
         Steps repeated after a restart add nothing, so crashing at the same place is no progress.
         """
-        stage, steps = None, set()
-        for event in self.events:
-            stage = event.stage if isinstance(event, StageBegan) else stage
-            steps.add((stage, event.purpose if isinstance(event, CommandRan) else event.kind))
-        return self.turns + len(steps)
+        steps = {e.purpose if isinstance(e, CommandRan) else e.kind for e in self.events}
+        return self.turns + len(set(self.stages)) + len(steps)
 
     @property
     def stages(self) -> list[Stage]:
