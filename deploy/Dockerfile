@@ -1,7 +1,7 @@
 # From the root of a clone: docker build -f deploy/Dockerfile -t reprobot .
 FROM debian:trixie-slim AS base
 RUN apt-get update -qq \
-    && apt-get install -qq -y --no-install-recommends ca-certificates git python3 \
+    && apt-get install -qq -y --no-install-recommends ca-certificates git passwd python3 \
     && rm -rf /var/lib/apt/lists/*
 
 FROM base AS build
