@@ -53,11 +53,16 @@ class Narrowing:
 
 
 def narrowing_for(
-    split: Split, diff: Diff, kinds: Mapping[str, Kind], runners: Sequence[Runner], code: Tree
+    split: Split,
+    diff: Diff,
+    kinds: Mapping[str, Kind],
+    runners: Sequence[Runner],
+    code: Tree,
+    has_services: bool = False,
 ) -> Narrowing | None:
     """Return how a change's proof can be narrowed, or None if every tree has to run everything.
 
-    `code` is base with the content of all its code.
+    `code` is base with the content of all its code. Any test can leave state in a service.
     """
     if not split.modules or split.has_grafts or any(kinds[p] != "module" for p in split.tests):
         return None
@@ -69,7 +74,7 @@ def narrowing_for(
     if any(_is_imported(path, others) for path in split.tests):
         return None
     reach = [
-        "" if _changes_files(diff, path) else runner.reach(diff, path)
+        "" if has_services or _changes_files(diff, path) else runner.reach(diff, path)
         for runner in runners
         for path, kind in runner.classify(diff).items()
         if kind == "module" and path in split.tests

@@ -211,8 +211,9 @@ class Prover:
             code = await self._base_code()
             kinds = await asyncio.to_thread(classify, diff, self._runners, code)
             split = await build_trees(self._mirror, base, fix, diff, kinds, self._runners)
+            has_services = bool(self._workspace.recipe.services)
             self._narrowings[fix] = await asyncio.to_thread(
-                narrowing_for, split, diff, kinds, self._runners, code
+                narrowing_for, split, diff, kinds, self._runners, code, has_services
             )
             self._examined[fix] = (
                 split,

@@ -28,14 +28,14 @@ RED = method("test_add", "assert calc.add(1, 2) == 3")
 UNITTEST = Suite(runner="unittest", command=project.UNITTEST)
 
 
-def narrowing(base, change, runner="pytest"):
+def narrowing(base, change, runner="pytest", has_services=False):
     runners = runners_for(Recipe(suites=(Suite(runner=runner),)), Redactor())
     diff = diff_of(base, change)
     kinds = classify(diff, runners, diff.base)
     tests = tuple(path for path, kind in kinds.items() if kind in ("module", "support"))
     modules = tuple(path for path in tests if kinds[path] == "module" and path in diff.fix)
     split = Split("test", "fix", "old", tests=tests, modules=modules)
-    found = narrowing_for(split, diff, kinds, runners, diff.base)
+    found = narrowing_for(split, diff, kinds, runners, diff.base, has_services)
     return found and (found.reach and sorted(found.reach), sorted(found.files))
 
 
@@ -93,6 +93,28 @@ def test_how_far_an_edit_reaches(runner, path, code, settings, reach):
     assert narrowing(base, {path: code}, runner) == (reach, [path])
 
 
+@pytest.mark.parametrize(
+    ("body", "may_leak"),
+    [
+        ("calc.reset()", True),
+        ("await calc.reset()", True),
+        ("with pytest.raises(E): calc.add(); calc.reset()", True),
+        ("with pytest.raises(E): calc.add()", False),
+        ("assert calc.add(1, 2) == 3", False),
+        ("calc.testing.assert_close(1, 1)", False),
+        ("own = calc.Sum(); own.add(1); pytest.skip()", False),
+    ],
+)
+def test_a_call_that_is_made_for_its_effect_may_reach_any_test(body, may_leak):
+    reach, _ = narrowing({}, {A: f"import calc, pytest\nasync def test_a():\n    {body}\n"})
+
+    assert reach == (None if may_leak else [A])
+
+
+def test_any_edit_may_reach_any_test_through_a_service():
+    assert narrowing(CALC, EDITED, has_services=True) == (None, [*EDITED])
+
+
 OLD = "import a\nclass T:\n    def test_a(self):\n        check(1)\n"
 
 
@@ -144,6 +166,10 @@ LEAKS = FIXED.replace("return a + b", "STATE[0] = 3\n    return a + b")
 BOTH_WAYS = {
     "a new test's leak hides a regression in another file": (
         {A: BASE[A] + RED + "        calc.STATE[0] = 2\n", "calc.py": BREAKS},
+        {"regression"},
+    ),
+    "a new test's call hides a regression in another file": (
+        {A: BASE[A] + RED + "        calc.STATE.insert(0, 2)\n", "calc.py": BREAKS},
         {"regression"},
     ),
     "a new test's call hides a regression in its own file": (

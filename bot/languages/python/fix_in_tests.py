@@ -13,6 +13,7 @@ from bot.languages.python.layout import PythonLayout
 
 _TEST_CODE = ("module", "support")
 _PERSISTENT_PATCH = re.compile(r"setattr|delattr|exec|.*patch.*\.start")
+_TEST_TOOLS = re.compile(r"(_?pytest|unittest|hypothesis)\b|(.*\.)?_?assert")
 _PATCHERS = ("setattr", "setitem", "patch", "patch.object", "patch.dict", "patch.multiple")
 
 
@@ -40,6 +41,8 @@ def may_leak(source: bytes) -> bool:
     if not (module := syntax.parse(source)):
         return False
     imported = {local for local, _ in syntax.imports(module, "") if local}
+    if any(name.partition(".")[0] in imported for name in _called_for_effect(module)):
+        return True
     for node in ast.walk(module):
         name = syntax.dotted(node)
         if isinstance(node, ast.Attribute | ast.Subscript) and not isinstance(node.ctx, ast.Load):
@@ -48,6 +51,17 @@ def may_leak(source: bytes) -> bool:
         elif isinstance(node, ast.Call) and _PERSISTENT_PATCH.fullmatch(name):
             return True
     return False
+
+
+def _called_for_effect(module: ast.Module) -> Iterator[str]:
+    """Yield the functions whose result is dropped, but for assertions and calls that must raise."""
+    blocks = (node for node in ast.walk(module) if isinstance(node, ast.With))
+    raising = {b.body[0] for b in blocks if "raises" in ast.unparse(b.items[-1]).lower()}
+    for node in ast.walk(module):
+        if isinstance(node, ast.Expr) and node not in raising:
+            call = node.value.value if isinstance(node.value, ast.Await) else node.value
+            if isinstance(call, ast.Call) and not _TEST_TOOLS.match(name := syntax.dotted(call)):
+                yield name
 
 
 def _in_test_code(diff: Diff, path: str, product: set[str]) -> Iterator[str]:
