@@ -65,6 +65,15 @@ class FirstPass:
             return frozenset()
         return added(self.base.having("failed"), self.test.having("failed"))
 
+    @cached_property
+    def new_load_errors(self) -> tuple[LoadError, ...]:
+        """The load errors with the fix that base lacks, or that are in changed test files."""
+        return tuple(error for error in self.fix.load_errors if error.id not in self.known_errors)
+
+    @cached_property
+    def known_errors(self) -> frozenset[str]:
+        return frozenset(error.id for error in self.base.load_errors) - {*self.split.tests}
+
     @property
     def in_question(self) -> frozenset[str]:
         """The tests to rerun when comparing the test tree with the fix."""
@@ -187,6 +196,8 @@ class Evidence:
     """The comparison of base with the old tree, which is the fix with base's tests."""
     edited: Comparison
     """The comparison of base with the test tree."""
+    flaky_errors: frozenset[str] = frozenset()
+    """The load errors outside the changed files that a second run with the fix did not have."""
 
     @cached_property
     def reproducers(self) -> list[str]:
@@ -216,7 +227,8 @@ class Evidence:
     @cached_property
     def flaky(self) -> list[str]:
         comparisons = (self.fixed, self.kept, self.edited)
-        return sorted({test for each in comparisons for test in each.asked if each.is_flaky(test)})
+        tests = {test for each in comparisons for test in each.asked if each.is_flaky(test)}
+        return sorted(tests | self.flaky_errors)
 
     @cached_property
     def unparsable(self) -> list[LoadError]:

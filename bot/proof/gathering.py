@@ -59,7 +59,17 @@ class Gathering:
             fixed=await self.trials.compare(test, fix, first.in_question, self.scope),
             kept=await self.trials.compare(base, old, first.broken, self.scope),
             edited=await self.trials.compare(base, test, first.silenced, self.scope),
+            flaky_errors=await self._flaky_errors(first),
         )
+
+    async def _flaky_errors(self, first: FirstPass) -> frozenset[str]:
+        """Return the new errors in unchanged test files that do not come again, as a timeout's."""
+        unchanged = {test.file for test in first.base.tests.values()} - {*self.split.tests}
+        errors = {error.id for error in first.new_load_errors if error.file in unchanged}
+        if not errors:
+            return frozenset()
+        again = await self.trials.run(self._fix, self.scope, repeat=1)
+        return frozenset(errors - {error.id for error in again.load_errors})
 
     async def _whole(self, subject: NamedTree) -> Results:
         return await self.trials.run(subject, self.scope)

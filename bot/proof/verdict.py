@@ -56,8 +56,7 @@ def _red(evidence: Evidence) -> Iterator[Reason]:
 
 
 def _unloaded_without_fix(first: FirstPass) -> Iterator[str]:
-    known = _known_load_errors(first)
-    for error in (error for error in first.test.load_errors if error.id not in known):
+    for error in (error for error in first.test.load_errors if error.id not in first.known_errors):
         if error.cause == "missing_name":
             yield f"only a new test that passes can count when {wording.unloadable(error)}"
         else:
@@ -77,12 +76,10 @@ def _near_misses(evidence: Evidence) -> Iterator[str]:
 
 
 def _green(evidence: Evidence) -> Iterator[Reason]:
-    first = evidence.first
-    known = _known_load_errors(first)
     problems = [
         wording.unloadable(error)
-        for error in first.fix.load_errors
-        if error.id not in known and error not in evidence.unparsable
+        for error in evidence.first.new_load_errors
+        if error.id not in evidence.flaky_errors and error not in evidence.unparsable
     ]
     problems += (_describe_worst_outcome(test, evidence.fixed) for test in evidence.not_green)
     if problems:
@@ -123,10 +120,6 @@ def _docs_or_tests_only(evidence: Evidence) -> Iterator[Reason]:
     unproven += _modules_without_tests(first)
     if unproven:
         yield wording.reason("not_green", "New tests have to run and pass twice:", unproven)
-
-
-def _known_load_errors(first: FirstPass) -> set[str]:
-    return {error.id for error in first.base.load_errors} - {*first.split.tests}
 
 
 def _modules_without_tests(first: FirstPass) -> Iterator[str]:

@@ -82,6 +82,7 @@ def test_a_test_file_named_by_a_common_word_counts_only_in_an_import(other, code
         ("jest", "a.test.js", "fs.writeFileSync('a.js', '')", "", None),
         ("vitest", "a.test.js", "it()", "", ["a.test.js"]),
         ("vitest", "a.test.js", "it()", "test: { isolate: false }", None),
+        ("vitest", "tests/any-name.ts", "describe('a', () => {})", "", ["tests/any-name.ts"]),
         ("mocha", "test/a.js", "it()", "", None),
         ("go", "pkg/a_test.go", "package a", "", ["pkg"]),
         ("cargo", "tests/a.rs", "#[test]\nfn a() {}", "", ["tests/a.rs"]),
@@ -226,3 +227,19 @@ async def test_a_flaky_failure_on_base_does_not_excuse_a_test_that_the_fix_break
 
     assert [reason.code for reason in proof.reasons] == ["not_green"]
     assert "test_double fails" in proof.reasons[0].detail
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("times", "codes"), [(1, set()), (99, {"not_green", "regression"})])
+async def test_an_old_file_that_fails_to_load_only_once_is_flaky(bench, tmp_path, times, codes):
+    log = tmp_path / "loads"
+    fails = (
+        f"if calc.add(1, 2) == 3:\n    print(file=open({str(log)!r}, 'a'), flush=True)\n"
+        f"    assert len(open({str(log)!r}).read()) > {times}\n"
+    )
+    calc = await bench(BASE | {B: BASE[B] + fails}, suites=[UNITTEST])
+
+    proof = await calc.prove({A: BASE[A] + RED, "calc.py": FIXED})
+
+    assert {reason.code for reason in proof.reasons} == codes
+    assert (B in proof.flaky) == (not codes)

@@ -35,6 +35,7 @@ from bot.workspace import Checkout
 from sandbox.protocol import CommandResult
 
 _NOT_TESTS = r"(?!(.*/)?_*(fixtures?|helpers?|support|mocks|snapshots|node_modules)_*/)"
+_DECLARES_TESTS = re.compile(r"^(describe|suite|test|it)[.(]", re.MULTILINE)
 _THROUGH_NPM = re.compile(r"\bnpm (test|t|run|run-script)\b(?!.* --(\s|$))[^;&|]*$")
 _MAY_SET_ISOLATION = re.compile(r"(^|/)(package\.json|(vite|vitest|node)\.[^/]*)$")
 _NO_ISOLATION = re.compile(r"isolate\W+false|no-isolate|isolation\W+none")
@@ -59,11 +60,14 @@ class _JavaScript(PathPatternAdapter):
         return tampering.reads(path)
 
     def classify(self, diff: Diff) -> Mapping[str, Kind]:
-        shipped = tampering.shipped(diff.base, self.folder)
-        return {
-            path: "source" if path in shipped else kind
-            for path, kind in super().classify(diff).items()
-        }
+        shipped, kinds = tampering.shipped(diff.base, self.folder), dict(super().classify(diff))
+        for path, kind in kinds.items():
+            if path in shipped:
+                kinds[path] = "source"
+            elif kind == "support" and re.match(_NOT_TESTS + f".*{CODE}", path):
+                # The runner's settings may give tests any name.
+                kinds[path] = "module" if _DECLARES_TESTS.search(diff.fix.text(path)) else kind
+        return kinds
 
     def reach(self, diff: Diff, path: str) -> str:
         settings = (diff.fix.text(p) for p in diff.fix.entries if _MAY_SET_ISOLATION.search(p))
