@@ -114,3 +114,11 @@ def collect(fact: Callable[[Language], Iterable[_T]]) -> tuple[_T, ...]:
 def joined(pattern: Callable[[Patterns], str]) -> str:
     """Return a regex that matches what one of the `Patterns` matches for any language."""
     return f"(?:{'|'.join(filter(None, (pattern(each.patterns) for each in LANGUAGES.values())))})"
+
+
+TASK_RUNNER_FILES = frozenset(
+    name
+    for each in collect(lambda language: language.task_runners)
+    for name in (*each.files, *each.table[:1])
+)
+"""The names of the files that tell a task runner, such as tox or Make, what to run."""

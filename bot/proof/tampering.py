@@ -14,7 +14,7 @@ from bot.config import PATHS, RECIPE_KEYS, Config, Suite, parse_config
 from bot.domain import Reason
 from bot.errors import ConfigError
 from bot.git import Entry
-from bot.languages import collect, joined
+from bot.languages import TASK_RUNNER_FILES, collect, joined
 from bot.languages.base.manifests import load_toml, lookup
 from bot.languages.base.paths import join
 from bot.languages.base.results import Results
@@ -24,7 +24,6 @@ from bot.proof import wording
 
 _NAMED_AS_TESTS = re.compile(r"(?i)(test|spec|check)[^/]*$")
 _TASK_RUNNERS = {each.program: each for each in collect(lambda language: language.task_runners)}
-_TASK_FILES = {name for each in _TASK_RUNNERS.values() for name in (*each.files, *each.table[:1])}
 _MODULE_FILES = collect(lambda language: language.module_files)
 _LAUNCHER = re.compile(rf"{joined(lambda each: each.launchers)}|if|then|else|do|\$.*|\d+[smh]?")
 _SEPARATOR = re.compile(r"[\n;&|]+")
@@ -44,7 +43,7 @@ def reads(path: str, entry: Entry) -> bool:
     return (
         path in PATHS
         or name.endswith((".sh", ".bash", ".mk"))
-        or name in _TASK_FILES
+        or name in TASK_RUNNER_FILES
         or (entry.mode == "100755" and "." not in name)
     )
 

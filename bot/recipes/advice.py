@@ -9,7 +9,7 @@ from bot.languages import collect
 from bot.recipes.candidates import Candidate
 from bot.text import clip
 
-_HINTS = collect(lambda language: language.hints)
+_HINTS = collect(lambda language: (*language.hints, *language.remedies))
 _OTHERS_CHARACTERS = 600
 
 

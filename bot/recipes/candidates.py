@@ -1,19 +1,19 @@
 """Listing the recipes to try for a repository, best first."""
 
 import asyncio
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime, timedelta
-from functools import partial
+from datetime import UTC, date, datetime, timedelta
+from functools import cached_property, partial
 from typing import Any
 
 from bot.config import Config, Suite
 from bot.errors import ConfigError
 from bot.git import Mirror
-from bot.languages import LANGUAGES
 from bot.languages.base.detector import Files
 from bot.languages.detect import read_files, recipe_for
 from bot.languages.survey import Survey
+from bot.recipes.amendments import Amendment, merged
 from bot.recipes.declared import Declared, declared_in, is_read
 from bot.workspace import NoRecipe, Recipe
 
@@ -28,21 +28,45 @@ class Candidate:
     """What it is made from, for messages."""
     config: Config
     """The repository's config, with the keys that were read from elsewhere."""
-    recipe: Recipe
     sources: Mapping[str, Sequence[str]]
     """The files that each of those keys was read from."""
+    recipe_for: Callable[[Config], Recipe]
     is_last_resort: bool = False
     """Whether it only leaves out parts of an earlier one, and so helps only if that cannot run."""
+    amendments: tuple[Amendment, ...] = ()
+
+    @cached_property
+    def recipe(self) -> Recipe:
+        return self.recipe_for(self.config)
+
+    def amended(self, amendment: Amendment | None) -> "Candidate | None":
+        """Add an amendment. Return None without one, or where the config itself has decided."""
+        if not amendment or self.config.setup is not None:
+            return None
+        decided = self.config.model_fields_set - self.sources.keys() - {"env"}
+        values = {key: value for key, value in amendment.values.items() if key not in decided}
+        sources = {key: [*self.sources.get(key, ()), amendment.source] for key in values}
+        return replace(
+            self,
+            config=self.config.model_copy(update=merged(dict(self.config), values)),
+            sources={**self.sources, **sources},
+            is_last_resort=False,
+            amendments=(*self.amendments, amendment),
+        )
+
+
+async def day_after(mirror: Mirror, commit: str) -> date:
+    seconds = await mirror.git("log", "-1", "--format=%ct", "--end-of-options", commit)
+    return datetime.fromtimestamp(int(seconds.text), UTC).date() + timedelta(days=1)
 
 
 async def find_candidates(
     mirror: Mirror, base: str, config: Config, manifests: str | None = None
 ) -> list[Candidate]:
     """Return the candidates for `base`, or for that with other `manifests`. Raises NoRecipe."""
-    files = await read_files(mirror, base, is_read)
-    declared = (
-        Declared() if config.setup is not None else await asyncio.to_thread(declared_in, files)
-    )
+    files, declared = await read_files(mirror, base, is_read), Declared()
+    if config.setup is None:
+        declared = await asyncio.to_thread(declared_in, files, await day_after(mirror, base))
     files = await read_files(mirror, manifests) if manifests else files
     return await asyncio.to_thread(candidates_for, files, config, declared)
 
@@ -60,21 +84,18 @@ def candidates_for(files: Files, config: Config, declared: Declared) -> list[Can
     own = make("CI's set-up and commands", setup, {**languages, **declared.suites})
     best = [make(origin, setup, languages), own and _with_build(own, declared)]
     lesser = [
-        make(f"{origin}, without system packages", portable, languages),
-        make(f"{origin}, for the main language", setup),
-        make("CI's tools", tools),
+        make(f"{origin}, without system packages", portable, languages, is_last_resort=True),
+        make(f"{origin}, for the main language", setup, is_last_resort=True),
+        make("CI's tools", tools, is_last_resort=True),
     ]
+    plain = [Candidate(MANIFESTS, config, {}, partial(recipe_for, files))]
     try:
-        plain = [Candidate(MANIFESTS, config, recipe_for(files, config), {})]
+        detected = [plain[0].recipe]
     except NoRecipe:
         if not any(best):
             raise
-        plain = []
-    last_resorts = [
-        replace(each, is_last_resort=True)
-        for each in lesser
-        if each and all(each.recipe != other.recipe for other in plain)
-    ]
+        plain, detected = [], []
+    last_resorts = [each for each in lesser if each and each.recipe not in detected]
     first = plain if config.has_recipe else []
     return _distinct([*first, *filter(None, best), *last_resorts, *plain])
 
@@ -86,6 +107,8 @@ def _candidate(
     name: str,
     values: Mapping[str, Any],
     suites: _Suites | None = None,
+    *,
+    is_last_resort: bool = False,
 ) -> Candidate | None:
     """Make a candidate in which `values` and `suites` fill in what the config leaves out."""
     read = {key: value for key, value in values.items() if key not in config.model_fields_set}
@@ -93,39 +116,20 @@ def _candidate(
         read.pop("services", None)
     if "env" in values:
         read["env"] = values["env"] | config.env
-    merged = config.model_copy(update=read)
+    has_commands = suites and any(suites.values()) and not config.test
+    sources = {key: declared.sources[key] for key in ([*read, "test"] if has_commands else read)}
+
+    def make_recipe(given: Config) -> Recipe:
+        recipe = recipe_for(files, given, suites)
+        return replace(recipe, command_files=tuple(sources.get("test", ())))
+
+    candidate = Candidate(
+        name, config.model_copy(update=read), sources, make_recipe, is_last_resort
+    )
     try:
-        recipe = recipe_for(files, merged, suites)
+        return candidate if candidate.recipe else None
     except (NoRecipe, ConfigError):
         return None
-    has_commands = suites and any(suites.values()) and not config.test
-    keys = [*read, "test"] if has_commands else read
-    if has_commands:
-        recipe = replace(recipe, command_files=tuple(declared.sources["test"]))
-    return Candidate(name, merged, recipe, {key: declared.sources[key] for key in keys})
-
-
-async def as_of_commit(candidate: Candidate, mirror: Mirror, commit: str) -> Candidate | None:
-    """Return the candidate with its dependencies resolved as on the day after the commit.
-
-    Returns None if none of its installers can do that, or if the config has its own set-up.
-    """
-    runners = {suite.runner for suite in candidate.recipe.suites}
-    used = (each for each in LANGUAGES.values() if runners & each.runners.keys())
-    names = {
-        each.resolve_before for each in used if each.resolve_before
-    } - candidate.config.env.keys()
-    if not names or candidate.config.setup is not None:
-        return None
-    seconds = await mirror.git("log", "-1", "--format=%ct", "--end-of-options", commit)
-    day = (datetime.fromtimestamp(int(seconds.text), UTC) + timedelta(days=1)).date()
-    env = dict.fromkeys(sorted(names), day.isoformat())
-    return Candidate(
-        f"{candidate.name}, with the packages of the commit's date",
-        candidate.config.model_copy(update={"env": candidate.config.env | env}),
-        replace(candidate.recipe, env={**candidate.recipe.env, **env}),
-        {**candidate.sources, "env": [*candidate.sources.get("env", ()), "the commit's date"]},
-    )
 
 
 def _with_build(candidate: Candidate, declared: Declared) -> Candidate:
@@ -136,7 +140,6 @@ def _with_build(candidate: Candidate, declared: Declared) -> Candidate:
     return replace(
         candidate,
         config=candidate.config.model_copy(update={"build": build}),
-        recipe=replace(candidate.recipe, build=build),
         sources={**candidate.sources, "build": declared.sources["build"]},
     )
 

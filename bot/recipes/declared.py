@@ -4,25 +4,25 @@ import re
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import date
 from typing import Any, get_args
 
 import structlog
 
 from bot.config import Service, Suite, ToolName
-from bot.languages import LANGUAGES, collect
+from bot.languages import LANGUAGES, TASK_RUNNER_FILES, collect
 from bot.languages.base.detector import Files, run_in
 from bot.languages.base.language import Language
 from bot.languages.base.manifests import load_toml, lookup
 from bot.languages.base.steps import CLONE, UNKNOWN, Step
 from bot.languages.file_kinds import SHOWCASE
 from bot.recipes import scripts
-from bot.recipes.workflows import ACTION, WORKFLOW, Container, Job, read_jobs
+from bot.recipes.workflows import ACTION, CURRENT, WORKFLOW, Container, Job, read_jobs
 
 log = structlog.get_logger()
 
 _SETUP_WORKFLOW = re.compile(r"/copilot-setup-steps\.ya?ml$")
 _TASK_RUNNERS = collect(lambda language: language.task_runners)
-_TASK_FILES = {name for each in _TASK_RUNNERS for name in (*each.files, *each.table[:1])}
 _MOST_CALLS = 100
 """How many calls of task runners and scripts are followed from one step."""
 _SPECIAL_JOB = re.compile(
@@ -31,7 +31,9 @@ _SPECIAL_JOB = re.compile(
     re.IGNORECASE,
 )
 _ONLY_NAMES_A_RUNNER = re.compile(
-    r"(\S+ ){0,2}(install|add|uninstall|show|list)\b(?![./])|.* --(version|help|collect-only)\b"
+    r"(\S+ ){0,2}(install|add|uninstall|show|list)\b(?![./])|.* --(version|help|collect-only|no-run)\b"
+    r"|.* -D(skipTests|maven\.test\.skip)(=true)?( |$)"
+    r"|\S*mvnw? (?!(.* )?(test|package|verify|install)( |$))"
     r"|(echo|printf|docker|docker-compose|podman|git|cp|mv|rm|mkdir|cat|ls|sed|grep|which|if) "
 )
 _FILTERED = re.compile(
@@ -78,17 +80,20 @@ class Declared:
 
 def is_read(path: str) -> bool:
     """Check whether `declared_in` needs this file's text, besides the manifests."""
-    is_task_file = path.rpartition("/")[2] in _TASK_FILES
+    is_task_file = path.rpartition("/")[2] in TASK_RUNNER_FILES
     return is_task_file or any(each.fullmatch(path) for each in (WORKFLOW, ACTION, scripts.SCRIPT))
 
 
-def declared_in(files: Files) -> Declared:
-    """Read the jobs that run the tests or, if there are none, the task runners' usual calls."""
+def declared_in(files: Files, day: date) -> Declared:
+    """Read the jobs that run the tests or, if there are none, the task runners' usual calls.
+
+    `day` is when they would have run.
+    """
     jobs = _expanded_jobs(files, read_jobs(files))
     testing = _testing(jobs) or _testing(_expanded_jobs(files, _usual_jobs(files)))
     declared = Declared()
     for job in (*(each for each in jobs if _SETUP_WORKFLOW.search(each.source)), *testing):
-        _read_setup(files, job, declared)
+        _read_setup(files, job, declared, day)
         _read_commands(job, declared)
     return declared
 
@@ -174,7 +179,7 @@ def _testing(jobs: Iterable[Job]) -> list[Job]:
     return chosen
 
 
-def _read_setup(files: Files, job: Job, declared: Declared) -> None:
+def _read_setup(files: Files, job: Job, declared: Declared, day: date) -> None:
     """Read what the job has done by the time that each language's first tests run.
 
     What it sets up after those is for another kind of run.
@@ -188,8 +193,7 @@ def _read_setup(files: Files, job: Job, declared: Declared) -> None:
         for key, lines in _installed_by(files, step) if step.is_known else ():
             declared.add(key, lines, step.source)
     for step in tests or job.steps[-1:]:
-        tools = step.versions.keys() & get_args(ToolName)
-        declared.add("versions", {tool: step.versions[tool] for tool in sorted(tools)}, job.source)
+        declared.add("versions", _versions(step, day), job.source)
         env = {name: value for name, value in step.env.items() if _is_for_tests(name, value)}
         declared.add("env", env, job.source, step.source)
     values = declared.values.get("env", {}).values()
@@ -200,6 +204,13 @@ def _read_setup(files: Files, job: Job, declared: Declared) -> None:
         for package, services in filter(None, map(_in_place_of, job.containers)):
             declared.add("system_packages", [package], job.source)
             declared.add("services", services, job.source)
+
+
+def _versions(step: Step, day: date) -> dict[str, str]:
+    usual = dict(each.usual_version(day) for each in LANGUAGES.values() if each.usual_version)
+    given = ((tool, step.versions.get(tool)) for tool in sorted(get_args(ToolName)))
+    found = ((tool, usual.get(tool) if version == CURRENT else version) for tool, version in given)
+    return {tool: version for tool, version in found if version}
 
 
 def _installed_by(files: Files, step: Step) -> Iterator[tuple[str, Sequence[str]]]:

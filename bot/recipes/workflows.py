@@ -14,9 +14,12 @@ from bot.yamlfile import YamlError, load_yaml
 
 WORKFLOW = re.compile(r"\.github/workflows/[^/]+\.ya?ml")
 ACTION = re.compile(r"\.github/.+/action\.ya?ml")
+CURRENT = "current"
+"""Stands for a version such as `lts/*`, which depends on the day."""
 
 _EXPRESSION = re.compile(r"\$\{\{(.*?)\}\}", re.DOTALL)
 _VERSION = re.compile(r"[0-9]{1,9}(\.[0-9]{1,9}){0,2}")
+_MOVING_VERSION = re.compile(r"lts/(\*|-1)|latest|current|node")
 _CALL = re.compile(r"\b(\w+)\(([^()]*)\)|\(([^()]*)\)")
 _TEXT_TESTS = {"contains": str.__contains__, "startsWith": str.startswith, "endsWith": str.endswith}
 _STATUSES = {"success": "true", "always": "true", "failure": "false", "cancelled": "false"}
@@ -131,6 +134,8 @@ class _JobReader:
             )
             if name.endswith("-version") and _VERSION.fullmatch(chosen):
                 self._versions[name.removesuffix("-version")] = chosen
+            elif name.endswith("-version") and _MOVING_VERSION.fullmatch(chosen):
+                self._versions[name.removesuffix("-version")] = CURRENT
 
     def _evaluate(self, expression: str) -> str:
         """Evaluate names, literals, logic, equality and tests of text. Anything else is unknown."""

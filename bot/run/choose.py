@@ -2,13 +2,19 @@
 
 import re
 import time
+from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
+from datetime import date
+
+from pydantic import BaseModel
 
 from bot.errors import ReprobotError
 from bot.languages.base.results import Results
+from bot.languages.file_kinds import language_of
 from bot.proof import BrokenBase, Prover
 from bot.recipes import advice
+from bot.recipes.amendments import Amendment, for_date, for_failure
 from bot.recipes.candidates import Candidate
 from bot.store.cache import Cache
 from bot.workspace import Workspace
@@ -17,6 +23,9 @@ from bot.workspace.workspace import SetupFailed
 
 IMPROVING_SECONDS = 300
 """How long the search goes on for a better recipe, once it has one with which most tests pass."""
+SETTLING_SECONDS = 86_400
+"""How long a recipe is remembered if it was chosen because another could not be set up."""
+_MOST_AMENDMENTS = 4
 _TOLERATED = 0.03
 """The share of tests that may fail, or lack a package, with no search for a better recipe."""
 _LACKS_A_PACKAGE = re.compile(
@@ -29,7 +38,7 @@ _LACKS_A_PACKAGE = re.compile(
 class Attempt:
     candidate: Candidate
     workspace: Workspace | None = None
-    """None if set-up failed."""
+    """The candidate's workspace, or None if its set-up failed."""
     prover: Prover | None = None
     results: Results = field(default_factory=Results)
     error: ReprobotError | None = None
@@ -37,6 +46,16 @@ class Attempt:
     @property
     def passed(self) -> int:
         return len(self.results.having("passed"))
+
+    @property
+    def complaints(self) -> str:
+        """The text of the error, and of what kept tests from loading."""
+        return "\n".join([str(self.error or ""), *(e.message for e in self.results.load_errors)])
+
+    def progress(self) -> tuple[int, bool, bool, int]:
+        """Rank an attempt. Of those that fail alike, the most amended has the fewest faults."""
+        amended = len(self.candidate.amendments) if self.error else 0
+        return self.passed, not self.error, self.workspace is not None, amended
 
     @property
     def is_usable(self) -> bool:
@@ -50,19 +69,31 @@ class Attempt:
         skipped = self.results.having("skipped")
         lacking = [test for test in skipped if _LACKS_A_PACKAGE.search(test.message)]
         faults = len(self.results.having("failed")) + len(lacking)
-        return not (self.error or self.results.load_errors) and faults <= _TOLERATED * self.passed
+        # A small suite in a second language could fail altogether within that share.
+        failing, passing = (
+            Counter(language_of(test.file) for test in self.results.having(status))
+            for status in ("failed", "passed")
+        )
+        is_broken = self.error or self.results.load_errors or failing - passing
+        return not is_broken and faults <= _TOLERATED * self.passed
+
+
+class _Choice(BaseModel):
+    name: str
+    amendments: tuple[Amendment, ...]
+    until: float | None
+    """When to search again, if a better candidate's set-up failed: that may not last."""
 
 
 class Chooser:
     """Tries candidates until one is good, and remembers the best for later runs."""
 
     def __init__(
-        self,
-        set_up: Callable[[Candidate, bool], Awaitable[Workspace]],
-        as_of_commit: Callable[[Candidate], Awaitable[Candidate | None]],
+        self, set_up: Callable[[Candidate, bool], Awaitable[Workspace]], day: date
     ) -> None:
+        """`day` is the last on which a package that base was tested with can have been released."""
         self._set_up = set_up
-        self._as_of_commit = as_of_commit
+        self._day = day
         self._attempts: list[Attempt] = []
         self._began = time.monotonic()
 
@@ -70,19 +101,17 @@ class Chooser:
         self, candidates: Sequence[Candidate], cache: Cache, repository: str
     ) -> Attempt:
         """Return the attempt in which most tests pass, or else the one that got furthest."""
-        key = f"candidate {repository} {[each.recipe for each in candidates]}"
-        if last := await self._named(await cache.get(key), candidates):
+        key = f"choice {repository} {[each.recipe for each in candidates]}"
+        if last := _remembered(await cache.get(key), candidates):
             attempt = await self._try(last)
             if not attempt.error and attempt.workspace and attempt.workspace.from_cache:
                 return attempt
         for candidate in candidates:
-            if self._is_worth_trying(candidate):
-                await self._try(candidate)
-        dated = None if self._best.is_good else await self._as_of_commit(self._best.candidate)
-        if dated and self._is_worth_trying(dated):
-            await self._try(dated)
+            await self._try_with_remedies(candidate)
+        best = self._best.candidate
+        await self._try_with_remedies(best.amended(for_date(best.config, best.recipe, self._day)))
         if not self._best.error:
-            await cache.put(key, self._best.candidate.name)
+            await cache.put(key, self._choice().model_dump_json())
         return self._best
 
     def failure(self) -> ReprobotError:
@@ -94,15 +123,22 @@ class Chooser:
 
     @property
     def _best(self) -> Attempt:
-        return max(self._attempts, key=lambda a: (a.passed, not a.error, a.workspace is not None))
+        return max(self._attempts, key=Attempt.progress)
 
-    async def _named(self, name: str | None, candidates: Sequence[Candidate]) -> Candidate | None:
-        """Return the candidate with a remembered name, which may be that of its dated form."""
-        for each in (each for each in candidates if name and name.startswith(each.name)):
-            chosen = each if each.name == name else await self._as_of_commit(each)
-            if chosen and chosen.name == name:
-                return chosen
-        return None
+    def _choice(self) -> _Choice:
+        chosen = self._best.candidate
+        has_settled = any(
+            not each.workspace and each.candidate.name != chosen.name for each in self._attempts
+        )
+        until = time.time() + SETTLING_SECONDS if has_settled else None
+        return _Choice(name=chosen.name, amendments=chosen.amendments, until=until)
+
+    async def _try_with_remedies(self, candidate: Candidate | None) -> None:
+        """Try a candidate, and then again with whatever each failure asks for."""
+        while candidate and self._is_worth_trying(candidate):
+            attempt = await self._try(candidate)
+            is_hopeless = len(candidate.amendments) == _MOST_AMENDMENTS
+            candidate = None if is_hopeless else candidate.amended(for_failure(attempt.complaints))
 
     def _is_worth_trying(self, candidate: Candidate) -> bool:
         recipe = candidate.recipe
@@ -135,3 +171,13 @@ class Chooser:
             return Attempt(candidate, workspace, prover, error=error)
         _, results = await prover.results_on_base()
         return Attempt(candidate, workspace, prover, results)
+
+
+def _remembered(stored: str | None, candidates: Sequence[Candidate]) -> Candidate | None:
+    choice = _Choice.model_validate_json(stored) if stored else None
+    if not choice or (choice.until and choice.until < time.time()):
+        return None
+    candidate = next((each for each in candidates if each.name == choice.name), None)
+    for amendment in choice.amendments:
+        candidate = candidate and candidate.amended(amendment)
+    return candidate

@@ -3,7 +3,6 @@
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field, replace
-from functools import partial
 
 from bot import limits
 from bot.checks import Inspector, Toolkit
@@ -14,7 +13,7 @@ from bot.errors import warn
 from bot.git import Access, Mirror
 from bot.languages.dependencies import FILE_RULES, with_manifests_of
 from bot.proof import BrokenBase, Prover
-from bot.recipes.candidates import Candidate, as_of_commit, find_candidates
+from bot.recipes.candidates import Candidate, day_after, find_candidates
 from bot.run.choose import Chooser
 from bot.run.config_warnings import config_warnings
 from bot.store import RunContext
@@ -108,7 +107,7 @@ async def prepared(
             stack.push_async_callback(workspace.close)
             return workspace
 
-        chooser = Chooser(set_up, partial(as_of_commit, mirror=mirror, commit=base))
+        chooser = Chooser(set_up, await day_after(mirror, base))
         best = await chooser.choose(candidates, run_context.cache, source.repository)
         if not (best.workspace and best.prover) or (best.error and needs_green):
             raise chooser.failure()

@@ -1,13 +1,14 @@
 import json
+from datetime import date
 
 import pytest
 
 from bot.config import parse_config
 from bot.recipes import advice
+from bot.recipes.amendments import for_date, for_failure
 from bot.recipes.candidates import candidates_for
-from bot.recipes.declared import declared_in
 from bot.workspace import NoRecipe
-from tests.recipes.test_declared import CI, PROJECT, workflow
+from tests.recipes.test_declared import CI, PROJECT, declared_in, workflow
 
 PYTHON = {"pyproject.toml": PROJECT, "tests/test_a.py": ""}
 VERSION = "{uses: actions/setup-python@v5, with: {python-version: 3.12}}"
@@ -111,3 +112,44 @@ def test_a_failure_says_what_was_tried_and_what_to_write(cause, line):
     assert text.startswith(f"None of 2 recipes worked. With CI's set-up ({CI}):\n\n{cause}")
     assert f"With CI's set-up and commands ({CI}): It hung." in text
     assert line in text.partition("most likely to help")[2]
+
+
+@pytest.mark.parametrize(
+    ("cause", "values"),
+    [
+        ("This version of pnpm requires at least Node.js v22.13", {"versions": {"node": "22"}}),
+        (
+            'The engine "node" is incompatible. Expected version ">=24"',
+            {"versions": {"node": "24"}},
+        ),
+        (
+            "the current Python version (3.11.7) does not satisfy Python>=3.12\n"
+            "Error: pg_config executable not found.",
+            {"versions": {"python": "3.12"}, "system_packages": ("libpq-dev",)},
+        ),
+        ("ModuleNotFoundError: No module named 'requets'", None),
+        ("Require stack:\n at require (node:internal/modules/helpers:18:18)", None),
+    ],
+)
+def test_a_failure_can_ask_for_a_version_or_a_known_library_but_for_no_package(cause, values):
+    found = for_failure(cause)
+    assert (found and found.values) == values
+
+
+def test_an_amendment_replaces_cis_version_but_not_the_configs():
+    asked = for_failure("shop requires Python >=3.13")
+    from_ci = candidates(WITH_CI)[0].amended(asked)
+
+    assert "--python 3.13" in "\n".join(from_ci.recipe.setup)
+    assert from_ci.sources["versions"] == [CI, "what the failure asked for"]
+    own = candidates(WITH_CI, "versions: {python: 3.10}")[0]
+    assert own.amended(asked).recipe == own.recipe
+
+
+@pytest.mark.parametrize(("files", "python"), [(PYTHON, "3.9"), (WITH_CI, "3.12")])
+def test_the_commits_date_gives_its_packages_and_an_unpinned_tools_version(files, python):
+    first, *_ = candidates(files)
+    dated = first.amended(for_date(first.config, first.recipe, date(2022, 3, 5)))
+
+    assert dated.recipe.env["UV_EXCLUDE_NEWER"] == "2022-03-05"
+    assert f"--python {python}" in "\n".join(dated.recipe.setup)

@@ -1,8 +1,11 @@
 """Tests of reading workflows and task runners."""
 
+from datetime import date
+
 import pytest
 
-from bot.recipes.declared import declared_in, is_read
+from bot.recipes import declared as reader
+from bot.recipes.declared import is_read
 
 CI = ".github/workflows/ci.yml"
 PROJECT = """\
@@ -13,6 +16,10 @@ optional-dependencies = {yaml = ["pyyaml"], web = ["flask"]}
 testing = ["pytest"]
 docs = ["sphinx"]
 """
+
+
+def declared_in(files, day=date(2025, 3, 1)):
+    return reader.declared_in(files, day)
 
 
 def workflow(*steps, job="", name="test"):
@@ -304,3 +311,23 @@ def test_task_runners_that_call_each_other_end():
         "tox.ini": "[testenv]\ncommands = make test",
     }
     assert declared_in(files).suites == {}
+
+
+@pytest.mark.parametrize(("day", "version"), [(date(2025, 10, 1), "22"), (date(2025, 11, 1), "24")])
+def test_a_moving_version_is_that_of_the_commits_day(day, version):
+    steps = workflow("{uses: actions/setup-node@v4, with: {node-version: 'lts/*'}}", "npm test")
+    assert declared_in({CI: steps}, day).values["versions"] == {"node": version}
+
+
+@pytest.mark.parametrize(
+    ("command", "tests"),
+    [
+        ("./mvnw -B verify", True),
+        ("mvn -q test -Pci", True),
+        ("mvn install -DskipTests", False),
+        ("mvn spotless:check", False),
+        ("cargo test --no-run", False),
+    ],
+)
+def test_a_build_that_runs_no_tests_is_no_test_command(command, tests):
+    assert commands(read(command)) == [(".", command)] * tests

@@ -1,10 +1,11 @@
 """Tests of choosing among recipes, with the workspace and the suite's results given."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from datetime import date
 
 import pytest
 
-from bot.config import Config
+from bot.config import Config, Suite
 from bot.languages.base.results import Result, Results
 from bot.proof import BrokenBase
 from bot.recipes.candidates import Candidate
@@ -18,6 +19,9 @@ pytestmark = pytest.mark.anyio
 def results(passed, failed=0, skipped=0, why=""):
     statuses = ["passed"] * passed + ["failed"] * failed + ["skipped"] * skipped
     return Results.of(Result(str(n), each, "t.py", str(n), why) for n, each in enumerate(statuses))
+
+
+FAILING_SCRIPT = Results.of([Result("a.test.js::a", "failed", "a.test.js", "a")])
 
 
 @dataclass
@@ -36,7 +40,15 @@ class Ready:
 
 
 def candidate(name):
-    return Candidate(name, Config(), Recipe(setup=(name,)), {}, is_last_resort=name == "lesser")
+    def recipe_for(config):
+        setup = (name, *config.system_packages)
+        return Recipe(setup, env=config.env, suites=(Suite(runner="pytest"),))
+
+    return Candidate(name, Config(), {}, recipe_for, is_last_resort=name == "lesser")
+
+
+def label(each):
+    return " ".join([*each.recipe.setup, *["dated"] * bool(each.recipe.env)])
 
 
 @pytest.fixture
@@ -48,21 +60,18 @@ def search(run_context, monkeypatch):
         tried = []
 
         async def set_up(each, fresh):
-            tried.append(each.name)
-            if outcomes[each.name] is None:
-                raise SetupFailed(f"{each.name} cannot be installed.")
-            ready = Ready(outcomes[each.name], each.name in cached and not fresh)
-            cached.add(each.name)
+            name = label(each)
+            tried.extend([name] * (name in outcomes))
+            if not isinstance(outcome := outcomes.get(name), Results):
+                raise SetupFailed(outcome or f"{name} cannot be installed.")
+            ready = Ready(outcome, name in cached and not fresh)
+            cached.add(name)
             return ready
 
-        async def dated(each):
-            name = f"{each.name} dated"
-            return replace(candidate(name), is_last_resort=False) if name in outcomes else None
-
-        chooser = choose.Chooser(set_up, dated)
-        listed = [candidate(name) for name in outcomes if not name.endswith("dated")]
+        chooser = choose.Chooser(set_up, date(2024, 1, 1))
+        listed = [candidate(name) for name in outcomes if " " not in name]
         best = await chooser.choose(listed, run_context.cache, "shop")
-        return best.candidate.name, tried, chooser
+        return label(best.candidate), tried, chooser
 
     return search
 
@@ -82,6 +91,12 @@ def search(run_context, monkeypatch):
             "b dated",
             "a,b,b dated",
         ),
+        (
+            {"a": "pg_config executable not found", "a libpq-dev": results(9), "b": results(5)},
+            "a libpq-dev",
+            "a,a libpq-dev",
+        ),
+        ({"a": results(100) + FAILING_SCRIPT, "b": results(101)}, "b", "a,b"),
     ],
 )
 async def test_the_search_ends_at_a_good_recipe_and_takes_the_best(search, outcomes, chosen, tried):
@@ -93,6 +108,12 @@ async def test_a_usable_recipe_is_improved_only_for_a_while(search, monkeypatch)
     monkeypatch.setattr(choose, "IMPROVING_SECONDS", -1)
     outcomes = {"a": results(1, 9), "b": results(6, 4), "c": results(10)}
     assert (await search(outcomes))[:2] == ("b", ["a", "b"])
+
+
+async def test_a_recipe_that_could_not_be_set_up_is_tried_again_later(search, monkeypatch):
+    monkeypatch.setattr(choose, "SETTLING_SECONDS", -1)
+    assert (await search({"a": None, "lesser": results(5)}))[0] == "lesser"
+    assert (await search({"a": results(9), "lesser": results(5)}))[0] == "a"
 
 
 async def test_a_remembered_recipe_that_breaks_is_set_up_afresh_and_then_replaced(search):

@@ -13,7 +13,9 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Generic, TypeVar, cast
 
 if TYPE_CHECKING:
-    from bot.config import RunnerName, Suite
+    from datetime import date
+
+    from bot.config import RunnerName, Suite, ToolName
     from bot.languages.base.audit import Auditor
     from bot.languages.base.detector import Detector, Files
     from bot.languages.base.grammar import Grammar
@@ -176,8 +178,12 @@ class Language:
     """A regex for commands that generate files, which its tests may need."""
     resolve_before: str = ""
     """The variable that keeps its installer to the versions released before a date."""
+    usual_version: Callable[[date], tuple[ToolName, str]] | None = None
+    """Returns its tool's name in `versions`, and the version that was in common use on a day."""
     hints: tuple[tuple[str, str], ...] = ()
     """Regexes for why a recipe failed, each with a line of config in which `\\1` is its group."""
+    remedies: tuple[tuple[str, str], ...] = ()
+    """The hints that are tried unasked. None may take a package's name from the failure's text."""
     programs: tuple[str, ...] = ()
     """The toolchain, which `doctor` looks for and deploy/e2b.Dockerfile installs."""
     leftovers: tuple[str, ...] = ()

@@ -43,6 +43,9 @@ LANGUAGE = Language(
             "network: {allow: [THE HOST THAT TESTS NEED]}",
         ),
     ),
+    remedies=(
+        (r"(?:find|program) '?msgfmt|msgfmt: (command )?not f", "system_packages: [gettext]"),
+    ),
     expand=Lazy("generic.makefile:expand"),
     task_runners=(
         TaskRunner("make", ("GNUmakefile", "makefile", "Makefile"), tests="make test"),

@@ -131,7 +131,14 @@ LANGUAGE = Language(
     },
     test_step=r"(npm|pnpm|yarn|bun)( -\S+)*( run(-script)?)? (t|\S*test\S*|ci|cover\S*|unit)( |$)",
     build_step=r"(npm|pnpm|yarn|bun)( run)? (build|compile|generate|codegen)\S*$",
-    hints=((r"(?i)(?:engine|require[sd])[^\n]*node[^\n\d]*(\d\d)", r"versions: {node: \1}"),),
+    remedies=(
+        (
+            r"(?i)(?:\bengine\b|requires|unsupported)[^\n]{0,80}?\bnode\b[^\n\d]{0,60}([1-9][0-9])\b",
+            r"versions: {node: \1}",
+        ),
+    ),
+    # Each October, that year's even version becomes the one with long-term support.
+    usual_version=lambda day: ("node", str(max(2 * (day.year - 2014 + (day.month > 10)), 14))),
     resolve_before="npm_config_before",
     test_programs=("vitest", "jest", "mocha", "ava", "tape", "uvu", "jasmine", "karma"),
     linters=_LINTERS,

@@ -162,10 +162,22 @@ LANGUAGE = Language(
     build_step=r"(python \S*manage\.py|django-admin) (compilemessages|collectstatic|compress)\b"
     r"|pybabel compile|python setup\.py (build_ext|compile_catalog)",
     resolve_before="UV_EXCLUDE_NEWER",
+    # 3.N comes out in the autumn of 2011 + N, and packages take months to follow.
+    usual_version=lambda day: ("python", f"3.{max(day.year - 2013 + (day.month > 6), 8)}"),
     hints=(
         (r"No module named '(\w+)", r"python_packages: [\1]  # or the package that has it"),
-        (r"(?i)requires?\W+(?:a different )?Python[^>\n]*>= ?(3\.\d+)", r"versions: {python: \1}"),
         (r"DJANGO_SETTINGS_MODULE", "env: {DJANGO_SETTINGS_MODULE: YOUR.SETTINGS}"),
+    ),
+    remedies=(
+        (
+            r"(?i)(?:requires?|satisfy)\W+(?:a different\s+)?Python[^>\n]*>= ?(3\.[0-9]{1,2})",
+            r"versions: {python: \1}",
+        ),
+        (r"pg_config executable not found|libpq-fe\.h", "system_packages: [libpq-dev]"),
+        (r"no pq wrapper available", "system_packages: [libpq5]"),
+        (r"MYSQLCLIENT_CFLAGS|mysql_config", "system_packages: [default-libmysqlclient-dev]"),
+        (r"(lber|ldap|sasl)\.h: No such", "system_packages: [libldap-dev, libsasl2-dev]"),
+        (r"failed to find libmagic", "system_packages: [libmagic1]"),
     ),
     programs=("python3",),
     leftovers=(

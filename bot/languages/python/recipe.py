@@ -55,6 +55,8 @@ REMOVE_POETRY = "cd && rm -rf tools/poetry tools/bin/poetry .cache/pypoetry"
 _PRECOMPILE = (
     "git ls-files '*.py' | python -m compileall -qq --invalidation-mode checked-hash -i - || true"
 )
+# Or each tree's reinstall would spend seconds on compiling its build backend.
+_PRECOMPILE_BACKEND = 'python -m compileall -qq --invalidation-mode unchecked-hash "$(uv cache dir)"/archive-* || true'
 
 _INSTALL = "uv pip install --no-cache --compile-bytecode"
 _EXTRAS = re.compile(r"(?:-e +)?(?P<folder>\.[^[]*)\[(?P<names>.*)]")
@@ -94,6 +96,7 @@ def detect(files: Files, config: Config) -> Recipe | None:
     setup += _install_others(others)
     setup += [ensure_pytest(with_uv=INSTALL_UV in setup)] if pytest else []
     build = tuple(_rebuild(project) for project in rebuilt if project.installable)
+    setup += [_PRECOMPILE_BACKEND] if any(p.installable and p.generates for p in rebuilt) else []
     return Recipe(
         setup=(*setup, _PRECOMPILE),
         build=build if config.build is None else config.build,

@@ -34,3 +34,10 @@ def test_pips_certificate_reaches_uv_unless_uv_has_its_own(tmp_path):
         assert (
             subprocess.check_output(command, env={"HOME": tmp_path, **env}, text=True) == expected
         )
+
+
+def test_an_old_date_still_gets_build_backends_that_can_install_in_place():
+    old, recent = (tomllib.loads(uv_config({}, day))["pip"] for day in ("2019-01-31", "2024-01-31"))
+
+    assert old["exclude-newer-package"]["setuptools"].startswith("2022-10")
+    assert "exclude-newer-package" not in recent

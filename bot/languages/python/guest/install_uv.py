@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import ast
 import json
+import os
 import re
 import shlex
 import subprocess
@@ -14,6 +15,9 @@ import sys
 from pathlib import Path
 
 UV = "uv>=0.8,<1"
+# By then the build backends could make editable installs, which every tree needs.
+_EDITABLE_SINCE = "2022-10-01T00:00:00Z"
+_BACKENDS = ("setuptools", "wheel", "flit-core", "poetry-core")
 # From the weakest to the strongest, as pip ranks them.
 _SECTIONS = ("global", "install", ":env:")
 # An address with a login is one of set-up's secrets, so it stays in the environment.
@@ -37,8 +41,11 @@ def pip_settings(listing: str) -> dict[str, str]:
     }
 
 
-def uv_config(pip: dict[str, str]) -> str:
-    """Render uv.toml. Indexes go to `uv pip` only: for `uv sync` they would outdate a lock file."""
+def uv_config(pip: dict[str, str], before: str = "") -> str:
+    """Render uv.toml. Indexes go to `uv pip` only: for `uv sync` they would outdate a lock file.
+
+    `before` is the date by which packages must have been released, if any.
+    """
     pip = {key: _LOGIN.sub("", value) for key, value in pip.items()}
     links = [link for link in pip.get("find-links", "").split() if _exists(link)]
     settings = {
@@ -50,6 +57,8 @@ def uv_config(pip: dict[str, str]) -> str:
     }
     lines = [f"allow-insecure-host = {json.dumps(pip.get('trusted-host', '').split())}", "[pip]"]
     lines += [f"{key} = {json.dumps(value)}" for key, value in settings.items() if value]
+    if before and before < _EDITABLE_SINCE:
+        lines += [f'exclude-newer-package.{name} = "{_EDITABLE_SINCE}"' for name in _BACKENDS]
     return "\n".join(lines) + "\n"
 
 
@@ -86,7 +95,7 @@ def main() -> int:
     for path in (config, program):
         path.parent.mkdir(parents=True, exist_ok=True)
     if not config.exists():
-        config.write_text(uv_config(settings))
+        config.write_text(uv_config(settings, os.environ.get("UV_EXCLUDE_NEWER", "")))
     program.write_text(launcher(settings))
     program.chmod(0o755)
     return install.returncode
