@@ -10,6 +10,7 @@ from bot.languages import LANGUAGES, collect
 from bot.workspace import Recipe
 
 _REMEDIES = collect(lambda language: language.remedies)
+_UNAVAILABLE = re.compile(r"E: (?:Unable to locate package |Package ')([a-z0-9.+-]+)")
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,8 @@ class Amendment:
     """Where its values come from, for messages."""
     values: dict[str, Any]
     """Config, by key."""
+    unavailable: tuple[str, ...] = ()
+    """The system packages to leave out. CI names Ubuntu's, some of which Debian lacks."""
 
 
 def for_failure(cause: str) -> Amendment | None:
@@ -26,7 +29,9 @@ def for_failure(cause: str) -> Amendment | None:
     values: dict[str, Any] = {}
     for config in (parse_config(found.expand(line).encode()) for found, line in matches if found):
         values |= merged(values, config.model_dump(mode="json", exclude_unset=True))
-    return Amendment("what the failure asked for", values) if values else None
+    unavailable = tuple(_UNAVAILABLE.findall(cause))
+    amendment = Amendment("what the failure asked for", values, unavailable)
+    return amendment if values or unavailable else None
 
 
 def for_date(config: Config, recipe: Recipe, day: date) -> Amendment | None:

@@ -46,9 +46,13 @@ class Candidate:
         decided = self.config.model_fields_set - self.sources.keys() - {"env"}
         values = {key: value for key, value in amendment.values.items() if key not in decided}
         sources = {key: [*self.sources.get(key, ()), amendment.source] for key in values}
+        config = self.config.model_copy(update=merged(dict(self.config), values))
+        if "system_packages" in self.sources:
+            kept = (each for each in config.system_packages if each not in amendment.unavailable)
+            config = config.model_copy(update={"system_packages": tuple(kept)})
         return replace(
             self,
-            config=self.config.model_copy(update=merged(dict(self.config), values)),
+            config=config,
             sources={**self.sources, **sources},
             is_last_resort=False,
             amendments=(*self.amendments, amendment),
@@ -76,13 +80,18 @@ def candidates_for(files: Files, config: Config, declared: Declared) -> list[Can
     unrun = () if config.has_recipe else Survey(files).unrun(lambda *_: False)
     languages: _Suites = {each.language: [] for each in unrun if each.are_essential}
     setup = declared.values
-    # CI names Ubuntu's packages, some of which Debian lacks.
     portable = {key: setup[key] for key in setup if key not in ("system_packages", "services")}
     tools = {key: setup[key] for key in setup if key in ("versions", "env")}
     origin = "CI's set-up" if setup else MANIFESTS
     make = partial(_candidate, files, config, declared)
-    own = make("CI's set-up and commands", setup, {**languages, **declared.suites})
-    best = [make(origin, setup, languages), own and _with_build(own, declared)]
+    built = (
+        make("CI's set-up and build", setup, languages),
+        make("CI's set-up and commands", setup, {**languages, **declared.suites}),
+    )
+    best = [
+        make(origin, setup, languages),
+        *(each and _with_build(each, declared) for each in built),
+    ]
     lesser = [
         make(f"{origin}, without system packages", portable, languages, is_last_resort=True),
         make(f"{origin}, for the main language", setup, is_last_resort=True),

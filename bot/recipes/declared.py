@@ -31,7 +31,8 @@ _SPECIAL_JOB = re.compile(
     re.IGNORECASE,
 )
 _ONLY_NAMES_A_RUNNER = re.compile(
-    r"(\S+ ){0,2}(install|add|uninstall|show|list)\b(?![./])|.* --(version|help|collect-only|no-run)\b"
+    r"(\S+ ){0,2}(install|add|uninstall|show|list)\b(?![./])"
+    r"|.* --(version|help|collect-only|no-run)\b"
     r"|.* -D(skipTests|maven\.test\.skip)(=true)?( |$)"
     r"|\S*mvnw? (?!(.* )?(test|package|verify|install)( |$))"
     r"|(echo|printf|docker|docker-compose|podman|git|cp|mv|rm|mkdir|cat|ls|sed|grep|which|if) "

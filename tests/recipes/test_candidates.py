@@ -119,7 +119,7 @@ def test_a_failure_says_what_was_tried_and_what_to_write(cause, line):
     [
         ("This version of pnpm requires at least Node.js v22.13", {"versions": {"node": "22"}}),
         (
-            'The engine "node" is incompatible. Expected version ">=24"',
+            'The engine "node" is incompatible. Expected ">=24"',
             {"versions": {"node": "24"}},
         ),
         (
@@ -153,3 +153,27 @@ def test_the_commits_date_gives_its_packages_and_an_unpinned_tools_version(files
 
     assert dated.recipe.env["UV_EXCLUDE_NEWER"] == "2022-03-05"
     assert f"--python {python}" in "\n".join(dated.recipe.setup)
+
+
+def test_a_package_of_cis_that_apt_lacks_is_left_out_alone():
+    files = PYTHON | {CI: workflow("apt install gettext libold1 ubuntu-only", "pytest")}
+    lacking = for_failure(
+        "E: Package 'libold1' has no installation candidate\n"
+        "E: Unable to locate package ubuntu-only"
+    )
+
+    assert candidates(files)[0].amended(lacking).config.system_packages == ("gettext",)
+    own = candidates(files, "system_packages: libold1")[0]
+    assert own.amended(lacking).recipe == own.recipe
+
+
+def test_cis_build_is_tried_with_the_detected_command_before_cis_own():
+    package = json.dumps({"scripts": {"test": "vitest && eslint .", "generate": "node a.js"}})
+    ci = workflow("npm run generate", "npm test")
+    found = candidates({"package.json": package, "a.test.js": "", CI: ci})
+
+    assert [(each.recipe.build, each.recipe.suites[0].command) for each in found] == [
+        ((), "npx --no-install vitest run"),
+        (("npm run generate",), "npx --no-install vitest run"),
+        (("npm run generate",), "npm test"),
+    ]

@@ -43,9 +43,7 @@ LANGUAGE = Language(
             "network: {allow: [THE HOST THAT TESTS NEED]}",
         ),
     ),
-    remedies=(
-        (r"(?:find|program) '?msgfmt|msgfmt: (command )?not f", "system_packages: [gettext]"),
-    ),
+    remedies=((r"find msgfmt|msgfmt: (command )?not found", "system_packages: [gettext]"),),
     expand=Lazy("generic.makefile:expand"),
     task_runners=(
         TaskRunner("make", ("GNUmakefile", "makefile", "Makefile"), tests="make test"),

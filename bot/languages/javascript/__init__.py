@@ -121,7 +121,8 @@ LANGUAGE = Language(
             Lazy("javascript.runner:Mocha"), r"(?<![^\s/])(_|ts-)?mocha(\.js)?(?!\S)"
         ),
         "node": RunnerEntry(
-            Lazy("javascript.runner:NodeTest"), r"(?<![^\s/])(node|tsx)( [^\s;&|]+)* --test(?!\S)"
+            Lazy("javascript.runner:NodeTest"),
+            rf"(?<![^\s/])(node|tsx)( [^\s;&|]+)* --test(?!\S)|{_called('borp')}",
         ),
         "ava": RunnerEntry(Lazy("javascript.runner:Ava"), _called("ava")),
         "node-tap": RunnerEntry(Lazy("javascript.runner:NodeTap"), _called("tap")),

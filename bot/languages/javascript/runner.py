@@ -36,6 +36,7 @@ from sandbox.protocol import CommandResult
 
 _NOT_TESTS = r"(?!(.*/)?_*(fixtures?|helpers?|support|mocks|snapshots|node_modules)_*/)"
 _DECLARES_TESTS = re.compile(r"^(describe|suite|test|it)[.(]", re.MULTILINE)
+_BORP = re.compile(r"(?<![^\s/])borp(?!\S)")
 _THROUGH_NPM = re.compile(r"\bnpm (test|t|run|run-script)\b(?!.* --(\s|$))[^;&|]*$")
 _MAY_SET_ISOLATION = re.compile(r"(^|/)(package\.json|(vite|vitest|node)\.[^/]*)$")
 _NO_ISOLATION = re.compile(r"isolate\W+false|no-isolate|isolation\W+none")
@@ -200,6 +201,8 @@ class NodeTest(_JavaScript):
     NEEDS_FILES = True
 
     def instrumented(self, reporter: str, files: Sequence[str]) -> str:
+        if _BORP.search(self._command):  # a launcher of node:test, with options of its own
+            return self._command_with(files, f"--reporter={reporter}")
         # Node.js takes no option after a file's name, and a script may hide where that is.
         option = f"--test-reporter={reporter}"
         command = re.sub(r" --test-reporter(-destination)?[= ]\S+", "", self._command_with(files))
@@ -209,7 +212,7 @@ class NodeTest(_JavaScript):
 
     def _can_name(self, files: Sequence[str], patterns: Sequence[str]) -> bool:
         """Refuse a name that looks like a glob, or is of a helper in which tests are declared."""
-        is_last = re.search(r" --test( [^;&|<>]*)?$", self._command)
+        is_last = re.search(r"( --test|\bborp)( [^;&|<>]*)?$", self._command)
         are_tests = patterns or all(re.search(self.MODULES, file) for file in files)
         are_literal = not re.search(r"[][*?{(]", "".join(files))
         return bool(is_last and are_tests and are_literal) and super()._can_name(files, patterns)

@@ -26,7 +26,8 @@ _LAUNCHER = re.compile(
     r"^((npx|pnpm exec|pnpm|yarn run|yarn exec|yarn|bunx|bun x|cross-env|env)( -\S+)* )+"
 )
 _COVERAGE = re.compile(
-    r"^(nyc|c8|istanbul cover) (.*? )??(?=(\S*/)?((_?mocha|node|tsx|jest) |(ava|tape?|uvu)( |$)))"
+    r"^(nyc|c8|istanbul cover) (.*? )??"
+    r"(?=(\S*/)?((_?mocha|node|tsx|jest) |(ava|tape?|uvu|borp)( |$)))"
 )
 _GENERATES = re.compile(r"build|compile|bundle|generate|codegen|transpile")
 _GENERATOR = re.compile(
@@ -57,6 +58,7 @@ _UNWANTED: Mapping[RunnerName, Mapping[str, str]] = {
     "node": {
         r"--watch|--experimental-test-coverage|--test-update-snapshots": "",
         r"--test-reporter(-destination)?": _ANY,
+        r"-C|--(check-)?coverage": "",  # borp's
     },
     "ava": {r"-w|--watch|--fail-fast|-u|--update-snapshots": _SWITCH},
     "node-tap": {r"-w|--watch|--snapshot|--100": ""},

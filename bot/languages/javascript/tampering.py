@@ -14,7 +14,7 @@ from bot.languages.javascript.scripts import TEST_SCRIPTS, steps
 _RUNNERS = ("vitest", "jest", "mocha", "ava", "tap", "tape", "uvu")
 _SETTINGS = re.compile(
     r"(vitest|jest|ava)\.(.*\.)?(config|workspace|projects|preset)(\..*)?\.\w+"
-    r"|\.mocharc(\.\w+)?|mocha\.opts|node\.config\.json|\.taprc"
+    r"|\.mocharc(\.\w+)?|mocha\.opts|node\.config\.json|\.taprc|\.borp\.ya?ml"
 )
 _BUNFIG = "bunfig.toml"
 _VITE = re.compile(r"vite\.config\.\w+")

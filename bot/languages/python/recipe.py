@@ -56,7 +56,9 @@ _PRECOMPILE = (
     "git ls-files '*.py' | python -m compileall -qq --invalidation-mode checked-hash -i - || true"
 )
 # Or each tree's reinstall would spend seconds on compiling its build backend.
-_PRECOMPILE_BACKEND = 'python -m compileall -qq --invalidation-mode unchecked-hash "$(uv cache dir)"/archive-* || true'
+_PRECOMPILE_BACKEND = (
+    'python -m compileall -qq --invalidation-mode checked-hash "$(uv cache dir)"/archive-* || true'
+)
 
 _INSTALL = "uv pip install --no-cache --compile-bytecode"
 _EXTRAS = re.compile(r"(?:-e +)?(?P<folder>\.[^[]*)\[(?P<names>.*)]")
