@@ -231,7 +231,8 @@ def _is_for_tests(name: str, value: str) -> bool:
 
 
 def _read_commands(job: Job, declared: Declared) -> None:
-    for step in (each for each in job.steps if each.is_known):
+    last = max((at for at, step in enumerate(job.steps) if _language_tested_by(step)), default=-1)
+    for step in (each for each in job.steps[: last + 1 or None] if each.is_known):
         for language in LANGUAGES.values():
             if _matches(language.build_step, step):
                 declared.build.append(run_in(step.folder, step.command))

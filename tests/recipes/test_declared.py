@@ -331,3 +331,19 @@ def test_a_moving_version_is_that_of_the_commits_day(day, version):
 )
 def test_a_build_that_runs_no_tests_is_no_test_command(command, tests):
     assert commands(read(command)) == [(".", command)] * tests
+
+
+def test_files_that_ci_prepares_before_the_tests_are_part_of_the_build():
+    steps = ("mkdir -p data", "cp .env.example .env", "cp a /etc/a", "pytest", "mkdir reports")
+    assert read(*steps).build == ["mkdir -p data", "cp .env.example .env"]
+
+
+def test_npm_ci_only_installs():
+    assert commands(read("npm ci", "npm run ci")) == [(".", "npm run ci")]
+
+
+def test_toxs_newest_environment_stands_in_for_one_that_has_the_jobs_python():
+    tox = "[tox]\nenvlist = py{37,38}-dj{2,3}, py38-lint\n[testenv]\ndeps = dj3: django<4"
+    declared = read("tox", tox_ini=f"{tox}\ncommands = pytest")
+
+    assert declared.values["python_packages"] == ("django<4",)

@@ -39,11 +39,12 @@ LANGUAGE = Language(
         (r"([\w.+-]+): (command )?not found", r"system_packages: [THE DEBIAN PACKAGE THAT HAS \1]"),
         (r"(?i)connection refused|ECONNREFUSED", "services: [{start: COMMAND, ready: COMMAND}]"),
         (
-            r"(?i)name resolution|EAI_AGAIN|ENOTFOUND",
+            r"(?i)name resolution|EAI_AGAIN|\bENOTFOUND",
             "network: {allow: [THE HOST THAT TESTS NEED]}",
         ),
     ),
     remedies=((r"find msgfmt|msgfmt: (command )?not found", "system_packages: [gettext]"),),
+    build_step=r"(mkdir|touch|cp|ln|chmod)( [\w.+-][\w./+-]*)+$",  # within the clone
     expand=Lazy("generic.makefile:expand"),
     task_runners=(
         TaskRunner("make", ("GNUmakefile", "makefile", "Makefile"), tests="make test"),

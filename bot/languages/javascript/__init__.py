@@ -130,7 +130,8 @@ LANGUAGE = Language(
         "uvu": RunnerEntry(Lazy("javascript.runner:Uvu"), _called("uvu")),
         "bun": RunnerEntry(Lazy("javascript.runner:Bun"), r"(?<![^\s/])bun( -\S+)* test(?!\S)"),
     },
-    test_step=r"(npm|pnpm|yarn|bun)( -\S+)*( run(-script)?)? (t|\S*test\S*|ci|cover\S*|unit)( |$)",
+    test_step=r"(npm|pnpm|yarn|bun)( -\S+)*( run(-script)?)? "
+    r"(t|\S*test\S*|(?<=run )ci|cover\S*|unit)( |$)",
     build_step=r"(npm|pnpm|yarn|bun)( run)? (build|compile|generate|codegen)\S*$",
     remedies=(
         (

@@ -16,13 +16,14 @@ _NAMES |= dict.fromkeys(("envbindir", "env_bin_dir"), ".venv/bin")
 _UNUSUAL = re.compile(
     r"lint|typ|mypy|flake|doc|main|master|dev|pre|min|low|old|postg|pg|mysql|maria|oracle|selenium"
 )
+_FOR_A_PYTHON = re.compile(r"(^|-)(py)?3\.?\d+(-|$)")
 _USUAL_PYTHON = "3.11"
 _DEEPEST = 5
 _MOST_NAMES = 2000
 
 
 def environments(sections: Table, step: Step) -> list[str]:
-    """Return those that a call names, or else a usual one for the job's Python."""
+    """Return those that a call names, or else a usual one, for the job's Python if possible."""
     named = [*step.values("-e"), step.env.get("TOXENV", "")][0]
     if named and UNKNOWN not in named:
         return _names(named)
@@ -30,7 +31,8 @@ def environments(sections: Table, step: Step) -> list[str]:
     factors = {python, f"py{python}", f"py{python.replace('.', '')}"}
     listed = lookup(sections, "tox", "envlist") or lookup(sections, "tox", "env_list")
     names = _names(",".join(strings(listed)))
-    usual = [each for each in names if factors & {*each.split("-")} and not _UNUSUAL.search(each)]
+    names = [each for each in names if _FOR_A_PYTHON.search(each) and not _UNUSUAL.search(each)]
+    usual = [each for each in names if factors & {*each.split("-")}] or names
     kinds = sorted((re.sub(r"\d", "", each) for each in usual), key=lambda k: "pytest" not in k)
     # Of those that differ only in versions, the last is as a rule the newest.
     return [each for each in usual if re.sub(r"\d", "", each) == kinds[0]][-1:] or [""]

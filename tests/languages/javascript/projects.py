@@ -164,6 +164,13 @@ DIALECTS = {
     "node": Dialect(
         "node --test", {}, "import { describe, it, before } from 'node:test';", "before", True
     ),
+    "borp": Dialect(
+        "borp --coverage --check-coverage",
+        {"borp": "0.21"},
+        "import { describe, it, before } from 'node:test';",
+        "before",
+        True,
+    ),
     "ava": ava("6", "import test from 'ava';", is_module=True),
     "ava-3": ava("3", "const test = require('ava');", is_module=False),
     "tap": tap("21"),

@@ -103,7 +103,7 @@ async def test_a_test_that_spins_is_stopped_and_named(project, dialect):
 async def test_a_test_that_waits_for_ever_is_named(project, dialect):
     body = "describe('a', () => { it('waits', () => new Promise(() => setInterval(Date, 99))); });"
     change, name = {"test/wait.test.js": dialect.tests(body)}, "test/wait.test.js::a > waits"
-    if dialect.script != "node --test":
+    if "node:test" not in dialect.imports:
         seconds = 10 if dialect.spinning == "resumed" else 60
         assert (await results_of(project, change, seconds=seconds)).status(name) == "failed"
     else:  # node:test has no time limit of its own
