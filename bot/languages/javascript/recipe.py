@@ -22,7 +22,7 @@ from bot.languages.javascript.packages import (
     read_package,
     test_files,
 )
-from bot.languages.javascript.scripts import TEST_SCRIPTS, ScriptStep, steps
+from bot.languages.javascript.scripts import TEST_SCRIPTS, ScriptStep, steps, unusual_test_step
 from bot.workspace.recipe import NoRecipe, Recipe, expand
 
 is_manifest = packages.is_manifest
@@ -295,7 +295,8 @@ def _calls(
         return calls
     taken = {package.folder, *callers} if calls else ()
     others = _calls_of(index, project, package, [each for each in _PLAIN if each not in _PREFERRED])
-    return calls + [(caller, step) for caller, step in others if caller.folder not in taken]
+    calls += [(caller, step) for caller, step in others if caller.folder not in taken]
+    return calls or [(package, step) for step in unusual_test_step(package.scripts)]
 
 
 def _calls_of(

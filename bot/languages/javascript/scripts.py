@@ -4,7 +4,7 @@ import posixpath
 import re
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 
 from bot.config import RunnerName
@@ -12,6 +12,8 @@ from bot.languages.javascript import LANGUAGE
 from bot.languages.javascript.packages import CODE
 
 TEST_SCRIPTS = ("test", "test:unit", "unit")
+_OTHER_TEST_SCRIPT = re.compile(r"(?!.*(e2e|browser|watch|integr|bench|perf|type|lint))test.*")
+_NODE_RUNS_A_TEST = re.compile(r"node ((-\S+ (\w+ )?)*(\./)?tests?(/index|/test)?\.[cm]?[jt]s)")
 
 # Words keep their quotes, so that the shell expands just what it would have in the script.
 _WORD = re.compile(r"""(?:[^\s'"\\;&|]|\\.|'[^']*'|"(?:[^"\\]|\\.)*"|(?<=>)&)+|[;&|\n]+""")
@@ -122,6 +124,21 @@ class ScriptStep:
 def steps(scripts: Mapping[str, str], name: str) -> list[ScriptStep]:
     """Return the commands that a script runs, including its `pre` script but not its `post`."""
     return list(_follow(scripts, name, ScriptStep((), (), "")))
+
+
+def unusual_test_step(scripts: Mapping[str, str]) -> list[ScriptStep]:
+    """Return at most one step that runs tests, for a package whose usual scripts call no runner.
+
+    It is a runner's call in another script, or else a test file that is given straight to `node`.
+    """
+    names = [name for name in scripts if _OTHER_TEST_SCRIPT.fullmatch(name)]
+    found = [step for name in names for step in steps(scripts, name)]
+    direct = (
+        replace(step, program=f"node --test {call[1]}")
+        for step in found
+        if (call := _NODE_RUNS_A_TEST.fullmatch(_COVERAGE.sub("", step.program)))
+    )
+    return [*(step for step in found if step.runner), *direct][:1]
 
 
 def without_files(command: str, runner: RunnerName) -> tuple[str, list[str]]:

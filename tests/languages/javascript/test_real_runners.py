@@ -118,3 +118,19 @@ async def test_a_test_that_exits_with_success_has_not_passed(project, dialect):
     except NoResult:
         passed = set()
     assert "test/exit.test.js" not in passed
+
+
+async def test_a_plain_script_of_assertions_is_one_test(tmp_path):
+    plain = DIALECTS["node"]
+    head = "import assert from 'node:assert';\nimport { add } from './calc.js';\n"
+    files = {
+        "package.json": '{"type": "module", "scripts": {"test": "node test.js"}}',
+        "calc.js": plain.source(),
+        "test.js": f"{head}assert.equal(add(1, 2), 3);\n",
+    }
+    change = {"calc.js": plain.source("a + b"), "test.js": f"{head}assert.equal(add(-1, 2), 1);\n"}
+
+    async with detected(tmp_path, files) as bench:
+        proof = await bench.prove(change)
+
+    assert (proof.verdict, ids(proof)) == ("proved", ["test.js::(the file)"])

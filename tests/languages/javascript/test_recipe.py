@@ -248,3 +248,21 @@ def test_bun_is_fetched_at_its_pinned_version_though_npm_installs():
     )
     fetch, install, _ = recipe(files).setup
     assert (fetch.split()[-1], install.split()[:2]) == ("bun@1.2.3", ["npm", "ci"])
+
+
+@pytest.mark.parametrize(
+    ("scripts", "command"),
+    [
+        ({"test-e2e": "mocha e2e", "test-backend": "node --test test/"}, "node --test test/"),
+        ({"test": "c8 node --conditions dev test.js"}, "node --test --conditions dev test.js"),
+        ({"test": "node test/index.js", "test:all": "jest"}, "npx --no-install jest"),
+        ({"test": "borp -C --check-coverage"}, "npx --no-install borp"),
+    ],
+)
+def test_tests_that_are_called_in_an_unusual_way_are_found(scripts, command):
+    assert [each[2] for each in suites(project(scripts=scripts))] == [command]
+
+
+def test_a_script_that_launches_the_tests_is_not_taken_for_one():
+    with pytest.raises(NoRecipe):
+        recipe(project(scripts={"test": "node test/run-all.js"}))

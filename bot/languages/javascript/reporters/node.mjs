@@ -19,8 +19,11 @@ function isPlainScript(file) {
 }
 
 function finishFile(type, { name }, errors) {
-  if (type === "test:fail") {
-    record.unloadable(name, errors.get(resolve(name)) ?? "Its process ended with an error.");
+  const error = errors.get(resolve(name)) ?? "Its process ended with an error.";
+  if (type === "test:fail" && error.includes("ERR_ASSERTION") && isPlainScript(name)) {
+    record.finished(record.identify(name, ["(the file)"]), "failed", error);
+  } else if (type === "test:fail") {
+    record.unloadable(name, error);
   } else if (isPlainScript(name)) {
     record.finished(record.identify(name, ["(the file)"]), "passed");
   }
