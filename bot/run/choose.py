@@ -22,7 +22,7 @@ from bot.workspace.system_packages import MissingToolchain
 from bot.workspace.workspace import SetupFailed
 
 IMPROVING_SECONDS = 300
-"""How long the search goes on for a better recipe, once it has one with which most tests pass."""
+"""How long a search may be expected to take, once it has a recipe with which most tests pass."""
 SETTLING_SECONDS = 86_400
 """How long a recipe is remembered if it was chosen because another could not be set up."""
 _MOST_AMENDMENTS = 4
@@ -32,6 +32,10 @@ _LACKS_A_PACKAGE = re.compile(
     r"not (installed|available|found)|could not import|no module|import ?error|missing|install",
     re.IGNORECASE,
 )
+_NEEDS_THE_NETWORK = re.compile(
+    r"name resolution|NameResolution|EAI_AGAIN|\bENOTFOUND|[Nn]etwork is unreachable|ProxyError"
+)
+"""Failures that no other recipe would avoid."""
 
 
 @dataclass(frozen=True)
@@ -68,7 +72,8 @@ class Attempt:
         """Whether so little is wrong that no other recipe is worth trying."""
         skipped = self.results.having("skipped")
         lacking = [test for test in skipped if _LACKS_A_PACKAGE.search(test.message)]
-        faults = len(self.results.having("failed")) + len(lacking)
+        failed = self.results.having("failed")
+        faults = len(lacking) + sum(not _NEEDS_THE_NETWORK.search(test.message) for test in failed)
         # A small suite in a second language could fail altogether within that share.
         failing, passing = (
             Counter(language_of(test.file) for test in self.results.having(status))
@@ -147,7 +152,8 @@ class Chooser:
             sets_up_alike = (tried.setup, tried.env) == (recipe.setup, recipe.env)
             if each.is_good or tried == recipe or (sets_up_alike and not each.workspace):
                 return False
-        is_late = time.monotonic() - self._began > IMPROVING_SECONDS
+        spent = time.monotonic() - self._began
+        is_late = spent + spent / max(len(self._attempts), 1) > IMPROVING_SECONDS
         has_one = any(each.is_usable for each in self._attempts)
         return not (has_one and (is_late or candidate.is_last_resort))
 

@@ -82,6 +82,7 @@ def search(run_context, monkeypatch):
         ({"a": results(100, 1), "b": results(200)}, "a", "a"),
         ({"a": results(9, 0, 90, "only on Windows"), "b": results(99)}, "a", "a"),
         ({"a": results(9, 0, 90, "PyYAML is not installed"), "b": results(99)}, "b", "a,b"),
+        ({"a": results(9, 5, 0, "getaddrinfo EAI_AGAIN"), "b": results(99)}, "a", "a"),
         ({"a": None, "b": results(0, 5), "c": results(5)}, "c", "a,b,c"),
         ({"a": results(90, 10), "lesser": results(99), "b": results(50)}, "a", "a,b"),
         ({"a": None, "b": results(2, 8)}, "b", "a,b"),
