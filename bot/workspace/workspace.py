@@ -179,13 +179,13 @@ class Workspace:
             if not await self.provider.has_snapshot(self.snapshot):
                 return await self._set_up(given)
             cached = await self._from_cache()
-            fresh = fresh or bool(cached.unfetched)  # the registry may be back
             if not self.recipe.prebuilds or self._claim.commit == self.base:
-                return await self._set_up(given) if fresh else cached
+                # The registry of an unfetched package may be back.
+                return await self._set_up(given) if fresh or cached.unfetched else cached
         name = name_at(self.snapshot, self.base, self.recipe)
         own = replace(self, snapshot=name, _claim=await self._cache.claim(name))
         try:
-            return await own._ensure_own_snapshot(self, given, fresh=fresh)
+            return await own._ensure_own_snapshot(cached, given, fresh=fresh)
         except BaseException:
             own._claim.release()
             raise
@@ -195,11 +195,13 @@ class Workspace:
     async def _ensure_own_snapshot(
         self, shared: Self, given: Mapping[str, str], *, fresh: bool
     ) -> Self:
-        """Build base on the shared snapshot, unless that holds the output of a later commit."""
+        """Build base on the shared snapshot if that is whole and of an ancestor, or else set up."""
         async with self.mirror.lock(self.snapshot):
             if not fresh and await self.provider.has_snapshot(self.snapshot):
-                return await self._from_cache()
-            if fresh or not await self.mirror.is_ancestor(shared._claim.commit, self.base):
+                cached = await self._from_cache()
+                return await self._set_up(given) if cached.unfetched else cached
+            is_earlier = await self.mirror.is_ancestor(shared._claim.commit, self.base)
+            if fresh or shared.unfetched or not is_earlier:
                 return await self._set_up(given)
             await self._build_on(shared.snapshot)
             return replace(self, from_cache=True)

@@ -1,10 +1,12 @@
 """Tests that each tree starts from base's build output, and from no other commit's."""
 
+from dataclasses import replace
+
 import pytest
 
 from bot.domain.events import CommandRan
 from bot.workspace import Recipe
-from bot.workspace.recipe import Prebuild
+from bot.workspace.recipe import UNFETCHED, Prebuild
 from sandbox import OPEN
 from tests.repos import Repo
 from tests.workspace.providers import shell
@@ -57,3 +59,22 @@ async def test_an_earlier_base_never_gets_a_later_commits_output(prepare, repo, 
     await prepare(repo, RECIPE, fresh=fresh)
 
     assert await output(await prepare(repo, RECIPE, rev=base)) == ["one", "old"]
+
+
+@pytest.mark.parametrize("lacking", ["shared", "own"])
+async def test_set_up_is_repeated_only_until_it_gets_every_package(
+    prepare, repo, provider, tmp_path, lacking
+):
+    outage = tmp_path / "outage"
+    script = f'! test -e "{outage}" || echo widget >"$HOME/{UNFETCHED}"'
+    recipe = replace(RECIPE, setup=('bash "$HOME/fetch"', BUILD), tools={"fetch": script})
+    if lacking == "shared":
+        outage.touch()
+    await prepare(repo, recipe)
+    repo.commit({"main.c": "two\n"})
+    outage.touch()
+    assert (await prepare(repo, recipe, fresh=lacking == "own")).unfetched == ("widget",)
+    outage.unlink()
+
+    assert [(await prepare(repo, recipe)).unfetched for _ in range(2)] == [(), ()]
+    assert provider.networks.count(OPEN) == 3
