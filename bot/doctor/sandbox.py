@@ -34,6 +34,11 @@ _TOOLCHAINS = {
     each.title or name: each.programs for name, each in LANGUAGES.items() if each.programs
 }
 _MIN_MEMORY_MB = 1_800
+# In a container, /proc/meminfo describes the whole machine, so the cgroup's limit is read too.
+_READ_MEMORY_MB = """
+cat /proc/meminfo /sys/fs/cgroup/{memory.max,memory/memory.limit_in_bytes} 2>/dev/null |
+  awk '/^MemTotal/ {print int($2/1024)} /^[0-9]+$/ {print int($1/1048576)}'
+"""
 _SEE_DOCS = "docs/sandboxes.md says what each needs. --sandbox or REPROBOT_SANDBOX chooses another."
 _REPORT = "Try again. If it is the same, choose another sandbox and report this to Reprobot."
 _SCRIPT_WITH_CHILD = "for _ in {1..600}; do echo >>beats; sleep 0.05; done & sleep 30"
@@ -88,16 +93,15 @@ async def _toolchains(provider: Provider) -> Diagnosis:
     find = f'for name in {programs}; do type -P "$name" >/dev/null && echo "$name"; done'
     async with provider.start(CLOSED, tags=_TAGS) as sandbox:
         found = (await sandbox.run(find, timeout=30)).output.split()
-        memory = await sandbox.run(
-            "awk '/^MemTotal/ {print int($2/1024)}' /proc/meminfo", timeout=30
-        )
+        memory = await sandbox.run(_READ_MEMORY_MB, timeout=30)
         tmp = await sandbox.run("stat -f -c %T /tmp", timeout=30)
     lacking = {kind: [p for p in needs if p not in found] for kind, needs in _TOOLCHAINS.items()}
     has = ", ".join(kind for kind, absent in lacking.items() if not absent)
     lacks = ", ".join(f"{kind} ({' '.join(absent)})" for kind, absent in lacking.items() if absent)
     detail = f"It has {has or 'no toolchain'}." + (f" It lacks {lacks}." if lacks else "")
     remedies = provider.remedies
-    if (size := memory.output.strip()).isdecimal() and int(size) < _MIN_MEMORY_MB:
+    sizes = [int(word) for word in memory.output.split() if word.isdecimal()]
+    if sizes and (size := min(sizes)) < _MIN_MEMORY_MB:
         danger = f"Its {size} MB of memory is too little for many."
         return Diagnosis("warning", f"{detail} {danger}", f"{remedies.add_memory}.")
     if remedies.move_tmp_to_disk and tmp.output.strip() == "tmpfs":

@@ -38,19 +38,34 @@ async def test_the_local_sandbox_is_seen_to_close_unless_the_machine_is_offline(
         assert (await trial.closes(targets)).status == "inconclusive"
 
 
-@pytest.mark.parametrize(("kind", "warns"), [("tmpfs", True), ("ext2/ext3", False)])
-async def test_a_template_whose_tmp_is_in_memory_gets_a_warning(tmp_path, kind, warns):
+@pytest.mark.parametrize(
+    ("kind", "cgroup_limit", "danger"),
+    [
+        ("tmpfs", "", "Its /tmp is in memory"),
+        ("ext2/ext3", "536870912", "Its 512 MB of memory"),
+        ("ext2/ext3", "9223372036854771712", ""),
+        ("ext2/ext3", "max", ""),
+    ],
+)
+async def test_little_memory_or_a_tmp_in_memory_gets_a_warning(
+    tmp_path, kind, cgroup_limit, danger
+):
+    memory = f"echo 'MemTotal:  4096000 kB'; echo {cgroup_limit}"
+    machine = f"stat() {{ echo {kind}; }}; cat() {{ {memory}; }}; "
+
     class Template(UnconfinedProvider):
         remedies = E2BProvider.remedies
 
         @asynccontextmanager
         async def start(self, network, **options):
             async with super().start(network, **options) as sandbox:
-                run, machine = sandbox.run, f"stat() {{ echo {kind}; }}; awk() {{ echo 4000; }}; "
+                run = sandbox.run
                 sandbox.run = lambda command, **options: run(machine + command, **options)
                 yield sandbox
 
-    assert ((await _toolchains(Template(tmp_path))).status == "warning") == warns
+    found = await _toolchains(Template(tmp_path))
+    assert found.status == ("warning" if danger else "passed")
+    assert danger in found.detail
 
 
 class Broken(UnconfinedProvider):
