@@ -22,7 +22,7 @@ from sandbox.guest.relay import READY, Relay
 from sandbox.local import proxy
 from sandbox.local.bubblewrap import UID, ResourceLimits
 from sandbox.local.egress import Egress
-from sandbox.protocol import SandboxError, SandboxLost
+from sandbox.protocol import ProviderDown, SandboxError, SandboxLost
 
 FILES = "/dev/shm/.sandbox"
 """The folder for the guest and the files that come with it. No snapshot keeps it."""
@@ -89,7 +89,7 @@ async def run_container(
     files: Mapping[str, bytes],
     egress: Egress | None,
 ) -> AsyncIterator[Container]:
-    """Run a container until the block or this process ends. Raises EngineFailed."""
+    """Run a container until the block or this process ends. Raises SandboxError."""
     name = f"reprobot-{secrets.token_hex(8)}"
     rlimits = {"RLIMIT_FSIZE": limits.file_size, "RLIMIT_CORE": 0}
     files = {**files, f"{FILES}/guest": guest_archive("piped")}
@@ -124,9 +124,15 @@ async def run_container(
 
 
 async def _is_ready(output: asyncio.StreamReader) -> bool:
-    with suppress(TimeoutError, EOFError):
+    try:
         return await asyncio.wait_for(output.readexactly(len(READY)), QUICK_SECONDS) == READY
-    return False
+    except EOFError:
+        return False
+    except TimeoutError:
+        raise ProviderDown(
+            f"The container did not start within {QUICK_SECONDS} seconds. The engine may be "
+            "overloaded, or use the `vfs` storage driver, which copies the image each time."
+        ) from None
 
 
 @asynccontextmanager

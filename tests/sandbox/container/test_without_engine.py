@@ -2,7 +2,7 @@
 
 import pytest
 
-from sandbox import SandboxUnavailable
+from sandbox import CLOSED, ProviderDown, SandboxUnavailable
 from sandbox.container import ContainerProvider
 from sandbox.container.engine import Engine
 from sandbox.container.mirrors import copy_mirrors
@@ -40,6 +40,16 @@ async def test_the_probe_says_what_is_missing(tmp_path, monkeypatch, scripts, ch
     with pytest.raises(SandboxUnavailable, match=said) as raised:
         await ContainerProvider(engine=chosen, fetch_image=False).probe()
     assert not raised.value.is_transient
+
+
+async def test_a_slow_start_is_transient_and_not_blamed_on_the_image(tmp_path, monkeypatch):
+    cases = """image) echo '[{"Id": "1"}]' ;; run) while read -r _; do :; done ;;"""
+    install(tmp_path, docker=f"case $1 in {cases} esac")
+    monkeypatch.setattr("sandbox.container.attached.QUICK_SECONDS", 0.2)
+    with pytest.raises(ProviderDown, match=r"did not start within 0\.2 seconds") as raised:
+        async with ContainerProvider(engine=str(tmp_path / "docker")).start(CLOSED):
+            pass
+    assert "needs bash" not in str(raised.value)
 
 
 @pytest.mark.parametrize(
