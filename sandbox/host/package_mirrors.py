@@ -112,6 +112,7 @@ def _config_files(
         Path("/etc/pip.conf"),
         home / ".pip/pip.conf",
         config / "pip/pip.conf",
+        home / "Library/Application Support/pip/pip.conf",
     ]
     uv_files = [Path("/etc/uv/uv.toml"), *(each / "uv/uv.toml" for each in [*shared, config])]
     npm_files = [

@@ -20,6 +20,11 @@ def test_the_environment_beats_the_users_file_which_beats_the_sites(tmp_path):
     assert (env["PIP_TIMEOUT"], env["PIP_RETRIES"], env["PIP_TRUSTED_HOST"]) == ("3", "1", "a b")
 
 
+def test_pips_file_is_found_where_macos_keeps_it(tmp_path):
+    files = {"Library/Application Support/pip/pip.conf": "[global]\nindex-url = https://a.example"}
+    assert settings(tmp_path, files).env["PIP_INDEX_URL"] == "https://a.example"
+
+
 def test_mirrors_come_through_and_their_credentials_do_not(tmp_path):
     files = {
         ".config/uv/uv.toml": """
