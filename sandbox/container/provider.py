@@ -17,7 +17,7 @@ from sandbox.container.attached import FILES, Container, run_container
 from sandbox.container.engine import LONG_SECONDS, Engine, EngineFailed, Image
 from sandbox.container.mirrors import copy_mirrors, trusted_certificates
 from sandbox.dockerfile import DEFAULT_IMAGE, shipped_dockerfile
-from sandbox.host.environment import HostEnvironment
+from sandbox.host.environment import HostEnvironment, missing_tool
 from sandbox.host.folders import LEAST_FREE_BYTES
 from sandbox.local.addresses import AddressRules
 from sandbox.local.bubblewrap import UID, ResourceLimits
@@ -55,10 +55,6 @@ for bundle in /etc/ssl/certs/ca-certificates.crt /etc/pki/tls/certs/ca-bundle.cr
 done
 """
 _MAKE_HOME = f"mkdir -p {_HOME} && test -O {_HOME}"
-_FIND_MISSING_TOOL = """
-for tool in git tar; do command -v $tool >/dev/null || echo $tool; done
-python3 -c 'import ensurepip, venv' 2>/dev/null || echo "python3's venv"
-"""
 _READ_LIMITS = """
 cd /sys/fs/cgroup; cat memory.max memory/memory.limit_in_bytes pids.max pids/pids.max 2>/dev/null
 """
@@ -125,12 +121,12 @@ class ContainerProvider(Provider):
         """Start a container, and check its tools and that the engine has applied its limits."""
         try:
             async with self.start(CLOSED, tags={"purpose": "probe"}) as sandbox:
-                missing = (await sandbox.run(_FIND_MISSING_TOOL, timeout=60)).output.splitlines()
+                missing = await missing_tool(sandbox)
                 applied = (await sandbox.run(_READ_LIMITS, timeout=60)).output
         except SandboxError as error:
             raise SandboxUnavailable(str(error)) from error
         if missing:
-            raise SandboxUnavailable(f"The image lacks {', '.join(missing)}. {self._image_advice}")
+            raise SandboxUnavailable(f"The image lacks {missing}. {self._image_advice}")
         if not are_applied(self._limits, applied):
             raise SandboxUnavailable(
                 "The engine did not limit the container's memory and processes. Without root, it "

@@ -42,16 +42,22 @@ class HostEnvironment:
         }
 
 
+async def missing_tool(sandbox: Sandbox) -> str:
+    """Return the first tool that every run needs and the sandbox lacks, or an empty string."""
+    result = await sandbox.run(_CHECK, timeout=60)
+    return (result.output.strip() or "a working shell") if result.exit_code else ""
+
+
 async def check_tools(starting: AbstractAsyncContextManager[Sandbox]) -> None:
     """Raise SandboxUnavailable unless the sandbox starts and has the tools that every run needs."""
     try:
         async with starting as sandbox:
-            result = await sandbox.run(_CHECK, timeout=60)
+            missing = await missing_tool(sandbox)
     except SandboxError as error:
         raise SandboxUnavailable(str(error)) from error
-    if result.exit_code:
+    if missing:
         raise SandboxUnavailable(
-            f"The sandbox lacks {result.output.strip() or 'a working shell'}. It uses this "
-            "machine's tools: install them with `sudo apt install git tar python3-venv` (Debian, "
-            "Ubuntu), `sudo dnf install git tar python3` (Fedora) or `brew install git python`."
+            f"The sandbox lacks {missing}. It uses this machine's tools: install them with "
+            "`sudo apt install git tar python3-venv` (Debian, Ubuntu), "
+            "`sudo dnf install git tar python3` (Fedora) or `brew install git python`."
         )
