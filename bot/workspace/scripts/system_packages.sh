@@ -1,8 +1,8 @@
 # Unpack the named Debian packages under $HOME/system, with whatever they need that is missing.
 set -e -o pipefail
 if ! command -v apt-get >/dev/null || ! command -v dpkg-deb >/dev/null; then
-  echo "\`system_packages\` needs apt, and this sandbox has none. Run Reprobot on Debian or" \
-    "Ubuntu, or on E2B; or install $* on this machine and take the setting out of .github/reprobot.yml."
+  echo "\`system_packages\` needs apt, and this sandbox has none. Use a machine or an image with" \
+    "Debian or Ubuntu; or install $* there and take the setting out of .github/reprobot.yml."
   exit 1
 fi
 shopt -s nullglob
