@@ -125,7 +125,7 @@ class Capabilities:
     snapshots_memory: bool
     """Whether a snapshot may keep the machine's memory, unless it is taken with `saw_secrets`."""
     shares_snapshots: bool
-    """Whether other machines see the same snapshots."""
+    """Whether other machines, or other data folders, see the same snapshots."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -154,7 +154,7 @@ class ProviderOptions:
     hidden: Sequence[Path] = ()
     """Files and folders that no sandbox may see."""
     interactive: bool = False
-    """Whether a person is waiting, so that retries should be brief."""
+    """Whether a person is waiting, so that retries should be brief and no image is fetched."""
 
 
 class Provider(Protocol):

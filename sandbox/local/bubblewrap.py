@@ -34,7 +34,10 @@ class ResourceLimits:
     processes: int = 2048
     """The maximum number of processes, counting threads."""
     memory: int = 4 * _GIB
-    """Writable memory for each process. Node, Go and Java reserve far more than they use."""
+    """Memory for a whole container, or writable memory for each process in bubblewrap.
+
+    Node, Go and Java reserve far more than they use.
+    """
     file_size: int = 4 * _GIB
 
     def rlimits(self) -> dict[str, int]:

@@ -1,4 +1,4 @@
-"""The HTTP proxy that is a local sandbox's only way out. It runs on the host."""
+"""The HTTP proxy that is a local or container sandbox's only way out. It runs on the host."""
 
 import asyncio
 import socket
