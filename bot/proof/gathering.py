@@ -33,16 +33,16 @@ class Gathering:
     async def _narrowed(
         self, narrowing: Narrowing, base: Results, fix: Results
     ) -> FirstPass | None:
-        if (files := narrowing.on_test_tree(self.split, base, fix)) is None:
+        if (wanted := narrowing.on_test_tree(self.split, base, fix)) is None:
             return None
         modules = frozenset(self.split.modules)
         was_reproduced = self.trials.has_run(self._test, Selection(modules))
         test = Results()
-        for names in filter(None, [modules, files - modules] if was_reproduced else [files]):
+        for names in filter(None, [modules, wanted - modules] if was_reproduced else [wanted]):
             test += await self.trials.run(self._test, Selection(names))
-        if not accounts_for(test, files):
+        if not accounts_for(test, wanted):
             return None
-        test = completed(test, files | narrowing.files, base)
+        test = completed(test, wanted | narrowing.files, base)
         return FirstPass(self.split, base, test, fix, await self._of_old(narrowing, base, fix))
 
     async def _of_old(self, narrowing: Narrowing, base: Results, fix: Results) -> Results:

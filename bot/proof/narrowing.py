@@ -33,15 +33,15 @@ class Narrowing:
     """The files and folders whose tests the edits can affect. None if that may be any test."""
 
     def on_test_tree(self, split: Split, base: Results, fix: Results) -> frozenset[str] | None:
-        """Return the files to run without the fix, or None if the whole suite has to run."""
+        """Return the files and tests to run without the fix, or None for the whole suite."""
         changed = Selection(self.files)
         if _outcomes(base, changed) != _outcomes(fix, changed):
             return None
         if not accounts_for(fix, split.modules):
             return None
         # These fail on base too, but that may have been a flaky run, which was then cached.
-        failing = (test for test in fix.having("failed") if not changed.covers(test.id))
-        return frozenset([*split.modules, *(test.id.partition("::")[0] for test in failing)])
+        failing = (test.id for test in fix.having("failed") if not changed.covers(test.id))
+        return frozenset([*split.modules, *failing])
 
     def on_old_tree(self, base: Results, fix: Results) -> frozenset[str] | None:
         """Return what to run of base's tests with the fix, or None for the whole suite."""
@@ -84,7 +84,7 @@ def narrowing_for(
 
 
 def accounts_for(results: Results, names: Iterable[str]) -> bool:
-    """Check whether a run reports a test or a load error for each of these files or folders."""
+    """Check whether a run reports a test or a load error for each of these names."""
     ids = [*results.tests, *(error.id for error in results.load_errors)]
     return all(
         results.hidden_by(f"{name}::") or any(is_under(each, name) for each in ids)
