@@ -16,6 +16,8 @@ _FILES = r"\.(rb|rake)$"
 _LINT = (
     "$(bundle exec {0} -V >/dev/null 2>&1 && echo bundle exec) {0} --format emacs --force-exclusion"
 )
+_RAKE = r"(bundle exec )?((\./)?bin/)?(rake|rails)"
+_PREPARES = r"(compile|generate|racc|db:(create|setup|prepare|migrate|schema:load|test:prepare))"
 
 
 def _runner(adapter: str, command: str) -> RunnerEntry:
@@ -48,8 +50,8 @@ LANGUAGE = Language(
         "minitest": _runner("TestClasses", r"\brails test(\s|$)"),
         "test-unit": _runner("TestClasses", r"(^|[\s/])test-unit(\s|$)"),
     },
-    test_step=r"(bundle exec |bin/)?rake( (test|spec|ci|default)(:(all|units?))?)?$",
-    build_step=r"(bundle exec |bin/)?rake (compile|generate|racc)$",
+    test_step=rf"{_RAKE}($|( {_PREPARES})* (test|spec|ci|default)(:(all|units?))?( |$))",
+    build_step=rf"{_RAKE}( {_PREPARES})+$",
     hints=(
         (
             r"Your Ruby version is|requires Ruby version",

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.resources import files as package_files
@@ -15,16 +16,20 @@ from bot.languages.base.detector import (
     validate_suite_path,
 )
 from bot.languages.base.paths import join
+from bot.languages.file_kinds import looks_like_a_test
 from bot.languages.ruby import LANGUAGE
 from bot.workspace.recipe import Recipe
 
 _NOT_TESTS = r"(?!(.*/)?(fixtures?|support|dummy|vendor)/|(.*/)?(test|spec)_helpers?\.rb$)"
-MODULES = rf"^{_NOT_TESTS}(tests?|specs?)/(.*/)?((test|spec|tc)_[^/]*|[^/]*_(test|spec))\.rb$"
+_PREFIX, _SUFFIX = r"(?:test|spec|tc)[_-]", r"[_-](?:tests?|spec)"
+MODULES = rf"^{_NOT_TESTS}(tests?|specs?)/(.*/)?({_PREFIX}[^/]*|[^/]*{_SUFFIX})\.rb$"
 """A regex for the paths of test files, from their project's folder. Ruby reads it too."""
 LOADER = """-e 'Dir[ARGV.shift].sort.each { |file| require "./#{file}" }'"""
 
 _MANIFEST = re.compile(r"(^|/)(Gemfile|gems\.rb|[^/]*\.gemspec|Rakefile)$")
 _HELPER = re.compile(r"(^|/)(tests?|specs?)/(.*/)?[^/]*helper\.rb$")
+_RSPEC = re.compile(r"(?<![\w-])(rspec(?![/-](mocks|expectations))|RSpec(?!::(Mocks|Matchers)))")
+_TASK_SETTING = re.compile(r"(?m)^[ \t]*\w+\.(?:libs|ruby_opts)\b([^#\n]*)")
 _INSTALLER = "tools/install_gems.rb"
 
 
@@ -34,11 +39,11 @@ def is_manifest(path: str) -> bool:
 
 def weight(files: Files) -> int:
     # Capped, so that a repository with tests in an earlier language keeps that as its main one.
-    return 2 if tested_projects(files, _MANIFEST, MODULES) else 0
+    return 2 if _projects(files) else 0
 
 
 def detect(files: Files, config: Config) -> Recipe | None:
-    given = config.test or [Suite(path=each) for each in tested_projects(files, _MANIFEST, MODULES)]
+    given = config.test or [Suite(path=each) for each in _projects(files)]
     if not given:
         return None
     wanted = [(suite, _Project(files, validate_suite_path(files, suite.path))) for suite in given]
@@ -56,6 +61,12 @@ def detect(files: Files, config: Config) -> Recipe | None:
         tools={_INSTALLER: installer} if bundled else {},
         needs={"ruby": "ruby"} | ({"bundle": "bundler"} if bundled else {}),
     )
+
+
+def _projects(files: Files) -> list[str]:
+    """Return the projects with tests. With no other Ruby, those drive another language's build."""
+    has_code = any(p.endswith((".rb", ".gemspec")) and not looks_like_a_test(p) for p in files)
+    return tested_projects(files, _MANIFEST, MODULES) if has_code else []
 
 
 @dataclass(frozen=True)
@@ -98,7 +109,7 @@ class _Project:
     def _tests_by_runner(self) -> dict[RunnerName, list[str]]:
         helpers = "\n".join(text for path, text in self.own.items() if _HELPER.search(path))
         manifests = "\n".join(t for p, t in self.own.items() if _MANIFEST.match(p))
-        has_rspec = ".rspec" in self.own or re.search(r"(?i)\brspec", manifests + helpers)
+        has_rspec = ".rspec" in self.own or _RSPEC.search(f"{manifests}\n{helpers}")
         uses = re.search(r"minitest|test[/-]unit", f"{helpers}\n{manifests}")
         other: RunnerName = "test-unit" if uses and uses[0] != "minitest" else "minitest"
         found: dict[RunnerName, list[str]] = {}
@@ -115,12 +126,26 @@ class _Project:
         if {"bin/rails", "config/application.rb"} <= self.own.keys():
             return "ruby bin/rails test"
         tops = sorted({path.partition("/")[0] for path in tests}) or ["test"]
-        forms = (re.search(r"/(test|spec|tc)_[^/]*$|_(test|spec)\.rb$", path) for path in tests)
-        names = {f"{m[1]}_*" if m[1] else f"*_{m[2]}" for m in forms if m} or {"*_test"}
+        forms = (re.search(rf"/({_PREFIX})[^/]*$|({_SUFFIX})\.rb$", path) for path in tests)
+        names = {f"{m[1]}*" if m[1] else f"*{m[2]}" for m in forms if m} or {"*_test"}
         glob = f"{any_of(tops)}/**/{any_of(sorted(names))}.rb"
-        folders = ("lib", *tops, *(f"{top}/lib" for top in tops))
-        paths = [f"-I{each}" for each in folders if any(p.startswith(f"{each}/") for p in self.own)]
-        return " ".join([f"{self.prefix}ruby", *paths, LOADER, shlex.quote(glob)])
+        return " ".join([f"{self.prefix}ruby", *self._options(tops), LOADER, shlex.quote(glob)])
+
+    def _options(self, tops: list[str]) -> Iterator[str]:
+        """Yield the load path and the files to require first, with those of Rake's test tasks."""
+        rakefile = self.own.get("Rakefile", "")
+        settings = "\n".join(_TASK_SETTING.findall(rakefile))
+        named = re.findall(r"\w[\w/.-]*", settings)
+        wanted = dict.fromkeys(["lib", *tops, *(f"{top}/lib" for top in tops), *named])
+        folders = [each for each in wanted if any(p.startswith(f"{each}/") for p in self.own)]
+        yield from (f"-I{each}" for each in folders)
+        required = re.findall(r"(?<![\w-])-r *([\w/.-]+)", settings)
+        # This task loads the framework, so its tests need not.
+        required += ["minitest/autorun"] * ("Minitest::TestTask" in rakefile)
+        for name in dict.fromkeys(required):
+            # By its path, a helper that cannot load stops no test. `-r` would come before Bundler.
+            paths = (f"./{each}/{name}.rb" for each in folders if f"{each}/{name}.rb" in self.own)
+            yield f"-e 'require \"{next(paths, name)}\"'"
 
 
 def any_of(patterns: list[str]) -> str:

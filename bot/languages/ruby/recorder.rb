@@ -40,6 +40,7 @@ module ReprobotRecorder
     # Call it once for each test, in a steady order: a repeated name gets a number.
     def identify(path, *names)
       REPORT.flock(File::LOCK_EX) # from now on, a new Ruby process is one that a test started
+      write("loaded") if @counts.empty?
       file = relative(path)
       id = [file, *names].map { |each| utf8(each) }.join("::").gsub(BASE, "")[0, 1000].strip
       id = id.gsub(/(?<=:0x)\h{8,}/, "").gsub(/[\p{Cc}\p{Cf}]/) { |each| each.dump[1..-2] }

@@ -26,7 +26,7 @@ _SYNTAX = re.compile(r"(?m)^SyntaxError: (?:(?:\./)?([^:\n]+):\d)?")
 
 
 class _Event(BaseModel):
-    event: Literal["started", "finished", "stalled", "unloadable", "error"]
+    event: Literal["loaded", "started", "finished", "stalled", "unloadable", "error"]
     id: str = ""
     file: str = ""
     status: ReportedStatus = "failed"

@@ -3,11 +3,10 @@
 import re
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
-from functools import partial
 from importlib.resources import files as package_files
 
 from bot.languages.base.adapter import PathPatternAdapter, fetch_parsed, fresh_folder, no_result
-from bot.languages.base.results import Results, Selection, TimeLimits, with_exit_code
+from bot.languages.base.results import NoResult, Results, Selection, TimeLimits, with_exit_code
 from bot.languages.base.runner import Kind
 from bot.languages.base.shim import filter_to_selection
 from bot.languages.base.trees import Diff, Tree
@@ -35,7 +34,7 @@ class TestClasses(PathPatternAdapter):
     """The adapter for minitest and test-unit."""
 
     MODULES = recipe.MODULES
-    SUPPORT = r"^(?!(lib|app)/)(.*/)?(tests?|specs?)/|_(test|spec)\.rb$"
+    SUPPORT = r"^(?!(lib|app)/)((.*/)?(tests?|specs?)/|.*_(test|spec)\.rb$)"
     BUILD = r"^Rakefile$"
 
     def reads(self, path: str) -> bool:
@@ -94,10 +93,13 @@ class TestClasses(PathPatternAdapter):
         def clean(text: str) -> str:
             return self.message(text.replace(f"{checkout.root}/", ""))
 
-        parse = partial(read_report, folder=self.folder, clean=clean)
+        def parse(data: bytes) -> Results:
+            # With none of its tests selected, a suite may still fail, as for too little coverage.
+            if ran.exit_code and not data:
+                raise NoResult(f"the command exited with {ran.exit_code} and ran no test.")
+            return read_report(data, self.folder, clean)
+
         results = await fetch_parsed(checkout, report, ran, parse)
-        if ran.exit_code and not (results.tests or results.load_errors or selection.done):
-            raise no_result(f"the command exited with {ran.exit_code} and ran no test.", ran)
         results = with_exit_code(results, ran.exit_code, self.folder, clean(ran.output))
         return filter_to_selection(results, selection)
 

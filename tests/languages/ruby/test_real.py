@@ -3,7 +3,7 @@
 import anyio
 import pytest
 
-from bot.languages.base.results import Selection, TimeLimits
+from bot.languages.base.results import NoResult, Results, Selection, TimeLimits
 from bot.proof import Prover
 from bot.workspace.workspace import SetupFailed, Workspace
 from tests.languages.base.fetched import recording
@@ -35,6 +35,15 @@ async def test_each_outcome_and_load_error_is_reported(tmp_path, run_context, ru
     by_hand = Repo(tmp_path / "by-hand", project(runner) | projects.unloadable(runner))
     ran = await anyio.run_process(["bash", "-c", proof.command], cwd=by_hand.path, check=False)
     assert b"1 failure" in ran.stdout
+
+
+async def test_a_failure_after_no_test_is_no_result_only_if_none_was_found(tmp_path, run_context):
+    files = project("rspec") | {".rspec": "-r low", "spec/low.rb": "at_exit { exit 2 }"}
+    bench = await detected(tmp_path, run_context, files)
+    others = Selection(frozenset({"web/sum.test.js::adds"}))
+    assert await results_of(bench, None, others) == Results()
+    with pytest.raises(NoResult, match="exited with 2 and ran no test"):
+        await results_of(bench, {"spec/sum_spec.rb": ""}, others)
 
 
 async def test_through_rake_a_hang_and_a_crash_fail_and_the_rest_run(tmp_path, run_context):
