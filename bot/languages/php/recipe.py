@@ -18,11 +18,20 @@ from bot.languages.base.paths import join
 from bot.workspace.recipe import Recipe
 
 MANIFEST = "composer.json"
-MODULES = r"^(?!(.*/)?(vendor|_files|[Ff]ixtures?)/)(.*/)?[Tt]ests?/.*(Test\.php|\.phpt)$"
+# A `Test` folder below the top is a namespace of the product, with classes for its users.
+TEST_FOLDERS = r"(Test|(.*/)?(tests?|Tests))/"
+MODULES = rf"^(?!(.*/)?(vendor|_files|[Ff]ixtures?)/){TEST_FOLDERS}.*(Test\.php|\.phpt)$"
 SETTINGS = ("phpunit.xml", "phpunit.xml.dist", "phpunit.dist.xml")
 
 _PROJECT = re.compile(r"(^|/)composer\.json$")
 _INSTALLER = "tools/install_packages.sh"
+_ENV = {
+    "COMPOSER_ALLOW_SUPERUSER": "1",
+    "COMPOSER_PROCESS_TIMEOUT": "0",  # or Composer stops a script after five minutes
+    "PHP_INI_SCAN_DIR": ":$HOME/tools/php",  # the empty entry keeps PHP's own folder
+}
+# Without a php.ini, PHP ends a suite at 128 MB.
+_INI = {"tools/php/memory.ini": "memory_limit = -1\n"}
 
 
 def is_manifest(path: str) -> bool:
@@ -42,15 +51,18 @@ def detect(files: Files, config: Config) -> Recipe | None:
     paths = dict.fromkeys(suite.path for suite in suites)
     folders = [each for each in paths if join(each, MANIFEST) in files and config.setup is None]
     setup = tuple(run_in(each, f'bash "$HOME/{_INSTALLER}"') for each in folders)
+    # Symfony's wrapper downloads PHPUnit when it first runs, and tests have no network.
+    wrappers = ((s.path, re.search(r"\S*simple-phpunit", s.command or "")) for s in suites)
+    setup += tuple(run_in(folder, f"{found[0]} install") for folder, found in wrappers if found)
     # Each tree may have other classes for the class map, or other rules for loading them.
     build = tuple(run_in(each, "composer dump-autoload --no-scripts --dev") for each in folders)
     installer = package_files(__package__).joinpath("install_packages.sh").read_text()
     return Recipe(
         setup=setup if config.setup is None else config.setup,
         build=build if config.build is None else config.build,
-        env={"COMPOSER_ALLOW_SUPERUSER": "1", **config.env},
+        env=_ENV | config.env,
         suites=suites,
-        tools={_INSTALLER: installer} if folders else {},
+        tools=_INI | ({_INSTALLER: installer} if folders else {}),
         needs={"php": "php-cli"} | ({"composer": "composer"} if folders else {}),
     )
 

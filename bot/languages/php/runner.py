@@ -32,7 +32,7 @@ _THROUGH_COMPOSER = re.compile(r"\bcomposer (?!.* --(\s|$))[^;&|]*$")
 class PHPUnit(PathPatternAdapter):
     DEFAULT_COMMAND = "vendor/bin/phpunit"
     MODULES = recipe.MODULES
-    SUPPORT = r"(^|/)tests?/|^Tests?/|/Tests/"
+    SUPPORT = f"^{recipe.TEST_FOLDERS}"
 
     def reads(self, path: str) -> bool:
         return path.endswith((".php", recipe.MANIFEST)) and "/vendor/" not in f"/{path}"

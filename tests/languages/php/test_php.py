@@ -8,7 +8,7 @@ from bot.workspace import NoRecipe
 from tests.languages.base.fetched import ROOT
 from tests.languages.base.recording import adapter
 from tests.languages.php.projects import RECORDED, check_medley
-from tests.proof.samples import objection
+from tests.proof.samples import kinds, objection
 
 PROJECT = {"composer.json": "{}", "tests/SumTest.php": "", "src/Sum.php": ""}
 
@@ -47,6 +47,18 @@ def test_an_error_in_loading_hides_every_test(output, cause):
 def test_the_command_is_detected(files, command):
     [suite] = recipe_for(PROJECT | files, Config()).suites
     assert (suite.runner, suite.command) == ("phpunit", command)
+
+
+def test_set_up_has_symfonys_wrapper_download_phpunit():
+    files = PROJECT | {"composer.json": '{"require-dev": {"symfony/phpunit-bridge": "*"}}'}
+    assert recipe_for(files, Config()).setup[-1] == "vendor/bin/simple-phpunit install"
+
+
+def test_a_test_namespace_of_the_product_is_source():
+    change = {"src/A/Tests/BTest.php": "", "src/Node/Test/NullTest.php": ""}
+    assert kinds({}, change, runner="phpunit") == dict(
+        zip(change, ["module", "source"], strict=True)
+    )
 
 
 def test_pests_tests_are_not_given_to_phpunit():

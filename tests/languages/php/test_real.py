@@ -60,3 +60,10 @@ async def test_a_package_that_the_project_itself_needs_is_never_done_without(
 ):
     with pytest.raises(SetupFailed, match=r"curl error|refused"):
         await detected(tmp_path, run_context, project(dead_registry, require={"a/b": "*"}))
+
+
+async def test_no_extension_phpunit_or_memory_is_needed_beyond_the_machines(tmp_path, run_context):
+    more = {"repositories": [{"packagist.org": False}], "require-dev": {"ext-absent": "*"}}
+    large = SUM.replace("return", "$text = str_repeat('a', 140 << 20); return")
+    bench = await detected(tmp_path, run_context, project("", **more) | {"src/Sum.php": large})
+    assert statuses(await results_of(bench, None))["tests/SumTest.php::testAdds[#0]"] == "passed"
