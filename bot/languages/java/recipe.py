@@ -5,7 +5,8 @@ import re
 import shlex
 
 from bot.config import Config, Suite
-from bot.languages.base.detector import Files, filled_in, run_in
+from bot.languages.base.detector import Files, filled_in, run_in, tested_projects
+from bot.languages.base.folders import upwards
 from bot.languages.base.paths import join
 from bot.languages.java import pom
 from bot.workspace.recipe import Prebuild, Recipe, expand
@@ -24,6 +25,7 @@ OPTIONS = (
 # Surefire fetches the provider for JUnit or TestNG only once it has found a class to run.
 _NO_METHOD = "-Dtest=*#noSuchMethod"
 _TEST_SOURCE = re.compile(rf"(^|/)src/test/.*{SOURCE}$")
+_OTHER_BUILD = re.compile(r"(build|settings)\.(gradle(\.kts)?|sbt)")
 MAIN_OUTPUT = tuple(
     f":(glob)**/target/{each}/**" for each in ("classes", "generated-sources", "maven-status")
 )
@@ -53,9 +55,10 @@ def declared(path: str, text: str) -> set[str]:
 
 
 def detect(files: Files, config: Config) -> Recipe | None:
-    suites = [_completed(suite, files) for suite in config.test or (Suite(),)]
-    if not config.test and "pom.xml" not in files:
+    given = config.test or [Suite(path=folder) for folder in _projects(files)]
+    if not given:
         return None
+    suites = [_completed(suite, files) for suite in given]
     has_tests = bool(config.test) or _has_tests(files)
     # Java takes the home folder from the password file, and only $HOME is kept after set-up.
     env = {"MAVEN_OPTS": f"-Duser.home=$HOME {config.env.get('MAVEN_OPTS', '')}".strip()}
@@ -77,6 +80,16 @@ def detect(files: Files, config: Config) -> Recipe | None:
         suites=tuple(suites) if has_tests else (),
         needs={"javac": "default-jdk-headless"} | ({"mvn": "maven"} if uses_mvn else {}),
     )
+
+
+def _projects(files: Files) -> list[str]:
+    """Return the root or, if no other tool builds that, the outermost projects that have tests."""
+    if "pom.xml" in files:
+        return ["."]
+    if any(map(_OTHER_BUILD.fullmatch, files)):
+        return []
+    modules = tested_projects(files, re.compile(r"/pom\.xml$"), _TEST_SOURCE.pattern)
+    return sorted({[f for f in upwards(m) if join(f, "pom.xml") in files][-1] for m in modules})
 
 
 def _has_tests(files: Files) -> bool:

@@ -1,6 +1,7 @@
 from bot.config import Config, Suite, parse_config
 from bot.languages.detect import recipe_for
 from bot.languages.java import recipe as java
+from tests.recipes.test_candidates import candidates
 
 MODULES = {"pom.xml": "", "core/pom.xml": "", "core/src/test/java/SumTest.java": ""}
 WRAPPER = {"mvnw": "", ".mvn/wrapper/maven-wrapper.properties": ""}
@@ -10,6 +11,14 @@ def test_all_modules_are_one_suite():
     recipe = recipe_for(MODULES, Config())
     assert recipe.suites == (Suite(runner="maven", command="mvn test"),)
     assert recipe.needs == {"javac": "default-jdk-headless", "mvn": "maven"}
+
+
+def test_a_project_in_a_folder_is_one_suite_unless_gradle_builds_the_root():
+    files = {f"{top}/{path}": "" for top in ("api", "examples/a") for path in MODULES}
+    assert candidates(files)[0].recipe.suites == (
+        Suite(runner="maven", command="mvn test", path="api"),
+    )
+    assert java.detect(files | {"settings.gradle": ""}, Config()) is None
 
 
 def test_a_whole_wrapper_stands_in_for_maven():
