@@ -10,6 +10,22 @@ from bot.languages.base.language import (
 )
 from bot.languages.cpp.grammar import CPP, C
 
+_NOT_FOUND = (
+    r"""(?i)(Could NOT find |file provided by\s+"|ERROR: Dependency ["']|No package '|Package ')"""
+)
+"""How CMake, Meson and pkg-config start to name a library that is missing."""
+_LIBRARIES = {
+    "gtest|gmock": "libgtest-dev, libgmock-dev",
+    "catch2": "catch2",
+    "doctest": "doctest-dev",
+    "cmocka": "libcmocka-dev",
+    "check": "check",
+    "cunit": "libcunit1-dev",
+    "zlib": "zlib1g-dev",
+    "openssl|libssl|libcrypto": "libssl-dev",
+    "pkgconfig": "pkgconf",
+}
+
 LANGUAGE = Language(
     name="C",
     title="C and C++",
@@ -50,7 +66,12 @@ LANGUAGE = Language(
             sets_up_generic=False,
         ),
     },
+    test_step=r"ninja( \S+)* test$|cmake --build .* (-t|--target) (test|check)( |$)",
     hints=((r'Dependency "([\w.+-]+)" not found', r"system_packages: [THE DEBIAN PACKAGE OF \1]"),),
+    remedies=tuple(
+        (rf"{_NOT_FOUND}({names})\b", f"system_packages: [{packages}]")
+        for names, packages in _LIBRARIES.items()
+    ),
     is_native=True,
     linters=(
         Linter(

@@ -6,15 +6,18 @@ import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import takewhile
 
 from bot.config import Config, Suite
-from bot.languages.base.detector import Files, filled_in, run_in
+from bot.languages.base.detector import Files, filled_in, run_in, tested_projects
+from bot.languages.base.folders import upwards
 from bot.languages.base.paths import join
 from bot.languages.cpp import LANGUAGE, meson
 from bot.languages.cpp.cmake import CMakeCommand, commands, is_listfile
 from bot.workspace.recipe import Prebuild, Recipe
 
 _TEST_SOURCE = re.compile(r"(?i)(^|/)[^/]*tests?(/.*|[^/]*)\.(c|cc|cpp|cxx)$")
+_BUILD_FILE = re.compile(r"(^|/)(CMakeLists\.txt|meson\.build)$")
 _LIST_OF_TESTS = re.compile(r"(?i)tests?/(.*/)?CMakeLists\.txt$")
 _REGISTERS = re.compile(r"add_test|\w+_(discover|add)_tests")
 _DOWNLOADS = ("fetchcontent_declare", "externalproject_add", "cpmaddpackage", "cpmfindpackage")
@@ -22,6 +25,9 @@ _FILLS_CACHE = re.compile(r"\w*option|(check|try|find)_\w+|add_subdirectory|incl
 _READS_FILES = ("try_compile", "try_run", "file")
 _SWITCH = r"(BUILD|ENABLE|WITH)_?"
 _TESTS = r"(UNIT_?)?TEST(S|ING)?"
+_OPTIONS = ("option", "cmake_dependent_option")
+_GUARD = r"(?!HA(VE|S)_|\w*(G|GOOGLE|DOC)TEST$)\w*TEST(S|ING|_?SUITE)?"
+"""A switch for tests, unlike the result of a search for their framework."""
 
 
 def is_manifest(path: str) -> bool:
@@ -39,12 +45,10 @@ def declared(path: str, text: str) -> set[str]:
 
 
 def detect(files: Files, config: Config) -> Recipe | None:
-    if _uses_meson(files, (*config.test, Suite())[0]):
-        return meson.detect(files, config)
-    wanted = [
-        (suite, _Project(files, posixpath.normpath(suite.path)))
-        for suite in config.test or (Suite(),)
-    ]
+    given = config.test or _nested_suites(files) or (Suite(),)
+    if _uses_meson(files, given[0]):
+        return meson.detect(files, config.model_copy(update={"test": given}))
+    wanted = [(suite, _Project(files, posixpath.normpath(suite.path))) for suite in given]
     # A command of the maintainers' own decides where and how the project is built.
     ours = [project for suite, project in wanted if not suite.command]
     if not all(_has_project(files, project.folder) for project in ours):
@@ -71,13 +75,27 @@ def detect(files: Files, config: Config) -> Recipe | None:
     )
 
 
+def _nested_suites(files: Files) -> tuple[Suite, ...]:
+    """Return a suite for each outermost project with tests, if the root is no project."""
+    builds = {posixpath.dirname(path) or "." for path in filter(_BUILD_FILE.search, files)}
+    inner = () if "." in builds else tested_projects(files, _BUILD_FILE, _TEST_SOURCE.pattern)
+    tops = sorted({[f for f in upwards(each) if f in builds][-1] for each in inner})
+    tested = [f for f in tops if _has_ctest(files, f)] or [
+        f for f in tops if meson.has_tests(files, f)
+    ]
+    return tuple(Suite(path=folder) for folder in tested)
+
+
 def _uses_meson(files: Files, suite: Suite) -> bool:
     """Check whether a suite is Meson's. If it does not say, and both have tests, it is CMake's."""
     if suite.runner or suite.command:
         return (suite.runner or LANGUAGE.runner_in(suite.command or "")) == "meson"
     folder = posixpath.normpath(suite.path)
-    has_ctest = _has_project(files, folder) and _Project(files, folder).registers_tests
-    return not has_ctest and meson.has_tests(files, folder)
+    return not _has_ctest(files, folder) and meson.has_tests(files, folder)
+
+
+def _has_ctest(files: Files, folder: str) -> bool:
+    return _has_project(files, folder) and _Project(files, folder).registers_tests
 
 
 def _has_project(files: Files, folder: str = ".") -> bool:
@@ -158,17 +176,32 @@ class _Project:
             return join(self.build, posixpath.dirname(enabling[0]))
         return self.build
 
-    def _test_options(self) -> Iterator[str]:
-        """Yield the options that enable ordinary tests, unlike `X_CUDA_TEST` or `DISABLE_TESTS`."""
+    def _test_options(self) -> list[str]:
+        """Return the options that enable ordinary tests, unlike `X_CUDA_TEST` or `NO_TESTS`."""
         top = self.listfiles["CMakeLists.txt"]
         project = next((c.arguments[0] for c in top if c.name == "project" and c.arguments), "")
         own = re.sub(r"\W", "_?", project)
         pattern = rf"((?!(NO|DISABLE|SKIP)_)\w+_)?{_SWITCH}{_TESTS}|({_SWITCH})?{own}_?{_TESTS}"
-        for command in top:
-            if command.name in ("option", "cmake_dependent_option") and command.arguments:
-                name = command.arguments[0].replace("${PROJECT_NAME}", project)
-                if re.fullmatch(pattern, name, re.IGNORECASE):
-                    yield name
+        options = [word for c in top if c.name in _OPTIONS for word in c.arguments[:1]]
+        for words, form in ((options, pattern), (_guards_of_tests(top), _GUARD)):
+            names = (word.replace("${PROJECT_NAME}", project) for word in words)
+            if found := [name for name in names if re.fullmatch(form, name, re.IGNORECASE)]:
+                return found
+        return []
+
+
+def _guards_of_tests(listfile: Sequence[CMakeCommand]) -> Iterator[str]:
+    """Yield the variables that must be true for the folder of tests to be added."""
+    conditions: list[tuple[str, ...]] = []
+    for command in listfile:
+        if command.name in ("elseif", "else", "endif"):
+            del conditions[-1:]
+        if command.name in ("if", "elseif", "else"):
+            conditions.append(() if command.name == "else" else command.arguments)
+        if re.match(r"(?i)add_subdirectory\((\S*/)?(unit_?)?tests?/?[ )]", str(command)):
+            for words in conditions:
+                # Of several alternatives, the first is the usual one.
+                yield from takewhile(lambda word: word not in ("OR", "NOT", "TARGET"), words)
 
 
 def _fills_cache(command: CMakeCommand) -> bool:

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -6,7 +8,10 @@ from bot.config import Config, Suite, parse_config
 from bot.languages.cpp.cmake import commands
 from bot.languages.cpp.recipe import declared
 from bot.languages.detect import recipe_for
+from bot.recipes.amendments import for_failure
 from bot.workspace import NoRecipe
+from tests.recipes.test_candidates import candidates
+from tests.recipes.test_declared import CI, declared_in, workflow
 
 TESTED = "project(sum)\nenable_testing()\nadd_test(a a)\n"
 
@@ -27,6 +32,51 @@ def command(files):
 def test_the_option_for_ordinary_tests_is_turned_on(option, is_on):
     lists = f'{TESTED}option({option} "Why" OFF)'
     assert (f"-D{option}=ON" in command({"CMakeLists.txt": lists})) == is_on
+
+
+@pytest.mark.parametrize(
+    ("condition", "options"),
+    [
+        ("if(IS_TOP AND WANT_TESTSUITE)", ["WANT_TESTSUITE"]),
+        ("if(${PROJECT_NAME}_SELFTEST OR FUZZ_TESTS)", ["sum_SELFTEST"]),
+        ("if(NOT SKIP_TESTS)", []),
+        ("if(GTest_FOUND AND HAVE_CPPUTEST)", []),
+        ("if(SKIP_TESTS)\nelse()", []),
+        ("if(CUDA_TESTS)\nendif()\nif(UNIX)", []),
+    ],
+)
+def test_without_a_usual_option_the_guard_of_the_tests_folder_is_turned_on(condition, options):
+    lists = f"{TESTED}{condition}\nadd_subdirectory(tests)\nendif()"
+    assert re.findall(r"-D(\w+)=ON", command({"CMakeLists.txt": lists})) == options
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "runner"),
+    [("CMakeLists.txt", TESTED, "ctest"), ("meson.build", "test('a', a)", "meson")],
+)
+def test_a_project_in_a_folder_is_found(name, text, runner):
+    own = {name: text, f"core/{name}": text, "core/sum.c": "", "core/tests/sum_test.c": ""}
+    files = {f"{top}/{path}": own[path] for top in ("lib", "third_party/z") for path in own}
+    [suite] = candidates(files)[0].recipe.suites
+    assert (suite.runner, suite.path) == (runner, "lib")
+
+
+@pytest.mark.parametrize("step", ["ninja -C out test", "cmake --build out --target check"])
+def test_a_job_that_tests_through_a_build_target_gives_its_packages(step):
+    declared = declared_in({CI: workflow("sudo apt-get install -y libz-dev", step)})
+    assert declared.values["system_packages"] == ("libz-dev",)
+
+
+@pytest.mark.parametrize(
+    ("cause", "package"),
+    [
+        ("Could NOT find GTest (missing: GTEST_LIBRARY)", "libgtest-dev"),
+        ('Could not find a package configuration file provided by\n  "Catch2" with', "catch2"),
+        ('meson.build:2:0: ERROR: Dependency "cmocka" not found', "libcmocka-dev"),
+    ],
+)
+def test_a_missing_test_framework_is_installed(cause, package):
+    assert for_failure(cause).values["system_packages"][0] == package
 
 
 def test_ctest_looks_where_testing_is_enabled_and_a_tracked_build_folder_is_left_alone():
