@@ -31,7 +31,7 @@ TEST_NAME = re.compile(
 )
 VENDORED_OR_FIXTURE = re.compile(
     r"(^|/)(node_modules|_?vendor(ed)?|third[_-]?party|3rdparty|extern(al)?|site-packages"
-    r"|_*(test[_-]?)?fixtures?_*|test[_-]?data)/"
+    r"|_*(test[_-]?)?fixtures?_*|test[_-]?data|subprojects|googletest[^/]*)/"
 )
 """A pattern for the folders of vendored code and of test fixtures."""
 SHOWCASE = re.compile(r"(^|/)(docs?|examples?|samples?|demos?|bench(es|marks?)?|\.[^/]+)/")

@@ -76,7 +76,7 @@ async def find_candidates(
 
 
 def candidates_for(files: Files, config: Config, declared: Declared) -> list[Candidate]:
-    """Return the distinct candidates. Those that keep the detected runner come before CI's own."""
+    """Return the distinct candidates. As a rule, the detected commands come before CI's own."""
     unrun = () if config.has_recipe else Survey(files).unrun(lambda *_: False)
     languages: _Suites = {each.language: [] for each in unrun if each.are_essential}
     setup = declared.values
@@ -92,6 +92,8 @@ def candidates_for(files: Files, config: Config, declared: Declared) -> list[Can
         make(origin, setup, languages),
         *(each and _with_build(each, declared) for each in built),
     ]
+    if declared.runs_more:
+        best.insert(0, best.pop())
     lesser = [
         make(f"{origin}, without system packages", portable, languages, is_last_resort=True),
         make(f"{origin}, for the main language", setup, is_last_resort=True),

@@ -41,7 +41,8 @@ _FILTERED = re.compile(
     r" (-k|--?run|--grep|--shard\S*|--splits|--num-shards|--deselect|-pl|--projects)[ =]|test.* -m "
 )
 _JOB_VARIABLE = re.compile(
-    r"CI|HOME|PATH|PREFIX|VIRTUAL_ENV|PYTEST_ADDOPTS|RUSTFLAGS|GOFLAGS|CC|CXX|TOXENV|NOX.*"
+    r"CI|HOME|PATH|PREFIX|VIRTUAL_ENV|PYTEST_ADDOPTS|RUSTFLAGS|CC|CXX|TOXENV|NOX.*"
+    r"|GO(FLAGS|PROXY|PATH|TOOLCHAIN|\w*CACHE)|BUNDLE_PATH"
     r"|(GITHUB|GH|RUNNER|TOX|UV|PIP|POETRY|PDM|HATCH|NPM|YARN|CARGO|COVERAGE|CODECOV)_.*"
     r"|.*COLORS?|.*_PROXY",
     re.IGNORECASE,
@@ -61,6 +62,8 @@ class Declared:
     """The config that prepares the sandbox as CI does, by key."""
     suites: dict[str, list[Suite]] = field(default_factory=dict)
     """CI's own test commands, by language. Empty for a language that only has build steps."""
+    runs_more: bool = False
+    """Whether those commands run tests that the detected ones would not even report."""
     build: list[str] = field(default_factory=list)
     sources: dict[str, list[str]] = field(default_factory=dict)
     """The files that each config key was read from."""
@@ -240,6 +243,9 @@ def _read_commands(job: Job, declared: Declared) -> None:
                 declared.note("build", step.source)
         if (tested := _language_tested_by(step)) and not _FILTERED.search(step.command):
             suites = declared.suites.setdefault(tested.name, [])
+            if _matches(tested.fuller_test_step, step) and not declared.runs_more:
+                declared.runs_more = True
+                suites[:] = [suite for suite in suites if suite.path != step.folder]
             if all(suite.path != step.folder for suite in suites):
                 suites.append(Suite(command=step.command, path=step.folder))
                 declared.note("test", step.source)

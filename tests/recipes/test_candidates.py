@@ -177,3 +177,14 @@ def test_cis_build_is_tried_with_the_detected_command_before_cis_own():
         (("npm run generate",), "npx --no-install vitest run"),
         (("npm run generate",), "npm test"),
     ]
+
+
+@pytest.mark.parametrize(
+    ("options", "is_first"),
+    [("--all-features", True), ("--no-default-features --features a", False)],
+)
+def test_cis_command_comes_first_if_it_turns_features_on(options, is_first):
+    files = {"Cargo.toml": '[package]\nname = "a"', "src/lib.rs": ""}
+    first, *_ = candidates(files | {CI: workflow("cargo test -q", f"cargo test {options}")})
+
+    assert first.recipe.suites[0].command.endswith(options) == is_first

@@ -174,6 +174,8 @@ class Language:
     """Returns the config, by key, that installs what a step does."""
     test_step: str = ""
     """A regex for commands that run its tests, though they name none of its runners."""
+    fuller_test_step: str = ""
+    """A regex for test commands that compile code and tests which the detected one leaves out."""
     build_step: str = ""
     """A regex for commands that generate files, which its tests may need."""
     resolve_before: str = ""

@@ -58,13 +58,12 @@ def detect(files: Files, config: Config) -> Recipe | None:
     downloads = {
         line for path in files if is_listfile(path) for line in declared(path, files[path])
     }
-    is_prebuilt = config.setup is None and config.build is None
     build = [project.refresh(after_our_setup=config.setup is None) for project in ours]
     build += [] if has_tests else [first.compile]
     setup = tuple(command for project in ours for command in project.setup)
     return Recipe(
         setup=setup if config.setup is None else config.setup,
-        prebuilds=tuple(project.prebuild for project in ours if is_prebuilt),
+        prebuilds=tuple(project.prebuild for project in ours if config.setup is None),
         build=tuple(build) if config.build is None else config.build,
         env={**({} if has_tests else {"REPROBOT_BUILD": first.build}), **config.env},
         suites=tuple(project.completed(suite) for suite, project in wanted if has_tests),

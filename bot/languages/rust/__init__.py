@@ -34,6 +34,7 @@ LANGUAGE = Language(
     recipe=Lazy("rust.recipe"),
     programs=("cargo", "cc"),
     runners={"cargo": RunnerEntry(Lazy("rust.runner:CargoTest"), r"\bcargo( [+-]\S+)* (test|t)\b")},
+    fuller_test_step=r"(?!.*--no-default-features).* --(all-)?features\b",
     test_programs=("nextest",),
     inline_test=rb"#\[(\w+::)?test\b",
     inline_tests_start=b"#[cfg(test)]\nmod ",
