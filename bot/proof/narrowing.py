@@ -10,6 +10,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
+from bot.languages.base.paths import join
 from bot.languages.base.results import Results, Selection, is_under
 from bot.languages.base.runner import Kind, Runner
 from bot.languages.base.trees import Diff, Tree
@@ -19,6 +20,7 @@ from bot.proof.split import Split
 from bot.text import decode
 
 _NAMED_AS_A_TEST = re.compile(r"(?i).(test|spec)|(test|spec)s?[^s]")
+_RELATIVE_PATH = re.compile(r"""(?<=["'])\.\.?/[\w./-]+(?=["'])""")
 _CHANGES_FILES = re.compile(
     rb"(?i)write|(create|copy|append)_?file|File::create|os\.create|rename|unlink|remove|symlink"
     rb"|\b(rm|rmtree|rmSync|mkdir\w*|touch|open)\(|shutil|subprocess|spawn|exec\w*Sync|\bCommand\b"
@@ -130,10 +132,18 @@ def _is_imported(path: str, others: Mapping[str, bytes]) -> bool:
     return any(
         re.search(
             rf"({beside if other.startswith(folder) else anywhere}){re.escape(stem)}(?![\w-])",
-            decode(data),
+            _without_paths_elsewhere(decode(data), other, path),
         )
         for other, data in others.items()
         if stem.encode(errors="replace") in data
+    )
+
+
+def _without_paths_elsewhere(text: str, reader: str, path: str) -> str:
+    """Drop the relative paths into other folders, since tests often mirror the source's names."""
+    start, folder = posixpath.dirname(reader), posixpath.dirname(path)
+    return _RELATIVE_PATH.sub(
+        lambda found: found[0] if posixpath.dirname(join(start, found[0])) == folder else "", text
     )
 
 

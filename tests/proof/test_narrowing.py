@@ -64,6 +64,7 @@ def test_shared_test_code_runs_everything(base, change):
         ("browser/all.js", "import '../test/parse.js'", True),
         ("test/b.js", "parse(require('../lib/parse'))", False),
         ("lib/index.js", "require('./parse')", False),
+        ("lib/index.js", "require('../src/test/parse')", False),
     ],
 )
 def test_a_test_file_named_by_a_common_word_counts_only_in_an_import(other, code, is_imported):
