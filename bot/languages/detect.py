@@ -134,13 +134,14 @@ def _merge_recipes(parts: Sequence[Recipe], config: Config) -> Recipe:
         f for part in parts for f in part.env.get("PATH", "").split(":") if f and f != "$PATH"
     ]
     given = config.setup or ()
+    in_order = sorted(parts, key=lambda part: part.calls_other_toolchains)
     before = [
         c
-        for part in parts
+        for part in in_order
         for c in (part.setup[: part.setup.index(given[0])] if given else part.setup)
     ]
     return Recipe(
-        setup=tuple(dict.fromkeys([*before, *(c for part in parts for c in part.setup)])),
+        setup=tuple(dict.fromkeys([*before, *(c for part in in_order for c in part.setup)])),
         build=tuple(dict.fromkeys(command for part in parts for command in part.build)),
         prebuilds=tuple(each for part in parts for each in part.prebuilds),
         env=env | {"PATH": ":".join([*dict.fromkeys(folders), "$PATH"])},

@@ -9,6 +9,7 @@ from bot.config import Config, parse_config
 from bot.languages import LANGUAGES, collect
 from bot.workspace import Recipe
 
+FAILURE = "what the failure asked for"
 _REMEDIES = collect(lambda language: language.remedies)
 _UNAVAILABLE = re.compile(r"E: (?:Unable to locate package |Package ')([a-z0-9.+-]+)")
 
@@ -30,7 +31,7 @@ def for_failure(cause: str) -> Amendment | None:
     for config in (parse_config(found.expand(line).encode()) for found, line in matches if found):
         values |= merged(values, config.model_dump(mode="json", exclude_unset=True))
     unavailable = tuple(_UNAVAILABLE.findall(cause))
-    amendment = Amendment("what the failure asked for", values, unavailable)
+    amendment = Amendment(FAILURE, values, unavailable)
     return amendment if values or unavailable else None
 
 

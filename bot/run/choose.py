@@ -14,7 +14,7 @@ from bot.languages.base.results import Results
 from bot.languages.file_kinds import language_of
 from bot.proof import BrokenBase, Prover
 from bot.recipes import advice
-from bot.recipes.amendments import Amendment, for_date, for_failure
+from bot.recipes.amendments import FAILURE, Amendment, for_date, for_failure
 from bot.recipes.candidates import Candidate
 from bot.store.cache import Cache
 from bot.workspace import Workspace
@@ -57,9 +57,14 @@ class Attempt:
         return "\n".join([str(self.error or ""), *(e.message for e in self.results.load_errors)])
 
     def progress(self) -> tuple[int, bool, bool, int]:
-        """Rank an attempt. Of those that fail alike, the most amended has the fewest faults."""
-        amended = len(self.candidate.amendments) if self.error else 0
-        return self.passed, not self.error, self.workspace is not None, amended
+        """Rank an attempt. Of those that fail alike, the most remedied has the fewest faults."""
+        remedies = [each for each in self.candidate.amendments if each.source == FAILURE]
+        return (
+            self.passed,
+            not self.error,
+            self.workspace is not None,
+            len(remedies) * bool(self.error),
+        )
 
     @property
     def is_usable(self) -> bool:

@@ -57,6 +57,8 @@ class Recipe:
     """In a monorepo: each package's folder, and the folders of those that it depends on."""
     untested: tuple[str, ...] = ()
     """The packages of a monorepo whose tests no suite runs."""
+    calls_other_toolchains: bool = field(default=False, compare=False)
+    """Whether set-up may build another language's code, and so comes after that one's."""
     command_files: tuple[str, ...] = field(default=(), compare=False)
     """The files that the test commands were read from, which a change may not alter."""
     untested_languages: tuple[str, ...] = field(default=(), compare=False)

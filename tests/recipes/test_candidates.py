@@ -127,6 +127,7 @@ def test_a_failure_says_what_was_tried_and_what_to_write(cause, line):
             "Error: pg_config executable not found.",
             {"versions": {"python": "3.12"}, "system_packages": ("libpq-dev",)},
         ),
+        ('npm error notsup Required: {"node":">=22.18"}', {"versions": {"node": "22"}}),
         ("ModuleNotFoundError: No module named 'requets'", None),
         ("Require stack:\n at require (node:internal/modules/helpers:18:18)", None),
     ],
@@ -188,3 +189,12 @@ def test_cis_command_comes_first_if_it_turns_features_on(options, is_first):
     first, *_ = candidates(files | {CI: workflow("cargo test -q", f"cargo test {options}")})
 
     assert first.recipe.suites[0].command.endswith(options) == is_first
+
+
+def test_a_python_package_that_builds_something_is_installed_after_the_other_toolchains():
+    package = json.dumps({"scripts": {"test": "vitest"}, "engines": {"node": "^22.18 || >=24"}})
+    files = PYTHON | {"setup.py": "", "web/package.json": package, "web/a.test.js": ""}
+    first, *_ = candidates(files)
+
+    assert suites(first) == [("pytest", "."), ("vitest", "web")]
+    assert "-ge 22 ] || npm install" in first.recipe.setup[0]

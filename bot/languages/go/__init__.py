@@ -32,6 +32,12 @@ LANGUAGE = Language(
         ),
     ),
     recipe=Lazy("go.recipe"),
+    hints=(
+        (
+            r"is not in (GOROOT|std)|module requires Go|invalid go version",
+            "versions: {go: THE VERSION IN go.mod}  # only Go 1.21+ can fetch another",
+        ),
+    ),
     programs=("go",),
     runners={"go": RunnerEntry(Lazy("go.runner:GoTest"), r"\bgo (-C \S+ )?test\b")},
     test_programs=("gotestsum", "go-junit-report"),

@@ -135,7 +135,7 @@ LANGUAGE = Language(
     build_step=r"(npm|pnpm|yarn|bun)( run)? (build|compile|generate|codegen)\S*$",
     remedies=(
         (
-            r"(?i)(?:\bengine\b|requires|unsupported)[^\n]{0,80}?\bnode\b[^\n\d]{0,60}([1-9][0-9])\b",
+            r"(?i)(?:\bengine\b|require[sd]|unsupported)[^\n]{0,80}?\bnode\b[^\n\d]{0,60}([1-9][0-9])\b",
             r"versions: {node: \1}",
         ),
     ),

@@ -79,6 +79,7 @@ _GET = 'npm install --global --prefix "$HOME/tools/node" --no-audit --no-fund'
 # Since version 2, yarn ignores the usual variables, and a sandbox may have no other way out.
 _YARN_PROXIES = 'export YARN_HTTP_PROXY="${http_proxy-}" YARN_HTTPS_PROXY="${https_proxy-}"'
 _VERSION = r"\d+(?:\.\d+){0,2}"
+_OLDEST_NODE = 20  # that a sandbox may have
 _PNPM_FOR_LOCK = {"5": "7", "6": "8"}
 _LTS = {"fermium": "14", "gallium": "16", "hydrogen": "18", "iron": "20", "jod": "22"}
 _LTS |= {"krypton": "24"}
@@ -336,7 +337,8 @@ def _setup(
 ) -> Iterator[str]:
     if config.setup == () or not projects:
         return
-    yield from _fetch_node(config.versions.get("node") or _node_version(files, projects[0].root))
+    pinned = config.versions.get("node") or _node_version(files, projects[0].root)
+    yield from _fetch_node(pinned) or _fetch_oldest_node(projects[0].root)
     installers = {project.installer.name for project in projects}
     if "bun" not in installers and any(suite.runner == "bun" for suite in suites):
         yield from _Installer("bun", _bun_version(files, projects[0].root), is_locked=False).fetch
@@ -441,6 +443,15 @@ def _fetch_node(version: str | None) -> list[str]:
         f"cd; node --version | grep -qE '^{pattern}(\\.|$)' || {_GET} node@{version} || "
         f'echo "Node.js {version} cannot be installed, so $(node --version) is used."'
     ]
+
+
+def _fetch_oldest_node(root: Package) -> list[str]:
+    """Return a command that installs the oldest Node.js in `engines`, if the sandbox's is older."""
+    majors = re.findall(r"(?:^|\|\|)[\s^~>=v]*([0-9]{1,3})", root.table("engines").get("node", ""))
+    if (oldest := min(map(int, majors), default=0)) <= _OLDEST_NODE:
+        return []
+    is_recent = f"[ $(node --print 'parseInt(process.versions.node)') -ge {oldest} ]"
+    return [f"cd; {is_recent} || {_GET} node@{oldest} || true"]
 
 
 def _version_for_lock(files: Files, root: Package, name: str) -> str:

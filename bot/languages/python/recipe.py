@@ -105,6 +105,7 @@ def detect(files: Files, config: Config) -> Recipe | None:
         env=ENV | expand(config.env, home="$HOME", path=ENV["PATH"]),
         suites=tests,
         tools={_UV_SCRIPT: (package_files(__package__) / "guest/install_uv.py").read_text()},
+        calls_other_toolchains=any(each.installable and each.generates for each in projects),
     )
 
 
