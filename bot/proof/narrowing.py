@@ -22,8 +22,10 @@ from bot.text import decode
 _NAMED_AS_A_TEST = re.compile(r"(?i).(test|spec)|(test|spec)s?[^s]")
 _RELATIVE_PATH = re.compile(r"""(?<=["'])\.\.?/[\w./-]+(?=["'])""")
 _CHANGES_FILES = re.compile(
-    rb"(?i)write|(create|copy|append)_?file|File::create|os\.create|rename|unlink|remove|symlink"
-    rb"|\b(rm|rmtree|rmSync|mkdir\w*|touch|open)\(|shutil|subprocess|spawn|exec\w*Sync|\bCommand\b"
+    rb"(?i)write_?(text|bytes|json)|(write|create|copy|append|output)_?(file|stream)|File::create"
+    rb"|\b(fs\w*(\.|::)|os\.)(write|create|remove|rename|replace|copy|cp|rm|open)|unlink|symlink"
+    rb"|\b(rm|rmtree|rmSync|mkdir\w*|touch|open|rename|renameSync)\(|shutil|subprocess|spawn"
+    rb"|exec\w*Sync|\bCommand\b"
 )
 
 
