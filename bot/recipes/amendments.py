@@ -1,6 +1,7 @@
 """Working out what to add to a candidate that does not work. Pure."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import date
 from typing import Any
@@ -24,9 +25,10 @@ class Amendment:
     """The system packages to leave out. CI names Ubuntu's, some of which Debian lacks."""
 
 
-def for_failure(cause: str) -> Amendment | None:
-    """Return the tool versions and system packages that a failure's text asks for."""
-    matches = ((re.search(sign, cause), line) for sign, line in _REMEDIES)
+def for_failure(cause: str, paths: Collection[str] = ()) -> Amendment | None:
+    """Return the config that a failure's text asks for, in a repository that has these files."""
+    own = collect(lambda language: language.remedies_for(paths))
+    matches = ((re.search(sign, cause), line) for sign, line in (*_REMEDIES, *own))
     values: dict[str, Any] = {}
     for config in (parse_config(found.expand(line).encode()) for found, line in matches if found):
         values |= merged(values, config.model_dump(mode="json", exclude_unset=True))

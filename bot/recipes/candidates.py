@@ -1,7 +1,7 @@
 """Listing the recipes to try for a repository, best first."""
 
 import asyncio
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, timedelta
 from functools import cached_property, partial
@@ -31,6 +31,8 @@ class Candidate:
     sources: Mapping[str, Sequence[str]]
     """The files that each of those keys was read from."""
     recipe_for: Callable[[Config], Recipe]
+    paths: Collection[str] = ()
+    """The repository's files."""
     is_last_resort: bool = False
     """Whether it only leaves out parts of an earlier one, and so helps only if that cannot run."""
     amendments: tuple[Amendment, ...] = ()
@@ -85,7 +87,7 @@ def candidates_for(files: Files, config: Config, declared: Declared) -> list[Can
     origin = "CI's set-up" if setup else MANIFESTS
     make = partial(_candidate, files, config, declared)
     built = (
-        make("CI's set-up and build", setup, languages),
+        make("CI's set-up and build", setup, {**languages, **dict.fromkeys(declared.suites, ())}),
         make("CI's set-up and commands", setup, {**languages, **declared.suites}),
     )
     best = [
@@ -99,7 +101,7 @@ def candidates_for(files: Files, config: Config, declared: Declared) -> list[Can
         make(f"{origin}, for the main language", setup, is_last_resort=True),
         make("CI's tools", tools, is_last_resort=True),
     ]
-    plain = [Candidate(MANIFESTS, config, {}, partial(recipe_for, files))]
+    plain = [Candidate(MANIFESTS, config, {}, partial(recipe_for, files), files)]
     try:
         detected = [plain[0].recipe]
     except NoRecipe:
@@ -135,7 +137,7 @@ def _candidate(
         return replace(recipe, command_files=tuple(sources.get("test", ())))
 
     candidate = Candidate(
-        name, config.model_copy(update=read), sources, make_recipe, is_last_resort
+        name, config.model_copy(update=read), sources, make_recipe, files, is_last_resort
     )
     try:
         return candidate if candidate.recipe else None

@@ -85,7 +85,7 @@ class Attempt:
             for status in ("failed", "passed")
         )
         is_broken = self.error or self.results.load_errors or failing - passing
-        return not is_broken and faults <= _TOLERATED * self.passed
+        return bool(self.passed) and not is_broken and faults <= _TOLERATED * self.passed
 
 
 class _Choice(BaseModel):
@@ -119,7 +119,9 @@ class Chooser:
         for candidate in candidates:
             await self._try_with_remedies(candidate)
         best = self._best.candidate
-        await self._try_with_remedies(best.amended(for_date(best.config, best.recipe, self._day)))
+        if self._best.error or self._best.results != Results():  # else there are no tests to repair
+            dated = for_date(best.config, best.recipe, self._day)
+            await self._try_with_remedies(best.amended(dated))
         if not self._best.error:
             await cache.put(key, self._choice().model_dump_json())
         return self._best
@@ -147,8 +149,9 @@ class Chooser:
         """Try a candidate, and then again with whatever each failure asks for."""
         while candidate and self._is_worth_trying(candidate):
             attempt = await self._try(candidate)
+            remedy = for_failure(attempt.complaints, candidate.paths)
             is_hopeless = len(candidate.amendments) == _MOST_AMENDMENTS
-            candidate = None if is_hopeless else candidate.amended(for_failure(attempt.complaints))
+            candidate = None if is_hopeless else candidate.amended(remedy)
 
     def _is_worth_trying(self, candidate: Candidate) -> bool:
         recipe = candidate.recipe

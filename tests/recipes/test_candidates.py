@@ -128,6 +128,7 @@ def test_a_failure_says_what_was_tried_and_what_to_write(cause, line):
             {"versions": {"python": "3.12"}, "system_packages": ("libpq-dev",)},
         ),
         ('npm error notsup Required: {"node":">=22.18"}', {"versions": {"node": "22"}}),
+        ("No module named 'pkg_resources'", {"python_packages": ("setuptools<81",)}),
         ("ModuleNotFoundError: No module named 'requets'", None),
         ("Require stack:\n at require (node:internal/modules/helpers:18:18)", None),
     ],
@@ -198,3 +199,24 @@ def test_a_python_package_that_builds_something_is_installed_after_the_other_too
 
     assert suites(first) == [("pytest", "."), ("vitest", "web")]
     assert "-ge 22 ] || npm install" in first.recipe.setup[0]
+
+
+@pytest.mark.parametrize(
+    ("paths", "module"),
+    [
+        (["shop/settings.py", "shop/settings/test.py", "tests/settings.py"], "shop.settings.test"),
+        (["example/settings.py", "tests/settings.py"], "tests.settings"),
+        (["src/shop/settings.py", "a b/settings.py"], "shop.settings"),
+    ],
+)
+def test_django_without_settings_gets_those_most_likely_meant_for_tests(paths, module):
+    found = for_failure("Requested setting TEST_RUNNER, but settings are not configured.", paths)
+    assert found.values == {"env": {"DJANGO_SETTINGS_MODULE": module}}
+
+
+def test_a_build_in_another_language_gets_its_packages_and_an_old_node_its_own_npm():
+    node = "{uses: actions/setup-node@v4, with: {node-version: 16}}"
+    files = PYTHON | {"package.json": "{}", CI: workflow(node, "npm run build", "pytest")}
+    built = next(each for each in candidates(files) if each.name == "CI's set-up and build")
+
+    assert "node@16 npm@8" in "\n".join(built.recipe.setup)

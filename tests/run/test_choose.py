@@ -32,7 +32,7 @@ class Ready:
     from_cache: bool
 
     async def check_base(self):
-        if not self.results.having("passed"):
+        if self.results.tests and not self.results.having("passed"):
             raise BrokenBase("No test passes on base.")
 
     async def results_on_base(self):
@@ -83,6 +83,8 @@ def search(run_context, monkeypatch):
         ({"a": results(9, 0, 90, "only on Windows"), "b": results(99)}, "a", "a"),
         ({"a": results(9, 0, 90, "PyYAML is not installed"), "b": results(99)}, "b", "a,b"),
         ({"a": results(9, 5, 0, "getaddrinfo EAI_AGAIN"), "b": results(99)}, "a", "a"),
+        ({"a": results(0), "b": results(7)}, "b", "a,b"),
+        ({"a": results(0), "lesser": results(0), "a dated": results(0)}, "a", "a"),
         ({"a": None, "b": results(0, 5), "c": results(5)}, "c", "a,b,c"),
         ({"a": results(90, 10), "lesser": results(99), "b": results(50)}, "a", "a,b"),
         ({"a": None, "b": results(2, 8)}, "b", "a,b"),

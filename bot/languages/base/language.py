@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import pkgutil
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Generic, TypeVar, cast
 
@@ -186,6 +186,8 @@ class Language:
     """Regexes for why a recipe failed, each with a line of config in which `\\1` is its group."""
     remedies: tuple[tuple[str, str], ...] = ()
     """The hints that are tried unasked. None may take a package's name from the failure's text."""
+    remedies_for: Callable[[Collection[str]], Iterable[tuple[str, str]]] = lambda paths: ()
+    """Returns more of those, given the paths of a repository's files."""
     programs: tuple[str, ...] = ()
     """The toolchain, which `doctor` looks for and deploy/e2b.Dockerfile installs."""
     leftovers: tuple[str, ...] = ()

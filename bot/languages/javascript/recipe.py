@@ -439,8 +439,9 @@ def _fetch_node(version: str | None) -> list[str]:
     if not version:
         return []
     pattern = re.escape(f"v{version}")
+    npm = " npm@8" if int(version.partition(".")[0]) < _OLDEST_NODE else ""  # a new one would crash
     return [
-        f"cd; node --version | grep -qE '^{pattern}(\\.|$)' || {_GET} node@{version} || "
+        f"cd; node --version | grep -qE '^{pattern}(\\.|$)' || {_GET} node@{version}{npm} || "
         f'echo "Node.js {version} cannot be installed, so $(node --version) is used."'
     ]
 

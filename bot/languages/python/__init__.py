@@ -1,7 +1,7 @@
 """Python, tested by pytest, unittest or Django."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 
 from bot.languages.base.language import (
@@ -44,6 +44,16 @@ def _adapt_mypy(tool: Linter, files: Mapping[str, str]) -> Linter:
         options = "mypy --no-site-packages --ignore-missing-imports"
         tool = replace(tool, command=tool.command.replace("mypy", options, 1))
     return _scope_type_checker(tool, files)
+
+
+def _django_settings(paths: Collection[str]) -> Iterator[tuple[str, str]]:
+    """Yield the remedy for Django's lack of settings: the module most likely meant for tests."""
+    for name in (r"settings[/_]test\w*|tests?_settings", r"tests?\w*/settings", "settings"):
+        pattern = re.compile(rf"(?:src/)?((?:\w+/)*(?:{name}))\.py", re.ASCII)
+        if modules := sorted((found[1] for p in paths if (found := pattern.fullmatch(p))), key=len):
+            line = f"env: {{DJANGO_SETTINGS_MODULE: {modules[0].replace('/', '.')}}}"
+            yield "but settings are not configured", line
+            return
 
 
 _LINTERS = (
@@ -173,12 +183,15 @@ LANGUAGE = Language(
             r"(?i)(?:requires?|satisfy)\W+(?:a different\s+)?Python[^>\n]*>= ?(3\.[0-9]{1,2})",
             r"versions: {python: \1}",
         ),
+        (r"No module named '(pkg_resources|distutils)'", "python_packages: [setuptools<81]"),
+        (r"No module named '(imp|asyncore|cgi|imghdr|pipes|crypt)'", "versions: {python: 3.11}"),
         (r"pg_config executable not found|libpq-fe\.h", "system_packages: [libpq-dev]"),
         (r"no pq wrapper available", "system_packages: [libpq5]"),
         (r"MYSQLCLIENT_CFLAGS|mysql_config", "system_packages: [default-libmysqlclient-dev]"),
         (r"(lber|ldap|sasl)\.h: No such", "system_packages: [libldap-dev, libsasl2-dev]"),
         (r"failed to find libmagic", "system_packages: [libmagic1]"),
     ),
+    remedies_for=_django_settings,
     programs=("python3",),
     leftovers=(
         *("__pycache__/", "*.py[co]", "*.egg-info/", ".eggs/", ".venv/", ".nox/", ".tox/"),
