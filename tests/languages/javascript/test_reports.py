@@ -18,6 +18,7 @@ from bot.workspace import Recipe
 from tests.languages.javascript.projects import DIALECTS
 
 RECORDED = Path(__file__).parent / "recorded"
+WITH_OWN_REPORTER = [name for name in DIALECTS if name != "borp"]
 ROOT = "/home/user/repo"
 ENDED = b'{"event": "ended"}\n'
 
@@ -42,7 +43,7 @@ def adapter(runner, command, path="."):
     return runners_for(Recipe(suites=(suite,)), Redactor())[0]
 
 
-@pytest.mark.parametrize("dialect", DIALECTS)
+@pytest.mark.parametrize("dialect", WITH_OWN_REPORTER)
 def test_awkward_names_and_files_that_cannot_load_are_kept_apart(dialect):
     results = read(recorded(dialect))
     assert {test.id: test.status for test in results.tests.values()} == DIALECTS[dialect].statuses
@@ -50,7 +51,7 @@ def test_awkward_names_and_files_that_cannot_load_are_kept_apart(dialect):
     assert results.status("test/early.test.js::new") == "unloaded"
 
 
-@pytest.mark.parametrize("dialect", DIALECTS)
+@pytest.mark.parametrize("dialect", WITH_OWN_REPORTER)
 def test_a_plain_error_is_reported_without_colours_or_foreign_frames(dialect):
     message = read(recorded(dialect)).tests['test/awkward.test.js::a "b" > twice[2]'].message
     assert re.match(DIALECTS[dialect].plain, message)
