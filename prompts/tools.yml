@@ -85,6 +85,10 @@ submit:
   no_test_reason: >-
     Only when no test can go from failing to passing: why not. A change to docs or tests alone is
     then accepted; a change to the source becomes a draft that is marked as unproved.
+  claim: >-
+    Only when the issue asks for no change of behaviour: `check` to clear findings of the
+    repository's linter, type checker or build, `refactor` for the same behaviour (a speed-up too),
+    or `upgrade` for newer dependencies. It counts once a maintainer names or accepts it.
   replies: >-
     In a revision, your reply to each thread, by the thread's id: a sentence or two, as to a
     colleague. The harness adds the commit.

@@ -100,6 +100,21 @@ class Note(Frozen):
     url: str
 
 
+Claim = Literal["fix", "check", "refactor", "upgrade"]
+"""What a change says of itself, and so what its proof has to show."""
+
+
+class Terms(Frozen):
+    """What a change is judged by. Only a person can accept tests, or make a claim count."""
+
+    claim: Claim = "fix"
+    is_proposed: bool = False
+    """Whether only the model has made the claim. It is tested, but the verdict is `unproved`."""
+    accepted: tuple[str, ...] = ()
+    """The ids of base's tests that the change may break."""
+    accepted_by: str = ""
+
+
 class Task(Frozen):
     """An issue as it stood when it was labelled, plus any revision requested in a later round."""
 
@@ -114,6 +129,8 @@ class Task(Frozen):
     """The size limit that the issue exceeds, if any. Its text has then not been read."""
     revision: Revision | None = None
     notes: tuple[Note, ...] = ()
+    claim: Claim | None = None
+    """The claim that a person has named."""
 
     @property
     def goal(self) -> Goal:
@@ -152,6 +169,8 @@ READY = ("proved", "checked")
 
 REVIEW = "review"
 """The name of the only check that calls a model."""
+COUNTER_EXAMPLE = "counter_example"
+"""The `check` of a review's finding that a test confirms, and the code of its weakness."""
 
 
 class Reproducer(Frozen):
@@ -185,6 +204,28 @@ class Finding(Frozen):
         return f"{self.path}:{self.line}" if self.line else self.path
 
 
+class Weakness(Frozen):
+    """A reason to trust a proof less than its verdict suggests. `detail` is plain text."""
+
+    code: str
+    detail: str
+
+
+class Mutants(Frozen):
+    """How many wrong versions of the fix were tried, and how many made a test fail."""
+
+    caught: int = 0
+    tried: int = 0
+
+
+class Rewrite(Frozen):
+    """The code of one of base's tests that the change breaks, and of its new version, if any."""
+
+    id: str
+    before: str
+    after: str = ""
+
+
 class Check(Frozen):
     """The result of one check of a change, other than its tests. It never alters a verdict."""
 
@@ -192,6 +233,7 @@ class Check(Frozen):
     findings: tuple[Finding, ...] = ()
     not_run: str = ""
     """Why the check was skipped, wholly or in part."""
+    weaknesses: tuple[Weakness, ...] = ()
 
     @classmethod
     def of(cls, name: str, found: Iterable[tuple[str, int, str]], not_run: str = "") -> Self:
@@ -204,9 +246,17 @@ class Proof(Frozen):
     """The test results for a change, and their verdict. Only bot.proof gives a verdict."""
 
     verdict: Verdict
+    claim: Claim = "fix"
     reasons: tuple[Reason, ...] = ()
     reproducers: tuple[Reproducer, ...] = ()
+    resolved: tuple[Finding, ...] = ()
+    """For the claim `check`, the findings that base has and the change does not."""
     regressions: tuple[str, ...] = ()
+    accepted: tuple[str, ...] = ()
+    """The tests that would be regressions, had a person not accepted them."""
+    accepted_by: str = ""
+    rewrites: tuple[Rewrite, ...] = ()
+    """The code of the regressions, accepted tests and changed expectations, where it is found."""
     flaky: tuple[str, ...] = ()
     already_failing: tuple[str, ...] = ()
     changed_expectations: tuple[str, ...] = ()
@@ -215,6 +265,11 @@ class Proof(Frozen):
     """New tests that pass but are not reproducers."""
     still_passing: int = 0
     """How many other tests pass both before and after."""
+    skipped: int = 0
+    """How many tests are skipped with the change."""
+    skipped_nearby: tuple[str, ...] = ()
+    """A line for each file of tests near the change that has skips: how many, of how many, why."""
+    mutants: Mutants = Mutants()
     command: str = ""
     """A shell command with which a person can run the reproducers."""
     by_script: bool = False
@@ -237,6 +292,10 @@ class Proof(Frozen):
     def findings(self) -> tuple[Finding, ...]:
         return tuple(finding for check in self.checks for finding in check.findings)
 
+    @property
+    def weaknesses(self) -> tuple[Weakness, ...]:
+        return tuple(weakness for check in self.checks for weakness in check.weaknesses)
+
     def with_checks(self, *checks: Check) -> Self:
         return self.model_copy(update={"checks": (*self.checks, *checks)})
 
@@ -245,11 +304,17 @@ class Proof(Frozen):
         gaps = [("tests", self.extent), *((check.name, check.not_run) for check in self.checks)]
         return {
             "verdict": self.verdict,
+            "claim": self.claim,
             "reasons": [reason.model_dump() for reason in self.reasons],
             "reproducers": [reproducer.id for reproducer in self.reproducers],
+            "resolved": [finding.model_dump() for finding in self.resolved],
+            "weaknesses": [weakness.model_dump() for weakness in self.weaknesses],
+            "mutants": self.mutants.model_dump(),
             "regressions": list(self.regressions),
+            "accepted": list(self.accepted),
             "flaky": list(self.flaky),
             "already_failing": list(self.already_failing),
+            "skipped": self.skipped,
             "findings": [finding.model_dump() for finding in self.findings],
             "not_run": [{"check": name, "reason": reason} for name, reason in gaps if reason],
         }

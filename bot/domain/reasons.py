@@ -87,6 +87,9 @@ REASONS = {
     "not_green": _GATE,
     "regression": _GATE,
     "not_covered": _GATE,
+    "not_exercised": _GATE,
+    "claim_not_met": _GATE,
+    "claim_not_accepted": _GATE,
     "no_result": _GATE,
     # These end something other than a run, or give no particular cause. They have no wording.
     "error": _FAILURE,

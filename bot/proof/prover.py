@@ -26,6 +26,7 @@ from bot.proof.gathering import Gathering
 from bot.proof.narrowing import Narrowing, narrowing_for
 from bot.proof.red import ReproductionCheck, decide_red
 from bot.proof.split import Split, build_trees, classify, is_read
+from bot.proof.strength import Strength
 from bot.proof.trials import NamedTree, TreeTester
 from bot.proof.verdict import decide
 from bot.text import printable
@@ -45,6 +46,7 @@ class Prover:
         self._runners = runners_for(workspace.recipe, workspace.redact)
         self._trials = TreeTester(workspace, self._runners, limits or TimeLimits())
         self._baseline = Baseline(workspace, self._trials)
+        self.strength = Strength(workspace, self._trials)
         self._examined: dict[str, tuple[Split, tuple[Reason, ...]]] = {}
         self._narrowings: dict[str, Narrowing | None] = {}
         self._fault_of_base: str | None = None
@@ -163,7 +165,8 @@ class Prover:
         if misplaced := tampering.misplaced_tests(split.source, base):
             return _unproved(misplaced)
         gathering = Gathering(self._trials, await self._baseline.subject(), split, scope.selection)
-        proof = decide(await gathering.evidence(self._narrowings[split.fix_tree]))
+        evidence = await gathering.evidence(self._narrowings[split.fix_tree])
+        proof = decide(evidence)
         if repeating:
             sides = (
                 await self._subject_before_fix(split.fix_tree, repeating),
@@ -178,7 +181,8 @@ class Prover:
             reasons = (*proof.reasons, reason)
             proof = proof.model_copy(update={"verdict": "unproved", "reasons": reasons})
         extent = self._workspace.redact(printable(" ".join([scope.extent, *gaps])))
-        return proof.model_copy(update={"extent": extent.strip()})
+        proof = proof.model_copy(update={"extent": extent.strip()})
+        return await self.strength.weigh(split, proof, evidence.first.fix)
 
     async def _subject_before_fix(self, tree: str, tests: Sequence[str]) -> NamedTree:
         """Return base if it has these tests, else the test tree. A fix may edit a flaky test."""

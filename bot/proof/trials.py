@@ -72,6 +72,23 @@ class TreeTester:
             comparison = comparison.adding(side, extent, results)
         return comparison
 
+    @asynccontextmanager
+    async def reusable(self, tree: str) -> AsyncIterator[Checkout]:
+        """Yield one checkout, not yet built, for many calls of `run_in`. They prove nothing."""
+        async with self._workspace.checkout(tree) as checkout:
+            yield checkout
+
+    async def run_in(
+        self, checkout: Checkout, selection: Selection, purpose: str, seconds: float
+    ) -> Results:
+        """Build a checkout as its files now are, and run tests with a timeout. Raises NoResult."""
+        await _build(checkout)
+        limits = TimeLimits(test=seconds, suite=2 * seconds)
+        results = Results()
+        for runner, share in self._selections_by_runner(selection):
+            results += await runner.run(checkout, share, limits, purpose)
+        return results
+
     def _selections_by_runner(self, selection: Selection) -> list[tuple[Runner, Selection]]:
         """Divide a selection among suites by folder. If a test is in none, all suites get it."""
         names = selection.names or frozenset()
@@ -121,9 +138,11 @@ class TreeTester:
     @asynccontextmanager
     async def _built_checkout(self, tree: str) -> AsyncIterator[Checkout]:
         async with self._workspace.checkout(tree) as checkout:
-            if failure := await checkout.build():
-                how = "timed out" if failure.timed_out else f"exited with {failure.exit_code}"
-                raise NoResult(
-                    f"the build, or a service, {how}.\n{clip(failure.output.strip(), 2_000)}"
-                )
+            await _build(checkout)
             yield checkout
+
+
+async def _build(checkout: Checkout) -> None:
+    if failure := await checkout.build():
+        how = "timed out" if failure.timed_out else f"exited with {failure.exit_code}"
+        raise NoResult(f"the build, or a service, {how}.\n{clip(failure.output.strip(), 2_000)}")

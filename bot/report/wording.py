@@ -182,6 +182,9 @@ GATES = {
     "not_green": "A test that should pass with the fix does not.",
     "regression": "A test that passed before no longer does.",
     "not_covered": "The change is to code whose own tests were not run.",
+    "not_exercised": "The tests do not run the changed code.",
+    "claim_not_met": "The change is not what it claims to be.",
+    "claim_not_accepted": "The model's claim holds, but no maintainer has accepted it.",
     "no_result": "A test run left no report to read.",
 }
 

@@ -1,0 +1,37 @@
+"""Naming the skipped tests that are near a change, which a count of passes would hide."""
+
+import posixpath
+import re
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator
+
+from bot.languages.base.results import Result, Results
+
+_COMMON = frozenset({"test", "tests", "spec", "src", "lib", "index", "init", "main", "mod"})
+_REASON_CHARACTERS = 120
+
+
+def skipped_nearby(results: Results, changed: Collection[str]) -> Iterator[str]:
+    """Yield a line for each file with skips that has changed, or is named after one that has."""
+    by_file = defaultdict[str, list[Result]](list)
+    for test in results.tests.values():
+        by_file[test.file].append(test)
+    subjects = [words for words in map(_subject, changed) if words]
+    skips = {file: [t for t in tests if t.status == "skipped"] for file, tests in by_file.items()}
+    for file in sorted(filter(skips.get, skips), key=lambda file: (-len(skips[file]), file)):
+        if file in changed or any(subject <= _words(file) for subject in subjects):
+            reasons = Counter(test.message.partition("\n")[0] for test in skips[file])
+            reason = reasons.most_common(1)[0][0][:_REASON_CHARACTERS]
+            line = f"{file}: {len(skips[file])} of {len(by_file[file])} skipped"
+            yield f"{line} ({reason})" if reason else line
+
+
+def _subject(path: str) -> set[str]:
+    """Return the words of a file's name or, if they say nothing, those of its folder's."""
+    folder, name = posixpath.split(path)
+    return _words(name) or _words(posixpath.basename(folder))
+
+
+def _words(path: str) -> set[str]:
+    stem = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", posixpath.splitext(path)[0])
+    return set(re.findall(r"[a-z0-9]+", stem.lower())) - _COMMON
