@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from bot.config import PATHS
-from bot.domain import Proof, Reason, Tally
+from bot.domain import Proof, Reason, Tally, Terms
 from bot.errors import ReprobotError
 from bot.git import Entry
 from bot.git.edits import edits_between
@@ -31,6 +31,8 @@ from bot.proof.trials import NamedTree, TreeTester
 from bot.proof.verdict import decide
 from bot.text import printable
 from bot.workspace import Workspace
+
+_A_FIX = Terms()
 
 
 class BrokenBase(ReprobotError):
@@ -119,7 +121,9 @@ class Prover:
         runs = await flaky.repeat(self._trials, await self._subject_before_fix(tree, tests), tests)
         return tuple(flaky.tally(name, runs) for name in tests)
 
-    async def prove(self, tree: str, *, repeating: Sequence[str] = ()) -> Proof:
+    async def prove(
+        self, tree: str, *, terms: Terms = _A_FIX, repeating: Sequence[str] = ()
+    ) -> Proof:
         """Prove the change in `tree`. Tests in `repeating` are flaky: run many times a side."""
         split, reasons = await self._split_and_check(tree)
         if split.fix_tree == await self._base_tree():
@@ -130,6 +134,7 @@ class Prover:
             proof = _unproved(Reason(code="no_result", detail=str(error)))
         scripts = [runner for runner in self._runners if runner.suite.runner == "script"]
         about = {
+            "claim": terms.claim,
             "command": self._command_for(proof),
             "by_script": any(runner.owns(r.id) for runner in scripts for r in proof.reproducers),
             "flags": await self._flags(split),

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from bot.domain import Proof
+from bot.domain import Proof, Terms
 from bot.domain.events import Proved, StageBegan
 from bot.languages.detect import read_config
 from bot.run.prepare import Source, prepared
@@ -16,6 +16,7 @@ async def prove_commit(
     run_context: RunContext,
     commit: str,
     *,
+    terms: Terms | None = None,
     repeating: Sequence[str] = (),
     on_verdict: Callable[[Proof], None] | None = None,
 ) -> Proof:
@@ -31,7 +32,7 @@ async def prove_commit(
         guards = await ready.inspector.mask_secrets(tree)
         await ready.prover.check_base_for(tree)
         await journal.append(StageBegan(stage="prove"))
-        proof = await ready.prover.prove(tree, repeating=repeating)
+        proof = await ready.prover.prove(tree, terms=terms or Terms(), repeating=repeating)
         if proof.verdict != "proved":  # a change that fixes the only existing test still counts
             await ready.prover.check_base()
         if on_verdict:
