@@ -21,6 +21,7 @@ from pydantic import (
 )
 from pydantic_core import ErrorDetails
 
+from bot.domain import Claim
 from bot.errors import ConfigError
 from bot.patterns import unquoted
 from bot.text import decode
@@ -172,6 +173,8 @@ class Config(_Section):
 
     label: Label = DEFAULT_LABEL
     """The label that starts a run, in any case."""
+    claims: dict[Label, Claim] = {}
+    """The claim that each label names, if a writer adds it, such as `performance: refactor`."""
     versions: dict[ToolName, Version] = {}
     """The version of each tool to use, such as `python: 3.12`, if the sandbox can get it."""
     python_packages: OneOrMore[Text] = ()

@@ -115,6 +115,15 @@ class Terms(Frozen):
     accepted_by: str = ""
 
 
+class Acceptance(Frozen):
+    """A writer's consent that one change, from commit `base` to `tree`, breaks these tests."""
+
+    by: str
+    tests: tuple[str, ...]
+    base: str
+    tree: str
+
+
 class Task(Frozen):
     """An issue as it stood when it was labelled, plus any revision requested in a later round."""
 
@@ -131,6 +140,9 @@ class Task(Frozen):
     notes: tuple[Note, ...] = ()
     claim: Claim | None = None
     """The claim that a person has named."""
+    standing_claim: Claim | None = None
+    """The claim that the pull request makes, if there is one. It may be only the model's."""
+    acceptance: Acceptance | None = None
 
     @property
     def goal(self) -> Goal:
@@ -296,6 +308,15 @@ class Proof(Frozen):
     def weaknesses(self) -> tuple[Weakness, ...]:
         return tuple(weakness for check in self.checks for weakness in check.weaknesses)
 
+    @property
+    def review(self) -> Check | None:
+        return next((check for check in self.checks if check.name == REVIEW), None)
+
+    @property
+    def awaits_claim(self) -> bool:
+        """Whether the model's claim holds, and lacks only a person's acceptance."""
+        return {reason.code for reason in self.reasons} == {"claim_not_accepted"}
+
     def with_checks(self, *checks: Check) -> Self:
         return self.model_copy(update={"checks": (*self.checks, *checks)})
 
@@ -343,6 +364,8 @@ class Ending(Frozen):
     summary: str = ""
     tree: str | None = None
     """The git tree that the model submitted, if any."""
+    claim: Claim | None = None
+    """The claim with which it was submitted."""
     responses: tuple[Response, ...] = ()
     notes: tuple[Note, ...] = ()
     applied: tuple[str, ...] = ()
@@ -394,6 +417,12 @@ class Outcome(Frozen):
     model: str = ""
     cost_usd: float = 0.0
     seconds: float = 0.0
+
+    @property
+    def awaits_claim(self) -> bool:
+        """Whether the work is finished, and unproved only until a person accepts its claim."""
+        is_finished = self.kind == "unproved" and not self.reason
+        return bool(is_finished and self.proof and self.proof.awaits_claim)
 
     @property
     def offers_change(self) -> bool:

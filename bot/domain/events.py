@@ -7,6 +7,7 @@ from pydantic import Field
 
 from bot.domain import (
     Check,
+    Claim,
     Ending,
     Finding,
     Frozen,
@@ -17,6 +18,8 @@ from bot.domain import (
     Reason,
     Reproducer,
     Task,
+    Terms,
+    Weakness,
 )
 
 Stage = Literal["prepare", "plan", "reproduce", "fix", "prove", "review"]
@@ -54,6 +57,8 @@ class MaintainerMessage(_Event):
     posts: tuple[Post, ...] = ()
     approval: Reason | None = None
     """The pending request that the maintainer approved, if any."""
+    claim: Claim | None = None
+    """The claim that the maintainer named, if any."""
 
 
 class StageBegan(_Event):
@@ -172,14 +177,27 @@ class Proved(_Event):
     base: str
     tree: str
     proof: Proof
+    terms: Terms = Terms()
     files: tuple[str, ...] = ()
     """The new files that the model named when it submitted."""
+
+
+class CounterExample(Frozen):
+    """A reviewer's objection, with a new file of tests that the harness saw fail with the fix."""
+
+    objection: Finding
+    file: str
+    code: str
+    tests: tuple[str, ...]
+    """The ids of the tests that failed."""
+    on_base: Literal["passes", "fails", "does not run"]
 
 
 class Reviewed(_Event):
     kind: Literal["reviewed"] = "reviewed"
     subject: str
     check: Check
+    examples: tuple[CounterExample, ...] = ()
 
 
 class SentBack(_Event):
@@ -188,6 +206,7 @@ class SentBack(_Event):
     kind: Literal["sent_back"] = "sent_back"
     by: Literal["checks", "review"]
     findings: tuple[Finding, ...]
+    weaknesses: tuple[Weakness, ...] = ()
     ending: Ending
     """The ending to use if the model never submits again."""
     before_proof: bool = False

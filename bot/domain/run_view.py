@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from itertools import pairwise
 from typing import TypeVar
 
-from bot.domain import Check, Ending, Outcome, Plan, Post, Proof, Reason, Task
+from bot.domain import Check, Claim, Ending, Outcome, Plan, Post, Proof, Reason, Task, Terms
 from bot.domain.events import (
     Assigned,
     AssistantTurn,
@@ -73,6 +73,11 @@ class RunView:
             if isinstance(before, Ended | Published) and isinstance(event, MaintainerMessage)
         )
         return RunView(self.events[max(resumptions, default=0) :])
+
+    @property
+    def since_published(self) -> "RunView":
+        """The part that the pull request's record does not yet reflect."""
+        return RunView(self.events[self._after_last(Published) :])
 
     @property
     def until_last_end(self) -> "RunView":
@@ -362,26 +367,46 @@ class RunView:
         return proved.proof if (proved := self.last(Proved)) else None
 
     @property
-    def last_proved(self) -> tuple[str, str] | None:
-        """The base and tree of the newest proof."""
-        return (proved.base, proved.tree) if (proved := self.last(Proved)) else None
+    def last_proved(self) -> tuple[str, str, Proof] | None:
+        """The newest proof, after its base and tree."""
+        return (proved.base, proved.tree, proved.proof) if (proved := self.last(Proved)) else None
+
+    @property
+    def named_claim(self) -> Claim | None:
+        """The claim that a maintainer last named, since the run was last published."""
+        return next((m.claim for m in reversed(self.since_published.messages) if m.claim), None)
+
+    @property
+    def latest_claim(self) -> Claim | None:
+        """The claim that was last named or submitted, since the run was last published."""
+        for event in reversed(self.since_published.events):
+            match event:
+                case (
+                    MaintainerMessage(claim=claim)
+                    | Proved(terms=Terms(claim=claim))
+                    | SentBack(ending=Ending(claim=claim))
+                ) if claim:
+                    return claim
+        return None
 
     @property
     def proved_bases(self) -> set[str]:
         return {proved.base for proved in self.all(Proved)}
 
-    def proof_of(self, base: str, tree: str) -> Proof | None:
-        made = (e.proof for e in reversed(self.all(Proved)) if (e.base, e.tree) == (base, tree))
-        return next(made, None)
+    def proof_of(self, base: str, tree: str, terms: Terms) -> Proof | None:
+        made = reversed(self.all(Proved))
+        return next(
+            (e.proof for e in made if (e.base, e.tree, e.terms) == (base, tree, terms)), None
+        )
 
     def review_of(self, subject: str) -> Check | None:
         return next((each.check for each in self.all(Reviewed) if each.subject == subject), None)
 
     @property
-    def refused_trees(self) -> list[str]:
-        """The submitted trees that were not proved, since the run last ended."""
+    def refused(self) -> list[Proved]:
+        """The proofs that did not hold, since the run last ended."""
         proofs = self.since_last_end.completed.all(Proved)
-        return [each.tree for each in proofs if each.proof.verdict == "unproved"]
+        return [e for e in proofs if e.proof.verdict == "unproved" and not e.proof.awaits_claim]
 
     @property
     def sent_back(self) -> list[SentBack]:

@@ -197,6 +197,8 @@ WITHOUT_A_REASON: dict[OutcomeKind, str] = {
 
 UNFINISHED = "The work so far passed every gate of the proof, but it may be unfinished."
 
+REVIEW_IS_STALE = "it saw an earlier commit, and its counter-examples were not run again"
+
 WHAT_WOULD_HELP = (
     "It would help to add these to the issue: the exact input or steps, what you expected and what "
     "happened instead, the whole error message, and the version and platform."

@@ -21,6 +21,7 @@ from bot.codemap.embeddings import Embedder
 from bot.codemap.lookup import layout, overview
 from bot.domain import Ending, Plan, Post, Reason, Task
 from bot.domain.events import AssistantTurn, HandedOver, Reproduced, UserTurn
+from bot.domain.terms import default_claim
 from bot.git import BadChange, Mirror
 from bot.redaction import Redactor
 from bot.run.start import Start
@@ -128,6 +129,7 @@ async def _opening(context: ToolContext, start: Start, embedder: Embedder | None
         "task",
         task=context.task,
         base=context.workspace.base,
+        claim=default_claim(context.task, context.journal.view),
         start=start,
         root=context.working_copy.checkout.root,
         layout=layout(await context.mirror.files(context.start)),

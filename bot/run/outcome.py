@@ -55,7 +55,7 @@ def conclude(
         plan = Plan(steps=plan.steps, done=len(plan.steps))  # submitting implies every step is done
     spend = view.spend
     return Outcome(
-        **ending.model_dump(exclude={"tree"}),
+        **ending.model_dump(exclude={"tree", "claim"}),
         kind=kind,
         recipe=view.recipe,
         template=template,

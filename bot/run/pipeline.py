@@ -15,8 +15,9 @@ from bot.agent.working_copy import WorkingCopy
 from bot.checks import Inspector
 from bot.codemap.embeddings import Embedder
 from bot.config import Config
-from bot.domain import Ending, Outcome, Reason, Task, Work
+from bot.domain import Claim, Ending, Outcome, Reason, Task, Work
 from bot.domain.events import Began, Ended, Proved, StageBegan
+from bot.domain.terms import terms_for
 from bot.errors import ReprobotError, is_transient
 from bot.git import MirrorDamaged
 from bot.languages.detect import read_config
@@ -155,7 +156,7 @@ class _Run:
             if judged and wants_proof(self.task, ending, self.journal.view):
                 if forbidden := await ready.inspector.forbidden(tree, self._last_commit_before_run):
                     return Ending(reason=refusal_of(forbidden)), None
-                await self._prove_if_new(ready, tree)
+                await self._prove_if_new(ready, tree, ending.claim)
         return ending.model_copy(update={"applied": start.applied}), work
 
     @property
@@ -199,17 +200,17 @@ class _Run:
             return await mirror.with_entries(tree, dict.fromkeys(approved.unnamed))  # never shown
         return await mirror.tree(start) if self.source.head else None
 
-    async def _prove_if_new(self, ready: Prepared, tree: str) -> None:
+    async def _prove_if_new(self, ready: Prepared, tree: str, claim: Claim | None) -> None:
         """Prove the tree unless it has a checked proof, so unsubmitted work gets a verdict too."""
         base, view = self.source.base, self.journal.view
-        if (made := view.proof_of(base, tree)) and made.checks:
-            if view.last_proved != (base, tree):
-                await self.journal.append(Proved(base=base, tree=tree, proof=made))
-            return
-        await self.journal.append(StageBegan(stage="prove"))
-        proof = await ready.prover.prove(tree, repeating=view.said_to_be_flaky)
-        proof = await ready.inspector.inspect(tree, proof)
-        await self.journal.append(Proved(base=base, tree=tree, proof=proof))
+        terms = terms_for(self.task, view, base, tree, claim)
+        proof = view.proof_of(base, tree, terms)
+        if not (proof and proof.checks):
+            await self.journal.append(StageBegan(stage="prove"))
+            proof = await ready.prover.prove(tree, terms=terms, repeating=view.said_to_be_flaky)
+            proof = await ready.inspector.inspect(tree, proof)
+        if view.last_proved != (base, tree, proof):
+            await self.journal.append(Proved(base=base, tree=tree, proof=proof, terms=terms))
 
     async def _as_work(self, tree: str, round_prover: Prover, inspector: Inspector) -> Work | None:
         mirror, start = self.source.mirror, self.start

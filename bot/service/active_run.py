@@ -15,7 +15,7 @@ from bot.github.api.repository import Repo
 from bot.run import RunServices
 from bot.service.context import Context
 from bot.service.stored_runs import log_url
-from bot.store import ItemKind, Journal, Pull, Run, RunContext
+from bot.store import ItemKind, JobKind, Journal, Pull, Run, RunContext
 
 if TYPE_CHECKING:
     from bot.service.jobs.job import Job
@@ -66,16 +66,18 @@ class ActiveRun:
         return await pulls.newest(repository_id=self.repo.id, number=self.run.pull)
 
     async def import_messages(self) -> None:
-        """Move writers' comments and instructions for this run from the inbox to the journal."""
+        """Move writers' comments, instructions and claims from the inbox to this run's journal."""
         inbox = self.context.store.inbox
         for item in await inbox.find(repository_id=self.repo.id, issue=self.run.issue, taken=False):
-            is_message = item.kind in (ItemKind.COMMENT, ItemKind.INSTRUCTION)
+            is_message = item.kind in (ItemKind.COMMENT, ItemKind.INSTRUCTION, JobKind.CLAIM)
             if not is_message or item.pull not in (None, self.run.pull):
                 continue
             known = self.journal.view.known_urls
             posts = tuple(post for post in item.posts if post.url not in known)
-            if posts and not self.journal.view.has_message(item.id):
-                await self.journal.append(MaintainerMessage(key=item.id, posts=posts))
+            if (posts or item.claim) and not self.journal.view.has_message(item.id):
+                await self.journal.append(
+                    MaintainerMessage(key=item.id, posts=posts, claim=item.claim)
+                )
             await inbox.change(item, taken=True)
 
     async def require_daily_budget(self) -> None:

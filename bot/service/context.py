@@ -7,7 +7,7 @@ from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 
-from bot.domain import Post, Task
+from bot.domain import Claim, Post, Task
 from bot.domain.events import Assigned
 from bot.git import Mirror
 from bot.github.api.app import App
@@ -90,6 +90,7 @@ class Delivery:
         *,
         posts: tuple[Post, ...] = (),
         at: datetime | None = None,
+        claim: Claim | None = None,
         meant_for_run: bool = False,
         not_before: datetime | None = None,
     ) -> None:
@@ -103,6 +104,7 @@ class Delivery:
             pull=pull.number if pull else None,
             posts=posts,
             at=at,
+            claim=claim,
             meant_for_run=meant_for_run,
             not_before=not_before,
         )

@@ -30,6 +30,8 @@ def decide(item: InboxItem, last: Run) -> Decision:
     match item.kind:
         case JobKind.REVISE if last.state is RunState.AWAITING_ANSWER:
             return Action.RESUME_IF_ANSWERED
+        case JobKind.CLAIM if not last.pull and last.state is not RunState.AWAITING_APPROVAL:
+            return Action.RESUME
         case JobKind():
             return Action.DEFER if last.state.is_waiting else item.kind
         case ItemKind.PUSH:
@@ -97,6 +99,8 @@ def refusal(kind: ItemKind | JobKind, at: datetime | None, runs: Sequence[Run]) 
             return answers.ALREADY_RUNNING
         case ItemKind.APPROVE if not (last and _can_approve(last, at)):
             return answers.NOTHING_TO_APPROVE
+        case JobKind.CLAIM:
+            return None
         case JobKind() | ItemKind.RELEASE_CI if not (last and last.pull):
             return answers.NO_PULL_REQUEST
     return None

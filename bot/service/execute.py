@@ -61,13 +61,21 @@ async def execute_run(context: Context, run: Run, *, last_try: bool) -> None:
 
 
 async def open_run(context: Context, run: Run, *, resumable: bool = False) -> ActiveRun:
-    """Load a run's journal, its repository, and its task with the repository's current notes."""
+    """Load a run's journal, its repository, and its task with the current notes and terms."""
     journal = await context.journal_of(run.id)
     notes = tuple((await context.store.notes.numbered(run.repository_id)).values())
     task = task_of(journal).model_copy(update={"notes": notes})
     run = await context.store.runs.fresh(run)
     repo = await context.repo_of(run)
-    return ActiveRun(context, run, job_of(run), task, repo, journal, resumable)
+    active = ActiveRun(context, run, job_of(run), task, repo, journal, resumable)
+    if pull := await active.pull():
+        terms = {
+            "claim": pull.named_claim,
+            "standing_claim": pull.claim,
+            "acceptance": pull.acceptance,
+        }
+        active.task = task.model_copy(update=terms)
+    return active
 
 
 async def abandon(context: Context, run: Run, error: Exception) -> None:

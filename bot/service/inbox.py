@@ -104,7 +104,9 @@ async def _resume(context: Context, repo: Repo, item: InboxItem, run: Run) -> No
         number = item.pull or item.issue
         posts = (*await comments_before(repo, number, item.posts[-1].url, known), *item.posts)
         approval = run.reason if item.kind is ItemKind.APPROVE else None
-        await journal.append(MaintainerMessage(key=item.id, posts=posts, approval=approval))
+        await journal.append(
+            MaintainerMessage(key=item.id, posts=posts, approval=approval, claim=item.claim)
+        )
     elif not journal.view.ends_with_message:
         return
     await context.store.runs.reopen(run)

@@ -9,7 +9,7 @@ from typing import Literal
 from pydantic import Field
 from sqlalchemy import Connection, delete, select
 
-from bot.domain import Note, Outcome, Post
+from bot.domain import Acceptance, Claim, Note, Outcome, Post
 from bot.redaction import Redactor
 from bot.store import tables
 from bot.store.database import Database
@@ -31,6 +31,13 @@ class Pull(Record):
     head: str
     """The commit that `outcome` applies to."""
     outcome: Outcome
+    proved_at: datetime | None = None
+    """When `outcome` was stored. A command that was written earlier cannot be about it."""
+    claim: Claim | None = None
+    """The claim that later proofs test."""
+    named_claim: Claim | None = None
+    """The claim that a person has named or accepted. If `claim` differs, it is the model's."""
+    acceptance: Acceptance | None = None
     state: Literal["open", "closed", "merged"] = "open"
     own_commits: tuple[str, ...] = ()
     ci_held: bool = False
@@ -60,6 +67,8 @@ class InboxItem(Record):
     posts: tuple[Post, ...] = ()
     """Any comments that the writer linked to, then the writer's own."""
     at: datetime | None = None
+    claim: Claim | None = None
+    """The claim that the writer named."""
     meant_for_run: bool = False
     """Whether a run was queued or running when the item arrived."""
     not_before: datetime | None = None

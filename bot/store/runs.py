@@ -20,6 +20,8 @@ class JobKind(StrEnum):
     REPAIR = "checks"
     UPDATE = "update"
     PROVE = "proof"
+    CLAIM = "claim"
+    ACCEPT = "accept"
 
 
 class RunState(StrEnum):

@@ -46,7 +46,7 @@ def test_a_turn_that_a_crash_interrupted_and_one_before_an_end_use_up_no_tries()
     sent = SentBack(by="checks", findings=(), ending=Ending())
     view = RunView([*earlier, refused("lost"), sent, Began(), refused("kept"), TURN])
 
-    assert (view.refused_trees, view.sent_back) == (["kept"], [])
+    assert ([each.tree for each in view.refused], view.sent_back) == (["kept"], [])
 
 
 def test_an_approval_of_dependencies_does_not_cover_later_work():

@@ -11,8 +11,9 @@ from bot.agent.tool_context import ToolContext
 from bot.agent.tools.steps import Line, Text, capture, require_approved_plan
 from bot.agent.tools.toolbox import Answer, Refused
 from bot.checks.inspector import DEPENDENCIES
-from bot.domain import Ending, Finding, Note, Post, Proof, Reason, Response, Verdict
+from bot.domain import Claim, Ending, Finding, Note, Post, Proof, Reason, Response, Weakness
 from bot.domain.events import Proved, SentBack
+from bot.domain.terms import default_claim, terms_for
 from bot.git import GitError
 from bot.workspace import Capture
 from prompts import say
@@ -21,6 +22,7 @@ PROOF_TRIES = 4
 _CONFLICT_MARKER = re.compile(rb"^(<{7}|>{7}) ", re.MULTILINE)
 _QUOTED = re.compile(r"^ {0,3}>.*$", re.MULTILINE)
 FEEDBACK_ROUNDS = 2
+_COMMIT_TYPES = {"check": "chore", "refactor": "refactor", "upgrade": "build"}
 
 
 class Submission:
@@ -36,6 +38,7 @@ class Submission:
         summary: Text,
         new_files: tuple[str, ...] = (),
         no_test_reason: str = "",
+        claim: Claim | None = None,
         replies: dict[str, Text] | None = None,
         notes: tuple[Text, ...] = (),
     ) -> Answer:
@@ -45,6 +48,7 @@ class Submission:
             title=title,
             summary=summary,
             tree=change.tree,
+            claim=claim or default_claim(context.task, self._journal.view),
             responses=self._responses(replies or {}),
             notes=self._notes(notes),
         )
@@ -60,7 +64,10 @@ class Submission:
             raise Refused("forbidden", findings=forbidden)
         if held := await context.dependency_to_approve(change.tree):
             return Answer.waiting_for(held)
-        if self._journal.view.reproduced or not (no_test_reason.strip() or context.conflicts):
+        is_excused = (
+            no_test_reason.strip() or context.conflicts
+        ) and not self._journal.view.reproduced
+        if ending.claim == "fix" and not is_excused:
             await self._require_reproduction(change.tree)
         self._require_template(summary)
         return await self._prove_and_review(change, new_files, no_test_reason.strip(), ending)
@@ -71,34 +78,34 @@ class Submission:
         context = self._context
         await context.begin("prove")
         await self._require_clean_lint(change.tree, ending)
+        view, base = self._journal.view, context.workspace.base
+        terms = terms_for(context.task, view, base, change.tree, ending.claim)
         proof = await context.pr_prover.prove(
-            change.tree, repeating=self._journal.view.said_to_be_flaky
+            change.tree, terms=terms, repeating=view.said_to_be_flaky
         )
         codes = {reason.code for reason in proof.reasons}
         only_not_red = codes - {"not_covered"} == {"not_red"}
-        uncovered = codes == {"not_covered"}  # only a maintainer can add a suite
         untestable = only_not_red and bool(no_test_reason)
         counted = only_not_red and bool(proof.tallies)
-        tries = self._tries_left(change.tree)
+        is_final = untestable or counted or _is_for_a_maintainer(proof)
+        tries = self._tries_left(change.tree, terms.claim)
         refusal = sent_back = None
-        if proof.verdict == "unproved" and tries and not (untestable or counted or uncovered):
-            refusal = Refused(
-                "not_proved", reasons=proof.reasons, untracked=change.untracked, tries=tries
-            )
+        if proof.verdict == "unproved" and tries and not is_final:
+            refusal = Refused("not_proved", proof=proof, untracked=change.untracked, tries=tries)
         else:
             reason = Reason(code="no_test", detail=no_test_reason) if untestable else None
-            title = context.conventions.title(ending.title, _commit_type(proof))
+            title = context.conventions.title(ending.title, _commit_type(terms.claim, proof))
             ending = ending.model_copy(update={"reason": reason, "title": title})
             proof, sent_back = await self._check_and_review(proof, ending)
         await self._journal.append(
-            Proved(base=context.workspace.base, tree=change.tree, proof=proof, files=new_files)
+            Proved(base=base, tree=change.tree, proof=proof, terms=terms, files=new_files)
         )
         if sent_back:
-            refusal = await self._send_back(sent_back, proof.verdict)
+            refusal = await self._send_back(sent_back, proof)
         if refusal:
             await context.begin("fix")
             raise refusal
-        return Answer(say("accepted", verdict=proof.verdict), ending=ending)
+        return Answer(say("accepted", proof=proof), ending=ending)
 
     async def _require_clean_lint(self, tree: str, ending: Ending) -> None:
         """Send new findings back before the proof, which fixing them would only make stale."""
@@ -107,16 +114,17 @@ class Submission:
         if not all(sent.before_proof for sent in self._journal.view.sent_back):
             return
         findings = [each for check in await context.inspector.lint(tree) for each in check.findings]
-        titled = ending.model_copy(update={"title": context.conventions.title(ending.title, "fix")})
+        title = context.conventions.title(ending.title, _commit_type(ending.claim))
+        titled = ending.model_copy(update={"title": title})
         if news := self._new_findings("checks", findings, titled):
             refusal = await self._send_back(news.model_copy(update={"before_proof": True}), None)
             await context.begin("fix")
             raise refusal
 
-    async def _send_back(self, sent: SentBack, verdict: Verdict | None) -> Refused:
+    async def _send_back(self, sent: SentBack, proof: Proof | None) -> Refused:
         await self._context.working_copy.save()  # now, since this reply's next call may edit it
         await self._journal.append(sent)
-        return Refused("sent_back", sent=sent, verdict=verdict)
+        return Refused("sent_back", sent=sent, proof=proof)
 
     async def _check_and_review(
         self, proof: Proof, ending: Ending
@@ -127,15 +135,20 @@ class Submission:
         proof = await self._context.inspector.inspect(ending.tree, proof)
         # A maintainer has approved the dependencies already.
         findings = [finding for finding in proof.findings if finding.check != DEPENDENCIES]
-        if news := self._new_findings("checks", findings, ending):
+        if news := self._new_findings("checks", findings, ending, proof.weaknesses):
             return proof, news
         if not self._reviewer:
             return proof, None
         check = await review(self._context, self._reviewer, ending.tree, proof)
-        return proof.with_checks(check), self._new_findings("review", check.findings, ending)
+        news = self._new_findings("review", check.findings, ending, check.weaknesses)
+        return proof.with_checks(check), news
 
     def _new_findings(
-        self, by: Literal["checks", "review"], findings: Sequence[Finding], ending: Ending
+        self,
+        by: Literal["checks", "review"],
+        findings: Sequence[Finding],
+        ending: Ending,
+        weaknesses: tuple[Weakness, ...] = (),
     ) -> SentBack | None:
         """Return the findings to send back, or None if none is new or the rounds are used up.
 
@@ -144,14 +157,16 @@ class Submission:
         earlier = [sent for sent in self._journal.view.sent_back if sent.by == by]
         seen = {(f.check, f.path, f.message) for sent in earlier for f in sent.findings}
         is_new = any((f.check, f.path, f.message) not in seen for f in findings)
-        if not is_new or len(earlier) >= FEEDBACK_ROUNDS:
+        known = {weakness.code for sent in earlier for weakness in sent.weaknesses}
+        is_weaker = any(weakness.code not in known for weakness in weaknesses)
+        if not (is_new or is_weaker) or len(earlier) >= FEEDBACK_ROUNDS:
             return None
-        return SentBack(by=by, findings=tuple(findings), ending=ending)
+        return SentBack(by=by, findings=tuple(findings), weaknesses=weaknesses, ending=ending)
 
-    def _tries_left(self, tree: str) -> int:
-        """Return how many proof attempts remain; 0 if the last unproved tree is resubmitted."""
-        refused = self._journal.view.refused_trees
-        return 0 if refused[-1:] == [tree] else max(PROOF_TRIES - len(refused) - 1, 0)
+    def _tries_left(self, tree: str, claim: Claim) -> int:
+        """Return how many proof attempts remain; 0 if the last refused one is repeated."""
+        refused = [(each.tree, each.terms.claim) for each in self._journal.view.refused]
+        return 0 if refused[-1:] == [(tree, claim)] else max(PROOF_TRIES - len(refused) - 1, 0)
 
     async def _require_reproduction(self, tree: str) -> None:
         reproduced = self._journal.view.reproduced
@@ -200,7 +215,20 @@ def _writer_said(post: Post, words: str) -> bool:
     return post.role == "writer" and words in " ".join(_QUOTED.sub("", post.text).split())
 
 
-def _commit_type(proof: Proof) -> str:
-    if proof.verdict != "checked":
+def _is_for_a_maintainer(proof: Proof) -> bool:
+    """Check whether all that the proof lacks is a suite, or a claim or tests to be accepted.
+
+    A regression is taken as deliberate if the model has rewritten the test, and weakened none.
+    """
+    rewritten = {each.id for each in proof.rewrites if each.after not in ("", each.before)}
+    is_deliberate = not proof.flags and rewritten.issuperset(proof.regressions)
+    allowed = {"not_covered", "claim_not_accepted", *(["regression"] if is_deliberate else [])}
+    return allowed.issuperset(reason.code for reason in proof.reasons)
+
+
+def _commit_type(claim: Claim | None, proof: Proof | None = None) -> str:
+    if claim in _COMMIT_TYPES:
+        return _COMMIT_TYPES[claim]
+    if not proof or proof.verdict != "checked":
         return "fix"
     return "test" if proof.test_files else "docs"

@@ -4,6 +4,7 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from typing import Literal
 
 import httpx
 
@@ -22,6 +23,8 @@ LOG_RETRY = RetryPolicy(minutes=0.5, first_wait=0.5, longest_wait=5)
 _KEPT_BYTES = 1_000_000
 _LONGEST_SUMMARY = 16_000  # GitHub's limit is 65,535 bytes
 _TIMESTAMP = re.compile(r"^\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z ", re.MULTILINE)
+
+Conclusion = Literal["success", "neutral", "failure"]
 
 
 class _Output(Frozen):
@@ -110,7 +113,7 @@ class Checks:
         )
 
     async def report_once(
-        self, commit: str, key: str, *, passed: bool, title: str, summary: str
+        self, commit: str, key: str, *, conclusion: Conclusion, title: str, summary: str
     ) -> None:
         async def find() -> _CheckRun | None:
             return next((run for run in await self._runs(commit) if run.external_id == key), None)
@@ -119,7 +122,7 @@ class Checks:
             "name": CHECK_NAME,
             "head_sha": commit,
             "external_id": key,
-            "conclusion": "success" if passed else "failure",
+            "conclusion": conclusion,
             "output": {
                 "title": title,
                 "summary": summary if len(summary) <= _LONGEST_SUMMARY else title,

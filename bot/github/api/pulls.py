@@ -55,6 +55,10 @@ class Pulls:
         response = await self._client.request("GET", f"{self._repo.path}/git/commits/{sha}")
         return str(response.json()["message"])
 
+    async def commit_tree(self, sha: str) -> str:
+        response = await self._client.request("GET", f"{self._repo.path}/git/commits/{sha}")
+        return str(response.json()["tree"]["sha"])
+
     async def set_draft(self, pull: PullRequest, draft: bool) -> None:
         if pull.draft != draft:
             mutation = "convertPullRequestToDraft" if draft else "markPullRequestReadyForReview"

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from typing import Any, TypeVar
 from urllib.parse import quote
 
+from bot.config import PATHS
 from bot.domain import Role
 from bot.git import Identity, Remote
 from bot.github.client import GitHubClient, TokenCache
@@ -85,6 +86,13 @@ class Repo:
             entry = (await self.client.request("GET", f"{self.path}/contents/{path}")).json()
             if isinstance(entry, dict):
                 return base64.b64decode(entry.get("content", ""))
+        return None
+
+    async def config_file(self) -> bytes | None:
+        """Return reprobot.yml as the default branch has it, or None if there is none."""
+        for path in PATHS:
+            if (data := await self.file(path)) is not None:
+                return data
         return None
 
     async def role(self, user: User) -> Role:

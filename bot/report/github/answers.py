@@ -55,6 +55,10 @@ NOTHING_TO_REPAIR_FROM = (
     "CI fails, but GitHub has no log or message for the failure, so Reprobot has not tried to "
     "repair it. Run the check again, or say what is wrong with `/agent <instruction>`."
 )
+NOTHING_TO_ACCEPT = (
+    "There is nothing to accept: the last proof has no regression, and no claim that holds and "
+    "waits for a maintainer. `/agent claim <name>` proves the change under another claim."
+)
 CI_IS_NOT_HELD = "CI is not being held on this pull request."
 CI_RELEASED = "CI is released, until the model reads more from someone without write access."
 CI_RELEASED_BUT_MARKED = (
@@ -75,6 +79,13 @@ def help_for(commands: Iterable[tuple[str, str]]) -> str:
 
 def ci_not_released(cause: str) -> str:
     return explained("CI is still held. Say `/agent ci` to try again.", cause, 2_000)
+
+
+def accepted_too_early(head: str) -> str:
+    return (
+        f"Nothing was accepted: the branch is now at {code(head[:7])}, and its proof was not there "
+        "when you wrote that. Once you have read it in the description, say `/agent accept` again."
+    )
 
 
 def edited_since_label(label: str) -> str:

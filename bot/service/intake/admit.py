@@ -9,7 +9,8 @@ from typing import TypeVar
 import structlog
 
 from bot import report
-from bot.config import DEFAULT_LABEL, PATHS, label_in
+from bot.config import DEFAULT_LABEL, label_in
+from bot.domain import Claim
 from bot.github.api.repository import Repo
 from bot.github.api.task import freeze, outsider_edited
 from bot.github.client import brief_best_effort, is_later, read_until
@@ -17,6 +18,7 @@ from bot.github.models import Issue, IssueEvent, PullRequest
 from bot.github.webhooks import IssuesEvent
 from bot.report.github import answers
 from bot.service.context import Context, Delivery
+from bot.service.intake.claim_labels import with_labelled_claim
 from bot.service.jobs import job_of
 from bot.service.publish.locked import why_locked
 from bot.service.stored_runs import cause_of, run_id
@@ -86,6 +88,7 @@ async def start(
     when: datetime,
     label: str,
     into: str | None = None,
+    claim: Claim | None = None,
 ) -> None:
     """Create a run on the issue as it stood at `when`, unless this cause already has one."""
     repo, context = delivery.repo, delivery.context
@@ -108,7 +111,8 @@ async def start(
     if not run.stop:
         with brief_best_effort("react"):
             await repo.react(issue.number)
-    await context.create_run(run, await freeze(repo, issue, when))
+    task = (await freeze(repo, issue, when)).model_copy(update={"claim": claim})
+    await context.create_run(run, task if claim else await with_labelled_claim(repo, issue, task))
     log.info("admitted", run=run.id, repository=run.repository, issue=issue.number)
 
 
@@ -156,10 +160,8 @@ async def stop_runs(delivery: Delivery, event: IssuesEvent) -> None:
 
 
 async def read_label(repo: Repo) -> str:
-    for path in PATHS:
-        if (data := await repo.file(path)) is not None:
-            return label_in(data)
-    return DEFAULT_LABEL
+    data = await repo.config_file()
+    return DEFAULT_LABEL if data is None else label_in(data)
 
 
 @dataclass(frozen=True)

@@ -8,21 +8,24 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
+from typing import get_args
 
 from bot import report
-from bot.domain import Note, Post
+from bot.domain import Claim, Note, Post
 from bot.github.api.pulls import Pulls
 from bot.github.client import brief_best_effort
 from bot.github.commands import CommandLine
 from bot.github.webhooks import CommentEvent
 from bot.report.github import answers
 from bot.service.context import Delivery
-from bot.service.decide import has_active_run, latest_run, refusal, starts_new_run
+from bot.service.decide import has_active_run, refusal, starts_new_run
 from bot.service.intake import admit
 from bot.service.jobs import job_of
 from bot.service.publish import outbox
 from bot.service.stored_runs import log_url, task_of
 from bot.store import ItemKind, JobKind, Pull, Run
+
+_CLAIMS: dict[str, Claim] = {name: name for name in get_args(Claim)}
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,11 @@ class CommandRequest:
     @property
     def argument(self) -> str:
         return parse(self.line)[1] if self.line else ""
+
+    @property
+    def claim(self) -> Claim | None:
+        """The claim that the command names, if it is `/agent claim`."""
+        return _CLAIMS[self.argument] if self.line and parse(self.line)[0] is CLAIM else None
 
 
 async def handle_command(request: CommandRequest) -> None:
@@ -89,6 +97,11 @@ def _number(rest: str, more: str) -> str | None:
     return rest.strip("#.") if re.fullmatch(r"#?\d{0,9}\.?", rest) else None
 
 
+def _claim_name(rest: str, more: str) -> str | None:
+    name = rest.lower().strip("`'\"*.!")
+    return name if name in ("", *_CLAIMS) else None
+
+
 def _paragraph(rest: str, more: str) -> str:
     return " ".join(f"{rest} {more}".split())
 
@@ -103,7 +116,7 @@ async def _start_on_base(request: CommandRequest, runs: list[Run]) -> str | None
     return await _new_run(JobKind.FIX, request, request.argument)
 
 
-async def _go_on(kind: ItemKind, request: CommandRequest, runs: list[Run]) -> str | None:
+async def _go_on(kind: ItemKind | JobKind, request: CommandRequest, runs: list[Run]) -> str | None:
     """Pass the command to the work so far or, if there is none to go on with, start a run."""
     if await _starts_new_run(request, runs, afresh=False):
         return await _new_run(JobKind.FIX, request, runs[-1].into if runs else None)
@@ -132,7 +145,7 @@ async def _new_run(kind: JobKind, request: CommandRequest, into: str | None) -> 
         if job_of(run).is_on_issue and run.causes != (request.key,):
             await delivery.stop(run, f"{event.sender.login} chose another base.")
     label, when = await admit.read_label(repo), event.comment.created_at
-    await admit.start(delivery, kind, event.issue, request.key, when, label, into)
+    await admit.start(delivery, kind, event.issue, request.key, when, label, into, request.claim)
     return None
 
 
@@ -149,6 +162,7 @@ async def _to_inbox(
         request.pull,
         posts=request.posts,
         at=request.at,
+        claim=request.claim,
         meant_for_run=is_active,
     )
     if isinstance(delivery.event, CommentEvent) and (request.line or is_active):
@@ -167,7 +181,8 @@ async def _stop(request: CommandRequest, runs: list[Run]) -> str | None:
 
 
 async def _status(request: CommandRequest, runs: list[Run]) -> str:
-    run = next((run for run in runs if not run.finished), None) or latest_run(runs)
+    shown = (run for run in reversed(runs) if not job_of(run).is_quiet)
+    run = next((run for run in runs if not run.finished), None) or next(shown, None)
     if not run:
         return answers.NO_RUN
     context = request.delivery.context
@@ -226,6 +241,13 @@ INSTRUCTION = SlashCommand(
     partial(_go_on, ItemKind.INSTRUCTION),
     "<instruction>",
 )
+CLAIM = SlashCommand(
+    "claim",
+    "Say what the change has to show: `fix`, `check`, `refactor` or `upgrade`",
+    partial(_go_on, JobKind.CLAIM),
+    "<name>",
+    _claim_name,
+)
 COMMANDS = (
     START,
     SlashCommand(
@@ -238,6 +260,12 @@ COMMANDS = (
     ),
     SlashCommand(
         "approve", "Approve what the run is waiting for", partial(_to_inbox, ItemKind.APPROVE)
+    ),
+    CLAIM,
+    SlashCommand(
+        "accept",
+        "Accept the model's claim, and the tests that the latest commit breaks",
+        partial(_to_inbox, JobKind.ACCEPT),
     ),
     SlashCommand("status", "Say where things stand", _status),
     SlashCommand(

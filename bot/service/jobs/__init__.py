@@ -1,5 +1,7 @@
 """The kinds of job that a run can do: one table, and a file for each kind."""
 
+from bot.service.jobs.accept import Accept
+from bot.service.jobs.claim import NameClaim
 from bot.service.jobs.fix import Fix
 from bot.service.jobs.job import Job
 from bot.service.jobs.prove import Prove
@@ -8,7 +10,9 @@ from bot.service.jobs.revise import Revise
 from bot.service.jobs.update import Update
 from bot.store import JobKind, Run
 
-JOBS: dict[JobKind, Job] = {job.kind: job for job in (Fix(), Revise(), Repair(), Update(), Prove())}
+JOBS: dict[JobKind, Job] = {
+    job.kind: job for job in (Fix(), Revise(), Repair(), Update(), Prove(), NameClaim(), Accept())
+}
 
 
 def job_of(run: Run) -> Job:

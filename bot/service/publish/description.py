@@ -1,7 +1,7 @@
 """Updating a pull request's description and check run from the stored state."""
 
 from bot import report
-from bot.github.api.checks import Checks
+from bot.github.api.checks import Checks, Conclusion
 from bot.github.api.pulls import Pulls
 from bot.github.api.repository import Repo, marked
 from bot.github.models import PullRequest
@@ -10,7 +10,7 @@ from bot.report.github.additions import additions
 from bot.service.context import Context
 from bot.service.publish.skip_ci import is_marked
 from bot.service.stored_runs import log_url, rounds_of, task_of
-from bot.store import JobKind, Pull
+from bot.store import Pull
 
 
 async def describe(context: Context, repo: Repo, pull: Pull) -> tuple[PullRequest, tuple[str, ...]]:
@@ -30,7 +30,9 @@ async def _describe(
     rounds = [every[0], *((run, journal) for run, journal in every[1:] if journal.view.last_push)]
     since = every[every.index(rounds[-1]) + 1 :]
     proofs = [
-        run for run, journal in since if run.job_kind is JobKind.PROVE and journal.view.last_ended
+        run
+        for run, journal in since
+        if journal.view.last_ended and task_of(journal).goal == "prove"
     ]
     now = await Pulls(repo).get(pull.number)
     pull = await context.store.pulls.fresh(pull)
@@ -56,6 +58,10 @@ async def _describe(
 
 async def report_verdict(context: Context, repo: Repo, pull: Pull, key: str) -> None:
     title, summary = report.check_run(pull.outcome, redact=context.redact)
-    passed = pull.outcome.kind != "unproved"
+    conclusion: Conclusion = "success"
+    if pull.outcome.kind == "unproved":
+        conclusion = "neutral" if pull.outcome.awaits_claim else "failure"
     with unless_refused("report the verdict as a check run"):
-        await Checks(repo).report_once(pull.head, key, passed=passed, title=title, summary=summary)
+        await Checks(repo).report_once(
+            pull.head, key, conclusion=conclusion, title=title, summary=summary
+        )

@@ -1,23 +1,25 @@
 """Publishing an outcome: the branch, the pull request and the replies. Every step is idempotent."""
 
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 
 from bot import report
 from bot.checks import secrets
 from bot.checks.inspector import PROTECTED
 from bot.config import Config
-from bot.domain import REVIEW, Finding, Outcome, Proof, Reason, Work
+from bot.domain import Check, Finding, Outcome, Proof, Reason, Work
 from bot.domain.events import Published, Pushed
+from bot.domain.terms import named_claim, terms_for
 from bot.errors import ReprobotError
 from bot.git import PushRefused
-from bot.git.merge import commits_between, merge
+from bot.git.merge import commits_between, has_commit, merge
 from bot.github.api.pulls import Pulls
 from bot.github.api.repository import marked
 from bot.github.api.reviews import INLINE
 from bot.github.api.rules import Rules, closed_to_pull_requests, read_rules
 from bot.github.client import NOT_ACCESSIBLE
 from bot.github.transport import unless_refused
-from bot.report.wording import CI_CANNOT_BE_HELD
+from bot.report.wording import CI_CANNOT_BE_HELD, REVIEW_IS_STALE
 from bot.run import Source, prove_commit
 from bot.run.branch import Committer, Conflict, branch_for, commits_of
 from bot.run.outcome import refusal_of
@@ -107,9 +109,8 @@ class Publication:
         name = await self._branch_name()
         active.run = await context.store.runs.set_branch(active.run, name)
         branch = self._branch(name, await read_rules(active.repo, name, self.into))
-        outcome = await _BranchPush(active, self.source, await self._base(), branch, held).land(
-            outcome
-        )
+        push = _BranchPush(active, self.source, await self._base(), branch, held)
+        outcome = await push.land(outcome)
 
         pull = pull or await self._open(outcome, name, held)
         was_draft = pull.outcome.kind == "unproved"
@@ -197,6 +198,8 @@ class Publication:
             branch=branch,
             head=opened.head.sha,
             outcome=outcome.model_copy(update={"work": None}),
+            claim=outcome.proof.claim if outcome.proof else None,
+            named_claim=named_claim(active.task, active.journal.view),
             ci_held=held,
             descriptions=(body,),
         )
@@ -207,6 +210,7 @@ class Publication:
     async def _record(self, pull: Pull, outcome: Outcome, held: bool) -> Pull:
         """Store the outcome on the pull request's record. An empty summary keeps the last one."""
         assert outcome.commits
+        assert outcome.proof
         own = self.active.journal.view.pushed_commits
         kept = {
             "work": None,
@@ -216,6 +220,9 @@ class Publication:
         return await self.active.context.store.pulls.change(
             pull,
             head=outcome.commits.head,
+            proved_at=datetime.now(UTC),
+            claim=outcome.proof.claim,
+            named_claim=named_claim(self.active.task, self.active.journal.view),
             ci_held=held,
             outcome=outcome.model_copy(update=kept),
             own_commits=tuple(dict.fromkeys([*pull.own_commits, *own])),
@@ -356,23 +363,41 @@ class _BranchPush:
         return [each for each in found if each.path in changed and await is_new(each)]
 
     async def _with_proof(self, outcome: Outcome, head: str, tip: str) -> Outcome:
-        """Return the outcome with a proof of `head`, reused only for the same base and tree."""
+        """Return the outcome with a proof of `head`, reused only for the same change and terms."""
         active, mirror = self.active, self.source.mirror
         base, tree = await fork_point(mirror, self.base.name, tip, head), await mirror.tree(head)
-        proof = active.journal.view.proof_of(base, tree) or await active.unless_stopped(
+        view, earlier = active.journal.view, outcome.proof
+        terms = terms_for(active.task, view, base, tree, earlier.claim if earlier else None)
+        proof = view.proof_of(base, tree, terms) or await active.unless_stopped(
             prove_commit(
                 active.services.provider,
                 replace(self.source, base=base),
                 active.run_context,
                 head,
-                repeating=active.journal.view.said_to_be_flaky,
+                terms=terms,
+                repeating=view.said_to_be_flaky,
             )
         )
-        if outcome.proof and not any(check.name == REVIEW for check in proof.checks):
-            proof = proof.with_checks(*(c for c in outcome.proof.checks if c.name == REVIEW))
+        if not proof.review and (review := await self._earlier_review(outcome, tree)):
+            proof = proof.with_checks(review)
         kind = "unproved" if outcome.reason else proof.verdict
         commits = await commits_of(mirror, proof, base, head)
         return outcome.model_copy(update={"kind": kind, "proof": proof, "commits": commits})
+
+    async def _earlier_review(self, outcome: Outcome, tree: str) -> Check | None:
+        """Return this run's review, or else the pull request's. Of another tree's, only weaknesses.
+
+        A counter-example must not vanish because the change was proved again with no reviewer.
+        """
+        if outcome.proof and outcome.proof.review:
+            return outcome.proof.review
+        pull, mirror = await self.active.pull(), self.source.mirror
+        if not (pull and pull.outcome.proof and (review := pull.outcome.proof.review)):
+            return None
+        if await has_commit(mirror, pull.head) and await mirror.tree(pull.head) == tree:
+            return review
+        stale = review.model_copy(update={"findings": (), "not_run": REVIEW_IS_STALE})
+        return stale if stale.weaknesses else None
 
     async def _pushed_before_a_crash(self, work: Work, head: str) -> tuple[str, ...]:
         if self.active.journal.view.last_push:
