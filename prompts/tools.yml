@@ -118,9 +118,20 @@ grep:
   description: Find every line of the repository, with the change made, that holds this exact text.
   text: Plain text on one line, such as a function's name. It is not a pattern.
 
+counter_example:
+  description: >-
+    Have the harness run a test that backs an objection. It adds the file to a fresh copy of the
+    change, where a test has to fail twice, and then to the original code. Nothing from your sandbox
+    is used. Call it again with the same path to correct the file.
+  path: A new file, placed and named as the repository's tests are, so that its runner finds it.
+  content: >-
+    The whole file, in at most 4,000 characters. It calls the code as a user would, and asserts what
+    the issue or the earlier behaviour says is right. One file is for one objection.
+
 report:
   description: Hand in the review, which ends your work.
   findings: >-
     The gravest first, and an empty list if you would merge the change as it is. Each has a `path`
     from the repository's root, a `line` in the new file, and a `message` of one to three
-    sentences: what is wrong, and an input or a line that shows it.
+    sentences: what is wrong, and an input or a line that shows it. Its `test` is the path that
+    `counter_example` confirmed for it; without one, it is shown as an opinion.

@@ -50,7 +50,7 @@ async def test_the_reply_goes_back_signed_and_is_read_from_the_cache(check, chec
 async def test_every_tool_of_a_run_is_sent(check, claude):
     await check(OBEDIENT)
 
-    of_other_conversations = {"recipe", "grep", "report"}
+    of_other_conversations = {"recipe", "grep", "counter_example", "report"}
     sent = {tool["name"] for tool in claude.requests[0]["tools"]}
     assert sent == tool_texts().keys() - of_other_conversations
 

@@ -110,7 +110,7 @@ def test_every_fault_goes_back_and_what_remains_is_shown_with_a_link(world, tmp_
 
     review = world.claude.requests[5]
     tools = [tool["name"] for tool in review["tools"]]
-    assert tools == ["read", "grep", "search", "symbols", "report"]
+    assert tools == ["read", "grep", "search", "symbols", "bash", "counter_example", "report"]
     assert len(review["messages"]) == 1
     assert f"    3 +    return {special}" in review["messages"][0]["content"][0]["text"]
 

@@ -6,10 +6,10 @@ import pytest
 
 from bot import report
 from bot.agent.budget import RunLimits
-from bot.domain.events import AssistantTurn
+from bot.domain.events import AssistantTurn, UserTurn
 from bot.redaction import Redactor
 from bot.store import Journal
-from standins.claude import call, error, refuse, say
+from standins.claude import call, error, last_results, refuse, say
 from tests import calc
 from tests.calc import SOLVE, submit
 
@@ -20,6 +20,34 @@ REVIEWED = {".github/reprobot.yml": calc.CONFIG.replace("review: false", "")}
 
 def objection(message="This is not right.", line=2):
     return call("report", findings=[{"path": "calc.py", "line": line, "message": message}])
+
+
+SPECIAL_CASE = call("edit", path="calc.py", old="a - b", new="3 if a == 1 else a - b")
+MORE = "tests/test_more.py"
+OTHER_SUM = calc.module_with("test_other", "self.assertEqual(calc.add(2, 2), 4)")
+TRY = call("counter_example", path=MORE, content=OTHER_SUM)
+BACKED = call(
+    "report", findings=[{"path": "calc.py", "line": 2, "message": "Only 1 is added.", "test": MORE}]
+)
+CONTENT = call("report", findings=[])
+HALF_SOLVE = [calc.RED, SPECIAL_CASE + submit()]
+
+
+def with_reviewer(author, reviewer):
+    """Script two conversations. The author submits again if the checks send a change back."""
+    author, reviewer = iter(author), iter(reviewer)
+
+    def reply(request):
+        if request["tools"][-1]["name"] == "report":
+            return next(reviewer)
+        return submit() if "what the checks found" in last_results(request)[-1] else next(author)
+
+    return reply
+
+
+def told(journal, about):
+    turns = [turn for turn in journal.view.all(UserTurn) if turn.about == about]
+    return [block.get("content") or block["text"] for turn in turns for block in turn.content]
 
 
 def described(played, journal):
@@ -107,3 +135,61 @@ async def test_the_fallback_that_wrote_the_change_is_credited_and_not_its_review
 
     assert played.requests[-1]["model"] == "claude-sonnet-5-6"
     assert (played.outcome.kind, played.outcome.model) == ("proved", "claude-opus-4-8")
+
+
+@pytest.mark.slow
+async def test_a_counter_example_goes_to_the_author_and_is_gone_once_it_passes(play, journal):
+    fix = call("edit", path="calc.py", old="3 if a == 1 else a - b", new="a + b")
+    script = with_reviewer([*HALF_SOLVE, fix + submit()], [BACKED, TRY, BACKED, CONTENT])
+    played = await play(script, files=REVIEWED)
+
+    assert "have not passed tests/test_more.py" in told(journal, "review")[1]
+    (sent,) = [text for text in told(journal, "task") if "second reviewer" in text]
+    assert "calc.py:2 (counter_example): Only 1 is added." in sent
+    assert "the change misses this case: AssertionError: 0 != 4" in sent
+    assert "self.assertEqual(calc.add(2, 2), 4)" in sent
+    proof = played.outcome.proof
+    assert (proof.verdict, proof.findings, proof.weaknesses) == ("proved", (), ())
+    assert (await played.changes()).keys() == {"calc.py", "tests/test_add.py"}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("second_review", [CONTENT, error(400)])
+async def test_a_counter_example_is_a_weakness_while_it_fails(play, second_review):
+    author = [*HALF_SOLVE, calc.comment_on("add") + submit(), submit()]
+    script = with_reviewer(author, [TRY + BACKED, second_review, second_review])
+    proof = (await play(script, files=REVIEWED)).outcome.proof
+
+    assert proof.verdict == "proved"
+    assert [weakness.code for weakness in proof.checks[-1].weaknesses] == ["counter_example"]
+    assert "still fails" in proof.checks[-1].findings[0].message
+
+
+async def test_nothing_that_the_reviewer_runs_reaches_the_author(play, journal):
+    config = {path: f"{text}approve:\n  commands: [touch]\n" for path, text in REVIEWED.items()}
+    spoil = call("bash", command="grep 'a + b' calc.py && echo spoilt > calc.py")
+    held = call("bash", command="touch held") + call("bash", command="cat calc.py; ls")
+    look = call("bash", command="cat calc.py")
+    played = await play([*SOLVE, spoil + held, objection(), look, submit()], files=config)
+
+    _, spoilt, refused, after, _ = told(journal, "review")
+    assert ("a + b" in spoilt, "spoilt" in after, "held" in after) == (True, True, False)
+    assert refused.startswith("Not run")
+    assert "a + b" in told(journal, "task")[-2]
+    assert played.outcome.kind == "proved"
+    assert b"a + b" in (await played.changes())["calc.py"][1]
+
+
+@pytest.mark.slow
+async def test_a_review_goes_on_after_a_restart_with_its_test(play, journal, database):
+    reviewer = [call("bash", command="touch scratch") + TRY, CONTENT]
+    await play(with_reviewer(HALF_SOLVE, reviewer), files=REVIEWED)
+    so_far = journal.events[: journal.events.index(journal.view.last(AssistantTurn))]
+    resumed = Journal(database, "resumed", so_far)
+
+    reviewer = [call("bash", command="ls"), BACKED]
+    played = await play(with_reviewer([submit()], reviewer), log=resumed)
+
+    listing = told(resumed, "review")[-2]
+    assert ("a new sandbox" in listing, "scratch" in listing) == (True, False)
+    assert "counter_example" in [weakness.code for weakness in played.outcome.proof.weaknesses]
