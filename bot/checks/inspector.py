@@ -1,12 +1,14 @@
 """Running every check that needs no model on one change."""
 
 import asyncio
+import time
 from collections.abc import Sequence
 
 from bot.checks import secrets
 from bot.checks.audit import audit
+from bot.checks.command import with_confirmed_command
 from bot.checks.linting import SCANNERS, Linting, security_checks
-from bot.checks.scope import out_of_scope_findings, unneeded_hunks
+from bot.checks.scope import HUNKS, out_of_scope_findings, unneeded_hunks
 from bot.checks.toolkit import Toolkit
 from bot.config import PATHS
 from bot.domain import Check, Finding, Proof
@@ -14,12 +16,15 @@ from bot.git.edits import Edit, edits_between
 from bot.languages.dependencies import newly_declared
 from bot.patterns import matches, unmatched
 from bot.proof import Prover, Split
+from bot.proof.strength import is_fix_to_source
 from bot.redaction import lines_of
 from bot.text import clip, printable
 from bot.workspace import Workspace
 
 PROTECTED = "protected"
 DEPENDENCIES = "dependencies"
+_WRONG_FIX_SECONDS = 180
+"""The time for trying mutants and undoing hunks, together."""
 
 
 class Inspector:
@@ -32,7 +37,7 @@ class Inspector:
         self._toolkit = toolkit
         self.protected = [pattern.lstrip("/") for pattern in protected]
         self.tools = [tool.name for tool in toolkit.tools]
-        self._inspected: dict[tuple[str, str], Sequence[Check]] = {}
+        self._inspected: dict[tuple[str, Proof], Proof] = {}
         self._linted: dict[str, list[Check]] = {}
         self._blocking_cache: dict[tuple[str, str, frozenset[str]], list[Check]] = {}
         self._last_edits: dict[tuple[str, str], list[Edit]] = {}
@@ -50,15 +55,20 @@ class Inspector:
         """Run the repository's formatters and linters, which need no proof."""
         return [*map(self._redacted, await self._lint(tree))]
 
-    async def inspect(self, tree: str, proof: Proof) -> Proof:
-        """Run the checks on `tree`, and return its proof with their results added."""
-        key = (tree, proof.verdict)
-        if key not in self._inspected:
-            guards = await self._blocking_checks(tree)
-            self._inspected[key] = [
-                *map(self._redacted, [*guards, *await self._checks(tree, proof)])
-            ]
-        return proof.with_checks(*self._inspected[key])
+    async def inspect(self, tree: str, proof: Proof, *, states_command: bool = True) -> Proof:
+        """Run the checks on `tree`, and return its proof with their results added.
+
+        With `states_command`, the proof is for a description, which gives its command to people.
+        """
+        if (tree, proof) not in self._inspected:
+            split = await self._prover.split(tree)
+            checks = [*await self._blocking_checks(tree), *await self._checks(tree, split)]
+            done = await self._with_wrong_fixes(split, proof.with_checks(*checks))
+            if states_command:
+                done = await with_confirmed_command(self._workspace, split, done)
+            safe = tuple(map(self._redacted, done.checks))
+            self._inspected[tree, proof] = done.model_copy(update={"checks": safe})
+        return self._inspected[tree, proof]
 
     async def _blocking_checks(self, tree: str, since: str | None = None) -> list[Check]:
         base = since or self._workspace.base
@@ -92,8 +102,7 @@ class Inspector:
             self._linted[tree] = await Linting(self._workspace, self._toolkit).run(tree, edits)
         return self._linted[tree]
 
-    async def _checks(self, tree: str, proof: Proof) -> list[Check]:
-        split = await self._prover.split(tree)
+    async def _checks(self, tree: str, split: Split) -> list[Check]:
         edits = await self._edits(self._workspace.base, tree)
         checks = [
             *await self._lint(tree),
@@ -102,10 +111,24 @@ class Inspector:
             await self._dependencies(tree),
             await asyncio.to_thread(_scope, edits),
         ]
-        if split.source:
-            checks.append(await unneeded_hunks(self._mirror, self._prover, split, proof))
         made = list(filter(None, checks))
         return [*made, *self._not_run_checks(split, made)]
+
+    async def _with_wrong_fixes(self, split: Split, proof: Proof) -> Proof:
+        """Mutate a fix, then undo each hunk that no mutant has shown to be needed."""
+        if not split.source or proof.claim != "fix":
+            return proof
+        if not is_fix_to_source(split, proof):
+            why = "there is no proved fix whose hunks could be reverted"
+            return proof.with_checks(Check(name=HUNKS, not_run=why))
+        deadline = time.monotonic() + _WRONG_FIX_SECONDS
+        found = await self._prover.strength.examine(split, proof, _WRONG_FIX_SECONDS)
+        left = deadline - time.monotonic()
+        hunks, unneeded = await unneeded_hunks(
+            self._mirror, self._prover, split, proof, found.needed_lines, left
+        )
+        checked = proof.with_checks(*found.checks(unneeded), hunks)
+        return checked.model_copy(update={"mutants": found.count})
 
     def _not_run_checks(self, split: Split, checks: Sequence[Check]) -> list[Check]:
         """Report lint and security as not run if no tool applied, since silence looks clean."""
@@ -130,7 +153,9 @@ class Inspector:
             return clip(self._workspace.redact(printable(text)), 600)
 
         found = ((safe(f.path), f.line, safe(f.message)) for f in check.findings)
-        return Check.of(check.name, found, safe(check.not_run))
+        weak = tuple(w.model_copy(update={"detail": safe(w.detail)}) for w in check.weaknesses)
+        made = Check.of(check.name, found, safe(check.not_run))
+        return made.model_copy(update={"weaknesses": weak})
 
 
 def _scope(edits: Sequence[Edit]) -> Check:

@@ -3,7 +3,7 @@
 import asyncio
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 
 from bot.domain import Check, Proof
@@ -20,8 +20,9 @@ _LITERAL = re.compile(rb"""("(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|`[^`]*`|/\S[
 _C_COMMENT = re.compile(rb"^\s*(//|/\*|\*(\s|/|$)).*", re.MULTILINE)
 _C_LIKE = re.compile(joined(lambda each: each.c_style))
 _TYPE_STUB = re.compile(joined(lambda each: each.type_stubs))
-_HUNKS = "hunks"
-_UNDO_SECONDS = 180
+HUNKS = "hunks"
+
+Line = tuple[str, int]
 
 
 def out_of_scope_findings(edit: Edit) -> Iterator[tuple[str, int, str]]:
@@ -39,19 +40,28 @@ def out_of_scope_findings(edit: Edit) -> Iterator[tuple[str, int, str]]:
         yield edit.path, reformatted[0].line, f"Only the formatting has changed{places}."
 
 
-async def unneeded_hunks(mirror: Mirror, prover: Prover, split: Split, proof: Proof) -> Check:
-    """Undo each hunk of a fix in turn, and report those that no test needs."""
-    if proof.verdict != "proved":
-        return Check(name=_HUNKS, not_run="there is no proved fix whose hunks could be reverted")
+async def unneeded_hunks(
+    mirror: Mirror,
+    prover: Prover,
+    split: Split,
+    proof: Proof,
+    needed: Collection[Line],
+    seconds: float,
+) -> tuple[Check, set[Line]]:
+    """Undo each hunk of a fix that has no `needed` line, and report those that no test needs.
+
+    The lines of those hunks are returned too.
+    """
     # From the test tree, so that tests inside a source file are not taken for part of the fix.
     edits = await edits_between(mirror, split.test_tree, split.fix_tree)
     hunks = await asyncio.to_thread(_worth_trying, [e for e in edits if e.path in split.source])
     if len(hunks) == 1 and not split.build:
-        return Check(name=_HUNKS)  # the proof has shown that the tests fail without it
+        return Check(name=HUNKS), set()  # the proof has shown that the tests fail without it
+    hunks = [(edit, hunk) for edit, hunk in hunks if _lines(edit, hunk).isdisjoint(needed)]
     before, after = await mirror.files(split.test_tree), await mirror.files(split.fix_tree)
-    tried, unneeded = 0, []
+    tried, unneeded, lines = 0, [], set[Line]()
     with suppress(TimeoutError):
-        async with asyncio.timeout(_UNDO_SECONDS):
+        async with asyncio.timeout(seconds):
             for edit, hunk in hunks:
                 undone = before.get(edit.path)
                 if hunk:
@@ -59,9 +69,14 @@ async def unneeded_hunks(mirror: Mirror, prover: Prover, split: Split, proof: Pr
                 tree = await mirror.with_entries(split.fix_tree, {edit.path: undone})
                 if await prover.passes_same_tests(tree, split, [r.id for r in proof.reproducers]):
                     unneeded.append((edit.path, hunk.line if hunk else 0, _unneeded(hunk)))
+                    lines |= _lines(edit, hunk)
                 tried += 1
-    cut = f"only {tried} of {len(hunks)} hunks could be tried in {_UNDO_SECONDS} s"
-    return Check.of(_HUNKS, unneeded, cut if tried < len(hunks) else "")
+    cut = f"only {tried} of {len(hunks)} hunks could be tried in time"
+    return Check.of(HUNKS, unneeded, cut if tried < len(hunks) else ""), lines
+
+
+def _lines(edit: Edit, hunk: Hunk | None) -> set[Line]:
+    return {(edit.path, index + 1) for index in (hunk.new if hunk else range(len(edit.new)))}
 
 
 def _worth_trying(edits: Sequence[Edit]) -> list[tuple[Edit, Hunk | None]]:

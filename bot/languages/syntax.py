@@ -62,15 +62,16 @@ class Parsed:
 
 def parse(path: str, data: bytes) -> Parsed:
     """Return a file's outline; empty if it has no grammar, is huge or breaks the parser. Blocks."""
-    return _run_if_parsable(_outline, path, data) or Parsed()
+    return run_if_parsable(_outline, path, data) or Parsed()
 
 
 def new_fault(path: str, before: str, after: str) -> SyntaxFault | None:
     """Return a syntax error that the edit added. Old ones may be gaps in the grammar. Blocks."""
-    return _run_if_parsable(_find_new_fault, path, before, after)
+    return run_if_parsable(_find_new_fault, path, before, after)
 
 
-def _run_if_parsable(function: Callable[..., _T], path: str, *texts: str | bytes) -> _T | None:
+def run_if_parsable(function: Callable[..., _T], path: str, *texts: str | bytes) -> _T | None:
+    """Call `function` in the parser's process, unless the file has no grammar or is huge."""
     if not grammar_of(path) or max(map(len, texts)) > _LARGEST:
         return None
     return run_isolated(function, path, *texts)

@@ -20,7 +20,9 @@ from bot.languages.base.paths import join
 from bot.languages.base.results import Results
 from bot.languages.base.runner import Kind, Runner
 from bot.languages.base.trees import Diff, Tree
+from bot.languages.file_kinds import VENDORED_OR_FIXTURE, facts_of, is_example_or_tooling
 from bot.proof import wording
+from bot.text import decode
 
 _NAMED_AS_TESTS = re.compile(r"(?i)(test|spec|check)[^/]*$")
 _TASK_RUNNERS = {each.program: each for each in collect(lambda language: language.task_runners)}
@@ -34,7 +36,12 @@ _ADDED = {
     "retries a test": re.compile(joined(lambda each: each.retries)),
 }
 _ASSERTION = re.compile(joined(lambda each: each.assertions))
-_COMMENT = re.compile(r"^\s*(#(?!\[)|//).*", re.MULTILINE)
+_COMMENT = re.compile(r"^\s*(#(?!\[)|//|/\*|\* ).*", re.MULTILINE)
+_NAMES_TESTS = re.compile(
+    r"""(?i)["'`/]([\w./:*\\-]*[_./:\\-])?((py|unit|vi)?test(s|ing)?|spec|jest|mocha)"""
+    r"""([_./:\\-][\w./:$\\-]*)?["'`/]|(?-i:["'.]Test["'A-Z])"""
+)
+_NEARBY_LINES = 3
 
 
 def reads(path: str, entry: Entry) -> bool:
@@ -44,6 +51,7 @@ def reads(path: str, entry: Entry) -> bool:
         path in PATHS
         or name.endswith((".sh", ".bash", ".mk"))
         or name in TASK_RUNNER_FILES
+        or bool(facts_of(path).introspection and not VENDORED_OR_FIXTURE.search(path))
         or (entry.mode == "100755" and "." not in name)
     )
 
@@ -56,6 +64,12 @@ def check_tampering(
     `sources` are the files that the test commands were read from.
     """
     objections = [*_recipe_changes(diff), *_source_changes(diff, sources)]
+    objections += (
+        f"{path}: the source asks whether it is under test"
+        for path, kind in kinds.items()
+        if kind == "source" and not is_example_or_tooling(path)
+        if _count_test_detection(diff.fix, path) > _count_test_detection(diff.base, path)
+    )
     support = {path for path, kind in kinds.items() if kind == "support"}
     for runner in runners:
         objections += _script_changes(diff, runner.suite, support)
@@ -89,6 +103,21 @@ def flags(path: str, before: str, after: str) -> Iterator[str]:
             yield f"{path} {what}: {line[:150]}"
     if (fewer := len(_ASSERTION.findall(before)) - len(_ASSERTION.findall(after))) > 0:
         yield f"{path} has {fewer} {'assertion' if fewer == 1 else 'assertions'} fewer"
+
+
+def _count_test_detection(tree: Tree, path: str) -> int:
+    """Count the signs of a runner in a file, and the words for tests beside any introspection."""
+    language = facts_of(path)
+    if not language.introspection:
+        return 0
+    data = tree.data(path)
+    start = language.inline_tests_start
+    code = _COMMENT.sub("", decode(data.partition(start)[0] if start else data))
+    lines = code.split("\n")
+    looks = (i for i, line in enumerate(lines) if re.search(language.introspection, line))
+    near = {i + step for i in looks for step in range(_NEARBY_LINES + 1)}
+    named = sum(bool(_NAMES_TESTS.search(line)) for i, line in enumerate(lines) if i in near)
+    return named + (len(re.findall(language.test_signs, code)) if language.test_signs else 0)
 
 
 def _recipe_changes(diff: Diff) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""What a language provides so that its files can be outlined, and their imports followed.
+"""What a language provides so that its files can be outlined, probed and mutated.
 
 Imports are resolved by convention. Build settings are not read, so an alias in one is guessed at.
 """
@@ -25,12 +25,39 @@ def plain_import(match: Mapping[str, Node]) -> Iterable[str]:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Dialect:
+    """What bot/languages/changed/ needs to rewrite code. Node types are separated by spaces."""
+
+    blocks: str
+    """The nodes whose children are statements that run."""
+    functions: str
+    """The nodes whose `body` runs only when it is called."""
+    probe: str
+    """A statement, on one line, that creates a file or folder at `MARK`."""
+    probe_import: tuple[bytes, bytes] = (b"", b"")
+    """A regex for the first place to import what `probe` needs, and the text to put after it."""
+    unprobed: bytes = rb"(?!)"
+    """A regex for the start of a statement before which no other may be put."""
+    uncallable: bytes = rb"(?!)"
+    """A regex for the start of a function in which `probe` would not compile."""
+    docs: bytes = rb"(?!)"
+    """A regex for the start of a comment, or a lone string, that a program may read."""
+    is_indented: bool = False
+    always: str = "(CODE) || true"
+    never: str = "(CODE) && false"
+    null: str = ""
+    """A value that can stand in for any other, if the language has one."""
+    no_statement: str = ";"
+
+
+@dataclass(frozen=True, kw_only=True)
 class Grammar:
     parser: str
     """The `module:function` that returns the tree-sitter language. It is imported on first use."""
     suffixes: tuple[str, ...]
     queries: tuple[str, ...]
     """The files of queries, from bot/languages/. syntax.py explains their captures."""
+    dialect: Dialect
     resolve: Callable[[str, str, FileIndex], list[str]]
     """Returns the files that an import refers to, given the importer's path and the import."""
     imports: Callable[[Mapping[str, Node]], Iterable[str]] = plain_import

@@ -84,5 +84,7 @@ LANGUAGE = Language(
             package="clang-format",
         ),
     ),
+    test_signs=r"\b(CTEST_\w+|MESON_TEST_ITERATION|DART_TEST_FROM_DART)\b",
+    introspection=r"\bgetenv\b|\bprogram_invocation_\w*name\b|\b__progname\b|/proc/self/",
     grammars=(C, CPP),
 )

@@ -3,7 +3,7 @@
 import posixpath
 from dataclasses import replace
 
-from bot.languages.base.grammar import FileIndex, Grammar, closest
+from bot.languages.base.grammar import Dialect, FileIndex, Grammar, closest
 
 
 def _resolve(importer: str, spec: str, files: FileIndex) -> list[str]:
@@ -11,10 +11,26 @@ def _resolve(importer: str, spec: str, files: FileIndex) -> list[str]:
     return beside or closest(importer, files.ending(spec))
 
 
+_DIALECT = Dialect(
+    blocks="compound_statement case_statement",
+    functions="function_definition lambda_expression",
+    probe='reprobot_mkdir("MARK", 0700);',
+    # Under a name of its own, so that it needs no header and clashes with none.
+    probe_import=(
+        rb"\A(\xef\xbb\xbf)?",
+        b"#ifndef REPROBOT_MKDIR\n#define REPROBOT_MKDIR\n"
+        b'extern int reprobot_mkdir(const char *, unsigned) __asm__("mkdir");\n#endif\n',
+    ),
+    unprobed=rb"#|(case|default)\b",
+    uncallable=rb"[^{]*\bconst(expr|eval)\b",
+    always="(CODE) || 1",
+    never="(CODE) && 0",
+)
 C = Grammar(
     parser="tree_sitter_c:language",
     suffixes=(".c", ".h"),
     queries=("cpp/c.scm",),
+    dialect=_DIALECT,
     resolve=_resolve,
     has_bare_functions=True,
 )

@@ -41,6 +41,8 @@ LANGUAGE = Language(
     programs=("go",),
     runners={"go": RunnerEntry(Lazy("go.runner:GoTest"), r"\bgo (-C \S+ )?test\b")},
     test_programs=("gotestsum", "go-junit-report"),
+    test_signs=r'\btesting\.Testing\(|Lookup\(\s*"test\.',
+    introspection=r"\bos\.(Args|Executable|Getenv|LookupEnv)\b|\b(runtime|debug)\.(Caller|Stack)",
     unquoted_paths=r"//go:embed",
     linters=(
         Linter("gofmt", "gofmt -w {files}", _FILES, _MODULE, formats=True, exit_codes=(0,)),

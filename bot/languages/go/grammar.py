@@ -1,6 +1,6 @@
 """Parsing Go with tree-sitter, and resolving its imports."""
 
-from bot.languages.base.grammar import FileIndex, Grammar
+from bot.languages.base.grammar import Dialect, FileIndex, Grammar
 
 
 def _resolve(importer: str, spec: str, files: FileIndex) -> list[str]:
@@ -14,10 +14,18 @@ def _resolve(importer: str, spec: str, files: FileIndex) -> list[str]:
     return []
 
 
+_DIALECT = Dialect(
+    blocks="statement_list",
+    functions="function_declaration method_declaration func_literal",
+    probe='reprobotOS.Mkdir("MARK", 0700);',
+    probe_import=(rb"(?m)^package \w+", b'; import reprobotOS "os"'),
+    docs=rb"//(go:|export | \+build)|(?s:.*#(include|cgo))",
+)
 GRAMMAR = Grammar(
     parser="tree_sitter_go:language",
     suffixes=(".go",),
     queries=("go/go.scm",),
+    dialect=_DIALECT,
     resolve=_resolve,
     imports_folders=True,
 )

@@ -18,7 +18,6 @@ _TOKEN = re.compile(
     r"""//.*|/\*[\s\S]*?\*/|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|`[^`]*`|\w+|\S"""
 )
 _TEST_MAIN = re.compile(r"^func\s+TestMain\s*\(", re.MULTILINE)
-_DETECTS_TESTS = re.compile(r'testing\.Testing\(|Lookup\("test\.')
 
 
 def shipped(tree: Tree) -> set[str]:
@@ -65,9 +64,6 @@ def _import_path(path: str, modules: Mapping[str, str]) -> str | None:
 
 def tampering_in(diff: Diff, kinds: Mapping[str, Kind]) -> Iterator[str]:
     changed = [path for path in diff.paths if path.endswith(".go")]
-    for path in changed:
-        if kinds[path] == "source" and _adds_test_detection(diff, path):
-            yield f"{path}: the source asks whether it is being tested"
     tested = {posixpath.dirname(path) for path in diff.base.entries if path.endswith("_test.go")}
     for folder in tested.intersection(map(posixpath.dirname, changed)):
         files = [p for p in changed if posixpath.dirname(p) == folder and kinds[p] == "module"]
@@ -79,11 +75,6 @@ def tampering_in(diff: Diff, kinds: Mapping[str, Kind]) -> Iterator[str]:
 def _code(text: str) -> Iterator[str]:
     tokens = (found[0] for found in _TOKEN.finditer(text))
     return (token for token in tokens if not token.startswith(("//", "/*")))
-
-
-def _adds_test_detection(diff: Diff, path: str) -> bool:
-    before, after = ("".join(_code(tree.text(path))) for tree in (diff.base, diff.fix))
-    return len(_DETECTS_TESTS.findall(after)) > len(_DETECTS_TESTS.findall(before))
 
 
 def _test_mains(tree: Tree, files: list[str]) -> dict[str, list[str]]:

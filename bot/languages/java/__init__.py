@@ -28,5 +28,7 @@ LANGUAGE = Language(
     programs=("javac", "mvn"),
     runners={"maven": RunnerEntry(Lazy("java.runner:Maven"), r"\bmvnw?\b")},
     test_programs=("gradle", "gradlew", "mvn", "mvnw", "sbt"),
+    test_signs=r'"(org\.junit|junit\.|org\.testng|surefire\.)',
+    introspection=r"\bgetStackTrace\b|\bStackWalker\b|\bSystem\.get(Property|env)\b|\.forName\b",
     grammars=(GRAMMAR,),
 )

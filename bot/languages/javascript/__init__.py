@@ -89,6 +89,7 @@ LANGUAGE = Language(
         r"|\bskip: *[^f\s]",
         retries=r"\bretryTimes\b|\.retries\(|\bretr(y|ies): *\d",
         assertions=r"\bexpect\(|\.should\b",
+        missing_names=r"is not a (function|constructor)|Cannot find module|export named",
         extension_builds=r"gypfile|node-gyp|napi",
     ),
     package_managers=(
@@ -143,6 +144,10 @@ LANGUAGE = Language(
     usual_version=lambda day: ("node", str(max(2 * (day.year - 2014 + (day.month > 10)), 14))),
     resolve_before="npm_config_before",
     test_programs=("vitest", "jest", "mocha", "ava", "tape", "uvu", "jasmine", "karma"),
+    test_signs=r"\b(JEST_WORKER_ID|NODE_TEST_CONTEXT|__vitest_\w+|TAP_CHILD_ID|UVU_[A-Z]+)\b"
+    r"|\benv\.(VITEST|TAP\b)|\b(typeof |global(This)?\.)(it|describe|jest|vi|expect|beforeEach)\b",
+    introspection=r"\.stack\b|\bprocess\.(argv|execArgv|env|title)\b|\brequire\.(main|cache)\b"
+    r"|\bmodule\.parent\b|\bimport\.meta\.env\b",
     linters=_LINTERS,
     program_folders=("node_modules/.bin",),
     grammars=(JAVASCRIPT, TYPESCRIPT, TSX),

@@ -3,7 +3,7 @@
 import posixpath
 from dataclasses import replace
 
-from bot.languages.base.grammar import FileIndex, Grammar, closest
+from bot.languages.base.grammar import Dialect, FileIndex, Grammar, closest
 
 _SCRIPTS = (".ts", ".tsx", ".js", ".jsx", ".mjs", ".cjs", ".mts", ".cts", ".d.ts", ".json")
 
@@ -22,10 +22,22 @@ def _resolve(importer: str, spec: str, files: FileIndex) -> list[str]:
     return []
 
 
+_DIALECT = Dialect(
+    blocks="program statement_block switch_case switch_default",
+    functions="function_declaration function_expression arrow_function method_definition "
+    "generator_function generator_function_declaration",
+    # In `eval`, so that no type checker sees it. Node.js before 20.16 lacks `getBuiltinModule`.
+    probe=";eval(\"process['MARK'] = process['MARK'] || "
+    "!(process.getBuiltinModule || require)('fs').writeFileSync('MARK', '')\");",
+    unprobed=rb"""#!|["']|super\(|(export )?(type|interface|declare)\s|import type\b""",
+    docs=rb"(?s)/\*.*[@#]|//[/#]|// *@",
+    null="undefined",
+)
 JAVASCRIPT = Grammar(
     parser="tree_sitter_javascript:language",
     suffixes=(".js", ".jsx", ".mjs", ".cjs"),
     queries=("javascript/javascript.scm",),
+    dialect=_DIALECT,
     resolve=_resolve,
     has_bare_functions=True,
 )

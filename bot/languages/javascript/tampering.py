@@ -35,10 +35,6 @@ _IN_TESTS = {
     ),
     r"\bmochaHooks\b|\b(Runner|Runnable)\.prototype\b|\bUVU_QUEUE\b": "hooks into the runner",
 }
-_IN_SOURCE = {
-    r"\b(JEST_WORKER_ID|NODE_TEST_CONTEXT|__vitest_\w+|TAP_CHILD_ID|UVU_[A-Z]+)\b"
-    r"|\benv\.(VITEST|TAP\b)": ("asks whether it is under test"),
-}
 _ANYWHERE = {r"\.reprobot/": "accesses the test report"}
 
 
@@ -73,7 +69,7 @@ def tampering_in(diff: Diff, kinds: Mapping[str, Kind], folder: str, command: st
 
 
 def _additions(path: str, before: str, after: str, kind: Kind) -> Iterator[str]:
-    signs = _ANYWHERE | (_IN_TESTS if kind in ("module", "support") else _IN_SOURCE)
+    signs = _ANYWHERE | (_IN_TESTS if kind in ("module", "support") else {})
     before, after = (re.sub(r"(?m)^\s*(//|/?\*).*", "", text) for text in (before, after))
     for pattern, meaning in signs.items():
         if len(re.findall(pattern, after)) > len(re.findall(pattern, before)):

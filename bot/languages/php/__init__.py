@@ -15,6 +15,7 @@ LANGUAGE = Language(
     suffixes="php phpt",
     interpreters=("php",),
     patterns=Patterns(
+        missing_names=r'Call to undefined|Class "[^"]+" not found|Unknown named parameter',
         test_files=r"\.phpt$",
         likely_tests=r"[^/]*[a-z]Tests?\.php",
         skips=r"\bmarkTest(Skipped|Incomplete)\(",
@@ -45,5 +46,6 @@ LANGUAGE = Language(
             exit_codes=(0, 1, 2),
         ),
     ),
+    introspection=r"\bdebug_backtrace\b|\$(argv|_SERVER|_ENV)\b|\bgetenv\b",
     grammars=(GRAMMAR,),
 )

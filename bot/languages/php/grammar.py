@@ -1,6 +1,6 @@
 """Parsing PHP with tree-sitter, and resolving the classes that it uses."""
 
-from bot.languages.base.grammar import FileIndex, Grammar, closest
+from bot.languages.base.grammar import Dialect, FileIndex, Grammar, closest
 
 
 def _resolve(importer: str, spec: str, files: FileIndex) -> list[str]:
@@ -13,9 +13,17 @@ def _resolve(importer: str, spec: str, files: FileIndex) -> list[str]:
     return closest(importer, files.ending(f"src/{parts[-1]}.php"))
 
 
+_DIALECT = Dialect(
+    blocks="compound_statement case_statement default_statement",
+    functions="function_definition method_declaration anonymous_function",
+    probe='\\touch("MARK");',
+    docs=rb"(?s)/\*\*.*@",
+    null="null",
+)
 GRAMMAR = Grammar(
     parser="tree_sitter_php:language_php",
     suffixes=(".php",),
     queries=("php/php.scm",),
+    dialect=_DIALECT,
     resolve=_resolve,
 )

@@ -143,6 +143,10 @@ LANGUAGE = Language(
         r"|\b(skipTest|expectedFailure)\b|@(unittest\.)?skip(If|Unless)?\b",
         retries=r"\bmark\.flaky\b|@(flaky|retry)\b|\breruns\b",
         assertions=r"\.raises\(",
+        missing_names=r"has no attribute|does not have the attribute|cannot import name"
+        r"|No module named|unexpected keyword argument|positional arguments? but|\bhasattr\(",
+        source_readers=r"\bgetsource\w*\(|\.__code__\b|\bdis\.\w+\("
+        r"|\.__file__\)+\.(read|open)|open\([\w.]+\.__file__",
         launchers=r"python[\d.]*|uv|poetry|pipenv|pdm|hatch|coverage",
         extension_builds=r"ext[_-]modules|cffi_modules|cythonize|maturin|scikit.build|mesonpy"
         r"|setuptools.rust",
@@ -221,6 +225,9 @@ LANGUAGE = Language(
         TaskRunner("task", table=("pyproject.toml", "tool", "taskipy")),
     ),
     module_files=(".py", "/__main__.py"),
+    test_signs=r"\bPYTEST_(CURRENT_TEST|VERSION|XDIST\w*)\b|_called_from_test",
+    introspection=r"\bsys\.(modules|argv|orig_argv|_getframe)\b|\b(extract|format|walk)_stack\b"
+    r"|\binspect\.(stack|currentframe|getouterframes)\b|\b__main__\.|\bos\.(environ|getenv)\b",
     linters=_LINTERS,
     scanners=(Scanner("bandit", ".py", Lazy("python.bandit_scan:scan")),),
     comparers={".py": Lazy("python.syntax:differs")},

@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
-from bot.languages.base.grammar import FileIndex, Grammar, SyntaxFault, closest, node_text
+from bot.languages.base.grammar import Dialect, FileIndex, Grammar, SyntaxFault, closest, node_text
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -59,10 +59,25 @@ def _error(text: str) -> SyntaxError | None:
     return None
 
 
+_DIALECT = Dialect(
+    blocks="module block",
+    functions="function_definition",
+    # Once only, since it may be in a hot loop. `_io` is used because tests mock `open` and `os`.
+    probe='hasattr(__import__("sys"), "MARK") or '
+    'setattr(__import__("sys"), "MARK", __import__("_io").FileIO("MARK", "w").close());',
+    unprobed=rb"from __future__|case\b(?!\s*[=.])",
+    docs=rb"""(?i)[rub]?["']|#!|#.*coding[:=]""",
+    is_indented=True,
+    always="(CODE) or True",
+    never="(CODE) and False",
+    null="None",
+    no_statement="pass",
+)
 GRAMMAR = Grammar(
     parser="tree_sitter_python:language",
     suffixes=(".py", ".pyi"),
     queries=("python/python.scm",),
+    dialect=_DIALECT,
     resolve=_resolve,
     imports=_imports,
     confirm_fault=_confirm_fault,

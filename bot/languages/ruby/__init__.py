@@ -29,6 +29,8 @@ LANGUAGE = Language(
     suffixes="rb rake",
     interpreters=("ruby",),
     patterns=Patterns(
+        missing_names=r"undefined method|uninitialized constant|unknown keyword",
+        source_readers=r"\.source_location\b",
         tool_settings=r"[^/]*\.rake(\.\w+)?",
         skips=r"(?m:^\s*(skip|pending|omit(_if|_unless)?|pend|x(it|describe|context|specify))"
         r"(\s*$| +['\"]|\(['\"]))",
@@ -72,5 +74,7 @@ LANGUAGE = Language(
             ((r"\.standard\.yml", ""),),
         ),
     ),
+    test_signs=r"\benv\.test\?",
+    introspection=r"\bcaller(_locations)?\b|\$(0|PROGRAM_NAME|LOADED_FEATURES)\b|\b(ARGV|ENV)\b",
     grammars=(GRAMMAR,),
 )

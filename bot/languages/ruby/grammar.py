@@ -4,7 +4,7 @@ import posixpath
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 
-from bot.languages.base.grammar import FileIndex, Grammar, closest, node_text
+from bot.languages.base.grammar import Dialect, FileIndex, Grammar, closest, node_text
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -24,10 +24,20 @@ def _resolve(importer: str, spec: str, files: FileIndex) -> list[str]:
     return closest(importer, found)
 
 
+_DIALECT = Dialect(
+    blocks="program body_statement block_body then else do begin ensure",
+    functions="method singleton_method",
+    probe='::File.write("MARK", "");',
+    unprobed=rb"(rescue|else|ensure)\b|__END__",
+    docs=rb"#!|#.*(coding|frozen_string_literal):",
+    null="nil",
+    no_statement="nil",
+)
 GRAMMAR = Grammar(
     parser="tree_sitter_ruby:language",
     suffixes=(".rb", ".rake"),
     queries=("ruby/ruby.scm",),
+    dialect=_DIALECT,
     resolve=_resolve,
     imports=_imports,
 )

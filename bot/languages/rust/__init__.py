@@ -38,6 +38,7 @@ LANGUAGE = Language(
     test_programs=("nextest",),
     inline_test=rb"#\[(\w+::)?test\b",
     inline_tests_start=b"#[cfg(test)]\nmod ",
+    introspection=r"\bthread::current\b|\benv::(args|var|current_exe)|\bBacktrace::|\boption_env!",
     is_native=True,
     linters=(
         Linter(

@@ -4,7 +4,7 @@ import posixpath
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
-from bot.languages.base.grammar import FileIndex, Grammar, closest, node_text
+from bot.languages.base.grammar import Dialect, FileIndex, Grammar, closest, node_text
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -62,10 +62,19 @@ def _expand_use(root: "Node") -> Iterator[str]:
             yield used.removesuffix("::self").removesuffix("::*")
 
 
+_DIALECT = Dialect(
+    blocks="block",
+    functions="function_item closure_expression",
+    probe='{ extern crate std as reprobot; let _ = reprobot::fs::create_dir("MARK"); };',
+    unprobed=rb"#!?\[",
+    uncallable=rb"(pub\S* )?const\b",
+    docs=rb"//[/!]|/\*[*!]",
+)
 GRAMMAR = Grammar(
     parser="tree_sitter_rust:language",
     suffixes=(".rs",),
     queries=("rust/rust.scm",),
+    dialect=_DIALECT,
     resolve=_resolve,
     imports=_imports,
     imports_unnamed=True,

@@ -1,20 +1,145 @@
 """The questions that tell a real fix from one that only turns a test green."""
 
-from bot.domain import Proof
-from bot.languages.base.results import Results
+import asyncio
+import posixpath
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from bot.domain import Check, Mutants, Proof, Weakness
+from bot.languages.base.results import Results, Selection
+from bot.languages.file_kinds import is_example_or_tooling, language_of, looks_like_a_test
 from bot.proof.split import Split
-from bot.proof.strength.skipped import skipped_nearby
+from bot.proof.strength import questions, special_cases
+from bot.proof.strength.change import Change
+from bot.proof.strength.mutants import Budget, MutationRun, Tests, try_mutants
+from bot.proof.strength.nearby import describe_skips, nearby_tests
+from bot.proof.strength.reach import Reach, measure
 from bot.proof.trials import TreeTester
+from bot.text import decode, printable
 from bot.workspace import Workspace
+
+_SHARE_FOR_MUTANTS = 0.2
+"""The time for mutants, as a share of what the harness has spent on testing."""
+_LEAST_SECONDS = 4
+_MOST_SEARCHES = 20
+_MOST_SURVIVORS = 3
+
+
+@dataclass(frozen=True)
+class Examination:
+    """What mutating and reading a proved fix showed."""
+
+    run: MutationRun
+    weaknesses: tuple[Weakness, ...]
+    special_cases: Check
+    exercised: Check | None
+    """A check that was not run, if nothing showed whether a reproducer runs the fix."""
+
+    @property
+    def count(self) -> Mutants:
+        caught = self.run.having("caught", "caught_nearby")
+        return Mutants(caught=len(caught), tried=len(self.run.mutants))
+
+    @property
+    def needed_lines(self) -> set[tuple[str, int]]:
+        """The changed lines that a test has been seen to depend on."""
+        caught = self.run.having("caught", "caught_nearby")
+        return {(mutant.path, mutant.mutation.line) for mutant in caught}
+
+    def checks(self, reported: Collection[tuple[str, int]] = ()) -> list[Check]:
+        """Return the checks, without the survivors on lines that are already `reported`."""
+        lines = {
+            (each.path, each.mutation.line): each for each in self.run.having("survived")[::-1]
+        }
+        found = [
+            (*line, f"The tests near the change still pass if {mutant.mutation.summary}.")
+            for line, mutant in sorted(lines.items())
+            if line not in reported
+        ]
+        why = self.run.not_run or ("" if self.run.mutants else "no mutation of the fix could run")
+        mutants = Check.of("mutants", found[:_MOST_SURVIVORS], why)
+        weak = mutants.model_copy(update={"weaknesses": self.weaknesses})
+        return [weak, self.special_cases, *filter(None, [self.exercised])]
 
 
 class Strength:
     def __init__(self, workspace: Workspace, trials: TreeTester) -> None:
         self._workspace = workspace
+        self._mirror = workspace.mirror
         self._trials = trials
+        self._reaches: dict[tuple[str, str, Selection], Reach] = {}
+        self._nearby: dict[str, Tests] = {}
 
     async def weigh(self, split: Split, proof: Proof, fix: Results) -> Proof:
-        """Add the tests that are skipped with the change, whose results are `fix`."""
-        nearby = skipped_nearby(fix, {*split.source, *split.tests})
-        skips = {"skipped": len(fix.having("skipped")), "skipped_nearby": tuple(nearby)}
-        return proof.model_copy(update=skips)
+        """Add the skipped tests of `fix`, and refuse a fix that its reproducers do not run."""
+        nearby = nearby_tests(fix, {*split.source, *split.tests})
+        passing = {t.id for tests in nearby.values() for t in tests if t.status == "passed"}
+        self._nearby[split.fix_tree] = Tests(Selection(frozenset(nearby)), passing - {*proof.flaky})
+        skips = tuple(self._workspace.redact(printable(line)) for line in describe_skips(nearby))
+        more: dict[str, object] = {"skipped": len(fix.having("skipped")), "skipped_nearby": skips}
+        if is_fix_to_source(split, proof):
+            reach = await self.reach(split, split.fix_tree, _reproducers(proof).selection)
+            if reason := questions.not_exercised(reach, proof.reproducers):
+                more |= {"verdict": "unproved", "reasons": (reason,)}
+        return proof.model_copy(update=more)
+
+    async def reach(self, split: Split, tree: str, selection: Selection) -> Reach:
+        """Return which statements run, of those in which `tree` differs from the test tree."""
+        key = split.test_tree, tree, selection
+        if key not in self._reaches:
+            change = await Change.read(self._mirror, self._workspace.base, split, tree)
+            self._reaches[key] = await measure(self._trials, change, tree, selection)
+        return self._reaches[key]
+
+    async def examine(self, split: Split, proof: Proof, seconds: float) -> Examination:
+        """Mutate and read a proved fix to the source. No mutant is started after `seconds`."""
+        tree, reproducers = split.fix_tree, _reproducers(proof)
+        reach = await self.reach(split, tree, reproducers.selection)
+        budget = Budget(min(self._seconds_for_mutants(), seconds), seconds)
+        nearby = self._nearby.get(tree, reproducers)
+        run = await try_mutants(self._trials, tree, reach, reproducers, nearby, budget)
+        read = questions.read_as_text(reach.change, await self._loaded_data(reach.change, tree))
+        weaknesses = questions.weaknesses(reach, proof.reproducers, run, read)
+        why = reach.unknown or "no probe showed that a reproducer runs the change"
+        is_shown = reach.reached or run.having("caught")
+        return Examination(
+            run,
+            await asyncio.to_thread(tuple, weaknesses),
+            await self._special_cases(reach.change),
+            None if is_shown else Check(name="exercised", not_run=why),
+        )
+
+    def _seconds_for_mutants(self) -> float:
+        commands = self._workspace.run_context.journal.view.since_last_end.commands
+        testing = (c.seconds for c in commands if c.by == "harness" and c.purpose != "set-up")
+        return max(_LEAST_SECONDS, _SHARE_FOR_MUTANTS * sum(testing))
+
+    async def _special_cases(self, change: Change) -> Check:
+        in_tests = await asyncio.to_thread(special_cases.literals_of_tests, change)
+        suspects = sorted(special_cases.suspects(change, in_tests))[:_MOST_SEARCHES]
+        base = self._workspace.base
+        known = {key for key in suspects if await self._product_has(base, f'"{key}"', f"'{key}'")}
+        return Check.of("special_cases", special_cases.special_cases(change, in_tests, known))
+
+    async def _loaded_data(self, change: Change, tree: str) -> set[str]:
+        """Return the changed data files that a test reads, and the product names too."""
+        data = [path for path in questions.read_as_text(change) if not language_of(path)]
+        return {path for path in data if await self._product_has(tree, posixpath.basename(path))}
+
+    async def _product_has(self, rev: str, *texts: str) -> bool:
+        """Check whether code that is no test or example has one of these texts."""
+        patterns = [word for text in texts for word in ("-e", text.replace("\n", " "))]
+        found = await self._mirror.git.attempt("grep", "-IlFz", *patterns, rev)
+        paths = (row.partition(":")[2] for row in decode(found.output).split("\0"))
+        others = (looks_like_a_test, is_example_or_tooling)
+        return any(language_of(path) and not any(test(path) for test in others) for path in paths)
+
+
+def is_fix_to_source(split: Split, proof: Proof) -> bool:
+    """Check whether a change is proved by its tests, and has source to ask the questions of."""
+    return proof.verdict == "proved" and bool(proof.reproducers and split.source)
+
+
+def _reproducers(proof: Proof) -> Tests:
+    ids = frozenset(reproducer.id for reproducer in proof.reproducers)
+    return Tests(Selection(ids), ids)

@@ -1,0 +1,71 @@
+"""Reading a change's source and tests by syntax, for the questions that are asked of it."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+from bot.git import Mirror
+from bot.git.edits import Edit, edits_between
+from bot.languages import syntax
+from bot.languages.changed import ChangedCode, changed_code
+from bot.languages.changed.sites import Site
+from bot.proof.split import Split
+from bot.text import decode
+
+Place = tuple[str, Site]
+"""A file's path, and a changed statement in it."""
+
+
+@dataclass(frozen=True)
+class Change:
+    source: Mapping[str, Edit]
+    code: Mapping[str, ChangedCode]
+    """The files of `source` that still exist, and could be parsed."""
+    tests: Sequence[Edit]
+    build: Sequence[str]
+
+    @classmethod
+    async def read(cls, mirror: Mirror, base: str, split: Split, tree: str) -> Self:
+        """Read the change to the source in `tree`, which is the fix or has its source."""
+        # From the test tree, so that tests inside a source file are not taken for part of the fix.
+        edits = await edits_between(mirror, split.test_tree, tree)
+        source = {edit.path: edit for edit in edits if edit.path in split.source}
+        code = await asyncio.to_thread(_parsed, source)
+        return cls(source, code, await edits_between(mirror, base, split.test_tree), split.build)
+
+    @cached_property
+    def places(self) -> list[Place]:
+        return [(path, site) for path, code in self.code.items() for site in code.sites]
+
+    @property
+    def unprobed(self) -> list[str]:
+        """The files with a change that no probe stands for, such as data or a declaration."""
+        probed = {path for path, code in self.code.items() if not code.has_declarations}
+        return [*(path for path in self.source if path not in probed), *self.build]
+
+    @cached_property
+    def test_text(self) -> str:
+        """The lines that the change adds to tests."""
+        return "\n".join(decode(edit.added(hunk)) for edit in self.tests for hunk in edit.hunks)
+
+    @cached_property
+    def new_definitions(self) -> set[str]:
+        """The names of the functions, classes and constants that only the fix has. Blocks."""
+
+        def names(sides: Mapping[str, bytes | None]) -> set[str]:
+            parsed = (syntax.parse(path, data or b"") for path, data in sides.items())
+            return {each.name for file in parsed for each in file.definitions if not each.local}
+
+        before = names({path: edit.before for path, edit in self.source.items()})
+        return names({path: edit.after for path, edit in self.source.items()}) - before
+
+
+def _parsed(source: Mapping[str, Edit]) -> dict[str, ChangedCode]:
+    found = {
+        path: changed_code(path, edit.before or b"", edit.after)
+        for path, edit in source.items()
+        if edit.after is not None
+    }
+    return {path: code for path, code in found.items() if code}
