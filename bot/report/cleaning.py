@@ -13,7 +13,7 @@ from bot.text import COLOUR, printable
 T = TypeVar("T")
 Redact = Callable[[str], str]
 
-_OUR_OWN_FIELDS = frozenset({"kind", "verdict", "by", "role"})
+_OUR_OWN_FIELDS = frozenset({"kind", "verdict", "claim", "by", "role"})
 # These reorder the text around them, or carry text that nobody sees.
 _MISLEADING = re.compile(r"[\x80-\x9f\u202a-\u202e\u2066-\u2069\U000e0000-\U000e007f]")
 _LINE_END = re.compile(r"\r\n?")

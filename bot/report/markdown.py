@@ -15,6 +15,12 @@ LIMIT = 60_000
 JOINER = "\N{WORD JOINER}"
 """An invisible character that stops a match. A backslash cannot: GitHub matches rendered text."""
 
+SIDE_BY_SIDE = (
+    "<table><thead><tr><th>Old test</th><th>New test</th></tr></thead><tbody><tr><td>",
+    "</td><td>",
+    "</td></tr></tbody></table>",
+)
+
 _SPECIAL = re.compile(
     r"[\\`*\[\]~|<$]"
     r"|(?<![^\W_])_|_(?![^\W_])"  # inside a word, an underscore is only an underscore
@@ -134,8 +140,22 @@ def details(summary: str, body: str) -> str:
     return f"<details><summary>{summary}</summary>\n\n{body}\n\n</details>"
 
 
+def side_by_side(old: str, new: str) -> str:
+    """Render two blocks of Markdown in a table. It is HTML, since a pipe table holds only lines."""
+    start, middle, end = SIDE_BY_SIDE
+    return blocks(start, old, middle, new, end)
+
+
 def blocks(*parts: str) -> str:
     return "\n\n".join(filter(None, parts))
+
+
+def blocks_within(limit: int, *parts: str) -> str:
+    """Join blocks, leaving out the longest ones whole until the rest fit, and saying so."""
+    kept = list(parts)
+    while sum(map(len, kept)) > limit:
+        kept.remove(max(kept, key=len))
+    return blocks(*kept, _CUT if len(kept) < len(parts) else "")
 
 
 def bullets(items: Sequence[str], render: Callable[[str], str], most: int) -> str:

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from bot.config import PATHS
-from bot.domain import OutcomeKind
+from bot.domain import COUNTER_EXAMPLE, Claim, OutcomeKind
 from bot.domain.events import Stage
 
 _CONFIG = f"`{PATHS[0]}`"
@@ -20,6 +20,38 @@ HEADINGS: dict[OutcomeKind, str] = {
     "waiting": "💬 Waiting for an answer",
     "stopped": "⏹️ Stopped",
     "failed": "❌ Failed",
+}
+
+
+class ClaimWording(NamedTuple):
+    shown: str
+    """The heading for a claim that holds."""
+    note: str
+
+
+CLAIMS: dict[Claim, ClaimWording] = {
+    "check": ClaimWording(
+        "Findings resolved",
+        "The repository's own checks have fewer findings, with none added or silenced.",
+    ),
+    "refactor": ClaimWording(
+        "Behaviour unchanged",
+        "This is a refactor: the existing tests still pass. No test goes from failing to passing, "
+        "so nothing shows that a bug is fixed or that the code is faster.",
+    ),
+    "upgrade": ClaimWording(
+        "Dependencies upgraded",
+        "This is an upgrade: the existing tests pass with the new dependencies. No test goes from "
+        "failing to passing, so nothing shows that a bug is fixed.",
+    ),
+}
+
+WEAKNESSES = {
+    "missing_name": "the test failed only on a missing name",
+    "no_mutant_caught": "the tests caught no wrong version of the fix",
+    "reads_source": "the test reads the source as text",
+    "not_traced": "the tests were not seen to run the change",
+    COUNTER_EXAMPLE: "the reviewer found a counter-example",
 }
 
 STAGES: dict[Stage, str] = {

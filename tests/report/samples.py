@@ -1,6 +1,20 @@
 """One ordinary run, for tests to vary."""
 
-from bot.domain import Commits, Outcome, Plan, Post, Proof, Reason, Reproducer, Task
+from bot.domain import (
+    COUNTER_EXAMPLE,
+    Check,
+    Commits,
+    Finding,
+    Outcome,
+    Plan,
+    Post,
+    Proof,
+    Reason,
+    Reproducer,
+    Rewrite,
+    Task,
+    Weakness,
+)
 from bot.domain.events import CommandRan, Planned, WorkSaved
 from bot.redaction import Redactor
 from bot.report import PullState, Round, description, ending
@@ -66,8 +80,16 @@ def end(outcome, events=(), task=TASK, **options):
 def everywhere(value, times=1, code="gave_up"):
     """Build an outcome, a journal and a task with `value` in every field of untrusted text."""
     values = (value,) * times
+    findings = (Finding(check=COUNTER_EXAMPLE, path=value, line=1, message=f"a {value}"),) * times
+    weaknesses = (Weakness(code=value, detail=value),) * times
     proof = Proof(
         verdict="unproved",
+        resolved=findings,
+        accepted=values,
+        accepted_by=value,
+        rewrites=(Rewrite(id=value, before=value, after=f"a {value}"),) * times,
+        skipped_nearby=values,
+        checks=(Check(name="review", findings=findings, weaknesses=weaknesses),),
         reasons=(Reason(code=value, detail=value),) * times,
         reproducers=(Reproducer(id=value, failure=value, by_load_error=True),) * times,
         regressions=values,

@@ -61,6 +61,7 @@ def everything_said(value):
     replied = vary(outcome, responses=(Response(thread="1", text=value),))
     return [
         describe(outcome, events, task).body,
+        describe(vary(outcome, kind="proved", reason=None)).body,
         end(unknown, events, task, notes={1: Note(text=value, author=value, url=PULL_URL)}),
         progress(task, events, redact=REDACT),
         thread_reply(Thread(id="1", posts=()), replied, "abc1234", redact=REDACT),
@@ -90,7 +91,8 @@ def assert_stays_text(value, parsers):
             assert page.comments == page.unclosed == []
             assert not re.search(r"(?<![A-Za-z0-9])@[A-Za-z0-9]", page.text(outside={"code", "a"}))
     description = render(said[0])
-    assert [row[2] for row in description.rows()] == ["❌", "✅", "✅"]
+    assert [row[2] for row in description.rows()[:-1]] == ["❌", "✅", "✅"]
+    assert len(description.rows()[-1]) == 2  # the old test and the new
     assert not re.search(CLOSING, description.text())
     assert "[skip ci]" not in said[0]
     assert "✅" not in description.text(outside={"table", "code"})

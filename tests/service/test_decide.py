@@ -62,6 +62,8 @@ update            update     update     update     defer              defer     
 release_ci        release_ci release_ci release_ci release_ci         release_ci release_ci
 revise            revise     revise     revise     resume_if_answered defer      revise
 repair            repair     repair     repair     defer              defer      repair
+accept            accept     accept     accept     defer              defer      accept
+claim             claim      claim      resume     resume             defer      claim
 push              prove      prove      prove      prove              prove      prove
 """
 WITH_A_PULL_REQUEST = """
@@ -97,6 +99,8 @@ retry         -       busy    -        -        -       busy     -
 approve       unasked unasked unasked  -        unasked unasked  unasked
 early_approve unasked unasked unasked  unasked  unasked unasked  unasked
 update        no_pull no_pull no_pull  no_pull  -       -        -
+accept        no_pull no_pull no_pull  no_pull  -       -        -
+claim         -       -       -        -        -       -        -
 release_ci    no_pull no_pull no_pull  no_pull  -       -        -
 """
 

@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 
-from bot.domain import READY, Note, Outcome, Task, Thread
+from bot.domain import READY, Note, Outcome, Proof, Task, Thread
 from bot.domain.events import Event
 from bot.domain.run_view import RunView
 from bot.report.cleaning import Redact, cleaned, with_leaked_secrets
 from bot.report.figures import count, money
 from bot.report.github import answers
+from bot.report.github.claims import accepted_tests, how_to_settle
 from bot.report.github.command_log import commands_in, fitted, full_log_pointer, log_section
 from bot.report.github.diff import diff_section
 from bot.report.github.sections import (
@@ -16,15 +17,25 @@ from bot.report.github.sections import (
     evidence,
     footer,
     heading,
+    headline,
     left_out,
     outcome_after_approval,
     plan_section,
 )
-from bot.report.markdown import LIMIT, blocks, code, escape_github_keywords, link, prose, within
+from bot.report.markdown import (
+    LIMIT,
+    blocks,
+    bullets,
+    code,
+    escape_github_keywords,
+    link,
+    prose,
+    within,
+)
 from bot.report.wording import (
+    CLAIMS,
     ENDINGS,
     GATES,
-    HEADINGS,
     STAGES,
     TELL_MORE,
     UNFINISHED,
@@ -153,7 +164,7 @@ def _revision_summary(task: Task, outcome: Outcome) -> str:
 
 
 def _proof_awaiting_approval(outcome: Outcome) -> str:
-    verdict = f"**{HEADINGS[outcome.kind]}**"
+    verdict = f"**{headline(outcome)}**"
     return blocks(
         prose(outcome.summary, 3_000), verdict, evidence(outcome), checks_section(outcome)
     )
@@ -172,20 +183,32 @@ def _pull_request(outcome: Outcome, pull_url: str | None) -> str:
         return ""
     if outcome.kind in READY:
         return f"{link('The pull request', pull_url)} is ready for review."
+    if outcome.awaits_claim:
+        return f"{link('The pull request', pull_url)} is a draft until its claim is accepted."
     return f"The work so far is in {link('a draft pull request', pull_url)}."
 
 
 def _proof_in_brief(outcome: Outcome) -> str:
     proof = outcome.proof
-    if proof is None:
+    if proof is None or not outcome.offers_change:
         return ""
+    skips = bullets(proof.skipped_nearby, lambda line: within(200, code, line), 3)
+    return blocks(
+        accepted_tests(proof),
+        _what_was_shown(outcome, proof),
+        f"Skipped: {count(proof.skipped, 'test')}." if proof.skipped else "",
+        blocks("Near the change:", skips) if skips else "",
+    )
+
+
+def _what_was_shown(outcome: Outcome, proof: Proof) -> str:
+    if proof.claim in CLAIMS and (outcome.kind in READY or outcome.awaits_claim):
+        return CLAIMS[proof.claim].note
     if outcome.kind == "checked":
         return "Only tests or documentation changed, and no test that passed before now fails."
     if outcome.kind == "proved":
         tests = count(len(proof.reproducers), "test")
         return f"The fix turns {tests} from failing to passing."
-    if outcome.kind != "unproved":
-        return ""
     gates = dict.fromkeys(GATES.get(r.code, "The proof does not hold.") for r in proof.reasons)
     return " ".join(gates) if proof.verdict == "unproved" else UNFINISHED
 
@@ -205,8 +228,12 @@ def next_step(outcome: Outcome, on_github: bool, pull_url: str | None) -> str:
         return f"**Next:** {_how_to_answer(outcome, on_github)}"
     if outcome.kind == "not_reproduced":
         remedy = WHAT_WOULD_HELP if remedy in ("", TELL_MORE) else f"{WHAT_WOULD_HELP} {remedy}"
+    settle = how_to_settle(outcome.proof, on_github) if outcome.proof and pull_url else ""
+    if settle and outcome.awaits_claim:
+        return f"**Next:** {settle}"
     steps = [
         "Review the draft with care, and finish it or close it." if pull_url else "",
+        settle,
         remedy,
         "To go on from the work so far, say `/agent retry`."
         if on_github

@@ -21,6 +21,7 @@ from bot.report.github.sections import (
     evidence,
     footer,
     heading,
+    headline,
     plan_section,
 )
 from bot.report.markdown import (
@@ -34,7 +35,7 @@ from bot.report.markdown import (
     phrase,
     summary,
 )
-from bot.report.wording import CI_HELD, CI_PARTLY_HELD, HEADINGS, RECIPE_OFFERED
+from bot.report.wording import CI_HELD, CI_PARTLY_HELD, RECIPE_OFFERED
 from bot.text import clip
 
 _SUMMARY_LIMIT = 8_000
@@ -89,7 +90,7 @@ def description(
     ends = [_outcome_of(each.events, redact) for each in rounds] if rounds[1:] else [outcome]
     account = blocks(
         summary(outcome.summary, outcome.template, _SUMMARY_LIMIT),
-        _stale_proof_notice(outcome, moved_to) if moved_to else _verdict(outcome),
+        _stale_proof_notice(outcome, moved_to) if moved_to else _verdict(outcome, bool(pull)),
         link("The log of this proof", state.proof_url) if state.proof_url else "",
         "" if moved_to else checks_section(outcome, state.repository_url),
         unnamed_files(rounds[-1].events, redact) if outcome.kind == "unproved" else "",
@@ -117,12 +118,12 @@ def description(
 def check_run(outcome: Outcome, *, redact: Redact) -> tuple[str, str]:
     """Return the title and summary of our check run."""
     outcome = cleaned(outcome, redact)
-    summary = blocks(_verdict(outcome), checks_section(outcome))
-    return HEADINGS[outcome.kind].partition(" ")[2], summary
+    summary = blocks(_verdict(outcome, True), checks_section(outcome))
+    return headline(outcome).partition(" ")[2], summary
 
 
-def _verdict(outcome: Outcome) -> str:
-    return blocks(heading(outcome), cause(outcome), evidence(outcome))
+def _verdict(outcome: Outcome, on_github: bool) -> str:
+    return blocks(heading(outcome), cause(outcome), evidence(outcome, on_github))
 
 
 def _ci_notice(outcome: Outcome) -> str:

@@ -5,17 +5,44 @@ import shlex
 from collections.abc import Sequence
 from urllib.parse import quote
 
-from bot.domain import REVIEW, Check, Commits, Finding, Outcome, Plan, Proof, Reason, Task
+from bot.domain import (
+    COUNTER_EXAMPLE,
+    READY,
+    REVIEW,
+    Check,
+    Commits,
+    Finding,
+    Outcome,
+    Plan,
+    Proof,
+    Reason,
+    Task,
+)
 from bot.report.figures import count, duration, money
-from bot.report.markdown import blocks, bullets, cell, code, fence, link, phrase, quotation, within
+from bot.report.github.claims import accepted_tests, how_to_settle, old_and_new
+from bot.report.markdown import (
+    blocks,
+    blocks_within,
+    bullets,
+    cell,
+    code,
+    fence,
+    link,
+    phrase,
+    quotation,
+    within,
+)
+from bot.report.plain import format_finding, mutants_in_words
 from bot.report.wording import (
     BY_SCRIPT,
     CHANGED_EXPECTATIONS,
+    CLAIMS,
     ENDINGS,
     GATES,
     HEADINGS,
     TESTS_EDITED,
     UNFINISHED,
+    WEAKNESSES,
     WITHOUT_A_REASON,
 )
 from bot.text import clip
@@ -24,6 +51,7 @@ _STEPS = 25
 _STEP_LIMIT = 300
 _QUOTE_LIMIT = 5_000
 _OWN_NUMBER = re.compile(r"^\s*\d{1,2}[.)]\s+")
+_EVIDENCE_LIMIT = 18_000
 _ROWS = 10
 _NAME_LIMIT = 200
 _REASONS = 6
@@ -38,15 +66,37 @@ _CHECK_NAMES = {
     REVIEW: "second review",
     "bandit": "Bandit",
     "hunks": "undoing each hunk",
+    "mutants": "wrong versions of the fix",
+    "special_cases": "special cases for the test",
+    "exercised": "whether the tests run the fix",
+    "check": "the claim `check`",
+    "refactor": "the claim `refactor`",
+    "upgrade": "the claim `upgrade`",
+    "accept": "accepted tests",
     "protected": "protected paths",
     "security": "security scan",
     "audit": "dependency audit",
 }
 
 
+_REVIEW_SOURCES = {
+    COUNTER_EXAMPLE: "second review, **confirmed** by a test that the harness ran",
+    REVIEW: "second review, an opinion",
+}
+
+
 def headline(outcome: Outcome) -> str:
-    asks = outcome.reason and outcome.reason.asks_approval
-    return "✋ Waiting for approval" if asks else HEADINGS[outcome.kind]
+    """Return a mark and the outcome in a few words, none of which come from a model or a test."""
+    if outcome.reason and outcome.reason.asks_approval:
+        return "✋ Waiting for approval"
+    proof, words = outcome.proof, HEADINGS[outcome.kind]
+    if not proof or not (outcome.kind in READY or outcome.awaits_claim):
+        return words
+    if proof.claim in CLAIMS and outcome.kind != "proved":
+        words = f"{'✋' if outcome.awaits_claim else '☑️'} {CLAIMS[proof.claim].shown}"
+        words += f" (but for {count(len(proof.accepted), 'accepted test')})" * bool(proof.accepted)
+    doubts = dict.fromkeys(WEAKNESSES.get(each.code, "see below") for each in proof.weaknesses)
+    return f"{words}, weakly: {'; '.join(doubts)}" if doubts else words
 
 
 def heading(outcome: Outcome) -> str:
@@ -116,15 +166,23 @@ def footer(outcome: Outcome, log_url: str | None = None) -> str:
     return " · ".join(filter(None, parts))
 
 
-def evidence(outcome: Outcome) -> str:
+def evidence(outcome: Outcome, on_github: bool = True) -> str:
     proof = outcome.proof
     if proof is None:
         return "No proof was made of this change." if outcome.kind == "unproved" else ""
-    return blocks(
+    return blocks_within(
+        _EVIDENCE_LIMIT,
+        accepted_tests(proof),
         _names(CHANGED_EXPECTATIONS, proof.changed_expectations, most=2 * _ROWS),
         _verdict_note(outcome, proof),
-        *_reasons(proof.reasons),
+        *_reasons(() if proof.awaits_claim else proof.reasons),
+        _weaknesses(proof),
+        _names("**Skipped** near this change, so they show nothing:", proof.skipped_nearby),
+        _resolved(proof),
         _table(proof, outcome.commits),
+        mutants_in_words(proof),
+        old_and_new(proof),
+        how_to_settle(proof, on_github),
         _flaky_table(proof),
         _weaker_proof(proof),
         BY_SCRIPT if proof.by_script else "",
@@ -139,11 +197,27 @@ def evidence(outcome: Outcome) -> str:
 
 
 def _verdict_note(outcome: Outcome, proof: Proof) -> str:
+    if proof.claim in CLAIMS and (outcome.kind in READY or outcome.awaits_claim):
+        return CLAIMS[proof.claim].note
     if outcome.kind == "checked":
         return "Only tests or documentation changed, so there is no failing test to turn green."
     if outcome.kind != "proved" and proof.verdict != "unproved":
         return UNFINISHED
     return ""
+
+
+def _weaknesses(proof: Proof) -> str:
+    items = [
+        f"{WEAKNESSES.get(each.code) or within(60, code, each.code)}: {phrase(each.detail, 400)}"
+        for each in proof.weaknesses
+    ]
+    return blocks("**What weakens this proof:**", bullets(items, str, 5)) if items else ""
+
+
+def _resolved(proof: Proof) -> str:
+    items = [within(300, code, format_finding(finding)) for finding in proof.resolved]
+    lead = f"**{count(len(items), 'finding')} resolved:**"
+    return blocks(lead, bullets(items, str, _ROWS)) if items else ""
 
 
 def _reasons(reasons: Sequence[Reason]) -> list[str]:
@@ -177,6 +251,8 @@ def _table(proof: Proof, commits: Commits | None) -> str:
     ]
     if proof.still_passing:
         rows.append((count(proof.still_passing, "other test" if rows else "test"), "✅", "✅"))
+    if proof.skipped:
+        rows.append((count(proof.skipped, "skipped test"), "", "not run"))
     if not rows:
         return ""
     lines = [_header(proof, commits), ("---", "---", "---"), *rows]
@@ -274,12 +350,12 @@ def checks_section(outcome: Outcome, repository_url: str | None = None) -> str:
     if not outcome.proof or not outcome.proof.checks:
         return ""
     checks = list(outcome.proof.checks)
-    if not any(check.name == REVIEW for check in checks):
+    if not outcome.proof.review:
         checks.append(Check(name=REVIEW, not_run="it is off, or no model has seen this commit"))
     files_url = (
         repository_url and outcome.commits and f"{repository_url}/blob/{outcome.commits.head}"
     )
-    clean = [_check_name(check.name) for check in checks if not (check.findings or check.not_run)]
+    clean = [_check_name(check.name) for check in checks if check == Check(name=check.name)]
     skipped = [f"{_check_name(c.name)} ({phrase(c.not_run, 300)})" for c in checks if c.not_run]
     return blocks(
         "### Checks",
@@ -291,7 +367,7 @@ def checks_section(outcome: Outcome, repository_url: str | None = None) -> str:
 
 def _findings_list(findings: Sequence[Finding], files_url: str) -> str:
     # The review's findings come first, since they need a person's judgement.
-    ordered = sorted(findings, key=lambda finding: finding.check != REVIEW)
+    ordered = sorted(findings, key=lambda f: (f.check != COUNTER_EXAMPLE, f.check != REVIEW))
     items = [_finding(finding, files_url) for finding in ordered]
     return blocks("**Look at:**", bullets(items, str, _FINDINGS)) if items else ""
 
@@ -301,8 +377,11 @@ def _finding(finding: Finding, files_url: str) -> str:
     if label and files_url and len(finding.path) <= 200:
         lines = f"?plain=1#L{finding.line}" if finding.line else ""
         label = link(label, f"{files_url}/{quote(finding.path)}{lines}")
-    said = f"({_check_name(finding.check)}): {phrase(finding.message, _MESSAGE_LIMIT)}"
-    return f"{label} {said}".strip()
+    source = _REVIEW_SOURCES.get(finding.check) or _check_name(finding.check)
+    # A counter-example's code and output follow its first line, and are in the run's log.
+    is_example = finding.check == COUNTER_EXAMPLE
+    message = finding.message.partition("\n")[0] if is_example else finding.message
+    return f"{label} ({source}): {phrase(message, _MESSAGE_LIMIT)}".strip()
 
 
 def _check_name(check: str) -> str:

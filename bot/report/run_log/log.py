@@ -115,7 +115,7 @@ class RunLog:
         """The ending's cause, the proof and the checks, in the pull request's Markdown."""
         if not (outcome := self.outcome):
             return ""
-        proof = evidence(outcome_after_approval(outcome) or outcome)
+        proof = evidence(outcome_after_approval(outcome) or outcome, bool(self.pull))
         return blocks(cause(outcome), proof, checks_section(outcome, self.home))
 
     @property

@@ -185,14 +185,17 @@ def _result_step(event: Event) -> Step | None:
             text = "\n".join(f"{test.id}: {test.failure}" for test in event.reproducers)
             return Step("proof", f"Saw {count(len(event.reproducers), 'test')} fail", text=text)
         case journal.Proved(proof=proof):
-            title, failed = f"The proof: {proof.verdict}", proof.verdict == "unproved"
+            title = f"The proof: {proof.verdict}"
+            failed = proof.verdict == "unproved" and not proof.awaits_claim
             return Step("proof", title, text=proof_in_words(proof).strip(), failed=failed)
         case journal.Reviewed(check=check):
             title = f"Second review: {count(len(check.findings), 'finding')}"
             return Step("review", title, text=_lines(check.findings), failed=bool(check.findings))
         case journal.SentBack():
             title = f"Sent back to the model by the {event.by}"
-            return Step("review", title, text=_lines(event.findings), failed=True)
+            weaknesses = (f"{each.code}: {each.detail}" for each in event.weaknesses)
+            text = "\n".join([_lines(event.findings), *weaknesses]).strip()
+            return Step("review", title, text=text, failed=True)
         case journal.Ended(outcome=outcome):
             title = headline(outcome)
             text = f"{outcome.reason.code}: {outcome.reason.detail}" if outcome.reason else ""

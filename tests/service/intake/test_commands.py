@@ -36,6 +36,11 @@ def site(database, tmp_path):
         ("/agent base `Rel/#1+a,b`", "/agent base <branch>", "Rel/#1+a,b"),
         ("/agent forget #3", "/agent forget <number>", "3"),
         ("/agent remember: use `x`\nand y", "/agent remember <rule>", "use `x` and y"),
+        ("/agent Claim `Refactor`.", "/agent claim <name>", "refactor"),
+        ("/agent accept", "/agent accept", ""),
+        ("/agent claim victory", "/agent <instruction>", ""),
+        ("/agent claim refactor is wrong", "/agent <instruction>", ""),
+        ("/agent accept empty input", "/agent <instruction>", ""),
         ("/agent stop using globals", "/agent <instruction>", ""),
         ("/agent base it on the old one", "/agent <instruction>", ""),
         ("/agent forget the cache", "/agent <instruction>", ""),
@@ -56,7 +61,7 @@ def test_the_manual_lists_every_command_and_no_other():
     assert sorted(listed) == sorted(command.usage for command in COMMANDS)
 
 
-@pytest.mark.parametrize("command", ["help", "base", "remember", "forget #"])
+@pytest.mark.parametrize("command", ["help", "base", "remember", "forget #", "claim"])
 async def test_help_lists_every_command_and_answers_one_without_its_argument(site, command):
     issue = site.repo.open_issue("stranger", "It breaks", "Like so")
     (answer,) = await answers_to(site, issue, f"/agent {command}")

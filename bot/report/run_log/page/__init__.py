@@ -18,6 +18,7 @@ from rich.color import ColorSystem
 from rich.style import Style
 
 from bot.report import figures
+from bot.report.markdown import SIDE_BY_SIDE
 from bot.report.run_log.log import RunLog
 from bot.report.run_log.steps import Step
 from bot.text import COLOUR
@@ -144,11 +145,14 @@ def _markdown(text: str) -> Markup:
 @cache
 def _parser() -> MarkdownIt:
     def tag(_: Any, tokens: Sequence[Token], index: int, *__: Any) -> str:
-        """Drop the span that `markup` puts around a dollar sign, and escape any other tag."""
+        """Keep our own table, drop the span around a dollar sign, and escape any other tag."""
         content = tokens[index].content
+        if content.strip() in SIDE_BY_SIDE:
+            return content
         return "" if content in ("<span>", "</span>") else str(escape(content))
 
-    parser = MarkdownIt("commonmark").enable("table").disable(["image", "html_block"])
+    parser = MarkdownIt("commonmark").enable("table").disable("image")
+    parser.add_render_rule("html_block", tag)
     parser.add_render_rule("html_inline", tag)
     return parser
 
