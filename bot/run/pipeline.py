@@ -10,6 +10,7 @@ from bot.agent.conventions import Conventions, read_conventions
 from bot.agent.guidance import Guidance
 from bot.agent.loop import nothing
 from bot.agent.models.base import Model
+from bot.agent.review import recheck
 from bot.agent.tool_context import ToolContext
 from bot.agent.working_copy import WorkingCopy
 from bot.checks import Inspector
@@ -209,6 +210,7 @@ class _Run:
             await self.journal.append(StageBegan(stage="prove"))
             proof = await ready.prover.prove(tree, terms=terms, repeating=view.said_to_be_flaky)
             proof = await ready.inspector.inspect(tree, proof)
+            proof = proof.with_checks(*await recheck(ready.workspace, tree))
         if view.last_proved != (base, tree, proof):
             await self.journal.append(Proved(base=base, tree=tree, proof=proof, terms=terms))
 

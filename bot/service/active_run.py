@@ -68,9 +68,14 @@ class ActiveRun:
     async def import_messages(self) -> None:
         """Move writers' comments, instructions and claims from the inbox to this run's journal."""
         inbox = self.context.store.inbox
+        # A claim for a pull request is a job of its own, since this run may publish nothing.
+        kinds = (
+            ItemKind.COMMENT,
+            ItemKind.INSTRUCTION,
+            *([] if self.run.pull else [JobKind.CLAIM]),
+        )
         for item in await inbox.find(repository_id=self.repo.id, issue=self.run.issue, taken=False):
-            is_message = item.kind in (ItemKind.COMMENT, ItemKind.INSTRUCTION, JobKind.CLAIM)
-            if not is_message or item.pull not in (None, self.run.pull):
+            if item.kind not in kinds or item.pull not in (None, self.run.pull):
                 continue
             known = self.journal.view.known_urls
             posts = tuple(post for post in item.posts if post.url not in known)

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Literal
 
 from bot.agent.models.base import Model
-from bot.agent.review import review
+from bot.agent.review import recheck, review
 from bot.agent.tool_context import ToolContext
 from bot.agent.tools.steps import Line, Text, capture, require_approved_plan
 from bot.agent.tools.toolbox import Answer, Refused
@@ -136,7 +136,8 @@ class Submission:
         # A maintainer has approved the dependencies already.
         findings = [finding for finding in proof.findings if finding.check != DEPENDENCIES]
         if news := self._new_findings("checks", findings, ending, proof.weaknesses):
-            return proof, news
+            # This change may yet be offered, and no review will have seen it.
+            return proof.with_checks(*await recheck(self._context.workspace, ending.tree)), news
         if not self._reviewer:
             return proof, None
         check = await review(self._context, self._reviewer, ending.tree, proof)
