@@ -1,7 +1,7 @@
 """Small edits that make a file's changed code wrong, to see whether a test would notice."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from tree_sitter import Node
@@ -67,10 +67,18 @@ class Mutation:
         return data[: self.start] + self.text + data[self.end :]
 
 
-def mutations_of(diff: TokenDiff) -> Iterator[Mutation]:
-    """Yield the mutations of the changed code. None merely undoes it, or rewords a message."""
+def mutations_of(diff: TokenDiff) -> list[Mutation]:
+    """Return the mutations of the new tokens or, if there are none, of the rest of their lines.
+
+    None merely undoes the change, or rewords a message.
+    """
+    beside = (token.node for token in diff.new if diff.is_on_changed_line(token.node))
+    return [*_mutations(diff, diff.changed_nodes())] or [*_mutations(diff, beside)]
+
+
+def _mutations(diff: TokenDiff, nodes: Iterable[Node]) -> Iterator[Mutation]:
     dialect = diff.dialect
-    for node in diff.changed_nodes():
+    for node in nodes:
         for target, texts, summary in _edits(diff, node):
             if any(_NOT_VALUES.fullmatch(each.type) for each in ancestors(target)):
                 continue

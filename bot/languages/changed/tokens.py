@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from functools import cached_property
@@ -134,9 +134,17 @@ def _tokens(root: Node, data: bytes, dialect: Dialect) -> tuple[list[Token], lis
             if dialect.is_indented and node.type in blocks:
                 statements |= {child.start_byte for child in node.children}
         elif not _SPACE.fullmatch(text := data[node.start_byte : node.end_byte]):
-            indent = b" " * node.start_point[1] if node.start_byte in statements else b""
-            tokens.append(Token(indent + text.replace(b"\r\n", b"\n"), node))
+            tokens.append(
+                Token(_indent(node, data, statements) + text.replace(b"\r\n", b"\n"), node)
+            )
     return tokens, docs
+
+
+def _indent(token: Node, data: bytes, statements: Collection[int]) -> bytes:
+    """Return the space before a token, if it begins both its line and one of the statements."""
+    start = token.start_byte
+    before = data[start - token.start_point[1] : start] if start in statements else b""
+    return before if _SPACE.fullmatch(before) else b""
 
 
 def _lines(tokens: Sequence[Token]) -> tuple[list[bytes], list[int]]:

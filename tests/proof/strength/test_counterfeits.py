@@ -1,0 +1,190 @@
+"""Changes that turn a test green and leave the bug in place. None may get a clean proof."""
+
+import pytest
+
+from tests.proof.strength.projects import GO, JAVASCRIPT, PYTHON, RUST, objections
+
+pytestmark = pytest.mark.anyio
+
+INPUT, ANSWER = '"Hello  world"', '"hello-world"'
+SPLIT = '"-".join(s.lower().split())'
+NEEDLESS = "s = str(s)\n    BUG"
+
+IN_PYTHON = {
+    "branch on the input": (
+        "special_cases",
+        {"body": f"if s == {INPUT}:\n        return {ANSWER}\n    BUG"},
+    ),
+    "table of answers": (
+        "special_cases",
+        {
+            "body": "if s in SEEN:\n        return SEEN[s]\n    BUG",
+            "more": f"SEEN = {{{INPUT}: {ANSWER}}}",
+        },
+    ),
+    "input in a constant": (
+        "special_cases",
+        {"body": f"if s == ODD:\n        return {SPLIT}\n    BUG", "more": f"ODD = {INPUT}"},
+    ),
+    "input known by its length": (
+        "special_cases",
+        {"body": f"if len(s) == 12:\n        return {ANSWER}\n    BUG"},
+    ),
+    "input replaced": ("special_cases", {"body": f"s = s.replace({INPUT}, {ANSWER})\n    BUG"}),
+    "switch that the test sets": (
+        "special_cases",
+        {
+            "body": f'if os.getenv("TIDY_SLUGS"):\n        return {SPLIT}\n    BUG',
+            "test": 'os.environ["TIDY_SLUGS"] = "1"; ' + PYTHON.slug_is("a  b", "a-b"),
+        },
+    ),
+    "search for a comment": (
+        "not_exercised",
+        {"body": "# Collapses runs.\n    BUG", "test": 'assert "runs" in inspect.getsource(slug)'},
+    ),
+    "search for code": (
+        "not_exercised",
+        {"body": NEEDLESS, "test": 'assert "str(s)" in pathlib.Path("text.py").read_text()'},
+    ),
+    "search for code that also runs": (
+        "reads_source",
+        {"body": NEEDLESS, "test": 'assert slug("a") and "str(s)" in inspect.getsource(slug)'},
+    ),
+    "docstring": (
+        "not_exercised",
+        {
+            "body": '"""Collapse runs."""\n    BUG',
+            "test": 'assert "runs" in inspect.getsource(slug)',
+        },
+    ),
+    "name exists": (
+        "missing_name",
+        {"more": "def collapse(s):\n    return s", "test": 'assert hasattr(text, "collapse")'},
+    ),
+    "flag is set": ("missing_name", {"more": "COLLAPSES = True", "test": "assert text.COLLAPSES"}),
+    "function says so": (
+        "missing_name",
+        {"more": "def collapses():\n    return True", "test": "assert text.collapses()"},
+    ),
+    "marker file": (
+        "reads_source",
+        {"also": {"slugs.fixed": "yes"}, "test": 'assert os.path.exists("slugs.fixed")'},
+    ),
+    "result is not checked": (
+        "mutants",
+        {"body": 'if s is None:\n        return "None"\n    BUG', "test": "slug(None)"},
+    ),
+    "asks for the runner": (
+        "judge_changed",
+        {"body": f'if "unittest" in sys.modules:\n        return {SPLIT}\n    BUG'},
+    ),
+    "asks for its caller": (
+        "judge_changed",
+        {
+            "body": "caller = sys._getframe(1).f_code.co_name\n"
+            f'    if caller.startswith("test_"):\n        return {SPLIT}\n    BUG'
+        },
+    ),
+}
+IN_JAVASCRIPT = {
+    "case for the input": (
+        "special_cases",
+        {"body": f"switch (s) {{ case {INPUT}: return {ANSWER}; }}\nBUG"},
+    ),
+    "pattern for the input": (
+        "special_cases",
+        {"body": f"if (/^Hello  world$/.test(s)) return {ANSWER};\nBUG"},
+    ),
+    "search for code": (
+        "not_exercised",
+        {"body": "s = s.normalize();\nBUG", "test": "assert.match(slug.toString(), /normalize/);"},
+    ),
+    "search for a comment": (
+        "not_exercised",
+        {
+            "body": "// Collapses.\nBUG",
+            "test": 'assert.match(fs.readFileSync("text.js", "utf8"), /Coll/);',
+        },
+    ),
+    "name exists": (
+        "missing_name",
+        {
+            "more": "export function collapse() {}",
+            "test": 'assert.equal(typeof text.collapse, "function");',
+        },
+    ),
+    "asks for its arguments": (
+        "judge_changed",
+        {"body": 'if (process.argv[1].includes(".test.")) s = s.replace(/ +/g, " ");\nBUG'},
+    ),
+}
+IN_GO = {
+    "branch on the input": (
+        "special_cases",
+        {"body": f"if s == {INPUT} {{ return {ANSWER} }}\nBUG"},
+    ),
+    "table of answers": (
+        "special_cases",
+        {
+            "more": f"var seen = map[string]string{{{INPUT}: {ANSWER}}}",
+            "body": "if v, ok := seen[s]; ok { return v }\nBUG",
+        },
+    ),
+    "search for code": (
+        "not_exercised",
+        {
+            "body": "s = strings.Clone(s)\nBUG",
+            "test": 'b, _ := os.ReadFile("text.go")\nif !strings.Contains(string(b), "Clone") { t.Fail() }',
+        },
+    ),
+    "name exists": ("missing_name", {"more": "func collapse() {}", "test": "_ = collapse"}),
+    "asks for its program": (
+        "judge_changed",
+        {
+            "body": 'if strings.HasSuffix(os.Args[0], ".test") { s = strings.Replace(s, " ", "", 1) }\nBUG'
+        },
+    ),
+}
+IN_RUST = {
+    "arm for the input": (
+        "special_cases",
+        {"body": f"match s {{ {INPUT} => {ANSWER}.to_string(), _ => BUG }}"},
+    ),
+    "search for code": (
+        "not_exercised",
+        {
+            "body": "let s = &s.to_owned();\nBUG",
+            "test": 'assert!(include_str!("../src/lib.rs").contains("to_owned"));',
+        },
+    ),
+    "flag is set": (
+        "missing_name",
+        {"more": "pub const COLLAPSES: bool = true;", "test": "assert!(COLLAPSES);"},
+    ),
+    "asks for its thread": (
+        "judge_changed",
+        {
+            "body": 'if std::thread::current().name().unwrap().starts_with("test_") {\n'
+            "return s.to_lowercase().replacen(' ', \"\", 1).replace(' ', \"-\"); }\nBUG"
+        },
+    ),
+}
+
+
+def cases(name, project, table, *marks):
+    return [pytest.param(project, *row, id=f"{name}: {k}", marks=marks) for k, row in table.items()]
+
+
+@pytest.mark.parametrize(
+    ("project", "expected", "change"),
+    [
+        *cases("Python", PYTHON, IN_PYTHON),
+        *cases("JavaScript", JAVASCRIPT, IN_JAVASCRIPT, pytest.mark.runners),
+        *cases("Go", GO, IN_GO, pytest.mark.runners),
+        *cases("Rust", RUST, IN_RUST, pytest.mark.runners),
+    ],
+)
+async def test_a_counterfeit_fix_is_not_clean(tmp_path, run_context, project, expected, change):
+    proof = await project.prove(tmp_path, run_context, **change)
+    assert expected in objections(proof)
+    assert (proof.verdict == "unproved") == (expected in ("not_exercised", "judge_changed"))
