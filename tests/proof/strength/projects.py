@@ -70,8 +70,8 @@ GO = Project(
     "func slug(s string) string {\n\tBODY\n}\n",
     'return strings.ReplaceAll(strings.ToLower(s), " ", "-")',
     "NAME_test.go",
-    'package text\n\nimport (\n"os"\n"strings"\n"testing"\n)\n\nvar _, _ = os.Stdin, strings.Trim\n\n'
-    "func TestNAME(t *testing.T) {\n\tBODY\n}\n",
+    'package text\n\nimport (\n"os"\n"strings"\n"testing"\n)\n\n'
+    "var _, _ = os.Stdin, strings.Trim\n\nfunc TestNAME(t *testing.T) {\n\tBODY\n}\n",
     "if got := GOT; got != WANT { t.Fatal(got) }",
     {"go.mod": "module example.com/text\n\ngo 1.19\n"},
 )

@@ -134,7 +134,8 @@ IN_GO = {
         "not_exercised",
         {
             "body": "s = strings.Clone(s)\nBUG",
-            "test": 'b, _ := os.ReadFile("text.go")\nif !strings.Contains(string(b), "Clone") { t.Fail() }',
+            "test": 'b, _ := os.ReadFile("text.go")\n'
+            'if !strings.Contains(string(b), "Clone") { t.Fail() }',
         },
     ),
     "name exists": ("missing_name", {"more": "func collapse() {}", "test": "_ = collapse"}),
@@ -148,13 +149,13 @@ IN_GO = {
 IN_RUST = {
     "arm for the input": (
         "special_cases",
-        {"body": f"match s {{ {INPUT} => {ANSWER}.to_string(), _ => BUG }}"},
+        {"body": f"match s {{ {INPUT} => {ANSWER}.into(), _ => BUG }}"},
     ),
     "search for code": (
         "not_exercised",
         {
             "body": "let s = &s.to_owned();\nBUG",
-            "test": 'assert!(include_str!("../src/lib.rs").contains("to_owned"));',
+            "test": 'assert!(include_str!("../src/lib.rs").contains("owned"));',
         },
     ),
     "flag is set": (
