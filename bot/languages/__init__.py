@@ -1,5 +1,6 @@
 """The registry of languages. Each has a folder, whose `__init__.py` states its facts."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping
 from typing import TypeVar
 
@@ -114,6 +115,12 @@ def collect(fact: Callable[[Language], Iterable[_T]]) -> tuple[_T, ...]:
 def joined(pattern: Callable[[Patterns], str]) -> str:
     """Return a regex that matches what one of the `Patterns` matches for any language."""
     return f"(?:{'|'.join(filter(None, (pattern(each.patterns) for each in LANGUAGES.values())))})"
+
+
+def missing_names(failure: str) -> set[str]:
+    """Return the names that a running test's failure says do not exist."""
+    found = re.finditer(joined(lambda each: each.missing_names), failure)
+    return {name for match in found for name in match.groups() if name}
 
 
 TASK_RUNNER_FILES = frozenset(

@@ -2,18 +2,10 @@
 
 import re
 
+from bot.languages import missing_names
 from bot.languages.base.results import Result
 from bot.languages.syntax import parse
 
-# Only the languages that look names up as they run. In the others, such a test does not load.
-_MISSING_NAME = re.compile(
-    r"""['"`]?(\w+)['"`]?\ is\ not\ (?:defined|a\ function|a\ constructor)
-      | (?: (?<!'NoneType'\ object\ )has\ no\ attribute | cannot\ import\ name
-          | unexpected\ keyword\ argument | No\ module\ named | Cannot\ find\ module
-          | undefined\ (?:local\ variable\ or\ )?(?:method|function) | uninitialized\ constant
-        )\ ['"`]?(?:[\w./\\-]*(?:[./\\]|::))?(\w++)(?!\S*\ for\ nil)""",
-    re.VERBOSE,
-)
 _NOT_CODE = re.compile(
     r"""(?s:\"{3}.*?\"{3})|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|(?:#|//) .*""",
 )
@@ -28,9 +20,8 @@ _ONLY_TESTING = re.compile(
 
 def fault_of(test: Result, path: str, code: str) -> str:
     """Return why a test's failure says nothing of the product, or "" if it may. Blocks."""
-    for found in _MISSING_NAME.finditer(test.message):
-        if (name := found[1] or found[2]) in re.findall(r"\w+", code):
-            return f"{test.id} uses `{name}`, which does not exist: {test.message}"
+    if names := missing_names(test.message).intersection(re.findall(r"\w+", code)):
+        return f"{test.id} uses `{min(names)}`, which does not exist: {test.message}"
     if _runs_nothing(test.id, path, code):
         return f"{test.id} calls nothing, so it would fail whatever the code did"
     return ""

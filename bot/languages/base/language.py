@@ -147,7 +147,7 @@ class Patterns:
     assertions: str = ""
     """The start of an assertion."""
     missing_names: str = ""
-    """A failure for want of a name, attribute or argument."""
+    """A test's failure for want of a name, attribute or argument. A group captures the name."""
     source_readers: str = ""
     """Code that takes the text of a function, rather than calling it."""
     launchers: str = ""

@@ -89,7 +89,8 @@ LANGUAGE = Language(
         r"|\bskip: *[^f\s]",
         retries=r"\bretryTimes\b|\.retries\(|\bretr(y|ies): *\d",
         assertions=r"\bexpect\(|\.should\b",
-        missing_names=r"is not a (function|constructor)|Cannot find module|export named",
+        missing_names=r"(\w+)\)? is not (?:defined|a function|a constructor)"
+        r"|(?:Cannot find module|export named) '(?:[^']*/)?(\w+)",
         extension_builds=r"gypfile|node-gyp|napi",
     ),
     package_managers=(

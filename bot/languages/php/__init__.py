@@ -15,7 +15,8 @@ LANGUAGE = Language(
     suffixes="php phpt",
     interpreters=("php",),
     patterns=Patterns(
-        missing_names=r'Call to undefined|Class "[^"]+" not found|Unknown named parameter',
+        missing_names=r"Call to undefined (?:function|method) (?:\S*(?:\\|::))?(\w+)"
+        r'|Class "(?:\S*\\)?(\w+)" not found|Unknown named parameter \$(\w+)',
         test_files=r"\.phpt$",
         likely_tests=r"[^/]*[a-z]Tests?\.php",
         skips=r"\bmarkTest(Skipped|Incomplete)\(",

@@ -143,8 +143,9 @@ LANGUAGE = Language(
         r"|\b(skipTest|expectedFailure)\b|@(unittest\.)?skip(If|Unless)?\b",
         retries=r"\bmark\.flaky\b|@(flaky|retry)\b|\breruns\b",
         assertions=r"\.raises\(",
-        missing_names=r"has no attribute|does not have the attribute|cannot import name"
-        r"|No module named|unexpected keyword argument|positional arguments? but|\bhasattr\(",
+        missing_names=r"(?:(?<!'NoneType' object )has no attribute|not have the attribute"
+        r"|import name|module named|unexpected keyword argument|\bhasattr\(.*,) '(?:\w+\.)*(\w+)'"
+        r"|'(\w+)' is not defined|(\w+)\(\) takes .* positional arguments? but",
         source_readers=r"\bgetsource\w*\(|\.__code__\b|\bdis\.\w+\("
         r"|\.__file__\)+\.(read|open)|open\([\w.]+\.__file__",
         launchers=r"python[\d.]*|uv|poetry|pipenv|pdm|hatch|coverage",

@@ -29,7 +29,8 @@ LANGUAGE = Language(
     suffixes="rb rake",
     interpreters=("ruby",),
     patterns=Patterns(
-        missing_names=r"undefined method|uninitialized constant|unknown keyword",
+        missing_names=r"(?:undefined (?:local variable or )?method|unknown keyword:"
+        r"|uninitialized constant) [`':]?(?:\w+::)*(\w++)(?!\S* for nil)",
         source_readers=r"\.source_location\b",
         tool_settings=r"[^/]*\.rake(\.\w+)?",
         skips=r"(?m:^\s*(skip|pending|omit(_if|_unless)?|pend|x(it|describe|context|specify))"

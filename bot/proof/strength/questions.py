@@ -5,14 +5,13 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 
 from bot.domain import Reason, Reproducer, Weakness
-from bot.languages import joined
+from bot.languages import joined, missing_names
 from bot.proof import wording
 from bot.proof.strength.change import Change
 from bot.proof.strength.mutants import MutationRun
 from bot.proof.strength.reach import Reach
 from bot.text import listed
 
-_MISSING_NAME = re.compile(joined(lambda each: each.missing_names))
 _READS_FUNCTION = re.compile(joined(lambda each: each.source_readers))
 _READS_FILE = re.compile(
     r"(?i)\b(read_?(text|bytes|file|to_string|string|all|lines)\w*|file_get_contents|ParseFile"
@@ -103,19 +102,15 @@ def weaknesses(
 
 def _fail_on_missing_names(reach: Reach, reproducers: Sequence[Reproducer]) -> bool:
     change = reach.change
-    new_words = {word for code in change.code.values() for word in code.new_words}
-
-    def is_for_a_new_name(failure: str) -> bool:
-        return bool(_MISSING_NAME.search(failure) and new_words & _words(failure))
-
-    if all(each.by_load_error or is_for_a_new_name(each.failure) for each in reproducers):
+    supplied = {word for code in change.code.values() for word in code.new_words}
+    supplied |= {site.function for _, site in change.places if site.function}
+    if all(each.by_load_error or supplied & missing_names(each.failure) for each in reproducers):
         return True
     # However the failure is worded: the tests use a new name, and reach no change to old code.
     new = change.new_definitions
+    is_known = bool(reach.results or not change.places)
     old_code = (site for _, site in reach.reached if site.function not in (None, *new))
-    return bool(reach.results or not change.places) and bool(
-        new & _words(change.test_text) and not any(old_code)
-    )
+    return is_known and not (new.isdisjoint(re.findall(r"\w+", change.test_text)) or any(old_code))
 
 
 def _pin_new_code(reach: Reach, run: MutationRun) -> bool:
@@ -131,7 +126,3 @@ def _share_of_logic_reached(reach: Reach) -> float | None:
     changed = {(p, s.function) for p, s in reach.change.places if s.function is not None}
     ran = changed & {(path, site.function) for path, site in reach.reached}
     return len(ran) / len(changed) if changed and reach.reached else None
-
-
-def _words(text: str) -> set[str]:
-    return set(re.findall(r"[A-Za-z_]\w*", text))

@@ -142,7 +142,8 @@ IN_GO = {
     "asks for its program": (
         "judge_changed",
         {
-            "body": 'if strings.HasSuffix(os.Args[0], ".test") { s = strings.Replace(s, " ", "", 1) }\nBUG'
+            "body": 'if strings.HasSuffix(os.Args[0], ".test") {\n'
+            's = strings.Replace(s, " ", "", 1) }\nBUG'
         },
     ),
 }
