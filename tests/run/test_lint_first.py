@@ -25,6 +25,7 @@ async def test_a_finding_goes_back_before_any_proof_is_spent(play, journal):
         "notes with the change",
         "notes with the change",
         "tests with the change",
+        "check it yourself, with the change",
     ]
 
 

@@ -41,7 +41,7 @@ async def test_steps_out_of_order_are_refused_with_what_to_do(play):
 
 
 async def test_a_test_edited_after_reproducing_has_to_be_reproduced_again(play):
-    widen = call("edit", path="tests/test_add.py", old="(1, 2) == 3", new="(2, 2) == 4")
+    widen = call("edit", path="tests/test_add.py", old="(1, 2) == 3", new="(2, 3) == 5")
     played = await play([RED, FIX + widen + submit(), REPRODUCE + submit()])
 
     assert "you have changed tests/test_add.py" in played.sent_to_model[-1]
