@@ -60,7 +60,7 @@ _MATCH_KEYS: Sequence[Callable[[Complaint], tuple[str, ...]]] = (
 
 
 @dataclass(frozen=True)
-class _ToolResult:
+class ToolResult:
     complaints: Sequence[Complaint] = ()
     failure: str = ""
     """How the tool failed, if it did so without naming a line."""
@@ -78,24 +78,24 @@ class Linting:
         # Deleted files too, since code may have moved from one.
         undone = [Edit(edit.path, edit.after, edit.before) for edit in edits]
         before = await self._run_tools(self._workspace.base, again, undone, "on base")
-        return [_compare(tool, before.get(tool, _ToolResult()), after[tool]) for tool in tools]
+        return [_compare(tool, before.get(tool, ToolResult()), after[tool]) for tool in tools]
 
     async def _run_tools(
         self, tree: str, tools: Sequence[Linter], edits: Sequence[Edit], side: str
-    ) -> dict[Linter, _ToolResult]:
+    ) -> dict[Linter, ToolResult]:
         if not tools:
             return {}
         async with self._workspace.checkout(tree) as checkout:
             if await checkout.build():
-                return dict.fromkeys(tools, _ToolResult(failure="the build failed"))
-            return {tool: await self._run_tool(checkout, tree, tool, edits, side) for tool in tools}
+                return dict.fromkeys(tools, ToolResult(failure="the build failed"))
+            return {tool: await self.run_tool(checkout, tree, tool, edits, side) for tool in tools}
 
-    async def _run_tool(
+    async def run_tool(
         self, checkout: Checkout, tree: str, tool: Linter, edits: Sequence[Edit], side: str
-    ) -> _ToolResult:
+    ) -> ToolResult:
         edits = [edit for edit in _edits_for(tool, edits) if edit.after is not None]
         if not edits and "{files}" in tool.command:
-            return _ToolResult()
+            return ToolResult()
         command = tool.command.replace("{files}", shlex.join(f"./{edit.path}" for edit in edits))
         ran = await checkout.run(
             command,
@@ -104,13 +104,17 @@ class Linting:
             after=_PREAMBLE + self._toolkit.unpack_command(tool),
         )
         if ran.timed_out or ran.exit_code not in (tool.exit_codes or _ORDINARY_EXITS):
-            return _ToolResult(failure=_failure(ran))
+            return ToolResult(failure=_failure(ran))
         if tool.formats:
-            return _ToolResult(
+            return ToolResult(
                 [each for edit in edits for each in await _misformatted(checkout, edit)]
             )
+        return await self.result_of(checkout, tree, ran)
+
+    async def result_of(self, checkout: Checkout, tree: str, ran: CommandResult) -> ToolResult:
+        """Read the complaints that a command printed or, if it failed with none, how it ended."""
         found = await self._complaints(checkout, tree, ran)
-        return _ToolResult(found, _failure(ran) if ran.exit_code and not found else "")
+        return ToolResult(found, _failure(ran) if ran.exit_code and not found else "")
 
     async def _complaints(
         self, checkout: Checkout, tree: str, ran: CommandResult
@@ -130,7 +134,7 @@ def _edits_for(tool: Linter, edits: Sequence[Edit]) -> list[Edit]:
     return [edit for edit in edits if re.search(tool.files, edit.path)]
 
 
-def _compare(tool: Linter, before: _ToolResult, after: _ToolResult) -> Check:
+def _compare(tool: Linter, before: ToolResult, after: ToolResult) -> Check:
     is_own_command = tool.exit_codes is None and after.failure.startswith("it exited")
     if is_own_command and not before.failure and not before.complaints:
         return Check.of(tool.name, [("", 0, f"It passes on base, but here {after.failure}")])

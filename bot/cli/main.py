@@ -7,7 +7,7 @@ import logging
 import sys
 from collections.abc import Coroutine
 from pathlib import Path
-from typing import Annotated, Any, NoReturn
+from typing import Annotated, Any, Literal, NoReturn
 
 import typer
 
@@ -32,6 +32,11 @@ Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Sandbox = Annotated[
     ProviderName | None,
     typer.Option(help="Where code runs. The default is e2b if E2B_API_KEY is set, else local."),
+]
+# As in bot.domain, which is too slow to import for `--help`.
+Claim = Annotated[
+    Literal["fix", "check", "refactor", "upgrade"] | None,
+    typer.Option(help="What the change has to show. The default is fix: a test from red to green."),
 ]
 
 
@@ -78,12 +83,13 @@ def fix(
     repo: Repo = Path(),
     sandbox: Sandbox = None,
     yes: Annotated[bool, typer.Option("--yes", help="Approve whatever needs approval.")] = False,
+    claim: Claim = None,
     as_json: Json = False,
 ) -> None:
     """Reproduce and fix an issue, on a new branch from HEAD."""
     from bot.cli.commands.fix import fix
 
-    _run(fix(repo, issue, sandbox, yes=yes, as_json=as_json))
+    _run(fix(repo, issue, sandbox, claim=claim, yes=yes, as_json=as_json))
 
 
 @app.command()
@@ -96,12 +102,18 @@ def prove(
         list[str] | None,
         typer.Option(metavar="TEST", help="A flaky test, to run 30 times on each side."),
     ] = None,
+    claim: Claim = None,
+    accept: Annotated[
+        list[str] | None,
+        typer.Option(metavar="TEST", help="The id of a test that the change breaks on purpose."),
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Prove an existing change by running its tests. Calls no model."""
-    from bot.cli.commands.prove import prove
+    from bot.cli.commands.prove import prove, terms_of
 
-    _run(prove(repo, base, head, sandbox, flaky=flaky or (), as_json=as_json))
+    terms = terms_of(claim, accept or ())
+    _run(prove(repo, base, head, sandbox, terms=terms, flaky=flaky or (), as_json=as_json))
 
 
 @app.command()

@@ -75,10 +75,10 @@ async def newly_declared(mirror: Mirror, change: Change) -> set[str]:
     if manager.declared and role == "manifest":
         declared = manager.declared.load()
         return declared(change.path, new) - declared(change.path, old)
-    return set(_lines(new) - _lines(old))
+    return set(meaningful_lines(new) - meaningful_lines(old))
 
 
-def _lines(text: str) -> Counter[str]:
+def meaningful_lines(text: str) -> Counter[str]:
     """Count the lines that are not comments. In a file that we cannot parse, any may install."""
     lines = map(str.strip, text.splitlines())
     return Counter(line for line in lines if line and not re.match(r"#|//(\s|$)", line))

@@ -73,7 +73,8 @@ class Baseline:
                 scope, most = Scope(), max(most // 4, 1)
 
     async def _load_or_run(self) -> Results | None:
-        workspace, base = self._workspace, await self.subject()
+        base = await self.subject()
+        workspace = await self._trials.workspace_for(base.tree)
         cache = workspace.run_context.cache
         inputs = (_FORMAT, workspace.snapshot, base.tree, workspace.recipe, workspace.missing)
         key = f"base {inputs}"

@@ -1,8 +1,8 @@
 """The evidence for a proof: what one run of each tree suggests, and what reruns confirm. Pure."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal, Self
 
@@ -198,10 +198,13 @@ class Evidence:
     """The comparison of base with the test tree."""
     flaky_errors: frozenset[str] = frozenset()
     """The load errors outside the changed files that a second run with the fix did not have."""
+    discounted: Mapping[str, str] = field(default_factory=dict)
+    """The tests that turn green but show nothing about the product, each with the reason."""
 
     @cached_property
     def reproducers(self) -> list[str]:
-        return sorted(filter(self.fixed.is_confirmed, self.first.turned_green))
+        confirmed = filter(self.fixed.is_confirmed, self.first.turned_green)
+        return sorted(test for test in confirmed if test not in self.discounted)
 
     @cached_property
     def broken(self) -> list[str]:

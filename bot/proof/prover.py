@@ -3,9 +3,10 @@
 import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 from bot.config import PATHS
-from bot.domain import Proof, Reason, Tally, Terms
+from bot.domain import Claim, Proof, Reason, Reproducer, Tally, Terms
 from bot.errors import ReprobotError
 from bot.git import Entry
 from bot.git.edits import edits_between
@@ -19,20 +20,24 @@ from bot.languages.base.results import (
 )
 from bot.languages.base.trees import Tree, load_diff, load_tree
 from bot.languages.runners import runners_for
+from bot.languages.versions import bumps_between
 from bot.proof import flaky, tampering, wording
 from bot.proof.baseline import Baseline, Scope, affected_packages, may_supply
+from bot.proof.bumps import doubts_about
+from bot.proof.claims.check import CompareTools
+from bot.proof.claims.refactor import following_renames
+from bot.proof.claims.tester import ClaimTester
 from bot.proof.coverage import Coverage
 from bot.proof.gathering import Gathering
 from bot.proof.narrowing import Narrowing, narrowing_for
-from bot.proof.red import ReproductionCheck, decide_red
+from bot.proof.red import ReproductionCheck, decide_red, without_doubtful
+from bot.proof.rewrites import rewrites_in
 from bot.proof.split import Split, build_trees, classify, is_read
 from bot.proof.strength import Strength
 from bot.proof.trials import NamedTree, TreeTester
-from bot.proof.verdict import decide
+from bot.proof.verdict import A_FIX, decide, reproducer, unless_proposed
 from bot.text import printable
 from bot.workspace import Workspace
-
-_A_FIX = Terms()
 
 
 class BrokenBase(ReprobotError):
@@ -42,19 +47,30 @@ class BrokenBase(ReprobotError):
 class Prover:
     """Proves changes against one base. Results are cached by tree, so only new trees run."""
 
-    def __init__(self, workspace: Workspace, limits: TimeLimits | None = None) -> None:
+    def __init__(
+        self,
+        workspace: Workspace,
+        limits: TimeLimits | None = None,
+        compare_tools: CompareTools | None = None,
+    ) -> None:
         self._workspace = workspace
+        self._limits = limits
         self._mirror = workspace.mirror
         self._runners = runners_for(workspace.recipe, workspace.redact)
         self._trials = TreeTester(workspace, self._runners, limits or TimeLimits())
         self._baseline = Baseline(workspace, self._trials)
         self.strength = Strength(workspace, self._trials)
+        self._claims = ClaimTester(workspace, self._trials, self.strength, compare_tools)
         self._examined: dict[str, tuple[Split, tuple[Reason, ...]]] = {}
         self._narrowings: dict[str, Narrowing | None] = {}
         self._fault_of_base: str | None = None
         self._code: Tree | None = None
         self.already_failing: tuple[str, ...] = ()
         """The ids that fail or cannot load on base. Set by `check_base`."""
+
+    def at(self, workspace: Workspace) -> "Prover":
+        """Return a prover with the same limits and tools, for another base or set-up."""
+        return Prover(workspace, self._limits, self._claims.compare_tools)
 
     @property
     def command(self) -> str:
@@ -69,7 +85,7 @@ class Prover:
             advice = f"Fix the cause, or set `setup` and `test` in {PATHS[0]}."
             raise BrokenBase(f"{self._fault_of_base}\n\n{advice}")
 
-    async def check_base_for(self, tree: str) -> None:
+    async def check_base_for(self, tree: str, claim: Claim = "fix") -> None:
         """Check base, but accept one with no passing test if the change in `tree` makes one pass.
 
         The change's tests are run only if base leaves that possible.
@@ -78,7 +94,7 @@ class Prover:
             await self.check_base()
         except BrokenBase:
             with suppress(NoResult):
-                if await self._repairs_base(tree):
+                if await self._repairs_base(tree, claim):
                     return
             raise
 
@@ -112,9 +128,11 @@ class Prover:
             others = (f"{path} is not test code" for path in split.source + split.docs)
             return ReproductionCheck(reasons=(wording.reason("not_red", heading, others),))
         try:
-            return await self._reproduce(split, [name.removeprefix("./") for name in tests])
+            red = await self._reproduce(split, [name.removeprefix("./") for name in tests])
+            doubts = {} if split.source else await self._doubts(split, red.reproducers)
         except NoResult as error:
             return ReproductionCheck(reasons=(Reason(code="no_result", detail=str(error)),))
+        return without_doubtful(red, doubts)
 
     async def count_failures(self, tree: str, tests: Sequence[str]) -> tuple[Tally, ...]:
         """Count how often the given flaky tests fail without the fix. Raises NoResult."""
@@ -122,14 +140,14 @@ class Prover:
         return tuple(flaky.tally(name, runs) for name in tests)
 
     async def prove(
-        self, tree: str, *, terms: Terms = _A_FIX, repeating: Sequence[str] = ()
+        self, tree: str, *, terms: Terms = A_FIX, repeating: Sequence[str] = ()
     ) -> Proof:
         """Prove the change in `tree`. Tests in `repeating` are flaky: run many times a side."""
         split, reasons = await self._split_and_check(tree)
         if split.fix_tree == await self._base_tree():
             reasons = (Reason(code="not_red", detail="Nothing has changed from base."),)
         try:
-            proof = _unproved(*reasons) if reasons else await self._judge(split, repeating)
+            proof = _unproved(*reasons) if reasons else await self._judge(split, terms, repeating)
         except NoResult as error:
             proof = _unproved(Reason(code="no_result", detail=str(error)))
         scripts = [runner for runner in self._runners if runner.suite.runner == "script"]
@@ -143,7 +161,7 @@ class Prover:
             "test_files": split.tests,
             "tests_share_files": not set(split.tests).isdisjoint(split.source),
         }
-        return proof.model_copy(update=about)
+        return unless_proposed(self._redacted(proof), terms).model_copy(update=about)
 
     async def passes_same_tests(
         self, tree: str, split: Split, likely_to_fail: Sequence[str]
@@ -165,13 +183,32 @@ class Prover:
             return False
         return True
 
-    async def _judge(self, split: Split, repeating: Sequence[str]) -> Proof:
-        scope, base = await self.results_on_base(split)
+    async def _judge(self, split: Split, terms: Terms, repeating: Sequence[str]) -> Proof:
+        try:
+            scope, base = await self.results_on_base(split)
+        except NoResult:
+            if terms.claim == "check" and (proof := await self._claims.repair_of_build(split)):
+                return proof
+            raise
         if misplaced := tampering.misplaced_tests(split.source, base):
             return _unproved(misplaced)
-        gathering = Gathering(self._trials, await self._baseline.subject(), split, scope.selection)
-        evidence = await gathering.evidence(self._narrowings[split.fix_tree])
-        proof = decide(evidence)
+        subject, is_fix = await self._baseline.subject(), terms.claim == "fix"
+        renamed = terms.claim == "refactor" and await following_renames(
+            self._mirror, subject.tree, split
+        )
+        tested, renames = renamed or (split, {})
+        gathering = Gathering(self._trials, subject, tested, scope.selection)
+        evidence = await gathering.evidence(self._narrowings[split.fix_tree] if is_fix else None)
+        first = evidence.first
+        red = [reproducer(test, first.test) for test in evidence.reproducers]
+        proof = decide(replace(evidence, discounted=await self._doubts(split, red)), terms)
+        if not is_fix:
+            proof = await self._claims.test(proof, split, first, scope.selection, renames)
+        elif await self._may_fix_for_new_versions(split, proof):
+            with_new = self.at(replace(self._workspace, previous=None))
+            other = await with_new.prove(split.fix_tree, terms=terms, repeating=repeating)
+            if other.verdict == "proved":
+                return other
         if repeating:
             sides = (
                 await self._subject_before_fix(split.fix_tree, repeating),
@@ -186,8 +223,27 @@ class Prover:
             reasons = (*proof.reasons, reason)
             proof = proof.model_copy(update={"verdict": "unproved", "reasons": reasons})
         extent = self._workspace.redact(printable(" ".join([scope.extent, *gaps])))
-        proof = proof.model_copy(update={"extent": extent.strip()})
-        return await self.strength.weigh(split, proof, evidence.first.fix)
+        rewrites = await rewrites_in(proof, base, self._workspace, split.fix_tree)
+        proof = proof.model_copy(update={"extent": extent.strip(), "rewrites": rewrites})
+        return await self.strength.weigh(split, proof, first.fix)
+
+    async def _doubts(self, split: Split, red: Sequence[Reproducer]) -> dict[str, str]:
+        return await doubts_about(
+            red, split, self._workspace, self._trials, await self._base_code()
+        )
+
+    async def _may_fix_for_new_versions(self, split: Split, proof: Proof) -> bool:
+        """Check whether a change's tests may show a bug that only the versions it moves to have."""
+        lacks_only_red = [reason.code for reason in proof.reasons] == ["not_red"]
+        if not (self._workspace.previous and split.source and split.tests and lacks_only_red):
+            return False
+        return bool(await bumps_between(self._mirror, self._workspace.base, split.fix_tree))
+
+    def _redacted(self, proof: Proof) -> Proof:
+        """Redact the reasons, since those against a claim quote the change."""
+        redact = self._workspace.redact
+        reasons = tuple(Reason(code=r.code, detail=redact(r.detail)) for r in proof.reasons)
+        return proof.model_copy(update={"reasons": reasons})
 
     async def _subject_before_fix(self, tree: str, tests: Sequence[str]) -> NamedTree:
         """Return base if it has these tests, else the test tree. A fix may edit a flaky test."""
@@ -259,9 +315,12 @@ class Prover:
         causes = [] if results.having("passed") else await self._why_none_passes(results)
         return wording.listing("No test passes on base.", causes) if causes else ""
 
-    async def _repairs_base(self, tree: str) -> bool:
+    async def _repairs_base(self, tree: str, claim: Claim) -> bool:
         split, objections = await self._split_and_check(tree)
-        scope, base = await self.results_on_base(split)
+        # The claim `check` may repair a build, without which base has no results.
+        scope, base = (
+            (Scope(), Results()) if claim == "check" else await self.results_on_base(split)
+        )
         if objections or not split.changes_product:
             return False
         if base.load_errors and not base.having("failed"):
@@ -282,7 +341,7 @@ class Prover:
     def _command_for(self, proof: Proof) -> str:
         ids = [reproducer.id for reproducer in proof.reproducers] or proof.new_passing
         commands = [runner.command(ids) for runner in self._runners]
-        return "; ".join(filter(None, commands)) or self.command
+        return " && ".join(filter(None, commands)) or self.command
 
     async def _base_tree(self) -> str:
         return (await self._baseline.subject()).tree

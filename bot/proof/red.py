@@ -1,6 +1,6 @@
 """The quick check that tests reproduce a problem, before there is a fix. It proves nothing yet."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from bot.domain import Reason, Reproducer
@@ -50,6 +50,15 @@ def decide_red(
     if not reproducers:
         return _refuse("No test fails without the fix.", _why_none_is_red(split, base, test))
     return ReproductionCheck(tuple(reproducers))
+
+
+def without_doubtful(red: ReproductionCheck, doubts: Mapping[str, str]) -> ReproductionCheck:
+    """Drop the reproducers that `doubts` gives a reason against, and refuse if none is left."""
+    kept = tuple(test for test in red.reproducers if test.id not in doubts)
+    if kept or not doubts:
+        return ReproductionCheck(kept, red.reasons)
+    items = (f"{test} does not count: {why}" for test, why in doubts.items())
+    return _refuse("No test fails on what the product does.", items)
 
 
 def _refuse(heading: str, items: Iterator[str]) -> ReproductionCheck:

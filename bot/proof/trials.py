@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from bot.languages.base.results import EVERYTHING, NoResult, Results, Selection, TimeLimits
 from bot.languages.base.runner import Runner
+from bot.languages.versions import bumps_between
 from bot.proof import wording
 from bot.proof.evidence import Comparison, Side
 from bot.text import clip, printable
@@ -75,8 +76,20 @@ class TreeTester:
     @asynccontextmanager
     async def reusable(self, tree: str) -> AsyncIterator[Checkout]:
         """Yield one checkout, not yet built, for many calls of `run_in`. They prove nothing."""
-        async with self._workspace.checkout(tree) as checkout:
+        workspace = await self.workspace_for(tree)
+        if workspace is not self._workspace and workspace.disposable:
+            # Go and Cargo use only the packages that the tree's own manifests list.
+            added = await workspace.mirror.changes(workspace.base, workspace.installed)
+            tree = await workspace.mirror.with_entries(tree, {c.path: c.new for c in added})
+        async with workspace.checkout(tree) as checkout:
             yield checkout
+
+    async def workspace_for(self, tree: str) -> Workspace:
+        """Return the set-up with base's versions, unless the tree asks for others."""
+        old = self._workspace.previous
+        return (
+            old if old and not await bumps_between(old.mirror, old.base, tree) else self._workspace
+        )
 
     async def run_in(
         self, checkout: Checkout, selection: Selection, purpose: str, seconds: float
@@ -137,7 +150,7 @@ class TreeTester:
 
     @asynccontextmanager
     async def _built_checkout(self, tree: str) -> AsyncIterator[Checkout]:
-        async with self._workspace.checkout(tree) as checkout:
+        async with self.reusable(tree) as checkout:
             await _build(checkout)
             yield checkout
 

@@ -1,35 +1,111 @@
 """The gates that a proof must pass, and its verdict, as a pure function of test results."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
-from bot.domain import Proof, Reason, Reproducer, Verdict
+from bot.domain import Check, Finding, Proof, Reason, Reproducer, Terms, Verdict
 from bot.languages.base.results import Results
 from bot.proof import wording
 from bot.proof.evidence import Comparison, Evidence, FirstPass, added
 
+A_FIX = Terms()
 
-def decide(evidence: Evidence) -> Proof:
-    """Return `unproved` if a gate objects, `proved` if there is a reproducer, or else `checked`."""
-    first = evidence.first
-    gates = (_parses, _red, _green, _no_regression, _docs_or_tests_only)
-    reasons = tuple(reason for gate in gates for reason in gate(evidence))
-    verdict: Verdict = "unproved" if reasons else "proved" if evidence.reproducers else "checked"
-    told = {*evidence.reproducers, *evidence.flaky}
+
+@dataclass(frozen=True)
+class Shown:
+    """What speaks for and against a claim other than `fix`, besides the results of tests."""
+
+    objections: tuple[Reason, ...] = ()
+    resolved: tuple[Finding, ...] = ()
+    checks: tuple[Check, ...] = ()
+
+
+def decide(evidence: Evidence, terms: Terms = A_FIX) -> Proof:
+    """Return `unproved` if a gate objects, `proved` if there is a reproducer, or else `checked`.
+
+    Only a fix has reproducers. Any other claim has yet to pass `with_shown`.
+    """
+    first, is_fix = evidence.first, terms.claim == "fix"
+    reproducers = evidence.reproducers if is_fix else []
+    broken = evidence.regressions if is_fix else evidence.broken
+    regressions = [test for test in broken if test not in terms.accepted]
+    accepted = [test for test in evidence.broken if test in terms.accepted]
+    needless = [test for test in terms.accepted if test not in accepted]
+    reasons = (
+        *_parses(evidence),
+        *(_red(evidence) if is_fix else ()),
+        *(_same_behaviour(evidence, accepted) if terms.claim == "refactor" else ()),
+        *_green(evidence),
+        *_no_regression(evidence, regressions, needless, is_fix=is_fix),
+        *_docs_or_tests_only(evidence),
+    )
+    verdict: Verdict = "unproved" if reasons else "proved" if reproducers else "checked"
+    told = {*reproducers, *evidence.flaky}
     passing = {test.id for test in first.fix.having("passed")}
     passed = first.base.having("passed")
     gone = added(passed, first.fix.having("passed"))
     still_passing = {test.id for test in passed} - first.broken - gone
     return Proof(
         verdict=verdict,
+        claim=terms.claim,
         reasons=reasons,
-        reproducers=tuple(_reproducer(test, first.test) for test in evidence.reproducers),
-        regressions=tuple(evidence.regressions),
+        reproducers=tuple(reproducer(test, first.test) for test in reproducers),
+        regressions=tuple(regressions),
+        accepted=tuple(accepted),
+        accepted_by=terms.accepted_by if accepted else "",
         flaky=tuple(evidence.flaky),
-        already_failing=tuple(_already_failing(evidence, told)),
-        changed_expectations=tuple(sorted({*evidence.broken} - {*evidence.regressions})),
+        already_failing=tuple(_already_failing(evidence, {*told, *evidence.reproducers})),
+        changed_expectations=tuple(sorted({*evidence.broken} - {*regressions, *accepted})),
         new_passing=tuple(sorted((first.written & passing) - told)),
         still_passing=len(still_passing - told),
+        checks=(Check.of("accept", (("", 0, _needless(t)) for t in needless)),) * bool(needless),
     )
+
+
+def with_shown(proof: Proof, shown: Shown) -> Proof:
+    """Finish the verdict on a claim. Only `check` can be `proved`, by findings that are gone."""
+    reasons = (*shown.objections, *proof.reasons)
+    resolved = shown.resolved if proof.claim == "check" else ()
+    verdict: Verdict = "unproved" if reasons else "proved" if resolved else "checked"
+    changes = {"verdict": verdict, "reasons": reasons, "resolved": resolved}
+    return proof.model_copy(update=changes).with_checks(*shown.checks)
+
+
+def unless_proposed(proof: Proof, terms: Terms) -> Proof:
+    """Withhold the verdict on a claim that holds, if no person has named or accepted it."""
+    if proof.verdict == "unproved" or terms.claim == "fix" or not terms.is_proposed:
+        return proof
+    detail = f"The claim `{terms.claim}` holds, but counts only if a person names or accepts it."
+    reasons = (Reason(code="claim_not_accepted", detail=detail),)
+    return proof.model_copy(update={"verdict": "unproved", "reasons": reasons})
+
+
+def _needless(test_id: str) -> str:
+    return wording.listing(
+        f"{test_id} is accepted, but it is not the id of a test that passes on base and that the "
+        "change breaks, so it excuses nothing.",
+        (),
+    )
+
+
+def _same_behaviour(evidence: Evidence, accepted: Sequence[str]) -> Iterator[Reason]:
+    """Check a refactor: no test tells the two sides apart, even one inside the source."""
+    base, old = evidence.first.base, evidence.first.old
+    differing = [
+        f"without the change, {wording.describe_outcome(test, evidence.first.test)}"
+        for test in evidence.reproducers
+    ]
+    differing += (
+        f"{test.id} was edited along with the source that it is written in"
+        for test in old.having("passed")
+        if test.id in base.tests and test.id not in accepted
+        if not test.is_separable and test.code != base.tests[test.id].code
+    )
+    if differing:
+        heading = (
+            "The change alters behaviour, so it is no refactor. If that is meant, it is a fix:"
+        )
+        yield wording.reason("claim_not_met", heading, differing)
 
 
 def _parses(evidence: Evidence) -> Iterator[Reason]:
@@ -68,6 +144,8 @@ def _near_misses(evidence: Evidence) -> Iterator[str]:
     for test in first.fix.having("passed"):
         if first.test.status(test.id) == "failed" and first.was_edited_with_source(test):
             yield f"{test.id} was edited along with the source that it is written in"
+    for test_id, why in sorted(evidence.discounted.items()):
+        yield f"{test_id} does not count: {why}"
     for test_id in sorted(first.turned_green.intersection(evidence.flaky)):
         yield f"{test_id} is flaky: its result differed between runs"
     for test_id in sorted(first.new - first.turned_green):
@@ -86,17 +164,17 @@ def _green(evidence: Evidence) -> Iterator[Reason]:
         yield wording.reason("not_green", "With the change, these do not pass:", problems)
 
 
-def _no_regression(evidence: Evidence) -> Iterator[Reason]:
-    if not evidence.regressions:
+def _no_regression(
+    evidence: Evidence, regressions: Sequence[str], needless: Sequence[str], *, is_fix: bool
+) -> Iterator[Reason]:
+    if not regressions:
         return
     heading = "These pass on base, and the change breaks them."
     if evidence.first.split.old_tree != evidence.first.split.fix_tree:
-        heading += (
-            " They were run as base has them, so editing or deleting one does not help, "
-            "unless its new version fails without the fix."
-        )
-    fates = (wording.describe_outcome(test, evidence.first.old) for test in evidence.regressions)
-    yield wording.reason("regression", heading, fates)
+        heading += " They were run as base has them, so editing or deleting one does not help"
+        heading += ", unless its new version fails without the fix." if is_fix else "."
+    fates = (wording.describe_outcome(test, evidence.first.old) for test in regressions)
+    yield wording.reason("regression", " ".join([heading, *map(_needless, needless)]), fates)
 
 
 def _docs_or_tests_only(evidence: Evidence) -> Iterator[Reason]:
@@ -137,7 +215,7 @@ def _describe_worst_outcome(test_id: str, comparison: Comparison) -> str:
     return prefix + wording.describe_outcome(test_id, worst)
 
 
-def _reproducer(test_id: str, results: Results) -> Reproducer:
+def reproducer(test_id: str, results: Results) -> Reproducer:
     if error := results.hidden_by(test_id):
         return Reproducer(id=test_id, failure=error.message, by_load_error=True)
     return Reproducer(id=test_id, failure=results.tests[test_id].message)

@@ -4,7 +4,7 @@ import re
 import time
 from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 
 from pydantic import BaseModel
@@ -99,11 +99,15 @@ class Chooser:
     """Tries candidates until one is good, and remembers the best for later runs."""
 
     def __init__(
-        self, set_up: Callable[[Candidate, bool], Awaitable[Workspace]], day: date
+        self,
+        set_up: Callable[[Candidate, bool], Awaitable[Workspace]],
+        day: date,
+        prover_for: Callable[[Workspace], Prover],
     ) -> None:
         """`day` is the last on which a package that base was tested with can have been released."""
         self._set_up = set_up
         self._day = day
+        self._prover_for = prover_for
         self._attempts: list[Attempt] = []
         self._began = time.monotonic()
 
@@ -168,7 +172,8 @@ class Chooser:
     async def _try(self, candidate: Candidate) -> Attempt:
         attempt = await self._run(candidate, fresh=False)
         # A snapshot from another commit may lack what this one needs.
-        if attempt.error and attempt.workspace and attempt.workspace.from_cache:
+        of_base = attempt.workspace and (attempt.workspace.previous or attempt.workspace)
+        if attempt.error and of_base and of_base.from_cache:
             attempt = await self._run(candidate, fresh=True)
         self._attempts.append(attempt)
         return attempt
@@ -178,7 +183,18 @@ class Chooser:
             workspace = await self._set_up(candidate, fresh)
         except (SetupFailed, MissingToolchain) as error:
             return Attempt(candidate, error=error)
-        prover = Prover(workspace)
+        attempt = await self._test(candidate, workspace)
+        if (
+            attempt.error
+            and workspace.previous
+            and not (attempt.prover and attempt.prover.already_failing)
+        ):
+            # Base's tests do not even start with its own versions, so every tree gets the new ones.
+            return await self._test(candidate, replace(workspace, previous=None))
+        return attempt
+
+    async def _test(self, candidate: Candidate, workspace: Workspace) -> Attempt:
+        prover = self._prover_for(workspace)
         try:
             await prover.check_base()
         except BrokenBase as error:
@@ -191,7 +207,14 @@ def _remembered(stored: str | None, candidates: Sequence[Candidate]) -> Candidat
     choice = _Choice.model_validate_json(stored) if stored else None
     if not choice or (choice.until and choice.until < time.time()):
         return None
-    candidate = next((each for each in candidates if each.name == choice.name), None)
-    for amendment in choice.amendments:
+    return amended(candidates, choice.name, choice.amendments)
+
+
+def amended(
+    candidates: Sequence[Candidate], name: str, amendments: Sequence[Amendment]
+) -> Candidate | None:
+    """Return the candidate of this name with these amendments, if there is one."""
+    candidate = next((each for each in candidates if each.name == name), None)
+    for amendment in amendments:
         candidate = candidate and candidate.amended(amendment)
     return candidate

@@ -1,24 +1,27 @@
 """Setting up a repository, before any text of the issue is exposed to a sandbox."""
 
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from bot import limits
 from bot.checks import Inspector, Toolkit
 from bot.checks.audit import with_audit
+from bot.checks.resolving import Resolving
 from bot.config import PATHS, Config, parse_config
 from bot.domain.events import RecipeFound, StageBegan
 from bot.errors import warn
 from bot.git import Access, Mirror
 from bot.languages.dependencies import FILE_RULES, with_manifests_of
+from bot.languages.versions import with_old_versions
 from bot.proof import BrokenBase, Prover
 from bot.recipes.candidates import Candidate, day_after, find_candidates
-from bot.run.choose import Chooser
+from bot.run.choose import Chooser, amended
 from bot.run.config_warnings import config_warnings
 from bot.store import RunContext
-from bot.workspace import NoRecipe, Workspace
-from bot.workspace.workspace import CACHE_BYTES
+from bot.workspace import NoRecipe, Recipe, Workspace
+from bot.workspace.workspace import CACHE_BYTES, SetupFailed
 from sandbox import Provider
 
 
@@ -79,35 +82,30 @@ async def prepared(
         access = replace(access, secrets={})  # those are for commands that the maintainers wrote
         if not trying:
             await journal.append(RecipeFound(config=learned))
-    manifests = await with_manifests_of(mirror, base, approved) if approved else None
     toolkit = await Toolkit.read(mirror, base, config)
+    manifests = await with_manifests_of(mirror, base, approved) if approved else None
     candidates = await find_candidates(mirror, base, config, manifests)
     # A model can work out how to run the real tests, unless a pull request is already open.
     if needs_green and not (config.has_recipe or source.head):
         candidates = _with_a_suite(candidates)
+    old = await with_old_versions(mirror, base, approved) if approved else None
+    old_candidates = await find_candidates(mirror, base, config, old) if old else []
     async with AsyncExitStack() as stack:
+        install = partial(_install, stack, provider, replace(source, access=access), run_context)
 
         async def set_up(candidate: Candidate, fresh: bool) -> Workspace:
             recipe = toolkit.added_to(candidate.recipe)
             if manifests and config.setup != ():
                 recipe = await with_audit(recipe, mirror, base, manifests)
-            workspace = await Workspace.prepare(
-                provider,
-                mirror,
-                base,
-                recipe,
-                run_context,
-                rules=FILE_RULES,
-                repository=source.repository,
-                fresh=fresh,
-                manifests=manifests,
-                access=access,
-                cache_bytes=source.cache_bytes,
-            )
-            stack.push_async_callback(workspace.close)
+            workspace = await install(recipe, manifests, fresh)
+            if as_before := amended(old_candidates, candidate.name, candidate.amendments):
+                with suppress(SetupFailed):  # the new versions may be what repairs set-up
+                    previous = await install(toolkit.added_to(as_before.recipe), old, fresh)
+                    return replace(workspace, previous=previous)
             return workspace
 
-        chooser = Chooser(set_up, await day_after(mirror, base))
+        prover_for = partial(Prover, compare_tools=Resolving(toolkit))
+        chooser = Chooser(set_up, await day_after(mirror, base), prover_for)
         best = await chooser.choose(candidates, run_context.cache, source.repository)
         if not (best.workspace and best.prover) or (best.error and needs_green):
             raise chooser.failure()
@@ -118,6 +116,32 @@ async def prepared(
             if best.error:
                 raise chooser.failure() from None
             raise
+
+
+async def _install(
+    stack: AsyncExitStack,
+    provider: Provider,
+    source: Source,
+    run_context: RunContext,
+    recipe: Recipe,
+    manifests: str | None,
+    fresh: bool,
+) -> Workspace:
+    workspace = await Workspace.prepare(
+        provider,
+        source.mirror,
+        source.base,
+        recipe,
+        run_context,
+        rules=FILE_RULES,
+        repository=source.repository,
+        fresh=fresh,
+        manifests=manifests,
+        access=source.access,
+        cache_bytes=source.cache_bytes,
+    )
+    stack.push_async_callback(workspace.close)
+    return workspace
 
 
 def _with_a_suite(candidates: list[Candidate]) -> list[Candidate]:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from bot.domain import Proof, Terms
 from bot.domain.events import Proved, StageBegan
 from bot.languages.detect import read_config
+from bot.proof.verdict import A_FIX
 from bot.run.prepare import Source, prepared
 from bot.store import RunContext
 from sandbox import Provider
@@ -16,7 +17,7 @@ async def prove_commit(
     run_context: RunContext,
     commit: str,
     *,
-    terms: Terms | None = None,
+    terms: Terms = A_FIX,
     repeating: Sequence[str] = (),
     on_verdict: Callable[[Proof], None] | None = None,
 ) -> Proof:
@@ -30,14 +31,15 @@ async def prove_commit(
     preparing = prepared(provider, source, config, run_context, approved=tree, needs_green=False)
     async with preparing as ready:
         guards = await ready.inspector.mask_secrets(tree)
-        await ready.prover.check_base_for(tree)
+        await ready.prover.check_base_for(tree, terms.claim)
         await journal.append(StageBegan(stage="prove"))
-        proof = await ready.prover.prove(tree, terms=terms or Terms(), repeating=repeating)
-        if proof.verdict != "proved":  # a change that fixes the only existing test still counts
+        proof = await ready.prover.prove(tree, terms=terms, repeating=repeating)
+        # A change that fixes the only existing test, or the build, still counts.
+        if proof.verdict != "proved" and terms.claim != "check":
             await ready.prover.check_base()
         if on_verdict:
             on_verdict(proof.with_checks(*guards))
         await journal.append(StageBegan(stage="review"))
         proof = await ready.inspector.inspect(tree, proof)
-    await journal.append(Proved(base=source.base, tree=tree, proof=proof))
+    await journal.append(Proved(base=source.base, tree=tree, proof=proof, terms=terms))
     return proof

@@ -68,6 +68,8 @@ class Workspace:
     """The packages that set-up did without, as it could not reach their registry."""
     from_cache: bool = False
     disposable: bool = False
+    previous: "Workspace | None" = None
+    """If `installed` changes versions: a set-up with base's, and with the packages that it adds."""
 
     @classmethod
     async def prepare(

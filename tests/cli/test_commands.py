@@ -21,6 +21,7 @@ PROOF_KEYS = {
     "regressions",
     "flaky",
     "already_failing",
+    *("claim", "resolved", "weaknesses", "mutants", "accepted", "skipped"),
 }
 
 

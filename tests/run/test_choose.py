@@ -30,6 +30,7 @@ class Ready:
 
     results: Results
     from_cache: bool
+    previous = None
 
     async def check_base(self):
         if self.results.tests and not self.results.having("passed"):
@@ -52,8 +53,7 @@ def label(each):
 
 
 @pytest.fixture
-def search(run_context, monkeypatch):
-    monkeypatch.setattr(choose, "Prover", lambda ready: ready)
+def search(run_context):
     cached = set()
 
     async def search(outcomes):
@@ -68,7 +68,7 @@ def search(run_context, monkeypatch):
             cached.add(name)
             return ready
 
-        chooser = choose.Chooser(set_up, date(2024, 1, 1))
+        chooser = choose.Chooser(set_up, date(2024, 1, 1), lambda ready: ready)
         listed = [candidate(name) for name in outcomes if " " not in name]
         best = await chooser.choose(listed, run_context.cache, "shop")
         return label(best.candidate), tried, chooser

@@ -10,7 +10,7 @@ from bot.cli.logs import configure_logs
 from bot.cli.run_output import exit_code, run_json, save_page, show_progress, show_running
 from bot.cli.terminal import print_json, print_result, print_status
 from bot.cli.wiring import local_source, open_local_run, open_run_services
-from bot.domain import Outcome, Post, Task
+from bot.domain import Claim, Outcome, Post, Task
 from bot.domain.events import MaintainerMessage
 from bot.errors import ReprobotError
 from bot.git import Identity, Mirror, Remote
@@ -27,10 +27,12 @@ from bot.text import printable
 AUTHOR = Identity("Reprobot", "reprobot@localhost")
 
 
-async def fix(repo: Path, issue: str, sandbox: str | None, *, yes: bool, as_json: bool) -> int:
+async def fix(
+    repo: Path, issue: str, sandbox: str | None, *, claim: Claim | None, yes: bool, as_json: bool
+) -> int:
     settings = Settings.load()
     configure_logs(settings.redactor())
-    task = await read_task(issue, settings)
+    task = (await read_task(issue, settings)).model_copy(update={"claim": claim})
     source = await local_source(settings, repo, "HEAD")
     mirror, remote = source.mirror, Remote(str(repo))
     prefix = (await read_config(mirror, source.trusted)).branch_prefix

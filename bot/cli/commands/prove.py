@@ -9,7 +9,7 @@ from bot.cli.logs import configure_logs
 from bot.cli.run_output import exit_code, show_progress, show_running
 from bot.cli.terminal import print_json, print_result, print_status
 from bot.cli.wiring import local_source, open_local_run, probed_provider
-from bot.domain import Check, Proof
+from bot.domain import Check, Claim, Proof, Terms
 from bot.domain.events import Event, Proved
 from bot.errors import ReprobotError, UsageError
 from bot.git import MirrorDamaged, Remote
@@ -23,8 +23,20 @@ from sandbox import SandboxError
 _MAX_LISTED = 20
 
 
+def terms_of(claim: Claim | None, accept: Sequence[str]) -> Terms:
+    accepted = dict.fromkeys(test.strip().removeprefix("./") for test in accept)
+    return Terms(claim=claim or "fix", accepted=tuple(accepted), accepted_by="operator")
+
+
 async def prove(
-    repo: Path, base: str, head: str, sandbox: str | None, *, flaky: Sequence[str], as_json: bool
+    repo: Path,
+    base: str,
+    head: str,
+    sandbox: str | None,
+    *,
+    terms: Terms,
+    flaky: Sequence[str],
+    as_json: bool,
 ) -> int:
     settings = Settings.load()
     configure_logs(settings.redactor())
@@ -44,7 +56,14 @@ async def prove(
         run_context.journal.watch(_show_steps)
         run_context.on_progress = show_running
         attempt = partial(
-            prove_commit, provider, source, run_context, tip, repeating=flaky, on_verdict=announce
+            prove_commit,
+            provider,
+            source,
+            run_context,
+            tip,
+            terms=terms,
+            repeating=flaky,
+            on_verdict=announce,
         )
         try:
             try:

@@ -1,0 +1,70 @@
+"""The claim `upgrade`: dependencies have other versions, and the source only follows them."""
+
+import asyncio
+from collections.abc import Sequence
+
+from bot.config import PATHS
+from bot.domain import Check, Reason
+from bot.git.edits import Edit
+from bot.languages.base.results import NoResult, Selection
+from bot.languages.file_kinds import SHOWCASE, VENDORED_OR_FIXTURE
+from bot.languages.versions import bumps_between
+from bot.proof import wording
+from bot.proof.claims.undoing import Piece, pieces_of, undone, unneeded
+from bot.proof.evidence import FirstPass
+from bot.proof.trials import NamedTree, TreeTester
+from bot.workspace import Workspace
+
+NAME = "upgrade"
+_UNNEEDED = "The upgrade does not need this edit: with it undone, base's tests still pass."
+
+
+async def objection_to(workspace: Workspace, tree: str) -> Reason | None:
+    """Say why the two sides would not differ in their dependencies, or return None if they do."""
+    mirror, setup = workspace.mirror, " ".join(workspace.recipe.setup)
+    bumps = await bumps_between(mirror, workspace.base, tree)
+    installed = await bumps_between(mirror, workspace.base, workspace.installed)
+    files = sorted({bump.path for bump in bumps})
+    elsewhere = [p for p in files if SHOWCASE.search(p) or VENDORED_OR_FIXTURE.search(p)]
+    items: list[str] = []
+    if not bumps:
+        why = "No dependency that base has gets another version in a manifest or a lock file."
+    elif not setup:
+        why = (
+            f"Nothing is installed, so the new versions were not tested. See `setup` in {PATHS[0]}."
+        )
+    elif elsewhere == files and not any(path in setup for path in files):
+        why, items = "The tests do not use what these files install:", files
+    elif items := sorted({e.name for e in bumps} - {e.name for e in installed}):
+        why = "The new versions of these have not been approved, and so were not installed:"
+    elif not workspace.previous:
+        why = "Base could not be tested with its own versions, so there is nothing to compare with."
+    else:
+        return None
+    return wording.reason("claim_not_met", why, items)
+
+
+async def unneeded_edits(
+    workspace: Workspace,
+    trials: TreeTester,
+    first: FirstPass,
+    scope: Selection,
+    source: Sequence[Edit],
+) -> Check:
+    """Report the edits to source without which base's tests pass with the new versions."""
+    passing = [t.id for t in first.base.having("passed") if first.old.status(t.id) == "passed"]
+
+    async def passes_without(*pieces: Piece) -> bool:
+        tree = await undone(workspace.mirror, first.split.old_tree, pieces)
+        try:
+            results = await trials.run(NamedTree(tree, "from base, with edits undone"), scope)
+        except NoResult:
+            return False
+        return all(results.status(test) == "passed" for test in passing)
+
+    pieces = await asyncio.to_thread(pieces_of, source)
+    if pieces and await passes_without(*((edit, None) for edit in source)):
+        lines = {edit.path: hunk.line if hunk else 0 for edit, hunk in reversed(pieces)}
+        says = "The upgrade needs no edit to this file: base's tests pass without any."
+        return Check.of(NAME, ((path, line, says) for path, line in sorted(lines.items())))
+    return await unneeded(NAME, pieces if pieces[1:] else [], passes_without, _UNNEEDED)
