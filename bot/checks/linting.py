@@ -229,10 +229,38 @@ def complaints(output: str, root: str, paths: Collection[str]) -> Iterator[Compl
 
 def introduced(before: Sequence[Complaint], after: Sequence[Complaint]) -> list[Complaint]:
     """Return the complaints that are new, ignoring line numbers. An old one cancels at most one."""
+    return _differences(before, after, _MATCH_KEYS)[1]
+
+
+def gone_and_new(
+    before: Sequence[Complaint], after: Sequence[Complaint], edits: Sequence[Edit]
+) -> tuple[list[Complaint], list[Complaint]]:
+    """Return the complaints that only one side has. Those of edited lines match within a hunk."""
+    gone, new = _differences(before, after, _MATCH_KEYS[:2])
+    hunks = {edit.path: edit.hunks for edit in edits}
+
+    def is_same(old: Complaint, now: Complaint) -> bool:
+        return _MATCH_KEYS[2](old) == _MATCH_KEYS[2](now) and any(
+            old.line - 1 in hunk.old and now.line - 1 in hunk.new
+            for hunk in hunks.get(old.path, ())
+        )
+
+    for old in gone.copy():
+        if now := next((each for each in new if is_same(old, each)), None):
+            gone.remove(old)
+            new.remove(now)
+    return gone, new
+
+
+def _differences(
+    before: Sequence[Complaint],
+    after: Sequence[Complaint],
+    keys: Sequence[Callable[[Complaint], tuple[str, ...]]],
+) -> tuple[list[Complaint], list[Complaint]]:
     old, new = list(before), list(after)
-    for key in _MATCH_KEYS:
+    for key in keys:
         old, new = _unmatched(old, new, key), _unmatched(new, old, key)
-    return new
+    return old, new
 
 
 def _unmatched(

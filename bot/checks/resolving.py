@@ -4,13 +4,14 @@ import posixpath
 import re
 from collections.abc import Collection, Mapping, Sequence
 
-from bot.checks.linting import Complaint, Linting, ToolResult, introduced
+from bot.checks.linting import Complaint, Linting, ToolResult, gone_and_new
 from bot.checks.toolkit import Toolkit
 from bot.domain import Finding
-from bot.git.edits import Edit
+from bot.git.edits import Edit, edits_between
 from bot.languages.base.language import Linter
 from bot.languages.file_kinds import SHOWCASE, VENDORED_OR_FIXTURE
 from bot.proof.claims.check import BUILD, ToolChange
+from bot.redaction import Redactor
 from bot.text import clip, printable
 from bot.workspace import Checkout, Workspace
 
@@ -29,7 +30,8 @@ class Resolving:
     async def __call__(
         self, workspace: Workspace, tree: str, names: Collection[str] | None
     ) -> list[ToolChange]:
-        changed = [change.path for change in await workspace.mirror.changes(workspace.base, tree)]
+        edits = await edits_between(workspace.mirror, workspace.base, tree)
+        changed = [edit.path for edit in edits]
         tools = [
             tool
             for tool in self._toolkit.tools
@@ -41,7 +43,10 @@ class Resolving:
         for attempt in range(_SEEN_TWICE):
             before = await self._run(workspace, workspace.base, tools, changed, attempt)
             after = await self._run(workspace, tree, tools, changed, attempt)
-            now = [_compare(n, before[n], after[n], commands.get(n, ""), workspace) for n in after]
+            now = [
+                _compare(n, before[n], after[n], commands.get(n, ""), edits, workspace.redact)
+                for n in after
+            ]
             compared = [*map(_steady, compared or now, now)]
             # A bare exit code may have any cause, so it has to come again.
             if all(finding.path for tool in compared for finding in tool.resolved):
@@ -105,7 +110,12 @@ def _others(tool: Linter, changed: Sequence[str], files: Sequence[str]) -> list[
 
 
 def _compare(
-    name: str, before: ToolResult, after: ToolResult, command: str, workspace: Workspace
+    name: str,
+    before: ToolResult,
+    after: ToolResult,
+    command: str,
+    edits: Sequence[Edit],
+    redact: Redactor,
 ) -> ToolChange:
     def findings(complaints: Sequence[Complaint]) -> tuple[Finding, ...]:
         return tuple(
@@ -114,7 +124,7 @@ def _compare(
         )
 
     def safe(text: str) -> str:
-        return clip(workspace.redact(printable(text)), 600)
+        return clip(redact(printable(text)), 600)
 
     if after.failure and not before.failure:
         added = findings([Complaint("", 0, f"It runs on base, but here {after.failure}")])
@@ -128,9 +138,7 @@ def _compare(
         return ToolChange(name, resolved, own_command=command)
     if before.failure:
         return ToolChange(name, not_run=safe(after.failure or f"on base, {before.failure}"))
-    gone, new = (
-        introduced(a.complaints, b.complaints) for a, b in ((after, before), (before, after))
-    )
+    gone, new = gone_and_new(before.complaints, after.complaints, edits)
     return ToolChange(name, findings(gone), findings(new), own_command=command)
 
 

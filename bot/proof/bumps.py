@@ -67,7 +67,8 @@ def doubt_about(test: Reproducer, code: str, bumps: Sequence[Bump], product: Tre
         return "it checks which version is installed, and not what the product does"
     words = set(_WORD.findall(code))
     packages = {posixpath.basename(bump.name).replace("-", "_") for bump in bumps}
-    if packages & {word.lower() for word in words} and words.isdisjoint(_names_in(product, code)):
+    named = {word for word in words if word.lower() in packages}
+    if named and named.issuperset(_names_in(product, code)):
         return "it tests the dependency itself, and names nothing of the product's"
     return ""
 

@@ -40,6 +40,6 @@ async def prove_commit(
         if on_verdict:
             on_verdict(proof.with_checks(*guards))
         await journal.append(StageBegan(stage="review"))
-        proof = await ready.inspector.inspect(tree, proof)
+        proof = await ready.inspector.inspect(tree, proof, states_command=False)
     await journal.append(Proved(base=source.base, tree=tree, proof=proof, terms=terms))
     return proof

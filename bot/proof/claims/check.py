@@ -95,7 +95,7 @@ async def unneeded_edits(
         return resolved >= len(shown.resolved) and not any(tool.added for tool in tools)
 
     pieces = await asyncio.to_thread(pieces_of, source)
-    others = [piece for piece in pieces if not is_at_a_finding(*piece)] if pieces[1:] else []
+    others = [piece for piece in pieces if not is_at_a_finding(*piece)]
     says = "No finding needs this edit: with it undone, the same findings are gone."
     return await unneeded(NAME, others, holds_without, says)
 

@@ -1,20 +1,26 @@
 """The claim `refactor`: base's tests pass, but for renames, and they run the changed lines."""
 
 import asyncio
+import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from bot.domain import Check, Weakness
+from bot.domain import Check, Reason, Weakness
 from bot.git import Entry, Mirror
-from bot.git.edits import Edit, edits_between
+from bot.git.edits import Edit, Hunk, edits_between
 from bot.proof import wording
 from bot.proof.claims.renames import Renames, renamed, renames_in
+from bot.proof.claims.undoing import pieces_of
 from bot.proof.split import Split
-from bot.proof.verdict import Shown
-from bot.text import decode
+from bot.proof.strength.reach import Reach
+from bot.text import decode, listed
 
 NAME = "refactor"
+_COMMENT_OR_IMPORT = re.compile(rb"^(#|//|/?\*)|\b(import|from|require|__all__)\b")
+_VALUE = re.compile(
+    rb"""("[^"\n]*"|'[^'\n]*'|\b\d[\d.]*\b|\b(?i:true|false)\b|(?<= )(?:[<>]=?|[=!]=)(?= ))"""
+)
 
 
 async def following_renames(mirror: Mirror, base: str, split: Split) -> tuple[Split, Renames]:
@@ -41,44 +47,65 @@ async def following_renames(mirror: Mirror, base: str, split: Split) -> tuple[Sp
     return replace(split, old_tree=old_tree, test_tree=test_tree), renames
 
 
-def shown_by(
-    unreached: Sequence[str], unknown: str, source: Sequence[Edit], renames: Renames
-) -> Shown:
-    """Judge the claim by the changed lines, as `path:line`, that base's tests do not run. Pure.
+def objection_to(reach: Reach, renames: Renames) -> Reason | None:
+    """Object to the rewritten lines that base's tests do not run, if there are any.
 
-    Such a line is only pointed out if base has the same one, as when an error branch has moved.
+    A line that base has too is not one of them: an error branch may be moved, though untested.
     """
-    new = {edit.path: edit.new for edit in source}
-    removed = (renamed(edit.removed(hunk), renames) for edit in source for hunk in edit.hunks)
-    known = {line.strip() for text in removed for line in text.splitlines()}
-    rewritten, moved = [], []
-    for place in unreached:
-        path, _, number = place.rpartition(":")
-        code = b"".join(new.get(path, [])[int(number) - 1 : int(number)]).strip()
-        if code in known:
-            moved.append(place)
-        else:
-            rewritten.append(f"{place}: {decode(code)}")
+    known = _lines(renamed(edit.before or b"", renames) for edit in reach.change.source.values())
+    rewritten = [
+        f"{place}: {decode(code)}" for place, code in _unreached(reach) if code not in known
+    ]
     heading = (
         "Base's tests do not run these changed lines, so nothing shows that they behave as before. "
-        "Leave them as they were, or add tests for them in a change of their own first:"
+        "Leave them as they were, or first add tests for them in a change of their own:"
     )
-    reasons = (wording.reason("claim_not_met", heading, rewritten),) if rewritten else ()
-    check = unreached_lines(NAME, moved, "moved or renamed", unknown)
-    if unknown:
-        detail = f"It is not known whether the tests run the changed lines. {unknown}"
-        weakness = Weakness(code="not_traced", detail=detail)
-        check = check.model_copy(update={"weaknesses": (weakness,)})
-    return Shown(reasons, checks=(check,))
+    return wording.reason("claim_not_met", heading, rewritten) if rewritten else None
 
 
-def unreached_lines(name: str, places: Iterable[str], kind: str, unknown: str = "") -> Check:
-    """Return a check with one finding for each file that has lines which no test runs."""
+def doubts(reach: Reach, backwards: Reach, renames: Renames) -> Check:
+    """Point out what base's tests do not vouch for. `backwards` is of the lines that base loses."""
+    change = reach.change
+    kept = _lines(edit.after or b"" for edit in change.source.values())
+    dropped = [place for place, code in _unreached(backwards) if renamed(code, renames) not in kept]
+    found = [
+        *by_file(
+            reach.unreached, "Base's tests do not run these lines, which are moved or touched"
+        ),
+        *by_file(dropped, "The change removes these lines of base, which its tests do not run"),
+        *(each for piece in pieces_of([*change.source.values()]) for each in _new_values(*piece)),
+    ]
+    is_data = (e.after is not None and p not in change.code for p, e in change.source.items())
+    detail = f"It is not known whether the tests run the change: {reach.unknown}."
+    is_weak = reach.unknown and (any(is_data) or not reach.reached)
+    weaknesses = (Weakness(code="not_traced", detail=detail),) if is_weak else ()
+    return Check.of(NAME, found, reach.unknown).model_copy(update={"weaknesses": weaknesses})
+
+
+def by_file(places: Iterable[str], says: str) -> Iterator[tuple[str, int, str]]:
+    """Yield one finding for each file among places that are given as `path:line`."""
     lines = defaultdict[str, list[str]](list)
     for path, _, number in (place.rpartition(":") for place in places):
         lines[path].append(number)
-    found = (
-        (path, int(own[0]), f"Base's tests do not run these {kind} lines: {', '.join(own[:20])}.")
-        for path, own in lines.items()
-    )
-    return Check.of(name, found, unknown)
+    return ((path, int(own[0]), f"{says}: {listed(own, 20)}.") for path, own in lines.items())
+
+
+def _new_values(edit: Edit, hunk: Hunk | None) -> Iterator[tuple[str, int, str]]:
+    """Yield the lines in which only a number, string or comparison is different."""
+    for old, new in zip(hunk.old, hunk.new, strict=False) if hunk else ():
+        before, after = (_VALUE.split(line.strip()) for line in (edit.old[old], edit.new[new]))
+        if before[::2] == after[::2] and not _COMMENT_OR_IMPORT.search(before[0]):
+            pairs = zip(before[1::2], after[1::2], strict=True)
+            if differing := [pair for pair in pairs if len({e.strip(b"'\"") for e in pair}) > 1]:
+                was, now = map(decode, differing[0])
+                yield edit.path, new + 1, f"{was} becomes {now}, which no test notices."
+
+
+def _unreached(reach: Reach) -> Iterator[tuple[str, bytes]]:
+    for place in reach.unreached:
+        path, _, number = place.rpartition(":")
+        yield place, b"".join(reach.change.source[path].new[int(number) - 1 : int(number)]).strip()
+
+
+def _lines(files: Iterable[bytes]) -> set[bytes]:
+    return {line.strip() for data in files for line in data.splitlines()}

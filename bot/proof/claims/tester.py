@@ -1,11 +1,10 @@
 """Gathering what each claim has to show, for the pure functions that judge it."""
 
 import asyncio
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from bot.domain import Check, Proof, Reason
-from bot.git.edits import Edit, edits_between
+from bot.git.edits import edits_between
 from bot.languages.base.results import Selection
 from bot.languages.base.trees import load_diff
 from bot.languages.versions import bumps_between
@@ -15,6 +14,7 @@ from bot.proof.claims.renames import Renames
 from bot.proof.evidence import FirstPass
 from bot.proof.split import Split
 from bot.proof.strength import Strength
+from bot.proof.strength.reach import Reach
 from bot.proof.trials import NamedTree, TreeTester
 from bot.proof.verdict import Shown, with_shown
 from bot.workspace import Workspace
@@ -78,28 +78,29 @@ class ClaimTester:
             return Shown((objection,))
         if not (holds and split.source):
             return Shown()
-        source = await self._source(self.workspace.base, split.old_tree, split.source)
+        reach = await self._reach(split, self.workspace.base, split.old_tree, scope)
+        source = [*reach.change.source.values()]
         unneeded = await upgrade.unneeded_edits(self.workspace, self.trials, first, scope, source)
-        unreached, unknown = await self._reach(split, split.old_tree, scope)
         told = {finding.path for finding in unneeded.findings}
-        places = (place for place in unreached if place.rpartition(":")[0] not in told)
-        not_run = refactor.unreached_lines(upgrade.NAME, places, "changed", unknown)
-        return Shown(checks=(_joined(unneeded, not_run),))
+        places = (place for place in reach.unreached if place.rpartition(":")[0] not in told)
+        not_run = refactor.by_file(places, "Base's tests do not run these changed lines")
+        return Shown(checks=(_joined(unneeded, Check.of(upgrade.NAME, not_run)),))
 
     async def _refactor(self, split: Split, tree: str, scope: Selection, renames: Renames) -> Shown:
         workspace = self.workspace
         if await bumps_between(workspace.mirror, workspace.base, split.fix_tree):
             detail = "The change alters the versions of dependencies, which is the claim `upgrade`."
             return Shown((Reason(code="claim_not_met", detail=detail),))
-        source = await self._source(split.test_tree, split.fix_tree, split.source)
-        unreached, unknown = await self._reach(split, tree, scope)
-        return refactor.shown_by(unreached, unknown, source, renames)
+        base = await workspace.mirror.tree(workspace.base)
+        reach = await self._reach(split, base, tree, scope)
+        if objection := refactor.objection_to(reach, renames):
+            return Shown((objection,))
+        backwards = await self._reach(split, tree, base, scope)
+        return Shown(checks=(await asyncio.to_thread(refactor.doubts, reach, backwards, renames),))
 
-    async def _reach(self, split: Split, tree: str, scope: Selection) -> tuple[Sequence[str], str]:
-        return (), "The changed lines were not traced."
-
-    async def _source(self, old: str, new: str, paths: Sequence[str]) -> list[Edit]:
-        return [e for e in await edits_between(self.workspace.mirror, old, new) if e.path in paths]
+    async def _reach(self, split: Split, other: str, tree: str, scope: Selection) -> Reach:
+        """Run `tree`, and see which of the statements that `other` lacks are reached."""
+        return await self.strength.reach(replace(split, test_tree=other), tree, scope)
 
 
 def _joined(*checks: Check) -> Check:

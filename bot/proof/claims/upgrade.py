@@ -67,4 +67,4 @@ async def unneeded_edits(
         lines = {edit.path: hunk.line if hunk else 0 for edit, hunk in reversed(pieces)}
         says = "The upgrade needs no edit to this file: base's tests pass without any."
         return Check.of(NAME, ((path, line, says) for path, line in sorted(lines.items())))
-    return await unneeded(NAME, pieces if pieces[1:] else [], passes_without, _UNNEEDED)
+    return await unneeded(NAME, pieces, passes_without, _UNNEEDED)

@@ -44,14 +44,15 @@ class Project:
         return await prove_commit(provider, source, self.run_context, head, terms=terms)
 
     @property
-    def purposes(self):
-        return [each.purpose for each in self.run_context.journal.view.all(CommandRan)]
+    def commands(self):
+        return [each.command for each in self.run_context.journal.view.all(CommandRan)]
 
 
 def complaints(proof):
-    """Return all that a proof says against a change, as one text."""
+    """Return all that a proof says against a change, as one text. Any bump is pointed out."""
+    found = (each for each in proof.findings if each.check != "dependencies")
     reasons = (f"{code}: {detail}" for code, detail in reasons_of(proof).items())
-    findings = (f"{each.check}: {each.place}: {each.message}" for each in proof.findings)
+    findings = (f"{each.check}: {each.place}: {each.message}" for each in found)
     return "\n".join([*reasons, *findings, *(each.detail for each in proof.weaknesses)])
 
 

@@ -47,7 +47,11 @@ DOUBLE = "tests/test_calc.py::Test::test_double"
 
 
 @pytest.fixture
-def project(tmp_path, run_context):
+def project(tmp_path, run_context, monkeypatch):
+    async def unaudited(recipe, *_):
+        return recipe
+
+    monkeypatch.setattr("bot.run.prepare.with_audit", unaudited)  # it would download pip-audit
     return lambda files: Project.of(tmp_path, run_context, files)
 
 
@@ -136,7 +140,15 @@ async def test_a_refactor_that_drops_an_untested_branch_is_pointed_out(project):
     plain = project(FILES)
     change = plain.edited("calc.py", '    if a < 0:\n        raise ValueError("negative")\n', "")
 
-    assert "removes" in complaints(await plain.prove(change, "refactor"))
+    assert "removes these lines of base" in complaints(await plain.prove(change, "refactor"))
+
+
+async def test_a_refactor_that_changes_an_untested_constant_is_pointed_out(project):
+    plain = project(FILES | {"calc.py": f"LIMIT = 10\n{SOURCE}"})
+
+    assert "10 becomes 99" in complaints(
+        await plain.prove(plain.edited("calc.py", "10", "99"), "refactor")
+    )
 
 
 async def test_accepting_excuses_only_the_named_test_and_shows_its_code(project):
@@ -157,7 +169,7 @@ async def test_accepting_excuses_only_the_named_test_and_shows_its_code(project)
     assert refused.regressions == ("tests/test_calc.py::Test::test_halve",)
 
 
-# A folder of releases stands for an index. Version 2 of `words` counts hyphens right, and 3 renames.
+# A folder of releases stands for an index. Version 2 of `words` keeps hyphens, and 3 renames.
 INSTALL = 'mkdir -p ~/site; for p in $(cat requirements.txt); do cp "index/$p/"* ~/site; done'
 USES_WORDS = {
     CONFIG: calc.CONFIG.replace("[]", f"['{INSTALL}']").replace(
@@ -230,11 +242,11 @@ async def test_only_a_change_of_versions_is_set_up_twice(project):
     added = {"requirements.txt": "words==1.0.0\nextra==1.0.0\n"}
 
     await uses.prove(added)
-    assert uses.purposes.count("set-up") == 1
+    assert uses.commands.count(INSTALL) == 1
     await uses.prove(SECOND)
-    assert uses.purposes.count("set-up") == 3
+    assert uses.commands.count(INSTALL) == 3
     await uses.prove(SECOND)
-    assert uses.purposes.count("set-up") == 4  # only base's is cached
+    assert uses.commands.count(INSTALL) == 4  # only base's is cached
 
 
 async def test_an_upgrade_is_checked_with_the_source_that_had_to_follow(project):
