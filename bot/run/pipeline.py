@@ -13,7 +13,7 @@ from bot.agent.models.base import Model
 from bot.agent.review import recheck
 from bot.agent.tool_context import ToolContext
 from bot.agent.working_copy import WorkingCopy
-from bot.checks import Inspector
+from bot.checks import Inspector, secrets
 from bot.codemap.embeddings import Embedder
 from bot.config import Config
 from bot.domain import Claim, Ending, Outcome, Reason, Task, Work
@@ -146,7 +146,7 @@ class _Run:
         ) as ready:
             at_start = await ready.workspace.at(start.commit) if source.head else ready.workspace
             # A revision is also proved against the commit before it. A first run needs one prover.
-            round_prover = Prover(at_start) if source.head else ready.prover
+            round_prover = ready.prover.at(at_start) if source.head else ready.prover
             if start.needs_model(self.task):
                 ending, tree = await self._with_model(ready, at_start, round_prover)
             else:
@@ -206,7 +206,8 @@ class _Run:
         base, view = self.source.base, self.journal.view
         terms = terms_for(self.task, view, base, tree, claim)
         proof = view.proof_of(base, tree, terms)
-        if not (proof and proof.checks):
+        # The prover adds checks too, but only an inspection adds the scan for secrets.
+        if not (proof and any(check.name == secrets.NAME for check in proof.checks)):
             await self.journal.append(StageBegan(stage="prove"))
             proof = await ready.prover.prove(tree, terms=terms, repeating=view.said_to_be_flaky)
             proof = await ready.inspector.inspect(tree, proof)

@@ -25,8 +25,11 @@ Decision = Action | JobKind
 """An action, or the kind of job to start."""
 
 
-def decide(item: InboxItem, last: Run) -> Decision:
-    """Choose what to do with an inbox item, once its issue has no unfinished run."""
+def decide(item: InboxItem, last: Run, reported: Run | None = None) -> Decision:
+    """Choose what to do with an inbox item, once its issue has no unfinished run.
+
+    `last` is the newest run that a writer can talk to, and `reported` the newest with a comment.
+    """
     match item.kind:
         case JobKind.REVISE if last.state is RunState.AWAITING_ANSWER:
             return Action.RESUME_IF_ANSWERED
@@ -41,7 +44,7 @@ def decide(item: InboxItem, last: Run) -> Decision:
         case ItemKind.APPROVE:
             return Action.RESUME if _can_approve(last, item.at) else Action.IGNORE
         case ItemKind.RETRY:
-            return _on_retry(last)
+            return _on_retry(last, reported or last)
         case ItemKind.COMMENT:
             return _on_comment(item, last)
         case ItemKind.INSTRUCTION:
@@ -53,7 +56,9 @@ def _can_approve(run: Run, at: datetime | None) -> bool:
     return run.state is RunState.AWAITING_APPROVAL and run.had_asked_by(at)
 
 
-def _on_retry(last: Run) -> Decision:
+def _on_retry(last: Run, reported: Run) -> Decision:
+    if not job_of(reported).needs_model and reported.outcome != "unproved":
+        return JobKind.PROVE  # a writer has settled the draft, so the model has nothing to add
     if last.reason and last.reason.code == "conflict" and not job_of(last).is_on_issue:
         return Action.REDO
     if last.state is RunState.SUCCEEDED:
@@ -121,6 +126,11 @@ def starts_new_run(runs: Sequence[Run], *, afresh: bool, is_pull_closed: bool) -
 def latest_run(runs: Sequence[Run]) -> Run | None:
     """Return the newest run that a writer can talk to."""
     return next(reversed(_with_model(runs)), None)
+
+
+def latest_reported(runs: Sequence[Run]) -> Run | None:
+    """Return the newest run that has a status comment."""
+    return next((run for run in reversed(runs) if not job_of(run).is_quiet), None)
 
 
 def has_active_run(runs: Sequence[Run]) -> bool:

@@ -11,7 +11,7 @@ from bot.github.api.task import comments_before
 from bot.report.github import answers
 from bot.run.outcome import reason_for
 from bot.service.context import Context
-from bot.service.decide import Action, Decision, decide, explain, latest_run
+from bot.service.decide import Action, Decision, decide, explain, latest_reported, latest_run
 from bot.service.intake.commands import is_instruction
 from bot.service.jobs import JOBS, job_of
 from bot.service.jobs.job import RoundRequest
@@ -38,8 +38,9 @@ async def process_inbox(
             return unfinished[0]
         if not item:
             break
-        last = latest_run([run for run in runs if item.pull in (None, run.pull)])
-        action = decide(item, last) if last else Action.IGNORE
+        runs = [run for run in runs if item.pull in (None, run.pull)]
+        last = latest_run(runs)
+        action = decide(item, last, latest_reported(runs)) if last else Action.IGNORE
         if last and (answer := await _act_or_say_why_not(context, action, item, last, last_try)):
             key = f"{'deferred' if action in _DEFERRING else 'answer'} {item.id}"
             place = last.installation, context.repository_of(last), item.pull or item.issue

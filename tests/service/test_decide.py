@@ -80,6 +80,14 @@ def test_each_item_after_each_ending(name, expected):
     assert {last: decide(ITEMS[name], RUNS[last]).name.lower() for last in expected} == expected
 
 
+@pytest.mark.parametrize(
+    ("outcome", "expected"), [("checked", "PROVE"), ("failed", "PROVE"), ("unproved", "RESUME")]
+)
+def test_a_retry_calls_the_model_only_if_accepting_left_a_draft(outcome, expected):
+    accepted = run(outcome, pull=2, job_kind=JobKind.ACCEPT)
+    assert decide(ITEMS["retry"], RUNS["draft"], accepted).name == expected
+
+
 HISTORIES = {name: [each] for name, each in RUNS.items()} | {
     "none": [],
     "running": [run()],

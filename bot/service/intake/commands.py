@@ -18,7 +18,7 @@ from bot.github.commands import CommandLine
 from bot.github.webhooks import CommentEvent
 from bot.report.github import answers
 from bot.service.context import Delivery
-from bot.service.decide import has_active_run, refusal, starts_new_run
+from bot.service.decide import has_active_run, latest_reported, refusal, starts_new_run
 from bot.service.intake import admit
 from bot.service.jobs import job_of
 from bot.service.publish import outbox
@@ -181,8 +181,7 @@ async def _stop(request: CommandRequest, runs: list[Run]) -> str | None:
 
 
 async def _status(request: CommandRequest, runs: list[Run]) -> str:
-    shown = (run for run in reversed(runs) if not job_of(run).is_quiet)
-    run = next((run for run in runs if not run.finished), None) or next(shown, None)
+    run = next((run for run in runs if not run.finished), None) or latest_reported(runs)
     if not run:
         return answers.NO_RUN
     context = request.delivery.context
