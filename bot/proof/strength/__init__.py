@@ -6,7 +6,8 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from bot.domain import Check, Mutants, Proof, Weakness
-from bot.languages.base.results import Results, Selection
+from bot.domain.events import CommandRan
+from bot.languages.base.results import EVERYTHING, Results, Selection
 from bot.languages.file_kinds import is_example_or_tooling, language_of, looks_like_a_test
 from bot.proof.split import Split
 from bot.proof.strength import questions, special_cases
@@ -21,6 +22,7 @@ from bot.workspace import Workspace
 _SHARE_FOR_MUTANTS = 0.2
 """The time for mutants, as a share of what the harness has spent on testing."""
 _LEAST_SECONDS = 4
+_QUICK_SUITE_SECONDS = 30
 _MOST_SEARCHES = 20
 _MOST_SURVIVORS = 3
 
@@ -30,6 +32,8 @@ class Examination:
     """What mutating and reading a proved fix showed."""
 
     run: MutationRun
+    judges: str
+    """The name of the most tests that a surviving mutant has passed."""
     weaknesses: tuple[Weakness, ...]
     special_cases: Check
     exercised: Check | None
@@ -37,14 +41,12 @@ class Examination:
 
     @property
     def count(self) -> Mutants:
-        caught = self.run.having("caught", "caught_nearby")
-        return Mutants(caught=len(caught), tried=len(self.run.mutants))
+        return Mutants(caught=len(self.run.noticed), tried=len(self.run.mutants))
 
     @property
     def needed_lines(self) -> set[tuple[str, int]]:
         """The changed lines that a test has been seen to depend on."""
-        caught = self.run.having("caught", "caught_nearby")
-        return {(mutant.path, mutant.mutation.line) for mutant in caught}
+        return {(mutant.path, mutant.mutation.line) for mutant in self.run.noticed}
 
     def checks(self, reported: Collection[tuple[str, int]] = ()) -> list[Check]:
         """Return the checks, without the survivors on lines that are already `reported`."""
@@ -52,7 +54,7 @@ class Examination:
             (each.path, each.mutation.line): each for each in self.run.having("survived")[::-1]
         }
         found = [
-            (*line, f"The tests near the change still pass if {mutant.mutation.summary}.")
+            (*line, f"{self.judges.capitalize()} still pass if {mutant.mutation.summary}.")
             for line, mutant in sorted(lines.items())
             if line not in reported
         ]
@@ -68,17 +70,16 @@ class Strength:
         self._mirror = workspace.mirror
         self._trials = trials
         self._reaches: dict[tuple[str, str, Selection], Reach] = {}
-        self._nearby: dict[str, Tests] = {}
+        self._stages: dict[str, list[Tests]] = {}
 
     async def weigh(self, split: Split, proof: Proof, fix: Results) -> Proof:
         """Add the skipped tests of `fix`, and refuse a fix that its reproducers do not run."""
         nearby = nearby_tests(fix, {*split.source, *split.tests})
-        passing = {t.id for tests in nearby.values() for t in tests if t.status == "passed"}
-        self._nearby[split.fix_tree] = Tests(Selection(frozenset(nearby)), passing - {*proof.flaky})
         skips = tuple(self._workspace.redact(printable(line)) for line in describe_skips(nearby))
         more: dict[str, object] = {"skipped": len(fix.having("skipped")), "skipped_nearby": skips}
         if is_fix_to_source(split, proof):
-            reach = await self.reach(split, split.fix_tree, _reproducers(proof).selection)
+            stages = self._stages[split.fix_tree] = self._stages_for(proof, fix, nearby)
+            reach = await self.reach(split, split.fix_tree, stages[0].selection)
             if reason := questions.not_exercised(reach, proof.reproducers):
                 more |= {"verdict": "unproved", "reasons": (reason,)}
         return proof.model_copy(update=more)
@@ -92,27 +93,42 @@ class Strength:
         return self._reaches[key]
 
     async def examine(self, split: Split, proof: Proof, seconds: float) -> Examination:
-        """Mutate and read a proved fix to the source. No mutant is started after `seconds`."""
-        tree, reproducers = split.fix_tree, _reproducers(proof)
-        reach = await self.reach(split, tree, reproducers.selection)
-        budget = Budget(min(self._seconds_for_mutants(), seconds), seconds)
-        nearby = self._nearby.get(tree, reproducers)
-        run = await try_mutants(self._trials, tree, reach, reproducers, nearby, budget)
+        """Mutate and read a fix that `weigh` has passed. No mutant is started after `seconds`."""
+        tree, stages = split.fix_tree, self._stages[split.fix_tree]
+        reach = await self.reach(split, tree, stages[0].selection)
+        usual = max(_LEAST_SECONDS, _SHARE_FOR_MUTANTS * sum(c.seconds for c in self._testing()))
+        budget = Budget(min(usual, seconds), seconds)
+        run = await try_mutants(self._trials, tree, reach, stages, budget)
         read = questions.read_as_text(reach.change, await self._loaded_data(reach.change, tree))
         weaknesses = questions.weaknesses(reach, proof.reproducers, run, read)
         why = reach.unknown or "no probe showed that a reproducer runs the change"
         is_shown = reach.reached or run.having("caught")
         return Examination(
             run,
+            stages[-1].name,
             await asyncio.to_thread(tuple, weaknesses),
             await self._special_cases(reach.change),
             None if is_shown else Check(name="exercised", not_run=why),
         )
 
-    def _seconds_for_mutants(self) -> float:
+    def _stages_for(self, proof: Proof, fix: Results, nearby: Collection[str]) -> list[Tests]:
+        """Return ever larger sets of tests for a mutant to face, the last being all if quick."""
+        ids = frozenset(reproducer.id for reproducer in proof.reproducers)
+        stages = [Tests("the reproducers", Selection(ids), ids)]
+        wider = {"the tests near the change": Selection(frozenset(nearby))}
+        whole = (each.seconds for each in self._testing() if each.purpose.startswith("tests "))
+        if not proof.extent and max(whole, default=0) <= _QUICK_SUITE_SECONDS:
+            wider["all tests"] = EVERYTHING
+        for name, selection in wider.items():
+            tests = {test.id for test in fix.having("passed") if selection.covers(test.id)}
+            if passing := tests - {*proof.flaky, *stages[-1].passing}:
+                stages.append(Tests(name, selection, {*stages[-1].passing, *passing}))
+        return stages
+
+    def _testing(self) -> list[CommandRan]:
+        """Return the commands that the harness has run since set-up."""
         commands = self._workspace.run_context.journal.view.since_last_end.commands
-        testing = (c.seconds for c in commands if c.by == "harness" and c.purpose != "set-up")
-        return max(_LEAST_SECONDS, _SHARE_FOR_MUTANTS * sum(testing))
+        return [each for each in commands if each.by == "harness" and each.purpose != "set-up"]
 
     async def _special_cases(self, change: Change) -> Check:
         in_tests = await asyncio.to_thread(special_cases.literals_of_tests, change)
@@ -138,8 +154,3 @@ class Strength:
 def is_fix_to_source(split: Split, proof: Proof) -> bool:
     """Check whether a change is proved by its tests, and has source to ask the questions of."""
     return proof.verdict == "proved" and bool(proof.reproducers and split.source)
-
-
-def _reproducers(proof: Proof) -> Tests:
-    ids = frozenset(reproducer.id for reproducer in proof.reproducers)
-    return Tests(Selection(ids), ids)

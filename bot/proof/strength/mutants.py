@@ -18,8 +18,8 @@ MOST = 12
 _LEAST_TIMEOUT = 5
 _COMMAND_SECONDS = 60
 
-Fate = Literal["caught", "caught_nearby", "survived"]
-"""Whether a reproducer failed, only another test near the change did, or none."""
+Fate = Literal["caught", "caught_by_others", "survived"]
+"""Whether a reproducer failed, only another test did, or none."""
 _Outcome = Literal["pass", "fail", "unusable"]
 
 
@@ -35,14 +35,19 @@ class MutationRun:
     mutants: Sequence[Mutant] = ()
     not_run: str = ""
 
-    def having(self, *fates: Fate) -> list[Mutant]:
-        return [mutant for mutant in self.mutants if mutant.fate in fates]
+    def having(self, fate: Fate) -> list[Mutant]:
+        return [mutant for mutant in self.mutants if mutant.fate == fate]
+
+    @property
+    def noticed(self) -> list[Mutant]:
+        return [mutant for mutant in self.mutants if mutant.fate != "survived"]
 
 
 @dataclass(frozen=True)
 class Tests:
     """What to run, and the ids of the tests in it that pass with the fix."""
 
+    name: str
     selection: Selection
     passing: Collection[str]
 
@@ -56,14 +61,17 @@ class Budget:
 
 
 async def try_mutants(
-    trials: TreeTester, tree: str, reach: Reach, reproducers: Tests, nearby: Tests, budget: Budget
+    trials: TreeTester, tree: str, reach: Reach, stages: Sequence[Tests], budget: Budget
 ) -> MutationRun:
-    """Try mutations of the changed code that the reproducers reach, until the budget is spent."""
+    """Try mutations of the changed code that the reproducers reach, until the budget is spent.
+
+    The first of the `stages` is the reproducers. A mutant that passes one goes on to the next.
+    """
     if not (candidates := list(in_order(reach))[:MOST]):
         return MutationRun()
     began, mutants = time.monotonic(), list[Mutant]()
     async with trials.reusable(tree) as checkout:
-        mutator = _Mutator(trials, checkout, reach, reproducers, nearby)
+        mutator = _Mutator(trials, checkout, reach, stages[0], stages[1:])
         for path, mutation in candidates:
             is_settled = any(mutant.fate == "caught" for mutant in mutants)
             # Leave time for this mutant, and for the run with none.
@@ -95,7 +103,7 @@ class _Mutator:
     checkout: Checkout
     reach: Reach
     reproducers: Tests
-    nearby: Tests
+    others: Sequence[Tests]
     last_seconds: float = 0
     _mutated: str = ""
     _sizes: set[int] = field(default_factory=set)
@@ -113,10 +121,10 @@ class _Mutator:
         self._outcomes.append(outcome)
         if outcome != "pass":
             return "caught" if outcome == "fail" else None
-        if not {*self.nearby.passing} - {*self.reproducers.passing}:
-            return "survived"
-        nearby = await self._run(self.nearby, f"{purpose}, nearby tests", patience=10)
-        return "survived" if nearby == "pass" else "caught_nearby"
+        for tests in self.others:
+            if await self._run(tests, f"{purpose}, {tests.name}", patience=10) != "pass":
+                return "caught_by_others"
+        return "survived"
 
     async def still_passes(self) -> bool:
         """Check that the failures were the mutants' doing, and not that of state left by a run."""
