@@ -2,10 +2,13 @@ import json
 import subprocess
 from importlib.metadata import version
 from pathlib import Path
+from typing import get_args
 
 import pytest
 
 import standins.claude
+from bot import domain
+from bot.cli import main
 from standins import rig
 from tests import calc
 from tests.released import names
@@ -30,11 +33,12 @@ def repo(tmp_path):
     return Repo(tmp_path / "repo", calc.FILES)
 
 
-def fix(reprobot, repo, script):
+def fix(reprobot, repo, script, *options):
     with standins.claude.serve(script) as claude:
         issue = f"# {calc.TITLE}\n\n{calc.BODY}\n".encode("utf-16")
         settings = rig.claude_settings(claude)
-        return reprobot("fix", repo.path, "--issue", "-", *UNCONFINED, stdin=issue, **settings)
+        options = ("--issue", "-", *options, *UNCONFINED)
+        return reprobot("fix", repo.path, *options, stdin=issue, **settings)
 
 
 def test_fix_leaves_a_branch_that_prove_accepts_and_touches_nothing_else(reprobot, repo):
@@ -60,6 +64,38 @@ def test_fix_leaves_a_branch_that_prove_accepts_and_touches_nothing_else(reprobo
     assert (code, json.loads(out)) == (0, result["proof"])
     assert set(result["proof"]) == PROOF_KEYS
     assert result["proof"]["reproducers"] == [calc.REPRODUCER]
+
+
+@pytest.mark.slow
+def test_fix_and_prove_test_the_claim_that_the_operator_names(reprobot, repo):
+    edit = standins.claude.call("edit", path="calc.py", old="a * 2", new="a + a")
+
+    code, out, _ = fix(reprobot, repo, [calc.PLAN, edit + calc.submit()], "--claim", "refactor")
+
+    result = json.loads(out)
+    assert (code, result["outcome"], result["proof"]["claim"]) == (0, "checked", "refactor")
+    prove = ("prove", "repo", "--base", "main", "--head", result["branch"], *UNCONFINED)
+    code, out, _ = reprobot(*prove, "--claim", "refactor")
+    assert (code, json.loads(out)["verdict"]) == (0, "checked")
+    code, _, errors = reprobot(*prove, "--claim", "tidy")
+    assert (code, "'refactor'" in errors) == (2, True)
+
+
+def test_prove_excuses_an_accepted_test(reprobot, repo):
+    broken = "tests/test_calc.py::Test::test_double"
+    repo.git("checkout", "--quiet", "-b", "change")
+    source = calc.SOURCE.replace("a - b", "a + b").replace("* 2", "* 3")
+    repo.commit({"calc.py": source, "tests/test_add.py": calc.NEW_TEST})
+    revisions = ("--base", "main", "--head", "change")
+
+    code, out, _ = reprobot("prove", "repo", *revisions, "--accept", f"./{broken}", *UNCONFINED)
+
+    proof = json.loads(out)
+    assert (code, proof["accepted"], proof["regressions"]) == (0, [broken], [])
+
+
+def test_the_command_line_offers_every_claim():
+    assert get_args(get_args(get_args(main.Claim)[0])[0]) == get_args(domain.Claim)
 
 
 @pytest.mark.parametrize(("config", "name"), [("", "agent"), ("branch_prefix: bots/", "bots")])

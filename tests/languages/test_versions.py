@@ -1,34 +1,65 @@
-"""Tests of the set-up commands that choose a named Go or Rust, with fakes of their tools."""
-
-import subprocess
+"""Tests of finding bumps in manifests and lock files, and of taking them back."""
 
 import pytest
 
-from bot.config import Config
-from bot.languages.detect import recipe_for
+from bot.languages.versions import bumps_in, only_additions
 
-GO = {"go.mod": "module a\n", "a_test.go": "", ".go-version": "1.23.4"}
-RUST = {"Cargo.toml": '[package]\nname = "a"\n', "rust-toolchain": "1.70"}
-OWN_GO = "go() { if [ $1 = version ]; then echo go version go1.99.1 linux; else %s; fi; }"
-OWN_RUST = "rustc() { echo rustc 1.99.1 x; }; rustup() { %s; }"
+PYPROJECT = '[project]\nname = "own"\nversion = "{}"\ndependencies = [{}]\n'
+CARGO = '[package]\nname = "own"\nversion = "{}"\n[dependencies]\n{}\n'
+LOCK = '[[package]]\nname = "own"\nversion = "{}"\n[[package]]\nname = "dep"\nversion = "{}"\n'
+NPM = '{{"dependencies": {{{}}}}}'
 
 
 @pytest.mark.parametrize(
-    ("files", "tool", "version", "fakes", "linked"),
+    ("path", "old", "new", "names"),
     [
-        (GO, "go", "1.98", OWN_GO % "echo /$GOTOOLCHAIN", "/go1.98.0"),
-        (GO, "go", "1.99", OWN_GO % "echo /needless", None),
-        (GO, "go", "1.98.2", OWN_GO % "false", None),
-        (RUST, "rust", "1.98", OWN_RUST % "echo /$2", "/1.98"),
-        (RUST, "rust", "1.98", OWN_RUST % "false", None),
+        ("requirements.txt", "My_Dep==1\n", "my-dep==2\n", ["my-dep"]),
+        ("requirements.txt", "My_Dep==1\n", "my-dep[socks] == 1  # why\nnew==1\n", []),
+        ("requirements.txt", "a==1\nb==1\n", "a==1\n", []),
+        ("pyproject.toml", PYPROJECT.format(1, '"dep"'), PYPROJECT.format(2, '"dep"'), []),
+        ("pyproject.toml", PYPROJECT.format(1, '"dep"'), PYPROJECT.format(1, '"dep>=2"'), ["dep"]),
+        ("package.json", NPM.format('"@a/b": "^1"'), NPM.format('"@a/b": "^2"'), ["@a/b"]),
+        ("go.mod", "require x.org/a v1.0.0\n", "require x.org/a/v2 v2.0.0\n", ["x-org/a"]),
+        ("go.sum", "x.org/a v1.0.0 h1:a\n", "x.org/a v1.1.0 h1:b\n", []),
+        ("Cargo.toml", CARGO.format(1, 'dep = "1"'), CARGO.format(1, 'dep = "2"'), ["dep"]),
+        ("Gemfile", "gem 'a', '1'\n", "gem 'a', '2'\n", ["a"]),
+        ("uv.lock", LOCK.format(1, 1), LOCK.format(1, 2), ["dep"]),
     ],
 )
-def test_a_named_version_is_used_if_it_can_be_had(tmp_path, files, tool, version, fakes, linked):
-    recipe = recipe_for(files, Config(versions={tool: version}))
-    env = {"HOME": str(tmp_path), "PATH": "/usr/bin:/bin"}
-    subprocess.run(["bash", "-ec", f"{fakes}; {recipe.setup[0]}"], env=env, check=True)
+def test_a_bump_is_another_version_of_a_package_that_base_has(path, old, new, names):
+    assert [bump.name for bump in bumps_in({path: (old, new)})] == names
 
-    link = tmp_path / f".pinned-{tool}"
-    assert (str(link.readlink()) if link.is_symlink() else None) == linked
-    assert recipe.env["PATH"] == f"$HOME/{link.name}/bin:$PATH"
-    assert recipe.env.get("GOTOOLCHAIN", "auto") == "auto"
+
+def test_a_release_of_the_project_itself_is_no_bump():
+    texts = {
+        "Cargo.toml": (CARGO.format(1, ""), CARGO.format(2, "")),
+        "Cargo.lock": (LOCK.format(1, 1), LOCK.format(2, 1)),
+    }
+
+    assert only_additions(texts) is None
+
+
+@pytest.mark.parametrize(
+    ("path", "form", "old", "new"),
+    [
+        ("requirements.txt", "dep{}\n{}", "", ">=2,<3"),
+        ("pyproject.toml", PYPROJECT.format(2, '"my_dep=={}", {}'), "1.9", "2"),
+        ("package.json", '{{"dependencies": {{"dep": "{}"{}}}}}', "^1.0.0", "~2.0.0"),
+        ("go.mod", "require x.org/dep {}\n{}", "v1.0.0", "v1.2.0"),
+        ("Cargo.toml", CARGO.format(2, 'dep = "{}"\n{}'), "1", "2"),
+    ],
+)
+def test_the_old_side_gets_added_packages_and_no_new_versions(path, form, old, new):
+    added = {
+        "requirements.txt": "new>=2,<3",
+        "pyproject.toml": '"new==2"',
+        "package.json": ', "new": "~2.0.0"',
+        "go.mod": "require x.org/new v1.2.0",
+        "Cargo.toml": 'new = "2"',
+    }[path]
+    before = form.format(old, "")
+
+    assert only_additions({path: (before, form.format(new, ""))}) == {}
+    assert only_additions({path: (before, form.format(new, added))}) == {
+        path: form.format(old, added)
+    }

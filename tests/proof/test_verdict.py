@@ -241,17 +241,17 @@ _ROW = st.one_of(
     st.sampled_from(["- F P -", "P P P P", "P F P F", "- N P -"]),
     st.tuples(_RUNS, _RUNS, _RUNS, _RUNS).map(" ".join),
 )
-_NAMES = ["t.py::a", "t.py::b#1", "t.py::b#2", "u.py::c", "calc.py::doctest"]
-_TABLES = st.dictionaries(st.sampled_from(_NAMES), _ROW, min_size=1, max_size=3)
-_SPLITS = st.sampled_from([FIX, replace(FIX, old_tree="fix"), TESTS_ONLY])
+NAMES = ["t.py::a", "t.py::b#1", "t.py::b#2", "u.py::c", "calc.py::doctest"]
+TABLES = st.dictionaries(st.sampled_from(NAMES), _ROW, min_size=1, max_size=3)
+SPLITS = st.sampled_from([FIX, replace(FIX, old_tree="fix"), TESTS_ONLY])
 
 
-def _twice(runs, name, statuses):
+def twice(runs, name, statuses):
     return sum(found.status(name) in statuses for found in runs) >= 2
 
 
 @settings(max_examples=400)
-@given(_TABLES, _SPLITS)
+@given(TABLES, SPLITS)
 def test_nothing_is_proved_without_a_test_that_went_from_red_to_green(table, split):
     script = Script(table, split)
     proof = script.prove()
@@ -260,14 +260,14 @@ def test_nothing_is_proved_without_a_test_that_went_from_red_to_green(table, spl
     assert proof.verdict != "proved" or proof.reproducers
     assert proof.verdict != "checked" or not split.source
     for name in ids(proof):
-        assert _twice(script.runs[split.test_tree], name, {"failed", "unloaded"})
-        assert _twice(script.runs["fix"], name, {"passed"})
+        assert twice(script.runs[split.test_tree], name, {"failed", "unloaded"})
+        assert twice(script.runs["fix"], name, {"passed"})
         assert name not in proof.flaky
         assert not name.startswith("calc.py") or not split.source
 
 
 @settings(max_examples=400)
-@given(_TABLES, _SPLITS)
+@given(TABLES, SPLITS)
 def test_nothing_is_proved_or_checked_with_a_regression(table, split):
     script = Script(table, split)
     proof = script.prove()

@@ -57,9 +57,9 @@ def complaints(proof):
 
 
 def assert_clean(proof, verdict):
-    assert (proof.verdict, complaints(proof)) == (verdict, "")
+    assert (proof.verdict, complaints(proof)) == (verdict, ""), complaints(proof)
 
 
 def assert_refused(proof, says):
-    assert proof.verdict not in READY
-    assert says in complaints(proof)
+    assert proof.verdict not in READY, complaints(proof)
+    assert says in complaints(proof), complaints(proof)
