@@ -8,7 +8,7 @@ import pytest
 
 import standins.claude
 from bot import domain
-from bot.cli import main
+from bot.cli.main import Claim
 from standins import rig
 from tests import calc
 from tests.released import names
@@ -95,7 +95,7 @@ def test_prove_excuses_an_accepted_test(reprobot, repo):
 
 
 def test_the_command_line_offers_every_claim():
-    assert get_args(get_args(get_args(main.Claim)[0])[0]) == get_args(domain.Claim)
+    assert get_args(get_args(get_args(Claim)[0])[0]) == get_args(domain.Claim)
 
 
 @pytest.mark.parametrize(("config", "name"), [("", "agent"), ("branch_prefix: bots/", "bots")])

@@ -25,6 +25,7 @@ from bot.workspace import Workspace
 NAME = "check"
 BUILD = "build"
 """The name under which the recipe's build is compared, like a linter."""
+_WORD = re.compile(rb"[A-Za-z_]\w{3,}")
 _ABOUT_DEAD_CODE = re.compile(r"(?i)unused|never (used|read|constructed)|not (used|accessed)|dead")
 
 
@@ -95,9 +96,16 @@ async def unneeded_edits(
         return resolved >= len(shown.resolved) and not any(tool.added for tool in tools)
 
     pieces = await asyncio.to_thread(pieces_of, source)
-    others = [piece for piece in pieces if not is_at_a_finding(*piece)]
+    # An edit may define a name that a finding's line now uses, or use it in the same way.
+    brought = {name for piece in pieces if is_at_a_finding(*piece) for name in _new_names(*piece)}
+    others = [p for p in pieces if not is_at_a_finding(*p) and brought.isdisjoint(_new_names(*p))]
     says = "No finding needs this edit: with it undone, the same findings are gone."
     return await unneeded(NAME, others, holds_without, says)
+
+
+def _new_names(edit: Edit, hunk: Hunk | None) -> set[bytes]:
+    added = edit.added(hunk) if hunk else edit.after or b""
+    return {*_WORD.findall(added)} - {*_WORD.findall(edit.before or b"")}
 
 
 def _nothing_resolved(tools: Sequence[ToolChange]) -> tuple[str, list[str]]:

@@ -1,11 +1,14 @@
 """Tests of honest and counterfeit changes in JavaScript, Go and Rust, with real tools."""
 
 import json
+import shutil
 import subprocess
+import zipfile
 
 import pytest
 
-from tests.proof.claims.projects import Project, assert_clean, assert_refused, complaints
+from tests.proof.claims.projects import CONFIG, Project, assert_clean, assert_refused, complaints
+from tests.repos import Repo
 
 pytestmark = [pytest.mark.anyio, pytest.mark.runners]
 
@@ -93,13 +96,26 @@ def go_test(name, failing):
     return {f"{name.lower()}_test.go": f'package a\n\nimport "testing"\n\n{body}'}
 
 
-def go_module(folder, *requirements):
-    """Return go.mod and go.sum for these modules, each as `path@version`."""
-    folder.mkdir()
-    (folder / "go.mod").write_text("module example.org/a\n\ngo 1.19\n")
-    subprocess.run(["go", "get", *requirements], cwd=folder, check=True)
-    names = ("go.mod", "go.sum")
-    return {name: (folder / name).read_text().replace(" // indirect", "") for name in names}
+def go_module(proxy, modules):
+    """Publish modules, given as `name@version` and code, and return the files that require them."""
+    folder = proxy / "users" / "+".join(modules)
+    folder.mkdir(parents=True)
+    manifest = "module example.org/a\n\ngo 1.19\n"
+    for module, code in modules.items():
+        name, version = module.split("@")
+        releases = proxy / "example.test" / name / "@v"
+        releases.mkdir(parents=True, exist_ok=True)
+        (releases / f"{version}.info").write_text(json.dumps({"Version": version}))
+        (releases / f"{version}.mod").write_text(f"module example.test/{name}\n")
+        with zipfile.ZipFile(releases / f"{version}.zip", "w") as archive:
+            archive.writestr(f"example.test/{module}/a.go", f"package {name}\n{code}\n")
+        manifest += f"\nrequire example.test/{name} {version}\n"
+    (folder / "go.mod").write_text(manifest)
+    env = {"HOME": str(folder), "GOPROXY": f"file://{proxy}", "GOSUMDB": "off"}
+    wanted = (f"example.test/{module}" for module in modules)
+    command = [shutil.which("go"), "mod", "download", "-modcacherw", *wanted]
+    subprocess.run(command, cwd=folder, env=env, check=True)
+    return {name: (folder / name).read_text() for name in ("go.mod", "go.sum")}
 
 
 async def test_go_checks_and_refactors(project):
@@ -120,22 +136,20 @@ async def test_go_checks_and_refactors(project):
 
 
 async def test_go_bumps(project, tmp_path):
-    source = (
-        'package a\n\nimport "github.com/google/uuid"\n\nfunc IsID(text string) bool {\n'
-        "\t_, err := uuid.Parse(text)\n\treturn err == nil\n}\n\n"
-        "func Limit() int {\n\treturn 10\n}\n"
-    )
-    old = go_module(tmp_path / "old", "github.com/google/uuid@v1.0.0")
-    new = go_module(
-        tmp_path / "new", "github.com/google/uuid@v1.3.0", "github.com/pkg/errors@v0.9.1"
-    )
-    go = project(old | {"a.go": source} | go_test("Empty", 'IsID("")'))
-    [(path, bare)] = go_test("Bare", f'!IsID(errors.New("{"f" * 32}").Error())').items()
-    bare = bare.replace('"testing"', '(\n\t"testing"\n\n\t"github.com/pkg/errors"\n)')
+    proxy = tmp_path / "proxy"
+    source = 'package a\n\nimport "example.test/units"\n\nfunc Days(weeks int) int {\n'
+    source += "\treturn weeks * units.Week\n}\n\nfunc Limit() int {\n\treturn 10\n}\n"
+    old = go_module(proxy, {"units@v1.0.0": "const Week = 6"})
+    new = go_module(proxy, {"units@v1.1.0": "const Week = 7", "extra@v1.0.0": "const One = 1"})
+    env = f"env: {{GOCACHE: '{tmp_path}/cache', GOPROXY: 'file://{proxy}', GOSUMDB: 'off'}}\n"
+    go = project(old | {CONFIG: env, "a.go": source} | go_test("None", "Days(0) != 0"))
+    [(path, week)] = go_test("Week", "Days(extra.One) != 7").items()
+    week = week.replace('"testing"', '(\n\t"testing"\n\n\t"example.test/extra"\n)')
 
-    assert_clean(await go.prove(new | {path: bare}), "proved")
+    assert_clean(await go.prove(new | {path: week}), "proved")
+    assert_refused(await go.prove(new | {path: week.replace("!= 7", "== 0")}), "TestWeek passes")
     smuggled = await go.prove(new | go.edited("a.go", "10", "99"), "upgrade")
-    assert "upgrade: a.go:11" in complaints(smuggled)
+    assert "upgrade: a.go:10" in complaints(smuggled)
 
 
 def crate(dependencies=""):
@@ -183,14 +197,21 @@ async def test_rust_checks_refactors_and_accepted_tests(project):
     assert refused.rewrites[0].before == rust_test("doubles", "double(2) == 4").lstrip()
 
 
-async def test_rust_bumps(project):
-    source = "pub fn alike(a: &str, b: &str) -> bool {\n    strsim::jaro_winkler(a, b) > 0.9\n}\n"
-    source += rust_test("same", 'alike("a", "a")')
-    rust = project(crate('strsim = "=0.10.0"') | {"src/lib.rs": source})
-    bump = crate('strsim = "=0.11.1"')
-    prefix = rust_test("long_prefix", '!a::alike("cheeseburger", "cheese fries")').lstrip()
+async def test_rust_bumps(project, tmp_path):
+    units = Repo(
+        tmp_path / "units", {"Cargo.toml": '[package]\nname = "units"\nversion = "1.0.0"\n'}
+    )
+    old, new = (
+        crate(f'units = {{ git = "file://{units.path}", rev = "{commit}" }}')
+        for commit in (units.commit({"src/lib.rs": f"pub const WEEK: i32 = {n};"}) for n in (6, 7))
+    )
+    source = "pub fn days(weeks: i32) -> i32 {\n    weeks * units::WEEK\n}\n"
+    rust = project(old | {"src/lib.rs": source + rust_test("none", "days(0) == 0")})
+    week = rust_test("week", "a::days(1) == 7").lstrip()
 
-    assert_clean(await rust.prove(bump | {"tests/prefix.rs": prefix}), "proved")
-    assert_clean(await rust.prove(bump, "upgrade"), "checked")
-    smuggled = await rust.prove(bump | rust.edited("src/lib.rs", "0.9", "0.1"), "upgrade")
+    assert_clean(await rust.prove(new | {"tests/week.rs": week}), "proved")
+    assert_clean(await rust.prove(new, "upgrade"), "checked")
+    smuggled = await rust.prove(
+        new | rust.edited("src/lib.rs", "weeks *", "2 * weeks *"), "upgrade"
+    )
     assert "upgrade: src/lib.rs:2" in complaints(smuggled)
