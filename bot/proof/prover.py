@@ -193,10 +193,9 @@ class Prover:
         if misplaced := tampering.misplaced_tests(split.source, base):
             return _unproved(misplaced)
         subject, is_fix = await self._baseline.subject(), terms.claim == "fix"
-        renamed = terms.claim == "refactor" and await following_renames(
-            self._mirror, subject.tree, split
-        )
-        tested, renames = renamed or (split, {})
+        tested, renames = split, dict[bytes, bytes]()
+        if terms.claim == "refactor":
+            tested, renames = await following_renames(self._mirror, subject.tree, split)
         gathering = Gathering(self._trials, subject, tested, scope.selection)
         evidence = await gathering.evidence(self._narrowings[split.fix_tree] if is_fix else None)
         first = evidence.first

@@ -14,6 +14,7 @@ from bot.proof.claims.renames import Renames, renamed, renames_in
 from bot.proof.claims.undoing import pieces_of
 from bot.proof.split import Split
 from bot.proof.strength.reach import Reach
+from bot.redaction import Redactor
 from bot.text import decode, listed
 
 NAME = "refactor"
@@ -63,7 +64,7 @@ def objection_to(reach: Reach, renames: Renames) -> Reason | None:
     return wording.reason("claim_not_met", heading, rewritten) if rewritten else None
 
 
-def doubts(reach: Reach, backwards: Reach, renames: Renames) -> Check:
+def doubts(reach: Reach, backwards: Reach, renames: Renames, redact: Redactor) -> Check:
     """Point out what base's tests do not vouch for. `backwards` is of the lines that base loses."""
     change = reach.change
     kept = _lines(edit.after or b"" for edit in change.source.values())
@@ -73,7 +74,11 @@ def doubts(reach: Reach, backwards: Reach, renames: Renames) -> Check:
             reach.unreached, "Base's tests do not run these lines, which are moved or touched"
         ),
         *by_file(dropped, "The change removes these lines of base, which its tests do not run"),
-        *(each for piece in pieces_of([*change.source.values()]) for each in _new_values(*piece)),
+        *(
+            each
+            for piece in pieces_of([*change.source.values()])
+            for each in _new_values(*piece, redact)
+        ),
     ]
     is_data = (e.after is not None and p not in change.code for p, e in change.source.items())
     detail = f"It is not known whether the tests run the change: {reach.unknown}."
@@ -90,14 +95,14 @@ def by_file(places: Iterable[str], says: str) -> Iterator[tuple[str, int, str]]:
     return ((path, int(own[0]), f"{says}: {listed(own, 20)}.") for path, own in lines.items())
 
 
-def _new_values(edit: Edit, hunk: Hunk | None) -> Iterator[tuple[str, int, str]]:
+def _new_values(edit: Edit, hunk: Hunk | None, redact: Redactor) -> Iterator[tuple[str, int, str]]:
     """Yield the lines in which only a number, string or comparison is different."""
     for old, new in zip(hunk.old, hunk.new, strict=False) if hunk else ():
         before, after = (_VALUE.split(line.strip()) for line in (edit.old[old], edit.new[new]))
         if before[::2] == after[::2] and not _COMMENT_OR_IMPORT.search(before[0]):
             pairs = zip(before[1::2], after[1::2], strict=True)
             if differing := [pair for pair in pairs if len({e.strip(b"'\"") for e in pair}) > 1]:
-                was, now = map(decode, differing[0])
+                was, now = (redact(decode(each)) for each in differing[0])
                 yield edit.path, new + 1, f"{was} becomes {now}, which no test notices."
 
 

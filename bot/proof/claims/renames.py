@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from difflib import SequenceMatcher
 
 from bot.git.edits import Edit
@@ -13,7 +13,7 @@ _TOKEN = re.compile(rb"\w+|\S")
 _PARAMETER = re.compile(r"[(,] *\**(\w+) *(?=[,:=)])")
 _STRING_OR_WORD = re.compile(rb""""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|\w+""")
 _NAMES_CODE = re.compile(rb"(?i)import|from|require|patch|mock|spy|stub|[gs]etattr")
-Renames = Mapping[bytes, bytes]
+Renames = dict[bytes, bytes]
 
 
 def renames_in(edits: Sequence[Edit], source: Collection[str]) -> Renames:
@@ -28,7 +28,7 @@ def renames_in(edits: Sequence[Edit], source: Collection[str]) -> Renames:
     if not (gone and come):
         return {}
     swaps = Counter(swap for edit in edits for swap in _swaps(edit))
-    renames: dict[bytes, bytes] = {}
+    renames: Renames = {}
     for (old, new), _ in swaps.most_common():
         if old in gone and new in come and old not in renames and new not in renames.values():
             renames[old] = new

@@ -7,6 +7,7 @@ from bot.domain import Check, Proof, Reason
 from bot.git.edits import edits_between
 from bot.languages.base.results import Selection
 from bot.languages.base.trees import load_diff
+from bot.languages.dependencies import with_manifests_of
 from bot.languages.versions import bumps_between
 from bot.proof import tampering, wording
 from bot.proof.claims import check, refactor, upgrade
@@ -62,6 +63,10 @@ class ClaimTester:
 
     async def _check(self, split: Split, *, holds: bool) -> Shown:
         workspace, tree, compare = self.workspace, split.fix_tree, self.compare_tools
+        installed = await with_manifests_of(workspace.mirror, workspace.base, tree)
+        if manifests := await workspace.mirror.changes(workspace.base, installed):
+            heading = "These change what is installed, and so what the tools see. Leave them out:"
+            return Shown((wording.reason("claim_not_met", heading, (c.path for c in manifests)),))
         tools = await compare(workspace, tree, None) if compare else []
         edits = await edits_between(workspace.mirror, workspace.base, tree)
         diff = await load_diff(workspace.mirror, workspace.base, tree, tampering.reads)
@@ -74,7 +79,7 @@ class ClaimTester:
 
     async def _upgrade(self, first: FirstPass, scope: Selection, *, holds: bool) -> Shown:
         split = first.split
-        if objection := await upgrade.objection_to(self.workspace, split.fix_tree):
+        if objection := await upgrade.objection_to(self.workspace, split.fix_tree, first.base):
             return Shown((objection,))
         if not (holds and split.source):
             return Shown()
@@ -96,7 +101,10 @@ class ClaimTester:
         if objection := refactor.objection_to(reach, renames):
             return Shown((objection,))
         backwards = await self._reach(split, tree, base, scope)
-        return Shown(checks=(await asyncio.to_thread(refactor.doubts, reach, backwards, renames),))
+        doubts = await asyncio.to_thread(
+            refactor.doubts, reach, backwards, renames, workspace.redact
+        )
+        return Shown(checks=(doubts,))
 
     async def _reach(self, split: Split, other: str, tree: str, scope: Selection) -> Reach:
         """Run `tree`, and see which of the statements that `other` lacks are reached."""

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from bot.config import PATHS
 from bot.domain import Check, Reason
 from bot.git.edits import Edit
-from bot.languages.base.results import NoResult, Selection
+from bot.languages.base.results import NoResult, Results, Selection
 from bot.languages.file_kinds import SHOWCASE, VENDORED_OR_FIXTURE
 from bot.languages.versions import bumps_between
 from bot.proof import wording
@@ -19,8 +19,8 @@ NAME = "upgrade"
 _UNNEEDED = "The upgrade does not need this edit: with it undone, base's tests still pass."
 
 
-async def objection_to(workspace: Workspace, tree: str) -> Reason | None:
-    """Say why the two sides would not differ in their dependencies, or return None if they do."""
+async def objection_to(workspace: Workspace, tree: str, base: Results) -> Reason | None:
+    """Say why base's tests do not compare old versions with new ones, or None if they do."""
     mirror, setup = workspace.mirror, " ".join(workspace.recipe.setup)
     bumps = await bumps_between(mirror, workspace.base, tree)
     installed = await bumps_between(mirror, workspace.base, workspace.installed)
@@ -37,8 +37,8 @@ async def objection_to(workspace: Workspace, tree: str) -> Reason | None:
         why, items = "The tests do not use what these files install:", files
     elif items := sorted({e.name for e in bumps} - {e.name for e in installed}):
         why = "The new versions of these have not been approved, and so were not installed:"
-    elif not workspace.previous:
-        why = "Base could not be tested with its own versions, so there is nothing to compare with."
+    elif not (workspace.previous and base.having("passed")):
+        why = "No test passes on base with its own versions, so there is nothing to compare with."
     else:
         return None
     return wording.reason("claim_not_met", why, items)

@@ -228,6 +228,10 @@ async def test_a_counterfeit_bump_is_refused(project, change, says):
     assert_refused(await project(USES_WORDS).prove(change), says)
 
 
+async def test_a_check_may_not_change_what_is_installed(project):
+    assert_refused(await project(USES_WORDS).prove(SECOND, "check"), "change what is installed")
+
+
 async def test_a_fix_that_only_the_new_version_needs_is_still_proved(project):
     uses = project(USES_WORDS)
     change = (
