@@ -10,7 +10,7 @@ from difflib import SequenceMatcher
 from bot.languages.base.manifests import load_json, load_toml, lookup
 from bot.languages.file_kinds import facts_of
 
-_RULES = r"(?:[ :=\[(]+[\w@/:-]+(?:, *[\w@/:-]+)*)?"
+_RULES = r"(?:[ :=\[(]+[\w@/:-]+(?:, *[\w@/:-]+)*\]?)?"
 _DIRECTIVE = re.compile(
     r"(?:#|//|/\*|<!--)\s*(?P<comment>(?i:noqa|nosec|nosemgrep|nolint\w*|type: *ignore)\b"
     r"|(?:ruff|flake8): *noqa|(?:pyright|ty|pyrefly): *(?:ignore|basic|report\w+)|mypy:"
