@@ -54,7 +54,10 @@ def branches_in(diff: TokenDiff) -> Iterator[Branch]:
 
 
 def condition_of(node: Node) -> Node | None:
-    """Return the condition of an `if` or a conditional expression."""
+    """Return the condition of an `if`, a conditional expression, or a case in a bare `switch`."""
+    if node.type == "expression_case" and node.parent:
+        is_bare = not node.parent.child_by_field_name("value")
+        return node.child_by_field_name("value") if is_bare else None
     if not (node.is_named and _CHOICE.fullmatch(node.type)):
         return None
     is_python = node.type == "conditional_expression" and node.named_child_count == 3

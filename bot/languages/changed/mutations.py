@@ -44,7 +44,7 @@ _SWAPS = {
 """What a token may become. The second is used if the first only undoes the change."""
 _NOT_VALUES = re.compile(r"type\w*|\w+_type|import\w*|export_clause|attribute_item|decorator")
 _EFFECTS = re.compile(r"(\w+_)?call(_expression)?|method_invocation|await\w*")
-_JUMPS = re.compile(r"(raise|throw|break|continue)_statement")
+_JUMPS = re.compile(r"(raise|throw|break|continue|fallthrough)_statement")
 _ASSIGNMENTS = ("assignment", "assignment_expression", "variable_declarator")
 _NULL = re.compile(r"none|null|nil|undefined")
 _LOGGING = re.compile(r"(?i)[\w.$:>-]*\b_?(log\w*|debug\w*|trace|console)\b")

@@ -52,6 +52,12 @@ def test_a_constant_in_a_compiled_language_cannot_be_probed_but_can_be_mutated()
             "fn f() { if a < b { g() } }",
             ["the condition `a < b` never holds", "the condition `a < b` always holds"],
         ),
+        (
+            "a.go",
+            "func f() { switch {\n} }",
+            "func f() { switch {\ncase a:\n} }",
+            ["the condition `a` never holds", "the condition `a` always holds"],
+        ),
         ("a.js", "log.info('a')\n", "log.info('b', 1)\n", []),
         ("a.ts", "type A = 1\n", "type A = 2\n", []),
     ],
