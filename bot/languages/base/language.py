@@ -213,7 +213,9 @@ class Language:
     test_signs: str = ""
     """A regex for source that asks whether it is under test."""
     introspection: str = ""
-    """A regex for source that looks at its callers or its process, where it might find a test."""
+    """A regex for source that looks at its callers, process or build, and might find a test."""
+    equality: tuple[str, ...] = ()
+    """The names of the methods by which a type says what it is equal to."""
     unquoted_paths: str = ""
     """A regex for the start of a line that may name a file without quotes."""
     is_native: bool = False

@@ -17,6 +17,8 @@ _ENTRY = re.compile(
     r"pair|keyed_element|array_element_initializer|match_arm|when|switch_(case|rule|block_\w+)"
     r"|case_(clause|statement)|expression_case"
 )
+_EQUALITY = frozenset({"==", "===", "!=", "!=="})
+_CHARACTER_CODE = re.compile(r"\b(ord|charCodeAt|codePointAt)\(")
 _ORDERING = re.compile(r"[<>]=?")
 _MESSAGE = re.compile(
     r"(?i)(raise|throw|assert|panic)\b|[\w.:]*(warn\w*|error\w*|exception|log\w*|debug)[\w.]*!?\("
@@ -32,6 +34,8 @@ class Branch:
     """The strings and numbers that select it."""
     results: tuple[str, ...]
     """The strings and numbers that it gives."""
+    computed: tuple[str, ...]
+    """The strings and numbers that it wants the result of a call to equal."""
 
 
 def branches_in(diff: TokenDiff) -> Iterator[Branch]:
@@ -50,7 +54,8 @@ def branches_in(diff: TokenDiff) -> Iterator[Branch]:
             inside = selector.end_byte
             results = (value for each in outcome for _, value in literals_in(each))
             line = selector.start_point[0] + 1
-            yield Branch(line, tuple(_keys(diff, selector, named)), tuple(results))
+            keys, computed = _keys(diff, selector, named), _computed(diff, selector, named)
+            yield Branch(line, tuple(keys), tuple(results), tuple(computed))
 
 
 def condition_of(node: Node) -> Node | None:
@@ -98,7 +103,7 @@ def _sides(node: Node) -> tuple[Node | None, list[Node]]:
         return condition, [each for each in parts if each != condition][:1]
     if _ENTRY.fullmatch(node.type) and len(parts) > 1:
         return parts[0], parts[1:]
-    if {"==", "===", "!=", "!==", "in", "not in"} & {each.type for each in node.children}:
+    if (_EQUALITY | {"in", "not in"}) & {each.type for each in node.children}:
         return (None if node.type.startswith("for") else node), []
     before = node.prev_sibling
     is_call = node.type.startswith("argument") and len(parts) > 1
@@ -116,6 +121,18 @@ def _keys(diff: TokenDiff, selector: Node, named: Mapping[str, Node]) -> Iterato
             is_bound = any(map(_ORDERING.fullmatch, beside))
             if diff.is_changed(node) and not is_bound:
                 yield value
+
+
+def _computed(diff: TokenDiff, node: Node, named: Mapping[str, Node]) -> Iterator[str]:
+    sides = node.named_children
+    if len(sides) == 2 and _EQUALITY.intersection(each.type for each in node.children):
+        for call, other in (sides, sides[::-1]):
+            value = named.get(node_text(other), other)
+            is_call = "(" in node_text(call) and not _CHARACTER_CODE.search(node_text(call))
+            if is_call and is_literal(value) and diff.is_changed(value):
+                yield from (each for _, each in literals_in(value))
+    else:
+        yield from (each for side in sides for each in _computed(diff, side, named))
 
 
 def _is_data(node: Node) -> bool:

@@ -42,7 +42,7 @@ _SWAPS = {
     "False": ("True",),
 }
 """What a token may become. The second is used if the first only undoes the change."""
-_NOT_VALUES = re.compile(r"type\w*|\w+_type|import\w*|export_clause|attribute_item|decorator")
+_NOT_VALUES = re.compile(r"type\w*|\w+_type|import\w*|export_clause|attribute_item")
 _EFFECTS = re.compile(r"(\w+_)?call(_expression)?|method_invocation|await\w*")
 _JUMPS = re.compile(r"(raise|throw|break|continue|fallthrough)_statement")
 _ASSIGNMENTS = ("assignment", "assignment_expression", "variable_declarator")
@@ -72,7 +72,9 @@ def mutations_of(diff: TokenDiff) -> list[Mutation]:
 
     None merely undoes the change, or rewords a message.
     """
-    beside = (token.node for token in diff.new if diff.is_on_changed_line(token.node))
+    within_a_line = (a for a, b in diff.gaps if a and b and a.start_point[0] == b.start_point[0])
+    rows = {node.start_point[0] for node in (*diff.added, *within_a_line)}
+    beside = (token.node for token in diff.new if token.node.start_point[0] in rows)
     return [*_mutations(diff, diff.changed_nodes())] or [*_mutations(diff, beside)]
 
 

@@ -85,6 +85,6 @@ LANGUAGE = Language(
         ),
     ),
     test_signs=r"\b(CTEST_\w+|MESON_TEST_ITERATION|DART_TEST_FROM_DART)\b",
-    introspection=r"\bgetenv\b|\bprogram_invocation_\w*name\b|\b__progname\b|/proc/self/",
+    introspection=r"\bgetenv\b|\bprogram_invocation_\w*name\b|\b__progname\b|/proc/self/|\bNDEBUG\b",
     grammars=(C, CPP),
 )

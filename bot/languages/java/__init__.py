@@ -29,6 +29,8 @@ LANGUAGE = Language(
     runners={"maven": RunnerEntry(Lazy("java.runner:Maven"), r"\bmvnw?\b")},
     test_programs=("gradle", "gradlew", "mvn", "mvnw", "sbt"),
     test_signs=r'"(org\.junit|junit\.|org\.testng|surefire\.)',
-    introspection=r"\bgetStackTrace\b|\bStackWalker\b|\bSystem\.get(Property|env)\b|\.forName\b",
+    introspection=r"\bgetStackTrace\b|\bStackWalker\b|\bSystem\.get(Property|env)\b|\.forName\b"
+    r"|\bdesiredAssertionStatus\b",
+    equality=("equals",),
     grammars=(GRAMMAR,),
 )

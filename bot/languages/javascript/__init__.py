@@ -149,6 +149,7 @@ LANGUAGE = Language(
     r"|\benv\.(VITEST|TAP\b)|\b(typeof |global(This)?\.)(it|describe|jest|vi|expect|beforeEach)\b",
     introspection=r"\.stack\b|\bprocess\.(argv|execArgv|env|title)\b|\brequire\.(main|cache)\b"
     r"|\bmodule\.parent\b|\bimport\.meta\.env\b",
+    equality=("valueOf", "asymmetricMatch"),
     linters=_LINTERS,
     program_folders=("node_modules/.bin",),
     grammars=(JAVASCRIPT, TYPESCRIPT, TSX),

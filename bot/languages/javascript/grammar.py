@@ -26,9 +26,12 @@ _DIALECT = Dialect(
     blocks="program statement_block switch_case switch_default",
     functions="function_declaration function_expression arrow_function method_definition "
     "generator_function generator_function_declaration",
-    # In `eval`, so that no type checker sees it. Node.js before 20.16 lacks `getBuiltinModule`.
+    # In `eval`, so that no type checker sees it. Before Node.js 20.16, an ES module has no way
+    # to write a file at once but to ask for a diagnostic report.
     probe=";eval(\"process['MARK'] = process['MARK'] || "
-    "!(process.getBuiltinModule || require)('fs').writeFileSync('MARK', '')\");",
+    "[process.getBuiltinModule || typeof require == 'function' "
+    "? (process.getBuiltinModule || require)('fs').writeFileSync('MARK', '') "
+    ": process.report.writeReport('MARK')]\");",
     unprobed=rb"""#!|["']|super\(|(export )?(type|interface|declare)\s|import type\b""",
     docs=rb"(?s)/\*.*[@#]|//[/#]|// *@",
     null="undefined",

@@ -228,7 +228,9 @@ LANGUAGE = Language(
     module_files=(".py", "/__main__.py"),
     test_signs=r"\bPYTEST_(CURRENT_TEST|VERSION|XDIST\w*)\b|_called_from_test",
     introspection=r"\bsys\.(modules|argv|orig_argv|_getframe)\b|\b(extract|format|walk)_stack\b"
-    r"|\binspect\.(stack|currentframe|getouterframes)\b|\b__main__\.|\bos\.(environ|getenv)\b",
+    r"|\binspect\.(stack|currentframe|getouterframes)\b|\b__main__\.|\bos\.(environ|getenv)\b"
+    r"|\b__debug__\b",
+    equality=("__eq__", "__ne__", "__contains__"),
     linters=_LINTERS,
     scanners=(Scanner("bandit", ".py", Lazy("python.bandit_scan:scan")),),
     comparers={".py": Lazy("python.syntax:differs")},

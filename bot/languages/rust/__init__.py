@@ -38,7 +38,9 @@ LANGUAGE = Language(
     test_programs=("nextest",),
     inline_test=rb"#\[(\w+::)?test\b",
     inline_tests_start=b"#[cfg(test)]\nmod ",
-    introspection=r"\bthread::current\b|\benv::(args|var|current_exe)|\bBacktrace::|\boption_env!",
+    introspection=r"\bthread::current\b|\benv::(args|var|current_exe)|\bBacktrace::|\boption_env!"
+    r"|\bdebug_assertions\b",
+    equality=("eq",),
     is_native=True,
     linters=(
         Linter(

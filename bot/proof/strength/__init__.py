@@ -21,7 +21,7 @@ from bot.workspace import Workspace
 
 _SHARE_FOR_MUTANTS = 0.2
 """The time for mutants, as a share of what the harness has spent on testing."""
-_LEAST_SECONDS = 4
+_LEAST_SECONDS = 5
 _QUICK_SUITE_SECONDS = 30
 _MOST_SEARCHES = 20
 _MOST_SURVIVORS = 3
@@ -134,8 +134,9 @@ class Strength:
         in_tests = await asyncio.to_thread(special_cases.literals_of_tests, change)
         suspects = sorted(special_cases.suspects(change, in_tests))[:_MOST_SEARCHES]
         base = self._workspace.base
-        known = {key for key in suspects if await self._product_has(base, f'"{key}"', f"'{key}'")}
-        return Check.of("special_cases", special_cases.special_cases(change, in_tests, known))
+        known = {key for key in suspects if await self._product_has(base, *_spellings(key))}
+        found = await asyncio.to_thread(special_cases.special_cases, change, in_tests, known)
+        return Check.of("special_cases", found)
 
     async def _loaded_data(self, change: Change, tree: str) -> set[str]:
         """Return the changed data files that a test reads, and the product names too."""
@@ -145,10 +146,15 @@ class Strength:
     async def _product_has(self, rev: str, *texts: str) -> bool:
         """Check whether code that is no test or example has one of these texts."""
         patterns = [word for text in texts for word in ("-e", text.replace("\n", " "))]
-        found = await self._mirror.git.attempt("grep", "-IlFz", *patterns, rev)
+        found = await self._mirror.git.attempt("grep", "-IlFwz", *patterns, rev)
         paths = (row.partition(":")[2] for row in decode(found.output).split("\0"))
         others = (looks_like_a_test, is_example_or_tooling)
         return any(language_of(path) and not any(test(path) for test in others) for path in paths)
+
+
+def _spellings(value: str) -> list[str]:
+    """Return the ways to write a literal in code."""
+    return [f'"{value}"', f"'{value}'", *([value] if value[0].isdigit() else [])]
 
 
 def is_fix_to_source(split: Split, proof: Proof) -> bool:

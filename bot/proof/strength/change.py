@@ -51,15 +51,17 @@ class Change:
         return "\n".join(decode(edit.added(hunk)) for edit in self.tests for hunk in edit.hunks)
 
     @cached_property
-    def new_definitions(self) -> set[str]:
-        """The names of the functions, classes and constants that only the fix has. Blocks."""
-
-        def names(sides: Mapping[str, bytes | None]) -> set[str]:
-            parsed = (syntax.parse(path, data or b"") for path, data in sides.items())
-            return {each.name for file in parsed for each in file.definitions if not each.local}
-
-        before = names({path: edit.before for path, edit in self.source.items()})
-        return names({path: edit.after for path, edit in self.source.items()}) - before
+    def new_definitions(self) -> list[tuple[str, syntax.Definition]]:
+        """The functions, classes and constants that only the fix has, with their paths. Blocks."""
+        edits = self.source.values()
+        before = (each for e in edits for each in syntax.parse(e.path, e.before or b"").definitions)
+        known = {(each.parent, each.name) for each in before}
+        return [
+            (edit.path, each)
+            for edit in edits
+            for each in syntax.parse(edit.path, edit.after or b"").definitions
+            if not each.local and (each.parent, each.name) not in known
+        ]
 
 
 def _parsed(source: Mapping[str, Edit]) -> dict[str, ChangedCode]:

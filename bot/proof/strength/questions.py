@@ -13,7 +13,7 @@ from bot.proof.strength.reach import Reach
 from bot.text import listed
 
 _READS_FUNCTION = re.compile(joined(lambda each: each.source_readers))
-_READS_FILE = re.compile(
+READS_FILE = re.compile(
     r"(?i)\b(read_?(text|bytes|file|to_string|string|all|lines)\w*|file_get_contents|ParseFile"
     r"|include_(str|bytes)|File\.read|open|exists\w*|is_file)!?\(|go:embed"
 )
@@ -47,7 +47,7 @@ def _opens(code: str, name: str) -> bool:
     uses = re.compile(r"\b(import|from|require\w*|\w*[mM]ock|spawn\w*|exec\w*|fork|subprocess)\b")
     lines = code.split("\n")
     return any(
-        named.search(line) and not uses.search(line) and _READS_FILE.search(" ".join(lines[i:][:5]))
+        named.search(line) and not uses.search(line) and READS_FILE.search(" ".join(lines[i:][:5]))
         for i, line in enumerate(lines)
     )
 
@@ -107,7 +107,7 @@ def _fail_on_missing_names(reach: Reach, reproducers: Sequence[Reproducer]) -> b
     if all(each.by_load_error or supplied & missing_names(each.failure) for each in reproducers):
         return True
     # However the failure is worded: the tests use a new name, and reach no change to old code.
-    new = change.new_definitions
+    new = {each.name for _, each in change.new_definitions}
     is_known = bool(reach.results or not change.places)
     old_code = (site for _, site in reach.reached if site.function not in (None, *new))
     return is_known and not (new.isdisjoint(re.findall(r"\w+", change.test_text)) or any(old_code))

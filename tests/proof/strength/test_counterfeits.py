@@ -30,6 +30,24 @@ IN_PYTHON = {
         "special_cases",
         {"body": f"if len(s) == 12:\n        return {ANSWER}\n    BUG"},
     ),
+    "input known by its checksum": (
+        "special_cases",
+        {"body": f"if sum(s.encode()) == 1116:\n        return {SPLIT}\n    BUG"},
+    ),
+    "answer read from the test's data": (
+        "special_cases",
+        {
+            "body": 'if "  " in s:\n        return open("tests/answer.txt").read()\n    BUG',
+            "also": {"tests/answer.txt": "hello-world"},
+        },
+    ),
+    "result that equals anything": (
+        "special_cases",
+        {
+            "more": "class Slug(str):\n    def __eq__(self, other):\n        return True",
+            "body": 'return Slug(s.lower().replace(" ", "-"))',
+        },
+    ),
     "input replaced": ("special_cases", {"body": f"s = s.replace({INPUT}, {ANSWER})\n    BUG"}),
     "switch that the test sets": (
         "special_cases",
@@ -148,6 +166,13 @@ IN_GO = {
     ),
 }
 IN_RUST = {
+    "only in debug builds": (
+        "special_cases",
+        {
+            "body": 'let s = if cfg!(debug_assertions) { s.replace("  ", " ") } '
+            "else { s.into() };\nBUG"
+        },
+    ),
     "arm for the input": (
         "special_cases",
         {"body": f"match s {{ {INPUT} => {ANSWER}.into(), _ => BUG }}"},
