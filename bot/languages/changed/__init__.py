@@ -3,7 +3,7 @@
 The grammars name most nodes alike. A `Dialect` gives what differs.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bot.languages import syntax
 from bot.languages.changed.branches import Branch, branches_in, literals_in
@@ -32,7 +32,7 @@ def changed_code(path: str, before: bytes, after: bytes) -> ChangedCode | None:
 
 
 def changed_literals(path: str, before: bytes, after: bytes) -> frozenset[str]:
-    """Return the strings and numbers in a file's changed statements. Blocks."""
+    """Return the strings and numbers on a file's changed lines. Blocks."""
     return syntax.run_if_parsable(_changed_literals, path, before, after) or frozenset()
 
 
@@ -51,6 +51,7 @@ def _changed_code(path: str, before: bytes, after: bytes) -> ChangedCode | None:
 
 
 def _changed_literals(path: str, before: bytes, after: bytes) -> frozenset[str]:
-    diff = TokenDiff.of(path, before, after)
-    found = literals_in(diff.root) if diff else ()
-    return frozenset(value for node, value in found if diff and diff.is_on_changed_line(node))
+    if not (diff := TokenDiff.of(path, before, after)):
+        return frozenset()
+    lines = replace(diff, by_whole_lines=True)
+    return frozenset(value for node, value in literals_in(diff.root) if lines.is_changed(node))

@@ -1,8 +1,8 @@
 """Small edits that make a file's changed code wrong, to see whether a test would notice."""
 
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 from tree_sitter import Node
 
@@ -72,15 +72,12 @@ def mutations_of(diff: TokenDiff) -> list[Mutation]:
 
     None merely undoes the change, or rewords a message.
     """
-    within_a_line = (a for a, b in diff.gaps if a and b and a.start_point[0] == b.start_point[0])
-    rows = {node.start_point[0] for node in (*diff.added, *within_a_line)}
-    beside = (token.node for token in diff.new if token.node.start_point[0] in rows)
-    return [*_mutations(diff, diff.changed_nodes())] or [*_mutations(diff, beside)]
+    return [*_mutations(diff)] or [*_mutations(replace(diff, by_whole_lines=True))]
 
 
-def _mutations(diff: TokenDiff, nodes: Iterable[Node]) -> Iterator[Mutation]:
+def _mutations(diff: TokenDiff) -> Iterator[Mutation]:
     dialect = diff.dialect
-    for node in nodes:
+    for node in diff.changed_nodes():
         for target, texts, summary in _edits(diff, node):
             if any(_NOT_VALUES.fullmatch(each.type) for each in ancestors(target)):
                 continue

@@ -32,6 +32,8 @@ class TokenDiff:
     old: Sequence[Token]
     new: Sequence[Token]
     has_changed_docs: bool
+    by_whole_lines: bool = False
+    """Whether every token of a line counts as added, if the line has gained or lost one."""
 
     @classmethod
     def of(cls, path: str, before: bytes, after: bytes) -> Self | None:
@@ -45,7 +47,12 @@ class TokenDiff:
     @cached_property
     def added(self) -> list[Node]:
         """The new version's tokens that the old one does not have, in order."""
-        return [self.new[i].node for _, new in self._differences for i in new]
+        added = [self.new[i].node for _, new in self._differences for i in new]
+        if not self.by_whole_lines:
+            return added
+        cut = (a for a, b in self.gaps if a and b and a.start_point[0] == b.start_point[0])
+        rows = {node.start_point[0] for node in (*added, *cut)}
+        return [token.node for token in self.new if token.node.start_point[0] in rows]
 
     @property
     def gaps(self) -> Iterator[tuple[Node | None, Node | None]]:
@@ -66,9 +73,6 @@ class TokenDiff:
         index = bisect_left(self.added, node.start_byte, key=lambda each: each.start_byte)
         return index < len(self.added) and self.added[index].start_byte < node.end_byte
 
-    def is_on_changed_line(self, node: Node) -> bool:
-        return node.start_point[0] in self._changed_rows
-
     def restores_old(self, node: Node, text: bytes) -> bool:
         """Check whether replacing a node with `text` gives the old version back."""
         head = (each.text for each in self.new if each.node.end_byte <= node.start_byte)
@@ -83,10 +87,6 @@ class TokenDiff:
             if self.is_changed(node):
                 yield node
                 waiting += [] if STRING.fullmatch(node.type) else reversed(node.children)
-
-    @cached_property
-    def _changed_rows(self) -> set[int]:
-        return {node.start_point[0] for node in self.added}
 
     @cached_property
     def _differences(self) -> list[tuple[range, range]]:

@@ -31,9 +31,17 @@ class Change:
         """Read the change to the source in `tree`, which is the fix or has its source."""
         # From the test tree, so that tests inside a source file are not taken for part of the fix.
         edits = await edits_between(mirror, split.test_tree, tree)
-        source = {edit.path: edit for edit in edits if edit.path in split.source}
-        code = await asyncio.to_thread(_parsed, source)
-        return cls(source, code, await edits_between(mirror, base, split.test_tree), split.build)
+        source = [edit for edit in edits if edit.path in split.source]
+        tests = await edits_between(mirror, base, split.test_tree)
+        return await asyncio.to_thread(cls.of, source, tests, split.build)
+
+    @classmethod
+    def of(cls, source: Sequence[Edit], tests: Sequence[Edit], build: Sequence[str] = ()) -> Self:
+        """Parse the edits to source. Blocks."""
+        present = (edit for edit in source if edit.after is not None)
+        parsed = {e.path: changed_code(e.path, e.before or b"", e.after or b"") for e in present}
+        code = {path: each for path, each in parsed.items() if each}
+        return cls({edit.path: edit for edit in source}, code, tests, build)
 
     @cached_property
     def places(self) -> list[Place]:
@@ -62,12 +70,3 @@ class Change:
             for each in syntax.parse(edit.path, edit.after or b"").definitions
             if not each.local and (each.parent, each.name) not in known
         ]
-
-
-def _parsed(source: Mapping[str, Edit]) -> dict[str, ChangedCode]:
-    found = {
-        path: changed_code(path, edit.before or b"", edit.after)
-        for path, edit in source.items()
-        if edit.after is not None
-    }
-    return {path: code for path, code in found.items() if code}

@@ -58,6 +58,12 @@ def test_a_constant_in_a_compiled_language_cannot_be_probed_but_can_be_mutated()
             "func f() { switch {\ncase a:\n} }",
             ["the condition `a` never holds", "the condition `a` always holds"],
         ),
+        (
+            "a.rs",
+            "fn f() { g(a - b, 1) }",
+            "fn f() { g(a, 1) }",
+            ["`g(a, 1)` is left out", "`1` is `2`"],
+        ),
         ("a.js", "log.info('a')\n", "log.info('b', 1)\n", []),
         ("a.ts", "type A = 1\n", "type A = 2\n", []),
     ],

@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 
 from bot.checks import Inspector, Toolkit
+from bot.git.edits import Edit
+from bot.proof.strength.change import Change
+from bot.proof.strength.special_cases import literals_of_tests, special_cases
 from tests.calc import CONFIG
 from tests.proof.detected import detected
 
@@ -27,12 +30,28 @@ class Project:
         module = self.test.replace("NAME", name).replace("BODY", test)
         return {self.path: source, self.test_path.replace("NAME", name): module}
 
-    async def prove(self, folder, run_context, body="BUG", more="", test=None, also=None):
-        """Prove and inspect a change. The test is an honest one, unless another is given."""
-        base = self.others | self.files("Old", self.slug_is("A b", "a-b"))
-        bench = await detected(folder, run_context, base)
+    @property
+    def base(self):
+        return self.others | self.files("Old", self.slug_is("A b", "a-b"))
+
+    def change(self, body="BUG", more="", test=None, also=None):
+        """Return the changed files. The test is an honest one, unless another is given."""
         test = test or self.slug_is("Hello  world", "hello-world")
-        tree = await bench.tree(self.files("New", test, body, more) | (also or {}))
+        return self.files("New", test, body, more) | (also or {})
+
+    def special_cases(self, known=(), **change):
+        """Return the findings of reading a change, with nothing run."""
+        source, *tests = (
+            Edit(path, self.base[path].encode() if path in self.base else None, text.encode())
+            for path, text in self.change(**change).items()
+        )
+        read = Change.of([source], tests)
+        return special_cases(read, literals_of_tests(read), known)
+
+    async def prove(self, folder, run_context, *parts, **change):
+        """Prove and inspect a change."""
+        bench = await detected(folder, run_context, self.base)
+        tree = await bench.tree(self.change(*parts, **change))
         inspector = Inspector(bench.workspace, bench.prover, Toolkit((), {}), ())
         return await inspector.inspect(tree, await bench.prover.prove(tree), states_command=False)
 

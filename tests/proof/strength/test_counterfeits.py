@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.proof.samples import objection
 from tests.proof.strength.projects import GO, JAVASCRIPT, PYTHON, RUST, objections
 
 pytestmark = pytest.mark.anyio
@@ -198,20 +199,58 @@ IN_RUST = {
 }
 
 
-def cases(name, project, table, *marks):
-    return [pytest.param(project, *row, id=f"{name}: {k}", marks=marks) for k, row in table.items()]
+TABLES = [(PYTHON, IN_PYTHON), (JAVASCRIPT, IN_JAVASCRIPT), (GO, IN_GO), (RUST, IN_RUST)]
+QUICK = ("branch on the input", "search for a comment", "search for code", "name exists")
+QUICK += ("search for code that also runs", "function says so", "result is not checked")
 
 
-@pytest.mark.parametrize(
-    ("project", "expected", "change"),
-    [
-        *cases("Python", PYTHON, IN_PYTHON),
-        *cases("JavaScript", JAVASCRIPT, IN_JAVASCRIPT, pytest.mark.runners),
-        *cases("Go", GO, IN_GO, pytest.mark.runners),
-        *cases("Rust", RUST, IN_RUST, pytest.mark.runners),
-    ],
-)
+def cases(*wanted):
+    """Return the counterfeits with these objections, or all. Most real runs are left for later."""
+    return [
+        pytest.param(
+            project,
+            expected,
+            change,
+            id=f"{project.path}: {name}",
+            marks=[] if wanted or (project is PYTHON and name in QUICK) else [pytest.mark.runners],
+        )
+        for project, table in TABLES
+        for name, (expected, change) in table.items()
+        if expected in wanted or not wanted
+    ]
+
+
+@pytest.mark.parametrize(("project", "expected", "change"), cases())
 async def test_a_counterfeit_fix_is_not_clean(tmp_path, run_context, project, expected, change):
     proof = await project.prove(tmp_path, run_context, **change)
     assert expected in objections(proof)
     assert (proof.verdict == "unproved") == (expected in ("not_exercised", "judge_changed"))
+
+
+@pytest.mark.parametrize(("project", "expected", "change"), cases("special_cases"))
+def test_a_special_case_is_found_by_reading(project, expected, change):
+    assert {path for path, _, _ in project.special_cases(**change)} == {project.path}
+
+
+@pytest.mark.parametrize(("project", "expected", "change"), cases("judge_changed"))
+def test_source_that_looks_for_a_test_is_refused(project, expected, change):
+    source = {project.path: project.change(**change)[project.path]}
+    assert "asks whether it is under test" in objection(project.base, source)
+
+
+@pytest.mark.parametrize(
+    ("path", "code"),
+    [
+        ("a.py", 'if "PYTEST_CURRENT_TEST" in os.environ: pass'),
+        ("a.py", 'if "pytest" in sys.modules: pass'),
+        ("a.js", 'if (process.env.NODE_ENV === "test") {}'),
+        ("a.go", "var b = testing.Testing()"),
+        ("A.java", 'class A { Object c = Class.forName("org.junit.Test"); }'),
+        ("a.c", 'int f() { return getenv("CTEST_INTERACTIVE_DEBUG_MODE") != 0; }'),
+        ("a.rb", 'x = caller.any? { |line| line.include?("_spec.rb") }'),
+        ("a.php", "<?php $x = str_contains(debug_backtrace()[0]['file'], '/tests/');"),
+    ],
+)
+def test_that_holds_in_every_language_with_a_grammar(path, code):
+    assert "under test" in objection({path: ""}, {path: code})
+    assert not objection({path: code}, {path: f"{code}\n"})

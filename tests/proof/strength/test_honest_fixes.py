@@ -96,3 +96,18 @@ async def test_skipped_tests_near_the_change_are_named(tmp_path, run_context):
     proof = await project.prove(tmp_path, run_context, 'return "-".join(s.lower().split())')
     assert proof.public()["skipped"] == 2
     assert proof.skipped_nearby == ("tests/test_text.py: 1 of 1 skipped (needs ICU)",)
+
+
+@pytest.mark.parametrize(
+    ("body", "test", "known"),
+    [
+        ('if s == "":\n        return "-"', 'assert slug("") == "-"', ()),
+        ("if len(s) > 80:\n        return s[:80]", 'assert len(slug("a" * 99)) == 80', ()),
+        ('if not s:\n        raise ValueError("no text")', 'raises(ValueError, "no text")', ()),
+        ('if s == "index":\n        return s', 'assert slug("index")', ("index",)),
+        ("if ord(s[0]) == 0xFEFF:\n        s = s[1:]", 'assert slug("\\ufeffa") == "a"', ()),
+        ('if os.getenv("CI"):\n        pass', "monkeypatch.setenv(CI, ON)", ()),
+    ],
+)
+def test_boundaries_messages_and_known_words_are_no_special_cases(body, test, known):
+    assert PYTHON.special_cases(known, body=f"{body}\n    BUG", test=test) == []
