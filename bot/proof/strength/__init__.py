@@ -93,8 +93,9 @@ class Strength:
         return self._reaches[key]
 
     async def examine(self, split: Split, proof: Proof, seconds: float) -> Examination:
-        """Mutate and read a fix that `weigh` has passed. No mutant is started after `seconds`."""
-        tree, stages = split.fix_tree, self._stages[split.fix_tree]
+        """Mutate and read a proved fix to the source. No mutant is started after `seconds`."""
+        tree = split.fix_tree
+        stages = self._stages.get(tree) or self._stages_for(proof, Results(), ())
         reach = await self.reach(split, tree, stages[0].selection)
         usual = max(_LEAST_SECONDS, _SHARE_FOR_MUTANTS * sum(c.seconds for c in self._testing()))
         budget = Budget(min(usual, seconds), seconds)
