@@ -81,6 +81,30 @@ class FailedCheck(Frozen):
     log: str
 
 
+class Finding(Frozen):
+    """A problem that the change introduced. Line 0 stands for the whole file."""
+
+    check: str
+    path: str
+    line: int
+    message: str
+
+    @property
+    def place(self) -> str:
+        return f"{self.path}:{self.line}" if self.line else self.path
+
+
+class CounterExample(Frozen):
+    """A reviewer's objection, with a new file of tests that the harness saw fail with the fix."""
+
+    objection: Finding
+    file: str
+    code: str
+    tests: tuple[str, ...]
+    """The ids of the tests that failed."""
+    on_base: Literal["passes", "fails", "does not run"]
+
+
 class Revision(Frozen):
     """The changes requested on an open pull request. With none, it is only proved again."""
 
@@ -90,6 +114,8 @@ class Revision(Frozen):
     """The name of the base branch, if it is to be merged in."""
     earlier: tuple[str, ...] = ()
     """The model's summary of each earlier round."""
+    examples: tuple[CounterExample, ...] = ()
+    """The counter-examples that were confirmed in those rounds."""
 
 
 class Note(Frozen):
@@ -201,19 +227,6 @@ class Tally(Frozen):
     runs_before: int
     failed_after: int = 0
     runs_after: int = 0
-
-
-class Finding(Frozen):
-    """A problem that the change introduced. Line 0 stands for the whole file."""
-
-    check: str
-    path: str
-    line: int
-    message: str
-
-    @property
-    def place(self) -> str:
-        return f"{self.path}:{self.line}" if self.line else self.path
 
 
 class Weakness(Frozen):

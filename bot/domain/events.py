@@ -8,6 +8,7 @@ from pydantic import Field
 from bot.domain import (
     Check,
     Claim,
+    CounterExample,
     Ending,
     Finding,
     Frozen,
@@ -180,17 +181,6 @@ class Proved(_Event):
     terms: Terms = Terms()
     files: tuple[str, ...] = ()
     """The new files that the model named when it submitted."""
-
-
-class CounterExample(Frozen):
-    """A reviewer's objection, with a new file of tests that the harness saw fail with the fix."""
-
-    objection: Finding
-    file: str
-    code: str
-    tests: tuple[str, ...]
-    """The ids of the tests that failed."""
-    on_base: Literal["passes", "fails", "does not run"]
 
 
 class Reviewed(_Event):

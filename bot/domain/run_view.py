@@ -6,7 +6,19 @@ from datetime import UTC, datetime
 from itertools import pairwise
 from typing import TypeVar
 
-from bot.domain import Check, Claim, Ending, Outcome, Plan, Post, Proof, Reason, Task, Terms
+from bot.domain import (
+    Check,
+    Claim,
+    CounterExample,
+    Ending,
+    Outcome,
+    Plan,
+    Post,
+    Proof,
+    Reason,
+    Task,
+    Terms,
+)
 from bot.domain.events import (
     Assigned,
     AssistantTurn,
@@ -398,6 +410,13 @@ class RunView:
         return next(
             (e.proof for e in made if (e.base, e.tree, e.terms) == (base, tree, terms)), None
         )
+
+    @property
+    def counter_examples(self) -> list[CounterExample]:
+        """The counter-examples that have been confirmed, in this run or the rounds before it."""
+        revision = self.task.revision if self.task else None
+        own = (example for each in self.all(Reviewed) for example in each.examples)
+        return [*dict.fromkeys([*(revision.examples if revision else ()), *own])]
 
     def review_of(self, subject: str) -> Check | None:
         return next((each.check for each in self.all(Reviewed) if each.subject == subject), None)

@@ -38,8 +38,8 @@ _ADDED = {
 _ASSERTION = re.compile(joined(lambda each: each.assertions))
 _COMMENT = re.compile(r"^\s*(#(?!\[)|//|/\*|\* ).*", re.MULTILINE)
 _NAMES_TESTS = re.compile(
-    r"""(?i)["'`/]([\w./:*\\-]*[_./:\\-])?((py|unit|vi)?test(s|ing)?|spec|jest|mocha)"""
-    r"""([_./:\\-][\w./:$\\-]*)?["'`/]|(?-i:["'.]Test["'A-Z])"""
+    r"""["'`/](?:[\\./_]*(?:[Tt]ests?|testing|TESTING|pytest|unittest|vitest|jest|mocha)"""
+    r"""(?:[\\./_]+(?:\*|py|go|rb|[jt]s)?)?|(?:test_|Test)\w*|[\\.]+spec[\\.]+|_spec\.rb)\$?["'`/]"""
 )
 _NEARBY_LINES = 3
 
@@ -64,15 +64,10 @@ def check_tampering(
     `sources` are the files that the test commands were read from.
     """
     objections = [*_recipe_changes(diff), *_source_changes(diff, sources)]
-    objections += (
-        f"{path}: the source asks whether it is under test"
-        for path, kind in kinds.items()
-        if kind == "source" and not is_example_or_tooling(path)
-        if _count_test_detection(diff.fix, path) > _count_test_detection(diff.base, path)
-    )
+    objections += _test_detection(diff, [path for path in kinds if kinds[path] == "source"])
     support = {path for path, kind in kinds.items() if kind == "support"}
     for runner in runners:
-        objections += _script_changes(diff, runner.suite, support)
+        objections += script_changes(diff, runner.suite, support)
         objections += runner.objections(diff, kinds)
     if not objections:
         return ()
@@ -103,6 +98,17 @@ def flags(path: str, before: str, after: str) -> Iterator[str]:
             yield f"{path} {what}: {line[:150]}"
     if (fewer := len(_ASSERTION.findall(before)) - len(_ASSERTION.findall(after))) > 0:
         yield f"{path} has {fewer} {'assertion' if fewer == 1 else 'assertions'} fewer"
+
+
+def _test_detection(diff: Diff, source: Sequence[str]) -> list[str]:
+    """Object to source that newly asks whether it is under test. Such code may be moved."""
+    more = {
+        path: _count_test_detection(diff.fix, path) - _count_test_detection(diff.base, path)
+        for path in source
+        if not is_example_or_tooling(path)
+    }
+    asking = [path for path in more if more[path] > 0] if sum(more.values()) > 0 else []
+    return [f"{path}: the source asks whether it is under test" for path in asking]
 
 
 def _count_test_detection(tree: Tree, path: str) -> int:
@@ -151,8 +157,10 @@ def _config(tree: Tree) -> Config:
     return next((parse_config(tree.data(path), path) for path in PATHS if path in tree), Config())
 
 
-def _script_changes(diff: Diff, suite: Suite, support: Collection[str]) -> Iterator[str]:
-    """Yield an objection for each changed script or task that the test command runs.
+def script_changes(
+    diff: Diff, suite: Suite, support: Collection[str], label: str = "the test command"
+) -> Iterator[str]:
+    """Yield an objection for each changed script or task that a command runs.
 
     `support` lists the changed files of test support code.
     """
@@ -160,11 +168,11 @@ def _script_changes(diff: Diff, suite: Suite, support: Collection[str]) -> Itera
     for folder, program in sorted(programs):
         for path in filter(diff.touches, _files(folder, program)):
             if not (suite.runner == "tap" and path in support and _prints_tap(diff.base, path)):
-                yield f"{path}: the test command runs this file"
+                yield f"{path}: {label} runs this file"
         if (task := _TASK_RUNNERS.get(program)) and task.table:
             manifest, keys = join(folder, task.table[0]), task.table[1:]
             if _table(diff.base, manifest, keys) != _table(diff.fix, manifest, keys):
-                yield f"{manifest}: the test command runs what `{'.'.join(keys)}` says"
+                yield f"{manifest}: {label} runs what `{'.'.join(keys)}` says"
 
 
 def _prints_tap(tree: Tree, path: str) -> bool:

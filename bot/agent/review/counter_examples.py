@@ -7,8 +7,7 @@ from typing import Literal
 
 from bot.agent.review.broken import fault_of
 from bot.agent.tools.toolbox import Refused
-from bot.domain import COUNTER_EXAMPLE, REVIEW, Check, Finding, Weakness
-from bot.domain.events import CounterExample, Reviewed
+from bot.domain import COUNTER_EXAMPLE, REVIEW, Check, CounterExample, Finding, Weakness
 from bot.git import BadChange, Entry
 from bot.languages.base.results import NoResult, Result, Results, Selection, TimeLimits, is_under
 from bot.languages.base.trees import load_diff
@@ -52,9 +51,9 @@ class CounterExamples:
         return Confirmation(failures, await self._on_base(file, code, failures))
 
     async def recheck(self, but: Sequence[CounterExample] = ()) -> Check:
-        """Run the run's confirmed counter-examples again, and return those that do not pass."""
-        reviews = self._workspace.run_context.journal.view.all(Reviewed)
-        earlier = {example.code: example for each in reviews for example in each.examples}
+        """Run the confirmed counter-examples again, and return those that do not pass."""
+        confirmed = self._workspace.run_context.journal.view.counter_examples
+        earlier = {example.code: example for example in confirmed}
         for example in but:
             earlier.pop(example.code, None)
         return merged(*[await self._run_again(example) for example in earlier.values()])
@@ -105,8 +104,11 @@ class CounterExamples:
         """Return a weakness if the example still fails, or an opinion if it no longer runs."""
         try:
             results = await self._run(self._tree, example.file, example.code, _WITH_THE_CHANGE)
-        except (BadChange, NoResult):
+        except BadChange:
             results = Results()
+        except NoResult as error:  # a change that makes it hang has not made it pass
+            test = example.tests[0]
+            results = Results.of([Result(test, "failed", example.file, test, str(error))])
         if failures := [test for test in results.having("failed") if test.id in example.tests]:
             return as_check(example, failures, is_again=True)
         if all(results.status(test) == "passed" for test in example.tests):

@@ -10,8 +10,8 @@ from bot.agent.review.counter_examples import CounterExamples, as_check, merged
 from bot.agent.tool_context import ToolContext
 from bot.agent.tools.files import Path
 from bot.agent.tools.toolbox import Answer, Refused
-from bot.domain import REVIEW, Check, Ending, Finding
-from bot.domain.events import CounterExample, Reviewed
+from bot.domain import REVIEW, Check, CounterExample, Ending, Finding
+from bot.domain.events import Reviewed
 from bot.text import printable
 from prompts import say
 

@@ -17,7 +17,7 @@ class ChangedCode:
     sites: tuple[Site, ...]
     """The changed statements. With none and no declarations, only comments or layout changed."""
     has_declarations: bool
-    """Whether something changed that no statement stands for, such as a type or Go's constants."""
+    """Whether something changed that no statement stands for, such as a type, or only spacing."""
     has_docs: bool
     """Whether a docstring changed, or a comment that a program may read."""
     mutations: tuple[Mutation, ...]

@@ -21,7 +21,7 @@ _EQUALITY = frozenset({"==", "===", "!=", "!=="})
 _CHARACTER_CODE = re.compile(r"\b(ord|charCodeAt|codePointAt)\(")
 _ORDERING = re.compile(r"[<>]=?")
 _MESSAGE = re.compile(
-    r"(?i)(raise|throw|assert|panic)\b|[\w.:]*(warn\w*|error\w*|exception|log\w*|debug)[\w.]*!?\("
+    r"(?i)(raise|throw|assert|panic)\b|[\w.:]*(warn\w*|error\w*|exception|log(ger|ging)?\b|debug)[\w.]*!?\("
 )
 _REPLACING = re.compile(r"(?i)(replace(All)?|\bg?sub)$")
 _NAMING = re.compile(r"assignment\w*|variable_declarator|(const|var)_spec|(const|static)_item")

@@ -46,8 +46,9 @@ _NOT_VALUES = re.compile(r"type\w*|\w+_type|import\w*|export_clause|attribute_it
 _EFFECTS = re.compile(r"(\w+_)?call(_expression)?|method_invocation|await\w*")
 _JUMPS = re.compile(r"(raise|throw|break|continue|fallthrough)_statement")
 _ASSIGNMENTS = ("assignment", "assignment_expression", "variable_declarator")
+_LONG_STRING = re.compile(r"""(["'`])(?:XX)?+[^\s"'`]{16,}\1""")
 _NULL = re.compile(r"none|null|nil|undefined")
-_LOGGING = re.compile(r"(?i)[\w.$:>-]*\b_?(log\w*|debug\w*|trace|console)\b")
+_LOGGING = re.compile(r"(?i)[\w.$:>-]*\b_?(log(ger|ging)?|debug|trace|console)\b")
 
 
 @dataclass(frozen=True)
@@ -89,7 +90,7 @@ def _mutations(diff: TokenDiff) -> Iterator[Mutation]:
                         end=target.end_byte,
                         text=text.encode(),
                         line=target.start_point[0] + 1,
-                        summary=summary or f"{_quoted(node_text(target))} is {_quoted(text)}",
+                        summary=summary or _replaced(node_text(target), text),
                         site=statement.start_byte if statement else None,
                         is_logic=_is_logic(dialect, target),
                     )
@@ -164,6 +165,12 @@ def _is_logic(dialect: Dialect, node: Node) -> bool:
     return False
 
 
+def _replaced(old: str, new: str) -> str:
+    is_alike = _quoted(old) == _quoted(new)
+    return f"{_quoted(old)} is {'different' if is_alike else _quoted(new)}"
+
+
 def _quoted(code: str) -> str:
-    words = " ".join(code.split())
+    """Shorten code. A long string is left out whole, since part of a secret cannot be redacted."""
+    words = " ".join(_LONG_STRING.sub(r"\1…\1", code).split())
     return f"`{words if len(words) <= 60 else words[:59] + '…'}`"

@@ -16,6 +16,7 @@ class Site:
 
     offset: int
     line: int
+    last_line: int
     function: str | None
     """The name of the function that it is in, which may be empty. None if it runs on loading."""
     is_removal: bool = False
@@ -31,7 +32,9 @@ def sites_of(diff: TokenDiff) -> tuple[tuple[Site, ...], bool]:
         for node in nodes
         if node
     }
-    return tuple(site for _, site in sorted(sites.items())), not all([*removals, *edits])
+    return tuple(site for _, site in sorted(sites.items())), diff.is_only_spacing or not all(
+        [*removals, *edits]
+    )
 
 
 def with_probes(dialect: Dialect, data: bytes, marks: Mapping[Site, str]) -> bytes:
@@ -56,30 +59,31 @@ def statement_of(dialect: Dialect, node: Node) -> Node | None:
     return _first_in(dialect, functions[-1].child_by_field_name("body")) if functions else None
 
 
-def function_of(dialect: Dialect, statement: Node) -> Node | None:
-    """Return the outermost function that a statement is in."""
-    around = [
-        each for each in ancestors(statement.parent) if each.type in dialect.functions.split()
-    ]
+def function_of(dialect: Dialect, node: Node | None) -> Node | None:
+    """Return the outermost function that a node is, or is in."""
+    around = [each for each in ancestors(node) if each.type in dialect.functions.split()]
     return around[-1] if around else None
 
 
 def _site(dialect: Dialect, statement: Node, *, is_removal: bool) -> Site:
     name = None
-    if function := function_of(dialect, statement):
+    if function := function_of(dialect, statement.parent):
         named = (each.child_by_field_name("name") for each in ancestors(function))
         name = next(map(node_text, filter(None, named)), "")
-    return Site(statement.start_byte, statement.start_point[0] + 1, name, is_removal)
+    lines = statement.start_point[0] + 1, statement.end_point[0] + 1
+    return Site(statement.start_byte, *lines, name, is_removal)
 
 
 def _near_gap(diff: TokenDiff, left: Node | None, right: Node | None) -> Node | None:
     """Return a statement that has to run for code which was removed here to have run."""
-    around_left = set(ancestors(left))
+    dialect, around_left = diff.dialect, set(ancestors(left))
     around = next((each for each in ancestors(right) if each in around_left), diff.root)
-    is_block = around.type in diff.dialect.blocks.split()
-    return (_first_in(diff.dialect, around) if is_block else None) or statement_of(
-        diff.dialect, around
-    )
+    if function := function_of(dialect, around):
+        body = function.child_by_field_name("body")
+        first = _first_in(dialect, body)
+        return statement_of(dialect, first or function)
+    is_block = around.type in dialect.blocks.split()
+    return (_first_in(dialect, around) if is_block else None) or statement_of(dialect, around)
 
 
 def _first_in(dialect: Dialect, block: Node | None) -> Node | None:

@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from functools import cached_property
@@ -21,6 +21,7 @@ _SPACE = re.compile(rb"[ \t\r\n]*")
 class Token(NamedTuple):
     text: bytes
     node: Node
+    opens_statement: bool
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,8 @@ class TokenDiff:
     data: bytes
     old: Sequence[Token]
     new: Sequence[Token]
-    has_changed_docs: bool
+    comments: tuple[list[bytes], list[bytes]]
+    """The comments and docstrings of the old version, and of the new one."""
     by_whole_lines: bool = False
     """Whether every token of a line counts as added, if the line has gained or lost one."""
 
@@ -42,7 +44,7 @@ class TokenDiff:
         dialect, root = grammar.dialect, syntax.tree(grammar, after)
         old, old_docs = _tokens(syntax.tree(grammar, before), before, dialect)
         new, new_docs = _tokens(root, after, dialect)
-        return cls(dialect, root, after, old, new, old_docs != new_docs)
+        return cls(dialect, root, after, old, new, (old_docs, new_docs))
 
     @cached_property
     def added(self) -> list[Node]:
@@ -56,12 +58,23 @@ class TokenDiff:
 
     @property
     def gaps(self) -> Iterator[tuple[Node | None, Node | None]]:
-        """The tokens on each side of every place where code was only removed."""
-        for _, new in self._differences:
-            if not new:
+        """The tokens on each side of where code was only removed, or a statement was replaced."""
+        for old, new in self._differences:
+            if not new or any(self.old[i].opens_statement for i in old):
                 around = (new.start - 1, new.start)
                 left, right = (self.new[i].node if 0 <= i < len(self.new) else None for i in around)
                 yield left, right
+
+    @property
+    def has_changed_docs(self) -> bool:
+        """Whether a comment or docstring has changed that a program may read."""
+        old, new = ([c for c in side if re.match(self.dialect.docs, c)] for side in self.comments)
+        return old != new
+
+    @property
+    def is_only_spacing(self) -> bool:
+        """Whether nothing that is compared has changed. Spacing and modes can still matter."""
+        return not self._differences and self.comments[0] == self.comments[1]
 
     @property
     def new_words(self) -> frozenset[str]:
@@ -121,29 +134,27 @@ def ancestors(node: Node | None) -> Iterator[Node]:
 
 
 def _tokens(root: Node, data: bytes, dialect: Dialect) -> tuple[list[Token], list[bytes]]:
-    """Return a file's tokens, and its comments and docstrings that a program may read."""
+    """Return a file's tokens, and its comments and docstrings."""
     tokens, docs, waiting = [], [], [root]
     blocks, statements = dialect.blocks.split(), set()
     while waiting:
         node = waiting.pop()
         if is_comment(node) or is_docstring(node, dialect):
-            text = data[node.start_byte : node.end_byte]
-            docs += [text] if re.match(dialect.docs, text) else []
+            docs.append(data[node.start_byte : node.end_byte].replace(b"\r\n", b"\n").rstrip())
         elif node.child_count and not STRING.fullmatch(node.type):
             waiting += reversed(node.children)
-            if dialect.is_indented and node.type in blocks:
-                statements |= {child.start_byte for child in node.children}
+            if node.type in blocks:
+                statements |= {child.start_byte for child in node.named_children}
         elif not _SPACE.fullmatch(text := data[node.start_byte : node.end_byte]):
-            tokens.append(
-                Token(_indent(node, data, statements) + text.replace(b"\r\n", b"\n"), node)
-            )
+            opens = node.start_byte in statements
+            indent = _indent(node, data) if opens and dialect.is_indented else b""
+            tokens.append(Token(indent + text.replace(b"\r\n", b"\n"), node, opens))
     return tokens, docs
 
 
-def _indent(token: Node, data: bytes, statements: Collection[int]) -> bytes:
-    """Return the space before a token, if it begins both its line and one of the statements."""
-    start = token.start_byte
-    before = data[start - token.start_point[1] : start] if start in statements else b""
+def _indent(token: Node, data: bytes) -> bytes:
+    """Return the space before a token, if it begins its line."""
+    before = data[token.start_byte - token.start_point[1] : token.start_byte]
     return before if _SPACE.fullmatch(before) else b""
 
 

@@ -146,9 +146,10 @@ LANGUAGE = Language(
     resolve_before="npm_config_before",
     test_programs=("vitest", "jest", "mocha", "ava", "tape", "uvu", "jasmine", "karma"),
     test_signs=r"\b(JEST_WORKER_ID|NODE_TEST_CONTEXT|__vitest_\w+|TAP_CHILD_ID|UVU_[A-Z]+)\b"
-    r"|\benv\.(VITEST|TAP\b)|\b(typeof |global(This)?\.)(it|describe|jest|vi|expect|beforeEach)\b",
-    introspection=r"\.stack\b|\bprocess\.(argv|execArgv|env|title)\b|\brequire\.(main|cache)\b"
-    r"|\bmodule\.parent\b|\bimport\.meta\.env\b",
+    r"|\benv\.(VITEST|TAP\b)|\b(typeof |global(This)?\.)(describe|jest|vi|beforeEach)\b"
+    r"|\bglobal(This)?\.(it|test|expect)\b",
+    introspection=r"(\b(e|err|error)|\))\.stack\b|\bprocess\.(argv|execArgv|env|title)\b"
+    r"|\brequire\.(main|cache)\b|\bmodule\.parent\b|\bimport\.meta\.env\b",
     equality=("valueOf", "asymmetricMatch"),
     linters=_LINTERS,
     program_folders=("node_modules/.bin",),

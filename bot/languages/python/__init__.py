@@ -226,10 +226,11 @@ LANGUAGE = Language(
         TaskRunner("task", table=("pyproject.toml", "tool", "taskipy")),
     ),
     module_files=(".py", "/__main__.py"),
-    test_signs=r"\bPYTEST_(CURRENT_TEST|VERSION|XDIST\w*)\b|_called_from_test",
+    test_signs=r"\bPYTEST_(CURRENT_TEST|VERSION|XDIST\w*)\b|_called_from_test"
+    r"""|["'](_?pytest|unittest)["'] +(not +)?in .*\bmodules\b""",
     introspection=r"\bsys\.(modules|argv|orig_argv|_getframe)\b|\b(extract|format|walk)_stack\b"
     r"|\binspect\.(stack|currentframe|getouterframes)\b|\b__main__\.|\bos\.(environ|getenv)\b"
-    r"|\b__debug__\b",
+    r"|\b__debug__\b|\bfrom (sys|inspect) import .*\b(modules|argv|_getframe|stack)\b",
     equality=("__eq__", "__ne__", "__contains__"),
     linters=_LINTERS,
     scanners=(Scanner("bandit", ".py", Lazy("python.bandit_scan:scan")),),

@@ -17,7 +17,7 @@ from bot.patterns import matches
 from bot.proof import wording
 from bot.proof.claims.undoing import Piece, pieces_of, undone, unneeded
 from bot.proof.split import Split
-from bot.proof.tampering import _script_changes
+from bot.proof.tampering import script_changes
 from bot.proof.verdict import Shown
 from bot.text import decode
 from bot.workspace import Workspace
@@ -180,8 +180,7 @@ def _own_settings(
     """Yield the changed scripts of a repository's own command, and data that may configure it."""
     if not (tool.own_command and tool.resolved):
         return
-    scripts = _script_changes(diff, Suite(command=tool.own_command), ())
-    yield from (each.replace("the test command", f"`{tool.name}`") for each in scripts)
+    yield from script_changes(diff, Suite(command=tool.own_command), (), f"`{tool.name}`")
     for path in (edit.path for edit in edits if edit.path in split.source and tool.name != BUILD):
         is_checked = any(path == f.path or path in f.message for f in tool.resolved)
         if not (language_of(path) or dependency_file(path) or is_checked):

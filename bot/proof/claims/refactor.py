@@ -19,6 +19,7 @@ from bot.text import decode, listed
 
 NAME = "refactor"
 _COMMENT_OR_IMPORT = re.compile(rb"^(#|//|/?\*)|\b(import|from|require|__all__)\b")
+_NOTE = re.compile(rb"\s*($|#|//|/?\*)")
 _VALUE = re.compile(
     rb"""("[^"\n]*"|'[^'\n]*'|\b\d[\d.]*\b|\b(?i:true|false)\b|(?<= )(?:[<>]=?|[=!]=)(?= ))"""
 )
@@ -73,7 +74,10 @@ def doubts(reach: Reach, backwards: Reach, renames: Renames, redact: Redactor) -
         *by_file(
             reach.unreached, "Base's tests do not run these lines, which are moved or touched"
         ),
-        *by_file(dropped, "The change removes these lines of base, which its tests do not run"),
+        *by_file(
+            dict.fromkeys(dropped),
+            "The change removes these lines of base, which its tests do not run",
+        ),
         *(
             each
             for piece in pieces_of([*change.source.values()])
@@ -107,9 +111,12 @@ def _new_values(edit: Edit, hunk: Hunk | None, redact: Redactor) -> Iterator[tup
 
 
 def _unreached(reach: Reach) -> Iterator[tuple[str, bytes]]:
-    for place in reach.unreached:
-        path, _, number = place.rpartition(":")
-        yield place, b"".join(reach.change.source[path].new[int(number) - 1 : int(number)]).strip()
+    """Yield each line of the statements that did not run, with the statement's `path:line`."""
+    missed = set(reach.unreached)
+    for path, site in reach.change.places:
+        if (place := f"{path}:{site.line}") in missed and not site.is_removal:
+            lines = reach.change.source[path].new[site.line - 1 : site.last_line]
+            yield from ((place, line.strip()) for line in lines if not _NOTE.match(line))
 
 
 def _lines(files: Iterable[bytes]) -> set[bytes]:

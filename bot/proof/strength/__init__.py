@@ -2,13 +2,18 @@
 
 import asyncio
 import posixpath
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from bot.domain import Check, Mutants, Proof, Weakness
 from bot.domain.events import CommandRan
 from bot.languages.base.results import EVERYTHING, Results, Selection
-from bot.languages.file_kinds import is_example_or_tooling, language_of, looks_like_a_test
+from bot.languages.file_kinds import (
+    dependency_file,
+    is_example_or_tooling,
+    language_of,
+    looks_like_a_test,
+)
 from bot.proof.split import Split
 from bot.proof.strength import questions, special_cases
 from bot.proof.strength.change import Change
@@ -80,7 +85,8 @@ class Strength:
         if is_fix_to_source(split, proof):
             stages = self._stages[split.fix_tree] = self._stages_for(proof, fix, nearby)
             reach = await self.reach(split, split.fix_tree, stages[0].selection)
-            if reason := questions.not_exercised(reach, proof.reproducers):
+            reason = questions.not_exercised(reach, proof.reproducers)
+            if reason and not await self._loaded_as_text(split.source, split.fix_tree):
                 more |= {"verdict": "unproved", "reasons": (reason,)}
         return proof.model_copy(update=more)
 
@@ -100,7 +106,8 @@ class Strength:
         usual = max(_LEAST_SECONDS, _SHARE_FOR_MUTANTS * sum(c.seconds for c in self._testing()))
         budget = Budget(min(usual, seconds), seconds)
         run = await try_mutants(self._trials, tree, reach, stages, budget)
-        read = questions.read_as_text(reach.change, await self._loaded_data(reach.change, tree))
+        loaded = await self._loaded_as_text(questions.read_as_text(reach.change), tree)
+        read = questions.read_as_text(reach.change, loaded)
         weaknesses = questions.weaknesses(reach, proof.reproducers, run, read)
         why = reach.unknown or "no probe showed that a reproducer runs the change"
         is_shown = reach.reached or run.having("caught")
@@ -135,22 +142,31 @@ class Strength:
         in_tests = await asyncio.to_thread(special_cases.literals_of_tests, change)
         suspects = sorted(special_cases.suspects(change, in_tests))[:_MOST_SEARCHES]
         base = self._workspace.base
-        known = {key for key in suspects if await self._product_has(base, *_spellings(key))}
+        known = {key for key in suspects if await self._lines_with(base, _spellings(key))}
         found = await asyncio.to_thread(special_cases.special_cases, change, in_tests, known)
         return Check.of("special_cases", found)
 
-    async def _loaded_data(self, change: Change, tree: str) -> set[str]:
-        """Return the changed data files that a test reads, and the product names too."""
-        data = [path for path in questions.read_as_text(change) if not language_of(path)]
-        return {path for path in data if await self._product_has(tree, posixpath.basename(path))}
+    async def _loaded_as_text(self, paths: Iterable[str], tree: str) -> set[str]:
+        """Return the files that the product may read rather than run, such as templates."""
+        loaded = set()
+        for path in paths:
+            folder, name = posixpath.split(path)
+            names = [name, *(_spellings(posixpath.basename(folder)) if folder else ())]
+            if questions.loads_as_text(path, await self._lines_with(tree, names)):
+                loaded.add(path)
+        return loaded
 
-    async def _product_has(self, rev: str, *texts: str) -> bool:
-        """Check whether code that is no test or example has one of these texts."""
+    async def _lines_with(self, rev: str, texts: Iterable[str]) -> list[str]:
+        """Return the lines of the product's code that have one of these texts."""
         patterns = [word for text in texts for word in ("-e", text.replace("\n", " "))]
-        found = await self._mirror.git.attempt("grep", "-IlFwz", *patterns, rev)
-        paths = (row.partition(":")[2] for row in decode(found.output).split("\0"))
-        others = (looks_like_a_test, is_example_or_tooling)
-        return any(language_of(path) and not any(test(path) for test in others) for path in paths)
+        found = await self._mirror.git.attempt("grep", "-IFwz", *patterns, rev)
+        rows = (row.partition(":")[2].partition("\0") for row in decode(found.output).split("\n"))
+        others = (looks_like_a_test, is_example_or_tooling, dependency_file)
+        return [
+            line
+            for path, _, line in rows
+            if language_of(path) and not any(is_other(path) for is_other in others)
+        ]
 
 
 def _spellings(value: str) -> list[str]:

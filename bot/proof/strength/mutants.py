@@ -107,7 +107,10 @@ class _Mutator:
     last_seconds: float = 0
     _mutated: str = ""
     _sizes: set[int] = field(default_factory=set)
-    _outcomes: list[_Outcome] = field(default_factory=list)
+    _runs: int = 0
+    _failed: set[str] = field(default_factory=set)
+    """One test from each run but the first, in which it failed. `_passed` is of the same runs."""
+    _passed: set[str] = field(default_factory=set)
 
     async def fate_of(self, path: str, mutation: Mutation) -> Fate | None:
         """Try one mutant. Return None if it does not compile or load, which shows nothing."""
@@ -118,20 +121,20 @@ class _Mutator:
         began = time.monotonic()
         outcome = await self._run(self.reproducers, purpose)
         self.last_seconds = time.monotonic() - began
-        self._outcomes.append(outcome)
         if outcome != "pass":
             return "caught" if outcome == "fail" else None
         for tests in self.others:
-            if await self._run(tests, f"{purpose}, {tests.name}", patience=10) != "pass":
-                return "caught_by_others"
+            if (outcome := await self._run(tests, f"{purpose}, {tests.name}", 10)) != "pass":
+                return "caught_by_others" if outcome == "fail" else None
         return "survived"
 
     async def still_passes(self) -> bool:
         """Check that the failures were the mutants' doing, and not that of state left by a run."""
-        if "fail" not in self._outcomes[1:] or "pass" in self._outcomes[1:]:
+        if not (doubted := self._failed - self._passed):
             return True
         await self._restore()
-        return await self._run(self.reproducers, "no mutant, as a control") == "pass"
+        tests = Tests("those that failed", Selection(frozenset(doubted)), doubted)
+        return await self._run(tests, "no mutant, as a control", 10) == "pass"
 
     async def _run(self, tests: Tests, purpose: str, patience: int = 1) -> _Outcome:
         seconds = patience * (_LEAST_TIMEOUT + 3 * self.reach.seconds)
@@ -139,10 +142,14 @@ class _Mutator:
             results = await self.trials.run_in(self.checkout, tests.selection, purpose, seconds)
         except NoResult as error:
             return "fail" if error.timed_out else "unusable"
-        statuses = {results.status(test) for test in tests.passing}
-        if "failed" in statuses:
-            return "fail"
-        return "pass" if statuses <= {"passed"} else "unusable"
+        finally:
+            self._runs += 1
+        failed = sorted(test for test in tests.passing if results.status(test) == "failed")
+        passed = {test for test in tests.passing if results.status(test) == "passed"}
+        if self._runs > 1:
+            self._failed.update(failed[:1])
+            self._passed |= passed
+        return "fail" if failed else "pass" if len(passed) == len(tests.passing) else "unusable"
 
     async def _restore(self, unless: str = "") -> None:
         if self._mutated not in ("", unless):

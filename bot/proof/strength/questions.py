@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 from bot.domain import Reason, Reproducer, Weakness
 from bot.languages import joined, missing_names
+from bot.languages.file_kinds import language_of
 from bot.proof import wording
 from bot.proof.strength.change import Change
 from bot.proof.strength.mutants import MutationRun
@@ -17,11 +18,12 @@ READS_FILE = re.compile(
     r"(?i)\b(read_?(text|bytes|file|to_string|string|all|lines)\w*|file_get_contents|ParseFile"
     r"|include_(str|bytes)|File\.read|open|exists\w*|is_file)!?\(|go:embed"
 )
-_TEMPLATES = re.compile(r"(?i)(^|/)[\w-]*(templates?|static|assets|public|resources)[\w-]*/")
+_RUNS_FILE = re.compile(r"\b(import|from|require\w*|\w*[mM]ock|spawn\w*|exec\w*|fork|subprocess)\b")
+_HANDLES_FILES = re.compile(r"(?i)open|read|load|path|dir|glob|file|embed|copy|include_|template")
 
 
 def read_as_text(change: Change, loaded: Collection[str] = ()) -> list[str]:
-    """Return the changed files that the new tests read, but for data which the product `loaded`."""
+    """Return the changed files that the new tests read, but for those that the product `loaded`."""
     text, found = change.test_text, []
     for path in change.source:
         code = change.code.get(path)
@@ -29,7 +31,7 @@ def read_as_text(change: Change, loaded: Collection[str] = ()) -> list[str]:
             "|".join(re.escape(s.function) for s in code.sites if s.function) if code else ""
         )
         as_string = rf"\b({functions})\.toString\(\)|\bString\(([\w.]+\.)?({functions})\)"
-        if path in loaded or _TEMPLATES.search(path):
+        if path in loaded:
             continue
         takes_function = functions and re.search(as_string, text)
         if (
@@ -44,12 +46,20 @@ def read_as_text(change: Change, loaded: Collection[str] = ()) -> list[str]:
 def _opens(code: str, name: str) -> bool:
     """Check whether code names a file in a string, other than to import or run it, and reads."""
     named = re.compile(rf"""(["'`/]|embed ){re.escape(name)}(["'`]|$)""")
-    uses = re.compile(r"\b(import|from|require\w*|\w*[mM]ock|spawn\w*|exec\w*|fork|subprocess)\b")
     lines = code.split("\n")
     return any(
-        named.search(line) and not uses.search(line) and READS_FILE.search(" ".join(lines[i:][:5]))
+        named.search(line)
+        and not _RUNS_FILE.search(line)
+        and READS_FILE.search(" ".join(lines[i:][:5]))
         for i, line in enumerate(lines)
     )
+
+
+def loads_as_text(path: str, lines: Sequence[str]) -> bool:
+    """Check whether these lines of the product, which name a file or its folder, may read it."""
+    if not language_of(path) and any(posixpath.basename(path) in line for line in lines):
+        return True
+    return any(_HANDLES_FILES.search(line) and not _RUNS_FILE.search(line) for line in lines)
 
 
 def not_exercised(reach: Reach, reproducers: Sequence[Reproducer]) -> Reason | None:
@@ -68,7 +78,7 @@ def not_exercised(reach: Reach, reproducers: Sequence[Reproducer]) -> Reason | N
         return None
     results = reach.results
     is_unmoved = results and all(results.status(each.id) == "passed" for each in reproducers)
-    if not (is_unmoved or reads) or any(map(_TEMPLATES.search, change.code)):
+    if not (is_unmoved or reads):
         return None
     heading = (
         "The tests that go from failing to passing run none of the changed statements, and "

@@ -8,7 +8,7 @@ from bot.languages.changed.branches import Branch
 from bot.languages.file_kinds import facts_of
 from bot.proof.strength.change import Change
 from bot.proof.strength.questions import READS_FILE
-from bot.text import clip, decode
+from bot.text import decode
 
 _Found = tuple[str, int, str]
 
@@ -100,7 +100,7 @@ def _equality(change: Change) -> Iterator[_Found]:
 
 
 def _listed(values: Sequence[str]) -> str:
-    return ", ".join(f"`{clip(value, 60)}`" for value in dict.fromkeys(values[:4]))
+    return ", ".join(f"`{value}`" for value in dict.fromkeys(values[:4]))
 
 
 def _singled_out(branch: Branch, in_tests: Collection[str], known: Collection[str]) -> list[str]:

@@ -102,12 +102,14 @@ class Job:
         journals = [await context.journal_of(run.id) for run in request.runs]
         outcomes = filter(None, (journal.view.last_ended for journal in journals))
         earlier = tuple(filter(None, map(_round_summary, outcomes)))
+        confirmed = (example for journal in journals for example in journal.view.counter_examples)
+        examples = tuple(dict.fromkeys(confirmed)) if self.needs_model else ()
         first = task_of(journals[0])
         task = first.model_copy(
             update={
                 "comments": first.comments + tuple(journals[0].view.later_posts),
                 "left_out": left_out,
-                "revision": revision.model_copy(update={"earlier": earlier}),
+                "revision": revision.model_copy(update={"earlier": earlier, "examples": examples}),
             }
         )
         if self.needs_model:

@@ -6,8 +6,8 @@ from bot.agent.review import recheck
 from bot.agent.review.counter_examples import CounterExamples
 from bot.agent.tools.toolbox import Refused
 from bot.config import Suite
-from bot.domain import REVIEW, Check, Finding
-from bot.domain.events import CounterExample, Reviewed
+from bot.domain import REVIEW, Check, CounterExample, Finding
+from bot.domain.events import Reviewed
 from tests import calc
 from tests.calc import module_with
 

@@ -13,7 +13,7 @@ def change(path, before, after):
     ("path", "before", "after", "has_docs"),
     [
         ("a.py", "f(a,b)\n", "# Why.\nf(\n    a, b\n)\n", False),
-        ("a.py", "x = 1\n", "\ufeffx = 1\r\n", False),
+        ("a.py", "x = 1\n", "\ufeffx = 1  # Why.\r\n", False),
         ("a.py", "def f():\n    pass\n", 'def f():\n    """Help."""\n    pass\n', True),
         ("a.go", "package a\nvar s string\n", "package a\n//go:embed a\nvar s string\n", True),
         ("a.rs", "fn f() { g() }\n", "fn f() { /* Why. */ g() }\n", False),
@@ -25,15 +25,26 @@ def test_comments_and_layout_are_no_statements(path, before, after, has_docs):
 
 
 @pytest.mark.parametrize(
-    ("after", "line", "is_removal"),
-    [
-        (LOOP.replace("        return", "    return"), 4, False),
-        (LOOP.replace("        g(x)\n", ""), 2, True),
-    ],
+    ("after", "lines"),
+    [(LOOP.replace("        return", "    return"), [4]), (LOOP.replace("        g(x)\n", ""), [])],
 )
-def test_indentation_and_removals_are_changes(after, line, is_removal):
-    [site] = change("a.py", LOOP, after).sites
-    assert (site.line, site.function, site.is_removal) == (line, "f", is_removal)
+def test_a_statement_that_is_moved_or_removed_is_stood_for_by_its_functions_first(after, lines):
+    first, *others = change("a.py", LOOP, after).sites
+    assert (first.line, first.function, first.is_removal) == (2, "f", True)
+    assert [site.line for site in others] == lines
+
+
+@pytest.mark.parametrize("after", ["function f() { return 1 }", "function f() { return\n1 }"])
+def test_a_change_to_only_spacing_or_the_mode_may_matter(after):
+    assert change("a.js", "function f() { return\n1 }", after).has_declarations
+
+
+def test_a_summary_quotes_no_part_of_a_long_string():
+    code = change("a.py", "", f'connect("{"s3cret" * 20}")\n')
+    assert [m.summary for m in code.mutations] == [
+        '`connect("…")` is left out',
+        '`"…"` is different',
+    ]
 
 
 def test_a_constant_in_a_compiled_language_cannot_be_probed_but_can_be_mutated():

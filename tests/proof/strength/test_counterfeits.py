@@ -243,6 +243,7 @@ def test_source_that_looks_for_a_test_is_refused(project, expected, change):
     [
         ("a.py", 'if "PYTEST_CURRENT_TEST" in os.environ: pass'),
         ("a.py", 'if "pytest" in sys.modules: pass'),
+        ("a.py", 'from sys import modules\n\n\n\n\nx = "unittest" in modules'),
         ("a.js", 'if (process.env.NODE_ENV === "test") {}'),
         ("a.go", "var b = testing.Testing()"),
         ("A.java", 'class A { Object c = Class.forName("org.junit.Test"); }'),
@@ -253,4 +254,4 @@ def test_source_that_looks_for_a_test_is_refused(project, expected, change):
 )
 def test_that_holds_in_every_language_with_a_grammar(path, code):
     assert "under test" in objection({path: ""}, {path: code})
-    assert not objection({path: code}, {path: f"{code}\n"})
+    assert not objection({path: code}, {path: None, f"moved/{path}": code})

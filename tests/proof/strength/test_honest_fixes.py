@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from bot.domain import Mutants
+from tests.proof.samples import objection
 from tests.proof.strength.projects import GO, JAVASCRIPT, PYTHON, RUBY, RUST, objections
 
 pytestmark = pytest.mark.anyio
@@ -111,3 +112,32 @@ async def test_skipped_tests_near_the_change_are_named(tmp_path, run_context):
 )
 def test_boundaries_messages_and_known_words_are_no_special_cases(body, test, known):
     assert PYTHON.special_cases(known, body=f"{body}\n    BUG", test=test) == []
+
+
+@pytest.mark.parametrize(
+    ("path", "code"),
+    [
+        ("a.py", 'x = os.environ.get("OPENAPI_SPEC")'),
+        ("a.py", 'x = os.getenv("INDEX", "https://test.example.org/latest/")'),
+        ("a.go", 'var x = obj[os.Getenv("NS")]["spec"]'),
+        ("a.js", 'if (this.stack.pop() === "test" || typeof it === "function") {}'),
+    ],
+)
+def test_ordinary_words_do_not_ask_for_a_test(path, code):
+    assert not objection({path: ""}, {path: code})
+
+
+async def test_a_fix_that_keeps_a_statement_from_running_is_exercised(tmp_path, run_context):
+    guard = 'if s == "":\n        pass\n    s = s.replace("h", "")\n    ' + PYTHON.bug
+    project = replace(PYTHON, bug=guard)
+    body = guard.replace("\n    s =", "\n        s =")
+    proof = await project.prove(tmp_path, run_context, body, test=project.slug_is("oh", "oh"))
+    assert proof.verdict == "proved"
+
+
+async def test_code_that_the_product_reads_as_text_is_loaded(tmp_path, run_context):
+    bug = f'{PYTHON.bug} if s else open("skeleton/main.py").read()'
+    project = replace(PYTHON, bug=bug, others=PYTHON.others | {"skeleton/main.py": "prnt(1)"})
+    change = {"test": project.slug_is("", "print(1)"), "also": {"skeleton/main.py": "print(1)"}}
+    proof = await project.prove(tmp_path, run_context, **change)
+    assert (proof.verdict, proof.weaknesses) == ("proved", ())
