@@ -62,7 +62,7 @@ class Inspector:
         """
         if (tree, proof) not in self._inspected:
             split = await self._prover.split(tree)
-            checks = [*await self._blocking_checks(tree), *await self._checks(tree, split)]
+            checks = [*await self._blocking_checks(tree), *await self._checks(tree, split, proof)]
             done = await self._with_wrong_fixes(split, proof.with_checks(*checks))
             if states_command:
                 done = await with_confirmed_command(self._workspace, split, done)
@@ -102,10 +102,13 @@ class Inspector:
             self._linted[tree] = await Linting(self._workspace, self._toolkit).run(tree, edits)
         return self._linted[tree]
 
-    async def _checks(self, tree: str, split: Split) -> list[Check]:
+    async def _checks(self, tree: str, split: Split, proof: Proof) -> list[Check]:
         edits = await self._edits(self._workspace.base, tree)
+        # The claim `check` has run the tools on both sides, and is refused for a new finding.
+        names = dict.fromkeys(finding.check for finding in proof.resolved if not proof.reasons)
+        linted = [Check(name=name) for name in names]
         checks = [
-            *await self._lint(tree),
+            *(linted or await self._lint(tree)),
             *await asyncio.to_thread(security_checks, [e for e in edits if e.path in split.source]),
             await audit(self._workspace),
             await self._dependencies(tree),

@@ -27,11 +27,12 @@ _DIRECTIVE = re.compile(
 _TYPED = ("Python", "JavaScript")
 _TO_ANY = re.compile(
     r"""cast\(\s*["']?(?:\w+\.)?Any\b|\bas +(?:any|never|unknown +as)\b|<any>\w"""
-    r"|@type *\{(?:any|\*)}"
+    r"|@type *\{(?:any|\*)}|(?m:= *(?:\w+\.)?(?:Any|any);? *$)|\bAny as \w+"
 )
 _AS_ANY = re.compile(r"""(?::|->) *["']?(?:\w+\.)?(?:Any|any)\b(?!\()""")
 _CAST = re.compile(r"\bcast\(")
 _HIDES_A_FILE = re.compile(r"(?m)^\s*(?:pub\S* )?mod \w+;|@ts-check|#!?\[(?:deny|warn|forbid)\(.*")
+_ALIAS = re.compile(r"(?m)^\s*(?:(?:export|var|const|let) )*(\w+) *:?= *([A-Za-z_][\w.]*);?\s*$")
 _TOKEN = re.compile(r"->|\w+|\S|\n")
 _ANNOTATION = re.compile(r"""(\? )?(:|->) [A-Za-z"'][^\n=]*""")
 ABOUT_ANNOTATIONS = re.compile(r"(?i)annotat|untyped|implicit|inferr|redef|type.?(arg|param)")
@@ -84,6 +85,11 @@ def loosened_types(path: str, removed: str, added: str) -> Iterator[str]:
 
 def adds_a_cast(path: str, removed: str, added: str) -> bool:
     return facts_of(path).name == "Python" and bool(_more(_CAST, removed, added))
+
+
+def aliases(code: str) -> dict[str, str]:
+    """Map each name that code defines as only another name to that one."""
+    return dict(_ALIAS.findall(code))
 
 
 def tool_settings(path: str, text: str) -> object:

@@ -77,7 +77,9 @@ def shown_by(tools: Sequence[ToolChange], edits: Sequence[Edit], split: Split, d
         if silencing.adds_a_cast(edit.path, decode(edit.removed(hunk)), decode(edit.added(hunk)))
     )
     gaps = "; ".join(f"{tool.name}: {tool.not_run}" for tool in tools if tool.not_run)
-    return Shown(tuple(reasons), resolved, (Check.of(NAME, casts, gaps),))
+    return Shown(
+        tuple(reasons), resolved, (Check.of(NAME, [*casts, *_aliased_calls(edits)], gaps),)
+    )
 
 
 async def unneeded_edits(
@@ -142,6 +144,18 @@ def _silenced(edit: Edit, resolved: Sequence[Finding]) -> Iterator[str]:
         if edit.before is not None and not may_loosen:
             found += silencing.loosened_types(edit.path, old, new)
         yield from (f"{edit.path}:{hunk.line} {each}" for each in found)
+
+
+def _aliased_calls(edits: Sequence[Edit]) -> Iterator[tuple[str, int, str]]:
+    """Yield the calls that now go through a new name for the same thing, which may hide them."""
+    hunks = [(edit, hunk) for edit in edits for hunk in edit.hunks]
+    aliases = silencing.aliases("\n".join(decode(edit.added(hunk)) for edit, hunk in hunks))
+    for edit, hunk in hunks:
+        old, new = decode(edit.removed(hunk)), decode(edit.added(hunk))
+        for alias, target in aliases.items():
+            if f"{target}(" in old and f"{alias}(" in new:
+                says = f"`{alias}` is only `{target}` by another name, which a tool may not follow."
+                yield edit.path, hunk.line, says
 
 
 def _removed(edit: Edit, resolved: Sequence[Finding], edits: Sequence[Edit]) -> Iterator[str]:

@@ -81,15 +81,17 @@ class ClaimTester:
         split = first.split
         if objection := await upgrade.objection_to(self.workspace, split.fix_tree, first.base):
             return Shown((objection,))
+        sides = self.workspace.mirror, self.workspace.base, split.fix_tree
+        kept = upgrade.old_versions_kept(await bumps_between(*sides), await edits_between(*sides))
         if not (holds and split.source):
-            return Shown()
+            return Shown(checks=(kept,))
         reach = await self._reach(split, self.workspace.base, split.old_tree, scope)
         source = [*reach.change.source.values()]
         unneeded = await upgrade.unneeded_edits(self.workspace, self.trials, first, scope, source)
         told = {finding.path for finding in unneeded.findings}
         places = (place for place in reach.unreached if place.rpartition(":")[0] not in told)
         not_run = refactor.by_file(places, "Base's tests do not run these changed lines")
-        return Shown(checks=(_joined(unneeded, Check.of(upgrade.NAME, not_run)),))
+        return Shown(checks=(_joined(kept, unneeded, Check.of(upgrade.NAME, not_run)),))
 
     async def _refactor(self, split: Split, tree: str, scope: Selection, renames: Renames) -> Shown:
         workspace = self.workspace

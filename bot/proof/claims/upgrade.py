@@ -1,21 +1,24 @@
 """The claim `upgrade`: dependencies have other versions, and the source only follows them."""
 
 import asyncio
+import re
 from collections.abc import Sequence
 
 from bot.config import PATHS
 from bot.domain import Check, Reason
 from bot.git.edits import Edit
 from bot.languages.base.results import NoResult, Results, Selection
-from bot.languages.file_kinds import SHOWCASE, VENDORED_OR_FIXTURE
-from bot.languages.versions import bumps_between
+from bot.languages.file_kinds import SHOWCASE, VENDORED_OR_FIXTURE, dependency_file, is_lock_file
+from bot.languages.versions import Bump, bumps_between
 from bot.proof import wording
 from bot.proof.claims.undoing import Piece, pieces_of, undone, unneeded
 from bot.proof.evidence import FirstPass
 from bot.proof.trials import NamedTree, TreeTester
+from bot.text import decode
 from bot.workspace import Workspace
 
 NAME = "upgrade"
+_VERSION = re.compile(r"\d+(?:\.\d+)+")
 _UNNEEDED = "The upgrade does not need this edit: with it undone, base's tests still pass."
 
 
@@ -42,6 +45,24 @@ async def objection_to(workspace: Workspace, tree: str, base: Results) -> Reason
     else:
         return None
     return wording.reason("claim_not_met", why, items)
+
+
+def old_versions_kept(bumps: Sequence[Bump], edits: Sequence[Edit]) -> Check:
+    """Report the new lines of manifests that still ask for a version which is said to be gone."""
+    manifests = [e for e in edits if dependency_file(e.path) and not is_lock_file(e.path)]
+    added = [
+        (e.path, i + 1, decode(e.new[i])) for e in manifests for hunk in e.hunks for i in hunk.new
+    ]
+    found = []
+    for bump in bumps:
+        name = re.compile("(?i)" + "[-_.]+".join(map(re.escape, bump.name.split("-"))))
+        for version in _VERSION.findall(bump.old)[:1]:
+            pin = re.compile(rf"""(?:==|[@"'] ?v?){re.escape(version)}(?![\w.])""")
+            says = f"This still asks for {bump.name} {version}, so the tests may have used that."
+            found += (
+                (p, n, says) for p, n, line in added if name.search(line) and pin.search(line)
+            )
+    return Check.of(NAME, sorted(found))
 
 
 async def unneeded_edits(

@@ -12,6 +12,7 @@ from bot.languages.versions import Bump
 from bot.proof.bumps import doubt_about
 from bot.proof.claims.check import ToolChange, shown_by
 from bot.proof.claims.renames import renamed, renames_in
+from bot.proof.claims.upgrade import old_versions_kept
 from bot.proof.rewrites import rewrite_of
 from bot.proof.split import Split
 from bot.proof.verdict import Shown, decide, unless_proposed, with_shown
@@ -123,6 +124,7 @@ def objections(path, before, after, message="wrong", command=""):
         ("a.py", "f()\n", "# mypy: ignore-errors\nf()\n", "mypy"),
         ("a.py", "f(x)\n", "f(t.cast(t.Any, x))\n", "Any"),
         ("a.py", "x: int = f()\n", "x: Any = f()\n", "Any"),
+        ("a.py", "f()\n", "Address = typing.Any\nf()\n", "Any"),
         ("a.py", "x: int = f()\n", "x = f()\n", "annotation"),
         ("a.py", "def f() -> list[int]:\n    g()\n", "def f():\n    g()\n", "annotation"),
         ("a.py", "def f():\n    g()\n", "\n", "no longer has `f`"),
@@ -234,3 +236,24 @@ def test_a_broken_test_is_shown_beside_its_new_version(test, before, after, old,
     found = rewrite_of(test, Edit(test.partition("::")[0], before.encode(), after.encode()))
 
     assert (found.before, found.after) == (old, new)
+
+
+def test_a_call_through_a_new_alias_is_pointed_out():
+    before, after = b"a\nfmt.Sprintf(x)\n", b"var show = fmt.Sprintf\na\nshow(x)\n"
+    edit, split = Edit("a.py", before, after), Split("t", "f", "o", source=("a.py",))
+    shown = shown_by([ToolChange("vet", (GONE,))], [edit], split, diff_of({}, {}))
+    assert [finding.line for finding in shown.checks[0].findings] == [3]
+
+
+@pytest.mark.parametrize(
+    ("path", "added", "is_kept"),
+    [
+        ("pyproject.toml", "\"words==1.2; python_version >= '3'\",", True),
+        ("package.json", '"old-words": "npm:words@1.2"', True),
+        ("pyproject.toml", '"words>=1.2,<3",', False),
+        ("package.json", '"words": "1.2.1"', False),
+    ],
+)
+def test_an_upgrade_that_still_asks_for_the_old_version_is_pointed_out(path, added, is_kept):
+    bump = Bump(path, "words", "words==1.2", "words==2")
+    assert bool(old_versions_kept([bump], [Edit(path, b"", added.encode())]).findings) == is_kept
