@@ -53,7 +53,7 @@ def old_versions_kept(bumps: Sequence[Bump], edits: Sequence[Edit]) -> Check:
     added = [
         (e.path, i + 1, decode(e.new[i])) for e in manifests for hunk in e.hunks for i in hunk.new
     ]
-    found = []
+    found: list[tuple[str, int, str]] = []
     for bump in bumps:
         name = re.compile("(?i)" + "[-_.]+".join(map(re.escape, bump.name.split("-"))))
         for version in _VERSION.findall(bump.old)[:1]:
