@@ -38,8 +38,8 @@ _ADDED = {
 _ASSERTION = re.compile(joined(lambda each: each.assertions))
 _COMMENT = re.compile(r"^\s*(#(?!\[)|//|/\*|\* ).*", re.MULTILINE)
 _NAMES_TESTS = re.compile(
-    r"""["'`/](?:[\\./_]*(?:[Tt]ests?|testing|TESTING|pytest|unittest|vitest|jest|mocha)"""
-    r"""(?:[\\./_]+(?:\*|py|go|rb|[jt]s)?)?|(?:test_|Test)\w*|[\\.]+spec[\\.]+|_spec\.rb)\$?["'`/]"""
+    rf"""["'`/](?:[\\./_]*(?:[Tt]ests?|testing|TESTING|{joined(lambda each: each.frameworks)})"""
+    r"""(?:[\\./_]+[\w*]{0,3})?|(?:test_|Test)\w*|[\\._]+spec[\\.]+\w{0,3})\$?["'`/]"""
 )
 _NEARBY_LINES = 3
 

@@ -121,7 +121,8 @@ def test_every_fault_goes_back_and_what_remains_is_shown_with_a_link(world, tmp_
         "calc.py",
         "tests/test_add.py",
     ]
-    assert f"/blob/{head}/calc.py?plain=1#L3) (second review): Ask `@maintainer`" in pull.body
+    place = f"/blob/{head}/calc.py?plain=1#L3)"
+    assert f"{place} (second review, an opinion): Ask `@maintainer`" in pull.body
     assert "Nothing new: secrets, protected paths, ruff format, ruff, mypy, Bandit," in pull.body
     assert "Not run" not in pull.body
     assert pull.body.count("· tests with the change ·") == 3

@@ -27,7 +27,7 @@ ROOT = Path(__file__).parents[2]
 FOLDERS = {
     path.parent.name
     for path in ROOT.glob("bot/languages/*/__init__.py")
-    if path.parent.name != "base"
+    if path.parent.name not in ("base", "changed")
 }
 SUPPORTED = [each for each in LANGUAGES.values() if each.recipe]
 

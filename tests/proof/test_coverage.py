@@ -166,7 +166,8 @@ def test_a_new_test_that_no_suite_runs_is_named():
 async def test_a_pytest_test_proves_nothing_about_ruby_and_the_proof_says_so(tmp_path, run_context):
     config = f"setup: []\nenv: {{PYTEST_DISABLE_PLUGIN_AUTOLOAD: '1'}}\ntest: {{command: {PYTEST}}}"
     bench = await detected(tmp_path, run_context, RUBY | SCRIPT | {CONFIG: config})
-    test = "def test_version():\n    assert '2' in open('scripts/release.py').read()\n"
+    test = "import runpy\ndef test_version():\n"
+    test += "    assert runpy.run_path('scripts/release.py')['VERSION'] == 2\n"
     honest = {"scripts/release.py": "VERSION = 2\n", "tests/test_release.py": test}
 
     proved, refused = [await bench.prove(honest | more) for more in ({}, {"lib/calc.rb": ""})]

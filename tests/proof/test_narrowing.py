@@ -161,6 +161,7 @@ async def test_the_whole_suite_runs_once_with_the_change_and_reproduce_is_reused
         "chosen tests from base, with the change",
         "chosen tests with the change, again",
         "chosen tests without the fix, again",
+        "tests with probes",
     ]
 
 

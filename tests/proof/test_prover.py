@@ -44,11 +44,16 @@ async def test_a_fix_is_proved_with_the_fewest_runs_and_none_is_repeated_after_a
         "chosen tests without the fix",
         "chosen tests without the fix, again",
         "chosen tests with the change, again",
+        "tests with probes",
     ]
 
     assert await calc.prove(FIX | REPRODUCER) == proof
     await calc.prove({"calc/__init__.py": FIXED + "# mended\n"} | REPRODUCER)
-    assert calc.purposes[5:] == ["tests with the change", "chosen tests with the change, again"]
+    assert calc.purposes[6:] == [
+        "tests with the change",
+        "chosen tests with the change, again",
+        "tests with probes",
+    ]
 
 
 async def test_a_feature_is_proved_by_new_tests_that_cannot_load_without_it(calc):

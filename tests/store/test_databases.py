@@ -162,6 +162,7 @@ async def test_a_frozen_process_loses_its_lock(url, monkeypatch):
                 os.kill(os.getpid(), signal.SIGSTOP)
         asyncio.run(freeze())
     """
+    Database(url).close()  # on a busy machine, the migrations would outlast so short a lease
     monkeypatch.setattr("bot.locks.LEASE_SECONDS", 0.5)
     holder = await asyncio.create_subprocess_exec(
         sys.executable, "-c", freeze, url, stdout=subprocess.PIPE

@@ -146,6 +146,8 @@ class Patterns:
     """Code that retries a failed test."""
     assertions: str = ""
     """The start of an assertion."""
+    frameworks: str = ""
+    """The names by which a running program could recognise its test runner."""
     missing_names: str = ""
     """A test's failure for want of a name, attribute or argument. A group captures the name."""
     source_readers: str = ""

@@ -89,6 +89,7 @@ LANGUAGE = Language(
         r"|\bskip: *[^f\s]",
         retries=r"\bretryTimes\b|\.retries\(|\bretr(y|ies): *\d",
         assertions=r"\bexpect\(|\.should\b",
+        frameworks="vitest|jest|mocha",
         missing_names=r"(\w+)\)? is not (?:defined|a function|a constructor)"
         r"|(?:Cannot find module|export named) '(?:[^']*/)?(\w+)",
         extension_builds=r"gypfile|node-gyp|napi",

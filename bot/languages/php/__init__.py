@@ -15,6 +15,7 @@ LANGUAGE = Language(
     suffixes="php phpt",
     interpreters=("php",),
     patterns=Patterns(
+        frameworks="phpunit",
         missing_names=r"Call to undefined (?:function|method) (?:\S*(?:\\|::))?(\w+)"
         r'|Class "(?:\S*\\)?(\w+)" not found|Unknown named parameter \$(\w+)',
         test_files=r"\.phpt$",

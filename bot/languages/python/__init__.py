@@ -143,6 +143,7 @@ LANGUAGE = Language(
         r"|\b(skipTest|expectedFailure)\b|@(unittest\.)?skip(If|Unless)?\b",
         retries=r"\bmark\.flaky\b|@(flaky|retry)\b|\breruns\b",
         assertions=r"\.raises\(",
+        frameworks="pytest|unittest",
         missing_names=r"(?:(?<!'NoneType' object )has no attribute|not have the attribute"
         r"|import name|module named|unexpected keyword argument|\bhasattr\(.*,) '(?:\w+\.)*(\w+)'"
         r"|'(\w+)' is not defined|(\w+)\(\) takes .* positional arguments? but",

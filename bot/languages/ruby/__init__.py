@@ -29,6 +29,7 @@ LANGUAGE = Language(
     suffixes="rb rake",
     interpreters=("ruby",),
     patterns=Patterns(
+        frameworks="rspec|minitest",
         missing_names=r"(?:undefined (?:local variable or )?method|unknown keyword:"
         r"|uninitialized constant) [`':]?(?:\w+::)*(\w++)(?!\S* for nil)",
         source_readers=r"\.source_location\b",
