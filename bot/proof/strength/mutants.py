@@ -14,7 +14,7 @@ from bot.proof.strength.reach import Reach
 from bot.proof.trials import TreeTester
 from bot.workspace import Checkout
 
-LEAST, MOST = 3, 12
+LEAST, MOST = 2, 12
 _LEAST_TIMEOUT = 5
 _COMMAND_SECONDS = 60
 
