@@ -8,13 +8,13 @@ from bot.domain.run_view import RunView
 from bot.report.cleaning import Redact, cleaned, with_leaked_secrets
 from bot.report.figures import count, money
 from bot.report.github import answers
+from bot.report.github.checks import checks_section
 from bot.report.github.claims import accepted_tests, how_to_settle
 from bot.report.github.command_log import commands_in, fitted, full_log_pointer, log_section
 from bot.report.github.diff import diff_section
+from bot.report.github.evidence import evidence
 from bot.report.github.sections import (
     cause,
-    checks_section,
-    evidence,
     footer,
     heading,
     headline,

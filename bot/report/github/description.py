@@ -7,6 +7,7 @@ from bot.domain import READY, Outcome, Task
 from bot.domain.events import Event
 from bot.domain.run_view import RunView
 from bot.report.cleaning import Redact, cleaned, with_leaked_secrets
+from bot.report.github.checks import checks_section
 from bot.report.github.command_log import (
     commands_in,
     fitted,
@@ -15,15 +16,8 @@ from bot.report.github.command_log import (
     overflow,
 )
 from bot.report.github.diff import unnamed_files
-from bot.report.github.sections import (
-    cause,
-    checks_section,
-    evidence,
-    footer,
-    heading,
-    headline,
-    plan_section,
-)
+from bot.report.github.evidence import evidence
+from bot.report.github.sections import cause, footer, heading, headline, plan_section
 from bot.report.markdown import (
     LIMIT,
     blocks,

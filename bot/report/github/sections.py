@@ -1,30 +1,17 @@
-"""The sections that descriptions, comments and the run log share: the ending, proof and checks."""
+"""The parts that descriptions, comments and the run log share: the heading, cause and plan."""
 
 import re
-import shlex
-from collections.abc import Sequence
-from urllib.parse import quote
 
 from bot.domain import (
-    COUNTER_EXAMPLE,
     READY,
-    REVIEW,
-    Check,
-    Commits,
-    Finding,
     Outcome,
     Plan,
-    Proof,
-    Reason,
     Task,
 )
 from bot.report.figures import count, duration, money
-from bot.report.github.claims import accepted_tests, how_to_settle, old_and_new
 from bot.report.markdown import (
     blocks,
-    blocks_within,
     bullets,
-    cell,
     code,
     fence,
     link,
@@ -32,16 +19,10 @@ from bot.report.markdown import (
     quotation,
     within,
 )
-from bot.report.plain import format_finding, mutants_in_words
 from bot.report.wording import (
-    BY_SCRIPT,
-    CHANGED_EXPECTATIONS,
     CLAIMS,
     ENDINGS,
-    GATES,
     HEADINGS,
-    TESTS_EDITED,
-    UNFINISHED,
     WEAKNESSES,
     WITHOUT_A_REASON,
 )
@@ -51,38 +32,6 @@ _STEPS = 25
 _STEP_LIMIT = 300
 _QUOTE_LIMIT = 5_000
 _OWN_NUMBER = re.compile(r"^\s*\d{1,2}[.)]\s+")
-_EVIDENCE_LIMIT = 18_000
-_ROWS = 10
-_NAME_LIMIT = 200
-_REASONS = 6
-_REASON_LIMIT = 1_000
-_COMMAND_LIMIT = 4_000
-_INLINE_COMMAND = 160
-
-_Row = tuple[str, str, str]
-_FINDINGS = 12
-_MESSAGE_LIMIT = 600
-_CHECK_NAMES = {
-    REVIEW: "second review",
-    "bandit": "Bandit",
-    "hunks": "undoing each hunk",
-    "mutants": "wrong versions of the fix",
-    "special_cases": "special cases for the test",
-    "exercised": "whether the tests run the fix",
-    "check": "the claim `check`",
-    "refactor": "the claim `refactor`",
-    "upgrade": "the claim `upgrade`",
-    "accept": "accepted tests",
-    "protected": "protected paths",
-    "security": "security scan",
-    "audit": "dependency audit",
-}
-
-
-_REVIEW_SOURCES = {
-    COUNTER_EXAMPLE: "second review, **confirmed** by a test that the harness ran",
-    REVIEW: "second review, an opinion",
-}
 
 
 def headline(outcome: Outcome) -> str:
@@ -119,7 +68,7 @@ def cause(outcome: Outcome) -> str:
     wording = ENDINGS.get(reason.code)
     if wording is None:
         happened = WITHOUT_A_REASON.get(outcome.kind, "The run ended early.")
-        return explained(f"{happened} {_reason_code(reason.code)}", reason.detail, _QUOTE_LIMIT)
+        return explained(f"{happened} {reason_code(reason.code)}", reason.detail, _QUOTE_LIMIT)
     if reason.asks_approval and reason.code != "approve_push":  # a push's detail is a sentence
         language = {"approve_command": "sh", "approve_dependency": "diff"}.get(reason.code, "")
         return blocks(
@@ -130,7 +79,7 @@ def cause(outcome: Outcome) -> str:
     return explained(wording.happened, reason.detail, _QUOTE_LIMIT)
 
 
-def _reason_code(name: str) -> str:
+def reason_code(name: str) -> str:
     return f"Reason: {within(60, code, name.strip() or 'unknown')}."
 
 
@@ -164,225 +113,3 @@ def footer(outcome: Outcome, log_url: str | None = None) -> str:
     if log_url:
         parts.append(link("full run log", log_url))
     return " · ".join(filter(None, parts))
-
-
-def evidence(outcome: Outcome, on_github: bool = True) -> str:
-    proof = outcome.proof
-    if proof is None:
-        return "No proof was made of this change." if outcome.kind == "unproved" else ""
-    return blocks_within(
-        _EVIDENCE_LIMIT,
-        accepted_tests(proof),
-        _names(CHANGED_EXPECTATIONS, proof.changed_expectations, most=2 * _ROWS),
-        _verdict_note(outcome, proof),
-        *_reasons(() if proof.awaits_claim else proof.reasons),
-        _weaknesses(proof),
-        _names("**Skipped** near this change, so they show nothing:", proof.skipped_nearby),
-        _resolved(proof),
-        _table(proof, outcome.commits),
-        mutants_in_words(proof),
-        old_and_new(proof),
-        how_to_settle(proof, on_github),
-        _flaky_table(proof),
-        _weaker_proof(proof),
-        BY_SCRIPT if proof.by_script else "",
-        phrase(proof.extent, 1_500),
-        _names("**Look at** what makes tests easier to pass:", proof.flags, most=_ROWS),
-        _names("**The tests ran without** these, which could not be fetched:", proof.missing),
-        TESTS_EDITED if outcome.test_edited else "",
-        _names("**Flaky**, so not counted either way:", proof.flaky),
-        _names("**Already failing** before this change:", proof.already_failing),
-        _check_it_yourself(proof, outcome.commits),
-    )
-
-
-def _verdict_note(outcome: Outcome, proof: Proof) -> str:
-    if proof.claim in CLAIMS and (outcome.kind in READY or outcome.awaits_claim):
-        return CLAIMS[proof.claim].note
-    if outcome.kind == "checked":
-        return "Only tests or documentation changed, so there is no failing test to turn green."
-    if outcome.kind != "proved" and proof.verdict != "unproved":
-        return UNFINISHED
-    return ""
-
-
-def _weaknesses(proof: Proof) -> str:
-    items = [
-        f"{WEAKNESSES.get(each.code) or within(60, code, each.code)}: {phrase(each.detail, 400)}"
-        for each in proof.weaknesses
-    ]
-    return blocks("**What weakens this proof:**", bullets(items, str, 5)) if items else ""
-
-
-def _resolved(proof: Proof) -> str:
-    items = [within(300, code, format_finding(finding)) for finding in proof.resolved]
-    lead = f"**{count(len(items), 'finding')} resolved:**"
-    return blocks(lead, bullets(items, str, _ROWS)) if items else ""
-
-
-def _reasons(reasons: Sequence[Reason]) -> list[str]:
-    shown = [
-        explained(f"**{_gate(reason.code)}**", reason.detail, _REASON_LIMIT)
-        for reason in reasons[:_REASONS]
-    ]
-    if len(reasons) > _REASONS:
-        shown.append(f"… and {count(len(reasons) - _REASONS, 'more reason')}.")
-    return shown
-
-
-def _gate(name: str) -> str:
-    return GATES.get(name) or f"The proof does not hold. {_reason_code(name)}"
-
-
-def _table(proof: Proof, commits: Commits | None) -> str:
-    broken = [(_name(test), "✅", "❌") for test in proof.regressions[:_ROWS]]
-    fixed = [
-        (_name(test.id), _failure(test.failure, test.by_load_error), "✅")
-        for test in proof.reproducers[:_ROWS]
-    ]
-    added = [(_name(test), "new", "✅") for test in proof.new_passing[:_ROWS]]
-    rows = [
-        *broken,
-        *_more(proof.regressions, "regression", "✅", "❌"),
-        *fixed,
-        *_more(proof.reproducers, "reproducer", "❌", "✅"),
-        *added,
-        *_more(proof.new_passing, "new test", "new", "✅"),
-    ]
-    if proof.still_passing:
-        rows.append((count(proof.still_passing, "other test" if rows else "test"), "✅", "✅"))
-    if proof.skipped:
-        rows.append((count(proof.skipped, "skipped test"), "", "not run"))
-    if not rows:
-        return ""
-    lines = [_header(proof, commits), ("---", "---", "---"), *rows]
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
-
-
-def _header(proof: Proof, commits: Commits | None) -> _Row:
-    before = "Before the fix" if proof.reproducers else "Before"
-    if commits is None:
-        return "Test", before, "After"
-    start = commits.test if proof.reproducers and commits.test else commits.base
-    return "Test", f"{before} ({cell(start[:7])})", f"After ({cell(commits.head[:7])})"
-
-
-def _name(test: str) -> str:
-    return within(_NAME_LIMIT, cell, test)
-
-
-def _failure(message: str, by_load_error: bool) -> str:
-    mark = "❌ did not load:" if by_load_error else "❌"
-    first_line = message.strip().partition("\n")[0]
-    return f"{mark} {within(_NAME_LIMIT, cell, first_line)}".rstrip(": ")
-
-
-def _more(tests: Sequence[object], noun: str, before: str, after: str) -> list[_Row]:
-    rest = len(tests) - _ROWS
-    return [(f"… and {count(rest, f'more {noun}')}", before, after)] if rest > 0 else []
-
-
-def _flaky_table(proof: Proof) -> str:
-    rows = [
-        f"| {_name(t.id)} | {t.failed_before} of {t.runs_before} "
-        f"| {t.failed_after} of {t.runs_after} |"
-        for t in proof.tallies[:_ROWS]
-    ]
-    header = ["| Flaky test | Failed before | Failed after |", "| --- | --- | --- |"]
-    return "\n".join([*header, *rows]) if rows else ""
-
-
-def _weaker_proof(proof: Proof) -> str:
-    unloaded = sum(test.by_load_error for test in proof.reproducers)
-    if not unloaded:
-        return ""
-    return (
-        f"**A weaker proof** for {count(unloaded, 'test')}: before the fix the test file did not "
-        "load, so its assertions were never seen to fail. Check that they test what the issue asks."
-    )
-
-
-def _names(lead: str, tests: Sequence[str], most: int = _ROWS // 2) -> str:
-    if not tests:
-        return ""
-    return blocks(lead, bullets(tests, lambda test: within(_NAME_LIMIT, code, test), most))
-
-
-def _check_it_yourself(proof: Proof, commits: Commits | None) -> str:
-    if commits is None or not proof.command.strip():
-        return ""
-    if proof.reproducers and not commits.test:
-        return _check_without_a_test_commit(proof, commits)
-    if len(proof.command) > _COMMAND_LIMIT:  # half a command would be worse than none
-        return f"Check it yourself: {_where_to_run('run the tests above', proof, commits)}"
-    if "\n" in proof.command or len(proof.command) > _INLINE_COMMAND:
-        lead = f"Check it yourself: {_where_to_run('run this command', proof, commits)}"
-        return blocks(lead, fence(proof.command, "sh"))
-    start = commits.test if proof.reproducers and commits.test else commits.head
-    command = code(f"git checkout {start[:7]} && {proof.command}")
-    if not proof.reproducers:
-        return f"Check it yourself: {command}"
-    return f"Check it yourself: {command} fails; the same at {code(commits.head[:7])} passes."
-
-
-def _where_to_run(action: str, proof: Proof, commits: Commits) -> str:
-    test, head = code((commits.test or commits.base)[:7]), code(commits.head[:7])
-    if not proof.reproducers:
-        return f"{action} at {head}."
-    return f"{action} at {test} to see the failure, and at {head} to see it gone."
-
-
-def _check_without_a_test_commit(proof: Proof, commits: Commits) -> str:
-    """Explain how to check a revision, where no commit has all the tests without the fix."""
-    base, head = commits.base[:7], commits.head[:7]
-    tests = f"git restore --source {head} -- {shlex.join(proof.test_files)}"
-    script = f"git checkout {base}\n{tests}\n{proof.command}"
-    if proof.tests_share_files or len(script) > _COMMAND_LIMIT:
-        return f"Check it yourself: take the tests of {code(head)} to {code(base)}, and run them."
-    return blocks(
-        f"Check it yourself: this fails, and the same tests pass at {code(head)}.",
-        fence(script, "sh"),
-    )
-
-
-def checks_section(outcome: Outcome, repository_url: str | None = None) -> str:
-    """Render the findings, the checks that were clean, and those that were not run."""
-    if not outcome.proof or not outcome.proof.checks:
-        return ""
-    checks = list(outcome.proof.checks)
-    if not outcome.proof.review:
-        checks.append(Check(name=REVIEW, not_run="it is off, or no model has seen this commit"))
-    files_url = (
-        repository_url and outcome.commits and f"{repository_url}/blob/{outcome.commits.head}"
-    )
-    clean = [_check_name(check.name) for check in checks if check == Check(name=check.name)]
-    skipped = [f"{_check_name(c.name)} ({phrase(c.not_run, 300)})" for c in checks if c.not_run]
-    return blocks(
-        "### Checks",
-        _findings_list(outcome.proof.findings, files_url or ""),
-        f"Nothing new: {', '.join(clean[:30])}." if clean else "",
-        f"Not run: {'; '.join(skipped[:12])}." if skipped else "",
-    )
-
-
-def _findings_list(findings: Sequence[Finding], files_url: str) -> str:
-    # The review's findings come first, since they need a person's judgement.
-    ordered = sorted(findings, key=lambda f: (f.check != COUNTER_EXAMPLE, f.check != REVIEW))
-    items = [_finding(finding, files_url) for finding in ordered]
-    return blocks("**Look at:**", bullets(items, str, _FINDINGS)) if items else ""
-
-
-def _finding(finding: Finding, files_url: str) -> str:
-    label = within(200, code, finding.place)
-    if label and files_url and len(finding.path) <= 200:
-        lines = f"?plain=1#L{finding.line}" if finding.line else ""
-        label = link(label, f"{files_url}/{quote(finding.path)}{lines}")
-    source = _REVIEW_SOURCES.get(finding.check) or _check_name(finding.check)
-    # A counter-example's code and output follow its first line, and are in the run's log.
-    is_example = finding.check == COUNTER_EXAMPLE
-    message = finding.message.partition("\n")[0] if is_example else finding.message
-    return f"{label} ({source}): {phrase(message, _MESSAGE_LIMIT)}".strip()
-
-
-def _check_name(check: str) -> str:
-    return _CHECK_NAMES.get(check) or phrase(check, 80)

@@ -10,14 +10,10 @@ from bot.domain import Outcome, Plan, Task
 from bot.domain.events import Event, Stage, StageBegan, WorkSaved, seconds_between
 from bot.domain.run_view import RunView
 from bot.report.cleaning import Redact, cleaned, with_leaked_secrets
+from bot.report.github.checks import checks_section
 from bot.report.github.diff import by_file, downloadable
-from bot.report.github.sections import (
-    cause,
-    checks_section,
-    evidence,
-    headline,
-    outcome_after_approval,
-)
+from bot.report.github.evidence import evidence
+from bot.report.github.sections import cause, headline, outcome_after_approval
 from bot.report.markdown import blocks, prose
 from bot.report.run_log.steps import LogEntry, Reader, Step
 from bot.report.wording import STAGES
