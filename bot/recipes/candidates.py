@@ -140,9 +140,10 @@ def _candidate(
         name, config.model_copy(update=read), sources, make_recipe, files, is_last_resort
     )
     try:
-        return candidate if candidate.recipe else None
+        _ = candidate.recipe  # it is made on first use, which may fail
     except (NoRecipe, ConfigError):
         return None
+    return candidate
 
 
 def _with_build(candidate: Candidate, declared: Declared) -> Candidate:
