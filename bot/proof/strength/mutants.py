@@ -14,7 +14,7 @@ from bot.proof.strength.reach import Reach
 from bot.proof.trials import TreeTester
 from bot.workspace import Checkout
 
-LEAST, MOST = 2, 12
+MOST = 12
 _LEAST_TIMEOUT = 5
 _COMMAND_SECONDS = 60
 
@@ -54,7 +54,7 @@ class Tests:
 
 @dataclass(frozen=True)
 class Budget:
-    """The seconds for which mutants are started: `most` until LEAST have run and one is caught."""
+    """The seconds for which mutants are started: `usual`, but `most` while none is caught."""
 
     usual: float
     most: float
@@ -73,7 +73,7 @@ async def try_mutants(
     async with trials.reusable(tree) as checkout:
         mutator = _Mutator(trials, checkout, reach, stages[0], stages[1:])
         for path, mutation in candidates:
-            is_settled = len(mutants) >= LEAST and any(each.fate == "caught" for each in mutants)
+            is_settled = any(mutant.fate == "caught" for mutant in mutants)
             # Leave time for this mutant, and for the run with none.
             spent = time.monotonic() - began + (2 * mutator.last_seconds if is_settled else 0)
             if spent > (budget.usual if is_settled else budget.most):
