@@ -4,14 +4,14 @@ import asyncio
 import posixpath
 import re
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import suppress
 
 from bot.domain import Check, Proof
-from bot.git import Entry, Mirror
+from bot.git import Mirror
 from bot.git.edits import Edit, Hunk, edits_between
 from bot.languages import joined
 from bot.languages.file_kinds import facts_of
 from bot.proof import Prover, Split
+from bot.proof.undoing import Piece, place_of, undone, unneeded
 
 _SNAPSHOT = re.compile(r"(^|/)(__snapshots__|snapshots)/|\.(snap|ambr|golden)$|\.approved\.")
 _PROSE = re.compile(r"\.(md|markdown|rst|adoc|txt)$")
@@ -57,31 +57,25 @@ async def unneeded_hunks(
     hunks = await asyncio.to_thread(_worth_trying, [e for e in edits if e.path in split.source])
     if len(hunks) == 1 and not split.build:
         return Check(name=HUNKS), set()  # the proof has shown that the tests fail without it
-    hunks = [(edit, hunk) for edit, hunk in hunks if _lines(edit, hunk).isdisjoint(needed)]
-    before, after = await mirror.files(split.test_tree), await mirror.files(split.fix_tree)
-    tried, unneeded, lines = 0, [], set[Line]()
-    with suppress(TimeoutError):
-        async with asyncio.timeout(seconds):
-            for edit, hunk in hunks:
-                undone = before.get(edit.path)
-                if hunk:
-                    undone = Entry(after[edit.path].mode, await mirror.store(edit.without(hunk)))
-                tree = await mirror.with_entries(split.fix_tree, {edit.path: undone})
-                if await prover.passes_same_tests(tree, split, [r.id for r in proof.reproducers]):
-                    unneeded.append((edit.path, hunk.line if hunk else 0, _unneeded(hunk)))
-                    lines |= _lines(edit, hunk)
-                tried += 1
-    cut = f"only {tried} of {len(hunks)} hunks could be tried in time"
-    return Check.of(HUNKS, unneeded, cut if tried < len(hunks) else ""), lines
+
+    async def passes_without(piece: Piece) -> bool:
+        tree = await undone(mirror, split.fix_tree, [piece])
+        return await prover.passes_same_tests(tree, split, [r.id for r in proof.reproducers])
+
+    doubted = [piece for piece in hunks if _lines(piece).isdisjoint(needed)]
+    check = await unneeded(HUNKS, doubted, passes_without, _unneeded, seconds)
+    places = {(finding.path, finding.line) for finding in check.findings}
+    return check, {line for piece in doubted if place_of(piece) in places for line in _lines(piece)}
 
 
-def _lines(edit: Edit, hunk: Hunk | None) -> set[Line]:
+def _lines(piece: Piece) -> set[Line]:
+    edit, hunk = piece
     return {(edit.path, index + 1) for index in (hunk.new if hunk else range(len(edit.new)))}
 
 
-def _worth_trying(edits: Sequence[Edit]) -> list[tuple[Edit, Hunk | None]]:
-    """Return the hunks worth reverting. None is a whole file that is new, deleted or not text."""
-    pieces: list[tuple[Edit, Hunk | None]] = []
+def _worth_trying(edits: Sequence[Edit]) -> list[Piece]:
+    """Return the parts of a fix that a test could need."""
+    pieces: list[Piece] = []
     for edit in edits:
         if edit.before is None or edit.after is None or not edit.hunks:
             pieces.append((edit, None))
@@ -91,7 +85,8 @@ def _worth_trying(edits: Sequence[Edit]) -> list[tuple[Edit, Hunk | None]]:
     return pieces
 
 
-def _unneeded(hunk: Hunk | None) -> str:
+def _unneeded(piece: Piece) -> str:
+    _, hunk = piece
     if not hunk:
         what = "the change to this file"
     elif len(hunk.new) > 1:

@@ -15,9 +15,9 @@ from bot.languages.file_kinds import dependency_file, language_of
 from bot.languages.syntax import parse
 from bot.patterns import matches
 from bot.proof import wording
-from bot.proof.claims.undoing import Piece, pieces_of, undone, unneeded
 from bot.proof.split import Split
 from bot.proof.tampering import script_changes
+from bot.proof.undoing import Piece, pieces_of, undone, unneeded
 from bot.proof.verdict import Shown
 from bot.text import decode
 from bot.workspace import Workspace
@@ -102,7 +102,7 @@ async def unneeded_edits(
     brought = {name for piece in pieces if is_at_a_finding(*piece) for name in _new_names(*piece)}
     others = [p for p in pieces if not is_at_a_finding(*p) and brought.isdisjoint(_new_names(*p))]
     says = "No finding needs this edit: with it undone, the same findings are gone."
-    return await unneeded(NAME, others, holds_without, says)
+    return await unneeded(NAME, others, holds_without, lambda _: says)
 
 
 def _new_names(edit: Edit, hunk: Hunk | None) -> set[bytes]:

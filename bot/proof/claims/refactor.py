@@ -11,9 +11,9 @@ from bot.git import Entry, Mirror
 from bot.git.edits import Edit, Hunk, edits_between
 from bot.proof import wording
 from bot.proof.claims.renames import Renames, renamed, renames_in
-from bot.proof.claims.undoing import pieces_of
 from bot.proof.split import Split
 from bot.proof.strength.reach import Reach
+from bot.proof.undoing import pieces_of
 from bot.redaction import Redactor
 from bot.text import decode, listed
 

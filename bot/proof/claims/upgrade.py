@@ -11,9 +11,9 @@ from bot.languages.base.results import NoResult, Results, Selection
 from bot.languages.file_kinds import SHOWCASE, VENDORED_OR_FIXTURE, dependency_file, is_lock_file
 from bot.languages.versions import Bump, bumps_between
 from bot.proof import wording
-from bot.proof.claims.undoing import Piece, pieces_of, undone, unneeded
 from bot.proof.evidence import FirstPass
 from bot.proof.trials import NamedTree, TreeTester
+from bot.proof.undoing import Piece, pieces_of, undone, unneeded
 from bot.text import decode
 from bot.workspace import Workspace
 
@@ -88,4 +88,4 @@ async def unneeded_edits(
         lines = {edit.path: hunk.line if hunk else 0 for edit, hunk in reversed(pieces)}
         says = "The upgrade needs no edit to this file: base's tests pass without any."
         return Check.of(NAME, ((path, line, says) for path, line in sorted(lines.items())))
-    return await unneeded(NAME, pieces, passes_without, _UNNEEDED)
+    return await unneeded(NAME, pieces, passes_without, lambda _: _UNNEEDED)

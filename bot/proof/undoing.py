@@ -1,4 +1,4 @@
-"""Finding the edits that a claim does not need, by undoing each in turn."""
+"""Finding the edits that a change does not need, by undoing each in turn."""
 
 import asyncio
 import re
@@ -45,15 +45,24 @@ async def undone(mirror: Mirror, tree: str, pieces: Sequence[Piece]) -> str:
 
 
 async def unneeded(
-    name: str, pieces: Sequence[Piece], holds_without: Callable[[Piece], Awaitable[bool]], says: str
+    name: str,
+    pieces: Sequence[Piece],
+    holds_without: Callable[[Piece], Awaitable[bool]],
+    says: Callable[[Piece], str],
+    seconds: float = SECONDS,
 ) -> Check:
-    """Return a check with a finding for each piece that the claim holds without."""
+    """Return a check with a finding for each piece that the change holds without."""
     tried, found = 0, []
     with suppress(TimeoutError):
-        async with asyncio.timeout(SECONDS):
-            for edit, hunk in pieces:
-                if await holds_without((edit, hunk)):
-                    found.append((edit.path, hunk.line if hunk else 0, says))
+        async with asyncio.timeout(seconds):
+            for piece in pieces:
+                if await holds_without(piece):
+                    found.append((*place_of(piece), says(piece)))
                 tried += 1
-    cut = f"only {tried} of {len(pieces)} edits could be undone in {SECONDS} s"
+    cut = f"only {tried} of {len(pieces)} hunks could be undone in time"
     return Check.of(name, found, cut if tried < len(pieces) else "")
+
+
+def place_of(piece: Piece) -> tuple[str, int]:
+    edit, hunk = piece
+    return edit.path, hunk.line if hunk else 0
