@@ -109,13 +109,16 @@ def could_matter(edit: Edit, hunk: Hunk) -> bool:
 
 
 def only_follows_up(edit: Edit, hunk: Hunk) -> bool:
-    """Check whether a hunk only replaces code with a name that another hunk extracted it to."""
+    """Check whether a hunk only uses a name that another one adds, or drops one left unused."""
 
     def words(code: bytes) -> set[bytes]:
         return set(re.findall(rb"\w+", code))
 
-    elsewhere = words(b" ".join(edit.added(other) for other in edit.hunks if other != hunk))
+    others = [other for other in edit.hunks if other != hunk]
     old, new = words(edit.removed(hunk)), words(edit.added(hunk))
+    if not new:
+        return bool((old & words(b" ".join(map(edit.removed, others)))) - words(edit.after or b""))
+    elsewhere = words(b" ".join(map(edit.added, others)))
     is_swap = bool(old - new and new - old) and (old ^ new) <= elsewhere
     return is_swap and len(old - new) > 2
 

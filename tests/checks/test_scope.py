@@ -50,3 +50,10 @@ def test_using_a_name_that_the_fix_gave_to_old_code_is_no_stray_but_a_second_fix
     assert [only_follows_up(moved, hunk) for hunk in moved.hunks] == [False, True]
     twice = edit("a.py", "f(10)\nb\ng(10)\n", "f(0)\nb\ng(0)\n")
     assert not any(only_follows_up(twice, hunk) for hunk in twice.hunks)
+
+
+def test_dropping_a_name_that_the_fix_left_unused_is_no_stray_but_dropping_a_guard_is():
+    unused = edit("a.py", "s = d.decode()\na\nf(s)\n", "a\ng(d)\n")
+    assert [only_follows_up(unused, hunk) for hunk in unused.hunks] == [True, False]
+    guard = edit("a.py", "check(d)\na\nf(d)\n", "a\ng(d)\n")
+    assert not any(only_follows_up(guard, hunk) for hunk in guard.hunks)
