@@ -129,8 +129,8 @@ def _computed(diff: TokenDiff, node: Node, named: Mapping[str, Node]) -> Iterato
         for call, other in (sides, sides[::-1]):
             value = named.get(node_text(other), other)
             is_call = "(" in node_text(call) and not _CHARACTER_CODE.search(node_text(call))
-            if is_call and is_literal(value) and diff.is_changed(value):
-                yield from (each for _, each in literals_in(value))
+            whole = (text for each, text in literals_in(value) if each.text == value.text)
+            yield from whole if is_call and diff.is_changed(value) else ()
     else:
         yield from (each for side in sides for each in _computed(diff, side, named))
 

@@ -138,6 +138,14 @@ IN_JAVASCRIPT = {
     ),
 }
 IN_GO = {
+    "input known by a named sum": (
+        "special_cases",
+        {
+            "more": "const mass = 1116\nfunc sum(s string) (n rune) {\n"
+            "for _, c := range s { n += c }\nreturn\n}",
+            "body": 'if sum(s) == mass { s = strings.Replace(s, " ", "", 1) }\nBUG',
+        },
+    ),
     "branch on the input": (
         "special_cases",
         {"body": f"if s == {INPUT} {{ return {ANSWER} }}\nBUG"},
