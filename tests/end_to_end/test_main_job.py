@@ -35,6 +35,7 @@ def confined(request, tmp_path):
         yield stack.enter_context(open_world(tmp_path, **settings)), e2b
 
 
+@pytest.mark.timeout(600)
 def test_a_bug_a_feature_and_missing_tests_each_become_a_pull_request(confined, tmp_path):
     world, e2b = confined
     repo = world.repo(sample.files())

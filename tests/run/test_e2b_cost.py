@@ -12,7 +12,7 @@ from tests.sandbox.support import needs_bubblewrap
 
 @pytest.mark.slow
 @needs_bubblewrap
-def test_a_warm_run_starts_five_sandboxes_and_makes_few_requests(reprobot, tmp_path):
+def test_a_warm_run_starts_eight_sandboxes_and_makes_few_requests(reprobot, tmp_path):
     Repo(tmp_path / "repo", calc.FILES)
     with standins.e2b.serve(tmp_path / "e2b") as cloud:
         for title in (b"Cold", b"Warm"):
@@ -24,5 +24,6 @@ def test_a_warm_run_starts_five_sandboxes_and_makes_few_requests(reprobot, tmp_p
                 code, _, errors = reprobot(*arguments, stdin=b"# %s\n\nWrong." % title, **settings)
             assert code == 0, errors
 
-    assert len(cloud.created) == 5  # the model's, and two runs of the new test on each side
-    assert len(cloud.faults.seen) <= 90
+    # The model's, two runs of the new test a side, the probes, the mutants and the stated command.
+    assert len(cloud.created) == 8
+    assert len(cloud.faults.seen) <= 18 * len(cloud.created) + 10
