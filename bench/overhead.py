@@ -3,9 +3,10 @@
     python bench/overhead.py [--suite SECONDS]
 
 The real service, with the local sandbox and write pacing off, takes an issue on a pytest suite of
-10 s. The model is scripted and instant, and a first run has warmed the snapshot. Each test command
-in the run's journal is then run again in a plain folder, on the same files and the same tests.
-All else counts against the harness, its scans and review too. Exits 1 if the target is missed.
+10 s. The model is scripted and instant, and a first run has warmed the snapshot. Each run of a
+tree's tests in the journal is then repeated in a plain folder, on the same files and tests. All
+else counts against the harness: its scans, probes, mutants and review, and confirming "Check it
+yourself". Exits 1 if the target is missed.
 """
 
 import argparse
@@ -99,7 +100,8 @@ def served(folder: Path, files: dict[str, str]) -> tuple[float, list[CommandRan]
         commands = asyncio.run(Journal.open(database, run)).view.all(CommandRan)
     if any(command.purpose == "set-up" for command in commands):
         sys.exit("The second run did not use the snapshot of the first.")
-    return seconds, [command for command in commands if "pytest" in command.command]
+    tests = (each for each in commands if each.purpose.startswith(("tests ", "chosen tests ")))
+    return seconds, [each for each in tests if any(tree in each.purpose for tree in CHANGES)]
 
 
 def bare(folder: Path, files: dict[str, str], commands: Sequence[CommandRan]) -> float:
