@@ -31,6 +31,11 @@ class Bump:
     old: str
     new: str
 
+    @property
+    def name_pattern(self) -> str:
+        """A regex for the name, with any separators between its words."""
+        return "[-_.]+".join(map(re.escape, self.name.split("-")))
+
 
 async def bumps_between(mirror: Mirror, base: str, tree: str) -> tuple[Bump, ...]:
     texts = await _changed_texts(mirror, base, tree)
@@ -88,8 +93,7 @@ def _taken_back(bump: Bump, text: str) -> str:
     head = _shared(old, new)
     tail = _shared(old[head:][::-1], new[head:][::-1])
     was, now = ("".join(words[head : len(words) - tail]) for words in (old, new))
-    name = "[-_.]+".join(map(re.escape, bump.name.split("-")))
-    pattern = rf"(?i)(?<![\w-])({name}(?![\w-])[^\n]*?){re.escape(now)}(?![\w.])"
+    pattern = rf"(?i)(?<![\w-])({bump.name_pattern}(?![\w-])[^\n]*?){re.escape(now)}(?![\w.])"
     return re.sub(pattern, lambda found: found[1] + was, text)
 
 

@@ -69,7 +69,7 @@ class Workspace:
     from_cache: bool = False
     disposable: bool = False
     previous: "Workspace | None" = None
-    """If `installed` changes versions: a set-up with base's, and with the packages that it adds."""
+    """The set-up with base's versions and any added packages, if `installed` changes versions."""
 
     @classmethod
     async def prepare(

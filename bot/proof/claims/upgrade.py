@@ -55,7 +55,7 @@ def old_versions_kept(bumps: Sequence[Bump], edits: Sequence[Edit]) -> Check:
     ]
     found: list[tuple[str, int, str]] = []
     for bump in bumps:
-        name = re.compile("(?i)" + "[-_.]+".join(map(re.escape, bump.name.split("-"))))
+        name = re.compile(bump.name_pattern, re.IGNORECASE)
         for version in _VERSION.findall(bump.old)[:1]:
             pin = re.compile(rf"""(?:==|[@"'] ?v?){re.escape(version)}(?![\w.])""")
             says = f"This still asks for {bump.name} {version}, so the tests may have used that."
