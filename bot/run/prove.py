@@ -20,11 +20,13 @@ async def prove_commit(
     terms: Terms = A_FIX,
     repeating: Sequence[str] = (),
     on_verdict: Callable[[Proof], None] | None = None,
+    states_command: bool = True,
 ) -> Proof:
     """Prove and check a commit, without a model.
 
     The commit is a person's or has been approved, so its dependencies are installed. `on_verdict`
     gets the proof as soon as its verdict is final, before the checks that take time.
+    `states_command` means that a description will give the proof's command, so it is confirmed.
     """
     config = await read_config(source.mirror, source.trusted)
     journal, tree = run_context.journal, await source.mirror.tree(commit)
@@ -40,6 +42,6 @@ async def prove_commit(
         if on_verdict:
             on_verdict(proof.with_checks(*guards))
         await journal.append(StageBegan(stage="review"))
-        proof = await ready.inspector.inspect(tree, proof, states_command=False)
+        proof = await ready.inspector.inspect(tree, proof, states_command=states_command)
     await journal.append(Proved(base=source.base, tree=tree, proof=proof, terms=terms))
     return proof

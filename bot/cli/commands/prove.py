@@ -64,6 +64,7 @@ async def prove(
             terms=terms,
             repeating=flaky,
             on_verdict=announce,
+            states_command=False,
         )
         try:
             try:

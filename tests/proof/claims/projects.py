@@ -41,7 +41,9 @@ class Project:
         source = Source("project", mirror, base, base)
         provider = UnconfinedProvider(folder / "sandboxes")
         terms = Terms(claim=claim, **terms)
-        return await prove_commit(provider, source, self.run_context, head, terms=terms)
+        return await prove_commit(
+            provider, source, self.run_context, head, terms=terms, states_command=False
+        )
 
     @property
     def commands(self):
