@@ -48,6 +48,7 @@ Variable = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
 Host = Annotated[str, Field(pattern=r"^(\*\.)?[A-Za-z0-9]([A-Za-z0-9.-]*[A-Za-z0-9])?$")]
 Package = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9.+:=~-]*$")]
 BranchPrefix = Annotated[str, Field(pattern=r"^[A-Za-z0-9_]+([./-][A-Za-z0-9_]+)*[/-]?$")]
+PageAddress = Annotated[str, Field(pattern=r"^https?://[^\s/]+\S*$")]
 Version = Annotated[str, Field(pattern=r"^\d+(\.\d+){0,2}$")]
 ToolName = Literal["python", "node", "go", "rust", "java"]
 RunnerName = Literal[
@@ -207,6 +208,12 @@ class Config(_Section):
     """The prefix of the names of Reprobot's branches."""
     signed_commits: bool = False
     """Make commits through GitHub's API, which signs them."""
+    sign_off: bool = False
+    """Add the App's `Signed-off-by` line to each commit, for a repository that requires the DCO."""
+    attempts: PositiveInt = 1
+    """How many times a run may try. A stuck or unproved one starts afresh, in the same budget."""
+    docs: OneOrMore[PageAddress] = ()
+    """Public pages that the host fetches, as text, for the model to read."""
     budget: Budget = Budget()
     """Limits for one run. They can lower the operator's, never raise them."""
     instructions: str = ""
@@ -283,6 +290,7 @@ def _explain(error: ErrorDetails) -> str:
                 "env": "a variable's name",
                 "versions": "a version, such as 3.12",
                 "branch_prefix": "the start of a branch's name, such as bots/",
+                "docs": "a page's address, such as https://example.org/guide",
             }
             kind = kinds.get(keys[0], "a package's name")
             return f"{name}: `{error['input']}` is not {kind}."

@@ -43,6 +43,15 @@ class Image(Frozen):
     data: bytes
 
 
+class Attachment(Frozen):
+    """A file that the host fetched, and that the model finds in its sandbox."""
+
+    kind: Literal["upload", "ci_log", "page"]
+    name: str
+    url: str
+    data: bytes
+
+
 class Post(Frozen):
     """An issue body or comment, without any text that GitHub hides from readers."""
 
@@ -51,6 +60,20 @@ class Post(Frozen):
     text: str
     url: str = ""
     images: tuple[Image, ...] = ()
+    attachments: tuple[Attachment, ...] = ()
+    linked: tuple["LinkedIssue", ...] = ()
+    left_out: tuple[str, ...] = ()
+    """What it attaches or links that could not be fetched and why, one phrase each."""
+
+
+class LinkedIssue(Frozen):
+    """An issue or pull request that a post leads to. Its posts keep their own authors' roles."""
+
+    reference: str
+    """`#1`, or `owner/name#1` in another repository."""
+    title: str
+    posts: tuple[Post, ...]
+    is_parent: bool = False
 
 
 class Suggestion(Frozen):
@@ -427,6 +450,9 @@ class Outcome(Frozen):
     """The CI that runs although the commits have a skip marker."""
     test_edited: bool = False
     """Whether the tests were changed after they first reproduced the problem."""
+    screenshots: int = 0
+    """How many pictures of the application the run's page shows."""
+    attempts: int = 1
     model: str = ""
     cost_usd: float = 0.0
     seconds: float = 0.0

@@ -6,12 +6,14 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from bot.domain import (
+    Attachment,
     Check,
     Claim,
     CounterExample,
     Ending,
     Finding,
     Frozen,
+    Image,
     Outcome,
     Plan,
     Post,
@@ -147,6 +149,26 @@ class FileEdited(_Event):
     diff: str
 
 
+class PagesFetched(_Event):
+    """The host fetched pages that a writer linked or the config lists, or found that it cannot."""
+
+    kind: Literal["pages"] = "pages"
+    urls: tuple[str, ...]
+    """Every address that was asked for, so that none is tried twice."""
+    pages: tuple[Attachment, ...] = ()
+    left_out: tuple[str, ...] = ()
+
+
+class ScreenshotTaken(_Event):
+    """The model took a picture of a page that its sandbox serves."""
+
+    kind: Literal["screenshot"] = "screenshot"
+    url: str
+    image: Image
+    is_before: bool
+    """Whether the model had yet to change anything but tests."""
+
+
 class RecipeFound(_Event):
     """The run uses a recipe that a model worked out, as YAML for reprobot.yml."""
 
@@ -244,6 +266,8 @@ Event = Annotated[
     | HandedOver
     | CommandRan
     | FileEdited
+    | PagesFetched
+    | ScreenshotTaken
     | RecipeFound
     | Planned
     | Reproduced

@@ -1,8 +1,6 @@
 """The conversation about the task: its opening, its tools, and what is said between turns."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
-from typing import Self
 
 import structlog
 
@@ -19,13 +17,14 @@ from bot.agent.tools.toolbox import Toolbox
 from bot.codemap import Index, history, rank
 from bot.codemap.embeddings import Embedder
 from bot.codemap.lookup import layout, overview
-from bot.domain import Ending, Plan, Post, Reason, Task
-from bot.domain.events import AssistantTurn, HandedOver, Reproduced, UserTurn
+from bot.domain import Ending, Reason, Task
+from bot.domain.events import AssistantTurn, HandedOver, UserTurn
 from bot.domain.terms import default_claim
-from bot.git import BadChange, Mirror
+from bot.git import Mirror
 from bot.redaction import Redactor
+from bot.run.progress import Progress
 from bot.run.start import Start
-from bot.text import clip, decode, printable
+from bot.text import clip, printable
 from prompts import render, say
 
 Listen = Callable[[], Awaitable[None]]
@@ -206,41 +205,3 @@ def _note_in(turns: Sequence[UserTurn | AssistantTurn], redact: Redactor) -> Han
     results = [clip(block["content"], 2_000) for block in blocks if block["type"] == "tool_result"]
     text = say("note", note=note, results=results[-3:]).strip()
     return HandedOver(note=redact(text), is_written=not results)
-
-
-@dataclass(frozen=True)
-class Progress:
-    """The work of earlier conversations, summarised for a fresh one."""
-
-    note: str
-    plan: Plan | None
-    reproduced: Reproduced | None
-    posts: Sequence[Post]
-    diff: str
-    untracked: Sequence[str]
-
-    @classmethod
-    async def of(cls, context: ToolContext) -> Self | None:
-        view = context.journal.view
-        if not any(reply.is_turn for reply in view.replies("task")):
-            return None
-        diff, untracked = await _changes(context)
-        # A token is about three characters, so the diff and the note get a tenth of the room each.
-        characters = context.limits.context // 3
-        return cls(
-            note=printable(clip(view.handover_note, characters)),
-            plan=view.plan,
-            reproduced=view.reproduced,
-            posts=list(view.exchanges()),
-            diff=printable(clip(diff, characters)).rstrip(),
-            untracked=[printable(path) for path in untracked[:30]],
-        )
-
-
-async def _changes(context: ToolContext) -> tuple[str, Sequence[str]]:
-    try:
-        change = await context.working_copy.capture()
-    except BadChange as error:
-        return str(error), ()
-    patch = await context.mirror.git("diff-tree", "-r", "--patch", context.start, change.tree)
-    return decode(patch.output), change.untracked

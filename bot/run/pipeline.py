@@ -48,6 +48,10 @@ class RunServices:
     model: Model
     limits: RunLimits
     embedder: Embedder | None = None
+    reviewer: Model | None = None
+    """The model that reviews a change, if not the one that made it."""
+    stronger: Model | None = None
+    """The model for each attempt after the first, if not the same."""
 
 
 async def run_task(
@@ -185,7 +189,7 @@ class _Run:
                 inspector=ready.inspector,
                 last_commit_before_run=self._last_commit_before_run,
             )
-            reviewer = model if self.config.review else None
+            reviewer = (self.services.reviewer or model) if self.config.review else None
             ending = await converse(context, self.start, model, embedder, self.listen, reviewer)
             tree = ending.tree or (await working_copy.capture()).tree
         if not ending.tree and wants_proof(self.task, ending, self.journal.view):
