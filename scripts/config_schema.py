@@ -69,7 +69,8 @@ def _forms(field: Schema) -> list[Schema]:
         case {"type": "object"}:
             return [_mapping(field)]
         case {"type": "string", "pattern": pattern}:
-            return [{"type": _SCALAR, "pattern": pattern, "minimum": 0}]
+            kind = "string" if "://" in pattern else _SCALAR  # no number is an address
+            return [{"type": kind, "pattern": pattern, "minimum": 0}]
         case {"type": "string"}:
             return [{"type": _SCALAR, **({"minLength": 1} if "minLength" in field else {})}]
         case {"type": "boolean"}:

@@ -1,9 +1,11 @@
 """The conversation about the task: its opening, its tools, and what is said between turns."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from functools import partial
 
 import structlog
 
+from bot.agent.attachments import AttachmentWriter, path_of
 from bot.agent.conversation import Conversation, text_block
 from bot.agent.loop import HANDED_OVER, Loop
 from bot.agent.models.base import Model, ModelError
@@ -17,8 +19,8 @@ from bot.agent.tools.toolbox import Toolbox
 from bot.codemap import Index, history, rank
 from bot.codemap.embeddings import Embedder
 from bot.codemap.lookup import layout, overview
-from bot.domain import Ending, Reason, Task
-from bot.domain.events import AssistantTurn, HandedOver, UserTurn
+from bot.domain import Attachment, Ending, Reason, Task
+from bot.domain.events import AssistantTurn, HandedOver, PagesFetched, UserTurn
 from bot.domain.terms import default_claim
 from bot.git import Mirror
 from bot.redaction import Redactor
@@ -76,10 +78,13 @@ async def converse(
     submission = Submission(context, reviewer)
     tools = task_tools(shell, lookup, Files(checkout), Steps(context), submission)
     conversation = Conversation(checkout.run_context, model)
+    attachments, home = AttachmentWriter(checkout.sandbox), checkout.sandbox.home
 
     async def catch_up() -> None:
         await listen()
-        await _forward_messages(conversation, shell)
+        await attachments.write(_attachments(context))
+        await _forward_messages(conversation, shell, home)
+        await _forward_pages(conversation, home)
         await context.guidance.forward_nested(conversation, checkout.root)
         await _ask_if_full(conversation, limits.context)
 
@@ -130,6 +135,7 @@ async def _opening(context: ToolContext, start: Start, embedder: Embedder | None
         base=context.workspace.base,
         claim=default_claim(context.task, context.journal.view),
         start=start,
+        path_of=partial(path_of, home=context.working_copy.checkout.sandbox.home),
         root=context.working_copy.checkout.root,
         layout=layout(await context.mirror.files(context.start)),
         code_map=await code_map(context.mirror, context.start, context.task, embedder),
@@ -162,7 +168,24 @@ async def code_map(
         return ""
 
 
-async def _forward_messages(conversation: Conversation, shell: Shell) -> None:
+def _attachments(context: ToolContext) -> Iterator[Attachment]:
+    """Yield every file that the host has fetched for the run."""
+    view = context.journal.view
+    for post in (*context.task.posts, *view.later_posts):
+        for each in (post, *(linked for issue in post.linked for linked in issue.posts)):
+            yield from each.attachments
+    for fetched in view.all(PagesFetched):
+        yield from fetched.pages
+
+
+async def _forward_pages(conversation: Conversation, home: str) -> None:
+    """Tell the model of the pages that this conversation has not heard of."""
+    for index, fetched in enumerate(conversation.journal.view.all(PagesFetched)):
+        text = render("pages", fetched=fetched, path_of=partial(path_of, home=home))
+        await conversation.tell_once(f"pages {index}", text)
+
+
+async def _forward_messages(conversation: Conversation, shell: Shell, home: str) -> None:
     """Tell the model of a new sandbox, and of the maintainers' messages that it has not seen."""
     view = conversation.journal.view
     if restart := view.sandbox_replaced_at:
@@ -174,7 +197,8 @@ async def _forward_messages(conversation: Conversation, shell: Shell) -> None:
         pause, output = view.pause_before(message), None
         if message.approval and message.approval.code == "approve_command":
             output = (await shell.bash(message.approval.detail)).text
-        text = render("news", message=message, pause=pause, output=output)
+        paths = partial(path_of, home=home)
+        text = render("news", message=message, pause=pause, output=output, path_of=paths)
         content = [
             text_block(printable(conversation.redact(text))),
             *conversation.images(message.posts),
