@@ -1,6 +1,6 @@
 """The core data types of a run, from its task to its outcome."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict
@@ -50,6 +50,8 @@ class Attachment(Frozen):
     name: str
     url: str
     data: bytes
+    excerpt: str = ""
+    """The part that the prompt quotes. Only a CI log has one."""
 
 
 class Post(Frozen):
@@ -64,6 +66,11 @@ class Post(Frozen):
     linked: tuple["LinkedIssue", ...] = ()
     left_out: tuple[str, ...] = ()
     """What it attaches or links that could not be fetched and why, one phrase each."""
+
+    @property
+    def with_linked(self) -> tuple["Post", ...]:
+        """This post, followed by the posts of the issues that it links."""
+        return (self, *(post for issue in self.linked for post in issue.posts))
 
 
 class LinkedIssue(Frozen):
@@ -87,8 +94,22 @@ class Suggestion(Frozen):
     """Whether the comment holds nothing but the suggestion."""
 
 
+class MarkedLines(Frozen):
+    """The rows of a diff that a reviewer marked.
+
+    A number counts lines of the reviewer's commit or, if it `is_old`, of the file before the pull
+    request. A selection can start in deleted lines and end in added ones.
+    """
+
+    start: int
+    end: int
+    start_is_old: bool = False
+    end_is_old: bool = False
+    rows: str = ""
+
+
 class Thread(Frozen):
-    """A discussion that awaits our answer. One in the main conversation has no `path`."""
+    """A discussion on a pull request. One in the main conversation has no `path`."""
 
     id: str
     posts: tuple[Post, ...]
@@ -97,11 +118,16 @@ class Thread(Frozen):
     hunk: str = ""
     outdated: bool = False
     suggestion: Suggestion | None = None
+    commit: str = ""
+    """The commit that the reviewer was looking at."""
+    marked: MarkedLines | None = None
+    """The lines that it is about. A comment on a whole file has none, and no `line`."""
 
 
 class FailedCheck(Frozen):
     name: str
     log: str
+    fails_on_base: bool = False
 
 
 class Finding(Frozen):
@@ -132,6 +158,11 @@ class Revision(Frozen):
     """The changes requested on an open pull request. With none, it is only proved again."""
 
     threads: tuple[Thread, ...] = ()
+    """The requests, each of which awaits our answer."""
+    conversation: tuple[Post, ...] = ()
+    """The pull request's other comments and reviews, oldest first."""
+    other_threads: tuple[Thread, ...] = ()
+    """The open threads in which no writer has asked us for anything, such as a review bot's."""
     checks: tuple[FailedCheck, ...] = ()
     merge: str | None = None
     """The name of the base branch, if it is to be merged in."""
@@ -139,6 +170,23 @@ class Revision(Frozen):
     """The model's summary of each earlier round."""
     examples: tuple[CounterExample, ...] = ()
     """The counter-examples that were confirmed in those rounds."""
+
+    @property
+    def background(self) -> tuple[Post, ...]:
+        """The posts that the model reads, but is not asked to answer."""
+        return (*self.conversation, *(p for thread in self.other_threads for p in thread.posts))
+
+    def background_without(self, urls: Collection[str]) -> Self:
+        """Return the revision without these posts in its background, or threads left empty."""
+
+        def kept(posts: tuple[Post, ...]) -> tuple[Post, ...]:
+            return tuple(post for post in posts if post.url not in urls)
+
+        threads = (t.model_copy(update={"posts": kept(t.posts)}) for t in self.other_threads)
+        others = tuple(thread for thread in threads if thread.posts)
+        return self.model_copy(
+            update={"conversation": kept(self.conversation), "other_threads": others}
+        )
 
 
 class Note(Frozen):
@@ -200,9 +248,9 @@ class Task(Frozen):
             return "fix"
         if self.revision.merge:
             return "merge"
-        if self.revision.checks:
-            return "repair"
-        return "revise" if self.revision.threads else "prove"
+        if self.revision.threads:
+            return "revise"
+        return "repair" if self.revision.checks else "prove"
 
     @property
     def has_pull_request(self) -> bool:
@@ -218,8 +266,13 @@ class Task(Frozen):
         return self.revision.threads if self.revision else ()
 
     @property
+    def background(self) -> tuple[Post, ...]:
+        return self.revision.background if self.revision else ()
+
+    @property
     def posts(self) -> tuple[Post, ...]:
-        return (self.body, *self.comments, *(p for thread in self.threads for p in thread.posts))
+        requests = (post for thread in self.threads for post in thread.posts)
+        return (self.body, *self.comments, *self.background, *requests)
 
 
 # The proof of a change: its test results, its verdict and its checks
