@@ -7,11 +7,15 @@ import socket
 import subprocess
 import threading
 from contextlib import contextmanager, suppress
+from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from ipaddress import ip_address
 from pathlib import Path
 
 import pytest
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
 
 from sandbox.local import Internet
 
@@ -73,10 +77,23 @@ class _Echo(BaseHTTPRequestHandler):
         pass
 
 
+def make_certificate(path, hosts):
+    """Write a self-signed certificate for the hosts, with its key."""
+    key = ec.generate_private_key(ec.SECP256R1())
+    name, now = x509.Name.from_rfc4514_string("CN=test"), datetime.now(UTC)
+    builder = x509.CertificateBuilder(name, name, key.public_key(), 1, now, now + timedelta(1))
+    names = x509.SubjectAlternativeName([x509.DNSName(host) for host in hosts])
+    signed = builder.add_extension(names, critical=False).sign(key, hashes.SHA256())
+    pem, form = serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8
+    secret = key.private_bytes(pem, form, serialization.NoEncryption())
+    path.write_bytes(signed.public_bytes(pem) + secret)
+    return path
+
+
 @contextmanager
-def web_server(tls=None):
+def web_server(tls=None, handler=_Echo):
     """Start a server that answers "hello" or echoes the body. `.hits` lists the requests."""
-    with ThreadingHTTPServer(("127.0.0.1", 0), _Echo) as server:
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         server.hits = []
         if tls:
             server.socket = tls.wrap_socket(server.socket, server_side=True)

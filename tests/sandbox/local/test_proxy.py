@@ -4,20 +4,23 @@ import asyncio
 import socket
 import ssl
 from contextlib import asynccontextmanager, closing
-from datetime import UTC, datetime, timedelta
 from ipaddress import ip_address
 
 import httpx
 import pytest
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
 
 from sandbox import OPEN, Network
 from sandbox.local import Internet, proxy
 from sandbox.local.addresses import AddressRules
 from sandbox.local.egress import Egress
-from tests.sandbox.support import PRIVATE, PUBLIC, FakeInternet, eventually, web_server
+from tests.sandbox.support import (
+    PRIVATE,
+    PUBLIC,
+    FakeInternet,
+    eventually,
+    make_certificate,
+    web_server,
+)
 
 pytestmark = pytest.mark.anyio
 
@@ -34,16 +37,7 @@ NAMES = {
 
 @pytest.fixture(scope="module")
 def certificate(tmp_path_factory):
-    key = ec.generate_private_key(ec.SECP256R1())
-    name, now = x509.Name.from_rfc4514_string("CN=test"), datetime.now(UTC)
-    builder = x509.CertificateBuilder(name, name, key.public_key(), 1, now, now + timedelta(1))
-    hosts = x509.SubjectAlternativeName([x509.DNSName(host) for host in CERTIFIED])
-    signed = builder.add_extension(hosts, critical=False).sign(key, hashes.SHA256())
-    pem, form = serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8
-    path = tmp_path_factory.mktemp("tls") / "both.pem"
-    secret = key.private_bytes(pem, form, serialization.NoEncryption())
-    path.write_bytes(signed.public_bytes(pem) + secret)
-    return path
+    return make_certificate(tmp_path_factory.mktemp("tls") / "both.pem", CERTIFIED)
 
 
 @pytest.fixture

@@ -1,0 +1,61 @@
+"""Fetching the pages that the config lists and that writers link, once each in a run."""
+
+import asyncio
+import re
+from collections.abc import Sequence
+
+from bot.domain import Attachment, Task
+from bot.domain.events import PagesFetched
+from bot.pages import PageFetcher, PageUnavailable, links_in
+from bot.store import RunContext
+from bot.text import printable
+
+MOST_PAGES = 20
+
+
+class Documentation:
+    def __init__(
+        self, fetcher: PageFetcher | None, run_context: RunContext, task: Task, origin: str
+    ) -> None:
+        self._fetcher = fetcher
+        self._journal = run_context.journal
+        self._redact = run_context.redact
+        self._task = task
+        self._origin = origin
+        self._posts_read = 0
+
+    async def fetch_new(self, listed: Sequence[str]) -> None:
+        """Record the pages that the run has not yet tried. `listed` holds the config's."""
+        posts = [*self._task.posts, *self._journal.view.later_posts]
+        new, self._posts_read = posts[self._posts_read :], len(posts)
+        if not (fetcher := self._fetcher) or not new:
+            return
+        linked = (link for post in new if post.role == "writer" for link in links_in(post.text))
+        wanted = dict.fromkeys([*listed, *(x for x in linked if fetcher.is_page(x, self._origin))])
+        tried = [url for event in self._journal.view.all(PagesFetched) for url in event.urls]
+        if not (links := [link for link in wanted if self._shown(link) not in tried]):
+            return
+        room = max(MOST_PAGES - len(tried), 0)
+        results = await asyncio.gather(*(self._fetch(fetcher, link) for link in links[:room]))
+        results += (self._left_out(x, f"a run fetches {MOST_PAGES} at most") for x in links[room:])
+        await self._journal.append(
+            PagesFetched(
+                urls=tuple(map(self._shown, links)),
+                pages=tuple(each for each in results if isinstance(each, Attachment)),
+                left_out=tuple(each for each in results if isinstance(each, str)),
+            )
+        )
+
+    async def _fetch(self, fetcher: PageFetcher, link: str) -> Attachment | str:
+        try:
+            page = await fetcher.fetch(link)
+        except PageUnavailable as why:
+            return self._left_out(link, str(why))
+        return page.model_copy(update={"url": self._shown(link)})
+
+    def _left_out(self, link: str, why: str) -> str:
+        return f"the page {self._shown(link)}, as {printable(why)[:200]}"
+
+    def _shown(self, link: str) -> str:
+        """Return the address without a login or a secret, to be stored and repeated."""
+        return self._redact(printable(re.sub(r"//[^/]*@", "//", link, count=1)))
