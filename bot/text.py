@@ -7,6 +7,7 @@ from collections.abc import Sequence
 _WIDE = ("utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be")
 # With a second single-byte code page, short Western files are misread: `año` as Cyrillic.
 _LEGACY = ("cp1252", "cp932")
+_HEAD_BYTES = 8_000
 _TERMINAL_CODES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\))")
 COLOUR = re.compile(r"(\x1b\[[0-9;]{0,40}m)")
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\ud800-\udfff]")
@@ -27,6 +28,17 @@ def encoding_of(data: bytes) -> str:
         data, max_bytes=sys.maxsize, include_encodings=choices, compat_names=False
     )
     return found["encoding"] or "utf-8"
+
+
+def binary_kind(data: bytes) -> str | None:
+    """Return the media type of data that is not text, or None for text."""
+    import chardet
+
+    head = data[:_HEAD_BYTES]
+    found = chardet.detect(head)
+    # Other control characters do not make a file binary: a log may be full of colour codes.
+    is_binary = b"\0" in head or found["mime_type"] != "application/octet-stream"
+    return found["mime_type"] if is_binary and not found["encoding"] else None
 
 
 def encoding_warnings(data: bytes, name: str) -> list[str]:

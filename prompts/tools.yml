@@ -27,7 +27,7 @@ symbols:
 read:
   description: >-
     Show a text file with numbered lines, a page at a time. The numbers and the tab after them are
-    not part of the file.
+    not part of the file. For an image, you see the picture.
   path: Relative to the repository's root, or absolute.
   start: The first line to show, counting from 1.
   end: The last line to show.

@@ -1,7 +1,6 @@
 """A conversation with the model, stored only in the journal and append-only."""
 
 import asyncio
-import base64
 import json
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
@@ -10,6 +9,7 @@ import structlog
 
 from bot.agent.models.base import CHARACTERS_PER_TOKEN, Model, ModelError, ModelUnavailable, Reply
 from bot.domain import Ending, Post
+from bot.domain.blocks import image_block, images_in, text_in, with_content
 from bot.domain.events import (
     CACHE_REFRESH,
     AssistantTurn,
@@ -24,6 +24,7 @@ from bot.text import clip
 from prompts import say
 
 MOST_IMAGES = 20
+"""Images from posts and tools together. At 1 MB each, they fit in a request of 32 MB."""
 CACHE_SECONDS = 300
 """How long a prompt stays cached, from the start of the last request that used it."""
 MARGIN_SECONDS = 60
@@ -118,27 +119,39 @@ class Conversation:
         return tokens
 
     def fitted(self, results: list[Block], tokens: int) -> list[Block]:
-        """Truncate tool results proportionally, so that the conversation fits in `tokens`."""
-        room, needed = tokens - self.prompt_tokens(), sum(map(_tokens, results))
+        """Cut tool results so that the conversation fits in `tokens` and has at most MOST_IMAGES.
+
+        Images with no room are left out, and then the texts are truncated proportionally.
+        """
+        room = tokens - self.prompt_tokens()
+        if any(map(images_in, results)):
+            most = min(self._images_left(), room // _TOKENS_PER_IMAGE)
+            results = _with_first_images(results, most)
+        of_images = _TOKENS_PER_IMAGE * sum(len(images_in(block)) for block in results)
+        room, needed = room - of_images, sum(map(_tokens, results)) - of_images
         if needed <= room:
             return results
         share = max(room, 0) / needed
         return [
-            block | {"content": clip(text, max(int(len(text) * share), _SHORTEST_RESULT))}
+            with_content(
+                block, clip(text, max(int(len(text) * share), _SHORTEST_RESULT)), images_in(block)
+            )
             for block in results
-            for text in [block["content"]]
+            for text in [text_in(block)]
         ]
 
     def images(self, posts: Sequence[Post]) -> list[Block]:
         """Return content blocks for the posts' images, up to MOST_IMAGES per conversation."""
-        shown = sum(block["type"] == "image" for turn in self.turns for block in turn.content)
         attached = [(post, image) for post in posts for image in post.images]
         blocks = []
-        for post, image in attached[: max(MOST_IMAGES - shown, 0)]:
-            data = base64.b64encode(image.data).decode()
-            source = {"type": "base64", "media_type": image.media_type, "data": data}
-            blocks += [text_block(say("image", post=post)), {"type": "image", "source": source}]
+        for post, image in attached[: self._images_left()]:
+            blocks += [text_block(say("image", post=post)), image_block(image)]
         return blocks
+
+    def _images_left(self) -> int:
+        said = (turn for turn in self.turns if isinstance(turn, UserTurn))
+        shown = sum(len(images_in(block)) for turn in said for block in turn.content)
+        return max(MOST_IMAGES - shown, 0)
 
     async def add_user_turn(
         self, content: Sequence[Block], ending: Ending | None = None, relays: Sequence[str] = ()
@@ -244,7 +257,22 @@ def _can_replay(reply: Reply) -> bool:
     return spoke and reply.stop_reason in ("end_turn", "stop_sequence", "pause_turn")
 
 
+def _with_first_images(results: Sequence[Block], most: int) -> list[Block]:
+    """Keep the first `most` images, and say so in each result that loses its own."""
+    kept = []
+    for block in results:
+        images = images_in(block)
+        most -= len(images)
+        if images and most < 0:
+            text = f"{text_in(block)}\n{say('no_room_for_image', most=MOST_IMAGES)}"
+            kept.append(with_content(block, text, []))
+        else:
+            kept.append(block)
+    return kept
+
+
 def _tokens(block: Block) -> int:
-    if block["type"] == "image":
-        return _TOKENS_PER_IMAGE
+    if images := images_in(block):
+        text = text_in(block) if block["type"] == "tool_result" else ""
+        return len(images) * _TOKENS_PER_IMAGE + len(json.dumps(text)) // CHARACTERS_PER_TOKEN
     return len(json.dumps(block)) // CHARACTERS_PER_TOKEN

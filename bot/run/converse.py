@@ -20,6 +20,7 @@ from bot.codemap import Index, history, rank
 from bot.codemap.embeddings import Embedder
 from bot.codemap.lookup import layout, overview
 from bot.domain import Attachment, Ending, Reason, Task
+from bot.domain.blocks import text_in
 from bot.domain.events import AssistantTurn, HandedOver, PagesFetched, UserTurn
 from bot.domain.terms import default_claim
 from bot.git import Mirror
@@ -226,6 +227,6 @@ def _note_in(turns: Sequence[UserTurn | AssistantTurn], redact: Redactor) -> Han
         return None
     note = "\n".join(block.get("text", "") for block in replies[-1].content).strip()
     blocks = (block for turn in since if isinstance(turn, UserTurn) for block in turn.content)
-    results = [clip(block["content"], 2_000) for block in blocks if block["type"] == "tool_result"]
+    results = [clip(text_in(block), 2_000) for block in blocks if block["type"] == "tool_result"]
     text = say("note", note=note, results=results[-3:]).strip()
     return HandedOver(note=redact(text), is_written=not results)

@@ -1,14 +1,20 @@
+import gzip
+import io
+import random
+
+import PIL.Image
 import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from bot.agent.tools.files import PAGE_CHARACTERS, TextFile, placeholder_in
+from bot.agent.tools.files import PAGE_CHARACTERS, TextFile, encoded, placeholder_in, show
+from bot.agent.tools.toolbox import Refused
 
 
 def edited(data, old, new):
     file = TextFile.of(data)
     (span,) = file.find(old)
-    return file.replace(span, new).text.encode(file.encoding)
+    return encoded("file", file, file.replace(span, new))
 
 
 @pytest.mark.parametrize(
@@ -40,6 +46,82 @@ def test_an_edit_keeps_the_encoding_and_line_ends(before, old, new, after):
 def test_an_edit_keeps_every_other_byte(head, tail):
     assume(not head.startswith((b"\xff\xfe", b"\xfe\xff")) and b"<OLD>" not in head + tail)
     assert edited(head + b"<OLD>" + tail, "<OLD>", "<NEW>") == head + b"<NEW>" + tail
+
+
+SHIFT_JIS = "# -*- coding: shift_jis -*-\n"
+
+
+@pytest.mark.parametrize("comment", ["", "# 誤差\n", "# ﾂｱ\n"])  # the last is valid UTF-8 too
+def test_a_file_is_read_and_edited_in_the_encoding_that_it_declares(comment):
+    data = f"{SHIFT_JIS}{comment}sign = '+'\n".encode("shift_jis")
+
+    assert comment.strip() in show("a.py", data, 1, 0, 1).text
+    assert edited(data, "+", "±") == f"{SHIFT_JIS}{comment}sign = '±'\n".encode("shift_jis")
+
+
+@pytest.mark.parametrize("character", ["é", "¥"])  # the codec writes the second as a backslash
+def test_a_character_that_the_declared_encoding_lacks_is_refused(character):
+    with pytest.raises(Refused, match="shift_jis, which cannot hold"):
+        edited(f"{SHIFT_JIS}sign = '+'\n".encode(), "+", character)
+
+
+def test_the_stored_bytes_follow_a_declaration_that_is_new_or_removed():
+    text = f"{SHIFT_JIS}sign = '±'\n"
+
+    assert encoded("new.py", TextFile(""), TextFile(text)) == text.encode("shift_jis")
+    assert edited(text.encode("shift_jis"), SHIFT_JIS, "") == "sign = '±'\n".encode()
+
+
+@pytest.mark.parametrize("name", ["hex", "utf-16", "nonsense"])
+def test_a_declaration_that_cannot_be_true_is_ignored(name):
+    assert edited(f"# coding: {name}\na".encode(), "\na", "\né") == f"# coding: {name}\né".encode()
+
+
+def picture(kind, size=(30, 20), mode="RGB", colour="red"):
+    PIL.Image.new(mode, size, colour).save(file := io.BytesIO(), kind)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("data", "media_type", "size", "colour"),
+    [
+        (picture("PNG"), "image/png", (30, 20), (255, 0, 0)),
+        (picture("GIF"), "image/gif", (30, 20), (255, 0, 0)),
+        (picture("BMP"), "image/png", (30, 20), (255, 0, 0)),
+        (picture("PNG", (4000, 20), "RGBA", (0, 0, 0, 0)), "image/png", (2000, 10), (255,) * 3),
+    ],
+    ids=["png", "gif", "bmp", "wide and transparent"],
+)
+def test_an_image_is_shown_in_a_form_that_the_api_accepts(data, media_type, size, colour):
+    image = show("a", data, 1, 0, 1).image
+    seen = PIL.Image.open(io.BytesIO(image.data))
+
+    assert (image.media_type, seen.get_format_mimetype()) == (media_type, media_type)
+    assert (seen.size, seen.convert("RGB").getpixel((0, 0))) == (size, colour)
+
+
+@pytest.mark.parametrize("data", [picture("PNG")[:50], picture("TIFF")], ids=["cut off", "tiff"])
+def test_an_image_that_cannot_be_shown_gets_a_line(data):
+    with pytest.raises(Refused, match=r"^a \(image/\w+\) cannot be shown: it is damaged"):
+        show("a", data, 1, 0, 1)
+
+
+@pytest.mark.parametrize(
+    ("data", "kind"),
+    [
+        (gzip.compress(random.Random(0).randbytes(500)), "application/gzip"),
+        (b"%PDF-1.4\n1 0 obj\n", "application/pdf"),
+        (b"\0\1\xff", "application/octet-stream"),
+    ],
+    ids=["gzip", "pdf", "unknown"],
+)
+def test_any_other_binary_file_gets_a_line_that_says_what_it_is(data, kind):
+    assert show("a", data, 1, 0, 1).text.startswith(f"a is a binary file ({kind}).")
+
+
+@pytest.mark.parametrize("data", ["a line\r\n".encode("utf-16"), b"\x1b[1ma line\x1b[0m\n" * 9])
+def test_text_with_control_bytes_is_still_text(data):
+    assert "a line" in show("a", data, 1, 0, 1).text
 
 
 def test_overlapping_matches_are_ambiguous():

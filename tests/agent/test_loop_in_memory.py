@@ -5,11 +5,12 @@ from itertools import count
 import pytest
 
 from bot.agent.budget import RunLimits
-from bot.agent.conversation import Conversation, text_block
+from bot.agent.conversation import MOST_IMAGES, Conversation, text_block
 from bot.agent.loop import Loop
 from bot.agent.models.base import Reply
 from bot.agent.tools.toolbox import Answer, Toolbox
-from bot.domain import Ending
+from bot.domain import Ending, Image
+from bot.domain.blocks import images_in, text_in
 from bot.domain.events import Usage
 from bot.run.outcome import conclude
 from sandbox.retry import NO_RETRY
@@ -58,7 +59,7 @@ class Agent:
     def sent_to_model(self):
         """The blocks of text in the last request, after the opening message."""
         said = (message for message in self.requests[-1][1:] if message["role"] == "user")
-        return [b.get("text") or b["content"] for message in said for b in message["content"]]
+        return [b.get("text") or text_in(b) for message in said for b in message["content"]]
 
     async def reply(self, system, tools, messages, *, max_tokens):
         self.requests.append(messages)
@@ -72,6 +73,8 @@ class Agent:
         return Answer("output", failed=command == "false")
 
     async def read(self, path: str) -> Answer:
+        if path.endswith(".png"):  # as big as one can be
+            return Answer("picture", image=Image(media_type="image/png", data=bytes(1_000_000)))
         return Answer("text")
 
     async def give_up(self, reason: str) -> Answer:
@@ -93,6 +96,19 @@ async def test_a_claimed_fix_gets_nudges_and_then_an_honest_outcome(agent, journ
     assert sum("without calling a tool" in text for text in agent.sent_to_model) == 2
     assert (outcome.kind, outcome.reason.code) == ("not_reproduced", "no_submit")
     assert outcome.proof is None
+
+
+LOOKS = "read", {"path": "a.png"}
+
+
+@pytest.mark.parametrize(("context", "shown"), [(200_000, MOST_IMAGES), (14_000, 2)])
+async def test_images_are_shown_while_there_is_room_and_then_named(agent, context, shown):
+    await agent.run(calls(*[LOOKS] * 15), calls(*[LOOKS] * 7), calls(GIVE_UP), context=context)
+    results = [b for message in agent.requests[-1][2::2] for b in message["content"]]
+
+    assert [len(images_in(each)) for each in results[: shown + 1]] == [1] * shown + [0]
+    assert agent.sent_to_model[0] == "picture"
+    assert "The image is not shown" in agent.sent_to_model[shown]
 
 
 async def test_a_tool_call_resets_the_count_of_nudges(agent):

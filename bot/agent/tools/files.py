@@ -5,6 +5,7 @@ import difflib
 import io
 import posixpath
 import re
+import tokenize
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -15,8 +16,9 @@ from pydantic import Field
 
 from bot.agent.tools.toolbox import Answer, Refused
 from bot.domain.events import FileEdited
+from bot.domain.pictures import MOST_PIXELS, fit_for_model
 from bot.languages.syntax import new_fault
-from bot.text import clip, encoding_of
+from bot.text import binary_kind, clip, encoding_of
 from bot.workspace import Checkout
 from prompts import say
 
@@ -65,7 +67,12 @@ class TextFile:
         """Read any bytes, in an encoding that writes every one of them back unchanged."""
         likeliest = encoding_of(data)
         # Python's own UTF-16 and UTF-32 write little-endian, whichever order they read.
-        for encoding in ("utf-8", likeliest, f"{likeliest}-be"):
+        for encoding in (
+            _declared_encoding(data) or "utf-8",
+            "utf-8",
+            likeliest,
+            f"{likeliest}-be",
+        ):
             with suppress(UnicodeError, LookupError):
                 if (text := data.decode(encoding)).encode(encoding) == data:
                     return cls(text, encoding)
@@ -147,7 +154,7 @@ class Files:
     ) -> Answer:
         with _refusing_os_errors(path):
             data = await self._checkout.sandbox.read(self._absolute(path))
-        return show(path, data, start, end, column)
+        return await asyncio.to_thread(show, path, data, start, end, column)
 
     async def edit(self, path: Path, old: Annotated[str, Field(min_length=1)], new: str) -> Answer:
         if old == new:
@@ -189,13 +196,7 @@ class Files:
         return TextFile.of(data)
 
     async def _save(self, path: str, before: TextFile, after: TextFile) -> None:
-        try:
-            data = after.text.encode(after.encoding)
-        except UnicodeEncodeError as error:
-            characters = ascii(error.object[error.start : error.end])[1:-1]
-            raise Refused(
-                "cannot_encode", path=path, encoding=after.encoding, characters=characters
-            ) from None
+        data = encoded(path, before, after)
         with _refusing_os_errors(path):
             await self._checkout.sandbox.write(self._absolute(path), data)
         diff = clip(self._redact(before.diff(after)), LONGEST_DIFF)
@@ -204,6 +205,8 @@ class Files:
         await self._journal.append(FileEdited(path=inside, diff=diff))
 
     def _absolute(self, path: str) -> str:
+        if path.startswith("~/"):
+            return self._checkout.sandbox.home + path[1:]
         return posixpath.join(self._checkout.root, path)
 
 
@@ -219,7 +222,38 @@ async def _with_syntax_warning(result: str, path: str, before: TextFile, after: 
     return Answer(f"{result}\n\n{say('syntax_broken', fault=fault, line=line)}")
 
 
+def encoded(path: str, before: TextFile, after: TextFile) -> bytes:
+    """Return the bytes to store: in the file's encoding, or in the one that it newly declares.
+
+    Raises Refused for characters that would not be read back as they were written.
+    """
+    was, now = (_declared_encoding(each.text.encode(errors="replace")) for each in (before, after))
+    encoding = after.encoding if now == was else now or "utf-8"
+    data = after.text.encode(encoding, errors="replace")
+    if lost := set(after.text) - set(data.decode(encoding, errors="replace")):
+        characters = ascii("".join(sorted(lost)[:20]))[1:-1]
+        raise Refused("cannot_encode", path=path, encoding=encoding, characters=characters)
+    return data
+
+
+def _declared_encoding(data: bytes) -> str | None:
+    """Return the encoding that a `coding:` comment names, as Python and Ruby do, unless UTF-8."""
+    with suppress(SyntaxError, LookupError, ValueError):
+        encoding = tokenize.detect_encoding(io.BytesIO(data).readline)[0]
+        # The comment was read as ASCII, so an encoding that reads it otherwise is not the file's.
+        if not encoding.startswith("utf-8") and b"coding".decode(encoding) == "coding":
+            return encoding
+    return None
+
+
 def show(path: str, data: bytes, start: int, end: int, column: int) -> Answer:
+    """Return a page of a text file, the picture in an image, or a line on any other file."""
+    if kind := binary_kind(data):
+        if not kind.startswith("image/"):
+            return Answer(say("binary_file", path=path, kind=kind))
+        if not (image := fit_for_model(data)):
+            raise Refused("unreadable_image", path=path, kind=kind, most_pixels=MOST_PIXELS)
+        return Answer(say("picture", path=path), image=image)
     page = TextFile.of(data).page(start, max(end, 0), column)
     if not page.lines:
         return Answer(say("nothing_to_show", path=path, total=page.total))

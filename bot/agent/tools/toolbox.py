@@ -9,7 +9,8 @@ from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core.core_schema import StringSchema
 
-from bot.domain import Ending, Reason
+from bot.domain import Ending, Image, Reason
+from bot.domain.blocks import image_block, with_content
 from bot.domain.events import Block
 from bot.redaction import Redactor
 from bot.text import clip, printable
@@ -23,6 +24,7 @@ class Answer:
     text: str
     failed: bool = False
     ending: Ending | None = None
+    image: Image | None = None
 
     @classmethod
     def waiting_for(cls, approval: Reason) -> "Answer":
@@ -31,7 +33,8 @@ class Answer:
     def block(self, call_id: str, redact: Redactor) -> Block:
         """Return the redacted, truncated `tool_result` block. Once sent, it cannot be changed."""
         text = clip(printable(redact(self.text)), LONGEST_ANSWER)
-        block: Block = {"type": "tool_result", "tool_use_id": call_id, "content": text}
+        images = [image_block(self.image)] if self.image else []
+        block = with_content({"type": "tool_result", "tool_use_id": call_id}, text, images)
         return block | {"is_error": True} if self.failed else block
 
 

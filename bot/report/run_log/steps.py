@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 from bot.domain import Finding, Post
 from bot.domain import events as journal
+from bot.domain.blocks import text_in
 from bot.domain.events import CACHE_REFRESH, Block, Event
 from bot.domain.run_view import RunView
 from bot.report.cleaning import Redact, cleaned, colours_of
@@ -33,7 +34,13 @@ Kind = Literal[
 
 _WITH_AN_EVENT = ("bash", "edit", "write", "plan")
 """The tools whose success records an event that says more than the tool's result does."""
-_CALLS = {"read": "Read", "search": "Searched for", "symbols": "Looked up", "submit": "Submitted"}
+_CALLS = {
+    "read": "Read",
+    "search": "Searched for",
+    "symbols": "Looked up",
+    "screenshot": "Took a screenshot of",
+    "submit": "Submitted",
+}
 _ROUTINE = ("set-up", "build", "service")
 _LONGEST_SUBJECT = 120
 
@@ -107,7 +114,7 @@ class Reader:
         short = {k: v for k, v in values.items() if len(v) <= _LONGEST_SUBJECT and "\n" not in v}
         long = [f"{key}: {value}\n" for key, value in values.items() if key not in short]
         title = f"Refused: {name}" if failed else _CALLS.get(name, f"Called {name}")
-        text = "\n".join([*long, block["content"]])
+        text = "\n".join([*long, text_in(block)])
         subject = " · ".join(filter(None, short.values()))
         return Step("tool", title, subject, text, failed=failed, routine=True)
 
