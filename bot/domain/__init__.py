@@ -506,6 +506,9 @@ class Outcome(Frozen):
     screenshots: int = 0
     """How many pictures of the application the run's page shows."""
     attempts: int = 1
+    """How many attempts the run made. The cost and time are those of them all."""
+    attempt: int = 1
+    """The number of the attempt whose result this is."""
     model: str = ""
     cost_usd: float = 0.0
     seconds: float = 0.0

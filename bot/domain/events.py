@@ -234,6 +234,19 @@ class WorkSaved(_Event):
     """New files in the patch that the model has not yet named as part of its change."""
 
 
+class AttemptBegan(_Event):
+    """The run set an attempt's result aside, and started afresh."""
+
+    kind: Literal["attempt"] = "attempt"
+    number: int
+    previous: Outcome
+    """How the attempt before it ended. This is published if no later one does better."""
+    reproduced: Reproduced | None = None
+    """The accepted reproduction that it starts with, if any."""
+    tests: bytes = b""
+    """The tests of that reproduction, as a binary git patch."""
+
+
 class Pushed(_Event):
     """This run's work, up to `patch`, was pushed to the branch."""
 
@@ -245,6 +258,11 @@ class Pushed(_Event):
 class Ended(_Event):
     kind: Literal["ended"] = "ended"
     outcome: Outcome
+    last_attempt: Outcome | None = None
+    """How the last attempt ended, if `outcome` was chosen from several.
+
+    A run that is resumed after that continues the chosen attempt.
+    """
 
 
 class Published(_Event):
@@ -275,6 +293,7 @@ Event = Annotated[
     | Reviewed
     | SentBack
     | WorkSaved
+    | AttemptBegan
     | Ended
     | Published,
     Field(discriminator="kind"),

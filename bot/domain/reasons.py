@@ -16,6 +16,8 @@ class Traits:
     """Whether work that the model never submitted is still proved and offered as a draft."""
     interrupts: bool = False
     """Whether the model was cut short, so that a change which it was only improving stands."""
+    tries_again: bool = False
+    """Whether another attempt follows, if the config and the budget allow one."""
     can_resume: bool = True
     """Whether the conversation can be sent again. If not, a resumed run starts a fresh one."""
     can_retry: bool = True
@@ -36,12 +38,12 @@ REASONS = {
     "budget_minutes": _LIMIT,
     "budget_turns": _LIMIT,
     "budget_daily": _LIMIT,
-    "stuck": Traits("stopped", interrupts=True),
-    "no_submit": Traits("not_reproduced", offers_work=True, interrupts=True),
-    "no_test": _FAILURE,
-    "gave_up": Traits("not_reproduced"),
+    "stuck": Traits("stopped", interrupts=True, tries_again=True),
+    "no_submit": Traits("not_reproduced", offers_work=True, interrupts=True, tries_again=True),
+    "no_test": Traits(tries_again=True),
+    "gave_up": Traits("not_reproduced", tries_again=True),
     "refusal": Traits(interrupts=True, can_resume=False),
-    "context_full": Traits(interrupts=True, can_resume=False),
+    "context_full": Traits(interrupts=True, tries_again=True, can_resume=False),
     "model_error": Traits(interrupts=True, is_outage=True),
     # A person is needed, or stepped in.
     "question": Traits("waiting"),

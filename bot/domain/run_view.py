@@ -22,6 +22,7 @@ from bot.domain import (
 from bot.domain.events import (
     Assigned,
     AssistantTurn,
+    AttemptBegan,
     Began,
     Block,
     CommandRan,
@@ -38,6 +39,7 @@ from bot.domain.events import (
     RecipeFound,
     Reproduced,
     Reviewed,
+    ScreenshotTaken,
     SentBack,
     Stage,
     StageBegan,
@@ -59,7 +61,11 @@ class Spend:
 
 @dataclass(frozen=True)
 class RunView:
-    """A run, or a part of one. Add a question here rather than scan the events elsewhere."""
+    """A run, or a part of one. Add a question here rather than scan the events elsewhere.
+
+    Questions about the work, its proof and its conversation are answered for the current attempt.
+    Those about cost, commands and maintainers are answered for the whole run.
+    """
 
     events: Sequence[Event]
 
@@ -70,6 +76,23 @@ class RunView:
         return next((event for event in reversed(self.events) if isinstance(event, kind)), None)
 
     # Parts of the run
+
+    @property
+    def this_attempt(self) -> "RunView":
+        """The events of the current attempt, after the work that it started with."""
+        if self.attempts == 1:
+            return self
+        current = self.attempt
+        kept: list[Event] = []
+        number = 1
+        for event in self.events:
+            number = _attempt_from(event) or number
+            if number != current:
+                continue
+            if isinstance(event, AttemptBegan):
+                kept += filter(None, [event.reproduced, WorkSaved(at=event.at, patch=event.tests)])
+            kept.append(event)
+        return RunView(kept)
 
     @property
     def since_last_end(self) -> "RunView":
@@ -97,22 +120,65 @@ class RunView:
 
     @property
     def until_last_sent_back(self) -> "RunView":
-        return RunView(self.events[: self._after_last(SentBack)])
+        own = self.this_attempt
+        return RunView(own.events[: own._after_last(SentBack)])
 
     @property
     def completed(self) -> "RunView":
-        """The events of completed turns. A turn that a crash interrupted is run again."""
+        """The events of this attempt's completed turns. An interrupted turn is run again."""
         kept: list[Event] = []
         pending: list[Event] = []
-        for event in self.events:
+        for event in self.this_attempt.events:
             pending = [event] if isinstance(event, Began) else [*pending, event]
-            if isinstance(event, UserTurn) and event.about == "task":
+            is_answer = isinstance(event, UserTurn) and event.about == "task"
+            if is_answer or isinstance(event, AttemptBegan):
                 kept += pending
                 pending = []
         return RunView(kept)
 
     def _after_last(self, kind: type[Event]) -> int:
         return max((i + 1 for i, e in enumerate(self.events) if isinstance(e, kind)), default=0)
+
+    # Attempts
+
+    @property
+    def attempts(self) -> int:
+        """How many attempts have begun."""
+        return next((e.number for e in reversed(self.events) if e.kind == "attempt"), 1)
+
+    @property
+    def attempt(self) -> int:
+        """The number of the current attempt: the newest, unless the run ended with another."""
+        return next(filter(None, map(_attempt_from, reversed(self.events))), 1)
+
+    @property
+    def other_attempts(self) -> list[Outcome]:
+        """How each attempt but the current one last ended, in order."""
+        ends = [e.previous if e.kind == "attempt" else e.last_attempt for e in self._switches]
+        latest = {each.attempt: each for each in ends if each}
+        return [latest[number] for number in sorted(latest.keys() - {self.attempt})]
+
+    @property
+    def first_attempt(self) -> Outcome | None:
+        """What the run would have ended with, had it not begun a second attempt."""
+        return next((began.previous for began in self.all(AttemptBegan)), None)
+
+    @property
+    def last_attempt(self) -> Outcome | None:
+        """How the last attempt ended, if the run's newest outcome was chosen from several."""
+        return ended.last_attempt if (ended := self.last(Ended)) else None
+
+    @property
+    def set_aside(self) -> list[Outcome]:
+        """The results of earlier attempts that may yet be chosen. One that lost stays lost."""
+        waiting: list[Outcome] = []
+        for event in self._switches:
+            waiting = [*waiting, event.previous] if isinstance(event, AttemptBegan) else []
+        return waiting
+
+    @property
+    def _switches(self) -> list[AttemptBegan | Ended]:
+        return [e for e in self.events if isinstance(e, AttemptBegan | Ended) and _attempt_from(e)]
 
     # Progress and cost
 
@@ -140,12 +206,12 @@ class RunView:
         Steps repeated after a restart add nothing, so crashing at the same place is no progress.
         """
         steps = {e.purpose if isinstance(e, CommandRan) else e.kind for e in self.events}
-        return self.turns + len(set(self.stages)) + len(steps)
+        return self.turns + len({began.stage for began in self.all(StageBegan)}) + len(steps)
 
     @property
     def stages(self) -> list[Stage]:
-        """The stages that have begun, in order and with repeats."""
-        return [began.stage for began in self.all(StageBegan)]
+        """The stages that this attempt has begun, in order and with repeats."""
+        return [began.stage for began in self.this_attempt.all(StageBegan)]
 
     @property
     def outcome(self) -> Outcome | None:
@@ -206,9 +272,8 @@ class RunView:
     @property
     def model(self) -> str:
         """The model that last worked on the task. After a fallback, the reviewer is another."""
-        asked = [
-            e for e in self.events if isinstance(e, ConversationBegan | AssistantTurn) and e.model
-        ]
+        events = self.this_attempt.events
+        asked = [e for e in events if isinstance(e, ConversationBegan | AssistantTurn) and e.model]
         on_task = [event for event in asked if event.about == "task"]
         return (on_task or asked)[-1].model if asked else ""
 
@@ -223,7 +288,7 @@ class RunView:
         return any(turn.about == "task" for turn in self.all(UserTurn))
 
     def replies(self, about: Topic) -> list[AssistantTurn]:
-        return [reply for reply in self.all(AssistantTurn) if reply.about == about]
+        return [reply for reply in self.this_attempt.all(AssistantTurn) if reply.about == about]
 
     @property
     def tool_calls(self) -> dict[str, Block]:
@@ -237,8 +302,10 @@ class RunView:
         opened = False
         for event in self.events:
             match event:
-                case ConversationBegan(about="task") | HandedOver():
+                case ConversationBegan(about="task") | HandedOver() | AttemptBegan():
                     opened = False
+                case Ended(last_attempt=Outcome() as last) if last.attempt != event.outcome.attempt:
+                    opened = False  # the newest conversation is another attempt's
                 case UserTurn(about="task"):
                     opened = True
                 case Ended(outcome=Outcome(reason=Reason() as reason)):
@@ -248,7 +315,7 @@ class RunView:
     @property
     def handover_note(self) -> str:
         """The last note that the model wrote, and the newest stand-in for a note after it."""
-        notes = self.all(HandedOver)
+        notes = self.this_attempt.all(HandedOver)
         since = max((i for i, each in enumerate(notes) if each.is_written), default=0)
         return "\n\n".join(each.note for each in notes[since:][:1] + notes[since + 1 :][-1:])
 
@@ -316,20 +383,25 @@ class RunView:
 
     @property
     def plan(self) -> Plan | None:
-        return planned.plan if (planned := self.last(Planned)) else None
+        return planned.plan if (planned := self.this_attempt.last(Planned)) else None
 
     @property
     def edits(self) -> list[FileEdited]:
-        return self.all(FileEdited)
+        return self.this_attempt.all(FileEdited)
+
+    @property
+    def screenshots(self) -> list[ScreenshotTaken]:
+        return self.this_attempt.all(ScreenshotTaken)
 
     @property
     def named_files(self) -> set[str]:
         """The new files that the model has named as part of its change."""
-        return {path for e in self.events if isinstance(e, Reproduced | Proved) for path in e.files}
+        events = self.this_attempt.events
+        return {path for e in events if isinstance(e, Reproduced | Proved) for path in e.files}
 
     @property
     def saved_work(self) -> WorkSaved | None:
-        return self.last(WorkSaved)
+        return self.this_attempt.last(WorkSaved)
 
     @property
     def saved_patches(self) -> list[bytes]:
@@ -345,13 +417,14 @@ class RunView:
 
     @property
     def saved_or_pushed(self) -> WorkSaved | Pushed | None:
-        return next((e for e in reversed(self.events) if isinstance(e, WorkSaved | Pushed)), None)
+        events = reversed(self.this_attempt.events)
+        return next((e for e in events if isinstance(e, WorkSaved | Pushed)), None)
 
     @property
     def work_with_approved_dependencies(self) -> WorkSaved | None:
         """The work as it stood when a maintainer last approved its dependencies."""
         approved = saved = None
-        for event in self.events:
+        for event in self.this_attempt.events:
             match event:
                 case WorkSaved():
                     saved = event
@@ -363,7 +436,7 @@ class RunView:
 
     @property
     def reproduced(self) -> Reproduced | None:
-        return self.last(Reproduced)
+        return self.this_attempt.last(Reproduced)
 
     @property
     def said_to_be_flaky(self) -> tuple[str, ...]:
@@ -372,16 +445,19 @@ class RunView:
     @property
     def test_edited(self) -> bool:
         """Whether the tests were changed after they first reproduced the problem."""
-        return len({each.test_tree for each in self.all(Reproduced)}) > 1
+        own = self.this_attempt
+        inherited = any(e.reproduced and e.previous.test_edited for e in own.all(AttemptBegan))
+        return inherited or len({each.test_tree for each in own.all(Reproduced)}) > 1
 
     @property
     def proof(self) -> Proof | None:
-        return proved.proof if (proved := self.last(Proved)) else None
+        return proved.proof if (proved := self.this_attempt.last(Proved)) else None
 
     @property
     def last_proved(self) -> tuple[str, str, Proof] | None:
         """The newest proof, after its base and tree."""
-        return (proved.base, proved.tree, proved.proof) if (proved := self.last(Proved)) else None
+        proved = self.this_attempt.last(Proved)
+        return (proved.base, proved.tree, proved.proof) if proved else None
 
     @property
     def named_claim(self) -> Claim | None:
@@ -391,7 +467,7 @@ class RunView:
     @property
     def latest_claim(self) -> Claim | None:
         """The claim that was last named or submitted, since the run was last published."""
-        for event in reversed(self.since_published.events):
+        for event in reversed(self.this_attempt.since_published.events):
             match event:
                 case (
                     MaintainerMessage(claim=claim)
@@ -406,7 +482,7 @@ class RunView:
         return {proved.base for proved in self.all(Proved)}
 
     def proof_of(self, base: str, tree: str, terms: Terms) -> Proof | None:
-        made = reversed(self.all(Proved))
+        made = reversed(self.this_attempt.all(Proved))
         return next(
             (e.proof for e in made if (e.base, e.tree, e.terms) == (base, tree, terms)), None
         )
@@ -439,6 +515,13 @@ class RunView:
         sent = self.sent_back[-1] if self.sent_back else None
         latest = next((e for e in reversed(events) if isinstance(e, SentBack | Proved)), None)
         return sent.ending if sent and (sent is latest or not sent.before_proof) else None
+
+
+def _attempt_from(event: Event) -> int | None:
+    """Return the number of the attempt that this event makes the current one, if it does."""
+    if event.kind == "attempt":
+        return event.number
+    return event.outcome.attempt if event.kind == "ended" and event.last_attempt else None
 
 
 def _has_failed(event: Event) -> bool:

@@ -17,6 +17,17 @@ from bot.evaluation.grading import Grade
 RESULTS = "results.jsonl"
 
 
+class FurtherAttempts(Frozen):
+    """What a sample's attempts after the first cost, and what the first alone would have given."""
+
+    count: int
+    cost_usd: float
+    first_outcome: OutcomeKind
+    first_grade: Grade | None
+    outage: Reason | None
+    """The failure of the model, sandbox or git that ended the last attempt, if one did."""
+
+
 class SampleResult(Frozen):
     """The result of a finished sample: one line of results.jsonl."""
 
@@ -35,6 +46,11 @@ class SampleResult(Frozen):
     grade: Grade | None
     """The grade, or None if the task has no hidden tests."""
     patch: str
+    attempts_allowed: int | None = None
+    """The number given with `--attempts`, if any."""
+    attempt_model: str = ""
+    """The model that was named for the further attempts, if `--attempts` allowed any."""
+    further_attempts: FurtherAttempts | None = None
 
 
 class ResultsFolder:

@@ -11,11 +11,12 @@ from bot.domain.events import MaintainerMessage
 from bot.domain.run_view import RunView
 from bot.errors import ReprobotError, UsageError
 from bot.evaluation.grading import Grade, Grader
-from bot.evaluation.results import SampleResult
+from bot.evaluation.results import FurtherAttempts, SampleResult
 from bot.evaluation.tasks import Instance, Origin, digest
 from bot.git import Access, Mirror
 from bot.redaction import Redactor
 from bot.run import RunServices, Source, run_task
+from bot.run.attempts import stop_waiting
 from bot.run.outcome import reason_for
 from bot.store import Database, Journal, RunContext
 from bot.text import printable
@@ -57,18 +58,23 @@ class Sample:
         return self.setup.instance.id, self.number
 
     async def journal(self) -> Journal:
-        name = digest(*self.key, self._problem, self.setup.services.model.name)
+        attempts = filter(None, self._attempts)  # without them, the name is as it was released
+        name = digest(*self.key, self._problem, self.setup.services.model.name, *attempts)
         return await Journal.open(self.storage.database, f"eval-{name}")
 
     def is_settled_by(self, record: SampleResult) -> bool:
         """Check whether a stored result is final, so that the sample needs no new grade.
 
-        Raises UsageError if the result is for another model or problem.
+        Raises UsageError if the result is for another model, problem or number of attempts.
         """
         model = self.setup.services.model.name
-        if (record.model, record.problem) != (model, self._problem):
-            what = f"{record.model}, not {model}"
-            what = what if record.model != model else "another base_commit or problem_statement"
+        differences = {
+            f"{record.model}, not {model}": record.model != model,
+            "another base_commit or problem_statement": record.problem != self._problem,
+            "another --attempts or REPROBOT_ATTEMPT_MODEL": self._attempts
+            != (record.attempts_allowed, record.attempt_model),
+        }
+        if what := next((what for what, differs in differences.items() if differs), None):
             raise UsageError(
                 f"The results so far have {printable(record.instance_id)} with {what}. "
                 "Name a new folder with --out."
@@ -86,19 +92,23 @@ class Sample:
 
     async def _finish(self, run_context: RunContext) -> SampleResult | Reason:
         setup, source = self.setup, await self._source()
-        database, journal = self.storage.database, run_context.journal
+        journal = run_context.journal
         outcome = await _run_unattended(setup.task, source, setup.services, run_context)
         if outcome.reason and is_outage(outcome):
             return outcome.reason
-        work = outcome.work if outcome.offers_change else None
-        patch = await as_text(work, source.mirror) if work else ""
-        grade = None
-        if setup.instance.answers.has_tests and (cause := never_began(journal.view)):
-            grade = Grade(status="ungraded", detail=cause.detail)
-        elif setup.instance.answers.has_tests:
-            name = f"{journal.run_id}-grade-{secrets.token_hex(4)}"
-            log = RunContext(database, Journal(database, name), run_context.redact)
-            grade = await setup.grader.grade(patch, setup.services.provider, source, log)
+        patch = await _offered_patch(outcome, source.mirror)
+        grade, further = await self._grade(patch, source, journal), None
+        if first := journal.view.first_attempt:
+            alone = await _offered_patch(first, source.mirror)
+            last = journal.view.last_attempt
+            further = FurtherAttempts(
+                count=outcome.attempts - 1,
+                cost_usd=outcome.cost_usd - first.cost_usd,
+                first_outcome=first.kind,
+                first_grade=grade if alone == patch else await self._grade(alone, source, journal),
+                outage=last.reason if last and is_outage(last) else None,
+            )
+        attempts_allowed, attempt_model = self._attempts
         return SampleResult(
             instance_id=setup.instance.id,
             sample=self.number,
@@ -112,7 +122,20 @@ class Sample:
             seconds=outcome.seconds,
             grade=grade,
             patch=patch,
+            attempts_allowed=attempts_allowed,
+            attempt_model=attempt_model,
+            further_attempts=further,
         )
+
+    async def _grade(self, patch: str, source: Source, journal: Journal) -> Grade | None:
+        setup, database = self.setup, self.storage.database
+        if not setup.instance.answers.has_tests:
+            return None
+        if cause := never_began(journal.view):
+            return Grade(status="ungraded", detail=cause.detail)
+        name = f"{journal.run_id}-grade-{secrets.token_hex(4)}"
+        log = RunContext(database, Journal(database, name), self.storage.redact)
+        return await setup.grader.grade(patch, setup.services.provider, source, log)
 
     async def _source(self) -> Source:
         setup, storage = self.setup, self.storage
@@ -129,8 +152,19 @@ class Sample:
         return digest(problem.base_commit, problem.problem_statement)
 
     @property
+    def _attempts(self) -> tuple[int | None, str]:
+        """The number of attempts that the evaluation sets, and the model for the further ones."""
+        allowed, stronger = self.setup.services.attempts, self.setup.services.stronger
+        return allowed, stronger.name if stronger and allowed and allowed > 1 else ""
+
+    @property
     def _answers(self) -> str:
         return digest(self.setup.instance.answers.model_dump())
+
+
+async def _offered_patch(outcome: Outcome, mirror: Mirror) -> str:
+    """Return the patch that would become a pull request, or "" if there is none."""
+    return await as_text(outcome.work, mirror) if outcome.work and outcome.offers_change else ""
 
 
 async def as_text(work: Work, mirror: Mirror) -> str:
@@ -152,13 +186,13 @@ async def _run_unattended(
 ) -> Outcome:
     """Run a task until it ends or hits an outage. A finished run is not run again."""
     journal = run_context.journal
-    while not (outcome := final_outcome(journal.view, services.limits)):
+    while not final_outcome(journal.view, services.limits):
         if message := answer(journal.view, services.limits):
             await journal.append(message)
         left = replace(services, limits=limits_left(journal.view, services.limits))
-        if is_outage(outcome := await run_task(task, source, left, run_context)):
+        if is_outage(await run_task(task, source, left, run_context)):
             break
-    return outcome
+    return await stop_waiting(journal)
 
 
 def is_outage(outcome: Outcome | None) -> bool:

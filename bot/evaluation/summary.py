@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from math import comb
 from statistics import fmean, median
 
-from bot.domain import Frozen, Reason
+from bot.domain import READY, Frozen, Reason
+from bot.evaluation.grading import Grade
 from bot.evaluation.results import SampleResult
 from bot.text import listed
 
@@ -54,6 +55,21 @@ class Grading(OutcomeCounts):
     caveat: str = CAVEAT
 
 
+class AttemptGains(Frozen):
+    """What the attempts after the first cost and gained, over the finished samples."""
+
+    samples: int
+    """The number of samples that made more than one attempt."""
+    count: int
+    cost_usd: float
+    ready_gained: int
+    """How many of those samples ended proved or checked, which no first attempt of theirs had."""
+    resolved_gained: int
+    resolved_lost: int
+    """How many the first attempt resolved, and the attempt with the best proof did not."""
+    outages: int
+
+
 class Summary(Frozen):
     tasks: int
     finished: int
@@ -64,6 +80,7 @@ class Summary(Frozen):
     cost_per_sample: Spread | None
     turns: Spread | None
     grading: Grading | None
+    further_attempts: AttemptGains | None
 
 
 def pass_at_k(n: int, c: int, k: int) -> float:
@@ -83,7 +100,28 @@ def summarize(records: Sequence[SampleResult], unfinished: Sequence[Unfinished])
         cost_per_sample=_spread([record.cost_usd for record in records]),
         turns=_spread([record.turns for record in records]),
         grading=_grading(tested) if tested else None,
+        further_attempts=_gains(records),
     )
+
+
+def _gains(records: Sequence[SampleResult]) -> AttemptGains | None:
+    pairs = [(record, record.further_attempts) for record in records if record.further_attempts]
+    if not pairs:
+        return None
+    changes = Counter((_status(more.first_grade), _status(record.grade)) for record, more in pairs)
+    return AttemptGains(
+        samples=len(pairs),
+        count=sum(more.count for _, more in pairs),
+        cost_usd=round(sum(more.cost_usd for _, more in pairs), 6),
+        ready_gained=sum(record.outcome in READY for record, _ in pairs),
+        resolved_gained=changes["unresolved", "resolved"],
+        resolved_lost=changes["resolved", "unresolved"],
+        outages=sum(more.outage is not None for _, more in pairs),
+    )
+
+
+def _status(grade: Grade | None) -> str:
+    return grade.status if grade else "ungraded"
 
 
 def _grading(records: Sequence[SampleResult]) -> Grading:
@@ -139,7 +177,9 @@ def progress_line(key: tuple[str, int], result: SampleResult | Reason) -> str:
         return _one_line(f"{key[0]} #{key[1]}: unfinished. {result.detail}")
     why = f" ({result.reason.code})" if result.reason else ""
     grade = f", {result.grade.status}" if result.grade else ""
-    return _one_line(f"{key[0]} #{key[1]}: {result.outcome}{why}{grade}, ${result.cost_usd:.2f}")
+    more = f", {result.further_attempts.count + 1} attempts" if result.further_attempts else ""
+    ending = f"{result.outcome}{why}{grade}{more}"
+    return _one_line(f"{key[0]} #{key[1]}: {ending}, ${result.cost_usd:.2f}")
 
 
 def _rows(summary: Summary) -> Iterator[tuple[str, str]]:
@@ -154,6 +194,18 @@ def _rows(summary: Summary) -> Iterator[tuple[str, str]]:
         yield "Turns", f"mean {turns.mean:.1f}, median {turns.median:g}, most {turns.max:g}"
         yield "Outcomes", ", ".join(f"{n} {kind}" for kind, n in summary.outcomes.items())
         yield from _rates(summary.grading)
+    if gains := summary.further_attempts:
+        yield from _attempts(gains, is_graded=summary.grading is not None)
+
+
+def _attempts(gains: AttemptGains, *, is_graded: bool) -> Iterator[tuple[str, str]]:
+    samples = "1 sample" if gains.samples == 1 else f"{gains.samples} samples"
+    outages = f"; {gains.outages} ended in an outage" if gains.outages else ""
+    yield "Further attempts", f"{gains.count} in {samples}, for ${gains.cost_usd:.2f}{outages}"
+    gained = f"{gains.ready_gained} proved or checked"
+    if is_graded:
+        gained += f", {gains.resolved_gained} resolved ({gains.resolved_lost} no longer resolved)"
+    yield "They gained", gained
 
 
 def _rates(grading: Grading | None) -> Iterator[tuple[str, str]]:

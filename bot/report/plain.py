@@ -1,6 +1,6 @@
-"""A proof in plain text, for a terminal or a step of the run log."""
+"""A result in plain text, for a terminal or a step of the run log."""
 
-from bot.domain import Finding, Proof
+from bot.domain import Finding, Outcome, Proof
 from bot.report.figures import count
 from bot.report.wording import CLAIMS, WEAKNESSES
 from bot.text import first_few
@@ -58,6 +58,11 @@ def mutants_in_words(proof: Proof) -> str:
     if not tried:
         return ""
     return f"The tests caught {caught} of {count(tried, 'wrong version')} of the fix."
+
+
+def attempts_in_words(outcome: Outcome) -> str:
+    """Say which of the run's attempts this is the result of, or nothing if it made only one."""
+    return f"attempt {outcome.attempt} of {outcome.attempts}" if outcome.attempts > 1 else ""
 
 
 def format_finding(finding: Finding) -> str:

@@ -17,12 +17,13 @@ from bot.checks import Inspector, secrets
 from bot.codemap.embeddings import Embedder
 from bot.config import Config
 from bot.domain import Claim, Ending, Outcome, Reason, Task, Work
-from bot.domain.events import Began, Ended, Proved, StageBegan
+from bot.domain.events import Began, Proved, StageBegan
 from bot.domain.terms import terms_for
 from bot.errors import ReprobotError, is_transient
 from bot.git import MirrorDamaged
 from bot.languages.detect import read_config
 from bot.proof import BrokenBase, Prover
+from bot.run.attempts import end_of, next_attempt, wants_another
 from bot.run.converse import Listen, converse
 from bot.run.outcome import conclude, reason_for, refusal_of, wants_proof
 from bot.run.prepare import Prepared, Source, prepared
@@ -52,6 +53,8 @@ class RunServices:
     """The model that reviews a change, if not the one that made it."""
     stronger: Model | None = None
     """The model for each attempt after the first, if not the same."""
+    attempts: int | None = None
+    """How many attempts a run may make, in place of the number in the repository's config."""
 
 
 async def run_task(
@@ -73,12 +76,12 @@ async def run_task(
         conventions = await read_conventions(source.mirror, source.trusted)
         template = conventions.template
 
-        async def attempt() -> _Result:
+        async def work_on_task() -> _Result:
             start = await start_of(task, source)
             run = _Run(task, source, start, services, config, conventions, run_context, listen)
-            return await run.with_any_recipe()
+            return await run.make_attempts()
 
-        ending, work = await _with_restarts(attempt, journal)
+        ending, work = await _with_restarts(work_on_task, journal)
     except JournalConflict:
         raise
     except Exception as error:
@@ -89,20 +92,20 @@ async def run_task(
             log.exception("run crashed")
         ending = Ending(reason=reason_for(error, run_context.redact))
     outcome = conclude(task, ending, work, journal.view, template)
-    await journal.append(Ended(outcome=outcome))
-    return outcome
+    await journal.append(ended := end_of(outcome, journal.view))
+    return ended.outcome
 
 
-async def _with_restarts(attempt: Callable[[], Awaitable[_Result]], journal: Journal) -> _Result:
+async def _with_restarts(work: Callable[[], Awaitable[_Result]], journal: Journal) -> _Result:
     """Retry after a lost sandbox or a damaged mirror. Each retry resumes from the journal."""
     for _ in range(RESTARTS):
         try:
-            return await attempt()
+            return await work()
         except (SandboxLost, MirrorDamaged) as error:
             event = "sandbox lost" if isinstance(error, SandboxLost) else "mirror damaged"
             log.warning(event, error=str(error))
             await journal.append(Began())
-    return await attempt()
+    return await work()
 
 
 @dataclass(frozen=True)
@@ -120,7 +123,24 @@ class _Run:
     def journal(self) -> Journal:
         return self.run_context.journal
 
-    async def with_any_recipe(self) -> _Result:
+    @property
+    def limits(self) -> RunLimits:
+        return self.services.limits.lowered_by(self.config.budget)
+
+    async def make_attempts(self) -> _Result:
+        """Make attempts until none is wanted, and return the last one's result."""
+        view, allowed = self.journal.view, self.services.attempts or self.config.attempts
+        if not self.start.needs_model(self.task):
+            allowed = 1
+        while True:
+            ending, work = await self._with_any_recipe()
+            outcome = conclude(self.task, ending, work, view, self.conventions.template)
+            if not wants_another(outcome, view, allowed, self.limits):
+                return ending, work
+            began = await next_attempt(outcome, view, self.source.mirror, self.start.commit)
+            await self.journal.append(began)
+
+    async def _with_any_recipe(self) -> _Result:
         """Run the task. If set-up fails, have a model find a recipe and try once more."""
         try:
             return await self._prepare_and_work()
@@ -134,8 +154,7 @@ class _Run:
                 raise
             provider = self.services.provider
             search = RecipeSearch(provider, self.source, self.config, self.run_context)
-            limits = self.services.limits.lowered_by(self.config.budget)
-            if reason := await search.run(self.services.model, limits, failure):
+            if reason := await search.run(self.services.model, self.limits, failure):
                 return Ending(reason=reason), None
         return await self._prepare_and_work()
 
@@ -172,6 +191,8 @@ class _Run:
         self, ready: Prepared, at_start: Workspace, round_prover: Prover
     ) -> tuple[Ending, str]:
         source, model, embedder = self.source, self.services.model, self.services.embedder
+        if self.journal.view.attempt > 1:
+            model = self.services.stronger or model
         guidance = await Guidance.read(source.mirror, source.trusted, self.config.instructions)
         async with WorkingCopy.open(at_start) as working_copy:
             context = ToolContext(
@@ -183,7 +204,7 @@ class _Run:
                 conflicts=self.start.conflicts,
                 working_copy=working_copy,
                 approve=self.config.approve,
-                limits=self.services.limits.lowered_by(self.config.budget),
+                limits=self.limits,
                 conventions=self.conventions,
                 guidance=guidance,
                 inspector=ready.inspector,

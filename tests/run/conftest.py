@@ -58,6 +58,7 @@ def play(tmp_path, database, journal):
         log=journal,
         retry=FAST_RETRY,
         fallback=None,
+        stronger=None,
     ):
         path = tmp_path / "repo"
         if not path.exists():
@@ -70,7 +71,8 @@ def play(tmp_path, database, journal):
             model = Claude(endpoint, model="claude-sonnet-5-6", retry=retry)
             model.fallback = fallback and Claude(endpoint, model=fallback, retry=retry)
             provider = provider or UnconfinedProvider(tmp_path / "sandboxes")
-            services = RunServices(provider, model, limits or RunLimits())
+            second = stronger and Claude(endpoint, model=stronger, retry=retry)
+            services = RunServices(provider, model, limits or RunLimits(), stronger=second)
             source = Source("calc", mirror, base, base)
             try:
                 outcome = await run_task(

@@ -4,7 +4,7 @@ import math
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AsyncExitStack, closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from rich.console import Console
@@ -41,6 +41,7 @@ class EvalOptions:
     clones: Path | None
     sandbox: str | None
     as_json: bool
+    attempts: int | None = None
 
 
 async def evaluate(options: EvalOptions) -> int:
@@ -109,7 +110,8 @@ async def _load_entrants(
     for each, task in zip(instances, tasks, strict=True):
         origin = origins[each.problem.repo]
         access = Access(secrets=settings.for_repository(origin.name).revealed(), origin=origin.name)
-        setups.append(TaskSetup(each, task, origin, access, services[origin], Grader(each.answers)))
+        own = replace(services[origin], attempts=options.attempts)
+        setups.append(TaskSetup(each, task, origin, access, own, Grader(each.answers)))
     return setups
 
 
