@@ -164,6 +164,8 @@ class ScreenshotTaken(_Event):
 
     kind: Literal["screenshot"] = "screenshot"
     url: str
+    width: int = 0
+    """The width of the browser's window, in CSS pixels."""
     image: Image
     is_before: bool
     """Whether the model had yet to change anything but tests."""

@@ -32,6 +32,7 @@ from bot.domain.events import (
     FileEdited,
     HandedOver,
     MaintainerMessage,
+    PagesFetched,
     Planned,
     Proved,
     Published,
@@ -266,6 +267,11 @@ class RunView:
     def recipe(self) -> str:
         """The recipe that a model worked out, if the run uses one."""
         return found.config if (found := self.last(RecipeFound)) else ""
+
+    @property
+    def pages_left_out(self) -> list[str]:
+        """The documentation pages that could not be fetched and why, one phrase each."""
+        return [each for fetched in self.all(PagesFetched) for each in fetched.left_out]
 
     # The conversation
 

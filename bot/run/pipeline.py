@@ -22,9 +22,11 @@ from bot.domain.terms import terms_for
 from bot.errors import ReprobotError, is_transient
 from bot.git import MirrorDamaged
 from bot.languages.detect import read_config
+from bot.pages import PageFetcher
 from bot.proof import BrokenBase, Prover
 from bot.run.attempts import end_of, next_attempt, wants_another
 from bot.run.converse import Listen, converse
+from bot.run.documentation import Documentation
 from bot.run.outcome import conclude, reason_for, refusal_of, wants_proof
 from bot.run.prepare import Prepared, Source, prepared
 from bot.run.recipe import RecipeSearch
@@ -55,6 +57,8 @@ class RunServices:
     """The model for each attempt after the first, if not the same."""
     attempts: int | None = None
     """How many attempts a run may make, in place of the number in the repository's config."""
+    pages: PageFetcher | None = None
+    """What fetches documentation pages. Without it, none is fetched."""
 
 
 async def run_task(
@@ -194,6 +198,13 @@ class _Run:
         if self.journal.view.attempt > 1:
             model = self.services.stronger or model
         guidance = await Guidance.read(source.mirror, source.trusted, self.config.instructions)
+        fetcher, origin = self.services.pages, source.access.origin
+        documentation = Documentation(fetcher, self.run_context, self.task, origin)
+
+        async def listen() -> None:
+            await self.listen()
+            await documentation.fetch_new(self.config.docs)
+
         async with WorkingCopy.open(at_start) as working_copy:
             context = ToolContext(
                 task=self.task,
@@ -211,7 +222,7 @@ class _Run:
                 last_commit_before_run=self._last_commit_before_run,
             )
             reviewer = (self.services.reviewer or model) if self.config.review else None
-            ending = await converse(context, self.start, model, embedder, self.listen, reviewer)
+            ending = await converse(context, self.start, model, embedder, listen, reviewer)
             tree = ending.tree or (await working_copy.capture()).tree
         if not ending.tree and wants_proof(self.task, ending, self.journal.view):
             ending = await _enforce_approvals(context, ending, tree)

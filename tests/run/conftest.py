@@ -59,6 +59,7 @@ def play(tmp_path, database, journal):
         retry=FAST_RETRY,
         fallback=None,
         stronger=None,
+        **more_services,
     ):
         path = tmp_path / "repo"
         if not path.exists():
@@ -72,7 +73,9 @@ def play(tmp_path, database, journal):
             model.fallback = fallback and Claude(endpoint, model=fallback, retry=retry)
             provider = provider or UnconfinedProvider(tmp_path / "sandboxes")
             second = stronger and Claude(endpoint, model=stronger, retry=retry)
-            services = RunServices(provider, model, limits or RunLimits(), stronger=second)
+            services = RunServices(
+                provider, model, limits or RunLimits(), stronger=second, **more_services
+            )
             source = Source("calc", mirror, base, base)
             try:
                 outcome = await run_task(
