@@ -120,6 +120,7 @@ class Review(Frozen):
     submitted_at: datetime | None = None
     html_url: str = ""
     node_id: str = ""
+    commit_id: Body = ""
 
 
 class ReviewComment(Comment):
@@ -128,6 +129,7 @@ class ReviewComment(Comment):
     path: str
     diff_hunk: str = ""
     side: str | None = None
+    start_side: str | None = None
     line: int | None = None
     """The line in the current diff, or None once the code there has changed."""
     original_commit_id: str

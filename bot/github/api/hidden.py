@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Sequence
 
-from bot.domain import Task, Thread
+from bot.domain import Post, Task, Thread
 from bot.github.api.pulls import Pulls
 from bot.github.api.repository import Repo
 from bot.github.models import Comment, Review, ReviewComment
@@ -53,10 +53,11 @@ async def without_hidden(repo: Repo, task: Task, pull: int | None) -> Task:
     authors = {c.html_url: c.user.login for c in comments} | {p.url: p.author for p in task.posts}
     found = Counter(left_out_as_hidden(author) for url, author in authors.items() if url in hidden)
     threads = tuple(_thread_without(hidden, thread) for thread in task.threads)
+    revision = task.revision and task.revision.background_without(hidden)
     return task.model_copy(
         update={
             "comments": tuple(post for post in task.comments if post.url not in hidden),
-            "revision": task.revision and task.revision.model_copy(update={"threads": threads}),
+            "revision": revision and revision.model_copy(update={"threads": threads}),
             "left_out": tuple((Counter(task.left_out) | found).elements()),
         }
     )
@@ -77,5 +78,6 @@ def _thread_without(hidden: Collection[str], thread: Thread) -> Thread:
     shown = tuple(post for post in thread.posts if post.url not in hidden)
     if shown == thread.posts:
         return thread
-    blank = thread.posts[-1].model_copy(update={"text": "(Hidden on GitHub.)", "images": ()})
+    last = thread.posts[-1]
+    blank = Post(author=last.author, role=last.role, text="(Hidden on GitHub.)", url=last.url)
     return thread.model_copy(update={"posts": shown or (blank,), "suggestion": None})
