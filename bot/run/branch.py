@@ -7,14 +7,15 @@ from dataclasses import dataclass
 from datetime import datetime
 from itertools import count
 
+from bot.agent.conventions import read_conventions
 from bot.config import PATHS
 from bot.domain import Commits, Proof, Task, Work
 from bot.errors import ReprobotError, UsageError
 from bot.git import Identity, Mirror
 from bot.git.merge import commits_between, replay
+from bot.languages.detect import read_config
 
 _LONGEST_SLUG = 40
-SUGGESTIONS_MESSAGE = "Apply suggestions from review\n"
 
 
 class BranchNameTaken(UsageError):
@@ -49,6 +50,26 @@ class Conflict(ReprobotError):
 
 
 @dataclass(frozen=True)
+class CommitStyle:
+    """What a repository asks of a commit's message."""
+
+    is_conventional: bool = False
+    signer: Identity | None = None
+    """Who signs each commit off. A DCO check wants that to be its author."""
+
+    def signed_off(self, message: str) -> str:
+        if not self.signer:
+            return message
+        return f"{message}\nSigned-off-by: {self.signer.name} <{self.signer.email}>\n"
+
+
+async def read_commit_style(mirror: Mirror, trusted: str, author: Identity) -> CommitStyle:
+    conventions = await read_conventions(mirror, trusted)
+    config = await read_config(mirror, trusted)
+    return CommitStyle(conventions.typed_titles, author if config.sign_off else None)
+
+
+@dataclass(frozen=True)
 class Committer:
     """A builder of commits. The same work gives the same commits, so publishing can be retried."""
 
@@ -57,6 +78,7 @@ class Committer:
     when: datetime
     test_message: str
     fix_message: str
+    suggestions_message: str
 
     async def commit(self, work: Work, onto: str, *, pushed: bytes | None = None) -> str:
         """Commit the work on top of `onto`, and return the new head. Raises Conflict.
@@ -76,7 +98,7 @@ class Committer:
             return onto
 
         head = onto
-        steps = [(work.suggested, SUGGESTIONS_MESSAGE), (work.test, self.test_message)]
+        steps = [(work.suggested, self.suggestions_message), (work.test, self.test_message)]
         for patch, message in steps if pushed is None else ():
             step = await replay(mirror, before, await mirror.with_patch(work.base, patch), start)
             is_only_tests = step.tree == whole.tree and message == self.test_message

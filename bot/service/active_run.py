@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from bot.agent.models.base import Model, ModelError, Reply
@@ -49,11 +49,17 @@ class ActiveRun:
 
     @property
     def services(self) -> RunServices:
-        """The run's services, with the model limited by the daily budget."""
+        """The run's services, with every model limited by the daily budget."""
         services = self.context.services_for(self.run.repository)
         limits = replace(services.limits, resumable=self.resumable)
-        model = _BudgetedModel(services.model, self.require_daily_budget)
-        return replace(services, model=model, limits=limits)
+        budgeted = partial(_BudgetedModel, require_budget=self.require_daily_budget)
+        return replace(
+            services,
+            model=budgeted(services.model),
+            reviewer=services.reviewer and budgeted(services.reviewer),
+            stronger=services.stronger and budgeted(services.stronger),
+            limits=limits,
+        )
 
     @property
     def log_url(self) -> str | None:

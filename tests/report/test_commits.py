@@ -6,7 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bot.domain import Revision
+from bot.git import Identity
 from bot.report import commit_messages, title
+from bot.run.branch import CommitStyle
 from tests.report.samples import OUTCOME, REDACT, SECRET, TASK, everywhere, vary
 
 FRAGMENTS = [
@@ -28,11 +30,12 @@ def test_an_ordinary_change_has_these_messages():
         "Failing until the next commit:\n\n- tests/test_sum.py::test_large\n\nSee #12.\n",
         "Widen the accumulator\n\n"
         "`sum_array` accumulated in 32 bits, so large sums wrapped.\n\nSee #12.\n",
+        "Apply suggestions from review\n",
     )
 
 
 def test_a_conventional_title_gives_a_conventional_test_commit():
-    test, fix = commit_messages(
+    test, fix, _ = commit_messages(
         vary(TASK, number=None), vary(OUTCOME, title="fix(sum)!: widen"), redact=REDACT
     )
     assert test.startswith("test(sum): widen\n\n")
@@ -42,14 +45,14 @@ def test_a_conventional_title_gives_a_conventional_test_commit():
 
 @pytest.mark.parametrize("kind", ["ci", "style", "revert"])
 def test_every_type_of_title_is_known(kind):
-    test, _ = commit_messages(
+    test, *_ = commit_messages(
         TASK, vary(OUTCOME, title=f"{kind}(a,b): call f(x): once"), redact=REDACT
     )
     assert test.startswith("test(a,b): call f(x): once\n")
 
 
 def test_a_merge_of_a_long_branch_leaves_room_for_a_skip_marker():
-    _, message = commit_messages(
+    _, message, _ = commit_messages(
         vary(TASK, revision=Revision(merge="b" * 240)), OUTCOME, redact=REDACT
     )
     assert len(message.partition("\n")[0]) == 120
@@ -82,7 +85,7 @@ def test_git_finds_no_trailer(summary, tmp_path):
         command = ["git", "interpret-trailers", "--parse"]
         return subprocess.check_output(command, input=message, text=True, cwd=tmp_path)
 
-    _, message = commit_messages(
+    _, message, _ = commit_messages(
         vary(TASK, number=None), vary(OUTCOME, summary=summary), redact=REDACT
     )
     assert trailers(f"Subject\n\n{summary}\n")
@@ -90,17 +93,27 @@ def test_git_finds_no_trailer(summary, tmp_path):
 
 
 def test_a_summary_cannot_pass_for_the_patch_of_a_mailed_commit():
-    _, message = commit_messages(
+    _, message, _ = commit_messages(
         TASK, vary(OUTCOME, summary="Why.\n---\ndiff --git a/x b/x"), redact=REDACT
     )
     assert "Why.\n ---\n diff --git a/x b/x" in message
 
 
 @settings(max_examples=150)
-@given(st.lists(st.sampled_from(FRAGMENTS), max_size=10).map("".join))
-def test_github_acts_on_nothing_in_a_title_or_message(value):
+@given(st.lists(st.sampled_from(FRAGMENTS), max_size=10).map("".join), st.booleans())
+def test_github_acts_on_nothing_in_a_title_or_message(value, is_conventional):
+    style = CommitStyle(is_conventional)
     outcome, _, task = everywhere(value)
-    subject = title(task, outcome, redact=REDACT)
+    subject = title(task, outcome, redact=REDACT, style=style)
     assert "\n" not in subject
-    for text in subject, *commit_messages(task, outcome, redact=REDACT):
+    for text in subject, *commit_messages(task, outcome, redact=REDACT, style=style):
         assert not ACTED_ON.search(text)
+
+
+def test_only_the_harness_signs_off_and_git_reads_its_line_as_a_trailer(tmp_path):
+    style = CommitStyle(signer=Identity("app[bot]", "1+app[bot]@example.org"))
+    outcome = vary(OUTCOME, summary="Why.\n\nSigned-off-by: maintainer <m@example.org>")
+    for message in commit_messages(TASK, outcome, redact=REDACT, style=style):
+        command = ["git", "interpret-trailers", "--parse"]
+        trailers = subprocess.check_output(command, input=message, text=True, cwd=tmp_path)
+        assert trailers == "Signed-off-by: app[bot] <1+app[bot]@example.org>\n"

@@ -2,11 +2,13 @@
 
 import re
 import textwrap
+from typing import NamedTuple
 
-from bot.agent.conventions import TYPED_TITLE
+from bot.agent.conventions import TYPED_TITLE, conventional
 from bot.domain import Outcome, Task
 from bot.report.cleaning import Redact, cleaned
 from bot.report.markdown import CLOSING, MENTION, SKIP_CI
+from bot.run.branch import CommitStyle
 from bot.text import first_few
 
 _TITLE_LIMIT = 120
@@ -14,6 +16,10 @@ _TITLE_LIMIT = 120
 _BODY_LIMIT = 4_000
 _LISTED_TESTS = 10
 _WIDTH = 72
+_LONGEST_LINE = 100
+"""The longest line that commitlint's conventional rules allow."""
+_CONVENTIONAL_TITLE_LIMIT = _LONGEST_LINE - len(" [skip ci]")
+_PLAIN = CommitStyle()
 
 _TRAILER = re.compile(
     r"^(BREAKING CHANGE|[ \t]*\w+-[\w-]+|\w+)[ \t]*:(?!//|:)[ \t]*(?=\S)", re.MULTILINE
@@ -25,25 +31,58 @@ _GITHUB_TRAILER = re.compile(
 )
 
 
-def title(task: Task, outcome: Outcome, *, redact: Redact) -> str:
+class CommitMessages(NamedTuple):
+    test: str
+    fix: str
+    suggestions: str
+
+
+def title(task: Task, outcome: Outcome, *, redact: Redact, style: CommitStyle = _PLAIN) -> str:
     """Return the model's title, else the issue's."""
     line = _one_line(outcome.title, redact) or _one_line(task.title, redact)
-    return _shortened(_reworded(line), _TITLE_LIMIT) or "Untitled change"
+    return _subject(line or "Untitled change", "fix", style)
 
 
-def commit_messages(task: Task, outcome: Outcome, *, redact: Redact) -> tuple[str, str]:
-    """Return the test and fix commits' messages. Only the pull request closes the issue."""
-    subject = title(task, outcome, redact=redact)
+def commit_messages(
+    task: Task, outcome: Outcome, *, redact: Redact, style: CommitStyle = _PLAIN
+) -> CommitMessages:
+    """Return the messages of a run's commits. Only the pull request closes the issue."""
+    subject = title(task, outcome, redact=redact, style=style)
     if task.has_pull_request:
         # A revision's summary and reproducers cover the whole pull request, not this commit.
         if task.goal == "merge":
-            subject = _shortened(_reworded(f"Merge {task.branch_to_merge}"), _TITLE_LIMIT)
+            subject = _subject(f"Merge {task.branch_to_merge}", "chore", style)
         outcome = Outcome(kind=outcome.kind)
     outcome = cleaned(outcome, redact)
     reference = "" if task.number is None else f"See #{task.number}."
-    test = _message(_test_subject(subject), _reproducers(outcome), reference)
-    fix = _message(subject, _wrapped(_shortened(outcome.summary, _BODY_LIMIT)), reference)
-    return test, fix
+    summary = _wrapped(_shortened(outcome.summary, _BODY_LIMIT))
+    return CommitMessages(
+        test=_message(_test_subject(subject), _reproducers(outcome), reference, style),
+        fix=_message(subject, summary, reference, style),
+        suggestions=_message(
+            _subject("Apply suggestions from review", "chore", style), "", "", style
+        ),
+    )
+
+
+def _subject(line: str, default_type: str, style: CommitStyle) -> str:
+    if not style.is_conventional:
+        return _shortened(_reworded(line), _TITLE_LIMIT)
+    subject = conventional(line, default_type)
+    if CLOSING.match(subject):  # as `fix: #9` does, and rewording that would spoil the type
+        subject = subject.replace(": ", ": issue ", 1)
+    return _fitted(_reworded(subject))
+
+
+def _fitted(subject: str) -> str:
+    """Shorten a conventional subject, leaving room for a skip marker."""
+    shorter = (_shortened(subject, limit) for limit in range(_CONVENTIONAL_TITLE_LIMIT, 0, -1))
+    return next(each for each in shorter if _length(each) <= _CONVENTIONAL_TITLE_LIMIT)
+
+
+def _length(line: str) -> int:
+    """Return a line's length as JavaScript counts it, where an emoji is two."""
+    return len(line.encode("utf-16-le", errors="replace")) // 2
 
 
 def _one_line(value: str, redact: Redact) -> str:
@@ -73,10 +112,32 @@ def _wrapped(summary: str) -> str:
     return "\n".join(wrapper.fill(line) for line in summary.strip().splitlines())
 
 
-def _message(subject: str, body: str, reference: str) -> str:
+def _message(subject: str, body: str, reference: str, style: CommitStyle) -> str:
+    message = _harmless(subject, body, reference)
+    # Breaking a line can make a keyword or a trailer, and rewording that lengthens the line.
+    while style.is_conventional and (fitting := _within_limits(message)) != message:
+        subject, _, body = fitting.partition("\n\n")
+        message = _harmless(subject, body, "")
+    return style.signed_off(f"{message}\n")
+
+
+def _within_limits(message: str) -> str:
+    subject, *lines = message.split("\n")
+    return "\n".join([_fitted(subject), *map(_broken, lines)])
+
+
+def _broken(line: str) -> str:
+    """Break a line that is too long, even inside a word."""
+    if _length(line) <= _LONGEST_LINE:
+        return line
+    width = _WIDTH if _length(line) == len(line) else _LONGEST_LINE // 2
+    return textwrap.fill(line, width, subsequent_indent="  ", break_on_hyphens=False)
+
+
+def _harmless(subject: str, body: str, reference: str) -> str:
     body = _PATCH_START.sub(" ", _TRAILER.sub(r"\1 - ", body))
     # Reworded as a whole, since one part can end with a keyword and the next begin with a number.
-    return _reworded("\n\n".join(filter(None, [subject, body, reference]))) + "\n"
+    return _reworded("\n\n".join(filter(None, [subject, body, reference])))
 
 
 def _reworded(value: str) -> str:

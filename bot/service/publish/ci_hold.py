@@ -13,7 +13,7 @@ from bot.github.api.rules import read_rules
 from bot.languages.detect import read_config
 from bot.report.github import answers
 from bot.report.wording import MERGED_WHILE_HELD
-from bot.run.branch import commits_of
+from bot.run.branch import commits_of, read_commit_style
 from bot.service.context import Context
 from bot.service.publish.branches import (
     Base,
@@ -52,7 +52,8 @@ def _has_new_outside_input(journals: Iterable[Sequence[Event]]) -> bool:
         for event in events:
             if isinstance(event, Assigned | MaintainerMessage):
                 posts = event.task.posts if isinstance(event, Assigned) else event.posts
-                seen |= {(post.author, post.text) for post in posts if post.role != "writer"}
+                read = (each for post in posts for each in post.with_linked)
+                seen |= {(post.author, post.text) for post in read if post.role != "writer"}
             elif isinstance(event, Published) and has_pushed:
                 settled, has_pushed = set(seen), False
             has_pushed |= isinstance(event, Pushed)
@@ -96,7 +97,8 @@ async def _start_ci(context: Context, repo: Repo, pull: Pull) -> tuple[Pull, boo
     """Give the branch a head without a skip marker. Also return whether an older commit has one."""
     mirror, into = await context.mirror_of(repo), (await Pulls(repo).get(pull.number)).base.ref
     default = (await repo.details()).default_branch
-    config = await read_config(mirror, await fetch_branch(mirror, await repo.remote(), default))
+    trusted = await fetch_branch(mirror, await repo.remote(), default)
+    config = await read_config(mirror, trusted)
     signed = config.signed_commits or (await read_rules(repo, pull.branch, into)).needs_signatures
     branch = Branch(repo, mirror, pull.branch, signed)
     base = Base(repo, mirror, into, await rounds_of(context, repo, pull.issue, pull.number))
@@ -110,7 +112,8 @@ async def _start_ci(context: Context, repo: Repo, pull: Pull) -> tuple[Pull, boo
     pushed = await _rewrite(branch, history, pull.own_commits)
     if not pushed and history and is_marked(history[-1].message):
         last = history[-1]
-        empty = await mirror.commit(last.tree, was, START_CI, repo.author, last.when)
+        message = (await read_commit_style(mirror, trusted, repo.author)).signed_off(START_CI)
+        empty = await mirror.commit(last.tree, was, message, repo.author, last.when)
         pushed = await branch.push(was, empty, was=was)
     head = pushed[-1] if pushed else was
 

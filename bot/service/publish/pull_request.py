@@ -21,7 +21,7 @@ from bot.github.client import NOT_ACCESSIBLE
 from bot.github.transport import unless_refused
 from bot.report.wording import CI_CANNOT_BE_HELD, REVIEW_IS_STALE
 from bot.run import Source, prove_commit
-from bot.run.branch import Committer, Conflict, branch_for, commits_of
+from bot.run.branch import Committer, Conflict, branch_for, commits_of, read_commit_style
 from bot.run.outcome import refusal_of
 from bot.service.active_run import ActiveRun
 from bot.service.publish.branches import Base, BaseRewritten, Branch, BranchDeleted, fork_point
@@ -181,10 +181,11 @@ class Publication:
         state = report.PullState(ci_held=held)
         text = report.description(active.task, outcome, rounds, redact=redact, pull=state)
         body = marked(key, text.body)
+        style = await read_commit_style(self.source.mirror, self.source.trusted, active.repo.author)
         opened = await Pulls(active.repo).open_once(
             branch=branch,
             base=self.into,
-            title=report.title(active.task, outcome, redact=redact),
+            title=report.title(active.task, outcome, redact=redact, style=style),
             body=body,
             key=key,
             draft=outcome.kind == "unproved",
@@ -327,8 +328,9 @@ class _BranchPush:
     async def _commit_and_prove(
         self, outcome: Outcome, work: Work, onto: str, was: str | None, tip: str
     ) -> tuple[Outcome, str]:
-        active = self.active
-        messages = report.commit_messages(active.task, outcome, redact=active.run_context.redact)
+        active, redact = self.active, self.active.run_context.redact
+        style = await read_commit_style(self.source.mirror, self.source.trusted, active.repo.author)
+        messages = report.commit_messages(active.task, outcome, redact=redact, style=style)
         when = active.journal.view.started_at
         committer = Committer(self.source.mirror, active.repo.author, when, *messages)
         earlier = active.journal.view.last_push if was else None

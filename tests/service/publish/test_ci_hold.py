@@ -2,7 +2,7 @@
 
 import pytest
 
-from bot.domain import Post
+from bot.domain import LinkedIssue, Post
 from bot.domain.events import MaintainerMessage
 from bot.service.publish.ci_hold import warn_of_held_merge
 from bot.service.publish.skip_ci import unheld_services, unheld_workflows
@@ -193,3 +193,9 @@ def test_workflows_that_no_marker_skips(text, new_branch, events):
 )
 def test_services_that_no_marker_skips(path, check, found):
     assert unheld_services([path], [check]) == found
+
+
+async def test_a_strangers_issue_that_a_writer_links_holds_ci(scene):
+    linked = LinkedIssue(reference="#7", title="Like it", posts=(STRANGER,))
+    await scene.publish(posts=(Post(author="ada", role="writer", text="#7", linked=(linked,)),))
+    assert is_held(scene)
