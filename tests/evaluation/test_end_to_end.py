@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+from dataclasses import replace
 
 import pytest
 
@@ -94,6 +95,30 @@ async def test_a_sample_outlasts_an_outage_and_a_torn_line_and_is_paid_for_once(
     assert set(prediction) == {"instance_id", "model_name_or_path", "model_patch"}
     apply(repo, base, prediction["model_patch"])
     assert "a + b" in (repo.path / "calc.py").read_text()
+
+
+@pytest.mark.slow
+async def test_a_second_attempt_is_graded_against_the_first(tmp_path, monkeypatch, capsys):
+    repo, _ = two_tasks(tmp_path)
+    tasks = tmp_path / "tasks.jsonl"
+    tasks.write_text(tasks.read_text().splitlines()[0])
+    options = EvalOptions(
+        tasks, tmp_path / "out", 1, 1, 20, repo.path.parent, "unconfined", True, 2
+    )
+
+    with standins.claude.serve([calc.RED + calc.GIVE_UP, calc.FIX + calc.submit()]) as claude:
+        settings = rig.claude_settings(claude) | {"REPROBOT_DATA_DIR": str(tmp_path / "data")}
+        for name, value in settings.items():
+            monkeypatch.setenv(name, value)
+        monkeypatch.setattr("bot.cli.commands.evaluate.configure_logs", lambda *_: None)
+        assert await evaluate(options) == 0
+        with pytest.raises(UsageError, match="another --attempts"):
+            await evaluate(replace(options, attempts=None))
+
+    summary = json.loads(capsys.readouterr().out)
+    gains = summary["further_attempts"]
+    assert (gains["count"], gains["ready_gained"], gains["resolved_gained"]) == (1, 1, 1)
+    assert 0 < gains["cost_usd"] < summary["cost_usd"]
 
 
 async def test_a_change_that_fits_only_its_own_test_is_unresolved(tmp_path, run_context):

@@ -6,7 +6,7 @@ import pytest
 from bot.domain import Reason
 from bot.errors import UsageError
 from bot.evaluation.grading import Grade
-from bot.evaluation.results import SampleResult, open_results
+from bot.evaluation.results import FurtherAttempts, SampleResult, open_results
 from bot.evaluation.summary import Unfinished, in_words, pass_at_k, summarize
 
 
@@ -57,6 +57,42 @@ def test_what_is_ungraded_or_unfinished_is_shown_and_never_resolved():
 
 def test_without_hidden_tests_there_is_no_rate():
     assert "not known" in in_words(summarize([record("a")], []))
+
+
+def test_further_attempts_are_compared_with_the_first_of_each_sample():
+    def retried(task, first, then, outcome="proved", count=1, outage=None):
+        more = FurtherAttempts(
+            count=count,
+            cost_usd=0.25,
+            first_outcome="unproved",
+            first_grade=Grade(status=first, detail=""),
+            outage=outage,
+        )
+        return record(task, 1, then, outcome).model_copy(update={"further_attempts": more})
+
+    once = record("once", 1, "resolved")
+    records = [
+        once,
+        retried("gained", "unresolved", "resolved", count=2),
+        retried("gained as a draft", "unresolved", "resolved", "unproved"),
+        retried("lost", "resolved", "unresolved"),
+        retried("kept", "resolved", "resolved", "unproved", 1, Reason(code="git_error", detail="")),
+        retried("unknown", "ungraded", "resolved"),
+    ]
+
+    text = in_words(summarize(records, []))
+
+    assert "Further attempts 6 in 5 samples, for $1.25; 1 ended in an outage" in text
+    assert "They gained      3 proved or checked, 2 resolved (1 no longer resolved)" in text
+    assert summarize([once], []).further_attempts is None
+
+
+def test_a_result_that_was_saved_before_there_were_attempts_loads(tmp_path):
+    later = {"attempts_allowed", "attempt_model", "further_attempts"}
+    (tmp_path / "results.jsonl").write_text(record("a").model_dump_json(exclude=later) + "\n")
+
+    with open_results(tmp_path) as ledger:
+        assert list(ledger.records.values()) == [record("a")]
 
 
 def test_a_torn_last_line_is_dropped_and_the_next_is_whole(tmp_path):
