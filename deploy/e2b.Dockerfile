@@ -14,6 +14,7 @@ RUN apt-get update -qq \
         default-jdk-headless maven \
         ruby-full bundler libyaml-dev \
         php-cli php-curl php-mbstring php-xml composer \
+        chromium fonts-liberation fonts-noto-core fonts-noto-cjk fonts-noto-color-emoji \
     && apt-get clean
 
 # E2B boots systemd, which would mount /tmp in half of the memory. Installers unpack there.
@@ -37,4 +38,5 @@ RUN env -i HOME=/home/user PATH=/usr/local/bin:/usr/bin:/bin bash -ec ' \
     git --version; tar --version; python3 -m pip --version; python3 -c "import ensurepip"; \
     node --version; npm --version; go version; cargo --version; \
     cmake --version; make --version; cc --version; c++ --version; javac --version; mvn --version; \
-    meson --version; ruby --version; bundle --version; php --version; composer --version'
+    meson --version; ruby --version; bundle --version; php --version; composer --version; \
+    chromium --version'

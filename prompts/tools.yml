@@ -47,6 +47,17 @@ write:
   path: Relative to the repository's root, or absolute for a scratch file in /tmp.
   content: The whole file.
 
+screenshot:
+  description: >-
+    See a local page in a fresh headless Chromium, with its console errors. Start the application
+    first with `bash`, as in `COMMAND >/tmp/server.log 2>&1 &`, and wait until it answers; it keeps
+    running between calls. If the issue is about how a page looks, take the same page at the same
+    width before and after your fix: the maintainers see the pair. It does not replace a test.
+  url: A URL on localhost, or the path of an HTML or SVG file.
+  width: The window's width in pixels. The default is 1280; a phone is 375.
+  height: Its height. The default is 800.
+  script: JavaScript to run before the picture, to click, type or scroll. You get its last value.
+
 plan:
   description: >-
     Set the plan that the maintainers see, or report progress on it. It is shown on the issue and

@@ -10,7 +10,7 @@ from bot.checks import Inspector
 from bot.config import Approve
 from bot.domain import Reason, Task
 from bot.domain.events import Stage, StageBegan
-from bot.git import Mirror
+from bot.git import BadChange, Mirror
 from bot.languages.dependencies import uninstalled
 from bot.proof import Prover
 from bot.redaction import Redactor
@@ -53,6 +53,14 @@ class ToolContext:
 
     async def begin(self, stage: Stage) -> None:
         await self.journal.append(StageBegan(stage=stage))
+
+    async def has_only_changed_tests(self) -> bool:
+        """Check whether the model's files, apart from tests, are still as this run found them."""
+        try:
+            tree = (await self.working_copy.capture()).tree
+        except BadChange:
+            return False
+        return (await self.round_prover.split(tree)).test_tree == tree
 
     def plan_to_approve(self) -> Reason | None:
         view = self.journal.view

@@ -8,6 +8,7 @@ from bot.domain.events import WorkSaved
 from bot.domain.run_view import RunView
 from bot.git import BadChange
 from bot.workspace import Capture, Checkout, Workspace
+from bot.workspace.submodules import Submodules
 
 MOST_UNTRACKED = 200
 
@@ -16,8 +17,11 @@ _Saved = tuple[str, tuple[str, ...]]
 
 
 class WorkingCopy:
-    def __init__(self, workspace: Workspace, checkout: Checkout, saved: _Saved) -> None:
+    def __init__(
+        self, workspace: Workspace, checkout: Checkout, submodules: Submodules, saved: _Saved
+    ) -> None:
         self.checkout = checkout
+        self.submodules = submodules
         self._workspace = workspace
         self._journal = workspace.run_context.journal
         self._saved = saved
@@ -42,7 +46,8 @@ class WorkingCopy:
                 data = await mirror.read(tree, path)
                 await checkout.sandbox.write(f"{checkout.root}/{path}", data or b"")
             await checkout.build()
-            yield cls(workspace, checkout, saved)
+            submodules = await Submodules.of(checkout)
+            yield cls(workspace, checkout, submodules, saved)
 
     async def capture(self, new_files: Iterable[str] = ()) -> Capture:
         """Capture what a commit would hold: tracked files, and new ones that the model named."""

@@ -34,7 +34,7 @@ class Inspector:
         self._workspace = workspace
         self._mirror = workspace.mirror
         self._prover = prover
-        self._toolkit = toolkit
+        self.toolkit = toolkit
         self.protected = [pattern.lstrip("/") for pattern in protected]
         self.tools = [tool.name for tool in toolkit.tools]
         self._inspected: dict[tuple[str, Proof], Proof] = {}
@@ -99,7 +99,7 @@ class Inspector:
     async def _lint(self, tree: str) -> list[Check]:
         if tree not in self._linted:
             edits = await self._edits(self._workspace.base, tree)
-            self._linted[tree] = await Linting(self._workspace, self._toolkit).run(tree, edits)
+            self._linted[tree] = await Linting(self._workspace, self.toolkit).run(tree, edits)
         return self._linted[tree]
 
     async def _checks(self, tree: str, split: Split, proof: Proof) -> list[Check]:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from urllib.parse import unquote
 
-from bot.checks.toolkit import Toolkit
+from bot.checks.toolkit import PROGRAM_FOLDERS, Toolkit
 from bot.domain import Check
 from bot.git.edits import Edit
 from bot.languages import collect
@@ -22,7 +22,7 @@ SECONDS = 300
 _OUTPUT_BYTES = 20_000_000
 _NOT_FOUND = 127
 _ORDINARY_EXITS = range(126)
-_FOLDERS = "".join(f"$PWD/{each}:" for each in collect(lambda language: language.program_folders))
+_FOLDERS = "".join(f"$PWD/{each}:" for each in PROGRAM_FOLDERS)
 _PREAMBLE = f'export NO_COLOR=1 PATH="{_FOLDERS}$PATH"; '
 SCANNERS = collect(lambda language: language.scanners)
 _FORMS = (

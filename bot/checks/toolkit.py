@@ -17,6 +17,7 @@ from bot.recipes.declared import is_read, jobs_in
 from bot.workspace import Recipe
 
 LINTERS = collect(lambda language: language.linters)
+PROGRAM_FOLDERS = collect(lambda language: language.program_folders)
 _NOT_A_CHECK = {"--version", "--help", "--verifytypes", "--outputjson"}
 _NEEDS_NETWORK = ("--install-types", "--non-interactive")
 SEMGREP_RULES = (".semgrep.yml", ".semgrep.yaml", "semgrep.yml", "semgrep.yaml", ".semgrep")
@@ -32,6 +33,8 @@ class Toolkit:
     tools: tuple[Linter, ...]
     packages: Mapping[str, list[str]]
     """The pip requirements that set-up installs for each tool's package, plugins included."""
+    offered_packages: tuple[str, ...] = ()
+    """Those that go on the model's PATH: all but one that would hide the repository's own code."""
 
     @classmethod
     async def read(cls, mirror: Mirror, rev: str, config: Config) -> Self:
@@ -54,7 +57,13 @@ class Toolkit:
         semgrep = _semgrep(paths)
         installed = [] if config.setup == () else [*needed, *semgrep]
         packages = {t.package: pypi.requirements(t, files) for t in installed if t.package}
-        return cls((*tools, *semgrep), packages)
+        offered = tuple(name for name in packages if not pypi.is_project(name, files))
+        return cls((*tools, *semgrep), packages, offered)
+
+    @property
+    def commands(self) -> list[str]:
+        """The tools' commands as the model is given them."""
+        return [(t.by_hand or t.command).replace("{files}", "FILES") for t in self.tools]
 
     def added_to(self, recipe: Recipe) -> Recipe:
         installs = (pypi.install(name, wanted) for name, wanted in self.packages.items())

@@ -9,9 +9,11 @@ from bot.agent.attachments import AttachmentWriter, path_of
 from bot.agent.conversation import Conversation, text_block
 from bot.agent.loop import HANDED_OVER, Loop
 from bot.agent.models.base import Model, ModelError
+from bot.agent.programs import build_commands, offer_programs
 from bot.agent.tool_context import ToolContext
 from bot.agent.tools.files import Files
 from bot.agent.tools.lookup import Lookup
+from bot.agent.tools.screenshot import Browser
 from bot.agent.tools.shell import Shell
 from bot.agent.tools.steps import Steps, give_up
 from bot.agent.tools.submit import Submission
@@ -47,6 +49,7 @@ def task_tools(
     files: Files | type[Files] = Files,
     steps: Steps | type[Steps] = Steps,
     submission: Submission | type[Submission] = Submission,
+    browser: Browser | type[Browser] | None = Browser,
 ) -> Toolbox:
     """Return a run's tools. With no arguments, they give their definitions but cannot be called."""
     return Toolbox(
@@ -56,6 +59,7 @@ def task_tools(
         files.read,
         files.edit,
         files.write,
+        *([browser.screenshot] if browser else []),
         steps.plan,
         steps.reproduce,
         submission.submit,
@@ -74,10 +78,14 @@ async def converse(
 ) -> Ending:
     """Run the agent loop on the task, across hand-overs, and return how it ended."""
     journal, checkout, limits = context.journal, context.working_copy.checkout, context.limits
-    shell = Shell(checkout, context.approve, limits)
+    submodules = context.working_copy.submodules
+    await offer_programs(checkout, context.inspector.toolkit)
+    shell = Shell(checkout, context.approve, limits, submodules)
     lookup = Lookup(context.mirror, context.working_copy.tree, checkout.root)
     submission = Submission(context, reviewer)
-    tools = task_tools(shell, lookup, Files(checkout), Steps(context), submission)
+    browser = await Browser.find(checkout, context.has_only_changed_tests)
+    files = Files(checkout, submodules)
+    tools = task_tools(shell, lookup, files, Steps(context), submission, browser)
     conversation = Conversation(checkout.run_context, model)
     attachments, home = AttachmentWriter(checkout.sandbox), checkout.sandbox.home
 
@@ -145,8 +153,8 @@ async def _opening(context: ToolContext, start: Start, embedder: Embedder | None
         progress=await Progress.of(context),
         test_command=context.pr_prover.command,
         already_failing=context.pr_prover.already_failing,
-        build=recipe.build,
-        checks=context.inspector.tools,
+        build=build_commands(recipe.build),
+        checks=context.inspector.toolkit.commands,
         protected=context.inspector.protected,
         hosts=recipe.allow,
         limits=context.limits,

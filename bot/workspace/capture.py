@@ -6,7 +6,7 @@ import posixpath
 from collections.abc import AsyncIterator, Iterable, Mapping
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from bot.git.entries import CHANGE_BYTES, SUBMODULE, BadChange, Entry, check_path, check_size
 from bot.git.mirror import blob_id
@@ -143,6 +143,7 @@ class ChangeRecorder:
     async def capture(self, new_files: Iterable[str], if_present: Iterable[str]) -> Capture:
         root = f"{self._clone.sandbox.home}/{REPO}"
         required = {_relative(path, root) for path in new_files}
+        await self._check_outside_submodules(required)
         named = required.copy()
         for path in if_present:
             with suppress(BadChange):
@@ -177,10 +178,23 @@ class ChangeRecorder:
             return await self._clone.scan(sorted(named | restored))
         return scan
 
+    async def checked_out(self) -> Mapping[str, Entry]:
+        return await self._files(self._clone.tree)
+
     async def _files(self, rev: str) -> Mapping[str, Entry]:
         if rev not in self._listings:
             self._listings[rev] = await self._mirror.files(rev)
         return self._listings[rev]
+
+    async def _check_outside_submodules(self, paths: Iterable[str]) -> None:
+        for path in paths:
+            entries = await self.checked_out()
+            for folder in map(str, PurePosixPath(path).parents):
+                if folder in entries and entries[folder].mode == SUBMODULE:
+                    raise BadChange(
+                        f"`{printable(path)}` is in the submodule `{printable(folder)}`, which is "
+                        "another repository, so it cannot be part of the change."
+                    )
 
     async def _check_present(self, missing: Iterable[str]) -> None:
         """Raise BadChange for a named file that is missing, unless the change deletes it."""

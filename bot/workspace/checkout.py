@@ -7,6 +7,7 @@ from functools import partial
 from typing import Literal, Self
 
 from bot.domain.events import CommandRan
+from bot.git.entries import Entry
 from bot.store import RunContext
 from bot.text import in_colour, printable
 from bot.workspace import services
@@ -22,23 +23,25 @@ _UNATTENDED = {"GIT_TERMINAL_PROMPT": "0", "GIT_LFS_SKIP_SMUDGE": "1"}
 
 
 class Checkout:
-    def __init__(
-        self, clone: Clone, recipe: Recipe, run_context: RunContext, env: Mapping[str, str]
-    ) -> None:
+    def __init__(self, clone: Clone, recipe: Recipe, run_context: RunContext, path: str) -> None:
         self.sandbox = clone.sandbox
         self.root = f"{clone.sandbox.home}/{REPO}"
         self.stamp = ""
         """A fingerprint of the working files. It is stable until a model's command changes one."""
         self.recipe = recipe
         self.run_context = run_context
-        self._env = env
+        self._env = _UNATTENDED | expand(recipe.env, home=clone.sandbox.home, path=path)
+        self._path = self._env.get("PATH", path)
         self._recorder = ChangeRecorder(clone)
         self._unstarted = list(recipe.services)
 
     @classmethod
     async def of(cls, clone: Clone, recipe: Recipe, run_context: RunContext) -> Self:
-        env = expand(recipe.env, home=clone.sandbox.home, path=await clone.switch())
-        return cls(clone, recipe, run_context, _UNATTENDED | env)
+        return cls(clone, recipe, run_context, await clone.switch())
+
+    def put_on_path(self, folders: Sequence[str]) -> None:
+        """Put these folders at the front of the recipe's PATH, for all later commands."""
+        self._env["PATH"] = ":".join([*folders, self._path])
 
     async def run(
         self,
@@ -90,6 +93,10 @@ class Checkout:
         example for a missing file that is not in `if_present`.
         """
         return await self._recorder.capture(new_files, if_present)
+
+    async def files(self) -> Mapping[str, Entry]:
+        """Return the entries of the tree that was checked out."""
+        return await self._recorder.checked_out()
 
     async def _start_services(self) -> CommandResult | None:
         while self._unstarted:

@@ -16,14 +16,15 @@ from sandbox.local.apt import apt_files
 _USR = Path("/usr")
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64")
 _INSTALLED_PACKAGES = "/var/lib/dpkg/status"
-# Bind only these entries of /etc, since it also holds keys and passwords.
+# Bind only these entries of /etc, since it also holds keys and passwords. Debian's launcher for
+# Chromium fails unless chromium.d holds some file.
 _ETC = """
     apt/keyrings/*.asc apt/keyrings/*.gpg apt/trusted.gpg apt/trusted.gpg.d
     alternatives ca-certificates crypto-policies debian_version fonts java java-* ld.so.* localtime
     magic maven/logging maven/m2.conf m2.conf mime.types os-release perl pki/ca-trust pki/java
     pki/tls/cert.pem pki/tls/certs pki/tls/openssl.cnf protocols python3 python3.* services
     php/*/cli/conf.d php/*/mods-available ssl/ca-bundle.pem ssl/cert.pem ssl/certs ssl/openssl.cnf
-    terminfo timezone
+    terminfo timezone chromium.d/README
 """
 # A folder that holds one of these is a toolchain, which needs more than its programs.
 _TOOLCHAIN_MARKS = """

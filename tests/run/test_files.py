@@ -3,7 +3,8 @@
 import pytest
 
 from standins.claude import call
-from tests.calc import FIX, GIVE_UP, PYTEST, RED, submit
+from tests.calc import CONFIG, FILES, FIX, GIVE_UP, PYTEST, RED, submit
+from tests.repos import Repo
 
 pytestmark = pytest.mark.anyio
 
@@ -89,3 +90,31 @@ async def test_a_named_file_may_be_deleted_later(play):
     played = await play([RED, call("bash", command="rm tests/test_add.py"), GIVE_UP])
 
     assert (played.outcome.kind, played.outcome.work) == ("not_reproduced", None)
+
+
+async def test_an_edit_in_a_submodule_is_refused_however_it_was_made(play, tmp_path):
+    library = Repo(tmp_path / "library", {"sums.py": "old\n"})
+    setup = "[git -c protocol.file.allow=always submodule update --init]"
+    repo = Repo(tmp_path / "repo", FILES | {".github/reprobot.yml": CONFIG.replace("[]", setup)})
+    repo.git("-c", "protocol.file.allow=always", "submodule", "add", str(library.path), "lib")
+    repo.git("commit", "--message", "Link")
+    commit = library.git("rev-parse", "HEAD")
+    undo = f"git -C lib reset --hard {commit[:12]} --recurse-submodules"
+    played = await play(
+        [
+            call("edit", path="lib/sums.py", old="old", new="new")
+            + call("bash", command="cat lib/sums.py; echo new | tee lib/sums.py >lib/more.py")
+            + submit()
+            + call("bash", command=undo)
+            + submit(new_files=["lib/more.py"]),
+            GIVE_UP,
+        ]
+    )
+
+    by_tool, by_command, submitted, undone, named = played.sent_to_model
+    for told in (by_tool, by_command, submitted, named):
+        assert "cannot be part of the change" in told
+    assert by_command.startswith("old\n")
+    assert f"`{undo}`), and do not describe them as made" in submitted
+    assert "submodule" not in undone
+    assert (played.outcome.work, played.outcome.summary) == (None, "")

@@ -193,5 +193,6 @@ async def test_a_model_that_repeats_a_failure_is_told_then_stopped_and_can_conti
 async def test_the_doctor_tries_the_tools_of_a_run_and_none_has_a_bound_on_a_string(play):
     (request,) = (await play([GIVE_UP])).requests
 
-    assert request["tools"] == task_tools().definitions()
+    with_and_without_a_browser = task_tools().definitions(), task_tools(browser=None).definitions()
+    assert request["tools"] in with_and_without_a_browser
     assert not re.search("'(maxLength|pattern)'", repr(request["tools"]))

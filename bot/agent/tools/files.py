@@ -20,6 +20,7 @@ from bot.domain.pictures import MOST_PIXELS, fit_for_model
 from bot.languages.syntax import new_fault
 from bot.text import binary_kind, clip, encoding_of
 from bot.workspace import Checkout
+from bot.workspace.submodules import Submodules
 from prompts import say
 
 LARGEST_EDITABLE = 8_000_000
@@ -144,8 +145,9 @@ class TextFile:
 
 
 class Files:
-    def __init__(self, checkout: Checkout) -> None:
+    def __init__(self, checkout: Checkout, submodules: Submodules | None = None) -> None:
         self._checkout = checkout
+        self._submodules = submodules
         self._journal = checkout.run_context.journal
         self._redact = checkout.run_context.redact
 
@@ -196,18 +198,22 @@ class Files:
         return TextFile.of(data)
 
     async def _save(self, path: str, before: TextFile, after: TextFile) -> None:
+        # A path outside the repository stays absolute.
+        inside = posixpath.normpath(self._absolute(path)).removeprefix(f"{self._checkout.root}/")
+        if self._submodules and (submodule := self._submodules.containing(inside)):
+            raise Refused("in_submodule", path=path, submodule=submodule)
         data = encoded(path, before, after)
         with _refusing_os_errors(path):
             await self._checkout.sandbox.write(self._absolute(path), data)
         diff = clip(self._redact(before.diff(after)), LONGEST_DIFF)
-        # A path outside the repository stays absolute.
-        inside = posixpath.normpath(self._absolute(path)).removeprefix(f"{self._checkout.root}/")
         await self._journal.append(FileEdited(path=inside, diff=diff))
 
     def _absolute(self, path: str) -> str:
-        if path.startswith("~/"):
-            return self._checkout.sandbox.home + path[1:]
-        return posixpath.join(self._checkout.root, path)
+        return absolute(path, self._checkout.root, self._checkout.sandbox.home)
+
+
+def absolute(path: str, root: str, home: str) -> str:
+    return home + path[1:] if path.startswith("~/") else posixpath.join(root, path)
 
 
 async def _with_syntax_warning(result: str, path: str, before: TextFile, after: TextFile) -> Answer:

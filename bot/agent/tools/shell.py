@@ -11,6 +11,7 @@ from bot.domain import Reason
 from bot.patterns import matches_command
 from bot.text import clip
 from bot.workspace import Checkout
+from bot.workspace.submodules import Submodules
 from prompts import say
 
 LONGEST_OUTPUT = 12_000
@@ -18,10 +19,17 @@ LONGEST_TIMEOUT = 1800.0
 
 
 class Shell:
-    def __init__(self, checkout: Checkout, approve: Approve, limits: RunLimits) -> None:
+    def __init__(
+        self,
+        checkout: Checkout,
+        approve: Approve,
+        limits: RunLimits,
+        submodules: Submodules | None = None,
+    ) -> None:
         self._checkout = checkout
         self._approve = approve
         self._limits = limits
+        self._submodules = submodules
 
     async def bash(self, command: str, timeout: Annotated[float, Field(gt=0)] = 120) -> Answer:
         view = self._checkout.run_context.journal.view
@@ -32,7 +40,9 @@ class Shell:
         result = await self._checkout.run(command, timeout=timeout, by="model")
         output = clip(result.output, LONGEST_OUTPUT)
         cut = output != result.output or result.omitted > 0
-        return Answer(
-            say("command_result", output=output.rstrip(), result=result, timeout=timeout, cut=cut),
-            failed=result.timed_out or result.exit_code != 0,
+        text = say(
+            "command_result", output=output.rstrip(), result=result, timeout=timeout, cut=cut
         )
+        if self._submodules and (edited := await self._submodules.edited()):
+            text += f"\n[{say('submodules_edited', commits=edited)}]"
+        return Answer(text, failed=result.timed_out or result.exit_code != 0)

@@ -43,6 +43,8 @@ class Submission:
         notes: tuple[Text, ...] = (),
     ) -> Answer:
         context = self._context
+        if edited := await context.working_copy.submodules.edited():
+            raise Refused("submodules_edited", commits=edited)
         change = await capture(context, new_files)
         ending = Ending(
             title=title,

@@ -103,6 +103,8 @@ class Linter:
     """Whether the arguments that CI gives the tool replace the last word of `command`."""
     adapt: Callable[[Linter, Mapping[str, str]], Linter] | None = None
     """Adjusts the tool to a repository, given the text of the files that any `signs` name."""
+    by_hand: str = ""
+    """The command that the model is given, if `command` is long to type."""
 
 
 HOOK_FILES = r"\.pre-commit-config\.ya?ml"

@@ -22,6 +22,8 @@ _REQUIREMENT = re.compile(
     r"""\s*(?=$|["';#\\])""",
     re.MULTILINE,
 )
+LAUNCHERS = "checks/bin"
+"""The folder in `$HOME` for the programs that only the model calls."""
 _PYTHON = '"$(command -v python || command -v python3)"'
 
 
@@ -45,6 +47,34 @@ def unpack(name: str) -> str:
         f'[ -d "{folder}" ] || tar -C "$HOME/checks" -xf "{folder}.tar"; '
         f'export PATH="{folder}/bin:$PATH" PYTHONPATH="{folder}${{PYTHONPATH:+:$PYTHONPATH}}"'
     )
+
+
+def add_launchers(name: str) -> str:
+    """Return a command that makes `NAME` and `python -m NAME` run an installed tool.
+
+    It is run in LAUNCHERS. The tool is unpacked when it is first called, so an unused one costs
+    nothing. The module comes last in the virtualenv's path, and cannot be imported.
+    """
+    program = f'#!/bin/sh\n{unpack(name)}; exec "$HOME/checks/{name}/bin/{name}" "$@"'
+    module = (
+        "import os, sys\n"
+        "if __name__ != '__main__':\n"
+        "    raise ModuleNotFoundError('No module named %r' % __name__, name=__name__)\n"
+        "os.execv(__file__[:-3], [__file__[:-3]] + sys.argv[1:])"
+    )
+    return (
+        f'if [ -f "$HOME/checks/{name}.tar" ]; then '
+        f"printf '%s\\n' {shlex.quote(program)} >{name}; chmod +x {name}; "
+        f"printf '%s\\n' {shlex.quote(module)} >{name}.py; "
+        'for site in "$HOME"/venv/lib/*/site-packages; do '
+        '[ ! -d "$site" ] || pwd >"$site/zz-checks.pth"; done; fi'
+    )
+
+
+def is_project(name: str, files: Mapping[str, str]) -> bool:
+    """Check whether the repository is itself the package of this name."""
+    own = re.compile(rf"""^name *= *["']?{re.escape(name)}["']?\s*$""", re.MULTILINE)
+    return any(own.search(files.get(path, "")) for path in ("pyproject.toml", "setup.cfg"))
 
 
 def requirements(tool: Linter, files: Mapping[str, str]) -> list[str]:

@@ -64,6 +64,7 @@ _LINTERS = (
         ((TASK_FILES, r"\bruff[ -]format\b"), (_PYPROJECT, r"ruff format|^\[tool\.ruff\.format]")),
         formats=True,
         package="ruff",
+        by_hand="ruff format --force-exclude {files}",
     ),
     Linter(
         "black",
@@ -88,6 +89,7 @@ _LINTERS = (
         _FILES,
         _signs("ruff", (r"\.?ruff\.toml", ""), (HOOK_FILES, r"id: *ruff-check")),
         package="ruff",
+        by_hand="ruff check --force-exclude {files}",
     ),
     Linter(
         "flake8",
@@ -107,6 +109,7 @@ _LINTERS = (
         exit_codes=(0,),
         package="pylint",
         plugins=r"pylint-.*",
+        by_hand="pylint {files}",
     ),
     Linter(
         "mypy",

@@ -67,13 +67,18 @@ LANGUAGE = Language(
     task_runners=(TaskRunner("rake", ("Rakefile", "rakefile", "Rakefile.rb", "rakefile.rb")),),
     linters=(
         Linter(
-            "rubocop", f"{_LINT.format('rubocop')} {{files}}", _FILES, ((r"\.rubocop\.yml", ""),)
+            "rubocop",
+            f"{_LINT.format('rubocop')} {{files}}",
+            _FILES,
+            ((r"\.rubocop\.yml", ""),),
+            by_hand="bundle exec rubocop {files}",
         ),
         Linter(
             "standardrb",
             f"{_LINT.format('standardrb')} {{files}}",
             _FILES,
             ((r"\.standard\.yml", ""),),
+            by_hand="bundle exec standardrb {files}",
         ),
     ),
     test_signs=r"\benv\.test\?",

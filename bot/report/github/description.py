@@ -87,6 +87,7 @@ def description(
         _stale_proof_notice(outcome, moved_to) if moved_to else _verdict(outcome, bool(pull)),
         link("The log of this proof", state.proof_url) if state.proof_url else "",
         "" if moved_to else checks_section(outcome, state.repository_url),
+        _screenshots(outcome, rounds),
         unnamed_files(rounds[-1].events, redact) if outcome.kind == "unproved" else "",
         _ci_notice(outcome) if state.ci_held else "",
         _recipe(outcome.recipe),
@@ -118,6 +119,17 @@ def check_run(outcome: Outcome, *, redact: Redact) -> tuple[str, str]:
 
 def _verdict(outcome: Outcome, on_github: bool) -> str:
     return blocks(heading(outcome), cause(outcome), evidence(outcome, on_github))
+
+
+def _screenshots(outcome: Outcome, rounds: Sequence[Round]) -> str:
+    """Link the pictures of the newest round that has any, if it has a page."""
+    # Each round's own outcome is asked, since a later proof replaces `outcome`.
+    pictured = (each for each in rounds if (RunView(each.events).outcome or outcome).screenshots)
+    urls = [each.log_url for each in pictured if each.log_url]
+    if not urls:
+        return ""
+    pictures = link("Screenshots", f"{urls[-1]}#screenshots")
+    return f"{pictures}: the model's own pictures from its sandbox, not part of the proof."
 
 
 def _ci_notice(outcome: Outcome) -> str:

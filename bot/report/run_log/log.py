@@ -7,7 +7,16 @@ from itertools import pairwise
 from typing import Any, NamedTuple, get_args
 
 from bot.domain import Outcome, Plan, Task
-from bot.domain.events import Event, Stage, StageBegan, WorkSaved, seconds_between
+from bot.domain.events import (
+    AttemptBegan,
+    Ended,
+    Event,
+    ScreenshotTaken,
+    Stage,
+    StageBegan,
+    WorkSaved,
+    seconds_between,
+)
 from bot.domain.run_view import RunView
 from bot.report.cleaning import Redact, cleaned, with_leaked_secrets
 from bot.report.github.checks import checks_section
@@ -15,6 +24,7 @@ from bot.report.github.diff import by_file, downloadable
 from bot.report.github.evidence import evidence
 from bot.report.github.sections import cause, headline, outcome_after_approval
 from bot.report.markdown import blocks, prose
+from bot.report.run_log.screenshots import Pair, pairs_of
 from bot.report.run_log.steps import LogEntry, Reader, Step
 from bot.report.wording import STAGES
 
@@ -162,6 +172,14 @@ class RunLog:
         files = cleaned(tuple(by_file(self.patch).items()), self.redact)
         return [Step("edit", "", path, diff.rstrip()) for path, diff in files]
 
+    def screenshots(self, since: int = 0) -> list[Pair] | None:
+        """Return the pictures to show, or None if a page that has `since` events is up to date."""
+        news = (isinstance(e, ScreenshotTaken | AttemptBegan | Ended) for e in self.events[since:])
+        if since and not any(news):
+            return None
+        pairs = pairs_of(RunView(self.events).screenshots)
+        return [pair._replace(url=cleaned(pair.url, self.redact)) for pair in pairs]
+
     def public(self) -> dict[str, Any]:
         """Return the data for the run's public JSON."""
         proof, plan = self.outcome and self.outcome.proof, self.plan
@@ -173,6 +191,7 @@ class RunLog:
             "title": self.task.title,
             "state": self.state,
             "cost_usd": round(self.cost_usd, 6),
+            "attempts": RunView(self.events).attempts,
             "proof": proof.public() if proof else None,
             "plan": list(plan.steps) if plan else [],
             "stages": [

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
-from bot.domain import Finding, Post
+from bot.domain import Finding, Outcome, Post
 from bot.domain import events as journal
 from bot.domain.blocks import text_in
 from bot.domain.events import CACHE_REFRESH, Block, Event
@@ -177,6 +177,9 @@ def _action_step(event: Event) -> Step | None:
         case journal.Planned(plan=plan):
             marks = (f"[{'x' if n < plan.done else ' '}] {s}" for n, s in enumerate(plan.steps))
             return Step("plan", "Plan", text="\n".join(marks))
+        case journal.PagesFetched():
+            text = "\n".join([*(page.url for page in event.pages), *event.left_out])
+            return Step("note", f"Fetched {count(len(event.pages), 'page')}", text=text)
         case journal.RecipeFound():
             return Step("note", "Using a recipe that a model worked out", text=event.config)
         case journal.HandedOver():
@@ -203,11 +206,24 @@ def _result_step(event: Event) -> Step | None:
             weaknesses = (f"{each.code}: {each.detail}" for each in event.weaknesses)
             text = "\n".join([_lines(event.findings), *weaknesses]).strip()
             return Step("review", title, text=text, failed=True)
+        case journal.AttemptBegan():
+            title = f"Starting afresh: attempt {event.number}"
+            return Step("note", title, text=_attempt_end(event.previous))
+        case journal.Ended(outcome=outcome, last_attempt=Outcome() as last) if (
+            last.attempt != outcome.attempt
+        ):
+            title = f"{headline(outcome)}: attempt {outcome.attempt} was the best"
+            return Step("note", title, text=_attempt_end(last))
         case journal.Ended(outcome=outcome):
             title = headline(outcome)
             text = f"{outcome.reason.code}: {outcome.reason.detail}" if outcome.reason else ""
             return Step("note", title, text=text, failed=outcome.kind == "failed")
     return None
+
+
+def _attempt_end(outcome: Outcome) -> str:
+    why = f"\n{outcome.reason.code}: {outcome.reason.detail}" if outcome.reason else ""
+    return f"Attempt {outcome.attempt}: {headline(outcome)}{why}"
 
 
 def _post(post: Post) -> Step:

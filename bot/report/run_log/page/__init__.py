@@ -47,8 +47,8 @@ def as_json(log: RunLog) -> bytes:
     return json.dumps(log.public(), indent=1).encode()
 
 
-def _inline(data: bytes) -> str:
-    return f"data:application/octet-stream;base64,{base64.b64encode(data).decode()}"
+def _inline(data: bytes, media_type: str = "application/octet-stream") -> str:
+    return f"data:{media_type};base64,{base64.b64encode(data).decode()}"
 
 
 def render(template: str, /, **values: Any) -> str:
@@ -81,6 +81,7 @@ def _environment() -> Environment:
         money=figures.money,
         markdown=_markdown,
         folded=_folded,
+        embedded=lambda image: _inline(image.data, image.media_type),
     )
     return environment
 

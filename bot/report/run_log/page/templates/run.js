@@ -62,6 +62,8 @@ function merge(update) {
   const arrivals = [...update.querySelectorAll(".stage .step")];
   const atTheEnd = scrollY > 0 && innerHeight + scrollY >= document.body.scrollHeight - 40;
   renew(document.getElementById("summary"), update.getElementById("summary"));
+  const screenshots = update.getElementById("screenshots");
+  if (screenshots) renew(document.getElementById("screenshots"), screenshots);
   const headline = document.querySelector(".verdict h2").textContent;
   if (news.textContent !== headline) news.textContent = headline;
 
