@@ -1,4 +1,4 @@
-"""How large an issue and a repository may be. docs/limits.md lists these with all the others."""
+"""How large an issue, its files and a repository may be. docs/limits.md lists all limits."""
 
 from collections.abc import Sequence
 
@@ -10,13 +10,50 @@ LONGEST_TASK = 400_000
 MOST_FILES = 500_000
 LARGEST_TREE = 4_000_000_000
 LARGEST_REPOSITORY = 10_000_000_000
+MOST_ATTACHMENTS = 10
+LARGEST_ATTACHMENT = 5_000_000
+LARGEST_ATTACHMENTS = 10_000_000
+"""The most bytes in a task's files together, which its journal and each revision's will hold."""
 
+_LONGEST_NAME = 120
 _SUM_UP = "Open a new issue that sums up the problem."
 _TOO_LARGE = "Reprobot cannot work on a repository this large."
 
 
 class TooLarge(UsageError):
     code = "too_large"
+
+
+class LeftOut(Exception):
+    """An attachment or a link cannot be given to the model. The message says why."""
+
+    def naming(self, what: str) -> str:
+        """Return the entry for a post's `left_out`."""
+        return f"{what[:_LONGEST_NAME]}: {self}"
+
+
+class FileAllowance:
+    """The room that is left for a task's attached files. Its methods raise LeftOut."""
+
+    def __init__(self) -> None:
+        self._count = self._bytes = 0
+
+    def count_one(self) -> None:
+        """Count a file before it is fetched, so that failures use up the allowance too."""
+        if self._count >= MOST_ATTACHMENTS:
+            raise LeftOut(f"only {MOST_ATTACHMENTS} files are read")
+        self._count += 1
+
+    def take(self, size: int) -> None:
+        check_file_size(size, LARGEST_ATTACHMENT)
+        if self._bytes + size > LARGEST_ATTACHMENTS:
+            raise LeftOut(f"the files together would be over {LARGEST_ATTACHMENTS // 10**6} MB")
+        self._bytes += size
+
+
+def check_file_size(size: int, largest: int) -> None:
+    if size > largest:
+        raise LeftOut(f"it is over {largest // 10**6} MB")
 
 
 def check_comments(count: int) -> None:

@@ -4,7 +4,7 @@ import hashlib
 import re
 from collections.abc import Iterable
 
-from bot.domain import Attachment
+from bot.domain import Attachment, Post
 from sandbox.protocol import Sandbox
 
 _LONGEST_NAME = 80
@@ -15,6 +15,11 @@ def path_of(attachment: Attachment, home: str) -> str:
     folder = hashlib.sha256(attachment.url.encode(errors="replace")).hexdigest()[:6]
     name = re.sub(r"[^A-Za-z0-9._-]+", "_", attachment.name)[-_LONGEST_NAME:].lstrip(".-")
     return f"{home}/attachments/{folder}/{name or 'file'}"
+
+
+def attachments_of(posts: Iterable[Post]) -> list[Attachment]:
+    """Return the files of these posts, and of the posts that they link."""
+    return [file for post in posts for each in post.with_linked for file in each.attachments]
 
 
 class AttachmentWriter:

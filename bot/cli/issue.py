@@ -2,16 +2,20 @@
 
 import asyncio
 import json
+import os
 import re
 import sys
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from bot import limits
-from bot.domain import Post, Task
+from bot.domain import Attachment, Post, Task
 from bot.errors import UsageError, warn
+from bot.github.links import FileLink, links_in
 from bot.github.visible import visible, visible_line
+from bot.limits import FileAllowance, LeftOut
 from bot.settings import Settings
 from bot.text import decode, encoding_warnings, printable
 
@@ -19,18 +23,51 @@ LARGEST_FILE = 1_000_000
 LONGEST_TITLE = 120
 _ISSUE_PATH = re.compile(r"/([\w.-]+/[\w.-]+)/issues/(\d+)/?")
 _GH_VIEW = re.compile(r"title:\t(.*)\n(?:[\w-]+:(?:\t.*)?\n)+--(?:\n|\Z)")
+_NUMBER_KEY = re.compile(r"^number:\t(\d{1,9})$", re.MULTILINE)
 _FRONT_MATTER = re.compile(r"--- *\n([\w-]+:.*\n(?:.*\n)*?)--- *(?:\n|\Z)")
 _TITLE_KEY = re.compile(r"""^title: *(["']?)(.*?)\1 *\n""", re.IGNORECASE | re.MULTILINE)
 
 
-async def read_task(given: str, settings: Settings) -> Task:
+async def read_task(given: str, settings: Settings, attach: Sequence[Path] = ()) -> Task:
+    """Read the task, give its body the files to `attach`, and warn of whatever is left out."""
+    files = await asyncio.to_thread(_read_attachments, attach)
+    task = await _read_task(given, settings, {file.name for file in files})
+    warn([f"Not shown to the model: {item}." for post in task.posts for item in post.left_out])
+    body = task.body.model_copy(update={"attachments": (*task.body.attachments, *files)})
+    return task.model_copy(update={"body": body})
+
+
+async def _read_task(given: str, settings: Settings, attached: Collection[str]) -> Task:
     if given.startswith(("https://", "http://")):
         return await _from_github(given, settings)
     data = await asyncio.to_thread(_read, given)
     warn(encoding_warnings(data, f"The issue in {given}"))
     text = decode(data)
     limits.check_text([text])
-    return task_from_text(text, given)
+    task = task_from_text(text, given)
+    unfetched = LeftOut("only an issue given by its address brings its files. Use --attach")
+    left_out = tuple(
+        unfetched.naming(f"the file {visible_line(link.name)}")
+        for link in links_in(f"{task.title}\n\n{task.body.text}", settings.github_url, "")
+        if isinstance(link, FileLink) and link.name not in attached
+    )
+    return task.model_copy(update={"body": task.body.model_copy(update={"left_out": left_out})})
+
+
+def _read_attachments(paths: Sequence[Path]) -> list[Attachment]:
+    files, allowance = [], FileAllowance()
+    for path in dict.fromkeys(path.expanduser().absolute() for path in paths):
+        try:
+            allowance.count_one()
+            with path.open("rb") as file:
+                data = file.read(limits.LARGEST_ATTACHMENT + 1)
+            allowance.take(len(data))
+        except (OSError, LeftOut) as error:
+            cause = error.strerror if isinstance(error, OSError) else error
+            raise UsageError(f"{path} cannot be attached: {cause}.") from None
+        name = os.fsencode(path.name).decode(errors="replace")
+        files.append(Attachment(kind="upload", name=name, url=path.as_uri(), data=data))
+    return files
 
 
 def task_from_text(text: str, name: str) -> Task:
@@ -41,6 +78,7 @@ def task_from_text(text: str, name: str) -> Task:
         raise UsageError(f"The issue in {name} is not text: line {line} has a NUL byte. {remedy}")
     if text.startswith("{\\rtf"):
         raise UsageError(f"The issue in {name} is rich text (RTF). {remedy}")
+    number = _number_in(printable(text))
     text = visible(printable(_title_first(text)), keep_tags=True).strip()
     if not text:
         raise UsageError(f"The issue in {name} is empty. Describe the problem in it.")
@@ -50,7 +88,20 @@ def task_from_text(text: str, name: str) -> Task:
     if len(title) > LONGEST_TITLE or first.startswith(("```", "~~~")):
         title, rest = title[:LONGEST_TITLE], text
     # A file may well hold a stranger's words, so it has no more authority than they would.
-    return Task(title=title, body=Post(author="reporter", role="outsider", text=rest.strip("\n")))
+    body = Post(author="reporter", role="outsider", text=rest.strip("\n"))
+    return Task(title=title, body=body, number=number)
+
+
+def _number_in(text: str) -> int | None:
+    """Return the issue's number, if the text is `gh issue view` output (plain or JSON) with one."""
+    if header := _GH_VIEW.match(text.lstrip()):
+        found = _NUMBER_KEY.search(header[0])
+        return int(found[1]) if found else None
+    with suppress(ValueError, RecursionError):
+        match json.loads(text):
+            case {"title": str(), "body": str(), "number": int(number)} if number > 0:
+                return number
+    return None
 
 
 def _title_first(text: str) -> str:

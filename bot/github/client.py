@@ -16,7 +16,7 @@ from pydantic import BaseModel, Field
 from bot.domain import Frozen
 from bot.git.remote import NEW_TOKEN_SECONDS
 from bot.github.models import storable
-from bot.github.transport import GitHubError, GitHubTransport, best_effort, limit_wait
+from bot.github.transport import GitHubError, GitHubTransport, best_effort, limit_wait, site_url
 from bot.lease import require_lease
 from sandbox.retry import NO_RETRY, RetryPolicy
 
@@ -154,6 +154,7 @@ class GitHubClient:
         self.retry = retry
         self._transport = transport
         self.api_url = transport.api_url
+        self.site_url = site_url(transport.api_url)
         self._credentials = credentials
         self.rate_limiter = rate_limiter or RateLimiter()
 

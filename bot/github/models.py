@@ -78,6 +78,15 @@ class Issue(Frozen):
     updated_at: datetime | None = None
     pull_request: dict[str, Any] | None = None
     """The pull request's details, present only if the issue is a pull request."""
+    html_url: str = ""
+    node_id: str = ""
+    repository_url: str = ""
+    parent_issue_url: str | None = None
+
+    @property
+    def repository(self) -> str:
+        """The `owner/name` of the repository that has the issue now, in lower case."""
+        return "/".join(self.repository_url.lower().split("/")[-2:])
 
     def has_label(self, name: str) -> bool:
         return any(label.name.casefold() == name.casefold() for label in self.labels)

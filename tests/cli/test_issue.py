@@ -90,3 +90,52 @@ async def test_a_guessed_encoding_is_named(tmp_path, caplog, data):
     (tmp_path / "issue.md").write_bytes(data)
     await read_task(str(tmp_path / "issue.md"), Settings())
     assert "issue.md is not UTF-8, and was read as cp" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("text", "number"),
+    [
+        ("title:\tSum\nstate:\tOPEN\nnumber:\t31\n--\nIt gives 4.\n", 31),
+        ('{"title": "Sum", "body": "It gives 4.", "number": 31}', 31),
+        ("title:\tSum\nstate:\tOPEN\n--\nnumber:\t31\n", None),
+        ("Sum\n\nnumber:\t31\n", None),
+    ],
+)
+def test_the_number_is_taken_from_the_output_of_gh(text, number):
+    assert task_from_text(text, "-").number == number
+
+
+async def test_a_public_issue_brings_its_files_and_names_those_that_are_gone(tmp_path, caplog):
+    with standins.github.serve(tmp_path, permissions={}, events=[]) as github:
+        repo = github.create_repo("acme/open", {"a": "a"})
+        gone = repo.attach_file("gone.log", b"a")
+        repo.files.clear()
+        issue = repo.open_issue("reporter", "Broken", gone)
+        issue.comment("stranger", repo.attach_file("sheet.csv", b"1,2"))
+
+        task = await read_task(f"{repo.html_url}/issues/1", Settings(github_api_url=github.url))
+
+    assert (task.number, task.comments[0].attachments[0].data) == (1, b"1,2")
+    assert "the file gone.log: it is gone" in caplog.text
+
+
+async def test_local_files_are_attached_and_a_linked_one_that_is_not_is_named(tmp_path):
+    uploads = "https://github.com/user-attachments/files"
+    (tmp_path / "issue.md").write_text(f"Broken\n\n{uploads}/1/a.log {uploads}/2/b.log")
+    (tmp_path / "a.log").write_bytes(b"\xff\r\n")
+
+    task = await read_task(str(tmp_path / "issue.md"), Settings(), [tmp_path / "a.log"] * 2)
+
+    assert [(file.name, file.data) for file in task.body.attachments] == [("a.log", b"\xff\r\n")]
+    [missing] = task.body.left_out
+    assert missing.startswith("the file b.log: ")
+    assert missing.endswith("Use --attach")
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"), [("none", "No such file"), ("", "Is a directory"), ("huge", "over 5 MB")]
+)
+async def test_a_file_that_cannot_be_attached_is_refused(tmp_path, name, cause):
+    (tmp_path / "huge").write_bytes(b"a" * 5_000_001)
+    with pytest.raises(UsageError, match=f"cannot be attached: .*{cause}"):
+        await read_task("-", Settings(), [tmp_path / name])

@@ -69,7 +69,7 @@ def test_the_issue_is_told_which_limit_it_is_past(world, grow, words):
     assert "command ran" not in ours
 
 
-def test_images_past_the_limits_are_left_out_and_counted(world):
+def test_images_past_the_limits_are_left_out_and_named(world):
     Image.new("RGB", (2, 2)).save(data := io.BytesIO(), "PNG")
     repo = world.repo()
     first, second, third = (
@@ -84,7 +84,7 @@ def test_images_past_the_limits_are_left_out_and_counted(world):
     assert world.finished() == "not_reproduced"
     blocks = world.claude.requests[0]["messages"][0]["content"]
     assert [block["type"] for block in blocks].count("image") == 20
-    assert "2 of 22 images" in issue.comments[-1].body
+    assert issue.comments[-1].body.count("only 10 images of a post are read, and 20 in all") == 2
 
 
 def test_the_command_exits_with_2(world, tmp_path):

@@ -5,12 +5,13 @@ from contextlib import AsyncExitStack
 from dataclasses import replace
 from functools import partial
 
+from bot.agent.attachments import path_of
 from bot.agent.conversation import Conversation, calls_in
 from bot.agent.loop import Loop
 from bot.agent.models.base import Model, ModelError
 from bot.agent.review.counter_examples import CounterExamples, merged
 from bot.agent.review.report import Reporting
-from bot.agent.review.tools import Viewer
+from bot.agent.review.tools import HOME, Viewer
 from bot.agent.tool_context import ToolContext
 from bot.agent.tools.lookup import Lookup
 from bot.agent.tools.toolbox import Toolbox
@@ -107,6 +108,7 @@ async def _opening(context: ToolContext, tree: str, proof: Proof) -> str:
         proof=proof,
         test_command=context.pr_prover.command,
         turns=TURNS,
+        path_of=partial(path_of, home=HOME),
     )
 
 

@@ -6,6 +6,7 @@ from typing import Annotated
 
 from pydantic import Field
 
+from bot.agent.attachments import AttachmentWriter, attachments_of, path_of
 from bot.agent.tool_context import ToolContext
 from bot.agent.tools.files import Files, Path, Position, show
 from bot.agent.tools.shell import Shell
@@ -16,6 +17,8 @@ from bot.workspace import Checkout
 from prompts import say
 
 MOST_MATCHES = 100
+HOME = "~"
+"""How attachments' paths begin for the reviewer, whose sandbox may not exist yet."""
 
 
 class Viewer:
@@ -30,10 +33,14 @@ class Viewer:
         self._stack = stack
         self._had_sandbox = had_sandbox
         self._checkout: Checkout | None = None
+        self._attachments = attachments_of([*context.task.posts, *context.journal.view.later_posts])
 
     async def read(
         self, path: Path, start: Position = 1, end: int = 0, column: Position = 1
     ) -> Answer:
+        for attachment in self._attachments:
+            if path == path_of(attachment, HOME):
+                return show(path, attachment.data, start, end, column)
         if self._checkout and posixpath.isabs(path):  # such as a long command's saved output
             return await Files(self._checkout).read(path, start, end, column)
         data = await self._context.mirror.read(self._tree, posixpath.normpath(path))
@@ -54,6 +61,7 @@ class Viewer:
         if not self._checkout:
             starting = context.workspace.checkout(self._tree)
             self._checkout = await self._stack.enter_async_context(starting)
+            await AttachmentWriter(self._checkout.sandbox).write(self._attachments)
             failure = await self._checkout.build()
             news = say("review_sandbox", is_replaced=self._had_sandbox, failure=failure)
         answer = await Shell(self._checkout, context.approve, context.limits).bash(command, timeout)

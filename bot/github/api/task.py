@@ -3,16 +3,17 @@
 import re
 from collections.abc import Collection, Sequence
 from datetime import datetime
-from typing import Any
 
 from bot import limits
 from bot.domain import Post, Task
 from bot.errors import UsageError
+from bot.github.api.edits import user_of
 from bot.github.api.hidden import hidden_urls, left_out_as_hidden, not_ours
-from bot.github.api.images import ImageFetcher
+from bot.github.api.posts import PostReader, bare_post
 from bot.github.api.repository import Repo
+from bot.github.api.uploads import UploadFetcher
 from bot.github.client import GitHubClient, read_until
-from bot.github.models import GHOST, Comment, Issue, ReviewComment, User
+from bot.github.models import Comment, Issue, User
 from bot.github.transport import GitHubError, GitHubTransport
 from bot.github.visible import visible, visible_line
 from bot.settings import Settings
@@ -41,7 +42,7 @@ async def freeze(repo: Repo, issue: Issue, when: datetime) -> Task:
         return await _freeze(repo, issue, when)
     except limits.TooLarge as error:
         # It still becomes a run, which ends at once and says why, as any other would.
-        body = await read_post(repo, issue.user, "", "", resource=None)
+        body = await bare_post(repo, issue.user, "", "")
         title = visible_line(issue.title)
         return Task(title=title, body=body, number=issue.number, too_large=str(error))
 
@@ -54,27 +55,27 @@ async def _freeze(repo: Repo, issue: Issue, when: datetime) -> Task:
     theirs, hidden = await _split_hidden(repo, not_ours(repo, comments))
     limits.check_text([issue.title, issue.body, *(comment.body for comment in theirs)])
     await repo.prefetch_roles(comment.user for comment in theirs)
-    album = ImageFetcher(repo)
-    body = await read_post(repo, issue.user, issue.body, "", f"issues/{issue.number}", album)
+    reader = PostReader(repo)
+    body = await reader.issue(issue, when)
     roles = {comment.id: await repo.role(comment.user) for comment in theirs}
     linked = {
         each for c in theirs if roles[c.id] == "writer" for each in _linked_comments(c, theirs)
     }
-    posts: list[Post] = []
+    wanted: list[Comment] = []
     left_out = [left_out_as_hidden(comment.user.login) for comment in hidden]
     for comment in theirs:
         vouched = roles[comment.id] == "writer" or comment in linked
         why = None if vouched else _change_after_label(comment, comments[: issue.comments], when)
         if why:
             left_out.append(f"a comment by {comment.user.login}, {why} after the label")
-        elif (post := await read_comment(repo, comment, album)).text.strip() or post.images:
-            posts.append(post)
+        else:
+            wanted.append(comment)
     return Task(
         title=visible_line(issue.title),
         body=body,
-        comments=tuple(posts),
+        comments=tuple(p for p in await _read_all(repo, wanted, reader) if p.text.strip()),
         number=issue.number,
-        left_out=(*left_out, *album.left_out),
+        left_out=tuple(left_out),
     )
 
 
@@ -90,7 +91,7 @@ async def with_linked(repo: Repo, number: int, comment: Comment) -> tuple[Post, 
     linked = [each for each in _linked_comments(comment, comments) if each.id != comment.id]
     hidden = await hidden_urls(repo, [*linked, *(c for c in comments if c.id == comment.id)])
     shown = [each for each in (*linked, comment) if each.html_url not in hidden]
-    return () if comment not in shown else tuple([await read_comment(repo, c) for c in shown])
+    return () if comment not in shown else tuple(await _read_all(repo, shown, PostReader(repo)))
 
 
 async def comments_before(repo: Repo, number: int, url: str, known: Collection[str]) -> list[Post]:
@@ -106,13 +107,18 @@ async def comments_before(repo: Repo, number: int, url: str, known: Collection[s
     ]
     shown, _ = await _split_hidden(repo, new)
     await repo.prefetch_roles(comment.user for comment in shown)
-    return [await read_comment(repo, comment) for comment in shown]
+    return await _read_all(repo, shown, PostReader(repo))
 
 
-async def read_comment(repo: Repo, comment: Comment, album: ImageFetcher | None = None) -> Post:
-    kind = "pulls" if isinstance(comment, ReviewComment) else "issues"
-    resource = f"{kind}/comments/{comment.id}"
-    return await read_post(repo, comment.user, comment.body, comment.html_url, resource, album)
+async def _read_all(repo: Repo, comments: Sequence[Comment], reader: PostReader) -> list[Post]:
+    """Read comments, the writers' first, so that others' uploads cannot use up the limits."""
+    writers = [comment for comment in comments if await repo.role(comment.user) == "writer"]
+    posts = {c.id: await reader.comment(c) for c in dict.fromkeys([*writers, *comments])}
+    return [posts[comment.id] for comment in comments]
+
+
+async def read_comment(repo: Repo, comment: Comment, reader: PostReader | None = None) -> Post:
+    return await (reader or PostReader(repo)).comment(comment)
 
 
 async def read_post(
@@ -121,13 +127,12 @@ async def read_post(
     body: str,
     url: str,
     resource: str | None,
-    album: ImageFetcher | None = None,
+    reader: PostReader | None = None,
 ) -> Post:
-    text = visible(body)
-    images = await (album or ImageFetcher(repo)).read(resource, text) if resource else ()
-    return Post(
-        author=author.login, role=await repo.role(author), text=text, url=url, images=images
-    )
+    """Read a post. Without `resource`, its API path in the repository, nothing is fetched."""
+    if resource is None:
+        return await bare_post(repo, author, body, url)
+    return await (reader or PostReader(repo)).post(author, body, url, resource)
 
 
 def edited_since(comment: Comment, when: datetime) -> bool:
@@ -150,10 +155,13 @@ async def read_public_task(settings: Settings, repository: str, number: int) -> 
     left_out = tuple(left_out_as_hidden(c.user.login) for c in comments if c.minimized)
     comments = [comment for comment in comments if not comment.minimized]
     limits.check_text([issue.title, issue.body, *(comment.body for comment in comments)])
-    body, *posts = (
-        Post(author=user.login, role="outsider", text=visible(text))
-        for user, text in [(issue.user, issue.body), *((c.user, c.body) for c in comments)]
-    )
+    sources: dict[str, Issue | Comment] = {path: issue}
+    sources |= {f"/repos/{repository}/issues/comments/{each.id}": each for each in comments}
+    uploads = UploadFetcher(client)
+    body, *posts = [
+        await uploads.add_to(Post(author=it.user.login, role="outsider", text=visible(it.body)), at)
+        for at, it in sources.items()
+    ]
     title = visible_line(issue.title)
     return Task(title=title, body=body, comments=tuple(posts), number=number, left_out=left_out)
 
@@ -190,7 +198,7 @@ async def outsider_edited(repo: Repo, number: int, since: datetime) -> bool:
     if not edits or edits["pageInfo"]["hasNextPage"]:
         return True  # the edit history is incomplete
     editors = [
-        _user(edit["editor"])
+        user_of(edit["editor"])
         for edit in filter(None, edits["nodes"] or ())
         if datetime.fromisoformat(edit["editedAt"]) >= since
     ]
@@ -199,7 +207,3 @@ async def outsider_edited(repo: Repo, number: int, since: datetime) -> bool:
         each.actor for each in events if each.event == "renamed" and each.created_at >= since
     )
     return not {await repo.role(editor) for editor in editors} <= {"writer"}
-
-
-def _user(actor: dict[str, Any] | None) -> User:
-    return User(login=actor["login"], type=actor["__typename"]) if actor else GHOST

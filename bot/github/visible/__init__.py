@@ -14,13 +14,14 @@ from markdown_it.token import Token
 from bot.github.visible.characters import visible_line, visible_text
 from bot.github.visible.parsing import Blocks, InlineScan, Mark, destination, parse_blocks, past
 
-__all__ = ["visible", "visible_line"]
+__all__ = ["visible", "visible_line", "without_code"]
 
 _TRUNCATION_NOTICE = "\n[The rest is left out: it is too complex to tell what a reader would see.]"
 _LANGUAGE = re.compile(r"[ \t]*\S{1,30}(?!\S)")
 _UP_TO_URL = re.compile(r"\[(?:[^\\\]]|\\.)*\]:(?:[ \t]*[\r\n][\s>]*|[ \t]*)", re.DOTALL)
 _SURPLUS_CELLS = re.compile(r"\|[|\s]*+(.+)")
 _LINE_END = re.compile(r"\r\n?|\n")
+_HTML_CODE = re.compile(r"<(pre|code)>.*?(?:</\1>|\Z)", re.DOTALL | re.IGNORECASE)
 _SAME_MARKS = re.compile(rb"\x00+|\x01+|\x02+|\x03+")
 
 _ALLOWED = re.compile(
@@ -68,6 +69,16 @@ def visible(markdown: str, *, keep_tags: bool = False) -> str:
     return page.shown() + _TRUNCATION_NOTICE
 
 
+def without_code(markdown: str) -> str:
+    """Return the visible Markdown with a space for each piece of code, where nothing is a link."""
+    page = _MarkedSource(markdown)
+    blocks = parse_blocks(page.source)
+    _DocumentMarker(page, blocks).mark()
+    if blocks.abandoned_at is not None:
+        page.hide(page.line_start(blocks.abandoned_at), len(markdown))
+    return _HTML_CODE.sub(" ", page.shown(with_code=False))
+
+
 class _MarkedSource:
     """A comment's source, with each character marked as text, verbatim, HTML or hidden."""
 
@@ -106,12 +117,12 @@ class _MarkedSource:
             cursor += self.source.startswith(character, cursor)
         return offsets
 
-    def shown(self) -> str:
+    def shown(self, *, with_code: bool = True) -> str:
         parts = []
         for run in _SAME_MARKS.finditer(self.marks):
             typed, mark = self._typed[run.start() : run.end()], self.marks[run.start()]
             if mark == Mark.VERBATIM:
-                parts.append(typed)
+                parts.append(typed if with_code else " ")
             elif mark != Mark.HIDDEN:
                 parts.append(visible_text(typed, in_html=mark == Mark.HTML))
         return "".join(parts)

@@ -56,7 +56,7 @@ def progress(
         f"### ⏳ {STAGES[stage] if stage else 'Starting'}",
         " → ".join(f"**{name}**" if name == stage else name for name in STAGES),
         plan_section(cleaned(view.plan, redact)),
-        left_out(cleaned(task, redact)),
+        left_out(task, view, redact),
         link("Watch the run", log_url) if log_url else "",
     )
 
@@ -113,7 +113,7 @@ def ending(
         f"Its pull request, #{opened}, may be out of date." if opened and not pull_url else "",
         _proof_awaiting_approval(held) if held else _proof_in_brief(outcome),
         next_step(outcome, on_github, pull_url),
-        left_out(task),
+        left_out(task, RunView(events), redact),
         answers.notes(notes, redact, "Kept for later runs:") if notes else "",
     )
     bottom, whereabouts = footer(outcome, log_url), full_log_pointer(log_url)

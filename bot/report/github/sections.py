@@ -8,6 +8,9 @@ from bot.domain import (
     Plan,
     Task,
 )
+from bot.domain.events import PagesFetched
+from bot.domain.run_view import RunView
+from bot.report.cleaning import Redact, cleaned
 from bot.report.figures import count, duration, money
 from bot.report.markdown import (
     blocks,
@@ -31,6 +34,11 @@ from bot.text import clip
 _STEPS = 25
 _STEP_LIMIT = 300
 _QUOTE_LIMIT = 5_000
+_REFERENCE_LINE = re.compile(
+    r"^[-* ]*(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?)[:* ]*"
+    r"# ?(?:(?P<number>\d{1,9})|[(<\[{][\w -]*[)>\]}]|[a-z_]*)\.? *(?:\n|\Z)",
+    re.IGNORECASE | re.MULTILINE,
+)
 _OWN_NUMBER = re.compile(r"^\s*\d{1,2}[.)]\s+")
 
 
@@ -101,11 +109,28 @@ def plan_section(plan: Plan | None, title: str = "### Plan", most: int = _STEPS)
     return blocks(title, bullets(items, str, most))
 
 
-def left_out(task: Task) -> str:
-    if not task.left_out:
+def left_out(task: Task, view: RunView, redact: Redact) -> str:
+    """Render what the run could not give the model. A revision does not repeat the issue's."""
+    asked = [post for thread in task.threads for post in thread.posts]
+    posts = [*(asked if task.has_pull_request else task.posts), *view.later_posts]
+    missing = (
+        *(item for post in posts for each in post.with_linked for item in each.left_out),
+        *(item for fetched in view.all(PagesFetched) for item in fetched.left_out),
+        *task.left_out,
+    )
+    if not missing:
         return ""
-    items = bullets(task.left_out, lambda item: phrase(item, _STEP_LIMIT), most=10)
+    items = bullets(cleaned(missing, redact), lambda item: phrase(item, _STEP_LIMIT), most=10)
     return blocks("Not shown to the model:", items)
+
+
+def without_own_reference(summary: str, number: int | None) -> str:
+    """Drop a template's `Fixes #` line, blank or filled in, since the description has its own."""
+
+    def kept(line: re.Match[str]) -> str:
+        return line[0] if line["number"] and int(line["number"]) != number else ""
+
+    return _REFERENCE_LINE.sub(kept, summary).strip()
 
 
 def footer(outcome: Outcome, log_url: str | None = None) -> str:

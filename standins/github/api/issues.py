@@ -3,11 +3,12 @@
 from collections.abc import Iterable
 from typing import TypeVar
 
+from standins.github.api import auth
 from standins.github.api.call import ISSUE_OR_PULL, Call
 from standins.github.api.rendering import with_body
 from standins.github.api.routing import Routes
 from standins.github.payloads import issue as payloads
-from standins.github.refusal import Json
+from standins.github.refusal import Json, Refusal
 from standins.github.state.issue import Issue
 
 routes = Routes()
@@ -39,6 +40,15 @@ def create_issue(call: Call) -> Json:
 @routes.on("GET ~/issues/{number:int}", ISSUE_OR_PULL)
 def get_issue(call: Call, number: int) -> Json:
     return with_body(call, payloads.issue(call.issue(number)))
+
+
+@routes.on("GET ~/issues/{number:int}/parent", "issues")
+def get_parent(call: Call, number: int) -> Json:
+    parent = call.issue(number).parent
+    if parent is None:
+        raise Refusal(404, "No parent issue found")
+    auth.require(call.token, parent.repo, "read", "issues")
+    return with_body(call, payloads.issue(parent))
 
 
 @routes.on("PATCH ~/issues/{number:int}", ISSUE_OR_PULL)

@@ -67,6 +67,8 @@ def issue(it: Issue) -> Json:
         "comments": len(it.comments),
         "state_reason": None if isinstance(it, Pull) else it.state_reason,
     }
+    if it.parent:
+        payload["parent_issue_url"] = issue_url(it.parent)
     if isinstance(it, Pull):
         marker = {"url": pull_url(it), "merged_at": stamp(it.merged_at), **pull_pages(it)}
         payload |= {"draft": it.draft, "pull_request": marker}

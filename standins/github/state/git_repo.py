@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
+from urllib.parse import quote
 
 from standins.github.refusal import Json, Refusal
 from standins.github.state.git import ZERO, Files, Git, Identity
@@ -45,6 +46,7 @@ class GitRepo(ABC):
     roles: dict[str, str] = field(default_factory=dict)
     verified: set[str] = field(default_factory=set)  # the commits that GitHub signed
     attachments: dict[str, bytes] = field(default_factory=dict)
+    files: dict[int, tuple[str, bytes]] = field(default_factory=dict)  # other uploads, by id
     lfs: dict[str, bytes] = field(default_factory=dict)  # LFS objects, by id
     former_names: set[str] = field(default_factory=set)
 
@@ -105,6 +107,12 @@ class GitRepo(ABC):
         name = str(uuid.uuid4())
         self.attachments[name] = content
         return f"{self.world.url}/user-attachments/assets/{name}"
+
+    def attach_file(self, name: str, content: bytes, *, legacy: bool = False) -> str:
+        """Upload a file that is no image, and return its link, if `legacy` in the older form."""
+        self.files[id := self.world.next_id()] = name, content
+        folder = self.html_url if legacy else f"{self.world.url}/user-attachments"
+        return f"{folder}/files/{id}/{quote(name)}"
 
     def store_lfs(self, content: bytes) -> str:
         """Upload to LFS, and return the pointer to commit."""

@@ -130,6 +130,7 @@ class Issue(Post):
     locked: bool = False
     deleted: bool = False
     moved_to: Issue | None = field(default=None, repr=False)
+    parent: Issue | None = field(default=None, repr=False)  # of a sub-issue
     labels: list[str] = field(default_factory=list)
     comments: list[Comment] = field(default_factory=list, repr=False)
     events: list[IssueEvent] = field(default_factory=list, repr=False)

@@ -45,6 +45,8 @@ def tour_issues(call, scene):
     scene.repo.open_issue("leaver", "Broken", None, ["bug"]).comment("leaver", "Still")
     scene.github.delete_user("leaver")
     call("issues.create", title="Another", labels=["bug"])
+    scene.repo.numbered[2].parent = scene.repo.numbered[1]
+    call("issues.get_parent", 2)
     call("issues.create_label", name="agent", color="00ff00")
     call("issues.add_labels", 1, labels=["agent"])
     call("issues.remove_label", 1, "bug")
@@ -198,6 +200,8 @@ def tour_app(as_app, call, scene):
     call("apps.revoke_installation_access_token")
     one, two = (github.create_repo(f"late/{name}", {"a": "a"}, installed=False) for name in "ab")
     assert scene.http.get(one.attach(b"image"), follow_redirects=True).content == b"image"
+    for link in (one.attach_file("a.log", b"log", legacy=legacy) for legacy in (False, True)):
+        assert scene.http.get(link, follow_redirects=True).content == b"log"
     late = github.install(one, by="admin")
     github.install(two, by="admin").remove_repo(two, by="admin")
     one.rename("c", by="admin")
