@@ -22,6 +22,7 @@ from bot.report.markdown import (
     quotation,
     within,
 )
+from bot.report.plain import attempts_in_words
 from bot.report.wording import (
     CLAIMS,
     ENDINGS,
@@ -135,6 +136,7 @@ def without_own_reference(summary: str, number: int | None) -> str:
 
 def footer(outcome: Outcome, log_url: str | None = None) -> str:
     parts = [duration(outcome.seconds), money(outcome.cost_usd), phrase(outcome.model, 100)]
+    parts.append(attempts_in_words(outcome))
     if log_url:
         parts.append(link("full run log", log_url))
     return " · ".join(filter(None, parts))
