@@ -74,15 +74,15 @@ def _literals(schema, definitions):
     return constants + [value for each in choices for value in each.get("enum", ())]
 
 
-def _objects(where, schema, definitions):
+def _objects(where, schema, definitions, within=()):
     for choice in _choices(schema):
         shape = _resolved(choice, definitions)
-        if "properties" in shape:
+        if "properties" in shape and shape not in within:  # a post holds linked posts
             tag = shape["properties"].get(schema.get("discriminator", {}).get("propertyName"))
             here = f"{where}[{_literals(tag, definitions)[0]}]" if tag else where
             yield here, shape
             for field, inner in shape["properties"].items():
-                yield from _objects(f"{here}.{field}", inner, definitions)
+                yield from _objects(f"{here}.{field}", inner, definitions, (*within, shape))
 
 
 def settings():

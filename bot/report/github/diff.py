@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from bot.domain.events import Event, FileEdited, WorkSaved
+from bot.domain.events import AttemptBegan, Ended, Event, FileEdited, WorkSaved
 from bot.domain.run_view import RunView
 from bot.redaction import masked
 from bot.report.cleaning import Redact, cleaned
@@ -50,6 +50,12 @@ def unexplained(events: Sequence[Event], place: int, patch: bytes) -> dict[str, 
         if isinstance(earlier, WorkSaved):
             before = by_file(earlier.patch)
             break
+        if isinstance(earlier, AttemptBegan) or (
+            isinstance(earlier, Ended) and earlier.last_attempt
+        ):
+            saved = RunView(events[:place]).saved_work  # what this attempt started or resumed with
+            before = by_file(saved.patch if saved else b"")
+            break
         if isinstance(earlier, FileEdited):
             edits[earlier.path] = f"{edits.get(earlier.path, '')}\n{earlier.diff}"
     now = by_file(patch)
@@ -89,7 +95,8 @@ def downloadable(patch: bytes, redact: Redact) -> bytes:
 
 def diff_section(events: Sequence[Event], redact: Redact, whole: bytes | None = None) -> str:
     """Render a collapsed diff of `whole` if it is given, or else of the last saved work."""
-    data = whole or next(reversed(RunView(events).saved_patches), b"")
+    saved = RunView(events).saved_work
+    data = whole or (saved.patch if saved else b"")
     if not data.strip():
         return ""
     patch = _readable(data)
