@@ -58,6 +58,23 @@ async def recheck(workspace: Workspace, tree: str) -> tuple[Check, ...]:
     return (merged(check, unseen),) if check.findings else ()
 
 
+def review_tools(
+    viewer: Viewer | type[Viewer] = Viewer,
+    lookup: Lookup | type[Lookup] = Lookup,
+    reporting: Reporting | type[Reporting] = Reporting,
+) -> Toolbox:
+    """Return the reviewer's tools. With no arguments, they give only their definitions."""
+    return Toolbox(
+        viewer.read,
+        viewer.grep,
+        lookup.search,
+        lookup.symbols,
+        viewer.bash,
+        reporting.counter_example,
+        reporting.report,
+    )
+
+
 async def _converse(
     context: ToolContext,
     model: Model,
@@ -74,15 +91,7 @@ async def _converse(
         viewer = Viewer(context, tree, stack, had_sandbox=had_sandbox)
         lookup = Lookup(context.mirror, partial(context.mirror.tree, tree))
         reporting = Reporting(context, tree, conversation, tester)
-        tools = Toolbox(
-            viewer.read,
-            viewer.grep,
-            lookup.search,
-            lookup.symbols,
-            viewer.bash,
-            reporting.counter_example,
-            reporting.report,
-        )
+        tools = review_tools(viewer, lookup, reporting)
         if not so_far:
             await conversation.begin(
                 system=render("review_system"),
