@@ -4,6 +4,7 @@ import os
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
+from bot.git.entries import records
 from bot.git.mirror import Identity, Mirror
 from bot.git.process import GitError, readable
 
@@ -64,3 +65,10 @@ async def replay(mirror: Mirror, before: str, after: str, onto: str) -> Merged:
     start = await scratch_commit(mirror, before, [], "Before")
     ours = await scratch_commit(mirror, onto, [start], "Onto")
     return await merge(mirror, ours, await scratch_commit(mirror, after, [start], "After"))
+
+
+async def renames(mirror: Mirror, old: str, new: str) -> dict[str, str]:
+    """Return the new path of each file that was renamed between two commits, by its old path."""
+    options = ("-r", "-z", "-M", "--diff-filter=R", "--name-status", "--end-of-options")
+    fields = records((await mirror.git("diff-tree", *options, old, new, "--")).output)
+    return dict(zip(fields[1::3], fields[2::3], strict=True))

@@ -94,6 +94,8 @@ class CheckEvent(_Delivery):
     name: Literal["check_run", "status"]
     sha: str
     failed: bool = False
+    branches: tuple[str, ...] = ()
+    """The branches whose head the commit is."""
 
 
 class AccessEvent(_Delivery):
@@ -125,9 +127,13 @@ def parse_event(name: str, payload: dict[str, Any]) -> WebhookEvent | None:
     if name == "check_run":
         run = payload["check_run"]
         failed = run.get("conclusion") in FAILED_CONCLUSIONS
-        payload = payload | {"sha": run.get("head_sha"), "failed": failed}
+        heads = (pull["head"] for pull in run.get("pull_requests") or ())
+        branches = [head["ref"] for head in heads if head["sha"] == run.get("head_sha")]
+        payload = payload | {"sha": run.get("head_sha"), "failed": failed, "branches": branches}
     elif name == "status":
-        payload = payload | {"failed": payload["state"] in FAILED_STATES}
+        holding = payload.get("branches") or ()
+        branches = [each["name"] for each in holding if each["commit"]["sha"] == payload.get("sha")]
+        payload = payload | {"failed": payload["state"] in FAILED_STATES, "branches": branches}
     return EVENTS.validate_python(payload | {"name": name})
 
 

@@ -1,14 +1,13 @@
 """A run's starting commit: merging the base or applying suggestions, before any model call."""
 
-import difflib
-import io
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
-from bot.domain import Suggestion, Task, Thread
+from bot.domain import Task, Thread
 from bot.git import Entry, Mirror
-from bot.git.merge import has_commit, merge, scratch_commit
+from bot.git.merge import has_commit, merge, renames, scratch_commit
 from bot.run.prepare import Source
+from bot.run.reviewed_lines import Whereabouts, apply, locate
 
 
 @dataclass(frozen=True)
@@ -19,6 +18,8 @@ class Start:
     """The threads whose suggestions are applied in `commit`."""
     merged: str | None = None
     conflicts: tuple[str, ...] = ()
+    places: Mapping[str, Whereabouts | None] = field(default_factory=dict)
+    """Where each thread's code is in `commit`, by the thread's id."""
 
     def needs_model(self, task: Task) -> bool:
         if task.goal in ("fix", "repair") or self.conflicts:
@@ -38,9 +39,10 @@ async def start_of(task: Task, source: Source) -> Start:
         commit = await scratch_commit(mirror, merged.tree, [head, source.base], "Merge the base")
         return Start(commit, merged=source.base, conflicts=merged.conflicts)
     tree, applied = await _with_suggestions(mirror, head, task.threads)
-    if not applied:
-        return Start(head)
-    return Start(await scratch_commit(mirror, tree, [head], "Apply suggestions"), applied)
+    commit = await scratch_commit(mirror, tree, [head], "Apply suggestions") if applied else head
+    threads = (*task.threads, *(task.revision.other_threads if task.revision else ()))
+    places = {each.id: await locate(mirror, each, source.base, commit) for each in threads}
+    return Start(commit, applied, places=places)
 
 
 async def _with_suggestions(
@@ -48,36 +50,17 @@ async def _with_suggestions(
 ) -> tuple[str, tuple[str, ...]]:
     tree, applied = await mirror.tree(head), []
     for thread in threads:
-        entry = (await mirror.files(tree)).get(thread.path) if thread.suggestion else None
-        if not (thread.suggestion and entry and entry.is_file):
+        suggestion = thread.suggestion
+        if not (suggestion and await has_commit(mirror, suggestion.commit)):
             continue
-        known = await has_commit(mirror, thread.suggestion.commit)
-        then = await mirror.read(thread.suggestion.commit, thread.path) if known else None
-        now = await mirror.read(tree, thread.path)
-        if then and now and (data := apply(thread.suggestion, then, now)) is not None:
+        path = (await renames(mirror, suggestion.commit, head)).get(thread.path, thread.path)
+        entry = (await mirror.files(tree)).get(path)
+        if not (entry and entry.is_file):
+            continue
+        then, now = await mirror.read(suggestion.commit, thread.path), await mirror.read(tree, path)
+        if then and now and (data := apply(suggestion, then, now)) is not None:
             tree = await mirror.with_entries(
-                tree, {thread.path: Entry(entry.mode, await mirror.store(data))}
+                tree, {path: Entry(entry.mode, await mirror.store(data))}
             )
             applied.append(thread.id)
     return tree, tuple(applied)
-
-
-def apply(suggestion: Suggestion, then: bytes, now: bytes) -> bytes | None:
-    """Apply a suggestion to `now`, following moved lines. Return None if they have changed."""
-    old, lines = _lines(then), _lines(now)
-    first, stop = suggestion.start - 1, suggestion.end
-    blocks = difflib.SequenceMatcher(None, old, lines, autojunk=False).get_matching_blocks()
-    shift = next((b - a for a, b, size in blocks if a <= first < stop <= a + size), None)
-    if shift is None:
-        return None
-    line_end = (
-        b"\r\n" if lines[max(min(first + shift, len(lines) - 2), 0)].endswith(b"\r\n") else b"\n"
-    )
-    new = suggestion.text.encode().replace(b"\n", line_end)
-    if not old[stop - 1].endswith(b"\n"):
-        new = new.removesuffix(line_end)
-    return b"".join([*lines[: first + shift], new, *lines[stop + shift :]])
-
-
-def _lines(data: bytes) -> list[bytes]:
-    return io.BytesIO(data).readlines()

@@ -14,6 +14,7 @@ from bot.errors import ReprobotError
 from bot.github.api.repository import Repo
 from bot.run import RunServices
 from bot.service.context import Context
+from bot.service.failed_checks import with_failure_logs
 from bot.service.stored_runs import log_url
 from bot.store import ItemKind, JobKind, Journal, Pull, Run, RunContext
 
@@ -83,8 +84,11 @@ class ActiveRun:
         for item in await inbox.find(repository_id=self.repo.id, issue=self.run.issue, taken=False):
             if item.kind not in kinds or item.pull not in (None, self.run.pull):
                 continue
-            known = self.journal.view.known_urls
+            # What the model has read as background has yet to reach it as a request.
+            known = self.journal.view.known_urls - {post.url for post in self.task.background}
             posts = tuple(post for post in item.posts if post.url not in known)
+            if posts and item.kind is ItemKind.INSTRUCTION and (pull := await self.pull()):
+                posts = await with_failure_logs(self.repo, pull, posts)
             if (posts or item.claim) and not self.journal.view.has_message(item.id):
                 await self.journal.append(
                     MaintainerMessage(key=item.id, posts=posts, claim=item.claim)

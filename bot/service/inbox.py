@@ -12,6 +12,7 @@ from bot.report.github import answers
 from bot.run.outcome import reason_for
 from bot.service.context import Context
 from bot.service.decide import Action, Decision, decide, explain, latest_reported, latest_run
+from bot.service.failed_checks import with_failure_logs
 from bot.service.intake.commands import is_instruction
 from bot.service.jobs import JOBS, job_of
 from bot.service.jobs.job import RoundRequest
@@ -73,7 +74,7 @@ async def _act(context: Context, action: Decision, item: InboxItem, last: Run) -
     if now and now.state == "closed":
         return answers.PULL_REQUEST_IS_CLOSED
     if action is Action.RESUME:
-        await _resume(context, repo, item, last)
+        await _resume(context, repo, item, last, pull or None)
     elif not (pull and now):
         return answers.NO_PULL_REQUEST
     elif action is Action.RESUME_IF_ANSWERED:
@@ -94,7 +95,9 @@ async def _act(context: Context, action: Decision, item: InboxItem, last: Run) -
     return None
 
 
-async def _resume(context: Context, repo: Repo, item: InboxItem, run: Run) -> None:
+async def _resume(
+    context: Context, repo: Repo, item: InboxItem, run: Run, pull: Pull | None
+) -> None:
     """Resume a run with the inbox item's posts and the earlier comments that it has not seen.
 
     A writer who resumes a run vouches for whatever else has been posted by then.
@@ -104,6 +107,8 @@ async def _resume(context: Context, repo: Repo, item: InboxItem, run: Run) -> No
         known = journal.view.known_urls | {post.url for post in item.posts}
         number = item.pull or item.issue
         posts = (*await comments_before(repo, number, item.posts[-1].url, known), *item.posts)
+        if pull and item.kind is ItemKind.INSTRUCTION:
+            posts = await with_failure_logs(repo, pull, posts)
         approval = run.reason if item.kind is ItemKind.APPROVE else None
         await journal.append(
             MaintainerMessage(key=item.id, posts=posts, approval=approval, claim=item.claim)

@@ -11,6 +11,10 @@ BODY = Post(author="ada", role="writer", text="It fails.")
         (None, "fix"),
         (Revision(threads=(Thread(id="1", posts=(BODY,)),)), "revise"),
         (Revision(checks=(FailedCheck(name="lint", log=""),)), "repair"),
+        (
+            Revision(threads=(Thread(id="1", posts=()),), checks=(FailedCheck(name="", log=""),)),
+            "revise",
+        ),
         (Revision(merge="main"), "merge"),
         (Revision(earlier=("The first round.",)), "prove"),
     ],

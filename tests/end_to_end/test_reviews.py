@@ -24,8 +24,7 @@ def test_a_request_goes_test_first_on_top_and_the_description_keeps_a_humans_wor
     pull.edit("maintainer", body=f"Needed for 2.0.\r\n\r\n{pull.body}\n\n```\nmy notes\n```")
     explains = pull.review_comment("stranger", "calc.py", 2, "Forms send strings; convert them.")
     world.then(
-        call("plan", steps=["Accept strings"])
-        + call("write", path="tests/test_add.py", content=calc.NEW_TEST + STRINGS)
+        call("write", path="tests/test_add.py", content=calc.NEW_TEST + STRINGS)
         + call("reproduce", files=["tests/test_add.py"]),
         call("edit", path="calc.py", old="a + b", new="int(a) + b"),
         answer("It converts them now.", title="Accept strings", summary="Adds, strings too."),
@@ -113,7 +112,7 @@ def test_what_is_not_a_writers_request_starts_nothing(world):
     world.then(answer("It is plain addition."))
     pull.comment("maintainer", f"What does this do, @{world.github.slug}?")
     assert world.finished() == "answered"
-    assert "A nit." not in world.opening
+    assert "A nit." not in world.opening.partition("# What is asked now")[2]
     assert "It is plain addition." in pull.comments[-1].body
 
 

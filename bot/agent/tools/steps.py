@@ -32,7 +32,7 @@ class Steps:
         plan = Plan(steps=tuple(map(self._context.redact, steps)), done=min(done, len(steps)))
         await self._journal.append(Planned(plan=plan))
         if first:
-            await self._context.begin("reproduce")
+            await self._context.begin("fix" if self._journal.view.reproduced else "reproduce")
         if held := self._context.plan_to_approve():
             return Answer.waiting_for(held)
         return Answer(say("planned", plan=plan))
@@ -41,7 +41,7 @@ class Steps:
         self, files: tuple[str, ...], tests: tuple[str, ...] = (), flaky: bool = False
     ) -> Answer:
         context = self._context
-        if not self._journal.view.plan:
+        if not (self._journal.view.plan or context.task.has_pull_request):
             raise Refused("plan_first")
         require_approved_plan(context)
         change = await capture(context, files)
@@ -85,6 +85,25 @@ class Steps:
 
     async def ask(self, question: Text) -> Answer:
         return Answer(say("posted"), ending=Ending(reason=Reason(code="question", detail=question)))
+
+
+async def reproduce_with_own_tests(context: ToolContext, tree: str) -> Reproduced | None:
+    """Record a reproduction if this round changes no test, and the pull request's own tests fail.
+
+    They were written in an earlier round, or by a reviewer, so the model need not point them out.
+    """
+    if not context.task.has_pull_request:
+        return None
+    split = await context.round_prover.split(tree)
+    for module in () if split.tests else (await context.pr_prover.split(tree)).modules:
+        red = await context.round_prover.reproduce(tree, [module])
+        if not red.reasons:
+            reproduced = Reproduced(
+                files=(), tests=(module,), test_tree=split.test_tree, reproducers=red.reproducers
+            )
+            await context.journal.append(reproduced)
+            return reproduced
+    return None
 
 
 async def give_up(reason: Text) -> Answer:

@@ -1,8 +1,9 @@
 """Reading a commit's CI results, and posting the check run that reports the proof."""
 
 import re
+from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal
 
@@ -70,6 +71,7 @@ class CiCheck:
     """The job id, set only for GitHub Actions, whose logs can be read."""
     run: int | None = None
     """The check run id, for reading annotations. None for a commit status."""
+    fails_on_base: bool = False
 
 
 class Checks:
@@ -89,6 +91,15 @@ class Checks:
             ),
         ]
 
+    async def failures(self, results: Collection[CiCheck], bases: Collection[str]) -> list[CiCheck]:
+        """Return the failed checks. Those that fail on one of `bases` too say so, and come last."""
+        failed = [check for check in results if check.failed]
+        if not failed:
+            return []
+        inherited = {check.name for base in bases for check in await self.of(base) if check.failed}
+        marked = (replace(check, fails_on_base=check.name in inherited) for check in failed)
+        return sorted(marked, key=lambda check: check.fails_on_base)
+
     async def explain(self, check: CiCheck) -> FailedCheck:
         """Return the check's log, or else its output and annotations, which may be empty."""
         log = ""
@@ -98,7 +109,8 @@ class Checks:
                 log = await LOG_RETRY.call(read, what="read a job's log", is_transient=_is_missing)
         if not log.strip():
             log = f"{check.output}\n\n{await self._annotations(check)}".strip()
-        return FailedCheck(name=check.name, log=clip(printable(log), LONGEST_LOG))
+        log = clip(printable(log), LONGEST_LOG)
+        return FailedCheck(name=check.name, log=log, fails_on_base=check.fails_on_base)
 
     async def _annotations(self, check: CiCheck) -> str:
         found: list[_Annotation] = []

@@ -1,8 +1,11 @@
 """Opening pull requests, editing their descriptions and replying to their reviews."""
 
+from datetime import datetime
+
+from bot.domain import Frozen
 from bot.github.api.repository import Repo, marked, marker
-from bot.github.models import PullRequest, Review, ReviewComment
-from bot.github.transport import GitHubError
+from bot.github.models import GHOST, Author, PullRequest, Review, ReviewComment
+from bot.github.transport import GitHubError, suppress_status
 
 _RESOLVED = """
 query($owner: String!, $name: String!, $number: Int!, $cursor: String) {
@@ -17,6 +20,16 @@ query($owner: String!, $name: String!, $number: Int!, $cursor: String) {
 }
 """
 _SET_DRAFT = "mutation($id: ID!) { %s(input: {pullRequestId: $id}) { clientMutationId } }"
+_EDITED = "query($ids: [ID!]!) { nodes(ids: $ids) { ... on PullRequestReview { lastEditedAt } } }"
+
+
+class _Commit(Frozen):
+    author: Author = GHOST
+
+
+class _Comparison(Frozen):
+    total_commits: int
+    commits: tuple[_Commit, ...]
 
 
 class Pulls:
@@ -59,6 +72,14 @@ class Pulls:
         response = await self._client.request("GET", f"{self._repo.path}/git/commits/{sha}")
         return str(response.json()["tree"]["sha"])
 
+    async def only_bots_committed(self, since: str, head: str) -> bool:
+        """Check whether `head` has commits that `since` lacks, and bots wrote them all."""
+        with suppress_status(404):  # the branch has been replaced
+            path = f"{self._repo.path}/compare/{since}...{head}"
+            added = await self._client.get(_Comparison, path)
+            return 0 < added.total_commits == sum(each.author.is_bot for each in added.commits)
+        return False
+
     async def set_draft(self, pull: PullRequest, draft: bool) -> None:
         if pull.draft != draft:
             mutation = "convertPullRequestToDraft" if draft else "markPullRequestReadyForReview"
@@ -66,6 +87,11 @@ class Pulls:
 
     async def reviews(self, number: int) -> list[Review]:
         return await self._client.get_all(Review, f"{self._path}/{number}/reviews")
+
+    async def review_edited_at(self, review: Review) -> datetime | None:
+        """Return when a review's body was last edited, if it was. Only GraphQL has this."""
+        (node,) = (await self._client.graphql(_EDITED, ids=[review.node_id]))["nodes"]
+        return datetime.fromisoformat(node["lastEditedAt"]) if node["lastEditedAt"] else None
 
     async def review_comments(self, number: int) -> list[ReviewComment]:
         return await self._client.get_all(ReviewComment, f"{self._path}/{number}/comments")

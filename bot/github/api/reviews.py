@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 
 from bot.domain import Suggestion, Thread
 from bot.github.api.hidden import hidden_urls, left_out_as_hidden
 from bot.github.api.pulls import Pulls
 from bot.github.api.repository import Repo
 from bot.github.api.task import edited_since, read_comment, read_post
+from bot.github.api.threads import INLINE, inline_thread
 from bot.github.commands import (
     CommandLine,
     find_command,
@@ -17,8 +19,6 @@ from bot.github.commands import (
 )
 from bot.github.models import Review, ReviewComment
 
-INLINE = "thread-"
-
 
 @dataclass(frozen=True)
 class ReviewRequests:
@@ -26,6 +26,8 @@ class ReviewRequests:
     keys: tuple[str, ...]
     """The keys of the comments and reviews behind the requests, so that each counts once."""
     left_out: tuple[str, ...] = ()
+    at: datetime | None = None
+    """When the latest of them was submitted."""
 
 
 async def read_requests(
@@ -81,7 +83,9 @@ async def read_requests(
     threads = [await _from_review(repo, number, review) for review in bodies]
     threads += [await _from_comments(repo, comments, last, hidden) for last in latest.values()]
     keys = [f"review-{r.id}" for r in bodies] + [f"review-comment-{c.id}" for c in asking]
-    return ReviewRequests(tuple(threads), tuple(keys), tuple(left_out))
+    sent = [*bodies, *(reviews[c.pull_request_review_id or 0] for c in asking)]
+    at = max(filter(None, (review.submitted_at for review in sent)), default=None)
+    return ReviewRequests(tuple(threads), tuple(keys), tuple(left_out), at)
 
 
 async def is_listed(repo: Repo, number: int, said: Review | ReviewComment) -> bool:
@@ -107,7 +111,7 @@ def _is_request(review: Review, with_comments: Collection[int | None]) -> bool:
 async def _from_review(repo: Repo, number: int, review: Review) -> Thread:
     resource = f"pulls/{number}/reviews/{review.id}"
     post = await read_post(repo, review.user, review.body, review.html_url, resource)
-    return Thread(id=f"review-{review.id}", posts=(post,))
+    return Thread(id=f"review-{review.id}", posts=(post,), commit=review.commit_id)
 
 
 async def _from_comments(
@@ -124,26 +128,18 @@ async def _from_comments(
             or await repo.role(comment.user) == "writer"
         )
     ]
-    first = thread[0]
-    return Thread(
-        id=f"{INLINE}{last.thread}",
-        posts=tuple(posts),
-        path=first.path,
-        line=first.line or first.original_line,
-        hunk=first.diff_hunk,
-        outdated=first.line is None and first.subject_type == "line",
-        suggestion=_suggestion(first, last),
-    )
+    built = inline_thread(thread[0], posts)
+    return built.model_copy(update={"suggestion": _suggestion(built, last)})
 
 
-def _suggestion(first: ReviewComment, last: ReviewComment) -> Suggestion | None:
-    found = suggestion_in(last.body)
-    if not found or first.side == "LEFT" or not first.original_line:
+def _suggestion(thread: Thread, last: ReviewComment) -> Suggestion | None:
+    found, marked = suggestion_in(last.body), thread.marked
+    if not found or not marked or marked.start_is_old or marked.end_is_old:
         return None
     return Suggestion(
-        commit=first.original_commit_id,
-        start=first.original_start_line or first.original_line,
-        end=first.original_line,
+        commit=thread.commit,
+        start=marked.start,
+        end=marked.end,
         text=found[0],
-        alone=found[1] and first == last,
+        alone=found[1] and not last.in_reply_to_id,
     )

@@ -55,6 +55,10 @@ NOTHING_TO_REPAIR_FROM = (
     "CI fails, but GitHub has no log or message for the failure, so Reprobot has not tried to "
     "repair it. Run the check again, or say what is wrong with `/agent <instruction>`."
 )
+NOT_OUR_COMMIT = (
+    "CI fails, but a person has pushed since Reprobot last did, so it has not tried a repair. "
+    "`/agent fix CI` asks for one, with the logs."
+)
 NOTHING_TO_ACCEPT = (
     "There is nothing to accept: the last proof has no regression, and no claim that holds and "
     "waits for a maintainer. `/agent claim <name>` proves the change under another claim."

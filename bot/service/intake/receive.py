@@ -157,7 +157,11 @@ async def _our_pull(context: Context, event: RepositoryEvent) -> Pull | None:
         case IssuesEvent():
             return None
         case CheckEvent():
-            return await pulls.newest(repository_id=repository, head=event.sha)
+            if pull := await pulls.newest(repository_id=repository, head=event.sha):
+                return pull
+            # The record has the head that was last proved, and CI can be quicker than a proof.
+            ours = await pulls.find(repository_id=repository, state="open")
+            return next((pull for pull in ours if pull.branch in event.branches), None)
     return await pulls.newest(repository_id=repository, number=_number(event))
 
 

@@ -4,12 +4,13 @@ from datetime import timedelta
 
 from bot.domain import Revision
 from bot.github.api.checks import Checks
+from bot.github.api.pulls import Pulls
 from bot.report.github import answers
+from bot.service.failed_checks import MOST_CHECKS_SHOWN, bases_of
 from bot.service.jobs.job import Job, RoundRequest
 from bot.store import JobKind
 
 MOST_REPAIRS = 3
-MOST_CHECKS_SHOWN = 5
 PENDING_CHECKS_WAIT = timedelta(minutes=5)
 """How long to wait for pending checks after one fails. Some stay pending until a person acts."""
 
@@ -23,26 +24,26 @@ class Repair(Job):
     kind = JobKind.REPAIR
 
     async def start(self, request: RoundRequest) -> None:
-        """Create a run to fix CI on our own commit, once its checks are complete or overdue.
+        """Create a run to fix CI, once the head's checks are complete or overdue.
 
-        Checks that also fail on the base are ignored.
+        Checks that also fail on the base are ignored. A failure after a bot's push, such as a
+        formatter's, is still ours to repair. After a person's, they may be at work on the branch.
         """
         repo, pull, item, head = request.repo, request.pull, request.item, request.head
         key, checks = f"checks-{head}", Checks(repo)
-        if head not in pull.own_commits or any(key in run.causes for run in request.runs):
+        if any(key in run.causes for run in request.runs):
             return
         results = await checks.of(head)
         is_overdue = item.id.endswith(overdue_key(item.delivery, head))
         is_early = not is_overdue and any(check.pending for check in results)
         if is_early or not any(check.failed for check in results):
             return
-        commits = pull.outcome.commits
-        bases = {request.base.sha, commits.base if commits else request.base.sha}
-        inherited = {
-            check.name for base in bases for check in await checks.of(base) if check.failed
-        }
-        failed = [check for check in results if check.failed and check.name not in inherited]
-        if not failed:
+        failures = await checks.failures(results, bases_of(pull, request.base))
+        if not (failed := [check for check in failures if not check.fails_on_base]):
+            return
+        ours = pull.own_commits[-1] if pull.own_commits else request.base.sha
+        if head not in pull.own_commits and not await Pulls(repo).only_bots_committed(ours, head):
+            await repo.comment_once(pull.number, f"not-ours-{ours}", answers.NOT_OUR_COMMIT)
             return
         if sum(run.job_kind is self.kind for run in request.runs) >= MOST_REPAIRS:
             text = answers.no_more_repairs(MOST_REPAIRS)

@@ -1,11 +1,20 @@
 """The job of revising one of our pull requests, as a review or an instruction asks."""
 
+from collections import Counter
+from dataclasses import replace
+from datetime import UTC, datetime
+
 from bot.domain import Revision, Thread
-from bot.github.api.reviews import read_requests
+from bot.github.api.discussion import read_discussion
+from bot.github.api.reviews import ReviewRequests, read_requests
 from bot.report.github import answers
+from bot.service.failed_checks import read_failures
 from bot.service.jobs.job import Job, RoundRequest
 from bot.service.stored_runs import task_of
 from bot.store import JobKind
+
+_LONG_AGO = datetime.min.replace(tzinfo=UTC)
+"""The time of a request that has none, which then vouches for nobody's post."""
 
 
 class Revise(Job):
@@ -17,7 +26,7 @@ class Revise(Job):
             await self._answer_reviews(request)
         else:  # a comment or an instruction in the main conversation
             thread = Thread(id=item.key, posts=item.posts)
-            await self.create_run(request, Revision(threads=(thread,)))
+            await self._revise(request, ReviewRequests((thread,), keys=(), at=item.at))
 
     async def _answer_reviews(self, request: RoundRequest) -> None:
         """Create a run for the review comments that no earlier round has answered, if any."""
@@ -33,5 +42,17 @@ class Revise(Job):
             # `/agent retry` reaches only the newest round, so this one inherits the open threads.
             owed = task_of(await request.context.journal_of(last.id)).threads
             threads = {thread.id: thread for thread in owed} | threads
-        revision = Revision(threads=tuple(threads.values()))
-        await self.create_run(request, revision, found.keys, found.left_out)
+        await self._revise(request, replace(found, threads=tuple(threads.values())))
+
+    async def _revise(self, request: RoundRequest, asked: ReviewRequests) -> None:
+        """Create a run for the requests, with the rest of the discussion and any failed checks."""
+        repo, pull = request.repo, request.pull
+        said = await read_discussion(repo, pull.number, asked.threads, asked.at or _LONG_AGO)
+        revision = Revision(
+            threads=asked.threads,
+            conversation=said.conversation,
+            other_threads=said.open_threads,
+            checks=await read_failures(repo, pull, request.head, request.base),
+        )
+        left_out = tuple((Counter(asked.left_out) | Counter(said.left_out)).elements())
+        await self.create_run(request, revision, asked.keys, left_out)

@@ -1,10 +1,10 @@
 """Holding CI, which would otherwise run unread code with the repository's secrets."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import dropwhile
 
 from bot.config import Config
-from bot.domain.events import Assigned, Event, MaintainerMessage, Published, Pushed
+from bot.domain.events import Assigned, Event, MaintainerMessage, PagesFetched, Published, Pushed
 from bot.git import Identity, Mirror, PushRefused
 from bot.git.merge import Commit, commits_between
 from bot.github.api.pulls import Pulls
@@ -37,12 +37,15 @@ def holds_ci(config: Config, pull: Pull | None, journals: Iterable[Sequence[Even
         return True
     if config.hold_ci == "never":
         return False
-    return (config.hold_ci == "always" and not pull) or _has_new_outside_input(journals)
+    return (config.hold_ci == "always" and not pull) or _has_new_outside_input(
+        journals, config.docs
+    )
 
 
-def _has_new_outside_input(journals: Iterable[Sequence[Event]]) -> bool:
+def _has_new_outside_input(journals: Iterable[Sequence[Event]], listed: Collection[str]) -> bool:
     """Check whether the model got an outsider's or a bot's text since the last published push.
 
+    A fetched page is such text, unless the config has `listed` it.
     Earlier text no longer counts: a writer has released or approved its result.
     """
     seen: set[tuple[str, str]] = set()
@@ -54,6 +57,8 @@ def _has_new_outside_input(journals: Iterable[Sequence[Event]]) -> bool:
                 posts = event.task.posts if isinstance(event, Assigned) else event.posts
                 read = (each for post in posts for each in post.with_linked)
                 seen |= {(post.author, post.text) for post in read if post.role != "writer"}
+            elif isinstance(event, PagesFetched):
+                seen |= {(page.url, "") for page in event.pages if page.url not in listed}
             elif isinstance(event, Published) and has_pushed:
                 settled, has_pushed = set(seen), False
             has_pushed |= isinstance(event, Pushed)

@@ -15,8 +15,8 @@ from bot.git import PushRefused
 from bot.git.merge import commits_between, has_commit, merge
 from bot.github.api.pulls import Pulls
 from bot.github.api.repository import marked
-from bot.github.api.reviews import INLINE
 from bot.github.api.rules import Rules, closed_to_pull_requests, read_rules
+from bot.github.api.threads import INLINE
 from bot.github.client import NOT_ACCESSIBLE
 from bot.github.transport import unless_refused
 from bot.report.wording import CI_CANNOT_BE_HELD, REVIEW_IS_STALE

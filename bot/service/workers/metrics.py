@@ -36,7 +36,7 @@ def figures_of(outcome: Outcome, view: RunView) -> Figures:
         figures["stages", span.stage] += 1
         figures["stage_seconds", span.stage] += span.seconds
     for reply in attempt.all(AssistantTurn):
-        figures["cost_usd", outcome.model] += reply.cost_usd
+        figures["cost_usd", reply.model or outcome.model] += reply.cost_usd
         for kind, tokens in reply.usage:
             figures["tokens", kind] += tokens
     return figures

@@ -44,6 +44,12 @@ def get_job(call: Call, id: int) -> Json:
     return payloads.job(_job(call, id))
 
 
+@routes.on("GET ~/actions/runs/{id:int}/attempts/{attempt:int}/jobs", "actions")
+def list_jobs_of_attempt(call: Call, id: int, attempt: int) -> Json:
+    """List an attempt's jobs. A run here has only its first attempt."""
+    return list_jobs(call, found(id if attempt == 1 else None))
+
+
 @routes.on("GET ~/actions/jobs/{id:int}/logs", "actions")
 def get_log(call: Call, id: int) -> Response:
     """Redirect to a job's log, which like a real one has a BOM and a timestamp on every line."""

@@ -209,10 +209,11 @@ class Inline:
     """An inline comment for a review. A suggestion is just a body with a `suggestion` block."""
 
     path: str
-    line: int
+    line: int | None  # None for a comment on the whole file
     body: str
     start_line: int | None = None
     side: str = "RIGHT"
+    start_side: str | None = None  # the same as `side` unless given
 
 
 @dataclass
@@ -232,25 +233,28 @@ class Anchor:
         patch = _patch(pull, inline.path)
         if patch is None:
             raise _unresolved("path")
+        head = pull.head_sha
+        if inline.line is None:  # GitHub puts it on line 1, with no hunk
+            return cls(inline, head, diff.Place(1, ""), pull.merge_base, head, 1, 1)
         place = diff.locate(patch, inline.side, inline.line)
         if place is None:
             raise _unresolved("line")
-        first = inline.start_line
-        if first is not None and not (
-            first < inline.line and diff.locate(place.hunk, inline.side, first)
-        ):
-            raise _unresolved("start_line")
-        head = pull.head_sha
+        if inline.start_line is not None:
+            first = diff.locate(place.hunk, inline.start_side or inline.side, inline.start_line)
+            if first is None or first.hunk == place.hunk:
+                raise _unresolved("start_line")
         return cls(inline, head, place, pull.merge_base, head, inline.line, place.position)
 
     @property
     def start_line(self) -> int | None:
-        if self.line is None or self.original.start_line is None:
+        if self.line is None or self.original.line is None or self.original.start_line is None:
             return None
         return self.original.start_line + self.line - self.original.line
 
     def follow(self, pull: Pull) -> None:
         at = self.original
+        if at.line is None:
+            return
         old, new = self.original_commit, pull.head_sha
         if at.side == "LEFT":
             old, new = self.original_base, pull.merge_base

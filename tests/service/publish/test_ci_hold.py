@@ -2,8 +2,8 @@
 
 import pytest
 
-from bot.domain import LinkedIssue, Post
-from bot.domain.events import MaintainerMessage
+from bot.domain import Attachment, LinkedIssue, Post
+from bot.domain.events import MaintainerMessage, PagesFetched
 from bot.service.publish.ci_hold import warn_of_held_merge
 from bot.service.publish.skip_ci import unheld_services, unheld_workflows
 
@@ -199,3 +199,13 @@ async def test_a_strangers_issue_that_a_writer_links_holds_ci(scene):
     linked = LinkedIssue(reference="#7", title="Like it", posts=(STRANGER,))
     await scene.publish(posts=(Post(author="ada", role="writer", text="#7", linked=(linked,)),))
     assert is_held(scene)
+
+
+@pytest.mark.parametrize(("page", "held"), [("listed", False), ("linked", True)])
+async def test_a_fetched_page_holds_ci_unless_the_config_lists_it(scene, page, held):
+    scene.configure("docs: https://docs.example.org/listed")
+    run, url = await scene.begin(), f"https://docs.example.org/{page}"
+    fetched = Attachment(kind="page", name=page, url=url, data=b"Text.")
+    await run.active.journal.append(PagesFetched(urls=(url,), pages=(fetched,)))
+    await run.publish()
+    assert is_held(scene) == held
