@@ -62,7 +62,12 @@ async def with_pull(site, issue=None):
     pull = site.repo.open_pull(bot, "agent/1", "Fix it")
     await store.runs.finish(await store.runs.set_pull(run, pull.number), Outcome(kind="proved"))
     where = {"repository_id": site.repo.id, "number": pull.number, "issue": issue.number}
-    branch = {"branch": "agent/1", "head": head, "own_commits": (head,), "descriptions": ("",)}
+    branch = {
+        "branch": "agent/1",
+        "head": head,
+        "own_commits": (head,),
+        "descriptions": ("Fixed.",),
+    }
     await store.pulls.add(
         Pull(id="pull", run=run.id, outcome=Outcome(kind="proved"), **where, **branch)
     )

@@ -11,9 +11,10 @@ from datetime import datetime
 
 from bot.domain import Post, Thread
 from bot.github.api.hidden import hidden_urls, left_out_as_hidden
+from bot.github.api.posts import PostReader
 from bot.github.api.pulls import Pulls
 from bot.github.api.repository import Repo
-from bot.github.api.task import edited_since, read_comment, read_post
+from bot.github.api.task import edited_since
 from bot.github.api.threads import INLINE, inline_thread
 from bot.github.models import Comment, Review, ReviewComment
 
@@ -124,19 +125,20 @@ def _newest(posts: Sequence[Said]) -> list[Said]:
 async def _read(
     repo: Repo, number: int, shown: Sequence[Said]
 ) -> tuple[tuple[Post, ...], tuple[Thread, ...]]:
-    conversation: list[Post] = []
-    firsts: dict[int, ReviewComment] = {}
-    replies: dict[int, list[Post]] = defaultdict(list)
-    for said in shown:
+    """Return the conversation and the threads. The newest posts have first call on the limits."""
+    reader = PostReader(repo)
+    posts: dict[Said, Post] = {}
+    for said in reversed(shown):
         if isinstance(said, Review):
             resource = f"pulls/{number}/reviews/{said.id}"
-            conversation.append(
-                await read_post(repo, said.user, said.body, said.html_url, resource)
-            )
-        elif isinstance(said, ReviewComment):
-            firsts.setdefault(said.thread, said)
-            replies[said.thread].append(await read_comment(repo, said))
+            posts[said] = await reader.post(said.user, said.body, said.html_url, resource)
         else:
-            conversation.append(await read_comment(repo, said))
-    threads = (inline_thread(first, replies[thread]) for thread, first in firsts.items())
-    return tuple(conversation), tuple(threads)
+            posts[said] = await reader.comment(said)
+    inline: dict[int, list[ReviewComment]] = defaultdict(list)
+    for said in shown:
+        if isinstance(said, ReviewComment):
+            inline[said.thread].append(said)
+    return (
+        tuple(posts[said] for said in shown if not isinstance(said, ReviewComment)),
+        tuple(inline_thread(each[0], [posts[said] for said in each]) for each in inline.values()),
+    )

@@ -6,9 +6,10 @@ from datetime import datetime
 
 from bot.domain import Suggestion, Thread
 from bot.github.api.hidden import hidden_urls, left_out_as_hidden
+from bot.github.api.posts import PostReader
 from bot.github.api.pulls import Pulls
 from bot.github.api.repository import Repo
-from bot.github.api.task import edited_since, read_comment, read_post
+from bot.github.api.task import edited_since
 from bot.github.api.threads import INLINE, inline_thread
 from bot.github.commands import (
     CommandLine,
@@ -80,8 +81,11 @@ async def read_requests(
     bodies = [review for review in bodies if review.html_url not in hidden]
     asking = [comment for comment in asking if comment.html_url not in hidden]
     latest = {comment.thread: comment for comment in asking}
-    threads = [await _from_review(repo, number, review) for review in bodies]
-    threads += [await _from_comments(repo, comments, last, hidden) for last in latest.values()]
+    reader = PostReader(repo)
+    threads = [await _from_review(reader, number, review) for review in bodies]
+    threads += [
+        await _from_comments(repo, reader, comments, last, hidden) for last in latest.values()
+    ]
     keys = [f"review-{r.id}" for r in bodies] + [f"review-comment-{c.id}" for c in asking]
     sent = [*bodies, *(reviews[c.pull_request_review_id or 0] for c in asking)]
     at = max(filter(None, (review.submitted_at for review in sent)), default=None)
@@ -108,19 +112,23 @@ def _is_request(review: Review, with_comments: Collection[int | None]) -> bool:
     )
 
 
-async def _from_review(repo: Repo, number: int, review: Review) -> Thread:
+async def _from_review(reader: PostReader, number: int, review: Review) -> Thread:
     resource = f"pulls/{number}/reviews/{review.id}"
-    post = await read_post(repo, review.user, review.body, review.html_url, resource)
+    post = await reader.post(review.user, review.body, review.html_url, resource)
     return Thread(id=f"review-{review.id}", posts=(post,), commit=review.commit_id)
 
 
 async def _from_comments(
-    repo: Repo, comments: Sequence[ReviewComment], last: ReviewComment, hidden: Collection[str]
+    repo: Repo,
+    reader: PostReader,
+    comments: Sequence[ReviewComment],
+    last: ReviewComment,
+    hidden: Collection[str],
 ) -> Thread:
     """Build the thread, without hidden posts or what outsiders wrote after the request."""
     thread = [comment for comment in comments if comment.thread == last.thread]
     posts = [
-        await read_comment(repo, comment)
+        await reader.comment(comment)
         for comment in thread
         if comment.html_url not in hidden
         and (

@@ -179,6 +179,7 @@ def tour_checks(call, scene, sha):
     for key, names in keyed.items():
         for name in names.split():
             call(name, key)
+    call("actions.list_jobs_for_workflow_run_attempt", job.suite.run_id, 1)
     log = call.kit.rest.actions.download_job_logs_for_workflow_run(*call.leading, job.id)
     assert "1 failed" in log.text
 
