@@ -32,8 +32,13 @@ from sandbox.dockerfile import DEFAULT_IMAGE
 from sandbox.registry import ProviderName
 from sandbox.retry import RetryPolicy
 
+OPENAI_URL = "https://api.openai.com/v1"
+ModelProvider = Literal["anthropic", "openai", "bedrock", "vertex", "foundry"]
+
 _WHERE_TO_GET = {
     "anthropic_api_key": "Create a key in the Claude Console, at https://platform.claude.com.",
+    "openai_api_key": "Create a key at https://platform.openai.com, or set OPENAI_BASE_URL to a "
+    "server that needs none.",
     "aws_access_key_id": "It goes with AWS_SECRET_ACCESS_KEY: set both or neither.",
     "aws_secret_access_key": "It goes with AWS_ACCESS_KEY_ID: set both or neither.",
     "cloud_ml_region": "Give `global`, or a Vertex AI region such as us-east5.",
@@ -118,8 +123,13 @@ class Settings(BaseSettings):
     anthropic_workspace_id: str | None = Field(None, alias="ANTHROPIC_WORKSPACE_ID")
     model: str = "claude-sonnet-5-6"
     fallback_model: str | None = None
+    review_model: str | None = None
+    attempt_model: str | None = None
     effort: Literal["low", "medium", "high", "xhigh", "max"] = "high"
-    model_provider: Literal["anthropic", "bedrock", "vertex", "foundry"] = "anthropic"
+    model_provider: ModelProvider = "anthropic"
+
+    openai_api_key: SecretStr | None = Field(None, alias="OPENAI_API_KEY")
+    openai_base_url: Url | None = Field(None, alias="OPENAI_BASE_URL")
 
     aws_region: str | None = Field(None, alias="AWS_REGION")
     aws_default_region: str | None = Field(None, alias="AWS_DEFAULT_REGION")
@@ -240,6 +250,7 @@ class Settings(BaseSettings):
         resource = [] if self.anthropic_foundry_base_url else ["anthropic_foundry_resource"]
         return {
             "anthropic": ["anthropic_api_key"],
+            "openai": [] if self.openai_base_url else ["openai_api_key"],
             "vertex": ["cloud_ml_region", "anthropic_vertex_project_id"],
             "foundry": [*resource, "anthropic_foundry_api_key"],
         }.get(self.model_provider, [])
@@ -320,7 +331,8 @@ class Settings(BaseSettings):
 MODEL_SETTINGS = tuple(
     name
     for name in Settings.model_fields
-    if name.startswith(("model", "anthropic_", "aws_", "cloud_ml_", "google_", "vertex_"))
+    if name.startswith(("anthropic_", "openai_", "aws_", "cloud_ml_", "google_", "vertex_"))
+    or "model" in name
 )
 
 

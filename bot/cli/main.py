@@ -67,7 +67,7 @@ def _options(
 @app.command()
 def demo(
     live: Annotated[
-        bool, typer.Option("--live", help="Use the real model, with ANTHROPIC_API_KEY.")
+        bool, typer.Option("--live", help="Use the real model in your settings.")
     ] = False,
     as_json: Json = False,
 ) -> None:
@@ -151,13 +151,17 @@ def evaluate(
     clones: Annotated[
         Path | None, typer.Option(help="A folder of clones, to use in place of GitHub.")
     ] = None,
+    attempts: Annotated[
+        int | None,
+        typer.Option(min=1, help="Attempts in each run. The default is the repository's config."),
+    ] = None,
     sandbox: Sandbox = None,
     as_json: Json = False,
 ) -> None:
     """Measure the agent on a file of tasks. Run it again to resume."""
     from bot.cli.commands.evaluate import EvalOptions, evaluate
 
-    options = EvalOptions(tasks, out, samples, jobs, max_usd, clones, sandbox, as_json)
+    options = EvalOptions(tasks, out, samples, jobs, max_usd, clones, sandbox, as_json, attempts)
     _run(evaluate(options))
 
 
@@ -172,11 +176,15 @@ def setup(
     ] = None,
     host: Annotated[str, typer.Option(help="The address that serve will listen on.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=1, max=65535, help="Its port.")] = 8000,
+    provider: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="anthropic, openai, bedrock, vertex or foundry."),
+    ] = None,
 ) -> None:
     """Register the GitHub App and save its keys. Run it again to add what you skipped."""
     from bot.cli.setup.command import SetupOptions, setup
 
-    raise typer.Exit(setup(SetupOptions(url, org, github, host, port)))
+    raise typer.Exit(setup(SetupOptions(url, org, github, host, port, provider)))
 
 
 @app.command()

@@ -6,6 +6,7 @@ from typing import Any
 from bot.cli.terminal import print_status
 from bot.domain import READY, Outcome
 from bot.domain.events import (
+    AttemptBegan,
     CommandRan,
     Event,
     FileEdited,
@@ -28,6 +29,8 @@ def show_progress(event: Event) -> None:
     match event:
         case StageBegan():
             print_status(STAGES[event.stage], "bold")
+        case AttemptBegan():
+            print_status(f"Starting afresh: attempt {event.number}", "bold yellow")
         case CommandRan(purpose="build", exit_code=0):
             pass
         case CommandRan():
@@ -80,6 +83,8 @@ def run_json(
         "description": description,
         "proof": outcome.proof.public() if outcome.proof else None,
         "cost_usd": round(outcome.cost_usd, 6),
+        "attempts": outcome.attempts,
+        "attempt": outcome.attempt,
         "page": page and str(page),
     }
 

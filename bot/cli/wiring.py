@@ -2,6 +2,7 @@
 
 import asyncio
 import hashlib
+import os
 import secrets
 import signal
 import socket
@@ -14,9 +15,11 @@ import structlog
 from sqlalchemy import URL
 
 from bot.agent.budget import RunLimits
+from bot.agent.models.connect import open_models
 from bot.codemap.embeddings import Embeddings
 from bot.errors import ReprobotError, UsageError
 from bot.git import Access, Mirror, Remote
+from bot.pages import PageFetcher
 from bot.run import RunServices, Source
 from bot.settings import Settings, reveal
 from bot.store import Database, Journal, RunContext
@@ -107,9 +110,7 @@ async def probed_provider(settings: Settings, name: str | None, repository: str 
 async def open_run_services(
     settings: Settings, sandbox: str | None = None, repository: str = ""
 ) -> AsyncIterator[RunServices]:
-    """Yield the provider, model, limits and embeddings for runs. Close the model on exit."""
-    from bot.agent.models.claude import connect
-
+    """Yield the provider, models, limits and embeddings for runs. Close the models on exit."""
     settings.require(*settings.model_needs)
     provider = await probed_provider(settings, sandbox, repository)
     limits = RunLimits(
@@ -117,11 +118,16 @@ async def open_run_services(
     )
     name = settings.embeddings
     meaning = await asyncio.to_thread(Embeddings.load, name) if name else None
-    model = connect(settings)
-    try:
-        yield RunServices(provider, model, limits, meaning)
-    finally:
-        await model.close()
+    async with open_models(settings) as models:
+        yield RunServices(
+            provider,
+            models.main,
+            limits,
+            meaning,
+            reviewer=models.reviewer,
+            stronger=models.stronger,
+            pages=PageFetcher(settings.github_url, os.environ),
+        )
 
 
 def listen(host: str, port: int) -> socket.socket:

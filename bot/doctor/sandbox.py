@@ -21,7 +21,7 @@ from pydantic import TypeAdapter
 
 from bot.doctor.checkup import Checkup, Diagnosis
 from bot.languages import LANGUAGES
-from bot.settings import Settings
+from bot.settings import OPENAI_URL, Settings
 from sandbox import CLOSED, OPEN, Network, Provider, SandboxError
 
 Way = Literal["tcp", "proxy", "dns", "named"]
@@ -186,6 +186,7 @@ def configured_urls(settings: Settings) -> list[str]:
     has_github = settings.app_id or "github_api_url" in settings.model_fields_set
     model = {
         "anthropic": settings.anthropic_base_url,
+        "openai": settings.openai_base_url or OPENAI_URL,
         "bedrock": settings.anthropic_bedrock_base_url,
         "vertex": settings.anthropic_vertex_base_url,
         "foundry": settings.anthropic_foundry_base_url,

@@ -1,10 +1,8 @@
 """The Claude stand-in's server: validate a request, take the script's next step, and reply."""
 
-import asyncio
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future
 from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from typing import Self
@@ -18,16 +16,18 @@ from standins import server
 from standins.claude.errors import ApiError, Json
 from standins.claude.exchange import Exchange, Overloads
 from standins.claude.front import API_KEY, Front
-from standins.claude.script import Responder, Script, Step, say
+from standins.claude.player import Player
+from standins.claude.script import Script, say
 from standins.claude.service import MessagesService
 
 
-class StandIn:
+class StandIn(Player):
     """A scripted Messages API server that records the requests it receives."""
 
     api_key = API_KEY
 
     def __init__(self, script: Script) -> None:
+        super().__init__(script)
         self.url = ""
         self.requests: list[Json] = []
         """The body of each valid request that reached the script, whatever it then answered."""
@@ -35,27 +35,15 @@ class StandIn:
         """Each error that the script did not ask for."""
         self.warmup_requests = 0
         """The number of cache-warming requests (`max_tokens` <= 1), which use no script step."""
-        self.script = script
         self.clock: Callable[[], float] = time.monotonic
         """The clock for cache expiry and overload bursts. A test may replace it."""
         self.overloads = Overloads(self._now)
         """The overload injector. Streams it fails use no script step and are not in `requests`."""
         self._service = MessagesService(self._now)
-        self._script_failures: list[BaseException] = []
         self._closing = threading.Event()
 
     def _now(self) -> float:
         return self.clock()
-
-    @property
-    def script(self) -> Script:
-        """The current script. Setting it starts the new script from its first step."""
-        return self._script
-
-    @script.setter
-    def script(self, script: Script) -> None:
-        self._script = script
-        self._used = 0
 
     @contextmanager
     def running(self, port: int, other_fronts: Sequence[Front] = ()) -> Iterator[Self]:
@@ -70,9 +58,7 @@ class StandIn:
                 yield self
             finally:
                 self._closing.set()
-        # The client saw only an HTTP error, which the code under test may have handled.
-        if self._script_failures:
-            raise self._script_failures[0]
+        self.raise_script_failure()
 
     async def _messages(self, front: Front, http: Request) -> Response:
         http.state.front = front
@@ -91,31 +77,7 @@ class StandIn:
         # Each request repeats the history; sharing its messages keeps the record small.
         body["messages"] = [message.sent for message in accepted.prompt.messages]
         self.requests.append(body)
-        step = self._next_step()
-        chosen = (
-            step
-            if isinstance(step, Step)
-            else await asyncio.to_thread(self._call_responder, step, body)
-        )
-        return await exchange.answer(chosen)
-
-    def _next_step(self) -> Step | Responder:
-        if callable(self._script):
-            return self._script
-        if self._used == len(self._script):
-            raise ApiError(f"The stand-in's script has run out: it has {self._used} step(s)")
-        self._used += 1
-        return self._script[self._used - 1]
-
-    def _call_responder(self, responder: Responder, body: Json) -> Step | Future[Step]:
-        try:
-            step = responder(body)
-            if not isinstance(step, Step | Future):
-                raise TypeError(f"A script must return a step, not {step!r}")
-        except BaseException as failure:  # pytest's failures are not Exceptions
-            self._script_failures.append(failure)
-            raise ApiError(f"The stand-in's script raised {failure!r}") from failure
-        return step
+        return await exchange.answer(await self.next_step(body))
 
     async def _not_found(self, http: Request) -> Response:
         raise ApiError(f"Not found: {http.method} {http.url.path}", 404)

@@ -24,15 +24,15 @@ _POLL_SECONDS = 0.01
 Moment = Literal["at_once", "after_the_start", "in_the_reply"]
 
 
-class _DropConnection(Exception):
+class DropConnection(Exception):
     """Raised to close the connection without finishing the response body."""
 
 
-class _EventStream(StreamingResponse):
+class EventStream(StreamingResponse):
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:
             await self.stream_response(send)
-        except _DropConnection:
+        except DropConnection:
             return  # the server closes a connection whose response was left unfinished
 
 
@@ -82,7 +82,7 @@ class Exchange:
         return self._respond(self._stream(step, usage, replies.opening(self._request.model, usage)))
 
     def _respond(self, chunks: AsyncIterator[bytes]) -> Response:
-        return _EventStream(chunks, headers=self._headers, media_type=self._front.media_type)
+        return EventStream(chunks, headers=self._headers, media_type=self._front.media_type)
 
     async def _stream(self, step: Step, usage: Json, *opening: Json) -> AsyncIterator[bytes]:
         if step.fault == "no_events":
@@ -100,7 +100,7 @@ class Exchange:
         if step.fault == "silent":
             await self._wait(lambda: False)
         if step.fault == "dropped":
-            raise _DropConnection
+            raise DropConnection
 
     async def _stream_later(self, future: Future[Step]) -> AsyncIterator[bytes]:
         usage = self._service.read(self._accepted)

@@ -7,6 +7,7 @@ from typing import get_args
 import pytest
 
 import standins.claude
+import standins.openai
 from bot import domain
 from bot.cli.main import Claim
 from standins import rig
@@ -42,20 +43,31 @@ def fix(reprobot, repo, script, *options):
 
 
 def test_fix_leaves_a_branch_that_prove_accepts_and_touches_nothing_else(reprobot, repo):
-    repo.commit({".github/reprobot.yml": f"{calc.CONFIG}branch_prefix: bots/\n"})
+    repo.commit({".github/reprobot.yml": f"{calc.CONFIG}branch_prefix: bots/\nsign_off: true\n"})
     repo.git("branch", "agent")  # in the way of only the default prefix
     (repo.path / "calc.py").write_text("uncommitted")
 
     code, out, _ = fix(reprobot, repo, calc.SOLVE)
 
     result = json.loads(out)
-    assert set(result) == {"outcome", "branch", "description", "proof", "cost_usd", "page"}
+    assert set(result) == {
+        "outcome",
+        "branch",
+        "description",
+        "proof",
+        "cost_usd",
+        "page",
+        "attempts",
+        "attempt",
+    }
     assert calc.REPRODUCER in Path(result["page"]).read_text()
     assert (code, result["outcome"], result["branch"]) == (0, "proved", "bots/add-subtracts")
     assert result["cost_usd"] > 0
     assert "Proved" in result["description"]
     assert repo.git("status", "--short", "--branch") == "## main\n M calc.py"
     assert repo.git("rev-list", "--count", "main..bots/add-subtracts") == "2"
+    signers = repo.git("log", "--format=%(trailers:only)", "main..bots/add-subtracts")
+    assert signers.count("Signed-off-by: Reprobot <reprobot@localhost>") == 2
 
     code, out, _ = reprobot(
         "prove", "repo", "--base", "main", "--head", result["branch"], *UNCONFINED
@@ -64,6 +76,28 @@ def test_fix_leaves_a_branch_that_prove_accepts_and_touches_nothing_else(reprobo
     assert (code, json.loads(out)) == (0, result["proof"])
     assert set(result["proof"]) == PROOF_KEYS
     assert result["proof"]["reproducers"] == [calc.REPRODUCER]
+
+
+@pytest.mark.slow
+def test_fix_runs_on_chat_completions_with_another_model_as_reviewer(reprobot, repo, tmp_path):
+    repo.commit({".github/reprobot.yml": calc.CONFIG.replace("review: false", "review: true")})
+    (tmp_path / "data").mkdir()
+    prices = "small: {input: 0, output: 0}\nlarge: {input: 2, output: 0}\n"
+    (tmp_path / "data/prices.yml").write_text(prices)
+    report = standins.claude.call("report", findings=[]).using(input=50_000, output=1)
+    with standins.openai.serve([*calc.SOLVE, report], server=standins.openai.LLAMA_CPP) as chat:
+        code, out, _ = reprobot(
+            *("fix", repo.path, "--issue", "-", *UNCONFINED),
+            stdin=f"# {calc.TITLE}\n\n{calc.BODY}\n".encode(),
+            REPROBOT_MODEL_PROVIDER="openai",
+            OPENAI_BASE_URL=chat.url,
+            REPROBOT_MODEL="small",
+            REPROBOT_REVIEW_MODEL="large",
+        )
+
+    result = json.loads(out)
+    assert (code, result["outcome"], result["cost_usd"], chat.refused) == (0, "proved", 0.1, [])
+    assert [each["model"] for each in chat.requests] == ["small"] * len(calc.SOLVE) + ["large"]
 
 
 @pytest.mark.slow

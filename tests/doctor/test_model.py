@@ -3,16 +3,20 @@
 import asyncio
 import re
 import time
+from dataclasses import replace
 
 import pytest
 
 import standins.claude
+import standins.openai
 from bot.doctor.model import check_model
+from bot.run.converse import task_tools
 from prompts import tool_texts
 from sandbox.retry import NO_RETRY, RetryPolicy
 from standins import rig
 from standins.claude import call, error, last_results, refuse, say
 from standins.claude.other_fronts import OTHER_FRONTS
+from standins.openai import LLAMA_CPP, OLLAMA, OPENAI, VLLM
 
 pytestmark = pytest.mark.anyio
 
@@ -101,11 +105,49 @@ async def test_a_slow_server_has_as_long_as_in_a_run(check, checkup, monkeypatch
     assert {row.status for row in checkup.rows} == {"passed"}
 
 
-@pytest.mark.parametrize(("name", "status"), [("claude-opus-5", "passed"), ("opus", "failed")])
-async def test_the_fallback_model_is_tried_too(check, checkup, name, status):
-    await check([*OBEDIENT, say("Hello")], REPROBOT_FALLBACK_MODEL=name)
+@pytest.mark.parametrize("role", ["fallback", "review", "attempt"])
+@pytest.mark.parametrize(
+    ("name", "step", "status"),
+    [
+        ("claude-opus-5", CALL, "passed"),
+        ("claude-opus-5", say("I have no tools."), "failed"),
+        ("opus", CALL, "failed"),
+    ],
+)
+async def test_each_other_model_is_tried_too(check, checkup, role, name, step, status):
+    setting = f"REPROBOT_{role.upper()}_MODEL"
+    await check([*OBEDIENT, step], **{setting: name})
 
-    assert name in checkup.said("model.fallback", status)
+    said = checkup.said(f"model.{role}", status)
+    assert (name in said, setting in said) == (True, status == "failed")
+    assert checkup["model.price"].status == ("warning" if name == "opus" else "passed")
+
+
+@pytest.mark.parametrize(
+    ("server", "window", "features"),
+    [
+        (OPENAI, "inconclusive", "warning"),
+        (OLLAMA, "inconclusive", "passed"),
+        (VLLM, "warning", "passed"),
+        (replace(LLAMA_CPP, window=150_000), "passed", "passed"),
+    ],
+)
+async def test_chat_completions_get_the_same_checks(checkup, configure, server, window, features):
+    script = [CALL, lambda request: say(request["messages"][-1]["content"])]
+    with standins.openai.serve(script, server=server) as chat:
+        settings = configure(
+            REPROBOT_MODEL_PROVIDER="openai",
+            REPROBOT_MODEL=server.model,
+            OPENAI_BASE_URL=chat.url,
+            OPENAI_API_KEY=chat.api_key,
+        )
+        await check_model(checkup, settings)
+
+    statuses = [checkup[f"model.{name}"].status for name in ("replay", "window", "features")]
+    assert statuses == ["passed", window, features]
+    assert server.model in checkup.said("model.price", "warning")
+    sent = [tool["function"]["parameters"] for tool in chat.requests[0]["tools"]]
+    assert sent == [tool["input_schema"] for tool in task_tools().definitions()]
 
 
 async def test_a_wrong_key_is_named_and_not_shown(check, checkup):

@@ -8,6 +8,7 @@ from bot.domain.events import Block, Usage
 from bot.errors import ReprobotError
 
 if TYPE_CHECKING:
+    from bot.agent.models.prices import ModelSpec
     from sandbox.retry import RetryPolicy  # its logger is slow to load
 
 CHARACTERS_PER_TOKEN = 3
@@ -81,3 +82,18 @@ class Model(Protocol):
 
         `warm` says whether the cache still holds the request before this one.
         """
+
+
+class Client(Model, Protocol):
+    """A model that is reached over an API, with what the doctor asks about its endpoint."""
+
+    spec: "ModelSpec"
+
+    def refused_features(self) -> list[str]:
+        """Return the names of the features that the endpoint has refused so far."""
+
+    async def window(self) -> int | None:
+        """Return the context window in tokens, if the server tells it."""
+
+    async def close(self) -> None:
+        """Close the connections."""

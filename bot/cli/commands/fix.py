@@ -17,7 +17,8 @@ from bot.git import Identity, Mirror, Remote
 from bot.languages.detect import read_config
 from bot.report.run_log.log import RunLog
 from bot.run import run_task
-from bot.run.branch import Committer, branch_for, commits_of
+from bot.run.attempts import stop_waiting
+from bot.run.branch import Committer, branch_for, commits_of, read_commit_style
 from bot.run.outcome import failed
 from bot.run.prepare import check_size
 from bot.settings import Settings
@@ -48,6 +49,7 @@ async def fix(
             while message := await _ask_operator(outcome, f"answer-{len(journal.events)}", yes=yes):
                 await journal.append(message)
                 outcome = await run_task(task, source, services, run_context)
+            outcome = await stop_waiting(journal)
 
     branch = None
     if outcome.offers_change:
@@ -102,7 +104,8 @@ async def _commit_to_branch(
     work, proof = outcome.work, outcome.proof
     assert work
     assert proof
-    messages = report.commit_messages(task, outcome, redact=run_context.redact)
+    style = await read_commit_style(mirror, work.base, AUTHOR)
+    messages = report.commit_messages(task, outcome, redact=run_context.redact, style=style)
     committer = Committer(mirror, AUTHOR, run_context.journal.view.started_at, *messages)
     head = await committer.commit(work, work.base)
     branch = branch_for(task, await mirror.branches(remote, ""), prefix)

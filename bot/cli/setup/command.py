@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import re
 import secrets
 import shlex
 import shutil
@@ -15,8 +14,10 @@ from dataclasses import dataclass
 from bot.cli.commands import template
 from bot.cli.logs import configure_logs
 from bot.cli.setup import github_app
-from bot.cli.setup.asking import ask, choose, heading
+from bot.cli.setup.asking import choose, heading
+from bot.cli.setup.model import PROVIDERS, set_up_model
 from bot.cli.setup.saving import save_settings
+from bot.cli.setup.values import ask_for_key
 from bot.cli.terminal import print_status
 from bot.cli.wiring import probed_provider, run_async_command
 from bot.errors import ReprobotError, UsageError
@@ -36,6 +37,7 @@ class SetupOptions:
     github: str | None
     host: str
     port: int
+    provider: str | None = None
 
 
 def setup(options: SetupOptions) -> int:
@@ -49,6 +51,8 @@ def setup(options: SetupOptions) -> int:
 
 
 def _set_up(options: SetupOptions) -> int:
+    if options.provider not in (None, *PROVIDERS):
+        raise UsageError(f"--provider: choose one of {', '.join(PROVIDERS)}.")
     settings = Settings.load()
     # Write now to check that the keys can be saved, since GitHub returns them only once.
     token = {} if settings.operator_token else {"operator_token": secrets.token_urlsafe(32)}
@@ -76,7 +80,7 @@ def _keep_app(settings: Settings, options: SetupOptions) -> None:
 
 
 def _finish_setup(options: SetupOptions, new: Registration | None) -> int:
-    _ask_for_model_key(Settings.load())
+    set_up_model(options.provider)
     _ask_for_sandbox_key(Settings.load())
     _offer_containers(Settings.load())
     built = _offer_template(Settings.load()) and _prepare_image(Settings.load())
@@ -88,24 +92,6 @@ def _finish_setup(options: SetupOptions, new: Registration | None) -> int:
     return 0 if built and app else 1
 
 
-def _ask_for_model_key(settings: Settings) -> None:
-    heading("The model")
-    if settings.model_provider == "anthropic":
-        where = (
-            "Create a key at https://platform.claude.com, scoped to a workspace. Any other kind "
-            "also needs ANTHROPIC_WORKSPACE_ID. Without a key, `serve` will not start."
-        )
-        _ask_for_key(settings, "anthropic_api_key", where)
-        return
-    print_status(
-        f"Claude is reached through {settings.model_provider}, so no Anthropic key is needed."
-    )
-    try:
-        settings.require(*settings.model_needs)
-    except UsageError as error:
-        print_status(str(error), "yellow")
-
-
 def _ask_for_sandbox_key(settings: Settings) -> None:
     heading("The sandbox")
     if settings.sandbox and "e2b_api_key" not in provider_class(settings.sandbox).requires:
@@ -114,7 +100,7 @@ def _ask_for_sandbox_key(settings: Settings) -> None:
     where = "Create a key at https://e2b.dev/dashboard."
     if not settings.sandbox:
         where += " Without one, code runs on this machine, in bubblewrap or a container."
-    _ask_for_key(settings, "e2b_api_key", where)
+    ask_for_key(settings, "e2b_api_key", where)
 
 
 def _offer_containers(settings: Settings) -> None:
@@ -176,31 +162,6 @@ def _build_template(settings: Settings) -> None:
     if terminated := run_async_command(build()):
         raise SystemExit(terminated)
     print_status(f"The template is ready, and saved as {variable('e2b_template')}.", "green")
-
-
-def _ask_for_key(settings: Settings, name: str, where: str) -> None:
-    if os.environ.get(variable(name)):
-        print_status(
-            f"{variable(name)} is set in the environment. It is not saved, so keep it there."
-        )
-        return
-    if getattr(settings, name):
-        print_status(f"{variable(name)} is already saved.")
-        return
-    print_status(where)
-    try:
-        key = ask(f"{variable(name)} (hidden; Enter skips)", _validate_key, hidden=True)
-    except EOFError:
-        key = ""
-    if key:
-        save_settings(settings.data_dir, **{name: key})
-    print_status("Saved." if key else "Skipped. Run `reprobot setup` again to add it.")
-
-
-def _validate_key(text: str) -> str:
-    if not re.fullmatch(r"[!-~]*", text) or re.search(r"""['"]|_KEY=""", text):
-        raise ValueError("Paste only the key, with no spaces, quotes or name.")
-    return text
 
 
 def _fetch_registration(settings: Settings) -> Registration | None:

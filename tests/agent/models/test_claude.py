@@ -9,8 +9,8 @@ from starlette.responses import Response
 import standins.server
 from bot.agent.models.base import INVALID, ContextFull, ModelError, ModelUnavailable
 from bot.agent.models.claude import Claude, direct
-from bot.agent.models.claude.failures import asked_wait
 from bot.agent.models.claude.stream import StreamedReply
+from bot.agent.models.failures import asked_wait
 from bot.agent.models.prices import KNOWN
 from bot.domain.events import AssistantTurn, Usage
 from bot.errors import UsageError

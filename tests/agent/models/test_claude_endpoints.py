@@ -2,6 +2,7 @@
 
 import base64
 import copy
+import io
 import json
 import os
 import sys
@@ -11,12 +12,15 @@ from unittest.mock import AsyncMock
 import pytest
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
+from PIL import Image
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
 import standins.server
 from bot.agent.models.base import ContextFull, ModelError, ModelUnavailable
 from bot.agent.models.claude import connect
+from bot.agent.models.connect import open_models
+from bot.agent.models.prices import read_price_list
 from bot.cli.wiring import make_provider
 from bot.errors import UsageError
 from bot.settings import Settings
@@ -89,7 +93,8 @@ async def at(api, tmp_path):
         def at(place, **changes):
             lines = (f"{name}={value}\n" for name, value in (PLACES[place] | changes).items())
             (tmp_path / ".env").write_text("".join(lines).replace("=URL/", f"={api.url}/"))
-            claude = connect(Settings.load())
+            price_list = read_price_list(tmp_path / "prices.yml")
+            claude = connect(Settings.load(), "model", price_list, None)
             stack.push_async_callback(claude.close)
             return claude
 
@@ -190,13 +195,38 @@ async def test_a_key_that_has_no_workspace_works_once_one_is_named(at):
 
 async def test_the_operators_effort_retries_and_fallback_are_used(api, at):
     settings = {"REPROBOT_EFFORT": "medium", "REPROBOT_RETRY_MINUTES": "3"}
-    claude = at("vertex", REPROBOT_FALLBACK_MODEL="claude-opus-4-8", **settings)
+    at("vertex", REPROBOT_FALLBACK_MODEL="claude-opus-4-8", **settings)
     api.script = lambda _: say("Hello").using(input=1_000_000)
-    costs = [(await ask(model)).cost_usd for model in (claude, claude.fallback)]
+    async with open_models(Settings.load()) as models:
+        claude = models.main
+        costs = [(await ask(model)).cost_usd for model in (claude, claude.fallback)]
 
     assert costs == pytest.approx([2, 5])
     assert [request["output_config"] for request in api.requests] == [{"effort": "medium"}] * 2
     assert claude.retry.minutes == claude.fallback.retry.minutes == 3
+
+
+async def test_each_model_on_bedrock_is_checked_and_priced_by_its_own_id(at):
+    at("bedrock", REPROBOT_REVIEW_MODEL="us.anthropic.claude-opus-5-6")
+    async with open_models(Settings.load()) as models:
+        assert models.reviewer.spec.input == pytest.approx(4.4)
+    at("bedrock", REPROBOT_ATTEMPT_MODEL="claude-opus-5-6")
+    with pytest.raises(UsageError, match="Set REPROBOT_ATTEMPT_MODEL to an id"):
+        async with open_models(Settings.load()):
+            pass
+
+
+async def test_images_are_left_out_for_a_model_that_takes_none(api, at):
+    api.script = [error(500, "image input is not supported - hint: provide the mmproj"), say("Hi")]
+    png = io.BytesIO()
+    Image.new("RGB", (8, 8)).save(png, "PNG")
+    data = base64.b64encode(png.getvalue()).decode()
+    image = {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": data}}
+    claude = at("foundry")
+    await ask(claude, [{"role": "user", "content": [image]}])
+
+    assert "An image is left out" in api.requests[1]["messages"][0]["content"][0]["text"]
+    assert claude.refused_features() == ["images"]
 
 
 async def test_thinking_is_dropped_if_it_is_refused_but_not_for_a_bad_block(api, at):

@@ -6,20 +6,25 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
 import anthropic
-import pydantic_core
 import structlog
 
 from bot.agent.models import prices
-from bot.agent.models.base import INVALID, ContextFull, Model, ModelError, ModelUnavailable, Reply
+from bot.agent.models.base import Model, ModelError, ModelUnavailable, Reply
 from bot.agent.models.claude import failures
 from bot.agent.models.claude.endpoint import Endpoint, endpoint_for
 from bot.agent.models.claude.stream import StreamedReply
+from bot.agent.models.failures import broken_reply, reference
+from bot.agent.models.wire import (
+    MALFORMED,
+    SILENCE_SECONDS,
+    TAKES_NO_IMAGES,
+    encode,
+    without_images,
+)
 from bot.domain.events import Block
 from bot.settings import Settings
 from sandbox.retry import RetryPolicy
 
-SILENCE_SECONDS = 300.0
-"""The read timeout: how long the server may send nothing. It matches the SDK's for streams."""
 _OLD_VERSION = "2023-06-01"
 _BEFORE_4_7 = re.compile(r"claude-(3|[a-z]+-4(-[0-6])?$)")
 
@@ -38,8 +43,10 @@ class Dialect:
     old_version: bool = False
     thinking: bool = False
     """Whether to ask for thinking. The newer models think without being asked."""
+    images: bool = True
 
     def body(self, system: str, tools: Sequence[Block], messages: Sequence[Block]) -> Block:
+        messages = messages if self.images else without_images(messages)
         body: dict[str, Any] = {"stream": True, "messages": list(messages)}
         if self.cache == "automatic":
             body["cache_control"] = _MARKER
@@ -67,7 +74,21 @@ class Dialect:
             return replace(self, cache="marked" if self.cache == "automatic" else "off")
         if not self.old_version and re.search(r"(?i)anthropic[-_]version|API version", complaint):
             return replace(self, old_version=True)
+        if self.images and TAKES_NO_IMAGES.search(complaint):
+            return replace(self, images=False)
         return None
+
+    def lacks(self, usual: Self) -> list[str]:
+        """Return the names of the features that `usual` has and this does not."""
+        caching = "prompt caching" if self.cache == "off" else "automatic caching"
+        lost = {
+            "the effort setting": usual.effort != self.effort,
+            "thinking": usual.thinking != self.thinking,
+            caching: usual.cache != self.cache,
+            "the current API version": usual.old_version != self.old_version,
+            "images": not self.images,
+        }
+        return [name for name, is_lost in lost.items() if is_lost]
 
 
 def _marked(message: Block) -> Block:
@@ -96,22 +117,23 @@ class Claude:
         self.fallback = fallback
         self._model = model
         self._endpoint = endpoint
-        self._spec = spec or prices.spec_for(model, regional=endpoint.regional)
+        self.spec = spec or prices.spec_for(model, regional=endpoint.regional)
         self._silence = silence
         self.dialect = Dialect(
-            effort=effort if self._spec.takes_effort else None,
-            thinking=self._spec.thinks_if_asked,
+            effort=effort if self.spec.takes_effort else None,
+            thinking=self.spec.thinks_if_asked,
             cache="automatic" if endpoint.automatic_cache else "marked",
             old_version=bool(endpoint.old_version and _BEFORE_4_7.match(prices.plain_name(model))),
         )
         """The features in use, which are fewer once the endpoint has refused one."""
+        self._usual = self.dialect
         self._reports_cache = True
         self._is_us_only = False
 
     async def reply(
         self, system: str, tools: Sequence[Block], messages: Sequence[Block], *, max_tokens: int
     ) -> Reply:
-        max_tokens = min(max_tokens, self._spec.max_output)
+        max_tokens = min(max_tokens, self.spec.max_output)
         limits = {"model": self._model, "max_tokens": max_tokens}
         dialect = usual = self.dialect
         while True:
@@ -133,13 +155,18 @@ class Claude:
         cached = self._reports_cache and self.dialect.cache != "off"
         return self._rates().affordable_tokens(usd, prompt_tokens, cached=cached, warm=warm)
 
+    def refused_features(self) -> list[str]:
+        return self.dialect.lacks(self._usual)
+
+    async def window(self) -> int | None:
+        return None
+
     async def close(self) -> None:
-        """Close the connections, which a fallback shares."""
         await self._endpoint.client.close()
 
     def _rates(self) -> prices.ModelSpec:
         """Return the rates in force. A workspace can be set to US-only inference, at a premium."""
-        return self._spec.times(prices.US_ONLY_FACTOR) if self._is_us_only else self._spec
+        return self.spec.times(prices.US_ONLY_FACTOR) if self._is_us_only else self.spec
 
     def _explain(self, error: anthropic.APIError) -> ModelError | ModelUnavailable:
         advice = self._endpoint.advice
@@ -149,7 +176,7 @@ class Claude:
         endpoint = self._endpoint
         headers = dict(endpoint.headers)
         # `messages.stream()` would copy the whole history in Python before encoding it.
-        payload: dict[str, Any] = {"content": _encode(body, endpoint.max_body)}
+        payload: dict[str, Any] = {"content": encode(body, endpoint.max_body)}
         if endpoint.old_version:
             # These clients move the model into the path, and so cannot take bytes.
             version = {"anthropic_version": endpoint.old_version} if dialect.old_version else {}
@@ -197,22 +224,13 @@ class Claude:
                 )
             except ValueError:
                 fault, is_transient = "a tool call's arguments were not a JSON object", False
-        fault += failures.reference(stream.response.headers)
-        if is_transient:
-            raise ModelUnavailable(
-                f"The reply of {self.name} broke off: {fault}. Try again later. If every reply "
-                "does, look for a proxy that cuts streams.",
-                usage=usage,
-                cost_usd=cost,
-            )
-        log.warning("model_reply_broke", cause=fault)
-        return Reply((), INVALID, usage, cost, fault=fault)
+        fault += reference(stream.response.headers)
+        return broken_reply(fault, usage, cost, model=self.name, is_transient=is_transient)
 
     async def _read_events(
         self, streamed: StreamedReply, stream: anthropic.AsyncStream[Any]
     ) -> tuple[str, bool]:
         """Read the events. Return why the reply may be incomplete, and if that is transient."""
-        senseless = (ValueError, LookupError, TypeError, AttributeError)
         try:
             async for event in stream:
                 streamed.take(event)
@@ -223,49 +241,21 @@ class Claude:
             if not streamed.began and (failures.is_too_long(error) or is_silent):
                 raise self._explain(error) from error
             return failures.quote(error), failures.is_transient(error)
-        except senseless + self._endpoint.framing_errors:
+        except MALFORMED + self._endpoint.framing_errors:
             return "the stream held a malformed event", False
         return "the stream ended early", True
 
 
-def connect(settings: Settings) -> Claude:
-    """Build the operator's model, with no request. Raises UsageError for a bad setting or price."""
-    settings.require(*settings.model_needs)
-    price_list = prices.read_price_list(settings.data_dir / "prices.yml")
-    endpoint = endpoint_for(settings)
-
-    def claude(model: str, fallback: Claude | None = None) -> Claude:
-        spec = price_list.spec_for(model, regional=endpoint.regional)
-        if spec.is_guess:
-            advice = (
-                f"It is billed at the most expensive rates as of {prices.AS_OF}. "
-                "Add it to prices.yml."
-            )
-            log.warning("model_price_unknown", model=model, advice=advice)
-        return Claude(
-            endpoint,
-            model=model,
-            spec=spec,
-            effort=settings.effort,
-            retry=settings.retry,
-            fallback=fallback,
-        )
-
-    other = settings.fallback_model
-    return claude(settings.model, claude(other) if other else None)
-
-
-def _encode(body: Block, max_body: int) -> bytes:
-    try:
-        data = pydantic_core.to_json(body)
-    except pydantic_core.PydanticSerializationError as error:
-        raise ModelError(
-            f"The conversation holds something that cannot be sent ({error}). "
-            "This is a fault in Reprobot: please report it."
-        ) from error
-    if len(data) > max_body:
-        raise ContextFull(
-            f"The conversation takes {len(data) / 1e6:.1f} MB, and the model's endpoint accepts "
-            f"{max_body / 1e6:.0f} MB. Split the task, or use fewer images."
-        )
-    return data
+def connect(
+    settings: Settings, setting: str, price_list: prices.PriceList, fallback: Model | None
+) -> Claude:
+    """Build the model that a setting names, with no request. Raises UsageError."""
+    model, endpoint = getattr(settings, setting), endpoint_for(settings, setting)
+    return Claude(
+        endpoint,
+        model=model,
+        spec=price_list.spec_for(model, regional=endpoint.regional),
+        effort=settings.effort,
+        retry=settings.retry,
+        fallback=fallback,
+    )

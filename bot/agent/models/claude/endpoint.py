@@ -5,13 +5,14 @@ import os
 import re
 import warnings
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
 import anthropic
 
+from bot.agent.models.failures import Advice
+from bot.agent.models.validation import checked_key, checked_url, need_extra
 from bot.errors import UsageError
 from bot.settings import MODEL_SETTINGS, Settings, reveal, variable
 
@@ -23,16 +24,12 @@ _CLIENT_OPTIONS: dict[str, Any] = {"max_retries": 0, "open_telemetry": False}
 _GOOGLE_SCOPE = "https://www.googleapis.com/auth/cloud-platform"
 
 
-@dataclass(frozen=True)
-class Advice:
-    """The provider-specific phrases in error messages that tell an operator what to fix."""
-
-    address: str = "ANTHROPIC_BASE_URL"
-    credentials: str = "Set ANTHROPIC_API_KEY to a valid key from the Claude Console."
-    access: str = "Check in the Claude Console that this key may use this model."
-    account: str = "the Claude Console"
-
-
+_ANTHROPIC = Advice(
+    address="ANTHROPIC_BASE_URL",
+    credentials="Set ANTHROPIC_API_KEY to a valid key from the Claude Console.",
+    access="Check in the Claude Console that this key may use this model.",
+    account="the Claude Console",
+)
 _BEDROCK = Advice(
     address="AWS_REGION",
     credentials="Set AWS_BEARER_TOKEN_BEDROCK, AWS_PROFILE, or AWS_ACCESS_KEY_ID and "
@@ -60,7 +57,7 @@ _FOUNDRY = Advice(
 @dataclass(frozen=True)
 class Endpoint:
     client: Client
-    advice: Advice = Advice()
+    advice: Advice = _ANTHROPIC
     headers: Mapping[str, str | anthropic.Omit] = field(default_factory=dict, repr=False)
     max_body: int = 32 * 1024 * 1024
     automatic_cache: bool = True
@@ -73,23 +70,25 @@ class Endpoint:
     is_sign_in_transient: Callable[[Exception], bool] = lambda _: False
 
 
-def endpoint_for(settings: Settings) -> Endpoint:
+def endpoint_for(settings: Settings, setting: str) -> Endpoint:
+    """Return the endpoint for the model that a setting names."""
     match settings.model_provider:
-        case "anthropic":
-            key = reveal(settings.anthropic_api_key)
-            return direct(key, settings.anthropic_base_url, settings.anthropic_workspace_id)
         case "bedrock":
-            return _bedrock(settings)
+            endpoint = _bedrock(settings, setting)
         case "vertex":
-            return _vertex(settings)
+            endpoint = _vertex(settings)
         case "foundry":
-            return _foundry(settings)
+            endpoint = _foundry(settings)
+        case _:
+            key = reveal(settings.anthropic_api_key)
+            endpoint = direct(key, settings.anthropic_base_url, settings.anthropic_workspace_id)
+    return replace(endpoint, advice=replace(endpoint.advice, model=variable(setting)))
 
 
 def direct(api_key: str, base_url: str | None = None, workspace: str | None = None) -> Endpoint:
     """Return the endpoint for Anthropic's API, or for a compatible server."""
-    key = _checked_key(api_key, "ANTHROPIC_API_KEY")
-    url = _checked_url(base_url, "ANTHROPIC_BASE_URL") or API_URL
+    key = checked_key(api_key, "ANTHROPIC_API_KEY")
+    url = checked_url(base_url, "ANTHROPIC_BASE_URL", API_URL) or API_URL
     client = anthropic.AsyncAnthropic(api_key=key, base_url=url, **_CLIENT_OPTIONS)
     # Stated here as well, or ANTHROPIC_CUSTOM_HEADERS could put another key in its place.
     # The SDK sends only a bearer token, and many compatible servers read only the older header.
@@ -105,16 +104,17 @@ def direct(api_key: str, base_url: str | None = None, workspace: str | None = No
     return Endpoint(client, headers=headers)
 
 
-def _bedrock(settings: Settings) -> Endpoint:
-    _need_extra("bedrock", "boto3")
+def _bedrock(settings: Settings, setting: str) -> Endpoint:
+    need_extra("bedrock", "boto3")
     from botocore.eventstream import ParserError
     from botocore.exceptions import BotoCoreError, ClientError, HTTPClientError
     from botocore.exceptions import ConnectionError as Unreachable
 
-    if settings.model.startswith("claude-"):
+    model = getattr(settings, setting)
+    if model.startswith("claude-"):
         raise UsageError(
-            f"Bedrock has no model called {settings.model}. Set REPROBOT_MODEL to an id from its "
-            f"console, such as global.anthropic.{settings.model} or us.anthropic.{settings.model}."
+            f"Bedrock has no model called {model}. Set {variable(setting)} to an id from its "
+            f"console, such as global.anthropic.{model} or us.anthropic.{model}."
         )
     _unset_empty_variables()
     try:
@@ -135,7 +135,7 @@ def _bedrock(settings: Settings) -> Endpoint:
         max_body=20_000_000,
         automatic_cache=False,
         old_version="bedrock-2023-05-31",
-        regional=not settings.model.rpartition("/")[2].startswith("global."),
+        regional=not model.rpartition("/")[2].startswith("global."),
         sign_in_errors=(BotoCoreError, ClientError, RuntimeError),
         framing_errors=(ParserError,),
         is_sign_in_transient=lambda error: isinstance(error, Unreachable | HTTPClientError),
@@ -143,7 +143,7 @@ def _bedrock(settings: Settings) -> Endpoint:
 
 
 def _vertex(settings: Settings) -> Endpoint:
-    _need_extra("vertex", "google.auth.transport.requests")
+    need_extra("vertex", "google.auth.transport.requests")
     from google.auth.exceptions import GoogleAuthError, TransportError
 
     _unset_empty_variables()
@@ -215,16 +215,6 @@ def _google_credentials(path: Path) -> Any:
         ) from None
 
 
-def _need_extra(extra: str, module: str) -> None:
-    try:
-        importlib.import_module(module)
-    except ImportError:
-        raise UsageError(
-            f"REPROBOT_MODEL_PROVIDER is {extra}, which needs the extra reprobot[{extra}]. "
-            f"Run `uv tool install '.[{extra}]'` in Reprobot's clone."
-        ) from None
-
-
 def _unset_empty_variables() -> None:
     """Unset empty model variables. Compose passes unset ones as empty, which the SDKs would use."""
     for name in map(variable, MODEL_SETTINGS):
@@ -234,32 +224,11 @@ def _unset_empty_variables() -> None:
 
 def _key(settings: Settings, name: str) -> str | None:
     secret = getattr(settings, name)
-    return _checked_key(reveal(secret), variable(name)) if secret else None
+    return checked_key(reveal(secret), variable(name)) if secret else None
 
 
 def _url(settings: Settings, name: str) -> str | None:
-    return _checked_url(getattr(settings, name), variable(name))
-
-
-def _checked_key(secret: str, variable: str) -> str:
-    key = secret.strip()
-    if not (key and key.isascii() and key.isprintable()):
-        raise UsageError(
-            f"{variable} is empty or holds a character that no key has. Copy it again."
-        )
-    return key
-
-
-def _checked_url(url: str | None, variable: str) -> str | None:
-    if not url:
-        return None
-    try:
-        parts = urlsplit(url)
-        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
-            return url
-    except ValueError:
-        pass
-    raise UsageError(f"{variable} is not a URL such as {API_URL}. Correct or unset it.")
+    return checked_url(getattr(settings, name), variable(name), API_URL)
 
 
 def _host_label(settings: Settings, name: str) -> str | None:

@@ -9,9 +9,8 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-import pydantic_core
-
 from bot.agent.models.base import CHARACTERS_PER_TOKEN
+from bot.agent.models.wire import parse_arguments
 from bot.domain.events import Block, Usage
 
 _THINKING_TOKENS_PER_SECOND = 100
@@ -109,7 +108,5 @@ class StreamedReply:
 def _assemble(start: Block, pieces: dict[str, list[str]]) -> Block:
     fields = {name: start.get(name, "") + "".join(parts) for name, parts in pieces.items()}
     if arguments := fields.pop("partial_json", ""):
-        fields["input"] = pydantic_core.from_json(arguments.encode(), allow_inf_nan=False)
-        if not isinstance(fields["input"], dict):
-            raise ValueError("not an object")
+        fields["input"] = parse_arguments(arguments)
     return {name: value for name, value in (start | fields).items() if value is not None}
