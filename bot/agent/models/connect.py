@@ -28,7 +28,6 @@ class Models:
 @asynccontextmanager
 async def open_models(settings: Settings) -> AsyncIterator[Models]:
     """Yield each model that the settings name, with no request. Raises UsageError."""
-    settings.require(*settings.model_needs)
     if settings.model_provider == "openai":
         need_extra("openai", "openai")
         from bot.agent.models import openai

@@ -250,6 +250,7 @@ def connect(
     settings: Settings, setting: str, price_list: prices.PriceList, fallback: Model | None
 ) -> Claude:
     """Build the model that a setting names, with no request. Raises UsageError."""
+    settings.require(*settings.model_needs)
     model, endpoint = getattr(settings, setting), endpoint_for(settings, setting)
     return Claude(
         endpoint,

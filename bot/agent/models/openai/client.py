@@ -217,6 +217,7 @@ def connect(
     settings: Settings, setting: str, price_list: prices.PriceList, fallback: Model | None
 ) -> ChatModel:
     """Build the model that a setting names, with no request. Raises UsageError."""
+    settings.require(*settings.model_needs)
     if setting not in settings.model_fields_set:
         raise UsageError(
             f"{variable(setting)} is not set, and the provider `openai` has no default. Give the "
