@@ -12,7 +12,7 @@ _LONGEST_NAME = 80
 
 def path_of(attachment: Attachment, home: str) -> str:
     """Return the file's path in a sandbox. Its name is a user's text, so it is made plain."""
-    folder = hashlib.sha256(attachment.url.encode(errors="replace")).hexdigest()[:6]
+    folder = hashlib.sha256(attachment.url.encode(errors="replace")).hexdigest()[:12]
     name = re.sub(r"[^A-Za-z0-9._-]+", "_", attachment.name)[-_LONGEST_NAME:].lstrip(".-")
     return f"{home}/attachments/{folder}/{name or 'file'}"
 

@@ -6,7 +6,7 @@ from bot import report
 from bot.agent.attachments import attachments_of
 from bot.redaction import Redactor
 from tests.github.frozen import frozen, prompt
-from tests.service.parts import admitted, next_task, open_site
+from tests.service.parts import admitted, next_task, open_site, with_pull
 
 pytestmark = pytest.mark.anyio
 
@@ -82,6 +82,33 @@ async def test_what_a_stranger_changes_after_the_link_needs_a_new_link(site):
     ]
     issue.comment("maintainer", "I have read #1 again")
     assert prompt(await frozen(site, issue)).count("Planted") == 4
+
+
+async def test_a_stranger_cannot_fill_a_number_that_was_linked_before_it_existed(site):
+    issue = linking(site, "See #2")
+    site.repo.open_issue("stranger", "Planted", "Planted")
+    assert "Planted" not in prompt(await frozen(site, issue))
+
+
+async def test_a_strangers_later_title_is_left_out(site):
+    first = site.repo.open_issue("stranger", "Sums", "Harmless")
+    issue = linking(site, "See #1")
+    first.edit("stranger", title="Planted")
+    text = prompt(await frozen(site, issue))
+    assert "Harmless" in text
+    assert "Planted" not in text
+
+
+async def test_a_linked_comment_that_is_hidden_later_is_not_in_the_next_round(site):
+    spam = site.repo.open_issue("stranger", "Sums", "Harmless").comment("spammer", "Planted")
+    pull = await with_pull(site, linking(site, "See #1"))
+    spam.hide()
+    pull.comment("maintainer", f"/agent try {site.repo.attach_file('later.csv', b'a')}")
+
+    task = await next_task(site, 2)
+
+    assert posts_of(task.body.linked[0]) == [("outsider", "Harmless")]
+    assert [file.name for file in attachments_of(task.posts)] == ["later.csv"]
 
 
 async def test_roles_in_a_public_repository_are_those_of_this_one(site):

@@ -52,15 +52,38 @@ async def without_hidden(repo: Repo, task: Task, pull: int | None) -> Task:
     hidden = await hidden_urls(repo, posts)
     authors = {c.html_url: c.user.login for c in comments} | {p.url: p.author for p in task.posts}
     found = Counter(left_out_as_hidden(author) for url, author in authors.items() if url in hidden)
+    hidden |= await _hidden_in_linked(repo, task)
     threads = tuple(_thread_without(hidden, thread) for thread in task.threads)
     revision = task.revision and task.revision.background_without(hidden)
     return task.model_copy(
         update={
-            "comments": tuple(post for post in task.comments if post.url not in hidden),
+            "body": _post_without(hidden, task.body),
+            "comments": _posts_without(hidden, task.comments),
             "revision": revision and revision.model_copy(update={"threads": threads}),
             "left_out": tuple((Counter(task.left_out) | found).elements()),
         }
     )
+
+
+async def _hidden_in_linked(repo: Repo, task: Task) -> set[str]:
+    """Return the URLs of the hidden comments on the linked issues of this repository."""
+    references = {issue.reference for post in task.posts for issue in post.linked}
+    numbers = [int(reference[1:]) for reference in references if reference.startswith("#")]
+    comments = [each for number in numbers for each in await _others_comments(repo, number)]
+    return await hidden_urls(repo, comments)
+
+
+def _posts_without(hidden: Collection[str], posts: Sequence[Post]) -> tuple[Post, ...]:
+    return tuple(_post_without(hidden, post) for post in posts if post.url not in hidden)
+
+
+def _post_without(hidden: Collection[str], post: Post) -> Post:
+    """Return the post without the hidden comments of the issues that it links."""
+    linked = tuple(
+        issue.model_copy(update={"posts": _posts_without(hidden, issue.posts)})
+        for issue in post.linked
+    )
+    return post.model_copy(update={"linked": linked})
 
 
 async def _others_comments(repo: Repo, number: int | None) -> list[Comment]:
@@ -75,7 +98,7 @@ def not_ours(repo: Repo, comments: Sequence[Comment]) -> list[Comment]:
 
 def _thread_without(hidden: Collection[str], thread: Thread) -> Thread:
     """Drop a thread's hidden posts, but keep the thread, which still needs a reply."""
-    shown = tuple(post for post in thread.posts if post.url not in hidden)
+    shown = _posts_without(hidden, thread.posts)
     if shown == thread.posts:
         return thread
     last = thread.posts[-1]

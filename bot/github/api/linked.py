@@ -26,6 +26,7 @@ MOST_COMMENTS = 30
 LONGEST_POST = 10_000
 LONGEST_TEXT = 60_000
 """The most characters in all linked posts together."""
+_NO_TITLE = "(The title is left out.)"
 _OUT_OF_REACH = "it does not exist, or is in another private repository"
 
 _Source = Issue | Comment | Review
@@ -166,7 +167,8 @@ class LinkFollower:
                 continue
             path = f"/repos/{issue.repository}/{resource}"
             posts.append(await self._uploads.add_to(post, path, images_as_files=True))
-        title = await self._title(issue, when)
+        has_description = any(post.url == issue.html_url for post in posts)
+        title = await self._title(issue, when) if has_description else _NO_TITLE
         found.left_out += dict.fromkeys(omitted)
         if not comment and issue.comments > MOST_COMMENTS:
             found.left_out.append(
@@ -216,7 +218,7 @@ class LinkFollower:
             events = await self._client.get_all(IssueEvent, path)
             renames = [e for e in events if e.event == "renamed" and e.created_at >= when]
             if renames and await self._repo.role(renames[-1].actor) != "writer":
-                return "(The title has been changed since it was linked.)"
+                return _NO_TITLE
         return visible_line(issue.title)
 
 
