@@ -69,4 +69,4 @@ def test_a_released_copy_does_not_hide_the_repository_that_makes_it():
     toolkit = toolkit_of({"pyproject.toml": '[project]\nname = "black"\n[tool.black]\n[tool.ruff]'})
 
     assert toolkit.offered_packages == ("ruff",)
-    assert toolkit.commands == ["black --quiet FILES", "ruff check --force-exclude FILES"]
+    assert toolkit.commands == ["black --quiet FILES", "ruff check --no-fix --force-exclude FILES"]

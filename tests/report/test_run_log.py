@@ -4,7 +4,7 @@ from datetime import UTC, date, datetime, timedelta
 
 import pytest
 
-from bot.domain import Check, Ending, Outcome, Post, Reason
+from bot.domain import Attachment, Check, Ending, Outcome, Post, Reason
 from bot.domain import events as e
 from bot.report import status
 from bot.report.run_log.log import RunLog
@@ -44,6 +44,13 @@ def exchange(name, result, failed=False, **given):
     call = {"type": "tool_use", "id": f"{name}{result}", "name": name, "input": given}
     answer = {"type": "tool_result", "tool_use_id": call["id"], "content": result}
     return replied(call), e.UserTurn(content=(answer | {"is_error": failed},))
+
+
+def test_fetched_pages_are_named_without_their_text():
+    page = Attachment(kind="page", name="a.md", url="https://docs.example/a", data=b"The text.")
+    (step,) = steps_of(e.PagesFetched(urls=(page.url,), pages=(page,), left_out=("b, as gone",)))
+
+    assert (step["title"], step["text"]) == ("Fetched 1 page", f"{page.url}\nb, as gone")
 
 
 def every_kind_of_step(value):

@@ -20,6 +20,7 @@ async def test_a_finding_goes_back_before_any_proof_is_spent(play, journal):
     played = await play([RED, UNTIDY_FIX + submit(), tidy + submit()], files=FILES)
 
     purposes = [each.purpose for each in journal.view.all(CommandRan)]
+    assert "\n    ! grep -Hn TODO calc.py\n" in played.opening
     assert (played.outcome.kind, played.outcome.proof.findings) == ("proved", ())
     assert [each for each in purposes if each.endswith("with the change")] == [
         "notes with the change",

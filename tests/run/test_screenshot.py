@@ -67,9 +67,13 @@ async def test_the_tool_is_offered_only_where_there_is_a_browser(tmp_path, prepa
 PAGE = """<!doctype html><meta charset="utf-8">
 <style>body { background: blue } @media (max-width: 400px) { body { background: red } }</style>
 <h1>Totals</h1><img src="gone.png"><script>alert("hi"); console.error("no", 1); total()</script>
+<link rel="stylesheet" href="http://127.0.0.2:8123/">
 """
-SERVE = """python3 -m http.server 8123 --bind 127.0.0.1 >/tmp/server.log 2>&1 &
-until (: </dev/tcp/127.0.0.1/8123) 2>/dev/null; do sleep 0.1; done"""
+# The second server, which is in the sandbox too, stands for a host that the sandbox may reach.
+SERVE = """for host in 127.0.0.1 127.0.0.2; do
+    python3 -m http.server 8123 --bind $host >/tmp/server.log 2>&1 &
+    until (: </dev/tcp/$host/8123) 2>/dev/null; do sleep 0.1; done
+done"""
 
 
 @pytest.mark.slow
@@ -78,7 +82,9 @@ async def test_the_model_sees_its_own_server_before_and_after_a_fix(play, journa
     assert any(map(shutil.which, BROWSERS)), "This test needs Chromium on the PATH."
     look = call("screenshot", url="localhost:8123", width=375)
     fix = call("edit", path="index.html", old="red", new="lime")
-    of_file = call("screenshot", url="index.html", script="document.querySelector('h1').innerText")
+    of_file = call(
+        "screenshot", url="index.html", script="[document.querySelector('h1').innerText]"
+    )
     script = [look, call("bash", command=SERVE), WRITE_TEST + look, fix + look + of_file, GIVE_UP]
     played = await play(script, files={"index.html": PAGE}, provider=LocalProvider(tmp_path / "s"))
 
@@ -92,7 +98,8 @@ async def test_the_model_sees_its_own_server_before_and_after_a_fix(play, journa
     ]
     for error in ("- no 1", "ReferenceError: total is not defined", "8123/gone.png"):
         assert error in text_in(before)
-    assert "Your script gave: Totals" in text_in(file)
+    assert "ERR_NAME_NOT_RESOLVED http://127.0.0.2:8123/" in text_in(before)
+    assert 'Your script gave: ["Totals"]' in text_in(file)
     assert [(each.url, each.width, each.is_before) for each in journal.view.screenshots] == [
         ("http://localhost:8123", 375, True),
         ("http://localhost:8123", 375, False),

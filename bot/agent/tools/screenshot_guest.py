@@ -35,6 +35,7 @@ OPTIONS = [
     "--no-proxy-server",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.1, EXCLUDE ::1",
 ]
+AS_JSON = "function () { return JSON.stringify(this) }"
 SIZE = "[document.documentElement.scrollWidth, document.documentElement.scrollHeight]"
 
 
@@ -68,13 +69,17 @@ class Page:
             raise Failed(f"{method}: {reply['error']['message']}")
         return reply["result"]
 
-    def evaluate(self, script: str) -> Any:
-        """Run a script as the console would, and return its value."""
+    def evaluate(self, script: str) -> str:
+        """Run a script as the console would, and return its value as text."""
         done = self.call("Runtime.evaluate", expression=script, replMode=True, awaitPromise=True)
         if "exceptionDetails" in done:
             self.errors.insert(0, "Your script failed: " + exception_text(done))
-            return None
-        return done["result"]
+            return ""
+        result = done["result"]
+        if "objectId" in result and result.get("subtype") != "node":
+            target = {"objectId": result["objectId"], "functionDeclaration": AS_JSON}
+            result = self.call("Runtime.callFunctionOn", **target)["result"]
+        return text_of(result)
 
     def wait(self, is_done: Callable[[], bool], seconds: float) -> None:
         """Wait until the condition holds and the browser has been quiet for a moment."""
@@ -148,7 +153,7 @@ def visit(page: Page, url: str, width: int, height: int, script: str) -> dict[st
     page.settle()
     value = ""
     if script:
-        value = text_of(page.evaluate(script) or {})
+        value = page.evaluate(script)
         page.settle()
     size = page.call("Runtime.evaluate", expression=SIZE, returnByValue=True)["result"]
     return {

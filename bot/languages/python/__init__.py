@@ -89,7 +89,7 @@ _LINTERS = (
         _FILES,
         _signs("ruff", (r"\.?ruff\.toml", ""), (HOOK_FILES, r"id: *ruff-check")),
         package="ruff",
-        by_hand="ruff check --force-exclude {files}",
+        by_hand="ruff check --no-fix --force-exclude {files}",
     ),
     Linter(
         "flake8",
