@@ -15,8 +15,8 @@ RUN python3 -m venv /opt/uv \
     && pip install --no-cache-dir --require-hashes -r requirements/uv.txt \
     && uv venv --python /usr/bin/python3 /opt/reprobot \
     && uv pip install --require-hashes -r requirements/runtime.txt
-# For Bedrock and Vertex AI. uv checks these against the versions and hashes in dev.txt.
-RUN uv pip install -c requirements/dev.txt 'anthropic[bedrock,vertex]'
+# For Bedrock, Vertex AI and OpenAI-compatible endpoints. uv checks these against dev.txt's hashes.
+RUN uv pip install -c requirements/dev.txt 'anthropic[bedrock,vertex]' openai
 COPY . .
 RUN uv pip install --no-deps --build-constraints requirements/build.txt .
 

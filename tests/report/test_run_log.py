@@ -4,7 +4,7 @@ from datetime import UTC, date, datetime, timedelta
 
 import pytest
 
-from bot.domain import Attachment, Check, Ending, Outcome, Post, Reason
+from bot.domain import Attachment, Check, Ending, LinkedIssue, Outcome, Post, Reason
 from bot.domain import events as e
 from bot.report import status
 from bot.report.run_log.log import RunLog
@@ -51,6 +51,17 @@ def test_fetched_pages_are_named_without_their_text():
     (step,) = steps_of(e.PagesFetched(urls=(page.url,), pages=(page,), left_out=("b, as gone",)))
 
     assert (step["title"], step["text"]) == ("Fetched 1 page", f"{page.url}\nb, as gone")
+
+
+def test_a_posts_files_and_linked_issues_are_named():
+    file = Attachment(kind="upload", name="sheet.csv", url="", data=b"a,secret,row")
+    linked = LinkedIssue(reference="#1", title="Sums", posts=(TASK.body,), is_parent=True)
+    body = TASK.body.model_copy(update={"attachments": (file,), "linked": (linked,)})
+    html = run_page(log_of(task=TASK.model_copy(update={"body": body})), "key")
+
+    assert "File: sheet.csv (12 Bytes)" in html
+    assert "Parent: #1 Sums" in html
+    assert "a,secret,row" not in html
 
 
 def every_kind_of_step(value):

@@ -8,7 +8,13 @@ from typing import Literal
 from bot.agent.models.base import Model
 from bot.agent.review import recheck, review
 from bot.agent.tool_context import ToolContext
-from bot.agent.tools.steps import Line, Text, capture, require_approved_plan
+from bot.agent.tools.steps import (
+    Line,
+    Text,
+    capture,
+    reproduce_with_own_tests,
+    require_approved_plan,
+)
 from bot.agent.tools.toolbox import Answer, Refused
 from bot.checks.inspector import DEPENDENCIES
 from bot.domain import Claim, Ending, Finding, Note, Post, Proof, Reason, Response, Weakness
@@ -172,7 +178,9 @@ class Submission:
         return 0 if refused[-1:] == [(tree, claim)] else max(PROOF_TRIES - len(refused) - 1, 0)
 
     async def _require_reproduction(self, tree: str) -> None:
-        reproduced = self._journal.view.reproduced
+        reproduced = self._journal.view.reproduced or await reproduce_with_own_tests(
+            self._context, tree
+        )
         if not reproduced:
             raise Refused("reproduce_first")
         split = await self._context.round_prover.split(tree)

@@ -17,7 +17,14 @@ from bot.report.github.command_log import (
 )
 from bot.report.github.diff import unnamed_files
 from bot.report.github.evidence import evidence
-from bot.report.github.sections import cause, footer, heading, headline, plan_section
+from bot.report.github.sections import (
+    cause,
+    footer,
+    heading,
+    headline,
+    plan_section,
+    without_own_reference,
+)
 from bot.report.markdown import (
     LIMIT,
     blocks,
@@ -83,7 +90,9 @@ def description(
     outcome, moved_to = cleaned(outcome, redact), state.unproved_head
     ends = [_outcome_of(each.events, redact) for each in rounds] if rounds[1:] else [outcome]
     account = blocks(
-        summary(outcome.summary, outcome.template, _SUMMARY_LIMIT),
+        summary(
+            without_own_reference(outcome.summary, task.number), outcome.template, _SUMMARY_LIMIT
+        ),
         _stale_proof_notice(outcome, moved_to) if moved_to else _verdict(outcome, bool(pull)),
         link("The log of this proof", state.proof_url) if state.proof_url else "",
         "" if moved_to else checks_section(outcome, state.repository_url),
