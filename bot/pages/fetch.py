@@ -9,6 +9,7 @@ from urllib.parse import unquote
 import httpx
 
 from bot.domain import Attachment
+from bot.limits import LeftOut, check_file_size
 from bot.text import decode, printable
 from sandbox.local import proxy
 from sandbox.local.addresses import AddressRules, canonical
@@ -26,10 +27,6 @@ _HEADERS = {
 _TEXT = re.compile(r"text/.+|application/(.+\+)?(json|xml|yaml|toml)")
 _HTML = ("text/html", "application/xhtml+xml")
 _DOCUMENT_ON_GITHUB = re.compile(r"/[^/]+/[^/]+/(blob/|wiki\b|releases(/tag/|/?$))")
-
-
-class PageUnavailable(Exception):
-    """A page cannot be had as text. The message is a phrase that says why."""
 
 
 class PageFetcher:
@@ -54,16 +51,16 @@ class PageFetcher:
         return not is_ours and bool(_DOCUMENT_ON_GITHUB.match(link.removeprefix(self._github)))
 
     async def fetch(self, link: str) -> Attachment:
-        """Return the page's text as a file. Raises PageUnavailable."""
+        """Return the page's text as a file. Raises LeftOut."""
         try:
             async with asyncio.timeout(SECONDS):
                 response, data = await self._follow(self._source_of(link))
         except (TimeoutError, httpx.TimeoutException):
-            raise PageUnavailable(f"it did not arrive within {SECONDS} seconds") from None
+            raise LeftOut(f"it did not arrive within {SECONDS} seconds") from None
         except (httpx.InvalidURL, ValueError):
-            raise PageUnavailable("it is not a valid address") from None
+            raise LeftOut("it is not a valid address") from None
         except httpx.HTTPError as error:
-            raise PageUnavailable(f"it could not be reached ({error})") from None
+            raise LeftOut(f"it could not be reached ({error})") from None
         name = unquote(response.url.path).rstrip("/").rpartition("/")[2] or response.url.host
         if is_html := _media_type(response) in _HTML:
             name = re.sub(r"(\.html?)?$", ".md", name, count=1)
@@ -82,7 +79,7 @@ class PageFetcher:
             if not response.next_request:
                 return response, data
             url = response.next_request.url
-        raise PageUnavailable(f"it redirects more than {MOST_REDIRECTS} times")
+        raise LeftOut(f"it redirects more than {MOST_REDIRECTS} times")
 
     async def _get(self, url: httpx.URL) -> tuple[httpx.Response, bytes]:
         """Make one request, through the proxy that guards a sandbox, opened for this host alone.
@@ -90,7 +87,7 @@ class PageFetcher:
         The proxy connects to the address that it checked. A new client keeps no cookie.
         """
         if url.scheme not in ("http", "https") or url.userinfo:
-            raise PageUnavailable("only http and https addresses without a login are fetched")
+            raise LeftOut("only http and https addresses without a login are fetched")
         rules = AddressRules(Network(allow=(canonical(url.raw_host.decode()),)))
         egress = Egress(rules, self._internet, self._environ)
         listener = socket.create_server(("127.0.0.1", 0))
@@ -104,25 +101,24 @@ class PageFetcher:
         try:
             async with proxy.serve(listener, egress), client, client.stream("GET", url) as response:
                 return response, b"" if response.next_request else await _body(response)
-        except (httpx.ProxyError, PageUnavailable):
+        except (httpx.ProxyError, LeftOut):
             if egress.refusals():
-                raise PageUnavailable(f"{url.host} is not a public address") from None
+                raise LeftOut(f"{url.host} is not a public address") from None
             raise
 
 
 async def _body(response: httpx.Response) -> bytes:
     if not response.is_success:
-        raise PageUnavailable(f"the answer was {response.status_code} {response.reason_phrase}")
+        raise LeftOut(f"the answer was {response.status_code} {response.reason_phrase}")
     if not _TEXT.fullmatch(kind := _media_type(response)):
-        raise PageUnavailable(f"it is not text, but {kind}")
+        raise LeftOut(f"it is not text, but {kind}")
     # Compression within compression could fill the memory from one chunk.
     if response.headers.get("content-encoding", "gzip").lower() not in ("gzip", "identity"):
-        raise PageUnavailable("it is compressed in a way that was not asked for")
+        raise LeftOut("it is compressed in a way that was not asked for")
     data = bytearray()
     async for chunk in response.aiter_bytes():
         data += chunk
-        if len(data) > LARGEST_PAGE:
-            raise PageUnavailable(f"it is over {LARGEST_PAGE // 1_000_000} MB")
+        check_file_size(len(data), LARGEST_PAGE)
     return bytes(data)
 
 
@@ -139,7 +135,7 @@ def _text(data: bytes, encoding: str | None, is_html: bool) -> str:
     try:
         text = as_markdown(data, encoding) if is_html else decode(data)
     except (RecursionError, ParserRejectedMarkup):
-        raise PageUnavailable("its HTML cannot be read") from None
+        raise LeftOut("its HTML cannot be read") from None
     if not text.strip():
-        raise PageUnavailable("it has no text, or needs JavaScript to show it")
+        raise LeftOut("it has no text, or needs JavaScript to show it")
     return printable(text)

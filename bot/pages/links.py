@@ -9,7 +9,7 @@ from markdown_it.token import Token
 _ADDRESS = re.compile(r"https?://[^\s<>\"]+", re.IGNORECASE)
 
 
-def links_in(text: str) -> list[str]:
+def addresses_in(text: str) -> list[str]:
     """Return the addresses that Markdown links, in order and without fragments.
 
     Code and images are not links, and a quotation's links are those of whoever is quoted.

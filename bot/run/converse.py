@@ -5,7 +5,7 @@ from functools import partial
 
 import structlog
 
-from bot.agent.attachments import AttachmentWriter, path_of
+from bot.agent.attachments import AttachmentWriter, attachments_of, path_of
 from bot.agent.conversation import Conversation, text_block
 from bot.agent.loop import HANDED_OVER, Loop
 from bot.agent.models.base import Model, ModelError
@@ -180,9 +180,7 @@ async def code_map(
 def _attachments(context: ToolContext) -> Iterator[Attachment]:
     """Yield every file that the host has fetched for the run."""
     view = context.journal.view
-    for post in (*context.task.posts, *view.later_posts):
-        for each in (post, *(linked for issue in post.linked for linked in issue.posts)):
-            yield from each.attachments
+    yield from attachments_of([*context.task.posts, *view.later_posts])
     for fetched in view.all(PagesFetched):
         yield from fetched.pages
 

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 
 from bot.domain import Attachment, Task
 from bot.domain.events import PagesFetched
-from bot.pages import PageFetcher, PageUnavailable, links_in
+from bot.limits import LeftOut
+from bot.pages import PageFetcher, addresses_in
 from bot.store import RunContext
 from bot.text import printable
 
@@ -30,14 +31,15 @@ class Documentation:
         new, self._posts_read = posts[self._posts_read :], len(posts)
         if not (fetcher := self._fetcher) or not new:
             return
-        linked = (link for post in new if post.role == "writer" for link in links_in(post.text))
+        linked = (x for post in new if post.role == "writer" for x in addresses_in(post.text))
         wanted = dict.fromkeys([*listed, *(x for x in linked if fetcher.is_page(x, self._origin))])
         tried = [url for event in self._journal.view.all(PagesFetched) for url in event.urls]
         if not (links := [link for link in wanted if self._shown(link) not in tried]):
             return
         room = max(MOST_PAGES - len(tried), 0)
         results = await asyncio.gather(*(self._fetch(fetcher, link) for link in links[:room]))
-        results += (self._left_out(x, f"a run fetches {MOST_PAGES} at most") for x in links[room:])
+        too_many = LeftOut(f"only {MOST_PAGES} pages are read")
+        results += (self._left_out(link, too_many) for link in links[room:])
         await self._journal.append(
             PagesFetched(
                 urls=tuple(map(self._shown, links)),
@@ -49,12 +51,12 @@ class Documentation:
     async def _fetch(self, fetcher: PageFetcher, link: str) -> Attachment | str:
         try:
             page = await fetcher.fetch(link)
-        except PageUnavailable as why:
-            return self._left_out(link, str(why))
+        except LeftOut as why:
+            return self._left_out(link, why)
         return page.model_copy(update={"url": self._shown(link)})
 
-    def _left_out(self, link: str, why: str) -> str:
-        return f"the page {self._shown(link)}, as {printable(why)[:200]}"
+    def _left_out(self, link: str, why: LeftOut) -> str:
+        return printable(why.naming(f"the page {self._shown(link)}"))
 
     def _shown(self, link: str) -> str:
         """Return the address without a login or a secret, to be stored and repeated."""

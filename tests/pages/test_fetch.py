@@ -3,7 +3,8 @@ import gzip
 
 import pytest
 
-from bot.pages import PageFetcher, PageUnavailable, fetch
+from bot.limits import LeftOut
+from bot.pages import PageFetcher, fetch
 from tests.pages.support import serve_web
 
 pytestmark = pytest.mark.anyio
@@ -21,7 +22,7 @@ def web(tmp_path):
 
 
 async def why_not(web, link):
-    with pytest.raises(PageUnavailable) as raised:
+    with pytest.raises(LeftOut) as raised:
         await web.fetcher.fetch(link)
     return str(raised.value)
 

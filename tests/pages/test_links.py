@@ -1,6 +1,6 @@
 import pytest
 
-from bot.pages import links_in
+from bot.pages import addresses_in
 
 A = "https://docs.example/a"
 
@@ -23,4 +23,4 @@ A = "https://docs.example/a"
     ],
 )
 def test_the_links_are_those_that_the_author_made(text, links):
-    assert links_in(text) == links
+    assert addresses_in(text) == links
