@@ -172,7 +172,7 @@ def test_a_proof_that_a_push_breaks_is_withdrawn_and_a_fixed_draft_is_marked_rea
     assert not any("✅ Proved" in body for body in bodies)
     assert (pull.draft, our_checks(repo)[broken]) == (True, "failure")
 
-    world.then(calc.FIX, answer(no_test_reason="The test is there."))
+    world.then(calc.FIX, answer())  # its own test fails, so no `plan` or `reproduce` is needed
     pull.review("maintainer", "CHANGES_REQUESTED", "Put the fix back.")
 
     assert world.finished() == "proved"
