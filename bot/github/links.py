@@ -6,7 +6,7 @@ from urllib.parse import unquote, urlsplit
 
 from bot.github.visible import without_code
 
-_REPOSITORY = r"(?P<repository>[A-Za-z0-9][\w-]*/(?!\.+[/#])[\w.-]+)"
+_REPOSITORY = r"(?P<repository>[A-Za-z0-9][\w-]{0,38}/(?!\.+[/#])[\w.-]{1,100})"
 _NUMBER = r"(?P<number>[1-9]\d{0,8})"
 _LINK = re.compile(
     r"""(?P<url>https?://[^\s<>"'\])]+)"""

@@ -198,7 +198,7 @@ async def test_a_long_linked_issue_is_cut_and_says_so(site):
     )
 
 
-@pytest.mark.parametrize("rest", ["", "?pr=1"])
+@pytest.mark.parametrize("rest", ["", "/attempts/1"])
 async def test_a_link_to_a_ci_run_brings_the_failed_jobs_logs(site, rest):
     passed, failed, lost = site.repo.checks.start_workflow("main", ["lint", "test (3.12)", "old"])
     passed.complete("success", "All clean")

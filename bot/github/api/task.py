@@ -117,10 +117,6 @@ async def _read_all(repo: Repo, comments: Sequence[Comment], reader: PostReader)
     return [posts[comment.id] for comment in comments]
 
 
-async def read_comment(repo: Repo, comment: Comment, reader: PostReader | None = None) -> Post:
-    return await (reader or PostReader(repo)).comment(comment)
-
-
 async def read_post(
     repo: Repo,
     author: User,
