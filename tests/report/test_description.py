@@ -66,6 +66,11 @@ def test_only_finished_work_closes_the_issue(kind, opening):
     assert describe(with_proof(kind, verdict=kind)).body.startswith(f"{opening}\n")
 
 
+def test_a_templates_line_for_the_issue_is_not_repeated():
+    outcome = vary(with_proof("unproved", verdict="unproved"), summary="Fixes #\n\nAdds.")
+    assert describe(outcome).body.startswith("Refers to #12.\n\nAdds.\n")
+
+
 def test_a_task_without_a_number_refers_to_no_issue():
     assert describe(task=vary(TASK, number=None)).body.startswith("`sum_array`")
 
