@@ -82,6 +82,10 @@ def fix(
     issue: Issue,
     repo: Repo = Path(),
     sandbox: Sandbox = None,
+    attach: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="A file for the model to have. Can be repeated."),
+    ] = None,
     yes: Annotated[bool, typer.Option("--yes", help="Approve whatever needs approval.")] = False,
     claim: Claim = None,
     as_json: Json = False,
@@ -89,7 +93,7 @@ def fix(
     """Reproduce and fix an issue, on a new branch from HEAD."""
     from bot.cli.commands.fix import fix
 
-    _run(fix(repo, issue, sandbox, claim=claim, yes=yes, as_json=as_json))
+    _run(fix(repo, issue, sandbox, attach=attach or (), claim=claim, yes=yes, as_json=as_json))
 
 
 @app.command()

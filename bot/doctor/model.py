@@ -9,6 +9,7 @@ from bot.agent.loop import FIRST_MAX_TOKENS
 from bot.agent.models import prices
 from bot.agent.models.base import Client, ModelError, ModelUnavailable, Reply
 from bot.agent.models.connect import Models, open_models
+from bot.agent.review import review_tools
 from bot.agent.tools.toolbox import Answer
 from bot.doctor.checkup import Checkup, Diagnosis
 from bot.domain.events import Block
@@ -132,7 +133,7 @@ class _ModelChecks:
         return Diagnosis("passed", f"The window holds the {wanted:,} tokens that a run uses.")
 
     async def other(self, role: str, model: Client, remedy: str) -> Diagnosis:
-        tools = self._tools
+        tools = review_tools().definitions() if role == "review" else self._tools
         asked = {"role": "user", "content": [text_block(render("doctor_task"))]}
         if mistake := _missing_call(await self._reply(model, tools, [asked])):
             return Diagnosis("failed", f"{model.name} {mistake}", remedy)

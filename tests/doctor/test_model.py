@@ -123,6 +123,13 @@ async def test_each_other_model_is_tried_too(check, checkup, role, name, step, s
     assert checkup["model.price"].status == ("warning" if name == "opus" else "passed")
 
 
+async def test_the_reviewer_is_sent_its_own_tools(check, claude):
+    await check([*OBEDIENT, CALL], REPROBOT_REVIEW_MODEL="claude-opus-5")
+
+    sent = {tool["name"] for tool in claude.requests[2]["tools"]}
+    assert sent & {"report", "submit"} == {"report"}
+
+
 @pytest.mark.parametrize(
     ("server", "window", "features"),
     [

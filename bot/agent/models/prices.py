@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, PositiveInt, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
 from bot.domain.events import Usage
 from bot.errors import UsageError, warn
@@ -130,6 +130,8 @@ def _most_expensive() -> ModelSpec:
 
 _LEAST_RATE = 0.001
 _WRITE_FACTOR = 1.25
+_LEAST_OUTPUT = 1_000
+"""A run asks for no shorter reply: it would take a lower `max_output` for a spent budget."""
 
 
 def _per_million(rate: float) -> float:
@@ -156,7 +158,7 @@ class PriceEntry(BaseModel):
     output: Rate | None = None
     cache_read: Rate | None = None
     cache_write: Rate | None = None
-    max_output: PositiveInt | None = None
+    max_output: Annotated[int, Field(ge=_LEAST_OUTPUT)] | None = None
     takes_effort: bool | None = None
 
 

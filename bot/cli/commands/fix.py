@@ -2,6 +2,7 @@
 
 import asyncio
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 from bot import report
@@ -29,11 +30,18 @@ AUTHOR = Identity("Reprobot", "reprobot@localhost")
 
 
 async def fix(
-    repo: Path, issue: str, sandbox: str | None, *, claim: Claim | None, yes: bool, as_json: bool
+    repo: Path,
+    issue: str,
+    sandbox: str | None,
+    *,
+    attach: Sequence[Path],
+    claim: Claim | None,
+    yes: bool,
+    as_json: bool,
 ) -> int:
     settings = Settings.load()
     configure_logs(settings.redactor())
-    task = (await read_task(issue, settings)).model_copy(update={"claim": claim})
+    task = (await read_task(issue, settings, attach)).model_copy(update={"claim": claim})
     source = await local_source(settings, repo, "HEAD")
     mirror, remote = source.mirror, Remote(str(repo))
     prefix = (await read_config(mirror, source.trusted)).branch_prefix

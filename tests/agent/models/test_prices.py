@@ -137,6 +137,7 @@ def test_a_model_is_free_if_the_operator_says_so(read):
         ("qwen: {input: -1, output: 1}", "`input: -1`.*per million"),
         ("qwen: {input: 3e-6, output: 1}", "`input: 3e-6`.*per million"),
         ("qwen: {input: nan, output: 1}", "finite"),
+        ("qwen: {input: 0, output: 0, max_output: 512}", "`max_output: 512`.*1000"),
         ("qwen: {input: [1], output: 1}", "`input` of qwen"),
         ("qwen: {inptu: 1}", "the keys are like, input, output"),
         ("qwen: {like: sonnet}", "choose one of claude-"),
