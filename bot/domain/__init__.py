@@ -52,6 +52,8 @@ class Attachment(Frozen):
     data: bytes
     excerpt: str = ""
     """The part that the prompt quotes. Only a CI log has one."""
+    is_linked: bool = False
+    """Whether a post's link led to this CI log, which may then be the output of anyone's code."""
 
 
 class Post(Frozen):

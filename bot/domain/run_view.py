@@ -111,6 +111,14 @@ class RunView:
         return RunView(self.events[max(resumptions, default=0) :])
 
     @property
+    def since_last_post(self) -> "RunView":
+        """The part from the last message in which a maintainer wrote something, or else all."""
+        posted = (
+            i for i, e in enumerate(self.events) if isinstance(e, MaintainerMessage) and e.posts
+        )
+        return RunView(self.events[max(posted, default=0) :])
+
+    @property
     def since_published(self) -> "RunView":
         """The part that the pull request's record does not yet reflect."""
         return RunView(self.events[self._after_last(Published) :])

@@ -26,7 +26,7 @@ _HEADERS = {
 }
 _TEXT = re.compile(r"text/.+|application/(.+\+)?(json|xml|yaml|toml)")
 _HTML = ("text/html", "application/xhtml+xml")
-_DOCUMENT_ON_GITHUB = re.compile(r"/[^/]+/[^/]+/(blob/|wiki\b|releases(/tag/|/?$))")
+_DOCUMENT_ON_GITHUB = re.compile(r"[^/]+/[^/]+/(blob/|wiki\b|releases(/tag/|/?$))")
 
 
 class PageFetcher:
@@ -34,7 +34,7 @@ class PageFetcher:
         self, github_url: str, environ: Mapping[str, str], internet: Internet | None = None
     ) -> None:
         """`environ` may name the operator's HTTP proxy."""
-        self._github = github_url.lower().removesuffix("/")
+        self._github = _plain(github_url)
         self._environ = environ
         self._internet = internet or Internet()
 
@@ -44,10 +44,10 @@ class PageFetcher:
         On GitHub, only another repository's files, wiki and releases are. The model has this
         repository's files, and issues, uploads and CI logs come with the task.
         """
-        link = link.lower().replace("://www.", "://", 1) + "/"
-        if not link.startswith(f"{self._github}/"):
+        link = _plain(link)
+        if not link.startswith(self._github):
             return True
-        is_ours = link.startswith(origin.lower().removesuffix(".git") + "/") and "/blob/" in link
+        is_ours = link.startswith(_plain(origin.removesuffix(".git"))) and "/blob/" in link
         return not is_ours and bool(_DOCUMENT_ON_GITHUB.match(link.removeprefix(self._github)))
 
     async def fetch(self, link: str) -> Attachment:
@@ -70,7 +70,7 @@ class PageFetcher:
     def _source_of(self, link: str) -> httpx.URL:
         """Return the address to ask. GitHub's view of a file is drawn by scripts."""
         url = httpx.URL(link)
-        is_file = link.lower().startswith(f"{self._github}/") and "/blob/" in url.path
+        is_file = _plain(link).startswith(self._github) and "/blob/" in url.path
         return url.copy_with(query=b"raw=true") if is_file else url
 
     async def _follow(self, url: httpx.URL) -> tuple[httpx.Response, bytes]:
@@ -107,6 +107,11 @@ class PageFetcher:
             raise
 
 
+def _plain(link: str) -> str:
+    """Return an address in a form for comparing: no scheme, no `www.`, and a final slash."""
+    return link.lower().partition("://")[2].removeprefix("www.").removesuffix("/") + "/"
+
+
 async def _body(response: httpx.Response) -> bytes:
     if not response.is_success:
         raise LeftOut(f"the answer was {response.status_code} {response.reason_phrase}")
@@ -130,10 +135,10 @@ def _media_type(response: httpx.Response) -> str:
 def _text(data: bytes, encoding: str | None, is_html: bool) -> str:
     from bs4 import ParserRejectedMarkup  # slow to load, and most runs fetch no page
 
-    from bot.pages.html import as_markdown
+    from bot.pages.html import as_markdown, within_limit
 
     try:
-        text = as_markdown(data, encoding) if is_html else decode(data)
+        text = as_markdown(data, encoding) if is_html else within_limit(decode(data))
     except (RecursionError, ParserRejectedMarkup):
         raise LeftOut("its HTML cannot be read") from None
     if not text.strip():

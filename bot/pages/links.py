@@ -10,17 +10,20 @@ _ADDRESS = re.compile(r"https?://[^\s<>\"]+", re.IGNORECASE)
 
 
 def addresses_in(text: str) -> list[str]:
-    """Return the addresses that Markdown links, in order and without fragments.
-
-    Code and images are not links, and a quotation's links are those of whoever is quoted.
-    """
-    found: list[str] = []
-    quotes = 0
-    for token in MarkdownIt().enable("table").disable("emphasis").parse(text):
-        quotes += token.nesting if token.tag == "blockquote" else 0
-        if token.children and not quotes:
-            found += _in_line(token.children)
+    """Return the addresses that the author links, without fragments. Code and images are none."""
+    tokens = MarkdownIt().enable("table").disable("emphasis").parse(without_quotations(text))
+    found = (link for token in tokens for link in _in_line(token.children or ()))
     return list(dict.fromkeys(link.partition("#")[0] for link in found))
+
+
+def without_quotations(text: str) -> str:
+    """Return Markdown with its quotations blanked. Their links are those of whoever is quoted."""
+    lines = re.split(r"\r\n?|\n", text)
+    for token in MarkdownIt().disable("inline").parse(text) if ">" in text else ():
+        if token.type == "blockquote_open" and token.map:
+            start, end = token.map
+            lines[start:end] = [""] * (end - start)
+    return "\n".join(lines)
 
 
 def _in_line(tokens: Sequence[Token]) -> Iterator[str]:

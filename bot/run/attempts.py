@@ -62,7 +62,12 @@ async def stop_waiting(journal: Journal) -> Outcome:
 
 
 def _choose(last: Outcome, view: RunView) -> Ended:
-    best = max([*view.set_aside, last], key=merit)
+    informed = [*view.since_last_post.set_aside, last]
+    # A change that was made before a maintainer's last word is only better than none.
+    candidates = (
+        informed if any(each.offers_change for each in informed) else [*view.set_aside, last]
+    )
+    best = max(candidates, key=merit)
     totals = {"attempts": last.attempts, "cost_usd": last.cost_usd, "seconds": last.seconds}
     return Ended(outcome=best.model_copy(update=totals), last_attempt=last)
 

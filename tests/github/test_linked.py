@@ -240,3 +240,12 @@ async def test_the_model_hears_of_a_hidden_comment_but_gets_nothing_of_it(site, 
 
     assert "a comment by stranger, hidden on GitHub" in prompt(task)
     assert "planted" not in task.model_dump_json().lower()
+
+
+async def test_a_link_that_a_writer_only_quotes_is_not_followed(site):
+    site.repo.open_issue("stranger", "Quoted", "Text")
+    site.repo.open_issue("stranger", "Meant", "Text")
+
+    task = await frozen(site, linking(site, "> See #1\n\nNo, it is like #2."))
+
+    assert [issue.title for issue in task.body.linked] == ["Meant"]

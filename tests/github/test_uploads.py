@@ -177,3 +177,11 @@ async def test_a_revision_keeps_the_issues_files_and_gets_a_review_comments(site
     task = await next_task(site)
 
     assert [file.name for file in attachments_of(task.posts)] == ["first.csv", "next.csv"]
+
+
+async def test_an_ordinary_link_is_no_upload_whatever_stands_beside_it(site):
+    issue = site.repo.open_issue("stranger", "Bug", f"/assets/None [x]({site.repo.html_url}/p.png)")
+
+    body = (await frozen(site, issue)).body
+
+    assert (body.images, body.attachments, body.left_out) == ((), (), ())

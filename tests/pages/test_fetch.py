@@ -88,6 +88,8 @@ async def test_a_name_is_checked_again_when_it_redirects_to_itself(web):
         ({"content_type": "application/pdf"}, "it is not text, but application/pdf"),
         ({"body": b"x" * 3_000_001}, "it is over 3 MB"),
         ({"body": gzip.compress(bytes(4_000_000)), "content_encoding": "gzip"}, "over 3 MB"),
+        ({"body": "x" * 500_001, "content_type": "text/plain"}, "over 500,000 characters"),
+        ({"body": "<blockquote>" * 100 + "<p>x</p>" * 3_000}, "its text is over 500,000"),
         ({"content_encoding": "gzip, gzip"}, "compressed in a way that was not asked for"),
         ({"body": "<div id=app></div><script>draw()</script>"}, "needs JavaScript"),
         ({"body": "<div>" * 3_000 + "deep"}, "its HTML cannot be read"),
@@ -133,4 +135,5 @@ def test_on_github_only_documents_that_the_model_lacks_are_pages(path, is_page):
         "https://github.example/acme/widgets.git",
     )
     assert fetcher.is_page(f"https://github.example/{path}", origin) is is_page
+    assert fetcher.is_page(f"http://www.github.example/{path}", origin) is is_page
     assert fetcher.is_page(f"https://github.example.org/{path}", origin)

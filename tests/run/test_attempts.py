@@ -228,3 +228,11 @@ async def test_a_draft_outlasts_a_failed_attempt_and_a_third_is_proved_after_a_r
     assert reply.text in last_results(second.requests[2])[0]
     assert (fix.kind, fix.attempt, fix.attempts, fix.plan.steps) == ("proved", 3, 3, ("Add",))
     assert set(await second.changes()) == {"calc.py", "tests/test_add.py"}
+
+
+def test_a_change_made_before_a_maintainer_wrote_is_chosen_only_over_none():
+    told = MaintainerMessage(key="1", posts=(Post(author="ada", role="writer", text="Not a.py"),))
+    view = RunView([SECOND, told])
+
+    assert end_of(as_attempt(2, judged("not_green", "regression")), view).outcome.attempt == 2
+    assert end_of(as_attempt(2, ended("stuck")), view).outcome.attempt == 1

@@ -57,5 +57,6 @@ async def read_log(client: GitHubClient, repository: str, job: Job) -> Attachmen
         name=f"{job.name}.log",
         url=job.html_url or path,
         data=tail,
+        is_linked=True,
         excerpt=printable(f"{job.name}: {job.conclusion}\n\n{end}"),
     )

@@ -1,6 +1,6 @@
 """Following a writer's links for one hop: to issues, pull requests, comments and CI logs."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -149,7 +149,8 @@ class LinkFollower:
         await self._require_readable(issue.repository)  # it may have been transferred
         reference = self._name(IssueLink(issue.repository, issue.number))
         comments = await self._comments(issue, comment)
-        hidden = await hidden_urls(self._repo, list(comments.values()))
+        reviews = await self._reviews_of(issue, comments.values())
+        hidden = await hidden_urls(self._repo, [*comments.values(), *reviews])
         sources: dict[str, _Source] = {f"issues/{issue.number}": issue, **comments}
         changes = await histories(self._client, [each.node_id for each in sources.values()])
         await self._repo.prefetch_roles(each.user for each in sources.values())
@@ -193,6 +194,12 @@ class LinkFollower:
                 if len(first) == MOST_COMMENTS:
                     break
         return {f"issues/comments/{each.id}": each for each in not_ours(self._repo, first)}
+
+    async def _reviews_of(self, issue: Issue, comments: Iterable[Comment | Review]) -> list[Review]:
+        """Return the reviews that these comments are part of, since hiding one hides them too."""
+        path = f"/repos/{issue.repository}/pulls/{issue.number}/reviews"
+        ids = (each.pull_request_review_id for each in comments if isinstance(each, ReviewComment))
+        return [await self._client.get(Review, f"{path}/{id}") for id in ids if id]
 
     async def _post(self, source: _Source, history: History, when: datetime) -> Post:
         """Return a linked post, unless someone without write access has changed it since `when`."""

@@ -11,6 +11,7 @@ from bot.github.links import CiLink, FileLink, IssueLink, links_in, parse_link
 from bot.github.models import Comment, Issue, ReviewComment, User
 from bot.github.transport import best_effort
 from bot.github.visible import visible
+from bot.pages.links import without_quotations
 
 
 class PostReader:
@@ -63,9 +64,10 @@ class PostReader:
         site = self._repo.client.site_url
         own = parse_link(url, site)
         here = (own.repository, own.number) if isinstance(own, IssueLink) else None
+        repository = f"{self._repo.owner}/{self._repo.name}"
         return [
             link
-            for link in links_in(text, site, f"{self._repo.owner}/{self._repo.name}")
+            for link in links_in(without_quotations(text), site, repository)
             if not isinstance(link, FileLink)
             and (isinstance(link, CiLink) or (link.repository, link.number) != here)
         ]

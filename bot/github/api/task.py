@@ -13,7 +13,7 @@ from bot.github.api.posts import PostReader, bare_post
 from bot.github.api.repository import Repo
 from bot.github.api.uploads import UploadFetcher
 from bot.github.client import GitHubClient, read_until
-from bot.github.models import Comment, Issue, User
+from bot.github.models import Comment, Issue
 from bot.github.transport import GitHubError, GitHubTransport
 from bot.github.visible import visible, visible_line
 from bot.settings import Settings
@@ -115,20 +115,6 @@ async def _read_all(repo: Repo, comments: Sequence[Comment], reader: PostReader)
     writers = [comment for comment in comments if await repo.role(comment.user) == "writer"]
     posts = {c.id: await reader.comment(c) for c in dict.fromkeys([*writers, *comments])}
     return [posts[comment.id] for comment in comments]
-
-
-async def read_post(
-    repo: Repo,
-    author: User,
-    body: str,
-    url: str,
-    resource: str | None,
-    reader: PostReader | None = None,
-) -> Post:
-    """Read a post. Without `resource`, its API path in the repository, nothing is fetched."""
-    if resource is None:
-        return await bare_post(repo, author, body, url)
-    return await (reader or PostReader(repo)).post(author, body, url, resource)
 
 
 def edited_since(comment: Comment, when: datetime) -> bool:

@@ -91,10 +91,11 @@ class UploadFetcher:
         uploads: dict[str, _Upload] = {}
         for tag, url, original in page.found:
             link, asset = parse_link(url, site), asset_id(original)
+            written = (asset and f"/assets/{asset}") if tag == "a" else (asset or original)
             if isinstance(link, FileLink):
                 if files.pop(link.id, None):
                     uploads[link.id] = _Upload("file", visible_line(link.name), url)
-            elif (f"/assets/{asset}" if tag == "a" else asset or original) in text:
+            elif written and written in text:
                 kind: Literal["image", "video"] = "video" if tag == "video" else "image"
                 name = visible_line(unquote(original.partition("?")[0].rpartition("/")[2]))
                 uploads.setdefault(asset or original, _Upload(kind, name, url))

@@ -8,7 +8,6 @@ from bot.domain import (
     Plan,
     Task,
 )
-from bot.domain.events import PagesFetched
 from bot.domain.run_view import RunView
 from bot.report.cleaning import Redact, cleaned
 from bot.report.figures import count, duration, money
@@ -116,7 +115,7 @@ def left_out(task: Task, view: RunView, redact: Redact) -> str:
     posts = [*(asked if task.has_pull_request else task.posts), *view.later_posts]
     missing = (
         *(item for post in posts for each in post.with_linked for item in each.left_out),
-        *(item for fetched in view.all(PagesFetched) for item in fetched.left_out),
+        *view.pages_left_out,
         *task.left_out,
     )
     if not missing:

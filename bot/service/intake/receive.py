@@ -7,9 +7,10 @@ import structlog
 
 from bot.domain import Post
 from bot.errors import ReprobotError, is_transient
+from bot.github.api.posts import bare_post
 from bot.github.api.pulls import Pulls
 from bot.github.api.reviews import is_listed
-from bot.github.api.task import read_post, with_linked
+from bot.github.api.task import with_linked
 from bot.github.client import read_until
 from bot.github.commands import find_command, is_for_someone_else
 from bot.github.models import Comment, ReviewComment
@@ -203,7 +204,7 @@ async def _on_review(
         key, at = f"review-comment-{said.id}", event.comment.created_at
     posts: tuple[Post, ...] = ()
     if line := find_command(said.body, repo.me.login):
-        posts = (await read_post(repo, said.user, said.body, said.html_url, resource=None),)
+        posts = (await bare_post(repo, said.user, said.body, said.html_url),)
         if not is_instruction(line):
             await handle_command(CommandRequest(delivery, line, key, posts, at, pull.issue, pull))
             posts = ()

@@ -1,9 +1,10 @@
 """Holding CI, which would otherwise run unread code with the repository's secrets."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import dropwhile
 
 from bot.config import Config
+from bot.domain import Post
 from bot.domain.events import Assigned, Event, MaintainerMessage, PagesFetched, Published, Pushed
 from bot.git import Identity, Mirror, PushRefused
 from bot.git.merge import Commit, commits_between
@@ -48,21 +49,28 @@ def _has_new_outside_input(journals: Iterable[Sequence[Event]], listed: Collecti
     A fetched page is such text, unless the config has `listed` it.
     Earlier text no longer counts: a writer has released or approved its result.
     """
-    seen: set[tuple[str, str]] = set()
-    settled: set[tuple[str, str]] = set()
+    seen: set[tuple[str, str | bytes]] = set()
+    settled: set[tuple[str, str | bytes]] = set()
     for events in journals:
         has_pushed = False
         for event in events:
             if isinstance(event, Assigned | MaintainerMessage):
                 posts = event.task.posts if isinstance(event, Assigned) else event.posts
-                read = (each for post in posts for each in post.with_linked)
-                seen |= {(post.author, post.text) for post in read if post.role != "writer"}
+                seen.update(*map(_outside_input, posts))
             elif isinstance(event, PagesFetched):
-                seen |= {(page.url, "") for page in event.pages if page.url not in listed}
+                seen |= {(page.url, page.data) for page in event.pages if page.url not in listed}
             elif isinstance(event, Published) and has_pushed:
                 settled, has_pushed = set(seen), False
             has_pushed |= isinstance(event, Pushed)
     return seen != settled
+
+
+def _outside_input(post: Post) -> Iterator[tuple[str, str | bytes]]:
+    """Yield the source and the content of whatever in a post a writer may not have written."""
+    yield from ((each.author, each.text) for each in post.with_linked if each.role != "writer")
+    yield from ((file.url, file.data) for file in post.attachments if file.is_linked)
+    elsewhere = (issue for issue in post.linked if not issue.reference.startswith("#"))
+    yield from ((issue.reference, issue.title) for issue in elsewhere)
 
 
 async def with_skip(mirror: Mirror, parent: str, head: str, author: Identity) -> str:

@@ -209,3 +209,34 @@ async def test_a_fetched_page_holds_ci_unless_the_config_lists_it(scene, page, h
     await run.active.journal.append(PagesFetched(urls=(url,), pages=(fetched,)))
     await run.publish()
     assert is_held(scene) == held
+
+
+async def test_a_page_that_has_changed_since_the_release_holds_ci_again(scene):
+    for purpose, data, held in [
+        ("issue", b"a", True),
+        ("review", b"a", False),
+        ("review", b"b", True),
+    ]:
+        run = await scene.begin(purpose=purpose)
+        page = Attachment(kind="page", name="page", url="https://docs.example.org", data=data)
+        await run.active.journal.append(PagesFetched(urls=(page.url,), pages=(page,)))
+        await run.publish()
+        assert is_held(scene) == held
+        await scene.release()
+
+
+LOG = Attachment(kind="ci_log", name="tests.log", url="job", data=b"Failed.")
+
+
+@pytest.mark.parametrize(
+    ("parts", "held"),
+    [
+        ({"attachments": (LOG,)}, False),
+        ({"attachments": (LOG.model_copy(update={"is_linked": True}),)}, True),
+        ({"linked": (LinkedIssue(reference="#7", title="Ours", posts=()),)}, False),
+        ({"linked": (LinkedIssue(reference="other/lib#7", title="Theirs", posts=()),)}, True),
+    ],
+)
+async def test_a_linked_log_and_another_repositorys_title_hold_ci(scene, parts, held):
+    await scene.publish(posts=(Post(author="ada", role="writer", text="See", **parts),))
+    assert is_held(scene) == held
