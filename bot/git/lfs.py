@@ -19,7 +19,7 @@ from bot.git.entries import Entry, records
 from bot.git.mirror import Mirror
 from bot.git.process import GitError, writing_in
 from bot.git.remote import Remote, RemoteDown, access_error_type
-from bot.git.sources import Access, AttachmentSource
+from bot.git.sources import Access, ExternalSource
 
 _POINTER_BYTES = 1_024
 _POINTER = re.compile(
@@ -77,7 +77,7 @@ class Objects:
         return self.folder / f"{pointer.oid}-{pointer.size}"
 
     async def fetch(
-        self, pointers: Collection[Pointer], source: AttachmentSource, access: Access
+        self, pointers: Collection[Pointer], source: ExternalSource, access: Access
     ) -> set[Pointer]:
         """Fetch objects from the operator's clone or the server, and return any still missing."""
         await asyncio.to_thread(self._remove_damaged, pointers)

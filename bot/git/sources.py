@@ -27,7 +27,7 @@ class Access:
 
 
 @dataclass(frozen=True)
-class AttachmentSource:
+class ExternalSource:
     url: str
     git_dir: Path | None = None
     """The git folder of the operator's own clone, which may already have the objects."""
@@ -43,10 +43,10 @@ class AttachmentSource:
         upstream = await git.attempt("config", "--get", "remote.origin.url")
         return cls(canonical(upstream.text or origin), Path(found.text))
 
-    def submodule(self, name: str, url: str) -> "AttachmentSource":
+    def submodule(self, name: str, url: str) -> "ExternalSource":
         is_inside = not {"", ".", ".."}.intersection(name.split("/"))
         git_dir = self.git_dir / "modules" / name if self.git_dir and is_inside else None
-        return AttachmentSource(resolve(url, self.url), git_dir)
+        return ExternalSource(resolve(url, self.url), git_dir)
 
     async def remote(self, access: Access) -> Remote | None:
         if not (access.remote and self.url):

@@ -11,7 +11,7 @@ from bot.errors import ReprobotError
 from bot.git.entries import Entry, records
 from bot.git.mirror import Mirror
 from bot.git.remote import Remote
-from bot.git.sources import Access, AttachmentSource
+from bot.git.sources import Access, ExternalSource
 
 
 class Unavailable(Exception):
@@ -46,7 +46,7 @@ async def declared(mirror: Mirror, files: Mapping[str, Entry]) -> dict[str, Decl
     }
 
 
-async def fetch(store: Path, source: AttachmentSource, commit: str, access: Access) -> Mirror:
+async def fetch(store: Path, source: ExternalSource, commit: str, access: Access) -> Mirror:
     """Fetch the commit, without history, into a mirror under `store`. Raises Unavailable."""
     path = store / hashlib.sha256(os.fsencode(source.url)).hexdigest()[:32]
     folder = source.git_dir

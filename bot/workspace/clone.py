@@ -28,7 +28,7 @@ from bot.git.entries import (
 from bot.git.history import History, SnapshotHistory, can_reuse_snapshot, pack
 from bot.git.mirror import Mirror, parse_batch
 from bot.git.process import readable
-from bot.workspace.attachments import Attachment, LargeFile, Submodule, bundle, outdated
+from bot.workspace.externals import External, LargeFile, Submodule, bundle, outdated
 from bot.workspace.recipe import FileRules, Prebuild
 from sandbox.protocol import CommandResult, Sandbox
 
@@ -63,13 +63,13 @@ class Clone:
     history: History
     tree: str
     rules: FileRules
-    attachments: Sequence[Attachment] = ()
+    externals: Sequence[External] = ()
     prebuilds: Sequence[Prebuild] = ()
 
     async def switch(self) -> str:
         """Put the tree's files and the history in place. Returns the sandbox's PATH."""
-        held, attached = await self._contents()
-        stale = outdated(attached, self.attachments)
+        held, stamps = await self._contents()
+        stale = outdated(stamps, self.externals)
         knows_more = held and not await can_reuse_snapshot(self.mirror, held, self.history)
         if (
             held
@@ -94,20 +94,20 @@ class Clone:
                 if each.outputs
                 for pathspecs in (each.inputs, each.outputs)
             ],
-            stale_attachments=sorted(stale),
+            stale_externals=sorted(stale),
             differs="" if self.tree == await self.mirror.tree(self.history.base) else "yes",
         )
         _check(result, CloneFailed, "The repository could not be checked out in the sandbox")
-        kept = attached.keys() - stale
-        if self.attachments:
-            await self._attach([each for each in self.attachments if each.path not in kept])
+        kept = stamps.keys() - stale
+        if self.externals:
+            await self._add_externals([each for each in self.externals if each.path not in kept])
         return result.output.splitlines()[-1]
 
     async def seal(self) -> None:
         """Prepare for a snapshot: ignore what set-up generated, and record what the clone holds."""
         ids = " ".join([self.history.base, *self.history.ids])
-        attached = json.dumps({each.path: each.stamp for each in self.attachments})
-        result = await self._run("seal", held=as_lines([ids, attached]))
+        stamps = json.dumps({each.path: each.stamp for each in self.externals})
+        result = await self._run("seal", held=as_lines([ids, stamps]))
         _check(result, CloneFailed, "Set-up left the clone unusable")
 
     async def scan(self, named: Sequence[str] = ()) -> Scan:
@@ -132,22 +132,22 @@ class Clone:
         return blobs
 
     async def _contents(self) -> tuple[SnapshotHistory | None, dict[str, str]]:
-        """Read what `seal` recorded: the snapshot's history and its attachments' stamps."""
+        """Read what `seal` recorded: the snapshot's history and its externals' stamps."""
         try:
             text = (await self.sandbox.read(f"{STORE}/held")).decode(errors="replace")
         except FileNotFoundError:
             return None, {}
-        history, _, attached = text.partition("\n")
+        history, _, stamps = text.partition("\n")
         ids = OBJECT_ID.findall(history)
-        return SnapshotHistory(ids[0], frozenset(ids)) if ids else None, _parse_attached(attached)
+        return SnapshotHistory(ids[0], frozenset(ids)) if ids else None, _parse_stamps(stamps)
 
-    async def _attach(self, new: Sequence[Attachment]) -> None:
+    async def _add_externals(self, new: Sequence[External]) -> None:
         if new:
             with self.mirror.scratch() as folder:
                 await self._upload(await bundle(new, Path(folder)))
-        large = [each for each in self.attachments if isinstance(each, LargeFile)]
+        large = [each for each in self.externals if isinstance(each, LargeFile)]
         result = await self._run(
-            "attach",
+            "externals",
             submodules=[w for e in new if isinstance(e, Submodule) for w in (e.path, e.id)],
             files=[w for e in new if isinstance(e, LargeFile) for w in (e.path, e.id, e.owner)],
             hidden=[each.path for each in large if not each.owner],
@@ -169,14 +169,14 @@ class Clone:
         return await self.sandbox.run(text, timeout=_SECONDS, keep=_REPORT_BYTES)
 
 
-def _parse_attached(text: str) -> dict[str, str]:
+def _parse_stamps(text: str) -> dict[str, str]:
     try:
-        attached = dict(json.loads(text))
-        for path in attached:
+        stamps = dict(json.loads(text))
+        for path in stamps:
             check_path(path)
     except (ValueError, TypeError, AttributeError, BadChange):
         return {}
-    return attached
+    return stamps
 
 
 def _parse_scan(report: bytes) -> Scan:

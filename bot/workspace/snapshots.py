@@ -48,7 +48,7 @@ async def snapshot_name(
 ) -> str:
     """Return a snapshot's name, which is a digest of everything that set-up depends on.
 
-    `circumstances` is whatever else must match, such as the attachments that were missing.
+    `circumstances` is whatever else must match, such as the externals that were missing.
     """
     files = await mirror.files(base)
     paths = await _dependency_files(mirror, files, recipe, rules) if recipe.setup else set()

@@ -21,9 +21,9 @@ from bot.redaction import Redactor, forms
 from bot.store import RunContext
 from bot.text import clip, printable
 from bot.workspace import setup_secrets
-from bot.workspace.attachments import AttachmentFetcher
 from bot.workspace.checkout import STEP_SECONDS, Checkout
 from bot.workspace.clone import REPO, Clone
+from bot.workspace.externals import ExternalFetcher
 from bot.workspace.recipe import UNFETCHED, FileRules, Recipe
 from bot.workspace.snapshots import SnapshotCache, SnapshotLock, name_at, snapshot_name
 from bot.workspace.system_packages import check_needs
@@ -59,7 +59,7 @@ class Workspace:
     history: History = field(repr=False)
     installed: str
     """The tree that was set up: base's, unless it was given other manifests."""
-    _fetcher: AttachmentFetcher = field(repr=False)
+    _fetcher: ExternalFetcher = field(repr=False)
     _cache: SnapshotCache = field(repr=False)
     _claim: SnapshotLock = field(repr=False)
     relocked: Mapping[str, Entry | None] = field(default_factory=dict)
@@ -99,7 +99,7 @@ class Workspace:
         history = await recent_history(mirror, base)
         plain = await mirror.tree(base)
         tree = manifests or plain
-        fetcher = AttachmentFetcher(mirror, access)
+        fetcher = ExternalFetcher(mirror, access)
         await fetcher.for_tree(plain)
         cache = SnapshotCache(provider, mirror.path.parent, cache_bytes)
         if tree != plain:
@@ -165,12 +165,12 @@ class Workspace:
     async def checkout(self, tree: str | None = None) -> AsyncIterator[Checkout]:
         """Yield a fresh sandbox, network closed, where HEAD is base and the files are `tree`'s."""
         tree = await self.mirror.tree(tree or self.base)
-        attachments = await self._fetcher.for_tree(tree)
+        externals = await self._fetcher.for_tree(tree)
         network = Network(allow=self.recipe.allow)
         async with self.provider.start(network, snapshot=self.snapshot, tags=self._tags) as sandbox:
             prebuilds = self.recipe.prebuilds
             clone = Clone(
-                sandbox, self.mirror, self.history, tree, self.rules, attachments, prebuilds
+                sandbox, self.mirror, self.history, tree, self.rules, externals, prebuilds
             )
             yield await Checkout.of(clone, self.recipe, self.run_context)
 
@@ -217,7 +217,7 @@ class Workspace:
         return replace(self, from_cache=True, unfetched=unfetched)
 
     async def _build_on(self, earlier: str) -> None:
-        attachments = await self._fetcher.for_tree(self.installed)
+        externals = await self._fetcher.for_tree(self.installed)
         # The recipe lists the inputs that base has, and the earlier commit may have had others.
         prebuilds = [replace(each, inputs=(".",)) for each in self.recipe.prebuilds]
         network = Network(allow=self.recipe.allow)
@@ -228,7 +228,7 @@ class Workspace:
                 self.history,
                 self.installed,
                 self.rules,
-                attachments,
+                externals,
                 prebuilds,
             )
             checkout = await Checkout.of(clone, self.recipe, self.run_context)
@@ -249,12 +249,10 @@ class Workspace:
         return tuple(self.redact(printable(listed.decode(errors="replace"))).splitlines())
 
     async def _set_up(self, given: Mapping[str, str]) -> Self:
-        attachments = await self._fetcher.for_tree(self.installed)
+        externals = await self._fetcher.for_tree(self.installed)
         recipe = replace(self.recipe, env={**self.recipe.env, **given})
         async with self.provider.start(OPEN, tags=self._tags) as sandbox:
-            clone = Clone(
-                sandbox, self.mirror, self.history, self.installed, self.rules, attachments
-            )
+            clone = Clone(sandbox, self.mirror, self.history, self.installed, self.rules, externals)
             checkout = await Checkout.of(clone, recipe, self.run_context)
             await check_needs(checkout, recipe.needs, self.provider.remedies)
             for path, text in recipe.tools.items():

@@ -15,7 +15,7 @@ from structlog.testing import capture_logs
 
 from bot.errors import ReprobotError, UsageError
 from bot.git import Access, GitError, Mirror, Remote, submodules
-from bot.git.sources import AttachmentSource
+from bot.git.sources import ExternalSource
 from tests.git.test_mirror import commit_on
 from tests.repos import Repo
 
@@ -162,7 +162,7 @@ async def test_a_resumed_run_gets_its_base_back_though_no_branch_has_it(mirror, 
 
 
 async def test_a_submodules_mirror_is_rebuilt_too(repo, tmp_path):
-    source, commit = AttachmentSource("", repo.path / ".git"), repo.git("rev-parse", "HEAD")
+    source, commit = ExternalSource("", repo.path / ".git"), repo.git("rev-parse", "HEAD")
     mirror = await submodules.fetch(tmp_path, source, commit, Access())
     for place in ("objects/pack/*.pack", "shallow"):
         damage(mirror, repo, "empty", place)

@@ -11,7 +11,7 @@ import standins.github
 from bot.git import Access, GitError, PushRefused, Remote, RemoteDown, submodules
 from bot.git import remote as transport
 from bot.git.lfs import Objects, Pointer
-from bot.git.sources import AttachmentSource
+from bot.git.sources import ExternalSource
 from bot.github.api.app import App
 from bot.github.models import Repository
 from bot.github.setup import read_manifest
@@ -68,7 +68,7 @@ def use(request, mirror, repo, commit, tmp_path):
             return remote
 
         source, access, tip = (
-            AttachmentSource(remote.url),
+            ExternalSource(remote.url),
             Access(remote=give),
             repo.branches["main"],
         )
@@ -202,5 +202,5 @@ async def test_a_damaged_lfs_file_is_fetched_again(repo, remote, tmp_path):
 
     objects, pointer = Objects(tmp_path), large_file(repo)
     objects.path(pointer).write_bytes(bytes(pointer.size))
-    assert not await objects.fetch([pointer], AttachmentSource(remote.url), Access(remote=give))
+    assert not await objects.fetch([pointer], ExternalSource(remote.url), Access(remote=give))
     assert objects.path(pointer).read_bytes() == b"large"

@@ -2,7 +2,7 @@
 # whose HEAD is $base. Files that git does not track stay. Prints PATH.
 #
 # Given: base, tree, shallow, tags, excludes, bytecode (as in FileRules), prebuilt (the inputs and
-# then the outputs of each Prebuild, as lines), stale_attachments (the snapshot's submodules and LFS
+# then the outputs of each Prebuild, as lines), stale_externals (the snapshot's submodules and LFS
 # files that this tree does not have), forget (set if nothing in the store is to be used), prune (set
 # if the store also holds what is not in base's past), and differs (set if the tree is not base's).
 #
@@ -14,7 +14,7 @@ if [ ! -e "$store/HEAD" ]; then
   printf %s "$excludes" >"$store/info/exclude"
 fi
 
-for path in ${stale_attachments[@]+"${stale_attachments[@]}"}; do
+for path in ${stale_externals[@]+"${stale_externals[@]}"}; do
   ours update-index --no-skip-worktree -- "$path" 2>/dev/null || true
   rm -rf "./$path"
 done

@@ -123,7 +123,7 @@ async def test_what_cannot_be_had_is_named_and_set_up_again_once_it_can(create, 
 
 
 @pytest.mark.runners
-async def test_each_tree_gets_its_own_attachments(create, hosted, mirror):
+async def test_each_tree_gets_its_own_externals(create, hosted, mirror):
     app, library = create("app"), create("library", {"old": "old\n"})
     link(app, lib=head(library))
     upload(app, {f"{name}.bin": f"{name}\n".encode() for name in ("same", "edit", "mode", "gone")})
@@ -155,7 +155,7 @@ async def test_lfs_files_are_fetched_in_batches_and_only_once(create, hosted, gi
 
 
 async def test_an_lfs_file_that_is_lost_corrupt_or_too_large_is_named(create, hosted, monkeypatch):
-    monkeypatch.setattr("bot.workspace.attachments.LFS_FILE_BYTES", 10)
+    monkeypatch.setattr("bot.workspace.externals.LFS_FILE_BYTES", 10)
     app = create("app")
     contents = {"bad.bin": b"bad", "good.bin": b"good", "huge.bin": bytes(11), "lost.bin": b"lost"}
     pointers = upload(app, contents)

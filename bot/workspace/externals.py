@@ -1,4 +1,4 @@
-"""Fetching attachments: the submodules and LFS files that a git tree only points to."""
+"""Fetching externals: the submodules and LFS files that a git tree only points to."""
 
 import asyncio
 import shlex
@@ -12,7 +12,7 @@ from bot.git.entries import SUBMODULE, BadChange, Entry, check_path
 from bot.git.history import pack_commit
 from bot.git.lfs import Objects, Pointer, find_pointers
 from bot.git.mirror import Mirror
-from bot.git.sources import Access, AttachmentSource
+from bot.git.sources import Access, ExternalSource
 from bot.text import clip, listed, printable
 from sandbox.protocol import Sandbox
 
@@ -49,46 +49,46 @@ class LargeFile:
         return f"{self.id} {self.mode}"
 
 
-Attachment = Submodule | LargeFile
+External = Submodule | LargeFile
 
 
-def outdated(held: Mapping[str, str], wanted: Sequence[Attachment]) -> set[str]:
-    """Return the snapshot's attachment paths that changed or are gone, and those below them."""
+def outdated(held: Mapping[str, str], wanted: Sequence[External]) -> set[str]:
+    """Return the snapshot's external paths that changed or are gone, and those below them."""
     stamps = {each.path: each.stamp for each in wanted}
     changed = {path for path in held if held[path] != stamps.get(path)}
     folders = tuple(f"{path}/" for path in changed)
     return changed | {path for path in held if path.startswith(folders)}
 
 
-async def bundle(attachments: Sequence[Attachment], folder: Path) -> Path:
+async def bundle(externals: Sequence[External], folder: Path) -> Path:
     """Write one archive with a file for each id: a submodule's pack, or a large file's content."""
     members = {
         each.id: each.content
         if isinstance(each, LargeFile)
         else await pack_commit(each.mirror, each.id, folder)
-        for each in attachments
+        for each in externals
     }
 
     def write() -> Path:
-        with tarfile.open(folder / "attachments.tar", "w") as archive:
+        with tarfile.open(folder / "externals.tar", "w") as archive:
             for name, path in members.items():
                 archive.add(path, name)
-        return folder / "attachments.tar"
+        return folder / "externals.tar"
 
     return await asyncio.to_thread(write)
 
 
-class AttachmentFetcher:
-    """One workspace's attachment fetcher. It caches both successes and failures."""
+class ExternalFetcher:
+    """One workspace's external fetcher. It caches both successes and failures."""
 
     def __init__(self, mirror: Mirror, access: Access) -> None:
         self._mirror = mirror
         self._access = access
         self._objects = Objects(mirror.path / "lfs")
-        self._source: AttachmentSource | None = None
+        self._source: ExternalSource | None = None
         self._lock = asyncio.Lock()
-        self._trees: dict[str, tuple[Attachment, ...]] = {}
-        self._submodules: dict[tuple[str, str], list[Attachment]] = {}
+        self._trees: dict[str, tuple[External, ...]] = {}
+        self._submodules: dict[tuple[str, str], list[External]] = {}
         self._admitted: set[Pointer] = set()
         self._lacking: set[Pointer] = set()
         self._missing: dict[str, dict[str, None]] = {}
@@ -116,17 +116,17 @@ class AttachmentFetcher:
                 for group in self._missing.values():
                     group.pop(path, None)
 
-    async def for_tree(self, tree: str) -> tuple[Attachment, ...]:
-        """Fetch and return a tree's attachments, each submodule before its contents."""
+    async def for_tree(self, tree: str) -> tuple[External, ...]:
+        """Fetch and return a tree's externals, each submodule before its contents."""
         async with self._lock:
             if tree not in self._trees:
-                self._source = self._source or await AttachmentSource.of(self._access.origin)
+                self._source = self._source or await ExternalSource.of(self._access.origin)
                 self._trees[tree] = tuple(await self._gather(self._mirror, tree, self._source, ""))
             return self._trees[tree]
 
     async def _gather(
-        self, mirror: Mirror, rev: str, source: AttachmentSource, owner: str
-    ) -> list[Attachment]:
+        self, mirror: Mirror, rev: str, source: ExternalSource, owner: str
+    ) -> list[External]:
         files = await mirror.files(rev)
         found = await find_pointers(mirror, rev, files)
         pointers = {path: pointer for path, pointer in found.items() if _is_inside(path)}
@@ -136,8 +136,8 @@ class AttachmentFetcher:
         ]
 
     async def _nested(
-        self, mirror: Mirror, files: Mapping[str, Entry], source: AttachmentSource, owner: str
-    ) -> list[Attachment]:
+        self, mirror: Mirror, files: Mapping[str, Entry], source: ExternalSource, owner: str
+    ) -> list[External]:
         declared = await submodules.declared(mirror, files)
         found = []
         commits = {p: e.sha for p, e in files.items() if e.mode == SUBMODULE and _is_inside(p)}
@@ -158,8 +158,8 @@ class AttachmentFetcher:
         path: str,
         commit: str,
         declared: submodules.DeclaredSubmodule | None,
-        parent: AttachmentSource,
-    ) -> list[Attachment]:
+        parent: ExternalSource,
+    ) -> list[External]:
         if not declared:
             raise submodules.Unavailable("not in .gitmodules")
         if not declared.is_wanted:
@@ -176,12 +176,12 @@ class AttachmentFetcher:
         self,
         pointers: Mapping[str, Pointer],
         files: Mapping[str, Entry],
-        source: AttachmentSource,
+        source: ExternalSource,
         owner: str,
-    ) -> list[Attachment]:
+    ) -> list[External]:
         new = self._admit(set(pointers.values()) - self._admitted)
         self._lacking |= await self._objects.fetch(new, source, self._access)
-        found: list[Attachment] = []
+        found: list[External] = []
         for path, pointer in pointers.items():
             if pointer not in self._admitted:
                 self._note_missing("LFS file{} (over the size limit)", owner + path)
