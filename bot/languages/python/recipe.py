@@ -55,9 +55,11 @@ REMOVE_POETRY = "cd && rm -rf tools/poetry tools/bin/poetry .cache/pypoetry"
 _PRECOMPILE = (
     "git ls-files '*.py' | python -m compileall -qq --invalidation-mode checked-hash -i - || true"
 )
-# Or each tree's reinstall would spend seconds on compiling its build backend.
+# Or each tree's reinstall would spend seconds on compiling its build backend. A wheel's scripts are
+# left out: uv refuses to install one that has a folder among them.
 _PRECOMPILE_BACKEND = (
-    'python -m compileall -qq --invalidation-mode checked-hash "$(uv cache dir)"/archive-* || true'
+    "python -m compileall -qq --invalidation-mode checked-hash -x '[.]data/scripts/' "
+    '"$(uv cache dir)"/archive-* || true'
 )
 
 _INSTALL = "uv pip install --no-cache --compile-bytecode"

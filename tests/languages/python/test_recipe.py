@@ -1,8 +1,18 @@
+import subprocess
+import sys
+
 import pytest
 
 from bot.config import Config, Suite
 from bot.errors import ConfigError
-from bot.languages.python.recipe import ENV, INSTALL_UV, REMOVE_POETRY, VENV_WITH_PIP, detect
+from bot.languages.python.recipe import (
+    _PRECOMPILE_BACKEND,
+    ENV,
+    INSTALL_UV,
+    REMOVE_POETRY,
+    VENV_WITH_PIP,
+    detect,
+)
 from bot.workspace import Recipe
 
 PACKAGE = '[build-system]\nbuild-backend = "flit_core.buildapi"\n[project]\nname = "app"\n'
@@ -141,3 +151,13 @@ def test_a_given_command_says_which_runner_it_starts_or_else_the_files_do(comman
 def test_pytest_is_installed_only_for_a_suite_that_uses_it():
     assert "pytest" in "".join(detect(TESTS, Config()).setup)
     assert "pytest" not in "".join(detect(SITE, Config()).setup)
+
+
+def test_precompiling_the_build_backend_adds_no_folder_to_a_wheels_scripts(tmp_path):
+    module, script = (tmp_path / "archive-v0/a" / p for p in ("b/c.py", "b-1.data/scripts/d.py"))
+    for path in module, script:
+        path.parent.mkdir(parents=True)
+        path.touch()
+    programs = f'uv() {{ echo {tmp_path}; }}; python() {{ {sys.executable} "$@"; }}'
+    subprocess.run(["bash", "-c", f"{programs}; {_PRECOMPILE_BACKEND}"], check=True)
+    assert list(tmp_path.rglob("__pycache__")) == [module.parent / "__pycache__"]
