@@ -31,6 +31,11 @@ class Conventions:
         typed = sum(bool(TYPED_TITLE.match(subject)) for subject in peoples)
         return self.has_commitlint or typed > len(peoples) / 2
 
+    @property
+    def template_is_form(self) -> bool:
+        """Whether the template has anything but comments."""
+        return bool(_COMMENT.sub("", self.template).strip())
+
     def title(self, title: str, default_type: str) -> str:
         return conventional(title, default_type) if self.typed_titles else title
 

@@ -45,7 +45,11 @@ class RecipeSearch:
                 system=render("setup_system", runners=runners),
                 tools=tools.definitions(),
                 opening=render(
-                    "setup_task", root=checkout.root, layout=files, failure=str(failure)
+                    "setup_task",
+                    root=checkout.root,
+                    layout=files,
+                    failure=str(failure),
+                    limits=limits,
                 ),
             )
             reason = (await Loop(conversation, tools, limits).run()).reason
