@@ -82,7 +82,7 @@ class Prover:
         if self._fault_of_base is None:
             self._fault_of_base = await self._find_fault_of_base()
         if self._fault_of_base:
-            advice = f"Fix the cause, or set `setup` and `test` in {PATHS[0]}."
+            advice = f"Fix the cause, or set `setup`, `build` and `test` in {PATHS[0]}."
             raise BrokenBase(f"{self._fault_of_base}\n\n{advice}")
 
     async def check_base_for(self, tree: str, claim: Claim = "fix") -> None:
