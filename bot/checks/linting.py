@@ -78,7 +78,7 @@ class Linting:
         # Deleted files too, since code may have moved from one.
         undone = [Edit(edit.path, edit.after, edit.before) for edit in edits]
         before = await self._run_tools(self._workspace.base, again, undone, "on base")
-        return [_compare(tool, before.get(tool, ToolResult()), after[tool]) for tool in tools]
+        return [_compare(t, before.get(t, ToolResult()), after[t], edits) for t in tools]
 
     async def _run_tools(
         self, tree: str, tools: Sequence[Linter], edits: Sequence[Edit], side: str
@@ -134,13 +134,13 @@ def _edits_for(tool: Linter, edits: Sequence[Edit]) -> list[Edit]:
     return [edit for edit in edits if re.search(tool.files, edit.path)]
 
 
-def _compare(tool: Linter, before: ToolResult, after: ToolResult) -> Check:
+def _compare(tool: Linter, before: ToolResult, after: ToolResult, edits: Sequence[Edit]) -> Check:
     is_own_command = tool.exit_codes is None and after.failure.startswith("it exited")
     if is_own_command and not before.failure and not before.complaints:
         return Check.of(tool.name, [("", 0, f"It passes on base, but here {after.failure}")])
     if after.failure or before.failure:
         return Check(name=tool.name, not_run=after.failure or f"on base, {before.failure}")
-    new = introduced(before.complaints, after.complaints)
+    new = introduced(before.complaints, after.complaints, edits)
     return Check.of(tool.name, ((each.path, each.line, each.message) for each in new))
 
 
@@ -184,7 +184,7 @@ def _scanner_check(scanner: Scanner, edits: Sequence[Edit]) -> Check:
     texts = [edit for edit in edits if edit.is_text]
     after, unparsed = _scanner_complaints(scanner, {edit.path: edit.new for edit in texts})
     before, _ = _scanner_complaints(scanner, {edit.path: edit.old for edit in texts if after})
-    found = ((c.path, c.line, c.message) for c in introduced(before, after))
+    found = ((c.path, c.line, c.message) for c in introduced(before, after, texts))
     skipped = ", ".join(unread + unparsed)
     return Check.of(scanner.name, found, skipped and f"it could not read {skipped}")
 
@@ -227,9 +227,16 @@ def complaints(output: str, root: str, paths: Collection[str]) -> Iterator[Compl
             yield Complaint(path, int(line[:9]), words[:500])
 
 
-def introduced(before: Sequence[Complaint], after: Sequence[Complaint]) -> list[Complaint]:
-    """Return the complaints that are new, ignoring line numbers. An old one cancels at most one."""
-    return _differences(before, after, _MATCH_KEYS)[1]
+def introduced(
+    before: Sequence[Complaint], after: Sequence[Complaint], edits: Sequence[Edit] = ()
+) -> list[Complaint]:
+    """Return the complaints that are new, ignoring line numbers. An old one cancels at most one.
+
+    Of two that are alike, the new one is that on an edited line.
+    """
+    edited = {(edit.path, line + 1) for edit in edits for hunk in edit.hunks for line in hunk.new}
+    edited_last = sorted(after, key=lambda each: (each.path, each.line) in edited)
+    return _differences(before, edited_last, _MATCH_KEYS)[1]
 
 
 def gone_and_new(

@@ -47,8 +47,8 @@ class Toolkit:
 
     @classmethod
     def of(cls, files: Mapping[str, str], paths: Collection[str], config: Config) -> Self:
+        steps = [step for job in jobs_in(files) for step in job.steps if step.folder == "."]
         if config.checks is None:
-            steps = [step for job in jobs_in(files) for step in job.steps if step.folder == "."]
             tools = needed = list(filter(None, (_as_used(tool, files, steps) for tool in LINTERS)))
         else:
             tools = [_configured(check) for check in config.checks]
@@ -56,7 +56,8 @@ class Toolkit:
             needed = [tool for tool in (*LINTERS, SEMGREP) if tool.package in words]
         semgrep = _semgrep(paths)
         installed = [] if config.setup == () else [*needed, *semgrep]
-        packages = {t.package: pypi.requirements(t, files) for t in installed if t.package}
+        in_ci = [word for step in steps for word in step.words]
+        packages = {t.package: pypi.requirements(t, files, in_ci) for t in installed if t.package}
         offered = tuple(name for name in packages if not pypi.is_project(name, files))
         return cls((*tools, *semgrep), packages, offered)
 
@@ -83,7 +84,8 @@ def _as_used(tool: Linter, files: Mapping[str, str], steps: Sequence[Step]) -> L
             if words[:1] == (tool.name,) and not _NOT_A_CHECK.intersection(words):
                 given = shlex.join(word for word in words[1:] if word not in _NEEDS_NETWORK)
                 return replace(tool, command=f"{tool.command.rpartition(' ')[0]} {given}".strip())
-    if not _is_used(tool, files):
+    is_called = any(step.words[:2] == tuple(tool.name.split()) for step in steps)
+    if not (_is_used(tool, files) or (tool.formats and is_called)):
         return None
     return tool.adapt(tool, files) if tool.adapt else tool
 

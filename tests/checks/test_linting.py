@@ -3,6 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bot.checks.linting import Complaint, complaints, introduced
+from bot.git.edits import Edit
 
 OLD = Complaint("a.py", 3, "F821 undefined name, as on line 3", "use(x)")
 
@@ -18,6 +19,12 @@ def test_an_old_complaint_is_known_wherever_it_has_gone():
 def test_a_second_of_the_same_kind_is_new_and_the_right_one_is_named():
     new = Complaint("a.py", 3, OLD.message, "other(x)")
     assert introduced([OLD], [new, Complaint("a.py", 9, OLD.message, OLD.code)]) == [new]
+
+
+def test_of_two_identical_lines_the_added_one_is_named():
+    added, moved = (Complaint("a.py", line, OLD.message, OLD.code) for line in (1, 4))
+    edit = Edit("a.py", b"a\nb\nuse(x)\n", b"use(x)\na\nb\nuse(x)\n")
+    assert introduced([OLD], [added, moved], [edit]) == [added]
 
 
 def test_another_rule_on_the_same_line_is_new():

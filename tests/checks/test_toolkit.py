@@ -22,6 +22,7 @@ def toolkit(files, config=""):
         ({"requirements.txt": "ruff>=0.1\n", "uv.lock": LOCK}, "ruff==0.6.1"),
         ({".pre-commit-config.yaml": HOOK.format("v0.7.2"), "uv.lock": LOCK}, "ruff==0.7.2"),
         ({".pre-commit-config.yaml": HOOK.format("5e2fb54  # frozen: v0.9.9")}, "ruff==0.9.9"),
+        ({CI: workflow("uvx ruff@0.8.2 check")}, "ruff==0.8.2"),
         ({".pre-commit-config.yaml": "repos: [", "uv.lock": "[["}, "ruff"),
     ],
 )
@@ -90,3 +91,17 @@ def test_a_tool_is_run_as_the_repository_runs_it(files, start):
 )
 def test_a_type_checker_is_called_as_the_repository_calls_it(files, command):
     assert [tool.command for tool in Toolkit.of(files, files, parse_config(b"")).tools] == [command]
+
+
+def test_a_noxfile_gives_the_versions_the_formatter_and_the_type_checkers_files():
+    noxfile = (
+        'MODULES = ["shop", "tools"]\n'
+        'def lint(session):\n  session.install("ruff==0.5.1", "mypy<1")\n'
+        '  session.run("ruff", "format", "--check")\n  session.run("mypy", *MODULES)\n'
+    )
+    found = toolkit({CI: workflow("nox -s lint"), "noxfile.py": noxfile})
+    assert found.packages == {"ruff": ["ruff==0.5.1"], "mypy": ["mypy<1"]}
+    assert found.commands == [
+        "ruff format --force-exclude FILES",
+        "mypy --no-pretty --no-color-output shop tools",
+    ]

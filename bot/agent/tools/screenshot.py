@@ -41,6 +41,8 @@ class _Report(BaseModel):
     failure: str = ""
     """Why the page could not be opened."""
     png: Base64Bytes = b""
+    url: str = ""
+    """Where the browser ended up, after any redirect or script."""
     size: tuple[int, int] = (0, 0)
     is_loaded: bool = False
     value: str = ""

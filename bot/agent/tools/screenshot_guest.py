@@ -158,6 +158,7 @@ def visit(page: Page, url: str, width: int, height: int, script: str) -> dict[st
     size = page.call("Runtime.evaluate", expression=SIZE, returnByValue=True)["result"]
     return {
         "png": page.call("Page.captureScreenshot")["data"],
+        "url": page.evaluate("location.href")[:500],
         "size": size.get("value") or [width, height],
         "is_loaded": page.is_loaded,
         "value": value[:2000],

@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -77,15 +77,16 @@ def is_project(name: str, files: Mapping[str, str]) -> bool:
     return any(own.search(files.get(path, "")) for path in ("pyproject.toml", "setup.cfg"))
 
 
-def requirements(tool: Linter, files: Mapping[str, str]) -> list[str]:
+def requirements(tool: Linter, files: Mapping[str, str], ci_words: Iterable[str]) -> list[str]:
     """Return the pip requirements for a tool and its plugins.
 
-    A pre-commit hook's version wins, since contributors are held to it; then a lock file's, then a
-    manifest's.
+    A pre-commit hook's version wins, since contributors are held to it; then a lock file's, then
+    one that CI's commands name, then a manifest's.
     """
     chosen = {tool.package: tool.package}
     hooked = list(_from_hooks(tool.package, files))
-    listed = list(_from_manifests(files))
+    in_ci = (each for word in ci_words for each in _parsed(word.replace("@", "==")))
+    listed = [*_from_manifests(files), *(each for each in in_ci if each.specifier)]
     for each in listed:
         name = canonicalize_name(each.name)
         wanted = name == tool.package or re.fullmatch(tool.plugins, name)

@@ -137,17 +137,29 @@ def _nox(here: Files, step: Step) -> Iterator[Step]:
     """Yield a session's calls of `install` and `run`, with those arguments that are literals."""
     asked = step.values("-s", "-e", "--session", "--sessions") or ["test", "tests"]
     sessions = {re.split(r"[-(]", name)[0] for name in asked} | set(asked)
-    for function in syntax.nodes(here.get("noxfile.py", "")):
+    nodes = syntax.nodes(here.get("noxfile.py", ""))
+    lists = _named_lists(nodes[0]) if nodes else {}
+    for function in nodes:
         if isinstance(function, ast.FunctionDef) and function.name in sessions:
             calls = (node for node in ast.walk(function) if isinstance(node, ast.Call))
             for call in sorted(calls, key=lambda call: call.lineno):
                 method = getattr(call.func, "attr", "")
-                words = [str(each.value) for each in call.args if isinstance(each, ast.Constant)]
-                if words and method != "install" and not isinstance(call.args[0], ast.Constant):
+                given = [each for arg in call.args for each in lists.get(ast.unparse(arg), [arg])]
+                words = [str(each.value) for each in given if isinstance(each, ast.Constant)]
+                if words and method != "install" and not isinstance(given[0], ast.Constant):
                     words.insert(0, UNKNOWN)
                 if words and method in ("install", "run", "run_install", "run_always"):
                     start = ("pip", "install") if method == "install" else ()
                     yield replace(step, source=step.path("noxfile.py"), words=(*start, *words))
+
+
+def _named_lists(module: ast.AST) -> dict[str, list[ast.expr]]:
+    """Return the items of each list that a module assigns at its top, by `*NAME`."""
+    return {
+        f"*{ast.unparse(node.targets[0])}": node.value.elts
+        for node in ast.iter_child_nodes(module)
+        if isinstance(node, ast.Assign) and isinstance(node.value, ast.List | ast.Tuple)
+    }
 
 
 def _hatch(here: Files, step: Step) -> Iterator[Step]:
