@@ -37,7 +37,23 @@ class FirstPass:
     @cached_property
     def turned_green(self) -> frozenset[str]:
         """The tests that fail without the fix and pass with it: reproducers, once confirmed."""
-        return frozenset(test.id for test in self.fix.having("passed") if self._was_red(test))
+        passing = (test for test in self.fix.having("passed") if test.id not in self.contradicted)
+        return frozenset(test.id for test in passing if self._was_red(test))
+
+    @cached_property
+    def contradicted(self) -> frozenset[str]:
+        """The old, failing tests that pass in one run with the fix and fail in the other.
+
+        The two trees differ only in other tests, unless the change has a helper or data for them.
+        """
+        if not {*self.split.tests} <= {test.file for test in self.fix.tests.values()}:
+            return frozenset()
+        untouched = (t.id for t in self.base.having("failed") if t.file not in self.split.tests)
+        return frozenset(
+            test
+            for test in untouched
+            if (self.fix.status(test), self.old.status(test)) == ("passed", "failed")
+        )
 
     @cached_property
     def newly_red(self) -> frozenset[str]:
@@ -231,7 +247,7 @@ class Evidence:
     def flaky(self) -> list[str]:
         comparisons = (self.fixed, self.kept, self.edited)
         tests = {test for each in comparisons for test in each.asked if each.is_flaky(test)}
-        return sorted(tests | self.flaky_errors)
+        return sorted(tests | self.flaky_errors | self.first.contradicted)
 
     @cached_property
     def unparsable(self) -> list[LoadError]:

@@ -281,3 +281,16 @@ def test_nothing_is_proved_or_checked_with_a_regression(table, split):
         passes = any(r.status(name) == "passed" for r in after)
         if always_passed and not passes and name.partition("#")[0] not in seen_red:
             assert (proof.verdict, name in proof.regressions) == ("unproved", True)
+
+
+@pytest.mark.parametrize(
+    ("changed", "reproducers", "flaky"),
+    [
+        (("t.py",), ["t.py::new"], ("old.py::a",)),
+        (("t.py", "data.json"), ["old.py::a", "t.py::new"], ()),
+    ],
+)
+def test_an_old_test_that_also_fails_with_the_fix_proves_nothing(changed, reproducers, flaky):
+    proof = Script(RED_TO_GREEN | {"old.py::a": "F F P F"}, replace(FIX, tests=changed)).prove()
+
+    assert (proof.verdict, ids(proof), proof.flaky) == ("proved", reproducers, flaky)

@@ -28,6 +28,11 @@ pytestmark = pytest.mark.anyio
 WHERE = {"repository_id": 1, "repository": "acme/widgets", "installation": 1, "issue": 1}
 
 
+async def hang():
+    """Wait on a timer, which keeps the task from being collected in the middle of a later test."""
+    await asyncio.sleep(3600)
+
+
 async def test_an_ended_runs_sandboxes_are_removed_though_its_worker_was_declared_dead(
     tmp_path, monkeypatch
 ):
@@ -37,7 +42,7 @@ async def test_an_ended_runs_sandboxes_are_removed_though_its_worker_was_declare
     async def end_and_die(context, run, last_try):
         await context.store.runs.finish(run, Outcome(kind="proved"))
         ended.set()
-        await asyncio.Event().wait()
+        await hang()
 
     monkeypatch.setattr(queue, "execute_run", end_and_die)
     services = SimpleNamespace(provider=SimpleNamespace(kill_all=swept.put))
@@ -64,7 +69,7 @@ async def test_a_run_whose_workflow_failed_is_scheduled_again(tmp_path, monkeypa
         tries.put_nowait(run_id)
         if not next(failed):
             raise OSError("the database is gone")
-        await asyncio.Event().wait()
+        await hang()
 
     monkeypatch.setattr(queue.Queue, "_execute_run", fail)
     monkeypatch.setattr("bot.service.workers.worker.REVIVE_SECONDS", 0.1)
@@ -84,7 +89,7 @@ async def test_a_run_that_nothing_has_scheduled_is_found(tmp_path, monkeypatch):
 
     async def begin(self, run_id):
         begun.put_nowait(run_id)
-        await asyncio.Event().wait()
+        await hang()
 
     monkeypatch.setattr(queue.Queue, "_execute_run", begin)
     with closing(Database(url)) as database, open_site(database, tmp_path) as site:
@@ -103,7 +108,7 @@ async def test_work_that_is_cancelled_from_within_is_tried_again(tmp_path, monke
         tries.put_nowait(run.id)
         if not next(cancelled):
             asyncio.current_task().cancel()
-        await asyncio.Event().wait()
+        await hang()
 
     monkeypatch.setattr(queue, "execute_run", leak_a_cancellation)
     with closing(Database(url)) as database, open_site(database, tmp_path) as site:
@@ -145,7 +150,7 @@ async def test_work_that_hangs_is_restarted_but_not_while_it_makes_progress(tmp_
 
     async def hang_once(_):
         if next(tries) == 1:
-            await asyncio.Event().wait()
+            await hang()
         return "done"
 
     async def progress():
@@ -164,7 +169,7 @@ async def test_a_process_that_does_no_runs_can_adopt_them(tmp_path, monkeypatch)
 
     async def begin(context, run, last_try):
         begun.set()
-        await asyncio.Event().wait()
+        await hang()
 
     monkeypatch.setattr(queue, "execute_run", begin)
     with closing(Database(url)) as database, open_site(database, tmp_path) as site:
