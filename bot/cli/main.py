@@ -245,7 +245,7 @@ def doctor(
     _run(doctor(repo, sandbox, as_json=as_json))
 
 
-runs = typer.Typer(help="List, show, stop and retry the App's runs.", rich_markup_mode=None)
+runs = typer.Typer(help="Manage the App's runs and their links.", rich_markup_mode=None)
 app.add_typer(runs, name="runs")
 RunId = Annotated[str, typer.Argument(metavar="ID", help="A run's id, or the start of it.")]
 
@@ -260,13 +260,22 @@ def _list_by_default(context: typer.Context, as_json: Json = False) -> None:
 def list_runs(
     repo: Annotated[str, typer.Option(metavar="OWNER/NAME", help="Only this repository.")] = "",
     state: Annotated[str, typer.Option(help="Only this outcome, or `unfinished`.")] = "",
-    limit: Annotated[int, typer.Option(min=1, help="How many.")] = 30,
+    job: Annotated[str, typer.Option(help="Only this kind of job, such as `revise`.")] = "",
+    search: Annotated[
+        str, typer.Option(metavar="TEXT", help="Words of the title, OWNER/NAME#NUMBER or an id.")
+    ] = "",
+    days: Annotated[
+        int | None, typer.Option(min=1, max=3_650, help="Only the last so many days.")
+    ] = None,
+    limit: Annotated[int, typer.Option(min=1, max=10**9, help="How many.")] = 30,
     as_json: Json = False,
 ) -> None:
     """List runs, newest first."""
     from bot.cli.commands.runs import list_runs
+    from bot.store.run_list import RunFilter
 
-    _run(list_runs(repo, state, limit, as_json=as_json))
+    wanted = RunFilter(repo=repo, state=state, job=job, q=search, days=days)
+    _run(list_runs(wanted, limit, as_json=as_json))
 
 
 @runs.command()
@@ -295,6 +304,22 @@ def retry(run: RunId) -> None:
     from bot.cli.commands.runs import retry
 
     _run(retry(run))
+
+
+@runs.command()
+def revoke(run: RunId) -> None:
+    """Revoke the links to the pages of this run and of its issue's other runs."""
+    from bot.cli.commands.runs import revoke
+
+    _run(revoke(run))
+
+
+@runs.command()
+def publish(run: RunId) -> None:
+    """Let GitHub show new links to an issue's runs, after `revoke`."""
+    from bot.cli.commands.runs import publish
+
+    _run(publish(run))
 
 
 def main() -> None:

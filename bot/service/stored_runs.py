@@ -36,6 +36,11 @@ async def rounds_of(
 
 
 def log_url(settings: Settings, run: Run) -> str | None:
+    """Return the link to show on GitHub, unless the operator has revoked it."""
+    return None if run.link_revoked else page_url(settings, run)
+
+
+def page_url(settings: Settings, run: Run) -> str | None:
     return f"{settings.public_url}/runs/{run.id}/{run.key}" if settings.public_url else None
 
 

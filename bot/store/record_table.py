@@ -31,12 +31,13 @@ class RecordTable(Generic[R]):
     async def add(self, record: R) -> bool:
         """Insert a record. Return False, and change nothing, if its id exists."""
         try:
-            await self._database.transact(
-                lambda db: db.execute(insert(self._table), self._row(record))
-            )
+            await self._database.transact(lambda db: self._insert(db, record))
         except IntegrityError:
             return False
         return True
+
+    def _insert(self, db: Connection, record: R) -> None:
+        db.execute(insert(self._table), self._row(record))
 
     async def remove(self, record: R) -> None:
         this = delete(self._table).filter_by(id=record.id)

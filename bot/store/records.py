@@ -148,11 +148,6 @@ class Store:
         self.values = LastingValues(database)
         self.ledger = Ledger(database)
 
-    async def pull_states(self) -> dict[str, str]:
-        """Return each pull request's state, by the id of the run that opened it."""
-        query = select(tables.pulls.c.run, tables.pulls.c.state)
-        return await self._database.transact(lambda db: {r[0]: r[1] for r in db.execute(query)})
-
     async def forget_issue(self, repository_id: int, issue: int, runs: Collection[str]) -> None:
         """Delete an issue's records and journals, unless a run is unfinished or not in `runs`."""
         here = {"repository_id": repository_id, "issue": issue}

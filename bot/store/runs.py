@@ -1,10 +1,13 @@
 """A run's record and its state machine. No other module changes a run's state."""
 
 import secrets
+from collections.abc import Callable
 from datetime import UTC, datetime
 from enum import StrEnum
+from typing import Any
 
 from pydantic import ConfigDict, Field
+from sqlalchemy import Connection, select, update
 
 from bot.domain import READY, Outcome, OutcomeKind, Reason
 from bot.store import tables
@@ -43,6 +46,10 @@ class RunState(StrEnum):
         return self in (RunState.SUCCEEDED, RunState.UNSUCCESSFUL)
 
 
+def _new_key() -> str:
+    return secrets.token_hex(16)
+
+
 class Run(Record):
     """A run's identity and scheduling state. Its task and its events are in its journal."""
 
@@ -54,8 +61,10 @@ class Run(Record):
     issue: int
     label: str
     title: str = ""
-    key: str = Field(default_factory=lambda: secrets.token_hex(16))
+    key: str = Field(default_factory=_new_key)
     """The secret at the end of the run page's URL. The id would not do, as it can be computed."""
+    link_revoked: bool = False
+    """Whether the operator has revoked the issue's links, so that `key` must not be published."""
     created_at: datetime = Field(default_factory=lambda: datetime.now(UTC))
     into: str | None = None
     """The base branch, if that is not the default branch."""
@@ -191,3 +200,47 @@ class RunTable(RecordTable[Run]):
 
     async def set_pull(self, run: Run, number: int) -> Run:
         return await self._change(run, pull=number)
+
+    async def revoke_links(self, run: Run) -> list[Run]:
+        """Give every run of this run's issue a new key that is not published, and return them.
+
+        Their pages link to each other, so one key is as good as all of them.
+        """
+        return await self._change_issue(run, lambda: {"key": _new_key(), "link_revoked": True})
+
+    async def publish_links(self, run: Run) -> list[Run]:
+        """Let the current keys of this run's issue be published, and return its runs."""
+        return await self._change_issue(run, lambda: {"link_revoked": False})
+
+    async def _change_issue(self, run: Run, changes: Callable[[], dict[str, Any]]) -> list[Run]:
+        def change(db: Connection) -> list[Run]:
+            runs = [each.model_copy(update=changes()) for each in self._lock_issue(db, run)]
+            for each in runs:
+                db.execute(update(tables.runs).filter_by(id=each.id).values(self._row(each)))
+            return runs
+
+        return await self._database.transact(change)
+
+    def _lock_issue(self, db: Connection, run: Run) -> list[Run]:
+        """Lock and return the runs of this run's issue, with any added while waiting to lock."""
+        here = {"repository_id": run.repository_id, "issue": run.issue}
+        db.execute(update(tables.runs).filter_by(**here).values(issue=run.issue))
+        documents = select(tables.runs.c.document).filter_by(**here).order_by("position")
+        return [Run.model_validate_json(each) for each in db.scalars(documents)]
+
+    def _insert(self, db: Connection, record: Run) -> None:
+        """Insert a run. If its issue's links are revoked, so is its own, which leads to them."""
+        if any(each.link_revoked for each in self._lock_issue(db, record)):
+            record = record.model_copy(update={"link_revoked": True})
+        super()._insert(db, record)
+
+    def _row(self, record: Run) -> dict[str, Any]:
+        """Add the columns by which run_list.py filters and adds up."""
+        numbers = [f"{record.repository}#{n}" for n in (record.issue, record.pull) if n]
+        words = " ".join([record.title, *numbers, record.id])
+        return super()._row(record) | {
+            "job": record.job_kind.value,
+            "public_state": record.public_state,
+            "day": record.created_at.astimezone(UTC).date(),
+            "words": words.replace("\0", " ").casefold(),  # PostgreSQL's text cannot hold a NUL
+        }

@@ -4,7 +4,7 @@ from sqlalchemy import Connection, Engine, inspect, text
 
 from bot.errors import UsageError
 
-REVISION = "3"
+REVISION = "4"
 """The newest revision in migrations/versions. It lets most starts skip importing Alembic."""
 _LOCK = 0x7265_7072_6F62_6F74
 

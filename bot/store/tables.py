@@ -9,6 +9,7 @@ from sqlalchemy import (
     BigInteger,
     Boolean,
     Column,
+    Date,
     Float,
     Index,
     Integer,
@@ -40,6 +41,14 @@ runs = _documents(
     Column("finished", Boolean, nullable=False),
     Column("stint", Integer, key="attempt", nullable=False),
     Column("noticed", Integer, key="announced_attempt", nullable=False),
+    Column("repository", String, nullable=False),
+    Column("job", String, nullable=False),
+    Column("public_state", String, nullable=False),
+    Column("day", Date, nullable=False),
+    Column("cost_usd", Float, nullable=False),
+    Column("words", Text, nullable=False),
+    Index("runs_by_day", "day"),
+    Index("runs_by_repository", "repository"),
     Index("runs_by_issue", "repository_id", "issue"),
     Index("runs_by_state", "finished"),
 )
@@ -52,6 +61,7 @@ pulls = _documents(
     Column("run", String, nullable=False),
     Column("state", String, nullable=False),
     Index("pulls_by_repository", "repository_id"),
+    Index("pulls_by_run", "run", "state"),
     Index("pulls_by_issue", "repository_id", "issue"),
 )
 
@@ -105,6 +115,22 @@ workers = Table(
     metadata,
     Column("id", String, primary_key=True),
     Column("seen_at", Float, nullable=False),
+)
+
+sessions = Table(
+    "sessions",
+    metadata,
+    Column("id", String, primary_key=True),
+    Column("expires_at", Float, nullable=False),
+)
+
+guesses = Table(
+    "guesses",
+    metadata,
+    Column("client", String, primary_key=True),
+    Column("wrong", Integer, nullable=False),
+    Column("resets_at", Float, nullable=False),
+    Column("known_until", Float, nullable=False),
 )
 
 figures = Table(

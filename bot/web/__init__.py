@@ -7,6 +7,7 @@ from prometheus_client import CONTENT_TYPE_LATEST
 
 from bot.service.workers.worker import Worker
 from bot.settings import reveal
+from bot.web.errors import add_error_pages
 from bot.web.operator import operator_routes
 from bot.web.runs import run_routes
 from bot.web.webhook import webhook_routes
@@ -15,6 +16,7 @@ from bot.web.webhook import webhook_routes
 def create_app(worker: Worker) -> FastAPI:
     app, context = FastAPI(openapi_url=None), worker.context
     app.add_middleware(GZipMiddleware, compresslevel=1)
+    add_error_pages(app)
     app.include_router(webhook_routes(worker.queue, reveal(context.settings.webhook_secret)))
     app.include_router(operator_routes(context))
     app.include_router(run_routes(context))

@@ -1,141 +1,123 @@
-"""GET /runs/: every run, for whoever has the operator's token or a cookie signed with it."""
+"""The operator's routes: the list of runs, signing in and out, and revoking links."""
 
-import asyncio
-import hmac
-import time
-from collections.abc import Mapping, Sequence
-from datetime import UTC, datetime, timedelta
-from functools import partial
+import math
+from collections.abc import Awaitable, Callable
 from typing import Annotated
-from urllib.parse import parse_qs
+from urllib.parse import parse_qsl
 
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import RedirectResponse
-from pydantic import BaseModel, Field
 
-from bot.report.cleaning import Redact, cleaned
-from bot.report.figures import count
+from bot.errors import UsageError
 from bot.report.run_log.page import render
-from bot.report.run_log.page.plots import STATES, Point, plots
 from bot.service.context import Context
-from bot.settings import reveal
 from bot.store import Run
-from bot.web.responses import notice, page_response
+from bot.store.access import SESSION_SECONDS
+from bot.text import printable
+from bot.web.access import COOKIE, Access, access_of, sessions_of, try_token
+from bot.web.errors import bad_address
+from bot.web.responses import no_such_run, notice, page_response
+from bot.web.run_list import ListQuery, list_page
 
-PAGE_SIZE = 50
-PERIODS = (7, 30, 90, 365)
 _LONGEST_FORM = 4_000
-_COOKIE = "reprobot_operator"
-_SESSION_SECONDS = 7 * 86_400
-
-
-class RunFilter(BaseModel):
-    """The run list's query parameters: its filters and page number."""
-
-    repo: str = ""
-    state: str = ""
-    q: str = ""
-    days: Annotated[int, Field(ge=1, le=3_650)] = 30
-    page: Annotated[int, Field(ge=1)] = 1
-
-    def takes(self, run: Run) -> bool:
-        words = f"{run.title} #{run.issue} #{run.pull or ''} {run.id}".casefold()
-        return (
-            self.repo.casefold() in ("", run.repository.casefold())
-            and self.state in ("", run.public_state)
-            and self.q.strip().casefold() in words
-        )
 
 
 def operator_routes(context: Context) -> APIRouter:
     """Build the operator's routes. Their URLs are relative, so that a proxy may add a prefix."""
-    router, token = APIRouter(), reveal(context.settings.operator_token)
-
-    @router.get("/runs")
-    async def without_the_slash() -> Response:
-        return RedirectResponse("runs/")
-
-    @router.get("/runs/")
-    async def every_run(request: Request, wanted: Annotated[RunFilter, Query()]) -> Response:
-        if not token or not _is_operator(request, token):
-            return _refusal(token, refused=False)
-        runs, pulls = await context.store.runs.find(), await context.store.pull_states()
-        return page_response(await asyncio.to_thread(_page, runs, pulls, wanted, context.redact))
-
-    @router.post("/runs/sign-in")
-    async def sign_in(request: Request) -> Response:
-        if not token or not _is_token(await _given_token(request), token):
-            return _refusal(token, refused=True)
-        response = RedirectResponse("./", 303)
-        is_secure = "https" in (request.url.scheme, request.headers.get("x-forwarded-proto"))
-        cookie = _COOKIE, _new_cookie(token), _SESSION_SECONDS
-        response.set_cookie(*cookie, secure=is_secure, httponly=True, samesite="lax")
-        return response
-
-    @router.post("/runs/sign-out")
-    async def sign_out() -> Response:
-        response = RedirectResponse("./", 303)
-        response.delete_cookie(_COOKIE)
-        return response
-
+    router, pages = APIRouter(), _OperatorPages(context)
+    router.add_api_route("/", _to_the_list)
+    router.add_api_route("/runs", _to_the_list)
+    router.add_api_route("/runs/", pages.list_runs)
+    forms = {
+        "sign-in": pages.sign_in,
+        "sign-out": pages.sign_out,
+        "revoke": pages.revoke,
+        "publish": pages.publish,
+    }
+    for name, handler in forms.items():
+        router.add_api_route(f"/runs/{name}", handler, methods=["POST"])
+        router.add_api_route(f"/runs/{name}", _back_to_the_list)  # from a bookmark or the history
     return router
 
 
-def _refusal(token: str, *, refused: bool) -> Response:
-    if not token:
-        return notice(403, "This page is off", "Set REPROBOT_OPERATOR_TOKEN to turn it on.")
-    response = page_response(render("sign_in.html", refused=refused), 401)
-    response.headers["WWW-Authenticate"] = "Bearer"
-    return response
+class _OperatorPages:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+
+    async def list_runs(self, request: Request, wanted: Annotated[ListQuery, Query()]) -> Response:
+        if not (access := await access_of(self._context, request)).is_granted:
+            return self._refusal(request, access)
+        try:
+            return page_response(await list_page(self._context, wanted))
+        except UsageError as error:
+            return bad_address(str(error))
+
+    async def sign_in(self, request: Request) -> Response:
+        access = await try_token(self._context, request, await _field(request, "token"))
+        if not access.is_granted:
+            return self._refusal(request, access, was_wrong=True)
+        response = _back_to_the_list(request)
+        is_secure = "https" in (request.url.scheme, request.headers.get("x-forwarded-proto"))
+        cookie = COOKIE, await sessions_of(self._context).start(), SESSION_SECONDS
+        response.set_cookie(*cookie, secure=is_secure, httponly=True, samesite="lax")
+        return response
+
+    async def sign_out(self, request: Request) -> Response:
+        if cookie := request.cookies.get(COOKIE):
+            await sessions_of(self._context).end(cookie)
+        response = _back_to_the_list(request)
+        response.delete_cookie(COOKIE)
+        return response
+
+    async def revoke(self, request: Request) -> Response:
+        return await self._change_links(request, self._context.store.runs.revoke_links)
+
+    async def publish(self, request: Request) -> Response:
+        return await self._change_links(request, self._context.store.runs.publish_links)
+
+    async def _change_links(
+        self, request: Request, change: Callable[[Run], Awaitable[object]]
+    ) -> Response:
+        # The cookie is SameSite, but a form on a neighbouring subdomain would still send it.
+        if request.headers.get("sec-fetch-site", "same-origin") != "same-origin":
+            return notice(403, "Nothing was changed", "Use the button in the list of runs.")
+        if not (access := await access_of(self._context, request)).is_granted:
+            return self._refusal(request, access)
+        run_id = printable(await _field(request, "run"))
+        if not (run := await self._context.store.runs.newest(id=run_id)):
+            return no_such_run()
+        await change(run)
+        return RedirectResponse(f"./{_query(request)}#run-{run.id}", 303)
+
+    def _refusal(self, request: Request, access: Access, *, was_wrong: bool = False) -> Response:
+        if not self._context.settings.operator_token:
+            return notice(403, "This page is off", "Set REPROBOT_OPERATOR_TOKEN to turn it on.")
+        minutes = math.ceil(access.wait_seconds / 60)
+        html = render("sign_in.html", refused=was_wrong, minutes=minutes, query=_query(request))
+        response = page_response(html, 429 if minutes else 401)
+        response.headers["WWW-Authenticate"] = "Bearer"
+        if minutes:
+            response.headers["Retry-After"] = str(access.wait_seconds)
+        return response
 
 
-async def _given_token(request: Request) -> str:
+def _query(request: Request) -> str:
+    return f"?{request.url.query}" if request.url.query else ""
+
+
+def _to_the_list(request: Request) -> Response:
+    return RedirectResponse(f"runs/{_query(request)}")
+
+
+def _back_to_the_list(request: Request) -> Response:
+    """Redirect to the list, with the filter that the request carries."""
+    return RedirectResponse(f"./{_query(request)}", 303)
+
+
+async def _field(request: Request, name: str) -> str:
+    """Return a field of the posted form. Anyone can post, so a long form counts as empty."""
     body = b""
     async for chunk in request.stream():
         if len(body := body + chunk) > _LONGEST_FORM:
             return ""
-    return parse_qs(body.decode(errors="replace")).get("token", [""])[0]
-
-
-def _page(every: Sequence[Run], pulls: Mapping[str, str], wanted: RunFilter, redact: Redact) -> str:
-    today = datetime.now(UTC).date()
-    first = today - timedelta(wanted.days - 1)
-    runs = [run for run in reversed(every) if run.created_at.date() >= first and wanted.takes(run)]
-    points = [Point(r.created_at.date(), r.public_state, r.cost_usd, pulls.get(r.id)) for r in runs]
-    start, query = (wanted.page - 1) * PAGE_SIZE, wanted.model_dump()
-    repositories = sorted({run.repository for run in every}, key=str.casefold)
-    return render(
-        "runs.html",
-        wanted=wanted,
-        repositories=[("", "All"), *zip(repositories, repositories, strict=True)],
-        states=[("", "Any"), *((state, state.replace("_", " ")) for state in STATES)],
-        periods=[(days, count(days, "day")) for days in sorted({*PERIODS, wanted.days})],
-        plots=plots(points, first, today),
-        runs=runs[start : start + PAGE_SIZE],
-        pulls=pulls,
-        redact=partial(cleaned, redact=redact),
-        newer=start and query | {"page": wanted.page - 1},
-        older=len(runs) > start + PAGE_SIZE and query | {"page": wanted.page + 1},
-    )
-
-
-def _is_token(given: str, token: str) -> bool:
-    return hmac.compare_digest(given.strip().encode(), token.encode())
-
-
-def _new_cookie(token: str) -> str:
-    """Return a signed session cookie. It does not reveal the token, and a new token revokes it."""
-    return _signed(str(int(time.time()) + _SESSION_SECONDS), token)
-
-
-def _is_operator(request: Request, token: str) -> bool:
-    scheme, _, given = request.headers.get("authorization", "").partition(" ")
-    if scheme.lower() == "bearer" and _is_token(given, token):
-        return True
-    cookie = request.cookies.get(_COOKIE, "")
-    expiry = cookie.partition(".")[0]
-    return _is_token(cookie, _signed(expiry, token)) and int(expiry) > time.time()
-
-
-def _signed(expiry: str, token: str) -> str:
-    return f"{expiry}.{hmac.digest(token.encode(), f'operator {expiry}'.encode(), 'sha256').hex()}"
+    return dict(parse_qsl(body.decode(errors="replace"))).get(name, "")

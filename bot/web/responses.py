@@ -18,8 +18,17 @@ def page_response(html: str, status: int = 200, form_action: str = "'self'") -> 
     return HTMLResponse(html, status, _PRIVATE | {"Content-Security-Policy": rules})
 
 
-def notice(status: int, heading: str, text: str) -> HTMLResponse:
-    return page_response(render("notice.html", heading=heading, text=text), status)
+def notice(
+    status: int, heading: str, text: str, link: tuple[str, str] | None = None
+) -> HTMLResponse:
+    """Return a page with one message, and perhaps a link, given as its address and its text."""
+    return page_response(render("notice.html", heading=heading, text=text, link=link), status)
+
+
+def no_such_run() -> HTMLResponse:
+    """Return the page for every link that opens no run. It does not tell the causes apart."""
+    text = "The link is incomplete or has been revoked, or the run has been deleted."
+    return notice(404, "No such run", text)
 
 
 def download(data: bytes, name: str, media_type: str) -> Response:

@@ -11,6 +11,7 @@ from fastapi.responses import PlainTextResponse
 from bot.errors import ReprobotError
 from bot.github.setup import LONGEST_NAME, NewApp, Proposal, install_url
 from bot.report.run_log.page import render
+from bot.web.errors import add_error_pages
 from bot.web.responses import notice, page_response
 
 
@@ -29,6 +30,7 @@ class SetupPages:
         self._is_public = False
         self._finish_lock = asyncio.Lock()
         self.app = FastAPI(openapi_url=None, redirect_slashes=False)
+        add_error_pages(self.app)
         self.app.add_api_route(self.probe_path, self._probe)
         self.app.add_api_route("/setup/{link}", self._start)
         self.app.add_api_route("/setup/{link}/registered", self._registered)

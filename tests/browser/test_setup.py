@@ -30,9 +30,12 @@ def register_and_install(page, link):
     page.get_by_label("GitHub App name").fill("Acme fixer")
     page.get_by_role("button", name="Create GitHub App for acme").click()
     expect(page.get_by_role("heading", name="acme-fixer is registered")).to_be_visible()
-    page.get_by_role("link", name="Install the App").click()
-    page.get_by_role("button", name="Install").click()
-    expect(page.get_by_role("heading")).to_have_text("acme-fixer was installed")
+    with page.expect_popup() as opened:
+        page.get_by_role("link", name="Install the App").click()
+    opened.value.get_by_role("button", name="Install").click()
+    expect(opened.value.get_by_role("heading")).to_have_text("acme-fixer was installed")
+    left = ["Install", "If reprobot setup is asking", "reprobot serve", "doctor", "label agent on"]
+    expect(page.get_by_role("listitem")).to_contain_text(left)
 
 
 def test_what_set_up_saves_is_enough_to_serve_as_the_new_app(page, tmp_path):

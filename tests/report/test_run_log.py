@@ -9,7 +9,8 @@ from bot.domain import events as e
 from bot.report import status
 from bot.report.run_log.log import RunLog
 from bot.report.run_log.page import as_json, run_page, saved_page
-from bot.report.run_log.page.plots import Point, plots
+from bot.report.run_log.page.plots import plots
+from bot.store.run_list import Total
 from bot.text import in_colour
 from tests.report.rendering import Rendered
 from tests.report.samples import OUTCOME, PROOF, REDACT, SECRET, TASK, everywhere, ran, vary
@@ -223,7 +224,7 @@ def test_a_saved_page_needs_nothing_else():
 def test_the_merge_rate_counts_only_decided_pull_requests_and_long_periods_go_by_week():
     first = date(2030, 1, 1)
     pulls = ["merged", "merged", "merged", "closed", "open", None]
-    points = [Point(first + timedelta(3 * n), "proved", 0.5, pull) for n, pull in enumerate(pulls)]
+    points = [Total(first + timedelta(3 * n), "proved", 0.5, pull) for n, pull in enumerate(pulls)]
 
     outcomes, merges, spend = plots(points, first, first + timedelta(89))
 

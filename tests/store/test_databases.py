@@ -33,17 +33,9 @@ RUN = Run(
 )
 
 
-@pytest.fixture(params=["sqlite", "postgresql"])
-def url(request, tmp_path):
-    if request.param == "sqlite":
-        return f"sqlite:///{tmp_path}/test.db"
-    return request.getfixturevalue("postgres").new_database()
-
-
 @pytest.fixture
-def database(url):
-    with closing(Database(url)) as database:
-        yield database
+def database(either):
+    return either
 
 
 async def test_processes_that_start_at_once_end_with_the_schema_of_the_tables(url):

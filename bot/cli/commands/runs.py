@@ -1,4 +1,4 @@
-"""The `reprobot runs` commands: list, show, stop and retry the runs in the service's database."""
+"""The `reprobot runs` commands: list, show, stop and retry runs, and revoke their links."""
 
 import secrets
 from collections.abc import AsyncIterator
@@ -14,29 +14,30 @@ from bot.cli.wiring import open_database
 from bot.domain.events import MaintainerMessage
 from bot.errors import UsageError
 from bot.report.cleaning import cleaned
-from bot.report.figures import duration, money
+from bot.report.figures import count, duration, money
 from bot.report.markdown import blocks, quoted
 from bot.report.run_log.log import RunLog
 from bot.report.run_log.steps import Step
 from bot.service.jobs import job_of
-from bot.service.stored_runs import log_of, log_url
+from bot.service.stored_runs import log_of, page_url
 from bot.settings import Settings
 from bot.store import Journal, Run, RunState, Store, tables
+from bot.store.run_list import RunFilter, RunList
 
 _MAX_LINES = 40
 _DIFF_STYLES = {r"(?m)^\+.*": "green", r"(?m)^-.*": "red", r"(?m)^@.*": "cyan"}
 
 
-async def list_runs(repository: str, state: str, limit: int, *, as_json: bool) -> int:
+async def list_runs(wanted: RunFilter, limit: int, *, as_json: bool) -> int:
     settings = Settings.load()
     with closing(open_database(settings)) as database:
-        runs = await Store(database).runs.latest(100_000 if repository or state else limit)
-    runs = [run for run in runs if repository.lower() in ("", run.repository.lower())]
-    runs = [run for run in runs if state in ("", run.public_state)][:limit]
+        listed = await RunList(database).page(wanted, limit)
     redact = settings.redactor()
-    runs = [run.model_copy(update={"title": cleaned(run.title, redact)}) for run in runs]
+    runs = [run.model_copy(update={"title": cleaned(run.title, redact)}) for run, *_ in listed]
     if as_json:
-        print_json({"runs": [_public_json(run) for run in runs]})
+        codes = [each.reason and each.reason.code for each in listed]
+        rows = [_public_json(run) | {"reason": code} for run, code in zip(runs, codes, strict=True)]
+        print_json({"runs": rows})
     elif not runs:
         print_status("No runs.")
     for run in () if as_json else runs:
@@ -52,7 +53,7 @@ async def show(run_id: str, *, whole: bool, as_json: bool) -> int:
     settings = Settings.load()
     async with _open_run(settings, run_id) as (_, run, journal):
         log = log_of(run, journal, settings.redactor(), github_url=None)
-        url = log_url(settings, run)
+        url = page_url(settings, run)
     if as_json:
         print_json(_public_json(run) | log.public() | {"url": url})
     else:
@@ -91,20 +92,55 @@ async def retry(run_id: str) -> int:
     return 0
 
 
+async def revoke(run_id: str) -> int:
+    with closing(open_database(Settings.load())) as database:
+        store = Store(database)
+        run = await _find_run(store, run_id)
+        runs = await store.runs.revoke_links(run)
+    print_status(
+        f"Revoked the links to {count(len(runs), 'run')} of {run.repository}#{run.issue}. GitHub "
+        f"is given no new ones until you run `reprobot runs publish {run.id}`. To open a run "
+        "yourself, use the list of runs or `reprobot runs show`."
+    )
+    return 0
+
+
+async def publish(run_id: str) -> int:
+    with closing(open_database(Settings.load())) as database:
+        store = Store(database)
+        run = await _find_run(store, run_id)
+        if not run.link_revoked:
+            raise UsageError(
+                f"The links to the runs of {run.repository}#{run.issue} are not revoked."
+            )
+        await store.runs.publish_links(run)
+    print_status(
+        f"New links to the runs of {run.repository}#{run.issue} will appear when Reprobot next "
+        "writes a description or comment there. The revoked ones stay revoked."
+    )
+    return 0
+
+
 @asynccontextmanager
 async def _open_run(settings: Settings, run_id: str) -> AsyncIterator[tuple[Store, Run, Journal]]:
     with closing(open_database(settings)) as database:
         store = Store(database)
-        found = await store.runs.find(tables.runs.c.id.startswith(run_id, autoescape=True))
-        if len(found) != 1:
-            how_many = "More than one" if found else "No"
-            raise UsageError(f"{how_many} run's id begins with `{run_id}`. See `reprobot runs`.")
-        yield store, found[0], await Journal.open(database, found[0].id)
+        run = await _find_run(store, run_id)
+        yield store, run, await Journal.open(database, run.id)
+
+
+async def _find_run(store: Store, run_id: str) -> Run:
+    found = await store.runs.find(tables.runs.c.id.startswith(run_id, autoescape=True))
+    if len(found) != 1:
+        how_many = "More than one" if found else "No"
+        raise UsageError(f"{how_many} run's id begins with `{run_id}`. See `reprobot runs`.")
+    return found[0]
 
 
 def _public_json(run: Run) -> dict[str, Any]:
     fields = {"id", "repository", "issue", "pull", "title", "created_at", "cost_usd"}
-    return run.model_dump(mode="json", include=fields) | {"state": run.public_state}
+    more = {"state": run.public_state, "job": run.job_kind.name.lower()}
+    return run.model_dump(mode="json", include={*fields, "link_revoked"}) | more
 
 
 def _print_page(log: RunLog, *, whole: bool) -> None:

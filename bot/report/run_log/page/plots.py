@@ -1,26 +1,15 @@
 """Outcomes, merge rate and spend over time, as the geometry of three bar charts."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import NamedTuple
 
 from bot.report.figures import count, money
-from bot.report.wording import HEADINGS
+from bot.store.run_list import STATES, Total
 
-STATES = (*HEADINGS, "unfinished")
 _MOST_BARS = 31
-
-
-class Point(NamedTuple):
-    """One run's data for the charts."""
-
-    day: date
-    state: str
-    cost_usd: float
-    pull: str | None
-    """The state of the pull request that the run opened."""
 
 
 class Piece(NamedTuple):
@@ -46,35 +35,35 @@ class Plot:
     legend: Sequence[str] = ()
 
 
-Periods = Mapping[date, Sequence[Point]]
+Periods = Mapping[date, Sequence[Total]]
 
 
-def plots(points: Sequence[Point], first: date, last: date) -> list[Plot]:
+def plots(totals: Sequence[Total], first: date, last: date) -> list[Plot]:
     days = (last - first).days + 1
     width = -(-days // _MOST_BARS)
     width = width if width == 1 else 7 * -(-width // 7)
-    periods: dict[date, list[Point]] = {first + timedelta(d): [] for d in range(0, days, width)}
-    for point in points:
-        offset = min(max((point.day - first).days, 0), days - 1)
-        periods[first + timedelta(offset // width * width)].append(point)
-    return [_outcomes(points, periods), _merges(points, periods), _spend(points, periods)]
+    periods: dict[date, list[Total]] = {first + timedelta(d): [] for d in range(0, days, width)}
+    for total in totals:
+        offset = min(max((total.day - first).days, 0), days - 1)
+        periods[first + timedelta(offset // width * width)].append(total)
+    return [_outcomes(totals, periods), _merges(totals, periods), _spend(totals, periods)]
 
 
-def _outcomes(points: Sequence[Point], periods: Periods) -> Plot:
-    seen = Counter(point.state for point in points)
+def _outcomes(totals: Sequence[Total], periods: Periods) -> Plot:
+    seen = _by_state(totals)
     states = [state for state in STATES if seen[state]]
-    most = max(map(len, periods.values()))
+    most = max(map(_runs, periods.values()))
     bars = []
     for start, some in periods.items():
-        counts = Counter(point.state for point in some)
+        counts = _by_state(some)
         parts = {state: counts[state] for state in states if counts[state]}
         reading = ", ".join(f"{n:,} {state.replace('_', ' ')}" for state, n in parts.items())
         bars.append(Bar(start, reading, _stacked(parts, most)))
     caption = f"{seen['proved']:,} proved"
-    return Plot("Outcomes", count(len(points), "run"), caption, f"{most:,}", bars, states)
+    return Plot("Outcomes", count(_runs(totals), "run"), caption, f"{most:,}", bars, states)
 
 
-def _merges(points: Sequence[Point], periods: Periods) -> Plot:
+def _merges(totals: Sequence[Total], periods: Periods) -> Plot:
     """Plot the merge rate of merged and closed pull requests, by when their runs started."""
     bars = []
     for start, some in periods.items():
@@ -82,28 +71,40 @@ def _merges(points: Sequence[Point], periods: Periods) -> Plot:
         parts = {"merged": merged, "rest": decided - merged}
         reading = f"{merged:,} of {decided:,} merged" if decided else ""
         bars.append(Bar(start, reading, _stacked(parts, decided)))
-    merged, decided = _merge_counts(points)
-    still_open = sum(point.pull == "open" for point in points)
-    caption = f"{merged:,} of {decided:,}; {still_open:,} still open"
-    return Plot(
-        "Merge rate", f"{merged / decided:.0%}" if decided else "None", caption, "100%", bars
-    )
+    merged, decided = _merge_counts(totals)
+    still_open = _runs(total for total in totals if total.pull == "open")
+    headline, caption = "\N{EN DASH}", "none merged or closed yet"
+    if decided:
+        headline, caption = f"{merged / decided:.0%}", f"{merged:,} of {decided:,}"
+    caption += f"; {still_open:,} still open" if still_open else ""
+    return Plot("Merge rate", headline, caption, "100%", bars)
 
 
-def _spend(points: Sequence[Point], periods: Periods) -> Plot:
-    sums = {start: sum(point.cost_usd for point in some) for start, some in periods.items()}
-    most, total = max(sums.values()), sum(sums.values())
+def _spend(totals: Sequence[Total], periods: Periods) -> Plot:
+    sums = {start: sum(total.cost_usd for total in some) for start, some in periods.items()}
+    most, spent = max(sums.values()), sum(sums.values())
     bars = [
         Bar(start, money(usd) if usd else "", _stacked({"spend": usd}, most))
         for start, usd in sums.items()
     ]
-    caption = f"{money(total / len(points))} a run" if points else ""
-    return Plot("Spend", money(total), caption, money(most), bars)
+    caption = f"{money(spent / _runs(totals))} a run" if totals else ""
+    return Plot("Spend", money(spent), caption, money(most), bars)
 
 
-def _merge_counts(points: Sequence[Point]) -> tuple[int, int]:
-    states = Counter(point.pull for point in points)
-    return states["merged"], states["merged"] + states["closed"]
+def _merge_counts(totals: Sequence[Total]) -> tuple[int, int]:
+    merged = _runs(total for total in totals if total.pull == "merged")
+    return merged, merged + _runs(total for total in totals if total.pull == "closed")
+
+
+def _runs(totals: Iterable[Total]) -> int:
+    return sum(total.runs for total in totals)
+
+
+def _by_state(totals: Sequence[Total]) -> Counter[str]:
+    counts: Counter[str] = Counter()
+    for total in totals:
+        counts[total.state] += total.runs
+    return counts
 
 
 def _stacked(parts: Mapping[str, float], ceiling: float) -> list[Piece]:
