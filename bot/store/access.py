@@ -75,7 +75,7 @@ class GuessLimit:
             row = insert.values(client=name, known_until=0, **fresh)
             row = row.on_conflict_do_update(index_elements=["client"], set_=renewed)
             columns = table.c.wrong, table.c.resets_at, table.c.known_until
-            return db.execute(row.returning(*columns)).tuples().one()
+            return db.execute(row.returning(*columns)).one()
 
         def count(db: Connection) -> float:
             # Writing the shared row first makes guesses take turns, so a burst gets no extra ones.

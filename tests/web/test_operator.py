@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import httpx
 import pytest
 
-from bot.domain import Outcome, Reason, Task
+from bot.domain import Outcome, Post, Reason, Task
 from bot.redaction import Redactor
 from bot.service.context import Context
 from bot.service.stored_runs import log_url
@@ -149,7 +149,8 @@ async def test_the_pager_keeps_the_filter_and_the_figures_cover_every_page(conte
 
 
 async def test_only_the_operator_revokes_a_link_and_can_still_open_the_run(context):
-    await context.create_run(run := a_run("a"), Task(number=1, title="A private title"))
+    task = Task(number=1, title="A private title", body=Post(author="a", role="writer", text=""))
+    await context.create_run(run := a_run("a"), task)
     operator, stranger, old = await signed_in(context), client_of(context), f"/runs/a/{run.key}"
     form, elsewhere = {"run": "a"}, {"Sec-Fetch-Site": "same-site"}
     assert (await stranger.post("/runs/revoke", data=form)).status_code == 401
