@@ -51,7 +51,7 @@ _DETECTORS = (
     "square_oauth.SquareOAuthDetector",
     "stripe.StripeDetector",
 )
-_LONG_WORD = re.compile(r"[\w+/=-]{20,}", re.ASCII)
+_LONG_WORD = re.compile(r"(?<![\w+/=-])[\w+/=-]{20,}", re.ASCII)
 _SYLLABLES = re.compile(r"[A-Z]?[a-z]{3,}|_")
 _NAMED = re.compile(
     r"""(?:(?:secret|passw(?:or)?d|token|(?:api|access)_?key)\w{0,20}["']?\s*[:=]+\s*["']?"""
@@ -174,13 +174,18 @@ def likely_secrets(text: str, known: Redactor) -> Iterator[tuple[str, str]]:
         if lines := list(filter(_looks_random, _KEY_LINE.findall(body))):
             yield "private key", "\n".join(lines)
     found = [("key or token", value) for value in known.find(text) if "-----" not in value]
-    for line in dict.fromkeys(text.split("\n")):
-        if any(map(_looks_random, _LONG_WORD.findall(line))):
+    # Most texts have no such word, and one pass over the whole is quicker than one for each line.
+    for line in dict.fromkeys(text.split("\n")) if _has_random_word(text) else ():
+        if _has_random_word(line):
             for start in range(0, len(line), _LONGEST_LINE // 2):  # patterns are slow on long ones
                 found += _in_line(line[start : start + _LONGEST_LINE])
     yield from (
         (k, value) for k, value in found if _looks_random(value) and not _MADE_UP.search(value)
     )
+
+
+def _has_random_word(text: str) -> bool:
+    return any(map(_looks_random, set(_LONG_WORD.findall(text))))
 
 
 def _looks_random(word: str) -> bool:

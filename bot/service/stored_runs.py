@@ -7,9 +7,21 @@ from bot.github.api.repository import Repo
 from bot.github.models import IssueEvent
 from bot.redaction import Redactor
 from bot.report.run_log.log import RunLog
+from bot.report.run_log.surroundings import PullRun, Surroundings
 from bot.service.context import Context
 from bot.settings import Settings
-from bot.store import DamagedJournal, Journal, Run
+from bot.store import DamagedJournal, JobKind, Journal, Run, RunState
+from bot.store.running import RunningCommands
+
+_JOBS = {
+    JobKind.FIX: "The fix",
+    JobKind.REVISE: "Revision",
+    JobKind.REPAIR: "Repair of CI",
+    JobKind.UPDATE: "Merge of the base branch",
+    JobKind.PROVE: "New proof",
+    JobKind.CLAIM: "Proof of a named claim",
+    JobKind.ACCEPT: "Proof with an acceptance",
+}
 
 
 def run_id(repository_id: int, cause: str) -> str:
@@ -54,4 +66,17 @@ def log_of(run: Run, journal: Journal, redact: Redactor, github_url: str | None)
             outcome = Outcome(kind="failed")
     home = github_url and f"{github_url}/{run.repository}"
     parts = task_of(journal), journal.events, outcome, redact
-    return RunLog(run.id, *parts, run.repository, home, run.pull)
+    return RunLog(run.id, *parts, run.repository, home, run.pull, start=run.head or run.base)
+
+
+async def surroundings_of(context: Context, run: Run) -> Surroundings:
+    """Read what a run's page shows beyond its journal."""
+    runs = await context.store.runs.find(repository_id=run.repository_id, issue=run.issue)
+    is_running = run.state is RunState.RUNNING
+    commands = await RunningCommands(context.database, run.id).read() if is_running else []
+    of_pull = (
+        PullRun(r.id, r.key, _JOBS.get(r.job_kind, "Run"), r.public_state, r.created_at, r.head)
+        for r in runs
+        if run.pull and r.pull == run.pull
+    )
+    return Surroundings(run.public_state, is_running, tuple(commands), tuple(of_pull))

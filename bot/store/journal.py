@@ -13,6 +13,7 @@ from bot.domain.run_view import RunView
 from bot.errors import ReprobotError
 from bot.store import tables
 from bot.store.database import Database
+from bot.store.running import RunningCommands
 
 _EVENT: TypeAdapter[Event] = TypeAdapter(Event)
 
@@ -36,6 +37,7 @@ class DamagedJournal(ReprobotError):
 class Journal:
     def __init__(self, database: Database, run_id: str, events: Sequence[Event] = ()) -> None:
         self.run_id = run_id
+        self.running = RunningCommands(database, run_id)
         self._database = database
         self._events = list(events)
         self._watchers: list[Callable[[Event], None]] = []

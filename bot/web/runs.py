@@ -5,14 +5,15 @@ import re
 import secrets
 from collections.abc import Callable
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Request, Response
 
 from bot.report.run_log.log import RunLog
 from bot.report.run_log.page import as_json, run_page
 from bot.service.context import Context
-from bot.service.stored_runs import log_of
+from bot.service.stored_runs import log_of, surroundings_of
 from bot.store import Journal, Run
-from bot.web.responses import download, notice, page_response
+from bot.web.access import is_operator
+from bot.web.responses import download, no_such_run, page_response
 
 AT_ONCE = 2
 """Pages rendered at once. Links are public, and readers must not slow runs and deliveries."""
@@ -28,21 +29,25 @@ def run_routes(context: Context) -> APIRouter:
             return await asyncio.to_thread(respond, log)
 
     @router.get("/runs/{run_id}/{name}")
-    async def page(run_id: str, name: str, since: int = 0, state: str = "") -> Response:
+    async def page(
+        request: Request, run_id: str, name: str, since: int = 0, version: str = ""
+    ) -> Response:
         key, dot, form = name.partition(".")
         run = await _find(context, run_id, key)
         if not run or dot + form not in ("", ".json", ".patch"):
-            return notice(
-                404, "No such run", "The link is incomplete, or the run has been deleted."
-            )
+            return no_such_run()
         file = f"run-{run.id}.{form}"
         if form == "json":
             return await answer(run, lambda log: download(as_json(log), file, "application/json"))
         if form == "patch":
             return await answer(run, lambda log: download(log.patch, file, "text/x-diff"))
-        if state == run.public_state and since >= await Journal.length(context.database, run.id):
+        around = await surroundings_of(context, run)
+        if version == around.version and since >= await Journal.length(context.database, run.id):
             return Response(status_code=204, headers={"Cache-Control": "no-store"})
-        return await answer(run, lambda log: page_response(run_page(log, key, since)))
+        links_to_list = not since and await is_operator(context, request)
+        return await answer(
+            run, lambda log: page_response(run_page(log, key, since, around, links_to_list))
+        )
 
     return router
 

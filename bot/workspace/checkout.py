@@ -2,11 +2,13 @@
 
 import posixpath
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
 from dataclasses import replace
 from functools import partial
 from typing import Literal, Self
 
 from bot.domain.events import CommandRan
+from bot.domain.running import RunningCommand
 from bot.git.entries import Entry
 from bot.store import RunContext
 from bot.text import in_colour, printable
@@ -59,7 +61,10 @@ class Checkout:
         `after` is a script to run first in the same shell, which would only clutter the record.
         """
         watch = await self._recorder.watch_list() if (by, cwd) == ("model", ".") else ""
-        async with reporting(self.sandbox, purpose, self.run_context) as log:
+        async with (
+            self._running(command, by, purpose),
+            reporting(self.sandbox, purpose, self.run_context) as log,
+        ):
             result = await self._execute(after + command, timeout, cwd, env or {}, watch, log)
         self.stamp = result.stamp
         await self._record(command, result, by, purpose)
@@ -70,7 +75,8 @@ class Checkout:
     ) -> tuple[str, CommandResult] | None:
         """Run a recipe's commands until one fails, and return that one."""
         for command in commands:
-            result = await self._execute(f"set -e; {command}", STEP_SECONDS, ".", {})
+            async with self._running(command, "harness", purpose):
+                result = await self._execute(f"set -e; {command}", STEP_SECONDS, ".", {})
             await self._record(command, result, "harness", purpose)
             if result.exit_code or result.timed_out:
                 return command, result
@@ -107,6 +113,14 @@ class Checkout:
             if result.exit_code:
                 return result
         return None
+
+    def _running(
+        self, command: str, by: Literal["model", "harness"], purpose: str
+    ) -> AbstractAsyncContextManager[None]:
+        """Show the command on the run's page until the block ends."""
+        shown = self.run_context.redact(printable(command))
+        running = RunningCommand(by=by, purpose=purpose, command=shown)
+        return self.run_context.journal.running.listing(running)
 
     async def _execute(
         self,

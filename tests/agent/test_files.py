@@ -124,6 +124,19 @@ def test_text_with_control_bytes_is_still_text(data):
     assert "a line" in show("a", data, 1, 0, 1).text
 
 
+@pytest.mark.parametrize(
+    ("before", "after", "diff"),
+    [
+        ("", "a\nb\n", "@@ -0,0 +1,2 @@\n+a\n+b"),
+        ("", "a", "@@ -0,0 +1 @@\n+a"),
+        ("a\n", "b\n", "@@ -1 +1 @@\n-a\n+b"),
+        ("a\n", "", "@@ -1 +0,0 @@\n-a"),
+    ],
+)
+def test_a_diff_numbers_lines_as_git_does(before, after, diff):
+    assert TextFile(before).diff(TextFile(after)) == diff
+
+
 def test_overlapping_matches_are_ambiguous():
     assert len(TextFile("aaa").find("aa")) == 2
 

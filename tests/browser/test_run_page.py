@@ -42,6 +42,7 @@ def test_a_run_is_watched_searched_and_downloaded_and_its_link_opens_no_other(wo
     (link,) = links(world, issue.comments[0].body)
 
     page.goto(link)
+    expect(page.get_by_role("link", name="All runs")).to_have_count(0)
     expect(page.locator(".step.edit")).to_have_count(1)
     expect(page.locator(".verdict h2")).to_contain_text("making a plan")
     page.locator("h1").select_text()
@@ -126,7 +127,10 @@ def revision_has_its_own_link(world, pull, link):
 
 def other_runs_are_refused(world, page, link, other):
     key, theirs = link.rpartition("/")[2], other.rpartition("/")[0]
-    assert other.rpartition("/")[2] not in page.goto(link).text()
+    page.goto(link)
+    expect(page.locator("#outdated")).to_contain_text("out of date")
+    page.locator("#runs").get_by_role("link", name="Revision").click()
+    assert page.url == other
     for address in (f"{theirs}/{key}", f"{theirs}/{key}.json", f"{theirs}/%C3%A9", theirs):
         assert page.goto(address).status == 404
     assert page.goto(other).status == 200
@@ -153,8 +157,8 @@ def the_operator_sees_all(world, page):
     expect(page.get_by_text("No run matches")).to_be_visible()
     page.go_back()
     page.locator(".runs a").last.click()
-    expect(page.locator(".verdict h2")).to_have_text("✅ Proved")
+    expect(page.locator(".verdict h2")).to_have_text("✅ Proved (out of date)")
 
-    page.go_back()
+    page.get_by_role("link", name="All runs").click()
     page.get_by_role("button", name="Sign out").click()
     expect(page.get_by_label("token")).to_be_visible()

@@ -1,15 +1,18 @@
 import json
 import subprocess
+from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta
 
 import pytest
 
-from bot.domain import Attachment, Check, Ending, LinkedIssue, Outcome, Post, Reason
+from bot.domain import Attachment, Check, Ending, LinkedIssue, Outcome, Post, Reason, Revision, Work
 from bot.domain import events as e
+from bot.domain.running import RunningCommand
 from bot.report import status
 from bot.report.run_log.log import RunLog
 from bot.report.run_log.page import as_json, run_page, saved_page
 from bot.report.run_log.page.plots import plots
+from bot.report.run_log.surroundings import PullRun, Surroundings
 from bot.store.run_list import Total
 from bot.text import in_colour
 from tests.report.rendering import Rendered
@@ -212,6 +215,88 @@ def test_the_patch_of_unpushed_work_applies_byte_for_byte_without_its_binary_fil
     assert (repo.path / "a.txt").read_bytes() == b"one\r\ncaf\xe9 \x1b\r\n"
     assert patch.startswith(b"Left out: 1 binary file.")
     assert log_of(e.Pushed(patch=whole, commits=())).patch == whole
+
+
+def test_the_page_and_the_json_name_the_commit_to_which_the_patch_applies():
+    work = Work(base="b" * 40, test=b"", whole=b"+a")
+    pushed = log_of(e.Ended(outcome=vary(OUTCOME, work=work)), e.Pushed(patch=b"+a", commits=()))
+    unfinished = replace(log_of(e.WorkSaved(patch=b"+a"), outcome=None), start="c" * 40)
+    merging = replace(unfinished, raw_task=vary(TASK, revision=Revision(merge="main")))
+
+    bases = [log.public()["patch_base"] for log in (pushed, unfinished, merging)]
+    assert bases == ["b" * 40, "c" * 40, None]
+    assert f"The patch applies to commit {'b' * 12}." in Rendered(run_page(pushed, "key")).text()
+    assert "applies to" not in run_page(merging, "key")
+
+
+def test_a_masked_patch_says_so_and_applies_once_the_secret_is_put_back(tmp_path):
+    repo = Repo(tmp_path / "repo", {"a.py": f"TOKEN = '{SECRET}'\n"})
+    (repo.path / "a.py").write_text(f"TOKEN = '{SECRET}'\nb = 1\n")
+    exact = subprocess.check_output(["git", "diff"], cwd=repo.path)
+    repo.git("reset", "--hard")
+    log = log_of(e.WorkSaved(patch=exact), outcome=None)
+
+    warning = log.public()["patch_warning"]
+    assert "may not apply" in warning
+    assert warning in Rendered(run_page(log, "key")).text()
+    assert log.patch.startswith(warning.encode())
+    restored = log.patch.replace(b"[redacted]", SECRET.encode())
+    subprocess.run(["git", "apply"], input=restored, cwd=repo.path, check=True)
+    assert not log_of(e.WorkSaved(patch=b"+[redacted]"), outcome=None).public()["patch_warning"]
+
+
+@pytest.mark.parametrize(
+    ("later", "successor"),
+    [
+        ([], None),
+        ([("answered", OUTCOME.commits.head)], None),
+        ([("failed", None)], None),
+        ([("unfinished", OUTCOME.commits.head)], None),
+        ([("proved", OUTCOME.commits.head)], "0"),
+        ([("unfinished", "pushed")], "0"),
+        ([("failed", "pushed")], "0"),
+        ([("proved", "pushed"), ("unproved", "again"), ("answered", "again")], "1"),
+    ],
+)
+def test_a_run_is_outdated_by_a_later_verdict_or_push(later, successor):
+    now = datetime.now(UTC)
+    runs = [PullRun(str(n), "k", "Revision", s, now, head) for n, (s, head) in enumerate(later)]
+    earlier = PullRun("old", "k", "The fix", "proved", now, "other")
+    around = Surroundings(runs=(earlier, earlier._replace(id="abc"), *runs))
+    page = Rendered(run_page(log_of(), "key", around=around))
+
+    links = [a["href"] for tag, a, text in page.elements if text == ["See the newer run"]]
+    assert links == ([f"../{successor}/k"] if successor else [])
+    assert ("out of date" in page.texts("h2")[0]) == bool(successor)
+
+
+def test_a_running_command_is_redacted_and_one_that_a_dead_worker_left_is_not_shown():
+    left, began = RunningCommand(by="model", command="left"), e.Began()
+    around = Surroundings(commands=(left, RunningCommand(by="model", command=f"echo {SECRET}")))
+    page = Rendered(run_page(log_of(began, outcome=None), "key", around=around))
+
+    assert page.texts("code") == ["echo [redacted]"]
+
+
+def test_an_ended_run_has_the_time_that_its_description_gives():
+    began = e.Began(at=datetime(2030, 1, 1, tzinfo=UTC))
+    published = e.Published(outcome=OUTCOME, at=began.at + timedelta(seconds=200))
+
+    assert "3 min 12 s" in page_of(began, published).texts("li")
+
+
+def test_harness_commands_are_folded_unless_they_went_wrong():
+    harness = {"by": "harness", "purpose": "set-up"}
+    page = page_of(ran(**harness), ran(exit_code=1, **harness), ran())
+
+    classes = [each.split()[2:] for each in attributes(page, "li", "class") if "step" in each]
+    assert classes == [["routine"], ["bad"], []]
+
+
+def test_a_calls_numbers_are_named():
+    (step,) = steps_of(*exchange("read", "1 a = 1", path="a.py", offset=1, limit=240))
+
+    assert step["subject"] == "a.py · offset 1 · limit 240"
 
 
 def test_a_saved_page_needs_nothing_else():

@@ -135,7 +135,10 @@ class TextFile:
         return self.replace(range(mark, len(self.text)), content.removeprefix("\ufeff"))
 
     def diff(self, after: "TextFile") -> str:
-        lines = difflib.unified_diff(self.text.split("\n"), after.text.split("\n"), lineterm="")
+        old, new = self.text.split("\n"), after.text.split("\n")
+        if not old[-1] and (not new[-1] or not self.text):  # a final line end begins no line
+            old, new = old[:-1], new if new[-1] else new[:-1]
+        lines = difflib.unified_diff(old, new, lineterm="")
         return "\n".join(islice(lines, 2, None))
 
     def _line_end_near(self, offset: int) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple, get_args
@@ -9,21 +10,23 @@ from typing import Any, NamedTuple, get_args
 from bot.domain import Outcome, Plan, Task
 from bot.domain.events import (
     AttemptBegan,
+    Began,
     Ended,
     Event,
     ScreenshotTaken,
     Stage,
     StageBegan,
-    WorkSaved,
     seconds_between,
 )
 from bot.domain.run_view import RunView
+from bot.domain.running import RunningCommand
 from bot.report.cleaning import Redact, cleaned, with_leaked_secrets
 from bot.report.github.checks import checks_section
-from bot.report.github.diff import by_file, downloadable
+from bot.report.github.diff import by_file
 from bot.report.github.evidence import evidence
 from bot.report.github.sections import cause, headline, outcome_after_approval
 from bot.report.markdown import blocks, prose
+from bot.report.run_log.patch import Patch, patch_of
 from bot.report.run_log.screenshots import Pair, pairs_of
 from bot.report.run_log.steps import LogEntry, Reader, Step
 from bot.report.wording import STAGES
@@ -82,6 +85,8 @@ class RunLog:
     pull: int | None = None
     caveat: str = ""
     """A notice of which parts of the run were not real."""
+    start: str | None = None
+    """The commit from which the run's work starts."""
 
     @cached_property
     def redact(self) -> Redact:
@@ -151,21 +156,37 @@ class RunLog:
 
     @property
     def seconds(self) -> float:
-        return sum(span.seconds for span in self.spans)
+        """The run's time, as its comments and description give it once it has ended."""
+        stated = self.outcome.seconds if self.outcome else 0
+        return stated or sum(span.seconds for span in self.spans)
+
+    @property
+    def seconds_until_now(self) -> float:
+        """The time of a run that is running, including that since its last event."""
+        last = self.events[-1] if self.events else None
+        is_timed = last and RunView(self.events).since_last_end.has_begun
+        return self.seconds + (seconds_since(last.at) if last and is_timed else 0)
+
+    def running(self, commands: Sequence[RunningCommand]) -> list[RunningCommand]:
+        """Return the commands redacted, without any that an earlier worker left."""
+        began = RunView(self.events).last(Began)
+        return [cleaned(each, self.redact) for each in commands if began and each.at >= began.at]
 
     @property
     def cost_usd(self) -> float:
         return sum(span.cost_usd for span in self.spans)
 
     @cached_property
+    def download(self) -> Patch:
+        task = self.raw_task
+        # After a merge or a suggestion, unfinished work starts from a commit that nobody else has.
+        is_private = task.branch_to_merge or any(thread.suggestion for thread in task.threads)
+        start = None if is_private else self.start
+        return patch_of(self.events, self.raw_outcome, start, self.redact)
+
+    @property
     def patch(self) -> bytes:
-        """The patch to download. A pushed one is not redacted, as the repository has it."""
-        if self.raw_outcome and self.raw_outcome.work:
-            return downloadable(self.raw_outcome.work.whole, self.redact)
-        last = RunView(self.events).saved_or_pushed
-        if isinstance(last, WorkSaved):
-            return downloadable(last.patch, self.redact)
-        return last.patch if last else b""
+        return self.download.data
 
     @property
     def changes(self) -> list[Step]:
@@ -193,6 +214,8 @@ class RunLog:
             "cost_usd": round(self.cost_usd, 6),
             "attempts": RunView(self.events).attempts,
             "proof": proof.public() if proof else None,
+            "patch_base": self.download.base,
+            "patch_warning": self.download.warning,
             "plan": list(plan.steps) if plan else [],
             "stages": [
                 {"name": t.stage, "seconds": round(t.seconds, 3), "cost_usd": round(t.cost_usd, 6)}
@@ -200,6 +223,10 @@ class RunLog:
             ],
             "steps": [_public(span, entry) for span in self.spans for entry in self.entries(span)],
         }
+
+
+def seconds_since(at: datetime) -> float:
+    return max(0, (datetime.now(UTC) - at).total_seconds())
 
 
 def _public(span: Span, entry: LogEntry) -> dict[str, Any]:

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import cache, partial
 from typing import Any, Literal, NamedTuple
 
 from bot.domain import Finding, Outcome, Post
@@ -41,7 +42,6 @@ _CALLS = {
     "screenshot": "Took a screenshot of",
     "submit": "Submitted",
 }
-_ROUTINE = ("set-up", "build", "service")
 _LONGEST_SUBJECT = 120
 
 
@@ -77,6 +77,7 @@ class Reader:
     def __init__(self, events: Sequence[Event], redact: Redact) -> None:
         self._events = events
         self._redact = redact
+        self._cleaned = cache(partial(cleaned, redact=redact))  # titles and paths recur
         self._calls = RunView(events).tool_calls
         self._ran = {ran.command for ran in RunView(events).commands}
 
@@ -115,21 +116,21 @@ class Reader:
         long = [f"{key}: {value}\n" for key, value in values.items() if key not in short]
         title = f"Refused: {name}" if failed else _CALLS.get(name, f"Called {name}")
         text = "\n".join([*long, text_in(block)])
-        subject = " · ".join(filter(None, short.values()))
+        named = (v if isinstance(given[k], str | list) else f"{k} {v}" for k, v in short.items())
+        subject = " · ".join(filter(None, named))
         return Step("tool", title, subject, text, failed=failed, routine=True)
 
     def _was_run(self, command: str) -> bool:
         return command in self._ran or self._redact(printable(command)) in self._ran
 
     def _redacted(self, step: Step) -> Step:
-        title, subject, text, blocked = cleaned(
-            (step.title, step.subject, step.text, step.blocked), self._redact
-        )
+        title, subject, text = map(self._cleaned, (step.title, step.subject, step.text))
+        blocked = tuple(map(self._cleaned, step.blocked))
         coloured = colours_of(step.text, text)
         text = text.rstrip()
         coloured = "\n".join(coloured.split("\n")[: text.count("\n") + 1]) if text else ""
         changes = {"title": title, "subject": subject, "text": text, "coloured": coloured}
-        return replace(step, blocked=blocked, **changes)  # type: ignore[arg-type]
+        return replace(step, blocked=blocked, **changes)
 
 
 def _changes_by_commands(events: Sequence[Event], place: int, patch: bytes) -> Iterator[Step]:
@@ -167,7 +168,7 @@ def _action_step(event: Event) -> Step | None:
                 event.command,
                 event.output,
                 failed=event.failed or bool(event.blocked),
-                routine=event.by == "harness" and event.purpose in _ROUTINE,
+                routine=event.by == "harness",
                 exit_code=event.exit_code,
                 seconds=event.seconds,
                 blocked=event.blocked,

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import json
+import re
 from collections.abc import Callable, Sequence
 from functools import cache, lru_cache
 from importlib.resources import files
@@ -10,6 +11,7 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2.ext import Extension
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 from markupsafe import Markup, escape
@@ -19,8 +21,9 @@ from rich.style import Style
 
 from bot.report import figures
 from bot.report.markdown import SIDE_BY_SIDE
-from bot.report.run_log.log import RunLog
+from bot.report.run_log.log import RunLog, seconds_since
 from bot.report.run_log.steps import Step
+from bot.report.run_log.surroundings import Surroundings
 from bot.text import COLOUR
 
 _SHORT_CHARACTERS = 2_000
@@ -30,17 +33,24 @@ _SHOWN = {"command": -8, "edit": 40}
 _DIFF_CLASSES = {"+": "add", "-": "del", "@": "hunk"}
 
 
-def run_page(log: RunLog, name: str, since: int = 0) -> str:
+def run_page(
+    log: RunLog,
+    name: str,
+    since: int = 0,
+    around: Surroundings | None = None,
+    links_to_list: bool = False,
+) -> str:
     """Render a run's page, whose URL ends in `name`, with the steps from index `since` on."""
     files = {"json": f"{name}.json", "patch": log.patch and f"{name}.patch"}
-    is_live = log.state in ("unfinished", "waiting")
-    return render("run.html", log=log, files=files, since=since, is_live=is_live)
+    served = {"around": around or Surroundings(), "links_to_list": links_to_list}
+    return render("run.html", log=log, files=files, since=since, is_served=True, **served)
 
 
 def saved_page(log: RunLog) -> str:
     """Render a run's page as one file, with its downloads embedded."""
     files = {"json": _inline(as_json(log)), "patch": log.patch and _inline(log.patch)}
-    return render("run.html", log=log, files=files, since=0, is_live=False)
+    alone = {"around": Surroundings(), "links_to_list": False}
+    return render("run.html", log=log, files=files, since=0, is_served=False, **alone)
 
 
 def as_json(log: RunLog) -> bytes:
@@ -64,10 +74,18 @@ def policy() -> str:
     )
 
 
+class _WithoutIndentation(Extension):
+    """Drops the white space between a step's tags, which is a third of a long page's nodes."""
+
+    def preprocess(self, source: str, name: str | None, filename: str | None = None) -> str:
+        return re.sub(r"\n *", "", source) if name == "steps.html" else source
+
+
 @cache
 def _environment() -> Environment:
     environment = Environment(
         loader=PackageLoader(__package__),
+        extensions=[_WithoutIndentation],
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
@@ -79,6 +97,7 @@ def _environment() -> Environment:
         counted=figures.count,
         duration=figures.duration,
         money=figures.money,
+        age=seconds_since,
         markdown=_markdown,
         folded=_folded,
         embedded=lambda image: _inline(image.data, image.media_type),
@@ -169,13 +188,13 @@ class AnsiToHtml:
 
     def paint(self, lines: Sequence[str]) -> str:
         parts = []
-        for index, part in enumerate(COLOUR.split("\n".join(lines))):
+        for index, part in enumerate(COLOUR.split(str(_plain(lines)))):
             if index % 2:
                 self._style, self._classes = _apply_code(self._style, part)
             elif part and self._classes:
-                parts.append(f'<span class="{self._classes}">{escape(part)}</span>')
+                parts.append(f'<span class="{self._classes}">{part}</span>')
             else:
-                parts.append(escape(part))
+                parts.append(part)
         return "".join(parts)
 
 
