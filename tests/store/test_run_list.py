@@ -145,7 +145,8 @@ async def test_the_migration_fills_old_rows_as_new_ones_are_written(url):
         command.upgrade(config, "3")
         columns = "id, repository_id, issue, finished, stint, noticed, document"
         db.execute(
-            text(f"INSERT INTO runs ({columns}) VALUES (:id, 1, 1, true, 0, 0, :text)"), rows
+            text(f"INSERT INTO runs ({columns}) VALUES (:id, 1, 1, true, 0, 0, :text)"),
+            [*rows, {"id": "damaged", "text": "{"}],
         )
     engine.dispose()
     added = select(*tables.runs.c["repository", "job", "public_state", "day", "cost_usd", "words"])
@@ -156,7 +157,7 @@ async def test_the_migration_fills_old_rows_as_new_ones_are_written(url):
         for row in rows:
             await runs.release(Run.model_validate_json(row["text"]))  # which rewrites the row
         assert migrated == await database.transact(lambda db: set(db.execute(added)))
-        assert len(migrated) == len(rows)
+        assert len(migrated) == len(rows) + 1
 
 
 @pytest.mark.parametrize("saved", SAVED, ids=lambda path: path.stem)

@@ -1,6 +1,7 @@
 """Add the columns by which runs are listed, and the operator's sessions and guesses."""
 
 import json
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
 
@@ -49,7 +50,12 @@ def _fill() -> None:
     write = runs.update().where(runs.c.position == sa.bindparam("row"))
     db, last = op.get_bind(), 0
     while rows := db.execute(batch.where(runs.c.position > last)).all():
-        db.execute(write, [{"row": row, **_values(json.loads(text))} for row, text in rows])
+        values = []
+        for row, text in rows:
+            with suppress(ValueError, KeyError):  # one damaged run must not prevent the upgrade
+                values.append({"row": row, **_values(json.loads(text))})
+        if values:
+            db.execute(write, values)
         last = rows[-1].position
 
 
