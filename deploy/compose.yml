@@ -33,6 +33,8 @@ services:
     environment:
       <<: *environment
       REPROBOT_MAX_RUNS: "0"
+      # Only Caddy reaches this port. Its X-Forwarded-For gives each client its own limit on guesses.
+      FORWARDED_ALLOW_IPS: "*"
 
   worker:
     <<: *reprobot
