@@ -91,7 +91,7 @@ submit:
   summary: >-
     Two to five sentences of Markdown for the reviewer: the cause, what the change does about it,
     and any decision or doubt that they should look at. Leave out the issue's number and test
-    results, which the harness adds. A pull request template's form comes before this.
+    results, which the harness adds. Code, lists and tables are kept. A pull request template's form comes before this.
   new_files: New files that belong in the change, other than those already named in `reproduce`.
   no_test_reason: >-
     Only when no test can go from failing to passing: why not. A change to docs or tests alone is

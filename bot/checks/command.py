@@ -53,7 +53,7 @@ async def _confirm(workspace: Workspace, split: Split, proof: Proof) -> str:
     env = await _own_env(workspace)
     unbuilt = replace(workspace, recipe=replace(workspace.recipe, build=()))
     async with unbuilt.checkout(split.fix_tree) as checkout:
-        if await checkout.build():
+        if await checkout.build(may_fail=True):
             raise _NotAsStated("needs a service that did not start")
         for command in forms(proof.command, workspace.recipe, env):
             if not (code := (await _run(checkout, command, env, "with the change")).exit_code):
@@ -83,7 +83,9 @@ async def _run(
     checkout: Checkout, command: str, without: Mapping[str, str], side: str
 ) -> CommandResult:
     unset = f"unset {shlex.join(without)}\n"
-    result = await checkout.run(command, timeout=SECONDS, purpose=f"{NAME}, {side}", after=unset)
+    result = await checkout.run(
+        command, timeout=SECONDS, purpose=f"{NAME}, {side}", role="check", after=unset
+    )
     if result.timed_out:
         raise _NotAsStated(f"takes over {SECONDS} s {side}")
     return result

@@ -86,7 +86,7 @@ class Linting:
         if not tools:
             return {}
         async with self._workspace.checkout(tree) as checkout:
-            if await checkout.build():
+            if await checkout.build(may_fail=True):
                 return dict.fromkeys(tools, ToolResult(failure="the build failed"))
             return {tool: await self.run_tool(checkout, tree, tool, edits, side) for tool in tools}
 
@@ -101,6 +101,7 @@ class Linting:
             command,
             timeout=SECONDS,
             purpose=f"{tool.name} {side}",
+            role="check",
             after=_PREAMBLE + self._toolkit.unpack_command(tool),
         )
         if ran.timed_out or ran.exit_code not in (tool.exit_codes or _ORDINARY_EXITS):

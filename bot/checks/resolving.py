@@ -77,7 +77,7 @@ class Resolving:
     ) -> _Results:
         linting, mirror = Linting(workspace, self._toolkit), workspace.mirror
         side = "on base" if tree == workspace.base else "with the change"
-        failure = await checkout.build()
+        failure = await checkout.build(may_fail=True)
         built = await linting.result_of(checkout, tree, failure) if failure else ToolResult()
         results = {BUILD: built} if workspace.recipe.build else {}
         if failure:

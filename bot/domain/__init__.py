@@ -354,6 +354,8 @@ class Proof(Frozen):
     reproducers: tuple[Reproducer, ...] = ()
     resolved: tuple[Finding, ...] = ()
     """For the claim `check`, the findings that base has and the change does not."""
+    not_green: tuple[str, ...] = ()
+    """The tests that should pass with the change and do not, other than regressions."""
     regressions: tuple[str, ...] = ()
     accepted: tuple[str, ...] = ()
     """The tests that would be regressions, had a person not accepted them."""

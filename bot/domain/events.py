@@ -1,9 +1,10 @@
 """The rows of a run's journal. Rows are stored as JSON, so a field once added stays readable."""
 
+import re
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from bot.domain import (
     Attachment,
@@ -28,6 +29,8 @@ from bot.domain import (
 Stage = Literal["prepare", "plan", "reproduce", "fix", "prove", "review"]
 Topic = Literal["task", "set-up", "review"]
 """What a conversation is about. A review takes place in the middle of the one about the task."""
+CommandRole = Literal["set-up", "build", "test", "check", "agent"]
+"""What a command is for. A "build" is of a changed tree; that of the base is "set-up"."""
 Block = dict[str, Any]
 """A content block or tool definition in the Messages API's own form, kept verbatim."""
 
@@ -129,6 +132,7 @@ class CommandRan(_Event):
     by: Literal["model", "harness"]
     purpose: str = ""
     """Why the harness ran it: "set-up", "tests on base"."""
+    role: CommandRole = "agent"
     command: str
     exit_code: int
     timed_out: bool = False
@@ -141,6 +145,27 @@ class CommandRan(_Event):
     @property
     def failed(self) -> bool:
         return self.timed_out or self.exit_code != 0
+
+    @property
+    def went_wrong(self) -> bool:
+        """Whether it failed, and that is more than a measurement.
+
+        Tests, linters and builds of changed trees are often meant to fail: before the fix, on a
+        mutant, with old findings. The proof and the checks say which of their results count.
+        """
+        return self.failed and self.role in ("set-up", "agent")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_role(cls, row: Any) -> Any:
+        """Infer the role of a harness command that was stored before roles were."""
+        if not isinstance(row, dict) or "role" in row or row.get("by") != "harness":
+            return row
+        purpose = str(row.get("purpose"))
+        if purpose in ("set-up", "toolchain", "service", "build"):
+            return row | {"role": "set-up"}
+        is_check = re.fullmatch(r"(?!.*(tests|yourself)).* (on base|with the change)", purpose)
+        return row | {"role": "check" if is_check else "test"}
 
 
 class FileEdited(_Event):

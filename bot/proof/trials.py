@@ -95,7 +95,7 @@ class TreeTester:
         self, checkout: Checkout, selection: Selection, purpose: str, seconds: float
     ) -> Results:
         """Build a checkout as its files now are, and run tests with a timeout. Raises NoResult."""
-        await _build(checkout)
+        await _build(checkout, may_fail=True)
         limits = TimeLimits(test=seconds, suite=2 * seconds)
         results = Results()
         for runner, share in self._selections_by_runner(selection):
@@ -150,12 +150,13 @@ class TreeTester:
 
     @asynccontextmanager
     async def _built_checkout(self, tree: str) -> AsyncIterator[Checkout]:
+        base = await self._workspace.mirror.tree(self._workspace.base)
         async with self.reusable(tree) as checkout:
-            await _build(checkout)
+            await _build(checkout, may_fail=tree != base)
             yield checkout
 
 
-async def _build(checkout: Checkout) -> None:
-    if failure := await checkout.build():
+async def _build(checkout: Checkout, *, may_fail: bool) -> None:
+    if failure := await checkout.build(may_fail=may_fail):
         how = "timed out" if failure.timed_out else f"exited with {failure.exit_code}"
         raise NoResult(f"the build, or a service, {how}.\n{clip(failure.output.strip(), 2_000)}")

@@ -50,6 +50,7 @@ def decide(evidence: Evidence, terms: Terms = A_FIX) -> Proof:
         claim=terms.claim,
         reasons=reasons,
         reproducers=tuple(reproducer(test, first.test) for test in reproducers),
+        not_green=tuple(test for test in evidence.not_green if test not in regressions),
         regressions=tuple(regressions),
         accepted=tuple(accepted),
         accepted_by=terms.accepted_by if accepted else "",

@@ -79,7 +79,7 @@ def _join_inline(parts: Sequence[str]) -> str:
     return "".join(line)
 
 
-def _own_line(inline: str) -> str:
+def own_line(inline: str) -> str:
     """Escape inline Markdown so that it cannot start a heading, list, quote or table."""
     return _BLOCK_START.sub(r"\g<0>\\", inline.strip())
 
@@ -129,7 +129,16 @@ def within(limit: int, render: Callable[[str], str], value: str) -> str:
 
 
 def link(label: str, url: str) -> str:
-    return f"[{label}]({quote(url, safe=':/?#&=%+,;@')})"
+    return f"[{label}]({_destination(url)})"
+
+
+def link_definition(name: str, url: str) -> str:
+    """Render the line that gives `[label][name]` its URL."""
+    return f"[{name}]: {_destination(url)}"
+
+
+def _destination(url: str) -> str:
+    return quote(url, safe=":/?#&=%+,;@")
 
 
 def quoted(markdown: str) -> str:
@@ -175,6 +184,8 @@ _URL = re.compile(r"(https?://[\w.~:/?#&=%+,;-]*[\w/])", re.ASCII)
 _LANGUAGE = re.compile(r"[\w+#-]{1,20}", re.ASCII)
 _RENDERED_BY_GITHUB = frozenset({"geojson", "math", "mermaid", "stl", "suggestion", "topojson"})
 
+_ALIGNMENTS = {"text-align:center": ":-:", "text-align:right": "--:"}
+
 _Piece = tuple[bool, str]
 """A flag for whether the content is Markdown already or text to escape, and the content."""
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
@@ -185,8 +196,8 @@ _TICK = re.compile(r"^([-*]) \[[xX]\]")
 def prose(markdown: str, limit: int) -> str:
     """Sanitise a model's Markdown by parsing it and rewriting only the harmless constructs.
 
-    Paragraphs, lists, quotes and code survive. HTML and tables are shown as typed, a link or an
-    image becomes its text and its URL, and headings and bold type are reserved for the verdict.
+    Paragraphs, lists, quotes, tables and code survive. HTML is shown as typed, and a link or an
+    image becomes its text and its URL. Headings, bold type and ✅ are reserved for the verdict.
     """
     return _limited(markdown.strip(), limit, _document)
 
@@ -209,7 +220,7 @@ def _limited(markdown: str, limit: int, render: Callable[[str], str]) -> str:
 
 @cache
 def _markdown_parser() -> MarkdownIt:
-    rules = ["entity", "reference", "strikethrough", "table"]
+    rules = ["entity", "reference", "strikethrough"]
     return MarkdownIt("js-default", {"html": False}).disable(rules)
 
 
@@ -240,7 +251,17 @@ def _block(node: SyntaxTreeNode) -> str:
             return quoted(_blocks(node))
         case "bullet_list" | "ordered_list":
             return "\n".join(filter(None, map(_item, node.children)))
+        case "table":
+            return _table(node)
     return ""
+
+
+def _table(node: SyntaxTreeNode) -> str:
+    head, *body = (row.children for part in node.children for row in part.children)
+    rule = [_ALIGNMENTS.get(str(each.attrs.get("style")), "---") for each in head]
+    # GitHub takes one backslash off each `|` before it reads a cell, in text and code alike.
+    top, *rest = ([_inline(each).replace("|", "\\|") for each in row] for row in (head, *body))
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in (top, rule, *rest))
 
 
 def _language(info: str) -> str:
@@ -260,7 +281,7 @@ def _inline(node: SyntaxTreeNode) -> str:
     for is_markdown, run in groupby(_pieces(node.children), key=lambda piece: piece[0]):
         contents = [content for _, content in run]
         parts += contents if is_markdown else _words("".join(contents))
-    return "\n".join(filter(None, map(_own_line, _join_inline(parts).split("\n"))))
+    return "\n".join(filter(None, map(own_line, _join_inline(parts).split("\n"))))
 
 
 def _pieces(nodes: Sequence[SyntaxTreeNode], italic: bool = False) -> Iterator[_Piece]:
@@ -296,8 +317,8 @@ def summary(markdown: str, template: str, limit: int) -> str:
         return prose(markdown, limit)
     parts, room = [], limit
     for is_own, run in groupby(markdown.split("\n"), key=lambda line: _unticked(line) in own):
-        typed = "\n".join(line.strip() if is_own else line for line in run)
-        part = typed if is_own else prose(typed, max(room, 200))
+        typed = "\n".join(line.rstrip() if is_own else line for line in run)
+        part = typed.lstrip() if is_own else prose(typed, max(room, 200))
         if room <= 0 or (is_own and len(part) > room):
             break
         parts.append(part)

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Literal, Self
 
-from bot.domain.events import CommandRan
+from bot.domain.events import CommandRan, CommandRole
 from bot.domain.running import RunningCommand
 from bot.git.entries import Entry
 from bot.store import RunContext
@@ -52,6 +52,7 @@ class Checkout:
         timeout: float,
         by: Literal["model", "harness"] = "harness",
         purpose: str = "",
+        role: CommandRole = "test",
         cwd: str = ".",
         env: Mapping[str, str] | None = None,
         after: str = "",
@@ -67,29 +68,33 @@ class Checkout:
         ):
             result = await self._execute(after + command, timeout, cwd, env or {}, watch, log)
         self.stamp = result.stamp
-        await self._record(command, result, by, purpose)
+        await self._record(command, result, purpose, "agent" if by == "model" else role)
         return result
 
     async def run_steps(
-        self, commands: Sequence[str], purpose: str
+        self, commands: Sequence[str], purpose: str, role: CommandRole = "set-up"
     ) -> tuple[str, CommandResult] | None:
         """Run a recipe's commands until one fails, and return that one."""
         for command in commands:
             async with self._running(command, "harness", purpose):
                 result = await self._execute(f"set -e; {command}", STEP_SECONDS, ".", {})
-            await self._record(command, result, "harness", purpose)
+            await self._record(command, result, purpose, role)
             if result.exit_code or result.timed_out:
                 return command, result
         return None
 
-    async def build(self) -> CommandResult | None:
-        """Start the recipe's services and run its build. Returns what failed, if anything."""
+    async def build(self, *, may_fail: bool = False) -> CommandResult | None:
+        """Start the recipe's services and run its build. Returns what failed, if anything.
+
+        `may_fail` says that the tree is on trial, so that a failure is a result and not a fault.
+        """
+        role: CommandRole = "build" if may_fail else "set-up"
         if not (self.recipe.build or self._unstarted):
             return None
         async with self._recorder.ignoring_changes():
-            if down := await self._start_services():
+            if down := await self._start_services(role):
                 return down
-            failure = await self.run_steps(self.recipe.build, "build")
+            failure = await self.run_steps(self.recipe.build, "build", role)
         return failure[1] if failure else None
 
     async def capture(self, new_files: Iterable[str], *, if_present: Iterable[str] = ()) -> Capture:
@@ -104,12 +109,12 @@ class Checkout:
         """Return the entries of the tree that was checked out."""
         return await self._recorder.checked_out()
 
-    async def _start_services(self) -> CommandResult | None:
+    async def _start_services(self, role: CommandRole) -> CommandResult | None:
         while self._unstarted:
             service = self._unstarted.pop(0)
             result = await services.start(service, partial(self._execute, cwd=".", env={}))
             result = replace(result, output=self.run_context.redact(result.output))
-            await self._record(service.start, result, "harness", "service")
+            await self._record(service.start, result, "service", role)
             if result.exit_code:
                 return result
         return None
@@ -138,12 +143,13 @@ class Checkout:
         return replace(result, output=self.run_context.redact(result.output))
 
     async def _record(
-        self, command: str, result: CommandResult, by: Literal["model", "harness"], purpose: str
+        self, command: str, result: CommandResult, purpose: str, role: CommandRole
     ) -> None:
         await self.run_context.journal.append(
             CommandRan(
-                by=by,
+                by="model" if role == "agent" else "harness",
                 purpose=purpose,
+                role=role,
                 command=self.run_context.redact(printable(command)),
                 exit_code=result.exit_code,
                 timed_out=result.timed_out,

@@ -52,7 +52,7 @@ async def check_needs(checkout: Checkout, needs: Mapping[str, str], remedies: Re
     if not needs:
         return
     command = f'for name in {shlex.join(needs)}; do type -P "$name" || echo "no $name"; done'
-    result = await checkout.run(command, timeout=_SECONDS, purpose="toolchain")
+    result = await checkout.run(command, timeout=_SECONDS, purpose="toolchain", role="set-up")
     lines = result.output.splitlines()
     if lacking := {name: package for name, package in needs.items() if f"no {name}" in lines}:
         raise MissingToolchain(explain(lacking, remedies))

@@ -52,7 +52,7 @@ def test_a_request_goes_test_first_on_top_and_the_description_keeps_a_humans_wor
     assert pull.body.endswith("```\nmy notes\n```")
     for text in ("test_add`", "test_strings`", "Revision 1: Accept strings", "git restore"):
         assert text in pull.body
-    assert pull.body.count("<summary>Command log") == 2
+    assert pull.body.count("<summary>What the agent did") == 2
     assert our_checks(repo) == {first_head: "success", pull.head_sha: "success"}
     assert world.nothing_started()
 

@@ -1,9 +1,12 @@
 """One ordinary run, for tests to vary."""
 
+from itertools import count
+
 from bot.domain import (
     COUNTER_EXAMPLE,
     Check,
     Commits,
+    Ending,
     Finding,
     Outcome,
     Plan,
@@ -15,10 +18,21 @@ from bot.domain import (
     Task,
     Weakness,
 )
-from bot.domain.events import CommandRan, Planned, WorkSaved
+from bot.domain.events import (
+    AssistantTurn,
+    CommandRan,
+    FileEdited,
+    MaintainerMessage,
+    Planned,
+    SentBack,
+    Usage,
+    UserTurn,
+    WorkSaved,
+)
 from bot.redaction import Redactor
 from bot.report import PullState, Round, description, ending
 
+_IDS = count()
 SECRET = "canary-0123456789-secret"
 REDACT = Redactor([SECRET])
 PULL_URL = "https://github.example/acme/sums/pull/13"
@@ -68,6 +82,23 @@ def ran(command="pytest", output="", **changes):
     return CommandRan(command=command, output=output, **facts)
 
 
+def turn(*calls, during=(), about="task"):
+    """Build a reply, the events of its calls, and their results.
+
+    A call is a tool's name, its input, its answer and, if it was refused, True.
+    """
+    uses, results = [], []
+    for name, given, answer, *refused in calls:
+        key = f"call{next(_IDS)}"
+        uses.append({"type": "tool_use", "id": key, "name": name, "input": given})
+        result = {"type": "tool_result", "tool_use_id": key, "content": answer}
+        results.append(result | {"is_error": bool(refused)})
+    reply = AssistantTurn(
+        about=about, content=uses, stop_reason="tool_use", usage=Usage(), cost_usd=0
+    )
+    return [reply, *during, UserTurn(about=about, content=results)]
+
+
 def describe(outcome=OUTCOME, events=(), task=TASK, log_url=None, local=False):
     pull = None if local else PullState()
     return description(task, outcome, [Round(events, log_url)], redact=REDACT, pull=pull)
@@ -101,6 +132,19 @@ def everywhere(value, times=1, code="gave_up"):
     )
     plan = Plan(steps=values, done=1)
     outcome = ended("unproved", code, value, title=value, summary=value, model=value, plan=plan)
-    events = [ran(value, value, purpose=value), Planned(plan=plan), WorkSaved(patch=value.encode())]
+    events = [
+        ran(value, value),
+        ran(value, value, by="harness", purpose=value, role="set-up", exit_code=1),
+        *turn(
+            ("read", {"path": value}, f"a {value}", True),
+            ("ask", {"question": value}, ""),
+            (value, {}, f"why:\n{value}", True),
+        ),
+        FileEdited(path=value, diff=value),
+        MaintainerMessage(key="k", posts=(Post(author=value, role="writer", text=value),)),
+        SentBack(by="checks", findings=findings, weaknesses=weaknesses, ending=Ending()),
+        Planned(plan=plan),
+        WorkSaved(patch=value.encode()),
+    ]
     task = vary(TASK, title=value, left_out=values)
     return vary(outcome, proof=proof, commits=OUTCOME.commits), events, task

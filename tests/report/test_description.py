@@ -25,23 +25,23 @@ the same at `e4f5a6b` passes.
 - [x] Reproduce the overflow
 - [x] Widen `total`
 
-<details><summary>Command log: 2 commands, 1 failed</summary>
+<details><summary>What the agent did: 1 step</summary>
 
-**1. Harness** · set-up · exit 0 · 14 s
+**Understand**
 
-```sh
-pip install -e .
-```
+1. [Ran][s1] `pytest -q` → exit 1: `1 failed`
 
-**2. Model** · ❌ exit 1 · 0.4 s
+[s1]: https://bot.example/runs/abc#step-1
 
-```sh
-pytest -q
-```
+</details>
 
-```text
-1 failed
-```
+<details><summary>What the harness ran: set-up 14 s</summary>
+
+**Set-up**
+
+- `pip install -e .` [→ exit 0][s0]
+
+[s0]: https://bot.example/runs/abc#step-0
 
 </details>
 
@@ -106,7 +106,7 @@ def test_many_reproducers_are_counted_rather_than_listed():
     many = tuple(Reproducer(id=f"test_{n}", failure="first\nsecond") for n in range(300))
     rows = render(describe(with_proof(reproducers=many)).body).rows()
     assert rows[9:] == [
-        ("test_9", "❌ first", "✅"),
+        ("test_9", "❌ the same", "✅"),
         ("… and 290 more reproducers", "❌", "✅"),
         ("211 other tests", "✅", "✅"),
     ]
@@ -162,3 +162,27 @@ def test_work_with_no_proof_says_so_and_takes_its_plan_from_the_journal():
 def test_the_footer_rounds_as_a_person_would(seconds, usd, footer):
     outcome = vary(OUTCOME, seconds=seconds, cost_usd=usd, model="")
     assert describe(outcome).body.endswith(f"\n\n{footer}")
+
+
+def test_a_reason_that_repeats_its_gate_is_printed_once():
+    sentence = "No test fails without the fix and passes with it."
+    reasons = (Reason(code="not_red", detail=f"{sentence} The change is to a.py."),)
+    body = describe(with_proof("unproved", verdict="unproved", reasons=reasons)).body
+    assert f"**{sentence}** The change is to a.py.\n" in body
+    assert body.count(sentence) == 1
+
+
+def test_the_table_names_a_test_that_still_fails():
+    outcome = with_proof("unproved", verdict="unproved", reproducers=(), not_green=("t::big",))
+    assert render(describe(outcome).body).rows()[0] == ("t::big", "", "❌")
+
+
+def test_the_table_gives_a_repeated_failure_once():
+    tests = tuple(Reproducer(id=f"t{n}", failure=said) for n, said in enumerate("aab"))
+    rows = render(describe(with_proof(reproducers=tests)).body).rows()
+    assert [row[1] for row in rows[:3]] == ["❌ a", "❌ the same", "❌ b"]
+
+
+def test_a_templates_nested_checklist_stays_nested():
+    boxes = "- [x] Documented\n  - [ ] README.md"
+    assert boxes in describe(vary(OUTCOME, summary=boxes, template=boxes)).body

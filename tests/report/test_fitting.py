@@ -22,42 +22,51 @@ from tests.report.samples import (
 LONG = "".join(f"line {number:05} of the output\n" for number in range(8_000))
 
 
-def test_long_outputs_shrink_before_any_command_is_dropped():
-    events = [ran("first", "short"), ran("second", LONG), ran("third", "", timed_out=True)]
-    result = describe(events=events, log_url="https://bot.example/runs/abc")
-    page = render(result.body)
-    assert LIMIT - 2_000 < len(result.body) <= LIMIT
-    assert page.texts("strong") == ["1. Model", "2. Model", "3. Model"]
-    assert "short\n" in page.texts("pre")
-    for words in "line 00000", "line 07999", "characters cut", "❌ timed out", "1 failed":
-        assert words in page.text()
-    assert re.search(r"text of 1 command is shortened to .* See the \[full run log\]", result.body)
+def script(number):
+    return f"echo {number}\n" + "x" * 10_000
+
+
+def test_long_outputs_cost_nothing():
+    events = [ran("first", LONG), ran("second", LONG, by="harness", purpose="lint", exit_code=1)]
+    result = describe(events=events)
+    assert len(result.body) < 1_500
     assert result.overflow == ()
 
 
-def test_then_the_middle_of_the_log_goes():
-    result = describe(events=[ran(f"step {n}", "x" * 500) for n in range(1, 601)], local=True)
-    first, last = map(int, re.search(r"\(commands (\d+) to (\d+)\) is left", result.body).groups())
-    shown = [int(number) for number in re.findall(r"^step (\d+)$", result.body, re.MULTILINE)]
-    assert shown == [*range(1, first), *range(last + 1, 601)]
-    assert len(shown) > 100
-    assert "The whole log is in the run's journal." in result.body
-    assert result.overflow == ()
+@pytest.mark.parametrize("url", [None, "https://bot.example/runs/abc"])
+def test_a_run_of_2000_steps_loses_the_middle_of_each_log(url):
+    events = [ran(f"step {n}", "x" * 200) for n in range(1, 2_001)]
+    events += [ran(f"trial {n}", by="harness", purpose=f"tests {n}") for n in range(2_000)]
+    body = describe(events=events, log_url=url, local=True).body
+    assert LIMIT - 3_000 < len(body) <= LIMIT
+    shown = [int(number) for number in re.findall(r"`step (\d+)`", body)]
+    gap = int(re.search(r"… ([\d,]+) steps left out", body)[1].replace(",", ""))
+    head = len(shown) // 2
+    assert head > 40
+    assert shown == [*range(1, head + 1), *range(head + gap + 1, 2_001)]
+    assert [a["start"] for tag, a, _ in render(body).elements if "start" in a] == [str(shown[head])]
+    for words in "`trial 0`", "lines left out", "`trial 1999`":
+        assert words in body
+    assert ("Cut to fit. See the [full run log]" if url else "is in the run's journal.") in body
 
 
-def test_with_no_page_the_whole_log_follows_in_numbered_collapsed_comments():
-    assert len(LONG) == 200_000
-    result = describe(events=[ran("build", LONG)])
+def test_with_no_page_the_agents_commands_follow_whole_in_comments_without_the_harness():
+    scripts = [script(number) for number in range(8)]
+    events = [ran("pip install x", by="harness", purpose="set-up"), *map(ran, scripts)]
+    result = describe(events=events)
     pages = [render(comment) for comment in result.overflow]
-    assert "The whole log follows in 4 comments." in result.body
+    assert "Every step follows in 2 comments." in result.body
+    assert result.body.count("→ exit 0") == 9
     assert [page.texts("summary") for page in pages] == [
-        [f"Command log, part {number} of 4"] for number in (1, 2, 3, 4)
+        [f"What the agent did, part {number} of 2"] for number in (1, 2)
     ]
-    assert "".join(text for page in pages for text in page.texts("pre")) == f"build\n{LONG}"
+    assert [text.strip() for page in pages for text in page.texts("pre")] == scripts
+    assert "pip install" not in "".join(result.overflow)
+    assert describe(events=events, log_url="https://bot.example/runs/abc").overflow == ()
 
 
 def test_the_comments_stop_at_a_stated_cap():
-    result = describe(events=[ran(f"step {number}", LONG) for number in range(3)])
+    result = describe(events=[ran(script(number)) for number in range(40)])
     assert len(result.overflow) == 5
     assert all(len(comment) <= LIMIT for comment in result.overflow)
     for text in result.body, result.overflow[0]:
@@ -83,7 +92,7 @@ def test_it_fits_when_every_field_is_huge(unit):
     unit=st.sampled_from(["a", "a\n", "fix #1\n", "<!-- reprobot", "````"]),
 )
 def test_any_log_fits_and_spills_over_exactly_when_it_is_cut(sizes, times, unit):
-    result = describe(events=[ran(output=unit * (size // len(unit))) for size in sizes] * times)
+    result = describe(events=[ran(unit * (size // len(unit))) for size in sizes] * times)
     assert all(len(text) <= LIMIT for text in (result.body, *result.overflow))
     assert bool(result.overflow) == ("Cut to fit" in result.body)
     assert len(result.overflow) <= 5
@@ -106,4 +115,4 @@ def test_a_secret_is_masked_before_a_cut_could_leave_half_of_it():
 
 def test_colour_codes_do_not_hide_a_secret():
     output = f"{SECRET[:9]}\x1b[1m{SECRET[9:]}"
-    assert "[redacted]\n" in render(describe(events=[ran(output=output)]).body).texts("pre")
+    assert "[redacted]" in render(describe(events=[ran(output=output)]).body).texts("code")

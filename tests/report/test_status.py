@@ -129,7 +129,7 @@ def test_not_reproduced_shows_what_was_tried_and_what_would_help():
     outcome = ended("not_reproduced", "gave_up", "Sums up to 2^40 are right.")
     page = render(end(outcome, [ran("python try.py", "1099511627776")]))
     assert page.texts("blockquote")[0].strip() == "Sums up to 2^40 are right."
-    assert page.texts("pre") == ["python try.py\n", "1099511627776\n"]
+    assert "Ran python try.py → exit 0: 1099511627776" in page.texts("li")
     assert "It would help to add these to the issue: the exact input" in page.text()
 
 

@@ -2,11 +2,12 @@ import re
 from functools import cache
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from bot.domain import Note, Reproducer, Response, Thread
 from bot.report import not_allowed, progress, thread_reply
+from bot.report.markdown import prose
 from tests.report.rendering import render, render_by_markdown_it
 from tests.report.samples import (
     OUTCOME,
@@ -26,8 +27,6 @@ ATTEMPTS = [
     "`" * 300 + "\n<h1>x</h1>",
     "Proved\n===",
     "**✅ Proved**",
-    "| a | b |\n|---|---|\n| c | ✅ |",
-    "a\n:-:",
     "x` | ✅ | \\| `",
     "@maintainer &#64;maintainer \\@acme/team @one@two",
     "Fixes #99, **closes**: acme/other#9 and resolves https://github.com/acme/sums/issues/7",
@@ -43,7 +42,7 @@ FRAGMENTS = [
     *"\n\n\r\t  `*_~|\\<>[]()!#@&$-+=:.a1",
     *["\n\n", "```", "~~~", "    ", "> ", "- ", "1. ", "**", "\u2028", "\u202e", "\0", "&#10;"],
     *["<img src=x>", "</details>", "<!-- reprobot", "-->", "](u)", "http://a.b/", "www.", "@me"],
-    *["fixes ", "#99", "---", "|-|", "✅", "`<b>`", SECRET],
+    *["fixes ", "#99", "---", "✅", "`<b>`", SECRET],
 ]
 hostile = st.lists(st.sampled_from(FRAGMENTS + ATTEMPTS), max_size=12).map("".join)
 
@@ -106,6 +105,7 @@ def test_known_ways_out_stay_text(attempt):
 @settings(max_examples=60)
 @given(hostile)
 def test_any_mixture_of_them_stays_text(value):
+    assume(not render(prose(f"{value}z", 8_000)).texts("table"))  # tables are tested below
     assert_stays_text(value, [render])
 
 
@@ -115,7 +115,7 @@ def test_a_test_id_and_an_output_keep_every_character(value):
     outcome = with_proof(reproducers=(Reproducer(id=value, failure="boom"),))
     page = render(describe(outcome, [ran(output=value)]).body)
     assert page.rows()[0] == (value.strip(), "❌ boom", "✅")
-    assert page.texts("pre")[-1] == f"{value.rstrip()}\n"
+    assert page.texts("code")[-1] == value.strip()
 
 
 def summarised(summary):
@@ -132,6 +132,28 @@ def test_code_and_lists_in_a_summary_still_render():
     assert page.texts("pre") == ["@cache\ndef f():\n\n    return '<b>'\n", "never closed\n"]
     assert [item.split()[0] for item in page.texts("li")] == ["first", "second"]
     assert [a for tag, a, _ in page.elements if tag == "code"][2] == {"class": "language-python"}
+
+
+def test_a_table_in_a_summary_survives_but_cannot_show_the_verdicts_mark():
+    page = summarised(
+        "Timings:\n| Call | µs | Ok |\n|:--|--:|:-:|\n| `a \\| b` | -1 | ✅ |\n| c \\| d | 2 |"
+    )
+    assert page.texts("th") == ["Call", "µs", "Ok"]
+    assert page.rows() == [("a | b", "-1", "✓"), ("c | d", "2", "")]
+    assert [a.get("align") for tag, a, _ in page.elements if tag == "th"][1:] == ["right", "center"]
+
+
+@settings(max_examples=60)
+@given(hostile)
+def test_a_cell_of_a_models_table_stays_text(value):
+    cell = " ".join(value.split()).replace("|", "\\|")
+    page = summarised(f"| a | b |\n|-|-|\n| x {cell} | end |")
+    assert page.texts("td")[1:] == ["end"]
+    tags = {tag for tag, _, _ in page.elements}
+    assert tags <= {*HARMLESS, "table", "thead", "tbody", "tr", "th", "td"}
+    assert page.comments == page.unclosed == []
+    assert not re.search(r"(?<![A-Za-z0-9])@[A-Za-z0-9]|✅", page.text(outside={"code", "a"}))
+    assert not re.search(CLOSING, page.texts("td")[0])
 
 
 @pytest.mark.parametrize(

@@ -130,11 +130,14 @@ class Meson(BuiltTests):
         before = meson.before_tests(self._command)
         saved = shlex.quote(f"{build}/meson-private/coredata.dat")
         forget = f"rm -f {saved}\n" if "meson setup" in before else ""
-        configured = await run(before or "true", purpose="configure", after=forget)
+        configured = await run(before or "true", purpose="configure", role="build", after=forget)
         if configured.exit_code or configured.timed_out:
             raise no_result("the build could not be set up.", replace(configured, timed_out=False))
         built = await run(
-            meson.compiling(self._command), purpose="compile", env={"LC_ALL": "C.UTF-8"}
+            meson.compiling(self._command),
+            purpose="compile",
+            role="build",
+            env={"LC_ALL": "C.UTF-8"},
         )
         if built.timed_out:
             raise no_result("the build ran out of time.", replace(built, timed_out=False))
@@ -151,6 +154,7 @@ class Meson(BuiltTests):
             f'while read -r each; do [ -e "$each" ] || echo "$each"; done <{quoted}',
             timeout=STEP_SECONDS,
             purpose="link",
+            role="build",
             cwd=self.suite.path,
         )
         if ran.timed_out:

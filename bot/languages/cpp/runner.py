@@ -251,12 +251,18 @@ class _BuildSteps:
         checkout, env = self.checkout, {"REPROBOT_CTEST": self.scratch}
         await checkout.sandbox.write(f"{self.scratch}/shims", _SHIMS.encode())
         script = f'. "$REPROBOT_CTEST/shims"; {command}'
-        ran = await checkout.run(script, timeout=STEP_SECONDS, purpose="compile", cwd=cwd, env=env)
+        ran = await checkout.run(
+            script, timeout=STEP_SECONDS, purpose="compile", role="build", cwd=cwd, env=env
+        )
         if ran.timed_out:
             raise no_result("the build ran out of time.", replace(ran, timed_out=False))
         await checkout.sandbox.write(f"{self.scratch}/describe", _DESCRIBE.encode())
         described = await checkout.run(
-            'bash "$REPROBOT_CTEST/describe"', timeout=_SECONDS, purpose="list targets", env=env
+            'bash "$REPROBOT_CTEST/describe"',
+            timeout=_SECONDS,
+            purpose="list targets",
+            role="build",
+            env=env,
         )
         if described.exit_code == _NEVER_CALLED:
             raise no_result(f"the command exited with {ran.exit_code} and never ran `ctest`.", ran)

@@ -21,7 +21,7 @@ from bot.report.markdown import (
 
 _FINDINGS = 12
 _MESSAGE_LIMIT = 600
-_CHECK_NAMES = {
+CHECK_NAMES = {
     REVIEW: "second review",
     "bandit": "Bandit",
     "hunks": "undoing each hunk",
@@ -82,4 +82,4 @@ def _finding(finding: Finding, files_url: str) -> str:
 
 
 def _check_name(check: str) -> str:
-    return _CHECK_NAMES.get(check) or phrase(check, 80)
+    return CHECK_NAMES.get(check) or phrase(check, 80)

@@ -10,7 +10,7 @@ from bot.report.figures import count, money
 from bot.report.github import answers
 from bot.report.github.checks import checks_section
 from bot.report.github.claims import accepted_tests, how_to_settle
-from bot.report.github.command_log import commands_in, fitted, full_log_pointer, log_section
+from bot.report.github.command_log import command_log
 from bot.report.github.diff import diff_section
 from bot.report.github.evidence import evidence
 from bot.report.github.sections import (
@@ -22,6 +22,7 @@ from bot.report.github.sections import (
     outcome_after_approval,
     plan_section,
 )
+from bot.report.github.story import story
 from bot.report.markdown import (
     LIMIT,
     blocks,
@@ -117,14 +118,14 @@ def ending(
         left_out(task, RunView(events), redact),
         answers.notes(notes, redact, "Kept for later runs:") if notes else "",
     )
-    bottom, whereabouts = footer(outcome, log_url), full_log_pointer(log_url)
-    if pull_url:
+    bottom = footer(outcome, log_url)
+    if pull_url or (outcome.kind == "answered" and (log_url or not story(events, redact))):
         return blocks(top, bottom)
     plan = outcome.plan or cleaned(RunView(events).plan, redact)
     patch = outcome.work.whole if outcome.work else None
     top = blocks(top, plan_section(plan), diff_section(events, redact, patch))
-    excerpt = fitted(commands_in(events, redact), LIMIT - len(top + bottom + whereabouts))
-    return blocks(top, log_section(excerpt, whereabouts), bottom)
+    log, _ = command_log(events, redact, LIMIT - len(top + bottom), log_url)
+    return blocks(top, log, bottom)
 
 
 def bare_ending(outcome: Outcome, *, redact: Redact) -> str:

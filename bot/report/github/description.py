@@ -8,13 +8,7 @@ from bot.domain.events import Event
 from bot.domain.run_view import RunView
 from bot.report.cleaning import Redact, cleaned, with_leaked_secrets
 from bot.report.github.checks import checks_section
-from bot.report.github.command_log import (
-    commands_in,
-    fitted,
-    full_log_pointer,
-    log_section,
-    overflow,
-)
+from bot.report.github.command_log import command_log
 from bot.report.github.diff import unnamed_files
 from bot.report.github.evidence import evidence
 from bot.report.github.sections import (
@@ -48,7 +42,7 @@ _REVISION_STEPS = 6
 class Description:
     body: str
     overflow: tuple[str, ...] = ()
-    """Comments to post in order, when the newest log does not fit and has no page of its own."""
+    """Comments to post in order, when the agent's newest steps do not fit and have no page."""
 
 
 @dataclass(frozen=True)
@@ -110,12 +104,11 @@ def description(
     sections: list[str] = []
     comments: tuple[str, ...] = ()
     for index, lead in zip(shown, leads, strict=True):
-        url = rounds[index].log_url
-        commands, whereabouts = commands_in(rounds[index].events, redact), full_log_pointer(url)
-        excerpt = fitted(commands, share - len(whereabouts))
-        if excerpt.cuts() and pull and not url and index == shown[-1]:
-            comments, whereabouts = overflow(commands)
-        sections += [lead, log_section(excerpt, whereabouts)]
+        this, may_overflow = rounds[index], bool(pull) and index == shown[-1]
+        log, comments = command_log(
+            this.events, redact, share, this.log_url, round_number=index, may_overflow=may_overflow
+        )
+        sections += [lead, log]
     return Description(blocks(top, *sections, bottom), comments)
 
 

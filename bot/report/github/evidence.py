@@ -101,8 +101,9 @@ def _resolved(proof: Proof) -> str:
 
 def _reasons(reasons: Sequence[Reason]) -> list[str]:
     shown = [
-        explained(f"**{_gate(reason.code)}**", reason.detail, _REASON_LIMIT)
+        explained(f"**{gate}**", reason.detail.removeprefix(gate), _REASON_LIMIT)
         for reason in reasons[:_REASONS]
+        for gate in [_gate(reason.code)]
     ]
     if len(reasons) > _REASONS:
         shown.append(f"… and {count(len(reasons) - _REASONS, 'more reason')}.")
@@ -115,14 +116,18 @@ def _gate(name: str) -> str:
 
 def _table(proof: Proof, commits: Commits | None) -> str:
     broken = [(_name(test), "✅", "❌") for test in proof.regressions[:_ROWS]]
+    shown = proof.reproducers[:_ROWS]
+    failures = [_failure(test.failure, test.by_load_error) for test in shown]
     fixed = [
-        (_name(test.id), _failure(test.failure, test.by_load_error), "✅")
-        for test in proof.reproducers[:_ROWS]
+        (_name(test.id), "❌ the same" if failure == above and "`" in failure else failure, "✅")
+        for test, failure, above in zip(shown, failures, ["", *failures], strict=False)
     ]
     added = [(_name(test), "new", "✅") for test in proof.new_passing[:_ROWS]]
     rows = [
         *broken,
         *_more(proof.regressions, "regression", "✅", "❌"),
+        *((_name(test), "", "❌") for test in proof.not_green[:_ROWS]),
+        *_more(proof.not_green, "failing test", "", "❌"),
         *fixed,
         *_more(proof.reproducers, "reproducer", "❌", "✅"),
         *added,

@@ -60,6 +60,8 @@ class Step:
     exit_code: int | None = None
     seconds: float | None = None
     blocked: tuple[str, ...] = ()
+    call_id: str = ""
+    """The id of the tool call that this is the result of."""
 
     @property
     def is_folded(self) -> bool:
@@ -118,7 +120,7 @@ class Reader:
         text = "\n".join([*long, text_in(block)])
         named = (v if isinstance(given[k], str | list) else f"{k} {v}" for k, v in short.items())
         subject = " · ".join(filter(None, named))
-        return Step("tool", title, subject, text, failed=failed, routine=True)
+        return Step("tool", title, subject, text, failed=failed, routine=True, call_id=call["id"])
 
     def _was_run(self, command: str) -> bool:
         return command in self._ran or self._redact(printable(command)) in self._ran
