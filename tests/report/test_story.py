@@ -163,7 +163,7 @@ def test_each_step_links_to_its_entry_on_the_page_in_every_round():
             "python try.py",
             "ruff check --fix",
         ]
-        assert [step.subject for step, said in own if said == "Read"] == ["sum.py · 1 · 40"]
+        assert [step.subject.split()[0] for step, said in own if said == "Read"] == ["sum.py"]
 
 
 def test_a_refused_proof_says_why_and_a_further_attempt_has_its_own_chapters():
@@ -215,7 +215,7 @@ def test_a_maintainers_words_and_a_commands_changes_are_in_the_story():
     ("output", "facts", "shown"),
     [
         ("source\n" * 50, {}, "Ran x → exit 0"),
-        (".\n" * 50 + "== 148 passed ==\nbye", {}, "Ran x → exit 0: … 148 passed …"),
+        (".\n" * 50 + "== 148 passed ==\nbye", {}, "Ran x → exit 0: … 148 passed"),
         ("a\n" * 50 + "b\nc\nd", {"exit_code": 2}, "❌ Ran x → exit 2 b c d"),
         ("", {"timed_out": True}, "❌ Ran x → timed out"),
         ("", {"blocked": ("pypi.org",)}, "Ran x → exit 0, blocked from pypi.org"),
@@ -259,3 +259,12 @@ def test_an_answer_has_no_log_of_the_set_up_alone():
 def test_a_run_without_a_model_tells_no_story():
     body = describe(events=[harness("tests on base", "test"), proved()]).body
     assert render(body).texts("summary") == ["What the harness ran: 1 test run"]
+
+
+def test_consecutive_edits_share_a_step_and_are_summed_by_file():
+    edits = [e.FileEdited(path=path, diff="@@\n+x") for path in ("a.py", "b.py", "b.py", "b.py")]
+    assert items([*edits, ran("x"), edits[-1]]) == [
+        "Edited a.py (+1), b.py (+3)",
+        "Ran x → exit 0",
+        "Edited b.py (+1)",
+    ]

@@ -49,6 +49,9 @@ _TELLING = re.compile(
     r"\b\d+ (?:passed|failed|passing|failing)\b|^# .*\b(?:pass|fail):? \d|^[\w.]+Error: "
 )
 """A line of output that counts tests or names an exception."""
+_LAST_PIECE = re.compile(r" \S{,20}$")
+_FIRST_PIECE = re.compile(r"^\S{,20} ")
+"""What is left of a word where a command is cut."""
 _SHORT_OUTPUT = 240
 _BRIEF_COMMAND = 100
 _WHOLE_COMMAND = 14_000
@@ -96,7 +99,7 @@ def brief(command: str, limit: int) -> str:
     line = " ".join(command.split())
     if len(line) > limit:
         head, tail = line[: limit * 2 // 3], line[-(limit // 3) :]
-        line = f"{head.rpartition(' ')[0] or head} … {tail.partition(' ')[2] or tail}"
+        line = f"{_LAST_PIECE.sub('', head)} … {_FIRST_PIECE.sub('', tail)}"
     return code(line)
 
 
@@ -127,6 +130,8 @@ class _Teller:
     _stage: Stage = "plan"
     _attempt: str = ""
     _last_command: int | None = None
+    _edited: journal.FileEdited = field(init=False)
+    _edit_line: Line | None = None
     _plan: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
@@ -181,7 +186,7 @@ class _Teller:
                     self._last_command = len(self.lines) - 1
             case journal.FileEdited():
                 self._reach("edit", "write")
-                self._add(Line(entry, "Edited", _change(event.path, event.diff)))
+                self._edit(entry, event)
             case journal.Planned(plan=plan):
                 self._reach("plan")
                 if self._plan not in ((), plan.steps):  # the plan itself has its own section
@@ -189,6 +194,17 @@ class _Teller:
                         Line(entry, "Changed the plan", f"to {count(len(plan.steps), 'step')}")
                     )
                 self._plan = plan.steps
+
+    def _edit(self, entry: str, edit: journal.FileEdited) -> None:
+        """Add an edit. Consecutive edits of one file are summed."""
+        above = self.lines[-1] if self.lines else None
+        if above and above is self._edit_line and self._edited.path == edit.path:
+            stem = above.rest.removesuffix(_change(edit.path, self._edited.diff))
+            edit = edit.model_copy(update={"diff": f"{self._edited.diff}\n{edit.diff}"})
+            self.lines[-1] = replace(above, rest=stem + _change(edit.path, edit.diff))
+        else:
+            self._add(Line(entry, "Edited", _change(edit.path, edit.diff)))
+        self._edited, self._edit_line = edit, self.lines[-1]
 
     def _result(self, entry: str, event: Event) -> None:
         match event:
@@ -296,7 +312,7 @@ def _explained(ran: CommandRan) -> tuple[str, str]:
     if len(output) <= _SHORT_OUTPUT and len(lines) <= 8:
         return (result, fence(output)) if lines[1:] else (f"{result}: {code(output)}", "")
     if telling := next((line for line in reversed(lines) if _TELLING.search(line)), ""):
-        result += f": … {brief(telling.strip('= '), 100)} …"
+        result += f": … {brief(telling.strip('= '), 100)}"
     return result, last_lines(output) if ran.failed else ""
 
 
