@@ -19,5 +19,5 @@ default_events:
   - pull_request
   - pull_request_review
   - pull_request_review_comment
-  - check_run
+  - check_run # GitHub adds check_suite, for "Re-run all", to any App that may write checks
   - status

@@ -107,6 +107,12 @@ submit:
     In a revision, any sentence in which a writer states a rule that should hold for later changes
     too ("We never use mocks here"), copied word for word. Later runs are given these. A request
     about this change alone is not one.
+  pull_title: >-
+    In a revision, a new title for the pull request: when a writer asks for one, or when the present
+    one no longer describes the change.
+  steps_done: >-
+    The steps of your plan that you finished, counted from 1. Only these are ticked. Leave it out
+    only if you finished them all.
 
 ask:
   description: >-
@@ -118,6 +124,7 @@ ask:
 give_up:
   description: End without a fix. What you say is posted on the issue.
   reason: What you tried, what you saw, and what information or change would let someone go on.
+  steps_done: The steps of your plan that you finished, counted from 1.
 
 recipe:
   description: >-

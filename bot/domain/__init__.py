@@ -168,8 +168,11 @@ class Revision(Frozen):
     checks: tuple[FailedCheck, ...] = ()
     merge: str | None = None
     """The name of the base branch, if it is to be merged in."""
+    title: str = ""
+    """The pull request's title, if we wrote it and so may change it."""
+    is_draft: bool = False
     earlier: tuple[str, ...] = ()
-    """The model's summary of each earlier round."""
+    """How each earlier round ended, and what the model said of it."""
     examples: tuple[CounterExample, ...] = ()
     """The counter-examples that were confirmed in those rounds."""
 
@@ -454,7 +457,10 @@ class Ending(Frozen):
 
     reason: Reason | None = None
     title: str = ""
+    pull_title: str = ""
     summary: str = ""
+    steps_done: tuple[int, ...] | None = None
+    """The plan's finished steps, counted from 1, if the model listed them."""
     tree: str | None = None
     """The git tree that the model submitted, if any."""
     claim: Claim | None = None
@@ -491,6 +497,8 @@ class Outcome(Frozen):
     reason: Reason | None = None
     """What ended the run, unless the model submitted and the proof alone decided."""
     title: str = ""
+    pull_title: str = ""
+    """A new title for the pull request. In a revision, `title` is only the commit's."""
     summary: str = ""
     responses: tuple[Response, ...] = ()
     notes: tuple[Note, ...] = ()

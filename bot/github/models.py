@@ -161,6 +161,7 @@ class PullRequest(Frozen):
     node_id: str
     html_url: str
     state: Literal["open", "closed"]
+    title: str = ""
     body: Body = ""
     draft: bool = False
     merged: bool = False

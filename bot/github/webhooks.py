@@ -13,13 +13,15 @@ CHECK_NAME = "Reprobot"
 FAILED_CONCLUSIONS = ("failure", "timed_out")
 FAILED_STATES = ("failure", "error")
 _USER_TEXT_FIELDS = ("title", "body", "diff_hunk")
+_PRESSES = ("rerequested", "requested_action")
 HANDLED: dict[str, tuple[str | None, ...]] = {
     "issues": ("opened", "labeled", "unlabeled", "closed", "transferred", "deleted", "unlocked"),
     "issue_comment": ("created",),
     "pull_request": ("closed", "synchronize", "labeled", "unlocked"),
     "pull_request_review": ("submitted",),
     "pull_request_review_comment": ("created",),
-    "check_run": ("completed",),
+    "check_run": ("completed", *_PRESSES),
+    "check_suite": ("rerequested",),
     "status": (None,),
     "installation": ("created", "suspend", "deleted"),
     "installation_repositories": ("added", "removed"),
@@ -98,6 +100,19 @@ class CheckEvent(_Delivery):
     """The branches whose head the commit is."""
 
 
+class PressEvent(_Delivery):
+    """A press of a check run's button, of its "Re-run", or of "Re-run all" on its suite."""
+
+    name: Literal["press"]
+    app: str
+    """The slug of the App whose check it is."""
+    sha: str
+    branch: str | None = None
+    button: str | None = None
+    """The button's identifier, or None for a re-run."""
+    url: str = ""
+
+
 class AccessEvent(_Delivery):
     """An event for the App gaining or losing access. It is not about one repository."""
 
@@ -110,7 +125,13 @@ class AccessEvent(_Delivery):
 
 
 RepositoryEvent = (
-    IssuesEvent | CommentEvent | ReviewEvent | ReviewCommentEvent | PullEvent | CheckEvent
+    IssuesEvent
+    | CommentEvent
+    | ReviewEvent
+    | ReviewCommentEvent
+    | PullEvent
+    | CheckEvent
+    | PressEvent
 )
 WebhookEvent = Annotated[
     RepositoryEvent | AccessEvent,
@@ -124,6 +145,8 @@ def parse_event(name: str, payload: dict[str, Any]) -> WebhookEvent | None:
     # With no installation it is from a repository's own webhook, and brings no authority to act.
     if not payload.get("installation") or not _is_handled(name, payload):
         return None
+    if payload.get("action") in _PRESSES:
+        return EVENTS.validate_python(payload | _press(payload))
     if name == "check_run":
         run = payload["check_run"]
         failed = run.get("conclusion") in FAILED_CONCLUSIONS
@@ -137,6 +160,19 @@ def parse_event(name: str, payload: dict[str, Any]) -> WebhookEvent | None:
     return EVENTS.validate_python(payload | {"name": name})
 
 
+def _press(payload: dict[str, Any]) -> dict[str, Any]:
+    """Return the fields of a PressEvent, from a check run's payload or a suite's."""
+    check = payload.get("check_run") or payload.get("check_suite") or {}
+    return {
+        "name": "press",
+        "app": (check.get("app") or {}).get("slug"),
+        "sha": check.get("head_sha"),
+        "branch": (check.get("check_suite") or check).get("head_branch"),
+        "button": (payload.get("requested_action") or {}).get("identifier"),
+        "url": check.get("html_url") or "",
+    }
+
+
 def _is_handled(name: str, payload: dict[str, Any]) -> bool:
     if payload.get("action") not in HANDLED.get(name, ()):
         return False
@@ -146,6 +182,8 @@ def _is_handled(name: str, payload: dict[str, Any]) -> bool:
         case "pull_request", {"action": "labeled", "sender": {"type": "Bot"}}:
             return False
         case "issues" | "pull_request" | "installation" | "installation_repositories", _:
+            return True
+        case "check_run", {"action": "rerequested" | "requested_action"}:
             return True
         case "check_run", {"check_run": {"name": check}}:
             return bool(check != CHECK_NAME)
@@ -177,6 +215,6 @@ def subject(event: WebhookEvent) -> str:
             return f"installation/{event.installation.id}"
         case IssuesEvent() | CommentEvent():
             return f"{event.repository.id}/{event.issue.number}"
-        case CheckEvent():
+        case CheckEvent() | PressEvent():
             return f"{event.repository.id}/{event.sha}"
     return f"{event.repository.id}/{event.pull_request.number}"

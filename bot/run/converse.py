@@ -15,7 +15,7 @@ from bot.agent.tools.files import Files
 from bot.agent.tools.lookup import Lookup
 from bot.agent.tools.screenshot import Browser
 from bot.agent.tools.shell import Shell
-from bot.agent.tools.steps import Steps, give_up
+from bot.agent.tools.steps import Steps
 from bot.agent.tools.submit import Submission
 from bot.agent.tools.toolbox import Toolbox
 from bot.codemap import Index, history, rank
@@ -64,7 +64,7 @@ def task_tools(
         steps.reproduce,
         submission.submit,
         steps.ask,
-        give_up,
+        steps.give_up,
     )
 
 

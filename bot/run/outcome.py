@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from bot.domain import READY, Ending, Finding, Outcome, OutcomeKind, Plan, Proof, Reason, Task, Work
+from bot.domain import Ending, Finding, Outcome, OutcomeKind, Plan, Proof, Reason, Task, Work
 from bot.domain.run_view import RunView
 from bot.errors import ReprobotError, is_disk_full
 from bot.redaction import Redactor
@@ -50,16 +50,13 @@ def conclude(
     judged = work or task.goal == "prove"
     proof = view.proof if judged and wants_proof(task, ending, view) else None
     kind = _kind(task, ending.reason, proof)
-    plan = view.plan
-    if plan and kind in READY:
-        plan = Plan(steps=plan.steps, done=len(plan.steps))  # submitting implies every step is done
     spend = view.spend
     return Outcome(
-        **ending.model_dump(exclude={"tree", "claim"}),
+        **ending.model_dump(exclude={"tree", "claim", "steps_done"}),
         kind=kind,
         recipe=view.recipe,
         template=template,
-        plan=plan,
+        plan=view.plan and _ticked(view.plan, ending),
         proof=proof,
         work=work,
         test_edited=view.test_edited,
@@ -70,6 +67,18 @@ def conclude(
         cost_usd=spend.usd,
         seconds=spend.minutes * 60,
     )
+
+
+def _ticked(plan: Plan, ending: Ending) -> Plan:
+    """Return the plan with the steps that the model reported as done first, whatever the verdict.
+
+    A submission that lists none reports them all.
+    """
+    if ending.steps_done is None:
+        return Plan(steps=plan.steps, done=len(plan.steps)) if ending.tree else plan
+    done = [step for number, step in enumerate(plan.steps, 1) if number in ending.steps_done]
+    left = [step for number, step in enumerate(plan.steps, 1) if number not in ending.steps_done]
+    return Plan(steps=(*done, *left), done=len(done))
 
 
 def _kind(task: Task, reason: Reason | None, proof: Proof | None) -> OutcomeKind:

@@ -8,7 +8,7 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from bot.agent.models.base import Model, ModelError, Reply
-from bot.domain import Task
+from bot.domain import Note, Outcome, Task
 from bot.domain.events import Block, MaintainerMessage
 from bot.errors import ReprobotError
 from bot.github.api.repository import Repo
@@ -43,6 +43,8 @@ class ActiveRun:
     journal: Journal
     resumable: bool = False
     """Whether the run will be retried after a transient fault."""
+    has_ended_in_threads: bool = False
+    """Whether its replies in review threads say all that a final comment would."""
 
     @cached_property
     def run_context(self) -> RunContext:
@@ -71,6 +73,11 @@ class ActiveRun:
             return None
         pulls = self.context.store.pulls
         return await pulls.newest(repository_id=self.repo.id, number=self.run.pull)
+
+    async def keep_notes(self, outcome: Outcome) -> dict[int, Note]:
+        """Store the outcome's notes, unless they are stored already, and return them by number."""
+        notes, redact = self.context.store.notes, self.context.redact
+        return {await notes.keep(self.repo.id, note, redact): note for note in outcome.notes}
 
     async def import_messages(self) -> None:
         """Move writers' comments, instructions and claims from the inbox to this run's journal."""

@@ -13,6 +13,7 @@ from bot.errors import ReprobotError, UsageError, is_transient
 from bot.git import Access
 from bot.github.api.hidden import without_hidden
 from bot.github.api.pulls import Pulls
+from bot.github.client import brief_best_effort
 from bot.languages.detect import read_config
 from bot.limits import TooLarge, check_repository
 from bot.run import Source, run_task
@@ -21,9 +22,10 @@ from bot.service.active_run import ActiveRun, Stopped
 from bot.service.context import Context
 from bot.service.jobs import job_of
 from bot.service.publish.branches import BaseRewritten, fetch_branch
+from bot.service.publish.description import describe
 from bot.service.publish.locked import why_locked
 from bot.service.publish.pull_request import Publication
-from bot.service.publish.status import Status, post_outcome
+from bot.service.publish.status import Status, post_outcome, remove_status
 from bot.service.stopping import require_still_wanted
 from bot.service.stored_runs import task_of
 from bot.service.workers.metrics import figures_of
@@ -37,7 +39,7 @@ log = structlog.get_logger()
 async def execute_run(context: Context, run: Run, *, last_try: bool) -> None:
     """Execute and publish a run, and post its outcome. Raises transient faults until `last_try`."""
     active = await open_run(context, run, resumable=not last_try)
-    journal, notes = active.journal, context.store.notes
+    journal = active.journal
     journal.watch(_log)
     async with Status(active).following():
         try:
@@ -54,9 +56,14 @@ async def execute_run(context: Context, run: Run, *, last_try: bool) -> None:
         pull_url=pull_url,
         opened=active.run.pull if active.job.is_on_issue else None,
         log_url=active.log_url,
-        notes={await notes.keep(run.repository_id, n, context.redact): n for n in outcome.notes},
+        notes=await active.keep_notes(outcome),
     )
-    await _finish(context, active.run, outcome, text, journal.view)
+    if not pull_url and outcome.cost_usd and (pull := await active.pull()):
+        with brief_best_effort("add the cost to the description"):
+            await describe(context, active.repo, pull)
+    if not (active.has_ended_in_threads and await remove_status(active)):
+        await post_outcome(context, active.run, outcome, text)
+    await _finish(context, active.run, outcome, journal.view)
     log.info("finished", outcome=outcome.kind, cost_usd=outcome.cost_usd, pull=pull_url)
 
 
@@ -88,13 +95,13 @@ async def abandon(context: Context, run: Run, error: Exception) -> None:
         outcome = conclude(task_of(journal), Ending(reason=reason), None, journal.view)
         await journal.append(Ended(outcome=outcome))
     text = report.bare_ending(outcome, redact=context.redact)
-    await _finish(context, run, outcome, text, RunView(()))
+    await post_outcome(context, run, outcome, text)
+    await _finish(context, run, outcome, RunView(()))
     log.info("finished", outcome=outcome.kind, cost_usd=outcome.cost_usd, pull=None)
 
 
-async def _finish(context: Context, run: Run, outcome: Outcome, text: str, view: RunView) -> None:
-    """Put the run's final comment in the outbox, and only then mark the run as finished."""
-    await post_outcome(context, run, outcome, text)
+async def _finish(context: Context, run: Run, outcome: Outcome, view: RunView) -> None:
+    """Mark the run as finished. Its last words must already be on GitHub or in the outbox."""
     await context.store.runs.finish(run, outcome)
     await context.store.ledger.add(figures_of(outcome, view))
 

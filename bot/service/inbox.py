@@ -86,7 +86,7 @@ async def _act(context: Context, action: Decision, item: InboxItem, last: Run) -
         runs = await context.store.runs.find(repository_id=repo.id, issue=pull.issue)
         runs = [run for run in runs if run.pull == pull.number]
         request = RoundRequest(
-            context, repo, item, pull, head, now.base, runs, last, is_instruction
+            context, repo, item, pull, head, now.base, now.title, runs, last, is_instruction
         )
         if isinstance(action, JobKind):
             await JOBS[action].start(request)

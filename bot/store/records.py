@@ -43,6 +43,8 @@ class Pull(Record):
     ci_held: bool = False
     descriptions: tuple[str, ...] = ()
     """The last two descriptions that we wrote, used to detect what a person has added."""
+    titles: tuple[str, ...] = ()
+    """The title that we wrote, or two while it is being changed. Any other is a person's."""
 
 
 class ItemKind(StrEnum):

@@ -1,5 +1,6 @@
 """Tests that review comments become revisions."""
 
+import re
 import threading
 
 import pytest
@@ -83,6 +84,8 @@ def test_one_review_is_one_revision_and_a_comment_during_it_is_the_next(world):
     assert ("Why import it so?" in second, "Remark 1." in second) == (True, False)
     assert [len(thread.replies) for thread in [*review.comments, sixth]] == [1] * 6
     assert "Because it is clearer." in sixth.replies[0].body
+    assert "$0.01" in sixth.replies[0].body
+    assert not any("Answered" in comment.body for comment in pull.comments)
     assert pull.head_sha == head
     assert world.nothing_started()
 
@@ -160,6 +163,13 @@ def test_a_humans_push_during_a_revision_stays_and_the_whole_is_proved_again(wor
 @pytest.mark.slow
 def test_a_proof_that_a_push_breaks_is_withdrawn_and_a_fixed_draft_is_marked_ready(world):
     repo, pull = world.open_pull()
+    (status,) = repo.issues[0].comments
+    cost, plan = (
+        re.search(r"(under )?\$[\d.]+ · ", pull.body)[0],
+        re.findall(r"- \[x\].*", pull.body),
+    )
+    assert plan
+    assert "$0.00" not in cost
     broken = repo.commit(pull.head, {"calc.py": calc.SOURCE + "# Undone.\n"}, by="maintainer")
 
     assert world.finished() == "unproved"
@@ -171,12 +181,48 @@ def test_a_proof_that_a_push_breaks_is_withdrawn_and_a_fixed_draft_is_marked_rea
     assert "No proof of the latest commit" in bodies[0]
     assert not any("✅ Proved" in body for body in bodies)
     assert (pull.draft, our_checks(repo)[broken]) == (True, "failure")
+    assert all(text in pull.body for text in (cost, *plan))
+    assert ("Not proved" in status.body, cost in status.body) == (True, True)
+    pull.comment("maintainer", "/agent status")
+    world.settle()
+    assert "Not proved" in pull.comments[-1].body
 
     world.then(calc.FIX, answer())  # its own test fails, so no `plan` or `reproduce` is needed
     pull.review("maintainer", "CHANGES_REQUESTED", "Put the fix back.")
 
     assert world.finished() == "proved"
     assert (pull.draft, "✅ Proved" in pull.body) == (False, True)
+    assert "✅ Proved" in status.body
+
+
+@pytest.mark.slow
+def test_a_draft_that_gave_up_is_fixed_from_the_issue_and_retitled_on_request(world):
+    repo = world.repo()
+    gives_up = call("give_up", reason="The cause is the minus sign.", steps_done=[1])
+    issue = world.label(repo, [calc.RED, gives_up])
+    assert world.finished() == "unproved"
+    (pull,) = repo.pulls
+    assert (pull.title, pull.body.count("- [x]")) == (calc.TITLE, 1)
+
+    world.then(calc.FIX, answer(title="Add the operands"))
+    issue.comment("maintainer", "/agent thanks, now fix it")
+    assert world.finished() == "proved"
+    assert "The cause is the minus sign." in world.opening
+    assert pull.title == "Add the operands"
+    status, _, pointer = (comment.body for comment in issue.comments)
+    assert ("✅ Proved" in status, "gave up" in status) == (True, False)
+    assert f"#{pull.number}. It is now: **✅ Proved" in pointer
+
+    world.then(answer("Done.", pull_title="Fix addition"))
+    pull.comment("maintainer", "/agent call it: Fix addition")
+    assert (world.finished(), pull.title) == ("answered", "Fix addition")
+    assert "Only the title was changed." in pull.comments[-1].body
+
+    pull.edit("maintainer", title="Mine")
+    world.then(answer(pull_title="Better"), answer("I suggest: Better"))
+    pull.comment("maintainer", "/agent is the title right?")
+    assert (world.finished(), pull.title) == ("answered", "Mine")
+    assert "A person has set the pull request's title" in world.sent_to_model
 
 
 @pytest.mark.slow

@@ -5,6 +5,8 @@ import re
 import pytest
 
 from bot.config import Config
+from bot.domain import Outcome, Reason
+from bot.domain.events import Ended
 from bot.github.api.hidden import without_hidden
 from bot.run import Source
 from bot.run.start import start_of
@@ -222,3 +224,22 @@ async def test_a_comment_on_an_earlier_commit_is_followed_to_where_its_code_is_n
     assert "That file is now `newer`. In your checkout that is line 4." in said["Moved."]
     mirror = await site.context.mirror_of(active.repo)
     assert await mirror.read(start.commit, "newer") == moved.replace("five", "5").encode()
+
+
+async def test_a_revision_is_told_how_each_earlier_round_ended(site):
+    pull, runs = await with_pull(site), site.context.store.runs
+    ends = [
+        Outcome(kind="unproved", reason=Reason(code="gave_up", detail="It is the rounding.")),
+        Outcome(kind="stopped", reason=Reason(code="stopped", detail="x"), summary="Half done."),
+    ]
+    for outcome in ends:
+        run = await runs.newest()
+        await (await site.context.journal_of(run.id)).append(Ended(outcome=outcome))
+        await runs.finish(run, outcome)
+        pull.comment("maintainer", "/agent go on")
+        task = await next_task(site)
+
+    assert task.revision.earlier == (
+        "Round 1 ended as `unproved` (gave_up), and pushed nothing.\nIt is the rounding.",
+        "Round 2 ended as `stopped` (stopped), and pushed nothing.\nHalf done.",
+    )

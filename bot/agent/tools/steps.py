@@ -16,6 +16,7 @@ from prompts import say
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=10_000)]
 Line = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=250)]
+StepNumber = Annotated[int, Field(ge=1)]
 
 
 class Steps:
@@ -86,6 +87,12 @@ class Steps:
     async def ask(self, question: Text) -> Answer:
         return Answer(say("posted"), ending=Ending(reason=Reason(code="question", detail=question)))
 
+    async def give_up(
+        self, reason: Text, steps_done: tuple[StepNumber, ...] | None = None
+    ) -> Answer:
+        ending = Ending(reason=Reason(code="gave_up", detail=reason), steps_done=steps_done)
+        return Answer(say("posted"), ending=ending)
+
 
 async def reproduce_with_own_tests(context: ToolContext, tree: str) -> Reproduced | None:
     """Record a reproduction if this round changes no test, and the pull request's own tests fail.
@@ -107,6 +114,7 @@ async def reproduce_with_own_tests(context: ToolContext, tree: str) -> Reproduce
 
 
 async def give_up(reason: Text) -> Answer:
+    """End a conversation that has no plan, such as the search for a recipe."""
     return Answer(say("posted"), ending=Ending(reason=Reason(code="gave_up", detail=reason)))
 
 

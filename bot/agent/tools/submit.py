@@ -10,6 +10,7 @@ from bot.agent.review import recheck, review
 from bot.agent.tool_context import ToolContext
 from bot.agent.tools.steps import (
     Line,
+    StepNumber,
     Text,
     capture,
     reproduce_with_own_tests,
@@ -47,6 +48,8 @@ class Submission:
         claim: Claim | None = None,
         replies: dict[str, Text] | None = None,
         notes: tuple[Text, ...] = (),
+        pull_title: str = "",
+        steps_done: tuple[StepNumber, ...] | None = None,
     ) -> Answer:
         context = self._context
         if edited := await context.working_copy.submodules.edited():
@@ -54,7 +57,9 @@ class Submission:
         change = await capture(context, new_files)
         ending = Ending(
             title=title,
+            pull_title=self._pull_title(pull_title.strip()),
             summary=summary,
+            steps_done=steps_done,
             tree=change.tree,
             claim=claim or default_claim(context.task, self._journal.view),
             responses=self._responses(replies or {}),
@@ -202,6 +207,13 @@ class Submission:
         if missing and not self._template_pointed_out:
             self._template_pointed_out = True
             raise Refused("follow_template", headings=missing)
+
+    def _pull_title(self, title: str) -> str:
+        """Return the new title of the pull request, or "" if it keeps the one that it has."""
+        revision = self._context.task.revision
+        if title and revision and not revision.title:
+            raise Refused("title_is_a_persons")
+        return title if revision else ""
 
     def _responses(self, replies: Mapping[str, str]) -> tuple[Response, ...]:
         ids = [thread.id for thread in self._context.task.threads]

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import partial
-from typing import Literal
+from typing import Any
 
 import httpx
 
@@ -14,6 +14,7 @@ from bot.github.api.repository import Repo
 from bot.github.models import Body
 from bot.github.transport import GitHubError, best_effort, download
 from bot.github.webhooks import CHECK_NAME, FAILED_CONCLUSIONS, FAILED_STATES
+from bot.report.github.check_run import CheckReport
 from bot.text import clip, printable
 from sandbox.retry import RetryPolicy
 
@@ -21,17 +22,16 @@ LONGEST_LOG = 12_000
 LARGEST_DOWNLOAD = 50_000_000
 LOG_RETRY = RetryPolicy(minutes=0.5, first_wait=0.5, longest_wait=5)
 """The retry policy for a job log that is missing or fails to download."""
+ANNOTATIONS_A_REQUEST = 50
 _KEPT_BYTES = 1_000_000
-_LONGEST_SUMMARY = 16_000  # GitHub's limit is 65,535 bytes
 _TIMESTAMP = re.compile(r"^\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z ", re.MULTILINE)
-
-Conclusion = Literal["success", "neutral", "failure"]
 
 
 class _Output(Frozen):
     title: Body = ""
     summary: Body = ""
     text: Body = ""
+    annotations_count: int = 0
 
 
 class _App(Frozen):
@@ -124,23 +124,24 @@ class Checks:
             for each in found
         )
 
-    async def report_once(
-        self, commit: str, key: str, *, conclusion: Conclusion, title: str, summary: str
-    ) -> None:
+    async def report_once(self, commit: str, key: str, report: CheckReport) -> None:
+        """Create our check run unless it exists, and add the annotations that it still lacks."""
+
         async def find() -> _CheckRun | None:
             return next((run for run in await self._runs(commit) if run.external_id == key), None)
 
-        fields = {
-            "name": CHECK_NAME,
-            "head_sha": commit,
-            "external_id": key,
-            "conclusion": conclusion,
-            "output": {
-                "title": title,
-                "summary": summary if len(summary) <= _LONGEST_SUMMARY else title,
-            },
-        }
-        await self._client.create(_CheckRun, f"{self._repo.path}/check-runs", fields, find=find)
+        path = f"{self._repo.path}/check-runs"
+        fields = {"name": CHECK_NAME, "head_sha": commit, "external_id": key, **_fields(report, 0)}
+        run = await self._client.create(_CheckRun, path, fields, find=find)
+
+        async def add_batch() -> None:
+            # An update appends, and a failed one may have arrived, so count them each time.
+            sent = (await self._client.get(_CheckRun, f"{path}/{run.id}")).output.annotations_count
+            if sent < len(report.annotations):
+                await self._client.request("PATCH", f"{path}/{run.id}", json=_fields(report, sent))
+
+        for _ in report.annotations[ANNOTATIONS_A_REQUEST::ANNOTATIONS_A_REQUEST]:
+            await self._client.retrying(add_batch)
 
     async def _runs(self, commit: str) -> list[_CheckRun]:
         path = f"{self._repo.path}/commits/{commit}/check-runs"
@@ -156,6 +157,27 @@ class Checks:
                 if size > LARGEST_DOWNLOAD:
                     break
         return failing_part(tail.decode(errors="replace"))
+
+
+def _fields(report: CheckReport, sent: int) -> dict[str, Any]:
+    """Return a check run's fields, with the batch of annotations that follows the first `sent`."""
+    annotations = [
+        {
+            "path": each.path,
+            "start_line": each.line,
+            "end_line": each.line,
+            "annotation_level": each.level,
+            "title": each.title,
+            "message": each.message,
+        }
+        for each in report.annotations[sent : sent + ANNOTATIONS_A_REQUEST]
+    ]
+    return {
+        "conclusion": report.conclusion,
+        "output": {"title": report.title, "summary": report.summary, "annotations": annotations},
+        "actions": [asdict(button) for button in report.buttons],
+        **({"details_url": report.url} if report.url else {}),
+    }
 
 
 def _is_missing(error: Exception) -> bool:
@@ -176,7 +198,7 @@ def _from_run(run: _CheckRun) -> CiCheck:
         name=run.name,
         pending=run.status != "completed",
         failed=run.conclusion in FAILED_CONCLUSIONS,
-        output="\n\n".join(filter(None, dict(run.output).values())),
+        output="\n\n".join(filter(None, (run.output.title, run.output.summary, run.output.text))),
         job=run.id if run.app and run.app.slug == "github-actions" else None,
         run=run.id,
     )

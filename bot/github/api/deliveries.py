@@ -32,7 +32,7 @@ class Attempt(Frozen):
 
     @property
     def is_from_ci(self) -> bool:
-        return self.event in ("check_run", "status")
+        return (self.event, self.action) in (("check_run", "completed"), ("status", None))
 
 
 class _Request(Frozen):

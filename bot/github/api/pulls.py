@@ -64,6 +64,9 @@ class Pulls:
     async def describe(self, number: int, body: str) -> None:
         await self._client.request("PATCH", f"{self._path}/{number}", json={"body": body})
 
+    async def set_title(self, number: int, title: str) -> None:
+        await self._client.request("PATCH", f"{self._path}/{number}", json={"title": title})
+
     async def commit_message(self, sha: str) -> str:
         response = await self._client.request("GET", f"{self._repo.path}/git/commits/{sha}")
         return str(response.json()["message"])

@@ -1,8 +1,10 @@
 """The App's reads and writes on one repository."""
 
 import base64
+import re
 from collections.abc import Awaitable, Callable, Iterable
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any, TypeVar
 from urllib.parse import quote
 
@@ -187,13 +189,19 @@ class Repo:
 
     async def comment_once(self, number: int, key: str, text: str) -> Comment:
         """Post a comment, or return our existing comment with this key."""
-
-        async def find() -> Comment | None:
-            ours = (c for c in await self.comments(number) if c.user.login == self.me.login)
-            return next((c for c in ours if marker(key) in c.body), None)
-
         path = f"{self.path}/issues/{number}/comments"
+        find = partial(self._our_comment, number, key)
         return await self.client.create(Comment, path, {"body": marked(key, text)}, find=find)
+
+    async def delete_comment(self, number: int, key: str) -> None:
+        """Delete our comment with this key, if there is one."""
+        if comment := await self._our_comment(number, key):
+            with suppress_status(404):
+                await self.client.request("DELETE", f"{self.path}/issues/comments/{comment.id}")
+
+    async def _our_comment(self, number: int, key: str) -> Comment | None:
+        ours = (c for c in await self.comments(number) if c.user.login == self.me.login)
+        return next((c for c in ours if marker(key) in c.body), None)
 
     async def edit_comment(self, comment: Comment, key: str, text: str) -> None:
         path = f"{self.path}/issues/comments/{comment.id}"
@@ -210,6 +218,11 @@ def _timestamp(moment: datetime) -> str:
 
 def marker(key: str) -> str:
     return f"<!-- reprobot:{key} -->"
+
+
+def marker_key(body: str) -> str:
+    """Return the key with which a text was marked, or "" if it ends in no marker."""
+    return found[1] if (found := re.search(r"<!-- reprobot:([^<>]*) -->\s*\Z", body)) else ""
 
 
 def marked(key: str, text: str) -> str:

@@ -63,6 +63,8 @@ NOTHING_TO_ACCEPT = (
     "There is nothing to accept: the last proof has no regression, and no claim that holds and "
     "waits for a maintainer. `/agent claim <name>` proves the change under another claim."
 )
+TITLE_CHANGED = "The pull request's title was changed."
+NO_PROOF_YET = "⏳ No proof of the latest commit"
 CI_IS_NOT_HELD = "CI is not being held on this pull request."
 CI_RELEASED = "CI is released, until the model reads more from someone without write access."
 CI_RELEASED_BUT_MARKED = (
@@ -90,6 +92,23 @@ def accepted_too_early(head: str) -> str:
         f"Nothing was accepted: the branch is now at {code(head[:7])}, and its proof was not there "
         "when you wrote that. Once you have read it in the description, say `/agent accept` again."
     )
+
+
+def check_is_outdated(commit: str) -> str:
+    return (
+        f"Reprobot did nothing: that check is of {code(commit[:7])}, and the branch has moved on. "
+        "Use the latest commit's check, or say `/agent retry` or `/agent ci`."
+    )
+
+
+def answered_on(pull: int, verdict: str = "") -> str:
+    """Render the reply to a request on the issue that starts work on its pull request."""
+    return f"Reprobot answers that on #{pull}." + (f" It is now: **{verdict}**" if verdict else "")
+
+
+def pull_request_has_moved(url: str) -> str:
+    moved = f"{link('The pull request', url)} has changed since it was last proved."
+    return blocks(f"### {NO_PROOF_YET}", moved)
 
 
 def edited_since_label(label: str) -> str:

@@ -158,8 +158,8 @@ def _revision_summary(task: Task, outcome: Outcome) -> str:
     if outcome.commits and outcome.work:
         done = f"Pushed {outcome.commits.head}, and made the whole proof again."
     elif outcome.kind == "answered":
-        is_merge = task.goal == "merge"
-        done = "The branch is up to date already." if is_merge else "Nothing was changed."
+        changed = "Only the title was changed." if outcome.pull_title else "Nothing was changed."
+        done = "The branch is up to date already." if task.goal == "merge" else changed
     else:
         done = ""
     return blocks(*(escape_github_keywords(prose(text, share)) for text in said), done)

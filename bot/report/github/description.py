@@ -63,6 +63,8 @@ class PullState:
     unproved_head: str | None = None
     """The branch's head, if it has moved since the proof."""
     ci_held: bool = False
+    other_runs: Sequence[Outcome] = ()
+    """The outcomes of the runs that have no round here, since they pushed nothing."""
     room: int = LIMIT
     """The most characters that the description may have."""
 
@@ -82,7 +84,8 @@ def description(
     state = pull or PullState()
     redact = with_leaked_secrets(redact, *(each.events for each in rounds))
     outcome, moved_to = cleaned(outcome, redact), state.unproved_head
-    ends = [_outcome_of(each.events, redact) for each in rounds] if rounds[1:] else [outcome]
+    is_only_run = not (rounds[1:] or state.other_runs)
+    ends = [outcome] if is_only_run else [_outcome_of(each.events, redact) for each in rounds]
     account = blocks(
         summary(
             without_own_reference(outcome.summary, task.number), outcome.template, _SUMMARY_LIMIT
@@ -98,7 +101,8 @@ def description(
     top = blocks(_reference(task, outcome), escape_github_keywords(account))
     shown = [i for i in range(len(rounds)) if i == 0 or i >= len(rounds) - _ROUNDS_SHOWN]
     leads = [escape_github_keywords(_round_intro(i, ends[i], rounds[i], redact)) for i in shown]
-    bottom = escape_github_keywords(footer(_with_totals(ends), rounds[0].log_url))
+    totals = _with_totals([*ends, *state.other_runs])
+    bottom = escape_github_keywords(footer(totals, rounds[0].log_url))
 
     share = (state.room - sum(map(len, [top, bottom, *leads]))) // len(shown)
     sections: list[str] = []

@@ -11,14 +11,14 @@ from functools import partial
 from typing import get_args
 
 from bot import report
-from bot.domain import Claim, Note, Post
+from bot.domain import Claim, Note, Post, Verdict
 from bot.github.api.pulls import Pulls
 from bot.github.client import brief_best_effort
 from bot.github.commands import CommandLine
 from bot.github.webhooks import CommentEvent
 from bot.report.github import answers
 from bot.service.context import Delivery
-from bot.service.decide import has_active_run, latest_reported, refusal, starts_new_run
+from bot.service.decide import has_active_run, refusal, starts_new_run
 from bot.service.intake import admit
 from bot.service.jobs import job_of
 from bot.service.publish import outbox
@@ -52,13 +52,18 @@ class CommandRequest:
         return _CLAIMS[self.argument] if self.line and parse(self.line)[0] is CLAIM else None
 
 
-async def handle_command(request: CommandRequest) -> None:
-    """Act on a writer's command, or pass their plain comment to the run, and post any reply."""
+async def handle_command(request: CommandRequest, pressed: "SlashCommand | None" = None) -> None:
+    """Act on a writer's command, or pass their plain comment to the run, and post any reply.
+
+    `pressed` is the command of a button, whose request has no line.
+    """
     delivery, pull = request.delivery, request.pull
     runs = [
         run for run in await delivery.runs(request.issue) if not pull or run.pull == pull.number
     ]
-    if not request.line:
+    if pressed:
+        reply = await pressed.handle(request, runs)
+    elif not request.line:
         reply = await _to_inbox(ItemKind.COMMENT, request, runs)
     else:
         command, argument = parse(request.line)
@@ -181,7 +186,9 @@ async def _stop(request: CommandRequest, runs: list[Run]) -> str | None:
 
 
 async def _status(request: CommandRequest, runs: list[Run]) -> str:
-    run = next((run for run in runs if not run.finished), None) or latest_reported(runs)
+    # A quiet run counts once it has a verdict, which replaces the earlier one.
+    ended = (r for r in runs[::-1] if not job_of(r).is_quiet or r.outcome in get_args(Verdict))
+    run = next((run for run in runs if not run.finished), None) or next(ended, None)
     if not run:
         return answers.NO_RUN
     context = request.delivery.context
@@ -247,6 +254,14 @@ CLAIM = SlashCommand(
     "<name>",
     _claim_name,
 )
+RETRY = SlashCommand(
+    "retry", "Go on from the work so far, with a fresh budget", partial(_go_on, ItemKind.RETRY)
+)
+RELEASE_CI = SlashCommand(
+    "ci", "Release CI, if it is held", partial(_to_inbox, ItemKind.RELEASE_CI)
+)
+PROVE_AGAIN = SlashCommand("prove", "Prove again, with no model", partial(_to_inbox, JobKind.PROVE))
+"""What the check run's "Re-run" does. It is not in COMMANDS, so it cannot be typed."""
 COMMANDS = (
     START,
     SlashCommand(
@@ -254,9 +269,7 @@ COMMANDS = (
     ),
     INSTRUCTION,
     SlashCommand("stop", "Stop the run. Its work is kept", _stop),
-    SlashCommand(
-        "retry", "Go on from the work so far, with a fresh budget", partial(_go_on, ItemKind.RETRY)
-    ),
+    RETRY,
     SlashCommand(
         "approve", "Approve what the run is waiting for", partial(_to_inbox, ItemKind.APPROVE)
     ),
@@ -270,7 +283,7 @@ COMMANDS = (
     SlashCommand(
         "update", "Merge the base branch in, and prove again", partial(_to_inbox, JobKind.UPDATE)
     ),
-    SlashCommand("ci", "Release CI, if it is held", partial(_to_inbox, ItemKind.RELEASE_CI)),
+    RELEASE_CI,
     SlashCommand("remember", "Keep a note for later runs", _remember, "<rule>", _paragraph),
     SlashCommand("notes", "List the notes", _notes),
     SlashCommand("forget", "Drop one", _forget, "<number>", _number),

@@ -20,6 +20,7 @@ from bot.github.webhooks import (
     CheckEvent,
     CommentEvent,
     IssuesEvent,
+    PressEvent,
     PullEvent,
     RepositoryEvent,
     ReviewCommentEvent,
@@ -30,7 +31,7 @@ from bot.report.github import answers
 from bot.run.outcome import reason_for
 from bot.service.context import Context, Delivery
 from bot.service.decide import expects_comments
-from bot.service.intake import admit, labels
+from bot.service.intake import admit, buttons, labels
 from bot.service.intake.commands import CommandRequest, handle_command, is_instruction
 from bot.service.jobs.repair import PENDING_CHECKS_WAIT, overdue_key
 from bot.service.publish import locked, outbox
@@ -60,7 +61,7 @@ async def receive(
         return None
     pull = await _our_pull(context, event)
     issue = pull.issue if pull else _plain_issue(event)
-    if isinstance(event, CheckEvent) and not pull:
+    if isinstance(event, CheckEvent | PressEvent) and not pull:
         return None
     repo = await context.app.repo(event.installation.id, event.repository)
     delivery = Delivery(delivery_id, event, context, repo)
@@ -73,18 +74,18 @@ async def receive(
         else:
             await _on_other_pull(delivery, event)
     except Locked:
-        await locked.mark_locked(repo, _number(event))
+        await locked.mark_locked(repo, pull.number if pull else _number(event))
     except Exception as error:
         if (is_transient(error) and not last_try) or not await _is_a_request(delivery):
             raise
         log.warning("could not act", exc_info=not isinstance(error, ReprobotError))
         text = answers.could_not_act(reason_for(error, context.redact).detail)
-        await outbox.answer(delivery, _number(event), delivery_id, text)
+        await outbox.answer(delivery, pull.number if pull else _number(event), delivery_id, text)
     return issue
 
 
 async def _is_a_request(delivery: Delivery) -> bool:
-    """Return whether the delivery is a writer's command, or their use of the label."""
+    """Return whether the delivery is a writer's command, or their use of the label or a button."""
     event, repo = delivery.event, delivery.repo
     match event:
         case (
@@ -93,6 +94,8 @@ async def _is_a_request(delivery: Delivery) -> bool:
             asks = find_command(said.body, repo.me.login) is not None
         case IssuesEvent(action="labeled" | "opened"):
             asks = event.concerns(await admit.read_label(repo))
+        case PressEvent():
+            asks = True
         case _:
             asks = False
     return asks and await repo.role(event.sender) == "writer"
@@ -117,6 +120,8 @@ async def _dispatch(delivery: Delivery, issue: int, pull: Pull | None) -> None:
             await _on_pull(delivery, event, pull)
         case CheckEvent() if pull:
             await _on_check(delivery, event, pull)
+        case PressEvent() if pull:
+            await buttons.on_press(delivery, event, pull)
 
 
 async def _on_other_pull(delivery: Delivery, event: RepositoryEvent) -> None:
@@ -145,7 +150,7 @@ async def _on_pull_labelled(delivery: Delivery, event: PullEvent, answer: str) -
 
 def _number(event: RepositoryEvent) -> int:
     """Return the number of the issue or pull request on which the event happened."""
-    assert not isinstance(event, CheckEvent)
+    assert not isinstance(event, CheckEvent | PressEvent)
     if isinstance(event, IssuesEvent | CommentEvent):
         return event.issue.number
     return event.pull_request.number
@@ -163,6 +168,11 @@ async def _our_pull(context: Context, event: RepositoryEvent) -> Pull | None:
             # The record has the head that was last proved, and CI can be quicker than a proof.
             ours = await pulls.find(repository_id=repository, state="open")
             return next((pull for pull in ours if pull.branch in event.branches), None)
+        case PressEvent():
+            ours = (await pulls.find(repository_id=repository))[::-1]
+            by_head = (pull for pull in ours if pull.head == event.sha)
+            by_branch = (pull for pull in ours if pull.branch == event.branch)
+            return next(by_head, None) or next(by_branch, None)
     return await pulls.newest(repository_id=repository, number=_number(event))
 
 

@@ -8,17 +8,23 @@ import structlog
 
 from bot.domain import Outcome, Revision
 from bot.domain.events import Ended
+from bot.domain.run_view import RunView
 from bot.git import Mirror, Remote
 from bot.github.api.hidden import without_hidden
 from bot.github.api.repository import Repo
 from bot.github.commands import CommandLine
 from bot.github.models import Ref
+from bot.report.wording import ENDINGS
 from bot.service.context import Context
 from bot.service.publish.branches import fetch_branch, fork_point
-from bot.service.publish.pull_request import Publication, answer_threads
+from bot.service.publish.issue_status import point_to_pull
+from bot.service.publish.pull_request import Publication
+from bot.service.publish.replies import answer_questions
+from bot.service.publish.title import is_our_title
 from bot.service.stopping import require_still_wanted
 from bot.service.stored_runs import run_id, task_of
 from bot.store import InboxItem, JobKind, Pull, Run
+from prompts import say
 
 log = structlog.get_logger()
 
@@ -33,6 +39,7 @@ class RoundRequest:
     pull: Pull
     head: str
     base: Ref
+    title: str
     runs: Sequence[Run]
     """The pull request's runs so far, oldest first."""
     last: Run
@@ -79,7 +86,8 @@ class Job:
         """Open or update the pull request. Return the outcome as it then stands, and the URL."""
         active = publication.active
         if outcome.kind == "answered":
-            await answer_threads(active, outcome, None)
+            outcome = await publication.update_title(outcome)
+            active.has_ended_in_threads = await answer_questions(active, outcome)
         if not outcome.offers_change:
             return outcome, None
 
@@ -100,16 +108,24 @@ class Job:
         """Create a run whose task is the first round's, with this revision and what came since."""
         context, repo, last = request.context, request.repo, request.last
         journals = [await context.journal_of(run.id) for run in request.runs]
-        outcomes = filter(None, (journal.view.last_ended for journal in journals))
-        earlier = tuple(filter(None, map(_round_summary, outcomes)))
+        talked = (
+            each.view for each in journals if each.view.outcome and task_of(each).goal != "prove"
+        )
+        is_ours = await is_our_title(context, request.pull, request.title)
         confirmed = (example for journal in journals for example in journal.view.counter_examples)
         examples = tuple(dict.fromkeys(confirmed)) if self.needs_model else ()
+        so_far = {
+            "earlier": tuple(_round_summary(number, view) for number, view in enumerate(talked, 1)),
+            "examples": examples,
+            "title": request.title if is_ours else "",
+            "is_draft": request.pull.outcome.kind == "unproved",
+        }
         first = task_of(journals[0])
         task = first.model_copy(
             update={
                 "comments": first.comments + tuple(journals[0].view.later_posts),
                 "left_out": left_out,
-                "revision": revision.model_copy(update={"earlier": earlier, "examples": examples}),
+                "revision": revision.model_copy(update=so_far),
             }
         )
         if self.needs_model:
@@ -127,11 +143,23 @@ class Job:
             job_kind=self.kind,
             causes=causes,
         )
+        if request.item.is_command and not request.item.pull:
+            await point_to_pull(repo, request.pull, request.item)
         await context.create_run(run, task)
         log.info("admitted", run=run.id, pull=run.pull, purpose=self.kind.value)
 
 
-def _round_summary(outcome: Outcome) -> str:
-    asked = outcome.reason.detail if outcome.reason and outcome.reason.code == "question" else ""
-    parts = [outcome.title, outcome.summary, *(r.text for r in outcome.responses), asked]
-    return "\n".join(filter(None, parts))
+def _round_summary(number: int, view: RunView) -> str:
+    """Say how a round ended, in the model's own words wherever it left any."""
+    outcome = view.outcome
+    assert outcome
+    reason = outcome.reason
+    wording = ENDINGS.get(reason.code) if reason else None
+    return say(
+        "earlier_round",
+        number=number,
+        outcome=outcome,
+        pushed=bool(view.last_push),
+        own_words=reason.detail if reason and wording and wording.quotes_model else "",
+        note="" if outcome.summary else view.handover_note,
+    )

@@ -24,7 +24,8 @@ from bot.service.publish.branches import (
     fetch_branch,
     fork_point,
 )
-from bot.service.publish.description import describe, report_verdict
+from bot.service.publish.check_run import report_verdict
+from bot.service.publish.description import describe
 from bot.service.publish.skip_ci import is_marked, with_marker, without_marker
 from bot.service.stored_runs import rounds_of
 from bot.store import InboxItem, Pull
@@ -100,7 +101,9 @@ async def release(context: Context, repo: Repo, pull: Pull, item: InboxItem) -> 
         await repo.comment_once(pull.number, f"answer {item.id}", text)
         return
     await describe(context, repo, pull)
-    await report_verdict(context, repo, pull, item.id)
+    rounds = await rounds_of(context, repo, pull.issue, pull.number)
+    proved_by = next((run for run, each in rounds[::-1] if each.view.last(Published)), rounds[0][0])
+    await report_verdict(context, repo, pull, proved_by, item.id)
     text = answers.CI_RELEASED_BUT_MARKED if buried else answers.CI_RELEASED
     await repo.comment_once(pull.number, f"answer {item.id}", text)
     await context.store.pulls.change(pull, ci_held=False)  # last, so that a retry does the rest

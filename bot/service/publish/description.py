@@ -1,13 +1,12 @@
-"""Updating a pull request's description and check run from the stored state."""
+"""Updating a pull request's description, and our comments on its issue, from the stored state."""
 
 from bot import report
-from bot.github.api.checks import Checks, Conclusion
 from bot.github.api.pulls import Pulls
 from bot.github.api.repository import Repo, marked
 from bot.github.models import PullRequest
-from bot.github.transport import unless_refused
 from bot.report.github.additions import additions
 from bot.service.context import Context
+from bot.service.publish.issue_status import update_issue
 from bot.service.publish.skip_ci import is_marked
 from bot.service.stored_runs import log_url, rounds_of, task_of
 from bot.store import Pull
@@ -39,11 +38,13 @@ async def _describe(
     theirs = additions(now.body, pull.descriptions)
     # Read the branch's head, since the pull request's `head` lags behind a push.
     head = await repo.branch_head(pull.branch) or now.head.sha
+    others = (journal.view.outcome for _, journal in every[1:] if not journal.view.last_push)
     state = report.PullState(
+        other_runs=tuple(filter(None, others)),
         proof_url=log_url(context.settings, proofs[-1]) if proofs else None,
         repository_url=now.html_url.rpartition("/pull/")[0],
         unproved_head=None if head == pull.head else head,
-        ci_held=pull.ci_held and is_marked(await Pulls(repo).commit_message(head)),
+        ci_held=await is_ci_held(repo, pull, head),
         room=report.LIMIT - theirs.size,
     )
     shown = [report.Round(each.events, log_url(context.settings, run)) for run, each in rounds]
@@ -53,15 +54,10 @@ async def _describe(
     if (body := theirs.around(ours)) != now.body:
         await context.store.pulls.change(pull, descriptions=(theirs.written_over, ours))
         await Pulls(repo).describe(pull.number, body)
+    await update_issue(context, repo, pull, every, now.html_url, has_moved=head != pull.head)
     return now, text.overflow
 
 
-async def report_verdict(context: Context, repo: Repo, pull: Pull, key: str) -> None:
-    title, summary = report.check_run(pull.outcome, redact=context.redact)
-    conclusion: Conclusion = "success"
-    if pull.outcome.kind == "unproved":
-        conclusion = "neutral" if pull.outcome.awaits_claim else "failure"
-    with unless_refused("report the verdict as a check run"):
-        await Checks(repo).report_once(
-            pull.head, key, conclusion=conclusion, title=title, summary=summary
-        )
+async def is_ci_held(repo: Repo, pull: Pull, head: str) -> bool:
+    """Check whether CI is held at this commit. A person's push has no marker, and starts it."""
+    return pull.ci_held and is_marked(await Pulls(repo).commit_message(head))

@@ -16,7 +16,6 @@ from bot.git.merge import commits_between, has_commit, merge
 from bot.github.api.pulls import Pulls
 from bot.github.api.repository import marked
 from bot.github.api.rules import Rules, closed_to_pull_requests, read_rules
-from bot.github.api.threads import INLINE
 from bot.github.client import NOT_ACCESSIBLE
 from bot.github.transport import unless_refused
 from bot.report.wording import CI_CANNOT_BE_HELD, REVIEW_IS_STALE
@@ -25,9 +24,12 @@ from bot.run.branch import Committer, Conflict, branch_for, commits_of, read_com
 from bot.run.outcome import refusal_of
 from bot.service.active_run import ActiveRun
 from bot.service.publish.branches import Base, BaseRewritten, Branch, BranchDeleted, fork_point
+from bot.service.publish.check_run import report_verdict
 from bot.service.publish.ci_hold import holds_ci, with_skip
-from bot.service.publish.description import describe, report_verdict
+from bot.service.publish.description import describe
+from bot.service.publish.replies import answer_threads
 from bot.service.publish.skip_ci import find_unheld_ci
+from bot.service.publish.title import new_title, retitle
 from bot.service.stopping import require_still_wanted
 from bot.service.stored_runs import rounds_of
 from bot.store import Journal, Pull, Run
@@ -112,6 +114,7 @@ class Publication:
         push = _BranchPush(active, self.source, await self._base(), branch, held)
         outcome = await push.land(outcome)
 
+        outcome = await self.update_title(outcome)
         pull = pull or await self._open(outcome, name, held)
         was_draft = pull.outcome.kind == "unproved"
         pull = await self._record(pull, outcome, held)
@@ -119,7 +122,8 @@ class Publication:
         if was_draft != (outcome.kind == "unproved"):  # otherwise a person's own choice stands
             with unless_refused("change the draft state"):
                 await Pulls(active.repo).set_draft(now, not was_draft)
-        await report_verdict(context, active.repo, pull, f"{active.run.id} {active.run.attempt}")
+        check_key = f"{active.run.id} {active.run.attempt}"
+        await report_verdict(context, active.repo, pull, active.run, check_key)
         pushed = active.journal.view.last_push
         await answer_threads(active, outcome, pushed.commits[-1] if pushed else None)
         with unless_refused("post the rest of the command log"):
@@ -128,6 +132,21 @@ class Publication:
                 await active.repo.comment_once(now.number, key, text)
         await active.journal.append(Published(outcome=outcome.model_copy(update={"work": None})))
         return outcome, now.html_url
+
+    async def update_title(self, outcome: Outcome) -> Outcome:
+        """Retitle the pull request if the outcome calls for it, or else drop its `pull_title`."""
+        active, pull = self.active, await self.active.pull()
+        was_draft = bool(pull and pull.outcome.kind == "unproved")
+        if pull and (words := new_title(active.task, outcome, was_draft=was_draft)):
+            title = await self._title(outcome.model_copy(update={"title": words}))
+            if await retitle(active.context, active.repo, pull, title):
+                return outcome
+        return outcome.model_copy(update={"pull_title": ""})
+
+    async def _title(self, outcome: Outcome) -> str:
+        active = self.active
+        style = await read_commit_style(self.source.mirror, self.source.trusted, active.repo.author)
+        return report.title(active.task, outcome, redact=active.run_context.redact, style=style)
 
     @property
     def _approval(self) -> Reason | None:
@@ -181,11 +200,11 @@ class Publication:
         state = report.PullState(ci_held=held)
         text = report.description(active.task, outcome, rounds, redact=redact, pull=state)
         body = marked(key, text.body)
-        style = await read_commit_style(self.source.mirror, self.source.trusted, active.repo.author)
+        title = await self._title(outcome)
         opened = await Pulls(active.repo).open_once(
             branch=branch,
             base=self.into,
-            title=report.title(active.task, outcome, redact=redact, style=style),
+            title=title,
             body=body,
             key=key,
             draft=outcome.kind == "unproved",
@@ -203,6 +222,7 @@ class Publication:
             named_claim=named_claim(active.task, active.journal.view),
             ci_held=held,
             descriptions=(body,),
+            titles=(title,),
         )
         await active.context.store.pulls.add(pull)
         active.run = await active.context.store.runs.set_pull(active.run, pull.number)
@@ -228,18 +248,6 @@ class Publication:
             outcome=outcome.model_copy(update=kept),
             own_commits=tuple(dict.fromkeys([*pull.own_commits, *own])),
         )
-
-
-async def answer_threads(active: ActiveRun, outcome: Outcome, commit: str | None) -> None:
-    """Post one reply in each inline review thread. Resolving them is left to the reviewer."""
-    for thread in active.task.threads:
-        if thread.id.startswith(INLINE) and active.run.pull:
-            text = report.thread_reply(thread, outcome, commit, redact=active.run_context.redact)
-            first = int(thread.id.removeprefix(INLINE))
-            with unless_refused("reply in a thread"):  # it may have been deleted
-                await Pulls(active.repo).reply_once(
-                    active.run.pull, first, f"reply {active.run.id}", text
-                )
 
 
 @dataclass(frozen=True)

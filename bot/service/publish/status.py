@@ -7,6 +7,7 @@ from functools import partial
 
 from bot import report
 from bot.domain import Outcome
+from bot.github.client import brief_best_effort
 from bot.github.models import Comment
 from bot.github.transport import GitHubError, NoAccess, best_effort
 from bot.report.github import answers
@@ -14,6 +15,7 @@ from bot.service.active_run import ActiveRun
 from bot.service.context import Context
 from bot.service.jobs import job_of
 from bot.service.publish import outbox
+from bot.service.publish.issue_status import status_key
 from bot.service.stopping import stop_for_no_access
 from bot.store import Run
 
@@ -21,20 +23,16 @@ SECONDS_BETWEEN_EDITS = 1.0
 WRITES_BETWEEN_EDITS = 10
 
 
-def _key(run: Run) -> str:
-    return f"status {run.id} {run.attempt}"
-
-
 async def post_queued(context: Context, run: Run) -> None:
     """Post the "Queued" comment, unless the run has started. The run later edits this comment."""
-    async with context.database.lock(_key(run)):
+    async with context.database.lock(status_key(run)):
         now = await context.store.runs.fresh(run)
         if now.announced_attempt < run.attempt:
             job = job_of(run)
             if not job.is_quiet and not now.stop:
                 with best_effort("say that it is queued"):
                     repo = await context.repo_of(run)
-                    await repo.comment_once(job.number(run), _key(run), answers.QUEUED)
+                    await repo.comment_once(job.number(run), status_key(run), answers.QUEUED)
             await context.store.runs.mark_announced(run)
 
 
@@ -43,7 +41,7 @@ async def post_outcome(context: Context, run: Run, outcome: Outcome, text: str) 
     job = job_of(run)
     if job.is_quiet and outcome.kind != "failed":
         return
-    key = _key(run)
+    key = status_key(run)
     place = run.installation, context.repository_of(run), job.number(run)
     send = partial(outbox.send, context, *place)
     if outcome.kind != "waiting":
@@ -56,12 +54,20 @@ async def post_outcome(context: Context, run: Run, outcome: Outcome, text: str) 
     await send(f"{key} end", text, asked_by=run.id)
 
 
+async def remove_status(active: ActiveRun) -> bool:
+    """Delete the status comment of a run that has ended elsewhere. Return whether it is gone."""
+    with brief_best_effort("remove the status comment"):
+        await active.repo.delete_comment(active.job.number(active.run), status_key(active.run))
+        return True
+    return False
+
+
 class Status:
     def __init__(self, active: ActiveRun) -> None:
         self._active = active
         self._repo = active.repo
         self._number = active.job.number(active.run)
-        self._key = _key(active.run)
+        self._key = status_key(active.run)
         self._comment: Comment | None = None
         self._shown = ""
 

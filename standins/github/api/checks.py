@@ -12,6 +12,7 @@ from standins.github.state.checks import CONCLUSIONS, CheckRun, Suite
 
 routes = Routes()
 MAX_TEXT_BYTES = 65_535
+MAX_ANNOTATION_TITLE = 255
 BUTTON_LIMITS = {"label": 20, "identifier": 20, "description": 40}
 ANNOTATION_FIELDS = {
     "path": str,
@@ -39,6 +40,9 @@ class Update:
             raise malformed('"conclusion" wasn\'t supplied.')
         texts = ("name", "details_url", "external_id")
         replaced: Json = {name: body.need(name, str) for name in texts if name in body}
+        if not replaced.get("details_url", "http://").startswith(("http://", "https://")):
+            message = "details_url must use the http or https scheme"
+            raise invalid("CheckRun", field="details_url", message=message)
         output = Fields(body.get("output", dict) or {})
         if "output" in body:
             replaced["output"] = _output(output)
@@ -169,4 +173,19 @@ def _annotation(fields: Fields) -> Json:
     for name, kind in ANNOTATION_FIELDS.items():
         fields.need(name, kind)
     fields.choice("annotation_level", ("notice", "warning", "failure"))
+    values = fields.values
+    if len(title := fields.get("title", str) or "") > MAX_ANNOTATION_TITLE:
+        raise malformed(
+            f"Only {MAX_ANNOTATION_TITLE} characters are allowed; {len(title)} were supplied."
+        )
+    texts = values["message"], fields.get("raw_details", str) or ""
+    on_one_line = values["start_line"] == values["end_line"]
+    is_invalid = (
+        not (values["path"].strip() and values["message"].strip())
+        or values["end_line"] < values["start_line"]
+        or (not on_one_line and ("start_column" in fields or "end_column" in fields))
+        or any(len(text.encode()) > MAX_TEXT_BYTES for text in texts)
+    )
+    if is_invalid:
+        raise invalid("CheckRun", "invalid", field="annotations")
     return fields.values

@@ -64,12 +64,13 @@ class CheckRun:
         if self.status != "completed" or identifier not in buttons:
             raise ValueError(f"The {self.status} run {self.name!r} shows no {identifier!r} button.")
         with self.suite.repo.world.acting(by):
-            self.emit("requested_action", by, requested_action={"identifier": identifier})
+            if self.suite.is_the_apps:
+                self.emit("requested_action", by, requested_action={"identifier": identifier})
 
     def rerequest(self, by: str) -> None:
         """Press "Re-run". Only the App that created the run gets a webhook."""
         with self.suite.repo.world.acting(by):
-            if self.suite.app == self.suite.repo.world.slug:
+            if self.suite.is_the_apps:
                 self.emit("rerequested", by)
 
     def emit(self, action: str, by: str, **parts: object) -> None:
@@ -99,6 +100,10 @@ class Suite:
         return f"{self.app}[bot]"
 
     @property
+    def is_the_apps(self) -> bool:
+        return self.app == self.repo.world.slug
+
+    @property
     def latest(self) -> list[CheckRun]:
         """The newest run of each name."""
         return list({run.name: run for run in self.runs}.values())
@@ -123,6 +128,12 @@ class Suite:
     def add(self, name: str) -> CheckRun:
         self.runs.append(CheckRun(self, self.repo.world.next_id(), name, self.repo.world.now))
         return self.runs[-1]
+
+    def rerequest(self, by: str) -> None:
+        """Press "Re-run all checks". The suite's App gets one webhook, and none for its runs."""
+        with self.repo.world.acting(by):
+            if self.is_the_apps:
+                self.emit("rerequested", by)
 
     def emit(self, action: str, by: str) -> None:
         self.repo.emit("check_suite", action, by, check_suite=self)

@@ -26,6 +26,7 @@ WRITER = Post(author="maintainer", role="writer", text="It breaks.")
 class Scene:
     def __init__(self, site):
         self.github, self.repo, self.context = site.github, site.repo, site.context
+        self.verdict = "proved"
         self.repo.open_issue("maintainer", "It breaks", "Like so")
         self.proved = []
         """The base of each proof."""
@@ -54,7 +55,7 @@ class Scene:
     def branches_with(self, sha):
         return self.git("branch", "--format=%(refname:short)", "--contains", sha).split()
 
-    async def begin(self, files=None, *, posts=(), purpose="issue", title="Fix it"):
+    async def begin(self, files=None, *, posts=(), purpose="issue", title="Fix it", **said):
         """Create a run that has made its change and is about to publish it."""
         context, repo, pull = self.context, self.repo, purpose != "issue" and self.pull
         task = Task(title="It breaks", body=WRITER, number=1, comments=() if pull else posts)
@@ -91,7 +92,7 @@ class Scene:
         work = Work(base=head or base, test=b"", whole=patch, merged=merged)
         outcome = Outcome(
             kind="proved", title=title, summary="Why. " * 80, work=work if patch else None
-        )
+        ).model_copy(update=said)
         source = Source("widgets", mirror, base, trusted, head)
         publication = Publication(active, source, into, await read_config(mirror, trusted))
 
@@ -103,6 +104,7 @@ class Scene:
 
         return SimpleNamespace(
             active=active,
+            outcome=outcome,
             publication=publication,
             check=publication.require_possible,
             approval=lambda: publication.approval_needed(outcome),
@@ -126,7 +128,7 @@ class Scene:
 
     async def prove(self, provider, source, run_context, commit, **_):
         checks = [Check.of(name, [(path, line, "")]) for name, path, line in self.findings]
-        proof = Proof(verdict="proved", checks=checks)
+        proof = Proof(verdict=self.verdict, checks=checks)
         self.proved.append(source.base)
         self.during_proof()
         await run_context.journal.append(

@@ -11,7 +11,7 @@ from tests.standins.github.test_api import Scene, staged
 
 ACTIONS = {
     "check_run": "created completed requested_action rerequested",
-    "check_suite": "requested completed",
+    "check_suite": "requested completed rerequested",
     "installation": "created suspend unsuspend deleted",
     "installation_repositories": "added removed",
     "issue_comment": "created edited deleted",
@@ -165,6 +165,7 @@ def tour_checks(call, scene, sha):
     call("checks.update", run.id, conclusion="success", actions=buttons)
     scene.repo.checks.runs[0].click("retry", by="maintainer")
     scene.repo.checks.runs[0].rerequest(by="maintainer")
+    scene.repo.checks.runs[0].suite.rerequest(by="maintainer")
     job = scene.repo.checks.run_job(sha, "test", "failure", "1 failed")
     call("repos.create_commit_status", sha, state="success")
     call("actions.list_workflow_runs_for_repo")

@@ -188,7 +188,15 @@ def test_a_workflow_ends_with_its_last_job_and_its_log_is_behind_a_redirect(api)
 def test_the_apps_check_run_has_limits_and_buttons(api):
     button = {"label": "Retry", "identifier": "retry", "description": "Run again"}
     good = {"name": "Proof", "head_sha": api.repo.sha("main"), "actions": [button]}
+    note = {"path": "a", "start_line": 2, "end_line": 2}
+    note |= {"annotation_level": "notice", "message": "m"}
+    wrong = {"title": "x" * 256}, {"message": ""}, {"message": "é" * 40_000}, {"end_line": 1}
     for change in (
+        *(
+            {"output": {"title": "t", "summary": "s", "annotations": notes}}
+            for notes in ([note] * 51, *([note | each] for each in wrong))
+        ),
+        {"details_url": "runs/1"},
         {"output": {"title": "t", "summary": "é" * 40_000}},
         {"actions": [button] * 4},
         {"actions": [button | {"label": "x" * 21}]},
@@ -196,7 +204,10 @@ def test_the_apps_check_run_has_limits_and_buttons(api):
         {"head_sha": "1" * 40},
     ):
         assert api("POST ~/check-runs", good | change).status_code == 422
-    api("POST ~/check-runs", good)
+    api(
+        "POST ~/check-runs",
+        good | {"output": {"title": "t", "summary": "s", "annotations": [note]}},
+    )
     [run] = api.repo.checks.runs
     with pytest.raises(ValueError, match="shows no 'retry' button"):
         run.click("retry", by="maintainer")

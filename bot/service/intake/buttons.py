@@ -1,0 +1,43 @@
+"""Re-run and the buttons on our check run, which stand for slash commands."""
+
+import structlog
+
+from bot.domain import Post
+from bot.github.webhooks import PressEvent
+from bot.report.github import answers
+from bot.report.github.check_run import RELEASE_CI, RETRY
+from bot.service.context import Delivery
+from bot.service.intake import commands
+from bot.service.publish import outbox
+from bot.store import Pull
+
+_COMMANDS = {
+    None: commands.PROVE_AGAIN,
+    RELEASE_CI.identifier: commands.RELEASE_CI,
+    RETRY.identifier: commands.RETRY,
+}
+
+log = structlog.get_logger()
+
+
+async def on_press(delivery: Delivery, event: PressEvent, pull: Pull) -> None:
+    """Handle a writer's press as the command that it stands for, if it is on the latest commit."""
+    repo, command = delivery.repo, _COMMANDS.get(event.button)
+    if not command or f"{event.app}[bot]" != repo.me.login:
+        return
+    if await repo.role(event.sender) != "writer":
+        log.info("ignored: the press is not a writer's", sender=event.sender.login)
+        return
+    prefix = f"press-{command.verb}-{event.sha}-"
+    key = prefix + delivery.id
+    items = await delivery.context.store.inbox.find(repository_id=repo.id, issue=pull.issue)
+    # A double click is two deliveries.
+    if any(each.key == key or (each.key.startswith(prefix) and not each.taken) for each in items):
+        return
+    if await repo.branch_head(pull.branch) not in (event.sha, None):
+        # Above all, CI must not be released for a commit that the writer was not looking at.
+        await outbox.answer(delivery, pull.number, key, answers.check_is_outdated(event.sha))
+        return
+    said = Post(author=event.sender.login, role="writer", text=command.usage, url=event.url)
+    request = commands.CommandRequest(delivery, None, key, (said,), None, pull.issue, pull)
+    await commands.handle_command(request, command)
