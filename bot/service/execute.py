@@ -61,9 +61,8 @@ async def execute_run(context: Context, run: Run, *, last_try: bool) -> None:
     if not pull_url and outcome.cost_usd and (pull := await active.pull()):
         with brief_best_effort("add the cost to the description"):
             await describe(context, active.repo, pull)
-    if not (active.has_ended_in_threads and await remove_status(active)):
-        await post_outcome(context, active.run, outcome, text)
-    await _finish(context, active.run, outcome, journal.view)
+    is_said = active.has_ended_in_threads and await remove_status(active)
+    await _finish(context, active.run, outcome, None if is_said else text, journal.view)
     log.info("finished", outcome=outcome.kind, cost_usd=outcome.cost_usd, pull=pull_url)
 
 
@@ -95,13 +94,16 @@ async def abandon(context: Context, run: Run, error: Exception) -> None:
         outcome = conclude(task_of(journal), Ending(reason=reason), None, journal.view)
         await journal.append(Ended(outcome=outcome))
     text = report.bare_ending(outcome, redact=context.redact)
-    await post_outcome(context, run, outcome, text)
-    await _finish(context, run, outcome, RunView(()))
+    await _finish(context, run, outcome, text, RunView(()))
     log.info("finished", outcome=outcome.kind, cost_usd=outcome.cost_usd, pull=None)
 
 
-async def _finish(context: Context, run: Run, outcome: Outcome, view: RunView) -> None:
-    """Mark the run as finished. Its last words must already be on GitHub or in the outbox."""
+async def _finish(
+    context: Context, run: Run, outcome: Outcome, text: str | None, view: RunView
+) -> None:
+    """Put any final comment in the outbox, and only then mark the run as finished."""
+    if text:
+        await post_outcome(context, run, outcome, text)
     await context.store.runs.finish(run, outcome)
     await context.store.ledger.add(figures_of(outcome, view))
 
