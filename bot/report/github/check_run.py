@@ -7,6 +7,7 @@ from typing import Literal
 from bot.domain import COUNTER_EXAMPLE, REVIEW, Finding, Outcome
 from bot.report.cleaning import Redact, cleaned
 from bot.report.figures import count
+from bot.report.github.checks import CHECK_NAMES
 from bot.report.github.description import check_run
 from bot.report.markdown import blocks
 from bot.text import clip
@@ -87,7 +88,7 @@ def _conclusion(outcome: Outcome) -> Conclusion:
 def _annotation(finding: Finding, redact: Redact) -> Annotation:
     """Turn a finding into an annotation. It is never a failure, since it alters no verdict."""
     shown = cleaned(finding, redact)
-    source = _SOURCES.get(finding.check, shown.check)
+    source = _SOURCES.get(finding.check) or CHECK_NAMES.get(finding.check, shown.check)
     title = source if finding.line else f"{source} (the whole file)"
     return Annotation(
         path=finding.path,
