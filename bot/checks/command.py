@@ -83,9 +83,7 @@ async def _run(
     checkout: Checkout, command: str, without: Mapping[str, str], side: str
 ) -> CommandResult:
     unset = f"unset {shlex.join(without)}\n"
-    result = await checkout.run(
-        command, timeout=SECONDS, purpose=f"{NAME}, {side}", role="check", after=unset
-    )
+    result = await checkout.run(command, timeout=SECONDS, purpose=f"{NAME}, {side}", after=unset)
     if result.timed_out:
         raise _NotAsStated(f"takes over {SECONDS} s {side}")
     return result

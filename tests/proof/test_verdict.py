@@ -130,6 +130,7 @@ def test_what_makes_a_reproducer(runs, codes):
         ("P FP P P", set(), "flaky"),
         ("F F F F", set(), "already_failing"),
         ("F P F F", {"not_green"}, "already_failing"),
+        ("- F F -", {"not_green"}, "not_green"),
         ("- P P -", set(), "new_passing"),
         ("- P PFP -", {"not_green"}, "flaky"),
         ("- P FP -", {"not_green"}, "flaky"),

@@ -28,6 +28,10 @@ async def test_a_finding_goes_back_before_any_proof_is_spent(play, journal):
         "tests with the change",
         "check it yourself, with the change",
     ]
+    failed = {each.purpose: each for each in journal.view.commands if each.failed}
+    assert failed["notes with the change"].role == "check"
+    assert failed["check it yourself, without the fix"].role == "test"
+    assert not any(each.went_wrong for each in failed.values())
 
 
 async def test_a_change_that_linters_sent_back_is_proved_if_the_budget_runs_out(play):

@@ -169,7 +169,7 @@ def _action_step(event: Event) -> Step | None:
                 f"{title} (timed out)" if event.timed_out else title,
                 event.command,
                 event.output,
-                failed=event.failed or bool(event.blocked),
+                failed=event.went_wrong or bool(event.blocked),
                 routine=event.by == "harness",
                 exit_code=event.exit_code,
                 seconds=event.seconds,
