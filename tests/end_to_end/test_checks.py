@@ -9,6 +9,7 @@ from standins.claude import call
 from tests import calc
 from tests.calc import FIX, RED, submit
 from tests.checks.test_secrets import noise
+from tests.end_to_end.logs import times_run
 from tests.world import git
 
 TOKEN = "sk_live_" + noise(24)
@@ -125,7 +126,7 @@ def test_every_fault_goes_back_and_what_remains_is_shown_with_a_link(world, tmp_
     assert f"{place} (second review, an opinion): Ask `@maintainer`" in pull.body
     assert "Nothing new: secrets, protected paths, ruff format, ruff, mypy, Bandit," in pull.body
     assert "Not run" not in pull.body
-    assert pull.body.count("· tests with the change ·") == 3
+    assert times_run(pull.body, "tests with the change") == 3
     history = git(repo, "log", "-p", head)
     comments = [comment.body for issue in repo.issues for comment in issue.comments]
     assert TOKEN not in f"{pull.title} {pull.body} {comments} {world.service.log} {history}"

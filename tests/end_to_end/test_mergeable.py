@@ -10,6 +10,7 @@ from bot.store import Database, Store
 from standins.claude import call
 from tests import calc
 from tests.calc import FIX, RED, answer, submit
+from tests.end_to_end.logs import times_run
 from tests.world import git
 
 LOG = "calc.py:1: D103 missing docstring\n##[error]Exit 1\nCleaning up"
@@ -102,7 +103,7 @@ def test_a_push_refused_over_the_bases_new_workflow_is_rebased_and_proved_again(
     _, pull = world.open_pull(repo, [RED, change_workflow_then_fix])
 
     assert git(repo, "rev-parse", f"{pull.head}~2") == tips[0]
-    assert pull.body.count("· tests on base") == 2
+    assert times_run(pull.body, "tests on base") == 2
 
 
 def test_the_base_that_a_command_names_and_the_repositorys_template_and_titles_are_followed(world):

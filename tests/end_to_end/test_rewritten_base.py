@@ -7,6 +7,7 @@ import pytest
 from tests import calc
 from tests.calc import FIX, RED, SOLVE, submit
 from tests.checks.test_secrets import noise
+from tests.end_to_end.logs import times_run
 from tests.world import git
 
 pytestmark = pytest.mark.slow
@@ -54,7 +55,7 @@ def test_a_purged_commit_is_not_pushed_back(world, repo, when):
     assert git(repo, "rev-parse", f"{pull.head}~2") == clean
     changed = git(repo, "diff", "--name-only", "main", pull.head).split()
     assert changed == ["calc.py", "tests/test_add.py"]
-    assert pull.body.count("· tests on base") == 2
+    assert times_run(pull.body, "tests on base") == 2
     assert "deploy.env" not in pull.body
 
 

@@ -186,3 +186,9 @@ def test_the_table_gives_a_repeated_failure_once():
 def test_a_templates_nested_checklist_stays_nested():
     boxes = "- [x] Documented\n  - [ ] README.md"
     assert boxes in describe(vary(OUTCOME, summary=boxes, template=boxes)).body
+
+
+def test_an_id_too_wide_for_the_table_can_wrap():
+    parts = [f"tests/{'a' * 40}.py::", f"test_{'b' * 40}"]
+    outcome = with_proof(reproducers=(Reproducer(id="".join(parts), failure="boom"),))
+    assert render(describe(outcome).body).rows()[0] == (" ".join(parts), "❌ boom", "✅")

@@ -1,7 +1,8 @@
 """The evidence for a verdict: what the tests did, what weakens that, and how to check it."""
 
+import re
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from bot.domain import (
     READY,
@@ -36,6 +37,8 @@ from bot.report.wording import (
 
 _EVIDENCE_LIMIT = 18_000
 _ROWS = 10
+_TABLE_WIDTH = 90
+"""About how many characters fit in the first two columns on GitHub."""
 _NAME_LIMIT = 200
 _REASONS = 6
 _REASON_LIMIT = 1_000
@@ -118,11 +121,14 @@ def _table(proof: Proof, commits: Commits | None) -> str:
     broken = [(_name(test), "✅", "❌") for test in proof.regressions[:_ROWS]]
     shown = proof.reproducers[:_ROWS]
     failures = [_failure(test.failure, test.by_load_error) for test in shown]
+    # A browser does not wrap a long word, so it would push the last column out of view.
+    width = _longest_word(test.id for test in shown) + _longest_word(failures)
+    name = _wrappable_name if width > _TABLE_WIDTH else _name
     fixed = [
-        (_name(test.id), "❌ the same" if failure == above and "`" in failure else failure, "✅")
+        (name(test.id), "❌ the same" if failure == above and "`" in failure else failure, "✅")
         for test, failure, above in zip(shown, failures, ["", *failures], strict=False)
     ]
-    added = [(_name(test), "new", "✅") for test in proof.new_passing[:_ROWS]]
+    added = [(name(test), "new", "✅") for test in proof.new_passing[:_ROWS]]
     rows = [
         *broken,
         *_more(proof.regressions, "regression", "✅", "❌"),
@@ -153,6 +159,19 @@ def _header(proof: Proof, commits: Commits | None) -> _Row:
 
 def _name(test: str) -> str:
     return within(_NAME_LIMIT, cell, test)
+
+
+def _wrappable_name(test: str) -> str:
+    """Render a test's id in pieces, which end at each `::`."""
+
+    def pieces(value: str) -> str:
+        return " ".join(filter(None, map(cell, re.split("(?<=::)", value))))
+
+    return within(_NAME_LIMIT, pieces, test)
+
+
+def _longest_word(texts: Iterable[str]) -> int:
+    return max((len(word) for text in texts for word in text.split()), default=0)
 
 
 def _failure(message: str, by_load_error: bool) -> str:

@@ -53,7 +53,7 @@ _LAST_PIECE = re.compile(r" \S{,20}$")
 _FIRST_PIECE = re.compile(r"^\S{,20} ")
 """What is left of a word where a command is cut."""
 _SHORT_OUTPUT = 240
-_BRIEF_COMMAND = 100
+_BRIEF_COMMAND = 90
 _WHOLE_COMMAND = 14_000
 
 
