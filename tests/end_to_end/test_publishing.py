@@ -12,7 +12,9 @@ def test_odd_names_long_logs_expired_tokens_and_502s_still_give_one_pull_request
     repo = world.repo(default_branch="rel/#1+a,b")
     world.github.faults.fail("POST", "*/pulls", 502, after_write=True)
     world.github.faults.fail("POST", "*/comments", 502, after_write=True, times=2)
-    chatter = [call("bash", command=f"seq -f 'line-{n}-%g' 2000") for n in range(10)]
+    chatter = [
+        call("bash", command="".join(f": line-{n}-{m}\n" for m in range(700))) for n in range(10)
+    ]
 
     def expire_then_submit(_):
         world.github.expire_tokens()
@@ -23,8 +25,8 @@ def test_odd_names_long_logs_expired_tokens_and_502s_still_give_one_pull_request
     assert world.finished() == "proved"
     (pull,) = repo.pulls
     assert (pull.base, len(issue.comments)) == ("rel/#1+a,b", 1)
-    assert "line-4-1000" not in pull.body
-    assert sum("line-4-1000\n" in comment.body for comment in pull.comments) == 1
+    assert "line-4-350" not in pull.body
+    assert sum("line-4-350\n" in comment.body for comment in pull.comments) == 1
 
 
 @pytest.mark.slow
