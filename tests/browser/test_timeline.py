@@ -34,6 +34,11 @@ IS_IN_VIEW = """async (element) => {
   const toolbar = document.querySelector(".toolbar").getBoundingClientRect().bottom;
   return toolbar <= place() && place() < innerHeight - 20;
 }"""
+# Chromium would otherwise often hide a scroll that ends in the wrong place. Not every browser does.
+WITHOUT_SCROLL_ANCHORING = """
+const sheet = new CSSStyleSheet();
+sheet.replaceSync("* { overflow-anchor: none; }");
+document.adoptedStyleSheets = [sheet];"""
 
 
 def steps(count):
@@ -117,6 +122,7 @@ def test_a_long_saved_log_scrolls_to_links_stages_matches_and_its_end(page, size
     file = tmp_path / "run.html"
     file.write_text(saved_page(RunLog("1", TASK, events, OUTCOME, Redactor())), encoding="utf-8")
     page.set_viewport_size(size)
+    page.add_init_script(WITHOUT_SCROLL_ANCHORING)
 
     for name in ("step-99", "step-224", "step-225", "step-451"):
         assert opened_afresh(page, file.as_uri(), name)

@@ -2,6 +2,7 @@ import asyncio
 
 import pytest
 
+from bot.config import Suite
 from bot.domain.running import RunningCommand
 from bot.store import running
 from bot.store.running import RunningCommands
@@ -41,3 +42,22 @@ async def test_a_short_command_costs_no_write(database, monkeypatch):
 
     async with RunningCommands(database, "run").listing(FIRST):
         await asyncio.sleep(0)
+
+
+async def test_a_checkout_lists_its_command_redacted(bench, monkeypatch, tmp_path):
+    monkeypatch.setattr(running, "LONG_SECONDS", 0)
+    command = f": not-for-show; until test -e {tmp_path}/seen; do sleep 0.01; done; echo 1..0"
+    calc = await bench({"a.txt": ""}, suites=[Suite(runner="tap", command=command)])
+    calc.workspace.redact.add(["not-for-show"])
+    commands = calc.workspace.run_context.journal.running
+
+    suite = asyncio.create_task(calc.prover.passing_on_base())
+    async with asyncio.timeout(60):
+        while not (found := [c for c in await commands.read() if "until" in c.command]):  # noqa: ASYNC110
+            await asyncio.sleep(0.01)
+    (tmp_path / "seen").touch()
+    await suite
+
+    assert (found[0].by, found[0].purpose) == ("harness", "tests on base")
+    assert ": [redacted]; until" in found[0].command
+    assert await commands.read() == []
