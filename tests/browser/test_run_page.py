@@ -98,7 +98,7 @@ def search_unfolds_and_filters(page):
     page.get_by_label("Search the timeline").clear()
     page.get_by_label("Failures only").check()
     expect(shown).to_have_count(page.locator(".step.bad").count())
-    assert 1 < shown.count() < len(step_ids(page))
+    assert shown.count() == 1  # the test that failed before the fix was meant to
 
     shown.first.get_by_title("Link to this step").click()
     page.reload()

@@ -138,6 +138,18 @@ def test_a_long_saved_log_scrolls_to_links_stages_matches_and_its_end(page, size
     assert 100 < top < size["height"] - 20
 
 
+def test_a_long_log_is_whole_and_stays_text_with_or_without_scripts(page, tmp_path):
+    hostile = "</noscript><img src=x><script>alert(1)</script> &amp;"
+    events = [*steps(210), ran(hostile, hostile), *steps(150)]
+    file = tmp_path / "run.html"
+    file.write_text(saved_page(RunLog("1", TASK, events, OUTCOME, Redactor())), encoding="utf-8")
+
+    for each in (page, page.context.browser.new_page(java_script_enabled=False)):
+        each.goto(file.as_uri())
+        expect(each.locator("#timeline .typed")).to_have_count(len(events), timeout=90_000)
+        assert each.locator("#step-210 pre").all_text_contents() == [hostile, hostile]
+
+
 def test_a_filter_starts_at_its_first_match_and_is_still_applied_after_going_back(site, page):
     site.append(*long_run(30))
     page.goto(site.url)

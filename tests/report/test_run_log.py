@@ -293,6 +293,16 @@ def test_harness_commands_are_folded_unless_they_went_wrong():
     assert classes == [["routine"], ["bad"], []]
 
 
+@pytest.mark.parametrize("purpose", ["tests without the fix", "mutant at a.py:3", "mypy on base"])
+def test_a_failure_that_is_only_a_measurement_is_not_shown_as_one(purpose):
+    measured = ran(by="harness", purpose=purpose, exit_code=1)
+    page, (step,) = page_of(measured), steps_of(measured)
+
+    assert (step["failed"], step["exit_code"]) == (False, 1)
+    assert attributes(page, "li", "class")[-1] == "step command routine"
+    assert "error" not in attributes(page, "b", "class")
+
+
 def test_a_calls_numbers_are_named():
     (step,) = steps_of(*exchange("read", "1 a = 1", path="a.py", offset=1, limit=240))
 

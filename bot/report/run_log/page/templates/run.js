@@ -8,11 +8,28 @@ const isFiltered = () => Boolean(query.value.trim() || failures.checked);
 const isAtTheEnd = () => scrollY > 0 && innerHeight + scrollY >= document.documentElement.scrollHeight - 40;
 const shownSteps = () => [...timeline.querySelectorAll(".step:not([hidden])")];
 
+// Deferred steps. The server has escaped their text, as it has that of all the others.
+
+function parse(steps) {
+  for (const { firstChild: deferred } of steps) {
+    if (deferred.nodeName === "NOSCRIPT") deferred.outerHTML = deferred.textContent;
+  }
+}
+
+async function parseInTheBackground() {
+  for (const list of timeline.querySelectorAll("ol:has(noscript)")) {
+    await new Promise((wake) => setTimeout(wake, 15));
+    parse(list.children);
+  }
+}
+
 // Scrolling
 
 // Lays out the steps around the one at `index`, so that nothing moves once it is scrolled to.
 function layOut(steps, index) {
   for (const step of steps.slice(Math.max(0, index - STEPS_AROUND), index + STEPS_AROUND)) {
+    if (step.parentElement.classList.contains("laid-out")) continue;
+    parse(step.parentElement.children);
     step.parentElement.classList.add("laid-out");
   }
 }
@@ -34,10 +51,10 @@ function showTarget() {
     [query.value, failures.checked] = ["", false];
     filter();
   }
-  if (target.matches(".step")) target.querySelectorAll("details").forEach((fold) => (fold.open = true));
   const steps = shownSteps();
   const index = steps.findIndex((step) => step === target || target.compareDocumentPosition(step) & Node.DOCUMENT_POSITION_FOLLOWING);
   layOut(steps, index < 0 ? steps.length : index);
+  if (target.matches(".step")) target.querySelectorAll("details").forEach((fold) => (fold.open = true));
   target.scrollIntoView();
 }
 
@@ -56,6 +73,7 @@ function filter(arrivals) {
   const wanted = query.value.trim().toLowerCase();
   const holds = (element) => element.textContent.toLowerCase().includes(wanted);
   const steps = [...timeline.querySelectorAll(".step")];
+  parse(steps);
   for (const step of steps) {
     step.hidden = (failures.checked && !step.matches(".bad")) || (wanted && !holds(step));
   }
@@ -190,7 +208,9 @@ failures.addEventListener("change", search);
 addEventListener("hashchange", showTarget);
 // By now the pictures have their sizes, and going Back has restored the filter's fields.
 addEventListener("pageshow", ({ persisted }) => {
-  if (!persisted) setTimeout(() => (isFiltered() ? search() : showTarget()));
+  if (persisted) return;
+  setTimeout(() => (isFiltered() ? search() : showTarget()));
+  parseInTheBackground();
 });
 addEventListener("keydown", (event) => {
   if (event.target === query || event.altKey || event.shiftKey && event.key === "End") return;
