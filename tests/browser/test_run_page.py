@@ -43,7 +43,7 @@ def test_a_run_is_watched_searched_and_downloaded_and_its_link_opens_no_other(wo
 
     page.goto(link)
     expect(page.get_by_role("link", name="All runs")).to_have_count(0)
-    expect(page.locator(".step.edit")).to_have_count(1)
+    expect(page.locator("#timeline .edit")).to_have_count(1)
     expect(page.locator(".verdict h2")).to_contain_text("making a plan")
     page.locator("h1").select_text()
     go_on.set()
