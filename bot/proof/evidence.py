@@ -247,6 +247,7 @@ class Evidence:
     def flaky(self) -> list[str]:
         comparisons = (self.fixed, self.kept, self.edited)
         tests = {test for each in comparisons for test in each.asked if each.is_flaky(test)}
+        tests -= {*self.reproducers}  # only the old version of a rewritten one can be flaky
         return sorted(tests | self.flaky_errors | self.first.contradicted)
 
     @cached_property
