@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from bot.config import Budget
 from bot.domain import Reason
-from bot.domain.run_view import RunView, Spend
+from bot.domain.spend import Spend
 
 LOW = 0.8
 
@@ -36,8 +36,8 @@ class RunLimits:
             return Reason(code="budget_turns", detail=f"The limit is {self.turns} turns.")
         return None
 
-    def seconds_left(self, view: RunView) -> float:
-        return (self.minutes - view.since_last_end.spend.minutes) * 60
+    def seconds_left(self, spend: Spend) -> float:
+        return (self.minutes - spend.minutes) * 60
 
     def out_of_money(self) -> Reason:
         return Reason(code="budget_usd", detail=f"The limit is ${self.usd:.2f}.")

@@ -11,7 +11,8 @@ from bot.agent.models.base import ModelError, ModelUnavailable, Reply
 from bot.agent.tools.toolbox import Answer, Toolbox
 from bot.domain import Ending, Reason
 from bot.domain.events import AssistantTurn, Block, UserTurn
-from bot.domain.run_view import RunView, Spend
+from bot.domain.run_view import RunView
+from bot.domain.spend import Spend
 from prompts import say
 
 FIRST_MAX_TOKENS = 64_000
@@ -179,7 +180,7 @@ class Loop:
         return answer
 
     def _spend(self) -> Spend:
-        return self._current().spend
+        return self._conversation.journal.spend
 
     def _current(self) -> RunView:
         return self._conversation.journal.view.since_last_end

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 from itertools import pairwise
 from typing import TypeVar
 
@@ -47,17 +47,10 @@ from bot.domain.events import (
     Topic,
     UserTurn,
     WorkSaved,
-    seconds_between,
 )
+from bot.domain.spend import Meter, Spend
 
 E = TypeVar("E")
-
-
-@dataclass(frozen=True)
-class Spend:
-    usd: float
-    minutes: float
-    turns: int
 
 
 @dataclass(frozen=True)
@@ -260,12 +253,7 @@ class RunView:
     @property
     def spend(self) -> Spend:
         """The cost, running time and turns, up to now if the run has not ended."""
-        events = self.events
-        # The time after a failed request is spent waiting for the model to come back.
-        seconds = sum(seconds_between(a, b) for a, b in pairwise(events) if not _has_failed(a))
-        if events and not (self.just_ended or _has_failed(events[-1])):
-            seconds += (datetime.now(UTC) - events[-1].at).total_seconds()
-        return Spend(self.cost_usd, seconds / 60, self.turns)
+        return Meter(self.events).spend
 
     @property
     def commands(self) -> list[CommandRan]:
@@ -536,8 +524,3 @@ def _attempt_from(event: Event) -> int | None:
     if event.kind == "attempt":
         return event.number
     return event.outcome.attempt if event.kind == "ended" and event.last_attempt else None
-
-
-def _has_failed(event: Event) -> bool:
-    """Return whether this records a request for which the model was unavailable."""
-    return isinstance(event, AssistantTurn) and event.stop_reason is None

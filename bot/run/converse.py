@@ -158,7 +158,7 @@ async def _opening(context: ToolContext, start: Start, embedder: Embedder | None
         protected=context.inspector.protected,
         hosts=recipe.allow,
         limits=context.limits,
-        spent=context.journal.view.since_last_end.spend,
+        spent=context.journal.spend,
     )
 
 

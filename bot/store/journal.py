@@ -8,8 +8,9 @@ from pydantic import TypeAdapter, ValidationError
 from sqlalchemy import LargeBinary, cast, func, insert, select
 from sqlalchemy.exc import IntegrityError
 
-from bot.domain.events import AssistantTurn, Event
+from bot.domain.events import AssistantTurn, Ended, Event
 from bot.domain.run_view import RunView
+from bot.domain.spend import Meter, Spend
 from bot.errors import ReprobotError
 from bot.store import tables
 from bot.store.database import Database
@@ -40,6 +41,7 @@ class Journal:
         self.running = RunningCommands(database, run_id)
         self._database = database
         self._events = list(events)
+        self._meter = Meter(self.view.since_last_end.events)
         self._watchers: list[Callable[[Event], None]] = []
         self._append_lock = asyncio.Lock()
 
@@ -72,6 +74,11 @@ class Journal:
         """A view of the events, which follows the journal as it grows."""
         return RunView(self._events)
 
+    @property
+    def spend(self) -> Spend:
+        """What counts against the run's limits, which are fresh when a person resumes it."""
+        return self._meter.spend
+
     def watch(self, watcher: Callable[[Event], None]) -> None:
         """Call `watcher` with each event from now on, once it is stored."""
         self._watchers.append(watcher)
@@ -94,5 +101,9 @@ class Journal:
                 if await self._database.transact(lambda db: db.scalar(there)) != text:
                     raise JournalConflict(self.run_id) from None
             self._events.append(event)
+            if isinstance(event, Ended):
+                self._meter = Meter()
+            else:
+                self._meter.add(event)
         for watcher in self._watchers:
             watcher(event)

@@ -100,7 +100,7 @@ async def _converse(
                 posts=context.task.posts,
                 subject=subject,
             )
-        turns = context.journal.view.since_last_end.spend.turns + TURNS
+        turns = context.journal.spend.turns + TURNS
         limits = replace(context.limits, turns=min(context.limits.turns, turns))
         return await Loop(conversation, tools, limits, warns=False).run()
 

@@ -32,11 +32,13 @@ class Shell:
         self._submodules = submodules
 
     async def bash(self, command: str, timeout: Annotated[float, Field(gt=0)] = 120) -> Answer:
-        view = self._checkout.run_context.journal.view
+        journal = self._checkout.run_context.journal
         request = Reason(code="approve_command", detail=command)
-        if matches_command(command, self._approve.commands) and not view.is_approved(request):
+        if matches_command(command, self._approve.commands) and not journal.view.is_approved(
+            request
+        ):
             return Answer.waiting_for(request)
-        timeout = min(timeout, LONGEST_TIMEOUT, max(self._limits.seconds_left(view), 1))
+        timeout = min(timeout, LONGEST_TIMEOUT, max(self._limits.seconds_left(journal.spend), 1))
         result = await self._checkout.run(command, timeout=timeout, by="model")
         output = clip(result.output, LONGEST_OUTPUT)
         cut = output != result.output or result.omitted > 0
