@@ -252,7 +252,7 @@ def _block(node: SyntaxTreeNode) -> str:
         case "bullet_list" | "ordered_list":
             return "\n".join(filter(None, map(_item, node.children)))
         case "table":
-            return _table(node)
+            return blocks("*The model's own table:*", _table(node))  # it could imitate the proof's
     return ""
 
 

@@ -91,6 +91,7 @@ class Delivery:
         posts: tuple[Post, ...] = (),
         at: datetime | None = None,
         claim: Claim | None = None,
+        commit: str | None = None,
         meant_for_run: bool = False,
         not_before: datetime | None = None,
     ) -> None:
@@ -105,6 +106,7 @@ class Delivery:
             posts=posts,
             at=at,
             claim=claim,
+            commit=commit,
             meant_for_run=meant_for_run,
             not_before=not_before,
         )

@@ -73,6 +73,8 @@ async def _act(context: Context, action: Decision, item: InboxItem, last: Run) -
     now = await Pulls(repo).get(pull.number) if pull else None
     if now and now.state == "closed":
         return answers.PULL_REQUEST_IS_CLOSED
+    if pull and item.commit and await repo.branch_head(pull.branch) not in (item.commit, None):
+        return answers.check_is_outdated(item.commit)  # a run has pushed since the press
     if action is Action.RESUME:
         await _resume(context, repo, item, last, pull or None)
     elif not (pull and now):

@@ -71,6 +71,8 @@ class InboxItem(Record):
     at: datetime | None = None
     claim: Claim | None = None
     """The claim that the writer named."""
+    commit: str | None = None
+    """The commit on whose check run the writer pressed a button."""
     meant_for_run: bool = False
     """Whether a run was queued or running when the item arrived."""
     not_before: datetime | None = None

@@ -124,7 +124,9 @@ def test_every_fault_goes_back_and_what_remains_is_shown_with_a_link(world, tmp_
     ]
     place = f"/blob/{head}/calc.py?plain=1#L3)"
     assert f"{place} (second review, an opinion): Ask `@maintainer`" in pull.body
-    assert "Nothing new: secrets, protected paths, ruff format, ruff, mypy, Bandit," in pull.body
+    assert (
+        "Found nothing new: secrets, protected paths, ruff format, ruff, mypy, Bandit," in pull.body
+    )
     assert "Not run" not in pull.body
     assert times_run(pull.body, "tests with the change") == 3
     history = git(repo, "log", "-p", head)

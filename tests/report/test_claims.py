@@ -86,7 +86,7 @@ def test_resolved_findings_weaknesses_skips_and_mutants_are_all_stated():
     )
     page = render(describe(outcome).body)
     assert page.rows()[-1] == ("69 skipped tests", "", "not run")
-    assert "Nothing new" not in page.text()
+    assert "nothing new" not in page.text()
     assert "69 of 75 skipped" in end(outcome, pull_url=PULL_URL)
     for text in page.text(), proof_in_words(outcome.proof):
         assert "a.py:3 (mypy): Bad type" in text

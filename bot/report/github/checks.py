@@ -57,7 +57,7 @@ def checks_section(outcome: Outcome, repository_url: str | None = None) -> str:
     return blocks(
         "### Checks",
         _findings_list(outcome.proof.findings, files_url or ""),
-        f"Nothing new: {', '.join(clean[:30])}." if clean else "",
+        f"Found nothing new: {', '.join(clean[:30])}." if clean else "",
         f"Not run: {'; '.join(skipped[:12])}." if skipped else "",
     )
 

@@ -101,7 +101,7 @@ def description(
     top = blocks(_reference(task, outcome), escape_github_keywords(account))
     shown = [i for i in range(len(rounds)) if i == 0 or i >= len(rounds) - _ROUNDS_SHOWN]
     leads = [escape_github_keywords(_round_intro(i, ends[i], rounds[i], redact)) for i in shown]
-    totals = _with_totals([*ends, *state.other_runs])
+    totals = with_totals([*ends, *state.other_runs])
     bottom = escape_github_keywords(footer(totals, rounds[0].log_url))
 
     share = (state.room - sum(map(len, [top, bottom, *leads]))) // len(shown)
@@ -170,7 +170,8 @@ def _outcome_of(events: Sequence[Event], redact: Redact) -> Outcome:
     return cleaned(RunView(events).outcome or Outcome(kind="stopped"), redact)
 
 
-def _with_totals(ends: Sequence[Outcome]) -> Outcome:
+def with_totals(ends: Sequence[Outcome]) -> Outcome:
+    """Return the first outcome, with the cost and the time of all."""
     totals = {"cost_usd": sum(e.cost_usd for e in ends), "seconds": sum(e.seconds for e in ends)}
     return ends[0].model_copy(update=totals)
 

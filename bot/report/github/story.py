@@ -24,6 +24,11 @@ _CHAPTERS: dict[Stage, str] = {
     "prove": "Prove and review",
     "review": "Prove and review",
 }
+_VERDICTS = {
+    "proved": "The proof held",
+    "checked": "The tests passed, which proves no fix",
+    "unproved": "The model's claim held, but no maintainer had accepted it",
+}
 _TOOLS = {
     "read": ("Read", "path"),
     "search": ("Searched for", "query"),
@@ -222,7 +227,7 @@ class _Teller:
                 self._topic = "task"
                 failed = proof.verdict == "unproved" and not proof.awaits_claim
                 why = [each.detail or each.code for each in cleaned(proof.reasons, self.redact)]
-                verb = "The proof did not hold" if failed else "The proof held"
+                verb = "The proof did not hold" if failed else _VERDICTS[proof.verdict]
                 self._add(Line(entry, verb, below=_listed(why) if failed else "", failed=failed))
             case journal.SentBack():
                 found, weaknesses = cleaned((event.findings, event.weaknesses), self.redact)

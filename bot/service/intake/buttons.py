@@ -31,13 +31,17 @@ async def on_press(delivery: Delivery, event: PressEvent, pull: Pull) -> None:
     prefix = f"press-{command.verb}-{event.sha}-"
     key = prefix + delivery.id
     items = await delivery.context.store.inbox.find(repository_id=repo.id, issue=pull.issue)
-    # A double click is two deliveries.
-    if any(each.key == key or (each.key.startswith(prefix) and not each.taken) for each in items):
+    # A double click is two deliveries, and the first may already have started a run.
+    busy = {run.delivery for run in await delivery.runs(pull.issue) if not run.finished}
+    same = [each for each in items if each.key.startswith(prefix)]
+    if any(each.key == key or not each.taken or each.delivery in busy for each in same):
         return
     if await repo.branch_head(pull.branch) not in (event.sha, None):
         # Above all, CI must not be released for a commit that the writer was not looking at.
         await outbox.answer(delivery, pull.number, key, answers.check_is_outdated(event.sha))
         return
     said = Post(author=event.sender.login, role="writer", text=command.usage, url=event.url)
-    request = commands.CommandRequest(delivery, None, key, (said,), None, pull.issue, pull)
+    request = commands.CommandRequest(
+        delivery, None, key, (said,), None, pull.issue, pull, event.sha
+    )
     await commands.handle_command(request, command)

@@ -41,6 +41,8 @@ class CommandRequest:
     issue: int
     pull: Pull | None
     """The pull request on which it was posted, or None if it was posted on the issue."""
+    commit: str | None = None
+    """The commit that it is about, if it comes from a button."""
 
     @property
     def argument(self) -> str:
@@ -168,6 +170,7 @@ async def _to_inbox(
         posts=request.posts,
         at=request.at,
         claim=request.claim,
+        commit=request.commit,
         meant_for_run=is_active,
     )
     if isinstance(delivery.event, CommentEvent) and (request.line or is_active):

@@ -1,13 +1,17 @@
 """Posting our check run on a commit."""
 
+from collections.abc import Sequence
+
 from bot.domain import Outcome
+from bot.domain.events import Event
 from bot.github.api.checks import Checks
 from bot.github.api.repository import Repo
 from bot.github.transport import unless_refused
+from bot.report.cleaning import with_leaked_secrets
 from bot.report.github.check_run import RELEASE_CI, RETRY, Button, check_report
 from bot.service.context import Context
 from bot.service.publish.description import is_ci_held
-from bot.service.stored_runs import log_url
+from bot.service.stored_runs import log_url, rounds_of
 from bot.store import Pull, Run
 
 
@@ -19,13 +23,18 @@ async def post_check_run(
     *,
     key: str,
     url: str | None,
+    journals: Sequence[Sequence[Event]] = (),
     buttons: tuple[Button, ...] = (),
 ) -> None:
-    """Report an outcome on a commit, once for each key. The mirror must have the commit."""
+    """Report an outcome on a commit, once for each key. The mirror must have the commit.
+
+    Any secret that a change in `journals` ever held is masked.
+    """
+    redact = with_leaked_secrets(context.redact, *journals)
     mirror = await context.mirror_of(repo)
     paths = {finding.path for finding in (outcome.proof.findings if outcome.proof else ())}
     line_counts = {path: _line_count(await mirror.read(commit, path) or b"") for path in paths}
-    check = check_report(outcome, line_counts, redact=context.redact, buttons=buttons, url=url)
+    check = check_report(outcome, line_counts, redact=redact, buttons=buttons, url=url)
     with unless_refused("report the verdict as a check run"):
         await Checks(repo).report_once(commit, key, check)
 
@@ -38,7 +47,10 @@ async def report_verdict(context: Context, repo: Repo, pull: Pull, run: Run, key
     }
     buttons = tuple(button for button, is_shown in applies.items() if is_shown)
     url = log_url(context.settings, run)
-    await post_check_run(context, repo, pull.head, pull.outcome, key=key, url=url, buttons=buttons)
+    journals = [each.events for _, each in await rounds_of(context, repo, pull.issue, pull.number)]
+    await post_check_run(
+        context, repo, pull.head, pull.outcome, key=key, url=url, journals=journals, buttons=buttons
+    )
 
 
 def _line_count(data: bytes) -> int:

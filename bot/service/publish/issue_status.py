@@ -6,6 +6,7 @@ from bot import report
 from bot.github.api.repository import Repo, marked, marker_key
 from bot.github.transport import unless_refused
 from bot.report.github import answers
+from bot.report.github.description import with_totals
 from bot.report.github.sections import footer, headline
 from bot.report.markdown import blocks
 from bot.service.context import Context
@@ -45,8 +46,10 @@ async def update_issue(
     if not _shows_pull_request(first, journal, pull):
         return
     ends = [outcome for _, each in rounds if (outcome := each.view.outcome)]
-    totals = {"cost_usd": sum(e.cost_usd for e in ends), "seconds": sum(e.seconds for e in ends)}
-    outcome = pull.outcome.model_copy(update={**totals, "model": ends[0].model if ends else ""})
+    total = with_totals(ends or [pull.outcome])
+    outcome = pull.outcome.model_copy(
+        update=total.model_dump(include={"cost_usd", "seconds", "model"})
+    )
     url = log_url(context.settings, first)
     if has_moved:
         verdict = answers.NO_PROOF_YET
@@ -54,7 +57,13 @@ async def update_issue(
     else:
         verdict = headline(outcome)
         task, events, redact = task_of(journal), journal.events, context.redact
-        status = report.ending(task, outcome, events, redact=redact, pull_url=pull_url, log_url=url)
+        said = {note.url for note in total.notes}
+        notes = {
+            n: x for n, x in (await context.store.notes.numbered(repo.id)).items() if x.url in said
+        }
+        status = report.ending(
+            task, outcome, events, redact=redact, pull_url=pull_url, log_url=url, notes=notes
+        )
 
     with unless_refused("update the issue"):  # it may be locked, or gone
         for comment in await repo.comments(pull.issue):

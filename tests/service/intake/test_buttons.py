@@ -104,3 +104,25 @@ async def test_a_missed_press_is_caught_up_with_once(site, name):
         await catch_up(site.context, queue)
     kinds = [item.kind for item in await site.context.store.inbox.find()]
     assert [each for each in kinds if each is not JobKind.REPAIR] == [kind]
+
+
+async def test_a_second_click_does_nothing_while_the_first_ones_run_is_unfinished(site):
+    _, check = await with_check(site)
+    check.rerequest("maintainer")
+    assert (await next_task(site)).goal == "prove"
+
+    check.rerequest("maintainer")
+    assert await asked(site) == [JobKind.PROVE]
+
+
+async def test_a_press_that_waited_while_the_branch_moved_releases_nothing(site):
+    pull, check = await with_check(site)
+    pressed = pull.head_sha
+    check.click("ci", "maintainer")
+    await deliver(site)
+    site.repo.commit(pull.head, {"new.txt": "x"}, by="maintainer")
+
+    await process_inbox(site.context, site.repo.id, 1)
+
+    [answer] = said(site, pull)
+    assert answer.startswith(answers.check_is_outdated(pressed))

@@ -52,7 +52,8 @@ def _fill() -> None:
     while rows := db.execute(batch.where(runs.c.position > last)).all():
         values = []
         for row, text in rows:
-            with suppress(ValueError, KeyError):  # one damaged run must not prevent the upgrade
+            # One damaged run must not prevent the upgrade.
+            with suppress(ValueError, KeyError, TypeError, AttributeError):
                 values.append({"row": row, **_values(json.loads(text))})
         if values:
             db.execute(write, values)
