@@ -204,6 +204,10 @@ class Config(_Section):
     """What waits for `/agent approve`. `[plan, push]` is short for setting those two."""
     hold_ci: Literal["outsiders", "always", "never"] = "outsiders"
     """When CI waits for a maintainer. `outsiders`: if a bot or non-writer wrote to the run."""
+    triage: OneOrMore[Label] = ()
+    """Labels, such as `bug`, that mark a new issue as a report to reproduce without being asked."""
+    prove_pulls: bool = False
+    """Prove every pull request, without being asked."""
     branch_prefix: BranchPrefix = "agent/"
     """The prefix of the names of Reprobot's branches."""
     signed_commits: bool = False

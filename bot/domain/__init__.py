@@ -33,9 +33,12 @@ class Reason(Frozen):
 # What a run is asked to do: an issue, and any revision of its pull request
 
 Role = Literal["writer", "outsider", "bot"]
-Goal = Literal["fix", "revise", "repair", "merge", "prove"]
-"""To fix the issue or, on its pull request, to answer reviewers, repair CI, merge the base branch
-in, or only make the proof again."""
+FirstGoal = Literal["fix", "reproduce", "test", "finish", "backport"]
+"""To fix an issue or only reproduce it or, for someone else's pull request, to write its missing
+test, do what a writer asks on top of it, or take it to another branch."""
+Goal = FirstGoal | Literal["revise", "repair", "merge", "prove"]
+"""On an open pull request: to answer reviewers, repair CI, merge the base branch in, or only make
+the proof."""
 
 
 class Image(Frozen):
@@ -226,6 +229,20 @@ class Acceptance(Frozen):
     tree: str
 
 
+class OtherPull(Frozen):
+    """Someone else's pull request, as it stood when a job on it was asked for."""
+
+    number: int
+    url: str
+    author: str
+    head: str
+    """The commit that the request is bound to."""
+    into: str
+    """The name of its base branch."""
+    is_fork: bool
+    merge_commit: str | None = None
+
+
 class Task(Frozen):
     """An issue as it stood when it was labelled, plus any revision requested in a later round."""
 
@@ -245,12 +262,17 @@ class Task(Frozen):
     standing_claim: Claim | None = None
     """The claim that the pull request makes, if there is one. It may be only the model's."""
     acceptance: Acceptance | None = None
+    first_goal: FirstGoal = "fix"
+    other_pull: OtherPull | None = None
+    """The pull request that takes the place of an issue, if the job is on someone else's."""
+    is_unasked: bool = False
+    """Whether the config started the run, and no writer."""
 
     @property
     def goal(self) -> Goal:
-        """What is asked. It is not stored, but follows from `revision`."""
+        """What is asked of this round."""
         if not self.revision:
-            return "fix"
+            return self.first_goal
         if self.revision.merge:
             return "merge"
         if self.revision.threads:
@@ -260,7 +282,7 @@ class Task(Frozen):
     @property
     def has_pull_request(self) -> bool:
         """Whether the work is on a pull request that is already open."""
-        return self.goal != "fix"
+        return self.revision is not None
 
     @property
     def branch_to_merge(self) -> str | None:

@@ -26,8 +26,8 @@ from bot.report.markdown import (
 MAX_COMMENTS = 5
 IN_THE_JOURNAL = "The whole log is in the run's journal."
 MEASUREMENTS = (
-    "Exit 1 is expected without the fix, on a mutant (a wrong version of it) and from a linter "
-    "with old findings. The verdict says what counts."
+    "Exit 1 is expected without the fix, on a mutant (a wrong version of it), with probes, and "
+    "from tests or linters that already fail. The verdict says what counts."
 )
 
 _FRAME = 900  # for the summary lines, the tags and the notes
