@@ -23,4 +23,4 @@ def test_the_goal_follows_from_the_stored_fields(revision, goal):
     stored = Task(title="A bug", body=BODY, revision=revision).model_dump_json()
     task = Task.model_validate_json(stored)
     assert (task.goal, task.has_pull_request) == (goal, revision is not None)
-    assert "goal" not in stored
+    assert '"goal"' not in stored
