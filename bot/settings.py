@@ -184,6 +184,12 @@ class Settings(BaseSettings):
     daily_usd_per_repository: PositiveFloat = 50.0
     allowed_accounts: str = ""
 
+    unasked_runs: bool | None = None
+    unasked_per_day: PositiveInt = 50
+    unasked_per_author: PositiveInt = 10
+    unasked_share: Annotated[float, Field(gt=0, lt=1)] = 0.2
+    max_unasked_runs: PositiveInt = 1
+
     max_runs: NonNegativeInt = 4
     max_runs_overall: PositiveInt = 50
     max_runs_per_installation: PositiveInt = 10
@@ -258,6 +264,18 @@ class Settings(BaseSettings):
     @property
     def sandbox_name(self) -> ProviderName:
         return self.sandbox or (ProviderName.e2b if self.e2b_api_key else ProviderName.local)
+
+    @property
+    def why_no_unasked_runs(self) -> str | None:
+        """The reason why a config may not start runs with no writer asking, if there is one."""
+        sandbox, setting = self.sandbox_name, variable("unasked_runs")
+        if sandbox is ProviderName.unconfined:
+            return "Runs that no maintainer asked for never use the `unconfined` sandbox."
+        if self.unasked_runs is None and sandbox is not ProviderName.e2b:
+            return f"Runs that no maintainer asked for need E2B, or the operator's {setting}=true."
+        if self.unasked_runs is False:
+            return f"The operator has turned off runs that no maintainer asked for ({setting})."
+        return None
 
     @property
     def github_url(self) -> str:
