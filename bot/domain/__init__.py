@@ -243,6 +243,49 @@ class OtherPull(Frozen):
     merge_commit: str | None = None
 
 
+class Reproducer(Frozen):
+    id: str
+    failure: str
+    """The runner's failure message before the fix."""
+    by_load_error: bool = False
+    """Whether its file failed to load before the fix, so the test itself was never seen to fail."""
+
+
+class Tally(Frozen):
+    """How often a test that is said to be flaky failed, without the change and with it."""
+
+    id: str
+    failed_before: int
+    runs_before: int
+    failed_after: int = 0
+    runs_after: int = 0
+
+
+class Reproduction(Frozen):
+    """A test that the harness saw fail, in a run that was asked for no fix."""
+
+    base: str
+    patch: bytes
+    """The test alone, as a binary git patch against `base`. Empty if `base` has the test."""
+    reproducers: tuple[Reproducer, ...] = ()
+    tallies: tuple[Tally, ...] = ()
+    """How often the tests failed, if they fail only now and then."""
+    first_bad_commit: str | None = None
+    """The commit at which the tests fail, and on whose parent they pass."""
+    first_bad_subject: str = ""
+    fixed_since: str = ""
+    """The release at which the tests fail, if they pass on `base`."""
+
+
+class EarlierTest(Frozen):
+    """The result of an earlier run that only reproduced the issue, which a fix goes on from."""
+
+    reproduction: Reproduction
+    cause: str
+    is_from_stranger: bool
+    """Whether that run read text that no writer wrote."""
+
+
 class Task(Frozen):
     """An issue as it stood when it was labelled, plus any revision requested in a later round."""
 
@@ -267,6 +310,7 @@ class Task(Frozen):
     """The pull request that takes the place of an issue, if the job is on someone else's."""
     is_unasked: bool = False
     """Whether the config started the run, and no writer."""
+    earlier_test: EarlierTest | None = None
 
     @property
     def goal(self) -> Goal:
@@ -312,24 +356,6 @@ REVIEW = "review"
 """The name of the only check that calls a model."""
 COUNTER_EXAMPLE = "counter_example"
 """The `check` of a review's finding that a test confirms, and the code of its weakness."""
-
-
-class Reproducer(Frozen):
-    id: str
-    failure: str
-    """The runner's failure message before the fix."""
-    by_load_error: bool = False
-    """Whether its file failed to load before the fix, so the test itself was never seen to fail."""
-
-
-class Tally(Frozen):
-    """How often a test that is said to be flaky failed, without the change and with it."""
-
-    id: str
-    failed_before: int
-    runs_before: int
-    failed_after: int = 0
-    runs_after: int = 0
 
 
 class Weakness(Frozen):
@@ -461,7 +487,9 @@ class Proof(Frozen):
 
 # How a run ends: its outcome, and the work that it offers
 
-OutcomeKind = Verdict | Literal["answered", "not_reproduced", "waiting", "stopped", "failed"]
+OutcomeKind = (
+    Verdict | Literal["answered", "reproduced", "not_reproduced", "waiting", "stopped", "failed"]
+)
 
 
 class Plan(Frozen):
@@ -491,6 +519,7 @@ class Ending(Frozen):
     notes: tuple[Note, ...] = ()
     applied: tuple[str, ...] = ()
     """The threads whose suggestions the harness applied."""
+    reproduction: Reproduction | None = None
 
 
 class Work(Frozen):
@@ -531,6 +560,7 @@ class Outcome(Frozen):
     """The repository's pull request template, which the summary follows."""
     plan: Plan | None = None
     proof: Proof | None = None
+    reproduction: Reproduction | None = None
     work: Work | None = None
     commits: Commits | None = None
     unheld_ci: tuple[str, ...] = ()

@@ -16,6 +16,7 @@ HEADINGS: dict[OutcomeKind, str] = {
     "checked": "☑️ Checked",
     "unproved": "⚠️ Not proved",
     "answered": "💬 Answered",
+    "reproduced": "🐞 Reproduced",
     "not_reproduced": "🔍 Not reproduced",
     "waiting": "💬 Waiting for an answer",
     "stopped": "⏹️ Stopped",
