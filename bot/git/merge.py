@@ -1,6 +1,8 @@
 """Reading commits and merging trees in the mirror."""
 
 import os
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
@@ -10,6 +12,7 @@ from bot.git.process import GitError, readable
 
 _SCRATCH_AUTHOR = Identity("Reprobot", "reprobot@localhost")
 _SCRATCH_DATE = datetime(2000, 1, 1, tzinfo=UTC)
+_ENDS_WITH_TRAILERS = re.compile(r"\n(\n([\w-]+: |\(cherry picked from ).*)+\Z")
 
 
 @dataclass(frozen=True)
@@ -18,8 +21,17 @@ class Commit:
     tree: str
     parents: tuple[str, ...]
     author: str
+    email: str
+    authored_at: datetime
+    committer: str
     when: datetime
+    """When it was committed."""
     message: str
+
+    @property
+    def as_co_author(self) -> str:
+        """The trailer with which another commit credits this one's author."""
+        return f"Co-authored-by: {self.author} <{self.email}>"
 
 
 @dataclass(frozen=True)
@@ -31,13 +43,47 @@ class Merged:
 
 async def commits_between(mirror: Mirror, old: str, new: str) -> list[Commit]:
     """Return the first-parent commits of `new` that `old` lacks, oldest first."""
-    options = ("-z", "--reverse", "--first-parent", "--format=%H%n%T%n%P%n%an%n%cI%n%B")
-    done = await mirror.git("log", *options, "--end-of-options", f"{old}..{new}", "--")
-    rows = (row.split("\n", 5) for row in done.output.decode(errors="replace").split("\0")[:-1])
+    return await _log(mirror, f"{old}..{new}", "--reverse")
+
+
+async def last_commits(mirror: Mirror, head: str, count: int) -> list[Commit]:
+    """Return the last `count` first-parent commits of `head`, newest first."""
+    return await _log(mirror, head, f"--max-count={count}")
+
+
+async def _log(mirror: Mirror, revisions: str, option: str) -> list[Commit]:
+    options = ("-z", option, "--first-parent", "--format=%H%n%T%n%P%n%an%n%ae%n%at%n%cn%n%ct%n%B")
+    done = await mirror.git("log", *options, "--end-of-options", revisions, "--")
+    rows = (row.split("\n", 8) for row in done.output.decode(errors="replace").split("\0")[:-1])
     return [
-        Commit(sha, tree, tuple(parents.split()), author, datetime.fromisoformat(when), message)
-        for sha, tree, parents, author, when, message in rows
+        Commit(sha, tree, tuple(parents.split()), name, email, _at(at), by, _at(when), message)
+        for sha, tree, parents, name, email, at, by, when, message in rows
     ]
+
+
+def _at(seconds: str) -> datetime:
+    return datetime.fromtimestamp(int(seconds or 0), UTC)
+
+
+async def recommit(
+    mirror: Mirror,
+    original: Commit,
+    tree: str,
+    parents: Sequence[str],
+    message: str,
+    committer: Identity,
+    when: datetime,
+) -> str:
+    """Create a commit that keeps the original's author and date of writing."""
+    author, at = Identity(original.author, original.email), original.authored_at
+    return await mirror.commit(tree, parents, message, author, at, committed=(committer, when))
+
+
+def with_trailers(message: str, trailers: Sequence[str]) -> str:
+    """Add lines to a message's last paragraph of trailers, the only one that GitHub reads."""
+    message = message.rstrip()
+    gap = "\n" if _ENDS_WITH_TRAILERS.search(message) else "\n\n"
+    return message + gap + "".join(f"{line}\n" for line in trailers)
 
 
 async def has_commit(mirror: Mirror, commit: str) -> bool:

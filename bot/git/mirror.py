@@ -364,15 +364,27 @@ class Mirror:
         return self.record_created(tree)
 
     async def commit(
-        self, tree: str, parent: str | Sequence[str], message: str, author: Identity, when: datetime
+        self,
+        tree: str,
+        parent: str | Sequence[str],
+        message: str,
+        author: Identity,
+        when: datetime,
+        *,
+        committed: tuple[Identity, datetime] | None = None,
     ) -> str:
-        """Create a commit and return its sha. The same inputs give the same sha."""
-        who = {
-            "NAME": author.name,
-            "EMAIL": author.email,
-            "DATE": f"@{int(when.timestamp())} +0000",
-        }
-        env = {f"GIT_{role}_{key}": who[key] for role in ("AUTHOR", "COMMITTER") for key in who}
+        """Create a commit and return its sha. The same inputs give the same sha.
+
+        `committed` says who committed it and when, if not its author.
+        """
+        roles = {"AUTHOR": (author, when), "COMMITTER": committed or (author, when)}
+        env = {}
+        for role, (who, at) in roles.items():
+            env |= {
+                f"GIT_{role}_NAME": who.name,
+                f"GIT_{role}_EMAIL": who.email,
+                f"GIT_{role}_DATE": f"@{int(at.timestamp())} +0000",
+            }
         text = f"{message.replace(chr(0), '').rstrip()}\n".encode(errors="replace")
         parents = [parent] if isinstance(parent, str) else parent
         args = ("commit-tree", *(w for p in parents for w in ("-p", p)), "--end-of-options", tree)

@@ -22,19 +22,24 @@ class BranchNameTaken(UsageError):
     code = "branch_name"
 
 
-def branch_for(task: Task, taken: Collection[str], prefix: str) -> str:
-    """Return a name that git can create beside the branches in `taken`. Raises BranchNameTaken."""
+def branch_for(task: Task, taken: Collection[str], prefix: str, into: str = "") -> str:
+    """Return a name that git can create beside the branches in `taken`. Raises BranchNameTaken.
+
+    A backport's is named for `into`, its base branch.
+    """
     for folder in folders_of(prefix):
         if folder in taken:
             raise BranchNameTaken(
                 f"git cannot keep {prefix}… branches beside one named {folder}. Rename it, or set "
                 f"`branch_prefix` in {PATHS[0]}."
             )
-    plain = unicodedata.normalize("NFKD", task.title).encode("ascii", "ignore").decode()
+    words = f"backport {into}" if task.goal == "backport" else task.title
+    number = task.other_pull.number if task.other_pull else task.number
+    plain = unicodedata.normalize("NFKD", words).encode("ascii", "ignore").decode()
     slug = "-".join(re.findall(r"[a-z0-9]+", plain.lower()))
     if len(slug) > _LONGEST_SLUG:
         slug = slug[: _LONGEST_SLUG + 1].rsplit("-", 1)[0][:_LONGEST_SLUG]
-    stem = prefix + ("-".join(filter(None, [str(task.number or ""), slug])) or "fix")
+    stem = prefix + ("-".join(filter(None, [str(number or ""), slug])) or "fix")
     names = (stem if attempt == 1 else f"{stem}-{attempt}" for attempt in count(1))
     used = {*taken, *(folder for name in taken for folder in folders_of(name))}
     return next(name for name in names if name not in used)

@@ -19,11 +19,11 @@ def bases_of(pull: Pull, base: Ref) -> set[str]:
     return {base.sha, commits.base if commits else base.sha}
 
 
-async def read_failures(repo: Repo, pull: Pull, head: str, base: Ref) -> tuple[FailedCheck, ...]:
-    """Return the checks that fail on `head`, with their logs."""
+async def read_failures(repo: Repo, head: str, bases: set[str]) -> tuple[FailedCheck, ...]:
+    """Return the checks that fail on `head`, with their logs and whether they fail on `bases`."""
     checks = Checks(repo)
     with unless_refused("read the failed checks"):
-        failed = await checks.failures(await checks.of(head), bases_of(pull, base))
+        failed = await checks.failures(await checks.of(head), bases)
         return tuple([await checks.explain(check) for check in failed[:MOST_CHECKS_SHOWN]])
     return ()
 
@@ -34,7 +34,12 @@ async def with_failure_logs(repo: Repo, pull: Pull, posts: Sequence[Post]) -> tu
     with best_effort("read the failed checks"):
         now = await Pulls(repo).get(pull.number)
         head = await repo.branch_head(pull.branch) or now.head.sha
-        failures = await read_failures(repo, pull, head, now.base)
+        failures = await read_failures(repo, head, bases_of(pull, now.base))
+    return with_logs(posts, failures)
+
+
+def with_logs(posts: Sequence[Post], failures: Sequence[FailedCheck]) -> tuple[Post, ...]:
+    """Attach the logs of these checks to the last of the posts."""
     *others, last = posts
     logs = (
         Attachment(

@@ -54,15 +54,22 @@ def commit_messages(
             subject = _subject(f"Merge {task.branch_to_merge}", "chore", style)
         outcome = Outcome(kind=outcome.kind)
     outcome = cleaned(outcome, redact)
-    reference = "" if task.number is None else f"See #{task.number}."
+    number = task.other_pull.number if task.other_pull else task.number
+    reference = "" if number is None else f"See #{number}."
+    # On top of someone's fix, the reproducers may pass already.
+    failing = "" if task.other_pull else _reproducers(outcome)
     summary = _wrapped(_shortened(outcome.summary, _BODY_LIMIT))
     return CommitMessages(
-        test=_message(_test_subject(subject), _reproducers(outcome), reference, style),
+        test=_message(_test_subject(subject), failing, reference, style),
         fix=_message(subject, summary, reference, style),
         suggestions=_message(
             _subject("Apply suggestions from review", "chore", style), "", "", style
         ),
     )
+
+
+def merge_message(branch: str, style: CommitStyle) -> str:
+    return _message(_subject(f"Merge {branch}", "chore", style), "", "", style)
 
 
 def _subject(line: str, default_type: str, style: CommitStyle) -> str:

@@ -177,6 +177,10 @@ def with_totals(ends: Sequence[Outcome]) -> Outcome:
 
 
 def _reference(task: Task, outcome: Outcome) -> str:
+    if other := task.other_pull:
+        if task.first_goal == "backport":
+            return f"Backport of #{other.number}."
+        return f"Builds on #{other.number}, and includes its commits up to {other.head[:7]}."
     if task.number is None:
         return ""
     verb = "Fixes" if outcome.kind in READY else "Refers to"

@@ -8,7 +8,7 @@ from bot.domain import Revision, Thread
 from bot.github.api.discussion import read_discussion
 from bot.github.api.reviews import ReviewRequests, read_requests
 from bot.report.github import answers
-from bot.service.failed_checks import read_failures
+from bot.service.failed_checks import bases_of, read_failures
 from bot.service.jobs.job import Job, RoundRequest
 from bot.service.stored_runs import task_of
 from bot.store import JobKind
@@ -52,7 +52,7 @@ class Revise(Job):
             threads=asked.threads,
             conversation=said.conversation,
             other_threads=said.open_threads,
-            checks=await read_failures(repo, pull, request.head, request.base),
+            checks=await read_failures(repo, request.head, bases_of(pull, request.base)),
         )
         left_out = tuple((Counter(asked.left_out) | Counter(said.left_out)).elements())
         await self.create_run(request, revision, asked.keys, left_out)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from bot.errors import ReprobotError, UsageError
 from bot.git import Mirror, PushRefused, Remote
-from bot.git.merge import commits_between
+from bot.git.merge import Commit, commits_between, with_trailers
 from bot.github.api.repository import Repo
 from bot.github.api.signing import push_signed
 from bot.store import Journal, Run
@@ -124,8 +124,14 @@ class Branch:
     async def _push(self, parent: str, head: str, was: str | None) -> str:
         repo, mirror = self.repo, self.mirror
         if self.signed:
-            commits = await commits_between(mirror, parent, head)
+            commits = [*map(self._credited, await commits_between(mirror, parent, head))]
             return await push_signed(repo, mirror, commits, self.name, was=was, read_head=self.head)
         # Even a fast-forward needs the lease, or it would restore what was just removed.
         await mirror.push(await repo.remote(), head, self.name, replacing=was)
         return head
+
+    def _credited(self, commit: Commit) -> Commit:
+        """Name another author in a trailer, since GitHub signs only commits that are the App's."""
+        if commit.email == self.repo.author.email:
+            return commit
+        return replace(commit, message=with_trailers(commit.message, [commit.as_co_author]))

@@ -7,7 +7,7 @@ from bot.config import Config
 from bot.domain import Post
 from bot.domain.events import Assigned, Event, MaintainerMessage, PagesFetched, Published, Pushed
 from bot.git import Identity, Mirror, PushRefused
-from bot.git.merge import Commit, commits_between
+from bot.git.merge import Commit, commits_between, recommit
 from bot.github.api.pulls import Pulls
 from bot.github.api.repository import Repo
 from bot.github.api.rules import read_rules
@@ -47,7 +47,7 @@ def holds_ci(config: Config, pull: Pull | None, journals: Iterable[Sequence[Even
 def _has_new_outside_input(journals: Iterable[Sequence[Event]], listed: Collection[str]) -> bool:
     """Check whether the model got an outsider's or a bot's text since the last published push.
 
-    A fetched page is such text, unless the config has `listed` it.
+    A fetched page is such text, unless the config has `listed` it. So are a fork's commits.
     Earlier text no longer counts: a writer has released or approved its result.
     """
     seen: set[tuple[str, str | bytes]] = set()
@@ -58,6 +58,8 @@ def _has_new_outside_input(journals: Iterable[Sequence[Event]], listed: Collecti
             if isinstance(event, Assigned | MaintainerMessage):
                 posts = event.task.posts if isinstance(event, Assigned) else event.posts
                 seen.update(*map(_outside_input, posts))
+                other = event.task.other_pull if isinstance(event, Assigned) else None
+                seen |= {(other.url, other.head)} if other and other.is_fork else set()
             elif isinstance(event, PagesFetched):
                 seen |= {(page.url, page.data) for page in event.pages if page.url not in listed}
             elif isinstance(event, Published) and has_pushed:
@@ -74,12 +76,11 @@ def _outside_input(post: Post) -> Iterator[tuple[str, str | bytes]]:
     yield from ((issue.reference, issue.title) for issue in elsewhere)
 
 
-async def with_skip(mirror: Mirror, parent: str, head: str, author: Identity) -> str:
+async def with_skip(mirror: Mirror, parent: str, head: str, committer: Identity) -> str:
     """Return a copy of the last commit with the skip marker in its message."""
     last = (await commits_between(mirror, parent, head))[-1]
-    return await mirror.commit(
-        last.tree, last.parents, with_marker(last.message), author, last.when
-    )
+    message = with_marker(last.message)
+    return await recommit(mirror, last, last.tree, last.parents, message, committer, last.when)
 
 
 async def warn_of_held_merge(repo: Repo, pull: Pull) -> None:
@@ -156,8 +157,8 @@ async def _rewrite(
     parent = head = rewritten[0].parents[0]
     for commit in rewritten:
         message, parents = without_marker(commit.message), (head, *commit.parents[1:])
-        head = await branch.mirror.commit(
-            commit.tree, parents, message, branch.repo.author, commit.when
+        head = await recommit(
+            branch.mirror, commit, commit.tree, parents, message, branch.repo.author, commit.when
         )
     try:
         return await branch.push(parent, head, was=history[-1].sha)

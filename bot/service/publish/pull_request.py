@@ -11,18 +11,21 @@ from bot.domain import Check, Finding, Outcome, Proof, Reason, Work
 from bot.domain.events import Published, Pushed
 from bot.domain.terms import named_claim, terms_for
 from bot.errors import ReprobotError
-from bot.git import PushRefused
+from bot.git import Mirror, PushRefused
 from bot.git.merge import commits_between, has_commit, merge
 from bot.github.api.pulls import Pulls
 from bot.github.api.repository import marked
 from bot.github.api.rules import Rules, closed_to_pull_requests, read_rules
 from bot.github.client import NOT_ACCESSIBLE
 from bot.github.transport import unless_refused
+from bot.report.github.commits import merge_message
 from bot.report.wording import CI_CANNOT_BE_HELD, REVIEW_IS_STALE
 from bot.run import Source, prove_commit
 from bot.run.branch import Committer, Conflict, branch_for, commits_of, read_commit_style
 from bot.run.outcome import refusal_of
+from bot.run.start import start_of
 from bot.service.active_run import ActiveRun
+from bot.service.publish.backport import commit_backport
 from bot.service.publish.branches import Base, BaseRewritten, Branch, BranchDeleted, fork_point
 from bot.service.publish.check_run import report_verdict
 from bot.service.publish.ci_hold import holds_ci, with_skip
@@ -47,6 +50,10 @@ class WorkflowsChanged(ReprobotError):
     code = "workflow_files"
 
 
+class TheirWorkflowsChanged(ReprobotError):
+    code = "their_workflows"
+
+
 class Forbidden(ReprobotError):
     """The change holds a secret, or touches a protected path."""
 
@@ -69,6 +76,8 @@ class Publication:
     async def require_possible(self) -> None:
         """Raise now, before any money is spent, if the run's work could not be published."""
         active = self.active
+        if active.task.other_pull and not active.task.has_pull_request:
+            await self._refuse_their_workflows()
         name = await self._branch_name()
         rules = await read_rules(active.repo, name, self.into)
         branch = self._branch(name, rules)
@@ -86,6 +95,12 @@ class Publication:
         if head:
             base = await self._base()
             await base.require_none_removed(await base.tip(), name, head)
+
+    async def _refuse_their_workflows(self) -> None:
+        source = self.source
+        start = await start_of(self.active.task, source)
+        if paths := await _changed_workflows(source.mirror, source.base, start.commit):
+            raise TheirWorkflowsChanged(", ".join(sorted(paths)))
 
     async def approval_needed(self, outcome: Outcome) -> Reason | None:
         """Return why the push needs a writer's approval, or None if it may go ahead."""
@@ -191,7 +206,7 @@ class Publication:
         if active.run.branch:
             return active.run.branch
         taken = await self.source.mirror.branches(await active.repo.remote(), "")
-        return branch_for(active.task, taken, self.config.branch_prefix)
+        return branch_for(active.task, taken, self.config.branch_prefix, self.into)
 
     async def _open(self, outcome: Outcome, branch: str, held: bool) -> Pull:
         active, redact = self.active, self.active.run_context.redact
@@ -262,9 +277,9 @@ class _BranchPush:
 
     async def land(self, outcome: Outcome) -> Outcome:
         """Push the work, and return the outcome with the branch's new commits and their proof."""
-        work, start = outcome.work, self.source.base
+        work, start = outcome.work, self.source.head or self.source.base
         if not work:
-            return await self._with_proof(outcome, self.source.head or start, await self._tip())
+            return await self._with_proof(outcome, start, await self._tip())
         await self._refuse_workflows(work)
         for tries_left in reversed(range(PUSH_TRIES)):
             was = await self.active.unless_stopped(self.branch.head())
@@ -275,13 +290,31 @@ class _BranchPush:
                     return landed
             except PushRefused as refusal:
                 is_stale = not was and _is_workflow_refusal(refusal)
-                if is_stale and (tip := await self._tip()) != start:
-                    start = tip
+                if is_stale and (newer := await self._up_to_date(start)) != start:
+                    start = newer
                 elif await self.branch.head() == was:
                     raise
                 if not tries_left:
                     raise
         raise BaseRewritten(f"`{self.base.name}` was rewritten again each time the work was moved.")
+
+    async def _up_to_date(self, start: str) -> str:
+        """Return the base's tip or, if the work builds on someone's commits, a merge with it."""
+        active, mirror, tip = self.active, self.source.mirror, await self._tip()
+        if not self.source.head:
+            return tip
+        if await mirror.is_ancestor(tip, start):
+            return start
+        merged = await merge(mirror, start, tip)
+        if merged.conflicts:
+            raise Conflict(
+                f"GitHub takes a new branch only with the workflows of `{self.base.name}`, and "
+                f"merging that in gives conflicts in {', '.join(merged.conflicts)}."
+            )
+        style = await read_commit_style(mirror, self.source.trusted, active.repo.author)
+        message = merge_message(self.base.name, style)
+        when = active.journal.view.started_at
+        return await mirror.commit(merged.tree, [start, tip], message, active.repo.author, when)
 
     async def _try_push(
         self, outcome: Outcome, work: Work, onto: str, was: str | None
@@ -291,7 +324,7 @@ class _BranchPush:
         tip = await self._tip()
         if was:
             await base.require_none_removed(tip, self.branch.name, was, work.merged or was)
-        if was or await mirror.is_ancestor(onto, tip):
+        if was or self.source.head or await mirror.is_ancestor(onto, tip):
             outcome, head = await self._commit_and_prove(outcome, work, onto, was, tip)
         else:
             onto = tip
@@ -304,7 +337,7 @@ class _BranchPush:
             if await base.removed(await self._tip(), head):
                 return None
             head = await with_skip(mirror, onto, head, active.repo.author) if self.hold_ci else head
-            pushed = await self.branch.push(onto, head, was=was)
+            pushed = await self.branch.push(was or self.source.head or onto, head, was=was)
             head = pushed[-1]
         if pushed:
             await active.journal.append(Pushed(patch=work.whole, commits=pushed))
@@ -336,20 +369,27 @@ class _BranchPush:
     async def _commit_and_prove(
         self, outcome: Outcome, work: Work, onto: str, was: str | None, tip: str
     ) -> tuple[Outcome, str]:
-        active, redact = self.active, self.active.run_context.redact
-        style = await read_commit_style(self.source.mirror, self.source.trusted, active.repo.author)
-        messages = report.commit_messages(active.task, outcome, redact=redact, style=style)
-        when = active.journal.view.started_at
-        committer = Committer(self.source.mirror, active.repo.author, when, *messages)
-        earlier = active.journal.view.last_push if was else None
-        head = await committer.commit(work, onto, pushed=earlier.patch if earlier else None)
+        head = await self._commit(outcome, work, onto, was)
         if head == onto and not was:
             raise Conflict(f"`{self.base.name}` has this change already.")
         outcome = await self._with_proof(outcome, head, tip)
         assert outcome.proof
-        if forbidden := await self._forbidden(outcome.proof, was, work.merged, head):
+        before = was or (onto if self.source.head else None)
+        if forbidden := await self._forbidden(outcome.proof, before, work.merged, head):
             raise Forbidden(forbidden)
         return outcome, head
+
+    async def _commit(self, outcome: Outcome, work: Work, onto: str, was: str | None) -> str:
+        active, mirror, author = self.active, self.source.mirror, self.active.repo.author
+        when, redact = active.journal.view.started_at, active.run_context.redact
+        if active.task.goal == "backport" and not was:
+            start = await start_of(active.task, self.source)
+            return await commit_backport(mirror, start.picked, work, onto, author, when)
+        style = await read_commit_style(mirror, self.source.trusted, author)
+        messages = report.commit_messages(active.task, outcome, redact=redact, style=style)
+        earlier = active.journal.view.last_push if was else None
+        committer = Committer(mirror, author, when, *messages)
+        return await committer.commit(work, onto, pushed=earlier.patch if earlier else None)
 
     async def _forbidden(
         self, proof: Proof, was: str | None, merged: str | None, head: str
@@ -413,16 +453,21 @@ class _BranchPush:
         if self.active.journal.view.last_push:
             return ()
         commits = await commits_between(self.source.mirror, work.base, head)
-        return tuple(commit.sha for commit in commits if commit.author == self.active.repo.me.login)
+        login = self.active.repo.me.login
+        return tuple(commit.sha for commit in commits if login in (commit.author, commit.committer))
 
     async def _refuse_workflows(self, work: Work) -> None:
         mirror = self.source.mirror
         tree = await mirror.with_patch(work.base, work.whole)
-        paths = {change.path for change in await mirror.changes(work.base, tree)}
+        paths = await _changed_workflows(mirror, work.base, tree)
         if work.merged:
-            paths &= {change.path for change in await mirror.changes(work.merged, tree)}
-        if workflows := sorted(path for path in paths if path.startswith(WORKFLOWS)):
-            raise WorkflowsChanged(f"The change touches {', '.join(workflows)}.")
+            paths &= await _changed_workflows(mirror, work.merged, tree)
+        if paths:
+            raise WorkflowsChanged(f"The change touches {', '.join(sorted(paths))}.")
+
+
+async def _changed_workflows(mirror: Mirror, old: str, new: str) -> set[str]:
+    return {each.path for each in await mirror.changes(old, new) if each.path.startswith(WORKFLOWS)}
 
 
 def _is_workflow_refusal(refusal: PushRefused) -> bool:

@@ -17,7 +17,7 @@ def new_title(task: Task, outcome: Outcome, *, was_draft: bool) -> str:
 
     A revision's `title` names only its commit, unless that commit is the fix that a draft lacked.
     """
-    if outcome.pull_title or task.goal == "fix":
+    if outcome.pull_title or not task.has_pull_request:
         return outcome.pull_title or outcome.title
     has_fix = outcome.work and outcome.work.whole != outcome.work.test
     completes_draft = was_draft and outcome.kind in READY and task.goal == "revise"
