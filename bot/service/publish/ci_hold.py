@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import dropwhile
 
 from bot.config import Config
-from bot.domain import Post
+from bot.domain import Post, Task
 from bot.domain.events import Assigned, Event, MaintainerMessage, PagesFetched, Published, Pushed
 from bot.git import Identity, Mirror, PushRefused
 from bot.git.merge import Commit, commits_between, recommit
@@ -47,7 +47,7 @@ def holds_ci(config: Config, pull: Pull | None, journals: Iterable[Sequence[Even
 def _has_new_outside_input(journals: Iterable[Sequence[Event]], listed: Collection[str]) -> bool:
     """Check whether the model got an outsider's or a bot's text since the last published push.
 
-    A fetched page is such text, unless the config has `listed` it. So are a fork's commits.
+    A fetched page is such text, unless the config has `listed` it. So is code that we take over.
     Earlier text no longer counts: a writer has released or approved its result.
     """
     seen: set[tuple[str, str | bytes]] = set()
@@ -58,14 +58,21 @@ def _has_new_outside_input(journals: Iterable[Sequence[Event]], listed: Collecti
             if isinstance(event, Assigned | MaintainerMessage):
                 posts = event.task.posts if isinstance(event, Assigned) else event.posts
                 seen.update(*map(_outside_input, posts))
-                other = event.task.other_pull if isinstance(event, Assigned) else None
-                seen |= {(other.url, other.head)} if other and other.is_fork else set()
+                seen.update(_taken_over(event.task) if isinstance(event, Assigned) else ())
             elif isinstance(event, PagesFetched):
                 seen |= {(page.url, page.data) for page in event.pages if page.url not in listed}
             elif isinstance(event, Published) and has_pushed:
                 settled, has_pushed = set(seen), False
             has_pushed |= isinstance(event, Pushed)
     return seen != settled
+
+
+def _taken_over(task: Task) -> Iterator[tuple[str, str | bytes]]:
+    """Yield the source and the content of any code that the task takes over from a stranger."""
+    if (other := task.other_pull) and other.is_fork:
+        yield other.url, other.head
+    if (test := task.earlier_test) and test.is_from_stranger:
+        yield "earlier test", test.reproduction.patch
 
 
 def _outside_input(post: Post) -> Iterator[tuple[str, str | bytes]]:
