@@ -151,9 +151,16 @@ class ReviewComment(Comment):
         return self.in_reply_to_id or self.id
 
 
+class _RefRepository(Frozen):
+    id: int
+    pushed_at: datetime | None = None
+
+
 class Ref(Frozen):
     ref: str
     sha: str
+    repo: _RefRepository | None = None
+    """The repository that has the branch, or None if that was a fork and has been deleted."""
 
 
 class PullRequest(Frozen):
@@ -168,6 +175,21 @@ class PullRequest(Frozen):
     updated_at: datetime | None = None
     head: Ref
     base: Ref
+    user: Author = GHOST
+    locked: bool = False
+    merge_commit_sha: str | None = None
+    """The commit that merged it. Until then it is a trial merge."""
+
+    def pushed_since(self, when: datetime | None) -> bool:
+        """Check whether the head may have moved after `when`.
+
+        GitHub gives no time for that, and a commit's own dates are its author's to choose. But a
+        push changes both the pull request and its repository, so it cannot be later than either.
+        """
+        pushed_at = self.head.repo and self.head.repo.pushed_at
+        return bool(
+            when and pushed_at and self.updated_at and min(pushed_at, self.updated_at) > when
+        )
 
 
 class Registration(Frozen):

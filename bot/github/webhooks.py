@@ -1,7 +1,6 @@
 """The webhook events that we handle. Each mostly prompts us to read GitHub's state again."""
 
 from collections.abc import Callable
-from datetime import datetime
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, TypeAdapter
@@ -28,13 +27,11 @@ HANDLED: dict[str, tuple[str | None, ...]] = {
 }
 
 
-class _Numbered(Frozen):
-    number: int
+class _Pull(Issue):
+    """A pull request as a delivery has it."""
 
-
-class _Pull(_Numbered):
+    title: str = ""
     merged: Annotated[bool, BeforeValidator(bool)] = False  # it can be null
-    updated_at: datetime | None = None
 
 
 class _Identified(Frozen):
@@ -76,13 +73,13 @@ class CommentEvent(_Delivery):
 
 class ReviewEvent(_Delivery):
     name: Literal["pull_request_review"]
-    pull_request: _Numbered
+    pull_request: _Pull
     review: Review
 
 
 class ReviewCommentEvent(_Delivery):
     name: Literal["pull_request_review_comment"]
-    pull_request: _Numbered
+    pull_request: _Pull
     comment: ReviewComment
 
 

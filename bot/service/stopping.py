@@ -9,6 +9,7 @@ import structlog
 
 from bot.github.api.pulls import Pulls
 from bot.github.client import is_later
+from bot.github.models import PullRequest
 from bot.github.transport import NoAccess, best_effort
 from bot.service.active_run import ActiveRun, Stopped
 from bot.service.context import Context
@@ -35,10 +36,24 @@ async def why_withdrawn(active: ActiveRun) -> str | None:
     if a writer has since told the run to go on, and a revision depends on its pull request alone.
     """
     repo, run = active.repo, active.run
-    if run.pull and (pull := await Pulls(repo).get(run.pull)).state == "closed":
-        return f"The pull request was {'merged' if pull.merged else 'closed'}."
+    if run.pull and (why := _why_closed(await Pulls(repo).get(run.pull))):
+        return why
     if not active.job.is_on_issue:
         return None
+    if not run.other_pull:
+        return await _why_issue_withdrawn(active)
+    if run.pull or run.other_pull.merge_commit:
+        return None
+    return _why_closed(await Pulls(repo).get(run.issue))
+
+
+def _why_closed(pull: PullRequest) -> str | None:
+    ending = "merged" if pull.merged else "closed"
+    return f"The pull request was {ending}." if pull.state == "closed" else None
+
+
+async def _why_issue_withdrawn(active: ActiveRun) -> str | None:
+    repo, run = active.repo, active.run
     issue = await repo.find_issue(run.issue)
     if not issue:
         return "The issue was transferred or deleted."

@@ -21,6 +21,10 @@ _JOBS = {
     JobKind.PROVE: "New proof",
     JobKind.CLAIM: "Proof of a named claim",
     JobKind.ACCEPT: "Proof with an acceptance",
+    JobKind.REPRODUCE: "Reproduction",
+    JobKind.TEST: "The missing test",
+    JobKind.FINISH: "The requested change",
+    JobKind.BACKPORT: "The backport",
 }
 
 

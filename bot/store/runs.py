@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import ConfigDict, Field
 from sqlalchemy import Connection, select, update
 
-from bot.domain import READY, Outcome, OutcomeKind, Reason
+from bot.domain import READY, OtherPull, Outcome, OutcomeKind, Reason
 from bot.store import tables
 from bot.store.database import Database
 from bot.store.record_table import Record, RecordTable
@@ -25,6 +25,11 @@ class JobKind(StrEnum):
     PROVE = "proof"
     CLAIM = "claim"
     ACCEPT = "accept"
+    REPRODUCE = "reproduce"
+    PROVE_OTHER = "other-proof"
+    TEST = "test"
+    FINISH = "finish"
+    BACKPORT = "backport"
 
 
 class RunState(StrEnum):
@@ -70,6 +75,8 @@ class Run(Record):
     """The base branch, if that is not the default branch."""
     pull: int | None = None
     """The pull request that the run revises, or has opened."""
+    other_pull: OtherPull | None = None
+    """The task's, if a command or event on someone else's pull request started the run."""
     job_kind: JobKind = Field(default=JobKind.FIX, alias="purpose")
     causes: tuple[str, ...] = Field(default=(), alias="answers")
     """The keys of the label event, comments, reviews or CI results that the run responds to."""
@@ -106,7 +113,7 @@ class Run(Record):
         if self.outcome == "waiting":
             is_approval = self.reason and self.reason.asks_approval
             return RunState.AWAITING_APPROVAL if is_approval else RunState.AWAITING_ANSWER
-        is_success = self.outcome in (*READY, "answered")
+        is_success = self.outcome in (*READY, "answered", "reproduced")
         return RunState.SUCCEEDED if is_success else RunState.UNSUCCESSFUL
 
     @property

@@ -45,7 +45,8 @@ async def without_hidden(repo: Repo, task: Task, pull: int | None) -> Task:
 
     `pull` is the pull request that the run revises or has opened.
     """
-    comments = [*await _others_comments(repo, task.number), *await _others_comments(repo, pull)]
+    number = task.other_pull.number if task.other_pull else task.number
+    comments = [*await _others_comments(repo, number), *await _others_comments(repo, pull)]
     posts: list[Comment | Review] = [*comments]
     if pull and task.threads:
         posts += [*await Pulls(repo).reviews(pull), *await Pulls(repo).review_comments(pull)]

@@ -34,9 +34,24 @@ BASE_IS_FOR_ISSUES = (
     "`/agent base` starts a run from an issue. To move this pull request, change its base on "
     "GitHub, then say `/agent update`."
 )
-NOT_OUR_PULL_REQUEST = (
-    "Reprobot did nothing: it works only on issues, and on pull requests that it opened and still "
-    "has a record of. To have it make a change, open an issue and say `/agent` there."
+UNAVAILABLE = "That command is not available yet."
+ON_THEIR_PULL_REQUEST = (
+    "Reprobot did nothing: that starts a run only on an issue. On this pull request, say "
+    "`/agent prove`, `/agent test` or `/agent <instruction>`."
+)
+REPRODUCE_IS_FOR_ISSUES = (
+    "`/agent reproduce` is for an issue. On a pull request, `/agent prove` shows whether its tests "
+    "fail without the change."
+)
+TEST_IS_FOR_THEIRS = (
+    "`/agent test` writes the missing test for someone else's pull request. Here, say what to test "
+    "with `/agent <instruction>`, or say `/agent reproduce` on an issue."
+)
+BACKPORT_NEEDS_A_MERGE = "`/agent backport` works only on a pull request that has been merged."
+THEIRS_IS_CLOSED = "This pull request is closed. Reopen it, then ask again."
+THEIRS_IS_MERGED = (
+    "Reprobot did nothing: this pull request is merged. `/agent backport <branch>`, with only the "
+    "name of an existing branch, takes it to that branch."
 )
 LABEL_IS_FOR_ISSUES = (
     "The label starts a run only on an issue. Here, a review or `/agent <instruction>` asks for a "
@@ -99,6 +114,22 @@ def check_is_outdated(commit: str) -> str:
         f"Reprobot did nothing: that check is of {code(commit[:7])}, and the branch has moved on. "
         "Use the latest commit's check, or say `/agent retry` or `/agent ci`."
     )
+
+
+def head_has_moved(head: str) -> str:
+    return (
+        f"Reprobot did nothing: there has been a push since you asked, and the pull request is now "
+        f"at {code(head[:7])}. Once you have looked at that commit, ask again."
+    )
+
+
+def already_merged_into(branch: str) -> str:
+    return f"This pull request was merged into {within(250, code, branch)}, so that has it already."
+
+
+def already_backporting(branch: str, pull: int | None) -> str:
+    state = f"is #{pull}" if pull else "has begun. `/agent status` says where it stands"
+    return f"The backport to {within(250, code, branch)} {state}."
 
 
 def answered_on(pull: int, verdict: str = "") -> str:

@@ -8,11 +8,12 @@ from bot.report.github import answers
 from bot.report.github.check_run import RELEASE_CI, RETRY
 from bot.service.context import Delivery
 from bot.service.intake import commands
+from bot.service.intake.request import CommandRequest
 from bot.service.publish import outbox
 from bot.store import Pull
 
 _COMMANDS = {
-    None: commands.PROVE_AGAIN,
+    None: commands.PROVE,
     RELEASE_CI.identifier: commands.RELEASE_CI,
     RETRY.identifier: commands.RETRY,
 }
@@ -40,8 +41,8 @@ async def on_press(delivery: Delivery, event: PressEvent, pull: Pull) -> None:
         # Above all, CI must not be released for a commit that the writer was not looking at.
         await outbox.answer(delivery, pull.number, key, answers.check_is_outdated(event.sha))
         return
-    said = Post(author=event.sender.login, role="writer", text=command.usage, url=event.url)
-    request = commands.CommandRequest(
-        delivery, None, key, (said,), None, pull.issue, pull, event.sha
+    said = Post(
+        author=event.sender.login, role="writer", text=f"/agent {command.verb}", url=event.url
     )
+    request = CommandRequest(delivery, None, key, (said,), None, pull.issue, pull, event.sha)
     await commands.handle_command(request, command)

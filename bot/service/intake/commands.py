@@ -5,53 +5,28 @@ A command that needs no run is answered at once. The others go to the issue's in
 
 import re
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
-from datetime import datetime
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import get_args
 
 from bot import report
-from bot.domain import Claim, Note, Post, Verdict
+from bot.domain import Claim, Note, Verdict
 from bot.github.api.pulls import Pulls
-from bot.github.client import brief_best_effort
 from bot.github.commands import CommandLine
 from bot.github.webhooks import CommentEvent
 from bot.report.github import answers
-from bot.service.context import Delivery
 from bot.service.decide import has_active_run, refusal, starts_new_run
-from bot.service.intake import admit
-from bot.service.jobs import job_of
+from bot.service.intake import admit, other_pulls
+from bot.service.intake.request import CommandRequest
+from bot.service.jobs import JOBS, job_of
 from bot.service.publish import outbox
 from bot.service.stored_runs import log_url, task_of
-from bot.store import ItemKind, JobKind, Pull, Run
+from bot.store import ItemKind, JobKind, Run
+
+Handler = Callable[[CommandRequest, list[Run]], Awaitable[str | None]]
+"""Acts on a request, given the runs of the place where it was posted. Returns any reply."""
 
 _CLAIMS: dict[str, Claim] = {name: name for name in get_args(Claim)}
-
-
-@dataclass(frozen=True)
-class CommandRequest:
-    """A writer's comment, which may hold a command."""
-
-    delivery: Delivery
-    line: CommandLine | None
-    key: str
-    posts: tuple[Post, ...]
-    """Any comments that the writer linked to, then the writer's own."""
-    at: datetime | None
-    issue: int
-    pull: Pull | None
-    """The pull request on which it was posted, or None if it was posted on the issue."""
-    commit: str | None = None
-    """The commit that it is about, if it comes from a button."""
-
-    @property
-    def argument(self) -> str:
-        return parse(self.line)[1] if self.line else ""
-
-    @property
-    def claim(self) -> Claim | None:
-        """The claim that the command names, if it is `/agent claim`."""
-        return _CLAIMS[self.argument] if self.line and parse(self.line)[0] is CLAIM else None
 
 
 async def handle_command(request: CommandRequest, pressed: "SlashCommand | None" = None) -> None:
@@ -64,13 +39,17 @@ async def handle_command(request: CommandRequest, pressed: "SlashCommand | None"
         run for run in await delivery.runs(request.issue) if not pull or run.pull == pull.number
     ]
     if pressed:
-        reply = await pressed.handle(request, runs)
+        reply = await pressed.handler_for(request)(request, runs)
     elif not request.line:
-        reply = await _to_inbox(ItemKind.COMMENT, request, runs)
+        reply = await request.to_inbox(ItemKind.COMMENT, runs)
     else:
         command, argument = parse(request.line)
-        is_incomplete = command.verb and command.parameter and not argument
-        reply = await (_help if is_incomplete else command.handle)(request, runs)
+        if command is BACKPORT and argument and not await delivery.repo.branch_head(argument):
+            command, argument = INSTRUCTION, ""
+        claim = _CLAIMS.get(argument) if command in (CLAIM, PROVE) else None
+        request = replace(request, argument=argument, claim=claim)
+        is_incomplete = command.verb and command.parameter.startswith("<") and not argument
+        reply = await (_help if is_incomplete else command.handler_for(request))(request, runs)
     if reply:
         await outbox.answer(delivery, pull.number if pull else request.issue, request.key, reply)
 
@@ -150,7 +129,8 @@ async def _new_run(kind: JobKind, request: CommandRequest, into: str | None) -> 
         return answers.no_such_branch(into)
     for run in await delivery.runs(request.issue):
         if job_of(run).is_on_issue and run.causes != (request.key,):
-            await delivery.stop(run, f"{event.sender.login} chose another base.")
+            asked = "chose another base" if kind is JobKind.FIX else "asked for a reproduction"
+            await delivery.stop(run, f"{event.sender.login} {asked}.")
     label, when = await admit.read_label(repo), event.comment.created_at
     await admit.start(delivery, kind, event.issue, request.key, when, label, into, request.claim)
     return None
@@ -159,24 +139,28 @@ async def _new_run(kind: JobKind, request: CommandRequest, into: str | None) -> 
 async def _to_inbox(
     kind: ItemKind | JobKind, request: CommandRequest, runs: list[Run]
 ) -> str | None:
-    if reply := refusal(kind, request.at, runs):
+    return await request.to_inbox(kind, runs)
+
+
+async def _reproduce(request: CommandRequest, runs: list[Run]) -> str | None:
+    if request.pull or request.other_pull:
+        return answers.REPRODUCE_IS_FOR_ISSUES
+    if JobKind.REPRODUCE not in JOBS:
+        return answers.UNAVAILABLE
+    if has_active_run([run for run in runs if request.key not in run.causes]):
+        return answers.ALREADY_RUNNING
+    return await _new_run(JobKind.REPRODUCE, request, None)
+
+
+async def _prove(request: CommandRequest, runs: list[Run]) -> str | None:
+    """Prove our pull request again. A claim is named as by `/agent claim`, but starts no fix."""
+    if reply := refusal(JobKind.PROVE, request.at, runs):
         return reply
-    delivery, is_active = request.delivery, has_active_run(runs)
-    await delivery.add_to_inbox(
-        request.key,
-        kind,
-        request.issue,
-        request.pull,
-        posts=request.posts,
-        at=request.at,
-        claim=request.claim,
-        commit=request.commit,
-        meant_for_run=is_active,
-    )
-    if isinstance(delivery.event, CommentEvent) and (request.line or is_active):
-        with brief_best_effort("react"):
-            await delivery.repo.react_to_comment(delivery.event.comment.id)
-    return None
+    return await request.to_inbox(JobKind.CLAIM if request.claim else JobKind.PROVE, runs)
+
+
+async def _reply(text: str, request: CommandRequest, runs: list[Run]) -> str:
+    return text
 
 
 async def _stop(request: CommandRequest, runs: list[Run]) -> str | None:
@@ -229,26 +213,34 @@ async def _help(request: CommandRequest, runs: list[Run]) -> str:
 class SlashCommand:
     verb: str
     description: str
-    handle: Callable[[CommandRequest, list[Run]], Awaitable[str | None]]
-    """Acts on a request, given the runs of the place where it was posted. Returns any reply."""
+    handle: Handler
     parameter: str = ""
     read_argument: Callable[[str, str], str | None] = _no_argument
     """Reads the rest of the line and of the paragraph. Returns None if they are no argument.
 
     The line is then an instruction, as are "base the check on …" and "forget the cache".
     """
+    on_other_pull: Handler | None = None
+    """The handler on someone else's pull request, if that differs."""
+
+    def handler_for(self, request: CommandRequest) -> Handler:
+        return self.on_other_pull if request.other_pull and self.on_other_pull else self.handle
 
     @property
     def usage(self) -> str:
         return " ".join(filter(None, ["/agent", self.verb, self.parameter]))
 
 
-START = SlashCommand("", "On an issue, start a run, as the label does", _start)
+_ONLY_ON_ISSUES = partial(_reply, answers.ON_THEIR_PULL_REQUEST)
+START = SlashCommand(
+    "", "On an issue, start a run, as the label does", _start, on_other_pull=_ONLY_ON_ISSUES
+)
 INSTRUCTION = SlashCommand(
     "",
-    "Tell the model something; on a pull request, ask for a revision",
+    "Tell the model something; on a pull request, ask for a change",
     partial(_go_on, ItemKind.INSTRUCTION),
     "<instruction>",
+    on_other_pull=other_pulls.instruct,
 )
 CLAIM = SlashCommand(
     "claim",
@@ -256,21 +248,53 @@ CLAIM = SlashCommand(
     partial(_go_on, JobKind.CLAIM),
     "<name>",
     _claim_name,
+    on_other_pull=partial(_reply, answers.UNAVAILABLE),
 )
 RETRY = SlashCommand(
-    "retry", "Go on from the work so far, with a fresh budget", partial(_go_on, ItemKind.RETRY)
+    "retry",
+    "Go on from the work so far, with a fresh budget",
+    partial(_go_on, ItemKind.RETRY),
+    on_other_pull=partial(_to_inbox, ItemKind.RETRY),
 )
 RELEASE_CI = SlashCommand(
     "ci", "Release CI, if it is held", partial(_to_inbox, ItemKind.RELEASE_CI)
 )
-PROVE_AGAIN = SlashCommand("prove", "Prove again, with no model", partial(_to_inbox, JobKind.PROVE))
-"""What the check run's "Re-run" does. It is not in COMMANDS, so it cannot be typed."""
+PROVE = SlashCommand(
+    "prove",
+    "Prove a pull request, anyone's, with no model",
+    _prove,
+    "[claim]",
+    _claim_name,
+    on_other_pull=partial(_reply, answers.UNAVAILABLE),
+)
+BACKPORT = SlashCommand(
+    "backport",
+    "Take a merged pull request to another branch",
+    partial(_reply, answers.BACKPORT_NEEDS_A_MERGE),
+    "<branch>",
+    _branch_name,
+    on_other_pull=other_pulls.backport,
+)
 COMMANDS = (
     START,
     SlashCommand(
-        "base", "The same, for another base branch", _start_on_base, "<branch>", _branch_name
+        "base",
+        "The same, for another base branch",
+        _start_on_base,
+        "<branch>",
+        _branch_name,
+        on_other_pull=_ONLY_ON_ISSUES,
     ),
+    SlashCommand("reproduce", "On an issue, only reproduce it", _reproduce),
     INSTRUCTION,
+    PROVE,
+    SlashCommand(
+        "test",
+        "Write the missing test for someone else's pull request",
+        partial(_reply, answers.TEST_IS_FOR_THEIRS),
+        on_other_pull=other_pulls.write_test,
+    ),
+    BACKPORT,
     SlashCommand("stop", "Stop the run. Its work is kept", _stop),
     RETRY,
     SlashCommand(

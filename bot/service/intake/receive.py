@@ -13,7 +13,7 @@ from bot.github.api.reviews import is_listed
 from bot.github.api.task import with_linked
 from bot.github.client import read_until
 from bot.github.commands import find_command, is_for_someone_else
-from bot.github.models import Comment, ReviewComment
+from bot.github.models import Comment, Issue, ReviewComment
 from bot.github.transport import Locked
 from bot.github.webhooks import (
     AccessEvent,
@@ -28,11 +28,13 @@ from bot.github.webhooks import (
     WebhookEvent,
 )
 from bot.report.github import answers
+from bot.report.markdown import code
 from bot.run.outcome import reason_for
 from bot.service.context import Context, Delivery
 from bot.service.decide import expects_comments
 from bot.service.intake import admit, buttons, labels
-from bot.service.intake.commands import CommandRequest, handle_command, is_instruction
+from bot.service.intake.commands import BACKPORT, handle_command, is_instruction, parse
+from bot.service.intake.request import CommandRequest
 from bot.service.jobs.repair import PENDING_CHECKS_WAIT, overdue_key
 from bot.service.publish import locked, outbox
 from bot.service.publish.ci_hold import warn_of_held_merge
@@ -60,19 +62,21 @@ async def receive(
         )
         return None
     pull = await _our_pull(context, event)
-    issue = pull.issue if pull else _plain_issue(event)
     if isinstance(event, CheckEvent | PressEvent) and not pull:
         return None
     repo = await context.app.repo(event.installation.id, event.repository)
     delivery = Delivery(delivery_id, event, context, repo)
+    if pull and await _is_about_a_backport(delivery, pull):
+        pull = None
+    issue = pull.issue if pull else _number(event)
     try:
         if event.action == "unlocked":
             await outbox.send_now(context, repo.id, _number(event))
             await locked.on_unlocked(repo, _number(event), delivery_id)
-        elif issue:
+        elif pull or _is_on_issue(event):
             await _dispatch(delivery, issue, pull)
         else:
-            await _on_other_pull(delivery, event)
+            await _on_other_pull(delivery, issue)
     except Locked:
         await locked.mark_locked(repo, pull.number if pull else _number(event))
     except Exception as error:
@@ -81,7 +85,21 @@ async def receive(
         log.warning("could not act", exc_info=not isinstance(error, ReprobotError))
         text = answers.could_not_act(reason_for(error, context.redact).detail)
         await outbox.answer(delivery, pull.number if pull else _number(event), delivery_id, text)
-    return issue
+    return issue if pull or _is_on_issue(event) or await delivery.runs(issue) else None
+
+
+async def _is_about_a_backport(delivery: Delivery, pull: Pull) -> bool:
+    """Check whether a comment on a merged pull request of ours asks for a backport, or follows one.
+
+    The pull request then takes the place of the issue, as anyone else's does.
+    """
+    event = delivery.event
+    if not isinstance(event, CommentEvent):
+        return False
+    if pull.state != "merged" and not (event.issue.pull_request or {}).get("merged_at"):
+        return False
+    line = find_command(event.comment.body, delivery.repo.me.login)
+    return bool((line and parse(line)[0] is BACKPORT) or await delivery.runs(pull.number))
 
 
 async def _is_a_request(delivery: Delivery) -> bool:
@@ -124,21 +142,51 @@ async def _dispatch(delivery: Delivery, issue: int, pull: Pull | None) -> None:
             await buttons.on_press(delivery, event, pull)
 
 
-async def _on_other_pull(delivery: Delivery, event: RepositoryEvent) -> None:
-    """Decline a writer's command or label on a pull request that Reprobot did not open."""
-    repo, answer = delivery.repo, answers.NOT_OUR_PULL_REQUEST
-    match event:
+async def _on_other_pull(delivery: Delivery, number: int) -> None:
+    """Handle an event on a pull request that Reprobot did not open, or has no record of."""
+    match event := delivery.event:
         case PullEvent(action="labeled"):
-            await _on_pull_labelled(delivery, event, answer)
-        case CommentEvent() | ReviewEvent() | ReviewCommentEvent():
-            said = event.review if isinstance(event, ReviewEvent) else event.comment
-            if not find_command(said.body, repo.me.login) or await repo.role(said.user) != "writer":
-                return
-            key = f"answer {event.name}-{said.id}"
-            if isinstance(said, ReviewComment):
-                await Pulls(repo).reply_once(_number(event), said.thread, key, answer)
-            else:
-                await repo.comment_once(_number(event), key, answer)
+            await _on_pull_labelled(delivery, event, answers.ON_THEIR_PULL_REQUEST)
+        case PullEvent(action="closed"):
+            await _on_other_pull_closed(delivery, event)
+        case CommentEvent():
+            await _on_comment(delivery, event.comment, number, None, event.issue)
+        case ReviewEvent() | ReviewCommentEvent():
+            await _on_other_review(delivery, event)
+
+
+async def _on_other_review(delivery: Delivery, event: ReviewEvent | ReviewCommentEvent) -> None:
+    """Handle a writer's command in a review. Their other remarks are for its author."""
+    repo, theirs = delivery.repo, event.pull_request
+    said = event.review if isinstance(event, ReviewEvent) else event.comment
+    line = find_command(said.body, repo.me.login)
+    if not line or await repo.role(said.user) != "writer":
+        return
+    if isinstance(said, ReviewComment):
+        key, at, commit = f"review-comment-{said.id}", said.created_at, None
+        place = f"{said.path}:{said.line}" if said.line else said.path
+        text = f"On {code(place)}:\n\n{said.body}"
+    else:
+        key, text = f"review-{said.id}", said.body
+        at, commit = said.submitted_at or datetime.now(UTC), said.commit_id
+    posts = (await bare_post(repo, said.user, text, said.html_url),)
+    await handle_command(
+        CommandRequest(delivery, line, key, posts, at, theirs.number, None, commit, theirs)
+    )
+
+
+async def _on_other_pull_closed(delivery: Delivery, event: PullEvent) -> None:
+    """Stop the work that has no pull request of its own yet, unless theirs has been reopened."""
+    told = event.pull_request
+    runs = [
+        run
+        for run in await delivery.runs(told.number)
+        if run.other_pull and not (run.pull or run.other_pull.merge_commit or run.state.has_ended)
+    ]
+    read = partial(Pulls(delivery.repo).get, told.number)
+    if runs and (await admit.confirm_closed(read, told.updated_at))[1]:
+        for run in runs:
+            await delivery.stop(run, f"{event.sender.login} closed the pull request.")
 
 
 async def _on_pull_labelled(delivery: Delivery, event: PullEvent, answer: str) -> None:
@@ -176,13 +224,13 @@ async def _our_pull(context: Context, event: RepositoryEvent) -> Pull | None:
     return await pulls.newest(repository_id=repository, number=_number(event))
 
 
-def _plain_issue(event: WebhookEvent) -> int | None:
-    if isinstance(event, IssuesEvent | CommentEvent) and event.issue.pull_request is None:
-        return event.issue.number
-    return None
+def _is_on_issue(event: WebhookEvent) -> bool:
+    return isinstance(event, IssuesEvent | CommentEvent) and event.issue.pull_request is None
 
 
-async def _on_comment(delivery: Delivery, comment: Comment, issue: int, pull: Pull | None) -> None:
+async def _on_comment(
+    delivery: Delivery, comment: Comment, issue: int, pull: Pull | None, other: Issue | None = None
+) -> None:
     repo = delivery.repo
     line = find_command(comment.body, repo.me.login)
     expected = expects_comments(await delivery.runs(issue))
@@ -195,7 +243,9 @@ async def _on_comment(delivery: Delivery, comment: Comment, issue: int, pull: Pu
         return
     key = f"comment-{comment.id}"
     await handle_command(
-        CommandRequest(delivery, line, key, posts, comment.created_at, issue, pull)
+        CommandRequest(
+            delivery, line, key, posts, comment.created_at, issue, pull, other_pull=other
+        )
     )
 
 

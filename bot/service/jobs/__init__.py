@@ -11,7 +11,16 @@ from bot.service.jobs.update import Update
 from bot.store import JobKind, Run
 
 JOBS: dict[JobKind, Job] = {
-    job.kind: job for job in (Fix(), Revise(), Repair(), Update(), Prove(), NameClaim(), Accept())
+    job.kind: job
+    for job in (
+        Fix(),
+        Revise(),
+        Repair(),
+        Update(),
+        Prove(),
+        NameClaim(),
+        Accept(),
+    )
 }
 
 

@@ -36,7 +36,8 @@ def repository(repo: IssueTracker) -> Json:
             f"{url}/git", "blobs trees", git_commits="commits", git_refs="refs", git_tags="tags"
         ),
         **dict.fromkeys(["clone_url", "git_url", "ssh_url", "svn_url"], repo.clone_url),
-        **dict.fromkeys(["created_at", "updated_at", "pushed_at"], stamp(repo.created_at)),
+        **dict.fromkeys(["created_at", "updated_at"], stamp(repo.created_at)),
+        "pushed_at": stamp(repo.pushed_at or repo.created_at),
         **dict.fromkeys(["description", "homepage", "language", "license", "mirror_url"]),
         **dict.fromkeys([*COUNTS.split(), "watchers_count"], 0),
         **dict.fromkeys(["open_issues", "open_issues_count"], open_issues),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from datetime import datetime
 
 from standins.github.state.app import AppHost, Event, Installation, allows
 from standins.github.state.checks import Checks
@@ -17,6 +18,7 @@ class Repo(IssueTracker):
     world: AppHost
     hosted: list[Repo] = field(kw_only=True)  # all of this GitHub's repositories
     pushes: list[Push] = field(default_factory=list)
+    pushed_at: datetime | None = None
     _known_branches: dict[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -114,6 +116,7 @@ class Repo(IssueTracker):
 
     def _handle_push(self, push: Push) -> None:
         self.pushes.append(push)
+        self.pushed_at = self.world.now
         self.emit("push", None, push.by, push=push)
         for pull in [*self.pulls, *(self.parent.pulls if self.parent else ())]:
             pull.notice_push(self, push)

@@ -19,34 +19,6 @@ def site(database, tmp_path):
         yield site
 
 
-ASKS = {
-    "conversation": lambda pull, by: pull.comment(by, "/agent add a test"),
-    "review": lambda pull, by: pull.review(by, body="/agent prove"),
-    "inline": lambda pull, by: pull.review_comment(by, "a", 1, "/agent is this right?"),
-    "label": lambda pull, by: pull.label("agent", by),
-}
-
-
-@pytest.mark.parametrize("where", ASKS)
-async def test_only_a_writer_is_told_that_someone_elses_pull_request_is_left_alone(site, where):
-    pulls = {}
-    for by in ("maintainer", "stranger"):
-        site.repo.commit(by, {"a": "b\n"}, by="maintainer")
-        pulls[by] = pull = site.repo.open_pull("contributor", by, "Change")
-        pull.comment("maintainer", "Thanks")
-        pull.label("bug", "maintainer")
-        ASKS[where](pull, by)
-    await deliver(site)
-    site.delivered.clear()
-    await deliver(site)
-
-    (answer,) = said(site, pulls["maintainer"])
-    assert "pull requests that it opened" in answer
-    assert len(pulls["maintainer"].review_comments) == (2 if where == "inline" else 0)
-    assert not said(site, pulls["stranger"])
-    assert not await site.context.store.runs.find()
-
-
 async def test_the_label_on_our_own_pull_request_is_answered(site):
     pull = await with_pull(site)
     pull.label("agent", "maintainer")
