@@ -89,6 +89,8 @@ async def audit(workspace: Workspace) -> Check | None:
     """Return the audit check of the changed dependencies, or None if none has changed."""
     if not workspace.disposable:
         return None
+    if workspace.for_stranger:
+        return Check(name=_NAME, not_run="a stranger's packages are not looked up")
     changes = await workspace.mirror.changes(workspace.base, workspace.installed)
     paths = [change.path for change in changes]
     chosen = auditors(workspace.recipe, paths)

@@ -22,6 +22,7 @@ from bot.report.figures import count
 from bot.run import Source
 from bot.run.config_warnings import config_warnings
 from bot.run.prepare import Prepared, prepared
+from bot.settings import Settings
 from bot.store import Database, Journal, RunContext
 from bot.text import decode
 from bot.workspace import Recipe
@@ -69,6 +70,18 @@ class RepositoryChecks:
         last = await attempt(self._prepare(provider, watch), _EDIT, self._minutes * 60)
         checkup.record("repository.tests" if self._is_set_up else "repository.setup", last)
         return None
+
+    def check_unasked_runs(self, settings: Settings) -> None:
+        """Say whether the operator allows the runs that the config starts, if it starts any."""
+        keys = [f"`{key}`" for key in ("triage", "prove_pulls") if getattr(self._config, key)]
+        if not keys:
+            return
+        asks = f"{self._path} sets {' and '.join(keys)}"
+        found = Diagnosis("passed", f"{asks}, which these settings allow.")
+        if why := settings.why_no_unasked_runs:
+            remedy = "Until the App's settings allow them, only a writer can start a run."
+            found = Diagnosis("warning", f"{asks}, to no effect with these settings. {why}", remedy)
+        self._checkup.record("repository.unasked", found)
 
     async def _read_config(self) -> Diagnosis:
         mirror, head = self._source.mirror, self._source.base

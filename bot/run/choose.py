@@ -112,7 +112,12 @@ class Chooser:
         self._began = time.monotonic()
 
     async def choose(
-        self, candidates: Sequence[Candidate], cache: Cache, repository: str
+        self,
+        candidates: Sequence[Candidate],
+        cache: Cache,
+        repository: str,
+        *,
+        remember: bool = True,
     ) -> Attempt:
         """Return the attempt in which most tests pass, or else the one that got furthest."""
         key = f"choice {repository} {[each.recipe for each in candidates]}"
@@ -126,7 +131,7 @@ class Chooser:
         if self._best.error or self._best.results != Results():  # else there are no tests to repair
             dated = for_date(best.config, best.recipe, self._day)
             await self._try_with_remedies(best.amended(dated))
-        if not self._best.error:
+        if remember and not self._best.error:
             await cache.put(key, self._choice().model_dump_json())
         return self._best
 

@@ -19,6 +19,7 @@ from bot.proof import BrokenBase, Prover
 from bot.recipes.candidates import Candidate, day_after, find_candidates
 from bot.run.choose import Chooser, amended
 from bot.run.config_warnings import config_warnings
+from bot.run.strangers import Stranger, require_confinement
 from bot.store import RunContext
 from bot.workspace import NoRecipe, Recipe, Workspace
 from bot.workspace.workspace import CACHE_BYTES, SetupFailed
@@ -37,11 +38,18 @@ class Source:
     """In a revision, the pull request's head. `base` is then its merge base."""
     access: Access = field(default_factory=Access)
     cache_bytes: int = CACHE_BYTES
+    stranger: Stranger | None = None
+    """If set, the run gets no secret, no `network.allow` and nothing from elsewhere."""
+
+    @property
+    def cache_name(self) -> str:
+        """The name under which things are cached. Strangers' runs share none with writers'."""
+        return f"{self.repository}-strangers" if self.stranger else self.repository
 
     @property
     def recipe_key(self) -> str:
         """The key of the stored value that holds the recipe which a model worked out."""
-        return f"recipe {self.repository}"
+        return f"recipe {self.cache_name}"
 
 
 @dataclass(frozen=True)
@@ -69,21 +77,21 @@ async def prepared(
     """
     journal = run_context.journal
     await journal.append(StageBegan(stage="prepare"))
-    mirror, base, access = source.mirror, source.base, source.access
+    mirror, base, access, stranger = source.mirror, source.base, source.access, source.stranger
     await check_size(mirror, base)
     warn(await config_warnings(mirror, base, config))
-    if not config.has_recipe and (
-        learned := trying or await run_context.values.get(source.recipe_key)
-    ):
+    if not config.has_recipe and (learned := trying or await _learned_recipe(source, run_context)):
         given = parse_config(learned.encode(errors="replace"))
         config = config.model_copy(
             update={key: getattr(given, key) for key in given.model_fields_set}
         )
         access = replace(access, secrets={})  # those are for commands that the maintainers wrote
-        if not trying:
-            await journal.append(RecipeFound(config=learned))
     toolkit = await Toolkit.read(mirror, base, config)
     manifests = await with_manifests_of(mirror, base, approved) if approved else None
+    are_theirs = bool(stranger and manifests and manifests != await mirror.tree(base))
+    if stranger:
+        require_confinement(provider)
+        await stranger.require_approval(mirror, base, manifests or base)
     candidates = await find_candidates(mirror, base, config, manifests)
     # A model can work out how to run the real tests, unless a pull request is already open.
     if needs_green and not (config.has_recipe or source.head):
@@ -95,7 +103,7 @@ async def prepared(
 
         async def set_up(candidate: Candidate, fresh: bool) -> Workspace:
             recipe = toolkit.added_to(candidate.recipe)
-            if manifests and config.setup != ():
+            if manifests and config.setup != () and not stranger:
                 recipe = await with_audit(recipe, mirror, base, manifests)
             workspace = await install(recipe, manifests, fresh)
             if as_before := amended(old_candidates, candidate.name, candidate.amendments):
@@ -106,7 +114,9 @@ async def prepared(
 
         prover_for = partial(Prover, compare_tools=Resolving(toolkit))
         chooser = Chooser(set_up, await day_after(mirror, base), prover_for)
-        best = await chooser.choose(candidates, run_context.cache, source.repository)
+        best = await chooser.choose(
+            candidates, run_context.cache, source.cache_name, remember=not are_theirs
+        )
         if not (best.workspace and best.prover) or (best.error and needs_green):
             raise chooser.failure()
         inspector = Inspector(best.workspace, best.prover, toolkit, config.protected)
@@ -116,6 +126,15 @@ async def prepared(
             if best.error:
                 raise chooser.failure() from None
             raise
+
+
+async def _learned_recipe(source: Source, run_context: RunContext) -> str | None:
+    """Record and return the recipe that a model worked out. Strangers may use the writers'."""
+    for key in dict.fromkeys([source.recipe_key, replace(source, stranger=None).recipe_key]):
+        if learned := await run_context.values.get(key):
+            await run_context.journal.append(RecipeFound(config=learned))
+            return learned
+    return None
 
 
 async def _install(
@@ -134,11 +153,12 @@ async def _install(
         recipe,
         run_context,
         rules=FILE_RULES,
-        repository=source.repository,
+        repository=source.cache_name,
         fresh=fresh,
         manifests=manifests,
         access=source.access,
         cache_bytes=source.cache_bytes,
+        for_stranger=bool(source.stranger),
     )
     stack.push_async_callback(workspace.close)
     return workspace

@@ -1,7 +1,7 @@
 """A run that a worker is executing, which a request to stop or the daily budget can cut short."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cached_property, partial
@@ -16,7 +16,9 @@ from bot.run import RunServices
 from bot.service.context import Context
 from bot.service.failed_checks import with_failure_logs
 from bot.service.stored_runs import log_url
+from bot.service.strangers import is_strangers
 from bot.store import ItemKind, JobKind, Journal, Pull, Run, RunContext
+from bot.store.unasked import UnaskedRuns
 
 if TYPE_CHECKING:
     from bot.service.jobs.job import Job
@@ -62,6 +64,7 @@ class ActiveRun:
             reviewer=services.reviewer and budgeted(services.reviewer),
             stronger=services.stronger and budgeted(services.stronger),
             limits=limits,
+            pages=None if is_strangers(self.task) else services.pages,
         )
 
     @property
@@ -103,17 +106,31 @@ class ActiveRun:
             await inbox.change(item, taken=True)
 
     async def require_daily_budget(self) -> None:
-        """Raise DailyBudgetExceeded if today's budget, per repository or overall, is spent."""
+        """Raise DailyBudgetExceeded if today's budget, per repository or overall, is spent.
+
+        Runs that no writer asked for may spend only a share of each, which leaves writers the rest.
+        """
         midnight = datetime.now(UTC).replace(hour=0, minute=0, second=0, microsecond=0)
-        spent = await self.context.store.ledger.spent_since(midnight)
+        self._require_within(await self.context.store.ledger.spent_since(midnight))
+        if self.task.is_unasked:
+            unasked = UnaskedRuns(self.context.database)
+            spent = await unasked.spent_since(
+                midnight, {self.run.id, *(await unasked.today()).runs}
+            )
+            share = self.context.settings.unasked_share
+            self._require_within(spent, share, "runs that no maintainer asked for in ")
+
+    def _require_within(
+        self, spent: Mapping[int, float], share: float = 1, which: str = ""
+    ) -> None:
         settings, spent_here = self.context.settings, spent.get(self.run.repository_id, 0)
         for whose, usd, limit in (
             ("this repository", spent_here, settings.daily_usd_per_repository),
             ("all repositories", sum(spent.values()), settings.daily_usd),
         ):
-            if usd >= limit:
+            if usd >= limit * share:
                 raise DailyBudgetExceeded(
-                    f"It is ${limit:.2f} for {whose}, and resets at 00:00 UTC."
+                    f"It is ${limit * share:.2f} for {which}{whose}, and resets at 00:00 UTC."
                 )
 
     async def require_no_stop(self) -> None:

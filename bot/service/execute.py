@@ -28,6 +28,8 @@ from bot.service.publish.pull_request import Publication
 from bot.service.publish.status import Status, post_outcome, remove_status
 from bot.service.stopping import require_still_wanted
 from bot.service.stored_runs import task_of
+from bot.service.strangers import stranger_of
+from bot.service.unasked import require_allowed
 from bot.service.workers.metrics import figures_of
 from bot.service.workers.retry import require_few_crashes
 from bot.store import DamagedJournal, JournalConflict, Run
@@ -126,12 +128,15 @@ async def _run(active: ActiveRun, publication: Publication) -> Outcome:
         await active.services.provider.kill_all({"run": active.run.id})
     await require_still_wanted(active)
     run, job = active.run, active.job
+    if active.task.is_unasked:
+        await require_allowed(active.context, run, active.task)
     if not job.is_quiet and (why := await why_locked(active.repo, job.number(run), run.id)):
         raise Stopped(why)
     if job.pushes:
         await publication.require_possible()
     if job.needs_model:
-        await active.require_daily_budget()
+        if active.task.goal != "backport":  # which calls the model only for conflicts
+            await active.require_daily_budget()
         active.task = await _without_hidden(active)
     return await run_task(
         active.task, publication.source, active.services, active.run_context, active.import_messages
@@ -162,6 +167,9 @@ async def _fetch(active: ActiveRun) -> Publication:
             await mirror.ensure(remote, base, head)
         except UsageError:
             raise BaseRewritten("A commit that the run began at no longer exists.") from None
+    stranger = await stranger_of(active.context, run, active.task)
+    if stranger and not await mirror.is_ancestor(base, tip):  # set-up runs base with the network
+        raise BaseRewritten(f"The commit that the run began at is not on `{into}`.")
     active.run = await active.context.store.runs.set_commits(run, base, head)
     settings = active.context.settings
     access = Access(
@@ -169,7 +177,8 @@ async def _fetch(active: ActiveRun) -> Publication:
         remote=partial(active.context.app.remote_for_url, run.installation, repo),
         origin=remote.url,
     )
-    source = Source(f"github-{repo.id}", mirror, base, trusted, head, access, settings.cache_bytes)
+    name = f"github-{repo.id}"
+    source = Source(name, mirror, base, trusted, head, access, settings.cache_bytes, stranger)
     return Publication(active, source, into, await read_config(mirror, trusted))
 
 

@@ -1,7 +1,10 @@
 """Admitting the runs that a repository's config starts, with no writer asking."""
 
+from bot.domain import Task
+from bot.errors import UsageError
 from bot.service.context import Context
 from bot.settings import Settings
+from bot.store import Run
 from bot.store.unasked import UnaskedDay, UnaskedRuns
 
 
@@ -21,6 +24,17 @@ async def refuse_unasked(
             return why
         today.runs[run_id] = repository_id, author.lower()
     return None
+
+
+async def require_allowed(context: Context, run: Run, task: Task) -> None:
+    """Raise UsageError if the operator no longer allows a run that no writer asked for.
+
+    A run that goes on from an earlier day is counted for today, so that its spending is too.
+    """
+    if why := context.settings.why_no_unasked_runs:
+        raise UsageError(why)
+    async with UnaskedRuns(context.database).editing() as today:
+        today.runs.setdefault(run.id, (run.repository_id, task.body.author.lower()))
 
 
 def _cap_reached(settings: Settings, today: UnaskedDay, repository: int, author: str) -> str | None:

@@ -81,10 +81,12 @@ async def bundle(externals: Sequence[External], folder: Path) -> Path:
 class ExternalFetcher:
     """One workspace's external fetcher. It caches both successes and failures."""
 
-    def __init__(self, mirror: Mirror, access: Access) -> None:
+    def __init__(self, mirror: Mirror, access: Access, *, for_stranger: bool = False) -> None:
         self._mirror = mirror
         self._access = access
-        self._objects = Objects(mirror.path / "lfs")
+        self._for_stranger = for_stranger
+        # Writers' runs also store the files of private submodules, which any pointer could name.
+        self._objects = Objects(mirror.path / ("lfs-strangers" if for_stranger else "lfs"))
         self._source: ExternalSource | None = None
         self._lock = asyncio.Lock()
         self._trees: dict[str, tuple[External, ...]] = {}
@@ -164,6 +166,8 @@ class ExternalFetcher:
             raise submodules.Unavailable("not in .gitmodules")
         if not declared.is_wanted:
             return []
+        if self._for_stranger:
+            raise submodules.Unavailable("not fetched for a stranger's run")
         if len(self._submodules) > SUBMODULES:
             raise submodules.Unavailable(f"over the limit of {SUBMODULES}")
         source = parent.submodule(declared.name, declared.url)

@@ -68,6 +68,9 @@ class Workspace:
     """The packages that set-up did without, as it could not reach their registry."""
     from_cache: bool = False
     disposable: bool = False
+    for_stranger: bool = False
+    shares_results: bool = True
+    """Whether test results on `base` may be cached for other runs."""
     previous: "Workspace | None" = None
     """The set-up with base's versions and any added packages, if `installed` changes versions."""
 
@@ -86,20 +89,24 @@ class Workspace:
         manifests: str | None = None,
         access: Access = _NO_ACCESS,
         cache_bytes: int = CACHE_BYTES,
+        for_stranger: bool = False,
     ) -> Self:
         """Run set-up, unless a snapshot is cached and `fresh` is not asked. Raises SetupFailed.
 
         `manifests` is base with approved changes to its dependencies. No other run gets to use
         what is set up from it, and `close` discards that. Until `close`, the snapshot is not
-        dropped to keep the cache under `cache_bytes`.
+        dropped to keep the cache under `cache_bytes`. A workspace `for_stranger` gets no secret,
+        no submodule, and no host after set-up.
         """
+        if for_stranger:
+            access, recipe = replace(access, secrets={}), replace(recipe, allow=())
         if access.secrets:
             setup_secrets.check_usable(access.secrets)
             run_context.redact.add(form for each in access.secrets.values() for form in forms(each))
         history = await recent_history(mirror, base)
         plain = await mirror.tree(base)
         tree = manifests or plain
-        fetcher = ExternalFetcher(mirror, access)
+        fetcher = ExternalFetcher(mirror, access, for_stranger=for_stranger)
         await fetcher.for_tree(plain)
         cache = SnapshotCache(provider, mirror.path.parent, cache_bytes)
         if tree != plain:
@@ -132,6 +139,7 @@ class Workspace:
             _cache=cache,
             _claim=await cache.claim(name),
             disposable=tree != plain,
+            for_stranger=for_stranger,
         )
         try:
             workspace = await workspace._ensure_snapshot(access.secrets, fresh=fresh)
@@ -152,7 +160,8 @@ class Workspace:
 
     async def at(self, commit: str) -> Self:
         """Return a workspace with the same snapshot and another commit as its base."""
-        return replace(self, base=commit, history=await recent_history(self.mirror, commit))
+        history = await recent_history(self.mirror, commit)
+        return replace(self, base=commit, history=history, shares_results=not self.for_stranger)
 
     async def close(self) -> None:
         self._claim.touch()

@@ -22,12 +22,15 @@ from bot.service.context import Context
 from bot.service.execute import abandon, execute_run
 from bot.service.inbox import process_inbox
 from bot.service.intake.receive import receive
+from bot.service.stored_runs import task_of
 from bot.service.workers.retry import Claims, Supervisor
-from bot.store import DatabaseDown, Journal, Run
+from bot.store import DamagedJournal, DatabaseDown, Journal, Run
 from sandbox import SandboxError
 
 DELIVERIES = "deliveries"
 RUNS = "runs"
+UNASKED = "unasked"
+"""The queue of the runs that no writer asked for, which so never take a writer's slot."""
 INBOXES = "inboxes"
 AT_ONCE = 32
 """Deliveries, and inboxes, handled at once per worker. Each rate-limited issue holds a slot."""
@@ -75,15 +78,16 @@ class Queue:
                     {"name": "attend"}, self._process_inbox, issue, delivery_id
                 )
                 if found := await step:
-                    run_id, attempt, installation, place = found
+                    run_id, attempt, installation, place, *named = found
+                    queue = named[0] if named else RUNS  # an earlier release stored no queue
                     turn = SetEnqueueOptions(queue_partition_key=str(installation), priority=place)
                     with SetWorkflowID(_workflow_id(run_id, attempt)), turn:
-                        await DBOS.enqueue_workflow_async(RUNS, run, run_id)
-                    _wake(RUNS)
+                        await DBOS.enqueue_workflow_async(queue, run, run_id)
+                    _wake(queue)
 
         @DBOS.workflow(name="run")
         async def run(run_id: str) -> None:
-            with self._executing_in(RUNS):
+            with self._executing_in(RUNS, UNASKED):
                 step = DBOS.run_step_async({"name": "advance"}, self._execute_run, run_id)
                 issue, delivery_id = await step
                 await schedule_inbox(issue, delivery_id)
@@ -131,6 +135,11 @@ class Queue:
                     worker_concurrency=min(settings.max_runs, overall),
                     partition_concurrency=min(settings.max_runs_per_installation, overall),
                 )
+                await DBOS.register_queue_async(
+                    UNASKED,
+                    worker_concurrency=settings.max_unasked_runs,
+                    partition_concurrency=settings.max_unasked_runs,
+                )
         try:
             yield
         finally:
@@ -143,7 +152,7 @@ class Queue:
         """Requeue the unfinished workflows of these dead workers."""
         if adopted := await DBOS.recover_workflows_async(list(workers)):
             log.info("adopted", workers=list(workers), workflows=len(adopted))
-            _wake(DELIVERIES, INBOXES, RUNS)
+            _wake(DELIVERIES, INBOXES, RUNS, UNASKED)
 
     async def holders(self) -> set[str]:
         """Return the ids of the workers, alive or dead, that have unfinished workflows."""
@@ -184,7 +193,7 @@ class Queue:
     async def count(self, status: str) -> dict[str, int]:
         """Count the workflows with this status (ENQUEUED or PENDING) in each queue."""
         names = [each.queue_name for each in await _workflows(status=status)]
-        return {name: names.count(name) for name in (DELIVERIES, INBOXES, RUNS)}
+        return {name: names.count(name) for name in (DELIVERIES, INBOXES, RUNS, UNASKED)}
 
     async def not_stored(self, deliveries: Collection[str]) -> set[str]:
         """Return the delivery ids, among these, that are not stored."""
@@ -225,14 +234,14 @@ class Queue:
                 _wake(DELIVERIES)
 
     @contextmanager
-    def _executing_in(self, queue: str) -> Iterator[None]:
+    def _executing_in(self, *queues: str) -> Iterator[None]:
         self._executing.append(workflow := DBOS.workflow_id)
         try:
             yield
         finally:
             self._executing.remove(workflow)
         # The next workflow can take this slot only once this one has ended.
-        asyncio.get_running_loop().call_later(0.05, _wake, queue)
+        asyncio.get_running_loop().call_later(0.05, _wake, *queues)
 
     async def _receive(self, delivery_id: str, stored: str) -> str | None:
         with suppress(TimeoutError):
@@ -252,7 +261,7 @@ class Queue:
 
     async def _process_inbox(
         self, issue: str, delivery_id: str
-    ) -> tuple[str, int, int, int] | None:
+    ) -> tuple[str, int, int, int, str] | None:
         (repository_id, number), run = map(int, issue.split("/")), None
         with bound_contextvars(delivery=delivery_id):
             with _logging_failure():
@@ -261,7 +270,15 @@ class Queue:
                     minutes=DELIVERY_MINUTES,
                 )
             log.info("delivery handled")
-        return (run.id, run.attempt, run.installation, run.position) if run else None
+        if not run:
+            return None
+        return run.id, run.attempt, run.installation, run.position, await self._queue_for(run)
+
+    async def _queue_for(self, run: Run) -> str:
+        with suppress(DamagedJournal):  # the run reports that itself
+            if task_of(await self._context.journal_of(run.id)).is_unasked:
+                return UNASKED
+        return RUNS
 
     async def _execute_run(self, run_id: str) -> tuple[str, str]:
         context, supervisor = self._context, self._supervisor
