@@ -51,6 +51,11 @@ class ToolContext:
     def mirror(self) -> Mirror:
         return self.workspace.mirror
 
+    @property
+    def red_prover(self) -> Prover:
+        """The prover on whose base a new test has to fail: without a contributor's fix, too."""
+        return self.pr_prover if self.task.goal in ("test", "finish") else self.round_prover
+
     async def begin(self, stage: Stage) -> None:
         await self.journal.append(StageBegan(stage=stage))
 

@@ -72,6 +72,8 @@ REASONS = {
     "branch_name": _FAILURE,
     "branch_deleted": _FAILURE,
     "base_rewritten": _FINAL,
+    "no_backport": Traits("stopped", can_retry=False),
+    "their_workflows": _FINAL,
     # Reprobot, or something that it needs, failed.
     "sandbox_error": Traits(is_outage=True),
     "git_error": Traits(is_outage=True),

@@ -108,6 +108,12 @@ ENDINGS = {
         "Someone changed the branch meanwhile, in a way that conflicts with this work, so nothing "
         "was pushed."
     ),
+    "no_backport": Wording("Nothing was backported:"),
+    "their_workflows": Wording(
+        "This pull request changes `.github/workflows/`, where Reprobot may not write, so its "
+        "commits cannot go on a branch of Reprobot's:",
+        "Do this one by hand, or move the changes to workflows to a pull request of their own.",
+    ),
     "refusal": Wording("The model declined to work on this.", "Rewording the issue may help."),
     "context_full": Wording(
         "The conversation grew too long for the model.",

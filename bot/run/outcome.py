@@ -37,7 +37,7 @@ def wants_proof(task: Task, ending: Ending, view: RunView) -> bool:
     """Return whether to prove and offer the work. Half a revision would spoil its pull request."""
     if ending.tree or not ending.reason:
         return True
-    if task.has_pull_request:
+    if task.has_pull_request or task.goal == "backport":
         return False
     if ending.reason.code == "gave_up":
         return view.reproduced is not None
@@ -87,4 +87,5 @@ def _kind(task: Task, reason: Reason | None, proof: Proof | None) -> OutcomeKind
     if not reason:
         return "answered"
     kind = reason.traits.outcome
-    return "stopped" if kind == "not_reproduced" and task.has_pull_request else kind
+    is_on_pull = task.has_pull_request or task.other_pull
+    return "stopped" if kind == "not_reproduced" and is_on_pull else kind

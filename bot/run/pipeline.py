@@ -154,7 +154,7 @@ class _Run:
             # The maintainers' recipe is theirs to fix. Once a model has seen the task, the failure
             # could carry its text to a sandbox with an open network.
             seen = self.journal.view.has_shown_task
-            if self.config.has_recipe or seen or self.task.has_pull_request:
+            if self.config.has_recipe or seen or self.task.has_pull_request or self.task.other_pull:
                 raise
             provider = self.services.provider
             search = RecipeSearch(provider, self.source, self.config, self.run_context)
@@ -171,9 +171,10 @@ class _Run:
             self.run_context,
             approved=await self._approved_tree(),
         ) as ready:
-            at_start = await ready.workspace.at(start.commit) if source.head else ready.workspace
+            is_later = self._starts_past_base
+            at_start = await ready.workspace.at(start.commit) if is_later else ready.workspace
             # A revision is also proved against the commit before it. A first run needs one prover.
-            round_prover = ready.prover.at(at_start) if source.head else ready.prover
+            round_prover = ready.prover.at(at_start) if is_later else ready.prover
             if start.needs_model(self.task):
                 ending, tree = await self._with_model(ready, at_start, round_prover)
             else:
@@ -186,6 +187,10 @@ class _Run:
                     return Ending(reason=refusal_of(forbidden)), None
                 await self._prove_if_new(ready, tree, ending.claim)
         return ending.model_copy(update={"applied": start.applied}), work
+
+    @property
+    def _starts_past_base(self) -> bool:
+        return bool(self.source.head) or self.start.commit != self.source.base
 
     @property
     def _last_commit_before_run(self) -> str:
@@ -235,7 +240,7 @@ class _Run:
         if approved:
             tree = await mirror.with_patch(start, approved.patch)
             return await mirror.with_entries(tree, dict.fromkeys(approved.unnamed))  # never shown
-        return await mirror.tree(start) if self.source.head else None
+        return await mirror.tree(start) if self._starts_past_base else None
 
     async def _prove_if_new(self, ready: Prepared, tree: str, claim: Claim | None) -> None:
         """Prove the tree unless it has a checked proof, so unsubmitted work gets a verdict too."""

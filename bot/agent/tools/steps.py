@@ -50,10 +50,10 @@ class Steps:
             return Answer.waiting_for(held)
         if flaky:
             return await self._count_failures(change.tree, files, tests)
-        red = await context.round_prover.reproduce(change.tree, tests)
+        red = await context.red_prover.reproduce(change.tree, tests)
         if red.reasons:
             raise Refused("not_reproduced", reasons=red.reasons, untracked=change.untracked)
-        split = await context.round_prover.split(change.tree)
+        split = await context.red_prover.split(change.tree)
         await self._journal.append(
             Reproduced(
                 files=files, tests=tests, test_tree=split.test_tree, reproducers=red.reproducers
@@ -70,12 +70,12 @@ class Steps:
         if not tests:
             raise Refused("name_the_flaky_test")
         try:
-            tallies = await self._context.round_prover.count_failures(tree, tests)
+            tallies = await self._context.red_prover.count_failures(tree, tests)
         except NoResult as error:
             raise Refused("error", cause=error) from None
         if not any(each.failed_before for each in tallies):
             raise Refused("counted", tallies=tallies, seen=False)
-        split = await self._context.round_prover.split(tree)
+        split = await self._context.red_prover.split(tree)
         await self._journal.append(
             Reproduced(
                 files=files, tests=tests, test_tree=split.test_tree, reproducers=(), flaky=tests

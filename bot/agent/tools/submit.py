@@ -67,9 +67,14 @@ class Submission:
         )
         await self._require_no_conflicts(change.tree)
         if change.tree == await context.mirror.tree(context.start):
-            if not context.task.has_pull_request:
+            if not (context.task.has_pull_request or context.task.goal in ("finish", "backport")):
                 raise Refused("nothing_changed", untracked=change.untracked)
             return Answer(say("posted"), ending=ending)
+        if (
+            context.task.goal == "test"
+            and (await context.round_prover.split(change.tree)).changes_product
+        ):
+            raise Refused("only_tests")
         require_approved_plan(context)
         if forbidden := await context.inspector.forbidden(
             change.tree, context.last_commit_before_run
@@ -188,7 +193,7 @@ class Submission:
         )
         if not reproduced:
             raise Refused("reproduce_first")
-        split = await self._context.round_prover.split(tree)
+        split = await self._context.red_prover.split(tree)
         # With no tests left there is nothing to reproduce again, and the proof will say so.
         if split.test_tree != reproduced.test_tree and split.tests and not reproduced.flaky:
             paths: Sequence[str] = split.tests

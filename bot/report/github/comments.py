@@ -109,7 +109,7 @@ def ending(
     top = blocks(
         heading(outcome),
         _revision_summary(task, outcome)
-        if task.has_pull_request
+        if task.has_pull_request or outcome.kind == "answered"
         else _pull_request(outcome, pull_url),
         cause(outcome),
         f"Its pull request, #{opened}, may be out of date." if opened and not pull_url else "",
