@@ -13,10 +13,12 @@ FAILED_CONCLUSIONS = ("failure", "timed_out")
 FAILED_STATES = ("failure", "error")
 _USER_TEXT_FIELDS = ("title", "body", "diff_hunk")
 _PRESSES = ("rerequested", "requested_action")
+NEW_CODE = ("opened", "reopened", "ready_for_review", "synchronize")
+"""The actions after which a pull request may have a commit to prove."""
 HANDLED: dict[str, tuple[str | None, ...]] = {
     "issues": ("opened", "labeled", "unlabeled", "closed", "transferred", "deleted", "unlocked"),
     "issue_comment": ("created",),
-    "pull_request": ("closed", "synchronize", "labeled", "unlocked"),
+    "pull_request": (*NEW_CODE, "closed", "labeled", "unlocked"),
     "pull_request_review": ("submitted",),
     "pull_request_review_comment": ("created",),
     "check_run": ("completed", *_PRESSES),

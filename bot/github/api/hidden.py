@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 
 from bot.domain import Post, Task, Thread
 from bot.github.api.pulls import Pulls
-from bot.github.api.repository import Repo
+from bot.github.api.repository import Repo, marker_key
 from bot.github.models import Comment, Review, ReviewComment
 from bot.github.transport import GitHubError, suppress_status
 
@@ -94,7 +94,11 @@ async def _others_comments(repo: Repo, number: int | None) -> list[Comment]:
 
 
 def not_ours(repo: Repo, comments: Sequence[Comment]) -> list[Comment]:
-    return [comment for comment in comments if comment.user.login != repo.me.login]
+    """Drop our own comments. Under a person's token, only those with our marker are ours."""
+    me = repo.me
+    return [
+        c for c in comments if c.user.login != me.login or not (me.is_bot or marker_key(c.body))
+    ]
 
 
 def _thread_without(hidden: Collection[str], thread: Thread) -> Thread:

@@ -203,9 +203,10 @@ class Repo:
         ours = (c for c in await self.comments(number) if c.user.login == self.me.login)
         return next((c for c in ours if marker(key) in c.body), None)
 
-    async def edit_comment(self, comment: Comment, key: str, text: str) -> None:
+    async def edit_comment(self, comment: Comment, key: str, text: str) -> Comment:
         path = f"{self.path}/issues/comments/{comment.id}"
-        await self.client.request("PATCH", path, json={"body": marked(key, text)})
+        response = await self.client.request("PATCH", path, json={"body": marked(key, text)})
+        return Comment.model_validate(response.json(object_hook=storable))
 
     async def react_to_comment(self, comment_id: int) -> None:
         path = f"{self.path}/issues/comments/{comment_id}/reactions"

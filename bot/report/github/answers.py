@@ -11,6 +11,7 @@ QUEUED = (
     "### ⏳ Queued\n\nOther runs are ahead of this one. It starts by itself when there is room."
 )
 NO_RUN = "Reprobot has not worked on this issue. `/agent` starts a run."
+NO_RUN_ON_THEIRS = "Reprobot has not worked on this pull request. `/agent prove` proves it."
 NO_PULL_REQUEST = "There is no pull request of Reprobot's to do that to."
 NOTHING_TO_STOP = "No run is in progress or waiting here, so there is nothing to stop."
 NOTHING_TO_APPROVE = "Nothing is waiting for approval. `/agent status` says where things stand."
@@ -109,6 +110,13 @@ def accepted_too_early(head: str) -> str:
     )
 
 
+def no_proof_to_accept(head: str) -> str:
+    return (
+        f"Nothing was accepted: the pull request is at {code(head[:7])}, and its proof was not "
+        "there when you wrote that. `/agent prove` makes one. Read it, then say `/agent accept`."
+    )
+
+
 def check_is_outdated(commit: str) -> str:
     return (
         f"Reprobot did nothing: that check is of {code(commit[:7])}, and the branch has moved on. "
@@ -118,8 +126,8 @@ def check_is_outdated(commit: str) -> str:
 
 def head_has_moved(head: str) -> str:
     return (
-        f"Reprobot did nothing: there has been a push since you asked, and the pull request is now "
-        f"at {code(head[:7])}. Once you have looked at that commit, ask again."
+        f"Reprobot did nothing: there has been a push since, and the pull request is now at "
+        f"{code(head[:7])}. Once you have looked at that commit, ask again."
     )
 
 

@@ -23,11 +23,8 @@ log = structlog.get_logger()
 
 async def on_press(delivery: Delivery, event: PressEvent, pull: Pull) -> None:
     """Handle a writer's press as the command that it stands for, if it is on the latest commit."""
-    repo, command = delivery.repo, _COMMANDS.get(event.button)
-    if not command or f"{event.app}[bot]" != repo.me.login:
-        return
-    if await repo.role(event.sender) != "writer":
-        log.info("ignored: the press is not a writer's", sender=event.sender.login)
+    repo, command = delivery.repo, await _pressed(delivery, event)
+    if not command:
         return
     prefix = f"press-{command.verb}-{event.sha}-"
     key = prefix + delivery.id
@@ -41,8 +38,32 @@ async def on_press(delivery: Delivery, event: PressEvent, pull: Pull) -> None:
         # Above all, CI must not be released for a commit that the writer was not looking at.
         await outbox.answer(delivery, pull.number, key, answers.check_is_outdated(event.sha))
         return
-    said = Post(
-        author=event.sender.login, role="writer", text=f"/agent {command.verb}", url=event.url
+    request = CommandRequest(
+        delivery, None, key, _as_posts(event, command), None, pull.issue, pull, event.sha
     )
-    request = CommandRequest(delivery, None, key, (said,), None, pull.issue, pull, event.sha)
     await commands.handle_command(request, command)
+
+
+async def on_other_press(delivery: Delivery, event: PressEvent, number: int) -> None:
+    """Handle a writer's press on the check of someone else's pull request."""
+    if command := await _pressed(delivery, event):
+        key, posts = f"press-{delivery.id}", _as_posts(event, command)
+        theirs = await delivery.repo.issue(number)
+        request = CommandRequest(delivery, None, key, posts, None, number, None, event.sha, theirs)
+        await commands.handle_command(request, command)
+
+
+async def _pressed(delivery: Delivery, event: PressEvent) -> commands.SlashCommand | None:
+    """Return the command that a press stands for, if it is a writer's and the check is ours."""
+    repo, command = delivery.repo, _COMMANDS.get(event.button)
+    if not command or f"{event.app}[bot]" != repo.me.login:
+        return None
+    if await repo.role(event.sender) != "writer":
+        log.info("ignored: the press is not a writer's", sender=event.sender.login)
+        return None
+    return command
+
+
+def _as_posts(event: PressEvent, command: commands.SlashCommand) -> tuple[Post, ...]:
+    text = f"/agent {command.verb}"
+    return (Post(author=event.sender.login, role="writer", text=text, url=event.url),)

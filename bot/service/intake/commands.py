@@ -16,7 +16,7 @@ from bot.github.commands import CommandLine
 from bot.github.webhooks import CommentEvent
 from bot.report.github import answers
 from bot.service.decide import has_active_run, refusal, starts_new_run
-from bot.service.intake import admit, other_pulls
+from bot.service.intake import admit, other_proofs, other_pulls
 from bot.service.intake.request import CommandRequest
 from bot.service.jobs import JOBS, job_of
 from bot.service.publish import outbox
@@ -177,7 +177,7 @@ async def _status(request: CommandRequest, runs: list[Run]) -> str:
     ended = (r for r in runs[::-1] if not job_of(r).is_quiet or r.outcome in get_args(Verdict))
     run = next((run for run in runs if not run.finished), None) or next(ended, None)
     if not run:
-        return answers.NO_RUN
+        return answers.NO_RUN_ON_THEIRS if request.other_pull else answers.NO_RUN
     context = request.delivery.context
     journal = await context.journal_of(run.id)
     return report.status(
@@ -248,13 +248,13 @@ CLAIM = SlashCommand(
     partial(_go_on, JobKind.CLAIM),
     "<name>",
     _claim_name,
-    on_other_pull=partial(_reply, answers.UNAVAILABLE),
+    on_other_pull=other_proofs.name_claim,
 )
 RETRY = SlashCommand(
     "retry",
     "Go on from the work so far, with a fresh budget",
     partial(_go_on, ItemKind.RETRY),
-    on_other_pull=partial(_to_inbox, ItemKind.RETRY),
+    on_other_pull=other_proofs.retry,
 )
 RELEASE_CI = SlashCommand(
     "ci", "Release CI, if it is held", partial(_to_inbox, ItemKind.RELEASE_CI)
@@ -265,7 +265,7 @@ PROVE = SlashCommand(
     _prove,
     "[claim]",
     _claim_name,
-    on_other_pull=partial(_reply, answers.UNAVAILABLE),
+    on_other_pull=other_proofs.prove,
 )
 BACKPORT = SlashCommand(
     "backport",
@@ -298,13 +298,17 @@ COMMANDS = (
     SlashCommand("stop", "Stop the run. Its work is kept", _stop),
     RETRY,
     SlashCommand(
-        "approve", "Approve what the run is waiting for", partial(_to_inbox, ItemKind.APPROVE)
+        "approve",
+        "Approve what the run is waiting for",
+        partial(_to_inbox, ItemKind.APPROVE),
+        on_other_pull=other_proofs.approve,
     ),
     CLAIM,
     SlashCommand(
         "accept",
         "Accept the model's claim, and the tests that the latest commit breaks",
         partial(_to_inbox, JobKind.ACCEPT),
+        on_other_pull=other_proofs.accept,
     ),
     SlashCommand("status", "Say where things stand", _status),
     SlashCommand(

@@ -32,7 +32,7 @@ from bot.report.markdown import code
 from bot.run.outcome import reason_for
 from bot.service.context import Context, Delivery
 from bot.service.decide import expects_comments
-from bot.service.intake import admit, buttons, labels
+from bot.service.intake import admit, buttons, labels, other_proofs
 from bot.service.intake.commands import BACKPORT, handle_command, is_instruction, parse
 from bot.service.intake.request import CommandRequest
 from bot.service.jobs.repair import PENDING_CHECKS_WAIT, overdue_key
@@ -61,30 +61,30 @@ async def receive(
             repository=event.repository.full_name,
         )
         return None
-    pull = await _our_pull(context, event)
-    if isinstance(event, CheckEvent | PressEvent) and not pull:
+    pull, number = await _place_of(context, event)
+    if not number:
         return None
     repo = await context.app.repo(event.installation.id, event.repository)
     delivery = Delivery(delivery_id, event, context, repo)
     if pull and await _is_about_a_backport(delivery, pull):
         pull = None
-    issue = pull.issue if pull else _number(event)
+    issue = pull.issue if pull else number
     try:
         if event.action == "unlocked":
-            await outbox.send_now(context, repo.id, _number(event))
-            await locked.on_unlocked(repo, _number(event), delivery_id)
+            await outbox.send_now(context, repo.id, number)
+            await locked.on_unlocked(repo, number, delivery_id)
         elif pull or _is_on_issue(event):
             await _dispatch(delivery, issue, pull)
         else:
             await _on_other_pull(delivery, issue)
     except Locked:
-        await locked.mark_locked(repo, pull.number if pull else _number(event))
+        await locked.mark_locked(repo, number)
     except Exception as error:
         if (is_transient(error) and not last_try) or not await _is_a_request(delivery):
             raise
         log.warning("could not act", exc_info=not isinstance(error, ReprobotError))
         text = answers.could_not_act(reason_for(error, context.redact).detail)
-        await outbox.answer(delivery, pull.number if pull else _number(event), delivery_id, text)
+        await outbox.answer(delivery, number, delivery_id, text)
     return issue if pull or _is_on_issue(event) or await delivery.runs(issue) else None
 
 
@@ -149,6 +149,10 @@ async def _on_other_pull(delivery: Delivery, number: int) -> None:
             await _on_pull_labelled(delivery, event, answers.ON_THEIR_PULL_REQUEST)
         case PullEvent(action="closed"):
             await _on_other_pull_closed(delivery, event)
+        case PullEvent():
+            await other_proofs.on_new_commit(delivery, event)
+        case PressEvent():
+            await buttons.on_other_press(delivery, event, number)
         case CommentEvent():
             await _on_comment(delivery, event.comment, number, None, event.issue)
         case ReviewEvent() | ReviewCommentEvent():
@@ -202,6 +206,15 @@ def _number(event: RepositoryEvent) -> int:
     if isinstance(event, IssuesEvent | CommentEvent):
         return event.issue.number
     return event.pull_request.number
+
+
+async def _place_of(context: Context, event: RepositoryEvent) -> tuple[Pull | None, int | None]:
+    """Return the event's pull request if it is ours, and the number that the event is about."""
+    if isinstance(event, PressEvent) and (run := await other_proofs.pressed_proof(context, event)):
+        return None, run.issue
+    if pull := await _our_pull(context, event):
+        return pull, pull.number
+    return None, None if isinstance(event, CheckEvent | PressEvent) else _number(event)
 
 
 async def _our_pull(context: Context, event: RepositoryEvent) -> Pull | None:
@@ -288,7 +301,7 @@ async def _on_pull(delivery: Delivery, event: PullEvent, pull: Pull) -> None:
         await _on_pull_closed(delivery, event, pull)
     elif event.action == "labeled":
         await _on_pull_labelled(delivery, event, answers.LABEL_IS_FOR_ISSUES)
-    elif event.sender.login != delivery.repo.me.login:
+    elif event.action == "synchronize" and event.sender.login != delivery.repo.me.login:
         # Update the description now, since the new proof may have to wait for a revision to end.
         await describe(delivery.context, delivery.repo, pull)
         await delivery.add_to_inbox(f"push-{delivery.id}", ItemKind.PUSH, pull.issue, pull)

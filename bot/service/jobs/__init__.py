@@ -5,6 +5,7 @@ from bot.service.jobs.claim import NameClaim
 from bot.service.jobs.fix import Fix
 from bot.service.jobs.job import Job
 from bot.service.jobs.prove import Prove
+from bot.service.jobs.prove_other import ProveOther
 from bot.service.jobs.repair import Repair
 from bot.service.jobs.revise import Revise
 from bot.service.jobs.update import Update
@@ -20,6 +21,7 @@ JOBS: dict[JobKind, Job] = {
         Prove(),
         NameClaim(),
         Accept(),
+        ProveOther(),
     )
 }
 

@@ -6,6 +6,7 @@ from typing import ClassVar
 
 import structlog
 
+from bot import report
 from bot.domain import Outcome, Revision
 from bot.domain.events import Ended
 from bot.domain.run_view import RunView
@@ -15,6 +16,7 @@ from bot.github.api.repository import Repo
 from bot.github.commands import CommandLine
 from bot.github.models import Ref
 from bot.report.wording import ENDINGS
+from bot.service.active_run import ActiveRun
 from bot.service.context import Context
 from bot.service.publish.branches import fetch_branch, fork_point
 from bot.service.publish.issue_status import point_to_pull
@@ -58,10 +60,21 @@ class Job:
     """Whether it may push, so that the repository's rules are checked before it starts."""
     is_quiet = False
     """Whether it posts no status comment, unless it fails."""
+    shares_comment = False
+    """Whether all its runs in one place keep a single comment up to date, even to ask something."""
 
     def number(self, run: Run) -> int:
         """Return the number of the issue or pull request on which the run comments."""
         return run.issue if self.is_on_issue or not run.pull else run.pull
+
+    def progress(self, active: ActiveRun) -> str:
+        """Render the status comment of a run that is in progress."""
+        events, redact = active.journal.events, active.run_context.redact
+        return report.progress(active.task, events, redact=redact, log_url=active.log_url)
+
+    async def final_comment(self, context: Context, run: Run, outcome: Outcome, text: str) -> str:
+        """Return the comment that ends a run. `text` is what any kind of run would say."""
+        return text
 
     async def start(self, request: RoundRequest) -> None:
         """Create a run for the request, if it calls for one."""

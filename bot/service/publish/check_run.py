@@ -1,6 +1,7 @@
 """Posting our check run on a commit."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from bot.domain import Outcome
 from bot.domain.events import Event
@@ -9,6 +10,7 @@ from bot.github.api.repository import Repo
 from bot.github.transport import unless_refused
 from bot.report.cleaning import with_leaked_secrets
 from bot.report.github.check_run import RELEASE_CI, RETRY, Button, check_report
+from bot.report.markdown import blocks
 from bot.service.context import Context
 from bot.service.publish.description import is_ci_held
 from bot.service.stored_runs import log_url, rounds_of
@@ -25,16 +27,20 @@ async def post_check_run(
     url: str | None,
     journals: Sequence[Sequence[Event]] = (),
     buttons: tuple[Button, ...] = (),
+    caveat: str = "",
+    is_neutral: bool = False,
 ) -> None:
     """Report an outcome on a commit, once for each key. The mirror must have the commit.
 
-    Any secret that a change in `journals` ever held is masked.
+    Any secret that a change in `journals` ever held is masked. A `caveat` opens the summary.
     """
     redact = with_leaked_secrets(context.redact, *journals)
     mirror = await context.mirror_of(repo)
     paths = {finding.path for finding in (outcome.proof.findings if outcome.proof else ())}
     line_counts = {path: _line_count(await mirror.read(commit, path) or b"") for path in paths}
     check = check_report(outcome, line_counts, redact=redact, buttons=buttons, url=url)
+    conclusion = "neutral" if is_neutral else check.conclusion
+    check = replace(check, conclusion=conclusion, summary=blocks(caveat, check.summary))
     with unless_refused("report the verdict as a check run"):
         await Checks(repo).report_once(commit, key, check)
 

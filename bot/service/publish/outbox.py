@@ -116,7 +116,8 @@ async def _attempt(context: Context, message: OutboxMessage) -> bool:
         log.warning("a comment cannot be posted", error=repr(error), **where)
     else:
         for run in await store.runs.find(id=message.asked_by) if message.asked_by else ():
-            await store.runs.set_asked_at(run, comment.created_at)
+            asked_at = comment.updated_at if message.replaces else comment.created_at
+            await store.runs.set_asked_at(run, asked_at)
     await store.outbox.remove(message)
     return True
 
@@ -136,7 +137,7 @@ async def _write(repo: Repo, message: OutboxMessage) -> Comment:
     comment = await repo.comment_once(message.number, message.key, message.text)
     if message.replaces and comment.body != marked(message.key, message.text):
         try:
-            await repo.edit_comment(comment, message.key, message.text)
+            return await repo.edit_comment(comment, message.key, message.text)
         except GitHubError as error:
             if error.is_transient or not message.fallback_key:
                 raise

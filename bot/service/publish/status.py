@@ -23,6 +23,10 @@ SECONDS_BETWEEN_EDITS = 1.0
 WRITES_BETWEEN_EDITS = 10
 
 
+def _comment_key(run: Run) -> str:
+    return f"status {run.job_kind.value}" if job_of(run).shares_comment else status_key(run)
+
+
 async def post_queued(context: Context, run: Run) -> None:
     """Post the "Queued" comment, unless the run has started. The run later edits this comment."""
     async with context.database.lock(status_key(run)):
@@ -32,7 +36,7 @@ async def post_queued(context: Context, run: Run) -> None:
             if not job.is_quiet and not now.stop:
                 with best_effort("say that it is queued"):
                     repo = await context.repo_of(run)
-                    await repo.comment_once(job.number(run), status_key(run), answers.QUEUED)
+                    await repo.comment_once(job.number(run), _comment_key(run), answers.QUEUED)
             await context.store.runs.mark_announced(run)
 
 
@@ -44,6 +48,13 @@ async def post_outcome(context: Context, run: Run, outcome: Outcome, text: str) 
     key = status_key(run)
     place = run.installation, context.repository_of(run), job.number(run)
     send = partial(outbox.send, context, *place)
+    text = await job.final_comment(context, run, outcome, text)
+    if job.shares_comment:
+        asked_by = run.id if outcome.kind == "waiting" else None
+        await context.store.runs.set_asked_at(run, None)
+        shared = _comment_key(run)
+        await send(shared, text, replaces=True, fallback_key=f"{key} end", asked_by=asked_by)
+        return
     if outcome.kind != "waiting":
         await send(key, text, replaces=True, fallback_key=f"{key} end")
         return
@@ -67,7 +78,7 @@ class Status:
         self._active = active
         self._repo = active.repo
         self._number = active.job.number(active.run)
-        self._key = status_key(active.run)
+        self._key = _comment_key(active.run)
         self._comment: Comment | None = None
         self._shown = ""
 
@@ -90,12 +101,7 @@ class Status:
     async def _show_progress(self) -> bool:
         """Update the status comment. Return False if the rate limiter defers it to a later edit."""
         active = self._active
-        text = report.progress(
-            active.task,
-            active.journal.events,
-            redact=active.run_context.redact,
-            log_url=active.log_url,
-        )
+        text = active.job.progress(active)
         if (
             self._comment
             and text != self._shown
@@ -113,7 +119,7 @@ class Status:
     async def following(self) -> AsyncIterator[None]:
         """Update the comment from the journal in the background, so GitHub never blocks the run."""
         active = self._active
-        async with active.context.database.lock(self._key):
+        async with active.context.database.lock(status_key(active.run)):
             active.run = await active.context.store.runs.mark_announced(active.run)
         changed, over = asyncio.Event(), asyncio.Event()
         active.journal.watch(lambda _: changed.set())
