@@ -75,6 +75,7 @@ class Issue(Frozen):
     labels: tuple[Label, ...] = ()
     locked: bool = False
     comments: int = 0
+    created_at: datetime | None = None
     updated_at: datetime | None = None
     pull_request: dict[str, Any] | None = None
     """The pull request's details, present only if the issue is a pull request."""
@@ -109,6 +110,7 @@ class IssueEvent(Frozen):
     event: str
     actor: Author = GHOST
     label: Label | None = None
+    commit_id: str | None = None
     created_at: datetime
 
     def applies(self, label: str) -> bool:
@@ -177,8 +179,6 @@ class PullRequest(Frozen):
     base: Ref
     user: Author = GHOST
     locked: bool = False
-    merge_commit_sha: str | None = None
-    """The commit that merged it. Until then it is a trial merge."""
 
     def pushed_since(self, when: datetime | None) -> bool:
         """Check whether the head may have moved after `when`.

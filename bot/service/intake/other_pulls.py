@@ -6,6 +6,7 @@ import structlog
 
 from bot.domain import OtherPull, Task
 from bot.github.api.pulls import Pulls
+from bot.github.api.repository import Repo
 from bot.github.api.task import freeze
 from bot.github.models import PullRequest
 from bot.report.github import answers
@@ -89,15 +90,17 @@ async def _start(
     return None
 
 
-def as_other_pull(pull: PullRequest, repository_id: int) -> OtherPull:
+async def as_other_pull(repo: Repo, pull: PullRequest) -> OtherPull:
+    # Newer versions of the API give the merge commit only in this event.
+    events = await repo.events(pull.number) if pull.merged else []
     return OtherPull(
         number=pull.number,
         url=pull.html_url,
         author=pull.user.login,
         head=pull.head.sha,
         into=pull.base.ref,
-        is_fork=not pull.head.repo or pull.head.repo.id != repository_id,  # a fork can be deleted
-        merge_commit=pull.merge_commit_sha if pull.merged else None,
+        is_fork=not pull.head.repo or pull.head.repo.id != repo.id,  # a fork can be deleted
+        merge_commit=next((each.commit_id for each in events if each.event == "merged"), None),
     )
 
 
@@ -111,7 +114,7 @@ async def create_run(
 ) -> None:
     """Create a run that is bound to the pull request's head, unless this cause already has one."""
     repo, context = delivery.repo, delivery.context
-    other = as_other_pull(pull, repo.id)
+    other = await as_other_pull(repo, pull)
     run = Run(
         id=run_id(repo.id, cause),
         delivery=delivery.id,
