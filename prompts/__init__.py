@@ -31,10 +31,14 @@ def _remarks() -> dict[str, Any]:
 
 
 @cache
-def tool_texts() -> dict[str, dict[str, str]]:
-    """Return each tool's `description`, and the description of each of its arguments."""
-    texts: dict[str, dict[str, str]] = yaml.safe_load((files(__name__) / "tools.yml").read_bytes())
-    return texts
+def tool_texts(variant: str = "") -> dict[str, dict[str, str]]:
+    """Return each tool's `description`, and the description of each of its arguments.
+
+    A variant's file replaces the texts of the tools that it names.
+    """
+    file = files(__name__) / (f"tools_{variant}.yml" if variant else "tools.yml")
+    texts: dict[str, dict[str, str]] = yaml.safe_load(file.read_bytes())
+    return tool_texts() | texts if variant else texts
 
 
 @cache

@@ -9,7 +9,7 @@ from bot.agent.working_copy import WorkingCopy
 from bot.checks import Inspector
 from bot.config import Approve
 from bot.domain import Reason, Task
-from bot.domain.events import Stage, StageBegan
+from bot.domain.events import Stage, StageBegan, stages_for
 from bot.git import BadChange, Mirror
 from bot.languages.dependencies import uninstalled
 from bot.proof import Prover
@@ -57,7 +57,9 @@ class ToolContext:
         return self.pr_prover if self.task.goal in ("test", "finish") else self.round_prover
 
     async def begin(self, stage: Stage) -> None:
-        await self.journal.append(StageBegan(stage=stage))
+        """Record that a stage has begun, unless this run's goal has no such stage."""
+        if stage in stages_for(self.task):
+            await self.journal.append(StageBegan(stage=stage))
 
     async def has_only_changed_tests(self) -> bool:
         """Check whether the model's files, apart from tests, are still as this run found them."""

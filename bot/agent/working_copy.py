@@ -29,15 +29,15 @@ class WorkingCopy:
 
     @classmethod
     @asynccontextmanager
-    async def open(cls, workspace: Workspace) -> AsyncIterator[Self]:
-        """Open the model's sandbox, with its files restored from the last save."""
+    async def open(cls, workspace: Workspace, first: bytes = b"") -> AsyncIterator[Self]:
+        """Open the model's sandbox, with its files as last saved or else with the patch `first`."""
         mirror = workspace.mirror
         view = workspace.run_context.journal.view.completed
         if (sent := view.until_last_sent_back).events:
             # Rebuild the sent-back tree: it may still be offered, and this mirror may lack it.
             tree, unnamed = await _last_saved(workspace, sent)
             await mirror.with_entries(tree, dict.fromkeys(unnamed))
-        saved = tree, unnamed = await _last_saved(workspace, view)
+        saved = tree, unnamed = await _last_saved(workspace, view, first)
         if workspace.relocked:
             tree = await mirror.with_entries(tree, workspace.relocked)
         tracked = await mirror.with_entries(tree, dict.fromkeys(unnamed))
@@ -81,7 +81,7 @@ class WorkingCopy:
         return (await self.capture(unnamed)).tree if unnamed else change.tree, unnamed
 
 
-async def _last_saved(workspace: Workspace, view: RunView) -> _Saved:
+async def _last_saved(workspace: Workspace, view: RunView, first: bytes = b"") -> _Saved:
     """Rebuild the last saved tree in the mirror, and return it with its unnamed files."""
-    saved = view.saved_work or WorkSaved(patch=b"")
+    saved = view.saved_work or WorkSaved(patch=first)
     return await workspace.mirror.with_patch(workspace.base, saved.patch), saved.unnamed

@@ -2,7 +2,7 @@
 
 import re
 from datetime import UTC, datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import Field, model_validator
 
@@ -325,6 +325,11 @@ Event = Annotated[
     | Published,
     Field(discriminator="kind"),
 ]
+
+
+def stages_for(task: Task) -> tuple[Stage, ...]:
+    """Return the stages that a run on this task can go through, in order."""
+    return ("prepare", "plan", "reproduce") if task.goal == "reproduce" else get_args(Stage)
 
 
 def seconds_between(event: Event, following: Event) -> float:

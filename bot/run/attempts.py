@@ -22,7 +22,8 @@ def wants_another(outcome: Outcome, view: RunView, allowed: int, limits: RunLimi
 def merit(outcome: Outcome) -> tuple[int, ...]:
     """Return a key that sorts a better result after a worse one."""
     if not (proof := outcome.proof):
-        return 0, outcome.kind == "answered", outcome.kind != "failed", outcome.work is not None
+        is_done = outcome.kind == "answered" or outcome.reproduction is not None
+        return 0, is_done, outcome.kind != "failed", outcome.work is not None
     codes = {reason.code for reason in proof.reasons}
     return (
         1,

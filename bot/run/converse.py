@@ -17,6 +17,7 @@ from bot.agent.tools.screenshot import Browser
 from bot.agent.tools.shell import Shell
 from bot.agent.tools.steps import Steps
 from bot.agent.tools.submit import Submission
+from bot.agent.tools.submit_reproduction import ReproductionSubmission
 from bot.agent.tools.toolbox import Toolbox
 from bot.codemap import Index, history, rank
 from bot.codemap.embeddings import Embedder
@@ -48,7 +49,7 @@ def task_tools(
     lookup: Lookup | type[Lookup] = Lookup,
     files: Files | type[Files] = Files,
     steps: Steps | type[Steps] = Steps,
-    submission: Submission | type[Submission] = Submission,
+    submission: Submission | ReproductionSubmission | type[Submission] = Submission,
     browser: Browser | type[Browser] | None = Browser,
 ) -> Toolbox:
     """Return a run's tools. With no arguments, they give their definitions but cannot be called."""
@@ -82,7 +83,10 @@ async def converse(
     await offer_programs(checkout, context.inspector.toolkit)
     shell = Shell(checkout, context.approve, limits, submodules)
     lookup = Lookup(context.mirror, context.working_copy.tree, checkout.root)
-    submission = Submission(context, reviewer)
+    only_reproduces = context.task.goal == "reproduce"
+    submission = (
+        ReproductionSubmission(context) if only_reproduces else Submission(context, reviewer)
+    )
     browser = await Browser.find(checkout, context.has_only_changed_tests)
     files = Files(checkout, submodules)
     tools = task_tools(shell, lookup, files, Steps(context), submission, browser)
@@ -117,8 +121,8 @@ async def converse(
         while ending.reason == HANDED_OVER:
             if not journal.view.can_resume_conversation:
                 await conversation.begin(
-                    system=render("system"),
-                    tools=tools.definitions(),
+                    system=render("reproduce_system" if only_reproduces else "system"),
+                    tools=tools.definitions("reproduce" if only_reproduces else ""),
                     opening=await _opening(context, start, embedder),
                     posts=context.task.posts,
                 )

@@ -35,6 +35,8 @@ def failed(so_far: Outcome, error: Exception, redact: Redactor) -> Outcome:
 
 def wants_proof(task: Task, ending: Ending, view: RunView) -> bool:
     """Return whether to prove and offer the work. Half a revision would spoil its pull request."""
+    if task.goal == "reproduce":
+        return False
     if ending.tree or not ending.reason:
         return True
     if task.has_pull_request or task.goal == "backport":
@@ -49,7 +51,7 @@ def conclude(
 ) -> Outcome:
     judged = work or task.goal == "prove"
     proof = view.proof if judged and wants_proof(task, ending, view) else None
-    kind = _kind(task, ending.reason, proof)
+    kind = _kind(task, ending, proof)
     spend = view.spend
     return Outcome(
         **ending.model_dump(exclude={"tree", "claim", "steps_done"}),
@@ -81,7 +83,10 @@ def _ticked(plan: Plan, ending: Ending) -> Plan:
     return Plan(steps=(*done, *left), done=len(done))
 
 
-def _kind(task: Task, reason: Reason | None, proof: Proof | None) -> OutcomeKind:
+def _kind(task: Task, ending: Ending, proof: Proof | None) -> OutcomeKind:
+    reason = ending.reason
+    if ending.reproduction:
+        return "not_reproduced" if ending.reproduction.fixed_since else "reproduced"
     if proof:
         return "unproved" if reason else proof.verdict
     if not reason:

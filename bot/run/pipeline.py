@@ -20,7 +20,7 @@ from bot.domain import Claim, Ending, Outcome, Reason, Task, Work
 from bot.domain.events import Began, Proved, StageBegan
 from bot.domain.terms import terms_for
 from bot.errors import ReprobotError, is_transient
-from bot.git import MirrorDamaged
+from bot.git import BadChange, MirrorDamaged
 from bot.languages.detect import read_config
 from bot.pages import PageFetcher
 from bot.proof import BrokenBase, Prover
@@ -180,6 +180,8 @@ class _Run:
             else:
                 tree = await source.mirror.tree(start.commit)
                 ending = Ending(tree=tree)
+            if self.task.goal == "reproduce":
+                return ending, None
             work = await self._as_work(tree, round_prover, ready.inspector)
             judged = work or self.task.goal == "prove"
             if judged and wants_proof(self.task, ending, self.journal.view):
@@ -210,7 +212,7 @@ class _Run:
             await self.listen()
             await documentation.fetch_new(self.config.docs)
 
-        async with WorkingCopy.open(at_start) as working_copy:
+        async with WorkingCopy.open(at_start, await self._earlier_test()) as working_copy:
             context = ToolContext(
                 task=self.task,
                 workspace=ready.workspace,
@@ -232,6 +234,17 @@ class _Run:
         if not ending.tree and wants_proof(self.task, ending, self.journal.view):
             ending = await _enforce_approvals(context, ending, tree)
         return ending, tree
+
+    async def _earlier_test(self) -> bytes:
+        """Return the patch of the test that a fix goes on from, unless it no longer applies."""
+        if not self.task.earlier_test or self.task.goal != "fix":
+            return b""
+        patch = self.task.earlier_test.reproduction.patch
+        try:
+            await self.source.mirror.with_patch(self.start.commit, patch)
+        except BadChange:
+            return b""
+        return patch
 
     async def _approved_tree(self) -> str | None:
         """Return the tree whose dependencies may be installed. The branch's count as approved."""

@@ -62,7 +62,10 @@ class Steps:
         await context.begin("fix")
         product = {*split.source, *split.build, *split.docs} - {*split.tests}
         not_tests = [path for path in files if path in product]
-        return Answer(say("reproduced", reproducers=red.reproducers, not_tests=not_tests))
+        wants_fix = context.task.goal != "reproduce"
+        return Answer(
+            say("reproduced", reproducers=red.reproducers, not_tests=not_tests, wants_fix=wants_fix)
+        )
 
     async def _count_failures(
         self, tree: str, files: tuple[str, ...], tests: tuple[str, ...]
@@ -111,6 +114,21 @@ async def reproduce_with_own_tests(context: ToolContext, tree: str) -> Reproduce
             await context.journal.append(reproduced)
             return reproduced
     return None
+
+
+async def reproduce_with_earlier_test(context: ToolContext, tree: str) -> Reproduced | None:
+    """Record a reproduction if the tests that an earlier run reproduced the issue with fail."""
+    earlier = context.task.earlier_test
+    if not earlier or context.task.has_pull_request:
+        return None
+    tests = tuple(each.id for each in earlier.reproduction.reproducers)
+    red = await context.round_prover.reproduce(tree, tests)
+    if red.reasons:
+        return None
+    test_tree = (await context.round_prover.split(tree)).test_tree
+    reproduced = Reproduced(files=(), tests=tests, test_tree=test_tree, reproducers=red.reproducers)
+    await context.journal.append(reproduced)
+    return reproduced
 
 
 async def give_up(reason: Text) -> Answer:

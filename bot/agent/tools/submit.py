@@ -13,6 +13,7 @@ from bot.agent.tools.steps import (
     StepNumber,
     Text,
     capture,
+    reproduce_with_earlier_test,
     reproduce_with_own_tests,
     require_approved_plan,
 )
@@ -188,8 +189,10 @@ class Submission:
         return 0 if refused[-1:] == [(tree, claim)] else max(PROOF_TRIES - len(refused) - 1, 0)
 
     async def _require_reproduction(self, tree: str) -> None:
-        reproduced = self._journal.view.reproduced or await reproduce_with_own_tests(
-            self._context, tree
+        reproduced = (
+            self._journal.view.reproduced
+            or await reproduce_with_own_tests(self._context, tree)
+            or await reproduce_with_earlier_test(self._context, tree)
         )
         if not reproduced:
             raise Refused("reproduce_first")

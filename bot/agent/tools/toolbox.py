@@ -54,8 +54,9 @@ class Toolbox:
     def __init__(self, *tools: Tool) -> None:
         self._tools = {tool.__name__: (tool, _arguments(tool)) for tool in tools}
 
-    def definitions(self) -> list[Block]:
-        return [_definition(name, arguments) for name, (_, arguments) in self._tools.items()]
+    def definitions(self, variant: str = "") -> list[Block]:
+        texts = tool_texts(variant)
+        return [_definition(name, shape, texts[name]) for name, (_, shape) in self._tools.items()]
 
     async def call(self, call: Block) -> Answer:
         if call["name"] not in self._tools:
@@ -92,8 +93,7 @@ class _PlainStrings(GenerateJsonSchema):
         return {key: value for key, value in full.items() if key not in ("maxLength", "pattern")}
 
 
-def _definition(name: str, arguments: type[BaseModel]) -> Block:
-    texts = tool_texts()[name]
+def _definition(name: str, arguments: type[BaseModel], texts: dict[str, str]) -> Block:
     schema = arguments.model_json_schema(schema_generator=_PlainStrings)
     del schema["title"]
     shapes = schema.pop("$defs", {})  # not every endpoint follows references

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from bot.domain import READY, Note, Outcome, Proof, Task, Thread
-from bot.domain.events import Event
+from bot.domain.events import Event, stages_for
 from bot.domain.run_view import RunView
 from bot.report.cleaning import Redact, cleaned, with_leaked_secrets
 from bot.report.figures import count, money
@@ -13,6 +13,7 @@ from bot.report.github.claims import accepted_tests, how_to_settle
 from bot.report.github.command_log import command_log
 from bot.report.github.diff import diff_section
 from bot.report.github.evidence import evidence
+from bot.report.github.reproduction import findings, what_next
 from bot.report.github.sections import (
     cause,
     footer,
@@ -56,7 +57,7 @@ def progress(
     return blocks(
         f"### ⏳ {STAGES[stage] if stage else 'Starting'}",
         f"This is attempt {view.attempt}." if view.attempts > 1 else "",
-        " → ".join(f"**{name}**" if name == stage else name for name in STAGES),
+        " → ".join(f"**{name}**" if name == stage else name for name in stages_for(task)),
         plan_section(cleaned(view.plan, redact)),
         left_out(task, view, redact),
         link("Watch the run", log_url) if log_url else "",
@@ -105,16 +106,17 @@ def ending(
     """
     redact = with_leaked_secrets(redact, events)
     task, outcome, pull_url = cleaned((task, outcome, pull_url), redact)
-    held = outcome_after_approval(outcome)
+    held, only_reproduces = outcome_after_approval(outcome), task.goal == "reproduce"
     top = blocks(
         heading(outcome),
         _revision_summary(task, outcome)
         if task.has_pull_request or outcome.kind == "answered"
         else _pull_request(outcome, pull_url),
         cause(outcome),
+        findings(task, outcome, redact),
         f"Its pull request, #{opened}, may be out of date." if opened and not pull_url else "",
         _proof_awaiting_approval(held) if held else _proof_in_brief(outcome),
-        next_step(outcome, on_github, pull_url),
+        next_step(outcome, on_github, pull_url, "reproduce" if only_reproduces else "fix"),
         left_out(task, RunView(events), redact),
         answers.notes(notes, redact, "Kept for later runs:") if notes else "",
     )
@@ -123,7 +125,9 @@ def ending(
         return blocks(top, bottom)
     plan = outcome.plan or cleaned(RunView(events).plan, redact)
     patch = outcome.work.whole if outcome.work else None
-    top = blocks(top, plan_section(plan), diff_section(events, redact, patch))
+    if not outcome.reproduction:
+        diff = "" if only_reproduces else diff_section(events, redact, patch)
+        top = blocks(top, plan_section(plan), diff)
     log, _ = command_log(events, redact, LIMIT - len(top + bottom), log_url)
     return blocks(top, log, bottom)
 
@@ -219,7 +223,10 @@ def _name(value: str) -> str:
     return within(_NAME_LIMIT, code, value)
 
 
-def next_step(outcome: Outcome, on_github: bool, pull_url: str | None) -> str:
+def next_step(outcome: Outcome, on_github: bool, pull_url: str | None, command: str = "fix") -> str:
+    """Render what to do next. Away from GitHub, `command` is the one that made the run."""
+    if outcome.reproduction:
+        return f"**Next:** {what_next(outcome.reproduction, on_github)}"
     if outcome.kind == "answered" or (pull_url and outcome.kind in READY):
         return ""
     wording = ENDINGS.get(outcome.reason.code) if outcome.reason else None
@@ -227,7 +234,7 @@ def next_step(outcome: Outcome, on_github: bool, pull_url: str | None) -> str:
     if outcome.reason and not outcome.reason.traits.can_retry:
         return f"**Next:** {remedy}" if remedy else ""
     if outcome.kind == "waiting":
-        return f"**Next:** {_how_to_answer(outcome, on_github)}"
+        return f"**Next:** {_how_to_answer(outcome, on_github, command)}"
     if outcome.kind == "not_reproduced":
         remedy = WHAT_WOULD_HELP if remedy in ("", TELL_MORE) else f"{WHAT_WOULD_HELP} {remedy}"
     settle = how_to_settle(outcome.proof, on_github) if outcome.proof and pull_url else ""
@@ -239,16 +246,16 @@ def next_step(outcome: Outcome, on_github: bool, pull_url: str | None) -> str:
         remedy,
         "To go on from the work so far, say `/agent retry`."
         if on_github
-        else "To try again, run `reprobot fix` again.",
+        else f"To try again, run `reprobot {command}` again.",
     ]
     return f"**Next:** {' '.join(filter(None, steps))}"
 
 
-def _how_to_answer(outcome: Outcome, on_github: bool) -> str:
+def _how_to_answer(outcome: Outcome, on_github: bool, command: str) -> str:
     if outcome.reason and outcome.reason.asks_approval:
         if on_github:
             return "Say `/agent approve`, or `/agent` and what should be done instead."
-        return "Run `reprobot fix` again on a terminal, or with `--yes`."
+        return f"Run `reprobot {command}` again on a terminal, or with `--yes`."
     if on_github:
         return "Answer in a comment. The run goes on when someone with write access comments."
-    return "Add the answer to the issue's text, then run `reprobot fix` again."
+    return f"Add the answer to the issue's text, then run `reprobot {command}` again."

@@ -93,7 +93,9 @@ def downloadable(patch: bytes, redact: Redact) -> bytes:
     return (note + masked(redact("".join(kept)))).encode(errors="surrogateescape")
 
 
-def diff_section(events: Sequence[Event], redact: Redact, whole: bytes | None = None) -> str:
+def diff_section(
+    events: Sequence[Event], redact: Redact, whole: bytes | None = None, title: str = "The diff"
+) -> str:
     """Render a collapsed diff of `whole` if it is given, or else of the last saved work."""
     saved = RunView(events).saved_work
     data = whole or (saved.patch if saved else b"")
@@ -110,4 +112,4 @@ def diff_section(events: Sequence[Event], redact: Redact, whole: bytes | None = 
             "The whole diff is in the run's journal."
         )
         patch = kept
-    return details(f"The diff: {count(files, 'file')} changed", blocks(note, fence(patch, "diff")))
+    return details(f"{title}: {count(files, 'file')} changed", blocks(note, fence(patch, "diff")))

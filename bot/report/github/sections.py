@@ -46,6 +46,8 @@ def headline(outcome: Outcome) -> str:
     """Return a mark and the outcome in a few words, none of which come from a model or a test."""
     if outcome.reason and outcome.reason.asks_approval:
         return "✋ Waiting for approval"
+    if outcome.reproduction and outcome.reproduction.fixed_since:
+        return "☑️ Already fixed"
     proof, words = outcome.proof, HEADINGS[outcome.kind]
     if not proof or not (outcome.kind in READY or outcome.awaits_claim):
         return words
@@ -72,7 +74,7 @@ def cause(outcome: Outcome) -> str:
     """Render why the run ended, unless the proof alone decided."""
     reason = outcome.reason
     if reason is None:
-        return WITHOUT_A_REASON.get(outcome.kind, "")
+        return "" if outcome.reproduction else WITHOUT_A_REASON.get(outcome.kind, "")
     wording = ENDINGS.get(reason.code)
     if wording is None:
         happened = WITHOUT_A_REASON.get(outcome.kind, "The run ended early.")

@@ -18,10 +18,12 @@ from bot.github.models import Issue, IssueEvent, PullRequest
 from bot.github.webhooks import IssuesEvent
 from bot.report.github import answers
 from bot.service.context import Context, Delivery
+from bot.service.earlier_test import earlier_test
 from bot.service.intake.claim_labels import with_labelled_claim
 from bot.service.jobs import job_of
 from bot.service.publish.locked import why_locked
 from bot.service.stored_runs import cause_of, run_id
+from bot.service.unasked import refuse_unasked
 from bot.store import JobKind, Run
 
 Closable = TypeVar("Closable", Issue, PullRequest)
@@ -34,9 +36,11 @@ async def has_run(context: Context, repo: Repo, labelling: IssueEvent) -> bool:
 
 
 async def on_labelled(delivery: Delivery, event: IssuesEvent) -> None:
+    """Start the job of the label that was added. An issue opened with both gets the fix."""
     repo, number = delivery.repo, event.issue.number
-    label = await read_label(repo)
-    if not event.concerns(label):
+    jobs = jobs_by_label(await read_label(repo))
+    label = next(filter(event.concerns, jobs), None)
+    if not label:
         return
     if await repo.role(event.sender) != "writer":
         log.info("refused: the sender has no write access", sender=event.sender.login)
@@ -60,7 +64,7 @@ async def on_labelled(delivery: Delivery, event: IssuesEvent) -> None:
         delivery, event, labelling, label
     ):
         cause, when = cause_of(labelling), labelling.created_at
-        await start(delivery, JobKind.FIX, event.issue, cause, when, label)
+        await start(delivery, jobs[label], event.issue, cause, when, label)
 
 
 async def _may_start_from_catch_up(
@@ -89,6 +93,8 @@ async def start(
     label: str,
     into: str | None = None,
     claim: Claim | None = None,
+    *,
+    is_unasked: bool = False,
 ) -> None:
     """Create a run on the issue as it stood at `when`, unless this cause already has one."""
     repo, context = delivery.repo, delivery.context
@@ -106,13 +112,22 @@ async def start(
     )
     if await context.store.runs.find(id=run.id):
         return
+    if is_unasked and (why := await refuse_unasked(context, repo.id, run.id, issue.user.login)):
+        log.info("not triaged", issue=issue.number, why=why)
+        return
     if issue.locked:
         run = run.model_copy(update={"stop": await why_locked(repo, issue.number, run.id)})
     if not run.stop:
         with brief_best_effort("react"):
             await repo.react(issue.number)
-    task = (await freeze(repo, issue, when)).model_copy(update={"claim": claim})
-    await context.create_run(run, task if claim else await with_labelled_claim(repo, issue, task))
+    task = await freeze(repo, issue, when)
+    if kind is JobKind.REPRODUCE:
+        task = task.model_copy(update={"first_goal": "reproduce", "is_unasked": is_unasked})
+    else:
+        test = await earlier_test(context, await delivery.runs(issue.number))
+        task = task.model_copy(update={"claim": claim, "earlier_test": test})
+        task = task if claim else await with_labelled_claim(repo, issue, task)
+    await context.create_run(run, task)
     log.info("admitted", run=run.id, repository=run.repository, issue=issue.number)
 
 
@@ -162,6 +177,16 @@ async def stop_runs(delivery: Delivery, event: IssuesEvent) -> None:
 async def read_label(repo: Repo) -> str:
     data = await repo.config_file()
     return DEFAULT_LABEL if data is None else label_in(data)
+
+
+def jobs_by_label(label: str) -> dict[str, JobKind]:
+    """Return the labels that start a job, given the config's `label`."""
+    return {label: JobKind.FIX, f"{label}:reproduce": JobKind.REPRODUCE}
+
+
+def label_for(kind: JobKind, label: str) -> str:
+    """Return the label that starts this kind of job, and whose removal stops it."""
+    return next(name for name, starts in jobs_by_label(label).items() if starts is kind)
 
 
 @dataclass(frozen=True)

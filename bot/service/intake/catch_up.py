@@ -18,7 +18,7 @@ from bot.github.models import GHOST, Installation, Issue, IssueEvent, Repository
 from bot.github.transport import best_effort
 from bot.github.webhooks import CheckEvent, IssuesEvent
 from bot.service.context import Context
-from bot.service.intake.admit import has_run, read_label
+from bot.service.intake.admit import has_run, jobs_by_label, read_label
 from bot.service.intake.labels import allows_background_work, create_labels
 from bot.service.stopping import stop_runs_without_access
 from bot.service.stored_runs import cause_of
@@ -146,15 +146,15 @@ class _Round:
             f"{i.number} {i.updated_at}": i for i in await repo.open_issues(since) if i.labels
         }
         seen = set(last.seen & issues.keys())
-        label = await read_label(repo) if issues.keys() - seen else ""
+        triggers = jobs_by_label(await read_label(repo)) if issues.keys() - seen else {}
         for version, issue in issues.items():
-            if version not in seen and issue.has_label(label):
+            if version not in seen and (labels := [*filter(issue.has_label, triggers)]):
                 events = await repo.events(issue.number)
-                if not any(event.applies(label) for event in events):
+                if not all(any(event.applies(label) for event in events) for label in labels):
                     continue  # not listed yet
-                labelling = _active_labelling(events, label)
-                if labelling and labelling.created_at >= since:
-                    await self._queue_label_event(installation, where, repo, issue, labelling)
+                for labelling in (_active_labelling(events, label) for label in labels):
+                    if labelling and labelling.created_at >= since:
+                        await self._queue_label_event(installation, where, repo, issue, labelling)
             seen.add(version)
         return PollState(at=self.now, seen=frozenset(seen), turn=last.turn)
 

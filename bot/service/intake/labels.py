@@ -1,4 +1,4 @@
-"""Creating the trigger label once per repository, so that a deleted one stays deleted."""
+"""Creating each trigger label once per repository, so that a deleted one stays deleted."""
 
 import asyncio
 from collections.abc import Sequence
@@ -10,10 +10,14 @@ from bot.domain import Frozen
 from bot.github.models import Installation, Repository
 from bot.github.transport import GitHubError
 from bot.service.context import Context
-from bot.service.intake.admit import read_label
+from bot.service.intake.admit import label_for, read_label
+from bot.store import JobKind
 
 COLOUR = "5319e7"
-DESCRIPTION = "Asks Reprobot to reproduce this issue and fix it"
+DESCRIPTIONS = {
+    JobKind.FIX: "Asks Reprobot to reproduce this issue and fix it",
+    JobKind.REPRODUCE: "Asks Reprobot to reproduce this issue, and not to fix it",
+}
 TRIES = 3
 """Attempts per repository. A new installation is refused briefly, a name too long always."""
 REPOSITORIES_AT_ONCE = 50
@@ -45,14 +49,22 @@ async def allows_background_work(context: Context, installation: Installation) -
 
 
 async def create_labels(context: Context, installation: int, listed: Sequence[Repository]) -> None:
-    left = await _tries_left(context, installation)
+    for kind in DESCRIPTIONS:
+        await _create_in_each(context, installation, listed, kind)
+
+
+async def _create_in_each(
+    context: Context, installation: int, listed: Sequence[Repository], kind: JobKind
+) -> None:
+    key = f"labels {installation}" if kind is JobKind.FIX else f"labels {installation} {kind}"
+    left = await _tries_left(context, key)
     wanting = [r for r in listed if r.has_issues and not r.archived and left.get(r.id, TRIES)]
     wanting.sort(key=lambda each: (-left.get(each.id, TRIES), not each.open_issues_count))
     with suppress(TimeoutError):
         async with asyncio.timeout(SECONDS_AT_ONCE):
             for where in wanting[:REPOSITORIES_AT_ONCE]:
                 try:
-                    if not await _create_label(context, installation, where):
+                    if not await _create_label(context, installation, where, kind):
                         return
                     tries = 0
                 except GitHubError as error:
@@ -60,32 +72,32 @@ async def create_labels(context: Context, installation: int, listed: Sequence[Re
                         "no label was created", repository=where.full_name, error=str(error)
                     )
                     tries = left.get(where.id, TRIES) - (not error.is_transient)
-                await _save_tries_left(context, installation, where, tries)
+                await _save_tries_left(context, key, where, tries)
 
 
-async def _create_label(context: Context, installation: int, where: Repository) -> bool:
+async def _create_label(
+    context: Context, installation: int, where: Repository, kind: JobKind
+) -> bool:
     """Create a missing label. Return False if the hourly writes left are reserved for runs."""
     reader = await context.app.repo(installation, where, write=False)
-    name = await read_label(reader)
+    name = label_for(kind, await read_label(reader))
     if await reader.has_label(name):
         return True
     if not context.app.rate_limiters[installation].take_spare_write():
         return False
     writer = await context.app.repo(installation, where)
-    await writer.create_label(name, COLOUR, DESCRIPTION)
+    await writer.create_label(name, COLOUR, DESCRIPTIONS[kind])
     log.info("label created", repository=where.full_name, label=name)
     return True
 
 
-async def _tries_left(context: Context, installation: int) -> dict[int, int]:
-    stored = await context.store.values.get(f"labels {installation}")
+async def _tries_left(context: Context, key: str) -> dict[int, int]:
+    stored = await context.store.values.get(key)
     return _Progress.model_validate_json(stored).tries_left if stored else {}
 
 
-async def _save_tries_left(
-    context: Context, installation: int, where: Repository, tries: int
-) -> None:
+async def _save_tries_left(context: Context, key: str, where: Repository, tries: int) -> None:
     # Read again, since a delivery and a catch-up round can update this concurrently.
-    left = await _tries_left(context, installation)
+    left = await _tries_left(context, key)
     progress = _Progress(tries_left=left | {where.id: min(tries, left.get(where.id, TRIES))})
-    await context.store.values.put(f"labels {installation}", progress.model_dump_json())
+    await context.store.values.put(key, progress.model_dump_json())

@@ -32,7 +32,7 @@ from bot.report.markdown import code
 from bot.run.outcome import reason_for
 from bot.service.context import Context, Delivery
 from bot.service.decide import expects_comments
-from bot.service.intake import admit, buttons, labels, other_proofs
+from bot.service.intake import admit, buttons, labels, other_proofs, triage
 from bot.service.intake.commands import BACKPORT, handle_command, is_instruction, parse
 from bot.service.intake.request import CommandRequest
 from bot.service.jobs.repair import PENDING_CHECKS_WAIT, overdue_key
@@ -111,7 +111,7 @@ async def _is_a_request(delivery: Delivery) -> bool:
         ):
             asks = find_command(said.body, repo.me.login) is not None
         case IssuesEvent(action="labeled" | "opened"):
-            asks = event.concerns(await admit.read_label(repo))
+            asks = any(map(event.concerns, admit.jobs_by_label(await admit.read_label(repo))))
         case PressEvent():
             asks = True
         case _:
@@ -130,6 +130,7 @@ async def _dispatch(delivery: Delivery, issue: int, pull: Pull | None) -> None:
             await admit.stop_runs(delivery, event)
         case IssuesEvent():
             await admit.on_labelled(delivery, event)
+            await triage.on_labelled(delivery, event)
         case CommentEvent():
             await _on_comment(delivery, event.comment, issue, pull)
         case ReviewEvent() | ReviewCommentEvent() if pull:

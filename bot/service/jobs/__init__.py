@@ -7,6 +7,7 @@ from bot.service.jobs.job import Job
 from bot.service.jobs.prove import Prove
 from bot.service.jobs.prove_other import ProveOther
 from bot.service.jobs.repair import Repair
+from bot.service.jobs.reproduce import Reproduce
 from bot.service.jobs.revise import Revise
 from bot.service.jobs.update import Update
 from bot.store import JobKind, Run
@@ -15,6 +16,7 @@ JOBS: dict[JobKind, Job] = {
     job.kind: job
     for job in (
         Fix(),
+        Reproduce(),
         Revise(),
         Repair(),
         Update(),

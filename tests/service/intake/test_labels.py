@@ -11,6 +11,8 @@ from tests.service.parts import open_site
 
 pytestmark = pytest.mark.anyio
 
+BOTH = ["agent", "agent:reproduce"]
+
 
 @pytest.fixture
 def site(database, tmp_path, request):
@@ -39,11 +41,11 @@ def posts(site):
 async def test_installing_or_adding_a_repository_creates_its_label_for_allowed_accounts(site):
     first, created = install(site, "other/first")
     await asyncio.gather(receive(site.context, "a", created), receive(site.context, "b", created))
-    assert names(first) == ["agent"]
+    assert names(first) == BOTH
 
     second, added = install(site, "other/second", {".github/reprobot.yml": "label: bot/fix #1"})
     await receive(site.context, "c", added)
-    assert names(second) == ["bot/fix"]
+    assert names(second) == ["bot/fix", "bot/fix:reproduce"]
 
     refused, event = install(site, "stranger/free")
     await receive(site.context, "d", event)
@@ -54,20 +56,24 @@ async def test_installing_or_adding_a_repository_creates_its_label_for_allowed_a
 
 async def test_an_installation_from_before_the_first_start_gets_it_once_and_for_all(site):
     await run_catch_up(site)
-    assert names(site.repo) == ["agent"]
+    assert names(site.repo) == BOTH
 
     site.repo.labels.clear()
     added, event = install(site, "acme/added")
     await receive(site.context, "a", event)
     await run_catch_up(site)
 
-    assert (names(site.repo), names(added)) == ([], ["agent"])
+    assert (names(site.repo), names(added)) == ([], BOTH)
 
 
 async def test_a_label_that_is_there_in_any_case_is_left_alone(site):
     site.repo.ensure_label("Agent").color = "ff0000"
+    site.repo.ensure_label("Agent:Reproduce")
     await run_catch_up(site)
-    assert (names(site.repo), site.repo.labels["agent"].color) == (["Agent"], "ff0000")
+    assert (names(site.repo), site.repo.labels["agent"].color) == (
+        ["Agent", "Agent:Reproduce"],
+        "ff0000",
+    )
     assert not posts(site)
 
     site.repo.labels.clear()
@@ -84,12 +90,13 @@ async def test_a_repository_that_cannot_have_it_stops_no_other_and_is_not_tried_
     site.github.faults.fail("POST", "/repos/acme/unlucky/labels", 403)
 
     await run_catch_up(site)
-    assert [names(repo) for repo in (archived, closed, unlucky, last)] == [[], [], [], ["agent"]]
+    assert [names(repo) for repo in (archived, closed, last)] == [[], [], BOTH]
+    assert "agent" not in names(unlucky)
 
     closed.has_issues = True
     for _ in range(labels.TRIES):
         await run_catch_up(site)
-    assert [names(repo) for repo in (archived, closed, unlucky)] == [[], ["agent"], ["agent"]]
+    assert [sorted(names(repo)) for repo in (archived, closed, unlucky)] == [[], BOTH, BOTH]
     assert not posts(site)
 
 
@@ -109,7 +116,7 @@ async def test_labels_take_only_the_writes_that_runs_can_spare(site, monkeypatch
 
     monkeypatch.setattr(client, "SPARE_WRITES_AN_HOUR", 10**9)
     await run_catch_up(site)
-    assert [names(repo) for repo in idle] == [["agent"]] * 3
+    assert [names(repo) for repo in idle] == [BOTH] * 3
 
 
 def test_news_of_a_suspension_does_not_queue_behind_labels(site):

@@ -1,0 +1,78 @@
+"""The `submit` tool of a run that only reproduces an issue. It keeps the test and nothing else."""
+
+from bot.agent.tool_context import ToolContext
+from bot.agent.tools.steps import Line, StepNumber, Text, capture, require_approved_plan
+from bot.agent.tools.toolbox import Answer, Refused
+from bot.domain import Ending, Reproduction
+from bot.proof import NoResult
+from bot.proof.earlier_commits import EarlierCommits, Unconfirmed
+from prompts import say
+
+
+class ReproductionSubmission:
+    def __init__(self, context: ToolContext) -> None:
+        self._context = context
+
+    async def submit(
+        self,
+        title: Line,
+        summary: Text,
+        new_files: tuple[str, ...] = (),
+        tests: tuple[str, ...] = (),
+        first_bad_commit: Line | None = None,
+        fixed_since: Line | None = None,
+        steps_done: tuple[StepNumber, ...] | None = None,
+    ) -> Answer:
+        context = self._context
+        require_approved_plan(context)
+        change = await capture(context, new_files)
+        tree = (await context.round_prover.split(change.tree)).test_tree
+        if forbidden := await context.inspector.forbidden(tree):
+            raise Refused("forbidden", findings=forbidden)
+        if held := await context.dependency_to_approve(tree):
+            return Answer.waiting_for(held)
+        accepted = context.journal.view.reproduced
+        tests = tests or (accepted.tests if accepted else ())
+        earlier = EarlierCommits(context.workspace, await context.round_prover.split(tree), tests)
+        base = context.workspace.base
+        found = Reproduction(base=base, patch=await context.mirror.patch(base, tree))
+        try:
+            if fixed_since:
+                failed = await earlier.confirm_fixed_since(fixed_since)
+                seen: dict[str, object] = {"reproducers": failed, "fixed_since": fixed_since}
+            elif flaky := context.journal.view.said_to_be_flaky:
+                seen = await self._count_failures(tree, flaky)
+            else:
+                red = await context.round_prover.reproduce(tree, tests)
+                if red.reasons:
+                    raise Refused("not_reproduced", reasons=red.reasons, untracked=change.untracked)
+                seen = {"reproducers": red.reproducers}
+                if first_bad_commit:
+                    ids = [each.id for each in red.reproducers]
+                    seen |= await self._first_bad(earlier, first_bad_commit, ids)
+        except Unconfirmed as error:
+            raise Refused("unconfirmed", cause=error, is_release=bool(fixed_since)) from None
+        ending = Ending(
+            title=title,
+            summary=summary,
+            steps_done=steps_done,
+            tree=tree,
+            reproduction=found.model_copy(update=seen),
+        )
+        return Answer(say("posted"), ending=ending)
+
+    async def _count_failures(self, tree: str, tests: tuple[str, ...]) -> dict[str, object]:
+        try:
+            tallies = await self._context.round_prover.count_failures(tree, tests)
+        except NoResult as error:
+            raise Refused("error", cause=error) from None
+        if not any(each.failed_before for each in tallies):
+            raise Refused("counted", tallies=tallies, seen=False)
+        return {"tallies": tallies}
+
+    async def _first_bad(
+        self, earlier: EarlierCommits, rev: str, tests: list[str]
+    ) -> dict[str, object]:
+        commit = await earlier.confirm_first_bad(rev, tests)
+        subject = await self._context.mirror.git("log", "-1", "--format=%s", commit, "--")
+        return {"first_bad_commit": commit, "first_bad_subject": subject.text}
