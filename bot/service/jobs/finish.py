@@ -1,0 +1,23 @@
+"""The jobs that finish someone else's pull request, in one of ours on top of their commits."""
+
+from bot.domain import Task
+from bot.github.api.repository import Repo
+from bot.github.models import PullRequest
+from bot.service.failed_checks import read_failures, with_logs
+from bot.service.jobs.other_pull import OtherPullJob
+from bot.store import JobKind
+
+
+class WriteTest(OtherPullJob):
+    kind = JobKind.TEST
+    first_goal = "test"
+
+
+class Finish(OtherPullJob):
+    kind = JobKind.FINISH
+    first_goal = "finish"
+
+    async def complete(self, task: Task, repo: Repo, pull: PullRequest) -> Task:
+        """Attach the failed checks' logs to the instruction, which is the last comment."""
+        failures = await read_failures(repo, pull.head.sha, {pull.base.sha})
+        return task.model_copy(update={"comments": with_logs(task.comments, failures)})
