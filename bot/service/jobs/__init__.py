@@ -1,7 +1,9 @@
 """The kinds of job that a run can do: one table, and a file for each kind."""
 
 from bot.service.jobs.accept import Accept
+from bot.service.jobs.backport import Backport
 from bot.service.jobs.claim import NameClaim
+from bot.service.jobs.finish import Finish, WriteTest
 from bot.service.jobs.fix import Fix
 from bot.service.jobs.job import Job
 from bot.service.jobs.prove import Prove
@@ -24,6 +26,9 @@ JOBS: dict[JobKind, Job] = {
         NameClaim(),
         Accept(),
         ProveOther(),
+        WriteTest(),
+        Finish(),
+        Backport(),
     )
 }
 

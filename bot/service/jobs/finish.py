@@ -17,7 +17,7 @@ class Finish(OtherPullJob):
     kind = JobKind.FINISH
     first_goal = "finish"
 
-    async def complete(self, task: Task, repo: Repo, pull: PullRequest) -> Task:
+    async def complete_task(self, repo: Repo, task: Task, pull: PullRequest) -> Task:
         """Attach the failed checks' logs to the instruction, which is the last comment."""
         failures = await read_failures(repo, pull.head.sha, {pull.base.sha})
         return task.model_copy(update={"comments": with_logs(task.comments, failures)})
