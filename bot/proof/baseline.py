@@ -87,9 +87,10 @@ class Baseline:
             if not error.timed_out:
                 self._failure = error
                 raise
-            await cache.put(key, _TOO_SLOW)
+            if workspace.shares_results:
+                await cache.put(key, _TOO_SLOW)
             return None
-        if results.having("passed") and not workspace.disposable:
+        if results.having("passed") and workspace.shares_results and not workspace.disposable:
             await cache.put(key, _RESULTS.dump_json(results).decode())
         return results
 
