@@ -4,14 +4,23 @@ import pytest
 
 from standins.claude import call
 from tests import calc
-from tests.world import git
+from tests.command import ForkedService
+from tests.world import git, open_world
 
 pytestmark = pytest.mark.slow
 
 FIXED = calc.SOURCE.replace("a - b", "a + b")
 
 
-def test_the_missing_test_is_written_on_top_of_a_forks_fix(world):
+@pytest.fixture
+def confined(tmp_path):
+    """A service with a sandbox in which a fork's code may run."""
+    with open_world(tmp_path, ForkedService, REPROBOT_SANDBOX="local") as world:
+        yield world
+
+
+def test_the_missing_test_is_written_on_top_of_a_forks_fix(confined):
+    world = confined
     repo = world.repo()
     fork = repo.fork("stranger")
     head = fork.commit("fix", {"calc.py": FIXED}, by="stranger", message="Make add add")
@@ -25,7 +34,7 @@ def test_the_missing_test_is_written_on_top_of_a_forks_fix(world):
     theirs.comment("maintainer", "/agent test")
 
     assert world.finished() == "proved"
-    assert "assert calc.add(1, 2) == 3" in world.sent_to_model  # the failure without their fix
+    assert "Without a fix, the harness saw 1 f" in world.sent_to_model
     assert "change only tests" in world.sent_to_model
     ours = repo.pulls[-1]
     assert ours.head_repo is repo

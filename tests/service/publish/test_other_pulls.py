@@ -1,11 +1,14 @@
 """Publishing work on top of someone else's pull request, and backports."""
 
+from unittest.mock import AsyncMock
+
 import pytest
 
 from bot.domain import Outcome, Work
 from bot.git import Entry
 from bot.run.start import NoBackport, start_of
 from bot.service import execute
+from bot.service.active_run import DailyBudgetExceeded
 from bot.service.publish.pull_request import TheirWorkflowsChanged
 from tests.service.parts import deliver, next_task, said
 
@@ -88,6 +91,20 @@ async def test_each_branch_gets_one_backport_and_needs_no_model(scene):
     await deliver(scene)
     assert f"#{ours.number}" in said(scene, theirs)[-1]
     assert len(await scene.context.store.runs.find(issue=theirs.number)) == 2
+
+
+async def test_only_a_backport_starts_with_the_days_budget_spent(scene, monkeypatch):
+    run_task = AsyncMock()
+    monkeypatch.setattr(execute, "run_task", run_task)
+    monkeypatch.setattr(scene.context.store.ledger, "spent_since", AsyncMock(return_value={0: 1e6}))
+    backport = await ask(scene, merged(scene, {"a": "fixed"}), "backport stable")
+    scene.commit({"a": "other"}, "other")
+    test = await ask(scene, scene.repo.open_pull("maintainer", "other", "Another fix"), "test")
+
+    await execute._run(backport.active, backport)
+    with pytest.raises(DailyBudgetExceeded):
+        await execute._run(test.active, test)
+    assert [call.args[0].goal for call in run_task.await_args_list] == ["backport"]
 
 
 async def test_the_author_is_kept_while_ci_is_held_and_after_its_release(scene):
