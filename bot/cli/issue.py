@@ -141,6 +141,11 @@ def _read(given: str) -> bytes:
 async def _from_github(url: str, settings: Settings) -> Task:
     from bot.github.api.task import read_public_task
 
+    return await read_public_task(settings, *parse_issue_url(url, settings))
+
+
+def parse_issue_url(url: str, settings: Settings) -> tuple[str, int]:
+    """Return the `owner/name` and the number in an issue's address. Raises UsageError."""
     address = urlsplit(url)
     found = _ISSUE_PATH.fullmatch(address.path)
     if not found:
@@ -152,4 +157,4 @@ async def _from_github(url: str, settings: Settings) -> Task:
             f"{url} is not on the GitHub at {settings.github_url}. "
             "For GitHub Enterprise Server, set REPROBOT_GITHUB_API_URL."
         )
-    return await read_public_task(settings, found[1], int(found[2]))
+    return found[1], int(found[2])

@@ -79,7 +79,13 @@ def demo(
 
 @app.command()
 def fix(
-    issue: Issue,
+    issue: Annotated[
+        str | None,
+        typer.Option(
+            metavar="FILE|URL|-",
+            help="The issue's text, or its address on GitHub. Required, but for --pr in a job.",
+        ),
+    ] = None,
     repo: Repo = Path(),
     sandbox: Sandbox = None,
     attach: Annotated[
@@ -88,9 +94,24 @@ def fix(
     ] = None,
     yes: Annotated[bool, typer.Option("--yes", help="Approve whatever needs approval.")] = False,
     claim: Claim = None,
+    pr: Annotated[
+        bool,
+        typer.Option("--pr", help="Open a pull request for a labelled issue, with GITHUB_TOKEN."),
+    ] = False,
     as_json: Json = False,
 ) -> None:
-    """Reproduce and fix an issue, on a new branch from HEAD."""
+    """Reproduce and fix an issue, on a new branch from HEAD or as a pull request."""
+    if pr:
+        if attach or claim or repo != Path():
+            raise UsageError(
+                "--pr reads the code, the files and the claim from GitHub, so it takes no REPO, "
+                "--attach or --claim. For a claim, add a label that `claims` in the config names."
+            )
+        from bot.cli.commands.fix_pr import fix_pr
+
+        _run(fix_pr(issue, sandbox, yes=yes, as_json=as_json))
+    if issue is None:
+        raise UsageError("Missing option '--issue'. It takes a file, an issue's address, or -.")
     from bot.cli.commands.fix import fix
 
     _run(fix(repo, issue, sandbox, attach=attach or (), claim=claim, yes=yes, as_json=as_json))
@@ -111,13 +132,28 @@ def prove(
         list[str] | None,
         typer.Option(metavar="TEST", help="The id of a test that the change breaks on purpose."),
     ] = None,
+    summary: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Also append the result to this file, as Markdown."),
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Prove an existing change by running its tests. Calls no model."""
     from bot.cli.commands.prove import prove, terms_of
 
     terms = terms_of(claim, accept or ())
-    _run(prove(repo, base, head, sandbox, terms=terms, flaky=flaky or (), as_json=as_json))
+    _run(
+        prove(
+            repo,
+            base,
+            head,
+            sandbox,
+            terms=terms,
+            flaky=flaky or (),
+            summary=summary,
+            as_json=as_json,
+        )
+    )
 
 
 @app.command()

@@ -92,6 +92,7 @@ class Token(Frozen):
     token: str
     expires_at: datetime
     minted_at: datetime = Field(default_factory=lambda: datetime.now(UTC))
+    is_renewable: bool = True
 
 
 class TokenCache:
@@ -113,6 +114,11 @@ class TokenCache:
         """Whether GitHub may still refuse the current token for being too new."""
         age = datetime.now(UTC) - self.minted_at if self.minted_at else timedelta.max
         return age.total_seconds() < NEW_TOKEN_SECONDS
+
+    @property
+    def is_renewable(self) -> bool:
+        """Whether a refused token can be replaced by another."""
+        return not self._current or self._current.is_renewable
 
     async def token(self) -> str:
         async with self._minting:
@@ -263,7 +269,7 @@ class GitHubClient:
         except GitHubError as error:
             if error.wait is not None:
                 self.rate_limiter.hold(min(error.wait, LONGEST_WAIT))
-            elif error.status == 401 and credentials:
+            elif error.status == 401 and credentials and credentials.is_renewable:
                 error.is_transient = True
                 if not credentials.is_new:  # a replacement for a new token would lag too
                     credentials.forget()

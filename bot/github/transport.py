@@ -19,6 +19,9 @@ from bot.errors import ReprobotError
 TIMEOUT_SECONDS = 30
 SECONDARY_LIMIT_SECONDS = 60
 MOST_REDIRECTS = 3
+_LET_ACTIONS_OPEN_PULLS = (
+    'Tick "Allow GitHub Actions to create and approve pull requests" in Settings, Actions, General.'
+)
 
 
 class GitHubError(ReprobotError):
@@ -157,6 +160,8 @@ def _error_from_response(method: str, path: str, response: httpx.Response) -> Gi
         return GitHubError(message, response.status_code)
     if "installation" in said.lower() and "suspended" in said.lower():
         return NoAccess(message, response.status_code)
+    if "actions is not permitted to create" in said.lower():
+        return GitHubError(f"{message} {_LET_ACTIONS_OPEN_PULLS}", response.status_code)
     if "is locked" in said.lower():
         return Locked(message, response.status_code)
     return GitHubError(message, response.status_code, limit_wait(response, said))

@@ -14,8 +14,11 @@ from bot.domain.events import Event, Proved
 from bot.errors import ReprobotError, UsageError
 from bot.git import MirrorDamaged, Remote
 from bot.languages.detect import read_config
+from bot.report.cleaning import with_leaked_secrets
+from bot.report.github.job_summary import job_summary
 from bot.report.plain import proof_in_words
 from bot.run import prove_commit
+from bot.run.branch import commits_of
 from bot.run.outcome import reason_for
 from bot.settings import Settings
 from sandbox import SandboxError
@@ -36,10 +39,12 @@ async def prove(
     *,
     terms: Terms,
     flaky: Sequence[str],
+    summary: Path | None,
     as_json: bool,
 ) -> int:
     settings = Settings.load()
     configure_logs(settings.redactor())
+    _append(summary, "")  # report a bad path before a run starts
     source = await local_source(settings, repo, base)
     await read_config(source.mirror, source.trusted)  # report a bad config before a run starts
     tip = await source.mirror.fetch(Remote(str(repo)), head)
@@ -86,7 +91,21 @@ async def prove(
         print_json(proof.public())
     elif words := proof_in_words(proof, _MAX_LISTED).rstrip():
         print_result(words)
+    if summary:
+        commits = await commits_of(source.mirror, proof, source.base, tip)
+        redact = with_leaked_secrets(run_context.redact, run_context.journal.events)
+        _append(summary, job_summary(proof, commits, redact=redact))
     return exit_code(proof.verdict)
+
+
+def _append(summary: Path | None, text: str) -> None:
+    if not summary:
+        return
+    try:
+        with summary.open("a", encoding="utf-8") as file:
+            file.write(text)
+    except OSError as error:
+        raise UsageError(f"--summary {summary} cannot be written: {error.strerror}.") from None
 
 
 def _show_steps(event: Event) -> None:

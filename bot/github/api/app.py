@@ -24,9 +24,8 @@ NON_OWNER_CACHE_SECONDS = 300
 class App:
     def __init__(self, settings: Settings, *, retry: bool = True) -> None:
         """Create the App's client. Without `retry` nothing is retried: a person is waiting."""
-        key = settings.private_key()
         self._transport = GitHubTransport(
-            settings.github_api_url, settings.github_api_version, (str(settings.app_id), key)
+            settings.github_api_url, settings.github_api_version, self._signer(settings)
         )
         self._retry = settings.retry if retry else NO_RETRY
         self._client = GitHubClient(self._transport, retry=self._retry)
@@ -39,6 +38,10 @@ class App:
         self._me: User | None = None
         self._owner = ""
         self._non_owners: dict[str, float] = {}
+
+    def _signer(self, settings: Settings) -> tuple[str, str] | None:
+        """Return the id and the private key that sign requests for tokens."""
+        return str(settings.app_id), settings.private_key()
 
     async def registration(self) -> Registration:
         return await self._client.get(Registration, "/app")
@@ -91,9 +94,12 @@ class App:
         """Return a client for a repository. An installation's read-only ones share a token."""
         client, tokens = self._client_for(installation, repository if write else None)
         if self._me is None:
-            slug = (await self.registration()).slug
-            self._me = await client.get(User, f"/users/{quote(f'{slug}[bot]')}")
+            self._me = await client.get(User, f"/users/{quote(await self._login(client))}")
         return Repo(client, tokens, repository, self._me)
+
+    async def _login(self, client: GitHubClient) -> str:
+        """Fetch the login under which this client's writes appear."""
+        return f"{(await self.registration()).slug}[bot]"
 
     async def require_access(self, installation: int, repository: Repository) -> None:
         """Raise NoAccess unless the App can get a token for the repository."""
