@@ -51,7 +51,7 @@ def said(issue):
 @pytest.mark.slow
 def test_a_label_becomes_one_pull_request_however_often_the_job_runs(job, fix_pr):
     # Reversed, since the masking of output would hide a token that did get in.
-    look = call("run", command="(env; cat .git/config) | rev")
+    look = call("bash", command="(env; cat .git/config) | rev")
     issue = job.label([look, *calc.SOLVE], author="reporter")
     issue.edit("reporter", body="Edited after the label.")
     issue.comment("reporter", "Written after the label.")
