@@ -132,6 +132,9 @@ def prove(
         list[str] | None,
         typer.Option(metavar="TEST", help="The id of a test that the change breaks on purpose."),
     ] = None,
+    fork: Annotated[
+        bool, typer.Option("--fork", help="The change is a stranger's: no secrets, no network.")
+    ] = False,
     summary: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="Also append the result to this file, as Markdown."),
@@ -150,6 +153,7 @@ def prove(
             sandbox,
             terms=terms,
             flaky=flaky or (),
+            is_fork=fork,
             summary=summary,
             as_json=as_json,
         )

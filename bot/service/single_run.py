@@ -38,11 +38,10 @@ class _ListedPull(PullRequest):
 
 @dataclass(frozen=True)
 class Result:
-    run: Run
-    is_repeat: bool
-    """Whether an earlier job had done the run, so that this one did nothing."""
     pull: PullRequest | None
-    said: str
+    run: Run | None = None
+    """The run that this job executed, or None if an earlier job had done it."""
+    said: str = ""
     """The run's last comment on the issue, which is empty if GitHub refused it."""
 
 
@@ -84,26 +83,35 @@ async def run_once(
     labelling = await _last_labelling(repo, number, label)
     await on_labelled(Delivery(f"job {labelling and labelling.id}", event, context, repo), event)
     labelling = await _last_labelling(repo, number, label)  # the first read may have been stale
-    run = labelling and await context.store.runs.newest(id=run_id(repo.id, cause_of(labelling)))
-    if not (labelling and run):
+    name = run_id(repo.id, cause_of(labelling)) if labelling else ""
+    pull = await _pull_of(repo, name, labelling.created_at) if labelling else None
+    run = await context.store.runs.newest(id=name)
+    try:
+        if not (run or pull):
+            raise NotStarted(await _why_not_started(repo, event, label))
+        if run and not await _has_ended(repo, run):
+            if not pull:
+                run = await _execute(context, repo, run, approve=approve)
+                return await _result_of(repo, run)
+            await _set_status(context, run, without_app.opened_before_interruption(pull.html_url))
+        return Result(pull)
+    finally:
+        await outbox.send_now(context, repo.id, number)
         await _correct_comments(repo, number)
-        raise NotStarted(await _why_not_started(repo, event, label))
 
-    pull, status = await _pull_of(repo, run, labelling), await _status_of(repo, run)
-    has_ended = run.finished or bool(status and not status.body.startswith(without_app.UNFINISHED))
-    is_repeat = has_ended or pull is not None
-    if not is_repeat:
-        run = await _execute(context, repo, run, approve=approve)
-        pull = await Pulls(repo).get(run.pull) if run.pull else None
-    elif pull and not has_ended:
-        await _set_status(context, run, without_app.opened_before_interruption(pull.html_url))
-    await outbox.send_now(context, repo.id, number)
-    if pull and not is_repeat and (body := without_app.with_no_commands(pull.body)) != pull.body:
+
+async def _has_ended(repo: Repo, run: Run) -> bool:
+    """Check whether the run has ended, here or by its last status comment in an earlier job."""
+    said = await _last_status(repo, run)
+    return run.finished or bool(said and not said.startswith(without_app.UNFINISHED))
+
+
+async def _result_of(repo: Repo, run: Run) -> Result:
+    pull = await Pulls(repo).get(run.pull) if run.pull else None
+    if pull and (body := without_app.with_no_commands(pull.body)) != pull.body:
         with brief_best_effort("say that commands do nothing"):
             await Pulls(repo).describe(pull.number, body)
-    await _correct_comments(repo, number)
-    said = [each for key, each in await _ours(repo, number) if key.startswith(f"status {run.id} ")]
-    return Result(run, is_repeat, pull, _text_of(said[-1]) if said else "")
+    return Result(pull, run, without_app.with_no_commands(await _last_status(repo, run)))
 
 
 async def _execute(context: Context, repo: Repo, run: Run, *, approve: bool) -> Run:
@@ -125,9 +133,8 @@ async def _execute(context: Context, repo: Repo, run: Run, *, approve: bool) -> 
         await journal.append(MaintainerMessage(key=f"approval-{run.attempt}", approval=run.reason))
         run = await runs.reopen(run)
     if run.branch and not run.pull and await repo.branch_head(run.branch):
-        status = await _status_of(repo, run)
         where = without_app.pushed_without_pull(run.branch)
-        await _set_status(context, run, blocks(_text_of(status) if status else "", where))
+        await _set_status(context, run, blocks(await _last_status(repo, run), where))
     return run
 
 
@@ -144,13 +151,13 @@ async def _last_labelling(repo: Repo, number: int, label: str) -> IssueEvent | N
     return next((each for each in reversed(await repo.events(number)) if each.applies(label)), None)
 
 
-async def _pull_of(repo: Repo, run: Run, labelling: IssueEvent) -> PullRequest | None:
-    """Return the pull request that the run has opened, even if it is closed by now."""
+async def _pull_of(repo: Repo, run: str, since: datetime) -> PullRequest | None:
+    """Return the pull request that the run with this id has opened, even if it is closed by now."""
     newest_first = {"state": "all", "sort": "created", "direction": "desc"}
     async for pull in repo.client.each(_ListedPull, f"{repo.path}/pulls", under="", **newest_first):
-        if pull.created_at < labelling.created_at:
+        if pull.created_at < since:
             break
-        if pull.user.login == repo.me.login and marker(f"pull {run.id}") in pull.body:
+        if pull.user.login == repo.me.login and marker(f"pull {run}") in pull.body:
             return pull
     return None
 
@@ -165,8 +172,11 @@ def _text_of(comment: Comment) -> str:
     return comment.body.rpartition(marker(marker_key(comment.body)))[0].rstrip()
 
 
-async def _status_of(repo: Repo, run: Run) -> Comment | None:
-    return dict(await _ours(repo, run.issue)).get(status_key(run))
+async def _last_status(repo: Repo, run: Run) -> str:
+    """Return the run's newest comment, of any attempt, or "" if it has none."""
+    prefix = f"status {run.id} "
+    said = [each for key, each in await _ours(repo, run.issue) if key.startswith(prefix)]
+    return _text_of(said[-1]) if said else ""
 
 
 async def _set_status(context: Context, run: Run, text: str) -> None:

@@ -10,9 +10,6 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 SANDBOXES = ("local", "container", "e2b")
-FROM_A_FORK = (
-    "This pull request is from a fork. Its code ran the tests, and could have forged their report."
-)
 
 
 def main() -> int:
@@ -55,14 +52,12 @@ def prove(sandbox: str) -> tuple[int, dict[str, Any]]:
             f"{clone} lacks the pull request's history. Run actions/checkout first, with "
             f"fetch-depth: 0, since its default is a shallow clone. {found.stderr}".strip()
         )
-    done = reprobot(
+    is_fork = (head["repo"] or {}).get("id") != base["repo"]["id"]  # null once it is deleted
+    return reprobot(
         *("prove", str(clone), f"--base={base['sha']}", f"--head={head['sha']}"),
-        *(f"--claim={given('claim')}", f"--sandbox={sandbox}"),
+        *(f"--claim={given('claim')}", f"--sandbox={sandbox}", *(["--fork"] if is_fork else [])),
         f"--summary={os.environ['GITHUB_STEP_SUMMARY']}",
     )
-    if (head["repo"] or {}).get("id") != base["repo"]["id"]:  # null once the fork is deleted
-        append("GITHUB_STEP_SUMMARY", FROM_A_FORK)
-    return done
 
 
 def fix(sandbox: str) -> tuple[int, dict[str, Any]]:

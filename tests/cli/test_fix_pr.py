@@ -83,6 +83,9 @@ def test_a_label_becomes_one_pull_request_however_often_the_job_runs(job, fix_pr
     pull.close("maintainer")
     assert fix_pr()[1]["outcome"] == "skipped"
     assert f"it had opened [the pull request]({result['pull_request']})" in said(issue)[0]
+
+    issue.close("maintainer")
+    assert fix_pr()[:2] == (0, again)
     assert (len(job.repo.pulls), len(job.repo.branches), job.claude.requests) == (1, 2, [])
 
 
@@ -105,7 +108,7 @@ def test_the_setting_is_named_when_actions_may_not_open_pull_requests(job, fix_p
 
 
 def test_a_run_that_ends_without_a_change_says_so_once(job, fix_pr):
-    job.repo.commit("main", {".github/reprobot.yml": "setup: 7\n"}, "maintainer")
+    job.repo.commit("main", {".github/reprobot.yml": "setup: [\n"}, "maintainer")
     issue = job.label()
 
     first, second = fix_pr(), fix_pr()
@@ -125,7 +128,7 @@ def test_a_run_that_ends_without_a_change_says_so_once(job, fix_pr):
 
 
 def test_a_cancelled_job_says_so_and_can_be_run_again(job, fix_pr, tmp_path):
-    job.repo.commit("main", {".github/reprobot.yml": "setup: 7\n"}, "maintainer")
+    job.repo.commit("main", {".github/reprobot.yml": "setup: [\n"}, "maintainer")
     issue = job.label()
     fetch = job.github.faults.delay("POST", "*git-upload-pack", 5)
     env = rig.environment(job.settings | {"REPROBOT_DATA_DIR": str(tmp_path / "cancelled")})

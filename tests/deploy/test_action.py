@@ -158,7 +158,7 @@ def test_a_forks_pull_request_is_proved_with_the_bases_config_and_no_credential(
     assert (code, outputs["outcome"]) == (0, "proved"), log
     assert "test_no_credential" in log
     assert f"Compared `{head[:7]}` with its merge base" in log  # act prints the summary
-    assert "from a fork" in log
+    assert "could have forged" in log
     assert (job.github.requests, job.claude.requests) == ([], [])
 
 

@@ -3,6 +3,8 @@ from markdown_it import MarkdownIt
 from bot.domain import Commits, Proof, Reason
 from bot.redaction import Redactor
 from bot.report.github.job_summary import job_summary
+from tests import calc
+from tests.repos import Repo
 
 COMMITS = Commits(base="a" * 40, test=None, head="b" * 40)
 
@@ -29,6 +31,17 @@ def test_what_a_test_printed_stays_text_and_has_no_secret():
     assert "&lt;img src=x&gt;" in html
     assert "<h1>" not in html
     assert "hunter2" not in html
+
+
+def test_a_forks_change_is_never_run_unconfined(reprobot, tmp_path):
+    repo = Repo(tmp_path / "repo", calc.FILES)
+    repo.commit({"calc.py": calc.SOURCE.replace("a - b", "a + b")})
+
+    code, _, errors = reprobot(
+        "prove", "repo", "--base", "HEAD~", "--head", "HEAD", "--fork", "--sandbox", "unconfined"
+    )
+
+    assert (code, "never runs in the `unconfined` sandbox" in errors) == (2, True)
 
 
 def test_a_file_that_cannot_be_written_is_named_before_the_proof(reprobot):

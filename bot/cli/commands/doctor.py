@@ -78,6 +78,7 @@ async def _check_repository(
     make = partial(make_provider, settings, sandbox, source.access.origin, interactive=True)
     trial = RepositoryChecks(checkup, repo, source, settings.budget_minutes)
     await trial.run(await check_start(checkup, make), show_progress)
+    trial.check_unasked_runs(settings)
     return {"recipe": trial.yaml, "tests": asdict(trial.tally) if trial.tally else None}
 
 

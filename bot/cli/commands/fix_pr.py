@@ -25,7 +25,7 @@ from bot.service.context import Context
 from bot.service.single_run import Result, event_for, run_once
 from bot.service.stored_runs import log_of
 from bot.settings import Settings
-from bot.store import Database
+from bot.store import Database, Run
 from sandbox.registry import provider_class
 
 SKIPPED = "skipped"
@@ -58,8 +58,8 @@ async def fix_pr(issue: str | None, sandbox: str | None, *, yes: bool, as_json: 
             mirrors = settings.data_folder("mirrors")
             context = Context(app, database, settings, lambda _: services, mirrors, redact)
             result = await run_once(context, repo, event, approve=yes)
-            if result and not result.is_repeat:
-                return await _report_run(context, result, as_json=as_json)
+            if result and result.run:
+                return await _report_run(context, result.run, result, as_json=as_json)
     return _report_skip(result, as_json=as_json)
 
 
@@ -122,8 +122,8 @@ async def _open_repo(app: FixedToken, full_name: str) -> Repo:
         ) from None
 
 
-async def _report_run(context: Context, result: Result, *, as_json: bool) -> int:
-    run, url = result.run, result.pull and result.pull.html_url
+async def _report_run(context: Context, run: Run, result: Result, *, as_json: bool) -> int:
+    url = result.pull and result.pull.html_url
     log = log_of(run, await context.journal_of(run.id), context.redact, context.settings.github_url)
     outcome = log.outcome or Outcome(kind="failed")
     page = save_page(context.settings, log, run.id)

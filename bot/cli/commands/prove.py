@@ -20,6 +20,7 @@ from bot.report.plain import proof_in_words
 from bot.run import prove_commit
 from bot.run.branch import commits_of
 from bot.run.outcome import reason_for
+from bot.run.strangers import Stranger
 from bot.settings import Settings
 from sandbox import SandboxError
 
@@ -39,6 +40,7 @@ async def prove(
     *,
     terms: Terms,
     flaky: Sequence[str],
+    is_fork: bool,
     summary: Path | None,
     as_json: bool,
 ) -> int:
@@ -48,7 +50,10 @@ async def prove(
     source = await local_source(settings, repo, base)
     await read_config(source.mirror, source.trusted)  # report a bad config before a run starts
     tip = await source.mirror.fetch(Remote(str(repo)), head)
-    source = replace(source, base=await source.mirror.merge_base(source.trusted, tip))
+    # Nobody could be asked about new dependencies, so giving the command approves them.
+    stranger = Stranger(tip, is_approved=True) if is_fork else None
+    start = await source.mirror.merge_base(source.trusted, tip)
+    source = replace(source, base=start, stranger=stranger)
     provider = await probed_provider(settings, sandbox, source.access.origin)
 
     decided: list[Proof] = []
@@ -94,7 +99,7 @@ async def prove(
     if summary:
         commits = await commits_of(source.mirror, proof, source.base, tip)
         redact = with_leaked_secrets(run_context.redact, run_context.journal.events)
-        _append(summary, job_summary(proof, commits, redact=redact))
+        _append(summary, job_summary(proof, commits, redact=redact, is_fork=is_fork))
     return exit_code(proof.verdict)
 
 
