@@ -28,6 +28,11 @@ Repo = Annotated[Path, typer.Argument(help="A git repository on this machine.")]
 Issue = Annotated[
     str, typer.Option(metavar="FILE|URL|-", help="The issue's text, or its address on GitHub.")
 ]
+Attach = Annotated[
+    list[Path] | None,
+    typer.Option(metavar="FILE", help="A file for the model to have. Can be repeated."),
+]
+Yes = Annotated[bool, typer.Option("--yes", help="Approve whatever needs approval.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 Sandbox = Annotated[
     ProviderName | None,
@@ -88,11 +93,8 @@ def fix(
     ] = None,
     repo: Repo = Path(),
     sandbox: Sandbox = None,
-    attach: Annotated[
-        list[Path] | None,
-        typer.Option(metavar="FILE", help="A file for the model to have. Can be repeated."),
-    ] = None,
-    yes: Annotated[bool, typer.Option("--yes", help="Approve whatever needs approval.")] = False,
+    attach: Attach = None,
+    yes: Yes = False,
     claim: Claim = None,
     pr: Annotated[
         bool,
@@ -115,6 +117,21 @@ def fix(
     from bot.cli.commands.fix import fix
 
     _run(fix(repo, issue, sandbox, attach=attach or (), claim=claim, yes=yes, as_json=as_json))
+
+
+@app.command()
+def reproduce(
+    issue: Issue,
+    repo: Repo = Path(),
+    sandbox: Sandbox = None,
+    attach: Attach = None,
+    yes: Yes = False,
+    as_json: Json = False,
+) -> None:
+    """Find a failing test and the cause for an issue. Changes nothing."""
+    from bot.cli.commands.reproduce import reproduce
+
+    _run(reproduce(repo, issue, sandbox, attach=attach or (), yes=yes, as_json=as_json))
 
 
 @app.command()

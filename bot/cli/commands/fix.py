@@ -1,30 +1,25 @@
 """The `reprobot fix` command: fixes an issue in a local repository, on a new branch."""
 
-import asyncio
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 
 from bot import report
 from bot.cli.issue import read_task
+from bot.cli.local_run import run_locally
 from bot.cli.logs import configure_logs
-from bot.cli.run_output import exit_code, run_json, save_page, show_progress, show_running
+from bot.cli.run_output import exit_code, run_json, save_page
 from bot.cli.terminal import print_json, print_result, print_status
-from bot.cli.wiring import local_source, open_local_run, open_run_services
-from bot.domain import Claim, Outcome, Post, Task
-from bot.domain.events import MaintainerMessage
+from bot.cli.wiring import local_source
+from bot.domain import Claim, Outcome, Task
 from bot.errors import ReprobotError
 from bot.git import Identity, Mirror, Remote
 from bot.languages.detect import read_config
 from bot.report.run_log.log import RunLog
-from bot.run import run_task
-from bot.run.attempts import stop_waiting
 from bot.run.branch import Committer, branch_for, commits_of, read_commit_style
 from bot.run.outcome import failed
 from bot.run.prepare import check_size
 from bot.settings import Settings
 from bot.store import RunContext
-from bot.text import printable
 
 AUTHOR = Identity("Reprobot", "reprobot@localhost")
 
@@ -48,16 +43,8 @@ async def fix(
     await check_size(mirror, source.base)
     branch_for(task, await mirror.branches(remote, ""), prefix)  # raises before anything is spent
 
-    with open_local_run(settings) as run_context:
-        journal, redact = run_context.journal, run_context.redact
-        journal.watch(show_progress)
-        run_context.on_progress = show_running
-        async with open_run_services(settings, sandbox, source.access.origin) as services:
-            outcome = await run_task(task, source, services, run_context)
-            while message := await _ask_operator(outcome, f"answer-{len(journal.events)}", yes=yes):
-                await journal.append(message)
-                outcome = await run_task(task, source, services, run_context)
-            outcome = await stop_waiting(journal)
+    outcome, run_context = await run_locally(settings, sandbox, task, source, yes=yes)
+    journal, redact = run_context.journal, run_context.redact
 
     branch = None
     if outcome.offers_change:
@@ -79,26 +66,6 @@ async def fix(
         print_json(run_json(outcome, branch, text, page))
     print_status(f"{outcome.kind}: the change is on {branch}" if branch else outcome.kind, "bold")
     return exit_code(outcome.kind)
-
-
-async def _ask_operator(outcome: Outcome, key: str, *, yes: bool) -> MaintainerMessage | None:
-    """Get the operator's answer or approval for a waiting run. Return None to end the run."""
-    reason = outcome.reason
-    if outcome.kind != "waiting" or not reason:
-        return None
-    said = "y" if yes and reason.asks_approval else ""
-    if not said and sys.stdin.isatty():
-        print_status(reason.detail)
-        how = "Approve? Type y, or what to do instead" if reason.asks_approval else "Your answer"
-        print_status(f"{how}. An empty line ends the run.", "bold")
-        said = (await asyncio.to_thread(sys.stdin.readline)).strip()
-    if reason.asks_approval and said.lower() in ("y", "yes"):
-        return MaintainerMessage(key=key, approval=reason)
-    if said.lower() in ("", "n", "no") and (reason.asks_approval or not said):
-        return None
-    return MaintainerMessage(
-        key=key, posts=(Post(author="operator", role="writer", text=printable(said)),)
-    )
 
 
 async def _commit_to_branch(
