@@ -3,8 +3,10 @@
 import pytest
 
 from bot import report
-from bot.domain import EarlierTest
+from bot.domain import EarlierTest, Tally
+from bot.proof import Prover
 from bot.redaction import Redactor
+from bot.report.run_log.patch import patch_of
 from bot.service.jobs.reproduce import result_label
 from bot.store import Journal
 from standins.claude import call
@@ -34,6 +36,8 @@ async def test_only_the_test_is_kept_and_a_fix_goes_on_from_it(play, journal, da
     for part in (calc.REPRODUCER, "AssertionError", "> It subtracted.", "calc.add(1, 2) == 3"):
         assert part in text
     assert "First bad commit" not in text
+
+    assert patch_of(journal.events, outcome, None, Redactor()).data == found.patch
 
     earlier = EarlierTest(reproduction=found, cause=outcome.summary, is_from_stranger=True)
     task = calc.TASK.model_copy(update={"earlier_test": earlier})
@@ -96,6 +100,17 @@ async def test_a_bug_is_already_fixed_only_if_the_test_fails_at_the_release(
     assert result_label(played.outcome) == "already-fixed"
     text = comment(played, journal)
     assert text.startswith("### ☑️ Already fixed\n\nThe harness saw 1 test fail at `v1` and pass")
+
+
+async def test_a_flaky_test_is_shown_with_its_counts(play, journal, monkeypatch):
+    async def count_failures(prover, tree, tests):
+        return tuple(Tally(id=test, failed_before=2, runs_before=30) for test in tests)
+
+    monkeypatch.setattr(Prover, "count_failures", count_failures)
+    flaky = call("reproduce", files=["tests/test_add.py"], tests=[calc.REPRODUCER], flaky=True)
+    played = await play([calc.PLAN + calc.WRITE_TEST + flaky + calc.submit()], task=TASK)
+    assert played.outcome.kind == "reproduced"
+    assert f"`{calc.REPRODUCER}` failed in 2 of 30 runs" in comment(played, journal)
 
 
 async def test_a_bug_that_still_shows_is_not_already_fixed(play, tmp_path):

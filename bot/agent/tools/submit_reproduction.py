@@ -1,5 +1,9 @@
 """The `submit` tool of a run that only reproduces an issue. It keeps the test and nothing else."""
 
+from typing import Annotated
+
+from pydantic import StringConstraints
+
 from bot.agent.tool_context import ToolContext
 from bot.agent.tools.steps import Line, StepNumber, Text, capture, require_approved_plan
 from bot.agent.tools.toolbox import Answer, Refused
@@ -7,6 +11,8 @@ from bot.domain import Ending, Reproduction
 from bot.proof import NoResult
 from bot.proof.earlier_commits import EarlierCommits, Unconfirmed
 from prompts import say
+
+Rev = Annotated[str, StringConstraints(strip_whitespace=True, max_length=250, pattern=r"^\P{Cc}*$")]
 
 
 class ReproductionSubmission:
@@ -19,8 +25,8 @@ class ReproductionSubmission:
         summary: Text,
         new_files: tuple[str, ...] = (),
         tests: tuple[str, ...] = (),
-        first_bad_commit: Line | None = None,
-        fixed_since: Line | None = None,
+        first_bad_commit: Rev = "",
+        fixed_since: Rev = "",
         steps_done: tuple[StepNumber, ...] | None = None,
     ) -> Answer:
         context = self._context

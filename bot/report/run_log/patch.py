@@ -32,6 +32,8 @@ def patch_of(
     """
     if outcome and outcome.work:
         return _redacted(outcome.work.whole, outcome.work.base, redact)
+    if outcome and outcome.reproduction:
+        return _redacted(outcome.reproduction.patch, outcome.reproduction.base, redact)
     view = RunView(events)
     if not (last := view.saved_or_pushed):
         return Patch()

@@ -18,7 +18,7 @@ from bot.report.github import answers
 from bot.service.decide import has_active_run, refusal, starts_new_run
 from bot.service.intake import admit, other_proofs, other_pulls
 from bot.service.intake.request import CommandRequest
-from bot.service.jobs import JOBS, job_of
+from bot.service.jobs import job_of
 from bot.service.publish import outbox
 from bot.service.stored_runs import log_url, task_of
 from bot.store import ItemKind, JobKind, Run
@@ -104,7 +104,8 @@ async def _start_on_base(request: CommandRequest, runs: list[Run]) -> str | None
 
 async def _go_on(kind: ItemKind | JobKind, request: CommandRequest, runs: list[Run]) -> str | None:
     """Pass the command to the work so far or, if there is none to go on with, start a run."""
-    if await _starts_new_run(request, runs, afresh=False):
+    asks_for_fix = kind is not ItemKind.RETRY and bool(runs) and runs[-1].outcome == "reproduced"
+    if await _starts_new_run(request, runs, afresh=asks_for_fix):
         return await _new_run(JobKind.FIX, request, runs[-1].into if runs else None)
     return await _to_inbox(kind, request, runs)
 
@@ -112,6 +113,8 @@ async def _go_on(kind: ItemKind | JobKind, request: CommandRequest, runs: list[R
 async def _starts_new_run(request: CommandRequest, runs: list[Run], *, afresh: bool) -> bool:
     if request.pull:
         return False
+    if any(run.pull for run in runs):  # a later reproduction must not hide the pull request
+        runs = [r for r in runs if r.job_kind is not JobKind.REPRODUCE or not r.state.has_ended]
     pull = runs[-1].pull if runs and not has_active_run(runs) else None
     now = await Pulls(request.delivery.repo).get(pull) if pull else None
     return starts_new_run(runs, afresh=afresh, is_pull_closed=bool(now and now.state == "closed"))
@@ -131,7 +134,7 @@ async def _new_run(kind: JobKind, request: CommandRequest, into: str | None) -> 
         if job_of(run).is_on_issue and run.causes != (request.key,):
             asked = "chose another base" if kind is JobKind.FIX else "asked for a reproduction"
             await delivery.stop(run, f"{event.sender.login} {asked}.")
-    label, when = await admit.read_label(repo), event.comment.created_at
+    label, when = admit.label_for(kind, await admit.read_label(repo)), event.comment.created_at
     await admit.start(delivery, kind, event.issue, request.key, when, label, into, request.claim)
     return None
 
@@ -145,8 +148,6 @@ async def _to_inbox(
 async def _reproduce(request: CommandRequest, runs: list[Run]) -> str | None:
     if request.pull or request.other_pull:
         return answers.REPRODUCE_IS_FOR_ISSUES
-    if JobKind.REPRODUCE not in JOBS:
-        return answers.UNAVAILABLE
     if has_active_run([run for run in runs if request.key not in run.causes]):
         return answers.ALREADY_RUNNING
     return await _new_run(JobKind.REPRODUCE, request, None)

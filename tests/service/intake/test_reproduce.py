@@ -10,7 +10,7 @@ from bot.service.intake import triage
 from bot.service.stored_runs import task_of
 from bot.store import JobKind
 from tests.service.intake.test_catch_up import Inline, run_catch_up
-from tests.service.parts import deliver, next_task, open_site, said
+from tests.service.parts import deliver, next_task, open_site, said, with_pull
 
 pytestmark = pytest.mark.anyio
 
@@ -29,7 +29,7 @@ async def runs(site):
 
 
 async def end_as_reproduced(site):
-    [run] = await runs(site)
+    run = (await runs(site))[-1]
     found = Reproduction(base="0" * 40, patch=b"the test")
     outcome = Outcome(kind="reproduced", summary="The cause.", reproduction=found)
     await (await site.context.journal_of(run.id)).append(Ended(outcome=outcome))
@@ -85,6 +85,15 @@ async def test_a_later_fix_gets_the_test_and_knows_whose_report_led_to_it(site, 
     test = task.earlier_test
     assert (test.reproduction.patch, test.cause) == (b"the test", "The cause.")
     assert test.is_from_stranger == (author == "stranger")
+
+
+async def test_a_reproduction_does_not_hide_an_open_pull_request(site):
+    issue = site.repo.open_issue("stranger", "It breaks", "Like so")
+    await with_pull(site, issue)
+    issue.comment("maintainer", "/agent reproduce")
+    await end_as_reproduced(site)
+    issue.comment("maintainer", "/agent")
+    assert [run.job_kind for run in await runs(site)] == [JobKind.FIX, JobKind.REPRODUCE]
 
 
 async def test_a_new_bug_report_is_reproduced_once(site):
