@@ -99,6 +99,8 @@ class _AppChecks:
             await self._try("github.rest", self._reading.rest, seconds=3 * SECONDS)
             await self._try("github.graphql", self._reading.graphql)
             await self._try("github.rules", self._reading.rules)
+            if unasked := self._reading.unasked_runs(self._settings):
+                checkup.record("github.unasked", unasked)
             await self._try("github.git", self._reading.git, _GIT_REMEDY, 3 * SECONDS)
         return None
 

@@ -9,6 +9,7 @@ from pydantic import TypeAdapter
 
 from bot.config import PATHS, Config, parse_config
 from bot.doctor.checkup import Diagnosis
+from bot.doctor.unasked import diagnose_unasked
 from bot.domain import Post, Task
 from bot.errors import ConfigError
 from bot.git import Mirror
@@ -23,6 +24,7 @@ from bot.github.transport import GitHubError
 from bot.report.figures import count
 from bot.report.wording import ENDINGS
 from bot.run.branch import BranchNameTaken, branch_for, folders_of
+from bot.settings import Settings
 
 _FETCH_UP_TO_KB = 50_000
 _EMPTY, _TURNED_OFF = 409, 410
@@ -53,6 +55,7 @@ class RepositoryReadCheck:
         self._name = f"{repo.owner}/{repo.name}"
         self._issue: Issue | None = None
         self._pull: PullRequest | None = None
+        self._last_config = Config()
 
     async def rest(self) -> Diagnosis:
         repo = self._repo
@@ -106,7 +109,7 @@ class RepositoryReadCheck:
         """Check the config and rulesets as a run does before it spends, for a sample branch."""
         repo, remedy = self._repo, ENDINGS["repository_rules"].remedy
         try:
-            config = await self._config()
+            config = self._last_config = await self._config()
             folders = [name for name in folders_of(config.branch_prefix) if await self._head(name)]
             branch = branch_for(_SAMPLE, folders, config.branch_prefix)
         except (ConfigError, BranchNameTaken) as error:
@@ -127,6 +130,10 @@ class RepositoryReadCheck:
             return Diagnosis("inconclusive", f"Runs go ahead without the rules. {rules.unread}")
         signing = " Commits will be signed." if signed else ""
         return Diagnosis("passed", f"No ruleset of {self._name} forbids {branch}.{signing}")
+
+    def unasked_runs(self, settings: Settings) -> Diagnosis | None:
+        """Check the runs that the config starts by itself, once `rules` has read it."""
+        return diagnose_unasked(self._last_config, settings, self._name)
 
     async def _config(self) -> Config:
         for path in PATHS:

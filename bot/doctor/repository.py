@@ -13,6 +13,7 @@ from bot.checks import Toolkit
 from bot.config import PATHS, Config, parse_config
 from bot.doctor import recipe as recipes
 from bot.doctor.checkup import Checkup, Diagnosis, attempt
+from bot.doctor.unasked import diagnose_unasked
 from bot.domain.events import Event
 from bot.git.process import Git
 from bot.languages.base.results import Results
@@ -73,15 +74,8 @@ class RepositoryChecks:
 
     def check_unasked_runs(self, settings: Settings) -> None:
         """Say whether the operator allows the runs that the config starts, if it starts any."""
-        keys = [f"`{key}`" for key in ("triage", "prove_pulls") if getattr(self._config, key)]
-        if not keys:
-            return
-        asks = f"{self._path} sets {' and '.join(keys)}"
-        found = Diagnosis("passed", f"{asks}, which these settings allow.")
-        if why := settings.why_no_unasked_runs:
-            remedy = "Until the App's settings allow them, only a writer can start a run."
-            found = Diagnosis("warning", f"{asks}, to no effect with these settings. {why}", remedy)
-        self._checkup.record("repository.unasked", found)
+        if found := diagnose_unasked(self._config, settings, self._path):
+            self._checkup.record("repository.unasked", found)
 
     async def _read_config(self) -> Diagnosis:
         mirror, head = self._source.mirror, self._source.base

@@ -139,3 +139,17 @@ async def test_an_older_server_gets_the_api_version_as_its_remedy(check, checkup
     github.api_versions = ("2022-11-28",)
     await check()
     assert "REPROBOT_GITHUB_API_VERSION=2022-11-28" in checkup["github.app"].remedy
+
+
+@pytest.mark.parametrize(("allowed", "status"), [("", "warning"), ("true", "passed")])
+async def test_it_says_whether_the_runs_that_a_config_starts_are_allowed(
+    check, checkup, github, allowed, status
+):
+    github.webhooks.hold()
+    github.create_repo("acme/widgets", {".github/reprobot.yml": "prove_pulls: true\n"})
+
+    await check(REPROBOT_UNASKED_RUNS=allowed)
+
+    said = checkup.said("github.unasked", status)
+    assert "acme/widgets sets `prove_pulls`" in said
+    assert ("REPROBOT_UNASKED_RUNS=true" in said) == (status == "warning")

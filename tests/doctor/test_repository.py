@@ -80,3 +80,12 @@ async def test_the_step_that_fails_is_named(try_out, checkup, files, name, words
 async def test_a_protected_pattern_that_matches_no_file_is_a_warning(try_out, checkup):
     await try_out(calc.FILES | {PATHS[0]: "protected: [calc.py, migratoins]"}, in_a_sandbox=False)
     assert "'migratoins' matches no file" in checkup.said("repository.config", "warning")
+
+
+async def test_it_warns_of_triage_that_the_settings_do_not_allow(try_out, checkup, configure):
+    files = calc.FILES | {PATHS[0]: calc.CONFIG + "triage: bug\n"}
+    trial, _ = await try_out(files, in_a_sandbox=False)
+
+    trial.check_unasked_runs(configure())
+
+    assert "sets `triage`, to no effect" in checkup.said("repository.unasked", "warning")

@@ -47,7 +47,7 @@ def hosted(github, provider, mirror, run_context, tmp_path):
     (key := tmp_path / "key").write_text(github.private_key)
     app = App(Settings(app_id=str(github.app_id), private_key_file=key, github_api_url=github.url))
 
-    async def prepare(repo, *setup):
+    async def prepare(repo, *setup, **options):
         installation = repo.installation.id
         ours = await app.repo(installation, Repository(id=repo.id, full_name=repo.full_name))
         remote = await ours.remote()
@@ -62,6 +62,7 @@ def hosted(github, provider, mirror, run_context, tmp_path):
             rules=FILE_RULES,
             repository="app",
             access=access,
+            **options,
         )
 
     return prepare
@@ -205,3 +206,20 @@ async def test_a_local_clone_gives_what_it_has_and_set_up_may_fetch_more(prepare
 )
 def test_a_submodules_url_is_one_that_a_token_can_open(url, resolved):
     assert resolve(url, "https://host.invalid/acme/app.git") == resolved
+
+
+async def test_a_stranger_gets_nothing_of_another_repository_even_if_it_is_here(create, hosted):
+    app, library = create("app"), create("library")
+    pointers = upload(library, {"data.bin": b"private\n"})
+    link(app, lib=head(library))
+    assert (await hosted(app)).missing == ()
+
+    app.commit("main", pointers, by=app.owner)
+    upload(app, {"own.bin": b"its own\n"})
+    workspace = await hosted(app, for_stranger=True)
+    assert workspace.missing == (
+        "LFS file data.bin (could not be fetched)",
+        "submodule lib (not fetched for a stranger's run)",
+    )
+    async with workspace.checkout() as checkout:
+        assert await shell(checkout, "ls -A lib; cat own.bin") == "its own"
