@@ -34,12 +34,12 @@ class Stranger:
 
         `manifests` is the tree to be set up. Any edit counts, since a manifest may be a program.
         """
-        if self.is_approved or not self.commit:
+        wanted = await mirror.changes(base, manifests)
+        if self.is_approved or not (self.commit and wanted):
             return
         fork_point = await mirror.merge_base(base, self.commit)
         theirs = {change.path for change in await mirror.changes(fork_point, self.commit)}
-        needed = {c.path: c.new for c in await mirror.changes(base, manifests) if c.path in theirs}
-        if needed:
+        if needed := {change.path: change.new for change in wanted if change.path in theirs}:
             diff = await mirror.patch(base, await mirror.with_entries(base, needed))
             raise UnapprovedDependencies(self._heading + decode(diff))
 
