@@ -5,9 +5,11 @@ from datetime import UTC, datetime
 import structlog
 
 from bot.domain import OtherPull, Task
+from bot.errors import UsageError
 from bot.github.api.pulls import Pulls
 from bot.github.api.repository import Repo
 from bot.github.api.task import freeze
+from bot.github.client import read_until
 from bot.github.models import PullRequest
 from bot.report.github import answers
 from bot.service.context import Delivery
@@ -91,8 +93,6 @@ async def _start(
 
 
 async def as_other_pull(repo: Repo, pull: PullRequest) -> OtherPull:
-    # Newer versions of the API give the merge commit only in this event.
-    events = await repo.events(pull.number) if pull.merged else []
     return OtherPull(
         number=pull.number,
         url=pull.html_url,
@@ -100,8 +100,19 @@ async def as_other_pull(repo: Repo, pull: PullRequest) -> OtherPull:
         head=pull.head.sha,
         into=pull.base.ref,
         is_fork=not pull.head.repo or pull.head.repo.id != repo.id,  # a fork can be deleted
-        merge_commit=next((each.commit_id for each in events if each.event == "merged"), None),
+        merge_commit=await _merge_commit(repo, pull.number) if pull.merged else None,
     )
+
+
+async def _merge_commit(repo: Repo, number: int) -> str:
+    """Return the commit that merged a pull request. Newer API versions have it only in an event."""
+
+    async def read() -> str | None:
+        return next((e.commit_id for e in await repo.events(number) if e.event == "merged"), None)
+
+    if not (commit := await read_until(read, bool)):
+        raise UsageError("GitHub does not yet say which commit merged this pull request.")
+    return commit
 
 
 async def create_run(
