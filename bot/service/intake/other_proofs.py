@@ -192,5 +192,6 @@ async def _start(
 ) -> None:
     """Create the proof's run, in place of any earlier one that has not ended."""
     for run in earlier:
-        await delivery.stop(run, f"A proof of {pull.head.sha[:7]} takes its place.")
+        if not run.stop:
+            await delivery.stop(run, f"A proof of {pull.head.sha[:7]} takes its place.")
     await create_run(delivery, JobKind.PROVE_OTHER, pull, cause, task)

@@ -51,7 +51,7 @@ async def end(site, run, outcome):
     context = site.context
     await context.store.runs.set_commits(run, site.repo.branches["main"], run.other_pull.head)
     await (await context.journal_of(run.id)).append(Ended(outcome=outcome))
-    await post_outcome(context, run, outcome, "It ended.")
+    await post_outcome(context, run, outcome, f"It is {outcome.kind}.")
     await context.store.runs.finish(run, outcome)
 
 
@@ -237,7 +237,10 @@ async def test_accepting_excuses_the_broken_tests_of_the_commit_that_was_proved(
     _, again = await runs_after_delivery(site)
     accepted = (await task(site, again)).acceptance
     assert (accepted.by, accepted.tests) == ("maintainer", ("test_old",))
-    assert accepted.tree == site.repo.git.run("rev-parse", f"{pull.head_sha}^{{tree}}").strip()
+    assert (
+        accepted.tree
+        == site.repo.git.run("rev-parse", f"{pull.head_sha}^{{tree}}").decode().strip()
+    )
 
     await end(site, again, Outcome(kind="unproved", proof=proof))
     head = push(site, "c")
