@@ -38,6 +38,8 @@ async def handle_command(request: CommandRequest, pressed: "SlashCommand | None"
     runs = [
         run for run in await delivery.runs(request.issue) if not pull or run.pull == pull.number
     ]
+    if request.other_pull and any(request.key in run.causes for run in runs):
+        return  # delivered again
     if pressed:
         reply = await pressed.handler_for(request)(request, runs)
     elif not request.line:

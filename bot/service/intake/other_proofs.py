@@ -70,8 +70,6 @@ async def accept(request: CommandRequest, runs: list[Run]) -> str | None:
     """Prove again, excusing the tests that the proof which the writer could read found broken."""
     if not (proofs := _proofs(runs)):
         return answers.NOTHING_TO_ACCEPT
-    if any(request.key in run.causes for run in proofs):
-        return None
     delivery, last = request.delivery, proofs[-1]
     pulls = Pulls(delivery.repo)
     pull = await pulls.get(request.issue)
@@ -149,8 +147,6 @@ async def _start_as_asked(
 ) -> str | None:
     """Start the proof that a writer asks for, unless the very same is in progress."""
     delivery, proofs = request.delivery, _proofs(runs)
-    if any(request.key in run.causes for run in proofs):
-        return None
     await request.acknowledge()
     task = await _task(delivery, pull, proofs, request.claim, acceptance)
     if proofs and _is_of(last := proofs[-1], pull) and not (last.finished or last.stop):

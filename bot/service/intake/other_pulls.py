@@ -27,15 +27,13 @@ log = structlog.get_logger()
 
 async def write_test(request: CommandRequest, runs: list[Run]) -> str | None:
     pull = await Pulls(request.delivery.repo).get(request.issue)
-    if has_active_run(_from_other_requests(request, runs)):
+    if has_active_run(runs):
         return answers.ALREADY_RUNNING
     return why_not_as_asked(request, pull) or await _start(JobKind.TEST, request, pull)
 
 
 async def instruct(request: CommandRequest, runs: list[Run]) -> str | None:
     """Pass an instruction to the work on this commit or, if there is none, start that work."""
-    if any(request.key in run.causes for run in runs):
-        return None
     pulls, last = Pulls(request.delivery.repo), latest_run(runs)
     if last and not last.state.has_ended:
         return await request.to_inbox(ItemKind.INSTRUCTION, runs)
@@ -54,7 +52,7 @@ async def backport(request: CommandRequest, runs: list[Run]) -> str | None:
         return answers.BACKPORT_NEEDS_A_MERGE
     if into == pull.base.ref:
         return answers.already_merged_into(into)
-    for run in _from_other_requests(request, runs):
+    for run in runs:
         if run.job_kind is JobKind.BACKPORT and run.into == into:
             is_open = run.pull and (await pulls.get(run.pull)).state == "open"
             if is_open or not run.state.has_ended:
@@ -68,11 +66,6 @@ def why_not_as_asked(request: CommandRequest, pull: PullRequest) -> str | None:
         return answers.THEIRS_IS_MERGED if pull.merged else answers.THEIRS_IS_CLOSED
     has_moved = request.commit != pull.head.sha if request.commit else pull.pushed_since(request.at)
     return answers.head_has_moved(pull.head.sha) if has_moved else None
-
-
-def _from_other_requests(request: CommandRequest, runs: list[Run]) -> list[Run]:
-    """Return the runs, but for one that an earlier delivery of this request started."""
-    return [run for run in runs if request.key not in run.causes]
 
 
 async def _start(

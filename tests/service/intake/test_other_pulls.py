@@ -5,10 +5,12 @@ import pytest
 from bot.domain import Outcome, Proof, Reason
 from bot.domain.events import Ended
 from bot.report.github import answers
+from bot.service.intake.catch_up import catch_up, first_start
 from bot.service.publish.check_run import post_check_run
 from bot.service.publish.status import post_outcome
 from bot.service.stored_runs import task_of
 from bot.store import JobKind
+from tests.service.intake.test_catch_up import Inline
 from tests.service.parts import deliver, next_task, open_site, said, with_pull
 
 pytestmark = pytest.mark.anyio
@@ -266,3 +268,12 @@ async def test_re_run_counts_for_a_writer_and_only_on_the_latest_commit(site):
     check.rerequest("maintainer")
     await deliver(site)
     assert replies(site, pull)[-1] == answers.head_has_moved(head)
+
+
+async def test_a_pull_request_whose_delivery_was_missed_is_caught_up_with(site):
+    await first_start(site.context)
+    prove_every_pull(site)
+    pull = from_fork(site)
+    site.github.webhooks.wait()
+    await catch_up(site.context, Inline(site.context))
+    assert [run.other_pull.head for run in await site.context.store.runs.find()] == [pull.head_sha]
