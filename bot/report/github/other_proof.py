@@ -9,8 +9,8 @@ from bot.report.github.sections import heading
 from bot.report.markdown import blocks, code, link
 
 MAY_BE_FORGED = (
-    "This code is from someone without write access, and it ran beside the test runner, so it "
-    "could have forged the results. Read the change as well."
+    "This code comes from a fork or a bot, and ran beside the test runner, so it could have forged "
+    "the results. Read the change as well."
 )
 NEUTRAL_UNTIL_ASKED = (
     "The check is neutral, as no maintainer asked for this commit: `/agent prove` does."

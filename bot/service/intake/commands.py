@@ -14,7 +14,7 @@ from bot.domain import Claim, Note, Verdict
 from bot.github.api.pulls import Pulls
 from bot.github.commands import CommandLine
 from bot.github.webhooks import CommentEvent
-from bot.report.github import answers
+from bot.report.github import answers, other_proof
 from bot.service.decide import has_active_run, refusal, starts_new_run
 from bot.service.intake import admit, other_proofs, other_pulls
 from bot.service.intake.request import CommandRequest
@@ -183,13 +183,15 @@ async def _status(request: CommandRequest, runs: list[Run]) -> str:
         return answers.NO_RUN_ON_THEIRS if request.other_pull else answers.NO_RUN
     context = request.delivery.context
     journal = await context.journal_of(run.id)
-    return report.status(
+    text = report.status(
         task_of(journal),
         journal.events,
         finished=run.finished,
         redact=context.redact,
         log_url=log_url(context.settings, run),
     )
+    is_proof = run.job_kind is JobKind.PROVE_OTHER
+    return other_proof.about(run.other_pull.head, text) if run.other_pull and is_proof else text
 
 
 async def _remember(request: CommandRequest, runs: list[Run]) -> str:

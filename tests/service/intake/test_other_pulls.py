@@ -249,6 +249,9 @@ async def test_accepting_excuses_the_broken_tests_of_the_commit_that_was_proved(
     pull.comment("maintainer", "/agent accept")
     assert len(await runs_after_delivery(site)) == 2
     assert replies(site, pull)[-1] == answers.no_proof_to_accept(head)
+    pull.comment("maintainer", "/agent status")
+    await deliver(site)
+    assert f"about commit `{run.other_pull.head[:7]}`" in replies(site, pull)[-1]
 
 
 async def test_re_run_counts_for_a_writer_and_only_on_the_latest_commit(site):
