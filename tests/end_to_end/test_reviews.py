@@ -98,7 +98,7 @@ def test_what_is_not_a_writers_request_starts_nothing(world):
     world.github.webhooks.hold()
 
     lookalike.review_comment("maintainer", "calc.py", 1, "Change this.")
-    lookalike.comment("maintainer", "/agent change this")
+    lookalike.comment("maintainer", "/agent update")
     pull.review("maintainer", "APPROVED", "Good.", [Inline("calc.py", 2, "A nit.")])
     pull.review_comment("maintainer", "calc.py", 2, "Settled.").resolve("maintainer")
     pull.review_comment("maintainer", "calc.py", 2, "@colleague what do you think?")

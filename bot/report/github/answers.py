@@ -35,7 +35,6 @@ BASE_IS_FOR_ISSUES = (
     "`/agent base` starts a run from an issue. To move this pull request, change its base on "
     "GitHub, then say `/agent update`."
 )
-UNAVAILABLE = "That command is not available yet."
 ON_THEIR_PULL_REQUEST = (
     "Reprobot did nothing: that starts a run only on an issue. On this pull request, say "
     "`/agent prove`, `/agent test` or `/agent <instruction>`."

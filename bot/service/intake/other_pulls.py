@@ -72,8 +72,6 @@ async def _start(
     kind: JobKind, request: CommandRequest, pull: PullRequest, into: str | None = None
 ) -> str | None:
     """Freeze the conversation, with the request as its last comment, and create a run."""
-    if kind not in JOBS:
-        return answers.UNAVAILABLE
     delivery = request.delivery
     assert request.other_pull
     await request.acknowledge()

@@ -221,6 +221,7 @@ class IssueTracker(GitRepo):
 
     labels: dict[str, Label] = field(default_factory=dict)  # by casefolded name
     numbered: dict[int, Issue] = field(default_factory=dict)
+    pushed_at: datetime | None = None
 
     def ensure_label(self, name: str) -> Label:
         check_length("Label", "name", name, 50)

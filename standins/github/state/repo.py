@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from datetime import datetime
 
 from standins.github.state.app import AppHost, Event, Installation, allows
 from standins.github.state.checks import Checks
@@ -18,7 +17,6 @@ class Repo(IssueTracker):
     world: AppHost
     hosted: list[Repo] = field(kw_only=True)  # all of this GitHub's repositories
     pushes: list[Push] = field(default_factory=list)
-    pushed_at: datetime | None = None
     _known_branches: dict[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
