@@ -378,7 +378,7 @@ class Mirror:
         `committed` says who committed it and when, if not its author.
         """
         roles = {"AUTHOR": (author, when), "COMMITTER": committed or (author, when)}
-        env = {}
+        env: dict[str, str] = {}
         for role, (who, at) in roles.items():
             env |= {
                 f"GIT_{role}_NAME": who.name,
