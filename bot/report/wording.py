@@ -228,7 +228,6 @@ GATES = {
 }
 
 WITHOUT_A_REASON: dict[OutcomeKind, str] = {
-    "reproduced": "A test fails because of this problem.",
     "not_reproduced": "No test was found that fails because of this problem.",
     "waiting": "The run needs an answer before it can go on.",
     "stopped": "The run was stopped before it had finished.",

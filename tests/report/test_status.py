@@ -61,7 +61,7 @@ def test_a_draft_says_why_it_is_one():
         k
         for part in get_args(OutcomeKind)
         for k in get_args(part)
-        if k not in ("answered", "waiting")
+        if k not in ("answered", "reproduced", "waiting")
     ],
 )
 def test_every_outcome_says_what_happened_and_what_it_cost(kind):
