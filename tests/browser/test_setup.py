@@ -72,10 +72,11 @@ def test_what_set_up_saves_is_enough_to_serve_as_the_new_app(page, tmp_path):
 
         settings = scene.environment | {"REPROBOT_SANDBOX": "unconfined"}
         with rig.run_service(github, settings, ForkedService) as service:
-            service.wait_for(lambda line: line["event"] == "label created", 60)
+            service.wait_for(lambda line: line.get("label") == "agent:reproduce", 60)
             added = github.create_repo("acme/gadgets", {}, installed=False)
             github.install(added, by="maintainer")
-            service.wait_for(lambda line: line.get("repository") == "acme/gadgets", 60)
-            assert (list(repo.labels), list(added.labels)) == (["agent"], ["agent"])
+            last = {"repository": "acme/gadgets", "label": "agent:reproduce"}
+            service.wait_for(lambda line: last.items() <= line.items(), 60)
+            assert list(repo.labels) == list(added.labels) == ["agent", "agent:reproduce"]
             assert github.webhooks.wait()[-1].status == 202
             assert httpx.get(link.replace(scene.tunnel.inside, service.url)).status_code == 404
