@@ -1,4 +1,4 @@
-"""The demo's repository, its issue, and the replies that stand in for a model's."""
+"""The demo's repository, what people post in it, and the replies that stand in for a model's."""
 
 import re
 from pathlib import Path
@@ -24,6 +24,10 @@ I expected `2m`.
 """
 
 REVIEW = "`round` goes to the even number, so 2.5 gives `2s`. Please round halves up."
+
+REPORT_TITLE = "A timer that has just started crashes the page"
+REPORT = "Our clocks differ a little, so we pass `-0.2`. To the nearest second that is `0s`."
+CONTRIBUTION = "Show days"
 
 _PLAN = [
     "Reproduce the overflow with durations just under a minute and an hour",
@@ -100,6 +104,32 @@ def revision_script() -> list[Step | Responder]:
         ),
         call("report", findings=[]),
     ]
+
+
+def triage_script() -> list[Step]:
+    anchor = "def test_fractions_are_rounded"
+    test = 'def test_just_below_zero():\n    assert format_duration(-0.2) == "0s"\n\n\n'
+    return [
+        call("plan", steps=["Show that -0.2 seconds is refused"])
+        + call("edit", path=TESTS, old=anchor, new=test + anchor)
+        + call("reproduce", files=[TESTS]),
+        call(
+            "submit",
+            title="A duration just below zero is refused",
+            summary="`format_duration` checks the sign before it rounds, so -0.2 counts as negative.",
+        ),
+    ]
+
+
+def contribution() -> dict[str, bytes]:
+    """Return the files that a contributor's pull request changes."""
+    source, tests = files()[SOURCE].decode(), files()[TESTS].decode()
+    with_days = '    days, hours = divmod(hours, 24)\n    parts = [(days, "d"), '
+    test = '\n\ndef test_days():\n    assert format_duration(90_000) == "1d 1h"\n'
+    return {
+        SOURCE: source.replace("    parts = [", with_days).encode(),
+        TESTS: (tests + test).encode(),
+    }
 
 
 def thread_ids(request: dict[str, Any]) -> list[str]:

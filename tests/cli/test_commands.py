@@ -214,6 +214,10 @@ def test_the_demo_ends_proved_and_says_that_it_was_scripted(reprobot):
     assert [run["outcome"] for run in json.loads(out)["runs"]] == ["proved", "proved"]
     assert "Revision 1: Round half a second up" in json.loads(out)["runs"][1]["description"]
     page = Path(json.loads(out)["runs"][1]["page"]).read_text()
+    others = json.loads(out)["other_jobs"]
+    assert (others["reproduce"]["outcome"], others["prove"]["outcome"]) == ("reproduced", "proved")
+    assert "test_just_below_zero" in others["reproduce"]["description"]
+    assert "test_days" in others["prove"]["description"]
     assert "Please round halves up" in page
     assert "replies were scripted" in page
     assert "replies in the thread: You are right" in errors

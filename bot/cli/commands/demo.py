@@ -30,6 +30,9 @@ SCRIPTED = (
 )
 LIVE = "The model was real. GitHub was a stand-in on this machine."
 
+_Follow = Callable[[standins.github.Issue], dict[str, Any]]
+"""Waits for the run that was just asked for there, and returns its JSON."""
+
 
 class DemoFailed(ReprobotError):
     code = "demo_failed"
@@ -49,29 +52,27 @@ def demo(*, live: bool, as_json: bool) -> int:
                 rig.run_service(github, own | model | rig.github_settings(github, folder))
             )
             database = stack.enter_context(closing(open_database(settings)))
-            runs = _play_maintainer(
-                github, partial(_follow_run, service, database, live=live, quiet=as_json)
-            )
+            follow = partial(_follow_run, service, database, live=live, quiet=as_json)
+            repo = github.create_repo(sample.NAME, sample.files())
+            repo.grant("maintainer", "write")
+            runs = _fix_and_revise(repo, follow)
+            others = {"reproduce": _triage(repo, follow), "prove": _prove_a_fork(repo, follow)}
         except (ChildProcessError, TimeoutError) as error:
             raise DemoFailed(str(error)) from None
     if as_json:
-        print_json({"runs": runs})
+        print_json({"runs": runs, "other_jobs": others})
     print_status(f"\n{LIVE if live else SCRIPTED}", "bold")
     return max(exit_code(run["outcome"]) for run in runs)
 
 
-def _play_maintainer(
-    github: standins.github.GitHub, finish: Callable[[standins.github.Repo], dict[str, Any]]
-) -> list[dict[str, Any]]:
+def _fix_and_revise(repo: standins.github.Repo, finish: _Follow) -> list[dict[str, Any]]:
     """Label the sample issue, then review the fix, as a maintainer. Return each run's JSON."""
-    repo = github.create_repo(sample.NAME, sample.files())
-    repo.grant("maintainer", "write")
     issue = repo.open_issue("reporter", sample.TITLE, sample.BODY)
     print_status(
         f"A maintainer labels {sample.NAME}#{issue.number} `agent`: {sample.TITLE}", "bold"
     )
     issue.label("agent", by="maintainer")
-    runs = [finish(repo)]
+    runs = [finish(issue)]
     if runs[0]["outcome"] != "proved":
         return runs
 
@@ -81,24 +82,40 @@ def _play_maintainer(
     thread = pull.review_comment(
         "maintainer", changed.path, sample.first_added_line(changed.patch or ""), sample.REVIEW
     )
-    runs.append(finish(repo))
+    runs.append(finish(issue))
     for reply in thread.replies:
         print_status(f"Reprobot replies in the thread: {_as_displayed(reply.body)}", "bold")
     return runs
 
 
+def _triage(repo: standins.github.Repo, finish: _Follow) -> dict[str, Any]:
+    issue = repo.open_issue("reporter", sample.REPORT_TITLE, sample.REPORT)
+    print_status(f"\nThe maintainer says `/agent reproduce` on a report: {issue.title}", "bold")
+    issue.comment("maintainer", "/agent reproduce")
+    return finish(issue)
+
+
+def _prove_a_fork(repo: standins.github.Repo, finish: _Follow) -> dict[str, Any]:
+    fork = repo.fork("contributor")
+    fork.commit("days", sample.contribution(), by="contributor", message=sample.CONTRIBUTION)
+    pull = repo.open_pull("contributor", "days", sample.CONTRIBUTION, fork=fork)
+    print_status(f"\nThe maintainer says `/agent prove` on a pull request: {pull.title}", "bold")
+    pull.comment("maintainer", "/agent prove")
+    return finish(pull)
+
+
 def _follow_run(
     service: rig.ServiceProcess,
     database: Database,
-    repo: standins.github.Repo,
+    issue: standins.github.Issue,
     *,
     live: bool,
     quiet: bool,
 ) -> dict[str, Any]:
-    """Follow the next run to its end, and print the pull request as it then stands."""
+    """Follow the next run to its end, and print its pull request or else its last comment."""
     run, journal = asyncio.run(_watch(service, database))
-    pull = next(iter(repo.pulls), None)
-    text = (pull or repo.issues[0].comments[-1]).body or ""
+    pull = next((each for each in issue.repo.pulls if each.number == run.pull), None)
+    text = (pull or issue.comments[-1]).body or ""
     if not quiet:
         heading = f"# Pull request #{pull.number}: {pull.title}\n\n" if pull else ""
         print_result(f"\n{heading}{_as_displayed(text)}")
@@ -143,7 +160,9 @@ async def _watch(service: rig.ServiceProcess, database: Database) -> tuple[Run, 
 def _scripted_model(stack: ExitStack) -> dict[str, str]:
     return rig.claude_settings(
         stack.enter_context(
-            standins.claude.serve([*sample.fix_script(), *sample.revision_script()])
+            standins.claude.serve(
+                [*sample.fix_script(), *sample.revision_script(), *sample.triage_script()]
+            )
         )
     )
 
