@@ -1,7 +1,9 @@
 """Runs under seeded faults: none may be lost, done twice or left without an answer.
 
-Real `reprobot serve` processes, each with its own data folder, fix a two-file shell project with a
-scripted model, so only the harness is on trial. All the while:
+Real `reprobot serve` processes, each with its own data folder, work on a two-file shell project
+with a scripted model, so only the harness is on trial. Half of the runs fix an issue. The others, in
+equal shares, reproduce a report, prove a fork's pull request, write its test, finish it, and
+backport a fix. All the while:
 
 - webhooks are dropped, duplicated and reordered;
 - GitHub answers 429 and 5xx, also after a write took effect, fails pushes, refuses each token for
@@ -15,8 +17,8 @@ full for 15 s, which needs root to mount one. Once, GitHub is down until runs ha
 The retries' deadlines are cut to seconds for that. The seed fixes the faults' order and odds, but
 not the instruction at which one lands.
 
-A run is lost unless it ends proved, with a pull request, or fails in that outage and says so once
-GitHub is back. A model call is repeated if the same turn of the same issue was accepted before;
+A run is lost unless it ends as its job should, or fails in that outage and says so once GitHub is
+back. A model call is repeated if the same turn of the same issue was accepted before;
 each run may have one for each death of a process that had it in flight, and none once that turn's
 reply is in its journal.
 """

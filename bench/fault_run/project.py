@@ -3,6 +3,7 @@
 import random
 import re
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from standins.claude import Step, call, error
@@ -17,6 +18,8 @@ FILES = {
     "sum.sh": "echo $(($1 - $2))\n",
     "t/sum.t": f"echo 1..1\n{_ZERO}",
 }
+FIX = {"sum.sh": "echo $(($1 + $2))\n"}
+TEST = {"t/sum.t": f"echo 1..2\n{_ZERO}{_TWO}"}
 BODY = "`sh sum.sh 1 2` prints -1."
 TURNS = 2
 THINKING_SECONDS = 0.5
@@ -43,7 +46,9 @@ class Call:
 class Model:
     """A scripted model that answers from the request alone, whoever asks and however often."""
 
-    def __init__(self, seed: int) -> None:
+    def __init__(self, seed: int, reply: Callable[[int, int], Step]) -> None:
+        """`reply` gives the step for a case and a turn."""
+        self._reply = reply
         self.calls: list[Call] = []
         self.refusals = 0
         self._random = random.Random(seed)
@@ -56,17 +61,24 @@ class Model:
         case = case_in(text_of(messages[0]["content"]))
         turn = sum(message["role"] == "assistant" for message in messages)
         self.calls.append(Call(case, turn, time.time()))
-        return step(case, turn).after(THINKING_SECONDS)
+        return self._reply(case, turn).after(THINKING_SECONDS)
 
 
 def step(case: int, turn: int) -> Step:
     if turn == 0:
         return (
             call("plan", steps=["Reproduce the wrong sum", "Add instead of subtracting"])
-            + call("write", path="t/sum.t", content=f"echo 1..2\n{_ZERO}{_TWO}")
+            + call("write", path="t/sum.t", content=TEST["t/sum.t"])
             + call("reproduce", files=["t/sum.t"])
         )
     if turn == 1:
         fix = call("edit", path="sum.sh", old="-", new="+")
         return fix + call("submit", title=f"Add in case {case}", summary="It subtracted.")
     return call("give_up", reason="The two calls should have been enough.")
+
+
+def step_without_fix(case: int, turn: int) -> Step:
+    """Return the replies of a job that asks for the test alone."""
+    if turn == 1:
+        return call("submit", title=f"Test the sum in case {case}", summary="It subtracts.")
+    return step(case, turn)

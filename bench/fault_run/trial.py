@@ -1,4 +1,4 @@
-"""Labelling issues while injecting faults, until every issue has a final comment."""
+"""Asking for jobs while injecting faults, until each has a final comment."""
 
 import random
 import time
@@ -14,10 +14,12 @@ import standins.e2b
 import standins.github
 from bench.fault_run import disk, project
 from bench.fault_run.fleet import Fleet, Machine
+from bench.fault_run.jobs import job_for
 from bot.github.setup import read_manifest
 from bot.service.workers.retry import WORK_RETRY_FACTOR
 from standins import rig
 from standins.github import Issue
+from standins.github.state.issue import Comment
 from standins.postgres import Postgres
 
 RUNS_PER_WORKER = 3
@@ -46,9 +48,13 @@ class Size:
     """The retry deadline, short enough for an outage to outlast the retries at every level."""
 
 
+def answers_on(issue: Issue) -> list[Comment]:
+    return [comment for comment in issue.comments if comment.author != "maintainer"]
+
+
 def is_answered(issue: Issue) -> bool:
-    """Check whether the issue has a comment other than a "queued" or progress status."""
-    return any(not comment.body.startswith("### ⏳") for comment in issue.comments)
+    """Check whether the issue has an answer other than a "queued" or progress status."""
+    return any(not comment.body.startswith("### ⏳") for comment in answers_on(issue))
 
 
 class Trial:
@@ -63,7 +69,7 @@ class Trial:
     ) -> None:
         self.size, self._seed, self._postgres = size, seed, postgres
         self._chance, self._balancer = random.Random(seed), random.Random(seed)
-        self.model = project.Model(seed)
+        self.model = project.Model(seed, lambda case, turn: job_for(case).step(case, turn))
         self.issues: list[Issue] = []
         self.commands: list[Issue] = []
         """The issues that got a command during an outage, and have no run."""
@@ -129,11 +135,10 @@ class Trial:
         self.done["webhooks duplicated"] = len(sent) - len({each.guid for each in sent})
         self.done["webhooks undelivered"] = sum(not each.status for each in sent)
 
-    def _label(self) -> None:
+    def _ask(self) -> None:
         case = len(self.issues)
         repo = self.repos[case % len(self.repos)]
-        self.issues.append(repo.open_issue("maintainer", project.title(case), project.BODY))
-        self.issues[-1].label("agent", by="maintainer")
+        self.issues.append(job_for(case).ask(repo, case))
 
     def _inject_github_faults(self) -> dict[str, Any]:
         faults, webhooks = self.github.faults, self.github.webhooks
@@ -279,7 +284,7 @@ class Trial:
             if seconds is None and (now := answered + self._progress()) > moved:
                 since, moved = time.monotonic(), now
             while len(self.issues) < min(answered + 2 * at_once, self.size.runs):
-                self._label()
+                self._ask()
             if is_over():
                 return True
             time.sleep(pause)

@@ -6,8 +6,9 @@ from collections import Counter
 from contextlib import closing
 from dataclasses import dataclass, field
 
+from bench.fault_run.jobs import job_for
 from bench.fault_run.project import case_in
-from bench.fault_run.trial import Trial, is_answered
+from bench.fault_run.trial import Trial, answers_on, is_answered
 from bot.domain.events import AssistantTurn, Ended
 from bot.domain.run_view import RunView
 from bot.report.github.answers import NO_RUN
@@ -58,19 +59,19 @@ def judge(trial: Trial) -> Verdict:
     for issue in trial.commands:
         said = [comment.body for comment in issue.comments if comment.author == trial.github.bot]
         verdict.note(COMMANDS, str(said), [NO_RUN in each for each in said] != [True])
-    verdict.note(LOST, "never labelled, as the rest stalled", trial.size.runs - len(trial.issues))
+    verdict.note(LOST, "never asked for, as the rest stalled", trial.size.runs - len(trial.issues))
     for case, issue in enumerate(trial.issues):
         runs = [run for run in stored if case_in(run.title) == case]
-        pulls = [pull for pull in issue.repo.pulls if case_in(pull.title) == case]
+        ours = (pull for pull in issue.repo.pulls if pull.author == trial.github.bot)
+        job, pulls = job_for(case), [pull for pull in ours if case_in(pull.title) == case]
         where = f"case {case}: {[(run.id, run.public_state, run.reason) for run in runs]}"
         excused = any(_failed_in_an_outage(run, stored[run], trial) for run in runs)
         verdict.failed_in_outage += excused
         verdict.note(STUCK, where, sum(not run.finished for run in runs))
         if not excused:
             verdict.note(FAILED, where, sum(run.public_state == "failed" for run in runs))
-            verdict.note(
-                LOST, where, not (pulls and any(run.public_state == "proved" for run in runs))
-            )
+            is_done = any(run.public_state == job.outcome for run in runs)
+            verdict.note(LOST, where, not (is_done and bool(pulls) == job.opens_pull))
         _judge_github(verdict, where, issue, runs, pulls)
 
         calls = [call for call in trial.model.calls if call.case == case]
@@ -104,7 +105,7 @@ def _judge_github(
 ) -> None:
     verdict.note(DUPLICATE_PULLS, where, max(len(runs), len(pulls)) - 1)
     on_pulls = [comment.body for pull in pulls for comment in pull.comments]
-    verdict.note(DUPLICATE_COMMENTS, where, len(issue.comments) - 1)
+    verdict.note(DUPLICATE_COMMENTS, where, len(answers_on(issue)) - 1)
     verdict.note(DUPLICATE_COMMENTS, where, len(on_pulls) - len(set(on_pulls)))
     said = "\n".join(comment.body for comment in issue.comments)
     is_linked = not pulls or re.search(rf"(/pull/|#){pulls[0].number}\b", said)
