@@ -1,8 +1,8 @@
 """Runs under seeded faults: none may be lost, done twice or left without an answer.
 
 Real `reprobot serve` processes, each with its own data folder, work on a two-file shell project
-with a scripted model, so only the harness is on trial. Half of the runs fix an issue. The others, in
-equal shares, reproduce a report, prove a fork's pull request, write its test, finish it, and
+with a scripted model, so only the harness is on trial. Half of the runs fix an issue. The others,
+in equal shares, reproduce a report, prove a fork's pull request, write its test, finish it, and
 backport a fix. All the while:
 
 - webhooks are dropped, duplicated and reordered;

@@ -116,7 +116,7 @@ def triage_script() -> list[Step]:
         call(
             "submit",
             title="A duration just below zero is refused",
-            summary="`format_duration` checks the sign before it rounds, so -0.2 counts as negative.",
+            summary="`format_duration` checks the sign before it rounds, so -0.2 is refused.",
         ),
     ]
 

@@ -56,7 +56,10 @@ def demo(*, live: bool, as_json: bool) -> int:
             repo = github.create_repo(sample.NAME, sample.files())
             repo.grant("maintainer", "write")
             runs = _fix_and_revise(repo, follow)
-            others = {"reproduce": _triage(repo, follow), "prove": _prove_a_fork(repo, follow)}
+            others = {"reproduce": _triage(repo, follow)}
+            # A fork's code never runs unconfined, so there the contributor uses a branch.
+            theirs = repo if sandbox == "unconfined" else repo.fork("contributor")
+            others["prove"] = _prove_contribution(repo, theirs, follow)
         except (ChildProcessError, TimeoutError) as error:
             raise DemoFailed(str(error)) from None
     if as_json:
@@ -95,10 +98,11 @@ def _triage(repo: standins.github.Repo, finish: _Follow) -> dict[str, Any]:
     return finish(issue)
 
 
-def _prove_a_fork(repo: standins.github.Repo, finish: _Follow) -> dict[str, Any]:
-    fork = repo.fork("contributor")
-    fork.commit("days", sample.contribution(), by="contributor", message=sample.CONTRIBUTION)
-    pull = repo.open_pull("contributor", "days", sample.CONTRIBUTION, fork=fork)
+def _prove_contribution(
+    repo: standins.github.Repo, theirs: standins.github.Repo, finish: _Follow
+) -> dict[str, Any]:
+    theirs.commit("days", sample.contribution(), by="contributor", message=sample.CONTRIBUTION)
+    pull = repo.open_pull("contributor", "days", sample.CONTRIBUTION, fork=theirs)
     print_status(f"\nThe maintainer says `/agent prove` on a pull request: {pull.title}", "bold")
     pull.comment("maintainer", "/agent prove")
     return finish(pull)
