@@ -18,6 +18,7 @@ ACTION = ROOT / "deploy" / "action" / "action.yml"
 PROVE, FIX = fences(MANUAL, "yaml")
 PINNED = f"OWNER/reprobot@{'0' * 40}"
 USES = PINNED.replace("@", "/deploy/action@")
+CONFIG = ".github/reprobot.yml"
 CANARY = "canary-of-a-persisted-credential"
 
 
@@ -122,10 +123,14 @@ def act(job, tmp_path):
 
 
 def check_out_pull(job, files, *options):
-    """Open a fork's pull request, move its base, and clone it as actions/checkout does."""
+    """Open a fork's pull request, and clone it as actions/checkout does.
+
+    The config of its head and its merge base runs no test. Only the base branch has a good one.
+    """
+    job.repo.commit("main", {CONFIG: "setup: []\ntest: {command: 'false'}\n"}, "maintainer")
     fork = job.repo.fork("stranger")
     head = fork.commit("fix", files, "stranger")
-    job.repo.commit("main", {"README.md": "Sums"}, "maintainer")
+    job.repo.commit("main", {CONFIG: calc.CONFIG}, "maintainer")
     job.repo.open_pull("stranger", "fix", "$(false) `false`", fork=fork)
     clone = Repo(job.folder / "clone")
     clone.git("remote", "add", "origin", f"{job.github.url}/acme/sums")
@@ -151,7 +156,6 @@ def test_a_forks_pull_request_is_proved_with_the_bases_config_and_no_credential(
         "tests/test_add.py": calc.NEW_TEST + sees_no_credential,
     }
     clone, head = check_out_pull(job, files)
-    (clone / ".github/reprobot.yml").write_text("test: {command: 'false'}\n")
 
     code, log, outputs = act(PROVE, "pull_request.opened", clone)
 

@@ -44,20 +44,20 @@ async def fix_pr(issue: str | None, sandbox: str | None, *, yes: bool, as_json: 
     if issue:
         event, (full_name, number) = None, parse_issue_url(issue, settings)
     else:
-        event = _read_event(redact)
+        event = _read_event()
         full_name, number = event.repository.full_name, event.issue.number
 
     app = FixedToken(settings, token)
     repo = await _open_repo(app, full_name)
-    event = event or masked(await event_for(repo, number), redact)
-    assert isinstance(event, IssuesEvent)
+    labelled = masked(event or await event_for(repo, number), redact)
+    assert isinstance(labelled, IssuesEvent)
     # Not the service's database, whose workers would take the run for one of theirs.
     url = URL.create("sqlite", database=str(settings.data_folder() / "fix-pr.db"))
     async with open_run_services(settings, sandbox, full_name) as services:
         with closing(Database(url.render_as_string())) as database:
             mirrors = settings.data_folder("mirrors")
             context = Context(app, database, settings, lambda _: services, mirrors, redact)
-            result = await run_once(context, repo, event, approve=yes)
+            result = await run_once(context, repo, labelled, approve=yes)
             if result and result.run:
                 return await _report_run(context, result.run, result, as_json=as_json)
     return _report_skip(result, as_json=as_json)
@@ -66,12 +66,12 @@ async def fix_pr(issue: str | None, sandbox: str | None, *, yes: bool, as_json: 
 def _settings() -> Settings:
     """Load the settings. In a job, GitHub's address defaults to the one that made the token."""
     settings = Settings.load()
-    given = {"public_url": None}  # no server shows this run's page
-    if "github_api_url" in settings.model_fields_set or not os.environ.get("GITHUB_API_URL"):
-        return settings.model_copy(update=given)
-    return settings.model_copy(
-        update={**given, "github_api_url": os.environ["GITHUB_API_URL"].rstrip("/")}
-    )
+    changes: dict[str, str | None] = {"public_url": None}  # no server shows this run's page
+    if (
+        url := os.environ.get("GITHUB_API_URL")
+    ) and "github_api_url" not in settings.model_fields_set:
+        changes["github_api_url"] = url.rstrip("/")
+    return settings.model_copy(update=changes)
 
 
 def _take_token() -> str:
@@ -87,7 +87,7 @@ def _take_token() -> str:
     return token
 
 
-def _read_event(redact: Redactor) -> IssuesEvent:
+def _read_event() -> IssuesEvent:
     """Read the event that started this job, which has the issue as it was when labelled."""
     if not (path := os.environ.get("GITHUB_EVENT_PATH")):
         raise UsageError("--pr needs --issue URL, or a job's event in GITHUB_EVENT_PATH.")
@@ -100,11 +100,9 @@ def _read_event(redact: Redactor) -> IssuesEvent:
         case {"action": "labeled" | "opened", "issue": _, "repository": _, "sender": _}:
             ours = {"name": "issues", "installation": {"id": NO_INSTALLATION}}
             try:
-                event = masked(IssuesEvent.model_validate(payload | ours), redact)
+                return IssuesEvent.model_validate(payload | ours)
             except ValueError as error:
                 raise UsageError(f"The event in {path} is malformed: {error}") from None
-            assert isinstance(event, IssuesEvent)
-            return event
     raise UsageError(
         f"The event in {path} is not the labelling of an issue. Start the job with "
         "`on: {issues: {types: [labeled]}}`, or give --issue URL."
