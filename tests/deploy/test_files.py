@@ -59,7 +59,8 @@ def test_the_proxy_and_the_health_check_reach_the_port_that_serve_listens_on():
 
 
 def test_every_setting_that_is_named_exists():
-    texts = [path.read_text() for path in DEPLOY.iterdir() if path.name != ".env"]
+    files = (path for path in DEPLOY.rglob("*") if path.is_file() and path.suffix != ".pyc")
+    texts = [path.read_text() for path in files if path.name != ".env"]
     named = set(re.findall(r"\bREPROBOT_\w+", "\n".join(texts)))
     assert "REPROBOT_DATABASE_URL" in named
     assert named <= set(map(variable, Settings.model_fields))
