@@ -56,7 +56,7 @@ def measure(runs: int, shared: bool, options: argparse.Namespace) -> bool:
     with (
         tempfile.TemporaryDirectory(prefix="reprobot-faults-") as folder,
         postgres.serve() if shared else nullcontext() as server,
-        played(Path(folder).resolve(), size, options.seed, server, options.sandbox) as trial,
+        played(Path(folder).resolve(), size, options.seed, server, "e2b") as trial,
     ):
         verdict = judge(trial)
         if options.logs or verdict.misses:  # the same seed may never bring a miss back
@@ -99,7 +99,6 @@ def main() -> int:
     parser.add_argument("--installations", type=int, default=10)
     parser.add_argument("--runs-per-kill", type=int, default=10)
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--sandbox", choices=["unconfined", "e2b"], default="e2b")
     parser.add_argument("--no-full-disk", action="store_true", help="for a user other than root")
     parser.add_argument("--logs", type=Path, help="where to keep logs, even if nothing is missed")
     options = parser.parse_args()
