@@ -134,9 +134,20 @@ class Prover:
             return ReproductionCheck(reasons=(Reason(code="no_result", detail=str(error)),))
         return without_doubtful(red, doubts)
 
-    async def count_failures(self, tree: str, tests: Sequence[str]) -> tuple[Tally, ...]:
-        """Count how often the given flaky tests fail without the fix. Raises NoResult."""
-        runs = await flaky.repeat(self._trials, await self._subject_before_fix(tree, tests), tests)
+    async def objections(self, tree: str) -> tuple[Reason, ...]:
+        """Return the ways in which the change tampers with the tests."""
+        return (await self._split_and_check(tree))[1]
+
+    async def count_failures(
+        self, tree: str, tests: Sequence[str], *, as_written: bool = False
+    ) -> tuple[Tally, ...]:
+        """Count how often the given flaky tests fail without the fix. Raises NoResult.
+
+        Where base has them, its versions are run, unless they are wanted `as_written` in `tree`.
+        """
+        written = NamedTree((await self.split(tree)).test_tree, "without the fix")
+        subject = written if as_written else await self._subject_before_fix(tree, tests)
+        runs = await flaky.repeat(self._trials, subject, tests)
         return tuple(flaky.tally(name, runs) for name in tests)
 
     async def prove(

@@ -61,7 +61,7 @@ def _on_retry(last: Run, reported: Run) -> Decision:
         return JobKind.PROVE  # a writer has settled the draft, so the model has nothing to add
     if last.reason and last.reason.code == "conflict" and not job_of(last).is_on_issue:
         return Action.REDO
-    if last.state is RunState.SUCCEEDED:
+    if last.state is RunState.SUCCEEDED and last.job_kind is not JobKind.REPRODUCE:
         return JobKind.PROVE
     return Action.IGNORE if last.state is RunState.AWAITING_APPROVAL else Action.RESUME
 
@@ -116,7 +116,7 @@ def starts_new_run(runs: Sequence[Run], *, afresh: bool, is_pull_closed: bool) -
 
     A command that asks to start `afresh` also replaces a run that ended without a pull request.
     """
-    if not runs:
+    if not (runs := _without_past_reproductions(runs)):
         return True
     if runs[-1].pull:
         return is_pull_closed and not has_active_run(runs)
@@ -124,8 +124,9 @@ def starts_new_run(runs: Sequence[Run], *, afresh: bool, is_pull_closed: bool) -
 
 
 def latest_run(runs: Sequence[Run]) -> Run | None:
-    """Return the newest run that a writer can talk to."""
-    return next(reversed(_with_model(runs)), None)
+    """Return the newest run that a writer can talk to. One that waits for them comes first."""
+    talking = _with_model(runs)
+    return next(reversed([run for run in talking if run.state.is_waiting] or talking), None)
 
 
 def latest_reported(runs: Sequence[Run]) -> Run | None:
@@ -144,4 +145,11 @@ def expects_comments(runs: Sequence[Run]) -> bool:
 
 
 def _with_model(runs: Sequence[Run]) -> list[Run]:
-    return [run for run in runs if job_of(run).needs_model]
+    return [run for run in _without_past_reproductions(runs) if job_of(run).needs_model]
+
+
+def _without_past_reproductions(runs: Sequence[Run]) -> Sequence[Run]:
+    """Drop the ended reproductions if there is a pull request, which a later one would hide."""
+    if not any(run.pull for run in runs):
+        return runs
+    return [run for run in runs if run.job_kind is not JobKind.REPRODUCE or not run.state.has_ended]

@@ -36,7 +36,7 @@ async def process_inbox(
     for item in [*due, None]:  # the last pass finds a run that a label or the last item created
         runs = await store.runs.find(**here)
         if unfinished := [run for run in runs if not run.finished]:
-            return unfinished[0]
+            return min(unfinished, key=_only_says_that_it_stopped)
         if not item:
             break
         runs = [run for run in runs if item.pull in (None, run.pull)]
@@ -49,6 +49,11 @@ async def process_inbox(
         if action not in _DEFERRING:
             await store.inbox.change(item, taken=True)
     return None
+
+
+def _only_says_that_it_stopped(run: Run) -> bool:
+    """Check for a stopped reproduction that has not started, and may queue behind strangers'."""
+    return run.job_kind is JobKind.REPRODUCE and bool(run.stop) and not run.worker
 
 
 async def _act_or_say_why_not(

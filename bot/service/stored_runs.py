@@ -1,6 +1,7 @@
 """Naming the service's runs, and reading what is stored of them."""
 
 import hashlib
+from collections.abc import Sequence
 
 from bot.domain import Outcome, Task
 from bot.github.api.repository import Repo
@@ -35,6 +36,16 @@ def run_id(repository_id: int, cause: str) -> str:
 
 def cause_of(labelling: IssueEvent) -> str:
     return f"label-{labelling.id}"
+
+
+async def asked_for(context: Context, runs: Sequence[Run]) -> list[Run]:
+    """Return the runs but for those of triage, which no writer asked for."""
+    return [
+        run
+        for run in runs
+        if run.job_kind is not JobKind.REPRODUCE
+        or not task_of(await context.journal_of(run.id)).is_unasked
+    ]
 
 
 def task_of(journal: Journal) -> Task:

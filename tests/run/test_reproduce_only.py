@@ -103,8 +103,8 @@ async def test_a_bug_is_already_fixed_only_if_the_test_fails_at_the_release(
 
 
 async def test_a_flaky_test_is_shown_with_its_counts(play, journal, monkeypatch):
-    async def count_failures(prover, tree, tests):
-        return tuple(Tally(id=test, failed_before=2, runs_before=30) for test in tests)
+    async def count_failures(prover, tree, tests, as_written=False):
+        return tuple(Tally(id=test, failed_before=1 + as_written, runs_before=30) for test in tests)
 
     monkeypatch.setattr(Prover, "count_failures", count_failures)
     flaky = call("reproduce", files=["tests/test_add.py"], tests=[calc.REPRODUCER], flaky=True)

@@ -145,3 +145,15 @@ def test_every_kind_of_job_is_in_the_table_and_can_be_stored_in_the_inbox():
     assert set(JOBS) == set(JobKind)
     for kind in (*ItemKind, *JobKind):
         assert InboxItem.model_validate_json(item(kind).model_dump_json()).kind is kind
+
+
+def test_a_waiting_backport_can_be_approved_after_a_later_one_has_ended():
+    waiting = run("waiting", "approve_push", job_kind=JobKind.BACKPORT)
+    runs = [waiting, run("proved", pull=3, job_kind=JobKind.BACKPORT)]
+    assert refusal(ItemKind.APPROVE, ASKED, runs) is None
+
+
+def test_a_later_reproduction_hides_no_pull_request_and_alone_can_be_retried():
+    reproduced = run("reproduced", job_kind=JobKind.REPRODUCE)
+    assert refusal(ItemKind.RELEASE_CI, ASKED, [RUNS["proved"], reproduced]) is None
+    assert decide(item(ItemKind.RETRY), reproduced).name == "RESUME"

@@ -37,6 +37,8 @@ class ReproductionSubmission:
             raise Refused("forbidden", findings=forbidden)
         if held := await context.dependency_to_approve(tree):
             return Answer.waiting_for(held)
+        if objections := await context.round_prover.objections(tree):
+            raise Refused("not_reproduced", reasons=objections, untracked=change.untracked)
         accepted = context.journal.view.reproduced
         tests = tests or (accepted.tests if accepted else ())
         earlier = EarlierCommits(context.workspace, await context.round_prover.split(tree), tests)
@@ -69,7 +71,7 @@ class ReproductionSubmission:
 
     async def _count_failures(self, tree: str, tests: tuple[str, ...]) -> dict[str, object]:
         try:
-            tallies = await self._context.round_prover.count_failures(tree, tests)
+            tallies = await self._context.round_prover.count_failures(tree, tests, as_written=True)
         except NoResult as error:
             raise Refused("error", cause=error) from None
         if not any(each.failed_before for each in tallies):

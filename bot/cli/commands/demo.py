@@ -52,9 +52,9 @@ def demo(*, live: bool, as_json: bool) -> int:
                 rig.run_service(github, own | model | rig.github_settings(github, folder))
             )
             database = stack.enter_context(closing(open_database(settings)))
-            follow = partial(_follow_run, service, database, live=live, quiet=as_json)
             repo = github.create_repo(sample.NAME, sample.files())
             repo.grant("maintainer", "write")
+            follow = partial(_follow_run, service, database, repo, live=live, quiet=as_json)
             runs = _fix_and_revise(repo, follow)
             others = {"reproduce": _triage(repo, follow)}
             # A fork's code never runs unconfined, so there the contributor uses a branch.
@@ -111,6 +111,7 @@ def _prove_contribution(
 def _follow_run(
     service: rig.ServiceProcess,
     database: Database,
+    repo: standins.github.Repo,
     issue: standins.github.Issue,
     *,
     live: bool,
@@ -118,7 +119,7 @@ def _follow_run(
 ) -> dict[str, Any]:
     """Follow the next run to its end, and print its pull request or else its last comment."""
     run, journal = asyncio.run(_watch(service, database))
-    pull = next((each for each in issue.repo.pulls if each.number == run.pull), None)
+    pull = next((each for each in repo.pulls if each.number == run.pull), None)
     text = (pull or issue.comments[-1]).body or ""
     if not quiet:
         heading = f"# Pull request #{pull.number}: {pull.title}\n\n" if pull else ""

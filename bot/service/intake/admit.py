@@ -22,7 +22,7 @@ from bot.service.earlier_test import earlier_test
 from bot.service.intake.claim_labels import with_labelled_claim
 from bot.service.jobs import job_of
 from bot.service.publish.locked import why_locked
-from bot.service.stored_runs import cause_of, run_id
+from bot.service.stored_runs import asked_for, cause_of, run_id
 from bot.service.unasked import refuse_unasked
 from bot.store import JobKind, Run
 
@@ -120,11 +120,14 @@ async def start(
     if not run.stop:
         with brief_best_effort("react"):
             await repo.react(issue.number)
+    runs = await delivery.runs(issue.number)
+    for triage in () if is_unasked else {*runs} - {*await asked_for(context, runs)}:
+        await delivery.stop(triage, "A maintainer asked for other work.")
     task = await freeze(repo, issue, when)
     if kind is JobKind.REPRODUCE:
         task = task.model_copy(update={"first_goal": "reproduce", "is_unasked": is_unasked})
     else:
-        test = await earlier_test(context, await delivery.runs(issue.number))
+        test = await earlier_test(context, runs)
         task = task.model_copy(update={"claim": claim, "earlier_test": test})
         task = task if claim else await with_labelled_claim(repo, issue, task)
     await context.create_run(run, task)

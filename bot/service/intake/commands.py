@@ -15,12 +15,12 @@ from bot.github.api.pulls import Pulls
 from bot.github.commands import CommandLine
 from bot.github.webhooks import CommentEvent
 from bot.report.github import answers, other_proof
-from bot.service.decide import has_active_run, refusal, starts_new_run
+from bot.service.decide import has_active_run, latest_run, refusal, starts_new_run
 from bot.service.intake import admit, other_proofs, other_pulls
 from bot.service.intake.request import CommandRequest
 from bot.service.jobs import job_of
 from bot.service.publish import outbox
-from bot.service.stored_runs import log_url, task_of
+from bot.service.stored_runs import asked_for, log_url, task_of
 from bot.store import ItemKind, JobKind, Run
 
 Handler = Callable[[CommandRequest, list[Run]], Awaitable[str | None]]
@@ -47,6 +47,10 @@ async def handle_command(request: CommandRequest, pressed: "SlashCommand | None"
     else:
         command, argument = parse(request.line)
         if command is BACKPORT and argument and not await delivery.repo.branch_head(argument):
+            if request.other_pull:  # elsewhere it has always been an instruction
+                text = answers.no_such_branch(argument)
+                await outbox.answer(delivery, request.issue, request.key, text)
+                return
             command, argument = INSTRUCTION, ""
         claim = _CLAIMS.get(argument) if command in (CLAIM, PROVE) else None
         request = replace(request, argument=argument, claim=claim)
@@ -106,8 +110,9 @@ async def _start_on_base(request: CommandRequest, runs: list[Run]) -> str | None
 
 async def _go_on(kind: ItemKind | JobKind, request: CommandRequest, runs: list[Run]) -> str | None:
     """Pass the command to the work so far or, if there is none to go on with, start a run."""
-    asks_for_fix = kind is not ItemKind.RETRY and bool(runs) and runs[-1].outcome == "reproduced"
-    if await _starts_new_run(request, runs, afresh=asks_for_fix):
+    is_triaged = bool(runs) and not await asked_for(request.delivery.context, runs)
+    is_reproduced = is_triaged or (bool(runs) and runs[-1].outcome == "reproduced")
+    if await _starts_new_run(request, runs, afresh=is_reproduced and kind is not ItemKind.RETRY):
         return await _new_run(JobKind.FIX, request, runs[-1].into if runs else None)
     return await _to_inbox(kind, request, runs)
 
@@ -115,9 +120,10 @@ async def _go_on(kind: ItemKind | JobKind, request: CommandRequest, runs: list[R
 async def _starts_new_run(request: CommandRequest, runs: list[Run], *, afresh: bool) -> bool:
     if request.pull:
         return False
-    if any(run.pull for run in runs):  # a later reproduction must not hide the pull request
-        runs = [r for r in runs if r.job_kind is not JobKind.REPRODUCE or not r.state.has_ended]
-    pull = runs[-1].pull if runs and not has_active_run(runs) else None
+    if afresh:  # triage gives way to a writer
+        runs = await asked_for(request.delivery.context, runs)
+    last = latest_run(runs)
+    pull = last.pull if last and not has_active_run(runs) else None
     now = await Pulls(request.delivery.repo).get(pull) if pull else None
     return starts_new_run(runs, afresh=afresh, is_pull_closed=bool(now and now.state == "closed"))
 
@@ -134,7 +140,7 @@ async def _new_run(kind: JobKind, request: CommandRequest, into: str | None) -> 
         return answers.no_such_branch(into)
     for run in await delivery.runs(request.issue):
         if job_of(run).is_on_issue and run.causes != (request.key,):
-            asked = "chose another base" if kind is JobKind.FIX else "asked for a reproduction"
+            asked = "chose another base" if into else "asked for other work"
             await delivery.stop(run, f"{event.sender.login} {asked}.")
     label, when = admit.label_for(kind, await admit.read_label(repo)), event.comment.created_at
     await admit.start(delivery, kind, event.issue, request.key, when, label, into, request.claim)

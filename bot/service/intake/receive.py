@@ -168,7 +168,10 @@ async def _on_other_review(delivery: Delivery, event: ReviewEvent | ReviewCommen
     if not line or await repo.role(said.user) != "writer":
         return
     if isinstance(said, ReviewComment):
-        key, at, commit = f"review-comment-{said.id}", said.created_at, None
+        key, at = f"review-comment-{said.id}", said.created_at
+        commit = (
+            None if said.in_reply_to_id else said.original_commit_id
+        )  # a reply has its thread's
         place = f"{said.path}:{said.line}" if said.line else said.path
         text = f"On {code(place)}:\n\n{said.body}"
     else:

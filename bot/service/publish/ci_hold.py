@@ -6,6 +6,7 @@ from itertools import dropwhile
 from bot.config import Config
 from bot.domain import Post, Task
 from bot.domain.events import Assigned, Event, MaintainerMessage, PagesFetched, Published, Pushed
+from bot.domain.run_view import RunView
 from bot.git import Identity, Mirror, PushRefused
 from bot.git.merge import Commit, commits_between, recommit
 from bot.github.api.pulls import Pulls
@@ -28,6 +29,7 @@ from bot.service.publish.check_run import report_verdict
 from bot.service.publish.description import describe
 from bot.service.publish.skip_ci import is_marked, with_marker, without_marker
 from bot.service.stored_runs import rounds_of
+from bot.service.strangers import is_strangers
 from bot.store import InboxItem, Pull
 
 START_CI = "ci: start the checks\n"
@@ -37,8 +39,9 @@ def holds_ci(config: Config, pull: Pull | None, journals: Iterable[Sequence[Even
     """Check whether the next push must skip CI. `journals` has every round's, oldest first."""
     if pull and pull.ci_held:
         return True
-    if config.hold_ci == "never":
-        return False
+    if config.hold_ci == "never":  # GitHub itself gives a fork's commits no secrets
+        tasks = (RunView(events).task for events in journals)
+        return not pull and any(task and task.other_pull and is_strangers(task) for task in tasks)
     return (config.hold_ci == "always" and not pull) or _has_new_outside_input(
         journals, config.docs
     )

@@ -1,9 +1,12 @@
 """Commands and events on other people's pull requests, up to the run that they start."""
 
+from unittest.mock import patch
+
 import pytest
 
 from bot.domain import Outcome, Proof, Reason
 from bot.domain.events import Ended
+from bot.github.models import PullRequest
 from bot.report.github import answers
 from bot.service.intake.catch_up import catch_up, first_start
 from bot.service.publish.check_run import post_check_run
@@ -152,7 +155,7 @@ async def test_a_merged_pull_request_is_backported_once_to_each_existing_branch(
         (JobKind.BACKPORT, branch, merged) for branch in ("1.x", "2.x")
     ]
     assert replies(site, pull) == [
-        answers.THEIRS_IS_MERGED,
+        answers.no_such_branch("3.x"),
         answers.already_merged_into("main"),
         answers.already_backporting("1.x", None),
     ]
@@ -280,3 +283,12 @@ async def test_a_pull_request_whose_delivery_was_missed_is_caught_up_with(site):
     site.github.webhooks.wait()
     await catch_up(site.context, Inline(site.context))
     assert [run.other_pull.head for run in await site.context.store.runs.find()] == [pull.head_sha]
+
+
+async def test_a_line_comment_on_an_older_commit_does_nothing(site):
+    pull = from_fork(site)
+    pull.review_comment("maintainer", "a", 1, "/agent prove")
+    head = push(site, "b\nc\n")
+    with patch.object(PullRequest, "pushed_since", return_value=False):
+        assert not await runs_after_delivery(site)
+    assert replies(site, pull) == [answers.head_has_moved(head)]

@@ -6,6 +6,7 @@ import pytest
 
 from bot.domain import Outcome, Reproduction
 from bot.domain.events import Ended
+from bot.service.inbox import process_inbox
 from bot.service.intake import triage
 from bot.service.stored_runs import task_of
 from bot.store import JobKind
@@ -124,3 +125,13 @@ async def test_triage_needs_the_operators_consent_and_is_silent_without_it(site)
     issue = site.repo.open_issue("stranger", "It breaks", "Like so", ["bug"])
     assert await runs(site) == []
     assert said(site, issue) == []
+
+
+@pytest.mark.parametrize("command", ["/agent", "/agent fix this", None])
+async def test_a_writers_request_for_a_fix_stops_triage_and_goes_first(site, command):
+    issue = site.repo.open_issue("stranger", "It breaks", "Like so", ["bug"])
+    await runs(site)
+    issue.comment("maintainer", command) if command else issue.label("agent", by="maintainer")
+    triage, fix = await runs(site)
+    assert (bool(triage.stop), fix.job_kind, fix.stop) == (True, JobKind.FIX, None)
+    assert await process_inbox(site.context, site.repo.id, issue.number) == fix

@@ -2,9 +2,10 @@
 
 import pytest
 
-from bot.domain import Attachment, LinkedIssue, Post
-from bot.domain.events import MaintainerMessage, PagesFetched
-from bot.service.publish.ci_hold import warn_of_held_merge
+from bot.config import Config
+from bot.domain import Attachment, LinkedIssue, OtherPull, Post, Task
+from bot.domain.events import Assigned, MaintainerMessage, PagesFetched
+from bot.service.publish.ci_hold import holds_ci, warn_of_held_merge
 from bot.service.publish.skip_ci import unheld_services, unheld_workflows
 
 pytestmark = pytest.mark.anyio
@@ -240,3 +241,10 @@ LOG = Attachment(kind="ci_log", name="tests.log", url="job", data=b"Failed.")
 async def test_a_linked_log_and_another_repositorys_title_hold_ci(scene, parts, held):
     await scene.publish(posts=(Post(author="ada", role="writer", text="See", **parts),))
     assert is_held(scene) == held
+
+
+@pytest.mark.parametrize("is_fork", [True, False])
+def test_a_forks_commits_hold_ci_even_where_it_is_never_held(is_fork):
+    theirs = OtherPull(number=1, url="", author="a", head="0", into="main", is_fork=is_fork)
+    task = Task(title="Theirs", body=STRANGER, other_pull=theirs, first_goal="test")
+    assert holds_ci(Config(hold_ci="never"), None, [[Assigned(task=task)]]) == is_fork
