@@ -34,7 +34,7 @@ class Toolkit:
     packages: Mapping[str, list[str]]
     """The pip requirements that set-up installs for each tool's package, plugins included."""
     offered_packages: tuple[str, ...] = ()
-    """Those that go on the model's PATH: all but one that would hide the repository's own code."""
+    """The packages on the model's PATH: all but one that would hide the repository's own code."""
 
     @classmethod
     async def read(cls, mirror: Mirror, rev: str, config: Config) -> Self:

@@ -1,589 +1,86 @@
 """The core data types of a run, from its task to its outcome."""
 
-from collections.abc import Collection, Iterable
-from typing import Any, Literal, Self
-
-from pydantic import BaseModel, ConfigDict
-
-from bot.domain.reasons import REASONS, Traits
-
-
-class Frozen(BaseModel):
-    """The base class of everything that is stored as JSON."""
-
-    model_config = ConfigDict(frozen=True, ser_json_bytes="base64", val_json_bytes="base64")
-
-
-class Reason(Frozen):
-    """Why a run or proof did not succeed. `detail` may quote a command or model: plain text."""
-
-    code: str
-    detail: str
-
-    @property
-    def traits(self) -> Traits:
-        """The code's row in REASONS. A code that another version stored is a plain failure."""
-        return REASONS.get(self.code, Traits())
-
-    @property
-    def asks_approval(self) -> bool:
-        return self.traits.asks_approval
-
-
-# What a run is asked to do: an issue, and any revision of its pull request
-
-Role = Literal["writer", "outsider", "bot"]
-FirstGoal = Literal["fix", "reproduce", "test", "finish", "backport"]
-"""To fix an issue or only reproduce it or, for someone else's pull request, to write its missing
-test, do what a writer asks on top of it, or take it to another branch."""
-Goal = FirstGoal | Literal["revise", "repair", "merge", "prove"]
-"""On an open pull request: to answer reviewers, repair CI, merge the base branch in, or only make
-the proof."""
-
-
-class Image(Frozen):
-    media_type: str
-    data: bytes
-
-
-class Attachment(Frozen):
-    """A file that the host fetched, and that the model finds in its sandbox."""
-
-    kind: Literal["upload", "ci_log", "page"]
-    name: str
-    url: str
-    data: bytes
-    excerpt: str = ""
-    """The part that the prompt quotes. Only a CI log has one."""
-    is_linked: bool = False
-    """Whether a post's link led to this CI log, which may then be the output of anyone's code."""
-
-
-class Post(Frozen):
-    """An issue body or comment, without any text that GitHub hides from readers."""
-
-    author: str
-    role: Role
-    text: str
-    url: str = ""
-    images: tuple[Image, ...] = ()
-    attachments: tuple[Attachment, ...] = ()
-    linked: tuple["LinkedIssue", ...] = ()
-    left_out: tuple[str, ...] = ()
-    """What it attaches or links that could not be fetched and why, one phrase each."""
-
-    @property
-    def with_linked(self) -> tuple["Post", ...]:
-        """This post, followed by the posts of the issues that it links."""
-        return (self, *(post for issue in self.linked for post in issue.posts))
-
-
-class LinkedIssue(Frozen):
-    """An issue or pull request that a post leads to. Its posts keep their own authors' roles."""
-
-    reference: str
-    """`#1`, or `owner/name#1` in another repository."""
-    title: str
-    posts: tuple[Post, ...]
-    is_parent: bool = False
-
-
-class Suggestion(Frozen):
-    """A suggested change: `text` replaces lines `start` to `end` of the file as of `commit`."""
-
-    commit: str
-    start: int
-    end: int
-    text: str
-    alone: bool
-    """Whether the comment holds nothing but the suggestion."""
-
-
-class MarkedLines(Frozen):
-    """The rows of a diff that a reviewer marked.
-
-    A number counts lines of the reviewer's commit or, if it `is_old`, of the file before the pull
-    request. A selection can start in deleted lines and end in added ones.
-    """
-
-    start: int
-    end: int
-    start_is_old: bool = False
-    end_is_old: bool = False
-    rows: str = ""
-
-
-class Thread(Frozen):
-    """A discussion on a pull request. One in the main conversation has no `path`."""
-
-    id: str
-    posts: tuple[Post, ...]
-    path: str = ""
-    line: int | None = None
-    hunk: str = ""
-    outdated: bool = False
-    suggestion: Suggestion | None = None
-    commit: str = ""
-    """The commit that the reviewer was looking at."""
-    marked: MarkedLines | None = None
-    """The lines that it is about. A comment on a whole file has none, and no `line`."""
-
-
-class FailedCheck(Frozen):
-    name: str
-    log: str
-    fails_on_base: bool = False
-
-
-class Finding(Frozen):
-    """A problem that the change introduced. Line 0 stands for the whole file."""
-
-    check: str
-    path: str
-    line: int
-    message: str
-
-    @property
-    def place(self) -> str:
-        return f"{self.path}:{self.line}" if self.line else self.path
-
-
-class CounterExample(Frozen):
-    """A reviewer's objection, with a new file of tests that the harness saw fail with the fix."""
-
-    objection: Finding
-    file: str
-    code: str
-    tests: tuple[str, ...]
-    """The ids of the tests that failed."""
-    on_base: Literal["passes", "fails", "does not run"]
-
-
-class Revision(Frozen):
-    """The changes requested on an open pull request. With none, it is only proved again."""
-
-    threads: tuple[Thread, ...] = ()
-    """The requests, each of which awaits our answer."""
-    conversation: tuple[Post, ...] = ()
-    """The pull request's other comments and reviews, oldest first."""
-    other_threads: tuple[Thread, ...] = ()
-    """The open threads in which no writer has asked us for anything, such as a review bot's."""
-    checks: tuple[FailedCheck, ...] = ()
-    merge: str | None = None
-    """The name of the base branch, if it is to be merged in."""
-    title: str = ""
-    """The pull request's title, if we wrote it and so may change it."""
-    is_draft: bool = False
-    earlier: tuple[str, ...] = ()
-    """How each earlier round ended, and what the model said of it."""
-    examples: tuple[CounterExample, ...] = ()
-    """The counter-examples that were confirmed in those rounds."""
-
-    @property
-    def background(self) -> tuple[Post, ...]:
-        """The posts that the model reads, but is not asked to answer."""
-        return (*self.conversation, *(p for thread in self.other_threads for p in thread.posts))
-
-    def background_without(self, urls: Collection[str]) -> Self:
-        """Return the revision without these posts in its background, or threads left empty."""
-
-        def kept(posts: tuple[Post, ...]) -> tuple[Post, ...]:
-            return tuple(post for post in posts if post.url not in urls)
-
-        threads = (t.model_copy(update={"posts": kept(t.posts)}) for t in self.other_threads)
-        others = tuple(thread for thread in threads if thread.posts)
-        return self.model_copy(
-            update={"conversation": kept(self.conversation), "other_threads": others}
-        )
-
-
-class Note(Frozen):
-    """A lasting convention, in the words of the writer who stated it."""
-
-    text: str
-    author: str
-    url: str
-
-
-Claim = Literal["fix", "check", "refactor", "upgrade"]
-"""What a change says of itself, and so what its proof has to show."""
-
-
-class Terms(Frozen):
-    """What a change is judged by. Only a person can accept tests, or make a claim count."""
-
-    claim: Claim = "fix"
-    is_proposed: bool = False
-    """Whether only the model has made the claim. It is tested, but the verdict is `unproved`."""
-    accepted: tuple[str, ...] = ()
-    """The ids of base's tests that the change may break."""
-    accepted_by: str = ""
-
-
-class Acceptance(Frozen):
-    """A writer's consent that one change, from commit `base` to `tree`, breaks these tests."""
-
-    by: str
-    tests: tuple[str, ...]
-    base: str
-    tree: str
-
-
-class OtherPull(Frozen):
-    """Someone else's pull request, as it stood when a job on it was asked for."""
-
-    number: int
-    url: str
-    author: str
-    head: str
-    """The commit that the request is bound to."""
-    into: str
-    """The name of its base branch."""
-    is_fork: bool
-    merge_commit: str | None = None
-
-
-class Reproducer(Frozen):
-    id: str
-    failure: str
-    """The runner's failure message before the fix."""
-    by_load_error: bool = False
-    """Whether its file failed to load before the fix, so the test itself was never seen to fail."""
-
-
-class Tally(Frozen):
-    """How often a test that is said to be flaky failed, without the change and with it."""
-
-    id: str
-    failed_before: int
-    runs_before: int
-    failed_after: int = 0
-    runs_after: int = 0
-
-
-class Reproduction(Frozen):
-    """A test that the harness saw fail, in a run that was asked for no fix."""
-
-    base: str
-    patch: bytes
-    """The test alone, as a binary git patch against `base`. Empty if `base` has the test."""
-    reproducers: tuple[Reproducer, ...] = ()
-    tallies: tuple[Tally, ...] = ()
-    """How often the tests failed, if they fail only now and then."""
-    first_bad_commit: str | None = None
-    """The commit at which the tests fail, and on whose parent they pass."""
-    first_bad_subject: str = ""
-    fixed_since: str = ""
-    """The release at which the tests fail, if they pass on `base`."""
-
-
-class EarlierTest(Frozen):
-    """The result of an earlier run that only reproduced the issue, which a fix goes on from."""
-
-    reproduction: Reproduction
-    cause: str
-    is_from_stranger: bool
-    """Whether that run read text that no writer wrote."""
-
-
-class Task(Frozen):
-    """An issue as it stood when it was labelled, plus any revision requested in a later round."""
-
-    title: str
-    body: Post
-    comments: tuple[Post, ...] = ()
-    number: int | None = None
-    """The issue that a pull request would close. A task from a file has none."""
-    left_out: tuple[str, ...] = ()
-    """What the model was not shown and why, one phrase each."""
-    too_large: str = ""
-    """The size limit that the issue exceeds, if any. Its text has then not been read."""
-    revision: Revision | None = None
-    notes: tuple[Note, ...] = ()
-    claim: Claim | None = None
-    """The claim that a person has named."""
-    standing_claim: Claim | None = None
-    """The claim that the pull request makes, if there is one. It may be only the model's."""
-    acceptance: Acceptance | None = None
-    first_goal: FirstGoal = "fix"
-    other_pull: OtherPull | None = None
-    """The pull request that takes the place of an issue, if the job is on someone else's."""
-    is_unasked: bool = False
-    """Whether the config started the run, and no writer."""
-    earlier_test: EarlierTest | None = None
-
-    @property
-    def goal(self) -> Goal:
-        """What is asked of this round."""
-        if not self.revision:
-            return self.first_goal
-        if self.revision.merge:
-            return "merge"
-        if self.revision.threads:
-            return "revise"
-        return "repair" if self.revision.checks else "prove"
-
-    @property
-    def has_pull_request(self) -> bool:
-        """Whether the work is on a pull request that is already open."""
-        return self.revision is not None
-
-    @property
-    def branch_to_merge(self) -> str | None:
-        return self.revision.merge if self.revision else None
-
-    @property
-    def threads(self) -> tuple[Thread, ...]:
-        return self.revision.threads if self.revision else ()
-
-    @property
-    def background(self) -> tuple[Post, ...]:
-        return self.revision.background if self.revision else ()
-
-    @property
-    def posts(self) -> tuple[Post, ...]:
-        requests = (post for thread in self.threads for post in thread.posts)
-        return (self.body, *self.comments, *self.background, *requests)
-
-
-# The proof of a change: its test results, its verdict and its checks
-
-Verdict = Literal["proved", "checked", "unproved"]
-READY = ("proved", "checked")
-"""The verdicts that make a pull request ready for review, rather than a draft."""
-
-REVIEW = "review"
-"""The name of the only check that calls a model."""
-COUNTER_EXAMPLE = "counter_example"
-"""The `check` of a review's finding that a test confirms, and the code of its weakness."""
-
-
-class Weakness(Frozen):
-    """A reason to trust a proof less than its verdict suggests. `detail` is plain text."""
-
-    code: str
-    detail: str
-
-
-class Mutants(Frozen):
-    """How many wrong versions of the fix were tried, and how many made a test fail."""
-
-    caught: int = 0
-    tried: int = 0
-
-
-class Rewrite(Frozen):
-    """The code of one of base's tests that the change breaks, and of its new version, if any."""
-
-    id: str
-    before: str
-    after: str = ""
-
-
-class Check(Frozen):
-    """The result of one check of a change, other than its tests. It never alters a verdict."""
-
-    name: str
-    findings: tuple[Finding, ...] = ()
-    not_run: str = ""
-    """Why the check was skipped, wholly or in part."""
-    weaknesses: tuple[Weakness, ...] = ()
-
-    @classmethod
-    def of(cls, name: str, found: Iterable[tuple[str, int, str]], not_run: str = "") -> Self:
-        """Build a check from (path, line, message) tuples, dropping duplicates."""
-        findings = (Finding(check=name, path=p, line=n, message=m) for p, n, m in found)
-        return cls(name=name, findings=tuple(dict.fromkeys(findings)), not_run=not_run)
-
-
-class Proof(Frozen):
-    """The test results for a change, and their verdict. Only bot.proof gives a verdict."""
-
-    verdict: Verdict
-    claim: Claim = "fix"
-    reasons: tuple[Reason, ...] = ()
-    reproducers: tuple[Reproducer, ...] = ()
-    resolved: tuple[Finding, ...] = ()
-    """For the claim `check`, the findings that base has and the change does not."""
-    not_green: tuple[str, ...] = ()
-    """The tests that should pass with the change and do not, other than regressions."""
-    regressions: tuple[str, ...] = ()
-    accepted: tuple[str, ...] = ()
-    """The tests that would be regressions, had a person not accepted them."""
-    accepted_by: str = ""
-    rewrites: tuple[Rewrite, ...] = ()
-    """The code of the regressions, accepted tests and changed expectations, where it is found."""
-    flaky: tuple[str, ...] = ()
-    already_failing: tuple[str, ...] = ()
-    changed_expectations: tuple[str, ...] = ()
-    """Tests that passed before, whose old version the fix breaks and whose new one it passes."""
-    new_passing: tuple[str, ...] = ()
-    """New tests that pass but are not reproducers."""
-    still_passing: int = 0
-    """How many other tests pass both before and after."""
-    skipped: int = 0
-    """How many tests are skipped with the change."""
-    skipped_nearby: tuple[str, ...] = ()
-    """A line for each file of tests near the change that has skips: how many, of how many, why."""
-    mutants: Mutants = Mutants()
-    command: str = ""
-    """A shell command with which a person can run the reproducers."""
-    by_script: bool = False
-    """Whether a script's exit code stood for a test result, because there is no test suite."""
-    extent: str = ""
-    """Which tests were not run, and which changed code no suite covers."""
-    tallies: tuple[Tally, ...] = ()
-    flags: tuple[str, ...] = ()
-    """Ways in which the change makes tests easier to pass. They block nothing."""
-    missing: tuple[str, ...] = ()
-    """Packages, submodules and large files that the tests had to do without."""
-    test_tree: str = ""
-    test_files: tuple[str, ...] = ()
-    """The changed files that are tests, which with base make `test_tree`."""
-    tests_share_files: bool = False
-    """Whether some of `test_files` also hold part of the fix, and so cannot be taken whole."""
-    checks: tuple[Check, ...] = ()
-
-    @property
-    def findings(self) -> tuple[Finding, ...]:
-        return tuple(finding for check in self.checks for finding in check.findings)
-
-    @property
-    def weaknesses(self) -> tuple[Weakness, ...]:
-        return tuple(weakness for check in self.checks for weakness in check.weaknesses)
-
-    @property
-    def review(self) -> Check | None:
-        return next((check for check in self.checks if check.name == REVIEW), None)
-
-    @property
-    def awaits_claim(self) -> bool:
-        """Whether the model's claim holds, and lacks only a person's acceptance."""
-        return {reason.code for reason in self.reasons} == {"claim_not_accepted"}
-
-    def with_checks(self, *checks: Check) -> Self:
-        return self.model_copy(update={"checks": (*self.checks, *checks)})
-
-    def public(self) -> dict[str, Any]:
-        """Return the `proof` object of the commands' JSON."""
-        gaps = [("tests", self.extent), *((check.name, check.not_run) for check in self.checks)]
-        return {
-            "verdict": self.verdict,
-            "claim": self.claim,
-            "reasons": [reason.model_dump() for reason in self.reasons],
-            "reproducers": [reproducer.id for reproducer in self.reproducers],
-            "resolved": [finding.model_dump() for finding in self.resolved],
-            "weaknesses": [weakness.model_dump() for weakness in self.weaknesses],
-            "mutants": self.mutants.model_dump(),
-            "regressions": list(self.regressions),
-            "accepted": list(self.accepted),
-            "flaky": list(self.flaky),
-            "already_failing": list(self.already_failing),
-            "skipped": self.skipped,
-            "findings": [finding.model_dump() for finding in self.findings],
-            "not_run": [{"check": name, "reason": reason} for name, reason in gaps if reason],
-        }
-
-
-# How a run ends: its outcome, and the work that it offers
-
-OutcomeKind = (
-    Verdict | Literal["answered", "reproduced", "not_reproduced", "waiting", "stopped", "failed"]
+from bot.domain.base import Frozen, Reason
+from bot.domain.outcome import Commits, Ending, Outcome, OutcomeKind, Plan, Response, Work
+from bot.domain.proof import (
+    COUNTER_EXAMPLE,
+    READY,
+    REVIEW,
+    Check,
+    Mutants,
+    Proof,
+    Rewrite,
+    Verdict,
+    Weakness,
+)
+from bot.domain.task import (
+    Acceptance,
+    Attachment,
+    Claim,
+    CounterExample,
+    EarlierTest,
+    FailedCheck,
+    Finding,
+    FirstGoal,
+    Goal,
+    Image,
+    LinkedIssue,
+    MarkedLines,
+    Note,
+    OtherPull,
+    Post,
+    Reproducer,
+    Reproduction,
+    Revision,
+    Role,
+    Suggestion,
+    Tally,
+    Task,
+    Terms,
+    Thread,
 )
 
-
-class Plan(Frozen):
-    steps: tuple[str, ...]
-    done: int = 0
-
-
-class Response(Frozen):
-    thread: str
-    text: str
-
-
-class Ending(Frozen):
-    """How a conversation ended: with the model's summary of its change, a reason, or both."""
-
-    reason: Reason | None = None
-    title: str = ""
-    pull_title: str = ""
-    summary: str = ""
-    steps_done: tuple[int, ...] | None = None
-    """The plan's finished steps, counted from 1, if the model listed them."""
-    tree: str | None = None
-    """The git tree that the model submitted, if any."""
-    claim: Claim | None = None
-    """The claim with which it was submitted."""
-    responses: tuple[Response, ...] = ()
-    notes: tuple[Note, ...] = ()
-    applied: tuple[str, ...] = ()
-    """The threads whose suggestions the harness applied."""
-    reproduction: Reproduction | None = None
-
-
-class Work(Frozen):
-    """A change as data, from which any machine can build the same commits."""
-
-    base: str
-    """The commit that the change starts from. Each patch is a binary git patch against it."""
-    suggested: bytes = b""
-    """The patch with only the reviewers' suggestions."""
-    test: bytes
-    """The patch with the suggestions and the tests."""
-    whole: bytes
-    merged: str | None = None
-    """The other parent, if the change is a merge."""
-
-
-class Commits(Frozen):
-    base: str
-    test: str | None
-    """The commit that is base with only the tests changed, if there is one."""
-    head: str
-
-
-class Outcome(Frozen):
-    kind: OutcomeKind
-    reason: Reason | None = None
-    """What ended the run, unless the model submitted and the proof alone decided."""
-    title: str = ""
-    pull_title: str = ""
-    """A new title for the pull request. In a revision, `title` is only the commit's."""
-    summary: str = ""
-    responses: tuple[Response, ...] = ()
-    notes: tuple[Note, ...] = ()
-    applied: tuple[str, ...] = ()
-    recipe: str = ""
-    """A config for reprobot.yml, if a model had to work one out."""
-    template: str = ""
-    """The repository's pull request template, which the summary follows."""
-    plan: Plan | None = None
-    proof: Proof | None = None
-    reproduction: Reproduction | None = None
-    work: Work | None = None
-    commits: Commits | None = None
-    unheld_ci: tuple[str, ...] = ()
-    """The CI that runs although the commits have a skip marker."""
-    test_edited: bool = False
-    """Whether the tests were changed after they first reproduced the problem."""
-    screenshots: int = 0
-    """How many pictures of the application the run's page shows."""
-    attempts: int = 1
-    """How many attempts the run made. The cost and time are those of them all."""
-    attempt: int = 1
-    """The number of the attempt whose result this is."""
-    model: str = ""
-    cost_usd: float = 0.0
-    seconds: float = 0.0
-
-    @property
-    def awaits_claim(self) -> bool:
-        """Whether the work is finished, and unproved only until a person accepts its claim."""
-        is_finished = self.kind == "unproved" and not self.reason
-        return bool(is_finished and self.proof and self.proof.awaits_claim)
-
-    @property
-    def offers_change(self) -> bool:
-        """Whether the outcome becomes a pull request."""
-        return self.kind in ("proved", "checked", "unproved")
+__all__ = [
+    "COUNTER_EXAMPLE",
+    "READY",
+    "REVIEW",
+    "Acceptance",
+    "Attachment",
+    "Check",
+    "Claim",
+    "Commits",
+    "CounterExample",
+    "EarlierTest",
+    "Ending",
+    "FailedCheck",
+    "Finding",
+    "FirstGoal",
+    "Frozen",
+    "Goal",
+    "Image",
+    "LinkedIssue",
+    "MarkedLines",
+    "Mutants",
+    "Note",
+    "OtherPull",
+    "Outcome",
+    "OutcomeKind",
+    "Plan",
+    "Post",
+    "Proof",
+    "Reason",
+    "Reproducer",
+    "Reproduction",
+    "Response",
+    "Revision",
+    "Rewrite",
+    "Role",
+    "Suggestion",
+    "Tally",
+    "Task",
+    "Terms",
+    "Thread",
+    "Verdict",
+    "Weakness",
+    "Work",
+]

@@ -39,7 +39,7 @@ class Source:
     access: Access = field(default_factory=Access)
     cache_bytes: int = CACHE_BYTES
     stranger: Stranger | None = None
-    """If set, the run gets no secret, no `network.allow` and nothing from elsewhere."""
+    """The run's stranger, for whom there is no secret, `network.allow` or outside fetch."""
 
     @property
     def cache_name(self) -> str:
