@@ -19,7 +19,7 @@ class Server:
     reports_cache: bool = True
     streams_arguments: bool = True
     numbers_calls: bool = True
-    """If not, every call has the index 0, and a reply with calls finishes with `stop`."""
+    """Whether calls are numbered. If not, each has the index 0, and a reply ends in `stop`."""
     gives_call_ids: bool = True
 
     def check(self, body: Json, *, has_images: bool) -> None:
