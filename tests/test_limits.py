@@ -10,6 +10,7 @@ from bot.cli import issue
 from bot.domain import pictures
 from bot.git import entries
 from bot.github.api import checks, linked, uploads
+from bot.report.markdown import LIMIT
 from bot.web import webhook
 from sandbox import protocol
 
@@ -21,6 +22,7 @@ IN_THE_CODE = {
     "A repository with its history, by GitHub's figure": limits.LARGEST_REPOSITORY,
     "Files in the commit to work on": limits.MOST_FILES,
     "Those files together, apart from LFS and submodules": limits.LARGEST_TREE,
+    "Characters in a description or comment; the middle of a longer log is left out": LIMIT,
     "A change": entries.CHANGE_BYTES,
     "A webhook delivery": webhook.LARGEST_BODY,
     "Bytes kept of a command's output": protocol.KEEP_BYTES,

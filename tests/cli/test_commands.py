@@ -206,6 +206,7 @@ def test_the_version_is_the_packages(reprobot):
     assert reprobot("--version") == (0, f"reprobot {version('reprobot')}\n", "")
 
 
+@pytest.mark.slow
 def test_the_demo_ends_proved_and_says_that_it_was_scripted(reprobot):
     code, out, errors = reprobot("demo", "--json", ANTHROPIC_API_KEY="a-key-that-must-not-be-used")
 

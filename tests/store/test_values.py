@@ -51,7 +51,9 @@ async def test_a_saved_database_keeps_its_start_time_its_catch_up_times_and_its_
     with closing(sqlite3.connect(tmp_path / "old.db")) as old:
         old.executescript(saved.read_text())
         ((installation,),) = old.execute("SELECT document ->> 'installation' FROM runs")
-        query = "SELECT value FROM cache WHERE key = ?"
+        has_table = "CREATE TABLE lasting_values" in saved.read_text()
+        kept = len(old.execute("SELECT * FROM lasting_values").fetchall()) if has_table else 4
+        query = f"SELECT value FROM {'lasting_values' if has_table else 'cache'} WHERE key = ?"
         ((floor,),) = old.execute(query, [digest("catch-up began")])
 
     with closing(Database(f"sqlite:///{tmp_path}/old.db")) as database:
@@ -62,7 +64,7 @@ async def test_a_saved_database_keeps_its_start_time_its_catch_up_times_and_its_
         }
         for name in ("deliveries", installation):
             assert json.loads(await values.get(f"catch-up {name}"))["by_list"]
-        assert await count_values(database) == 4  # base's test results stay behind
+        assert await count_values(database) == kept  # base's test results stay behind
 
 
 @pytest.mark.parametrize("kind", ["sqlite", "postgresql"])
