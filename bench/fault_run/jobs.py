@@ -56,7 +56,7 @@ _MIX = (
     Job(_label("agent:reproduce"), project.step_without_fix, "reproduced", opens_pull=False),
     Job(_on_a_fork(project.FIX | project.TEST, "/agent prove"), opens_pull=False),
     Job(_on_a_fork(project.FIX, "/agent test"), project.step_without_fix),
-    Job(_on_a_fork({"NOTES": "Begun.\n"}, "/agent make it add")),
+    Job(_on_a_fork({"README.md": "Begun.\n"}, "/agent make it add")),
     Job(_backport),
 )
 
