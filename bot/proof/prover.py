@@ -145,8 +145,7 @@ class Prover:
 
         Where base has them, its versions are run, unless they are wanted `as_written` in `tree`.
         """
-        written = NamedTree((await self.split(tree)).test_tree, "without the fix")
-        subject = written if as_written else await self._subject_before_fix(tree, tests)
+        subject = await self._subject_before_fix(tree, tests, as_written=as_written)
         runs = await flaky.repeat(self._trials, subject, tests)
         return tuple(flaky.tally(name, runs) for name in tests)
 
@@ -255,13 +254,17 @@ class Prover:
         reasons = tuple(Reason(code=r.code, detail=redact(r.detail)) for r in proof.reasons)
         return proof.model_copy(update={"reasons": reasons})
 
-    async def _subject_before_fix(self, tree: str, tests: Sequence[str]) -> NamedTree:
+    async def _subject_before_fix(
+        self, tree: str, tests: Sequence[str], *, as_written: bool = False
+    ) -> NamedTree:
         """Return base if it has these tests, else the test tree. A fix may edit a flaky test."""
-        split = await self.split(tree)
+        written = NamedTree((await self.split(tree)).test_tree, "without the fix")
+        if as_written:
+            return written
         base = await self._baseline.subject()
         known = await self._trials.run(base, Selection(frozenset(tests)))
         exist = all(any(is_under(test, name) for test in known.tests) for name in tests)
-        return base if exist else NamedTree(split.test_tree, "without the fix")
+        return base if exist else written
 
     async def _modules(self) -> list[str]:
         base = await self._base_tree()
