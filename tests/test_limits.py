@@ -9,7 +9,8 @@ from bot.agent.tools import shell, toolbox
 from bot.cli import issue
 from bot.domain import pictures
 from bot.git import entries
-from bot.github.api import checks, linked, uploads
+from bot.github.api import checks
+from bot.github.reading import linked, uploads
 from bot.report.markdown import LIMIT
 from bot.web import webhook
 from sandbox import protocol

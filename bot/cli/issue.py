@@ -139,7 +139,7 @@ def _read(given: str) -> bytes:
 
 
 async def _from_github(url: str, settings: Settings) -> Task:
-    from bot.github.api.task import read_public_task
+    from bot.github.reading.task import read_public_task
 
     return await read_public_task(settings, *parse_issue_url(url, settings))
 

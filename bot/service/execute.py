@@ -11,9 +11,9 @@ from bot.domain.events import AssistantTurn, CommandRan, Ended, Event, StageBega
 from bot.domain.run_view import RunView
 from bot.errors import ReprobotError, UsageError, is_transient
 from bot.git import Access
-from bot.github.api.hidden import without_hidden
 from bot.github.api.pulls import Pulls
 from bot.github.client import brief_best_effort
+from bot.github.reading.hidden import without_hidden
 from bot.languages.detect import read_config
 from bot.limits import TooLarge, check_repository
 from bot.run import Source, run_task

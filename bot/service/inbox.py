@@ -6,8 +6,8 @@ from bot.domain.events import MaintainerMessage
 from bot.errors import ReprobotError, is_transient
 from bot.github.api.pulls import Pulls
 from bot.github.api.repository import Repo
-from bot.github.api.reviews import read_requests
-from bot.github.api.task import comments_before
+from bot.github.reading.reviews import read_requests
+from bot.github.reading.task import comments_before
 from bot.report.github import answers
 from bot.run.outcome import reason_for
 from bot.service.context import Context

@@ -3,8 +3,8 @@
 from functools import partial
 
 from bot.agent.attachments import path_of
-from bot.github.api.task import freeze
 from bot.github.models import Repository
+from bot.github.reading.task import freeze
 from prompts import render
 
 

@@ -9,8 +9,8 @@ from PIL import Image
 
 from bot import limits, report
 from bot.agent.attachments import attachments_of
-from bot.github.api import uploads
-from bot.github.api.uploads import is_githubs
+from bot.github.reading import uploads
+from bot.github.reading.uploads import is_githubs
 from bot.github.transport import download
 from bot.redaction import Redactor
 from tests.github.frozen import frozen, prompt

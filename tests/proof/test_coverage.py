@@ -11,7 +11,7 @@ from bot.languages.runners import runners_for
 from bot.proof.coverage import Coverage
 from bot.proof.split import Split, classify
 from bot.redaction import Redactor
-from bot.report.github.evidence import evidence
+from bot.report.github.proof.evidence import evidence
 from bot.run.prepare import Source, prepared
 from bot.workspace import NoRecipe
 from tests.calc import PYTEST

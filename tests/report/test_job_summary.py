@@ -2,7 +2,7 @@ from markdown_it import MarkdownIt
 
 from bot.domain import Commits, Proof, Reason
 from bot.redaction import Redactor
-from bot.report.github.job_summary import job_summary
+from bot.report.github.proof.job_summary import job_summary
 from tests import calc
 from tests.repos import Repo
 

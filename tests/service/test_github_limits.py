@@ -11,8 +11,8 @@ from bot.domain.events import StageBegan
 from bot.git import Mirror
 from bot.github import client
 from bot.github.api.pulls import Pulls
-from bot.github.api.task import outsider_edited
 from bot.github.models import Repository
+from bot.github.reading.task import outsider_edited
 from bot.github.transport import NoAccess
 from bot.github.webhooks import parse_event
 from bot.service.execute import open_run

@@ -3,7 +3,7 @@
 import pytest
 
 from bot.domain import Outcome
-from bot.github.api.task import read_public_task
+from bot.github.reading.task import read_public_task
 from standins.github import Inline
 from tests.service.parts import admitted, next_task, open_site, with_pull
 

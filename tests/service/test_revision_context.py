@@ -7,7 +7,7 @@ import pytest
 from bot.config import Config
 from bot.domain import Outcome, Reason
 from bot.domain.events import Ended
-from bot.github.api.hidden import without_hidden
+from bot.github.reading.hidden import without_hidden
 from bot.run import Source
 from bot.run.start import start_of
 from bot.service.execute import open_run
@@ -123,7 +123,7 @@ async def test_what_is_hidden_before_the_run_starts_is_dropped(site):
 
 
 async def test_a_long_conversation_keeps_its_end_and_names_the_rest(site, monkeypatch):
-    monkeypatch.setattr("bot.github.api.discussion.LONGEST_DISCUSSION", 12)
+    monkeypatch.setattr("bot.github.reading.discussion.LONGEST_DISCUSSION", 12)
     pull = await with_pull(site)
     for text in ("First.", "Second", "Third.", "/agent go"):
         pull.comment("maintainer", text)

@@ -15,7 +15,7 @@ from bot.errors import ReprobotError, UsageError
 from bot.git import MirrorDamaged, Remote
 from bot.languages.detect import read_config
 from bot.report.cleaning import with_leaked_secrets
-from bot.report.github.job_summary import job_summary
+from bot.report.github.proof.job_summary import job_summary
 from bot.report.plain import proof_in_words
 from bot.run import prove_commit
 from bot.run.branch import commits_of

@@ -1,1 +1,1 @@
-"""The reads and writes that Reprobot makes on GitHub."""
+"""The calls that Reprobot makes to GitHub's API."""

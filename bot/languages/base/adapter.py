@@ -9,7 +9,7 @@ import tarfile
 from collections.abc import Callable, Iterator, Mapping
 from typing import ClassVar, TypeVar
 
-from bot.languages.base.junit import Case, read_cases
+from bot.languages.base.reports.junit import Case, read_cases
 from bot.languages.base.results import REPORT_BYTES, NoResult
 from bot.languages.base.runner import Kind, Runner
 from bot.languages.base.trees import Diff, Tree

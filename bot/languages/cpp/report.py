@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
-from bot.languages.base.junit import Case
+from bot.languages.base.reports.junit import Case
 from bot.languages.base.results import Cause, NoResult
 
 _LONGEST_LINE = 1_000

@@ -15,9 +15,10 @@ from bot.languages.base.adapter import (
     fresh_folder,
     no_result,
 )
-from bot.languages.base.junit import Case, unique_ids
 from bot.languages.base.manifests import load_json, lookup
 from bot.languages.base.paths import join
+from bot.languages.base.reports.junit import Case, unique_ids
+from bot.languages.base.reports.tap import read_tap
 from bot.languages.base.results import (
     Cause,
     LoadError,
@@ -31,7 +32,6 @@ from bot.languages.base.results import (
     with_exit_code,
 )
 from bot.languages.base.runner import Kind
-from bot.languages.base.tap import read_tap
 from bot.languages.base.trees import Diff, Tree
 from bot.workspace import Checkout
 from sandbox.protocol import CommandResult

@@ -17,8 +17,8 @@ from bot.languages.base.adapter import (
     fresh_folder,
     no_result,
 )
-from bot.languages.base.junit import Case, unique_ids
 from bot.languages.base.paths import join
+from bot.languages.base.reports.junit import Case, unique_ids
 from bot.languages.base.results import LoadError, Result, Results, Selection, TimeLimits
 from bot.languages.base.runner import Kind
 from bot.languages.base.trees import Diff, Tree

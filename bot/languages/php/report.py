@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections.abc import Callable, Iterator, Sequence
 
-from bot.languages.base.junit import Case, unique_ids
+from bot.languages.base.reports.junit import Case, unique_ids
 from bot.languages.base.results import Cause, LoadError, Result, Results
 
 _DATA_SET = re.compile(r' with data set (?:"(.*)"|(#\d+))$', re.DOTALL)

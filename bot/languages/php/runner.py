@@ -14,7 +14,7 @@ from bot.languages.base.adapter import (
     fresh_folder,
     no_result,
 )
-from bot.languages.base.junit import read_cases
+from bot.languages.base.reports.junit import read_cases
 from bot.languages.base.results import NoResult, Results, Selection, TimeLimits, with_exit_code
 from bot.languages.base.runner import Kind
 from bot.languages.base.shim import filter_to_selection

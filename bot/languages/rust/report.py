@@ -7,8 +7,8 @@ from dataclasses import replace
 
 from pydantic import Field
 
-from bot.languages.base.junit import unique_ids
 from bot.languages.base.paths import join
+from bot.languages.base.reports.junit import unique_ids
 from bot.languages.base.results import Cause, LoadError, NoResult, ReportedStatus, Result, Results
 from bot.languages.base.shim import ShimRecord, read_calls
 from bot.languages.rust.guest import DOCTEST

@@ -7,8 +7,8 @@ from typing import Literal
 from bot.domain import COUNTER_EXAMPLE, REVIEW, Finding, Outcome
 from bot.report.cleaning import Redact, cleaned
 from bot.report.figures import count
-from bot.report.github.checks import CHECK_NAMES
 from bot.report.github.description import check_run
+from bot.report.github.proof.checks import CHECK_NAMES
 from bot.report.markdown import blocks
 from bot.text import clip
 

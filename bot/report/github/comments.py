@@ -8,11 +8,12 @@ from bot.domain.run_view import RunView
 from bot.report.cleaning import Redact, cleaned, with_leaked_secrets
 from bot.report.figures import count, money
 from bot.report.github import answers
-from bot.report.github.checks import checks_section
-from bot.report.github.claims import accepted_tests, how_to_settle
-from bot.report.github.command_log import command_log
 from bot.report.github.diff import diff_section
-from bot.report.github.evidence import evidence
+from bot.report.github.log.command_log import command_log
+from bot.report.github.log.story import story
+from bot.report.github.proof.checks import checks_section
+from bot.report.github.proof.claims import accepted_tests, how_to_settle
+from bot.report.github.proof.evidence import evidence
 from bot.report.github.reproduction import findings, what_next
 from bot.report.github.sections import (
     cause,
@@ -23,7 +24,6 @@ from bot.report.github.sections import (
     outcome_after_approval,
     plan_section,
 )
-from bot.report.github.story import story
 from bot.report.markdown import (
     LIMIT,
     blocks,

@@ -7,10 +7,10 @@ from bot.domain import READY, Outcome, Task
 from bot.domain.events import Event
 from bot.domain.run_view import RunView
 from bot.report.cleaning import Redact, cleaned, with_leaked_secrets
-from bot.report.github.checks import checks_section
-from bot.report.github.command_log import command_log
 from bot.report.github.diff import unnamed_files
-from bot.report.github.evidence import evidence
+from bot.report.github.log.command_log import command_log
+from bot.report.github.proof.checks import checks_section
+from bot.report.github.proof.evidence import evidence
 from bot.report.github.sections import (
     cause,
     footer,

@@ -21,9 +21,9 @@ from bot.domain.events import (
 from bot.domain.run_view import RunView
 from bot.domain.running import RunningCommand
 from bot.report.cleaning import Redact, cleaned, with_leaked_secrets
-from bot.report.github.checks import checks_section
 from bot.report.github.diff import by_file
-from bot.report.github.evidence import evidence
+from bot.report.github.proof.checks import checks_section
+from bot.report.github.proof.evidence import evidence
 from bot.report.github.sections import cause, headline, outcome_after_approval
 from bot.report.markdown import blocks, prose
 from bot.report.run_log.patch import Patch, patch_of

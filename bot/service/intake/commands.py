@@ -14,7 +14,8 @@ from bot.domain import Claim, Note, Verdict
 from bot.github.api.pulls import Pulls
 from bot.github.commands import CommandLine
 from bot.github.webhooks import CommentEvent
-from bot.report.github import answers, other_proof
+from bot.report.github import answers
+from bot.report.github.proof import other_proof
 from bot.service.decide import has_active_run, latest_run, refusal, starts_new_run
 from bot.service.intake import admit, other_proofs, other_pulls
 from bot.service.intake.request import CommandRequest

@@ -6,11 +6,11 @@ from bot.config import parse_config
 from bot.domain import Acceptance, Claim, Revision, Task
 from bot.domain.events import MaintainerMessage
 from bot.errors import ConfigError
-from bot.github.api.posts import bare_post
 from bot.github.api.pulls import Pulls
 from bot.github.api.repository import Repo
 from bot.github.client import is_later, read_until
 from bot.github.models import PullRequest
+from bot.github.reading.posts import bare_post
 from bot.github.visible import visible_line
 from bot.github.webhooks import PressEvent, PullEvent
 from bot.report.github import answers

@@ -8,9 +8,9 @@ from bot.domain import OtherPull, Task
 from bot.errors import UsageError
 from bot.github.api.pulls import Pulls
 from bot.github.api.repository import Repo
-from bot.github.api.task import freeze
 from bot.github.client import read_until
 from bot.github.models import PullRequest
+from bot.github.reading.task import freeze
 from bot.report.github import answers
 from bot.service.context import Delivery
 from bot.service.decide import has_active_run, latest_run

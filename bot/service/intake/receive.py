@@ -7,13 +7,13 @@ import structlog
 
 from bot.domain import Post
 from bot.errors import ReprobotError, is_transient
-from bot.github.api.posts import bare_post
 from bot.github.api.pulls import Pulls
-from bot.github.api.reviews import is_listed
-from bot.github.api.task import with_linked
 from bot.github.client import read_until
 from bot.github.commands import find_command, is_for_someone_else
 from bot.github.models import Comment, Issue, ReviewComment
+from bot.github.reading.posts import bare_post
+from bot.github.reading.reviews import is_listed
+from bot.github.reading.task import with_linked
 from bot.github.transport import Locked
 from bot.github.webhooks import (
     AccessEvent,

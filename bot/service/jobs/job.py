@@ -11,10 +11,10 @@ from bot.domain import Outcome, Revision
 from bot.domain.events import Ended
 from bot.domain.run_view import RunView
 from bot.git import Mirror, Remote
-from bot.github.api.hidden import without_hidden
 from bot.github.api.repository import Repo
 from bot.github.commands import CommandLine
 from bot.github.models import Ref
+from bot.github.reading.hidden import without_hidden
 from bot.report.wording import ENDINGS
 from bot.service.active_run import ActiveRun
 from bot.service.context import Context

@@ -6,7 +6,7 @@ It writes only a check run, and one comment that all the pull request's proofs s
 from bot.domain import Outcome, Task
 from bot.domain.events import Published
 from bot.report.cleaning import with_leaked_secrets
-from bot.report.github import other_proof
+from bot.report.github.proof import other_proof
 from bot.run.branch import commits_of
 from bot.service.active_run import ActiveRun
 from bot.service.context import Context

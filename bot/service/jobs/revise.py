@@ -5,8 +5,8 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 from bot.domain import Revision, Thread
-from bot.github.api.discussion import read_discussion
-from bot.github.api.reviews import ReviewRequests, read_requests
+from bot.github.reading.discussion import read_discussion
+from bot.github.reading.reviews import ReviewRequests, read_requests
 from bot.report.github import answers
 from bot.service.failed_checks import bases_of, read_failures
 from bot.service.jobs.job import Job, RoundRequest

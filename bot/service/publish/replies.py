@@ -4,7 +4,7 @@ from bot import report
 from bot.domain import Outcome
 from bot.domain.events import Published
 from bot.github.api.pulls import Pulls
-from bot.github.api.threads import INLINE
+from bot.github.reading.threads import INLINE
 from bot.github.transport import unless_refused
 from bot.report.github import answers
 from bot.report.github.sections import footer, left_out

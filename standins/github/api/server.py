@@ -10,7 +10,8 @@ from starlette.requests import Request as HttpRequest
 from starlette.responses import HTMLResponse, JSONResponse, Response
 from starlette.types import Receive, Scope, Send
 
-from standins.github.api import (
+from standins.github.api import git_http, graph, lfs, pages, rest, token_lag
+from standins.github.api.endpoints import (
     actions,
     apps,
     checks,
@@ -18,19 +19,13 @@ from standins.github.api import (
     comments,
     commits,
     git_data,
-    git_http,
-    graph,
     issues,
     labels,
-    lfs,
-    pages,
     pulls,
     reactions,
     rendering,
     repos,
-    rest,
     reviews,
-    token_lag,
 )
 from standins.github.refusal import Refusal, found
 from standins.github.site import GitHub, Request

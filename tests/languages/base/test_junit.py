@@ -1,6 +1,6 @@
 import pytest
 
-from bot.languages.base.junit import Case, read_cases, unique_ids
+from bot.languages.base.reports.junit import Case, read_cases, unique_ids
 from bot.languages.base.results import NoResult
 
 

@@ -2,8 +2,8 @@ from textwrap import dedent
 
 import pytest
 
+from bot.languages.base.reports.tap import read_tap
 from bot.languages.base.results import NoResult
-from bot.languages.base.tap import read_tap
 
 
 def read(text):

@@ -1,7 +1,7 @@
 import pytest
 
 from bot.config import Config
-from bot.languages.base.junit import read_cases
+from bot.languages.base.reports.junit import read_cases
 from bot.languages.detect import recipe_for
 from bot.languages.php.report import fatal_error, read_results
 from bot.workspace import NoRecipe

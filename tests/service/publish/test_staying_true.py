@@ -4,7 +4,7 @@ import pytest
 
 from bot.domain import Outcome, Post, Response, Revision, Task, Thread, Work
 from bot.domain.events import Ended
-from bot.github.api.threads import INLINE
+from bot.github.reading.threads import INLINE
 from bot.service.publish.description import describe
 from bot.service.publish.replies import answer_questions
 from bot.service.publish.status import post_outcome

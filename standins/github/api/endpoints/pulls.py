@@ -3,8 +3,8 @@
 from starlette.responses import Response
 
 from standins.github.api.call import Call
-from standins.github.api.issues import listing, update
-from standins.github.api.rendering import with_body
+from standins.github.api.endpoints.issues import listing, update
+from standins.github.api.endpoints.rendering import with_body
 from standins.github.api.routing import Routes
 from standins.github.payloads import git
 from standins.github.payloads import pull as payloads

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from bot.domain.events import CommandRan, CommandRole, Event
 from bot.report.cleaning import Redact, cleaned
 from bot.report.figures import count, duration
-from bot.report.github.story import Line, brief, ending_of, last_lines
+from bot.report.github.log.story import Line, brief, ending_of, last_lines
 from bot.report.markdown import phrase
 
 _CHAPTERS: dict[CommandRole, str] = {

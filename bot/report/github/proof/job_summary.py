@@ -2,9 +2,9 @@
 
 from bot.domain import Commits, Outcome, Proof
 from bot.report.cleaning import Redact, cleaned
-from bot.report.github.checks import checks_section
-from bot.report.github.evidence import evidence
-from bot.report.github.other_proof import MAY_BE_FORGED
+from bot.report.github.proof.checks import checks_section
+from bot.report.github.proof.evidence import evidence
+from bot.report.github.proof.other_proof import MAY_BE_FORGED
 from bot.report.github.sections import heading
 from bot.report.markdown import blocks, code
 

@@ -3,7 +3,7 @@
 import re
 
 from standins.github.api.call import ISSUE_OR_PULL, Call, Fields
-from standins.github.api.issues import replace_labels
+from standins.github.api.endpoints.issues import replace_labels
 from standins.github.api.routing import Routes
 from standins.github.payloads import issue as payloads
 from standins.github.refusal import Json, check_length, found, invalid

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import TypeVar
 
 from standins.github.api.call import ISSUE_OR_PULL, Call
-from standins.github.api.rendering import with_body
+from standins.github.api.endpoints.rendering import with_body
 from standins.github.api.routing import Routes
 from standins.github.payloads import issue as payloads
 from standins.github.refusal import Json, Refusal, found

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
 
-from bot.languages.base.junit import Case
+from bot.languages.base.reports.junit import Case
 from bot.languages.base.results import NoResult, ReportedStatus
 
 _LONGEST_LINE = 2_000

@@ -7,13 +7,13 @@ from datetime import datetime
 from bot import limits
 from bot.domain import Post, Task
 from bot.errors import UsageError
-from bot.github.api.edits import user_of
-from bot.github.api.hidden import hidden_urls, left_out_as_hidden, not_ours
-from bot.github.api.posts import PostReader, bare_post
 from bot.github.api.repository import Repo
-from bot.github.api.uploads import UploadFetcher
 from bot.github.client import GitHubClient, read_until
 from bot.github.models import Comment, Issue
+from bot.github.reading.edits import user_of
+from bot.github.reading.hidden import hidden_urls, left_out_as_hidden, not_ours
+from bot.github.reading.posts import PostReader, bare_post
+from bot.github.reading.uploads import UploadFetcher
 from bot.github.transport import GitHubError, GitHubTransport
 from bot.github.visible import visible, visible_line
 from bot.settings import Settings

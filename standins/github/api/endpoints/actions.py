@@ -3,7 +3,7 @@
 from starlette.responses import RedirectResponse, Response
 
 from standins.github.api.call import Call
-from standins.github.api.checks import find_run
+from standins.github.api.endpoints.checks import find_run
 from standins.github.api.routing import Routes
 from standins.github.payloads import checks as payloads
 from standins.github.refusal import Json, Refusal, found

@@ -3,8 +3,8 @@
 from bot.domain import Outcome, Proof
 from bot.report.cleaning import Redact, cleaned
 from bot.report.figures import duration
-from bot.report.github.checks import checks_section
-from bot.report.github.evidence import evidence
+from bot.report.github.proof.checks import checks_section
+from bot.report.github.proof.evidence import evidence
 from bot.report.github.sections import heading
 from bot.report.markdown import blocks, code, link
 

@@ -10,13 +10,13 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from bot.domain import Post, Thread
-from bot.github.api.hidden import hidden_urls, left_out_as_hidden
-from bot.github.api.posts import PostReader
 from bot.github.api.pulls import Pulls
 from bot.github.api.repository import Repo
-from bot.github.api.task import edited_since
-from bot.github.api.threads import INLINE, inline_thread
 from bot.github.models import Comment, Review, ReviewComment
+from bot.github.reading.hidden import hidden_urls, left_out_as_hidden
+from bot.github.reading.posts import PostReader
+from bot.github.reading.task import edited_since
+from bot.github.reading.threads import INLINE, inline_thread
 
 LONGEST_DISCUSSION = 100_000
 """The most characters of background. The oldest posts are the first to be left out."""

@@ -1,8 +1,8 @@
 """Reactions, which work alike on issues, comments and review comments."""
 
 from standins.github.api.call import ISSUE_OR_PULL, Call
-from standins.github.api.comments import find_comment
-from standins.github.api.reviews import find_review_comment
+from standins.github.api.endpoints.comments import find_comment
+from standins.github.api.endpoints.reviews import find_review_comment
 from standins.github.api.routing import Routes
 from standins.github.payloads.issue import reaction as payload
 from standins.github.refusal import Json, found

@@ -12,7 +12,7 @@ from bot.domain import (
     Reason,
 )
 from bot.report.figures import count
-from bot.report.github.claims import accepted_tests, how_to_settle, old_and_new
+from bot.report.github.proof.claims import accepted_tests, how_to_settle, old_and_new
 from bot.report.github.sections import explained, reason_code
 from bot.report.markdown import (
     blocks,

@@ -11,8 +11,8 @@ from bot.domain.events import Event, SentBack
 from bot.domain.run_view import RunView
 from bot.report.cleaning import Redact
 from bot.report.figures import count
-from bot.report.github.harness_log import harness_lines, harness_summary
-from bot.report.github.story import Line, story
+from bot.report.github.log.harness_log import harness_lines, harness_summary
+from bot.report.github.log.story import Line, story
 from bot.report.markdown import (
     LIMIT,
     blocks,

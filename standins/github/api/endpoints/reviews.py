@@ -1,8 +1,8 @@
 """Reviews and the comments on a diff."""
 
 from standins.github.api.call import Call, Fields, malformed
-from standins.github.api.comments import in_order
-from standins.github.api.rendering import with_body
+from standins.github.api.endpoints.comments import in_order
+from standins.github.api.endpoints.rendering import with_body
 from standins.github.api.routing import Routes
 from standins.github.payloads import pull as payloads
 from standins.github.refusal import Json, found, invalid

@@ -1,0 +1,1 @@
+"""Reading what people wrote on GitHub, as the model is given it."""

@@ -1,0 +1,1 @@
+"""Parsers for the report formats that several languages' runners write."""

@@ -1,0 +1,1 @@
+"""The folded logs under a description or comment: what the agent did, and what the harness ran."""

@@ -1,0 +1,1 @@
+"""A proof in words: its evidence, and the places that show it without a description."""

@@ -1,0 +1,1 @@
+"""The REST endpoints, in a module for each kind of resource."""
