@@ -17,7 +17,7 @@ from bot.languages.base.results import EVERYTHING, NoResult, Result, Results, Se
 from bot.languages.detect import read_config
 from bot.languages.python import syntax
 from bot.languages.runners import runners_for
-from bot.proof.trials import NamedTree, TreeTester
+from bot.proof.running.trials import NamedTree, TreeTester
 from bot.run import Source
 from bot.run.prepare import prepared
 from bot.store import RunContext

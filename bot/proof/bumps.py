@@ -12,8 +12,8 @@ from bot.languages.file_kinds import dependency_file, looks_like_a_test
 from bot.languages.syntax import parse
 from bot.languages.versions import Bump, bumps_between
 from bot.proof.rewrites import code_of, edit_to
+from bot.proof.running.trials import NamedTree, TreeTester
 from bot.proof.split import Split
-from bot.proof.trials import NamedTree, TreeTester
 from bot.workspace import Workspace
 
 _ABSENT = re.compile(

@@ -7,8 +7,8 @@ from bot.git import GitError
 from bot.languages.base.results import NoResult, Results, Selection, TimeLimits, is_under
 from bot.languages.runners import runners_for
 from bot.proof import wording
+from bot.proof.running.trials import NamedTree, TreeTester
 from bot.proof.split import Split
-from bot.proof.trials import NamedTree, TreeTester
 from bot.workspace import Workspace
 
 

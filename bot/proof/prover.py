@@ -21,20 +21,21 @@ from bot.languages.base.results import (
 from bot.languages.base.trees import Tree, load_diff, load_tree
 from bot.languages.runners import runners_for
 from bot.languages.versions import bumps_between
-from bot.proof import flaky, tampering, wording
-from bot.proof.baseline import Baseline, Scope, affected_packages, may_supply
+from bot.proof import tampering, wording
 from bot.proof.bumps import doubts_about
 from bot.proof.claims.check import CompareTools
 from bot.proof.claims.refactor import following_renames
 from bot.proof.claims.tester import ClaimTester
 from bot.proof.coverage import Coverage
-from bot.proof.gathering import Gathering
-from bot.proof.narrowing import Narrowing, narrowing_for
 from bot.proof.red import ReproductionCheck, decide_red, without_doubtful
 from bot.proof.rewrites import rewrites_in
+from bot.proof.running import flaky
+from bot.proof.running.baseline import Baseline, Scope, affected_packages, may_supply
+from bot.proof.running.gathering import Gathering
+from bot.proof.running.narrowing import Narrowing, narrowing_for
+from bot.proof.running.trials import NamedTree, TreeTester
 from bot.proof.split import Split, build_trees, classify, is_read
 from bot.proof.strength import Strength
-from bot.proof.trials import NamedTree, TreeTester
 from bot.proof.verdict import A_FIX, decide, reproducer, unless_proposed
 from bot.text import printable
 from bot.workspace import Workspace

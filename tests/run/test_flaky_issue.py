@@ -14,7 +14,7 @@ TEST = "tests/test_calc.py::Test::test_double"
 async def test_a_flaky_test_is_counted_on_each_side_and_ends_as_a_draft(
     play, journal, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr("bot.proof.flaky.RUNS", 3)
+    monkeypatch.setattr("bot.proof.running.flaky.RUNS", 3)
     # Right on two calls in three, counted outside the sandbox.
     unlucky = f"open({str(tmp_path / 'calls')!r}, 'ab')"
     source = (

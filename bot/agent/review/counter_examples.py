@@ -13,8 +13,8 @@ from bot.languages.base.results import NoResult, Result, Results, Selection, Tim
 from bot.languages.base.trees import load_diff
 from bot.languages.runners import runners_for
 from bot.proof import tampering, wording
+from bot.proof.running.trials import NamedTree, TreeTester
 from bot.proof.split import classify
-from bot.proof.trials import NamedTree, TreeTester
 from bot.text import clip, printable
 from bot.workspace import Workspace
 from prompts import say

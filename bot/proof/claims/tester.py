@@ -13,10 +13,10 @@ from bot.proof import tampering, wording
 from bot.proof.claims import check, refactor, upgrade
 from bot.proof.claims.renames import Renames
 from bot.proof.evidence import FirstPass
+from bot.proof.running.trials import NamedTree, TreeTester
 from bot.proof.split import Split
 from bot.proof.strength import Strength
 from bot.proof.strength.reach import Reach
-from bot.proof.trials import NamedTree, TreeTester
 from bot.proof.verdict import Shown, with_shown
 from bot.workspace import Workspace
 

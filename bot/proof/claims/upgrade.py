@@ -12,7 +12,7 @@ from bot.languages.file_kinds import SHOWCASE, VENDORED_OR_FIXTURE, dependency_f
 from bot.languages.versions import Bump, bumps_between
 from bot.proof import wording
 from bot.proof.evidence import FirstPass
-from bot.proof.trials import NamedTree, TreeTester
+from bot.proof.running.trials import NamedTree, TreeTester
 from bot.proof.undoing import Piece, pieces_of, undone, unneeded
 from bot.text import decode
 from bot.workspace import Workspace

@@ -14,13 +14,13 @@ from bot.languages.file_kinds import (
     language_of,
     looks_like_a_test,
 )
+from bot.proof.running.trials import TreeTester
 from bot.proof.split import Split
 from bot.proof.strength import questions, special_cases
 from bot.proof.strength.change import Change
 from bot.proof.strength.mutants import Budget, MutationRun, Tests, try_mutants
 from bot.proof.strength.nearby import describe_skips, nearby_tests
 from bot.proof.strength.reach import Reach, measure
-from bot.proof.trials import TreeTester
 from bot.text import decode, printable
 from bot.workspace import Workspace
 

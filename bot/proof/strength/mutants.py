@@ -10,8 +10,8 @@ from typing import Literal
 
 from bot.languages.base.results import NoResult, Selection
 from bot.languages.changed.mutations import Mutation
+from bot.proof.running.trials import TreeTester
 from bot.proof.strength.reach import Reach
-from bot.proof.trials import TreeTester
 from bot.workspace import Checkout
 
 MOST = 12

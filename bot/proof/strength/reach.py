@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from bot.languages import syntax
 from bot.languages.base.results import NoResult, Results, Selection
 from bot.languages.changed.sites import with_probes
+from bot.proof.running.trials import TreeTester
 from bot.proof.strength.change import Change, Place
-from bot.proof.trials import TreeTester
 from bot.text import listed
 from bot.workspace import Checkout
 

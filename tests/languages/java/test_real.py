@@ -4,7 +4,7 @@ import pytest
 
 from bot.languages.base.results import NoResult, Selection, TimeLimits
 from bot.languages.runners import runners_for
-from bot.proof.trials import NamedTree, TreeTester
+from bot.proof.running.trials import NamedTree, TreeTester
 from tests.proof.detected import detected, results_of, statuses
 from tests.proof.samples import ids
 

@@ -10,7 +10,7 @@ from bot.config import Suite
 from bot.languages.base.results import EVERYTHING, NoResult, Selection
 from bot.languages.runners import runners_for
 from bot.proof import TimeLimits
-from bot.proof.trials import NamedTree, TreeTester
+from bot.proof.running.trials import NamedTree, TreeTester
 from bot.redaction import Redactor
 from bot.workspace import Recipe
 from tests.proof.samples import BUGGY, FIXED, ids

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bot.domain import Proof, Reproducer, Tally
-from bot.proof.flaky import with_tallies
+from bot.proof.running.flaky import with_tallies
 from bot.proof.tampering import flags
 
 counts = st.integers(0, 30)

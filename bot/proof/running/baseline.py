@@ -14,7 +14,7 @@ from bot.git.edits import Edit
 from bot.languages.base.folders import nearest
 from bot.languages.base.paths import folders_of
 from bot.languages.base.results import EVERYTHING, LoadError, NoResult, Results, Selection
-from bot.proof.trials import NamedTree, TreeTester
+from bot.proof.running.trials import NamedTree, TreeTester
 from bot.text import decode
 from bot.workspace import Workspace
 

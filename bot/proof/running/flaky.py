@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from bot.domain import Proof, Reason, Tally
 from bot.languages.base.results import Results, Selection, is_under
-from bot.proof.trials import NamedTree, TreeTester
+from bot.proof.running.trials import NamedTree, TreeTester
 
 RUNS = 30
 SECONDS_A_SIDE = 300

@@ -6,7 +6,7 @@ from bot.config import Suite
 from bot.languages.python.additions import added_code
 from bot.languages.runners import runners_for
 from bot.proof import Prover
-from bot.proof.narrowing import narrowing_for
+from bot.proof.running.narrowing import narrowing_for
 from bot.proof.split import Split, classify
 from bot.redaction import Redactor
 from bot.workspace import Recipe

@@ -7,7 +7,7 @@ import pytest
 from bot.config import Suite
 from bot.languages.base.results import Result, Results, Selection
 from bot.proof import Prover
-from bot.proof.baseline import Scope, affected_packages, filter_to_suites, nearest_tests
+from bot.proof.running.baseline import Scope, affected_packages, filter_to_suites, nearest_tests
 from bot.proof.tampering import misplaced_tests
 from tests.calc import PYTEST
 from tests.proof.samples import CALC, FIX, REPRODUCER

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from bot.languages.base.results import NoResult, Results, Selection
 from bot.proof.evidence import Evidence, FirstPass
-from bot.proof.narrowing import Narrowing, accounts_for, completed, is_conclusive
+from bot.proof.running.narrowing import Narrowing, accounts_for, completed, is_conclusive
+from bot.proof.running.trials import NamedTree, TreeTester
 from bot.proof.split import Split
-from bot.proof.trials import NamedTree, TreeTester
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""Running the tests of a proof: which tests, on which trees, and how many times."""
