@@ -19,6 +19,7 @@ from bot.domain import (
     Task,
     Terms,
 )
+from bot.domain.attempts import Attempts
 from bot.domain.events import (
     Assigned,
     AssistantTurn,
@@ -69,24 +70,16 @@ class RunView:
     def last(self, kind: type[E]) -> E | None:
         return next((event for event in reversed(self.events) if isinstance(event, kind)), None)
 
+    @property
+    def attempts(self) -> Attempts:
+        return Attempts(self.events)
+
     # Parts of the run
 
     @property
     def this_attempt(self) -> "RunView":
         """The events of the current attempt, after the work that it started with."""
-        if self.attempts == 1:
-            return self
-        current = self.attempt
-        kept: list[Event] = []
-        number = 1
-        for event in self.events:
-            number = _attempt_from(event) or number
-            if number != current:
-                continue
-            if isinstance(event, AttemptBegan):
-                kept += filter(None, [event.reproduced, WorkSaved(at=event.at, patch=event.tests)])
-            kept.append(event)
-        return RunView(kept)
+        return RunView(self.attempts.current_events)
 
     @property
     def since_last_end(self) -> "RunView":
@@ -140,47 +133,6 @@ class RunView:
 
     def _after_last(self, kind: type[Event]) -> int:
         return max((i + 1 for i, e in enumerate(self.events) if isinstance(e, kind)), default=0)
-
-    # Attempts
-
-    @property
-    def attempts(self) -> int:
-        """How many attempts have begun."""
-        return next((e.number for e in reversed(self.events) if e.kind == "attempt"), 1)
-
-    @property
-    def attempt(self) -> int:
-        """The number of the current attempt: the newest, unless the run ended with another."""
-        return next(filter(None, map(_attempt_from, reversed(self.events))), 1)
-
-    @property
-    def other_attempts(self) -> list[Outcome]:
-        """How each attempt but the current one last ended, in order."""
-        ends = [e.previous if e.kind == "attempt" else e.last_attempt for e in self._switches]
-        latest = {each.attempt: each for each in ends if each}
-        return [latest[number] for number in sorted(latest.keys() - {self.attempt})]
-
-    @property
-    def first_attempt(self) -> Outcome | None:
-        """What the run would have ended with, had it not begun a second attempt."""
-        return next((began.previous for began in self.all(AttemptBegan)), None)
-
-    @property
-    def last_attempt(self) -> Outcome | None:
-        """How the last attempt ended, if the run's newest outcome was chosen from several."""
-        return ended.last_attempt if (ended := self.last(Ended)) else None
-
-    @property
-    def set_aside(self) -> list[Outcome]:
-        """The results of earlier attempts that may yet be chosen. One that lost stays lost."""
-        waiting: list[Outcome] = []
-        for event in self._switches:
-            waiting = [*waiting, event.previous] if isinstance(event, AttemptBegan) else []
-        return waiting
-
-    @property
-    def _switches(self) -> list[AttemptBegan | Ended]:
-        return [e for e in self.events if isinstance(e, AttemptBegan | Ended) and _attempt_from(e)]
 
     # Progress and cost
 
@@ -517,10 +469,3 @@ class RunView:
         sent = self.sent_back[-1] if self.sent_back else None
         latest = next((e for e in reversed(events) if isinstance(e, SentBack | Proved)), None)
         return sent.ending if sent and (sent is latest or not sent.before_proof) else None
-
-
-def _attempt_from(event: Event) -> int | None:
-    """Return the number of the attempt that this event makes the current one, if it does."""
-    if event.kind == "attempt":
-        return event.number
-    return event.outcome.attempt if event.kind == "ended" and event.last_attempt else None

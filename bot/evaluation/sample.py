@@ -98,9 +98,9 @@ class Sample:
             return outcome.reason
         patch = await _offered_patch(outcome, source.mirror)
         grade, further = await self._grade(patch, source, journal), None
-        if first := journal.view.first_attempt:
+        if first := journal.view.attempts.first:
             alone = await _offered_patch(first, source.mirror)
-            last = journal.view.last_attempt
+            last = journal.view.attempts.last
             further = FurtherAttempts(
                 count=outcome.attempts - 1,
                 cost_usd=outcome.cost_usd - first.cost_usd,

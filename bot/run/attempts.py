@@ -12,7 +12,7 @@ from bot.store import Journal
 
 def wants_another(outcome: Outcome, view: RunView, allowed: int, limits: RunLimits) -> bool:
     """Return whether an attempt that ended in this outcome is followed by another."""
-    if view.attempts >= allowed or limits.reached(view.since_last_end.spend):
+    if view.attempts.count >= allowed or limits.reached(view.since_last_end.spend):
         return False
     if outcome.reason:
         return outcome.reason.traits.tries_again
@@ -43,7 +43,7 @@ def end_of(last: Outcome, view: RunView) -> Ended:
 
     The best result is chosen, and of equals the earliest. A run that waits chooses nothing yet.
     """
-    if last.kind == "waiting" or not view.set_aside:
+    if last.kind == "waiting" or not view.attempts.set_aside:
         return Ended(outcome=last)
     return _choose(last, view)
 
@@ -56,17 +56,19 @@ async def stop_waiting(journal: Journal) -> Outcome:
     view = journal.view
     last = view.last_ended
     assert last
-    if last.kind != "waiting" or not any(each.offers_change for each in view.set_aside):
+    if last.kind != "waiting" or not any(each.offers_change for each in view.attempts.set_aside):
         return last
     await journal.append(ended := _choose(last, view))
     return ended.outcome
 
 
 def _choose(last: Outcome, view: RunView) -> Ended:
-    informed = [*view.since_last_post.set_aside, last]
+    informed = [*view.since_last_post.attempts.set_aside, last]
     # A change that was made before a maintainer's last word is only better than none.
     candidates = (
-        informed if any(each.offers_change for each in informed) else [*view.set_aside, last]
+        informed
+        if any(each.offers_change for each in informed)
+        else [*view.attempts.set_aside, last]
     )
     best = max(candidates, key=merit)
     totals = {"attempts": last.attempts, "cost_usd": last.cost_usd, "seconds": last.seconds}
@@ -77,7 +79,7 @@ async def next_attempt(
     previous: Outcome, view: RunView, mirror: Mirror, start: str
 ) -> AttemptBegan:
     """Return the event that begins another attempt at commit `start`, with the accepted tests."""
-    began = AttemptBegan(number=view.attempts + 1, previous=previous)
+    began = AttemptBegan(number=view.attempts.count + 1, previous=previous)
     if reproduced := view.reproduced:
         with suppress(GitError):  # that tree may have been made on another machine
             tests = await mirror.patch(start, reproduced.test_tree)

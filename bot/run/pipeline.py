@@ -202,7 +202,7 @@ class _Run:
         self, ready: Prepared, at_start: Workspace, round_prover: Prover
     ) -> tuple[Ending, str]:
         source, model, embedder = self.source, self.services.model, self.services.embedder
-        if self.journal.view.attempt > 1:
+        if self.journal.view.attempts.current > 1:
             model = self.services.stronger or model
         guidance = await Guidance.read(source.mirror, source.trusted, self.config.instructions)
         fetcher, origin = self.services.pages, source.access.origin

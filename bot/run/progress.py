@@ -49,7 +49,7 @@ class Progress:
     async def of(cls, context: ToolContext) -> Self | None:
         view = context.journal.view
         is_continued = any(reply.is_turn for reply in view.replies("task"))
-        others = view.other_attempts[-FAILURES_SHOWN:]
+        others = view.attempts.others[-FAILURES_SHOWN:]
         if not (is_continued or others):
             return None
         diff, untracked = await _changes(context)

@@ -138,7 +138,7 @@ async def test_a_question_keeps_the_earlier_result_for_later_or_until_nobody_ans
     await journal.append(SECOND)
     await journal.append(end_of(question, journal.view))
 
-    assert (journal.view.outcome, journal.view.attempt) == (question, 2)
+    assert (journal.view.outcome, journal.view.attempts.current) == (question, 2)
     assert end_of(as_attempt(2, ended("stuck")), journal.view).outcome.proof == DRAFT.proof
     assert (await stop_waiting(journal)).proof == journal.view.outcome.proof == DRAFT.proof
 
@@ -171,7 +171,7 @@ def test_a_new_attempt_has_the_accepted_tests_and_nothing_else_even_after_a_cras
     assert (view.completed.saved_work.patch, view.reproduced) == (b"tests", reproduced)
     assert (view.plan, view.proof, view.refused) == (None, None, [])
     assert (view.can_resume_conversation, view.test_edited) == (False, True)
-    assert view.other_attempts == [previous]
+    assert view.attempts.others == [previous]
 
 
 @pytest.mark.parametrize(("attempt", "name"), [(1, "first"), (2, "second")])
@@ -183,7 +183,7 @@ def test_a_resumed_run_continues_the_chosen_attempt(attempt, name):
     assert (view.plan.steps, view.last_proved[1]) == ((name,), name)
     assert view.completed.saved_work.patch == name.encode()
     assert view.can_resume_conversation == (attempt == 2)
-    assert [each.attempt for each in view.other_attempts] == [3 - attempt]
+    assert [each.attempt for each in view.attempts.others] == [3 - attempt]
 
 
 def test_a_dependency_is_approved_only_for_the_attempt_that_asked():

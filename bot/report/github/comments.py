@@ -56,7 +56,7 @@ def progress(
     stage = next(reversed(view.stages), None)
     return blocks(
         f"### ⏳ {STAGES[stage] if stage else 'Starting'}",
-        f"This is attempt {view.attempt}." if view.attempts > 1 else "",
+        f"This is attempt {view.attempts.current}." if view.attempts.count > 1 else "",
         " → ".join(f"**{name}**" if name == stage else name for name in stages_for(task)),
         plan_section(cleaned(view.plan, redact)),
         left_out(task, view, redact),

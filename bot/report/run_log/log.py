@@ -212,7 +212,7 @@ class RunLog:
             "title": self.task.title,
             "state": self.state,
             "cost_usd": round(self.cost_usd, 6),
-            "attempts": RunView(self.events).attempts,
+            "attempts": RunView(self.events).attempts.count,
             "proof": proof.public() if proof else None,
             "patch_base": self.download.base,
             "patch_warning": self.download.warning,
