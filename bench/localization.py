@@ -24,9 +24,9 @@ from bot.cli.issue import task_from_text
 from bot.codemap import Index, history, kinds, rank
 from bot.codemap.embeddings import Embeddings
 from bot.codemap.ranking import CANDIDATES, WEIGHTS, gather
-from bot.codemap.view import view
 from bot.codemap.words import words
 from bot.errors import ReprobotError, UsageError
+from bot.git.borrow import borrow
 
 # Fixed before anything was tuned. Every other repository is held out.
 TUNING = ("psf/requests", "pytest-dev/pytest", "sympy/sympy")
@@ -82,7 +82,7 @@ async def baselines(index: Index, title: str, text: str) -> dict[str, list[str]]
 async def instances(rows: list[dict], clones: Path, cache: Path):
     for number, row in enumerate(rows, 1):
         print(f"{number}/{len(rows)} {row['repo']} {row['base_commit'][:10]}", file=sys.stderr)
-        mirror, commit = await view(clone_of(row["repo"], clones), row["base_commit"], cache)
+        mirror, commit = await borrow(clone_of(row["repo"], clones), row["base_commit"], cache)
         task = task_from_text(row["problem_statement"], row["repo"])
         index, commits = await Index.of(mirror, commit), await history.recent(mirror, commit)
         yield row, index, task.title, task.body.text, commits

@@ -1,7 +1,7 @@
 import pytest
 
 from bot.codemap import Index
-from bot.codemap.view import view
+from bot.git.borrow import borrow
 from tests.repos import Repo
 
 
@@ -17,7 +17,7 @@ def indexed(tmp_path, repo):
     async def of(files=None, path=None):
         if files:
             repo.commit(files)
-        mirror, commit = await view(path or repo.path, "HEAD", tmp_path / "mirrors")
+        mirror, commit = await borrow(path or repo.path, "HEAD", tmp_path / "mirrors")
         return await Index.of(mirror, commit), commit
 
     return of

@@ -10,7 +10,7 @@ from bot.cli.terminal import print_json, print_result
 from bot.codemap import Index, Ranking, history, rank
 from bot.codemap.embeddings import Embeddings
 from bot.codemap.lookup import overview
-from bot.codemap.view import view
+from bot.git.borrow import borrow
 from bot.languages.syntax import parse
 from bot.settings import Settings
 
@@ -19,7 +19,7 @@ async def locate(repo: Path, issue: str, rev: str, top: int, *, as_json: bool) -
     settings = Settings.load()
     configure_logs(settings.redactor())  # keep logs out of the results
     task = await read_task(issue, settings)
-    mirror, commit = await view(repo, rev, settings.data_folder("mirrors"))
+    mirror, commit = await borrow(repo, rev, settings.data_folder("mirrors"))
     meaning = Embeddings.load(settings.embeddings) if settings.embeddings else None
     # While the files are indexed, git can read the history, and the parser can start.
     index, commits, _ = await asyncio.gather(

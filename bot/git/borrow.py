@@ -11,7 +11,7 @@ from bot.git.remote import git_folder, resolve
 from bot.git.repair import write_atomically
 
 
-async def view(repo: Path, rev: str, folder: Path) -> tuple[Mirror, str]:
+async def borrow(repo: Path, rev: str, folder: Path) -> tuple[Mirror, str]:
     """Return a mirror in `folder` that borrows the clone's objects, and the commit of `rev`.
 
     The mirror has settings of its own, so the clone's cannot make git run a program or fetch.
