@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 from bot import limits
 from bot.domain import Attachment, Post, Task
 from bot.errors import UsageError, warn
-from bot.github.links import FileLink, links_in
+from bot.github.reading.links import FileLink, links_in
 from bot.github.visible import visible, visible_line
 from bot.limits import FileAllowance, LeftOut
 from bot.settings import Settings

@@ -20,7 +20,7 @@ from bot.errors import UsageError
 from bot.redaction import masked
 from bot.report.plain import format_finding
 from bot.report.run_log.log import RunLog
-from bot.report.run_log.page import saved_page
+from bot.report.web import saved_page
 from bot.report.wording import STAGES
 from bot.settings import Settings
 

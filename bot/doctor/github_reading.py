@@ -19,7 +19,7 @@ from bot.github.api.pulls import Pulls
 from bot.github.api.repository import Repo
 from bot.github.api.rules import closed_to_pull_requests, read_rules
 from bot.github.models import Issue, PullRequest, Repository, User
-from bot.github.reading.task import outsider_edited
+from bot.github.reading.edits import outsider_edited
 from bot.github.transport import GitHubError
 from bot.report.figures import count
 from bot.report.wording import ENDINGS

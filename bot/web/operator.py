@@ -9,7 +9,7 @@ from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import RedirectResponse
 
 from bot.errors import UsageError
-from bot.report.run_log.page import render
+from bot.report.web import render
 from bot.service.context import Context
 from bot.store import Run
 from bot.store.access import SESSION_SECONDS

@@ -2,7 +2,7 @@
 
 from fastapi.responses import HTMLResponse, Response
 
-from bot.report.run_log.page import policy, render
+from bot.report.web import policy, render
 
 # These URLs are secrets, and their pages may show a private repository's code.
 _PRIVATE = {

@@ -9,8 +9,8 @@ from pydantic import ConfigDict, Field
 
 from bot.report.cleaning import Redact, cleaned
 from bot.report.figures import count
-from bot.report.run_log.page import render
-from bot.report.run_log.page.plots import plots
+from bot.report.web import render
+from bot.report.web.plots import plots
 from bot.report.wording import ENDINGS, GATES, WITHOUT_A_REASON
 from bot.service.context import Context
 from bot.store import RunState

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from fastapi import APIRouter, Request, Response
 
 from bot.report.run_log.log import RunLog
-from bot.report.run_log.page import as_json, run_page
+from bot.report.web import as_json, run_page
 from bot.service.context import Context
 from bot.service.stored_runs import log_of, surroundings_of
 from bot.store import Journal, Run

@@ -10,7 +10,7 @@ from fastapi.responses import PlainTextResponse
 
 from bot.errors import ReprobotError
 from bot.github.setup import LONGEST_NAME, NewApp, Proposal, install_url
-from bot.report.run_log.page import render
+from bot.report.web import render
 from bot.web.errors import add_error_pages
 from bot.web.responses import notice, page_response
 

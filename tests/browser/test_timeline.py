@@ -15,7 +15,7 @@ from bot.domain import events as e
 from bot.domain.running import RunningCommand
 from bot.redaction import Redactor
 from bot.report.run_log.log import RunLog
-from bot.report.run_log.page import saved_page
+from bot.report.web import saved_page
 from bot.service.context import Context
 from bot.settings import Settings
 from bot.store import Journal, Run, running

@@ -8,7 +8,7 @@ import pytest
 from bot.github import client as clients
 from bot.github.api.app import App
 from bot.github.models import Repository, User
-from bot.github.reading.task import outsider_edited
+from bot.github.reading.edits import outsider_edited
 from bot.github.transport import GitHubError
 from bot.service.intake.admit import read_label
 from tests.service.parts import open_site

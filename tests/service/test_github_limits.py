@@ -12,7 +12,7 @@ from bot.git import Mirror
 from bot.github import client
 from bot.github.api.pulls import Pulls
 from bot.github.models import Repository
-from bot.github.reading.task import outsider_edited
+from bot.github.reading.edits import outsider_edited
 from bot.github.transport import NoAccess
 from bot.github.webhooks import parse_event
 from bot.service.execute import open_run

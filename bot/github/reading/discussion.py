@@ -13,9 +13,9 @@ from bot.domain import Post, Thread
 from bot.github.api.pulls import Pulls
 from bot.github.api.repository import Repo
 from bot.github.models import Comment, Review, ReviewComment
+from bot.github.reading.edits import edited_since
 from bot.github.reading.hidden import hidden_urls, left_out_as_hidden
 from bot.github.reading.posts import PostReader
-from bot.github.reading.task import edited_since
 from bot.github.reading.threads import INLINE, inline_thread
 
 LONGEST_DISCUSSION = 100_000

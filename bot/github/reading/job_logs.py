@@ -7,8 +7,8 @@ import httpx
 from bot.domain import Attachment, Frozen
 from bot.github.api.checks import failing_part
 from bot.github.client import GitHubClient
-from bot.github.links import CiLink
 from bot.github.models import Body
+from bot.github.reading.links import CiLink
 from bot.github.transport import GitHubError, download
 from bot.github.webhooks import FAILED_CONCLUSIONS
 from bot.limits import LeftOut

@@ -8,11 +8,11 @@ from datetime import datetime
 from bot.domain import Attachment, LinkedIssue, Post
 from bot.github.api.repository import Repo
 from bot.github.client import briefly
-from bot.github.links import CiLink, IssueLink
 from bot.github.models import Comment, Issue, IssueEvent, Repository, Review, ReviewComment
 from bot.github.reading.edits import History, histories
 from bot.github.reading.hidden import hidden_urls, not_ours
 from bot.github.reading.job_logs import jobs_of, read_log
+from bot.github.reading.links import CiLink, IssueLink
 from bot.github.reading.uploads import UploadFetcher
 from bot.github.transport import GitHubError, suppress_status
 from bot.github.visible import visible, visible_line

@@ -4,10 +4,10 @@ from datetime import datetime
 
 from bot.domain import Post
 from bot.github.api.repository import Repo
-from bot.github.links import CiLink, FileLink, IssueLink, links_in, parse_link
 from bot.github.models import Comment, Issue, ReviewComment, User
 from bot.github.reading.edits import histories
 from bot.github.reading.linked import LinkFollower
+from bot.github.reading.links import CiLink, FileLink, IssueLink, links_in, parse_link
 from bot.github.reading.uploads import UploadFetcher
 from bot.github.transport import best_effort
 from bot.github.visible import visible

@@ -15,9 +15,9 @@ from bot.github.commands import (
     suggestion_in,
 )
 from bot.github.models import Review, ReviewComment
+from bot.github.reading.edits import edited_since
 from bot.github.reading.hidden import hidden_urls, left_out_as_hidden
 from bot.github.reading.posts import PostReader
-from bot.github.reading.task import edited_since
 from bot.github.reading.threads import INLINE, inline_thread
 
 

@@ -10,7 +10,7 @@ from bot.errors import UsageError
 from bot.github.api.repository import Repo
 from bot.github.client import GitHubClient, read_until
 from bot.github.models import Comment, Issue
-from bot.github.reading.edits import user_of
+from bot.github.reading.edits import edited_since
 from bot.github.reading.hidden import hidden_urls, left_out_as_hidden, not_ours
 from bot.github.reading.posts import PostReader, bare_post
 from bot.github.reading.uploads import UploadFetcher
@@ -19,18 +19,6 @@ from bot.github.visible import visible, visible_line
 from bot.settings import Settings
 
 _LINK = re.compile(r"#issuecomment-(\d+)")
-_EDITS = """
-query($owner: String!, $name: String!, $number: Int!) {
-  repository(owner: $owner, name: $name) {
-    issue(number: $number) {
-      userContentEdits(first: 100) {
-        nodes { editedAt editor { __typename login } }
-        pageInfo { hasNextPage }
-      }
-    }
-  }
-}
-"""
 
 
 async def freeze(repo: Repo, issue: Issue, when: datetime) -> Task:
@@ -117,10 +105,6 @@ async def _read_all(repo: Repo, comments: Sequence[Comment], reader: PostReader)
     return [posts[comment.id] for comment in comments]
 
 
-def edited_since(comment: Comment, when: datetime) -> bool:
-    return comment.created_at < comment.updated_at >= when
-
-
 async def read_public_task(settings: Settings, repository: str, number: int) -> Task:
     """Build a task from a public issue, without credentials, so all authors are outsiders."""
     client = GitHubClient(GitHubTransport(settings.github_api_url, settings.github_api_version))
@@ -168,24 +152,3 @@ def _change_after_label(comment: Comment, earlier: Sequence[Comment], when: date
 def _linked_comments(comment: Comment, others: Sequence[Comment]) -> list[Comment]:
     ids = set(_LINK.findall(comment.body))
     return [c for c in others if str(c.id) in ids and not edited_since(c, comment.updated_at)]
-
-
-async def outsider_edited(repo: Repo, number: int, since: datetime) -> bool:
-    """Check whether anyone but a writer may have edited the title or body since `since`.
-
-    Times are in whole seconds, so an edit in that same second counts.
-    """
-    data = await repo.client.graphql(_EDITS, owner=repo.owner, name=repo.name, number=number)
-    edits = data["repository"]["issue"]["userContentEdits"]
-    if not edits or edits["pageInfo"]["hasNextPage"]:
-        return True  # the edit history is incomplete
-    editors = [
-        user_of(edit["editor"])
-        for edit in filter(None, edits["nodes"] or ())
-        if datetime.fromisoformat(edit["editedAt"]) >= since
-    ]
-    events = await repo.events(number)
-    editors += (
-        each.actor for each in events if each.event == "renamed" and each.created_at >= since
-    )
-    return not {await repo.role(editor) for editor in editors} <= {"writer"}

@@ -13,7 +13,7 @@ from bot import limits
 from bot.domain import Attachment, Image, Post
 from bot.domain.pictures import fit_for_model
 from bot.github.client import GitHubClient
-from bot.github.links import FileLink, asset_id, links_in, parse_link
+from bot.github.reading.links import FileLink, asset_id, links_in, parse_link
 from bot.github.transport import best_effort, download, web_host
 from bot.github.visible import visible_line
 from bot.limits import FileAllowance, LeftOut

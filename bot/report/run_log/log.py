@@ -21,11 +21,11 @@ from bot.domain.events import (
 from bot.domain.run_view import RunView
 from bot.domain.running import RunningCommand
 from bot.report.cleaning import Redact, cleaned, with_leaked_secrets
-from bot.report.github.diff import by_file
 from bot.report.github.proof.checks import checks_section
 from bot.report.github.proof.evidence import evidence
 from bot.report.github.sections import cause, headline, outcome_after_approval
 from bot.report.markdown import blocks, prose
+from bot.report.patches import by_file
 from bot.report.run_log.patch import Patch, patch_of
 from bot.report.run_log.screenshots import Pair, pairs_of
 from bot.report.run_log.steps import LogEntry, Reader, Step

@@ -8,7 +8,7 @@ from bot.domain.events import Event, Pushed
 from bot.domain.run_view import RunView
 from bot.redaction import MASK
 from bot.report.cleaning import Redact
-from bot.report.github.diff import downloadable
+from bot.report.patches import downloadable
 
 MASKED = (
     f"Text that looks like a secret is replaced by {MASK} in this patch. "

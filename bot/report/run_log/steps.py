@@ -14,8 +14,8 @@ from bot.domain.events import CACHE_REFRESH, Block, Event
 from bot.domain.run_view import RunView
 from bot.report.cleaning import Redact, cleaned, colours_of
 from bot.report.figures import count
-from bot.report.github.diff import unexplained
 from bot.report.github.sections import headline
+from bot.report.patches import unexplained
 from bot.report.plain import format_finding, proof_in_words
 from bot.text import printable
 

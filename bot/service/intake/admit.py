@@ -14,7 +14,8 @@ from bot.domain import Claim
 from bot.github.api.repository import Repo
 from bot.github.client import brief_best_effort, is_later, read_until
 from bot.github.models import Issue, IssueEvent, PullRequest
-from bot.github.reading.task import freeze, outsider_edited
+from bot.github.reading.edits import outsider_edited
+from bot.github.reading.task import freeze
 from bot.github.webhooks import IssuesEvent
 from bot.report.github import answers
 from bot.service.context import Context, Delivery

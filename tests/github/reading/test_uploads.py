@@ -13,7 +13,7 @@ from bot.github.reading import uploads
 from bot.github.reading.uploads import is_githubs
 from bot.github.transport import download
 from bot.redaction import Redactor
-from tests.github.frozen import frozen, prompt
+from tests.github.reading.frozen import frozen, prompt
 from tests.service.parts import admitted, deliver, make_inbox_due, next_task, open_site, with_pull
 
 pytestmark = pytest.mark.anyio

@@ -1,7 +1,8 @@
 from bot.domain import Outcome
 from bot.domain.events import AttemptBegan, Ended, WorkSaved
 from bot.redaction import Redactor
-from bot.report.github.diff import diff_section, unexplained
+from bot.report.github.diff import diff_section
+from bot.report.patches import unexplained
 
 
 def adding(path):

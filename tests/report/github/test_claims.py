@@ -6,7 +6,7 @@ from bot.domain import COUNTER_EXAMPLE, Check, Finding, Mutants, Reason, Rewrite
 from bot.report import check_run
 from bot.report.plain import proof_in_words
 from bot.report.run_log.log import RunLog
-from bot.report.run_log.page import saved_page
+from bot.report.web import saved_page
 from tests.report.rendering import Rendered, render
 from tests.report.samples import PULL_URL, REDACT, TASK, describe, end, ran, vary, with_proof
 

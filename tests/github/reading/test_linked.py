@@ -5,7 +5,7 @@ import pytest
 from bot import report
 from bot.agent.attachments import attachments_of
 from bot.redaction import Redactor
-from tests.github.frozen import frozen, prompt
+from tests.github.reading.frozen import frozen, prompt
 from tests.service.parts import admitted, next_task, open_site, with_pull
 
 pytestmark = pytest.mark.anyio

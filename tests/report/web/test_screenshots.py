@@ -12,11 +12,11 @@ from bot.domain import Image
 from bot.domain import events as e
 from bot.domain.blocks import image_block
 from bot.domain.pictures import reencoded
-from bot.report.run_log.page import as_json, run_page
 from bot.report.run_log.screenshots import MOST_PAIRS, pairs_of
+from bot.report.web import as_json, run_page
 from tests.report.rendering import Rendered
 from tests.report.samples import OUTCOME, SECRET, describe, ran
-from tests.report.test_run_log import HOSTILE, attributes, exchange, log_of, page_of, steps_of
+from tests.report.web.test_run_log import HOSTILE, attributes, exchange, log_of, page_of, steps_of
 
 
 def shot(data, url="http://localhost:8000/", width=1280, before=False):

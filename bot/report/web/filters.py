@@ -1,17 +1,10 @@
-"""The web pages, as pure functions. Each is one file that loads nothing else."""
+"""Output, diffs and Markdown as HTML. No template escapes these, so all text is escaped here."""
 
-import base64
-import hashlib
-import json
-import re
 from collections.abc import Callable, Sequence
 from functools import cache, lru_cache
-from importlib.resources import files
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-from jinja2.ext import Extension
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 from markupsafe import Markup, escape
@@ -19,11 +12,8 @@ from rich.ansi import AnsiDecoder
 from rich.color import ColorSystem
 from rich.style import Style
 
-from bot.report import figures
 from bot.report.markdown import SIDE_BY_SIDE
-from bot.report.run_log.log import RunLog, seconds_since
 from bot.report.run_log.steps import Step
-from bot.report.run_log.surroundings import Surroundings
 from bot.text import COLOUR
 
 _SHORT_CHARACTERS = 2_000
@@ -31,90 +21,6 @@ _FEWEST_FOLDED = 5
 _SHOWN = {"command": -8, "edit": 40}
 """How many lines stay unfolded for each kind of step: the first, or if negative the last."""
 _DIFF_CLASSES = {"+": "add", "-": "del", "@": "hunk"}
-
-
-def run_page(
-    log: RunLog,
-    name: str,
-    since: int = 0,
-    around: Surroundings | None = None,
-    links_to_list: bool = False,
-) -> str:
-    """Render a run's page, whose URL ends in `name`, with the steps from index `since` on."""
-    files = {"json": f"{name}.json", "patch": log.patch and f"{name}.patch"}
-    served = {"around": around or Surroundings(), "links_to_list": links_to_list}
-    return render("run.html", log=log, files=files, since=since, is_served=True, **served)
-
-
-def saved_page(log: RunLog) -> str:
-    """Render a run's page as one file, with its downloads embedded."""
-    files = {"json": _inline(as_json(log)), "patch": log.patch and _inline(log.patch)}
-    alone = {"around": Surroundings(), "links_to_list": False}
-    return render("run.html", log=log, files=files, since=0, is_served=False, **alone)
-
-
-def as_json(log: RunLog) -> bytes:
-    return json.dumps(log.public(), indent=1).encode()
-
-
-def _inline(data: bytes, media_type: str = "application/octet-stream") -> str:
-    return f"data:{media_type};base64,{base64.b64encode(data).decode()}"
-
-
-def render(template: str, /, **values: Any) -> str:
-    return _environment().get_template(template).render(values)
-
-
-@cache
-def policy() -> str:
-    """Return the parts of the content security policy that also work in a saved file."""
-    return (
-        f"default-src 'none'; style-src '{_hash('style.css')}'; script-src '{_hash('run.js')}'; "
-        "connect-src 'self'; img-src data:; base-uri 'none'"
-    )
-
-
-class _WithoutIndentation(Extension):
-    """Drops the white space between a step's tags, which is a third of a long page's nodes."""
-
-    def preprocess(self, source: str, name: str | None, filename: str | None = None) -> str:
-        return re.sub(r"\n *", "", source) if name == "steps.html" else source
-
-
-@cache
-def _environment() -> Environment:
-    environment = Environment(
-        loader=PackageLoader(__package__),
-        extensions=[_WithoutIndentation],
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        auto_reload=False,
-    )
-    environment.globals.update(policy=policy(), asset=_asset)
-    environment.filters.update(
-        counted=figures.count,
-        duration=figures.duration,
-        money=figures.money,
-        age=seconds_since,
-        markdown=_markdown,
-        folded=_folded,
-        embedded=lambda image: _inline(image.data, image.media_type),
-    )
-    return environment
-
-
-@cache
-def _asset(name: str) -> Markup:
-    return Markup((files(__package__) / "templates" / name).read_text(encoding="utf-8"))
-
-
-def _hash(name: str) -> str:
-    return "sha256-" + base64.b64encode(hashlib.sha256(_asset(name).encode()).digest()).decode()
-
-
-# Output, diffs and Markdown as HTML. No template escapes these, so all text is escaped here.
 
 
 class Folded(NamedTuple):
@@ -125,7 +31,8 @@ class Folded(NamedTuple):
     """The number of lines in `hidden`."""
 
 
-def _folded(step: Step) -> Folded:
+def folded(step: Step) -> Folded:
+    """Render a step's text, split into what is shown and what is folded away."""
     lines = step.text.split("\n")
     if step.is_folded:  # the whole step is folded, so its text need not be
         return Folded(*_halves(step, lines, len(lines)), Markup(), 0)
@@ -157,7 +64,7 @@ def _diff(lines: Sequence[str]) -> str:
     return "".join(f'<span class="{name}">{_plain([*run])}\n</span>' for name, run in runs)
 
 
-def _markdown(text: str) -> Markup:
+def markdown(text: str) -> Markup:
     """Render the Markdown written for GitHub as HTML, so that a page says the same."""
     return Markup(_parser().render(text))
 

@@ -1,6 +1,6 @@
 import pytest
 
-from bot.github.links import CiLink, FileLink, IssueLink, links_in
+from bot.github.reading.links import CiLink, FileLink, IssueLink, links_in
 
 SITE = "https://github.com"
 ONE = IssueLink("acme/app", 1)

@@ -10,9 +10,9 @@ from bot.domain import events as e
 from bot.domain.running import RunningCommand
 from bot.report import status
 from bot.report.run_log.log import RunLog
-from bot.report.run_log.page import as_json, run_page, saved_page
-from bot.report.run_log.page.plots import plots
 from bot.report.run_log.surroundings import PullRun, Surroundings
+from bot.report.web import as_json, run_page, saved_page
+from bot.report.web.plots import plots
 from bot.store.run_list import Total
 from bot.text import in_colour
 from tests.report.rendering import Rendered
