@@ -1,4 +1,4 @@
-"""Matching paths and commands against the patterns in reprobot.yml.
+"""Matching paths, commands and labels against what reprobot.yml gives.
 
 Another tool's patterns, such as npm's workspaces, follow that tool's rules, so their readers call
 wcmatch or fnmatch directly.
@@ -6,6 +6,7 @@ wcmatch or fnmatch directly.
 
 import posixpath
 import re
+import unicodedata
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from fnmatch import translate
 from functools import lru_cache
@@ -43,6 +44,11 @@ def matches_command(command: str, patterns: Sequence[str]) -> bool:
 
     # A comma with no space after it belongs to the command, as in `kubectl delete pods,jobs`.
     return any(found(each) for typed in patterns for each in _alternatives(typed, r",\s|\n"))
+
+
+def same_label(one: str, other: str) -> bool:
+    """Return whether two names differ only in case, or in how their accents are encoded."""
+    return len({unicodedata.normalize("NFD", name).casefold() for name in (one, other)}) == 1
 
 
 def unquoted(text: str) -> str:

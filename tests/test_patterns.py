@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bot.config import Config, parse_config
-from bot.patterns import matches, matches_command
+from bot.patterns import matches, matches_command, same_label
 
 
 @pytest.mark.parametrize(
@@ -106,3 +106,8 @@ def test_a_path_pattern_still_covers_all_that_it_did(pair):
 def test_a_command_pattern_still_holds_all_that_it_did(pair):
     pattern, command = pair
     assert matches_command(command, Config(approve={"commands": [pattern]}).approve.commands)
+
+
+def test_a_label_matches_in_any_case_and_with_its_accents_composed_or_not():
+    assert same_label("R\xe9gression", "re\u0301gression")
+    assert not same_label("r\xe9gression", "regression")
