@@ -11,9 +11,9 @@ import httpx
 from bot.domain import Attachment
 from bot.limits import LeftOut, check_file_size
 from bot.text import decode, printable
-from sandbox.local import proxy
-from sandbox.local.addresses import AddressRules, canonical
-from sandbox.local.egress import Egress, Internet
+from sandbox.network import proxy
+from sandbox.network.addresses import AddressRules, canonical
+from sandbox.network.egress import Egress, Internet
 from sandbox.protocol import Network
 
 LARGEST_PAGE = 3_000_000

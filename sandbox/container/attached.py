@@ -19,9 +19,9 @@ from sandbox.cleanup import await_uncancelled
 from sandbox.client import exchange_on, guest_archive
 from sandbox.container.engine import QUICK_SECONDS, Engine, EngineFailed
 from sandbox.guest.relay import READY, Relay
-from sandbox.local import proxy
-from sandbox.local.bubblewrap import UID, ResourceLimits
-from sandbox.local.egress import Egress
+from sandbox.limits import UID, ResourceLimits
+from sandbox.network import proxy
+from sandbox.network.egress import Egress
 from sandbox.protocol import ProviderDown, SandboxError, SandboxLost
 
 FILES = "/dev/shm/.sandbox"

@@ -19,9 +19,9 @@ from sandbox.container.mirrors import copy_mirrors, trusted_certificates
 from sandbox.dockerfile import DEFAULT_IMAGE, shipped_dockerfile
 from sandbox.host.environment import HostEnvironment, missing_tool
 from sandbox.host.folders import LEAST_FREE_BYTES
-from sandbox.local.addresses import AddressRules
-from sandbox.local.bubblewrap import UID, ResourceLimits
-from sandbox.local.egress import Egress, Internet, upstream_for
+from sandbox.limits import GIB, UID, ResourceLimits
+from sandbox.network.addresses import AddressRules
+from sandbox.network.egress import Egress, Internet, check_proxy_settings
 from sandbox.protocol import (
     CLOSED,
     Capabilities,
@@ -106,7 +106,7 @@ class ContainerProvider(Provider):
             image=settings["container_image"],
             engine=settings.get("container_engine"),
             private_hosts=settings.get("private_hosts", "").replace(",", " ").split(),
-            limits=ResourceLimits(memory=int(float(settings["container_memory_gb"]) * 2**30)),
+            limits=ResourceLimits(memory=int(float(settings["container_memory_gb"]) * GIB)),
             fetch_image=not options.interactive,
         )
 
@@ -215,8 +215,7 @@ class ContainerProvider(Provider):
 
     @cached_property
     def _inherited(self) -> HostEnvironment:
-        for scheme in ("http", "https"):
-            upstream_for(self._environ, scheme, "")  # a bad setting stops us now, not mid-install
+        check_proxy_settings(self._environ)
         return HostEnvironment.read(self._environ)
 
     @property

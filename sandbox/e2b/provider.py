@@ -29,8 +29,8 @@ from e2b import (
 from sandbox.cleanup import await_uncancelled
 from sandbox.client import Client
 from sandbox.e2b.errors import is_transient, status, translated
-from sandbox.e2b.machine import E2BTransport
 from sandbox.e2b.network import firewall
+from sandbox.e2b.transport import E2BTransport
 from sandbox.protocol import (
     CLOSED,
     Capabilities,
@@ -187,13 +187,13 @@ class E2BProvider(Provider):
                         raise missing_snapshot(snapshot) from error
                     raise
             stack.callback(asyncio.create_task(_keep_alive(sandbox, retry)).cancel)
-            machine = await E2BTransport.connect(sandbox, network, retry)
+            transport = await E2BTransport.connect(sandbox, network, retry)
 
             async def save(name: str, saw_secrets: bool) -> None:
                 exists = partial(self.has_snapshot, name)
-                await machine.snapshot(_alias(name), exists, saw_secrets=saw_secrets)
+                await transport.snapshot(_alias(name), exists, saw_secrets=saw_secrets)
 
-            yield Client(machine, home=machine.home, logs=f"{machine.folder}/logs", save=save)
+            yield Client(transport, home=transport.home, logs=f"{transport.folder}/logs", save=save)
 
     async def kill_all(self, tags: Mapping[str, str]) -> None:
         query = SandboxQuery(metadata={**tags, "app": "reprobot"})

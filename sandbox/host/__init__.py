@@ -1,1 +1,1 @@
-"""Code shared by the two providers that run on this machine: `local` and `unconfined`."""
+"""This machine's tools, mirrors, folders and processes, for the providers that run on it."""

@@ -10,11 +10,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sandbox.host.toolchains import base_python
+from sandbox.limits import GIB, UID
 from sandbox.local import as_root
 from sandbox.local.view import View
 
 NOBODY = 65534
-UID = 1000
 OLDEST = (0, 5)
 """The oldest supported version of bubblewrap.
 
@@ -22,31 +22,10 @@ Versions before 0.12 follow symbolic links while they make mount points (CVE-202
 not exploitable here: no mount point is ever made in a folder that a sandbox has written.
 """
 
-_GIB = 1 << 30
 _ISOLATION = f"""
     --unshare-all --unshare-user --uid {UID} --gid {UID} --cap-drop ALL --hostname sandbox
     --die-with-parent --new-session --as-pid-1
 """.split()
-
-
-@dataclass(frozen=True)
-class ResourceLimits:
-    processes: int = 2048
-    """The maximum number of processes, counting threads."""
-    memory: int = 4 * _GIB
-    """Memory for a whole container, or writable memory for each process in bubblewrap.
-
-    Node, Go and Java reserve far more than they use.
-    """
-    file_size: int = 4 * _GIB
-
-    def rlimits(self) -> dict[str, int]:
-        return {
-            "RLIMIT_NPROC": self.processes,
-            "RLIMIT_DATA": self.memory,
-            "RLIMIT_FSIZE": self.file_size,
-            "RLIMIT_CORE": 0,
-        }
 
 
 @dataclass(frozen=True)
@@ -132,7 +111,7 @@ def launch(
 
 def _system_folders(installed: tuple[int, ...]) -> list[str]:
     nested = ["--disable-userns"] if installed >= (0, 8) else []
-    size = ["--size", str(_GIB)] if installed >= (0, 7) else []
+    size = ["--size", str(GIB)] if installed >= (0, 7) else []
     return [*nested, "--proc", "/proc", "--dev", "/dev", *size, "--tmpfs", "/dev/shm"]
 
 

@@ -16,12 +16,13 @@ from sandbox.host.environment import HostEnvironment, check_tools
 from sandbox.host.folders import Folders
 from sandbox.host.supervised import StartFailed, SupervisorProcess, supervise
 from sandbox.host.toolchains import base_python, fingerprint
-from sandbox.local import bubblewrap, proxy, remedy
-from sandbox.local.addresses import AddressRules
-from sandbox.local.bubblewrap import UID, ResourceLimits
-from sandbox.local.egress import Egress, Internet, upstream_for
+from sandbox.limits import UID, ResourceLimits
+from sandbox.local import bubblewrap, remedy
 from sandbox.local.home import Home, can_overlay
 from sandbox.local.view import View, build_view
+from sandbox.network import proxy
+from sandbox.network.addresses import AddressRules
+from sandbox.network.egress import Egress, Internet, check_proxy_settings
 from sandbox.protocol import (
     OPEN,
     Capabilities,
@@ -67,7 +68,7 @@ class _Guest:
         self._running = running
 
     async def start(self) -> None:
-        self._supervisor = await _despite_replaced_files(partial(self._boot, self._running))
+        self._supervisor = await _boot_with_retries(partial(self._boot, self._running))
 
     async def stop(self) -> None:
         await self._running.aclose()
@@ -173,8 +174,7 @@ class LocalProvider(Provider):
 
     def _inspect_host(self) -> _Machine:
         bwrap = self._bwrap()
-        for scheme in ("http", "https"):
-            upstream_for(self._environ, scheme, "")  # a bad setting stops us now, not mid-install
+        check_proxy_settings(self._environ)
         inherited = HostEnvironment.read(self._environ)
         return _Machine(bwrap, inherited, build_view(inherited, self._hidden))
 
@@ -192,12 +192,12 @@ class LocalProvider(Provider):
         command = [str(_INIT), "-I", "-S", str(_GUEST)]
         with bubblewrap.launch(
             machine.bwrap, _guest_view(machine), command, writable=writable
-        ) as it:
+        ) as launch:
             supervising = supervise(
-                it.command,
+                launch.command,
                 folder,
                 env=env | (proxy.variables() if egress else {}),
-                pass_fds=it.descriptors,
+                pass_fds=launch.descriptors,
                 limits=self._limits.rlimits(),
                 proxy_port=proxy.PORT if egress else 0,
             )
@@ -220,10 +220,10 @@ class LocalProvider(Provider):
         await guest.start()
 
 
-async def _despite_replaced_files(
+async def _boot_with_retries(
     boot: Callable[[], Awaitable[SupervisorProcess]],
 ) -> SupervisorProcess:
-    """Start again if a file was replaced as it was being bound, as happens while apt runs."""
+    """Boot, and retry if a file was replaced as it was being bound, as happens while apt runs."""
     for _ in range(_REBINDS):
         try:
             return await boot()

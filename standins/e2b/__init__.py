@@ -14,7 +14,7 @@ from pathlib import Path
 from fastapi import FastAPI, Response
 from starlette.requests import ClientDisconnect
 
-from sandbox.local import Internet
+from sandbox.network.egress import Internet
 from standins import server
 from standins.e2b import control, envd, templates
 from standins.e2b.cloud import Cloud, Refusal

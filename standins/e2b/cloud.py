@@ -10,7 +10,8 @@ from typing import Any
 from fastapi import Request
 from starlette.responses import JSONResponse
 
-from sandbox.local import Internet, LocalProvider
+from sandbox.local import LocalProvider
+from sandbox.network.egress import Internet
 from standins.e2b.build import Build
 from standins.e2b.faults import Faults
 from standins.e2b.vm import VM

@@ -13,7 +13,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from sandbox import OPEN, Network, Sandbox
-from sandbox.local import Internet, LocalProvider
+from sandbox.local import LocalProvider
+from sandbox.network.egress import Internet
 
 EVERYWHERE = "0.0.0.0/0"
 MAX_LIFETIME_SECONDS = 3600

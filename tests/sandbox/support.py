@@ -17,7 +17,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from sandbox.local import Internet
+from sandbox.network.egress import Internet
 
 PUBLIC = "93.184.215.14"
 PRIVATE = "10.1.2.3"

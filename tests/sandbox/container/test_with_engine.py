@@ -15,7 +15,7 @@ import pytest
 
 from sandbox import CLOSED, OPEN, Network, SandboxLost, SandboxUnavailable
 from sandbox.container import ContainerProvider
-from sandbox.local import ResourceLimits
+from sandbox.limits import ResourceLimits
 from tests import calc
 from tests.repos import Repo
 from tests.sandbox.support import (

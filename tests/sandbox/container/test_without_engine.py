@@ -7,7 +7,7 @@ from sandbox.container import ContainerProvider
 from sandbox.container.engine import Engine
 from sandbox.container.mirrors import copy_mirrors
 from sandbox.container.provider import are_applied
-from sandbox.local import ResourceLimits
+from sandbox.limits import ResourceLimits
 
 pytestmark = pytest.mark.anyio
 

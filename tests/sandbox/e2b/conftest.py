@@ -1,7 +1,7 @@
 import pytest
 
 import standins.e2b
-from sandbox.e2b import machine
+from sandbox.e2b import transport
 from tests.sandbox.support import PUBLIC, FakeInternet
 
 
@@ -14,7 +14,7 @@ def served(tmp_path_factory):
 
 @pytest.fixture
 def cloud(served, monkeypatch):
-    monkeypatch.setattr(machine, "POLL_SECONDS", 0.01)
+    monkeypatch.setattr(transport, "POLL_SECONDS", 0.01)
     for record in (served.created, served.snapshots, served.faults.seen, served.faults.injected):
         record.clear()
     yield served

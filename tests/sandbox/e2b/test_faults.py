@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from sandbox import CLOSED, OPEN, Network, SandboxError, SandboxLost
-from sandbox.e2b import machine
+from sandbox.e2b import transport
 from sandbox.retry import NO_RETRY, RetryPolicy
 from standins.e2b.faults import TRANSIENT, Fault
 from tests.sandbox.e2b.support import CREATE, connect, start_and_stop
@@ -56,7 +56,7 @@ async def test_all_work_is_done_once_though_three_requests_in_ten_fail(cloud, se
 
 async def test_a_start_that_hangs_is_tried_again(cloud, monkeypatch):
     async with connect(cloud).start(CLOSED) as sandbox:
-        monkeypatch.setattr(machine, "START_SECONDS", 1)
+        monkeypatch.setattr(transport, "START_SECONDS", 1)
         cloud.faults.hang()
         assert await count(sandbox) == 1
         cloud.faults.clear()

@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 from sandbox import CLOSED, OPEN, Network, SandboxUnavailable
-from sandbox.local import LocalProvider, ResourceLimits
+from sandbox.limits import ResourceLimits
+from sandbox.local import LocalProvider
 from tests.sandbox.support import (
     PRIVATE,
     FakeInternet,

@@ -12,7 +12,7 @@ from functools import cached_property
 from ipaddress import ip_address
 from urllib.parse import unquote, urlsplit
 
-from sandbox.local.addresses import Address, AddressRules, AddressVerdict, unwrapped
+from sandbox.network.addresses import Address, AddressRules, AddressVerdict, unwrapped
 from sandbox.protocol import SandboxUnavailable
 
 _CONNECT_SECONDS = 10
@@ -44,6 +44,12 @@ def upstream_for(environ: Mapping[str, str], scheme: str, host: str) -> Upstream
         return None
     name = f"{scheme}_proxy"
     return _parse(name, setting(name)) if setting(name) else None
+
+
+def check_proxy_settings(environ: Mapping[str, str]) -> None:
+    """Raise SandboxUnavailable for a malformed proxy variable, before an install can fail on it."""
+    for scheme in ("http", "https"):
+        upstream_for(environ, scheme, "")
 
 
 def _parse(name: str, value: str) -> Upstream:

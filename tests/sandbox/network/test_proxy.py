@@ -10,9 +10,9 @@ import httpx
 import pytest
 
 from sandbox import OPEN, Network
-from sandbox.local import Internet, proxy
-from sandbox.local.addresses import AddressRules
-from sandbox.local.egress import Egress
+from sandbox.network import proxy
+from sandbox.network.addresses import AddressRules
+from sandbox.network.egress import Egress, Internet
 from tests.sandbox.support import (
     PRIVATE,
     PUBLIC,

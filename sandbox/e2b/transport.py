@@ -64,7 +64,7 @@ class E2BTransport:
     @classmethod
     async def connect(cls, sandbox: e2b.AsyncSandbox, network: Network, retry: RetryPolicy) -> Self:
         """Connect to a new sandbox: check that the guest can run, and turn off DNS if closed."""
-        machine = cls(sandbox, network, retry)
+        transport = cls(sandbox, network, retry)
 
         async def find_home() -> str:
             greeting = await sandbox.commands.run(_STARTUP_CHECK, shell=_SHELL, request_timeout=0)
@@ -72,16 +72,16 @@ class E2BTransport:
 
         with translated("prepare the sandbox", outage=SandboxLost):
             try:
-                machine.home = await machine._request(find_home)
+                transport.home = await transport._request(find_home)
             except e2b.CommandExitException as error:
                 raise SandboxUnavailable("The E2B template needs python3, 3.9 or later.") from error
             if not network.open:
-                await machine._write("/etc/resolv.conf", NO_DNS, user="root")
-                await machine._write(machine._kept, _courier())
+                await transport._write("/etc/resolv.conf", NO_DNS, user="root")
+                await transport._write(transport._kept, _courier())
             if hosts := hosts_entries(network):
-                known = await machine._request(lambda: sandbox.files.read("/etc/hosts"))
-                await machine._write("/etc/hosts", f"{known}\n{hosts}", user="root")
-        return machine
+                known = await transport._request(lambda: sandbox.files.read("/etc/hosts"))
+                await transport._write("/etc/hosts", f"{known}\n{hosts}", user="root")
+        return transport
 
     async def exchange(
         self, request: bytes, limit: int, stop: asyncio.Event, seconds: float

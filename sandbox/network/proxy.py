@@ -11,8 +11,8 @@ from urllib.parse import urlsplit
 import h11
 
 from sandbox.cleanup import await_uncancelled
-from sandbox.local.addresses import canonical
-from sandbox.local.egress import Egress, EgressRefused, Link, Streams, authority
+from sandbox.network.addresses import canonical
+from sandbox.network.egress import Egress, EgressRefused, Link, Streams, authority
 
 PORT = 31128
 """The port on the sandbox's own loopback that leads to the proxy."""

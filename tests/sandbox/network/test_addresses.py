@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sandbox import CLOSED, OPEN, Network
-from sandbox.local.addresses import AddressRules, AddressVerdict, canonical
-from sandbox.local.egress import upstream_for
+from sandbox.network.addresses import AddressRules, AddressVerdict, canonical
+from sandbox.network.egress import upstream_for
 from tests.sandbox.support import PRIVATE, PUBLIC
 
 NAME = "packages.example.org"

@@ -1,0 +1,1 @@
+"""The rules for what a sandbox may reach, and the proxy on the host that enforces them."""
