@@ -1,13 +1,11 @@
 """Running linters and security scanners on a change, and again on base to tell what is new."""
 
-import posixpath
 import re
 import shlex
-from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from urllib.parse import unquote
 
+from bot.checks.complaints import Complaint, complaints, introduced
 from bot.checks.toolkit import PROGRAM_FOLDERS, Toolkit
 from bot.domain import Check
 from bot.git.edits import Edit
@@ -22,41 +20,10 @@ SECONDS = 300
 _OUTPUT_BYTES = 20_000_000
 _NOT_FOUND = 127
 _ORDINARY_EXITS = range(126)
+_EXITED = "it exited with"
 _FOLDERS = "".join(f"$PWD/{each}:" for each in PROGRAM_FOLDERS)
 _PREAMBLE = f'export NO_COLOR=1 PATH="{_FOLDERS}$PATH"; '
 SCANNERS = collect(lambda language: language.scanners)
-_FORMS = (
-    re.compile(r"(?:vet: )?\s*(?P<path>[^:]+):(?P<line>\d+)(?::\d+)?(?::| -)\s*(?P<message>.+)"),
-    re.compile(r"(?P<path>[^(]+)\((?P<line>\d+),\d+\): (?P<message>.+)"),
-    re.compile(r"::\w+ .*\bfile=(?P<path>[^,]+),line=(?P<line>\d+).*?::(?P<message>.+)"),
-)
-_UNDER_A_PATH = re.compile(r"\s+(?P<line>\d+):\d+\s+(?P<message>(?:error|warning)\s.+)")
-_UNDER_A_MESSAGE = re.compile(r"\s*--> (?P<path>[^:]+):(?P<line>\d+):\d+")
-_NOTE = re.compile(r"(note|information):")
-_POSITION = re.compile(r"(?<![A-Za-z\d])\d+")  # but not the digits of a rule's name, as in E501
-
-
-@dataclass(frozen=True)
-class Complaint:
-    path: str
-    line: int
-    message: str
-    code: str = ""
-    """The source text of the line."""
-
-    @property
-    def message_without_numbers(self) -> str:
-        return _POSITION.sub("#", self.message)
-
-
-_MATCH_KEYS: Sequence[Callable[[Complaint], tuple[str, ...]]] = (
-    # The same line, anywhere in the same file.
-    lambda c: (c.message_without_numbers, c.code.strip(), c.path),
-    # The same line, moved to another file.
-    lambda c: (c.message_without_numbers, c.code.strip()),
-    # An edited line with the same problem as before.
-    lambda c: (c.message_without_numbers, c.path),
-)
 
 
 @dataclass(frozen=True)
@@ -65,8 +32,15 @@ class ToolResult:
     failure: str = ""
     """How the tool failed, if it did so without naming a line."""
 
+    @property
+    def has_failing_exit_code(self) -> bool:
+        """Whether the failure is the tool's own answer, and not a timeout, signal or absence."""
+        return self.failure.startswith(_EXITED)
+
 
 class Linting:
+    """Runs a toolkit's tools in checkouts of one workspace."""
+
     def __init__(self, workspace: Workspace, toolkit: Toolkit) -> None:
         self._workspace = workspace
         self._toolkit = toolkit
@@ -105,7 +79,7 @@ class Linting:
             after=_PREAMBLE + self._toolkit.unpack_command(tool),
         )
         if ran.timed_out or ran.exit_code not in (tool.exit_codes or _ORDINARY_EXITS):
-            return ToolResult(failure=_failure(ran))
+            return ToolResult(failure=describe_failure(ran))
         if tool.formats:
             return ToolResult(
                 [each for edit in edits for each in await _misformatted(checkout, edit)]
@@ -115,7 +89,7 @@ class Linting:
     async def result_of(self, checkout: Checkout, tree: str, ran: CommandResult) -> ToolResult:
         """Read the complaints that a command printed or, if it failed with none, how it ended."""
         found = await self._complaints(checkout, tree, ran)
-        return ToolResult(found, _failure(ran) if ran.exit_code and not found else "")
+        return ToolResult(found, describe_failure(ran) if ran.exit_code and not found else "")
 
     async def _complaints(
         self, checkout: Checkout, tree: str, ran: CommandResult
@@ -136,7 +110,7 @@ def _edits_for(tool: Linter, edits: Sequence[Edit]) -> list[Edit]:
 
 
 def _compare(tool: Linter, before: ToolResult, after: ToolResult, edits: Sequence[Edit]) -> Check:
-    is_own_command = tool.exit_codes is None and after.failure.startswith("it exited")
+    is_own_command = tool.exit_codes is None and after.has_failing_exit_code
     if is_own_command and not before.failure and not before.complaints:
         return Check.of(tool.name, [("", 0, f"It passes on base, but here {after.failure}")])
     if after.failure or before.failure:
@@ -145,16 +119,15 @@ def _compare(tool: Linter, before: ToolResult, after: ToolResult, edits: Sequenc
     return Check.of(tool.name, ((each.path, each.line, each.message) for each in new))
 
 
-def _failure(ran: CommandResult) -> str:
+def describe_failure(ran: CommandResult) -> str:
+    """Say how a tool or a build ended. The two have different time limits."""
     if ran.timed_out:
-        return f"it took over {SECONDS // 60} minutes"
+        return f"it took over {ran.seconds / 60:.0f} minutes"
     if ran.exit_code > _NOT_FOUND:
         return f"it was killed by signal {ran.exit_code - 128}"
     if ran.exit_code == _NOT_FOUND:
         return "it is not installed"
-    return (
-        f"it exited with {ran.exit_code}: {' '.join(masked(printable(ran.output)).split())[-300:]}"
-    )
+    return f"{_EXITED} {ran.exit_code}: {' '.join(masked(printable(ran.output)).split())[-300:]}"
 
 
 async def _misformatted(checkout: Checkout, edit: Edit) -> list[Complaint]:
@@ -201,84 +174,3 @@ def _scanner_complaints(
         for line, message in found[path] or ()
     ]
     return located, [path for path in files if found[path] is None]
-
-
-def complaints(output: str, root: str, paths: Collection[str]) -> Iterator[Complaint]:
-    """Yield the complaints in a tool's output that point at a line of one of `paths`."""
-
-    def known(text: str) -> str:
-        path = posixpath.normpath(text.strip()).removeprefix(f"{root}/")
-        return path if path in paths else ""
-
-    heading = previous = ""
-    for row in printable(output).splitlines():
-        path, line, message = "", "", ""
-        if match := _UNDER_A_PATH.fullmatch(row):
-            path, line, message = heading, match["line"], match["message"]
-        elif match := _UNDER_A_MESSAGE.fullmatch(row):
-            path, line, message = known(match["path"]), match["line"], previous
-        elif match := next(filter(None, (form.fullmatch(row) for form in _FORMS)), None):
-            path, line, message = known(match["path"]), match["line"], match["message"]
-            message = unquote(message) if row.startswith("::") else message
-        elif row.strip():
-            heading = known(row)
-        previous = row
-        if path and int(line[:9]) and not _NOTE.match(message):
-            words = " ".join(message.replace(f"{root}/", "").split())
-            yield Complaint(path, int(line[:9]), words[:500])
-
-
-def introduced(
-    before: Sequence[Complaint], after: Sequence[Complaint], edits: Sequence[Edit] = ()
-) -> list[Complaint]:
-    """Return the complaints that are new, ignoring line numbers. An old one cancels at most one.
-
-    Of two that are alike, the new one is that on an edited line.
-    """
-    edited = {(edit.path, line + 1) for edit in edits for hunk in edit.hunks for line in hunk.new}
-    edited_last = sorted(after, key=lambda each: (each.path, each.line) in edited)
-    return _differences(before, edited_last, _MATCH_KEYS)[1]
-
-
-def gone_and_new(
-    before: Sequence[Complaint], after: Sequence[Complaint], edits: Sequence[Edit]
-) -> tuple[list[Complaint], list[Complaint]]:
-    """Return the complaints that only one side has. Those of edited lines match within a hunk."""
-    gone, new = _differences(before, after, _MATCH_KEYS[:2])
-    hunks = {edit.path: edit.hunks for edit in edits}
-
-    def is_same(old: Complaint, now: Complaint) -> bool:
-        return _MATCH_KEYS[2](old) == _MATCH_KEYS[2](now) and any(
-            old.line - 1 in hunk.old and now.line - 1 in hunk.new
-            for hunk in hunks.get(old.path, ())
-        )
-
-    for old in gone.copy():
-        if now := next((each for each in new if is_same(old, each)), None):
-            gone.remove(old)
-            new.remove(now)
-    return gone, new
-
-
-def _differences(
-    before: Sequence[Complaint],
-    after: Sequence[Complaint],
-    keys: Sequence[Callable[[Complaint], tuple[str, ...]]],
-) -> tuple[list[Complaint], list[Complaint]]:
-    old, new = list(before), list(after)
-    for key in keys:
-        old, new = _unmatched(old, new, key), _unmatched(new, old, key)
-    return old, new
-
-
-def _unmatched(
-    these: Sequence[Complaint],
-    those: Sequence[Complaint],
-    key: Callable[[Complaint], tuple[str, ...]],
-) -> list[Complaint]:
-    spare, left = Counter(map(key, those)), []
-    for each in these:
-        spare[key(each)] -= 1
-        if spare[key(each)] < 0:
-            left.append(each)
-    return left

@@ -4,7 +4,8 @@ import posixpath
 import re
 from collections.abc import Collection, Mapping, Sequence
 
-from bot.checks.linting import Complaint, Linting, ToolResult, gone_and_new
+from bot.checks.complaints import Complaint, gone_and_new
+from bot.checks.linting import Linting, ToolResult
 from bot.checks.toolkit import Toolkit
 from bot.domain import Finding
 from bot.git.edits import Edit, edits_between
@@ -129,11 +130,7 @@ def _compare(
     if after.failure and not before.failure:
         added = findings([Complaint("", 0, f"It runs on base, but here {after.failure}")])
         return ToolChange(name, added=added)
-    if (
-        command
-        and before.failure.startswith("it exited")
-        and not (after.failure or after.complaints)
-    ):
+    if command and before.has_failing_exit_code and not (after.failure or after.complaints):
         resolved = findings([Complaint("", 0, f"On base {before.failure}")])
         return ToolChange(name, resolved, own_command=command)
     if before.failure:
