@@ -9,7 +9,7 @@ from bot.checks.audit import audit
 from bot.checks.command import with_confirmed_command
 from bot.checks.linting import SCANNERS, Linting, security_checks
 from bot.checks.scope import HUNKS, out_of_scope_findings, unneeded_hunks
-from bot.checks.toolkit import Toolkit
+from bot.checks.toolkit import SEMGREP, Toolkit
 from bot.config import PATHS
 from bot.domain import Check, Finding, Proof
 from bot.git.edits import Edit, edits_between
@@ -28,6 +28,8 @@ _WRONG_FIX_SECONDS = 180
 
 
 class Inspector:
+    """Checks changes against one base, and redacts what it finds. Results are cached by tree."""
+
     def __init__(
         self, workspace: Workspace, prover: Prover, toolkit: Toolkit, protected: Sequence[str]
     ) -> None:
@@ -36,7 +38,6 @@ class Inspector:
         self._prover = prover
         self.toolkit = toolkit
         self.protected = [pattern.lstrip("/") for pattern in protected]
-        self.tools = [tool.name for tool in toolkit.tools]
         self._inspected: dict[tuple[str, Proof], Proof] = {}
         self._linted: dict[str, list[Check]] = {}
         self._blocking_cache: dict[tuple[str, str, frozenset[str]], list[Check]] = {}
@@ -128,7 +129,7 @@ class Inspector:
         found = await self._prover.strength.examine(split, proof, _WRONG_FIX_SECONDS)
         left = deadline - time.monotonic()
         hunks, unneeded = await unneeded_hunks(
-            self._mirror, self._prover, split, proof, found.needed_lines, left
+            self._mirror, self._prover, split, proof, found, left
         )
         checked = proof.with_checks(*found.checks(unneeded), hunks)
         return checked.model_copy(update={"mutants": found.count})
@@ -136,10 +137,11 @@ class Inspector:
     def _not_run_checks(self, split: Split, checks: Sequence[Check]) -> list[Check]:
         """Report lint and security as not run if no tool applied, since silence looks clean."""
         names = {check.name for check in checks}
+        linters = {tool.name for tool in self.toolkit.tools} - {SEMGREP.name}
         gaps = []
-        if split.source and not names & {*self.tools} - {"semgrep"}:
+        if split.source and not names & linters:
             gaps.append(Check(name="lint", not_run="the repository has none for these files"))
-        if split.source and not names & {"semgrep", *(each.name for each in SCANNERS)}:
+        if split.source and not names & {SEMGREP.name, *(each.name for each in SCANNERS)}:
             gaps.append(Check(name="security", not_run="there is no scanner for these files"))
         return gaps
 

@@ -1,17 +1,16 @@
 """Finding the parts of a change that are not the fix, by their text or by undoing them."""
 
 import asyncio
-import posixpath
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator
 
 from bot.domain import Check, Proof
 from bot.git import Mirror
-from bot.git.edits import Edit, Hunk, edits_between
+from bot.git.edits import Edit, Hunk
 from bot.languages import joined
-from bot.languages.file_kinds import facts_of
 from bot.proof import Prover, Split
-from bot.proof.undoing import Piece, place_of, undone, unneeded
+from bot.proof.strength import Examination
+from bot.proof.undoing import Piece, differs_in_syntax, pieces_of, place_of, undone, unneeded
 
 _SNAPSHOT = re.compile(r"(^|/)(__snapshots__|snapshots)/|\.(snap|ambr|golden)$|\.approved\.")
 _PROSE = re.compile(r"\.(md|markdown|rst|adoc|txt)$")
@@ -45,16 +44,14 @@ async def unneeded_hunks(
     prover: Prover,
     split: Split,
     proof: Proof,
-    needed: Collection[Line],
+    examined: Examination,
     seconds: float,
 ) -> tuple[Check, set[Line]]:
-    """Undo each hunk of a fix that has no `needed` line, and report those that no test needs.
+    """Undo each hunk of a fix in which no mutant was noticed, and report those that no test needs.
 
     The lines of those hunks are returned too.
     """
-    # From the test tree, so that tests inside a source file are not taken for part of the fix.
-    edits = await edits_between(mirror, split.test_tree, split.fix_tree)
-    hunks = await asyncio.to_thread(_worth_trying, [e for e in edits if e.path in split.source])
+    hunks = await asyncio.to_thread(pieces_of, examined.change.source.values(), _is_worth_undoing)
     if len(hunks) == 1 and not split.build:
         return Check(name=HUNKS), set()  # the proof has shown that the tests fail without it
 
@@ -62,7 +59,7 @@ async def unneeded_hunks(
         tree = await undone(mirror, split.fix_tree, [piece])
         return await prover.passes_same_tests(tree, split, [r.id for r in proof.reproducers])
 
-    doubted = [piece for piece in hunks if _lines(piece).isdisjoint(needed)]
+    doubted = [piece for piece in hunks if _lines(piece).isdisjoint(examined.needed_lines)]
     check = await unneeded(HUNKS, doubted, passes_without, _unneeded, seconds)
     places = {(finding.path, finding.line) for finding in check.findings}
     return check, {line for piece in doubted if place_of(piece) in places for line in _lines(piece)}
@@ -73,16 +70,8 @@ def _lines(piece: Piece) -> set[Line]:
     return {(edit.path, index + 1) for index in (hunk.new if hunk else range(len(edit.new)))}
 
 
-def _worth_trying(edits: Sequence[Edit]) -> list[Piece]:
-    """Return the parts of a fix that a test could need."""
-    pieces: list[Piece] = []
-    for edit in edits:
-        if edit.before is None or edit.after is None or not edit.hunks:
-            pieces.append((edit, None))
-        else:
-            needed = (hunk for hunk in edit.hunks if could_matter(edit, hunk))
-            pieces += ((edit, hunk) for hunk in needed if not only_follows_up(edit, hunk))
-    return pieces
+def _is_worth_undoing(edit: Edit, hunk: Hunk) -> bool:
+    return could_matter(edit, hunk) and not only_follows_up(edit, hunk)
 
 
 def _unneeded(piece: Piece) -> str:
@@ -100,7 +89,7 @@ def could_matter(edit: Edit, hunk: Hunk) -> bool:
     """Check whether a hunk changes more than comments, documentation, types or layout."""
     if _TYPE_STUB.search(edit.path):
         return False
-    if (differs := _differs_in_syntax(edit, hunk, ignoring_notes=True)) is not None:
+    if (differs := differs_in_syntax(edit, hunk, ignoring_notes=True)) is not None:
         return differs
     if not _C_LIKE.search(edit.path):
         return True
@@ -131,7 +120,7 @@ def _only_reformats(edit: Edit, hunk: Hunk) -> bool:
         or _PROSE.search(edit.path)
     ):
         return False
-    if (differs := _differs_in_syntax(edit, hunk, ignoring_notes=False)) is not None:
+    if (differs := differs_in_syntax(edit, hunk, ignoring_notes=False)) is not None:
         return not differs
     # Beside a real edit it is what the formatter demands: a block indented, a column realigned.
     others = (other for other in edit.hunks if other != hunk)
@@ -148,11 +137,3 @@ def _strip_formatting(code: bytes) -> bytes:
     parts = _LITERAL.split(code)
     parts[::2] = [_LAYOUT.sub(b"", part) for part in parts[::2]]
     return b"".join(parts).replace(b"'", b'"')
-
-
-def _differs_in_syntax(edit: Edit, hunk: Hunk, *, ignoring_notes: bool) -> bool | None:
-    """Check whether a hunk changes the file's syntax tree; None if its language cannot tell."""
-    compare = facts_of(edit.path).comparers.get(posixpath.splitext(edit.path)[1])
-    return (
-        compare.load()(edit.after or b"", edit.without(hunk), ignoring_notes) if compare else None
-    )

@@ -30,6 +30,8 @@ SEMGREP = Linter(
 
 @dataclass(frozen=True)
 class Toolkit:
+    """A repository's linters, formatters and scanners, and the packages that provide them."""
+
     tools: tuple[Linter, ...]
     packages: Mapping[str, list[str]]
     """The pip requirements that set-up installs for each tool's package, plugins included."""

@@ -85,7 +85,7 @@ class Coverage:
         changed = [p for p in (*self.split.source, *self.split.build) if nearest(p, [tests.folder])]
         if tests.language == self.recipe.without_a_suite:
             return [path for path in changed if not self._has_suite_for(path)]
-        if any(suite.runner == "script" for suite in self.recipe.suites):
+        if self._is_scripted:
             return []  # the verdict already says that little is tested
         ours = [
             path
@@ -129,8 +129,7 @@ class Coverage:
         )
 
     def _has_no_suite(self, path: str) -> bool:
-        is_scripted = any(suite.runner == "script" for suite in self.recipe.suites)
-        return bool(self._language(path)) and not (is_scripted or self._has_suite_for(path))
+        return bool(self._language(path)) and not (self._is_scripted or self._has_suite_for(path))
 
     def _has_suite_for(self, path: str) -> bool:
         """Check whether a suite for the file's language runs in its folder or its project."""
@@ -157,6 +156,10 @@ class Coverage:
         project = self._survey.project_of(path, language)
         is_below = project and project != folder and nearest(project, [folder])
         return not (is_below and self._folders_run and project not in self._folders_run)
+
+    @property
+    def _is_scripted(self) -> bool:
+        return any(suite.runner == "script" for suite in self.recipe.suites)
 
     @cached_property
     def _languages_of_commands(self) -> dict[Suite, set[str]]:

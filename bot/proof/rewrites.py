@@ -46,8 +46,8 @@ def rewrite_of(test_id: str, edit: Edit) -> Rewrite | None:
         inside = (h for h in edit.hunks if h.old.start < old.end and h.old.stop >= old.line)
         lines = {line + 1 for hunk in inside for line in hunk.new}
         defined = parse(edit.path, edit.after or b"").definitions
-        heirs = [each for each in defined if each.line in lines and each.kind == old.kind]
-        before, after = _code(old, edit.old), _code(heirs[0], edit.new) if heirs else b""
+        successors = [each for each in defined if each.line in lines and each.kind == old.kind]
+        before, after = _code(old, edit.old), _code(successors[0], edit.new) if successors else b""
     return Rewrite(id=test_id, before=decode(before), after=decode(after)) if before else None
 
 

@@ -200,6 +200,8 @@ async def build_trees(
     kinds: Mapping[str, Kind],
     runners: Sequence[Runner],
 ) -> Split:
+    """Make the test tree and the old tree of a change whose paths have these `kinds`."""
+
     def having(*wanted: Kind) -> tuple[str, ...]:
         return tuple(path for path, kind in kinds.items() if kind in wanted)
 

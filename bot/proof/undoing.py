@@ -1,8 +1,9 @@
 """Finding the edits that a change does not need, by undoing each in turn."""
 
 import asyncio
+import posixpath
 import re
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from contextlib import suppress
 
 from bot.domain import Check
@@ -16,22 +17,31 @@ Piece = tuple[Edit, Hunk | None]
 """A hunk, or with None a whole file that is new, deleted or not text."""
 
 
-def pieces_of(edits: Sequence[Edit]) -> list[Piece]:
-    """Return the parts of some edits that can alter what code does. Blocks."""
+def differs_in_syntax(edit: Edit, hunk: Hunk, *, ignoring_notes: bool) -> bool | None:
+    """Check whether a hunk changes the file's syntax tree; None if its language cannot tell."""
+    compare = facts_of(edit.path).comparers.get(posixpath.splitext(edit.path)[1])
+    return (
+        compare.load()(edit.after or b"", edit.without(hunk), ignoring_notes) if compare else None
+    )
+
+
+def _alters_code(edit: Edit, hunk: Hunk) -> bool:
+    if (differs := differs_in_syntax(edit, hunk, ignoring_notes=True)) is not None:
+        return differs
+    return _COMMENT.sub(b"", edit.removed(hunk)) != _COMMENT.sub(b"", edit.added(hunk))
+
+
+def pieces_of(
+    edits: Iterable[Edit], matters: Callable[[Edit, Hunk], bool] = _alters_code
+) -> list[Piece]:
+    """Return the pieces of edits that matter: by default, those that alter code. Blocks."""
     pieces: list[Piece] = []
     for edit in edits:
         if edit.before is None or edit.after is None or not edit.hunks:
             pieces.append((edit, None))
         else:
-            pieces += ((edit, hunk) for hunk in edit.hunks if _alters_code(edit, hunk))
+            pieces += ((edit, hunk) for hunk in edit.hunks if matters(edit, hunk))
     return pieces
-
-
-def _alters_code(edit: Edit, hunk: Hunk) -> bool:
-    for suffix, differs in facts_of(edit.path).comparers.items():
-        if edit.path.endswith(suffix):
-            return differs.load()(edit.after or b"", edit.without(hunk), True)
-    return _COMMENT.sub(b"", edit.removed(hunk)) != _COMMENT.sub(b"", edit.added(hunk))
 
 
 async def undone(mirror: Mirror, tree: str, pieces: Sequence[Piece]) -> str:

@@ -7,6 +7,7 @@ from bot.domain import Check, Finding, Proof, Reason, Reproducer, Terms, Verdict
 from bot.languages.base.results import Results
 from bot.proof import wording
 from bot.proof.evidence import Comparison, Evidence, FirstPass, added
+from bot.text import printable
 
 A_FIX = Terms()
 
@@ -82,10 +83,9 @@ def unless_proposed(proof: Proof, terms: Terms) -> Proof:
 
 
 def _needless(test_id: str) -> str:
-    return wording.listing(
+    return printable(
         f"{test_id} is accepted, but it is not the id of a test that passes on base and that the "
-        "change breaks, so it excuses nothing.",
-        (),
+        "change breaks, so it excuses nothing."
     )
 
 

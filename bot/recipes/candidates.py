@@ -24,6 +24,8 @@ _Suites = Mapping[str, Sequence[Suite]]
 
 @dataclass(frozen=True)
 class Candidate:
+    """A recipe that is worth trying, and where its parts come from."""
+
     name: str
     """What it is made from, for messages."""
     config: Config
@@ -62,6 +64,7 @@ class Candidate:
 
 
 async def day_after(mirror: Mirror, commit: str) -> date:
+    """Return the first day after a commit was made, in UTC."""
     seconds = await mirror.git("log", "-1", "--format=%ct", "--end-of-options", commit)
     return datetime.fromtimestamp(int(seconds.text), UTC).date() + timedelta(days=1)
 

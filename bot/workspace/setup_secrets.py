@@ -22,6 +22,7 @@ class SecretInSnapshot(ReprobotError):
 
 
 def check_usable(secrets: Mapping[str, str]) -> None:
+    """Raise UsageError for a secret that is too short to mask, or that set-up would alter."""
     for name, value in expand(secrets, home="", path="").items():
         if min(map(len, parts_of(secrets[name]))) < SHORTEST:
             raise UsageError(

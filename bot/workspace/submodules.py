@@ -13,6 +13,8 @@ _NO_DIFFERENCE = "4294967295 0"
 
 
 class Submodules:
+    """A checkout's submodules, and whether they have been edited since its build."""
+
     def __init__(self, checkout: Checkout, commits: Mapping[str, str]) -> None:
         """Take the commit that the repository records for each submodule's path."""
         self._commits = commits

@@ -49,6 +49,7 @@ class MissingToolchain(ReprobotError):
 
 
 async def check_needs(checkout: Checkout, needs: Mapping[str, str], remedies: Remedies) -> None:
+    """Raise MissingToolchain if the sandbox lacks one of these programs."""
     if not needs:
         return
     command = f'for name in {shlex.join(needs)}; do type -P "$name" || echo "no $name"; done'

@@ -89,8 +89,8 @@ async def unneeded_edits(
     names = {finding.check for finding in shown.resolved}
 
     def is_at_a_finding(edit: Edit, hunk: Hunk | None) -> bool:
-        lines = (f.line - 1 for f in shown.resolved if f.path == edit.path)
-        return bool(hunk) and any(line in hunk.old for line in lines if hunk)
+        lines = {f.line - 1 for f in shown.resolved if f.path == edit.path}
+        return hunk is not None and not lines.isdisjoint(hunk.old)
 
     async def holds_without(piece: Piece) -> bool:
         tools = await compare(workspace, await undone(workspace.mirror, tree, [piece]), names)

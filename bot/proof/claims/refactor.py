@@ -80,7 +80,7 @@ def doubts(reach: Reach, backwards: Reach, renames: Renames, redact: Redactor) -
         ),
         *(
             each
-            for piece in pieces_of([*change.source.values()])
+            for piece in pieces_of(change.source.values())
             for each in _new_values(*piece, redact)
         ),
     ]

@@ -34,6 +34,8 @@ class Scope:
 
 
 class Baseline:
+    """The results on one workspace's base, from the cache or else from a run."""
+
     def __init__(self, workspace: Workspace, trials: TreeTester) -> None:
         self._workspace = workspace
         self._trials = trials
@@ -138,14 +140,14 @@ def affected_packages(
 
 def nearest_tests(changed: Collection[str], modules: Collection[str], most: int) -> Scope:
     """Select the changed test files, and up to `most` others with the most similar paths."""
-    words = {word for path in changed for word in _words(posixpath.basename(path))}
-    around = {word for path in changed for word in _words(path)}
+    words = {word for path in changed for word in path_words(posixpath.basename(path))}
+    around = {word for path in changed for word in path_words(path)}
     folders = {posixpath.dirname(path) for path in changed}
 
     def distance(module: str) -> tuple[int, int, bool, str]:
-        named_alike = len(words & _words(posixpath.basename(module)))
+        named_alike = len(words & path_words(posixpath.basename(module)))
         elsewhere = posixpath.dirname(module) not in folders
-        return -named_alike, -len(around & _words(module)), elsewhere, module
+        return -named_alike, -len(around & path_words(module)), elsewhere, module
 
     others = sorted(set(modules) - set(changed), key=distance)[:most]
     chosen = {*others, *(path for path in changed if path in modules)}
@@ -156,6 +158,7 @@ def nearest_tests(changed: Collection[str], modules: Collection[str], most: int)
     return Scope(Selection(frozenset(chosen)), extent)
 
 
-def _words(path: str) -> set[str]:
+def path_words(path: str) -> set[str]:
+    """Return the words of a path, without its suffix and those that any path may have."""
     stem = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", posixpath.splitext(path)[0])
     return set(re.findall(r"[a-z0-9]+", stem.lower())) - _NOISE

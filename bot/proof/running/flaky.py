@@ -13,6 +13,7 @@ _FIRST_REPEAT = 100  # above the repeat numbers that the gates use
 
 
 async def repeat(trials: TreeTester, subject: NamedTree, names: Sequence[str]) -> list[Results]:
+    """Run the named tests `RUNS` times, or as often as time allows, but at least twice."""
     deadline, runs = time.monotonic() + SECONDS_A_SIDE, list[Results]()
     while len(runs) < RUNS and (len(runs) < 2 or time.monotonic() < deadline):
         selection = Selection(frozenset(names))

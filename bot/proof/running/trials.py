@@ -1,5 +1,6 @@
 """Running a tree's tests, each time in a fresh checkout, and caching the results."""
 
+import time
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
@@ -26,11 +27,15 @@ FirstRun = tuple[NamedTree, Results]
 
 
 class TreeTester:
+    """Runs one workspace's suites on any tree."""
+
     def __init__(self, workspace: Workspace, runners: Sequence[Runner], limits: TimeLimits) -> None:
         self._workspace = workspace
         self._runners = runners
         self._limits = limits
         self._cache: dict[tuple[str, Selection, int], Results] = {}
+        self.slowest_suite_seconds = 0.0
+        """The longest time that a run of a whole suite has taken."""
 
     async def run(
         self, subject: NamedTree, selection: Selection = EVERYTHING, *, repeat: int = 0
@@ -120,7 +125,7 @@ class TreeTester:
         results = Results()
         for group in [shares] if self._workspace.recipe.packages else [[each] for each in shares]:
             async with self._built_checkout(tree) as checkout:
-                parts = [await self._run_in(checkout, *share, purpose) for share in group]
+                parts = [await self._run_suite(checkout, *share, purpose) for share in group]
             for share, part in zip(group, parts, strict=True):
                 results += await self._resume_after_crashes(tree, *share, purpose, part)
         return results
@@ -136,17 +141,21 @@ class TreeTester:
                 raise NoResult(wording.listing("one test after another kills the runner:", fatal))
             rest = replace(selection, done=frozenset(results.tests))
             async with self._built_checkout(tree) as checkout:
-                part = await self._run_in(
+                part = await self._run_suite(
                     checkout, runner, rest, f"{purpose}, the rest after a crash"
                 )
             results += part
         return results
 
-    async def _run_in(
+    async def _run_suite(
         self, checkout: Checkout, runner: Runner, selection: Selection, purpose: str
     ) -> Results:
         limits = replace(self._limits, suite=runner.suite.timeout or self._limits.suite)
-        return await runner.run(checkout, selection, limits, purpose)
+        began = time.monotonic()
+        results = await runner.run(checkout, selection, limits, purpose)
+        if selection.names is None:
+            self.slowest_suite_seconds = max(self.slowest_suite_seconds, time.monotonic() - began)
+        return results
 
     @asynccontextmanager
     async def _built_checkout(self, tree: str) -> AsyncIterator[Checkout]:

@@ -6,7 +6,6 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from bot.domain import Check, Mutants, Proof, Weakness
-from bot.domain.events import CommandRan
 from bot.languages.base.results import EVERYTHING, Results, Selection
 from bot.languages.file_kinds import (
     dependency_file,
@@ -36,9 +35,10 @@ _MOST_SURVIVORS = 3
 class Examination:
     """What mutating and reading a proved fix showed."""
 
+    change: Change
     run: MutationRun
-    judges: str
-    """The name of the most tests that a surviving mutant has passed."""
+    widest_tests: str
+    """The name of the largest set of tests that a surviving mutant has passed."""
     weaknesses: tuple[Weakness, ...]
     special_cases: Check
     exercised: Check | None
@@ -59,7 +59,7 @@ class Examination:
             (each.path, each.mutation.line): each for each in self.run.having("survived")[::-1]
         }
         found = [
-            (*line, f"{self.judges.capitalize()} still pass if {mutant.mutation.summary}.")
+            (*line, f"{self.widest_tests.capitalize()} still pass if {mutant.mutation.summary}.")
             for line, mutant in sorted(lines.items())
             if line not in reported
         ]
@@ -70,6 +70,8 @@ class Examination:
 
 
 class Strength:
+    """Probes and mutates the fixes of one workspace. Probe runs are cached by tree."""
+
     def __init__(self, workspace: Workspace, trials: TreeTester) -> None:
         self._workspace = workspace
         self._mirror = workspace.mirror
@@ -103,7 +105,7 @@ class Strength:
         tree = split.fix_tree
         stages = self._stages.get(tree) or self._stages_for(proof, Results(), ())
         reach = await self.reach(split, tree, stages[0].selection)
-        usual = max(_LEAST_SECONDS, _SHARE_FOR_MUTANTS * sum(c.seconds for c in self._testing()))
+        usual = max(_LEAST_SECONDS, _SHARE_FOR_MUTANTS * self._seconds_spent())
         budget = Budget(min(usual, seconds), seconds)
         run = await try_mutants(self._trials, tree, reach, stages, budget)
         loaded = await self._loaded_as_text(questions.read_as_text(reach.change), tree)
@@ -112,6 +114,7 @@ class Strength:
         why = reach.unknown or "no probe showed that a reproducer runs the change"
         is_shown = reach.reached or run.having("caught")
         return Examination(
+            reach.change,
             run,
             stages[-1].name,
             await asyncio.to_thread(tuple, weaknesses),
@@ -124,8 +127,7 @@ class Strength:
         ids = frozenset(reproducer.id for reproducer in proof.reproducers)
         stages = [Tests("the reproducers", Selection(ids), ids)]
         wider = {"the tests near the change": Selection(frozenset(nearby))}
-        whole = (each.seconds for each in self._testing() if each.purpose.startswith("tests "))
-        if not proof.extent and max(whole, default=0) <= _QUICK_SUITE_SECONDS:
+        if not proof.extent and self._trials.slowest_suite_seconds <= _QUICK_SUITE_SECONDS:
             wider["all tests"] = EVERYTHING
         for name, selection in wider.items():
             tests = {test.id for test in fix.having("passed") if selection.covers(test.id)}
@@ -133,10 +135,10 @@ class Strength:
                 stages.append(Tests(name, selection, {*stages[-1].passing, *passing}))
         return stages
 
-    def _testing(self) -> list[CommandRan]:
-        """Return the commands that the harness has run since set-up."""
+    def _seconds_spent(self) -> float:
+        """Return the time that the harness's commands have taken since set-up."""
         commands = self._workspace.run_context.journal.view.since_last_end.commands
-        return [each for each in commands if each.by == "harness" and each.purpose != "set-up"]
+        return sum(c.seconds for c in commands if c.by == "harness" and c.purpose != "set-up")
 
     async def _special_cases(self, change: Change) -> Check:
         in_tests = await asyncio.to_thread(special_cases.literals_of_tests, change)

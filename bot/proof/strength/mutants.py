@@ -16,6 +16,8 @@ from bot.workspace import Checkout
 
 MOST = 12
 _LEAST_TIMEOUT = 5
+_SLACK = 10
+"""How many times the reproducers' timeout is given to any other tests."""
 _COMMAND_SECONDS = 60
 
 Fate = Literal["caught", "caught_by_others", "survived"]
@@ -124,7 +126,7 @@ class _Mutator:
         if outcome != "pass":
             return "caught" if outcome == "fail" else None
         for tests in self.others:
-            if (outcome := await self._run(tests, f"{purpose}, {tests.name}", 10)) != "pass":
+            if (outcome := await self._run(tests, f"{purpose}, {tests.name}", _SLACK)) != "pass":
                 return "caught_by_others" if outcome == "fail" else None
         return "survived"
 
@@ -134,10 +136,10 @@ class _Mutator:
             return True
         await self._restore()
         tests = Tests("those that failed", Selection(frozenset(doubted)), doubted)
-        return await self._run(tests, "no mutant, as a control", 10) == "pass"
+        return await self._run(tests, "no mutant, as a control", _SLACK) == "pass"
 
-    async def _run(self, tests: Tests, purpose: str, patience: int = 1) -> _Outcome:
-        seconds = patience * (_LEAST_TIMEOUT + 3 * self.reach.seconds)
+    async def _run(self, tests: Tests, purpose: str, slack: int = 1) -> _Outcome:
+        seconds = slack * (_LEAST_TIMEOUT + 3 * self.reach.seconds)
         try:
             results = await self.trials.run_in(self.checkout, tests.selection, purpose, seconds)
         except NoResult as error:

@@ -1,13 +1,12 @@
 """Finding the tests that are near a change, and naming those of them that are skipped."""
 
 import posixpath
-import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping
 
 from bot.languages.base.results import Result, Results
+from bot.proof.running.baseline import path_words
 
-_COMMON = frozenset({"test", "tests", "spec", "src", "lib", "index", "init", "main", "mod"})
 _REASON_CHARACTERS = 120
 
 
@@ -20,7 +19,7 @@ def nearby_tests(results: Results, changed: Collection[str]) -> dict[str, list[R
     return {
         file: tests
         for file, tests in by_file.items()
-        if file in changed or any(subject <= _words(file) for subject in subjects)
+        if file in changed or any(subject <= path_words(file) for subject in subjects)
     }
 
 
@@ -37,9 +36,5 @@ def describe_skips(by_file: Mapping[str, list[Result]]) -> Iterator[str]:
 def _subject(path: str) -> set[str]:
     """Return the words of a file's name or, if they say nothing, those of its folder's."""
     folder, name = posixpath.split(path)
-    return _words(name) or _words(posixpath.basename(folder))
-
-
-def _words(path: str) -> set[str]:
-    stem = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", posixpath.splitext(path)[0])
-    return set(re.findall(r"[a-z0-9]+", stem.lower())) - _COMMON
+    own, of_folder = (path_words(each) - {"mod"} for each in (name, posixpath.basename(folder)))
+    return own or of_folder
