@@ -3,7 +3,7 @@
     with serve([call("bash", command="ls"), error(529), say("Done.")]) as claude:
         client = anthropic.Anthropic(base_url=claude.url, api_key=claude.api_key)
 
-`claude.overloads` fails streams at random or in bursts, apart from the script.
+`claude.overloads` fails streams at random, apart from the script.
 With `other_fronts=OTHER_FRONTS`, it also answers as Bedrock, Vertex AI, Foundry and a third-party
 server would, under /bedrock, /vertex/v1, /foundry/anthropic and /imitation.
 `python -m standins.claude` takes its replies from the keyboard instead. The rules follow

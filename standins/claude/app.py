@@ -36,14 +36,11 @@ class StandIn(Player):
         self.warmup_requests = 0
         """The number of cache-warming requests (`max_tokens` <= 1), which use no script step."""
         self.clock: Callable[[], float] = time.monotonic
-        """The clock for cache expiry and overload bursts. A test may replace it."""
-        self.overloads = Overloads(self._now)
+        """The clock for cache expiry. A test may replace it."""
+        self.overloads = Overloads()
         """The overload injector. Streams it fails use no script step and are not in `requests`."""
-        self._service = MessagesService(self._now)
+        self._service = MessagesService(lambda: self.clock())
         self._closing = threading.Event()
-
-    def _now(self) -> float:
-        return self.clock()
 
     @contextmanager
     def running(self, port: int, other_fronts: Sequence[Front] = ()) -> Iterator[Self]:

@@ -18,7 +18,7 @@ from urllib.parse import urlsplit
 from standins.github.refusal import Json
 
 UNREACHABLE = 0
-TIMEOUT_SECONDS = 10  # seconds
+TIMEOUT_SECONDS = 10
 
 
 @dataclass(eq=False)

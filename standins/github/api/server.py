@@ -30,7 +30,6 @@ from standins.github.api.endpoints import (
 from standins.github.refusal import Refusal, found
 from standins.github.site import GitHub, Request
 
-# The first route that matches wins, so `commits/{ref}` has to come after `checks`.
 MODULES = (
     *(apps, repos, collaborators, issues, labels, comments, reactions, rendering),
     *(pulls, reviews, checks, actions, commits, git_data, graph),

@@ -355,14 +355,6 @@ class TestOverloads:
         assert replies == [str(number) for number in range(len(replies))]
         assert 10 < claude.overloads.count == 40 - len(claude.requests) < 30
 
-    def test_a_burst_fails_every_stream_until_it_ends(self):
-        with serve([say("Back")]) as claude, connect(claude) as sdk:
-            claude.clock = lambda: 100
-            claude.overloads.burst(5)
-            assert self.outcomes(sdk, 8) == [None] * 8
-            claude.clock = lambda: 105
-            assert self.outcomes(sdk, 1) == ["Back"]
-
 
 def test_the_cache_expires_by_the_stand_ins_clock():
     reads = []

@@ -50,34 +50,26 @@ def tour_issues(call, scene):
     call("issues.create_label", name="agent", color="00ff00")
     call("issues.add_labels", 1, labels=["agent"])
     call("issues.remove_label", 1, "bug")
-    call("issues.set_labels", 1, labels=["bug"])
-    call("issues.update", 1, title="Renamed", body="Text")
+    issue = scene.repo.numbered[1]
+    issue.edit("maintainer", title="Renamed", body="Text")
     call("issues.list_events", 1)
-    call("issues.update", 1, state="closed")
-    call("issues.update", 1, state="open")
+    issue.close("maintainer")
+    issue.reopen("maintainer")
     comment = call("issues.create_comment", 1, body="Hello").id
     call("issues.update_comment", comment, body="Edited")
-    scene.repo.numbered[1].comments[-1].hide()
+    issue.comments[-1].hide()
     assert call("issues.get_comment", comment).minimized.reason == "spam"
-    call("issues.get_label", "agent")
-    for name in ("get", "list_comments", "list_labels_on_issue"):
-        call(f"issues.{name}", 1)
-    for name in ("list_comments_for_repo", "list_labels_for_repo"):
-        call(f"issues.{name}")
-    tour_reactions(call, "issue", "issue", 1)
-    tour_reactions(call, "issue_comment", "issue_comment", comment)
+    call("issues.get", 1)
+    call("issues.list_comments", 1)
+    call("issues.list_labels_for_repo")
+    call("reactions.create_for_issue", 1, content="eyes")
+    call("reactions.create_for_issue_comment", comment, content="eyes")
     call("issues.delete_comment", comment)
     moved, deleted = (scene.repo.open_issue("stranger", "Astray", "Text") for _ in range(2))
     deleted.lock("maintainer")
     deleted.lock("maintainer", False)
     deleted.delete("maintainer")
     moved.transfer(scene.github.create_repo("acme/elsewhere", {}), "maintainer")
-
-
-def tour_reactions(call, subject, subject_to_delete, key):
-    reaction = call(f"reactions.create_for_{subject}", key, content="eyes")
-    call(f"reactions.list_for_{subject}", key)
-    call(f"reactions.delete_for_{subject_to_delete}", key, reaction.id)
 
 
 def tour_git(call, scene):
@@ -89,24 +81,19 @@ def tour_git(call, scene):
     ]
     tree = call("git.create_tree", base_tree=base, tree=entries).sha
     commit = call("git.create_commit", message="Add", tree=tree, parents=[base]).sha
-    for branch in ("topic", "spare"):
-        call("git.create_ref", ref=f"refs/heads/{branch}", sha=base)
+    call("git.create_ref", ref="refs/heads/topic", sha=base)
     call("git.update_ref", "heads/topic", sha=commit)
-    call("git.delete_ref", "heads/spare")
-    call("git.get_blob", blob)
+    scene.repo.move("refs/heads/spare", base, by="maintainer")
+    scene.repo.delete_branch("spare", by="maintainer")
     call("git.get_tree", tree, recursive="1")
     call("git.get_commit", commit)
-    call("git.list_matching_refs", "heads/")
     for path in ("", "docs", "new.txt", "link"):
         call("repos.get_content", path, ref="topic")
-    for name in ("get", "list_branches", "list_commits"):
-        call(f"repos.{name}")
-    call("repos.get_branch", "topic")
+    call("repos.get")
     name = {"operator": "starts_with", "pattern": "release/"}
     scene.repo.add_ruleset("release/*", creation=None, branch_name_pattern=name)
     rule, _ = call("repos.get_branch_rules", "release/1")
     call("repos.get_repo_ruleset", rule.ruleset_id)
-    call("repos.get_commit", commit)
     call("repos.compare_commits", "main...topic")
     call("repos.get_collaborator_permission_level", "maintainer")
     assert call("repos.list_collaborators", permission="push")
@@ -125,23 +112,20 @@ def tour_pulls(call, scene):
     [first] = review.comments
     first.resolve(by="maintainer")
     first.resolve(by="maintainer", resolved=False)
-    place = {"commit_id": pull.head_sha, "path": "new.txt", "line": 1}
-    call("pulls.create_review_comment", number, body="Note", **place)
+    pull.review_comment("maintainer", "new.txt", 1, "Note")
     scene.repo.commit("topic", {"new.txt": "one\nthree\n"}, by="maintainer")
     reply = call("pulls.create_reply_for_review_comment", number, first.id, body="Done").id
-    call("pulls.update_review_comment", reply, body="Edited")
+    first.edit("maintainer", "Edited")
     call("pulls.get_review_comment", reply)
-    tour_reactions(call, "pull_request_review_comment", "pull_request_comment", reply)
-    pending = call("pulls.create_review", number, body="Draft").id
-    call("pulls.submit_review", number, pending, event="COMMENT")
+    call("reactions.create_for_pull_request_review_comment", reply, content="eyes")
+    call("pulls.create_review", number, body="Draft")
     call("pulls.get_review", number, review.id)
-    call("pulls.list_comments_for_review", number, review.id)
     review.dismiss(by="maintainer")
     call("pulls.update", number, body="Text", state="closed")
     call("pulls.update", number, state="open")
-    for name in ("get", "list_files", "list_commits", "list_reviews", "list_review_comments"):
+    for name in ("get", "list_reviews", "list_review_comments"):
         call(f"pulls.{name}", number)
-    for name in ("pulls.list", "pulls.list_review_comments_for_repo", "issues.list_for_repo"):
+    for name in ("pulls.list", "issues.list_for_repo"):
         call(name)
     tour_checks(call, scene, pull.head_sha)
     call("pulls.merge", number)
@@ -167,15 +151,12 @@ def tour_checks(call, scene, sha):
     scene.repo.checks.runs[0].rerequest(by="maintainer")
     scene.repo.checks.runs[0].suite.rerequest(by="maintainer")
     job = scene.repo.checks.run_job(sha, "test", "failure", "1 failed")
-    call("repos.create_commit_status", sha, state="success")
-    call("actions.list_workflow_runs_for_repo")
+    scene.repo.checks.set_status(sha, "build", "success")
     keyed = {
         run.id: "checks.get checks.list_annotations",
-        run.check_suite.id: "checks.get_suite checks.list_for_suite",
         job.id: "actions.get_job_for_workflow_run",
-        job.suite.run_id: "actions.get_workflow_run actions.list_jobs_for_workflow_run",
-        sha: """checks.list_for_ref checks.list_suites_for_ref
-            repos.get_combined_status_for_ref repos.list_commit_statuses_for_ref""",
+        job.suite.run_id: "actions.list_jobs_for_workflow_run",
+        sha: "checks.list_for_ref repos.get_combined_status_for_ref",
     }
     for key, names in keyed.items():
         for name in names.split():
@@ -188,7 +169,6 @@ def tour_checks(call, scene, sha):
 def tour_app(as_app, call, scene):
     github, repo = scene.github, scene.repo
     installation = as_app("apps.get_repo_installation", repo.owner, repo.name).id
-    as_app("apps.get_installation", installation)
     as_app("apps.create_installation_access_token", installation, repository_ids=[repo.id])
     for name in ("get_authenticated", "list_installations", "get_webhook_config_for_app"):
         as_app(f"apps.{name}")

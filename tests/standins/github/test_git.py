@@ -182,6 +182,6 @@ def test_any_name_that_git_allows_can_be_a_branch(api, tmp_path):
 
 def test_an_empty_repository_takes_its_first_commit_on_any_branch(api):
     repo = api.github.create_repo(f"{api.owner}/empty", {})
-    assert api(f"GET /repos/{repo.full_name}/commits").status_code == 409
+    assert api(f"GET /repos/{repo.full_name}/contents").status_code == 404
     sha = repo.commit("topic", {"a": "a"}, by="maintainer")
     assert [commit["id"] for commit in api.new_deliveries("push")[0].payload["commits"]] == [sha]

@@ -13,26 +13,6 @@ routes = Routes()
 LINK_SECONDS = 60
 
 
-@routes.on("GET ~/actions/runs", "actions")
-def list_workflow_runs(call: Call) -> Json:
-    query = call.query
-    runs = [
-        suite
-        for suite in reversed(call.repo.checks.suites)
-        if suite.workflow
-        and query.get("head_sha") in (None, suite.sha)
-        and query.get("branch") in (None, suite.branch)
-        and query.get("status") in (None, suite.status, suite.conclusion)
-    ]
-    page = [payloads.workflow_run(suite) for suite in call.page(runs)]
-    return {"total_count": len(runs), "workflow_runs": page}
-
-
-@routes.on("GET ~/actions/runs/{id:int}", "actions")
-def get_workflow_run(call: Call, id: int) -> Json:
-    return payloads.workflow_run(_workflow_run(call, id))
-
-
 @routes.on("GET ~/actions/runs/{id:int}/jobs", "actions")
 def list_jobs(call: Call, id: int) -> Json:
     jobs = _workflow_run(call, id).runs

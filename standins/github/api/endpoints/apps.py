@@ -34,11 +34,6 @@ def list_installations(call: Call) -> list[Json]:
     return [account.installation(each) for each in call.page(call.github.installations)]
 
 
-@routes.on("GET /app/installations/{id:int}", APP)
-def get_installation(call: Call, id: int) -> Json:
-    return account.installation(_installation(call, id))
-
-
 @routes.on("GET ~/installation", APP)
 def get_repo_installation(call: Call) -> Json:
     return account.installation(found(call.repo.installed))

@@ -100,29 +100,8 @@ def list_runs_of_commit(call: Call, ref: str) -> Json:
     return _runs(call, _suites(call, ref))
 
 
-@routes.on("GET ~/commits/{ref:path}/check-suites", "checks")
-def list_suites(call: Call, ref: str) -> Json:
-    suites = _suites(call, ref)
-    page = [payloads.check_suite(suite) for suite in call.page(suites)]
-    return {"total_count": len(suites), "check_suites": page}
-
-
-@routes.on("GET ~/check-suites/{id:int}", "checks")
-def get_suite(call: Call, id: int) -> Json:
-    return payloads.check_suite(_suite(call, id))
-
-
-@routes.on("GET ~/check-suites/{id:int}/check-runs", "checks")
-def list_runs_of_suite(call: Call, id: int) -> Json:
-    return _runs(call, [_suite(call, id)])
-
-
 def find_run(call: Call, id: int) -> CheckRun:
     return found(next((run for run in call.repo.checks.runs if run.id == id), None))
-
-
-def _suite(call: Call, id: int) -> Suite:
-    return found(next((suite for suite in call.repo.checks.suites if suite.id == id), None))
 
 
 def _suites(call: Call, ref: str) -> list[Suite]:

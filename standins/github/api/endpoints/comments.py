@@ -19,11 +19,6 @@ def list_comments(call: Call, number: int) -> list[Json]:
     return _page(call, call.issue(number).comments)
 
 
-@routes.on("GET ~/issues/comments", ISSUE_OR_PULL)
-def list_all_comments(call: Call) -> list[Json]:
-    return _page(call, in_order(call, _all(call)))
-
-
 @routes.on("POST ~/issues/{number:int}/comments", ISSUE_OR_PULL, 201)
 def create_comment(call: Call, number: int) -> Json:
     issue = call.issue(number)

@@ -1,12 +1,11 @@
 """The git database: blobs, trees, commits and refs."""
 
-from base64 import b64decode, encodebytes
+from base64 import b64decode
 from datetime import datetime
 
 from standins.github.api.call import Call, Fields, malformed
 from standins.github.api.routing import Routes
 from standins.github.payloads import git as payloads
-from standins.github.payloads.scalars import node_id
 from standins.github.refusal import Json, Refusal, found
 from standins.github.state.git import ZERO, GitError, Identity, TreeEntry
 from standins.github.state.push import push_rejection
@@ -27,18 +26,6 @@ def create_blob(call: Call) -> Json:
     if len(content) > MAX_BLOB_BYTES:
         raise Refusal(422, "Sorry, your input was too large to process.")
     return payloads.pointer(call.repo, "blob", call.repo.git.write_blob(content))
-
-
-@routes.on("GET ~/git/blobs/{sha}", "contents")
-def get_blob(call: Call, sha: str) -> Json:
-    data = call.repo.git.blob(found(_lookup(call, sha, "blob")))
-    return {
-        **payloads.pointer(call.repo, "blob", sha),
-        "node_id": node_id("B", sha),
-        "size": len(data),
-        "encoding": "base64",
-        "content": encodebytes(data).decode(),
-    }
 
 
 @routes.on("POST ~/git/trees", "contents", 201)
@@ -93,12 +80,6 @@ def get_ref(call: Call, name: str) -> Json:
     return payloads.ref(call.repo, f"refs/{name}", found(call.repo.git.refs().get(name)))
 
 
-@routes.on("GET ~/git/matching-refs/{prefix:path}", "contents")
-def list_matching_refs(call: Call, prefix: str) -> list[Json]:
-    refs = ((name, sha) for name, sha in call.repo.git.refs().items() if name.startswith(prefix))
-    return [payloads.ref(call.repo, f"refs/{name}", sha) for name, sha in refs]
-
-
 @routes.on("POST ~/git/refs", "contents", 201)
 def create_ref(call: Call) -> Json:
     ref = call.body.need("ref", str)
@@ -118,13 +99,6 @@ def update_ref(call: Call, name: str) -> Json:
         raise Refusal(422, "Update is not a fast forward")
     _move(call, name, old, new)
     return get_ref(call, name)
-
-
-@routes.on("DELETE ~/git/refs/{name:path}", "contents")
-def delete_ref(call: Call, name: str) -> None:
-    if name == f"heads/{call.repo.default_branch}":
-        raise Refusal(422, "Cannot delete the default branch")
-    _move(call, name, _current(call, name), ZERO)
 
 
 def _lookup(call: Call, sha: str, kind: str) -> str | None:

@@ -51,15 +51,6 @@ def get_parent(call: Call, number: int) -> Json:
     return with_body(call, payloads.issue(parent))
 
 
-@routes.on("PATCH ~/issues/{number:int}", ISSUE_OR_PULL)
-def update_issue(call: Call, number: int) -> Json:
-    issue = call.issue(number)
-    update(call, issue)
-    if "labels" in call.body:
-        replace_labels(call, issue, call.body.each("labels", str))
-    return payloads.issue(issue)
-
-
 @routes.on("GET ~/issues/{number:int}/events", ISSUE_OR_PULL)
 def list_events(call: Call, number: int) -> list[Json]:
     issue = call.issue(number)
@@ -85,11 +76,3 @@ def update(call: Call, issue: Issue) -> None:
         issue.close(call.by, call.body.get("state_reason", str) or "completed")
     elif state == "open":
         issue.reopen(call.by)
-
-
-def replace_labels(call: Call, issue: Issue, names: list[str]) -> None:
-    wanted = {name.casefold() for name in names}
-    for name in [name for name in issue.labels if name.casefold() not in wanted]:
-        issue.unlabel(name, call.by)
-    for name in names:
-        issue.label(name, call.by)

@@ -3,10 +3,9 @@
 import re
 
 from standins.github.api.call import ISSUE_OR_PULL, Call, Fields
-from standins.github.api.endpoints.issues import replace_labels
 from standins.github.api.routing import Routes
 from standins.github.payloads import issue as payloads
-from standins.github.refusal import Json, check_length, found, invalid
+from standins.github.refusal import Json, check_length, invalid
 
 routes = Routes()
 
@@ -14,11 +13,6 @@ routes = Routes()
 @routes.on("GET ~/labels", ISSUE_OR_PULL)
 def list_labels(call: Call) -> list[Json]:
     return [payloads.label(label) for label in call.page(call.repo.labels.values())]
-
-
-@routes.on("GET ~/labels/{name:path}", ISSUE_OR_PULL)
-def get_label(call: Call, name: str) -> Json:
-    return payloads.label(found(call.repo.labels.get(name.casefold())))
 
 
 @routes.on("POST ~/labels", ISSUE_OR_PULL, 201)
@@ -35,23 +29,11 @@ def create_label(call: Call) -> Json:
     return payloads.label(label)
 
 
-@routes.on("GET ~/issues/{number:int}/labels", ISSUE_OR_PULL)
-def list_issue_labels(call: Call, number: int) -> list[Json]:
-    return call.page(payloads.labels(call.issue(number)))
-
-
 @routes.on("POST ~/issues/{number:int}/labels", ISSUE_OR_PULL)
 def add_labels(call: Call, number: int) -> list[Json]:
     issue = call.issue(number)
     for name in _names(call):
         issue.label(name, call.by)
-    return payloads.labels(issue)
-
-
-@routes.on("PUT ~/issues/{number:int}/labels", ISSUE_OR_PULL)
-def set_labels(call: Call, number: int) -> list[Json]:
-    issue = call.issue(number)
-    replace_labels(call, issue, _names(call))
     return payloads.labels(issue)
 
 

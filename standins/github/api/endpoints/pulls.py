@@ -6,7 +6,6 @@ from standins.github.api.call import Call
 from standins.github.api.endpoints.issues import listing, update
 from standins.github.api.endpoints.rendering import with_body
 from standins.github.api.routing import Routes
-from standins.github.payloads import git
 from standins.github.payloads import pull as payloads
 from standins.github.refusal import Json, Refusal, invalid
 from standins.github.state.repo import Repo
@@ -64,17 +63,6 @@ def update_pull(call: Call, number: int) -> Json:
         pull.retarget(base, call.by)
     update(call, pull)
     return payloads.pull(pull)
-
-
-@routes.on("GET ~/pulls/{number:int}/files", "pull_requests")
-def list_files(call: Call, number: int) -> list[Json]:
-    pull = call.pull(number)
-    return [git.file_change(call.repo, pull.head_sha, f) for f in call.page(pull.files[:3000])]
-
-
-@routes.on("GET ~/pulls/{number:int}/commits", "pull_requests")
-def list_commits(call: Call, number: int) -> list[Json]:
-    return [git.commit(call.repo, each) for each in call.page(call.pull(number).commits[:250])]
 
 
 @routes.on("PUT ~/pulls/{number:int}/merge", "contents")

@@ -1,6 +1,6 @@
 """Reviews and the comments on a diff."""
 
-from standins.github.api.call import Call, Fields, malformed
+from standins.github.api.call import Call, Fields
 from standins.github.api.endpoints.comments import in_order
 from standins.github.api.endpoints.rendering import with_body
 from standins.github.api.routing import Routes
@@ -10,7 +10,6 @@ from standins.github.state.pull import RESOURCE, Inline, Pull, Review, ReviewCom
 
 routes = Routes()
 STATES = {"APPROVE": "APPROVED", "REQUEST_CHANGES": "CHANGES_REQUESTED", "COMMENT": "COMMENTED"}
-LINE_FIELDS = ("line", "original_line", "start_line", "original_start_line", "side", "start_side")
 
 
 @routes.on("GET ~/pulls/{number:int}/reviews", "pull_requests")
@@ -34,43 +33,14 @@ def get_review(call: Call, number: int, id: int) -> Json:
     return with_body(call, payloads.review(_review(call, number, id)))
 
 
-@routes.on("POST ~/pulls/{number:int}/reviews/{id:int}/events", "pull_requests")
-def submit_review(call: Call, number: int, id: int) -> Json:
-    review, event = _review(call, number, id), call.body.choice("event", STATES)
-    if event is None:
-        raise malformed('"event" wasn\'t supplied.')
-    if review.state == "PENDING":
-        review.body = call.body.get("body", str) or review.body
-    review.submit(STATES[event])
-    return payloads.review(review)
-
-
-@routes.on("GET ~/pulls/{number:int}/reviews/{id:int}/comments", "pull_requests")
-def list_comments_of_review(call: Call, number: int, id: int) -> list[Json]:
-    """List a review's comments. This older endpoint gives diff positions but no line numbers."""
-    comments = map(payloads.review_comment, call.page(_review(call, number, id).comments))
-    return [with_body(call, {k: v for k, v in c.items() if k not in LINE_FIELDS}) for c in comments]
-
-
-@routes.on("GET ~/pulls/comments", "pull_requests")
 @routes.on("GET ~/pulls/{number:int}/comments", "pull_requests")
-def list_review_comments(call: Call, number: int | None = None) -> list[Json]:
-    pulls, since = call.repo.pulls if number is None else [call.pull(number)], call.since()
-    comments = (each for p in pulls for each in p.review_comments if each.updated_at >= since)
+def list_review_comments(call: Call, number: int) -> list[Json]:
+    pull, since = call.pull(number), call.since()
+    comments = (each for each in pull.review_comments if each.updated_at >= since)
     return [
         with_body(call, payloads.review_comment(each))
         for each in call.page(in_order(call, comments))
     ]
-
-
-@routes.on("POST ~/pulls/{number:int}/comments", "pull_requests", 201)
-def create_review_comment(call: Call, number: int) -> Json:
-    if (first := call.body.get("in_reply_to", int)) is not None:
-        return reply(call, number, first)
-    pull = call.pull(number)
-    if call.body.need("commit_id", str) != pull.head_sha:
-        raise invalid(RESOURCE, "invalid", field="commit_id")
-    return payloads.review_comment(pull.review(call.by, comments=[_inline(call.body)]).comments[0])
 
 
 @routes.on("POST ~/pulls/{number:int}/comments/{id:int}/replies", "pull_requests", 201)
@@ -84,13 +54,6 @@ def reply(call: Call, number: int, id: int) -> Json:
 @routes.on("GET ~/pulls/comments/{id:int}", "pull_requests")
 def get_review_comment(call: Call, id: int) -> Json:
     return with_body(call, payloads.review_comment(find_review_comment(call, id)))
-
-
-@routes.on("PATCH ~/pulls/comments/{id:int}", "pull_requests")
-def update_review_comment(call: Call, id: int) -> Json:
-    comment = find_review_comment(call, id)
-    comment.edit(call.by, call.body.need("body", str))
-    return payloads.review_comment(comment)
 
 
 def find_review_comment(call: Call, id: int) -> ReviewComment:
