@@ -19,7 +19,8 @@ if TYPE_CHECKING:
 
 # -P keeps the current folder, which may have a `bot` or `sandbox` of its own, off the path.
 REPROBOT = (sys.executable, "-P", "-m", "bot.cli")
-_REAL_SETTINGS = ("ANTHROPIC_", "E2B_", "GITHUB_", "GH_", "REPROBOT_")
+REAL_SETTINGS = ("ANTHROPIC_", "OPENAI_", "E2B_", "GITHUB_", "GH_", "REPROBOT_")
+"""The prefixes of the variables that may hold a real key or endpoint."""
 
 Line = dict[str, Any]
 Launch = Callable[[list[str], Mapping[str, str]], "subprocess.Popen[str]"]
@@ -27,7 +28,7 @@ Launch = Callable[[list[str], Mapping[str, str]], "subprocess.Popen[str]"]
 
 def environment(settings: Mapping[str, str]) -> dict[str, str]:
     """Return this process's environment, with `settings` in place of real keys and endpoints."""
-    kept = {name: v for name, v in os.environ.items() if not name.startswith(_REAL_SETTINGS)}
+    kept = {name: v for name, v in os.environ.items() if not name.startswith(REAL_SETTINGS)}
     direct = ",".join(filter(None, ["127.0.0.1", os.environ.get("NO_PROXY")]))
     return {**kept, "NO_PROXY": direct, "no_proxy": direct, **settings}
 

@@ -1,6 +1,7 @@
 import gc
 import os
 import shutil
+import socket
 from functools import cache
 
 import jwt.algorithms
@@ -21,7 +22,7 @@ settings.load_profile("seeded")
 
 # Before anything is collected, so that no SDK or child process can find a real key or endpoint.
 for name in list(os.environ):
-    if name.startswith(("ANTHROPIC_", "OPENAI_", "E2B_", "GITHUB_", "GH_", "REPROBOT_")):
+    if name.startswith(rig.REAL_SETTINGS):
         del os.environ[name]
 os.environ["NO_PROXY"] = os.environ["no_proxy"] = "127.0.0.1,localhost"
 
@@ -82,6 +83,14 @@ def run_context(database, journal):
 def postgres():
     with standins.postgres.serve() as server:
         yield server
+
+
+@pytest.fixture
+def dead_url():
+    """Reserve a loopback port on which nothing listens, and return its URL."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield f"http://127.0.0.1:{held.getsockname()[1]}"
 
 
 @pytest.fixture

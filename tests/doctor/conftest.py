@@ -1,4 +1,3 @@
-import socket
 from contextlib import ExitStack
 
 import pytest
@@ -40,14 +39,6 @@ def configure(monkeypatch, tmp_path):
         return Settings.load()
 
     return load
-
-
-@pytest.fixture
-def dead_url():
-    """Reserve a loopback port on which nothing listens, and return its URL."""
-    with socket.socket() as held:
-        held.bind(("127.0.0.1", 0))
-        yield f"http://127.0.0.1:{held.getsockname()[1]}"
 
 
 @pytest.fixture

@@ -28,8 +28,8 @@ def project(registry, **more):
     return files | {"composer.json": json.dumps(manifest | more)}
 
 
-async def test_each_outcome_is_reported_and_a_fix_is_proved(tmp_path, run_context, dead_registry):
-    bench = await detected(tmp_path, run_context, project(dead_registry))
+async def test_each_outcome_is_reported_and_a_fix_is_proved(tmp_path, run_context, dead_url):
+    bench = await detected(tmp_path, run_context, project(dead_url))
     with recording(RECORDED, medley="report.xml"):
         results = await results_of(bench, OTHERS)
     check_medley(results)
@@ -45,8 +45,8 @@ async def test_each_outcome_is_reported_and_a_fix_is_proved(tmp_path, run_contex
     assert "phpunit/phpunit (the machine's" in proof.missing[0]
 
 
-async def test_a_file_that_cannot_load_is_told_from_a_crash(tmp_path, run_context, dead_registry):
-    bench = await detected(tmp_path, run_context, project(dead_registry))
+async def test_a_file_that_cannot_load_is_told_from_a_crash(tmp_path, run_context, dead_url):
+    bench = await detected(tmp_path, run_context, project(dead_url))
     for code, cause in (("class A extends Shop\\Twice {}", "missing_name"), ("class {", "syntax")):
         [error] = (await results_of(bench, {"tests/ATest.php": f"<?php {code}"})).load_errors
         assert (error.file, error.cause) == ("tests/ATest.php", cause)
@@ -56,10 +56,10 @@ async def test_a_file_that_cannot_load_is_told_from_a_crash(tmp_path, run_contex
 
 
 async def test_a_package_that_the_project_itself_needs_is_never_done_without(
-    tmp_path, run_context, dead_registry
+    tmp_path, run_context, dead_url
 ):
     with pytest.raises(SetupFailed, match=r"curl error|refused"):
-        await detected(tmp_path, run_context, project(dead_registry, require={"a/b": "*"}))
+        await detected(tmp_path, run_context, project(dead_url, require={"a/b": "*"}))
 
 
 async def test_no_extension_phpunit_or_memory_is_needed_beyond_the_machines(tmp_path, run_context):

@@ -75,9 +75,9 @@ async def test_through_rake_a_hang_and_a_crash_fail_and_the_rest_run(tmp_path, r
 
 
 async def test_with_no_registry_the_machines_gems_are_used_and_the_proof_says_so(
-    tmp_path, run_context, dead_registry
+    tmp_path, run_context, dead_url
 ):
-    gemfile = f'source "{dead_registry}"\ngemspec\ngem "rspec", "~> 2.0"\ngem "absent-linter"\n'
+    gemfile = f'source "{dead_url}"\ngemspec\ngem "rspec", "~> 2.0"\ngem "absent-linter"\n'
     files = project("rspec") | {"Gemfile": gemfile, "sum.gemspec": GEMSPEC.format("")}
     bench = await detected(tmp_path, run_context, files)
     proof = await bench.prove({"lib/sum.rb": FIXED})
@@ -104,9 +104,9 @@ async def test_with_no_registry_the_machines_gems_are_used_and_the_proof_says_so
     [('s.add_dependency "absent-lib"', "", "absent-lib"), ("", "gem (", "error parsing")],
 )
 async def test_a_real_failure_to_install_is_not_hidden(
-    tmp_path, run_context, dead_registry, needs, more, cause
+    tmp_path, run_context, dead_url, needs, more, cause
 ):
-    gemfile = f'source "{dead_registry}"\ngemspec\n{more}'
+    gemfile = f'source "{dead_url}"\ngemspec\n{more}'
     files = project("rspec") | {"Gemfile": gemfile, "sum.gemspec": GEMSPEC.format(needs)}
     with pytest.raises(SetupFailed, match=cause):
         await detected(tmp_path, run_context, files)
