@@ -37,7 +37,7 @@ def lag(site, monkeypatch):
 
     def start():
         monkeypatch.setattr("bot.github.client.STALE_READ_RETRY", EndingLag())
-        site.github.faults.stale_reads(3600)
+        return site.github.faults.stale_reads(3600)
 
     return start
 
@@ -117,3 +117,15 @@ async def test_a_review_starts_a_revision(site, lag):
     pull.review("maintainer", "CHANGES_REQUESTED", "Not yet.", [Inline("a", 1, "Rename this.")])
     threads = (await next_task(site)).threads
     assert [thread.posts[0].text for thread in threads] == ["Not yet.", "Rename this."]
+
+
+async def test_a_backport_that_is_asked_for_just_after_the_merge_starts(site, lag):
+    for branch in ("1.x", "fix"):
+        site.repo.commit(branch, {"version": branch}, by="maintainer")
+    pull = site.repo.open_pull("maintainer", "fix", "Change")
+    stale = lag()
+    merged = pull.merge("maintainer")
+    stale.chance = 0  # the comment can be read at once, though the merge cannot
+    pull.comment("maintainer", "/agent backport 1.x")
+    await deliver(site)
+    assert [run.other_pull.merge_commit for run in await site.context.store.runs.find()] == [merged]

@@ -29,7 +29,7 @@ log = structlog.get_logger()
 
 
 async def prove(request: CommandRequest, runs: list[Run]) -> str | None:
-    pull = await Pulls(request.delivery.repo).get(request.issue)
+    pull = await request.read_other_pull()
     return why_not_as_asked(request, pull) or await _start_as_asked(request, pull, runs)
 
 
@@ -71,8 +71,7 @@ async def accept(request: CommandRequest, runs: list[Run]) -> str | None:
     if not (proofs := _proofs(runs)):
         return answers.NOTHING_TO_ACCEPT
     delivery, last = request.delivery, proofs[-1]
-    pulls = Pulls(delivery.repo)
-    pull = await pulls.get(request.issue)
+    pull = await request.read_other_pull()
     if reply := why_not_as_asked(request, pull):
         return reply
     ended_at = last.finished_at and last.finished_at.replace(microsecond=0)  # as GitHub's times
@@ -85,7 +84,7 @@ async def accept(request: CommandRequest, runs: list[Run]) -> str | None:
         by=request.posts[-1].author,
         tests=(*proof.accepted, *proof.regressions),
         base=last.base,
-        tree=await pulls.commit_tree(pull.head.sha),
+        tree=await Pulls(delivery.repo).commit_tree(pull.head.sha),
     )
     return await _start_as_asked(request, pull, runs, acceptance)
 

@@ -26,7 +26,7 @@ log = structlog.get_logger()
 
 
 async def write_test(request: CommandRequest, runs: list[Run]) -> str | None:
-    pull = await Pulls(request.delivery.repo).get(request.issue)
+    pull = await request.read_other_pull()
     if has_active_run(runs):
         return answers.ALREADY_RUNNING
     return why_not_as_asked(request, pull) or await _start(JobKind.TEST, request, pull)
@@ -37,7 +37,7 @@ async def instruct(request: CommandRequest, runs: list[Run]) -> str | None:
     pulls, last = Pulls(request.delivery.repo), latest_run(runs)
     if last and not last.state.has_ended:
         return await request.to_inbox(ItemKind.INSTRUCTION, runs)
-    pull = await pulls.get(request.issue)
+    pull = await request.read_other_pull()
     if last and last.pull and (await pulls.get(last.pull)).state == "open":
         first = next(run for run in runs if run.pull == last.pull)
         if first.other_pull and first.other_pull.head == pull.head.sha:
@@ -47,7 +47,7 @@ async def instruct(request: CommandRequest, runs: list[Run]) -> str | None:
 
 async def backport(request: CommandRequest, runs: list[Run]) -> str | None:
     pulls, into = Pulls(request.delivery.repo), request.argument
-    pull = await pulls.get(request.issue)
+    pull = await request.read_other_pull()
     if not pull.merged:
         return answers.BACKPORT_NEEDS_A_MERGE
     if into == pull.base.ref:

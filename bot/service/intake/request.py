@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from bot.domain import Claim, Post
-from bot.github.client import brief_best_effort
+from bot.github.api.pulls import Pulls
+from bot.github.client import brief_best_effort, is_later, read_until
 from bot.github.commands import CommandLine
-from bot.github.models import Issue
+from bot.github.models import Issue, PullRequest
 from bot.github.webhooks import CommentEvent
 from bot.service.context import Delivery
 from bot.service.decide import has_active_run, refusal
@@ -53,6 +54,15 @@ class CommandRequest:
         if self.line or is_active:
             await self.acknowledge()
         return None
+
+    async def read_other_pull(self) -> PullRequest:
+        """Read `other_pull` as it is now. A stale read may lack a merge that the writer saw."""
+        told = self.other_pull
+        assert told
+        return await read_until(
+            lambda: Pulls(self.delivery.repo).get(told.number),
+            lambda now: now.state == told.state or is_later(now.updated_at, told.updated_at),
+        )
 
     async def acknowledge(self) -> None:
         """React to the comment, if the request is one."""
