@@ -62,7 +62,8 @@ class Context:
         if not journal.events:
             with suppress(JournalConflict):  # catching up may admit it at the same moment
                 await journal.append(Assigned(task=task))
-        await self.store.runs.add(run.model_copy(update={"title": task.title}))
+        copied = {"title": task.title, "is_unasked": task.is_unasked}
+        await self.store.runs.add(run.model_copy(update=copied))
 
 
 @dataclass(frozen=True)

@@ -77,6 +77,8 @@ class Run(Record):
     """The pull request that the run revises, or has opened."""
     other_pull: OtherPull | None = None
     """The task's, if a command or event on someone else's pull request started the run."""
+    is_unasked: bool = False
+    """The task's: whether the repository's config started the run, with no writer asking."""
     job_kind: JobKind = Field(default=JobKind.FIX, alias="purpose")
     causes: tuple[str, ...] = Field(default=(), alias="answers")
     """The keys of the label event, comments, reviews or CI results that the run responds to."""

@@ -10,7 +10,7 @@ from fastapi import APIRouter, Request, Response
 from bot.report.run_log.log import RunLog
 from bot.report.web import as_json, run_page
 from bot.service.context import Context
-from bot.service.stored_runs import log_of, surroundings_of
+from bot.service.run_page import log_of, surroundings_of
 from bot.store import Journal, Run
 from bot.web.access import is_operator
 from bot.web.responses import download, no_such_run, page_response

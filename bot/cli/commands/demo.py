@@ -18,7 +18,7 @@ from bot.cli.wiring import make_provider, open_database
 from bot.errors import ReprobotError
 from bot.github.setup import read_manifest
 from bot.redaction import Redactor
-from bot.service.stored_runs import log_of
+from bot.service.run_page import log_of
 from bot.settings import MODEL_SETTINGS, Settings, data_dir, variable
 from bot.store import Database, Journal, Run, Store
 from sandbox import SandboxUnavailable

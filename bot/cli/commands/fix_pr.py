@@ -22,8 +22,8 @@ from bot.github.transport import GitHubError
 from bot.github.webhooks import IssuesEvent, masked
 from bot.redaction import Redactor
 from bot.service.context import Context
+from bot.service.run_page import log_of
 from bot.service.single_run import Result, event_for, run_once
-from bot.service.stored_runs import log_of
 from bot.settings import Settings
 from bot.store import Database, Run
 from sandbox.registry import provider_class

@@ -19,7 +19,8 @@ from bot.report.markdown import blocks, quoted
 from bot.report.run_log.log import RunLog
 from bot.report.run_log.steps import Step
 from bot.service.jobs import job_of
-from bot.service.stored_runs import log_of, page_url
+from bot.service.run_page import log_of
+from bot.service.stored_runs import page_url
 from bot.settings import Settings
 from bot.store import Journal, Run, RunState, Store, tables
 from bot.store.run_list import RunFilter, RunList

@@ -23,7 +23,7 @@ from bot.service.earlier_test import earlier_test
 from bot.service.intake.claim_labels import with_labelled_claim
 from bot.service.jobs import job_of
 from bot.service.publish.locked import why_locked
-from bot.service.stored_runs import asked_for, cause_of, run_id
+from bot.service.stored_runs import cause_of, run_id
 from bot.service.unasked import refuse_unasked
 from bot.store import JobKind, Run
 
@@ -122,8 +122,9 @@ async def start(
         with brief_best_effort("react"):
             await repo.react(issue.number)
     runs = await delivery.runs(issue.number)
-    for triage in () if is_unasked else {*runs} - {*await asked_for(context, runs)}:
-        await delivery.stop(triage, "A maintainer asked for other work.")
+    for earlier in runs:
+        if earlier.is_unasked and not is_unasked:
+            await delivery.stop(earlier, "A maintainer asked for other work.")
     task = await freeze(repo, issue, when)
     if kind is JobKind.REPRODUCE:
         task = task.model_copy(update={"first_goal": "reproduce", "is_unasked": is_unasked})

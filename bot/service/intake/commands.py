@@ -21,7 +21,7 @@ from bot.service.intake import admit, other_proofs, other_pulls
 from bot.service.intake.request import CommandRequest
 from bot.service.jobs import job_of
 from bot.service.publish import outbox
-from bot.service.stored_runs import asked_for, log_url, task_of
+from bot.service.stored_runs import log_url, task_of
 from bot.store import ItemKind, JobKind, Run
 
 Handler = Callable[[CommandRequest, list[Run]], Awaitable[str | None]]
@@ -111,18 +111,18 @@ async def _start_on_base(request: CommandRequest, runs: list[Run]) -> str | None
 
 async def _go_on(kind: ItemKind | JobKind, request: CommandRequest, runs: list[Run]) -> str | None:
     """Pass the command to the work so far or, if there is none to go on with, start a run."""
-    is_triaged = bool(runs) and not await asked_for(request.delivery.context, runs)
+    is_triaged = bool(runs) and all(run.is_unasked for run in runs)
     is_reproduced = is_triaged or (bool(runs) and runs[-1].outcome == "reproduced")
     if await _starts_new_run(request, runs, afresh=is_reproduced and kind is not ItemKind.RETRY):
         return await _new_run(JobKind.FIX, request, runs[-1].into if runs else None)
-    return await _to_inbox(kind, request, runs)
+    return await request.to_inbox(kind, runs)
 
 
 async def _starts_new_run(request: CommandRequest, runs: list[Run], *, afresh: bool) -> bool:
     if request.pull:
         return False
     if afresh:  # triage gives way to a writer
-        runs = await asked_for(request.delivery.context, runs)
+        runs = [run for run in runs if not run.is_unasked]
     last = latest_run(runs)
     pull = last.pull if last and not has_active_run(runs) else None
     now = await Pulls(request.delivery.repo).get(pull) if pull else None

@@ -150,10 +150,8 @@ async def _start_as_asked(
     task = await _task(delivery, pull, proofs, request.claim, acceptance)
     if proofs and _is_of(last := proofs[-1], pull) and not (last.finished or last.stop):
         begun = task_of(await delivery.context.journal_of(last.id))
-        if not begun.is_unasked and (begun.claim, begun.acceptance) == (
-            task.claim,
-            task.acceptance,
-        ):
+        has_same_terms = (begun.claim, begun.acceptance) == (task.claim, task.acceptance)
+        if has_same_terms and not last.is_unasked:
             return None
     await _start(delivery, pull, request.key, task, proofs)
     return None

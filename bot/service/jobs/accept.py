@@ -12,6 +12,7 @@ from bot.store import JobKind, Pull
 
 class Accept(Prove):
     kind = JobKind.ACCEPT
+    title = "Proof with an acceptance"
     is_quiet = False
 
     async def start(self, request: RoundRequest) -> None:

@@ -11,6 +11,7 @@ _CLEAN = "The cherry-pick had no conflicts, so no model was called."
 
 class Backport(OtherPullJob):
     kind = JobKind.BACKPORT
+    title = "The backport"
     first_goal = "backport"
 
     async def fetch(

@@ -7,6 +7,7 @@ from bot.store import JobKind
 
 class NameClaim(Prove):
     kind = JobKind.CLAIM
+    title = "Proof of a named claim"
     is_quiet = False
 
     async def start(self, request: RoundRequest) -> None:

@@ -10,11 +10,13 @@ from bot.store import JobKind
 
 class WriteTest(OtherPullJob):
     kind = JobKind.TEST
+    title = "The missing test"
     first_goal = "test"
 
 
 class Finish(OtherPullJob):
     kind = JobKind.FINISH
+    title = "The requested change"
     first_goal = "finish"
 
     async def complete_task(self, repo: Repo, task: Task, pull: PullRequest) -> Task:

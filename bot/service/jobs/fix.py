@@ -7,6 +7,7 @@ from bot.store import JobKind, Run
 
 class Fix(Job):
     kind = JobKind.FIX
+    title = "The fix"
     is_on_issue = True
 
     async def fetch(

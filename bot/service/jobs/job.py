@@ -52,6 +52,8 @@ class RoundRequest:
 
 class Job:
     kind: ClassVar[JobKind]
+    title: ClassVar[str]
+    """What the run page calls it, in the list of a pull request's runs."""
     is_on_issue = False
     """Whether it comments on the issue and stops with it, rather than with the pull request."""
     needs_model = True

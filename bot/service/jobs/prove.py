@@ -10,6 +10,7 @@ from bot.store import ItemKind, JobKind
 
 class Prove(Job):
     kind = JobKind.PROVE
+    title = "New proof"
     needs_model = False
     pushes = False
     is_quiet = True

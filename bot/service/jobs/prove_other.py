@@ -19,6 +19,7 @@ from bot.store import JobKind, Run
 
 class ProveOther(OtherPullJob):
     kind = JobKind.PROVE_OTHER
+    title = "Proof"
     needs_model = False
     pushes = False
     shares_comment = True

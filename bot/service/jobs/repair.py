@@ -22,6 +22,7 @@ def overdue_key(delivery_id: str, commit: str) -> str:
 
 class Repair(Job):
     kind = JobKind.REPAIR
+    title = "Repair of CI"
 
     async def start(self, request: RoundRequest) -> None:
         """Create a run to fix CI, once the head's checks are complete or overdue.

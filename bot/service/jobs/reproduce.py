@@ -11,6 +11,7 @@ REPRODUCED, ALREADY_FIXED, NEEDS_INFO = RESULT_LABELS = "reproduced", "already-f
 
 class Reproduce(Fix):
     kind = JobKind.REPRODUCE
+    title = "Reproduction"
     pushes = False
 
     async def publish(

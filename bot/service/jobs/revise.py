@@ -19,6 +19,7 @@ _LONG_AGO = datetime.min.replace(tzinfo=UTC)
 
 class Revise(Job):
     kind = JobKind.REVISE
+    title = "Revision"
 
     async def start(self, request: RoundRequest) -> None:
         item = request.item

@@ -9,6 +9,7 @@ from bot.store import JobKind, Run
 
 class Update(Job):
     kind = JobKind.UPDATE
+    title = "Merge of the base branch"
 
     async def start(self, request: RoundRequest) -> None:
         await self.create_run(request, Revision(merge=request.base.ref))

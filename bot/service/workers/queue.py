@@ -22,9 +22,8 @@ from bot.service.context import Context
 from bot.service.execute import abandon, execute_run
 from bot.service.inbox import process_inbox
 from bot.service.intake.receive import receive
-from bot.service.stored_runs import task_of
 from bot.service.workers.retry import Claims, Supervisor
-from bot.store import DamagedJournal, DatabaseDown, Journal, Run
+from bot.store import DatabaseDown, Journal, Run
 from sandbox import SandboxError
 
 DELIVERIES = "deliveries"
@@ -272,13 +271,8 @@ class Queue:
             log.info("delivery handled")
         if not run:
             return None
-        return run.id, run.attempt, run.installation, run.position, await self._queue_for(run)
-
-    async def _queue_for(self, run: Run) -> str:
-        with suppress(DamagedJournal):  # the run reports that itself
-            if task_of(await self._context.journal_of(run.id)).is_unasked:
-                return UNASKED
-        return RUNS
+        queue = UNASKED if run.is_unasked else RUNS
+        return run.id, run.attempt, run.installation, run.position, queue
 
     async def _execute_run(self, run_id: str) -> tuple[str, str]:
         context, supervisor = self._context, self._supervisor
