@@ -19,7 +19,7 @@ from bot.service.jobs.job import RoundRequest
 from bot.service.publish import outbox
 from bot.service.publish.ci_hold import release
 from bot.service.stored_runs import task_of
-from bot.store import InboxItem, ItemKind, JobKind, Pull, Run
+from bot.store import InboxItem, ItemKind, JobKind, Pull, Run, RunState
 
 _DEFERRING = (Action.DEFER, Action.RESUME_IF_ANSWERED)
 """Actions that leave the item in the inbox. A review may both answer and ask for more."""
@@ -30,13 +30,17 @@ log = structlog.get_logger()
 async def process_inbox(
     context: Context, repository_id: int, issue: int, *, last_try: bool = False
 ) -> Run | None:
-    """Act on the due inbox items, and return the oldest unfinished run, so that none overlap."""
+    """Act on the due inbox items, and return the oldest unfinished run, so that none overlap.
+
+    A run that gives way to writers holds up nothing, and is returned only if there is no other.
+    """
     store, here = context.store, {"repository_id": repository_id, "issue": issue}
     due = [item for item in await store.inbox.find(**here, taken=False) if item.is_due]
     for item in [*due, None]:  # the last pass finds a run that a label or the last item created
-        runs = await store.runs.find(**here)
+        every = await store.runs.find(**here)
+        runs = [run for run in every if not _gives_way(run)]
         if unfinished := [run for run in runs if not run.finished]:
-            return min(unfinished, key=_only_says_that_it_stopped)
+            return unfinished[0]
         if not item:
             break
         runs = [run for run in runs if item.pull in (None, run.pull)]
@@ -48,12 +52,13 @@ async def process_inbox(
             await outbox.send(context, *place, key, answer)
         if action not in _DEFERRING:
             await store.inbox.change(item, taken=True)
-    return None
+    return next(filter(_gives_way, every), None)
 
 
-def _only_says_that_it_stopped(run: Run) -> bool:
-    """Check for a stopped reproduction that has not started, and may queue behind strangers'."""
-    return run.job_kind is JobKind.REPRODUCE and bool(run.stop) and not run.worker
+def _gives_way(run: Run) -> bool:
+    """Check for a run that is queued among strangers' runs, and will take no writer's message."""
+    is_queued = run.is_unasked and run.state is RunState.QUEUED
+    return is_queued and bool(run.stop or not job_of(run).needs_model)
 
 
 async def _act_or_say_why_not(

@@ -27,6 +27,16 @@ def _comment_key(run: Run) -> str:
     return f"status {run.job_kind.value}" if job_of(run).shares_comment else status_key(run)
 
 
+async def _is_replaced(context: Context, run: Run) -> bool:
+    """Check whether a newer run has taken over the comment that this one shares."""
+    if not job_of(run).shares_comment:
+        return False
+    newest = await context.store.runs.newest(
+        repository_id=run.repository_id, issue=run.issue, job=run.job_kind.value
+    )
+    return bool(newest and newest.id != run.id)
+
+
 async def post_queued(context: Context, run: Run) -> None:
     """Post the "Queued" comment, unless the run has started. The run later edits this comment."""
     async with context.database.lock(status_key(run)):
@@ -43,7 +53,7 @@ async def post_queued(context: Context, run: Run) -> None:
 async def post_outcome(context: Context, run: Run, outcome: Outcome, text: str) -> None:
     """Put the outcome in the status comment. A question or approval request gets a new comment."""
     job = job_of(run)
-    if job.is_quiet and outcome.kind != "failed":
+    if (job.is_quiet and outcome.kind != "failed") or await _is_replaced(context, run):
         return
     key = status_key(run)
     place = run.installation, context.repository_of(run), job.number(run)
@@ -101,6 +111,8 @@ class Status:
     async def _show_progress(self) -> bool:
         """Update the status comment. Return False if the rate limiter defers it to a later edit."""
         active = self._active
+        if await _is_replaced(active.context, active.run):
+            return True
         text = active.job.progress(active)
         if (
             self._comment

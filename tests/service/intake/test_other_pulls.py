@@ -8,6 +8,8 @@ from bot.domain import Outcome, Proof, Reason
 from bot.domain.events import Ended
 from bot.github.models import PullRequest
 from bot.report.github import answers
+from bot.service.execute import execute_run
+from bot.service.inbox import process_inbox
 from bot.service.intake.catch_up import catch_up, first_start
 from bot.service.publish.check_run import post_check_run
 from bot.service.publish.status import post_outcome
@@ -188,6 +190,33 @@ async def test_each_push_supersedes_the_last_proof_until_the_authors_cap(site):
     *_, replaced, asked = await runs_after_delivery(site)
     assert (replaced.id, bool(replaced.stop)) == (runs[-1].id, True)
     assert (asked.other_pull.head, (await task(site, asked)).is_unasked) == (heads[3], False)
+
+
+@pytest.mark.parametrize("command", ["/agent prove", "/agent test"])
+async def test_a_writers_command_goes_ahead_of_a_queued_proof_that_nobody_asked_for(site, command):
+    prove_every_pull(site)
+    pull = from_fork(site)
+    await deliver(site)
+    pull.comment("maintainer", command)
+    unasked, asked = await runs_after_delivery(site)
+    assert await process_inbox(site.context, site.repo.id, pull.number) == asked
+
+    await end(site, asked, Outcome(kind="failed"))
+    assert await process_inbox(site.context, site.repo.id, pull.number) == unasked
+
+
+async def test_a_replaced_proof_that_ends_last_leaves_the_comment_alone(site):
+    prove_every_pull(site)
+    pull = from_fork(site)
+    await deliver(site)
+    pull.comment("maintainer", "/agent prove")
+    replaced, asked = await runs_after_delivery(site)
+    await end(site, asked, Outcome(kind="failed"))
+    (before,) = said(site, pull)
+
+    await execute_run(site.context, replaced, last_try=True)
+    assert (await site.context.store.runs.fresh(replaced)).outcome == "stopped"
+    assert said(site, pull) == [before]
 
 
 async def test_a_bots_pull_request_is_proved_stopped_when_closed_and_proved_when_reopened(site):
