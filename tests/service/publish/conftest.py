@@ -144,5 +144,5 @@ def scene(database, tmp_path, monkeypatch):
     monkeypatch.setattr(ActiveRun, "services", SimpleNamespace(provider=None))
     with open_site(database, tmp_path) as site:
         scene = Scene(site)
-        monkeypatch.setattr("bot.service.publish.pull_request.prove_commit", scene.prove)
+        monkeypatch.setattr("bot.service.publish.push.prove_commit", scene.prove)
         yield scene
