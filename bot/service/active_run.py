@@ -111,12 +111,11 @@ class ActiveRun:
         Runs that no writer asked for may spend only a share of each, which leaves writers the rest.
         """
         midnight = datetime.now(UTC).replace(hour=0, minute=0, second=0, microsecond=0)
-        self._require_within(await self.context.store.ledger.spent_since(midnight))
+        ledger = self.context.store.ledger
+        self._require_within(await ledger.spent_since(midnight))
         if self.task.is_unasked:
-            unasked = UnaskedRuns(self.context.database)
-            spent = await unasked.spent_since(
-                midnight, {self.run.id, *(await unasked.today()).runs}
-            )
+            today = await UnaskedRuns(self.context.database).today()
+            spent = await ledger.spent_since(midnight, {self.run.id, *today.runs})
             share = self.context.settings.unasked_share
             self._require_within(spent, share, "runs that no maintainer asked for in ")
 

@@ -5,7 +5,6 @@ import secrets
 import time
 
 from sqlalchemy import Connection, case, delete, select
-from sqlalchemy.dialects import postgresql, sqlite
 
 from bot.store import tables
 from bot.store.database import Database
@@ -31,7 +30,7 @@ class Sessions:
     async def start(self) -> str:
         """Start a session and return its cookie. Expired sessions are deleted."""
         table, cookie, now = tables.sessions, secrets.token_urlsafe(32), time.time()
-        insert = (postgresql if self._database.is_shared else sqlite).insert(table)
+        insert = self._database.insert(table)
         row = insert.values(id=self._id(cookie), expires_at=now + SESSION_SECONDS)
 
         def add(db: Connection) -> None:
@@ -66,7 +65,7 @@ class GuessLimit:
     async def record(self, client: str, *, is_right: bool) -> float:
         """Count a guess and return 0, or return the seconds to wait if it may not be answered."""
         table, now = tables.guesses, time.time()
-        insert = (postgresql if self._database.is_shared else sqlite).insert(table)
+        insert = self._database.insert(table)
         is_over = table.c.resets_at <= now
         fresh = {"wrong": 0, "resets_at": now + WINDOW_SECONDS}
         renewed = {name: case((is_over, new), else_=table.c[name]) for name, new in fresh.items()}

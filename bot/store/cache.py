@@ -8,7 +8,7 @@ from sqlalchemy.exc import IntegrityError
 
 from bot.store import tables
 from bot.store.database import Database
-from bot.store.values import digest, readable_value, verified, with_checksum
+from bot.store.values import digest, verified, with_checksum
 
 MOST_CHARACTERS = 200_000_000
 
@@ -23,7 +23,7 @@ class Cache:
     async def get(self, key: str) -> str | None:
         table = tables.cache
         touch = update(table).where(table.c.key == digest(key)).values(used_at=time.time())
-        read = touch.returning(readable_value(self._database, table), table.c.size)
+        read = touch.returning(self._database.readable(table.c.value), table.c.size)
         row = await self._database.transact(lambda db: db.execute(read).first())
         return verified(*row) if row else None
 

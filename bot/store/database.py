@@ -9,7 +9,21 @@ from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
-from sqlalchemy import Connection, Engine, NullPool, create_engine, event, func, make_url, select
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Engine,
+    LargeBinary,
+    NullPool,
+    Table,
+    cast,
+    create_engine,
+    event,
+    func,
+    make_url,
+    select,
+)
+from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import (
     DBAPIError,
     InterfaceError,
@@ -78,6 +92,14 @@ class Database:
 
         policy = RETRY if retry else NO_RETRY
         return await policy.call(attempt, what="the database", is_transient=_is_down)
+
+    def insert(self, table: Table) -> postgresql.Insert | sqlite.Insert:
+        """Return this database's own INSERT, which can say what to do on a conflict."""
+        return (postgresql if self.is_shared else sqlite).insert(table)
+
+    def readable(self, column: ColumnElement[str]) -> ColumnElement[str] | ColumnElement[bytes]:
+        """Return a text column as bytes in SQLite, whose driver takes bad text for an outage."""
+        return column if self.is_shared else cast(column, LargeBinary)
 
     @asynccontextmanager
     async def lock(self, name: str) -> AsyncIterator[None]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Self
 
 from pydantic import TypeAdapter, ValidationError
-from sqlalchemy import LargeBinary, cast, func, insert, select
+from sqlalchemy import func, insert, select
 from sqlalchemy.exc import IntegrityError
 
 from bot.domain.events import AssistantTurn, Ended, Event
@@ -49,8 +49,7 @@ class Journal:
     async def open(cls, database: Database, run_id: str) -> Self:
         """Read a run's journal. Raises DamagedJournal."""
         table = tables.journal
-        # As bytes, since SQLite's driver reports bad text as it does an outage.
-        column = table.c.event if database.is_shared else cast(table.c.event, LargeBinary)
+        column = database.readable(table.c.event)
         query = select(column).where(table.c.run_id == run_id).order_by(table.c.seq)
         try:
             events = await database.transact(

@@ -1,10 +1,9 @@
 """Totals over all runs: the money spent, and the metrics that outlive the runs themselves."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from datetime import datetime
 
 from sqlalchemy import delete, func, select
-from sqlalchemy.dialects import postgresql, sqlite
 
 from bot.store import tables
 from bot.store.database import Database
@@ -17,8 +16,11 @@ class Ledger:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    async def spent_since(self, since: datetime) -> dict[int, float]:
-        """Return the dollars that the service's runs, finished or not, spent per repository id."""
+    async def spent_since(self, since: datetime, only: Collection[str] = ()) -> dict[int, float]:
+        """Return the dollars that the service's runs, finished or not, spent per repository id.
+
+        If `only` has ids, no other run counts.
+        """
         journal, runs = tables.journal, tables.runs
         query = (
             select(runs.c.repository_id, func.sum(journal.c.usd))
@@ -26,12 +28,13 @@ class Ledger:
             .where(journal.c.at >= since.timestamp(), journal.c.usd > 0)
             .group_by(runs.c.repository_id)
         )
+        query = query.where(runs.c.id.in_(only)) if only else query
         rows = await self._database.transact(lambda db: db.execute(query).all())
         return {row[0]: row[1] for row in rows}
 
     async def add(self, figures: Figures) -> None:
         table = tables.figures
-        insert = (postgresql if self._database.is_shared else sqlite).insert(table)
+        insert = self._database.insert(table)
         upsert = insert.on_conflict_do_update(
             index_elements=["name", "label"], set_={"value": table.c.value + insert.excluded.value}
         )

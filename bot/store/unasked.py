@@ -1,13 +1,11 @@
 """The day's runs that no writer asked for, which have caps of their own."""
 
-from collections.abc import AsyncIterator, Collection
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from datetime import UTC, date, datetime
 
 from pydantic import BaseModel
-from sqlalchemy import func, select
 
-from bot.store import tables
 from bot.store.database import Database
 from bot.store.values import LastingValues
 
@@ -41,15 +39,3 @@ class UnaskedRuns:
             yield today
             if today.runs != before:
                 await self._values.put(_KEY, today.model_dump_json())
-
-    async def spent_since(self, since: datetime, run_ids: Collection[str]) -> dict[int, float]:
-        """Return the dollars that these runs have spent, per repository id."""
-        journal, runs = tables.journal, tables.runs
-        query = (
-            select(runs.c.repository_id, func.sum(journal.c.usd))
-            .join_from(journal, runs, runs.c.id == journal.c.run_id)
-            .where(journal.c.at >= since.timestamp(), runs.c.id.in_(run_ids))
-            .group_by(runs.c.repository_id)
-        )
-        rows = await self._database.transact(lambda db: db.execute(query).all())
-        return {row[0]: row[1] for row in rows}

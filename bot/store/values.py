@@ -2,8 +2,7 @@
 
 import hashlib
 
-from sqlalchemy import ColumnElement, LargeBinary, Table, cast, select
-from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy import select
 
 from bot.store import tables
 from bot.store.database import Database
@@ -19,23 +18,18 @@ class LastingValues:
 
     async def get(self, key: str) -> str | None:
         table = tables.lasting_values
-        query = select(readable_value(self._database, table).label("value"), table.c.size)
+        query = select(self._database.readable(table.c.value).label("value"), table.c.size)
         query = query.where(table.c.key == digest(key))
         row = await self._database.transact(lambda db: db.execute(query).first())
         return verified(row.value, row.size) if row else None
 
     async def put(self, key: str, value: str) -> None:
         row = {"size": len(value), "value": with_checksum(value)}
-        insert = (postgresql if self._database.is_shared else sqlite).insert(tables.lasting_values)
+        insert = self._database.insert(tables.lasting_values)
         upsert = insert.values(key=digest(key), **row).on_conflict_do_update(
             index_elements=["key"], set_=row
         )
         await self._database.transact(lambda db: db.execute(upsert))
-
-
-def readable_value(database: Database, table: Table) -> ColumnElement[str] | ColumnElement[bytes]:
-    """Return the `value` column, as bytes in SQLite, whose driver refuses to read damaged text."""
-    return table.c.value if database.is_shared else cast(table.c.value, LargeBinary)
 
 
 def with_checksum(value: str) -> str:
