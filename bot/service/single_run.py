@@ -14,13 +14,14 @@ from bot.github.api.fixed_token import NO_INSTALLATION
 from bot.github.api.pulls import Pulls
 from bot.github.api.repository import Repo, marker, marker_key
 from bot.github.client import brief_best_effort
-from bot.github.models import GHOST, Author, Comment, IssueEvent, PullRequest
+from bot.github.models import Comment, IssueEvent, PullRequest
 from bot.github.webhooks import IssuesEvent
 from bot.report.github import without_app
 from bot.report.markdown import blocks
 from bot.service.context import Context, Delivery
 from bot.service.execute import abandon, execute_run
-from bot.service.intake.admit import on_labelled, read_label
+from bot.service.intake.admit import on_labelled
+from bot.service.intake.config import read_label
 from bot.service.publish import outbox
 from bot.service.publish.issue_status import status_key
 from bot.service.stored_runs import cause_of, run_id
@@ -32,7 +33,6 @@ class NotStarted(ReprobotError):
 
 
 class _ListedPull(PullRequest):
-    user: Author = GHOST
     created_at: datetime
 
 

@@ -10,7 +10,7 @@ from bot.github.api.app import App
 from bot.github.models import Repository, User
 from bot.github.reading.edits import outsider_edited
 from bot.github.transport import GitHubError
-from bot.service.intake.admit import read_label
+from bot.service.intake.config import read_label
 from tests.service.parts import open_site
 
 pytestmark = pytest.mark.anyio

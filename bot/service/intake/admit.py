@@ -9,7 +9,6 @@ from typing import TypeVar
 import structlog
 
 from bot import report
-from bot.config import DEFAULT_LABEL, label_in
 from bot.domain import Claim
 from bot.github.api.repository import Repo
 from bot.github.client import brief_best_effort, is_later, read_until
@@ -21,6 +20,7 @@ from bot.report.github import answers
 from bot.service.context import Context, Delivery
 from bot.service.earlier_test import earlier_test
 from bot.service.intake.claim_labels import with_labelled_claim
+from bot.service.intake.config import read_label
 from bot.service.jobs import job_of
 from bot.service.publish.locked import why_locked
 from bot.service.stored_runs import cause_of, run_id
@@ -99,18 +99,7 @@ async def start(
 ) -> None:
     """Create a run on the issue as it stood at `when`, unless this cause already has one."""
     repo, context = delivery.repo, delivery.context
-    run = Run(
-        id=run_id(repo.id, cause),
-        delivery=delivery.id,
-        installation=delivery.event.installation.id,
-        repository_id=repo.id,
-        repository=delivery.event.repository.full_name,
-        issue=issue.number,
-        label=label,
-        into=into,
-        job_kind=kind,
-        causes=(cause,),
-    )
+    run = new_run(delivery, kind, issue.number, cause, label, into)
     if await context.store.runs.find(id=run.id):
         return
     if is_unasked and (why := await refuse_unasked(context, repo.id, run.id, issue.user.login)):
@@ -134,6 +123,24 @@ async def start(
         task = task if claim else await with_labelled_claim(repo, issue, task)
     await context.create_run(run, task)
     log.info("admitted", run=run.id, repository=run.repository, issue=issue.number)
+
+
+def new_run(
+    delivery: Delivery, kind: JobKind, number: int, cause: str, label: str, into: str | None
+) -> Run:
+    """Build the record of the run that this cause starts on an issue or pull request."""
+    return Run(
+        id=run_id(delivery.repo.id, cause),
+        delivery=delivery.id,
+        installation=delivery.event.installation.id,
+        repository_id=delivery.repo.id,
+        repository=delivery.event.repository.full_name,
+        issue=number,
+        label=label,
+        into=into,
+        job_kind=kind,
+        causes=(cause,),
+    )
 
 
 async def on_unlabelled(delivery: Delivery, event: IssuesEvent) -> None:
@@ -177,11 +184,6 @@ async def stop_runs(delivery: Delivery, event: IssuesEvent) -> None:
     """Stop the runs of an issue that was closed, transferred or deleted."""
     for run in await delivery.runs(event.issue.number):
         await delivery.stop(run, f"{event.sender.login} {event.action} the issue.")
-
-
-async def read_label(repo: Repo) -> str:
-    data = await repo.config_file()
-    return DEFAULT_LABEL if data is None else label_in(data)
 
 
 def jobs_by_label(label: str) -> dict[str, JobKind]:

@@ -18,7 +18,8 @@ from bot.github.models import GHOST, Installation, Issue, IssueEvent, Repository
 from bot.github.transport import best_effort
 from bot.github.webhooks import CheckEvent, IssuesEvent
 from bot.service.context import Context
-from bot.service.intake.admit import has_run, jobs_by_label, read_label
+from bot.service.intake.admit import has_run, jobs_by_label
+from bot.service.intake.config import read_label
 from bot.service.intake.labels import allows_background_work, create_labels
 from bot.service.stopping import stop_runs_without_access
 from bot.service.stored_runs import cause_of

@@ -2,12 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 
-from bot.config import parse_config
 from bot.domain import Claim, Task
-from bot.errors import ConfigError
 from bot.github.api.repository import Repo
 from bot.github.client import read_until
 from bot.github.models import Issue, IssueEvent
+from bot.service.intake.config import config_or_defaults
 
 
 async def with_labelled_claim(repo: Repo, issue: Issue, task: Task) -> Task:
@@ -15,7 +14,7 @@ async def with_labelled_claim(repo: Repo, issue: Issue, task: Task) -> Task:
 
     Who added it matters, since triagers, bots and anyone who uses an issue form can add labels.
     """
-    config = await _read_claims(repo) if issue.labels else {}
+    config = (await config_or_defaults(repo)).claims if issue.labels else {}
     claims = {label: claim for label, claim in config.items() if issue.has_label(label)}
     if not claims:
         return task
@@ -29,13 +28,6 @@ async def with_labelled_claim(repo: Repo, issue: Issue, task: Task) -> Task:
             return task.model_copy(update={"claim": claims[label], "left_out": left_out})
         left_out += (f"the claim of the label {label}, which no one with write access added",)
     return task.model_copy(update={"left_out": left_out})
-
-
-async def _read_claims(repo: Repo) -> Mapping[str, Claim]:
-    try:
-        return parse_config(await repo.config_file() or b"").claims
-    except ConfigError:  # the run will report it
-        return {}
 
 
 def _labellings(events: Sequence[IssueEvent], claims: Mapping[str, Claim]) -> dict[str, IssueEvent]:

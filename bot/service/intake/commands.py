@@ -18,6 +18,7 @@ from bot.report.github import answers
 from bot.report.github.proof import other_proof
 from bot.service.decide import has_active_run, latest_run, refusal, starts_new_run
 from bot.service.intake import admit, other_proofs, other_pulls
+from bot.service.intake.config import read_label
 from bot.service.intake.request import CommandRequest
 from bot.service.jobs import job_of
 from bot.service.publish import outbox
@@ -143,7 +144,7 @@ async def _new_run(kind: JobKind, request: CommandRequest, into: str | None) -> 
         if job_of(run).is_on_issue and run.causes != (request.key,):
             asked = "chose another base" if into else "asked for other work"
             await delivery.stop(run, f"{event.sender.login} {asked}.")
-    label, when = admit.label_for(kind, await admit.read_label(repo)), event.comment.created_at
+    label, when = admit.label_for(kind, await read_label(repo)), event.comment.created_at
     await admit.start(delivery, kind, event.issue, request.key, when, label, into, request.claim)
     return None
 

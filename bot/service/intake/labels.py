@@ -10,7 +10,8 @@ from bot.domain import Frozen
 from bot.github.models import Installation, Repository
 from bot.github.transport import GitHubError
 from bot.service.context import Context
-from bot.service.intake.admit import label_for, read_label
+from bot.service.intake.admit import label_for
+from bot.service.intake.config import read_label
 from bot.store import JobKind
 
 COLOUR = "5319e7"

@@ -2,12 +2,9 @@
 
 import structlog
 
-from bot.config import parse_config
 from bot.domain import Acceptance, Claim, Revision, Task
 from bot.domain.events import MaintainerMessage
-from bot.errors import ConfigError
 from bot.github.api.pulls import Pulls
-from bot.github.api.repository import Repo
 from bot.github.client import is_later, read_until
 from bot.github.models import PullRequest
 from bot.github.reading.posts import bare_post
@@ -16,6 +13,7 @@ from bot.github.webhooks import PressEvent, PullEvent
 from bot.report.github import answers
 from bot.service.context import Context, Delivery
 from bot.service.decide import has_active_run, latest_reported
+from bot.service.intake.config import config_or_defaults
 from bot.service.intake.other_pulls import create_run, why_not_as_asked
 from bot.service.intake.request import CommandRequest
 from bot.service.stored_runs import run_id, task_of
@@ -92,7 +90,7 @@ async def accept(request: CommandRequest, runs: list[Run]) -> str | None:
 async def on_new_commit(delivery: Delivery, event: PullEvent) -> None:
     """Prove an open pull request's head, if the config says so and that is not done already."""
     repo, told = delivery.repo, event.pull_request
-    if told.user.login == repo.me.login or not await _proves_every_pull(repo):
+    if told.user.login == repo.me.login or not (await config_or_defaults(repo)).prove_pulls:
         return
     pull = await read_until(
         lambda: Pulls(repo).get(told.number),
@@ -119,14 +117,6 @@ async def pressed_proof(context: Context, event: PressEvent) -> Run | None:
         RECENT_PROOFS, repository_id=event.repository.id, job=JobKind.PROVE_OTHER.value
     )
     return next((run for run in proofs if run.head == event.sha), None)
-
-
-async def _proves_every_pull(repo: Repo) -> bool:
-    try:
-        return parse_config(await repo.config_file() or b"").prove_pulls
-    except ConfigError as error:
-        log.warning("cannot tell whether to prove the pull request", error=str(error))
-        return False
 
 
 def _proofs(runs: list[Run]) -> list[Run]:

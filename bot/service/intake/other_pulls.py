@@ -14,12 +14,12 @@ from bot.github.reading.task import freeze
 from bot.report.github import answers
 from bot.service.context import Delivery
 from bot.service.decide import has_active_run, latest_run
-from bot.service.intake.admit import read_label
+from bot.service.intake.admit import new_run
+from bot.service.intake.config import read_label
 from bot.service.intake.request import CommandRequest
 from bot.service.jobs import JOBS
 from bot.service.jobs.other_pull import OtherPullJob
 from bot.service.publish.locked import why_locked
-from bot.service.stored_runs import run_id
 from bot.store import ItemKind, JobKind, Run
 
 log = structlog.get_logger()
@@ -117,19 +117,8 @@ async def create_run(
     """Create a run that is bound to the pull request's head, unless this cause already has one."""
     repo, context = delivery.repo, delivery.context
     other = await as_other_pull(repo, pull)
-    run = Run(
-        id=run_id(repo.id, cause),
-        delivery=delivery.id,
-        installation=delivery.event.installation.id,
-        repository_id=repo.id,
-        repository=delivery.event.repository.full_name,
-        issue=pull.number,
-        label=await read_label(repo),
-        into=into or other.into,
-        other_pull=other,
-        job_kind=kind,
-        causes=(cause,),
-    )
+    run = new_run(delivery, kind, pull.number, cause, await read_label(repo), into or other.into)
+    run = run.model_copy(update={"other_pull": other})
     if await context.store.runs.find(id=run.id):
         return
     if pull.locked:

@@ -34,6 +34,7 @@ from bot.service.context import Context, Delivery
 from bot.service.decide import expects_comments
 from bot.service.intake import admit, buttons, labels, other_proofs, triage
 from bot.service.intake.commands import BACKPORT, handle_command, is_instruction, parse
+from bot.service.intake.config import read_label
 from bot.service.intake.request import CommandRequest
 from bot.service.jobs.repair import PENDING_CHECKS_WAIT, overdue_key
 from bot.service.publish import locked, outbox
@@ -111,7 +112,7 @@ async def _is_a_request(delivery: Delivery) -> bool:
         ):
             asks = find_command(said.body, repo.me.login) is not None
         case IssuesEvent(action="labeled" | "opened"):
-            asks = any(map(event.concerns, admit.jobs_by_label(await admit.read_label(repo))))
+            asks = any(map(event.concerns, admit.jobs_by_label(await read_label(repo))))
         case PressEvent():
             asks = True
         case _:
@@ -169,9 +170,8 @@ async def _on_other_review(delivery: Delivery, event: ReviewEvent | ReviewCommen
         return
     if isinstance(said, ReviewComment):
         key, at = f"review-comment-{said.id}", said.created_at
-        commit = (
-            None if said.in_reply_to_id else said.original_commit_id
-        )  # a reply has its thread's
+        # A reply has its thread's commit, which need not be the one that its writer saw.
+        commit = None if said.in_reply_to_id else said.original_commit_id
         place = f"{said.path}:{said.line}" if said.line else said.path
         text = f"On {code(place)}:\n\n{said.body}"
     else:
@@ -199,7 +199,7 @@ async def _on_other_pull_closed(delivery: Delivery, event: PullEvent) -> None:
 
 async def _on_pull_labelled(delivery: Delivery, event: PullEvent, answer: str) -> None:
     repo, name = delivery.repo, event.label.name if event.label else ""
-    is_ours = name.casefold() == (await admit.read_label(repo)).casefold()
+    is_ours = name.casefold() == (await read_label(repo)).casefold()
     if is_ours and await repo.role(event.sender) == "writer":
         await repo.comment_once(event.pull_request.number, f"answer {delivery.id}", answer)
 

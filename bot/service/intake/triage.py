@@ -2,11 +2,10 @@
 
 from datetime import timedelta
 
-from bot.config import parse_config
-from bot.errors import ConfigError
 from bot.github.webhooks import IssuesEvent
 from bot.service.context import Delivery
 from bot.service.intake import admit
+from bot.service.intake.config import config_or_defaults
 from bot.store import JobKind
 
 NEW_FOR = timedelta(days=7)
@@ -15,10 +14,7 @@ NEW_FOR = timedelta(days=7)
 
 async def on_labelled(delivery: Delivery, event: IssuesEvent) -> None:
     """Reproduce a new issue that has got a triage label, unless it has had a run or awaits one."""
-    try:
-        config = parse_config(await delivery.repo.config_file() or b"")
-    except ConfigError:  # the next run that a writer asks for will report it
-        return
+    config = await config_or_defaults(delivery.repo)
     label = next(filter(event.concerns, config.triage), None)
     told, when = event.issue, event.issue.updated_at
     if not (label and when and told.created_at) or when - told.created_at > NEW_FOR:
