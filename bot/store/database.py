@@ -95,9 +95,9 @@ class Database:
 
     def insert(self, table: Table) -> postgresql.Insert | sqlite.Insert:
         """Return this database's own INSERT, which can say what to do on a conflict."""
-        return (postgresql if self.is_shared else sqlite).insert(table)
+        return postgresql.insert(table) if self.is_shared else sqlite.insert(table)
 
-    def readable(self, column: ColumnElement[str]) -> ColumnElement[str] | ColumnElement[bytes]:
+    def readable(self, column: ColumnElement[str]) -> ColumnElement[Any]:
         """Return a text column as bytes in SQLite, whose driver takes bad text for an outage."""
         return column if self.is_shared else cast(column, LargeBinary)
 
