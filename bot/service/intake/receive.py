@@ -27,6 +27,7 @@ from bot.github.webhooks import (
     ReviewEvent,
     WebhookEvent,
 )
+from bot.patterns import same_label
 from bot.report.github import answers
 from bot.report.markdown import code
 from bot.run.outcome import reason_for
@@ -199,7 +200,7 @@ async def _on_other_pull_closed(delivery: Delivery, event: PullEvent) -> None:
 
 async def _on_pull_labelled(delivery: Delivery, event: PullEvent, answer: str) -> None:
     repo, name = delivery.repo, event.label.name if event.label else ""
-    is_ours = name.casefold() == (await read_label(repo)).casefold()
+    is_ours = same_label(name, await read_label(repo))
     if is_ours and await repo.role(event.sender) == "writer":
         await repo.comment_once(event.pull_request.number, f"answer {delivery.id}", answer)
 
