@@ -24,7 +24,7 @@ from bot.languages.base.audit import (
     Pin,
     SavedAudit,
 )
-from bot.languages.base.folders import nearest
+from bot.languages.base.paths import nearest
 from bot.languages.file_kinds import dependency_file, is_lock_file
 from bot.text import listed
 from bot.workspace import Recipe, Workspace

@@ -1,13 +1,12 @@
 """Finding a repository's tests in every language, and those that no suite runs. Pure."""
 
-import posixpath
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 from bot.languages import LANGUAGES
-from bot.languages.base.folders import nearest, upwards
+from bot.languages.base.paths import nearest, parent, upwards
 from bot.languages.file_kinds import (
     SHOWCASE,
     TEST_FOLDER,
@@ -44,7 +43,7 @@ class Survey:
         for path in (path for path in paths if not VENDORED_OR_FIXTURE.search(path)):
             if found := dependency_file(path):
                 if found.role == "manifest":
-                    self._projects.setdefault(found.language, set()).add(_folder(path))
+                    self._projects.setdefault(found.language, set()).add(parent(path))
             elif language := language_of(path):
                 self.code[path] = language
         self._tests = [path for path in self.code if looks_like_a_test(path) or path in inline]
@@ -103,17 +102,13 @@ class Survey:
         return bool(is_named) or not (is_sample or (owners and language not in owners))
 
 
-def _folder(path: str) -> str:
-    return posixpath.dirname(path) or "."
-
-
 def _test_folder(path: str) -> str:
     """Return the outermost folder of tests that holds the path, or nothing."""
     return path[: found.end() - 1] if (found := TEST_FOLDER.search(path)) else ""
 
 
 def _owning_folder(path: str) -> str:
-    return _folder(_test_folder(path) or path)
+    return parent(_test_folder(path) or path)
 
 
 def _named_first(path: str) -> tuple[bool, str]:

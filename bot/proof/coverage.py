@@ -9,8 +9,7 @@ from functools import cached_property
 from bot.config import PATHS, Suite
 from bot.domain import Reason
 from bot.languages import LANGUAGES, RUNNERS, joined
-from bot.languages.base.folders import nearest, upwards
-from bot.languages.base.paths import join
+from bot.languages.base.paths import join, nearest, upwards
 from bot.languages.base.results import Results
 from bot.languages.base.trees import Tree
 from bot.languages.file_kinds import (

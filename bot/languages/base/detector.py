@@ -8,7 +8,7 @@ from typing import Protocol
 
 from bot.config import PATHS, Config, RunnerName, Suite
 from bot.errors import ConfigError
-from bot.languages.base.folders import nearest
+from bot.languages.base.paths import nearest, parent
 from bot.languages.file_kinds import SHOWCASE, TEST_FOLDER, VENDORED_OR_FIXTURE
 from bot.workspace.recipe import Recipe
 
@@ -32,11 +32,19 @@ class Detector(Protocol):
         """
 
 
+def within(files: Files, folder: str) -> Files:
+    """Return the files in a folder, by their paths from there."""
+    if folder == ".":
+        return files
+    start = f"{folder}/"
+    return {path[len(start) :]: text for path, text in files.items() if path.startswith(start)}
+
+
 def tested_projects(files: Files, manifest: re.Pattern[str], tests: str) -> list[str]:
     """Return the folders with a manifest and with a file that matches `tests` from there."""
     foreign = (SHOWCASE, TEST_FOLDER, VENDORED_OR_FIXTURE)
     own = (p for p in filter(manifest.search, files) if not any(f.search(p) for f in foreign))
-    folders = {posixpath.dirname(path) or "." for path in own}
+    folders = {parent(path) for path in own}
     homes = ((nearest(path, folders), path) for path in (files if folders else ()))
     return sorted({f for f, path in homes if f and re.search(tests, path.removeprefix(f"{f}/"))})
 

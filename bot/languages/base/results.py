@@ -1,6 +1,8 @@
 """The types for selecting tests and for their results, independent of any one runner."""
 
-from collections.abc import Iterable, Mapping
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -109,6 +111,39 @@ class Results:
 def is_under(test_id: str, name: str) -> bool:
     """Check whether `name` is the test, or its folder, file, class or parametrized function."""
     return test_id == name or test_id.startswith((f"{name}/", f"{name}::", f"{name}["))
+
+
+def unique_ids(ids: Iterable[str]) -> Iterator[str]:
+    """Make ids unique: the second `a` becomes `a[2]`, which selecting `a` also selects."""
+    counts: Counter[str] = Counter()
+    taken = set()
+    for each in ids:
+        unique = each
+        while unique in taken:
+            counts[each] += 1
+            unique = f"{each}[{counts[each] + 1}]"
+        taken.add(unique)
+        yield unique
+
+
+def unnumbered(name: str) -> str:
+    """Remove the number that `unique_ids` may have added."""
+    return re.sub(r"\[\d+\]$", "", name)
+
+
+def filter_to_selection(results: Results, selection: Selection) -> Results:
+    """Filter results to the selection, since a runner may have to run more than was selected."""
+    if (names := selection.names) is None:
+        return results
+
+    def hides_one(id: str, hides: str | tuple[str, ...]) -> bool:
+        return any(is_under(id, name) or f"{name}::".startswith(hides) for name in names)
+
+    return replace(
+        results,
+        tests={test: result for test, result in results.tests.items() if selection.covers(test)},
+        load_errors=tuple(e for e in results.load_errors if hides_one(e.id, e.hides)),
+    )
 
 
 def outside_tests(folder: str, name: str, message: str) -> LoadError:

@@ -1,8 +1,10 @@
-"""The interface between the proof and a test runner."""
+"""The interface between the proof and a test runner, and the base of most adapters."""
 
+import posixpath
+import re
 import shlex
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Literal
 
@@ -10,6 +12,8 @@ from bot.config import Suite
 from bot.languages.base.paths import join
 from bot.languages.base.results import Results, Selection, TimeLimits
 from bot.languages.base.trees import Diff, Tree
+from bot.languages.file_kinds import dependency_file
+from bot.patterns import matches
 from bot.redaction import Redactor
 from bot.text import clip, printable
 from bot.workspace import Checkout
@@ -96,8 +100,12 @@ class Runner(ABC):
         """Wrap a command so that a person can run it from the repository's root."""
         return f"(cd {shlex.quote(self.folder)} && {command})" if self.folder else command
 
-    def message(self, text: str) -> str:
-        """Redact and clip a failure message, so that it can be stored and shown."""
+    def message(self, text: str, root: str = "") -> str:
+        """Redact and clip a message, so that it can be stored and shown.
+
+        Given the clone's path as `root`, it also makes paths relative to that.
+        """
+        text = text.replace(f"{root}/", "") if root else text
         return clip(self.redact(printable(text)).strip(), LONGEST_MESSAGE)
 
     @property
@@ -107,3 +115,30 @@ class Runner(ABC):
     def _command_for(self, tests: Sequence[str]) -> str:
         """Return a command that runs at least these tests. Ids are from the suite's folder."""
         return self._command
+
+
+class PathPatternAdapter(Runner):
+    """An adapter that classifies files by a subclass's regexes, on paths from its folder."""
+
+    MODULES: ClassVar[str]
+    SUPPORT: ClassVar[str] = r"(^|/)(tests?|specs?|__tests__|testdata|test-?data)/"
+    BUILD: ClassVar[str] = r"(?!)"
+    """A regex for the names of build files, beyond those of the package managers."""
+
+    def reads(self, path: str) -> bool:
+        return False
+
+    def kind(self, path: str) -> Kind | None:
+        inside = path.removeprefix(f"{self.folder}/") if self.owns(path) else ""
+        if re.search(self.MODULES, inside):
+            return "module"
+        if matches(path, self.suite.paths) or re.search(self.SUPPORT, inside):
+            return "support"
+        is_build = dependency_file(path) or re.search(self.BUILD, posixpath.basename(path))
+        return "build" if is_build else None
+
+    def test_modules(self, tree: Tree) -> Iterator[str]:
+        return (path for path in tree.entries if self.kind(path) == "module")
+
+    def classify(self, diff: Diff) -> Mapping[str, Kind]:
+        return {path: kind for path in diff.paths if (kind := self.kind(path))}

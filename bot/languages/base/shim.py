@@ -10,15 +10,21 @@ import shlex
 import zipfile
 from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import replace
 from importlib.resources import files as package_files
 from typing import ClassVar, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from bot.languages.base.adapter import PathPatternAdapter, fetch_parsed, no_result
 from bot.languages.base.paths import folders_of
-from bot.languages.base.results import NoResult, Results, Selection, TimeLimits, is_under
+from bot.languages.base.reports.fetch import fetch_parsed, raise_if_timed_out
+from bot.languages.base.results import (
+    NoResult,
+    Results,
+    Selection,
+    TimeLimits,
+    filter_to_selection,
+)
+from bot.languages.base.runner import PathPatternAdapter
 from bot.workspace import Checkout
 
 _MAIN = """
@@ -59,8 +65,7 @@ class Shimmed(PathPatternAdapter):
             purpose=purpose,
             cwd=self.suite.path,
         )
-        if ran.timed_out:
-            raise no_result(f"the tests took more than {limits.suite:g} seconds.", ran)
+        raise_if_timed_out(ran, limits)
         results = await fetch_parsed(checkout, f"{folder}/report.jsonl", ran, self.read)
         return filter_to_selection(results, selection)
 
@@ -113,18 +118,3 @@ def read_calls(report: bytes, model: type[R]) -> Sequence[Sequence[R]]:
     if any(call[-1].kind != "end" for call in calls):
         raise NoResult("the report is cut short, or two test commands ran at once.")
     return calls
-
-
-def filter_to_selection(results: Results, selection: Selection) -> Results:
-    """Filter results to the selection, since a shim may have to run more than was selected."""
-    if (names := selection.names) is None:
-        return results
-
-    def hides_one(id: str, hides: str | tuple[str, ...]) -> bool:
-        return any(is_under(id, name) or f"{name}::".startswith(hides) for name in names)
-
-    return replace(
-        results,
-        tests={test: result for test, result in results.tests.items() if selection.covers(test)},
-        load_errors=tuple(e for e in results.load_errors if hides_one(e.id, e.hides)),
-    )

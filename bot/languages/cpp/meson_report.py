@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
-from bot.languages.base.reports.junit import Case, unique_ids
+from bot.languages.base.reports.junit import Case
 from bot.languages.base.reports.tap import read_tap
-from bot.languages.base.results import NoResult, ReportedStatus
+from bot.languages.base.results import NoResult, ReportedStatus, unique_ids
 from bot.languages.cpp.report import BuildFailure, classify_failure
 
 _STATUS: dict[str, ReportedStatus] = {

@@ -7,8 +7,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
-from bot.languages.base.adapter import fetch_output, fetch_parsed, no_result
 from bot.languages.base.paths import join
+from bot.languages.base.reports.fetch import (
+    fetch_output,
+    fetch_parsed,
+    no_result,
+    raise_if_timed_out,
+)
 from bot.languages.base.results import (
     LoadError,
     NoResult,
@@ -17,6 +22,7 @@ from bot.languages.base.results import (
     Selection,
     TimeLimits,
     is_under,
+    unnumbered,
     with_exit_code,
 )
 from bot.languages.base.runner import Kind
@@ -65,7 +71,7 @@ class Meson(BuiltTests):
                 yield from (f"{path}: `{each}` {meaning}" for each in changed)
 
     def _command_for(self, tests: Sequence[str]) -> str:
-        names = [re.sub(r"\[\d+\]$", "", "".join(test.split("::")[1:2])) for test in tests]
+        names = [unnumbered("".join(test.split("::")[1:2])) for test in tests]
         return f"{self._command} {_only(names)}".strip()
 
     async def run(
@@ -108,15 +114,16 @@ class Meson(BuiltTests):
             purpose=purpose,
             cwd=self.suite.path,
         )
-        if ran.timed_out:
-            raise no_result(f"the tests ran out of time after {limits.suite:g} s.", ran)
+        raise_if_timed_out(ran, limits)
         # A test setup adds its name to the log's.
         await checkout.sandbox.run(f"cat {shlex.quote(log)}*.json >{shlex.quote(log)}", timeout=60)
         cases = await fetch_parsed(checkout, log, ran, lambda data: [*read_log(data, tests)])
         if not cases and ran.exit_code:
             raise no_result(f"Meson exited with {ran.exit_code} and ran no test.", ran)
         found = (
-            Result(name, case.status, test.files[0], name, self._clean(case.message, checkout.root))
+            Result(
+                name, case.status, test.files[0], name, self.message(case.message, checkout.root)
+            )
             for test, case in cases
             if test in wanted and (name := self.message(case.name))
         )
@@ -175,10 +182,7 @@ class Meson(BuiltTests):
         paths = [posixpath.relpath(posixpath.join(build, path), root) for path in named]
         file = self.message(next(filter(self._is_test_code, paths), [*paths, meson.BUILD_FILE][0]))
         cause = failure.cause if self._is_test_code(file) else "other"
-        return LoadError(file, hides, file, cause, self._clean(failure.message, root))
-
-    def _clean(self, text: str, root: str) -> str:
-        return self.message(text.replace(f"{root}/", ""))
+        return LoadError(file, hides, file, cause, self.message(failure.message, root))
 
 
 def _is_chosen(test: MesonTest, selection: Selection) -> bool:

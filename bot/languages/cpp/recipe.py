@@ -10,8 +10,7 @@ from itertools import takewhile
 
 from bot.config import Config, Suite
 from bot.languages.base.detector import Files, filled_in, run_in, tested_projects
-from bot.languages.base.folders import upwards
-from bot.languages.base.paths import join
+from bot.languages.base.paths import join, parent, upwards
 from bot.languages.cpp import LANGUAGE, meson
 from bot.languages.cpp.cmake import CMakeCommand, commands, is_listfile
 from bot.workspace.recipe import Prebuild, Recipe
@@ -76,7 +75,7 @@ def detect(files: Files, config: Config) -> Recipe | None:
 
 def _nested_suites(files: Files) -> tuple[Suite, ...]:
     """Return a suite for each outermost project with tests, if the root is no project."""
-    builds = {posixpath.dirname(path) or "." for path in filter(_BUILD_FILE.search, files)}
+    builds = {parent(path) for path in filter(_BUILD_FILE.search, files)}
     inner = () if "." in builds else tested_projects(files, _BUILD_FILE, _TEST_SOURCE.pattern)
     tops = sorted({[f for f in upwards(each) if f in builds][-1] for each in inner})
     tested = [f for f in tops if _has_ctest(files, f)] or [

@@ -8,17 +8,26 @@ from collections import defaultdict, deque
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from bot.languages.base.adapter import (
-    PathPatternAdapter,
+from bot.languages.base.paths import join
+from bot.languages.base.reports.fetch import (
     fetch_output,
     fetch_report,
     fresh_folder,
     no_result,
+    raise_if_timed_out,
 )
-from bot.languages.base.paths import join
-from bot.languages.base.reports.junit import Case, read_cases, unique_ids
-from bot.languages.base.results import LoadError, NoResult, Result, Results, Selection, TimeLimits
-from bot.languages.base.runner import Kind
+from bot.languages.base.reports.junit import Case, read_cases
+from bot.languages.base.results import (
+    LoadError,
+    NoResult,
+    Result,
+    Results,
+    Selection,
+    TimeLimits,
+    unique_ids,
+    unnumbered,
+)
+from bot.languages.base.runner import Kind, PathPatternAdapter
 from bot.languages.base.trees import Diff, Tree
 from bot.languages.cpp import tampering
 from bot.languages.cpp.cmake import ListfileVersions, commands, is_listfile
@@ -146,7 +155,7 @@ class CTest(BuiltTests):
     def _command_for(self, tests: Sequence[str]) -> str:
         ours = [test.partition("::")[2] for test in tests]
         # A number in brackets may be ours, to keep repeated names apart.
-        names = [form for name in ours for form in (re.sub(r"\[\d+\]$", "", name), name)]
+        names = [form for name in ours for form in (unnumbered(name), name)]
         ends_in_ctest = re.search(r"\bctest\b[^;&|\n]*$", self._command)
         options = _filter_options(names) if all(names) and ends_in_ctest else []
         return f"{self._command} {shlex.join(options)}".strip()
@@ -206,9 +215,9 @@ class CTest(BuiltTests):
             found = reported[test.name].popleft() if reported[test.name] else None
             if found and test in wanted:
                 text = "" if found.status == "passed" else f"{found.output}\n{found.message}"
-                text = _ESCAPED_COLOUR.sub("", text).replace(f"{root}/", "")
+                message = self.message(_ESCAPED_COLOUR.sub("", text), root)
                 file = test.sources[0] if test.sources else ""
-                yield Result(test.id, found.status, file, test.id, self.message(text))
+                yield Result(test.id, found.status, file, test.id, message)
 
     def _errors(
         self, failures: Sequence[BuildFailure], targets: Sequence[Target], hides: str
@@ -296,8 +305,7 @@ class _BuildSteps:
         options = ["--output-junit", path, "--timeout", f"{limits.test:g}", *options]
         command = f"{self._ctest} {shlex.join(options)}"
         ran = await self.checkout.run(command, timeout=limits.suite, purpose=purpose)
-        if ran.timed_out:
-            raise no_result(f"the tests ran out of time after {limits.suite:g} s.", ran)
+        raise_if_timed_out(ran, limits)
         try:
             data = await fetch_report(self.checkout, path, ran)
         except NoResult as error:

@@ -8,16 +8,10 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from bot.languages.base.adapter import (
-    PathPatternAdapter,
-    fetch_cases,
-    fetch_output,
-    fresh_folder,
-    no_result,
-)
 from bot.languages.base.manifests import load_json, lookup
 from bot.languages.base.paths import join
-from bot.languages.base.reports.junit import Case, unique_ids
+from bot.languages.base.reports.fetch import fetch_cases, fetch_output, fresh_folder, no_result
+from bot.languages.base.reports.junit import Case
 from bot.languages.base.reports.tap import read_tap
 from bot.languages.base.results import (
     Cause,
@@ -29,9 +23,10 @@ from bot.languages.base.results import (
     Selection,
     TimeLimits,
     is_under,
+    unique_ids,
     with_exit_code,
 )
-from bot.languages.base.runner import Kind
+from bot.languages.base.runner import Kind, PathPatternAdapter
 from bot.languages.base.trees import Diff, Tree
 from bot.workspace import Checkout
 from sandbox.protocol import CommandResult
@@ -92,7 +87,7 @@ class _AnyCommand(PathPatternAdapter):
     ) -> Results:
         files = [self._file(case.file, root) for case in cases]
         ids = unique_ids(
-            f"{file or self.folder or '.'}::{self.message(_name(case).replace(f'{root}/', ''))}"
+            f"{file or self.folder or '.'}::{self.message(_name(case), root)}"
             for case, file in zip(cases, files, strict=True)
         )
         tests = (
@@ -108,7 +103,7 @@ class _AnyCommand(PathPatternAdapter):
 
     def _failure_message(self, case: Case, root: str) -> str:
         text = "" if case.status == "passed" else case.message or case.output
-        return self.message(text.replace(f"{root}/", ""))
+        return self.message(text, root)
 
     def _file(self, reported: str, root: str) -> str:
         """Return a reported file's path from the root. Empty if outside the suite's folder."""

@@ -6,8 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from bot.config import Config, Suite
 from bot.languages.base.detector import Files, filled_in, run_in, validate_suite_path
-from bot.languages.base.folders import nearest
-from bot.languages.base.paths import join
+from bot.languages.base.paths import join, nearest, parent
 from bot.workspace.recipe import Prebuild, Recipe, expand
 
 # `go vet` is a linter, whose complaint would look like a package that cannot be built.
@@ -120,7 +119,7 @@ def _arguments(text: str, verb: str) -> list[str]:
 def _module_folders(files: Files) -> list[str]:
     """Return the module folders that Go's own tools would see, outermost first. The root is `.`."""
     manifests = (path for path in files if posixpath.basename(path) == "go.mod")
-    found = [posixpath.dirname(path) or "." for path in manifests if not _IGNORED.search(path)]
+    found = [parent(path) for path in manifests if not _IGNORED.search(path)]
     if "go.work" in files:
         used = set(map(posixpath.normpath, _arguments(files["go.work"], "use")))
         found = [folder for folder in found if folder in used]

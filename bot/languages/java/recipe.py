@@ -6,8 +6,7 @@ import shlex
 
 from bot.config import Config, Suite
 from bot.languages.base.detector import Files, filled_in, run_in, tested_projects
-from bot.languages.base.folders import upwards
-from bot.languages.base.paths import join
+from bot.languages.base.paths import join, upwards
 from bot.languages.java import pom
 from bot.workspace.recipe import Prebuild, Recipe, expand
 

@@ -9,18 +9,18 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 
-from bot.languages.base.adapter import (
-    PathPatternAdapter,
+from bot.languages.base.paths import join, stem
+from bot.languages.base.reports.fetch import (
     fetch_cases,
     fetch_output,
     fetch_report,
     fresh_folder,
     no_result,
+    raise_if_timed_out,
 )
-from bot.languages.base.paths import join
-from bot.languages.base.reports.junit import Case, unique_ids
-from bot.languages.base.results import LoadError, Result, Results, Selection, TimeLimits
-from bot.languages.base.runner import Kind
+from bot.languages.base.reports.junit import Case
+from bot.languages.base.results import LoadError, Result, Results, Selection, TimeLimits, unique_ids
+from bot.languages.base.runner import Kind, PathPatternAdapter
 from bot.languages.base.trees import Diff, Tree
 from bot.languages.java import tampering
 from bot.languages.java.pom import is_pom, with_test_dependencies
@@ -82,7 +82,7 @@ class _Classes:
     def __init__(self, paths: Iterable[str]) -> None:
         self._by_name = defaultdict(list)
         for path in paths:
-            self._by_name[_stem(path)].append(path)
+            self._by_name[stem(path)].append(path)
 
     def file(self, qualified: str, module: str | None = None) -> str:
         """Return the source file of a class, or an empty string if no file is named after it."""
@@ -156,8 +156,7 @@ class Maven(PathPatternAdapter):
         ran = await checkout.run(
             command, timeout=limits.suite, purpose=purpose, cwd=self.suite.path, env=env
         )
-        if ran.timed_out:
-            raise no_result(f"the tests ran out of time after {limits.suite:g} s.", ran)
+        raise_if_timed_out(ran, limits)
         output = await asyncio.to_thread(read_output, await fetch_output(checkout, ran))
         if output.failure:
             raise no_result(f"the build failed: {output.failure[:500]}", ran)
@@ -256,7 +255,7 @@ def pattern_for(selection: Selection) -> str:
     files = {name.partition("::")[0] for name in selection.names or ()}
     wanted = []
     if all(re.search(f"{SOURCE}$", file) for file in files):
-        wanted = [form for file in sorted(files) for form in (_stem(file), f"{_stem(file)}$*")]
+        wanted = [form for file in sorted(files) for form in (stem(file), f"{stem(file)}$*")]
     if len(",".join(wanted)) > _LONGEST_FILTER:
         wanted = []
     unwanted = sorted(_exclusions(selection.done))
@@ -266,7 +265,7 @@ def pattern_for(selection: Selection) -> str:
 def _method_pattern(test_id: str) -> str:
     """Return the `Class#method` pattern for a test, or for one case of a parameterised test."""
     file, *inner, name = test_id.split("::")
-    holder = "$".join([_stem(file), *inner] if re.search(f"{SOURCE}$", file) else inner)
+    holder = "$".join([stem(file), *inner] if re.search(f"{SOURCE}$", file) else inner)
     method = re.match(r"[\w$]+(?=$|[\[({])", name)
     return f"{holder}#{method[0]}{'*' if name[method.end() :] else ''}" if method else holder
 
@@ -284,7 +283,3 @@ def _exclusions(done: Iterable[str]) -> set[str]:
             is_finished = len(ids) > _MOST_CRASHES
             patterns.add(f"!{package}{pattern.partition('#')[0] if is_finished else pattern}")
     return patterns
-
-
-def _stem(path: str) -> str:
-    return posixpath.splitext(posixpath.basename(path))[0]

@@ -9,7 +9,8 @@ import re
 from collections.abc import Iterator
 
 from bot.languages.base.paths import join
-from bot.languages.base.reports.junit import Case, read_cases, unique_ids
+from bot.languages.base.reports.junit import Case, read_cases
+from bot.languages.base.results import unique_ids
 from bot.text import clip
 
 _LONGEST = 8_000

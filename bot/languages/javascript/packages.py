@@ -10,9 +10,8 @@ from typing import Any
 from wcmatch import glob
 
 from bot.languages.base.detector import Files
-from bot.languages.base.folders import nearest, upwards
 from bot.languages.base.manifests import load_json
-from bot.languages.base.paths import join
+from bot.languages.base.paths import join, nearest, parent, upwards
 from bot.workspace.recipe import NoRecipe
 from bot.yamlfile import YamlError, load_yaml
 
@@ -91,7 +90,7 @@ def test_files(files: Files) -> list[str]:
 
 def folders_with_packages(files: Files) -> list[str]:
     manifests = (p for p in files if posixpath.basename(p) == MANIFEST and is_manifest(p))
-    return sorted(posixpath.dirname(path) or "." for path in manifests)
+    return sorted(parent(path) for path in manifests)
 
 
 class PackageIndex:

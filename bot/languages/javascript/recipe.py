@@ -8,8 +8,7 @@ from dataclasses import dataclass, replace
 
 from bot.config import Config, RunnerName, Suite
 from bot.languages.base.detector import Files, filled_in, run_in, validate_suite_path
-from bot.languages.base.folders import nearest, upwards
-from bot.languages.base.paths import join
+from bot.languages.base.paths import join, nearest, upwards
 from bot.languages.javascript import LANGUAGE, packages
 from bot.languages.javascript.packages import (
     MANIFEST,

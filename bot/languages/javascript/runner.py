@@ -16,15 +16,14 @@ from typing import ClassVar
 
 from wcmatch import glob
 
-from bot.languages.base.adapter import (
-    PathPatternAdapter,
+from bot.languages.base.reports.fetch import (
     fetch_output,
     fetch_parsed,
     fetch_report,
-    no_result,
+    raise_if_timed_out,
 )
 from bot.languages.base.results import NoResult, Results, Selection, TimeLimits, is_under
-from bot.languages.base.runner import Kind
+from bot.languages.base.runner import Kind, PathPatternAdapter
 from bot.languages.base.trees import Diff
 from bot.languages.file_kinds import facts_of
 from bot.languages.javascript import LANGUAGE, bun, tampering
@@ -107,8 +106,7 @@ class _JavaScript(PathPatternAdapter):
         ran = await checkout.run(
             command, timeout=limits.suite, purpose=purpose, cwd=self.suite.path
         )
-        if ran.timed_out:
-            raise no_result(f"the tests took more than {limits.suite:g} seconds.", ran)
+        raise_if_timed_out(ran, limits)
         parse = partial(
             read_report,
             root=checkout.root,

@@ -4,8 +4,9 @@ import posixpath
 import re
 from collections.abc import Callable, Iterator, Sequence
 
-from bot.languages.base.reports.junit import Case, unique_ids
-from bot.languages.base.results import Cause, LoadError, Result, Results
+from bot.languages.base.paths import stem
+from bot.languages.base.reports.junit import Case
+from bot.languages.base.results import Cause, LoadError, Result, Results, unique_ids
 
 _DATA_SET = re.compile(r' with data set (?:"(.*)"|(#\d+))$', re.DOTALL)
 _STAND_IN = re.compile(r"(Error|Warning)$|PHPUnit\.Framework\.")
@@ -47,10 +48,6 @@ def fatal_error(output: str, folder: str, clean: Callable[[str], str]) -> LoadEr
         return None
     file = clean(found["file"] or found["file10"])
     return LoadError(file, folder, file, _cause(found[0]), clean(found[0]))
-
-
-def stem(path: str) -> str:
-    return posixpath.splitext(posixpath.basename(path))[0]
 
 
 def _id(case: Case, file: str) -> str:

@@ -5,22 +5,29 @@ import posixpath
 import re
 import shlex
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
 
-from bot.languages.base.adapter import (
-    PathPatternAdapter,
+from bot.languages.base.paths import stem
+from bot.languages.base.reports.fetch import (
     fetch_output,
     fetch_parsed,
     fetch_report,
     fresh_folder,
-    no_result,
+    raise_if_timed_out,
 )
 from bot.languages.base.reports.junit import read_cases
-from bot.languages.base.results import NoResult, Results, Selection, TimeLimits, with_exit_code
-from bot.languages.base.runner import Kind
-from bot.languages.base.shim import filter_to_selection
+from bot.languages.base.results import (
+    NoResult,
+    Results,
+    Selection,
+    TimeLimits,
+    filter_to_selection,
+    with_exit_code,
+)
+from bot.languages.base.runner import Kind, PathPatternAdapter
 from bot.languages.base.trees import Diff
 from bot.languages.php import recipe, tampering
-from bot.languages.php.report import fatal_error, read_results, stem
+from bot.languages.php.report import fatal_error, read_results
 from bot.workspace import Checkout
 
 _LONGEST_FILTER = 10_000
@@ -62,11 +69,8 @@ class PHPUnit(PathPatternAdapter):
             purpose=purpose,
             cwd=self.suite.path,
         )
-        if ran.timed_out:
-            raise no_result(f"the tests took more than {limits.suite:g} seconds.", ran)
-
-        def clean(text: str) -> str:
-            return self.message(text.replace(f"{checkout.root}/", ""))
+        raise_if_timed_out(ran, limits)
+        clean = partial(self.message, root=checkout.root)
 
         output = await fetch_output(checkout, ran)
         try:

@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
-from bot.languages.base.detector import Files
+from bot.languages.base.detector import Files, within
 from bot.languages.base.steps import Step
-from bot.languages.python.manifests import extras_and_groups, is_project, is_requirement, within
+from bot.languages.python.manifests import extras_and_groups, is_project, is_requirement
 
 _LOCAL = re.compile(r"([\w./-]+)(?:\[([\w,. -]*)])?")
 _NOT_FOR_TESTS = re.compile(

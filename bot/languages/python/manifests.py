@@ -12,7 +12,7 @@ from typing import Any, Literal
 
 from packaging.requirements import InvalidRequirement, Requirement
 
-from bot.languages.base.detector import Files
+from bot.languages.base.detector import Files, within
 from bot.languages.base.manifests import Table, load_toml, lookup, table
 from bot.languages.python import syntax
 from bot.workspace.recipe import NoRecipe
@@ -77,13 +77,6 @@ def is_manifest(path: str) -> bool:
     if name == "Makefile" or path.startswith(".github/workflows/"):  # they name the test runner
         return True
     return name in MANIFESTS or ("requirements" in path and name.endswith(".txt"))
-
-
-def within(files: Files, folder: str) -> Files:
-    if folder == ".":
-        return files
-    start = f"{folder}/"
-    return {path[len(start) :]: text for path, text in files.items() if path.startswith(start)}
 
 
 def is_project(files: Files) -> bool:

@@ -12,11 +12,11 @@ from dataclasses import replace
 from importlib.resources import files as package_files
 
 from bot.config import Config, RunnerName, Suite
-from bot.languages.base.detector import Files, filled_in, run_in, validate_suite_path
-from bot.languages.base.folders import nearest
+from bot.languages.base.detector import Files, filled_in, run_in, validate_suite_path, within
+from bot.languages.base.paths import nearest
 from bot.languages.file_kinds import SHOWCASE, VENDORED_OR_FIXTURE
 from bot.languages.python import LANGUAGE, manifests
-from bot.languages.python.manifests import PythonProject, is_project, read_project, within
+from bot.languages.python.manifests import PythonProject, is_project, read_project
 from bot.languages.python.pytest_settings import OWN_FILES
 from bot.workspace.recipe import Recipe, expand
 

@@ -7,11 +7,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
-from bot.languages.base.detector import Files
+from bot.languages.base.detector import Files, within
 from bot.languages.base.manifests import Table, load_toml, lookup, table
 from bot.languages.base.steps import UNKNOWN, Step
 from bot.languages.python import syntax, tox
-from bot.languages.python.manifests import strings, tox_sections, within
+from bot.languages.python.manifests import strings, tox_sections
 
 _PYTHON = re.compile(r"python[\d.]*")
 _PROGRAMS = ("pip", "uv", "tox", "nox", "hatch", "poetry", "pdm", "pipenv", "coverage")

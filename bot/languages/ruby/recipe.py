@@ -14,8 +14,8 @@ from bot.languages.base.detector import (
     run_in,
     tested_projects,
     validate_suite_path,
+    within,
 )
-from bot.languages.base.paths import join
 from bot.languages.file_kinds import looks_like_a_test
 from bot.languages.ruby import LANGUAGE
 from bot.workspace.recipe import Recipe
@@ -75,12 +75,9 @@ class _Project:
     folder: str
 
     @cached_property
-    def own(self) -> dict[str, str]:
+    def own(self) -> Files:
         """The project's files, by their paths from its folder."""
-        start = f"{join(self.folder)}/".lstrip("/")
-        return {
-            p.removeprefix(start): text for p, text in self.files.items() if p.startswith(start)
-        }
+        return within(self.files, self.folder)
 
     @property
     def has_bundle(self) -> bool:

@@ -3,12 +3,23 @@
 import re
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from importlib.resources import files as package_files
 
-from bot.languages.base.adapter import PathPatternAdapter, fetch_parsed, fresh_folder, no_result
-from bot.languages.base.results import NoResult, Results, Selection, TimeLimits, with_exit_code
-from bot.languages.base.runner import Kind
-from bot.languages.base.shim import filter_to_selection
+from bot.languages.base.reports.fetch import (
+    fetch_parsed,
+    fresh_folder,
+    raise_if_timed_out,
+)
+from bot.languages.base.results import (
+    NoResult,
+    Results,
+    Selection,
+    TimeLimits,
+    filter_to_selection,
+    with_exit_code,
+)
+from bot.languages.base.runner import Kind, PathPatternAdapter
 from bot.languages.base.trees import Diff, Tree
 from bot.languages.ruby import recipe, tampering
 from bot.languages.ruby.report import read_report
@@ -87,11 +98,8 @@ class TestClasses(PathPatternAdapter):
             # One test at a time, so that a hang or crash is blamed on the right one.
             env={"MT_CPU": "1", "PARALLEL_WORKERS": "1"},
         )
-        if ran.timed_out:
-            raise no_result(f"the tests took more than {limits.suite:g} seconds.", ran)
-
-        def clean(text: str) -> str:
-            return self.message(text.replace(f"{checkout.root}/", ""))
+        raise_if_timed_out(ran, limits)
+        clean = partial(self.message, root=checkout.root)
 
         def parse(data: bytes) -> Results:
             # With none of its tests selected, a suite may still fail, as for too little coverage.

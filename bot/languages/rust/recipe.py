@@ -12,9 +12,8 @@ from wcmatch import glob
 
 from bot.config import PATHS, Config, Suite
 from bot.languages.base.detector import Files, filled_in, run_in, validate_suite_path
-from bot.languages.base.folders import nearest
 from bot.languages.base.manifests import Table, load_toml, table
-from bot.languages.base.paths import join
+from bot.languages.base.paths import join, nearest, parent
 from bot.workspace.recipe import Prebuild, Recipe, expand
 
 TOOLCHAIN_FILES = ("rust-toolchain", "rust-toolchain.toml")
@@ -31,7 +30,7 @@ class _Crates:
 
     def __init__(self, files: Files) -> None:
         self.manifests = {
-            posixpath.dirname(path) or ".": load_toml(text)
+            parent(path): load_toml(text)
             for path, text in sorted(files.items())
             if posixpath.basename(path) == "Cargo.toml" and not _IGNORED.search(path)
         }

@@ -8,8 +8,15 @@ from dataclasses import replace
 from pydantic import Field
 
 from bot.languages.base.paths import join
-from bot.languages.base.reports.junit import unique_ids
-from bot.languages.base.results import Cause, LoadError, NoResult, ReportedStatus, Result, Results
+from bot.languages.base.results import (
+    Cause,
+    LoadError,
+    NoResult,
+    ReportedStatus,
+    Result,
+    Results,
+    unique_ids,
+)
 from bot.languages.base.shim import ShimRecord, read_calls
 from bot.languages.rust.guest import DOCTEST
 from bot.languages.rust.modules import locate

@@ -5,7 +5,7 @@ import re
 import shlex
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
-from bot.languages.base.results import Results
+from bot.languages.base.results import Results, unnumbered
 from bot.languages.base.runner import Kind
 from bot.languages.base.shim import Shimmed
 from bot.languages.base.trees import Diff, Tree
@@ -62,7 +62,7 @@ class CargoTest(Shimmed):
         return tampering.tampering_in(diff, kinds)
 
     def _command_for(self, tests: Sequence[str]) -> str:
-        names = [re.sub(r"\[\d+\]$", "", test.partition("::")[2]) for test in tests]
+        names = [unnumbered(test.partition("::")[2]) for test in tests]
         if not _PLAIN.fullmatch(self._command) or not all(names) or DOCTEST in "".join(names):
             return self._command
         return f"{self._command} --no-fail-fast -- --exact {shlex.join(dict.fromkeys(names))}"

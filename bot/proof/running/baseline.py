@@ -11,8 +11,7 @@ from dataclasses import dataclass
 from pydantic import TypeAdapter
 
 from bot.git.edits import Edit
-from bot.languages.base.folders import nearest
-from bot.languages.base.paths import folders_of
+from bot.languages.base.paths import folders_of, nearest
 from bot.languages.base.results import EVERYTHING, LoadError, NoResult, Results, Selection
 from bot.proof.running.trials import NamedTree, TreeTester
 from bot.text import decode

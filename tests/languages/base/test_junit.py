@@ -1,7 +1,7 @@
 import pytest
 
-from bot.languages.base.reports.junit import Case, read_cases, unique_ids
-from bot.languages.base.results import NoResult
+from bot.languages.base.reports.junit import Case, read_cases
+from bot.languages.base.results import NoResult, unique_ids
 
 
 def suite(*cases):

@@ -3,8 +3,14 @@ import sys
 
 import pytest
 
-from bot.languages.base.results import LoadError, NoResult, Result, Results, Selection
-from bot.languages.base.shim import filter_to_selection
+from bot.languages.base.results import (
+    LoadError,
+    NoResult,
+    Result,
+    Results,
+    Selection,
+    filter_to_selection,
+)
 from bot.languages.base.shim_guest import watch
 from tests.languages.base.recording import adapter
 from tests.languages.go.projects import RECORDED as GO

@@ -1,1 +1,1 @@
-"""Parsers for the report formats that several languages' runners write."""
+"""Fetching test reports, and parsing the formats that several languages' runners write."""

@@ -1,7 +1,5 @@
 """Parsing JUnit XML. The code under test wrote it, so it is untrusted."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from xml.parsers import expat
 
@@ -61,19 +59,6 @@ def read_cases(data: bytes) -> list[Case]:
     except (LookupError, ValueError) as error:
         raise NoResult(f"the report's encoding cannot be read: {error}.") from None
     return reader.cases
-
-
-def unique_ids(ids: Iterable[str]) -> Iterator[str]:
-    """Make ids unique: the second `a` becomes `a[2]`, which selecting `a` also selects."""
-    counts: Counter[str] = Counter()
-    taken = set()
-    for each in ids:
-        unique = each
-        while unique in taken:
-            counts[each] += 1
-            unique = f"{each}[{counts[each] + 1}]"
-        taken.add(unique)
-        yield unique
 
 
 def _refuse_doctype(*_: object) -> None:

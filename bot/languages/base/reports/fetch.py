@@ -1,53 +1,20 @@
-"""What most adapters share: recognizing tests by their paths, and fetching their reports."""
+"""Fetching a test command's reports from the sandbox, or saying why it gave no result."""
 
 import asyncio
 import io
-import posixpath
-import re
 import shlex
 import tarfile
-from collections.abc import Callable, Iterator, Mapping
-from typing import ClassVar, TypeVar
+from collections.abc import Callable
+from typing import TypeVar
 
 from bot.languages.base.reports.junit import Case, read_cases
-from bot.languages.base.results import REPORT_BYTES, NoResult
-from bot.languages.base.runner import Kind, Runner
-from bot.languages.base.trees import Diff, Tree
-from bot.languages.file_kinds import dependency_file
-from bot.patterns import matches
+from bot.languages.base.results import REPORT_BYTES, NoResult, TimeLimits
 from bot.text import clip, printable
 from bot.workspace import Checkout
 from sandbox.protocol import CommandResult
 
 _SECONDS = 120
 _T = TypeVar("_T")
-
-
-class PathPatternAdapter(Runner):
-    """An adapter that classifies files by a subclass's regexes, on paths from its folder."""
-
-    MODULES: ClassVar[str]
-    SUPPORT: ClassVar[str] = r"(^|/)(tests?|specs?|__tests__|testdata|test-?data)/"
-    BUILD: ClassVar[str] = r"(?!)"
-    """A regex for the names of build files, beyond those of the package managers."""
-
-    def reads(self, path: str) -> bool:
-        return False
-
-    def kind(self, path: str) -> Kind | None:
-        inside = path.removeprefix(f"{self.folder}/") if self.owns(path) else ""
-        if re.search(self.MODULES, inside):
-            return "module"
-        if matches(path, self.suite.paths) or re.search(self.SUPPORT, inside):
-            return "support"
-        is_build = dependency_file(path) or re.search(self.BUILD, posixpath.basename(path))
-        return "build" if is_build else None
-
-    def test_modules(self, tree: Tree) -> Iterator[str]:
-        return (path for path in tree.entries if self.kind(path) == "module")
-
-    def classify(self, diff: Diff) -> Mapping[str, Kind]:
-        return {path: kind for path in diff.paths if (kind := self.kind(path))}
 
 
 async def fresh_folder(checkout: Checkout) -> str:
@@ -127,5 +94,11 @@ def _cases(path: str, data: bytes) -> list[Case]:
 
 
 def no_result(cause: str, ran: CommandResult) -> NoResult:
+    """Build the error for a command that gave no result, with what it printed."""
     output = clip(ran.output.strip(), 2_000) or "(nothing)"
     return NoResult(f"{cause} The command printed:\n{output}", timed_out=ran.timed_out)
+
+
+def raise_if_timed_out(ran: CommandResult, limits: TimeLimits) -> None:
+    if ran.timed_out:
+        raise no_result(f"the tests took more than {limits.suite:g} seconds.", ran)
