@@ -5,7 +5,7 @@ import pytest
 from bot.git import Entry, Remote
 from bot.languages.dependencies import FILE_RULES, uninstalled
 from bot.languages.file_kinds import dependency_file, is_lock_file
-from bot.languages.javascript import packages, recipe
+from bot.languages.javascript import packages, toolchain
 from bot.languages.python.manifests import MANIFESTS
 from bot.languages.rust.recipe import TOOLCHAIN_FILES
 from bot.workspace import Recipe
@@ -81,10 +81,10 @@ async def test_a_comment_a_manual_or_a_new_fixture_does_not_wait_but_a_new_regis
 
 
 def test_every_file_that_an_ecosystem_installs_from_is_in_the_table():
-    names = {*MANIFESTS, *packages._READ, *recipe._INSTALLER_OF, *TOOLCHAIN_FILES}
+    names = {*MANIFESTS, *packages._READ, *toolchain._INSTALLER_OF, *TOOLCHAIN_FILES}
     names |= {"go.mod", "go.work", ".go-version", "Cargo.toml", "pom.xml", "CMakeLists.txt"}
     assert [name for name in names if not dependency_file(name)] == []
-    assert all(map(is_lock_file, recipe._INSTALLER_OF))
+    assert all(map(is_lock_file, toolchain._INSTALLER_OF))
 
 
 @pytest.mark.parametrize("runner", ["pytest", "jest", "go", "cargo", "maven", "ctest", "tap"])
