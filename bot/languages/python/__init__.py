@@ -175,8 +175,8 @@ LANGUAGE = Language(
         PackageManager(locks=("pixi.lock",), settings=("environment.y*ml", "pixi.toml")),
     ),
     recipe=Lazy("python.recipe"),
-    expand=Lazy("python.tasks:expand"),
-    installs=Lazy("python.installs:installs"),
+    expand=Lazy("python.steps.tasks:expand"),
+    installs=Lazy("python.steps.installs:installs"),
     test_step=r"python \S*(run_?tests|tests?/\w+)\.py\b",
     build_step=r"(python \S*manage\.py|django-admin) (compilemessages|collectstatic|compress)\b"
     r"|pybabel compile|python setup\.py (build_ext|compile_catalog)",

@@ -10,8 +10,9 @@ from itertools import pairwise
 from bot.languages.base.detector import Files, within
 from bot.languages.base.manifests import Table, load_toml, lookup, table
 from bot.languages.base.steps import UNKNOWN, Step
-from bot.languages.python import syntax, tox
+from bot.languages.python import syntax
 from bot.languages.python.manifests import strings, tox_sections
+from bot.languages.python.steps import tox
 
 _PYTHON = re.compile(r"python[\d.]*")
 _PROGRAMS = ("pip", "uv", "tox", "nox", "hatch", "poetry", "pdm", "pipenv", "coverage")

@@ -1,0 +1,1 @@
+"""Reading what the steps of CI install and run, through task runners such as tox."""
