@@ -16,7 +16,7 @@ Role = Literal["lock", "manifest", "settings"]
 
 _BY_SUFFIX = {suffix: each for each in LANGUAGES.values() for suffix in each.suffixes.split()}
 _UNKNOWN = Language(name="")
-OTHER_CODE_SUFFIXES = ("sql", "kts", "nim", "ch", "hc", "mjsx", "cjsx", "mtsx", "ctsx")
+OTHER_CODE_SUFFIXES = ("sql", "kts", "nim")
 """The suffixes that search counts as code, though no language has them."""
 _NOT_CODE = re.compile(
     r"|txt|md|mdx|markdown|rst|adoc|tex|pdf|\d+|json\w?|ya?ml|toml|ini|cfg|conf|config|env|xml|xsd"

@@ -9,6 +9,8 @@ from bot.languages.base.language import (
     TaskRunner,
 )
 
+MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
+
 LANGUAGE = Language(
     name="Any language",
     patterns=Patterns(
@@ -47,7 +49,7 @@ LANGUAGE = Language(
     build_step=r"(mkdir|touch|cp|ln|chmod)( [\w.+-][\w./+-]*)+$",  # within the clone
     expand=Lazy("generic.makefile:expand"),
     task_runners=(
-        TaskRunner("make", ("GNUmakefile", "makefile", "Makefile"), tests="make test"),
+        TaskRunner("make", MAKEFILES, tests="make test"),
         TaskRunner("just", ("justfile", "Justfile")),
     ),
 )

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from bot.languages.base.detector import Files
 from bot.languages.base.steps import LONGEST, UNKNOWN, Step
+from bot.languages.generic import MAKEFILES
 
-NAMES = ("GNUmakefile", "makefile", "Makefile")
 _VARIABLE = re.compile(r"^(export +)?(\w+) *[:?]?= *([^#\n]*)", re.MULTILINE)
 _RULE = re.compile(r"^([\w./ -]+):(?!=)([^#=\n]*).*\n((?:\t.*\n?|#.*\n|\n)*)", re.MULTILINE)
 _REFERENCE = re.compile(r"\$\$|\$[({]([^(){}]*)[)}]")
@@ -20,7 +20,7 @@ def expand(files: Files, step: Step) -> list[Step] | None:
         return None
     folders = step.values("-C", "--directory")
     folder = folders[-1] if folders else "."
-    path = next((p for name in NAMES if (p := step.path(f"{folder}/{name}")) in files), None)
+    path = next((p for name in MAKEFILES if (p := step.path(f"{folder}/{name}")) in files), None)
     if not path:
         return None
     text = files[path].replace("\\\n", " ")

@@ -8,15 +8,15 @@ from collections.abc import Iterator
 from bot.languages.base.trees import Tree
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
+_UNPARSABLE = (SyntaxError, ValueError, RecursionError, MemoryError)
 
 
 def parse(source: str | bytes) -> ast.Module | None:
     """Parse Python source, or return None if it is invalid or needs a newer Python than ours."""
     try:
-        with warnings.catch_warnings(action="ignore"):
-            module = ast.parse(source)
+        module = _parse_quietly(source)
         ast.dump(module)  # reject here, once, a tree that is too deep to compare
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+    except _UNPARSABLE:
         return None
     return module
 
@@ -24,10 +24,14 @@ def parse(source: str | bytes) -> ast.Module | None:
 def nodes(source: str | bytes) -> list[ast.AST]:
     """Return every node of Python source, however deep; none if it cannot be parsed."""
     try:
-        with warnings.catch_warnings(action="ignore"):
-            return list(ast.walk(ast.parse(source)))
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return list(ast.walk(_parse_quietly(source)))
+    except _UNPARSABLE:
         return []
+
+
+def _parse_quietly(source: str | bytes) -> ast.Module:
+    with warnings.catch_warnings(action="ignore"):
+        return ast.parse(source)
 
 
 def dotted(node: ast.AST) -> str:
@@ -98,12 +102,11 @@ def is_autouse(function: Function) -> bool:
 def differs(one: bytes, other: bytes, ignoring_notes: bool) -> bool:
     """Check whether two files differ in syntax. Notes are docstrings and annotations."""
     try:
-        with warnings.catch_warnings(action="ignore"):
-            trees = [ast.parse(one), ast.parse(other)]
+        trees = map(_parse_quietly, (one, other))
         first, second = (
             ast.dump(_strip_docs_and_types(tree) if ignoring_notes else tree) for tree in trees
         )
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+    except _UNPARSABLE:
         return True
     return first != second
 
