@@ -5,7 +5,7 @@ import re
 from contextlib import contextmanager
 from unittest import mock
 
-from bot.languages.base import adapter
+from bot.languages.base.reports import fetch
 
 ROOT = "/home/repo"
 _ENVIRONMENT = re.compile(rb'"env": \{.*?\}, ')
@@ -14,10 +14,10 @@ _ENVIRONMENT = re.compile(rb'"env": \{.*?\}, ')
 @contextmanager
 def recording(folder, **names):
     """Save each fetched file whose path ends with a value of `names`, under that key."""
-    fetch = adapter.fetch_report
+    original = fetch.fetch_report
 
     async def keep(checkout, path, ran):
-        data = await fetch(checkout, path, ran)
+        data = await original(checkout, path, ran)
         for name, ending in names.items():
             if os.environ.get("RECORD_REPORTS") and path.endswith(ending):
                 home = checkout.sandbox.home.encode()
@@ -26,5 +26,5 @@ def recording(folder, **names):
                 )
         return data
 
-    with mock.patch.object(adapter, "fetch_report", keep):
+    with mock.patch.object(fetch, "fetch_report", keep):
         yield
