@@ -40,6 +40,15 @@ def test_tests_of_an_unknown_kind_have_no_recipe_and_no_tests_at_all_get_a_scrip
     assert recipe_for({"sum.cpp": ""}, Config()).suites == (Suite(runner="script"),)
 
 
+@pytest.mark.parametrize(
+    ("runner", "manifest"), [("maven", "pom.xml"), ("ctest", "CMakeLists.txt")]
+)
+def test_a_mistyped_folder_of_tests_is_named(runner, manifest):
+    config = Config(test=[Suite(runner=runner, path="croe")])
+    with pytest.raises(ConfigError, match="`croe`, which is not a folder"):
+        recipe_for({f"core/{manifest}": ""}, config)
+
+
 def test_a_config_with_its_own_set_up_and_report_has_nothing_detected():
     config = parse_config(b"setup: make deps\ntest: {runner: tap, command: prove -v}")
     recipe = recipe_for({"setup.py": "", "t/sum.t": ""}, config)

@@ -9,7 +9,13 @@ from functools import cached_property
 from itertools import takewhile
 
 from bot.config import Config, Suite
-from bot.languages.base.detector import Files, filled_in, run_in, tested_projects
+from bot.languages.base.detector import (
+    Files,
+    filled_in,
+    run_in,
+    tested_projects,
+    validate_suite_path,
+)
 from bot.languages.base.paths import join, parent, upwards
 from bot.languages.cpp import LANGUAGE, meson
 from bot.languages.cpp.cmake import CMakeCommand, commands, is_listfile
@@ -50,7 +56,7 @@ def detect(files: Files, config: Config) -> Recipe | None:
     wanted = [(suite, _Project(files, posixpath.normpath(suite.path))) for suite in given]
     # A command of the maintainers' own decides where and how the project is built.
     ours = [project for suite, project in wanted if not suite.command]
-    if not all(_has_project(files, project.folder) for project in ours):
+    if not all(_has_project(files, validate_suite_path(files, each.folder)) for each in ours):
         return None
     _, first = wanted[0]
     has_tests = bool(config.test) or first.registers_tests

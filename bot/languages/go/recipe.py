@@ -108,8 +108,8 @@ def _directives(text: str) -> Iterator[list[str]]:
             block = words[:1]
         elif words == [")"]:
             block = []
-        elif words:
-            yield [*block, *(word for word in words if word not in ("(", ")"))]
+        elif bare := [word for word in words if word not in ("(", ")")]:
+            yield [*block, *bare]
 
 
 def _arguments(text: str, verb: str) -> list[str]:

@@ -1,11 +1,16 @@
 """The Maven recipe. Set-up does an empty test run, the only way to download all that tests need."""
 
-import posixpath
 import re
 import shlex
 
 from bot.config import Config, Suite
-from bot.languages.base.detector import Files, filled_in, run_in, tested_projects
+from bot.languages.base.detector import (
+    Files,
+    filled_in,
+    run_in,
+    tested_projects,
+    validate_suite_path,
+)
 from bot.languages.base.paths import join, upwards
 from bot.languages.java import pom
 from bot.workspace.recipe import Prebuild, Recipe, expand
@@ -96,7 +101,7 @@ def _has_tests(files: Files) -> bool:
 
 
 def _completed(suite: Suite, files: Files) -> Suite:
-    path = posixpath.normpath(suite.path)
+    path = validate_suite_path(files, suite.path)
     command = (suite.command or f"{_maven(files, path)} test").strip()
     return filled_in(suite, "maven", command, path)
 

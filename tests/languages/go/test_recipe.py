@@ -64,3 +64,9 @@ def test_only_what_gets_installed_is_declared():
     text = "module a\ntoolchain go1.22.1\nrequire (\n\tb v1.0.0 // indirect\n)\nretract v0.1.0\n"
 
     assert declared("go.mod", text) == {"toolchain go1.22.1", "require b v1.0.0"}
+
+
+def test_a_bracket_on_a_line_of_its_own_does_not_stop_the_reading():
+    text = "module a\nrequire\n(\n)\n()\nrequire b v1.0.0\n"
+
+    assert "require b v1.0.0" in declared("go.mod", text)
