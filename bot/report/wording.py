@@ -9,7 +9,8 @@ from bot.domain.events import Stage
 _CONFIG = f"`{PATHS[0]}`"
 _OPERATOR = "whoever runs this Reprobot"
 _START_AFRESH = "To start afresh, remove the label from the issue and add it again."
-TELL_MORE = "It may help to point to the cause in the issue, or to narrow it."
+_REPEAT_COMMAND = "To start afresh, repeat the command that began this work."
+TELL_MORE = "It may help to point to the cause in {place}, or to ask for less."
 
 HEADINGS: dict[OutcomeKind, str] = {
     "proved": "✅ Proved",
@@ -68,15 +69,17 @@ STAGES: dict[Stage, str] = {
 class Wording(NamedTuple):
     happened: str
     remedy: str = ""
+    """What to do about it. `{place}` stands for where the work was asked for."""
     quotes_model: bool = False
     """Whether the reason's detail is the model's own Markdown, not a program's message."""
+    remedy_on_theirs: str = ""
+    """The remedy on someone else's pull request, if it differs by more than the place."""
 
 
 def _budget(what: str, key: str) -> Wording:
     return Wording(
         f"The run reached its limit on {what} before the model had finished.",
-        f"Narrow the issue, or raise `budget.{key}` in {_CONFIG}, up to the limit set by "
-        f"{_OPERATOR}.",
+        f"Ask for less, or raise `budget.{key}` in {_CONFIG}, up to the limit set by {_OPERATOR}.",
     )
 
 
@@ -91,11 +94,11 @@ ENDINGS = {
     "no_submit": Wording("The model stopped without submitting its work.", TELL_MORE),
     "no_test": Wording(
         "The model says that no test can show this change:",
-        "If a test can show it, say how in the issue.",
+        "If a test can show it, say how in {place}.",
         quotes_model=True,
     ),
     "gave_up": Wording("The model gave up. Its reason:", TELL_MORE, quotes_model=True),
-    "question": Wording("The model has a question:", "Answer it in the issue.", quotes_model=True),
+    "question": Wording("The model has a question:", "Answer it in {place}.", quotes_model=True),
     "approve_plan": Wording("The model's plan needs a maintainer's approval:"),
     "approve_command": Wording("The model wants to run a command that needs approval:"),
     "approve_dependency": Wording(
@@ -114,10 +117,10 @@ ENDINGS = {
         "commits cannot go on a branch of Reprobot's:",
         "Do this one by hand, or move the changes to workflows to a pull request of their own.",
     ),
-    "refusal": Wording("The model declined to work on this.", "Rewording the issue may help."),
+    "refusal": Wording("The model declined to work on this.", "Rewording {place} may help."),
     "context_full": Wording(
         "The conversation grew too long for the model.",
-        "Split the issue into smaller ones, or name the files that matter.",
+        "Split the request into smaller ones, or name the files that matter.",
     ),
     "model_error": Wording(
         "The model's API gave no usable reply.",
@@ -161,7 +164,7 @@ ENDINGS = {
     "workflow_files": Wording(
         "The change touches `.github/workflows/`, where Reprobot may not write, so nothing was "
         "pushed.",
-        "Apply the diff yourself, or say in the issue that the workflows are to be left alone.",
+        "Apply the diff yourself, or say in {place} that the workflows are to be left alone.",
     ),
     "secrets": Wording(
         "The change holds what looks like a secret, so nothing was pushed:",
@@ -169,7 +172,7 @@ ENDINGS = {
     ),
     "protected": Wording(
         f"The change touches what {_CONFIG} protects, so nothing was pushed:",
-        "Apply the diff yourself, or say in the issue how to do without that.",
+        "Apply the diff yourself, or say in {place} how to do without that.",
     ),
     "push_refused": Wording(
         "GitHub refused the push.",
@@ -185,11 +188,13 @@ ENDINGS = {
     "branch_deleted": Wording(
         "A branch that this run needs has been deleted.",
         "Restore it, or start a new run from the issue with `/agent base <branch>`.",
+        remedy_on_theirs="Restore it.",
     ),
     "base_rewritten": Wording(
         "The base branch's history was rewritten, and Reprobot does not bring back commits that "
         "were removed from it.",
         f"Close the pull request, if there is one. {_START_AFRESH}",
+        remedy_on_theirs=f"Close Reprobot's pull request, if there is one. {_REPEAT_COMMAND}",
     ),
     "github_error": Wording(
         "A request to GitHub failed.",
@@ -208,7 +213,9 @@ ENDINGS = {
         "This run's worker died three times while running it.",
         f"Ask {_OPERATOR} to look at its log and its memory.",
     ),
-    "damaged_journal": Wording("This run's stored record cannot be read.", _START_AFRESH),
+    "damaged_journal": Wording(
+        "This run's stored record cannot be read.", _START_AFRESH, remedy_on_theirs=_REPEAT_COMMAND
+    ),
     "internal_error": Wording(
         "Reprobot hit a bug of its own.", f"Tell {_OPERATOR}: its log has the details."
     ),
@@ -239,7 +246,7 @@ UNFINISHED = "The work so far passed every gate of the proof, but it may be unfi
 REVIEW_IS_STALE = "it saw an earlier commit, and its counter-examples were not run again"
 
 WHAT_WOULD_HELP = (
-    "It would help to add these to the issue: the exact input or steps, what you expected and what "
+    "It would help to add these to {place}: the exact input or steps, what you expected and what "
     "happened instead, the whole error message, and the version and platform."
 )
 

@@ -95,7 +95,7 @@ async def abandon(context: Context, run: Run, error: Exception) -> None:
         journal = await context.journal_of(run.id)
         outcome = conclude(task_of(journal), Ending(reason=reason), None, journal.view)
         await journal.append(Ended(outcome=outcome))
-    text = report.bare_ending(outcome, redact=context.redact)
+    text = report.bare_ending(outcome, redact=context.redact, is_their_pull=bool(run.other_pull))
     await _finish(context, run, outcome, text, RunView(()))
     log.info("finished", outcome=outcome.kind, cost_usd=outcome.cost_usd, pull=None)
 

@@ -8,6 +8,7 @@ from bot.domain import (
     Commits,
     Ending,
     Finding,
+    OtherPull,
     Outcome,
     Plan,
     Post,
@@ -41,6 +42,14 @@ TASK = Task(
     title="Large sums wrap",
     body=Post(author="stranger", role="outsider", text="It overflows."),
     number=12,
+)
+ON_THEIR_PULL = Task(
+    title="Widen the accumulator",
+    body=TASK.body,
+    first_goal="finish",
+    other_pull=OtherPull(
+        number=7, url=PULL_URL, author="stranger", head="3" * 40, into="main", is_fork=True
+    ),
 )
 PLAN = Plan(steps=("Reproduce the overflow", "Widen `total`"), done=2)
 PROOF = Proof(

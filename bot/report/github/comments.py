@@ -1,6 +1,7 @@
 """A run's status and final comments, and its replies to reviewers."""
 
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from bot.domain import READY, Note, Outcome, Proof, Task, Thread
 from bot.domain.events import Event, stages_for
@@ -46,6 +47,15 @@ from bot.report.wording import (
 
 _NAME_LIMIT = 120
 _REPLY_LIMIT = 8_000
+
+
+class _Place(NamedTuple):
+    """Where a run was asked for, which decides how a person can go on with it."""
+
+    on_github: bool = True
+    is_their_pull: bool = False
+    command: str = "fix"
+    """The `reprobot` command that made the run, if it was not on GitHub."""
 
 
 def progress(
@@ -107,6 +117,7 @@ def ending(
     redact = with_leaked_secrets(redact, events)
     task, outcome, pull_url = cleaned((task, outcome, pull_url), redact)
     held, only_reproduces = outcome_after_approval(outcome), task.goal == "reproduce"
+    place = _Place(on_github, bool(task.other_pull), "reproduce" if only_reproduces else "fix")
     top = blocks(
         heading(outcome),
         _revision_summary(task, outcome)
@@ -116,7 +127,7 @@ def ending(
         findings(task, outcome, redact),
         f"Its pull request, #{opened}, may be out of date." if opened and not pull_url else "",
         _proof_awaiting_approval(held) if held else _proof_in_brief(outcome),
-        next_step(outcome, on_github, pull_url, "reproduce" if only_reproduces else "fix"),
+        _next_step(outcome, place, pull_url),
         left_out(task, RunView(events), redact),
         answers.notes(notes, redact, "Kept for later runs:") if notes else "",
     )
@@ -132,10 +143,11 @@ def ending(
     return blocks(top, log, bottom)
 
 
-def bare_ending(outcome: Outcome, *, redact: Redact) -> str:
+def bare_ending(outcome: Outcome, *, redact: Redact, is_their_pull: bool) -> str:
     """Render why a run ended and what to do next, without using its journal."""
     outcome = cleaned(outcome, redact)
-    return blocks(heading(outcome), cause(outcome), next_step(outcome, True, None))
+    advice = _next_step(outcome, _Place(is_their_pull=is_their_pull), None)
+    return blocks(heading(outcome), cause(outcome), advice)
 
 
 def thread_reply(thread: Thread, outcome: Outcome, commit: str | None, *, redact: Redact) -> str:
@@ -223,23 +235,30 @@ def _name(value: str) -> str:
     return within(_NAME_LIMIT, code, value)
 
 
-def next_step(outcome: Outcome, on_github: bool, pull_url: str | None, command: str = "fix") -> str:
-    """Render what to do next. Away from GitHub, `command` is the one that made the run."""
+def _next_step(outcome: Outcome, place: _Place, pull_url: str | None) -> str:
+    advice = _advice(outcome, place, pull_url)
+    name = "the pull request" if place.is_their_pull else "the issue"
+    return advice and f"**Next:** {advice.replace('{place}', name)}"
+
+
+def _advice(outcome: Outcome, place: _Place, pull_url: str | None) -> str:
+    on_github, is_their_pull, command = place
     if outcome.reproduction:
-        return f"**Next:** {what_next(outcome.reproduction, on_github)}"
+        return what_next(outcome.reproduction, on_github)
     if outcome.kind == "answered" or (pull_url and outcome.kind in READY):
         return ""
-    wording = ENDINGS.get(outcome.reason.code) if outcome.reason else None
-    remedy = wording.remedy if wording else ""
+    remedy = ""
+    if outcome.reason and (wording := ENDINGS.get(outcome.reason.code)):
+        remedy = (wording.remedy_on_theirs if is_their_pull else "") or wording.remedy
     if outcome.reason and not outcome.reason.traits.can_retry:
-        return f"**Next:** {remedy}" if remedy else ""
+        return remedy
     if outcome.kind == "waiting":
-        return f"**Next:** {_how_to_answer(outcome, on_github, command)}"
+        return _how_to_answer(outcome, on_github, command)
     if outcome.kind == "not_reproduced":
         remedy = WHAT_WOULD_HELP if remedy in ("", TELL_MORE) else f"{WHAT_WOULD_HELP} {remedy}"
     settle = how_to_settle(outcome.proof, on_github) if outcome.proof and pull_url else ""
     if settle and outcome.awaits_claim:
-        return f"**Next:** {settle}"
+        return settle
     steps = [
         "Review the draft with care, and finish it or close it." if pull_url else "",
         settle,
@@ -248,7 +267,7 @@ def next_step(outcome: Outcome, on_github: bool, pull_url: str | None, command: 
         if on_github
         else f"To try again, run `reprobot {command}` again.",
     ]
-    return f"**Next:** {' '.join(filter(None, steps))}"
+    return " ".join(filter(None, steps))
 
 
 def _how_to_answer(outcome: Outcome, on_github: bool, command: str) -> str:

@@ -112,6 +112,11 @@ class RunLog:
         return list(self._reader.entries(place for place in span.events if place >= since))
 
     @property
+    def number(self) -> int | None:
+        """The number of the issue, or of the pull request that takes its place."""
+        return self.task.other_pull.number if self.task.other_pull else self.task.number
+
+    @property
     def state(self) -> str:
         return self.outcome.kind if self.outcome else "unfinished"
 

@@ -16,7 +16,17 @@ from bot.report.web.plots import plots
 from bot.store.run_list import Total
 from bot.text import in_colour
 from tests.report.rendering import Rendered
-from tests.report.samples import OUTCOME, PROOF, REDACT, SECRET, TASK, everywhere, ran, vary
+from tests.report.samples import (
+    ON_THEIR_PULL,
+    OUTCOME,
+    PROOF,
+    REDACT,
+    SECRET,
+    TASK,
+    everywhere,
+    ran,
+    vary,
+)
 from tests.repos import Repo
 
 HOSTILE = '</pre></title>"><script>alert(1)</script><img src=x> ![a](https://x.example/a) $ [b](javascript:c)'  # noqa: E501
@@ -48,6 +58,15 @@ def exchange(name, result, failed=False, **given):
     call = {"type": "tool_use", "id": f"{name}{result}", "name": name, "input": given}
     answer = {"type": "tool_result", "tool_use_id": call["id"], "content": result}
     return replied(call), e.UserTurn(content=(answer | {"is_error": failed},))
+
+
+def test_a_run_on_someone_elses_pull_request_links_to_it():
+    log = replace(log_of(task=ON_THEIR_PULL), home="https://github.example/acme/sums")
+    page = Rendered(run_page(log, "key"))
+
+    assert "acme/sums#7" in page.texts("a")
+    assert f"{log.home}/pull/7" in attributes(page, "a", "href")
+    assert "The pull request, as the model saw it" in page.texts("summary")
 
 
 def test_fetched_pages_are_named_without_their_text():

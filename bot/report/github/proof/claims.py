@@ -45,7 +45,7 @@ def how_to_settle(proof: Proof, on_github: bool) -> str:
     claim = f"the claim `{proof.claim}`"
     if proof.awaits_claim:
         how = _command(on_github, [f"--claim {proof.claim}"])
-        return f"Only the model has made {claim}. If that resolves the issue, {how}."
+        return f"Only the model has made {claim}. If that is what was wanted, {how}."
     if not proof.regressions:
         return ""
     is_fix = proof.claim == "fix"

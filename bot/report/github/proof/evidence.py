@@ -201,7 +201,7 @@ def _weaker_proof(proof: Proof) -> str:
         return ""
     return (
         f"**A weaker proof** for {count(unloaded, 'test')}: before the fix the test file did not "
-        "load, so its assertions were never seen to fail. Check that they test what the issue asks."
+        "load, so its assertions were never seen to fail. Check that they test what was asked for."
     )
 
 
