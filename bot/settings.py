@@ -280,8 +280,7 @@ class Settings(BaseSettings):
     @property
     def github_url(self) -> str:
         """The URL of GitHub's website, derived from the API's."""
-        site, enterprise, _ = self.github_api_url.partition("/api/v3")
-        return site if enterprise else site.replace("://api.", "://", 1)
+        return site_url(self.github_api_url)
 
     @property
     def cache_bytes(self) -> int:
@@ -391,3 +390,9 @@ def _value_warnings(name: str, value: str) -> Iterator[str]:
         for number, item in enumerate(value.replace(",", " ").split(), 1):
             if not re.fullmatch(shape, item):
                 yield f"{variable(name)}: item {number} is not {kind}. Put commas between items."
+
+
+def site_url(api_url: str) -> str:
+    """Return the URL of the GitHub site that an API belongs to."""
+    site, enterprise, _ = api_url.partition("/api/v3")
+    return site if enterprise else site.replace("://api.", "://", 1)

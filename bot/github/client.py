@@ -16,8 +16,9 @@ from pydantic import BaseModel, Field
 from bot.domain import Frozen
 from bot.git.remote import NEW_TOKEN_SECONDS
 from bot.github.models import storable
-from bot.github.transport import GitHubError, GitHubTransport, best_effort, limit_wait, site_url
+from bot.github.transport import GitHubError, GitHubTransport, best_effort, limit_wait
 from bot.lease import require_lease
+from bot.settings import site_url
 from sandbox.retry import NO_RETRY, RetryPolicy
 
 T = TypeVar("T")

@@ -94,12 +94,6 @@ def web_host(api_url: str) -> str:
     return host.removeprefix("api.") if host.endswith(".ghe.com") else "github.com"
 
 
-def site_url(api_url: str) -> str:
-    """Return the URL of the site that an API belongs to."""
-    site, enterprise, _ = api_url.partition("/api/v3")
-    return site if enterprise else site.replace("://api.", "://", 1)
-
-
 class GitHubTransport:
     def __init__(self, api_url: str, version: str, app: tuple[str, str] | None = None) -> None:
         """Set up the clients. `app`, an id and a private key, signs requests with no token."""
