@@ -38,7 +38,7 @@ NOT_ACCESSIBLE = "not accessible by integration"
 _REPOSITORY = re.compile(r"/repos/[^/]+/[^/]+|/repositories/\d+")
 
 _is_brief = ContextVar("is_brief", default=False)
-_in_retry_loop = ContextVar("is_retried", default=False)
+_in_retry_loop = ContextVar("in_retry_loop", default=False)
 """Whether a retry loop is active, so that nested requests do not start their own."""
 
 

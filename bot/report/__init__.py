@@ -1,4 +1,4 @@
-"""All the text that Reprobot posts on GitHub, as pure functions of a run."""
+"""Text for people, as pure functions of a run: on GitHub, on web pages and in a terminal."""
 
 from bot.report.github.comments import (
     bare_ending,
@@ -10,7 +10,7 @@ from bot.report.github.comments import (
     thread_reply,
 )
 from bot.report.github.commits import commit_messages, title
-from bot.report.github.description import Description, PullState, Round, check_run, description
+from bot.report.github.description import Description, PullState, Round, description
 from bot.report.markdown import LIMIT
 
 __all__ = [
@@ -19,7 +19,6 @@ __all__ = [
     "PullState",
     "Round",
     "bare_ending",
-    "check_run",
     "commit_messages",
     "description",
     "ending",

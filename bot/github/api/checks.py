@@ -1,6 +1,5 @@
 """Reading a commit's CI results, and posting the check run that reports the proof."""
 
-import re
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
@@ -10,21 +9,19 @@ from typing import Any
 import httpx
 
 from bot.domain import FailedCheck, Frozen
+from bot.github.api.actions import download_tail, failing_part, log_link
 from bot.github.api.repository import Repo
 from bot.github.models import Body
-from bot.github.transport import GitHubError, best_effort, download
+from bot.github.transport import GitHubError, best_effort
 from bot.github.webhooks import CHECK_NAME, FAILED_CONCLUSIONS, FAILED_STATES
 from bot.report.github.check_run import CheckReport
 from bot.text import clip, printable
 from sandbox.retry import RetryPolicy
 
 LONGEST_LOG = 12_000
-LARGEST_DOWNLOAD = 50_000_000
 LOG_RETRY = RetryPolicy(minutes=0.5, first_wait=0.5, longest_wait=5)
 """The retry policy for a job log that is missing or fails to download."""
 ANNOTATIONS_A_REQUEST = 50
-_KEPT_BYTES = 1_000_000
-_TIMESTAMP = re.compile(r"^\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z ", re.MULTILINE)
 
 
 class _Output(Frozen):
@@ -148,15 +145,8 @@ class Checks:
         return await self._client.get_all(_CheckRun, path, under="check_runs")
 
     async def _log(self, job: int) -> str:
-        path = f"{self._repo.path}/actions/jobs/{job}/logs"
-        response = await self._client.request("GET", path, follow=False)
-        tail, size = b"", 0
-        async with download(response.headers.get("location", "")) as chunks:
-            async for chunk in chunks:
-                tail, size = (tail + chunk)[-_KEPT_BYTES:], size + len(chunk)
-                if size > LARGEST_DOWNLOAD:
-                    break
-        return failing_part(tail.decode(errors="replace"))
+        link = await log_link(self._client, self._repo.path, job)
+        return failing_part(await download_tail(link), LONGEST_LOG)
 
 
 def _fields(report: CheckReport, sent: int) -> dict[str, Any]:
@@ -183,14 +173,6 @@ def _fields(report: CheckReport, sent: int) -> dict[str, Any]:
 def _is_missing(error: Exception) -> bool:
     is_unknown = isinstance(error, GitHubError) and error.status == 404
     return is_unknown or isinstance(error, httpx.HTTPError)
-
-
-def failing_part(log: str) -> str:
-    """Return the end of the log up to its last error, without the clean-up that follows."""
-    log = _TIMESTAMP.sub("", log)
-    error = log.rfind("##[error]")
-    end = log.find("\n", error) if error >= 0 else -1
-    return (log[:end] if end >= 0 else log)[-LONGEST_LOG:]
 
 
 def _from_run(run: _CheckRun) -> CiCheck:

@@ -60,29 +60,30 @@ def visible(markdown: str, *, keep_tags: bool = False) -> str:
 
     `keep_tags` is for text that its reader saw unrendered, where `List<String>` is not a tag.
     """
-    page = _MarkedSource(markdown, keeps_tags=keep_tags)
-    blocks = parse_blocks(page.source)
-    _DocumentMarker(page, blocks).mark()
-    if blocks.abandoned_at is None:
-        return page.shown()
-    page.hide(page.line_start(blocks.abandoned_at), len(markdown))
-    return page.shown() + _TRUNCATION_NOTICE
+    page, is_whole = _marked(markdown, keeps_tags=keep_tags)
+    return page.shown() + ("" if is_whole else _TRUNCATION_NOTICE)
 
 
 def without_code(markdown: str) -> str:
     """Return the visible Markdown with a space for each piece of code, where nothing is a link."""
-    page = _MarkedSource(markdown)
+    page, _ = _marked(markdown, keeps_tags=False)
+    return _HTML_CODE.sub(" ", page.shown(with_code=False))
+
+
+def _marked(markdown: str, *, keeps_tags: bool) -> tuple["_MarkedSource", bool]:
+    """Return the marked source, and whether all of it was parsed. What was not is hidden."""
+    page = _MarkedSource(markdown, keeps_tags=keeps_tags)
     blocks = parse_blocks(page.source)
     _DocumentMarker(page, blocks).mark()
     if blocks.abandoned_at is not None:
         page.hide(page.line_start(blocks.abandoned_at), len(markdown))
-    return _HTML_CODE.sub(" ", page.shown(with_code=False))
+    return page, blocks.abandoned_at is None
 
 
 class _MarkedSource:
     """A comment's source, with each character marked as text, verbatim, HTML or hidden."""
 
-    def __init__(self, typed: str, *, keeps_tags: bool = False) -> None:
+    def __init__(self, typed: str, *, keeps_tags: bool) -> None:
         self.keeps_tags = keeps_tags
         self._typed = typed
         self.source = typed.replace("\0", "\ufffd")  # as the parser reads it

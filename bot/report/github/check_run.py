@@ -7,8 +7,9 @@ from typing import Literal
 from bot.domain import COUNTER_EXAMPLE, REVIEW, Finding, Outcome
 from bot.report.cleaning import Redact, cleaned
 from bot.report.figures import count
-from bot.report.github.description import check_run
-from bot.report.github.proof.checks import CHECK_NAMES
+from bot.report.github.proof.checks import CHECK_NAMES, checks_section, reviewers_first
+from bot.report.github.proof.evidence import verdict_section
+from bot.report.github.sections import unmarked_headline
 from bot.report.markdown import blocks
 from bot.text import clip
 
@@ -66,10 +67,10 @@ def check_report(
     url: str | None = None,
 ) -> CheckReport:
     """Build the check run for an outcome. `line_counts` has the commit's files with findings."""
-    title, summary = check_run(outcome, redact=redact)
+    shown = cleaned(outcome, redact)
+    title, summary = unmarked_headline(shown), blocks(verdict_section(shown), checks_section(shown))
     findings = outcome.proof.findings if outcome.proof else ()
-    placed = [each for each in findings if max(each.line, 1) <= line_counts.get(each.path, 0)]
-    placed.sort(key=lambda each: (each.check != COUNTER_EXAMPLE, each.check != REVIEW))
+    placed = reviewers_first(f for f in findings if max(f.line, 1) <= line_counts.get(f.path, 0))
     annotations = tuple(_annotation(each, redact) for each in placed[:MOST_ANNOTATIONS])
     left = len(findings) - len(annotations)
     summary = blocks(

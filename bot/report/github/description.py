@@ -7,15 +7,13 @@ from bot.domain import READY, Outcome, Task
 from bot.domain.events import Event
 from bot.domain.run_view import RunView
 from bot.report.cleaning import Redact, cleaned, with_leaked_secrets
+from bot.report.github.answers import NO_PROOF_YET
 from bot.report.github.diff import unnamed_files
 from bot.report.github.log.command_log import command_log
 from bot.report.github.proof.checks import checks_section
-from bot.report.github.proof.evidence import evidence
+from bot.report.github.proof.evidence import verdict_section
 from bot.report.github.sections import (
-    cause,
     footer,
-    heading,
-    headline,
     plan_section,
     without_own_reference,
 )
@@ -90,7 +88,9 @@ def description(
         summary(
             without_own_reference(outcome.summary, task.number), outcome.template, _SUMMARY_LIMIT
         ),
-        _stale_proof_notice(outcome, moved_to) if moved_to else _verdict(outcome, bool(pull)),
+        _stale_proof_notice(outcome, moved_to)
+        if moved_to
+        else verdict_section(outcome, bool(pull)),
         link("The log of this proof", state.proof_url) if state.proof_url else "",
         "" if moved_to else checks_section(outcome, state.repository_url),
         _screenshots(outcome, rounds),
@@ -114,17 +114,6 @@ def description(
         )
         sections += [lead, log]
     return Description(blocks(top, *sections, bottom), comments)
-
-
-def check_run(outcome: Outcome, *, redact: Redact) -> tuple[str, str]:
-    """Return the title and summary of our check run."""
-    outcome = cleaned(outcome, redact)
-    summary = blocks(_verdict(outcome, True), checks_section(outcome))
-    return headline(outcome).partition(" ")[2], summary
-
-
-def _verdict(outcome: Outcome, on_github: bool) -> str:
-    return blocks(heading(outcome), cause(outcome), evidence(outcome, on_github))
 
 
 def _screenshots(outcome: Outcome, rounds: Sequence[Round]) -> str:
@@ -151,7 +140,7 @@ def _recipe(config: str) -> str:
 def _stale_proof_notice(outcome: Outcome, head: str) -> str:
     proved = code(outcome.commits.head[:7]) if outcome.commits else "an earlier commit"
     return blocks(
-        "### ⏳ No proof of the latest commit",
+        f"### {NO_PROOF_YET}",
         f"The last proof was made at {proved}, and the branch has since moved to {code(head[:7])}. "
         "Reprobot proves every push again; `/agent retry` asks it to.",
     )

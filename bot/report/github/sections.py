@@ -58,6 +58,11 @@ def headline(outcome: Outcome) -> str:
     return f"{words}, weakly: {'; '.join(doubts)}" if doubts else words
 
 
+def unmarked_headline(outcome: Outcome) -> str:
+    """Return the headline without its leading emoji."""
+    return headline(outcome).partition(" ")[2]
+
+
 def heading(outcome: Outcome) -> str:
     return f"### {headline(outcome)}"
 

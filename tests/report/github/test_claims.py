@@ -3,7 +3,7 @@
 import pytest
 
 from bot.domain import COUNTER_EXAMPLE, Check, Finding, Mutants, Reason, Rewrite, Weakness
-from bot.report import check_run
+from bot.report.github.check_run import check_report
 from bot.report.plain import proof_in_words
 from bot.report.run_log.log import RunLog
 from bot.report.web import saved_page
@@ -51,7 +51,7 @@ def weak(*codes):
     ],
 )
 def test_the_description_the_comment_and_the_check_run_have_one_heading(outcome, title):
-    assert check_run(outcome, redact=REDACT)[0] == title
+    assert check_report(outcome, {}, redact=REDACT).title == title
     for text in describe(outcome).body, end(outcome, pull_url=PULL_URL):
         assert render(text).texts("h3")[0].partition(" ")[2] == title
         assert "Only tests or documentation" not in text

@@ -10,7 +10,7 @@ from bot.domain.events import Block, CommandRan, Event, Stage, Topic
 from bot.domain.run_view import RunView
 from bot.report.cleaning import Redact, cleaned
 from bot.report.figures import count
-from bot.report.github.sections import headline
+from bot.report.github.sections import unmarked_headline
 from bot.report.markdown import bullets, code, fence, phrase, within
 from bot.report.plain import format_finding
 from bot.report.run_log.steps import LogEntry, Reader
@@ -50,7 +50,7 @@ _TOOLS = {
 _IN_WORDS = ("question", "reason", "title")
 _JOINED = ("Read", "Searched for", "Looked up", "Edited", "Took a screenshot of")
 _JOINED_LENGTH = 160
-_TELLING = re.compile(
+_RESULT_LINE = re.compile(
     r"\b\d+ (?:passed|failed|passing|failing)\b|^# .*\b(?:pass|fail):? \d|^[\w.]+Error: "
 )
 """A line of output that counts tests or names an exception."""
@@ -93,10 +93,10 @@ def story(events: Sequence[Event], redact: Redact) -> list[Line]:
     view = RunView(events)
     if not view.turns and all(ran.by == "harness" for ran in view.commands):
         return []
-    teller = _Teller(events, redact)
+    builder = _StoryBuilder(events, redact)
     for place, event in enumerate(events):
-        teller.read(place, event)
-    return teller.lines
+        builder.read(place, event)
+    return builder.lines
 
 
 def brief(command: str, limit: int) -> str:
@@ -120,7 +120,7 @@ def last_lines(output: str) -> str:
 
 
 @dataclass
-class _Teller:
+class _StoryBuilder:
     """Turns events into lines.
 
     The results of one reply's calls are stored together, after the events of all those calls. So a
@@ -153,7 +153,7 @@ class _Teller:
                     self._topic, self._pending[event.about] = event.about, calls
             case journal.UserTurn():
                 self._topic = event.about
-                self._tell(self._pending.pop(event.about, []))
+                self._add_calls(self._pending.pop(event.about, []))
             case journal.StageBegan():
                 self._begin(event.stage)
             case journal.WorkSaved():
@@ -165,7 +165,7 @@ class _Teller:
             case journal.AttemptBegan():
                 self._attempt = f"Attempt {event.number}: "
                 self._topic, self._stage, self._plan = "task", "plan", ()
-                why = f"(the last attempt: {headline(event.previous).partition(' ')[2]})"
+                why = f"(the last attempt: {unmarked_headline(event.previous)})"
                 self._add(Line(str(place), "Started afresh", why))
             case CommandRan(by="model") | journal.FileEdited() | journal.Planned():
                 self._action(str(place), cleaned(event, self.redact))
@@ -173,7 +173,7 @@ class _Teller:
                 self._result(str(place), event)
 
     def _begin(self, stage: Stage) -> None:
-        call = self._reach("submit", even_refused=True) if stage == "prove" else None
+        call = self._skip_to("submit", even_refused=True) if stage == "prove" else None
         self._stage = stage
         if call:
             entry = self._entries.get(call["id"])
@@ -182,7 +182,7 @@ class _Teller:
     def _action(self, entry: str, event: Event) -> None:
         match event:
             case CommandRan():
-                self._reach("bash")
+                self._skip_to("bash")
                 # Until the fix is begun, a command that fails is usually showing the problem.
                 failed = event.failed and self._stage not in ("plan", "reproduce")
                 result, below = _explained(event)
@@ -190,10 +190,10 @@ class _Teller:
                 if self._topic == "task":
                     self._last_command = len(self.lines) - 1
             case journal.FileEdited():
-                self._reach("edit", "write")
+                self._skip_to("edit", "write")
                 self._edit(entry, event)
             case journal.Planned(plan=plan):
-                self._reach("plan")
+                self._skip_to("plan")
                 if self._plan not in ((), plan.steps):  # the plan itself has its own section
                     self._add(
                         Line(entry, "Changed the plan", f"to {count(len(plan.steps), 'step')}")
@@ -214,10 +214,10 @@ class _Teller:
     def _result(self, entry: str, event: Event) -> None:
         match event:
             case journal.Reproduced():
-                self._reach("reproduce")
+                self._skip_to("reproduce")
                 self._add(_reproduced(entry, cleaned(event, self.redact)))
             case journal.Reviewed():
-                self._reach("report")
+                self._skip_to("report")
                 found = cleaned(event.check.findings, self.redact)
                 below = _listed([*map(format_finding, found)])
                 verb = f"Reported {count(len(found), 'finding') if found else 'no findings'}"
@@ -238,18 +238,18 @@ class _Teller:
             case journal.HandedOver():
                 self._add(Line(entry, "Handed over", "to a fresh conversation"))
 
-    def _reach(self, *tools: str, even_refused: bool = False) -> Block | None:
-        """Tell the calls before the next one to any of `tools`, and return that one."""
+    def _skip_to(self, *tools: str, even_refused: bool = False) -> Block | None:
+        """Add the calls before the next one to any of `tools`, and return that one."""
         calls = self._pending.get(self._topic, [])
         for index, call in enumerate(calls):
             entry = self._entries.get(call["id"])
             if call["name"] in tools and (even_refused or not (entry and entry.step.failed)):
-                self._tell(calls[:index])
+                self._add_calls(calls[:index])
                 del calls[: index + 1]
                 return call
         return None
 
-    def _tell(self, calls: Sequence[Block]) -> None:
+    def _add_calls(self, calls: Sequence[Block]) -> None:
         """Add a line for each of these calls, which recorded no event of their own."""
         for call in calls:
             if not (entry := self._entries.get(call["id"])):
@@ -316,8 +316,8 @@ def _explained(ran: CommandRan) -> tuple[str, str]:
         return result, ""
     if len(output) <= _SHORT_OUTPUT and len(lines) <= 8:
         return (result, fence(output)) if lines[1:] else (f"{result}: {code(output)}", "")
-    if telling := next((line for line in reversed(lines) if _TELLING.search(line)), ""):
-        result += f": … {brief(telling.strip('= '), 100)}"
+    if result_line := next((line for line in reversed(lines) if _RESULT_LINE.search(line)), ""):
+        result += f": … {brief(result_line.strip('= '), 100)}"
     return result, last_lines(output) if ran.failed else ""
 
 

@@ -1,1 +1,1 @@
-"""A proof in words: its evidence, and the places that show it without a description."""
+"""A proof in Markdown: its evidence, checks and claims, and the texts that hold only a proof."""

@@ -1,6 +1,6 @@
 """The section on a change's checks: their findings, and those that were clean or not run."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from urllib.parse import quote
 
 from bot.domain import (
@@ -62,10 +62,13 @@ def checks_section(outcome: Outcome, repository_url: str | None = None) -> str:
     )
 
 
+def reviewers_first(findings: Iterable[Finding]) -> list[Finding]:
+    """Sort counter-examples first, then the review's opinions: they need a person's judgement."""
+    return sorted(findings, key=lambda each: (each.check != COUNTER_EXAMPLE, each.check != REVIEW))
+
+
 def _findings_list(findings: Sequence[Finding], files_url: str) -> str:
-    # The review's findings come first, since they need a person's judgement.
-    ordered = sorted(findings, key=lambda f: (f.check != COUNTER_EXAMPLE, f.check != REVIEW))
-    items = [_finding(finding, files_url) for finding in ordered]
+    items = [_finding(finding, files_url) for finding in reviewers_first(findings)]
     return blocks("**Look at:**", bullets(items, str, _FINDINGS)) if items else ""
 
 

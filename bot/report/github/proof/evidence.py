@@ -13,7 +13,7 @@ from bot.domain import (
 )
 from bot.report.figures import count
 from bot.report.github.proof.claims import accepted_tests, how_to_settle, old_and_new
-from bot.report.github.sections import explained, reason_code
+from bot.report.github.sections import cause, explained, heading, reason_code
 from bot.report.markdown import (
     blocks,
     blocks_within,
@@ -48,7 +48,13 @@ _INLINE_COMMAND = 160
 _Row = tuple[str, str, str]
 
 
+def verdict_section(outcome: Outcome, on_github: bool = True) -> str:
+    """Render the verdict's heading, why the run ended, and the evidence."""
+    return blocks(heading(outcome), cause(outcome), evidence(outcome, on_github))
+
+
 def evidence(outcome: Outcome, on_github: bool = True) -> str:
+    """Render what the proof showed, leaving out its longest parts if it does not fit."""
     proof = outcome.proof
     if proof is None:
         return "No proof was made of this change." if outcome.kind == "unproved" else ""
