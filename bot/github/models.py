@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator
 
 from bot.domain import Frozen
+from bot.patterns import same_label
 
 _LONE_SURROGATE = re.compile(r"[\ud800-\udfff]")
 
@@ -90,7 +91,7 @@ class Issue(Frozen):
         return "/".join(self.repository_url.lower().split("/")[-2:])
 
     def has_label(self, name: str) -> bool:
-        return any(label.name.casefold() == name.casefold() for label in self.labels)
+        return any(same_label(label.name, name) for label in self.labels)
 
 
 class Comment(Frozen):
@@ -120,7 +121,7 @@ class IssueEvent(Frozen):
         return self.event == "unlabeled" and self._is_about(label)
 
     def _is_about(self, label: str) -> bool:
-        return self.label is not None and self.label.name.casefold() == label.casefold()
+        return self.label is not None and same_label(self.label.name, label)
 
 
 class Review(Frozen):

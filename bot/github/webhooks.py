@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, Field, TypeAdapter
 
 from bot.domain import Frozen
 from bot.github.models import Comment, Issue, Label, Repository, Review, ReviewComment, User
+from bot.patterns import same_label
 
 CHECK_NAME = "Reprobot"
 FAILED_CONCLUSIONS = ("failure", "timed_out")
@@ -64,7 +65,7 @@ class IssuesEvent(_Delivery):
         """
         if self.action == "opened":
             return self.issue.has_label(label)
-        return self.label is not None and self.label.name.casefold() == label.casefold()
+        return self.label is not None and same_label(self.label.name, label)
 
 
 class CommentEvent(_Delivery):

@@ -14,6 +14,7 @@ from bot.git import Identity, Remote
 from bot.github.client import GitHubClient, TokenCache
 from bot.github.models import GHOST, Comment, Issue, IssueEvent, Label, Repository, User, storable
 from bot.github.transport import GitHubError, suppress_status, web_host
+from bot.patterns import same_label
 
 MOST_ROLES_ASKED_SINGLY = 20
 
@@ -162,7 +163,7 @@ class Repo:
 
     async def has_label(self, name: str) -> bool:
         labels = await self.client.get_all(Label, f"{self.path}/labels")
-        return any(label.name.casefold() == name.casefold() for label in labels)
+        return any(same_label(label.name, name) for label in labels)
 
     async def create_label(self, name: str, colour: str, description: str) -> None:
         """Create a label, leaving an existing one unchanged."""
