@@ -65,10 +65,11 @@ class RunView:
     events: Sequence[Event]
 
     def all(self, kind: type[E]) -> list[E]:
-        return [event for event in self.events if isinstance(event, kind)]
+        # Every turn asks this often, and `isinstance` is many times slower on a pydantic model.
+        return [event for event in self.events if type(event) is kind]
 
     def last(self, kind: type[E]) -> E | None:
-        return next((event for event in reversed(self.events) if isinstance(event, kind)), None)
+        return next((event for event in reversed(self.events) if type(event) is kind), None)
 
     @property
     def attempts(self) -> Attempts:
@@ -132,7 +133,7 @@ class RunView:
         return RunView(kept)
 
     def _after_last(self, kind: type[Event]) -> int:
-        return max((i + 1 for i, e in enumerate(self.events) if isinstance(e, kind)), default=0)
+        return max((i + 1 for i, e in enumerate(self.events) if type(e) is kind), default=0)
 
     # Progress and cost
 
@@ -277,11 +278,11 @@ class RunView:
     def sandbox_replaced_at(self) -> int | None:
         """The index of the last restart in this conversation, unless a pause explains it."""
         for index in range(len(self.events) - 1, 0, -1):
-            match self.events[index]:
-                case ConversationBegan(about="task"):
-                    break
-                case Began():
-                    return None if isinstance(self.events[index - 1], MaintainerMessage) else index
+            event = self.events[index]
+            if type(event) is ConversationBegan and event.about == "task":
+                break
+            if type(event) is Began:
+                return None if isinstance(self.events[index - 1], MaintainerMessage) else index
         return None
 
     # Maintainers
@@ -350,8 +351,9 @@ class RunView:
     @property
     def named_files(self) -> set[str]:
         """The new files that the model has named as part of its change."""
-        events = self.this_attempt.events
-        return {path for e in events if isinstance(e, Reproduced | Proved) for path in e.files}
+        own = self.this_attempt
+        naming: list[Reproduced | Proved] = [*own.all(Reproduced), *own.all(Proved)]
+        return {path for event in naming for path in event.files}
 
     @property
     def saved_work(self) -> WorkSaved | None:

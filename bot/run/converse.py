@@ -219,18 +219,15 @@ async def _forward_messages(conversation: Conversation, shell: Shell, home: str)
 
 async def _ask_if_full(conversation: Conversation, tokens: int) -> None:
     """Ask for a note to hand over to a fresh conversation, since history may not be edited."""
-    replies = sum(isinstance(turn, AssistantTurn) for turn in conversation.turns)
-    if conversation.prompt_tokens() >= tokens * NEARLY_FULL and replies >= _MIN_REPLIES:
+    if conversation.prompt_tokens() < tokens * NEARLY_FULL:
+        return
+    if sum(isinstance(turn, AssistantTurn) for turn in conversation.turns) >= _MIN_REPLIES:
         await conversation.tell_once(_REQUEST_KEY, say("hand_over"))
 
 
 def _note_in(turns: Sequence[UserTurn | AssistantTurn], redact: Redactor) -> HandedOver | None:
     """Return the hand-over note, or None until the model has replied to the request for one."""
-    asked = (
-        i
-        for i, turn in enumerate(turns)
-        if isinstance(turn, UserTurn) and _REQUEST_KEY in turn.relays
-    )
+    asked = (i for i, t in enumerate(turns) if type(t) is UserTurn and _REQUEST_KEY in t.relays)
     since = turns[next(asked, len(turns)) + 1 :]
     replies = [turn for turn in since if isinstance(turn, AssistantTurn) and turn.content]
     if not replies:
