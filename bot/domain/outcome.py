@@ -3,8 +3,8 @@
 from typing import Literal
 
 from bot.domain.base import Frozen, Reason
-from bot.domain.proof import Proof, Verdict
-from bot.domain.task import Claim, Note, Reproduction
+from bot.domain.proof import Claim, Proof, Reproduction, Verdict
+from bot.domain.task import Note
 
 OutcomeKind = (
     Verdict | Literal["answered", "reproduced", "not_reproduced", "waiting", "stopped", "failed"]

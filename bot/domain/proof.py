@@ -1,11 +1,12 @@
-"""The proof of a change: its test results, its verdict and its checks."""
+"""The proof of a change: its terms, test results, verdict and checks."""
 
 from collections.abc import Iterable
 from typing import Any, Literal, Self
 
 from bot.domain.base import Frozen, Reason
-from bot.domain.task import Claim, Finding, Reproducer, Tally
 
+Claim = Literal["fix", "check", "refactor", "upgrade"]
+"""What a change says of itself, and so what its proof has to show."""
 Verdict = Literal["proved", "checked", "unproved"]
 READY = ("proved", "checked")
 """The verdicts that make a pull request ready for review, rather than a draft."""
@@ -14,6 +15,77 @@ REVIEW = "review"
 """The name of the only check that calls a model."""
 COUNTER_EXAMPLE = "counter_example"
 """The `check` of a review's finding that a test confirms, and the code of its weakness."""
+OnBase = Literal["passes", "fails", "does not run"]
+"""How a counter-example does without the change."""
+
+
+class Terms(Frozen):
+    """What a change is judged by. Only a person can accept tests, or make a claim count."""
+
+    claim: Claim = "fix"
+    is_proposed: bool = False
+    """Whether only the model has made the claim. It is tested, but the verdict is `unproved`."""
+    accepted: tuple[str, ...] = ()
+    """The ids of base's tests that the change may break."""
+    accepted_by: str = ""
+
+
+class Reproducer(Frozen):
+    id: str
+    failure: str
+    """The runner's failure message before the fix."""
+    by_load_error: bool = False
+    """Whether its file failed to load before the fix, so the test itself was never seen to fail."""
+
+
+class Tally(Frozen):
+    """How often a test that is said to be flaky failed, without the change and with it."""
+
+    id: str
+    failed_before: int
+    runs_before: int
+    failed_after: int = 0
+    runs_after: int = 0
+
+
+class Reproduction(Frozen):
+    """A test that the harness saw fail, in a run that was asked for no fix."""
+
+    base: str
+    patch: bytes
+    """The test alone, as a binary git patch against `base`. Empty if `base` has the test."""
+    reproducers: tuple[Reproducer, ...] = ()
+    tallies: tuple[Tally, ...] = ()
+    """How often the tests failed, if they fail only now and then."""
+    first_bad_commit: str | None = None
+    """The commit at which the tests fail, and on whose parent they pass."""
+    first_bad_subject: str = ""
+    fixed_since: str = ""
+    """The release at which the tests fail, if they pass on `base`."""
+
+
+class Finding(Frozen):
+    """A problem that the change introduced. Line 0 stands for the whole file."""
+
+    check: str
+    path: str
+    line: int
+    message: str
+
+    @property
+    def place(self) -> str:
+        return f"{self.path}:{self.line}" if self.line else self.path
+
+
+class CounterExample(Frozen):
+    """A reviewer's objection, with a new file of tests that the harness saw fail with the fix."""
+
+    objection: Finding
+    file: str
+    code: str
+    tests: tuple[str, ...]
+    """The ids of the tests that failed."""
+    on_base: OnBase
 
 
 class Weakness(Frozen):

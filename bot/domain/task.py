@@ -4,6 +4,7 @@ from collections.abc import Collection
 from typing import Literal, Self
 
 from bot.domain.base import Frozen
+from bot.domain.proof import Claim, CounterExample, Reproduction
 
 Role = Literal["writer", "outsider", "bot"]
 FirstGoal = Literal["fix", "reproduce", "test", "finish", "backport"]
@@ -108,30 +109,6 @@ class FailedCheck(Frozen):
     fails_on_base: bool = False
 
 
-class Finding(Frozen):
-    """A problem that the change introduced. Line 0 stands for the whole file."""
-
-    check: str
-    path: str
-    line: int
-    message: str
-
-    @property
-    def place(self) -> str:
-        return f"{self.path}:{self.line}" if self.line else self.path
-
-
-class CounterExample(Frozen):
-    """A reviewer's objection, with a new file of tests that the harness saw fail with the fix."""
-
-    objection: Finding
-    file: str
-    code: str
-    tests: tuple[str, ...]
-    """The ids of the tests that failed."""
-    on_base: Literal["passes", "fails", "does not run"]
-
-
 class Revision(Frozen):
     """The changes requested on an open pull request. With none, it is only proved again."""
 
@@ -178,21 +155,6 @@ class Note(Frozen):
     url: str
 
 
-Claim = Literal["fix", "check", "refactor", "upgrade"]
-"""What a change says of itself, and so what its proof has to show."""
-
-
-class Terms(Frozen):
-    """What a change is judged by. Only a person can accept tests, or make a claim count."""
-
-    claim: Claim = "fix"
-    is_proposed: bool = False
-    """Whether only the model has made the claim. It is tested, but the verdict is `unproved`."""
-    accepted: tuple[str, ...] = ()
-    """The ids of base's tests that the change may break."""
-    accepted_by: str = ""
-
-
 class Acceptance(Frozen):
     """A writer's consent that one change, from commit `base` to `tree`, breaks these tests."""
 
@@ -214,40 +176,6 @@ class OtherPull(Frozen):
     """The name of its base branch."""
     is_fork: bool
     merge_commit: str | None = None
-
-
-class Reproducer(Frozen):
-    id: str
-    failure: str
-    """The runner's failure message before the fix."""
-    by_load_error: bool = False
-    """Whether its file failed to load before the fix, so the test itself was never seen to fail."""
-
-
-class Tally(Frozen):
-    """How often a test that is said to be flaky failed, without the change and with it."""
-
-    id: str
-    failed_before: int
-    runs_before: int
-    failed_after: int = 0
-    runs_after: int = 0
-
-
-class Reproduction(Frozen):
-    """A test that the harness saw fail, in a run that was asked for no fix."""
-
-    base: str
-    patch: bytes
-    """The test alone, as a binary git patch against `base`. Empty if `base` has the test."""
-    reproducers: tuple[Reproducer, ...] = ()
-    tallies: tuple[Tally, ...] = ()
-    """How often the tests failed, if they fail only now and then."""
-    first_bad_commit: str | None = None
-    """The commit at which the tests fail, and on whose parent they pass."""
-    first_bad_subject: str = ""
-    fixed_since: str = ""
-    """The release at which the tests fail, if they pass on `base`."""
 
 
 class EarlierTest(Frozen):

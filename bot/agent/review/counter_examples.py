@@ -3,11 +3,10 @@
 import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 from bot.agent.review.broken import fault_of
 from bot.agent.tools.toolbox import Refused
-from bot.domain import COUNTER_EXAMPLE, REVIEW, Check, CounterExample, Finding, Weakness
+from bot.domain import COUNTER_EXAMPLE, REVIEW, Check, CounterExample, Finding, OnBase, Weakness
 from bot.git import BadChange, Entry
 from bot.languages.base.results import NoResult, Result, Results, Selection, TimeLimits, is_under
 from bot.languages.base.trees import load_diff
@@ -19,7 +18,6 @@ from bot.text import clip, printable
 from bot.workspace import Workspace
 from prompts import say
 
-OnBase = Literal["passes", "fails", "does not run"]
 _WITH_THE_CHANGE = "of the reviewer, with the change"
 
 
