@@ -7,9 +7,16 @@ from contextlib import asynccontextmanager, suppress
 
 import structlog
 
-from bot.agent.models.base import CHARACTERS_PER_TOKEN, Model, ModelError, ModelUnavailable, Reply
+from bot.agent.models.base import (
+    CHARACTERS_PER_TOKEN,
+    TOKENS_PER_IMAGE,
+    Model,
+    ModelError,
+    ModelUnavailable,
+    Reply,
+)
 from bot.domain import Ending, Post
-from bot.domain.blocks import image_block, images_in, text_in, with_content
+from bot.domain.blocks import calls_in, image_block, images_in, text_block, text_in, with_content
 from bot.domain.events import (
     CACHE_REFRESH,
     AssistantTurn,
@@ -29,18 +36,9 @@ CACHE_SECONDS = 300
 """How long a prompt stays cached, from the start of the last request that used it."""
 MARGIN_SECONDS = 60
 """How many seconds before its expiry the cache is refreshed."""
-_TOKENS_PER_IMAGE = 5_000
 _SHORTEST_RESULT = 600
 
 log = structlog.get_logger()
-
-
-def text_block(text: str) -> Block:
-    return {"type": "text", "text": text}
-
-
-def calls_in(content: Sequence[Block]) -> list[Block]:
-    return [block for block in content if block["type"] == "tool_use"]
 
 
 class Conversation:
@@ -115,7 +113,7 @@ class Conversation:
             if isinstance(turn, UserTurn):
                 tokens += sum(map(_tokens, turn.content))
             elif turn.content:
-                return tokens + sum(turn.usage.model_dump().values())
+                return tokens + turn.usage.total
         return tokens
 
     def fitted(self, results: list[Block], tokens: int) -> list[Block]:
@@ -125,9 +123,9 @@ class Conversation:
         """
         room = tokens - self.prompt_tokens()
         if any(map(images_in, results)):
-            most = min(self._images_left(), room // _TOKENS_PER_IMAGE)
+            most = min(self._images_left(), room // TOKENS_PER_IMAGE)
             results = _with_first_images(results, most)
-        of_images = _TOKENS_PER_IMAGE * sum(len(images_in(block)) for block in results)
+        of_images = TOKENS_PER_IMAGE * sum(len(images_in(block)) for block in results)
         room, needed = room - of_images, sum(map(_tokens, results)) - of_images
         if needed <= room:
             return results
@@ -274,5 +272,5 @@ def _with_first_images(results: Sequence[Block], most: int) -> list[Block]:
 def _tokens(block: Block) -> int:
     if images := images_in(block):
         text = text_in(block) if block["type"] == "tool_result" else ""
-        return len(images) * _TOKENS_PER_IMAGE + len(json.dumps(text)) // CHARACTERS_PER_TOKEN
+        return len(images) * TOKENS_PER_IMAGE + len(json.dumps(text)) // CHARACTERS_PER_TOKEN
     return len(json.dumps(block)) // CHARACTERS_PER_TOKEN

@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Self
 
-from bot.agent.conversation import Conversation, calls_in
+from bot.agent.conversation import Conversation
 from bot.config import PATHS
+from bot.domain.blocks import calls_in
 from bot.domain.events import AssistantTurn, Block
 from bot.git import Entry, Mirror
 from bot.text import clip, decode, printable

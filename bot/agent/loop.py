@@ -6,10 +6,11 @@ from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
 
 from bot.agent.budget import RunLimits
-from bot.agent.conversation import Conversation, calls_in, text_block
+from bot.agent.conversation import Conversation
 from bot.agent.models.base import ModelError, ModelUnavailable, Reply
 from bot.agent.tools.toolbox import Answer, Toolbox
 from bot.domain import Ending, Reason
+from bot.domain.blocks import calls_in, text_block
 from bot.domain.events import AssistantTurn, Block, UserTurn
 from bot.domain.run_view import RunView
 from bot.domain.spend import Spend
@@ -106,7 +107,7 @@ class Loop:
         )
         if affordable < FEWEST_USEFUL_TOKENS:
             return self._limits.out_of_money()
-        seconds = (self._limits.minutes - spend.minutes) * 60 + GRACE_SECONDS
+        seconds = self._limits.seconds_left(spend) + GRACE_SECONDS
         try:
             async with asyncio.timeout(seconds):
                 reply = await self._conversation.request_reply(min(self._max_tokens, affordable))

@@ -4,7 +4,6 @@ import secrets
 from collections.abc import Sequence
 from contextlib import AsyncExitStack
 
-from bot.agent.conversation import calls_in, text_block
 from bot.agent.loop import FIRST_MAX_TOKENS
 from bot.agent.models import prices
 from bot.agent.models.base import Client, ModelError, ModelUnavailable, Reply
@@ -12,6 +11,7 @@ from bot.agent.models.connect import Models, open_models
 from bot.agent.review import review_tools
 from bot.agent.tools.toolbox import Answer
 from bot.doctor.checkup import Checkup, Diagnosis
+from bot.domain.blocks import calls_in, text_block
 from bot.domain.events import Block
 from bot.redaction import Redactor
 from bot.run.converse import task_tools

@@ -100,6 +100,15 @@ class Usage(Frozen):
     cache_read: int = 0
     cache_write: int = 0
 
+    @property
+    def prompt(self) -> int:
+        """The tokens of the request, cached or not."""
+        return self.input + self.cache_read + self.cache_write
+
+    @property
+    def total(self) -> int:
+        return self.prompt + self.output
+
 
 class AssistantTurn(_Event):
     kind: Literal["replied"] = "replied"

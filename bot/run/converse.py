@@ -6,7 +6,7 @@ from functools import partial
 import structlog
 
 from bot.agent.attachments import AttachmentWriter, attachments_of, path_of
-from bot.agent.conversation import Conversation, text_block
+from bot.agent.conversation import Conversation
 from bot.agent.loop import HANDED_OVER, Loop
 from bot.agent.models.base import Model, ModelError
 from bot.agent.programs import build_commands, offer_programs
@@ -23,7 +23,7 @@ from bot.codemap import Index, history, rank
 from bot.codemap.embeddings import Embedder
 from bot.codemap.lookup import layout, overview
 from bot.domain import Attachment, Ending, Reason, Task
-from bot.domain.blocks import text_in
+from bot.domain.blocks import text_block, text_in
 from bot.domain.events import AssistantTurn, HandedOver, PagesFetched, UserTurn
 from bot.domain.terms import default_claim
 from bot.git import Mirror

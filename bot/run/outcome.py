@@ -46,11 +46,16 @@ def wants_proof(task: Task, ending: Ending, view: RunView) -> bool:
     return ending.reason.traits.offers_work
 
 
+def gets_proof(task: Task, ending: Ending, work: Work | None, view: RunView) -> bool:
+    """Return whether a proof is wanted, and there is something to prove."""
+    return bool(work or task.goal == "prove") and wants_proof(task, ending, view)
+
+
 def conclude(
     task: Task, ending: Ending, work: Work | None, view: RunView, template: str = ""
 ) -> Outcome:
-    judged = work or task.goal == "prove"
-    proof = view.proof if judged and wants_proof(task, ending, view) else None
+    """Return the outcome of an attempt that ended this way."""
+    proof = view.proof if gets_proof(task, ending, work, view) else None
     kind = _kind(task, ending, proof)
     spend = view.spend
     return Outcome(

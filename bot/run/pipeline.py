@@ -27,7 +27,7 @@ from bot.proof import BrokenBase, Prover
 from bot.run.attempts import end_of, next_attempt, wants_another
 from bot.run.converse import Listen, converse
 from bot.run.documentation import Documentation
-from bot.run.outcome import conclude, reason_for, refusal_of, wants_proof
+from bot.run.outcome import conclude, gets_proof, reason_for, refusal_of, wants_proof
 from bot.run.prepare import Prepared, Source, prepared
 from bot.run.recipe import RecipeSearch
 from bot.run.start import Start, start_of
@@ -183,8 +183,7 @@ class _Run:
             if self.task.goal == "reproduce":
                 return ending, None
             work = await self._as_work(tree, round_prover, ready.inspector)
-            judged = work or self.task.goal == "prove"
-            if judged and wants_proof(self.task, ending, self.journal.view):
+            if gets_proof(self.task, ending, work, self.journal.view):
                 if forbidden := await ready.inspector.forbidden(tree, self._last_commit_before_run):
                     return Ending(reason=refusal_of(forbidden)), None
                 await self._prove_if_new(ready, tree, ending.claim)

@@ -5,12 +5,12 @@ from itertools import count
 import pytest
 
 from bot.agent.budget import RunLimits
-from bot.agent.conversation import MOST_IMAGES, Conversation, text_block
+from bot.agent.conversation import MOST_IMAGES, Conversation
 from bot.agent.loop import Loop
 from bot.agent.models.base import Reply
 from bot.agent.tools.toolbox import Answer, Toolbox
 from bot.domain import Ending, Image
-from bot.domain.blocks import images_in, text_in
+from bot.domain.blocks import images_in, text_block, text_in
 from bot.domain.events import Usage
 from bot.run.outcome import conclude
 from sandbox.retry import NO_RETRY

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 CHARACTERS_PER_TOKEN = 3
 """A low figure, so that an estimate of tokens is not too small."""
+TOKENS_PER_IMAGE = 5_000
 INVALID = "invalid_reply"
 """The stop reason for a malformed reply, which waiting would not fix."""
 

@@ -49,7 +49,7 @@ class ModelSpec:
             + usage.cache_read * self.cache_read
             + usage.cache_write * self.cache_write
         )
-        return flat * self._factor(usage.input + usage.cache_read + usage.cache_write) / _MILLION
+        return flat * self._factor(usage.prompt) / _MILLION
 
     def affordable_tokens(
         self, usd: float, prompt_tokens: int, *, cached: bool = True, warm: bool = True

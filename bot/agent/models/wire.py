@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import pydantic_core
 
 from bot.agent.models.base import ContextFull, ModelError
+from bot.domain.blocks import text_block
 from bot.domain.events import Block
 from prompts import say
 
@@ -51,6 +52,6 @@ def without_images(items: Sequence[Block]) -> list[Block]:
 
 def _without_images(item: Block) -> Block:
     if item.get("type") == "image":
-        return {"type": "text", "text": say("image_left_out")}
+        return text_block(say("image_left_out"))
     content = item.get("content", "")
     return item if isinstance(content, str) else item | {"content": without_images(content)}

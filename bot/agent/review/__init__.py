@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from bot.agent.attachments import path_of
-from bot.agent.conversation import Conversation, calls_in
+from bot.agent.conversation import Conversation
 from bot.agent.loop import Loop
 from bot.agent.models.base import Model, ModelError
 from bot.agent.review.counter_examples import CounterExamples, merged
@@ -16,6 +16,7 @@ from bot.agent.tool_context import ToolContext
 from bot.agent.tools.lookup import Lookup
 from bot.agent.tools.toolbox import Toolbox
 from bot.domain import REVIEW, Check, Ending, Proof, Reason
+from bot.domain.blocks import calls_in
 from bot.domain.events import Reviewed
 from bot.git import Mirror
 from bot.text import clip, decode, printable

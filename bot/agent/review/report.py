@@ -5,12 +5,13 @@ from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
-from bot.agent.conversation import Conversation, calls_in
+from bot.agent.conversation import Conversation
 from bot.agent.review.counter_examples import CounterExamples, as_check, merged
 from bot.agent.tool_context import ToolContext
 from bot.agent.tools.files import Path
 from bot.agent.tools.toolbox import Answer, Refused
 from bot.domain import REVIEW, Check, CounterExample, Ending, Finding
+from bot.domain.blocks import calls_in
 from bot.domain.events import Reviewed
 from bot.text import printable
 from prompts import say

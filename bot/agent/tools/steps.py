@@ -7,7 +7,7 @@ from pydantic import Field, StringConstraints
 
 from bot.agent.tool_context import ToolContext
 from bot.agent.tools.toolbox import Answer, Refused
-from bot.domain import Ending, Plan, Reason
+from bot.domain import Ending, Plan, Reason, Tally
 from bot.domain.events import Planned, Reproduced
 from bot.git import BadChange
 from bot.proof import NoResult
@@ -49,7 +49,7 @@ class Steps:
         if held := await context.dependency_to_approve(change.tree):
             return Answer.waiting_for(held)
         if flaky:
-            return await self._count_failures(change.tree, files, tests)
+            return await self._reproduce_flaky(change.tree, files, tests)
         red = await context.red_prover.reproduce(change.tree, tests)
         if red.reasons:
             raise Refused("not_reproduced", reasons=red.reasons, untracked=change.untracked)
@@ -67,17 +67,12 @@ class Steps:
             say("reproduced", reproducers=red.reproducers, not_tests=not_tests, wants_fix=wants_fix)
         )
 
-    async def _count_failures(
+    async def _reproduce_flaky(
         self, tree: str, files: tuple[str, ...], tests: tuple[str, ...]
     ) -> Answer:
         if not tests:
             raise Refused("name_the_flaky_test")
-        try:
-            tallies = await self._context.red_prover.count_failures(tree, tests)
-        except NoResult as error:
-            raise Refused("error", cause=error) from None
-        if not any(each.failed_before for each in tallies):
-            raise Refused("counted", tallies=tallies, seen=False)
+        tallies = await count_failures(self._context, tree, tests)
         split = await self._context.red_prover.split(tree)
         await self._journal.append(
             Reproduced(
@@ -85,7 +80,7 @@ class Steps:
             )
         )
         await self._context.begin("fix")
-        return Answer(say("counted", tallies=tallies, seen=True))
+        return Answer(say("counted", tallies=tallies))
 
     async def ask(self, question: Text) -> Answer:
         return Answer(say("posted"), ending=Ending(reason=Reason(code="question", detail=question)))
@@ -95,6 +90,19 @@ class Steps:
     ) -> Answer:
         ending = Ending(reason=Reason(code="gave_up", detail=reason), steps_done=steps_done)
         return Answer(say("posted"), ending=ending)
+
+
+async def count_failures(
+    context: ToolContext, tree: str, tests: tuple[str, ...], *, as_written: bool = False
+) -> tuple[Tally, ...]:
+    """Return how often flaky tests fail without a fix. Raises Refused if they never do."""
+    try:
+        tallies = await context.red_prover.count_failures(tree, tests, as_written=as_written)
+    except NoResult as error:
+        raise Refused("error", cause=error) from None
+    if not any(each.failed_before for each in tallies):
+        raise Refused("never_failed", tallies=tallies)
+    return tallies
 
 
 async def reproduce_with_own_tests(context: ToolContext, tree: str) -> Reproduced | None:

@@ -5,10 +5,16 @@ from typing import Annotated
 from pydantic import StringConstraints
 
 from bot.agent.tool_context import ToolContext
-from bot.agent.tools.steps import Line, StepNumber, Text, capture, require_approved_plan
+from bot.agent.tools.steps import (
+    Line,
+    StepNumber,
+    Text,
+    capture,
+    count_failures,
+    require_approved_plan,
+)
 from bot.agent.tools.toolbox import Answer, Refused
 from bot.domain import Ending, Reproduction
-from bot.proof import NoResult
 from bot.proof.earlier_commits import EarlierCommits, Unconfirmed
 from prompts import say
 
@@ -49,7 +55,7 @@ class ReproductionSubmission:
                 failed = await earlier.confirm_fixed_since(fixed_since)
                 seen: dict[str, object] = {"reproducers": failed, "fixed_since": fixed_since}
             elif flaky := context.journal.view.said_to_be_flaky:
-                seen = await self._count_failures(tree, flaky)
+                seen = {"tallies": await count_failures(context, tree, flaky, as_written=True)}
             else:
                 red = await context.round_prover.reproduce(tree, tests)
                 if red.reasons:
@@ -68,15 +74,6 @@ class ReproductionSubmission:
             reproduction=found.model_copy(update=seen),
         )
         return Answer(say("posted"), ending=ending)
-
-    async def _count_failures(self, tree: str, tests: tuple[str, ...]) -> dict[str, object]:
-        try:
-            tallies = await self._context.round_prover.count_failures(tree, tests, as_written=True)
-        except NoResult as error:
-            raise Refused("error", cause=error) from None
-        if not any(each.failed_before for each in tallies):
-            raise Refused("counted", tallies=tallies, seen=False)
-        return {"tallies": tallies}
 
     async def _first_bad(
         self, earlier: EarlierCommits, rev: str, tests: list[str]

@@ -21,6 +21,7 @@ from bot.agent.models.wire import (
     encode,
     without_images,
 )
+from bot.domain.blocks import blocks_of
 from bot.domain.events import Block
 from bot.settings import Settings
 from sandbox.retry import RetryPolicy
@@ -93,8 +94,7 @@ class Dialect:
 
 def _marked(message: Block) -> Block:
     """Return a copy with a cache marker. One left in the history counts toward the limit of 4."""
-    content = message["content"]
-    blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
+    blocks = blocks_of(message)
     last = [block | {"cache_control": _MARKER} for block in blocks[-1:]]
     return message | {"content": [*blocks[:-1], *last]}
 

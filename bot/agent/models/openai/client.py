@@ -15,6 +15,7 @@ from bot.agent.models.openai.dialect import Dialect
 from bot.agent.models.openai.stream import StreamedReply
 from bot.agent.models.validation import checked_key, checked_url
 from bot.agent.models.wire import MALFORMED, SILENCE_SECONDS, encode
+from bot.domain.blocks import blocks_of, calls_in
 from bot.domain.events import Block, Usage
 from bot.errors import UsageError
 from bot.settings import OPENAI_URL, Settings, reveal, variable
@@ -176,14 +177,14 @@ class ChatModel:
 
     async def _is_full(self, usage: Usage) -> bool:
         window = await self.window()
-        return window is not None and sum(usage.model_dump().values()) >= window
+        return window is not None and usage.total >= window
 
     def _warn_of_truncation(self, sent: bytes, usage: Usage) -> None:
         """Warn once if the server counted fewer tokens than it was sent words.
 
         Ollama drops the start of a conversation that is too long, and does not say so.
         """
-        counted = usage.input + usage.cache_read + usage.cache_write
+        counted = usage.prompt
         if not self._has_warned_of_truncation and counted < len(re.findall(rb"\w \w", sent)):
             self._has_warned_of_truncation = True
             advice = (
@@ -237,6 +238,4 @@ def connect(
 
 
 def _call_ids(messages: Sequence[Block]) -> list[str]:
-    replies = (message["content"] for message in messages if message["role"] == "assistant")
-    blocks = (block for reply in replies if not isinstance(reply, str) for block in reply)
-    return [block["id"] for block in blocks if block["type"] == "tool_use"]
+    return [call["id"] for message in messages for call in calls_in(blocks_of(message))]

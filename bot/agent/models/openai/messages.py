@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from itertools import groupby
 
+from bot.domain.blocks import blocks_of, text_block
 from bot.domain.events import Block
 from prompts import say
 
@@ -29,7 +30,7 @@ def chat_messages(system: str, messages: Sequence[Block], *, reasoning: bool) ->
     """
     chat: list[Block] = [{"role": "system", "content": system}] if system.strip() else []
     for role, turns in groupby(messages, lambda message: message["role"]):
-        blocks = [block for turn in turns for block in _blocks_of(turn)]
+        blocks = [block for turn in turns for block in blocks_of(turn)]
         chat += _from_user(blocks) if role == "user" else [_from_assistant(blocks, reasoning)]
     return chat
 
@@ -58,13 +59,13 @@ def _from_user(blocks: list[Block]) -> list[Block]:
         if block["type"] != "tool_result":
             rest.append(block)
             continue
-        call_id, parts = block["tool_use_id"], _blocks_of(block)
+        call_id, parts = block["tool_use_id"], blocks_of(block)
         text = (
             say("call_failed", text=_text_of(parts)) if block.get("is_error") else _text_of(parts)
         )
         answers.append({"role": "tool", "tool_call_id": call_id, "content": text})
         if images := [part for part in parts if part["type"] == "image"]:
-            rest += [{"type": "text", "text": say("images_of_call", id=call_id)}, *images]
+            rest += [text_block(say("images_of_call", id=call_id)), *images]
     if not rest:
         return answers
     has_images = any(block["type"] == "image" for block in rest)
@@ -74,14 +75,9 @@ def _from_user(blocks: list[Block]) -> list[Block]:
 
 def _part(block: Block) -> Block:
     if block["type"] != "image":
-        return {"type": "text", "text": block["text"]}
+        return text_block(block["text"])
     url = "data:{media_type};base64,{data}".format_map(block["source"])
     return {"type": "image_url", "image_url": {"url": url}}
-
-
-def _blocks_of(holder: Block) -> Sequence[Block]:
-    content = holder.get("content", "")
-    return [{"type": "text", "text": content}] if isinstance(content, str) else content
 
 
 def _text_of(blocks: Sequence[Block]) -> str:

@@ -11,15 +11,15 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from bot.agent.models.base import CHARACTERS_PER_TOKEN
+from bot.agent.models.base import CHARACTERS_PER_TOKEN, TOKENS_PER_IMAGE
 from bot.agent.models.wire import parse_arguments
+from bot.domain.blocks import text_block
 from bot.domain.events import Block, Usage
 
 _REASONING_FIELDS = ("reasoning_content", "reasoning")
 _STOP_REASONS = {"length": "max_tokens", "content_filter": "refusal"}
 _COMPLETE = ("stop", "tool_calls")
 _IMAGE_DATA = re.compile(rb";base64,[A-Za-z0-9+/=]+")
-_TOKENS_PER_IMAGE = 5_000
 
 
 @dataclass
@@ -99,7 +99,7 @@ class StreamedReply:
             if name in self._texts
         ][:1]
         if (text := "".join(self._texts.get("content", ()))).strip():
-            blocks.append({"type": "text", "text": text})
+            blocks.append(text_block(text))
         used = {"", *used_ids}
         for call in self._calls if self.stop_reason == "tool_use" else ():
             # Mistral's chat templates take only ids of nine letters and digits.
@@ -114,4 +114,4 @@ class StreamedReply:
 
 def _estimated_prompt(sent: bytes) -> int:
     text, images = _IMAGE_DATA.subn(b"", sent)
-    return math.ceil(len(text) / CHARACTERS_PER_TOKEN) + images * _TOKENS_PER_IMAGE
+    return math.ceil(len(text) / CHARACTERS_PER_TOKEN) + images * TOKENS_PER_IMAGE
