@@ -7,6 +7,7 @@ from bot.domain import Reason
 from bot.domain.spend import Spend
 
 LOW = 0.8
+"""The share of a budget that has been spent when the model is warned."""
 
 
 @dataclass(frozen=True)

@@ -27,9 +27,9 @@ class Conventions:
     @property
     def typed_titles(self) -> bool:
         """Whether commitlint is set up, or most subjects but bots' bumps look like `fix: …`."""
-        peoples = [s for s in self.subjects if not re.search(r"\bdeps\b|\bbump\b", s, re.I)]
-        typed = sum(bool(TYPED_TITLE.match(subject)) for subject in peoples)
-        return self.has_commitlint or typed > len(peoples) / 2
+        by_people = [s for s in self.subjects if not re.search(r"\bdeps\b|\bbump\b", s, re.I)]
+        typed = sum(bool(TYPED_TITLE.match(subject)) for subject in by_people)
+        return self.has_commitlint or typed > len(by_people) / 2
 
     @property
     def template_is_form(self) -> bool:

@@ -26,7 +26,7 @@ REPEATS_TO_WARN = 3
 REPEATS_TO_END = 5
 FULLEST = 0.9
 """The share of the context that tool results may fill. The rest is for a hand-over note."""
-ONLY_READ = ("read", "search", "symbols")
+READ_ONLY_TOOLS = ("read", "search", "symbols")
 HANDED_OVER = Reason(code="handed_over", detail="")
 
 
@@ -39,6 +39,8 @@ async def never() -> bool:
 
 
 class Loop:
+    """Runs one conversation with its tools, within the limits."""
+
     def __init__(
         self,
         conversation: Conversation,
@@ -162,7 +164,7 @@ class Loop:
         if not self._warned and (what := self._limits.running_low(self._spend())):
             self._warned = True
             results.append(text_block(say("running_low", what=what)))
-        if any(call["name"] not in ONLY_READ for call in calls):
+        if any(call["name"] not in READ_ONLY_TOOLS for call in calls):
             await self._after_changes()
         await self._conversation.add_user_turn(results, ending)
 

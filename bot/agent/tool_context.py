@@ -20,6 +20,8 @@ from bot.workspace import Workspace
 
 @dataclass(frozen=True)
 class ToolContext:
+    """One attempt's task, workspace, provers and settings."""
+
     task: Task
     workspace: Workspace
     """The workspace at the merge base."""

@@ -17,6 +17,8 @@ _Saved = tuple[str, tuple[str, ...]]
 
 
 class WorkingCopy:
+    """The model's checkout, and the state of it that the journal last saved."""
+
     def __init__(
         self, workspace: Workspace, checkout: Checkout, submodules: Submodules, saved: _Saved
     ) -> None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import takewhile
 from typing import Self
 
-from bot.codemap.kinds import HEADS_FOLDER
+from bot.codemap.kinds import FOLDER_MODULES
 from bot.codemap.words import identifiers, spaced, words
 
 LONGEST = 24_000
@@ -151,7 +151,7 @@ def _module_files(dotted: Iterable[str], code: Iterable[str]) -> Iterable[list[s
     by_ending = defaultdict(list)
     for path in code:
         parts = path.rpartition(".")[0].split("/")
-        by_ending[tuple((parts[:-1] if parts[-1] in HEADS_FOLDER else parts)[-2:])].append(path)
+        by_ending[tuple((parts[:-1] if parts[-1] in FOLDER_MODULES else parts)[-2:])].append(path)
     for name in dotted:
         parts = name.split("/")
         pairs = (tuple(parts[end - 2 : end]) for end in range(len(parts), 1, -1))

@@ -86,14 +86,14 @@ def _file(name: str, file: str) -> str:
     return kept if isinstance(kept, str) else str(hf_hub_download(name, file))
 
 
-def closeness(meaning: Embedder, clues: Clues, contents: Mapping[str, bytes]) -> dict[str, float]:
+def closeness(embedder: Embedder, clues: Clues, contents: Mapping[str, bytes]) -> dict[str, float]:
     """Score each file by its most similar passage, scaled from 0 (worst file) to 1 (best)."""
     passages = [
         (path, passage)
         for path, data in contents.items()
         for passage in _key_passages(clues, path, data.decode(errors="replace"))
     ]
-    found = meaning.similarities(_as_prose(clues.text), [passage for _, passage in passages])
+    found = embedder.similarities(_as_prose(clues.text), [passage for _, passage in passages])
     scores: dict[str, float] = {}
     for (path, _), similarity in zip(passages, found, strict=True):
         scores[path] = max(similarity, scores.get(path, -1))

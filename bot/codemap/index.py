@@ -39,7 +39,7 @@ class Index:
         self.mirror = mirror
         self.blobs = {path: sha for path, sha in blobs.items() if packed.get(sha)}
         self.paths: Collection[str] = self.blobs.keys()
-        self.terms = {path: Terms(packed[sha]) for path, sha in self.blobs.items()}
+        self.terms = {path: TermCounts(packed[sha]) for path, sha in self.blobs.items()}
         self.absent = absent
         """Files whose contents a partial clone lacks."""
 
@@ -166,7 +166,7 @@ def pack(text: str) -> bytes:
     return array("I", [length, len(names), *terms, *map(by_term.__getitem__, terms)]).tobytes()
 
 
-class Terms:
+class TermCounts:
     """One file's words and counts, packed so that they are searched without being unpacked."""
 
     __slots__ = ("_counts", "_terms", "declarations", "length")

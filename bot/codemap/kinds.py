@@ -10,7 +10,7 @@ LARGEST_CODE = 1_000_000
 LARGEST_OTHER = 150_000
 _MOST_RULES = 200
 _MOST_STARS = 3  # each multiplies the time that a match can take
-HEADS_FOLDER = collect(lambda language: language.folder_modules)
+FOLDER_MODULES = collect(lambda language: language.folder_modules)
 _PACKAGE_MARKERS = collect(lambda language: language.package_markers)
 _SUFFIXES = collect(lambda language: language.suffixes.split())
 _CODE = re.compile(rf"\.(?:{'|'.join((*_SUFFIXES, *OTHER_CODE_SUFFIXES))})$", re.IGNORECASE)
@@ -27,7 +27,7 @@ _TEST_NAME = re.compile(
 )
 _TEST_MARK = re.compile(r"^(?:unit)?test[_-]|[_-](?:tests?|spec|unittest)$|(?<=[a-z])Tests?$")
 _TEST_FOLDER = re.compile(r"(?:^|/)(tests?|testing|__tests__|testdata|spec|e2e)(?=/)")
-_ASIDE = re.compile(
+_NON_SOURCE_FOLDER = re.compile(
     r"^(?:docs?|examples?|samples?|demos?|(?:\w+_)?bench(?:es|marks?)?|tutorials?|\.\w+)/"
 )
 
@@ -38,7 +38,7 @@ def is_code(path: str) -> bool:
 
 def is_non_source(path: str) -> bool:
     """Return whether a file is prose, data or an example. These seldom hold an issue's cause."""
-    return not is_code(path) or bool(_ASIDE.match(path))
+    return not is_code(path) or bool(_NON_SOURCE_FOLDER.match(path))
 
 
 def is_test(path: str, paths: Container[str]) -> bool:
@@ -58,7 +58,7 @@ def subject(path: str) -> str:
     """
     folder, _, name = path.rpartition("/")
     stem = _TEST_MARK.sub("", name.partition(".")[0])
-    return (folder.rpartition("/")[2] if stem in HEADS_FOLDER else stem).strip("_").lower()
+    return (folder.rpartition("/")[2] if stem in FOLDER_MODULES else stem).strip("_").lower()
 
 
 def largest(path: str) -> int:

@@ -22,7 +22,7 @@ from bot.languages.syntax import grammar_of, parse, resolve_import
 
 CANDIDATES = 20
 LEADERS = 5
-ASIDE = 0.5
+NON_SOURCE_WEIGHT = 0.5
 # From `bench/localization.py --tune`.
 WEIGHTS = {
     "words": 0.9,
@@ -122,9 +122,9 @@ async def rank(
     title: str,
     text: str,
     commits: Sequence[history.PastCommit],
-    meaning: Embedder | None = None,
+    embedder: Embedder | None = None,
 ) -> Ranking:
-    survey, signals = await gather(index, title, text, commits, meaning)
+    survey, signals = await gather(index, title, text, commits, embedder)
 
     def conclude() -> Ranking:
         files = _weighted_ranking(signals, WEIGHTS, survey.files, survey.code)
@@ -138,7 +138,7 @@ async def gather(
     title: str,
     text: str,
     commits: Sequence[history.PastCommit],
-    meaning: Embedder | None,
+    embedder: Embedder | None,
 ) -> tuple[FileSignals, Signals]:
     """Compute every ranking signal, reading only the top candidates' contents."""
 
@@ -149,15 +149,15 @@ async def gather(
 
     survey, signals, ranked = await asyncio.to_thread(look_at_all)
     # If keywords match too few files, embeddings may find some among the rest.
-    candidates = dict.fromkeys([*dict(ranked), *sorted(survey.code if meaning else ())])
+    candidates = dict.fromkeys([*dict(ranked), *sorted(survey.code if embedder else ())])
     contents = await index.read(list(candidates)[:CANDIDATES])
     syntax, wording = await asyncio.gather(  # the parser has a process of its own
         asyncio.to_thread(_by_syntax, survey, contents, _probabilities(ranked)),
         asyncio.to_thread(_by_wording, survey, contents),
     )
     signals |= syntax | wording
-    if meaning:
-        signals["meaning"] = await asyncio.to_thread(closeness, meaning, survey.clues, contents)
+    if embedder:
+        signals["meaning"] = await asyncio.to_thread(closeness, embedder, survey.clues, contents)
     return survey, signals
 
 
@@ -169,7 +169,7 @@ def _weighted_ranking(
         for path in scores.keys() & totals.keys():
             # A quoted path is a deliberate mention, so it counts in full even for a document.
             in_full = path in code or name == "quoted"
-            totals[path] += weights[name] * scores[path] * (1 if in_full else ASIDE)
+            totals[path] += weights[name] * scores[path] * (1 if in_full else NON_SOURCE_WEIGHT)
     return best({path: total for path, total in totals.items() if total})
 
 

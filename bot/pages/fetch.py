@@ -33,7 +33,7 @@ class PageFetcher:
     def __init__(
         self, github_url: str, environ: Mapping[str, str], internet: Internet | None = None
     ) -> None:
-        """`environ` may name the operator's HTTP proxy."""
+        """Fetch through the operator's HTTP proxy, if `environ` names one."""
         self._github = _plain(github_url)
         self._environ = environ
         self._internet = internet or Internet()

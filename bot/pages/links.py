@@ -10,7 +10,7 @@ _ADDRESS = re.compile(r"https?://[^\s<>\"]+", re.IGNORECASE)
 
 
 def addresses_in(text: str) -> list[str]:
-    """Return the addresses that the author links, without fragments. Code and images are none."""
+    """Return the addresses that the author links, without fragments, skipping code and images."""
     tokens = MarkdownIt().enable("table").disable("emphasis").parse(without_quotations(text))
     found = (link for token in tokens for link in _in_line(token.children or ()))
     return list(dict.fromkeys(link.partition("#")[0] for link in found))

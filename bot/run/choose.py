@@ -39,7 +39,9 @@ _NEEDS_THE_NETWORK = re.compile(
 
 
 @dataclass(frozen=True)
-class Attempt:
+class TriedRecipe:
+    """A candidate, with how its set-up and base's tests went."""
+
     candidate: Candidate
     workspace: Workspace | None = None
     """The candidate's workspace, or None if its set-up failed."""
@@ -57,7 +59,7 @@ class Attempt:
         return "\n".join([str(self.error or ""), *(e.message for e in self.results.load_errors)])
 
     def progress(self) -> tuple[int, bool, bool, int]:
-        """Rank an attempt. Of those that fail alike, the most remedied has the fewest faults."""
+        """Rank this try. Of those that fail alike, the most remedied has the fewest faults."""
         remedies = [each for each in self.candidate.amendments if each.source == FAILURE]
         return (
             self.passed,
@@ -104,11 +106,11 @@ class Chooser:
         day: date,
         prover_for: Callable[[Workspace], Prover],
     ) -> None:
-        """`day` is the last on which a package that base was tested with can have been released."""
+        """Start a search. No package that base was tested with was released after `day`."""
         self._set_up = set_up
         self._day = day
         self._prover_for = prover_for
-        self._attempts: list[Attempt] = []
+        self._tried: list[TriedRecipe] = []
         self._began = time.monotonic()
 
     async def choose(
@@ -118,13 +120,13 @@ class Chooser:
         repository: str,
         *,
         remember: bool = True,
-    ) -> Attempt:
-        """Return the attempt in which most tests pass, or else the one that got furthest."""
+    ) -> TriedRecipe:
+        """Return the recipe with which most tests pass, or else the one that got furthest."""
         key = f"choice {repository} {[each.recipe for each in candidates]}"
         if last := _remembered(await cache.get(key), candidates):
-            attempt = await self._try(last)
-            if not attempt.error and attempt.workspace and attempt.workspace.from_cache:
-                return attempt
+            tried = await self._try(last)
+            if not tried.error and tried.workspace and tried.workspace.from_cache:
+                return tried
         for candidate in candidates:
             await self._try_with_remedies(candidate)
         best = self._best.candidate
@@ -136,20 +138,20 @@ class Chooser:
         return self._best
 
     def failure(self) -> ReprobotError:
-        """Return the best attempt's error, with what else was tried and the config to try."""
+        """Return the best recipe's error, with what else was tried and the config to try."""
         best = self._best
-        others = (each for each in self._attempts if each is not best)
+        others = (each for each in self._tried if each is not best)
         failures = [(each.candidate, str(each.error)) for each in (best, *others)]
         return type(best.error or BrokenBase())(advice.explain(failures))
 
     @property
-    def _best(self) -> Attempt:
-        return max(self._attempts, key=Attempt.progress)
+    def _best(self) -> TriedRecipe:
+        return max(self._tried, key=TriedRecipe.progress)
 
     def _choice(self) -> _Choice:
         chosen = self._best.candidate
         has_settled = any(
-            not each.workspace and each.candidate.name != chosen.name for each in self._attempts
+            not each.workspace and each.candidate.name != chosen.name for each in self._tried
         )
         until = time.time() + SETTLING_SECONDS if has_settled else None
         return _Choice(name=chosen.name, amendments=chosen.amendments, until=until)
@@ -157,55 +159,55 @@ class Chooser:
     async def _try_with_remedies(self, candidate: Candidate | None) -> None:
         """Try a candidate, and then again with whatever each failure asks for."""
         while candidate and self._is_worth_trying(candidate):
-            attempt = await self._try(candidate)
-            remedy = for_failure(attempt.complaints, candidate.paths)
+            tried = await self._try(candidate)
+            remedy = for_failure(tried.complaints, candidate.paths)
             is_hopeless = len(candidate.amendments) == _MOST_AMENDMENTS
             candidate = None if is_hopeless else candidate.amended(remedy)
 
     def _is_worth_trying(self, candidate: Candidate) -> bool:
         recipe = candidate.recipe
-        for each in self._attempts:
-            tried = each.candidate.recipe
-            sets_up_alike = (tried.setup, tried.env) == (recipe.setup, recipe.env)
-            if each.is_good or tried == recipe or (sets_up_alike and not each.workspace):
+        for each in self._tried:
+            earlier = each.candidate.recipe
+            sets_up_alike = (earlier.setup, earlier.env) == (recipe.setup, recipe.env)
+            if each.is_good or earlier == recipe or (sets_up_alike and not each.workspace):
                 return False
         spent = time.monotonic() - self._began
-        is_late = spent + spent / max(len(self._attempts), 1) > IMPROVING_SECONDS
-        has_one = any(each.is_usable for each in self._attempts)
+        is_late = spent + spent / max(len(self._tried), 1) > IMPROVING_SECONDS
+        has_one = any(each.is_usable for each in self._tried)
         return not (has_one and (is_late or candidate.is_last_resort))
 
-    async def _try(self, candidate: Candidate) -> Attempt:
-        attempt = await self._run(candidate, fresh=False)
+    async def _try(self, candidate: Candidate) -> TriedRecipe:
+        tried = await self._run(candidate, fresh=False)
         # A snapshot from another commit may lack what this one needs.
-        of_base = attempt.workspace and (attempt.workspace.previous or attempt.workspace)
-        if attempt.error and of_base and of_base.from_cache:
-            attempt = await self._run(candidate, fresh=True)
-        self._attempts.append(attempt)
-        return attempt
+        of_base = tried.workspace and (tried.workspace.previous or tried.workspace)
+        if tried.error and of_base and of_base.from_cache:
+            tried = await self._run(candidate, fresh=True)
+        self._tried.append(tried)
+        return tried
 
-    async def _run(self, candidate: Candidate, *, fresh: bool) -> Attempt:
+    async def _run(self, candidate: Candidate, *, fresh: bool) -> TriedRecipe:
         try:
             workspace = await self._set_up(candidate, fresh)
         except (SetupFailed, MissingToolchain) as error:
-            return Attempt(candidate, error=error)
-        attempt = await self._test(candidate, workspace)
+            return TriedRecipe(candidate, error=error)
+        tried = await self._test(candidate, workspace)
         if (
-            attempt.error
+            tried.error
             and workspace.previous
-            and not (attempt.prover and attempt.prover.already_failing)
+            and not (tried.prover and tried.prover.already_failing)
         ):
             # Base's tests do not even start with its own versions, so every tree gets the new ones.
             return await self._test(candidate, replace(workspace, previous=None))
-        return attempt
+        return tried
 
-    async def _test(self, candidate: Candidate, workspace: Workspace) -> Attempt:
+    async def _test(self, candidate: Candidate, workspace: Workspace) -> TriedRecipe:
         prover = self._prover_for(workspace)
         try:
             await prover.check_base()
         except BrokenBase as error:
-            return Attempt(candidate, workspace, prover, error=error)
+            return TriedRecipe(candidate, workspace, prover, error=error)
         _, results = await prover.results_on_base()
-        return Attempt(candidate, workspace, prover, results)
+        return TriedRecipe(candidate, workspace, prover, results)
 
 
 def _remembered(stored: str | None, candidates: Sequence[Candidate]) -> Candidate | None:

@@ -15,6 +15,8 @@ MOST_PAGES = 20
 
 
 class Documentation:
+    """Fetches a run's pages into its journal, as its posts arrive."""
+
     def __init__(
         self, fetcher: PageFetcher | None, run_context: RunContext, task: Task, origin: str
     ) -> None:

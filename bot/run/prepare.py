@@ -28,6 +28,8 @@ from sandbox import Provider
 
 @dataclass(frozen=True)
 class Source:
+    """The repository and commits that a run works on, and what its set-up may use."""
+
     repository: str
     """A unique name for the repository, which keeps its snapshots apart from others'."""
     mirror: Mirror
@@ -39,7 +41,7 @@ class Source:
     access: Access = field(default_factory=Access)
     cache_bytes: int = CACHE_BYTES
     stranger: Stranger | None = None
-    """The run's stranger, for whom there is no secret, `network.allow` or outside fetch."""
+    """Set for a stranger's code or report: it has no secret, `network.allow` or outside fetch."""
 
     @property
     def cache_name(self) -> str:
@@ -54,6 +56,8 @@ class Source:
 
 @dataclass(frozen=True)
 class Prepared:
+    """A base commit that has been set up, with what proves and checks changes to it."""
+
     workspace: Workspace
     prover: Prover
     inspector: Inspector
@@ -175,5 +179,6 @@ def _with_a_suite(candidates: list[Candidate]) -> list[Candidate]:
 
 
 async def check_size(mirror: Mirror, commit: str) -> None:
+    """Refuse a commit whose files are over the limits on a repository's size."""
     listed = await mirror.git("ls-tree", "-r", "--format=%(objectsize)", "--end-of-options", commit)
     limits.check_tree([int(size) for size in listed.text.split() if size.isdigit()])

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bot.codemap.clues import Clues, mentions
-from bot.codemap.index import Terms, declared, pack, term
+from bot.codemap.index import TermCounts, declared, pack, term
 from bot.codemap.kinds import is_test, subject
 from bot.codemap.words import words
 
@@ -27,7 +27,7 @@ def test_identifiers_are_split_and_stemmed(text, expected):
 @given(st.text("abAB_é1 .\n"), st.integers(0, 9))
 def test_packing_keeps_each_words_count(text, asked):
     counts = dict(Counter(map(term, words(text))).most_common(asked))
-    assert Terms(pack(text)).counts({*counts, term("absent")}) == counts
+    assert TermCounts(pack(text)).counts({*counts, term("absent")}) == counts
 
 
 def test_declarations_are_spotted_in_several_languages():

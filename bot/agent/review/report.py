@@ -30,6 +30,8 @@ class Objection(BaseModel):
 
 
 class Reporting:
+    """The `counter_example` and `report` tools, for the review of one tree."""
+
     def __init__(
         self, context: ToolContext, tree: str, conversation: Conversation, tester: CounterExamples
     ) -> None:

@@ -27,7 +27,7 @@ class Viewer:
     def __init__(
         self, context: ToolContext, tree: str, stack: AsyncExitStack, *, had_sandbox: bool
     ) -> None:
-        """Take `stack`, which ends the sandbox, and whether a restart has lost an earlier one."""
+        """Make the tools. `stack` ends the sandbox, and `had_sandbox` means that one was lost."""
         self._context = context
         self._tree = tree
         self._stack = stack

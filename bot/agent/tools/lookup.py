@@ -22,7 +22,7 @@ Words = Annotated[str, Field(max_length=1000, pattern=r"^[^\x00]*$")]
 
 class Lookup:
     def __init__(self, mirror: Mirror, tree: Callable[[], Awaitable[str]], root: str = "") -> None:
-        """Take `tree`, which returns the current tree, and `root`, its path in the sandbox."""
+        """Look in the tree that `tree` returns. `root` is the clone's path in the sandbox."""
         self._mirror = mirror
         self._tree = tree
         self._root = root

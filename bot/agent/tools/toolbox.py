@@ -21,6 +21,8 @@ LONGEST_ANSWER = 40_000
 
 @dataclass(frozen=True)
 class Answer:
+    """A tool's result. One with an `ending` ends the conversation."""
+
     text: str
     failed: bool = False
     ending: Ending | None = None

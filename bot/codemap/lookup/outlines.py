@@ -15,7 +15,7 @@ LONGEST_OUTLINE = 12_000
 MOST_LISTED = 30
 FILES_READ = 3_000
 FILES_PARSED = 150
-_STANDS_FOR_FOLDER = (*kinds.HEADS_FOLDER, "lib", "main")
+_STANDS_FOR_FOLDER = (*kinds.FOLDER_MODULES, "lib", "main")
 
 
 async def about_file(index: Index, path: str, data: bytes) -> str:

@@ -18,7 +18,9 @@ from bot.settings import MODEL_SETTINGS, Settings, reveal, variable
 
 API_URL = "https://api.anthropic.com"
 
-Client = anthropic.AsyncAnthropic | anthropic.AsyncAnthropicBedrock | anthropic.AsyncAnthropicVertex
+SdkClient = (
+    anthropic.AsyncAnthropic | anthropic.AsyncAnthropicBedrock | anthropic.AsyncAnthropicVertex
+)
 # The SDK would retry a spend limit, and sleep for as long as it is told to.
 _CLIENT_OPTIONS: dict[str, Any] = {"max_retries": 0, "open_telemetry": False}
 _GOOGLE_SCOPE = "https://www.googleapis.com/auth/cloud-platform"
@@ -56,7 +58,9 @@ _FOUNDRY = Advice(
 
 @dataclass(frozen=True)
 class Endpoint:
-    client: Client
+    """An SDK client, and how its provider differs from Anthropic's own API."""
+
+    client: SdkClient
     advice: Advice = _ANTHROPIC
     headers: Mapping[str, str | anthropic.Omit] = field(default_factory=dict, repr=False)
     max_body: int = 32 * 1024 * 1024
