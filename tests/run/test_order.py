@@ -2,7 +2,7 @@
 
 import pytest
 
-from bot.domain import Post
+from bot.domain import OtherPull, Post
 from bot.domain.events import AssistantTurn, StageBegan
 from standins.claude import call
 from tests import calc
@@ -127,3 +127,12 @@ async def test_a_repository_that_cannot_be_prepared_costs_nothing(play, files, c
     assert (played.outcome.kind, played.outcome.reason.code) == ("failed", code)
     assert cause in played.outcome.reason.detail
     assert played.requests == []
+
+
+async def test_a_test_for_someone_elses_fix_is_not_followed_by_a_request_for_a_fix(play):
+    pull = OtherPull(number=7, url="", author="ann", head="0" * 40, into="main", is_fork=False)
+    task = calc.TASK.model_copy(update={"first_goal": "test", "other_pull": pull, "number": None})
+    played = await play([calc.RED, calc.GIVE_UP], task=task)
+
+    assert "the issue describes, call `submit`." in played.sent_to_model[-1]
+    assert "# The pull request, #7\n\nIt takes the place of an issue" in played.opening

@@ -108,7 +108,8 @@ async def test_a_flaky_test_is_shown_with_its_counts(play, journal, monkeypatch)
 
     monkeypatch.setattr(Prover, "count_failures", count_failures)
     flaky = call("reproduce", files=["tests/test_add.py"], tests=[calc.REPRODUCER], flaky=True)
-    played = await play([calc.PLAN + calc.WRITE_TEST + flaky + calc.submit()], task=TASK)
+    played = await play([calc.PLAN + calc.WRITE_TEST + flaky, calc.submit()], task=TASK)
+    assert played.sent_to_model[-1].endswith("without a fix.\nCall `submit` with the cause.")
     assert played.outcome.kind == "reproduced"
     assert f"`{calc.REPRODUCER}` failed in 2 of 30 runs" in comment(played, journal)
 

@@ -62,9 +62,9 @@ class Steps:
         await context.begin("fix")
         product = {*split.source, *split.build, *split.docs} - {*split.tests}
         not_tests = [path for path in files if path in product]
-        wants_fix = context.task.goal != "reproduce"
+        goal = context.task.goal
         return Answer(
-            say("reproduced", reproducers=red.reproducers, not_tests=not_tests, wants_fix=wants_fix)
+            say("reproduced", reproducers=red.reproducers, not_tests=not_tests, goal=goal)
         )
 
     async def _reproduce_flaky(
@@ -80,7 +80,7 @@ class Steps:
             )
         )
         await self._context.begin("fix")
-        return Answer(say("counted", tallies=tallies))
+        return Answer(say("counted", tallies=tallies, goal=self._context.task.goal))
 
     async def ask(self, question: Text) -> Answer:
         return Answer(say("posted"), ending=Ending(reason=Reason(code="question", detail=question)))
