@@ -60,6 +60,8 @@ class Commits(Frozen):
     test: str | None
     """The commit that is base with only the tests changed, if there is one."""
     head: str
+    fetch: str = ""
+    """The ref on GitHub that has `head`, if a clone would not fetch it, as for a fork's commit."""
 
 
 class Outcome(Frozen):

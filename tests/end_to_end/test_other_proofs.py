@@ -31,6 +31,7 @@ def test_a_forks_pull_request_gets_a_check_for_each_commit_and_one_comment(tmp_p
         assert [each for each in pull.comments if each.author == world.github.bot] == [comment]
         assert f"commit `{tested[:7]}`" in comment.body
         assert "test_add" in comment.body
+        assert f"`git fetch origin pull/{pull.number}/head`" in comment.body
         assert "`/agent test`" not in comment.body
         checks = repo.checks.runs
         assert [(c.sha, c.conclusion) for c in checks] == [

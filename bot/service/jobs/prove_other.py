@@ -34,6 +34,7 @@ class ProveOther(OtherPullJob):
         await active.require_no_stop()
         task, run, head = active.task, active.run, _head(active.run)
         commits = await commits_of(source.mirror, outcome.proof, source.base, head)
+        commits = commits.model_copy(update={"fetch": f"pull/{run.issue}/head"})
         outcome = outcome.model_copy(update={"commits": commits})
         await post_check_run(
             active.context,

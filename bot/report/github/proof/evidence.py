@@ -220,6 +220,11 @@ def _names(lead: str, tests: Sequence[str], most: int = _ROWS // 2) -> str:
 def _check_it_yourself(proof: Proof, commits: Commits | None) -> str:
     if commits is None or not proof.command.strip():
         return ""
+    fetch = f"To get the commits: {code(f'git fetch origin {commits.fetch}')}"
+    return blocks(fetch if commits.fetch else "", _how_to_check(proof, commits))
+
+
+def _how_to_check(proof: Proof, commits: Commits) -> str:
     if proof.reproducers and not commits.test:
         return _check_without_a_test_commit(proof, commits)
     if len(proof.command) > _COMMAND_LIMIT:  # half a command would be worse than none
