@@ -311,9 +311,7 @@ def _words(value: str) -> list[str]:
 
 def summary(markdown: str, template: str, limit: int) -> str:
     """Sanitise the model's summary, but keep the template's headings and checklist items."""
-    lines = (_unticked(line) for line in _COMMENT.sub("", template).split("\n"))
-    own = {line for line in lines if _STRUCTURE.fullmatch(line) and "<" not in line}
-    if not own:
+    if not (own := _form_of(template)):
         return prose(markdown, limit)
     parts, room = [], limit
     for is_own, run in groupby(markdown.split("\n"), key=lambda line: _unticked(line) in own):
@@ -324,6 +322,18 @@ def summary(markdown: str, template: str, limit: int) -> str:
         parts.append(part)
         room -= len(part) + 2
     return blocks(*parts)
+
+
+def without_form(markdown: str, template: str) -> str:
+    """Drop the template's headings and checklist items from the model's summary."""
+    own = _form_of(template)
+    kept = "\n".join(line for line in markdown.split("\n") if _unticked(line) not in own)
+    return re.sub(r"\n{3,}", "\n\n", kept)
+
+
+def _form_of(template: str) -> set[str]:
+    lines = (_unticked(line) for line in _COMMENT.sub("", template).split("\n"))
+    return {line for line in lines if _STRUCTURE.fullmatch(line) and "<" not in line}
 
 
 def _unticked(line: str) -> str:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from bot.agent.conventions import TYPED_TITLE, conventional
 from bot.domain import Outcome, Task
 from bot.report.cleaning import Redact, cleaned
-from bot.report.markdown import CLOSING, MENTION, SKIP_CI
+from bot.report.markdown import CLOSING, MENTION, SKIP_CI, without_form
 from bot.run.branch import CommitStyle
 from bot.text import first_few
 
@@ -53,12 +53,14 @@ def commit_messages(
         if task.goal == "merge":
             subject = _subject(f"Merge {task.branch_to_merge}", "chore", style)
         outcome = Outcome(kind=outcome.kind)
+    elif task.goal == "test" and outcome.work and outcome.work.whole == outcome.work.test:
+        subject = _test_subject(subject)  # the title names their fix, which has its own commit
     outcome = cleaned(outcome, redact)
     number = task.other_pull.number if task.other_pull else task.number
     reference = "" if number is None else f"See #{number}."
     # On top of someone's fix, the reproducers may pass already.
     failing = "" if task.other_pull else _reproducers(outcome)
-    summary = _wrapped(_shortened(outcome.summary, _BODY_LIMIT))
+    summary = _wrapped(_shortened(without_form(outcome.summary, outcome.template), _BODY_LIMIT))
     return CommitMessages(
         test=_message(_test_subject(subject), failing, reference, style),
         fix=_message(subject, summary, reference, style),

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bot.domain import Revision
+from bot.domain import Revision, Work
 from bot.git import Identity
 from bot.report import commit_messages, title
 from bot.run.branch import CommitStyle
@@ -32,6 +32,21 @@ def test_an_ordinary_change_has_these_messages():
         "`sum_array` accumulated in 32 bits, so large sums wrapped.\n\nSee #12.\n",
         "Apply suggestions from review\n",
     )
+
+
+def test_a_commit_has_the_summary_without_the_pull_request_templates_form():
+    template = "# Thanks!\n\n- [ ] ran the tests\n\n## Why\n"
+    summary = "# Thanks!\n\nIt wrapped.\n\n- [x] ran the tests\n\n## Why\n\n- 32 bits"
+    outcome = vary(OUTCOME, template=template, summary=summary)
+    assert commit_messages(TASK, outcome, redact=REDACT).fix == (
+        "Widen the accumulator\n\nIt wrapped.\n\n- 32 bits\n\nSee #12.\n"
+    )
+
+
+def test_the_missing_test_of_someones_fix_is_not_committed_as_the_fix():
+    outcome = vary(OUTCOME, work=Work(base="a" * 40, test=b"+a", whole=b"+a"))
+    messages = commit_messages(vary(TASK, first_goal="test"), outcome, redact=REDACT)
+    assert messages.fix.startswith("Test: Widen the accumulator\n")
 
 
 def test_a_conventional_title_gives_a_conventional_test_commit():
