@@ -87,6 +87,12 @@ def _branch_name(rest: str, more: str) -> str | None:
     return None if " " in rest else rest.strip("`")
 
 
+def _target_branch(rest: str, more: str) -> str | None:
+    """Read a branch from words such as "to 1.x, please". A branch's name cannot end in a dot."""
+    found = re.fullmatch(r"(?i)(?:to )?(\S*?),?(?: please)?[.!]?", rest)
+    return found[1].strip("`") if found else None
+
+
 def _number(rest: str, more: str) -> str | None:
     return rest.strip("#.") if re.fullmatch(r"#?\d{0,9}\.?", rest) else None
 
@@ -285,7 +291,7 @@ BACKPORT = SlashCommand(
     "Take a merged pull request to another branch",
     partial(_reply, answers.BACKPORT_NEEDS_A_MERGE),
     "<branch>",
-    _branch_name,
+    _target_branch,
     on_other_pull=other_pulls.backport,
 )
 COMMANDS = (

@@ -148,7 +148,7 @@ async def test_a_merged_pull_request_is_backported_once_to_each_existing_branch(
         site.repo.commit(branch, {"version": branch}, by="maintainer")
     pull = from_fork(site) if whose == "theirs" else await with_pull(site)
     merged = pull.merge("maintainer")
-    for branch in ("3.x", "main", "1.x", "2.x", "1.x"):
+    for branch in ("3.x", "main", "1.x", "to `2.x`, please.", "1.x please"):
         pull.comment("maintainer", f"/agent backport {branch}")
     await deliver(site)
 
