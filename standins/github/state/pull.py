@@ -184,7 +184,7 @@ class Pull(Issue):
             raise Refusal(405, "Pull Request is not mergeable")
         if method == "squash":
             lines = [f"{self.title} (#{self.number})", *(f"* {c.message}" for c in self.commits)]
-            return self.repo.signed_commit(tree, [base], "\n\n".join(lines), by)
+            return self.repo.signed_commit(tree, [base], "\n\n".join(lines), self.author)
         message = f"Merge pull request #{self.number} from {self.head_label}\n\n{self.title}"
         return self.repo.signed_commit(tree, [base, self.head_sha], message, by)
 

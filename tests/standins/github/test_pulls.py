@@ -150,6 +150,7 @@ def test_a_squash_merge_moves_the_base_and_closes_the_issue(api):
     sha = pull.merge("maintainer", "squash")
     assert b"\nten\n" in api.repo.read("app.txt")
     assert api.repo.git.commit(sha).message == "Spell ten (#2)\n\n* Update files"
+    assert api.repo.git.commit(sha).author.name == pull.author
     assert (pull.state, issue.state) == ("closed", "closed")
     assert api.new_deliveries("pull_request.closed")[0].payload["pull_request"]["merged"]
 
