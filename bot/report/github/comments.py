@@ -13,7 +13,12 @@ from bot.report.github.diff import diff_section
 from bot.report.github.log.command_log import command_log
 from bot.report.github.log.story import story
 from bot.report.github.proof.checks import checks_section
-from bot.report.github.proof.claims import accepted_tests, how_to_settle
+from bot.report.github.proof.claims import (
+    IF_IT_IS_NO_FIX,
+    accepted_tests,
+    how_to_settle,
+    lacks_a_test,
+)
 from bot.report.github.proof.evidence import evidence
 from bot.report.github.reproduction import findings, what_next
 from bot.report.github.sections import (
@@ -259,8 +264,10 @@ def _advice(outcome: Outcome, place: _Place, pull_url: str | None) -> str:
     settle = how_to_settle(outcome.proof, on_github) if outcome.proof and pull_url else ""
     if settle and outcome.awaits_claim:
         return settle
+    may_be_no_fix = is_their_pull and pull_url and outcome.proof and lacks_a_test(outcome.proof)
     steps = [
         "Review the draft with care, and finish it or close it." if pull_url else "",
+        IF_IT_IS_NO_FIX if may_be_no_fix else "",
         settle,
         remedy,
         "To go on from the work so far, say `/agent retry`."

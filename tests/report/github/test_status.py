@@ -6,7 +6,18 @@ from bot.domain import OutcomeKind, Plan, Reason
 from bot.domain.events import Planned, Stage, StageBegan, WorkSaved
 from bot.report import progress
 from tests.report.rendering import render
-from tests.report.samples import OUTCOME, PULL_URL, REDACT, TASK, end, ended, ran, vary, with_proof
+from tests.report.samples import (
+    ON_THEIR_PULL,
+    OUTCOME,
+    PULL_URL,
+    REDACT,
+    TASK,
+    end,
+    ended,
+    ran,
+    vary,
+    with_proof,
+)
 
 RETRY = "say /agent retry"
 PATCH = b"diff --git a/sum.py b/sum.py\n--- a/sum.py\n+++ b/sum.py\n@@ -1 +1 @@\n-a\n+b\n"
@@ -53,6 +64,8 @@ def test_a_draft_says_why_it_is_one():
     assert "a draft pull request" in text
     assert "No test fails without the fix and passes with it." in text
     assert RETRY in text
+    assert "/agent claim" not in text
+    assert "`/agent claim refactor`" in end(outcome, task=ON_THEIR_PULL, pull_url=PULL_URL)
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,16 @@ _REWRITES = 3
 _NAME_LIMIT = 200
 _CODE_LIMIT = 900
 
+IF_IT_IS_NO_FIX = (
+    "If it is not meant to fix a bug, say `/agent claim refactor`, `/agent claim upgrade` or "
+    "`/agent claim check` on it."
+)
+
+
+def lacks_a_test(proof: Proof) -> bool:
+    """Check whether a change was taken for a fix, and no test fails without it."""
+    return proof.claim == "fix" and any(reason.code == "not_red" for reason in proof.reasons)
+
 
 def accepted_tests(proof: Proof) -> str:
     if not proof.accepted:

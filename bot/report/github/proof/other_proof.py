@@ -1,9 +1,10 @@
 """The one comment that reports the proof of someone else's pull request."""
 
-from bot.domain import Outcome, Proof
+from bot.domain import Outcome
 from bot.report.cleaning import Redact, cleaned
 from bot.report.figures import duration
 from bot.report.github.proof.checks import checks_section
+from bot.report.github.proof.claims import lacks_a_test
 from bot.report.github.proof.evidence import evidence
 from bot.report.github.sections import heading
 from bot.report.markdown import blocks, code, link
@@ -47,10 +48,6 @@ def verdict(outcome: Outcome, head: str, caveat: str, log_url: str | None, redac
         caveat,
         evidence(outcome),
         checks_section(outcome),
-        OFFER_OF_A_TEST if outcome.proof and _lacks_a_test(outcome.proof) else "",
+        OFFER_OF_A_TEST if outcome.proof and lacks_a_test(outcome.proof) else "",
         " · ".join([duration(outcome.seconds), "no model was used", *log]),
     )
-
-
-def _lacks_a_test(proof: Proof) -> bool:
-    return proof.claim == "fix" and any(reason.code == "not_red" for reason in proof.reasons)
