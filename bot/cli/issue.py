@@ -56,7 +56,7 @@ async def _read_task(given: str, settings: Settings, attached: Collection[str]) 
 
 def _read_attachments(paths: Sequence[Path]) -> list[Attachment]:
     files, allowance = [], FileAllowance()
-    for path in dict.fromkeys(path.expanduser().absolute() for path in paths):
+    for path in dict.fromkeys(Path(os.path.expanduser(path)).absolute() for path in paths):
         try:
             allowance.count_one()
             with path.open("rb") as file:
@@ -78,8 +78,8 @@ def task_from_text(text: str, name: str) -> Task:
         raise UsageError(f"The issue in {name} is not text: line {line} has a NUL byte. {remedy}")
     if text.startswith("{\\rtf"):
         raise UsageError(f"The issue in {name} is rich text (RTF). {remedy}")
-    number = _number_in(printable(text))
-    text = visible(printable(_title_first(text)), keep_tags=True).strip()
+    text, number = _parse_header(printable(text))
+    text = visible(text, keep_tags=True).strip()
     if not text:
         raise UsageError(f"The issue in {name} is empty. Describe the problem in it.")
     first, _, rest = text.partition("\n")
@@ -92,39 +92,34 @@ def task_from_text(text: str, name: str) -> Task:
     return Task(title=title, body=body, number=number)
 
 
-def _number_in(text: str) -> int | None:
-    """Return the issue's number, if the text is `gh issue view` output (plain or JSON) with one."""
-    if header := _GH_VIEW.match(text.lstrip()):
-        found = _NUMBER_KEY.search(header[0])
-        return int(found[1]) if found else None
-    with suppress(ValueError, RecursionError):
-        match json.loads(text):
-            case {"title": str(), "body": str(), "number": int(number)} if number > 0:
-                return number
-    return None
+def _parse_header(text: str) -> tuple[str, int | None]:
+    """Return the text with its title on line 1, and the issue's number if it gives one.
 
-
-def _title_first(text: str) -> str:
-    """Move the title to line 1 of `gh issue view` output (plain or JSON) or of front matter."""
+    The header is that of `gh issue view` (plain or JSON), or front matter.
+    """
     start = text.lstrip()
     if header := _GH_VIEW.match(start):
-        return f"{header[1]}\n\n{start[header.end() :]}"
+        found = _NUMBER_KEY.search(header[0])
+        return f"{header[1]}\n\n{start[header.end() :]}", int(found[1]) if found else None
     if header := _FRONT_MATTER.match(start):
         found = _TITLE_KEY.search(header[1])
         title, body = found[2] if found else "", start[header.end() :].strip("\n")
         is_repeated = body.partition("\n")[0].strip("# ") == title
-        return "\n\n".join(["" if is_repeated else title, body, _TITLE_KEY.sub("", header[1])])
+        parts = ["" if is_repeated else title, body, _TITLE_KEY.sub("", header[1])]
+        return "\n\n".join(parts), None
     with suppress(ValueError, RecursionError):
         match json.loads(text):
             case {"title": str(title), "body": str(body), **others}:
                 rest = json.dumps(others, ensure_ascii=False, indent=1) if others else ""
-                return "\n\n".join([title, body.replace("\r\n", "\n"), rest])
-    return text
+                text = printable("\n\n".join([title, body.replace("\r\n", "\n"), rest]))
+                number = others.get("number")
+                return text, number if isinstance(number, int) and number > 0 else None
+    return text, None
 
 
 def _read(given: str) -> bytes:
     try:
-        with sys.stdin.buffer if given == "-" else Path(given).expanduser().open("rb") as file:
+        with sys.stdin.buffer if given == "-" else open(os.path.expanduser(given), "rb") as file:
             data = file.read(LARGEST_FILE + 1)
     except OSError as error:
         raise UsageError(
@@ -146,13 +141,15 @@ async def _from_github(url: str, settings: Settings) -> Task:
 
 def parse_issue_url(url: str, settings: Settings) -> tuple[str, int]:
     """Return the `owner/name` and the number in an issue's address. Raises UsageError."""
-    address = urlsplit(url)
-    found = _ISSUE_PATH.fullmatch(address.path)
+    found = None
+    with suppress(ValueError):
+        address = urlsplit(url)
+        found = _ISSUE_PATH.fullmatch(address.path)
     if not found:
         raise UsageError(
             f"{url} is not an issue's address, which ends in OWNER/REPO/issues/NUMBER."
         )
-    if address.netloc.removeprefix("www.") != urlsplit(settings.github_url).netloc:
+    if address.netloc.lower().removeprefix("www.") != urlsplit(settings.github_url).netloc.lower():
         raise UsageError(
             f"{url} is not on the GitHub at {settings.github_url}. "
             "For GitHub Enterprise Server, set REPROBOT_GITHUB_API_URL."

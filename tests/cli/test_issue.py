@@ -1,7 +1,9 @@
+from pathlib import Path
+
 import pytest
 
 import standins.github
-from bot.cli.issue import read_task, task_from_text
+from bot.cli.issue import parse_issue_url, read_task, task_from_text
 from bot.errors import UsageError
 from bot.settings import Settings
 
@@ -139,3 +141,23 @@ async def test_a_file_that_cannot_be_attached_is_refused(tmp_path, name, cause):
     (tmp_path / "huge").write_bytes(b"a" * 5_000_001)
     with pytest.raises(UsageError, match=f"cannot be attached: .*{cause}"):
         await read_task("-", Settings(), [tmp_path / name])
+
+
+async def test_a_file_whose_name_begins_with_a_tilde_is_read(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "~draft.md").write_text("Sum is wrong")
+
+    task = await read_task("~draft.md", Settings(), [Path("~draft.md")])
+
+    assert (task.title, task.body.attachments[0].data) == ("Sum is wrong", b"Sum is wrong")
+
+
+def test_coloured_json_from_gh_gives_its_title_and_number():
+    task = task_from_text('{\x1b[1;34m"title"\x1b[m: "Sum", "body": "Wrong", "number": 7}', "-")
+    assert (task.title, task.number) == ("Sum", 7)
+
+
+def test_an_address_is_read_in_any_case_and_a_malformed_one_is_refused():
+    assert parse_issue_url("https://WWW.GitHub.com/acme/w/issues/3", Settings()) == ("acme/w", 3)
+    with pytest.raises(UsageError, match="not an issue's address"):
+        parse_issue_url("https://[github.com]/acme/w/issues/3", Settings())
