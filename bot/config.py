@@ -5,6 +5,7 @@ Editors show the docstrings below: after a change, run scripts/config_schema.py.
 
 import difflib
 import re
+from collections.abc import Iterator
 from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import (
@@ -255,7 +256,7 @@ def parse_config(data: bytes, path: str = PATHS[0]) -> Config:
     except ValidationError as error:
         mistakes = (file.at(each["loc"], _explain(each)) for each in error.errors())
         raise ConfigError(file.explain(*mistakes)) from None
-    config._warnings = tuple(file.warnings)
+    config._warnings = (*file.warnings, *_triage_warnings(config, file))
     return config
 
 
@@ -268,6 +269,15 @@ def label_in(data: bytes) -> str:
             r"""^label:[^\S\n]*["']?([^"'#\n]*[^"'#\s])""", decode(data), re.MULTILINE
         )
         return unquoted(found[1]) if found else DEFAULT_LABEL
+
+
+def _triage_warnings(config: Config, file: YamlFile) -> Iterator[str]:
+    """Yield a warning for each `triage` label that looks like a switch, or like several labels."""
+    for label in config.triage:
+        if label.lower() in ("true", "false", "yes", "no", "on", "off"):
+            yield file.at(["triage"], f"`triage` takes labels, such as `bug`, not `{label}`.")
+        elif "," in label:
+            yield file.at(["triage"], f"`{label}` is one label. For several, write [{label}].")
 
 
 def _explain(error: ErrorDetails) -> str:

@@ -120,3 +120,13 @@ def test_what_parses_but_may_be_misread_gets_a_warning(data, warning):
 
 def test_a_clean_file_has_no_warnings():
     assert parse_config(f"{TEXT}instructions: Say “a”\xa0or “b”.\n".encode()).warnings == ()
+
+
+@pytest.mark.parametrize(
+    ("typed", "warning"),
+    [("true", "takes labels, such as `bug`"), ("No", "takes labels"), ("bug, crash", "one label")],
+)
+def test_triage_that_is_typed_as_a_switch_or_a_bare_list_gets_a_warning(typed, warning):
+    (found,) = parse_config(f"attempts: 2\ntriage: {typed}\n".encode()).warnings
+    assert re.search(f"line 2: .*{warning}", found)
+    assert parse_config(b"triage: [bug, 'type: crash']").warnings == ()
