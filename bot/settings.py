@@ -102,7 +102,7 @@ UserPath = Annotated[Path, AfterValidator(_user_path)]
 
 
 def data_dir() -> Path:
-    """Return the data folder. It cannot be set in `.env`, because that file is inside it."""
+    """Return the data folder that the environment gives, or else the usual one."""
     usual = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share") / "reprobot"
     given = os.environ.get("REPROBOT_DATA_DIR", "")
     if _is_pasted_key("data_dir", given):
@@ -111,6 +111,11 @@ def data_dir() -> Path:
         return _user_path(Path(given or usual))
     except ValueError as error:
         raise UsageError(f"REPROBOT_DATA_DIR: {error}.") from None
+
+
+def env_path() -> Path:
+    """Return the path of `.env`, which stays where it is even if it names another data folder."""
+    return data_dir() / ".env"
 
 
 class Settings(BaseSettings):
@@ -217,7 +222,7 @@ class Settings(BaseSettings):
     @classmethod
     def load(cls) -> Self:
         """Read the settings, and warn of likely mistakes. Raises UsageError for a bad value."""
-        path, known = data_dir() / ".env", {variable(name): name for name in cls.model_fields}
+        path, known = env_path(), {variable(name): name for name in cls.model_fields}
         file = read_env_file(path, known)
         inherited = {name.upper(): value for name, value in os.environ.items() if value}
         saved = {name: value for name, value in file.values.items() if not os.environ.get(name)}
@@ -247,7 +252,7 @@ class Settings(BaseSettings):
         """Raise UsageError if any of these settings is unset, saying how to get each."""
         if missing := [name for name in names if getattr(self, name) is None]:
             lines = [f"{variable(name)} is not set. {_WHERE_TO_GET[name]}" for name in missing]
-            where = f"Settings go in the environment or in {self.data_dir / '.env'}."
+            where = f"Settings go in the environment or in {env_path()}."
             raise UsageError("\n".join([*lines, where]))
 
     @property

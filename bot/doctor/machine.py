@@ -17,7 +17,7 @@ from bot.doctor.checkup import Checkup, Diagnosis
 from bot.errors import UsageError
 from bot.git.process import Git
 from bot.redaction import Redactor
-from bot.settings import Settings, reveal
+from bot.settings import Settings, env_path, reveal
 
 OLDEST_GIT = (2, 38)
 _MIN_FREE_GB = 2
@@ -88,7 +88,7 @@ async def _data_folder(folder: Path) -> Diagnosis:
 
 
 async def _secret_file_modes(settings: Settings) -> Diagnosis:
-    paths = [settings.data_dir / ".env", settings.data_dir / "repositories.yml"]
+    paths = [env_path(), settings.data_dir / "repositories.yml"]
     paths += filter(None, [settings.private_key_file, settings.google_application_credentials])
     modes = {path: stat.S_IMODE(path.stat().st_mode) for path in paths if os.path.isfile(path)}  # noqa: ASYNC240
     if not modes:

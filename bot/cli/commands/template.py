@@ -8,7 +8,7 @@ from bot.cli.logs import configure_logs
 from bot.cli.terminal import print_status
 from bot.cli.wiring import SandboxFailed, make_provider
 from bot.errors import UsageError
-from bot.settings import Settings, reveal, variable
+from bot.settings import Settings, env_path, reveal, variable
 from bot.text import decode
 from sandbox import SandboxError, SandboxUnavailable
 from sandbox.dockerfile import DEFAULT_IMAGE, shipped_dockerfile
@@ -94,7 +94,7 @@ def _next_step(settings: Settings, key: str, name: str) -> str:
     if getattr(settings, key) == name:
         return f"{setting} names it already, so new runs start from it."
     return (
-        f"To use it, set {setting}={name} in {settings.data_dir / '.env'} and restart Reprobot. "
+        f"To use it, set {setting}={name} in {env_path()} and restart Reprobot. "
         f"For one repository alone, give it `{key}: {name}` in repositories.yml."
     )
 

@@ -8,6 +8,7 @@ import shutil
 import signal
 import sys
 import webbrowser
+from collections.abc import Awaitable
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -24,7 +25,7 @@ from bot.errors import ReprobotError, UsageError
 from bot.github.api.app import App
 from bot.github.models import Registration
 from bot.github.setup import install_url
-from bot.settings import Settings, variable
+from bot.settings import Settings, env_path, variable
 from sandbox.registry import ProviderName, provider_class
 
 _TRY_AGAIN = "Everything else is saved. Run `reprobot setup` to try again."
@@ -56,7 +57,8 @@ def _set_up(options: SetupOptions) -> int:
     settings = Settings.load()
     # Write now to check that the keys can be saved, since GitHub returns them only once.
     token = {} if settings.operator_token else {"operator_token": secrets.token_urlsafe(32)}
-    save_settings(settings.data_folder(), **token)
+    settings.data_folder()
+    save_settings(**token)
     if settings.app_id:
         _keep_app(settings, options)
         return _finish_setup(options, None)
@@ -67,7 +69,7 @@ def _set_up(options: SetupOptions) -> int:
 
 def _keep_app(settings: Settings, options: SetupOptions) -> None:
     name = variable("app_id")
-    source = "the environment" if os.environ.get(name) else settings.data_dir / ".env"
+    source = "the environment" if os.environ.get(name) else env_path()
     heading("The App")
     print_status(
         f"App {settings.app_id} is kept. To register another, remove {name} from {source}."
@@ -110,22 +112,16 @@ def _offer_containers(settings: Settings) -> None:
     print_status("This machine has no bubblewrap, which is for Linux only.")
     with suppress(EOFError):
         if choose("Use Docker or Podman instead?", "yes", "no") == "yes":
-            save_settings(settings.data_dir, sandbox=ProviderName.container)
+            save_settings(sandbox=ProviderName.container)
 
 
 def _prepare_image(settings: Settings) -> bool:
     """Try the container sandbox if it is chosen, which fetches its image. False if it fails."""
-
-    async def probe() -> int:
-        await probed_provider(settings, None)
-        return 0
-
     if settings.sandbox != ProviderName.container:
         return True
     configure_logs(settings.redactor())
     try:
-        if terminated := run_async_command(probe()):
-            raise SystemExit(terminated)
+        _run_step(probed_provider(settings, None))
     except ReprobotError as error:
         print_status(f"{error}\n{_TRY_AGAIN}", "red")
         return False
@@ -155,13 +151,22 @@ def _offer_template(settings: Settings) -> bool:
 
 
 def _build_template(settings: Settings) -> None:
-    async def build() -> int:
-        save_settings(settings.data_dir, e2b_template=await template.build_template(settings))
+    async def build() -> None:
+        save_settings(e2b_template=await template.build_template(settings))
+
+    _run_step(build())
+    print_status(f"The template is ready, and saved as {variable('e2b_template')}.", "green")
+
+
+def _run_step(step: Awaitable[object]) -> None:
+    """Run a step that starts sandboxes. SIGTERM kills them, and ends set-up."""
+
+    async def command() -> int:
+        await step
         return 0
 
-    if terminated := run_async_command(build()):
+    if terminated := run_async_command(command()):
         raise SystemExit(terminated)
-    print_status(f"The template is ready, and saved as {variable('e2b_template')}.", "green")
 
 
 def _fetch_registration(settings: Settings) -> Registration | None:
@@ -178,7 +183,7 @@ def _print_next_steps(settings: Settings, options: SetupOptions, app: Registrati
     serve += ["--host", options.host] if options.host != "127.0.0.1" else []
     serve += ["--port", str(options.port)] if options.port != 8000 else []
     heading("Next")
-    print_status(f"The settings are in {settings.data_dir / '.env'}.")
+    print_status(f"The settings are in {env_path()}.")
     if settings.public_url:
         print_status(
             f"{variable('operator_token')} opens {settings.public_url}/runs/, the list of runs."

@@ -17,10 +17,9 @@ from bot.cli.setup.saving import save_settings, write_private
 from bot.cli.terminal import print_status
 from bot.cli.wiring import listen
 from bot.errors import ReprobotError, UsageError
-from bot.github.api.app import App
 from bot.github.setup import NewApp, Proposal, api_url, configure_hook, convert, webhook_url
 from bot.github.transport import TIMEOUT_SECONDS, GitHubError, GitHubTransport
-from bot.settings import Settings, reveal
+from bot.settings import Settings, env_path, reveal
 from bot.web.setup import CodeRefused, SetupPages
 
 _PROBE_SECONDS = 10
@@ -164,7 +163,7 @@ class _Registrar:
         if version != self._settings.github_api_version:
             values["github_api_version"] = version
         write_private(key_file, reveal(app.pem).encode())
-        save_settings(folder, **values)
+        save_settings(**values)
         print_status(f"Registered {app.slug}, App {app.id}. Its keys are in {folder}.", "green")
 
     async def _set_secret(self, app: NewApp, version: str, secret: str) -> None:
@@ -174,7 +173,7 @@ class _Registrar:
         except GitHubError as error:
             print_status(
                 f"The App has no webhook secret, and setting one failed. {error}\nCopy "
-                f"REPROBOT_WEBHOOK_SECRET from {self._settings.data_dir / '.env'} to its page, "
+                f"REPROBOT_WEBHOOK_SECRET from {env_path()} to its page, "
                 f"{self._proposal.apps_url}/{app.slug}",
                 "yellow",
             )
@@ -182,12 +181,11 @@ class _Registrar:
 
 def change_public_url(server: Server, settings: Settings, url: str) -> None:
     """Change the existing App's public URL, as is needed after a tunnel restarts."""
-    App(settings)  # refuses a file that holds no key
-    public = _ask_public_url(server, settings.github_url, url, "")
     identity = (str(settings.app_id), settings.private_key())
+    public = _ask_public_url(server, settings.github_url, url, "")
     as_app = GitHubTransport(settings.github_api_url, settings.github_api_version, identity)
     asyncio.run(configure_hook(as_app, url=webhook_url(public)))
-    save_settings(settings.data_dir, public_url=public)
+    save_settings(public_url=public)
     print_status(f"GitHub now sends the App's events to {webhook_url(public)}.", "green")
 
 

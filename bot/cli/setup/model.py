@@ -44,7 +44,7 @@ def set_up_model(provider: str | None) -> None:
     heading("The model")
     settings = Settings.load()
     if provider := provider or _choose_provider(settings):
-        save_settings(settings.data_dir, model_provider=provider)
+        save_settings(model_provider=provider)
         settings = Settings.load()
     for name, where in _QUESTIONS[settings.model_provider].items():
         (ask_for_key if name.endswith("_key") else ask_for_value)(settings, name, where)

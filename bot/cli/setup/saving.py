@@ -13,19 +13,19 @@ from dotenv.parser import parse_stream
 
 from bot.cli.terminal import print_status
 from bot.errors import UsageError
-from bot.settings import variable
+from bot.settings import env_path, variable
 from bot.text import decode
 
 
-def save_settings(folder: Path, **settings: str) -> None:
+def save_settings(**settings: str) -> None:
     """Write the settings to `.env`, and warn of any that the environment overrides."""
-    path = folder / ".env"
+    path = env_path()
     values = {variable(name): value for name, value in settings.items()}
     with _explain_write_errors(path):
         before = path.read_bytes() if path.exists() else b""
     text = decode(before)
     if text.encode() != before:
-        copy = folder / f".env.before-{secrets.token_hex(3)}"
+        copy = path.with_name(f".env.before-{secrets.token_hex(3)}")
         write_private(copy, before)
         print_status(f"{path} is rewritten as plain UTF-8. It is kept as it was in {copy.name}.")
     write_private(path, with_settings(text, values).encode())

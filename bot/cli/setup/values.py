@@ -48,7 +48,7 @@ def _ask_and_save(
     except EOFError:
         value = ""
     if value:
-        save_settings(settings.data_dir, **{name: value})
+        save_settings(**{name: value})
     print_status("Saved." if value else "Skipped. Run `reprobot setup` again to add it.")
 
 

@@ -6,6 +6,7 @@ import pytest
 from bot.cli.setup.command import SetupOptions, setup
 from bot.cli.setup.model import set_up_model
 from bot.errors import UsageError
+from bot.settings import Settings, reveal
 
 
 @pytest.fixture
@@ -52,3 +53,18 @@ def test_the_option_names_the_provider_and_what_is_skipped_is_said(answer, capsy
 def test_an_unknown_provider_is_refused_before_anything_is_asked():
     with pytest.raises(UsageError, match="--provider: choose one of anthropic, openai"):
         setup(SetupOptions(None, None, None, "127.0.0.1", 8000, "ollama"))
+
+
+def test_settings_are_saved_in_the_file_that_is_read_when_it_moves_the_data_folder(
+    tmp_path, monkeypatch
+):
+    monkeypatch.delenv("REPROBOT_DATA_DIR", raising=False)
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path))
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"dummy\n")))
+    for name in ("reprobot", "moved"):
+        (tmp_path / name).mkdir()
+    (tmp_path / "reprobot/.env").write_text(f"REPROBOT_DATA_DIR={tmp_path}/moved\n")
+
+    set_up_model(None)
+
+    assert reveal(Settings.load().anthropic_api_key) == "dummy"

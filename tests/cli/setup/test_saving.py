@@ -31,7 +31,7 @@ def test_a_file_from_windows_keeps_its_settings_and_a_copy(tmp_path, monkeypatch
     original = THEIRS.replace("\n", "\r\n").encode(encoding)
     (tmp_path / ".env").write_bytes(original)
 
-    save_settings(tmp_path, app_id="7")
+    save_settings(app_id="7")
 
     assert (Settings.load().model, Settings.load().app_id) == ("other", "7")
     assert (tmp_path / ".env").read_text().startswith(THEIRS)
@@ -39,8 +39,9 @@ def test_a_file_from_windows_keeps_its_settings_and_a_copy(tmp_path, monkeypatch
     assert {stat.S_IMODE(path.stat().st_mode) for path in tmp_path.iterdir()} == {0o600}
 
 
-def test_a_link_stays_a_link(tmp_path):
+def test_a_link_stays_a_link(tmp_path, monkeypatch):
+    monkeypatch.setenv("REPROBOT_DATA_DIR", str(tmp_path))
     (tmp_path / "real").write_text("A=1\n")
     (tmp_path / ".env").symlink_to("real")
-    save_settings(tmp_path, app_id="7")
+    save_settings(app_id="7")
     assert (tmp_path / "real").read_text() == "A=1\nREPROBOT_APP_ID=7\n"
