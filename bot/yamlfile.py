@@ -79,8 +79,8 @@ class YamlFile:
 
     def explain(self, *mistakes: str) -> str:
         """List the mistakes, after any typo that may have caused them."""
-        slips = (each for sign, said in _TYPOS.items() for each in self._at_each(sign, said))
-        return "\n".join([*self._odd_spaces, *slips, *mistakes])
+        typos = (each for sign, said in _TYPOS.items() for each in self._at_each(sign, said))
+        return "\n".join([*self._odd_spaces, *typos, *mistakes])
 
     def _compose(self) -> Any:
         try:

@@ -58,12 +58,12 @@ async def check_database(checkup: Checkup, settings: Settings, url: Callable[[],
             "database.connection", _in_daemon_thread(lambda: _try_new_database(path)), _FILE_REMEDY
         )
         return
-    look = _DatabaseChecks(engine, settings)
-    if not await checkup.run("database.connection", look.at(look.connection), reach):
+    checks = _DatabaseChecks(engine, settings)
+    if not await checkup.run("database.connection", checks.run(checks.connection), reach):
         return
-    if await checkup.run("database.schema", look.at(look.schema), rights):
-        await checkup.run("database.write", look.at(look.write), rights)
-        await checkup.run("database.workers", look.at(look.workers), rights)
+    if await checkup.run("database.schema", checks.run(checks.schema), rights):
+        await checkup.run("database.write", checks.run(checks.write), rights)
+        await checkup.run("database.workers", checks.run(checks.workers), rights)
 
 
 def _engine(url: str) -> Engine:
@@ -87,7 +87,9 @@ class _DatabaseChecks:
         self._is_file = engine.dialect.name == "sqlite"
         self._revision: str | None = None
 
-    async def at(self, check: Callable[[Connection], Diagnosis]) -> Diagnosis:
+    async def run(self, check: Callable[[Connection], Diagnosis]) -> Diagnosis:
+        """Run a check on a connection of its own, and roll back whatever it wrote."""
+
         def connected() -> Diagnosis:
             try:
                 with closing(self._engine.connect()) as db:  # closing rolls back

@@ -36,22 +36,22 @@ async def check_model(checkup: Checkup, settings: Settings) -> None:
         )
         return
     async with AsyncExitStack() as stack:
-        trial = _ModelChecks(settings, checkup.redact)
-        if not await checkup.run("model.settings", trial.connect(stack), _SEE_DOCS):
+        checks = _ModelChecks(settings, checkup.redact)
+        if not await checkup.run("model.settings", checks.connect(stack), _SEE_DOCS):
             checkup.skip("model.call", after="model.settings")
             return
-        if not await checkup.run("model.call", trial.call(), _SLOW_REMEDY, SECONDS):
+        if not await checkup.run("model.call", checks.call(), _SLOW_REMEDY, SECONDS):
             checkup.skip("model.replay", after="model.call")
-        elif await checkup.run("model.replay", trial.replay(), _SLOW_REMEDY, SECONDS):
-            checkup.record("model.features", trial.features())
-            checkup.record("model.cache", trial.cache())
+        elif await checkup.run("model.replay", checks.replay(), _SLOW_REMEDY, SECONDS):
+            checkup.record("model.features", checks.features())
+            checkup.record("model.cache", checks.cache())
             if settings.model_provider == "openai":
-                await checkup.run("model.window", trial.window(), _SEE_DOCS)
-        for role, model in trial.others.items():
+                await checkup.run("model.window", checks.window(), _SEE_DOCS)
+        for role, model in checks.others.items():
             setting = variable(f"{role}_model")
             remedy = f"Set {setting} to another model of this provider, or unset it."
-            await checkup.run(f"model.{role}", trial.other(role, model, remedy), remedy, SECONDS)
-        checkup.record("model.price", trial.price())
+            await checkup.run(f"model.{role}", checks.other(role, model, remedy), remedy, SECONDS)
+        checkup.record("model.price", checks.price())
 
 
 class _ModelChecks:

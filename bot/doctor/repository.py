@@ -50,7 +50,7 @@ class RepositoryChecks:
 
     def __init__(self, checkup: Checkup, folder: Path, source: Source, minutes: float) -> None:
         self.yaml: str | None = None
-        self.tally: SuiteCounts | None = None
+        self.counts: SuiteCounts | None = None
         self._checkup = checkup
         self._folder = folder
         self._source = source
@@ -172,7 +172,7 @@ class RepositoryChecks:
         seconds = sum(each.seconds for each in commands[last + 1 :])
         counts = (len(results.having(status)) for status in ("passed", "failed", "skipped"))
         passed, failed, skipped = counts
-        self.tally = SuiteCounts(
+        self.counts = SuiteCounts(
             passed, failed, skipped, len(results.load_errors), round(seconds, 1)
         )
         detail = (

@@ -75,7 +75,7 @@ async def check_guarantees(checkup: Checkup, settings: Settings, provider: Provi
     await checkup.run("sandbox.files", _files(provider), _REPORT, SECONDS)
     await checkup.run("sandbox.timeout", _timeout(provider), _REPORT, SECONDS)
     await checkup.run("sandbox.snapshot", _snapshot(provider), _REPORT, 2 * SECONDS)
-    trial, urls = NetworkChecks(provider), configured_urls(settings)
+    checks, urls = NetworkChecks(provider), configured_urls(settings)
     if not provider.capabilities.confines:
         detail = f"`{provider.name}` has no closed network."
         checkup.record("sandbox.network", Diagnosis("skipped", detail))
@@ -84,8 +84,8 @@ async def check_guarantees(checkup: Checkup, settings: Settings, provider: Provi
         checkup.record(
             "sandbox.network", Diagnosis("skipped", "No setting gives a host to try.", remedy)
         )
-    elif await checkup.run("sandbox.network", _network(trial, urls), _REPORT, SECONDS):
-        await checkup.run("sandbox.allow", trial.allows(), _REPORT, SECONDS)
+    elif await checkup.run("sandbox.network", _network(checks, urls), _REPORT, SECONDS):
+        await checkup.run("sandbox.allow", checks.allows(), _REPORT, SECONDS)
 
 
 async def _toolchains(provider: Provider) -> Diagnosis:
@@ -237,9 +237,9 @@ class NetworkChecks:
         return TypeAdapter(dict[str, frozenset[Way]]).validate_json(ran.output)
 
 
-async def _network(trial: NetworkChecks, urls: list[str]) -> Diagnosis:
+async def _network(checks: NetworkChecks, urls: list[str]) -> Diagnosis:
     targets = dict.fromkeys(map(ProbeTarget.of, urls))
-    return await trial.closes(await asyncio.gather(*(each.resolved() for each in targets)))
+    return await checks.closes(await asyncio.gather(*(each.resolved() for each in targets)))
 
 
 def judge(control: Reach, closed: Reach) -> Diagnosis:

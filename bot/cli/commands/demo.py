@@ -68,14 +68,14 @@ def demo(*, live: bool, as_json: bool) -> int:
     return max(exit_code(run["outcome"]) for run in runs)
 
 
-def _fix_and_revise(repo: standins.github.Repo, finish: _Follow) -> list[dict[str, Any]]:
+def _fix_and_revise(repo: standins.github.Repo, follow: _Follow) -> list[dict[str, Any]]:
     """Label the sample issue, then review the fix, as a maintainer. Return each run's JSON."""
     issue = repo.open_issue("reporter", sample.TITLE, sample.BODY)
     print_status(
         f"A maintainer labels {sample.NAME}#{issue.number} `agent`: {sample.TITLE}", "bold"
     )
     issue.label("agent", by="maintainer")
-    runs = [finish(issue)]
+    runs = [follow(issue)]
     if runs[0]["outcome"] != "proved":
         return runs
 
@@ -85,27 +85,27 @@ def _fix_and_revise(repo: standins.github.Repo, finish: _Follow) -> list[dict[st
     thread = pull.review_comment(
         "maintainer", changed.path, sample.first_added_line(changed.patch or ""), sample.REVIEW
     )
-    runs.append(finish(issue))
+    runs.append(follow(issue))
     for reply in thread.replies:
         print_status(f"Reprobot replies in the thread: {_as_displayed(reply.body)}", "bold")
     return runs
 
 
-def _triage(repo: standins.github.Repo, finish: _Follow) -> dict[str, Any]:
+def _triage(repo: standins.github.Repo, follow: _Follow) -> dict[str, Any]:
     issue = repo.open_issue("reporter", sample.REPORT_TITLE, sample.REPORT)
     print_status(f"\nThe maintainer says `/agent reproduce` on a report: {issue.title}", "bold")
     issue.comment("maintainer", "/agent reproduce")
-    return finish(issue)
+    return follow(issue)
 
 
 def _prove_contribution(
-    repo: standins.github.Repo, theirs: standins.github.Repo, finish: _Follow
+    repo: standins.github.Repo, theirs: standins.github.Repo, follow: _Follow
 ) -> dict[str, Any]:
     theirs.commit("days", sample.contribution(), by="contributor", message=sample.CONTRIBUTION)
     pull = repo.open_pull("contributor", "days", sample.CONTRIBUTION, fork=theirs)
     print_status(f"\nThe maintainer says `/agent prove` on a pull request: {pull.title}", "bold")
     pull.comment("maintainer", "/agent prove")
-    return finish(pull)
+    return follow(pull)
 
 
 def _follow_run(

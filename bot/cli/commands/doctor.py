@@ -76,10 +76,10 @@ async def _check_repository(
 
     source = await local_source(settings, repo, "HEAD")
     make = partial(make_provider, settings, sandbox, source.access.origin, interactive=True)
-    trial = RepositoryChecks(checkup, repo, source, settings.budget_minutes)
-    await trial.run(await check_start(checkup, make), show_progress)
-    trial.check_unasked_runs(settings)
-    return {"recipe": trial.yaml, "tests": asdict(trial.tally) if trial.tally else None}
+    checks = RepositoryChecks(checkup, repo, source, settings.budget_minutes)
+    await checks.run(await check_start(checkup, make), show_progress)
+    checks.check_unasked_runs(settings)
+    return {"recipe": checks.yaml, "tests": asdict(checks.counts) if checks.counts else None}
 
 
 def _print_row(console: Console, row: Row) -> None:

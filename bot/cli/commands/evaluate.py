@@ -52,15 +52,15 @@ async def evaluate(options: EvalOptions) -> int:
     out = (options.out or Path(f"{options.tasks.stem}-results")).absolute()
 
     async with AsyncExitStack() as stack:
-        setups = await _load_entrants(options, settings, stack)
-        ledger = stack.enter_context(open_results(out))
+        setups = await _load_tasks(options, settings, stack)
+        results = stack.enter_context(open_results(out))
         await _check_answers_hidden(setups, [options.tasks, out])
         url = URL.create("sqlite", database=str(out / "journals.db")).render_as_string()
         database = stack.enter_context(closing(Database(url)))
         storage = Storage(database, redact, settings.data_folder("mirrors"), settings.cache_bytes)
         # Every task's first sample comes first, so that a cap leaves whole predictions files.
         samples = [Sample(e, n + 1, storage) for n in range(options.samples) for e in setups]
-        campaign = Campaign(samples, ledger)
+        campaign = Campaign(samples, results)
         try:
             with _progress(
                 campaign, len(samples), min(cap, len(samples) * settings.budget_usd)
@@ -87,7 +87,7 @@ def _cost_cap(max_usd: float | None, settings: Settings) -> float:
     return max_usd or math.inf
 
 
-async def _load_entrants(
+async def _load_tasks(
     options: EvalOptions, settings: Settings, stack: AsyncExitStack
 ) -> list[TaskSetup]:
     """Load and validate every task, so that a mistake in the file is found before any spending."""

@@ -84,13 +84,13 @@ async def _worker(settings: Settings) -> AsyncIterator[tuple[Worker, Awaitable[N
         mirrors, database = settings.data_folder("mirrors"), open_database(settings)
         context = Context(app, database, settings, services_for, mirrors, settings.redactor())
         worker = Worker(context, database_url(settings))
-        async with worker.working() as heart:
-            yield worker, _wait_for_stop(heart, stop)
+        async with worker.working() as heartbeat:
+            yield worker, _wait_for_stop(heartbeat, stop)
     log.info("stopped")
 
 
-async def _wait_for_stop(heart: asyncio.Task[None], stop: asyncio.Event) -> None:
-    ends = [heart, asyncio.create_task(stop.wait())]
+async def _wait_for_stop(heartbeat: asyncio.Task[None], stop: asyncio.Event) -> None:
+    ends = [heartbeat, asyncio.create_task(stop.wait())]
     await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)
-    if heart.done():
-        heart.result()
+    if heartbeat.done():
+        heartbeat.result()
