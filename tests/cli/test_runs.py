@@ -6,7 +6,10 @@ from contextlib import closing
 
 import pytest
 
-from bot.domain import Outcome, Reason
+from bot.cli.commands.runs import _print_page
+from bot.domain import OtherPull, Outcome, Post, Reason, Task
+from bot.redaction import Redactor
+from bot.report.run_log.log import RunLog
 from bot.store import Database, Store
 from tests.stored_runs import a_run
 
@@ -41,3 +44,12 @@ def test_an_issues_links_are_revoked_and_published_by_any_of_its_runs(reprobot):
     assert reprobot("runs", "publish", "b")[0] == 0
     code, _, errors = reprobot("runs", "publish", "a")
     assert (code, "are not revoked" in errors) == (2, True)
+
+
+def test_a_run_on_someone_elses_pull_request_shows_its_number(capsys):
+    pull = OtherPull(number=7, url="", author="ann", head="0" * 40, into="main", is_fork=False)
+    task = Task(title="Days", body=Post(author="ann", role="outsider", text=""), other_pull=pull)
+
+    _print_page(RunLog("a1", task, [], None, Redactor(), "acme/sums"), whole=False)
+
+    assert "acme/sums · #7 ·" in capsys.readouterr().out

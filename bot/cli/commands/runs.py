@@ -147,7 +147,7 @@ def _public_json(run: Run) -> dict[str, Any]:
 def _print_page(log: RunLog, *, whole: bool) -> None:
     """Print the run's log. Collapsed steps are omitted and long ones shortened, unless `whole`."""
     console = Console(highlight=False)
-    facts = [log.repository, f"#{log.task.number}", duration(log.seconds), money(log.cost_usd)]
+    facts = [log.repository, f"#{log.number}", duration(log.seconds), money(log.cost_usd)]
     console.print(Text(log.task.title, "bold"), Text(" · ".join(facts), "dim"), sep="\n")
     console.print(Text(f"\n{log.headline}\n", "bold"))
     said = log.summary and blocks("### The model's account", quoted(log.summary))
