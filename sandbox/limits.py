@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 UID = 1000
 GIB = 1 << 30
+RESERVABLE = 4
+"""How many times its memory limit a process may reserve. Bun 1.2 reserves 7 GiB as it starts."""
 
 
 @dataclass(frozen=True)
@@ -11,16 +13,13 @@ class ResourceLimits:
     processes: int = 2048
     """The maximum number of processes, counting threads."""
     memory: int = 4 * GIB
-    """Memory for a whole container, or writable memory for each process in bubblewrap.
-
-    Node, Go and Java reserve far more than they use.
-    """
+    """Memory in use by a whole container, or by each process in bubblewrap."""
     file_size: int = 4 * GIB
 
     def rlimits(self) -> dict[str, int]:
         return {
             "RLIMIT_NPROC": self.processes,
-            "RLIMIT_DATA": self.memory,
+            "RLIMIT_DATA": RESERVABLE * self.memory,
             "RLIMIT_FSIZE": self.file_size,
             "RLIMIT_CORE": 0,
         }

@@ -1,6 +1,7 @@
 """Enforcement of the memory rules that the kernel cannot enforce without a cgroup.
 
-RLIMIT_DATA leaves out shared mappings, and a process may lower its own `oom_score_adj` again.
+RLIMIT_DATA counts what is only reserved and leaves out shared mappings, and a process may lower its
+own `oom_score_adj` again.
 """
 
 import os

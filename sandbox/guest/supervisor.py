@@ -17,8 +17,8 @@ def main() -> None:
     settings = json.loads(sys.argv[1])
     control = socket.socket(fileno=os.dup(0))
     become_first_process()
-    if os.getpid() == 1 and (limit := settings["limits"].get("RLIMIT_DATA")):
-        memory.watch(limit)
+    if os.getpid() == 1 and settings["memory"]:
+        memory.watch(settings["memory"])
     try:
         _signal_ready(control, settings["proxy_port"])
         while descriptors := socket.recv_fds(control, 1, 1)[1]:

@@ -65,10 +65,13 @@ async def supervise(
     env: Mapping[str, str],
     pass_fds: Sequence[int] = (),
     limits: Mapping[str, int] | None = None,
+    memory: int = 0,
     proxy_port: int = 0,
 ) -> AsyncIterator[SupervisorProcess]:
     """Run the guest's archive, whose files are in `folder`. Its processes end with the block."""
-    settings = json.dumps({"limits": dict(limits or {}), "proxy_port": proxy_port})
+    settings = json.dumps(
+        {"limits": dict(limits or {}), "memory": memory, "proxy_port": proxy_port}
+    )
     ours, theirs = socket.socketpair()
     with ours, tempfile.TemporaryFile() as complaints:
         with theirs:

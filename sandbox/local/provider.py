@@ -199,6 +199,7 @@ class LocalProvider(Provider):
                 env=env | (proxy.variables() if egress else {}),
                 pass_fds=launch.descriptors,
                 limits=self._limits.rlimits(),
+                memory=self._limits.memory,
                 proxy_port=proxy.PORT if egress else 0,
             )
             try:

@@ -148,9 +148,15 @@ async def test_only_its_own_folders_can_be_written(sandbox, operator):
 
 async def test_memory_and_file_size_are_limited_for_good(sandbox):
     raise_limits = "ulimit -d unlimited; ulimit -f unlimited\n"
-    assert "MemoryError" in await output(sandbox, raise_limits + "python3 -Sc 'bytes(1 << 29)'")
+    assert "MemoryError" in await output(sandbox, raise_limits + "python3 -Sc 'bytes(1 << 30)'")
     fill = f"head -c {2 * MIB} /dev/zero >big; wc -c <big"
     assert (await output(sandbox, raise_limits + fill)).endswith(str(MIB))
+
+
+async def test_a_process_may_reserve_more_memory_than_it_may_use(sandbox):
+    assert await output(sandbox, "python3 -Sc 'print(len(bytes(1 << 29)))'") == str(1 << 29)
+    use = "python3 -Sc 'import time; held = b\"x\" * (300 << 20); time.sleep(999)'"
+    assert (await sandbox.run(use, timeout=20)).exit_code == 137
 
 
 async def test_shared_memory_counts_against_the_limit(sandbox):
