@@ -51,7 +51,7 @@ class Dialect:
     differences: dict = field(default_factory=dict)
     """The statuses in which the runner differs from AWKWARD_STATUSES. None is for no such test."""
     spinning: str = "unnamed"
-    """The status of an endless loop, or `resumed`, or no result, `named` or `unnamed`."""
+    """An endless loop's status, or `resumed`, or no result: `named`, `unnamed` or `printed`."""
     ending: str = ""
     plain: str = r"[Ee]rror: plain\n"
     """How the message of `new Error('plain')` starts."""
@@ -139,7 +139,7 @@ def tap(version):
     )
 
 
-def bun(version, differences):
+def bun(version, differences, **options):
     imports = "import { describe, it, beforeAll } from 'bun:test';"
     return Dialect(
         "bun test --bail",
@@ -150,6 +150,7 @@ def bun(version, differences):
         AWKWARD.replace("(\\0)", "()"),
         {_NUL: None, 'a "b" > \\d+ ()': "passed"} | differences,
         pins={"packageManager": f"bun@{version}"},
+        **options,
     )
 
 
@@ -195,7 +196,7 @@ DIALECTS = {
         ending="it.run();",
     ),
     "bun": bun("1.5.0", {"unready > waits": None}),
-    "bun-1.2": bun("1.2.10", {}),
+    "bun-1.2": bun("1.2.10", {}, spinning="printed"),
 }
 AWKWARD_CAUSES = {
     "test/early.test.js": "missing_name",

@@ -89,6 +89,8 @@ async def test_a_test_that_spins_is_stopped_and_named(project, dialect):
     if dialect.spinning != "resumed":
         # Most runners report nothing from a file in a busy loop, not even a test's start.
         name = "test/spin.test.js" + "::spins" * (dialect.spinning == "named")
+        if dialect.spinning == "printed":
+            name = rf"the last file that Bun printed[\s\S]*\n{name}:\n.*Killed"
         with pytest.raises(NoResult, match=f"a test hangs in .*{name}") as caught:
             await results_of(project, change, seconds=10)
         assert not caught.value.timed_out
