@@ -144,6 +144,12 @@ def expects_comments(runs: Sequence[Run]) -> bool:
     return any(not run.state.has_ended for run in _with_model(runs))
 
 
+def is_replaced(run: Run, runs: Sequence[Run]) -> bool:
+    """Check whether a newer run has taken over the comment that this one shares."""
+    same_job = (each for each in runs if each.job_kind is run.job_kind)
+    return job_of(run).shares_comment and any(each.position > run.position for each in same_job)
+
+
 def _with_model(runs: Sequence[Run]) -> list[Run]:
     return [run for run in _without_past_reproductions(runs) if job_of(run).needs_model]
 

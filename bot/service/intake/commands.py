@@ -16,7 +16,7 @@ from bot.github.commands import CommandLine
 from bot.github.webhooks import CommentEvent
 from bot.report.github import answers
 from bot.report.github.proof import other_proof
-from bot.service.decide import has_active_run, latest_run, refusal, starts_new_run
+from bot.service.decide import has_active_run, is_replaced, latest_run, refusal, starts_new_run
 from bot.service.intake import admit, other_proofs, other_pulls
 from bot.service.intake.config import read_label
 from bot.service.intake.request import CommandRequest
@@ -182,6 +182,7 @@ async def _reply(text: str, request: CommandRequest, runs: list[Run]) -> str:
 
 async def _stop(request: CommandRequest, runs: list[Run]) -> str | None:
     why = f"{request.posts[-1].author} asked it to stop."
+    runs = [run for run in runs if not is_replaced(run, runs)]
     stopped = [run for run in runs if await request.delivery.stop(run, why)]
     if not stopped:
         return answers.NOTHING_TO_STOP
@@ -190,9 +191,11 @@ async def _stop(request: CommandRequest, runs: list[Run]) -> str | None:
 
 
 async def _status(request: CommandRequest, runs: list[Run]) -> str:
+    runs = [run for run in runs if not is_replaced(run, runs)]
+    unfinished = sorted((run for run in runs if not run.finished), key=lambda run: run.is_unasked)
     # A quiet run counts once it has a verdict, which replaces the earlier one.
     ended = (r for r in runs[::-1] if not job_of(r).is_quiet or r.outcome in get_args(Verdict))
-    run = next((run for run in runs if not run.finished), None) or next(ended, None)
+    run = unfinished[0] if unfinished else next(ended, None)
     if not run:
         return answers.NO_RUN_ON_THEIRS if request.other_pull else answers.NO_RUN
     context = request.delivery.context

@@ -13,6 +13,7 @@ from bot.github.transport import GitHubError, NoAccess, best_effort
 from bot.report.github import answers
 from bot.service.active_run import ActiveRun
 from bot.service.context import Context
+from bot.service.decide import is_replaced
 from bot.service.jobs import job_of
 from bot.service.publish import outbox
 from bot.service.publish.issue_status import status_key
@@ -28,13 +29,11 @@ def _comment_key(run: Run) -> str:
 
 
 async def _is_replaced(context: Context, run: Run) -> bool:
-    """Check whether a newer run has taken over the comment that this one shares."""
-    if not job_of(run).shares_comment:
+    if not job_of(run).shares_comment:  # which saves most runs the query
         return False
-    newest = await context.store.runs.newest(
-        repository_id=run.repository_id, issue=run.issue, job=run.job_kind.value
-    )
-    return bool(newest and newest.id != run.id)
+    runs = context.store.runs
+    here = await runs.find(repository_id=run.repository_id, issue=run.issue)
+    return is_replaced(await runs.fresh(run), here)
 
 
 async def post_queued(context: Context, run: Run) -> None:

@@ -205,18 +205,23 @@ async def test_a_writers_command_goes_ahead_of_a_queued_proof_that_nobody_asked_
     assert await process_inbox(site.context, site.repo.id, pull.number) == unasked
 
 
-async def test_a_replaced_proof_that_ends_last_leaves_the_comment_alone(site):
+async def test_a_replaced_proof_that_ends_last_counts_for_no_command_and_says_nothing(site):
     prove_every_pull(site)
     pull = from_fork(site)
     await deliver(site)
     pull.comment("maintainer", "/agent prove")
     replaced, asked = await runs_after_delivery(site)
     await end(site, asked, Outcome(kind="failed"))
-    (before,) = said(site, pull)
+    pull.comment("maintainer", "/agent stop")
+    pull.comment("maintainer", "/agent status")
+    await deliver(site)
+    _, stop, status = before = replies(site, pull)
+    assert stop == answers.NOTHING_TO_STOP
+    assert "⏳" not in status
 
     await execute_run(site.context, replaced, last_try=True)
     assert (await site.context.store.runs.fresh(replaced)).outcome == "stopped"
-    assert said(site, pull) == [before]
+    assert replies(site, pull) == before
 
 
 async def test_a_bots_pull_request_is_proved_stopped_when_closed_and_proved_when_reopened(site):
