@@ -1,6 +1,7 @@
 import gc
 import os
 import shutil
+import signal
 import socket
 from functools import cache
 
@@ -25,6 +26,9 @@ for name in list(os.environ):
     if name.startswith(rig.REAL_SETTINGS):
         del os.environ[name]
 os.environ["NO_PROXY"] = os.environ["no_proxy"] = "127.0.0.1,localhost"
+
+# A shell starts its background jobs with Ctrl-C ignored, and child processes would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 # Loading an RSA key validates it, which takes longer than most tests, and nearly all use one key.
 jwt.algorithms.load_pem_private_key = cache(serialization.load_pem_private_key)

@@ -29,13 +29,10 @@ class Person:
         with pytest.MonkeyPatch.context() as patch, ThreadPoolExecutor() as pool:
             patch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(typed.encode())))
             patch.setattr(sys, "stderr", self._screen)
-            # A shell starts its background jobs with Ctrl-C ignored.
-            inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
             browsing = pool.submit(self._browse, browse, ended)
             try:
                 return setup(SetupOptions(host="127.0.0.1", port=self.scene.port, **given))
             finally:
-                signal.signal(signal.SIGINT, inherited)
                 ended.set()
                 self.said = self._screen.getvalue()
                 browsing.result()
