@@ -102,3 +102,23 @@ def test_a_backports_conflict_is_resolved_in_the_authors_own_commit(world):
         f"Conflicts-resolved-by: {world.github.bot}",
     ]
     assert "Backport of #1." in ours.body
+
+
+def test_the_backport_of_a_change_without_a_test_is_a_draft_that_adds_none(world):
+    repo = world.repo()
+    older = calc.SOURCE.replace("a - b", "int(a - b)")
+    repo.commit("stable", {"calc.py": older}, by="maintainer")
+    repo.commit("fix", {"calc.py": FIXED}, by="maintainer", message="Make add add")
+    theirs = repo.open_pull("maintainer", "fix", "Make add add")
+    theirs.merge("maintainer")
+    resolve = call("write", path="calc.py", content=older.replace("a - b", "a + b"))
+    world.then(resolve + calc.submit(no_test_reason="The original has no test."))
+
+    theirs.comment("maintainer", "/agent backport stable")
+
+    assert world.finished() == "unproved"
+    assert "add none: give `submit` a `no_test_reason`" in world.opening
+    ours = repo.pulls[-1]
+    assert ours.draft
+    assert "The original has no test." in ours.body
+    assert git(repo, "diff", "--name-only", "stable", ours.head) == "calc.py"
