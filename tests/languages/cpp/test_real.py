@@ -158,7 +158,7 @@ async def test_hangs_crashes_colours_and_awkward_names_each_get_their_own_result
     assert statuses(await results_of(bench, None, some, limits)) == dict.fromkeys(
         some.names, "failed"
     )
-    with pytest.raises(NoResult, match="out of time") as slow:
+    with pytest.raises(NoResult, match="the tests took more than 2 seconds") as slow:
         await results_of(bench, limits=TimeLimits(suite=2))
     assert slow.value.timed_out
 
