@@ -77,7 +77,8 @@ def measure(runs: int, shared: bool, options: argparse.Namespace) -> bool:
     verdict.misses += [("hit nothing", fault) for fault in untried]
     done = ", ".join(f"{fault}: {times}" for fault, times in trial.done.items())
     print(f"{name}, seed {options.seed}, {time.monotonic() - began:.0f} s. {done}", file=sys.stderr)
-    print(f"Processes that stopped by themselves: {trial.fleet.exits}", file=sys.stderr)
+    for machine in trial.fleet.exited:
+        print(f"A process stopped by itself: {machine.last_words}", file=sys.stderr)
     for check, place in verdict.misses:
         print(f"{check}: {place}", file=sys.stderr)
     return not verdict.misses

@@ -27,6 +27,13 @@ class Machine(rig.ServiceProcess):
         port = next((line["port"] for line in self.log if line["event"] == "listening"), None)
         return f"http://127.0.0.1:{port}" if port and not self.is_frozen else None
 
+    @property
+    def last_words(self) -> str:
+        """The last error that it printed, or else its exit code."""
+        printed = (line["raw"] for line in reversed(self.log) if "raw" in line)
+        errors = (text for text in printed if text.startswith("reprobot: "))
+        return next(errors, f"exit code {self.process.returncode}")
+
     @contextmanager
     def frozen(self) -> Iterator[None]:
         self.is_frozen = True
@@ -54,8 +61,8 @@ class Fleet:
         self._folders = (folder / f"machine{number}" for number in itertools.count())
         self.machines = [Machine(settings, next(self._folders)) for _ in range(size)]
         self.dead: list[Machine] = []
-        self.exits = 0
-        """The number of processes that exited by themselves."""
+        self.exited: list[Machine] = []
+        """The dead processes that nothing killed."""
 
     def wait_until_up(self) -> None:
         for machine in self.machines:
@@ -75,7 +82,7 @@ class Fleet:
     def restart_exited(self) -> None:
         for machine in self.machines:
             if machine.process.poll() is not None:
-                self.exits += 1
+                self.exited.append(machine)
                 self.kill(machine, with_disk=False)
 
     def logged(self, event: str) -> list[rig.Line]:
