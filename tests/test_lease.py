@@ -49,3 +49,25 @@ async def test_nothing_is_written_once_it_is_lost(database, tmp_path):
 
         assert len(site.github.requests) == before
         assert not (await site.context.store.runs.fresh(run)).finished
+
+
+class LostAfterOneCheck(Lease):
+    """The lease of a process that freezes as it begins a request, and wakes too late."""
+
+    async def require(self):
+        await super().require()
+        self.lose()
+
+
+async def test_an_edit_that_was_begun_before_a_freeze_does_not_undo_the_outcome(database, tmp_path):
+    lease = LostAfterOneCheck(60)
+    with open_site(database, tmp_path) as site:
+        issue, run = await admitted(site)
+        repo = await site.context.repo_of(run)
+        comment = await repo.comment_once(run.issue, "status", "Proved")
+
+        lease.renew(time.time())
+        with using_lease(lease), pytest.raises(LeaseLost):
+            await repo.edit_comment(comment, "status", "Working")
+
+        assert issue.comments[-1].body.startswith("Proved")

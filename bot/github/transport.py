@@ -15,6 +15,7 @@ from githubkit.cache import MemCacheStrategy
 from githubkit.exception import GitHubException, RequestFailed
 
 from bot.errors import ReprobotError
+from bot.lease import LeaseExpired, LeaseLost, require_lease
 
 TIMEOUT_SECONDS = 30
 SECONDARY_LIMIT_SECONDS = 60
@@ -85,6 +86,19 @@ def _certificates() -> SSLContext:
     return httpx.create_ssl_context()
 
 
+async def _require_lease_to_send(request: httpx.Request) -> None:
+    """Check the lease again once connected, just before each part of the request is written.
+
+    A process that froze while connecting would otherwise send a stale edit when it wakes.
+    """
+
+    async def on_step(step: str, _: object) -> None:
+        if step.endswith(("send_request_headers.started", "send_request_body.started")):
+            await require_lease()
+
+    request.extensions["trace"] = on_step
+
+
 def web_host(api_url: str) -> str:
     """Return the host name of the site that an API belongs to."""
     url = urlsplit(api_url)
@@ -107,6 +121,7 @@ class GitHubTransport:
             "http_cache": False,
             "cache_strategy": MemCacheStrategy(),
             "ssl_verify": _certificates(),
+            "async_event_hooks": {"request": [_require_lease_to_send]},
         }
         self._plain: GitHub[Any] = GitHub(**options)
         self._no_redirects: GitHub[Any] = GitHub(**options, follow_redirects=False)
@@ -133,6 +148,8 @@ class GitHubTransport:
             raise _error_from_response(method, path, failure.response.raw_response) from None
         except GitHubException as failure:
             cause = getattr(failure, "exc", failure)
+            if isinstance(cause, LeaseLost | LeaseExpired):
+                raise cause from None
             raise GitHubError(f"GitHub did not answer {method} {path}: {cause!r}") from None
         response = reply.raw_response
         if response.request.method != method:  # after a 301, httpx has sent a GET in its place
