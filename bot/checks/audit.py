@@ -4,7 +4,6 @@ The audits run during set-up, which has the network, and their reports are read 
 """
 
 import inspect
-import posixpath
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
@@ -24,7 +23,7 @@ from bot.languages.base.audit import (
     Pin,
     SavedAudit,
 )
-from bot.languages.base.paths import nearest
+from bot.languages.base.paths import nearest, parent
 from bot.languages.file_kinds import dependency_file, is_lock_file
 from bot.text import listed
 from bot.workspace import Recipe, Workspace
@@ -72,7 +71,7 @@ def _covers(auditor: Auditor, recipe: Recipe, path: str) -> bool:
     """Check whether a manifest or lock file belongs to an install, and not to another project."""
     if _kind_of(path) is not type(auditor):
         return False
-    folder = posixpath.dirname(path) or "."
+    folder = parent(path)
     is_member = folder in recipe.packages and nearest(folder, [auditor.folder]) is not None
     return auditor.IS_GLOBAL or folder == auditor.folder or (is_member and not is_lock_file(path))
 

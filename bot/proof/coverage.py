@@ -9,7 +9,7 @@ from functools import cached_property
 from bot.config import PATHS, Suite
 from bot.domain import Reason
 from bot.languages import LANGUAGES, RUNNERS, joined
-from bot.languages.base.paths import join, nearest, upwards
+from bot.languages.base.paths import join, nearest, parent, stem, upwards
 from bot.languages.base.results import Results
 from bot.languages.base.trees import Tree
 from bot.languages.file_kinds import (
@@ -108,9 +108,9 @@ class Coverage:
         reached, new = set[str](), set(tests.files)
         while new:
             reached |= new
-            text = "\n".join(f"{_stem(path)}\n{self.base.text(path)}" for path in new)
+            text = "\n".join(f"{stem(path)}\n{self.base.text(path)}" for path in new)
             words = {*re.findall(r"[\w-]+", text), *re.findall(r"[^\W_]+", text)}
-            new = {path for path in rest - reached if _stem(path) in words}
+            new = {path for path in rest - reached if stem(path) in words}
         return reached
 
     def _is_extension(self, path: str, language: str) -> bool:
@@ -123,7 +123,7 @@ class Coverage:
             and self._is_run(manifest, found.language)
             and _BUILDS_AN_EXTENSION.search(self.base.data(manifest))
             for manifest in self.base.entries
-            if (posixpath.dirname(manifest) or ".") in folders
+            if parent(manifest) in folders
             if (found := dependency_file(manifest))
         )
 
@@ -204,10 +204,6 @@ class Coverage:
         if "." not in posixpath.basename(path) and (line := _SHEBANG.match(self.base.data(path))):
             return _INTERPRETERS.get(line[1].decode())
         return language_of(path)
-
-
-def _stem(path: str) -> str:
-    return posixpath.splitext(posixpath.basename(path))[0]
 
 
 def _label(tests: UnrunTests) -> str:

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
 from bot.languages.base.grammar import Dialect, FileIndex, Grammar, SyntaxFault, closest, node_text
+from bot.languages.base.paths import parent
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -19,7 +20,7 @@ def _resolve(importer: str, spec: str, files: FileIndex) -> list[str]:
     stems = ["/".join(parts), "/".join(parts[:-1])]
     endings = ("/__init__.py", ".py", ".pyi")
     if dots:
-        folder = posixpath.join(posixpath.dirname(importer) or ".", *[".."] * (dots - 1))
+        folder = posixpath.join(parent(importer), *[".."] * (dots - 1))
         return files.first(f"{folder}/{stem}{end}" for stem in stems for end in endings)
     for tail in (stem + end for stem in stems if stem for end in endings):
         roots = {path: path.removesuffix(tail) for path in files.ending(tail)}
